@@ -1,0 +1,55 @@
+import type { Decision, FileContent, FileInfo, RunEvent, RunResult } from "./run.ts";
+import type { ApprovalPage } from "./session.ts";
+import type { User } from "./user.ts";
+
+/** The part of a Standard Schema (Zod, ArkType and others) that carries its type. */
+export interface TypedSchema<Data> {
+  readonly "~standard": { readonly types?: { readonly output: Data } | undefined };
+}
+
+export interface AsUser {
+  /** Defaults to the local user, an admin. */
+  user?: Pick<User, "id"> & Partial<User>;
+}
+
+export interface RunOptions<Data = unknown> extends AsUser {
+  /** An id that the user has not used starts a new session. */
+  sessionId?: string;
+  files?: (FileContent | string)[];
+  /** A Standard Schema or a JSON Schema that the answer must fit. */
+  outputSchema?: TypedSchema<Data> | Record<string, unknown>;
+  /** A key that the user has used before gives that run again, and starts none. */
+  idempotencyKey?: string;
+  startAt?: Date | string | number;
+}
+
+export interface Agent {
+  readonly name: string;
+  /** Resolves when the run ends or waits. A run that is delayed, or behind one that waits, comes back as queued. */
+  run<Data = unknown>(input: string, options?: RunOptions<Data>): Promise<RunResult<Data>>;
+  /** Leaving the loop early does not stop the run. */
+  stream(input: string, options?: RunOptions): AsyncGenerator<RunEvent, void>;
+  /** Resolves once the run is stored. It is carried out behind interactive runs. */
+  start(input: string, options?: RunOptions): Promise<RunResult>;
+  /** The run as it is now. */
+  get(runId: string): Promise<RunResult>;
+  /** Resolves when the run ends or waits for approval. */
+  wait(runId: string): Promise<RunResult>;
+  cancel(runId: string): Promise<RunResult>;
+  /** Adds a message that the running turn reads at its next step. */
+  steer(runId: string, input: string): Promise<void>;
+  /** The pending approvals that the user may decide. */
+  approvals(options?: AsUser & { limit?: number; cursor?: string }): Promise<ApprovalPage>;
+  /** Resolves once the decision is stored. The run goes on by itself. */
+  decide(approvalId: string, decision: Decision & AsUser): Promise<{ runId: string }>;
+  file(id: string): Promise<FileInfo & { data: Uint8Array }>;
+  /** Lets steps under way finish. Unfinished runs go on when the agent is next opened. */
+  close(): Promise<void>;
+}
+
+export interface AgentOptions {
+  /** Used instead of what `services.ts` makes. */
+  services?: unknown;
+  /** Where runs are stored. Defaults to `AGENTFOLD_DATA`, then `.data`. */
+  data?: string;
+}

@@ -1,0 +1,78 @@
+// What the compiler hands to the runtime.
+import type { JsonSchema } from "./json-schema.ts";
+import type { Settings } from "./settings.ts";
+
+export interface SchemaError {
+  keyword: string;
+  instancePath: string;
+  params: Record<string, unknown>;
+  message?: string;
+}
+
+export interface Check {
+  (value: unknown): boolean;
+  errors?: SchemaError[] | null;
+}
+
+/** Validators by schema pointer: the root's, and one for each branch of a union. */
+export type Checks = { "#": Check } & Record<string, Check>;
+
+/** A type that travels as JSON and arrives as the real thing. */
+export type NativeType = "Date" | "URL" | "bigint" | "Set" | "Map" | "NumberMap";
+
+/** Where one parameter of the function gets its value. */
+export type Binding =
+  | { from: "argument" | "rest"; name: string }
+  | { from: "properties"; names: string[] }
+  | { from: "all" | "context" };
+
+export interface ToolInfo {
+  name: string;
+  description: string;
+  inputSchema: JsonSchema;
+  file?: string;
+  line?: number;
+}
+
+export interface ToolPolicy {
+  /** "decorator" means that the decorator holds a predicate. */
+  approval?: boolean | "decorator";
+  approvers?: string[];
+  roles?: string[];
+  idempotent?: boolean;
+  timeoutMs?: number;
+}
+
+export interface ToolDefinition extends ToolInfo, ToolPolicy {
+  file: string;
+  line: number;
+  target: { exportName: string; method?: string; isStatic?: boolean };
+  bindings: Binding[];
+  /** By schema pointer. */
+  natives?: Record<string, NativeType>;
+  /** Arguments whose default is computed, and so unknown until the function runs. */
+  computedDefaults?: string[];
+}
+
+export type ModuleLoader = () => Promise<Record<string, unknown>>;
+
+export interface CompiledTool extends ToolDefinition {
+  checks(require: (name: string) => unknown): Checks;
+}
+
+export interface CompiledTools {
+  tools: CompiledTool[];
+  /** The user's modules, by path from the project root. */
+  modules: Record<string, ModuleLoader>;
+  servicesFile?: string;
+}
+
+export interface AgentDefinition extends CompiledTools {
+  environment: string;
+  settings: Settings;
+  /** The wire formats and provider packages that the settings can lead to. */
+  wires: Record<string, ModuleLoader>;
+}
+
+export const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
+export const TOOL_NAME_RULE = 'up to 64 letters, digits, "_" and "-", starting with a letter or "_"';

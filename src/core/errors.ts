@@ -1,0 +1,22 @@
+const BRAND = "AgentfoldError";
+
+/** A failure with a known cause, whose message tells the user what to do. */
+export class AgentfoldError extends Error {
+  override readonly name = BRAND;
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** Works across the copies of this class that the command line and a built app each carry. */
+export const isAgentfoldError = (error: unknown): error is AgentfoldError =>
+  error instanceof Error && error.name === BRAND;
+
+export function messageOf(error: unknown): string {
+  if (typeof error !== "object" || error === null) return String(error);
+  const { message, code } = error as { message?: unknown; code?: unknown };
+  return String(message || code || "An error with no message was thrown.");
+}

@@ -1,0 +1,98 @@
+import type { User } from "./user.ts";
+
+export type RunStatus = "queued" | "running" | "waiting" | "completed" | "failed" | "cancelled";
+export type EndStatus = Extract<RunStatus, "completed" | "failed" | "cancelled">;
+export type CallStatus = "pending" | "ok" | "error" | "rejected" | "unknown";
+
+export const hasEnded = (status: RunStatus): status is EndStatus =>
+  status === "completed" || status === "failed" || status === "cancelled";
+
+export interface FileInfo {
+  id: string;
+  name: string;
+  mediaType: string;
+  size: number;
+}
+
+export interface FileContent {
+  name: string;
+  mediaType: string;
+  /** A string is stored as UTF-8 text. */
+  data: Uint8Array | string;
+}
+
+export interface Attachment extends FileContent {
+  toModel?: boolean;
+}
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+export interface RunError {
+  code: string;
+  message: string;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  arguments: unknown;
+  status: CallStatus;
+  result?: unknown;
+}
+
+export interface PendingApproval {
+  id: string;
+  tool: string;
+  arguments: unknown;
+}
+
+export interface RunResult<Data = unknown> {
+  runId: string;
+  sessionId: string;
+  status: RunStatus;
+  /** The last step's text. */
+  output: string;
+  /** The answer as a value that fits `outputSchema`. */
+  data?: Data;
+  files: FileInfo[];
+  toolCalls: ToolCall[];
+  approvals: PendingApproval[];
+  usage: Usage;
+  /** Why the run failed, or why a completed run stopped early. */
+  error?: RunError;
+}
+
+export interface Decision {
+  decision: "approve" | "reject";
+  /** Replaces the model's arguments. */
+  arguments?: Record<string, unknown>;
+  /** Reaches the model when the call is rejected. */
+  reason?: string;
+}
+
+export type Verdict = Decision["decision"] | "expire";
+
+export type RunEventBody =
+  | { type: "run.started"; sessionId: string }
+  | { type: "text.delta"; text: string }
+  | { type: "reasoning.delta"; text: string }
+  | { type: "step.retried" }
+  | { type: "tool.started"; callId: string; name: string; arguments: unknown }
+  | { type: "tool.progress"; callId: string; message: string }
+  | { type: "tool.finished"; callId: string; name: string; status: CallStatus; result?: unknown }
+  | { type: "file.created"; file: FileInfo }
+  | { type: "approval.requested"; callId: string; approval: PendingApproval }
+  | { type: "approval.decided"; approvalId: string; decision: Verdict; by?: Pick<User, "id" | "name">; at: string }
+  | { type: "run.waiting"; result: RunResult }
+  | { type: "run.finished"; result: RunResult };
+
+/** `id` is the place from which a stream can be resumed. */
+export type RunEvent = RunEventBody & { id: string; runId: string };
+
+export type Log = Record<
+  "debug" | "info" | "warn" | "error",
+  (message: string, fields?: Record<string, unknown>) => void
+>;

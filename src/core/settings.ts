@@ -1,0 +1,83 @@
+export const DEFAULT_COUNTS = {
+  steps: 25,
+  retries: 3,
+  resultCharacters: 100_000,
+  requestBytes: 32 * 1024 * 1024,
+  nesting: 64,
+  concurrentRuns: 10_000,
+  backgroundRuns: 100,
+  queuedRuns: 1_000_000,
+  queuedMessages: 1_000,
+  openStreams: 20_000,
+  requestsPerMinute: 120_000,
+  guestRequestsPerMinute: 1_200,
+  tokensPerRun: 20_000_000,
+  tokensPerDay: 10_000_000_000,
+  userTokensPerDay: Infinity,
+  costPerRun: Infinity,
+  costPerDay: Infinity,
+};
+
+const MINUTE = 60_000;
+
+export const DEFAULT_DURATIONS = {
+  toolTimeout: 5 * MINUTE,
+  modelTimeout: 10 * MINUTE,
+  approvalWait: 7 * 24 * 60 * MINUTE,
+  shutdownGrace: 20_000,
+  retention: Infinity,
+};
+
+/** Durations are in milliseconds. */
+export type Limits = typeof DEFAULT_COUNTS & typeof DEFAULT_DURATIONS;
+
+export interface ProviderSettings {
+  type?: string;
+  baseUrl?: string;
+  apiKeyEnv?: string;
+  headers?: Record<string, string>;
+  /** Request fields that only this provider knows. */
+  options?: Record<string, unknown>;
+}
+
+export interface ModelParams {
+  temperature?: number;
+  topP?: number;
+  topK?: number;
+  maxOutputTokens?: number;
+  presencePenalty?: number;
+  frequencyPenalty?: number;
+  seed?: number;
+  stopSequences?: string[];
+  reasoning?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh";
+}
+
+export interface AuthSettings {
+  issuer: string;
+  audience: string;
+  jwksUrl?: string;
+  claims?: { id?: string; tenant?: string; name?: string; roles?: string; attributes?: string[] };
+}
+
+/** `Agent.yaml` for one environment. Any value but the instructions may still hold `${env.NAME}`. */
+export interface Settings {
+  name: string;
+  description?: string;
+  instructions?: string;
+  model?: string;
+  fallback?: string[];
+  params?: ModelParams;
+  contextWindow?: number;
+  providers?: Record<string, ProviderSettings>;
+  /** For a million tokens, by model. */
+  prices?: Record<string, { input: number; output: number }>;
+  limits?: Partial<Record<keyof Limits, number | string>>;
+  approvers?: string[];
+  expose?: string[];
+  auth?: AuthSettings;
+  cors?: string[];
+}
+
+export const ENV_REFERENCE = /\$\{env\.([A-Za-z_]\w*)(?::([^}]*))?\}/g;
+
+export const hasEnvReference = (text: string): boolean => text.search(ENV_REFERENCE) >= 0;

@@ -1,0 +1,21 @@
+import fs from "node:fs";
+import { AgentfoldError } from "./errors.ts";
+
+/** The text of a file without its BOM, with "\n" for every line end. */
+export function readTextFile(file: string): string {
+  const bytes = fs.readFileSync(file);
+  try {
+    // Valid UTF-8 can still be UTF-16 without a BOM.
+    if (bytes.includes(0)) throw new Error("NUL");
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+  } catch {
+    throw new AgentfoldError("not-utf8", `${file} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
+
+/** The entries of a folder that have one of the lower-case `names`, in any letter case. */
+export const filesNamed = (folder: string, names: string[]): string[] =>
+  fs
+    .readdirSync(folder)
+    .filter((entry) => names.includes(entry.toLowerCase()))
+    .sort();

@@ -1,0 +1,33 @@
+import type { ModelChoice } from "../core/providers.ts";
+import type { ModelParams } from "../core/settings.ts";
+import type { Model } from "../runtime/model.ts";
+
+/** One model at one provider, with its settings resolved. */
+export interface Endpoint extends ModelChoice {
+  apiKey?: string;
+  /** Where the key comes from, for error messages. */
+  keyVariable?: string;
+  params: ModelParams;
+  contextWindow?: number;
+  timeoutMs: number;
+  /** The exports of the provider package that the project installed. */
+  installed?: Record<string, unknown>;
+}
+
+/** What each wire module exports. */
+export interface Wire {
+  createModel(endpoint: Endpoint): Model;
+}
+
+export const jsonHeaders = ({ apiKey, settings }: Endpoint): Record<string, string> => ({
+  "content-type": "application/json",
+  ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+  ...settings.headers,
+});
+
+/** Keeps a query, such as an API version, that the base URL carries. */
+export function urlOf({ baseUrl = "" }: Endpoint, route: string): URL {
+  const url = new URL(baseUrl);
+  url.pathname = url.pathname.replace(/\/+$/, "") + route;
+  return url;
+}

@@ -1,0 +1,50 @@
+// What every wire format needs to turn stored messages into its own.
+import type { FileInfo } from "../core/run.ts";
+import type { CallPart } from "../runtime/log-entry.ts";
+import type { Message, ModelRequest, UserMessage } from "../runtime/model.ts";
+
+export type ContentPart = { type: "text"; text: string } | { type: "file"; file: FileInfo; base64: string };
+
+const IMAGE = /^image\/(png|jpeg|gif|webp)$/;
+const TEXT = /^text\/|[/+](json|xml|yaml)$/;
+const LONGEST_INLINE_TEXT = 200_000;
+
+export const isImage = (mediaType: string): boolean => IMAGE.test(mediaType);
+export const isImageOrPdf = (mediaType: string): boolean => isImage(mediaType) || mediaType === "application/pdf";
+
+/** Nine letters and digits suit every provider, Mistral included. */
+export const wireIdOf = (call: CallPart, isOwnProvider: boolean): string =>
+  (isOwnProvider && call.wireId) || call.id.slice(-9);
+
+/** A file that the model cannot read is only named: tools find it in the workspace. */
+export async function contentOf(
+  { text, files = [] }: UserMessage,
+  { readFile }: ModelRequest,
+  canRead: (mediaType: string) => boolean,
+): Promise<ContentPart[]> {
+  const parts: ContentPart[] = text.trim() ? [{ type: "text", text }] : [];
+  for (const file of files) {
+    const label = `[File ${JSON.stringify(file.name)}, ${file.mediaType}, ${file.size} bytes`;
+    if (canRead(file.mediaType)) {
+      const base64 = Buffer.from(await readFile(file.id)).toString("base64");
+      parts.push({ type: "text", text: `${label}]` }, { type: "file", file, base64 });
+    } else if (TEXT.test(file.mediaType) && file.size <= LONGEST_INLINE_TEXT) {
+      parts.push({ type: "text", text: `${label}]\n${new TextDecoder().decode(await readFile(file.id))}` });
+    } else parts.push({ type: "text", text: `${label}. Its content is not shown.]` });
+  }
+  return parts;
+}
+
+export const joinText = (parts: ContentPart[]): string =>
+  parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
+
+export const hasFiles = (message: Message): message is UserMessage => message.role === "user" && !!message.files?.length;
+
+/** Remembers what `derive` made of each object for as long as that object lives. */
+export function memoised<Key extends object, Value>(derive: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, derive(key));
+    return known.get(key) as Value;
+  };
+}

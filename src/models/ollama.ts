@@ -1,0 +1,125 @@
+import type { ToolInfo } from "../core/definition.ts";
+import { textOf } from "../runtime/log-entry.ts";
+import type { Message, Model, ModelReply, ModelRequest, RawCall } from "../runtime/model.ts";
+import { toFunctionTool } from "./chat-request.ts";
+import { type Endpoint, jsonHeaders, urlOf } from "./endpoint.ts";
+import { contentOf, isImage, joinText, memoised, wireIdOf } from "./history.ts";
+import { fromResponse, fromStream } from "./provider-error.ts";
+import { endedEarly, parseChunk, post, readErrorBody, readText } from "./transport.ts";
+
+interface Line {
+  message?: {
+    content?: string;
+    thinking?: string;
+    tool_calls?: { id?: string; function: { name: string; arguments?: unknown } }[];
+  };
+  done?: boolean;
+  done_reason?: string;
+  prompt_eval_count?: number;
+  eval_count?: number;
+  error?: unknown;
+}
+
+/** Ollama's own default can be as little as 4,096 tokens. */
+const DEFAULT_CONTEXT = 32_768;
+
+async function toWire(message: Message, request: ModelRequest, { provider }: Endpoint): Promise<object[]> {
+  if (message.role === "user") {
+    const parts = await contentOf(message, request, isImage);
+    const images = parts.flatMap((part) => (part.type === "file" ? [part.base64] : []));
+    return [{ role: "user", content: joinText(parts), images: images.length ? images : undefined }];
+  }
+  const isOwn = message.provider === provider;
+  if (message.role === "tool") {
+    return message.results.map(({ call, text, isError }) => ({
+      role: "tool",
+      tool_name: call.name,
+      tool_call_id: wireIdOf(call, isOwn),
+      content: isError ? `Error: ${text}` : text,
+    }));
+  }
+  const calls = message.parts
+    .filter((part) => part.type === "call")
+    .map((call) => ({ id: wireIdOf(call, isOwn), function: { name: call.name, arguments: call.arguments } }));
+  const thinking = (isOwn && textOf(message.parts, "reasoning")) || undefined;
+  return [{ role: "assistant", content: textOf(message.parts), thinking, tool_calls: calls.length ? calls : undefined }];
+}
+
+function fixedFields({ model, params, contextWindow = DEFAULT_CONTEXT, settings }: Endpoint): object {
+  const { reasoning } = params;
+  const { options, ...fields } = settings.options ?? {};
+  return {
+    model,
+    stream: true,
+    // Without these two, a prompt that does not fit loses its oldest messages and nobody is told.
+    truncate: false,
+    shift: false,
+    think: reasoning && reasoning !== "none" && ({ minimal: "low", xhigh: "high" }[reasoning as string] ?? reasoning),
+    ...fields,
+    options: {
+      num_ctx: contextWindow,
+      num_predict: params.maxOutputTokens,
+      temperature: params.temperature,
+      top_p: params.topP,
+      top_k: params.topK,
+      presence_penalty: params.presencePenalty,
+      frequency_penalty: params.frequencyPenalty,
+      seed: params.seed,
+      stop: params.stopSequences,
+      ...(options as object),
+    },
+  };
+}
+
+/** Ollama's native API, which unlike its compatible one lets a request set the context size. */
+export function createModel(endpoint: Endpoint): Model {
+  const url = urlOf({ ...endpoint, baseUrl: endpoint.baseUrl?.replace(/\/(api|v1)\/?$/, "") }, "/api/chat");
+  const headers = jsonHeaders(endpoint);
+  const fields = fixedFields(endpoint);
+  const wireTools = memoised((tools: readonly ToolInfo[]) => tools.map((tool) => toFunctionTool(tool)));
+  return {
+    provider: endpoint.provider,
+    name: endpoint.model,
+    async generate(request) {
+      const messages: object[] = [{ role: "system", content: request.instructions }];
+      for (const message of request.messages) messages.push(...(await toWire(message, request, endpoint)));
+      const tools = request.tools.length && !request.forbidCalls ? wireTools(request.tools) : undefined;
+      const body = JSON.stringify({ ...fields, messages, tools });
+      const response = await post({ url, headers, body, signal: request.signal, timeoutMs: endpoint.timeoutMs });
+      const { statusCode = 0 } = response;
+      if (statusCode !== 200) throw fromResponse(endpoint, statusCode, response.headers, await readErrorBody(response, url));
+
+      const said = { reasoning: "", text: "" };
+      const calls: RawCall[] = [];
+      let last: Line | undefined;
+      const addLine = (text: string): void => {
+        if (!text.trim()) return;
+        last = parseChunk<Line>(text);
+        if (last.error) throw fromStream(last.error);
+        const { thinking = "", content = "", tool_calls } = last.message ?? {};
+        said.reasoning += thinking;
+        said.text += content;
+        request.onDelta("reasoning", thinking);
+        request.onDelta("text", content);
+        for (const { id = "", function: called } of tool_calls ?? []) {
+          calls.push({ type: "call", wireId: id, name: called.name, json: JSON.stringify(called.arguments ?? {}) });
+        }
+      };
+      let unfinished = "";
+      await readText(response, url, (text) => {
+        const lines = text.split("\n");
+        lines[0] = unfinished + lines[0];
+        unfinished = lines.pop() ?? "";
+        lines.forEach(addLine);
+      });
+      addLine(unfinished);
+      if (!last?.done) throw endedEarly();
+      const parts: ModelReply["parts"] = (["reasoning", "text"] as const).map((type) => ({ type, text: said[type] }));
+      return {
+        parts: [...parts.filter((part) => part.type === "call" || part.text), ...calls],
+        usage: { inputTokens: last.prompt_eval_count ?? 0, outputTokens: last.eval_count ?? 0 },
+        stoppedBy: last.done_reason === "length" ? "length" : undefined,
+      };
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import type { AgentDefinition } from "../core/definition.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { chooseModel, type ModelChoice } from "../core/providers.ts";
+import type { Limits, Settings } from "../core/settings.ts";
+import type { Model } from "../runtime/model.ts";
+import { fillIn } from "../runtime/resolve-settings.ts";
+import type { Env, Secrets } from "../runtime/secrets.ts";
+import type { Endpoint, Wire } from "./endpoint.ts";
+
+function keyOf({ provider, settings, keyVariables = [] }: ModelChoice, secrets: Secrets): Partial<Endpoint> {
+  const variables = settings.apiKeyEnv ? [settings.apiKeyEnv] : keyVariables;
+  if (!variables.length) return {};
+  const keyVariable = variables.find((name) => secrets.find(name));
+  const apiKey = keyVariable && secrets.get(keyVariable);
+  if (!apiKey) {
+    const message = `${variables[0]} is not set, and the provider "${provider}" needs it. Add it to .env or to the environment.`;
+    throw new AgentfoldError("missing-key", message);
+  }
+  if (!/^[\x20-\x7e]+$/.test(apiKey)) {
+    throw new AgentfoldError("missing-key", `${keyVariable} holds a character that no key has. Copy the key again.`);
+  }
+  return { keyVariable, apiKey };
+}
+
+async function loadPackage({ package: name, provider }: ModelChoice, wires: AgentDefinition["wires"]): Promise<Endpoint["installed"]> {
+  try {
+    return name ? await wires[name]?.() : undefined;
+  } catch (error) {
+    throw new AgentfoldError("missing-package", `The provider "${provider}" needs ${name}: run "npm install ${name}". ${messageOf(error)}`);
+  }
+}
+
+/** The model and then its fallbacks. Throws if any of them could not be called. */
+export function openModels(
+  wires: AgentDefinition["wires"],
+  { model = "mock", fallback = [], providers, params = {}, contextWindow, prices }: Settings,
+  limits: Limits,
+  env: Env,
+  secrets: Secrets,
+): Promise<Model[]> {
+  const hasCostLimit = Number.isFinite(Math.min(limits.costPerRun, limits.costPerDay));
+  const open = async (reference: string): Promise<Model> => {
+    const named = chooseModel(reference, providers);
+    const choice = { ...named, settings: fillIn(named.settings, env, `providers.${named.provider}`) };
+    const baseUrl = choice.settings.baseUrl ?? choice.baseUrl;
+    if (baseUrl !== undefined && !(URL.canParse(baseUrl) && /^https?:/i.test(baseUrl))) {
+      throw new AgentfoldError("invalid-setting", `providers.${choice.provider}.baseUrl must start with http:// or https://.`);
+    }
+    const price = prices?.[reference];
+    if (hasCostLimit && !price && choice.type !== "mock") {
+      throw new AgentfoldError("invalid-setting", `A cost limit needs the price of "${reference}" under "prices" in Agent.yaml.`);
+    }
+    const wire = (await wires[choice.wire]?.()) as unknown as Wire;
+    const installed = await loadPackage(choice, wires);
+    const endpoint = { ...choice, ...keyOf(choice, secrets), baseUrl, params, contextWindow, installed };
+    return { ...wire.createModel({ ...endpoint, timeoutMs: limits.modelTimeout }), price };
+  };
+  return Promise.all([model, ...fallback].map(open));
+}

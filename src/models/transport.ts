@@ -1,0 +1,89 @@
+import type { IncomingMessage } from "node:http";
+import { createParser } from "eventsource-parser";
+import { formatDuration, timerDelay } from "../core/duration.ts";
+import { messageOf } from "../core/errors.ts";
+import { ModelError } from "../runtime/model.ts";
+
+export interface Post {
+  url: URL;
+  headers: Record<string, string>;
+  body: string | Uint8Array;
+  signal?: AbortSignal | null;
+  /** The longest silence, before the headers or between two chunks. */
+  timeoutMs: number;
+}
+
+const LONGEST_RESPONSE = 256 * 1024 * 1024;
+const LONGEST_ERROR_BODY = 64 * 1024;
+
+const unavailable = (error: unknown, url: URL): ModelError =>
+  error instanceof ModelError
+    ? error
+    : new ModelError("model-unavailable", `The connection to ${url.host} failed: ${messageOf(error)}.`);
+
+/** Uses `node:http`, which costs less than `fetch` and has no timeouts of its own. */
+export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<IncomingMessage> {
+  const client = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    let response: IncomingMessage | undefined;
+    const request = client.request(url, { method: "POST", headers, timeout: timerDelay(timeoutMs) }, (incoming) => {
+      response = incoming;
+      resolve(incoming);
+    });
+    const fail = (error: Error): void => void (response ?? request).destroy(error);
+    const abort = (): void => fail(new Error("aborted"));
+    signal?.addEventListener("abort", abort);
+    request.on("close", () => signal?.removeEventListener("abort", abort));
+    request.on("timeout", () => {
+      fail(new ModelError("model-unavailable", `Nothing came for ${formatDuration(timeoutMs)} (limits.modelTimeout).`));
+    });
+    request.on("error", (error) => reject(unavailable(error, url)));
+    request.end(body);
+  });
+}
+
+/** Hands on the body as it arrives. If `onText` throws, the connection is dropped. */
+export function readText(response: IncomingMessage, url: URL, onText: (text: string) => void): Promise<void> {
+  return new Promise((resolve, reject) => {
+    let length = 0;
+    response.setEncoding("utf8");
+    response.on("data", (text: string) => {
+      try {
+        length += text.length;
+        if (length > LONGEST_RESPONSE) throw new ModelError("model-rejected", "The answer does not end.");
+        onText(text);
+      } catch (error) {
+        response.destroy(error as Error);
+      }
+    });
+    response.on("end", resolve);
+    response.on("error", (error) => reject(unavailable(error, url)));
+  });
+}
+
+export async function readErrorBody(response: IncomingMessage, url: URL): Promise<string> {
+  let body = "";
+  await readText(response, url, (text) => {
+    if (body.length < LONGEST_ERROR_BODY) body += text;
+  }).catch(() => {});
+  return body;
+}
+
+export async function readEvents(response: IncomingMessage, url: URL, onData: (data: string) => void): Promise<void> {
+  const parser = createParser({ onEvent: ({ data }) => onData(data) });
+  await readText(response, url, (text) => parser.feed(text));
+  // Some servers end without the blank line after their last event.
+  parser.feed("\n\n");
+}
+
+export function parseChunk<Chunk>(text: string): Chunk {
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    throw new ModelError("model-unavailable", "The provider sent a chunk that is not JSON.");
+  }
+}
+
+export const endedEarly = (): ModelError =>
+  new ModelError("model-unavailable", "The answer broke off, or was not a stream. Check the provider's baseUrl.");

@@ -1,0 +1,62 @@
+// Who may see and decide what. Every surface goes through these rules.
+import type { User } from "../core/user.ts";
+import type { Deciders } from "./log-entry.ts";
+
+export interface Caller {
+  user: User;
+  /** The user's id, scoped to its source and tenant. */
+  owner: string;
+  isMember: boolean;
+}
+
+/** What a caller can see: everything, one tenant's, or one owner's. */
+export type Reach = { of: "all" } | { of: "tenant"; tenant: string } | { of: "owner"; owner: string };
+
+/** "local", "token" and "env" are members; any other source vouches for guests. */
+export function callerFrom(source: string, user: User): Caller {
+  const scope = [source, user.tenant ?? "", user.id];
+  const owner = scope.map((part) => encodeURIComponent(part.toWellFormed())).join("/");
+  return { user, owner, isMember: ["local", "token", "env"].includes(source) || isAdmin(user) };
+}
+
+const isAdmin = (user: User): boolean => user.roles.includes("admin");
+
+/** The one person at this machine: the command line, and the server before it has credentials. */
+export const LOCAL: Caller = callerFrom("local", { id: "local", roles: ["admin"], attributes: {} });
+
+export const isLocal = (caller: Caller): boolean => caller.owner === LOCAL.owner;
+
+export const hasAnyRole = (user: User, roles: readonly string[]): boolean =>
+  isAdmin(user) || roles.some((role) => user.roles.includes(role));
+
+export const ownReach = ({ owner }: Caller): Reach => ({ of: "owner", owner });
+
+export function reachOf(caller: Caller): Reach {
+  if (!isAdmin(caller.user)) return ownReach(caller);
+  return caller.user.tenant === undefined ? { of: "all" } : { of: "tenant", tenant: caller.user.tenant };
+}
+
+export function maySee(caller: Caller, owner: Caller): boolean {
+  const reach = reachOf(caller);
+  if (reach.of === "owner") return reach.owner === owner.owner;
+  return reach.of === "all" || reach.tenant === owner.user.tenant;
+}
+
+const roleKey = (tenant: string | undefined, role: string): string => JSON.stringify([tenant, role]);
+
+export function decidersFor(requester: Caller, approvers: readonly string[] | undefined): Deciders {
+  const { tenant } = requester.user;
+  const roles = approvers?.filter((role) => role !== "requester") ?? [];
+  const keys = [roleKey(undefined, "admin"), ...["admin", ...roles].map((role) => roleKey(tenant, role))];
+  const requesterMay = approvers ? approvers.includes("requester") : requester.isMember;
+  if (requesterMay || isLocal(requester)) return { keys: [...keys, requester.owner] };
+  return { keys, barred: requester.owner };
+}
+
+export const keysOf = ({ user, owner }: Caller): string[] => [
+  owner,
+  ...user.roles.map((role) => roleKey(user.tenant, role)),
+];
+
+export const mayDecide = (caller: Caller, { keys, barred }: Deciders): boolean =>
+  caller.owner !== barred && keysOf(caller).some((key) => keys.includes(key));

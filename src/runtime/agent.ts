@@ -1,0 +1,79 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Agent, RunOptions } from "../core/agent.ts";
+import type { JsonSchema } from "../core/json-schema.ts";
+import type { RunResult } from "../core/run.ts";
+import { type Caller, callerFrom, LOCAL } from "./access.ts";
+import { decide, pendingApprovals } from "./approvals.ts";
+import type { Engine } from "./engine.ts";
+import { notFound } from "./events/run-watch.ts";
+import { fromStandardSchema } from "./output-schema.ts";
+import { invalidRequest } from "./runs.ts";
+import type { RunRecord } from "./store.ts";
+
+const isStandard = (schema: unknown): schema is StandardSchemaV1 => "~standard" in Object(schema);
+
+function callerOf(user: RunOptions["user"]): Caller {
+  if (user === undefined) return LOCAL;
+  if (typeof user?.id !== "string" || !user.id) throw invalidRequest("user needs an id.");
+  if (user.roles !== undefined && !Array.isArray(user.roles)) throw invalidRequest("user.roles must be an array.");
+  return callerFrom("app", { ...user, roles: user.roles ?? [], attributes: user.attributes ?? {} });
+}
+
+/** The agent as a library. The code that holds it is trusted: it sees every run and says who the user is. */
+export function toAgent(engine: Engine, close: () => Promise<void>): Agent {
+  const { runs, host } = engine;
+
+  function submit(input: string, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
+    const { user, outputSchema, sessionId, files, startAt, idempotencyKey } = options;
+    const { jsonSchema, refine } = isStandard(outputSchema)
+      ? fromStandardSchema(outputSchema)
+      : { jsonSchema: outputSchema as JsonSchema | undefined, refine: undefined };
+    const submission = { input, sessionId, files, startAt, idempotencyKey, isBackground };
+    return runs.submit(callerOf(user), { ...submission, outputSchema: jsonSchema, refine });
+  }
+
+  /** The log holds the JSON that the model wrote. A Standard Schema may turn it into something else. */
+  async function withParsedData<Data>(result: RunResult, { outputSchema }: RunOptions): Promise<RunResult<Data>> {
+    if (!isStandard(outputSchema) || result.status !== "completed") return result as RunResult<Data>;
+    const parsed = await outputSchema["~standard"].validate(result.data);
+    if (!parsed.issues) return { ...result, data: parsed.value as Data };
+    const message = `The answer does not fit outputSchema: ${parsed.issues[0]?.message}.`;
+    return { ...result, data: undefined, status: "failed", error: { code: "invalid-output", message } };
+  }
+
+  const find = (runId: string): Promise<RunRecord> => runs.find(LOCAL, runId);
+
+  return {
+    name: host.settings.name,
+    async run(input, options = {}) {
+      return withParsedData(await runs.answer(await submit(input, options, false)), options);
+    },
+    async *stream(input, options = {}) {
+      const events = runs.events(await submit(input, options, false));
+      try {
+        for (let batch = await events.next(); batch; batch = await events.next()) {
+          for (const event of batch) {
+            yield event.type === "run.finished" ? { ...event, result: await withParsedData(event.result, options) } : event;
+          }
+        }
+      } finally {
+        events.close();
+      }
+    },
+    start: async (input, options = {}) => runs.result(await submit(input, options, true)),
+    get: async (runId) => runs.result(await find(runId)),
+    wait: async (runId) => runs.settled(await find(runId)),
+    cancel: async (runId) => runs.cancel(await find(runId)),
+    steer: async (runId, input) => runs.steer(await find(runId), input),
+    approvals: ({ user, ...page } = {}) => pendingApprovals(host.store.approvals, callerOf(user), page),
+    async decide(approvalId, { user, ...decision }) {
+      return { runId: (await decide(host, runs, callerOf(user), approvalId, decision)).id };
+    },
+    async file(id) {
+      const [info, data] = [await host.store.files.info(id, { of: "all" }), await host.store.files.data(id)];
+      if (!info || !data) throw notFound("file");
+      return { ...info, data };
+    },
+    close,
+  };
+}

@@ -1,0 +1,70 @@
+import { AgentfoldError } from "../core/errors.ts";
+import type { Decision } from "../core/run.ts";
+import type { ApprovalInfo, ApprovalPage } from "../core/session.ts";
+import { type Caller, keysOf, mayDecide } from "./access.ts";
+import { notFound } from "./events/run-watch.ts";
+import type { Host } from "./host.ts";
+import { invalidRequest, type Runs } from "./runs.ts";
+import type { ApprovalStore, RunRecord, StoredApproval } from "./store.ts";
+import { toJson } from "./to-json.ts";
+import type { Arguments } from "./tools/argument-reader.ts";
+
+function describe({ id, run, tool, arguments: args, requestedAt, expiresAt }: StoredApproval): ApprovalInfo {
+  const { user } = run.caller;
+  return {
+    id,
+    tool,
+    arguments: args,
+    runId: run.id,
+    sessionId: run.sessionId,
+    requester: { id: user.id, name: user.name, tenant: user.tenant },
+    requestedAt: new Date(requestedAt).toISOString(),
+    expiresAt: new Date(expiresAt).toISOString(),
+  };
+}
+
+/** The pending approvals that the caller may decide, oldest first. */
+export async function pendingApprovals(
+  store: ApprovalStore,
+  caller: Caller,
+  { limit = 200, cursor }: { limit?: number; cursor?: string } = {},
+): Promise<ApprovalPage> {
+  const found = await store.pending({ keys: keysOf(caller), owner: caller.owner, after: cursor, limit: limit + 1 });
+  const approvals = found.slice(0, limit).map(describe);
+  return { approvals, ...(found.length > limit && { next: approvals.at(-1)?.id }) };
+}
+
+async function checkEdits({ toolbox }: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
+  const tool = toolbox.get(approval.tool);
+  if (!tool) throw invalidRequest(`The tool ${approval.tool} no longer exists, so its arguments cannot be edited.`);
+  const read = (await tool.reader()).read(toJson(edited));
+  if (read.problem === undefined) return read.arguments;
+  throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${approval.tool}: ${read.problem}.`);
+}
+
+/** Resolves, with the run that now goes on, once the decision is on disk. */
+export async function decide(host: Host, runs: Runs, caller: Caller, id: string, given: Decision): Promise<RunRecord> {
+  const { decision, reason } = given;
+  if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
+  const approval = await host.store.approvals.get(id);
+  if (!approval || !mayDecide(caller, approval.deciders)) {
+    if (approval?.run.caller.owner !== caller.owner) throw notFound("approval");
+    throw new AgentfoldError("forbidden", "Someone else has to decide on your request.");
+  }
+  const settled = new AgentfoldError("already-decided", "This approval has been decided, has expired or was cancelled.");
+  if (!approval.isPending) throw settled;
+  const edited = decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
+  const isStored = await host.store.approvals.decide({
+    type: "approval.decided",
+    id,
+    decision,
+    by: caller.user,
+    decidedAt: Date.now(),
+    arguments: edited,
+    reason: reason?.toWellFormed(),
+  });
+  if (!isStored) throw settled;
+  host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });
+  runs.stir(approval.run);
+  return approval.run;
+}

@@ -1,0 +1,229 @@
+import { LRUCache } from "lru-cache";
+import { timerDelay } from "../core/duration.ts";
+import { isAgentfoldError } from "../core/errors.ts";
+import type { Feed } from "./events/feed.ts";
+import { Hub } from "./events/hub.ts";
+import { workspaceOf, writeToWorkspace } from "./files.ts";
+import type { Host } from "./host.ts";
+import type { Logged } from "./log-entry.ts";
+import { framesOf } from "./logger.ts";
+import { Conversation } from "./loop/conversation.ts";
+import { RunLoop } from "./loop/run-loop.ts";
+import type { Refine } from "./output-schema.ts";
+import { type Lease, type SessionKey, SUSPECT_CRASHES } from "./store.ts";
+
+const SWEEP_MS = 500;
+const CLAIMED_AT_ONCE = 500;
+const CACHED_CHARACTERS = 16_000_000;
+
+interface Work {
+  lease: Lease;
+  loop?: RunLoop;
+  done: Promise<void>;
+}
+
+/** Decides which runs this process works on, and when. */
+export class Dispatcher {
+  readonly hub: Hub;
+  /** By run id. */
+  readonly refinements = new Map<string, Refine>();
+  readonly #host: Host;
+  /** A one-shot command works only on the sessions that it was given. */
+  readonly #only: Set<SessionKey> | undefined;
+  readonly #work = new Set<Work>();
+  readonly #conversations = new LRUCache<SessionKey, Conversation>({
+    maxSize: CACHED_CHARACTERS,
+    sizeCalculation: ({ size, position }) => size + position * 100 + 1,
+  });
+  readonly #timer: NodeJS.Timeout;
+  /** Places taken by work, or promised to a submission or a claim under way. */
+  readonly #taken = { interactive: 0, background: 0 };
+  #suspect: Work | "waiting" | undefined;
+  #sweep: Promise<void> | undefined;
+  #sweepAgain = false;
+  #hasBacklog = true;
+  #isStopping = false;
+
+  constructor(host: Host, scope: "all" | "own") {
+    this.#host = host;
+    this.#only = scope === "own" ? new Set() : undefined;
+    this.#timer = setInterval(() => this.sweep(), SWEEP_MS).unref();
+    // Whoever waits for a run keeps the process alive; an idle agent does not.
+    this.hub = new Hub((isWatched) => (isWatched ? this.#timer.ref() : this.#timer.unref()));
+    host.store.watch((sessions) => {
+      if (sessions === "all") this.hub.wakeAll();
+      else for (const session of sessions) this.hub.wake(session);
+      this.deliver();
+    });
+    this.sweep();
+  }
+
+  get isStopping(): boolean {
+    return this.#isStopping;
+  }
+
+  adopt(session: SessionKey): void {
+    this.#only?.add(session);
+  }
+
+  /** Runs `submit`, telling it whether there is room for its run to start at once. */
+  async admit<Result extends { lease?: Lease }>(
+    isBackground: boolean,
+    submit: (hasRoom: boolean) => Promise<Result>,
+  ): Promise<Result> {
+    const kind = isBackground ? "background" : "interactive";
+    const hasRoom = this.#room(kind) > 0 && !this.#hasBacklog;
+    if (hasRoom) this.#taken[kind]++;
+    try {
+      const result = await submit(hasRoom);
+      if (result.lease) this.#begin(result.lease);
+      return result;
+    } finally {
+      if (hasRoom) this.#taken[kind]--;
+    }
+  }
+
+  /** Hands what is in the inboxes to the runs under way, and takes up whatever has become due. */
+  deliver(): void {
+    this.sweep();
+    if (!this.#work.size) return;
+    this.#host.store.runs.inbox().then((items) => {
+      if (!items.length) return;
+      for (const { lease, loop } of this.#work) loop?.receive(items.filter(({ session }) => session === lease.session));
+    }, this.#report);
+  }
+
+  sweep(): void {
+    if (this.#isStopping) return;
+    this.#sweepAgain = true;
+    this.#sweep ??= this.#sweepWhileAsked();
+  }
+
+  forget(session: SessionKey): void {
+    for (const { lease, loop } of this.#work) if (lease.session === session) loop?.abandon();
+    this.#conversations.delete(session);
+    this.hub.wake(session);
+  }
+
+  /** Lets steps finish for the grace period, then leaves the rest for the next process. */
+  async stop(graceMs: number): Promise<void> {
+    this.#isStopping = true;
+    clearInterval(this.#timer);
+    await this.#sweep;
+    for (const { loop } of this.#work) loop?.stop();
+    const deadline = setTimeout(() => {
+      for (const { loop } of this.#work) loop?.abandon();
+    }, timerDelay(graceMs));
+    while (this.#work.size) await Promise.all([...this.#work].map(({ done }) => done));
+    clearTimeout(deadline);
+    this.hub.isClosed = true;
+    this.hub.wakeAll();
+  }
+
+  readonly #report = (error: unknown): void => {
+    this.#host.log.error("Work on the store failed and will be tried again.", { error, at: framesOf(error) });
+  };
+
+  #room(kind: "interactive" | "background"): number {
+    if (this.#isStopping || this.#suspect) return 0;
+    const { concurrentRuns, backgroundRuns } = this.#host.limits;
+    const { interactive, background } = this.#taken;
+    const free = concurrentRuns - interactive - background;
+    return kind === "background" ? Math.min(free, backgroundRuns - background) : free;
+  }
+
+  async #sweepWhileAsked(): Promise<void> {
+    do {
+      this.#sweepAgain = false;
+      await this.#claimDueWork().catch(this.#report);
+    } while (this.#sweepAgain && !this.#isStopping);
+    this.#sweep = undefined;
+  }
+
+  async #claimDueWork(): Promise<void> {
+    const { runs } = this.#host.store;
+    const only = this.#only && [...this.#only];
+    const isSuspectDue = await runs.reap(only);
+    if (typeof this.#suspect === "object" && !this.#suspect.loop?.hasProgressed) return;
+    this.#suspect = isSuspectDue ? "waiting" : undefined;
+    if (this.#suspect && !this.#work.size) {
+      const [lease] = await runs.claim({ kind: "suspect", limit: 1, only });
+      this.#suspect = lease && this.#begin(lease);
+    }
+    let hasBacklog = false;
+    for (const kind of ["interactive", "background"] as const) {
+      const limit = this.#room(kind);
+      if (limit <= 0) continue;
+      const asked = Math.min(limit, CLAIMED_AT_ONCE);
+      const leases = await runs.claim({ kind, limit: asked, only });
+      for (const lease of leases) this.#begin(lease);
+      if (leases.length === asked && asked < limit) this.#sweepAgain = hasBacklog = true;
+    }
+    this.#hasBacklog = hasBacklog;
+  }
+
+  #begin(lease: Lease): Work {
+    const kind = lease.isBackground ? "background" : "interactive";
+    const work: Work = { lease, done: Promise.resolve() };
+    this.#taken[kind]++;
+    this.#work.add(work);
+    work.done = this.#carryOn(work).then((hasMore) => {
+      const wasFull = this.#room(kind) <= 0;
+      this.#taken[kind]--;
+      this.#work.delete(work);
+      if (this.#suspect === work) this.#suspect = undefined;
+      if (hasMore || wasFull) this.sweep();
+    });
+    return work;
+  }
+
+  /** Resolves to whether the session has more to do. */
+  async #carryOn(work: Work): Promise<boolean> {
+    const { lease } = work;
+    const { run, session } = lease;
+    const { store, log } = this.#host;
+    let feed: Feed | undefined;
+    try {
+      const entries = lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []);
+      feed = this.hub.open(run, entries);
+      const conversation = await this.#conversationOf(lease, entries);
+      if (entries.length === 1 && lease.crashes <= SUSPECT_CRASHES) await this.#unpackUploads(session, entries[0] as Logged);
+      work.loop = new RunLoop(this.#host, lease, feed, conversation, () => this.refinements.get(run.id));
+      if (this.#isStopping) work.loop.stop();
+      const closed = await work.loop.run();
+      if (!closed) await store.runs.release(lease, false);
+      // Most sessions have one turn, so only those that came back are kept.
+      else if (entries[0]?.position !== 1) this.#conversations.set(session, conversation);
+      log.info("run", { runId: run.id, status: feed.status, ms: Date.now() - (entries[0]?.at ?? 0) });
+      return closed?.hasMore ?? false;
+    } catch (error) {
+      work.loop?.abandon();
+      if (isAgentfoldError(error) && error.code === "lease-lost") return false;
+      this.#report(error);
+      await store.runs.release(lease, true).catch(this.#report);
+      return false;
+    } finally {
+      if (feed) this.hub.drop(feed);
+      if (feed?.status !== "waiting") this.refinements.delete(run.id);
+    }
+  }
+
+  async #conversationOf({ session }: Lease, entries: Logged[]): Promise<Conversation> {
+    const { store, limits } = this.#host;
+    const conversation = this.#conversations.get(session) ?? new Conversation(limits.resultCharacters);
+    this.#conversations.delete(session);
+    const hasGap = conversation.position + 1 < (entries[0]?.position ?? 0);
+    for (const logged of hasGap ? await store.runs.entries(session, conversation.position) : entries) {
+      if (logged.position > conversation.position) conversation.apply(logged);
+    }
+    return conversation;
+  }
+
+  async #unpackUploads(session: SessionKey, { entry }: Logged): Promise<void> {
+    const { store, dataFolder } = this.#host;
+    for (const { id, name } of (entry.type === "run.started" && entry.files) || []) {
+      const data = await store.files.data(id);
+      if (data) await writeToWorkspace(workspaceOf(dataFolder, session), name, data);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { Dispatcher } from "./dispatcher.ts";
+import type { Host } from "./host.ts";
+import { Runs } from "./runs.ts";
+import { Sessions } from "./sessions.ts";
+
+/** A running agent, as the surfaces see it. */
+export interface Engine {
+  host: Host;
+  runs: Runs;
+  sessions: Sessions;
+  /** Stops taking work and lets steps finish. The store stays open. */
+  stop(): Promise<void>;
+}
+
+const TIDY_MS = 1000;
+
+/** With the scope "own", the engine leaves alone every session that it is not handed. */
+export function startEngine(host: Host, scope: "all" | "own"): Engine {
+  const { store, limits, log } = host;
+  const dispatcher = new Dispatcher(host, scope);
+  const sessions = new Sessions(store, host.dataFolder, (session) => dispatcher.forget(session));
+  const tidy = async (): Promise<void> => {
+    await store.tidy();
+    if (Number.isFinite(limits.retention)) await sessions.deleteIdleSince(Date.now() - limits.retention);
+  };
+  let tidying: Promise<void> | undefined;
+  const timer = setInterval(() => {
+    if (scope === "own") return;
+    tidying ??= tidy()
+      .catch((error: unknown) => log.warn("Housekeeping failed and will be tried again.", { error }))
+      .finally(() => {
+        tidying = undefined;
+      });
+  }, TIDY_MS).unref();
+  return {
+    host,
+    sessions,
+    runs: new Runs(host, dispatcher),
+    async stop() {
+      clearInterval(timer);
+      await dispatcher.stop(limits.shutdownGrace);
+      await tidying;
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { AgentfoldError } from "../../core/errors.ts";
+import { hasEnded, type RunEvent } from "../../core/run.ts";
+import type { RunRecord, RunStore } from "../store.ts";
+import { EventCursor, type RunView } from "./event-cursor.ts";
+import type { Feed } from "./feed.ts";
+import type { Hub } from "./hub.ts";
+
+export const shuttingDown = (): AgentfoldError =>
+  new AgentfoldError("shutting-down", "The agent is shutting down. Unfinished runs go on when it starts again.");
+
+export const notFound = (what: string): AgentfoldError => new AgentfoldError("not-found", `There is no such ${what}.`);
+
+/** Looks at a run each time it may have changed, wherever it runs. */
+export class RunWatch {
+  readonly run: RunRecord;
+  readonly #hub: Hub;
+  readonly #store: RunStore;
+  readonly #unwatch: () => void;
+  #feed: Feed | undefined;
+  #isStale = true;
+  #isClosed = false;
+  #resume: (() => void) | undefined;
+
+  constructor(hub: Hub, store: RunStore, run: RunRecord) {
+    this.run = run;
+    this.#hub = hub;
+    this.#store = store;
+    this.#unwatch = hub.watch(this);
+  }
+
+  wake(): void {
+    this.#feed = this.#hub.feeds.get(this.run.id) ?? this.#feed;
+    this.#isStale = true;
+    this.#resume?.();
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#unwatch();
+    this.#resume?.();
+  }
+
+  /** The run as it is now on the first call, and after its next change on later ones. Undefined once closed. */
+  async next(): Promise<RunView | undefined> {
+    if (!this.#isStale && !this.#isClosed) {
+      await new Promise<void>((resolve) => {
+        this.#resume = resolve;
+      });
+    }
+    if (this.#isClosed) return undefined;
+    this.#isStale = false;
+    const live = this.#hub.feeds.get(this.run.id);
+    if (live?.stalledBy) throw live.stalledBy;
+    // Only the store knows whether a waiting run has had its answer.
+    if (live && live.status !== "waiting") return live;
+    if (this.#feed && hasEnded(this.#feed.status)) return this.#feed;
+    if (this.#hub.isClosed) throw shuttingDown();
+    const stored = await this.#store.read(this.run.id);
+    if (!stored) throw notFound("run");
+    return stored;
+  }
+}
+
+export interface EventStream {
+  /** The next events, or undefined after the last. The slower the reader, the more text each delta holds. */
+  next(): Promise<RunEvent[] | undefined>;
+  close(): void;
+}
+
+export function streamEvents(hub: Hub, store: RunStore, run: RunRecord, lastEventId?: string): EventStream {
+  const cursor = new EventCursor(run, lastEventId);
+  const watch = new RunWatch(hub, store, run);
+  return {
+    close: () => watch.close(),
+    async next() {
+      while (!cursor.isFinished) {
+        const view = await watch.next();
+        if (!view) break;
+        const events = cursor.advance(view);
+        if (events.length) return events;
+      }
+      return undefined;
+    },
+  };
+}

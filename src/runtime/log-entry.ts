@@ -1,0 +1,112 @@
+// A session is an append-only list of these. They are stored as JSON, so a change here needs a store migration.
+import type { JsonSchema } from "../core/json-schema.ts";
+import type { CallStatus, EndStatus, FileInfo, RunError, Usage, Verdict } from "../core/run.ts";
+import type { User } from "../core/user.ts";
+
+/** Opaque data that a provider wants back unchanged, such as a signature. */
+export type ProviderData = Record<string, unknown>;
+
+export interface CallPart {
+  type: "call";
+  id: string;
+  /** The provider's id for the call, when it is unique in the session. */
+  wireId?: string;
+  name: string;
+  arguments: Record<string, unknown>;
+  /** Why the arguments could not be read. Such a call is never run. */
+  problem?: string;
+  data?: ProviderData;
+}
+
+export interface TextPart {
+  type: "text" | "reasoning";
+  text: string;
+  data?: ProviderData;
+}
+
+export type StepPart = TextPart | CallPart;
+
+export interface RunRequest {
+  text: string;
+  files?: FileInfo[];
+  outputSchema?: JsonSchema;
+}
+
+export interface Step {
+  type: "step";
+  parts: StepPart[];
+  provider: string;
+  model: string;
+  /** The lease epoch under which the text was streamed. */
+  attempt: number;
+  usage: Usage;
+  cost?: number;
+  stoppedBy?: "length" | "filter";
+}
+
+export interface ApprovalRequested {
+  type: "approval.requested";
+  id: string;
+  callId: string;
+  tool: string;
+  arguments: Record<string, unknown>;
+  deciders: Deciders;
+  expiresAt: number;
+}
+
+/** A caller may decide if it holds one of the keys and is not the barred owner. */
+export interface Deciders {
+  keys: string[];
+  barred?: string;
+}
+
+export interface ApprovalDecided {
+  type: "approval.decided";
+  id: string;
+  decision: Verdict;
+  by?: User;
+  decidedAt: number;
+  arguments?: Record<string, unknown>;
+  reason?: string;
+}
+
+export interface ToolOutcome {
+  status: Exclude<CallStatus, "pending">;
+  result: unknown;
+}
+
+export interface RunEnded {
+  type: "run.ended";
+  status: EndStatus;
+  error?: RunError;
+  data?: unknown;
+}
+
+/** What anyone may send to the process that holds a session. It logs each as it is. */
+export type InboxEntry = ApprovalDecided | { type: "steered"; text: string } | { type: "cancelled" };
+
+export type Entry =
+  | ({ type: "run.started"; runId: string } & RunRequest)
+  | Step
+  | { type: "step.retried" }
+  | { type: "notice"; reason: "step-limit" | "invalid-output"; text: string }
+  | { type: "tool.started"; callId: string; arguments: Record<string, unknown>; idempotent?: boolean }
+  | { type: "file.created"; callId: string; file: FileInfo; toModel?: boolean }
+  | ({ type: "tool.finished"; callId: string } & ToolOutcome)
+  | ApprovalRequested
+  | InboxEntry
+  | { type: "run.waiting" }
+  | RunEnded;
+
+export interface Logged {
+  /** Counts from 1 within the session. */
+  position: number;
+  at: number;
+  entry: Entry;
+}
+
+export function textOf(parts: StepPart[], type: TextPart["type"] = "text"): string {
+  let text = "";
+  for (const part of parts) if (part.type === type) text += part.text;
+  return text;
+}

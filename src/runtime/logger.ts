@@ -1,0 +1,33 @@
+import type { Log } from "../core/run.ts";
+import { toJson } from "./to-json.ts";
+
+const LEVELS = ["debug", "info", "warn", "error", "silent"];
+
+/** Writes one JSON object a line to standard error. */
+export function createLog(threshold: string, mask: (text: string) => string): Log {
+  const at = (level: keyof Log): Log[keyof Log] => {
+    if (LEVELS.indexOf(level) < LEVELS.indexOf(threshold)) return () => {};
+    return (message, fields) => {
+      const line = JSON.stringify(toJson({ time: new Date().toISOString(), level, message, ...fields }));
+      process.stderr.write(`${mask(line)}\n`);
+    };
+  };
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+}
+
+export const isLogLevel = (text: string): boolean => LEVELS.includes(text);
+
+export function withFields(log: Log, fixed: Record<string, unknown>): Log {
+  const at =
+    (level: keyof Log): Log[keyof Log] =>
+    (message, fields) =>
+      log[level](message, { ...fields, ...fixed });
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+}
+
+/** Where an error was thrown, without its message, which may quote what a user wrote. */
+export const framesOf = (error: unknown): string[] =>
+  (error instanceof Error ? (error.stack ?? "") : "")
+    .split("\n")
+    .filter((line) => line.startsWith("    at "))
+    .map((line) => line.trim());

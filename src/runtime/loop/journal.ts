@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isAgentfoldError } from "../../core/errors.ts";
+import type { Feed } from "../events/feed.ts";
+import type { Host } from "../host.ts";
+import type { Entry, Logged, RunEnded } from "../log-entry.ts";
+import type { Commit, Committed, InboxItem, Lease } from "../store.ts";
+import type { Conversation } from "./conversation.ts";
+import { RunState } from "./run-state.ts";
+
+const STORE_RETRY_MS = 1000;
+
+/** The one writer of a session's log while its lease lasts. Followers see an entry only once it is committed. */
+export class Journal {
+  readonly state: RunState;
+  readonly conversation: Conversation;
+  /** Whether anything has been committed under this lease. */
+  hasProgressed = false;
+  isAbandoned = false;
+  readonly #host: Host;
+  readonly #lease: Lease;
+  readonly #feed: Feed;
+  readonly #onCommitted: (committed: Committed) => void;
+  #batch: Commit = { entries: [], drained: [], durable: false };
+  #batchDone: Promise<Committed> | undefined;
+  #lastCommit: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    host: Host,
+    lease: Lease,
+    feed: Feed,
+    conversation: Conversation,
+    onCommitted: (committed: Committed) => void,
+  ) {
+    this.#host = host;
+    this.#lease = lease;
+    this.#feed = feed;
+    this.#onCommitted = onCommitted;
+    this.state = RunState.of(feed.entries);
+    this.conversation = conversation;
+  }
+
+  /** Takes effect on the state at once, and is stored by the next commit. */
+  record(entry: Entry): void {
+    const logged = this.#next(entry);
+    this.#apply(logged);
+    this.#batch.entries.push(logged);
+  }
+
+  drain(item: InboxItem): void {
+    this.record(item.entry);
+    this.#batch.drained.push(item.id);
+  }
+
+  /** Callers in the same turn of the event loop share one commit. */
+  async commit(durable = false): Promise<void> {
+    if (!this.#batch.entries.length && !durable) await this.#lastCommit;
+    else {
+      this.#batch.durable ||= durable;
+      await this.#send();
+    }
+  }
+
+  /** Ends the run or leaves it waiting, unless something has arrived in the inbox. */
+  close(entry: RunEnded | { type: "run.waiting" }): Promise<Committed> {
+    this.#batch.closing = this.#next(entry);
+    return this.#send();
+  }
+
+  #next(entry: Entry): Logged {
+    return { position: this.conversation.position + 1, at: Date.now(), entry };
+  }
+
+  #apply(logged: Logged): void {
+    this.state.apply(logged.entry);
+    this.conversation.apply(logged);
+  }
+
+  #send(): Promise<Committed> {
+    this.#batchDone ??= this.#lastCommit.then(() => {
+      const batch = this.#batch;
+      this.#batch = { entries: [], drained: [], durable: false };
+      this.#batchDone = undefined;
+      return this.#store(batch);
+    });
+    this.#lastCommit = this.#batchDone;
+    return this.#batchDone;
+  }
+
+  async #store(batch: Commit): Promise<Committed> {
+    const committed = await this.#storeWhenPossible(batch);
+    this.hasProgressed = true;
+    const closing = committed.isClosed ? batch.closing : undefined;
+    if (closing) this.#apply(closing);
+    this.#feed.publish(closing ? [...batch.entries, closing] : batch.entries);
+    this.#onCommitted(committed);
+    return committed;
+  }
+
+  /** A full disk must not lose the result of a tool that has already acted, so the batch waits for room. */
+  async #storeWhenPossible(batch: Commit): Promise<Committed> {
+    for (let failures = 0; ; failures++) {
+      try {
+        return await this.#host.store.runs.commit(this.#lease, batch);
+      } catch (error) {
+        const mayPass = isAgentfoldError(error) && (error.code === "storage-full" || error.code === "storage-busy");
+        if (!mayPass || this.isAbandoned) throw error;
+        if (!failures) this.#host.log.error(error.message, { code: error.code, runId: this.#lease.run.id });
+        if (error.code === "storage-full") this.#feed.stall(error);
+        await sleep(STORE_RETRY_MS);
+      }
+    }
+  }
+}

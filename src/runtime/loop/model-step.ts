@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isRecord } from "../../core/json-schema.ts";
+import type { RunError } from "../../core/run.ts";
+import type { Feed } from "../events/feed.ts";
+import { readJson } from "../exact-json.ts";
+import type { Host } from "../host.ts";
+import { newId } from "../ids.ts";
+import type { CallPart, Step, StepPart } from "../log-entry.ts";
+import { type Model, ModelError, type ModelReply, type ModelRequest, type RawCall } from "../model.ts";
+import type { Lease } from "../store.ts";
+import { toJson } from "../to-json.ts";
+import type { Journal } from "./journal.ts";
+
+/** A run while this process works on it. */
+export interface Turn {
+  host: Host;
+  lease: Lease;
+  journal: Journal;
+  feed: Feed;
+}
+
+const FIRST_DELAY_MS = 500;
+const LONGEST_DELAY_MS = 60_000;
+
+function readCall(raw: RawCall, isCutOff: boolean, takenIds: (id: string) => boolean): CallPart {
+  const isEmpty = raw.json.trim() === "";
+  let read = readJson(isEmpty && !isCutOff ? "{}" : raw.json);
+  if (typeof read.value === "string") read = readJson(read.value);
+  const value = read.problem ? undefined : (read.value ?? {});
+  const problem = read.problem ?? (isRecord(value) ? undefined : "is not an object");
+  return {
+    type: "call",
+    id: newId("call"),
+    wireId: raw.wireId && !takenIds(raw.wireId) ? raw.wireId : undefined,
+    name: raw.name,
+    arguments: isRecord(value) ? (toJson(value) as Record<string, unknown>) : {},
+    problem: problem && `The call was not run: the JSON of its arguments ${problem}.`,
+    data: raw.data,
+  };
+}
+
+function toStep({ lease, journal }: Turn, model: Model, { parts, usage, stoppedBy }: ModelReply): Step {
+  const inThisStep = new Set<string>();
+  const isTaken = (id: string): boolean =>
+    journal.conversation.wireIds.has(id) || inThisStep.size === inThisStep.add(id).size;
+  const stored = parts.flatMap((part, index): StepPart[] => {
+    if (part.type !== "call") return [{ ...part, text: part.text.toWellFormed() }];
+    const isCutOff = stoppedBy === "length" && index === parts.length - 1;
+    return journal.state.isOutOfSteps ? [] : [readCall(part, isCutOff, isTaken)];
+  });
+  const { provider, name, price } = model;
+  const cost = price && (usage.inputTokens * price.input + usage.outputTokens * price.output) / 1e6;
+  return { type: "step", parts: stored, provider, model: name, attempt: lease.epoch, usage, cost, stoppedBy };
+}
+
+/** How long to wait before trying the same model again, or undefined if that is pointless. */
+function retryDelay(error: ModelError, failures: number, hasFallback: boolean): number | undefined {
+  if (error.code !== "model-unavailable" && error.code !== "model-rate-limited") return undefined;
+  if (error.retryAfterMs === undefined) {
+    return Math.min(FIRST_DELAY_MS * 2 ** failures * (1 + Math.random() / 2), LONGEST_DELAY_MS);
+  }
+  return error.retryAfterMs > LONGEST_DELAY_MS && hasFallback
+    ? undefined
+    : Math.min(error.retryAfterMs, LONGEST_DELAY_MS);
+}
+
+/** Asks the model for the next step and records it. Resolves to an error if every model failed. */
+export async function takeStep(turn: Turn, signal: AbortSignal): Promise<RunError | undefined> {
+  const { host, lease, journal, feed } = turn;
+  const request: ModelRequest = {
+    instructions: host.settings.instructions,
+    messages: journal.conversation.messages,
+    tools: host.toolbox.offeredTo(lease.run.caller.user),
+    forbidCalls: journal.state.isOutOfSteps,
+    signal,
+    readFile: async (id) => (await host.store.files.data(id)) ?? new Uint8Array(),
+    onDelta: (type, text) => feed.stream(type, text),
+  };
+  const reasons: string[] = [];
+  for (let index = 0, failures = 0; ; ) {
+    const model = host.models[index] as Model;
+    try {
+      feed.beginAttempt(lease.epoch);
+      journal.record(toStep(turn, model, await model.generate(request)));
+      return undefined;
+    } catch (error) {
+      if (signal.aborted) return keepPartialText(turn, model);
+      if (!(error instanceof ModelError)) throw error;
+      // A wrong key is the operator's to fix, and a fallback would hide it.
+      const hasFallback = index + 1 < host.models.length && error.code !== "model-auth";
+      const delay = failures < host.limits.retries ? retryDelay(error, failures, hasFallback) : undefined;
+      const name = `${model.provider}/${model.name}`;
+      if (delay === undefined) reasons.push(`${name}: ${host.secrets.mask(error.message)}`);
+      if (delay === undefined && !hasFallback) return { code: error.code, message: reasons.join("\n") };
+      host.log.warn("A model call failed and is tried again.", { runId: lease.run.id, model: name, code: error.code });
+      journal.record({ type: "step.retried" });
+      await journal.commit();
+      if (delay === undefined) [index, failures] = [index + 1, 0];
+      else {
+        failures++;
+        await sleep(delay, undefined, { signal }).catch(() => {});
+      }
+      if (signal.aborted) return undefined;
+    }
+  }
+}
+
+/** What the user read before cancelling stays in the conversation. */
+function keepPartialText(turn: Turn, model: Model): undefined {
+  const text = turn.feed.attempt?.text;
+  if (!text || turn.journal.isAbandoned) return;
+  const usage = { inputTokens: 0, outputTokens: 0 };
+  turn.journal.record(toStep(turn, model, { parts: [{ type: "text", text }], usage }));
+}

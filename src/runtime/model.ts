@@ -1,0 +1,82 @@
+import type { ToolInfo } from "../core/definition.ts";
+import type { FileInfo, Usage } from "../core/run.ts";
+import type { CallPart, ProviderData, Step, StepPart, TextPart } from "./log-entry.ts";
+
+export interface UserMessage {
+  role: "user";
+  text: string;
+  files?: FileInfo[];
+}
+
+export interface AssistantMessage {
+  role: "assistant";
+  provider: string;
+  model: string;
+  parts: StepPart[];
+}
+
+export interface ToolMessage {
+  role: "tool";
+  /** The provider that made the calls. */
+  provider: string;
+  results: { call: CallPart; text: string; isError: boolean }[];
+}
+
+/** Messages never change, so a model may cache what it derives from one. */
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export interface ModelRequest {
+  instructions: string;
+  messages: readonly Message[];
+  /** The same array for as long as the tools are the same. */
+  tools: readonly ToolInfo[];
+  /** Set when the model has to answer in words. */
+  forbidCalls: boolean;
+  signal: AbortSignal;
+  readFile(id: string): Promise<Uint8Array>;
+  onDelta(type: TextPart["type"], text: string): void;
+}
+
+export interface RawCall {
+  type: "call";
+  wireId: string;
+  name: string;
+  /** As the model wrote them: perhaps empty, cut off or not JSON. */
+  json: string;
+  data?: ProviderData;
+}
+
+export interface ModelReply {
+  /** The text parts together equal the text deltas together, and so for reasoning. */
+  parts: (TextPart | RawCall)[];
+  usage: Usage;
+  stoppedBy?: Step["stoppedBy"];
+}
+
+export interface Model {
+  provider: string;
+  name: string;
+  /** For a million tokens. */
+  price?: { input: number; output: number };
+  /** Rejects with a `ModelError`. */
+  generate(request: ModelRequest): Promise<ModelReply>;
+}
+
+export type ModelFailure =
+  | "model-unavailable"
+  | "model-rate-limited"
+  | "model-quota"
+  | "model-auth"
+  | "model-not-found"
+  | "model-rejected";
+
+export class ModelError extends Error {
+  readonly code: ModelFailure;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: ModelFailure, message: string, retryAfterMs?: number) {
+    super(message);
+    this.code = code;
+    this.retryAfterMs = retryAfterMs;
+  }
+}

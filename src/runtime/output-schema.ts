@@ -1,0 +1,72 @@
+import vm from "node:vm";
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { LRUCache } from "lru-cache";
+import type { Check } from "../core/definition.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { isRecord, type JsonSchema } from "../core/json-schema.ts";
+import { readJson } from "./exact-json.ts";
+import { describeErrors } from "./tools/schema-errors.ts";
+
+/** Checks what JSON Schema cannot say, such as a Zod refinement. Resolves to the problem, if any. */
+export type Refine = (value: unknown) => Promise<string | undefined>;
+
+const LARGEST_SCHEMA = 100_000;
+const CHECK_TIMEOUT_MS = 250;
+
+const compiled = new LRUCache<string, Check>({ max: 200 });
+
+export async function compileOutputSchema(schema: JsonSchema): Promise<Check> {
+  const text = JSON.stringify(schema);
+  let check = compiled.get(text);
+  if (check) return check;
+  const { compileCheck } = await import("../core/schema-compiler.ts");
+  try {
+    if (!isRecord(schema)) throw new Error("it is not an object");
+    if (text.length > LARGEST_SCHEMA) throw new Error(`it is longer than ${LARGEST_SCHEMA} characters`);
+    check = compileCheck(schema);
+  } catch (error) {
+    throw new AgentfoldError("invalid-request", `outputSchema is not a usable JSON Schema: ${messageOf(error)}.`);
+  }
+  compiled.set(text, check);
+  return check;
+}
+
+export function fromStandardSchema(schema: StandardSchemaV1): { jsonSchema: JsonSchema; refine: Refine } {
+  const standard = schema["~standard"] as StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
+  if (!standard.jsonSchema) {
+    const message = `This ${standard.vendor} schema cannot describe itself as JSON Schema. Pass a JSON Schema instead.`;
+    throw new AgentfoldError("invalid-request", message);
+  }
+  return {
+    jsonSchema: standard.jsonSchema.input({ target: "draft-2020-12" }),
+    refine: async (value) => {
+      try {
+        return (await standard.validate(value)).issues?.map(({ message }) => message).join("; ");
+      } catch (error) {
+        return messageOf(error);
+      }
+    },
+  };
+}
+
+function problemWith(value: unknown, check: Check): string | undefined {
+  try {
+    // The schema may come from any caller, and only a script's timeout can stop a runaway pattern.
+    const fits = vm.runInNewContext("check(value)", { check, value }, { timeout: CHECK_TIMEOUT_MS });
+    return fits ? undefined : describeErrors(check.errors ?? [], "the answer");
+  } catch {
+    return "checking it took too long";
+  }
+}
+
+export async function readOutput(
+  text: string,
+  schema: JsonSchema,
+  refine?: Refine,
+): Promise<{ value?: unknown; problem?: string }> {
+  const bare = readJson(text);
+  const fenced = bare.problem && /```(?:json)?(.*)```/is.exec(text)?.[1];
+  const { value, problem } = fenced ? readJson(fenced) : bare;
+  if (problem) return { problem: `it ${problem}` };
+  return { value, problem: problemWith(value, await compileOutputSchema(schema)) ?? (await refine?.(value)) };
+}

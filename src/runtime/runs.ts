@@ -1,0 +1,164 @@
+import { AgentfoldError } from "../core/errors.ts";
+import type { JsonSchema } from "../core/json-schema.ts";
+import type { FileContent, FileInfo, RunResult } from "../core/run.ts";
+import { type Caller, maySee, ownReach } from "./access.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+import { type RunView, resultOf } from "./events/event-cursor.ts";
+import { type EventStream, notFound, RunWatch, shuttingDown, streamEvents } from "./events/run-watch.ts";
+import { toStoredFile, withDistinctNames } from "./files.ts";
+import type { Host } from "./host.ts";
+import { newId } from "./ids.ts";
+import { compileOutputSchema, type Refine } from "./output-schema.ts";
+import type { RunRecord, StoredFile } from "./store.ts";
+
+export interface Submission {
+  input: string;
+  sessionId?: string;
+  agent?: string;
+  /** Ids of files uploaded earlier, or the files themselves. */
+  files?: (string | { id: string } | FileContent)[];
+  outputSchema?: JsonSchema;
+  refine?: Refine;
+  startAt?: Date | string | number;
+  idempotencyKey?: string;
+  isBackground?: boolean;
+}
+
+const LONGEST_ID = 200;
+
+export const invalidRequest = (message: string): AgentfoldError => new AgentfoldError("invalid-request", message);
+
+export function checkId(name: string, id: unknown): void {
+  if (id === undefined) return;
+  const isUsable = typeof id === "string" && id.length <= LONGEST_ID && id.isWellFormed() && /^\P{Cc}+$/u.test(id);
+  if (isUsable && id !== "." && id !== "..") return;
+  throw invalidRequest(`${name} must be text of 1 to ${LONGEST_ID} characters, with no control characters.`);
+}
+
+function timeOf(startAt: Submission["startAt"]): number | undefined {
+  const time = startAt === undefined ? undefined : new Date(startAt).getTime();
+  if (Number.isNaN(time)) throw invalidRequest('startAt must be a time, such as "2030-01-31T09:00:00Z".');
+  return time;
+}
+
+/** Starts, follows and stops runs on a caller's behalf. Every surface uses this. */
+export class Runs {
+  readonly #host: Host;
+  readonly #dispatcher: Dispatcher;
+
+  constructor(host: Host, dispatcher: Dispatcher) {
+    this.#host = host;
+    this.#dispatcher = dispatcher;
+  }
+
+  /** Resolves once the run is on disk. */
+  async submit(caller: Caller, submission: Submission): Promise<RunRecord> {
+    const { input, sessionId = newId("session"), outputSchema, idempotencyKey, isBackground = false } = submission;
+    const { store, settings, limits } = this.#host;
+    if (typeof input !== "string" || (!input.trim() && !submission.files?.length)) {
+      throw invalidRequest("The message is empty. Give some text or a file.");
+    }
+    if (submission.agent !== undefined && submission.agent !== settings.name) throw notFound("agent");
+    checkId("sessionId", sessionId);
+    checkId("The idempotency key", idempotencyKey);
+    if (outputSchema !== undefined) await compileOutputSchema(outputSchema);
+    const uploads: StoredFile[] = [];
+    const files = submission.files?.length ? await this.#gatherFiles(caller, submission.files, uploads) : undefined;
+    const startAt = timeOf(submission.startAt);
+    const request = { text: input.toWellFormed(), files, outputSchema };
+    const id = newId("run");
+    const draft = { id, sessionId, caller, agent: settings.name, request, uploads, isBackground, startAt, idempotencyKey };
+    if (this.#dispatcher.isStopping) throw shuttingDown();
+    const { queuedRuns, queuedMessages } = limits;
+    const { run, lease } = await this.#dispatcher.admit(isBackground, (start) =>
+      store.runs.submit(draft, { start, queuedRuns, queuedMessages }),
+    );
+    if (submission.refine && run.id === id) this.#dispatcher.refinements.set(id, submission.refine);
+    this.#dispatcher.adopt(run.session);
+    if (!lease) this.#dispatcher.sweep();
+    return run;
+  }
+
+  /** Another user's run does not exist. */
+  async find(caller: Caller, runId: string): Promise<RunRecord> {
+    const run = await this.#host.store.runs.record(runId);
+    if (!run || !maySee(caller, run.caller)) throw notFound("run");
+    return run;
+  }
+
+  result(run: RunRecord): Promise<RunResult> {
+    return this.#resultWhen(run, () => true);
+  }
+
+  /** Resolves when the run has ended or waits for a person. */
+  settled(run: RunRecord, signal?: AbortSignal): Promise<RunResult> {
+    return this.#resultWhen(run, ({ status }) => status !== "queued" && status !== "running", signal);
+  }
+
+  /** Like `settled`, but does not sit out a start time or another run's wait for a person. */
+  answer(run: RunRecord, signal?: AbortSignal): Promise<RunResult> {
+    const isDelayed = run.startAt > Date.now();
+    const isAnswer = ({ status, isBlocked }: RunView): boolean =>
+      status === "queued" ? isDelayed || isBlocked === true : status !== "running";
+    return this.#resultWhen(run, isAnswer, signal);
+  }
+
+  events(run: RunRecord, lastEventId?: string): EventStream {
+    return streamEvents(this.#dispatcher.hub, this.#host.store.runs, run, lastEventId);
+  }
+
+  /** Resolves to the run once it has ended. Cancelling one that already has changes nothing. */
+  async cancel(run: RunRecord): Promise<RunResult> {
+    await this.#host.store.runs.post(run.id, { type: "cancelled" });
+    this.stir(run);
+    return this.settled(run);
+  }
+
+  async steer(run: RunRecord, text: string): Promise<void> {
+    if (typeof text !== "string" || !text.trim()) throw invalidRequest("The message is empty.");
+    await this.#host.store.runs.post(run.id, { type: "steered", text: text.toWellFormed() });
+    this.stir(run);
+  }
+
+  /** Makes this process notice that something was stored for the run. */
+  stir(run: RunRecord): void {
+    this.#dispatcher.adopt(run.session);
+    this.#dispatcher.hub.wake(run.session);
+    this.#dispatcher.deliver();
+  }
+
+  async #resultWhen(run: RunRecord, isReady: (view: RunView) => boolean, signal?: AbortSignal): Promise<RunResult> {
+    const watch = new RunWatch(this.#dispatcher.hub, this.#host.store.runs, run);
+    const close = (): void => watch.close();
+    signal?.addEventListener("abort", close);
+    try {
+      for (let view = await watch.next(); view; view = await watch.next()) if (isReady(view)) return resultOf(run, view);
+      throw signal?.reason;
+    } finally {
+      signal?.removeEventListener("abort", close);
+      close();
+    }
+  }
+
+  /** Adds to `uploads` the files that came with the message. */
+  async #gatherFiles(caller: Caller, given: NonNullable<Submission["files"]>, uploads: StoredFile[]): Promise<FileInfo[]> {
+    const { store, limits } = this.#host;
+    const files: FileInfo[] = [];
+    for (const item of given) {
+      if (typeof item === "object" && "data" in item) {
+        const upload = toStoredFile(item);
+        uploads.push(upload);
+        files.push(upload);
+        continue;
+      }
+      const stored = await store.files.info(typeof item === "string" ? item : item.id, ownReach(caller));
+      if (!stored) throw notFound("file");
+      files.push(stored);
+    }
+    if (files.reduce((bytes, { size }) => bytes + size, 0) > limits.requestBytes) {
+      const message = `The files of one message may hold ${limits.requestBytes} bytes together (limits.requestBytes).`;
+      throw new AgentfoldError("too-large", message);
+    }
+    return withDistinctNames(files);
+  }
+}

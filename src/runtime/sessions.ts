@@ -1,0 +1,114 @@
+import fs from "node:fs/promises";
+import { AgentfoldError } from "../core/errors.ts";
+import type { Session, SessionInfo, SessionPage } from "../core/session.ts";
+import { type Caller, ownReach, reachOf } from "./access.ts";
+import { notFound } from "./events/run-watch.ts";
+import { workspaceOf } from "./files.ts";
+import { newId } from "./ids.ts";
+import { checkId, invalidRequest } from "./runs.ts";
+import type { SessionKey, SessionRecord, Store } from "./store.ts";
+import { messagesOf } from "./transcript.ts";
+
+export interface SessionQuery {
+  /** Words that one message, or the title, must all hold. */
+  search?: string;
+  limit?: number;
+  cursor?: string;
+  /** Leaves out other users' sessions, which an admin would see. */
+  mine?: boolean;
+}
+
+const LONGEST_TITLE = 200;
+const EXPIRED_AT_ONCE = 500;
+
+const describe = ({ id, owner, title, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
+  id,
+  owner,
+  title,
+  createdAt: new Date(createdAt).toISOString(),
+  updatedAt: new Date(updatedAt).toISOString(),
+});
+
+/** Reads and changes stored sessions. It needs no model and no tools. */
+export class Sessions {
+  readonly #store: Store;
+  readonly #dataFolder: string;
+  readonly #onDeleted: (session: SessionKey) => void;
+
+  constructor(store: Store, dataFolder: string, onDeleted: (session: SessionKey) => void = () => {}) {
+    this.#store = store;
+    this.#dataFolder = dataFolder;
+    this.#onDeleted = onDeleted;
+  }
+
+  async list(caller: Caller, { search, limit = 50, cursor, mine }: SessionQuery = {}): Promise<SessionPage> {
+    if (cursor !== undefined && !/^\d{1,15}\.\d{1,15}$/.test(cursor)) throw invalidRequest("The cursor is not valid.");
+    const [updatedAt = 0, key = 0] = cursor?.split(".").map(Number) ?? [];
+    const found = await this.#store.sessions.list({
+      reach: mine ? ownReach(caller) : reachOf(caller),
+      search: search?.trim() || undefined,
+      before: cursor ? { updatedAt, key } : undefined,
+      limit: limit + 1,
+    });
+    const last = found.length > limit ? found[limit - 1] : undefined;
+    return { sessions: found.slice(0, limit).map(describe), ...(last && { next: `${last.updatedAt}.${last.key}` }) };
+  }
+
+  /** The caller's own session of that id, or else the only one that the caller can see. */
+  async find(caller: Caller, id: string, owner?: string): Promise<SessionRecord> {
+    const visible = await this.#store.sessions.find(id, reachOf(caller));
+    const named = visible.find((session) => session.owner === (owner ?? caller.owner));
+    if (named) return named;
+    if (owner !== undefined || !visible[0]) throw notFound("session");
+    if (visible.length === 1) return visible[0];
+    throw new AgentfoldError("ambiguous-session", "Several users have a session with this id. Name its owner too.");
+  }
+
+  async read(session: SessionRecord): Promise<Session> {
+    return { ...describe(session), messages: messagesOf(await this.#store.runs.entries(session.key, 0)) };
+  }
+
+  async rename(session: SessionRecord, newTitle: string): Promise<SessionInfo> {
+    const title = newTitle.toWellFormed().replace(/[\s\p{Cc}]+/gu, " ").trim();
+    if (!title || title.length > LONGEST_TITLE) throw invalidRequest(`A title has 1 to ${LONGEST_TITLE} characters.`);
+    await this.#store.sessions.rename(session.key, title);
+    return describe({ ...session, title });
+  }
+
+  /** A new session of the caller's that holds the turns up to and including `runId`, or all that have ended. */
+  async fork(
+    caller: Caller,
+    source: SessionRecord,
+    { runId, sessionId = newId("session") }: { runId?: string; sessionId?: string } = {},
+  ): Promise<SessionInfo> {
+    checkId("sessionId", sessionId);
+    const log = await this.#store.runs.entries(source.key, 0);
+    const start = log.findIndex(({ entry }) => entry.type === "run.started" && entry.runId === runId);
+    if (runId !== undefined && start < 0) throw notFound("turn in this session");
+    const ends = log.slice(Math.max(start, 0)).filter(({ entry }) => entry.type === "run.ended");
+    const end = ends.at(runId === undefined ? -1 : 0);
+    if (!end) throw new AgentfoldError("run-not-ended", "A session can be forked only from a turn that has ended.");
+    const fork = await this.#store.sessions.fork(source, end.position, sessionId, caller);
+    const [from, to] = [source, fork].map(({ key }) => workspaceOf(this.#dataFolder, key)) as [string, string];
+    await fs.cp(from, to, { recursive: true, verbatimSymlinks: true }).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "ENOENT") throw error;
+    });
+    return describe(fork);
+  }
+
+  async delete(sessions: SessionKey[]): Promise<void> {
+    const removeWorkspaces = async (): Promise<void> => {
+      for (const key of sessions) await fs.rm(workspaceOf(this.#dataFolder, key), { recursive: true, force: true });
+    };
+    // Before, so that a crash leaves no files without a session; after, for what a running tool wrote meanwhile.
+    await removeWorkspaces();
+    await this.#store.sessions.delete(sessions);
+    for (const key of sessions) this.#onDeleted(key);
+    await removeWorkspaces();
+  }
+
+  async deleteIdleSince(time: number): Promise<void> {
+    const idle = await this.#store.sessions.idleSince(time, EXPIRED_AT_ONCE);
+    if (idle.length) await this.delete(idle);
+  }
+}

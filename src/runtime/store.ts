@@ -1,0 +1,207 @@
+// Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
+import type { FileInfo, RunStatus, Usage } from "../core/run.ts";
+import type { Limits } from "../core/settings.ts";
+import type { Caller, Reach } from "./access.ts";
+import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";
+
+/** The store's own number for a session. It is never used twice. */
+export type SessionKey = number;
+
+export interface NewRun {
+  id: string;
+  sessionId: string;
+  caller: Caller;
+  agent: string;
+  parent?: string;
+  request: RunRequest;
+  /** Uploads that came with the request. They are listed in `request.files` too. */
+  uploads: StoredFile[];
+  isBackground: boolean;
+  startAt?: number;
+  idempotencyKey?: string;
+}
+
+export interface RunRecord {
+  id: string;
+  session: SessionKey;
+  sessionId: string;
+  caller: Caller;
+  status: RunStatus;
+  startAt: number;
+}
+
+export interface StoredRun extends RunRecord {
+  entries: Logged[];
+  /** Decisions that are stored and not yet logged. */
+  undrained: InboxEntry[];
+  /** Whether an earlier run of the session waits for a person. */
+  isBlocked: boolean;
+}
+
+export interface InboxItem {
+  id: number;
+  session: SessionKey;
+  entry: InboxEntry;
+}
+
+/** The right to append to one session. */
+export interface Lease {
+  session: SessionKey;
+  epoch: number;
+  /** The run to carry on. Its `run.started` is already logged. */
+  run: RunRecord;
+  /** Set when the run has only just started, which saves reading it back. */
+  started?: Logged;
+  inbox: InboxItem[];
+  isBackground: boolean;
+  /** How many holders have died since the log last grew. */
+  crashes: number;
+}
+
+export interface Commit {
+  entries: Logged[];
+  /** Inbox items that `entries` account for. */
+  drained: number[];
+  durable: boolean;
+  /** `run.waiting` or `run.ended`. It is appended, and the lease given up, only if the inbox is empty. */
+  closing?: Logged;
+}
+
+export interface Committed {
+  inbox: InboxItem[];
+  isClosed: boolean;
+  /** Whether the session has work that a claim can take now. */
+  hasMore: boolean;
+}
+
+/** A session whose holders died this often runs alone, so that one more death is known to be its fault. */
+export const SUSPECT_CRASHES = 5;
+
+export interface Claim {
+  kind: "interactive" | "background" | "suspect";
+  limit: number;
+  only?: SessionKey[];
+}
+
+export interface StoredApproval {
+  id: string;
+  run: RunRecord;
+  tool: string;
+  arguments: Record<string, unknown>;
+  deciders: Deciders;
+  isPending: boolean;
+  requestedAt: number;
+  expiresAt: number;
+}
+
+export interface SessionRecord {
+  key: SessionKey;
+  id: string;
+  owner: string;
+  title: string;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export interface StoredFile extends FileInfo {
+  data: Uint8Array;
+}
+
+export interface TokenRecord {
+  name: string;
+  roles: string[];
+  tenant?: string;
+  createdAt: number;
+  expiresAt?: number;
+  revokedAt?: number;
+}
+
+export interface Spending {
+  tokens: number;
+  cost: number;
+}
+
+export interface RunStore {
+  /** Durable. With `start`, a run that need not wait comes back started, under a lease. */
+  submit(
+    run: NewRun,
+    options: { start: boolean } & Pick<Limits, "queuedRuns" | "queuedMessages">,
+  ): Promise<{ run: RunRecord; lease?: Lease }>;
+  /** Takes sessions that have due work, and starts their next run if none is open. */
+  claim(claim: Claim): Promise<Lease[]>;
+  /** Throws `lease-lost` if the epoch has moved on. */
+  commit(lease: Lease, commit: Commit): Promise<Committed>;
+  /** Gives up a lease and leaves its run for any process to carry on. `asCrash` counts against the run. */
+  release(lease: Lease, asCrash: boolean): Promise<void>;
+  /** Frees the sessions of processes that have died. Resolves to whether a suspect is waiting. */
+  reap(only?: SessionKey[]): Promise<boolean>;
+  /** Durable. Cancelling a queued run ends it at once. Throws `run-ended` or `run-not-started`. */
+  post(runId: string, entry: Extract<InboxEntry, { type: "steered" | "cancelled" }>): Promise<void>;
+  /** The inboxes of all sessions that this process holds. */
+  inbox(): Promise<InboxItem[]>;
+  record(runId: string): Promise<RunRecord | undefined>;
+  read(runId: string): Promise<StoredRun | undefined>;
+  entries(session: SessionKey, after: number): Promise<Logged[]>;
+  /** For the current UTC day. */
+  spending(owner: string): Promise<{ byOwner: Spending; byAll: Spending }>;
+}
+
+export interface ApprovalStore {
+  get(id: string): Promise<StoredApproval | undefined>;
+  /** Oldest first. */
+  pending(filter: { keys: string[]; owner: string; after?: string; limit: number }): Promise<StoredApproval[]>;
+  /** Durable. Resolves to false if the approval is no longer pending. */
+  decide(decision: ApprovalDecided): Promise<boolean>;
+}
+
+export interface SessionStore {
+  find(id: string, reach: Reach): Promise<SessionRecord[]>;
+  /** Most recently used first. */
+  list(filter: {
+    reach: Reach;
+    search?: string;
+    before?: Pick<SessionRecord, "updatedAt" | "key">;
+    limit: number;
+  }): Promise<SessionRecord[]>;
+  rename(session: SessionKey, title: string): Promise<void>;
+  /** Copies the log up to `position`, with its files, to a new session of `caller`. Throws `session-exists`. */
+  fork(source: SessionRecord, position: number, id: string, caller: Caller): Promise<SessionRecord>;
+  /** Durable. Leaves no trace of the sessions in the store's files. */
+  delete(sessions: SessionKey[]): Promise<void>;
+  /** Sessions with no unfinished run that were last used before `time`. */
+  idleSince(time: number, limit: number): Promise<SessionKey[]>;
+}
+
+export interface FileStore {
+  put(file: StoredFile, caller: Caller, session?: SessionKey): Promise<void>;
+  info(id: string, reach: Reach): Promise<FileInfo | undefined>;
+  data(id: string): Promise<Uint8Array | undefined>;
+}
+
+export interface TokenStore {
+  /** Durable. Throws `token-exists` while another token of that name is valid. */
+  create(token: TokenRecord, hash: string): Promise<void>;
+  /** Only a token that is valid now. */
+  find(hash: string): Promise<TokenRecord | undefined>;
+  list(): Promise<TokenRecord[]>;
+  /** Durable. Resolves to whether there was one to revoke. */
+  revoke(name: string): Promise<boolean>;
+  everIssued(): Promise<boolean>;
+}
+
+export interface Store {
+  runs: RunStore;
+  approvals: ApprovalStore;
+  sessions: SessionStore;
+  files: FileStore;
+  tokens: TokenStore;
+  /** Calls back after another process has written, with the sessions whose runs may have moved. */
+  watch(listener: (sessions: SessionKey[] | "all") => void): void;
+  /** Housekeeping that can wait, such as indexing. Call it about once a second. */
+  tidy(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outputTokens;
+
+export const startEntry = (runId: string, request: RunRequest): Entry => ({ type: "run.started", runId, ...request });

@@ -1,0 +1,71 @@
+import fs from "node:fs";
+import path from "node:path";
+import { AgentfoldError } from "../../core/errors.ts";
+import type { Log } from "../../core/run.ts";
+import type { User } from "../../core/user.ts";
+import { LOCAL } from "../access.ts";
+import { toStoredFile, writeToWorkspace } from "../files.ts";
+import { newId } from "../ids.ts";
+import type { Secrets } from "../secrets.ts";
+import { Invocation } from "./invoke.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+export interface CallOptions {
+  /** Defaults to the local user, who has every role. */
+  user?: User;
+  services?: unknown;
+  signal?: AbortSignal;
+  onProgress?(message: string): void;
+}
+
+export interface CallSetting {
+  toolbox: Toolbox;
+  secrets: Secrets;
+  log: Log;
+  dataFolder: string;
+  timeoutMs: number;
+}
+
+/** Calls a tool with no model and no run. The caller is the developer's own code, so no approval is asked. */
+export async function callDirectly(
+  { toolbox, secrets, log, dataFolder, timeoutMs }: CallSetting,
+  name: string,
+  given: unknown,
+  { user = LOCAL.user, services, signal, onProgress = () => {} }: CallOptions,
+): Promise<unknown> {
+  const tool = toolbox.find(name, user);
+  if (!tool) throw new AgentfoldError("unknown-tool", toolbox.describeUnknown(name, user));
+  const reader = await tool.reader();
+  const read = reader.read(given);
+  if (read.problem !== undefined) {
+    throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${name}: ${read.problem}.`);
+  }
+  const folder = path.join(dataFolder, "workspaces", "direct");
+  const invocation = new Invocation({
+    user,
+    services,
+    secrets,
+    log,
+    sessionId: "direct",
+    runId: newId("run"),
+    callId: newId("call"),
+    progress: onProgress,
+    workspace: () => {
+      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      return folder;
+    },
+    attach: async (attachment) => {
+      const { data, ...info } = toStoredFile(attachment);
+      onProgress(`Attached ${await writeToWorkspace(folder, info.name, data)}`);
+      return info;
+    },
+  });
+  const cancel = (): void => invocation.interrupt("cancelled", "The call was cancelled.");
+  if (signal?.aborted) cancel();
+  signal?.addEventListener("abort", cancel);
+  try {
+    return await invocation.run(tool, reader.revive(read.arguments), timeoutMs);
+  } finally {
+    signal?.removeEventListener("abort", cancel);
+  }
+}

@@ -1,0 +1,110 @@
+import { formatDuration, timerDelay } from "../../core/duration.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import type { Attachment, FileInfo, Log } from "../../core/run.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
+import type { User } from "../../core/user.ts";
+import { withFields } from "../logger.ts";
+import type { Secrets } from "../secrets.ts";
+import { toJson } from "../to-json.ts";
+import type { Arguments } from "./argument-reader.ts";
+import type { Tool } from "./tool.ts";
+
+/** The surroundings of one call. */
+export interface CallScope extends Pick<ToolContext, "sessionId" | "runId" | "callId" | "approval" | "services"> {
+  user: User;
+  log: Log;
+  secrets: Secrets;
+  workspace(): string;
+  attach(attachment: Attachment): Promise<FileInfo>;
+  progress(message: string): void;
+}
+
+/** The call was given up on while it may still be running. */
+export class Interrupted extends AgentfoldError {}
+
+const isGenerator = (value: unknown): value is AsyncGenerator<unknown, unknown> =>
+  /Generator\]$/.test(Object.prototype.toString.call(value));
+
+/** One call of a tool's own code, which can be interrupted without waiting for it. */
+export class Invocation {
+  readonly context: ToolContext;
+  #controller: AbortController | undefined;
+  #interruption: Interrupted | undefined;
+  #reject: ((reason: Interrupted) => void) | undefined;
+
+  constructor(scope: CallScope) {
+    const signal = (): AbortSignal => {
+      this.#controller ??= new AbortController();
+      if (this.#interruption) this.#controller.abort(this.#interruption);
+      return this.#controller.signal;
+    };
+    const { sessionId, runId, callId, approval, services, attach, progress } = scope;
+    let user: User | undefined;
+    // Getters, because most tools use none of these and each has a price.
+    this.context = {
+      sessionId,
+      runId,
+      callId,
+      approval,
+      services,
+      attach,
+      progress,
+      secret: (name) => scope.secrets.get(name),
+      get user(): User {
+        // A copy, so that a tool cannot change whom the run acts for.
+        return (user ??= toJson(scope.user) as User);
+      },
+      get signal(): AbortSignal {
+        return signal();
+      },
+      get workspace(): string {
+        return scope.workspace();
+      },
+      get log(): Log {
+        return withFields(scope.log, { runId, callId });
+      },
+    };
+  }
+
+  interrupt(code: string, message: string): void {
+    this.#interruption ??= new Interrupted(code, message);
+    this.#reject?.(this.#interruption);
+    this.#controller?.abort(this.#interruption);
+  }
+
+  /** Settles with `work`, or rejects with `Interrupted` as soon as the time is up or `interrupt` is called. */
+  async within<Value>(timeoutMs: number, work: () => Value | Promise<Value>): Promise<Value> {
+    if (this.#interruption) throw this.#interruption;
+    const timeOut = (): void => this.interrupt("tool-timeout", `The call timed out after ${formatDuration(timeoutMs)}.`);
+    const timer = setTimeout(timeOut, timerDelay(timeoutMs));
+    try {
+      return await new Promise<Value>((resolve, reject) => {
+        this.#reject = reject;
+        Promise.resolve(work()).then(resolve, reject);
+      });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Resolves to the function's own value. `args` are already revived. */
+  run(tool: Tool, args: Arguments, defaultTimeoutMs: number): Promise<unknown> {
+    return this.within(tool.timeoutMs ?? defaultTimeoutMs, async () => {
+      const value = await tool.execute(args, this.context);
+      return isGenerator(value) ? this.#drain(value) : value;
+    });
+  }
+
+  async #drain(generator: AsyncGenerator<unknown, unknown>): Promise<unknown> {
+    let last: unknown;
+    while (!this.#interruption) {
+      const { done, value } = await generator.next();
+      if (done) return value === undefined ? last : value;
+      last = value;
+      this.context.progress(typeof value === "string" ? value : JSON.stringify(toJson(value)));
+      // A generator that never awaits would otherwise starve its own timeout.
+      await new Promise(setImmediate);
+    }
+    return generator.return(undefined);
+  }
+}

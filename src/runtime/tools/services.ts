@@ -1,0 +1,33 @@
+import type { CompiledTools } from "../../core/definition.ts";
+import { isRecord } from "../../core/json-schema.ts";
+import { whileLoading } from "./tool.ts";
+
+export interface Services {
+  value: unknown;
+  dispose(): Promise<void>;
+}
+
+const disposerOf = (value: unknown): unknown =>
+  isRecord(value) &&
+  [Symbol.asyncDispose, Symbol.dispose, "dispose", "close"]
+    .map((key) => Reflect.get(value, key))
+    .find((member) => typeof member === "function");
+
+async function dispose(value: unknown, withMembers: boolean): Promise<void> {
+  const disposer = disposerOf(value);
+  if (typeof disposer === "function") await disposer.call(value);
+  else if (withMembers && isRecord(value)) {
+    for (const member of Object.values(value).reverse()) await dispose(member, false);
+  }
+}
+
+/** Services that the host app lends stay the host's to dispose of. */
+export async function startServices({ servicesFile, modules }: CompiledTools, lent?: unknown): Promise<Services> {
+  if (lent !== undefined || !servicesFile) return { value: lent, dispose: async () => {} };
+  const value = await whileLoading(servicesFile, async () => {
+    const made = (await modules[servicesFile]?.())?.default;
+    if (made === undefined) throw new Error("it has no default export. Export a function that makes the services.");
+    return typeof made === "function" ? made() : made;
+  });
+  return { value, dispose: () => dispose(value, true) };
+}

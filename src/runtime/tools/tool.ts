@@ -1,0 +1,87 @@
+import equal from "ajv/dist/runtime/equal.js";
+import ucs2length from "ajv/dist/runtime/ucs2length.js";
+import { fullFormats } from "ajv-formats/dist/formats.js";
+import { type ApprovalPredicate, approvalOf } from "../../core/annotation.ts";
+import type { Binding, CompiledTool, CompiledTools, ToolInfo, ToolPolicy } from "../../core/definition.ts";
+import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
+import { ArgumentReader, type Arguments } from "./argument-reader.ts";
+
+export interface Tool extends Omit<ToolPolicy, "approval"> {
+  info: ToolInfo;
+  approval: boolean | ApprovalPredicate;
+  computedDefaults?: string[];
+  reader(): Promise<ArgumentReader> | ArgumentReader;
+  execute(args: Arguments, context: ToolContext): unknown;
+}
+
+type Callable = (...parameters: unknown[]) => unknown;
+
+// What the validators that Ajv generated ask for. These are CommonJS modules, imported whole.
+const VALIDATOR_IMPORTS: Record<string, unknown> = {
+  "ajv/dist/runtime/equal": equal,
+  "ajv/dist/runtime/ucs2length": ucs2length,
+  formats: fullFormats,
+};
+
+function bind(bindings: Binding[], args: Arguments, context: ToolContext): unknown[] {
+  const has = (name: string): boolean => Object.hasOwn(args, name);
+  return bindings.flatMap((binding): unknown[] => {
+    switch (binding.from) {
+      case "context":
+        return [context];
+      case "all":
+        return [args];
+      case "argument":
+        return [has(binding.name) ? args[binding.name] : undefined];
+      case "rest":
+        return has(binding.name) ? (args[binding.name] as unknown[]) : [];
+      default:
+        return [Object.fromEntries(binding.names.filter(has).map((name) => [name, args[name]]))];
+    }
+  });
+}
+
+function toTool(definition: CompiledTool, owner: unknown, method: Callable): Tool {
+  const { name, description, inputSchema, file, line, bindings, natives, checks, approval = false } = definition;
+  let reader: ArgumentReader | undefined;
+  return {
+    ...definition,
+    info: { name, description, inputSchema, file, line },
+    // If another decorator has hidden the predicate, every call asks.
+    approval: approval === "decorator" ? (approvalOf(method) ?? true) : approval,
+    reader: () =>
+      (reader ??= new ArgumentReader(
+        inputSchema,
+        checks((id) => VALIDATOR_IMPORTS[id]),
+        natives,
+      )),
+    execute: (args, context) => method.apply(owner, bind(bindings, args, context)),
+  };
+}
+
+/** Runs the user's code that `load` stands for, and names `file` if it throws. */
+export async function whileLoading<Value>(file: string, load: () => Promise<Value>): Promise<Value> {
+  try {
+    return await load();
+  } catch (cause) {
+    throw new AgentfoldError("load-failed", `${file} failed to load: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Imports the tool files and constructs each class once. */
+export async function loadTools({ tools, modules }: CompiledTools): Promise<Tool[]> {
+  const instances = new Map<unknown, object>();
+  const loaded: Tool[] = [];
+  for (const definition of tools) {
+    const { exportName, method, isStatic } = definition.target;
+    await whileLoading(definition.file, async () => {
+      const exported = (await modules[definition.file]?.())?.[exportName];
+      if (method === undefined) return loaded.push(toTool(definition, undefined, exported as Callable));
+      if (!isStatic && !instances.has(exported)) instances.set(exported, new (exported as new () => object)());
+      const owner = (isStatic ? exported : instances.get(exported)) as object;
+      return loaded.push(toTool(definition, owner, Reflect.get(owner, method)));
+    });
+  }
+  return loaded;
+}

@@ -1,0 +1,105 @@
+import type { AIToolOptions } from "../../core/annotation.ts";
+import { TOOL_NAME, TOOL_NAME_RULE, type ToolInfo } from "../../core/definition.ts";
+import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import type { JsonSchema } from "../../core/json-schema.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
+import type { User } from "../../core/user.ts";
+import { hasAnyRole } from "../access.ts";
+import { ArgumentReader } from "./argument-reader.ts";
+import type { Tool } from "./tool.ts";
+
+/** A tool made in code, for which no types can be read. */
+export interface HandmadeTool extends AIToolOptions {
+  name: string;
+  description: string;
+  inputSchema?: JsonSchema;
+  // biome-ignore lint/suspicious/noExplicitAny: the arguments are whatever inputSchema says
+  execute(args: any, context: ToolContext): unknown;
+}
+
+export function handmade(tool: HandmadeTool): Tool {
+  const { name, description, inputSchema = { type: "object", properties: {} }, timeout, approvers, roles } = tool;
+  const refuse = (problem: string): never => {
+    throw new AgentfoldError("invalid-tool", `The tool "${name}" ${problem}.`);
+  };
+  if (typeof name !== "string" || !TOOL_NAME.test(name)) refuse(`needs a name of ${TOOL_NAME_RULE}`);
+  if (typeof tool.execute !== "function") refuse("needs an execute function");
+  let reader: Promise<ArgumentReader> | undefined;
+  const compile = async (): Promise<ArgumentReader> => {
+    const { compileChecks } = await import("../../core/schema-compiler.ts");
+    return new ArgumentReader(inputSchema, compileChecks(inputSchema));
+  };
+  return {
+    info: { name, description, inputSchema },
+    approval: tool.approval ?? approvers !== undefined,
+    approvers: approvers && [...approvers],
+    roles: roles && [...roles],
+    idempotent: tool.idempotent,
+    timeoutMs:
+      typeof timeout === "string" ? (parseDuration(timeout) ?? refuse(`needs as timeout ${DURATION_RULE}`)) : timeout,
+    reader: () => (reader ??= compile()),
+    execute: (args, context) => tool.execute(args, context),
+  };
+}
+
+/** Tools by name. */
+export class Toolbox {
+  readonly #tools = new Map<string, Tool>();
+  readonly #offers = new Map<string, ToolInfo[]>();
+  #gatingRoles: string[] | undefined;
+
+  /** Adds all of the tools or, if a name is taken, none. */
+  add(tools: Tool[]): void {
+    for (const { info } of tools) {
+      const holder = this.#tools.get(info.name)?.info;
+      if (!holder) continue;
+      const places = [holder, info].map(({ file }) => file ?? "register()").join(" and ");
+      throw new AgentfoldError("duplicate-name", `Two tools are named "${info.name}": in ${places}. Rename one.`);
+    }
+    for (const tool of tools) this.#tools.set(tool.info.name, tool);
+    this.#changed();
+  }
+
+  remove(name: string): boolean {
+    this.#changed();
+    return this.#tools.delete(name);
+  }
+
+  all(): Tool[] {
+    return [...this.#tools.values()];
+  }
+
+  get(name: string): Tool | undefined {
+    return this.#tools.get(name);
+  }
+
+  /** A tool whose roles the user lacks does not exist for them. */
+  find(name: string, user: User): Tool | undefined {
+    const tool = this.#tools.get(name);
+    return tool?.roles && !hasAnyRole(user, tool.roles) ? undefined : tool;
+  }
+
+  /** The same array for all users with the same access, so that models can cache its wire form. */
+  offeredTo(user: User): ToolInfo[] {
+    this.#gatingRoles ??= [...new Set(this.all().flatMap((tool) => tool.roles ?? []))];
+    const access = this.#gatingRoles.map((role) => Number(hasAnyRole(user, [role]))).join("");
+    let offer = this.#offers.get(access);
+    if (!offer) {
+      offer = this.all().flatMap(({ info }) => (this.find(info.name, user) ? [info] : []));
+      this.#offers.set(access, offer);
+    }
+    return offer;
+  }
+
+  describeUnknown(name: string, user: User): string {
+    const names = this.offeredTo(user).map((tool) => tool.name);
+    return `There is no tool named "${name}".${didYouMean(name, names)}`;
+  }
+
+  #changed(): void {
+    this.#offers.clear();
+    this.#gatingRoles = undefined;
+  }
+}

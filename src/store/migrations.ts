@@ -1,0 +1,111 @@
+/** Entry N takes a store from format N to N + 1. A released entry never changes: add another. */
+export const MIGRATIONS: string[] = [
+  `
+  CREATE TABLE sessions (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    tenant TEXT,
+    title TEXT NOT NULL,
+    is_title_indexed INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    open_run TEXT,
+    holder TEXT,
+    epoch INTEGER NOT NULL DEFAULT 0,
+    crashes INTEGER NOT NULL DEFAULT 0,
+    wake_at INTEGER,
+    is_background INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (id, owner)
+  );
+  CREATE INDEX sessions_by_use ON sessions (updated_at);
+  CREATE INDEX sessions_by_owner ON sessions (owner, updated_at);
+  CREATE INDEX sessions_by_tenant ON sessions (tenant, updated_at) WHERE tenant IS NOT NULL;
+  CREATE INDEX sessions_held ON sessions (holder) WHERE holder IS NOT NULL;
+  CREATE INDEX sessions_due ON sessions (is_background, wake_at) WHERE wake_at IS NOT NULL;
+  CREATE INDEX sessions_crashed ON sessions (crashes) WHERE crashes > 0;
+
+  CREATE TABLE runs (
+    id TEXT NOT NULL UNIQUE,
+    session INTEGER NOT NULL,
+    agent TEXT NOT NULL,
+    parent TEXT,
+    owner TEXT NOT NULL,
+    caller TEXT NOT NULL,
+    status TEXT NOT NULL,
+    request TEXT,
+    idempotency_key TEXT,
+    is_background INTEGER NOT NULL,
+    start_at INTEGER NOT NULL,
+    first_position INTEGER,
+    last_position INTEGER
+  );
+  CREATE INDEX runs_by_session ON runs (session);
+  CREATE INDEX runs_queued ON runs (session, start_at) WHERE request IS NOT NULL;
+  CREATE UNIQUE INDEX runs_by_key ON runs (owner, idempotency_key) WHERE idempotency_key IS NOT NULL;
+
+  CREATE TABLE log (
+    id INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    entry TEXT NOT NULL,
+    UNIQUE (session, position)
+  );
+
+  CREATE TABLE inbox (id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL, entry TEXT NOT NULL);
+  CREATE INDEX inbox_by_session ON inbox (session);
+
+  CREATE TABLE waits (
+    id TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    session INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    is_pending INTEGER NOT NULL,
+    deciders TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    details TEXT NOT NULL
+  );
+  CREATE INDEX waits_by_session ON waits (session, is_pending);
+  CREATE INDEX waits_pending ON waits (id) WHERE is_pending = 1;
+
+  CREATE TABLE files (
+    id TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    tenant TEXT,
+    name TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    data BLOB NOT NULL
+  );
+  CREATE TABLE session_files (session INTEGER NOT NULL, file TEXT NOT NULL, PRIMARY KEY (session, file)) WITHOUT ROWID;
+  CREATE INDEX session_files_by_file ON session_files (file);
+  CREATE TABLE unused_uploads (file TEXT PRIMARY KEY, created_at INTEGER NOT NULL) WITHOUT ROWID;
+
+  CREATE TABLE tokens (
+    hash TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    roles TEXT NOT NULL,
+    tenant TEXT,
+    created_at INTEGER NOT NULL,
+    expires_at INTEGER,
+    revoked_at INTEGER
+  );
+
+  CREATE TABLE spending (
+    day INTEGER NOT NULL,
+    owner TEXT NOT NULL,
+    tokens INTEGER NOT NULL,
+    cost REAL NOT NULL,
+    PRIMARY KEY (day, owner)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE counters (queued INTEGER NOT NULL, indexed INTEGER NOT NULL, removals INTEGER NOT NULL);
+  INSERT INTO counters VALUES (0, 0, 0);
+
+  CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='porter unicode61 remove_diacritics 2');
+  INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
+  `,
+];

@@ -1,0 +1,92 @@
+// Queries that several parts of the store share.
+import type { RunStatus } from "../core/run.ts";
+import type { Reach } from "../runtime/access.ts";
+import type { InboxEntry, Logged } from "../runtime/log-entry.ts";
+import type { InboxItem, RunRecord, SessionKey } from "../runtime/store.ts";
+import type { Database } from "./database.ts";
+
+export interface RunRow {
+  id: string;
+  session: SessionKey;
+  session_id: string;
+  caller: string;
+  status: RunStatus;
+  start_at: number;
+  first_position: number | null;
+  last_position: number | null;
+  open_run: string | null;
+}
+
+const RUN_ROWS = `SELECT r.id, r.session, s.id AS session_id, r.caller, r.status, r.start_at, r.first_position,
+  r.last_position, s.open_run FROM runs r JOIN sessions s ON s.key = r.session`;
+const RUN_BY_ID = `${RUN_ROWS} WHERE r.id = ?`;
+export const RUN_BY_KEY = `${RUN_ROWS} WHERE r.owner = ? AND r.idempotency_key = ?`;
+
+export const runRow = (db: Database, id: string): RunRow | undefined => db.get<RunRow>(RUN_BY_ID, id);
+
+export const toRunRecord = (row: RunRow): RunRecord => ({
+  id: row.id,
+  session: row.session,
+  sessionId: row.session_id,
+  caller: JSON.parse(row.caller),
+  status: row.status,
+  startAt: row.start_at,
+});
+
+export function readLog(db: Database, session: SessionKey, first: number, last: number | null): Logged[] {
+  return db
+    .all<{ position: number; at: number; entry: string }>(
+      "SELECT position, at, entry FROM log WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
+      session,
+      first,
+      last ?? Number.MAX_SAFE_INTEGER,
+    )
+    .map(({ position, at, entry }) => ({ position, at, entry: JSON.parse(entry) }));
+}
+
+export function appendToLog(db: Database, session: SessionKey, { position, at, entry }: Logged): void {
+  const sql = "INSERT INTO log (session, position, at, type, entry) VALUES (?, ?, ?, ?, ?)";
+  db.run(sql, session, position, at, entry.type, JSON.stringify(entry));
+}
+
+export const toInboxItem = (row: { id: number; session: SessionKey; entry: string }): InboxItem => ({
+  id: row.id,
+  session: row.session,
+  entry: JSON.parse(row.entry),
+});
+
+export const readInbox = (db: Database, session: SessionKey): InboxItem[] =>
+  db.all<never>("SELECT id, session, entry FROM inbox WHERE session = ? ORDER BY id", session).map(toInboxItem);
+
+/** Leaves an entry for the session's holder, or for whoever claims it next. */
+export function postToInbox(db: Database, run: RunRow, entry: InboxEntry): void {
+  db.run("INSERT INTO inbox (session, entry) VALUES (?, ?)", run.session, JSON.stringify(entry));
+  // A message alone does not end a wait for approval.
+  if (entry.type === "steered") return;
+  db.run("UPDATE runs SET status = 'running' WHERE id = ?", run.id);
+  db.run("UPDATE sessions SET wake_at = ? WHERE key = ? AND holder IS NULL", Date.now(), run.session);
+}
+
+/** Sets when a session with no open run next has work, and returns that time. */
+export function scheduleQueue(db: Database, session: SessionKey): number | undefined {
+  const next = db.get<{ start_at: number | null; is_background: number | null }>(
+    "SELECT min(start_at) AS start_at, min(is_background) AS is_background FROM runs INDEXED BY runs_queued WHERE session = ? AND request IS NOT NULL",
+    session,
+  );
+  const startAt = next?.start_at ?? null;
+  db.run(
+    "UPDATE sessions SET wake_at = ?1, is_background = ?2 WHERE key = ?3 AND open_run IS NULL AND (wake_at IS NOT ?1 OR ?1 IS NOT NULL)",
+    startAt,
+    next?.is_background ?? 0,
+    session,
+  );
+  return startAt ?? undefined;
+}
+
+/** A condition on a table with `owner` and `tenant` columns, and its values. */
+export function withinReach(reach: Reach): [string, ...string[]] {
+  if (reach.of === "all") return ["TRUE"];
+  return reach.of === "owner" ? ["owner = ?", reach.owner] : ["tenant = ?", reach.tenant];
+}
+
+export const today = (): number => Math.floor(Date.now() / 86_400_000);

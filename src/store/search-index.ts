@@ -1,0 +1,58 @@
+// The full-text index follows the log from a distance, so that no turn waits for it. It stores no text of its own.
+// Its rows are log ids, or negated session keys for titles.
+import { type Entry, textOf } from "../runtime/log-entry.ts";
+import type { SessionKey } from "../runtime/store.ts";
+import type { Database } from "./database.ts";
+
+const ROWS_AT_ONCE = 5000;
+const SAID = "type IN ('run.started', 'steered', 'step')";
+const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Hangul}]/gu;
+
+/** Scripts without spaces are indexed by character and searched as phrases. Changing this needs a migration. */
+const spaced = (text: string): string => text.replaceAll("\0", " ").replace(UNSPACED_SCRIPT, " $& ");
+
+function textOfRow({ entry: json }: { entry: string }): string {
+  const entry = JSON.parse(json) as Extract<Entry, { type: "run.started" | "steered" | "step" }>;
+  return entry.type === "step" ? textOf(entry.parts) : entry.text;
+}
+
+export function addText(db: Database, row: number, text: string): void {
+  if (text) db.run("INSERT INTO search (rowid, text) VALUES (CAST(? AS INTEGER), ?)", row, spaced(text));
+}
+
+export function removeText(db: Database, row: number, text: string): void {
+  if (text) db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', CAST(? AS INTEGER), ?)", row, spaced(text));
+}
+
+function backlog(db: Database): { indexed: number; last: number } {
+  const sql = "SELECT indexed, coalesce((SELECT max(id) FROM log), 0) AS last FROM counters";
+  return db.get(sql) as { indexed: number; last: number };
+}
+
+export async function catchUp(db: Database): Promise<void> {
+  const { last: target } = backlog(db);
+  for (let { indexed, last } = backlog(db); indexed < Math.min(target, last); { indexed, last } = backlog(db)) {
+    await db.write(false, () => {
+      const { indexed: from, last: end } = backlog(db);
+      const to = Math.min(from + ROWS_AT_ONCE, end);
+      const sql = `SELECT id, entry FROM log WHERE id > ? AND id <= ? AND ${SAID}`;
+      for (const row of db.all<{ id: number; entry: string }>(sql, from, to)) addText(db, row.id, textOfRow(row));
+      db.run("UPDATE counters SET indexed = ?", to);
+    });
+  }
+}
+
+export function removeMessages(db: Database, session: SessionKey): void {
+  const sql = `SELECT id, entry FROM log WHERE session = ? AND +id <= (SELECT indexed FROM counters) AND ${SAID}`;
+  for (const row of db.all<{ id: number; entry: string }>(sql, session)) removeText(db, row.id, textOfRow(row));
+}
+
+/** Every word is quoted, so nothing that a user types is query syntax. */
+export const toQuery = (search: string): string =>
+  search
+    .split(/\s+/)
+    .map((word) => `"${spaced(word).replaceAll('"', '""')}"`)
+    .join(" ");
+
+export const MATCHING_SESSIONS = `SELECT coalesce(log.session, -search.rowid) FROM search
+  LEFT JOIN log ON log.id = search.rowid WHERE search MATCH ?`;

@@ -1,0 +1,47 @@
+import { AgentfoldError } from "../core/errors.ts";
+import type { TokenRecord, TokenStore } from "../runtime/store.ts";
+import type { Database } from "./database.ts";
+
+interface TokenRow {
+  name: string;
+  roles: string;
+  tenant: string | null;
+  created_at: number;
+  expires_at: number | null;
+  revoked_at: number | null;
+}
+
+const IS_VALID = "revoked_at IS NULL AND (expires_at IS NULL OR expires_at > ?)";
+
+const toRecord = (row: TokenRow): TokenRecord => ({
+  name: row.name,
+  roles: JSON.parse(row.roles),
+  tenant: row.tenant ?? undefined,
+  createdAt: row.created_at,
+  expiresAt: row.expires_at ?? undefined,
+  revokedAt: row.revoked_at ?? undefined,
+});
+
+export function createTokenStore(db: Database): TokenStore {
+  return {
+    create: ({ name, roles, tenant, createdAt, expiresAt }, hash) =>
+      db.write(true, () => {
+        if (db.get(`SELECT 1 FROM tokens WHERE name = ? AND ${IS_VALID}`, name, Date.now())) {
+          throw new AgentfoldError("token-exists", `A token named "${name}" exists. Revoke it first, or use another name.`);
+        }
+        const sql = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL)";
+        db.run(sql, hash, name, JSON.stringify(roles), tenant ?? null, createdAt, expiresAt ?? null);
+      }),
+    async find(hash) {
+      const row = db.get<TokenRow>(`SELECT * FROM tokens WHERE hash = ? AND ${IS_VALID}`, hash, Date.now());
+      return row && toRecord(row);
+    },
+    list: async () => db.all<TokenRow>("SELECT * FROM tokens ORDER BY created_at").map(toRecord),
+    revoke: (name) =>
+      db.write(true, () => {
+        const sql = "UPDATE tokens SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL";
+        return db.run(sql, Date.now(), name).changes > 0;
+      }),
+    everIssued: async () => db.get("SELECT 1 FROM tokens LIMIT 1") !== undefined,
+  };
+}
