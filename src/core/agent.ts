@@ -21,6 +21,8 @@ export interface RunOptions<Data = unknown> extends AsUser {
   /** A key that the user has used before gives that run again, and starts none. */
   idempotencyKey?: string;
   startAt?: Date | string | number;
+  /** Called once the run is stored, with the id that `cancel` and `steer` need. */
+  onStored?(runId: string): void;
 }
 
 export interface Agent {
@@ -31,6 +33,8 @@ export interface Agent {
   stream(input: string, options?: RunOptions): AsyncGenerator<RunEvent, void>;
   /** Resolves once the run is stored. It is carried out behind interactive runs. */
   start(input: string, options?: RunOptions): Promise<RunResult>;
+  /** The events of a run that exists, after the one whose id is `after`. */
+  events(runId: string, options?: { after?: string }): AsyncGenerator<RunEvent, void>;
   /** The run as it is now. */
   get(runId: string): Promise<RunResult>;
   /** Resolves when the run ends or waits for approval. */

@@ -22,9 +22,7 @@ export type NativeType = "Date" | "URL" | "bigint" | "Set" | "Map" | "NumberMap"
 
 /** Where one parameter of the function gets its value. */
 export type Binding =
-  | { from: "argument" | "rest"; name: string }
-  | { from: "properties"; names: string[] }
-  | { from: "all" | "context" };
+  { from: "argument" | "rest"; name: string } | { from: "properties"; names: string[] } | { from: "all" | "context" };
 
 export interface ToolInfo {
   name: string;
@@ -72,7 +70,11 @@ export interface AgentDefinition extends CompiledTools {
   settings: Settings;
   /** The wire formats and provider packages that the settings can lead to. */
   wires: Record<string, ModuleLoader>;
+  /** The folder that the built app lies in. */
+  folder: string;
 }
+
+export const SQLITE_ADDON = "runtime/sqlite.node";
 
 export const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
 export const TOOL_NAME_RULE = 'up to 64 letters, digits, "_" and "-", starting with a letter or "_"';

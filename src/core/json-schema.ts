@@ -82,7 +82,9 @@ export function withObjectRoot(root: JsonSchema): JsonSchema {
       const options = [...found.values()];
       return [name, options.length === 1 ? options[0] : { anyOf: options }];
     });
-    const inEveryChoice = choices[0]?.required?.filter((name) => choices.every((part) => part.required?.includes(name)));
+    const inEveryChoice = choices[0]?.required?.filter((name) =>
+      choices.every((part) => part.required?.includes(name)),
+    );
     const required = [...new Set([...always.flatMap((part) => part.required ?? []), ...(inEveryChoice ?? [])])];
     return { ...own, type: "object", properties: Object.fromEntries(properties), ...(required.length && { required }) };
   };

@@ -64,7 +64,9 @@ export function chooseModel(reference: string, providers: Record<string, Provide
   if (!model && type !== "mock") fail('is not of the form provider/model, such as "openai/gpt-5.1".');
   if (!Object.hasOwn(PROVIDER_TYPES, type)) {
     const hint = didYouMean(named, [...PROVIDER_NAMES, ...configured.keys()]);
-    fail(`names an unknown provider.${hint} Use one of ${PROVIDER_NAMES.join(", ")}, or give it a type under "providers".`);
+    fail(
+      `names an unknown provider.${hint} Use one of ${PROVIDER_NAMES.join(", ")}, or give it a type under "providers".`,
+    );
   }
   if (type === "openai-compatible" && !settings.baseUrl) fail(`needs providers.${provider}.baseUrl in Agent.yaml.`);
   return { ...(PROVIDER_TYPES[type] as ProviderType), provider, type, model, settings };

@@ -42,7 +42,9 @@ export function addSchema(ajv: Ajv2020, schema: JsonSchema): Record<string, stri
 export function compileChecks(schema: JsonSchema): Checks {
   const ajv = createAjv();
   const references = Object.entries(addSchema(ajv, schema));
-  return Object.fromEntries(references.map(([pointer, reference]) => [pointer, ajv.getSchema(reference)])) as Checks;
+  return Object.fromEntries(
+    references.map(([pointer, reference]) => [pointer, ajv.getSchema(reference) as Check]),
+  ) as Checks;
 }
 
 /** Like `compileChecks`, for the root alone. */

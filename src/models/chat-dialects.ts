@@ -32,7 +32,9 @@ export const DIALECTS: Record<string, Dialect> = {
     takesImages: false,
     reasoningField: "reasoning_content",
     reasoningOption: (effort) =>
-      effort === "none" ? { thinking: { type: "disabled" } } : { thinking: { type: "enabled" }, reasoning_effort: effort },
+      effort === "none"
+        ? { thinking: { type: "disabled" } }
+        : { thinking: { type: "enabled" }, reasoning_effort: effort },
   },
   mistral: {
     ...COMPATIBLE,

@@ -74,7 +74,11 @@ export class ChatReply {
     const chunk = parseChunk<Chunk>(data);
     if (chunk.error ?? chunk.x_groq?.error) throw fromStream(chunk.error ?? chunk.x_groq?.error);
     const usage = chunk.usage ?? chunk.x_groq?.usage;
-    if (usage) this.#usage = { inputTokens: Number(usage.prompt_tokens) || 0, outputTokens: Number(usage.completion_tokens) || 0 };
+    if (usage)
+      this.#usage = {
+        inputTokens: Number(usage.prompt_tokens) || 0,
+        outputTokens: Number(usage.completion_tokens) || 0,
+      };
     const choice = chunk.choices?.[0];
     if (choice?.delta) this.#addDelta(choice.delta);
     if (choice?.finish_reason) this.#finishReason = choice.finish_reason;
@@ -120,7 +124,8 @@ export class ChatReply {
   /** OpenRouter streams each block of reasoning in pieces, and wants it back whole. */
   #addDetail(detail: ReasoningDetail): void {
     const last = this.#details.at(-1);
-    const field = detail.type === "reasoning.text" ? "text" : detail.type === "reasoning.summary" ? "summary" : undefined;
+    const field =
+      detail.type === "reasoning.text" ? "text" : detail.type === "reasoning.summary" ? "summary" : undefined;
     if (!field || !last || last.type !== detail.type || last.index !== detail.index) this.#details.push({ ...detail });
     else {
       const given = Object.entries(detail).filter(([, value]) => value !== null && value !== "");

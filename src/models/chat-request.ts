@@ -1,5 +1,5 @@
 import type { ToolInfo } from "../core/definition.ts";
-import { textOf } from "../runtime/log-entry.ts";
+import { type TextPart, textOf } from "../runtime/log-entry.ts";
 import type { AssistantMessage, Message, ModelRequest, UserMessage } from "../runtime/model.ts";
 import type { Dialect } from "./chat-dialects.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -35,7 +35,8 @@ function fixedFields({ model, params, settings }: Endpoint, dialect: Dialect): o
 function assistantMessage({ provider, model, parts }: AssistantMessage, endpoint: Endpoint, dialect: Dialect): object {
   const isOwn = provider === endpoint.provider;
   const calls = parts.filter((part) => part.type === "call");
-  const thought = isOwn && model === endpoint.model ? parts.find((part) => part.type === "reasoning") : undefined;
+  const thought =
+    isOwn && model === endpoint.model ? parts.find((part): part is TextPart => part.type === "reasoning") : undefined;
   const text = textOf(parts);
   const message: Record<string, unknown> = { role: "assistant", content: text || (dialect.reasoningField ? "" : null) };
   if (dialect.reasoningField === "reasoning_content") message.reasoning_content = thought?.text ?? "";
@@ -72,7 +73,9 @@ async function messageWithFiles(message: UserMessage, request: ModelRequest, dia
 export function chatRequestWriter(endpoint: Endpoint, dialect: Dialect): (request: ModelRequest) => Promise<string> {
   const opening = JSON.stringify(fixedFields(endpoint, dialect)).slice(0, -1);
   // Azure's and OpenAI's own chat endpoints would otherwise be free to make every argument required.
-  const strictness = /(^|\.)openai\.(azure\.)?com$/.test(new URL(endpoint.baseUrl ?? "").hostname) ? { strict: false } : {};
+  const strictness = /(^|\.)openai\.(azure\.)?com$/.test(new URL(endpoint.baseUrl ?? "").hostname)
+    ? { strict: false }
+    : {};
   const toolsJson = memoised((tools: readonly ToolInfo[]) =>
     tools.length ? `,"tools":${JSON.stringify(tools.map((tool) => toFunctionTool(tool, strictness)))}` : "",
   );
@@ -97,7 +100,8 @@ export function chatRequestWriter(endpoint: Endpoint, dialect: Dialect): (reques
     let body = `${opening},"messages":[${system.json}`;
     let previous: Message | undefined;
     for (const message of messages) {
-      if (dialect.needsTurnAfterTools && previous?.role === "tool" && message.role === "user") body += `,${FILLER_TURN}`;
+      if (dialect.needsTurnAfterTools && previous?.role === "tool" && message.role === "user")
+        body += `,${FILLER_TURN}`;
       body += `,${hasFiles(message) ? await messageWithFiles(message, request, dialect) : messageJson(message)}`;
       previous = message;
     }

@@ -18,7 +18,8 @@ export function createModel(endpoint: Endpoint): Model {
       const { timeoutMs } = endpoint;
       const response = await post({ url, headers, body: await writeBody(request), signal: request.signal, timeoutMs });
       const { statusCode = 0 } = response;
-      if (statusCode !== 200) throw fromResponse(endpoint, statusCode, response.headers, await readErrorBody(response, url));
+      if (statusCode !== 200)
+        throw fromResponse(endpoint, statusCode, response.headers, await readErrorBody(response, url));
       const reply = new ChatReply(request.onDelta);
       await readEvents(response, url, (data) => reply.add(data));
       return reply.finish();

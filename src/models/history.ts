@@ -38,7 +38,8 @@ export async function contentOf(
 export const joinText = (parts: ContentPart[]): string =>
   parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
 
-export const hasFiles = (message: Message): message is UserMessage => message.role === "user" && !!message.files?.length;
+export const hasFiles = (message: Message): message is UserMessage =>
+  message.role === "user" && !!message.files?.length;
 
 /** Remembers what `derive` made of each object for as long as that object lives. */
 export function memoised<Key extends object, Value>(derive: (key: Key) => Value): (key: Key) => Value {

@@ -28,14 +28,18 @@ function introduction(tools: readonly ToolInfo[]): string {
     `  ${[name, ...Object.keys(inputSchema.properties ?? {}).map((key) => `${key}=…`)].join(" ")}\n      ${description.split("\n")[0]}`;
   return [
     "I am the offline mock, not a language model.",
-    tools.length ? `Send one of these and I call that tool:\n${tools.map(usage).join("\n")}` : "This agent has no tools.",
+    tools.length
+      ? `Send one of these and I call that tool:\n${tools.map(usage).join("\n")}`
+      : "This agent has no tools.",
     'For a real model, put a line such as "model: openai/gpt-5.1" in Agent.yaml and its key in .env.',
   ].join("\n");
 }
 
 function reply(last: Message | undefined, tools: readonly ToolInfo[]): ModelReply["parts"][number] {
   if (last?.role === "tool") {
-    const lines = last.results.map(({ call, text, isError }) => `${call.name} ${isError ? "failed" : "returned"}: ${text}`);
+    const lines = last.results.map(
+      ({ call, text, isError }) => `${call.name} ${isError ? "failed" : "returned"}: ${text}`,
+    );
     return { type: "text", text: lines.join("\n") };
   }
   return (last?.role === "user" && callFor(last.text, tools)) || { type: "text", text: introduction(tools) };

@@ -42,7 +42,9 @@ async function toWire(message: Message, request: ModelRequest, { provider }: End
     .filter((part) => part.type === "call")
     .map((call) => ({ id: wireIdOf(call, isOwn), function: { name: call.name, arguments: call.arguments } }));
   const thinking = (isOwn && textOf(message.parts, "reasoning")) || undefined;
-  return [{ role: "assistant", content: textOf(message.parts), thinking, tool_calls: calls.length ? calls : undefined }];
+  return [
+    { role: "assistant", content: textOf(message.parts), thinking, tool_calls: calls.length ? calls : undefined },
+  ];
 }
 
 function fixedFields({ model, params, contextWindow = DEFAULT_CONTEXT, settings }: Endpoint): object {
@@ -87,7 +89,8 @@ export function createModel(endpoint: Endpoint): Model {
       const body = JSON.stringify({ ...fields, messages, tools });
       const response = await post({ url, headers, body, signal: request.signal, timeoutMs: endpoint.timeoutMs });
       const { statusCode = 0 } = response;
-      if (statusCode !== 200) throw fromResponse(endpoint, statusCode, response.headers, await readErrorBody(response, url));
+      if (statusCode !== 200)
+        throw fromResponse(endpoint, statusCode, response.headers, await readErrorBody(response, url));
 
       const said = { reasoning: "", text: "" };
       const calls: RawCall[] = [];

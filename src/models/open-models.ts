@@ -1,10 +1,11 @@
 import type { AgentDefinition } from "../core/definition.ts";
+import type { Env } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { chooseModel, type ModelChoice } from "../core/providers.ts";
 import type { Limits, Settings } from "../core/settings.ts";
 import type { Model } from "../runtime/model.ts";
 import { fillIn } from "../runtime/resolve-settings.ts";
-import type { Env, Secrets } from "../runtime/secrets.ts";
+import type { Secrets } from "../runtime/secrets.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
 
 function keyOf({ provider, settings, keyVariables = [] }: ModelChoice, secrets: Secrets): Partial<Endpoint> {
@@ -22,11 +23,17 @@ function keyOf({ provider, settings, keyVariables = [] }: ModelChoice, secrets: 
   return { keyVariable, apiKey };
 }
 
-async function loadPackage({ package: name, provider }: ModelChoice, wires: AgentDefinition["wires"]): Promise<Endpoint["installed"]> {
+async function loadPackage(
+  { package: name, provider }: ModelChoice,
+  wires: AgentDefinition["wires"],
+): Promise<Endpoint["installed"]> {
   try {
     return name ? await wires[name]?.() : undefined;
   } catch (error) {
-    throw new AgentfoldError("missing-package", `The provider "${provider}" needs ${name}: run "npm install ${name}". ${messageOf(error)}`);
+    throw new AgentfoldError(
+      "missing-package",
+      `The provider "${provider}" needs ${name}: run "npm install ${name}". ${messageOf(error)}`,
+    );
   }
 }
 
@@ -44,11 +51,17 @@ export function openModels(
     const choice = { ...named, settings: fillIn(named.settings, env, `providers.${named.provider}`) };
     const baseUrl = choice.settings.baseUrl ?? choice.baseUrl;
     if (baseUrl !== undefined && !(URL.canParse(baseUrl) && /^https?:/i.test(baseUrl))) {
-      throw new AgentfoldError("invalid-setting", `providers.${choice.provider}.baseUrl must start with http:// or https://.`);
+      throw new AgentfoldError(
+        "invalid-setting",
+        `providers.${choice.provider}.baseUrl must start with http:// or https://.`,
+      );
     }
     const price = prices?.[reference];
     if (hasCostLimit && !price && choice.type !== "mock") {
-      throw new AgentfoldError("invalid-setting", `A cost limit needs the price of "${reference}" under "prices" in Agent.yaml.`);
+      throw new AgentfoldError(
+        "invalid-setting",
+        `A cost limit needs the price of "${reference}" under "prices" in Agent.yaml.`,
+      );
     }
     const wire = (await wires[choice.wire]?.()) as unknown as Wire;
     const installed = await loadPackage(choice, wires);

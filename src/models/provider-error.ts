@@ -25,7 +25,12 @@ function messageIn(payload: unknown): string {
 function retryAfter(headers: ResponseHeaders, body: string): number | undefined {
   const header = String(headers["retry-after"]);
   const inBody = /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1];
-  return [Number(headers["retry-after-ms"]), Number(header) * 1000, Date.parse(header) - Date.now(), Number(inBody) * 1000]
+  return [
+    Number(headers["retry-after-ms"]),
+    Number(header) * 1000,
+    Date.parse(header) - Date.now(),
+    Number(inBody) * 1000,
+  ]
     .filter((delay) => !Number.isNaN(delay))
     .map((delay) => Math.max(delay, 0))[0];
 }
@@ -34,7 +39,9 @@ export function fromResponse(endpoint: Endpoint, status: number, headers: Respon
   const said = `${messageIn(body).trim().slice(0, 600) || "No reason was given."} (HTTP ${status})`;
   if (status === 401 || status === 403 || (status === 400 && WRONG_KEY.test(body))) {
     const { keyVariable, provider } = endpoint;
-    const remedy = keyVariable ? `Check ${keyVariable}.` : `Check its credentials, or set providers.${provider}.apiKeyEnv.`;
+    const remedy = keyVariable
+      ? `Check ${keyVariable}.`
+      : `Check its credentials, or set providers.${provider}.apiKeyEnv.`;
     return new ModelError("model-auth", `The provider refused access: ${said}. ${remedy}`);
   }
   if (status === 402 || (status < 500 && OUT_OF_CREDIT.test(body))) {

@@ -110,7 +110,10 @@ async function gather(stream: AsyncIterable<LanguageModelV4StreamPart>, request:
         const { unified, raw } = piece.finishReason;
         if (unified === "error") throw new ModelError("model-unavailable", `The provider stopped the answer: ${raw}.`);
         if (unified === "interrupted" || (unified === "other" && !raw)) throw endedEarly();
-        const usage = { inputTokens: piece.usage.inputTokens.total ?? 0, outputTokens: piece.usage.outputTokens.total ?? 0 };
+        const usage = {
+          inputTokens: piece.usage.inputTokens.total ?? 0,
+          outputTokens: piece.usage.outputTokens.total ?? 0,
+        };
         const stoppedBy = unified === "length" ? "length" : unified === "content-filter" ? "filter" : undefined;
         reply = { parts, usage, stoppedBy };
       }
@@ -124,9 +127,16 @@ async function gather(stream: AsyncIterable<LanguageModelV4StreamPart>, request:
 export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: SdkFlavour): Model {
   const { optionsKey, cacheMark, adaptSchema = portableSchema, canRead = isImageOrPdf } = flavour;
   const writePrompt = promptWriter(endpoint, canRead);
-  const providerOptions = { [optionsKey]: { ...flavour.options, ...endpoint.settings.options } } as SharedV4ProviderOptions;
+  const providerOptions = {
+    [optionsKey]: { ...flavour.options, ...endpoint.settings.options },
+  } as SharedV4ProviderOptions;
   const wireTools = memoised((tools: readonly ToolInfo[]) =>
-    tools.map(({ name, description, inputSchema }) => ({ type: "function", name, description, inputSchema: adaptSchema(inputSchema) })),
+    tools.map(({ name, description, inputSchema }) => ({
+      type: "function",
+      name,
+      description,
+      inputSchema: adaptSchema(inputSchema),
+    })),
   );
   return {
     provider: endpoint.provider,

@@ -29,7 +29,8 @@ export function geminiSchema(schema: JsonSchema): JsonSchema {
     let node: JsonSchema = { ...given, anyOf: given.anyOf ?? given.oneOf };
     const choices = "const" in node ? [node.const] : node.enum;
     if (choices?.every((choice) => typeof choice === "string")) node = { ...node, type: "string", enum: choices };
-    else if (choices) node = described({ ...node, enum: undefined }, `One of: ${JSON.stringify(choices).slice(1, -1)}.`);
+    else if (choices)
+      node = described({ ...node, enum: undefined }, `One of: ${JSON.stringify(choices).slice(1, -1)}.`);
     if (isRecord(node.additionalProperties)) {
       node = described(node, `Any keys, with values that fit ${JSON.stringify(node.additionalProperties)}.`);
     }

@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Agent, RunOptions } from "../core/agent.ts";
 import type { JsonSchema } from "../core/json-schema.ts";
-import type { RunResult } from "../core/run.ts";
+import type { RunEvent, RunResult } from "../core/run.ts";
 import { type Caller, callerFrom, LOCAL } from "./access.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
 import type { Engine } from "./engine.ts";
@@ -23,13 +23,15 @@ function callerOf(user: RunOptions["user"]): Caller {
 export function toAgent(engine: Engine, close: () => Promise<void>): Agent {
   const { runs, host } = engine;
 
-  function submit(input: string, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
+  async function submit(input: string, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
     const { user, outputSchema, sessionId, files, startAt, idempotencyKey } = options;
     const { jsonSchema, refine } = isStandard(outputSchema)
       ? fromStandardSchema(outputSchema)
       : { jsonSchema: outputSchema as JsonSchema | undefined, refine: undefined };
     const submission = { input, sessionId, files, startAt, idempotencyKey, isBackground };
-    return runs.submit(callerOf(user), { ...submission, outputSchema: jsonSchema, refine });
+    const run = await runs.submit(callerOf(user), { ...submission, outputSchema: jsonSchema, refine });
+    options.onStored?.(run.id);
+    return run;
   }
 
   /** The log holds the JSON that the model wrote. A Standard Schema may turn it into something else. */
@@ -41,6 +43,15 @@ export function toAgent(engine: Engine, close: () => Promise<void>): Agent {
     return { ...result, data: undefined, status: "failed", error: { code: "invalid-output", message } };
   }
 
+  async function* follow(run: RunRecord, after?: string): AsyncGenerator<RunEvent, void> {
+    const events = runs.events(run, after);
+    try {
+      for (let batch = await events.next(); batch; batch = await events.next()) yield* batch;
+    } finally {
+      events.close();
+    }
+  }
+
   const find = (runId: string): Promise<RunRecord> => runs.find(LOCAL, runId);
 
   return {
@@ -49,16 +60,12 @@ export function toAgent(engine: Engine, close: () => Promise<void>): Agent {
       return withParsedData(await runs.answer(await submit(input, options, false)), options);
     },
     async *stream(input, options = {}) {
-      const events = runs.events(await submit(input, options, false));
-      try {
-        for (let batch = await events.next(); batch; batch = await events.next()) {
-          for (const event of batch) {
-            yield event.type === "run.finished" ? { ...event, result: await withParsedData(event.result, options) } : event;
-          }
-        }
-      } finally {
-        events.close();
+      for await (const event of follow(await submit(input, options, false))) {
+        yield event.type === "run.finished" ? { ...event, result: await withParsedData(event.result, options) } : event;
       }
+    },
+    async *events(runId, { after } = {}) {
+      yield* follow(await find(runId), after);
     },
     start: async (input, options = {}) => runs.result(await submit(input, options, true)),
     get: async (runId) => runs.result(await find(runId)),

@@ -51,9 +51,13 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
     if (approval?.run.caller.owner !== caller.owner) throw notFound("approval");
     throw new AgentfoldError("forbidden", "Someone else has to decide on your request.");
   }
-  const settled = new AgentfoldError("already-decided", "This approval has been decided, has expired or was cancelled.");
+  const settled = new AgentfoldError(
+    "already-decided",
+    "This approval has been decided, has expired or was cancelled.",
+  );
   if (!approval.isPending) throw settled;
-  const edited = decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
+  const edited =
+    decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
   const isStored = await host.store.approvals.decide({
     type: "approval.decided",
     id,

@@ -187,7 +187,8 @@ export class Dispatcher {
       const entries = lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []);
       feed = this.hub.open(run, entries);
       const conversation = await this.#conversationOf(lease, entries);
-      if (entries.length === 1 && lease.crashes <= SUSPECT_CRASHES) await this.#unpackUploads(session, entries[0] as Logged);
+      if (entries.length === 1 && lease.crashes <= SUSPECT_CRASHES)
+        await this.#unpackUploads(session, entries[0] as Logged);
       work.loop = new RunLoop(this.#host, lease, feed, conversation, () => this.refinements.get(run.id));
       if (this.#isStopping) work.loop.stop();
       const closed = await work.loop.run();

@@ -38,7 +38,9 @@ export function viewFor({ settings, toolbox }: Host, caller: Caller): View {
     if (full.type === "reasoning.delta") return [];
     if (full.type === "tool.started" || full.type === "tool.finished") return [call(full)];
     if (full.type === "approval.requested") return [{ ...full, approval: approval(full.approval) }];
-    return [full.type === "run.waiting" || full.type === "run.finished" ? { ...full, result: result(full.result) } : full];
+    return [
+      full.type === "run.waiting" || full.type === "run.finished" ? { ...full, result: result(full.result) } : full,
+    ];
   };
   return {
     result,

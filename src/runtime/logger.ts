@@ -1,3 +1,4 @@
+import { AgentfoldError } from "../core/errors.ts";
 import type { Log } from "../core/run.ts";
 import { toJson } from "./to-json.ts";
 
@@ -5,8 +6,10 @@ const LEVELS = ["debug", "info", "warn", "error", "silent"];
 
 /** Writes one JSON object a line to standard error. */
 export function createLog(threshold: string, mask: (text: string) => string): Log {
+  const lowest = LEVELS.indexOf(threshold.toLowerCase());
+  if (lowest < 0) throw new AgentfoldError("invalid-setting", `AGENTFOLD_LOG must be one of ${LEVELS.join(", ")}.`);
   const at = (level: keyof Log): Log[keyof Log] => {
-    if (LEVELS.indexOf(level) < LEVELS.indexOf(threshold)) return () => {};
+    if (LEVELS.indexOf(level) < lowest) return () => {};
     return (message, fields) => {
       const line = JSON.stringify(toJson({ time: new Date().toISOString(), level, message, ...fields }));
       process.stderr.write(`${mask(line)}\n`);
@@ -14,8 +17,6 @@ export function createLog(threshold: string, mask: (text: string) => string): Lo
   };
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
 }
-
-export const isLogLevel = (text: string): boolean => LEVELS.includes(text);
 
 export function withFields(log: Log, fixed: Record<string, unknown>): Log {
   const at =

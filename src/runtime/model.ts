@@ -63,12 +63,7 @@ export interface Model {
 }
 
 export type ModelFailure =
-  | "model-unavailable"
-  | "model-rate-limited"
-  | "model-quota"
-  | "model-auth"
-  | "model-not-found"
-  | "model-rejected";
+  "model-unavailable" | "model-rate-limited" | "model-quota" | "model-auth" | "model-not-found" | "model-rejected";
 
 export class ModelError extends Error {
   readonly code: ModelFailure;

@@ -1,8 +1,8 @@
 import { DURATION_RULE, parseDuration } from "../core/duration.ts";
+import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import { isRecord } from "../core/json-schema.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, ENV_REFERENCE, type Limits, type Settings } from "../core/settings.ts";
-import type { Env } from "./secrets.ts";
 
 const NUMBER_SETTING = /^(contextWindow|params\.(?!stopSequences|reasoning)|prices\.)/;
 

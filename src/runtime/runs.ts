@@ -3,7 +3,7 @@ import type { JsonSchema } from "../core/json-schema.ts";
 import type { FileContent, FileInfo, RunResult } from "../core/run.ts";
 import { type Caller, maySee, ownReach } from "./access.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import { type RunView, resultOf } from "./events/event-cursor.ts";
+import { EventCursor, type RunView, resultOf } from "./events/event-cursor.ts";
 import { type EventStream, notFound, RunWatch, shuttingDown, streamEvents } from "./events/run-watch.ts";
 import { toStoredFile, withDistinctNames } from "./files.ts";
 import type { Host } from "./host.ts";
@@ -23,6 +23,9 @@ export interface Submission {
   idempotencyKey?: string;
   isBackground?: boolean;
 }
+
+/** Registers a listener for when nobody waits for the answer any more. */
+type OnLeave = (listener: () => void) => void;
 
 const LONGEST_ID = 200;
 
@@ -45,6 +48,7 @@ function timeOf(startAt: Submission["startAt"]): number | undefined {
 export class Runs {
   readonly #host: Host;
   readonly #dispatcher: Dispatcher;
+  readonly #streams = new Set<EventStream>();
 
   constructor(host: Host, dispatcher: Dispatcher) {
     this.#host = host;
@@ -67,7 +71,17 @@ export class Runs {
     const startAt = timeOf(submission.startAt);
     const request = { text: input.toWellFormed(), files, outputSchema };
     const id = newId("run");
-    const draft = { id, sessionId, caller, agent: settings.name, request, uploads, isBackground, startAt, idempotencyKey };
+    const draft = {
+      id,
+      sessionId,
+      caller,
+      agent: settings.name,
+      request,
+      uploads,
+      isBackground,
+      startAt,
+      idempotencyKey,
+    };
     if (this.#dispatcher.isStopping) throw shuttingDown();
     const { queuedRuns, queuedMessages } = limits;
     const { run, lease } = await this.#dispatcher.admit(isBackground, (start) =>
@@ -91,20 +105,38 @@ export class Runs {
   }
 
   /** Resolves when the run has ended or waits for a person. */
-  settled(run: RunRecord, signal?: AbortSignal): Promise<RunResult> {
-    return this.#resultWhen(run, ({ status }) => status !== "queued" && status !== "running", signal);
+  settled(run: RunRecord): Promise<RunResult> {
+    return this.#resultWhen(run, ({ status }) => status !== "queued" && status !== "running");
   }
 
   /** Like `settled`, but does not sit out a start time or another run's wait for a person. */
-  answer(run: RunRecord, signal?: AbortSignal): Promise<RunResult> {
+  answer(run: RunRecord, onLeave?: OnLeave): Promise<RunResult> {
     const isDelayed = run.startAt > Date.now();
     const isAnswer = ({ status, isBlocked }: RunView): boolean =>
       status === "queued" ? isDelayed || isBlocked === true : status !== "running";
-    return this.#resultWhen(run, isAnswer, signal);
+    return this.#resultWhen(run, isAnswer, onLeave);
   }
 
   events(run: RunRecord, lastEventId?: string): EventStream {
-    return streamEvents(this.#dispatcher.hub, this.#host.store.runs, run, lastEventId);
+    const stream = streamEvents(this.#dispatcher.hub, this.#host.store.runs, run, lastEventId);
+    this.#streams.add(stream);
+    const close = (): void => {
+      if (this.#streams.delete(stream)) stream.close();
+    };
+    return { ...stream, close };
+  }
+
+  /** False only if the run has ended and `lastEventId` is its last event. Throws if the run cannot be followed now. */
+  async hasEventsAfter(run: RunRecord, lastEventId?: string): Promise<boolean> {
+    const cursor = new EventCursor(run, lastEventId);
+    return cursor.advance(await this.#viewWhen(run, () => true)).length > 0 || !cursor.isFinished;
+  }
+
+  /** Call it before storing a run that is to be streamed, so that a refusal leaves no run behind. */
+  checkRoomForStream(): void {
+    const { openStreams } = this.#host.limits;
+    if (this.#streams.size < openStreams) return;
+    throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);
   }
 
   /** Resolves to the run once it has ended. Cancelling one that already has changes nothing. */
@@ -127,31 +159,40 @@ export class Runs {
     this.#dispatcher.deliver();
   }
 
-  async #resultWhen(run: RunRecord, isReady: (view: RunView) => boolean, signal?: AbortSignal): Promise<RunResult> {
+  async #resultWhen(run: RunRecord, isReady: (view: RunView) => boolean, onLeave?: OnLeave): Promise<RunResult> {
+    return resultOf(run, await this.#viewWhen(run, isReady, onLeave));
+  }
+
+  async #viewWhen(run: RunRecord, isReady: (view: RunView) => boolean, onLeave?: OnLeave): Promise<RunView> {
     const watch = new RunWatch(this.#dispatcher.hub, this.#host.store.runs, run);
-    const close = (): void => watch.close();
-    signal?.addEventListener("abort", close);
+    onLeave?.(() => watch.close());
     try {
-      for (let view = await watch.next(); view; view = await watch.next()) if (isReady(view)) return resultOf(run, view);
-      throw signal?.reason;
+      for (let view = await watch.next(); view; view = await watch.next()) if (isReady(view)) return view;
+      throw invalidRequest("The client left before the answer.");
     } finally {
-      signal?.removeEventListener("abort", close);
-      close();
+      watch.close();
     }
   }
 
   /** Adds to `uploads` the files that came with the message. */
-  async #gatherFiles(caller: Caller, given: NonNullable<Submission["files"]>, uploads: StoredFile[]): Promise<FileInfo[]> {
+  async #gatherFiles(
+    caller: Caller,
+    given: NonNullable<Submission["files"]>,
+    uploads: StoredFile[],
+  ): Promise<FileInfo[]> {
     const { store, limits } = this.#host;
     const files: FileInfo[] = [];
     for (const item of given) {
-      if (typeof item === "object" && "data" in item) {
+      if (typeof item === "object" && "data" in item && item.data !== undefined) {
         const upload = toStoredFile(item);
         uploads.push(upload);
         files.push(upload);
         continue;
       }
-      const stored = await store.files.info(typeof item === "string" ? item : item.id, ownReach(caller));
+      const stored = await store.files.info(
+        typeof item === "string" ? item : String((item as { id: string }).id),
+        ownReach(caller),
+      );
       if (!stored) throw notFound("file");
       files.push(stored);
     }

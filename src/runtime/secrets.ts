@@ -1,6 +1,5 @@
+import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
-
-export type Env = Record<string, string | undefined>;
 
 // Masking a shorter value would garble ordinary text.
 const SHORTEST_MASKED = 8;

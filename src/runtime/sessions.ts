@@ -69,7 +69,10 @@ export class Sessions {
   }
 
   async rename(session: SessionRecord, newTitle: string): Promise<SessionInfo> {
-    const title = newTitle.toWellFormed().replace(/[\s\p{Cc}]+/gu, " ").trim();
+    const title = newTitle
+      .toWellFormed()
+      .replace(/[\s\p{Cc}]+/gu, " ")
+      .trim();
     if (!title || title.length > LONGEST_TITLE) throw invalidRequest(`A title has 1 to ${LONGEST_TITLE} characters.`);
     await this.#store.sessions.rename(session.key, title);
     return describe({ ...session, title });

@@ -23,7 +23,8 @@ export function messagesOf(log: Logged[]): SessionMessage[] {
       drafts.push({ role: "user", runId, at, text: entry.text, files, calls: [] });
     } else if (entry.type === "step") {
       drafts.push({ role: "assistant", runId, at, text: textOf(entry.parts), files: [], calls: [...state.open] });
-    } else if (entry.type === "file.created") drafts.findLast(({ role }) => role === "assistant")?.files.push(entry.file);
+    } else if (entry.type === "file.created")
+      drafts.findLast(({ role }) => role === "assistant")?.files.push(entry.file);
   }
   return drafts.map(({ calls, ...message }) => ({ ...message, toolCalls: calls.map(withDecision) }));
 }
@@ -43,7 +44,9 @@ export function toMarkdown({ title, id, messages }: Session): string {
     ...(text ? [fenced(text, "text")] : []),
     ...toolCalls.flatMap(({ id: _id, name, status, ...details }) => [
       `Called ${escaped(name)} (${status})`,
-      ...(Object.values(details).some((value) => value != null) ? [fenced(JSON.stringify(details, null, 2), "json")] : []),
+      ...(Object.values(details).some((value) => value != null)
+        ? [fenced(JSON.stringify(details, null, 2), "json")]
+        : []),
     ]),
     ...files.map(({ name, size }) => `File: ${escaped(name)}, ${size} bytes`),
   ]);

@@ -22,7 +22,8 @@ export function createApprovalStore(db: Database): ApprovalStore {
     requestedAt: row.created_at,
     expiresAt: row.expires_at,
   });
-  const find = (id: string): WaitRow | undefined => db.get("SELECT * FROM waits WHERE id = ? AND kind = 'approval'", id);
+  const find = (id: string): WaitRow | undefined =>
+    db.get("SELECT * FROM waits WHERE id = ? AND kind = 'approval'", id);
 
   return {
     get: async (id) =>

@@ -17,7 +17,10 @@ export function watchChanges(db: Database, listener: Parameters<Store["watch"]>[
       seen = now;
       if (now.version === before.version) return;
       if (now.removals !== before.removals) return listener("all");
-      const rows = db.all<{ session: number }>("SELECT DISTINCT +session AS session FROM log WHERE id > ?", before.last);
+      const rows = db.all<{ session: number }>(
+        "SELECT DISTINCT +session AS session FROM log WHERE id > ?",
+        before.last,
+      );
       listener(rows.map(({ session }) => session));
     } catch {
       // Whatever ails the store also fails the sweep for due work, which reports it.

@@ -18,9 +18,13 @@ function explain(error: unknown, file: string): unknown {
   const fail = (code: string, message: string): AgentfoldError => new AgentfoldError(code, message, { cause: error });
   const { code } = error as NodeJS.ErrnoException;
   if (isSqliteError(error, "full", "ioError") || code === "ENOSPC" || code === "EDQUOT") {
-    return fail("storage-full", "The store cannot be written: its disk is full or failing. Free some space and work goes on.");
+    return fail(
+      "storage-full",
+      "The store cannot be written: its disk is full or failing. Free some space and work goes on.",
+    );
   }
-  if (isSqliteError(error, "busy")) return fail("storage-busy", "Another process has kept the store locked for too long.");
+  if (isSqliteError(error, "busy"))
+    return fail("storage-busy", "Another process has kept the store locked for too long.");
   if (isSqliteError(error, "corrupt", "notADatabase")) {
     return fail("storage-damaged", `${file} is damaged or is not an agentfold store. Restore it, or move it away.`);
   }
@@ -168,7 +172,10 @@ export class Database {
         () => group.forEach(settle),
         (error: unknown) => {
           // Not `storage-full`, which promises that nothing was written and so invites a retry.
-          const failure = new AgentfoldError("storage-unusable", `The store's disk failed to sync: ${messageOf(error)}.`);
+          const failure = new AgentfoldError(
+            "storage-unusable",
+            `The store's disk failed to sync: ${messageOf(error)}.`,
+          );
           for (const write of group) write.reject(failure);
         },
       );

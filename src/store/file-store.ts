@@ -7,7 +7,11 @@ import { withinReach } from "./rows.ts";
 
 const UNUSED_UPLOAD_MS = 24 * 60 * 60_000;
 
-export function insertFile(db: Database, { id, name, mediaType, size, data }: StoredFile, { owner, user }: Caller): void {
+export function insertFile(
+  db: Database,
+  { id, name, mediaType, size, data }: StoredFile,
+  { owner, user }: Caller,
+): void {
   // The addon binds empty bytes as NULL.
   const sql = "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, coalesce(?, x''))";
   db.run(sql, id, owner, user.tenant ?? null, name, mediaType, size, data);
@@ -20,7 +24,10 @@ export function linkFile(db: Database, session: SessionKey, file: string): void 
 }
 
 export function unlinkFiles(db: Database, session: SessionKey): void {
-  for (const { file } of db.all<{ file: string }>("DELETE FROM session_files WHERE session = ? RETURNING file", session)) {
+  for (const { file } of db.all<{ file: string }>(
+    "DELETE FROM session_files WHERE session = ? RETURNING file",
+    session,
+  )) {
     db.run("DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM session_files WHERE file = ?1)", file);
   }
 }

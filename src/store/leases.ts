@@ -59,7 +59,15 @@ export function claim(db: Database, holders: Holders, wanted: Claim): Lease[] {
     const sql = "UPDATE sessions SET holder = ?, epoch = epoch + 1, open_run = ?, wake_at = NULL WHERE key = ?";
     db.run(sql, holders.enlist(), id, session);
     const run = toRunRecord(runRow(db, id) as RunRow);
-    return { session, epoch: epoch + 1, run, started, inbox: readInbox(db, session), isBackground: !!is_background, crashes };
+    return {
+      session,
+      epoch: epoch + 1,
+      run,
+      started,
+      inbox: readInbox(db, session),
+      isBackground: !!is_background,
+      crashes,
+    };
   });
 }
 
@@ -93,7 +101,8 @@ function close(db: Database, { session, run }: Lease, closing: Logged): number |
     return undefined;
   }
   db.run("UPDATE runs SET status = ?, last_position = ? WHERE id = ?", entry.status, position, run.id);
-  if (entry.status !== "completed") db.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", session);
+  if (entry.status !== "completed")
+    db.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", session);
   db.run("UPDATE sessions SET holder = NULL, open_run = NULL WHERE key = ?", session);
   // Two indexes follow this column, so a short run does not write it a second time.
   if (at - run.startAt > 1000) db.run("UPDATE sessions SET updated_at = ? WHERE key = ?", at, session);
@@ -102,7 +111,8 @@ function close(db: Database, { session, run }: Lease, closing: Logged): number |
 
 export function commit(db: Database, lease: Lease, { entries, drained, closing }: Commit): Committed {
   const { session, epoch } = lease;
-  const sql = "SELECT crashes, EXISTS (SELECT 1 FROM inbox WHERE session = ?1) AS has_mail FROM sessions WHERE key = ?1 AND epoch = ?2";
+  const sql =
+    "SELECT crashes, EXISTS (SELECT 1 FROM inbox WHERE session = ?1) AS has_mail FROM sessions WHERE key = ?1 AND epoch = ?2";
   const held = db.get<{ crashes: number; has_mail: number }>(sql, session, epoch);
   if (!held) throw new AgentfoldError("lease-lost", "The session was deleted or has passed to another process.");
   if (held.crashes && (entries.length || closing)) db.run("UPDATE sessions SET crashes = 0 WHERE key = ?", session);
@@ -133,7 +143,8 @@ export async function reap(db: Database, holders: Holders): Promise<void> {
   for (let holder = after(""); holder; holder = after(holder)) {
     if (holder === holders.self || holders.isAlive(holder)) continue;
     const dead = holder;
-    const sql = "UPDATE sessions SET holder = NULL, epoch = epoch + 1, crashes = crashes + 1, wake_at = 0 WHERE holder = ?";
+    const sql =
+      "UPDATE sessions SET holder = NULL, epoch = epoch + 1, crashes = crashes + 1, wake_at = 0 WHERE holder = ?";
     await db.write(false, () => db.run(sql, dead));
     holders.forget(dead);
   }

@@ -21,7 +21,8 @@ export function addText(db: Database, row: number, text: string): void {
 }
 
 export function removeText(db: Database, row: number, text: string): void {
-  if (text) db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', CAST(? AS INTEGER), ?)", row, spaced(text));
+  if (text)
+    db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', CAST(? AS INTEGER), ?)", row, spaced(text));
 }
 
 function backlog(db: Database): { indexed: number; last: number } {

@@ -56,7 +56,8 @@ export function createSessionStore(db: Database): SessionStore {
           throw new AgentfoldError("session-exists", "You already have a session with that id.");
         }
         const now = Date.now();
-        const sql = "INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at) VALUES (?, ?, ?, '', ?, ?)";
+        const sql =
+          "INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at) VALUES (?, ?, ?, '', ?, ?)";
         const key = db.run(sql, id, owner, user.tenant ?? null, now, now).lastInsertRowid;
         setTitle(db, key, source.title);
         db.run(

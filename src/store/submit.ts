@@ -23,10 +23,17 @@ const titleOf = ({ text, files }: NewRun["request"]): string =>
 export const nextPosition = (db: Database, session: number): number =>
   (db.get<{ last: number | null }>("SELECT max(position) AS last FROM log WHERE session = ?", session)?.last ?? 0) + 1;
 
-function checkRoomInQueue(db: Database, session: SessionRow | undefined, { queuedRuns, queuedMessages }: Options): void {
+function checkRoomInQueue(
+  db: Database,
+  session: SessionRow | undefined,
+  { queuedRuns, queuedMessages }: Options,
+): void {
   const count = (sql: string, ...values: number[]): number => db.get<{ n: number }>(sql, ...values)?.n ?? 0;
   if (count("SELECT queued AS n FROM counters") >= queuedRuns) {
-    throw new AgentfoldError("queue-full", `${queuedRuns} runs are queued already (limits.queuedRuns). Try again later.`);
+    throw new AgentfoldError(
+      "queue-full",
+      `${queuedRuns} runs are queued already (limits.queuedRuns). Try again later.`,
+    );
   }
   const inSession = "SELECT count(*) AS n FROM runs INDEXED BY runs_queued WHERE session = ? AND request IS NOT NULL";
   if (session && count(inSession, session.key) >= queuedMessages) {
@@ -35,7 +42,13 @@ function checkRoomInQueue(db: Database, session: SessionRow | undefined, { queue
   }
 }
 
-function touchSession(db: Database, run: NewRun, found: SessionRow | undefined, holder: string | null, now: number): number {
+function touchSession(
+  db: Database,
+  run: NewRun,
+  found: SessionRow | undefined,
+  holder: string | null,
+  now: number,
+): number {
   const { sessionId, caller, request } = run;
   const [openRun, isBackground] = [holder && run.id, Number(run.isBackground)];
   if (!found) {
@@ -55,7 +68,12 @@ function touchSession(db: Database, run: NewRun, found: SessionRow | undefined, 
 }
 
 /** Stores a run: started and leased if nothing is in its way, and otherwise queued. */
-export function submit(db: Database, holders: Holders, run: NewRun, options: Options): { run: RunRecord; lease?: Lease } {
+export function submit(
+  db: Database,
+  holders: Holders,
+  run: NewRun,
+  options: Options,
+): { run: RunRecord; lease?: Lease } {
   const { id, sessionId, caller, request, idempotencyKey, isBackground } = run;
   const earlier = idempotencyKey === undefined ? undefined : db.get<RunRow>(RUN_BY_KEY, caller.owner, idempotencyKey);
   if (earlier) return { run: toRunRecord(earlier) };

@@ -27,7 +27,10 @@ export function createTokenStore(db: Database): TokenStore {
     create: ({ name, roles, tenant, createdAt, expiresAt }, hash) =>
       db.write(true, () => {
         if (db.get(`SELECT 1 FROM tokens WHERE name = ? AND ${IS_VALID}`, name, Date.now())) {
-          throw new AgentfoldError("token-exists", `A token named "${name}" exists. Revoke it first, or use another name.`);
+          throw new AgentfoldError(
+            "token-exists",
+            `A token named "${name}" exists. Revoke it first, or use another name.`,
+          );
         }
         const sql = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL)";
         db.run(sql, hash, name, JSON.stringify(roles), tenant ?? null, createdAt, expiresAt ?? null);

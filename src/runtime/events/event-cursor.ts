@@ -73,7 +73,9 @@ export class EventCursor {
 
   #emit(body: RunEventBody): void {
     const partial = this.#partial;
-    const id = partial ? `${this.#position}.${partial.attempt}.${partial.reasoning}.${partial.text}` : `${this.#position}`;
+    const id = partial
+      ? `${this.#position}.${partial.attempt}.${partial.reasoning}.${partial.text}`
+      : `${this.#position}`;
     this.#events.push(Object.assign(body, { runId: this.#run.id, id }));
   }
 
@@ -82,7 +84,8 @@ export class EventCursor {
       if (report.after >= before) return;
       const last = this.#progress;
       // Sequences start again in a new feed, but positions only grow.
-      const isNew = !last || report.after > last.after || (report.after === last.after && report.sequence > last.sequence);
+      const isNew =
+        !last || report.after > last.after || (report.after === last.after && report.sequence > last.sequence);
       if (!isNew || report.after < this.#position) continue;
       this.#progress = report;
       this.#emit({ type: "tool.progress", callId: report.callId, message: report.message });
@@ -114,7 +117,8 @@ export class EventCursor {
     } else if (entry.type !== "step.retried") this.#discardPartial();
     this.#partial = undefined;
     this.#position = position;
-    const isResolvedWait = entry.type === "run.waiting" && (view.status !== "waiting" || entry !== view.entries.at(-1)?.entry);
+    const isResolvedWait =
+      entry.type === "run.waiting" && (view.status !== "waiting" || entry !== view.entries.at(-1)?.entry);
     const body = isResolvedWait ? undefined : this.#bodyOf(entry);
     if (body) this.#emit(body);
     if (body?.type === "run.waiting") this.isFinished = true;

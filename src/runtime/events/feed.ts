@@ -52,7 +52,8 @@ export class Feed {
 
   report(callId: string, message: string): void {
     const after = this.entries.at(-1)?.position ?? 0;
-    if (this.progress.push({ sequence: ++this.#reports, after, callId, message }) > KEPT_PROGRESS) this.progress.shift();
+    if (this.progress.push({ sequence: ++this.#reports, after, callId, message }) > KEPT_PROGRESS)
+      this.progress.shift();
     this.#hub.wake(this.run.session, this.run.id);
   }
 

@@ -35,6 +35,7 @@ export class RunWatch {
   }
 
   close(): void {
+    if (this.#isClosed) return;
     this.#isClosed = true;
     this.#unwatch();
     this.#resume?.();
@@ -64,6 +65,8 @@ export class RunWatch {
 export interface EventStream {
   /** The next events, or undefined after the last. The slower the reader, the more text each delta holds. */
   next(): Promise<RunEvent[] | undefined>;
+  /** Whether `next` has given the last event. */
+  isFinished(): boolean;
   close(): void;
 }
 
@@ -71,6 +74,7 @@ export function streamEvents(hub: Hub, store: RunStore, run: RunRecord, lastEven
   const cursor = new EventCursor(run, lastEventId);
   const watch = new RunWatch(hub, store, run);
   return {
+    isFinished: () => cursor.isFinished,
     close: () => watch.close(),
     async next() {
       while (!cursor.isFinished) {

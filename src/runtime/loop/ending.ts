@@ -1,6 +1,6 @@
 import type { RunError } from "../../core/run.ts";
 import { type Entry, type RunEnded, textOf } from "../log-entry.ts";
-import { readOutput, type Refine } from "../output-schema.ts";
+import { type Refine, readOutput } from "../output-schema.ts";
 import type { RunState } from "./run-state.ts";
 
 const OUTPUT_RETRIES = 2;
@@ -14,7 +14,8 @@ export const STEP_LIMIT_NOTICE: Entry = {
 };
 
 function shortfallOf({ isOutOfSteps, lastStep }: RunState, stepLimit: number): RunError | undefined {
-  if (isOutOfSteps) return { code: "step-limit", message: `The run reached its limit of ${stepLimit} steps (limits.steps).` };
+  if (isOutOfSteps)
+    return { code: "step-limit", message: `The run reached its limit of ${stepLimit} steps (limits.steps).` };
   if (lastStep?.stoppedBy === "filter") {
     return { code: "content-filter", message: "The provider's content filter stopped the answer." };
   }

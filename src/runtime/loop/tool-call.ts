@@ -70,7 +70,8 @@ export class ToolCallRun {
     this.#isOver = true;
     if (journal.isAbandoned) return;
     if (outcome) {
-      if (this.#attached.length) for (const entry of await Promise.all(this.#attached)) if (entry) journal.record(entry);
+      if (this.#attached.length)
+        for (const entry of await Promise.all(this.#attached)) if (entry) journal.record(entry);
       journal.record({ type: "tool.finished", callId: this.#call.part.id, ...outcome });
     }
     await journal.commit();

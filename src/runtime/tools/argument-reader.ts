@@ -1,13 +1,18 @@
 import type { Check, Checks, NativeType } from "../../core/definition.ts";
+import { messageOf } from "../../core/errors.ts";
 import { isRecord, type JsonSchema, schemaAt, typesOf } from "../../core/json-schema.ts";
 import { exactNumber, readJson } from "../exact-json.ts";
 import { describeErrors } from "./schema-errors.ts";
 
 export type Arguments = Record<string, unknown>;
 
+function refuse(text: string, kind: string): never {
+  throw new Error(`${JSON.stringify(text)} is not a usable ${kind}`);
+}
+
 const REVIVE: Record<NativeType, (value: never) => unknown> = {
-  Date: (text: string) => new Date(text),
-  URL: (text: string) => new URL(text),
+  Date: (text: string) => (Number.isNaN(Date.parse(text)) ? refuse(text, "date") : new Date(text)),
+  URL: (text: string) => (URL.canParse(text) ? new URL(text) : refuse(text, "URL")),
   bigint: (text: string) => BigInt(text),
   Set: (items: unknown[]) => new Set(items),
   Map: (entries: object) => new Map(Object.entries(entries)),
@@ -47,6 +52,12 @@ export class ArgumentReader {
     const value = isValid ? given : this.#repair(given, this.#root, new Map());
     if (!isValid && !check(value)) return { problem: describeErrors(check.errors ?? [], "the arguments") };
     const valid = value as Arguments;
+    try {
+      // The formats admit a few values that JavaScript does not, such as a leap second.
+      if (this.#natives.size) this.revive(valid);
+    } catch (error) {
+      return { problem: messageOf(error) };
+    }
     const missing = this.#defaults.filter(([name]) => !Object.hasOwn(valid, name) || valid[name] === undefined);
     return { arguments: missing.length ? { ...valid, ...Object.fromEntries(missing) } : valid };
   }

@@ -75,7 +75,8 @@ export class Invocation {
   /** Settles with `work`, or rejects with `Interrupted` as soon as the time is up or `interrupt` is called. */
   async within<Value>(timeoutMs: number, work: () => Value | Promise<Value>): Promise<Value> {
     if (this.#interruption) throw this.#interruption;
-    const timeOut = (): void => this.interrupt("tool-timeout", `The call timed out after ${formatDuration(timeoutMs)}.`);
+    const timeOut = (): void =>
+      this.interrupt("tool-timeout", `The call timed out after ${formatDuration(timeoutMs)}.`);
     const timer = setTimeout(timeOut, timerDelay(timeoutMs));
     try {
       return await new Promise<Value>((resolve, reject) => {

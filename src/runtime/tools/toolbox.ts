@@ -51,13 +51,17 @@ export class Toolbox {
   #gatingRoles: string[] | undefined;
 
   /** Adds all of the tools or, if a name is taken, none. */
-  add(tools: Tool[]): void {
+  add(tools: Tool[], inPlaceOf: Tool[] = []): void {
+    const replaced = new Set(
+      inPlaceOf.filter((tool) => this.#tools.get(tool.info.name) === tool).map(({ info }) => info.name),
+    );
     for (const { info } of tools) {
       const holder = this.#tools.get(info.name)?.info;
-      if (!holder) continue;
+      if (!holder || replaced.has(info.name)) continue;
       const places = [holder, info].map(({ file }) => file ?? "register()").join(" and ");
       throw new AgentfoldError("duplicate-name", `Two tools are named "${info.name}": in ${places}. Rename one.`);
     }
+    for (const name of replaced) this.#tools.delete(name);
     for (const tool of tools) this.#tools.set(tool.info.name, tool);
     this.#changed();
   }

@@ -1,0 +1,2 @@
+# "mock" needs no key. For a real model, write provider/model and put its key in .env.
+model: mock

@@ -1,0 +1,3 @@
+description: Answers questions about orders and refunds them
+# "mock" needs no key. For a real model, write provider/model and put its key in .env.
+model: mock

@@ -1,0 +1,102 @@
+// Builds dist/: the command line and library (lib), the runtime that apps carry (runtime), types and templates.
+import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { promisify } from "node:util";
+import { build } from "esbuild";
+import { builtinsOnDemand } from "./builtins-on-demand.mjs";
+import { licensesOf } from "./licenses.mjs";
+
+process.chdir(path.join(import.meta.dirname, ".."));
+const { version, dependencies } = JSON.parse(fs.readFileSync("package.json", "utf8"));
+const WIRES = ["chat", "ollama", "mock", "openai", "anthropic", "google", "xai", "installed"];
+
+const SHARED = {
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  outExtension: { ".js": ".mjs" },
+  metafile: true,
+  legalComments: "none",
+  define: { AGENTFOLD_VERSION: JSON.stringify(version) },
+  plugins: [builtinsOnDemand],
+  logLevel: "warning",
+};
+const SPLIT = { ...SHARED, splitting: true, minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
+
+function filesNeededBy({ outputs }, entry) {
+  const needed = new Set([entry]);
+  for (const file of needed) for (const { path, external } of outputs[file].imports) if (!external) needed.add(path);
+  return [...needed].map((file) => path.basename(file)).sort();
+}
+
+async function writeTypes() {
+  const options = ["--declaration", "--emitDeclarationOnly", "--noCheck", "--outDir", "dist/types"];
+  await promisify(execFile)(process.execPath, ["node_modules/typescript/bin/tsc", ...options]);
+  const reachable = new Set(["dist/types/index.d.ts", "dist/types/client/index.d.ts"]);
+  for (const file of reachable) {
+    const text = fs.readFileSync(file, "utf8").replace(/"(\.[^"]+)\.[jt]s"/g, (_, target) => {
+      reachable.add(path.posix.join(path.posix.dirname(file), `${target}.d.ts`));
+      return `"${target}.js"`;
+    });
+    fs.writeFileSync(file, text);
+  }
+  for (const name of fs.readdirSync("dist/types", { recursive: true }).sort().reverse()) {
+    const file = path.posix.join("dist/types", name.replaceAll(path.sep, "/"));
+    if (![...reachable].some((kept) => kept.startsWith(file))) fs.rmSync(file, { recursive: true });
+  }
+}
+
+async function writeSettingsSchema() {
+  const { outputFiles } = await build({ ...SHARED, entryPoints: ["src/compiler/settings-schema.ts"], write: false });
+  const { settingsJsonSchema } = await import(
+    `data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString("base64")}`
+  );
+  fs.writeFileSync("dist/agent.schema.json", `${JSON.stringify(settingsJsonSchema(), null, 2)}\n`);
+}
+
+fs.rmSync("dist", { recursive: true, force: true });
+fs.mkdirSync("dist");
+const runtimeEntries = {
+  serve: "src/app/serve.ts",
+  agent: "src/app/agent.ts",
+  ...Object.fromEntries(WIRES.map((wire) => [wire, `src/models/${wire}.ts`])),
+};
+const [runtime, library] = await Promise.all([
+  build({ ...SPLIT, entryPoints: runtimeEntries, outdir: "dist/runtime" }),
+  build({
+    ...SPLIT,
+    entryPoints: { cli: "src/cli/bin.ts", index: "src/index.ts" },
+    outdir: "dist/lib",
+    external: Object.keys(dependencies),
+  }),
+  // These two are bundled again by others, so each is one file.
+  build({
+    ...SHARED,
+    entryPoints: { "tool-api": "src/core/tool-api.ts", client: "src/client/index.ts" },
+    outdir: "dist/lib",
+    platform: "neutral",
+  }),
+  writeTypes(),
+  writeSettingsSchema(),
+]);
+
+fs.writeFileSync("dist/runtime/LICENSES.txt", licensesOf(runtime.metafile));
+fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
+fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts");
+fs.cpSync("examples", "dist/templates", { recursive: true, filter: (file) => !path.basename(file).startsWith(".") });
+
+const hash = createHash("sha256");
+for (const file of Object.keys({ ...runtime.metafile.outputs, ...library.metafile.outputs }).sort())
+  hash.update(fs.readFileSync(file));
+const entries = Object.keys(runtimeEntries).map((name) => [
+  name,
+  filesNeededBy(runtime.metafile, `dist/runtime/${name}.mjs`),
+]);
+fs.writeFileSync(
+  "dist/runtime/index.json",
+  JSON.stringify({ buildId: hash.digest("hex"), entries: Object.fromEntries(entries) }),
+);

@@ -1,0 +1,10 @@
+import { isRecord } from "../core/json-schema.ts";
+import { readJson } from "../runtime/exact-json.ts";
+import { usageError } from "./verb.ts";
+
+export function objectFrom(what: string, text: string | undefined): Record<string, unknown> | undefined {
+  if (text === undefined) return undefined;
+  const { value, problem = "is not a JSON object" } = readJson(text);
+  if (!isRecord(value)) throw usageError(`${what} ${problem}.`);
+  return value;
+}

@@ -1,0 +1,71 @@
+import { isAgentfoldError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { describeFailure } from "../core/terminal.ts";
+import { VERSION } from "../core/version.ts";
+import { exit, print, printJson, tell } from "./output.ts";
+import { COMMON_FLAGS, EXIT, helpFor, parseCommand, usageError, type Verb } from "./verb.ts";
+
+const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }>]> = {
+  new: ["Create an agent folder", () => import("./verbs/new.ts")],
+  build: ["Check the folder and compile it into .build/app", () => import("./verbs/build.ts")],
+  inspect: ["Show the agent's model and tools", () => import("./verbs/inspect.ts")],
+  call: ["Run one tool with no model", () => import("./verbs/call.ts")],
+  invoke: ["Send the agent one message", () => import("./verbs/invoke.ts")],
+  serve: ["Start the HTTP server", () => import("./verbs/serve.ts")],
+  approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
+  sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
+  token: ["Create, list and revoke access tokens", () => import("./verbs/token.ts")],
+  clean: ["Remove the build output", () => import("./verbs/clean.ts")],
+};
+
+const HELP = [
+  "Usage: agentfold VERB [FLAGS]\n",
+  ...Object.entries(VERBS).map(([name, [summary]]) => `  ${name.padEnd(11)}${summary}`),
+  '\n"agentfold VERB --help" says more. Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval.',
+].join("\n");
+
+async function dispatch(args: string[]): Promise<number | undefined> {
+  // The common flags may also stand before the verb.
+  const at = args.findIndex(
+    (arg, index) => !arg.startsWith("-") && !/^--(project|environment)$/.test(args[index - 1] ?? ""),
+  );
+  const name = args[at];
+  if (name === "help") return dispatch([...args.slice(at + 1), "--help"]);
+  if (name === undefined) {
+    const command = parseCommand(
+      args.map((arg) => (arg === "-v" ? "--version" : arg)),
+      { ...COMMON_FLAGS, version: { help: "" } },
+    );
+    if (!command.has("version") && !command.has("help")) throw usageError(`Say what to do.\n\n${HELP}`);
+    print(command.has("version") ? VERSION : HELP);
+    return EXIT.done;
+  }
+  const load = Object.hasOwn(VERBS, name) ? VERBS[name]?.[1] : undefined;
+  if (!load)
+    throw usageError(`There is no verb "${name}".${didYouMean(name, Object.keys(VERBS))} See "agentfold --help".`);
+  const { verb } = await load();
+  try {
+    const command = parseCommand(args.toSpliced(at, 1), { ...verb.flags, ...COMMON_FLAGS }, verb.takesOtherFlags);
+    if (!command.has("help")) return await verb.run(command);
+  } catch (error) {
+    if (isAgentfoldError(error) && error.code === "usage") error.message += ` See "agentfold ${name} --help".`;
+    throw error;
+  }
+  print(helpFor(verb));
+  return EXIT.done;
+}
+
+function fail(error: unknown, args: string[]): number {
+  tell(describeFailure(error));
+  if (!isAgentfoldError(error)) return EXIT.failed;
+  if (error.code === "usage") return EXIT.usage;
+  if (args.includes("--json")) printJson({ error: { code: error.code, message: error.message } });
+  return EXIT.failed;
+}
+
+export async function main(args: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on("error", () => {});
+  const status = await dispatch(args).catch((error: unknown) => fail(error, args));
+  if (status !== undefined) await exit(status);
+}

@@ -1,0 +1,38 @@
+import { formatDiagnostics } from "../compiler/report.ts";
+import type { Diagnostic } from "../core/diagnostic.ts";
+import { printable } from "../core/terminal.ts";
+
+const writeResult = process.stdout.write.bind(process.stdout);
+
+/** From now on only results reach standard output, whatever a tool prints. */
+export function reserveStandardOutput(): void {
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+}
+
+export const write = (text: string): void => void writeResult(printable(text));
+export const print = (text: string): void => write(`${text}\n`);
+export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
+export const tell = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+
+export function tellDiagnostics(root: string, diagnostics: Diagnostic[]): void {
+  if (diagnostics.length) tell(`${formatDiagnostics(root, diagnostics)}\n`);
+}
+
+export function printTable(rows: string[][]): void {
+  const cells = rows.map((row) => row.map((cell) => printable(cell.replace(/[\t\r\n]+/g, " "))));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+  );
+  for (const row of cells)
+    print(row.map((cell, column) => (column < row.length - 1 ? cell.padEnd(widths[column] ?? 0) : cell)).join("  "));
+}
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Exits once everything is written, without waiting for timers or sockets that a tool left open. */
+export async function exit(status: number): Promise<never> {
+  await Promise.all(
+    [writeResult, process.stderr.write.bind(process.stderr)].map((send) => new Promise((resolve) => send("", resolve))),
+  );
+  process.exit(status);
+}

@@ -1,0 +1,38 @@
+import { type AgentModule, ensureBuild, importBuild, openWorkplace, type Workplace } from "../compiler/workplace.ts";
+import type { Agent } from "../core/agent.ts";
+import { messageOf } from "../core/errors.ts";
+import { userFrames } from "../core/terminal.ts";
+import { reserveStandardOutput, tell, tellDiagnostics } from "./output.ts";
+import type { Command } from "./verb.ts";
+
+export const workplaceOf = (command: Command): Workplace =>
+  openWorkplace(command.flag("project") ?? ".", command.flag("environment"));
+
+export async function buildIfStale(workplace: Workplace): Promise<void> {
+  tellDiagnostics(workplace.root, await ensureBuild(workplace));
+}
+
+/** Gets the process ready to run the project's own code, and imports it. */
+export async function enterProject(workplace: Workplace): Promise<AgentModule> {
+  await buildIfStale(workplace);
+  process.chdir(workplace.root);
+  reserveStandardOutput();
+  process.on("unhandledRejection", (error) =>
+    tell([`A promise was rejected unseen: ${messageOf(error)}`, ...userFrames(error)].join("\n")),
+  );
+  return importBuild(workplace.root);
+}
+
+/** An agent that works only on the sessions that this command touches. */
+export async function withAgent<Value>(workplace: Workplace, work: (agent: Agent) => Promise<Value>): Promise<Value> {
+  const { env, dataFolder } = workplace;
+  const agent = await (await enterProject(workplace)).createAgent(
+    {},
+    { env, dataFolder, scope: "own", logLevel: "error" },
+  );
+  try {
+    return await work(agent);
+  } finally {
+    await agent.close();
+  }
+}

@@ -1,0 +1,30 @@
+import { findSqliteAddon } from "../compiler/package-files.ts";
+import type { Workplace } from "../compiler/workplace.ts";
+import type { Store } from "../runtime/store.ts";
+import { openStore } from "../store/open-store.ts";
+import { type Command, usageError } from "./verb.ts";
+
+/** For verbs that need the store and no build. */
+export async function withStore<Value>(
+  { dataFolder, env }: Workplace,
+  work: (store: Store) => Promise<Value>,
+): Promise<Value> {
+  const store = openStore(dataFolder, env, findSqliteAddon());
+  try {
+    return await work(store);
+  } finally {
+    await store.close();
+  }
+}
+
+export const PAGE_FLAGS = {
+  limit: { value: "N", help: "How many to list" },
+  cursor: { value: "CURSOR", help: "Where the previous page ended" },
+};
+
+export function pageOf(command: Command): { limit?: number; cursor?: string } {
+  const limit = command.flag("limit");
+  if (limit !== undefined && !/^[1-9]\d{0,8}$/.test(limit))
+    throw usageError("--limit needs a whole number of at least 1.");
+  return { limit: limit === undefined ? undefined : Number(limit), cursor: command.flag("cursor") };
+}

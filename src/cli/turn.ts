@@ -1,0 +1,60 @@
+import type { Agent } from "../core/agent.ts";
+import type { Decision, PendingApproval, RunResult } from "../core/run.ts";
+import { printable } from "../core/terminal.ts";
+import { print, printJson, tell } from "./output.ts";
+import { EXIT } from "./verb.ts";
+
+const describeCall = ({ tool, arguments: args }: PendingApproval): string => `${tool} ${JSON.stringify(args)}`;
+
+/** Undefined if the person leaves the question for later. */
+async function askAbout(approval: PendingApproval): Promise<Decision | undefined> {
+  const { createInterface } = await import("node:readline/promises");
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<undefined>((resolve) => terminal.once("close", () => resolve(undefined)));
+  const ask = (question: string): Promise<string | undefined> =>
+    Promise.race([terminal.question(printable(question)).catch(() => undefined), closed]);
+  try {
+    for (;;) {
+      const answer = (await ask(`Approve ${describeCall(approval)}? [y]es, [n]o, [l]ater: `))?.trim().toLowerCase();
+      if (answer === undefined || /^l(ater)?$/.test(answer)) return undefined;
+      if (/^y(es)?$/.test(answer)) return { decision: "approve" };
+      if (/^no?$/.test(answer)) return { decision: "reject", reason: (await ask("Reason (optional): ")) || undefined };
+    }
+  } finally {
+    terminal.close();
+  }
+}
+
+/** In a terminal, asks about each approval and carries the run on. */
+export async function askUntilSettled(agent: Agent, first: RunResult): Promise<RunResult> {
+  let result = first;
+  while (result.status === "waiting" && result.approvals[0] && process.stdin.isTTY && process.stderr.isTTY) {
+    const decision = await askAbout(result.approvals[0]);
+    if (!decision) break;
+    await agent.decide(result.approvals[0].id, decision);
+    result = await agent.wait(result.runId);
+  }
+  return result;
+}
+
+/** Prints how a run stands, and returns the exit status for that. */
+export function report(result: RunResult, asJson: boolean): number {
+  const { status, output, data, error, approvals, files } = result;
+  if (asJson) printJson(result);
+  else {
+    if (data !== undefined) printJson(data);
+    else if (output) print(output);
+    for (const { name } of files) tell(`Attached: ${name}`);
+    if (error) tell(error.message);
+    if (status === "cancelled") tell("The run was cancelled.");
+    if (status === "queued")
+      tell('The message is queued behind a run that waits for approval. See "agentfold approvals list".');
+    for (const approval of approvals) {
+      tell(
+        `Waiting for approval of ${describeCall(approval)}\n  agentfold approvals approve ${approval.id}\n  agentfold approvals reject ${approval.id}`,
+      );
+    }
+  }
+  if (status === "waiting" || status === "queued") return EXIT.waiting;
+  return status === "completed" ? EXIT.done : EXIT.failed;
+}

@@ -1,0 +1,56 @@
+import { readRecord } from "../../compiler/output/state.ts";
+import type { Decision } from "../../core/run.ts";
+import { LOCAL } from "../../runtime/access.ts";
+import { pendingApprovals } from "../../runtime/approvals.ts";
+import { objectFrom } from "../json-flag.ts";
+import { printJson, printTable, tell } from "../output.ts";
+import { withAgent, workplaceOf } from "../project.ts";
+import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
+import { report } from "../turn.ts";
+import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
+
+async function list(command: Command, words: string[]): Promise<number> {
+  expectWords(words);
+  const page = await withStore(workplaceOf(command), (store) =>
+    pendingApprovals(store.approvals, LOCAL, pageOf(command)),
+  );
+  const rows = page.approvals.map((each) => [
+    each.id,
+    each.requestedAt,
+    each.requester.id,
+    `${each.tool} ${JSON.stringify(each.arguments)}`,
+  ]);
+  if (command.has("json")) printJson(page);
+  else if (!rows.length) tell("Nothing waits for approval.");
+  else printTable([["ID", "ASKED", "BY", "CALL"], ...rows]);
+  if (page.next && !command.has("json")) tell(`More with --cursor ${page.next}`);
+  return EXIT.done;
+}
+
+function decide(command: Command, words: string[], decision: Decision["decision"]): Promise<number> {
+  const [id = ""] = expectWords(words, "ID");
+  const details = { decision, arguments: objectFrom("--args", command.flag("args")), reason: command.flag("reason") };
+  const workplace = workplaceOf(command);
+  // Otherwise a production run would go on with the development model.
+  if (!command.has("environment") && !workplace.env.AGENTFOLD_ENV) {
+    workplace.environment = readRecord(workplace.root, "state.json")?.environment ?? workplace.environment;
+  }
+  return withAgent(workplace, async (agent) =>
+    report(await agent.wait((await agent.decide(id, details)).runId), command.has("json")),
+  );
+}
+
+export const verb: Verb = {
+  usage: ["approvals list", "approvals approve ID [--args JSON]", "approvals reject ID [--reason TEXT]"],
+  about: "A decision carries the run on, in the environment of the last build, and prints its answer.",
+  flags: {
+    args: { value: "JSON", help: "Approve with these arguments instead" },
+    reason: { value: "TEXT", help: "Tell the model why" },
+    ...PAGE_FLAGS,
+    ...JSON_FLAG,
+  },
+  run(command) {
+    const [action, words] = chooseAction(command, { list: undefined, approve: "approve", reject: "reject" } as const);
+    return action ? decide(command, words, action) : list(command, words);
+  },
+};

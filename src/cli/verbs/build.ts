@@ -1,0 +1,28 @@
+import { build } from "../../compiler/build.ts";
+import { findProject } from "../../compiler/project.ts";
+import { hasErrors } from "../../core/diagnostic.ts";
+import { counted, print, printJson, tell, tellDiagnostics } from "../output.ts";
+import { workplaceOf } from "../project.ts";
+import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
+
+export const verb: Verb = {
+  usage: ["build"],
+  about: 'Checks the folder, reports every problem, and writes .build/app. Start that with "node .build/app/app.mjs".',
+  flags: JSON_FLAG,
+  async run(command) {
+    expectWords(command.words);
+    const workplace = workplaceOf(command);
+    const diagnostics = await build(findProject(workplace.root), workplace);
+    const ok = !hasErrors(diagnostics);
+    if (command.has("json")) printJson({ ok, diagnostics });
+    else {
+      tellDiagnostics(workplace.root, diagnostics);
+      if (ok) print(`Built .build/app for ${workplace.environment}.`);
+      else
+        tell(
+          `${counted(diagnostics.filter(({ severity }) => severity === "error").length, "error")}. The output is unchanged.`,
+        );
+    }
+    return ok ? EXIT.done : EXIT.failed;
+  },
+};

@@ -1,0 +1,98 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Agent, RunOptions } from "../../core/agent.ts";
+import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import type { FileContent, RunResult } from "../../core/run.ts";
+import { readTextFile } from "../../core/text-file.ts";
+import { objectFrom } from "../json-flag.ts";
+import { tell, write } from "../output.ts";
+import { withAgent, workplaceOf } from "../project.ts";
+import { askUntilSettled, report } from "../turn.ts";
+import { type Command, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
+
+function reading<Value>(file: string, read: () => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    throw new AgentfoldError("unreadable-file", `${file} cannot be read: ${messageOf(error)}`);
+  }
+}
+
+async function readFiles(files: string[]): Promise<FileContent[]> {
+  if (!files.length) return [];
+  const { default: mime } = await import("mime/lite");
+  return files.map((file) => ({
+    name: path.basename(file),
+    mediaType: mime.getType(file) ?? "application/octet-stream",
+    data: reading(file, () => fs.readFileSync(file)),
+  }));
+}
+
+async function messageFrom({ words }: Command, hasFiles: boolean): Promise<string> {
+  const [given] = expectWords(words, "[MESSAGE]");
+  const message =
+    given ?? (process.stdin.isTTY ? "" : (await (await import("node:stream/consumers")).text(process.stdin)).trim());
+  if (!message.trim() && !hasFiles) throw usageError("MESSAGE is missing. Give it in quotes, or on standard input.");
+  return message;
+}
+
+/** Shows the answer as it comes. Resolves to the text that it showed last. */
+async function showLive(agent: Agent, runId: string): Promise<string> {
+  let shown = "";
+  for await (const event of agent.events(runId)) {
+    if (event.type === "text.delta") {
+      write(event.text);
+      shown += event.text;
+    } else if (event.type === "tool.started" || event.type === "step.retried") {
+      if (shown) write("\n");
+      shown = "";
+      tell(
+        event.type === "tool.started"
+          ? `→ ${event.name} ${JSON.stringify(event.arguments).slice(0, 200)}`
+          : "(trying again)",
+      );
+    } else if (event.type === "tool.progress") tell(`  ${event.message}`);
+  }
+  if (shown) write("\n");
+  return shown;
+}
+
+async function takeTurn(agent: Agent, message: string, options: RunOptions, asJson: boolean): Promise<number> {
+  let shown: Promise<string> | undefined;
+  let first: RunResult = await agent.run(message, {
+    ...options,
+    onStored(runId) {
+      process.once("SIGINT", () => agent.cancel(runId).catch(() => {}));
+      if (process.stdout.isTTY && !asJson && !options.outputSchema) shown = showLive(agent, runId).catch(() => "");
+    },
+  });
+  if (first.status !== "queued" && first.output === (await shown)) first = { ...first, output: "" };
+  const result = await askUntilSettled(agent, first);
+  if (!asJson && !options.sessionId && process.stderr.isTTY) tell(`(continue with --session ${result.sessionId})`);
+  return report(result, asJson);
+}
+
+export const verb: Verb = {
+  usage: ["invoke [MESSAGE]"],
+  about: "Runs one turn and prints the answer. With no MESSAGE, reads standard input. Ctrl-C cancels the run.",
+  flags: {
+    session: { value: "ID", help: "Continue this session, or start it" },
+    file: { value: "PATH", help: "Attach a file (repeatable)" },
+    "output-schema": { value: "PATH", help: "A JSON Schema that the answer must fit" },
+    ...JSON_FLAG,
+  },
+  async run(command) {
+    const files = await readFiles(command.flags.get("file") ?? []);
+    const message = await messageFrom(command, files.length > 0);
+    const schemaFile = command.flag("output-schema");
+    const outputSchema =
+      schemaFile === undefined
+        ? undefined
+        : objectFrom(
+            schemaFile,
+            reading(schemaFile, () => readTextFile(schemaFile)),
+          );
+    const options = { sessionId: command.flag("session"), files, outputSchema };
+    return withAgent(workplaceOf(command), (agent) => takeTurn(agent, message, options, command.has("json")));
+  },
+};

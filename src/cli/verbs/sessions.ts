@@ -1,0 +1,91 @@
+import type { Session, SessionInfo } from "../../core/session.ts";
+import { LOCAL } from "../../runtime/access.ts";
+import { Sessions } from "../../runtime/sessions.ts";
+import type { SessionRecord } from "../../runtime/store.ts";
+import { toMarkdown } from "../../runtime/transcript.ts";
+import { print, printJson, printTable, tell } from "../output.ts";
+import { workplaceOf } from "../project.ts";
+import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
+import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
+
+type Action = (sessions: Sessions, command: Command, words: string[]) => Promise<void>;
+
+const find = (sessions: Sessions, command: Command, words: string[], ...more: string[]): Promise<SessionRecord> =>
+  sessions.find(LOCAL, expectWords(words, "ID", ...more)[0] ?? "", command.flag("owner"));
+
+const printInfo = (info: SessionInfo, command: Command): void =>
+  command.has("json") ? printJson(info) : print(info.id);
+
+async function list(sessions: Sessions, command: Command, search?: string): Promise<void> {
+  const page = await sessions.list(LOCAL, { ...pageOf(command), search });
+  if (command.has("json")) return printJson(page);
+  if (!page.sessions.length) return tell("No sessions were found.");
+  printTable([
+    ["ID", "USED", "OWNER", "TITLE"],
+    ...page.sessions.map(({ id, updatedAt, owner, title }) => [id, updatedAt, owner, title]),
+  ]);
+  if (page.next) tell(`More with --cursor ${page.next}`);
+}
+
+function show({ messages }: Session): void {
+  for (const { role, runId, text, files, toolCalls } of messages) {
+    const calls = toolCalls.map(({ name, arguments: args, status }) => `→ ${name} ${JSON.stringify(args)} (${status})`);
+    const lines = [text, ...calls, ...files.map(({ name }) => `File: ${name}`)].filter(Boolean).join("\n");
+    print(`${role === "user" ? `User (${runId})` : "Agent"}\n${lines.replace(/^/gm, "  ")}`);
+  }
+}
+
+const ACTIONS: Record<string, Action> = {
+  list: (sessions, command, words) => list(sessions, command, expectWords(words)[0]),
+  search: (sessions, command, words) =>
+    list(sessions, command, expectWords(words.slice(0, 1), "WORDS") && words.join(" ")),
+  async show(sessions, command, words) {
+    (command.has("json") ? printJson : show)(await sessions.read(await find(sessions, command, words)));
+  },
+  async rename(sessions, command, words) {
+    printInfo(await sessions.rename(await find(sessions, command, words, "TITLE"), words[1] ?? ""), command);
+  },
+  async fork(sessions, command, words) {
+    const source = await find(sessions, command, words, "[NEW_ID]");
+    printInfo(await sessions.fork(LOCAL, source, { runId: command.flag("run"), sessionId: words[1] }), command);
+  },
+  async export(sessions, command, words) {
+    const format = command.flag("format") ?? "json";
+    if (format !== "json" && format !== "markdown") throw usageError("--format is json or markdown.");
+    const session = await sessions.read(await find(sessions, command, words));
+    if (format === "json") printJson(session);
+    else print(toMarkdown(session).trimEnd());
+  },
+  async delete(sessions, command, words) {
+    const { key, id } = await find(sessions, command, words);
+    await sessions.delete([key]);
+    if (command.has("json")) printJson({ deleted: id });
+    else tell(`Deleted ${id}.`);
+  },
+};
+
+export const verb: Verb = {
+  usage: [
+    "sessions list",
+    "sessions search WORDS",
+    "sessions show ID",
+    "sessions rename ID TITLE",
+    "sessions fork ID [NEW_ID] [--run RUN_ID]",
+    "sessions export ID [--format json|markdown]",
+    "sessions delete ID",
+  ],
+  about: "Works on the sessions of every user, also while a server runs.",
+  flags: {
+    owner: { value: "OWNER", help: "Whose session, if several have the id" },
+    run: { value: "RUN_ID", help: "The last turn that the fork keeps" },
+    format: { value: "FORMAT", help: "json (the default) or markdown" },
+    ...PAGE_FLAGS,
+    ...JSON_FLAG,
+  },
+  async run(command) {
+    const [action, words] = chooseAction(command, ACTIONS);
+    const workplace = workplaceOf(command);
+    await withStore(workplace, (store) => action(new Sessions(store, workplace.dataFolder), command, words));
+    return EXIT.done;
+  },
+};

@@ -1,0 +1,177 @@
+import { createParser } from "eventsource-parser";
+import type { AgentInfo } from "../core/agent-info.ts";
+import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
+import type { ApprovalPage, Session, SessionInfo, SessionPage } from "../core/session.ts";
+import { ApiError, type ClientOptions, Connection, isPassing, type Sending } from "./connection.ts";
+
+export type { AgentInfo } from "../core/agent-info.ts";
+export type { Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
+export type { ApprovalInfo, ApprovalPage, Session, SessionInfo, SessionMessage, SessionPage } from "../core/session.ts";
+export { ApiError, type ClientOptions };
+
+export interface RunOptions {
+  sessionId?: string;
+  /** Ids from `upload`. */
+  files?: string[];
+  outputSchema?: Record<string, unknown>;
+  startAt?: Date | string;
+  /** Made up if left out, so that a request can be repeated safely after a broken connection. */
+  idempotencyKey?: string;
+  /** Stops waiting. The run goes on: `cancel` stops it. */
+  signal?: AbortSignal;
+}
+
+interface Page {
+  limit?: number;
+  cursor?: string;
+}
+
+const at = (collection: string, id: string, action = ""): string =>
+  `/api/${collection}/${encodeURIComponent(id)}${action}`;
+
+function newRun(input: string, { idempotencyKey, signal, ...fields }: RunOptions, mode?: object): Sending {
+  // randomUUID exists only on secure pages.
+  const key = idempotencyKey ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return { method: "POST", json: { input, ...fields, ...mode }, headers: { "idempotency-key": key }, signal };
+}
+
+async function* eventsOf({ body }: Response): AsyncGenerator<RunEvent> {
+  const ready: RunEvent[] = [];
+  const parser = createParser({ onEvent: ({ data }) => ready.push(JSON.parse(data)) });
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  try {
+    for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+      parser.feed(chunk.value);
+      yield* ready.splice(0);
+    }
+  } finally {
+    reader?.cancel().catch(() => {});
+  }
+}
+
+/** A typed client for an agent's HTTP API, for Node and browsers. */
+export class AgentClient {
+  readonly #connection: Connection;
+
+  constructor(options: ClientOptions) {
+    this.#connection = new Connection(options);
+  }
+
+  /** Guests get only the name and description. */
+  info(): Promise<Pick<AgentInfo, "name"> & Partial<AgentInfo>> {
+    return this.#connection.json("/api/agent");
+  }
+
+  /** Resolves when the run ends or waits. */
+  run<Data = unknown>(input: string, options: RunOptions = {}): Promise<RunResult<Data>> {
+    return this.#connection.json("/api/runs", newRun(input, options));
+  }
+
+  /** Resolves once the run is stored. */
+  start(input: string, options: RunOptions = {}): Promise<RunResult> {
+    return this.#connection.json("/api/runs", newRun(input, options, { background: true }));
+  }
+
+  /** Yields events up to `run.waiting` or `run.finished`, and rejoins if the connection breaks. */
+  async *stream(input: string, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
+    const response = await this.#connection.send("/api/runs", newRun(input, options, { stream: true }));
+    yield* this.#follow(response.headers.get("x-run-id") ?? "", undefined, options.signal, response);
+  }
+
+  /** Like `stream`, for a run that exists. `after` is the id of the last event that you have. */
+  events(
+    runId: string,
+    { after, signal }: { after?: string; signal?: AbortSignal } = {},
+  ): AsyncGenerator<RunEvent, void> {
+    return this.#follow(runId, after, signal);
+  }
+
+  get(runId: string): Promise<RunResult> {
+    return this.#connection.json(at("runs", runId));
+  }
+
+  /** Resolves when the run ends or waits. */
+  async wait(runId: string, options: { signal?: AbortSignal } = {}): Promise<RunResult> {
+    for await (const event of this.events(runId, options)) {
+      if (event.type === "run.finished" || event.type === "run.waiting") return event.result;
+    }
+    return this.get(runId);
+  }
+
+  cancel(runId: string): Promise<RunResult> {
+    return this.#connection.json(at("runs", runId, "/cancel"), { method: "POST" });
+  }
+
+  steer(runId: string, input: string): Promise<RunResult> {
+    return this.#connection.json(at("runs", runId, "/steer"), { method: "POST", json: { input } });
+  }
+
+  approvals(page: Page = {}): Promise<ApprovalPage> {
+    return this.#connection.json("/api/approvals", { query: page });
+  }
+
+  decide(approvalId: string, decision: Decision): Promise<{ runId: string }> {
+    return this.#connection.json(at("approvals", approvalId), { method: "POST", json: decision });
+  }
+
+  upload(file: Blob, name: string = (file as { name?: string }).name ?? "file"): Promise<FileInfo> {
+    return this.#connection.json("/api/files", { method: "POST", query: { name }, blob: file });
+  }
+
+  async download(fileId: string): Promise<Blob> {
+    return (await this.#connection.send(at("files", fileId))).blob();
+  }
+
+  sessions({ search, ...rest }: Page & { search?: string; mine?: boolean } = {}): Promise<SessionPage> {
+    return this.#connection.json("/api/sessions", { query: { ...rest, q: search } });
+  }
+
+  session(id: string, query: { owner?: string } = {}): Promise<Session> {
+    return this.#connection.json(at("sessions", id), { query });
+  }
+
+  renameSession(id: string, title: string, query: { owner?: string } = {}): Promise<SessionInfo> {
+    return this.#connection.json(at("sessions", id), { method: "PATCH", json: { title }, query });
+  }
+
+  forkSession(
+    id: string,
+    { owner, ...json }: { runId?: string; sessionId?: string; owner?: string } = {},
+  ): Promise<SessionInfo> {
+    return this.#connection.json(at("sessions", id, "/fork"), { method: "POST", json, query: { owner } });
+  }
+
+  async exportSession(id: string, query: { format?: "json" | "markdown"; owner?: string } = {}): Promise<string> {
+    return (await this.#connection.send(at("sessions", id, "/export"), { query })).text();
+  }
+
+  async deleteSession(id: string, query: { owner?: string } = {}): Promise<void> {
+    await this.#connection.send(at("sessions", id), { method: "DELETE", query });
+  }
+
+  async *#follow(
+    runId: string,
+    after?: string,
+    signal?: AbortSignal,
+    opened?: Response,
+  ): AsyncGenerator<RunEvent, void> {
+    let lastId = after;
+    for (let response = opened; ; response = undefined) {
+      const headers = lastId === undefined ? undefined : { "last-event-id": lastId };
+      response ??= await this.#connection.send(at("runs", runId, "/events"), { headers, signal });
+      if (response.status === 204) return;
+      try {
+        for await (const event of eventsOf(response)) {
+          lastId = event.id;
+          yield event;
+          if (event.type === "run.finished" || event.type === "run.waiting") return;
+        }
+      } catch (error) {
+        if (signal?.aborted || !isPassing(error)) throw error;
+      }
+      await this.#connection.pause(0, signal);
+    }
+  }
+}
+
+export const createClient = (options: ClientOptions): AgentClient => new AgentClient(options);

@@ -1,0 +1,109 @@
+import fs from "node:fs";
+import path from "node:path";
+import { describeAgent } from "../core/agent-info.ts";
+import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { compileCode } from "./code.ts";
+import { changedFiles, Inputs } from "./inputs.ts";
+import { appFiles } from "./output/app-files.ts";
+import { withBuildLock } from "./output/lock.ts";
+import { manifestOf } from "./output/manifest.ts";
+import { replaceApp } from "./output/replace-app.ts";
+import { type BuildCache, type BuildState, readRecord, writeWhole } from "./output/state.ts";
+import { readRuntimeIndex } from "./package-files.ts";
+import type { Project } from "./project.ts";
+import { compileSettings } from "./settings.ts";
+import { type BuildOptions, keyOf } from "./workplace.ts";
+
+function checkExposed(expose: string[] = [], tools: { name: string }[], file = "Agent.yaml"): Diagnostic[] {
+  const unknown = expose.filter((name) => !tools.some((tool) => tool.name === name));
+  return unknown.map((name) => ({
+    severity: "warning",
+    code: "unknown-tool",
+    message: `"expose" names ${name}, which is no tool.`,
+    file,
+    line: 1,
+  }));
+}
+
+/** Turns a failure of the file system into a message. */
+export async function whileWriting<Value>(root: string, work: () => Value): Promise<Value> {
+  try {
+    return await withBuildLock(path.join(root, ".build"), work);
+  } catch (error) {
+    if (!(error as NodeJS.ErrnoException).syscall) throw error;
+    throw new AgentfoldError(
+      "cannot-write",
+      `The build cannot be written: ${messageOf(error)}. Check the folder's permissions and free space.`,
+    );
+  }
+}
+
+/** Checks the whole project and, if it has no errors, writes `.build`. Resolves to every problem found. */
+export async function build(
+  project: Project,
+  { environment, dataFolder, toolsOnly }: BuildOptions,
+): Promise<Diagnostic[]> {
+  const { root, toolFiles: files, servicesFile } = project;
+  const inputs = new Inputs(root);
+  for (const file of [
+    project.settingsFile,
+    project.instructionsFile,
+    servicesFile,
+    "package.json",
+    "package-lock.json",
+  ])
+    if (file) inputs.add(file);
+  const key = keyOf(project);
+  const cache = readRecord(root, "cache.json");
+  const app = path.join(root, ".build", "app");
+  const copies = new Map(files.map(({ name, real }) => [name.replace(/^[^/]*/, "tools"), real]));
+  const copyOf = new Map([...copies].map(([name, real]) => [real, path.join(app, name)]));
+
+  const settings = await compileSettings(project, environment);
+  const code = await compileCode({
+    root,
+    files,
+    inputs,
+    services: servicesFile ? { name: servicesFile, real: fs.realpathSync(path.join(root, servicesFile)) } : undefined,
+    earlier: cache?.key === key ? { reading: cache.reading, changed: changedFiles(root, cache.stamps) } : undefined,
+    outFile: path.join(app, "agent.mjs"),
+    locate: (real) => copyOf.get(real) ?? real,
+    isInProject: true,
+  });
+  const { modelDiagnostics } = settings;
+  const diagnostics = [
+    ...project.diagnostics,
+    ...settings.diagnostics,
+    ...(toolsOnly ? [] : modelDiagnostics),
+    ...code.diagnostics,
+  ];
+  if (hasErrors(diagnostics)) return diagnostics;
+  diagnostics.push(...checkExposed(settings.settings.expose, code.tools, project.settingsFile));
+
+  const output = appFiles(code, settings, environment, copies, readRuntimeIndex());
+  const manifest = manifestOf(project, code, settings.settings, environment);
+  const info = describeAgent(settings.settings, environment, code.tools);
+  const { stamps } = inputs;
+  return whileWriting(root, () => {
+    const previous = readRecord(root, "state.json");
+    // If this process dies halfway, the next one must not take the output for fresh.
+    if (previous) writeWhole(root, "state.json", JSON.stringify({ ...previous, key: "" }));
+    const { written, diagnostics: rescues } = replaceApp(root, dataFolder, output, previous?.written ?? {});
+    const state: BuildState = { key, environment, stamps, written, warnings: diagnostics, modelDiagnostics };
+    writeWhole(root, ".gitignore", "*\n");
+    writeWhole(root, "manifest.json", manifest);
+    writeWhole(root, "cache.json", JSON.stringify({ key, stamps, info, reading: code.reading } satisfies BuildCache));
+    writeWhole(root, "state.json", JSON.stringify(state));
+    return [...diagnostics, ...rescues];
+  });
+}
+
+/** Removes `.build`. Resolves to a warning for each file of a tool's that was rescued from it. */
+export function clean(root: string, dataFolder: string): Promise<Diagnostic[]> {
+  return whileWriting(root, () => {
+    const { diagnostics } = replaceApp(root, dataFolder, new Map(), readRecord(root, "state.json")?.written ?? {});
+    fs.rmSync(path.join(root, ".build"), { recursive: true });
+    return diagnostics;
+  });
+}

@@ -1,0 +1,149 @@
+import fs from "node:fs";
+import { isBuiltin } from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { type BuildFailure, build, type Message, type OnResolveResult, type Plugin, type PluginBuild } from "esbuild";
+import type { Diagnostic } from "../core/diagnostic.ts";
+import { relativePath } from "../core/paths.ts";
+import type { Inputs } from "./inputs.ts";
+import { packageFile } from "./package-files.ts";
+import { asPackageImport } from "./packages.ts";
+import { isHidden, type ProjectFile } from "./tools-folder.ts";
+
+export interface BundleJob {
+  root: string;
+  modules: ProjectFile[];
+  /** Where the bundle will lie. Its source map and its imports are relative to this. */
+  outFile: string;
+  /** Where a file is found at run time: its copy, or else itself. */
+  locate(real: string): string;
+  /** Whether the bundle lies inside the project, and so finds its packages by name. */
+  isInProject: boolean;
+  inputs: Inputs;
+}
+
+export interface Bundle {
+  /** Sets `__modules` to the loaders, by name. */
+  code: string;
+  map: string;
+  sources: string[];
+  diagnostics: Diagnostic[];
+}
+
+// Our own modules for tools, so that "agentfold" means the running copy whatever is installed.
+const OWN_MODULES: Record<string, string> = { agentfold: "lib/tool-api.mjs", "agentfold/client": "lib/client.mjs" };
+
+const BANNER = `const { createRequire: __createRequire } = process.getBuiltinModule("node:module");
+const require = __createRequire(import.meta.url);
+function __locate(place) {
+  const url = new URL(place, import.meta.url).href;
+  const filename = process.getBuiltinModule("node:url").fileURLToPath(url);
+  const resolve = (name) => /^\\.{0,2}\\//.test(name) ? new URL(name, url).href : import.meta.resolve(name);
+  return { url, filename, dirname: process.getBuiltinModule("node:path").dirname(filename), resolve };
+}`;
+
+const DEFINE = { "import.meta": "__meta", __dirname: "__meta.dirname", __filename: "__meta.filename" };
+const USES_META = /\bimport\s*\.\s*meta\b|\b__(dir|file)name\b/;
+
+/** How the bundle refers to a file that stays outside it. */
+function referenceTo(real: string, { locate, outFile }: BundleJob, asUrl: boolean): string {
+  const place = relativePath(path.dirname(outFile), locate(real));
+  // On Windows, no relative path leads to another drive.
+  if (path.isAbsolute(place)) return asUrl ? pathToFileURL(place).href : place;
+  return `./${asUrl ? place.split("/").map(encodeURIComponent).join("/") : place}`;
+}
+
+function keepPackagesOutside(esbuild: PluginBuild, job: BundleJob): void {
+  const required = (target: string): OnResolveResult => ({ path: target, namespace: "commonjs" });
+  esbuild.onResolve(
+    { filter: /^[^./]|\.node$/ },
+    async ({ path: specifier, kind, resolveDir, importer, namespace, pluginData }) => {
+      if (pluginData || path.isAbsolute(specifier)) return undefined;
+      if (namespace === "commonjs" || isBuiltin(specifier) || specifier.startsWith("node:")) return { external: true };
+      if (Object.hasOwn(OWN_MODULES, specifier)) return { path: specifier, namespace: "agentfold" };
+      const { path: resolved } = await esbuild.resolve(specifier, { kind, resolveDir, importer, pluginData: true });
+      const found = resolved ? asPackageImport(specifier, resolved, resolveDir, job.root) : undefined;
+      if (!found && !resolved.endsWith(".node")) return undefined;
+      const isByName = found?.isReachable && job.isInProject;
+      if (found?.isCommonJs === false)
+        return { path: isByName ? specifier : referenceTo(resolved, job, true), external: true };
+      return required(isByName ? specifier : referenceTo(resolved, job, false));
+    },
+  );
+  esbuild.onResolve({ filter: /./, namespace: "commonjs" }, () => ({ external: true }));
+  esbuild.onLoad({ filter: /./, namespace: "commonjs" }, ({ path: target }) => ({
+    contents: `module.exports = require(${JSON.stringify(target)});`,
+  }));
+  esbuild.onLoad({ filter: /./, namespace: "agentfold" }, ({ path: name }) => ({
+    contents: fs.readFileSync(packageFile(OWN_MODULES[name] as string)),
+  }));
+}
+
+function readSources(esbuild: PluginBuild, job: BundleJob, sources: string[]): void {
+  esbuild.onLoad({ filter: /./, namespace: "file" }, ({ path: file }) => {
+    if (isHidden(job.root, file)) {
+      const text = `${relativePath(job.root, file)} cannot be imported: names that start with a dot stay out of the build. Rename it, or use an environment variable.`;
+      return { errors: [{ text, detail: "hidden-import" }] };
+    }
+    job.inputs.add(file);
+    sources.push(file);
+    const language = /\.[cm]?([jt]sx?)$/.exec(file)?.[1] as "js" | "ts" | undefined;
+    const text = language && fs.readFileSync(file, "utf8");
+    if (!text || !USES_META.test(text)) return undefined;
+    // On the first line, so that line numbers stay as they are.
+    const locator = `var __meta = __locate(${JSON.stringify(referenceTo(file, job, true))});`;
+    return { contents: locator + text.replace(/^\uFEFF?#!/, "//"), loader: language };
+  });
+}
+
+function toDiagnostic({ text, location, detail }: Message, { root, modules }: BundleJob): Diagnostic {
+  const real = path.resolve(root, location?.file ?? "");
+  const file = modules.find((module) => module.real === real)?.name ?? location?.file ?? "tools";
+  const isMissing = text.startsWith("Could not resolve");
+  const code = typeof detail === "string" ? detail : isMissing ? "unresolved-import" : "syntax-error";
+  const message = isMissing ? `${text}. Check the path, or install the package.` : text;
+  return { severity: "error", code, message, file, line: location?.line ?? 1, column: (location?.column ?? 0) + 1 };
+}
+
+/** Bundles the user's modules. Each is evaluated only when its loader is called. */
+export async function bundle(job: BundleJob): Promise<Bundle> {
+  const sources: string[] = [];
+  const loaders = job.modules.map(
+    ({ name, real }) =>
+      `  ${JSON.stringify(name)}: () => import(${JSON.stringify(`./${relativePath(job.root, real)}`)}),\n`,
+  );
+  const plugin: Plugin = {
+    name: "agentfold",
+    setup(esbuild) {
+      keepPackagesOutside(esbuild, job);
+      readSources(esbuild, job, sources);
+    },
+  };
+  try {
+    const { outputFiles } = await build({
+      stdin: { contents: `__modules = {\n${loaders.join("")}};`, resolveDir: job.root, sourcefile: "agent" },
+      absWorkingDir: job.root,
+      outfile: job.outFile,
+      bundle: true,
+      write: false,
+      format: "esm",
+      platform: "node",
+      target: "node20.19",
+      mainFields: ["main", "module"],
+      conditions: [],
+      keepNames: true,
+      sourcemap: "external",
+      sourcesContent: false,
+      banner: { js: `${BANNER}\nvar __modules;` },
+      define: DEFINE,
+      logLevel: "silent",
+      plugins: [plugin],
+    });
+    const [map, code] = outputFiles.map(({ text }) => text) as [string, string];
+    return { code, map, sources, diagnostics: [] };
+  } catch (error) {
+    const { errors } = error as Partial<BuildFailure>;
+    if (!errors) throw error;
+    return { code: "", map: "", sources, diagnostics: errors.map((message) => toDiagnostic(message, job)) };
+  }
+}

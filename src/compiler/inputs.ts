@@ -1,0 +1,38 @@
+import fs from "node:fs";
+import path from "node:path";
+import { relativePath } from "../core/paths.ts";
+
+/** By path from the project root. A file that was looked for and not found has the stamp "". */
+export type Stamps = Record<string, string>;
+
+function stampOf(file: string): { stamp: string; changedAt: number } {
+  try {
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    return { stamp: stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "", changedAt: stats?.ctimeMs ?? 0 };
+  } catch {
+    return { stamp: "", changedAt: 0 };
+  }
+}
+
+export const changedFiles = (root: string, stamps: Stamps): string[] =>
+  Object.keys(stamps).filter((file) => stampOf(path.resolve(root, file)).stamp !== stamps[file]);
+
+/** Notes every file that a build depends on, so that the next command can tell whether the build is stale. */
+export class Inputs {
+  readonly stamps: Stamps = {};
+  readonly #root: string;
+  readonly #startedAt = Date.now();
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  add(file: string): void {
+    const absolute = path.resolve(this.#root, file);
+    const name = relativePath(this.#root, absolute);
+    if (Object.hasOwn(this.stamps, name)) return;
+    const { stamp, changedAt } = stampOf(absolute);
+    // A file saved during the build may have been read before or after. File times lag the clock a little.
+    this.stamps[name] = changedAt > this.#startedAt - 10 ? "unsure" : stamp;
+  }
+}

@@ -1,0 +1,25 @@
+import { isRecord } from "../core/json-schema.ts";
+import { ENV_REFERENCE } from "../core/settings.ts";
+
+export type KeyPath = (string | number)[];
+
+const SECRET_KEY = /(^|[-_])(api[-_]?key|key|secret|token|password|authorization|cookie)$/i;
+const KNOWN_SHAPE = /\b(sk-[\w-]{16,}|AIza[\w-]{30,}|gsk_\w{20,}|xai-\w{20,}|af_[\w-]{40,})/;
+const CREDENTIAL_IN_URL = /^\w+:\/\/[^/@\s]*:[^/@\s]+@|[?&](api[-_]?key|key|token|secret)=[^&\s]/i;
+
+function isSecret(value: string, key: string): boolean {
+  // A default is written in the file like any other value.
+  const literal = value.replace(ENV_REFERENCE, "$2");
+  if (KNOWN_SHAPE.test(literal) || CREDENTIAL_IN_URL.test(literal)) return true;
+  if (key === "apiKeyEnv")
+    return !/^\w*$/.test(literal) || (/[a-z]/.test(literal) && /\d/.test(literal) && literal.length > 23);
+  const words = key.replace(/([a-z])([A-Z])/g, "$1-$2");
+  return SECRET_KEY.test(words) && !/cache/i.test(key) && literal.replace(/^(Bearer|Basic|Token)\b/i, "").trim() !== "";
+}
+
+/** The places in the settings that hold a credential instead of naming its variable. */
+export function findLiteralSecrets(value: unknown, path: KeyPath = []): KeyPath[] {
+  if (typeof value === "string") return isSecret(value, String(path.at(-1))) ? [path] : [];
+  const entries = Array.isArray(value) ? [...value.entries()] : isRecord(value) ? Object.entries(value) : [];
+  return entries.flatMap(([key, item]) => findLiteralSecrets(item, [...path, key]));
+}

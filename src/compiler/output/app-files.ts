@@ -1,0 +1,71 @@
+import fs from "node:fs";
+import { SQLITE_ADDON } from "../../core/definition.ts";
+import { asExpression, type CompiledCode } from "../code.ts";
+import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
+import type { CompiledSettings } from "../settings.ts";
+
+/** Text to write, or a file to copy. */
+export type Content = { text: string } | { from: string };
+
+const APP = `// The server. Configure it with PORT, HOST, AGENTFOLD_DATA and AGENTFOLD_TOKEN.
+const { serve } = await import("./runtime/serve.mjs");
+process.setSourceMapsEnabled(true);
+const { definition } = await import("./agent.mjs");
+await serve(definition);
+`;
+
+const AGENT_TYPES = `import type { Agent, AgentOptions } from "./types/agent.js";
+export type * from "./types/agent.js";
+export type * from "./types/run.js";
+export type * from "./types/user.js";
+export declare function createAgent(options?: AgentOptions): Promise<Agent>;
+`;
+
+/** One file holds the settings, the schemas and the tools' code, so no process can see a mix of two builds. */
+function agentModule(code: CompiledCode, { settings, providers }: CompiledSettings, environment: string): string {
+  const wires = new Map(
+    providers.flatMap((provider) => [
+      [provider.wire, `./runtime/${provider.wire}.mjs`] as const,
+      ...(provider.package ? [[provider.package, provider.package] as const] : []),
+    ]),
+  );
+  const loaders = [...wires].map(
+    ([name, specifier]) => `    ${JSON.stringify(name)}: () => import(${JSON.stringify(specifier)}),\n`,
+  );
+  return `${code.code}const __definition = {
+  ...__tools,
+  ...${asExpression({ environment, settings })},
+  folder: process.getBuiltinModule("node:url").fileURLToPath(new URL(".", import.meta.url)),
+  wires: {
+${loaders.join("")}  },
+};
+const __createAgent = async (...options) => (await import("./runtime/agent.mjs")).createAgent(__definition, ...options);
+export { __definition as definition, __createAgent as createAgent };
+${code.map ? `//# source${"MappingURL"}=agent.mjs.map\n` : ""}`;
+}
+
+/** Everything in `.build/app`, in the order in which to write it: each file after those that it needs. */
+export function appFiles(
+  code: CompiledCode,
+  settings: CompiledSettings,
+  environment: string,
+  copies: Map<string, string>,
+  runtime: RuntimeIndex,
+): Map<string, Content> {
+  const files = new Map<string, Content>();
+  if (code.toolFiles.length) for (const [name, from] of copies) files.set(name, { from });
+  const entries = ["serve", "agent", ...settings.providers.map(({ wire }) => wire)];
+  for (const name of ["LICENSES.txt", ...entries.flatMap((entry) => runtime.entries[entry] ?? [])]) {
+    files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`) });
+  }
+  const addon = findSqliteAddon();
+  if (addon) files.set(SQLITE_ADDON, { from: addon });
+  for (const name of ["agent", "run", "session", "user"]) {
+    const text = fs.readFileSync(packageFile(`types/core/${name}.d.ts`), "utf8");
+    files.set(`types/${name}.d.ts`, { text });
+  }
+  if (code.map) files.set("agent.mjs.map", { text: code.map });
+  files.set("agent.d.mts", { text: AGENT_TYPES });
+  files.set("agent.mjs", { text: agentModule(code, settings, environment) });
+  return files.set("app.mjs", { text: APP });
+}

@@ -1,0 +1,85 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import { relativePath } from "../../core/paths.ts";
+import type { Content } from "./app-files.ts";
+import { sha256 } from "./hash.ts";
+
+/** What a build wrote: the hash of each file, by its path in `.build/app`. */
+export type Written = Record<string, string>;
+
+const GENERATED = /^(runtime\/|types\/|agent\.(mjs|mjs\.map|d\.mts)$|app\.mjs$)/;
+
+function listEntries(folder: string, prefix = ""): { name: string; entry: fs.Dirent }[] {
+  return fs.readdirSync(path.join(folder, prefix), { withFileTypes: true }).flatMap((entry) => {
+    const name = prefix + entry.name;
+    return [...(entry.isDirectory() ? listEntries(folder, `${name}/`) : []), { name, entry }];
+  });
+}
+
+function rescue(root: string, file: string, place: string): Diagnostic {
+  fs.mkdirSync(path.dirname(place), { recursive: true, mode: 0o700 });
+  fs.cpSync(file, place, { verbatimSymlinks: true });
+  const message = `This file was written into the build output, which each build replaces. It is now ${relativePath(root, place)}. Have the tool write to context.workspace or to a place of its own.`;
+  return { severity: "warning", code: "rescued-file", message, file: relativePath(root, file), line: 1 };
+}
+
+/**
+ * Makes `.build/app` hold exactly `files`. Each is replaced by a rename and unchanged ones are left alone,
+ * so a running server never finds one missing or half written.
+ */
+export function replaceApp(
+  root: string,
+  dataFolder: string,
+  files: Map<string, Content>,
+  previous: Written,
+): { written: Written; diagnostics: Diagnostic[] } {
+  const app = path.join(root, ".build", "app");
+  const staging = path.join(root, ".build", "staging");
+  const rescued = path.join(dataFolder, "rescued", new Date().toISOString().replaceAll(":", "-"));
+  fs.rmSync(staging, { recursive: true, force: true });
+  for (const folder of [app, staging]) fs.mkdirSync(folder, { recursive: true });
+  const existing = listEntries(app);
+  const found = new Map(
+    existing
+      .filter(({ entry }) => entry.isFile())
+      .map(({ name }) => [name, sha256(fs.readFileSync(path.join(app, name)))]),
+  );
+
+  // Everything that can fail for lack of room happens before the output is touched.
+  const written: Written = {};
+  const staged = new Map<string, string>();
+  for (const [name, content] of files) {
+    const bytes = "text" in content ? content.text : fs.readFileSync(content.from);
+    const mode = "from" in content && fs.statSync(content.from).mode & 0o100 ? 0o755 : 0o644;
+    written[name] = sha256(bytes);
+    if (found.get(name) === written[name] && (fs.statSync(path.join(app, name)).mode & 0o100) === (mode & 0o100))
+      continue;
+    const file = path.join(staging, String(staged.size));
+    fs.writeFileSync(file, bytes, { mode });
+    staged.set(name, file);
+  }
+  const isForeign = (name: string): boolean =>
+    !GENERATED.test(name) && ![previous[name], written[name]].includes(found.get(name) ?? "");
+  const diagnostics = existing
+    .filter(({ name, entry }) => (entry.isFile() || entry.isSymbolicLink()) && isForeign(name))
+    .map(({ name }) => rescue(root, path.join(app, name), path.join(rescued, name)));
+
+  const folders = new Set(
+    [...files.keys()].flatMap((name) => name.split("/").map((_, index, parts) => parts.slice(0, index).join("/"))),
+  );
+  const obsolete = existing.filter(({ name, entry }) => !(entry.isDirectory() ? folders : files).has(name));
+  // Old files go last, unless one stands where a folder is needed, or the other way round, or differs only in case.
+  const needed = new Set([...folders, ...files.keys()].map((name) => name.toLowerCase()));
+  const isInTheWay = ({ name }: { name: string }): boolean => needed.has(name.toLowerCase());
+  const remove = ({ name }: { name: string }): void =>
+    fs.rmSync(path.join(app, name), { recursive: true, force: true });
+  const inTheWay = obsolete.filter(isInTheWay);
+  inTheWay.forEach(remove);
+  for (const folder of folders) fs.mkdirSync(path.join(app, folder), { recursive: true });
+  for (const [name, file] of staged) fs.renameSync(file, path.join(app, name));
+  const isGone = ({ name }: { name: string }): boolean => inTheWay.some((other) => name.startsWith(`${other.name}/`));
+  obsolete.filter((entry) => !isInTheWay(entry) && !isGone(entry)).forEach(remove);
+  fs.rmdirSync(staging);
+  return { written, diagnostics };
+}

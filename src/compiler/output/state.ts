@@ -1,0 +1,46 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { AgentInfo } from "../../core/agent-info.ts";
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import type { Stamps } from "../inputs.ts";
+import type { ToolReading } from "../tool-reading.ts";
+import type { Written } from "./replace-app.ts";
+
+/** What the last good build was made from. Losing it costs only a full build. */
+export interface BuildState {
+  /** Covers the compiler, the project's place and the names of its files. */
+  key: string;
+  environment: string;
+  stamps: Stamps;
+  written: Written;
+  warnings: Diagnostic[];
+  /** Errors that `call` could overlook when it made this build. */
+  modelDiagnostics: Diagnostic[];
+}
+
+/** Kept apart from the state because it is large, and a command that finds the build fresh does not need it. */
+export interface BuildCache {
+  stamps: Stamps;
+  key: string;
+  info: AgentInfo;
+  reading: ToolReading;
+}
+
+interface Records {
+  "state.json": BuildState;
+  "cache.json": BuildCache;
+}
+
+export function readRecord<Name extends keyof Records>(root: string, name: Name): Records[Name] | undefined {
+  try {
+    return JSON.parse(fs.readFileSync(path.join(root, ".build", name), "utf8"));
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeWhole(root: string, name: string, text: string): void {
+  const file = path.join(root, ".build", name);
+  fs.writeFileSync(`${file}.new`, text);
+  fs.renameSync(`${file}.new`, file);
+}

@@ -1,0 +1,36 @@
+// npm packages stay outside the bundle, so that native addons and the files they read keep working.
+import fs from "node:fs";
+import path from "node:path";
+import { isInside } from "../core/paths.ts";
+
+export interface PackageImport {
+  /** Whether Node finds the same package by name from the project's root. */
+  isReachable: boolean;
+  /** Imported through `require`, because Node cannot see all the named exports of a CommonJS module. */
+  isCommonJs: boolean;
+}
+
+function findUp(folder: string, name: string): string | undefined {
+  const candidate = path.join(folder, name);
+  if (fs.existsSync(candidate)) return fs.realpathSync(candidate);
+  return path.dirname(folder) === folder ? undefined : findUp(path.dirname(folder), name);
+}
+
+function isCommonJs(file: string): boolean {
+  if (!file.endsWith(".js")) return !file.endsWith(".mjs");
+  const manifest = findUp(path.dirname(file), "package.json");
+  return !manifest || JSON.parse(new TextDecoder().decode(fs.readFileSync(manifest))).type !== "module";
+}
+
+/** Undefined if `specifier` led to a path alias or to a workspace package's TypeScript, which Node cannot load. */
+export function asPackageImport(
+  specifier: string,
+  resolved: string,
+  importerFolder: string,
+  root: string,
+): PackageImport | undefined {
+  const name = path.join("node_modules", /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? "");
+  const folder = findUp(importerFolder, name);
+  if (!folder || !isInside(folder, resolved) || !/\.([cm]?js|node)$/.test(resolved)) return undefined;
+  return { isReachable: findUp(root, name) === folder, isCommonJs: isCommonJs(resolved) };
+}

@@ -1,0 +1,46 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Diagnostic } from "../core/diagnostic.ts";
+import { AgentfoldError } from "../core/errors.ts";
+import { listFolder, type ProjectFile } from "./tools-folder.ts";
+
+/** Which files a project has. Nothing has been read yet. */
+export interface Project {
+  root: string;
+  settingsFile?: string;
+  instructionsFile?: string;
+  servicesFile?: string;
+  toolsFolder?: string;
+  toolFiles: ProjectFile[];
+  diagnostics: Diagnostic[];
+}
+
+const CONVENTIONS = {
+  settingsFile: /^agent\.ya?ml$/i,
+  instructionsFile: /^instructions\.md$/i,
+  servicesFile: /^services\.m?[jt]s$/i,
+  toolsFolder: /^tools$/i,
+};
+
+export function projectRoot(folder: string): string {
+  if (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return fs.realpathSync(folder);
+  throw new AgentfoldError("no-project", `There is no folder ${path.resolve(folder)}.`);
+}
+
+export function findProject(root: string): Project {
+  const project: Project = { root, toolFiles: [], diagnostics: [] };
+  const entries = fs.readdirSync(root).sort();
+  for (const [convention, pattern] of Object.entries(CONVENTIONS)) {
+    const [first, second] = entries.filter((entry) => pattern.test(entry));
+    project[convention as keyof typeof CONVENTIONS] = first;
+    if (!second) continue;
+    const message = `There are both ${first} and ${second}. Keep one.`;
+    project.diagnostics.push({ severity: "error", code: "duplicate-name", message, file: second, line: 1 });
+  }
+  if (project.toolsFolder) {
+    const { files, diagnostics } = listFolder(root, project.toolsFolder);
+    project.toolFiles = files;
+    project.diagnostics.push(...diagnostics);
+  }
+  return project;
+}

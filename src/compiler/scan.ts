@@ -1,0 +1,44 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import type { CompiledTools } from "../core/definition.ts";
+import { hasErrors } from "../core/diagnostic.ts";
+import { isInside, relativePath } from "../core/paths.ts";
+import { compileCode } from "./code.ts";
+import { Inputs } from "./inputs.ts";
+import { projectRoot } from "./project.ts";
+import { BuildError } from "./report.ts";
+import { isHidden, listFolder } from "./tools-folder.ts";
+
+/** Compiles a folder of tools without leaving anything behind. The tools find their assets where they are. */
+export async function scanFolder(folder: string): Promise<CompiledTools> {
+  const real = projectRoot(folder);
+  const here = fs.realpathSync(process.cwd());
+  const root =
+    isInside(here, real) && !isHidden(here, real)
+      ? here
+      : path.basename(real).startsWith(".")
+        ? real
+        : path.dirname(real);
+  const listing = listFolder(root, relativePath(root, real) || ".");
+  const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-")));
+  try {
+    const outFile = path.join(scratch, "tools.mjs");
+    const job = {
+      root,
+      files: listing.files,
+      outFile,
+      locate: (file: string) => file,
+      isInProject: false,
+      inputs: new Inputs(root),
+    };
+    const { code, map = "{}", diagnostics } = await compileCode(job);
+    if (hasErrors(diagnostics)) throw new BuildError(root, [...listing.diagnostics, ...diagnostics]);
+    const mapUrl = `data:application/json;base64,${Buffer.from(map).toString("base64")}`;
+    fs.writeFileSync(outFile, `${code}export default __tools;\n//# source${"MappingURL"}=${mapUrl}\n`);
+    return (await import(pathToFileURL(outFile).href)).default;
+  } finally {
+    fs.rmSync(scratch, { recursive: true, force: true });
+  }
+}

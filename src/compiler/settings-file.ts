@@ -1,0 +1,93 @@
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import type { core } from "zod";
+import type { Diagnostic } from "../core/diagnostic.ts";
+import { messageOf } from "../core/errors.ts";
+import { isRecord, type JsonSchema } from "../core/json-schema.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { findLiteralSecrets, type KeyPath } from "./literal-secrets.ts";
+import { SettingsFile, settingsJsonSchema } from "./settings-schema.ts";
+
+export interface ParsedSettings {
+  /** Without the keys whose values are wrong. */
+  values: Record<string, unknown>;
+  diagnostics: Diagnostic[];
+  lineOf(path: KeyPath): number | undefined;
+}
+
+const TYPE_NAMES: Record<string, string> = { string: "text", array: "a list", object: "a map", record: "a map" };
+
+function keysAt(path: KeyPath): string[] {
+  let schema = settingsJsonSchema() as JsonSchema | undefined;
+  for (const key of path) {
+    const child = (schema?.properties?.[key] ?? schema?.additionalProperties) as JsonSchema | undefined;
+    schema = child?.anyOf?.[0] ?? child;
+  }
+  return Object.keys(schema?.properties ?? {});
+}
+
+function describeIssue(issue: core.$ZodIssue): { code: string; path: KeyPath; message: string }[] {
+  const path = issue.path as KeyPath;
+  if (issue.code === "unrecognized_keys") {
+    const known = keysAt(path);
+    return issue.keys.map((key) => ({
+      code: "unknown-setting",
+      path: [...path, key],
+      message: `"${[...path, key].join(".")}" is not a setting.${didYouMean(key, known) || ` Use one of: ${known.join(", ")}.`}`,
+    }));
+  }
+  let rule = issue.message.startsWith("must") ? issue.message : `is not valid: ${issue.message}`;
+  if (issue.code === "invalid_value") rule = `must be one of ${issue.values.join(", ")}`;
+  if (issue.code === "invalid_type" && !rule.startsWith("must"))
+    rule = `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
+  return [{ code: "invalid-setting", path, message: `${path.length ? `"${path.join(".")}"` : "The file"} ${rule}.` }];
+}
+
+export function parseSettings(file: string, text: string): ParsedSettings {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
+  const diagnostics: Diagnostic[] = [];
+  const report = (code: string, message: string, line = 1): void =>
+    void diagnostics.push({ severity: "error", code, message, file, line });
+
+  function lineOf(path: KeyPath): number | undefined {
+    const parent = document.getIn(path.slice(0, -1), true);
+    const key = String(path.at(-1));
+    const node = isMap(parent)
+      ? parent.items.find((pair) => isScalar(pair.key) && String(pair.key.value) === key)?.key
+      : isSeq(parent) && parent.items[Number(key)];
+    return isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : undefined;
+  }
+  const nearestLine = (path: KeyPath): number => lineOf(path) ?? (path.length ? nearestLine(path.slice(0, -1)) : 1);
+
+  for (const { message, pos } of document.errors) {
+    const { line } = lineCounter.linePos(pos[0]);
+    const hint = /[{[].*[^"']\$\{env\./.test(text.split("\n")[line - 1] ?? "")
+      ? " Inside braces, put quotes around an env reference."
+      : "";
+    if (diagnostics.at(-1)?.line !== line) report("invalid-yaml", `This is not valid YAML: ${message}.${hint}`, line);
+  }
+  let given: unknown;
+  try {
+    given = diagnostics.length ? {} : JSON.parse(JSON.stringify(document.toJS() ?? {}));
+  } catch (error) {
+    report("invalid-yaml", `This is not valid YAML: ${messageOf(error).split("\n")[0]}.`);
+  }
+  const values = isRecord(given) ? given : {};
+  // A key with nothing after it, as when all its entries are commented out.
+  for (const [key, value] of Object.entries(values))
+    if (value === null && key in SettingsFile.shape) delete values[key];
+
+  for (const path of findLiteralSecrets(values)) {
+    const remedy = /^apiKey(Env)?$/.test(String(path.at(-1)))
+      ? "give its name as apiKeyEnv"
+      : `write "\${env.NAME}" here`;
+    const message = `"${path.join(".")}" holds a secret, which would be copied into the build. Put it in .env and ${remedy}.`;
+    report("literal-secret", message, nearestLine(path));
+  }
+  for (const { code, path, message } of SettingsFile.safeParse(given ?? {}).error?.issues.flatMap(describeIssue) ??
+    []) {
+    report(code, message, nearestLine(path));
+    delete values[path[0] ?? ""];
+  }
+  return { values, diagnostics, lineOf };
+}

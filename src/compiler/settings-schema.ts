@@ -1,0 +1,85 @@
+import * as z from "zod";
+import { DURATION_RULE, parseDuration } from "../core/duration.ts";
+import { PROVIDER_NAMES } from "../core/providers.ts";
+import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../core/settings.ts";
+
+const text = z.string().min(1);
+const names = z.array(text);
+const FromEnv = z.string().regex(/\$\{env\./);
+
+const orEnv = <Type extends z.ZodType>(type: Type, rule: string): z.ZodType =>
+  z.union([type, FromEnv], `must be ${rule}`);
+const checked = (isValid: (value: string) => boolean, rule: string): z.ZodType =>
+  z.string(`must be ${rule}`).refine((value) => hasEnvReference(value) || isValid(value), `must be ${rule}`);
+
+const number = orEnv(z.number(), "a number");
+const count = orEnv(z.int().positive("must be at least 1"), "a whole number of at least 1");
+const amount = orEnv(z.number().nonnegative("must be at least 0"), "a number of at least 0");
+const duration = checked((value) => parseDuration(value) !== undefined, DURATION_RULE);
+const url = checked(
+  (value) => /^https?:\/\//.test(value) && URL.canParse(value),
+  "a URL that starts with http:// or https://",
+);
+const origin = checked(
+  (value) => URL.canParse(value) && new URL(value).origin === value,
+  'an origin such as "https://app.example.com"',
+);
+
+const group = (shape: z.ZodRawShape): z.ZodObject => z.strictObject(shape).partial();
+const mapKeys = (defaults: object, typeOf: (key: string) => z.ZodType): z.ZodRawShape =>
+  Object.fromEntries(Object.keys(defaults).map((key) => [key, typeOf(key)]));
+
+const Provider = group({
+  type: z.enum(PROVIDER_NAMES).describe("Needed unless the provider's name is a built-in one."),
+  baseUrl: url,
+  apiKeyEnv: z.string().describe("The name of the variable that holds the key."),
+  headers: z.record(z.string().regex(/^[\w-]+$/), z.string()),
+  options: z.record(z.string(), z.unknown()).describe("Request fields that only this provider knows."),
+});
+
+const SETTINGS = {
+  name: text.describe("Defaults to the folder's name."),
+  description: z.string(),
+  instructions: text.describe("The system prompt. instructions.md wins over it."),
+  model: text.describe('provider/model, or "mock".'),
+  fallback: names.describe("Models to try, in order, when the model fails."),
+  params: group({
+    temperature: number,
+    topP: number,
+    topK: count,
+    maxOutputTokens: count,
+    presencePenalty: number,
+    frequencyPenalty: number,
+    seed: number,
+    stopSequences: names,
+    reasoning: z.enum(["none", "minimal", "low", "medium", "high", "xhigh"]),
+  }),
+  contextWindow: count.describe("The context size, in tokens, that Ollama is asked for."),
+  providers: z.record(z.string(), Provider),
+  prices: z
+    .record(z.string(), z.strictObject({ input: amount, output: amount }))
+    .describe("For a million tokens, by model."),
+  limits: group({
+    ...mapKeys(DEFAULT_COUNTS, (key) => (/^(cost|retries|queued)/.test(key) ? amount : count)),
+    ...mapKeys(DEFAULT_DURATIONS, () => duration),
+  }),
+  approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
+  expose: names.describe("The tools whose arguments and results guests may see."),
+  auth: z
+    .strictObject({
+      issuer: text,
+      audience: text,
+      jwksUrl: url.optional(),
+      claims: group({ id: text, tenant: text, name: text, roles: text, attributes: names }).optional(),
+    })
+    .describe("Accepts JWTs from an OpenID Connect provider."),
+  cors: z.array(origin).describe("The origins whose pages may call the server."),
+};
+
+export const SettingsFile: z.ZodObject = group({
+  ...SETTINGS,
+  environments: z.record(z.string(), group(SETTINGS).nullable()).describe("Settings that differ by environment."),
+});
+
+/** For editors, and for finding the keys that are valid at a place. */
+export const settingsJsonSchema = (): object => z.toJSONSchema(SettingsFile, { io: "input", target: "draft-7" });

@@ -1,0 +1,106 @@
+import fs from "node:fs";
+import path from "node:path";
+import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
+import { messageOf } from "../core/errors.ts";
+import { isRecord } from "../core/json-schema.ts";
+import { chooseModel, PROVIDER_TYPES, type ProviderType } from "../core/providers.ts";
+import { hasEnvReference, type Settings } from "../core/settings.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { readTextFile } from "../core/text-file.ts";
+import type { Project } from "./project.ts";
+import type { ParsedSettings } from "./settings-file.ts";
+import { isHidden } from "./tools-folder.ts";
+
+export interface CompiledSettings {
+  settings: Settings;
+  /** The provider types that the settings can lead to. */
+  providers: ProviderType[];
+  diagnostics: Diagnostic[];
+  /** Problems that matter only to an agent that talks to a model. */
+  modelDiagnostics: Diagnostic[];
+}
+
+const STANDARD_ENVIRONMENTS = ["development", "test", "production"];
+
+function merge(base: unknown, override: unknown): unknown {
+  if (!isRecord(base) || !isRecord(override)) return override ?? base;
+  const keys = new Set([...Object.keys(base), ...Object.keys(override)]);
+  return Object.fromEntries([...keys].map((key) => [key, merge(base[key], override[key])]));
+}
+
+function readSource(root: string, file: string | undefined, diagnostics: Diagnostic[]): string | undefined {
+  if (!file) return undefined;
+  try {
+    const real = fs.realpathSync(path.join(root, file));
+    if (isHidden(root, real))
+      throw new Error("This link leads to a name that starts with a dot, which no build reads.");
+    return readTextFile(real);
+  } catch (error) {
+    diagnostics.push({ severity: "error", code: "unreadable-file", message: messageOf(error), file, line: 1 });
+    return undefined;
+  }
+}
+
+/** `Agent.yaml` and `instructions.md`, for one environment. */
+export async function compileSettings(project: Project, environment: string): Promise<CompiledSettings> {
+  const { root, settingsFile, instructionsFile } = project;
+  const diagnostics: Diagnostic[] = [];
+  const modelDiagnostics: Diagnostic[] = [];
+  const file = settingsFile ?? "Agent.yaml";
+  const text = readSource(root, settingsFile, diagnostics);
+  const parsed: ParsedSettings | undefined = text
+    ? (await import("./settings-file.ts")).parseSettings(file, text)
+    : undefined;
+  diagnostics.push(...(parsed?.diagnostics ?? []));
+  // What a broken file seems to lack may be in the part that could not be read.
+  const isWhole = !hasErrors(diagnostics);
+  const problem = (code: string, message: string, ...key: (string | number)[]): Diagnostic => {
+    const line = parsed?.lineOf(["environments", environment, ...key]) ?? parsed?.lineOf(key) ?? 1;
+    return { severity: "error", code, message, file, line };
+  };
+
+  const { environments = {}, ...base } = parsed?.values ?? {};
+  const overrides = new Map(Object.entries(environments as object));
+  const known = [...STANDARD_ENVIRONMENTS, ...overrides.keys()];
+  if (isWhole && !known.includes(environment)) {
+    const message = `There is no environment "${environment}".${didYouMean(environment, known)} List it under "environments".`;
+    diagnostics.push(problem("unknown-environment", message, "environments"));
+  }
+  const settings = { name: path.basename(root), ...(merge(base, overrides.get(environment)) as object) } as Settings;
+
+  const written = readSource(root, instructionsFile, diagnostics)?.trim();
+  settings.instructions = written || settings.instructions?.trim();
+  if (!settings.instructions && (written === "" || (isWhole && !instructionsFile))) {
+    const message =
+      written === ""
+        ? `${instructionsFile} is empty. Write what the agent should do.`
+        : 'There is no instructions.md. Write what the agent should do there, or start with "agentfold new DIR".';
+    modelDiagnostics.push({
+      severity: "error",
+      code: "missing-instructions",
+      message,
+      file: instructionsFile ?? "instructions.md",
+      line: 1,
+    });
+  }
+  if (!settings.model && environment === "production" && isWhole) {
+    modelDiagnostics.push(
+      problem("missing-model", 'Production has no default model. Set "model", such as "openai/gpt-5.1".'),
+    );
+  }
+  settings.model ??= "mock";
+
+  const providers = [settings.model, ...(settings.fallback ?? [])].flatMap((reference, index) => {
+    const [provider = ""] = reference.split("/");
+    if (hasEnvReference(reference) && provider.includes("${")) return Object.values(PROVIDER_TYPES);
+    try {
+      return [chooseModel(reference, settings.providers)];
+    } catch (error) {
+      const lostProviders = !settings.providers && parsed?.lineOf(["providers"]) !== undefined && !isWhole;
+      if (!lostProviders)
+        diagnostics.push(problem("unknown-model", messageOf(error), ...(index ? ["fallback", index - 1] : ["model"])));
+      return [];
+    }
+  });
+  return { settings, providers, diagnostics, modelDiagnostics };
+}

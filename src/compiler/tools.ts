@@ -1,0 +1,170 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Diagnostic } from "../core/diagnostic.ts";
+import { relativePath } from "../core/paths.ts";
+import type { Inputs } from "./inputs.ts";
+import type { ReadTool, ToolReading } from "./tool-reading.ts";
+import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "./tools-folder.ts";
+
+export interface FoundTools {
+  tools: ReadTool[];
+  toolFiles: ProjectFile[];
+  diagnostics: Diagnostic[];
+  reading: ToolReading;
+}
+
+/** An earlier reading of the same list of files, and which inputs have changed since. */
+export interface EarlierReading {
+  reading: ToolReading;
+  changed: string[];
+}
+
+// The decorator may have been imported under any name.
+const MAY_HOLD_TOOL = /aitool|^\s*@[\w$]/im;
+
+export const entryNameOf = (file: string): string => path.posix.parse(file).name;
+
+function groupByTsconfig(files: ProjectFile[], inputs: Inputs): Map<string | undefined, ProjectFile[]> {
+  const nearest = new Map<string, string | undefined>();
+  const find = (folder: string): string | undefined => {
+    if (!nearest.has(folder)) {
+      const candidates = ["tsconfig.json", "jsconfig.json"].map((name) => path.join(folder, name));
+      for (const candidate of candidates) inputs.add(candidate);
+      const parent = path.dirname(folder);
+      nearest.set(
+        folder,
+        candidates.find((file) => fs.existsSync(file)) ?? (parent === folder ? undefined : find(parent)),
+      );
+    }
+    return nearest.get(folder);
+  };
+  const groups = new Map<string | undefined, ProjectFile[]>();
+  for (const file of files) {
+    const tsconfig = find(path.dirname(file.real));
+    if (!groups.get(tsconfig)?.push(file)) groups.set(tsconfig, [file]);
+  }
+  return groups;
+}
+
+/** The files to read again, or undefined if a change may reach any of them. */
+function staleAmong(
+  root: string,
+  sources: ProjectFile[],
+  { reading, changed }: EarlierReading,
+): ProjectFile[] | undefined {
+  const typed = new Set(reading.inputs);
+  const shared = new Set(reading.shared);
+  const byName = new Map(sources.map((file) => [relativePath(root, file.real), file]));
+  const stale = changed.flatMap((name) => byName.get(name) ?? []);
+  const reachesOthers = (name: string): boolean =>
+    shared.has(name) || /[tj]sconfig\.json$/.test(name) || (typed.has(name) && !byName.has(name));
+  const declaresGlobals = ({ real }: ProjectFile): boolean =>
+    /\bdeclare\s+(global|module)\b/.test(fs.readFileSync(real, "utf8"));
+  return changed.some(reachesOthers) || stale.some(declaresGlobals) ? undefined : stale;
+}
+
+async function read(
+  root: string,
+  files: ProjectFile[],
+  inputs: Inputs,
+  earlier?: EarlierReading,
+): Promise<ToolReading> {
+  const sources = files.filter(({ name }) => SOURCE_FILE.test(name) && isSearched(name));
+  const stale = earlier && staleAmong(root, sources, earlier);
+  const kept: ToolReading = (stale && earlier?.reading) || { files: {}, inputs: [], shared: [], diagnostics: [] };
+  for (const { name } of stale ?? []) delete kept.files[name];
+  const candidates = (stale ?? sources).filter(({ real }) => MAY_HOLD_TOOL.test(fs.readFileSync(real, "utf8")));
+  if (!candidates.length) return kept;
+  // Files that may declare globals are always in the program, whoever imports them.
+  const companions = [...files.map(({ name }) => name).filter((name) => DECLARATION_FILE.test(name)), ...kept.shared]
+    .filter((name) => /\.[cm]?[jt]s$/.test(name) && !name.includes("node_modules/"))
+    .map((name) => path.resolve(root, name));
+  const { readTools } = await import("./types/read-tools.ts");
+  const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions);
+  return {
+    files: { ...kept.files, ...fresh.files },
+    inputs: [...new Set([...kept.inputs, ...fresh.inputs.map((file) => relativePath(root, file))])],
+    shared: [...new Set([...kept.shared, ...fresh.shared])],
+    diagnostics: fresh.diagnostics,
+  };
+}
+
+function duplicates<Item extends { file: string; line: number }>(
+  items: Item[],
+  keyOf: (item: Item) => string,
+  describe: (first: Item, second: Item) => string,
+): Diagnostic[] {
+  const firsts = new Map<string, Item>();
+  return items.flatMap((item): Diagnostic[] => {
+    const first = firsts.get(keyOf(item));
+    if (first)
+      return [
+        { severity: "error", code: "duplicate-name", message: describe(first, item), file: item.file, line: item.line },
+      ];
+    firsts.set(keyOf(item), item);
+    return [];
+  });
+}
+
+function checkNames(tools: ReadTool[], toolFiles: ProjectFile[]): Diagnostic[] {
+  return [
+    ...duplicates(
+      toolFiles.map(({ name }) => ({ file: name, line: 1 })),
+      ({ file }) => entryNameOf(file).normalize().toLowerCase(),
+      (first, second) => `The tool files ${first.file} and ${second.file} have the same base name. Rename one.`,
+    ),
+    ...duplicates(
+      tools,
+      ({ name }) => name,
+      (first, second) =>
+        `Two tools are named "${first.name}": in ${first.file}:${first.line} and ${second.file}:${second.line}. Rename one.`,
+    ),
+  ];
+}
+
+/** Files that look like tools and would otherwise be passed over in silence. */
+function checkStrays(files: ProjectFile[], toolFiles: ProjectFile[]): Diagnostic[] {
+  const stemOf = (name: string): string => name.replace(/\.[^./]*$/, "").toLowerCase();
+  const stems = new Set(toolFiles.map(({ name }) => stemOf(name)));
+  return files
+    .filter(({ name }) => isSearched(name))
+    .flatMap(({ name, real }): Diagnostic[] => {
+      const error = (code: string, message: string): Diagnostic[] => [
+        { severity: "error", code, message, file: name, line: 1 },
+      ];
+      if (/\.bx$/i.test(name) && !stems.has(stemOf(name))) {
+        return error(
+          "boxlang-tool",
+          `BoxLang tools do not run here. Port this one to ${entryNameOf(name)}.ts beside it (the job of "agentfold import", which this version lacks), or move it out.`,
+        );
+      }
+      const isOtherScript =
+        /\.([jt]sx|c[jt]s)$/i.test(name) && /(^|[\s*])@AITool\b/.test(fs.readFileSync(real, "utf8"));
+      return isOtherScript
+        ? error("ineffective-annotation", "Only .ts, .mts, .js and .mjs files are searched for tools. Rename this one.")
+        : [];
+    });
+}
+
+/** Finds the tools among the files of a tools folder. */
+export async function findTools(
+  root: string,
+  files: ProjectFile[],
+  inputs: Inputs,
+  earlier?: EarlierReading,
+): Promise<FoundTools> {
+  const reading = await read(root, files, inputs, earlier);
+  const results = files.flatMap(({ name }) => reading.files[name] ?? []);
+  const toolFiles = files.filter(({ name }) => reading.files[name]?.isToolFile);
+  // For the files that were not read again: a nearer tsconfig.json may yet appear.
+  groupByTsconfig(toolFiles, inputs);
+  for (const file of [...files.map(({ real }) => real), ...reading.inputs]) inputs.add(file);
+  const tools = results.flatMap((result) => result.tools);
+  const diagnostics = [
+    ...reading.diagnostics,
+    ...results.flatMap((result) => result.diagnostics),
+    ...checkNames(tools, toolFiles),
+    ...checkStrays(files, toolFiles),
+  ];
+  return { tools, toolFiles, diagnostics, reading };
+}

@@ -1,0 +1,79 @@
+import { isRecord, type JsonSchema, typesOf } from "../../core/json-schema.ts";
+import { KNOWN_FORMATS } from "../../core/schema-compiler.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { CONSTRAINT_TAGS, type Doc, type DocTag, isConstraint } from "./doc-comment.ts";
+import { Problem } from "./problem.ts";
+
+const targetOf = (keyword: string): string[] => {
+  if (keyword.endsWith("Items")) return ["array"];
+  return ["integer", "minimum", "maximum"].includes(keyword) ? ["number", "integer"] : ["string"];
+};
+
+/** The keyword's value, and any words after it, which belong to the description. */
+function readTag(keyword: string, text: string): { value: unknown; prose: string } {
+  const refuse = (rule: string): never => {
+    throw new Problem("invalid-constraint", `@${keyword} needs ${rule}`);
+  };
+  if (keyword === "integer") return { value: true, prose: text };
+  const [, word = "", prose = ""] =
+    (keyword === "pattern" ? /^(.*)\n?([\s\S]*)$/ : /^(\S*)\s*([\s\S]*)$/).exec(text) ?? [];
+  if (keyword === "pattern") {
+    const pattern = /^\/(.+)\/$/.exec(word.trim())?.[1] ?? word.trim();
+    try {
+      new RegExp(pattern || refuse("a regular expression"), "u");
+    } catch (error) {
+      refuse(`a regular expression that is valid with the u flag (${(error as Error).message})`);
+    }
+    return { value: pattern, prose };
+  }
+  if (keyword === "format") {
+    if (!KNOWN_FORMATS.includes(word))
+      refuse(`a known format, such as email, uri, uuid, date or date-time.${didYouMean(word, KNOWN_FORMATS)}`);
+    return { value: word, prose };
+  }
+  const value = word ? Number(word.replaceAll("_", "")) : Number.NaN;
+  const isCount = keyword !== "minimum" && keyword !== "maximum";
+  if (isCount ? !(Number.isInteger(value) && value >= 0) : !Number.isFinite(value))
+    refuse(isCount ? "a whole number" : "a number");
+  return { value, prose };
+}
+
+/** Puts the keyword wherever it fits: on the type, on a union's members, or on an array's items. */
+function constrain(schema: JsonSchema, keyword: string, value: unknown): JsonSchema | undefined {
+  const types = typesOf(schema);
+  if (types.some((type) => targetOf(keyword).includes(type))) {
+    if (keyword !== "integer") return { ...schema, [keyword]: value };
+    const whole = types.map((type) => (type === "number" ? "integer" : type));
+    return { ...schema, type: whole.length === 1 ? whole[0] : whole };
+  }
+  if (schema.anyOf) {
+    const branches = schema.anyOf.map((branch) => constrain(branch, keyword, value));
+    return branches.some(Boolean)
+      ? { ...schema, anyOf: schema.anyOf.map((branch, index) => branches[index] ?? branch) }
+      : undefined;
+  }
+  if (schema.$ref && keyword.endsWith("Items")) return { ...schema, [keyword]: value };
+  const items = isRecord(schema.items) && constrain(schema.items, keyword, value);
+  return items ? { ...schema, items } : undefined;
+}
+
+function applyTag(schema: JsonSchema, tag: DocTag): JsonSchema {
+  const keyword = CONSTRAINT_TAGS.find((name) => name.toLowerCase() === tag.name) as string;
+  const { value, prose } = readTag(keyword, tag.text);
+  const constrained = constrain(schema, keyword, value);
+  if (!constrained) throw new Problem("invalid-constraint", `@${keyword} fits only the type ${targetOf(keyword)[0]}`);
+  return prose ? { ...constrained, description: [schema.description, prose].filter(Boolean).join(" ") } : constrained;
+}
+
+/** A package's own comments cannot be fixed by the user, so a tag there that does not fit is passed over. */
+export function applyDoc(schema: JsonSchema, { text, tags }: Doc, isFromPackage = false): JsonSchema {
+  let described = text ? { ...schema, description: text } : schema;
+  for (const tag of tags.filter(isConstraint)) {
+    try {
+      described = applyTag(described, tag);
+    } catch (error) {
+      if (!isFromPackage) throw error;
+    }
+  }
+  return described;
+}

@@ -1,0 +1,188 @@
+import {
+  isIdentifier,
+  isObjectBindingPattern,
+  type Node,
+  type ObjectBindingPattern,
+  type ParameterDeclaration,
+} from "typescript/ast";
+import { type Checker, type Type, TypeFlags } from "typescript/sync";
+import type { Binding, NativeType, ToolDefinition } from "../../core/definition.ts";
+import { isRecord, type JsonSchema, mapSchema, schemaAt } from "../../core/json-schema.ts";
+import { constantOf, initializerOf, unwrap } from "./constant.ts";
+import { applyDoc } from "./constraints.ts";
+import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
+import { Problem } from "./problem.ts";
+import { type Member, mayBeAbsent, NATIVE, objectOf, presentTypes, SchemaBuilder } from "./schema-builder.ts";
+
+export type Signature = Pick<ToolDefinition, "inputSchema" | "bindings" | "natives" | "computedDefaults">;
+
+const CONTEXT_FILE = /\/types\/core\/tool-context\.d\.ts$/;
+
+function isContext(type: Type): boolean {
+  const [only, ...others] = presentTypes(type);
+  if (!only || others.length || !(only.flags & TypeFlags.StructuredType)) return false;
+  return only.getProperties().some(({ declarations }) => declarations.some(({ path }) => CONTEXT_FILE.test(path)));
+}
+
+/** Reads the parameters of one function. */
+class ParameterReader {
+  readonly bindings: Binding[] = [];
+  readonly #members: Member[] = [];
+  readonly #computedDefaults: string[] = [];
+  readonly #checker: Checker;
+  readonly #builder: SchemaBuilder;
+  readonly #docs: Map<string, Doc>;
+  /** The schema of a destructured union or record, which has no fixed list of properties. */
+  #whole: JsonSchema | undefined;
+
+  constructor(checker: Checker, doc: Doc) {
+    this.#checker = checker;
+    this.#builder = new SchemaBuilder(checker);
+    this.#docs = namedDocs(doc);
+  }
+
+  read(parameter: ParameterDeclaration): void {
+    const { name } = parameter;
+    this.#builder.path = isIdentifier(name) ? [name.text] : [];
+    try {
+      const type = this.#checker.getTypeAtLocation(parameter) as Type;
+      if (isContext(type)) this.bindings.push({ from: "context" });
+      else if (isIdentifier(name)) this.#readNamed(parameter, name.text, type);
+      else if (isObjectBindingPattern(name)) this.#readDestructured(parameter, name, type);
+      else
+        throw new Problem(
+          "unsupported-type",
+          "has no name for the model to use. Give it one, and take it apart inside",
+        );
+      if (this.#whole && this.bindings.filter(({ from }) => from !== "context").length > 1) {
+        throw new Problem(
+          "unsupported-type",
+          "cannot stand beside a destructured union or record. Give that one a name",
+        );
+      }
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      const subject = this.#builder.path.join(".") || name.getText().replace(/\s+/g, " ");
+      const detail =
+        error.code === "invalid-constraint" ? `has a tag that cannot apply: ${error.message}` : error.message;
+      throw new Problem(error.code, `The parameter "${subject}" ${detail.replace(/[^?]$/, "$&.")}`, parameter);
+    }
+  }
+
+  finish(): Signature {
+    const { defs } = this.#builder;
+    const root = { ...(this.#whole ?? objectOf(this.#members)), ...(Object.keys(defs).length && { $defs: defs }) };
+    const natives: Record<string, NativeType> = {};
+    const inputSchema = mapSchema(root, ({ [NATIVE]: native, ...schema }, pointer) => {
+      if (native) natives[pointer] = native as NativeType;
+      return schema;
+    });
+    return {
+      inputSchema,
+      bindings: this.bindings,
+      natives: Object.keys(natives).length ? natives : undefined,
+      computedDefaults: this.#computedDefaults.length ? this.#computedDefaults : undefined,
+    };
+  }
+
+  #add(member: Member, initializer?: Node, outerDefault?: unknown): void {
+    if (this.#members.some(({ name }) => name === member.name)) {
+      this.#builder.path = [member.name];
+      throw new Problem("duplicate-name", "is there twice. Rename one");
+    }
+    if (!initializer && outerDefault === undefined) return void this.#members.push(member);
+    const value = initializer ? constantOf(this.#checker, initializer) : outerDefault;
+    // A named object may be changed while the program runs, so only the function knows its value.
+    const isShared = typeof value === "object" && initializer && initializerOf(this.#checker, unwrap(initializer));
+    const isKnown = value !== undefined && !isShared;
+    if (!isKnown) this.#computedDefaults.push(member.name);
+    this.#members.push({
+      ...member,
+      isOptional: true,
+      schema: isKnown ? { ...member.schema, default: value } : member.schema,
+    });
+  }
+
+  #readNamed(parameter: ParameterDeclaration, name: string, type: Type): void {
+    const { docs } = this.#builder;
+    const isRest = parameter.dotDotDotToken !== undefined;
+    const schema = applyDoc(
+      docs.apply(this.#builder.declaredSchema(type, parameter), parameter, name),
+      this.#docs.get(name) ?? NO_DOC,
+    );
+    const isOptional = isRest || parameter.questionToken !== undefined || mayBeAbsent(type);
+    this.#add({ name, schema: this.#withPropertyDocs(schema, name), isOptional }, parameter.initializer);
+    this.bindings.push({ from: isRest ? "rest" : "argument", name });
+  }
+
+  /** `@param address.city`, in TypeScript, where the tag does not declare the property itself. */
+  #withPropertyDocs(schema: JsonSchema, prefix: string): JsonSchema {
+    if (!schema.properties) return schema;
+    const properties = Object.entries(schema.properties).map(([name, property]) => {
+      const doc = property.description ? undefined : this.#docs.get(`${prefix}.${name}`);
+      return [name, doc ? applyDoc(property, doc) : property];
+    });
+    return { ...schema, properties: Object.fromEntries(properties) };
+  }
+
+  #readDestructured(parameter: ParameterDeclaration, pattern: ObjectBindingPattern, type: Type): void {
+    const builder = this.#builder;
+    const given = builder.schemaOf(type);
+    const resolve = (schema: JsonSchema): JsonSchema =>
+      (schema.$ref && schemaAt({ $defs: builder.defs }, schema.$ref)) || schema;
+    const schema = resolve(given);
+    const elements = new Map(
+      pattern.elements
+        .filter((element) => !element.dotDotDotToken)
+        .map((element) => {
+          const key = element.propertyName ?? element.name;
+          return [key && "text" in key ? key.text : "", element];
+        }),
+    );
+    if (schema.additionalProperties !== false || !schema.properties) {
+      const isObject = (option: JsonSchema): boolean => (option.type ?? "object") === "object" && !option[NATIVE];
+      if (!(schema.anyOf ?? [schema]).map(resolve).every(isObject))
+        throw new Problem("unsupported-type", "is destructured but is not a plain object");
+      for (const [name, { initializer }] of elements) if (initializer) this.#computedDefaults.push(name);
+      this.#whole = { type: "object", ...schema };
+      this.bindings.push({ from: "all" });
+      return;
+    }
+    const outer = parameter.initializer && constantOf(this.#checker, parameter.initializer);
+    for (const [name, property] of Object.entries(schema.properties)) {
+      builder.path = [name];
+      const element = elements.get(name);
+      const isUntyped = !parameter.type && !Object.keys(property).length;
+      const tagged =
+        this.#docs.get(name) ??
+        (property.description ? undefined : [...this.#docs].find(([path]) => path.endsWith(`.${name}`))?.[1]);
+      const described = applyDoc(
+        builder.docs.apply(isUntyped ? { type: "string" } : property, element, name),
+        tagged ?? NO_DOC,
+      );
+      const member = { name, schema: described, isOptional: !schema.required?.includes(name) };
+      this.#add(member, element?.initializer, isRecord(outer) && Object.hasOwn(outer, name) ? outer[name] : undefined);
+    }
+    this.bindings.push({ from: "properties", names: Object.keys(schema.properties) });
+  }
+}
+
+/** Reports a problem for each parameter that has one. */
+export function readSignature(
+  checker: Checker,
+  parameters: readonly ParameterDeclaration[],
+  doc: Doc,
+  report: (problem: Problem) => void,
+): Signature {
+  const reader = new ParameterReader(checker, doc);
+  for (const parameter of parameters) {
+    if (isIdentifier(parameter.name) && parameter.name.text === "this") continue;
+    try {
+      reader.read(parameter);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      report(error);
+    }
+  }
+  return reader.finish();
+}

@@ -1,0 +1,13 @@
+import type { Node } from "typescript/ast";
+
+/** Something wrong with one tool. It becomes a diagnostic, and the other tools are still read. */
+export class Problem extends Error {
+  readonly code: string;
+  node: Node | undefined;
+
+  constructor(code: string, message: string, node?: Node) {
+    super(message);
+    this.code = code;
+    this.node = node;
+  }
+}

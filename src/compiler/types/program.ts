@@ -1,0 +1,62 @@
+import path from "node:path";
+import { parseTsconfig } from "get-tsconfig";
+import type { API, Program } from "typescript/sync";
+import { packageFile } from "../package-files.ts";
+import { DECLARATION_FILE } from "../tools-folder.ts";
+
+// The user's own options are left out, so that every TypeScript version and style gives the same schemas.
+const OPTIONS = {
+  strict: true,
+  allowJs: true,
+  checkJs: true,
+  target: "esnext",
+  module: "preserve",
+  moduleDetection: "force",
+  allowImportingTsExtensions: true,
+  resolveJsonModule: true,
+  skipLibCheck: true,
+  noEmit: true,
+  lib: ["esnext"],
+  types: [],
+};
+
+/** `baseUrl` is gone from TypeScript 7, so it is folded into absolute paths. */
+function pathsFrom(tsconfig: string, onRead: (file: string) => void): Record<string, string[]> {
+  const cache = new Map<string, string>();
+  const { compilerOptions = {} } = parseTsconfig(tsconfig, cache);
+  for (const key of cache.keys()) {
+    const file = /^readFileSync:(.*):utf8$/.exec(key)?.[1];
+    if (file) onRead(file);
+  }
+  const { baseUrl, paths = {} } = compilerOptions;
+  // Where `paths` was written, when that was in a file that this one extends.
+  const [implicitBase] = Object.getOwnPropertySymbols(compilerOptions).map((symbol) =>
+    Reflect.get(compilerOptions, symbol),
+  );
+  const base = path.resolve(path.dirname(tsconfig), baseUrl ?? implicitBase ?? ".");
+  const patterns = Object.entries({ ...(baseUrl && { "*": ["*"] }), ...paths });
+  return Object.fromEntries(
+    patterns.map(([pattern, targets]) => [pattern, targets.map((target) => path.resolve(base, target))]),
+  );
+}
+
+export function createProgram(
+  api: API,
+  root: string,
+  files: string[],
+  tsconfig: string | undefined,
+  onRead: (file: string) => void,
+): Program {
+  const paths = {
+    ...(tsconfig && pathsFrom(tsconfig, onRead)),
+    agentfold: [packageFile("types/core/tool-api.d.ts")],
+    "agentfold/client": [packageFile("types/client/index.d.ts")],
+  };
+  const globals = tsconfig ? api.parseConfigFile(tsconfig).fileNames.filter((file) => DECLARATION_FILE.test(file)) : [];
+  const roots = [...files, ...globals, packageFile("agentfold-ambient.d.ts")];
+  const { options } = api.parseJsonConfigFileContent(
+    { compilerOptions: { ...OPTIONS, paths }, files: roots },
+    { configDirectory: root },
+  );
+  return api.createProgram(roots, options as never);
+}

@@ -1,0 +1,160 @@
+import type { Node, SourceFile, StringLiteralLikeNode } from "typescript/ast";
+import { API, type Checker, type Program } from "typescript/sync";
+import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/definition.ts";
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import { messageOf } from "../../core/errors.ts";
+import { relativePath } from "../../core/paths.ts";
+import { packageFile } from "../package-files.ts";
+import type { ReadTool, ToolFile, ToolReading } from "../tool-reading.ts";
+import type { ProjectFile } from "../tools-folder.ts";
+import { type Annotation, findAnnotations } from "./annotations.ts";
+import { isLibraryFile } from "./member-docs.ts";
+import { readOptions } from "./options.ts";
+import { readSignature } from "./parameters.ts";
+import { Problem } from "./problem.ts";
+import { createProgram } from "./program.ts";
+import { findTarget } from "./targets.ts";
+import { validatorSource } from "./validators.ts";
+
+/** Reads the tools of one file. */
+class FileReader {
+  readonly result: ToolFile = { tools: [], diagnostics: [], isToolFile: false };
+  readonly #checker: Checker;
+  readonly #source: SourceFile;
+  readonly #name: string;
+
+  constructor(checker: Checker, source: SourceFile, name: string) {
+    this.#checker = checker;
+    this.#source = source;
+    this.#name = name;
+  }
+
+  read(): ToolFile {
+    const report = (problem: Problem, at?: number): void => this.#report("error", problem, at ?? 0);
+    for (const annotation of findAnnotations(this.#checker, this.#source, report)) {
+      this.result.isToolFile = true;
+      const at = this.#startOf(annotation.node);
+      try {
+        this.#readTool(annotation, at);
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        report(error, at);
+      }
+    }
+    return this.result;
+  }
+
+  #startOf(node: Node): number {
+    return ((node as { name?: Node }).name ?? node).getStart();
+  }
+
+  #place(at: number): { file: string; line: number; column: number } {
+    const { line, character } = this.#source.getLineAndCharacterOfPosition(at);
+    return { file: this.#name, line: line + 1, column: character + 1 };
+  }
+
+  #report(severity: Diagnostic["severity"], { code, message, node }: Problem, otherwiseAt: number): void {
+    const at = node?.getSourceFile() === this.#source ? node.getStart() : otherwiseAt;
+    this.result.diagnostics.push({ severity, code, message, ...this.#place(at) });
+  }
+
+  #readTool({ node, doc, decorator }: Annotation, at: number): void {
+    const { target, parameters, name: ownName } = findTarget(this.#checker, node, decorator !== undefined);
+    const signature = readSignature(this.#checker, parameters, doc, (problem) => this.#report("error", problem, at));
+    const { name = ownName, description = "", ...policy } = readOptions(this.#checker, doc, decorator);
+    if (name === undefined)
+      throw new Problem("invalid-name", "This tool has no name. Name the function, or add @name.");
+    if (!TOOL_NAME.test(name)) {
+      throw new Problem(
+        "invalid-name",
+        `Providers refuse the name "${name}". Give the tool a name of ${TOOL_NAME_RULE}.`,
+      );
+    }
+    if (!description) {
+      this.#report(
+        "warning",
+        new Problem("no-description", `${name} has no description. Say when the model should use it.`),
+        at,
+      );
+    }
+    const { file, line } = this.#place(at);
+    const tool: ReadTool = {
+      name,
+      description,
+      file,
+      line,
+      target,
+      ...signature,
+      ...policy,
+      checks: validatorSource(signature.inputSchema),
+    };
+    this.result.tools.push(tool);
+  }
+}
+
+function noteDependencies(program: Program, root: string, reading: ToolReading): void {
+  const ours = packageFile("").replaceAll("\\", "/");
+  for (const file of program.getSourceFileNames()) {
+    if (isLibraryFile(file) || file.startsWith(ours)) continue;
+    reading.inputs.push(file);
+    const source = file.includes("/node_modules/") ? undefined : program.getSourceFile(file);
+    if (source?.moduleAugmentations.length) reading.shared.push(relativePath(root, file));
+    for (const specifier of (source?.imports ?? []) as StringLiteralLikeNode[]) {
+      if (/^(agentfold$|node:)/.test(specifier.text)) continue;
+      const imported = program.getResolvedModuleFromModuleSpecifier(specifier)?.resolvedFileName;
+      if (imported) reading.shared.push(relativePath(root, imported));
+    }
+  }
+}
+
+function readFile(program: Program, { name, real }: ProjectFile): ToolFile {
+  const [syntaxError] = program.getSyntacticDiagnostics(real);
+  const source = program.getSourceFile(real);
+  if (source && !syntaxError) return new FileReader(program.getProject().checker, source, name).read();
+  const { line = 0, character = 0 } = syntaxError?.startPosition ?? {};
+  const message = syntaxError?.text ?? "TypeScript cannot read this file. Write its extension in lower case.";
+  const diagnostic: Diagnostic = {
+    severity: "error",
+    code: "syntax-error",
+    message,
+    file: name,
+    line: line + 1,
+    column: character + 1,
+  };
+  return { tools: [], diagnostics: [diagnostic], isToolFile: false };
+}
+
+/** The only door to the TypeScript checker. `groups` holds the files by their nearest tsconfig.json. */
+export function readTools(
+  root: string,
+  groups: Map<string | undefined, ProjectFile[]>,
+  declarations: string[],
+): ToolReading {
+  const reading: ToolReading = { files: {}, inputs: [], shared: [], diagnostics: [] };
+  const api = new API({ cwd: root });
+  try {
+    for (const [tsconfig, files] of groups) {
+      const roots = [...files.map(({ real }) => real), ...declarations];
+      let program: Program;
+      try {
+        program = createProgram(api, root, roots, tsconfig, (file) => reading.inputs.push(file));
+      } catch (error) {
+        if (!tsconfig) throw error;
+        const message = `This file cannot be used: ${messageOf(error)}`;
+        reading.diagnostics.push({
+          severity: "error",
+          code: "invalid-tsconfig",
+          message,
+          file: relativePath(root, tsconfig),
+          line: 1,
+        });
+        continue;
+      }
+      for (const file of files) reading.files[file.name] = readFile(program, file);
+      noteDependencies(program, root, reading);
+    }
+  } finally {
+    api.close();
+  }
+  return reading;
+}

@@ -1,0 +1,123 @@
+import {
+  type ClassLikeDeclaration,
+  isArrowFunction,
+  isClassDeclaration,
+  isClassExpression,
+  isExportAssignment,
+  isExportDeclaration,
+  isFunctionDeclaration,
+  isFunctionExpression,
+  isIdentifier,
+  isMethodDeclaration,
+  isNamedExports,
+  isPropertyDeclaration,
+  isVariableDeclaration,
+  isVariableStatement,
+  type Node,
+  type ParameterDeclaration,
+  SyntaxKind,
+} from "typescript/ast";
+import type { Checker } from "typescript/sync";
+import type { ToolDefinition } from "../../core/definition.ts";
+import { unwrap } from "./constant.ts";
+import { Problem } from "./problem.ts";
+
+/** The function behind an annotation, and how the runtime gets hold of it. */
+export interface Target {
+  target: ToolDefinition["target"];
+  name: string | undefined;
+  parameters: readonly ParameterDeclaration[];
+}
+
+function refuse(message: string): never {
+  throw new Problem("ineffective-annotation", message);
+}
+
+const has = (node: Node, ...kinds: SyntaxKind[]): boolean =>
+  node.getModifiers()?.some(({ kind }) => kinds.includes(kind)) ?? false;
+
+function nameOf(node: Node): string | undefined {
+  const { name } = node as { name?: Node };
+  return name && "text" in name ? String(name.text) : undefined;
+}
+
+function exportNameOf(statement: Node, local: string | undefined, what: string): string {
+  const file = statement.getSourceFile();
+  if (statement.parent !== file)
+    refuse(`A tool's ${what} must stand at the top level of its file. Move it there and export it.`);
+  if (has(statement, SyntaxKind.DeclareKeyword)) refuse(`This ${what} is only declared. A tool needs a body.`);
+  if (isExportAssignment(statement) || has(statement, SyntaxKind.DefaultKeyword)) return "default";
+  if (local && has(statement, SyntaxKind.ExportKeyword)) return local;
+  for (const other of file.statements) {
+    if (isExportAssignment(other) && isIdentifier(other.expression) && other.expression.text === local)
+      return "default";
+    if (!isExportDeclaration(other) || other.moduleSpecifier || other.isTypeOnly) continue;
+    const elements = other.exportClause && isNamedExports(other.exportClause) ? other.exportClause.elements : [];
+    const element = elements.find(
+      ({ propertyName, name, isTypeOnly }) => !isTypeOnly && (propertyName ?? name).text === local,
+    );
+    if (element) return element.name.text;
+  }
+  return refuse(`The ${what}${local ? ` ${local}` : ""} is not exported, so the tool cannot be called. Add "export".`);
+}
+
+function parametersOf(value: Node | undefined): readonly ParameterDeclaration[] {
+  const node = value && unwrap(value);
+  if (node && (isArrowFunction(node) || isFunctionExpression(node))) return node.parameters;
+  return refuse("@AITool marks something that is not written as a function. Write the function out here.");
+}
+
+function checkConstructor(checker: Checker, owner: ClassLikeDeclaration): void {
+  if (has(owner, SyntaxKind.AbstractKeyword))
+    refuse("An abstract class cannot be constructed. Make the method static, or annotate a subclass.");
+  if (!owner.heritageClauses?.length && !owner.members.some(({ kind }) => kind === SyntaxKind.Constructor)) return;
+  const symbol = checker.getTypeAtLocation(owner)?.getSymbol();
+  const signatures = (symbol && checker.getTypeOfSymbol(symbol)?.getConstructSignatures()) ?? [];
+  const isUsable = signatures.map(({ declaration }) => {
+    const node = declaration?.resolve() as (Node & { parameters?: ParameterDeclaration[] }) | undefined;
+    if (node && has(node, SyntaxKind.PrivateKeyword, SyntaxKind.ProtectedKeyword)) return false;
+    return node?.parameters?.every((each) => each.questionToken || each.initializer || each.dotDotDotToken) ?? true;
+  });
+  if (isUsable.length && !isUsable.includes(true)) {
+    refuse(
+      "The class's constructor needs arguments or is private, and a tool's class is constructed with none. Share things through services.ts.",
+    );
+  }
+}
+
+function methodTarget(checker: Checker, member: Node, parameters: readonly ParameterDeclaration[]): Target {
+  const owner = member.parent;
+  if (!isClassDeclaration(owner) && !isClassExpression(owner))
+    refuse("A method is a tool only in an exported class. Make it an exported function.");
+  const method = nameOf(member);
+  if (method === undefined) refuse("A tool's method needs a plain name.");
+  if (
+    method.startsWith("#") ||
+    has(member, SyntaxKind.PrivateKeyword, SyntaxKind.ProtectedKeyword, SyntaxKind.AbstractKeyword)
+  ) {
+    refuse(`The method ${method} is private, protected or abstract, so it cannot be called. Make it public.`);
+  }
+  const variable = isVariableDeclaration(owner.parent) ? owner.parent : undefined;
+  const exportName = variable
+    ? exportNameOf(variable.parent.parent, nameOf(variable), "class")
+    : exportNameOf(owner, nameOf(owner), "class");
+  const isStatic = has(member, SyntaxKind.StaticKeyword);
+  if (!isStatic) checkConstructor(checker, owner);
+  return { target: { exportName, method, isStatic: isStatic || undefined }, name: method, parameters };
+}
+
+export function findTarget(checker: Checker, node: Node, isDecorated: boolean): Target {
+  if (isMethodDeclaration(node)) return methodTarget(checker, node, node.parameters);
+  if (isDecorated) refuse("The @AITool decorator works only on methods. Elsewhere, write /** @AITool */.");
+  if (isPropertyDeclaration(node)) return methodTarget(checker, node, parametersOf(node.initializer));
+  const exported = (name: string | undefined, parameters: Target["parameters"]): Target => ({
+    target: { exportName: exportNameOf(node, name, "function") },
+    name,
+    parameters,
+  });
+  if (isFunctionDeclaration(node)) return exported(nameOf(node), node.parameters);
+  if (isExportAssignment(node)) return exported(nameOf(unwrap(node.expression)), parametersOf(node.expression));
+  const [variable, another] = isVariableStatement(node) ? node.declarationList.declarations : [];
+  if (variable && !another) return exported(nameOf(variable), parametersOf(variable.initializer));
+  return refuse("@AITool belongs right before one exported function, or a method of an exported class.");
+}

@@ -1,0 +1,77 @@
+import fs from "node:fs";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Agent, AgentOptions } from "../core/agent.ts";
+import type { AgentDefinition } from "../core/definition.ts";
+import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
+import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
+import { AgentfoldError } from "../core/errors.ts";
+import { isInside } from "../core/paths.ts";
+import { changedFiles } from "./inputs.ts";
+import { sha256 } from "./output/hash.ts";
+import { readRecord } from "./output/state.ts";
+import { findSqliteAddon, readRuntimeIndex } from "./package-files.ts";
+import { findProject, type Project, projectRoot } from "./project.ts";
+import { BuildError } from "./report.ts";
+
+export interface BuildOptions {
+  environment: string;
+  dataFolder: string;
+  /** For `call`, which needs neither instructions nor a model. */
+  toolsOnly?: boolean;
+}
+
+/** A project folder, with what its `.env` and the environment say about it. */
+export interface Workplace extends BuildOptions {
+  root: string;
+  env: Env;
+}
+
+export interface AgentModule {
+  definition: AgentDefinition;
+  createAgent(options: AgentOptions, overrides: object): Promise<Agent>;
+}
+
+export function openWorkplace(folder: string, environment?: string, data?: string): Workplace {
+  const root = projectRoot(folder);
+  const env = loadEnvFile(root);
+  const dataFolder = data === undefined ? dataFolderOf(root, env) : path.resolve(data);
+  if ([".build", "tools"].some((name) => isInside(path.join(root, name), dataFolder))) {
+    throw new AgentfoldError(
+      "data-inside-app",
+      `The data folder ${dataFolder} lies where a build would copy or remove it. Choose another.`,
+    );
+  }
+  return { root, env, dataFolder, environment: environment || env.AGENTFOLD_ENV || "development" };
+}
+
+export const keyOf = (project: Project): string =>
+  sha256(JSON.stringify([readRuntimeIndex().buildId, findSqliteAddon(), project]));
+
+/** Builds only if something has changed. Resolves to the warnings of a new build, and throws on errors. */
+export async function ensureBuild(workplace: Workplace): Promise<Diagnostic[]> {
+  const { root, environment, toolsOnly } = workplace;
+  const project = findProject(root);
+  const state = readRecord(root, "state.json");
+  const isFresh =
+    state?.key === keyOf(project) &&
+    state.environment === environment &&
+    (toolsOnly || !state.modelDiagnostics.length) &&
+    !changedFiles(root, state.stamps).length &&
+    ["cache.json", ...Object.keys(state.written).map((name) => `app/${name}`)].every((name) =>
+      fs.existsSync(path.join(root, ".build", name)),
+    );
+  if (isFresh) return [];
+  const diagnostics = await (await import("./build.ts")).build(project, workplace);
+  if (hasErrors(diagnostics)) throw new BuildError(root, diagnostics);
+  return diagnostics;
+}
+
+export const builtFileUrl = (root: string, name: string): string =>
+  pathToFileURL(path.join(root, ".build", "app", name)).href;
+
+export function importBuild(root: string): Promise<AgentModule> {
+  process.setSourceMapsEnabled(true);
+  // Node keeps modules by URL, so each build needs a URL of its own.
+  return import(`${builtFileUrl(root, "agent.mjs")}?build=${readRecord(root, "state.json")?.written["agent.mjs"]}`);
+}

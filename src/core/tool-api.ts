@@ -1,0 +1,6 @@
+// What "agentfold" means inside a project's own code. It is bundled with the tools, so it holds no compiler.
+export { AITool, type AIToolOptions } from "./annotation.ts";
+export type { JsonSchema } from "./json-schema.ts";
+export type { Attachment, FileInfo, Log, RunEvent, RunResult, ToolCall } from "./run.ts";
+export type { ToolContext } from "./tool-context.ts";
+export type { User } from "./user.ts";

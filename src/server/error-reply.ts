@@ -1,0 +1,42 @@
+import { isAgentfoldError } from "../core/errors.ts";
+import type { Log } from "../core/run.ts";
+import { framesOf } from "../runtime/logger.ts";
+import type { Reply } from "./exchange.ts";
+
+const STATUS: Record<string, number> = {
+  "invalid-request": 400,
+  "invalid-arguments": 400,
+  unauthorized: 401,
+  forbidden: 403,
+  "not-found": 404,
+  "method-not-allowed": 405,
+  "already-decided": 409,
+  "ambiguous-session": 409,
+  "session-exists": 409,
+  "run-ended": 409,
+  "run-not-started": 409,
+  "run-not-ended": 409,
+  "too-large": 413,
+  "queue-full": 429,
+  "rate-limited": 429,
+  "shutting-down": 503,
+  "storage-busy": 503,
+  "auth-unavailable": 503,
+  "storage-full": 507,
+};
+
+const HEADERS: Record<number, Record<string, string>> = {
+  401: { "www-authenticate": "Bearer" },
+  429: { "retry-after": "1" },
+  503: { "retry-after": "1" },
+};
+
+export function errorReply(error: unknown, log: Log): Reply {
+  const status = isAgentfoldError(error) ? STATUS[error.code] : undefined;
+  if (status && isAgentfoldError(error)) {
+    return { status, headers: HEADERS[status], json: { error: { code: error.code, message: error.message } } };
+  }
+  log.error("A request failed unexpectedly.", { error, at: framesOf(error) });
+  const message = "The request failed unexpectedly. The server's log has the cause.";
+  return { status: 500, json: { error: { code: "internal", message } } };
+}

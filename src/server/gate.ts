@@ -1,0 +1,74 @@
+import { AgentfoldError } from "../core/errors.ts";
+import type { User } from "../core/user.ts";
+import { type Caller, callerFrom, LOCAL } from "../runtime/access.ts";
+import type { Host } from "../runtime/host.ts";
+import { hashToken, TOKEN_PREFIX } from "../runtime/tokens.ts";
+import type { HttpRequest } from "./exchange.ts";
+
+const FORWARDING_HEADERS = [
+  "forwarded",
+  "via",
+  "x-forwarded-for",
+  "x-forwarded-host",
+  "x-forwarded-proto",
+  "x-real-ip",
+];
+
+export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d{1,3}){3}|\[::1\]|::1)$/i.test(host);
+
+export const unauthorized = (message: string): AgentfoldError => new AgentfoldError("unauthorized", message);
+
+/** Finds out who is calling. */
+export class Gate {
+  readonly #host: Host;
+  readonly #adminHash: string | undefined;
+  #isClosed: boolean;
+  #verifyJwt: Promise<(token: string) => Promise<User>> | undefined;
+
+  constructor(host: Host, isProduction: boolean) {
+    const adminToken = host.secrets.find("AGENTFOLD_TOKEN");
+    this.#host = host;
+    this.#adminHash = adminToken && hashToken(adminToken);
+    this.#isClosed = isProduction || !!adminToken || !!host.settings.auth;
+  }
+
+  /** Whether the server is still for one person on this machine. Once closed, it never opens again. */
+  async isOpen(): Promise<boolean> {
+    this.#isClosed ||= await this.#host.store.tokens.everIssued();
+    return !this.#isClosed;
+  }
+
+  /** Refuses what a web page or a proxy sends to an open server. */
+  checkLocal(request: HttpRequest): Caller {
+    const host = request.header("host") ?? "";
+    const origin = request.header("origin");
+    const refuse = (what: string): never => {
+      const message = `Without credentials this server answers only its own machine, and ${what}. Run "agentfold token create NAME" to let others in.`;
+      throw new AgentfoldError("forbidden", message);
+    };
+    if (!isLoopback(host.replace(/:\d+$/, ""))) refuse("the Host header names another");
+    if (origin !== undefined && origin !== `http://${host}` && !this.#host.settings.cors?.includes(origin)) {
+      refuse("the request comes from another site");
+    }
+    if (FORWARDING_HEADERS.some((name) => request.header(name) !== undefined)) refuse("the request was forwarded");
+    return LOCAL;
+  }
+
+  async identify(request: HttpRequest): Promise<Caller> {
+    const token = /^Bearer +(.+)$/i.exec(request.header("authorization") ?? "")?.[1];
+    if (!token) throw unauthorized('Send a credential as "Authorization: Bearer TOKEN".');
+    const { store, settings } = this.#host;
+    // Hashes are compared, so timing tells nothing about the token.
+    const hash = hashToken(token);
+    if (hash === this.#adminHash) return callerFrom("env", { id: "admin", roles: ["admin"], attributes: {} });
+    const { auth } = settings;
+    if (auth && !token.startsWith(TOKEN_PREFIX)) {
+      this.#verifyJwt ??= import("./jwt.ts").then(({ jwtVerifier }) => jwtVerifier(auth, this.#host.log));
+      return callerFrom(`jwt:${auth.issuer}`, await (await this.#verifyJwt)(token));
+    }
+    const found = await store.tokens.find(hash);
+    if (!found) throw unauthorized("The token is unknown, has expired or was revoked.");
+    const { name, tenant, roles } = found;
+    return callerFrom("token", { id: name, name, ...(tenant !== undefined && { tenant }), roles, attributes: {} });
+  }
+}

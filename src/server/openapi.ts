@@ -1,0 +1,63 @@
+import * as z from "zod/mini";
+import type { JsonSchema } from "../core/json-schema.ts";
+import { VERSION } from "../core/version.ts";
+import { REPLY_SCHEMAS } from "./reply-schemas.ts";
+import type { Route } from "./route.ts";
+
+const BINARY = { type: "string", format: "binary" };
+const UPLOAD = {
+  "multipart/form-data": { schema: { type: "object", properties: { file: BINARY } } },
+  "*/*": { schema: BINARY },
+};
+
+function toSchema(type: z.ZodMiniType): JsonSchema {
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(type, { io: "input" });
+  return schema as JsonSchema;
+}
+
+const contentOf = (kinds: string[]): object =>
+  Object.fromEntries(
+    kinds.map((kind) =>
+      kind.includes("/") ? [kind, {}] : ["application/json", { schema: { $ref: `#/components/schemas/${kind}` } }],
+    ),
+  );
+
+function describeRoute({ path, summary, isPublic, query, headers = {}, body, takesUpload, replies }: Route): object {
+  const schema = { type: "string" };
+  const content = takesUpload ? UPLOAD : body && { "application/json": { schema: toSchema(body) } };
+  const answers = Object.entries(replies).map(([status, kinds]) => [
+    status,
+    { description: "Done", content: contentOf(kinds) },
+  ]);
+  return {
+    summary,
+    security: isPublic ? [] : undefined,
+    parameters: [
+      ...(path.includes(":id") ? [{ name: "id", in: "path", required: true, schema }] : []),
+      ...Object.entries((query && toSchema(query).properties) ?? {}).map(([name, schema]) => ({
+        name,
+        in: "query",
+        schema,
+      })),
+      ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema })),
+    ],
+    requestBody: content && { content },
+    responses: { ...Object.fromEntries(answers), default: { description: "An error", content: contentOf(["Error"]) } },
+  };
+}
+
+export function describeApi(routes: Route[], title: string): object {
+  const paths: Record<string, object> = {};
+  for (const route of routes) {
+    const path = route.path.replace(":id", "{id}");
+    paths[path] = { ...paths[path], [route.method.toLowerCase()]: describeRoute(route) };
+  }
+  const schemas = Object.fromEntries(Object.entries(REPLY_SCHEMAS).map(([name, type]) => [name, toSchema(type)]));
+  return {
+    openapi: "3.1.0",
+    info: { title, version: VERSION },
+    security: [{ bearer: [] }],
+    paths,
+    components: { schemas, securitySchemes: { bearer: { type: "http", scheme: "bearer" } } },
+  };
+}

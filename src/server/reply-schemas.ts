@@ -1,0 +1,75 @@
+import * as z from "zod/mini";
+import type { FileInfo as File, RunResult as Result } from "../core/run.ts";
+import type { ApprovalPage, Session, SessionPage } from "../core/session.ts";
+
+const text = z.string();
+const maybeText = z.optional(text);
+// Guests do not always see arguments and results.
+const hidden = z.optional(z.unknown()) as z.ZodMiniType<unknown>;
+const Person = z.object({ id: text, name: maybeText });
+const Problem = z.object({ code: text, message: text });
+const FileInfo = z.object({ id: text, name: text, mediaType: text, size: z.number() }) satisfies z.ZodMiniType<File>;
+const APPROVAL = { id: text, tool: text, arguments: hidden };
+const CALL = {
+  id: text,
+  name: text,
+  arguments: hidden,
+  status: z.enum(["pending", "ok", "error", "rejected", "unknown"]),
+  result: z.optional(z.unknown()),
+};
+const SESSION = { id: text, owner: text, title: text, createdAt: text, updatedAt: text };
+
+const Decision = z.object({
+  decision: z.enum(["approve", "reject", "expire"]),
+  by: z.optional(Person),
+  at: text,
+  reason: maybeText,
+});
+
+const Message = z.object({
+  role: z.enum(["user", "assistant"]),
+  runId: text,
+  at: text,
+  text,
+  files: z.array(FileInfo),
+  toolCalls: z.array(z.object({ ...CALL, approval: z.optional(Decision) })),
+});
+
+const Approval = z.object({
+  ...APPROVAL,
+  runId: text,
+  sessionId: text,
+  requester: z.extend(Person, { tenant: maybeText }),
+  requestedAt: text,
+  expiresAt: text,
+});
+
+/** `satisfies` keeps these in step with the types that the routes answer with. */
+export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
+  Error: z.object({ error: Problem }),
+  Health: z.object({ status: z.literal("ok") }),
+  AgentInfo: z.looseObject({
+    name: text,
+    description: maybeText,
+    model: maybeText,
+    tools: z.optional(z.array(z.looseObject({ name: text, description: text, inputSchema: z.unknown() }))),
+  }),
+  FileInfo,
+  RunResult: z.object({
+    runId: text,
+    sessionId: text,
+    status: z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]),
+    output: text,
+    data: z.optional(z.unknown()),
+    files: z.array(FileInfo),
+    toolCalls: z.array(z.object(CALL)),
+    approvals: z.array(z.object(APPROVAL)),
+    usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
+    error: z.optional(Problem),
+  }) satisfies z.ZodMiniType<Result>,
+  ApprovalPage: z.object({ approvals: z.array(Approval), next: maybeText }) satisfies z.ZodMiniType<ApprovalPage>,
+  Decided: z.object({ id: text, decision: z.enum(["approve", "reject"]), runId: text }),
+  SessionInfo: z.object(SESSION),
+  SessionPage: z.object({ sessions: z.array(z.object(SESSION)), next: maybeText }) satisfies z.ZodMiniType<SessionPage>,
+  Session: z.object({ ...SESSION, messages: z.array(Message) }) satisfies z.ZodMiniType<Session>,
+};

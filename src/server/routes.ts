@@ -1,0 +1,46 @@
+import { describeAgent } from "../core/agent-info.ts";
+import { FILE_ROUTES } from "./file-routes.ts";
+import { type Route, route } from "./route.ts";
+import { RUN_ROUTES } from "./run-routes.ts";
+import { SESSION_ROUTES } from "./session-routes.ts";
+
+export const ROUTES: Route[] = [
+  route({
+    method: "GET",
+    path: "/health",
+    summary: "Whether the server is up.",
+    isPublic: true,
+    replies: { 200: ["Health"] },
+    handle: () => ({ json: { status: "ok" } }),
+  }),
+  route({
+    method: "GET",
+    path: "/openapi.json",
+    summary: "This description.",
+    replies: { 200: ["application/json"] },
+    handle: async ({ engine }) => ({
+      json: (await import("./openapi.ts")).describeApi(ROUTES, engine.host.settings.name),
+    }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/agent",
+    summary: "The agent and the tools that you can use. Guests get only its name and description.",
+    replies: { 200: ["AgentInfo"] },
+    handle({ engine: { host }, caller }) {
+      const { settings, environment, toolbox } = host;
+      if (!caller.isMember) return { json: { name: settings.name, description: settings.description } };
+      const tools = toolbox.all().filter(({ info }) => toolbox.find(info.name, caller.user));
+      return {
+        json: describeAgent(
+          settings,
+          environment,
+          tools.map((tool) => ({ ...tool, ...tool.info })),
+        ),
+      };
+    },
+  }),
+  ...RUN_ROUTES,
+  ...FILE_ROUTES,
+  ...SESSION_ROUTES,
+];

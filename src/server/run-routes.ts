@@ -1,0 +1,143 @@
+import * as z from "zod/mini";
+import { decide, pendingApprovals } from "../runtime/approvals.ts";
+import { invalidRequest } from "../runtime/runs.ts";
+import type { RunRecord } from "../runtime/store.ts";
+import type { Reply } from "./exchange.ts";
+import { NO_FIELDS, PAGE, type Route, type RouteInput, route } from "./route.ts";
+
+const JsonObject = z.record(z.string(), z.unknown());
+
+const FileReference = z.union(
+  [
+    z.string(),
+    z.looseObject({ id: z.string(), data: z.optional(z.never()) }),
+    z.strictObject({ name: z.string(), mediaType: z.string(), data: z.string() }),
+  ],
+  "must be a file's id, or { name, mediaType, data } with data in base64",
+);
+
+const NewRun = z.strictObject({
+  input: z.string(),
+  sessionId: z.optional(z.string()),
+  agent: z.optional(z.string()),
+  files: z.optional(z.array(FileReference).check(z.maxLength(100))),
+  outputSchema: z.optional(JsonObject),
+  startAt: z.optional(
+    z.iso.datetime({ offset: true, error: 'must be a time with a zone, such as "2030-01-31T09:00:00Z"' }),
+  ),
+  stream: z.optional(z.boolean()),
+  background: z.optional(z.boolean()),
+});
+
+function fromBase64(text: string): Uint8Array {
+  // Node's decoder skips what it does not know, which would store a damaged file.
+  if (/[^\w+/=\s-]/.test(text)) throw invalidRequest("A file's data must be base64.");
+  return Buffer.from(text, "base64");
+}
+
+function eventReply({ engine, view }: RouteInput<unknown, unknown>, run: RunRecord, lastEventId?: string): Reply {
+  const stream = engine.runs.events(run, lastEventId);
+  const isPrompt = run.status !== "queued" && !lastEventId;
+  return { headers: { "x-run-id": run.id }, events: { stream, show: view.events, isPrompt } };
+}
+
+export const RUN_ROUTES: Route[] = [
+  route({
+    method: "POST",
+    path: "/api/runs",
+    summary: "Start a run. Answers once it ends or waits; with 202 if it is in the background or cannot start yet.",
+    body: NewRun,
+    headers: { "Idempotency-Key": "A key that you have used before answers with that run, and starts none." },
+    replies: { 200: ["RunResult", "text/event-stream"], 202: ["RunResult"] },
+    async handle(input) {
+      const { engine, caller, view, request, body } = input;
+      const { stream, background, files, ...submission } = body;
+      if (stream && background) throw invalidRequest('Ask for "stream" or for "background", not for both.');
+      if (stream) engine.runs.checkRoomForStream();
+      const run = await engine.runs.submit(caller, {
+        ...submission,
+        files: files?.map((file) =>
+          typeof file === "string" || file.data === undefined ? file : { ...file, data: fromBase64(file.data) },
+        ),
+        idempotencyKey: request.header("idempotency-key"),
+        isBackground: background,
+      });
+      if (stream) return eventReply(input, run);
+      const result = await (background ? engine.runs.result(run) : engine.runs.answer(run, request.onLeave));
+      return { status: background || result.status === "queued" ? 202 : 200, json: view.result(result) };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/runs/:id",
+    summary: "The run as it is now.",
+    replies: { 200: ["RunResult"] },
+    handle: async ({ engine: { runs }, caller, view, id }) => ({
+      json: view.result(await runs.result(await runs.find(caller, id))),
+    }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/runs/:id/events",
+    summary: "The run's events, up to run.waiting or run.finished.",
+    headers: { "Last-Event-ID": "Resumes after this event." },
+    replies: { 200: ["text/event-stream"], 204: [] },
+    async handle(input) {
+      const { engine, caller, id, request } = input;
+      const run = await engine.runs.find(caller, id);
+      engine.runs.checkRoomForStream();
+      const lastEventId = request.header("last-event-id");
+      // 204 is what stops an EventSource from rejoining for ever.
+      return (await engine.runs.hasEventsAfter(run, lastEventId))
+        ? eventReply(input, run, lastEventId)
+        : { status: 204 };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/runs/:id/cancel",
+    summary: "Cancel the run, without waiting for its tools.",
+    body: NO_FIELDS,
+    replies: { 200: ["RunResult"] },
+    handle: async ({ engine: { runs }, caller, view, id }) => ({
+      json: view.result(await runs.cancel(await runs.find(caller, id))),
+    }),
+  }),
+  route({
+    method: "POST",
+    path: "/api/runs/:id/steer",
+    summary: "Add a message that the running turn reads at its next step.",
+    body: z.strictObject({ input: z.string() }),
+    replies: { 200: ["RunResult"] },
+    async handle({ engine: { runs }, caller, view, id, body }) {
+      const run = await runs.find(caller, id);
+      await runs.steer(run, body.input);
+      return { json: view.result(await runs.result(run)) };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/approvals",
+    summary: "The pending approvals that you may decide, oldest first.",
+    query: z.strictObject(PAGE),
+    replies: { 200: ["ApprovalPage"] },
+    handle: async ({ engine, caller, query }) => ({
+      json: await pendingApprovals(engine.host.store.approvals, caller, query),
+    }),
+  }),
+  route({
+    method: "POST",
+    path: "/api/approvals/:id",
+    summary: "Decide an approval. Answers once the decision is stored; the run goes on by itself.",
+    body: z.strictObject({
+      decision: z.enum(["approve", "reject"]),
+      arguments: z.optional(JsonObject),
+      reason: z.optional(z.string()),
+    }),
+    replies: { 200: ["Decided"] },
+    async handle({ engine, caller, id, body }) {
+      const run = await decide(engine.host, engine.runs, caller, id, body);
+      return { json: { id, decision: body.decision, runId: run.id } };
+    },
+  }),
+];

@@ -1,0 +1,81 @@
+import * as z from "zod/mini";
+import type { SessionRecord } from "../runtime/store.ts";
+import { toMarkdown } from "../runtime/transcript.ts";
+import { download } from "./file-routes.ts";
+import { PAGE, type Route, type RouteInput, route } from "./route.ts";
+
+const OWNER = { owner: z.optional(z.string()) };
+const OfOwner = z.strictObject(OWNER);
+
+const find = ({ engine, caller, id, query }: RouteInput<unknown, { owner?: string }>): Promise<SessionRecord> =>
+  engine.sessions.find(caller, id, query.owner);
+
+export const SESSION_ROUTES: Route[] = [
+  route({
+    method: "GET",
+    path: "/api/sessions",
+    summary: "The sessions that you can see, most recently used first. q searches messages and titles.",
+    query: z.strictObject({
+      ...PAGE,
+      q: z.optional(z.string().check(z.maxLength(1000))),
+      mine: z.optional(z.enum(["true", "false"])),
+    }),
+    replies: { 200: ["SessionPage"] },
+    handle: async ({ engine, caller, query: { q, mine, ...page } }) => ({
+      json: await engine.sessions.list(caller, { ...page, search: q, mine: mine === "true" }),
+    }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/sessions/:id",
+    summary: "A session with its messages.",
+    query: OfOwner,
+    replies: { 200: ["Session"] },
+    handle: async (input) => ({ json: input.view.session(await input.engine.sessions.read(await find(input))) }),
+  }),
+  route({
+    method: "PATCH",
+    path: "/api/sessions/:id",
+    summary: "Rename a session.",
+    query: OfOwner,
+    body: z.strictObject({ title: z.string() }),
+    replies: { 200: ["SessionInfo"] },
+    handle: async (input) => ({ json: await input.engine.sessions.rename(await find(input), input.body.title) }),
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/sessions/:id",
+    summary: "Delete a session with its runs, files and workspace.",
+    query: OfOwner,
+    replies: { 204: [] },
+    async handle(input) {
+      await input.engine.sessions.delete([(await find(input)).key]);
+      return { status: 204 };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/sessions/:id/fork",
+    summary: "Copy a session, up to and including the turn runId, to a new session of yours.",
+    query: OfOwner,
+    body: z.strictObject({ runId: z.optional(z.string()), sessionId: z.optional(z.string()) }),
+    replies: { 201: ["SessionInfo"] },
+    handle: async (input) => ({
+      status: 201,
+      json: await input.engine.sessions.fork(input.caller, await find(input), input.body),
+    }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/sessions/:id/export",
+    summary: "Download a session as JSON or Markdown.",
+    query: z.strictObject({ ...OWNER, format: z.optional(z.enum(["json", "markdown"])) }),
+    replies: { 200: ["Session", "text/markdown"] },
+    async handle(input) {
+      const session = input.view.session(await input.engine.sessions.read(await find(input)));
+      return input.query.format === "markdown"
+        ? download(`${session.id}.md`, "text/markdown; charset=utf-8", toMarkdown(session))
+        : download(`${session.id}.json`, "application/json", JSON.stringify(session, null, 2));
+    },
+  }),
+];
