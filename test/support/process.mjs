@@ -1,0 +1,55 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { cleanUp, REPOSITORY } from "./project.mjs";
+
+export const CLI = path.join(REPOSITORY, "dist/lib/cli.mjs");
+
+/** Starts Node with only the given variables. `stdout` and `stderr` grow as it runs. */
+export function startNode(args, { cwd, env = {} } = {}) {
+  const { PATH, HOME } = process.env;
+  const child = spawn(process.execPath, args, { cwd, env: { PATH, HOME, ...env } });
+  const started = { child, stdout: "", stderr: "", exited: once(child, "close").then(([code]) => code) };
+  for (const stream of ["stdout", "stderr"])
+    child[stream].setEncoding("utf8").on("data", (text) => (started[stream] += text));
+  started.kill = (signal = "SIGKILL") => {
+    child.kill(signal);
+    return started.exited;
+  };
+  cleanUp(started.kill);
+  return started;
+}
+
+export async function runNode(args, { input, ...options } = {}) {
+  const started = startNode(args, options);
+  started.child.stdin.on("error", () => {}).end(input);
+  const code = await started.exited;
+  const { stdout, stderr } = started;
+  return {
+    code,
+    stdout,
+    stderr,
+    get json() {
+      if (!stdout) throw new Error(`No output, exit status ${code}: ${stderr}`);
+      return JSON.parse(stdout);
+    },
+  };
+}
+
+export const cli = (folder, args, options) => runNode([CLI, ...args], { cwd: folder, ...options });
+
+export async function build(folder, ...flags) {
+  const { code, stderr } = await cli(folder, ["build", ...flags]);
+  if (code !== 0) throw new Error(`The build failed: ${stderr}`);
+  return folder;
+}
+
+/** Resolves to the first truthy value of `probe`. */
+export async function until(what, probe, timeoutMs = 30_000) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(15)) {
+    const value = await probe();
+    if (value) return value;
+  }
+  throw new Error(`Timed out waiting for ${what}.`);
+}

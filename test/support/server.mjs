@@ -1,0 +1,61 @@
+import { createParser } from "eventsource-parser";
+import { startNode, until } from "./process.mjs";
+
+/** The events of a server-sent stream, as they arrive. */
+export async function* eventsOf(response) {
+  const ready = [];
+  const parser = createParser({ onEvent: ({ id, data }) => ready.push({ ...JSON.parse(data), id }) });
+  for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
+    parser.feed(text);
+    yield* ready.splice(0);
+  }
+}
+
+export async function collect(events) {
+  const all = [];
+  for await (const event of events) all.push(event);
+  return all;
+}
+
+/** Starts a built app on a free port, unless `env.PORT` names one. */
+export async function serve(folder, env = {}) {
+  const app = startNode([".build/app/app.mjs"], { cwd: folder, env: { PORT: "0", ...env } });
+  const url = await until("the server to listen", () => {
+    const found = /"url":"([^"]+)"/.exec(app.stderr)?.[1];
+    if (!found && (app.child.exitCode !== null || app.child.signalCode))
+      throw new Error(`The server exited: ${app.stderr}`);
+    return found;
+  });
+
+  /** A POST if there is a `body`. Resolves to the plain Response. */
+  const send = (route, { body, method = body ? "POST" : "GET", token = env.AGENTFOLD_TOKEN, headers, signal } = {}) =>
+    fetch(url + route, {
+      method,
+      signal,
+      body: body && JSON.stringify(body),
+      headers: {
+        ...(body && { "content-type": "application/json" }),
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...headers,
+      },
+    });
+
+  async function api(route, options) {
+    const response = await send(route, options);
+    const text = await response.text();
+    const isJson = response.headers.get("content-type")?.includes("json");
+    return { status: response.status, headers: response.headers, text, body: isJson ? JSON.parse(text) : undefined };
+  }
+
+  const run = async (input, fields = {}, options = {}) =>
+    (await api("/api/runs", { ...options, body: { input, ...fields } })).body;
+
+  const reach = (runId, statuses, options) =>
+    until(`run ${runId} to be ${statuses.join(" or ")}`, async () => {
+      const { body } = await api(`/api/runs/${runId}`, options);
+      return statuses.includes(body.status) && body;
+    });
+  const ended = (runId, options) => reach(runId, ["completed", "failed", "cancelled"], options);
+
+  return { url, app, kill: app.kill, send, api, run, reach, ended };
+}

@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.mjs"],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    // Node has to load the built package and built apps itself, as it does for users.
+    server: { deps: { external: [/\/dist\//, /\/\.build\//] } },
+  },
+});
