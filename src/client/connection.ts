@@ -15,6 +15,8 @@ export interface Sending {
   blob?: Blob;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+  /** Tries again after a 429 too. */
+  outwaitsLimits?: boolean;
 }
 
 /** The server refused a request. */
@@ -34,58 +36,89 @@ export class ApiError extends Error {
 export const isPassing = (error: unknown): boolean =>
   error instanceof ApiError ? [502, 503, 504].includes(error.status) : error instanceof TypeError;
 
+/** An attempt that lasted this long was probably cut off by a proxy, or by `fetch`, while the run was at work. */
+const LONG_ATTEMPT_MS = 20_000;
+const HEALTH_TIMEOUT_MS = 5000;
+
+async function refusalOf(response: Response): Promise<ApiError> {
+  const body = (await response.json().catch(() => undefined)) as
+    | { error?: { code?: string; message?: string } }
+    | undefined;
+  const { code = "http-error", message = `The server answered ${response.status}.` } = body?.error ?? {};
+  return new ApiError(response.status, code, message);
+}
+
 export class Connection {
   readonly #options: ClientOptions;
+  readonly #base: string;
 
   constructor(options: ClientOptions) {
+    const page: string | undefined = Reflect.get(globalThis, "location")?.href;
+    const base = URL.canParse(options.url, page) ? new URL(options.url.replace(/\/*$/, "/"), page).href : "";
+    // `fetch` would report this like a network failure, and the client would keep trying.
+    if (!/^https?:/.test(base))
+      throw new TypeError(`url must start with http:// or https://, unlike "${options.url}".`);
     this.#options = options;
+    this.#base = base.slice(0, -1);
   }
 
-  async json<Value>(path: string, sending?: Sending): Promise<Value> {
-    return (await this.send(path, sending)).json() as Promise<Value>;
+  json<Value>(path: string, sending: Sending = {}): Promise<Value> {
+    return this.send(path, sending, (response) => response.json() as Promise<Value>);
   }
 
-  /** Tries again after a network failure, but only if doing the request twice is harmless. */
-  async send(path: string, sending: Sending = {}): Promise<Response> {
-    const mayRepeat = !sending.method || !!sending.headers?.["idempotency-key"];
-    const { url, query } = { ...this.#options, ...sending };
-    const fields = Object.entries(query ?? {}).filter(([, value]) => value !== undefined);
-    const search = fields.length ? `?${new URLSearchParams(fields)}` : "";
-    // Both throw a TypeError for bad input, which must not pass for a network failure.
-    const target = new URL(url.replace(/\/$/, "") + path + search, Reflect.get(globalThis, "location")?.href);
+  /** Tries again if the request or `read` meets a network failure, but only if doing it twice is harmless. */
+  async send<Value>(
+    path: string,
+    sending: Sending,
+    read: (response: Response) => Value | Promise<Value>,
+  ): Promise<Value> {
+    const { method, json, blob, signal, outwaitsLimits } = sending;
+    const { token, retryForMs = 60_000, fetch: send = fetch } = this.#options;
+    const mayRepeat = !method || !!sending.headers?.["idempotency-key"];
+    const fields = Object.entries(sending.query ?? {}).filter(([, value]) => value !== undefined);
+    const target = this.#base + path + (fields.length ? `?${new URLSearchParams(fields)}` : "");
+    // Bad input throws a TypeError too, so all that can meet it stays outside the `try`.
+    const body = json === undefined ? blob : JSON.stringify(json);
     const headers = new Headers(sending.headers);
+    if (json !== undefined) headers.set("content-type", "application/json");
     let giveUpAt: number | undefined;
     for (let failures = 0; ; failures++) {
+      if (token) headers.set("authorization", `Bearer ${typeof token === "string" ? token : await token()}`);
+      const sentAt = Date.now();
       try {
-        return await this.#sendOnce(target, headers, sending);
+        const response = await send(target, { method, headers, signal, body });
+        if (!response.ok) throw await refusalOf(response);
+        return await read(response);
       } catch (error) {
-        giveUpAt ??= Date.now() + (this.#options.retryForMs ?? 60_000);
-        if (!mayRepeat || !isPassing(error) || Date.now() >= giveUpAt) throw error;
-        await this.pause(failures, sending.signal);
+        const isLimited = outwaitsLimits && error instanceof ApiError && error.status === 429;
+        if (!mayRepeat || !(isPassing(error) || isLimited)) throw error;
+        const wasAtWork = Date.now() - sentAt >= LONG_ATTEMPT_MS && (await this.#isUp());
+        if (wasAtWork || giveUpAt === undefined) giveUpAt = Date.now() + retryForMs;
+        if (Date.now() >= giveUpAt) throw error;
+        await this.pause(failures, signal);
       }
     }
   }
 
   async pause(failures: number, signal?: AbortSignal): Promise<void> {
-    await new Promise((resolve) => setTimeout(resolve, Math.min(100 * 2 ** failures, 2000) * (0.5 + Math.random())));
+    signal?.throwIfAborted();
+    await new Promise<void>((resolve) => {
+      const done = (): void => {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", done);
+        resolve();
+      };
+      const timer = setTimeout(done, Math.min(100 * 2 ** failures, 2000) * (0.5 + Math.random()));
+      signal?.addEventListener("abort", done);
+    });
     signal?.throwIfAborted();
   }
 
-  async #sendOnce(target: URL, headers: Headers, { method, json, blob, signal }: Sending): Promise<Response> {
-    const { token, fetch: send = fetch } = this.#options;
-    if (token) headers.set("authorization", `Bearer ${typeof token === "string" ? token : await token()}`);
-    if (json !== undefined) headers.set("content-type", "application/json");
-    const response = await send(target, {
-      method,
-      headers,
-      signal,
-      body: json === undefined ? blob : JSON.stringify(json),
-    });
-    if (response.ok) return response;
-    const body = (await response.json().catch(() => undefined)) as
-      | { error?: { code?: string; message?: string } }
-      | undefined;
-    const { code = "http-error", message = `The server answered ${response.status}.` } = body?.error ?? {};
-    throw new ApiError(response.status, code, message);
+  #isUp(): Promise<boolean> {
+    const { fetch: send = fetch } = this.#options;
+    return send(`${this.#base}/health`, { method: "HEAD", signal: AbortSignal.timeout(HEALTH_TIMEOUT_MS) }).then(
+      ({ ok }) => ok,
+      () => false,
+    );
   }
 }

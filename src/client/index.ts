@@ -1,8 +1,8 @@
-import { createParser } from "eventsource-parser";
 import type { AgentInfo } from "../core/agent-info.ts";
 import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
 import type { ApprovalPage, Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { ApiError, type ClientOptions, Connection, isPassing, type Sending } from "./connection.ts";
+import { eventsOf } from "./events.ts";
 
 export type { AgentInfo } from "../core/agent-info.ts";
 export type { Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
@@ -29,24 +29,12 @@ interface Page {
 const at = (collection: string, id: string, action = ""): string =>
   `/api/${collection}/${encodeURIComponent(id)}${action}`;
 
+const unread = (response: Response): Response => response;
+
 function newRun(input: string, { idempotencyKey, signal, ...fields }: RunOptions, mode?: object): Sending {
   // randomUUID exists only on secure pages.
   const key = idempotencyKey ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
   return { method: "POST", json: { input, ...fields, ...mode }, headers: { "idempotency-key": key }, signal };
-}
-
-async function* eventsOf({ body }: Response): AsyncGenerator<RunEvent> {
-  const ready: RunEvent[] = [];
-  const parser = createParser({ onEvent: ({ data }) => ready.push(JSON.parse(data)) });
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  try {
-    for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
-      parser.feed(chunk.value);
-      yield* ready.splice(0);
-    }
-  } finally {
-    reader?.cancel().catch(() => {});
-  }
 }
 
 /** A typed client for an agent's HTTP API, for Node and browsers. */
@@ -74,7 +62,7 @@ export class AgentClient {
 
   /** Yields events up to `run.waiting` or `run.finished`, and rejoins if the connection breaks. */
   async *stream(input: string, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
-    const response = await this.#connection.send("/api/runs", newRun(input, options, { stream: true }));
+    const response = await this.#connection.send("/api/runs", newRun(input, options, { stream: true }), unread);
     yield* this.#follow(response.headers.get("x-run-id") ?? "", undefined, options.signal, response);
   }
 
@@ -118,8 +106,8 @@ export class AgentClient {
     return this.#connection.json("/api/files", { method: "POST", query: { name }, blob: file });
   }
 
-  async download(fileId: string): Promise<Blob> {
-    return (await this.#connection.send(at("files", fileId))).blob();
+  download(fileId: string): Promise<Blob> {
+    return this.#connection.send(at("files", fileId), {}, (response) => response.blob());
   }
 
   sessions({ search, ...rest }: Page & { search?: string; mine?: boolean } = {}): Promise<SessionPage> {
@@ -141,12 +129,12 @@ export class AgentClient {
     return this.#connection.json(at("sessions", id, "/fork"), { method: "POST", json, query: { owner } });
   }
 
-  async exportSession(id: string, query: { format?: "json" | "markdown"; owner?: string } = {}): Promise<string> {
-    return (await this.#connection.send(at("sessions", id, "/export"), { query })).text();
+  exportSession(id: string, query: { format?: "json" | "markdown"; owner?: string } = {}): Promise<string> {
+    return this.#connection.send(at("sessions", id, "/export"), { query }, (response) => response.text());
   }
 
   async deleteSession(id: string, query: { owner?: string } = {}): Promise<void> {
-    await this.#connection.send(at("sessions", id), { method: "DELETE", query });
+    await this.#connection.send(at("sessions", id), { method: "DELETE", query }, unread);
   }
 
   async *#follow(
@@ -158,7 +146,11 @@ export class AgentClient {
     let lastId = after;
     for (let response = opened; ; response = undefined) {
       const headers = lastId === undefined ? undefined : { "last-event-id": lastId };
-      response ??= await this.#connection.send(at("runs", runId, "/events"), { headers, signal });
+      response ??= await this.#connection.send(
+        at("runs", runId, "/events"),
+        { headers, signal, outwaitsLimits: true },
+        unread,
+      );
       if (response.status === 204) return;
       try {
         for await (const event of eventsOf(response)) {

@@ -33,6 +33,10 @@ export const workspaceOf = (dataFolder: string, session: SessionKey): string =>
 export async function writeToWorkspace(folder: string, name: string, data: Uint8Array): Promise<string> {
   const file = path.join(folder, name);
   await fs.mkdir(folder, { recursive: true, mode: 0o700 });
+  // A tool may have left a folder of that name, which cannot be written, or a link, which must not be followed.
+  const existing = await fs.lstat(file).catch(() => undefined);
+  if (existing?.isDirectory()) await fs.rename(file, path.join(folder, newId("moved")));
+  else if (existing) await fs.rm(file, { force: true });
   await fs.writeFile(file, data);
   return file;
 }

@@ -1,5 +1,5 @@
 import type { RunError, RunEvent, RunResult, ToolCall } from "../core/run.ts";
-import type { Session } from "../core/session.ts";
+import type { DecidedCall, Session } from "../core/session.ts";
 import { type Caller, decidersFor, mayDecide } from "./access.ts";
 import type { Host } from "./host.ts";
 
@@ -25,6 +25,11 @@ export function viewFor({ settings, toolbox }: Host, caller: Caller): View {
     mayDecide(caller, decidersFor(caller, toolbox.get(tool)?.approvers ?? settings.approvers));
   const call = <Call extends Pick<ToolCall, "name">>(full: Call): Call =>
     isExposed(full.name) ? full : { ...full, arguments: undefined, result: undefined };
+  // The reason for a rejection is part of the call's result.
+  const decidedCall = (full: DecidedCall): DecidedCall =>
+    isExposed(full.name) || !full.approval
+      ? call(full)
+      : { ...call(full), approval: { ...full.approval, reason: undefined } };
   const approval = <Approval extends { tool: string }>(full: Approval): Approval =>
     isExposed(full.tool) || isToDecide(full.tool) ? full : { ...full, arguments: undefined };
   const result = (full: RunResult): RunResult => ({
@@ -33,9 +38,13 @@ export function viewFor({ settings, toolbox }: Host, caller: Caller): View {
     approvals: full.approvals.map(approval),
     error: full.error && plainError(full.error),
   });
+  const exposedCalls = new Set<string>();
   const event = (full: RunEvent): RunEvent[] => {
     // Reasoning quotes the prompt and tool results freely.
     if (full.type === "reasoning.delta") return [];
+    if (full.type === "tool.started" && isExposed(full.name)) exposedCalls.add(full.callId);
+    // A generator's last progress report is its result.
+    if (full.type === "tool.progress") return exposedCalls.has(full.callId) ? [full] : [];
     if (full.type === "tool.started" || full.type === "tool.finished") return [call(full)];
     if (full.type === "approval.requested") return [{ ...full, approval: approval(full.approval) }];
     return [
@@ -47,7 +56,7 @@ export function viewFor({ settings, toolbox }: Host, caller: Caller): View {
     events: (events) => events.flatMap(event),
     session: (full) => ({
       ...full,
-      messages: full.messages.map((message) => ({ ...message, toolCalls: message.toolCalls.map(call) })),
+      messages: full.messages.map((message) => ({ ...message, toolCalls: message.toolCalls.map(decidedCall) })),
     }),
   };
 }

@@ -31,17 +31,27 @@ export async function compileOutputSchema(schema: JsonSchema): Promise<Check> {
   return check;
 }
 
+/** Names the field, which the model needs in order to correct it. */
+function describeIssue({ message, path = [] }: StandardSchemaV1.Issue): string {
+  const field = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
+  return field ? `"${field}": ${message}` : message;
+}
+
 export function fromStandardSchema(schema: StandardSchemaV1): { jsonSchema: JsonSchema; refine: Refine } {
   const standard = schema["~standard"] as StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
-  if (!standard.jsonSchema) {
-    const message = `This ${standard.vendor} schema cannot describe itself as JSON Schema. Pass a JSON Schema instead.`;
+  let jsonSchema: JsonSchema;
+  try {
+    if (!standard.jsonSchema) throw new Error("its library has no converter");
+    jsonSchema = standard.jsonSchema.input({ target: "draft-2020-12" });
+  } catch (error) {
+    const message = `This ${standard.vendor} schema cannot describe itself as JSON Schema: ${messageOf(error)}. Pass a JSON Schema instead.`;
     throw new AgentfoldError("invalid-request", message);
   }
   return {
-    jsonSchema: standard.jsonSchema.input({ target: "draft-2020-12" }),
+    jsonSchema,
     refine: async (value) => {
       try {
-        return (await standard.validate(value)).issues?.map(({ message }) => message).join("; ");
+        return (await standard.validate(value)).issues?.map(describeIssue).join("; ");
       } catch (error) {
         return messageOf(error);
       }

@@ -100,18 +100,28 @@ export class Sessions {
   }
 
   async delete(sessions: SessionKey[]): Promise<void> {
-    const removeWorkspaces = async (): Promise<void> => {
-      for (const key of sessions) await fs.rm(workspaceOf(this.#dataFolder, key), { recursive: true, force: true });
-    };
-    // Before, so that a crash leaves no files without a session; after, for what a running tool wrote meanwhile.
-    await removeWorkspaces();
-    await this.#store.sessions.delete(sessions);
-    for (const key of sessions) this.#onDeleted(key);
-    await removeWorkspaces();
+    // First, so that a crash leaves no files without a session.
+    await this.#removeWorkspaces(sessions);
+    await this.#erase(sessions);
   }
 
   async deleteIdleSince(time: number): Promise<void> {
-    const idle = await this.#store.sessions.idleSince(time, EXPIRED_AT_ONCE);
-    if (idle.length) await this.delete(idle);
+    const findIdle = (): Promise<SessionKey[]> => this.#store.sessions.idleSince(time, EXPIRED_AT_ONCE);
+    const idle = await findIdle();
+    if (!idle.length) return;
+    await this.#removeWorkspaces(idle);
+    // A message may have arrived meanwhile, and its run has been acknowledged.
+    await this.#erase((await findIdle()).filter((key) => idle.includes(key)));
+  }
+
+  async #erase(sessions: SessionKey[]): Promise<void> {
+    await this.#store.sessions.delete(sessions);
+    for (const key of sessions) this.#onDeleted(key);
+    // Again, for what a running tool wrote meanwhile.
+    await this.#removeWorkspaces(sessions);
+  }
+
+  async #removeWorkspaces(sessions: SessionKey[]): Promise<void> {
+    for (const key of sessions) await fs.rm(workspaceOf(this.#dataFolder, key), { recursive: true, force: true });
   }
 }

@@ -2,6 +2,7 @@ import { isAgentfoldError } from "../core/errors.ts";
 import type { Log } from "../core/run.ts";
 import { framesOf } from "../runtime/logger.ts";
 import type { Reply } from "./exchange.ts";
+import { RateLimited } from "./rate-limit.ts";
 
 const STATUS: Record<string, number> = {
   "invalid-request": 400,
@@ -34,7 +35,8 @@ const HEADERS: Record<number, Record<string, string>> = {
 export function errorReply(error: unknown, log: Log): Reply {
   const status = isAgentfoldError(error) ? STATUS[error.code] : undefined;
   if (status && isAgentfoldError(error)) {
-    return { status, headers: HEADERS[status], json: { error: { code: error.code, message: error.message } } };
+    const headers = error instanceof RateLimited ? { "retry-after": `${error.retryAfterSeconds}` } : HEADERS[status];
+    return { status, headers, json: { error: { code: error.code, message: error.message } } };
   }
   log.error("A request failed unexpectedly.", { error, at: framesOf(error) });
   const message = "The request failed unexpectedly. The server's log has the cause.";

@@ -10,11 +10,16 @@ const FORWARDING_HEADERS = [
   "via",
   "x-forwarded-for",
   "x-forwarded-host",
+  "x-forwarded-port",
   "x-forwarded-proto",
+  "x-forwarded-server",
+  "cf-connecting-ip",
+  "true-client-ip",
   "x-real-ip",
 ];
 
-export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d{1,3}){3}|\[::1\]|::1)$/i.test(host);
+export const isLoopback = (host: string): boolean =>
+  /^(localhost|127(\.(25[0-5]|2[0-4]\d|1?\d?\d)){3}|\[::1\]|::1)$/i.test(host);
 
 export const unauthorized = (message: string): AgentfoldError => new AgentfoldError("unauthorized", message);
 

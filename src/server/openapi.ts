@@ -27,7 +27,7 @@ function describeRoute({ path, summary, isPublic, query, headers = {}, body, tak
   const content = takesUpload ? UPLOAD : body && { "application/json": { schema: toSchema(body) } };
   const answers = Object.entries(replies).map(([status, kinds]) => [
     status,
-    { description: "Done", content: contentOf(kinds) },
+    { description: "Done", content: kinds.length ? contentOf(kinds) : undefined },
   ]);
   return {
     summary,
@@ -41,7 +41,7 @@ function describeRoute({ path, summary, isPublic, query, headers = {}, body, tak
       })),
       ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema })),
     ],
-    requestBody: content && { content },
+    requestBody: content && { required: takesUpload || !body?.safeParse({}).success, content },
     responses: { ...Object.fromEntries(answers), default: { description: "An error", content: contentOf(["Error"]) } },
   };
 }

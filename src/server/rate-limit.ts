@@ -6,6 +6,15 @@ import { type Caller, isLocal } from "../runtime/access.ts";
 const MINUTE = 60_000;
 const REMEMBERED_USERS = 100_000;
 
+export class RateLimited extends AgentfoldError {
+  readonly retryAfterSeconds: number;
+
+  constructor(message: string, retryAfterSeconds: number) {
+    super("rate-limited", message);
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
 /** Each user may spend a minute's allowance at once, and earns it back evenly. */
 export function rateLimiter(limits: Limits): (caller: Caller) => void {
   const buckets = new LRUCache<string, { left: number; at: number }>({
@@ -20,9 +29,9 @@ export function rateLimiter(limits: Limits): (caller: Caller) => void {
     const { left, at } = buckets.get(caller.owner) ?? { left: allowance, at: now };
     const available = Math.min(allowance, left + ((now - at) * allowance) / MINUTE);
     if (available < 1) {
-      throw new AgentfoldError(
-        "rate-limited",
+      throw new RateLimited(
         `More than ${allowance} requests a minute (limits.${limit}). Slow down.`,
+        Math.ceil(((1 - available) * 60) / Math.max(allowance, 1)),
       );
     }
     buckets.set(caller.owner, { left: available - 1, at: now });

@@ -37,9 +37,11 @@ export const route = <Body, Query>(definition: Route<Body, Query>): Route => def
 export const NO_FIELDS = z.strictObject({});
 
 export const PAGE = {
-  limit: z.optional(z.coerce.number().check(z.gte(1), z.lte(1000), z.multipleOf(1))),
+  limit: z.optional(z.coerce.number().check(z.gte(1), z.lte(1000), z.multipleOf(1, "must be a whole number"))),
   cursor: z.optional(z.string()),
 };
+
+const UNITS: Record<string, string> = { string: " characters", array: " items" };
 
 function describeIssue(issue: z.core.$ZodIssue, known: string[]): string {
   const name = issue.path.length ? `"${issue.path.join(".")}"` : "The body";
@@ -53,7 +55,7 @@ function describeIssue(issue: z.core.$ZodIssue, known: string[]): string {
     case "invalid_value":
       return `${name} must be one of ${issue.values.join(", ")}.`;
     case "too_big":
-      return `${name} may be at most ${issue.maximum}.`;
+      return `${name} may be at most ${issue.maximum}${UNITS[issue.origin] ?? ""}.`;
     case "too_small":
       return `${name} must be at least ${issue.minimum}.`;
     default:

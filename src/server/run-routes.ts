@@ -10,7 +10,13 @@ const JsonObject = z.record(z.string(), z.unknown());
 const FileReference = z.union(
   [
     z.string(),
-    z.looseObject({ id: z.string(), data: z.optional(z.never()) }),
+    // What an upload answered can be passed on as it is.
+    z.strictObject({
+      id: z.string(),
+      name: z.optional(z.string()),
+      mediaType: z.optional(z.string()),
+      size: z.optional(z.number()),
+    }),
     z.strictObject({ name: z.string(), mediaType: z.string(), data: z.string() }),
   ],
   "must be a file's id, or { name, mediaType, data } with data in base64",
@@ -31,8 +37,9 @@ const NewRun = z.strictObject({
 
 function fromBase64(text: string): Uint8Array {
   // Node's decoder skips what it does not know, which would store a damaged file.
-  if (/[^\w+/=\s-]/.test(text)) throw invalidRequest("A file's data must be base64.");
-  return Buffer.from(text, "base64");
+  const digits = text.replace(/\s/g, "").replace(/==?$/, "");
+  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw invalidRequest("A file's data must be base64.");
+  return Buffer.from(digits, "base64");
 }
 
 function eventReply({ engine, view }: RouteInput<unknown, unknown>, run: RunRecord, lastEventId?: string): Reply {
@@ -57,7 +64,7 @@ export const RUN_ROUTES: Route[] = [
       const run = await engine.runs.submit(caller, {
         ...submission,
         files: files?.map((file) =>
-          typeof file === "string" || file.data === undefined ? file : { ...file, data: fromBase64(file.data) },
+          typeof file === "string" || "id" in file ? file : { ...file, data: fromBase64(file.data) },
         ),
         idempotencyKey: request.header("idempotency-key"),
         isBackground: background,
@@ -85,12 +92,11 @@ export const RUN_ROUTES: Route[] = [
     async handle(input) {
       const { engine, caller, id, request } = input;
       const run = await engine.runs.find(caller, id);
-      engine.runs.checkRoomForStream();
       const lastEventId = request.header("last-event-id");
       // 204 is what stops an EventSource from rejoining for ever.
-      return (await engine.runs.hasEventsAfter(run, lastEventId))
-        ? eventReply(input, run, lastEventId)
-        : { status: 204 };
+      if (!(await engine.runs.hasEventsAfter(run, lastEventId))) return { status: 204 };
+      engine.runs.checkRoomForStream();
+      return eventReply(input, run, lastEventId);
     },
   }),
   route({

@@ -6,10 +6,16 @@ import type { Database } from "./database.ts";
 
 const ROWS_AT_ONCE = 5000;
 const SAID = "type IN ('run.started', 'steered', 'step')";
-const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Hangul}]/gu;
+const UNSPACED_SCRIPT =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
+const ACCENTS = /[\u0300-\u036f]/g;
 
-/** Scripts without spaces are indexed by character and searched as phrases. Changing this needs a migration. */
-const spaced = (text: string): string => text.replaceAll("\0", " ").replace(UNSPACED_SCRIPT, " $& ");
+/**
+ * SQLite folds only Latin accents, and neither full-width letters nor decomposed kana. Scripts without spaces are
+ * indexed by character and searched as phrases. Changing this needs a migration.
+ */
+const spaced = (text: string): string =>
+  text.normalize("NFKD").replace(ACCENTS, "").normalize("NFC").replaceAll("\0", " ").replace(UNSPACED_SCRIPT, " $& ");
 
 function textOfRow({ entry: json }: { entry: string }): string {
   const entry = JSON.parse(json) as Extract<Entry, { type: "run.started" | "steered" | "step" }>;

@@ -1,0 +1,135 @@
+import { Ajv2020 } from "ajv/dist/2020.js";
+import { beforeAll, describe, expect, test } from "vitest";
+import { calling } from "../support/model.mjs";
+import { cli } from "../support/process.mjs";
+import { serve } from "../support/server.mjs";
+import { startIssuer } from "./issuer.mjs";
+import { buildShop, createTokens } from "./shop.mjs";
+
+const PRIVATE = "private-words";
+
+/**
+ * Each route, aimed at what `owner` has. `status` is what the owner gets. Other users get the same from a route that
+ * names nothing of the owner's, and 404 from one that does.
+ */
+const ROWS = {
+  "GET /health": { status: 200, isPublic: true },
+  "GET /openapi.json": { status: 200 },
+  "GET /api/agent": { status: 200 },
+  "POST /api/runs": { status: 200, body: ({ sessionId }) => ({ input: "hello", sessionId }), ownStatus: 202 },
+  "GET /api/runs/{id}": { status: 200, id: "runId" },
+  "GET /api/runs/{id}/events": { status: 200, id: "runId" },
+  "POST /api/runs/{id}/cancel": { status: 200, id: "runId" },
+  "POST /api/runs/{id}/steer": { status: 200, id: "runId", body: () => ({ input: "also this" }) },
+  "GET /api/approvals": { status: 200 },
+  "POST /api/approvals/{id}": { status: 200, id: "approvalId", body: () => ({ decision: "approve" }) },
+  "POST /api/files": { status: 201, body: () => ({ any: "bytes" }) },
+  "GET /api/files/{id}": { status: 200, id: "fileId" },
+  "GET /api/sessions": { status: 200 },
+  "GET /api/sessions/{id}": { status: 200, id: "sessionId" },
+  "PATCH /api/sessions/{id}": { status: 200, id: "sessionId", body: () => ({ title: "Renamed" }) },
+  "DELETE /api/sessions/{id}": { status: 204, id: "sessionId" },
+  "POST /api/sessions/{id}/fork": { status: 201, id: "sessionId" },
+  "GET /api/sessions/{id}/export": { status: 200, id: "sessionId" },
+};
+
+let server;
+let users;
+let document;
+
+beforeAll(async () => {
+  const issuer = await startIssuer();
+  const { folder } = await buildShop(issuer.yaml);
+  users = await createTokens(folder, {
+    owner: ["--tenant", "north"],
+    colleague: ["--tenant", "north"],
+    northAdmin: ["--tenant", "north", "--role", "admin"],
+    southAdmin: ["--tenant", "south", "--role", "admin"],
+    revoked: ["--role", "admin"],
+  });
+  await cli(folder, ["token", "revoke", "revoked"]);
+  // The same id and tenant as the owner, from another source.
+  users.guest = await issuer.signIn("owner");
+  users.nobody = {};
+  server = await serve(folder);
+  document = (await server.api("/openapi.json", users.owner)).body;
+});
+
+/** A session with a file, a turn that has ended and one that waits. */
+async function belongings() {
+  const { sessionId, files } = await server.run(
+    calling(["report", { text: PRIVATE, toModel: false }]),
+    {},
+    users.owner,
+  );
+  const { runId, approvals } = await server.run(calling(["mail", { to: PRIVATE }]), { sessionId }, users.owner);
+  const { owner } = (await server.api(`/api/sessions/${sessionId}`, users.owner)).body;
+  return { sessionId, runId, owner, fileId: files[0].id, approvalId: approvals[0].id };
+}
+
+function request(name, things, user, query = "") {
+  const [method, path] = name.split(" ");
+  const { id, body } = ROWS[name];
+  return server.api(path.replace("{id}", things[id]) + query, { ...users[user], method, body: body?.(things) });
+}
+
+function expectDescribed(name, { status, headers, body }) {
+  const [method, path] = name.split(" ");
+  const { responses } = document.paths[path][method.toLowerCase()];
+  const described = responses[status >= 400 ? "default" : status];
+  expect(described, `${name} describes ${status}`).toBeDefined();
+  const schema = described.content?.[headers.get("content-type")]?.schema;
+  if (!schema) return;
+  const ajv = new Ajv2020({ strict: false });
+  ajv.validate({ ...schema, components: document.components }, body);
+  expect(ajv.errors).toBeNull();
+}
+
+test("every route in the OpenAPI document has a row", () => {
+  const routes = Object.entries(document.paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
+  );
+  expect(Object.keys(ROWS).sort()).toEqual(routes.sort());
+});
+
+describe.each(Object.entries(ROWS))("%s", (name, { status, ownStatus = status, id, isPublic }) => {
+  test("refuses strangers, shows them nothing and changes nothing", async () => {
+    const things = await belongings();
+    const state = async () => (await server.api(`/api/sessions/${things.sessionId}`, users.owner)).body;
+    const before = await state();
+    const [unsigned, signed] = [isPublic ? status : 401, id ? 404 : status];
+    const expected = { nobody: unsigned, revoked: unsigned, colleague: signed, southAdmin: signed, guest: signed };
+    const queries = id === "sessionId" ? ["", `?owner=${encodeURIComponent(things.owner)}`] : [""];
+    for (const [user, wanted] of Object.entries(expected)) {
+      for (const query of queries) {
+        const reply = await request(name, things, user, query);
+        expect(reply.status, user).toBe(wanted);
+        expect(reply.text, user).not.toContain(PRIVATE);
+        expectDescribed(name, reply);
+      }
+    }
+    expect(await state()).toEqual(before);
+  });
+
+  test("answers the owner and the tenant's admin as the document says", async () => {
+    for (const [user, wanted] of Object.entries({ owner: ownStatus, northAdmin: status })) {
+      const reply = await request(name, await belongings(), user);
+      expect(reply.status, user).toBe(wanted);
+      expectDescribed(name, reply);
+    }
+  });
+
+  if (isPublic) return;
+  test("refuses an unknown query field", async () => {
+    const reply = await request(name, { [id]: "any" }, "owner", "?surprise=1");
+    expect([reply.status, reply.body.error.code]).toEqual([400, "invalid-request"]);
+  });
+});
+
+test("an unknown route is 404 and a wrong method 405, but only with a credential", async () => {
+  const status = async (route, options) => (await server.api(route, options)).status;
+  expect(await status("/api/nothing", users.owner)).toBe(404);
+  expect(await status("/api/runs", { ...users.owner, method: "DELETE" })).toBe(405);
+  expect(await status("/api/runs/%E0%A4", users.owner)).toBe(400);
+  expect(await status("/api/nothing")).toBe(401);
+});
