@@ -7,7 +7,8 @@ import { ModelError } from "../runtime/model.ts";
 export interface Post {
   url: URL;
   headers: Record<string, string>;
-  body: string | Uint8Array;
+  /** Pieces are sent without being joined first. */
+  body: string | Uint8Array | Uint8Array[];
   signal?: AbortSignal | null;
   /** The longest silence, before the headers or between two chunks. */
   timeoutMs: number;
@@ -39,7 +40,13 @@ export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<I
       fail(new ModelError("model-unavailable", `Nothing came for ${formatDuration(timeoutMs)} (limits.modelTimeout).`));
     });
     request.on("error", (error) => reject(unavailable(error, url)));
-    request.end(body);
+    if (!Array.isArray(body)) return void request.end(body);
+    request.setHeader(
+      "content-length",
+      body.reduce((length, piece) => length + piece.length, 0),
+    );
+    for (const piece of body) request.write(piece);
+    request.end();
   });
 }
 
@@ -59,6 +66,20 @@ export function readText(response: IncomingMessage, url: URL, onText: (text: str
     });
     response.on("end", resolve);
     response.on("error", (error) => reject(unavailable(error, url)));
+  });
+}
+
+/** The body as a web stream. What arrives together is one chunk, because each chunk is dear in a web stream. */
+export function toWebStream(response: IncomingMessage): ReadableStream<Uint8Array> {
+  return new ReadableStream({
+    start(controller) {
+      response.on("readable", () => {
+        for (let bytes = response.read(); bytes && !response.errored; bytes = response.read())
+          controller.enqueue(bytes);
+      });
+      response.on("end", () => controller.close()).on("error", (error) => controller.error(error));
+    },
+    cancel: () => void response.removeAllListeners("readable").removeAllListeners("end").destroy(),
   });
 }
 

@@ -41,7 +41,9 @@ export class Dispatcher {
   #suspect: Work | "waiting" | undefined;
   #sweep: Promise<void> | undefined;
   #sweepAgain = false;
-  #hasBacklog = true;
+  /** Whether due work may be waiting for a place, which new runs must not overtake. */
+  readonly #isBehind = { interactive: true, background: true };
+  readonly #admissions = new Set<Promise<unknown>>();
   #isStopping = false;
 
   constructor(host: Host, scope: "all" | "own") {
@@ -62,6 +64,11 @@ export class Dispatcher {
     return this.#isStopping;
   }
 
+  /** How many runs are being stored. */
+  get admitting(): number {
+    return this.#admissions.size;
+  }
+
   adopt(session: SessionKey): void {
     this.#only?.add(session);
   }
@@ -72,13 +79,16 @@ export class Dispatcher {
     submit: (hasRoom: boolean) => Promise<Result>,
   ): Promise<Result> {
     const kind = isBackground ? "background" : "interactive";
-    const hasRoom = this.#room(kind) > 0 && !this.#hasBacklog;
+    const hasRoom = this.#room(kind) > 0 && !this.#isBehind[kind];
     if (hasRoom) this.#taken[kind]++;
+    const admission = submit(hasRoom);
+    this.#admissions.add(admission);
     try {
-      const result = await submit(hasRoom);
+      const result = await admission;
       if (result.lease) this.#begin(result.lease);
       return result;
     } finally {
+      this.#admissions.delete(admission);
       if (hasRoom) this.#taken[kind]--;
     }
   }
@@ -89,7 +99,12 @@ export class Dispatcher {
     if (!this.#work.size) return;
     this.#host.store.runs.inbox().then((items) => {
       if (!items.length) return;
-      for (const { lease, loop } of this.#work) loop?.receive(items.filter(({ session }) => session === lease.session));
+      const bySession = new Map([...this.#work].map((work) => [work.lease.session, work]));
+      for (const item of items) {
+        const work = bySession.get(item.session);
+        if (work?.loop) work.loop.receive([item]);
+        else work?.lease.inbox.push(item);
+      }
     }, this.#report);
   }
 
@@ -109,7 +124,7 @@ export class Dispatcher {
   async stop(graceMs: number): Promise<void> {
     this.#isStopping = true;
     clearInterval(this.#timer);
-    await this.#sweep;
+    await Promise.allSettled([this.#sweep, ...this.#admissions]);
     for (const { loop } of this.#work) loop?.stop();
     const deadline = setTimeout(() => {
       for (const { loop } of this.#work) loop?.abandon();
@@ -150,16 +165,18 @@ export class Dispatcher {
       const [lease] = await runs.claim({ kind: "suspect", limit: 1, only });
       this.#suspect = lease && this.#begin(lease);
     }
-    let hasBacklog = false;
     for (const kind of ["interactive", "background"] as const) {
-      const limit = this.#room(kind);
-      if (limit <= 0) continue;
-      const asked = Math.min(limit, CLAIMED_AT_ONCE);
-      const leases = await runs.claim({ kind, limit: asked, only });
-      for (const lease of leases) this.#begin(lease);
-      if (leases.length === asked && asked < limit) this.#sweepAgain = hasBacklog = true;
+      const limit = Math.max(0, Math.min(this.#room(kind), CLAIMED_AT_ONCE));
+      this.#taken[kind] += limit;
+      try {
+        const leases = limit ? await runs.claim({ kind, limit, only }) : [];
+        for (const lease of leases) this.#begin(lease);
+        this.#isBehind[kind] = leases.length === limit;
+        this.#sweepAgain ||= limit > 0 && leases.length === limit;
+      } finally {
+        this.#taken[kind] -= limit;
+      }
     }
-    this.#hasBacklog = hasBacklog;
   }
 
   #begin(lease: Lease): Work {
@@ -168,11 +185,10 @@ export class Dispatcher {
     this.#taken[kind]++;
     this.#work.add(work);
     work.done = this.#carryOn(work).then((hasMore) => {
-      const wasFull = this.#room(kind) <= 0;
       this.#taken[kind]--;
       this.#work.delete(work);
       if (this.#suspect === work) this.#suspect = undefined;
-      if (hasMore || wasFull) this.sweep();
+      if (hasMore || this.#isBehind.interactive || this.#isBehind.background) this.sweep();
     });
     return work;
   }

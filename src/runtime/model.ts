@@ -17,8 +17,9 @@ export interface AssistantMessage {
 
 export interface ToolMessage {
   role: "tool";
-  /** The provider that made the calls. */
+  /** The provider and model that made the calls. */
   provider: string;
+  model: string;
   results: { call: CallPart; text: string; isError: boolean }[];
 }
 
@@ -43,6 +44,8 @@ export interface RawCall {
   name: string;
   /** As the model wrote them: perhaps empty, cut off or not JSON. */
   json: string;
+  /** Set if the arguments are known to be damaged. It completes "the JSON of its arguments …". */
+  problem?: string;
   data?: ProviderData;
 }
 

@@ -135,7 +135,8 @@ export class Runs {
   /** Call it before storing a run that is to be streamed, so that a refusal leaves no run behind. */
   checkRoomForStream(): void {
     const { openStreams } = this.#host.limits;
-    if (this.#streams.size < openStreams) return;
+    // Any run that is being stored may be about to open one.
+    if (this.#streams.size + this.#dispatcher.admitting < openStreams) return;
     throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);
   }
 

@@ -57,10 +57,11 @@ export function createHandler(engine: Engine, gate: Gate): Handler {
     throttle(caller);
     if (!route) {
       if (!matches.length) throw notFound("route. /openapi.json lists them");
-      throw new AgentfoldError(
-        "method-not-allowed",
-        `Use ${matches.map(([other]) => other.method).join(" or ")} here.`,
-      );
+      const allow = matches.map(([other]) => other.method).join(", ");
+      return {
+        ...errorReply(new AgentfoldError("method-not-allowed", `This route takes ${allow}.`), host.log),
+        headers: { allow },
+      };
     }
     const fields = search.length ? Object.fromEntries(new URLSearchParams(search.join("?"))) : undefined;
     return route.handle({
@@ -81,7 +82,7 @@ export function createHandler(engine: Engine, gate: Gate): Handler {
     if (!isListedOrigin) return reply;
     const cors = {
       "access-control-allow-origin": origin,
-      "access-control-expose-headers": "x-run-id, retry-after",
+      "access-control-expose-headers": "x-run-id, retry-after, content-disposition",
       vary: "origin",
     };
     return { ...reply, headers: { ...reply.headers, ...cors } };

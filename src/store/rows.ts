@@ -64,7 +64,9 @@ export function postToInbox(db: Database, run: RunRow, entry: InboxEntry): void 
   // A message alone does not end a wait for approval.
   if (entry.type === "steered") return;
   db.run("UPDATE runs SET status = 'running' WHERE id = ?", run.id);
-  db.run("UPDATE sessions SET wake_at = ? WHERE key = ? AND holder IS NULL", Date.now(), run.session);
+  // It goes to the front, and a cancellation does not wait for a place among the background runs.
+  const sql = "UPDATE sessions SET wake_at = 0, is_background = is_background AND ? WHERE key = ? AND holder IS NULL";
+  db.run(sql, Number(entry.type !== "cancelled"), run.session);
 }
 
 /** Sets when a session with no open run next has work, and returns that time. */

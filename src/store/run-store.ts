@@ -23,6 +23,13 @@ function post(db: Database, runId: string, entry: InboxEntry): void {
   } else throw new AgentfoldError("run-not-started", "The run is still queued. Steer it once it has started.");
 }
 
+/** Not so once an approval has expired, even if no process has taken the run up yet. */
+function waitsForPerson(db: Database, runId: string): boolean {
+  const sql =
+    "SELECT 1 FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ? AND status = 'waiting' AND wake_at > ?";
+  return db.get(sql, runId, Date.now()) !== undefined;
+}
+
 function read(db: Database, runId: string): StoredRun | undefined {
   const row = runRow(db, runId);
   if (!row) return undefined;
@@ -31,7 +38,7 @@ function read(db: Database, runId: string): StoredRun | undefined {
     ...toRunRecord(row),
     entries: first_position === null ? [] : readLog(db, session, first_position, last_position),
     undrained: open_run === runId ? readInbox(db, session).map(({ entry }) => entry) : [],
-    isBlocked: status === "queued" && open_run !== null && runRow(db, open_run)?.status === "waiting",
+    isBlocked: status === "queued" && open_run !== null && waitsForPerson(db, open_run),
   };
 }
 

@@ -21,14 +21,14 @@ export function resultOf({ id, sessionId }: RunRecord, { status, entries, undrai
   return state.result({ id, sessionId, status });
 }
 
-const EVENT_ID = /^(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15})\.(\d{1,15}))?$/;
+const EVENT_ID = /^(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15})\.(\d{1,15})|\+(\d{1,15}))?$/;
 
 /** Text may be sent up to here without parting the halves of an emoji. */
 const wholeLength = (text: string): number => text.length - Number(/[\ud800-\udbff]/.test(text.slice(-1)));
 
 /**
  * One follower's place in a run. An event's id is `position`, the last entry that the follower has in full,
- * or, within the step after it, `position.attempt.reasoningOffset.textOffset`.
+ * or, within the step after it, `position.attempt.reasoningOffset.textOffset`, or for progress `position+sequence`.
  */
 export class EventCursor {
   isFinished = false;
@@ -37,18 +37,19 @@ export class EventCursor {
   #position = 0;
   #partial: { attempt: number; reasoning: number; text: number } | undefined;
   #folded = 0;
-  #progress: Progress | undefined;
+  #progress: Pick<Progress, "after" | "sequence"> | undefined;
   #events: RunEvent[] = [];
 
   constructor(run: RunRecord, lastEventId?: string) {
     this.#run = run;
     if (!lastEventId) return;
-    const [position, attempt, reasoning = 0, text = 0] =
+    const [position, attempt, reasoning = 0, text = 0, sequence] =
       EVENT_ID.exec(lastEventId)
         ?.slice(1)
         .map((part) => (part === undefined ? undefined : Number(part))) ?? [];
     if (position === undefined) throw new AgentfoldError("invalid-request", "Last-Event-ID is not the id of an event.");
     this.#position = position;
+    if (sequence !== undefined) this.#progress = { after: position, sequence };
     if (attempt !== undefined) this.#partial = { attempt, reasoning, text };
   }
 
@@ -65,17 +66,18 @@ export class EventCursor {
     if (view.attempt) this.#emitDeltas(view.attempt, false);
     if (hasEnded(view.status)) {
       // A run cancelled in the queue never reached the log.
-      if (!view.entries.length) this.#emit({ type: "run.finished", result: resultOf(this.#run, view) });
+      if (!view.entries.length && !this.#position++)
+        this.#emit({ type: "run.finished", result: resultOf(this.#run, view) });
       this.isFinished = true;
     }
     return this.#events;
   }
 
-  #emit(body: RunEventBody): void {
+  #emit(body: RunEventBody, suffix = ""): void {
     const partial = this.#partial;
     const id = partial
       ? `${this.#position}.${partial.attempt}.${partial.reasoning}.${partial.text}`
-      : `${this.#position}`;
+      : `${this.#position}${suffix}`;
     this.#events.push(Object.assign(body, { runId: this.#run.id, id }));
   }
 
@@ -88,7 +90,7 @@ export class EventCursor {
         !last || report.after > last.after || (report.after === last.after && report.sequence > last.sequence);
       if (!isNew || report.after < this.#position) continue;
       this.#progress = report;
-      this.#emit({ type: "tool.progress", callId: report.callId, message: report.message });
+      this.#emit({ type: "tool.progress", callId: report.callId, message: report.message }, `+${report.sequence}`);
     }
   }
 

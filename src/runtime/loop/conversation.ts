@@ -87,7 +87,7 @@ export class Conversation {
       return { call, text: text || "[no output]", isError: status !== "ok" };
     });
     this.#open = undefined;
-    this.messages.push({ role: "tool", provider: open.step.provider, results });
+    this.messages.push({ role: "tool", provider: open.step.provider, model: open.step.model, results });
     if (open.shownFiles.length) this.#say({ role: "user", text: "[Files from the tools]", files: open.shownFiles });
     this.messages.push(...open.held);
   }

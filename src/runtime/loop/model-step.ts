@@ -24,7 +24,7 @@ const LONGEST_DELAY_MS = 60_000;
 
 function readCall(raw: RawCall, isCutOff: boolean, takenIds: (id: string) => boolean): CallPart {
   const isEmpty = raw.json.trim() === "";
-  let read = readJson(isEmpty && !isCutOff ? "{}" : raw.json);
+  let read = raw.problem ? { problem: raw.problem } : readJson(isEmpty && !isCutOff ? "{}" : raw.json);
   if (typeof read.value === "string") read = readJson(read.value);
   const value = read.problem ? undefined : (read.value ?? {});
   const problem = read.problem ?? (isRecord(value) ? undefined : "is not an object");
