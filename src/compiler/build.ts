@@ -4,7 +4,7 @@ import { describeAgent } from "../core/agent-info.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { compileCode } from "./code.ts";
-import { changedFiles, Inputs } from "./inputs.ts";
+import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
 import { appFiles } from "./output/app-files.ts";
 import { withBuildLock } from "./output/lock.ts";
 import { manifestOf } from "./output/manifest.ts";
@@ -46,13 +46,7 @@ export async function build(
 ): Promise<Diagnostic[]> {
   const { root, toolFiles: files, servicesFile } = project;
   const inputs = new Inputs(root);
-  for (const file of [
-    project.settingsFile,
-    project.instructionsFile,
-    servicesFile,
-    "package.json",
-    "package-lock.json",
-  ])
+  for (const file of [project.settingsFile, project.instructionsFile, servicesFile, ...PACKAGE_FILES])
     if (file) inputs.add(file);
   const key = keyOf(project);
   const cache = readRecord(root, "cache.json");

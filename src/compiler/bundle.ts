@@ -42,6 +42,10 @@ function __locate(place) {
   return { url, filename, dirname: process.getBuiltinModule("node:path").dirname(filename), resolve };
 }`;
 
+// What the generated code around the bundle uses. Naming these makes esbuild rename a user's own, such as a tool "process".
+const RESERVED = `void [process, URL, JSON, Object, Array, Map, RegExp, Number, isNaN, isFinite, encodeURIComponent,
+  __createRequire, __locate, __tools, __definition, __createAgent];\n`;
+
 const DEFINE = { "import.meta": "__meta", __dirname: "__meta.dirname", __filename: "__meta.filename" };
 const USES_META = /\bimport\s*\.\s*meta\b|\b__(dir|file)name\b/;
 
@@ -66,7 +70,7 @@ function keepPackagesOutside(esbuild: PluginBuild, job: BundleJob): void {
       if (!found && !resolved.endsWith(".node")) return undefined;
       const isByName = found?.isReachable && job.isInProject;
       if (found?.isCommonJs === false)
-        return { path: isByName ? specifier : referenceTo(resolved, job, true), external: true };
+        return { path: isByName ? found.specifier : referenceTo(resolved, job, true), external: true };
       return required(isByName ? specifier : referenceTo(resolved, job, false));
     },
   );
@@ -121,7 +125,11 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
   };
   try {
     const { outputFiles } = await build({
-      stdin: { contents: `__modules = {\n${loaders.join("")}};`, resolveDir: job.root, sourcefile: "agent" },
+      stdin: {
+        contents: `__modules = {\n${loaders.join("")}};\nif (false) ${RESERVED}`,
+        resolveDir: job.root,
+        sourcefile: "agent",
+      },
       absWorkingDir: job.root,
       outfile: job.outFile,
       bundle: true,

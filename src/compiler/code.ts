@@ -1,8 +1,10 @@
+import fs from "node:fs";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
+import { relativePath } from "../core/paths.ts";
 import type { Bundle, BundleJob } from "./bundle.ts";
 import type { EarlierReading, FoundTools } from "./tools.ts";
 import { findTools } from "./tools.ts";
-import type { ProjectFile } from "./tools-folder.ts";
+import { isSearched, type ProjectFile } from "./tools-folder.ts";
 
 export interface CodeJob extends Omit<BundleJob, "modules"> {
   files: ProjectFile[];
@@ -29,12 +31,28 @@ const isNews = (diagnostic: Diagnostic, known: Diagnostic[]): boolean =>
       file === diagnostic.file && (line === diagnostic.line || code === "syntax-error") && code !== "no-description",
   );
 
+/** A tool file may import annotated code from elsewhere, but that does not make it a tool. */
+function checkUnsearched(root: string, files: ProjectFile[], sources: string[]): Diagnostic[] {
+  const searched = new Set(files.filter(({ name }) => isSearched(name)).map(({ real }) => real));
+  return sources.toSorted().flatMap((real): Diagnostic[] => {
+    const lines = searched.has(real) ? [] : fs.readFileSync(real, "utf8").split("\n");
+    const line = lines.findIndex((text) => /^\s*(\/?\*+(.*\s)?)?@AITool\b/.test(text)) + 1;
+    const message = "This file is not searched for tools, so its annotation has no effect. Move it into tools/.";
+    const file = relativePath(root, real);
+    return line ? [{ severity: "warning", code: "ineffective-annotation", message, file, line }] : [];
+  });
+}
+
 /** The part of compiling that `build` and `scan` share: from the files of a tools folder to code. */
 export async function compileCode({ files, services, earlier, ...job }: CodeJob): Promise<CompiledCode> {
   const found = await findTools(job.root, files, job.inputs, earlier);
   const modules = [...found.toolFiles, ...(services ? [services] : [])];
   const bundled = modules.length ? await (await import("./bundle.ts")).bundle({ ...job, modules }) : NO_MODULES;
-  const diagnostics = [...found.diagnostics, ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics))];
+  const diagnostics = [
+    ...found.diagnostics,
+    ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),
+    ...checkUnsearched(job.root, files, bundled.sources),
+  ];
   const tools = hasErrors(diagnostics)
     ? []
     : found.tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`);

@@ -5,6 +5,9 @@ import { relativePath } from "../core/paths.ts";
 /** By path from the project root. A file that was looked for and not found has the stamp "". */
 export type Stamps = Record<string, string>;
 
+/** A change to one of these can change what any import leads to. */
+export const PACKAGE_FILES = ["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
+
 function stampOf(file: string): { stamp: string; changedAt: number } {
   try {
     const stats = fs.statSync(file, { throwIfNoEntry: false });

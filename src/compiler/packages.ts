@@ -1,13 +1,15 @@
 // npm packages stay outside the bundle, so that native addons and the files they read keep working.
 import fs from "node:fs";
 import path from "node:path";
-import { isInside } from "../core/paths.ts";
+import { isInside, relativePath } from "../core/paths.ts";
 
 export interface PackageImport {
   /** Whether Node finds the same package by name from the project's root. */
   isReachable: boolean;
   /** Imported through `require`, because Node cannot see all the named exports of a CommonJS module. */
   isCommonJs: boolean;
+  /** As `import` needs it: unlike a bundler, Node does not complete "pkg/file" to "pkg/file.js". */
+  specifier: string;
 }
 
 function findUp(folder: string, name: string): string | undefined {
@@ -16,10 +18,14 @@ function findUp(folder: string, name: string): string | undefined {
   return path.dirname(folder) === folder ? undefined : findUp(path.dirname(folder), name);
 }
 
+function readManifest(folder: string): { type?: string; exports?: unknown } {
+  const file = findUp(folder, "package.json");
+  return file ? JSON.parse(new TextDecoder().decode(fs.readFileSync(file))) : {};
+}
+
 function isCommonJs(file: string): boolean {
   if (!file.endsWith(".js")) return !file.endsWith(".mjs");
-  const manifest = findUp(path.dirname(file), "package.json");
-  return !manifest || JSON.parse(new TextDecoder().decode(fs.readFileSync(manifest))).type !== "module";
+  return readManifest(path.dirname(file)).type !== "module";
 }
 
 /** Undefined if `specifier` led to a path alias or to a workspace package's TypeScript, which Node cannot load. */
@@ -29,8 +35,13 @@ export function asPackageImport(
   importerFolder: string,
   root: string,
 ): PackageImport | undefined {
-  const name = path.join("node_modules", /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? "");
+  const packageName = /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? "";
+  const name = path.join("node_modules", packageName);
   const folder = findUp(importerFolder, name);
   if (!folder || !isInside(folder, resolved) || !/\.([cm]?js|node)$/.test(resolved)) return undefined;
-  return { isReachable: findUp(root, name) === folder, isCommonJs: isCommonJs(resolved) };
+  return {
+    isReachable: findUp(root, name) === folder,
+    isCommonJs: isCommonJs(resolved),
+    specifier: readManifest(folder).exports ? specifier : `${packageName}/${relativePath(folder, resolved)}`,
+  };
 }

@@ -22,8 +22,13 @@ const CONVENTIONS = {
   toolsFolder: /^tools$/i,
 };
 
+function kindOf(place: string): "file" | "folder" | undefined {
+  if (!fs.existsSync(place)) return undefined;
+  return fs.statSync(place).isDirectory() ? "folder" : "file";
+}
+
 export function projectRoot(folder: string): string {
-  if (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return fs.realpathSync(folder);
+  if (kindOf(folder) === "folder") return fs.realpathSync(folder);
   throw new AgentfoldError("no-project", `There is no folder ${path.resolve(folder)}.`);
 }
 
@@ -32,6 +37,12 @@ export function findProject(root: string): Project {
   const entries = fs.readdirSync(root).sort();
   for (const [convention, pattern] of Object.entries(CONVENTIONS)) {
     const [first, second] = entries.filter((entry) => pattern.test(entry));
+    const kind = convention === "toolsFolder" ? "folder" : "file";
+    if (first && kindOf(path.join(root, first)) !== kind) {
+      const message = `This is not a ${kind}, nor a link to one. Put a ${kind} in its place, or remove it.`;
+      project.diagnostics.push({ severity: "error", code: "unreadable-file", message, file: first, line: 1 });
+      continue;
+    }
     project[convention as keyof typeof CONVENTIONS] = first;
     if (!second) continue;
     const message = `There are both ${first} and ${second}. Keep one.`;

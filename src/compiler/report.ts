@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { AgentfoldError } from "../core/errors.ts";
+import { mayHoldSecret } from "./literal-secrets.ts";
 import { isHidden, SOURCE_FILE } from "./tools-folder.ts";
 
 const WIDEST = 140;
@@ -16,7 +17,7 @@ function codeFrame(root: string, { file, line, column, code }: Diagnostic, withS
       .decode(fs.readFileSync(real))
       .split(/\r\n?|\n/)
       [line - 1]?.replaceAll("\t", " ");
-    if (!text?.trim()) return [];
+    if (!text?.trim() || (code === "invalid-yaml" && mayHoldSecret(text))) return [];
     const offset = Math.max(0, (column ?? 0) - WIDEST + 40);
     const gutter = " ".repeat(String(line).length);
     const caret = column ? [`  ${gutter} | ${" ".repeat(column - 1 - offset)}^`] : [];
@@ -34,6 +35,11 @@ export function formatDiagnostics(root: string, diagnostics: Diagnostic[]): stri
     return [`${file}:${line}: ${severity} ${code}: ${message}`, ...codeFrame(root, diagnostic, withSecrets)].join("\n");
   };
   return diagnostics.map(format).join("\n\n");
+}
+
+/** How a library speaks: the host app decides where these go. */
+export function emitWarnings(warnings: Diagnostic[]): void {
+  for (const { file, line, message, code } of warnings) process.emitWarning(`${file}:${line}: ${message}`, { code });
 }
 
 /** The folder has errors. The message lists them all. */

@@ -8,7 +8,7 @@ import { isInside, relativePath } from "../core/paths.ts";
 import { compileCode } from "./code.ts";
 import { Inputs } from "./inputs.ts";
 import { projectRoot } from "./project.ts";
-import { BuildError } from "./report.ts";
+import { BuildError, emitWarnings } from "./report.ts";
 import { isHidden, listFolder } from "./tools-folder.ts";
 
 /** Compiles a folder of tools without leaving anything behind. The tools find their assets where they are. */
@@ -35,6 +35,7 @@ export async function scanFolder(folder: string): Promise<CompiledTools> {
     };
     const { code, map = "{}", diagnostics } = await compileCode(job);
     if (hasErrors(diagnostics)) throw new BuildError(root, [...listing.diagnostics, ...diagnostics]);
+    emitWarnings([...listing.diagnostics, ...diagnostics]);
     const mapUrl = `data:application/json;base64,${Buffer.from(map).toString("base64")}`;
     fs.writeFileSync(outFile, `${code}export default __tools;\n//# source${"MappingURL"}=${mapUrl}\n`);
     return (await import(pathToFileURL(outFile).href)).default;

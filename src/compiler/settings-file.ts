@@ -3,8 +3,9 @@ import type { core } from "zod";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { messageOf } from "../core/errors.ts";
 import { isRecord, type JsonSchema } from "../core/json-schema.ts";
+import { ENV_REFERENCE } from "../core/settings.ts";
 import { didYouMean } from "../core/suggest.ts";
-import { findLiteralSecrets, type KeyPath } from "./literal-secrets.ts";
+import { findTexts, isSecret, type KeyPath } from "./literal-secrets.ts";
 import { SettingsFile, settingsJsonSchema } from "./settings-schema.ts";
 
 export interface ParsedSettings {
@@ -15,6 +16,11 @@ export interface ParsedSettings {
 }
 
 const TYPE_NAMES: Record<string, string> = { string: "text", array: "a list", object: "a map", record: "a map" };
+
+/** Such as `${NAME}`, which would otherwise be sent on as it stands. */
+const hasBadReference = (text: string, key: string): boolean =>
+  !/^(instructions|description)$/.test(key) &&
+  /\$\{(\s*env\b|[A-Z_][A-Z\d_]*[:}])/.test(text.replace(ENV_REFERENCE, ""));
 
 function keysAt(path: KeyPath): string[] {
   let schema = settingsJsonSchema() as JsonSchema | undefined;
@@ -77,15 +83,22 @@ export function parseSettings(file: string, text: string): ParsedSettings {
   for (const [key, value] of Object.entries(values))
     if (value === null && key in SettingsFile.shape) delete values[key];
 
-  for (const path of findLiteralSecrets(values)) {
+  for (const path of findTexts(values, isSecret)) {
     const remedy = /^apiKey(Env)?$/.test(String(path.at(-1)))
       ? "give its name as apiKeyEnv"
       : `write "\${env.NAME}" here`;
     const message = `"${path.join(".")}" holds a secret, which would be copied into the build. Put it in .env and ${remedy}.`;
     report("literal-secret", message, nearestLine(path));
   }
-  for (const { code, path, message } of SettingsFile.safeParse(given ?? {}).error?.issues.flatMap(describeIssue) ??
-    []) {
+  const references = findTexts(values, hasBadReference).map((path) => ({
+    code: "invalid-setting",
+    path,
+    message: `"${path.join(".")}" must name a variable as \${env.NAME} or \${env.NAME:default}.`,
+  }));
+  const issues = SettingsFile.safeParse(given ?? {}).error?.issues.flatMap(describeIssue) ?? [];
+  const isExplained = ({ path }: { path: KeyPath }): boolean =>
+    references.some((other) => `${other.path}` === `${path}`);
+  for (const { code, path, message } of [...references, ...issues.filter((issue) => !isExplained(issue))]) {
     report(code, message, nearestLine(path));
     delete values[path[0] ?? ""];
   }

@@ -1,8 +1,9 @@
+import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
-import type { Inputs } from "./inputs.ts";
+import { type Inputs, PACKAGE_FILES } from "./inputs.ts";
 import type { ReadTool, ToolReading } from "./tool-reading.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "./tools-folder.ts";
 
@@ -20,7 +21,7 @@ export interface EarlierReading {
 }
 
 // The decorator may have been imported under any name.
-const MAY_HOLD_TOOL = /aitool|^\s*@[\w$]/im;
+const MAY_HOLD_TOOL = /ai[-_]?tool|(^|[{};]|\*\/)\s*@[\w$(]/im;
 
 export const entryNameOf = (file: string): string => path.posix.parse(file).name;
 
@@ -57,7 +58,10 @@ function staleAmong(
   const byName = new Map(sources.map((file) => [relativePath(root, file.real), file]));
   const stale = changed.flatMap((name) => byName.get(name) ?? []);
   const reachesOthers = (name: string): boolean =>
-    shared.has(name) || /[tj]sconfig\.json$/.test(name) || (typed.has(name) && !byName.has(name));
+    shared.has(name) ||
+    /[tj]sconfig\.json$/.test(name) ||
+    PACKAGE_FILES.includes(name) ||
+    (typed.has(name) && !byName.has(name));
   const declaresGlobals = ({ real }: ProjectFile): boolean =>
     /\bdeclare\s+(global|module)\b/.test(fs.readFileSync(real, "utf8"));
   return changed.some(reachesOthers) || stale.some(declaresGlobals) ? undefined : stale;
@@ -73,7 +77,17 @@ async function read(
   const stale = earlier && staleAmong(root, sources, earlier);
   const kept: ToolReading = (stale && earlier?.reading) || { files: {}, inputs: [], shared: [], diagnostics: [] };
   for (const { name } of stale ?? []) delete kept.files[name];
-  const candidates = (stale ?? sources).filter(({ real }) => MAY_HOLD_TOOL.test(fs.readFileSync(real, "utf8")));
+  const candidates = (stale ?? sources).filter(({ name, real }) => {
+    const bytes = fs.readFileSync(real);
+    const text = bytes.toString();
+    // In UTF-16 every other byte is zero, which would hide the annotation.
+    if (!MAY_HOLD_TOOL.test(text.replaceAll("\0", ""))) return false;
+    if (isUtf8(bytes) && MAY_HOLD_TOOL.test(text)) return true;
+    const message = "This file is not UTF-8 text. Save it as UTF-8.";
+    const diagnostic: Diagnostic = { severity: "error", code: "not-utf8", message, file: name, line: 1 };
+    kept.files[name] = { tools: [], diagnostics: [diagnostic], isToolFile: false };
+    return false;
+  });
   if (!candidates.length) return kept;
   // Files that may declare globals are always in the program, whoever imports them.
   const companions = [...files.map(({ name }) => name).filter((name) => DECLARATION_FILE.test(name)), ...kept.shared]

@@ -5,7 +5,7 @@ import type { Agent, AgentOptions } from "../core/agent.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
-import { AgentfoldError } from "../core/errors.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { isInside } from "../core/paths.ts";
 import { changedFiles } from "./inputs.ts";
 import { sha256 } from "./output/hash.ts";
@@ -70,8 +70,13 @@ export async function ensureBuild(workplace: Workplace): Promise<Diagnostic[]> {
 export const builtFileUrl = (root: string, name: string): string =>
   pathToFileURL(path.join(root, ".build", "app", name)).href;
 
-export function importBuild(root: string): Promise<AgentModule> {
+export async function importBuild(root: string): Promise<AgentModule> {
   process.setSourceMapsEnabled(true);
   // Node keeps modules by URL, so each build needs a URL of its own.
-  return import(`${builtFileUrl(root, "agent.mjs")}?build=${readRecord(root, "state.json")?.written["agent.mjs"]}`);
+  const url = `${builtFileUrl(root, "agent.mjs")}?build=${readRecord(root, "state.json")?.written["agent.mjs"]}`;
+  return import(url).catch((cause: unknown) => {
+    throw new AgentfoldError("load-failed", `A package that the tools import failed to load: ${messageOf(cause)}`, {
+      cause,
+    });
+  });
 }

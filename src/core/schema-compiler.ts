@@ -10,6 +10,7 @@ const SCHEMA_ID = "tool";
 export function createAjv(options: Options = {}): Ajv2020 {
   return new Ajv2020({
     strict: false,
+    strictNumbers: true,
     logger: false,
     meta: false,
     validateSchema: false,
@@ -26,10 +27,14 @@ const isTag = ([, property]: [string, JsonSchema]): boolean => property.const !=
 export function addSchema(ajv: Ajv2020, schema: JsonSchema): Record<string, string> {
   const references: Record<string, string> = { "#": SCHEMA_ID };
   const prepared = mapSchema(schema, (node, pointer) => {
-    if (/\/(any|one)Of\/\d+$/.test(pointer)) references[pointer] = SCHEMA_ID + pointer;
+    const isBranch = /\/(any|one)Of\/\d+$/.test(pointer);
+    if (isBranch) references[pointer] = SCHEMA_ID + pointer;
     // Testing a union's tags first keeps recursive unions from taking exponential time.
     const properties = Object.entries(node.properties ?? {});
     if (properties.some(isTag)) node.properties = Object.fromEntries([...properties.filter(isTag), ...properties]);
+    // And testing them before `required` keeps the other branches' complaints out of the message.
+    const tags = properties.filter(([, property]) => isBranch && property.const !== undefined);
+    if (tags.length) node.allOf = [...(node.allOf ?? []), { properties: Object.fromEntries(tags) }];
     // Draft 7 spelt tuples as a list of `items`.
     if (Array.isArray(node.items)) return { ...node, prefixItems: node.items, items: node.additionalItems as boolean };
     return node;

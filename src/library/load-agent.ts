@@ -10,8 +10,7 @@ export async function loadAgent(folder: string, { environment, data, services }:
   const { ensureBuild, importBuild, openWorkplace } = await import("../compiler/workplace.ts");
   const workplace = openWorkplace(folder, environment, data);
   const { root, env, dataFolder } = workplace;
-  for (const { file, line, message, code } of await ensureBuild(workplace)) {
-    process.emitWarning(`${file}:${line}: ${message}`, { code });
-  }
+  const { emitWarnings } = await import("../compiler/report.ts");
+  emitWarnings(await ensureBuild(workplace));
   return (await importBuild(root)).createAgent({ services }, { env, dataFolder });
 }

@@ -10,7 +10,10 @@ export type Content = { text: string } | { from: string };
 const APP = `// The server. Configure it with PORT, HOST, AGENTFOLD_DATA and AGENTFOLD_TOKEN.
 const { serve } = await import("./runtime/serve.mjs");
 process.setSourceMapsEnabled(true);
-const { definition } = await import("./agent.mjs");
+const { definition } = await import("./agent.mjs").catch((error) => {
+  console.error("A package that the tools import failed to load:", error?.message ?? error);
+  process.exit(1);
+});
 await serve(definition);
 `;
 

@@ -19,8 +19,8 @@ function isAbandoned(file: string): boolean {
 export async function withBuildLock<Value>(buildFolder: string, work: () => Value): Promise<Value> {
   const file = path.join(buildFolder, "lock");
   for (;;) {
+    fs.mkdirSync(buildFolder, { recursive: true });
     try {
-      fs.mkdirSync(buildFolder, { recursive: true });
       fs.writeFileSync(file, String(process.pid), { flag: "wx" });
       break;
     } catch (error) {

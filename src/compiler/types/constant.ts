@@ -60,7 +60,11 @@ export function constantOf(checker: Checker, expression: Node, depth = 0): unkno
   if (isStringLiteral(node) || isNoSubstitutionTemplateLiteral(node)) return node.text;
   if (isNumericLiteral(node)) return Number.isFinite(Number(node.text)) ? Number(node.text) : undefined;
   if (KEYWORDS.has(node.kind)) return KEYWORDS.get(node.kind);
-  if (isPrefixUnaryExpression(node) && node.operator === SyntaxKind.MinusToken)
+  if (
+    isPrefixUnaryExpression(node) &&
+    node.operator === SyntaxKind.MinusToken &&
+    node.operand.kind !== SyntaxKind.BigIntLiteral
+  )
     return calculate(-1, SyntaxKind.AsteriskToken, read(node.operand));
   if (isBinaryExpression(node)) return calculate(read(node.left), node.operatorToken.kind, read(node.right));
   if (isArrayLiteralExpression(node)) {

@@ -1,8 +1,22 @@
+import { distance } from "fastest-levenshtein";
 import { isRecord, type JsonSchema, typesOf } from "../../core/json-schema.ts";
 import { KNOWN_FORMATS } from "../../core/schema-compiler.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { CONSTRAINT_TAGS, type Doc, type DocTag, isConstraint } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
+
+const RANGES = [
+  ["minimum", "maximum"],
+  ["minLength", "maxLength"],
+  ["minItems", "maxItems"],
+] as const;
+
+export function checkSpelling({ name }: DocTag): void {
+  const isMeant = (tag: string): boolean =>
+    /^(min|max|int)$/.test(name) ? tag.startsWith(name) : distance(name, tag.toLowerCase()) <= (tag.length > 7 ? 2 : 1);
+  const meant = CONSTRAINT_TAGS.find(isMeant);
+  if (meant) throw new Problem("invalid-constraint", `@${name} is not a constraint. Did you mean @${meant}?`);
+}
 
 const targetOf = (keyword: string): string[] => {
   if (keyword.endsWith("Items")) return ["array"];
@@ -62,15 +76,20 @@ function applyTag(schema: JsonSchema, tag: DocTag): JsonSchema {
   const { value, prose } = readTag(keyword, tag.text);
   const constrained = constrain(schema, keyword, value);
   if (!constrained) throw new Problem("invalid-constraint", `@${keyword} fits only the type ${targetOf(keyword)[0]}`);
+  for (const [least, most] of RANGES) {
+    if (Number(constrained[least]) > Number(constrained[most]))
+      throw new Problem("invalid-constraint", `@${least} is above @${most}, so no value fits`);
+  }
   return prose ? { ...constrained, description: [schema.description, prose].filter(Boolean).join(" ") } : constrained;
 }
 
 /** A package's own comments cannot be fixed by the user, so a tag there that does not fit is passed over. */
 export function applyDoc(schema: JsonSchema, { text, tags }: Doc, isFromPackage = false): JsonSchema {
   let described = text ? { ...schema, description: text } : schema;
-  for (const tag of tags.filter(isConstraint)) {
+  for (const tag of tags) {
     try {
-      described = applyTag(described, tag);
+      if (isConstraint(tag)) described = applyTag(described, tag);
+      else checkSpelling(tag);
     } catch (error) {
       if (!isFromPackage) throw error;
     }

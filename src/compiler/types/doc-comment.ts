@@ -36,6 +36,18 @@ const INLINE_TAGS = new Set(
   ),
 );
 
+const MASKED_AT = "\u0001";
+const CONSTRAINT = new RegExp(`(?<=\\s)@(?=(${CONSTRAINT_TAGS.join("|")})\\b)`, "gi");
+
+/**
+ * In JavaScript, the checker ends a list of `@property` or `@param a.b` tags at the first tag that it does not know.
+ * It is given this text instead, in which it sees no constraint tags and `parseDoc` still does.
+ */
+export const maskConstraints = (source: string): string =>
+  source.replace(/\/\*\*[\s\S]*?\*\//g, (comment) =>
+    /@(prop|(param|arg).*\.)/.test(comment) ? comment.replace(CONSTRAINT, MASKED_AT) : comment,
+  );
+
 export const isInlineTag = (name: string): boolean => INLINE_TAGS.has(name);
 
 export const NO_DOC: Doc = { text: "", tags: [] };
@@ -45,10 +57,11 @@ export const isDocComment = ({ text }: Comment): boolean => text.startsWith("/**
 /** Any `@word` that starts a line is a tag. Within a line only a known one is, so "ask @sales" stays text. */
 export function parseDoc(comment: string, isKnown: (name: string) => boolean = isInlineTag): Doc {
   const body = comment
+    .replaceAll(MASKED_AT, "@")
     .replace(/^\/\*+|\*+\/$/g, "")
     .replace(/\r\n?/g, "\n")
     .replace(/\n[ \t]*(\*+ ?)?/g, "\n");
-  const starts = [...body.matchAll(/(?<=^|\s)@([A-Za-z]+)(?![\w/@-]|\.\w)/g)].filter(
+  const starts = [...body.matchAll(/(?<=^|\s)@([A-Za-z][\w-]*)(?![\w/@-]|\.\w)/g)].filter(
     ({ index, 1: name = "" }) =>
       isKnown(name.toLowerCase()) || body.slice(body.lastIndexOf("\n", index) + 1, index).trim() === "",
   );

@@ -12,6 +12,7 @@ import type { ToolPolicy } from "../../core/definition.ts";
 import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
+import { checkSpelling } from "./constraints.ts";
 import { type Doc, isConstraint, isInlineTag, namedDocs, OPTION_TAGS } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
 
@@ -22,10 +23,16 @@ export interface Options extends ToolPolicy {
 
 const GUARDS = ["approval", "approvers", "roles", "idempotent", "timeout"];
 
+const ROLE = /^[\p{L}\p{N}_][^"'`()[\]{}|&;=]*$/u;
+const ACCESS_TAG_IN_TEXT = /(?<![`\w])@(approval|approvers|roles)\b/i;
+
+export const isAccessTag = (name: string): boolean => /^(approval|approvers?|roles?)$/.test(name);
+
 /** A misspelt guard must not leave a tool unguarded. */
 const misspells = (name: string): boolean =>
   !isInlineTag(name) &&
-  (/approv/.test(name) || GUARDS.some((guard) => distance(name, guard) <= (guard.length > 5 ? 2 : 1)));
+  (/approv|^roles?[-_]|^(requir|allow|need|has).*roles?$/.test(name) ||
+    GUARDS.some((guard) => distance(name, guard) <= (guard.length > 5 ? 2 : 1)));
 
 export const isOptionLike = (name: string): boolean => isInlineTag(name) || misspells(name);
 
@@ -43,16 +50,20 @@ function toMilliseconds(value: unknown, node?: Node): number {
 function fromTags(doc: Doc): Options {
   const options: Options = {};
   const ofParameters = new Set([...namedDocs(doc).values()].flatMap(({ tags }) => tags));
+  const buried = [doc, ...doc.tags].map(({ text }) => ACCESS_TAG_IN_TEXT.exec(text)?.[0]).find(Boolean);
+  if (buried)
+    refuse(`${buried} is not read as a tag here. Put it on a line of its own, or in backticks to mention it.`);
   for (const tag of doc.tags) {
     const { name, text } = tag;
     if (misspells(name))
-      refuse(`@${name} is not an option.${didYouMean(name, OPTION_TAGS) || ' Did you mean "approval"?'}`);
+      refuse(`@${name} is not an option.${didYouMean(name, OPTION_TAGS) || ` Use one of: ${OPTION_TAGS.join(", ")}.`}`);
     if (isConstraint(tag) && !ofParameters.has(tag))
       refuse(`@${name} belongs to a parameter. Put it in that parameter's comment, or after its @param.`);
+    if (!isConstraint(tag)) checkSpelling(tag);
     if (name === "aitool") {
       if (text.startsWith("("))
         refuse("In a comment, @AITool takes no brackets. Write the description after it, and options as tags.");
-      options.description = /^"([^"]*)"$/.exec(text)?.[1] ?? (text || undefined);
+      options.description = /^"([^"]*)"$/.exec(text)?.[1] ?? (text.replace(/^[-:.,](\s+|$)/, "") || undefined);
     } else if (name === "name") options.name = text;
     else if (name === "timeout") options.timeoutMs = toMilliseconds(text);
     else if (name === "approval" || name === "idempotent") {
@@ -62,9 +73,12 @@ function fromTags(doc: Doc): Options {
         );
       options[name] = true;
     } else if (name === "roles" || name === "approvers") {
-      if (!text || text.includes("\n"))
-        refuse(`@${name} takes one line of role names. A description goes before the tags.`);
-      options[name] = [...(options[name] ?? []), ...text.split(/[\s,]+/).filter(Boolean)];
+      const roles = text.split(/[\s,]+/).filter(Boolean);
+      if (!roles.length || text.includes("\n") || !roles.every((role) => ROLE.test(role)))
+        refuse(
+          `@${name} takes one line of plain role names, as in "@${name} a b". A description goes before the tags.`,
+        );
+      options[name] = [...(options[name] ?? []), ...roles];
     }
   }
   return options;
@@ -88,7 +102,8 @@ function readOption(checker: Checker, key: string, node: Node): Options {
   );
 }
 
-function fromDecorator(checker: Checker, { expression }: Decorator): Options {
+function fromDecorator(checker: Checker, decorator: Decorator): Options {
+  const expression = unwrap(decorator.expression);
   const [argument, extra] = isCallExpression(expression) ? expression.arguments : [];
   if (extra) refuse("@AITool takes one argument: a description, or an object of options.", extra);
   if (!argument) return {};
@@ -109,7 +124,10 @@ function fromDecorator(checker: Checker, { expression }: Decorator): Options {
 
 export function readOptions(checker: Checker, doc: Doc, decorator: Decorator | undefined): Options {
   const tagged = fromTags(doc);
-  const options = { ...tagged, ...(decorator && fromDecorator(checker, decorator)) };
+  const decorated = decorator ? fromDecorator(checker, decorator) : {};
+  const twice = (["roles", "approvers"] as const).find((key) => tagged[key] && decorated[key]);
+  if (twice) refuse(`${twice} is given both in the decorator and as a tag. Keep one of them.`, decorator);
+  const options = { ...tagged, ...decorated };
   if (options.approval === false && (options.approvers || tagged.approval)) {
     refuse("approval is false, but approvers or @approval ask for it. Keep one of them.", decorator);
   }

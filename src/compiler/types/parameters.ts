@@ -12,7 +12,16 @@ import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { applyDoc } from "./constraints.ts";
 import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
-import { type Member, mayBeAbsent, NATIVE, objectOf, presentTypes, SchemaBuilder } from "./schema-builder.ts";
+import { withoutRepeats } from "./repeats.ts";
+import {
+  checkName,
+  type Member,
+  mayBeAbsent,
+  NATIVE,
+  objectOf,
+  presentTypes,
+  SchemaBuilder,
+} from "./schema-builder.ts";
 
 export type Signature = Pick<ToolDefinition, "inputSchema" | "bindings" | "natives" | "computedDefaults">;
 
@@ -73,7 +82,7 @@ class ParameterReader {
     const { defs } = this.#builder;
     const root = { ...(this.#whole ?? objectOf(this.#members)), ...(Object.keys(defs).length && { $defs: defs }) };
     const natives: Record<string, NativeType> = {};
-    const inputSchema = mapSchema(root, ({ [NATIVE]: native, ...schema }, pointer) => {
+    const inputSchema = mapSchema(withoutRepeats(root), ({ [NATIVE]: native, ...schema }, pointer) => {
       if (native) natives[pointer] = native as NativeType;
       return schema;
     });
@@ -104,6 +113,7 @@ class ParameterReader {
   }
 
   #readNamed(parameter: ParameterDeclaration, name: string, type: Type): void {
+    checkName(name);
     const { docs } = this.#builder;
     const isRest = parameter.dotDotDotToken !== undefined;
     const schema = applyDoc(
@@ -127,7 +137,7 @@ class ParameterReader {
 
   #readDestructured(parameter: ParameterDeclaration, pattern: ObjectBindingPattern, type: Type): void {
     const builder = this.#builder;
-    const given = builder.schemaOf(type);
+    const given = parameter.type ? builder.declaredSchema(type, parameter) : builder.schemaOf(type);
     const resolve = (schema: JsonSchema): JsonSchema =>
       (schema.$ref && schemaAt({ $defs: builder.defs }, schema.$ref)) || schema;
     const schema = resolve(given);
@@ -147,6 +157,11 @@ class ParameterReader {
       this.#whole = { type: "object", ...schema };
       this.bindings.push({ from: "all" });
       return;
+    }
+    const unknown = [...elements.keys()].find((name) => name && !type.getNonNullableType().getProperty(name));
+    if (unknown) {
+      builder.path = [unknown];
+      throw new Problem("unsupported-type", "is not a property of the type that it is taken from. Add it there");
     }
     const outer = parameter.initializer && constantOf(this.#checker, parameter.initializer);
     for (const [name, property] of Object.entries(schema.properties)) {

@@ -1,8 +1,10 @@
+import fs from "node:fs";
 import path from "node:path";
 import { parseTsconfig } from "get-tsconfig";
 import type { API, Program } from "typescript/sync";
 import { packageFile } from "../package-files.ts";
 import { DECLARATION_FILE } from "../tools-folder.ts";
+import { maskConstraints } from "./doc-comment.ts";
 
 // The user's own options are left out, so that every TypeScript version and style gives the same schemas.
 const OPTIONS = {
@@ -40,6 +42,15 @@ function pathsFrom(tsconfig: string, onRead: (file: string) => void): Record<str
   );
 }
 
+function maskedScripts(program: Program): [file: string, text: string][] {
+  const scripts = program.getSourceFileNames().filter((file) => /\.[cm]?js$/.test(file));
+  return scripts.flatMap((file): [string, string][] => {
+    const text = new TextDecoder().decode(fs.readFileSync(file));
+    const masked = maskConstraints(text);
+    return masked === text ? [] : [[file, masked]];
+  });
+}
+
 export function createProgram(
   api: API,
   root: string,
@@ -58,5 +69,12 @@ export function createProgram(
     { compilerOptions: { ...OPTIONS, paths }, files: roots },
     { configDirectory: root },
   );
-  return api.createProgram(roots, options as never);
+  const program = api.createProgram(roots, options as never);
+  const masked = maskedScripts(program);
+  if (!masked.length) return program;
+  const { operation } = api.createSnapshot({
+    fileSystem: { kind: "layer", files: Object.fromEntries(masked) },
+    createPrograms: [{ rootFiles: roots, compilerOptions: options as never }],
+  });
+  return operation.createdPrograms[0];
 }

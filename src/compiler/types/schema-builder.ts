@@ -1,4 +1,4 @@
-import type { Node } from "typescript/ast";
+import { type Node, SyntaxKind } from "typescript/ast";
 import {
   type Checker,
   ElementFlags,
@@ -14,6 +14,7 @@ import type { JsonSchema } from "../../core/json-schema.ts";
 import { isLibraryFile, MemberDocs, typeNodeOf } from "./member-docs.ts";
 import { Problem } from "./problem.ts";
 import { unionOf } from "./unions.ts";
+import { hasUnresolvedArgument, hasUnresolvedBase } from "./unresolved.ts";
 
 /** Marks a schema whose values arrive as something other than JSON. It is removed before anyone sees the schema. */
 export const NATIVE = "x-native";
@@ -30,6 +31,8 @@ const MOST_TYPES = 5000;
 const LONGEST_REPEATED = 1500;
 const ABSENT = TypeFlags.Undefined | TypeFlags.Void | TypeFlags.Never;
 const PRIMITIVE = TypeFlags.StringLike | TypeFlags.NumberLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike;
+const UNRESOLVED = "a type that cannot be resolved. Check its name and import, and install its package";
+const NATIVE_CLASS = /^(Date|URL|(Readonly)?(Set|Map))$/;
 const NUMBER_PATTERN = "-?\\d+(?:\\.\\d+)?";
 
 const native = (type: NativeType, schema: JsonSchema): JsonSchema => ({ ...schema, [NATIVE]: type });
@@ -40,6 +43,11 @@ export const presentTypes = (type: Type): readonly Type[] =>
 
 export const mayBeAbsent = (type: Type): boolean =>
   (type.isUnionType() ? type.getTypes() : [type]).some(({ flags }) => flags & ABSENT);
+
+/** Validators pass over this one name, so its value would go unchecked. */
+export function checkName(name: string): void {
+  if (name === "__proto__") throw new Problem("invalid-name", "has a name that JavaScript reserves. Rename it");
+}
 
 /** Turns the types of one tool's parameters into JSON Schema. */
 export class SchemaBuilder {
@@ -59,6 +67,8 @@ export class SchemaBuilder {
 
   schemaOf(type: Type): JsonSchema {
     if (!(type.flags & TypeFlags.StructuredType)) return this.#simple(type);
+    const [only, another] = presentTypes(type);
+    if (only && only !== type && !another) return this.schemaOf(only);
     if (this.#open.has(type.id) || this.#names.has(type.id)) return this.#reference(type);
     const known = this.#done.get(type.id);
     if (known) return JSON.stringify(known).length > LONGEST_REPEATED ? this.#define(type, known) : known;
@@ -84,6 +94,7 @@ export class SchemaBuilder {
       const propertyType = types[index] as Type;
       if (!presentTypes(propertyType).length) return [];
       this.path.push(name);
+      checkName(name);
       const declaration = isLibraryFile(declarations[0]?.path ?? "") ? undefined : declarations[0]?.resolve();
       const schema = this.docs.apply(this.declaredSchema(propertyType, declaration), declaration, name);
       this.path.pop();
@@ -91,12 +102,16 @@ export class SchemaBuilder {
     });
   }
 
-  /** An `any` that nobody wrote is a string. */
+  /** An `any` that nobody wrote is a string, and a default of `null` or `[]` says nothing of what else may come. */
   declaredSchema(type: Type, declaration: Node | undefined): JsonSchema {
-    const isUntyped = type.flags & TypeFlags.Any && !type.isErrorType() && declaration && !typeNodeOf(declaration);
-    return isUntyped && !declaration.getSourceFile().isDeclarationFile && "dotDotDotToken" in declaration
-      ? { type: "string" }
-      : this.schemaOf(type);
+    if (hasUnresolvedArgument(this.#checker, typeNodeOf(declaration))) this.#refuse(UNRESOLVED);
+    const isUntyped = declaration && !typeNodeOf(declaration) && "dotDotDotToken" in declaration;
+    if (!isUntyped || type.isErrorType() || declaration.getSourceFile().isDeclarationFile) return this.schemaOf(type);
+    const schema = type.flags & (TypeFlags.Any | TypeFlags.Undefined) ? { type: "string" } : this.schemaOf(type);
+    const initializer = (declaration as { initializer?: Node }).initializer?.kind;
+    if (initializer === SyntaxKind.NullKeyword && (schema.type === "null" || type.flags & TypeFlags.Any))
+      return { type: ["string", "null"] };
+    return initializer && schema.maxItems === 0 ? { type: "array", items: {} } : schema;
   }
 
   #refuse(what: string): never {
@@ -130,8 +145,7 @@ export class SchemaBuilder {
 
   #simple(type: Type): JsonSchema {
     const { flags } = type;
-    if (type.isErrorType())
-      this.#refuse("a type that cannot be resolved. Check its name and import, and install its package");
+    if (type.isErrorType()) this.#refuse(UNRESOLVED);
     if (flags & TypeFlags.AnyOrUnknown) return {};
     if (type.isBigIntLiteralType()) return native("bigint", { type: "string", const: String(type.value) });
     if (type.isLiteralType()) return { type: typeof type.value, const: type.value };
@@ -157,7 +171,10 @@ export class SchemaBuilder {
     // A brand, such as `string & { __brand: "Id" }`, exists only for the checker.
     const parts = type.isIntersectionType() ? type.getTypes() : [];
     const branded = parts.find(
-      (part) => part.flags & PRIMITIVE || this.#checker.isArrayLikeType(part) || this.#libraryName(part) === "Date",
+      (part) =>
+        part.flags & PRIMITIVE ||
+        this.#checker.isArrayLikeType(part) ||
+        NATIVE_CLASS.test(this.#libraryName(part) ?? ""),
     );
     if (branded) return this.schemaOf(branded);
     if (type.isTupleType()) return this.#tuple(type);
@@ -167,6 +184,7 @@ export class SchemaBuilder {
     const indexes = type.getIndexInfos();
     if (indexes[0] && this.#checker.isArrayLikeType(type)) return this.#list(indexes[0].valueType);
 
+    if (hasUnresolvedBase(this.#checker, type)) this.#refuse(UNRESOLVED);
     const members = this.membersOf(type);
     const index = indexes.find(({ keyType }) => keyType.flags & TypeFlags.String) ?? indexes[0];
     const schema = objectOf(members);
@@ -185,6 +203,7 @@ export class SchemaBuilder {
   #builtIn(type: Type): JsonSchema | undefined {
     const name = this.#libraryName(type);
     if (name === undefined) return undefined;
+    if (name === "Object") return { type: "object", additionalProperties: true };
     if (name === "Date") return native(name, { type: "string", format: "date-time" });
     if (name === "URL") return native(name, { type: "string", format: "uri" });
     const collection = /^(?:Readonly)?(Array|Set|Map)$/.exec(name)?.[1];

@@ -38,7 +38,8 @@ const has = (node: Node, ...kinds: SyntaxKind[]): boolean =>
 
 function nameOf(node: Node): string | undefined {
   const { name } = node as { name?: Node };
-  return name && "text" in name ? String(name.text) : undefined;
+  const text = (name as { text?: unknown } | undefined)?.text;
+  return typeof text === "string" ? text : undefined;
 }
 
 function exportNameOf(statement: Node, local: string | undefined, what: string): string {
@@ -110,11 +111,11 @@ export function findTarget(checker: Checker, node: Node, isDecorated: boolean): 
   if (isMethodDeclaration(node)) return methodTarget(checker, node, node.parameters);
   if (isDecorated) refuse("The @AITool decorator works only on methods. Elsewhere, write /** @AITool */.");
   if (isPropertyDeclaration(node)) return methodTarget(checker, node, parametersOf(node.initializer));
-  const exported = (name: string | undefined, parameters: Target["parameters"]): Target => ({
-    target: { exportName: exportNameOf(node, name, "function") },
-    name,
-    parameters,
-  });
+  const exported = (name: string | undefined, parameters: Target["parameters"]): Target => {
+    const exportName = exportNameOf(node, name, "function");
+    if (exportName === "then") refuse('JavaScript calls an export named "then" when it imports the file. Rename it.');
+    return { target: { exportName }, name, parameters };
+  };
   if (isFunctionDeclaration(node)) return exported(nameOf(node), node.parameters);
   if (isExportAssignment(node)) return exported(nameOf(unwrap(node.expression)), parametersOf(node.expression));
   const [variable, another] = isVariableStatement(node) ? node.declarationList.declarations : [];

@@ -6,13 +6,12 @@ import { describeErrors } from "./schema-errors.ts";
 
 export type Arguments = Record<string, unknown>;
 
-function refuse(text: string, kind: string): never {
-  throw new Error(`${JSON.stringify(text)} is not a usable ${kind}`);
-}
+type Change = (child: unknown, schema: JsonSchema, key: string | number) => unknown;
 
+/** Each gives undefined for a value that it cannot use. */
 const REVIVE: Record<NativeType, (value: never) => unknown> = {
-  Date: (text: string) => (Number.isNaN(Date.parse(text)) ? refuse(text, "date") : new Date(text)),
-  URL: (text: string) => (URL.canParse(text) ? new URL(text) : refuse(text, "URL")),
+  Date: (text: string) => (Number.isNaN(Date.parse(text)) ? undefined : new Date(text)),
+  URL: (text: string) => (URL.canParse(text) ? new URL(text) : undefined),
   bigint: (text: string) => BigInt(text),
   Set: (items: unknown[]) => new Set(items),
   Map: (entries: object) => new Map(Object.entries(entries)),
@@ -64,7 +63,7 @@ export class ArgumentReader {
 
   /** A copy for the function, which may change it, with dates, URLs and the like made real. */
   revive(valid: Arguments): Arguments {
-    return this.#revive(valid, this.#root) as Arguments;
+    return this.#revive(valid, this.#root, "") as Arguments;
   }
 
   #resolve(schema: JsonSchema): JsonSchema {
@@ -75,25 +74,32 @@ export class ArgumentReader {
     return this.#checks.get(branch)?.(value) ?? false;
   }
 
-  #mapChildren(value: unknown, schema: JsonSchema, change: (child: unknown, schema: JsonSchema) => unknown): unknown {
+  #mapChildren(value: unknown, schema: JsonSchema, change: Change): unknown {
     const orAny = (child: unknown): JsonSchema => (isRecord(child) ? child : {});
     if (Array.isArray(value)) {
-      return value.map((item, index) => change(item, orAny(schema.prefixItems?.[index] ?? schema.items)));
+      return value.map((item, index) => change(item, orAny(schema.prefixItems?.[index] ?? schema.items), index));
     }
     if (!isRecord(value)) return value;
     const { properties = {}, additionalProperties } = schema;
     const schemaOf = (name: string): unknown =>
       Object.hasOwn(properties, name) ? properties[name] : additionalProperties;
-    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, change(item, orAny(schemaOf(name)))]));
+    return Object.fromEntries(
+      Object.entries(value).map(([name, item]) => [name, change(item, orAny(schemaOf(name)), name)]),
+    );
   }
 
-  #revive(value: unknown, reference: JsonSchema): unknown {
+  #revive(value: unknown, reference: JsonSchema, path: string): unknown {
     const schema = this.#resolve(reference);
     const branch = this.#natives.size ? schema.anyOf?.find((option) => this.#fits(value, option)) : undefined;
-    if (branch) return this.#revive(value, branch);
-    const copy = this.#mapChildren(value, schema, (child, childSchema) => this.#revive(child, childSchema));
+    if (branch) return this.#revive(value, branch, path);
+    const copy = this.#mapChildren(value, schema, (child, childSchema, key) =>
+      this.#revive(child, childSchema, `${path}.${key}`),
+    );
     const native = this.#natives.get(schema);
-    return native && copy !== undefined ? REVIVE[native](copy as never) : copy;
+    if (!native || copy === undefined || copy === null) return copy;
+    const revived = REVIVE[native](copy as never);
+    if (revived === undefined) throw new Error(`"${path.slice(1)}" is not a usable ${native}`);
+    return revived;
   }
 
   #acceptsNull(reference: JsonSchema): boolean {

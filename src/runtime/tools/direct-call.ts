@@ -7,8 +7,11 @@ import { LOCAL } from "../access.ts";
 import { toStoredFile, writeToWorkspace } from "../files.ts";
 import { newId } from "../ids.ts";
 import type { Secrets } from "../secrets.ts";
+import { isDeeperThan } from "../to-json.ts";
 import { Invocation } from "./invoke.ts";
 import type { Toolbox } from "./toolbox.ts";
+
+const DEEPEST = 128;
 
 export interface CallOptions {
   /** Defaults to the local user, who has every role. */
@@ -36,7 +39,9 @@ export async function callDirectly(
   const tool = toolbox.find(name, user);
   if (!tool) throw new AgentfoldError("unknown-tool", toolbox.describeUnknown(name, user));
   const reader = await tool.reader();
-  const read = reader.read(given);
+  const read = isDeeperThan(given, DEEPEST)
+    ? { problem: `they are nested more than ${DEEPEST} levels deep` }
+    : reader.read(given);
   if (read.problem !== undefined) {
     throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${name}: ${read.problem}.`);
   }

@@ -18,13 +18,14 @@ function ruleOf({ keyword, params, message }: SchemaError): string {
 
 /** A union reports an error for each branch. The deepest ones come from the branch that was meant. */
 export function describeErrors(errors: SchemaError[], whole: string): string {
-  const specific = errors.filter(({ keyword }) => keyword !== "anyOf");
+  const specific = errors.filter(({ keyword }) => keyword !== "anyOf" && keyword !== "propertyNames");
   const depth = specific.reduce((deepest, error) => Math.max(deepest, pathOf(error).length), 0);
   const deepest = specific.filter((error) => pathOf(error).length === depth);
   const beyondTags = deepest.filter(({ keyword }) => keyword !== "const");
   const sentences = (beyondTags.length ? beyondTags : deepest).map((error) => {
     const path = pathOf(error).join(".");
-    return `${path ? `"${path}"` : whole} ${ruleOf(error)}`;
+    const key = "propertyName" in error ? `the key ${JSON.stringify(error.propertyName)} of ` : "";
+    return `${key}${path ? `"${path}"` : whole} ${ruleOf(error)}`;
   });
   return [...new Set(sentences)].slice(0, 8).join(", or ");
 }

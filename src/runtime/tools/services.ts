@@ -1,4 +1,5 @@
 import type { CompiledTools } from "../../core/definition.ts";
+import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json-schema.ts";
 import { whileLoading } from "./tool.ts";
 
@@ -17,7 +18,11 @@ async function dispose(value: unknown, withMembers: boolean): Promise<void> {
   const disposer = disposerOf(value);
   if (typeof disposer === "function") await disposer.call(value);
   else if (withMembers && isRecord(value)) {
-    for (const member of Object.values(value).reverse()) await dispose(member, false);
+    // One that fails must not leave the others open.
+    const failures: unknown[] = [];
+    for (const member of Object.values(value).reverse())
+      await dispose(member, false).catch((error) => failures.push(error));
+    if (failures.length) throw failures[0];
   }
 }
 
@@ -29,5 +34,8 @@ export async function startServices({ servicesFile, modules }: CompiledTools, le
     if (made === undefined) throw new Error("it has no default export. Export a function that makes the services.");
     return typeof made === "function" ? made() : made;
   });
-  return { value, dispose: () => dispose(value, true) };
+  const fail = (cause: unknown): never => {
+    throw new AgentfoldError("close-failed", `${servicesFile} failed to close: ${messageOf(cause)}`, { cause });
+  };
+  return { value, dispose: () => dispose(value, true).catch(fail) };
 }

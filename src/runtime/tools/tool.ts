@@ -42,14 +42,25 @@ function bind(bindings: Binding[], args: Arguments, context: ToolContext): unkno
   });
 }
 
+/** A constructor may have put a bound copy in front of the decorated method. */
+function predicateOf(owner: unknown, name: string): Tool["approval"] {
+  for (let holder = owner; holder; holder = Object.getPrototypeOf(holder)) {
+    const method: unknown = Object.getOwnPropertyDescriptor(holder, name)?.value;
+    const approval = typeof method === "function" ? approvalOf(method) : undefined;
+    if (approval !== undefined) return approval;
+    if (holder !== owner || typeof owner === "function") break;
+  }
+  // Another decorator has hidden the predicate, so every call asks.
+  return true;
+}
+
 function toTool(definition: CompiledTool, owner: unknown, method: Callable): Tool {
   const { name, description, inputSchema, file, line, bindings, natives, checks, approval = false } = definition;
   let reader: ArgumentReader | undefined;
   return {
     ...definition,
     info: { name, description, inputSchema, file, line },
-    // If another decorator has hidden the predicate, every call asks.
-    approval: approval === "decorator" ? (approvalOf(method) ?? true) : approval,
+    approval: approval === "decorator" ? predicateOf(owner, definition.target.method ?? "") : approval,
     reader: () =>
       (reader ??= new ArgumentReader(
         inputSchema,

@@ -1,7 +1,7 @@
 import type { AIToolOptions } from "../../core/annotation.ts";
 import { TOOL_NAME, TOOL_NAME_RULE, type ToolInfo } from "../../core/definition.ts";
 import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import type { JsonSchema } from "../../core/json-schema.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
@@ -19,6 +19,8 @@ export interface HandmadeTool extends AIToolOptions {
   execute(args: any, context: ToolContext): unknown;
 }
 
+const HANDMADE_KEYS = "name description inputSchema execute approval approvers roles idempotent timeout".split(" ");
+
 export function handmade(tool: HandmadeTool): Tool {
   const { name, description, inputSchema = { type: "object", properties: {} }, timeout, approvers, roles } = tool;
   const refuse = (problem: string): never => {
@@ -26,10 +28,19 @@ export function handmade(tool: HandmadeTool): Tool {
   };
   if (typeof name !== "string" || !TOOL_NAME.test(name)) refuse(`needs a name of ${TOOL_NAME_RULE}`);
   if (typeof tool.execute !== "function") refuse("needs an execute function");
+  const stranger = Object.keys(tool).find((key) => !HANDMADE_KEYS.includes(key));
+  if (stranger) refuse(`has the unknown option "${stranger}". Use only ${HANDMADE_KEYS.join(", ")}`);
+  if ([roles, approvers].some((list) => list !== undefined && !(Array.isArray(list) && list.length)))
+    refuse("needs a list of one or more names as roles or approvers");
+  if (approvers && tool.approval === false) refuse("has approvers, so its approval cannot be false");
   let reader: Promise<ArgumentReader> | undefined;
   const compile = async (): Promise<ArgumentReader> => {
     const { compileChecks } = await import("../../core/schema-compiler.ts");
-    return new ArgumentReader(inputSchema, compileChecks(inputSchema));
+    try {
+      return new ArgumentReader(inputSchema, compileChecks(inputSchema));
+    } catch (error) {
+      return refuse(`has an inputSchema that is not valid: ${messageOf(error)}`);
+    }
   };
   return {
     info: { name, description, inputSchema },

@@ -1,0 +1,14 @@
+import type { JsonSchema } from "../../core/json-schema.ts";
+
+/** A long type gets into `$defs` at its second use. This makes its first use a reference too. */
+export function withoutRepeats(root: JsonSchema): JsonSchema {
+  if (!root.$defs) return root;
+  const objects = Object.entries(root.$defs).filter(([, { properties }]) => properties);
+  const defined = new Map(objects.map(([name, schema]) => [schema.properties, { name, schema }]));
+  const replace = (_key: string, value: JsonSchema | null): JsonSchema | null => {
+    const found = defined.get(value?.properties);
+    if (!value || !found || value === found.schema || value === root) return value;
+    return { $ref: `#/$defs/${found.name}`, description: value.description, default: value.default };
+  };
+  return JSON.parse(JSON.stringify(root, replace));
+}
