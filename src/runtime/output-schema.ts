@@ -3,7 +3,7 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import { LRUCache } from "lru-cache";
 import type { Check } from "../core/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { isRecord, type JsonSchema } from "../core/json-schema.ts";
+import { isRecord, type JsonSchema, mapSchema } from "../core/json-schema.ts";
 import { readJson } from "./exact-json.ts";
 import { describeErrors } from "./tools/schema-errors.ts";
 
@@ -15,6 +15,15 @@ const CHECK_TIMEOUT_MS = 250;
 
 const compiled = new LRUCache<string, Check>({ max: 200 });
 
+/** The compiler lets these slips pass, and the model would then be paid for answers that cannot be checked. */
+function checkSubschemas(node: JsonSchema, pointer: string): JsonSchema {
+  const choices = [node.anyOf, node.oneOf, node.allOf].filter((list) => list !== undefined);
+  if (choices.some((list) => !list?.length)) throw new Error(`${pointer} has an empty anyOf, oneOf or allOf`);
+  const parts: unknown[] = [...Object.values(node.properties ?? {}), ...choices.flat()];
+  if (parts.every((part) => isRecord(part) || typeof part === "boolean")) return node;
+  throw new Error(`${pointer} holds something else where a schema such as { "type": "string" } belongs`);
+}
+
 export async function compileOutputSchema(schema: JsonSchema): Promise<Check> {
   const text = JSON.stringify(schema);
   let check = compiled.get(text);
@@ -23,6 +32,7 @@ export async function compileOutputSchema(schema: JsonSchema): Promise<Check> {
   try {
     if (!isRecord(schema)) throw new Error("it is not an object");
     if (text.length > LARGEST_SCHEMA) throw new Error(`it is longer than ${LARGEST_SCHEMA} characters`);
+    mapSchema(schema, checkSubschemas);
     check = compileCheck(schema);
   } catch (error) {
     throw new AgentfoldError("invalid-request", `outputSchema is not a usable JSON Schema: ${messageOf(error)}.`);

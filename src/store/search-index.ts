@@ -3,19 +3,10 @@
 import { type Entry, textOf } from "../runtime/log-entry.ts";
 import type { SessionKey } from "../runtime/store.ts";
 import type { Database } from "./database.ts";
+import { termsOf } from "./search-terms.ts";
 
 const ROWS_AT_ONCE = 5000;
 const SAID = "type IN ('run.started', 'steered', 'step')";
-const UNSPACED_SCRIPT =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
-const ACCENTS = /[\u0300-\u036f]/g;
-
-/**
- * SQLite folds only Latin accents, and neither full-width letters nor decomposed kana. Scripts without spaces are
- * indexed by character and searched as phrases. Changing this needs a migration.
- */
-const spaced = (text: string): string =>
-  text.normalize("NFKD").replace(ACCENTS, "").normalize("NFC").replaceAll("\0", " ").replace(UNSPACED_SCRIPT, " $& ");
 
 function textOfRow({ entry: json }: { entry: string }): string {
   const entry = JSON.parse(json) as Extract<Entry, { type: "run.started" | "steered" | "step" }>;
@@ -23,12 +14,12 @@ function textOfRow({ entry: json }: { entry: string }): string {
 }
 
 export function addText(db: Database, row: number, text: string): void {
-  if (text) db.run("INSERT INTO search (rowid, text) VALUES (CAST(? AS INTEGER), ?)", row, spaced(text));
+  if (text) db.run("INSERT INTO search (rowid, text) VALUES (CAST(? AS INTEGER), ?)", row, termsOf(text));
 }
 
 export function removeText(db: Database, row: number, text: string): void {
   if (text)
-    db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', CAST(? AS INTEGER), ?)", row, spaced(text));
+    db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', CAST(? AS INTEGER), ?)", row, termsOf(text));
 }
 
 function backlog(db: Database): { indexed: number; last: number } {
@@ -54,11 +45,11 @@ export function removeMessages(db: Database, session: SessionKey): void {
   for (const row of db.all<{ id: number; entry: string }>(sql, session)) removeText(db, row.id, textOfRow(row));
 }
 
-/** Every word is quoted, so nothing that a user types is query syntax. */
+/** Nothing that a user types is query syntax. What stands between two spaces is searched as a phrase. */
 export const toQuery = (search: string): string =>
   search
     .split(/\s+/)
-    .map((word) => `"${spaced(word).replaceAll('"', '""')}"`)
+    .map((word) => `"${termsOf(word)}"`)
     .join(" ");
 
 export const MATCHING_SESSIONS = `SELECT coalesce(log.session, -search.rowid) FROM search
