@@ -8,7 +8,9 @@ export interface ProviderType {
   baseUrl?: string;
   /** The first one that is set holds the key. */
   keyVariables?: string[];
-  /** A package that the project has to install. It finds its own credentials. */
+  /** Whether the provider's package finds cloud credentials by itself when there is no key. */
+  isKeyOptional?: boolean;
+  /** A package that the project has to install. */
   package?: string;
 }
 
@@ -27,9 +29,19 @@ export const PROVIDER_TYPES: Record<string, ProviderType> = {
   mistral: { wire: "chat", baseUrl: "https://api.mistral.ai/v1", keyVariables: ["MISTRAL_API_KEY"] },
   openrouter: { wire: "chat", baseUrl: "https://openrouter.ai/api/v1", keyVariables: ["OPENROUTER_API_KEY"] },
   "openai-compatible": { wire: "chat" },
-  azure: { wire: "installed", package: "@ai-sdk/azure" },
-  bedrock: { wire: "installed", package: "@ai-sdk/amazon-bedrock" },
-  vertex: { wire: "installed", package: "@ai-sdk/google-vertex" },
+  azure: { wire: "installed", package: "@ai-sdk/azure", keyVariables: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"] },
+  bedrock: {
+    wire: "installed",
+    package: "@ai-sdk/amazon-bedrock",
+    keyVariables: ["AWS_BEARER_TOKEN_BEDROCK"],
+    isKeyOptional: true,
+  },
+  vertex: {
+    wire: "installed",
+    package: "@ai-sdk/google-vertex",
+    keyVariables: ["GOOGLE_VERTEX_API_KEY"],
+    isKeyOptional: true,
+  },
   mock: { wire: "mock" },
 };
 

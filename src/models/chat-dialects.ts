@@ -4,8 +4,9 @@ export interface Dialect {
   asksForUsage: boolean;
   seedField: string;
   takesTopK: boolean;
-  takesImages: boolean;
-  takesPdf: boolean;
+  takesImages(model: string): boolean;
+  /** The content part for a PDF, where the provider reads those. */
+  pdfPart?(url: string, filename: string): object;
   /** The field in which reasoning goes back. Without one, it goes back in the field that it came in. */
   reasoningField?: "reasoning_content" | "thinking";
   /** Whether a user message may not follow a tool result. */
@@ -18,23 +19,29 @@ const COMPATIBLE: Dialect = {
   asksForUsage: true,
   seedField: "seed",
   takesTopK: true,
-  takesImages: true,
-  takesPdf: false,
+  takesImages: () => true,
   reasoningOption: (effort) => ({ reasoning_effort: effort }),
 };
 
+const GROQ_EFFORTS: Record<string, string> = { minimal: "low", xhigh: "high" };
+const DEEPSEEK_EFFORTS: Record<string, string> = { minimal: "low", medium: "high", xhigh: "max" };
+
 export const DIALECTS: Record<string, Dialect> = {
   "openai-compatible": COMPATIBLE,
-  groq: { ...COMPATIBLE, takesTopK: false },
+  groq: {
+    ...COMPATIBLE,
+    takesTopK: false,
+    reasoningOption: (effort) => ({ reasoning_effort: GROQ_EFFORTS[effort] ?? effort }),
+  },
   deepseek: {
     ...COMPATIBLE,
     takesTopK: false,
-    takesImages: false,
+    takesImages: (model) => model.includes("vision"),
     reasoningField: "reasoning_content",
     reasoningOption: (effort) =>
       effort === "none"
         ? { thinking: { type: "disabled" } }
-        : { thinking: { type: "enabled" }, reasoning_effort: effort },
+        : { thinking: { type: "enabled" }, reasoning_effort: DEEPSEEK_EFFORTS[effort] ?? effort },
   },
   mistral: {
     ...COMPATIBLE,
@@ -43,12 +50,14 @@ export const DIALECTS: Record<string, Dialect> = {
     takesTopK: false,
     reasoningField: "thinking",
     needsTurnAfterTools: true,
+    pdfPart: (url) => ({ type: "document_url", document_url: url }),
+    reasoningOption: (effort) => ({ reasoning_effort: effort === "none" ? "none" : "high" }),
   },
   openrouter: {
     ...COMPATIBLE,
-    takesPdf: true,
+    pdfPart: (url, filename) => ({ type: "file", file: { filename, file_data: url } }),
     reasoningOption: (effort) => ({ reasoning: { effort } }),
     // Anthropic's models cache a prompt only when asked to.
-    extraFields: (model) => (model.startsWith("anthropic/") ? { cache_control: { type: "ephemeral" } } : {}),
+    extraFields: (model) => (/^~?anthropic\//.test(model) ? { cache_control: { type: "ephemeral" } } : {}),
   },
 };

@@ -1,6 +1,7 @@
 import type { Usage } from "../core/run.ts";
 import type { TextPart } from "../runtime/log-entry.ts";
 import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model.ts";
+import { fromParsed } from "./parsed-arguments.ts";
 import { fromStream } from "./provider-error.ts";
 import { endedEarly, parseChunk } from "./transport.ts";
 
@@ -17,6 +18,14 @@ interface ReasoningDetail {
   index?: number;
   text?: string;
   summary?: string;
+  format?: string;
+  signature?: string;
+}
+
+interface OpenCall extends RawCall {
+  index?: number;
+  /** Whether its name came again after its arguments were whole, which is how the next call may begin. */
+  isNamedAgain?: boolean;
 }
 
 interface Delta {
@@ -46,6 +55,10 @@ const STOPPED_BY: Record<string, ModelReply["stoppedBy"]> = {
   content_filter: "filter",
 };
 
+/** Anthropic and Gemini refuse reasoning that comes back without its signature, as after a cut-off answer. */
+const canReplay = ({ type, format, signature }: ReasoningDetail): boolean =>
+  type !== "reasoning.text" || !!signature || (format !== "anthropic-claude-v1" && format !== "google-gemini-v1");
+
 function isWholeJson(text: string): boolean {
   try {
     return typeof JSON.parse(text) === "object";
@@ -59,7 +72,7 @@ export class ChatReply {
   readonly #onDelta: ModelRequest["onDelta"];
   readonly #said = { text: "", reasoning: "" };
   readonly #details: ReasoningDetail[] = [];
-  readonly #calls: (RawCall & { index?: number })[] = [];
+  readonly #calls: OpenCall[] = [];
   #reasoningField: string | undefined;
   #usage: Usage = { inputTokens: 0, outputTokens: 0 };
   #finishReason: string | undefined;
@@ -93,7 +106,9 @@ export class ChatReply {
     const { text, reasoning } = this.#said;
     const parts: ModelReply["parts"] = [];
     if (reasoning || this.#details.length) {
-      const data = this.#details.length ? { details: this.#details } : { field: this.#reasoningField };
+      const data = this.#details.length
+        ? { details: this.#details.filter(canReplay) }
+        : { field: this.#reasoningField };
       parts.push({ type: "reasoning", text: reasoning, data });
     }
     if (text) parts.push({ type: "text", text });
@@ -137,20 +152,26 @@ export class ChatReply {
   #addFragment({ index, id, function: piece, extra_content }: CallFragment): void {
     const name = piece?.name || "";
     const given = piece?.arguments ?? "";
-    const json = typeof given === "string" ? given : JSON.stringify(given);
-    const atIndex = (call: { index?: number }): boolean => index == null || call.index === index;
+    const { json, problem } = typeof given === "string" ? { json: given, problem: undefined } : fromParsed(given);
+    const atIndex = (call: OpenCall): boolean => index == null || call.index === index;
     let call = this.#calls.findLast((known) => atIndex(known) && (!id || !known.wireId || known.wireId === id));
     // A few servers give every fragment of one call a new id.
     if (!call && !name) call = this.#calls.findLast(atIndex);
-    const startsAnother = name && call?.name && (call.name !== name || (json && isWholeJson(call.json)));
+    if (name && name === call?.name && isWholeJson(call.json)) {
+      // Others send the finished call once more, and it must not run twice.
+      if (id && id === call.wireId && json === call.json) return;
+      call.isNamedAgain = true;
+    }
+    const startsAnother = call?.name && ((name && name !== call.name) || (call.isNamedAgain && json.trim()));
     if (!call || startsAnother) {
       if (!name && !json && !id) return;
-      call = { type: "call", wireId: "", name: "", json: "", index };
+      call = { type: "call", wireId: "", name: name || (call?.name ?? ""), json: "", index };
       this.#calls.push(call);
     }
     call.wireId ||= id || "";
     call.name ||= name;
     call.json += json;
+    if (problem) call.problem = problem;
     if (extra_content) call.data = { extra_content };
   }
 }

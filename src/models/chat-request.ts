@@ -3,7 +3,7 @@ import { type TextPart, textOf } from "../runtime/log-entry.ts";
 import type { AssistantMessage, Message, ModelRequest, UserMessage } from "../runtime/model.ts";
 import type { Dialect } from "./chat-dialects.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { contentOf, hasFiles, isImage, isImageOrPdf, joinText, memoised, wireIdOf } from "./history.ts";
+import { contentOf, hasFiles, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";
 import { portableSchema } from "./wire-schema.ts";
 
 const FILLER_TURN = JSON.stringify({ role: "assistant", content: "…" });
@@ -13,15 +13,20 @@ export const toFunctionTool = ({ name, description, inputSchema }: ToolInfo, ext
   function: { name, description, parameters: portableSchema(inputSchema), ...extra },
 });
 
-function fixedFields({ model, params, settings }: Endpoint, dialect: Dialect): object {
+/** Azure's and OpenAI's own chat endpoints, which are stricter than the servers that imitate them. */
+const isOpenAi = ({ baseUrl = "" }: Endpoint): boolean =>
+  /(^|\.)openai\.(azure\.)?com$/.test(new URL(baseUrl).hostname);
+
+function fixedFields(endpoint: Endpoint, dialect: Dialect): object {
+  const { model, params, settings } = endpoint;
   return {
     model,
     stream: true,
     stream_options: dialect.asksForUsage ? { include_usage: true } : undefined,
     temperature: params.temperature,
     top_p: params.topP,
-    top_k: dialect.takesTopK ? params.topK : undefined,
-    max_tokens: params.maxOutputTokens,
+    top_k: dialect.takesTopK && !isOpenAi(endpoint) ? params.topK : undefined,
+    [isOpenAi(endpoint) ? "max_completion_tokens" : "max_tokens"]: params.maxOutputTokens,
     presence_penalty: params.presencePenalty,
     frequency_penalty: params.frequencyPenalty,
     stop: params.stopSequences,
@@ -32,31 +37,38 @@ function fixedFields({ model, params, settings }: Endpoint, dialect: Dialect): o
   };
 }
 
-function assistantMessage({ provider, model, parts }: AssistantMessage, endpoint: Endpoint, dialect: Dialect): object {
-  const isOwn = provider === endpoint.provider;
+function assistantMessage(stored: AssistantMessage, endpoint: Endpoint, dialect: Dialect): object {
+  const { provider, parts } = stored;
+  const isSameModel = isOwn(stored, endpoint);
   const calls = parts.filter((part) => part.type === "call");
-  const thought =
-    isOwn && model === endpoint.model ? parts.find((part): part is TextPart => part.type === "reasoning") : undefined;
+  const thought = isSameModel ? parts.find((part): part is TextPart => part.type === "reasoning") : undefined;
   const text = textOf(parts);
   const message: Record<string, unknown> = { role: "assistant", content: text || (dialect.reasoningField ? "" : null) };
   if (dialect.reasoningField === "reasoning_content") message.reasoning_content = thought?.text ?? "";
   else if (thought && dialect.reasoningField === "thinking") {
     const thinking = { type: "thinking", thinking: [{ type: "text", text: thought.text }] };
     message.content = text ? [thinking, { type: "text", text }] : [thinking];
-  } else if (thought?.data?.details) message.reasoning_details = thought.data.details;
+  } else if ((thought?.data?.details as unknown[] | undefined)?.length)
+    message.reasoning_details = thought?.data?.details;
   else if (thought?.data?.field && calls.length) message[String(thought.data.field)] = thought.text;
   if (!calls.length) return message;
   message.tool_calls = calls.map((call) => ({
-    id: wireIdOf(call, isOwn),
+    id: wireIdOf(call, isSameModel),
     type: "function",
-    function: { name: call.name, arguments: JSON.stringify(call.arguments) },
-    ...(isOwn && call.data),
+    function: { name: wireNameOf(call), arguments: JSON.stringify(call.arguments) },
+    extra_content: provider === endpoint.provider ? call.data?.extra_content : undefined,
   }));
   return message;
 }
 
-async function messageWithFiles(message: UserMessage, request: ModelRequest, dialect: Dialect): Promise<string> {
-  const canRead = dialect.takesPdf ? isImageOrPdf : (type: string): boolean => dialect.takesImages && isImage(type);
+async function messageWithFiles(
+  message: UserMessage,
+  request: ModelRequest,
+  { model }: Endpoint,
+  dialect: Dialect,
+): Promise<string> {
+  const canRead = (type: string): boolean =>
+    type === "application/pdf" ? !!dialect.pdfPart : isImage(type) && dialect.takesImages(model);
   const parts = await contentOf(message, request, canRead);
   if (parts.every(({ type }) => type === "text")) return JSON.stringify({ role: "user", content: joinText(parts) });
   const content = parts.map((part) => {
@@ -64,7 +76,7 @@ async function messageWithFiles(message: UserMessage, request: ModelRequest, dia
     const url = `data:${part.file.mediaType};base64,${part.base64}`;
     return isImage(part.file.mediaType)
       ? { type: "image_url", image_url: { url } }
-      : { type: "file", file: { filename: part.file.name, file_data: url } };
+      : dialect.pdfPart?.(url, part.file.name);
   });
   return JSON.stringify({ role: "user", content });
 }
@@ -72,20 +84,17 @@ async function messageWithFiles(message: UserMessage, request: ModelRequest, dia
 /** Builds request bodies from pieces of JSON, each of which is written once however often it is sent. */
 export function chatRequestWriter(endpoint: Endpoint, dialect: Dialect): (request: ModelRequest) => Promise<string> {
   const opening = JSON.stringify(fixedFields(endpoint, dialect)).slice(0, -1);
-  // Azure's and OpenAI's own chat endpoints would otherwise be free to make every argument required.
-  const strictness = /(^|\.)openai\.(azure\.)?com$/.test(new URL(endpoint.baseUrl ?? "").hostname)
-    ? { strict: false }
-    : {};
+  // OpenAI would otherwise be free to make every argument required.
+  const strictness = isOpenAi(endpoint) ? { strict: false } : {};
   const toolsJson = memoised((tools: readonly ToolInfo[]) =>
     tools.length ? `,"tools":${JSON.stringify(tools.map((tool) => toFunctionTool(tool, strictness)))}` : "",
   );
   const messageJson = memoised((message: Message): string => {
     if (message.role === "user") return JSON.stringify({ role: "user", content: message.text });
     if (message.role === "assistant") return JSON.stringify(assistantMessage(message, endpoint, dialect));
-    const isOwn = message.provider === endpoint.provider;
     const results = message.results.map(({ call, text, isError }) => ({
       role: "tool",
-      tool_call_id: wireIdOf(call, isOwn),
+      tool_call_id: wireIdOf(call, isOwn(message, endpoint)),
       content: isError ? `Error: ${text}` : text,
     }));
     return JSON.stringify(results).slice(1, -1);
@@ -102,7 +111,7 @@ export function chatRequestWriter(endpoint: Endpoint, dialect: Dialect): (reques
     for (const message of messages) {
       if (dialect.needsTurnAfterTools && previous?.role === "tool" && message.role === "user")
         body += `,${FILLER_TURN}`;
-      body += `,${hasFiles(message) ? await messageWithFiles(message, request, dialect) : messageJson(message)}`;
+      body += `,${hasFiles(message) ? await messageWithFiles(message, request, endpoint, dialect) : messageJson(message)}`;
       previous = message;
     }
     return `${body}]${toolsJson(tools)}${forbidCalls && tools.length ? ',"tool_choice":"none"' : ""}}`;

@@ -1,8 +1,9 @@
 import { createGoogle } from "@ai-sdk/google";
 import type { Model } from "../runtime/model.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { sdkSettings } from "./sdk-fetch.ts";
 import { SDK_FLAVOURS } from "./sdk-flavours.ts";
-import { fromSdk, sdkSettings } from "./sdk-model.ts";
+import { fromSdk } from "./sdk-model.ts";
 
 export const createModel = (endpoint: Endpoint): Model =>
   fromSdk(endpoint, createGoogle(sdkSettings(endpoint)).languageModel(endpoint.model), SDK_FLAVOURS.google);

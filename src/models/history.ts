@@ -1,7 +1,8 @@
 // What every wire format needs to turn stored messages into its own.
 import type { FileInfo } from "../core/run.ts";
 import type { CallPart } from "../runtime/log-entry.ts";
-import type { Message, ModelRequest, UserMessage } from "../runtime/model.ts";
+import type { AssistantMessage, Message, ModelRequest, ToolMessage, UserMessage } from "../runtime/model.ts";
+import type { Endpoint } from "./endpoint.ts";
 
 export type ContentPart = { type: "text"; text: string } | { type: "file"; file: FileInfo; base64: string };
 
@@ -12,9 +13,15 @@ const LONGEST_INLINE_TEXT = 200_000;
 export const isImage = (mediaType: string): boolean => IMAGE.test(mediaType);
 export const isImageOrPdf = (mediaType: string): boolean => isImage(mediaType) || mediaType === "application/pdf";
 
+/** Call ids and signed or encrypted reasoning are valid only for the model that made them. */
+export const isOwn = (message: AssistantMessage | ToolMessage, { provider, model }: Endpoint): boolean =>
+  message.provider === provider && message.model === model;
+
 /** Nine letters and digits suit every provider, Mistral included. */
-export const wireIdOf = (call: CallPart, isOwnProvider: boolean): string =>
-  (isOwnProvider && call.wireId) || call.id.slice(-9);
+export const wireIdOf = (call: CallPart, isOwnCall: boolean): string => (isOwnCall && call.wireId) || call.id.slice(-9);
+
+/** A name that a model made up, such as "functions.add" or none, would make providers refuse the whole history. */
+export const wireNameOf = ({ name }: CallPart): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
 
 /** A file that the model cannot read is only named: tools find it in the workspace. */
 export async function contentOf(

@@ -1,8 +1,10 @@
 import type { ProviderV4 } from "@ai-sdk/provider";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
 import type { Model } from "../runtime/model.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { sdkSettings } from "./sdk-fetch.ts";
 import { SDK_FLAVOURS } from "./sdk-flavours.ts";
-import { fromSdk, type SdkFlavour, sdkSettings } from "./sdk-model.ts";
+import { fromSdk, type SdkFlavour } from "./sdk-model.ts";
 
 const FACTORIES = { azure: "createAzure", bedrock: "createAmazonBedrock", vertex: "createVertex" };
 
@@ -17,5 +19,12 @@ export function createModel(endpoint: Endpoint): Model {
   if (type === "bedrock" && CACHES_ON_BEDROCK.test(endpoint.model)) {
     flavour.cacheMark = { bedrock: { cachePoint: { type: "default" } } };
   }
-  return fromSdk(endpoint, create(sdkSettings(endpoint)).languageModel(endpoint.model), flavour);
+  try {
+    return fromSdk(endpoint, create(sdkSettings(endpoint)).languageModel(endpoint.model), flavour);
+  } catch (error) {
+    throw new AgentfoldError(
+      "invalid-setting",
+      `The provider "${endpoint.provider}" is not set up: ${messageOf(error)}`,
+    );
+  }
 }

@@ -35,7 +35,10 @@ function introduction(tools: readonly ToolInfo[]): string {
   ].join("\n");
 }
 
-function reply(last: Message | undefined, tools: readonly ToolInfo[]): ModelReply["parts"][number] {
+function reply(messages: readonly Message[], tools: readonly ToolInfo[]): ModelReply["parts"][number] {
+  // The runtime's own remarks, such as the one that brings a tool's files, stand in square brackets.
+  const isRemark = (message: Message): boolean => message.role === "user" && /^\[.*\]$/s.test(message.text);
+  const last = messages.findLast((message) => !isRemark(message));
   if (last?.role === "tool") {
     const lines = last.results.map(
       ({ call, text, isError }) => `${call.name} ${isError ? "failed" : "returned"}: ${text}`,
@@ -51,7 +54,7 @@ export function createModel({ provider, model }: Endpoint): Model {
     provider,
     name: model || "mock",
     async generate({ messages, tools, onDelta }) {
-      const part = reply(messages.at(-1), tools);
+      const part = reply(messages, tools);
       if (part.type !== "call") onDelta(part.type, part.text);
       return { parts: [part], usage: { inputTokens: 0, outputTokens: 0 } };
     },

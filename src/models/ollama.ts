@@ -1,9 +1,11 @@
 import type { ToolInfo } from "../core/definition.ts";
+import { mapSchema } from "../core/json-schema.ts";
 import { textOf } from "../runtime/log-entry.ts";
 import type { Message, Model, ModelReply, ModelRequest, RawCall } from "../runtime/model.ts";
 import { toFunctionTool } from "./chat-request.ts";
 import { type Endpoint, jsonHeaders, urlOf } from "./endpoint.ts";
-import { contentOf, isImage, joinText, memoised, wireIdOf } from "./history.ts";
+import { contentOf, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";
+import { fromParsed } from "./parsed-arguments.ts";
 import { fromResponse, fromStream } from "./provider-error.ts";
 import { endedEarly, parseChunk, post, readErrorBody, readText } from "./transport.ts";
 
@@ -11,7 +13,7 @@ interface Line {
   message?: {
     content?: string;
     thinking?: string;
-    tool_calls?: { id?: string; function: { name: string; arguments?: unknown } }[];
+    tool_calls?: { id?: string; function: { name?: string; arguments?: unknown } }[];
   };
   done?: boolean;
   done_reason?: string;
@@ -23,32 +25,48 @@ interface Line {
 /** Ollama's own default can be as little as 4,096 tokens. */
 const DEFAULT_CONTEXT = 32_768;
 
-async function toWire(message: Message, request: ModelRequest, { provider }: Endpoint): Promise<object[]> {
+async function toWire(message: Message, request: ModelRequest, endpoint: Endpoint): Promise<object[]> {
   if (message.role === "user") {
     const parts = await contentOf(message, request, isImage);
     const images = parts.flatMap((part) => (part.type === "file" ? [part.base64] : []));
     return [{ role: "user", content: joinText(parts), images: images.length ? images : undefined }];
   }
-  const isOwn = message.provider === provider;
+  const isSameModel = isOwn(message, endpoint);
   if (message.role === "tool") {
     return message.results.map(({ call, text, isError }) => ({
       role: "tool",
-      tool_name: call.name,
-      tool_call_id: wireIdOf(call, isOwn),
+      tool_name: wireNameOf(call),
+      tool_call_id: wireIdOf(call, isSameModel),
       content: isError ? `Error: ${text}` : text,
     }));
   }
   const calls = message.parts
     .filter((part) => part.type === "call")
-    .map((call) => ({ id: wireIdOf(call, isOwn), function: { name: call.name, arguments: call.arguments } }));
-  const thinking = (isOwn && textOf(message.parts, "reasoning")) || undefined;
+    .map((call) => ({
+      id: wireIdOf(call, isSameModel),
+      function: { name: wireNameOf(call), arguments: call.arguments },
+    }));
+  const thinking = (isSameModel && textOf(message.parts, "reasoning")) || undefined;
   return [
     { role: "assistant", content: textOf(message.parts), thinking, tool_calls: calls.length ? calls : undefined },
   ];
 }
 
+/** Only gpt-oss has levels. Some versions of Ollama refuse a level for any other model. */
+function thinkOption(model: string, effort: string | undefined): boolean | string | undefined {
+  if (!effort) return undefined;
+  if (!model.includes("gpt-oss")) return effort !== "none";
+  return { none: "low", minimal: "low", xhigh: "high" }[effort] ?? effort;
+}
+
+/** Ollama reads a schema into a structure of its own, which has `enum` but no `const`. */
+const toTool = (tool: ToolInfo): object =>
+  toFunctionTool({
+    ...tool,
+    inputSchema: mapSchema(tool.inputSchema, (node) => ("const" in node ? { ...node, enum: [node.const] } : node)),
+  });
+
 function fixedFields({ model, params, contextWindow = DEFAULT_CONTEXT, settings }: Endpoint): object {
-  const { reasoning } = params;
   const { options, ...fields } = settings.options ?? {};
   return {
     model,
@@ -56,7 +74,7 @@ function fixedFields({ model, params, contextWindow = DEFAULT_CONTEXT, settings 
     // Without these two, a prompt that does not fit loses its oldest messages and nobody is told.
     truncate: false,
     shift: false,
-    think: reasoning && reasoning !== "none" && ({ minimal: "low", xhigh: "high" }[reasoning as string] ?? reasoning),
+    think: thinkOption(model, params.reasoning),
     ...fields,
     options: {
       num_ctx: contextWindow,
@@ -78,7 +96,7 @@ export function createModel(endpoint: Endpoint): Model {
   const url = urlOf({ ...endpoint, baseUrl: endpoint.baseUrl?.replace(/\/(api|v1)\/?$/, "") }, "/api/chat");
   const headers = jsonHeaders(endpoint);
   const fields = fixedFields(endpoint);
-  const wireTools = memoised((tools: readonly ToolInfo[]) => tools.map((tool) => toFunctionTool(tool)));
+  const wireTools = memoised((tools: readonly ToolInfo[]) => tools.map(toTool));
   return {
     provider: endpoint.provider,
     name: endpoint.model,
@@ -99,13 +117,14 @@ export function createModel(endpoint: Endpoint): Model {
         if (!text.trim()) return;
         last = parseChunk<Line>(text);
         if (last.error) throw fromStream(last.error);
-        const { thinking = "", content = "", tool_calls } = last.message ?? {};
+        const thinking = last.message?.thinking ?? "";
+        const content = last.message?.content ?? "";
         said.reasoning += thinking;
         said.text += content;
         request.onDelta("reasoning", thinking);
         request.onDelta("text", content);
-        for (const { id = "", function: called } of tool_calls ?? []) {
-          calls.push({ type: "call", wireId: id, name: called.name, json: JSON.stringify(called.arguments ?? {}) });
+        for (const { id = "", function: called } of last.message?.tool_calls ?? []) {
+          calls.push({ type: "call", wireId: id, name: called.name ?? "", ...fromParsed(called.arguments) });
         }
       };
       let unfinished = "";

@@ -8,11 +8,15 @@ import { fillIn } from "../runtime/resolve-settings.ts";
 import type { Secrets } from "../runtime/secrets.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
 
-function keyOf({ provider, settings, keyVariables = [] }: ModelChoice, secrets: Secrets): Partial<Endpoint> {
+function keyOf(
+  { provider, settings, keyVariables = [], isKeyOptional }: ModelChoice,
+  secrets: Secrets,
+): Partial<Endpoint> {
   const variables = settings.apiKeyEnv ? [settings.apiKeyEnv] : keyVariables;
   if (!variables.length) return {};
   const keyVariable = variables.find((name) => secrets.find(name));
   const apiKey = keyVariable && secrets.get(keyVariable);
+  if (!apiKey && isKeyOptional && !settings.apiKeyEnv) return {};
   if (!apiKey) {
     const message = `${variables[0]} is not set, and the provider "${provider}" needs it. Add it to .env or to the environment.`;
     throw new AgentfoldError("missing-key", message);
@@ -21,6 +25,12 @@ function keyOf({ provider, settings, keyVariables = [] }: ModelChoice, secrets: 
     throw new AgentfoldError("missing-key", `${keyVariable} holds a character that no key has. Copy the key again.`);
   }
   return { keyVariable, apiKey };
+}
+
+function checkHeaders({ provider, settings }: ModelChoice): void {
+  const [name] = Object.entries(settings.headers ?? {}).find(([, value]) => /[^\t\x20-\x7e]/.test(value)) ?? [];
+  if (!name) return;
+  throw new AgentfoldError("invalid-setting", `providers.${provider}.headers.${name} may hold only printable ASCII.`);
 }
 
 async function loadPackage(
@@ -56,6 +66,7 @@ export function openModels(
         `providers.${choice.provider}.baseUrl must start with http:// or https://.`,
       );
     }
+    checkHeaders(choice);
     const price = prices?.[reference];
     if (hasCostLimit && !price && choice.type !== "mock") {
       throw new AgentfoldError(

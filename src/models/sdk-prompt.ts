@@ -1,32 +1,31 @@
 import type { LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/provider";
 import type { AssistantMessage, Message, ModelRequest, ToolMessage } from "../runtime/model.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { contentOf, hasFiles, memoised, wireIdOf } from "./history.ts";
+import { contentOf, hasFiles, isOwn, memoised, wireIdOf, wireNameOf } from "./history.ts";
 
 type AssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
 
-function assistantMessage({ provider, model, parts }: AssistantMessage, endpoint: Endpoint): LanguageModelV4Message {
-  const isOwn = provider === endpoint.provider;
-  // Signed and encrypted reasoning is valid only for the model that made it.
-  const isSameModel = isOwn && model === endpoint.model;
-  const content = parts.flatMap((part): AssistantPart[] => {
+function assistantMessage(message: AssistantMessage, endpoint: Endpoint): LanguageModelV4Message {
+  const isSameModel = isOwn(message, endpoint);
+  const content = message.parts.flatMap((part): AssistantPart[] => {
     const providerOptions = isSameModel ? (part.data as SharedV4ProviderOptions | undefined) : undefined;
     if (part.type === "call") {
-      const toolCallId = wireIdOf(part, isOwn);
-      return [{ type: "tool-call", toolCallId, toolName: part.name, input: part.arguments, providerOptions }];
+      const toolCallId = wireIdOf(part, isSameModel);
+      return [{ type: "tool-call", toolCallId, toolName: wireNameOf(part), input: part.arguments, providerOptions }];
     }
-    const isKept = part.type === "reasoning" ? isSameModel : part.text.trim() || (providerOptions && !part.text);
+    // Providers refuse blank text, unless it carries a signature of theirs.
+    const isKept = part.type === "reasoning" ? isSameModel : part.text.trim() || providerOptions;
     return isKept ? [{ type: part.type, text: part.text, providerOptions }] : [];
   });
   return { role: "assistant", content };
 }
 
-const toolMessage = ({ provider, results }: ToolMessage, endpoint: Endpoint): LanguageModelV4Message => ({
+const toolMessage = (message: ToolMessage, endpoint: Endpoint): LanguageModelV4Message => ({
   role: "tool",
-  content: results.map(({ call, text, isError }) => ({
+  content: message.results.map(({ call, text, isError }) => ({
     type: "tool-result",
-    toolCallId: wireIdOf(call, provider === endpoint.provider),
-    toolName: call.name,
+    toolCallId: wireIdOf(call, isOwn(message, endpoint)),
+    toolName: wireNameOf(call),
     // Only some of the formats have a field that marks an error.
     output: isError ? { type: "error-text", value: `Error: ${text}` } : { type: "text", value: text },
   })),
@@ -50,8 +49,8 @@ export function promptWriter(
       }
       const content = (await contentOf(message, request, canRead)).map((part) => {
         if (part.type === "text") return part;
-        const { mediaType, name: filename } = part.file;
-        return { type: "file", mediaType, filename, data: { type: "data", data: part.base64 } } as const;
+        // The text before it has the name. Bedrock would refuse a name that it gets twice.
+        return { type: "file", mediaType: part.file.mediaType, data: { type: "data", data: part.base64 } } as const;
       });
       prompt.push({ role: "user", content });
     }
