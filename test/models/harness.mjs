@@ -1,0 +1,104 @@
+import fs from "node:fs";
+import path from "node:path";
+import { loadAgent } from "agentfold";
+import { recordingServer } from "../support/model.mjs";
+import { cleanUp, project, REPOSITORY, tempFolder } from "../support/project.mjs";
+import { collect } from "../support/server.mjs";
+import { PROVIDERS } from "./formats.mjs";
+
+export const keyOf = (variable) => `test-key-of-${variable.toLowerCase()}`;
+
+// Keys also keep the AWS and Google packages from looking for the machine's own credentials.
+for (const { key } of Object.values(PROVIDERS)) if (key) process.env[key] = keyOf(key);
+process.env.AGENTFOLD_LOG = "error";
+
+const TOOLS = `
+/** Add two numbers. @AITool */
+export const add = (a: number, b: number = 10) => a + b;
+/** Say pong. @AITool */
+export const ping = () => "pong";
+/** Repeat the arguments. @AITool */
+export const echo = (items?: number[], text?: string, id?: bigint, count?: number) => ({ items, text, id, count });
+`;
+
+export const referenceOf = (provider) => `${provider}/${PROVIDERS[provider].model}`;
+
+export function projectWith(settings, files = {}) {
+  const folder = project({ "Agent.yaml": JSON.stringify(settings), "tools/tools.ts": TOOLS, ...files });
+  fs.symlinkSync(path.join(REPOSITORY, "node_modules"), path.join(folder, "node_modules"), "junction");
+  return folder;
+}
+
+export async function open(folder, options) {
+  const agent = await loadAgent(folder, options);
+  cleanUp(() => agent.close());
+  return agent;
+}
+
+export const call = (name, json = "{}", id = `${name}00001`) => ({ id, name, json });
+
+export const refusal =
+  (status, body = { error: { message: "No." } }, headers = {}) =>
+  (response) =>
+    response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+
+export const raw =
+  (...pieces) =>
+  (response) => {
+    for (const piece of pieces) response.write(piece);
+    response.end();
+  };
+
+/**
+ * An agent on `provider`, or on `settings.model` and `settings.fallback`, all of which a local server plays.
+ * `ask(replies)` takes one turn. A reply is text, what a format's `write` takes, or `(response, format) => void`.
+ * Turns may run side by side, because the server finds a turn's replies by its message.
+ */
+export async function agentOn(provider, { provider: own, ...settings } = {}, { files, data = tempFolder() } = {}) {
+  const turns = new Map();
+  const { url } = await recordingServer((body, response, _index, { url, headers }) => {
+    const { format } = PROVIDERS[url.split("/")[2]];
+    const turn = turns.get(
+      JSON.stringify(body)
+        .match(/Question \d+/g)
+        .at(-1),
+    );
+    const sent = { url, headers, body, text: JSON.stringify(body), ...format.read(body) };
+    const reply = turn.replies[turn.requests.push(sent) - 1] ?? refusal(400, "The test has no more replies.");
+    response.setHeader("content-type", "text/event-stream");
+    if (typeof reply === "function") return reply(response, format);
+    return raw(...format.write(typeof reply === "string" ? { text: reply } : reply))(response);
+  });
+  const { model = referenceOf(provider), fallback = [] } = settings;
+  const names = [model, ...fallback].map((reference) => reference.split("/")[0]);
+  const providers = Object.fromEntries(names.map((name) => [name, { baseUrl: `${url}/${name}`, ...own }]));
+  const folder = projectWith({ ...settings, model, providers }, files);
+  let agent = await open(folder, { data });
+
+  function script(replies) {
+    const turn = { message: `Question ${turns.size}`, replies, requests: [] };
+    turns.set(turn.message, turn);
+    return turn;
+  }
+
+  return {
+    folder,
+    data,
+    script,
+    get agent() {
+      return agent;
+    },
+    async restart() {
+      await agent.close();
+      agent = await open(folder, { data });
+    },
+    async ask(replies, options) {
+      const { message, requests } = script(replies);
+      const events = await collect(agent.stream(message, options));
+      const retries = events.filter(({ type }) => type === "step.retried").length;
+      return { ...events.at(-1).result, events, retries, requests, last: requests.at(-1) };
+    },
+  };
+}
+
+export const streamed = (events, type) => events.flatMap((event) => (event.type === type ? event.text : [])).join("");
