@@ -148,6 +148,15 @@ test("open streams are bounded, a refusal leaves no run, and leaving makes room"
   await until("room for a stream", async () => (await stream()).status === 200);
 });
 
+test("streamed runs that arrive at once cannot pass the bound together", async () => {
+  const server = await serveWith({ openStreams: 2 });
+  const body = { input: "later", startAt: FAR_AHEAD, stream: true };
+  const responses = await Promise.all(Array.from({ length: 20 }, () => server.send("/api/runs", { body })));
+  const opened = responses.filter(({ ok }) => ok).length;
+  expect([1, 2]).toContain(opened);
+  expect((await server.api("/api/sessions")).body.sessions).toHaveLength(opened);
+});
+
 test.each([
   ["tokensPerRun", "token-limit", ["completed", "completed"]],
   ["costPerRun", "cost-limit", ["completed", "completed"]],

@@ -51,7 +51,9 @@ describe("startAt", () => {
     expect((await server.run("now", { sessionId: body.sessionId })).status).toBe("completed");
     expect((await server.api(`/api/runs/${body.runId}/steer`, { body: { input: "x" } })).status).toBe(409);
     expect((await server.api(`/api/runs/${body.runId}/cancel`, { method: "POST" })).body.status).toBe("cancelled");
-    expect(await streamed(server, `/api/runs/${body.runId}/events`)).toMatchObject([{ type: "run.finished" }]);
+    const events = await streamed(server, `/api/runs/${body.runId}/events`);
+    expect(events).toMatchObject([{ type: "run.finished" }]);
+    expect((await eventsAfter(body.runId, events[0].id)).status).toBe(204);
   });
 
   test("it starts by itself, and not early", async () => {
