@@ -3,6 +3,7 @@ import path from "node:path";
 import { describeAgent } from "../core/agent-info.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { failToRead } from "../core/text-file.ts";
 import { compileCode } from "./code.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
 import { appFiles } from "./output/app-files.ts";
@@ -40,7 +41,10 @@ export async function whileWriting<Value>(root: string, work: () => Value): Prom
 }
 
 /** Checks the whole project and, if it has no errors, writes `.build`. Resolves to every problem found. */
-export async function build(
+export const build = (project: Project, options: BuildOptions): Promise<Diagnostic[]> =>
+  checkAndWrite(project, options).catch(failToRead);
+
+async function checkAndWrite(
   project: Project,
   { environment, dataFolder, toolsOnly }: BuildOptions,
 ): Promise<Diagnostic[]> {

@@ -104,8 +104,11 @@ function toDiagnostic({ text, location, detail }: Message, { root, modules }: Bu
   const real = path.resolve(root, location?.file ?? "");
   const file = modules.find((module) => module.real === real)?.name ?? location?.file ?? "tools";
   const isMissing = text.startsWith("Could not resolve");
-  const code = typeof detail === "string" ? detail : isMissing ? "unresolved-import" : "syntax-error";
-  const message = isMissing ? `${text}. Check the path, or install the package.` : text;
+  const isUnresolved = isMissing || text.startsWith("No matching export");
+  const code = typeof detail === "string" ? detail : isUnresolved ? "unresolved-import" : "syntax-error";
+  const message = isMissing
+    ? `${text}. Check the path, or install the package.`
+    : text.replace(/"agentfold:agentfold"(.*)/, '"agentfold"$1. Inside an agent, it offers only AITool and types.');
   return { severity: "error", code, message, file, line: location?.line ?? 1, column: (location?.column ?? 0) + 1 };
 }
 

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
+import { failToRead } from "../core/text-file.ts";
 import type { Bundle, BundleJob } from "./bundle.ts";
 import type { EarlierReading, FoundTools } from "./tools.ts";
 import { findTools } from "./tools.ts";
@@ -45,7 +46,7 @@ function checkUnsearched(root: string, files: ProjectFile[], sources: string[]):
 
 /** The part of compiling that `build` and `scan` share: from the files of a tools folder to code. */
 export async function compileCode({ files, services, earlier, ...job }: CodeJob): Promise<CompiledCode> {
-  const found = await findTools(job.root, files, job.inputs, earlier);
+  const found = await findTools(job.root, files, job.inputs, earlier).catch(failToRead);
   const modules = [...found.toolFiles, ...(services ? [services] : [])];
   const bundled = modules.length ? await (await import("./bundle.ts")).bundle({ ...job, modules }) : NO_MODULES;
   const diagnostics = [

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { isInside, relativePath } from "../core/paths.ts";
+import { failToRead } from "../core/text-file.ts";
 
 export interface ProjectFile {
   /** From the project root, as the user sees it. */
@@ -63,6 +64,10 @@ export function listFolder(root: string, folder: string): ToolsFolder {
   }
 
   const place = path.join(root, folder);
-  visit(folder, place, fs.lstatSync(place), place === root ? [] : [root]);
+  try {
+    visit(folder, place, fs.lstatSync(place), place === root ? [] : [root]);
+  } catch (error) {
+    failToRead(error);
+  }
   return listing;
 }

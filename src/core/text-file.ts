@@ -1,5 +1,11 @@
 import fs from "node:fs";
-import { AgentfoldError } from "./errors.ts";
+import { AgentfoldError, messageOf } from "./errors.ts";
+
+/** Throws a failure of the file system as a message, and anything else as it is. */
+export function failToRead(error: unknown): never {
+  if (!(error as NodeJS.ErrnoException | undefined)?.syscall) throw error;
+  throw new AgentfoldError("unreadable-file", `A file cannot be read: ${messageOf(error)}. Check its permissions.`);
+}
 
 /** The text of a file without its BOM, with "\n" for every line end. */
 export function readTextFile(file: string): string {

@@ -114,7 +114,8 @@ export function all() {}
 /** @approval */
 /** @aitool "Quoted." */
 export function above() {}
-/** @AITool Plain. */ export function plain() {}`,
+/** @typedef {object} Other Not about the tool. @property a @minimum 1 */
+/** @AITool */ export function plain() {}`,
     }),
   );
   expect(tools).toMatchObject([
@@ -130,7 +131,7 @@ export function above() {}
     },
     { name: "inline", description: "Wins.", approval: true },
     { name: "above", description: "Quoted.", approval: true },
-    { name: "plain" },
+    { name: "plain", description: "" },
   ]);
   expect(tools[3]).not.toHaveProperty("approval");
 });
@@ -298,13 +299,14 @@ describe("what cannot take effect is an error", () => {
   });
 });
 
-test("a missing description, and an annotation outside tools/, are warnings", async () => {
+test("a missing description, a misspelt @param and an annotation outside tools/, are warnings", async () => {
   const folder = project({
-    "tools/a.ts": 'export * from "../lib/b.ts";\n/** @AITool */\nexport function a() {}',
+    "tools/a.ts": 'export * from "../lib/b.ts";\n/** @AITool @param amout */\nexport function a(amount) {}',
     "lib/b.ts": `\n${tool("b")}`,
   });
   expect(brief(await diagnose(folder))).toEqual([
     "tools/a.ts:3 warning no-description",
+    "tools/a.ts:3 warning unknown-parameter",
     "lib/b.ts:2 warning ineffective-annotation",
   ]);
 });

@@ -38,6 +38,15 @@ test("a call leaves the caller's arguments as they were", async () => {
   expect(args).toEqual({ text: null, list: ["a"], shape: { a: "1" } });
 });
 
+test.each([
+  ["Node's types", `/// <reference path="${path.join(REPOSITORY, "node_modules/@types/node/index.d.ts")}" />`],
+  ["the DOM's types", '/// <reference lib="dom" />'],
+])("a URL is still a URL beside %s", async (_, reference) => {
+  const source = `${reference}\nimport { URL as Imported } from "node:url";\n${tool("urls", "[a, b]", "a: URL, b: Imported")}`;
+  const [a, b] = ["https://a.example/", "https://b.example/"];
+  expect(await (await scanned({ "a.ts": source })).call("urls", { a, b })).toEqual([new URL(a), new URL(b)]);
+});
+
 test("a type that is used again and again is written once", async () => {
   const levels = Array.from({ length: 25 }, (_, n) => `interface T${n} { a?: T${n + 1}; b?: T${n + 1} }\n`).join("");
   const wide = await scanned({ "a.ts": `${levels}interface T25 { at: Date }\n${tool("wide", "tree", "tree: T0")}` });
@@ -60,6 +69,7 @@ describe("a parameter that cannot be sent is an error with file, line and name",
     ['less: Omit<Missing, "id">', "less"],
     ["aliased: Less[]", "aliased"],
     ["{ id }: Less", "{ id }"],
+    ['mixed: import("agentfold").ToolContext & { query: string }', "mixed"],
     ["draft: Draft", "draft"],
     ['some: Pick<Missing, "id">', "some"],
     ["unknownName: Nowhere", "unknownName"],
@@ -82,6 +92,7 @@ describe("a parameter that cannot be sent is an error with file, line and name",
     ["/** @maximum many */ count: number", "count", "invalid-constraint"],
     ["/** @minLength -1 */ text: string", "text", "invalid-constraint"],
     ["/** @pattern ( */ text: string", "text", "invalid-constraint"],
+    ["/** @pattern /^a$/i */ text: string", "text", "invalid-constraint"],
     ["/** @format emial */ text: string", "text", "invalid-constraint"],
     ["/** @minimun 1 */ count: number", "count", "invalid-constraint"],
     ["/** @minimum 5 @maximum 1 */ count: number", "count", "invalid-constraint"],

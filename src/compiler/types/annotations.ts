@@ -32,9 +32,11 @@ function commentsOf(node: Node, source: string): Comment[] {
   const before = commentsFrom(source, node.pos).filter(isDocComment);
   const among = ((node as { modifiers?: Node[] }).modifiers ?? []).flatMap(({ end }) => commentsFrom(source, end));
   const first = before.findIndex(hasTag);
-  // Options in the comment just above still count.
+  // Options in the comment just above still count, unless that one declares a type.
+  const names = first > 0 ? parse(before[first - 1] as Comment).tags.map(({ name }) => name) : [];
   const above =
-    first > 0 && parse(before[first - 1] as Comment).tags.some(({ name }) => isOptionLike(name) && name !== "name");
+    names.some((name) => isOptionLike(name) && name !== "name") &&
+    !names.some((name) => /^(typedef|callback)$/.test(name));
   return [...before.slice(above ? first - 1 : first), ...among.filter(isDocComment)];
 }
 

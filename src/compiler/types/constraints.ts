@@ -32,6 +32,7 @@ function readTag(keyword: string, text: string): { value: unknown; prose: string
   const [, word = "", prose = ""] =
     (keyword === "pattern" ? /^(.*)\n?([\s\S]*)$/ : /^(\S*)\s*([\s\S]*)$/).exec(text) ?? [];
   if (keyword === "pattern") {
+    if (/^\/.+\/[gimsuy]{1,3}$/.test(word.trim())) refuse("a regular expression without flags");
     const pattern = /^\/(.+)\/$/.exec(word.trim())?.[1] ?? word.trim();
     try {
       new RegExp(pattern || refuse("a regular expression"), "u");

@@ -37,15 +37,15 @@ const INLINE_TAGS = new Set(
 );
 
 const MASKED_AT = "\u0001";
-const CONSTRAINT = new RegExp(`(?<=\\s)@(?=(${CONSTRAINT_TAGS.join("|")})\\b)`, "gi");
+const OWN_TAG = new RegExp(`(?<=\\s)@(?=(${[...CONSTRAINT_TAGS, ...OPTION_TAGS].join("|")})\\b)`, "gi");
 
 /**
  * In JavaScript, the checker ends a list of `@property` or `@param a.b` tags at the first tag that it does not know.
- * It is given this text instead, in which it sees no constraint tags and `parseDoc` still does.
+ * It is given this text instead, in which it sees none of our tags and `parseDoc` still does.
  */
-export const maskConstraints = (source: string): string =>
+export const maskOwnTags = (source: string): string =>
   source.replace(/\/\*\*[\s\S]*?\*\//g, (comment) =>
-    /@(prop|(param|arg).*\.)/.test(comment) ? comment.replace(CONSTRAINT, MASKED_AT) : comment,
+    /@(prop|(param|arg).*\.)/.test(comment) ? comment.replace(OWN_TAG, MASKED_AT) : comment,
   );
 
 export const isInlineTag = (name: string): boolean => INLINE_TAGS.has(name);

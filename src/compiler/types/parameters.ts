@@ -8,6 +8,7 @@ import {
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
 import type { Binding, NativeType, ToolDefinition } from "../../core/definition.ts";
 import { isRecord, type JsonSchema, mapSchema, schemaAt } from "../../core/json-schema.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { applyDoc } from "./constraints.ts";
 import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
@@ -27,10 +28,41 @@ export type Signature = Pick<ToolDefinition, "inputSchema" | "bindings" | "nativ
 
 const CONTEXT_FILE = /\/types\/core\/tool-context\.d\.ts$/;
 
+const CONTEXT_KEYS: Record<keyof ToolContext, 1> = {
+  signal: 1,
+  user: 1,
+  sessionId: 1,
+  runId: 1,
+  callId: 1,
+  approval: 1,
+  services: 1,
+  workspace: 1,
+  attach: 1,
+  progress: 1,
+  secret: 1,
+  log: 1,
+};
+
 function isContext(type: Type): boolean {
   const [only, ...others] = presentTypes(type);
   if (!only || others.length || !(only.flags & TypeFlags.StructuredType)) return false;
-  return only.getProperties().some(({ declarations }) => declarations.some(({ path }) => CONTEXT_FILE.test(path)));
+  const properties = only.getProperties();
+  if (!properties.some(({ declarations }) => declarations.some(({ path }) => CONTEXT_FILE.test(path)))) return false;
+  const added = properties.find(({ name }) => !Object.hasOwn(CONTEXT_KEYS, name));
+  if (added)
+    throw new Problem(
+      "unsupported-type",
+      `adds ${added.name} to ToolContext, where nobody supplies it. Make that a parameter of its own`,
+    );
+  return true;
+}
+
+/** The checker types `{ a, b = 1 } = {}` by its default, which leaves `a` out. */
+function withEveryName(schema: JsonSchema, names: string[]): JsonSchema {
+  const missing = names.filter((name) => name && !Object.hasOwn(schema.properties ?? {}, name));
+  if (!missing.length || schema.type !== "object" || isRecord(schema.additionalProperties)) return schema;
+  const properties = { ...Object.fromEntries(missing.map((name) => [name, {}])), ...schema.properties };
+  return { ...schema, properties, additionalProperties: false };
 }
 
 /** Reads the parameters of one function. */
@@ -120,7 +152,7 @@ class ParameterReader {
       docs.apply(this.#builder.declaredSchema(type, parameter), parameter, name),
       this.#docs.get(name) ?? NO_DOC,
     );
-    const isOptional = isRest || parameter.questionToken !== undefined || mayBeAbsent(type);
+    const isOptional = (isRest && !schema.minItems) || parameter.questionToken !== undefined || mayBeAbsent(type);
     this.#add({ name, schema: this.#withPropertyDocs(schema, name), isOptional }, parameter.initializer);
     this.bindings.push({ from: isRest ? "rest" : "argument", name });
   }
@@ -140,7 +172,6 @@ class ParameterReader {
     const given = parameter.type ? builder.declaredSchema(type, parameter) : builder.schemaOf(type);
     const resolve = (schema: JsonSchema): JsonSchema =>
       (schema.$ref && schemaAt({ $defs: builder.defs }, schema.$ref)) || schema;
-    const schema = resolve(given);
     const elements = new Map(
       pattern.elements
         .filter((element) => !element.dotDotDotToken)
@@ -149,6 +180,7 @@ class ParameterReader {
           return [key && "text" in key ? key.text : "", element];
         }),
     );
+    const schema = parameter.type ? resolve(given) : withEveryName(resolve(given), [...elements.keys()]);
     if (schema.additionalProperties !== false || !schema.properties) {
       const isObject = (option: JsonSchema): boolean => (option.type ?? "object") === "object" && !option[NATIVE];
       if (!(schema.anyOf ?? [schema]).map(resolve).every(isObject))
@@ -158,7 +190,9 @@ class ParameterReader {
       this.bindings.push({ from: "all" });
       return;
     }
-    const unknown = [...elements.keys()].find((name) => name && !type.getNonNullableType().getProperty(name));
+    const unknown = [...elements.keys()].find(
+      (name) => name && parameter.type && !type.getNonNullableType().getProperty(name),
+    );
     if (unknown) {
       builder.path = [unknown];
       throw new Problem("unsupported-type", "is not a property of the type that it is taken from. Add it there");
@@ -180,6 +214,14 @@ class ParameterReader {
     }
     this.bindings.push({ from: "properties", names: Object.keys(schema.properties) });
   }
+}
+
+/** The `@param` tags that name no parameter, and whose type, text and constraints would be lost. */
+export function unmatchedParamTags(parameters: readonly ParameterDeclaration[], doc: Doc): string[] {
+  const names = parameters.map(({ name }) => (isIdentifier(name) ? name.text : undefined));
+  // A destructured parameter goes by any name.
+  if (names.includes(undefined)) return [];
+  return [...namedDocs(doc).keys()].filter((path) => !names.includes(/[^.[]+/.exec(path)?.[0]));
 }
 
 /** Reports a problem for each parameter that has one. */

@@ -4,7 +4,7 @@ import { parseTsconfig } from "get-tsconfig";
 import type { API, Program } from "typescript/sync";
 import { packageFile } from "../package-files.ts";
 import { DECLARATION_FILE } from "../tools-folder.ts";
-import { maskConstraints } from "./doc-comment.ts";
+import { maskOwnTags } from "./doc-comment.ts";
 
 // The user's own options are left out, so that every TypeScript version and style gives the same schemas.
 const OPTIONS = {
@@ -46,7 +46,7 @@ function maskedScripts(program: Program): [file: string, text: string][] {
   const scripts = program.getSourceFileNames().filter((file) => /\.[cm]?js$/.test(file));
   return scripts.flatMap((file): [string, string][] => {
     const text = new TextDecoder().decode(fs.readFileSync(file));
-    const masked = maskConstraints(text);
+    const masked = maskOwnTags(text);
     return masked === text ? [] : [[file, masked]];
   });
 }

@@ -10,7 +10,7 @@ import type { ProjectFile } from "../tools-folder.ts";
 import { type Annotation, findAnnotations } from "./annotations.ts";
 import { isLibraryFile } from "./member-docs.ts";
 import { readOptions } from "./options.ts";
-import { readSignature } from "./parameters.ts";
+import { readSignature, unmatchedParamTags } from "./parameters.ts";
 import { Problem } from "./problem.ts";
 import { createProgram } from "./program.ts";
 import { findTarget } from "./targets.ts";
@@ -76,6 +76,10 @@ class FileReader {
         new Problem("no-description", `${name} has no description. Say when the model should use it.`),
         at,
       );
+    }
+    for (const tagged of unmatchedParamTags(parameters, doc)) {
+      const message = `"@param ${tagged}" names no parameter of ${name}, so it has no effect. Correct the name.`;
+      this.#report("warning", new Problem("unknown-parameter", message), at);
     }
     const { file, line } = this.#place(at);
     const tool: ReadTool = {

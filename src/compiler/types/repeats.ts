@@ -4,11 +4,11 @@ import type { JsonSchema } from "../../core/json-schema.ts";
 export function withoutRepeats(root: JsonSchema): JsonSchema {
   if (!root.$defs) return root;
   const objects = Object.entries(root.$defs).filter(([, { properties }]) => properties);
-  const defined = new Map(objects.map(([name, schema]) => [schema.properties, { name, schema }]));
-  const replace = (_key: string, value: JsonSchema | null): JsonSchema | null => {
+  const defined = new Map(objects.map(([name, schema]) => [schema.properties, name]));
+  function replace(this: unknown, _key: string, value: JsonSchema | null): JsonSchema | null {
     const found = defined.get(value?.properties);
-    if (!value || !found || value === found.schema || value === root) return value;
-    return { $ref: `#/$defs/${found.name}`, description: value.description, default: value.default };
-  };
+    if (!value || !found || this === root.$defs || value === root) return value;
+    return { $ref: `#/$defs/${found}`, description: value.description, default: value.default };
+  }
   return JSON.parse(JSON.stringify(root, replace));
 }
