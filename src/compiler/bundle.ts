@@ -89,7 +89,7 @@ function readSources(esbuild: PluginBuild, job: BundleJob, sources: string[]): v
       const text = `${relativePath(job.root, file)} cannot be imported: names that start with a dot stay out of the build. Rename it, or use an environment variable.`;
       return { errors: [{ text, detail: "hidden-import" }] };
     }
-    job.inputs.add(file);
+    job.inputs.addImported(file);
     sources.push(file);
     const language = /\.[cm]?([jt]sx?)$/.exec(file)?.[1] as "js" | "ts" | undefined;
     const text = language && fs.readFileSync(file, "utf8");
@@ -109,7 +109,9 @@ function toDiagnostic({ text, location, detail }: Message, { root, modules }: Bu
   const message = isMissing
     ? `${text}. Check the path, or install the package.`
     : text.replace(/"agentfold:agentfold"(.*)/, '"agentfold"$1. Inside an agent, it offers only AITool and types.');
-  return { severity: "error", code, message, file, line: location?.line ?? 1, column: (location?.column ?? 0) + 1 };
+  const inserted = /^var __meta = __locate\(".*?"\);/.exec(location?.lineText ?? "")?.[0].length ?? 0;
+  const column = Math.max(0, (location?.column ?? 0) - inserted) + 1;
+  return { severity: "error", code, message, file, line: location?.line ?? 1, column };
 }
 
 /** Bundles the user's modules. Each is evaluated only when its loader is called. */
@@ -131,7 +133,7 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
       stdin: {
         contents: `__modules = {\n${loaders.join("")}};\nif (false) ${RESERVED}`,
         resolveDir: job.root,
-        sourcefile: "agent",
+        sourcefile: ".build/entry",
       },
       absWorkingDir: job.root,
       outfile: job.outFile,

@@ -48,7 +48,9 @@ function checkUnsearched(root: string, files: ProjectFile[], sources: string[]):
 export async function compileCode({ files, services, earlier, ...job }: CodeJob): Promise<CompiledCode> {
   const found = await findTools(job.root, files, job.inputs, earlier).catch(failToRead);
   const modules = [...found.toolFiles, ...(services ? [services] : [])];
-  const bundled = modules.length ? await (await import("./bundle.ts")).bundle({ ...job, modules }) : NO_MODULES;
+  // With no tool file, tools/ is not copied.
+  const locate = found.toolFiles.length ? job.locate : (real: string): string => real;
+  const bundled = modules.length ? await (await import("./bundle.ts")).bundle({ ...job, modules, locate }) : NO_MODULES;
   const diagnostics = [
     ...found.diagnostics,
     ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),

@@ -30,6 +30,15 @@ export class Inputs {
     this.#root = root;
   }
 
+  /** With the project's folders above it, where a new file or link can change what an import leads to. */
+  addImported(file: string): void {
+    this.add(file);
+    const name = relativePath(this.#root, path.resolve(this.#root, file));
+    // The names of the files in tools/ are part of the build's key.
+    if (path.isAbsolute(name) || /^(\.\.|tools)\/|(^|\/)node_modules\//i.test(name)) return;
+    for (let folder = path.posix.dirname(name); folder !== "."; folder = path.posix.dirname(folder)) this.add(folder);
+  }
+
   add(file: string): void {
     const absolute = path.resolve(this.#root, file);
     const name = relativePath(this.#root, absolute);

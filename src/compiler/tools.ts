@@ -59,6 +59,7 @@ function staleAmong(
   const stale = changed.flatMap((name) => byName.get(name) ?? []);
   const reachesOthers = (name: string): boolean =>
     shared.has(name) ||
+    reading.inputs.some((input) => input.startsWith(`${name}/`)) ||
     /[tj]sconfig\.json$/.test(name) ||
     PACKAGE_FILES.includes(name) ||
     (typed.has(name) && !byName.has(name));
@@ -172,7 +173,8 @@ export async function findTools(
   const toolFiles = files.filter(({ name }) => reading.files[name]?.isToolFile);
   // For the files that were not read again: a nearer tsconfig.json may yet appear.
   groupByTsconfig(toolFiles, inputs);
-  for (const file of [...files.map(({ real }) => real), ...reading.inputs]) inputs.add(file);
+  for (const { real } of files) inputs.add(real);
+  for (const file of reading.inputs) inputs.addImported(file);
   const tools = results.flatMap((result) => result.tools);
   const diagnostics = [
     ...reading.diagnostics,

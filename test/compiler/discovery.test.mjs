@@ -96,7 +96,7 @@ test("every problem is reported in one pass, with a code frame and no stack trac
     "tools/view.tsx": tool("view"),
     "tools/syntax.ts": `${tool("syntax")}const = ;`,
     "tools/imports.ts": `import "./helper.ts";\nimport "not-installed";\nimport "./.secret.json";\nimport "./innocent.json";\n${tool("imports")}`,
-    "tools/helper.ts": "\nlet a b;",
+    "tools/helper.ts": "let a b = import.meta.url;",
     "tools/.secret.json": `"${PLANTED}`,
     "tools/.other.json": `"${PLANTED}"`,
     "tools/wide.ts": Buffer.from(`\uFEFF${tool("wide")}`, "utf16le"),
@@ -108,7 +108,7 @@ test("every problem is reported in one pass, with a code frame and no stack trac
   expect(brief(diagnostics).sort()).toEqual([
     "Agent.yaml:2 error unknown-setting",
     "services.ts:1 error unreadable-file",
-    "tools/helper.ts:2 error syntax-error",
+    "tools/helper.ts:1 error syntax-error",
     "tools/imports.ts:2 error unresolved-import",
     "tools/imports.ts:3 error hidden-import",
     "tools/imports.ts:4 error hidden-import",
@@ -127,7 +127,7 @@ test("every problem is reported in one pass, with a code frame and no stack trac
     /tools\/Search.ts and tools\/nested\/search.js/,
     /tools\/x.ts:2 and tools\/y.ts:2/,
     /agentfold import/,
-    /2 \| let a b;\n +\| {7}\^/,
+    /1 \| let a b = .*\n +\| {7}\^/,
   ])
     expect(stderr).toMatch(part);
   expect(stderr).not.toMatch(new RegExp(`\\n +at |${PLANTED}`));

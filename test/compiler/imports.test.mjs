@@ -135,7 +135,7 @@ describe("a failure in the user's code points to its source", () => {
     const { code, stderr } = await cli(folder, ["call", name]);
     expect(code).toBe(1);
     expect(stderr).toMatch(expected);
-    expect(stderr).not.toMatch(/\.build|dist/);
+    expect(stderr).not.toMatch(/\.build|dist|\/agent:/);
   });
 
   test("a package that throws when it is imported gives a message", async () => {
@@ -171,6 +171,16 @@ describe("services.ts", () => {
     const folder = project({ "services.ts": services, "tools/count.ts": COUNTS });
     expect((await cli(folder, ["call", "count"])).stderr).toBe("services.ts failed to close: Stuck.\n");
     expect(linesOf(folder, "notes.txt")).toEqual(["closed"]);
+  });
+
+  test("finds an asset in a tools folder that holds no tool, and is therefore not copied", async () => {
+    const folder = project({
+      "services.ts": 'export { make as default } from "./tools/helper.ts";',
+      "tools/helper.ts": `${NOTE}export const make = () => note(fs.readFileSync(new URL("asset.txt", import.meta.url)));`,
+      "tools/asset.txt": "asset",
+    });
+    expect((await cli(folder, ["invoke", "Hello"])).code).toBe(0);
+    expect(linesOf(folder, "notes.txt")).toEqual(["asset"]);
   });
 
   test("needs a default export", async () => {

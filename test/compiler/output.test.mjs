@@ -18,11 +18,12 @@ const FILES = {
   "package.json": '{ "imports": { "#size": "./lib/small.ts" } }',
   "lib/kind.ts": 'export type Kind = "a"; export const LIMIT = 1;',
   "lib/other.ts": 'export type Kind = "other"; export const LIMIT = 3;',
+  "lib/unit/index.ts": 'export type Unit = "km";',
   "lib/small.ts": 'export type Size = "small";',
   "lib/large.ts": 'export type Size = "large";',
   "tools/globals.d.ts": 'type Colour = "red";',
   "tools/a.ts": `import { type Kind, LIMIT } from "@kind";\nimport type { B } from "./b.ts";\n${tool("a", "import.meta.url", "kind: Kind, b: B, limit = LIMIT")}`,
-  "tools/b.ts": `export type B = 1;\n${tool("b", "1", 'colour: Colour, size: import("#size").Size')}`,
+  "tools/b.ts": `export type B = 1;\n${tool("b", "1", 'colour: Colour, size: import("#size").Size, unit: import("../lib/unit").Unit')}`,
   "tools/c.ts": tool("c"),
   "tools/helper.ts": "export const helper = 1;",
 };
@@ -67,6 +68,7 @@ describe("after an edit, the next command builds what a cold build would", () =>
     ["the base of tsconfig.json", edit("base.json", "kind.ts", "other.ts"), '"other"'],
     ["the imports of package.json", edit("package.json", "small", "large"), '"large"'],
     ["a nearer tsconfig.json", { "tools/tsconfig.json": FILES["base.json"].replace("./", "../") }, '"changed"'],
+    ["a new file that an import now leads to", { "lib/unit.ts": 'export type Unit = "mile";' }, '"mile"'],
     ["the instructions", { "instructions.md": "Buy." }, '"Buy."'],
   ])("%s", async (_, files, expected) => {
     expect(JSON.stringify(await inspect(write(folder, files)))).toContain(expected);
