@@ -1,4 +1,4 @@
-import { isAgentfoldError } from "../core/errors.ts";
+import { AgentfoldError, isAgentfoldError } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { describeFailure } from "../core/terminal.ts";
 import { VERSION } from "../core/version.ts";
@@ -55,7 +55,10 @@ async function dispatch(args: string[]): Promise<number | undefined> {
   return EXIT.done;
 }
 
-function fail(error: unknown, args: string[]): number {
+function fail(thrown: unknown, args: string[]): number {
+  // The system's own refusals, such as a folder that cannot be read, are no fault of ours and need no stack trace.
+  const isFromSystem = thrown instanceof Error && "syscall" in thrown;
+  const error = isFromSystem ? new AgentfoldError("system", thrown.message) : thrown;
   tell(describeFailure(error));
   if (!isAgentfoldError(error)) return EXIT.failed;
   if (error.code === "usage") return EXIT.usage;
@@ -64,8 +67,12 @@ function fail(error: unknown, args: string[]): number {
 }
 
 export async function main(args: string[]): Promise<void> {
-  // A reader such as `head` may leave early.
-  process.stdout.on("error", () => {});
+  process.stdout.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+    // A reader such as `head` may leave early.
+    if (code === "EPIPE" || process.exitCode) return;
+    tell(`The result could not be written: ${message}`);
+    process.exitCode = EXIT.failed;
+  });
   const status = await dispatch(args).catch((error: unknown) => fail(error, args));
   if (status !== undefined) await exit(status);
 }

@@ -34,5 +34,5 @@ export async function exit(status: number): Promise<never> {
   await Promise.all(
     [writeResult, process.stderr.write.bind(process.stderr)].map((send) => new Promise((resolve) => send("", resolve))),
   );
-  process.exit(status);
+  process.exit(process.exitCode || status);
 }

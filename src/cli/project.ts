@@ -1,12 +1,21 @@
+import { readRecord } from "../compiler/output/state.ts";
+import { findProject } from "../compiler/project.ts";
 import { type AgentModule, ensureBuild, importBuild, openWorkplace, type Workplace } from "../compiler/workplace.ts";
 import type { Agent } from "../core/agent.ts";
-import { messageOf } from "../core/errors.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { userFrames } from "../core/terminal.ts";
 import { reserveStandardOutput, tell, tellDiagnostics } from "./output.ts";
 import type { Command } from "./verb.ts";
 
 export const workplaceOf = (command: Command): Workplace =>
   openWorkplace(command.flag("project") ?? ".", command.flag("environment"));
+
+/** For verbs that make no build, and so would not otherwise notice that they were run in the wrong folder. */
+export function checkIsProject({ root }: Workplace, advice = ""): void {
+  const { instructionsFile, settingsFile, toolsFolder } = findProject(root);
+  if (instructionsFile || settingsFile || toolsFolder || readRecord(root, "state.json")) return;
+  throw new AgentfoldError("no-project", `There is no agent in ${root}. Name its folder with --project${advice}.`);
+}
 
 export async function buildIfStale(workplace: Workplace): Promise<void> {
   tellDiagnostics(workplace.root, await ensureBuild(workplace));

@@ -1,14 +1,16 @@
+import fs from "node:fs";
 import { findSqliteAddon } from "../compiler/package-files.ts";
 import type { Workplace } from "../compiler/workplace.ts";
 import type { Store } from "../runtime/store.ts";
 import { openStore } from "../store/open-store.ts";
+import { checkIsProject } from "./project.ts";
 import { type Command, usageError } from "./verb.ts";
 
 /** For verbs that need the store and no build. */
-export async function withStore<Value>(
-  { dataFolder, env }: Workplace,
-  work: (store: Store) => Promise<Value>,
-): Promise<Value> {
+export async function withStore<Value>(workplace: Workplace, work: (store: Store) => Promise<Value>): Promise<Value> {
+  const { dataFolder, env } = workplace;
+  // A new store in the wrong folder would issue tokens that no server knows.
+  if (!env.AGENTFOLD_DATA && !fs.existsSync(dataFolder)) checkIsProject(workplace, ", or its data with AGENTFOLD_DATA");
   const store = openStore(dataFolder, env, findSqliteAddon());
   try {
     return await work(store);

@@ -1,4 +1,5 @@
 import type { Agent } from "../core/agent.ts";
+import { isAgentfoldError } from "../core/errors.ts";
 import type { Decision, PendingApproval, RunResult } from "../core/run.ts";
 import { printable } from "../core/terminal.ts";
 import { print, printJson, tell } from "./output.ts";
@@ -6,9 +7,14 @@ import { EXIT } from "./verb.ts";
 
 const describeCall = ({ tool, arguments: args }: PendingApproval): string => `${tool} ${JSON.stringify(args)}`;
 
+/** Without this, Ctrl-C would count as a crash and the next process would carry the run on. A second one kills. */
+export function cancelOnInterrupt(agent: Agent, runId: string): void {
+  process.once("SIGINT", () => agent.cancel(runId).catch(() => {}));
+}
+
 /** Undefined if the person leaves the question for later. */
 async function askAbout(approval: PendingApproval): Promise<Decision | undefined> {
-  const { createInterface } = await import("node:readline/promises");
+  const { createInterface } = process.getBuiltinModule("node:readline/promises");
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<undefined>((resolve) => terminal.once("close", () => resolve(undefined)));
   const ask = (question: string): Promise<string | undefined> =>
@@ -31,7 +37,11 @@ export async function askUntilSettled(agent: Agent, first: RunResult): Promise<R
   while (result.status === "waiting" && result.approvals[0] && process.stdin.isTTY && process.stderr.isTTY) {
     const decision = await askAbout(result.approvals[0]);
     if (!decision) break;
-    await agent.decide(result.approvals[0].id, decision);
+    await agent.decide(result.approvals[0].id, decision).catch((error: unknown) => {
+      // Someone else may have answered while the question stood.
+      if (!isAgentfoldError(error) || error.code !== "already-decided") throw error;
+      tell(`${error.message} Your answer does not count.`);
+    });
     result = await agent.wait(result.runId);
   }
   return result;

@@ -6,7 +6,7 @@ import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { withAgent, workplaceOf } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
-import { report } from "../turn.ts";
+import { cancelOnInterrupt, report } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 async function list(command: Command, words: string[]): Promise<number> {
@@ -35,9 +35,11 @@ function decide(command: Command, words: string[], decision: Decision["decision"
   if (!command.has("environment") && !workplace.env.AGENTFOLD_ENV) {
     workplace.environment = readRecord(workplace.root, "state.json")?.environment ?? workplace.environment;
   }
-  return withAgent(workplace, async (agent) =>
-    report(await agent.wait((await agent.decide(id, details)).runId), command.has("json")),
-  );
+  return withAgent(workplace, async (agent) => {
+    const { runId } = await agent.decide(id, details);
+    cancelOnInterrupt(agent, runId);
+    return report(await agent.wait(runId), command.has("json"));
+  });
 }
 
 export const verb: Verb = {

@@ -1,6 +1,6 @@
 import { clean } from "../../compiler/build.ts";
 import { print, tellDiagnostics } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { checkIsProject, workplaceOf } from "../project.ts";
 import { EXIT, expectWords, type Verb } from "../verb.ts";
 
 export const verb: Verb = {
@@ -9,7 +9,10 @@ export const verb: Verb = {
   flags: {},
   async run(command) {
     expectWords(command.words);
-    const { root, dataFolder } = workplaceOf(command);
+    const workplace = workplaceOf(command);
+    const { root, dataFolder } = workplace;
+    // Other tools have a .build folder too.
+    checkIsProject(workplace);
     tellDiagnostics(root, await clean(root, dataFolder));
     print("Removed .build.");
     return EXIT.done;

@@ -7,7 +7,7 @@ import { readTextFile } from "../../core/text-file.ts";
 import { objectFrom } from "../json-flag.ts";
 import { tell, write } from "../output.ts";
 import { withAgent, workplaceOf } from "../project.ts";
-import { askUntilSettled, report } from "../turn.ts";
+import { askUntilSettled, cancelOnInterrupt, report } from "../turn.ts";
 import { type Command, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
 function reading<Value>(file: string, read: () => Value): Value {
@@ -30,8 +30,8 @@ async function readFiles(files: string[]): Promise<FileContent[]> {
 
 async function messageFrom({ words }: Command, hasFiles: boolean): Promise<string> {
   const [given] = expectWords(words, "[MESSAGE]");
-  const message =
-    given ?? (process.stdin.isTTY ? "" : (await (await import("node:stream/consumers")).text(process.stdin)).trim());
+  const piped = (): Promise<string> => process.getBuiltinModule("node:stream/consumers").text(process.stdin);
+  const message = given ?? (process.stdin.isTTY ? "" : (await piped()).trim());
   if (!message.trim() && !hasFiles) throw usageError("MESSAGE is missing. Give it in quotes, or on standard input.");
   return message;
 }
@@ -62,7 +62,7 @@ async function takeTurn(agent: Agent, message: string, options: RunOptions, asJs
   let first: RunResult = await agent.run(message, {
     ...options,
     onStored(runId) {
-      process.once("SIGINT", () => agent.cancel(runId).catch(() => {}));
+      cancelOnInterrupt(agent, runId);
       if (process.stdout.isTTY && !asJson && !options.outputSchema) shown = showLive(agent, runId).catch(() => "");
     },
   });
