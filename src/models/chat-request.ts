@@ -2,6 +2,7 @@ import type { ToolInfo } from "../core/definition.ts";
 import { type TextPart, textOf } from "../runtime/log-entry.ts";
 import type { AssistantMessage, Message, ModelRequest, UserMessage } from "../runtime/model.ts";
 import type { Dialect } from "./chat-dialects.ts";
+import { EncodedHistory } from "./encoded-history.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { contentOf, hasFiles, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";
 import { portableSchema } from "./wire-schema.ts";
@@ -81,39 +82,49 @@ async function messageWithFiles(
   return JSON.stringify({ role: "user", content });
 }
 
-/** Builds request bodies from pieces of JSON, each of which is written once however often it is sent. */
-export function chatRequestWriter(endpoint: Endpoint, dialect: Dialect): (request: ModelRequest) => Promise<string> {
-  const opening = JSON.stringify(fixedFields(endpoint, dialect)).slice(0, -1);
+function plainMessage(message: Message, endpoint: Endpoint, dialect: Dialect): string {
+  if (message.role === "user") return JSON.stringify({ role: "user", content: message.text });
+  if (message.role === "assistant") return JSON.stringify(assistantMessage(message, endpoint, dialect));
+  const results = message.results.map(({ call, text, isError }) => ({
+    role: "tool",
+    tool_call_id: wireIdOf(call, isOwn(message, endpoint)),
+    content: isError ? `Error: ${text}` : text,
+  }));
+  return JSON.stringify(results).slice(1, -1);
+}
+
+/** Builds request bodies from pieces, each of which is encoded once however often it is sent. */
+export function chatRequestWriter(
+  endpoint: Endpoint,
+  dialect: Dialect,
+): (request: ModelRequest) => Promise<Uint8Array[]> {
+  const fields = JSON.stringify(fixedFields(endpoint, dialect)).slice(0, -1);
   // OpenAI would otherwise be free to make every argument required.
   const strictness = isOpenAi(endpoint) ? { strict: false } : {};
-  const toolsJson = memoised((tools: readonly ToolInfo[]) =>
-    tools.length ? `,"tools":${JSON.stringify(tools.map((tool) => toFunctionTool(tool, strictness)))}` : "",
-  );
-  const messageJson = memoised((message: Message): string => {
-    if (message.role === "user") return JSON.stringify({ role: "user", content: message.text });
-    if (message.role === "assistant") return JSON.stringify(assistantMessage(message, endpoint, dialect));
-    const results = message.results.map(({ call, text, isError }) => ({
-      role: "tool",
-      tool_call_id: wireIdOf(call, isOwn(message, endpoint)),
-      content: isError ? `Error: ${text}` : text,
-    }));
-    return JSON.stringify(results).slice(1, -1);
-  });
-  let system = { instructions: "", json: "" };
+  const closingWith = (choice: string): ((tools: readonly ToolInfo[]) => Uint8Array) =>
+    memoised((tools) => {
+      const declared = JSON.stringify(tools.map((tool) => toFunctionTool(tool, strictness)));
+      return Buffer.from(tools.length ? `],"tools":${declared}${choice}}` : "]}");
+    });
+  const [closing, closingWithoutCalls] = [closingWith(""), closingWith(',"tool_choice":"none"')];
+  const historyOf = memoised((_messages: readonly Message[]) => new EncodedHistory());
+  let opening: { instructions: string; bytes: Uint8Array } | undefined;
 
   return async (request) => {
     const { instructions, messages, tools, forbidCalls } = request;
-    if (system.instructions !== instructions) {
-      system = { instructions, json: JSON.stringify({ role: "system", content: instructions }) };
+    const history = historyOf(messages);
+    while (history.count < messages.length) {
+      const [previous, message] = [messages[history.count - 1], messages[history.count] as Message];
+      const needsFiller = dialect.needsTurnAfterTools && previous?.role === "tool" && message.role === "user";
+      const json = hasFiles(message)
+        ? await messageWithFiles(message, request, endpoint, dialect)
+        : plainMessage(message, endpoint, dialect);
+      history.append(needsFiller ? `,${FILLER_TURN},${json}` : `,${json}`);
     }
-    let body = `${opening},"messages":[${system.json}`;
-    let previous: Message | undefined;
-    for (const message of messages) {
-      if (dialect.needsTurnAfterTools && previous?.role === "tool" && message.role === "user")
-        body += `,${FILLER_TURN}`;
-      body += `,${hasFiles(message) ? await messageWithFiles(message, request, endpoint, dialect) : messageJson(message)}`;
-      previous = message;
+    if (opening?.instructions !== instructions) {
+      const system = JSON.stringify({ role: "system", content: instructions });
+      opening = { instructions, bytes: Buffer.from(`${fields},"messages":[${system}`) };
     }
-    return `${body}]${toolsJson(tools)}${forbidCalls && tools.length ? ',"tool_choice":"none"' : ""}}`;
+    return [opening.bytes, history.bytes, (forbidCalls ? closingWithoutCalls : closing)(tools)];
   };
 }

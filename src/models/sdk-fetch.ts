@@ -15,7 +15,10 @@ function bodyOf(response: IncomingMessage, url: URL): ReadableStream<Uint8Array>
   let isCancelled = false;
   return new ReadableStream({
     start(controller) {
-      response.on("data", (bytes: Uint8Array) => isCancelled || controller.enqueue(bytes));
+      // What arrives together is read as one chunk, because each chunk is dear in a web stream.
+      response.on("readable", () => {
+        for (let bytes = response.read(); bytes && !isCancelled; bytes = response.read()) controller.enqueue(bytes);
+      });
       response.on("end", () => isCancelled || controller.close());
       response.on("error", (error) => {
         const message = `The connection to ${url.host} failed: ${error.message}.`;

@@ -69,20 +69,6 @@ export function readText(response: IncomingMessage, url: URL, onText: (text: str
   });
 }
 
-/** The body as a web stream. What arrives together is one chunk, because each chunk is dear in a web stream. */
-export function toWebStream(response: IncomingMessage): ReadableStream<Uint8Array> {
-  return new ReadableStream({
-    start(controller) {
-      response.on("readable", () => {
-        for (let bytes = response.read(); bytes && !response.errored; bytes = response.read())
-          controller.enqueue(bytes);
-      });
-      response.on("end", () => controller.close()).on("error", (error) => controller.error(error));
-    },
-    cancel: () => void response.removeAllListeners("readable").removeAllListeners("end").destroy(),
-  });
-}
-
 export async function readErrorBody(response: IncomingMessage, url: URL): Promise<string> {
   let body = "";
   await readText(response, url, (text) => {

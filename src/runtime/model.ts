@@ -28,6 +28,7 @@ export type Message = UserMessage | AssistantMessage | ToolMessage;
 
 export interface ModelRequest {
   instructions: string;
+  /** The same array, grown at its end, for as long as the earlier messages stand. */
   messages: readonly Message[];
   /** The same array for as long as the tools are the same. */
   tools: readonly ToolInfo[];

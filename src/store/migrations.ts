@@ -105,7 +105,7 @@ export const MIGRATIONS: string[] = [
   CREATE TABLE counters (queued INTEGER NOT NULL, indexed INTEGER NOT NULL, removals INTEGER NOT NULL);
   INSERT INTO counters VALUES (0, 0, 0);
 
-  CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='porter unicode61 remove_diacritics 2');
+  CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii');
   INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
   `,
 ];

@@ -28,15 +28,15 @@ function capped(text: string, limit: number): string {
 
 /** A session's log, folded into what a model is sent. */
 export class Conversation {
-  readonly messages: Message[] = [];
+  messages: Message[] = [];
   readonly wireIds = new Set<string>();
   position = 0;
   /** Roughly how many characters the messages hold. */
   size = 0;
   readonly #resultLimit: number;
   #open: OpenStep | undefined;
-  /** Where the current run's messages begin, until the model has answered one. */
-  #unanswered: number | undefined;
+  /** Where the current run's messages begin that the model has not answered. */
+  #unanswered = 0;
 
   constructor(resultLimit: number) {
     this.#resultLimit = resultLimit;
@@ -51,18 +51,20 @@ export class Conversation {
     else if (entry.type === "step") this.#applyStep(entry);
     else if (entry.type === "run.ended") {
       // A message that the provider refuses would make it refuse every later turn as well.
-      if (entry.error?.code === "model-rejected") this.messages.length = this.#unanswered ?? this.messages.length;
+      if (entry.error?.code === "model-rejected") {
+        this.messages = this.messages.filter(({ role }, index) => index < this.#unanswered || role !== "user");
+      }
     } else if (this.#open) this.#applyToCalls(entry, this.#open);
   }
 
   #say(message: UserMessage): void {
-    this.size += message.text.length;
+    this.size += (message.files ?? []).reduce((size, file) => size + file.size, message.text.length);
     (this.#open?.held ?? this.messages).push(message);
   }
 
   #applyStep(step: Step): void {
     const { provider, model, parts } = step;
-    this.#unanswered = undefined;
+    this.#unanswered = this.messages.length;
     const calls = parts.filter((part) => part.type === "call");
     // Providers refuse an assistant message that says nothing.
     if (!calls.length && !parts.some((part) => part.type === "text" && part.text.trim())) return;
