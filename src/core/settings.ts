@@ -9,6 +9,7 @@ export const DEFAULT_COUNTS = {
   queuedRuns: 1_000_000,
   queuedMessages: 1_000,
   openStreams: 20_000,
+  guestStreams: 200,
   requestsPerMinute: 120_000,
   guestRequestsPerMinute: 1_200,
   tokensPerRun: 20_000_000,

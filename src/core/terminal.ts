@@ -15,7 +15,8 @@ export const userFrames = (error: unknown): string[] =>
     .split("\n")
     .filter(
       (line) =>
-        /^ {4}at .*:\d+/.test(line) && !/node:|[/\\](\.build|dist[/\\](lib|runtime))[/\\]|[/\\]runtime[/\\]/.test(line),
+        /^ {4}at .*:\d+/.test(line) &&
+        !/node:|[/\\](\.build|dist[/\\](lib|runtime))[/\\]|[/\\]runtime[/\\][\w-]+\.mjs:/.test(line),
     );
 
 /** A known failure needs no stack trace, unless it was the user's code that threw. */

@@ -18,6 +18,8 @@ export interface SdkFlavour {
   cacheMark?: SharedV4ProviderOptions;
   adaptSchema?(schema: JsonSchema): JsonSchema;
   canRead?(mediaType: string): boolean;
+  /** Sees the data of the server-sent events that arrive together, before the package does. It must not throw. */
+  rewriteEvents?(batch: string[]): string[];
   /** Added to each tool. */
   toolFields?: { strict: boolean };
   /** Whether the format carries a call's arguments as an object, not as text. */

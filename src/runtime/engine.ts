@@ -19,15 +19,19 @@ export function startEngine(host: Host, scope: "all" | "own"): Engine {
   const { store, limits, log } = host;
   const dispatcher = new Dispatcher(host, scope);
   const sessions = new Sessions(store, host.dataFolder, (session) => dispatcher.forget(session));
+  const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });
+  let orphansRemoved: Promise<void> | undefined;
   const tidy = async (): Promise<void> => {
     await store.tidy();
-    if (Number.isFinite(limits.retention)) await sessions.deleteIdleSince(Date.now() - limits.retention);
+    if (!Number.isFinite(limits.retention)) return;
+    await (orphansRemoved ??= sessions.removeOrphanedWorkspaces().catch(warn));
+    await sessions.deleteIdleSince(Date.now() - limits.retention);
   };
   let tidying: Promise<void> | undefined;
   const timer = setInterval(() => {
     if (scope === "own") return;
     tidying ??= tidy()
-      .catch((error: unknown) => log.warn("Housekeeping failed and will be tried again.", { error }))
+      .catch(warn)
       .finally(() => {
         tidying = undefined;
       });

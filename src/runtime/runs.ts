@@ -49,6 +49,8 @@ export class Runs {
   readonly #host: Host;
   readonly #dispatcher: Dispatcher;
   readonly #streams = new Set<EventStream>();
+  /** By the owner of the run, which for a guest is also whoever follows it. */
+  readonly #guestStreams = new Map<string, number>();
 
   constructor(host: Host, dispatcher: Dispatcher) {
     this.#host = host;
@@ -119,9 +121,17 @@ export class Runs {
 
   events(run: RunRecord, lastEventId?: string): EventStream {
     const stream = streamEvents(this.#dispatcher.hub, this.#host.store.runs, run, lastEventId);
+    const count = (change: number): void => {
+      const { owner, isMember } = run.caller;
+      const open = (this.#guestStreams.get(owner) ?? 0) + change;
+      if (open && !isMember) this.#guestStreams.set(owner, open);
+      else this.#guestStreams.delete(owner);
+    };
     this.#streams.add(stream);
+    count(1);
     const close = (): void => {
-      if (this.#streams.delete(stream)) stream.close();
+      if (this.#streams.delete(stream)) count(-1);
+      stream.close();
     };
     return { ...stream, close };
   }
@@ -133,8 +143,11 @@ export class Runs {
   }
 
   /** Call it before storing a run that is to be streamed, so that a refusal leaves no run behind. */
-  checkRoomForStream(): void {
-    const { openStreams } = this.#host.limits;
+  checkRoomForStream({ owner }: Caller): void {
+    const { openStreams, guestStreams } = this.#host.limits;
+    if ((this.#guestStreams.get(owner) ?? 0) >= guestStreams) {
+      throw new AgentfoldError("rate-limited", `You have ${guestStreams} streams open already (limits.guestStreams).`);
+    }
     // Any run that is being stored may be about to open one.
     if (this.#streams.size + this.#dispatcher.admitting < openStreams) return;
     throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);

@@ -1,4 +1,5 @@
 import fs from "node:fs/promises";
+import path from "node:path";
 import { AgentfoldError } from "../core/errors.ts";
 import type { Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { type Caller, ownReach, reachOf } from "./access.ts";
@@ -100,24 +101,25 @@ export class Sessions {
   }
 
   async delete(sessions: SessionKey[]): Promise<void> {
-    // First, so that a crash leaves no files without a session.
+    // Also beforehand, so that a crash leaves no files without a session.
     await this.#removeWorkspaces(sessions);
-    await this.#erase(sessions);
-  }
-
-  async deleteIdleSince(time: number): Promise<void> {
-    const findIdle = (): Promise<SessionKey[]> => this.#store.sessions.idleSince(time, EXPIRED_AT_ONCE);
-    const idle = await findIdle();
-    if (!idle.length) return;
-    await this.#removeWorkspaces(idle);
-    // A message may have arrived meanwhile, and its run has been acknowledged.
-    await this.#erase((await findIdle()).filter((key) => idle.includes(key)));
-  }
-
-  async #erase(sessions: SessionKey[]): Promise<void> {
     await this.#store.sessions.delete(sessions);
+    await this.#afterDeleting(sessions);
+  }
+
+  /** Here the workspaces go last: until the store has deleted a session, a message can still revive it. */
+  async deleteIdleSince(time: number): Promise<void> {
+    await this.#afterDeleting(await this.#store.sessions.deleteIdleSince(time, EXPIRED_AT_ONCE));
+  }
+
+  /** Removes the workspaces that a crash during `deleteIdleSince` left behind. */
+  async removeOrphanedWorkspaces(): Promise<void> {
+    const names = await fs.readdir(path.dirname(workspaceOf(this.#dataFolder, 0))).catch(() => []);
+    await this.#removeWorkspaces(await this.#store.sessions.missing(names.map(Number).filter(Number.isInteger)));
+  }
+
+  async #afterDeleting(sessions: SessionKey[]): Promise<void> {
     for (const key of sessions) this.#onDeleted(key);
-    // Again, for what a running tool wrote meanwhile.
     await this.#removeWorkspaces(sessions);
   }
 

@@ -168,8 +168,10 @@ export interface SessionStore {
   fork(source: SessionRecord, position: number, id: string, caller: Caller): Promise<SessionRecord>;
   /** Durable. Leaves no trace of the sessions in the store's files. */
   delete(sessions: SessionKey[]): Promise<void>;
-  /** Sessions with no unfinished run that were last used before `time`. */
-  idleSince(time: number, limit: number): Promise<SessionKey[]>;
+  /** Like `delete`, for sessions with no unfinished run that were last used before `time`. Resolves to them. */
+  deleteIdleSince(time: number, limit: number): Promise<SessionKey[]>;
+  /** Those of the keys that have no session. */
+  missing(sessions: SessionKey[]): Promise<SessionKey[]>;
 }
 
 export interface FileStore {

@@ -60,7 +60,7 @@ export const RUN_ROUTES: Route[] = [
       const { engine, caller, view, request, body } = input;
       const { stream, background, files, ...submission } = body;
       if (stream && background) throw invalidRequest('Ask for "stream" or for "background", not for both.');
-      if (stream) engine.runs.checkRoomForStream();
+      if (stream) engine.runs.checkRoomForStream(caller);
       const run = await engine.runs.submit(caller, {
         ...submission,
         files: files?.map((file) =>
@@ -95,7 +95,7 @@ export const RUN_ROUTES: Route[] = [
       const lastEventId = request.header("last-event-id");
       // 204 is what stops an EventSource from rejoining for ever.
       if (!(await engine.runs.hasEventsAfter(run, lastEventId))) return { status: 204 };
-      engine.runs.checkRoomForStream();
+      engine.runs.checkRoomForStream(caller);
       return eventReply(input, run, lastEventId);
     },
   }),

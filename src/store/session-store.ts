@@ -81,13 +81,17 @@ export function createSessionStore(db: Database): SessionStore {
       });
       db.eraseHistory();
     },
-    idleSince: async (time, limit) =>
-      db
-        .all<{ key: SessionKey }>(
-          "SELECT key FROM sessions WHERE updated_at < ? AND open_run IS NULL AND wake_at IS NULL LIMIT ?",
-          time,
-          limit,
-        )
-        .map(({ key }) => key),
+    async deleteIdleSince(time, limit) {
+      const sql = "SELECT key FROM sessions WHERE updated_at < ? AND open_run IS NULL AND wake_at IS NULL LIMIT ?";
+      if (!db.get(sql, time, 1)) return [];
+      const deleted = await db.write(true, () => {
+        const idle = db.all<{ key: SessionKey }>(sql, time, limit).map(({ key }) => key);
+        for (const session of idle) deleteSession(db, session);
+        return idle;
+      });
+      db.eraseHistory();
+      return deleted;
+    },
+    missing: async (sessions) => sessions.filter((key) => !db.get("SELECT 1 FROM sessions WHERE key = ?", key)),
   };
 }

@@ -13,6 +13,7 @@ const LIMITS = [
   "queuedRuns",
   "concurrentRuns",
   "openStreams",
+  "guestStreams",
   "requestsPerMinute",
   "guestRequestsPerMinute",
   "tokensPerRun",
@@ -146,6 +147,16 @@ test("open streams are bounded, a refusal leaves no run, and leaving makes room"
   expect((await server.api("/api/sessions")).body.sessions).toHaveLength(1);
   for (const { body } of responses) await body.cancel();
   await until("room for a stream", async () => (await stream()).status === 200);
+});
+
+test("one guest cannot take every stream", async () => {
+  const server = await serveWith({ guestStreams: 1 });
+  const body = { input: "later", startAt: FAR_AHEAD, stream: true };
+  const open = async (name) => server.send("/api/runs", { body, ...(await issuer.signIn(name)) });
+  const first = await open("customer");
+  expect([first.status, (await open("customer")).status, (await open("visitor")).status]).toEqual([200, 429, 200]);
+  await first.body.cancel();
+  await until("room for a stream", async () => (await open("customer")).status === 200);
 });
 
 test("streamed runs that arrive at once cannot pass the bound together", async () => {
