@@ -48,8 +48,8 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy {
   bindings: Binding[];
   /** By schema pointer. */
   natives?: Record<string, NativeType>;
-  /** Arguments whose default is computed, and so unknown until the function runs. */
-  computedDefaults?: string[];
+  /** The paths of arguments whose default is computed or nested, and so unknown until the function runs. */
+  computedDefaults?: string[][];
 }
 
 export type ModuleLoader = () => Promise<Record<string, unknown>>;

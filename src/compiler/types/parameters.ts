@@ -65,11 +65,22 @@ function withEveryName(schema: JsonSchema, names: string[]): JsonSchema {
   return { ...schema, properties, additionalProperties: false };
 }
 
+/** The paths of the defaults in a nested pattern, such as `cents` in `{ order: { cents = 900 } }`. */
+function defaultsWithin(pattern: Node | undefined, path: string[]): string[][] {
+  const { elements = [] } = (pattern ?? {}) as Partial<ObjectBindingPattern>;
+  return elements.flatMap(({ propertyName, name, initializer }, index) => {
+    const key = propertyName ?? name;
+    const isNamed = isObjectBindingPattern(pattern as Node) && key && "text" in key;
+    const inner = [...path, String(isNamed ? key.text : index)];
+    return [...(initializer ? [inner] : []), ...defaultsWithin(name, inner)];
+  });
+}
+
 /** Reads the parameters of one function. */
 class ParameterReader {
   readonly bindings: Binding[] = [];
   readonly #members: Member[] = [];
-  readonly #computedDefaults: string[] = [];
+  readonly #computedDefaults: string[][] = [];
   readonly #checker: Checker;
   readonly #builder: SchemaBuilder;
   readonly #docs: Map<string, Doc>;
@@ -136,7 +147,7 @@ class ParameterReader {
     // A named object may be changed while the program runs, so only the function knows its value.
     const isShared = typeof value === "object" && initializer && initializerOf(this.#checker, unwrap(initializer));
     const isKnown = value !== undefined && !isShared;
-    if (!isKnown) this.#computedDefaults.push(member.name);
+    if (!isKnown) this.#computedDefaults.push([member.name]);
     this.#members.push({
       ...member,
       isOptional: true,
@@ -180,12 +191,13 @@ class ParameterReader {
           return [key && "text" in key ? key.text : "", element];
         }),
     );
+    for (const [name, element] of elements) this.#computedDefaults.push(...defaultsWithin(element.name, [name]));
     const schema = parameter.type ? resolve(given) : withEveryName(resolve(given), [...elements.keys()]);
     if (schema.additionalProperties !== false || !schema.properties) {
       const isObject = (option: JsonSchema): boolean => (option.type ?? "object") === "object" && !option[NATIVE];
       if (!(schema.anyOf ?? [schema]).map(resolve).every(isObject))
         throw new Problem("unsupported-type", "is destructured but is not a plain object");
-      for (const [name, { initializer }] of elements) if (initializer) this.#computedDefaults.push(name);
+      for (const [name, { initializer }] of elements) if (initializer) this.#computedDefaults.push([name]);
       this.#whole = { type: "object", ...schema };
       this.bindings.push({ from: "all" });
       return;

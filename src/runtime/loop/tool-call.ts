@@ -21,6 +21,9 @@ export const unknownOutcome = (cause: string): ToolOutcome => ({
   result: `${cause} Its outcome is unknown: it may or may not have taken effect. Check before you repeat it.`,
 });
 
+const isLeftOut = (value: unknown, [key, ...rest]: string[]): boolean =>
+  key !== undefined && (!Object.hasOwn(Object(value), key) || isLeftOut(Object(value)[key], rest));
+
 function refusal({ decision, reason }: ApprovalDecided): ToolOutcome {
   const cause = decision === "expire" ? "Nobody approved this call in time" : "A person rejected this call";
   return { status: "rejected", result: `${cause}, so it was not run.${reason ? ` Reason: ${reason}` : ""}` };
@@ -106,7 +109,7 @@ export class ToolCallRun {
     }
     if (typeof approval === "boolean") return approval;
     // The predicate cannot be shown a default that only the function will compute.
-    if (computedDefaults?.some((name) => !Object.hasOwn(args, name))) return true;
+    if (computedDefaults?.some((path) => isLeftOut(args, path))) return true;
     try {
       const ask = (): unknown => approval(reader.revive(args), this.#invocation.context);
       return (await this.#invocation.within(host.limits.toolTimeout, ask)) !== false;

@@ -10,7 +10,7 @@ import { ArgumentReader, type Arguments } from "./argument-reader.ts";
 export interface Tool extends Omit<ToolPolicy, "approval"> {
   info: ToolInfo;
   approval: boolean | ApprovalPredicate;
-  computedDefaults?: string[];
+  computedDefaults?: string[][];
   reader(): Promise<ArgumentReader> | ArgumentReader;
   execute(args: Arguments, context: ToolContext): unknown;
 }
