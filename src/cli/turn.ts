@@ -5,6 +5,9 @@ import { printable } from "../core/terminal.ts";
 import { print, printJson, tell } from "./output.ts";
 import { EXIT } from "./verb.ts";
 
+const QUEUED = `The message is queued behind a run that waits for approval. See "agentfold approvals list".
+Once that is decided, a server or this session's next invoke takes the message up.`;
+
 const describeCall = ({ tool, arguments: args }: PendingApproval): string => `${tool} ${JSON.stringify(args)}`;
 
 /** Without this, Ctrl-C would count as a crash and the next process would carry the run on. A second one kills. */
@@ -57,8 +60,7 @@ export function report(result: RunResult, asJson: boolean): number {
     for (const { name } of files) tell(`Attached: ${name}`);
     if (error) tell(error.message);
     if (status === "cancelled") tell("The run was cancelled.");
-    if (status === "queued")
-      tell('The message is queued behind a run that waits for approval. See "agentfold approvals list".');
+    if (status === "queued") tell(QUEUED);
     for (const approval of approvals) {
       tell(
         `Waiting for approval of ${describeCall(approval)}\n  agentfold approvals approve ${approval.id}\n  agentfold approvals reject ${approval.id}`,

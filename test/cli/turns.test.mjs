@@ -118,6 +118,17 @@ describe("approvals", () => {
     expect((await run("approvals", "approve", second.id)).code).toBe(1);
   });
 
+  test("hold up a later message, which the session's next invoke takes up first", async () => {
+    const run = fresh();
+    const { approvals } = (await run("invoke", REFUND, "--session", "s", "--json")).json;
+    const queued = await run("invoke", "One", "--session", "s");
+    expect(queued).toMatchObject({ code: 3, stderr: expect.stringContaining("queued") });
+    await run("approvals", "approve", approvals[0].id);
+    await run("invoke", "Two", "--session", "s");
+    const texts = model.requests.at(-1).messages.map(({ content }) => content);
+    expect(texts.slice(-3)).toEqual(["One", "You said: One", "Two"]);
+  });
+
   test("carry on a run that a server started", async () => {
     const run = fresh();
     const server = await serve(folder, run.env);

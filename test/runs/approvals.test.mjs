@@ -162,7 +162,7 @@ test("an approval that nobody answers expires, and the run goes on", async () =>
   expect(store.trace()).toEqual([]);
 });
 
-test.skip("an approval that expired while nothing ran does not hold up the next message", async () => {
+test("an approval that expired while nothing ran does not hold up the next message", async () => {
   const { env } = shop.store({ approvalWait: "300ms" });
   const run = (...args) => cli(shop.folder, args, { env });
   await run("invoke", "--session", "s", refunds(1));

@@ -26,8 +26,10 @@ test("messages queue in order, and each sees the turns before it", async () => {
 });
 
 test("a session's queue has a bound", async () => {
-  const agent = await shop.store({ queuedMessages: 1 }).load();
+  const store = shop.store({ queuedMessages: 1 });
+  const agent = await store.load();
   await agent.start(stuck(), inSession);
+  await store.traced(1);
   const { runId } = await agent.start("1", inSession);
   await expect(agent.start("2", inSession)).rejects.toMatchObject({ code: "queue-full" });
   await agent.cancel(runId);
@@ -148,7 +150,7 @@ test("a message that is cancelled in the queue never reaches the model", async (
   expect(JSON.stringify(lastHistory())).not.toContain("Dropped");
 });
 
-test.skip("cancelling a waiting run does not wait for a batch", async () => {
+test("cancelling a waiting run does not wait for a batch", async () => {
   const store = shop.store({ backgroundRuns: 1 });
   const agent = await store.load();
   const { runId } = await agent.wait((await agent.start(calling(["refund", { cents: 1 }]))).runId);
@@ -172,7 +174,7 @@ test("a steer joins the turn after the results of the calls under way", async ()
   await expect(agent.steer(queued.runId, "Early")).rejects.toMatchObject({ code: "run-not-started" });
 });
 
-test.skip("closing while a run is being stored loses nothing and reports nothing", async () => {
+test("closing while a run is being stored loses nothing and reports nothing", async () => {
   const store = shop.store();
   const first = await store.load();
   await first.run("Warm up");
