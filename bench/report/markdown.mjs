@@ -70,7 +70,7 @@ export function renderMarkdown({ machine, plan, subjects, targets }) {
     measured.length > 0 && figuresTable(measured),
     distanceFromFloor(measured),
     targets.length > 0 && targetsTable(targets),
-    targets.length > 0 && `Targets that this command does not measure: ${TARGETS_NOT_COVERED.join("; ")}.`,
+    targets.length > 0 && `bench/wide.mjs measures the other targets: ${TARGETS_NOT_COVERED.join("; ")}.`,
     ...failures.map(({ label, error }) => `**${label} failed:** ${error.split("\n")[0]}`),
   ]
     .filter(Boolean)
