@@ -107,5 +107,7 @@ export const MIGRATIONS: string[] = [
 
   CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii');
   INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
+  -- The index merges a fixed number of pages at a time, so small pages keep each pause short.
+  INSERT INTO search (search, rank) VALUES ('pgsz', 500);
   `,
 ];

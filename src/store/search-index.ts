@@ -5,7 +5,8 @@ import type { SessionKey } from "../runtime/store.ts";
 import type { Database } from "./database.ts";
 import { termsOf } from "./search-terms.ts";
 
-const ROWS_AT_ONCE = 5000;
+const ROWS_AT_ONCE = 64;
+const SLICE_MS = 3;
 const SAID = "type IN ('run.started', 'steered', 'step')";
 
 function textOfRow({ entry: json }: { entry: string }): string {
@@ -27,16 +28,23 @@ function backlog(db: Database): { indexed: number; last: number } {
   return db.get(sql) as { indexed: number; last: number };
 }
 
+/** Indexing blocks the event loop, so it stops in time for the next deltas to go out. */
+function indexSlice(db: Database): void {
+  const deadline = performance.now() + SLICE_MS;
+  const sql = `SELECT id, entry FROM log WHERE id > ? AND id <= ? AND ${SAID}`;
+  let { indexed, last } = backlog(db);
+  do {
+    const to = Math.min(indexed + ROWS_AT_ONCE, last);
+    for (const row of db.all<{ id: number; entry: string }>(sql, indexed, to)) addText(db, row.id, textOfRow(row));
+    indexed = to;
+  } while (indexed < last && performance.now() < deadline);
+  db.run("UPDATE counters SET indexed = ?", indexed);
+}
+
 export async function catchUp(db: Database): Promise<void> {
   const { last: target } = backlog(db);
   for (let { indexed, last } = backlog(db); indexed < Math.min(target, last); { indexed, last } = backlog(db)) {
-    await db.write(false, () => {
-      const { indexed: from, last: end } = backlog(db);
-      const to = Math.min(from + ROWS_AT_ONCE, end);
-      const sql = `SELECT id, entry FROM log WHERE id > ? AND id <= ? AND ${SAID}`;
-      for (const row of db.all<{ id: number; entry: string }>(sql, from, to)) addText(db, row.id, textOfRow(row));
-      db.run("UPDATE counters SET indexed = ?", to);
-    });
+    await db.write(false, () => indexSlice(db));
   }
 }
 
