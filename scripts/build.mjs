@@ -6,10 +6,11 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
+import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
 
 process.chdir(path.join(import.meta.dirname, ".."));
-const { version, dependencies } = JSON.parse(fs.readFileSync("package.json", "utf8"));
+const { version } = JSON.parse(fs.readFileSync("package.json", "utf8"));
 const WIRES = ["chat", "ollama", "mock", "openai", "anthropic", "google", "xai", "installed"];
 
 const SHARED = {
@@ -71,7 +72,8 @@ const [runtime, library] = await Promise.all([
     ...SPLIT,
     entryPoints: { cli: "src/cli/bin.ts", index: "src/index.ts" },
     outdir: "dist/lib",
-    external: Object.keys(dependencies),
+    external: ["esbuild"],
+    plugins: [builtinsOnDemand, installedChecker],
   }),
   // These two are bundled again by others, so each is one file.
   build({

@@ -22,7 +22,6 @@ const HELD_LIMIT_MS = 30;
 
 export const TARGETS_NOT_COVERED = [
   "a flat heap over 100,000 turns",
-  "edit to live",
   "start with 100,000 stored sessions",
   "turn 200 of a session",
   "5,000 open streams",

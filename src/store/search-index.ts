@@ -1,5 +1,6 @@
 // The full-text index follows the log from a distance, so that no turn waits for it. It stores no text of its own.
 // Its rows are log ids, or negated session keys for titles.
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Entry, textOf } from "../runtime/log-entry.ts";
 import type { SessionKey } from "../runtime/store.ts";
 import type { Database } from "./database.ts";
@@ -41,10 +42,12 @@ function indexSlice(db: Database): void {
   db.run("UPDATE counters SET indexed = ?", indexed);
 }
 
-export async function catchUp(db: Database): Promise<void> {
+/** With `pauseMs`, requests are served between the slices. */
+export async function catchUp(db: Database, pauseMs = 0): Promise<void> {
   const { last: target } = backlog(db);
   for (let { indexed, last } = backlog(db); indexed < Math.min(target, last); { indexed, last } = backlog(db)) {
     await db.write(false, () => indexSlice(db));
+    if (pauseMs && backlog(db).indexed < target) await sleep(pauseMs);
   }
 }
 

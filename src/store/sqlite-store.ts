@@ -14,6 +14,7 @@ import { catchUp } from "./search-index.ts";
 import { createSessionStore } from "./session-store.ts";
 import { createTokenStore } from "./token-store.ts";
 
+const INDEXING_PAUSE_MS = 5;
 const PURGE_MS = 60 * 60_000;
 
 function createFolder(folder: string): void {
@@ -41,7 +42,7 @@ export function openSqliteStore(dataFolder: string, addonFile: string | undefine
     tokens: createTokenStore(db),
     watch: (listener) => timers.push(watchChanges(db, listener)),
     async tidy() {
-      await catchUp(db);
+      await catchUp(db, INDEXING_PAUSE_MS);
       if (Date.now() < purgedAt + PURGE_MS) return;
       purgedAt = Date.now();
       await db.write(false, () => {
