@@ -64,6 +64,7 @@ fs.mkdirSync("dist");
 const runtimeEntries = {
   serve: "src/app/serve.ts",
   agent: "src/app/agent.ts",
+  ...Object.fromEntries(fs.readdirSync("src/features").map((name) => [name, `src/features/${name}/feature.ts`])),
   ...Object.fromEntries(WIRES.map((wire) => [wire, `src/models/${wire}.ts`])),
 };
 const [runtime, library] = await Promise.all([

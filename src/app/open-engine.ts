@@ -1,18 +1,17 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type AgentDefinition, type CompiledTools, SQLITE_ADDON } from "../core/definition.ts";
+import { type AgentDefinition, SQLITE_ADDON } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import { isInside } from "../core/paths.ts";
 import { openModels } from "../models/open-models.ts";
 import { type Engine, startEngine } from "../runtime/engine.ts";
+import { loadAbilities } from "../runtime/feature.ts";
 import type { Host } from "../runtime/host.ts";
 import { createLog } from "../runtime/logger.ts";
 import { resolveLimits, resolveSettings } from "../runtime/resolve-settings.ts";
 import { Secrets } from "../runtime/secrets.ts";
 import { startServices } from "../runtime/tools/services.ts";
-import { loadTools } from "../runtime/tools/tool.ts";
-import { Toolbox } from "../runtime/tools/toolbox.ts";
 import { openStore } from "../store/open-store.ts";
 
 export interface EngineOptions {
@@ -27,14 +26,6 @@ export interface EngineOptions {
 
 export interface OpenEngine extends Engine {
   close(): Promise<void>;
-}
-
-const MOST_TOOLS = 128;
-
-function checkToolCount({ tools }: CompiledTools): void {
-  if (tools.length <= MOST_TOOLS) return;
-  const message = `This agent has ${tools.length} tools, and providers take at most ${MOST_TOOLS}. Remove some, or split the agent.`;
-  throw new AgentfoldError("too-many-tools", message);
 }
 
 /** The real path, also of a folder that does not exist yet. */
@@ -53,14 +44,12 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const { instructions, ...settings } = resolveSettings(definition.settings, env);
   if (!instructions)
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
-  checkToolCount(definition);
   checkDataFolder(dataFolder, definition.folder);
   const limits = resolveLimits(settings.limits);
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask);
   const models = await openModels(definition.wires, settings, limits, env, secrets);
-  const toolbox = new Toolbox();
-  toolbox.add(await loadTools(definition));
+  const { toolbox, hooks, instructions: added } = await loadAbilities(definition, env, secrets);
 
   const store = openStore(dataFolder, env, path.join(definition.folder, SQLITE_ADDON));
   let dispose = async (): Promise<void> => {};
@@ -68,9 +57,14 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   try {
     const services = await startServices(definition, options.services);
     dispose = services.dispose;
-    const { environment } = definition;
-    const parts = { environment, limits, models, toolbox, store, secrets, log, dataFolder };
-    const host: Host = { ...parts, settings: { ...settings, instructions }, services: services.value };
+    const { environment, skills } = definition;
+    const parts = { environment, skills, limits, models, toolbox, hooks, store, secrets, log, dataFolder };
+    const host: Host = {
+      ...parts,
+      settings: { ...settings, instructions },
+      instructions: [instructions, ...added].join("\n\n"),
+      services: services.value,
+    };
     await options.beforeStart?.(host);
     const engine = startEngine(host, options.scope);
     let closing: Promise<void> | undefined;

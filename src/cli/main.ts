@@ -14,6 +14,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   serve: ["Start the HTTP server", () => import("./verbs/serve.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
+  skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],
   token: ["Create, list and revoke access tokens", () => import("./verbs/token.ts")],
   clean: ["Remove the build output", () => import("./verbs/clean.ts")],
 };

@@ -1,10 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describeAgent } from "../core/agent-info.ts";
+import type { ToolDefinition } from "../core/definition.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { failToRead } from "../core/text-file.ts";
 import { compileCode } from "./code.ts";
+import { compileFolders } from "./conventions/folders.ts";
+import { compileToolSearch } from "./conventions/tool-search.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
 import { appFiles } from "./output/app-files.ts";
 import { withBuildLock } from "./output/lock.ts";
@@ -16,8 +19,8 @@ import type { Project } from "./project.ts";
 import { compileSettings } from "./settings.ts";
 import { type BuildOptions, keyOf } from "./workplace.ts";
 
-function checkExposed(expose: string[] = [], tools: { name: string }[], file = "Agent.yaml"): Diagnostic[] {
-  const unknown = expose.filter((name) => !tools.some((tool) => tool.name === name));
+function checkExposed(expose: string[] = [], tools: string[], file = "Agent.yaml"): Diagnostic[] {
+  const unknown = expose.filter((name) => !tools.includes(name));
   return unknown.map((name) => ({
     severity: "warning",
     code: "unknown-tool",
@@ -26,6 +29,17 @@ function checkExposed(expose: string[] = [], tools: { name: string }[], file = "
     line: 1,
   }));
 }
+
+const checkReserved = (tools: ToolDefinition[], added: string[]): Diagnostic[] =>
+  tools
+    .filter(({ name }) => added.includes(name))
+    .map(({ name, file, line }) => ({
+      severity: "error",
+      code: "duplicate-name",
+      message: `The runtime adds a tool named "${name}" to this agent. Rename yours.`,
+      file,
+      line,
+    }));
 
 /** Turns a failure of the file system into a message. */
 export async function whileWriting<Value>(root: string, work: () => Value): Promise<Value> {
@@ -59,8 +73,10 @@ async function checkAndWrite(
   const copyOf = new Map([...copies].map(([name, real]) => [real, path.join(app, name)]));
 
   const settings = await compileSettings(project, environment);
+  const features = await compileFolders(project, settings.settings, inputs);
   const code = await compileCode({
     root,
+    others: features.flatMap(({ modules = [] }) => modules),
     files,
     inputs,
     services: servicesFile ? { name: servicesFile, real: fs.realpathSync(path.join(root, servicesFile)) } : undefined,
@@ -69,19 +85,36 @@ async function checkAndWrite(
     locate: (real) => copyOf.get(real) ?? real,
     isInProject: true,
   });
+  const own = code.tools.map(({ name }) => name);
+  const added = (): string[] => features.flatMap(({ tools = [] }) => tools);
+  features.push(compileToolSearch(own, added(), settings.settings, project.settingsFile));
   const { modelDiagnostics } = settings;
   const diagnostics = [
     ...project.diagnostics,
     ...settings.diagnostics,
     ...(toolsOnly ? [] : modelDiagnostics),
     ...code.diagnostics,
+    ...features.flatMap((feature) => feature.diagnostics ?? []),
+    ...checkReserved(code.tools, added()),
   ];
   if (hasErrors(diagnostics)) return diagnostics;
-  diagnostics.push(...checkExposed(settings.settings.expose, code.tools, project.settingsFile));
+  diagnostics.push(...checkExposed(settings.settings.expose, [...own, ...added()], project.settingsFile));
 
-  const output = appFiles(code, settings, environment, copies, readRuntimeIndex());
+  const output = appFiles(
+    code,
+    settings,
+    features.filter(({ config }) => config),
+    environment,
+    copies,
+    readRuntimeIndex(),
+  );
   const manifest = manifestOf(project, code, settings.settings, environment);
-  const info = describeAgent(settings.settings, environment, code.tools);
+  const info = describeAgent(
+    settings.settings,
+    environment,
+    code.tools,
+    features.flatMap(({ skills = [] }) => skills),
+  );
   const { stamps } = inputs;
   return whileWriting(root, () => {
     const previous = readRecord(root, "state.json");

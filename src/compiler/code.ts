@@ -10,6 +10,8 @@ import { isSearched, type ProjectFile } from "./tools-folder.ts";
 export interface CodeJob extends Omit<BundleJob, "modules"> {
   files: ProjectFile[];
   services?: ProjectFile;
+  /** More of the user's modules, such as interceptors. */
+  others?: ProjectFile[];
   earlier?: EarlierReading;
 }
 
@@ -45,9 +47,9 @@ function checkUnsearched(root: string, files: ProjectFile[], sources: string[]):
 }
 
 /** The part of compiling that `build` and `scan` share: from the files of a tools folder to code. */
-export async function compileCode({ files, services, earlier, ...job }: CodeJob): Promise<CompiledCode> {
+export async function compileCode({ files, services, others = [], earlier, ...job }: CodeJob): Promise<CompiledCode> {
   const found = await findTools(job.root, files, job.inputs, earlier).catch(failToRead);
-  const modules = [...found.toolFiles, ...(services ? [services] : [])];
+  const modules = [...found.toolFiles, ...(services ? [services] : []), ...others];
   // With no tool file, tools/ is not copied.
   const locate = found.toolFiles.length ? job.locate : (real: string): string => real;
   const bundled = modules.length ? await (await import("./bundle.ts")).bundle({ ...job, modules, locate }) : NO_MODULES;

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { AgentfoldError } from "../core/errors.ts";
+import { FOLDER_CONVENTIONS } from "./conventions/folders.ts";
 import { listFolder, type ProjectFile } from "./tools-folder.ts";
 
 /** Which files a project has. Nothing has been read yet. */
@@ -12,14 +13,15 @@ export interface Project {
   servicesFile?: string;
   toolsFolder?: string;
   toolFiles: ProjectFile[];
+  /** The files of the other conventions that the project has, by the folder's name in lower case. */
+  folders: Record<string, ProjectFile[]>;
   diagnostics: Diagnostic[];
 }
 
-const CONVENTIONS = {
+const FILES = {
   settingsFile: /^agent\.ya?ml$/i,
   instructionsFile: /^instructions\.md$/i,
   servicesFile: /^services\.m?[jt]s$/i,
-  toolsFolder: /^tools$/i,
 };
 
 function kindOf(place: string): "file" | "folder" | undefined {
@@ -33,25 +35,36 @@ export function projectRoot(folder: string): string {
 }
 
 export function findProject(root: string): Project {
-  const project: Project = { root, toolFiles: [], diagnostics: [] };
+  const project: Project = { root, toolFiles: [], folders: {}, diagnostics: [] };
   const entries = fs.readdirSync(root).sort();
-  for (const [convention, pattern] of Object.entries(CONVENTIONS)) {
+  const report = (code: string, message: string, file: string): undefined =>
+    void project.diagnostics.push({ severity: "error", code, message, file, line: 1 });
+
+  function find(pattern: RegExp, kind: "file" | "folder"): string | undefined {
     const [first, second] = entries.filter((entry) => pattern.test(entry));
-    const kind = convention === "toolsFolder" ? "folder" : "file";
     if (first && kindOf(path.join(root, first)) !== kind) {
-      const message = `This is not a ${kind}, nor a link to one. Put a ${kind} in its place, or remove it.`;
-      project.diagnostics.push({ severity: "error", code: "unreadable-file", message, file: first, line: 1 });
-      continue;
+      return report(
+        "unreadable-file",
+        `This is not a ${kind}, nor a link to one. Put a ${kind} in its place, or remove it.`,
+        first,
+      );
     }
-    project[convention as keyof typeof CONVENTIONS] = first;
-    if (!second) continue;
-    const message = `There are both ${first} and ${second}. Keep one.`;
-    project.diagnostics.push({ severity: "error", code: "duplicate-name", message, file: second, line: 1 });
+    if (second) report("duplicate-name", `There are both ${first} and ${second}. Keep one.`, second);
+    return first;
   }
-  if (project.toolsFolder) {
-    const { files, diagnostics } = listFolder(root, project.toolsFolder);
-    project.toolFiles = files;
+
+  function list(folder: string): ProjectFile[] {
+    const { files, diagnostics } = listFolder(root, folder);
     project.diagnostics.push(...diagnostics);
+    return files;
+  }
+
+  for (const [key, pattern] of Object.entries(FILES)) project[key as keyof typeof FILES] = find(pattern, "file");
+  project.toolsFolder = find(/^tools$/i, "folder");
+  if (project.toolsFolder) project.toolFiles = list(project.toolsFolder);
+  for (const name of Object.keys(FOLDER_CONVENTIONS)) {
+    const folder = find(new RegExp(`^${name}$`, "i"), "folder");
+    if (folder) project.folders[name] = list(folder);
   }
   return project;
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { DURATION_RULE, parseDuration } from "../core/duration.ts";
+import { MOST_TOOLS } from "../core/feature-config.ts";
 import { PROVIDER_NAMES } from "../core/providers.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../core/settings.ts";
 
@@ -62,6 +63,24 @@ const SETTINGS = {
   limits: group({
     ...mapKeys(DEFAULT_COUNTS, (key) => (/^(cost|retries|queued)/.test(key) ? amount : count)),
     ...mapKeys(DEFAULT_DURATIONS, () => duration),
+  }),
+  tools: z.array(z.enum(["run_skill_script"])).describe("The built-in tools to turn on."),
+  toolOptions: group({
+    search_tools: group({
+      threshold: z
+        .int()
+        .min(0)
+        .max(MOST_TOOLS, `must be at most ${MOST_TOOLS}`)
+        .describe("With more tools than this, the model searches for them."),
+      pinned: names.max(6, "must name at most 6 tools").describe("The tools that are offered without a search."),
+    }),
+    search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
+    run_skill_script: group({
+      approval: z.boolean(),
+      approvers: names.min(1),
+      roles: names.min(1),
+      timeout: z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`),
+    }),
   }),
   approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
   expose: names.describe("The tools whose arguments and results guests may see."),

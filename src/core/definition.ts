@@ -70,6 +70,8 @@ export interface AgentDefinition extends CompiledTools {
   settings: Settings;
   /** The wire formats and provider packages that the settings can lead to. */
   wires: Record<string, ModuleLoader>;
+  features: { load: ModuleLoader; config: unknown }[];
+  skills: { name: string; description: string }[];
   /** The folder that the built app lies in. */
   folder: string;
 }

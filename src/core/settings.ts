@@ -1,3 +1,5 @@
+import type { ScriptOptions } from "./feature-config.ts";
+
 export const DEFAULT_COUNTS = {
   steps: 25,
   retries: 3,
@@ -73,6 +75,13 @@ export interface Settings {
   /** For a million tokens, by model. */
   prices?: Record<string, { input: number; output: number }>;
   limits?: Partial<Record<keyof Limits, number | string>>;
+  /** The built-in tools that are turned on. */
+  tools?: string[];
+  toolOptions?: {
+    search_tools?: { threshold?: number; pinned?: string[] };
+    run_skill_script?: ScriptOptions;
+    search_knowledge?: { embedding?: string };
+  };
   approvers?: string[];
   expose?: string[];
   auth?: AuthSettings;

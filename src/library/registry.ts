@@ -2,6 +2,7 @@ import fs from "node:fs";
 import type { ToolInfo } from "../core/definition.ts";
 import { dataFolderOf } from "../core/env-file.ts";
 import { DEFAULT_DURATIONS } from "../core/settings.ts";
+import { Hooks } from "../runtime/hooks/hooks.ts";
 import { createLog } from "../runtime/logger.ts";
 import { Secrets } from "../runtime/secrets.ts";
 import { type CallOptions, callDirectly } from "../runtime/tools/direct-call.ts";
@@ -29,7 +30,7 @@ export function aiToolRegistry(): AIToolRegistry {
   const secrets = new Secrets(process.env);
   const log = createLog(process.env.AGENTFOLD_LOG || "info", secrets.mask);
   const dataFolder = dataFolderOf(process.cwd(), process.env);
-  const setting = { toolbox, secrets, log, dataFolder, timeoutMs: DEFAULT_DURATIONS.toolTimeout };
+  const setting = { toolbox, hooks: new Hooks(), secrets, log, dataFolder, timeoutMs: DEFAULT_DURATIONS.toolTimeout };
   return {
     async scan(folder) {
       const { scanFolder } = await import("../compiler/scan.ts");

@@ -11,10 +11,10 @@ export interface View {
 
 const MEMBER_VIEW: View = { result: (result) => result, events: (events) => events, session: (session) => session };
 
-/** A provider's message can name hosts, models and variables. */
+/** What a provider or a failing hook says can name hosts, files and variables. */
 const plainError = ({ code, message }: RunError): RunError => ({
   code,
-  message: code.startsWith("model-") ? "The model could not answer." : message,
+  message: /^(model|interceptor)-/.test(code) ? "The agent could not answer." : message,
 });
 
 /** What a caller is shown of a run. A guest only ever sees runs of their own. */

@@ -1,5 +1,7 @@
+import type { AgentDefinition } from "../core/definition.ts";
 import type { Log } from "../core/run.ts";
 import type { Limits, Settings } from "../core/settings.ts";
+import type { Hooks } from "./hooks/hooks.ts";
 import type { Model } from "./model.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
@@ -7,7 +9,11 @@ import type { Toolbox } from "./tools/toolbox.ts";
 
 /** Everything that one agent's runs are carried out with. */
 export interface Host {
-  settings: Settings & { instructions: string };
+  settings: Settings;
+  /** The agent's own, then those of its features. */
+  instructions: string;
+  skills: AgentDefinition["skills"];
+  hooks: Hooks;
   environment: string;
   limits: Limits;
   /** The model, then its fallbacks. */

@@ -80,6 +80,8 @@ export interface RunEnded {
   status: EndStatus;
   error?: RunError;
   data?: unknown;
+  /** Set if the messages that the model has not answered are to be left out of later requests. */
+  withdraws?: boolean;
 }
 
 /** What anyone may send to the process that holds a session. It logs each as it is. */
@@ -87,6 +89,7 @@ export type InboxEntry = ApprovalDecided | { type: "steered"; text: string } | {
 
 export type Entry =
   | ({ type: "run.started"; runId: string } & RunRequest)
+  | { type: "run.prepared"; input?: string; context?: string }
   | Step
   | { type: "step.retried" }
   | { type: "notice"; reason: "step-limit" | "invalid-output"; text: string }

@@ -6,6 +6,7 @@ import type { Dispatcher } from "./dispatcher.ts";
 import { EventCursor, type RunView, resultOf } from "./events/event-cursor.ts";
 import { type EventStream, notFound, RunWatch, shuttingDown, streamEvents } from "./events/run-watch.ts";
 import { toStoredFile, withDistinctNames } from "./files.ts";
+import { RunHooks } from "./hooks/run-hooks.ts";
 import type { Host } from "./host.ts";
 import { newId } from "./ids.ts";
 import { compileOutputSchema, type Refine } from "./output-schema.ts";
@@ -162,7 +163,9 @@ export class Runs {
 
   async steer(run: RunRecord, text: string): Promise<void> {
     if (typeof text !== "string" || !text.trim()) throw invalidRequest("The message is empty.");
-    await this.#host.store.runs.post(run.id, { type: "steered", text: text.toWellFormed() });
+    // Otherwise steering would be a way around whatever guards a run's first message.
+    const { input } = await new RunHooks(this.#host, run).beforeRun(text.toWellFormed(), [], true);
+    await this.#host.store.runs.post(run.id, { type: "steered", text: input });
     this.stir(run);
   }
 

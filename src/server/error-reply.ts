@@ -9,6 +9,7 @@ const STATUS: Record<string, number> = {
   "invalid-arguments": 400,
   unauthorized: 401,
   forbidden: 403,
+  refused: 403,
   "not-found": 404,
   "method-not-allowed": 405,
   "already-decided": 409,

@@ -30,12 +30,13 @@ export const ROUTES: Route[] = [
     handle({ engine: { host }, caller }) {
       const { settings, environment, toolbox } = host;
       if (!caller.isMember) return { json: { name: settings.name, description: settings.description } };
-      const tools = toolbox.all().filter(({ info }) => toolbox.find(info.name, caller.user));
+      const tools = toolbox.all().filter(({ info }) => info.file && toolbox.find(info.name, caller.user));
       return {
         json: describeAgent(
           settings,
           environment,
           tools.map((tool) => ({ ...tool, ...tool.info })),
+          host.skills,
         ),
       };
     },

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../core/errors.ts";
-import { type Driver, isSqliteError } from "./driver.ts";
+import { type Driver, isSqliteError } from "../core/sqlite-driver.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 interface Write {

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
+import { type Driver, isSqliteError } from "../core/sqlite-driver.ts";
 import { newId } from "../runtime/ids.ts";
-import { type Driver, isSqliteError } from "./driver.ts";
 
 const TIME_TO_LOCK_MS = 60_000;
 

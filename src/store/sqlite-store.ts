@@ -1,11 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { loadDriver } from "../core/sqlite-driver.ts";
 import type { Store } from "../runtime/store.ts";
 import { createApprovalStore } from "./approval-store.ts";
 import { watchChanges } from "./change-watch.ts";
 import { Database } from "./database.ts";
-import { loadDriver } from "./driver.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { Holders } from "./holders.ts";
 import { today } from "./rows.ts";

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { cli } from "../support/process.mjs";
 import { ONE_OF_EACH } from "./formats.mjs";
-import { agentOn, call, projectWith } from "./harness.mjs";
+import { agentOn, call } from "./harness.mjs";
 
 const files = {
   "tools/tools.ts": `
@@ -65,7 +64,7 @@ test.each(ONE_OF_EACH)("%s gets schemas that it accepts, and the originals are e
   });
 });
 
-test("128 tools are sent, and an agent with 129 does not start", async () => {
+test("128 tools are sent, and an agent with 129 has the model search", async () => {
   const tools = (length) => ({
     "tools/tools.ts": Array.from({ length }, (_, n) => `/** Tool. @AITool */\nexport const t${n} = () => ${n};\n`).join(
       "",
@@ -73,6 +72,6 @@ test("128 tools are sent, and an agent with 129 does not start", async () => {
   });
   const { ask } = await agentOn("groq", {}, { files: tools(128) });
   expect((await ask(["Hello"])).last.body.tools).toHaveLength(128);
-  const { code, stderr } = await cli(projectWith({}, tools(129)), ["invoke", "Hi"]);
-  expect([code, stderr]).toEqual([1, expect.stringContaining("128")]);
+  const more = await agentOn("groq", {}, { files: tools(129) });
+  expect((await more.ask(["Hello"])).last.body.tools.map((tool) => tool.function.name)).toEqual(["search_tools"]);
 });

@@ -1,14 +1,13 @@
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json-schema.ts";
 import { didYouMean } from "../../core/suggest.ts";
+import { loadAbilities } from "../../runtime/feature.ts";
 import { createLog } from "../../runtime/logger.ts";
 import { fillIn, resolveLimits } from "../../runtime/resolve-settings.ts";
 import { Secrets } from "../../runtime/secrets.ts";
 import { toJson } from "../../runtime/to-json.ts";
 import { callDirectly } from "../../runtime/tools/direct-call.ts";
 import { startServices } from "../../runtime/tools/services.ts";
-import { loadTools } from "../../runtime/tools/tool.ts";
-import { Toolbox } from "../../runtime/tools/toolbox.ts";
 import { objectFrom } from "../json-flag.ts";
 import { print, printJson, tell } from "../output.ts";
 import { enterProject, workplaceOf } from "../project.ts";
@@ -50,7 +49,14 @@ export const verb: Verb = {
     const workplace = { ...workplaceOf(command), toolsOnly: true };
     const { env, dataFolder } = workplace;
     const { definition } = await enterProject(workplace);
-    const tool = definition.tools.find((candidate) => candidate.name === name);
+    const own = definition.tools.filter((candidate) => candidate.name === name);
+    // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
+    const { toolbox, hooks } = await loadAbilities(
+      own.length || !definition.features.length ? { ...definition, tools: own } : definition,
+      env,
+      secrets,
+    );
+    const tool = toolbox.get(name);
     if (!tool) {
       const hint = didYouMean(
         name,
@@ -61,17 +67,14 @@ export const verb: Verb = {
         `There is no tool named "${name}".${hint} "agentfold inspect" lists them.`,
       );
     }
-    const args = argumentsFrom(command.raw, tool.inputSchema);
-    const toolbox = new Toolbox();
-    toolbox.add(await loadTools({ ...definition, tools: [tool] }));
-    const secrets = new Secrets(env);
+    const args = argumentsFrom(command.raw, tool.info.inputSchema);
     const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
     const timeoutMs = resolveLimits(fillIn(definition.settings.limits, env, "limits")).toolTimeout;
     const services = await startServices(definition);
     try {
       const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };
       const value = toJson(
-        await callDirectly({ toolbox, secrets, log, dataFolder, timeoutMs }, name, args, options),
+        await callDirectly({ toolbox, hooks, secrets, log, dataFolder, timeoutMs }, name, args, options),
         secrets.mask,
       );
       if (typeof value === "string" && !command.has("json")) print(value);

@@ -42,6 +42,7 @@ export const verb: Verb = {
     else {
       print(`${name} (${environment})\nModel: ${[model, ...fallback].join(", then ")}\nTools: ${tools.length}`);
       for (const tool of tools) print(describeTool(tool));
+      if (info.skills.length) print(`Skills: ${info.skills.map((skill) => skill.name).join(", ")}`);
     }
     return EXIT.done;
   },

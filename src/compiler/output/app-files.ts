@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { SQLITE_ADDON } from "../../core/definition.ts";
 import { asExpression, type CompiledCode } from "../code.ts";
+import type { CompiledFeature } from "../conventions/convention.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
 import type { CompiledSettings } from "../settings.ts";
 
@@ -25,7 +26,12 @@ export declare function createAgent(options?: AgentOptions): Promise<Agent>;
 `;
 
 /** One file holds the settings, the schemas and the tools' code, so no process can see a mix of two builds. */
-function agentModule(code: CompiledCode, { settings, providers }: CompiledSettings, environment: string): string {
+function agentModule(
+  code: CompiledCode,
+  { settings, providers }: CompiledSettings,
+  features: CompiledFeature[],
+  environment: string,
+): string {
   const wires = new Map(
     providers.flatMap((provider) => [
       [provider.wire, `./runtime/${provider.wire}.mjs`] as const,
@@ -35,9 +41,14 @@ function agentModule(code: CompiledCode, { settings, providers }: CompiledSettin
   const loaders = [...wires].map(
     ([name, specifier]) => `    ${JSON.stringify(name)}: () => import(${JSON.stringify(specifier)}),\n`,
   );
+  const featureList = features.map(
+    ({ name, config }) => `    { load: () => import("./runtime/${name}.mjs"), config: ${asExpression(config)} },\n`,
+  );
   return `${code.code}const __definition = {
   ...__tools,
-  ...${asExpression({ environment, settings })},
+  ...${asExpression({ environment, settings, skills: features.flatMap(({ skills = [] }) => skills) })},
+  features: [
+${featureList.join("")}  ],
   folder: process.getBuiltinModule("node:url").fileURLToPath(new URL(".", import.meta.url)),
   wires: {
 ${loaders.join("")}  },
@@ -51,13 +62,20 @@ ${code.map ? `//# source${"MappingURL"}=agent.mjs.map\n` : ""}`;
 export function appFiles(
   code: CompiledCode,
   settings: CompiledSettings,
+  features: CompiledFeature[],
   environment: string,
   copies: Map<string, string>,
   runtime: RuntimeIndex,
 ): Map<string, Content> {
   const files = new Map<string, Content>();
   if (code.toolFiles.length) for (const [name, from] of copies) files.set(name, { from });
-  const entries = ["serve", "agent", ...settings.providers.map(({ wire }) => wire)];
+  for (const [name, from] of features.flatMap((feature) => [...(feature.copies ?? [])])) files.set(name, { from });
+  const entries = [
+    "serve",
+    "agent",
+    ...features.map(({ name }) => name),
+    ...settings.providers.map(({ wire }) => wire),
+  ];
   for (const name of ["LICENSES.txt", ...entries.flatMap((entry) => runtime.entries[entry] ?? [])]) {
     files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`) });
   }
@@ -69,6 +87,6 @@ export function appFiles(
   }
   if (code.map) files.set("agent.mjs.map", { text: code.map });
   files.set("agent.d.mts", { text: AGENT_TYPES });
-  files.set("agent.mjs", { text: agentModule(code, settings, environment) });
+  files.set("agent.mjs", { text: agentModule(code, settings, features, environment) });
   return files.set("app.mjs", { text: APP });
 }

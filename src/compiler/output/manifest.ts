@@ -22,6 +22,7 @@ export function manifestOf(project: Project, code: CompiledCode, settings: Setti
     ...code.sources.filter((file) => !inTools.has(file)).map((file) => [relativePath(root, file), "source"] as const),
     ...toolFiles.map(({ name }) => [name, "asset"] as const),
     ...code.toolFiles.map(({ name }) => [name, "tool"] as const),
+    ...Object.entries(project.folders).flatMap(([folder, files]) => files.map(({ name }) => [name, folder] as const)),
     [instructionsFile, "instructions"],
     [settingsFile, "settings"],
     [servicesFile, "services"],

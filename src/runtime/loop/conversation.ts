@@ -37,6 +37,7 @@ export class Conversation {
   #open: OpenStep | undefined;
   /** Where the current run's messages begin that the model has not answered. */
   #unanswered = 0;
+  #request: RunRequest = { text: "" };
 
   constructor(resultLimit: number) {
     this.#resultLimit = resultLimit;
@@ -46,12 +47,21 @@ export class Conversation {
     this.position = position;
     if (entry.type === "run.started") {
       this.#unanswered = this.messages.length;
+      this.#request = entry;
       this.#say({ role: "user", text: promptOf(entry), files: entry.files });
+    } else if (entry.type === "run.prepared") {
+      const { input = this.#request.text, context } = entry;
+      const text = promptOf({
+        ...this.#request,
+        text: context ? `<context>\n${context}\n</context>\n\n${input}` : input,
+      });
+      // In place, because no model has been sent this message yet.
+      this.messages[this.#unanswered] = { role: "user", text, files: this.#request.files };
+      this.size += text.length;
     } else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
     else if (entry.type === "step") this.#applyStep(entry);
     else if (entry.type === "run.ended") {
-      // A message that the provider refuses would make it refuse every later turn as well.
-      if (entry.error?.code === "model-rejected") {
+      if (entry.withdraws) {
         this.messages = this.messages.filter(({ role }, index) => index < this.#unanswered || role !== "user");
       }
     } else if (this.#open) this.#applyToCalls(entry, this.#open);
@@ -64,11 +74,10 @@ export class Conversation {
 
   #applyStep(step: Step): void {
     const { provider, model, parts } = step;
-    this.#unanswered = this.messages.length;
     const calls = parts.filter((part) => part.type === "call");
     // Providers refuse an assistant message that says nothing.
     if (!calls.length && !parts.some((part) => part.type === "text" && part.text.trim())) return;
-    this.messages.push({ role: "assistant", provider, model, parts });
+    this.#unanswered = this.messages.push({ role: "assistant", provider, model, parts });
     for (const part of parts) this.size += part.type === "call" ? JSON.stringify(part).length : part.text.length;
     for (const { wireId } of calls) if (wireId) this.wireIds.add(wireId);
     if (!calls.length) return;

@@ -3,6 +3,7 @@ import { isRecord } from "../../core/json-schema.ts";
 import type { RunError } from "../../core/run.ts";
 import type { Feed } from "../events/feed.ts";
 import { readJson } from "../exact-json.ts";
+import type { Prompt } from "../hooks/run-hooks.ts";
 import type { Host } from "../host.ts";
 import { newId } from "../ids.ts";
 import type { CallPart, Step, StepPart } from "../log-entry.ts";
@@ -64,25 +65,29 @@ function retryDelay(error: ModelError, failures: number, hasFallback: boolean): 
     : Math.min(error.retryAfterMs, LONGEST_DELAY_MS);
 }
 
-/** Asks the model for the next step and records it. Resolves to an error if every model failed. */
-export async function takeStep(turn: Turn, signal: AbortSignal): Promise<RunError | undefined> {
+/** Resolves to the next step, to an error if every model failed, or to undefined once `signal` aborts. */
+export async function askModels(
+  turn: Turn,
+  { instructions, tools }: Prompt,
+  isStreamed: boolean,
+  signal: AbortSignal,
+): Promise<Step | RunError | undefined> {
   const { host, lease, journal, feed } = turn;
   const request: ModelRequest = {
-    instructions: host.settings.instructions,
+    instructions,
     messages: journal.conversation.messages,
-    tools: host.toolbox.offeredTo(lease.run.caller.user),
+    tools,
     forbidCalls: journal.state.isOutOfSteps,
     signal,
     readFile: async (id) => (await host.store.files.data(id)) ?? new Uint8Array(),
-    onDelta: (type, text) => feed.stream(type, text),
+    onDelta: (type, text) => isStreamed && feed.stream(type, text),
   };
   const reasons: string[] = [];
   for (let index = 0, failures = 0; ; ) {
     const model = host.models[index] as Model;
     try {
       feed.beginAttempt(lease.epoch);
-      journal.record(toStep(turn, model, await model.generate(request)));
-      return undefined;
+      return toStep(turn, model, await model.generate(request));
     } catch (error) {
       if (signal.aborted) return keepPartialText(turn, model);
       if (!(error instanceof ModelError)) throw error;

@@ -8,12 +8,15 @@ import { type Committed, type InboxItem, type Lease, SUSPECT_CRASHES } from "../
 import { overBudget } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
 import { failure, judgeAnswer, STEP_LIMIT_NOTICE } from "./ending.ts";
+import { beforeEnding, isUnscreened, takeStep } from "./hooked-step.ts";
 import { Journal } from "./journal.ts";
-import { type Turn, takeStep } from "./model-step.ts";
+import type { Turn } from "./model-step.ts";
 import { awaitsDecision, type CallState } from "./run-state.ts";
 import { ToolCallRun, unknownOutcome } from "./tool-call.ts";
 
 type Closing = RunEnded | { type: "run.waiting" };
+
+const REFUSALS = ["model-rejected", "refused", "interceptor-failed"];
 
 const CRASH_LOOP: RunError = {
   code: "crash-loop",
@@ -81,11 +84,23 @@ export class RunLoop {
       const next = await this.#advance();
       if (next === "stopped") break;
       if (!next || this.#inbox.length) continue;
-      const committed = await journal.close(next);
+      const closing = next.type === "run.ended" && this.#watchesEnd ? await this.#showEnding(next) : next;
+      if (journal.isAbandoned) break;
+      const committed = await journal.close(closing);
       if (committed.isClosed) return committed;
     }
     if (!journal.isAbandoned) await journal.commit();
     return undefined;
+  }
+
+  get #watchesEnd(): boolean {
+    const { hooks } = this.#turn.host;
+    return hooks.has("afterRun") || hooks.has("onError");
+  }
+
+  #showEnding(ending: RunEnded): Promise<RunEnded> {
+    this.#stepAbort = new AbortController();
+    return beforeEnding(this.#turn, ending, this.#stepAbort.signal);
   }
 
   async #advance(): Promise<Closing | "stopped" | undefined> {
@@ -166,6 +181,10 @@ export class RunLoop {
         : { status: "error" as const, result: `${cause} before this call started.` };
       journal.record({ type: "tool.finished", callId: part.id, ...outcome });
     }
-    return this.#failure && !isCancelled ? failure(this.#failure) : { type: "run.ended", status: "cancelled" };
+    const ending: RunEnded =
+      this.#failure && !isCancelled ? failure(this.#failure) : { type: "run.ended", status: "cancelled" };
+    // A refused message would get every later turn refused too, and one that no hook has seen must not slip through.
+    const withdraws = REFUSALS.includes(ending.error?.code ?? "") || isUnscreened(this.#turn);
+    return withdraws ? { ...ending, withdraws } : ending;
   }
 }

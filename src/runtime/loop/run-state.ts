@@ -49,6 +49,8 @@ export class RunState {
   lastStep: Step | undefined;
   /** Whether the model has yet to see the latest message or results. */
   needsStep = true;
+  /** Whether `beforeRun` has had its say. */
+  isPrepared = false;
   isOutOfSteps = false;
   invalidOutputs = 0;
   isCancelled = false;
@@ -64,6 +66,9 @@ export class RunState {
     switch (entry.type) {
       case "run.started":
         this.request = entry;
+        break;
+      case "run.prepared":
+        this.isPrepared = true;
         break;
       case "step":
         this.#applyStep(entry);

@@ -1,9 +1,10 @@
-import fs from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import type { Attachment, FileInfo } from "../../core/run.ts";
 import { decidersFor } from "../access.ts";
-import { infoOf, toStoredFile, workspaceOf } from "../files.ts";
+import { infoOf, toStoredFile } from "../files.ts";
+import { RunHooks, reportHookFailure, scopeOf } from "../hooks/run-hooks.ts";
+import { type HookedCall, type Screened, screenCall, screenResult } from "../hooks/tool-hooks.ts";
 import { newId } from "../ids.ts";
 import type { ApprovalDecided, Entry, ToolOutcome } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
@@ -43,19 +44,9 @@ export class ToolCallRun {
     this.#turn = turn;
     this.#call = call;
     this.#invocation = new Invocation({
-      user: lease.run.caller.user,
-      sessionId: lease.run.sessionId,
-      runId: lease.run.id,
+      ...scopeOf(host, lease.run),
       callId: part.id,
       approval: decided?.by && { by: decided.by, at: new Date(decided.decidedAt).toISOString() },
-      services: host.services,
-      secrets: host.secrets,
-      log: host.log,
-      workspace: () => {
-        const folder = workspaceOf(host.dataFolder, lease.session);
-        fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-        return folder;
-      },
       attach: (attachment) => this.#attach(attachment),
       progress: (message) => {
         if (!this.#isOver) feed.report(part.id, host.secrets.mask(String(message)));
@@ -94,10 +85,39 @@ export class ToolCallRun {
     const reader = await tool.reader();
     const read = reader.read(argumentsOf(this.#call));
     if (read.problem !== undefined) return failed(`Invalid arguments for ${part.name}: ${read.problem}.`);
-    if (!started && !decided && (await this.#needsApproval(tool, reader, read.arguments))) {
-      return this.#ask(tool, read.arguments);
+    if (started) return this.#execute(tool, reader, read.arguments);
+
+    let screened: Screened = { arguments: read.arguments, needsApproval: false };
+    try {
+      const call = { name: part.name, arguments: read.arguments };
+      if (host.hooks.has("beforeTool"))
+        screened = await screenCall(this.#hooked, call, reader, !!decided && !decided.arguments);
+    } catch (error) {
+      const { code, message } = reportHookFailure(host, error);
+      return { status: code === "refused" ? "rejected" : "error", result: `The call was not run. ${message}` };
     }
-    return this.#execute(tool, reader, read.arguments);
+    const { arguments: args, needsApproval, answer } = screened;
+    if (!decided && (needsApproval || (await this.#needsApproval(tool, reader, args)))) return this.#ask(tool, args);
+    return answer ? this.#screened(args, "ok", answer.result) : this.#execute(tool, reader, args);
+  }
+
+  get #hooked(): HookedCall {
+    const { hooks, limits } = this.#turn.host;
+    return { hooks, invocation: this.#invocation, timeoutMs: limits.toolTimeout };
+  }
+
+  /** The outcome that is stored, once `afterTool` has seen it. */
+  async #screened(args: Arguments, status: "ok" | "error", value: unknown): Promise<ToolOutcome> {
+    const { host } = this.#turn;
+    const result = toJson(value, host.secrets.mask);
+    if (!host.hooks.has("afterTool")) return { status, result };
+    try {
+      const changed = await screenResult(this.#hooked, { name: this.#call.part.name, arguments: args }, status, result);
+      return { status, result: toJson(changed, host.secrets.mask) };
+    } catch (error) {
+      this.#attached.length = 0;
+      return failed(`The tool ran, but its result is withheld. ${reportHookFailure(host, error).message}`);
+    }
   }
 
   async #needsApproval(tool: Tool, reader: ArgumentReader, args: Arguments): Promise<boolean> {
@@ -142,13 +162,19 @@ export class ToolCallRun {
     await journal.commit(!idempotent);
     try {
       const value = await this.#invocation.run(tool, reader.revive(args), host.limits.toolTimeout);
-      return { status: "ok", result: toJson(value, host.secrets.mask) };
+      return await this.#screened(args, "ok", value);
     } catch (error) {
       if (error instanceof Interrupted) return idempotent ? failed(error.message) : unknownOutcome(error.message);
       const fields = { tool: part.name, runId: lease.run.id, callId: part.id };
       host.log.warn("A tool threw.", { ...fields, at: framesOf(error) });
       host.log.debug(messageOf(error), fields);
-      return failed(host.secrets.mask(messageOf(error)).toWellFormed());
+      const message = host.secrets.mask(messageOf(error));
+      await new RunHooks(host, lease.run, this.#invocation.context.signal).onError({
+        code: "tool-failed",
+        message,
+        tool: part.name,
+      });
+      return this.#screened(args, "error", message);
     }
   }
 

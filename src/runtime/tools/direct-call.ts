@@ -1,14 +1,16 @@
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import type { Log } from "../../core/run.ts";
 import type { User } from "../../core/user.ts";
 import { LOCAL } from "../access.ts";
 import { toStoredFile, writeToWorkspace } from "../files.ts";
+import type { Hooks } from "../hooks/hooks.ts";
+import { screenCall, screenResult } from "../hooks/tool-hooks.ts";
 import { newId } from "../ids.ts";
 import type { Secrets } from "../secrets.ts";
 import { isDeeperThan } from "../to-json.ts";
-import { Invocation } from "./invoke.ts";
+import { Interrupted, Invocation } from "./invoke.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 const DEEPEST = 128;
@@ -23,6 +25,7 @@ export interface CallOptions {
 
 export interface CallSetting {
   toolbox: Toolbox;
+  hooks: Hooks;
   secrets: Secrets;
   log: Log;
   dataFolder: string;
@@ -31,7 +34,7 @@ export interface CallSetting {
 
 /** Calls a tool with no model and no run. The caller is the developer's own code, so no approval is asked. */
 export async function callDirectly(
-  { toolbox, secrets, log, dataFolder, timeoutMs }: CallSetting,
+  { toolbox, hooks, secrets, log, dataFolder, timeoutMs }: CallSetting,
   name: string,
   given: unknown,
   { user = LOCAL.user, services, signal, onProgress = () => {} }: CallOptions,
@@ -69,7 +72,17 @@ export async function callDirectly(
   if (signal?.aborted) cancel();
   signal?.addEventListener("abort", cancel);
   try {
-    return await invocation.run(tool, reader.revive(read.arguments), timeoutMs);
+    const hooked = { hooks, invocation, timeoutMs };
+    const { arguments: args, answer } = await screenCall(hooked, { name, arguments: read.arguments }, reader);
+    const call = { name, arguments: args };
+    const value = answer
+      ? answer.result
+      : await invocation.run(tool, reader.revive(args), timeoutMs).catch(async (error: unknown) => {
+          if (error instanceof Interrupted) throw error;
+          const said = await screenResult(hooked, call, "error", messageOf(error));
+          throw said === messageOf(error) ? error : new Error(messageOf(said));
+        });
+    return await screenResult(hooked, call, "ok", value);
   } finally {
     signal?.removeEventListener("abort", cancel);
   }

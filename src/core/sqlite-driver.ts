@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import type { DatabaseSync } from "node:sqlite";
-import { AgentfoldError } from "../core/errors.ts";
+import { AgentfoldError } from "./errors.ts";
 
 export type Driver = new (file: string) => DatabaseSync;
 

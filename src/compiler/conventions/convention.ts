@@ -1,0 +1,26 @@
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import type { Settings } from "../../core/settings.ts";
+import type { ProjectFile } from "../tools-folder.ts";
+
+/** The compiler's half of a feature. Its other half is `features/<name>/feature.ts`. */
+export interface CompiledFeature {
+  name: string;
+  /** Undefined if the project does not use the feature. The build then holds nothing of it. */
+  config?: unknown;
+  /** The user's code, which is bundled. */
+  modules?: ProjectFile[];
+  /** Copied into the app, by their path there. */
+  copies?: Map<string, string>;
+  /** The names of the tools that it adds. */
+  tools?: string[];
+  /** For `inspect`. */
+  skills?: { name: string; description: string }[];
+  diagnostics?: Diagnostic[];
+}
+
+/** Gets the files of the folder that has the convention's name. */
+export type Convention = (
+  files: ProjectFile[],
+  settings: Settings,
+  root: string,
+) => Promise<CompiledFeature> | CompiledFeature;

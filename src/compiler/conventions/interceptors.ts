@@ -1,0 +1,25 @@
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import { isSearched, SOURCE_FILE } from "../tools-folder.ts";
+import type { Convention } from "./convention.ts";
+
+// Without regard to letter case, and with 2 before 10.
+const sortKey = (name: string): string => name.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(12, "0"));
+
+export const compile: Convention = (files) => {
+  const atTop = files.filter(({ name }) => name.split("/").length === 2 && isSearched(name));
+  const modules = atTop
+    .filter(({ name }) => SOURCE_FILE.test(name))
+    .sort((a, b) => (sortKey(a.name) < sortKey(b.name) ? -1 : 1));
+  const message = "Only .ts, .mts, .js and .mjs files are interceptors. Rename this one, or move it to a subfolder.";
+  const diagnostics = atTop
+    .filter(({ name }) => /\.([jt]sx|c[jt]s|bx)$/i.test(name))
+    .map(
+      ({ name }): Diagnostic => ({ severity: "error", code: "ineffective-interceptor", message, file: name, line: 1 }),
+    );
+  return {
+    name: "interceptors",
+    config: modules.length ? modules.map(({ name }) => name) : undefined,
+    modules,
+    diagnostics,
+  };
+};

@@ -1,0 +1,95 @@
+import path from "node:path";
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Skill, SkillsConfig } from "../../core/feature-config.ts";
+import { readTextFile } from "../../core/text-file.ts";
+import type { ProjectFile } from "../tools-folder.ts";
+import type { Convention } from "./convention.ts";
+import { parseSkillFile } from "./skill-file.ts";
+
+const LONGEST_DESCRIPTION = 1024;
+
+/** Each folder that holds a SKILL.md is a skill, unless it lies in another. `folder` is as in the files' names. */
+export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics: Diagnostic[] } {
+  const diagnostics: Diagnostic[] = [];
+  const report = (severity: Diagnostic["severity"], code: string, file: string, message: string): [] => {
+    diagnostics.push({ severity, code, message, file, line: 1 });
+    return [];
+  };
+  const heads = new Map<string, ProjectFile>();
+  for (const file of files.filter(({ name }) => /\/skill\.md$/i.test(name) && !name.includes("/node_modules/"))) {
+    const twin = heads.get(path.posix.dirname(file.name));
+    if (twin) report("error", "duplicate-name", file.name, `There are both ${twin.name} and ${file.name}. Keep one.`);
+    else heads.set(path.posix.dirname(file.name), file);
+  }
+  const homeOf = (name: string): string | undefined =>
+    name
+      .split("/")
+      .map((_, index, parts) => parts.slice(0, index).join("/"))
+      .find((folder) => heads.has(folder));
+  const members = new Map<string | undefined, string[]>();
+  for (const { name } of files) {
+    const home = homeOf(name);
+    if (!members.get(home)?.push(name)) members.set(home, [name]);
+  }
+
+  const named = new Map<string, string>();
+  const skills = [...heads].flatMap(([folder, { name: file, real }]): Skill[] => {
+    if (homeOf(file) !== folder) return [];
+    let parsed: ReturnType<typeof parseSkillFile>;
+    try {
+      parsed = parseSkillFile(readTextFile(real));
+    } catch (error) {
+      return report("error", "unreadable-file", file, messageOf(error));
+    }
+    const { name = path.posix.basename(folder), description, body } = parsed;
+    if (!description)
+      return report(
+        "error",
+        "invalid-skill",
+        file,
+        'A skill starts with front matter between "---" lines that has a "description". Say there when to use it.',
+      );
+    if (named.has(name))
+      return report(
+        "error",
+        "duplicate-name",
+        file,
+        `Two skills are named "${name}": ${named.get(name)} and ${file}. Rename one.`,
+      );
+    if (description.length > LONGEST_DESCRIPTION) {
+      report(
+        "warning",
+        "long-description",
+        file,
+        `The description is over ${LONGEST_DESCRIPTION} characters, and is sent with every request. Shorten it.`,
+      );
+    }
+    named.set(name, file);
+    const own = (members.get(folder) ?? []).filter((member) => member !== file && !member.includes("/node_modules/"));
+    return [{ name, description, body, folder, files: own.map((member) => member.slice(folder.length + 1)) }];
+  });
+  for (const file of (members.get(undefined) ?? []).filter((name) => /(?<!\/(readme|licen[cs]e))\.md$/i.test(name))) {
+    report("warning", "stray-file", file, "This belongs to no skill. A skill is a folder with a SKILL.md in it.");
+  }
+  return { skills, diagnostics };
+}
+
+export const compile: Convention = (files, { tools = [], toolOptions }) => {
+  const { skills: found, diagnostics } = findSkills(files);
+  const inApp = (name: string): string => name.replace(/^[^/]*/, "skills");
+  const skills = found.map((skill) => ({ ...skill, folder: inApp(skill.folder) }));
+  const scripts = tools.includes("run_skill_script") ? (toolOptions?.run_skill_script ?? {}) : undefined;
+  const forFiles = skills.some((skill) => skill.files.length)
+    ? ["read_skill_file", ...(scripts ? ["run_skill_script"] : [])]
+    : [];
+  if (!skills.length) return { name: "skills", diagnostics };
+  return {
+    name: "skills",
+    config: { skills, scripts } satisfies SkillsConfig,
+    copies: new Map(files.map(({ name, real }) => [inApp(name), real])),
+    tools: ["load_skill", ...forFiles],
+    skills: skills.map(({ name, description }) => ({ name, description })),
+    diagnostics,
+  };
+};

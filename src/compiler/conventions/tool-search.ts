@@ -1,0 +1,24 @@
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import { MOST_TOOLS, type ToolSearchConfig } from "../../core/feature-config.ts";
+import type { Settings } from "../../core/settings.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { CompiledFeature } from "./convention.ts";
+
+/** Comes last, because it depends on how many tools all the rest make. Those that features add are always offered. */
+export function compileToolSearch(
+  own: string[],
+  added: string[],
+  { toolOptions }: Settings,
+  file = "Agent.yaml",
+): CompiledFeature {
+  const { threshold = MOST_TOOLS, pinned = [] } = toolOptions?.search_tools ?? {};
+  const diagnostics = pinned
+    .filter((name) => !own.includes(name) && !added.includes(name))
+    .map((name): Diagnostic => {
+      const message = `"pinned" names ${name}, which is no tool.${didYouMean(name, own)}`;
+      return { severity: "warning", code: "unknown-tool", message, file, line: 1 };
+    });
+  if (own.length + added.length <= threshold) return { name: "tool-search", diagnostics };
+  const config: ToolSearchConfig = { pinned: [...new Set([...added, ...pinned.filter((name) => own.includes(name))])] };
+  return { name: "tool-search", config, tools: ["search_tools"], diagnostics };
+}

@@ -1,0 +1,64 @@
+import type { ToolInfo } from "../../core/definition.ts";
+import { MOST_TOOLS, TOOLS_AFTER_SEARCH, type ToolSearchConfig } from "../../core/feature-config.ts";
+import type { HookMessage } from "../../core/interceptor.ts";
+import type { CreateFeature } from "../../runtime/feature.ts";
+import { handmade } from "../../runtime/tools/toolbox.ts";
+import { indexTools } from "./tool-index.ts";
+
+const SEARCH = "search_tools";
+const FOUND_LINE = /^- ([\w-]+):/gm;
+
+const INSTRUCTIONS = `# More tools
+
+You have many more tools than you are shown. Before you decide that you cannot do something, look for one with ${SEARCH}.`;
+
+/** What the session's searches found, oldest first. The log is the only record of it, so it survives a restart. */
+function foundIn(messages: readonly HookMessage[], room: number): string[] {
+  const found = new Set<string>();
+  for (const message of messages) {
+    if (message.role !== "tool" || message.name !== SEARCH) continue;
+    const names = Array.from(message.text.matchAll(FOUND_LINE), ([, name = ""]) => name);
+    // A tool that is offered keeps its place, because prompt caches depend on the order.
+    for (const name of names) found.add(name);
+    for (const name of found) if (found.size > room && !names.includes(name)) found.delete(name);
+  }
+  return [...found];
+}
+
+export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned }, { toolbox }) => {
+  const always = [SEARCH, ...pinned];
+  let rank: ((query: string) => string[]) | undefined;
+  const search = handmade({
+    name: SEARCH,
+    description: "Find tools by what they do. Those found can be called from your next step on.",
+    inputSchema: {
+      type: "object",
+      properties: { query: { type: "string", description: "What the tool should do, in a few words." } },
+      required: ["query"],
+      additionalProperties: false,
+    },
+    idempotent: true,
+    execute({ query }, { user }) {
+      rank ??= indexTools(toolbox.all().flatMap(({ info }) => (always.includes(info.name) ? [] : [info])));
+      const found = rank(query)
+        .flatMap((name) => toolbox.find(name, user)?.info ?? [])
+        .slice(0, TOOLS_AFTER_SEARCH - always.length);
+      const lines = found.map(
+        ({ name, description }) => `- ${name}: ${description.replace(/\s+/g, " ").slice(0, 100)}`,
+      );
+      return lines.length ? `You can now call:\n${lines.join("\n")}` : "No tool matches. Try other words.";
+    },
+  });
+  const beforeModel = ({
+    tools,
+    messages,
+  }: {
+    tools: readonly ToolInfo[];
+    messages: readonly HookMessage[];
+  }): { tools: ToolInfo[] } => {
+    const offered = [...always, ...foundIn(messages, MOST_TOOLS - always.length)];
+    const byName = new Map(tools.map((tool) => [tool.name, tool]));
+    return { tools: offered.flatMap((name) => byName.get(name) ?? []) };
+  };
+  return { tools: [search], instructions: INSTRUCTIONS, interceptors: { [SEARCH]: { beforeModel } } };
+};

@@ -1,0 +1,49 @@
+import type { AgentDefinition } from "../core/definition.ts";
+import type { Env } from "../core/env-file.ts";
+import type { Interceptor } from "../core/interceptor.ts";
+import { Hooks } from "./hooks/hooks.ts";
+import type { Secrets } from "./secrets.ts";
+import { loadTools, type Tool } from "./tools/tool.ts";
+import { Toolbox } from "./tools/toolbox.ts";
+
+/** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
+export interface Feature {
+  tools?: Tool[];
+  /** Follows the agent's own instructions. */
+  instructions?: string;
+  /** By the name under which their failures are reported. */
+  interceptors?: Record<string, Interceptor>;
+}
+
+export interface FeatureSetting extends Pick<AgentDefinition, "folder" | "modules" | "settings"> {
+  toolbox: Toolbox;
+  env: Env;
+  secrets: Secrets;
+}
+
+/** What each module in `features/` exports. `config` comes from its half in the compiler. */
+export type CreateFeature<Config> = (config: Config, setting: FeatureSetting) => Feature | Promise<Feature>;
+
+export interface Abilities {
+  toolbox: Toolbox;
+  hooks: Hooks;
+  instructions: string[];
+}
+
+/** Loads the project's tools and the features that its build chose. */
+export async function loadAbilities(definition: AgentDefinition, env: Env, secrets: Secrets): Promise<Abilities> {
+  const toolbox = new Toolbox();
+  toolbox.add(await loadTools(definition));
+  const features: Feature[] = [];
+  for (const { load, config } of definition.features) {
+    const createFeature = (await load()).createFeature as CreateFeature<unknown>;
+    const feature = await createFeature(config, { ...definition, toolbox, env, secrets });
+    toolbox.add(feature.tools ?? []);
+    features.push(feature);
+  }
+  return {
+    toolbox,
+    hooks: new Hooks(features.flatMap(({ interceptors = {} }) => Object.entries(interceptors))),
+    instructions: features.flatMap(({ instructions }) => instructions ?? []),
+  };
+}

@@ -1,0 +1,81 @@
+import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import type { HookName, Interceptor } from "../../core/interceptor.ts";
+import { isRecord } from "../../core/json-schema.ts";
+import { Interrupted, type Invocation } from "../tools/invoke.ts";
+
+type Hook<Name extends HookName> = NonNullable<Interceptor[Name]>;
+export type Subject<Name extends HookName> = Parameters<Hook<Name>>[0];
+export type Changes<Name extends HookName> = Extract<Awaited<ReturnType<Hook<Name>>>, object>;
+
+const isText = (value: unknown): boolean => typeof value === "string";
+const isSaid = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
+const isAnything = (): boolean => true;
+
+/** What each hook may return. `afterRun` and `onError` only look. */
+const MAY_RETURN: Partial<Record<HookName, Record<string, (value: unknown) => boolean>>> = {
+  beforeRun: { input: isSaid, context: isText, answer: isText, refuse: isSaid },
+  beforeModel: { instructions: isSaid, tools: Array.isArray, answer: isText, refuse: isSaid },
+  afterModel: { text: isText, refuse: isSaid },
+  beforeTool: {
+    arguments: isRecord,
+    approval: (value) => typeof value === "boolean",
+    result: isAnything,
+    refuse: isSaid,
+  },
+  afterTool: { result: isAnything, refuse: isSaid },
+};
+
+/** A guard that returns `false` or `{ refused }` means to stop something, so it must not pass for consent. */
+function checked(name: HookName, returned: unknown): Record<string, unknown> {
+  const rules = MAY_RETURN[name];
+  if (!rules || returned === undefined || returned === null) return {};
+  const allowed = `Return nothing, or an object with any of: ${Object.keys(rules).join(", ")}`;
+  if (!isRecord(returned)) throw new Error(`it returned a value that is no object. ${allowed}`);
+  const wrong = Object.entries(returned).find(
+    ([key, value]) => !Object.hasOwn(rules, key) || (value !== undefined && !rules[key]?.(value)),
+  );
+  if (wrong) throw new Error(`it returned an unknown or invalid "${wrong[0]}". ${allowed}`);
+  return returned;
+}
+
+/** An agent's interceptors, in order. */
+export class Hooks {
+  readonly #interceptors: [name: string, interceptor: Interceptor][];
+
+  constructor(interceptors: [name: string, interceptor: Interceptor][] = []) {
+    this.#interceptors = interceptors;
+  }
+
+  has(name: HookName): boolean {
+    return this.#interceptors.some(([, interceptor]) => interceptor[name]);
+  }
+
+  /**
+   * Calls each interceptor's hook with what `subject` gives then, and hands `apply` its changes.
+   * `apply` returns true to call no more. Throws `refused`, `interceptor-failed` or `Interrupted`.
+   */
+  async run<Name extends HookName>(
+    name: Name,
+    invocation: Invocation,
+    timeoutMs: number,
+    subject: () => Subject<Name>,
+    apply: (changes: Changes<Name>) => unknown = () => false,
+  ): Promise<void> {
+    for (const [source, interceptor] of this.#interceptors) {
+      const hook = interceptor[name] as ((subject: unknown, context: unknown) => unknown) | undefined;
+      if (!hook) continue;
+      let changes: Record<string, unknown>;
+      try {
+        changes = checked(
+          name,
+          await invocation.within(timeoutMs, () => hook.call(interceptor, subject(), invocation.context)),
+        );
+        if (changes.refuse === undefined && apply(changes as Changes<Name>) === true) return;
+      } catch (cause) {
+        if (cause instanceof Interrupted && cause.code !== "tool-timeout") throw cause;
+        throw new AgentfoldError("interceptor-failed", `${name} in ${source} failed: ${messageOf(cause)}`, { cause });
+      }
+      if (changes.refuse !== undefined) throw new AgentfoldError("refused", String(changes.refuse).toWellFormed());
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import { isAgentfoldError } from "../../core/errors.ts";
+import type { RunError } from "../../core/run.ts";
+import { RunHooks, reportHookFailure } from "../hooks/run-hooks.ts";
+import type { RunEnded, Step } from "../log-entry.ts";
+import { askModels, type Turn } from "./model-step.ts";
+
+const answerStep = ({ lease }: Turn, text: string): Step => ({
+  type: "step",
+  parts: [{ type: "text", text: text.toWellFormed() }],
+  provider: "interceptor",
+  model: "",
+  attempt: lease.epoch,
+  usage: { inputTokens: 0, outputTokens: 0 },
+});
+
+/** Whether the run's message has yet to pass `beforeRun`. */
+export const isUnscreened = ({ host, journal: { state } }: Turn): boolean =>
+  !state.isPrepared && !state.steps && host.hooks.has("beforeRun");
+
+async function prepare(turn: Turn, hooks: RunHooks): Promise<undefined> {
+  const { journal } = turn;
+  const { text, files = [] } = journal.state.request;
+  const { input, context, answer } = await hooks.beforeRun(text, files, false);
+  const changed = { input: input === text ? undefined : input, context: context.join("\n") || undefined };
+  journal.record({ type: "run.prepared", ...changed });
+  if (answer !== undefined) journal.record(answerStep(turn, answer));
+}
+
+async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<RunError | undefined> {
+  const { host, lease, journal } = turn;
+  const { instructions } = host;
+  const tools = host.toolbox.offeredTo(lease.run.caller.user);
+  const prompt = await hooks.beforeModel({ instructions, tools }, journal.conversation.messages);
+  if (prompt.answer !== undefined) return void journal.record(answerStep(turn, prompt.answer));
+  // Text that a hook may yet change or refuse must not reach anyone first.
+  const outcome = await askModels(turn, prompt, !host.hooks.has("afterModel"), signal);
+  if (!outcome || !("type" in outcome)) return outcome;
+  try {
+    journal.record(await hooks.afterModel(outcome));
+    return undefined;
+  } catch (error) {
+    // The tokens were spent all the same.
+    if (!journal.isAbandoned) journal.record({ ...outcome, parts: [] });
+    throw error;
+  }
+}
+
+/** Takes the run's next step, with the hooks around it. Resolves to an error if the run has to fail. */
+export async function takeStep(turn: Turn, signal: AbortSignal): Promise<RunError | undefined> {
+  const hooks = new RunHooks(turn.host, turn.lease.run, signal);
+  try {
+    return await (isUnscreened(turn) ? prepare(turn, hooks) : step(turn, hooks, signal));
+  } catch (error) {
+    const code = isAgentfoldError(error) && error.code;
+    if (code === "cancelled") return undefined;
+    if (code !== "refused" && code !== "interceptor-failed") throw error;
+    return reportHookFailure(turn.host, error);
+  }
+}
+
+/** Shows the hooks how the run is about to end. If `afterRun` throws, a run that would complete fails. */
+export async function beforeEnding(
+  { host, lease, journal }: Turn,
+  ending: RunEnded,
+  signal: AbortSignal,
+): Promise<RunEnded> {
+  const hooks = new RunHooks(host, lease.run, signal);
+  const { status, error, data } = ending;
+  if (status === "failed" && error) await hooks.onError(error);
+  try {
+    await hooks.afterRun({ ...journal.state.result({ ...lease.run, status }), error, data });
+    return ending;
+  } catch (thrown) {
+    const failure = reportHookFailure(host, thrown);
+    if (status !== "completed") return ending;
+    await hooks.onError(failure);
+    return { type: "run.ended", status: "failed", error: failure };
+  }
+}
