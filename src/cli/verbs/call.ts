@@ -49,6 +49,7 @@ export const verb: Verb = {
     const workplace = { ...workplaceOf(command), toolsOnly: true };
     const { env, dataFolder } = workplace;
     const { definition } = await enterProject(workplace);
+    const secrets = new Secrets(env);
     const own = definition.tools.filter((candidate) => candidate.name === name);
     // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
     const { toolbox, hooks } = await loadAbilities(
