@@ -10,7 +10,8 @@ const DAILY_LIMIT = /per[ _-]?day/i;
 // Gemini and xAI answer a wrong key with 400.
 const WRONG_KEY = /API_KEY_INVALID|API key not valid|Incorrect API key/i;
 const REFUSED_IN_STREAM = /invalid_request|context_length_exceeded|invalid_prompt/i;
-const TOO_LONG_FOR_OLLAMA = /exceeds the (available )?context|longer than the context/i;
+const TOO_LONG =
+  /context[_ ]length[_ ]exceeded|maximum (context|prompt) length|(prompt|input) is too long|exceeds? (the )?(available )?context|longer than the context|input token count.{0,40}exceeds|reduce the length of the messages/i;
 // OpenRouter answers a moderated prompt with 403, which says nothing about the key.
 const MODERATED = /flagged_input|requires moderation/i;
 // Groq blames the request when it was the model that wrote a bad call. Another try usually works.
@@ -49,6 +50,9 @@ function retryAfter(headers: ResponseHeaders, body: string): number | undefined 
 const quotaError = (said: string): ModelError =>
   new ModelError("model-quota", `The quota or credit is used up: ${said}`);
 
+const tooLong = (said: string): ModelError =>
+  Object.assign(new ModelError("model-rejected", said), { isTooLong: true });
+
 const isQuota = (status: number, body: string): boolean =>
   status === 402 || (status < 500 && OUT_OF_CREDIT.test(body)) || (status === 429 && DAILY_LIMIT.test(body));
 
@@ -65,8 +69,8 @@ export function fromResponse(endpoint: Endpoint, status: number, headers: Respon
   if (status === 404 || status < 400) {
     return new ModelError("model-not-found", `${said}. Check the model's name and the provider's baseUrl.`);
   }
-  if (endpoint.type === "ollama" && TOO_LONG_FOR_OLLAMA.test(body)) {
-    return new ModelError("model-rejected", `${said}. Raise contextWindow in Agent.yaml.`);
+  if (status !== 429 && (status === 413 || TOO_LONG.test(body))) {
+    return tooLong(endpoint.type === "ollama" ? `${said}. Raise contextWindow in Agent.yaml.` : said);
   }
   if (status === 429) return new ModelError("model-rate-limited", said, retryAfter(headers, body));
   const mayPass = status >= 500 || PASSING_STATUSES.has(status) || BAD_GENERATION.test(body);
@@ -80,6 +84,7 @@ export function fromStream(payload: unknown): ModelError {
   const status = (isRecord(payload) && Number(payload.code)) || 200;
   if (isQuota(status, text)) return quotaError(said);
   if (status === 429) return new ModelError("model-rate-limited", said);
+  if (TOO_LONG.test(text)) return tooLong(said);
   const isRefused = (status === 400 || REFUSED_IN_STREAM.test(text)) && !BAD_GENERATION.test(text);
   return new ModelError(isRefused ? "model-rejected" : "model-unavailable", said);
 }

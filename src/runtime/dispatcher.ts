@@ -33,7 +33,7 @@ export class Dispatcher {
   readonly #work = new Set<Work>();
   readonly #conversations = new LRUCache<SessionKey, Conversation>({
     maxSize: CACHED_CHARACTERS,
-    sizeCalculation: ({ size, position }) => size + position * 100 + 1,
+    sizeCalculation: ({ weight, fileBytes, messages }) => weight + fileBytes + messages.length * 200 + 1,
   });
   readonly #timer: NodeJS.Timeout;
   /** Places taken by work, or promised to a submission or a claim under way. */

@@ -1,3 +1,5 @@
+import { readResultTool } from "./context/read-result.ts";
+import { READ_RESULT } from "./context/weights.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Host } from "./host.ts";
 import { Runs } from "./runs.ts";
@@ -17,6 +19,8 @@ const TIDY_MS = 1000;
 /** With the scope "own", the engine leaves alone every session that it is not handed. */
 export function startEngine(host: Host, scope: "all" | "own"): Engine {
   const { store, limits, log } = host;
+  // A tool of the project's own by this name stays.
+  if (!host.toolbox.get(READ_RESULT)) host.toolbox.add([readResultTool(host)]);
   const dispatcher = new Dispatcher(host, scope);
   const sessions = new Sessions(store, host.dataFolder, (session) => dispatcher.forget(session));
   const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });

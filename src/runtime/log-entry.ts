@@ -44,6 +44,19 @@ export interface Step {
   stoppedBy?: "length" | "filter";
 }
 
+/** Shortens what the model is sent from here on. */
+export interface Compacted {
+  type: "compacted";
+  /** The characters that each result keeps. */
+  oldResults?: number;
+  latestResults?: number;
+  /** How many messages, from the first on, `summary` replaces. */
+  summarised?: number;
+  summary?: string;
+  usage: Usage;
+  cost?: number;
+}
+
 export interface ApprovalRequested {
   type: "approval.requested";
   id: string;
@@ -91,6 +104,7 @@ export type Entry =
   | ({ type: "run.started"; runId: string } & RunRequest)
   | { type: "run.prepared"; input?: string; context?: string }
   | Step
+  | Compacted
   | { type: "step.retried" }
   | { type: "notice"; reason: "step-limit" | "invalid-output"; text: string }
   | { type: "tool.started"; callId: string; arguments: Record<string, unknown>; idempotent?: boolean }
@@ -113,3 +127,5 @@ export function textOf(parts: StepPart[], type: TextPart["type"] = "text"): stri
   for (const part of parts) if (part.type === type) text += part.text;
   return text;
 }
+
+export const resultText = (result: unknown): string => (typeof result === "string" ? result : JSON.stringify(result));

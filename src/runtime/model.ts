@@ -20,7 +20,8 @@ export interface ToolMessage {
   /** The provider and model that made the calls. */
   provider: string;
   model: string;
-  results: { call: CallPart; text: string; isError: boolean }[];
+  /** `length` is that of the whole result, of which `text` may be only the start. */
+  results: { call: CallPart; text: string; length: number; isError: boolean }[];
 }
 
 /** Messages never change, so a model may cache what it derives from one. */
@@ -72,6 +73,8 @@ export type ModelFailure =
 export class ModelError extends Error {
   readonly code: ModelFailure;
   readonly retryAfterMs: number | undefined;
+  /** Set if the provider refused the request for its length. */
+  isTooLong = false;
 
   constructor(code: ModelFailure, message: string, retryAfterMs?: number) {
     super(message);

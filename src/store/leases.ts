@@ -73,7 +73,7 @@ export function claim(db: Database, holders: Holders, wanted: Claim): Lease[] {
 
 /** Keeps the tables that are derived from the log in step with it. */
 function project(db: Database, { session, run }: Lease, { at, entry }: Logged): void {
-  if (entry.type === "step" && tokensOf(entry.usage)) {
+  if ("usage" in entry && tokensOf(entry.usage)) {
     db.run(
       `INSERT INTO spending VALUES (?1, ?2, ?3, ?4), (?1, '', ?3, ?4)
         ON CONFLICT DO UPDATE SET tokens = tokens + ?3, cost = cost + ?4`,

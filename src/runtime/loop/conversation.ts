@@ -1,5 +1,17 @@
 import type { FileInfo } from "../../core/run.ts";
-import type { ApprovalDecided, CallPart, Entry, Logged, RunRequest, Step, ToolOutcome } from "../log-entry.ts";
+import { withShorterResults } from "../context/compaction.ts";
+import { cutOff, sum, weightOf } from "../context/weights.ts";
+import {
+  type ApprovalDecided,
+  type CallPart,
+  type Compacted,
+  type Entry,
+  type Logged,
+  type RunRequest,
+  resultText,
+  type Step,
+  type ToolOutcome,
+} from "../log-entry.ts";
 import type { Message, UserMessage } from "../model.ts";
 
 interface OpenStep {
@@ -20,19 +32,20 @@ function promptOf({ text, outputSchema }: RunRequest): string {
   return `${text}\n\nGive your final answer as one JSON value that fits this JSON Schema, and nothing else:\n${schema}`;
 }
 
-function capped(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  const notice = `[Cut off: these are the first ${limit} of ${text.length} characters. Ask for less to see the rest.]`;
-  return `${text.slice(0, limit).toWellFormed()}\n${notice}`;
-}
-
 /** A session's log, folded into what a model is sent. */
 export class Conversation {
   messages: Message[] = [];
   readonly wireIds = new Set<string>();
   position = 0;
-  /** Roughly how many characters the messages hold. */
-  size = 0;
+  /** Of all the messages together. */
+  weight = 0;
+  /** The bytes of their files, which a model may hold in memory. */
+  fileBytes = 0;
+  /** The provider's count of the last request, and the messages' weight at that time. */
+  measured: { tokens: number; weight: number } | undefined;
+  hasCutResults = false;
+  /** The index of the current run's own message. */
+  question = 0;
   readonly #resultLimit: number;
   #open: OpenStep | undefined;
   /** Where the current run's messages begin that the model has not answered. */
@@ -46,7 +59,7 @@ export class Conversation {
   apply({ position, entry }: Logged): void {
     this.position = position;
     if (entry.type === "run.started") {
-      this.#unanswered = this.messages.length;
+      this.#unanswered = this.question = this.messages.length;
       this.#request = entry;
       this.#say({ role: "user", text: promptOf(entry), files: entry.files });
     } else if (entry.type === "run.prepared") {
@@ -56,29 +69,55 @@ export class Conversation {
         text: context ? `<context>\n${context}\n</context>\n\n${input}` : input,
       });
       // In place, because no model has been sent this message yet.
-      this.messages[this.#unanswered] = { role: "user", text, files: this.#request.files };
-      this.size += text.length;
+      this.weight += text.length - promptOf(this.#request).length;
+      this.messages[this.question] = { role: "user", text, files: this.#request.files };
     } else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
     else if (entry.type === "step") this.#applyStep(entry);
+    else if (entry.type === "compacted") this.#compact(entry);
     else if (entry.type === "run.ended") {
       if (entry.withdraws) {
-        this.messages = this.messages.filter(({ role }, index) => index < this.#unanswered || role !== "user");
+        this.#replace(this.messages.filter(({ role }, index) => index < this.#unanswered || role !== "user"));
       }
     } else if (this.#open) this.#applyToCalls(entry, this.#open);
   }
 
+  #push(message: Message): number {
+    this.weight += weightOf(message);
+    if (message.role === "user") this.fileBytes += sum(message.files ?? [], ({ size }) => size);
+    return this.messages.push(message);
+  }
+
+  /** With a new array, which tells the models that what they cached is void. */
+  #replace(messages: Message[]): void {
+    [this.messages, this.weight, this.fileBytes] = [[], 0, 0];
+    for (const message of messages) this.#push(message);
+  }
+
   #say(message: UserMessage): void {
-    this.size += (message.files ?? []).reduce((size, file) => size + file.size, message.text.length);
-    (this.#open?.held ?? this.messages).push(message);
+    if (this.#open) this.#open.held.push(message);
+    else this.#push(message);
+  }
+
+  #compact({ summary, summarised = 0, ...limits }: Compacted): void {
+    const before = this.weight;
+    this.#replace(withShorterResults(this.messages, limits));
+    this.hasCutResults ||= this.weight < before;
+    if (summary === undefined) return;
+    const head: Message[] = [{ role: "user", text: `[A summary of the conversation so far]\n${summary}` }];
+    if (this.question < summarised) head.push(this.messages[this.question] as Message);
+    const shift = summarised - head.length;
+    this.question = this.question < summarised ? 1 : this.question - shift;
+    this.#unanswered = Math.max(this.#unanswered - shift, 1);
+    this.#replace([...head, ...this.messages.slice(summarised)]);
   }
 
   #applyStep(step: Step): void {
-    const { provider, model, parts } = step;
+    const { provider, model, parts, usage } = step;
+    if (usage.inputTokens) this.measured = { tokens: usage.inputTokens, weight: this.weight };
     const calls = parts.filter((part) => part.type === "call");
     // Providers refuse an assistant message that says nothing.
     if (!calls.length && !parts.some((part) => part.type === "text" && part.text.trim())) return;
-    this.#unanswered = this.messages.push({ role: "assistant", provider, model, parts });
-    for (const part of parts) this.size += part.type === "call" ? JSON.stringify(part).length : part.text.length;
+    this.#unanswered = this.#push({ role: "assistant", provider, model, parts });
     for (const { wireId } of calls) if (wireId) this.wireIds.add(wireId);
     if (!calls.length) return;
     this.#open = { step, calls, outcomes: new Map(), askedFor: new Map(), edits: new Map(), shownFiles: [], held: [] };
@@ -93,13 +132,15 @@ export class Conversation {
       const { status, result } = open.outcomes.get(call.id) as ToolOutcome;
       const edited = open.edits.get(call.id);
       const preface = edited ? `[The approver changed the arguments to ${JSON.stringify(edited)}]\n` : "";
-      const text = preface + capped(typeof result === "string" ? result : JSON.stringify(result), this.#resultLimit);
-      this.size += text.length;
-      return { call, text: text || "[no output]", isError: status !== "ok" };
+      const whole = resultText(result);
+      const isCut = whole.length > this.#resultLimit;
+      const text = preface + (isCut ? cutOff(whole, this.#resultLimit, whole.length, call.id) : whole);
+      this.hasCutResults ||= isCut;
+      return { call, text: text || "[no output]", length: whole.length, isError: status !== "ok" };
     });
     this.#open = undefined;
-    this.messages.push({ role: "tool", provider: open.step.provider, model: open.step.model, results });
+    this.#push({ role: "tool", provider: open.step.provider, model: open.step.model, results });
     if (open.shownFiles.length) this.#say({ role: "user", text: "[Files from the tools]", files: open.shownFiles });
-    this.messages.push(...open.held);
+    for (const message of open.held) this.#push(message);
   }
 }

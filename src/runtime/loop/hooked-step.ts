@@ -1,5 +1,7 @@
 import { isAgentfoldError } from "../../core/errors.ts";
 import type { RunError } from "../../core/run.ts";
+import { budgetNearWindow, compact, planFor } from "../context/make-room.ts";
+import { withReadResult } from "../context/read-result.ts";
 import { RunHooks, reportHookFailure } from "../hooks/run-hooks.ts";
 import type { RunEnded, Step } from "../log-entry.ts";
 import { askModels, type Turn } from "./model-step.ts";
@@ -32,9 +34,19 @@ async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<R
   const tools = host.toolbox.offeredTo(lease.run.caller.user);
   const prompt = await hooks.beforeModel({ instructions, tools }, journal.conversation.messages);
   if (prompt.answer !== undefined) return void journal.record(answerStep(turn, prompt.answer));
+  const budget = budgetNearWindow(turn, prompt);
+  const plan = budget === undefined ? undefined : planFor(turn, budget);
+  if (plan) return compact(turn, plan, budget ?? 0, signal);
+
+  const { messages, hasCutResults, weight } = journal.conversation;
+  const request = { ...prompt, messages, tools: hasCutResults ? withReadResult(host, prompt.tools) : prompt.tools };
   // Text that a hook may yet change or refuse must not reach anyone first.
-  const outcome = await askModels(turn, prompt, !host.hooks.has("afterModel"), signal);
-  if (!outcome || !("type" in outcome)) return outcome;
+  const outcome = await askModels(turn, request, !host.hooks.has("afterModel"), signal);
+  if (!outcome) return undefined;
+  if ("error" in outcome) {
+    const remedy = outcome.isTooLong ? planFor(turn, weight / 2) : undefined;
+    return remedy ? compact(turn, remedy, weight / 2, signal) : outcome.error;
+  }
   try {
     journal.record(await hooks.afterModel(outcome));
     return undefined;

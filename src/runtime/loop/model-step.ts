@@ -3,7 +3,6 @@ import { isRecord } from "../../core/json-schema.ts";
 import type { RunError } from "../../core/run.ts";
 import type { Feed } from "../events/feed.ts";
 import { readJson } from "../exact-json.ts";
-import type { Prompt } from "../hooks/run-hooks.ts";
 import type { Host } from "../host.ts";
 import { newId } from "../ids.ts";
 import type { CallPart, Step, StepPart } from "../log-entry.ts";
@@ -68,14 +67,14 @@ function retryDelay(error: ModelError, failures: number, hasFallback: boolean): 
 /** Resolves to the next step, to an error if every model failed, or to undefined once `signal` aborts. */
 export async function askModels(
   turn: Turn,
-  { instructions, tools }: Prompt,
+  { instructions, tools, messages }: Pick<ModelRequest, "instructions" | "tools" | "messages">,
   isStreamed: boolean,
   signal: AbortSignal,
-): Promise<Step | RunError | undefined> {
+): Promise<Step | { error: RunError; isTooLong: boolean } | undefined> {
   const { host, lease, journal, feed } = turn;
   const request: ModelRequest = {
     instructions,
-    messages: journal.conversation.messages,
+    messages,
     tools,
     forbidCalls: journal.state.isOutOfSteps,
     signal,
@@ -91,12 +90,14 @@ export async function askModels(
     } catch (error) {
       if (signal.aborted) return keepPartialText(turn, model);
       if (!(error instanceof ModelError)) throw error;
-      // A wrong key is the operator's to fix, and a fallback would hide it.
-      const hasFallback = index + 1 < host.models.length && error.code !== "model-auth";
+      // A wrong key is the operator's to fix, and too long a request ours: a fallback would hide both.
+      const hasFallback = index + 1 < host.models.length && error.code !== "model-auth" && !error.isTooLong;
       const delay = failures < host.limits.retries ? retryDelay(error, failures, hasFallback) : undefined;
       const name = `${model.provider}/${model.name}`;
       if (delay === undefined) reasons.push(`${name}: ${host.secrets.mask(error.message)}`);
-      if (delay === undefined && !hasFallback) return { code: error.code, message: reasons.join("\n") };
+      if (delay === undefined && !hasFallback) {
+        return { error: { code: error.code, message: reasons.join("\n") }, isTooLong: error.isTooLong };
+      }
       host.log.warn("A model call failed and is tried again.", { runId: lease.run.id, model: name, code: error.code });
       journal.record({ type: "step.retried" });
       await journal.commit();

@@ -63,6 +63,11 @@ export class RunState {
   }
 
   apply(entry: Entry): void {
+    if ("usage" in entry) {
+      this.usage.inputTokens += entry.usage.inputTokens;
+      this.usage.outputTokens += entry.usage.outputTokens;
+      this.cost += entry.cost ?? 0;
+    }
     switch (entry.type) {
       case "run.started":
         this.request = entry;
@@ -133,9 +138,6 @@ export class RunState {
   #applyStep(step: Step): void {
     this.steps++;
     this.lastStep = step;
-    this.usage.inputTokens += step.usage.inputTokens;
-    this.usage.outputTokens += step.usage.outputTokens;
-    this.cost += step.cost ?? 0;
     for (const part of step.parts) {
       if (part.type !== "call") continue;
       const call: CallState = { part };

@@ -102,7 +102,7 @@ export class Toolbox {
     const access = this.#gatingRoles.map((role) => Number(hasAnyRole(user, [role]))).join("");
     let offer = this.#offers.get(access);
     if (!offer) {
-      offer = this.all().flatMap(({ info }) => (this.find(info.name, user) ? [info] : []));
+      offer = this.all().flatMap(({ info, isOnDemand }) => (!isOnDemand && this.find(info.name, user) ? [info] : []));
       this.#offers.set(access, offer);
     }
     return offer;

@@ -1,0 +1,61 @@
+import type { ToolInfo } from "../../core/definition.ts";
+import { MOST_TOOLS } from "../../core/feature-config.ts";
+import type { Host } from "../host.ts";
+import { resultText } from "../log-entry.ts";
+import type { Tool } from "../tools/tool.ts";
+import { handmade } from "../tools/toolbox.ts";
+import { READ_RESULT } from "./weights.ts";
+
+const ROOM_FOR_NOTICE = 100;
+
+async function findResult({ store }: Host, runId: string, given: string): Promise<string> {
+  const run = await store.runs.record(runId);
+  let callId = given;
+  for (const { entry } of run ? await store.runs.entries(run.session, 0) : []) {
+    // Models often pass the id by which their provider knows the call.
+    const calls = entry.type === "step" ? entry.parts.filter((part) => part.type === "call") : [];
+    callId = calls.find(({ id, wireId }) => wireId === given || id.slice(-9) === given)?.id ?? callId;
+    if (entry.type === "tool.finished" && entry.callId === callId) return resultText(entry.result);
+  }
+  throw new Error(`No call of this session has the id "${given}".`);
+}
+
+/** Pages through a stored result. It is offered only in a session in which one has been cut off. */
+export function readResultTool(host: Host): Tool {
+  const { limits, settings } = host;
+  // As many characters as the window has tokens fill about a quarter of it.
+  const pageLength = Math.max(
+    1,
+    Math.min(limits.resultCharacters - ROOM_FOR_NOTICE, settings.contextWindow ?? Infinity),
+  );
+  const tool = handmade({
+    name: READ_RESULT,
+    description: "Read more of a tool result that was cut off.",
+    inputSchema: {
+      type: "object",
+      properties: {
+        callId: { type: "string" },
+        offset: { type: "integer", minimum: 0, default: 0, description: "In characters." },
+      },
+      required: ["callId"],
+      additionalProperties: false,
+    },
+    idempotent: true,
+    async execute({ callId, offset }, { runId }) {
+      const text = await findResult(host, runId, callId);
+      if (offset >= text.length) return `[The result has only ${text.length} characters.]`;
+      const end = offset + pageLength + Number(/[\ud800-\udbff]/.test(text[offset + pageLength - 1] ?? ""));
+      return `${text.slice(offset, end)}\n${end < text.length ? `[More at offset ${end}, of ${text.length}.]` : "[End.]"}`;
+    },
+  });
+  return { ...tool, isOnDemand: true };
+}
+
+const extended = new WeakMap<readonly ToolInfo[], ToolInfo[]>();
+
+export function withReadResult({ toolbox }: Host, tools: readonly ToolInfo[]): readonly ToolInfo[] {
+  const tool = toolbox.get(READ_RESULT);
+  if (!tool?.isOnDemand || tools.length >= MOST_TOOLS) return tools;
+  if (!extended.has(tools)) extended.set(tools, [...tools, tool.info]);
+  return extended.get(tools) ?? tools;
+}
