@@ -6,6 +6,7 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { failToRead } from "../core/text-file.ts";
 import { compileCode } from "./code.ts";
+import { compileBuiltInTools } from "./conventions/built-in-tools.ts";
 import { compileFolders } from "./conventions/folders.ts";
 import { compileToolSearch } from "./conventions/tool-search.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
@@ -40,6 +41,10 @@ const checkReserved = (tools: ToolDefinition[], added: string[]): Diagnostic[] =
       file,
       line,
     }));
+
+/** An interceptor that is left out, as one behind a broken link is, would leave the agent unguarded. */
+const requireGuards = (diagnostic: Diagnostic): Diagnostic =>
+  /^interceptors(\/[^/]+\.m?[jt]s)?$/i.test(diagnostic.file ?? "") ? { ...diagnostic, severity: "error" } : diagnostic;
 
 /** Turns a failure of the file system into a message. */
 export async function whileWriting<Value>(root: string, work: () => Value): Promise<Value> {
@@ -87,10 +92,12 @@ async function checkAndWrite(
   });
   const own = code.tools.map(({ name }) => name);
   const added = (): string[] => features.flatMap(({ tools = [] }) => tools);
-  features.push(compileToolSearch(own, added(), settings.settings, project.settingsFile));
+  const builtIn = compileBuiltInTools(settings.settings, project.settingsFile);
+  const searchable = [...own, ...builtIn.flatMap(({ tools = [] }) => tools)];
+  features.push(...builtIn, compileToolSearch(searchable, added(), settings.settings, project.settingsFile));
   const { modelDiagnostics } = settings;
   const diagnostics = [
-    ...project.diagnostics,
+    ...project.diagnostics.map(requireGuards),
     ...settings.diagnostics,
     ...(toolsOnly ? [] : modelDiagnostics),
     ...code.diagnostics,

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ALLOWED_HOST_RULE, parseAllowedHost } from "../core/allowed-host.ts";
 import { DURATION_RULE, parseDuration } from "../core/duration.ts";
 import { MOST_TOOLS } from "../core/feature-config.ts";
 import { PROVIDER_NAMES } from "../core/providers.ts";
@@ -38,6 +39,33 @@ const Provider = group({
   options: z.record(z.string(), z.unknown()).describe("Request fields that only this provider knows."),
 });
 
+const builtIn = (own: z.ZodRawShape = {}): z.ZodType =>
+  group({
+    approval: z.boolean(),
+    approvers: names.min(1),
+    roles: names.min(1),
+    timeout: z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`),
+    ...own,
+  }).refine(
+    ({ approval, approvers }) => !approvers || approval !== false,
+    "has approvers, so approval cannot be false",
+  );
+
+const BUILT_IN_TOOLS = {
+  run_skill_script: builtIn(),
+  fetch_page: builtIn({
+    allow: z
+      .array(checked((value) => !!parseAllowedHost(value), ALLOWED_HOST_RULE))
+      .describe("What may be fetched although it is not public."),
+    maxBytes: z.int().min(1, "must be at least 1"),
+    maxRedirects: z.int().min(0, "must be at least 0"),
+  }),
+  read_file: builtIn(),
+  write_file: builtIn(),
+  search_files: builtIn(),
+  current_time: builtIn(),
+};
+
 const SETTINGS = {
   name: text.describe("Defaults to the folder's name."),
   description: z.string(),
@@ -64,7 +92,7 @@ const SETTINGS = {
     ...mapKeys(DEFAULT_COUNTS, (key) => (/^(cost|retries|queued)/.test(key) ? amount : count)),
     ...mapKeys(DEFAULT_DURATIONS, () => duration),
   }),
-  tools: z.array(z.enum(["run_skill_script"])).describe("The built-in tools to turn on."),
+  tools: z.array(z.enum(Object.keys(BUILT_IN_TOOLS))).describe("The built-in tools to turn on."),
   toolOptions: group({
     search_tools: group({
       threshold: z
@@ -75,12 +103,7 @@ const SETTINGS = {
       pinned: names.max(6, "must name at most 6 tools").describe("The tools that are offered without a search."),
     }),
     search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
-    run_skill_script: group({
-      approval: z.boolean(),
-      approvers: names.min(1),
-      roles: names.min(1),
-      timeout: z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`),
-    }),
+    ...BUILT_IN_TOOLS,
   }),
   approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
   expose: names.describe("The tools whose arguments and results guests may see."),

@@ -12,12 +12,19 @@ export interface Skill {
   files: string[];
 }
 
-export type ScriptOptions = Pick<AIToolOptions, "approvers" | "roles"> & { approval?: boolean; timeout?: string };
+export type BuiltInOptions = Pick<AIToolOptions, "approvers" | "roles"> & { approval?: boolean; timeout?: string };
+
+export interface FetchOptions extends BuiltInOptions {
+  /** What may be fetched although it is not public. */
+  allow?: string[];
+  maxBytes?: number;
+  maxRedirects?: number;
+}
 
 export interface SkillsConfig {
   skills: Skill[];
   /** Set only if the settings turn scripts on. */
-  scripts?: ScriptOptions;
+  scripts?: BuiltInOptions;
 }
 
 export interface ToolSearchConfig {

@@ -1,4 +1,4 @@
-import type { ScriptOptions } from "./feature-config.ts";
+import type { BuiltInOptions, FetchOptions } from "./feature-config.ts";
 
 export const DEFAULT_COUNTS = {
   steps: 25,
@@ -79,7 +79,12 @@ export interface Settings {
   tools?: string[];
   toolOptions?: {
     search_tools?: { threshold?: number; pinned?: string[] };
-    run_skill_script?: ScriptOptions;
+    run_skill_script?: BuiltInOptions;
+    fetch_page?: FetchOptions;
+    read_file?: BuiltInOptions;
+    write_file?: BuiltInOptions;
+    search_files?: BuiltInOptions;
+    current_time?: BuiltInOptions;
     search_knowledge?: { embedding?: string };
   };
   approvers?: string[];

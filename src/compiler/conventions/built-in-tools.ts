@@ -1,0 +1,27 @@
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import type { Settings } from "../../core/settings.ts";
+import type { CompiledFeature } from "./convention.ts";
+
+const FEATURES = {
+  "fetch-page": ["fetch_page"],
+  "workspace-files": ["read_file", "write_file", "search_files"],
+  "current-time": ["current_time"],
+} as const;
+
+/** The tools that `tools:` turns on, and that need no folder. Each feature's config holds their options by name. */
+export function compileBuiltInTools(
+  { tools = [], toolOptions = {} }: Settings,
+  file = "Agent.yaml",
+): CompiledFeature[] {
+  return Object.entries(FEATURES).map(([name, all]): CompiledFeature => {
+    const chosen = all.filter((tool) => tools.includes(tool));
+    const diagnostics = all
+      .filter((tool) => toolOptions[tool] && !tools.includes(tool))
+      .map((tool): Diagnostic => {
+        const message = `${tool} has options, but is off. Name it under "tools" to turn it on.`;
+        return { severity: "warning", code: "unknown-tool", message, file, line: 1 };
+      });
+    const options = Object.fromEntries(chosen.map((tool) => [tool, toolOptions[tool] ?? {}]));
+    return { name, config: chosen.length ? options : undefined, tools: chosen, diagnostics };
+  });
+}

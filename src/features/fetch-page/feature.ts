@@ -1,0 +1,35 @@
+import { ALLOWED_HOST_RULE, type AllowedHost, parseAllowedHost } from "../../core/allowed-host.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import type { FetchOptions } from "../../core/feature-config.ts";
+import type { CreateFeature } from "../../runtime/feature.ts";
+import { fillIn } from "../../runtime/resolve-settings.ts";
+import { handmade } from "../../runtime/tools/toolbox.ts";
+import { download } from "./download.ts";
+import { pageText } from "./page-text.ts";
+
+function toAllowedHost(entry: string): AllowedHost {
+  const parsed = parseAllowedHost(entry);
+  if (parsed) return parsed;
+  throw new AgentfoldError("invalid-setting", `Each of toolOptions.fetch_page.allow must be ${ALLOWED_HOST_RULE}.`);
+}
+
+export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (config, { env }) => {
+  const options = fillIn(config, env, "toolOptions").fetch_page;
+  const { allow = [], maxBytes = 2 * 1024 * 1024, maxRedirects = 5, ...policy } = options;
+  const allowed = allow.map(toAllowedHost);
+  const tool = handmade({
+    timeout: "30s",
+    ...policy,
+    name: "fetch_page",
+    description: "Fetch a web page or other URL from the internet, and read it as text.",
+    inputSchema: {
+      type: "object",
+      properties: { url: { type: "string", description: "Starts with https:// or http://." } },
+      required: ["url"],
+      additionalProperties: false,
+    },
+    idempotent: true,
+    execute: async ({ url }, { signal }) => pageText(await download(url, { allowed, maxBytes, maxRedirects, signal })),
+  });
+  return { tools: [tool] };
+};

@@ -1,0 +1,92 @@
+import mime from "mime/lite";
+import type { BuiltInOptions } from "../../core/feature-config.ts";
+import type { JsonSchema } from "../../core/json-schema.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
+import type { CreateFeature } from "../../runtime/feature.ts";
+import { fillIn } from "../../runtime/resolve-settings.ts";
+import { handmade } from "../../runtime/tools/toolbox.ts";
+import { searchFiles } from "./search.ts";
+import { locate, readBytes, writeText } from "./workspace.ts";
+
+interface FileTool {
+  description: string;
+  properties: Record<string, JsonSchema>;
+  required: string[];
+  /** `name` is the `path` argument, once it is known to lie in the workspace. */
+  run(name: string, args: { offset?: number; content?: string; query?: string }, context: ToolContext): Promise<string>;
+}
+
+const PAGE = 40_000;
+const PATH = { type: "string", description: "From the workspace, such as notes/plan.md." };
+const PROBLEMS: Record<string, string> = {
+  ENOENT: "does not exist",
+  EISDIR: "is a folder",
+  ENOTDIR: "leads through a file",
+  ENAMETOOLONG: "is too long",
+};
+
+const TOOLS: Record<string, FileTool> = {
+  read_file: {
+    description: "Read a file in this conversation's workspace, which holds the user's uploads.",
+    properties: { path: PATH, offset: { type: "integer", minimum: 0, description: "The characters to skip." } },
+    required: ["path"],
+    async run(name, { offset = 0 }, { workspace, attach }) {
+      const data = await readBytes(workspace, name);
+      const mediaType = mime.getType(name) ?? "";
+      if (/^image\/(png|jpeg|gif|webp)$|^application\/pdf$/.test(mediaType)) {
+        await attach({ name, mediaType, data, toModel: true });
+        return "The file is attached.";
+      }
+      if (data.includes(0)) return `This is a binary file of ${data.length} bytes.`;
+      const text = new TextDecoder().decode(data);
+      // A page never ends between the halves of a character.
+      const end = offset + PAGE + Number((text.codePointAt(offset + PAGE - 1) ?? 0) > 0xffff);
+      const more = end < text.length ? `\n[The file has ${text.length} characters. Go on with offset ${end}.]` : "";
+      return text.slice(offset, end) + more;
+    },
+  },
+  write_file: {
+    description:
+      "Write a text file in this conversation's workspace, replacing any of that name. The user gets what you save in outputs/.",
+    properties: { path: PATH, content: { type: "string" } },
+    required: ["path", "content"],
+    async run(name, { content = "" }, { workspace, attach }) {
+      await writeText(workspace, name, content);
+      if (!name.startsWith("outputs/")) return `Wrote ${name}.`;
+      await attach({ name, mediaType: mime.getType(name) ?? "text/plain", data: content });
+      return `Wrote ${name}, and gave it to the user.`;
+    },
+  },
+  search_files: {
+    description: "Search the names and text of the files in this conversation's workspace, or list them.",
+    properties: {
+      query: { type: "string", description: "Exact text, in any letter case. Leave it out to list the files." },
+      path: { type: "string", description: "Look only in this folder or file." },
+    },
+    required: [],
+    run: (name, { query = "" }, { workspace, signal }) => searchFiles(workspace, name, query, signal),
+  },
+};
+
+export const createFeature: CreateFeature<Record<string, BuiltInOptions>> = (config, { env }) => ({
+  tools: Object.entries(TOOLS)
+    .filter(([name]) => name in config)
+    .map(([name, { description, properties, required, run }]) =>
+      handmade({
+        ...fillIn(config[name], env, `toolOptions.${name}`),
+        name,
+        description,
+        inputSchema: { type: "object", properties, required, additionalProperties: false },
+        idempotent: true,
+        async execute({ path = "", ...args }, context) {
+          try {
+            return await run(await locate(context.workspace, path), args, context);
+          } catch (error) {
+            // The system's own message names a place on the server.
+            const { syscall, code = "" } = error as NodeJS.ErrnoException;
+            throw syscall ? new Error(`"${path}" ${PROBLEMS[code] ?? `cannot be used (${code})`}.`) : error;
+          }
+        },
+      }),
+    ),
+});
