@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import path from "node:path";
 import { loadAgent } from "agentfold";
 import { beforeAll, expect, test } from "vitest";
 import { calling, obedientModel } from "../support/model.mjs";
@@ -200,4 +202,32 @@ test.each([
 test("a project that has no such folders carries none of the features", async () => {
   const files = filesUnder(`${await build(project({ "tools/pay.ts": TOOLS }))}/.build/app`);
   expect(files.filter((name) => /interceptors|skills|tool-search/.test(name))).toEqual([]);
+});
+
+test.each([
+  ["a returned error", 'export const beforeTool = () => new Error("No");'],
+  [
+    "a method of an instance",
+    'export default new (class { #why = "No"; online() {} afterRun = () => {}; beforeTool() { return { refuse: this.#why }; } })();',
+  ],
+])("%s stops the call", async (_, guard) => {
+  const { agent, paid } = await agentWith({}, { "interceptors/guard.mjs": guard });
+  expect((await agent.run(pay(1))).output).toContain("The call was not run");
+  expect(paid).toEqual([]);
+});
+
+test.each([
+  ["export function afterRun() {} export function befroeTool() {}", "is not a hook"],
+  ["export function beforeTool() {} export default { beforeTool() {} };", "Keep one"],
+])("an agent does not start with %s", async (guard, message) => {
+  await expect(agentWith({}, { "interceptors/guard.mjs": guard })).rejects.toThrow(message);
+});
+
+test("a guard that would be left out fails the build", async () => {
+  const folder = project({ "interceptors/auth/index.ts": "export function beforeRun() {}" });
+  fs.symlinkSync(path.join(folder, "gone.ts"), path.join(folder, "interceptors/policy.ts"));
+  expect((await cli(folder, ["build", "--json"])).json.diagnostics.map(({ severity }) => severity)).toEqual([
+    "error",
+    "error",
+  ]);
 });

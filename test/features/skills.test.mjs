@@ -156,3 +156,25 @@ test("skills are added from a folder or a git URL, listed and removed", async ()
   expect((await skills("list")).json.skills.map(({ name }) => name)).toEqual(["../Two"]);
   expect((await skills("add", "nowhere")).json.error.code).toBe("not-found");
 });
+
+test("removing a skill never takes others with it, or files beyond a link", async () => {
+  const folder = project({
+    "skills/SKILL.md": skill("loose"),
+    "skills/a/SKILL.md": '---\nname: a # short\n"description": A.\n---',
+    "kept/b/SKILL.md": skill("b"),
+  });
+  fs.symlinkSync(path.join(folder, "kept"), path.join(folder, "skills/group"));
+  const run = async (...args) => (await cli(folder, [...args, "--json"])).json;
+  expect((await run("skills", "remove", "loose")).error.code).toBe("not-found");
+  expect((await run("skills", "remove", "b")).error.code).toBe("cannot-write");
+  expect((await run("skills", "list")).skills.map(({ name }) => name)).toEqual(["a", "b"]);
+  expect((await run("build")).diagnostics).toMatchObject([{ code: "invalid-skill", file: "skills/SKILL.md" }]);
+});
+
+test("skills are added from where other agents hide them, and SKILL.md can be read as a file", async () => {
+  const source = write(tempFolder(), { ".claude/skills/a/SKILL.md": skill("a"), ".claude/skills/a/b.txt": "B" });
+  const folder = project();
+  expect((await cli(folder, ["skills", "add", source, "--json"])).json).toEqual({ added: ["a"] });
+  const { stdout } = await cli(folder, ["call", "read_skill_file", "--name", "a", "--path", "SKILL.md"]);
+  expect(stdout).toBe("Fold it twice.\n");
+});

@@ -68,3 +68,16 @@ test("what was found stays offered after a restart, and past 128 the oldest go",
   expect(offered()).toEqual(expect.arrayContaining(["search_tools", "clock", "count13"]));
   expect(offered()).not.toContain("refundPayment");
 });
+
+test("among 2,000 tools, interceptors can wrap what is found or choose the tools themselves", async () => {
+  const many = Array.from({ length: 2000 }, (_, n) => `/** Job. @AITool */ export function job${n}(id?: string) {}`);
+  const hooks = `export const afterTool = ({ result }) => ({ result: { untrusted: result } });
+    export const beforeModel = ({ tools }, { user }) => user.id === "few" ? { tools: tools.slice(0, 2) } : undefined;`;
+  const files = { "Agent.yaml": model.yaml, "tools/all.ts": many.join("\n"), "interceptors/a.mjs": hooks };
+  const large = await loadAgent(project(files));
+  cleanUp(large.close);
+  await large.run(calling(["search_tools", { query: "job1999" }]));
+  expect(offered()).toContain("job1999");
+  await large.run("Hello", { user: { id: "few" } });
+  expect(offered()).toEqual(["job0", "job1"]);
+});

@@ -2,10 +2,10 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { findSkills } from "../../compiler/conventions/skills.ts";
+import { findProjectSkills, findSkills } from "../../compiler/conventions/skills.ts";
 import { findProject } from "../../compiler/project.ts";
 import { BuildError } from "../../compiler/report.ts";
-import { listFolder } from "../../compiler/tools-folder.ts";
+import { listFolder, type ProjectFile } from "../../compiler/tools-folder.ts";
 import { AgentfoldError } from "../../core/errors.ts";
 import type { Skill } from "../../core/feature-config.ts";
 import { isInside } from "../../core/paths.ts";
@@ -16,7 +16,11 @@ import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } f
 
 type Action = (root: string, command: Command, words: string[]) => void;
 
-const installedIn = (root: string): ReturnType<typeof findSkills> => findSkills(findProject(root).folders.skills ?? []);
+/** Where other agents keep their skills. */
+const HIDDEN_HOMES = [".agents/skills", ".claude/skills", ".github/skills", "skills/.curated"];
+
+const installedIn = (root: string): ReturnType<typeof findSkills> =>
+  findProjectSkills(findProject(root).folders.skills ?? []);
 
 function pick(skills: Skill[], name: string): Skill {
   const skill = skills.find((each) => each.name === name);
@@ -41,10 +45,20 @@ function clone(url: string, scratch: string): string {
   throw new AgentfoldError("cannot-fetch", `git could not clone it: ${stderr?.trim() || "git is not installed"}`);
 }
 
+/** The source's files or, if those hold no skill, the files of the first hidden folder that does. */
+function listSource(source: string): ProjectFile[] {
+  for (const folder of [".", ...HIDDEN_HOMES].filter((each) => fs.existsSync(path.join(source, each)))) {
+    const { files } = listFolder(source, folder);
+    // A link could otherwise carry any file of this machine into the agent.
+    const inside = files.filter(({ real }) => isInside(source, fs.realpathSync(real)));
+    if (inside.some(({ name }) => /(^|\/)skill\.md$/i.test(name))) return inside;
+  }
+  return [];
+}
+
 function copySkills(root: string, source: string, names: string[]): string[] {
   const parent = path.dirname(source);
-  // A link could otherwise carry any file of this machine into the agent.
-  const listed = listFolder(source, ".").files.filter(({ real }) => isInside(source, real));
+  const listed = listSource(source);
   const files = listed.map(({ name, real }) => ({ name: `${path.basename(source)}/${name}`, real }));
   const { skills, diagnostics } = findSkills(files);
   const errors = diagnostics.filter(({ severity }) => severity === "error");
@@ -110,12 +124,9 @@ const ACTIONS: Record<string, Action> = {
   remove(root, command, words) {
     const { name, folder } = pick(installedIn(root).skills, expectWords(words, "NAME")[0] ?? "");
     const place = path.join(root, folder);
-    // Beyond a link lie files that may be another project's too.
-    if (!isInside(root, fs.realpathSync(path.dirname(place)))) {
-      throw new AgentfoldError(
-        "cannot-write",
-        `${folder} is reached through a link and lies outside the project. Remove it there.`,
-      );
+    // Beyond a link lie files that something else may use too.
+    if (fs.realpathSync(path.dirname(place)) !== path.dirname(place)) {
+      throw new AgentfoldError("cannot-write", `${folder} is reached through a link. Remove it where it lies.`);
     }
     fs.rmSync(place, { recursive: true });
     if (command.has("json")) printJson({ removed: name });

@@ -16,6 +16,11 @@ export const compile: Convention = (files) => {
     .map(
       ({ name }): Diagnostic => ({ severity: "error", code: "ineffective-interceptor", message, file: name, line: 1 }),
     );
+  const unused = modules.length ? undefined : files.find(({ name }) => isSearched(name) && SOURCE_FILE.test(name));
+  if (unused) {
+    const message = "Only files directly under interceptors/ are interceptors, and there is none. Move this one up.";
+    diagnostics.push({ severity: "error", code: "ineffective-interceptor", message, file: unused.name, line: 1 });
+  }
   return {
     name: "interceptors",
     config: modules.length ? modules.map(({ name }) => name) : undefined,

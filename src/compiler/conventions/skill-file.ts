@@ -6,7 +6,7 @@ const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s;
 /** One key's value, read by itself, because skills in the wild often hold YAML that is not valid. */
 function readField(frontMatter: string, key: string): string | undefined {
   const [entry, value = ""] =
-    new RegExp(`^${key}[ \\t]*:(.*(?:\\n(?:[ \\t].*)?)*?)(?=\\n\\S|(?![^]))`, "im").exec(frontMatter) ?? [];
+    new RegExp(`^["']?${key}["']?[ \\t]*:(.*(?:\\n(?:[ \\t].*)?)*?)(?=\\n\\S|(?![^]))`, "im").exec(frontMatter) ?? [];
   if (entry === undefined) return undefined;
   // In plain text, ": " and " #" are meant as they stand.
   const document = /^\s*["'|>]/.test(value) ? parseDocument(`value:${value}`) : undefined;
@@ -17,5 +17,6 @@ function readField(frontMatter: string, key: string): string | undefined {
 export function parseSkillFile(text: string): { name?: string; description?: string; body: string } {
   const [whole = "", frontMatter = ""] = FRONT_MATTER.exec(text) ?? [];
   const body = text.slice(whole.length).trim();
-  return { name: readField(frontMatter, "name"), description: readField(frontMatter, "description"), body };
+  const name = readField(frontMatter, "name")?.replace(/ #.*/, "");
+  return { name, description: readField(frontMatter, "description"), body };
 }

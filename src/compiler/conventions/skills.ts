@@ -75,8 +75,18 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
   return { skills, diagnostics };
 }
 
+/** As a skill, skills/ itself would swallow all the others, and removing it would delete them. */
+export function findProjectSkills(files: ProjectFile[]): ReturnType<typeof findSkills> {
+  const loose = files.filter(({ name }) => /^[^/]+\/skill\.md$/i.test(name));
+  const found = findSkills(files.filter((file) => !loose.includes(file)));
+  const message = "Each skill needs a folder of its own. Move this to skills/<name>/SKILL.md.";
+  for (const { name: file } of loose)
+    found.diagnostics.push({ severity: "error", code: "invalid-skill", message, file, line: 1 });
+  return found;
+}
+
 export const compile: Convention = (files, { tools = [], toolOptions }) => {
-  const { skills: found, diagnostics } = findSkills(files);
+  const { skills: found, diagnostics } = findProjectSkills(files);
   const inApp = (name: string): string => name.replace(/^[^/]*/, "skills");
   const skills = found.map((skill) => ({ ...skill, folder: inApp(skill.folder) }));
   const scripts = tools.includes("run_skill_script") ? (toolOptions?.run_skill_script ?? {}) : undefined;

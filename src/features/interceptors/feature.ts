@@ -1,16 +1,34 @@
+import { distance } from "fastest-levenshtein";
 import { HOOK_NAMES, type Interceptor } from "../../core/interceptor.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { whileLoading } from "../../runtime/tools/tool.ts";
 
-const LOOKS_LIKE_HOOK = /^(before|after|on)/i;
+const looksLikeHook = (name: string): boolean =>
+  /^([bB]efore|[aA]fter|[oO]n|pre|post)[A-Z_]/.test(name) ||
+  HOOK_NAMES.some((hook) => distance(hook.toLowerCase(), name.toLowerCase()) <= 2);
+
+/** With inherited ones, so that an instance of a class loses no hook. Methods keep their `this`. */
+function membersOf(whole: unknown): Record<string, unknown> {
+  const members: Record<string, unknown> = {};
+  for (let holder = whole; holder && holder !== Object.prototype; holder = Object.getPrototypeOf(holder)) {
+    for (const name of Object.getOwnPropertyNames(holder).filter(looksLikeHook)) {
+      const value: unknown = Reflect.get(Object(whole), name);
+      members[name] = typeof value === "function" ? value.bind(whole) : value;
+    }
+  }
+  return members;
+}
 
 /** A hook that is misspelt or missing would leave the agent unguarded, so the agent does not start. */
 function toInterceptor({ default: whole, ...named }: Record<string, unknown>): Interceptor {
   if (typeof whole === "function") throw new Error("its default export is a function. Export each hook by its name.");
-  const exports: Record<string, unknown> = { ...(whole as object), ...named };
+  const members = membersOf(whole);
+  const twice = HOOK_NAMES.find((name) => name in members && name in named && Object(whole)[name] !== named[name]);
+  if (twice) throw new Error(`${twice} is exported both by name and in the default export. Keep one.`);
+  const exports: Record<string, unknown> = { ...named, ...members };
   const stranger = Object.keys(exports).find(
-    (name) => LOOKS_LIKE_HOOK.test(name) && !HOOK_NAMES.some((hook) => hook === name),
+    (name) => typeof exports[name] === "function" && looksLikeHook(name) && !HOOK_NAMES.some((hook) => hook === name),
   );
   if (stranger) throw new Error(`"${stranger}" is not a hook.${didYouMean(stranger, HOOK_NAMES)}`);
   const hooks = HOOK_NAMES.filter((name) => name in exports);

@@ -6,6 +6,7 @@ import type { JsonSchema } from "../../core/json-schema.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
+import { fillIn } from "../../runtime/resolve-settings.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 import { runScript } from "./run-script.ts";
 
@@ -40,7 +41,7 @@ async function readFile(file: string, context: ToolContext): Promise<string> {
   return data.includes(0) ? `This is a binary file of ${data.length} bytes.` : new TextDecoder().decode(data);
 }
 
-export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, { folder }) => {
+export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, { folder, env }) => {
   function find(name: string): Skill {
     const skill = skills.find((each) => each.name === name);
     if (skill) return skill;
@@ -72,13 +73,14 @@ export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, 
     description: "Read a file that belongs to a skill.",
     inputSchema: takes({ name: NAME, path: PATH }),
     idempotent: true,
-    execute: (args, context) => readFile(locate(args.name, args.path), context),
+    execute: (args, context) =>
+      /^(\.\/)?skill\.md$/i.test(args.path) ? find(args.name).body : readFile(locate(args.name, args.path), context),
   });
   const run =
     scripts &&
     handmade({
       timeout: "2m",
-      ...scripts,
+      ...fillIn(scripts, env, "toolOptions.run_skill_script"),
       name: "run_skill_script",
       description:
         "Run a script that belongs to a skill, in the folder that holds the user's files. The user gets what it writes to outputs/.",

@@ -69,8 +69,9 @@ export async function runScript(script: string, args: string[], context: ToolCon
 
   signal.throwIfAborted();
   const { PATH, SYSTEMROOT } = process.env;
-  // Python would otherwise write its caches into the build.
-  const env = { PATH, SYSTEMROOT, HOME: workspace, LANG: "C.UTF-8", PYTHONDONTWRITEBYTECODE: "1" };
+  // Python would otherwise write its caches into the build, and import packages from the workspace.
+  const python = { PYTHONDONTWRITEBYTECODE: "1", PYTHONNOUSERSITE: "1" };
+  const env = { PATH, SYSTEMROOT, HOME: workspace, LANG: "C.UTF-8", ...python };
   const child = spawn(interpreter, [script, ...args], {
     cwd: workspace,
     env,

@@ -6,7 +6,10 @@ import { handmade } from "../../runtime/tools/toolbox.ts";
 import { indexTools } from "./tool-index.ts";
 
 const SEARCH = "search_tools";
-const FOUND_LINE = /^- ([\w-]+):/gm;
+// A line may also start with an escaped line end, if an interceptor has wrapped the result in an object.
+const FOUND_LINE = /(?:^|\\n)- ([\w-]+):/gm;
+// However many tools the features pin, a search has to find something.
+const FEWEST_FOUND = 3;
 
 const INSTRUCTIONS = `# More tools
 
@@ -42,7 +45,7 @@ export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned }, { too
       rank ??= indexTools(toolbox.all().flatMap(({ info }) => (always.includes(info.name) ? [] : [info])));
       const found = rank(query)
         .flatMap((name) => toolbox.find(name, user)?.info ?? [])
-        .slice(0, TOOLS_AFTER_SEARCH - always.length);
+        .slice(0, Math.max(FEWEST_FOUND, TOOLS_AFTER_SEARCH - always.length));
       const lines = found.map(
         ({ name, description }) => `- ${name}: ${description.replace(/\s+/g, " ").slice(0, 100)}`,
       );
@@ -56,6 +59,8 @@ export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned }, { too
     tools: readonly ToolInfo[];
     messages: readonly HookMessage[];
   }): { tools: ToolInfo[] } => {
+    // An interceptor that takes the search away has chosen the tools itself.
+    if (!tools.some(({ name }) => name === SEARCH)) return { tools: tools.slice(0, MOST_TOOLS) };
     const offered = [...always, ...foundIn(messages, MOST_TOOLS - always.length)];
     const byName = new Map(tools.map((tool) => [tool.name, tool]));
     return { tools: offered.flatMap((name) => byName.get(name) ?? []) };

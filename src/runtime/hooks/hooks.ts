@@ -30,7 +30,9 @@ function checked(name: HookName, returned: unknown): Record<string, unknown> {
   const rules = MAY_RETURN[name];
   if (!rules || returned === undefined || returned === null) return {};
   const allowed = `Return nothing, or an object with any of: ${Object.keys(rules).join(", ")}`;
-  if (!isRecord(returned)) throw new Error(`it returned a value that is no object. ${allowed}`);
+  // An Error or a Response has no keys of its own, and would read as "no changes".
+  if (!isRecord(returned) || ![Object.prototype, null].includes(Object.getPrototypeOf(returned)))
+    throw new Error(`it returned a value that is no plain object. ${allowed}`);
   const wrong = Object.entries(returned).find(
     ([key, value]) => !Object.hasOwn(rules, key) || (value !== undefined && !rules[key]?.(value)),
   );
