@@ -49,12 +49,12 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask);
   const models = await openModels(definition.wires, settings, limits, env, secrets);
-  const { toolbox, hooks, instructions: added } = await loadAbilities(definition, env, secrets);
-
+  
   const store = openStore(dataFolder, env, path.join(definition.folder, SQLITE_ADDON));
   let dispose = async (): Promise<void> => {};
   const release = (): Promise<void> => store.close().finally(dispose);
   try {
+    const { toolbox, hooks, instructions: added } = await loadAbilities(definition, env, secrets, store);
     const services = await startServices(definition, options.services);
     dispose = services.dispose;
     const { environment, skills } = definition;

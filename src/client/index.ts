@@ -1,12 +1,12 @@
 import type { AgentInfo } from "../core/agent-info.ts";
 import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
-import type { ApprovalPage, Session, SessionInfo, SessionPage } from "../core/session.ts";
+import type { ApprovalPage, Note, Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { ApiError, type ClientOptions, Connection, isPassing, type Sending } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 
 export type { AgentInfo } from "../core/agent-info.ts";
 export type { Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
-export type { ApprovalInfo, ApprovalPage, Session, SessionInfo, SessionMessage, SessionPage } from "../core/session.ts";
+export type { ApprovalInfo, ApprovalPage, Note, Session, SessionInfo, SessionMessage, SessionPage } from "../core/session.ts";
 export { ApiError, type ClientOptions };
 
 export interface RunOptions {
@@ -135,6 +135,14 @@ export class AgentClient {
 
   async deleteSession(id: string, query: { owner?: string } = {}): Promise<void> {
     await this.#connection.send(at("sessions", id), { method: "DELETE", query }, unread);
+  }
+
+  async notes(): Promise<Note[]> {
+    return (await this.#connection.json<{ notes: Note[] }>("/api/notes")).notes;
+  }
+
+  async deleteNote(id: string): Promise<void> {
+    await this.#connection.send(at("notes", id), { method: "DELETE" });
   }
 
   async *#follow(

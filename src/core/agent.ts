@@ -1,5 +1,5 @@
 import type { Decision, FileContent, FileInfo, RunEvent, RunResult } from "./run.ts";
-import type { ApprovalPage } from "./session.ts";
+import type { ApprovalPage, Note } from "./session.ts";
 import type { User } from "./user.ts";
 
 /** The part of a Standard Schema (Zod, ArkType and others) that carries its type. */
@@ -46,6 +46,9 @@ export interface Agent {
   approvals(options?: AsUser & { limit?: number; cursor?: string }): Promise<ApprovalPage>;
   /** Resolves once the decision is stored. The run goes on by itself. */
   decide(approvalId: string, decision: Decision & AsUser): Promise<{ runId: string }>;
+  /** What the agent has noted about the user, newest first. */
+  notes(options?: AsUser): Promise<Note[]>;
+  deleteNote(id: string, options?: AsUser): Promise<void>;
   file(id: string): Promise<FileInfo & { data: Uint8Array }>;
   /** Lets steps under way finish. Unfinished runs go on when the agent is next opened. */
   close(): Promise<void>;

@@ -46,3 +46,9 @@ export interface ApprovalPage {
   approvals: ApprovalInfo[];
   next?: string;
 }
+
+export interface Note {
+  id: string;
+  text: string;
+  createdAt: string;
+}

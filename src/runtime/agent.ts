@@ -76,6 +76,10 @@ export function toAgent(engine: Engine, close: () => Promise<void>): Agent {
     async decide(approvalId, { user, ...decision }) {
       return { runId: (await decide(host, runs, callerOf(user), approvalId, decision)).id };
     },
+    notes: async ({ user } = {}) => host.store.notes.list(callerOf(user).owner),
+    async deleteNote(id, { user } = {}) {
+      if (!(await host.store.notes.delete(callerOf(user).owner, id))) throw notFound("note");
+    },
     async file(id) {
       const [info, data] = [await host.store.files.info(id, { of: "all" }), await host.store.files.data(id)];
       if (!info || !data) throw notFound("file");

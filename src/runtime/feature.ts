@@ -1,3 +1,4 @@
+import type { Store } from "./store.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import type { Interceptor } from "../core/interceptor.ts";
@@ -19,6 +20,8 @@ export interface FeatureSetting extends Pick<AgentDefinition, "folder" | "module
   toolbox: Toolbox;
   env: Env;
   secrets: Secrets;
+  /** Absent when a tool is called with no run. */
+  store?: Store;
 }
 
 /** What each module in `features/` exports. `config` comes from its half in the compiler. */
@@ -31,13 +34,13 @@ export interface Abilities {
 }
 
 /** Loads the project's tools and the features that its build chose. */
-export async function loadAbilities(definition: AgentDefinition, env: Env, secrets: Secrets): Promise<Abilities> {
+export async function loadAbilities(definition: AgentDefinition, env: Env, secrets: Secrets, store?: Store): Promise<Abilities> {
   const toolbox = new Toolbox();
   toolbox.add(await loadTools(definition));
   const features: Feature[] = [];
   for (const { load, config } of definition.features) {
     const createFeature = (await load()).createFeature as CreateFeature<unknown>;
-    const feature = await createFeature(config, { ...definition, toolbox, env, secrets });
+    const feature = await createFeature(config, { ...definition, toolbox, env, secrets, store });
     toolbox.add(feature.tools ?? []);
     features.push(feature);
   }

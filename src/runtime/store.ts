@@ -1,4 +1,5 @@
 // Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
+import type { Note } from "../core/session.ts";
 import type { FileInfo, RunStatus, Usage } from "../core/run.ts";
 import type { Limits } from "../core/settings.ts";
 import type { Caller, Reach } from "./access.ts";
@@ -191,7 +192,17 @@ export interface TokenStore {
   everIssued(): Promise<boolean>;
 }
 
+export interface NoteStore {
+  /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */
+  add(owner: string, note: Note, most: number): Promise<boolean>;
+  /** Newest first. */
+  list(owner: string): Promise<Note[]>;
+  /** Durable. Resolves to whether there was such a note. */
+  delete(owner: string, id: string): Promise<boolean>;
+}
+
 export interface Store {
+  notes: NoteStore;
   runs: RunStore;
   approvals: ApprovalStore;
   sessions: SessionStore;

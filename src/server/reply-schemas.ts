@@ -69,6 +69,7 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   }) satisfies z.ZodMiniType<Result>,
   ApprovalPage: z.object({ approvals: z.array(Approval), next: maybeText }) satisfies z.ZodMiniType<ApprovalPage>,
   Decided: z.object({ id: text, decision: z.enum(["approve", "reject"]), runId: text }),
+  Notes: z.object({ notes: z.array(z.object({ id: text, text, createdAt: text })) }),
   SessionInfo: z.object(SESSION),
   SessionPage: z.object({ sessions: z.array(z.object(SESSION)), next: maybeText }) satisfies z.ZodMiniType<SessionPage>,
   Session: z.object({ ...SESSION, messages: z.array(Message) }) satisfies z.ZodMiniType<Session>,

@@ -1,3 +1,4 @@
+import { NOTE_ROUTES } from "./note-routes.ts";
 import { describeAgent } from "../core/agent-info.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { type Route, route } from "./route.ts";
@@ -44,4 +45,5 @@ export const ROUTES: Route[] = [
   ...RUN_ROUTES,
   ...FILE_ROUTES,
   ...SESSION_ROUTES,
+  ...NOTE_ROUTES,
 ];

@@ -94,6 +94,9 @@ export const MIGRATIONS: string[] = [
     revoked_at INTEGER
   );
 
+  CREATE TABLE notes (id TEXT NOT NULL UNIQUE, owner TEXT NOT NULL, text TEXT NOT NULL, created_at TEXT NOT NULL);
+  CREATE INDEX notes_by_owner ON notes (owner);
+
   CREATE TABLE spending (
     day INTEGER NOT NULL,
     owner TEXT NOT NULL,

@@ -1,3 +1,4 @@
+import { createNoteStore } from "./note-store.ts";
 import fs from "node:fs";
 import path from "node:path";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
@@ -40,6 +41,7 @@ export function openSqliteStore(dataFolder: string, addonFile: string | undefine
     sessions: createSessionStore(db),
     files: createFileStore(db),
     tokens: createTokenStore(db),
+    notes: createNoteStore(db),
     watch: (listener) => timers.push(watchChanges(db, listener)),
     async tidy() {
       await catchUp(db, INDEXING_PAUSE_MS);

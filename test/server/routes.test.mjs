@@ -31,6 +31,8 @@ const ROWS = {
   "DELETE /api/sessions/{id}": { status: 204, id: "sessionId" },
   "POST /api/sessions/{id}/fork": { status: 201, id: "sessionId" },
   "GET /api/sessions/{id}/export": { status: 200, id: "sessionId" },
+  "GET /api/notes": { status: 200 },
+  "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };
 
 let server;
@@ -39,7 +41,7 @@ let document;
 
 beforeAll(async () => {
   const issuer = await startIssuer();
-  const { folder } = await buildShop(issuer.yaml);
+  const { folder } = await buildShop(`${issuer.yaml}notes: true\n`);
   users = await createTokens(folder, {
     owner: ["--tenant", "north"],
     colleague: ["--tenant", "north"],
@@ -57,14 +59,14 @@ beforeAll(async () => {
 
 /** A session with a file, a turn that has ended and one that waits. */
 async function belongings() {
-  const { sessionId, files } = await server.run(
-    calling(["report", { text: PRIVATE, toModel: false }]),
+  const { sessionId, files, toolCalls } = await server.run(
+ calling(["report", { text: PRIVATE, toModel: false }], ["write_note", { text: PRIVATE }]),
     {},
     users.owner,
   );
   const { runId, approvals } = await server.run(calling(["mail", { to: PRIVATE }]), { sessionId }, users.owner);
   const { owner } = (await server.api(`/api/sessions/${sessionId}`, users.owner)).body;
-  return { sessionId, runId, owner, fileId: files[0].id, approvalId: approvals[0].id };
+  return { sessionId, runId, owner, fileId: files[0].id, approvalId: approvals[0].id, noteId: toolCalls[1].result.id };
 }
 
 function request(name, things, user, query = "") {
@@ -92,7 +94,7 @@ test("every route in the OpenAPI document has a row", () => {
   expect(Object.keys(ROWS).sort()).toEqual(routes.sort());
 });
 
-describe.each(Object.entries(ROWS))("%s", (name, { status, ownStatus = status, id, isPublic }) => {
+describe.each(Object.entries(ROWS))("%s", (name, { status, ownStatus = status, adminStatus = status, id, isPublic }) => {
   test("refuses strangers, shows them nothing and changes nothing", async () => {
     const things = await belongings();
     const state = async () => (await server.api(`/api/sessions/${things.sessionId}`, users.owner)).body;
@@ -112,7 +114,7 @@ describe.each(Object.entries(ROWS))("%s", (name, { status, ownStatus = status, i
   });
 
   test("answers the owner and the tenant's admin as the document says", async () => {
-    for (const [user, wanted] of Object.entries({ owner: ownStatus, northAdmin: status })) {
+    for (const [user, wanted] of Object.entries({ owner: ownStatus, northAdmin: adminStatus })) {
       const reply = await request(name, await belongings(), user);
       expect(reply.status, user).toBe(wanted);
       expectDescribed(name, reply);

@@ -1,0 +1,73 @@
+import type { JsonSchema } from "../../core/json-schema.ts";
+import type { Note } from "../../core/session.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
+import type { CreateFeature } from "../../runtime/feature.ts";
+import { rankerOf } from "../../runtime/ranking.ts";
+import type { NoteStore } from "../../runtime/store.ts";
+import { handmade } from "../../runtime/tools/toolbox.ts";
+
+const MOST_NOTES = 500;
+const LONGEST_NOTE = 1000;
+const SHOWN = 10;
+
+const INSTRUCTIONS = `# Notes
+
+You can keep notes about this user from one conversation to the next. Look with search_notes when something from earlier could help, and keep lasting facts and wishes with write_note. Never note passwords or keys.`;
+
+const takes = (name: string, schema: JsonSchema, isRequired = true): JsonSchema => ({
+  type: "object",
+  properties: { [name]: { type: "string", ...schema } },
+  ...(isRequired && { required: [name] }),
+  additionalProperties: false,
+});
+
+function bestFor(query: string, notes: Note[]): Note[] {
+  const byId = new Map(notes.map((note) => [note.id, note]));
+  return rankerOf(notes, ["text"])(query).flatMap((id) => byId.get(id) ?? []);
+}
+
+export const createFeature: CreateFeature<true> = (_config, { store }) => {
+  // From the stored run, because a user's id alone does not say who vouched for it.
+  async function notesOf({ runId }: ToolContext): Promise<[NoteStore, owner: string]> {
+    const run = await store?.runs.record(runId);
+    if (!store || !run) throw new Error("Notes belong to the user of a run, so they work only in one.");
+    return [store.notes, run.caller.owner];
+  }
+
+  const write = handmade({
+    name: "write_note",
+    description: "Remember one fact about this user for later conversations.",
+    inputSchema: takes("text", { minLength: 1, maxLength: LONGEST_NOTE }),
+    idempotent: true,
+    async execute({ text }, context) {
+      const [notes, owner] = await notesOf(context);
+      // Named after the call, so that repeating it after a crash adds no second note.
+      const note = { id: context.callId.replace(/^call/, "note"), text, createdAt: new Date().toISOString() };
+      if (await notes.add(owner, note, MOST_NOTES)) return { id: note.id };
+      throw new Error(`This user has ${MOST_NOTES} notes, which is the most. Delete one that no longer matters.`);
+    },
+  });
+  const search = handmade({
+    name: "search_notes",
+    description: "Find your notes about this user.",
+    inputSchema: takes("query", { description: "Leave it out to get the latest." }, false),
+    idempotent: true,
+    async execute({ query = "" }, context) {
+      const [notes, owner] = await notesOf(context);
+      const all = await notes.list(owner);
+      const found = query.trim() ? bestFor(query, all) : [];
+      return found.length ? { matches: found.slice(0, SHOWN) } : { matches: [], latest: all.slice(0, SHOWN) };
+    },
+  });
+  const remove = handmade({
+    name: "delete_note",
+    description: "Forget a note that is wrong or outdated, or that the user wants gone.",
+    inputSchema: takes("id", {}),
+    idempotent: true,
+    async execute({ id }, context) {
+      const [notes, owner] = await notesOf(context);
+      return (await notes.delete(owner, id)) ? "Deleted." : "There is no such note.";
+    },
+  });
+  return { tools: [write, search, remove], instructions: INSTRUCTIONS };
+};
