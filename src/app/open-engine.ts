@@ -49,7 +49,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask);
   const models = await openModels(definition.wires, settings, limits, env, secrets);
-  
+
   const store = openStore(dataFolder, env, path.join(definition.folder, SQLITE_ADDON));
   let dispose = async (): Promise<void> => {};
   const release = (): Promise<void> => store.close().finally(dispose);

@@ -6,7 +6,15 @@ import { eventsOf } from "./events.ts";
 
 export type { AgentInfo } from "../core/agent-info.ts";
 export type { Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
-export type { ApprovalInfo, ApprovalPage, Note, Session, SessionInfo, SessionMessage, SessionPage } from "../core/session.ts";
+export type {
+  ApprovalInfo,
+  ApprovalPage,
+  Note,
+  Session,
+  SessionInfo,
+  SessionMessage,
+  SessionPage,
+} from "../core/session.ts";
 export { ApiError, type ClientOptions };
 
 export interface RunOptions {
@@ -142,7 +150,7 @@ export class AgentClient {
   }
 
   async deleteNote(id: string): Promise<void> {
-    await this.#connection.send(at("notes", id), { method: "DELETE" });
+    await this.#connection.send(at("notes", id), { method: "DELETE" }, unread);
   }
 
   async *#follow(

@@ -8,6 +8,7 @@ import { failToRead } from "../core/text-file.ts";
 import { compileCode } from "./code.ts";
 import { compileBuiltInTools } from "./conventions/built-in-tools.ts";
 import { compileFolders } from "./conventions/folders.ts";
+import { compileNotes } from "./conventions/notes.ts";
 import { compileToolSearch } from "./conventions/tool-search.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
 import { appFiles } from "./output/app-files.ts";
@@ -78,7 +79,7 @@ async function checkAndWrite(
   const copyOf = new Map([...copies].map(([name, real]) => [real, path.join(app, name)]));
 
   const settings = await compileSettings(project, environment);
-  const features = await compileFolders(project, settings.settings, inputs);
+  const features = [...(await compileFolders(project, settings.settings, inputs)), ...compileNotes(settings.settings)];
   const code = await compileCode({
     root,
     others: features.flatMap(({ modules = [] }) => modules),

@@ -83,7 +83,7 @@ const SETTINGS = {
     stopSequences: names,
     reasoning: z.enum(["none", "minimal", "low", "medium", "high", "xhigh"]),
   }),
-  contextWindow: count.describe("The context size, in tokens, that Ollama is asked for."),
+  contextWindow: count.describe("In tokens. A session that comes near it is compacted."),
   providers: z.record(z.string(), Provider),
   prices: z
     .record(z.string(), z.strictObject({ input: amount, output: amount }))
@@ -100,11 +100,12 @@ const SETTINGS = {
         .min(0)
         .max(MOST_TOOLS, `must be at most ${MOST_TOOLS}`)
         .describe("With more tools than this, the model searches for them."),
-      pinned: names.max(6, "must name at most 6 tools").describe("The tools that are offered without a search."),
+      pinned: names.max(4, "must name at most 4 tools").describe("The tools that are offered without a search."),
     }),
     search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
     ...BUILT_IN_TOOLS,
   }),
+  notes: z.boolean().describe("Lets the agent remember things about each user across sessions."),
   approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
   expose: names.describe("The tools whose arguments and results guests may see."),
   auth: z

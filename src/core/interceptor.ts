@@ -1,4 +1,5 @@
 import type { ToolInfo } from "./definition.ts";
+import type { JsonSchema } from "./json-schema.ts";
 import type { FileInfo, RunError, RunResult } from "./run.ts";
 import type { ToolContext } from "./tool-context.ts";
 
@@ -22,7 +23,7 @@ type Outcome<Changes> = Changes | undefined | void | Promise<Changes | undefined
 /** A file under `interceptors/` exports any of these. `refuse` holds the reason, and `answer` stands in for the model. */
 export interface Interceptor<Services = unknown> {
   beforeRun?(
-    message: { input: string; files: FileInfo[]; isSteering: boolean },
+    message: { input: string; files: FileInfo[]; outputSchema?: JsonSchema; isSteering: boolean },
     context: HookContext<Services>,
   ): Outcome<{ input?: string; context?: string; answer?: string; refuse?: string }>;
   beforeModel?(

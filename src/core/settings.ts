@@ -88,6 +88,7 @@ export interface Settings {
     search_knowledge?: { embedding?: string };
   };
   approvers?: string[];
+  notes?: boolean;
   expose?: string[];
   auth?: AuthSettings;
   cors?: string[];

@@ -1,9 +1,9 @@
-import type { Store } from "./store.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import type { Interceptor } from "../core/interceptor.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import type { Secrets } from "./secrets.ts";
+import type { Store } from "./store.ts";
 import { loadTools, type Tool } from "./tools/tool.ts";
 import { Toolbox } from "./tools/toolbox.ts";
 
@@ -34,7 +34,12 @@ export interface Abilities {
 }
 
 /** Loads the project's tools and the features that its build chose. */
-export async function loadAbilities(definition: AgentDefinition, env: Env, secrets: Secrets, store?: Store): Promise<Abilities> {
+export async function loadAbilities(
+  definition: AgentDefinition,
+  env: Env,
+  secrets: Secrets,
+  store?: Store,
+): Promise<Abilities> {
   const toolbox = new Toolbox();
   toolbox.add(await loadTools(definition));
   const features: Feature[] = [];

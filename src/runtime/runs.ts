@@ -164,7 +164,7 @@ export class Runs {
   async steer(run: RunRecord, text: string): Promise<void> {
     if (typeof text !== "string" || !text.trim()) throw invalidRequest("The message is empty.");
     // Otherwise steering would be a way around whatever guards a run's first message.
-    const { input } = await new RunHooks(this.#host, run).beforeRun(text.toWellFormed(), [], true);
+    const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);
     await this.#host.store.runs.post(run.id, { type: "steered", text: input });
     this.stir(run);
   }

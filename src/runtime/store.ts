@@ -1,6 +1,7 @@
 // Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
-import type { Note } from "../core/session.ts";
+
 import type { FileInfo, RunStatus, Usage } from "../core/run.ts";
+import type { Note } from "../core/session.ts";
 import type { Limits } from "../core/settings.ts";
 import type { Caller, Reach } from "./access.ts";
 import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";

@@ -1,6 +1,6 @@
-import { NOTE_ROUTES } from "./note-routes.ts";
 import { describeAgent } from "../core/agent-info.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
+import { NOTE_ROUTES } from "./note-routes.ts";
 import { type Route, route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";

@@ -12,7 +12,10 @@ export function createNoteStore(db: Database): NoteStore {
       }),
     list: async (owner) =>
       db
-        .all<{ id: string; text: string; created_at: string }>("SELECT * FROM notes WHERE owner = ? ORDER BY rowid DESC", owner)
+        .all<{ id: string; text: string; created_at: string }>(
+          "SELECT * FROM notes WHERE owner = ? ORDER BY rowid DESC",
+          owner,
+        )
         .map(({ id, text, created_at }) => ({ id, text: JSON.parse(text), createdAt: created_at })),
     async delete(owner, id) {
       const { changes } = await db.write(true, () => db.run("DELETE FROM notes WHERE owner = ? AND id = ?", owner, id));

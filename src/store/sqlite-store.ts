@@ -1,4 +1,3 @@
-import { createNoteStore } from "./note-store.ts";
 import fs from "node:fs";
 import path from "node:path";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
@@ -9,6 +8,7 @@ import { watchChanges } from "./change-watch.ts";
 import { Database } from "./database.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { Holders } from "./holders.ts";
+import { createNoteStore } from "./note-store.ts";
 import { today } from "./rows.ts";
 import { createRunStore } from "./run-store.ts";
 import { catchUp } from "./search-index.ts";

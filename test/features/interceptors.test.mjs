@@ -77,6 +77,22 @@ test("cancelling does not wait for a hook, and the unscreened message is left ou
   expect(sent().slice(1)).toEqual(["next"]);
 });
 
+test("beforeRun sees the output schema, and the files of a message that it refuses leave the workspace", async () => {
+  const seen = [];
+  const beforeRun = ({ outputSchema }, { workspace }) => {
+    seen.push([outputSchema?.description, filesUnder(workspace)]);
+    return outputSchema && { refuse: "No" };
+  };
+  const { agent } = await agentWith({ beforeRun });
+  const files = [{ name: "a.txt", mediaType: "text/plain", data: "A" }];
+  await agent.run("First", { sessionId: "s", files, outputSchema: { description: "Hidden words" } });
+  await agent.run("Second", { sessionId: "s" });
+  expect(seen).toEqual([
+    ["Hidden words", ["a.txt"]],
+    [undefined, []],
+  ]);
+});
+
 test("steering goes through beforeRun too", async () => {
   const beforeRun = ({ input, isSteering }) =>
     isSteering ? (input === "bad" ? { refuse: "No" } : { input: "screened" }) : undefined;

@@ -23,7 +23,9 @@ test("a note is found in another session and process, by its user alone", async 
   await first.agent.close();
 
   const { agent, call } = await open(folder);
-  expect((await call("search_notes", { query: "delivery day" }, customer)).result.matches.map(({ id }) => id)).toEqual([note.id]);
+  expect((await call("search_notes", { query: "delivery day" }, customer)).result.matches.map(({ id }) => id)).toEqual([
+    note.id,
+  ]);
   expect((await call("search_notes", {}, customer)).result.latest[0].text).toBe("Rides a\0 tandem");
   for (const other of [undefined, { id: "customer" }, { id: "admin", tenant: "north", roles: ["admin"] }]) {
     expect((await call("search_notes", { query: "delivery" }, other)).result).toEqual({ matches: [], latest: [] });

@@ -123,7 +123,7 @@ describe("guests", () => {
 
   test("are not told what the provider said", async () => {
     const { runId, error } = await server.run("break", {}, users.customer);
-    expect(error).toEqual({ code: "model-auth", message: "The model could not answer." });
+    expect(error).toEqual({ code: "model-auth", message: "The agent could not answer." });
     expect((await get("customer", `/api/runs/${runId}/events`)).text).not.toContain("local/m");
     expect((await get("admin", `/api/runs/${runId}`)).body.error.message).toContain("local/m");
   });

@@ -60,7 +60,7 @@ beforeAll(async () => {
 /** A session with a file, a turn that has ended and one that waits. */
 async function belongings() {
   const { sessionId, files, toolCalls } = await server.run(
- calling(["report", { text: PRIVATE, toModel: false }], ["write_note", { text: PRIVATE }]),
+    calling(["report", { text: PRIVATE, toModel: false }], ["write_note", { text: PRIVATE }]),
     {},
     users.owner,
   );
@@ -94,39 +94,42 @@ test("every route in the OpenAPI document has a row", () => {
   expect(Object.keys(ROWS).sort()).toEqual(routes.sort());
 });
 
-describe.each(Object.entries(ROWS))("%s", (name, { status, ownStatus = status, adminStatus = status, id, isPublic }) => {
-  test("refuses strangers, shows them nothing and changes nothing", async () => {
-    const things = await belongings();
-    const state = async () => (await server.api(`/api/sessions/${things.sessionId}`, users.owner)).body;
-    const before = await state();
-    const [unsigned, signed] = [isPublic ? status : 401, id ? 404 : status];
-    const expected = { nobody: unsigned, revoked: unsigned, colleague: signed, southAdmin: signed, guest: signed };
-    const queries = id === "sessionId" ? ["", `?owner=${encodeURIComponent(things.owner)}`] : [""];
-    for (const [user, wanted] of Object.entries(expected)) {
-      for (const query of queries) {
-        const reply = await request(name, things, user, query);
+describe.each(Object.entries(ROWS))(
+  "%s",
+  (name, { status, ownStatus = status, adminStatus = status, id, isPublic }) => {
+    test("refuses strangers, shows them nothing and changes nothing", async () => {
+      const things = await belongings();
+      const state = async () => (await server.api(`/api/sessions/${things.sessionId}`, users.owner)).body;
+      const before = await state();
+      const [unsigned, signed] = [isPublic ? status : 401, id ? 404 : status];
+      const expected = { nobody: unsigned, revoked: unsigned, colleague: signed, southAdmin: signed, guest: signed };
+      const queries = id === "sessionId" ? ["", `?owner=${encodeURIComponent(things.owner)}`] : [""];
+      for (const [user, wanted] of Object.entries(expected)) {
+        for (const query of queries) {
+          const reply = await request(name, things, user, query);
+          expect(reply.status, user).toBe(wanted);
+          expect(reply.text, user).not.toContain(PRIVATE);
+          expectDescribed(name, reply);
+        }
+      }
+      expect(await state()).toEqual(before);
+    });
+
+    test("answers the owner and the tenant's admin as the document says", async () => {
+      for (const [user, wanted] of Object.entries({ owner: ownStatus, northAdmin: adminStatus })) {
+        const reply = await request(name, await belongings(), user);
         expect(reply.status, user).toBe(wanted);
-        expect(reply.text, user).not.toContain(PRIVATE);
         expectDescribed(name, reply);
       }
-    }
-    expect(await state()).toEqual(before);
-  });
+    });
 
-  test("answers the owner and the tenant's admin as the document says", async () => {
-    for (const [user, wanted] of Object.entries({ owner: ownStatus, northAdmin: adminStatus })) {
-      const reply = await request(name, await belongings(), user);
-      expect(reply.status, user).toBe(wanted);
-      expectDescribed(name, reply);
-    }
-  });
-
-  if (isPublic) return;
-  test("refuses an unknown query field", async () => {
-    const reply = await request(name, { [id]: "any" }, "owner", "?surprise=1");
-    expect([reply.status, reply.body.error.code]).toEqual([400, "invalid-request"]);
-  });
-});
+    if (isPublic) return;
+    test("refuses an unknown query field", async () => {
+      const reply = await request(name, { [id]: "any" }, "owner", "?surprise=1");
+      expect([reply.status, reply.body.error.code]).toEqual([400, "invalid-request"]);
+    });
+  },
+);
 
 test("an unknown route is 404 and a wrong method 405, but only with a credential", async () => {
   const status = async (route, options) => (await server.api(route, options)).status;

@@ -8,8 +8,6 @@ import { indexTools } from "./tool-index.ts";
 const SEARCH = "search_tools";
 // A line may also start with an escaped line end, if an interceptor has wrapped the result in an object.
 const FOUND_LINE = /(?:^|\\n)- ([\w-]+):/gm;
-// However many tools the features pin, a search has to find something.
-const FEWEST_FOUND = 3;
 
 const INSTRUCTIONS = `# More tools
 
@@ -45,7 +43,7 @@ export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned }, { too
       rank ??= indexTools(toolbox.all().flatMap(({ info }) => (always.includes(info.name) ? [] : [info])));
       const found = rank(query)
         .flatMap((name) => toolbox.find(name, user)?.info ?? [])
-        .slice(0, Math.max(FEWEST_FOUND, TOOLS_AFTER_SEARCH - always.length));
+        .slice(0, TOOLS_AFTER_SEARCH - always.length);
       const lines = found.map(
         ({ name, description }) => `- ${name}: ${description.replace(/\s+/g, " ").slice(0, 100)}`,
       );

@@ -1,32 +1,6 @@
-import MiniSearch from "minisearch";
-import { stemmer } from "stemmer";
 import type { ToolInfo } from "../../core/definition.ts";
 import { mapSchema } from "../../core/json-schema.ts";
-
-const STOP_WORDS = new Set(
-  "a an and are as at be by can could do does for from have how i if in is it me my of on or please s that the this to was we what which will with would you your".split(
-    " ",
-  ),
-);
-const LONGEST_QUERY = 2000;
-
-const segmenter = new Intl.Segmenter("en", { granularity: "word" });
-
-/** Splits names such as `getHTTPStatus` and `find_order` too, and text in scripts without spaces. */
-function tokenize(text: string): string[] {
-  const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, " ").toLowerCase();
-  const runs =
-    spaced
-      .normalize("NFKD")
-      .replace(/[\u0300-\u036f]/g, "")
-      .normalize("NFC")
-      .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  return runs.flatMap((run) =>
-    /^\w+$/.test(run) ? run : Array.from(segmenter.segment(run), ({ segment }) => segment),
-  );
-}
-
-const toTerm = (word: string): string | null => (STOP_WORDS.has(word) || /^\d+$/.test(word) ? null : stemmer(word));
+import { rankerOf } from "../../runtime/ranking.ts";
 
 function wordsOfArguments({ inputSchema }: ToolInfo): string {
   const words: unknown[] = [];
@@ -37,23 +11,11 @@ function wordsOfArguments({ inputSchema }: ToolInfo): string {
   return words.join(" ");
 }
 
-/** Ranks tools by BM25 over their names, descriptions and arguments. */
 export function indexTools(tools: ToolInfo[]): (query: string) => string[] {
-  const index = new MiniSearch({
-    idField: "name",
-    fields: ["name", "description", "arguments"],
-    tokenize,
-    processTerm: toTerm,
-  });
-  index.addAll(
-    tools.map((tool) => ({ name: tool.name, description: tool.description, arguments: wordsOfArguments(tool) })),
-  );
-  const isLong = (term: string): boolean => term.length > 3;
-  return (query) =>
-    index
-      .search(query.slice(0, LONGEST_QUERY), { prefix: isLong, fuzzy: (term) => (term.length > 5 ? 1 : false) })
-      // MiniSearch multiplies a score by the number of words that matched, which favours wordy tools.
-      .map(({ id, score, queryTerms }) => ({ id, score: id === query.trim() ? Infinity : score / queryTerms.length }))
-      .sort((a, b) => b.score - a.score)
-      .map(({ id }) => id);
+  const texts = tools.map((tool) => ({
+    id: tool.name,
+    description: tool.description,
+    arguments: wordsOfArguments(tool),
+  }));
+  return rankerOf(texts, ["id", "description", "arguments"]);
 }

@@ -2,10 +2,10 @@ import fs from "node:fs";
 import type { ToolInfo } from "../../core/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
 import type { HookMessage, HookName } from "../../core/interceptor.ts";
-import type { FileInfo, RunError, RunResult } from "../../core/run.ts";
+import type { RunError, RunResult } from "../../core/run.ts";
 import { workspaceOf } from "../files.ts";
 import type { Host } from "../host.ts";
-import { type Step, textOf } from "../log-entry.ts";
+import { type RunRequest, type Step, textOf } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
 import type { Message } from "../model.ts";
 import type { RunRecord } from "../store.ts";
@@ -69,14 +69,13 @@ export class RunHooks {
   }
 
   async beforeRun(
-    text: string,
-    files: FileInfo[],
+    { text, files = [], outputSchema }: RunRequest,
     isSteering: boolean,
   ): Promise<{ input: string; context: string[]; answer?: string }> {
     const prepared: { input: string; context: string[]; answer?: string } = { input: text, context: [] };
     await this.#call(
       "beforeRun",
-      () => ({ input: prepared.input, files: structuredClone(files), isSteering }),
+      () => ({ input: prepared.input, ...structuredClone({ files, outputSchema }), isSteering }),
       ({ input, context, answer }) => {
         prepared.input = input?.toWellFormed() ?? prepared.input;
         if (context) prepared.context.push(context.toWellFormed());

@@ -1,7 +1,10 @@
+import fs from "node:fs/promises";
+import path from "node:path";
 import { isAgentfoldError } from "../../core/errors.ts";
 import type { RunError } from "../../core/run.ts";
 import { budgetNearWindow, compact, planFor } from "../context/make-room.ts";
 import { withReadResult } from "../context/read-result.ts";
+import { workspaceOf } from "../files.ts";
 import { RunHooks, reportHookFailure } from "../hooks/run-hooks.ts";
 import type { RunEnded, Step } from "../log-entry.ts";
 import { askModels, type Turn } from "./model-step.ts";
@@ -20,9 +23,16 @@ export const isUnscreened = ({ host, journal: { state } }: Turn): boolean =>
   !state.isPrepared && !state.steps && host.hooks.has("beforeRun");
 
 async function prepare(turn: Turn, hooks: RunHooks): Promise<undefined> {
-  const { journal } = turn;
+  const { host, lease, journal } = turn;
   const { text, files = [] } = journal.state.request;
-  const { input, context, answer } = await hooks.beforeRun(text, files, false);
+  const { input, context, answer } = await hooks
+    .beforeRun(journal.state.request, false)
+    .catch(async (error: unknown) => {
+      // Tools would otherwise find the refused files in a later turn.
+      const workspace = workspaceOf(host.dataFolder, lease.session);
+      for (const { name } of journal.isAbandoned ? [] : files) await fs.rm(path.join(workspace, name), { force: true });
+      throw error;
+    });
   const changed = { input: input === text ? undefined : input, context: context.join("\n") || undefined };
   journal.record({ type: "run.prepared", ...changed });
   if (answer !== undefined) journal.record(answerStep(turn, answer));
@@ -83,6 +93,8 @@ export async function beforeEnding(
     await hooks.afterRun({ ...journal.state.result({ ...lease.run, status }), error, data });
     return ending;
   } catch (thrown) {
+    // The loop is about to hear of the cancellation or the shutdown, and will not store this ending.
+    if (signal.aborted) return ending;
     const failure = reportHookFailure(host, thrown);
     if (status !== "completed") return ending;
     await hooks.onError(failure);
