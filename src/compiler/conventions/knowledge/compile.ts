@@ -1,0 +1,73 @@
+import fs from "node:fs";
+import type { Diagnostic } from "../../../core/diagnostic.ts";
+import { messageOf } from "../../../core/errors.ts";
+import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
+import type { KnowledgeConfig } from "../../../core/knowledge/shard.ts";
+import type { Settings } from "../../../core/settings.ts";
+import { filesNamed } from "../../../core/text-file.ts";
+import { sha256 } from "../../output/hash.ts";
+import type { ProjectFile } from "../../tools-folder.ts";
+import type { Convention } from "../convention.ts";
+import { Cache } from "./cache.ts";
+import { extensionOf, FORMATS } from "./formats.ts";
+import { type Document, indexShard, warning } from "./index-shard.ts";
+
+const DOCUMENTS_A_SHARD = 250;
+/** Each shard adds a little to every search. */
+const MOST_SHARDS = 16;
+
+function identify(file: ProjectFile, cache: Cache): Document | Diagnostic {
+  const extension = extensionOf(file.name);
+  const format = FORMATS[extension];
+  if (!format) {
+    const message = `This is left out. Convert it to one of ${Object.keys(FORMATS).join(", ")}, or move it.`;
+    return warning(file.name, "unknown-format", message);
+  }
+  try {
+    const hash = sha256(fs.readFileSync(file.real));
+    return { ...file, format, hash, textFile: format.isSlow ? cache.place(extension, hash) : undefined };
+  } catch (error) {
+    const message = `This cannot be read: ${messageOf(error)}. Check its permissions.`;
+    return { ...warning(file.name, "unreadable-file", message), severity: "error" };
+  }
+}
+
+/** By name, so that adding or editing a document leaves the others where they are. */
+function intoShards(documents: Document[]): Document[][] {
+  let count = 1;
+  while (count < MOST_SHARDS && count * DOCUMENTS_A_SHARD < documents.length) count *= 2;
+  const shards = Array.from({ length: count }, (): Document[] => []);
+  for (const document of documents)
+    shards[Number.parseInt(sha256(document.name).slice(0, 4), 16) % count]?.push(document);
+  return shards;
+}
+
+function checkEmbedding({ toolOptions, providers }: Settings, root: string): Diagnostic[] {
+  const reference = toolOptions?.search_knowledge?.embedding;
+  try {
+    // A provider that comes from a variable is known only at start.
+    if (reference && !/^[^/]*\$\{/.test(reference)) chooseEmbedding(reference, providers);
+    return [];
+  } catch (error) {
+    const [file = "Agent.yaml"] = filesNamed(root, ["agent.yaml", "agent.yml"]);
+    return [{ severity: "error", code: "unknown-model", message: messageOf(error), file, line: 1 }];
+  }
+}
+
+export const compile: Convention = async (files, settings, root) => {
+  const cache = new Cache(root);
+  const identified = files.map((file) => identify(file, cache));
+  let diagnostics = identified.filter((each) => "code" in each);
+  const copies = new Map<string, string>();
+  for (const [number, documents] of intoShards(identified.filter((each) => "hash" in each)).entries()) {
+    const shard = await indexShard(documents, cache);
+    diagnostics = diagnostics.concat(shard.diagnostics);
+    if (shard.passages) copies.set(`knowledge/${number}.index`, shard.file);
+  }
+  cache.prune();
+  diagnostics.sort((a, b) => (a.file < b.file ? -1 : 1));
+  diagnostics.push(...checkEmbedding(settings, root));
+  if (!copies.size) return { name: "knowledge", diagnostics };
+  const config: KnowledgeConfig = { shards: [...copies.keys()] };
+  return { name: "knowledge", config, copies, tools: ["search_knowledge"], diagnostics };
+};

@@ -1,0 +1,87 @@
+import fs from "node:fs";
+import type { Diagnostic } from "../../../core/diagnostic.ts";
+import { messageOf } from "../../../core/errors.ts";
+import { encodeShard, type Passage } from "../../../core/knowledge/shard.ts";
+import { termsOf } from "../../../core/knowledge/terms.ts";
+import { sha256 } from "../../output/hash.ts";
+import type { ProjectFile } from "../../tools-folder.ts";
+import type { Cache } from "./cache.ts";
+import type { Format } from "./formats.ts";
+import { passagesOf, type Section } from "./sections.ts";
+
+export interface Document extends ProjectFile {
+  format: Format;
+  hash: string;
+  /** Where its text is cached, if it is slow to read. */
+  textFile?: string;
+}
+
+export interface IndexedShard {
+  hash: string;
+  passages: number;
+  diagnostics: Diagnostic[];
+}
+
+export const warning = (file: string, code: string, message: string): Diagnostic => ({
+  severity: "warning",
+  code,
+  message,
+  file,
+  line: 1,
+});
+
+async function read({ real, format, textFile, hash }: Document, cache: Cache): Promise<Section[] | string> {
+  const cached = textFile && cache.readJson<Section[]>(textFile);
+  if (cached) return cached;
+  const bytes = fs.readFileSync(real);
+  let sections: Section[];
+  try {
+    sections = await format.read(bytes);
+  } catch (error) {
+    return messageOf(error);
+  }
+  if (textFile && sha256(bytes) === hash) cache.write(textFile, JSON.stringify(sections));
+  return sections;
+}
+
+function* withTerms(passages: Passage[]): Generator<{ passage: Passage; terms: string[] }> {
+  for (const passage of passages) {
+    const { file, heading = "", text } = passage;
+    const name = file.replace(/^[^/]*\/|\.[^.]*$/g, "");
+    // A word in a heading counts twice.
+    yield { passage, terms: termsOf(`${name} ${heading} ${heading} ${text}`) };
+  }
+}
+
+/** Makes the shard of these documents, unless the cache has it. */
+export async function indexShard(documents: Document[], cache: Cache): Promise<IndexedShard & { file: string }> {
+  const key = sha256(JSON.stringify(documents.map(({ name, hash }) => [name, hash])));
+  const [file, recordFile] = [cache.place("shard", key), cache.place("record", key)];
+  const known = cache.readJson<IndexedShard>(recordFile);
+  if (known && cache.claim(file, known.hash)) return { ...known, file };
+
+  const passages: Passage[][] = [];
+  const diagnostics: Diagnostic[] = [];
+  for (const document of documents) {
+    const { name } = document;
+    const sections = await read(document, cache);
+    if (typeof sections === "string") {
+      diagnostics.push(warning(name, "unreadable-document", `This cannot be read, so it is left out. ${sections}`));
+      continue;
+    }
+    const found = passagesOf(name, sections);
+    passages.push(found);
+    if (!found.length)
+      diagnostics.push(
+        warning(name, "no-text", "This has no text, so it is left out. If it is a scan, run OCR on it."),
+      );
+  }
+  const all = passages.flat();
+  const bytes = encodeShard(withTerms(all));
+  const record = { hash: sha256(bytes), passages: all.length, diagnostics };
+  cache.write(file, bytes);
+  // A document that was saved meanwhile must not be remembered under its old hash.
+  if (documents.every(({ real, hash }) => sha256(fs.readFileSync(real)) === hash))
+    cache.write(recordFile, JSON.stringify(record));
+  return { ...record, file };
+}

@@ -1,0 +1,80 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { recordingServer } from "../support/model.mjs";
+import { build, cli } from "../support/process.mjs";
+import { filesUnder, project, write } from "../support/project.mjs";
+
+const KEY = "key-for-the-test";
+const MEANINGS = [/puncture|flat/, /invoice|bill/, /filler/];
+const DOCUMENTS = {
+  "knowledge/tyres.md": "Patch a puncture.",
+  "knowledge/paying.md": "The invoice has the code X9.",
+  "knowledge/more.md": Array.from({ length: 70 }, (_, number) => `# Part ${number}\nfiller`).join("\n"),
+};
+
+/** `refuse(response)` may answer in the model's place. */
+async function setUp({ type = "openai-compatible", refuse = () => false } = {}) {
+  const seen = [];
+  const server = await recordingServer(({ input }, response, _, { url, headers }) => {
+    seen.push(`${url} ${headers.authorization}`);
+    const vectorOf = (text) => MEANINGS.map((meaning) => (meaning.test(text) ? 0.3 : 0));
+    const data = input.map((text, index) => ({ index, embedding: vectorOf(text) })).reverse();
+    if (!refuse(response)) response.end(JSON.stringify({ data }));
+  });
+  const folder = project({
+    ...DOCUMENTS,
+    "Agent.yaml": `providers: { own: { type: ${type}, baseUrl: "${server.url}", apiKeyEnv: OWN_KEY } }
+toolOptions: { search_knowledge: { embedding: own/small } }`,
+  });
+  const search = async (query, env = { OWN_KEY: KEY }) => {
+    const { json, stderr } = await cli(folder, ["invoke", `search_knowledge {"query":"${query}"}`, "--json"], { env });
+    return { files: json.toolCalls[0].result.map(({ file }) => path.basename(file)), stderr };
+  };
+  const sent = () => server.requests.splice(0).flatMap(({ input }) => input);
+  return { folder, search, sent, seen };
+}
+
+test("words and meaning both find passages, and each passage is embedded once, never by a build", async () => {
+  const { folder, search, sent } = await setUp();
+  await build(folder);
+  expect(sent()).toEqual([]);
+  expect((await search("flat X9")).files.sort()).toEqual(["paying.md", "tyres.md"]);
+  expect(sent()).toHaveLength(73);
+
+  write(folder, { "knowledge/new.md": "Ask for the bill." });
+  expect((await search("invoice")).files).toEqual(["paying.md", "new.md"]);
+  expect(sent()).toEqual(["Ask for the bill.", "invoice"]);
+
+  const stored = path.join(folder, ".data/knowledge");
+  for (const name of filesUnder(stored)) fs.truncateSync(path.join(stored, name), 10);
+  expect((await search("flat")).files).toEqual(["tyres.md"]);
+});
+
+test.each([
+  ["openai", "/v1/embeddings"],
+  ["ollama", "/v1/embeddings"],
+  ["google", "/v1/openai/embeddings"],
+])("a provider of the type %s is asked at %s", async (type, route) => {
+  const { search, seen } = await setUp({ type });
+  expect((await search("flat")).files).toEqual(["tyres.md"]);
+  expect([...new Set(seen)]).toEqual([`${route} Bearer ${KEY}`]);
+});
+
+test.each([
+  ["a refusal", { refuse: (response) => response.writeHead(401).end(`Not ${KEY}`) }, undefined, "Check OWN_KEY"],
+  ["a wrong answer", { refuse: (response) => response.end("{}") }, undefined, "one vector for each text"],
+  ["a lost connection", { refuse: (response) => response.destroy() }, undefined, "The connection to"],
+  ["no key", {}, {}, "OWN_KEY is not set"],
+])("after %s the ranking is by words, and the log says why", async (_, options, env, reason) => {
+  const { files, stderr } = await (await setUp(options)).search("puncture", env);
+  expect(files).toEqual(["tyres.md"]);
+  expect(stderr).toContain(reason);
+  expect(stderr).not.toContain(KEY);
+});
+
+test("a provider without embeddings fails the build", async () => {
+  const settings = "toolOptions: { search_knowledge: { embedding: anthropic/any } }";
+  const { json } = await cli(project({ ...DOCUMENTS, "Agent.yaml": settings }), ["build", "--json"]);
+  expect(json).toMatchObject({ ok: false, diagnostics: [{ code: "unknown-model", file: "Agent.yaml" }] });
+});
