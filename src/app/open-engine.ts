@@ -54,7 +54,11 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   let dispose = async (): Promise<void> => {};
   const release = (): Promise<void> => store.close().finally(dispose);
   try {
-    const { toolbox, hooks, instructions: added } = await loadAbilities(definition, env, secrets, store);
+    const {
+      toolbox,
+      hooks,
+      instructions: added,
+    } = await loadAbilities(definition, { env, secrets, dataFolder, store });
     const services = await startServices(definition, options.services);
     dispose = services.dispose;
     const { environment, skills } = definition;

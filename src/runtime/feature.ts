@@ -16,12 +16,16 @@ export interface Feature {
   interceptors?: Record<string, Interceptor>;
 }
 
-export interface FeatureSetting extends Pick<AgentDefinition, "folder" | "modules" | "settings"> {
-  toolbox: Toolbox;
+interface Surroundings {
   env: Env;
   secrets: Secrets;
+  dataFolder: string;
   /** Absent when a tool is called with no run. */
   store?: Store;
+}
+
+export interface FeatureSetting extends Surroundings, Pick<AgentDefinition, "folder" | "modules" | "settings"> {
+  toolbox: Toolbox;
 }
 
 /** What each module in `features/` exports. `config` comes from its half in the compiler. */
@@ -34,18 +38,13 @@ export interface Abilities {
 }
 
 /** Loads the project's tools and the features that its build chose. */
-export async function loadAbilities(
-  definition: AgentDefinition,
-  env: Env,
-  secrets: Secrets,
-  store?: Store,
-): Promise<Abilities> {
+export async function loadAbilities(definition: AgentDefinition, surroundings: Surroundings): Promise<Abilities> {
   const toolbox = new Toolbox();
   toolbox.add(await loadTools(definition));
   const features: Feature[] = [];
   for (const { load, config } of definition.features) {
     const createFeature = (await load()).createFeature as CreateFeature<unknown>;
-    const feature = await createFeature(config, { ...definition, toolbox, env, secrets, store });
+    const feature = await createFeature(config, { ...definition, ...surroundings, toolbox });
     toolbox.add(feature.tools ?? []);
     features.push(feature);
   }

@@ -54,8 +54,7 @@ export const verb: Verb = {
     // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
     const { toolbox, hooks } = await loadAbilities(
       own.length || !definition.features.length ? { ...definition, tools: own } : definition,
-      env,
-      secrets,
+      { env, secrets, dataFolder },
     );
     const tool = toolbox.get(name);
     if (!tool) {

@@ -35,14 +35,13 @@ export function createHybridRanking(
   let opening: Promise<VectorIndex> | undefined;
   let restsUntil = 0;
 
-  async function open({ workspace }: ToolContext): Promise<VectorIndex> {
+  async function open(): Promise<VectorIndex> {
     const embedder = openEmbedder(reference, setting);
-    // Each workspace is `workspaces/<session>` in the data folder.
-    return VectorIndex.open(shards, embedder, path.join(workspace, "../../knowledge", keyOf(embedder.identity)));
+    return VectorIndex.open(shards, embedder, path.join(setting.dataFolder, "knowledge", keyOf(embedder.identity)));
   }
 
   async function byMeaning(query: string, context: ToolContext): Promise<Passage[]> {
-    opening ??= open(context).catch((error: unknown) => {
+    opening ??= open().catch((error: unknown) => {
       opening = undefined;
       throw error;
     });
