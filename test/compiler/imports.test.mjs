@@ -92,7 +92,7 @@ describe("a tool may import", () => {
     "tools/b.json": "2",
     "tools/sub/old.cjs": 'exports.here = () => require("fs").readFileSync(__dirname + "/asset.txt", "utf8");',
     "tools/sub/asset.txt": "asset",
-    "tools/typed.ts": `import type { Id } from "@shop/shared";\n${tool("typed", "id", "id: Id")}`,
+    "tools/typed.ts": `import type { Id } from "@shop/common";\n${tool("typed", "id", "id: Id")}`,
     ...Object.fromEntries(
       Object.entries(CASES).map(([name, [imports, body]]) => [`tools/${name}.ts`, `${imports}\n${tool(name, body)}`]),
     ),
@@ -100,7 +100,7 @@ describe("a tool may import", () => {
   const registry = aiToolRegistry();
   let server;
   beforeAll(async () => {
-    link(repository, "node_modules/@shop/shared", "../../shared");
+    link(repository, "node_modules/@shop/common", "../../common");
     link(folder, "node_modules/@photostructure/sqlite", path.join(REPOSITORY, "node_modules/@photostructure/sqlite"));
     server = await serve(await build(folder));
     await registry.scan(path.join(folder, "tools"));
