@@ -33,7 +33,7 @@ describe("a tool may import", () => {
       'new DatabaseSync(":memory:").prepare("select 7 as n").get().n',
       7,
     ],
-    workspace: ['import { word } from "@shop/shared";', "word", "from a workspace, its own"],
+    workspace: ['import { word } from "@shop/common";', "word", "from a workspace, its own"],
     alias: ['import { word } from "~/word";', "word", "lib"],
     baseUrl: ['import { word } from "lib/word";', "word", "lib"],
     builtIn: ['import { basename } from "path";', 'basename("a/b")', "b"],
@@ -54,11 +54,11 @@ describe("a tool may import", () => {
     runningCopy: ['import { AITool } from "agentfold";', "typeof AITool", "function"],
   };
   const repository = write(tempFolder(), {
-    "shared/package.json": '{ "exports": "./index.ts" }',
-    "shared/index.ts":
+    "common/package.json": '{ "exports": "./index.ts" }',
+    "common/index.ts":
       'import { own } from "esm"; export const word: string = "from a workspace, " + own; export type Id = number;',
-    "shared/node_modules/esm/package.json": '{ "type": "module" }',
-    "shared/node_modules/esm/index.js": 'export const own = "its own";',
+    "common/node_modules/esm/package.json": '{ "type": "module" }',
+    "common/node_modules/esm/index.js": 'export const own = "its own";',
     ...installed(
       "@scope/dual",
       { exports: { import: "./a.mjs", require: "./a.cjs" } },
