@@ -57,6 +57,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
     const {
       toolbox,
       hooks,
+      routes,
       instructions: added,
     } = await loadAbilities(definition, { env, secrets, dataFolder, store });
     const services = await startServices(definition, options.services);
@@ -65,6 +66,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
     const parts = { environment, skills, limits, models, toolbox, hooks, store, secrets, log, dataFolder };
     const host: Host = {
       ...parts,
+      routes,
       settings: { ...settings, instructions },
       instructions: [instructions, ...added].join("\n\n"),
       services: services.value,

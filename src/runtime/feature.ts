@@ -14,6 +14,8 @@ export interface Feature {
   instructions?: string;
   /** By the name under which their failures are reported. */
   interceptors?: Record<string, Interceptor>;
+  /** The runtime only hands these on. `ServingFeature` in `server/route.ts` has their type. */
+  routes?: unknown[];
 }
 
 interface Surroundings {
@@ -35,6 +37,7 @@ export interface Abilities {
   toolbox: Toolbox;
   hooks: Hooks;
   instructions: string[];
+  routes: unknown[];
 }
 
 /** Loads the project's tools and the features that its build chose. */
@@ -52,5 +55,6 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     toolbox,
     hooks: new Hooks(features.flatMap(({ interceptors = {} }) => Object.entries(interceptors))),
     instructions: features.flatMap(({ instructions }) => instructions ?? []),
+    routes: features.flatMap(({ routes = [] }) => routes),
   };
 }

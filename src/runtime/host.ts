@@ -14,6 +14,8 @@ export interface Host {
   instructions: string;
   skills: AgentDefinition["skills"];
   hooks: Hooks;
+  /** What features add to the server. */
+  routes: unknown[];
   environment: string;
   limits: Limits;
   /** The model, then its fallbacks. */

@@ -1,5 +1,5 @@
 import { isAgentfoldError } from "../core/errors.ts";
-import type { Log } from "../core/run.ts";
+import type { Log, RunError } from "../core/run.ts";
 import { framesOf } from "../runtime/logger.ts";
 import type { Reply } from "./exchange.ts";
 import { RateLimited } from "./rate-limit.ts";
@@ -33,13 +33,15 @@ const HEADERS: Record<number, Record<string, string>> = {
   503: { "retry-after": "1" },
 };
 
-export function errorReply(error: unknown, log: Log): Reply {
+const ownForm = (error: RunError, _status: number): unknown => ({ error });
+
+export function errorReply(error: unknown, log: Log, errorBody = ownForm): Reply {
   const status = isAgentfoldError(error) ? STATUS[error.code] : undefined;
   if (status && isAgentfoldError(error)) {
     const headers = error instanceof RateLimited ? { "retry-after": `${error.retryAfterSeconds}` } : HEADERS[status];
-    return { status, headers, json: { error: { code: error.code, message: error.message } } };
+    return { status, headers, json: errorBody({ code: error.code, message: error.message }, status) };
   }
   log.error("A request failed unexpectedly.", { error, at: framesOf(error) });
   const message = "The request failed unexpectedly. The server's log has the cause.";
-  return { status: 500, json: { error: { code: "internal", message } } };
+  return { status: 500, json: errorBody({ code: "internal", message }, 500) };
 }

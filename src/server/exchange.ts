@@ -1,32 +1,63 @@
-import type { RunEvent } from "../core/run.ts";
-import type { EventStream } from "../runtime/events/run-watch.ts";
+import { AgentfoldError } from "../core/errors.ts";
 
 /** A request, whatever server received it. */
 export interface HttpRequest {
   method: string;
-  /** The path and query. */
+  /** The path below `basePath`, and the query. */
   url: string;
+  /** The prefix under which another app has mounted the agent, such as "/agent". Otherwise empty. */
+  basePath: string;
   /** By lower-case name. */
   header(name: string): string | undefined;
-  /** Rejects with `too-large` as soon as the body is known to exceed `limit`. */
+  headerNames(): string[];
+  /** Can be called once. Rejects with `too-large` as soon as the body is known to exceed `limit`. */
   body(limit: number): Promise<Uint8Array>;
-  /** Calls back when the client has gone. */
+  /** Calls back when the client has gone. It may also call back once the reply has been sent. */
   onLeave(listener: () => void): void;
 }
 
-export interface EventBody {
-  stream: EventStream;
-  show(events: RunEvent[]): RunEvent[];
-  /** Whether the first event is certain to follow at once, so that the headers can wait for it. */
+/** A body that is sent piece by piece. The next is asked for only when the client has room for it. */
+export interface Pieces {
+  /** Undefined after the last. */
+  next(): Promise<string | Uint8Array | undefined>;
+  /** Whether `next` has given the last piece, which can then share a packet with the body's end. */
+  isFinished(): boolean;
+  close(): void;
+  /** Whether the first piece is certain to follow at once, so that the headers can wait for it. */
   isPrompt: boolean;
 }
 
 export interface Reply {
   status?: number;
+  /** By lower-case name. */
   headers?: Record<string, string>;
   json?: unknown;
   bytes?: Uint8Array | string;
-  events?: EventBody;
+  /** Each piece holds whole server-sent events, so heartbeats can go between them. */
+  events?: Pieces;
+  stream?: Pieces;
 }
 
 export type Handler = (request: HttpRequest) => Promise<Reply>;
+
+export const HEARTBEAT = ":\n\n";
+export const HEARTBEAT_MS = 15_000;
+
+const ALWAYS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
+const EVENT_HEADERS = { ...ALWAYS, "content-type": "text/event-stream", "x-accel-buffering": "no" };
+
+/** All the headers of a reply, and its body unless that comes in pieces. */
+export function encodeReply(reply: Reply): { headers: Record<string, string>; body?: Uint8Array | string } {
+  const { headers, json, bytes, events } = reply;
+  const body = json === undefined ? bytes : JSON.stringify(json);
+  const described = body !== undefined && {
+    "content-type": "application/json",
+    "content-length": `${Buffer.byteLength(body)}`,
+  };
+  return { headers: { ...(events ? EVENT_HEADERS : ALWAYS), ...described, ...headers }, body };
+}
+
+export const bodyTooLarge = (limit: number): AgentfoldError =>
+  new AgentfoldError("too-large", `The body is larger than ${limit} bytes (limits.requestBytes).`);
+
+export const bodyBrokeOff = (): AgentfoldError => new AgentfoldError("invalid-request", "The body broke off.");

@@ -11,14 +11,19 @@ import { errorReply } from "./error-reply.ts";
 import type { Handler, HttpRequest, Reply } from "./exchange.ts";
 import type { Gate } from "./gate.ts";
 import { rateLimiter } from "./rate-limit.ts";
-import { NO_FIELDS, type Route, validate } from "./route.ts";
-import { ROUTES } from "./routes.ts";
+import { type Behaviour, behaviourOf, NO_FIELDS, type Route, type RouteInput, validate } from "./route.ts";
+import { routesOf } from "./routes.ts";
 
-const PREFLIGHT = {
-  "access-control-allow-methods": "GET, POST, PATCH, DELETE",
-  "access-control-allow-headers": "authorization, content-type, idempotency-key, last-event-id",
-  "access-control-max-age": "600",
-};
+const preflight = (request: HttpRequest): Reply => ({
+  status: 204,
+  headers: {
+    "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
+    // Each protocol's client sends headers of its own, and the origin is trusted.
+    "access-control-allow-headers":
+      request.header("access-control-request-headers") ?? "authorization, content-type, idempotency-key, last-event-id",
+    "access-control-max-age": "600",
+  },
+});
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -42,43 +47,49 @@ export function createHandler(engine: Engine, gate: Gate): Handler {
   const { host } = engine;
   const throttle = rateLimiter(host.limits);
   const router = new TrieRouter<Route>();
-  for (const route of ROUTES) router.add("ALL", route.path, route);
+  for (const route of routesOf(host)) router.add("ALL", route.path, route);
 
-  async function answer(request: HttpRequest, isListedOrigin: boolean): Promise<Reply> {
-    if (request.method === "OPTIONS" && isListedOrigin) return { status: 204, headers: PREFLIGHT };
-    const local = (await gate.isOpen()) ? gate.checkLocal(request) : undefined;
-    const [path = "", ...search] = request.url.split("?");
-    const method = request.method === "HEAD" ? "GET" : request.method;
-    const matches = router.match("GET", path)[0] as [Route, Record<string, string>][];
-    const [route, params] = matches.find(([candidate]) => candidate.method === method) ?? [];
-    if (route?.isPublic) return route.handle(undefined as never);
-
-    const caller: Caller = local ?? (await gate.identify(request));
-    throttle(caller);
-    if (!route) {
-      if (!matches.length) throw notFound("route. /openapi.json lists them");
-      const allow = matches.map(([other]) => other.method).join(", ");
-      return {
-        ...errorReply(new AgentfoldError("method-not-allowed", `This route takes ${allow}.`), host.log),
-        headers: { allow },
-      };
+  async function answer(request: HttpRequest): Promise<Reply> {
+    let behaviour: Behaviour | undefined;
+    try {
+      const [path = "", ...search] = request.url.split("?");
+      const method = request.method === "HEAD" ? "GET" : request.method;
+      const matches = router.match("GET", path)[0] as [Route, Record<string, string>][];
+      const [route, params] = matches.find(([candidate]) => candidate.method === method) ?? [];
+      behaviour = route && (await behaviourOf(route));
+      const local = !route?.isSigned && (await gate.isOpen()) ? gate.checkLocal(request) : undefined;
+      const caller: Caller | undefined = route?.isPublic ? undefined : (local ?? (await gate.identify(request)));
+      if (caller) throttle(caller);
+      if (!behaviour) return refuseRoute(matches.map(([other]) => other.method));
+      const fields = search.length ? Object.fromEntries(new URLSearchParams(search.join("?"))) : undefined;
+      const querySchema = behaviour.query ?? (caller && fields && NO_FIELDS);
+      return await behaviour.handle({
+        engine,
+        caller,
+        request,
+        view: caller && viewFor(host, caller),
+        id: decoded("The path", () => decodeURIComponent(params?.id ?? "")),
+        query: querySchema ? validate(querySchema, fields ?? {}) : {},
+        body: behaviour.body && validate(behaviour.body, await readBody(request, host.limits)),
+      } as RouteInput<unknown, unknown>);
+    } catch (error) {
+      return errorReply(error, host.log, behaviour?.errorBody);
     }
-    const fields = search.length ? Object.fromEntries(new URLSearchParams(search.join("?"))) : undefined;
-    return route.handle({
-      engine,
-      caller,
-      request,
-      view: viewFor(host, caller),
-      id: decoded("The path", () => decodeURIComponent(params?.id ?? "")),
-      query: fields ? validate(route.query ?? NO_FIELDS, fields) : {},
-      body: route.body && validate(route.body, await readBody(request, host.limits)),
-    });
+  }
+
+  function refuseRoute(methods: string[]): Reply {
+    if (!methods.length) throw notFound("route. /openapi.json lists them");
+    const allow = [...new Set(methods)].join(", ");
+    return {
+      ...errorReply(new AgentfoldError("method-not-allowed", `This route takes ${allow}.`), host.log),
+      headers: { allow },
+    };
   }
 
   return async (request) => {
     const origin = request.header("origin");
     const isListedOrigin = origin !== undefined && !!host.settings.cors?.includes(origin);
-    const reply = await answer(request, isListedOrigin).catch((error: unknown) => errorReply(error, host.log));
+    const reply = request.method === "OPTIONS" && isListedOrigin ? preflight(request) : await answer(request);
     if (!isListedOrigin) return reply;
     const cors = {
       "access-control-allow-origin": origin,

@@ -1,14 +1,21 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { AgentfoldError } from "../core/errors.ts";
 import type { Log } from "../core/run.ts";
-import type { EventBody, Handler, HttpRequest, Reply } from "./exchange.ts";
+import {
+  bodyBrokeOff,
+  bodyTooLarge,
+  encodeReply,
+  type Handler,
+  HEARTBEAT,
+  HEARTBEAT_MS,
+  type HttpRequest,
+  type Pieces,
+  type Reply,
+} from "./exchange.ts";
 
-const HEARTBEAT_MS = 15_000;
 // Longer than a load balancer's usual minute, so that it is never the server that hangs up first.
 const KEEP_ALIVE_MS = 75_000;
 const BACKLOG = 8192;
-const ALWAYS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
-const EVENT_HEADERS = { ...ALWAYS, "content-type": "text/event-stream", "x-accel-buffering": "no" };
 
 function readBody(incoming: IncomingMessage, limit: number): Promise<Uint8Array> {
   return new Promise((resolve, reject) => {
@@ -16,7 +23,7 @@ function readBody(incoming: IncomingMessage, limit: number): Promise<Uint8Array>
     let size = 0;
     const refuse = (): void => {
       chunks.length = 0;
-      reject(new AgentfoldError("too-large", `The body is larger than ${limit} bytes (limits.requestBytes).`));
+      reject(bodyTooLarge(limit));
     };
     if (Number(incoming.headers["content-length"]) > limit) return refuse();
     incoming.on("data", (chunk: Buffer) => {
@@ -26,14 +33,16 @@ function readBody(incoming: IncomingMessage, limit: number): Promise<Uint8Array>
       else if (wasWithinLimit) refuse();
     });
     incoming.on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)));
-    incoming.on("error", () => reject(new AgentfoldError("invalid-request", "The body broke off.")));
+    incoming.on("error", () => reject(bodyBrokeOff()));
   });
 }
 
 const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): HttpRequest => ({
   method: incoming.method ?? "GET",
   url: incoming.url ?? "/",
+  basePath: "",
   header: (name) => incoming.headers[name]?.toString(),
+  headerNames: () => Object.keys(incoming.headers),
   body: (limit) => readBody(incoming, limit),
   onLeave: (listener) => (outgoing.destroyed ? listener() : outgoing.on("close", listener)),
 });
@@ -49,17 +58,15 @@ function drained(outgoing: ServerResponse): Promise<void> {
 }
 
 /** Asks for more only when the socket has room, so a slow reader costs no memory. */
-async function sendEvents({ stream, show, isPrompt }: EventBody, outgoing: ServerResponse): Promise<void> {
+async function sendPieces(stream: Pieces, outgoing: ServerResponse): Promise<void> {
   outgoing.on("close", stream.close);
-  if (!isPrompt) outgoing.flushHeaders();
+  if (!stream.isPrompt) outgoing.flushHeaders();
   try {
     while (!outgoing.destroyed && outgoing.req.method !== "HEAD") {
-      const events = await stream.next();
-      if (!events) break;
-      let text = "";
-      for (const event of show(events)) text += `id: ${event.id}\ndata: ${JSON.stringify(event)}\n\n`;
-      if (stream.isFinished()) return void outgoing.end(text);
-      if (text && !outgoing.write(text) && !outgoing.destroyed) await drained(outgoing);
+      const piece = await stream.next();
+      if (piece === undefined) break;
+      if (stream.isFinished()) return void outgoing.end(piece);
+      if (piece.length && !outgoing.write(piece) && !outgoing.destroyed) await drained(outgoing);
     }
     outgoing.end();
   } catch {
@@ -73,22 +80,18 @@ async function sendEvents({ stream, show, isPrompt }: EventBody, outgoing: Serve
 export function createServer(handler: Handler, log: Log): Server {
   const streams = new Set<ServerResponse>();
   const heartbeat = setInterval(() => {
-    for (const outgoing of streams) if (!outgoing.writableNeedDrain && !outgoing.writableEnded) outgoing.write(":\n\n");
+    for (const outgoing of streams)
+      if (!outgoing.writableNeedDrain && !outgoing.writableEnded) outgoing.write(HEARTBEAT);
   }, HEARTBEAT_MS).unref();
 
-  async function send({ status = 200, headers, json, bytes, events }: Reply, outgoing: ServerResponse): Promise<void> {
-    if (events) {
-      streams.add(outgoing.writeHead(status, { ...EVENT_HEADERS, ...headers }));
-      await sendEvents(events, outgoing);
-      streams.delete(outgoing);
-      return;
-    }
-    const body = json === undefined ? bytes : JSON.stringify(json);
-    const described = body !== undefined && {
-      "content-type": "application/json",
-      "content-length": Buffer.byteLength(body),
-    };
-    outgoing.writeHead(status, { ...ALWAYS, ...described, ...headers }).end(body);
+  async function send(reply: Reply, outgoing: ServerResponse): Promise<void> {
+    const { headers, body } = encodeReply(reply);
+    const pieces = reply.events ?? reply.stream;
+    outgoing.writeHead(reply.status ?? 200, headers);
+    if (!pieces) return void outgoing.end(body);
+    if (reply.events) streams.add(outgoing);
+    await sendPieces(pieces, outgoing);
+    streams.delete(outgoing);
   }
 
   const server = process

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { JsonSchema } from "../core/json-schema.ts";
 import { VERSION } from "../core/version.ts";
 import { REPLY_SCHEMAS } from "./reply-schemas.ts";
-import type { Route } from "./route.ts";
+import { type Behaviour, behaviourOf, type Place, type Route } from "./route.ts";
 
 const BINARY = { type: "string", format: "binary" };
 const UPLOAD = {
@@ -22,7 +22,16 @@ const contentOf = (kinds: string[]): object =>
     ),
   );
 
-function describeRoute({ path, summary, isPublic, query, headers = {}, body, takesUpload, replies }: Route): object {
+function describeRoute({
+  path,
+  summary,
+  isPublic,
+  query,
+  headers = {},
+  body,
+  takesUpload,
+  replies,
+}: Place & Behaviour): object {
   const schema = { type: "string" };
   const content = takesUpload ? UPLOAD : body && { "application/json": { schema: toSchema(body) } };
   const answers = Object.entries(replies).map(([status, kinds]) => [
@@ -46,11 +55,14 @@ function describeRoute({ path, summary, isPublic, query, headers = {}, body, tak
   };
 }
 
-export function describeApi(routes: Route[], title: string): object {
+export async function describeApi(routes: Route[], title: string): Promise<object> {
   const paths: Record<string, object> = {};
-  for (const route of routes) {
+  for (const route of routes.filter(({ isUnlisted }) => !isUnlisted)) {
     const path = route.path.replace(":id", "{id}");
-    paths[path] = { ...paths[path], [route.method.toLowerCase()]: describeRoute(route) };
+    paths[path] = {
+      ...paths[path],
+      [route.method.toLowerCase()]: describeRoute({ ...route, ...(await behaviourOf(route)) }),
+    };
   }
   const schemas = Object.fromEntries(Object.entries(REPLY_SCHEMAS).map(([name, type]) => [name, toSchema(type)]));
   return {

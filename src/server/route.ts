@@ -1,15 +1,15 @@
 import * as z from "zod/mini";
+import type { RunError } from "../core/run.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { Caller } from "../runtime/access.ts";
 import type { Engine } from "../runtime/engine.ts";
+import type { Feature } from "../runtime/feature.ts";
 import type { View } from "../runtime/guest-view.ts";
 import { invalidRequest } from "../runtime/runs.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 
-export interface RouteInput<Body, Query> {
+export interface PublicInput<Body, Query> {
   engine: Engine;
-  caller: Caller;
-  view: View;
   request: HttpRequest;
   /** The `:id` in the path. */
   id: string;
@@ -17,22 +17,66 @@ export interface RouteInput<Body, Query> {
   query: Query;
 }
 
-/** One definition both validates a request and describes it in `/openapi.json`. */
-export interface Route<Body = unknown, Query = unknown> {
-  method: "GET" | "POST" | "PATCH" | "DELETE";
+export interface RouteInput<Body, Query> extends PublicInput<Body, Query> {
+  caller: Caller;
+  view: View;
+}
+
+export interface Place {
+  /** GET also serves HEAD. */
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /** May hold `:id`, and may end in `/*`. */
   path: string;
   summary: string;
+  /** Needs no credential. */
   isPublic?: boolean;
+  /** A public route that checks a signature itself, and so is also answered when forwarded to an open server. */
+  isSigned?: boolean;
+  /** Left out of `/openapi.json`. */
+  isUnlisted?: boolean;
+}
+
+/** One definition both validates a request and describes it in `/openapi.json`. */
+export interface Behaviour<Body = unknown, Query = unknown, Input = RouteInput<Body, Query>> {
+  /** Without it the body is left unread, for `request.body`. */
   body?: z.ZodMiniType<Body>;
+  /** Without it any query is refused, except on a public route. */
   query?: z.ZodMiniType<Query>;
   headers?: Record<string, string>;
   takesUpload?: boolean;
   /** By status: the name of a schema in `reply-schemas.ts`, or a media type. */
   replies: Record<number, string[]>;
-  handle(input: RouteInput<Body, Query>): Promise<Reply> | Reply;
+  /** The body of any refusal, for a protocol that has an error form of its own. */
+  errorBody?(error: RunError, status: number): unknown;
+  handle(input: Input): Promise<Reply> | Reply;
 }
 
-export const route = <Body, Query>(definition: Route<Body, Query>): Route => definition as Route;
+/** A route whose code is loaded when it is first asked for. */
+export interface LazyRoute extends Place {
+  load(): Promise<Behaviour>;
+}
+
+export type Route = (Place & Behaviour) | LazyRoute;
+
+/** What `createFeature` returns if the feature adds routes. Those built in come first. */
+export interface ServingFeature extends Feature {
+  routes: Route[];
+}
+
+export const behaviour = <Body, Query>(definition: Behaviour<Body, Query>): Behaviour => definition as Behaviour;
+
+export const route = <Body, Query>(definition: Place & Behaviour<Body, Query>): Route => definition as Route;
+
+export const publicRoute = <Body, Query>(definition: Place & Behaviour<Body, Query, PublicInput<Body, Query>>): Route =>
+  ({ ...definition, isPublic: true }) as Route;
+
+const loaded = new WeakMap<LazyRoute, Promise<Behaviour>>();
+
+export function behaviourOf(route: Route): Behaviour | Promise<Behaviour> {
+  if (!("load" in route)) return route;
+  if (!loaded.has(route)) loaded.set(route, route.load());
+  return loaded.get(route) as Promise<Behaviour>;
+}
 
 export const NO_FIELDS = z.strictObject({});
 

@@ -1,11 +1,12 @@
 import { describeAgent } from "../core/agent-info.ts";
+import type { Host } from "../runtime/host.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { NOTE_ROUTES } from "./note-routes.ts";
 import { type Route, route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";
 
-export const ROUTES: Route[] = [
+const ROUTES: Route[] = [
   route({
     method: "GET",
     path: "/health",
@@ -20,7 +21,7 @@ export const ROUTES: Route[] = [
     summary: "This description.",
     replies: { 200: ["application/json"] },
     handle: async ({ engine }) => ({
-      json: (await import("./openapi.ts")).describeApi(ROUTES, engine.host.settings.name),
+      json: await (await import("./openapi.ts")).describeApi(routesOf(engine.host), engine.host.settings.name),
     }),
   }),
   route({
@@ -47,3 +48,5 @@ export const ROUTES: Route[] = [
   ...SESSION_ROUTES,
   ...NOTE_ROUTES,
 ];
+
+export const routesOf = (host: Host): Route[] => [...ROUTES, ...(host.routes as Route[])];

@@ -45,7 +45,14 @@ function fromBase64(text: string): Uint8Array {
 function eventReply({ engine, view }: RouteInput<unknown, unknown>, run: RunRecord, lastEventId?: string): Reply {
   const stream = engine.runs.events(run, lastEventId);
   const isPrompt = run.status !== "queued" && !lastEventId;
-  return { headers: { "x-run-id": run.id }, events: { stream, show: view.events, isPrompt } };
+  const next = async (): Promise<string | undefined> => {
+    const events = await stream.next();
+    if (!events) return undefined;
+    let text = "";
+    for (const event of view.events(events)) text += `id: ${event.id}\ndata: ${JSON.stringify(event)}\n\n`;
+    return text;
+  };
+  return { headers: { "x-run-id": run.id }, events: { ...stream, next, isPrompt } };
 }
 
 export const RUN_ROUTES: Route[] = [

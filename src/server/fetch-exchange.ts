@@ -1,0 +1,119 @@
+// Between our requests and replies and those of `fetch`, in both directions.
+import { isAgentfoldError } from "../core/errors.ts";
+import {
+  bodyBrokeOff,
+  bodyTooLarge,
+  encodeReply,
+  HEARTBEAT,
+  HEARTBEAT_MS,
+  type HttpRequest,
+  type Pieces,
+  type Reply,
+} from "./exchange.ts";
+
+async function readBody({ body, headers }: Request, limit: number): Promise<Uint8Array> {
+  if (Number(headers.get("content-length")) > limit) throw bodyTooLarge(limit);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  // Cancelling would make some servers drop the connection before they have sent the refusal.
+  const arriving = body?.values({ preventCancel: true }) ?? [];
+  try {
+    for await (const chunk of arriving) {
+      size += chunk.length;
+      if (size > limit) throw bodyTooLarge(limit);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw isAgentfoldError(error) ? error : bodyBrokeOff();
+  }
+  return Buffer.concat(chunks);
+}
+
+/** The request's path must start with `basePath`. */
+export function fromFetchRequest(request: Request, basePath = ""): HttpRequest {
+  const { pathname, search, host } = new URL(request.url);
+  return {
+    method: request.method,
+    url: (pathname.slice(basePath.length) || "/") + search,
+    basePath,
+    header: (name) => request.headers.get(name) ?? (name === "host" ? host : undefined),
+    headerNames: () => [...request.headers.keys()],
+    body: (limit) => readBody(request, limit),
+    // The closure keeps the request alive. Its signal stops following the server's once it is collected.
+    onLeave: (listener) => (request.signal.aborted ? listener() : request.signal.addEventListener("abort", listener)),
+  };
+}
+
+function toReadable(pieces: Pieces, hasHeartbeat: boolean): ReadableStream<Uint8Array> {
+  let heartbeat: NodeJS.Timeout | undefined;
+  let isCancelled = false;
+  const close = (): void => {
+    clearInterval(heartbeat);
+    pieces.close();
+  };
+  return new ReadableStream({
+    start(controller) {
+      if (!hasHeartbeat) return;
+      const beat = (): unknown => controller.desiredSize === 1 && controller.enqueue(Buffer.from(HEARTBEAT));
+      // Some servers send no headers before the first bytes.
+      if (!pieces.isPrompt) beat();
+      heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
+    },
+    async pull(controller) {
+      let piece: string | Uint8Array | undefined;
+      // A stream that fails has no last event, so the client rejoins and is then told the cause.
+      do piece = await pieces.next().catch(() => undefined);
+      while (piece?.length === 0);
+      if (isCancelled) return;
+      if (piece) controller.enqueue(typeof piece === "string" ? Buffer.from(piece) : piece);
+      if (piece && !pieces.isFinished()) return;
+      close();
+      controller.close();
+    },
+    cancel() {
+      isCancelled = true;
+      close();
+    },
+  });
+}
+
+export function toFetchResponse(reply: Reply, request: HttpRequest): Response {
+  const { headers, body } = encodeReply(reply);
+  const init = { status: reply.status, headers };
+  const pieces = reply.events ?? reply.stream;
+  if (request.method === "HEAD") {
+    pieces?.close();
+    return new Response(null, init);
+  }
+  if (!pieces) return new Response(body, init);
+  request.onLeave(pieces.close);
+  return new Response(toReadable(pieces, !!reply.events), init);
+}
+
+/** Reads the body, up to `limit`. The signal aborts when the client leaves. */
+export async function toFetchRequest(request: HttpRequest, limit: number): Promise<Request> {
+  const { method, basePath, url } = request;
+  const leaving = new AbortController();
+  const origin = URL.parse(`http://${request.header("host") ?? ""}`)?.origin ?? "http://localhost";
+  const converted = new Request(origin + basePath + url, {
+    method,
+    headers: request.headerNames().map((name) => [name, request.header(name) ?? ""]),
+    body: method === "GET" || method === "HEAD" ? undefined : await request.body(limit),
+    signal: leaving.signal,
+  });
+  // Naming the request keeps it alive, and so its signal connected.
+  request.onLeave(() => converted.signal.aborted || leaving.abort());
+  return converted;
+}
+
+/** The response's body is cancelled when the client leaves. */
+export function fromFetchResponse({ status, headers, body }: Response): Reply {
+  const reader = body?.getReader();
+  const stream: Pieces | undefined = reader && {
+    next: async () => (await reader.read()).value,
+    isFinished: () => false,
+    close: () => void reader.cancel().catch(() => {}),
+    isPrompt: !headers.get("content-type")?.startsWith("text/event-stream"),
+  };
+  return { status, headers: Object.fromEntries(headers), stream };
+}
