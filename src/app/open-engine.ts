@@ -20,6 +20,7 @@ export interface EngineOptions {
   services?: unknown;
   scope: "all" | "own";
   logLevel: string;
+  writeLog?(line: string): void;
   /** Runs before any stored run is taken up. If it throws, none is. */
   beforeStart?(host: Host): Promise<void>;
 }
@@ -47,7 +48,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   checkDataFolder(dataFolder, definition.folder);
   const limits = resolveLimits(settings.limits);
   const secrets = new Secrets(env);
-  const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask);
+  const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask, options.writeLog);
   const models = await openModels(definition.wires, settings, limits, env, secrets);
 
   const store = openStore(dataFolder, env, path.join(definition.folder, SQLITE_ADDON));

@@ -1,31 +1,40 @@
 import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentDefinition } from "../core/definition.ts";
-import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
+import { dataFolderOf, loadEnvFile } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import { describeFailure } from "../core/terminal.ts";
 import type { Host } from "../runtime/host.ts";
 import { framesOf } from "../runtime/logger.ts";
+import { addressOf, urlOf } from "../server/address.ts";
 import type { Handler } from "../server/exchange.ts";
 import { Gate, isLoopback } from "../server/gate.ts";
 import { createHandler } from "../server/handler.ts";
 import { createServer, listen } from "../server/node-server.ts";
-import { openEngine } from "./open-engine.ts";
+import type { Route } from "../server/route.ts";
+import { type EngineOptions, type OpenEngine, openEngine } from "./open-engine.ts";
 
 const LAST_REPLIES_MS = 1000;
 
-function addressOf({ PORT, HOST }: Env): { port: number; hostname: string } {
-  const port = Number(PORT || 8080);
-  if (!Number.isInteger(port) || port < 0 || port > 65_535) {
-    throw new AgentfoldError("invalid-setting", `The port must be a number from 0 to 65535, not "${PORT}".`);
-  }
-  return { port, hostname: HOST || "127.0.0.1" };
+/** How `dev` runs the server behind a listener of its own. */
+export interface Supervision extends Pick<EngineOptions, "writeLog"> {
+  /** Where callers reach that listener, which is what the access rules go by. */
+  hostname: string;
+  routes: Route[];
 }
 
-async function start(definition: AgentDefinition): Promise<void> {
+export interface OpenServer {
+  engine: OpenEngine;
+  server: Server;
+  hostname: string;
+  access: string;
+  /** Lets steps and replies finish, then ends the process. */
+  stop(): Promise<void>;
+}
+
+export async function openServer(definition: AgentDefinition, supervision?: Supervision): Promise<OpenServer> {
   const env = loadEnvFile(process.cwd());
-  const { port, hostname } = addressOf(env);
+  const { port, hostname } = supervision ? { port: 0, ...supervision } : addressOf(env);
   const isProduction = [definition.environment, env.AGENTFOLD_ENV].some((name) => name?.toLowerCase() === "production");
   let server!: Server;
   let gate!: Gate;
@@ -41,10 +50,19 @@ async function start(definition: AgentDefinition): Promise<void> {
       throw new AgentfoldError("open-server", message);
     }
     server = createServer((request) => handler(request), host.log);
-    await listen(server, port, hostname);
+    host.routes.unshift(...(supervision?.routes ?? []));
+    await listen(server, port, supervision ? "127.0.0.1" : hostname);
   };
   const dataFolder = dataFolderOf(process.cwd(), env);
-  const engine = await openEngine(definition, { env, dataFolder, scope: "all", logLevel: "info", beforeStart });
+  const { writeLog } = supervision ?? {};
+  const engine = await openEngine(definition, {
+    env,
+    dataFolder,
+    scope: "all",
+    logLevel: "info",
+    writeLog,
+    beforeStart,
+  });
   handler = createHandler(engine, gate);
 
   let isStopping = false;
@@ -58,10 +76,14 @@ async function start(definition: AgentDefinition): Promise<void> {
     await Promise.race([closed, sleep(LAST_REPLIES_MS)]);
     process.exit(0);
   };
-  process.on("SIGTERM", stop).once("SIGINT", stop);
-  const url = `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${(server.address() as AddressInfo).port}`;
   const access = (await gate.isOpen()) ? "this machine, without credentials" : "credentials required";
-  engine.host.log.info("listening", { url, agent: engine.host.settings.name, access });
+  return { engine, server, hostname, access, stop };
+}
+
+async function start(definition: AgentDefinition): Promise<void> {
+  const { engine, server, hostname, access, stop } = await openServer(definition);
+  process.on("SIGTERM", stop).once("SIGINT", stop);
+  engine.host.log.info("listening", { url: urlOf(server, hostname), agent: engine.host.settings.name, access });
 }
 
 function exitWith(error: unknown): never {

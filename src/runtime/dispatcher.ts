@@ -45,6 +45,7 @@ export class Dispatcher {
   readonly #isBehind = { interactive: true, background: true };
   readonly #admissions = new Set<Promise<unknown>>();
   #isStopping = false;
+  #isRetired = false;
 
   constructor(host: Host, scope: "all" | "own") {
     this.#host = host;
@@ -109,7 +110,7 @@ export class Dispatcher {
   }
 
   sweep(): void {
-    if (this.#isStopping) return;
+    if (this.#isStopping || this.#isRetired) return;
     this.#sweepAgain = true;
     this.#sweep ??= this.#sweepWhileAsked();
   }
@@ -118,6 +119,13 @@ export class Dispatcher {
     for (const { lease, loop } of this.#work) if (lease.session === session) loop?.abandon();
     this.#conversations.delete(session);
     this.hub.wake(session);
+  }
+
+  /** Leaves all due work to other processes from now on. Resolves when the runs under way have ended or wait. */
+  async retire(): Promise<void> {
+    this.#isRetired = true;
+    await Promise.allSettled([this.#sweep, ...this.#admissions]);
+    while (this.#work.size) await Promise.all([...this.#work].map(({ done }) => done));
   }
 
   /** Lets steps finish for the grace period, then leaves the rest for the next process. */
@@ -129,7 +137,7 @@ export class Dispatcher {
     const deadline = setTimeout(() => {
       for (const { loop } of this.#work) loop?.abandon();
     }, timerDelay(graceMs));
-    while (this.#work.size) await Promise.all([...this.#work].map(({ done }) => done));
+    await this.retire();
     clearTimeout(deadline);
     this.hub.isClosed = true;
     this.hub.wakeAll();
@@ -151,7 +159,7 @@ export class Dispatcher {
     do {
       this.#sweepAgain = false;
       await this.#claimDueWork().catch(this.#report);
-    } while (this.#sweepAgain && !this.#isStopping);
+    } while (this.#sweepAgain && !this.#isStopping && !this.#isRetired);
     this.#sweep = undefined;
   }
 

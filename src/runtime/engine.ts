@@ -1,6 +1,7 @@
 import { readResultTool } from "./context/read-result.ts";
 import { READ_RESULT } from "./context/weights.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import type { Hub } from "./events/hub.ts";
 import type { Host } from "./host.ts";
 import { Runs } from "./runs.ts";
 import { Sessions } from "./sessions.ts";
@@ -10,6 +11,9 @@ export interface Engine {
   host: Host;
   runs: Runs;
   sessions: Sessions;
+  observe(observer: Hub["observer"]): void;
+  /** For when a successor shares the store: takes up no more stored work, and resolves once its own runs are over. */
+  retire(): Promise<void>;
   /** Stops taking work and lets steps finish. The store stays open. */
   stop(): Promise<void>;
 }
@@ -44,6 +48,10 @@ export function startEngine(host: Host, scope: "all" | "own"): Engine {
     host,
     sessions,
     runs: new Runs(host, dispatcher),
+    observe(observer) {
+      dispatcher.hub.observer = observer;
+    },
+    retire: () => dispatcher.retire(),
     async stop() {
       clearInterval(timer);
       await dispatcher.stop(limits.shutdownGrace);

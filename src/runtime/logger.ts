@@ -4,15 +4,17 @@ import { toJson } from "./to-json.ts";
 
 const LEVELS = ["debug", "info", "warn", "error", "silent"];
 
-/** Writes one JSON object a line to standard error. */
-export function createLog(threshold: string, mask: (text: string) => string): Log {
+const toStandardError = (line: string): void => void process.stderr.write(`${line}\n`);
+
+/** Writes one JSON object a line. */
+export function createLog(threshold: string, mask: (text: string) => string, write = toStandardError): Log {
   const lowest = LEVELS.indexOf(threshold.toLowerCase());
   if (lowest < 0) throw new AgentfoldError("invalid-setting", `AGENTFOLD_LOG must be one of ${LEVELS.join(", ")}.`);
   const at = (level: keyof Log): Log[keyof Log] => {
     if (LEVELS.indexOf(level) < lowest) return () => {};
     return (message, fields) => {
       const line = JSON.stringify(toJson({ time: new Date().toISOString(), level, message, ...fields }));
-      process.stderr.write(`${mask(line)}\n`);
+      write(mask(line));
     };
   };
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };

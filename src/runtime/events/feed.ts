@@ -61,6 +61,7 @@ export class Feed {
     const last = entries.at(-1)?.entry;
     if (!last) return;
     this.entries.push(...entries);
+    this.#hub.observer?.(this, entries);
     this.attempt = undefined;
     this.stalledBy = undefined;
     if (last.type === "run.ended") this.status = last.status;

@@ -14,6 +14,8 @@ const DELTA_INTERVAL_MS = 15;
 export class Hub {
   readonly feeds = new Map<string, Feed>();
   isClosed = false;
+  /** Hears of every entry that this process logs. */
+  observer: ((feed: Feed, entries: Logged[]) => void) | undefined;
   readonly #watchers = new Map<SessionKey, Set<Watcher>>();
   readonly #due = new Set<RunRecord>();
   readonly #onWatched: (isWatched: boolean) => void;
@@ -25,6 +27,7 @@ export class Hub {
   open(run: RunRecord, entries: Logged[]): Feed {
     const feed = new Feed(this, run, entries);
     this.feeds.set(run.id, feed);
+    if (entries.length === 1) this.observer?.(feed, entries);
     this.wake(run.session, run.id);
     return feed;
   }
