@@ -4,6 +4,7 @@ import { describeAgent } from "../core/agent-info.ts";
 import type { ToolDefinition } from "../core/definition.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { PROVIDER_TYPES } from "../core/providers.ts";
 import { failToRead } from "../core/text-file.ts";
 import { compileCode } from "./code.ts";
 import { compileBuiltInTools } from "./conventions/built-in-tools.ts";
@@ -19,7 +20,7 @@ import { type BuildCache, type BuildState, readRecord, writeWhole } from "./outp
 import { readRuntimeIndex } from "./package-files.ts";
 import type { Project } from "./project.ts";
 import { compileSettings } from "./settings.ts";
-import { type BuildOptions, keyOf } from "./workplace.ts";
+import { type BuildOptions, keyOf, outputOf } from "./workplace.ts";
 
 function checkExposed(expose: string[] = [], tools: string[], file = "Agent.yaml"): Diagnostic[] {
   const unknown = expose.filter((name) => !tools.includes(name));
@@ -48,9 +49,9 @@ const requireGuards = (diagnostic: Diagnostic): Diagnostic =>
   /^interceptors(\/[^/]+\.m?[jt]s)?$/i.test(diagnostic.file ?? "") ? { ...diagnostic, severity: "error" } : diagnostic;
 
 /** Turns a failure of the file system into a message. */
-export async function whileWriting<Value>(root: string, work: () => Value): Promise<Value> {
+export async function whileWriting<Value>(root: string, work: () => Value, output = ".build"): Promise<Value> {
   try {
-    return await withBuildLock(path.join(root, ".build"), work);
+    return await withBuildLock(path.join(root, output), work);
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).syscall) throw error;
     throw new AgentfoldError(
@@ -64,21 +65,21 @@ export async function whileWriting<Value>(root: string, work: () => Value): Prom
 export const build = (project: Project, options: BuildOptions): Promise<Diagnostic[]> =>
   checkAndWrite(project, options).catch(failToRead);
 
-async function checkAndWrite(
-  project: Project,
-  { environment, dataFolder, toolsOnly }: BuildOptions,
-): Promise<Diagnostic[]> {
+async function checkAndWrite(project: Project, options: BuildOptions): Promise<Diagnostic[]> {
+  const { environment, dataFolder, toolsOnly, forTests } = options;
+  const folder = outputOf(options);
   const { root, toolFiles: files, servicesFile } = project;
   const inputs = new Inputs(root);
   for (const file of [project.settingsFile, project.instructionsFile, servicesFile, ...PACKAGE_FILES])
     if (file) inputs.add(file);
   const key = keyOf(project);
-  const cache = readRecord(root, "cache.json");
-  const app = path.join(root, ".build", "app");
+  const cache = readRecord(root, "cache.json", folder);
+  const app = path.join(root, folder, "app");
   const copies = new Map(files.map(({ name, real }) => [name.replace(/^[^/]*/, "tools"), real]));
   const copyOf = new Map([...copies].map(([name, real]) => [real, path.join(app, name)]));
 
   const settings = await compileSettings(project, environment);
+  if (forTests) settings.providers = Object.values(PROVIDER_TYPES);
   const features = [...(await compileFolders(project, settings.settings, inputs)), ...compileNotes(settings.settings)];
   const code = await compileCode({
     root,
@@ -124,18 +125,20 @@ async function checkAndWrite(
     features.flatMap(({ skills = [] }) => skills),
   );
   const { stamps } = inputs;
-  return whileWriting(root, () => {
-    const previous = readRecord(root, "state.json");
+  const save = (name: string, text: string): void => writeWhole(root, name, text, folder);
+  const write = (): Diagnostic[] => {
+    const previous = readRecord(root, "state.json", folder);
     // If this process dies halfway, the next one must not take the output for fresh.
-    if (previous) writeWhole(root, "state.json", JSON.stringify({ ...previous, key: "" }));
-    const { written, diagnostics: rescues } = replaceApp(root, dataFolder, output, previous?.written ?? {});
+    if (previous) save("state.json", JSON.stringify({ ...previous, key: "" }));
+    const { written, diagnostics: rescues } = replaceApp(root, dataFolder, output, previous?.written ?? {}, folder);
     const state: BuildState = { key, environment, stamps, written, warnings: diagnostics, modelDiagnostics };
-    writeWhole(root, ".gitignore", "*\n");
-    writeWhole(root, "manifest.json", manifest);
-    writeWhole(root, "cache.json", JSON.stringify({ key, stamps, info, reading: code.reading } satisfies BuildCache));
-    writeWhole(root, "state.json", JSON.stringify(state));
+    save(".gitignore", "*\n");
+    save("manifest.json", manifest);
+    save("cache.json", JSON.stringify({ key, stamps, info, reading: code.reading } satisfies BuildCache));
+    save("state.json", JSON.stringify(state));
     return [...diagnostics, ...rescues];
-  });
+  };
+  return whileWriting(root, write, folder);
 }
 
 /** Removes `.build`. Resolves to a warning for each file of a tool's that was rescued from it. */

@@ -19,7 +19,13 @@ export interface BuildOptions {
   dataFolder: string;
   /** For `call`, which needs neither instructions nor a model. */
   toolsOnly?: boolean;
+  /** For tests and evals. Such a build has a folder of its own, and can talk to any provider. */
+  forTests?: boolean;
 }
+
+/** Where the build goes, from the project's root. */
+export const outputOf = ({ environment, forTests }: BuildOptions): string =>
+  forTests ? `.build/tests-${encodeURIComponent(environment)}` : ".build";
 
 /** A project folder, with what its `.env` and the environment say about it. */
 export interface Workplace extends BuildOptions {
@@ -52,14 +58,14 @@ export const keyOf = (project: Project): string =>
 export async function ensureBuild(workplace: Workplace): Promise<Diagnostic[]> {
   const { root, environment, toolsOnly } = workplace;
   const project = findProject(root);
-  const state = readRecord(root, "state.json");
+  const state = readRecord(root, "state.json", outputOf(workplace));
   const isFresh =
     state?.key === keyOf(project) &&
     state.environment === environment &&
     (toolsOnly || !state.modelDiagnostics.length) &&
     !changedFiles(root, state.stamps).length &&
     ["cache.json", ...Object.keys(state.written).map((name) => `app/${name}`)].every((name) =>
-      fs.existsSync(path.join(root, ".build", name)),
+      fs.existsSync(path.join(root, outputOf(workplace), name)),
     );
   if (isFresh) return [];
   const diagnostics = await (await import("./build.ts")).build(project, workplace);

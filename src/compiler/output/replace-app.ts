@@ -33,9 +33,10 @@ export function replaceApp(
   dataFolder: string,
   files: Map<string, Content>,
   previous: Written,
+  output = ".build",
 ): { written: Written; diagnostics: Diagnostic[] } {
-  const app = path.join(root, ".build", "app");
-  const staging = path.join(root, ".build", "staging");
+  const app = path.join(root, output, "app");
+  const staging = path.join(root, output, "staging");
   const rescued = path.join(dataFolder, "rescued", new Date().toISOString().replaceAll(":", "-"));
   fs.rmSync(staging, { recursive: true, force: true });
   for (const folder of [app, staging]) fs.mkdirSync(folder, { recursive: true });

@@ -31,16 +31,20 @@ interface Records {
   "cache.json": BuildCache;
 }
 
-export function readRecord<Name extends keyof Records>(root: string, name: Name): Records[Name] | undefined {
+export function readRecord<Name extends keyof Records>(
+  root: string,
+  name: Name,
+  output = ".build",
+): Records[Name] | undefined {
   try {
-    return JSON.parse(fs.readFileSync(path.join(root, ".build", name), "utf8"));
+    return JSON.parse(fs.readFileSync(path.join(root, output, name), "utf8"));
   } catch {
     return undefined;
   }
 }
 
-export function writeWhole(root: string, name: string, text: string): void {
-  const file = path.join(root, ".build", name);
+export function writeWhole(root: string, name: string, text: string, output = ".build"): void {
+  const file = path.join(root, output, name);
   fs.writeFileSync(`${file}.new`, text);
   fs.renameSync(`${file}.new`, file);
 }
