@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { describeSubagents } from "../core/agent-info.ts";
 import { type AgentDefinition, SQLITE_ADDON } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
@@ -67,6 +68,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
     const parts = { environment, skills, limits, models, toolbox, hooks, store, secrets, log, dataFolder };
     const host: Host = {
       ...parts,
+      describeSubagents: () => describeSubagents(definition.subagents),
       routes,
       settings: { ...settings, instructions },
       instructions: [instructions, ...added].join("\n\n"),

@@ -1,25 +1,21 @@
 import fs from "node:fs";
 import path from "node:path";
-import { describeAgent } from "../core/agent-info.ts";
-import type { ToolDefinition } from "../core/definition.ts";
+import { type AgentInfo, describeAgent } from "../core/agent-info.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { PROVIDER_TYPES } from "../core/providers.ts";
 import { failToRead } from "../core/text-file.ts";
-import { compileCode } from "./code.ts";
-import { compileBuiltInTools } from "./conventions/built-in-tools.ts";
-import { compileFolders } from "./conventions/folders.ts";
-import { compileNotes } from "./conventions/notes.ts";
-import { compileToolSearch } from "./conventions/tool-search.ts";
+import { type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
+import { type AgentCode, compileCode } from "./code.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
-import { appFiles } from "./output/app-files.ts";
+import { appFiles, toolCopies } from "./output/app-files.ts";
 import { withBuildLock } from "./output/lock.ts";
 import { manifestOf } from "./output/manifest.ts";
 import { replaceApp } from "./output/replace-app.ts";
 import { type BuildCache, type BuildState, readRecord, writeWhole } from "./output/state.ts";
 import { readRuntimeIndex } from "./package-files.ts";
 import type { Project } from "./project.ts";
-import { compileSettings } from "./settings.ts";
+import type { AgentTools } from "./tools.ts";
 import { type BuildOptions, keyOf, outputOf } from "./workplace.ts";
 
 function checkExposed(expose: string[] = [], tools: string[], file = "Agent.yaml"): Diagnostic[] {
@@ -33,20 +29,14 @@ function checkExposed(expose: string[] = [], tools: string[], file = "Agent.yaml
   }));
 }
 
-const checkReserved = (tools: ToolDefinition[], added: string[]): Diagnostic[] =>
-  tools
-    .filter(({ name }) => added.includes(name))
-    .map(({ name, file, line }) => ({
-      severity: "error",
-      code: "duplicate-name",
-      message: `The runtime adds a tool named "${name}" to this agent. Rename yours.`,
-      file,
-      line,
-    }));
-
-/** An interceptor that is left out, as one behind a broken link is, would leave the agent unguarded. */
-const requireGuards = (diagnostic: Diagnostic): Diagnostic =>
-  /^interceptors(\/[^/]+\.m?[jt]s)?$/i.test(diagnostic.file ?? "") ? { ...diagnostic, severity: "error" } : diagnostic;
+function infoOf(agents: CompiledAgent[], environment: string): AgentInfo {
+  const [root, ...subagents] = agents.map(({ project: { id }, settings, code: { tools }, features }) => {
+    const skills = features.flatMap((feature) => feature.skills ?? []);
+    return { id, ...describeAgent(settings, environment, tools, skills) };
+  });
+  const { id, ...info } = root as (typeof subagents)[number];
+  return { ...info, subagents };
+}
 
 /** Turns a failure of the file system into a message. */
 export async function whileWriting<Value>(root: string, work: () => Value, output = ".build"): Promise<Value> {
@@ -68,62 +58,44 @@ export const build = (project: Project, options: BuildOptions): Promise<Diagnost
 async function checkAndWrite(project: Project, options: BuildOptions): Promise<Diagnostic[]> {
   const { environment, dataFolder, toolsOnly, forTests } = options;
   const folder = outputOf(options);
-  const { root, toolFiles: files, servicesFile } = project;
+  const { root } = project;
   const inputs = new Inputs(root);
-  for (const file of [project.settingsFile, project.instructionsFile, servicesFile, ...PACKAGE_FILES])
-    if (file) inputs.add(file);
+  for (const file of PACKAGE_FILES) inputs.add(file);
   const key = keyOf(project);
   const cache = readRecord(root, "cache.json", folder);
   const app = path.join(root, folder, "app");
-  const copies = new Map(files.map(({ name, real }) => [name.replace(/^[^/]*/, "tools"), real]));
-  const copyOf = new Map([...copies].map(([name, real]) => [real, path.join(app, name)]));
 
-  const settings = await compileSettings(project, environment);
-  if (forTests) settings.providers = Object.values(PROVIDER_TYPES);
-  const features = [...(await compileFolders(project, settings.settings, inputs)), ...compileNotes(settings.settings)];
+  const drafts = await draftAgents(project, environment, inputs);
+  if (forTests) for (const draft of drafts) draft.providers = Object.values(PROVIDER_TYPES);
   const code = await compileCode({
     root,
-    others: features.flatMap(({ modules = [] }) => modules),
-    files,
+    agents: drafts.map(sourcesOf),
     inputs,
-    services: servicesFile ? { name: servicesFile, real: fs.realpathSync(path.join(root, servicesFile)) } : undefined,
     earlier: cache?.key === key ? { reading: cache.reading, changed: changedFiles(root, cache.stamps) } : undefined,
     outFile: path.join(app, "agent.mjs"),
-    locate: (real) => copyOf.get(real) ?? real,
+    copiesOf: (found) =>
+      new Map(
+        drafts
+          .flatMap((draft, index) => toolCopies(draft.project, found[index] as AgentTools))
+          .map(([name, real]) => [real, path.join(app, name)]),
+      ),
     isInProject: true,
   });
-  const own = code.tools.map(({ name }) => name);
-  const added = (): string[] => features.flatMap(({ tools = [] }) => tools);
-  const builtIn = compileBuiltInTools(settings.settings, project.settingsFile);
-  const searchable = [...own, ...builtIn.flatMap(({ tools = [] }) => tools)];
-  features.push(...builtIn, compileToolSearch(searchable, added(), settings.settings, project.settingsFile));
-  const { modelDiagnostics } = settings;
+  const agents = drafts.map((draft, index) => finishAgent(draft, code.agents[index] as AgentCode));
+  const modelDiagnostics = agents.flatMap((agent) => agent.modelDiagnostics);
   const diagnostics = [
-    ...project.diagnostics.map(requireGuards),
-    ...settings.diagnostics,
+    ...agents.flatMap((agent) => agent.diagnostics),
     ...(toolsOnly ? [] : modelDiagnostics),
     ...code.diagnostics,
-    ...features.flatMap((feature) => feature.diagnostics ?? []),
-    ...checkReserved(code.tools, added()),
   ];
   if (hasErrors(diagnostics)) return diagnostics;
-  diagnostics.push(...checkExposed(settings.settings.expose, [...own, ...added()], project.settingsFile));
+  // Guests also see the calls that subagents make.
+  const toolNames = agents.flatMap((agent) => agent.toolNames);
+  diagnostics.push(...checkExposed(agents[0]?.settings.expose, toolNames, project.settingsFile));
 
-  const output = appFiles(
-    code,
-    settings,
-    features.filter(({ config }) => config),
-    environment,
-    copies,
-    readRuntimeIndex(),
-  );
-  const manifest = manifestOf(project, code, settings.settings, environment);
-  const info = describeAgent(
-    settings.settings,
-    environment,
-    code.tools,
-    features.flatMap(({ skills = [] }) => skills),
-  );
+  const output = appFiles(code, agents, environment, readRuntimeIndex());
+  const manifest = manifestOf(agents, code, environment);
+  const info = infoOf(agents, environment);
   const { stamps } = inputs;
   const save = (name: string, text: string): void => writeWhole(root, name, text, folder);
   const write = (): Diagnostic[] => {

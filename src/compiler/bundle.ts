@@ -44,7 +44,7 @@ function __locate(place) {
 
 // What the generated code around the bundle uses. Naming these makes esbuild rename a user's own, such as a tool "process".
 const RESERVED = `void [process, URL, JSON, Object, Array, Map, RegExp, Number, isNaN, isFinite, encodeURIComponent,
-  __createRequire, __locate, __tools, __definition, __createAgent];\n`;
+  __createRequire, __locate, __definition, __createAgent];\n`;
 
 const DEFINE = { "import.meta": "__meta", __dirname: "__meta.dirname", __filename: "__meta.filename" };
 const USES_META = /\bimport\s*\.\s*meta\b|\b__(dir|file)name\b/;

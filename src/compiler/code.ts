@@ -3,20 +3,33 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
 import { failToRead } from "../core/text-file.ts";
 import type { Bundle, BundleJob } from "./bundle.ts";
-import type { EarlierReading, FoundTools } from "./tools.ts";
+import type { AgentTools, EarlierReading, FoundTools } from "./tools.ts";
 import { findTools } from "./tools.ts";
 import { isSearched, type ProjectFile } from "./tools-folder.ts";
 
-export interface CodeJob extends Omit<BundleJob, "modules"> {
+export interface AgentSources {
+  /** Those of its tools folder. */
   files: ProjectFile[];
   services?: ProjectFile;
   /** More of the user's modules, such as interceptors. */
   others?: ProjectFile[];
+}
+
+export interface CodeJob extends Omit<BundleJob, "modules" | "locate"> {
+  agents: AgentSources[];
+  /** Where the copy of a file lies at run time, by its real path. It is asked once the tools are known. */
+  copiesOf?(agents: AgentTools[]): Map<string, string>;
   earlier?: EarlierReading;
 }
 
+export interface AgentCode extends AgentTools {
+  /** Gives a `CompiledTools`. */
+  expression: string;
+}
+
 export interface CompiledCode extends FoundTools {
-  /** Declares `__tools`, a `CompiledTools`. */
+  agents: AgentCode[];
+  /** One bundle for all agents, so that a module that they share is evaluated once. */
   code: string;
   map?: string;
   sources: string[];
@@ -36,7 +49,7 @@ const isNews = (diagnostic: Diagnostic, known: Diagnostic[]): boolean =>
 
 /** A tool file may import annotated code from elsewhere, but that does not make it a tool. */
 function checkUnsearched(root: string, files: ProjectFile[], sources: string[]): Diagnostic[] {
-  const searched = new Set(files.filter(({ name }) => isSearched(name)).map(({ real }) => real));
+  const searched = new Set(files.filter(isSearched).map(({ real }) => real));
   return sources.toSorted().flatMap((real): Diagnostic[] => {
     const lines = searched.has(real) ? [] : fs.readFileSync(real, "utf8").split("\n");
     const line = lines.findIndex((text) => /^\s*(\/?\*+(.*\s)?)?@AITool\b/.test(text)) + 1;
@@ -46,22 +59,37 @@ function checkUnsearched(root: string, files: ProjectFile[], sources: string[]):
   });
 }
 
-/** The part of compiling that `build` and `scan` share: from the files of a tools folder to code. */
-export async function compileCode({ files, services, others = [], earlier, ...job }: CodeJob): Promise<CompiledCode> {
-  const found = await findTools(job.root, files, job.inputs, earlier).catch(failToRead);
-  const modules = [...found.toolFiles, ...(services ? [services] : []), ...others];
-  // With no tool file, tools/ is not copied.
-  const locate = found.toolFiles.length ? job.locate : (real: string): string => real;
+function expressionOf(tools: AgentTools["tools"], services?: ProjectFile): string {
+  const list = tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`);
+  return `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: [\n${list.join("")}] }`;
+}
+
+/** The part of compiling that `build` and `scan` share: from the files of tools folders to code. */
+export async function compileCode({ agents, earlier, copiesOf, ...job }: CodeJob): Promise<CompiledCode> {
+  const lists = agents.map(({ files }) => files);
+  const found = await findTools(job.root, lists, job.inputs, earlier).catch(failToRead);
+  const wanted = [
+    ...found.agents.flatMap(({ toolFiles }) => toolFiles),
+    ...agents.flatMap(({ services, others = [] }) => [...(services ? [services] : []), ...others]),
+  ];
+  const modules = [...new Map(wanted.map((file) => [file.name, file])).values()];
+  const copies = copiesOf?.(found.agents);
+  const locate = (real: string): string => copies?.get(real) ?? real;
   const bundled = modules.length ? await (await import("./bundle.ts")).bundle({ ...job, modules, locate }) : NO_MODULES;
   const diagnostics = [
     ...found.diagnostics,
     ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),
-    ...checkUnsearched(job.root, files, bundled.sources),
+    ...checkUnsearched(job.root, lists.flat(), bundled.sources),
   ];
-  const tools = hasErrors(diagnostics)
-    ? []
-    : found.tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`);
-  const servicesFile = JSON.stringify(services?.name);
-  const code = `${bundled.code}const __tools = { modules: __modules, servicesFile: ${servicesFile}, tools: [\n${tools.join("")}] };\n`;
-  return { ...found, diagnostics, code, map: bundled.map || undefined, sources: bundled.sources };
+  const isSound = !hasErrors(diagnostics);
+  return {
+    ...bundled,
+    agents: found.agents.map((agent, index) => ({
+      ...agent,
+      expression: expressionOf(isSound ? agent.tools : [], agents[index]?.services),
+    })),
+    reading: found.reading,
+    diagnostics,
+    map: bundled.map || undefined,
+  };
 }

@@ -35,7 +35,7 @@ export class Inputs {
     this.add(file);
     const name = relativePath(this.#root, path.resolve(this.#root, file));
     // The names of the files in tools/ are part of the build's key.
-    if (path.isAbsolute(name) || /^(\.\.|tools)\/|(^|\/)node_modules\//i.test(name)) return;
+    if (path.isAbsolute(name) || /^(\.\.|(subagents\/[^/]+\/)*tools)\/|(^|\/)node_modules\//i.test(name)) return;
     for (let folder = path.posix.dirname(name); folder !== "."; folder = path.posix.dirname(folder)) this.add(folder);
   }
 

@@ -27,17 +27,16 @@ export async function scanFolder(folder: string): Promise<CompiledTools> {
     const outFile = path.join(scratch, "tools.mjs");
     const job = {
       root,
-      files: listing.files,
+      agents: [{ files: listing.files }],
       outFile,
-      locate: (file: string) => file,
       isInProject: false,
       inputs: new Inputs(root),
     };
-    const { code, map = "{}", diagnostics } = await compileCode(job);
+    const { agents, code, map = "{}", diagnostics } = await compileCode(job);
     if (hasErrors(diagnostics)) throw new BuildError(root, [...listing.diagnostics, ...diagnostics]);
     emitWarnings([...listing.diagnostics, ...diagnostics]);
     const mapUrl = `data:application/json;base64,${Buffer.from(map).toString("base64")}`;
-    fs.writeFileSync(outFile, `${code}export default __tools;\n//# source${"MappingURL"}=${mapUrl}\n`);
+    fs.writeFileSync(outFile, `${code}export default ${agents[0]?.expression};\n//# source${"MappingURL"}=${mapUrl}\n`);
     return (await import(pathToFileURL(outFile).href)).default;
   } finally {
     fs.rmSync(scratch, { recursive: true, force: true });

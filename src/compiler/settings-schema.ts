@@ -105,6 +105,9 @@ const SETTINGS = {
     search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
     ...BUILT_IN_TOOLS,
   }),
+  subAgents: names.describe(
+    "In a subagent: the siblings that it may delegate to. At the top: the only subagents it gets.",
+  ),
   notes: z.boolean().describe("Lets the agent remember things about each user across sessions."),
   approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
   expose: names.describe("The tools whose arguments and results guests may see."),

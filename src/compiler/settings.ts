@@ -7,7 +7,8 @@ import { chooseModel, PROVIDER_TYPES, type ProviderType } from "../core/provider
 import { hasEnvReference, type Settings } from "../core/settings.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { readTextFile } from "../core/text-file.ts";
-import type { Project } from "./project.ts";
+import { checkSubagentSettings, inherit } from "./inherited-settings.ts";
+import { type Project, settingsFileOf } from "./project.ts";
 import type { ParsedSettings } from "./settings-file.ts";
 import { isHidden } from "./tools-folder.ts";
 
@@ -18,6 +19,8 @@ export interface CompiledSettings {
   diagnostics: Diagnostic[];
   /** Problems that matter only to an agent that talks to a model. */
   modelDiagnostics: Diagnostic[];
+  /** An error at a key of the settings file. */
+  problem(code: string, message: string, ...key: (string | number)[]): Diagnostic;
 }
 
 const STANDARD_ENVIRONMENTS = ["development", "test", "production"];
@@ -41,12 +44,16 @@ function readSource(root: string, file: string | undefined, diagnostics: Diagnos
   }
 }
 
-/** `Agent.yaml` and `instructions.md`, for one environment. */
-export async function compileSettings(project: Project, environment: string): Promise<CompiledSettings> {
+/** `Agent.yaml` and `instructions.md`, for one environment. A subagent takes its defaults from `parent`. */
+export async function compileSettings(
+  project: Project,
+  environment: string,
+  parent?: Settings,
+): Promise<CompiledSettings> {
   const { root, settingsFile, instructionsFile } = project;
   const diagnostics: Diagnostic[] = [];
   const modelDiagnostics: Diagnostic[] = [];
-  const file = settingsFile ?? "Agent.yaml";
+  const file = settingsFileOf(project);
   const text = readSource(root, settingsFile, diagnostics);
   const parsed: ParsedSettings | undefined = text
     ? (await import("./settings-file.ts")).parseSettings(file, text)
@@ -62,11 +69,14 @@ export async function compileSettings(project: Project, environment: string): Pr
   const { environments = {}, ...base } = parsed?.values ?? {};
   const overrides = new Map(Object.entries(environments as object));
   const known = [...STANDARD_ENVIRONMENTS, ...overrides.keys()];
-  if (isWhole && !known.includes(environment)) {
+  if (isWhole && !parent && !known.includes(environment)) {
     const message = `There is no environment "${environment}".${didYouMean(environment, known)} List it under "environments".`;
     diagnostics.push(problem("unknown-environment", message, "environments"));
   }
-  const settings = { name: path.basename(root), ...(merge(base, overrides.get(environment)) as object) } as Settings;
+  const name = path.basename(project.id || root);
+  const own = { name, ...(merge(base, overrides.get(environment)) as object) } as Settings;
+  if (parent) diagnostics.push(...checkSubagentSettings(own, name, problem));
+  const settings = parent ? { ...inherit(own, parent), name } : own;
 
   const written = readSource(root, instructionsFile, diagnostics)?.trim();
   settings.instructions = written || settings.instructions?.trim();
@@ -74,12 +84,12 @@ export async function compileSettings(project: Project, environment: string): Pr
     const message =
       written === ""
         ? `${instructionsFile} is empty. Write what the agent should do.`
-        : 'There is no instructions.md. Write what the agent should do there, or start with "agentfold new DIR".';
+        : `There is no instructions.md. Write what the agent should do there${parent ? "" : ', or start with "agentfold new DIR"'}.`;
     modelDiagnostics.push({
       severity: "error",
       code: "missing-instructions",
       message,
-      file: instructionsFile ?? "instructions.md",
+      file: instructionsFile ?? `${project.base}instructions.md`,
       line: 1,
     });
   }
@@ -97,10 +107,11 @@ export async function compileSettings(project: Project, environment: string): Pr
       return [chooseModel(reference, settings.providers)];
     } catch (error) {
       const lostProviders = !settings.providers && parsed?.lineOf(["providers"]) !== undefined && !isWhole;
-      if (!lostProviders)
+      const isInherited = !own[index ? "fallback" : "model"] && !own.providers;
+      if (!lostProviders && !isInherited)
         diagnostics.push(problem("unknown-model", messageOf(error), ...(index ? ["fallback", index - 1] : ["model"])));
       return [];
     }
   });
-  return { settings, providers, diagnostics, modelDiagnostics };
+  return { settings, providers, diagnostics, modelDiagnostics, problem };
 }

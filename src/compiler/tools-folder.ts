@@ -9,7 +9,12 @@ export interface ProjectFile {
   name: string;
   /** With links resolved. */
   real: string;
+  /** The start of `name` that is the folder of a subagent or an extension, with its slash. */
+  base?: string;
 }
+
+/** The name that the file would have if its agent or extension were a project of its own. */
+export const localName = ({ name, base = "" }: ProjectFile): string => name.slice(base.length);
 
 export interface ToolsFolder {
   files: ProjectFile[];
@@ -19,8 +24,8 @@ export interface ToolsFolder {
 export const SOURCE_FILE = /\.m?[jt]s$/i;
 export const DECLARATION_FILE = /\.d\.[cm]?ts$/i;
 
-export const isSearched = (name: string): boolean =>
-  !DECLARATION_FILE.test(name) && !/(^|\/)node_modules\/|\.(test|spec)\.[^/]*$/i.test(name);
+export const isSearched = (file: ProjectFile): boolean =>
+  !DECLARATION_FILE.test(file.name) && !/(^|\/)node_modules\/|\.(test|spec)\.[^/]*$/i.test(localName(file));
 
 /** Whether the way from the project root to `file` passes a name that starts with a dot. */
 export function isHidden(root: string, file: string): boolean {

@@ -4,12 +4,16 @@ import path from "node:path";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
 import { type Inputs, PACKAGE_FILES } from "./inputs.ts";
-import type { ReadTool, ToolReading } from "./tool-reading.ts";
+import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "./tools-folder.ts";
 
-export interface FoundTools {
+export interface AgentTools {
   tools: ReadTool[];
   toolFiles: ProjectFile[];
+}
+
+export interface FoundTools {
+  agents: AgentTools[];
   diagnostics: Diagnostic[];
   reading: ToolReading;
 }
@@ -55,14 +59,17 @@ function staleAmong(
 ): ProjectFile[] | undefined {
   const typed = new Set(reading.inputs);
   const shared = new Set(reading.shared);
-  const byName = new Map(sources.map((file) => [relativePath(root, file.real), file]));
-  const stale = changed.flatMap((name) => byName.get(name) ?? []);
+  // Through links, one file can have several names.
+  const places = sources.map(({ real }) => relativePath(root, real));
+  const known = new Set(places);
+  const touched = new Set(changed);
+  const stale = sources.filter((_, index) => touched.has(places[index] as string));
   const reachesOthers = (name: string): boolean =>
     shared.has(name) ||
     reading.inputs.some((input) => input.startsWith(`${name}/`)) ||
     /[tj]sconfig\.json$/.test(name) ||
     PACKAGE_FILES.includes(name) ||
-    (typed.has(name) && !byName.has(name));
+    (typed.has(name) && !known.has(name));
   const declaresGlobals = ({ real }: ProjectFile): boolean =>
     /\bdeclare\s+(global|module)\b/.test(fs.readFileSync(real, "utf8"));
   return changed.some(reachesOthers) || stale.some(declaresGlobals) ? undefined : stale;
@@ -74,7 +81,7 @@ async function read(
   inputs: Inputs,
   earlier?: EarlierReading,
 ): Promise<ToolReading> {
-  const sources = files.filter(({ name }) => SOURCE_FILE.test(name) && isSearched(name));
+  const sources = files.filter((file) => SOURCE_FILE.test(file.name) && isSearched(file));
   const stale = earlier && staleAmong(root, sources, earlier);
   const kept: ToolReading = (stale && earlier?.reading) || { files: {}, inputs: [], shared: [], diagnostics: [] };
   for (const { name } of stale ?? []) delete kept.files[name];
@@ -141,46 +148,48 @@ function checkNames(tools: ReadTool[], toolFiles: ProjectFile[]): Diagnostic[] {
 function checkStrays(files: ProjectFile[], toolFiles: ProjectFile[]): Diagnostic[] {
   const stemOf = (name: string): string => name.replace(/\.[^./]*$/, "").toLowerCase();
   const stems = new Set(toolFiles.map(({ name }) => stemOf(name)));
-  return files
-    .filter(({ name }) => isSearched(name))
-    .flatMap(({ name, real }): Diagnostic[] => {
-      const error = (code: string, message: string): Diagnostic[] => [
-        { severity: "error", code, message, file: name, line: 1 },
-      ];
-      if (/\.bx$/i.test(name) && !stems.has(stemOf(name))) {
-        return error(
-          "boxlang-tool",
-          `BoxLang tools do not run here. Port this one to ${entryNameOf(name)}.ts beside it (the job of "agentfold import", which this version lacks), or move it out.`,
-        );
-      }
-      const isOtherScript =
-        /\.([jt]sx|c[jt]s)$/i.test(name) && /(^|[\s*])@AITool\b/.test(fs.readFileSync(real, "utf8"));
-      return isOtherScript
-        ? error("ineffective-annotation", "Only .ts, .mts, .js and .mjs files are searched for tools. Rename this one.")
-        : [];
-    });
+  return files.filter(isSearched).flatMap(({ name, real }): Diagnostic[] => {
+    const error = (code: string, message: string): Diagnostic[] => [
+      { severity: "error", code, message, file: name, line: 1 },
+    ];
+    if (/\.bx$/i.test(name) && !stems.has(stemOf(name))) {
+      return error(
+        "boxlang-tool",
+        `BoxLang tools do not run here. Port this one to ${entryNameOf(name)}.ts beside it (the job of "agentfold import", which this version lacks), or move it out.`,
+      );
+    }
+    const isOtherScript = /\.([jt]sx|c[jt]s)$/i.test(name) && /(^|[\s*])@AITool\b/.test(fs.readFileSync(real, "utf8"));
+    return isOtherScript
+      ? error("ineffective-annotation", "Only .ts, .mts, .js and .mjs files are searched for tools. Rename this one.")
+      : [];
+  });
 }
 
-/** Finds the tools among the files of a tools folder. */
+/** Finds the tools among the files of tools folders, one list for each agent, in one pass of the checker. */
 export async function findTools(
   root: string,
-  files: ProjectFile[],
+  lists: ProjectFile[][],
   inputs: Inputs,
   earlier?: EarlierReading,
 ): Promise<FoundTools> {
-  const reading = await read(root, files, inputs, earlier);
-  const results = files.flatMap(({ name }) => reading.files[name] ?? []);
-  const toolFiles = files.filter(({ name }) => reading.files[name]?.isToolFile);
+  const all = [...new Map(lists.flat().map((file) => [file.name, file])).values()];
+  const reading = await read(root, all, inputs, earlier);
+  const resultsOf = (files: ProjectFile[]): ToolFile[] => files.flatMap(({ name }) => reading.files[name] ?? []);
+  const toolFilesOf = (files: ProjectFile[]): ProjectFile[] =>
+    files.filter(({ name }) => reading.files[name]?.isToolFile);
   // For the files that were not read again: a nearer tsconfig.json may yet appear.
-  groupByTsconfig(toolFiles, inputs);
-  for (const { real } of files) inputs.add(real);
+  groupByTsconfig(toolFilesOf(all), inputs);
+  for (const { real } of all) inputs.add(real);
   for (const file of reading.inputs) inputs.addImported(file);
-  const tools = results.flatMap((result) => result.tools);
+  const agents = lists.map((files) => ({
+    tools: resultsOf(files).flatMap((result) => result.tools),
+    toolFiles: toolFilesOf(files),
+  }));
   const diagnostics = [
     ...reading.diagnostics,
-    ...results.flatMap((result) => result.diagnostics),
-    ...checkNames(tools, toolFiles),
-    ...checkStrays(files, toolFiles),
+    ...resultsOf(all).flatMap((result) => result.diagnostics),
+    ...agents.flatMap(({ tools, toolFiles }) => checkNames(tools, toolFiles)),
+    ...checkStrays(all, toolFilesOf(all)),
   ];
-  return { tools, toolFiles, diagnostics, reading };
+  return { agents, diagnostics, reading };
 }

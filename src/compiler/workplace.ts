@@ -42,7 +42,7 @@ export function openWorkplace(folder: string, environment?: string, data?: strin
   const root = projectRoot(folder);
   const env = loadEnvFile(root);
   const dataFolder = data === undefined ? dataFolderOf(root, env) : path.resolve(data);
-  if ([".build", "tools"].some((name) => isInside(path.join(root, name), dataFolder))) {
+  if ([".build", "tools", "subagents"].some((name) => isInside(path.join(root, name), dataFolder))) {
     throw new AgentfoldError(
       "data-inside-app",
       `The data folder ${dataFolder} lies where a build would copy or remove it. Choose another.`,

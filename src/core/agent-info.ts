@@ -1,4 +1,4 @@
-import type { ToolInfo, ToolPolicy } from "./definition.ts";
+import type { AgentDefinition, ToolInfo, ToolPolicy } from "./definition.ts";
 import type { Settings } from "./settings.ts";
 
 /** What `inspect` and `GET /api/agent` show. */
@@ -11,7 +11,24 @@ export interface AgentInfo {
   instructions?: string;
   tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: boolean | "conditional" })[];
   skills: { name: string; description: string }[];
+  /** Only in the root: all its subagents, at any depth. */
+  subagents?: SubagentInfo[];
 }
+
+export interface SubagentInfo extends AgentInfo {
+  /** The names from the root, joined with "/". */
+  id: string;
+}
+
+type Describable = Pick<AgentDefinition, "settings" | "environment" | "skills"> & {
+  tools: Parameters<typeof describeAgent>[2];
+};
+
+export const describeSubagents = (subagents: Record<string, Describable> = {}): SubagentInfo[] =>
+  Object.entries(subagents).map(([id, { settings, environment, tools, skills }]) => ({
+    id,
+    ...describeAgent(settings, environment, tools, skills),
+  }));
 
 export function describeAgent(
   { name, description, model, fallback = [], instructions }: Settings,

@@ -72,9 +72,21 @@ export interface AgentDefinition extends CompiledTools {
   wires: Record<string, ModuleLoader>;
   features: { load: ModuleLoader; config: unknown }[];
   skills: { name: string; description: string }[];
-  /** The folder that the built app lies in. */
+  /** The folder that the built app lies in, or a subagent's place in it, which exists only if it has files. */
   folder: string;
+  /** Only in the root: all its subagents, at any depth, by id. */
+  subagents?: Record<string, AgentDefinition>;
 }
+
+/** A subagent, as an agent that may delegate to it sees it. The feature "subagents" has a list of these as its config. */
+export interface Delegate {
+  /** The names from the root, joined with "/". */
+  id: string;
+  name: string;
+  description: string;
+}
+
+export const delegationToolOf = (name: string): string => `delegate_to_${name}`;
 
 export const SQLITE_ADDON = "runtime/sqlite.node";
 

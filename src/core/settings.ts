@@ -87,6 +87,7 @@ export interface Settings {
     current_time?: BuiltInOptions;
     search_knowledge?: { embedding?: string };
   };
+  subAgents?: string[];
   approvers?: string[];
   notes?: boolean;
   expose?: string[];

@@ -1,3 +1,4 @@
+import type { SubagentInfo } from "../core/agent-info.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Log } from "../core/run.ts";
 import type { Limits, Settings } from "../core/settings.ts";
@@ -13,6 +14,7 @@ export interface Host {
   /** The agent's own, then those of its features. */
   instructions: string;
   skills: AgentDefinition["skills"];
+  describeSubagents(): SubagentInfo[];
   hooks: Hooks;
   /** What features add to the server. */
   routes: unknown[];

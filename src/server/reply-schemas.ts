@@ -53,6 +53,7 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
     description: maybeText,
     model: maybeText,
     tools: z.optional(z.array(z.looseObject({ name: text, description: text, inputSchema: z.unknown() }))),
+    subagents: z.optional(z.array(z.looseObject({ id: text, name: text, description: maybeText }))),
   }),
   FileInfo,
   RunResult: z.object({

@@ -1,4 +1,5 @@
 import { describeAgent } from "../core/agent-info.ts";
+import { hasAnyRole } from "../runtime/access.ts";
 import type { Host } from "../runtime/host.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { NOTE_ROUTES } from "./note-routes.ts";
@@ -33,14 +34,17 @@ const ROUTES: Route[] = [
       const { settings, environment, toolbox } = host;
       if (!caller.isMember) return { json: { name: settings.name, description: settings.description } };
       const tools = toolbox.all().filter(({ info }) => info.file && toolbox.find(info.name, caller.user));
-      return {
-        json: describeAgent(
-          settings,
-          environment,
-          tools.map((tool) => ({ ...tool, ...tool.info })),
-          host.skills,
-        ),
-      };
+      const info = describeAgent(
+        settings,
+        environment,
+        tools.map((tool) => ({ ...tool, ...tool.info })),
+        host.skills,
+      );
+      const subagents = host.describeSubagents().map((subagent) => ({
+        ...subagent,
+        tools: subagent.tools.filter(({ roles }) => !roles || hasAnyRole(caller.user, roles)),
+      }));
+      return { json: { ...info, subagents } };
     },
   }),
   ...RUN_ROUTES,

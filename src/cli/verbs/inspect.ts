@@ -43,6 +43,10 @@ export const verb: Verb = {
       print(`${name} (${environment})\nModel: ${[model, ...fallback].join(", then ")}\nTools: ${tools.length}`);
       for (const tool of tools) print(describeTool(tool));
       if (info.skills.length) print(`Skills: ${info.skills.map((skill) => skill.name).join(", ")}`);
+      for (const { id, model, description = "", tools } of info.subagents ?? []) {
+        print(`\nSubagent ${id}: ${description.split("\n")[0]}\nModel: ${model}\nTools: ${tools.length}`);
+        for (const tool of tools) print(describeTool(tool));
+      }
     }
     return EXIT.done;
   },

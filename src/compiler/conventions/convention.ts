@@ -1,5 +1,6 @@
 import type { Diagnostic } from "../../core/diagnostic.ts";
 import type { Settings } from "../../core/settings.ts";
+import type { Project } from "../project.ts";
 import type { ProjectFile } from "../tools-folder.ts";
 
 /** The compiler's half of a feature. Its other half is `features/<name>/feature.ts`. */
@@ -9,7 +10,7 @@ export interface CompiledFeature {
   config?: unknown;
   /** The user's code, which is bundled. */
   modules?: ProjectFile[];
-  /** Copied into the app, by their path there. */
+  /** Copied into the app, by their path from the agent's folder there. */
   copies?: Map<string, string>;
   /** The names of the tools that it adds. */
   tools?: string[];
@@ -23,4 +24,5 @@ export type Convention = (
   files: ProjectFile[],
   settings: Settings,
   root: string,
+  agent: Project,
 ) => Promise<CompiledFeature> | CompiledFeature;

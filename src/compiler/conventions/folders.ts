@@ -10,16 +10,12 @@ export const FOLDER_CONVENTIONS: Record<string, () => Promise<{ compile: Convent
   knowledge: () => import("./knowledge/compile.ts"),
 };
 
-export async function compileFolders(
-  { folders, root }: Project,
-  settings: Settings,
-  inputs: Inputs,
-): Promise<CompiledFeature[]> {
+export async function compileFolders(project: Project, settings: Settings, inputs: Inputs): Promise<CompiledFeature[]> {
   const features: CompiledFeature[] = [];
   for (const [name, load] of Object.entries(FOLDER_CONVENTIONS)) {
-    const files = folders[name];
+    const files = project.folders[name];
     for (const { real } of files ?? []) inputs.add(real);
-    if (files) features.push(await (await load()).compile(files, settings, root));
+    if (files) features.push(await (await load()).compile(files, settings, project.root, project));
   }
   return features;
 }

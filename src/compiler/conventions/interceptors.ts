@@ -1,12 +1,12 @@
 import type { Diagnostic } from "../../core/diagnostic.ts";
-import { isSearched, SOURCE_FILE } from "../tools-folder.ts";
+import { isSearched, localName, SOURCE_FILE } from "../tools-folder.ts";
 import type { Convention } from "./convention.ts";
 
 // Without regard to letter case, and with 2 before 10.
 const sortKey = (name: string): string => name.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(12, "0"));
 
 export const compile: Convention = (files) => {
-  const atTop = files.filter(({ name }) => name.split("/").length === 2 && isSearched(name));
+  const atTop = files.filter((file) => localName(file).split("/").length === 2 && isSearched(file));
   const modules = atTop
     .filter(({ name }) => SOURCE_FILE.test(name))
     .sort((a, b) => (sortKey(a.name) < sortKey(b.name) ? -1 : 1));
@@ -16,7 +16,7 @@ export const compile: Convention = (files) => {
     .map(
       ({ name }): Diagnostic => ({ severity: "error", code: "ineffective-interceptor", message, file: name, line: 1 }),
     );
-  const unused = modules.length ? undefined : files.find(({ name }) => isSearched(name) && SOURCE_FILE.test(name));
+  const unused = modules.length ? undefined : files.find((file) => isSearched(file) && SOURCE_FILE.test(file.name));
   if (unused) {
     const message = "Only files directly under interceptors/ are interceptors, and there is none. Move this one up.";
     diagnostics.push({ severity: "error", code: "ineffective-interceptor", message, file: unused.name, line: 1 });

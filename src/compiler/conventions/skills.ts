@@ -3,7 +3,7 @@ import type { Diagnostic } from "../../core/diagnostic.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Skill, SkillsConfig } from "../../core/feature-config.ts";
 import { readTextFile } from "../../core/text-file.ts";
-import type { ProjectFile } from "../tools-folder.ts";
+import { localName, type ProjectFile } from "../tools-folder.ts";
 import type { Convention } from "./convention.ts";
 import { parseSkillFile } from "./skill-file.ts";
 
@@ -17,7 +17,9 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
     return [];
   };
   const heads = new Map<string, ProjectFile>();
-  for (const file of files.filter(({ name }) => /\/skill\.md$/i.test(name) && !name.includes("/node_modules/"))) {
+  for (const file of files.filter(
+    (each) => /\/skill\.md$/i.test(each.name) && !localName(each).includes("/node_modules/"),
+  )) {
     const twin = heads.get(path.posix.dirname(file.name));
     if (twin) report("error", "duplicate-name", file.name, `There are both ${twin.name} and ${file.name}. Keep one.`);
     else heads.set(path.posix.dirname(file.name), file);
@@ -66,7 +68,9 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
       );
     }
     named.set(name, file);
-    const own = (members.get(folder) ?? []).filter((member) => member !== file && !member.includes("/node_modules/"));
+    const own = (members.get(folder) ?? []).filter(
+      (member) => member !== file && !member.includes("/node_modules/", folder.length),
+    );
     return [{ name, description, body, folder, files: own.map((member) => member.slice(folder.length + 1)) }];
   });
   for (const file of (members.get(undefined) ?? []).filter((name) => /(?<!\/(readme|licen[cs]e))\.md$/i.test(name))) {
@@ -77,7 +81,7 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
 
 /** As a skill, skills/ itself would swallow all the others, and removing it would delete them. */
 export function findProjectSkills(files: ProjectFile[]): ReturnType<typeof findSkills> {
-  const loose = files.filter(({ name }) => /^[^/]+\/skill\.md$/i.test(name));
+  const loose = files.filter((file) => /^[^/]+\/skill\.md$/i.test(localName(file)));
   const found = findSkills(files.filter((file) => !loose.includes(file)));
   const message = "Each skill needs a folder of its own. Move this to skills/<name>/SKILL.md.";
   for (const { name: file } of loose)
@@ -85,9 +89,9 @@ export function findProjectSkills(files: ProjectFile[]): ReturnType<typeof findS
   return found;
 }
 
-export const compile: Convention = (files, { tools = [], toolOptions }) => {
+export const compile: Convention = (files, { tools = [], toolOptions }, _root, { base }) => {
   const { skills: found, diagnostics } = findProjectSkills(files);
-  const inApp = (name: string): string => name.replace(/^[^/]*/, "skills");
+  const inApp = (name: string): string => name.slice(base.length).replace(/^[^/]*/, "skills");
   const skills = found.map((skill) => ({ ...skill, folder: inApp(skill.folder) }));
   const scripts = tools.includes("run_skill_script") ? (toolOptions?.run_skill_script ?? {}) : undefined;
   const forFiles = skills.some((skill) => skill.files.length)

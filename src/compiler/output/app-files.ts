@@ -1,9 +1,11 @@
 import fs from "node:fs";
 import { SQLITE_ADDON } from "../../core/definition.ts";
+import type { CompiledAgent } from "../agents.ts";
 import { asExpression, type CompiledCode } from "../code.ts";
-import type { CompiledFeature } from "../conventions/convention.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
-import type { CompiledSettings } from "../settings.ts";
+import type { Project } from "../project.ts";
+import type { AgentTools } from "../tools.ts";
+import { localName } from "../tools-folder.ts";
 
 /** Text to write, or a file to copy. */
 export type Content = { text: string } | { from: string };
@@ -25,13 +27,17 @@ export type * from "./types/user.js";
 export declare function createAgent(options?: AgentOptions): Promise<Agent>;
 `;
 
-/** One file holds the settings, the schemas and the tools' code, so no process can see a mix of two builds. */
-function agentModule(
-  code: CompiledCode,
-  { settings, providers }: CompiledSettings,
-  features: CompiledFeature[],
-  environment: string,
-): string {
+/** An agent's folder in the app: empty, or with a slash at the end. */
+const homeOf = ({ id }: Project): string => (id ? `subagents/${id.replaceAll("/", "/subagents/")}/` : "");
+
+/** By their path in the app. With no tool file, tools/ is not copied. */
+export const toolCopies = (project: Project, { toolFiles }: AgentTools): [name: string, real: string][] =>
+  (toolFiles.length ? project.toolFiles : []).map((file) => [
+    homeOf(project) + localName(file).replace(/^[^/]*/, "tools"),
+    file.real,
+  ]);
+
+function definitionOf({ project, code, settings, providers, features }: CompiledAgent, environment: string): string {
   const wires = new Map(
     providers.flatMap((provider) => [
       [provider.wire, `./runtime/${provider.wire}.mjs`] as const,
@@ -44,16 +50,23 @@ function agentModule(
   const featureList = features.map(
     ({ name, config }) => `    { load: () => import("./runtime/${name}.mjs"), config: ${asExpression(config)} },\n`,
   );
-  return `${code.code}const __definition = {
-  ...__tools,
+  return `{
+  ...${code.expression},
   ...${asExpression({ environment, settings, skills: features.flatMap(({ skills = [] }) => skills) })},
   features: [
 ${featureList.join("")}  ],
-  folder: process.getBuiltinModule("node:url").fileURLToPath(new URL(".", import.meta.url)),
+  folder: process.getBuiltinModule("node:url").fileURLToPath(new URL("./${homeOf(project)}", import.meta.url)),
   wires: {
 ${loaders.join("")}  },
-};
-const __createAgent = async (...options) => (await import("./runtime/agent.mjs")).createAgent(__definition, ...options);
+}`;
+}
+
+/** One file holds the settings, the schemas and the tools' code, so no process can see a mix of two builds. */
+function agentModule(code: CompiledCode, agents: CompiledAgent[], environment: string): string {
+  const [root, ...subagents] = agents.map((agent) => [agent.project.id, definitionOf(agent, environment)]);
+  const entries = subagents.map(([id, definition]) => `[${JSON.stringify(id)}]: ${definition},\n`);
+  return `${code.code}const __definition = ${root?.[1]};
+${entries.length ? `__definition.subagents = {\n${entries.join("")}};\n` : ""}const __createAgent = async (...options) => (await import("./runtime/agent.mjs")).createAgent(__definition, ...options);
 export { __definition as definition, __createAgent as createAgent };
 ${code.map ? `//# source${"MappingURL"}=agent.mjs.map\n` : ""}`;
 }
@@ -61,20 +74,21 @@ ${code.map ? `//# source${"MappingURL"}=agent.mjs.map\n` : ""}`;
 /** Everything in `.build/app`, in the order in which to write it: each file after those that it needs. */
 export function appFiles(
   code: CompiledCode,
-  settings: CompiledSettings,
-  features: CompiledFeature[],
+  agents: CompiledAgent[],
   environment: string,
-  copies: Map<string, string>,
   runtime: RuntimeIndex,
 ): Map<string, Content> {
   const files = new Map<string, Content>();
-  if (code.toolFiles.length) for (const [name, from] of copies) files.set(name, { from });
-  for (const [name, from] of features.flatMap((feature) => [...(feature.copies ?? [])])) files.set(name, { from });
+  for (const { project, code, features } of agents) {
+    for (const [name, from] of toolCopies(project, code)) files.set(name, { from });
+    for (const [name, from] of features.flatMap((feature) => [...(feature.copies ?? [])]))
+      files.set(homeOf(project) + name, { from });
+  }
   const entries = [
     "serve",
     "agent",
-    ...features.map(({ name }) => name),
-    ...settings.providers.map(({ wire }) => wire),
+    ...agents.flatMap(({ features }) => features.map(({ name }) => name)),
+    ...agents.flatMap(({ providers }) => providers.map(({ wire }) => wire)),
   ];
   for (const name of ["LICENSES.txt", ...entries.flatMap((entry) => runtime.entries[entry] ?? [])]) {
     files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`) });
@@ -87,6 +101,6 @@ export function appFiles(
   }
   if (code.map) files.set("agent.mjs.map", { text: code.map });
   files.set("agent.d.mts", { text: AGENT_TYPES });
-  files.set("agent.mjs", { text: agentModule(code, settings, features, environment) });
+  files.set("agent.mjs", { text: agentModule(code, agents, environment) });
   return files.set("app.mjs", { text: APP });
 }

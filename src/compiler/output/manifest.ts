@@ -1,10 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { relativePath } from "../../core/paths.ts";
-import type { Settings } from "../../core/settings.ts";
 import { VERSION } from "../../core/version.ts";
+import type { CompiledAgent } from "../agents.ts";
 import type { CompiledCode } from "../code.ts";
-import type { Project } from "../project.ts";
 import { entryNameOf } from "../tools.ts";
 import { sha256 } from "./hash.ts";
 
@@ -14,18 +13,23 @@ function hashOf(file: string): string {
   return sha256(isText ? Buffer.from(bytes.toString("latin1").replace(/\r\n?/g, "\n"), "latin1") : bytes);
 }
 
-/** Lists the sources that went into a build. */
-export function manifestOf(project: Project, code: CompiledCode, settings: Settings, environment: string): string {
-  const { root, instructionsFile, settingsFile, servicesFile, toolFiles } = project;
-  const inTools = new Set(toolFiles.map(({ real }) => real));
+const categoriesOf = ({ project, code }: CompiledAgent): (readonly [string | undefined, string])[] => [
+  ...project.toolFiles.map(({ name }) => [name, "asset"] as const),
+  ...code.toolFiles.map(({ name }) => [name, "tool"] as const),
+  ...Object.entries(project.folders).flatMap(([folder, files]) => files.map(({ name }) => [name, folder] as const)),
+  [project.instructionsFile, "instructions"],
+  [project.settingsFile, "settings"],
+  [project.servicesFile, "services"],
+];
+
+/** Lists the sources that went into a build. The root is the first of `agents`. */
+export function manifestOf(agents: CompiledAgent[], code: CompiledCode, environment: string): string {
+  const { project, settings } = agents[0] as CompiledAgent;
+  const { root } = project;
+  const inTools = new Set(agents.flatMap((agent) => agent.project.toolFiles.map(({ real }) => real)));
   const categories = new Map<string | undefined, string>([
     ...code.sources.filter((file) => !inTools.has(file)).map((file) => [relativePath(root, file), "source"] as const),
-    ...toolFiles.map(({ name }) => [name, "asset"] as const),
-    ...code.toolFiles.map(({ name }) => [name, "tool"] as const),
-    ...Object.entries(project.folders).flatMap(([folder, files]) => files.map(({ name }) => [name, folder] as const)),
-    [instructionsFile, "instructions"],
-    [settingsFile, "settings"],
-    [servicesFile, "services"],
+    ...agents.flatMap(categoriesOf),
   ]);
   const files = [...categories.keys()]
     .filter((file) => file !== undefined)

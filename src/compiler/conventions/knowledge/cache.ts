@@ -14,8 +14,9 @@ export class Cache {
   readonly #buildId = readRuntimeIndex().buildId;
   readonly #needed = new Set<string>();
 
-  constructor(root: string) {
-    this.#folder = path.join(root, ".build", "knowledge");
+  /** Each agent has a cache of its own, because it prunes what it does not need. */
+  constructor(root: string, base: string) {
+    this.#folder = path.join(root, ".build", base, "knowledge");
   }
 
   /** The place of an entry, which `prune` then spares. */

@@ -4,8 +4,8 @@ import { messageOf } from "../../../core/errors.ts";
 import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
 import type { KnowledgeConfig } from "../../../core/knowledge/shard.ts";
 import type { Settings } from "../../../core/settings.ts";
-import { filesNamed } from "../../../core/text-file.ts";
 import { sha256 } from "../../output/hash.ts";
+import { settingsFileOf } from "../../project.ts";
 import type { ProjectFile } from "../../tools-folder.ts";
 import type { Convention } from "../convention.ts";
 import { Cache } from "./cache.ts";
@@ -42,20 +42,19 @@ function intoShards(documents: Document[]): Document[][] {
   return shards;
 }
 
-function checkEmbedding({ toolOptions, providers }: Settings, root: string): Diagnostic[] {
+function checkEmbedding({ toolOptions, providers }: Settings, file: string): Diagnostic[] {
   const reference = toolOptions?.search_knowledge?.embedding;
   try {
     // A provider that comes from a variable is known only at start.
     if (reference && !/^[^/]*\$\{/.test(reference)) chooseEmbedding(reference, providers);
     return [];
   } catch (error) {
-    const [file = "Agent.yaml"] = filesNamed(root, ["agent.yaml", "agent.yml"]);
     return [{ severity: "error", code: "unknown-model", message: messageOf(error), file, line: 1 }];
   }
 }
 
-export const compile: Convention = async (files, settings, root) => {
-  const cache = new Cache(root);
+export const compile: Convention = async (files, settings, root, agent) => {
+  const cache = new Cache(root, agent.base);
   const identified = files.map((file) => identify(file, cache));
   let diagnostics = identified.filter((each) => "code" in each);
   const copies = new Map<string, string>();
@@ -66,7 +65,7 @@ export const compile: Convention = async (files, settings, root) => {
   }
   cache.prune();
   diagnostics.sort((a, b) => (a.file < b.file ? -1 : 1));
-  diagnostics.push(...checkEmbedding(settings, root));
+  diagnostics.push(...checkEmbedding(settings, settingsFileOf(agent)));
   if (!copies.size) return { name: "knowledge", diagnostics };
   const config: KnowledgeConfig = { shards: [...copies.keys()] };
   return { name: "knowledge", config, copies, tools: ["search_knowledge"], diagnostics };
