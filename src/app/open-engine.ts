@@ -1,19 +1,15 @@
 import fs from "node:fs";
 import path from "node:path";
-import { describeSubagents } from "../core/agent-info.ts";
 import { type AgentDefinition, SQLITE_ADDON } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import { isInside } from "../core/paths.ts";
-import { openModels } from "../models/open-models.ts";
 import { type Engine, startEngine } from "../runtime/engine.ts";
-import { loadAbilities } from "../runtime/feature.ts";
 import type { Host } from "../runtime/host.ts";
 import { createLog } from "../runtime/logger.ts";
-import { resolveLimits, resolveSettings } from "../runtime/resolve-settings.ts";
 import { Secrets } from "../runtime/secrets.ts";
-import { startServices } from "../runtime/tools/services.ts";
 import { openStore } from "../store/open-store.ts";
+import { openHosts } from "./open-hosts.ts";
 
 export interface EngineOptions {
   env: Env;
@@ -43,37 +39,18 @@ function checkDataFolder(dataFolder: string, appFolder: string): void {
 /** Puts together the parts of a built agent. */
 export async function openEngine(definition: AgentDefinition, options: EngineOptions): Promise<OpenEngine> {
   const { env, dataFolder } = options;
-  const { instructions, ...settings } = resolveSettings(definition.settings, env);
-  if (!instructions)
-    throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   checkDataFolder(dataFolder, definition.folder);
-  const limits = resolveLimits(settings.limits);
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask, options.writeLog);
-  const models = await openModels(definition.wires, settings, limits, env, secrets);
-
   const store = openStore(dataFolder, env, path.join(definition.folder, SQLITE_ADDON));
   let dispose = async (): Promise<void> => {};
+  const onClose = (first: () => Promise<void>): void => {
+    const rest = dispose;
+    dispose = () => first().finally(rest);
+  };
   const release = (): Promise<void> => store.close().finally(dispose);
   try {
-    const {
-      toolbox,
-      hooks,
-      routes,
-      instructions: added,
-    } = await loadAbilities(definition, { env, secrets, dataFolder, store });
-    const services = await startServices(definition, options.services);
-    dispose = services.dispose;
-    const { environment, skills } = definition;
-    const parts = { environment, skills, limits, models, toolbox, hooks, store, secrets, log, dataFolder };
-    const host: Host = {
-      ...parts,
-      describeSubagents: () => describeSubagents(definition.subagents),
-      routes,
-      settings: { ...settings, instructions },
-      instructions: [instructions, ...added].join("\n\n"),
-      services: services.value,
-    };
+    const host = await openHosts(definition, { env, store, secrets, log, dataFolder, onClose }, options.services);
     await options.beforeStart?.(host);
     const engine = startEngine(host, options.scope);
     let closing: Promise<void> | undefined;

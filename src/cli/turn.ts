@@ -10,6 +10,24 @@ Once that is decided, a server or this session's next invoke takes the message u
 
 const describeCall = ({ tool, arguments: args }: PendingApproval): string => `${tool} ${JSON.stringify(args)}`;
 
+function describeQuestion({ arguments: args }: PendingApproval): string {
+  const { question, options } = args as { question: string; options?: string[] };
+  return options?.length ? `${question} (${options.join(" / ")})` : question;
+}
+
+/** What the run waits for, and the commands that end the wait. */
+function describeWait(approval: PendingApproval): string {
+  const { id, kind, url } = approval;
+  const [approve, answer] = [`agentfold approvals approve ${id}`, `agentfold approvals answer ${id} TEXT`];
+  const [what, how] = {
+    approval: () => [`approval of ${describeCall(approval)}`, approve],
+    question: () => [`an answer: ${describeQuestion(approval)}`, answer],
+    "sign-in": () => [`a sign-in for ${approval.tool}`, url],
+    "client-tool": () => [`the result of ${describeCall(approval)}`, answer],
+  }[kind ?? "approval"]();
+  return `Waiting for ${what}\n  ${how}\n  agentfold approvals reject ${id}`;
+}
+
 /** Without this, Ctrl-C would count as a crash and the next process would carry the run on. A second one kills. */
 export function cancelOnInterrupt(agent: Agent, runId: string): void {
   process.once("SIGINT", () => agent.cancel(runId).catch(() => {}));
@@ -23,6 +41,11 @@ async function askAbout(approval: PendingApproval): Promise<Decision | undefined
   const ask = (question: string): Promise<string | undefined> =>
     Promise.race([terminal.question(printable(question)).catch(() => undefined), closed]);
   try {
+    if (approval.kind === "question") {
+      const answer = (await ask(`${describeQuestion(approval)}\nYour answer (or none, for later): `))?.trim();
+      return answer ? { decision: "approve", answer } : undefined;
+    }
+    if (approval.kind) return undefined;
     for (;;) {
       const answer = (await ask(`Approve ${describeCall(approval)}? [y]es, [n]o, [l]ater: `))?.trim().toLowerCase();
       if (answer === undefined || /^l(ater)?$/.test(answer)) return undefined;
@@ -61,11 +84,7 @@ export function report(result: RunResult, asJson: boolean): number {
     if (error) tell(error.message);
     if (status === "cancelled") tell("The run was cancelled.");
     if (status === "queued") tell(QUEUED);
-    for (const approval of approvals) {
-      tell(
-        `Waiting for approval of ${describeCall(approval)}\n  agentfold approvals approve ${approval.id}\n  agentfold approvals reject ${approval.id}`,
-      );
-    }
+    for (const approval of approvals) tell(describeWait(approval));
   }
   if (status === "waiting" || status === "queued") return EXIT.waiting;
   return status === "completed" ? EXIT.done : EXIT.failed;

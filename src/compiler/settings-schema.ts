@@ -64,6 +64,7 @@ const BUILT_IN_TOOLS = {
   write_file: builtIn(),
   search_files: builtIn(),
   current_time: builtIn(),
+  ask_user: builtIn(),
 };
 
 const SETTINGS = {

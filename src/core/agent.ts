@@ -15,6 +15,8 @@ export interface AsUser {
 export interface RunOptions<Data = unknown> extends AsUser {
   /** An id that the user has not used starts a new session. */
   sessionId?: string;
+  /** A subagent that is to answer in this agent's place. */
+  agent?: string;
   files?: (FileContent | string)[];
   /** A Standard Schema or a JSON Schema that the answer must fit. */
   outputSchema?: TypedSchema<Data> | Record<string, unknown>;

@@ -41,12 +41,23 @@ export interface ToolCall {
   arguments: unknown;
   status: CallStatus;
   result?: unknown;
+  /** The calls of the subagent that this call delegated to. */
+  toolCalls?: ToolCall[];
 }
+
+/** What a call can wait for besides approval: the user's answer, their sign-in, or a tool that the client runs. */
+export type WaitKind = "question" | "sign-in" | "client-tool";
 
 export interface PendingApproval {
   id: string;
   tool: string;
   arguments: unknown;
+  /** Absent for a real approval. */
+  kind?: WaitKind;
+  /** Where to sign in. */
+  url?: string;
+  /** The subagent that made the call. */
+  agent?: string;
 }
 
 export interface RunResult<Data = unknown> {
@@ -69,6 +80,8 @@ export interface Decision {
   decision: "approve" | "reject";
   /** Replaces the model's arguments. */
   arguments?: Record<string, unknown>;
+  /** The answer to a question, or the result of a client's tool. */
+  answer?: unknown;
   /** Reaches the model when the call is rejected. */
   reason?: string;
 }
@@ -89,8 +102,14 @@ export type RunEventBody =
   | { type: "run.waiting"; result: RunResult }
   | { type: "run.finished"; result: RunResult };
 
+/** Set on the events of a subagent: its name, and the call that delegated to it. */
+export interface EventOrigin {
+  agent?: string;
+  parentCallId?: string;
+}
+
 /** `id` is the place from which a stream can be resumed. */
-export type RunEvent = RunEventBody & { id: string; runId: string };
+export type RunEvent = RunEventBody & EventOrigin & { id: string; runId: string };
 
 export type Log = Record<
   "debug" | "info" | "warn" | "error",

@@ -12,6 +12,7 @@ export interface SessionInfo {
 
 export interface DecidedCall extends ToolCall {
   approval?: { decision: Verdict; by?: Pick<User, "id" | "name">; at: string; reason?: string };
+  toolCalls?: DecidedCall[];
 }
 
 export interface SessionMessage {

@@ -85,6 +85,7 @@ export interface Settings {
     write_file?: BuiltInOptions;
     search_files?: BuiltInOptions;
     current_time?: BuiltInOptions;
+    ask_user?: BuiltInOptions;
     search_knowledge?: { embedding?: string };
   };
   subAgents?: string[];

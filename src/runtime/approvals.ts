@@ -3,18 +3,18 @@ import type { Decision } from "../core/run.ts";
 import type { ApprovalInfo, ApprovalPage } from "../core/session.ts";
 import { type Caller, keysOf, mayDecide } from "./access.ts";
 import { notFound } from "./events/run-watch.ts";
-import type { Host } from "./host.ts";
+import { type Host, hostOf } from "./host.ts";
+import { toPending } from "./log-entry.ts";
 import { invalidRequest, type Runs } from "./runs.ts";
 import type { ApprovalStore, RunRecord, StoredApproval } from "./store.ts";
 import { toJson } from "./to-json.ts";
 import type { Arguments } from "./tools/argument-reader.ts";
 
-function describe({ id, run, tool, arguments: args, requestedAt, expiresAt }: StoredApproval): ApprovalInfo {
+function describe(approval: StoredApproval): ApprovalInfo {
+  const { run, requestedAt, expiresAt } = approval;
   const { user } = run.caller;
   return {
-    id,
-    tool,
-    arguments: args,
+    ...toPending(approval),
     runId: run.id,
     sessionId: run.sessionId,
     requester: { id: user.id, name: user.name, tenant: user.tenant },
@@ -34,12 +34,21 @@ export async function pendingApprovals(
   return { approvals, ...(found.length > limit && { next: approvals.at(-1)?.id }) };
 }
 
-async function checkEdits({ toolbox }: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
-  const tool = toolbox.get(approval.tool);
+async function checkEdits(host: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
+  const tool = hostOf(host, approval.agent)?.toolbox.get(approval.tool);
   if (!tool) throw invalidRequest(`The tool ${approval.tool} no longer exists, so its arguments cannot be edited.`);
   const read = (await tool.reader()).read(toJson(edited));
   if (read.problem === undefined) return read.arguments;
   throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${approval.tool}: ${read.problem}.`);
+}
+
+function checkAnswer({ kind }: StoredApproval, { answer, arguments: args }: Decision): unknown {
+  const takesAnswer = kind === "question" || kind === "client-tool";
+  if (kind && args) throw invalidRequest("Only the arguments of a call that waits for approval can be edited.");
+  if (takesAnswer && answer === undefined)
+    throw invalidRequest('This call waits for an "answer". Give one, or reject.');
+  if (!takesAnswer && answer !== undefined) throw invalidRequest('This call takes no "answer". Approve or reject it.');
+  return takesAnswer ? toJson(answer) : undefined;
 }
 
 /** Resolves, with the run that now goes on, once the decision is on disk. */
@@ -56,6 +65,7 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
     "This approval has been decided, has expired or was cancelled.",
   );
   if (!approval.isPending) throw settled;
+  const answer = decision === "approve" ? checkAnswer(approval, given) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
   const isStored = await host.store.approvals.decide({
@@ -65,6 +75,7 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
     by: caller.user,
     decidedAt: Date.now(),
     arguments: edited,
+    answer,
     reason: reason?.toWellFormed(),
   });
   if (!isStored) throw settled;

@@ -4,10 +4,11 @@ import { isAgentfoldError } from "../core/errors.ts";
 import type { Feed } from "./events/feed.ts";
 import { Hub } from "./events/hub.ts";
 import { workspaceOf, writeToWorkspace } from "./files.ts";
-import type { Host } from "./host.ts";
+import { type Host, hostOf } from "./host.ts";
 import type { Logged } from "./log-entry.ts";
 import { framesOf } from "./logger.ts";
 import { Conversation } from "./loop/conversation.ts";
+import { SessionJournal } from "./loop/journal.ts";
 import { RunLoop } from "./loop/run-loop.ts";
 import type { Refine } from "./output-schema.ts";
 import { type Lease, type SessionKey, SUSPECT_CRASHES } from "./store.ts";
@@ -18,6 +19,7 @@ const CACHED_CHARACTERS = 16_000_000;
 
 interface Work {
   lease: Lease;
+  journal?: SessionJournal;
   loop?: RunLoop;
   done: Promise<void>;
 }
@@ -167,7 +169,7 @@ export class Dispatcher {
     const { runs } = this.#host.store;
     const only = this.#only && [...this.#only];
     const isSuspectDue = await runs.reap(only);
-    if (typeof this.#suspect === "object" && !this.#suspect.loop?.hasProgressed) return;
+    if (typeof this.#suspect === "object" && !this.#suspect.journal?.hasProgressed) return;
     this.#suspect = isSuspectDue ? "waiting" : undefined;
     if (this.#suspect && !this.#work.size) {
       const [lease] = await runs.claim({ kind: "suspect", limit: 1, only });
@@ -213,7 +215,15 @@ export class Dispatcher {
       const conversation = await this.#conversationOf(lease, entries);
       if (entries.length === 1 && lease.crashes <= SUSPECT_CRASHES)
         await this.#unpackUploads(session, entries[0] as Logged);
-      work.loop = new RunLoop(this.#host, lease, feed, conversation, () => this.refinements.get(run.id));
+      const journal = new SessionJournal(this.#host, lease, feed, conversation, ({ inbox }) =>
+        work.loop?.receive(inbox),
+      );
+      const { agent } = journal.state.request;
+      const host = hostOf(this.#host, agent);
+      work.journal = journal;
+      work.loop = new RunLoop({ host: host ?? this.#host, lease, feed, journal }, () => this.refinements.get(run.id));
+      if (!host) work.loop.fail({ code: "not-found", message: `The subagent ${agent} no longer exists.` });
+      work.loop.receive(lease.inbox);
       if (this.#isStopping) work.loop.stop();
       const closed = await work.loop.run();
       if (!closed) await store.runs.release(lease, false);

@@ -24,7 +24,8 @@ const TIDY_MS = 1000;
 export function startEngine(host: Host, scope: "all" | "own"): Engine {
   const { store, limits, log } = host;
   // A tool of the project's own by this name stays.
-  if (!host.toolbox.get(READ_RESULT)) host.toolbox.add([readResultTool(host)]);
+  for (const each of [host, ...host.subagents.values()])
+    if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([readResultTool(each)]);
   const dispatcher = new Dispatcher(host, scope);
   const sessions = new Sessions(store, host.dataFolder, (session) => dispatcher.forget(session));
   const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });

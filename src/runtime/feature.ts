@@ -14,6 +14,8 @@ export interface Feature {
   instructions?: string;
   /** By the name under which their failures are reported. */
   interceptors?: Record<string, Interceptor>;
+  /** Whether the interceptors also watch over the subagents below. */
+  guardsSubagents?: boolean;
   /** The runtime only hands these on. `ServingFeature` in `server/route.ts` has their type. */
   routes?: unknown[];
 }
@@ -36,6 +38,8 @@ export type CreateFeature<Config> = (config: Config, setting: FeatureSetting) =>
 export interface Abilities {
   toolbox: Toolbox;
   hooks: Hooks;
+  /** Those of the hooks that subagents inherit. */
+  guards: Hooks;
   instructions: string[];
   routes: unknown[];
 }
@@ -51,9 +55,12 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     toolbox.add(feature.tools ?? []);
     features.push(feature);
   }
+  const hooksOf = (some: Feature[]): Hooks =>
+    new Hooks(some.flatMap(({ interceptors = {} }) => Object.entries(interceptors)));
   return {
     toolbox,
-    hooks: new Hooks(features.flatMap(({ interceptors = {} }) => Object.entries(interceptors))),
+    hooks: hooksOf(features),
+    guards: hooksOf(features.filter(({ guardsSubagents }) => guardsSubagents)),
     instructions: features.flatMap(({ instructions }) => instructions ?? []),
     routes: features.flatMap(({ routes = [] }) => routes),
   };

@@ -1,7 +1,7 @@
-import type { RunError, RunEvent, RunResult, ToolCall } from "../core/run.ts";
+import type { PendingApproval, RunError, RunEvent, RunResult } from "../core/run.ts";
 import type { DecidedCall, Session } from "../core/session.ts";
 import { type Caller, decidersFor, mayDecide } from "./access.ts";
-import type { Host } from "./host.ts";
+import { type Host, hostOf } from "./host.ts";
 
 export interface View {
   result(result: RunResult): RunResult;
@@ -18,20 +18,22 @@ const plainError = ({ code, message }: RunError): RunError => ({
 });
 
 /** What a caller is shown of a run. A guest only ever sees runs of their own. */
-export function viewFor({ settings, toolbox }: Host, caller: Caller): View {
+export function viewFor(root: Host, caller: Caller): View {
   if (caller.isMember) return MEMBER_VIEW;
-  const isExposed = (tool: string): boolean => settings.expose?.includes(tool) ?? false;
-  const isToDecide = (tool: string): boolean =>
-    mayDecide(caller, decidersFor(caller, toolbox.get(tool)?.approvers ?? settings.approvers));
-  const call = <Call extends Pick<ToolCall, "name">>(full: Call): Call =>
-    isExposed(full.name) ? full : { ...full, arguments: undefined, result: undefined };
-  // The reason for a rejection is part of the call's result.
-  const decidedCall = (full: DecidedCall): DecidedCall =>
-    isExposed(full.name) || !full.approval
-      ? call(full)
-      : { ...call(full), approval: { ...full.approval, reason: undefined } };
-  const approval = <Approval extends { tool: string }>(full: Approval): Approval =>
-    isExposed(full.tool) || isToDecide(full.tool) ? full : { ...full, arguments: undefined };
+  const isExposed = (tool: string): boolean => root.settings.expose?.includes(tool) ?? false;
+  const isToDecide = ({ tool, agent, kind }: PendingApproval): boolean => {
+    if (kind) return kind !== "sign-in";
+    const host = hostOf(root, agent);
+    return mayDecide(caller, decidersFor(caller, host?.toolbox.get(tool)?.approvers ?? host?.settings.approvers));
+  };
+  const call = <Call extends Pick<DecidedCall, "name" | "toolCalls" | "approval">>(full: Call): Call => {
+    const shown = { ...full, toolCalls: full.toolCalls?.map(call) };
+    // The reason for a rejection is part of the call's result.
+    const approval = full.approval && { ...full.approval, reason: undefined };
+    return isExposed(full.name) ? shown : { ...shown, arguments: undefined, result: undefined, approval };
+  };
+  const approval = (full: PendingApproval): PendingApproval =>
+    isExposed(full.tool) || isToDecide(full) ? full : { ...full, arguments: undefined };
   const result = (full: RunResult): RunResult => ({
     ...full,
     toolCalls: full.toolCalls.map(call),
@@ -56,7 +58,7 @@ export function viewFor({ settings, toolbox }: Host, caller: Caller): View {
     events: (events) => events.flatMap(event),
     session: (full) => ({
       ...full,
-      messages: full.messages.map((message) => ({ ...message, toolCalls: message.toolCalls.map(decidedCall) })),
+      messages: full.messages.map((message) => ({ ...message, toolCalls: message.toolCalls.map(call) })),
     }),
   };
 }

@@ -10,6 +10,12 @@ import type { Toolbox } from "./tools/toolbox.ts";
 
 /** Everything that one agent's runs are carried out with. */
 export interface Host {
+  /** A subagent's names from the root, such as "researcher/checker". */
+  id?: string;
+  /** All of the project's, by id. */
+  subagents: Map<string, Host>;
+  /** A subagent's hooks in a run that is addressed to it, and that no agent above has screened. */
+  hooksWhenAddressed?: Hooks;
   settings: Settings;
   /** The agent's own, then those of its features. */
   instructions: string;
@@ -28,4 +34,11 @@ export interface Host {
   secrets: Secrets;
   log: Log;
   dataFolder: string;
+}
+
+/** The host of a run or an approval, by the `agent` that it names. Undefined if a build has removed that subagent. */
+export function hostOf(root: Host, agent: string | undefined): Host | undefined {
+  if (agent === undefined) return root;
+  const host = root.subagents.get(agent);
+  return host && { ...host, hooks: host.hooksWhenAddressed ?? host.hooks };
 }

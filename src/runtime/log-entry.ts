@@ -1,6 +1,6 @@
 // A session is an append-only list of these. They are stored as JSON, so a change here needs a store migration.
 import type { JsonSchema } from "../core/json-schema.ts";
-import type { CallStatus, EndStatus, FileInfo, RunError, Usage, Verdict } from "../core/run.ts";
+import type { CallStatus, EndStatus, FileInfo, PendingApproval, RunError, Usage, Verdict } from "../core/run.ts";
 import type { User } from "../core/user.ts";
 
 /** Opaque data that a provider wants back unchanged, such as a signature. */
@@ -30,6 +30,8 @@ export interface RunRequest {
   text: string;
   files?: FileInfo[];
   outputSchema?: JsonSchema;
+  /** The subagent that answers. */
+  agent?: string;
 }
 
 export interface Step {
@@ -57,11 +59,9 @@ export interface Compacted {
   cost?: number;
 }
 
-export interface ApprovalRequested {
+export interface ApprovalRequested extends PendingApproval {
   type: "approval.requested";
-  id: string;
   callId: string;
-  tool: string;
   arguments: Record<string, unknown>;
   deciders: Deciders;
   expiresAt: number;
@@ -80,7 +80,17 @@ export interface ApprovalDecided {
   by?: User;
   decidedAt: number;
   arguments?: Record<string, unknown>;
+  answer?: unknown;
   reason?: string;
+}
+
+export interface ToolStarted {
+  type: "tool.started";
+  callId: string;
+  arguments: Record<string, unknown>;
+  idempotent?: boolean;
+  /** Set when the call starts anew after a sign-in. */
+  isRepeat?: boolean;
 }
 
 export interface ToolOutcome {
@@ -107,11 +117,13 @@ export type Entry =
   | Compacted
   | { type: "step.retried" }
   | { type: "notice"; reason: "step-limit" | "invalid-output"; text: string }
-  | { type: "tool.started"; callId: string; arguments: Record<string, unknown>; idempotent?: boolean }
+  | ToolStarted
   | { type: "file.created"; callId: string; file: FileInfo; toModel?: boolean }
   | ({ type: "tool.finished"; callId: string } & ToolOutcome)
   | ApprovalRequested
   | InboxEntry
+  /** An entry of the subagent's run that the call started. One log and one lease serve a run and all below it. */
+  | { type: "delegated"; callId: string; entry: Entry }
   | { type: "run.waiting" }
   | RunEnded;
 
@@ -127,5 +139,17 @@ export function textOf(parts: StepPart[], type: TextPart["type"] = "text"): stri
   for (const part of parts) if (part.type === type) text += part.text;
   return text;
 }
+
+/** The entry itself, however deep in subagents it happened. */
+export const innermost = (entry: Entry): Entry => (entry.type === "delegated" ? innermost(entry.entry) : entry);
+
+export const toPending = ({ id, tool, arguments: args, kind, url, agent }: PendingApproval): PendingApproval => ({
+  id,
+  tool,
+  arguments: args,
+  ...(kind && { kind }),
+  ...(url && { url }),
+  ...(agent && { agent }),
+});
 
 export const resultText = (result: unknown): string => (typeof result === "string" ? result : JSON.stringify(result));

@@ -65,20 +65,21 @@ export class Runs {
     if (typeof input !== "string" || (!input.trim() && !submission.files?.length)) {
       throw invalidRequest("The message is empty. Give some text or a file.");
     }
-    if (submission.agent !== undefined && submission.agent !== settings.name) throw notFound("agent");
+    const agent = submission.agent === settings.name ? undefined : submission.agent;
+    if (agent !== undefined && !(caller.isMember && this.#host.subagents.has(agent))) throw notFound("agent");
     checkId("sessionId", sessionId);
     checkId("The idempotency key", idempotencyKey);
     if (outputSchema !== undefined) await compileOutputSchema(outputSchema);
     const uploads: StoredFile[] = [];
     const files = submission.files?.length ? await this.#gatherFiles(caller, submission.files, uploads) : undefined;
     const startAt = timeOf(submission.startAt);
-    const request = { text: input.toWellFormed(), files, outputSchema };
+    const request = { text: input.toWellFormed(), files, outputSchema, agent };
     const id = newId("run");
     const draft = {
       id,
       sessionId,
       caller,
-      agent: settings.name,
+      agent: agent ?? settings.name,
       request,
       uploads,
       isBackground,

@@ -1,6 +1,6 @@
 // Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
 
-import type { FileInfo, RunStatus, Usage } from "../core/run.ts";
+import type { FileInfo, PendingApproval, RunStatus, Usage } from "../core/run.ts";
 import type { Note } from "../core/session.ts";
 import type { Limits } from "../core/settings.ts";
 import type { Caller, Reach } from "./access.ts";
@@ -85,10 +85,8 @@ export interface Claim {
   only?: SessionKey[];
 }
 
-export interface StoredApproval {
-  id: string;
+export interface StoredApproval extends PendingApproval {
   run: RunRecord;
-  tool: string;
   arguments: Record<string, unknown>;
   deciders: Deciders;
   isPending: boolean;

@@ -1,12 +1,14 @@
 import type { DecidedCall, Session, SessionMessage } from "../core/session.ts";
-import { type Logged, textOf } from "./log-entry.ts";
+import { innermost, type Logged, textOf } from "./log-entry.ts";
 import { type CallState, RunState, toToolCall } from "./loop/run-state.ts";
 
 function withDecision(call: CallState): DecidedCall {
-  if (!call.decided) return toToolCall(call);
+  const described = toToolCall(call);
+  if (call.child) described.toolCalls = [...call.child.state.calls.values()].map(withDecision);
+  if (!call.decided) return described;
   const { decision, by, decidedAt, reason } = call.decided;
   const approval = { decision, by: by && { id: by.id, name: by.name }, at: new Date(decidedAt).toISOString(), reason };
-  return { ...toToolCall(call), approval };
+  return { ...described, approval };
 }
 
 /** A session's log as people read it: one message for each thing said, with the calls under the step that made them. */
@@ -18,13 +20,14 @@ export function messagesOf(log: Logged[]): SessionMessage[] {
     if (entry.type === "run.started") [state, runId] = [new RunState(), entry.runId];
     state.apply(entry);
     const at = new Date(time).toISOString();
+    const inner = innermost(entry);
     if (entry.type === "run.started" || entry.type === "steered") {
       const files = (entry.type === "run.started" && entry.files) || [];
       drafts.push({ role: "user", runId, at, text: entry.text, files, calls: [] });
     } else if (entry.type === "step") {
       drafts.push({ role: "assistant", runId, at, text: textOf(entry.parts), files: [], calls: [...state.open] });
-    } else if (entry.type === "file.created")
-      drafts.findLast(({ role }) => role === "assistant")?.files.push(entry.file);
+    } else if (inner.type === "file.created")
+      drafts.findLast(({ role }) => role === "assistant")?.files.push(inner.file);
   }
   return drafts.map(({ calls, ...message }) => ({ ...message, toolCalls: calls.map(withDecision) }));
 }

@@ -9,13 +9,21 @@ const hidden = z.optional(z.unknown()) as z.ZodMiniType<unknown>;
 const Person = z.object({ id: text, name: maybeText });
 const Problem = z.object({ code: text, message: text });
 const FileInfo = z.object({ id: text, name: text, mediaType: text, size: z.number() }) satisfies z.ZodMiniType<File>;
-const APPROVAL = { id: text, tool: text, arguments: hidden };
+const APPROVAL = {
+  id: text,
+  tool: text,
+  arguments: hidden,
+  kind: z.optional(z.enum(["question", "sign-in", "client-tool"])),
+  url: maybeText,
+  agent: maybeText,
+};
 const CALL = {
   id: text,
   name: text,
   arguments: hidden,
   status: z.enum(["pending", "ok", "error", "rejected", "unknown"]),
   result: z.optional(z.unknown()),
+  toolCalls: z.optional(z.array(z.any())),
 };
 const SESSION = { id: text, owner: text, title: text, createdAt: text, updatedAt: text };
 

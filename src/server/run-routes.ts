@@ -145,6 +145,7 @@ export const RUN_ROUTES: Route[] = [
     body: z.strictObject({
       decision: z.enum(["approve", "reject"]),
       arguments: z.optional(JsonObject),
+      answer: z.optional(z.unknown()),
       reason: z.optional(z.string()),
     }),
     replies: { 200: ["Decided"] },

@@ -22,8 +22,7 @@ export function createApprovalStore(db: Database): ApprovalStore {
     requestedAt: row.created_at,
     expiresAt: row.expires_at,
   });
-  const find = (id: string): WaitRow | undefined =>
-    db.get("SELECT * FROM waits WHERE id = ? AND kind = 'approval'", id);
+  const find = (id: string): WaitRow | undefined => db.get("SELECT * FROM waits WHERE id = ?", id);
 
   return {
     get: async (id) =>
@@ -35,7 +34,7 @@ export function createApprovalStore(db: Database): ApprovalStore {
       db.read(() =>
         db
           .all<WaitRow>(
-            `SELECT * FROM waits INDEXED BY waits_pending WHERE is_pending = 1 AND id > ? AND kind = 'approval'
+            `SELECT * FROM waits INDEXED BY waits_pending WHERE is_pending = 1 AND id > ?
               AND expires_at > ? AND deciders ->> 'barred' IS NOT ?
               AND EXISTS (SELECT 1 FROM json_each(deciders, '$.keys') WHERE value IN (SELECT value FROM json_each(?)))
               ORDER BY id LIMIT ?`,

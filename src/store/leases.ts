@@ -1,5 +1,5 @@
 import { AgentfoldError } from "../core/errors.ts";
-import type { Logged } from "../runtime/log-entry.ts";
+import { innermost, type Logged, toPending } from "../runtime/log-entry.ts";
 import {
   type Claim,
   type Commit,
@@ -72,7 +72,8 @@ export function claim(db: Database, holders: Holders, wanted: Claim): Lease[] {
 }
 
 /** Keeps the tables that are derived from the log in step with it. */
-function project(db: Database, { session, run }: Lease, { at, entry }: Logged): void {
+function project(db: Database, { session, run }: Lease, { at, entry: whole }: Logged): void {
+  const entry = innermost(whole);
   if ("usage" in entry && tokensOf(entry.usage)) {
     db.run(
       `INSERT INTO spending VALUES (?1, ?2, ?3, ?4), (?1, '', ?3, ?4)
@@ -83,10 +84,9 @@ function project(db: Database, { session, run }: Lease, { at, entry }: Logged): 
       entry.cost ?? 0,
     );
   } else if (entry.type === "approval.requested") {
-    const { id, tool, deciders, expiresAt } = entry;
-    const details = JSON.stringify({ tool, arguments: entry.arguments });
-    const sql = "INSERT INTO waits VALUES (?, 'approval', ?, ?, 1, ?, ?, ?, ?)";
-    db.run(sql, id, session, run.id, JSON.stringify(deciders), at, expiresAt, details);
+    const { id, kind = "approval", deciders, expiresAt } = entry;
+    const sql = "INSERT INTO waits VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?)";
+    db.run(sql, id, kind, session, run.id, JSON.stringify(deciders), at, expiresAt, JSON.stringify(toPending(entry)));
   }
 }
 
@@ -101,8 +101,7 @@ function close(db: Database, { session, run }: Lease, closing: Logged): number |
     return undefined;
   }
   db.run("UPDATE runs SET status = ?, last_position = ? WHERE id = ?", entry.status, position, run.id);
-  if (entry.status !== "completed")
-    db.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", session);
+  db.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", session);
   db.run("UPDATE sessions SET holder = NULL, open_run = NULL WHERE key = ?", session);
   // Two indexes follow this column, so a short run does not write it a second time.
   if (at - run.startAt > 1000) db.run("UPDATE sessions SET updated_at = ? WHERE key = ?", at, session);

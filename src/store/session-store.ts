@@ -69,7 +69,8 @@ export function createSessionStore(db: Database): SessionStore {
         );
         db.run(
           `INSERT INTO session_files SELECT ?1, file FROM session_files WHERE session = ?2 AND EXISTS
-            (SELECT 1 FROM log WHERE log.session = ?1 AND type IN ('run.started', 'file.created') AND instr(entry, file))`,
+            (SELECT 1 FROM log WHERE log.session = ?1 AND type IN ('run.started', 'file.created', 'delegated')
+              AND instr(entry, file))`,
           key,
           source.key,
         );

@@ -27,9 +27,14 @@ async function list(command: Command, words: string[]): Promise<number> {
   return EXIT.done;
 }
 
-function decide(command: Command, words: string[], decision: Decision["decision"]): Promise<number> {
-  const [id = ""] = expectWords(words, "ID");
-  const details = { decision, arguments: objectFrom("--args", command.flag("args")), reason: command.flag("reason") };
+function decide(command: Command, words: string[], action: Decision["decision"] | "answer"): Promise<number> {
+  const [id = "", answer] = action === "answer" ? expectWords(words, "ID", "TEXT") : expectWords(words, "ID");
+  const details: Decision = {
+    decision: action === "reject" ? action : "approve",
+    arguments: objectFrom("--args", command.flag("args")),
+    answer,
+    reason: command.flag("reason"),
+  };
   const workplace = workplaceOf(command);
   // Otherwise a production run would go on with the development model.
   if (!command.has("environment") && !workplace.env.AGENTFOLD_ENV) {
@@ -43,7 +48,12 @@ function decide(command: Command, words: string[], decision: Decision["decision"
 }
 
 export const verb: Verb = {
-  usage: ["approvals list", "approvals approve ID [--args JSON]", "approvals reject ID [--reason TEXT]"],
+  usage: [
+    "approvals list",
+    "approvals approve ID [--args JSON]",
+    "approvals reject ID [--reason TEXT]",
+    "approvals answer ID TEXT",
+  ],
   about: "A decision carries the run on, in the environment of the last build, and prints its answer.",
   flags: {
     args: { value: "JSON", help: "Approve with these arguments instead" },
@@ -52,7 +62,12 @@ export const verb: Verb = {
     ...JSON_FLAG,
   },
   run(command) {
-    const [action, words] = chooseAction(command, { list: undefined, approve: "approve", reject: "reject" } as const);
+    const [action, words] = chooseAction(command, {
+      list: undefined,
+      approve: "approve",
+      reject: "reject",
+      answer: "answer",
+    } as const);
     return action ? decide(command, words, action) : list(command, words);
   },
 };

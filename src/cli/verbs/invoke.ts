@@ -77,6 +77,7 @@ export const verb: Verb = {
   about: "Runs one turn and prints the answer. With no MESSAGE, reads standard input. Ctrl-C cancels the run.",
   flags: {
     session: { value: "ID", help: "Continue this session, or start it" },
+    agent: { value: "NAME", help: "Talk to this subagent" },
     file: { value: "PATH", help: "Attach a file (repeatable)" },
     "output-schema": { value: "PATH", help: "A JSON Schema that the answer must fit" },
     ...JSON_FLAG,
@@ -92,7 +93,7 @@ export const verb: Verb = {
             schemaFile,
             reading(schemaFile, () => readTextFile(schemaFile)),
           );
-    const options = { sessionId: command.flag("session"), files, outputSchema };
+    const options = { sessionId: command.flag("session"), agent: command.flag("agent"), files, outputSchema };
     return withAgent(workplaceOf(command), (agent) => takeTurn(agent, message, options, command.has("json")));
   },
 };

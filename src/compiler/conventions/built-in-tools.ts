@@ -6,6 +6,7 @@ const FEATURES = {
   "fetch-page": ["fetch_page"],
   "workspace-files": ["read_file", "write_file", "search_files"],
   "current-time": ["current_time"],
+  "ask-user": ["ask_user"],
 } as const;
 
 /** The tools that `tools:` turns on, and that need no folder. Each feature's config holds their options by name. */

@@ -43,5 +43,5 @@ export const createFeature: CreateFeature<string[]> = async (files, { modules })
   for (const file of files) {
     interceptors[file] = await whileLoading(file, async () => toInterceptor((await modules[file]?.()) ?? {}));
   }
-  return { interceptors };
+  return { interceptors, guardsSubagents: true };
 };

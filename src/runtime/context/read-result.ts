@@ -1,17 +1,16 @@
 import type { ToolInfo } from "../../core/definition.ts";
 import { MOST_TOOLS } from "../../core/feature-config.ts";
 import type { Host } from "../host.ts";
-import { resultText } from "../log-entry.ts";
+import { type Entry, resultText } from "../log-entry.ts";
+import { runTool } from "../tools/run-tool.ts";
 import type { Tool } from "../tools/tool.ts";
-import { handmade } from "../tools/toolbox.ts";
 import { READ_RESULT } from "./weights.ts";
 
 const ROOM_FOR_NOTICE = 100;
 
-async function findResult({ store }: Host, runId: string, given: string): Promise<string> {
-  const run = await store.runs.record(runId);
+function findResult(history: Entry[], given: string): string {
   let callId = given;
-  for (const { entry } of run ? await store.runs.entries(run.session, 0) : []) {
+  for (const entry of history) {
     // Models often pass the id by which their provider knows the call.
     const calls = entry.type === "step" ? entry.parts.filter((part) => part.type === "call") : [];
     callId = calls.find(({ id, wireId }) => wireId === given || id.slice(-9) === given)?.id ?? callId;
@@ -21,14 +20,13 @@ async function findResult({ store }: Host, runId: string, given: string): Promis
 }
 
 /** Pages through a stored result. It is offered only in a session in which one has been cut off. */
-export function readResultTool(host: Host): Tool {
-  const { limits, settings } = host;
+export function readResultTool({ limits, settings }: Host): Tool {
   // As many characters as the window has tokens fill about a quarter of it.
   const pageLength = Math.max(
     1,
     Math.min(limits.resultCharacters - ROOM_FOR_NOTICE, settings.contextWindow ?? Infinity),
   );
-  const tool = handmade({
+  const tool = runTool({
     name: READ_RESULT,
     description: "Read more of a tool result that was cut off.",
     inputSchema: {
@@ -41,8 +39,8 @@ export function readResultTool(host: Host): Tool {
       additionalProperties: false,
     },
     idempotent: true,
-    async execute({ callId, offset }, { runId }) {
-      const text = await findResult(host, runId, callId);
+    async execute({ callId, offset }, _context, site) {
+      const text = findResult((await site?.turn.journal.history()) ?? [], callId);
       if (offset >= text.length) return `[The result has only ${text.length} characters.]`;
       const end = offset + pageLength + Number(/[\ud800-\udbff]/.test(text[offset + pageLength - 1] ?? ""));
       return `${text.slice(offset, end)}\n${end < text.length ? `[More at offset ${end}, of ${text.length}.]` : "[End.]"}`;

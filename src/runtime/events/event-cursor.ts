@@ -1,6 +1,13 @@
 import { AgentfoldError } from "../../core/errors.ts";
-import { hasEnded, type RunEvent, type RunEventBody, type RunResult, type RunStatus } from "../../core/run.ts";
-import { type Entry, type InboxEntry, type Logged, textOf } from "../log-entry.ts";
+import {
+  type EventOrigin,
+  hasEnded,
+  type RunEvent,
+  type RunEventBody,
+  type RunResult,
+  type RunStatus,
+} from "../../core/run.ts";
+import { type Entry, type InboxEntry, type Logged, textOf, toPending } from "../log-entry.ts";
 import { RunState } from "../loop/run-state.ts";
 import type { RunRecord } from "../store.ts";
 import type { Attempt, Progress } from "./feed.ts";
@@ -22,6 +29,9 @@ export function resultOf({ id, sessionId }: RunRecord, { status, entries, undrai
 }
 
 const EVENT_ID = /^(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15})\.(\d{1,15})|\+(\d{1,15}))?$/;
+
+/** A subagent's text is its call's result, and would garble the parent's if it came as deltas too. */
+const SHOWN_ON_PARENT = /^(delegated|tool\.|file\.|approval\.requested)/;
 
 /** Text may be sent up to here without parting the halves of an emoji. */
 const wholeLength = (text: string): number => text.length - Number(/[\ud800-\udbff]/.test(text.slice(-1)));
@@ -73,7 +83,7 @@ export class EventCursor {
     return this.#events;
   }
 
-  #emit(body: RunEventBody, suffix = ""): void {
+  #emit(body: RunEventBody & EventOrigin, suffix = ""): void {
     const partial = this.#partial;
     const id = partial
       ? `${this.#position}.${partial.attempt}.${partial.reasoning}.${partial.text}`
@@ -90,7 +100,8 @@ export class EventCursor {
         !last || report.after > last.after || (report.after === last.after && report.sequence > last.sequence);
       if (!isNew || report.after < this.#position) continue;
       this.#progress = report;
-      this.#emit({ type: "tool.progress", callId: report.callId, message: report.message }, `+${report.sequence}`);
+      const { callId, message, origin } = report;
+      this.#emit({ type: "tool.progress", callId, message, ...origin }, `+${report.sequence}`);
     }
   }
 
@@ -121,20 +132,26 @@ export class EventCursor {
     this.#position = position;
     const isResolvedWait =
       entry.type === "run.waiting" && (view.status !== "waiting" || entry !== view.entries.at(-1)?.entry);
-    const body = isResolvedWait ? undefined : this.#bodyOf(entry);
+    const body = isResolvedWait ? undefined : this.#bodyOf(entry, this.#state);
     if (body) this.#emit(body);
     if (body?.type === "run.waiting") this.isFinished = true;
   }
 
-  #bodyOf(entry: Entry): RunEventBody | undefined {
+  #bodyOf(entry: Entry, state: RunState): (RunEventBody & EventOrigin) | undefined {
     const { id, sessionId } = this.#run;
-    const nameOf = (callId: string): string => this.#state.calls.get(callId)?.part.name ?? "";
+    const nameOf = (callId: string): string => state.calls.get(callId)?.part.name ?? "";
     switch (entry.type) {
       case "run.started":
         return { type: entry.type, sessionId };
       case "step.retried":
         return { type: entry.type };
+      case "delegated": {
+        const child = state.calls.get(entry.callId)?.child?.state;
+        const body = child && SHOWN_ON_PARENT.test(entry.entry.type) ? this.#bodyOf(entry.entry, child) : undefined;
+        return body && { agent: child?.request.agent, parentCallId: entry.callId, ...body };
+      }
       case "tool.started":
+        if (entry.isRepeat) return undefined;
         return { type: entry.type, callId: entry.callId, name: nameOf(entry.callId), arguments: entry.arguments };
       case "tool.finished": {
         const { type, callId, status, result } = entry;
@@ -142,10 +159,8 @@ export class EventCursor {
       }
       case "file.created":
         return { type: entry.type, file: entry.file };
-      case "approval.requested": {
-        const approval = { id: entry.id, tool: entry.tool, arguments: entry.arguments };
-        return { type: entry.type, callId: entry.callId, approval };
-      }
+      case "approval.requested":
+        return { type: entry.type, callId: entry.callId, approval: toPending(entry) };
       case "approval.decided": {
         const by = entry.by && { id: entry.by.id, name: entry.by.name };
         const at = new Date(entry.decidedAt).toISOString();

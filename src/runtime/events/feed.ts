@@ -1,4 +1,4 @@
-import type { RunStatus } from "../../core/run.ts";
+import type { EventOrigin, RunStatus } from "../../core/run.ts";
 import type { Logged, TextPart } from "../log-entry.ts";
 import type { RunRecord } from "../store.ts";
 import type { Hub } from "./hub.ts";
@@ -16,6 +16,7 @@ export interface Progress {
   after: number;
   callId: string;
   message: string;
+  origin?: EventOrigin;
 }
 
 const KEPT_PROGRESS = 200;
@@ -50,9 +51,9 @@ export class Feed {
     else this.#hub.wakeSoon(this.run);
   }
 
-  report(callId: string, message: string): void {
+  report(callId: string, message: string, origin?: EventOrigin): void {
     const after = this.entries.at(-1)?.position ?? 0;
-    if (this.progress.push({ sequence: ++this.#reports, after, callId, message }) > KEPT_PROGRESS)
+    if (this.progress.push({ sequence: ++this.#reports, after, callId, message, origin }) > KEPT_PROGRESS)
       this.progress.shift();
     this.#hub.wake(this.run.session, this.run.id);
   }

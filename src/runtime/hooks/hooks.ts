@@ -4,6 +4,7 @@ import { isRecord } from "../../core/json-schema.ts";
 import { Interrupted, type Invocation } from "../tools/invoke.ts";
 
 type Hook<Name extends HookName> = NonNullable<Interceptor[Name]>;
+type AnyHook = (subject: unknown, context: object) => unknown;
 export type Subject<Name extends HookName> = Parameters<Hook<Name>>[0];
 export type Changes<Name extends HookName> = Extract<Awaited<ReturnType<Hook<Name>>>, object>;
 
@@ -48,6 +49,20 @@ export class Hooks {
     this.#interceptors = interceptors;
   }
 
+  /** These hooks, then those of `outer` that are named, which still see the services of their own agent. */
+  within(outer: Hooks, names: readonly HookName[], services: unknown): Hooks {
+    const inherited = outer.#interceptors.map(([source, interceptor]): [string, Interceptor] => {
+      const hooks = names.flatMap((name) => {
+        const hook = interceptor[name] as AnyHook | undefined;
+        const withServices: AnyHook = (subject, context) =>
+          hook?.call(interceptor, subject, Object.create(context, { services: { value: services } }));
+        return hook ? [[name, withServices]] : [];
+      });
+      return [source, Object.fromEntries(hooks)];
+    });
+    return new Hooks([...this.#interceptors, ...inherited]);
+  }
+
   has(name: HookName): boolean {
     return this.#interceptors.some(([, interceptor]) => interceptor[name]);
   }
@@ -64,7 +79,7 @@ export class Hooks {
     apply: (changes: Changes<Name>) => unknown = () => false,
   ): Promise<void> {
     for (const [source, interceptor] of this.#interceptors) {
-      const hook = interceptor[name] as ((subject: unknown, context: unknown) => unknown) | undefined;
+      const hook = interceptor[name] as AnyHook | undefined;
       if (!hook) continue;
       let changes: Record<string, unknown>;
       try {

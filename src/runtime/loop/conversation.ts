@@ -125,7 +125,8 @@ export class Conversation {
 
   #applyToCalls(entry: Entry, open: OpenStep): void {
     if (entry.type === "approval.requested") open.askedFor.set(entry.id, entry.callId);
-    if (entry.type === "approval.decided") open.edits.set(open.askedFor.get(entry.id) ?? "", entry.arguments);
+    if (entry.type === "approval.decided" && entry.arguments)
+      open.edits.set(open.askedFor.get(entry.id) ?? "", entry.arguments);
     if (entry.type === "file.created" && entry.toModel) open.shownFiles.push(entry.file);
     if (entry.type !== "tool.finished" || open.outcomes.set(entry.callId, entry).size < open.calls.length) return;
     const results = open.calls.map((call) => {

@@ -9,8 +9,26 @@ import { RunState } from "./run-state.ts";
 
 const STORE_RETRY_MS = 1000;
 
+/** What a run's loop writes to. A subagent's hands each entry up to its parent's. */
+export interface Journal {
+  readonly state: RunState;
+  readonly conversation: Conversation;
+  isAbandoned: boolean;
+  /** Takes effect on the state at once, and is stored by the next commit. */
+  record(entry: Entry): void;
+  drain(item: InboxItem): void;
+  /** Callers in the same turn of the event loop share one commit. */
+  commit(durable?: boolean): Promise<void>;
+  /** Ends the run or leaves it waiting, unless something has arrived in the inbox. */
+  close(entry: Closing): Promise<Committed>;
+  /** The stored entries behind `conversation`. */
+  history(): Promise<Entry[]>;
+}
+
+export type Closing = RunEnded | { type: "run.waiting" };
+
 /** The one writer of a session's log while its lease lasts. Followers see an entry only once it is committed. */
-export class Journal {
+export class SessionJournal implements Journal {
   readonly state: RunState;
   readonly conversation: Conversation;
   /** Whether anything has been committed under this lease. */
@@ -39,7 +57,6 @@ export class Journal {
     this.conversation = conversation;
   }
 
-  /** Takes effect on the state at once, and is stored by the next commit. */
   record(entry: Entry): void {
     const logged = this.#next(entry);
     this.#apply(logged);
@@ -51,7 +68,6 @@ export class Journal {
     this.#batch.drained.push(item.id);
   }
 
-  /** Callers in the same turn of the event loop share one commit. */
   async commit(durable = false): Promise<void> {
     if (!this.#batch.entries.length && !durable) await this.#lastCommit;
     else {
@@ -60,10 +76,13 @@ export class Journal {
     }
   }
 
-  /** Ends the run or leaves it waiting, unless something has arrived in the inbox. */
-  close(entry: RunEnded | { type: "run.waiting" }): Promise<Committed> {
+  close(entry: Closing): Promise<Committed> {
     this.#batch.closing = this.#next(entry);
     return this.#send();
+  }
+
+  async history(): Promise<Entry[]> {
+    return (await this.#host.store.runs.entries(this.#lease.session, 0)).map(({ entry }) => entry);
   }
 
   #next(entry: Entry): Logged {

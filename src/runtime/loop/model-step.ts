@@ -16,8 +16,13 @@ export interface Turn {
   host: Host;
   lease: Lease;
   journal: Journal;
-  feed: Feed;
+  feed: Pick<Feed, "attempt" | "beginAttempt" | "stream" | "report">;
+  /** Set in a subagent's run. */
+  parent?: Turn;
 }
+
+/** The turn and those that it is part of, the outermost last. */
+export const withAncestors = (turn: Turn): Turn[] => [turn, ...(turn.parent ? withAncestors(turn.parent) : [])];
 
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 60_000;

@@ -1,20 +1,15 @@
 import type { RunError } from "../../core/run.ts";
-import type { Feed } from "../events/feed.ts";
-import type { Host } from "../host.ts";
 import type { RunEnded } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
 import type { Refine } from "../output-schema.ts";
-import { type Committed, type InboxItem, type Lease, SUSPECT_CRASHES } from "../store.ts";
+import { type Committed, type InboxItem, SUSPECT_CRASHES } from "../store.ts";
 import { overBudget } from "./budget.ts";
-import type { Conversation } from "./conversation.ts";
 import { failure, judgeAnswer, STEP_LIMIT_NOTICE } from "./ending.ts";
 import { beforeEnding, isUnscreened, takeStep } from "./hooked-step.ts";
-import { Journal } from "./journal.ts";
+import type { Closing } from "./journal.ts";
 import type { Turn } from "./model-step.ts";
 import { awaitsDecision, type CallState } from "./run-state.ts";
 import { ToolCallRun, unknownOutcome } from "./tool-call.ts";
-
-type Closing = RunEnded | { type: "run.waiting" };
 
 const REFUSALS = ["model-rejected", "refused", "interceptor-failed"];
 
@@ -39,16 +34,15 @@ export class RunLoop {
   #isStopping = false;
   #broken: unknown;
 
-  constructor(host: Host, lease: Lease, feed: Feed, conversation: Conversation, refine: () => Refine | undefined) {
-    const journal = new Journal(host, lease, feed, conversation, ({ inbox }) => this.receive(inbox));
-    this.#turn = { host, lease, feed, journal };
+  constructor(turn: Turn, refine: () => Refine | undefined = () => undefined) {
+    this.#turn = turn;
     this.#refine = refine;
-    if (lease.crashes > SUSPECT_CRASHES) this.#failure = CRASH_LOOP;
-    this.receive(lease.inbox);
+    if (turn.lease.crashes > SUSPECT_CRASHES) this.fail(CRASH_LOOP);
   }
 
-  get hasProgressed(): boolean {
-    return this.#turn.journal.hasProgressed;
+  /** Call it before `run`, which then only ends the run. */
+  fail(error: RunError): void {
+    this.#failure = error;
   }
 
   receive(items: InboxItem[]): void {
@@ -61,9 +55,17 @@ export class RunLoop {
     }
   }
 
+  /** Tells the loop that a decision or a cancellation has been logged. */
+  nudge(): void {
+    if (this.#turn.journal.state.isCancelled) this.#stepAbort?.abort();
+    for (const call of this.#running.values()) call.inner?.nudge();
+    this.#wake?.();
+  }
+
   /** Lets what is under way finish, and starts nothing more. */
   stop(): void {
     this.#isStopping = true;
+    for (const call of this.#running.values()) call.inner?.stop();
   }
 
   /** Drops what is under way, as a crash would. */
@@ -71,7 +73,10 @@ export class RunLoop {
     this.#isStopping = true;
     this.#turn.journal.isAbandoned = true;
     this.#stepAbort?.abort();
-    for (const call of this.#running.values()) call.interrupt("shutdown", "The process is shutting down.");
+    for (const call of this.#running.values()) {
+      call.inner?.abandon();
+      call.interrupt("shutdown", "The process is shutting down.");
+    }
     this.#wake?.();
   }
 
@@ -80,7 +85,10 @@ export class RunLoop {
     const { journal } = this.#turn;
     while (!journal.isAbandoned) {
       if (this.#broken) throw this.#broken;
-      for (const item of this.#inbox.splice(0)) journal.drain(item);
+      for (const item of this.#inbox.splice(0)) {
+        journal.drain(item);
+        this.nudge();
+      }
       const next = await this.#advance();
       if (next === "stopped") break;
       if (!next || this.#inbox.length) continue;
@@ -124,7 +132,7 @@ export class RunLoop {
     const { journal, host, lease } = this.#turn;
     await journal.commit();
     this.#failure = await overBudget(this.#turn);
-    if (this.#failure || this.#inbox.length || journal.isAbandoned) return;
+    if (this.#failure || this.#inbox.length || journal.isAbandoned || journal.state.isCancelled) return;
     this.#stepAbort = new AbortController();
     try {
       this.#failure = await takeStep(this.#turn, this.#stepAbort.signal);
@@ -137,22 +145,21 @@ export class RunLoop {
 
   async #advanceCalls(): Promise<Closing | "stopped" | undefined> {
     const { journal, host } = this.#turn;
-    const open = [...journal.state.open];
-    const ready = open.filter((call) => !this.#running.has(call) && !awaitsDecision(call));
+    const ready = [...journal.state.open].filter((call) => !this.#running.has(call) && !awaitsDecision(call));
     if (!this.#isStopping) for (const call of ready) this.#start(call);
     if (this.#running.size) return this.#untilSomethingHappens();
     if (ready.length) return "stopped";
     const decidedAt = Date.now();
-    for (const { requested } of open.filter(awaitsDecision)) {
-      if (requested.expiresAt > decidedAt) continue;
+    for (const { id, expiresAt } of journal.state.pending) {
+      if (expiresAt > decidedAt) continue;
       // Through the inbox, where it cannot overtake a person's decision.
-      await host.store.approvals.decide({ type: "approval.decided", id: requested.id, decision: "expire", decidedAt });
+      await host.store.approvals.decide({ type: "approval.decided", id, decision: "expire", decidedAt });
     }
     return { type: "run.waiting" };
   }
 
   #start(call: CallState): void {
-    const run = new ToolCallRun(this.#turn, call);
+    const run = new ToolCallRun(this.#turn, call, () => this.#isStopping);
     this.#running.set(call, run);
     const settle = (error?: unknown): void => {
       this.#broken ??= error;
@@ -172,13 +179,16 @@ export class RunLoop {
   async #windUp(): Promise<Closing | undefined> {
     const { journal } = this.#turn;
     const { isCancelled, open } = journal.state;
-    for (const call of this.#running.values()) call.interrupt("cancelled", "The run was cancelled during this call.");
+    // A subagent winds up by itself, so that its own calls get their results.
+    for (const call of this.#running.values())
+      if (!call.inner) call.interrupt("cancelled", "The run was cancelled during this call.");
     if (this.#running.size) return this.#untilSomethingHappens();
     const cause = isCancelled ? "The run was cancelled" : "The run failed";
-    for (const { part, started } of [...open]) {
-      const outcome = started
-        ? unknownOutcome(`${cause} during this call.`)
-        : { status: "error" as const, result: `${cause} before this call started.` };
+    for (const { part, started, asked } of [...open]) {
+      const outcome =
+        started && !asked
+          ? unknownOutcome(`${cause} during this call.`)
+          : { status: "error" as const, result: `${cause} before this call started.` };
       journal.record({ type: "tool.finished", callId: part.id, ...outcome });
     }
     const ending: RunEnded =

@@ -4,12 +4,15 @@ import {
   type ApprovalRequested,
   type CallPart,
   type Entry,
+  innermost,
   type Logged,
   type RunEnded,
   type RunRequest,
   type Step,
   type ToolOutcome,
+  type ToolStarted,
   textOf,
+  toPending,
 } from "../log-entry.ts";
 import type { RunRecord } from "../store.ts";
 
@@ -17,16 +20,37 @@ export interface CallState {
   part: CallPart;
   requested?: ApprovalRequested;
   decided?: ApprovalDecided;
-  started?: Extract<Entry, { type: "tool.started" }>;
+  started?: ToolStarted;
+  /** What the tool itself has asked for since it started, and the reply. */
+  asked?: ApprovalRequested;
+  answered?: ApprovalDecided;
+  child?: ChildRun;
   outcome?: ToolOutcome;
+}
+
+/** The run of a subagent. */
+export interface ChildRun {
+  state: RunState;
+  entries: Entry[];
 }
 
 /** The arguments as they stand after repairs, defaults and an approver's edits. */
 export const argumentsOf = ({ started, decided, requested, part }: CallState): Record<string, unknown> =>
   started?.arguments ?? decided?.arguments ?? requested?.arguments ?? part.arguments;
 
-export const awaitsDecision = (call: CallState): call is CallState & { requested: ApprovalRequested } =>
-  call.requested !== undefined && !call.decided && !call.outcome;
+const unanswered = ({ requested, decided, asked, answered }: CallState): ApprovalRequested | undefined =>
+  (decided ? undefined : requested) ?? (answered ? undefined : asked);
+
+/** Whether an open call can get no further until someone replies. */
+export function awaitsDecision(call: CallState): boolean {
+  const open = call.child?.state.open;
+  return open?.size ? [...open].every(awaitsDecision) : unanswered(call) !== undefined;
+}
+
+function applyToChild(child: ChildRun | undefined, entry: Entry): void {
+  child?.state.apply(entry);
+  child?.entries.push(entry);
+}
 
 export const toToolCall = (call: CallState): ToolCall => ({
   id: call.part.id,
@@ -34,6 +58,7 @@ export const toToolCall = (call: CallState): ToolCall => ({
   arguments: argumentsOf(call),
   status: call.outcome?.status ?? "pending",
   ...(call.outcome && { result: call.outcome.result }),
+  ...(call.child && { toolCalls: [...call.child.state.calls.values()].map(toToolCall) }),
 });
 
 /** One run's log entries, folded. The loop keeps no other state. */
@@ -62,12 +87,21 @@ export class RunState {
     return state;
   }
 
-  apply(entry: Entry): void {
-    if ("usage" in entry) {
-      this.usage.inputTokens += entry.usage.inputTokens;
-      this.usage.outputTokens += entry.usage.outputTokens;
-      this.cost += entry.cost ?? 0;
+  /** What waits for a reply, in subagents too. */
+  get pending(): ApprovalRequested[] {
+    return [...this.open].flatMap((call) => call.child?.state.pending ?? unanswered(call) ?? []);
+  }
+
+  /** With those of subagents. */
+  *allCalls(): Generator<CallState> {
+    for (const call of this.calls.values()) {
+      yield call;
+      if (call.child) yield* call.child.state.allCalls();
     }
+  }
+
+  apply(entry: Entry): void {
+    this.#count(innermost(entry));
     switch (entry.type) {
       case "run.started":
         this.request = entry;
@@ -88,22 +122,27 @@ export class RunState {
         break;
       case "cancelled":
         this.isCancelled = true;
+        for (const { child } of this.open) applyToChild(child, entry);
         break;
       case "tool.started":
-        this.#call(entry.callId).started = entry;
+        Object.assign(this.#call(entry.callId), { started: entry, asked: undefined, answered: undefined });
         break;
-      case "file.created":
-        this.files.push(entry.file);
+      case "delegated":
+        applyToChild((this.#call(entry.callId).child ??= { state: new RunState(), entries: [] }), entry.entry);
         break;
       case "tool.finished":
         this.#call(entry.callId).outcome = entry;
         this.open.delete(this.#call(entry.callId));
         break;
       case "approval.requested":
-        this.#call(entry.callId).requested = entry;
+        this.#call(entry.callId)[entry.kind ? "asked" : "requested"] = entry;
         break;
       case "approval.decided":
-        for (const call of this.open) if (call.requested?.id === entry.id) call.decided = entry;
+        for (const call of this.open) {
+          if (call.requested?.id === entry.id) call.decided = entry;
+          else if (call.asked?.id === entry.id) call.answered = entry;
+          else applyToChild(call.child, entry);
+        }
         break;
       case "run.ended":
         this.ended = entry;
@@ -112,7 +151,6 @@ export class RunState {
   }
 
   result({ id, sessionId, status }: Pick<RunRecord, "id" | "sessionId" | "status">): RunResult {
-    const pending = hasEnded(status) ? [] : [...this.open].filter(awaitsDecision);
     return {
       runId: id,
       sessionId,
@@ -121,14 +159,18 @@ export class RunState {
       ...(this.ended?.data !== undefined && { data: this.ended.data }),
       files: [...this.files],
       toolCalls: [...this.calls.values()].map(toToolCall),
-      approvals: pending.map(({ requested }) => ({
-        id: requested.id,
-        tool: requested.tool,
-        arguments: requested.arguments,
-      })),
+      approvals: hasEnded(status) ? [] : this.pending.map(toPending),
       usage: { ...this.usage },
       ...(this.ended?.error && { error: this.ended.error }),
     };
+  }
+
+  #count(entry: Entry): void {
+    if (entry.type === "file.created") this.files.push(entry.file);
+    if (!("usage" in entry)) return;
+    this.usage.inputTokens += entry.usage.inputTokens;
+    this.usage.outputTokens += entry.usage.outputTokens;
+    this.cost += entry.cost ?? 0;
   }
 
   #call(id: string): CallState {

@@ -6,13 +6,15 @@ import { infoOf, toStoredFile } from "../files.ts";
 import { RunHooks, reportHookFailure, scopeOf } from "../hooks/run-hooks.ts";
 import { type HookedCall, type Screened, screenCall, screenResult } from "../hooks/tool-hooks.ts";
 import { newId } from "../ids.ts";
-import type { ApprovalDecided, Entry, ToolOutcome } from "../log-entry.ts";
+import type { ApprovalDecided, ApprovalRequested, Entry, ToolOutcome } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
 import { toJson } from "../to-json.ts";
 import type { ArgumentReader, Arguments } from "../tools/argument-reader.ts";
 import { Interrupted, Invocation } from "../tools/invoke.ts";
 import type { Tool } from "../tools/tool.ts";
-import type { Turn } from "./model-step.ts";
+import { Wait } from "../tools/wait.ts";
+import { type Turn, withAncestors } from "./model-step.ts";
+import type { RunLoop } from "./run-loop.ts";
 import { argumentsOf, type CallState } from "./run-state.ts";
 
 const failed = (message: string): ToolOutcome => ({ status: "error", result: message });
@@ -25,24 +27,48 @@ export const unknownOutcome = (cause: string): ToolOutcome => ({
 const isLeftOut = (value: unknown, [key, ...rest]: string[]): boolean =>
   key !== undefined && (!Object.hasOwn(Object(value), key) || isLeftOut(Object(value)[key], rest));
 
-function refusal({ decision, reason }: ApprovalDecided): ToolOutcome {
-  const cause = decision === "expire" ? "Nobody approved this call in time" : "A person rejected this call";
-  return { status: "rejected", result: `${cause}, so it was not run.${reason ? ` Reason: ${reason}` : ""}` };
+const REFUSALS = {
+  approval: {
+    expire: "Nobody approved this call in time, so it was not run.",
+    reject: "A person rejected this call, so it was not run.",
+  },
+  question: { expire: "The user did not answer in time.", reject: "The user declined to answer." },
+  "sign-in": {
+    expire: "The user did not sign in in time, so the call was not run.",
+    reject: "The user declined to sign in, so the call was not run.",
+  },
+  "client-tool": { expire: "The client sent no result in time.", reject: "The client gave no result." },
+};
+
+function refusal({ decision, reason }: ApprovalDecided, kind: keyof typeof REFUSALS = "approval"): ToolOutcome {
+  const cause = REFUSALS[kind][decision === "expire" ? "expire" : "reject"];
+  return { status: "rejected", result: `${cause}${reason ? ` Reason: ${reason}` : ""}` };
+}
+
+/** What the runtime's own tools may know of the run that calls them. */
+export interface CallSite {
+  readonly turn: Turn;
+  readonly call: CallState;
+  /** Runs a loop within the call. It is stopped, cancelled and woken with the loop around it. */
+  runInner(loop: RunLoop): Promise<unknown>;
 }
 
 /** Takes one call as far as it can go: to its result, or to a request for approval. */
-export class ToolCallRun {
-  readonly #turn: Turn;
-  readonly #call: CallState;
+export class ToolCallRun implements CallSite {
+  readonly turn: Turn;
+  readonly call: CallState;
+  inner: RunLoop | undefined;
+  readonly #isStopping: () => boolean;
   readonly #invocation: Invocation;
   readonly #attached: Promise<Entry | undefined>[] = [];
   #isOver = false;
 
-  constructor(turn: Turn, call: CallState) {
+  constructor(turn: Turn, call: CallState, isStopping: () => boolean) {
     const { host, lease, feed } = turn;
     const { decided, part } = call;
-    this.#turn = turn;
-    this.#call = call;
+    this.turn = turn;
+    this.call = call;
+    this.#isStopping = isStopping;
     this.#invocation = new Invocation({
       ...scopeOf(host, lease.run),
       callId: part.id,
@@ -58,32 +84,41 @@ export class ToolCallRun {
     this.#invocation.interrupt(code, message);
   }
 
+  runInner(loop: RunLoop): Promise<unknown> {
+    this.inner = loop;
+    if (this.#isStopping()) loop.stop();
+    return loop.run();
+  }
+
   async advance(): Promise<void> {
-    const { journal } = this.#turn;
+    const { journal } = this.turn;
     const outcome = await this.#outcome();
     this.#isOver = true;
     if (journal.isAbandoned) return;
     if (outcome) {
       if (this.#attached.length)
         for (const entry of await Promise.all(this.#attached)) if (entry) journal.record(entry);
-      journal.record({ type: "tool.finished", callId: this.#call.part.id, ...outcome });
+      journal.record({ type: "tool.finished", callId: this.call.part.id, ...outcome });
     }
     await journal.commit();
   }
 
   async #outcome(): Promise<ToolOutcome | undefined> {
-    const { host, lease } = this.#turn;
-    const { part, started, decided } = this.#call;
+    const { host, lease } = this.turn;
+    const { part, started, decided, asked, answered } = this.call;
     const { user } = lease.run.caller;
     const tool = host.toolbox.find(part.name, user);
-    if (started && !(started.idempotent && tool?.idempotent)) {
+    if (asked && answered) {
+      if (answered.decision !== "approve") return refusal(answered, asked.kind);
+      if (asked.kind !== "sign-in") return this.#screened(asked.arguments, "ok", answered.answer);
+    } else if (started && !(started.idempotent && tool?.idempotent)) {
       return unknownOutcome("The process stopped while this call was running.");
     }
     if (part.problem) return failed(part.problem);
     if (decided && decided.decision !== "approve") return refusal(decided);
     if (!tool) return failed(host.toolbox.describeUnknown(part.name, user));
     const reader = await tool.reader();
-    const read = reader.read(argumentsOf(this.#call));
+    const read = reader.read(argumentsOf(this.call));
     if (read.problem !== undefined) return failed(`Invalid arguments for ${part.name}: ${read.problem}.`);
     if (started) return this.#execute(tool, reader, read.arguments);
 
@@ -102,17 +137,17 @@ export class ToolCallRun {
   }
 
   get #hooked(): HookedCall {
-    const { hooks, limits } = this.#turn.host;
+    const { hooks, limits } = this.turn.host;
     return { hooks, invocation: this.#invocation, timeoutMs: limits.toolTimeout };
   }
 
   /** The outcome that is stored, once `afterTool` has seen it. */
   async #screened(args: Arguments, status: "ok" | "error", value: unknown): Promise<ToolOutcome> {
-    const { host } = this.#turn;
+    const { host } = this.turn;
     const result = toJson(value, host.secrets.mask);
     if (!host.hooks.has("afterTool")) return { status, result };
     try {
-      const changed = await screenResult(this.#hooked, { name: this.#call.part.name, arguments: args }, status, result);
+      const changed = await screenResult(this.#hooked, { name: this.call.part.name, arguments: args }, status, result);
       return { status, result: toJson(changed, host.secrets.mask) };
     } catch (error) {
       this.#attached.length = 0;
@@ -121,9 +156,9 @@ export class ToolCallRun {
   }
 
   async #needsApproval(tool: Tool, reader: ArgumentReader, args: Arguments): Promise<boolean> {
-    const { host, journal } = this.#turn;
+    const { host } = this.turn;
     const { approval, computedDefaults } = tool;
-    for (const earlier of journal.state.calls.values()) {
+    for (const earlier of withAncestors(this.turn).at(-1)?.journal.state.allCalls() ?? []) {
       const mayHaveActed = earlier.outcome?.status === "unknown" && earlier.part.name === tool.info.name;
       if (mayHaveActed && isDeepStrictEqual(argumentsOf(earlier), args)) return true;
     }
@@ -139,29 +174,33 @@ export class ToolCallRun {
     }
   }
 
-  #ask(tool: Tool, args: Arguments): undefined {
-    const { host, lease, journal } = this.#turn;
+  #ask(tool: Tool, args: Arguments, wait?: Pick<ApprovalRequested, "kind" | "url">): undefined {
+    const { host, lease, journal } = this.turn;
     if (journal.isAbandoned || journal.state.isCancelled) return;
     journal.record({
       type: "approval.requested",
       id: newId("approval"),
-      callId: this.#call.part.id,
+      callId: this.call.part.id,
       tool: tool.info.name,
       arguments: args,
-      deciders: decidersFor(lease.run.caller, tool.approvers ?? host.settings.approvers),
+      agent: host.id,
+      ...wait,
+      deciders: decidersFor(lease.run.caller, wait ? ["requester"] : (tool.approvers ?? host.settings.approvers)),
       expiresAt: Date.now() + host.limits.approvalWait,
     });
   }
 
   async #execute(tool: Tool, reader: ArgumentReader, args: Arguments): Promise<ToolOutcome | undefined> {
-    const { host, lease, journal } = this.#turn;
-    const { part, started } = this.#call;
+    const { host, lease, journal } = this.turn;
+    const { part, started, asked } = this.call;
     const { idempotent } = tool;
     if (journal.isAbandoned || journal.state.isCancelled) return undefined;
-    if (!started) journal.record({ type: "tool.started", callId: part.id, arguments: args, idempotent });
+    if (!started || asked)
+      journal.record({ type: "tool.started", callId: part.id, arguments: args, idempotent, isRepeat: asked && true });
     await journal.commit(!idempotent);
     try {
-      const value = await this.#invocation.run(tool, reader.revive(args), host.limits.toolTimeout);
+      const value = await this.#invocation.run(tool, reader.revive(args), host.limits.toolTimeout, this);
+      if (value instanceof Wait) return value.request && this.#ask(tool, args, value.request);
       return await this.#screened(args, "ok", value);
     } catch (error) {
       if (error instanceof Interrupted) return idempotent ? failed(error.message) : unknownOutcome(error.message);
@@ -179,12 +218,12 @@ export class ToolCallRun {
   }
 
   #attach(attachment: Attachment): Promise<FileInfo> {
-    const { host, lease } = this.#turn;
+    const { host, lease } = this.turn;
     if (this.#isOver) throw new AgentfoldError("call-over", "attach() was called after the tool call had ended.");
     const file = toStoredFile(attachment);
     const info = infoOf(file);
     const stored = host.store.files.put(file, lease.run.caller, lease.session).then(() => info);
-    const entry: Entry = { type: "file.created", callId: this.#call.part.id, file: info, toModel: attachment.toModel };
+    const entry: Entry = { type: "file.created", callId: this.call.part.id, file: info, toModel: attachment.toModel };
     // A failure is the tool's to handle, through the promise that it gets.
     this.#attached.push(stored.then(() => entry).catch(() => undefined));
     return stored;

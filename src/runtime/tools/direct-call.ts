@@ -12,6 +12,7 @@ import type { Secrets } from "../secrets.ts";
 import { isDeeperThan } from "../to-json.ts";
 import { Interrupted, Invocation } from "./invoke.ts";
 import type { Toolbox } from "./toolbox.ts";
+import { Wait } from "./wait.ts";
 
 const DEEPEST = 128;
 
@@ -82,6 +83,10 @@ export async function callDirectly(
           const said = await screenResult(hooked, call, "error", messageOf(error));
           throw said === messageOf(error) ? error : new Error(messageOf(said));
         });
+    if (value instanceof Wait) {
+      const needs = value.request?.url ? `a sign-in at ${value.request.url}` : "a run, in which it can wait";
+      throw new AgentfoldError("needs-run", `${name} needs ${needs}.`);
+    }
     return await screenResult(hooked, call, "ok", value);
   } finally {
     signal?.removeEventListener("abort", cancel);

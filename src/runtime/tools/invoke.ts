@@ -4,6 +4,7 @@ import type { Attachment, FileInfo, Log } from "../../core/run.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
 import type { User } from "../../core/user.ts";
 import { withFields } from "../logger.ts";
+import type { CallSite } from "../loop/tool-call.ts";
 import type { Secrets } from "../secrets.ts";
 import { toJson } from "../to-json.ts";
 import type { Arguments } from "./argument-reader.ts";
@@ -89,9 +90,9 @@ export class Invocation {
   }
 
   /** Resolves to the function's own value. `args` are already revived. */
-  run(tool: Tool, args: Arguments, defaultTimeoutMs: number): Promise<unknown> {
+  run(tool: Tool, args: Arguments, defaultTimeoutMs: number, site?: CallSite): Promise<unknown> {
     return this.within(tool.timeoutMs ?? defaultTimeoutMs, async () => {
-      const value = await tool.execute(args, this.context);
+      const value = await tool.execute(args, this.context, site);
       return isGenerator(value) ? this.#drain(value) : value;
     });
   }

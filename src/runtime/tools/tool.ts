@@ -5,6 +5,7 @@ import { type ApprovalPredicate, approvalOf } from "../../core/annotation.ts";
 import type { Binding, CompiledTool, CompiledTools, ToolInfo, ToolPolicy } from "../../core/definition.ts";
 import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
+import type { CallSite } from "../loop/tool-call.ts";
 import { ArgumentReader, type Arguments } from "./argument-reader.ts";
 
 export interface Tool extends Omit<ToolPolicy, "approval"> {
@@ -14,7 +15,8 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   /** Such a tool can be called, but is offered only when the runtime sees a use for it. */
   isOnDemand?: boolean;
   reader(): Promise<ArgumentReader> | ArgumentReader;
-  execute(args: Arguments, context: ToolContext): unknown;
+  /** `site` is absent when the tool is called with no run. */
+  execute(args: Arguments, context: ToolContext, site?: CallSite): unknown;
 }
 
 type Callable = (...parameters: unknown[]) => unknown;

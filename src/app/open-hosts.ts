@@ -1,0 +1,72 @@
+import { describeSubagents } from "../core/agent-info.ts";
+import type { AgentDefinition } from "../core/definition.ts";
+import type { Env } from "../core/env-file.ts";
+import { AgentfoldError } from "../core/errors.ts";
+import { HOOK_NAMES, type HookName } from "../core/interceptor.ts";
+import { openModels } from "../models/open-models.ts";
+import { loadAbilities } from "../runtime/feature.ts";
+import type { Hooks } from "../runtime/hooks/hooks.ts";
+import type { Host } from "../runtime/host.ts";
+import { resolveLimits, resolveSettings } from "../runtime/resolve-settings.ts";
+import { startServices } from "../runtime/tools/services.ts";
+
+/** What an agent has in common with its subagents. */
+export interface Commons extends Pick<Host, "store" | "secrets" | "log" | "dataFolder"> {
+  env: Env;
+  /** Registers what is to be undone when the engine closes. The last goes first. */
+  onClose(dispose: () => Promise<void>): void;
+}
+
+interface Opened {
+  host: Host;
+  guards: Hooks;
+}
+
+async function openHost(
+  definition: AgentDefinition,
+  { env, onClose, ...shared }: Commons,
+  subagents: Host["subagents"],
+  lentServices: unknown,
+): Promise<Opened> {
+  const { instructions, ...settings } = resolveSettings(definition.settings, env);
+  if (!instructions)
+    throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
+  const limits = resolveLimits(settings.limits);
+  const models = await openModels(definition.wires, settings, limits, env, shared.secrets);
+  const { toolbox, hooks, guards, routes, instructions: added } = await loadAbilities(definition, { env, ...shared });
+  const services = await startServices(definition, lentServices);
+  onClose(services.dispose);
+  const { environment, skills } = definition;
+  const host: Host = {
+    ...shared,
+    ...{ environment, skills, limits, models, toolbox, hooks, routes, subagents },
+    describeSubagents: () => describeSubagents(definition.subagents),
+    settings: { ...settings, instructions },
+    instructions: [instructions, ...added].join("\n\n"),
+    services: services.value,
+  };
+  return { host, guards };
+}
+
+/** The root agent's host. A subagent takes from the folders above it their guards and, having none, their services. */
+export async function openHosts(root: AgentDefinition, commons: Commons, lentServices: unknown): Promise<Host> {
+  const subagents: Host["subagents"] = new Map();
+  const top = await openHost(root, commons, subagents, lentServices);
+  // From each agent up to the root.
+  const lineages = new Map([["", [top]]]);
+  for (const [id, definition] of Object.entries(root.subagents ?? {}).sort(([a], [b]) => a.length - b.length)) {
+    const above = lineages.get(id.split("/").slice(0, -1).join("/")) ?? [top];
+    const inherited = definition.servicesFile ? undefined : above[0]?.host.services;
+    const { host, guards } = await openHost(definition, commons, subagents, inherited);
+    const guarded = (names: readonly HookName[]): Hooks =>
+      above.reduce((hooks, outer) => hooks.within(outer.guards, names, outer.host.services), host.hooks);
+    subagents.set(id, {
+      ...host,
+      id,
+      hooks: guarded(["beforeTool", "afterTool"]),
+      hooksWhenAddressed: guarded(HOOK_NAMES),
+    });
+    lineages.set(id, [{ host, guards }, ...above]);
+  }
+  return top.host;
+}

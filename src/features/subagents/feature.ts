@@ -1,0 +1,29 @@
+import { type Delegate, delegationToolOf } from "../../core/definition.ts";
+import type { CreateFeature } from "../../runtime/feature.ts";
+import { runTool } from "../../runtime/tools/run-tool.ts";
+import { delegate } from "./delegation.ts";
+
+const TASK = "What to do, with every fact that it takes: the subagent sees nothing of this conversation.";
+
+export const createFeature: CreateFeature<Delegate[]> = (subagents) => ({
+  tools: subagents.map(({ id, name, description }) =>
+    runTool({
+      name: delegationToolOf(name),
+      description,
+      inputSchema: {
+        type: "object",
+        properties: { task: { type: "string", minLength: 1, description: TASK } },
+        required: ["task"],
+        additionalProperties: false,
+      },
+      // Called again, it rejoins the child run. The child's own limits bound it.
+      idempotent: true,
+      timeout: Infinity,
+      execute({ task }, _context, site) {
+        const host = site?.turn.host.subagents.get(id);
+        if (site && host) return delegate(host, task, site);
+        throw new Error(`A subagent works only in a run. Try: agentfold invoke --agent ${id} "…"`);
+      },
+    }),
+  ),
+});
