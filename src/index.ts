@@ -1,4 +1,4 @@
-export type { Agent, AgentOptions, RunOptions } from "./core/agent.ts";
+export type { Agent, AgentOptions, AppUser, MountOptions, RunOptions } from "./core/agent.ts";
 export type { ToolInfo } from "./core/definition.ts";
 export type { Diagnostic } from "./core/diagnostic.ts";
 export type { Decision, PendingApproval } from "./core/run.ts";

@@ -1,9 +1,25 @@
 import path from "node:path";
-import type { Agent, AgentOptions } from "../core/agent.ts";
+import type { Agent, AgentOptions, MountOptions } from "../core/agent.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import { dataFolderOf } from "../core/env-file.ts";
+import { AgentfoldError } from "../core/errors.ts";
 import { toAgent } from "../runtime/agent.ts";
-import { type EngineOptions, openEngine } from "./open-engine.ts";
+import { type EngineOptions, type OpenEngine, openEngine } from "./open-engine.ts";
+
+/** Checks the options at once, and loads the server's code with the first request. */
+function mounter(engine: OpenEngine, kind: "fetchHandler" | "nodeHandler") {
+  return (options: MountOptions<never>) => {
+    if (typeof options?.authenticate !== "function") {
+      const message = "Mounting the agent needs authenticate(request), which returns the user, or null for 401.";
+      throw new AgentfoldError("invalid-setting", message);
+    }
+    const basePath = options.basePath?.replace(/\/+$/, "").replace(/^(?=[^/])/, "/");
+    const load = async () => (await import("../server/mount.ts"))[kind](engine, { ...options, basePath } as never);
+    let loading: ReturnType<typeof load> | undefined;
+    return async (request: unknown, second?: unknown) =>
+      (await (loading ??= load()))(request as never, second as never) as never;
+  };
+}
 
 /** What `createAgent` in a built app calls. `loadAgent` and the command line also pass `overrides`. */
 export async function createAgent(
@@ -21,5 +37,9 @@ export async function createAgent(
     logLevel: "warn",
     ...overrides,
   });
-  return toAgent(engine, engine.close);
+  return {
+    ...toAgent(engine, engine.close),
+    handler: mounter(engine, "fetchHandler"),
+    middleware: mounter(engine, "nodeHandler"),
+  };
 }

@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { type BuildFailure, build, type Message, type OnResolveResult, type Plugin, type PluginBuild } from "esbuild";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
+import { besideModule } from "./beside-module.ts";
 import type { Inputs } from "./inputs.ts";
 import { packageFile } from "./package-files.ts";
 import { asPackageImport } from "./packages.ts";
@@ -36,14 +37,14 @@ const OWN_MODULES: Record<string, string> = { agentfold: "lib/tool-api.mjs", "ag
 const BANNER = `const { createRequire: __createRequire } = process.getBuiltinModule("node:module");
 const require = __createRequire(import.meta.url);
 function __locate(place) {
-  const url = new URL(place, import.meta.url).href;
+  const url = ${besideModule("place")}.href;
   const filename = process.getBuiltinModule("node:url").fileURLToPath(url);
   const resolve = (name) => /^\\.{0,2}\\//.test(name) ? new URL(name, url).href : import.meta.resolve(name);
   return { url, filename, dirname: process.getBuiltinModule("node:path").dirname(filename), resolve };
 }`;
 
 // What the generated code around the bundle uses. Naming these makes esbuild rename a user's own, such as a tool "process".
-const RESERVED = `void [process, URL, JSON, Object, Array, Map, RegExp, Number, isNaN, isFinite, encodeURIComponent,
+const RESERVED = `void [process, URL, Reflect, JSON, Object, Array, Map, RegExp, Number, isNaN, isFinite, encodeURIComponent,
   __createRequire, __locate, __definition, __createAgent];\n`;
 
 const DEFINE = { "import.meta": "__meta", __dirname: "__meta.dirname", __filename: "__meta.filename" };

@@ -7,9 +7,18 @@ export interface TypedSchema<Data> {
   readonly "~standard": { readonly types?: { readonly output: Data } | undefined };
 }
 
+export type AppUser = Pick<User, "id"> & Partial<User>;
+
+export interface MountOptions<Received extends unknown[]> {
+  /** The prefix under which the app has mounted the agent, such as "/agent". */
+  basePath?: string;
+  /** Says who is calling. `null` is answered with 401. It must leave the body unread. */
+  authenticate(...received: Received): AppUser | null | Promise<AppUser | null>;
+}
+
 export interface AsUser {
   /** Defaults to the local user, an admin. */
-  user?: Pick<User, "id"> & Partial<User>;
+  user?: AppUser;
 }
 
 export interface RunOptions<Data = unknown> extends AsUser {
@@ -52,6 +61,14 @@ export interface Agent {
   notes(options?: AsUser): Promise<Note[]>;
   deleteNote(id: string, options?: AsUser): Promise<void>;
   file(id: string): Promise<FileInfo & { data: Uint8Array }>;
+  /** The HTTP API as a `fetch` handler. Its second argument, if any, is passed on to `authenticate`. */
+  handler<Context = unknown>(
+    options: MountOptions<[request: Request, context: Context]>,
+  ): (request: Request, context?: Context) => Promise<Response>;
+  /** The HTTP API for Express or `node:http`. In Express, `basePath` defaults to where it is mounted. */
+  middleware<Incoming>(
+    options: MountOptions<[request: Incoming]>,
+  ): (request: Incoming, response: object) => Promise<void>;
   /** Lets steps under way finish. Unfinished runs go on when the agent is next opened. */
   close(): Promise<void>;
 }

@@ -1,4 +1,6 @@
 // Who may see and decide what. Every surface goes through these rules.
+import type { AppUser } from "../core/agent.ts";
+import { AgentfoldError } from "../core/errors.ts";
 import type { User } from "../core/user.ts";
 import type { Deciders } from "./log-entry.ts";
 
@@ -17,6 +19,19 @@ export function callerFrom(source: string, user: User): Caller {
   const scope = [source, user.tenant ?? "", user.id];
   const owner = scope.map((part) => encodeURIComponent(part.toWellFormed())).join("/");
   return { user, owner, isMember: ["local", "token", "env"].includes(source) || isAdmin(user) };
+}
+
+/** A user for whom the program that holds the agent vouches. Only the fields of a `User` are kept. */
+export function appCaller(user: AppUser): Caller {
+  const refuse = (problem: string): never => {
+    throw new AgentfoldError("invalid-request", problem);
+  };
+  if (typeof user?.id !== "string" || !user.id) refuse("user needs an id, which is a string.");
+  const { id, tenant, name, roles = [], attributes } = user;
+  if (!Array.isArray(roles)) refuse("user.roles must be an array.");
+  if (tenant !== undefined && typeof tenant !== "string") refuse("user.tenant must be a string, or left out.");
+  const optional = { ...(tenant !== undefined && { tenant }), ...(name && { name }) };
+  return callerFrom("app", { id, ...optional, roles, attributes: attributes ?? {} });
 }
 
 const isAdmin = (user: User): boolean => user.roles.includes("admin");

@@ -2,25 +2,19 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Agent, RunOptions } from "../core/agent.ts";
 import type { JsonSchema } from "../core/json-schema.ts";
 import type { RunEvent, RunResult } from "../core/run.ts";
-import { type Caller, callerFrom, LOCAL } from "./access.ts";
+import { appCaller, type Caller, LOCAL } from "./access.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
 import type { Engine } from "./engine.ts";
 import { notFound } from "./events/run-watch.ts";
 import { fromStandardSchema } from "./output-schema.ts";
-import { invalidRequest } from "./runs.ts";
 import type { RunRecord } from "./store.ts";
 
 const isStandard = (schema: unknown): schema is StandardSchemaV1 => "~standard" in Object(schema);
 
-function callerOf(user: RunOptions["user"]): Caller {
-  if (user === undefined) return LOCAL;
-  if (typeof user?.id !== "string" || !user.id) throw invalidRequest("user needs an id.");
-  if (user.roles !== undefined && !Array.isArray(user.roles)) throw invalidRequest("user.roles must be an array.");
-  return callerFrom("app", { ...user, roles: user.roles ?? [], attributes: user.attributes ?? {} });
-}
+const callerOf = (user: RunOptions["user"]): Caller => (user === undefined ? LOCAL : appCaller(user));
 
 /** The agent as a library. The code that holds it is trusted: it sees every run and says who the user is. */
-export function toAgent(engine: Engine, close: () => Promise<void>): Agent {
+export function toAgent(engine: Engine, close: () => Promise<void>): Omit<Agent, "handler" | "middleware"> {
   const { runs, host } = engine;
 
   async function submit(input: string, options: RunOptions, isBackground: boolean): Promise<RunRecord> {

@@ -44,7 +44,13 @@ export const HEARTBEAT = ":\n\n";
 export const HEARTBEAT_MS = 15_000;
 
 const ALWAYS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
-const EVENT_HEADERS = { ...ALWAYS, "content-type": "text/event-stream", "x-accel-buffering": "no" };
+// The last two keep compression and proxies from holding events back.
+const EVENT_HEADERS = {
+  ...ALWAYS,
+  "content-type": "text/event-stream",
+  "cache-control": "no-store, no-transform",
+  "x-accel-buffering": "no",
+};
 
 /** All the headers of a reply, and its body unless that comes in pieces. */
 export function encodeReply(reply: Reply): { headers: Record<string, string>; body?: Uint8Array | string } {

@@ -29,13 +29,12 @@ async function readBody({ body, headers }: Request, limit: number): Promise<Uint
   return Buffer.concat(chunks);
 }
 
-/** The request's path must start with `basePath`. */
-export function fromFetchRequest(request: Request, basePath = ""): HttpRequest {
+export function fromFetchRequest(request: Request): HttpRequest {
   const { pathname, search, host } = new URL(request.url);
   return {
     method: request.method,
-    url: (pathname.slice(basePath.length) || "/") + search,
-    basePath,
+    url: pathname + search,
+    basePath: "",
     header: (name) => request.headers.get(name) ?? (name === "host" ? host : undefined),
     headerNames: () => [...request.headers.keys()],
     body: (limit) => readBody(request, limit),

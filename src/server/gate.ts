@@ -43,8 +43,9 @@ export class Gate {
     return !this.#isClosed;
   }
 
-  /** Refuses what a web page or a proxy sends to an open server. */
-  checkLocal(request: HttpRequest): Caller {
+  /** The local user, if the server is open. It then refuses what a web page or a proxy sends. */
+  async localCaller(request: HttpRequest): Promise<Caller | undefined> {
+    if (!(await this.isOpen())) return undefined;
     const host = request.header("host") ?? "";
     const origin = request.header("origin");
     const refuse = (what: string): never => {

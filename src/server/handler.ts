@@ -43,7 +43,7 @@ async function readBody(request: HttpRequest, { requestBytes, nesting }: Limits)
 }
 
 /** The whole API, from request to reply. It never rejects. */
-export function createHandler(engine: Engine, gate: Gate): Handler {
+export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "identify">): Handler {
   const { host } = engine;
   const throttle = rateLimiter(host.limits);
   const router = new TrieRouter<Route>();
@@ -57,7 +57,7 @@ export function createHandler(engine: Engine, gate: Gate): Handler {
       const matches = router.match("GET", path)[0] as [Route, Record<string, string>][];
       const [route, params] = matches.find(([candidate]) => candidate.method === method) ?? [];
       behaviour = route && (await behaviourOf(route));
-      const local = !route?.isSigned && (await gate.isOpen()) ? gate.checkLocal(request) : undefined;
+      const local = route?.isSigned ? undefined : await gate.localCaller(request);
       const caller: Caller | undefined = route?.isPublic ? undefined : (local ?? (await gate.identify(request)));
       if (caller) throttle(caller);
       if (!behaviour) return refuseRoute(matches.map(([other]) => other.method));

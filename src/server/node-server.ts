@@ -37,7 +37,7 @@ function readBody(incoming: IncomingMessage, limit: number): Promise<Uint8Array>
   });
 }
 
-const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): HttpRequest => ({
+export const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): HttpRequest => ({
   method: incoming.method ?? "GET",
   url: incoming.url ?? "/",
   basePath: "",
@@ -77,34 +77,46 @@ async function sendPieces(stream: Pieces, outgoing: ServerResponse): Promise<voi
   }
 }
 
-export function createServer(handler: Handler, log: Log): Server {
+/** Makes a function that sends a reply, and never rejects. */
+export function replySender(log: Log): (reply: Promise<Reply>, outgoing: ServerResponse) => Promise<void> {
   const streams = new Set<ServerResponse>();
-  const heartbeat = setInterval(() => {
+  // One timer serves all streams, and ends at the first beat that finds none.
+  let heartbeat: NodeJS.Timeout | undefined;
+  const beat = (): void => {
     for (const outgoing of streams)
       if (!outgoing.writableNeedDrain && !outgoing.writableEnded) outgoing.write(HEARTBEAT);
-  }, HEARTBEAT_MS).unref();
+    heartbeat = streams.size ? heartbeat?.refresh() : undefined;
+  };
 
   async function send(reply: Reply, outgoing: ServerResponse): Promise<void> {
     const { headers, body } = encodeReply(reply);
     const pieces = reply.events ?? reply.stream;
     outgoing.writeHead(reply.status ?? 200, headers);
     if (!pieces) return void outgoing.end(body);
-    if (reply.events) streams.add(outgoing);
+    if (reply.events) {
+      streams.add(outgoing);
+      heartbeat ??= setTimeout(beat, HEARTBEAT_MS).unref();
+    }
     await sendPieces(pieces, outgoing);
     streams.delete(outgoing);
   }
 
-  const server = process
+  return (coming, outgoing) =>
+    coming
+      .then((reply) => send(reply, outgoing))
+      .catch((error: unknown) => {
+        log.error("A reply could not be sent.", { error });
+        outgoing.destroy();
+      });
+}
+
+export function createServer(handler: Handler, log: Log): Server {
+  const send = replySender(log);
+  return process
     .getBuiltinModule("node:http")
     .createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {
-      handler(toRequest(incoming, outgoing))
-        .then((reply) => send(reply, outgoing))
-        .catch((error: unknown) => {
-          log.error("A reply could not be sent.", { error });
-          outgoing.destroy();
-        });
+      void send(handler(toRequest(incoming, outgoing)), outgoing);
     });
-  return server.on("close", () => clearInterval(heartbeat));
 }
 
 export function listen(server: Server, port: number, host: string): Promise<void> {

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { SQLITE_ADDON } from "../../core/definition.ts";
 import type { CompiledAgent } from "../agents.ts";
+import { besideModule } from "../beside-module.ts";
 import { asExpression, type CompiledCode } from "../code.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
 import type { Project } from "../project.ts";
@@ -55,7 +56,7 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
   ...${asExpression({ environment, settings, skills: features.flatMap(({ skills = [] }) => skills) })},
   features: [
 ${featureList.join("")}  ],
-  folder: process.getBuiltinModule("node:url").fileURLToPath(new URL("./${homeOf(project)}", import.meta.url)),
+  folder: process.getBuiltinModule("node:url").fileURLToPath(${besideModule(JSON.stringify(`./${homeOf(project)}`))}),
   wires: {
 ${loaders.join("")}  },
 }`;

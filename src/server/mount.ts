@@ -1,0 +1,120 @@
+// The API inside another app, which says who the user is.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { MountOptions } from "../core/agent.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { appCaller, type Caller } from "../runtime/access.ts";
+import type { Engine } from "../runtime/engine.ts";
+import { notFound } from "../runtime/events/run-watch.ts";
+import { invalidRequest } from "../runtime/runs.ts";
+import { errorReply } from "./error-reply.ts";
+import { bodyTooLarge, type HttpRequest, type Reply } from "./exchange.ts";
+import { fromFetchRequest, toFetchResponse } from "./fetch-exchange.ts";
+import { unauthorized } from "./gate.ts";
+import { createHandler } from "./handler.ts";
+import { replySender, toRequest } from "./node-server.ts";
+
+interface MountedRequest extends HttpRequest {
+  authenticate(): ReturnType<MountOptions<[]>["authenticate"]>;
+}
+
+type Answer = (request: MountedRequest) => Promise<Reply>;
+
+/** What Express adds to Node's request. */
+interface ExpressRequest extends IncomingMessage {
+  originalUrl?: string;
+  baseUrl?: string;
+  body?: unknown;
+}
+
+/** A browser sends the app's cookies with a form from any site, but lets no form set a bearer token. */
+function mayBeForged(request: HttpRequest, listed: string[] = []): boolean {
+  if (request.method === "GET" || request.method === "HEAD") return false;
+  const [origin, site] = [request.header("origin"), request.header("sec-fetch-site")];
+  if (listed.includes(origin ?? "") || /^Bearer /i.test(request.header("authorization") ?? "")) return false;
+  if (site !== undefined) return site !== "same-origin" && site !== "none";
+  return origin !== undefined && URL.parse(origin)?.host !== request.header("host");
+}
+
+/** One for each agent, so that rate limits hold even in an app that asks for a handler with every request. */
+const mounted = new WeakMap<Engine, Answer>();
+
+function mount(engine: Engine): Answer {
+  if (!mounted.has(engine)) mounted.set(engine, answerer(engine));
+  return mounted.get(engine) as Answer;
+}
+
+function answerer(engine: Engine): Answer {
+  const { settings, log } = engine.host;
+  async function identify(request: MountedRequest): Promise<Caller> {
+    if (mayBeForged(request, settings.cors)) {
+      throw new AgentfoldError("forbidden", "The request comes from another site. List it under cors in Agent.yaml.");
+    }
+    const user = await request.authenticate();
+    if (!user) throw unauthorized("Sign in first.");
+    try {
+      return appCaller(user);
+    } catch (error) {
+      // The app's mistake, not the client's.
+      throw new TypeError(`authenticate() returned no usable user: ${messageOf(error)}`);
+    }
+  }
+  const handler = createHandler(engine, { localCaller: async () => undefined, identify });
+
+  return async (request) => {
+    const { url, basePath } = request;
+    const rest = url.slice(basePath.length);
+    if (!url.startsWith(basePath) || /^[^/?]/.test(rest)) {
+      return errorReply(notFound(`route. The agent's lie under its basePath, ${basePath}`), log);
+    }
+    const reply = await handler({ ...request, url: rest.startsWith("/") ? rest : `/${rest}` });
+    // A listed site's pages need their cookies let through.
+    if (reply.headers?.["access-control-allow-origin"]) reply.headers["access-control-allow-credentials"] = "true";
+    return reply;
+  };
+}
+
+export function fetchHandler<Context>(
+  engine: Engine,
+  { basePath = "", authenticate }: MountOptions<[Request, Context]>,
+): (request: Request, context: Context) => Promise<Response> {
+  const answer = mount(engine);
+  return async (original, context) => {
+    const request = { ...fromFetchRequest(original), basePath, authenticate: () => authenticate(original, context) };
+    return toFetchResponse(await answer(request), request);
+  };
+}
+
+function exact(_key: string, value: unknown): unknown {
+  if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
+  throw invalidRequest("The body holds a number that is too long to be exact: send it as a string.");
+}
+
+/** Gives back a body that a parser, such as `express.json()`, has already taken from the request. */
+function restoreBody({ body, headers }: ExpressRequest, limit: number): Uint8Array {
+  const isRaw = typeof body === "string" || body instanceof Uint8Array;
+  if (!isRaw && (body === undefined || !headers["content-type"]?.includes("json"))) {
+    throw invalidRequest("The app has already read the body. Send JSON, or mount the agent before its body parsers.");
+  }
+  const bytes = Buffer.from(isRaw ? body : JSON.stringify(body, exact));
+  if (bytes.length > limit) throw bodyTooLarge(limit);
+  return bytes;
+}
+
+export function nodeHandler(
+  engine: Engine,
+  { basePath, authenticate }: MountOptions<[IncomingMessage]>,
+): (incoming: ExpressRequest, outgoing: ServerResponse) => Promise<void> {
+  const answer = mount(engine);
+  const send = replySender(engine.host.log);
+  return (incoming, outgoing) => {
+    const request = toRequest(incoming, outgoing);
+    const reply = answer({
+      ...request,
+      url: incoming.originalUrl ?? request.url,
+      basePath: basePath ?? incoming.baseUrl ?? "",
+      body: async (limit) => (incoming.readableEnded ? restoreBody(incoming, limit) : request.body(limit)),
+      authenticate: () => authenticate(incoming),
+    });
+    return send(reply, outgoing);
+  };
+}
