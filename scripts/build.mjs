@@ -71,7 +71,7 @@ const [runtime, library] = await Promise.all([
   build({ ...SPLIT, entryPoints: runtimeEntries, outdir: "dist/runtime" }),
   build({
     ...SPLIT,
-    entryPoints: { cli: "src/cli/bin.ts", index: "src/index.ts" },
+    entryPoints: { cli: "src/cli/bin.ts", "dev-worker": "src/cli/dev/worker.ts", index: "src/index.ts" },
     outdir: "dist/lib",
     external: ["esbuild"],
     plugins: [builtinsOnDemand, installedChecker],

@@ -58,6 +58,7 @@ const server = createServer({ keepAliveTimeout: 600_000 }, async (request, respo
   try {
     const text = await readText(request);
     counts.lastRequestBytes = text.length;
+    if (script.marker && text.includes(script.marker)) counts.hasSeenMarker = true;
     answer(request.url, JSON.parse(text), response);
   } catch ({ message }) {
     if (counts.refusals++ === 0) console.error(`The mock model refused a request. ${message}`);

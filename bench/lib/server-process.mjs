@@ -41,17 +41,21 @@ function isListening(port) {
   }).finally(() => socket.destroy());
 }
 
-/** Runs `node ...args` with PORT and HOST set. `spawnedAt` is on the clock of `performance.now()`. */
+/** Runs `node ...args` with PORT and HOST set, and the port in place of an argument "$PORT". `spawnedAt` is on the clock of `performance.now()`. */
 export async function startServer({ args, cwd, env, logFile }) {
   const port = await findFreePort();
   const log = openSync(logFile, "w");
   const spawnedAt = performance.now();
-  const child = spawn(NODE_24, args, {
-    cwd,
-    env: subjectEnvironment({ PORT: String(port), HOST: "127.0.0.1", ...env }),
-    stdio: ["ignore", log, log],
-    detached: true,
-  });
+  const child = spawn(
+    NODE_24,
+    args.map((arg) => (arg === "$PORT" ? String(port) : arg)),
+    {
+      cwd,
+      env: subjectEnvironment({ PORT: String(port), HOST: "127.0.0.1", ...env }),
+      stdio: ["ignore", log, log],
+      detached: true,
+    },
+  );
   closeSync(log);
   await once(child, "spawn");
   const { pid } = child;

@@ -18,6 +18,7 @@ import relay from "./relay/subject.mjs";
  * @property {string[]} [build] Arguments to node.
  * @property {boolean} [comparesRebuilds] Also time 100 tools, and a build after an edit.
  * @property {string[]} start Arguments to node. The server gets PORT, HOST and MODEL_URL.
+ * @property {string[]} [dev] Like `start`, for the server that reloads.
  * @property {Record<string, string>} [env]
  * @property {number} [warmUpFactor]
  * @property {(http: object, turn: { sessionId: string, message: string, onText: Function }) => Promise<void>} turn

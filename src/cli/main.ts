@@ -11,6 +11,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   inspect: ["Show the agent's model and tools", () => import("./verbs/inspect.ts")],
   call: ["Run one tool with no model", () => import("./verbs/call.ts")],
   invoke: ["Send the agent one message", () => import("./verbs/invoke.ts")],
+  dev: ["Serve the agent and reload it on each change", () => import("./verbs/dev.ts")],
   serve: ["Start the HTTP server", () => import("./verbs/serve.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],

@@ -59,7 +59,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   const { environment, dataFolder, toolsOnly, forTests } = options;
   const folder = outputOf(options);
   const { root } = project;
-  const inputs = new Inputs(root);
+  const { inputs = new Inputs(root) } = options;
   for (const file of PACKAGE_FILES) inputs.add(file);
   const key = keyOf(project);
   const cache = readRecord(root, "cache.json", folder);

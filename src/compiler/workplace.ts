@@ -7,7 +7,7 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { isInside } from "../core/paths.ts";
-import { changedFiles } from "./inputs.ts";
+import { changedFiles, type Inputs } from "./inputs.ts";
 import { sha256 } from "./output/hash.ts";
 import { readRecord } from "./output/state.ts";
 import { findSqliteAddon, readRuntimeIndex } from "./package-files.ts";
@@ -21,6 +21,8 @@ export interface BuildOptions {
   toolsOnly?: boolean;
   /** For tests and evals. Such a build has a folder of its own, and can talk to any provider. */
   forTests?: boolean;
+  /** For a caller that wants to know what the build read, also if it fails. */
+  inputs?: Inputs;
 }
 
 /** Where the build goes, from the project's root. */

@@ -14,7 +14,7 @@ import {
 } from "./exchange.ts";
 
 // Longer than a load balancer's usual minute, so that it is never the server that hangs up first.
-const KEEP_ALIVE_MS = 75_000;
+export const KEEP_ALIVE_MS = 75_000;
 const BACKLOG = 8192;
 
 function readBody(incoming: IncomingMessage, limit: number): Promise<Uint8Array> {

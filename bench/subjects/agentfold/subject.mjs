@@ -15,6 +15,7 @@ export default {
   build: ["node_modules/.bin/agentfold", "build"],
   comparesRebuilds: true,
   start: [".build/app/app.mjs"],
+  dev: ["node_modules/.bin/agentfold", "dev"],
   env: { AGENTFOLD_DATA: ".data" },
 
   files: () => ({ "instructions.md": INSTRUCTIONS, "Agent.yaml": SETTINGS }),

@@ -63,6 +63,7 @@ export default {
   build: ["node_modules/.bin/vite", "build"],
   comparesRebuilds: true,
   start: ["server.mjs"],
+  dev: ["node_modules/.bin/vite", "dev", "--host", "127.0.0.1", "--port", "$PORT"],
   env: { NODE_ENV: "production" },
 
   files: (tools) => ({

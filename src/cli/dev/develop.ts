@@ -1,0 +1,35 @@
+import { keepWarm } from "../../compiler/warm.ts";
+import { openWorkplace } from "../../compiler/workplace.ts";
+import { addressOf, urlOf } from "../../server/address.ts";
+import { listen } from "../../server/node-server.ts";
+import { checkIsProject, workplaceOf } from "../project.ts";
+import { type Command, EXIT } from "../verb.ts";
+import { createFront } from "./front.ts";
+import { Reloader } from "./reloader.ts";
+import { StatusBoard } from "./status.ts";
+
+/** Resolves when a signal has ended the server. */
+export async function develop(command: Command): Promise<number> {
+  // Copied before `.env` is mixed in, so that each worker reads that file afresh.
+  const env = { ...process.env };
+  const workplace = workplaceOf(command);
+  checkIsProject(workplace);
+  const { port, hostname } = addressOf(workplace.env);
+  process.stderr.on("error", () => {});
+  keepWarm();
+
+  let reloader!: Reloader;
+  const board = new StatusBoard();
+  const server = createFront((use) => reloader.withWorker(use), board);
+  await listen(server, port, hostname);
+  const open = (): typeof workplace => openWorkplace(workplace.root, command.flag("environment"));
+  await new Promise<void>((resolve, onFatal) => {
+    reloader = new Reloader({ open, env, hostname, url: urlOf(server, hostname), board, onFatal });
+    // A second Ctrl-C ends this process, and the workers with it.
+    process.once("SIGINT", resolve).on("SIGTERM", resolve);
+  }).finally(() => {
+    server.close();
+    return reloader.stop();
+  });
+  return EXIT.done;
+}

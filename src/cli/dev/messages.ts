@@ -1,0 +1,31 @@
+// What the `dev` process and its workers say to each other.
+import type { Diagnostic } from "../../core/diagnostic.ts";
+
+export type Order =
+  /** Load the runtime, which is the same for every build, ahead of need. */
+  | { type: "prepare" }
+  | { type: "start"; hostname: string }
+  /** A successor serves now. */
+  | { type: "retire" }
+  /** No request is left. Exit once the runs are over. */
+  | { type: "finish" }
+  | { type: "stop" };
+
+export interface Started {
+  type: "started";
+  port: number;
+  name: string;
+  access: string;
+}
+
+export interface Failed {
+  type: "failed";
+  diagnostic: Diagnostic;
+  /** The part of the stack that lies in the user's code. */
+  frames: string[];
+}
+
+export type Report = Started | Failed;
+
+/** With this header a worker says that the caller may have the status, which only the `dev` process knows. */
+export const STATUS_HEADER = "x-agentfold-dev";

@@ -1,0 +1,79 @@
+import type { Feed } from "../../runtime/events/feed.ts";
+import { type Logged, resultText, textOf } from "../../runtime/log-entry.ts";
+import { RunState } from "../../runtime/loop/run-state.ts";
+import { type Colour, show } from "./lines.ts";
+
+type Line = [label: string, colour: Colour, text: string];
+
+const LONGEST = 400;
+const LOG_COLOURS: Record<string, Colour> = { warn: "yellow", error: "red" };
+// The steps say as much.
+const UNSHOWN_LOGS = ["run", "stopping"];
+
+function oneLine(text: string): string {
+  const start = text.slice(0, LONGEST).toWellFormed().replace(/\s+/g, " ").trim();
+  return text.length > LONGEST ? `${start}… (${text.length} characters)` : start;
+}
+
+function resultLine({ entries }: Feed, at: number, callId: string, status: string, result: unknown): Line {
+  const parts = entries.findLast(({ entry }) => entry.type === "step")?.entry;
+  const call = parts?.type === "step" ? parts.parts.find((part) => "id" in part && part.id === callId) : undefined;
+  const started = entries.findLast(({ entry }) => entry.type === "tool.started" && entry.callId === callId);
+  const head = `${call?.type === "call" ? call.name : callId}${started ? ` (${at - started.at} ms)` : ""}`;
+  const text = `${head} ${resultText(result) ?? ""}`;
+  return status === "ok" ? ["result", "cyan", text] : [status === "rejected" ? "denied" : status, "red", text];
+}
+
+function linesOf(feed: Feed, { at, entry }: Logged): Line[] {
+  switch (entry.type) {
+    case "run.started":
+      return [["user", "magenta", [entry.text, ...(entry.files ?? []).map(({ name }) => `[${name}]`)].join(" ")]];
+    case "steered":
+      return [["user", "magenta", entry.text]];
+    case "step": {
+      const said: Line[] = [
+        ["thinks", "dim", textOf(entry.parts, "reasoning")],
+        ["agent", "green", textOf(entry.parts)],
+      ];
+      const calls = entry.parts.filter((part) => part.type === "call");
+      return [
+        ...said.filter(([, , text]) => text.trim()),
+        ...calls.map((call): Line => ["call", "cyan", `${call.name} ${JSON.stringify(call.arguments)}`]),
+      ];
+    }
+    case "tool.finished":
+      return [resultLine(feed, at, entry.callId, entry.status, entry.result)];
+    case "file.created":
+      return [["file", "cyan", `${entry.file.name} (${entry.file.size} bytes)`]];
+    case "approval.requested":
+      return [["waits", "yellow", `${entry.tool} needs an answer to ${entry.id}`]];
+    case "approval.decided":
+      return [["answer", "yellow", `${entry.decision}${entry.by ? ` by ${entry.by.name ?? entry.by.id}` : ""}`]];
+    case "compacted":
+      return [["notice", "dim", "The conversation was compacted."]];
+    case "notice":
+      return [["notice", "yellow", entry.text]];
+    case "run.ended": {
+      const { inputTokens, outputTokens } = RunState.of(feed.entries).usage;
+      const took = `${at - (feed.entries[0]?.at ?? at)} ms, ${inputTokens} tokens in, ${outputTokens} out`;
+      const text = `${entry.status} in ${took}${entry.error ? `. ${entry.error.message}` : ""}`;
+      return [["end", entry.status === "completed" ? "dim" : "red", text]];
+    }
+    default:
+      return [];
+  }
+}
+
+export function showEntries(feed: Feed, entries: Logged[], mask: (text: string) => string): void {
+  for (const [label, colour, text] of entries.flatMap((logged) => linesOf(feed, logged)))
+    show(label, colour, oneLine(mask(text)), feed.run.id);
+}
+
+/** Shows a line of the server's JSON log. */
+export function showLog(line: string): void {
+  const { time: _, level, message, runId, at, ...fields } = JSON.parse(line);
+  if (UNSHOWN_LOGS.includes(message) && level === "info") return;
+  const text = [String(message).replace(/\s+/g, " "), ...(Object.keys(fields).length ? [JSON.stringify(fields)] : [])];
+  const frames = Array.isArray(at) ? at.map((frame) => `\n    ${frame}`).join("") : "";
+  show(String(level), LOG_COLOURS[level] ?? "dim", text.join(" ") + frames, typeof runId === "string" ? runId : "");
+}

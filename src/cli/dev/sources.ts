@@ -1,0 +1,99 @@
+import fs from "node:fs";
+import path from "node:path";
+import { build } from "../../compiler/build.ts";
+import { changedFiles, Inputs, type Stamps } from "../../compiler/inputs.ts";
+import { findProject } from "../../compiler/project.ts";
+import { keyOf, type Workplace } from "../../compiler/workplace.ts";
+import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
+import { isInside, relativePath } from "../../core/paths.ts";
+import { toFailure } from "./failure.ts";
+import { Watcher } from "./watcher.ts";
+
+// What an import that leads nowhere may be waiting for: a module, a folder or a package.
+const MAY_BE_IMPORTED = /\.([cm]?[jt]sx?|json)$|(^|\/)[^./]+$|(^|\/)node_modules\//;
+
+const ENV_FILE = /^\.env$/i;
+
+export interface Attempt {
+  /** By path from the project root. */
+  changed: string[];
+  diagnostics: Diagnostic[];
+}
+
+/** The project's files: watches them, and builds when one that matters has changed. */
+export class Sources {
+  readonly #root: string;
+  readonly #open: () => Workplace;
+  readonly #watcher: Watcher;
+  readonly #touched = new Set<string>();
+  #dataFolder: string;
+  /** What the last attempt was made from, whether or not it succeeded. */
+  #last: { key: string; stamps: Stamps; hasErrors: boolean } | undefined;
+
+  constructor(open: () => Workplace, onChange: () => void) {
+    const { root, dataFolder } = open();
+    this.#root = root;
+    this.#dataFolder = dataFolder;
+    this.#open = open;
+    this.#watcher = new Watcher(
+      (place) => this.#isIgnored(place),
+      (place) => {
+        this.#touched.add(relativePath(root, place));
+        onChange();
+      },
+    );
+    this.#watcher.addTree(root);
+  }
+
+  /** Whether a file that the last build read has changed since. */
+  hasChanged(): boolean {
+    return this.#edited().length > 0 || [...this.#touched].some((name) => ENV_FILE.test(name));
+  }
+
+  /** Undefined if there was nothing to do. */
+  async build(isForced: boolean): Promise<Attempt | undefined> {
+    const root = this.#root;
+    const touched = [...this.#touched];
+    this.#touched.clear();
+    const last = this.#last;
+    const edited = this.#edited();
+    const inputs = new Inputs(root);
+    let key = "";
+    let diagnostics: Diagnostic[];
+    try {
+      const workplace = this.#open();
+      const project = findProject(root);
+      this.#dataFolder = workplace.dataFolder;
+      key = JSON.stringify([keyOf(project), workplace.env]);
+      const mayBeMended = last?.hasErrors && touched.some((name) => MAY_BE_IMPORTED.test(name));
+      if (key === last?.key && !edited.length && !mayBeMended && !isForced) return undefined;
+      diagnostics = await build(project, { ...workplace, inputs });
+    } catch (error) {
+      diagnostics = [toFailure(root, error).diagnostic];
+    }
+    const { stamps } = inputs;
+    this.#last = { key, stamps, hasErrors: hasErrors(diagnostics) };
+    const added = touched.filter((name) => Object.hasOwn(stamps, name) || ENV_FILE.test(name));
+    return { changed: [...new Set([...added, ...edited])], diagnostics };
+  }
+
+  #edited(): string[] {
+    return changedFiles(this.#root, this.#last?.stamps ?? {});
+  }
+
+  /** Extends the watch to what the last build read outside the project, or through a link. */
+  watchInputs(): void {
+    for (const [name, stamp] of Object.entries({ ...this.#last?.stamps, ".env": "read" })) {
+      if (!stamp || name.includes("node_modules/")) continue;
+      const file = path.resolve(this.#root, name);
+      this.#watcher.add(path.dirname(file));
+      // Only the files at the top are noted by the name of their link.
+      if (!name.includes("/") && fs.existsSync(file)) this.#watcher.add(path.dirname(fs.realpathSync(file)));
+    }
+  }
+
+  #isIgnored(place: string): boolean {
+    if (place === this.#dataFolder) return !isInside(place, this.#root);
+    return /^\.(?!env$)/i.test(path.basename(place)) && !this.#last?.stamps[relativePath(this.#root, place)];
+  }
+}

@@ -1,0 +1,74 @@
+// The process that serves one build under `dev`. It is started before that build exists, and waits to be told.
+import type { OpenServer, openServer } from "../../app/serve.ts";
+import { builtFileUrl, importBuild } from "../../compiler/workplace.ts";
+import { loadEnvFile } from "../../core/env-file.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import { describeFailure } from "../../core/terminal.ts";
+import { hasAnyRole } from "../../runtime/access.ts";
+import { portOf } from "../../server/address.ts";
+import type { Route, RouteInput } from "../../server/route.ts";
+import { toFailure } from "./failure.ts";
+import { show } from "./lines.ts";
+import { type Order, type Report, STATUS_HEADER } from "./messages.ts";
+import { rehearse } from "./rehearsal.ts";
+import { showEntries, showLog } from "./run-lines.ts";
+
+const root = process.cwd();
+let prepared: Promise<void> | undefined;
+let opened: OpenServer | undefined;
+
+const report = (message: Report, then?: () => void): unknown => process.send?.(message, undefined, undefined, then);
+
+const statusRoute = (path: string, form: "application/json" | "text/event-stream"): Route => ({
+  method: "GET",
+  path,
+  summary: "The build's diagnostics, and how often it has been reloaded. For admins, under `agentfold dev`.",
+  replies: { 200: [form] },
+  handle({ caller }: RouteInput<unknown, unknown>) {
+    if (!hasAnyRole(caller.user, ["admin"])) throw new AgentfoldError("forbidden", "Only admins see the build.");
+    return { headers: { [STATUS_HEADER]: form } };
+  },
+});
+
+const ROUTES = [statusRoute("/api/dev", "application/json"), statusRoute("/api/dev/events", "text/event-stream")];
+
+async function start(hostname: string): Promise<void> {
+  await prepared;
+  loadEnvFile(root);
+  const runtime: { openServer: typeof openServer } = await import(builtFileUrl(root, "runtime/serve.mjs"));
+  const { definition } = await importBuild(root);
+  opened = await runtime.openServer(definition, { hostname, routes: ROUTES, writeLog: showLog });
+  const { engine, server, access } = opened;
+  // Closing an idle connection could cross with the next request on it.
+  server.keepAliveTimeout = 0;
+  engine.observe((feed, entries) => showEntries(feed, entries, engine.host.secrets.mask));
+  report({ type: "started", port: portOf(server), name: engine.host.settings.name, access });
+}
+
+function fail(error: unknown): void {
+  if (!opened) return void report(toFailure(root, error), () => process.exit(1));
+  show("crash", "red", opened.engine.host.secrets.mask(describeFailure(error)));
+  process.exit(1);
+}
+
+async function obey(order: Order): Promise<unknown> {
+  switch (order.type) {
+    case "prepare":
+      // Whatever is wrong with the output, `start` meets it again and reports it.
+      return (prepared = rehearse(root).catch(() => {}));
+    case "start":
+      return start(order.hostname);
+    case "retire":
+      return opened?.engine.retire();
+    case "finish":
+      await opened?.engine.retire();
+      return opened?.stop();
+    default:
+      return opened ? opened.stop() : process.exit(0);
+  }
+}
+
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+process.on("message", (order: Order) => obey(order).catch(fail));
+process.on("uncaughtException", fail);
+process.on("disconnect", () => process.exit(1));
