@@ -27,7 +27,7 @@ export function blockUntil(gate: string) {
 }
 `;
 
-const ACTS = `
+export const ACTS = `
 import type { ToolContext } from "agentfold";
 import { act, blockUntil, note } from "./trace.ts";
 
@@ -100,12 +100,12 @@ function reply({ body, last, response }) {
 }
 
 /** Builds the agent once for the test file. */
-export function workshop(files = {}) {
+export function workshop(files = {}, moreSettings = "") {
   const shop = {};
   beforeAll(async () => {
     shop.model = await scriptedModel(reply);
     const limits = Object.entries(LIMITS).map(([name, value]) => `  ${name}: "\${env.LIMIT_${name}:${value}}"\n`);
-    const settings = `${shop.model.yaml}limits:\n${limits.join("")}`;
+    const settings = `${shop.model.yaml}limits:\n${limits.join("")}${moreSettings}`;
     shop.files = { "Agent.yaml": settings, "tools/trace.ts": TRACE, "tools/acts.ts": ACTS, ...files };
     shop.folder = await build(project(shop.files));
   });

@@ -1,0 +1,1 @@
+description: Works out what is wrong with a bicycle, and books a repair
