@@ -91,12 +91,14 @@ async function submit(run) {
   return Object.assign(run, { runId: body.runId, sessionId: body.sessionId });
 }
 
-function plan(steps, fields) {
+/** With `isDelegated`, a subagent takes the steps. */
+function plan(steps, { isDelegated, ...fields } = {}) {
   const name = `r${runs.size}`;
   const keyed = steps.map((calls, step) =>
     calls.map(([tool, args], call) => [tool, { key: `${name}.${step}.${call}`, ...args }]),
   );
-  runs.set(name, { name, steps: keyed, ...fields });
+  const delegation = ["delegate_to_clerk", { task: JSON.stringify({ name, steps: keyed, thinkMs: fields.thinkMs }) }];
+  runs.set(name, { name, steps: isDelegated ? [[delegation]] : keyed, ...fields });
   return runs.get(name);
 }
 
@@ -106,7 +108,7 @@ function planBystander() {
   const sessionId = random(3) ? undefined : `shared-${Math.floor(runs.size / 20)}`;
   return plan(
     some(() => some(call)),
-    { thinkMs: random(10), sessionId },
+    { thinkMs: random(10), sessionId, isDelegated: !random(3) },
   );
 }
 
@@ -128,7 +130,8 @@ const trap = ({ name }, step, answer = () => {}) =>
   });
 
 const executionsOf = ({ runId }) => linesOf(folder, "executions").filter((line) => line.includes(runId));
-const statusesOf = ({ toolCalls }) => toolCalls.map(({ name, status }) => `${name} ${status}`);
+const callsOf = ({ toolCalls }) => toolCalls.flatMap((call) => call.toolCalls ?? call);
+const statusesOf = (result) => callsOf(result).map(({ name, status }) => `${name} ${status}`);
 
 const expectCalls = (statuses, executions) => (result) => {
   expect(statusesOf(result)).toEqual(statuses);
@@ -143,9 +146,9 @@ function seeing(type, steps, check) {
   };
 }
 
-function dying(tool, death, check) {
+function dying(tool, death, check, fields) {
   return async () => {
-    const run = plan([[[tool, { death }]]]);
+    const run = plan([[[tool, { death }]]], fields);
     await submit(run).catch(unlessDisconnected);
     await server.app.exited;
     return [run, check];
@@ -164,6 +167,9 @@ const BOUNDARIES = {
   "step stored": seeing("tool.started", [[["look", { ms: 20 }], ["pay"]]]),
   "tool started": dying("pay", "before", expectCalls(["pay unknown", "pay rejected"], 0)),
   "tool running": dying("pay", "after", expectCalls(["pay unknown", "pay rejected"], 1)),
+  "subagent's tool running": dying("pay", "after", expectCalls(["pay unknown", "pay rejected"], 1), {
+    isDelegated: true,
+  }),
   "idempotent tool started": dying("look", "before", expectCalls(["look ok"], 1)),
   "idempotent tool running": dying("look", "after", expectCalls(["look ok"], 2)),
   async "tool finished"() {
@@ -242,13 +248,13 @@ function checkRun(run, result, executions) {
   expect(result, run.name).toMatchObject(
     run.endsAs ? { status: run.endsAs } : { status: "completed", output: `Done with ${run.name}.` },
   );
-  for (const { id, name, status, arguments: args } of result.toolCalls) {
+  for (const { id, name, status, arguments: args } of callsOf(result)) {
     const times = executions.filter(({ callId }) => callId === id).length;
     const allowed = { ok: name === "look" ? Math.max(times, 1) : 1, rejected: 0, unknown: Math.min(times, 1) };
     expect(times, `executions of ${name} ${args.key} (${status})`).toBe(allowed[status]);
     if (name === "look") expect(status).toBe("ok");
   }
-  const logged = result.toolCalls.map(({ id }) => id);
+  const logged = callsOf(result).map(({ id }) => id);
   for (const { callId } of executions) expect(logged, `a call of ${run.name} is not on record`).toContain(callId);
 }
 
@@ -256,11 +262,18 @@ test("no acknowledged run is lost and no action is repeated, wherever the server
   timeout: 60_000 + KILLS * 3000,
 }, async () => {
   const model = await scriptedModel(followPlan);
-  folder = await build(project({ "Agent.yaml": model.yaml, "tools/acts.ts": TOOLS }));
+  folder = await build(
+    project({
+      "Agent.yaml": model.yaml,
+      "tools/acts.ts": TOOLS,
+      "subagents/clerk/Agent.yaml": "description: Acts\ninstructions: Act.",
+      "subagents/clerk/tools/acts.ts": TOOLS,
+    }),
+  );
   const boundaries = Object.entries(BOUNDARIES);
   server = await serve(folder);
   for (let kill = 0; kill < KILLS; kill++) {
-    const [where, reach] = boundaries[kill % (boundaries.length + 9)] ?? ["a random time", atRandom];
+    const [where, reach] = boundaries[kill % (boundaries.length + 8)] ?? ["a random time", atRandom];
     const bystanders = Array.from({ length: BYSTANDERS }, planBystander);
     const submitted = Promise.all(bystanders.map((run) => submit(run).catch(unlessDisconnected)));
     const [victim, check] = await reach();
