@@ -37,7 +37,7 @@ function filesNeededBy({ outputs }, entry) {
 async function writeTypes() {
   const options = ["--declaration", "--emitDeclarationOnly", "--noCheck", "--outDir", "dist/types"];
   await promisify(execFile)(process.execPath, ["node_modules/typescript/bin/tsc", ...options]);
-  const reachable = new Set(["dist/types/index.d.ts", "dist/types/client/index.d.ts"]);
+  const reachable = new Set(["dist/types/index.d.ts", "dist/types/client/index.d.ts", "dist/types/testing/index.d.ts"]);
   for (const file of reachable) {
     const text = fs.readFileSync(file, "utf8").replace(/"(\.[^"]+)\.[jt]s"/g, (_, target) => {
       reachable.add(path.posix.join(path.posix.dirname(file), `${target}.d.ts`));
@@ -71,7 +71,13 @@ const [runtime, library] = await Promise.all([
   build({ ...SPLIT, entryPoints: runtimeEntries, outdir: "dist/runtime" }),
   build({
     ...SPLIT,
-    entryPoints: { cli: "src/cli/bin.ts", "dev-worker": "src/cli/dev/worker.ts", index: "src/index.ts" },
+    entryPoints: {
+      cli: "src/cli/bin.ts",
+      "dev-worker": "src/cli/dev/worker.ts",
+      index: "src/index.ts",
+      testing: "src/testing/index.ts",
+      "test-reporter": "src/testing/runner/reporter.ts",
+    },
     outdir: "dist/lib",
     external: ["esbuild"],
     plugins: [builtinsOnDemand, installedChecker],

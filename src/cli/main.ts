@@ -13,6 +13,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   invoke: ["Send the agent one message", () => import("./verbs/invoke.ts")],
   dev: ["Serve the agent and reload it on each change", () => import("./verbs/dev.ts")],
   serve: ["Start the HTTP server", () => import("./verbs/serve.ts")],
+  test: ["Run the agent's tests, with no real model", () => import("./verbs/test.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],

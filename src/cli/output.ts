@@ -14,6 +14,23 @@ export const print = (text: string): void => write(`${text}\n`);
 export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
 export const tell = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 
+type Styled = string | readonly [style: "bold" | "dim" | "green" | "red", text: string];
+
+/** In colour if standard output is a terminal that takes it. */
+export function printStyled(...parts: Styled[]): void {
+  const { styleText } = process.getBuiltinModule("node:util");
+  const hasColours = process.stdout.isTTY && process.stdout.hasColors();
+  const paint = (part: Styled): string =>
+    typeof part === "string"
+      ? printable(part)
+      : hasColours
+        ? styleText(part[0], printable(part[1]))
+        : printable(part[1]);
+  writeResult(`${parts.map(paint).join("")}\n`);
+}
+
+export const indented = (text: string, spaces: number): string => text.replace(/^(?=.)/gm, " ".repeat(spaces));
+
 export function tellDiagnostics(root: string, diagnostics: Diagnostic[]): void {
   if (diagnostics.length) tell(`${formatDiagnostics(root, diagnostics)}\n`);
 }

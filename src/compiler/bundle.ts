@@ -21,6 +21,8 @@ export interface BundleJob {
   /** Whether the bundle lies inside the project, and so finds its packages by name. */
   isInProject: boolean;
   inputs: Inputs;
+  /** Modules that are imported from a URL, by the name that the code gives them. */
+  outside?: Record<string, string>;
 }
 
 export interface Bundle {
@@ -65,6 +67,7 @@ function keepPackagesOutside(esbuild: PluginBuild, job: BundleJob): void {
     async ({ path: specifier, kind, resolveDir, importer, namespace, pluginData }) => {
       if (pluginData || path.isAbsolute(specifier)) return undefined;
       if (namespace === "commonjs" || isBuiltin(specifier) || specifier.startsWith("node:")) return { external: true };
+      if (job.outside && Object.hasOwn(job.outside, specifier)) return { path: job.outside[specifier], external: true };
       if (Object.hasOwn(OWN_MODULES, specifier)) return { path: specifier, namespace: "agentfold" };
       const { path: resolved } = await esbuild.resolve(specifier, { kind, resolveDir, importer, pluginData: true });
       const found = resolved ? asPackageImport(specifier, resolved, resolveDir, job.root) : undefined;

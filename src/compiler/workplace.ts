@@ -78,10 +78,12 @@ export async function ensureBuild(workplace: Workplace): Promise<Diagnostic[]> {
 export const builtFileUrl = (root: string, name: string): string =>
   pathToFileURL(path.join(root, ".build", "app", name)).href;
 
-export async function importBuild(root: string): Promise<AgentModule> {
+// Node keeps modules by URL, so each build needs a URL of its own.
+export const importBuild = (root: string): Promise<AgentModule> =>
+  importAgent(`${builtFileUrl(root, "agent.mjs")}?build=${readRecord(root, "state.json")?.written["agent.mjs"]}`);
+
+export async function importAgent(url: string): Promise<AgentModule> {
   process.setSourceMapsEnabled(true);
-  // Node keeps modules by URL, so each build needs a URL of its own.
-  const url = `${builtFileUrl(root, "agent.mjs")}?build=${readRecord(root, "state.json")?.written["agent.mjs"]}`;
   return import(url).catch((cause: unknown) => {
     throw new AgentfoldError("load-failed", `A package that the tools import failed to load: ${messageOf(cause)}`, {
       cause,

@@ -3,6 +3,9 @@ import { typesOf } from "../core/json-schema.ts";
 import type { Message, Model, ModelReply, RawCall } from "../runtime/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 
+// For the test kit, whose scripted failures have to be of the class that this build knows.
+export { ModelError } from "../runtime/model.ts";
+
 const PAIR = /(?:^|\s)([\w-]+)=("(?:[^"\\]|\\.)*"|'[^']*'|.*?)(?=\s+[\w-]+=|\s*$)/gs;
 
 /** `name=Ada times=2` as JSON. Values stay strings, which the tool's schema then repairs. */

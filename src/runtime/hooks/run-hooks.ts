@@ -21,7 +21,7 @@ export interface Prompt {
 
 const views = new WeakMap<Message, HookMessage[]>();
 
-function viewOf(message: Message): HookMessage[] {
+export function viewOf(message: Message): HookMessage[] {
   let view = views.get(message);
   if (!view) {
     view =

@@ -23,7 +23,7 @@ export interface CallScope extends Pick<ToolContext, "sessionId" | "runId" | "ca
 /** The call was given up on while it may still be running. */
 export class Interrupted extends AgentfoldError {}
 
-const isGenerator = (value: unknown): value is AsyncGenerator<unknown, unknown> =>
+export const isGenerator = (value: unknown): value is AsyncGenerator<unknown, unknown> =>
   /Generator\]$/.test(Object.prototype.toString.call(value));
 
 /** One call of a tool's own code, which can be interrupted without waiting for it. */

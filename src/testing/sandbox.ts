@@ -1,0 +1,189 @@
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import type { Workplace } from "../compiler/workplace.ts";
+import type { Agent, AsUser, RunOptions } from "../core/agent.ts";
+import type { AgentDefinition } from "../core/definition.ts";
+import type { Decision, RunResult } from "../core/run.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { ToolContext } from "../core/tool-context.ts";
+import type { Host } from "../runtime/host.ts";
+import { RunState, toToolCall } from "../runtime/loop/run-state.ts";
+import type { Model } from "../runtime/model.ts";
+import { isGenerator } from "../runtime/tools/invoke.ts";
+import type { Tool } from "../runtime/tools/tool.ts";
+import type { SeenCall } from "./expectations.ts";
+import { importTestBuild } from "./test-build.ts";
+import { type Line, linesOf } from "./transcript.ts";
+
+export interface SandboxOptions {
+  workplace: Workplace;
+  /** Chooses the models, before anything is opened. */
+  redefine(definition: AgentDefinition): void | Promise<void>;
+  /** Gets each agent's model, and gives the one that is asked. */
+  wrapModel(model: Model, host: Host): Model;
+  services?: unknown;
+}
+
+/** A run that has ended or waits. */
+export interface Outcome {
+  result: RunResult;
+  /** Its subagents' too, each after the call that delegated. */
+  calls: SeenCall[];
+  /** The whole session so far. */
+  transcript: Line[];
+  /** Stores a decision, and carries the run on. */
+  decide(approvalId: string, decision: Decision & AsUser): Promise<Outcome>;
+}
+
+export type StubFunction = (args: Record<string, unknown>, context: ToolContext) => unknown;
+
+const unclosed = new Set<string>();
+const remove = (folder: string): void => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+process.once("exit", () => unclosed.forEach(remove));
+
+const callsOf = (state: RunState, agent?: string): SeenCall[] =>
+  [...state.calls.values()].flatMap((call) => [
+    { ...toToolCall(call), ...(agent && { agent }) },
+    ...(call.child ? callsOf(call.child.state, call.child.state.request.agent) : []),
+  ]);
+
+/** The real agent on a store of its own, which is thrown away. Tests and evals both run in one. */
+export class Sandbox {
+  readonly stubs = new Map<string, StubFunction>();
+  /** The process dies in the next call of each of these tools. */
+  readonly crashesIn = new Set<string>();
+  readonly dataFolder = fs.mkdtempSync(path.join(process.env.AGENTFOLD_TEST_DATA || os.tmpdir(), "agentfold-data-"));
+  readonly #options: SandboxOptions;
+  #agent: Promise<Agent>;
+  #hosts: Host[] = [];
+  #isRestarting = false;
+
+  private constructor(options: SandboxOptions) {
+    unclosed.add(this.dataFolder);
+    this.#options = options;
+    this.#agent = this.#start();
+  }
+
+  static async open(options: SandboxOptions): Promise<Sandbox> {
+    const sandbox = new Sandbox(options);
+    await sandbox.#agent.catch(async (error: unknown) => {
+      await sandbox.close();
+      throw error;
+    });
+    return sandbox;
+  }
+
+  /** The root's, then the subagents'. */
+  get hosts(): readonly Host[] {
+    return this.#hosts;
+  }
+
+  /** A misspelt name would leave the real tool in place, or make a check that cannot fail. */
+  checkTool(name: string): string | undefined {
+    if (this.#hosts.some(({ toolbox }) => toolbox.get(name))) return undefined;
+    const names = this.#hosts.flatMap(({ toolbox }) => toolbox.all().map(({ info }) => info.name));
+    return `There is no tool named "${name}".${didYouMean(name, names)}`;
+  }
+
+  checkSubagent(id: string): string | undefined {
+    const ids = this.#hosts.flatMap((host) => host.id ?? []);
+    return ids.includes(id) ? undefined : `There is no subagent "${id}".${didYouMean(id, ids)}`;
+  }
+
+  send(input: string, options: RunOptions): Promise<Outcome> {
+    // With a key, sending again rejoins the run: after a decision, or in the process that follows a crash.
+    return this.#follow(input, { ...options, idempotencyKey: options.idempotencyKey ?? randomUUID() });
+  }
+
+  async file(id: string): ReturnType<Agent["file"]> {
+    return (await this.#agent).file(id);
+  }
+
+  /** Drops whatever is under way, and starts again from the store. */
+  async restart(): Promise<void> {
+    if (!this.#isRestarting) {
+      this.#isRestarting = true;
+      this.#agent = this.#agent.then((agent) => agent.close()).then(() => this.#start());
+    }
+    await this.#agent;
+  }
+
+  /** For code that the process dies in. It never goes on. */
+  crash(): Promise<never> {
+    // A failure to start again reaches whoever follows the run.
+    this.restart().catch(() => {});
+    return new Promise(() => {});
+  }
+
+  async close(): Promise<void> {
+    try {
+      await (await this.#agent.catch(() => undefined))?.close();
+    } finally {
+      remove(this.dataFolder);
+      unclosed.delete(this.dataFolder);
+    }
+  }
+
+  async #start(): Promise<Agent> {
+    const { workplace, redefine, wrapModel, services } = this.#options;
+    const { definition, createAgent } = await importTestBuild(workplace);
+    await redefine(definition);
+    const { dataFolder } = this;
+    const env = { ...workplace.env, AGENTFOLD_DATA: dataFolder, AGENTFOLD_DATABASE_URL: undefined };
+    const beforeStart = async (root: Host): Promise<void> => {
+      this.#hosts = [root, ...root.subagents.values()];
+      this.#isRestarting = false;
+      root.limits.shutdownGrace = 0;
+      for (const host of this.#hosts) {
+        host.models = host.models.map((model) => wrapModel(model, host));
+        // On each look-up, because a feature may add or replace tools at any time.
+        const find = host.toolbox.find.bind(host.toolbox);
+        host.toolbox.find = (name, user) => this.#standInFor(find(name, user));
+      }
+    };
+    return createAgent({ services }, { env, dataFolder, logLevel: "error", beforeStart });
+  }
+
+  /** Only the function is replaced: validation, roles, approval and interceptors apply as ever. */
+  #standInFor(tool: Tool | undefined): Tool | undefined {
+    if (!tool) return undefined;
+    const { name } = tool.info;
+    const execute: Tool["execute"] = (args, context, site) => {
+      const stub = this.stubs.get(name);
+      const run = (): unknown => (stub ? stub(args, context) : tool.execute(args, context, site));
+      return this.crashesIn.delete(name) ? this.#crashAfter(run) : run();
+    };
+    return { ...tool, execute };
+  }
+
+  async #crashAfter(run: () => unknown): Promise<never> {
+    try {
+      const value = await run();
+      if (isGenerator(value)) while (!(await value.next()).done);
+    } catch {
+      // Whether it threw is lost with the process, like its result.
+    }
+    return this.crash();
+  }
+
+  async #follow(input: string, options: RunOptions): Promise<Outcome> {
+    const current = this.#agent;
+    try {
+      const result = await (await current).run(input, options);
+      const { runs } = (this.#hosts[0] as Host).store;
+      const run = await runs.record(result.runId);
+      const log = run ? await runs.entries(run.session, 0) : [];
+      const decide: Outcome["decide"] = async (approvalId, decision) => {
+        await (await this.#agent).decide(approvalId, decision);
+        return this.#follow(input, options);
+      };
+      const calls = callsOf(RunState.of((await runs.read(result.runId))?.entries ?? []), options.agent);
+      return { result, calls, decide, transcript: linesOf(log.map(({ entry }) => entry)) };
+    } catch (error) {
+      if (current === this.#agent) throw error;
+      return this.#follow(input, options);
+    }
+  }
+}

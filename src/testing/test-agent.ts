@@ -1,0 +1,144 @@
+import { AssertionError } from "node:assert";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { ensureBuild, type Workplace } from "../compiler/workplace.ts";
+import type { AgentDefinition } from "../core/definition.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { viewOf } from "../runtime/hooks/run-hooks.ts";
+import type { Host } from "../runtime/host.ts";
+import type { Model, ModelReply, ModelRequest } from "../runtime/model.ts";
+import type { TestAgent, TestOptions, Turn } from "./api.ts";
+import { type Recording, record, replay } from "./recording.ts";
+import { type Outcome, Sandbox, type StubFunction } from "./sandbox.ts";
+import { Script, type Stage } from "./script.ts";
+import type { SeenRequest } from "./steps.ts";
+import { dropEmbeddings, goOffline, openTestWorkplace, useModel } from "./test-build.ts";
+import { failWith, toTurn } from "./turn.ts";
+
+const OPTIONS = "folder environment model subagents recording stubs services env user".split(" ");
+
+// Read before any .env is, so that no file can make tests call a model.
+const { AGENTFOLD_RECORD = "" } = process.env;
+const MODEL_TO_RECORD = AGENTFOLD_RECORD.includes("/") ? AGENTFOLD_RECORD : undefined;
+const IS_RECORDING = /^(1|true)$/.test(AGENTFOLD_RECORD) || MODEL_TO_RECORD !== undefined;
+
+function refuse(problem: string | false | undefined): void {
+  if (problem) throw new AgentfoldError("invalid-test", problem);
+}
+
+function checkOptions(options: TestOptions): void {
+  refuse(typeof options !== "object" && "testAgent takes options, such as { folder }.");
+  for (const key of Object.keys(options))
+    refuse(!OPTIONS.includes(key) && `testAgent has no option "${key}".${didYouMean(key, OPTIONS)}`);
+  const { recording, model, subagents } = options;
+  if (recording === undefined) return;
+  refuse(
+    !/^[\w-][\w ./-]*$/.test(recording) || recording.includes("..")
+      ? `"${recording}" is no name for a recording. Use letters, digits and "-".`
+      : undefined,
+  );
+  refuse((model || subagents) && "Give a script or a recording, not both.");
+}
+
+function openRecording(name: string, { root, env }: Workplace): Recording {
+  const file = path.join(root, "tests", "recordings", `${name}.json`);
+  return IS_RECORDING ? record(file, env) : replay(file);
+}
+
+export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
+  checkOptions(options);
+  const { folder = ".", environment, services, user } = options;
+  const workplace = openTestWorkplace(typeof folder === "string" ? folder : fileURLToPath(folder), environment, "test");
+  Object.assign(workplace.env, options.env);
+  await ensureBuild(workplace);
+  const recording = options.recording === undefined ? undefined : openRecording(options.recording, workplace);
+  const scripts = new Map<string | undefined, Script>();
+  const requests: SeenRequest[] = [];
+  /** What went wrong in a stand-in for a model, which is the test's fault and no failure for the agent to handle. */
+  const faults: unknown[] = [];
+  let stage: Stage;
+
+  async function redefine(definition: AgentDefinition): Promise<void> {
+    const ModelError = (await definition.wires.mock?.())?.ModelError as Stage["ModelError"];
+    stage = { ModelError, crash: () => sandbox.crash() };
+    if (!recording || !IS_RECORDING) return goOffline(definition);
+    useModel(definition, MODEL_TO_RECORD);
+    // A replay has none, and must find the same passages.
+    dropEmbeddings(definition);
+  }
+
+  async function generate(model: Model, request: ModelRequest, host: Host): Promise<ModelReply> {
+    const { instructions, tools, messages } = request;
+    const seen = { ...(host.id && { agent: host.id }), instructions, tools, messages: messages.flatMap(viewOf) };
+    requests.push(seen);
+    try {
+      return await (recording?.generate(model, request, host) ??
+        scripts.get(host.id)?.play(request, seen, stage) ??
+        model.generate(request));
+    } catch (error) {
+      if (error instanceof stage.ModelError || request.signal.aborted) throw error;
+      faults.push(error);
+      throw new stage.ModelError("model-rejected", "The test has no reply for the model to give.");
+    }
+  }
+
+  const sandbox: Sandbox = await Sandbox.open({
+    workplace,
+    services,
+    redefine,
+    wrapModel: (model, host) => ({ ...model, generate: (request) => generate(model, request, host) }),
+  });
+
+  async function settle<Data>(pending: Promise<Outcome>): Promise<Turn<Data>> {
+    const outcome = await pending;
+    const { error } = outcome.result;
+    if (faults.length) failWith(messageOf(faults.splice(0)[0]), outcome.transcript);
+    if (recording && IS_RECORDING && error?.code.startsWith("model-"))
+      failWith(`The model failed, so this turn is not recorded: ${error.message}`, outcome.transcript);
+    recording?.onRest(sandbox.hosts[0] as Host);
+    return toTurn(outcome, sandbox, settle<Data>);
+  }
+
+  const agent: TestAgent = {
+    requests,
+    async send(input, runOptions) {
+      recording?.onInput(input);
+      return await settle(sandbox.send(input, { sessionId: "test", user, ...runOptions }));
+    },
+    script(steps, subagent) {
+      refuse(recording && "Give a script or a recording, not both.");
+      refuse(!Array.isArray(steps) && "A script is a list of replies. A test calls a real model only to record it.");
+      refuse(subagent !== undefined && sandbox.checkSubagent(subagent));
+      const script = scripts.get(subagent) ?? new Script();
+      scripts.set(subagent, script);
+      script.steps.push(...steps);
+    },
+    stub(tool, stub) {
+      refuse(sandbox.checkTool(tool));
+      sandbox.stubs.set(tool, typeof stub === "function" ? (stub as StubFunction) : () => stub);
+    },
+    crashIn(tool) {
+      refuse(sandbox.checkTool(tool));
+      sandbox.crashesIn.add(tool);
+    },
+    assertScriptDone() {
+      for (const [id = "the model", { steps }] of scripts)
+        if (steps.length)
+          throw new AssertionError({ message: `The script of ${id} still has ${steps.length} of its steps.` });
+    },
+    restart: () => sandbox.restart(),
+    file: (id) => sandbox.file(id),
+    close: () => sandbox.close(),
+    [Symbol.asyncDispose]: () => sandbox.close(),
+  };
+  try {
+    if (options.model !== undefined) agent.script(options.model);
+    for (const [id, steps] of Object.entries(options.subagents ?? {})) agent.script(steps, id);
+    for (const [tool, stub] of Object.entries(options.stubs ?? {})) agent.stub(tool, stub);
+    return agent;
+  } catch (error) {
+    await agent.close();
+    throw error;
+  }
+}

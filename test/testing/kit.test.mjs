@@ -1,0 +1,189 @@
+import fs from "node:fs";
+import path from "node:path";
+import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
+import * as z from "zod";
+import { call, crash, failure, testAgent } from "../../dist/lib/testing.mjs";
+import { scriptedModel } from "../support/model.mjs";
+import { linesOf, write } from "../support/project.mjs";
+import { desk } from "./desk.mjs";
+
+let folder;
+let provider;
+const effects = () => linesOf(folder, "effects.log");
+const REFUND = call("refund", { orderId: "A", amount: 900 });
+
+async function open(options) {
+  const agent = await testAgent({ folder, ...options });
+  onTestFinished(() => agent.close());
+  return agent;
+}
+
+beforeAll(async () => {
+  provider = await scriptedModel(() => "From the real model.");
+  folder = desk({
+    "Agent.yaml": `${provider.yaml}fallback: [openai/no-key]\ntools: [ask_user]\ntoolOptions:\n  search_knowledge: { embedding: local/e }\n`,
+    "knowledge/terms.md": "Returns are free.\n",
+  });
+});
+beforeEach(() => void write(folder, { "effects.log": "" }));
+
+test("a script drives the real tools, and the model's requests can be read", async () => {
+  const agent = await open({
+    model: [["Let me look.", call("findOrder", { orderId: "A" })], ({ messages }) => `Saw ${messages.at(-1).text}`],
+  });
+  const turn = await agent.send("Where is A?");
+  turn.assertCalled("findOrder", { orderId: /^A$/ }, { times: 1, result: { paid: 900 } }).assertNotCalled("refund");
+  turn.assertCalls(["findOrder"]).assertAnswer("delivered").assertAnswer(/^Saw/);
+  expect([turn.status, effects()]).toEqual(["completed", ["find A"]]);
+  expect(agent.requests[0].instructions).toContain("Use the tools.");
+  agent.assertScriptDone();
+  agent.script(["Again.", "Unused."]);
+  await agent.send("And?");
+  expect(agent.requests.at(-1).messages.filter(({ role }) => role === "user")).toHaveLength(2);
+  expect(() => agent.assertScriptDone()).toThrow("still has 1");
+});
+
+test("each assertion can fail, and then shows the transcript", async () => {
+  const agent = await open({
+    model: [call("findOrder", { orderId: "A" }), call("findOrder", { orderId: "none" }), "Gone\u001b[2J"],
+  });
+  const turn = await agent.send("Where is A?");
+  for (const [assertion, message] of [
+    [() => turn.assertCalled("refund"), "Expected a call of refund, but there was none."],
+    [() => turn.assertCalled("findOrder", { orderId: "B" }), "one had the arguments { orderId: 'A' }"],
+    [() => turn.assertCalled("findOrder", { orderId: "none" }), 'has the status "error"'],
+    [() => turn.assertCalled("findOrder", {}, { times: 2 }), "but found 1"],
+    [() => turn.assertCalled("findOrder", {}, { result: new Map([[1, 2]]) }), "one returned"],
+    [() => turn.assertCalled("findOrder", {}, { agent: "checker" }), "made by the main agent"],
+    [() => turn.assertNotCalled("findOrder"), "Expected no call"],
+    [() => turn.assertNotCalled("refnud"), 'Did you mean "refund"'],
+    [() => turn.assertCalls(["findOrder"]), "but they were"],
+    [() => turn.assertAnswer("Here"), "to contain 'Here'"],
+    [() => turn.assertData({ a: 1 }), "but it is undefined"],
+    [() => turn.assertWaiting(), "the run is completed"],
+    [() => turn.assertFailed(), "to fail"],
+  ]) {
+    expect(assertion).toThrow(message);
+    expect(assertion).toThrow(/user +Where is A\?\n +call +findOrder \{"orderId":"A"\}.*agent +Gone\\u001b/s);
+  }
+  await expect(turn.approve()).rejects.toThrow("Expected the run to wait");
+});
+
+test("no model is called and nothing is stored in the project, whatever the settings name", async () => {
+  const agent = await open({
+    env: { AGENTFOLD_DATABASE_URL: "postgres://127.0.0.1:1/none", AGENTFOLD_DATA: path.join(folder, ".data") },
+  });
+  (await agent.send("search_knowledge query=returns")).assertAnswer("Returns are free");
+  (await agent.send("delegate_to_checker task=Hi")).assertAnswer("offline mock");
+  expect(provider.requests).toEqual([]);
+  for (const name of [".data", ".build/app"]) expect(fs.existsSync(path.join(folder, name))).toBe(false);
+});
+
+test("a script that runs out, or whose step throws, fails the test and not just the run", async () => {
+  const agent = await open({ model: [call("next")] });
+  await expect(agent.send("Go")).rejects.toThrow(/asked for reply 2.*ok +next: 1/s);
+  agent.script([call("delegate_to_checker", { task: "x" }), "Fine."]);
+  agent.script([() => expect(1).toBe(2)], "checker");
+  await expect(agent.send("Go")).rejects.toThrow("expected 1 to be 2");
+});
+
+test.for([
+  [{ stubs: { refnud: 1 } }, 'Did you mean "refund"'],
+  [{ stub: {} }, 'Did you mean "stubs"'],
+  [{ subagents: { chcker: [] } }, 'Did you mean "checker"'],
+  [{ model: "openai/gpt-5.1" }, "list of replies"],
+  [{ recording: "../out" }, "no name for a recording"],
+  [{ recording: "missing" }, "agentfold test --record"],
+])("the options %j are refused", async ([options, message]) => {
+  await expect(open(options)).rejects.toThrow(message);
+});
+
+test("a stub replaces the function, but neither validation nor approval", async () => {
+  const agent = await open({
+    model: [call("refund", { amount: "much" }), REFUND, call("mail", { to: "a" }), "Done."],
+    stubs: {
+      refund: ({ amount }, { approval }) => `${amount} by ${approval.by.id}`,
+      mail: () => Promise.reject(new Error("Down.")),
+    },
+  });
+  const waiting = (await agent.send("Refund")).assertWaiting("refund");
+  expect(() => waiting.assertAnswer("")).toThrow("waits for refund");
+  const turn = await waiting.approve({ arguments: { orderId: "A", amount: 5 } });
+  expect(turn.calls.map(({ status, result }) => [status, result])).toEqual([
+    ["error", expect.stringContaining("Invalid arguments")],
+    ["ok", "5 by local"],
+    ["error", "Down."],
+  ]);
+  expect(effects()).toEqual([]);
+});
+
+test("rejections, questions and several pending calls are decided one by one, also across a restart", async () => {
+  const agent = await open({ model: [[REFUND, call("ask_user", { question: "Sure?" })], "Done."] });
+  const both = await agent.send("Refund");
+  await expect(both.approve()).rejects.toThrow("Several calls wait");
+  const one = await both.answer("No", { call: "ask_user" });
+  await agent.restart();
+  const turn = await one.reject("Too late");
+  turn
+    .assertCalled("ask_user", {}, { result: "No" })
+    .assertCalled("refund", {}, { status: "rejected", result: /Too late/ });
+  expect([turn.output, effects()]).toEqual(["Done.", []]);
+});
+
+test("a guest cannot approve their own call", async () => {
+  const user = { id: "ada" };
+  const turn = await (await open({ model: [REFUND], user })).send("Refund");
+  await expect(turn.approve({ user })).rejects.toThrow("Someone else");
+});
+
+test("a subagent has its own script, and its calls and approvals show in the turn", async () => {
+  const agent = await open({
+    model: [call("delegate_to_checker", { task: "Is it so?" }), "It is."],
+    subagents: { checker: [call("verify", { claim: "so" }), "Yes."] },
+    stubs: { verify: true },
+  });
+  const turn = await (await agent.send("Check")).assertWaiting("verify").approve();
+  turn.assertCalls(["delegate_to_checker", "verify"]).assertCalled("verify", {}, { agent: "checker", result: true });
+  expect(turn.transcript).toMatch(/\n {6}task +Is it so\?/);
+  expect(agent.requests.map((request) => request.agent)).toEqual([undefined, "checker", "checker", undefined]);
+});
+
+test("after a crash, an idempotent tool runs again and any other has an unknown outcome", async () => {
+  const agent = await open({
+    model: [call("findOrder", { orderId: "A" }), crash(), call("mail", { to: "a" }), "Done."],
+  });
+  agent.crashIn("findOrder");
+  agent.crashIn("mail");
+  const turn = await agent.send("Go");
+  expect(turn.calls.map(({ status }) => status)).toEqual(["ok", "unknown"]);
+  expect([turn.output, effects()]).toEqual(["Done.", ["find A", "find A", "mail a"]]);
+});
+
+test("a crash in an approved call, or in a subagent, is recovered too", async () => {
+  const agent = await open({
+    model: [REFUND, call("delegate_to_checker", { task: "x" }), "Done."],
+    subagents: { checker: [crash(), "Checked."] },
+  });
+  agent.crashIn("refund");
+  const turn = await (await agent.send("Go")).approve();
+  expect(turn.calls).toMatchObject([{ status: "unknown" }, { result: "Checked." }]);
+  expect(effects()).toEqual(["refund 900"]);
+});
+
+test("provider failures are retried or end the run, as they would", async () => {
+  const agent = await open({ model: [failure(), failure("model-rate-limited"), "Back.", failure("model-auth")] });
+  (await agent.send("Hi")).assertAnswer("Back.");
+  (await agent.send("Hi")).assertFailed("model-auth");
+});
+
+test("structured answers are parsed and checked", async () => {
+  const agent = await open({ model: ["nonsense", '{"total": 3, "items": ["a"]}'] });
+  const turn = await agent.send("Sum", { outputSchema: z.object({ total: z.number(), items: z.array(z.string()) }) });
+  expect(turn.assertData({ total: 3 }).data.items).toEqual(["a"]);
+});
+
+test("agents that are open together share neither module state nor services", async () => {
+  const agents = await Promise.all([open({}), open({ services: { step: 10 } })]);
+  const turns = await Promise.all(agents.map((agent) => agent.send("next")));
+  expect(turns.map(({ calls }) => calls[0].result)).toEqual([1, 10]);
+});
