@@ -28,14 +28,17 @@ export interface CompiledAgent extends Omit<AgentDraft, "parent"> {
 }
 
 async function draftTree(
-  project: Project,
+  own: Project,
   environment: string,
   inputs: Inputs,
   parent?: AgentDraft,
 ): Promise<AgentDraft[]> {
-  for (const file of [project.settingsFile, project.instructionsFile, project.servicesFile]) if (file) inputs.add(file);
-  const compiled = await compileSettings(project, environment, parent?.settings);
+  for (const file of [own.settingsFile, own.instructionsFile, own.servicesFile]) if (file) inputs.add(file);
+  const compiled = await compileSettings(own, environment, parent?.settings);
   const { settings } = compiled;
+  const project = settings.extensions?.length
+    ? (await import("./extensions.ts")).withExtensions(own, compiled, inputs)
+    : own;
   const features = [...(await compileFolders(project, settings, inputs)), ...compileNotes(settings)];
   const drafts: AgentDraft[] = [{ ...compiled, project, parent, features }];
   for (const child of project.subagents) drafts.push(...(await draftTree(child, environment, inputs, drafts[0])));
@@ -49,8 +52,12 @@ export async function draftAgents(project: Project, environment: string, inputs:
   return drafts;
 }
 
-export const sourcesOf = ({ project: { root, toolFiles, servicesFile }, features }: AgentDraft): AgentSources => ({
+export const sourcesOf = ({
+  project: { root, toolFiles, extensionFiles, servicesFile },
+  features,
+}: AgentDraft): AgentSources => ({
   files: toolFiles,
+  extensionFiles,
   services: servicesFile ? { name: servicesFile, real: fs.realpathSync(path.join(root, servicesFile)) } : undefined,
   others: features.flatMap(({ modules = [] }) => modules),
 });
@@ -70,7 +77,9 @@ const checkReserved = (tools: ToolDefinition[], added: string[]): Diagnostic[] =
 
 /** An interceptor that is left out, as one behind a broken link is, would leave the agent unguarded. */
 const requireGuards = (diagnostic: Diagnostic): Diagnostic =>
-  /^(subagents\/[^/]+\/)*interceptors(\/[^/]+\.m?[jt]s)?$/i.test(diagnostic.file)
+  /^(subagents\/[^/]+\/)*((\.\.\/)*node_modules\/(@[^/]+\/)?[^/]+\/)?interceptors(\/[^/]+\.m?[jt]s)?$/i.test(
+    diagnostic.file,
+  )
     ? { ...diagnostic, severity: "error" }
     : diagnostic;
 

@@ -8,7 +8,8 @@ import { failToRead } from "../core/text-file.ts";
 import { type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
 import { type AgentCode, compileCode } from "./code.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
-import { appFiles, toolCopies } from "./output/app-files.ts";
+import { appFiles, codeCopies } from "./output/app-files.ts";
+import { sha256 } from "./output/hash.ts";
 import { withBuildLock } from "./output/lock.ts";
 import { manifestOf } from "./output/manifest.ts";
 import { replaceApp } from "./output/replace-app.ts";
@@ -67,16 +68,18 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
 
   const drafts = await draftAgents(project, environment, inputs);
   if (forTests) for (const draft of drafts) draft.providers = Object.values(PROVIDER_TYPES);
+  const cacheKey = sha256(JSON.stringify([key, drafts.map((draft) => draft.project.extensionFiles)]));
   const code = await compileCode({
     root,
     agents: drafts.map(sourcesOf),
     inputs,
-    earlier: cache?.key === key ? { reading: cache.reading, changed: changedFiles(root, cache.stamps) } : undefined,
+    earlier:
+      cache?.key === cacheKey ? { reading: cache.reading, changed: changedFiles(root, cache.stamps) } : undefined,
     outFile: path.join(app, "agent.mjs"),
     copiesOf: (found) =>
       new Map(
         drafts
-          .flatMap((draft, index) => toolCopies(draft.project, found[index] as AgentTools))
+          .flatMap((draft, index) => codeCopies(draft.project, found[index] as AgentTools))
           .map(([name, real]) => [real, path.join(app, name)]),
       ),
     isInProject: true,
@@ -106,7 +109,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
     const state: BuildState = { key, environment, stamps, written, warnings: diagnostics, modelDiagnostics };
     save(".gitignore", "*\n");
     save("manifest.json", manifest);
-    save("cache.json", JSON.stringify({ key, stamps, info, reading: code.reading } satisfies BuildCache));
+    save("cache.json", JSON.stringify({ key: cacheKey, stamps, info, reading: code.reading } satisfies BuildCache));
     save("state.json", JSON.stringify(state));
     return [...diagnostics, ...rescues];
   };

@@ -10,6 +10,8 @@ import { isSearched, type ProjectFile } from "./tools-folder.ts";
 export interface AgentSources {
   /** Those of its tools folder. */
   files: ProjectFile[];
+  /** All that its extensions hold. */
+  extensionFiles?: ProjectFile[];
   services?: ProjectFile;
   /** More of the user's modules, such as interceptors. */
   others?: ProjectFile[];
@@ -67,7 +69,8 @@ function expressionOf(tools: AgentTools["tools"], services?: ProjectFile): strin
 /** The part of compiling that `build` and `scan` share: from the files of tools folders to code. */
 export async function compileCode({ agents, earlier, copiesOf, ...job }: CodeJob): Promise<CompiledCode> {
   const lists = agents.map(({ files }) => files);
-  const found = await findTools(job.root, lists, job.inputs, earlier).catch(failToRead);
+  const extensionFiles = agents.flatMap((agent) => agent.extensionFiles ?? []);
+  const found = await findTools(job.root, lists, job.inputs, earlier, extensionFiles).catch(failToRead);
   const wanted = [
     ...found.agents.flatMap(({ toolFiles }) => toolFiles),
     ...agents.flatMap(({ services, others = [] }) => [...(services ? [services] : []), ...others]),

@@ -21,6 +21,8 @@ export interface Project {
   /** The files of the other conventions that the project has, by the folder's name in lower case. */
   folders: Record<string, ProjectFile[]>;
   subagents: Project[];
+  /** All that its extensions hold. Known only once the settings are read. */
+  extensionFiles?: ProjectFile[];
   diagnostics: Diagnostic[];
 }
 

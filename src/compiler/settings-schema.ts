@@ -106,6 +106,11 @@ const SETTINGS = {
     search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
     ...BUILT_IN_TOOLS,
   }),
+  extensions: z
+    .array(
+      z.string().regex(/^(@[\w~-][\w.~-]*\/)?\w[\w.~-]*$/, "must be the name of a package, with no version or path"),
+    )
+    .describe("Installed packages whose tools, skills and interceptors this agent gets."),
   subAgents: names.describe(
     "In a subagent: the siblings that it may delegate to. At the top: the only subagents it gets.",
   ),

@@ -11,13 +11,23 @@ export interface ProjectFile {
   real: string;
   /** The start of `name` that is the folder of a subagent or an extension, with its slash. */
   base?: string;
+  /** The package that it comes from. */
+  extension?: string;
 }
 
 /** The name that the file would have if its agent or extension were a project of its own. */
 export const localName = ({ name, base = "" }: ProjectFile): string => name.slice(base.length);
 
+/** Where the copy of a convention's file lies, from its agent's folder in the app. */
+export const placeOf = (file: ProjectFile): string =>
+  file.extension
+    ? `extensions/${file.extension}/${localName(file)}`
+    : localName(file).replace(/^[^/]*/, (folder) => folder.toLowerCase());
+
 export interface ToolsFolder {
   files: ProjectFile[];
+  /** Their real paths. */
+  folders: string[];
   diagnostics: Diagnostic[];
 }
 
@@ -35,8 +45,12 @@ export function isHidden(root: string, file: string): boolean {
 }
 
 /** Lists every file that belongs to the folder, in a fixed order. */
-export function listFolder(root: string, folder: string): ToolsFolder {
-  const listing: ToolsFolder = { files: [], diagnostics: [] };
+export function listFolder(
+  root: string,
+  folder: string,
+  { place = path.join(root, folder), admits }: { place?: string; admits?(place: string): boolean } = {},
+): ToolsFolder {
+  const listing: ToolsFolder = { files: [], folders: [], diagnostics: [] };
   const skip = (file: string, code: string, message: string): undefined =>
     void listing.diagnostics.push({ severity: "warning", code, message, file, line: 1 });
 
@@ -62,13 +76,15 @@ export function listFolder(root: string, folder: string): ToolsFolder {
     const entry = real === place ? found : fs.statSync(real);
     if (entry.isFile()) listing.files.push({ name, real });
     if (!entry.isDirectory()) return;
-    const children = fs.readdirSync(real, { withFileTypes: true }).filter((child) => !child.name.startsWith("."));
+    listing.folders.push(real);
+    const children = fs
+      .readdirSync(real, { withFileTypes: true })
+      .filter((child) => !child.name.startsWith(".") && (admits?.(path.join(real, child.name)) ?? true));
     for (const child of children.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       visit(path.posix.join(name, child.name), path.join(real, child.name), child, [...ancestors, real]);
     }
   }
 
-  const place = path.join(root, folder);
   try {
     visit(folder, place, fs.lstatSync(place), place === root ? [] : [root]);
   } catch (error) {

@@ -29,6 +29,9 @@ const MAY_HOLD_TOOL = /ai[-_]?tool|(^|[{};]|\*\/)\s*@[\w$(]/im;
 
 export const entryNameOf = (file: string): string => path.posix.parse(file).name;
 
+const isInstalled = ({ extension, real }: ProjectFile): boolean =>
+  !!extension && real.split(path.sep).includes("node_modules");
+
 function groupByTsconfig(files: ProjectFile[], inputs: Inputs): Map<string | undefined, ProjectFile[]> {
   const nearest = new Map<string, string | undefined>();
   const find = (folder: string): string | undefined => {
@@ -45,7 +48,8 @@ function groupByTsconfig(files: ProjectFile[], inputs: Inputs): Map<string | und
   };
   const groups = new Map<string | undefined, ProjectFile[]>();
   for (const file of files) {
-    const tsconfig = find(path.dirname(file.real));
+    // As in the bundler, no tsconfig.json holds for an installed package.
+    const tsconfig = isInstalled(file) ? undefined : find(path.dirname(file.real));
     if (!groups.get(tsconfig)?.push(file)) groups.set(tsconfig, [file]);
   }
   return groups;
@@ -66,6 +70,7 @@ function staleAmong(
   const stale = sources.filter((_, index) => touched.has(places[index] as string));
   const reachesOthers = (name: string): boolean =>
     shared.has(name) ||
+    name.includes("node_modules/") ||
     reading.inputs.some((input) => input.startsWith(`${name}/`)) ||
     /[tj]sconfig\.json$/.test(name) ||
     PACKAGE_FILES.includes(name) ||
@@ -79,6 +84,7 @@ async function read(
   root: string,
   files: ProjectFile[],
   inputs: Inputs,
+  extensionFiles: ProjectFile[],
   earlier?: EarlierReading,
 ): Promise<ToolReading> {
   const sources = files.filter((file) => SOURCE_FILE.test(file.name) && isSearched(file));
@@ -101,6 +107,9 @@ async function read(
   const companions = [...files.map(({ name }) => name).filter((name) => DECLARATION_FILE.test(name)), ...kept.shared]
     .filter((name) => /\.[cm]?[jt]s$/.test(name) && !name.includes("node_modules/"))
     .map((name) => path.resolve(root, name));
+  // Under node_modules, the checker follows no import of JavaScript, so it has to be told of such files.
+  for (const file of extensionFiles.filter(isInstalled))
+    if (/\.[cm]?js$/.test(file.name) || DECLARATION_FILE.test(file.name)) companions.push(file.real);
   const { readTools } = await import("./types/read-tools.ts");
   const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions);
   return {
@@ -131,8 +140,8 @@ function duplicates<Item extends { file: string; line: number }>(
 function checkNames(tools: ReadTool[], toolFiles: ProjectFile[]): Diagnostic[] {
   return [
     ...duplicates(
-      toolFiles.map(({ name }) => ({ file: name, line: 1 })),
-      ({ file }) => entryNameOf(file).normalize().toLowerCase(),
+      toolFiles.map(({ name, extension }) => ({ file: name, line: 1, extension })),
+      ({ file, extension }) => `${extension}/${entryNameOf(file).normalize().toLowerCase()}`,
       (first, second) => `The tool files ${first.file} and ${second.file} have the same base name. Rename one.`,
     ),
     ...duplicates(
@@ -170,10 +179,11 @@ export async function findTools(
   root: string,
   lists: ProjectFile[][],
   inputs: Inputs,
-  earlier?: EarlierReading,
+  earlier: EarlierReading | undefined,
+  extensionFiles: ProjectFile[],
 ): Promise<FoundTools> {
   const all = [...new Map(lists.flat().map((file) => [file.name, file])).values()];
-  const reading = await read(root, all, inputs, earlier);
+  const reading = await read(root, all, inputs, extensionFiles, earlier);
   const resultsOf = (files: ProjectFile[]): ToolFile[] => files.flatMap(({ name }) => reading.files[name] ?? []);
   const toolFilesOf = (files: ProjectFile[]): ProjectFile[] =>
     files.filter(({ name }) => reading.files[name]?.isToolFile);

@@ -9,7 +9,7 @@ export interface AgentInfo {
   model?: string;
   fallback: string[];
   instructions?: string;
-  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: boolean | "conditional" })[];
+  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: boolean | "conditional"; isReadyMade?: boolean })[];
   skills: { name: string; description: string }[];
   /** Only in the root: all its subagents, at any depth. */
   subagents?: SubagentInfo[];
@@ -33,13 +33,25 @@ export const describeSubagents = (subagents: Record<string, Describable> = {}): 
 export function describeAgent(
   { name, description, model, fallback = [], instructions }: Settings,
   environment: string,
-  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: unknown })[],
+  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: unknown; isReadyMade?: boolean })[],
   skills: AgentInfo["skills"],
 ): AgentInfo {
   const described = tools.map((tool) => {
-    const { name, description, inputSchema, file, line, approvers, roles, idempotent, timeoutMs } = tool;
+    const { name, description, inputSchema, file, line, approvers, roles, idempotent, timeoutMs, isReadyMade } = tool;
     const approval = tool.approval ? tool.approval === true || ("conditional" as const) : undefined;
-    return { name, description, inputSchema, file, line, approval, approvers, roles, idempotent, timeoutMs };
+    return {
+      name,
+      description,
+      inputSchema,
+      file,
+      line,
+      approval,
+      approvers,
+      roles,
+      idempotent,
+      timeoutMs,
+      isReadyMade,
+    };
   });
   return { name, description, environment, model, fallback, instructions, tools: described, skills };
 }

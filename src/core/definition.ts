@@ -45,6 +45,8 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy {
   file: string;
   line: number;
   target: { exportName: string; method?: string; isStatic?: boolean };
+  /** The export is an object, such as an AI SDK tool. Its schema and its own guards are known once it is loaded. */
+  isReadyMade?: boolean;
   bindings: Binding[];
   /** By schema pointer. */
   natives?: Record<string, NativeType>;

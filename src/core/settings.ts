@@ -88,6 +88,8 @@ export interface Settings {
     ask_user?: BuiltInOptions;
     search_knowledge?: { embedding?: string };
   };
+  /** The names of packages. */
+  extensions?: string[];
   subAgents?: string[];
   approvers?: string[];
   notes?: boolean;

@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import type { AIToolOptions } from "../core/annotation.ts";
 import type { ToolInfo } from "../core/definition.ts";
 import { dataFolderOf } from "../core/env-file.ts";
 import { DEFAULT_DURATIONS } from "../core/settings.ts";
@@ -6,8 +7,14 @@ import { Hooks } from "../runtime/hooks/hooks.ts";
 import { createLog } from "../runtime/logger.ts";
 import { Secrets } from "../runtime/secrets.ts";
 import { type CallOptions, callDirectly } from "../runtime/tools/direct-call.ts";
+import { readyMade } from "../runtime/tools/ready-made.ts";
 import { loadTools, type Tool } from "../runtime/tools/tool.ts";
-import { type HandmadeTool, handmade, Toolbox } from "../runtime/tools/toolbox.ts";
+import { type HandmadeTool, Toolbox } from "../runtime/tools/toolbox.ts";
+
+export interface RegisteredTool extends Omit<HandmadeTool, "inputSchema"> {
+  /** A JSON Schema, or a Standard Schema such as Zod's. */
+  inputSchema?: object;
+}
 
 export interface AIToolRegistry {
   /** Adds the tools under a folder, in place of those that an earlier scan of it found. Resolves to them. */
@@ -18,7 +25,9 @@ export interface AIToolRegistry {
   /** Resolves to the function's own value. Rejects if the arguments are invalid or the function throws. */
   call(name: string, args?: unknown, options?: CallOptions): Promise<unknown>;
   /** Throws if the name is taken. */
-  register(tool: HandmadeTool): void;
+  register(tool: RegisteredTool): void;
+  /** Takes a tool that another library made, such as the AI SDK's `tool({…})`, as it is. */
+  register(name: string, tool: object, options?: Omit<AIToolOptions, "name">): void;
   /** Returns whether there was such a tool. */
   unregister(name: string): boolean;
 }
@@ -45,7 +54,8 @@ export function aiToolRegistry(): AIToolRegistry {
     get: (name) => toolbox.get(name)?.info,
     has: (name) => toolbox.get(name) !== undefined,
     call: (name, args = {}, options = {}) => callDirectly(setting, name, args, options),
-    register: (tool) => toolbox.add([handmade(tool)]),
+    register: (first: RegisteredTool | string, tool?: object, options?: AIToolOptions) =>
+      toolbox.add([typeof first === "string" ? readyMade(first, tool, options) : readyMade(first.name, first)]),
     unregister: (name) => toolbox.remove(name),
   };
 }

@@ -5,6 +5,7 @@ import type { Check } from "../core/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { isRecord, type JsonSchema, mapSchema } from "../core/json-schema.ts";
 import { readJson } from "./exact-json.ts";
+import { describeIssue } from "./tools/foreign-schema.ts";
 import { describeErrors } from "./tools/schema-errors.ts";
 
 /** Checks what JSON Schema cannot say, such as a Zod refinement. Resolves to the problem, if any. */
@@ -39,12 +40,6 @@ export async function compileOutputSchema(schema: JsonSchema): Promise<Check> {
   }
   compiled.set(text, check);
   return check;
-}
-
-/** Names the field, which the model needs in order to correct it. */
-function describeIssue({ message, path = [] }: StandardSchemaV1.Issue): string {
-  const field = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
-  return field ? `"${field}": ${message}` : message;
 }
 
 export function fromStandardSchema(schema: StandardSchemaV1): { jsonSchema: JsonSchema; refine: Refine } {

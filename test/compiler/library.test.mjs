@@ -96,7 +96,7 @@ describe("the registry", () => {
 
   test("says which tool has an invalid schema", async () => {
     const registry = aiToolRegistry();
-    registry.register(byHand({ inputSchema: { type: "objekt" } }));
+    registry.register(byHand({ inputSchema: { properties: { a: { type: "objekt" } } } }));
     await expect(registry.call("add")).rejects.toThrow(/"add" has an inputSchema that is not valid/);
   });
 });

@@ -14,6 +14,7 @@ function describeTool({
   approvers,
   roles,
   idempotent,
+  isReadyMade,
 }: AgentInfo["tools"][number]): string {
   const parameters = Object.keys(inputSchema.properties ?? {}).map((key) =>
     inputSchema.required?.includes(key) ? key : `${key}?`,
@@ -24,8 +25,9 @@ function describeTool({
       `${approval === true ? "needs" : "may need"} approval${approvers ? ` by ${approvers.join(" or ")}` : ""}`,
     roles && `for ${roles.join(" or ")}`,
     idempotent && "idempotent",
+    isReadyMade && "ready-made: its arguments and its own need for approval are read at start",
   ];
-  return `  ${name}(${parameters.join(", ")})  ${notes.filter(Boolean).join("; ")}\n      ${description.split("\n")[0]}`;
+  return `  ${name}(${isReadyMade ? "…" : parameters.join(", ")})  ${notes.filter(Boolean).join("; ")}\n      ${description.split("\n")[0]}`;
 }
 
 export const verb: Verb = {

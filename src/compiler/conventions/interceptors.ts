@@ -1,11 +1,11 @@
 import type { Diagnostic } from "../../core/diagnostic.ts";
-import { isSearched, localName, SOURCE_FILE } from "../tools-folder.ts";
+import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-folder.ts";
 import type { Convention } from "./convention.ts";
 
 // Without regard to letter case, and with 2 before 10.
 const sortKey = (name: string): string => name.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(12, "0"));
 
-export const compile: Convention = (files) => {
+function findInterceptors(files: ProjectFile[]): { modules: ProjectFile[]; diagnostics: Diagnostic[] } {
   const atTop = files.filter((file) => localName(file).split("/").length === 2 && isSearched(file));
   const modules = atTop
     .filter(({ name }) => SOURCE_FILE.test(name))
@@ -21,6 +21,15 @@ export const compile: Convention = (files) => {
     const message = "Only files directly under interceptors/ are interceptors, and there is none. Move this one up.";
     diagnostics.push({ severity: "error", code: "ineffective-interceptor", message, file: unused.name, line: 1 });
   }
+  return { modules, diagnostics };
+}
+
+/** Each extension's come in turn, and the agent's own last. */
+export const compile: Convention = (files) => {
+  const owners = [...new Set(files.map(({ base }) => base))];
+  const found = owners.map((owner) => findInterceptors(files.filter(({ base }) => base === owner)));
+  const modules = found.flatMap((each) => each.modules);
+  const diagnostics = found.flatMap((each) => each.diagnostics);
   return {
     name: "interceptors",
     config: modules.length ? modules.map(({ name }) => name) : undefined,

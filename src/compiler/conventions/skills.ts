@@ -3,7 +3,7 @@ import type { Diagnostic } from "../../core/diagnostic.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Skill, SkillsConfig } from "../../core/feature-config.ts";
 import { readTextFile } from "../../core/text-file.ts";
-import { localName, type ProjectFile } from "../tools-folder.ts";
+import { localName, type ProjectFile, placeOf } from "../tools-folder.ts";
 import type { Convention } from "./convention.ts";
 import { parseSkillFile } from "./skill-file.ts";
 
@@ -89,10 +89,10 @@ export function findProjectSkills(files: ProjectFile[]): ReturnType<typeof findS
   return found;
 }
 
-export const compile: Convention = (files, { tools = [], toolOptions }, _root, { base }) => {
+export const compile: Convention = (files, { tools = [], toolOptions }) => {
   const { skills: found, diagnostics } = findProjectSkills(files);
-  const inApp = (name: string): string => name.slice(base.length).replace(/^[^/]*/, "skills");
-  const skills = found.map((skill) => ({ ...skill, folder: inApp(skill.folder) }));
+  const places = new Map(files.map((file) => [path.posix.dirname(file.name), path.posix.dirname(placeOf(file))]));
+  const skills = found.map((skill) => ({ ...skill, folder: places.get(skill.folder) as string }));
   const scripts = tools.includes("run_skill_script") ? (toolOptions?.run_skill_script ?? {}) : undefined;
   const forFiles = skills.some((skill) => skill.files.length)
     ? ["read_skill_file", ...(scripts ? ["run_skill_script"] : [])]
@@ -101,7 +101,7 @@ export const compile: Convention = (files, { tools = [], toolOptions }, _root, {
   return {
     name: "skills",
     config: { skills, scripts } satisfies SkillsConfig,
-    copies: new Map(files.map(({ name, real }) => [inApp(name), real])),
+    copies: new Map(files.map((file) => [placeOf(file), file.real])),
     tools: ["load_skill", ...forFiles],
     skills: skills.map(({ name, description }) => ({ name, description })),
     diagnostics,

@@ -6,7 +6,7 @@ import { asExpression, type CompiledCode } from "../code.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
 import type { Project } from "../project.ts";
 import type { AgentTools } from "../tools.ts";
-import { localName } from "../tools-folder.ts";
+import { placeOf } from "../tools-folder.ts";
 
 /** Text to write, or a file to copy. */
 export type Content = { text: string } | { from: string };
@@ -31,12 +31,11 @@ export declare function createAgent(options?: AgentOptions): Promise<Agent>;
 /** An agent's folder in the app: empty, or with a slash at the end. */
 const homeOf = ({ id }: Project): string => (id ? `subagents/${id.replaceAll("/", "/subagents/")}/` : "");
 
-/** By their path in the app. With no tool file, tools/ is not copied. */
-export const toolCopies = (project: Project, { toolFiles }: AgentTools): [name: string, real: string][] =>
-  (toolFiles.length ? project.toolFiles : []).map((file) => [
-    homeOf(project) + localName(file).replace(/^[^/]*/, "tools"),
-    file.real,
-  ]);
+/** By their path in the app. With no tool file, tools/ is not copied. An extension may read any of its files. */
+export const codeCopies = (project: Project, { toolFiles }: AgentTools): [name: string, real: string][] =>
+  [...(toolFiles.some(({ extension }) => !extension) ? project.toolFiles : []), ...(project.extensionFiles ?? [])].map(
+    (file) => [homeOf(project) + placeOf(file), file.real],
+  );
 
 function definitionOf({ project, code, settings, providers, features }: CompiledAgent, environment: string): string {
   const wires = new Map(
@@ -81,7 +80,7 @@ export function appFiles(
 ): Map<string, Content> {
   const files = new Map<string, Content>();
   for (const { project, code, features } of agents) {
-    for (const [name, from] of toolCopies(project, code)) files.set(name, { from });
+    for (const [name, from] of codeCopies(project, code)) files.set(name, { from });
     for (const [name, from] of features.flatMap((feature) => [...(feature.copies ?? [])]))
       files.set(homeOf(project) + name, { from });
   }

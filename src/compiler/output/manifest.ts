@@ -14,7 +14,7 @@ function hashOf(file: string): string {
 }
 
 const categoriesOf = ({ project, code }: CompiledAgent): (readonly [string | undefined, string])[] => [
-  ...project.toolFiles.map(({ name }) => [name, "asset"] as const),
+  ...[...project.toolFiles, ...(project.extensionFiles ?? [])].map(({ name }) => [name, "asset"] as const),
   ...code.toolFiles.map(({ name }) => [name, "tool"] as const),
   ...Object.entries(project.folders).flatMap(([folder, files]) => files.map(({ name }) => [name, folder] as const)),
   [project.instructionsFile, "instructions"],
@@ -26,9 +26,11 @@ const categoriesOf = ({ project, code }: CompiledAgent): (readonly [string | und
 export function manifestOf(agents: CompiledAgent[], code: CompiledCode, environment: string): string {
   const { project, settings } = agents[0] as CompiledAgent;
   const { root } = project;
-  const inTools = new Set(agents.flatMap((agent) => agent.project.toolFiles.map(({ real }) => real)));
+  const listed = new Set(
+    agents.flatMap(({ project }) => [...project.toolFiles, ...(project.extensionFiles ?? [])]).map(({ real }) => real),
+  );
   const categories = new Map<string | undefined, string>([
-    ...code.sources.filter((file) => !inTools.has(file)).map((file) => [relativePath(root, file), "source"] as const),
+    ...code.sources.filter((file) => !listed.has(file)).map((file) => [relativePath(root, file), "source"] as const),
     ...agents.flatMap(categoriesOf),
   ]);
   const files = [...categories.keys()]

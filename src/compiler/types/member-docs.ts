@@ -3,11 +3,10 @@ import { type Checker, SymbolFlags } from "typescript/sync";
 import { isRecord, type JsonSchema } from "../../core/json-schema.ts";
 import { applyDoc } from "./constraints.ts";
 import { type Doc, docOfMember, NO_DOC, namedDocs, parseDoc } from "./doc-comment.ts";
+import { isFromPackage } from "./own-code.ts";
 
 export const typeNodeOf = (declaration: Node | undefined): Node | undefined =>
   (declaration as { type?: Node } | undefined)?.type;
-
-const isFromPackage = (node: Node): boolean => node.getSourceFile().fileName.includes("/node_modules/");
 
 /** In JavaScript, a property is declared by a tag inside a comment. */
 function docOf(declaration: Node, name: string): Doc {
@@ -42,7 +41,7 @@ export class MemberDocs {
     return applyDoc(
       this.applyWritten(schema, typeNodeOf(declaration)),
       docOf(declaration, name),
-      isFromPackage(declaration),
+      isFromPackage(this.#checker, declaration.getSourceFile().fileName),
     );
   }
 
@@ -58,7 +57,7 @@ export class MemberDocs {
       return others.length ? inWrittenOrder(schema, typeNode) : this.applyWritten(schema, only, depth + 1);
     }
     const alias = this.#aliasOf(typeNode);
-    if (!alias || isFromPackage(alias)) return schema;
+    if (!alias || isFromPackage(this.#checker, alias.getSourceFile().fileName)) return schema;
     return applyDoc(this.applyWritten(schema, typeNodeOf(alias), depth + 1), docOfMember(alias));
   }
 

@@ -10,9 +10,11 @@ import type { ProjectFile } from "../tools-folder.ts";
 import { type Annotation, findAnnotations } from "./annotations.ts";
 import { isLibraryFile } from "./member-docs.ts";
 import { readOptions } from "./options.ts";
+import { startReading } from "./own-code.ts";
 import { readSignature, unmatchedParamTags } from "./parameters.ts";
 import { Problem } from "./problem.ts";
 import { createProgram } from "./program.ts";
+import { writtenDescription } from "./ready-made.ts";
 import { findTarget } from "./targets.ts";
 import { validatorSource } from "./validators.ts";
 
@@ -59,7 +61,7 @@ class FileReader {
   }
 
   #readTool({ node, doc, decorator }: Annotation, at: number): void {
-    const { target, parameters, name: ownName } = findTarget(this.#checker, node, decorator !== undefined);
+    const { target, parameters, name: ownName, readyMade } = findTarget(this.#checker, node, decorator !== undefined);
     const signature = readSignature(this.#checker, parameters, doc, (problem) => this.#report("error", problem, at));
     const { name = ownName, description = "", ...policy } = readOptions(this.#checker, doc, decorator);
     if (name === undefined)
@@ -70,7 +72,7 @@ class FileReader {
         `Providers refuse the name "${name}". Give the tool a name of ${TOOL_NAME_RULE}.`,
       );
     }
-    if (!description) {
+    if (!description && !readyMade) {
       this.#report(
         "warning",
         new Problem("no-description", `${name} has no description. Say when the model should use it.`),
@@ -90,6 +92,10 @@ class FileReader {
       target,
       ...signature,
       ...policy,
+      ...(readyMade && {
+        isReadyMade: true,
+        description: description || (writtenDescription(this.#checker, readyMade) ?? ""),
+      }),
       checks: validatorSource(signature.inputSchema),
     };
     this.result.tools.push(tool);
@@ -114,7 +120,9 @@ function noteDependencies(program: Program, root: string, reading: ToolReading):
 function readFile(program: Program, { name, real }: ProjectFile): ToolFile {
   const [syntaxError] = program.getSyntacticDiagnostics(real);
   const source = program.getSourceFile(real);
-  if (source && !syntaxError) return new FileReader(program.getProject().checker, source, name).read();
+  const { checker } = program.getProject();
+  startReading(checker, real);
+  if (source && !syntaxError) return new FileReader(checker, source, name).read();
   const { line = 0, character = 0 } = syntaxError?.startPosition ?? {};
   const message = syntaxError?.text ?? "TypeScript cannot read this file. Write its extension in lower case.";
   const diagnostic: Diagnostic = {

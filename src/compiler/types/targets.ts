@@ -21,12 +21,15 @@ import type { Checker } from "typescript/sync";
 import type { ToolDefinition } from "../../core/definition.ts";
 import { unwrap } from "./constant.ts";
 import { Problem } from "./problem.ts";
+import { isReadyMade } from "./ready-made.ts";
 
 /** The function behind an annotation, and how the runtime gets hold of it. */
 export interface Target {
   target: ToolDefinition["target"];
   name: string | undefined;
   parameters: readonly ParameterDeclaration[];
+  /** The value, if it is a tool that a library made. It then has no parameters to read. */
+  readyMade?: Node;
 }
 
 function refuse(message: string): never {
@@ -116,9 +119,13 @@ export function findTarget(checker: Checker, node: Node, isDecorated: boolean): 
     if (exportName === "then") refuse('JavaScript calls an export named "then" when it imports the file. Rename it.');
     return { target: { exportName }, name, parameters };
   };
+  const exportedValue = (name: string | undefined, value: Node | undefined): Target =>
+    value && !isArrowFunction(unwrap(value)) && isReadyMade(checker, value)
+      ? { ...exported(name, []), readyMade: value }
+      : exported(name, parametersOf(value));
   if (isFunctionDeclaration(node)) return exported(nameOf(node), node.parameters);
-  if (isExportAssignment(node)) return exported(nameOf(unwrap(node.expression)), parametersOf(node.expression));
+  if (isExportAssignment(node)) return exportedValue(nameOf(unwrap(node.expression)), node.expression);
   const [variable, another] = isVariableStatement(node) ? node.declarationList.declarations : [];
-  if (variable && !another) return exported(nameOf(variable), parametersOf(variable.initializer));
+  if (variable && !another) return exportedValue(nameOf(variable), variable.initializer);
   return refuse("@AITool belongs right before one exported function, or a method of an exported class.");
 }

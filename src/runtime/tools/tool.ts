@@ -84,6 +84,20 @@ export async function whileLoading<Value>(file: string, load: () => Promise<Valu
   }
 }
 
+async function loadReadyMade(definition: CompiledTool, exported: unknown): Promise<Tool> {
+  const { name, description, file, line, approvers, roles, idempotent, timeoutMs: timeout } = definition;
+  const options = {
+    description,
+    approval: definition.approval ? true : undefined,
+    approvers,
+    roles,
+    idempotent,
+    timeout,
+  };
+  const tool = (await import("./ready-made.ts")).readyMade(name, exported, options);
+  return { ...tool, info: { ...tool.info, file, line } };
+}
+
 /** Imports the tool files and constructs each class once. */
 export async function loadTools({ tools, modules }: CompiledTools): Promise<Tool[]> {
   const instances = new Map<unknown, object>();
@@ -92,6 +106,7 @@ export async function loadTools({ tools, modules }: CompiledTools): Promise<Tool
     const { exportName, method, isStatic } = definition.target;
     await whileLoading(definition.file, async () => {
       const exported = (await modules[definition.file]?.())?.[exportName];
+      if (definition.isReadyMade) return loaded.push(await loadReadyMade(definition, exported));
       if (method === undefined) return loaded.push(toTool(definition, undefined, exported as Callable));
       if (!isStatic && !instances.has(exported)) instances.set(exported, new (exported as new () => object)());
       const owner = (isStatic ? exported : instances.get(exported)) as object;
