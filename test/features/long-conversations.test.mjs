@@ -119,3 +119,23 @@ test("a summary that is no shorter stops the run", async () => {
   for (let turn = 0; turn < 8; turn++) codes.push((await agent.run(say(turn), { sessionId: "s" })).error?.code);
   expect(codes).toEqual([...Array(7), "compaction-failed"]);
 });
+
+test("when no summary makes the request fit, the run stops in place of summarising its own summary", async () => {
+  const reply = ({ last, response }) => {
+    if (last.role === "tool") return void response.writeHead(400).end('{"error":{"code":"context_length_exceeded"}}');
+    return last.content.startsWith("Turn") ? "Noted" : [["text", { length: 1 }]];
+  };
+  const { agent, model } = await open(reply, { summary: ({ index }) => (index < 40 ? "word ".repeat(30) : "") });
+  await agent.run(say(0), { sessionId: "s" });
+  expect((await agent.run("A question. ".repeat(20), { sessionId: "s" })).error.code).toBe("compaction-failed");
+  expect(model.requests.filter(isSummary).length).toBeLessThan(5);
+});
+
+test("a summary may be longer than the few words that went with old images", async () => {
+  const summary = () => "The user showed pictures. ".repeat(10);
+  const { agent, model } = await open(() => "Seen", { settings: "contextWindow: 4000\n", summary });
+  const files = [{ name: "a.png", mediaType: "image/png", data: new Uint8Array(10_000) }];
+  for (let turn = 0; turn < 5; turn++)
+    expect(await agent.run("Look", { sessionId: "s", files })).toMatchObject({ status: "completed" });
+  expect(model.requests.some(isSummary)).toBe(true);
+});

@@ -4,7 +4,9 @@ import { shortened, sum, weightOf } from "./weights.ts";
 
 const OLD_RESULT_LIMIT = 500;
 /** A compaction that is expected to keep more than this share is not worth losing detail for. */
-const LARGEST_KEPT_SHARE = 0.8;
+export const LARGEST_KEPT_SHARE = 0.8;
+
+export const SUMMARY_HEADING = "[A summary of the conversation so far]\n";
 
 export type Plan = Pick<Compacted, "oldResults" | "latestResults" | "summarised">;
 

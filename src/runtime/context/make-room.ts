@@ -3,8 +3,8 @@ import type { Prompt } from "../hooks/run-hooks.ts";
 import { type Compacted, textOf } from "../log-entry.ts";
 import { askModels, type Turn } from "../loop/model-step.ts";
 import type { Message } from "../model.ts";
-import { type Plan, planCompaction, withShorterResults } from "./compaction.ts";
-import { sum } from "./weights.ts";
+import { LARGEST_KEPT_SHARE, type Plan, planCompaction, SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
+import { sum, weightOf } from "./weights.ts";
 
 const CHARACTERS_A_TOKEN = 4;
 const COMPACTS_AT = 0.8;
@@ -46,6 +46,7 @@ export function budgetNearWindow({ host, journal: { conversation } }: Turn, prom
 async function summarise(
   turn: Turn,
   text: string,
+  longest: number,
   budget: number,
   spent: Compacted,
   signal: AbortSignal,
@@ -68,7 +69,7 @@ async function summarise(
     spent.usage.outputTokens += outcome.usage.outputTokens;
     spent.cost = (spent.cost ?? 0) + (outcome.cost ?? 0);
     summary = textOf(outcome.parts).trim();
-    if (!summary || summary.length > text.length * 0.8) {
+    if (!summary || summary.length > longest) {
       return {
         code: "compaction-failed",
         message: "The conversation is too long, and the model's summary of it was empty or no shorter.",
@@ -94,7 +95,13 @@ export async function compact(
   const spent: Compacted = { type: "compacted", usage: { inputTokens: 0, outputTokens: 0 } };
   if (!plan.summarised) return void journal.record({ ...spent, ...plan });
   const oldest = withShorterResults(journal.conversation.messages, plan).slice(0, plan.summarised);
-  const summary = await summarise(turn, oldest.map(toText).join("\n\n"), budget, spent, signal);
+  // By what it replaces, files included and the question not, so that each compaction gains and none goes on for ever.
+  const replaced = sum(
+    oldest.filter((_, index) => index !== journal.conversation.question),
+    weightOf,
+  );
+  const longest = replaced * LARGEST_KEPT_SHARE - SUMMARY_HEADING.length;
+  const summary = await summarise(turn, oldest.map(toText).join("\n\n"), longest, budget, spent, signal);
   if (journal.isAbandoned) return undefined;
   // After a failure, only what it cost is recorded.
   journal.record(typeof summary === "string" ? { ...spent, ...plan, summary } : spent);

@@ -1,5 +1,5 @@
 import type { FileInfo } from "../../core/run.ts";
-import { withShorterResults } from "../context/compaction.ts";
+import { SUMMARY_HEADING, withShorterResults } from "../context/compaction.ts";
 import { cutOff, sum, weightOf } from "../context/weights.ts";
 import {
   type ApprovalDecided,
@@ -103,7 +103,7 @@ export class Conversation {
     this.#replace(withShorterResults(this.messages, limits));
     this.hasCutResults ||= this.weight < before;
     if (summary === undefined) return;
-    const head: Message[] = [{ role: "user", text: `[A summary of the conversation so far]\n${summary}` }];
+    const head: Message[] = [{ role: "user", text: SUMMARY_HEADING + summary }];
     if (this.question < summarised) head.push(this.messages[this.question] as Message);
     const shift = summarised - head.length;
     this.question = this.question < summarised ? 1 : this.question - shift;
