@@ -3,6 +3,7 @@ import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../core/errors.ts";
 import { type Driver, isSqliteError } from "../core/sqlite-driver.ts";
 import { MIGRATIONS } from "./migrations.ts";
+import { termsOf } from "./search-terms.ts";
 
 interface Write {
   work(): unknown;
@@ -135,6 +136,7 @@ export class Database {
       }
     }
     if (isCurrent) return;
+    this.#connection.function("terms_of", (text) => termsOf(String(text)));
     this.#transaction("BEGIN IMMEDIATE", () => {
       for (const migration of MIGRATIONS.slice(this.#format())) this.#connection.exec(migration);
       this.#connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);

@@ -113,4 +113,10 @@ export const MIGRATIONS: string[] = [
   -- The index merges a fixed number of pages at a time, so small pages keep each pause short.
   INSERT INTO search (search, rank) VALUES ('pgsz', 500);
   `,
+  `
+  -- The words of the search index have changed. Titles are indexed here, and messages in the background.
+  INSERT INTO search (search) VALUES ('delete-all');
+  INSERT INTO search (rowid, text) SELECT -key, terms_of(title) FROM sessions WHERE is_title_indexed AND title <> '';
+  UPDATE counters SET indexed = 0;
+  `,
 ];

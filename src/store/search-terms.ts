@@ -1,20 +1,11 @@
 // What the full-text index holds in place of text. Any change to the terms needs a migration that rebuilds the index.
-const UNSPACED_SCRIPT =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
-const ACCENTS = /[\u0300-\u036f]/g;
-const WORD = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]{0,99}/gu;
+import { fold, isAscii, stem, UNSPACED, wordsOf } from "../core/words.ts";
+
 /** Indexing blocks the event loop, so one huge message must not take long. */
 const INDEXED_CHARACTERS = 250_000;
 
-/** Drops English inflections, so that "ship" finds "ships", "shipped" and "shipping". */
-function stem(word: string): string {
-  if (!/^[a-z]{4,30}$/.test(word)) return word;
-  return word
-    .replace(/(?<![su])s$/, "")
-    .replace(/(?<=...)(ing|ed|e)$/, "")
-    .replace(/(?<=...)y$/, "i")
-    .replace(/(?<=..)(.)\1$/, "$1");
-}
+// Made on first use, because reading its Unicode properties would slow every start.
+let unspacedCharacter: RegExp | undefined;
 
 /** 42 bits, from two multiplicative hashes. */
 function digest(word: string): string {
@@ -33,12 +24,11 @@ function digest(word: string): string {
  * once began each page.
  */
 export function termsOf(text: string): string {
-  const folded = text
-    .slice(0, INDEXED_CHARACTERS)
-    .normalize("NFKD")
-    .toLowerCase()
-    .replace(ACCENTS, "")
-    .normalize("NFC");
-  const words = folded.replace(UNSPACED_SCRIPT, " $& ").match(WORD) ?? [];
-  return words.map((word) => digest(stem(word))).join(" ");
+  const folded = fold(text.slice(0, INDEXED_CHARACTERS));
+  const spaced = isAscii(folded)
+    ? folded
+    : folded.replace((unspacedCharacter ??= new RegExp(`[${UNSPACED}]`, "gu")), " $& ");
+  return wordsOf(spaced)
+    .map((word) => digest(stem(word)))
+    .join(" ");
 }

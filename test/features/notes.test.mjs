@@ -54,3 +54,11 @@ test("a user's notes are bounded, and none is dropped to make room", async () =>
   expect(await agent.notes()).toHaveLength(500);
   expect((await call("write_note", { text: "x".repeat(1001) })).result).toContain("Invalid arguments");
 });
+
+test("a note is found by its number, and by a word however it is spelt", async () => {
+  const { call } = await open();
+  const texts = ["Order 471100 came late", "Order 471101 was fine", "Lives in the Hauptstraße"];
+  for (const text of texts) await call("write_note", { text });
+  const found = async (query) => (await call("search_notes", { query })).result.matches.map(({ text }) => text);
+  expect([await found("471100"), await found("HAUPTSTRASSE")]).toEqual([[texts[0]], [texts[2]]]);
+});

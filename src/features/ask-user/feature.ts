@@ -1,6 +1,7 @@
 import type { BuiltInOptions } from "../../core/feature-config.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { fillIn } from "../../runtime/resolve-settings.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 import { Wait } from "../../runtime/tools/wait.ts";
 
@@ -10,19 +11,16 @@ export const createFeature: CreateFeature<{ ask_user: BuiltInOptions }> = (confi
       ...fillIn(config, env, "toolOptions").ask_user,
       name: "ask_user",
       description: "Ask the user a question that you cannot go on without, and wait for the answer.",
-      inputSchema: {
-        type: "object",
-        properties: {
-          question: { type: "string", minLength: 1 },
+      inputSchema: takes(
+        { question: { type: "string", minLength: 1 } },
+        {
           options: {
             type: "array",
             items: { type: "string" },
             description: "Answers to choose from. The user may also give another.",
           },
         },
-        required: ["question"],
-        additionalProperties: false,
-      },
+      ),
       idempotent: true,
       execute: () => new Wait({ kind: "question" }),
     }),

@@ -1,6 +1,7 @@
 import type { BuiltInOptions } from "../../core/feature-config.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { fillIn } from "../../runtime/resolve-settings.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 
 function formatIn(timeZone: string | undefined): Intl.DateTimeFormat {
@@ -36,11 +37,10 @@ export const createFeature: CreateFeature<{ current_time: BuiltInOptions }> = (c
       ...fillIn(config, env, "toolOptions").current_time,
       name: "current_time",
       description: "Get the current time, today's date and the day of the week.",
-      inputSchema: {
-        type: "object",
-        properties: { timeZone: { type: "string", description: 'Such as "Europe/Paris". Defaults to the server\'s.' } },
-        additionalProperties: false,
-      },
+      inputSchema: takes(
+        {},
+        { timeZone: { type: "string", description: 'Such as "Europe/Paris". Defaults to the server\'s.' } },
+      ),
       idempotent: true,
       execute: ({ timeZone }) => now(timeZone || undefined),
     }),

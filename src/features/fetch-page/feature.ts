@@ -3,6 +3,7 @@ import { AgentfoldError } from "../../core/errors.ts";
 import type { FetchOptions } from "../../core/feature-config.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { fillIn } from "../../runtime/resolve-settings.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 import { download } from "./download.ts";
 import { pageText } from "./page-text.ts";
@@ -22,12 +23,7 @@ export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (confi
     ...policy,
     name: "fetch_page",
     description: "Fetch a web page or other URL from the internet, and read it as text.",
-    inputSchema: {
-      type: "object",
-      properties: { url: { type: "string", description: "Starts with https:// or http://." } },
-      required: ["url"],
-      additionalProperties: false,
-    },
+    inputSchema: takes({ url: { type: "string", description: "Starts with https:// or http://." } }),
     idempotent: true,
     execute: async ({ url }, { signal }) => pageText(await download(url, { allowed, maxBytes, maxRedirects, signal })),
   });

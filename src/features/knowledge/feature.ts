@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { type KnowledgeConfig, Shard } from "../../core/knowledge/shard.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 import { createRanking } from "./ranking.ts";
 
@@ -22,12 +23,7 @@ export const createFeature: CreateFeature<KnowledgeConfig> = async (config, sett
   const search = handmade({
     name: "search_knowledge",
     description: "Search your documents. Returns the best passages, each with its file and its heading or page.",
-    inputSchema: {
-      type: "object",
-      properties: { query: { type: "string", description: "Words that the passage may hold, in its language." } },
-      required: ["query"],
-      additionalProperties: false,
-    },
+    inputSchema: takes({ query: { type: "string", description: "Words that the passage may hold, in its language." } }),
     idempotent: true,
     async execute({ query }, context) {
       const passages = await rank(query, PASSAGES, context);

@@ -1,5 +1,6 @@
 import { COUNT_BITS, HIGHEST_COUNT, type Passage, type Shard } from "../../core/knowledge/shard.ts";
 import { termsOf } from "../../core/knowledge/terms.ts";
+import { FILLERS } from "../../core/words.ts";
 import { type Form, formsOf } from "./word-forms.ts";
 
 // BM25's usual constants.
@@ -7,12 +8,7 @@ const K1 = 1.2;
 const B = 0.75;
 export const LONGEST_QUERY = 2000;
 const MOST_TERMS = 64;
-/** Among few documents, counting cannot tell that these say little. */
-const FILLERS = new Set(
-  termsOf(
-    "a an and are as at be by can could do does for from have how i if in is it me my of on or please s that the this to was we what when where which who will with would you your",
-  ),
-);
+const FILLER_TERMS = new Set(termsOf(FILLERS));
 
 export type Ranking = (query: string, limit: number) => Passage[];
 
@@ -30,7 +26,7 @@ const matchesOf = (forms: Form[]): number => sum(forms.map(({ postings }) => pos
 
 function queryTerms(query: string): string[] {
   const terms = [...new Set(termsOf(query.slice(0, LONGEST_QUERY)))];
-  const telling = terms.filter((term) => !FILLERS.has(term));
+  const telling = terms.filter((term) => !FILLER_TERMS.has(term));
   return (telling.length ? telling : terms).slice(0, MOST_TERMS);
 }
 

@@ -1,9 +1,9 @@
-import type { JsonSchema } from "../../core/json-schema.ts";
 import type { Note } from "../../core/session.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { rankerOf } from "../../runtime/ranking.ts";
 import type { NoteStore } from "../../runtime/store.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 
 const MOST_NOTES = 500;
@@ -14,16 +14,9 @@ const INSTRUCTIONS = `# Notes
 
 You can keep notes about this user from one conversation to the next. Look with search_notes when something from earlier could help, and keep lasting facts and wishes with write_note. Never note passwords or keys.`;
 
-const takes = (name: string, schema: JsonSchema, isRequired = true): JsonSchema => ({
-  type: "object",
-  properties: { [name]: { type: "string", ...schema } },
-  ...(isRequired && { required: [name] }),
-  additionalProperties: false,
-});
-
 function bestFor(query: string, notes: Note[]): Note[] {
   const byId = new Map(notes.map((note) => [note.id, note]));
-  return rankerOf(notes, ["text"])(query).flatMap((id) => byId.get(id) ?? []);
+  return rankerOf(notes, ["text"], { withNumbers: true })(query).flatMap((id) => byId.get(id) ?? []);
 }
 
 export const createFeature: CreateFeature<true> = (_config, { store }) => {
@@ -37,7 +30,7 @@ export const createFeature: CreateFeature<true> = (_config, { store }) => {
   const write = handmade({
     name: "write_note",
     description: "Remember one fact about this user for later conversations.",
-    inputSchema: takes("text", { minLength: 1, maxLength: LONGEST_NOTE }),
+    inputSchema: takes({ text: { type: "string", minLength: 1, maxLength: LONGEST_NOTE } }),
     idempotent: true,
     async execute({ text }, context) {
       const [notes, owner] = await notesOf(context);
@@ -50,7 +43,7 @@ export const createFeature: CreateFeature<true> = (_config, { store }) => {
   const search = handmade({
     name: "search_notes",
     description: "Find your notes about this user.",
-    inputSchema: takes("query", { description: "Leave it out to get the latest." }, false),
+    inputSchema: takes({}, { query: { type: "string", description: "Leave it out to get the latest." } }),
     idempotent: true,
     async execute({ query = "" }, context) {
       const [notes, owner] = await notesOf(context);
@@ -62,7 +55,7 @@ export const createFeature: CreateFeature<true> = (_config, { store }) => {
   const remove = handmade({
     name: "delete_note",
     description: "Forget a note that is wrong or outdated, or that the user wants gone.",
-    inputSchema: takes("id", {}),
+    inputSchema: takes({ id: { type: "string" } }),
     idempotent: true,
     async execute({ id }, context) {
       const [notes, owner] = await notesOf(context);

@@ -2,24 +2,17 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import mime from "mime/lite";
 import type { Skill, SkillsConfig } from "../../core/feature-config.ts";
-import type { JsonSchema } from "../../core/json-schema.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { fillIn } from "../../runtime/resolve-settings.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 import { runScript } from "./run-script.ts";
 
 const LISTED_FILES = 200;
 const NAME = { type: "string", description: "The skill's name." };
 const PATH = { type: "string", description: "A file of the skill, as load_skill lists it." };
-
-const takes = (required: Record<string, JsonSchema>, optional: Record<string, JsonSchema> = {}): JsonSchema => ({
-  type: "object",
-  properties: { ...required, ...optional },
-  required: Object.keys(required),
-  additionalProperties: false,
-});
 
 function catalogue(skills: Skill[]): string {
   const lines = skills.map(({ name, description }) => `- ${name}: ${description}`);

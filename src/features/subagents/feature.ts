@@ -1,6 +1,7 @@
 import { type Delegate, delegationToolOf } from "../../core/definition.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { runTool } from "../../runtime/tools/run-tool.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { delegate } from "./delegation.ts";
 
 const TASK = "What to do, with every fact that it takes: the subagent sees nothing of this conversation.";
@@ -10,12 +11,7 @@ export const createFeature: CreateFeature<Delegate[]> = (subagents) => ({
     runTool({
       name: delegationToolOf(name),
       description,
-      inputSchema: {
-        type: "object",
-        properties: { task: { type: "string", minLength: 1, description: TASK } },
-        required: ["task"],
-        additionalProperties: false,
-      },
+      inputSchema: takes({ task: { type: "string", minLength: 1, description: TASK } }),
       // Called again, it rejoins the child run. The child's own limits bound it.
       idempotent: true,
       timeout: Infinity,

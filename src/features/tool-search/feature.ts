@@ -2,6 +2,7 @@ import type { ToolInfo } from "../../core/definition.ts";
 import { MOST_TOOLS, TOOLS_AFTER_SEARCH, type ToolSearchConfig } from "../../core/feature-config.ts";
 import type { HookMessage } from "../../core/interceptor.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 import { indexTools } from "./tool-index.ts";
 
@@ -32,12 +33,7 @@ export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned }, { too
   const search = handmade({
     name: SEARCH,
     description: "Find tools by what they do. Those found can be called from your next step on.",
-    inputSchema: {
-      type: "object",
-      properties: { query: { type: "string", description: "What the tool should do, in a few words." } },
-      required: ["query"],
-      additionalProperties: false,
-    },
+    inputSchema: takes({ query: { type: "string", description: "What the tool should do, in a few words." } }),
     idempotent: true,
     execute({ query }, { user }) {
       rank ??= indexTools(toolbox.all().flatMap(({ info }) => (always.includes(info.name) ? [] : [info])));

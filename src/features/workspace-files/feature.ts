@@ -4,14 +4,14 @@ import type { JsonSchema } from "../../core/json-schema.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { fillIn } from "../../runtime/resolve-settings.ts";
+import { takes } from "../../runtime/tools/takes.ts";
 import { handmade } from "../../runtime/tools/toolbox.ts";
 import { searchFiles } from "./search.ts";
 import { locate, readBytes, writeText } from "./workspace.ts";
 
 interface FileTool {
   description: string;
-  properties: Record<string, JsonSchema>;
-  required: string[];
+  inputSchema: JsonSchema;
   /** `name` is the `path` argument, once it is known to lie in the workspace. */
   run(name: string, args: { offset?: number; content?: string; query?: string }, context: ToolContext): Promise<string>;
 }
@@ -28,8 +28,10 @@ const PROBLEMS: Record<string, string> = {
 const TOOLS: Record<string, FileTool> = {
   read_file: {
     description: "Read a file in this conversation's workspace, which holds the user's uploads.",
-    properties: { path: PATH, offset: { type: "integer", minimum: 0, description: "The characters to skip." } },
-    required: ["path"],
+    inputSchema: takes(
+      { path: PATH },
+      { offset: { type: "integer", minimum: 0, description: "The characters to skip." } },
+    ),
     async run(name, { offset = 0 }, { workspace, attach }) {
       const data = await readBytes(workspace, name);
       const mediaType = mime.getType(name) ?? "";
@@ -48,8 +50,7 @@ const TOOLS: Record<string, FileTool> = {
   write_file: {
     description:
       "Write a text file in this conversation's workspace, replacing any of that name. The user gets what you save in outputs/.",
-    properties: { path: PATH, content: { type: "string" } },
-    required: ["path", "content"],
+    inputSchema: takes({ path: PATH, content: { type: "string" } }),
     async run(name, { content = "" }, { workspace, attach }) {
       await writeText(workspace, name, content);
       if (!name.startsWith("outputs/")) return `Wrote ${name}.`;
@@ -59,11 +60,13 @@ const TOOLS: Record<string, FileTool> = {
   },
   search_files: {
     description: "Search the names and text of the files in this conversation's workspace, or list them.",
-    properties: {
-      query: { type: "string", description: "Exact text, in any letter case. Leave it out to list the files." },
-      path: { type: "string", description: "Look only in this folder or file." },
-    },
-    required: [],
+    inputSchema: takes(
+      {},
+      {
+        query: { type: "string", description: "Exact text, in any letter case. Leave it out to list the files." },
+        path: { type: "string", description: "Look only in this folder or file." },
+      },
+    ),
     run: (name, { query = "" }, { workspace, signal }) => searchFiles(workspace, name, query, signal),
   },
 };
@@ -71,12 +74,12 @@ const TOOLS: Record<string, FileTool> = {
 export const createFeature: CreateFeature<Record<string, BuiltInOptions>> = (config, { env }) => ({
   tools: Object.entries(TOOLS)
     .filter(([name]) => name in config)
-    .map(([name, { description, properties, required, run }]) =>
+    .map(([name, { description, inputSchema, run }]) =>
       handmade({
         ...fillIn(config[name], env, `toolOptions.${name}`),
         name,
         description,
-        inputSchema: { type: "object", properties, required, additionalProperties: false },
+        inputSchema,
         idempotent: true,
         async execute({ path = "", ...args }, context) {
           try {

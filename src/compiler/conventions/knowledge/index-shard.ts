@@ -47,7 +47,7 @@ async function read({ real, format, textFile, hash }: Document, cache: Cache): P
 function* withTerms(passages: Passage[]): Generator<{ passage: Passage; terms: string[] }> {
   for (const passage of passages) {
     const { file, heading = "", text } = passage;
-    const name = file.replace(/^[^/]*\/|\.[^.]*$/g, "");
+    const name = file.replace(/^(subagents\/[^/]+\/)*[^/]*\/|\.[^.]*$/gi, "");
     // A word in a heading counts twice.
     yield { passage, terms: termsOf(`${name} ${heading} ${heading} ${text}`) };
   }
