@@ -21,6 +21,8 @@ function mounter(engine: OpenEngine, kind: "fetchHandler" | "nodeHandler") {
   };
 }
 
+export { openEngine };
+
 /** What `createAgent` in a built app calls. `loadAgent` and the command line also pass `overrides`. */
 export async function createAgent(
   definition: AgentDefinition,

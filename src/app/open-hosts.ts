@@ -33,13 +33,20 @@ async function openHost(
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   const limits = resolveLimits(settings.limits);
   const models = await openModels(definition.wires, settings, limits, env, shared.secrets);
-  const { toolbox, hooks, guards, routes, instructions: added } = await loadAbilities(definition, { env, ...shared });
+  const {
+    toolbox,
+    hooks,
+    guards,
+    routes,
+    drain,
+    instructions: added,
+  } = await loadAbilities(definition, { env, ...shared });
   const services = await startServices(definition, lentServices);
   onClose(services.dispose);
   const { environment, skills } = definition;
   const host: Host = {
     ...shared,
-    ...{ environment, skills, limits, models, toolbox, hooks, routes, subagents },
+    ...{ environment, skills, limits, models, toolbox, hooks, routes, drain, subagents },
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },
     instructions: [instructions, ...added].join("\n\n"),

@@ -14,6 +14,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   dev: ["Serve the agent and reload it on each change", () => import("./verbs/dev.ts")],
   serve: ["Start the HTTP server", () => import("./verbs/serve.ts")],
   test: ["Run the agent's tests, with no real model", () => import("./verbs/test.ts")],
+  mcp: ["Serve the tools to an MCP client on stdio", () => import("./verbs/mcp.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],

@@ -90,7 +90,8 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const own = code.tools.map(({ name }) => name);
   const builtIn = compileBuiltInTools(settings, file);
   const search = compileToolSearch([...own, ...toolsOf(builtIn)], toolsOf(draft.features), settings, file);
-  const features = [...draft.features, ...builtIn, search];
+  const drafted = [...draft.features, ...builtIn, search];
+  const features = drafted.map((feature) => ({ ...feature, ...feature.finish?.(own, toolsOf(drafted)) }));
   const diagnostics = [
     ...project.diagnostics.map(requireGuards),
     ...draft.diagnostics,

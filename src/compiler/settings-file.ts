@@ -1,5 +1,5 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import type { core } from "zod";
+import type { core, ZodObject } from "zod";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { messageOf } from "../core/errors.ts";
 import { isRecord, type JsonSchema } from "../core/json-schema.ts";
@@ -22,8 +22,8 @@ const hasBadReference = (text: string, key: string): boolean =>
   !/^(instructions|description)$/.test(key) &&
   /\$\{(\s*env\b|[A-Z_][A-Z\d_]*[:}])/.test(text.replace(ENV_REFERENCE, ""));
 
-function keysAt(path: KeyPath): string[] {
-  let schema = settingsJsonSchema() as JsonSchema | undefined;
+function keysAt(shape: ZodObject, path: KeyPath): string[] {
+  let schema = settingsJsonSchema(shape) as JsonSchema | undefined;
   for (const key of path) {
     const child = (schema?.properties?.[key] ?? schema?.additionalProperties) as JsonSchema | undefined;
     schema = child?.anyOf?.[0] ?? child;
@@ -31,10 +31,10 @@ function keysAt(path: KeyPath): string[] {
   return Object.keys(schema?.properties ?? {});
 }
 
-function describeIssue(issue: core.$ZodIssue): { code: string; path: KeyPath; message: string }[] {
+function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string; path: KeyPath; message: string }[] {
   const path = issue.path as KeyPath;
   if (issue.code === "unrecognized_keys") {
-    const known = keysAt(path);
+    const known = keysAt(shape, path);
     return issue.keys.map((key) => ({
       code: "unknown-setting",
       path: [...path, key],
@@ -48,7 +48,7 @@ function describeIssue(issue: core.$ZodIssue): { code: string; path: KeyPath; me
   return [{ code: "invalid-setting", path, message: `${path.length ? `"${path.join(".")}"` : "The file"} ${rule}.` }];
 }
 
-export function parseSettings(file: string, text: string): ParsedSettings {
+export function parseSettings(file: string, text: string, shape: ZodObject = SettingsFile): ParsedSettings {
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const diagnostics: Diagnostic[] = [];
@@ -80,8 +80,7 @@ export function parseSettings(file: string, text: string): ParsedSettings {
   }
   const values = isRecord(given) ? given : {};
   // A key with nothing after it, as when all its entries are commented out.
-  for (const [key, value] of Object.entries(values))
-    if (value === null && key in SettingsFile.shape) delete values[key];
+  for (const [key, value] of Object.entries(values)) if (value === null && key in shape.shape) delete values[key];
 
   for (const path of findTexts(values, isSecret)) {
     const remedy = /^apiKey(Env)?$/.test(String(path.at(-1)))
@@ -95,7 +94,7 @@ export function parseSettings(file: string, text: string): ParsedSettings {
     path,
     message: `"${path.join(".")}" must name a variable as \${env.NAME} or \${env.NAME:default}.`,
   }));
-  const issues = SettingsFile.safeParse(given ?? {}).error?.issues.flatMap(describeIssue) ?? [];
+  const issues = shape.safeParse(given ?? {}).error?.issues.flatMap((issue) => describeIssue(shape, issue)) ?? [];
   const isExplained = ({ path }: { path: KeyPath }): boolean =>
     references.some((other) => `${other.path}` === `${path}`);
   for (const { code, path, message } of [...references, ...issues.filter((issue) => !isExplained(issue))]) {

@@ -134,4 +134,5 @@ export const SettingsFile: z.ZodObject = group({
 });
 
 /** For editors, and for finding the keys that are valid at a place. */
-export const settingsJsonSchema = (): object => z.toJSONSchema(SettingsFile, { io: "input", target: "draft-7" });
+export const settingsJsonSchema = (shape: z.ZodObject = SettingsFile): object =>
+  z.toJSONSchema(shape, { io: "input", target: "draft-7" });

@@ -48,6 +48,8 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy {
   /** The export is an object, such as an AI SDK tool. Its schema and its own guards are known once it is loaded. */
   isReadyMade?: boolean;
   bindings: Binding[];
+  /** The JSON Schema of the return type, as text, which only an MCP server has to parse. */
+  resultSchema?: string;
   /** By schema pointer. */
   natives?: Record<string, NativeType>;
   /** The paths of arguments whose default is computed or nested, and so unknown until the function runs. */

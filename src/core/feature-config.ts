@@ -27,6 +27,20 @@ export interface SkillsConfig {
   scripts?: BuiltInOptions;
 }
 
+/** One file of `mcp/`. */
+export interface McpServerConfig {
+  name: string;
+  instructions?: string;
+  tools: string[];
+  /** The tool that stands for the whole agent. */
+  agent?: { name: string; description?: string };
+  skills: Omit<Skill, "body">[];
+}
+
+export interface McpHostingConfig {
+  hosted: McpServerConfig[];
+}
+
 export interface ToolSearchConfig {
   pinned: string[];
 }

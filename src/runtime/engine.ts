@@ -55,7 +55,7 @@ export function startEngine(host: Host, scope: "all" | "own"): Engine {
     retire: () => dispatcher.retire(),
     async stop() {
       clearInterval(timer);
-      await dispatcher.stop(limits.shutdownGrace);
+      await Promise.all([dispatcher.stop(limits.shutdownGrace), host.drain()]);
       await tidying;
     },
   };

@@ -18,6 +18,8 @@ export interface Feature {
   guardsSubagents?: boolean;
   /** The runtime only hands these on. `ServingFeature` in `server/route.ts` has their type. */
   routes?: unknown[];
+  /** Lets work that belongs to no run finish, before the store and the services close. */
+  drain?(): Promise<void>;
 }
 
 interface Surroundings {
@@ -42,6 +44,7 @@ export interface Abilities {
   guards: Hooks;
   instructions: string[];
   routes: unknown[];
+  drain(): Promise<unknown>;
 }
 
 /** Loads the project's tools and the features that its build chose. */
@@ -62,6 +65,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     hooks: hooksOf(features),
     guards: hooksOf(features.filter(({ guardsSubagents }) => guardsSubagents)),
     instructions: features.flatMap(({ instructions }) => instructions ?? []),
+    drain: () => Promise.all(features.map((feature) => feature.drain?.())),
     routes: features.flatMap(({ routes = [] }) => routes),
   };
 }

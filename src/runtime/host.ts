@@ -24,6 +24,7 @@ export interface Host {
   hooks: Hooks;
   /** What features add to the server. */
   routes: unknown[];
+  drain(): Promise<unknown>;
   environment: string;
   limits: Limits;
   /** The model, then its fallbacks. */

@@ -17,6 +17,8 @@ export interface CompiledFeature {
   /** For `inspect`. */
   skills?: { name: string; description: string }[];
   diagnostics?: Diagnostic[];
+  /** For what depends on the names of the agent's own tools, and of those that features add. */
+  finish?(own: string[], added: string[]): Pick<CompiledFeature, "config" | "diagnostics">;
 }
 
 /** Gets the files of the folder that has the convention's name. */

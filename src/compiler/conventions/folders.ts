@@ -7,6 +7,7 @@ import type { CompiledFeature, Convention } from "./convention.ts";
 export const FOLDER_CONVENTIONS: Record<string, () => Promise<{ compile: Convention }>> = {
   interceptors: () => import("./interceptors.ts"),
   skills: () => import("./skills.ts"),
+  mcp: () => import("./mcp.ts"),
   knowledge: () => import("./knowledge/compile.ts"),
 };
 

@@ -15,6 +15,7 @@ import { readSignature, unmatchedParamTags } from "./parameters.ts";
 import { Problem } from "./problem.ts";
 import { createProgram } from "./program.ts";
 import { writtenDescription } from "./ready-made.ts";
+import { readResultSchema } from "./result-schema.ts";
 import { findTarget } from "./targets.ts";
 import { validatorSource } from "./validators.ts";
 
@@ -61,7 +62,8 @@ class FileReader {
   }
 
   #readTool({ node, doc, decorator }: Annotation, at: number): void {
-    const { target, parameters, name: ownName, readyMade } = findTarget(this.#checker, node, decorator !== undefined);
+    const { target, declaration, name: ownName, readyMade } = findTarget(this.#checker, node, decorator !== undefined);
+    const parameters = declaration?.parameters ?? [];
     const signature = readSignature(this.#checker, parameters, doc, (problem) => this.#report("error", problem, at));
     const { name = ownName, description = "", ...policy } = readOptions(this.#checker, doc, decorator);
     if (name === undefined)
@@ -96,6 +98,7 @@ class FileReader {
         isReadyMade: true,
         description: description || (writtenDescription(this.#checker, readyMade) ?? ""),
       }),
+      resultSchema: declaration && readResultSchema(this.#checker, declaration),
       checks: validatorSource(signature.inputSchema),
     };
     this.result.tools.push(tool);

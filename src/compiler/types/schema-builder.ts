@@ -27,6 +27,8 @@ export interface Member {
 
 const DEEPEST = 60;
 const MOST_TYPES = 5000;
+/** A larger result gets no schema, which would slow every build and fill a client's prompt. */
+const MOST_RESULT_TYPES = 50;
 /** A type whose schema is longer than this is written once, in `$defs`, when it is used again. */
 const LONGEST_REPEATED = 1500;
 const ABSENT = TypeFlags.Undefined | TypeFlags.Void | TypeFlags.Never;
@@ -49,18 +51,20 @@ export function checkName(name: string): void {
   if (name === "__proto__") throw new Problem("invalid-name", "has a name that JavaScript reserves. Rename it");
 }
 
-/** Turns the types of one tool's parameters into JSON Schema. */
+/** Turns the types of one tool's parameters, or its return type, into JSON Schema. */
 export class SchemaBuilder {
   readonly defs: Record<string, JsonSchema> = {};
   readonly docs: MemberDocs;
   readonly #checker: Checker;
+  readonly #isResult: boolean;
   readonly #open = new Set<number>();
   readonly #done = new Map<number, JsonSchema>();
   readonly #names = new Map<number, string>();
   /** The property names that lead to the type being read. */
   path: string[] = [];
 
-  constructor(checker: Checker) {
+  constructor(checker: Checker, purpose: "arguments" | "result" = "arguments") {
+    this.#isResult = purpose === "result";
     this.#checker = checker;
     this.docs = new MemberDocs(checker);
   }
@@ -72,7 +76,7 @@ export class SchemaBuilder {
     if (this.#open.has(type.id) || this.#names.has(type.id)) return this.#reference(type);
     const known = this.#done.get(type.id);
     if (known) return JSON.stringify(known).length > LONGEST_REPEATED ? this.#define(type, known) : known;
-    if (this.#open.size > DEEPEST || this.#done.size > MOST_TYPES) {
+    if (this.#open.size > DEEPEST || this.#done.size > (this.#isResult ? MOST_RESULT_TYPES : MOST_TYPES)) {
       this.path.length = Math.min(this.path.length, 4);
       this.#refuse(`a type that is over ${DEEPEST} levels deep or made of over ${MOST_TYPES} types. Use a smaller one`);
     }
@@ -87,7 +91,8 @@ export class SchemaBuilder {
 
   membersOf(type: Type): Member[] {
     // Names that are symbols cannot be sent, and mostly serve as brands.
-    const properties = type.getProperties().filter(({ name }) => !/^(__|\uFFFD)@/.test(name));
+    const unsent = this.#isResult ? /^(__|\uFFFD)[@#]|^#/ : /^(__|\uFFFD)@/;
+    const properties = type.getProperties().filter(({ name }) => !unsent.test(name));
     const types = properties.length ? this.#checker.getTypeOfSymbol(properties) : [];
     return properties.flatMap((property, index) => {
       const { name, flags, declarations } = property;
@@ -98,7 +103,9 @@ export class SchemaBuilder {
       const declaration = isLibraryFile(declarations[0]?.path ?? "") ? undefined : declarations[0]?.resolve();
       const schema = this.docs.apply(this.declaredSchema(propertyType, declaration), declaration, name);
       this.path.pop();
-      return [{ name, schema, isOptional: !!(flags & SymbolFlags.Optional) || mayBeAbsent(propertyType) }];
+      // A class's getter is not among the properties that a result is sent with.
+      const isUnsure = flags & (SymbolFlags.Optional | (this.#isResult ? SymbolFlags.Accessor : 0));
+      return [{ name, schema, isOptional: !!isUnsure || mayBeAbsent(propertyType) }];
     });
   }
 
@@ -230,6 +237,9 @@ export class SchemaBuilder {
   }
 
   #list(item: Type): JsonSchema {
+    // A gap in a list is sent as null.
+    if (this.#isResult && item.isUnionType() && mayBeAbsent(item))
+      return { type: "array", items: unionOf([this.schemaOf(item), { type: "null" }]) };
     return presentTypes(item).length ? { type: "array", items: this.schemaOf(item) } : { type: "array", maxItems: 0 };
   }
 

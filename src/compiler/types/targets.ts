@@ -27,10 +27,12 @@ import { isReadyMade } from "./ready-made.ts";
 export interface Target {
   target: ToolDefinition["target"];
   name: string | undefined;
-  parameters: readonly ParameterDeclaration[];
-  /** The value, if it is a tool that a library made. It then has no parameters to read. */
+  declaration?: FunctionNode;
+  /** The value, if it is a tool that a library made. It then has no declaration to read. */
   readyMade?: Node;
 }
+
+type FunctionNode = Node & { parameters: readonly ParameterDeclaration[] };
 
 function refuse(message: string): never {
   throw new Problem("ineffective-annotation", message);
@@ -65,9 +67,9 @@ function exportNameOf(statement: Node, local: string | undefined, what: string):
   return refuse(`The ${what}${local ? ` ${local}` : ""} is not exported, so the tool cannot be called. Add "export".`);
 }
 
-function parametersOf(value: Node | undefined): readonly ParameterDeclaration[] {
+function functionOf(value: Node | undefined): FunctionNode {
   const node = value && unwrap(value);
-  if (node && (isArrowFunction(node) || isFunctionExpression(node))) return node.parameters;
+  if (node && (isArrowFunction(node) || isFunctionExpression(node))) return node;
   return refuse("@AITool marks something that is not written as a function. Write the function out here.");
 }
 
@@ -89,7 +91,7 @@ function checkConstructor(checker: Checker, owner: ClassLikeDeclaration): void {
   }
 }
 
-function methodTarget(checker: Checker, member: Node, parameters: readonly ParameterDeclaration[]): Target {
+function methodTarget(checker: Checker, member: Node, declaration: FunctionNode): Target {
   const owner = member.parent;
   if (!isClassDeclaration(owner) && !isClassExpression(owner))
     refuse("A method is a tool only in an exported class. Make it an exported function.");
@@ -107,23 +109,23 @@ function methodTarget(checker: Checker, member: Node, parameters: readonly Param
     : exportNameOf(owner, nameOf(owner), "class");
   const isStatic = has(member, SyntaxKind.StaticKeyword);
   if (!isStatic) checkConstructor(checker, owner);
-  return { target: { exportName, method, isStatic: isStatic || undefined }, name: method, parameters };
+  return { target: { exportName, method, isStatic: isStatic || undefined }, name: method, declaration };
 }
 
 export function findTarget(checker: Checker, node: Node, isDecorated: boolean): Target {
-  if (isMethodDeclaration(node)) return methodTarget(checker, node, node.parameters);
+  if (isMethodDeclaration(node)) return methodTarget(checker, node, node);
   if (isDecorated) refuse("The @AITool decorator works only on methods. Elsewhere, write /** @AITool */.");
-  if (isPropertyDeclaration(node)) return methodTarget(checker, node, parametersOf(node.initializer));
-  const exported = (name: string | undefined, parameters: Target["parameters"]): Target => {
+  if (isPropertyDeclaration(node)) return methodTarget(checker, node, functionOf(node.initializer));
+  const exported = (name: string | undefined, declaration?: FunctionNode): Target => {
     const exportName = exportNameOf(node, name, "function");
     if (exportName === "then") refuse('JavaScript calls an export named "then" when it imports the file. Rename it.');
-    return { target: { exportName }, name, parameters };
+    return { target: { exportName }, name, declaration };
   };
   const exportedValue = (name: string | undefined, value: Node | undefined): Target =>
     value && !isArrowFunction(unwrap(value)) && isReadyMade(checker, value)
-      ? { ...exported(name, []), readyMade: value }
-      : exported(name, parametersOf(value));
-  if (isFunctionDeclaration(node)) return exported(nameOf(node), node.parameters);
+      ? { ...exported(name), readyMade: value }
+      : exported(name, functionOf(value));
+  if (isFunctionDeclaration(node)) return exported(nameOf(node), node);
   if (isExportAssignment(node)) return exportedValue(nameOf(unwrap(node.expression)), node.expression);
   const [variable, another] = isVariableStatement(node) ? node.declarationList.declarations : [];
   if (variable && !another) return exportedValue(nameOf(variable), variable.initializer);

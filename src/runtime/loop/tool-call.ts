@@ -11,6 +11,7 @@ import { framesOf } from "../logger.ts";
 import { toJson } from "../to-json.ts";
 import type { ArgumentReader, Arguments } from "../tools/argument-reader.ts";
 import { Interrupted, Invocation } from "../tools/invoke.ts";
+import { asksForApproval } from "../tools/needs-approval.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Wait } from "../tools/wait.ts";
 import { type Turn, withAncestors } from "./model-step.ts";
@@ -23,9 +24,6 @@ export const unknownOutcome = (cause: string): ToolOutcome => ({
   status: "unknown",
   result: `${cause} Its outcome is unknown: it may or may not have taken effect. Check before you repeat it.`,
 });
-
-const isLeftOut = (value: unknown, [key, ...rest]: string[]): boolean =>
-  key !== undefined && (!Object.hasOwn(Object(value), key) || isLeftOut(Object(value)[key], rest));
 
 const REFUSALS = {
   approval: {
@@ -157,21 +155,11 @@ export class ToolCallRun implements CallSite {
 
   async #needsApproval(tool: Tool, reader: ArgumentReader, args: Arguments): Promise<boolean> {
     const { host } = this.turn;
-    const { approval, computedDefaults } = tool;
     for (const earlier of withAncestors(this.turn).at(-1)?.journal.state.allCalls() ?? []) {
       const mayHaveActed = earlier.outcome?.status === "unknown" && earlier.part.name === tool.info.name;
       if (mayHaveActed && isDeepStrictEqual(argumentsOf(earlier), args)) return true;
     }
-    if (typeof approval === "boolean") return approval;
-    // The predicate cannot be shown a default that only the function will compute.
-    if (computedDefaults?.some((path) => isLeftOut(args, path))) return true;
-    try {
-      const ask = (): unknown => approval(reader.revive(args), this.#invocation.context);
-      return (await this.#invocation.within(host.limits.toolTimeout, ask)) !== false;
-    } catch (error) {
-      host.log.warn("An approval predicate failed, so the call asks.", { tool: tool.info.name, at: framesOf(error) });
-      return true;
-    }
+    return asksForApproval(this.#hooked, tool, reader, args, host.log);
   }
 
   #ask(tool: Tool, args: Arguments, wait?: Pick<ApprovalRequested, "kind" | "url">): undefined {

@@ -1,16 +1,21 @@
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
 import type { Log } from "../../core/run.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
 import type { User } from "../../core/user.ts";
 import { LOCAL } from "../access.ts";
-import { toStoredFile, writeToWorkspace } from "../files.ts";
+import { infoOf, toStoredFile, writeToWorkspace } from "../files.ts";
 import type { Hooks } from "../hooks/hooks.ts";
-import { screenCall, screenResult } from "../hooks/tool-hooks.ts";
+import { type HookedCall, screenCall, screenResult } from "../hooks/tool-hooks.ts";
 import { newId } from "../ids.ts";
 import type { Secrets } from "../secrets.ts";
+import type { StoredFile } from "../store.ts";
 import { isDeeperThan } from "../to-json.ts";
-import { Interrupted, Invocation } from "./invoke.ts";
+import type { ArgumentReader, Arguments } from "./argument-reader.ts";
+import { type CallScope, Interrupted, Invocation } from "./invoke.ts";
+import { asksForApproval } from "./needs-approval.ts";
+import type { Tool } from "./tool.ts";
 import type { Toolbox } from "./toolbox.ts";
 import { Wait } from "./wait.ts";
 
@@ -24,6 +29,16 @@ export interface CallOptions {
   onProgress?(message: string): void;
 }
 
+/** What a surface adds when the call comes from outside. */
+interface OutsideOptions extends CallOptions {
+  /** Also names the workspace. */
+  sessionId?: string;
+  /** Takes what the tool attaches, which is otherwise written to the workspace. */
+  keep?(file: StoredFile): void;
+  /** Throws unless a person approves. Without it, no call asks. */
+  approve?(args: Arguments): Promise<ToolContext["approval"]>;
+}
+
 export interface CallSetting {
   toolbox: Toolbox;
   hooks: Hooks;
@@ -33,15 +48,62 @@ export interface CallSetting {
   timeoutMs: number;
 }
 
-/** Calls a tool with no model and no run. The caller is the developer's own code, so no approval is asked. */
-export async function callDirectly(
-  { toolbox, hooks, secrets, log, dataFolder, timeoutMs }: CallSetting,
-  name: string,
+function scopeOf({ secrets, log, dataFolder }: CallSetting, options: OutsideOptions): CallScope {
+  const { user = LOCAL.user, services, sessionId = "direct", keep, onProgress = () => {} } = options;
+  const folder = (): string => path.join(dataFolder, "workspaces", sessionId);
+  return {
+    user,
+    services,
+    secrets,
+    log,
+    sessionId,
+    runId: newId("run"),
+    callId: newId("call"),
+    progress: onProgress,
+    workspace: () => {
+      fs.mkdirSync(folder(), { recursive: true, mode: 0o700 });
+      return folder();
+    },
+    attach: async (attachment) => {
+      const file = toStoredFile(attachment);
+      if (keep) keep(file);
+      else onProgress(`Attached ${await writeToWorkspace(folder(), file.name, file.data)}`);
+      return infoOf(file);
+    },
+  };
+}
+
+/** Whoever hears only of the hook's failure would take it that nothing has happened. */
+function withheld(cause: unknown): never {
+  if (!isAgentfoldError(cause) || cause instanceof Interrupted) throw cause;
+  throw new AgentfoldError(cause.code, `The tool ran, but its result is withheld. ${cause.message}`, { cause });
+}
+
+async function execute(hooked: HookedCall, tool: Tool, reader: ArgumentReader, args: Arguments): Promise<unknown> {
+  const call = { name: tool.info.name, arguments: args };
+  let value: unknown;
+  try {
+    value = await hooked.invocation.run(tool, reader.revive(args), hooked.timeoutMs);
+  } catch (error) {
+    if (error instanceof Interrupted) throw error;
+    const said = await screenResult(hooked, call, "error", messageOf(error)).catch(withheld);
+    throw said === messageOf(error) ? error : new Error(messageOf(said));
+  }
+  if (!(value instanceof Wait)) return screenResult(hooked, call, "ok", value).catch(withheld);
+  const needs = value.request?.url ? `a sign-in at ${value.request.url}` : "a run, in which it can wait";
+  throw new AgentfoldError("needs-run", `${call.name} needs ${needs}.`);
+}
+
+/** Calls a tool with no model and no run. Resolves to the function's own value, or what a hook put in its place. */
+export async function callTool(
+  setting: CallSetting,
+  tool: Tool,
   given: unknown,
-  { user = LOCAL.user, services, signal, onProgress = () => {} }: CallOptions,
+  options: OutsideOptions,
 ): Promise<unknown> {
-  const tool = toolbox.find(name, user);
-  if (!tool) throw new AgentfoldError("unknown-tool", toolbox.describeUnknown(name, user));
+  const { hooks, log, timeoutMs } = setting;
+  const { signal, approve } = options;
+  const { name } = tool.info;
   const reader = await tool.reader();
   const read = isDeeperThan(given, DEEPEST)
     ? { problem: `they are nested more than ${DEEPEST} levels deep` }
@@ -49,46 +111,39 @@ export async function callDirectly(
   if (read.problem !== undefined) {
     throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${name}: ${read.problem}.`);
   }
-  const folder = path.join(dataFolder, "workspaces", "direct");
-  const invocation = new Invocation({
-    user,
-    services,
-    secrets,
-    log,
-    sessionId: "direct",
-    runId: newId("run"),
-    callId: newId("call"),
-    progress: onProgress,
-    workspace: () => {
-      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-      return folder;
-    },
-    attach: async (attachment) => {
-      const { data, ...info } = toStoredFile(attachment);
-      onProgress(`Attached ${await writeToWorkspace(folder, info.name, data)}`);
-      return info;
-    },
-  });
-  const cancel = (): void => invocation.interrupt("cancelled", "The call was cancelled.");
+  const scope = scopeOf(setting, options);
+  const hooked = { hooks, invocation: new Invocation(scope), timeoutMs };
+  const cancel = (): void => hooked.invocation.interrupt("cancelled", "The call was cancelled.");
   if (signal?.aborted) cancel();
   signal?.addEventListener("abort", cancel);
   try {
-    const hooked = { hooks, invocation, timeoutMs };
-    const { arguments: args, answer } = await screenCall(hooked, { name, arguments: read.arguments }, reader);
-    const call = { name, arguments: args };
-    const value = answer
-      ? answer.result
-      : await invocation.run(tool, reader.revive(args), timeoutMs).catch(async (error: unknown) => {
-          if (error instanceof Interrupted) throw error;
-          const said = await screenResult(hooked, call, "error", messageOf(error));
-          throw said === messageOf(error) ? error : new Error(messageOf(said));
-        });
-    if (value instanceof Wait) {
-      const needs = value.request?.url ? `a sign-in at ${value.request.url}` : "a run, in which it can wait";
-      throw new AgentfoldError("needs-run", `${name} needs ${needs}.`);
+    let screened = await screenCall(hooked, { name, arguments: read.arguments }, reader);
+    const call = { name, arguments: screened.arguments };
+    if (approve && (screened.needsApproval || (await asksForApproval(hooked, tool, reader, call.arguments, log)))) {
+      hooked.invocation = new Invocation({ ...scope, approval: await approve(call.arguments) });
+      if (signal?.aborted) cancel();
+      // As in a run, the hooks look again: what allowed the call may have changed while it waited.
+      screened = await screenCall(hooked, call, reader, true);
     }
-    return await screenResult(hooked, call, "ok", value);
+    const { answer } = screened;
+    return await (answer
+      ? screenResult(hooked, call, "ok", answer.result)
+      : execute(hooked, tool, reader, call.arguments));
   } finally {
     signal?.removeEventListener("abort", cancel);
   }
+}
+
+/** For the developer's own code, so no approval is asked. */
+export async function callDirectly(
+  setting: CallSetting,
+  name: string,
+  given: unknown,
+  options: CallOptions,
+): Promise<unknown> {
+  const { toolbox } = setting;
+  const { user = LOCAL.user } = options;
+  const tool = toolbox.find(name, user);
+  if (!tool) throw new AgentfoldError("unknown-tool", toolbox.describeUnknown(name, user));
+  return callTool(setting, tool, given, options);
 }

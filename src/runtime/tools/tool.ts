@@ -12,6 +12,7 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   info: ToolInfo;
   approval: boolean | ApprovalPredicate;
   computedDefaults?: string[][];
+  resultSchema?: string;
   /** Such a tool can be called, but is offered only when the runtime sees a use for it. */
   isOnDemand?: boolean;
   reader(): Promise<ArgumentReader> | ArgumentReader;

@@ -1,0 +1,110 @@
+import fs from "node:fs";
+import net from "node:net";
+import type { Readable, Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import tty from "node:tty";
+import { builtFileUrl, type Workplace } from "../compiler/workplace.ts";
+import type { AgentDefinition } from "../core/definition.ts";
+import { AgentfoldError } from "../core/errors.ts";
+import type { McpHostingConfig, McpServerConfig } from "../core/feature-config.ts";
+import { didYouMean } from "../core/suggest.ts";
+import type { ToolHost } from "../features/mcp-server/offered-tool.ts";
+import { OpenCalls } from "../features/mcp-server/open-calls.ts";
+import { McpServer } from "../features/mcp-server/server.ts";
+import { serveLines } from "../features/mcp-server/stdio.ts";
+import type { Engine } from "../runtime/engine.ts";
+import { loadAbilities } from "../runtime/feature.ts";
+import { createLog } from "../runtime/logger.ts";
+import { fillIn, resolveLimits } from "../runtime/resolve-settings.ts";
+import { Secrets } from "../runtime/secrets.ts";
+import { startServices } from "../runtime/tools/services.ts";
+import { tell } from "./output.ts";
+import { buildIfStale, enterProject, workplaceOf } from "./project.ts";
+import type { Command } from "./verb.ts";
+
+interface Opened {
+  host: ToolHost;
+  engine?: Engine;
+  close(): Promise<void>;
+}
+
+function isPipe(fd: number): boolean {
+  const stats = fs.fstatSync(fd);
+  return stats.isFIFO() || stats.isSocket();
+}
+
+function readerOf(fd: number): Readable {
+  if (tty.isatty(fd)) return new tty.ReadStream(fd);
+  return isPipe(fd) ? new net.Socket({ fd, writable: false }) : fs.createReadStream("", { fd });
+}
+
+const writerOf = (fd: number): Writable =>
+  isPipe(fd) ? new net.Socket({ fd, readable: false }) : fs.createWriteStream("", { fd });
+
+function chooseServer(
+  { features, tools, settings }: AgentDefinition,
+  place: Workplace,
+  name?: string,
+): McpServerConfig {
+  if (name === undefined) {
+    const names = tools.map((tool) => tool.name);
+    if (names.length) return { name: fillIn(settings.name, place.env, "name"), tools: names, skills: [] };
+    const message = `There is no tool in ${place.root}. Put a function marked @AITool in tools/, or name the folder with --project.`;
+    throw new AgentfoldError("no-tools", message);
+  }
+  const hosted = features.flatMap(({ config }) => (config as Partial<McpHostingConfig>).hosted ?? []);
+  const found = hosted.find((server) => server.name === name.toLowerCase());
+  if (found) return found;
+  const names = hosted.map((server) => server.name);
+  const advice = didYouMean(name, names) || " Add it, or leave out the name to serve all tools.";
+  throw new AgentfoldError("unknown-server", `There is no mcp/${name}.yaml.${advice}`);
+}
+
+async function openTools(definition: AgentDefinition, { env, dataFolder }: Workplace): Promise<Opened> {
+  const secrets = new Secrets(env);
+  const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
+  const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
+  const { toolbox, hooks } = await loadAbilities(definition, { env, secrets, dataFolder });
+  const { value: services, dispose } = await startServices(definition);
+  // The person at this machine sees and decides everything, so no setting about access applies.
+  return { host: { toolbox, hooks, secrets, log, limits, services, dataFolder, settings: {} }, close: dispose };
+}
+
+async function openAgent(definition: AgentDefinition, workplace: Workplace): Promise<Opened> {
+  const { root, env, dataFolder } = workplace;
+  // Now the instructions and the model matter.
+  await buildIfStale(workplace);
+  const { openEngine } = (await import(builtFileUrl(root, "runtime/agent.mjs"))) as typeof import("../app/agent.ts");
+  const engine = await openEngine(definition, { env, dataFolder, scope: "own", logLevel: "warn" });
+  return { host: engine.host, engine, close: engine.close };
+}
+
+/** Resolves once the client has gone and everything is closed. */
+export async function serveMcp(
+  command: Command,
+  name: string | undefined,
+  descriptors: { input: number; output: number },
+): Promise<void> {
+  const workplace = workplaceOf(command);
+  const { definition } = await enterProject({ ...workplace, toolsOnly: true });
+  const config = chooseServer(definition, workplace, name);
+  const { host, engine, close } = await (config.agent ? openAgent : openTools)(definition, workplace);
+  try {
+    const calls = new OpenCalls(host.limits);
+    const server = await McpServer.open(config, { host, engine, calls, appFolder: definition.folder });
+    const [input, output] = [readerOf(descriptors.input), writerOf(descriptors.output)];
+    if (tty.isatty(descriptors.input)) tell("This server waits for an MCP client's messages. Press Ctrl+C to stop it.");
+    const responded = serveLines(server, host.limits, input, output);
+    await new Promise<void>((resolve) => {
+      const stop = (graceMs: number) => (): void => resolve(calls.close(graceMs));
+      // A script may send its requests, close our input, and still read the responses.
+      input.on("end", stop(host.limits.shutdownGrace)).on("error", stop(0));
+      output.on("error", stop(0));
+      process.on("SIGTERM", stop(0)).on("SIGINT", stop(0));
+    });
+    await responded();
+    await finished(output.end(), { readable: false }).catch(() => {});
+  } finally {
+    await close();
+  }
+}

@@ -1,0 +1,74 @@
+import { isRecord } from "../../core/json-schema.ts";
+import { readJson } from "../../runtime/exact-json.ts";
+
+export type Id = string | number;
+export type Fields = Record<string, unknown>;
+
+/** A request has a method and an id, a notification only a method, and a response only an id. */
+export interface Message {
+  id?: Id | null;
+  method?: string;
+  params?: Fields;
+  result?: unknown;
+  error?: { code: number; message: string; data?: unknown };
+}
+
+export const CODES = {
+  parse: -32700,
+  invalidRequest: -32600,
+  unknownMethod: -32601,
+  invalidParams: -32602,
+  internal: -32603,
+  refused: -32000,
+  legacyUnknownResource: -32002,
+  headerMismatch: -32020,
+  unknownVersion: -32022,
+};
+
+export class RpcError extends Error {
+  readonly code: number;
+  readonly data: unknown;
+
+  constructor(code: number, message: string, data?: unknown) {
+    super(message);
+    this.code = code;
+    this.data = data;
+  }
+}
+
+export const invalidParams = (message: string): RpcError => new RpcError(CODES.invalidParams, message);
+
+export const isId = (id: unknown): id is Id => typeof id === "string" || Number.isSafeInteger(id);
+
+export const failure = (id: unknown, { code, message, data }: RpcError): Message => ({
+  id: isId(id) ? id : null,
+  error: { code, message, data },
+});
+
+export const encode = (message: Message): string => JSON.stringify({ jsonrpc: "2.0", ...message });
+
+const UTF8 = new TextDecoder("utf-8", { fatal: true });
+
+function problemOf(value: unknown): string | undefined {
+  if (Array.isArray(value)) return "is a batch. Send each message by itself";
+  if (!isRecord(value) || value.jsonrpc !== "2.0") return 'must be an object with "jsonrpc": "2.0"';
+  const { id, method, params } = value;
+  if (method === undefined && ("result" in value || "error" in value)) return undefined;
+  if (typeof method !== "string") return 'needs a "method" as text';
+  if (id !== undefined && !isId(id)) return 'needs text or a whole number as "id"';
+  return params === undefined || isRecord(params) ? undefined : 'needs an object as "params"';
+}
+
+/** The message, or the response that refuses it. */
+export function decode(bytes: Uint8Array, nesting: number): { message: Message } | { refusal: Message } {
+  try {
+    const text = UTF8.decode(bytes);
+    const { value, problem = problemOf(value) } = readJson(text, nesting);
+    if (problem === undefined) return { message: value as Message };
+    // JSON that is too deep or inexact still has an id, and its sender waits for an answer under it.
+    const { id } = Object(value ?? JSON.parse(text));
+    return { refusal: failure(id, new RpcError(CODES.invalidRequest, `The message ${problem}.`)) };
+  } catch {
+    return { refusal: failure(null, new RpcError(CODES.parse, "The message is not valid JSON in UTF-8.")) };
+  }
+}
