@@ -31,7 +31,7 @@ export async function runTurn({ turn, http, deltas = BURST.deltas, sessionId }) 
     while (arrivals[arrival].end < end) arrival++;
     return (arrivals[arrival].at - at) / 1000;
   });
-  return { addedMs: (elapsed - (sent.at(-1).at - sent[0].at)) / 1000, heldMs };
+  return { orderId, addedMs: (elapsed - (sent.at(-1).at - sent[0].at)) / 1000, heldMs };
 }
 
 /**

@@ -7,7 +7,7 @@ import { BURST, orderIdIn, receiptFor, stampedDelta, TOOL_COUNT, toolCallFor } f
 const DEFAULT_SCRIPT = { ...BURST, tools: TOOL_COUNT };
 
 let script = DEFAULT_SCRIPT;
-let counts = { requests: 0, refusals: 0, lastRequestBytes: 0 };
+let counts = { requests: 0, refusals: 0, lastRequestBytes: 0, markedOrders: [] };
 
 // Each piece is an HTTP chunk of its own, in a burst too, as from a real provider.
 function writeEach(response, pieces) {
@@ -58,7 +58,7 @@ const server = createServer({ keepAliveTimeout: 600_000 }, async (request, respo
   try {
     const text = await readText(request);
     counts.lastRequestBytes = text.length;
-    if (script.marker && text.includes(script.marker)) counts.hasSeenMarker = true;
+    if (script.marker && text.includes(script.marker)) counts.markedOrders.push(orderIdIn(text));
     answer(request.url, JSON.parse(text), response);
   } catch ({ message }) {
     if (counts.refusals++ === 0) console.error(`The mock model refused a request. ${message}`);
@@ -70,7 +70,7 @@ process.on("message", (message) => {
   process.send(counts);
   if (!message.script) return;
   script = { ...DEFAULT_SCRIPT, ...message.script };
-  counts = { requests: 0, refusals: 0, lastRequestBytes: 0 };
+  counts = { requests: 0, refusals: 0, lastRequestBytes: 0, markedOrders: [] };
 });
 process.on("disconnect", () => process.exit());
 server.listen({ port: 0, host: "127.0.0.1", backlog: 8192 }, () => process.send(server.address().port));

@@ -16,7 +16,7 @@ export async function startMockModel() {
     url: `http://127.0.0.1:${port}/v1`,
     /** Sets `{ deltas, gapMs, tools }` for the turns to come and zeroes the counts. `tools` is the least to expect. */
     configure: (script) => ask({ script }),
-    /** `{ requests, refusals, hasSeenMarker }` since the last `configure`, whose `marker` is a text to look out for. */
+    /** `{ requests, refusals, markedOrders }` since the last `configure`, whose `marker` is a text to look out for. */
     counts: () => ask({}),
     stop: () => child.disconnect(),
   };

@@ -8,7 +8,9 @@ import { projectFolder, resetProject, startProject } from "../lib/project.mjs";
 import { BURST, describeTool, INSTRUCTIONS } from "../lib/workload.mjs";
 
 const POLL_MS = 10;
-const TURN_LIMIT_MS = 10_000;
+/** A turn that a reload has left hanging must not hold up the next. */
+const PATIENCE_MS = 300;
+const HANG_MS = 3000;
 const LIVE_LIMIT_MS = 60_000;
 
 const TOOL = describeTool(0);
@@ -37,30 +39,45 @@ export async function startDevServer(subject, model, toolCount) {
   const server = await startProject({ ...subject, start: subject.dev, env: {} }, model);
   const http = createHttpClient(server.port);
   const failures = [];
+  const underWay = new Set();
 
-  async function turn() {
-    const tooLate = sleep(TURN_LIMIT_MS, "The turn never ended", { ref: false });
-    const done = runTurn({ turn: subject.turn, http }).then(
-      () => undefined,
-      ({ message }) => message,
-    );
-    const failure = await Promise.race([done, tooLate]);
-    if (failure) failures.push(failure);
-    return !failure;
+  /** Resolves to when the turn ended, if it was good and the model saw the marker in it. */
+  async function markedTurn() {
+    try {
+      const { orderId } = await runTurn({ turn: subject.turn, http });
+      const endedAt = performance.now();
+      if ((await model.counts()).markedOrders.includes(orderId)) return endedAt;
+    } catch ({ message }) {
+      failures.push(message);
+    }
   }
 
-  /** Resolves to the milliseconds from `act` to the end of the first good turn in which the model saw `marker`. */
+  /** Resolves to the milliseconds from `act` to the end of the first turn in which the model saw `marker`. */
   async function timeUntilSeen(marker, act) {
     await model.configure({ ...BURST, tools: 1, marker });
     const startedAt = performance.now();
+    let liveAt;
     act();
-    while (performance.now() < startedAt + LIVE_LIMIT_MS) {
+    while (!liveAt) {
+      if (performance.now() > startedAt + LIVE_LIMIT_MS)
+        throw new Error(`${subject.label} never showed "${marker}". ${failures.at(-1) ?? ""}`);
       await sleep(POLL_MS);
-      const isGood = await turn();
-      const ms = performance.now() - startedAt;
-      if (isGood && (await model.counts()).hasSeenMarker) return ms;
+      const turn = markedTurn().then((endedAt) => {
+        underWay.delete(turn);
+        liveAt ??= endedAt;
+      });
+      underWay.add(turn);
+      await Promise.race([turn, sleep(PATIENCE_MS)]);
     }
-    throw new Error(`${subject.label} never showed "${marker}". ${failures.at(-1) ?? ""}`);
+    return liveAt - startedAt;
+  }
+
+  /** How many turns have failed, or still hang, since the last call. */
+  async function takeFailures() {
+    await Promise.race([Promise.all(underWay), sleep(HANG_MS, undefined, { ref: false })]);
+    const count = failures.splice(0).length + underWay.size;
+    underWay.clear();
+    return count;
   }
 
   function edit(name) {
@@ -72,6 +89,6 @@ export async function startDevServer(subject, model, toolCount) {
   }
 
   await timeUntilSeen(INSTRUCTIONS, () => {});
-  failures.length = 0;
-  return { edit, failures, rssMiB: server.rssMiB, stop: () => server.stop().finally(http.close) };
+  await takeFailures();
+  return { edit, takeFailures, rssMiB: server.rssMiB, stop: () => server.stop().finally(http.close) };
 }

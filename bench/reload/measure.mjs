@@ -28,7 +28,7 @@ async function timeEdits(subject, toolCount) {
   for (const name of Object.keys(EDITS)) {
     const samples = [];
     for (let round = 0; round < ROUNDS; round++) samples.push(await sleep(PAUSE_MS).then(() => server.edit(name)));
-    results[name] = { ms: percentile(samples, 0.5), failed: server.failures.splice(0).length };
+    results[name] = { ms: percentile(samples, 0.5), failed: await server.takeFailures() };
   }
   await server.stop();
   return results;
@@ -54,7 +54,7 @@ async function memory() {
     await server.edit(names[edits % names.length]);
     if (edits % (MEMORY_EDITS / MEMORY_SAMPLES)) continue;
     await sleep(2 * PAUSE_MS);
-    printRow(edits, formatNumber(server.rssMiB()), server.failures.length);
+    printRow(edits, formatNumber(server.rssMiB()), await server.takeFailures());
   }
   await server.stop();
 }

@@ -57,24 +57,28 @@ export const build = (project: Project, options: BuildOptions): Promise<Diagnost
   checkAndWrite(project, options).catch(failToRead);
 
 async function checkAndWrite(project: Project, options: BuildOptions): Promise<Diagnostic[]> {
-  const { environment, dataFolder, toolsOnly, forTests } = options;
+  const { environment, dataFolder, toolsOnly, forTests, warmth } = options;
   const folder = outputOf(options);
   const { root } = project;
-  const { inputs = new Inputs(root) } = options;
+  const inputs = new Inputs(root);
+  if (warmth) warmth.inputs = inputs;
   for (const file of PACKAGE_FILES) inputs.add(file);
   const key = keyOf(project);
-  const cache = readRecord(root, "cache.json", folder);
+  const cache = warmth?.last?.cache ?? readRecord(root, "cache.json", warmth ? undefined : folder);
   const app = path.join(root, folder, "app");
 
   const drafts = await draftAgents(project, environment, inputs);
   if (forTests) for (const draft of drafts) draft.providers = Object.values(PROVIDER_TYPES);
-  const cacheKey = sha256(JSON.stringify([key, drafts.map((draft) => draft.project.extensionFiles)]));
+  const extensionFiles = drafts.map((draft) => draft.project.extensionFiles);
+  const cacheKey = sha256(JSON.stringify([readRuntimeIndex().buildId, root, extensionFiles]));
   const code = await compileCode({
     root,
     agents: drafts.map(sourcesOf),
     inputs,
     earlier:
       cache?.key === cacheKey ? { reading: cache.reading, changed: changedFiles(root, cache.stamps) } : undefined,
+    warmth,
+    parts: warmth?.last?.key === key && cache?.key === cacheKey ? warmth.last.parts : undefined,
     outFile: path.join(app, "agent.mjs"),
     copiesOf: (found) =>
       new Map(
@@ -97,9 +101,10 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   diagnostics.push(...checkExposed(agents[0]?.settings.expose, toolNames, project.settingsFile));
 
   const output = appFiles(code, agents, environment, readRuntimeIndex());
-  const manifest = manifestOf(agents, code, environment);
-  const info = infoOf(agents, environment);
+  const manifest = warmth ? undefined : manifestOf(agents, code, environment);
   const { stamps } = inputs;
+  const learnt: BuildCache = { key: cacheKey, stamps, info: infoOf(agents, environment), reading: code.reading };
+  if (warmth) warmth.last = { key, cache: learnt, parts: code.parts };
   const save = (name: string, text: string): void => writeWhole(root, name, text, folder);
   const write = (): Diagnostic[] => {
     const previous = readRecord(root, "state.json", folder);
@@ -108,8 +113,8 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
     const { written, diagnostics: rescues } = replaceApp(root, dataFolder, output, previous?.written ?? {}, folder);
     const state: BuildState = { key, environment, stamps, written, warnings: diagnostics, modelDiagnostics };
     save(".gitignore", "*\n");
-    save("manifest.json", manifest);
-    save("cache.json", JSON.stringify({ key: cacheKey, stamps, info, reading: code.reading } satisfies BuildCache));
+    if (manifest) save("manifest.json", manifest);
+    if (!warmth) save("cache.json", JSON.stringify(learnt));
     save("state.json", JSON.stringify(state));
     return [...diagnostics, ...rescues];
   };
@@ -119,7 +124,11 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
 /** Removes `.build`. Resolves to a warning for each file of a tool's that was rescued from it. */
 export function clean(root: string, dataFolder: string): Promise<Diagnostic[]> {
   return whileWriting(root, () => {
-    const { diagnostics } = replaceApp(root, dataFolder, new Map(), readRecord(root, "state.json")?.written ?? {});
+    const others = fs.readdirSync(path.join(root, ".build")).filter((name) => name.startsWith("dev-"));
+    const diagnostics = [".build", ...others.map((name) => `.build/${name}`)].flatMap((folder) => {
+      const { written = {} } = readRecord(root, "state.json", folder) ?? {};
+      return replaceApp(root, dataFolder, new Map(), written, folder).diagnostics;
+    });
     fs.rmSync(path.join(root, ".build"), { recursive: true });
     return diagnostics;
   });

@@ -2,7 +2,15 @@ import fs from "node:fs";
 import { isBuiltin } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { type BuildFailure, build, type Message, type OnResolveResult, type Plugin, type PluginBuild } from "esbuild";
+import {
+  type BuildFailure,
+  build,
+  type Message,
+  type Metafile,
+  type OnResolveResult,
+  type Plugin,
+  type PluginBuild,
+} from "esbuild";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
 import { besideModule } from "./beside-module.ts";
@@ -23,6 +31,7 @@ export interface BundleJob {
   inputs: Inputs;
   /** Modules that are imported from a URL, by the name that the code gives them. */
   outside?: Record<string, string>;
+  withImports?: boolean;
 }
 
 export interface Bundle {
@@ -30,6 +39,8 @@ export interface Bundle {
   code: string;
   map: string;
   sources: string[];
+  /** On request: which of the sources each one imports, by path from the root. */
+  imports?: Record<string, string[]>;
   diagnostics: Diagnostic[];
 }
 
@@ -118,6 +129,17 @@ function toDiagnostic({ text, location, detail }: Message, { root, modules }: Bu
   return { severity: "error", code, message, file, line: location?.line ?? 1, column };
 }
 
+function importsIn({ inputs }: Metafile, root: string, sources: string[]): Record<string, string[]> {
+  const imports = new Map(sources.map((file): [string, string[]] => [relativePath(root, file), []]));
+  // A file is listed once for each query and each set of attributes that it is imported with.
+  const fileOf = (listed: string): string => (imports.has(listed) ? listed : listed.replace(/([?#]| with \{).*$/, ""));
+  for (const [listed, input] of Object.entries(inputs))
+    imports
+      .get(fileOf(listed))
+      ?.push(...input.imports.map((each) => fileOf(each.path)).filter((file) => imports.has(file)));
+  return Object.fromEntries(imports);
+}
+
 /** Bundles the user's modules. Each is evaluated only when its loader is called. */
 export async function bundle(job: BundleJob): Promise<Bundle> {
   const sources: string[] = [];
@@ -133,7 +155,7 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
     },
   };
   try {
-    const { outputFiles } = await build({
+    const { outputFiles, metafile } = await build({
       stdin: {
         contents: `__modules = {\n${loaders.join("")}};\nif (false) ${RESERVED}`,
         resolveDir: job.root,
@@ -143,6 +165,7 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
       outfile: job.outFile,
       bundle: true,
       write: false,
+      metafile: job.withImports,
       format: "esm",
       platform: "node",
       target: "node20.19",
@@ -157,7 +180,7 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
       plugins: [plugin],
     });
     const [map, code] = outputFiles.map(({ text }) => text) as [string, string];
-    return { code, map, sources, diagnostics: [] };
+    return { code, map, sources, imports: metafile && importsIn(metafile, job.root, sources), diagnostics: [] };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;

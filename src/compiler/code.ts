@@ -3,9 +3,11 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
 import { failToRead } from "../core/text-file.ts";
 import type { Bundle, BundleJob } from "./bundle.ts";
+import type { PartedBundle, Parts } from "./parts.ts";
 import type { AgentTools, EarlierReading, FoundTools } from "./tools.ts";
 import { findTools } from "./tools.ts";
 import { isSearched, type ProjectFile } from "./tools-folder.ts";
+import type { Warmth } from "./warm.ts";
 
 export interface AgentSources {
   /** Those of its tools folder. */
@@ -22,6 +24,9 @@ export interface CodeJob extends Omit<BundleJob, "modules" | "locate"> {
   /** Where the copy of a file lies at run time, by its real path. It is asked once the tools are known. */
   copiesOf?(agents: AgentTools[]): Map<string, string>;
   earlier?: EarlierReading;
+  warmth?: Warmth;
+  /** The last build's, if it was made from the same list of files. */
+  parts?: Parts;
 }
 
 export interface AgentCode extends AgentTools {
@@ -29,7 +34,7 @@ export interface AgentCode extends AgentTools {
   expression: string;
 }
 
-export interface CompiledCode extends FoundTools {
+export interface CompiledCode extends FoundTools, Pick<PartedBundle, "parts" | "files"> {
   agents: AgentCode[];
   /** One bundle for all agents, so that a module that they share is evaluated once. */
   code: string;
@@ -61,16 +66,26 @@ function checkUnsearched(root: string, files: ProjectFile[], sources: string[]):
   });
 }
 
-function expressionOf(tools: AgentTools["tools"], services?: ProjectFile): string {
-  const list = tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`);
+/** Validators are most of the code. Under `dev` they are left out, and each is generated when its tool is first called. */
+function expressionOf(tools: AgentTools["tools"], isForDev: boolean, services?: ProjectFile): string {
+  const list = isForDev
+    ? [`...${asExpression(tools.map(({ checks, ...tool }) => tool))}`]
+    : tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`);
   return `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: [\n${list.join("")}] }`;
 }
 
 /** The part of compiling that `build` and `scan` share: from the files of tools folders to code. */
-export async function compileCode({ agents, earlier, copiesOf, ...job }: CodeJob): Promise<CompiledCode> {
+export async function compileCode({
+  agents,
+  earlier,
+  copiesOf,
+  warmth,
+  parts,
+  ...job
+}: CodeJob): Promise<CompiledCode> {
   const lists = agents.map(({ files }) => files);
   const extensionFiles = agents.flatMap((agent) => agent.extensionFiles ?? []);
-  const found = await findTools(job.root, lists, job.inputs, earlier, extensionFiles).catch(failToRead);
+  const found = await findTools(job.root, lists, job.inputs, earlier, extensionFiles, warmth).catch(failToRead);
   const wanted = [
     ...found.agents.flatMap(({ toolFiles }) => toolFiles),
     ...agents.flatMap(({ services, others = [] }) => [...(services ? [services] : []), ...others]),
@@ -78,7 +93,11 @@ export async function compileCode({ agents, earlier, copiesOf, ...job }: CodeJob
   const modules = [...new Map(wanted.map((file) => [file.name, file])).values()];
   const copies = copiesOf?.(found.agents);
   const locate = (real: string): string => copies?.get(real) ?? real;
-  const bundled = modules.length ? await (await import("./bundle.ts")).bundle({ ...job, modules, locate }) : NO_MODULES;
+  const bundleAll = async (whole: BundleJob): Promise<Bundle> =>
+    warmth
+      ? (await import("./parts.ts")).bundleInParts(whole, parts, earlier?.changed)
+      : (await import("./bundle.ts")).bundle(whole);
+  const bundled = modules.length ? await bundleAll({ ...job, modules, locate }) : NO_MODULES;
   const diagnostics = [
     ...found.diagnostics,
     ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),
@@ -89,7 +108,7 @@ export async function compileCode({ agents, earlier, copiesOf, ...job }: CodeJob
     ...bundled,
     agents: found.agents.map((agent, index) => ({
       ...agent,
-      expression: expressionOf(isSound ? agent.tools : [], agents[index]?.services),
+      expression: expressionOf(isSound ? agent.tools : [], !!warmth, agents[index]?.services),
     })),
     reading: found.reading,
     diagnostics,

@@ -8,10 +8,15 @@ export type Stamps = Record<string, string>;
 /** A change to one of these can change what any import leads to. */
 export const PACKAGE_FILES = ["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
 
+/** File times lag the clock a little. */
+export const CLOCK_LAG_MS = 10;
+
+export const stampFrom = ({ ino, size, ctimeMs }: fs.Stats): string => `${ino}:${size}:${ctimeMs}`;
+
 function stampOf(file: string): { stamp: string; changedAt: number } {
   try {
     const stats = fs.statSync(file, { throwIfNoEntry: false });
-    return { stamp: stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "", changedAt: stats?.ctimeMs ?? 0 };
+    return { stamp: stats ? stampFrom(stats) : "", changedAt: stats?.ctimeMs ?? 0 };
   } catch {
     return { stamp: "", changedAt: 0 };
   }
@@ -44,7 +49,7 @@ export class Inputs {
     const name = relativePath(this.#root, absolute);
     if (Object.hasOwn(this.stamps, name)) return;
     const { stamp, changedAt } = stampOf(absolute);
-    // A file saved during the build may have been read before or after. File times lag the clock a little.
-    this.stamps[name] = changedAt > this.#startedAt - 10 ? "unsure" : stamp;
+    // A file saved during the build may have been read before or after.
+    this.stamps[name] = changedAt > this.#startedAt - CLOCK_LAG_MS ? "unsure" : stamp;
   }
 }

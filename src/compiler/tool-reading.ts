@@ -14,6 +14,8 @@ export interface ToolFile {
 export interface ToolReading {
   /** By path from the project root. */
   files: Record<string, ToolFile>;
+  /** The real path of each file that the tools folders held, by name. */
+  listed?: Record<string, string>;
   /** Every file that the types came from. */
   inputs: string[];
   /** The files that others import, and that can therefore change their schemas. */

@@ -6,6 +6,7 @@ import { relativePath } from "../core/paths.ts";
 import { type Inputs, PACKAGE_FILES } from "./inputs.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "./tools-folder.ts";
+import type { Warmth } from "./warm.ts";
 
 export interface AgentTools {
   tools: ReadTool[];
@@ -18,7 +19,7 @@ export interface FoundTools {
   reading: ToolReading;
 }
 
-/** An earlier reading of the same list of files, and which inputs have changed since. */
+/** An earlier reading, and which inputs have changed since. */
 export interface EarlierReading {
   reading: ToolReading;
   changed: string[];
@@ -55,19 +56,40 @@ function groupByTsconfig(files: ProjectFile[], inputs: Inputs): Map<string | und
   return groups;
 }
 
+const stemOfSegment = (segment: string): string => segment.replace(/\..*/, "").toLowerCase();
+
+/** Whether a new file can declare globals, or take the place of one that an import led to. */
+function mayReachOthers(added: ProjectFile[], { shared }: ToolReading): boolean {
+  const stems = new Set(shared.flatMap((name) => name.split("/").map(stemOfSegment)));
+  const importedAs = (real: string): string => stemOfSegment(path.basename(real.replace(/[/\\]index\.[^/\\]*$/, "")));
+  return added.some(
+    ({ real }) =>
+      DECLARATION_FILE.test(real) ||
+      /\.json$/.test(real) ||
+      (/\.[cm]?[jt]sx?$/.test(real) && stems.has(importedAs(real))),
+  );
+}
+
 /** The files to read again, or undefined if a change may reach any of them. */
 function staleAmong(
   root: string,
+  files: ProjectFile[],
   sources: ProjectFile[],
   { reading, changed }: EarlierReading,
 ): ProjectFile[] | undefined {
+  const { listed = {} } = reading;
+  const isNew = ({ name, real }: ProjectFile): boolean => listed[name] !== real;
+  const added = files.filter(isNew);
+  // A link that leads elsewhere now changes what others import by its name.
+  if (added.some(({ name, real }) => real !== path.join(root, name)) || mayReachOthers(added, reading))
+    return undefined;
   const typed = new Set(reading.inputs);
   const shared = new Set(reading.shared);
   // Through links, one file can have several names.
   const places = sources.map(({ real }) => relativePath(root, real));
-  const known = new Set(places);
+  const known = new Set([...places, ...Object.keys(reading.files)]);
   const touched = new Set(changed);
-  const stale = sources.filter((_, index) => touched.has(places[index] as string));
+  const stale = sources.filter((file, index) => isNew(file) || touched.has(places[index] as string));
   const reachesOthers = (name: string): boolean =>
     shared.has(name) ||
     name.includes("node_modules/") ||
@@ -86,10 +108,22 @@ async function read(
   inputs: Inputs,
   extensionFiles: ProjectFile[],
   earlier?: EarlierReading,
+  warmth?: Warmth,
 ): Promise<ToolReading> {
   const sources = files.filter((file) => SOURCE_FILE.test(file.name) && isSearched(file));
-  const stale = earlier && staleAmong(root, sources, earlier);
-  const kept: ToolReading = (stale && earlier?.reading) || { files: {}, inputs: [], shared: [], diagnostics: [] };
+  const stale = earlier && staleAmong(root, files, sources, earlier);
+  const listed = Object.fromEntries(files.map(({ name, real }) => [name, real]));
+  const kept: ToolReading = {
+    inputs: [],
+    shared: [],
+    diagnostics: [],
+    ...(stale && earlier?.reading),
+    listed,
+    files: {},
+  };
+  const before = (stale && earlier?.reading.files) || {};
+  for (const [name, file] of Object.entries(before)) if (Object.hasOwn(listed, name)) kept.files[name] = file;
+  kept.inputs = kept.inputs.filter((name) => Object.hasOwn(listed, name) || !Object.hasOwn(before, name));
   for (const { name } of stale ?? []) delete kept.files[name];
   const candidates = (stale ?? sources).filter(({ name, real }) => {
     const bytes = fs.readFileSync(real);
@@ -111,8 +145,9 @@ async function read(
   for (const file of extensionFiles.filter(isInstalled))
     if (/\.[cm]?js$/.test(file.name) || DECLARATION_FILE.test(file.name)) companions.push(file.real);
   const { readTools } = await import("./types/read-tools.ts");
-  const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions);
+  const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions, warmth);
   return {
+    listed,
     files: { ...kept.files, ...fresh.files },
     inputs: [...new Set([...kept.inputs, ...fresh.inputs.map((file) => relativePath(root, file))])],
     shared: [...new Set([...kept.shared, ...fresh.shared])],
@@ -181,9 +216,10 @@ export async function findTools(
   inputs: Inputs,
   earlier: EarlierReading | undefined,
   extensionFiles: ProjectFile[],
+  warmth?: Warmth,
 ): Promise<FoundTools> {
   const all = [...new Map(lists.flat().map((file) => [file.name, file])).values()];
-  const reading = await read(root, all, inputs, extensionFiles, earlier);
+  const reading = await read(root, all, inputs, extensionFiles, earlier, warmth);
   const resultsOf = (files: ProjectFile[]): ToolFile[] => files.flatMap(({ name }) => reading.files[name] ?? []);
   const toolFilesOf = (files: ProjectFile[]): ProjectFile[] =>
     files.filter(({ name }) => reading.files[name]?.isToolFile);

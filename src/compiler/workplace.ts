@@ -7,12 +7,13 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { isInside } from "../core/paths.ts";
-import { changedFiles, type Inputs } from "./inputs.ts";
+import { changedFiles } from "./inputs.ts";
 import { sha256 } from "./output/hash.ts";
 import { readRecord } from "./output/state.ts";
 import { findSqliteAddon, readRuntimeIndex } from "./package-files.ts";
 import { findProject, type Project, projectRoot } from "./project.ts";
 import { BuildError } from "./report.ts";
+import type { Warmth } from "./warm.ts";
 
 export interface BuildOptions {
   environment: string;
@@ -21,13 +22,13 @@ export interface BuildOptions {
   toolsOnly?: boolean;
   /** For tests and evals. Such a build has a folder of its own, and can talk to any provider. */
   forTests?: boolean;
-  /** For a caller that wants to know what the build read, also if it fails. */
-  inputs?: Inputs;
+  /** For `dev`. Such a build has a folder of its own, and leaves out what only slows a reload. */
+  warmth?: Warmth;
 }
 
 /** Where the build goes, from the project's root. */
-export const outputOf = ({ environment, forTests }: BuildOptions): string =>
-  forTests ? `.build/tests-${encodeURIComponent(environment)}` : ".build";
+export const outputOf = ({ environment, forTests, warmth }: BuildOptions): string =>
+  forTests || warmth ? `.build/${warmth ? "dev" : "tests"}-${encodeURIComponent(environment)}` : ".build";
 
 /** A project folder, with what its `.env` and the environment say about it. */
 export interface Workplace extends BuildOptions {
@@ -75,8 +76,8 @@ export async function ensureBuild(workplace: Workplace): Promise<Diagnostic[]> {
   return diagnostics;
 }
 
-export const builtFileUrl = (root: string, name: string): string =>
-  pathToFileURL(path.join(root, ".build", "app", name)).href;
+export const builtFileUrl = (root: string, name: string, output = ".build"): string =>
+  pathToFileURL(path.join(root, output, "app", name)).href;
 
 // Node keeps modules by URL, so each build needs a URL of its own.
 export const importBuild = (root: string): Promise<AgentModule> =>

@@ -70,7 +70,18 @@ describe("after an edit, the next command builds what a cold build would", () =>
     ["a nearer tsconfig.json", { "tools/tsconfig.json": FILES["base.json"].replace("./", "../") }, '"changed"'],
     ["a new file that an import now leads to", { "lib/unit.ts": 'export type Unit = "mile";' }, '"mile"'],
     ["the instructions", { "instructions.md": "Buy." }, '"Buy."'],
+    [
+      "a new tool file",
+      {
+        "tools/d.ts": `import type { Size } from "./size";\n${tool("d", "1", "size: Size")}`,
+        "tools/size/index.ts": 'export type Size = "inner";',
+      },
+      '"inner"',
+    ],
+    ["a new file in tools/ that hides another", { "tools/size.ts": 'export type Size = "outer";' }, '"outer"'],
+    ["a deleted tool file", { "tools/c.ts": undefined }, '"outer"'],
   ])("%s", async (_, files, expected) => {
+    for (const [name, text] of Object.entries(files)) if (text === undefined) fs.rmSync(path.join(folder, name));
     expect(JSON.stringify(await inspect(write(folder, files)))).toContain(expected);
     const cold = tempFolder();
     fs.cpSync(folder, cold, { recursive: true, filter: (file) => !file.endsWith(".build") });

@@ -26,7 +26,11 @@ export async function serve(folder, env = {}) {
       throw new Error(`The server exited: ${app.stderr}`);
     return found;
   });
+  return { ...connect(url, env), app, kill: app.kill };
+}
 
+/** Helpers for the server at `url`. */
+export function connect(url, env = {}) {
   /** A POST if there is a `body`. Resolves to the plain Response. */
   const send = (route, { body, method = body ? "POST" : "GET", token = env.AGENTFOLD_TOKEN, headers, signal } = {}) =>
     fetch(url + route, {
@@ -57,5 +61,5 @@ export async function serve(folder, env = {}) {
     });
   const ended = (runId, options) => reach(runId, ["completed", "failed", "cancelled"], options);
 
-  return { url, app, kill: app.kill, send, api, run, reach, ended };
+  return { url, send, api, run, reach, ended };
 }

@@ -1,4 +1,3 @@
-import { keepWarm } from "../../compiler/warm.ts";
 import { openWorkplace } from "../../compiler/workplace.ts";
 import { addressOf, urlOf } from "../../server/address.ts";
 import { listen } from "../../server/node-server.ts";
@@ -16,7 +15,6 @@ export async function develop(command: Command): Promise<number> {
   checkIsProject(workplace);
   const { port, hostname } = addressOf(workplace.env);
   process.stderr.on("error", () => {});
-  keepWarm();
 
   let reloader!: Reloader;
   const board = new StatusBoard();

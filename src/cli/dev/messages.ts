@@ -3,8 +3,8 @@ import type { Diagnostic } from "../../core/diagnostic.ts";
 
 export type Order =
   /** Load the runtime, which is the same for every build, ahead of need. */
-  | { type: "prepare" }
-  | { type: "start"; hostname: string }
+  | { type: "prepare"; output: string }
+  | { type: "start"; output: string; hostname: string }
   /** A successor serves now. */
   | { type: "retire" }
   /** No request is left. Exit once the runs are over. */

@@ -1,12 +1,13 @@
 import { formatDiagnostics } from "../../compiler/report.ts";
 import type { Workplace } from "../../compiler/workplace.ts";
-import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
+import { hasErrors } from "../../core/diagnostic.ts";
 import type { Env } from "../../core/env-file.ts";
 import { AgentfoldError } from "../../core/errors.ts";
 import { counted, tell, tellDiagnostics } from "../output.ts";
 import { toFailure } from "./failure.ts";
 import { show } from "./lines.ts";
-import { Sources } from "./sources.ts";
+import type { Report } from "./messages.ts";
+import { type Attempt, Sources } from "./sources.ts";
 import type { StatusBoard } from "./status.ts";
 import { WorkerProcess } from "./worker-process.ts";
 
@@ -48,6 +49,8 @@ export class Reloader {
   #quiet: { timer: NodeJS.Timeout; since: number } | undefined;
   #isBusy = false;
   #isDirty = false;
+  /** Until this version has built, the output may hold the runtime of another. */
+  #hasOutput = false;
   #needsRestart = false;
   #isStopping = false;
   #crashes: number[] = [];
@@ -113,37 +116,30 @@ export class Reloader {
     this.#sources.watchInputs();
     if (this.#spare?.isAlive) return;
     this.#spare = this.#spawn();
-    this.#spare.order({ type: "prepare" });
+    if (this.#hasOutput) this.#spare.order({ type: "prepare", output: this.#sources.output });
   }
 
   async #reload(): Promise<void> {
     const startedAt = performance.now();
-    const attempt = await this.#sources.build(this.#needsRestart);
+    const needsRestart = this.#needsRestart;
     this.#needsRestart = false;
-    if (!attempt || this.#isStopping) return;
-    const { changed, diagnostics } = attempt;
-    if (changed.length) this.#crashes = [];
-    if (hasErrors(diagnostics)) return this.#showErrors(diagnostics, changed);
+    const attempt = await this.#sources.build();
+    if (attempt?.changed.length) this.#crashes = [];
+    const isBuilt = attempt && !hasErrors(attempt.diagnostics);
+    if (attempt && !isBuilt) this.#showErrors(attempt);
+    // After a crash, the output of the last good build may still be there.
+    if (this.#isStopping || !(isBuilt || needsRestart)) return;
 
-    const worker = this.#spare?.isAlive ? this.#spare : this.#spawn();
-    this.#spare = undefined;
-    const slow = setTimeout(() => {
-      show("build", "yellow", "The agent is still loading. Does a module or services.ts wait for something?");
-      this.#slowLoader = worker;
-      this.#giveUpSlowLoad();
-    }, SLOW_LOAD_MS);
-    const report = await worker.start(this.#options.hostname);
-    clearTimeout(slow);
-    this.#slowLoader = undefined;
+    const { changed = [], diagnostics = [] } = attempt ?? {};
+    this.#hasOutput = true;
+    const report = await this.#swap();
     if (this.#isStopping) return;
     if (report.type === "failed") {
       const { code, message } = report.diagnostic;
       if (code === "open-server" && !this.#access) return this.#options.onFatal(new AgentfoldError(code, message));
-      return this.#showErrors([...diagnostics, report.diagnostic], changed, report.frames);
+      return this.#showErrors({ changed, diagnostics: [...diagnostics, report.diagnostic] }, report.frames);
     }
-
-    this.#current?.retire();
-    this.#current = worker;
+    if (!isBuilt) return;
     this.#shownErrors = "";
     this.#options.board.post(true, diagnostics);
     tellDiagnostics(this.#root, diagnostics);
@@ -153,7 +149,25 @@ export class Reloader {
     this.#access = report.access;
   }
 
-  #showErrors(diagnostics: Diagnostic[], changed: string[], frames: string[] = []): void {
+  /** Has a new worker load the output and, if that works, take over. */
+  async #swap(): Promise<Report> {
+    const worker = this.#spare?.isAlive ? this.#spare : this.#spawn();
+    this.#spare = undefined;
+    const slow = setTimeout(() => {
+      show("build", "yellow", "The agent is still loading. Does a module or services.ts wait for something?");
+      this.#slowLoader = worker;
+      this.#giveUpSlowLoad();
+    }, SLOW_LOAD_MS);
+    const report = await worker.start(this.#sources.output, this.#options.hostname);
+    clearTimeout(slow);
+    this.#slowLoader = undefined;
+    if (report.type === "failed") return report;
+    this.#current?.retire();
+    this.#current = worker;
+    return report;
+  }
+
+  #showErrors({ diagnostics, changed }: Attempt, frames: string[] = []): void {
     const text = [formatDiagnostics(this.#root, diagnostics), ...frames].join("\n");
     if (text === this.#shownErrors && !changed.length) return;
     this.#shownErrors = text;
@@ -184,7 +198,7 @@ export class Reloader {
         "crash-loop",
         `The agent's process ended ${MOST_CRASHES} times in a row (${how}).`,
       );
-      this.#showErrors([toFailure(this.#root, error).diagnostic], []);
+      this.#showErrors({ diagnostics: [toFailure(this.#root, error).diagnostic], changed: [] });
       return;
     }
     show("crash", "red", `The agent's process ended (${how}) and is started again.`);

@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { build } from "../../compiler/build.ts";
-import { changedFiles, Inputs, type Stamps } from "../../compiler/inputs.ts";
+import { changedFiles, type Stamps } from "../../compiler/inputs.ts";
 import { findProject } from "../../compiler/project.ts";
-import { keyOf, type Workplace } from "../../compiler/workplace.ts";
+import type { Warmth } from "../../compiler/warm.ts";
+import { keyOf, outputOf, type Workplace } from "../../compiler/workplace.ts";
 import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
 import { isInside, relativePath } from "../../core/paths.ts";
 import { toFailure } from "./failure.ts";
@@ -22,6 +23,9 @@ export interface Attempt {
 
 /** The project's files: watches them, and builds when one that matters has changed. */
 export class Sources {
+  /** Where the latest build went, from the project root. */
+  output = "";
+  readonly #warmth: Warmth = {};
   readonly #root: string;
   readonly #open: () => Workplace;
   readonly #watcher: Watcher;
@@ -51,27 +55,29 @@ export class Sources {
   }
 
   /** Undefined if there was nothing to do. */
-  async build(isForced: boolean): Promise<Attempt | undefined> {
+  async build(): Promise<Attempt | undefined> {
     const root = this.#root;
     const touched = [...this.#touched];
     this.#touched.clear();
     const last = this.#last;
     const edited = this.#edited();
-    const inputs = new Inputs(root);
     let key = "";
     let diagnostics: Diagnostic[];
     try {
-      const workplace = this.#open();
+      const workplace = { ...this.#open(), warmth: this.#warmth };
       const project = findProject(root);
       this.#dataFolder = workplace.dataFolder;
       key = JSON.stringify([keyOf(project), workplace.env]);
       const mayBeMended = last?.hasErrors && touched.some((name) => MAY_BE_IMPORTED.test(name));
-      if (key === last?.key && !edited.length && !mayBeMended && !isForced) return undefined;
-      diagnostics = await build(project, { ...workplace, inputs });
+      if (key === last?.key && !edited.length && !mayBeMended) return undefined;
+      this.output = outputOf(workplace);
+      diagnostics = await build(project, workplace);
     } catch (error) {
+      // With no key, any change leads to another attempt.
+      key = "";
       diagnostics = [toFailure(root, error).diagnostic];
     }
-    const { stamps } = inputs;
+    const { stamps = {} } = this.#warmth.inputs ?? {};
     this.#last = { key, stamps, hasErrors: hasErrors(diagnostics) };
     const added = touched.filter((name) => Object.hasOwn(stamps, name) || ENV_FILE.test(name));
     return { changed: [...new Set([...added, ...edited])], diagnostics };

@@ -57,9 +57,9 @@ export class WorkerProcess {
     this.#child.send(order, () => {});
   }
 
-  /** Loads the build in `.build/app` and serves it. */
-  start(hostname: string): Promise<Report> {
-    this.order({ type: "start", hostname });
+  /** Loads the build that lies in `output`, and serves it. */
+  start(output: string, hostname: string): Promise<Report> {
+    this.order({ type: "start", output, hostname });
     return new Promise((resolve) => {
       this.#child.on("message", (report: Report | null) => {
         if (report?.type === "started") this.port = report.port;

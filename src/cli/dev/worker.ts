@@ -1,12 +1,13 @@
 // The process that serves one build under `dev`. It is started before that build exists, and waits to be told.
 import type { OpenServer, openServer } from "../../app/serve.ts";
-import { builtFileUrl, importBuild } from "../../compiler/workplace.ts";
+import { builtFileUrl, importAgent } from "../../compiler/workplace.ts";
 import { loadEnvFile } from "../../core/env-file.ts";
 import { AgentfoldError } from "../../core/errors.ts";
 import { describeFailure } from "../../core/terminal.ts";
 import { hasAnyRole } from "../../runtime/access.ts";
 import { portOf } from "../../server/address.ts";
 import type { Route, RouteInput } from "../../server/route.ts";
+import { checksFor } from "./checks.ts";
 import { toFailure } from "./failure.ts";
 import { show } from "./lines.ts";
 import { type Order, type Report, STATUS_HEADER } from "./messages.ts";
@@ -32,11 +33,13 @@ const statusRoute = (path: string, form: "application/json" | "text/event-stream
 
 const ROUTES = [statusRoute("/api/dev", "application/json"), statusRoute("/api/dev/events", "text/event-stream")];
 
-async function start(hostname: string): Promise<void> {
+async function start(output: string, hostname: string): Promise<void> {
   await prepared;
   loadEnvFile(root);
-  const runtime: { openServer: typeof openServer } = await import(builtFileUrl(root, "runtime/serve.mjs"));
-  const { definition } = await importBuild(root);
+  const runtime: { openServer: typeof openServer } = await import(builtFileUrl(root, "runtime/serve.mjs", output));
+  const { definition } = await importAgent(builtFileUrl(root, "agent.mjs", output));
+  for (const agent of [definition, ...Object.values(definition.subagents ?? {})])
+    for (const tool of agent.tools) tool.checks = checksFor(tool.inputSchema);
   opened = await runtime.openServer(definition, { hostname, routes: ROUTES, writeLog: showLog });
   const { engine, server, access } = opened;
   // Closing an idle connection could cross with the next request on it.
@@ -55,9 +58,9 @@ async function obey(order: Order): Promise<unknown> {
   switch (order.type) {
     case "prepare":
       // Whatever is wrong with the output, `start` meets it again and reports it.
-      return (prepared = rehearse(root).catch(() => {}));
+      return (prepared = rehearse(root, order.output).catch(() => {}));
     case "start":
-      return start(order.hostname);
+      return start(order.output, order.hostname);
     case "retire":
       return opened?.engine.retire();
     case "finish":

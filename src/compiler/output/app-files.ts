@@ -99,6 +99,7 @@ export function appFiles(
     const text = fs.readFileSync(packageFile(`types/core/${name}.d.ts`), "utf8");
     files.set(`types/${name}.d.ts`, { text });
   }
+  for (const [name, text] of code.files ?? []) files.set(name, { text });
   if (code.map) files.set("agent.mjs.map", { text: code.map });
   files.set("agent.d.mts", { text: AGENT_TYPES });
   files.set("agent.mjs", { text: agentModule(code, agents, environment) });

@@ -3,12 +3,12 @@ import path from "node:path";
 import type { Diagnostic } from "../../core/diagnostic.ts";
 import { relativePath } from "../../core/paths.ts";
 import type { Content } from "./app-files.ts";
-import { sha256 } from "./hash.ts";
+import { hashFile, sha256 } from "./hash.ts";
 
 /** What a build wrote: the hash of each file, by its path in `.build/app`. */
 export type Written = Record<string, string>;
 
-const GENERATED = /^(runtime\/|types\/|agent\.(mjs|mjs\.map|d\.mts)$|app\.mjs$)/;
+const GENERATED = /^(runtime\/|types\/|agent\.((\w+\.)?mjs(\.map)?|d\.mts)$|app\.mjs$)/;
 
 function listEntries(folder: string, prefix = ""): { name: string; entry: fs.Dirent }[] {
   return fs.readdirSync(path.join(folder, prefix), { withFileTypes: true }).flatMap((entry) => {
@@ -42,26 +42,26 @@ export function replaceApp(
   for (const folder of [app, staging]) fs.mkdirSync(folder, { recursive: true });
   const existing = listEntries(app);
   const found = new Map(
-    existing
-      .filter(({ entry }) => entry.isFile())
-      .map(({ name }) => [name, sha256(fs.readFileSync(path.join(app, name)))]),
+    existing.filter(({ entry }) => entry.isFile()).map(({ name }) => [name, hashFile(path.join(app, name))]),
   );
 
   // Everything that can fail for lack of room happens before the output is touched.
   const written: Written = {};
   const staged = new Map<string, string>();
   for (const [name, content] of files) {
+    const { hash, isExecutable } =
+      "text" in content ? { hash: sha256(content.text), isExecutable: false } : hashFile(content.from);
+    written[name] = hash;
+    if (found.get(name)?.hash === hash && found.get(name)?.isExecutable === isExecutable) continue;
     const bytes = "text" in content ? content.text : fs.readFileSync(content.from);
-    const mode = "from" in content && fs.statSync(content.from).mode & 0o100 ? 0o755 : 0o644;
-    written[name] = sha256(bytes);
-    if (found.get(name) === written[name] && (fs.statSync(path.join(app, name)).mode & 0o100) === (mode & 0o100))
-      continue;
+    // It may have been saved again since.
+    if ("from" in content) written[name] = sha256(bytes);
     const file = path.join(staging, String(staged.size));
-    fs.writeFileSync(file, bytes, { mode });
+    fs.writeFileSync(file, bytes, { mode: isExecutable ? 0o755 : 0o644 });
     staged.set(name, file);
   }
   const isForeign = (name: string): boolean =>
-    !GENERATED.test(name) && ![previous[name], written[name]].includes(found.get(name) ?? "");
+    !GENERATED.test(name) && ![previous[name], written[name]].includes(found.get(name)?.hash ?? "");
   const diagnostics = existing
     .filter(({ name, entry }) => (entry.isFile() || entry.isSymbolicLink()) && isForeign(name))
     .map(({ name }) => rescue(root, path.join(app, name), path.join(rescued, name)));

@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { parseTsconfig } from "get-tsconfig";
-import type { API, Program } from "typescript/sync";
+import type { Program } from "typescript/sync";
 import { packageFile } from "../package-files.ts";
 import { DECLARATION_FILE } from "../tools-folder.ts";
+import type { CheckerProcess } from "./checker.ts";
 import { maskOwnTags } from "./doc-comment.ts";
 
 // The user's own options are left out, so that every TypeScript version and style gives the same schemas.
@@ -52,12 +53,13 @@ function maskedScripts(program: Program): [file: string, text: string][] {
 }
 
 export function createProgram(
-  api: API,
+  checker: CheckerProcess,
   root: string,
   files: string[],
   tsconfig: string | undefined,
   onRead: (file: string) => void,
 ): Program {
+  const { api } = checker;
   const paths = {
     ...(tsconfig && pathsFrom(tsconfig, onRead)),
     agentfold: [packageFile("types/core/tool-api.d.ts")],
@@ -69,12 +71,12 @@ export function createProgram(
     { compilerOptions: { ...OPTIONS, paths }, files: roots },
     { configDirectory: root },
   );
-  const program = api.createProgram(roots, options as never);
+  const program = checker.hold(api.createProgram(roots, options as never));
   const masked = maskedScripts(program);
   if (!masked.length) return program;
-  const { operation } = api.createSnapshot({
+  const snapshot = api.createSnapshot({
     fileSystem: { kind: "layer", files: Object.fromEntries(masked) },
     createPrograms: [{ rootFiles: roots, compilerOptions: options as never }],
   });
-  return operation.createdPrograms[0];
+  return checker.hold(snapshot).operation.createdPrograms[0];
 }

@@ -1,5 +1,5 @@
 import type { Node, SourceFile, StringLiteralLikeNode } from "typescript/ast";
-import { API, type Checker, type Program } from "typescript/sync";
+import type { Checker, Program } from "typescript/sync";
 import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/definition.ts";
 import type { Diagnostic } from "../../core/diagnostic.ts";
 import { messageOf } from "../../core/errors.ts";
@@ -7,7 +7,9 @@ import { relativePath } from "../../core/paths.ts";
 import { packageFile } from "../package-files.ts";
 import type { ReadTool, ToolFile, ToolReading } from "../tool-reading.ts";
 import type { ProjectFile } from "../tools-folder.ts";
+import type { Warmth } from "../warm.ts";
 import { type Annotation, findAnnotations } from "./annotations.ts";
+import { CheckerProcess } from "./checker.ts";
 import { isLibraryFile } from "./member-docs.ts";
 import { readOptions } from "./options.ts";
 import { startReading } from "./own-code.ts";
@@ -144,15 +146,18 @@ export function readTools(
   root: string,
   groups: Map<string | undefined, ProjectFile[]>,
   declarations: string[],
+  warmth?: Warmth,
 ): ToolReading {
   const reading: ToolReading = { files: {}, inputs: [], shared: [], diagnostics: [] };
-  const api = new API({ cwd: root });
+  const checker = warmth?.checker ?? new CheckerProcess(root);
+  // It is kept only after a reading that went well, because it may be the checker that failed.
+  if (warmth) warmth.checker = undefined;
   try {
     for (const [tsconfig, files] of groups) {
       const roots = [...files.map(({ real }) => real), ...declarations];
       let program: Program;
       try {
-        program = createProgram(api, root, roots, tsconfig, (file) => reading.inputs.push(file));
+        program = createProgram(checker, root, roots, tsconfig, (file) => reading.inputs.push(file));
       } catch (error) {
         if (!tsconfig) throw error;
         const message = `This file cannot be used: ${messageOf(error)}`;
@@ -168,8 +173,10 @@ export function readTools(
       for (const file of files) reading.files[file.name] = readFile(program, file);
       noteDependencies(program, root, reading);
     }
+    if (warmth && !reading.diagnostics.length) warmth.checker = checker;
   } finally {
-    api.close();
+    if (warmth?.checker) checker.endReading();
+    else checker.api.close();
   }
   return reading;
 }

@@ -1,10 +1,9 @@
-import fs from "node:fs";
 import type { Diagnostic } from "../../../core/diagnostic.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
 import type { KnowledgeConfig } from "../../../core/knowledge/shard.ts";
 import type { Settings } from "../../../core/settings.ts";
-import { sha256 } from "../../output/hash.ts";
+import { hashFile, sha256 } from "../../output/hash.ts";
 import { settingsFileOf } from "../../project.ts";
 import type { ProjectFile } from "../../tools-folder.ts";
 import type { Convention } from "../convention.ts";
@@ -24,7 +23,7 @@ function identify(file: ProjectFile, cache: Cache): Document | Diagnostic {
     return warning(file.name, "unknown-format", message);
   }
   try {
-    const hash = sha256(fs.readFileSync(file.real));
+    const { hash } = hashFile(file.real);
     return { ...file, format, hash, textFile: format.isSlow ? cache.place(extension, hash) : undefined };
   } catch (error) {
     const message = `This cannot be read: ${messageOf(error)}. Check its permissions.`;
