@@ -13,6 +13,7 @@ import type { Inputs } from "./inputs.ts";
 import { type Project, settingsFileOf } from "./project.ts";
 import { type CompiledSettings, compileSettings } from "./settings.ts";
 import { compileDelegation } from "./subagents.ts";
+import type { ProjectFile } from "./tools-folder.ts";
 
 /** An agent whose code is yet to be read, which happens for all agents at once. */
 export interface AgentDraft extends CompiledSettings {
@@ -75,6 +76,15 @@ const checkReserved = (tools: ToolDefinition[], added: string[]): Diagnostic[] =
       line,
     }));
 
+/** Compiling a package drops its types and annotations. */
+const checkExtensionTools = ({ project, settings, problem }: AgentDraft, { toolFiles }: AgentCode): Diagnostic[] =>
+  (settings.extensions ?? []).flatMap((name, index) => {
+    const has = (files: ProjectFile[]): boolean => files.some(({ extension }) => extension === name);
+    const message = `Nothing in tools/ of ${name} is marked @AITool. An extension has to publish its sources, not compiled code.`;
+    const warning = { ...problem("invalid-extension", message, "extensions", index), severity: "warning" } as const;
+    return has(project.toolFiles) && !has(toolFiles) ? [warning] : [];
+  });
+
 /** An interceptor that is left out, as one behind a broken link is, would leave the agent unguarded. */
 const requireGuards = (diagnostic: Diagnostic): Diagnostic =>
   /^(subagents\/[^/]+\/)*((\.\.\/)*node_modules\/(@[^/]+\/)?[^/]+\/)?interceptors(\/[^/]+\.m?[jt]s)?$/i.test(
@@ -96,6 +106,7 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
     ...project.diagnostics.map(requireGuards),
     ...draft.diagnostics,
     ...features.flatMap((feature) => feature.diagnostics ?? []),
+    ...checkExtensionTools(draft, code),
     ...checkReserved(code.tools, toolsOf(features)),
   ];
   const toolNames = [...own, ...toolsOf(features)];

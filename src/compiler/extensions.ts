@@ -56,7 +56,7 @@ function listPackage(
   const entries = publishedEntries(real);
   for (const entry of entries.filter((each) => NOT_CONTRIBUTED.test(each))) {
     const message = `An extension adds only its tools, skills and interceptors, so ${entry} of ${extension} is not used.`;
-    diagnostics.push({ severity: "warning", code: "root-only", message, file: `${folder}/${entry}`, line: 1 });
+    diagnostics.push({ severity: "warning", code: "unused-file", message, file: `${folder}/${entry}`, line: 1 });
   }
   const listing = listFolder(root, folder, {
     place: real,

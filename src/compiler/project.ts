@@ -122,7 +122,7 @@ function findAgent(root: string, base: string, id: string, above: string[]): Pro
   for (const entry of base ? reader.entries : []) {
     const message = `Only the ${entry} at the top of the project is read. Move what this holds there.`;
     if (ROOT_FOLDERS.test(entry)) reader.report("error", "root-only", message, base + entry);
-    else if (entry === ".env") reader.report("warning", "root-only", message, base + entry);
+    else if (/^(\.env|tests)$/i.test(entry)) reader.report("warning", "root-only", message, base + entry);
   }
   project.subagents = findSubagents(project, reader, above);
   return project;

@@ -137,6 +137,12 @@ test("a subagent has extensions of its own, and a package may hold the project t
   );
 });
 
+test("tools that were compiled before they were published are not lost in silence", async () => {
+  const compiled = { "package.json": manifest("compiled"), "tools/a.js": "export const a = (id) => id;" };
+  const folder = project({ "Agent.yaml": "extensions: [compiled]", ...under("node_modules/compiled", compiled) });
+  expect(brief(await diagnose(folder))).toEqual(["Agent.yaml:1 warning invalid-extension"]);
+});
+
 test("clashes and unusable packages are errors", async () => {
   const folder = project({
     "Agent.yaml": 'extensions:\n  - "@acme/post"\n  - absent\n  - plain\n  - broken',
@@ -148,7 +154,7 @@ test("clashes and unusable packages are errors", async () => {
     "node_modules/broken/package.json": "{",
   });
   expect(brief(await diagnose(folder))).toEqual([
-    "node_modules/@acme/post/services.ts:1 warning root-only",
+    "node_modules/@acme/post/services.ts:1 warning unused-file",
     "Agent.yaml:3 error missing-extension",
     "Agent.yaml:4 error invalid-extension",
     "Agent.yaml:5 error invalid-extension",

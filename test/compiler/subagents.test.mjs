@@ -2,7 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
+import { cli } from "../support/process.mjs";
 import { project, read, write } from "../support/project.mjs";
+import { serve } from "../support/server.mjs";
 import { brief, diagnose, differences, inspect, link, outputOf, tool } from "./support.mjs";
 
 const subagent = (id, settings = "", files = {}) =>
@@ -128,6 +130,15 @@ describe("a team", () => {
     await diagnose(other);
     expect(differences(outputOf(folder), outputOf(other))).toEqual([]);
   });
+});
+
+test("GET /api/agent shows a member the subagents, less the tools of other roles", async () => {
+  const tools = `${tool("open")}/** @AITool Is closed.\n@roles boss */\nexport const closed = () => 1;`;
+  const folder = project(subagent("a", "", { "tools/a.ts": tools }));
+  await diagnose(folder);
+  const token = (await cli(folder, ["token", "create", "member"])).stdout.trim();
+  const { body } = await (await serve(folder)).api("/api/agent", { token });
+  expect(body.subagents).toMatchObject([{ id: "a", name: "a", description: "Is a", tools: [{ name: "open" }] }]);
 });
 
 test("every problem comes in one pass, with its path from the root", async () => {
