@@ -3,7 +3,7 @@ import type { AgentDefinition } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import { HOOK_NAMES, type HookName } from "../core/interceptor.ts";
-import { openModels } from "../models/open-models.ts";
+import { openModels, profileOpener } from "../models/open-models.ts";
 import { loadAbilities } from "../runtime/feature.ts";
 import type { Hooks } from "../runtime/hooks/hooks.ts";
 import type { Host } from "../runtime/host.ts";
@@ -39,6 +39,7 @@ async function openHost(
     guards,
     routes,
     drain,
+    commands,
     instructions: added,
   } = await loadAbilities(definition, { env, ...shared });
   const services = await startServices(definition, lentServices);
@@ -46,7 +47,8 @@ async function openHost(
   const { environment, skills } = definition;
   const host: Host = {
     ...shared,
-    ...{ environment, skills, limits, models, toolbox, hooks, routes, drain, subagents },
+    ...{ environment, skills, limits, models, toolbox, hooks, routes, drain, commands, subagents },
+    openProfile: profileOpener(definition.wires, settings, limits, env, shared.secrets),
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },
     instructions: [instructions, ...added].join("\n\n"),

@@ -12,6 +12,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   call: ["Run one tool with no model", () => import("./verbs/call.ts")],
   invoke: ["Send the agent one message", () => import("./verbs/invoke.ts")],
   dev: ["Serve the agent and reload it on each change", () => import("./verbs/dev.ts")],
+  chat: ["Talk with the agent, here or deployed", () => import("./verbs/chat.ts")],
   serve: ["Start the HTTP server", () => import("./verbs/serve.ts")],
   test: ["Run the agent's tests, with no real model", () => import("./verbs/test.ts")],
   mcp: ["Serve the tools to an MCP client on stdio", () => import("./verbs/mcp.ts")],

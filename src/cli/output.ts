@@ -4,6 +4,9 @@ import { printable } from "../core/terminal.ts";
 
 const writeResult = process.stdout.write.bind(process.stdout);
 
+/** For drawing on a terminal. The caller answers for what the text holds. */
+export const writeVerbatim = (text: string): void => void writeResult(text);
+
 /** From now on only results reach standard output, whatever a tool prints. */
 export function reserveStandardOutput(): void {
   process.stdout.write = process.stderr.write.bind(process.stderr);

@@ -28,6 +28,9 @@ function describeWait(approval: PendingApproval): string {
   return `Waiting for ${what}\n  ${how}\n  agentfold approvals reject ${id}`;
 }
 
+export const describeStart = (call: { name: string; arguments: unknown }): string =>
+  `→ ${call.name} ${JSON.stringify(call.arguments ?? {}).slice(0, 200)}`;
+
 /** Without this, Ctrl-C would count as a crash and the next process would carry the run on. A second one kills. */
 export function cancelOnInterrupt(agent: Agent, runId: string): void {
   process.once("SIGINT", () => agent.cancel(runId).catch(() => {}));
@@ -80,7 +83,7 @@ export function report(result: RunResult, asJson: boolean): number {
   else {
     if (data !== undefined) printJson(data);
     else if (output) print(output);
-    for (const { name } of files) tell(`Attached: ${name}`);
+    for (const { name } of result.action ? [] : files) tell(`Attached: ${name}`);
     if (error) tell(error.message);
     if (status === "cancelled") tell("The run was cancelled.");
     if (status === "queued") tell(QUEUED);

@@ -1,11 +1,13 @@
 import type { AgentInfo } from "../core/agent-info.ts";
+import type { CommandInfo, ProfileInfo } from "../core/command.ts";
 import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
 import type { ApprovalPage, Note, Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { ApiError, type ClientOptions, Connection, isPassing, type Sending } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 
 export type { AgentInfo } from "../core/agent-info.ts";
-export type { Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
+export type { CommandInfo, ProfileInfo } from "../core/command.ts";
+export type { CommandAction, Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
 export type {
   ApprovalInfo,
   ApprovalPage,
@@ -19,6 +21,10 @@ export { ApiError, type ClientOptions };
 
 export interface RunOptions {
   sessionId?: string;
+  /** The model profile for this run only. Send "/model NAME" to choose one for the session. */
+  profile?: string;
+  /** With false, input that starts with a slash is plain text. */
+  commands?: boolean;
   /** Ids from `upload`. */
   files?: string[];
   outputSchema?: Record<string, unknown>;
@@ -143,6 +149,15 @@ export class AgentClient {
 
   async deleteSession(id: string, query: { owner?: string } = {}): Promise<void> {
     await this.#connection.send(at("sessions", id), { method: "DELETE", query }, unread);
+  }
+
+  /** For completion. To call one, send "/name …" as a run's input. */
+  async commands(): Promise<CommandInfo[]> {
+    return (await this.#connection.json<{ commands: CommandInfo[] }>("/api/commands")).commands;
+  }
+
+  async profiles(query: { sessionId?: string } = {}): Promise<ProfileInfo[]> {
+    return (await this.#connection.json<{ profiles: ProfileInfo[] }>("/api/profiles", { query })).profiles;
   }
 
   async notes(): Promise<Note[]> {

@@ -3,7 +3,7 @@ import type { Limits, Settings } from "../core/settings.ts";
 import type { CompiledSettings } from "./settings.ts";
 
 /** These concern the server and who may use it. */
-const ROOT_SETTINGS = ["auth", "cors", "expose", "ui", "routines"];
+const ROOT_SETTINGS = ["profiles", "defaultProfile", "auth", "cors", "expose", "ui", "routines"];
 
 /** The other limits hold for the whole server. */
 const RUN_LIMITS: string[] = [
@@ -35,15 +35,29 @@ export function checkSubagentSettings(own: Settings, name: string, problem: Comp
 
 /** A provider is replaced whole, lest the parent's key be sent to the subagent's address. */
 export function inherit(own: Settings, parent: Settings): Settings {
-  const { model, fallback, params, contextWindow, providers, prices, limits, approvers } = parent;
+  const {
+    model,
+    fallback,
+    params,
+    contextWindow,
+    providers,
+    prices,
+    limits,
+    approvers,
+    profile,
+    profiles,
+    defaultProfile,
+  } = parent;
   // What is tuned to one model may be wrong for another.
-  const isSameModel = !own.model || own.model === model;
+  const isSameModel = !own.profile && (!own.model || own.model === model);
   const defaults = {
     providers,
     prices,
     limits,
     approvers,
-    ...(isSameModel && { model, fallback, params, contextWindow }),
+    profiles,
+    defaultProfile,
+    ...(isSameModel && { model, fallback, params, contextWindow, profile }),
   };
   const maps = (["providers", "prices", "limits", "params"] as const)
     .filter((key) => defaults[key] && own[key])

@@ -67,10 +67,7 @@ const BUILT_IN_TOOLS = {
   ask_user: builtIn(),
 };
 
-const SETTINGS = {
-  name: text.describe("Defaults to the folder's name."),
-  description: z.string(),
-  instructions: text.describe("The system prompt. instructions.md wins over it."),
+const MODEL = {
   model: text.describe('provider/model, or "mock".'),
   fallback: names.describe("Models to try, in order, when the model fails."),
   params: group({
@@ -85,6 +82,24 @@ const SETTINGS = {
     reasoning: z.enum(["none", "minimal", "low", "medium", "high", "xhigh"]),
   }),
   contextWindow: count.describe("In tokens. A session that comes near it is compacted."),
+};
+
+const SETTINGS = {
+  name: text.describe("Defaults to the folder's name."),
+  description: z.string(),
+  instructions: text.describe("The system prompt. instructions.md wins over it."),
+  ...MODEL,
+  profiles: z
+    .record(
+      z.string().regex(/^[\w-]{1,64}$/),
+      z.strictObject({
+        ...group({ ...MODEL, description: z.string(), roles: names.min(1) }).shape,
+        model: MODEL.model,
+      }),
+    )
+    .describe("Named model settings that a user can switch between."),
+  profile: text.describe("The profile that this agent starts with, in place of a model."),
+  defaultProfile: text.describe("The profile of every agent that names neither a model nor a profile."),
   providers: z.record(z.string(), Provider),
   prices: z
     .record(z.string(), z.strictObject({ input: amount, output: amount }))

@@ -8,6 +8,7 @@ import { hasEnvReference, type Settings } from "../core/settings.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { readTextFile } from "../core/text-file.ts";
 import { checkSubagentSettings, inherit } from "./inherited-settings.ts";
+import { withoutOverruled, withProfile } from "./profiles.ts";
 import { type Project, settingsFileOf } from "./project.ts";
 import type { ParsedSettings } from "./settings-file.ts";
 import { isHidden } from "./tools-folder.ts";
@@ -30,6 +31,14 @@ function merge(base: unknown, override: unknown): unknown {
   const keys = new Set([...Object.keys(base), ...Object.keys(override)]);
   return Object.fromEntries([...keys].map((key) => [key, merge(base[key], override[key])]));
 }
+
+type Reference = { reference: string; key: [string, ...(string | number)[]] };
+
+const referencesIn = ({ model = "mock", fallback = [] }: Partial<Settings>, at: string[]): Reference[] =>
+  [model, ...fallback].map((reference, index) => ({
+    reference,
+    key: [...at, ...(index ? ["fallback", index - 1] : ["model"])] as Reference["key"],
+  }));
 
 function readSource(root: string, file: string | undefined, diagnostics: Diagnostic[]): string | undefined {
   if (!file) return undefined;
@@ -74,9 +83,13 @@ export async function compileSettings(
     diagnostics.push(problem("unknown-environment", message, "environments"));
   }
   const name = path.basename(project.id || root);
-  const own = { name, ...(merge(base, overrides.get(environment)) as object) } as Settings;
+  const override = overrides.get(environment);
+  const own = { name, ...(merge(withoutOverruled(base, override), override) as object) } as Settings;
   if (parent) diagnostics.push(...checkSubagentSettings(own, name, problem));
-  const settings = parent ? { ...inherit(own, parent), name } : own;
+  const profiled = withProfile(own, parent, problem);
+  if (isWhole) diagnostics.push(...profiled.diagnostics);
+  const settings = parent ? { ...inherit(profiled.settings, parent), name } : profiled.settings;
+  if (parent?.profiles && !own.model && !own.profile && settings.model === parent.model) settings.followsParent = true;
 
   const written = readSource(root, instructionsFile, diagnostics)?.trim();
   settings.instructions = written || settings.instructions?.trim();
@@ -100,16 +113,19 @@ export async function compileSettings(
   }
   settings.model ??= "mock";
 
-  const providers = [settings.model, ...(settings.fallback ?? [])].flatMap((reference, index) => {
+  const references = [
+    ...referencesIn(settings, []),
+    ...Object.entries(settings.profiles ?? {}).flatMap(([key, each]) => referencesIn(each, ["profiles", key])),
+  ];
+  const providers = references.flatMap(({ reference, key }) => {
     const [provider = ""] = reference.split("/");
     if (hasEnvReference(reference) && provider.includes("${")) return Object.values(PROVIDER_TYPES);
     try {
       return [chooseModel(reference, settings.providers)];
     } catch (error) {
       const lostProviders = !settings.providers && parsed?.lineOf(["providers"]) !== undefined && !isWhole;
-      const isInherited = !own[index ? "fallback" : "model"] && !own.providers;
-      if (!lostProviders && !isInherited)
-        diagnostics.push(problem("unknown-model", messageOf(error), ...(index ? ["fallback", index - 1] : ["model"])));
+      const isInherited = !(key[0] in own) && !(parent && own.providers);
+      if (!lostProviders && !isInherited) diagnostics.push(problem("unknown-model", messageOf(error), ...key));
       return [];
     }
   });

@@ -26,6 +26,10 @@ export interface RunOptions<Data = unknown> extends AsUser {
   sessionId?: string;
   /** A subagent that is to answer in this agent's place. */
   agent?: string;
+  /** The model profile for this run only. */
+  profile?: string;
+  /** With false, input that starts with a slash is plain text. */
+  commands?: boolean;
   files?: (FileContent | string)[];
   /** A Standard Schema or a JSON Schema that the answer must fit. */
   outputSchema?: TypedSchema<Data> | Record<string, unknown>;

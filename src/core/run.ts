@@ -60,6 +60,9 @@ export interface PendingApproval {
   agent?: string;
 }
 
+/** What a command asks of the surface that it was sent from. */
+export type CommandAction = { type: "switch-session"; sessionId: string } | { type: "save-file"; file: FileInfo };
+
 export interface RunResult<Data = unknown> {
   runId: string;
   sessionId: string;
@@ -72,6 +75,7 @@ export interface RunResult<Data = unknown> {
   toolCalls: ToolCall[];
   approvals: PendingApproval[];
   usage: Usage;
+  action?: CommandAction;
   /** Why the run failed, or why a completed run stopped early. */
   error?: RunError;
 }

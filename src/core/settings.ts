@@ -55,6 +55,15 @@ export interface ModelParams {
   reasoning?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh";
 }
 
+export interface ProfileSettings extends Pick<Settings, "description" | "fallback" | "params" | "contextWindow"> {
+  model: string;
+  /** Who may choose it. Without roles, members may. */
+  roles?: string[];
+}
+
+/** Stands for the model that an agent starts with. */
+export const DEFAULT_PROFILE = "default";
+
 export interface AuthSettings {
   issuer: string;
   audience: string;
@@ -71,6 +80,12 @@ export interface Settings {
   fallback?: string[];
   params?: ModelParams;
   contextWindow?: number;
+  profiles?: Record<string, ProfileSettings>;
+  /** The build has put its settings in the place of the four above. */
+  profile?: string;
+  defaultProfile?: string;
+  /** Set by the build on a subagent that names no model, and so switches with the agent above it. */
+  followsParent?: boolean;
   providers?: Record<string, ProviderSettings>;
   /** For a million tokens, by model. */
   prices?: Record<string, { input: number; output: number }>;

@@ -1,5 +1,6 @@
 // What "agentfold" means inside a project's own code. It is bundled with the tools, so it holds no compiler.
 export { AITool, type AIToolOptions } from "./annotation.ts";
+export type { Command, CommandContext, CommandResult } from "./command.ts";
 export type { HookCall, HookContext, HookMessage, Interceptor } from "./interceptor.ts";
 export type { JsonSchema } from "./json-schema.ts";
 export type { Attachment, FileInfo, Log, RunEvent, RunResult, ToolCall } from "./run.ts";

@@ -3,7 +3,9 @@ import type { Env } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { chooseModel, type ModelChoice } from "../core/providers.ts";
 import type { Limits, Settings } from "../core/settings.ts";
+import type { Host } from "../runtime/host.ts";
 import type { Model } from "../runtime/model.ts";
+import type { ModelSetup } from "../runtime/profiles.ts";
 import { fillIn } from "../runtime/resolve-settings.ts";
 import type { Secrets } from "../runtime/secrets.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
@@ -80,4 +82,21 @@ export function openModels(
     return { ...wire.createModel({ ...endpoint, timeoutMs: limits.modelTimeout }), price };
   };
   return Promise.all([model, ...fallback].map(open));
+}
+
+/** Opens each profile when it is first asked for, so that a key is needed only by those who use it. */
+export function profileOpener(
+  ...[wires, settings, limits, env, secrets]: Parameters<typeof openModels>
+): Host["openProfile"] {
+  const opened = new Map<string, Promise<ModelSetup>>();
+  const open = async (name: string): Promise<ModelSetup> => {
+    const { name: agent, providers, prices, profiles } = settings;
+    const { description: _, ...written } = profiles?.[name] ?? {};
+    const own = { name: agent, providers, prices, ...fillIn(written, env, `profiles.${name}`) };
+    return { settings: own, models: await openModels(wires, own, limits, env, secrets) };
+  };
+  return (name) => {
+    if (!opened.has(name)) opened.set(name, open(name));
+    return opened.get(name) as Promise<ModelSetup>;
+  };
 }

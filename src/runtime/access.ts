@@ -21,11 +21,18 @@ export function callerFrom(source: string, user: User): Caller {
   return { user, owner, isMember: ["local", "token", "env"].includes(source) || isAdmin(user) };
 }
 
+// Registered, because the command line and a built app each carry a copy of this file. No JSON can hold it.
+const LOCAL_MARK = Symbol.for("agentfold.local");
+
+/** Makes the command line the local user of a mounted API. */
+export const AT_THIS_MACHINE = { id: "local", [LOCAL_MARK]: true } as AppUser;
+
 /** A user for whom the program that holds the agent vouches. Only the fields of a `User` are kept. */
 export function appCaller(user: AppUser): Caller {
   const refuse = (problem: string): never => {
     throw new AgentfoldError("invalid-request", problem);
   };
+  if (LOCAL_MARK in Object(user)) return LOCAL;
   if (typeof user?.id !== "string" || !user.id) refuse("user needs an id, which is a string.");
   const { id, tenant, name, roles = [], attributes } = user;
   if (!Array.isArray(roles)) refuse("user.roles must be an array.");

@@ -18,11 +18,11 @@ export function toAgent(engine: Engine, close: () => Promise<void>): Omit<Agent,
   const { runs, host } = engine;
 
   async function submit(input: string, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
-    const { user, outputSchema, sessionId, agent, files, startAt, idempotencyKey } = options;
+    const { user, outputSchema, sessionId, agent, profile, commands, files, startAt, idempotencyKey } = options;
     const { jsonSchema, refine } = isStandard(outputSchema)
       ? fromStandardSchema(outputSchema)
       : { jsonSchema: outputSchema as JsonSchema | undefined, refine: undefined };
-    const submission = { input, sessionId, agent, files, startAt, idempotencyKey, isBackground };
+    const submission = { input, sessionId, agent, profile, commands, files, startAt, idempotencyKey, isBackground };
     const run = await runs.submit(callerOf(user), { ...submission, outputSchema: jsonSchema, refine });
     options.onStored?.(run.id);
     return run;

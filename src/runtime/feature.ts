@@ -1,6 +1,7 @@
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import type { Interceptor } from "../core/interceptor.ts";
+import type { ChatCommand } from "./commands/command.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
@@ -10,6 +11,7 @@ import { Toolbox } from "./tools/toolbox.ts";
 /** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
 export interface Feature {
   tools?: Tool[];
+  commands?: ChatCommand[];
   /** Follows the agent's own instructions. */
   instructions?: string;
   /** By the name under which their failures are reported. */
@@ -45,6 +47,7 @@ export interface Abilities {
   instructions: string[];
   routes: unknown[];
   drain(): Promise<unknown>;
+  commands: ChatCommand[];
 }
 
 /** Loads the project's tools and the features that its build chose. */
@@ -66,6 +69,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     guards: hooksOf(features.filter(({ guardsSubagents }) => guardsSubagents)),
     instructions: features.flatMap(({ instructions }) => instructions ?? []),
     drain: () => Promise.all(features.map((feature) => feature.drain?.())),
+    commands: features.flatMap(({ commands = [] }) => commands),
     routes: features.flatMap(({ routes = [] }) => routes),
   };
 }

@@ -14,7 +14,7 @@ const MEMBER_VIEW: View = { result: (result) => result, events: (events) => even
 /** What a provider or a failing hook says can name hosts, files and variables. */
 const plainError = ({ code, message }: RunError): RunError => ({
   code,
-  message: /^(model|interceptor)-/.test(code) ? "The agent could not answer." : message,
+  message: /^(model-|interceptor-|command-failed)/.test(code) ? "The agent could not answer." : message,
 });
 
 /** What a caller is shown of a run. A guest only ever sees runs of their own. */

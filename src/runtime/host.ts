@@ -2,8 +2,10 @@ import type { SubagentInfo } from "../core/agent-info.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Log } from "../core/run.ts";
 import type { Limits, Settings } from "../core/settings.ts";
+import type { ChatCommand } from "./commands/command.ts";
 import type { Hooks } from "./hooks/hooks.ts";
 import type { Model } from "./model.ts";
+import type { ModelSetup } from "./profiles.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
@@ -29,6 +31,9 @@ export interface Host {
   limits: Limits;
   /** The model, then its fallbacks. */
   models: Model[];
+  openProfile(name: string): Promise<ModelSetup>;
+  /** The project's own. */
+  commands: ChatCommand[];
   toolbox: Toolbox;
   services: unknown;
   store: Store;

@@ -1,6 +1,15 @@
 // A session is an append-only list of these. They are stored as JSON, so a change here needs a store migration.
 import type { JsonSchema } from "../core/json-schema.ts";
-import type { CallStatus, EndStatus, FileInfo, PendingApproval, RunError, Usage, Verdict } from "../core/run.ts";
+import type {
+  CallStatus,
+  CommandAction,
+  EndStatus,
+  FileInfo,
+  PendingApproval,
+  RunError,
+  Usage,
+  Verdict,
+} from "../core/run.ts";
 import type { User } from "../core/user.ts";
 
 /** Opaque data that a provider wants back unchanged, such as a signature. */
@@ -30,9 +39,15 @@ export interface RunRequest {
   text: string;
   files?: FileInfo[];
   outputSchema?: JsonSchema;
+  /** The name of the command that `text` calls. */
+  command?: string;
+  profile?: string;
   /** The subagent that answers. */
   agent?: string;
 }
+
+/** The provider of a step that a command wrote. No model is sent it. */
+export const BY_COMMAND = "command";
 
 export interface Step {
   type: "step";
@@ -112,7 +127,10 @@ export type InboxEntry = ApprovalDecided | { type: "steered"; text: string } | {
 
 export type Entry =
   | ({ type: "run.started"; runId: string } & RunRequest)
-  | { type: "run.prepared"; input?: string; context?: string }
+  | { type: "run.prepared"; input?: string; context?: string; profile?: string }
+  | { type: "command.started" }
+  /** The command answers by itself, in the next step. `profile` holds for the session from here on. */
+  | { type: "command.finished"; action?: CommandAction; profile?: string }
   | Step
   | Compacted
   | { type: "step.retried" }

@@ -4,7 +4,7 @@ import { AgentfoldError } from "../core/errors.ts";
 import { isRecord } from "../core/json-schema.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, ENV_REFERENCE, type Limits, type Settings } from "../core/settings.ts";
 
-const NUMBER_SETTING = /^(contextWindow|params\.(?!stopSequences|reasoning)|prices\.)/;
+const NUMBER_SETTING = /^(profiles\.[\w-]+\.)?(contextWindow|params\.(?!stopSequences|reasoning)|prices\.)/;
 
 const invalid = (path: string, rule: string): AgentfoldError =>
   new AgentfoldError("invalid-setting", `${path} in Agent.yaml must be ${rule}. Check the variable that it names.`);
@@ -32,10 +32,10 @@ export function fillIn<Value>(value: Value, env: Env, path: string): Value {
   return (NUMBER_SETTING.test(path) ? toNumber(text, path) : text) as Value;
 }
 
-/** Providers are left as they are: one that no model uses must not demand its variables. */
-export function resolveSettings({ providers, instructions, ...rest }: Settings, env: Env): Settings {
+/** Providers and profiles are left as they are: one that is not used must not demand its variables. */
+export function resolveSettings({ providers, profiles, instructions, ...rest }: Settings, env: Env): Settings {
   const filled = Object.entries(rest).map(([key, value]) => [key, fillIn(value, env, key)]);
-  return { ...Object.fromEntries(filled), providers, instructions };
+  return { ...Object.fromEntries(filled), providers, profiles, instructions };
 }
 
 export function resolveLimits(given: Settings["limits"] = {}): Limits {

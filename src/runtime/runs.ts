@@ -2,20 +2,26 @@ import { AgentfoldError } from "../core/errors.ts";
 import type { JsonSchema } from "../core/json-schema.ts";
 import type { FileContent, FileInfo, RunResult } from "../core/run.ts";
 import { type Caller, maySee, ownReach } from "./access.ts";
+import type { ReadMessage } from "./commands/catalogue.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { EventCursor, type RunView, resultOf } from "./events/event-cursor.ts";
 import { type EventStream, notFound, RunWatch, shuttingDown, streamEvents } from "./events/run-watch.ts";
 import { toStoredFile, withDistinctNames } from "./files.ts";
 import { RunHooks } from "./hooks/run-hooks.ts";
-import type { Host } from "./host.ts";
+import { type Host, hostOf } from "./host.ts";
 import { newId } from "./ids.ts";
 import { compileOutputSchema, type Refine } from "./output-schema.ts";
+import { openProfile } from "./profiles.ts";
 import type { RunRecord, StoredFile } from "./store.ts";
 
 export interface Submission {
   input: string;
   sessionId?: string;
   agent?: string;
+  /** For this run only. */
+  profile?: string;
+  /** With false, input that starts with a slash is plain text. */
+  commands?: boolean;
   /** Ids of files uploaded earlier, or the files themselves. */
   files?: (string | { id: string } | FileContent)[];
   outputSchema?: JsonSchema;
@@ -60,20 +66,35 @@ export class Runs {
 
   /** Resolves once the run is on disk. */
   async submit(caller: Caller, submission: Submission): Promise<RunRecord> {
-    const { input, sessionId = newId("session"), outputSchema, idempotencyKey, isBackground = false } = submission;
+    const { input, profile, outputSchema, idempotencyKey, isBackground = false } = submission;
     const { store, settings, limits } = this.#host;
     if (typeof input !== "string" || (!input.trim() && !submission.files?.length)) {
       throw invalidRequest("The message is empty. Give some text or a file.");
     }
     const agent = submission.agent === settings.name ? undefined : submission.agent;
     if (agent !== undefined && !(caller.isMember && this.#host.subagents.has(agent))) throw notFound("agent");
-    checkId("sessionId", sessionId);
+    checkId("sessionId", submission.sessionId);
     checkId("The idempotency key", idempotencyKey);
     if (outputSchema !== undefined) await compileOutputSchema(outputSchema);
+    const host = hostOf(this.#host, agent) as Host;
+    if (profile !== undefined) await openProfile(host, String(profile), caller);
+    // Whoever asks for data is a program, and a command's answer would not fit its schema.
+    const mayBeCommand = input.startsWith("/") && submission.commands !== false && outputSchema === undefined;
+    const message: ReadMessage = mayBeCommand
+      ? (await import("./commands/catalogue.ts")).readMessage(host, caller, input)
+      : { text: input };
+    const sessionId = (message.startsSession ? undefined : submission.sessionId) ?? newId("session");
     const uploads: StoredFile[] = [];
     const files = submission.files?.length ? await this.#gatherFiles(caller, submission.files, uploads) : undefined;
     const startAt = timeOf(submission.startAt);
-    const request = { text: input.toWellFormed(), files, outputSchema, agent };
+    const request = {
+      text: message.text.toWellFormed(),
+      command: message.command,
+      profile,
+      files,
+      outputSchema,
+      agent,
+    };
     const id = newId("run");
     const draft = {
       id,
@@ -83,6 +104,7 @@ export class Runs {
       request,
       uploads,
       isBackground,
+      isAside: message.isAside,
       startAt,
       idempotencyKey,
     };
@@ -122,6 +144,8 @@ export class Runs {
   }
 
   events(run: RunRecord, lastEventId?: string): EventStream {
+    // A command line that follows a run whose process has died is the one to carry it on.
+    this.#dispatcher.adopt(run.session);
     const stream = streamEvents(this.#dispatcher.hub, this.#host.store.runs, run, lastEventId);
     const count = (change: number): void => {
       const { owner, isMember } = run.caller;

@@ -19,6 +19,8 @@ export interface NewRun {
   /** Uploads that came with the request. They are listed in `request.files` too. */
   uploads: StoredFile[];
   isBackground: boolean;
+  /** Set if the message is not to become the session's title. */
+  isAside?: boolean;
   startAt?: number;
   idempotencyKey?: string;
 }

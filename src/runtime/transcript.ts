@@ -39,7 +39,7 @@ function fenced(text: string, language: string): string {
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
-const escaped = (text: string): string => text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&!#|~:]/g, "\\$&");
+export const escaped = (text: string): string => text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&!#|~:]/g, "\\$&");
 
 export function toMarkdown({ title, id, messages }: Session): string {
   const sections = messages.flatMap(({ role, at, text, files, toolCalls }) => [

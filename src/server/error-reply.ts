@@ -7,6 +7,9 @@ import { RateLimited } from "./rate-limit.ts";
 const STATUS: Record<string, number> = {
   "invalid-request": 400,
   "invalid-arguments": 400,
+  "unknown-command": 400,
+  "unknown-profile": 400,
+  "model-profile": 400,
   unauthorized: 401,
   forbidden: 403,
   refused: 403,

@@ -74,10 +74,22 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
     toolCalls: z.array(z.object(CALL)),
     approvals: z.array(z.object(APPROVAL)),
     usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
+    action: z.optional(
+      z.union([
+        z.object({ type: z.literal("switch-session"), sessionId: text }),
+        z.object({ type: z.literal("save-file"), file: FileInfo }),
+      ]),
+    ),
     error: z.optional(Problem),
   }) satisfies z.ZodMiniType<Result>,
   ApprovalPage: z.object({ approvals: z.array(Approval), next: maybeText }) satisfies z.ZodMiniType<ApprovalPage>,
   Decided: z.object({ id: text, decision: z.enum(["approve", "reject"]), runId: text }),
+  Commands: z.object({ commands: z.array(z.object({ name: text, description: text, usage: maybeText })) }),
+  Profiles: z.object({
+    profiles: z.array(
+      z.object({ name: text, description: maybeText, model: maybeText, isCurrent: z.boolean(), problem: maybeText }),
+    ),
+  }),
   Notes: z.object({ notes: z.array(z.object({ id: text, text, createdAt: text })) }),
   SessionInfo: z.object(SESSION),
   SessionPage: z.object({ sessions: z.array(z.object(SESSION)), next: maybeText }) satisfies z.ZodMiniType<SessionPage>,

@@ -1,6 +1,7 @@
 import { describeAgent } from "../core/agent-info.ts";
 import { hasAnyRole } from "../runtime/access.ts";
 import type { Host } from "../runtime/host.ts";
+import { COMMAND_ROUTES } from "./command-routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { NOTE_ROUTES } from "./note-routes.ts";
 import { type Route, route } from "./route.ts";
@@ -51,6 +52,7 @@ const ROUTES: Route[] = [
   ...FILE_ROUTES,
   ...SESSION_ROUTES,
   ...NOTE_ROUTES,
+  ...COMMAND_ROUTES,
 ];
 
 export const routesOf = (host: Host): Route[] => [...ROUTES, ...(host.routes as Route[])];

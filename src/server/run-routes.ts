@@ -26,6 +26,8 @@ const NewRun = z.strictObject({
   input: z.string(),
   sessionId: z.optional(z.string()),
   agent: z.optional(z.string()),
+  profile: z.optional(z.string()),
+  commands: z.optional(z.boolean()),
   files: z.optional(z.array(FileReference).check(z.maxLength(100))),
   outputSchema: z.optional(JsonObject),
   startAt: z.optional(

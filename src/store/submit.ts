@@ -12,6 +12,7 @@ interface SessionRow {
   open_run: string | null;
   wake_at: number | null;
   epoch: number;
+  is_untitled: number;
 }
 
 const titleOf = ({ text, files }: NewRun["request"]): string =>
@@ -51,13 +52,14 @@ function touchSession(
 ): number {
   const { sessionId, caller, request } = run;
   const [openRun, isBackground] = [holder && run.id, Number(run.isBackground)];
+  const title = run.isAside || (found && !found.is_untitled) ? "" : titleOf(request);
   if (!found) {
     const sql = `INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at, open_run, holder, epoch, is_background)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?)`;
     const tenant = caller.user.tenant ?? null;
-    return db.run(sql, sessionId, caller.owner, tenant, titleOf(request), now, now, openRun, holder, isBackground)
-      .lastInsertRowid;
+    return db.run(sql, sessionId, caller.owner, tenant, title, now, now, openRun, holder, isBackground).lastInsertRowid;
   }
+  if (title) db.run("UPDATE sessions SET title = ? WHERE key = ?", title, found.key);
   if (!holder) db.run("UPDATE sessions SET updated_at = ? WHERE key = ?", now, found.key);
   else {
     const sql = `UPDATE sessions SET updated_at = ?, open_run = ?, holder = ?, epoch = epoch + 1, wake_at = NULL,
@@ -80,7 +82,8 @@ export function submit(
 
   const now = Date.now();
   const startAt = Math.max(run.startAt ?? now, now);
-  const sql = "SELECT key, open_run, wake_at, epoch FROM sessions WHERE id = ? AND owner = ?";
+  const sql =
+    "SELECT key, open_run, wake_at, epoch, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ?";
   const found = db.get<SessionRow>(sql, sessionId, caller.owner);
   const startsNow = options.start && startAt === now && !found?.open_run && (found?.wake_at ?? Infinity) > now;
   if (!startsNow) checkRoomInQueue(db, found, options);

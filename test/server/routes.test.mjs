@@ -31,6 +31,8 @@ const ROWS = {
   "DELETE /api/sessions/{id}": { status: 204, id: "sessionId" },
   "POST /api/sessions/{id}/fork": { status: 201, id: "sessionId" },
   "GET /api/sessions/{id}/export": { status: 200, id: "sessionId" },
+  "GET /api/commands": { status: 200 },
+  "GET /api/profiles": { status: 200 },
   "GET /api/notes": { status: 200 },
   "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };

@@ -1,32 +1,12 @@
-import fs from "node:fs";
-import path from "node:path";
 import type { Agent, RunOptions } from "../../core/agent.ts";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
-import type { FileContent, RunResult } from "../../core/run.ts";
+import type { RunResult } from "../../core/run.ts";
 import { readTextFile } from "../../core/text-file.ts";
+import { readFiles, reading, saveFile } from "../files.ts";
 import { objectFrom } from "../json-flag.ts";
 import { tell, write } from "../output.ts";
 import { withAgent, workplaceOf } from "../project.ts";
-import { askUntilSettled, cancelOnInterrupt, report } from "../turn.ts";
+import { askUntilSettled, cancelOnInterrupt, describeStart, report } from "../turn.ts";
 import { type Command, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
-
-function reading<Value>(file: string, read: () => Value): Value {
-  try {
-    return read();
-  } catch (error) {
-    throw new AgentfoldError("unreadable-file", `${file} cannot be read: ${messageOf(error)}`);
-  }
-}
-
-async function readFiles(files: string[]): Promise<FileContent[]> {
-  if (!files.length) return [];
-  const { default: mime } = await import("mime/lite");
-  return files.map((file) => ({
-    name: path.basename(file),
-    mediaType: mime.getType(file) ?? "application/octet-stream",
-    data: reading(file, () => fs.readFileSync(file)),
-  }));
-}
 
 async function messageFrom({ words }: Command, hasFiles: boolean): Promise<string> {
   const [given] = expectWords(words, "[MESSAGE]");
@@ -46,16 +26,14 @@ async function showLive(agent: Agent, runId: string): Promise<string> {
     } else if (event.type === "tool.started" || event.type === "step.retried") {
       if (shown) write("\n");
       shown = "";
-      tell(
-        event.type === "tool.started"
-          ? `→ ${event.name} ${JSON.stringify(event.arguments).slice(0, 200)}`
-          : "(trying again)",
-      );
+      tell(event.type === "tool.started" ? describeStart(event) : "(trying again)");
     } else if (event.type === "tool.progress") tell(`  ${event.message}`);
   }
   if (shown) write("\n");
   return shown;
 }
+
+const STARTED_IN = process.cwd();
 
 async function takeTurn(agent: Agent, message: string, options: RunOptions, asJson: boolean): Promise<number> {
   let shown: Promise<string> | undefined;
@@ -68,6 +46,10 @@ async function takeTurn(agent: Agent, message: string, options: RunOptions, asJs
   });
   if (first.status !== "queued" && first.output === (await shown)) first = { ...first, output: "" };
   const result = await askUntilSettled(agent, first);
+  if (!asJson && result.action?.type === "save-file") {
+    const { name, data } = await agent.file(result.action.file.id);
+    tell(`Saved ${saveFile(STARTED_IN, name, data)}`);
+  }
   if (!asJson && !options.sessionId && process.stderr.isTTY) tell(`(continue with --session ${result.sessionId})`);
   return report(result, asJson);
 }
@@ -78,6 +60,7 @@ export const verb: Verb = {
   flags: {
     session: { value: "ID", help: "Continue this session, or start it" },
     agent: { value: "NAME", help: "Talk to this subagent" },
+    profile: { value: "NAME", help: "Use this model profile" },
     file: { value: "PATH", help: "Attach a file (repeatable)" },
     "output-schema": { value: "PATH", help: "A JSON Schema that the answer must fit" },
     ...JSON_FLAG,
@@ -93,7 +76,13 @@ export const verb: Verb = {
             schemaFile,
             reading(schemaFile, () => readTextFile(schemaFile)),
           );
-    const options = { sessionId: command.flag("session"), agent: command.flag("agent"), files, outputSchema };
+    const options = {
+      sessionId: command.flag("session"),
+      agent: command.flag("agent"),
+      profile: command.flag("profile"),
+      files,
+      outputSchema,
+    };
     return withAgent(workplaceOf(command), (agent) => takeTurn(agent, message, options, command.has("json")));
   },
 };

@@ -6,6 +6,7 @@ import type { CompiledFeature, Convention } from "./convention.ts";
 /** Each is loaded only for a project that has its folder. Their hooks run in this order. */
 export const FOLDER_CONVENTIONS: Record<string, () => Promise<{ compile: Convention }>> = {
   interceptors: () => import("./interceptors.ts"),
+  commands: () => import("./commands.ts"),
   skills: () => import("./skills.ts"),
   mcp: () => import("./mcp.ts"),
   knowledge: () => import("./knowledge/compile.ts"),

@@ -28,8 +28,8 @@ function toText(message: Message): string {
 }
 
 /** The weight to compact the messages to if the next request would come near `contextWindow`. */
-export function budgetNearWindow({ host, journal: { conversation } }: Turn, prompt: Prompt): number | undefined {
-  const { contextWindow, params } = host.settings;
+export function budgetNearWindow({ host, setup, journal: { conversation } }: Turn, prompt: Prompt): number | undefined {
+  const { contextWindow, params } = (setup ?? host).settings;
   if (!contextWindow) return undefined;
   const room = contextWindow - Math.min(params?.maxOutputTokens ?? 0, contextWindow / 2);
   const fixed = prompt.instructions.length + sum(prompt.tools, (tool) => JSON.stringify(tool).length);

@@ -69,13 +69,18 @@ export class RunHooks {
   }
 
   async beforeRun(
-    { text, files = [], outputSchema }: RunRequest,
+    { text, files = [], outputSchema, command }: RunRequest,
     isSteering: boolean,
   ): Promise<{ input: string; context: string[]; answer?: string }> {
     const prepared: { input: string; context: string[]; answer?: string } = { input: text, context: [] };
     await this.#call(
       "beforeRun",
-      () => ({ input: prepared.input, ...structuredClone({ files, outputSchema }), isSteering }),
+      () => ({
+        input: prepared.input,
+        ...structuredClone({ files, outputSchema }),
+        isSteering,
+        ...(command && { command }),
+      }),
       ({ input, context, answer }) => {
         prepared.input = input?.toWellFormed() ?? prepared.input;
         if (context) prepared.context.push(context.toWellFormed());

@@ -3,6 +3,7 @@ import { SUMMARY_HEADING, withShorterResults } from "../context/compaction.ts";
 import { cutOff, sum, weightOf } from "../context/weights.ts";
 import {
   type ApprovalDecided,
+  BY_COMMAND,
   type CallPart,
   type Compacted,
   type Entry,
@@ -44,6 +45,8 @@ export class Conversation {
   /** The provider's count of the last request, and the messages' weight at that time. */
   measured: { tokens: number; weight: number } | undefined;
   hasCutResults = false;
+  /** What `/model` chose. */
+  profile: string | undefined;
   /** The index of the current run's own message. */
   question = 0;
   readonly #resultLimit: number;
@@ -61,17 +64,23 @@ export class Conversation {
     if (entry.type === "run.started") {
       this.#unanswered = this.question = this.messages.length;
       this.#request = entry;
-      this.#say({ role: "user", text: promptOf(entry), files: entry.files });
+      // A command is for the model only once it has turned into a prompt.
+      if (!entry.command) this.#say({ role: "user", text: promptOf(entry), files: entry.files });
     } else if (entry.type === "run.prepared") {
       const { input = this.#request.text, context } = entry;
       const text = promptOf({
         ...this.#request,
         text: context ? `<context>\n${context}\n</context>\n\n${input}` : input,
       });
-      // In place, because no model has been sent this message yet.
-      this.weight += text.length - promptOf(this.#request).length;
-      this.messages[this.question] = { role: "user", text, files: this.#request.files };
-    } else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
+      const message: UserMessage = { role: "user", text, files: this.#request.files };
+      if (this.#request.command) this.question = this.#push(message) - 1;
+      else {
+        // In place, because no model has been sent this message yet.
+        this.weight += text.length - promptOf(this.#request).length;
+        this.messages[this.question] = message;
+      }
+    } else if (entry.type === "command.finished") this.profile = entry.profile ?? this.profile;
+    else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
     else if (entry.type === "step") this.#applyStep(entry);
     else if (entry.type === "compacted") this.#compact(entry);
     else if (entry.type === "run.ended") {
@@ -113,6 +122,7 @@ export class Conversation {
 
   #applyStep(step: Step): void {
     const { provider, model, parts, usage } = step;
+    if (provider === BY_COMMAND) return;
     if (usage.inputTokens) this.measured = { tokens: usage.inputTokens, weight: this.weight };
     const calls = parts.filter((part) => part.type === "call");
     // Providers refuse an assistant message that says nothing.

@@ -1,15 +1,16 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { isAgentfoldError } from "../../core/errors.ts";
+import { isAgentfoldError, messageOf } from "../../core/errors.ts";
 import type { RunError } from "../../core/run.ts";
 import { budgetNearWindow, compact, planFor } from "../context/make-room.ts";
 import { withReadResult } from "../context/read-result.ts";
 import { workspaceOf } from "../files.ts";
 import { RunHooks, reportHookFailure } from "../hooks/run-hooks.ts";
 import type { RunEnded, Step } from "../log-entry.ts";
+import { setupOf } from "../profiles.ts";
 import { askModels, type Turn } from "./model-step.ts";
 
-const answerStep = ({ lease }: Turn, text: string): Step => ({
+export const answerStep = ({ lease }: Turn, text: string): Step => ({
   type: "step",
   parts: [{ type: "text", text: text.toWellFormed() }],
   provider: "interceptor",
@@ -18,11 +19,11 @@ const answerStep = ({ lease }: Turn, text: string): Step => ({
   usage: { inputTokens: 0, outputTokens: 0 },
 });
 
-/** Whether the run's message has yet to pass `beforeRun`. */
+/** Whether the run's message has yet to pass `beforeRun`, or its command yet to run. */
 export const isUnscreened = ({ host, journal: { state } }: Turn): boolean =>
-  !state.isPrepared && !state.steps && host.hooks.has("beforeRun");
+  !state.isPrepared && !state.steps && (host.hooks.has("beforeRun") || !!state.request.command);
 
-async function prepare(turn: Turn, hooks: RunHooks): Promise<undefined> {
+async function prepare(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<RunError | undefined> {
   const { host, lease, journal } = turn;
   const { text, files = [] } = journal.state.request;
   const { input, context, answer } = await hooks
@@ -34,8 +35,12 @@ async function prepare(turn: Turn, hooks: RunHooks): Promise<undefined> {
       throw error;
     });
   const changed = { input: input === text ? undefined : input, context: context.join("\n") || undefined };
+  if (journal.state.request.command && answer === undefined) {
+    return (await import("../commands/run-command.ts")).runCommand(turn, { ...changed, input }, signal);
+  }
   journal.record({ type: "run.prepared", ...changed });
   if (answer !== undefined) journal.record(answerStep(turn, answer));
+  return undefined;
 }
 
 async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<RunError | undefined> {
@@ -44,6 +49,7 @@ async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<R
   const tools = host.toolbox.offeredTo(lease.run.caller.user);
   const prompt = await hooks.beforeModel({ instructions, tools }, journal.conversation.messages);
   if (prompt.answer !== undefined) return void journal.record(answerStep(turn, prompt.answer));
+  turn.setup = await setupOf(turn);
   const budget = budgetNearWindow(turn, prompt);
   const plan = budget === undefined ? undefined : planFor(turn, budget);
   if (plan) return compact(turn, plan, budget ?? 0, signal);
@@ -71,10 +77,11 @@ async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<R
 export async function takeStep(turn: Turn, signal: AbortSignal): Promise<RunError | undefined> {
   const hooks = new RunHooks(turn.host, turn.lease.run, signal);
   try {
-    return await (isUnscreened(turn) ? prepare(turn, hooks) : step(turn, hooks, signal));
+    return await (isUnscreened(turn) ? prepare(turn, hooks, signal) : step(turn, hooks, signal));
   } catch (error) {
     const code = isAgentfoldError(error) && error.code;
     if (code === "cancelled") return undefined;
+    if (code === "unknown-profile" || code === "model-profile") return { code, message: messageOf(error) };
     if (code !== "refused" && code !== "interceptor-failed") throw error;
     return reportHookFailure(turn.host, error);
   }

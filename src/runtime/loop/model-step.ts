@@ -7,6 +7,7 @@ import type { Host } from "../host.ts";
 import { newId } from "../ids.ts";
 import type { CallPart, Step, StepPart } from "../log-entry.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type RawCall } from "../model.ts";
+import type { ModelSetup } from "../profiles.ts";
 import type { Lease } from "../store.ts";
 import { toJson } from "../to-json.ts";
 import type { Journal } from "./journal.ts";
@@ -17,6 +18,8 @@ export interface Turn {
   lease: Lease;
   journal: Journal;
   feed: Pick<Feed, "attempt" | "beginAttempt" | "stream" | "report">;
+  /** What answers the step under way. */
+  setup?: ModelSetup;
   /** Set in a subagent's run. */
   parent?: Turn;
 }
@@ -86,9 +89,10 @@ export async function askModels(
     readFile: async (id) => (await host.store.files.data(id)) ?? new Uint8Array(),
     onDelta: (type, text) => isStreamed && feed.stream(type, text),
   };
+  const { models } = turn.setup ?? host;
   const reasons: string[] = [];
   for (let index = 0, failures = 0; ; ) {
-    const model = host.models[index] as Model;
+    const model = models[index] as Model;
     try {
       feed.beginAttempt(lease.epoch);
       return toStep(turn, model, await model.generate(request));
@@ -96,7 +100,7 @@ export async function askModels(
       if (signal.aborted) return keepPartialText(turn, model);
       if (!(error instanceof ModelError)) throw error;
       // A wrong key is the operator's to fix, and too long a request ours: a fallback would hide both.
-      const hasFallback = index + 1 < host.models.length && error.code !== "model-auth" && !error.isTooLong;
+      const hasFallback = index + 1 < models.length && error.code !== "model-auth" && !error.isTooLong;
       const delay = failures < host.limits.retries ? retryDelay(error, failures, hasFallback) : undefined;
       const name = `${model.provider}/${model.name}`;
       if (delay === undefined) reasons.push(`${name}: ${host.secrets.mask(error.message)}`);

@@ -76,6 +76,9 @@ export class RunState {
   needsStep = true;
   /** Whether `beforeRun` has had its say. */
   isPrepared = false;
+  isCommandStarted = false;
+  commandProfile: string | undefined;
+  action: RunResult["action"];
   isOutOfSteps = false;
   invalidOutputs = 0;
   isCancelled = false;
@@ -108,6 +111,13 @@ export class RunState {
         break;
       case "run.prepared":
         this.isPrepared = true;
+        this.commandProfile = entry.profile;
+        break;
+      case "command.started":
+        this.isCommandStarted = true;
+        break;
+      case "command.finished":
+        this.action = entry.action;
         break;
       case "step":
         this.#applyStep(entry);
@@ -161,6 +171,7 @@ export class RunState {
       toolCalls: [...this.calls.values()].map(toToolCall),
       approvals: hasEnded(status) ? [] : this.pending.map(toPending),
       usage: { ...this.usage },
+      ...(this.action && { action: this.action }),
       ...(this.ended?.error && { error: this.ended.error }),
     };
   }

@@ -1,0 +1,100 @@
+// The dialogues for what a run waits for: an approval, a question or a sign-in.
+import { messageOf } from "../../core/errors.ts";
+import { isRecord } from "../../core/json-schema.ts";
+import type { Decision, PendingApproval } from "../../core/run.ts";
+import { printable } from "../../core/terminal.ts";
+import { markdownRows, textRows } from "./rows.ts";
+import { accent, bad, bold, oneLine, plain, warning } from "./style.ts";
+
+export interface Question {
+  title: string;
+  choices?: string[];
+  /** Whether any text is an answer. Otherwise only a choice is, or its letter in `keys`. */
+  takesText?: boolean;
+  keys?: string;
+  /** What the editor starts with. */
+  draft?: string;
+  hint: string;
+}
+
+export interface Dialogue {
+  width: number;
+  print(rows: readonly string[]): void;
+  /** Resolves to the choice or the text, or to undefined after Escape. Rejects once the run waits no more. */
+  ask(question: Question): Promise<string | undefined>;
+}
+
+const CHOOSE = "↑↓ choose · Enter confirm · Ctrl-C cancel the turn";
+
+/** Whole, because nobody should approve what they were not shown. */
+function argumentRows(args: unknown, width: number): string[] {
+  return Object.entries(args ?? {}).flatMap(([key, value]) => {
+    const isLong = typeof value === "string" && value.includes("\n");
+    const text = isLong ? `\n${value.replace(/^/gm, "  │ ")}` : ` ${JSON.stringify(value, null, 2)}`;
+    return textRows(`${key.replaceAll("\n", "\\n")}:${text}`, width, plain, "  ");
+  });
+}
+
+async function edit(dialogue: Dialogue, args: unknown): Promise<Decision | undefined> {
+  const hint = "Enter approve with these · Alt-Enter new line · Esc back";
+  for (let draft: string | undefined = printable(JSON.stringify(args, null, 2)); ; ) {
+    draft = await dialogue.ask({ title: "Edit the arguments", takesText: true, draft, hint });
+    if (draft === undefined) return undefined;
+    try {
+      const edited: unknown = JSON.parse(draft);
+      if (isRecord(edited)) return { decision: "approve", arguments: edited };
+      throw new Error("It has to be an object.");
+    } catch (error) {
+      dialogue.print(textRows(`These arguments cannot be read. ${messageOf(error)}`, dialogue.width, bad));
+    }
+  }
+}
+
+async function approval(dialogue: Dialogue, pending: PendingApproval, refused?: Decision): Promise<Decision> {
+  const { tool, arguments: args } = pending;
+  const title = `${warning("?")} ${bold(oneLine(tool))} needs approval`;
+  if (!refused) dialogue.print([title, ...argumentRows(args, dialogue.width)]);
+  let decision = refused?.arguments && (await edit(dialogue, refused.arguments));
+  const choices = ["Yes, run it", "No, reject it", "Edit the arguments"];
+  while (!decision) {
+    const choice = await dialogue.ask({ title: `Run ${oneLine(tool)}?`, choices, keys: "yne", hint: CHOOSE });
+    if (choice === choices[0]) decision = { decision: "approve" };
+    else if (choice === choices[2]) decision = await edit(dialogue, args ?? {});
+    else if (choice === choices[1]) {
+      const hint = "Enter reject · Esc back";
+      const reason = await dialogue.ask({ title: "Why not? The model reads this. (optional)", takesText: true, hint });
+      if (reason !== undefined) decision = { decision: "reject", reason: reason || undefined };
+    }
+  }
+  return decision;
+}
+
+async function question(dialogue: Dialogue, { tool, arguments: args }: PendingApproval): Promise<Decision> {
+  const { question: text, options } = isRecord(args) ? args : ({} as Record<string, unknown>);
+  const { width } = dialogue;
+  if (typeof text === "string") dialogue.print(markdownRows(text, width));
+  else dialogue.print([`${warning("?")} ${bold(oneLine(tool))} asks you`, ...argumentRows(args, width)]);
+  const choices = Array.isArray(options) ? options.map(String) : [];
+  const hint = `${choices.length ? "↑↓ choose, or type your own" : "Type it"} · Enter answer · Esc skip`;
+  for (;;) {
+    const answer = await dialogue.ask({ title: "Your answer", choices, takesText: true, hint });
+    if (answer === undefined) return { decision: "reject" };
+    if (answer) return { decision: "approve", answer };
+  }
+}
+
+async function signIn(dialogue: Dialogue, { tool, url = "" }: PendingApproval): Promise<Decision> {
+  // On one row that the terminal wraps by itself, so that it can be clicked and copied.
+  const link = accent(printable(url.replace(/\s/g, encodeURIComponent)));
+  dialogue.print([`${warning("?")} ${bold(oneLine(tool))} needs you to sign in`, link]);
+  const choices = ["Done, I have signed in", "Skip it"];
+  for (;;) {
+    const choice = await dialogue.ask({ title: "Open the link in your browser", choices, keys: "ds", hint: CHOOSE });
+    if (choice) return { decision: choice === choices[0] ? "approve" : "reject" };
+  }
+}
+
+export function askAbout(dialogue: Dialogue, pending: PendingApproval, refused?: Decision): Promise<Decision> {
+  if (!pending.kind) return approval(dialogue, pending, refused);
+  return (pending.kind === "sign-in" ? signIn : question)(dialogue, pending);
+}

@@ -1,0 +1,54 @@
+import type { RunResult } from "../../core/run.ts";
+import { tell, write } from "../output.ts";
+import { describeStart, report } from "../turn.ts";
+import { EXIT } from "../verb.ts";
+import { type Chat, explain } from "./chat.ts";
+import type { Display } from "./display.ts";
+import { enter } from "./local-commands.ts";
+
+/** Answers go to standard output once they are whole, so that a retried step leaves nothing there. */
+export const PLAIN_DISPLAY: Display = {
+  event(event) {
+    if (event.type === "tool.started") tell(describeStart(event));
+  },
+  note: tell,
+  problem: tell,
+  replay() {},
+};
+
+/** Without a terminal, each line is a message. It stops at the first turn that fails or waits. */
+export async function chatInLines(chat: Chat, sessionId: string | undefined, asJson: boolean): Promise<number> {
+  let isReaderGone = false;
+  let isBusy = true;
+  process.stdout.on("error", () => {
+    isReaderGone = true;
+  });
+  process.on("SIGINT", () => (isBusy ? chat.cancel() : process.exit(EXIT.failed)));
+  const show = async (result: RunResult | undefined): Promise<number> => {
+    if (!result) return EXIT.done;
+    if (asJson) write(`${JSON.stringify(result)}\n`);
+    const status = report(asJson ? { ...result, output: "" } : result, false);
+    // A closed pipe is reported only after the write.
+    await new Promise(setImmediate);
+    return status;
+  };
+  try {
+    let status = await show(sessionId === undefined ? undefined : await chat.resume(sessionId));
+    if (status !== EXIT.done) return status;
+    isBusy = false;
+    const { createInterface } = process.getBuiltinModule("node:readline");
+    for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+      if (!line.trim()) continue;
+      isBusy = true;
+      const result = await enter(chat, line.trim());
+      isBusy = false;
+      if (result === "exit") break;
+      status = await show(result);
+      if (status !== EXIT.done || isReaderGone) break;
+    }
+    return status;
+  } catch (error) {
+    tell(explain(error));
+    return EXIT.failed;
+  }
+}

@@ -1,0 +1,102 @@
+import { AgentfoldError } from "../../core/errors.ts";
+import type { Caller } from "../access.ts";
+import { compact } from "../context/make-room.ts";
+import { type Entry, innermost } from "../log-entry.ts";
+import { listProfiles, openProfile, profilesFor, setupOf } from "../profiles.ts";
+import { escaped } from "../transcript.ts";
+import type { ChatCommand } from "./command.ts";
+
+/** In characters. */
+const SHORTEST_TO_COMPACT = 2000;
+const PIECE_WITHOUT_WINDOW = 200_000;
+
+const isMember = (caller: Caller): boolean => caller.isMember;
+const number = (count: number): string => count.toLocaleString("en");
+
+const tools: ChatCommand = {
+  name: "tools",
+  description: "List the tools that the agent can use for you.",
+  isOpenTo: isMember,
+  run(_args, { user }, { host: { toolbox } }) {
+    const lines = toolbox
+      .all()
+      .filter(({ info }) => toolbox.find(info.name, user))
+      .map(({ info, approval }) => {
+        const asks = approval ? ` (${approval === true ? "needs" : "may need"} approval)` : "";
+        return `- \`${info.name}\`${asks} ${escaped(info.description.split("\n")[0] ?? "")}`;
+      });
+    return { text: lines.join("\n") || "The agent has no tools." };
+  },
+};
+
+const model: ChatCommand = {
+  name: "model",
+  usage: "[PROFILE]",
+  description: "List the model profiles, or choose one for this session.",
+  isOpenTo: (caller, host) => caller.isMember || profilesFor(host, caller).length > 1,
+  async run(name, _context, { host, lease, journal }) {
+    const { caller } = lease.run;
+    if (name) {
+      const { settings } = await openProfile(host, name, caller);
+      const which = caller.isMember ? ` (${escaped(settings.model ?? "")})` : "";
+      return { text: `This session now uses \`${name}\`${which}.`, profile: name };
+    }
+    const profiles = await listProfiles(host, caller, journal.conversation.profile);
+    const lines = profiles.map(({ name, model, description, isCurrent, problem }) => {
+      const details = [model, description, problem].filter(Boolean).join(" · ");
+      return `- \`${name}\`${isCurrent ? " (in use)" : ""} ${escaped(details)}`;
+    });
+    const next = profiles.length > 1 ? "Choose one: `/model PROFILE`" : "Add others under `profiles` in Agent.yaml.";
+    return { text: `${lines.join("\n")}\n\n${next}` };
+  },
+};
+
+const compactNow: ChatCommand = {
+  name: "compact",
+  description: "Replace the conversation so far with a summary, for the model.",
+  async run(_args, { signal }, turn) {
+    const { conversation } = turn.journal;
+    const before = conversation.weight;
+    if (before < SHORTEST_TO_COMPACT) return { text: "The conversation is too short to gain from a summary." };
+    turn.setup = await setupOf(turn);
+    const { contextWindow } = turn.setup.settings;
+    const plan = { summarised: conversation.messages.length };
+    const error = await compact(turn, plan, contextWindow ? contextWindow * 2 : PIECE_WITHOUT_WINDOW, signal);
+    if (error) throw new AgentfoldError(error.code, error.message);
+    return { text: `Compacted from ${number(before)} to ${number(conversation.weight)} characters.` };
+  },
+};
+
+const usage: ChatCommand = {
+  name: "usage",
+  description: "Show the tokens and the cost of this session.",
+  isOpenTo: isMember,
+  async run(_args, _context, turn) {
+    const { host, lease, journal } = turn;
+    const totals = new Map<string, { input: number; output: number; cost: number }>();
+    const add = (entry: Entry): void => {
+      if (!("usage" in entry) || !(entry.usage.inputTokens + entry.usage.outputTokens)) return;
+      const key = entry.type === "step" ? `${entry.provider}/${entry.model}` : "Summaries";
+      const { input = 0, output = 0, cost = 0 } = totals.get(key) ?? {};
+      const { inputTokens, outputTokens } = entry.usage;
+      totals.set(key, { input: input + inputTokens, output: output + outputTokens, cost: cost + (entry.cost ?? 0) });
+    };
+    for (const { entry } of await host.store.runs.entries(lease.session, 0)) add(innermost(entry));
+    const priced = (cost: number): string => (cost ? `, cost ${cost.toFixed(4)}` : "");
+    const lines = [...totals].map(
+      ([key, { input, output, cost }]) =>
+        `- ${escaped(key)}: ${number(input)} tokens in, ${number(output)} out${priced(cost)}`,
+    );
+    const { byOwner } = await host.store.runs.spending(lease.run.caller.owner);
+    const { measured } = journal.conversation;
+    return {
+      text: [
+        ...(lines.length ? lines : ["- This session has used no tokens."]),
+        ...(measured ? [`- The last request: ${number(measured.tokens)} tokens`] : []),
+        `- All your sessions today (UTC): ${number(byOwner.tokens)} tokens${priced(byOwner.cost)}`,
+      ].join("\n"),
+    };
+  },
+};
+
+export const AGENT_COMMANDS: ChatCommand[] = [tools, model, compactNow, usage];

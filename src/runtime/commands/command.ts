@@ -1,0 +1,25 @@
+import type { CommandContext, CommandInfo } from "../../core/command.ts";
+import type { CommandAction } from "../../core/run.ts";
+import type { Caller } from "../access.ts";
+import type { Host } from "../host.ts";
+import type { Turn } from "../loop/model-step.ts";
+
+export interface Answer {
+  text: string;
+  action?: CommandAction;
+  /** The session's profile from here on. */
+  profile?: string;
+}
+
+export type Outcome = Answer | { prompt: string; profile?: string };
+
+/** A built-in command, or one of the project's. */
+export interface ChatCommand extends CommandInfo {
+  /** Absent means everyone. For anyone else, the command does not exist. */
+  isOpenTo?(caller: Caller, host: Host): boolean;
+  /** Throws, before anything is stored, if the arguments will not do. */
+  check?(args: string): void;
+  /** Set if it is the project's own code, which has a time limit and must not act twice. */
+  file?: string;
+  run(args: string, context: CommandContext, turn: Turn): Outcome | Promise<Outcome>;
+}

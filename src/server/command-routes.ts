@@ -1,0 +1,29 @@
+import * as z from "zod/mini";
+import { ownReach } from "../runtime/access.ts";
+import { listProfiles, profileChosenIn } from "../runtime/profiles.ts";
+import { type Route, route } from "./route.ts";
+
+export const COMMAND_ROUTES: Route[] = [
+  route({
+    method: "GET",
+    path: "/api/commands",
+    summary: "The commands that you can send as a run's input.",
+    replies: { 200: ["Commands"] },
+    handle: async ({ engine, caller }) => ({
+      json: { commands: (await import("../runtime/commands/catalogue.ts")).listCommands(engine.host, caller) },
+    }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/profiles",
+    summary: "The model profiles that you can choose, and which of them a session of yours uses.",
+    query: z.strictObject({ sessionId: z.optional(z.string()) }),
+    replies: { 200: ["Profiles"] },
+    async handle({ engine: { host }, caller, query: { sessionId } }) {
+      const { store, settings } = host;
+      const [session] = sessionId && settings.profiles ? await store.sessions.find(sessionId, ownReach(caller)) : [];
+      const chosen = session && profileChosenIn(await store.runs.entries(session.key, 0));
+      return { json: { profiles: await listProfiles(host, caller, chosen) } };
+    },
+  }),
+];
