@@ -2,9 +2,10 @@
 import { startMockModel } from "../lib/mock-model.mjs";
 import { builds, commands } from "./commands.mjs";
 import { longSession, manySessions, openStreams } from "./scale.mjs";
+import { surfaces } from "./surfaces.mjs";
 import { formats, sizes } from "./turns.mjs";
 
-const SCENARIOS = { formats, sizes, longSession, manySessions, openStreams, builds, commands };
+const SCENARIOS = { formats, sizes, surfaces, longSession, manySessions, openStreams, builds, commands };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
 if (names.some((name) => !Object.hasOwn(SCENARIOS, name))) {
   console.error(`The scenarios are: ${Object.keys(SCENARIOS).join(", ")}`);

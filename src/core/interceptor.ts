@@ -23,7 +23,14 @@ type Outcome<Changes> = Changes | undefined | void | Promise<Changes | undefined
 /** A file under `interceptors/` exports any of these. `refuse` holds the reason, and `answer` stands in for the model. */
 export interface Interceptor<Services = unknown> {
   beforeRun?(
-    message: { input: string; files: FileInfo[]; outputSchema?: JsonSchema; isSteering: boolean; command?: string },
+    message: {
+      input: string;
+      files: FileInfo[];
+      outputSchema?: JsonSchema;
+      clientTools?: ToolInfo[];
+      isSteering: boolean;
+      command?: string;
+    },
     context: HookContext<Services>,
   ): Outcome<{ input?: string; context?: string; answer?: string; refuse?: string }>;
   beforeModel?(

@@ -23,6 +23,10 @@ export interface SessionMessage {
   text: string;
   files: FileInfo[];
   toolCalls: DecidedCall[];
+  /** A chat client's id for the user's message. */
+  messageId?: string;
+  /** Set if a client has since regenerated or edited this turn. The model no longer sees it. */
+  isReplaced?: boolean;
 }
 
 export interface Session extends SessionInfo {

@@ -5,12 +5,13 @@ import type { Feed } from "./events/feed.ts";
 import { Hub } from "./events/hub.ts";
 import { workspaceOf, writeToWorkspace } from "./files.ts";
 import { type Host, hostOf } from "./host.ts";
-import type { Logged } from "./log-entry.ts";
+import { filesOf, type Logged } from "./log-entry.ts";
 import { framesOf } from "./logger.ts";
 import { Conversation } from "./loop/conversation.ts";
 import { SessionJournal } from "./loop/journal.ts";
 import { RunLoop } from "./loop/run-loop.ts";
 import type { Refine } from "./output-schema.ts";
+import { standingEntries } from "./replaced-turns.ts";
 import { type Lease, type SessionKey, SUSPECT_CRASHES } from "./store.ts";
 
 const SWEEP_MS = 500;
@@ -249,14 +250,22 @@ export class Dispatcher {
     this.#conversations.delete(session);
     const hasGap = conversation.position + 1 < (entries[0]?.position ?? 0);
     for (const logged of hasGap ? await store.runs.entries(session, conversation.position) : entries) {
-      if (logged.position > conversation.position) conversation.apply(logged);
+      if (logged.position <= conversation.position) continue;
+      if (conversation.isRedoneBy(logged.entry)) {
+        const redone = new Conversation(limits.resultCharacters);
+        for (const standing of standingEntries(await store.runs.entries(session, 0))) redone.apply(standing);
+        return redone;
+      }
+      conversation.apply(logged);
     }
     return conversation;
   }
 
-  async #unpackUploads(session: SessionKey, { entry }: Logged): Promise<void> {
+  async #unpackUploads(session: SessionKey, { entry, position }: Logged): Promise<void> {
     const { store, dataFolder } = this.#host;
-    for (const { id, name } of (entry.type === "run.started" && entry.files) || []) {
+    if (entry.type !== "run.started") return;
+    // Later on, the files of earlier messages are there already, and tools may have changed them.
+    for (const { id, name } of position === 1 ? filesOf(entry) : (entry.files ?? [])) {
       const data = await store.files.data(id);
       if (data) await writeToWorkspace(workspaceOf(dataFolder, session), name, data);
     }

@@ -1,4 +1,5 @@
 // A session is an append-only list of these. They are stored as JSON, so a change here needs a store migration.
+import type { ToolInfo } from "../core/definition.ts";
 import type { JsonSchema } from "../core/json-schema.ts";
 import type {
   CallStatus,
@@ -35,6 +36,14 @@ export interface TextPart {
 
 export type StepPart = TextPart | CallPart;
 
+/** What a chat client sent before its new message. All of it has only the user's authority. */
+export interface PrefaceMessage<File = FileInfo> {
+  id?: string;
+  role: "user" | "assistant" | "system";
+  text: string;
+  files?: File[];
+}
+
 export interface RunRequest {
   text: string;
   files?: FileInfo[];
@@ -44,6 +53,10 @@ export interface RunRequest {
   profile?: string;
   /** The subagent that answers. */
   agent?: string;
+  /** The client's id for the message. One that the session has had before replaces that turn and all after it. */
+  messageId?: string;
+  preface?: PrefaceMessage[];
+  clientTools?: ToolInfo[];
 }
 
 /** The provider of a step that a command wrote. No model is sent it. */
@@ -127,6 +140,8 @@ export type InboxEntry = ApprovalDecided | { type: "steered"; text: string } | {
 
 export type Entry =
   | ({ type: "run.started"; runId: string } & RunRequest)
+  /** What `beforeRun` has left of the run's preface. */
+  | { type: "preface.screened"; preface: PrefaceMessage[] }
   | { type: "run.prepared"; input?: string; context?: string; profile?: string }
   | { type: "command.started" }
   /** The command answers by itself, in the next step. `profile` holds for the session from here on. */
@@ -151,6 +166,11 @@ export interface Logged {
   at: number;
   entry: Entry;
 }
+
+export const filesOf = ({ preface = [], files = [] }: RunRequest): FileInfo[] => [
+  ...files,
+  ...preface.flatMap((message) => message.files ?? []),
+];
 
 export function textOf(parts: StepPart[], type: TextPart["type"] = "text"): string {
   let text = "";

@@ -10,11 +10,16 @@ import { toStoredFile, withDistinctNames } from "./files.ts";
 import { RunHooks } from "./hooks/run-hooks.ts";
 import { type Host, hostOf } from "./host.ts";
 import { newId } from "./ids.ts";
+import type { PrefaceMessage, RunRequest } from "./log-entry.ts";
 import { compileOutputSchema, type Refine } from "./output-schema.ts";
 import { openProfile } from "./profiles.ts";
 import type { RunRecord, StoredFile } from "./store.ts";
+import { checkClientTools } from "./tools/client-tools.ts";
 
-export interface Submission {
+/** The id of a file uploaded earlier, or the file itself. */
+type GivenFile = string | { id: string } | FileContent;
+
+export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"> {
   input: string;
   sessionId?: string;
   agent?: string;
@@ -22,8 +27,8 @@ export interface Submission {
   profile?: string;
   /** With false, input that starts with a slash is plain text. */
   commands?: boolean;
-  /** Ids of files uploaded earlier, or the files themselves. */
-  files?: (string | { id: string } | FileContent)[];
+  files?: GivenFile[];
+  preface?: PrefaceMessage<GivenFile>[];
   outputSchema?: JsonSchema;
   refine?: Refine;
   startAt?: Date | string | number;
@@ -85,16 +90,29 @@ export class Runs {
       : { text: input };
     const sessionId = (message.startsSession ? undefined : submission.sessionId) ?? newId("session");
     const uploads: StoredFile[] = [];
-    const files = submission.files?.length ? await this.#gatherFiles(caller, submission.files, uploads) : undefined;
+    const { messageId, preface = [] } = submission;
+    const clientTools = submission.clientTools?.length ? submission.clientTools : undefined;
+    checkId("A message's id", messageId);
+    if (clientTools) checkClientTools(clientTools, host.toolbox);
+    const given = [submission, ...preface].flatMap(({ files = [] }) => files);
+    // Gathered together, so that no two have one name, and then dealt out again.
+    const gathered = given.length ? (await this.#gatherFiles(caller, given, uploads)).values() : undefined;
+    const said = (text: string, files?: GivenFile[]): Pick<RunRequest, "text" | "files"> => ({
+      text: text.toWellFormed(),
+      files: files?.length ? files.map(() => gathered?.next().value as FileInfo) : undefined,
+    });
     const startAt = timeOf(submission.startAt);
-    const request = {
-      text: message.text.toWellFormed(),
+    const request: RunRequest = {
+      ...said(message.text, submission.files),
       command: message.command,
       profile,
-      files,
       outputSchema,
       agent,
+      messageId,
+      clientTools,
     };
+    if (preface.length)
+      request.preface = preface.map(({ id, role, text, files }) => ({ id, role, ...said(text, files) }));
     const id = newId("run");
     const draft = {
       id,
@@ -124,6 +142,17 @@ export class Runs {
     const run = await this.#host.store.runs.record(runId);
     if (!run || !maySee(caller, run.caller)) throw notFound("run");
     return run;
+  }
+
+  /** The unfinished run of the caller's own session of this id, or else its latest. */
+  current(caller: Caller, sessionId: string): Promise<RunRecord | undefined> {
+    return this.#host.store.runs.current(caller.owner, sessionId);
+  }
+
+  /** Resolves once the run leaves the queue, or to true if a run ahead of it waits for a person. */
+  async isBlockedAtStart(run: RunRecord, onLeave?: OnLeave): Promise<boolean> {
+    const view = await this.#viewWhen(run, ({ status, isBlocked }) => status !== "queued" || !!isBlocked, onLeave);
+    return view.status === "queued";
   }
 
   result(run: RunRecord): Promise<RunResult> {
@@ -217,11 +246,7 @@ export class Runs {
   }
 
   /** Adds to `uploads` the files that came with the message. */
-  async #gatherFiles(
-    caller: Caller,
-    given: NonNullable<Submission["files"]>,
-    uploads: StoredFile[],
-  ): Promise<FileInfo[]> {
+  async #gatherFiles(caller: Caller, given: GivenFile[], uploads: StoredFile[]): Promise<FileInfo[]> {
     const { store, limits } = this.#host;
     const files: FileInfo[] = [];
     for (const item of given) {

@@ -16,7 +16,7 @@ export interface NewRun {
   agent: string;
   parent?: string;
   request: RunRequest;
-  /** Uploads that came with the request. They are listed in `request.files` too. */
+  /** Uploads that came with the request. They are listed in `request` too. */
   uploads: StoredFile[];
   isBackground: boolean;
   /** Set if the message is not to become the session's title. */
@@ -142,6 +142,8 @@ export interface RunStore {
   /** The inboxes of all sessions that this process holds. */
   inbox(): Promise<InboxItem[]>;
   record(runId: string): Promise<RunRecord | undefined>;
+  /** The session's open run, or else the latest that is not delayed. */
+  current(owner: string, sessionId: string): Promise<RunRecord | undefined>;
   read(runId: string): Promise<StoredRun | undefined>;
   entries(session: SessionKey, after: number): Promise<Logged[]>;
   /** For the current UTC day. */

@@ -1,6 +1,7 @@
 import type { DecidedCall, Session, SessionMessage } from "../core/session.ts";
 import { innermost, type Logged, textOf } from "./log-entry.ts";
 import { type CallState, RunState, toToolCall } from "./loop/run-state.ts";
+import { standingEntries } from "./replaced-turns.ts";
 
 function withDecision(call: CallState): DecidedCall {
   const described = toToolCall(call);
@@ -16,6 +17,7 @@ export function messagesOf(log: Logged[]): SessionMessage[] {
   const drafts: (Omit<SessionMessage, "toolCalls"> & { calls: CallState[] })[] = [];
   let state = new RunState();
   let runId = "";
+  const standing = new Set(standingEntries(log).map(({ entry }) => entry.type === "run.started" && entry.runId));
   for (const { at: time, entry } of log) {
     if (entry.type === "run.started") [state, runId] = [new RunState(), entry.runId];
     state.apply(entry);
@@ -23,17 +25,22 @@ export function messagesOf(log: Logged[]): SessionMessage[] {
     const inner = innermost(entry);
     if (entry.type === "run.started" || entry.type === "steered") {
       const files = (entry.type === "run.started" && entry.files) || [];
-      drafts.push({ role: "user", runId, at, text: entry.text, files, calls: [] });
+      const messageId = entry.type === "run.started" && entry.messageId;
+      drafts.push({ role: "user", runId, at, text: entry.text, files, calls: [], ...(messageId && { messageId }) });
     } else if (entry.type === "step") {
       drafts.push({ role: "assistant", runId, at, text: textOf(entry.parts), files: [], calls: [...state.open] });
     } else if (inner.type === "file.created")
       drafts.findLast(({ role }) => role === "assistant")?.files.push(inner.file);
   }
-  return drafts.map(({ calls, ...message }) => ({ ...message, toolCalls: calls.map(withDecision) }));
+  return drafts.map(({ calls, ...message }) => ({
+    ...message,
+    toolCalls: calls.map(withDecision),
+    ...(!standing.has(message.runId) && { isReplaced: true }),
+  }));
 }
 
 /** In a code fence longer than any inside it, text cannot become markup, a link or a remote image. */
-function fenced(text: string, language: string): string {
+export function fenced(text: string, language: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${text}\n${fence}`;

@@ -31,6 +31,7 @@ function describeRoute({
   body,
   takesUpload,
   replies,
+  errorSchema = "Error",
 }: Place & Behaviour): object {
   const schema = { type: "string" };
   const content = takesUpload ? UPLOAD : body && { "application/json": { schema: toSchema(body) } };
@@ -51,7 +52,10 @@ function describeRoute({
       ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema })),
     ],
     requestBody: content && { required: takesUpload || !body?.safeParse({}).success, content },
-    responses: { ...Object.fromEntries(answers), default: { description: "An error", content: contentOf(["Error"]) } },
+    responses: {
+      ...Object.fromEntries(answers),
+      default: { description: "An error", content: contentOf([errorSchema]) },
+    },
   };
 }
 

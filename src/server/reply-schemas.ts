@@ -41,6 +41,8 @@ const Message = z.object({
   text,
   files: z.array(FileInfo),
   toolCalls: z.array(z.object({ ...CALL, approval: z.optional(Decision) })),
+  messageId: maybeText,
+  isReplaced: z.optional(z.boolean()),
 });
 
 const Approval = z.object({
@@ -55,6 +57,8 @@ const Approval = z.object({
 /** `satisfies` keeps these in step with the types that the routes answer with. */
 export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   Error: z.object({ error: Problem }),
+  OpenAiError: z.object({ error: z.extend(Problem, { type: text, param: z.null() }) }),
+  AgUiError: z.extend(Problem, { type: z.literal("RUN_ERROR") }),
   Health: z.object({ status: z.literal("ok") }),
   AgentInfo: z.looseObject({
     name: text,

@@ -48,6 +48,8 @@ export interface Behaviour<Body = unknown, Query = unknown, Input = RouteInput<B
   replies: Record<number, string[]>;
   /** The body of any refusal, for a protocol that has an error form of its own. */
   errorBody?(error: RunError, status: number): unknown;
+  /** The name of that body's schema in `reply-schemas.ts`. */
+  errorSchema?: string;
   handle(input: Input): Promise<Reply> | Reply;
 }
 

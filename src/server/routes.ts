@@ -1,6 +1,7 @@
 import { describeAgent } from "../core/agent-info.ts";
 import { hasAnyRole } from "../runtime/access.ts";
 import type { Host } from "../runtime/host.ts";
+import { CHAT_ROUTES } from "./chat/routes.ts";
 import { COMMAND_ROUTES } from "./command-routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { NOTE_ROUTES } from "./note-routes.ts";
@@ -49,6 +50,7 @@ const ROUTES: Route[] = [
     },
   }),
   ...RUN_ROUTES,
+  ...CHAT_ROUTES,
   ...FILE_ROUTES,
   ...SESSION_ROUTES,
   ...NOTE_ROUTES,

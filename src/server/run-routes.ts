@@ -37,7 +37,7 @@ const NewRun = z.strictObject({
   background: z.optional(z.boolean()),
 });
 
-function fromBase64(text: string): Uint8Array {
+export function fromBase64(text: string): Uint8Array {
   // Node's decoder skips what it does not know, which would store a damaged file.
   const digits = text.replace(/\s/g, "").replace(/==?$/, "");
   if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw invalidRequest("A file's data must be base64.");

@@ -118,5 +118,9 @@ export const MIGRATIONS: string[] = [
   INSERT INTO search (search) VALUES ('delete-all');
   INSERT INTO search (rowid, text) SELECT -key, terms_of(title) FROM sessions WHERE is_title_indexed AND title <> '';
   UPDATE counters SET indexed = 0;
+
+  -- Finds a session's latest run.
+  DROP INDEX runs_by_session;
+  CREATE INDEX runs_by_session ON runs (session, id);
   `,
 ];

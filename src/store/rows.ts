@@ -22,6 +22,9 @@ const RUN_ROWS = `SELECT r.id, r.session, s.id AS session_id, r.caller, r.status
 const RUN_BY_ID = `${RUN_ROWS} WHERE r.id = ?`;
 export const RUN_BY_KEY = `${RUN_ROWS} WHERE r.owner = ? AND r.idempotency_key = ?`;
 
+export const CURRENT_RUN = `${RUN_ROWS} WHERE r.id = (SELECT coalesce(open_run,
+  (SELECT id FROM runs WHERE session = sessions.key AND start_at <= ? ORDER BY id DESC LIMIT 1)) FROM sessions WHERE id = ? AND owner = ?)`;
+
 export const runRow = (db: Database, id: string): RunRow | undefined => db.get<RunRow>(RUN_BY_ID, id);
 
 export const toRunRecord = (row: RunRow): RunRecord => ({

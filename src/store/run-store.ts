@@ -5,7 +5,18 @@ import type { RunStore, Spending, StoredRun } from "../runtime/store.ts";
 import type { Database } from "./database.ts";
 import type { Holders } from "./holders.ts";
 import { claim, commit, dueSessions, reap, release } from "./leases.ts";
-import { postToInbox, readInbox, readLog, runRow, scheduleQueue, today, toInboxItem, toRunRecord } from "./rows.ts";
+import {
+  CURRENT_RUN,
+  postToInbox,
+  type RunRow,
+  readInbox,
+  readLog,
+  runRow,
+  scheduleQueue,
+  today,
+  toInboxItem,
+  toRunRecord,
+} from "./rows.ts";
 import { submit } from "./submit.ts";
 
 function post(db: Database, runId: string, entry: InboxEntry): void {
@@ -64,6 +75,10 @@ export function createRunStore(db: Database, holders: Holders): RunStore {
         .map(toInboxItem),
     async record(runId) {
       const row = runRow(db, runId);
+      return row && toRunRecord(row);
+    },
+    async current(owner, sessionId) {
+      const row = db.get<RunRow>(CURRENT_RUN, Date.now(), sessionId, owner);
       return row && toRunRecord(row);
     },
     read: async (runId) => db.read(() => read(db, runId)),

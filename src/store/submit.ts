@@ -1,4 +1,5 @@
 import { AgentfoldError } from "../core/errors.ts";
+import { filesOf } from "../runtime/log-entry.ts";
 import { type Lease, type NewRun, type RunRecord, type RunStore, startEntry } from "../runtime/store.ts";
 import type { Database } from "./database.ts";
 import { insertFile, linkFile } from "./file-store.ts";
@@ -90,7 +91,7 @@ export function submit(
 
   const session = touchSession(db, run, found, startsNow ? holders.enlist() : null, now);
   for (const file of run.uploads) insertFile(db, file, caller);
-  for (const file of request.files ?? []) linkFile(db, session, file.id);
+  for (const file of filesOf(request)) linkFile(db, session, file.id);
   const position = startsNow && found ? nextPosition(db, session) : 1;
   const status = startsNow ? "running" : "queued";
   db.run(

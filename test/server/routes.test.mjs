@@ -7,6 +7,7 @@ import { startIssuer } from "./issuer.mjs";
 import { buildShop, createTokens } from "./shop.mjs";
 
 const PRIVATE = "private-words";
+const HELLO = { id: "1", role: "user", content: "hello" };
 
 /**
  * Each route, aimed at what `owner` has. `status` is what the owner gets. Other users get the same from a route that
@@ -23,6 +24,17 @@ const ROWS = {
   "POST /api/runs/{id}/steer": { status: 200, id: "runId", body: () => ({ input: "also this" }) },
   "GET /api/approvals": { status: 200 },
   "POST /api/approvals/{id}": { status: 200, id: "approvalId", body: () => ({ decision: "approve" }) },
+  "POST /v1/chat/completions": { status: 200, body: () => ({ model: "shop", messages: [HELLO] }) },
+  "GET /v1/models": { status: 200 },
+  "GET /v1/models/{id}": { status: 200, id: "agentName", strangerStatus: 200 },
+  "POST /api/chat": {
+    status: 200,
+    body: ({ sessionId }) => ({ id: sessionId, messages: [{ ...HELLO, parts: [{ type: "text", text: "hello" }] }] }),
+  },
+  // These two look only among the caller's own chats, and an unused id is a chat that has not begun.
+  "GET /api/chat/{id}": { status: 200, id: "chatId", strangerStatus: 200 },
+  "GET /api/chat/{id}/stream": { status: 200, id: "chatId", strangerStatus: 204, adminStatus: 204 },
+  "POST /ag-ui": { status: 200, body: ({ sessionId }) => ({ threadId: sessionId, runId: "1", messages: [HELLO] }) },
   "POST /api/files": { status: 201, body: () => ({ any: "bytes" }) },
   "GET /api/files/{id}": { status: 200, id: "fileId" },
   "GET /api/sessions": { status: 200 },
@@ -68,7 +80,16 @@ async function belongings() {
   );
   const { runId, approvals } = await server.run(calling(["mail", { to: PRIVATE }]), { sessionId }, users.owner);
   const { owner } = (await server.api(`/api/sessions/${sessionId}`, users.owner)).body;
-  return { sessionId, runId, owner, fileId: files[0].id, approvalId: approvals[0].id, noteId: toolCalls[1].result.id };
+  return {
+    sessionId,
+    chatId: sessionId,
+    agentName: "shop",
+    runId,
+    owner,
+    fileId: files[0].id,
+    approvalId: approvals[0].id,
+    noteId: toolCalls[1].result.id,
+  };
 }
 
 function request(name, things, user, query = "") {
@@ -98,12 +119,12 @@ test("every route in the OpenAPI document has a row", () => {
 
 describe.each(Object.entries(ROWS))(
   "%s",
-  (name, { status, ownStatus = status, adminStatus = status, id, isPublic }) => {
+  (name, { status, ownStatus = status, adminStatus = status, id, strangerStatus = id ? 404 : status, isPublic }) => {
     test("refuses strangers, shows them nothing and changes nothing", async () => {
       const things = await belongings();
       const state = async () => (await server.api(`/api/sessions/${things.sessionId}`, users.owner)).body;
       const before = await state();
-      const [unsigned, signed] = [isPublic ? status : 401, id ? 404 : status];
+      const [unsigned, signed] = [isPublic ? status : 401, strangerStatus];
       const expected = { nobody: unsigned, revoked: unsigned, colleague: signed, southAdmin: signed, guest: signed };
       const queries = id === "sessionId" ? ["", `?owner=${encodeURIComponent(things.owner)}`] : [""];
       for (const [user, wanted] of Object.entries(expected)) {
@@ -128,7 +149,7 @@ describe.each(Object.entries(ROWS))(
     if (isPublic) return;
     test("refuses an unknown query field", async () => {
       const reply = await request(name, { [id]: "any" }, "owner", "?surprise=1");
-      expect([reply.status, reply.body.error.code]).toEqual([400, "invalid-request"]);
+      expect([reply.status, (reply.body.error ?? reply.body).code]).toEqual([400, "invalid-request"]);
     });
   },
 );

@@ -27,15 +27,18 @@ const MAY_RETURN: Partial<Record<HookName, Record<string, (value: unknown) => bo
 };
 
 /** A guard that returns `false` or `{ refused }` means to stop something, so it must not pass for consent. */
-function checked(name: HookName, returned: unknown): Record<string, unknown> {
+function checked(name: HookName, returned: unknown, given: { input?: string }): Record<string, unknown> {
   const rules = MAY_RETURN[name];
   if (!rules || returned === undefined || returned === null) return {};
   const allowed = `Return nothing, or an object with any of: ${Object.keys(rules).join(", ")}`;
   // An Error or a Response has no keys of its own, and would read as "no changes".
   if (!isRecord(returned) || ![Object.prototype, null].includes(Object.getPrototypeOf(returned)))
     throw new Error(`it returned a value that is no plain object. ${allowed}`);
+  // A message that is only a file has an empty text, which a hook may hand back.
+  const isUnchanged = (key: string, value: unknown): boolean =>
+    value === undefined || (key === "input" && value === given.input);
   const wrong = Object.entries(returned).find(
-    ([key, value]) => !Object.hasOwn(rules, key) || (value !== undefined && !rules[key]?.(value)),
+    ([key, value]) => !Object.hasOwn(rules, key) || (!isUnchanged(key, value) && !rules[key]?.(value)),
   );
   if (wrong) throw new Error(`it returned an unknown or invalid "${wrong[0]}". ${allowed}`);
   return returned;
@@ -83,10 +86,9 @@ export class Hooks {
       if (!hook) continue;
       let changes: Record<string, unknown>;
       try {
-        changes = checked(
-          name,
-          await invocation.within(timeoutMs, () => hook.call(interceptor, subject(), invocation.context)),
-        );
+        const given = subject();
+        const returned = await invocation.within(timeoutMs, () => hook.call(interceptor, given, invocation.context));
+        changes = checked(name, returned, given as object);
         if (changes.refuse === undefined && apply(changes as Changes<Name>) === true) return;
       } catch (cause) {
         if (cause instanceof Interrupted && cause.code !== "tool-timeout") throw cause;

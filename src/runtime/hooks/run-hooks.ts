@@ -69,7 +69,7 @@ export class RunHooks {
   }
 
   async beforeRun(
-    { text, files = [], outputSchema, command }: RunRequest,
+    { text, files = [], outputSchema, clientTools, command }: RunRequest,
     isSteering: boolean,
   ): Promise<{ input: string; context: string[]; answer?: string }> {
     const prepared: { input: string; context: string[]; answer?: string } = { input: text, context: [] };
@@ -77,7 +77,7 @@ export class RunHooks {
       "beforeRun",
       () => ({
         input: prepared.input,
-        ...structuredClone({ files, outputSchema }),
+        ...structuredClone({ files, outputSchema, clientTools }),
         isSteering,
         ...(command && { command }),
       }),

@@ -8,12 +8,15 @@ import {
   type Compacted,
   type Entry,
   type Logged,
+  type PrefaceMessage,
   type RunRequest,
   resultText,
   type Step,
   type ToolOutcome,
 } from "../log-entry.ts";
 import type { Message, UserMessage } from "../model.ts";
+import { messageIdsOf } from "../replaced-turns.ts";
+import { prefaceToSay } from "./preface.ts";
 
 interface OpenStep {
   step: Step;
@@ -54,18 +57,30 @@ export class Conversation {
   /** Where the current run's messages begin that the model has not answered. */
   #unanswered = 0;
   #request: RunRequest = { text: "" };
+  readonly #messageIds = new Set<string | undefined>();
 
   constructor(resultLimit: number) {
     this.#resultLimit = resultLimit;
   }
 
+  /** Whether the entry starts a turn in place of an earlier one. Only a fresh fold can take that out. */
+  isRedoneBy(entry: Entry): boolean {
+    return entry.type === "run.started" && this.#messageIds.has(entry.messageId);
+  }
+
   apply({ position, entry }: Logged): void {
     this.position = position;
     if (entry.type === "run.started") {
-      this.#unanswered = this.question = this.messages.length;
+      this.#unanswered = this.messages.length;
       this.#request = entry;
+      this.#sayPreface(entry.preface);
       // A command is for the model only once it has turned into a prompt.
       if (!entry.command) this.#say({ role: "user", text: promptOf(entry), files: entry.files });
+    } else if (entry.type === "preface.screened") {
+      const own = this.messages.slice(this.question);
+      this.#replace(this.messages.slice(0, this.#unanswered));
+      this.#sayPreface(entry.preface);
+      for (const message of own) this.#push(message);
     } else if (entry.type === "run.prepared") {
       const { input = this.#request.text, context } = entry;
       const text = promptOf({
@@ -84,10 +99,16 @@ export class Conversation {
     else if (entry.type === "step") this.#applyStep(entry);
     else if (entry.type === "compacted") this.#compact(entry);
     else if (entry.type === "run.ended") {
+      for (const id of messageIdsOf(this.#request)) this.#messageIds.add(id);
       if (entry.withdraws) {
-        this.#replace(this.messages.filter(({ role }, index) => index < this.#unanswered || role !== "user"));
+        this.#replace(this.messages.filter(({ role }, index) => index < this.#unanswered || role === "tool"));
       }
     } else if (this.#open) this.#applyToCalls(entry, this.#open);
+  }
+
+  #sayPreface(preface?: PrefaceMessage[]): void {
+    for (const message of preface ? prefaceToSay(preface, this.messages, this.#messageIds) : []) this.#push(message);
+    this.question = this.messages.length;
   }
 
   #push(message: Message): number {

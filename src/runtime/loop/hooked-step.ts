@@ -1,13 +1,15 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { isAgentfoldError, messageOf } from "../../core/errors.ts";
-import type { RunError } from "../../core/run.ts";
+import { MOST_TOOLS } from "../../core/feature-config.ts";
+import type { FileInfo, RunError } from "../../core/run.ts";
 import { budgetNearWindow, compact, planFor } from "../context/make-room.ts";
 import { withReadResult } from "../context/read-result.ts";
 import { workspaceOf } from "../files.ts";
 import { RunHooks, reportHookFailure } from "../hooks/run-hooks.ts";
-import type { RunEnded, Step } from "../log-entry.ts";
+import { filesOf, type PrefaceMessage, type RunEnded, type Step } from "../log-entry.ts";
 import { setupOf } from "../profiles.ts";
+import { withClientTools } from "../tools/client-tools.ts";
 import { askModels, type Turn } from "./model-step.ts";
 
 export const answerStep = ({ lease }: Turn, text: string): Step => ({
@@ -23,19 +25,41 @@ export const answerStep = ({ lease }: Turn, text: string): Step => ({
 export const isUnscreened = ({ host, journal: { state } }: Turn): boolean =>
   !state.isPrepared && !state.steps && (host.hooks.has("beforeRun") || !!state.request.command);
 
+/** Tools would otherwise find the refused files later. */
+async function removeFiles({ host, lease, journal }: Turn, files: FileInfo[] = []): Promise<void> {
+  const workspace = workspaceOf(host.dataFolder, lease.session);
+  for (const { name } of journal.isAbandoned ? [] : files) await fs.rm(path.join(workspace, name), { force: true });
+}
+
+/** A client's history would otherwise be a way around the hooks. What they refuse is left out. */
+async function screenPreface(turn: Turn, hooks: RunHooks): Promise<void> {
+  const { preface = [] } = turn.journal.state.request;
+  const passed: PrefaceMessage[] = [];
+  for (const message of preface) {
+    try {
+      const { input } = await hooks.beforeRun(message, true);
+      passed.push(input === message.text ? message : { ...message, text: input });
+    } catch (error) {
+      if (!isAgentfoldError(error) || error.code !== "refused") throw error;
+      await removeFiles(turn, message.files);
+    }
+  }
+  if (preface.some((message, index) => message !== passed[index]))
+    turn.journal.record({ type: "preface.screened", preface: passed });
+}
+
 async function prepare(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<RunError | undefined> {
-  const { host, lease, journal } = turn;
-  const { text, files = [] } = journal.state.request;
-  const { input, context, answer } = await hooks
-    .beforeRun(journal.state.request, false)
+  const { journal } = turn;
+  const { request } = journal.state;
+  const isFirst = journal.conversation.position === 1;
+  const { input, context, answer } = await screenPreface(turn, hooks)
+    .then(() => hooks.beforeRun(request, false))
     .catch(async (error: unknown) => {
-      // Tools would otherwise find the refused files in a later turn.
-      const workspace = workspaceOf(host.dataFolder, lease.session);
-      for (const { name } of journal.isAbandoned ? [] : files) await fs.rm(path.join(workspace, name), { force: true });
+      await removeFiles(turn, isFirst ? filesOf(request) : request.files);
       throw error;
     });
-  const changed = { input: input === text ? undefined : input, context: context.join("\n") || undefined };
-  if (journal.state.request.command && answer === undefined) {
+  const changed = { input: input === request.text ? undefined : input, context: context.join("\n") || undefined };
+  if (request.command && answer === undefined) {
     return (await import("../commands/run-command.ts")).runCommand(turn, { ...changed, input }, signal);
   }
   journal.record({ type: "run.prepared", ...changed });
@@ -49,6 +73,13 @@ async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<R
   const tools = host.toolbox.offeredTo(lease.run.caller.user);
   const prompt = await hooks.beforeModel({ instructions, tools }, journal.conversation.messages);
   if (prompt.answer !== undefined) return void journal.record(answerStep(turn, prompt.answer));
+  prompt.tools = withClientTools(prompt.tools, journal.state.request, host.toolbox);
+  if (journal.state.request.clientTools && prompt.tools.length > MOST_TOOLS) {
+    return {
+      code: "too-many-tools",
+      message: `With the agent's own, there are more than ${MOST_TOOLS} tools. Send fewer.`,
+    };
+  }
   turn.setup = await setupOf(turn);
   const budget = budgetNearWindow(turn, prompt);
   const plan = budget === undefined ? undefined : planFor(turn, budget);

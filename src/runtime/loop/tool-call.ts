@@ -10,6 +10,7 @@ import type { ApprovalDecided, ApprovalRequested, Entry, ToolOutcome } from "../
 import { framesOf } from "../logger.ts";
 import { toJson } from "../to-json.ts";
 import type { ArgumentReader, Arguments } from "../tools/argument-reader.ts";
+import { findClientTool } from "../tools/client-tools.ts";
 import { Interrupted, Invocation } from "../tools/invoke.ts";
 import { asksForApproval } from "../tools/needs-approval.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -102,10 +103,10 @@ export class ToolCallRun implements CallSite {
   }
 
   async #outcome(): Promise<ToolOutcome | undefined> {
-    const { host, lease } = this.turn;
+    const { host, lease, journal } = this.turn;
     const { part, started, decided, asked, answered } = this.call;
     const { user } = lease.run.caller;
-    const tool = host.toolbox.find(part.name, user);
+    const tool = host.toolbox.find(part.name, user) ?? findClientTool(journal.state.request, host.toolbox, part.name);
     if (asked && answered) {
       if (answered.decision !== "approve") return refusal(answered, asked.kind);
       if (asked.kind !== "sign-in") return this.#screened(asked.arguments, "ok", answered.answer);

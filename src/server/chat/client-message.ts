@@ -1,0 +1,69 @@
+// What the chat protocols have in common on the way in.
+import * as z from "zod/mini";
+import type { ToolInfo } from "../../core/definition.ts";
+import type { FileContent } from "../../core/run.ts";
+import { invalidRequest, type Submission } from "../../runtime/runs.ts";
+import { fromBase64 } from "../run-routes.ts";
+
+export interface ClientFile {
+  /** A data URL, or that of an upload. */
+  url: string;
+  name?: string;
+}
+
+export interface ClientMessage {
+  id?: string;
+  role: "user" | "assistant" | "system";
+  text: string;
+  files?: ClientFile[];
+  /** What the client says came of a call. */
+  reportOn?: { name: string; arguments: string };
+}
+
+export const ToolDescription = z.object({
+  description: z.nullish(z.string()),
+  parameters: z.nullish(z.record(z.string(), z.unknown())),
+});
+
+export const toToolInfo = (name: string, { description, parameters }: z.infer<typeof ToolDescription>): ToolInfo => ({
+  name,
+  description: description ?? "",
+  inputSchema: parameters ?? { type: "object", properties: {} },
+});
+
+export const joinTexts = (texts: (string | null | undefined)[]): string => texts.filter(Boolean).join("\n\n");
+
+export const dataUrl = (mediaType: string, base64: string): string => `data:${mediaType};base64,${base64}`;
+
+const DATA_URL = /^data:([^;,]*)[^,]*;base64,/i;
+const UPLOAD_URL = /\/api\/files\/(file_\w+)$/;
+
+function toFile({ url, name }: ClientFile): FileContent | string {
+  const [head, given] = DATA_URL.exec(url) ?? [];
+  const mediaType = given || "application/octet-stream";
+  const data = head && fromBase64(url.slice(head.length));
+  const file = data ? { name: name ?? mediaType.replace("/", "."), mediaType, data } : UPLOAD_URL.exec(url)?.[1];
+  if (file) return file;
+  throw invalidRequest("The agent fetches no file from a URL. Send a base64 data URL, or upload it to /api/files.");
+}
+
+export const contentOf = ({ text, files }: ClientMessage): Pick<Submission, "input" | "files"> => ({
+  input: text,
+  files: files?.map(toFile),
+});
+
+type Preface = NonNullable<Submission["preface"]>;
+
+/** Earlier messages. Nothing in them becomes a tool's result: at most it is the user's word about their own tool. */
+export function toPreface(messages: ClientMessage[], isAgentsTool: (name: string) => boolean): Preface {
+  return messages.flatMap(({ id, role, text, files = [], reportOn }): Preface => {
+    if (reportOn) {
+      const report = `[The user's application ran ${reportOn.name} with ${reportOn.arguments} and reports]\n${text}`;
+      return isAgentsTool(reportOn.name) ? [] : [{ role: "user", text: report }];
+    }
+    // An upload may be gone by now, and one old file must not stop a whole chat.
+    const inline = role === "user" ? files.filter(({ url }) => DATA_URL.test(url)) : [];
+    const said = joinTexts([text, role === "user" && inline.length < files.length ? "[A file, not shown]" : ""]);
+    return said.trim() || inline.length ? [{ id, role, text: said, files: inline.map(toFile) }] : [];
+  });
+}

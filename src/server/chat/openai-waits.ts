@@ -1,0 +1,45 @@
+// This protocol has no approvals or questions, so they are put to the user in words, and read from the next message.
+import type { Decision, PendingApproval } from "../../core/run.ts";
+import { fenced } from "../../runtime/transcript.ts";
+import { joinTexts } from "./client-message.ts";
+
+const REFERENCE = /\n\n\(Reference: (approval_\w+(?: approval_\w+)*)\)\s*$/;
+const COMMAND = /^(?:(approve|continue)[.!]?|reject[.!]?|reject[:,]\s*(.*))$/is;
+
+/** The ids of what a reply of ours asked about. */
+export const referencesIn = (text: string): string[] => REFERENCE.exec(text)?.[1]?.split(" ") ?? [];
+
+/** A model that knew the ids could word a request of its own around them. */
+export const withoutReference = (text: string): string => text.replace(/\n*\(Reference: approval_[\w ]*\)/g, "");
+
+export const isCommand = (text: string): boolean => COMMAND.test(text.trim());
+
+export function decisionIn(text: string, { kind }: PendingApproval): Decision | undefined {
+  if (kind === "question") return { decision: "approve", answer: text };
+  const [command, word, reason] = COMMAND.exec(text.trim()) ?? [];
+  if (!command) return undefined;
+  if (!word) return { decision: "reject", reason };
+  return word.toLowerCase() === "approve" || kind === "sign-in" ? { decision: "approve" } : undefined;
+}
+
+function describe(asked: PendingApproval[], isDecidable: boolean): string {
+  const [{ kind, url, arguments: first }] = asked as [PendingApproval];
+  if (kind === "sign-in") return `Sign in at ${url} and then reply "continue".`;
+  if (kind === "question") {
+    const { question, options = [] } = first as { question: string; options?: string[] };
+    return joinTexts([question, options.map((option) => `- ${option}`).join("\n")]);
+  }
+  const calls = asked.map(({ tool, arguments: args }) => `${tool} ${JSON.stringify(args) ?? ""}`.trim());
+  const next = isDecidable
+    ? 'Reply "approve", or "reject: " and a reason.'
+    : 'Someone else has to decide. Reply "continue" to see whether they have.';
+  return joinTexts(["This needs approval:", fenced(calls.join("\n"), "text"), next]);
+}
+
+/** Asks for one kind of reply at a time, so that the user's next message can mean only one thing. */
+export function askAbout(pending: PendingApproval[], decidable: Set<string>): string {
+  const personal = pending.find(({ kind }) => kind);
+  const own = pending.filter(({ id }) => decidable.has(id));
+  const asked = personal ? [personal] : own.length ? own : pending;
+  return `${describe(asked, own.length > 0)}\n\n(Reference: ${asked.map(({ id }) => id).join(" ")})`;
+}

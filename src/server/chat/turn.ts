@@ -1,0 +1,163 @@
+// Starts a run for a chat client's new message, or takes its answers to a run that waits.
+import type { ToolInfo } from "../../core/definition.ts";
+import { isAgentfoldError } from "../../core/errors.ts";
+import { type Decision, hasEnded, type Usage } from "../../core/run.ts";
+import { decide } from "../../runtime/approvals.ts";
+import { hostOf } from "../../runtime/host.ts";
+import { type ApprovalRequested, innermost } from "../../runtime/log-entry.ts";
+import { RunState } from "../../runtime/loop/run-state.ts";
+import { messageIdsOf } from "../../runtime/replaced-turns.ts";
+import type { Submission } from "../../runtime/runs.ts";
+import type { RunRecord } from "../../runtime/store.ts";
+import type { RouteInput } from "../route.ts";
+import { type ClientMessage, contentOf, joinTexts, toPreface } from "./client-message.ts";
+
+export type Asker = RouteInput<unknown, unknown>;
+
+/** A run, and how much of it the client has. */
+export interface Turn {
+  run: RunRecord;
+  isNew: boolean;
+  /** The client has been shown the log up to this position. */
+  shown: number;
+  shownUsage: Usage;
+  shownOutput?: string;
+  clientTools: ToolInfo[];
+  /** What the client itself gave as results, by call id. A guest sees no others. */
+  given: Map<string, unknown>;
+}
+
+export interface NewMessage extends Pick<Submission, "sessionId" | "agent" | "outputSchema" | "idempotencyKey"> {
+  /** The whole chat as the client has it. The last that is not a system message is the new one. */
+  messages: ClientMessage[];
+  clientTools: ToolInfo[];
+  /** Set if the client says that it regenerates or edits. */
+  isRedo?: boolean;
+  /** For a new message that comes with answers to an earlier run. */
+  answers?: Answers;
+}
+
+export interface Answers {
+  /** Whether the client has been shown this request. */
+  knows(request: ApprovalRequested): boolean;
+  answerTo(request: ApprovalRequested): Decision | undefined;
+}
+
+export const isRunId = (id: string | undefined): id is string => id?.startsWith("run_") ?? false;
+
+const freshTurn = (run: RunRecord, clientTools: ToolInfo[], isNew: boolean): Turn => ({
+  run,
+  isNew,
+  shown: 0,
+  shownUsage: { inputTokens: 0, outputTokens: 0 },
+  clientTools,
+  given: new Map(),
+});
+
+export const ignoring =
+  (...codes: string[]) =>
+  (error: unknown): undefined => {
+    if (!isAgentfoldError(error) || !codes.includes(error.code)) throw error;
+  };
+
+/** Stores the answers to what the log says is pending. Whatever else the client claims has no effect. */
+export async function rejoin({ engine, caller }: Asker, run: RunRecord, answers?: Answers): Promise<Turn> {
+  const { host, runs } = engine;
+  const { entries = [], undrained = [] } = (await host.store.runs.read(run.id)) ?? {};
+  const state = RunState.of(entries);
+  for (const entry of undrained) state.apply(entry);
+  const turn = freshTurn(run, state.request.clientTools ?? [], false);
+  for (const { part, answered } of state.allCalls()) if (answered) turn.given.set(part.id, answered.answer);
+  if (!answers) return turn;
+
+  const known = entries.findLastIndex(({ entry }) => {
+    const inner = innermost(entry);
+    return inner.type === "approval.requested" && answers.knows(inner);
+  });
+  const waited = known < 0 ? -1 : entries.findIndex(({ entry }, at) => at > known && entry.type === "run.waiting");
+  const shown = entries.slice(0, Math.max(known, waited) + 1);
+  const decisions = state.pending.flatMap((request) => {
+    const decision = answers.answerTo(request);
+    return decision ? [{ request, decision }] : [];
+  });
+  for (const { request, decision } of decisions) {
+    await decide(host, runs, caller, request.id, decision).catch(ignoring("already-decided"));
+    turn.given.set(request.callId, decision.answer);
+  }
+  const { usage, output } = RunState.of(shown).result(run);
+  return { ...turn, shown: shown.at(-1)?.position ?? 0, shownUsage: usage, shownOutput: output };
+}
+
+/** Whether the message is that of the unfinished run, sent again. If it replaces that run instead, ends it. */
+async function isResent({ engine }: Asker, open: RunRecord, message: ClientMessage, isRedo = false): Promise<boolean> {
+  const log = message.id === undefined ? [] : await engine.host.store.runs.entries(open.session, 0);
+  const earlier = log
+    .flatMap(({ entry }) => (entry.type === "run.started" ? [entry] : []))
+    .filter((entry) => messageIdsOf(entry).includes(message.id as string))
+    .at(-1);
+  if (!isRedo && earlier?.runId === open.id && earlier.text === message.text) return true;
+  if (earlier) await engine.runs.cancel(open);
+  return false;
+}
+
+export async function startTurn(asker: Asker, given: NewMessage): Promise<Turn> {
+  const { engine, caller, request } = asker;
+  const { messages, clientTools, isRedo, answers, sessionId, agent, outputSchema } = given;
+  const said = messages.filter(({ role }) => role !== "system");
+  const message = said.pop() as ClientMessage;
+  const content = contentOf(message);
+  const current = sessionId === undefined ? undefined : await engine.runs.current(caller, sessionId);
+  if (current && !hasEnded(current.status)) {
+    if (await isResent(asker, current, message, isRedo)) return rejoin(asker, current);
+    // A decision that was refused stays in the client's history, and must not block every later message.
+    await rejoin(asker, current, answers).catch(ignoring("forbidden"));
+  }
+
+  // The log is the truth. The client's history is only stored when the session may lack one.
+  const isContinued = current && current.status !== "failed" && current.status !== "cancelled";
+  const hasOurs = message.id === undefined || said.some(({ id }) => isRunId(id));
+  const unanswered = said.findLastIndex(({ role, reportOn }) => role === "assistant" || reportOn) + 1;
+  const earlier = isContinued && hasOurs ? said.slice(unanswered).filter(({ id }) => id !== undefined) : said;
+  const system = joinTexts(messages.map(({ role, text }) => (role === "system" ? text : "")));
+  const { toolbox } = hostOf(engine.host, agent) ?? engine.host;
+  const run = await engine.runs.submit(caller, {
+    ...content,
+    sessionId,
+    agent,
+    outputSchema,
+    messageId: message.id,
+    preface: toPreface([{ role: "system", text: system }, ...earlier], (name) => !!toolbox.get(name)),
+    clientTools,
+    idempotencyKey: request.header("idempotency-key") ?? given.idempotencyKey,
+  });
+  return freshTurn(run, clientTools, true);
+}
+
+/**
+ * Resolves once a queued run starts, or to true if it is behind one that waits for approval.
+ * A run that waits for this same client is cancelled: the user has moved on without answering.
+ */
+export async function isHeldUp({ engine: { runs }, request }: Asker, run: RunRecord): Promise<boolean> {
+  while (run.status === "queued" && (await runs.isBlockedAtStart(run, request.onLeave))) {
+    const ahead = (await runs.current(run.caller, run.sessionId)) ?? run;
+    const { status, approvals } = await runs.result(ahead);
+    if (status !== "waiting") continue;
+    if (approvals.some(({ kind }) => !kind)) return true;
+    await runs.cancel(ahead);
+  }
+  return false;
+}
+
+export const HELD_UP = "Your message is queued. It will be answered once the call that waits for approval is decided.";
+
+/** Clients add up what each reply reports, so a run that waited reports only what it has used since. */
+export function usageSince(shown: Usage, { usage }: { usage: Usage }): Usage & { totalTokens: number } {
+  const [inputTokens, outputTokens] = [usage.inputTokens - shown.inputTokens, usage.outputTokens - shown.outputTokens];
+  return { inputTokens, outputTokens, totalTokens: inputTokens + outputTokens };
+}
+
+/** The run that asked for an approval or an answer. */
+export async function runThatAsked({ engine, caller }: Asker, id: string): Promise<RunRecord | undefined> {
+  const run = (await engine.host.store.approvals.get(id))?.run;
+  return run?.caller.owner === caller.owner ? run : undefined;
+}
