@@ -51,12 +51,12 @@ async function writeTypes() {
   }
 }
 
-async function writeSettingsSchema() {
-  const { outputFiles } = await build({ ...SHARED, entryPoints: ["src/compiler/settings-schema.ts"], write: false });
-  const { settingsJsonSchema } = await import(
+async function writeSchema(name, entry, exported) {
+  const { outputFiles } = await build({ ...SHARED, entryPoints: [entry], write: false });
+  const { [exported]: toSchema } = await import(
     `data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString("base64")}`
   );
-  fs.writeFileSync("dist/agent.schema.json", `${JSON.stringify(settingsJsonSchema(), null, 2)}\n`);
+  fs.writeFileSync(`dist/${name}.schema.json`, `${JSON.stringify(toSchema(), null, 2)}\n`);
 }
 
 fs.rmSync("dist", { recursive: true, force: true });
@@ -90,7 +90,8 @@ const [runtime, library] = await Promise.all([
     platform: "neutral",
   }),
   writeTypes(),
-  writeSettingsSchema(),
+  writeSchema("agent", "src/compiler/settings-schema.ts", "settingsJsonSchema"),
+  writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),
 ]);
 
 fs.writeFileSync("dist/runtime/LICENSES.txt", licensesOf(runtime.metafile));

@@ -16,6 +16,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   serve: ["Start the HTTP server", () => import("./verbs/serve.ts")],
   test: ["Run the agent's tests, with no real model", () => import("./verbs/test.ts")],
   mcp: ["Serve the tools to an MCP client on stdio", () => import("./verbs/mcp.ts")],
+  eval: ["Measure the agent on the cases in evals/", () => import("./verbs/eval.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],

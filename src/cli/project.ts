@@ -21,14 +21,18 @@ export async function buildIfStale(workplace: Workplace): Promise<void> {
   tellDiagnostics(workplace.root, await ensureBuild(workplace));
 }
 
-/** Gets the process ready to run the project's own code, and imports it. */
-export async function enterProject(workplace: Workplace): Promise<AgentModule> {
-  await buildIfStale(workplace);
-  process.chdir(workplace.root);
+/** Gets the process ready to run the project's own code. */
+export function settleIn({ root }: Workplace): void {
+  process.chdir(root);
   reserveStandardOutput();
   process.on("unhandledRejection", (error) =>
     tell([`A promise was rejected unseen: ${messageOf(error)}`, ...userFrames(error)].join("\n")),
   );
+}
+
+export async function enterProject(workplace: Workplace): Promise<AgentModule> {
+  await buildIfStale(workplace);
+  settleIn(workplace);
   return importBuild(workplace.root);
 }
 

@@ -1,12 +1,11 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import type { core, ZodObject } from "zod";
 import type { Diagnostic } from "../core/diagnostic.ts";
-import { messageOf } from "../core/errors.ts";
 import { isRecord, type JsonSchema } from "../core/json-schema.ts";
 import { ENV_REFERENCE } from "../core/settings.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { findTexts, isSecret, type KeyPath } from "./literal-secrets.ts";
 import { SettingsFile, settingsJsonSchema } from "./settings-schema.ts";
+import { parseYaml, TYPE_NAMES } from "./yaml-file.ts";
 
 export interface ParsedSettings {
   /** Without the keys whose values are wrong. */
@@ -14,8 +13,6 @@ export interface ParsedSettings {
   diagnostics: Diagnostic[];
   lineOf(path: KeyPath): number | undefined;
 }
-
-const TYPE_NAMES: Record<string, string> = { string: "text", array: "a list", object: "a map", record: "a map" };
 
 /** Such as `${NAME}`, which would otherwise be sent on as it stands. */
 const hasBadReference = (text: string, key: string): boolean =>
@@ -49,35 +46,9 @@ function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string;
 }
 
 export function parseSettings(file: string, text: string, shape: ZodObject = SettingsFile): ParsedSettings {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
-  const diagnostics: Diagnostic[] = [];
-  const report = (code: string, message: string, line = 1): void =>
+  const { value: given, errors: diagnostics, lineOf, nearestLine } = parseYaml(file, text);
+  const report = (code: string, message: string, line: number): void =>
     void diagnostics.push({ severity: "error", code, message, file, line });
-
-  function lineOf(path: KeyPath): number | undefined {
-    const parent = document.getIn(path.slice(0, -1), true);
-    const key = String(path.at(-1));
-    const node = isMap(parent)
-      ? parent.items.find((pair) => isScalar(pair.key) && String(pair.key.value) === key)?.key
-      : isSeq(parent) && parent.items[Number(key)];
-    return isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : undefined;
-  }
-  const nearestLine = (path: KeyPath): number => lineOf(path) ?? (path.length ? nearestLine(path.slice(0, -1)) : 1);
-
-  for (const { message, pos } of document.errors) {
-    const { line } = lineCounter.linePos(pos[0]);
-    const hint = /[{[].*[^"']\$\{env\./.test(text.split("\n")[line - 1] ?? "")
-      ? " Inside braces, put quotes around an env reference."
-      : "";
-    if (diagnostics.at(-1)?.line !== line) report("invalid-yaml", `This is not valid YAML: ${message}.${hint}`, line);
-  }
-  let given: unknown;
-  try {
-    given = diagnostics.length ? {} : JSON.parse(JSON.stringify(document.toJS() ?? {}));
-  } catch (error) {
-    report("invalid-yaml", `This is not valid YAML: ${messageOf(error).split("\n")[0]}.`);
-  }
   const values = isRecord(given) ? given : {};
   // A key with nothing after it, as when all its entries are commented out.
   for (const [key, value] of Object.entries(values)) if (value === null && key in shape.shape) delete values[key];

@@ -67,6 +67,9 @@ export interface Model {
   generate(request: ModelRequest): Promise<ModelReply>;
 }
 
+export const costOf = ({ price }: Model, usage: Usage): number | undefined =>
+  price && (usage.inputTokens * price.input + usage.outputTokens * price.output) / 1e6;
+
 export type ModelFailure =
   "model-unavailable" | "model-rate-limited" | "model-quota" | "model-auth" | "model-not-found" | "model-rejected";
 

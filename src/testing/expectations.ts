@@ -96,5 +96,10 @@ export const checkWaiting = (result: RunResult, tool?: string): Problem =>
     ? undefined
     : `Expected the run to wait${tool ? ` for ${tool}` : ""}, but ${describeStatus(result)}.`;
 
+export const checkFailed = (result: RunResult, code?: string): Problem =>
+  result.status === "failed" && (code === undefined || result.error?.code === code)
+    ? undefined
+    : `Expected the run to fail${code ? ` with "${code}"` : ""}, but ${describeStatus(result)}.`;
+
 export const checkData = (data: unknown, expected: unknown): Problem =>
   fits(data, expected) ? undefined : `Expected the answer's data to fit ${shown(expected)}, but it is ${shown(data)}.`;

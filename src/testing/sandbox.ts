@@ -9,6 +9,7 @@ import type { Decision, RunResult } from "../core/run.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { ToolContext } from "../core/tool-context.ts";
 import type { Host } from "../runtime/host.ts";
+import { type Entry, innermost } from "../runtime/log-entry.ts";
 import { RunState, toToolCall } from "../runtime/loop/run-state.ts";
 import type { Model } from "../runtime/model.ts";
 import { isGenerator } from "../runtime/tools/invoke.ts";
@@ -33,6 +34,8 @@ export interface Outcome {
   calls: SeenCall[];
   /** The whole session so far. */
   transcript: Line[];
+  /** Whether a provider failed for good, a subagent's included. */
+  hasLostModel: boolean;
   /** Stores a decision, and carries the run on. */
   decide(approvalId: string, decision: Decision & AsUser): Promise<Outcome>;
 }
@@ -42,6 +45,9 @@ export type StubFunction = (args: Record<string, unknown>, context: ToolContext)
 const unclosed = new Set<string>();
 const remove = (folder: string): void => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 process.once("exit", () => unclosed.forEach(remove));
+
+const isModelFailure = (entry: Entry): boolean =>
+  entry.type === "run.ended" && !!entry.error?.code.startsWith("model-");
 
 const callsOf = (state: RunState, agent?: string): SeenCall[] =>
   [...state.calls.values()].flatMap((call) => [
@@ -126,6 +132,10 @@ export class Sandbox {
     }
   }
 
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
   async #start(): Promise<Agent> {
     const { workplace, redefine, wrapModel, services } = this.#options;
     const { definition, createAgent } = await importTestBuild(workplace);
@@ -179,8 +189,10 @@ export class Sandbox {
         await (await this.#agent).decide(approvalId, decision);
         return this.#follow(input, options);
       };
-      const calls = callsOf(RunState.of((await runs.read(result.runId))?.entries ?? []), options.agent);
-      return { result, calls, decide, transcript: linesOf(log.map(({ entry }) => entry)) };
+      const own = (await runs.read(result.runId))?.entries ?? [];
+      const calls = callsOf(RunState.of(own), options.agent);
+      const hasLostModel = own.some(({ entry }) => isModelFailure(innermost(entry)));
+      return { result, calls, hasLostModel, decide, transcript: linesOf(log.map(({ entry }) => entry)) };
     } catch (error) {
       if (current === this.#agent) throw error;
       return this.#follow(input, options);

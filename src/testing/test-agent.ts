@@ -92,10 +92,9 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
 
   async function settle<Data>(pending: Promise<Outcome>): Promise<Turn<Data>> {
     const outcome = await pending;
-    const { error } = outcome.result;
     if (faults.length) failWith(messageOf(faults.splice(0)[0]), outcome.transcript);
-    if (recording && IS_RECORDING && error?.code.startsWith("model-"))
-      failWith(`The model failed, so this turn is not recorded: ${error.message}`, outcome.transcript);
+    if (recording && IS_RECORDING && outcome.hasLostModel)
+      failWith("A model failed, so this turn is not recorded.", outcome.transcript);
     recording?.onRest(sandbox.hosts[0] as Host);
     return toTurn(outcome, sandbox, settle<Data>);
   }

@@ -8,15 +8,16 @@ export interface Line {
   text: string;
 }
 
-const LONGEST = 2000;
+/** A judge and the HTML report get more of a tool's result than a terminal does. */
+const LONGEST = { result: 20_000, printed: 2000 };
 
-function clipped(text: string): string {
-  if (text.length <= LONGEST) return text;
-  return `${text.slice(0, LONGEST).toWellFormed()}… (${text.length - LONGEST} more characters)`;
+function clipped(text: string, longest: number): string {
+  if (text.length <= longest) return text;
+  return `${text.slice(0, longest).toWellFormed()}… (${text.length - longest} more characters)`;
 }
 
 function linesFor(entry: Entry, depth: number, toolByCall: Map<string, string>): Line[] {
-  const line = (label: string, text: string): Line[] => [{ depth, label, text: clipped(text) }];
+  const line = (label: string, text: string): Line[] => [{ depth, label, text }];
   switch (entry.type) {
     case "delegated":
       return linesFor(entry.entry, depth + 1, toolByCall);
@@ -36,7 +37,10 @@ function linesFor(entry: Entry, depth: number, toolByCall: Map<string, string>):
     case "approval.decided":
       return line("person", entry.answer === undefined ? entry.decision : resultText(entry.answer));
     case "tool.finished":
-      return line(entry.status, `${toolByCall.get(entry.callId)}: ${resultText(entry.result)}`);
+      return line(
+        entry.status,
+        `${toolByCall.get(entry.callId)}: ${clipped(resultText(entry.result), LONGEST.result)}`,
+      );
     case "notice":
       return line("notice", entry.text);
     case "run.ended":
@@ -55,7 +59,7 @@ export function linesOf(entries: Entry[]): Line[] {
 export function formatTranscript(lines: Line[]): string {
   const format = ({ depth, label, text }: Line): string => {
     const start = `${"    ".repeat(depth)}  ${label.padEnd(8)} `;
-    return start + printable(text).replaceAll("\n", `\n${" ".repeat(start.length)}`);
+    return start + printable(clipped(text, LONGEST.printed)).replaceAll("\n", `\n${" ".repeat(start.length)}`);
   };
   return lines.map(format).join("\n");
 }

@@ -6,9 +6,9 @@ import {
   checkCalled,
   checkCompleted,
   checkData,
+  checkFailed,
   checkNotCalled,
   checkWaiting,
-  describeStatus,
   fits,
   shown,
 } from "./expectations.ts";
@@ -64,12 +64,7 @@ export function toTurn<Data>(
     },
     assertData: (expected) => assert(checkCompleted(result) ?? checkData(result.data, expected)),
     assertWaiting: (tool) => assert(checkWaiting(result, tool)),
-    assertFailed(code) {
-      const isMet = result.status === "failed" && (code === undefined || result.error?.code === code);
-      return assert(
-        !isMet && `Expected the run to fail${code ? ` with "${code}"` : ""}, but ${describeStatus(result)}.`,
-      );
-    },
+    assertFailed: (code) => assert(checkFailed(result, code)),
     approve: (options) => decide({ ...options, decision: "approve" }),
     reject: (reason, options) => decide({ ...options, decision: "reject", reason }),
     answer: (answer, options) => decide({ ...options, decision: "approve", answer }),

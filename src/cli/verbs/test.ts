@@ -10,11 +10,11 @@ import { findProject } from "../../compiler/project.ts";
 import { listFolder, type ProjectFile } from "../../compiler/tools-folder.ts";
 import { outputOf, type Workplace } from "../../compiler/workplace.ts";
 import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { relativePath } from "../../core/paths.ts";
+import { isAgentfoldError } from "../../core/errors.ts";
 import { filesNamed } from "../../core/text-file.ts";
 import { type FileJob, type FileResult, runFile } from "../../testing/runner/run-file.ts";
 import { openTestWorkplace } from "../../testing/test-build.ts";
+import { chooseFiles, readGrep } from "../choose-files.ts";
 import { counted, indented, printJson, printStyled, tell } from "../output.ts";
 import { buildIfStale, checkIsProject } from "../project.ts";
 import { type Command, EXIT, JSON_FLAG, usageError, type Verb } from "../verb.ts";
@@ -26,18 +26,6 @@ const findTests = (root: string): ProjectFile[] =>
   filesNamed(root, ["tests", "tools"])
     .flatMap((folder) => listFolder(root, folder).files)
     .filter(({ name }) => /\.(test|spec)\.m?[jt]s$/i.test(name) && !name.includes("/node_modules/"));
-
-function chooseTests(root: string, filters: string[]): ProjectFile[] {
-  const all = findTests(root);
-  if (!all.length)
-    throw new AgentfoldError("no-tests", 'There is no tests/*.test.ts. "agentfold add test NAME" makes one.');
-  const chosen = filters.flatMap((filter) => {
-    const found = all.filter(({ name }) => name.includes(filter) || name === relativePath(root, path.resolve(filter)));
-    if (!found.length) throw usageError(`No test file has "${filter}" in its path.`);
-    return found;
-  });
-  return filters.length ? [...new Set(chosen)] : all;
-}
 
 function show({ file, tests, output }: FileResult): void {
   printStyled(["bold", file]);
@@ -54,7 +42,7 @@ async function runOnce(
   job: Omit<FileJob, "scratch">,
   stamps: Stamps,
 ): Promise<boolean> {
-  const files = chooseTests(workplace.root, command.words);
+  const files = chooseFiles(workplace.root, findTests(workplace.root), command.words, "test");
   // Once here, and not in each file's process.
   await buildIfStale(workplace);
   const scratch = fs.mkdtempSync(path.join(workplace.root, outputOf(workplace), "run-"));
@@ -106,14 +94,6 @@ async function watch(
   }
 }
 
-function readGrep(command: Command): string | undefined {
-  try {
-    return command.has("grep") ? String(new RegExp(command.flag("grep") ?? "", "i")) : undefined;
-  } catch (error) {
-    throw usageError(`--grep: ${messageOf(error)}.`);
-  }
-}
-
 export const verb: Verb = {
   usage: ["test [FILTER...]"],
   about:
@@ -141,7 +121,7 @@ export const verb: Verb = {
     const { signal } = interruption;
     setMaxListeners(0, signal);
     for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => interruption.abort());
-    const job = { root, env, grep: readGrep(command), timeoutMs, signal };
+    const job = { root, env, grep: readGrep(command)?.toString(), timeoutMs, signal };
     const run = (stamps: Stamps): Promise<boolean> => runOnce(command, workplace, job, stamps);
     if (!command.has("watch")) return (await run({})) ? EXIT.done : EXIT.failed;
     await watch(workplace, run, signal);

@@ -6,7 +6,7 @@ import { readJson } from "../exact-json.ts";
 import type { Host } from "../host.ts";
 import { newId } from "../ids.ts";
 import type { CallPart, Step, StepPart } from "../log-entry.ts";
-import { type Model, ModelError, type ModelReply, type ModelRequest, type RawCall } from "../model.ts";
+import { costOf, type Model, ModelError, type ModelReply, type ModelRequest, type RawCall } from "../model.ts";
 import type { ModelSetup } from "../profiles.ts";
 import type { Lease } from "../store.ts";
 import { toJson } from "../to-json.ts";
@@ -56,8 +56,8 @@ function toStep({ lease, journal }: Turn, model: Model, { parts, usage, stoppedB
     const isCutOff = stoppedBy === "length" && index === parts.length - 1;
     return journal.state.isOutOfSteps ? [] : [readCall(part, isCutOff, isTaken)];
   });
-  const { provider, name, price } = model;
-  const cost = price && (usage.inputTokens * price.input + usage.outputTokens * price.output) / 1e6;
+  const { provider, name } = model;
+  const cost = costOf(model, usage);
   return { type: "step", parts: stored, provider, model: name, attempt: lease.epoch, usage, cost, stoppedBy };
 }
 

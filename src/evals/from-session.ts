@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from "node:util";
+import { Document } from "yaml";
+import { AgentfoldError } from "../core/errors.ts";
+import type { User } from "../core/user.ts";
+import { type Logged, resultText, textOf } from "../runtime/log-entry.ts";
+import { argumentsOf, type CallState, RunState } from "../runtime/loop/run-state.ts";
+import type { StubRule } from "./schema.ts";
+
+/** These only read what the project holds, and are part of what an eval tries. */
+const UNSTUBBED = /^(load_skill|read_skill_file|search_knowledge|search_tools|read_result|ask_user)$/;
+
+const unlessEmpty = <Value extends object>(value: Value): Value | undefined =>
+  Object.keys(value).length ? value : undefined;
+
+function runsOf(log: Logged[]): RunState[] {
+  const runs: RunState[] = [];
+  for (const { entry } of log) {
+    if (entry.type === "run.started") runs.push(new RunState());
+    runs.at(-1)?.apply(entry);
+  }
+  return runs;
+}
+
+/** Every tool that was called is stubbed, also one that never ran, so that the case repeats no side effect. */
+function stubsOf(calls: CallState[]): Record<string, StubRule | StubRule[]> {
+  const names = new Set(calls.map(({ part }) => part.name).filter((name) => !UNSTUBBED.test(name)));
+  const stubFor = (name: string): StubRule | StubRule[] => {
+    const rules = calls.flatMap((call): StubRule[] => {
+      const { part, started, outcome } = call;
+      if (part.name !== name || !started || !outcome) return [];
+      return [
+        {
+          when: argumentsOf(call),
+          ...(outcome.status === "ok" ? { result: outcome.result ?? null } : { error: resultText(outcome.result) }),
+        },
+      ];
+    });
+    const distinct = rules.filter(
+      (rule, at) => rules.findIndex(({ when }) => isDeepStrictEqual(when, rule.when)) === at,
+    );
+    const { when: _any, ...last } = rules.at(-1) ?? { error: "This call did not run in the session." };
+    return distinct.length > 1 ? distinct : last;
+  };
+  return Object.fromEntries([...names].map((name) => [name, stubFor(name)]));
+}
+
+function turnOf(run: RunState, isLast: boolean): object {
+  const made = [...run.calls.values()].filter(
+    ({ outcome }) => outcome?.status === "ok" || outcome?.status === "rejected",
+  );
+  const calls = made.map((call) => ({
+    tool: call.part.name,
+    // A model words a query, a question or a task differently each time.
+    arguments: UNSTUBBED.test(call.part.name) || call.child ? undefined : unlessEmpty(argumentsOf(call)),
+    status: call.outcome?.status === "rejected" ? "rejected" : undefined,
+  }));
+  const waiting = [...run.open].find(({ requested, asked }) => requested ?? asked);
+  const answer = run.ended?.status === "completed" && textOf(run.lastStep?.parts ?? []);
+  const expect = {
+    calls: unlessEmpty(calls),
+    notCalled: run.calls.size ? undefined : "*",
+    waitsFor: isLast ? waiting?.part.name : undefined,
+    failsWith: run.ended?.error?.code === "refused" ? "refused" : undefined,
+    json: run.ended?.data,
+    judge:
+      answer && run.ended?.data === undefined
+        ? `The answer says in substance what this one does:\n${answer}`
+        : undefined,
+  };
+  return { input: run.request.text, outputSchema: run.request.outputSchema, expect };
+}
+
+/** An eval file with one case that expects the session to go as it went. */
+export function caseFromSession(name: string, log: Logged[], user: User | undefined): string {
+  const runs = runsOf(log).filter(
+    ({ ended }) => ended?.status !== "cancelled" && !ended?.error?.code.startsWith("model-"),
+  );
+  if (!runs.length) throw new AgentfoldError("empty-session", "The session has no turn that a model answered.");
+  const calls = runs.flatMap((run) => [...run.calls.values()]).filter(({ started, requested }) => started ?? requested);
+  const decisions = calls.flatMap(({ part, decided }) =>
+    decided ? [[part.name, decided.decision === "approve" ? "approve" : "reject"]] : [],
+  );
+  const turns = runs.map((run, index) => turnOf(run, index === runs.length - 1));
+  const evalCase = {
+    name,
+    user,
+    agent: runs[0]?.request.agent,
+    stubs: unlessEmpty(stubsOf(calls)),
+    approvals: unlessEmpty(Object.fromEntries(decisions)),
+    answers: unlessEmpty(
+      calls.flatMap(({ asked, answered }) =>
+        asked?.kind === "question" && answered?.answer !== undefined ? [answered.answer] : [],
+      ),
+    ),
+    ...(turns.length > 1 ? { turns } : turns[0]),
+  };
+  return new Document({ cases: [evalCase] }, { aliasDuplicateObjects: false }).toString({ lineWidth: 120 });
+}

@@ -1,0 +1,88 @@
+import pLimit from "p-limit";
+import { BuildError } from "../compiler/report.ts";
+import type { Workplace } from "../compiler/workplace.ts";
+import type { Diagnostic } from "../core/diagnostic.ts";
+import { messageOf } from "../core/errors.ts";
+import type { JsonSchema } from "../core/json-schema.ts";
+import { compileOutputSchema } from "../runtime/output-schema.ts";
+import type { Sandbox } from "../testing/sandbox.ts";
+import type { EvalCase, Reference } from "./cases.ts";
+import { openJudge } from "./judge.ts";
+import { type Results, summarise } from "./results.ts";
+import { openAgent, runTrial, type Trial } from "./trial.ts";
+
+export interface Plan {
+  workplace: Workplace;
+  cases: EvalCase[];
+  /** With their variables filled in. */
+  models: string[];
+  agent: string;
+}
+
+export interface RunSettings {
+  judge?: string;
+  repeat: number;
+  concurrency: number;
+  onTrial(trial: Trial): void;
+}
+
+async function problemWith({ kind, value }: Reference, sandbox: Sandbox): Promise<string | undefined> {
+  if (kind === "schema") return compileOutputSchema(value as JsonSchema).then(() => undefined, messageOf);
+  return kind === "tool" ? sandbox.checkTool(String(value)) : sandbox.checkSubagent(String(value));
+}
+
+/** Finds a missing key or a misspelt tool before any model is paid. With no model given, it is the agent's own. */
+export async function planEvals(workplace: Workplace, cases: EvalCase[], given: string[]): Promise<Plan> {
+  const models = new Set<string>();
+  let agent = "";
+  for (const model of given.length ? given : [undefined]) {
+    await using sandbox = await openAgent(workplace, model);
+    const diagnostics: Diagnostic[] = [];
+    for (const { file, references } of cases) {
+      for (const reference of references) {
+        const message = await problemWith(reference, sandbox);
+        if (message) diagnostics.push({ severity: "error", code: "invalid-eval", message, file, line: reference.line });
+      }
+    }
+    refuseIfAny(workplace.root, diagnostics);
+    agent = sandbox.hosts[0]?.settings.name ?? "";
+    models.add(sandbox.hosts[0]?.settings.model ?? "");
+  }
+  return { workplace, cases, agent, models: [...models] };
+}
+
+/** What a file says for all its cases is reported once. */
+export function refuseIfAny(root: string, diagnostics: Diagnostic[]): void {
+  const distinct = new Map(diagnostics.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic]));
+  if (distinct.size) throw new BuildError(root, [...distinct.values()]);
+}
+
+export async function runEvals({ workplace, cases, models, agent }: Plan, settings: RunSettings): Promise<Results> {
+  const startedAt = new Date().toISOString();
+  const needsJudge = cases.some(({ turns }) => turns.some(({ expect }) => expect?.judge));
+  const judge = needsJudge ? await openJudge(workplace, settings.judge) : undefined;
+  const limit = pLimit(settings.concurrency);
+  const attempt = async (evalCase: EvalCase, model: string): Promise<Trial> => {
+    const trial = await runTrial(workplace, evalCase, model, judge);
+    settings.onTrial(trial);
+    return trial;
+  };
+  const repeated = (evalCase: EvalCase, model: string): Promise<Trial[]> =>
+    Promise.all(Array.from({ length: settings.repeat }, () => limit(attempt, evalCase, model)));
+  // Case by case, so that the models meet the same load and the same hour.
+  const trials = await Promise.all(
+    cases.map((evalCase) => Promise.all(models.map((model) => repeated(evalCase, model)))),
+  ).finally(() => judge?.close());
+  return {
+    agent,
+    startedAt,
+    ...(judge && { judge: { model: judge.model, usage: judge.meter.usage, cost: judge.meter.cost } }),
+    models: models.map((model, column) => {
+      const results = cases.map(({ file, line, name }, row) => {
+        const own = trials[row]?.[column] ?? [];
+        return { file, line, name, ...summarise(own), trials: own };
+      });
+      return { model, ...summarise(results.flatMap((result) => result.trials)), cases: results };
+    }),
+  };
+}
