@@ -8,6 +8,7 @@ import type { Model } from "./model.ts";
 import type { ModelSetup } from "./profiles.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
+import type { Tool } from "./tools/tool.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
 
 /** Everything that one agent's runs are carried out with. */
@@ -35,6 +36,8 @@ export interface Host {
   /** The project's own. */
   commands: ChatCommand[];
   toolbox: Toolbox;
+  /** Set by tests and evals: what is executed in the place of a tool. */
+  standInFor?(tool: Tool): Tool;
   services: unknown;
   store: Store;
   secrets: Secrets;

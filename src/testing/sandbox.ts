@@ -147,18 +147,18 @@ export class Sandbox {
       this.#isRestarting = false;
       root.limits.shutdownGrace = 0;
       for (const host of this.#hosts) {
-        host.models = host.models.map((model) => wrapModel(model, host));
-        // On each look-up, because a feature may add or replace tools at any time.
-        const find = host.toolbox.find.bind(host.toolbox);
-        host.toolbox.find = (name, user) => this.#standInFor(find(name, user));
+        const wrapAll = (models: Model[]): Model[] => models.map((model) => wrapModel(model, host));
+        const { openProfile } = host;
+        host.models = wrapAll(host.models);
+        host.openProfile = (name) => openProfile(name).then((setup) => ({ ...setup, models: wrapAll(setup.models) }));
+        host.standInFor = (tool) => this.#standInFor(tool);
       }
     };
     return createAgent({ services }, { env, dataFolder, logLevel: "error", beforeStart });
   }
 
   /** Only the function is replaced: validation, roles, approval and interceptors apply as ever. */
-  #standInFor(tool: Tool | undefined): Tool | undefined {
-    if (!tool) return undefined;
+  #standInFor(tool: Tool): Tool {
     const { name } = tool.info;
     const execute: Tool["execute"] = (args, context, site) => {
       const stub = this.stubs.get(name);

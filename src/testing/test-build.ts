@@ -3,6 +3,7 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { type AgentModule, importAgent, openWorkplace, outputOf, type Workplace } from "../compiler/workplace.ts";
 import type { AgentDefinition } from "../core/definition.ts";
+import type { Settings } from "../core/settings.ts";
 
 /** A project whose build, and whatever that rescues, goes where no server looks. */
 export function openTestWorkplace(folder: string, environment: string | undefined, byDefault: string): Workplace {
@@ -19,12 +20,17 @@ export function importTestBuild(workplace: Workplace): Promise<AgentModule> {
 
 const agentsOf = (root: AgentDefinition): AgentDefinition[] => [root, ...Object.values(root.subagents ?? {})];
 
+const choicesOf = (settings: Settings): Pick<Settings, "model" | "fallback">[] => [
+  settings,
+  ...Object.values(settings.profiles ?? {}),
+];
+
 /** Also for the subagents that have the same model as the root. No fallback answers in its name. */
 export function useModel(root: AgentDefinition, model = root.settings.model): void {
   const own = root.settings.model;
   for (const { settings } of agentsOf(root)) {
     if (settings.model === own) settings.model = model;
-    settings.fallback = [];
+    for (const choice of choicesOf(settings)) choice.fallback = [];
   }
 }
 
@@ -37,7 +43,8 @@ export function goOffline(root: AgentDefinition): void {
   dropEmbeddings(root);
   for (const agent of agentsOf(root)) {
     const { mock: _renamed, ...providers } = agent.settings.providers ?? {};
-    agent.settings = { ...agent.settings, model: "mock", fallback: [], providers };
+    agent.settings.providers = providers;
+    for (const choice of choicesOf(agent.settings)) Object.assign(choice, { model: "mock", fallback: [] });
     agent.wires = { mock: agent.wires.mock as AgentDefinition["wires"][string] };
   }
 }

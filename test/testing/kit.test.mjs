@@ -21,7 +21,7 @@ async function open(options) {
 beforeAll(async () => {
   provider = await scriptedModel(() => "From the real model.");
   folder = desk({
-    "Agent.yaml": `${provider.yaml}fallback: [openai/no-key]\ntools: [ask_user]\ntoolOptions:\n  search_knowledge: { embedding: local/e }\n`,
+    "Agent.yaml": `${provider.yaml}profiles:\n  big: { model: local/big }\nfallback: [openai/no-key]\ntools: [ask_user]\ntoolOptions:\n  search_knowledge: { embedding: local/e }\n`,
     "knowledge/terms.md": "Returns are free.\n",
   });
 });
@@ -75,6 +75,8 @@ test("no model is called and nothing is stored in the project, whatever the sett
   });
   (await agent.send("search_knowledge query=returns")).assertAnswer("Returns are free");
   (await agent.send("delegate_to_checker task=Hi")).assertAnswer("offline mock");
+  agent.script(["Scripted."]);
+  (await agent.send("Hi", { profile: "big" })).assertAnswer("Scripted.");
   expect(provider.requests).toEqual([]);
   for (const name of [".data", ".build/app"]) expect(fs.existsSync(path.join(folder, name))).toBe(false);
 });

@@ -188,7 +188,12 @@ export class ToolCallRun implements CallSite {
       journal.record({ type: "tool.started", callId: part.id, arguments: args, idempotent, isRepeat: asked && true });
     await journal.commit(!idempotent);
     try {
-      const value = await this.#invocation.run(tool, reader.revive(args), host.limits.toolTimeout, this);
+      const value = await this.#invocation.run(
+        host.standInFor?.(tool) ?? tool,
+        reader.revive(args),
+        host.limits.toolTimeout,
+        this,
+      );
       if (value instanceof Wait) return value.request && this.#ask(tool, args, value.request);
       return await this.#screened(args, "ok", value);
     } catch (error) {
