@@ -1,6 +1,13 @@
 import { readRecord } from "../compiler/output/state.ts";
 import { findProject } from "../compiler/project.ts";
-import { type AgentModule, ensureBuild, importBuild, openWorkplace, type Workplace } from "../compiler/workplace.ts";
+import {
+  type AgentModule,
+  ensureBuild,
+  importBuild,
+  openWorkplace,
+  outputOf,
+  type Workplace,
+} from "../compiler/workplace.ts";
 import type { Agent } from "../core/agent.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { userFrames } from "../core/terminal.ts";
@@ -33,7 +40,7 @@ export function settleIn({ root }: Workplace): void {
 export async function enterProject(workplace: Workplace): Promise<AgentModule> {
   await buildIfStale(workplace);
   settleIn(workplace);
-  return importBuild(workplace.root);
+  return importBuild(workplace.root, outputOf(workplace));
 }
 
 /** An agent that works only on the sessions that this command touches. */

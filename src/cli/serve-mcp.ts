@@ -3,7 +3,7 @@ import net from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import tty from "node:tty";
-import { builtFileUrl, type Workplace } from "../compiler/workplace.ts";
+import { builtFileUrl, outputOf, type Workplace } from "../compiler/workplace.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import type { McpHostingConfig, McpServerConfig } from "../core/feature-config.ts";
@@ -74,7 +74,9 @@ async function openAgent(definition: AgentDefinition, workplace: Workplace): Pro
   const { root, env, dataFolder } = workplace;
   // Now the instructions and the model matter.
   await buildIfStale(workplace);
-  const { openEngine } = (await import(builtFileUrl(root, "runtime/agent.mjs"))) as typeof import("../app/agent.ts");
+  const { openEngine } = (await import(
+    builtFileUrl(root, "runtime/agent.mjs", outputOf(workplace))
+  )) as typeof import("../app/agent.ts");
   const engine = await openEngine(definition, { env, dataFolder, scope: "own", logLevel: "warn" });
   return { host: engine.host, engine, close: engine.close };
 }
@@ -85,7 +87,7 @@ export async function serveMcp(
   name: string | undefined,
   descriptors: { input: number; output: number },
 ): Promise<void> {
-  const workplace = workplaceOf(command);
+  const workplace = { ...workplaceOf(command), forMcp: true };
   const { definition } = await enterProject({ ...workplace, toolsOnly: true });
   const config = chooseServer(definition, workplace, name);
   const { host, engine, close } = await (config.agent ? openAgent : openTools)(definition, workplace);

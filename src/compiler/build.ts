@@ -70,7 +70,8 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   const drafts = await draftAgents(project, environment, inputs);
   if (forTests) for (const draft of drafts) draft.providers = Object.values(PROVIDER_TYPES);
   const extensionFiles = drafts.map((draft) => draft.project.extensionFiles);
-  const cacheKey = sha256(JSON.stringify([readRuntimeIndex().buildId, root, extensionFiles]));
+  const readsResults = options.forMcp || project.folders.mcp !== undefined;
+  const cacheKey = sha256(JSON.stringify([readRuntimeIndex().buildId, root, extensionFiles, readsResults]));
   const code = await compileCode({
     root,
     agents: drafts.map(sourcesOf),
@@ -87,6 +88,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
           .map(([name, real]) => [real, path.join(app, name)]),
       ),
     isInProject: true,
+    readsResults,
   });
   const agents = drafts.map((draft, index) => finishAgent(draft, code.agents[index] as AgentCode));
   const modelDiagnostics = agents.flatMap((agent) => agent.modelDiagnostics);
@@ -124,7 +126,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
 /** Removes `.build`. Resolves to a warning for each file of a tool's that was rescued from it. */
 export function clean(root: string, dataFolder: string): Promise<Diagnostic[]> {
   return whileWriting(root, () => {
-    const others = fs.readdirSync(path.join(root, ".build")).filter((name) => name.startsWith("dev-"));
+    const others = fs.readdirSync(path.join(root, ".build")).filter((name) => /^(dev|mcp)-/.test(name));
     const diagnostics = [".build", ...others.map((name) => `.build/${name}`)].flatMap((folder) => {
       const { written = {} } = readRecord(root, "state.json", folder) ?? {};
       return replaceApp(root, dataFolder, new Map(), written, folder).diagnostics;

@@ -27,6 +27,8 @@ export interface CodeJob extends Omit<BundleJob, "modules" | "locate"> {
   warmth?: Warmth;
   /** The last build's, if it was made from the same list of files. */
   parts?: Parts;
+  /** Return types take the checker half as long again, and only an MCP server needs them. */
+  readsResults?: boolean;
 }
 
 export interface AgentCode extends AgentTools {
@@ -81,11 +83,14 @@ export async function compileCode({
   copiesOf,
   warmth,
   parts,
+  readsResults,
   ...job
 }: CodeJob): Promise<CompiledCode> {
   const lists = agents.map(({ files }) => files);
   const extensionFiles = agents.flatMap((agent) => agent.extensionFiles ?? []);
-  const found = await findTools(job.root, lists, job.inputs, earlier, extensionFiles, warmth).catch(failToRead);
+  const found = await findTools(job.root, lists, job.inputs, earlier, extensionFiles, readsResults, warmth).catch(
+    failToRead,
+  );
   const wanted = [
     ...found.agents.flatMap(({ toolFiles }) => toolFiles),
     ...agents.flatMap(({ services, others = [] }) => [...(services ? [services] : []), ...others]),

@@ -107,6 +107,7 @@ async function read(
   files: ProjectFile[],
   inputs: Inputs,
   extensionFiles: ProjectFile[],
+  readsResults: boolean,
   earlier?: EarlierReading,
   warmth?: Warmth,
 ): Promise<ToolReading> {
@@ -145,7 +146,7 @@ async function read(
   for (const file of extensionFiles.filter(isInstalled))
     if (/\.[cm]?js$/.test(file.name) || DECLARATION_FILE.test(file.name)) companions.push(file.real);
   const { readTools } = await import("./types/read-tools.ts");
-  const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions, warmth);
+  const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions, readsResults, warmth);
   return {
     listed,
     files: { ...kept.files, ...fresh.files },
@@ -216,10 +217,11 @@ export async function findTools(
   inputs: Inputs,
   earlier: EarlierReading | undefined,
   extensionFiles: ProjectFile[],
+  readsResults = false,
   warmth?: Warmth,
 ): Promise<FoundTools> {
   const all = [...new Map(lists.flat().map((file) => [file.name, file])).values()];
-  const reading = await read(root, all, inputs, extensionFiles, earlier, warmth);
+  const reading = await read(root, all, inputs, extensionFiles, readsResults, earlier, warmth);
   const resultsOf = (files: ProjectFile[]): ToolFile[] => files.flatMap(({ name }) => reading.files[name] ?? []);
   const toolFilesOf = (files: ProjectFile[]): ProjectFile[] =>
     files.filter(({ name }) => reading.files[name]?.isToolFile);

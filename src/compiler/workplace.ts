@@ -24,11 +24,15 @@ export interface BuildOptions {
   forTests?: boolean;
   /** For `dev`. Such a build has a folder of its own, and leaves out what only slows a reload. */
   warmth?: Warmth;
+  /** For `mcp`, which needs return types. Its client starts it at any time, so it too has a folder of its own. */
+  forMcp?: boolean;
 }
 
 /** Where the build goes, from the project's root. */
-export const outputOf = ({ environment, forTests, warmth }: BuildOptions): string =>
-  forTests || warmth ? `.build/${warmth ? "dev" : "tests"}-${encodeURIComponent(environment)}` : ".build";
+export function outputOf({ environment, forTests, forMcp, warmth }: BuildOptions): string {
+  const purpose = (warmth && "dev") || (forTests && "tests") || (forMcp && "mcp");
+  return purpose ? `.build/${purpose}-${encodeURIComponent(environment)}` : ".build";
+}
 
 /** A project folder, with what its `.env` and the environment say about it. */
 export interface Workplace extends BuildOptions {
@@ -80,8 +84,10 @@ export const builtFileUrl = (root: string, name: string, output = ".build"): str
   pathToFileURL(path.join(root, output, "app", name)).href;
 
 // Node keeps modules by URL, so each build needs a URL of its own.
-export const importBuild = (root: string): Promise<AgentModule> =>
-  importAgent(`${builtFileUrl(root, "agent.mjs")}?build=${readRecord(root, "state.json")?.written["agent.mjs"]}`);
+export const importBuild = (root: string, output?: string): Promise<AgentModule> =>
+  importAgent(
+    `${builtFileUrl(root, "agent.mjs", output)}?build=${readRecord(root, "state.json", output)?.written["agent.mjs"]}`,
+  );
 
 export async function importAgent(url: string): Promise<AgentModule> {
   process.setSourceMapsEnabled(true);

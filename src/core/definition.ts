@@ -48,7 +48,7 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy {
   /** The export is an object, such as an AI SDK tool. Its schema and its own guards are known once it is loaded. */
   isReadyMade?: boolean;
   bindings: Binding[];
-  /** The JSON Schema of the return type, as text, which only an MCP server has to parse. */
+  /** The JSON Schema of the return type, as text. Only a build that serves MCP has it. */
   resultSchema?: string;
   /** By schema pointer. */
   natives?: Record<string, NativeType>;

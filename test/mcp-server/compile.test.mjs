@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { brief, diagnose, tool } from "../compiler/support.mjs";
 import { build } from "../support/process.mjs";
-import { filesUnder, project, tempFolder, write } from "../support/project.mjs";
+import { filesUnder, project, read, tempFolder, write } from "../support/project.mjs";
 import { CLIENTS, connect } from "./clients.mjs";
 
 const [text, number] = [{ type: "string" }, { type: "number" }];
@@ -93,7 +93,10 @@ test("every problem in mcp/ is reported with its line", async () => {
   expect(diagnostics.map(({ message }) => message).join()).toMatch(/"findOrder"\?.*only in a run.*"skills"\?/);
 });
 
-test("a project without mcp/ carries none of the server", async () => {
-  const folder = await build(project({ "tools/a.ts": tool("findOrder") }));
+test("a build has the server and the return types only once there is an mcp/", async () => {
+  const folder = await build(project({ "tools/a.ts": tool("findOrder", "({ id: 1 })") }));
+  expect(read(folder, ".build/app/agent.mjs")).not.toContain("resultSchema");
   expect(filesUnder(`${folder}/.build/app`).filter((name) => name.includes("mcp-server"))).toEqual([]);
+  await build(write(folder, { "mcp/all.yaml": 'tools: "*"' }));
+  expect(read(folder, ".build/app/agent.mjs")).toContain("resultSchema");
 });

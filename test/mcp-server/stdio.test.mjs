@@ -32,6 +32,8 @@ test("a tools folder alone is a server, which leaves no data behind", async () =
   const peer = await connect(CLIENTS[0], { folder });
   expect((await peer.call("add", { a: 1, b: 2 })).structuredContent).toEqual({ result: 3 });
   expect([peer.errors, fs.readdirSync(folder).sort()]).toEqual([[], [".build", "tools"]]);
+  write(folder, { ".build/mcp-development/app/tools/written.txt": "by a tool" });
+  expect((await cli(folder, ["clean"])).stderr).toMatch(/It is now .data.rescued.*written.txt/);
 });
 
 test("each malformed message gets its error, and the server lives", async () => {

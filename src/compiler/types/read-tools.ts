@@ -27,11 +27,13 @@ class FileReader {
   readonly #checker: Checker;
   readonly #source: SourceFile;
   readonly #name: string;
+  readonly #readsResults: boolean;
 
-  constructor(checker: Checker, source: SourceFile, name: string) {
+  constructor(checker: Checker, source: SourceFile, name: string, readsResults: boolean) {
     this.#checker = checker;
     this.#source = source;
     this.#name = name;
+    this.#readsResults = readsResults;
   }
 
   read(): ToolFile {
@@ -100,7 +102,7 @@ class FileReader {
         isReadyMade: true,
         description: description || (writtenDescription(this.#checker, readyMade) ?? ""),
       }),
-      resultSchema: declaration && readResultSchema(this.#checker, declaration),
+      resultSchema: this.#readsResults ? declaration && readResultSchema(this.#checker, declaration) : undefined,
       checks: validatorSource(signature.inputSchema),
     };
     this.result.tools.push(tool);
@@ -122,12 +124,12 @@ function noteDependencies(program: Program, root: string, reading: ToolReading):
   }
 }
 
-function readFile(program: Program, { name, real }: ProjectFile): ToolFile {
+function readFile(program: Program, { name, real }: ProjectFile, readsResults: boolean): ToolFile {
   const [syntaxError] = program.getSyntacticDiagnostics(real);
   const source = program.getSourceFile(real);
   const { checker } = program.getProject();
   startReading(checker, real);
-  if (source && !syntaxError) return new FileReader(checker, source, name).read();
+  if (source && !syntaxError) return new FileReader(checker, source, name, readsResults).read();
   const { line = 0, character = 0 } = syntaxError?.startPosition ?? {};
   const message = syntaxError?.text ?? "TypeScript cannot read this file. Write its extension in lower case.";
   const diagnostic: Diagnostic = {
@@ -146,6 +148,7 @@ export function readTools(
   root: string,
   groups: Map<string | undefined, ProjectFile[]>,
   declarations: string[],
+  readsResults: boolean,
   warmth?: Warmth,
 ): ToolReading {
   const reading: ToolReading = { files: {}, inputs: [], shared: [], diagnostics: [] };
@@ -170,7 +173,7 @@ export function readTools(
         });
         continue;
       }
-      for (const file of files) reading.files[file.name] = readFile(program, file);
+      for (const file of files) reading.files[file.name] = readFile(program, file, readsResults);
       noteDependencies(program, root, reading);
     }
     if (warmth && !reading.diagnostics.length) warmth.checker = checker;

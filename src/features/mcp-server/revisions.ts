@@ -14,10 +14,14 @@ export const metaOf = ({ params }: Message): Fields => (isRecord(params?._meta) 
 export const claimedRevision = (message: Message): unknown => metaOf(message)[VERSION_KEY];
 
 export const unknownRevision = (requested: string): RpcError =>
-  new RpcError(CODES.unknownVersion, `This server does not speak the protocol revision ${requested.slice(0, 40)}.`, {
-    supported: [MODERN_REVISION, ...LEGACY_REVISIONS],
-    requested,
-  });
+  new RpcError(
+    CODES.unknownVersion,
+    `A request cannot name the revision ${requested.slice(0, 40)}. Use ${MODERN_REVISION}, or start with initialize.`,
+    {
+      supported: [MODERN_REVISION],
+      requested,
+    },
+  );
 
 /** A client that names no kind of elicitation means forms. */
 export function showsForms(capabilities: unknown): boolean {
