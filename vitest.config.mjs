@@ -1,8 +1,29 @@
 import { defineConfig } from "vitest/config";
+import { hasPostgres } from "./test/support/postgres.mjs";
+
+if (!hasPostgres && process.env.CI) throw new Error("CI needs PostgreSQL's server programs.");
+if (!hasPostgres) console.warn("PostgreSQL is not installed, so the tests that need it are skipped.");
+
+const ONLY_POSTGRES = "test/postgres/*.test.mjs";
+const ALSO_POSTGRES = [
+  "test/runs/{approvals,queue,recovery,tools}.test.mjs",
+  "test/server/{access,credentials,runs,sessions}.test.mjs",
+  "test/features/{ask-user,subagents}.test.mjs",
+];
+
+const postgres = {
+  name: "postgres",
+  include: [ONLY_POSTGRES, ...ALSO_POSTGRES],
+  env: { TEST_DATABASE: "postgres" },
+  globalSetup: "test/support/postgres-setup.mjs",
+};
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.mjs"],
+    projects: [
+      { extends: true, test: { name: "sqlite", include: ["test/**/*.test.mjs", `!${ONLY_POSTGRES}`] } },
+      ...(hasPostgres ? [{ extends: true, test: postgres }] : []),
+    ],
     // For agents that run inside a test. Servers and commands get an environment of their own.
     env: { AGENTFOLD_LOG: "silent" },
     testTimeout: 60_000,

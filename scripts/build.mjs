@@ -24,6 +24,8 @@ const SHARED = {
   legalComments: "none",
   define: { AGENTFOLD_VERSION: JSON.stringify(version) },
   plugins: [builtinsOnDemand],
+  // Optional parts of pg that it never loads here.
+  external: ["pg-native", "pg-cloudflare"],
   logLevel: "warning",
 };
 const SPLIT = { ...SHARED, splitting: true, minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
@@ -79,7 +81,7 @@ const [runtime, library] = await Promise.all([
       "test-reporter": "src/testing/runner/reporter.ts",
     },
     outdir: "dist/lib",
-    external: ["esbuild"],
+    external: [...SHARED.external, "esbuild"],
     plugins: [builtinsOnDemand, installedChecker],
   }),
   // These two are bundled again by others, so each is one file.

@@ -42,7 +42,8 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   checkDataFolder(dataFolder, definition.folder);
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask, options.writeLog);
-  const store = openStore(dataFolder, env, path.join(definition.folder, SQLITE_ADDON));
+  const addonFile = path.join(definition.folder, SQLITE_ADDON);
+  const store = await openStore({ dataFolder, env, addonFile, agent: definition.settings.name });
   let dispose = async (): Promise<void> => {};
   const onClose = (first: () => Promise<void>): void => {
     const rest = dispose;

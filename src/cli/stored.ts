@@ -10,8 +10,9 @@ import { type Command, usageError } from "./verb.ts";
 export async function withStore<Value>(workplace: Workplace, work: (store: Store) => Promise<Value>): Promise<Value> {
   const { dataFolder, env } = workplace;
   // A new store in the wrong folder would issue tokens that no server knows.
-  if (!env.AGENTFOLD_DATA && !fs.existsSync(dataFolder)) checkIsProject(workplace, ", or its data with AGENTFOLD_DATA");
-  const store = openStore(dataFolder, env, findSqliteAddon());
+  if (!env.AGENTFOLD_DATA && !env.AGENTFOLD_DATABASE_URL && !fs.existsSync(dataFolder))
+    checkIsProject(workplace, ", or its data with AGENTFOLD_DATA");
+  const store = await openStore({ dataFolder, env, addonFile: findSqliteAddon() });
   try {
     return await work(store);
   } finally {

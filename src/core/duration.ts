@@ -5,7 +5,7 @@ export const DURATION_RULE = 'a duration with a unit, such as "30s", "5m" or "7d
 /** Milliseconds, or undefined for anything but a duration with a unit. */
 export function parseDuration(text: string): number | undefined {
   const value: number | undefined = /[a-z]$/i.test(text) ? ms(text as StringValue) : undefined;
-  return value !== undefined && value >= 0 ? value : undefined;
+  return value !== undefined && value >= 0 ? Math.ceil(value) : undefined;
 }
 
 export const formatDuration = (milliseconds: number): string => ms(milliseconds, { long: true });

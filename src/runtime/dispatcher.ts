@@ -214,6 +214,7 @@ export class Dispatcher {
       const entries = lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []);
       feed = this.hub.open(run, entries);
       const conversation = await this.#conversationOf(lease, entries);
+      if (lease.started?.position !== 1) await store.workspaces.pull?.(lease);
       if (entries.length === 1 && lease.crashes <= SUSPECT_CRASHES)
         await this.#unpackUploads(session, entries[0] as Logged);
       const journal = new SessionJournal(this.#host, lease, feed, conversation, ({ inbox }) =>
@@ -262,12 +263,12 @@ export class Dispatcher {
   }
 
   async #unpackUploads(session: SessionKey, { entry, position }: Logged): Promise<void> {
-    const { store, dataFolder } = this.#host;
+    const { store } = this.#host;
     if (entry.type !== "run.started") return;
     // Later on, the files of earlier messages are there already, and tools may have changed them.
     for (const { id, name } of position === 1 ? filesOf(entry) : (entry.files ?? [])) {
       const data = await store.files.data(id);
-      if (data) await writeToWorkspace(workspaceOf(dataFolder, session), name, data);
+      if (data) await writeToWorkspace(workspaceOf(store, session), name, data);
     }
   }
 }

@@ -27,7 +27,7 @@ export function startEngine(host: Host, scope: "all" | "own"): Engine {
   for (const each of [host, ...host.subagents.values()])
     if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([readResultTool(each)]);
   const dispatcher = new Dispatcher(host, scope);
-  const sessions = new Sessions(store, host.dataFolder, (session) => dispatcher.forget(session));
+  const sessions = new Sessions(store, (session) => dispatcher.forget(session));
   const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });
   let orphansRemoved: Promise<void> | undefined;
   const tidy = async (): Promise<void> => {

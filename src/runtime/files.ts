@@ -3,7 +3,7 @@ import path from "node:path";
 import { AgentfoldError } from "../core/errors.ts";
 import type { FileContent, FileInfo } from "../core/run.ts";
 import { newId } from "./ids.ts";
-import type { SessionKey, StoredFile } from "./store.ts";
+import type { SessionKey, Store, StoredFile } from "./store.ts";
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+$/;
 
@@ -27,8 +27,8 @@ export function toStoredFile({ name, mediaType, data }: FileContent): StoredFile
 
 export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ id, name, mediaType, size });
 
-export const workspaceOf = (dataFolder: string, session: SessionKey): string =>
-  path.join(dataFolder, "workspaces", String(session));
+export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string =>
+  path.join(workspaces.root, String(session));
 
 export async function writeToWorkspace(folder: string, name: string, data: Uint8Array): Promise<string> {
   const file = path.join(folder, name);

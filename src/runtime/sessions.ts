@@ -1,5 +1,4 @@
 import fs from "node:fs/promises";
-import path from "node:path";
 import { AgentfoldError } from "../core/errors.ts";
 import type { Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { type Caller, ownReach, reachOf } from "./access.ts";
@@ -33,12 +32,10 @@ const describe = ({ id, owner, title, createdAt, updatedAt }: SessionRecord): Se
 /** Reads and changes stored sessions. It needs no model and no tools. */
 export class Sessions {
   readonly #store: Store;
-  readonly #dataFolder: string;
   readonly #onDeleted: (session: SessionKey) => void;
 
-  constructor(store: Store, dataFolder: string, onDeleted: (session: SessionKey) => void = () => {}) {
+  constructor(store: Store, onDeleted: (session: SessionKey) => void = () => {}) {
     this.#store = store;
-    this.#dataFolder = dataFolder;
     this.#onDeleted = onDeleted;
   }
 
@@ -93,7 +90,7 @@ export class Sessions {
     const end = ends.at(runId === undefined ? -1 : 0);
     if (!end) throw new AgentfoldError("run-not-ended", "A session can be forked only from a turn that has ended.");
     const fork = await this.#store.sessions.fork(source, end.position, sessionId, caller);
-    const [from, to] = [source, fork].map(({ key }) => workspaceOf(this.#dataFolder, key)) as [string, string];
+    const [from, to] = [source, fork].map(({ key }) => workspaceOf(this.#store, key)) as [string, string];
     await fs.cp(from, to, { recursive: true, verbatimSymlinks: true }).catch((error: NodeJS.ErrnoException) => {
       if (error.code !== "ENOENT") throw error;
     });
@@ -114,7 +111,7 @@ export class Sessions {
 
   /** Removes the workspaces that a crash during `deleteIdleSince` left behind. */
   async removeOrphanedWorkspaces(): Promise<void> {
-    const names = await fs.readdir(path.dirname(workspaceOf(this.#dataFolder, 0))).catch(() => []);
+    const names = await fs.readdir(this.#store.workspaces.root).catch(() => []);
     await this.#removeWorkspaces(await this.#store.sessions.missing(names.map(Number).filter(Number.isInteger)));
   }
 
@@ -124,6 +121,6 @@ export class Sessions {
   }
 
   async #removeWorkspaces(sessions: SessionKey[]): Promise<void> {
-    for (const key of sessions) await fs.rm(workspaceOf(this.#dataFolder, key), { recursive: true, force: true });
+    for (const key of sessions) await fs.rm(workspaceOf(this.#store, key), { recursive: true, force: true });
   }
 }

@@ -204,7 +204,24 @@ export interface NoteStore {
   delete(owner: string, id: string): Promise<boolean>;
 }
 
+/** Each session's folder lies under `root`. A store that several machines share also keeps a copy of it. */
+export interface Workspaces {
+  root: string;
+  /** Makes this machine's folder what the last holder left. */
+  pull?(lease: Lease): Promise<void>;
+  /** Stores what has changed in it. Throws `lease-lost` if the epoch has moved on. */
+  push?(lease: Lease): Promise<void>;
+}
+
+/** Messages between the machines that share a store. They may be lost. */
+export interface Peers {
+  send(message: object): void;
+  listen(listener: (message: object) => void): void;
+}
+
 export interface Store {
+  workspaces: Workspaces;
+  peers?: Peers;
   notes: NoteStore;
   runs: RunStore;
   approvals: ApprovalStore;

@@ -1,6 +1,6 @@
 import type { ApprovalStore, StoredApproval } from "../runtime/store.ts";
-import type { Database } from "./database.ts";
-import { postToInbox, type RunRow, runRow, toRunRecord } from "./rows.ts";
+import type { Database, Reader } from "./database.ts";
+import { lockSessionOf, postToInbox, type RunRow, runRow, toRunRecord } from "./rows.ts";
 
 interface WaitRow {
   id: string;
@@ -12,46 +12,45 @@ interface WaitRow {
   details: string;
 }
 
-export function createApprovalStore(db: Database): ApprovalStore {
-  const toApproval = (row: WaitRow): StoredApproval => ({
-    ...JSON.parse(row.details),
-    id: row.id,
-    run: toRunRecord(runRow(db, row.run) as RunRow),
-    deciders: JSON.parse(row.deciders),
-    isPending: row.is_pending === 1 && row.expires_at > Date.now(),
-    requestedAt: row.created_at,
-    expiresAt: row.expires_at,
-  });
-  const find = (id: string): WaitRow | undefined => db.get("SELECT * FROM waits WHERE id = ?", id);
+const MAY_DECIDE = {
+  sqlite:
+    "deciders ->> 'barred' IS NOT ? AND EXISTS (SELECT 1 FROM json_each(deciders, '$.keys') WHERE value = ANY(?))",
+  postgres: "deciders::jsonb ->> 'barred' IS DISTINCT FROM ? AND jsonb_exists_any(deciders::jsonb -> 'keys', ?)",
+};
 
+const toApproval = async (db: Reader, row: WaitRow): Promise<StoredApproval> => ({
+  ...JSON.parse(row.details),
+  id: row.id,
+  run: toRunRecord((await runRow(db, row.run)) as RunRow),
+  deciders: JSON.parse(row.deciders),
+  isPending: row.is_pending === 1 && row.expires_at > Date.now(),
+  requestedAt: row.created_at,
+  expiresAt: row.expires_at,
+});
+
+const find = (db: Reader, id: string): Promise<WaitRow | undefined> => db.get("SELECT * FROM waits WHERE id = ?", id);
+
+export function createApprovalStore(db: Database): ApprovalStore {
   return {
-    get: async (id) =>
-      db.read(() => {
-        const row = find(id);
-        return row && toApproval(row);
+    get: (id) =>
+      db.read(async (reader) => {
+        const row = await find(reader, id);
+        return row && toApproval(reader, row);
       }),
-    pending: async ({ keys, owner, after = "", limit }) =>
-      db.read(() =>
-        db
-          .all<WaitRow>(
-            `SELECT * FROM waits INDEXED BY waits_pending WHERE is_pending = 1 AND id > ?
-              AND expires_at > ? AND deciders ->> 'barred' IS NOT ?
-              AND EXISTS (SELECT 1 FROM json_each(deciders, '$.keys') WHERE value IN (SELECT value FROM json_each(?)))
-              ORDER BY id LIMIT ?`,
-            after,
-            Date.now(),
-            owner,
-            JSON.stringify(keys),
-            limit,
-          )
-          .map(toApproval),
-      ),
+    pending: ({ keys, owner, after = "", limit }) =>
+      db.read(async (reader) => {
+        const sql = `SELECT * FROM waits INDEXED BY waits_pending WHERE is_pending = 1 AND id > ? AND expires_at > ?
+          AND ${MAY_DECIDE[db.dialect]} ORDER BY id LIMIT ?`;
+        const rows = await reader.all<WaitRow>(sql, after, Date.now(), owner, keys, limit);
+        return Promise.all(rows.map((row) => toApproval(reader, row)));
+      }),
     decide: (decision) =>
-      db.write(true, () => {
-        const row = find(decision.id);
+      db.write(true, async (tx) => {
+        lockSessionOf(tx, "waits", decision.id);
+        const row = await find(tx, decision.id);
         if (!row?.is_pending || (decision.decision !== "expire" && row.expires_at <= decision.decidedAt)) return false;
-        db.run("UPDATE waits SET is_pending = 0 WHERE id = ?", row.id);
-        postToInbox(db, runRow(db, row.run) as RunRow, decision);
+        tx.run("UPDATE waits SET is_pending = 0 WHERE id = ?", row.id);
+        postToInbox(tx, (await runRow(tx, row.run)) as RunRow, decision);
         return true;
       }),
   };

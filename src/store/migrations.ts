@@ -1,4 +1,9 @@
-/** Entry N takes a store from format N to N + 1. A released entry never changes: add another. */
+import { AgentfoldError } from "../core/errors.ts";
+
+/**
+ * Entry N takes a store from format N to N + 1. A released entry never changes: add another, and only add to the
+ * tables, because nodes of the release before go on using them. PostgreSQL gets these with its own names for the types.
+ */
 export const MIGRATIONS: string[] = [
   `
   CREATE TABLE sessions (
@@ -107,20 +112,27 @@ export const MIGRATIONS: string[] = [
 
   CREATE TABLE counters (queued INTEGER NOT NULL, indexed INTEGER NOT NULL, removals INTEGER NOT NULL);
   INSERT INTO counters VALUES (0, 0, 0);
-
-  CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii');
-  INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
-  -- The index merges a fixed number of pages at a time, so small pages keep each pause short.
-  INSERT INTO search (search, rank) VALUES ('pgsz', 500);
   `,
   `
-  -- The words of the search index have changed. Titles are indexed here, and messages in the background.
-  INSERT INTO search (search) VALUES ('delete-all');
-  INSERT INTO search (rowid, text) SELECT -key, terms_of(title) FROM sessions WHERE is_title_indexed AND title <> '';
-  UPDATE counters SET indexed = 0;
-
   -- Finds a session's latest run.
   DROP INDEX runs_by_session;
   CREATE INDEX runs_by_session ON runs (session, id);
+
+  CREATE TABLE workspace_files (
+    session INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    part INTEGER NOT NULL,
+    stamp TEXT NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (session, path, part)
+  );
   `,
 ];
+
+/** The scripts that a store of this format still needs. `additions` are a database's own, by format. */
+export function migrationsFrom(format: number, additions: string[], store: string): string[] {
+  if (format <= MIGRATIONS.length)
+    return MIGRATIONS.map((shared, index) => shared + (additions[index] ?? "")).slice(format);
+  const message = `${store} has format ${format}, and this agentfold reads up to ${MIGRATIONS.length}. Upgrade agentfold. The store is untouched.`;
+  throw new AgentfoldError("storage-too-new", message);
+}

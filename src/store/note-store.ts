@@ -4,23 +4,23 @@ import type { Database } from "./database.ts";
 export function createNoteStore(db: Database): NoteStore {
   return {
     add: (owner, { id, text, createdAt }, most) =>
-      db.write(true, () => {
-        if (db.get("SELECT 1 FROM notes WHERE id = ?", id)) return true;
-        if (db.get("SELECT 1 FROM notes WHERE owner = ? LIMIT 1 OFFSET ?", owner, most - 1)) return false;
-        db.run("INSERT INTO notes VALUES (?, ?, ?, ?)", id, owner, JSON.stringify(text), createdAt);
+      db.write(true, async (tx) => {
+        tx.exclude(`notes ${owner}`);
+        if (await tx.get("SELECT 1 FROM notes WHERE id = ?", id)) return true;
+        if (await tx.get("SELECT 1 FROM notes WHERE owner = ? LIMIT 1 OFFSET ?", owner, most - 1)) return false;
+        tx.run("INSERT INTO notes VALUES (?, ?, ?, ?)", id, owner, JSON.stringify(text), createdAt);
         return true;
       }),
-    list: async (owner) =>
-      db
-        .all<{ id: string; text: string; created_at: string }>(
-          "SELECT * FROM notes WHERE owner = ? ORDER BY rowid DESC",
-          owner,
-        )
-        .map(({ id, text, created_at }) => ({ id, text: JSON.parse(text), createdAt: created_at })),
+    async list(owner) {
+      const sql = "SELECT * FROM notes WHERE owner = ? ORDER BY rowid DESC";
+      const rows = await db.all<{ id: string; text: string; created_at: string }>(sql, owner);
+      return rows.map(({ id, text, created_at }) => ({ id, text: JSON.parse(text), createdAt: created_at }));
+    },
     async delete(owner, id) {
-      const { changes } = await db.write(true, () => db.run("DELETE FROM notes WHERE owner = ? AND id = ?", owner, id));
-      if (changes) db.eraseHistory();
-      return changes > 0;
+      const sql = "DELETE FROM notes WHERE owner = ? AND id = ? RETURNING 1";
+      const deleted = await db.write(true, (tx) => tx.get(sql, owner, id));
+      if (deleted) await db.eraseHistory();
+      return deleted !== undefined;
     },
   };
 }

@@ -1,14 +1,67 @@
+import fs from "node:fs";
+import path from "node:path";
 import type { Env } from "../core/env-file.ts";
-import { AgentfoldError } from "../core/errors.ts";
+import { AgentfoldError, messageOf } from "../core/errors.ts";
 import type { Store } from "../runtime/store.ts";
-import { openSqliteStore } from "./sqlite-store.ts";
+import { createApprovalStore } from "./approval-store.ts";
+import type { Database } from "./database.ts";
+import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
+import { createNoteStore } from "./note-store.ts";
+import { today } from "./rows.ts";
+import { createRunStore } from "./run-store.ts";
+import { createSessionStore } from "./session-store.ts";
+import { openSqlite } from "./sqlite/open.ts";
+import { createTokenStore } from "./token-store.ts";
 
-export function openStore(dataFolder: string, env: Env, addonFile: string | undefined): Store {
-  // Falling back to a local file would scatter runs that the operator expects in one database.
-  if (env.AGENTFOLD_DATABASE_URL) {
-    const message =
-      "AGENTFOLD_DATABASE_URL is set, but this version stores runs only in SQLite. Unset it and use AGENTFOLD_DATA.";
-    throw new AgentfoldError("unsupported-store", message);
+const PURGE_MS = 60 * 60_000;
+
+export interface StorePlace {
+  dataFolder: string;
+  env: Env;
+  addonFile: string | undefined;
+  /** Given by a process that will carry out runs, so that it takes up no other agent's. */
+  agent?: string;
+}
+
+function createFolder(folder: string): void {
+  try {
+    const isNew = fs.mkdirSync(folder, { recursive: true, mode: 0o700 }) !== undefined;
+    if (isNew) fs.writeFileSync(path.join(folder, ".gitignore"), "*\n");
+  } catch (error) {
+    const message = `The data folder cannot be created: ${messageOf(error)}. Set AGENTFOLD_DATA to a writable place.`;
+    throw new AgentfoldError("storage-unusable", message);
   }
-  return openSqliteStore(dataFolder, addonFile);
+}
+
+export async function openDatabase({ dataFolder, env, addonFile, agent }: StorePlace): Promise<Database> {
+  createFolder(dataFolder);
+  if (!env.AGENTFOLD_DATABASE_URL) return openSqlite(dataFolder, addonFile);
+  return (await import("./postgres/open.ts")).openPostgres(env.AGENTFOLD_DATABASE_URL, dataFolder, agent);
+}
+
+export async function openStore(place: StorePlace): Promise<Store> {
+  const db = await openDatabase(place);
+  const { workspaces, peers, watch, close } = db;
+  let purgedAt = 0;
+  return {
+    runs: createRunStore(db),
+    approvals: createApprovalStore(db),
+    sessions: createSessionStore(db),
+    files: createFileStore(db),
+    tokens: createTokenStore(db),
+    notes: createNoteStore(db),
+    workspaces,
+    peers,
+    watch,
+    close,
+    async tidy() {
+      await db.tidy();
+      if (Date.now() < purgedAt + PURGE_MS) return;
+      purgedAt = Date.now();
+      await db.write(false, async (tx) => {
+        await deleteUnusedUploads(tx);
+        tx.run("DELETE FROM spending WHERE day < ?", today());
+      });
+    },
+  };
 }

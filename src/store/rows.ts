@@ -3,7 +3,7 @@ import type { RunStatus } from "../core/run.ts";
 import type { Reach } from "../runtime/access.ts";
 import type { InboxEntry, Logged } from "../runtime/log-entry.ts";
 import type { InboxItem, RunRecord, SessionKey } from "../runtime/store.ts";
-import type { Database } from "./database.ts";
+import type { Reader, Transaction } from "./database.ts";
 
 export interface RunRow {
   id: string;
@@ -25,7 +25,14 @@ export const RUN_BY_KEY = `${RUN_ROWS} WHERE r.owner = ? AND r.idempotency_key =
 export const CURRENT_RUN = `${RUN_ROWS} WHERE r.id = (SELECT coalesce(open_run,
   (SELECT id FROM runs WHERE session = sessions.key AND start_at <= ? ORDER BY id DESC LIMIT 1)) FROM sessions WHERE id = ? AND owner = ?)`;
 
-export const runRow = (db: Database, id: string): RunRow | undefined => db.get<RunRow>(RUN_BY_ID, id);
+export const runRow = (db: Reader, id: string): Promise<RunRow | undefined> => db.get<RunRow>(RUN_BY_ID, id);
+
+export const lockSession = (tx: Transaction, session: SessionKey): Promise<unknown> =>
+  tx.get("SELECT 1 FROM sessions WHERE key = ? FOR UPDATE", session);
+
+/** Locks the session that a row of the table belongs to. */
+export const lockSessionOf = (tx: Transaction, table: "runs" | "waits", id: string): void =>
+  tx.run(`SELECT 1 FROM sessions WHERE key = (SELECT session FROM ${table} WHERE id = ?) FOR UPDATE`, id);
 
 export const toRunRecord = (row: RunRow): RunRecord => ({
   id: row.id,
@@ -36,20 +43,21 @@ export const toRunRecord = (row: RunRow): RunRecord => ({
   startAt: row.start_at,
 });
 
-export function readLog(db: Database, session: SessionKey, first: number, last: number | null): Logged[] {
-  return db
-    .all<{ position: number; at: number; entry: string }>(
-      "SELECT position, at, entry FROM log WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
-      session,
-      first,
-      last ?? Number.MAX_SAFE_INTEGER,
-    )
-    .map(({ position, at, entry }) => ({ position, at, entry: JSON.parse(entry) }));
+export async function readLog(db: Reader, session: SessionKey, first: number, last: number | null): Promise<Logged[]> {
+  const rows = await db.all<{ position: number; at: number; entry: string }>(
+    "SELECT position, at, entry FROM log WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
+    session,
+    first,
+    last ?? Number.MAX_SAFE_INTEGER,
+  );
+  return rows.map(({ position, at, entry }) => ({ position, at, entry: JSON.parse(entry) }));
 }
 
-export function appendToLog(db: Database, session: SessionKey, { position, at, entry }: Logged): void {
+export function appendToLog(tx: Transaction, session: SessionKey, { position, at, entry }: Logged): void {
   const sql = "INSERT INTO log (session, position, at, type, entry) VALUES (?, ?, ?, ?, ?)";
-  db.run(sql, session, position, at, entry.type, JSON.stringify(entry));
+  tx.run(sql, session, position, at, entry.type, JSON.stringify(entry));
+  tx.search.add(tx, session, entry);
+  tx.touch(session);
 }
 
 export const toInboxItem = (row: { id: number; session: SessionKey; entry: string }): InboxItem => ({
@@ -58,29 +66,30 @@ export const toInboxItem = (row: { id: number; session: SessionKey; entry: strin
   entry: JSON.parse(row.entry),
 });
 
-export const readInbox = (db: Database, session: SessionKey): InboxItem[] =>
-  db.all<never>("SELECT id, session, entry FROM inbox WHERE session = ? ORDER BY id", session).map(toInboxItem);
+export const readInbox = async (db: Reader, session: SessionKey): Promise<InboxItem[]> =>
+  (await db.all<never>("SELECT id, session, entry FROM inbox WHERE session = ? ORDER BY id", session)).map(toInboxItem);
 
 /** Leaves an entry for the session's holder, or for whoever claims it next. */
-export function postToInbox(db: Database, run: RunRow, entry: InboxEntry): void {
-  db.run("INSERT INTO inbox (session, entry) VALUES (?, ?)", run.session, JSON.stringify(entry));
+export function postToInbox(tx: Transaction, run: RunRow, entry: InboxEntry): void {
+  tx.run("INSERT INTO inbox (session, entry) VALUES (?, ?)", run.session, JSON.stringify(entry));
+  tx.touch(run.session);
   // A message alone does not end a wait for approval.
   if (entry.type === "steered") return;
-  db.run("UPDATE runs SET status = 'running' WHERE id = ?", run.id);
+  tx.run("UPDATE runs SET status = 'running' WHERE id = ?", run.id);
   // It goes to the front, and a cancellation does not wait for a place among the background runs.
-  const sql = "UPDATE sessions SET wake_at = 0, is_background = is_background AND ? WHERE key = ? AND holder IS NULL";
-  db.run(sql, Number(entry.type !== "cancelled"), run.session);
+  const sql = "UPDATE sessions SET wake_at = 0, is_background = is_background * ? WHERE key = ? AND holder IS NULL";
+  tx.run(sql, Number(entry.type !== "cancelled"), run.session);
 }
 
 /** Sets when a session with no open run next has work, and returns that time. */
-export function scheduleQueue(db: Database, session: SessionKey): number | undefined {
-  const next = db.get<{ start_at: number | null; is_background: number | null }>(
+export async function scheduleQueue(tx: Transaction, session: SessionKey): Promise<number | undefined> {
+  const next = await tx.get<{ start_at: number | null; is_background: number | null }>(
     "SELECT min(start_at) AS start_at, min(is_background) AS is_background FROM runs INDEXED BY runs_queued WHERE session = ? AND request IS NOT NULL",
     session,
   );
   const startAt = next?.start_at ?? null;
-  db.run(
-    "UPDATE sessions SET wake_at = ?1, is_background = ?2 WHERE key = ?3 AND open_run IS NULL AND (wake_at IS NOT ?1 OR ?1 IS NOT NULL)",
+  tx.run(
+    "UPDATE sessions SET wake_at = ?1, is_background = ?2 WHERE key = ?3 AND open_run IS NULL AND coalesce(wake_at, ?1) IS NOT NULL",
     startAt,
     next?.is_background ?? 0,
     session,

@@ -1,12 +1,12 @@
 import { AgentfoldError } from "../core/errors.ts";
 import { hasEnded } from "../core/run.ts";
 import type { InboxEntry } from "../runtime/log-entry.ts";
-import type { RunStore, Spending, StoredRun } from "../runtime/store.ts";
-import type { Database } from "./database.ts";
-import type { Holders } from "./holders.ts";
+import type { Claim, RunStore, Spending, StoredRun } from "../runtime/store.ts";
+import type { Database, Reader, Transaction } from "./database.ts";
 import { claim, commit, dueSessions, reap, release } from "./leases.ts";
 import {
   CURRENT_RUN,
+  lockSessionOf,
   postToInbox,
   type RunRow,
   readInbox,
@@ -19,75 +19,80 @@ import {
 } from "./rows.ts";
 import { submit } from "./submit.ts";
 
-function post(db: Database, runId: string, entry: InboxEntry): void {
-  const run = runRow(db, runId);
+async function post(tx: Transaction, runId: string, entry: InboxEntry): Promise<void> {
+  lockSessionOf(tx, "runs", runId);
+  const run = await runRow(tx, runId);
   const isCancel = entry.type === "cancelled";
   if (!run || hasEnded(run.status)) {
     if (!isCancel) throw new AgentfoldError("run-ended", "The run has ended. Send the message as a new run.");
   } else if (run.status !== "queued") {
-    if (isCancel) db.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", run.session);
-    postToInbox(db, run, entry);
+    if (isCancel) tx.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", run.session);
+    postToInbox(tx, run, entry);
   } else if (isCancel) {
-    db.run("UPDATE runs SET status = 'cancelled', request = NULL WHERE id = ?", runId);
-    db.run("UPDATE counters SET queued = queued - 1, removals = removals + 1");
-    scheduleQueue(db, run.session);
+    tx.run("UPDATE runs SET status = 'cancelled', request = NULL WHERE id = ?", runId);
+    tx.run("UPDATE counters SET queued = queued - 1");
+    tx.touch("all");
+    await scheduleQueue(tx, run.session);
   } else throw new AgentfoldError("run-not-started", "The run is still queued. Steer it once it has started.");
 }
 
 /** Not so once an approval has expired, even if no process has taken the run up yet. */
-function waitsForPerson(db: Database, runId: string): boolean {
+async function waitsForPerson(db: Reader, runId: string): Promise<boolean> {
   const sql =
     "SELECT 1 FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ? AND status = 'waiting' AND wake_at > ?";
-  return db.get(sql, runId, Date.now()) !== undefined;
+  return (await db.get(sql, runId, Date.now())) !== undefined;
 }
 
-function read(db: Database, runId: string): StoredRun | undefined {
-  const row = runRow(db, runId);
+async function read(db: Reader, runId: string): Promise<StoredRun | undefined> {
+  const row = await runRow(db, runId);
   if (!row) return undefined;
   const { session, first_position, last_position, open_run, status } = row;
   return {
     ...toRunRecord(row),
-    entries: first_position === null ? [] : readLog(db, session, first_position, last_position),
-    undrained: open_run === runId ? readInbox(db, session).map(({ entry }) => entry) : [],
-    isBlocked: status === "queued" && open_run !== null && waitsForPerson(db, open_run),
+    entries: first_position === null ? [] : await readLog(db, session, first_position, last_position),
+    undrained: open_run === runId ? (await readInbox(db, session)).map(({ entry }) => entry) : [],
+    isBlocked: status === "queued" && open_run !== null && (await waitsForPerson(db, open_run)),
   };
 }
 
-export function createRunStore(db: Database, holders: Holders): RunStore {
+// A shard starts with a space, which sorts just before "!". The owner "" is everyone.
+const spentBy = (owner: string): string =>
+  `SELECT coalesce(sum(tokens), 0) AS tokens, coalesce(sum(cost), 0) AS cost FROM spending
+    WHERE day = ?1 AND owner >= ${owner} AND owner < ${owner} || '!'`;
+const SPENDING = `${spentBy("?2")} UNION ALL ${spentBy("''")}`;
+
+export function createRunStore(db: Database): RunStore {
+  const { holders } = db;
+  const isDue = async (wanted: Claim): Promise<boolean> => (await dueSessions(db, { ...wanted, limit: 1 })).length > 0;
   return {
-    submit: (run, options) => db.write(true, () => submit(db, holders, run, options)),
+    submit: (run, options) => db.write(true, (tx) => submit(tx, holders, run, options)),
     // Looking first keeps an idle process from taking the write lock.
-    claim: async (wanted) =>
-      dueSessions(db, { ...wanted, limit: 1 }).length ? db.write(false, () => claim(db, holders, wanted)) : [],
-    commit: (lease, batch) => db.write(batch.durable, () => commit(db, lease, batch)),
-    release: (lease, asCrash) => db.write(false, () => release(db, lease, asCrash)),
+    claim: async (wanted) => ((await isDue(wanted)) ? db.write(false, (tx) => claim(tx, holders, wanted)) : []),
+    commit: (lease, batch) => db.write(batch.durable, (tx) => commit(tx, lease, batch)),
+    release: (lease, asCrash) => db.write(false, (tx) => release(tx, lease, asCrash)),
     async reap(only) {
-      await reap(db, holders);
-      return dueSessions(db, { kind: "suspect", limit: 1, only }).length > 0;
+      await reap(db);
+      return isDue({ kind: "suspect", limit: 1, only });
     },
-    post: (runId, entry) => db.write(true, () => post(db, runId, entry)),
-    inbox: async () =>
-      db
-        .all<never>(
-          "SELECT i.id, i.session, i.entry FROM inbox i CROSS JOIN sessions s ON s.key = i.session WHERE s.holder = ? ORDER BY i.id",
-          holders.self,
-        )
-        .map(toInboxItem),
+    post: (runId, entry) => db.write(true, (tx) => post(tx, runId, entry)),
+    async inbox() {
+      const sql =
+        "SELECT i.id, i.session, i.entry FROM inbox i CROSS JOIN sessions s WHERE s.key = i.session AND s.holder = ? ORDER BY i.id";
+      return (await db.all<never>(sql, holders.self)).map(toInboxItem);
+    },
     async record(runId) {
-      const row = runRow(db, runId);
+      const row = await runRow(db, runId);
       return row && toRunRecord(row);
     },
     async current(owner, sessionId) {
-      const row = db.get<RunRow>(CURRENT_RUN, Date.now(), sessionId, owner);
+      const row = await db.get<RunRow>(CURRENT_RUN, Date.now(), sessionId, owner);
       return row && toRunRecord(row);
     },
-    read: async (runId) => db.read(() => read(db, runId)),
-    entries: async (session, after) => readLog(db, session, after + 1, null),
+    read: (runId) => db.read((reader) => read(reader, runId)),
+    entries: (session, after) => readLog(db, session, after + 1, null),
     async spending(owner) {
-      const sql = "SELECT owner, tokens, cost FROM spending WHERE day = ? AND owner IN (?, '')";
-      const rows = db.all<Spending & { owner: string }>(sql, today(), owner);
-      const of = (name: string): Spending => rows.find((row) => row.owner === name) ?? { tokens: 0, cost: 0 };
-      return { byOwner: of(owner), byAll: of("") };
+      const [byOwner, byAll] = (await db.all(SPENDING, today(), owner)) as [Spending, Spending];
+      return { byOwner, byAll };
     },
   };
 }

@@ -1,5 +1,7 @@
 // What the full-text index holds in place of text. Any change to the terms needs a migration that rebuilds the index.
+
 import { fold, isAscii, stem, UNSPACED, wordsOf } from "../core/words.ts";
+import { type Entry, textOf } from "../runtime/log-entry.ts";
 
 /** Indexing blocks the event loop, so one huge message must not take long. */
 const INDEXED_CHARACTERS = 250_000;
@@ -31,4 +33,12 @@ export function termsOf(text: string): string {
   return wordsOf(spaced)
     .map((word) => digest(stem(word)))
     .join(" ");
+}
+
+/** The rows of the log that are searched. */
+export const SAID = "type IN ('run.started', 'steered', 'step')";
+
+export function saidIn(entry: Entry): string {
+  if (entry.type === "step") return textOf(entry.parts);
+  return entry.type === "run.started" || entry.type === "steered" ? entry.text : "";
 }

@@ -1,98 +1,110 @@
 import { AgentfoldError } from "../core/errors.ts";
+import type { Caller } from "../runtime/access.ts";
 import type { SessionKey, SessionRecord, SessionStore } from "../runtime/store.ts";
-import type { Database } from "./database.ts";
+import type { Database, Transaction } from "./database.ts";
 import { unlinkFiles } from "./file-store.ts";
-import { withinReach } from "./rows.ts";
-import { addText, catchUp, MATCHING_SESSIONS, removeMessages, removeText, toQuery } from "./search-index.ts";
+import { lockSession, withinReach } from "./rows.ts";
 
-const SESSIONS = "SELECT key, id, owner, title, created_at AS createdAt, updated_at AS updatedAt FROM sessions";
+const SESSIONS = 'SELECT key, id, owner, title, created_at AS "createdAt", updated_at AS "updatedAt" FROM sessions';
+const SESSION_TABLES = ["log", "inbox", "waits", "runs", "workspace_files"];
 
-function removeTitle(db: Database, session: SessionKey): void {
-  const row = db.get<{ title: string }>("SELECT title FROM sessions WHERE key = ? AND is_title_indexed", session);
-  if (row) removeText(db, -session, row.title);
+async function setTitle(tx: Transaction, session: SessionKey, title: string): Promise<void> {
+  if (!(await lockSession(tx, session))) return;
+  await tx.search.retitle(tx, session, title);
+  tx.run("UPDATE sessions SET title = ?, is_title_indexed = 1 WHERE key = ?", title, session);
 }
 
-function setTitle(db: Database, session: SessionKey, title: string): void {
-  removeTitle(db, session);
-  const { changes } = db.run("UPDATE sessions SET title = ?, is_title_indexed = 1 WHERE key = ?", title, session);
-  if (changes) addText(db, -session, title);
+async function deleteSession(tx: Transaction, session: SessionKey): Promise<void> {
+  await lockSession(tx, session);
+  await tx.search.remove(tx, session);
+  await unlinkFiles(tx, session);
+  const queued = "SELECT count(*) FROM runs WHERE session = ?1 AND request IS NOT NULL";
+  tx.run(`UPDATE counters SET queued = queued - (${queued}) WHERE (${queued}) > 0`, session);
+  for (const table of SESSION_TABLES) tx.run(`DELETE FROM ${table} WHERE session = ?`, session);
+  tx.run("DELETE FROM sessions WHERE key = ?", session);
+  tx.touch("all");
 }
 
-function deleteSession(db: Database, session: SessionKey): void {
-  removeTitle(db, session);
-  removeMessages(db, session);
-  unlinkFiles(db, session);
-  const queued = "SELECT count(*) FROM runs WHERE session = ? AND request IS NOT NULL";
-  db.run(`UPDATE counters SET queued = queued - (${queued}), removals = removals + 1`, session);
-  for (const table of ["log", "inbox", "waits", "runs"]) db.run(`DELETE FROM ${table} WHERE session = ?`, session);
-  db.run("DELETE FROM sessions WHERE key = ?", session);
-  // SQLite hands out the ids at the end of the log again.
-  db.run("UPDATE counters SET indexed = min(indexed, coalesce((SELECT max(id) FROM log), 0))");
+async function fork(
+  tx: Transaction,
+  source: SessionRecord,
+  position: number,
+  id: string,
+  { owner, user }: Caller,
+): Promise<SessionRecord> {
+  if (!(await lockSession(tx, source.key))) throw new AgentfoldError("not-found", "The session has been deleted.");
+  if (await tx.get("SELECT 1 FROM sessions WHERE id = ? AND owner = ?", id, owner))
+    throw new AgentfoldError("session-exists", "You already have a session with that id.");
+  const now = Date.now();
+  const sql =
+    "INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at) VALUES (?, ?, ?, '', ?, ?) RETURNING key";
+  const { key } = (await tx.get(sql, id, owner, user.tenant ?? null, now, now)) as SessionRecord;
+  tx.run(
+    `INSERT INTO log (session, position, at, type, entry)
+      SELECT ?, position, at, type, entry FROM log WHERE session = ? AND position <= ? ORDER BY position`,
+    key,
+    source.key,
+    position,
+  );
+  tx.run(
+    `INSERT INTO session_files SELECT CAST(?1 AS BIGINT), file FROM session_files WHERE session = ?2 AND EXISTS
+      (SELECT 1 FROM log WHERE log.session = ?1 AND type IN ('run.started', 'file.created', 'delegated')
+        AND entry LIKE '%' || file || '%')`,
+    key,
+    source.key,
+  );
+  tx.run(
+    "INSERT INTO workspace_files SELECT ?, path, part, stamp, data FROM workspace_files WHERE session = ?",
+    key,
+    source.key,
+  );
+  await tx.search.addSession(tx, key);
+  await setTitle(tx, key, source.title);
+  return { key, id, owner, title: source.title, createdAt: now, updatedAt: now };
 }
 
 export function createSessionStore(db: Database): SessionStore {
   return {
-    async find(id, reach) {
+    find(id, reach) {
       const [condition, ...values] = withinReach(reach);
       return db.all(`${SESSIONS} WHERE id = ? AND +${condition}`, id, ...values);
     },
     async list({ reach, search, before, limit }) {
-      if (search) await catchUp(db);
+      const [matching, ...terms] = search ? await db.search.matching(search) : [];
       const [condition, ...values] = withinReach(reach);
       return db.all(
-        `${SESSIONS} WHERE ${condition} AND (updated_at, key) < (?, ?) ${search ? `AND key IN (${MATCHING_SESSIONS})` : ""}
+        `${SESSIONS} WHERE ${condition} AND (updated_at, key) < (?, ?) ${matching ? `AND key IN (${matching})` : ""}
           ORDER BY updated_at DESC, key DESC LIMIT ?`,
         ...values,
         before?.updatedAt ?? Number.MAX_SAFE_INTEGER,
         before?.key ?? 0,
-        ...(search ? [toQuery(search)] : []),
+        ...terms,
         limit,
       );
     },
-    rename: (session, title) => db.write(true, () => setTitle(db, session, title)),
-    fork: (source, position, id, { owner, user }) =>
-      db.write(true, (): SessionRecord => {
-        if (db.get("SELECT 1 FROM sessions WHERE id = ? AND owner = ?", id, owner)) {
-          throw new AgentfoldError("session-exists", "You already have a session with that id.");
-        }
-        const now = Date.now();
-        const sql =
-          "INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at) VALUES (?, ?, ?, '', ?, ?)";
-        const key = db.run(sql, id, owner, user.tenant ?? null, now, now).lastInsertRowid;
-        setTitle(db, key, source.title);
-        db.run(
-          `INSERT INTO log (session, position, at, type, entry)
-            SELECT ?, position, at, type, entry FROM log WHERE session = ? AND position <= ? ORDER BY position`,
-          key,
-          source.key,
-          position,
-        );
-        db.run(
-          `INSERT INTO session_files SELECT ?1, file FROM session_files WHERE session = ?2 AND EXISTS
-            (SELECT 1 FROM log WHERE log.session = ?1 AND type IN ('run.started', 'file.created', 'delegated')
-              AND instr(entry, file))`,
-          key,
-          source.key,
-        );
-        return { key, id, owner, title: source.title, createdAt: now, updatedAt: now };
-      }),
+    rename: (session, title) => db.write(true, (tx) => setTitle(tx, session, title)),
+    fork: (...details) => db.write(true, (tx) => fork(tx, ...details)),
     async delete(sessions) {
-      await db.write(true, () => {
-        for (const session of sessions) deleteSession(db, session);
+      await db.write(true, async (tx) => {
+        for (const session of sessions) await deleteSession(tx, session);
       });
-      db.eraseHistory();
+      await db.eraseHistory();
     },
     async deleteIdleSince(time, limit) {
       const sql = "SELECT key FROM sessions WHERE updated_at < ? AND open_run IS NULL AND wake_at IS NULL LIMIT ?";
-      if (!db.get(sql, time, 1)) return [];
-      const deleted = await db.write(true, () => {
-        const idle = db.all<{ key: SessionKey }>(sql, time, limit).map(({ key }) => key);
-        for (const session of idle) deleteSession(db, session);
-        return idle;
+      if (!(await db.get(sql, time, 1))) return [];
+      const deleted = await db.write(true, async (tx) => {
+        const idle = await tx.all<{ key: SessionKey }>(`${sql} FOR UPDATE SKIP LOCKED`, time, limit);
+        for (const { key } of idle) await deleteSession(tx, key);
+        return idle.map(({ key }) => key);
       });
-      db.eraseHistory();
+      await db.eraseHistory();
       return deleted;
     },
-    missing: async (sessions) => sessions.filter((key) => !db.get("SELECT 1 FROM sessions WHERE key = ?", key)),
+    async missing(sessions) {
+      const rows = await db.all<{ key: SessionKey }>("SELECT key FROM sessions WHERE key = ANY(?)", sessions);
+      const present = new Set(rows.map(({ key }) => key));
+      return sessions.filter((key) => !present.has(key));
+    },
   };
 }

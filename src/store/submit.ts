@@ -1,9 +1,8 @@
 import { AgentfoldError } from "../core/errors.ts";
 import { filesOf } from "../runtime/log-entry.ts";
 import { type Lease, type NewRun, type RunRecord, type RunStore, startEntry } from "../runtime/store.ts";
-import type { Database } from "./database.ts";
+import type { Holders, Transaction } from "./database.ts";
 import { insertFile, linkFile } from "./file-store.ts";
-import type { Holders } from "./holders.ts";
 import { appendToLog, RUN_BY_KEY, type RunRow, scheduleQueue, toRunRecord } from "./rows.ts";
 
 type Options = Parameters<RunStore["submit"]>[1];
@@ -22,79 +21,82 @@ const titleOf = ({ text, files }: NewRun["request"]): string =>
     .toWellFormed()
     .replace(/[\s\p{Cc}]+/gu, " ");
 
-export const nextPosition = (db: Database, session: number): number =>
-  (db.get<{ last: number | null }>("SELECT max(position) AS last FROM log WHERE session = ?", session)?.last ?? 0) + 1;
+const count = async (tx: Transaction, sql: string, ...values: number[]): Promise<number> =>
+  (await tx.get<{ n: number | null }>(sql, ...values))?.n ?? 0;
 
-function checkRoomInQueue(
-  db: Database,
+export const nextPosition = async (tx: Transaction, session: number): Promise<number> =>
+  (await count(tx, "SELECT max(position) AS n FROM log WHERE session = ?", session)) + 1;
+
+async function checkRoomInQueue(
+  tx: Transaction,
   session: SessionRow | undefined,
   { queuedRuns, queuedMessages }: Options,
-): void {
-  const count = (sql: string, ...values: number[]): number => db.get<{ n: number }>(sql, ...values)?.n ?? 0;
-  if (count("SELECT queued AS n FROM counters") >= queuedRuns) {
+): Promise<void> {
+  if ((await count(tx, "SELECT queued AS n FROM counters")) >= queuedRuns) {
     throw new AgentfoldError(
       "queue-full",
       `${queuedRuns} runs are queued already (limits.queuedRuns). Try again later.`,
     );
   }
   const inSession = "SELECT count(*) AS n FROM runs INDEXED BY runs_queued WHERE session = ? AND request IS NOT NULL";
-  if (session && count(inSession, session.key) >= queuedMessages) {
+  if (session && (await count(tx, inSession, session.key)) >= queuedMessages) {
     const message = `${queuedMessages} messages are queued in this session already (limits.queuedMessages). Try again later.`;
     throw new AgentfoldError("queue-full", message);
   }
 }
 
-function touchSession(
-  db: Database,
+async function touchSession(
+  tx: Transaction,
   run: NewRun,
   found: SessionRow | undefined,
   holder: string | null,
   now: number,
-): number {
+): Promise<number> {
   const { sessionId, caller, request } = run;
   const [openRun, isBackground] = [holder && run.id, Number(run.isBackground)];
   const title = run.isAside || (found && !found.is_untitled) ? "" : titleOf(request);
   if (!found) {
     const sql = `INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at, open_run, holder, epoch, is_background)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?)`;
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?) RETURNING key`;
     const tenant = caller.user.tenant ?? null;
-    return db.run(sql, sessionId, caller.owner, tenant, title, now, now, openRun, holder, isBackground).lastInsertRowid;
+    const values = [sessionId, caller.owner, tenant, title, now, now, openRun, holder, isBackground];
+    return ((await tx.get(sql, ...values)) as SessionRow).key;
   }
-  if (title) db.run("UPDATE sessions SET title = ? WHERE key = ?", title, found.key);
-  if (!holder) db.run("UPDATE sessions SET updated_at = ? WHERE key = ?", now, found.key);
+  if (title) tx.run("UPDATE sessions SET title = ? WHERE key = ?", title, found.key);
+  if (!holder) tx.run("UPDATE sessions SET updated_at = ? WHERE key = ?", now, found.key);
   else {
     const sql = `UPDATE sessions SET updated_at = ?, open_run = ?, holder = ?, epoch = epoch + 1, wake_at = NULL,
       is_background = ? WHERE key = ?`;
-    db.run(sql, now, openRun, holder, isBackground, found.key);
+    tx.run(sql, now, openRun, holder, isBackground, found.key);
   }
   return found.key;
 }
 
 /** Stores a run: started and leased if nothing is in its way, and otherwise queued. */
-export function submit(
-  db: Database,
+export async function submit(
+  tx: Transaction,
   holders: Holders,
   run: NewRun,
   options: Options,
-): { run: RunRecord; lease?: Lease } {
+): Promise<{ run: RunRecord; lease?: Lease }> {
   const { id, sessionId, caller, request, idempotencyKey, isBackground } = run;
-  const earlier = idempotencyKey === undefined ? undefined : db.get<RunRow>(RUN_BY_KEY, caller.owner, idempotencyKey);
+  const earlier = idempotencyKey !== undefined && (await tx.get<RunRow>(RUN_BY_KEY, caller.owner, idempotencyKey));
   if (earlier) return { run: toRunRecord(earlier) };
 
   const now = Date.now();
   const startAt = Math.max(run.startAt ?? now, now);
   const sql =
-    "SELECT key, open_run, wake_at, epoch, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ?";
-  const found = db.get<SessionRow>(sql, sessionId, caller.owner);
+    "SELECT key, open_run, wake_at, epoch, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ? FOR UPDATE";
+  const found = await tx.get<SessionRow>(sql, sessionId, caller.owner);
   const startsNow = options.start && startAt === now && !found?.open_run && (found?.wake_at ?? Infinity) > now;
-  if (!startsNow) checkRoomInQueue(db, found, options);
+  if (!startsNow) await checkRoomInQueue(tx, found, options);
 
-  const session = touchSession(db, run, found, startsNow ? holders.enlist() : null, now);
-  for (const file of run.uploads) insertFile(db, file, caller);
-  for (const file of filesOf(request)) linkFile(db, session, file.id);
-  const position = startsNow && found ? nextPosition(db, session) : 1;
+  const session = await touchSession(tx, run, found, startsNow ? holders.enlist() : null, now);
+  for (const file of run.uploads) insertFile(tx, file, caller);
+  for (const file of filesOf(request)) linkFile(tx, session, file.id);
+  const position = startsNow && found ? await nextPosition(tx, session) : 1;
   const status = startsNow ? "running" : "queued";
-  db.run(
+  tx.run(
     `INSERT INTO runs (id, session, agent, parent, owner, caller, status, request, idempotency_key, is_background,
       start_at, first_position) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     id,
@@ -112,12 +114,13 @@ export function submit(
   );
   const record: RunRecord = { id, session, sessionId, caller, status, startAt };
   if (!startsNow) {
-    db.run("UPDATE counters SET queued = queued + 1");
-    if (!found?.open_run) scheduleQueue(db, session);
+    tx.run("UPDATE counters SET queued = queued + 1");
+    if (!found?.open_run) await scheduleQueue(tx, session);
+    tx.touch(session);
     return { run: record };
   }
   const started = { position, at: now, entry: startEntry(id, request) };
-  appendToLog(db, session, started);
+  appendToLog(tx, session, started);
   const epoch = (found?.epoch ?? 0) + 1;
   return { run: record, lease: { session, epoch, run: record, started, inbox: [], isBackground, crashes: 0 } };
 }

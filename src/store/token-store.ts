@@ -25,26 +25,27 @@ const toRecord = (row: TokenRow): TokenRecord => ({
 export function createTokenStore(db: Database): TokenStore {
   return {
     create: ({ name, roles, tenant, createdAt, expiresAt }, hash) =>
-      db.write(true, () => {
-        if (db.get(`SELECT 1 FROM tokens WHERE name = ? AND ${IS_VALID}`, name, Date.now())) {
+      db.write(true, async (tx) => {
+        tx.exclude(`token ${name}`);
+        if (await tx.get(`SELECT 1 FROM tokens WHERE name = ? AND ${IS_VALID}`, name, Date.now())) {
           throw new AgentfoldError(
             "token-exists",
             `A token named "${name}" exists. Revoke it first, or use another name.`,
           );
         }
         const sql = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL)";
-        db.run(sql, hash, name, JSON.stringify(roles), tenant ?? null, createdAt, expiresAt ?? null);
+        tx.run(sql, hash, name, JSON.stringify(roles), tenant ?? null, createdAt, expiresAt ?? null);
       }),
     async find(hash) {
-      const row = db.get<TokenRow>(`SELECT * FROM tokens WHERE hash = ? AND ${IS_VALID}`, hash, Date.now());
+      const row = await db.get<TokenRow>(`SELECT * FROM tokens WHERE hash = ? AND ${IS_VALID}`, hash, Date.now());
       return row && toRecord(row);
     },
-    list: async () => db.all<TokenRow>("SELECT * FROM tokens ORDER BY created_at").map(toRecord),
+    list: async () => (await db.all<TokenRow>("SELECT * FROM tokens ORDER BY created_at")).map(toRecord),
     revoke: (name) =>
-      db.write(true, () => {
-        const sql = "UPDATE tokens SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL";
-        return db.run(sql, Date.now(), name).changes > 0;
+      db.write(true, async (tx) => {
+        const sql = "UPDATE tokens SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL RETURNING 1";
+        return (await tx.all(sql, Date.now(), name)).length > 0;
       }),
-    everIssued: async () => db.get("SELECT 1 FROM tokens LIMIT 1") !== undefined,
+    everIssued: async () => (await db.get("SELECT 1 FROM tokens LIMIT 1")) !== undefined,
   };
 }

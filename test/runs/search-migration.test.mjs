@@ -1,6 +1,7 @@
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
+import { OWN_TABLES } from "../../src/store/sqlite/connection.ts";
 import { build } from "../support/process.mjs";
 import { project, tempFolder } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
@@ -10,7 +11,7 @@ import { integrityOf, storeFile } from "./store-file.mjs";
 function inFirstFormat(data) {
   const older = tempFolder();
   const database = new DatabaseSync(storeFile(older));
-  database.exec(`${MIGRATIONS[0]} PRAGMA user_version = 1`);
+  database.exec(`${MIGRATIONS[0]} ${OWN_TABLES[0]} PRAGMA user_version = 1`);
   database.prepare("ATTACH ? AS newer").run(storeFile(data));
   for (const table of ["sessions", "runs", "log"]) {
     const columns = database

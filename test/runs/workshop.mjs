@@ -1,6 +1,7 @@
 // One agent for the tests of runs. Its tools leave a trace in the data folder, and can be held up from outside.
 import { loadAgent } from "agentfold";
 import { beforeAll, expect, onTestFinished, vi } from "vitest";
+import { databaseEnv } from "../support/database.mjs";
 import { chunk, lastResults, scriptedModel } from "../support/model.mjs";
 import { build, until } from "../support/process.mjs";
 import { linesOf, project, tempFolder, write } from "../support/project.mjs";
@@ -129,7 +130,8 @@ export function workshop(files = {}, moreSettings = "") {
         return server;
       },
       async load() {
-        for (const [name, value] of Object.entries({ ...env, AGENTFOLD_LOG: "error" })) vi.stubEnv(name, value);
+        for (const [name, value] of Object.entries({ ...env, ...databaseEnv(env), AGENTFOLD_LOG: "error" }))
+          vi.stubEnv(name, value);
         const agent = await loadAgent(shop.folder);
         onTestFinished(() => agent.close().finally(vi.unstubAllEnvs));
         return agent;

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { databaseEnv } from "./database.mjs";
 import { cleanUp, REPOSITORY } from "./project.mjs";
 
 export const CLI = path.join(REPOSITORY, "dist/lib/cli.mjs");
@@ -9,7 +10,7 @@ export const CLI = path.join(REPOSITORY, "dist/lib/cli.mjs");
 /** Starts Node with only the given variables. `stdout` and `stderr` grow as it runs. */
 export function startNode(args, { cwd, env = {} } = {}) {
   const { PATH, HOME } = process.env;
-  const child = spawn(process.execPath, args, { cwd, env: { PATH, HOME, ...env } });
+  const child = spawn(process.execPath, args, { cwd, env: { PATH, HOME, ...databaseEnv(env, cwd), ...env } });
   const started = { child, stdout: "", stderr: "", exited: once(child, "close").then(([code]) => code) };
   for (const stream of ["stdout", "stderr"])
     child[stream].setEncoding("utf8").on("data", (text) => (started[stream] += text));

@@ -85,7 +85,7 @@ export const verb: Verb = {
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
     const workplace = workplaceOf(command);
-    await withStore(workplace, (store) => action(new Sessions(store, workplace.dataFolder), command, words));
+    await withStore(workplace, (store) => action(new Sessions(store), command, words));
     return EXIT.done;
   },
 };

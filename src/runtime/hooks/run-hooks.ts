@@ -38,9 +38,9 @@ function onlyInTools(): never {
 }
 
 /** What the code of a run's tools and hooks finds around it. */
-export function scopeOf({ services, secrets, log, dataFolder }: Host, run: RunRecord): CallScope {
+export function scopeOf({ services, secrets, log, store }: Host, run: RunRecord): CallScope {
   const workspace = (): string => {
-    const folder = workspaceOf(dataFolder, run.session);
+    const folder = workspaceOf(store, run.session);
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     return folder;
   };

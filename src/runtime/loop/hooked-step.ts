@@ -27,7 +27,7 @@ export const isUnscreened = ({ host, journal: { state } }: Turn): boolean =>
 
 /** Tools would otherwise find the refused files later. */
 async function removeFiles({ host, lease, journal }: Turn, files: FileInfo[] = []): Promise<void> {
-  const workspace = workspaceOf(host.dataFolder, lease.session);
+  const workspace = workspaceOf(host.store, lease.session);
   for (const { name } of journal.isAbandoned ? [] : files) await fs.rm(path.join(workspace, name), { force: true });
 }
 

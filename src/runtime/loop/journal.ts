@@ -119,7 +119,10 @@ export class SessionJournal implements Journal {
   async #storeWhenPossible(batch: Commit): Promise<Committed> {
     for (let failures = 0; ; failures++) {
       try {
-        return await this.#host.store.runs.commit(this.#lease, batch);
+        const { runs, workspaces } = this.#host.store;
+        // First, so that no stored result speaks of a file that another machine would not find.
+        if (workspaces.push) await workspaces.push(this.#lease);
+        return await runs.commit(this.#lease, batch);
       } catch (error) {
         const mayPass = isAgentfoldError(error) && (error.code === "storage-full" || error.code === "storage-busy");
         if (!mayPass || this.isAbandoned) throw error;

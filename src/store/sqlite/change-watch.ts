@@ -1,10 +1,10 @@
-import type { Store } from "../runtime/store.ts";
-import type { Database } from "./database.ts";
+import type { Store } from "../../runtime/store.ts";
+import type { Connection } from "./connection.ts";
 
 const POLL_MS = 100;
 
 /** SQLite has no notifications, but its data version changes whenever another connection commits. */
-export function watchChanges(db: Database, listener: Parameters<Store["watch"]>[0]): NodeJS.Timeout {
+export function watchChanges(db: Connection, listener: Parameters<Store["watch"]>[0]): NodeJS.Timeout {
   const look = (): { version: number; removals: number; last: number } =>
     db.get(
       `SELECT (SELECT data_version FROM pragma_data_version) AS version, removals,

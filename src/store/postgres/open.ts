@@ -1,0 +1,61 @@
+import path from "node:path";
+import { isAgentfoldError } from "../../core/errors.ts";
+import type { Database } from "../database.ts";
+import { Messages } from "./messages.ts";
+import { Pool, parseAddress, unusable } from "./pool.ts";
+import { Presence } from "./presence.ts";
+import { prepareSchema } from "./schema.ts";
+import { searchIndex } from "./search-index.ts";
+import { createTransactions } from "./transactions.ts";
+import { shareWorkspaces } from "./workspaces.ts";
+
+const TIDY_MS = 60_000;
+
+export async function openPostgres(url: string, dataFolder: string, agent: string | undefined): Promise<Database> {
+  const address = parseAddress(url);
+  const pool = new Pool(address);
+  const messages = new Messages((payloads) => presence.notify(payloads));
+  const presence: Presence = new Presence(address, {
+    channel: `agentfold_${address.schema}`,
+    onMessage: (payload) => messages.receive(payload),
+    onReconnected: () => messages.wake("all"),
+  });
+  let storeId: string;
+  try {
+    storeId = await pool.use((client) => prepareSchema(client, address.schema, agent));
+    await presence.start();
+  } catch (error) {
+    await pool.close();
+    throw isAgentfoldError(error) ? error : unusable(error);
+  }
+  const db = createTransactions(pool, searchIndex, (touched) => messages.touch(touched));
+  // By store, because another store gives the same keys to other users' sessions.
+  const workspaces = shareWorkspaces(db, path.join(dataFolder, "workspace-copies", storeId));
+  let tidiedAt = Date.now();
+  return {
+    ...db,
+    dialect: "postgres",
+    holders: presence,
+    search: searchIndex,
+    workspaces,
+    peers: messages,
+    watch: messages.watch,
+    // Old rows go when the server vacuums.
+    eraseHistory: async () => {},
+    async tidy() {
+      if (Date.now() < tidiedAt + TIDY_MS) return;
+      tidiedAt = Date.now();
+      await workspaces.evict();
+      await db.write(false, (tx) => {
+        tx.run("DELETE FROM receipts WHERE at < now() - interval '7 days'");
+        tx.run(`DELETE FROM nodes WHERE seen_at < now() - interval '7 days'
+          AND NOT EXISTS (SELECT FROM sessions WHERE holder = nodes.id)`);
+      });
+    },
+    async close() {
+      await pool.close();
+      await messages.flush();
+      await presence.close();
+    },
+  };
+}

@@ -1,0 +1,157 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { PoolClient } from "pg";
+import { isAgentfoldError } from "../../core/errors.ts";
+import { newId } from "../../runtime/ids.ts";
+import type { SessionKey } from "../../runtime/store.ts";
+import type { Database, Reader, SearchIndex, Transaction, Value } from "../database.ts";
+import { explain, isOutage, type Pool } from "./pool.ts";
+import { query } from "./statements.ts";
+
+const TRIES = 5;
+const SHARDS = 16;
+const RECHECK_MS = 250;
+/** A unique key, a serialisation failure or a deadlock: another transaction got there first. */
+const CONFLICT = /^(23505|40001|40P01)$/;
+
+/** Each connection numbers its transactions in a row of `receipts`, which tells later whether one was committed. */
+interface Receipt {
+  id: string;
+  number: number;
+  shard: string;
+}
+
+const stampReceipt = (change: string): string =>
+  `INSERT INTO receipts VALUES (?, ?, now()) ON CONFLICT (id) DO UPDATE SET ${change}, at = now() RETURNING number`;
+const STAMP = stampReceipt("number = excluded.number");
+// As a write, it waits for the transaction in doubt if that is still open.
+const CHECK = stampReceipt("number = receipts.number");
+
+type Outcome<Result> = { value: Result } | { refusal: unknown };
+
+/** The queries of one transaction. The first to fail is the cause of all later failures. */
+class Batch implements Transaction {
+  readonly touched = new Set<SessionKey | "all">();
+  readonly search: SearchIndex;
+  readonly shard: string;
+  readonly #client: PoolClient;
+  #failure: unknown;
+
+  constructor(client: PoolClient, search: SearchIndex, shard = "") {
+    this.#client = client;
+    this.search = search;
+    this.shard = shard;
+  }
+
+  async all<Row>(sql: string, ...values: Value[]): Promise<Row[]> {
+    const rows = await query<Row>(this.#client, sql, values).catch(this.#fail);
+    if (this.#failure) throw this.#failure;
+    return rows as Row[];
+  }
+
+  async get<Row>(sql: string, ...values: Value[]): Promise<Row | undefined> {
+    return (await this.all<Row>(sql, ...values))[0];
+  }
+
+  run(sql: string, ...values: Value[]): void {
+    query(this.#client, sql, values).catch(this.#fail);
+  }
+
+  exclude(name: string): void {
+    this.run("SELECT pg_advisory_xact_lock(hashtextextended(current_schema() || ?, 0))", name);
+  }
+
+  touch(session: SessionKey | "all"): void {
+    this.touched.add(session);
+  }
+
+  readonly #fail = (error: unknown): void => {
+    this.#failure ??= error;
+  };
+}
+
+/** Reads and writes that ride out conflicts and lost connections. A write takes effect once or not at all. */
+export function createTransactions(
+  pool: Pool,
+  search: SearchIndex,
+  onCommitted: (touched: Set<SessionKey | "all">) => void,
+): Reader & Pick<Database, "read" | "write"> {
+  const receipts = new WeakMap<PoolClient, Receipt>();
+
+  async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        // A pooled connection may have died unnoticed, but a server that takes no new ones needs time.
+        const isStale = isOutage(error) && !/^(ECONNREFUSED|57P03)$|timeout/.test(Object(error).code ?? String(error));
+        if (tries === TRIES || !(isStale || CONFLICT.test(Object(error).code))) throw explain(error);
+      }
+    }
+  }
+
+  async function wasCommitted({ id, number }: Receipt): Promise<boolean> {
+    for (; ; await sleep(RECHECK_MS)) {
+      try {
+        const [row] = await pool.use((client) => query<Receipt>(client, CHECK, [id, 0]));
+        return row?.number === number;
+      } catch (error) {
+        if (!isOutage(error)) throw error;
+      }
+    }
+  }
+
+  async function writeOnce<Result>(work: (tx: Transaction) => Promise<Result> | Result): Promise<Outcome<Result>> {
+    let sent: { receipt: Receipt; value: Result; tx: Batch } | undefined;
+    const refused = await pool
+      .use(async (client) => {
+        const receipt = receipts.get(client) ?? {
+          id: newId("receipt"),
+          number: 0,
+          shard: ` ${Math.floor(Math.random() * SHARDS)}`,
+        };
+        receipts.set(client, receipt);
+        const tx = new Batch(client, search, receipt.shard);
+        tx.run("BEGIN");
+        try {
+          const [, value] = await Promise.all([tx.all(STAMP, receipt.id, ++receipt.number), (async () => work(tx))()]);
+          sent = { receipt, value, tx };
+        } catch (refusal) {
+          if (!isAgentfoldError(refusal)) throw refusal;
+          await tx.all("ROLLBACK");
+          return { refusal };
+        }
+        await tx.all("COMMIT");
+        return undefined;
+      })
+      .catch(async (error: unknown) => {
+        if (!sent || !isOutage(error) || !(await wasCommitted(sent.receipt))) throw error;
+      });
+    if (refused || !sent) return refused as Outcome<Result>;
+    onCommitted(sent.tx.touched);
+    return sent;
+  }
+
+  const all = <Row>(sql: string, ...values: Value[]): Promise<Row[]> =>
+    retrying(() => pool.use((client) => query<Row>(client, sql, values)));
+
+  return {
+    all,
+    get: async <Row>(sql: string, ...values: Value[]) => (await all<Row>(sql, ...values))[0],
+    read: (work) =>
+      retrying(() =>
+        pool.use(async (client) => {
+          const reader = new Batch(client, search);
+          reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+          const result = await work(reader);
+          await reader.all("COMMIT");
+          return result;
+        }),
+      ),
+    // Every commit is synced. Otherwise a node that outlives the server would build on entries that are gone.
+    async write(_durable, work) {
+      const outcome = await retrying(() => writeOnce(work));
+      if ("refusal" in outcome) throw outcome.refusal;
+      return outcome.value;
+    },
+  };
+}

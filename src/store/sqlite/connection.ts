@@ -1,0 +1,226 @@
+import fs from "node:fs";
+import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
+import { type Driver, isSqliteError } from "../../core/sqlite-driver.ts";
+import type { Value } from "../database.ts";
+import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
+import { termsOf } from "../search-terms.ts";
+
+interface Write {
+  work(): unknown;
+  durable: boolean;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+  outcome?: { value: unknown } | { error: unknown };
+}
+
+const BUSY_TIMEOUT_MS = 10_000;
+
+export const OWN_TABLES = [
+  `
+  CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii');
+  INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
+  -- The index merges a fixed number of pages at a time, so small pages keep each pause short.
+  INSERT INTO search (search, rank) VALUES ('pgsz', 500);
+  `,
+  `
+  -- The words of the search index have changed. Titles are indexed here, and messages in the background.
+  INSERT INTO search (search) VALUES ('delete-all');
+  INSERT INTO search (rowid, text) SELECT -key, terms_of(title) FROM sessions WHERE is_title_indexed AND title <> '';
+  UPDATE counters SET indexed = 0;
+  `,
+];
+
+const translate = (sql: string): string =>
+  sql.replace(/ FOR UPDATE( SKIP LOCKED)?/g, "").replace(/= ANY\((\?\d*)\)/g, "IN (SELECT value FROM json_each($1))");
+
+const bound = (values: Value[]): SQLInputValue[] =>
+  values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
+
+function explain(error: unknown, file: string): unknown {
+  const fail = (code: string, message: string): AgentfoldError => new AgentfoldError(code, message, { cause: error });
+  const { code } = error as NodeJS.ErrnoException;
+  if (isSqliteError(error, "full", "ioError") || code === "ENOSPC" || code === "EDQUOT") {
+    return fail(
+      "storage-full",
+      "The store cannot be written: its disk is full or failing. Free some space and work goes on.",
+    );
+  }
+  if (isSqliteError(error, "busy"))
+    return fail("storage-busy", "Another process has kept the store locked for too long.");
+  if (isSqliteError(error, "corrupt", "notADatabase")) {
+    return fail("storage-damaged", `${file} is damaged or is not an agentfold store. Restore it, or move it away.`);
+  }
+  return error;
+}
+
+/** One SQLite connection. Writes made in the same turn of the event loop share a transaction and a sync. */
+export class Connection {
+  readonly #file: string;
+  readonly #connection: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+  #queued: Write[] = [];
+  #unsynced: Write[] = [];
+  #syncing: Promise<void> | undefined;
+  #walDescriptor: number | undefined;
+  #readers = 0;
+  #isClosed = false;
+
+  constructor(Driver: Driver, file: string) {
+    this.#file = file;
+    try {
+      // Only if it is missing: closing a descriptor would release this process's locks on the file.
+      if (!fs.existsSync(file)) fs.writeFileSync(file, "", { flag: "a", mode: 0o600 });
+      this.#connection = new Driver(file);
+      this.#prepareStore();
+    } catch (error) {
+      const explained = explain(error, file);
+      if (isAgentfoldError(explained)) throw explained;
+      throw new AgentfoldError("storage-unusable", `${file} cannot be opened: ${messageOf(error)}.`, { cause: error });
+    }
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.#statement(sql).get(...bound(values)) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#statement(sql).all(...bound(values)) as Row[];
+  }
+
+  run(sql: string, ...values: Value[]): void {
+    this.#statement(sql).run(...bound(values));
+  }
+
+  /** Reads that overlap share a snapshot. No write can: each group of writes has a turn of the event loop to itself. */
+  async read<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (!this.#readers) this.run("BEGIN");
+    this.#readers++;
+    try {
+      return await work();
+    } finally {
+      if (!--this.#readers && this.#connection.isTransaction) this.run("COMMIT");
+    }
+  }
+
+  /** Any error but an `AgentfoldError` undoes the whole group. */
+  write<Result>(durable: boolean, work: () => Promise<Result> | Result): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.#queued.push({ work, durable, resolve, reject }) === 1) setImmediate(this.#flush);
+    });
+  }
+
+  /** Empties the write-ahead log, which still holds the pages from before a deletion. */
+  async eraseHistory(): Promise<void> {
+    // A checkpoint cannot run inside a read.
+    if (this.#readers) await new Promise(setImmediate);
+    this.#connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+
+  async close(): Promise<void> {
+    // After the writes that are queued, and any read under way.
+    await new Promise(setImmediate);
+    this.#isClosed = true;
+    await this.#syncing;
+    this.#connection.close();
+    if (this.#walDescriptor !== undefined) fs.closeSync(this.#walDescriptor);
+  }
+
+  #statement(sql: string): StatementSync {
+    if (this.#isClosed) throw new AgentfoldError("shutting-down", "The agent has been closed.");
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#connection.prepare(translate(sql));
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #rollBack(): void {
+    if (!this.#isClosed && this.#connection.isTransaction) this.#connection.exec("ROLLBACK");
+  }
+
+  #missingMigrations(): string[] {
+    const format = this.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    return migrationsFrom(format, OWN_TABLES, this.#file);
+  }
+
+  #prepareStore(): void {
+    this.#connection.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    const isCurrent = !this.#missingMigrations().length;
+    for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; ) {
+      try {
+        this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
+        break;
+      } catch (error) {
+        // Changing the journal mode ignores the busy timeout when two processes create the store at once.
+        if (!isSqliteError(error, "busy") || Date.now() > deadline) throw error;
+      }
+    }
+    if (isCurrent) return;
+    this.#connection.function("terms_of", (text) => termsOf(String(text)));
+    this.run("BEGIN IMMEDIATE");
+    try {
+      this.#connection.exec(`${this.#missingMigrations().join("")} PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+    } finally {
+      this.#rollBack();
+    }
+  }
+
+  readonly #flush = async (): Promise<void> => {
+    const group = this.#queued;
+    this.#queued = [];
+    if (!group.length) return;
+    try {
+      this.run("BEGIN IMMEDIATE");
+      for (const write of group) write.outcome = await attempt(write.work);
+      this.run("COMMIT");
+    } catch (error) {
+      this.#rollBack();
+      for (const write of group) write.reject(explain(error, this.#file));
+      return;
+    }
+    for (const write of group) {
+      if (write.durable) this.#unsynced.push(write);
+      else settle(write);
+    }
+    if (this.#unsynced.length) this.#syncing ??= this.#sync();
+  };
+
+  /** What `synchronous = FULL` does at each commit, but only when asked for and off the event loop. */
+  async #sync(): Promise<void> {
+    while (this.#unsynced.length) {
+      const group = this.#unsynced;
+      this.#unsynced = [];
+      await new Promise<void>((resolve, reject) => {
+        this.#walDescriptor ??= fs.openSync(`${this.#file}-wal`, "r+");
+        fs.fdatasync(this.#walDescriptor, (error) => (error ? reject(error) : resolve()));
+      }).then(
+        () => group.forEach(settle),
+        (error: unknown) => {
+          // Not `storage-full`, which promises that nothing was written and so invites a retry.
+          const failure = new AgentfoldError(
+            "storage-unusable",
+            `The store's disk failed to sync: ${messageOf(error)}.`,
+          );
+          for (const write of group) write.reject(failure);
+        },
+      );
+    }
+    this.#syncing = undefined;
+  }
+}
+
+async function attempt(work: () => unknown): Promise<Write["outcome"]> {
+  try {
+    return { value: await work() };
+  } catch (error) {
+    if (isAgentfoldError(error)) return { error };
+    throw error;
+  }
+}
+
+function settle({ outcome, resolve, reject }: Write): void {
+  if (outcome && "error" in outcome) reject(outcome.error);
+  else resolve(outcome?.value);
+}

@@ -1,0 +1,47 @@
+import path from "node:path";
+import { loadDriver } from "../../core/sqlite-driver.ts";
+import type { Database, Reader, Transaction } from "../database.ts";
+import { watchChanges } from "./change-watch.ts";
+import { Connection } from "./connection.ts";
+import { LockingHolders } from "./holders.ts";
+import { catchUp, createSearchIndex } from "./search-index.ts";
+
+const INDEXING_PAUSE_MS = 5;
+
+export function openSqlite(dataFolder: string, addonFile: string | undefined): Database {
+  const driver = loadDriver(addonFile);
+  const connection = new Connection(driver, path.join(dataFolder, "agentfold.db"));
+  const holders = new LockingHolders(driver, path.join(dataFolder, "holders"), connection);
+  const search = createSearchIndex(connection);
+  const timers: NodeJS.Timeout[] = [];
+  const reader: Reader = {
+    get: async (sql, ...values) => connection.get(sql, ...values),
+    all: async (sql, ...values) => connection.all(sql, ...values),
+  };
+  const tx: Transaction = {
+    ...reader,
+    search,
+    shard: "",
+    run: (sql, ...values) => connection.run(sql, ...values),
+    exclude: () => {},
+    // Other processes find the rest in the log.
+    touch: (session) => session === "all" && connection.run("UPDATE counters SET removals = removals + 1"),
+  };
+  return {
+    ...reader,
+    dialect: "sqlite",
+    holders,
+    search,
+    workspaces: { root: path.join(dataFolder, "workspaces") },
+    read: (work) => connection.read(() => work(reader)),
+    write: (durable, work) => connection.write(durable, () => work(tx)),
+    eraseHistory: () => connection.eraseHistory(),
+    watch: (listener) => timers.push(watchChanges(connection, listener)),
+    tidy: () => catchUp(connection, INDEXING_PAUSE_MS),
+    async close() {
+      timers.forEach(clearInterval);
+      await connection.close();
+      holders.close();
+    },
+  };
+}

@@ -1,0 +1,60 @@
+// A PostgreSQL server of the tests' own, on loopback.
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import os from "node:os";
+import path from "node:path";
+import { promisify } from "node:util";
+
+const run = promisify(execFile);
+const DEBIAN = "/usr/lib/postgresql";
+
+const versions = fs.existsSync(DEBIAN) ? fs.readdirSync(DEBIAN).map((version) => `${DEBIAN}/${version}/bin`) : [];
+const programs = [...process.env.PATH.split(path.delimiter), ...versions].find((folder) =>
+  fs.existsSync(path.join(folder, "initdb")),
+);
+
+export const hasPostgres = programs !== undefined;
+
+async function freePort() {
+  const server = net.createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/** The server refuses to run as root. */
+async function unprivileged() {
+  if (process.getuid?.() !== 0) return {};
+  const [uid, gid] = await Promise.all(["-u", "-g"].map((flag) => run("id", [flag, "nobody"])));
+  return { uid: Number(uid.stdout), gid: Number(gid.stdout) };
+}
+
+export async function startPostgres(settings = { fsync: "off", max_connections: 400 }) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-postgres-"));
+  const user = await unprivileged();
+  if (user.uid) fs.chownSync(folder, user.uid, user.gid);
+  const call = (program, ...args) =>
+    run(path.join(programs, program), ["-D", "data", ...args], { ...user, cwd: folder });
+  await call("initdb", "--username=agent", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C");
+  const port = await freePort();
+  const all = { port, listen_addresses: "'127.0.0.1'", unix_socket_directories: "''", ...settings };
+  const lines = Object.entries(all).map(([name, value]) => `${name} = ${value}\n`);
+  fs.appendFileSync(path.join(folder, "data/postgresql.conf"), lines.join(""));
+  const start = () => call("pg_ctl", "--wait", "--log=log", "start");
+  const crash = () => call("pg_ctl", "--wait", "--mode=immediate", "stop");
+  await start();
+  return {
+    port,
+    url: `postgres://agent@127.0.0.1:${port}/postgres`,
+    pid: () => Number.parseInt(fs.readFileSync(path.join(folder, "data/postmaster.pid"), "utf8"), 10),
+    start,
+    crash,
+    async remove() {
+      await crash().catch(() => {});
+      fs.rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
