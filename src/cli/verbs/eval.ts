@@ -113,7 +113,7 @@ async function saveSession(command: Command, id: string): Promise<number> {
   checkName(name);
   const workplace = workplaceOf(command);
   const text = await withStore(workplace, async (store) => {
-    const session = await new Sessions(store, workplace.dataFolder).find(LOCAL, id, command.flag("owner"));
+    const session = await new Sessions(store).find(LOCAL, id, command.flag("owner"));
     const log = await store.runs.entries(session.key, 0);
     const first = log[0]?.entry;
     const caller = first?.type === "run.started" ? (await store.runs.record(first.runId))?.caller : undefined;

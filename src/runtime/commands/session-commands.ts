@@ -11,7 +11,7 @@ import type { Answer, ChatCommand } from "./command.ts";
 const LISTED = 15;
 const LOOKED_AT = 200;
 
-const sessionsOf = ({ host }: Turn): Sessions => new Sessions(host.store, host.dataFolder);
+const sessionsOf = ({ host }: Turn): Sessions => new Sessions(host.store);
 
 const find = (turn: Turn, id: string): Promise<SessionRecord> =>
   sessionsOf(turn).find(turn.lease.run.caller, id, turn.lease.run.caller.owner);
