@@ -1,23 +1,20 @@
 import { AgentfoldError } from "../core/errors.ts";
 import type { JsonSchema } from "../core/json-schema.ts";
-import type { FileContent, FileInfo, RunResult } from "../core/run.ts";
-import { type Caller, maySee, ownReach } from "./access.ts";
+import type { FileInfo, RunResult } from "../core/run.ts";
+import { type Caller, maySee } from "./access.ts";
 import type { ReadMessage } from "./commands/catalogue.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { EventCursor, type RunView, resultOf } from "./events/event-cursor.ts";
 import { type EventStream, notFound, RunWatch, shuttingDown, streamEvents } from "./events/run-watch.ts";
-import { toStoredFile, withDistinctNames } from "./files.ts";
 import { RunHooks } from "./hooks/run-hooks.ts";
 import { type Host, hostOf } from "./host.ts";
 import { newId } from "./ids.ts";
 import type { PrefaceMessage, RunRequest } from "./log-entry.ts";
+import { type GivenFile, gatherFiles } from "./message-files.ts";
 import { compileOutputSchema, type Refine } from "./output-schema.ts";
 import { openProfile } from "./profiles.ts";
 import type { RunRecord, StoredFile } from "./store.ts";
 import { checkClientTools } from "./tools/client-tools.ts";
-
-/** The id of a file uploaded earlier, or the file itself. */
-type GivenFile = string | { id: string } | FileContent;
 
 export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"> {
   input: string;
@@ -27,6 +24,8 @@ export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"
   profile?: string;
   /** With false, input that starts with a slash is plain text. */
   commands?: boolean;
+  /** Set for a client that chooses its session itself, and cannot be sent to another by a command. */
+  keepsSession?: boolean;
   files?: GivenFile[];
   preface?: PrefaceMessage<GivenFile>[];
   outputSchema?: JsonSchema;
@@ -88,6 +87,8 @@ export class Runs {
     const message: ReadMessage = mayBeCommand
       ? (await import("./commands/catalogue.ts")).readMessage(host, caller, input)
       : { text: input };
+    if (message.leavesSession && submission.keepsSession)
+      throw invalidRequest(`/${message.command} does not work here. Start or choose a chat in your app instead.`);
     const sessionId = (message.startsSession ? undefined : submission.sessionId) ?? newId("session");
     const uploads: StoredFile[] = [];
     const { messageId, preface = [] } = submission;
@@ -96,7 +97,7 @@ export class Runs {
     if (clientTools) checkClientTools(clientTools, host.toolbox);
     const given = [submission, ...preface].flatMap(({ files = [] }) => files);
     // Gathered together, so that no two have one name, and then dealt out again.
-    const gathered = given.length ? (await this.#gatherFiles(caller, given, uploads)).values() : undefined;
+    const gathered = given.length ? (await gatherFiles(this.#host, caller, given, uploads)).values() : undefined;
     const said = (text: string, files?: GivenFile[]): Pick<RunRequest, "text" | "files"> => ({
       text: text.toWellFormed(),
       files: files?.length ? files.map(() => gathered?.next().value as FileInfo) : undefined,
@@ -243,30 +244,5 @@ export class Runs {
     } finally {
       watch.close();
     }
-  }
-
-  /** Adds to `uploads` the files that came with the message. */
-  async #gatherFiles(caller: Caller, given: GivenFile[], uploads: StoredFile[]): Promise<FileInfo[]> {
-    const { store, limits } = this.#host;
-    const files: FileInfo[] = [];
-    for (const item of given) {
-      if (typeof item === "object" && "data" in item && item.data !== undefined) {
-        const upload = toStoredFile(item);
-        uploads.push(upload);
-        files.push(upload);
-        continue;
-      }
-      const stored = await store.files.info(
-        typeof item === "string" ? item : String((item as { id: string }).id),
-        ownReach(caller),
-      );
-      if (!stored) throw notFound("file");
-      files.push(stored);
-    }
-    if (files.reduce((bytes, { size }) => bytes + size, 0) > limits.requestBytes) {
-      const message = `The files of one message may hold ${limits.requestBytes} bytes together (limits.requestBytes).`;
-      throw new AgentfoldError("too-large", message);
-    }
-    return withDistinctNames(files);
   }
 }

@@ -93,7 +93,7 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
     if (!isListedOrigin) return reply;
     const cors = {
       "access-control-allow-origin": origin,
-      "access-control-expose-headers": "x-run-id, retry-after, content-disposition, mcp-session-id",
+      "access-control-expose-headers": "x-run-id, x-should-retry, retry-after, content-disposition, mcp-session-id",
       vary: "origin",
     };
     return { ...reply, headers: { ...reply.headers, ...cors } };

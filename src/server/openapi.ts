@@ -18,11 +18,25 @@ function toSchema(type: z.ZodMiniType): JsonSchema {
 const contentOf = (kinds: string[]): object =>
   Object.fromEntries(
     kinds.map((kind) =>
-      kind.includes("/") ? [kind, {}] : ["application/json", { schema: { $ref: `#/components/schemas/${kind}` } }],
+      kind.includes("/")
+        ? [kind, {}]
+        : [
+            kind === "RunEvent" ? "text/event-stream" : "application/json",
+            { schema: { $ref: `#/components/schemas/${kind}` } },
+          ],
     ),
   );
 
+/** Such as `postRunsByIdCancel`. */
+const operationIdOf = (method: string, path: string): string =>
+  method.toLowerCase() +
+  path
+    .replace(/^\/api/, "")
+    .replace(":id", "by-id")
+    .replace(/[^a-z\d]+(.?)/gi, (_gap, letter: string) => letter.toUpperCase());
+
 function describeRoute({
+  method,
   path,
   summary,
   isPublic,
@@ -40,6 +54,7 @@ function describeRoute({
     { description: "Done", content: kinds.length ? contentOf(kinds) : undefined },
   ]);
   return {
+    operationId: operationIdOf(method, path),
     summary,
     security: isPublic ? [] : undefined,
     parameters: [

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { FileInfo as File, RunResult as Result } from "../core/run.ts";
+import type { RunEvent as Event, FileInfo as File, RunResult as Result } from "../core/run.ts";
 import type { ApprovalPage, Session, SessionPage } from "../core/session.ts";
 
 const text = z.string();
@@ -54,6 +54,44 @@ const Approval = z.object({
   expiresAt: text,
 });
 
+const RunResult = z.object({
+  runId: text,
+  sessionId: text,
+  status: z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]),
+  output: text,
+  data: z.optional(z.unknown()),
+  files: z.array(FileInfo),
+  toolCalls: z.array(z.object(CALL)),
+  approvals: z.array(z.object(APPROVAL)),
+  usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
+  action: z.optional(
+    z.union([
+      z.object({ type: z.literal("switch-session"), sessionId: text }),
+      z.object({ type: z.literal("save-file"), file: FileInfo }),
+    ]),
+  ),
+  error: z.optional(Problem),
+}) satisfies z.ZodMiniType<Result>;
+
+const event = <const Type extends Event["type"], Fields extends z.core.$ZodShape>(type: Type, fields: Fields) =>
+  z.object({ type: z.literal(type), id: text, runId: text, agent: maybeText, parentCallId: maybeText, ...fields });
+
+/** The `data` of one server-sent event. */
+const RunEvent = z.discriminatedUnion("type", [
+  event("run.started", { sessionId: text }),
+  event("text.delta", { text }),
+  event("reasoning.delta", { text }),
+  event("step.retried", {}),
+  event("tool.started", { callId: text, name: text, arguments: hidden }),
+  event("tool.progress", { callId: text, message: text }),
+  event("tool.finished", { callId: text, name: text, status: CALL.status, result: CALL.result }),
+  event("file.created", { file: FileInfo }),
+  event("approval.requested", { callId: text, approval: z.object(APPROVAL) }),
+  event("approval.decided", { approvalId: text, decision: Decision.shape.decision, by: z.optional(Person), at: text }),
+  event("run.waiting", { result: RunResult }),
+  event("run.finished", { result: RunResult }),
+]) satisfies z.ZodMiniType<Event>;
+
 /** `satisfies` keeps these in step with the types that the routes answer with. */
 export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   Error: z.object({ error: Problem }),
@@ -68,24 +106,8 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
     subagents: z.optional(z.array(z.looseObject({ id: text, name: text, description: maybeText }))),
   }),
   FileInfo,
-  RunResult: z.object({
-    runId: text,
-    sessionId: text,
-    status: z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]),
-    output: text,
-    data: z.optional(z.unknown()),
-    files: z.array(FileInfo),
-    toolCalls: z.array(z.object(CALL)),
-    approvals: z.array(z.object(APPROVAL)),
-    usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
-    action: z.optional(
-      z.union([
-        z.object({ type: z.literal("switch-session"), sessionId: text }),
-        z.object({ type: z.literal("save-file"), file: FileInfo }),
-      ]),
-    ),
-    error: z.optional(Problem),
-  }) satisfies z.ZodMiniType<Result>,
+  RunResult,
+  RunEvent,
   ApprovalPage: z.object({ approvals: z.array(Approval), next: maybeText }) satisfies z.ZodMiniType<ApprovalPage>,
   Decided: z.object({ id: text, decision: z.enum(["approve", "reject"]), runId: text }),
   Commands: z.object({ commands: z.array(z.object({ name: text, description: text, usage: maybeText })) }),

@@ -5,6 +5,8 @@ import type { RunRecord } from "../runtime/store.ts";
 import type { Reply } from "./exchange.ts";
 import { NO_FIELDS, PAGE, type Route, type RouteInput, route } from "./route.ts";
 
+export const MOST_FILES = 100;
+
 const JsonObject = z.record(z.string(), z.unknown());
 
 const FileReference = z.union(
@@ -28,7 +30,7 @@ const NewRun = z.strictObject({
   agent: z.optional(z.string()),
   profile: z.optional(z.string()),
   commands: z.optional(z.boolean()),
-  files: z.optional(z.array(FileReference).check(z.maxLength(100))),
+  files: z.optional(z.array(FileReference).check(z.maxLength(MOST_FILES))),
   outputSchema: z.optional(JsonObject),
   startAt: z.optional(
     z.iso.datetime({ offset: true, error: 'must be a time with a zone, such as "2030-01-31T09:00:00Z"' }),
@@ -64,7 +66,7 @@ export const RUN_ROUTES: Route[] = [
     summary: "Start a run. Answers once it ends or waits; with 202 if it is in the background or cannot start yet.",
     body: NewRun,
     headers: { "Idempotency-Key": "A key that you have used before answers with that run, and starts none." },
-    replies: { 200: ["RunResult", "text/event-stream"], 202: ["RunResult"] },
+    replies: { 200: ["RunResult", "RunEvent"], 202: ["RunResult"] },
     async handle(input) {
       const { engine, caller, view, request, body } = input;
       const { stream, background, files, ...submission } = body;
@@ -97,7 +99,7 @@ export const RUN_ROUTES: Route[] = [
     path: "/api/runs/:id/events",
     summary: "The run's events, up to run.waiting or run.finished.",
     headers: { "Last-Event-ID": "Resumes after this event." },
-    replies: { 200: ["text/event-stream"], 204: [] },
+    replies: { 200: ["RunEvent"], 204: [] },
     async handle(input) {
       const { engine, caller, id, request } = input;
       const run = await engine.runs.find(caller, id);

@@ -118,6 +118,14 @@ test("regenerating and editing take the later turns from the model, and leave th
   expect(desk.prompt()).toEqual(["user: anew"]);
 });
 
+test("a command is answered, and leaves the chat's opening screened", async () => {
+  const chat = new Chat({ messages: [said("u", "user", "4111-1111"), said("a", "assistant", "Noted.")] });
+  await chat.say("/help");
+  expect((await chat.completed())[0]).toContain("/help");
+  await chat.say("next");
+  expect(desk.prompt()).toEqual(["user: [card]", "assistant: Noted.", "user: next"]);
+});
+
 test("regenerating a turn that waits cancels it", async () => {
   const chat = new Chat();
   await chat.say(calling(["mail", { to: "a" }]));

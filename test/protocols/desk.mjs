@@ -53,6 +53,9 @@ export async function openDesk() {
     ...server,
     users,
     model,
+    /** A second process on the same store, which has nothing in memory. */
+    another: () => serve(folder),
+
     headers: (user) => ({ authorization: `Bearer ${users[user].token}` }),
     /** What the model was last sent, after the instructions. */
     prompt: () =>

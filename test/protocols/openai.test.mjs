@@ -152,6 +152,25 @@ test("the client's own tool runner works", async () => {
   expect(await runner.finalContent()).toBe("sun in Rome | sun in Bern");
 });
 
+test("another process takes the result of a client's tool", async () => {
+  const messages = [user(calling(["weather"]))];
+  const [{ message }] = (await clientOf().chat.completions.create({ model: "shop", messages, tools })).choices;
+  messages.push(message, { role: "tool", tool_call_id: message.tool_calls[0].id, content: "fog" });
+  const other = await desk.another();
+  const { body } = await other.api("/v1/chat/completions", { ...desk.users.ada, body: { model: "shop", messages } });
+  await other.kill();
+  expect(body.choices[0].message.content).toBe("fog");
+});
+
+test("of a very long history, the latest messages and files count", async () => {
+  const image = { type: "image_url", image_url: { url: PIXEL } };
+  const messages = Array.from({ length: 5000 }, (_, at) => user([{ type: "text", text: `n${at}` }, image]));
+  await clientOf().chat.completions.create({ model: "shop", messages: [...messages, user("last")] });
+  const prompt = desk.prompt();
+  expect([prompt.length, prompt.filter((line) => line.includes(PIXEL)).length]).toEqual([1001, 100]);
+  expect(prompt[0]).toBe("user: n4000\n\n[A file, not shown]");
+});
+
 test("text that a retry voids is marked", async () => {
   let text = "";
   const stream = clientOf().chat.completions.stream({ model: "shop", messages: [user("stumble")] });
@@ -176,6 +195,7 @@ test.each([
   [{ messages: [user([{ type: "video" }])] }, 400, "messages.0.content"],
   [{ messages: [user([{ type: "image_url", image_url: { url: "https://example.com/a.png" } }])] }, 400, "data URL"],
   [{ messages: [user("hi"), { role: "tool", tool_call_id: "made-up", content: "ok" }] }, 400, "answers no call"],
+  [{ messages: [user("/new")] }, 400, "does not work here"],
   [{ n: 2 }, 400, '"n"'],
   [{ tool_choice: "required" }, 400, "tool_choice"],
   [toolOf({ name: "refund" }), 400, "agent's own"],

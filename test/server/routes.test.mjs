@@ -98,7 +98,7 @@ function request(name, things, user, query = "") {
   return server.api(path.replace("{id}", things[id]) + query, { ...users[user], method, body: body?.(things) });
 }
 
-function expectDescribed(name, { status, headers, body }) {
+function expectDescribed(name, { status, headers, body, text }) {
   const [method, path] = name.split(" ");
   const { responses } = document.paths[path][method.toLowerCase()];
   const described = responses[status >= 400 ? "default" : status];
@@ -106,8 +106,11 @@ function expectDescribed(name, { status, headers, body }) {
   const schema = described.content?.[headers.get("content-type")]?.schema;
   if (!schema) return;
   const ajv = new Ajv2020({ strict: false });
-  ajv.validate({ ...schema, components: document.components }, body);
-  expect(ajv.errors).toBeNull();
+  const check = ajv.compile({ ...schema, components: document.components });
+  for (const value of body ? [body] : text.match(/(?<=^data: ).*/gm).map((data) => JSON.parse(data))) {
+    check(value);
+    expect(check.errors).toBeNull();
+  }
 }
 
 test("every route in the OpenAPI document has a row", () => {
@@ -115,6 +118,14 @@ test("every route in the OpenAPI document has a row", () => {
     Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
   );
   expect(Object.keys(ROWS).sort()).toEqual(routes.sort());
+});
+
+test("every operation has an id of its own", () => {
+  const ids = Object.values(document.paths).flatMap((methods) =>
+    Object.values(methods).map(({ operationId }) => operationId),
+  );
+  expect(new Set(ids).size).toBe(ids.length);
+  expect(ids).toContain("postRunsByIdCancel");
 });
 
 describe.each(Object.entries(ROWS))(

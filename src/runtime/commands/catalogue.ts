@@ -37,6 +37,7 @@ export interface ReadMessage {
   /** Set if the message says nothing of what the session is about. */
   isAside?: boolean;
   startsSession?: boolean;
+  leavesSession?: boolean;
 }
 
 /** Decides what a message that starts with a slash is. Throws if it is a mistyped command. */
@@ -60,5 +61,11 @@ export function readMessage(host: Host, caller: Caller, text: string): ReadMessa
     throw new AgentfoldError("unknown-command", message);
   }
   command.check?.(args);
-  return { text, command: name, isAside: BUILT_IN.includes(command), startsSession: command === NEW };
+  return {
+    text,
+    command: name,
+    isAside: BUILT_IN.includes(command),
+    startsSession: command === NEW,
+    leavesSession: command.leavesSession,
+  };
 }

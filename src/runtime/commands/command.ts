@@ -15,6 +15,8 @@ export type Outcome = Answer | { prompt: string; profile?: string };
 
 /** A built-in command, or one of the project's. */
 export interface ChatCommand extends CommandInfo {
+  /** Whether it tells the client to go on in another session. */
+  leavesSession?: boolean;
   /** Absent means everyone. For anyone else, the command does not exist. */
   isOpenTo?(caller: Caller, host: Host): boolean;
   /** Throws, before anything is stored, if the arguments will not do. */

@@ -35,6 +35,7 @@ const describe = ({ id, title, updatedAt }: SessionInfo): string =>
 /** `Runs` has put this run into a new session already, so that one that waits for approval cannot hold it up. */
 export const NEW: ChatCommand = {
   name: "new",
+  leavesSession: true,
   description: "Start a new session.",
   check(args) {
     if (args) throw invalidRequest("/new takes no arguments. Send the first message by itself.");
@@ -58,6 +59,7 @@ export const SESSION_COMMANDS: ChatCommand[] = [
   },
   {
     name: "resume",
+    leavesSession: true,
     usage: "[NUMBER or ID]",
     description: "Go on with another session: the latest, unless you name one.",
     async run(which, _context, turn) {
@@ -71,6 +73,7 @@ export const SESSION_COMMANDS: ChatCommand[] = [
   },
   {
     name: "fork",
+    leavesSession: true,
     usage: "[NEW_ID]",
     description: "Go on in a copy of this session.",
     async run(newId, { sessionId }, turn) {

@@ -1,5 +1,5 @@
 // `/ag-ui`. The thread's id is the session's.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as z from "zod/mini";
 import { isRecord } from "../../core/json-schema.ts";
 import type { Decision } from "../../core/run.ts";
@@ -129,9 +129,7 @@ async function turnFor(asker: Asker, input: Input): Promise<Turn> {
     clientTools: tools.map((tool) => toToolInfo(tool.name, tool)),
     answers: answersIn(input),
     // The same request again gets the same run.
-    idempotencyKey: createHash("sha256")
-      .update(JSON.stringify([threadId, runId, last]))
-      .digest("base64url"),
+    idempotencyKey: hash("sha256", JSON.stringify([threadId, runId, last]), "base64url"),
   });
 }
 

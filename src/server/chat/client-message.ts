@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { ToolInfo } from "../../core/definition.ts";
 import type { FileContent } from "../../core/run.ts";
 import { invalidRequest, type Submission } from "../../runtime/runs.ts";
-import { fromBase64 } from "../run-routes.ts";
+import { fromBase64, MOST_FILES } from "../run-routes.ts";
 
 export interface ClientFile {
   /** A data URL, or that of an upload. */
@@ -47,22 +47,26 @@ function toFile({ url, name }: ClientFile): FileContent | string {
   throw invalidRequest("The agent fetches no file from a URL. Send a base64 data URL, or upload it to /api/files.");
 }
 
-export const contentOf = ({ text, files }: ClientMessage): Pick<Submission, "input" | "files"> => ({
-  input: text,
-  files: files?.map(toFile),
-});
+export function contentOf({ text, files = [] }: ClientMessage): Pick<Submission, "input" | "files"> {
+  if (files.length > MOST_FILES) throw invalidRequest(`A message may have at most ${MOST_FILES} files.`);
+  return { input: text, files: files.map(toFile) };
+}
 
 type Preface = NonNullable<Submission["preface"]>;
 
 /** Earlier messages. Nothing in them becomes a tool's result: at most it is the user's word about their own tool. */
 export function toPreface(messages: ClientMessage[], isAgentsTool: (name: string) => boolean): Preface {
+  const inlined = messages.flatMap(({ role, files = [] }) =>
+    role === "user" ? files.filter(({ url }) => DATA_URL.test(url)) : [],
+  );
+  const kept = new Set(inlined.slice(-MOST_FILES));
   return messages.flatMap(({ id, role, text, files = [], reportOn }): Preface => {
     if (reportOn) {
       const report = `[The user's application ran ${reportOn.name} with ${reportOn.arguments} and reports]\n${text}`;
       return isAgentsTool(reportOn.name) ? [] : [{ role: "user", text: report }];
     }
     // An upload may be gone by now, and one old file must not stop a whole chat.
-    const inline = role === "user" ? files.filter(({ url }) => DATA_URL.test(url)) : [];
+    const inline = files.filter((file) => kept.has(file));
     const said = joinTexts([text, role === "user" && inline.length < files.length ? "[A file, not shown]" : ""]);
     return said.trim() || inline.length ? [{ id, role, text: said, files: inline.map(toFile) }] : [];
   });

@@ -21,7 +21,8 @@ export function follow(asker: Asker, turn: Turn, writer: Writer, headers?: Recor
   const { run } = turn;
   const stream = engine.runs.events(run);
   const narrator = new Narrator(writer, turn);
-  let stage: "new" | "queued" | "running" | "finished" = "new";
+  let opening = writer.start();
+  let stage: "queued" | "running" | "finished" = run.status === "queued" ? "queued" : "running";
 
   async function end(result: RunResult): Promise<string> {
     const text = narrator.end(result, await decidableIn(result, asker));
@@ -30,10 +31,6 @@ export function follow(asker: Asker, turn: Turn, writer: Writer, headers?: Recor
   }
 
   async function advance(): Promise<string | undefined> {
-    if (stage === "new") {
-      stage = run.status === "queued" ? "queued" : "running";
-      return writer.start();
-    }
     if (stage === "queued" && (await isHeldUp(asker, run)))
       return narrator.notice(HELD_UP) + (await end(view.result(await engine.runs.result(run))));
     stage = "running";
@@ -53,10 +50,19 @@ export function follow(asker: Asker, turn: Turn, writer: Writer, headers?: Recor
     return writer.fail(errorReply(error, engine.host.log, (problem) => problem).json as RunError);
   }
 
+  async function next(): Promise<string | undefined> {
+    if (stage === "finished") return undefined;
+    const before = opening;
+    opening = "";
+    // A run that has started has an event ready, which shares a packet with the opening.
+    const text = before && stage === "queued" ? "" : await advance().catch(fail);
+    return text === undefined ? undefined : before + text;
+  }
+
   return {
     headers: { "x-run-id": run.id, ...headers },
     events: {
-      next: async () => (stage === "finished" ? undefined : advance().catch(fail)),
+      next,
       isFinished: () => stage === "finished",
       close: stream.close,
       isPrompt: true,

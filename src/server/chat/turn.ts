@@ -43,6 +43,9 @@ export interface Answers {
   answerTo(request: ApprovalRequested): Decision | undefined;
 }
 
+/** In messages. Each costs a call of every `beforeRun` hook. */
+const LONGEST_HISTORY = 1000;
+
 export const isRunId = (id: string | undefined): id is string => id?.startsWith("run_") ?? false;
 
 const freshTurn = (run: RunRecord, clientTools: ToolInfo[], isNew: boolean): Turn => ({
@@ -126,7 +129,11 @@ export async function startTurn(asker: Asker, given: NewMessage): Promise<Turn> 
     agent,
     outputSchema,
     messageId: message.id,
-    preface: toPreface([{ role: "system", text: system }, ...earlier], (name) => !!toolbox.get(name)),
+    keepsSession: true,
+    preface: toPreface(
+      [{ role: "system", text: system }, ...earlier.slice(-LONGEST_HISTORY)],
+      (name) => !!toolbox.get(name),
+    ),
     clientTools,
     idempotencyKey: request.header("idempotency-key") ?? given.idempotencyKey,
   });
