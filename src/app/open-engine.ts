@@ -8,6 +8,7 @@ import { type Engine, startEngine } from "../runtime/engine.ts";
 import type { Host } from "../runtime/host.ts";
 import { createLog } from "../runtime/logger.ts";
 import { Secrets } from "../runtime/secrets.ts";
+import { Vault } from "../runtime/vault/vault.ts";
 import { openStore } from "../store/open-store.ts";
 import { openHosts } from "./open-hosts.ts";
 
@@ -41,7 +42,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const { env, dataFolder } = options;
   checkDataFolder(dataFolder, definition.folder);
   const secrets = new Secrets(env);
-  const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.mask, options.writeLog);
+  const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.maskLog, options.writeLog);
   const addonFile = path.join(definition.folder, SQLITE_ADDON);
   const store = await openStore({ dataFolder, env, addonFile, agent: definition.settings.name });
   let dispose = async (): Promise<void> => {};
@@ -51,7 +52,12 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   };
   const release = (): Promise<void> => store.close().finally(dispose);
   try {
-    const host = await openHosts(definition, { env, store, secrets, log, dataFolder, onClose }, options.services);
+    const vault = new Vault(store.credentials, env, dataFolder);
+    const host = await openHosts(
+      definition,
+      { env, store, vault, secrets, log, dataFolder, onClose },
+      options.services,
+    );
     await options.beforeStart?.(host);
     const engine = startEngine(host, options.scope);
     let closing: Promise<void> | undefined;

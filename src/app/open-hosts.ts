@@ -11,7 +11,7 @@ import { resolveLimits, resolveSettings } from "../runtime/resolve-settings.ts";
 import { startServices } from "../runtime/tools/services.ts";
 
 /** What an agent has in common with its subagents. */
-export interface Commons extends Pick<Host, "store" | "secrets" | "log" | "dataFolder"> {
+export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log" | "dataFolder"> {
   env: Env;
   /** Registers what is to be undone when the engine closes. The last goes first. */
   onClose(dispose: () => Promise<void>): void;
@@ -33,15 +33,9 @@ async function openHost(
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   const limits = resolveLimits(settings.limits);
   const models = await openModels(definition.wires, settings, limits, env, shared.secrets);
-  const {
-    toolbox,
-    hooks,
-    guards,
-    routes,
-    drain,
-    commands,
-    instructions: added,
-  } = await loadAbilities(definition, { env, ...shared });
+  const abilities = await loadAbilities(definition, { env, ...shared });
+  const { toolbox, hooks, guards, routes, drain, commands, instructions: added } = abilities;
+  onClose(abilities.close);
   const services = await startServices(definition, lentServices);
   onClose(services.dispose);
   const { environment, skills } = definition;
@@ -75,6 +69,7 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
       hooks: guarded(["beforeTool", "afterTool"]),
       hooksWhenAddressed: guarded(HOOK_NAMES),
     });
+    top.host.routes.push(...host.routes.filter((route) => !top.host.routes.includes(route)));
     lineages.set(id, [{ host, guards }, ...above]);
   }
   return top.host;

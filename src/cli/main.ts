@@ -21,6 +21,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],
   token: ["Create, list and revoke access tokens", () => import("./verbs/token.ts")],
+  vault: ["Store, list and delete secrets", () => import("./verbs/vault.ts")],
   clean: ["Remove the build output", () => import("./verbs/clean.ts")],
 };
 

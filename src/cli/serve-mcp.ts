@@ -64,7 +64,7 @@ async function openTools(definition: AgentDefinition, { env, dataFolder }: Workp
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
-  const { toolbox, hooks } = await loadAbilities(definition, { env, secrets, dataFolder });
+  const { toolbox, hooks } = await loadAbilities(definition, { env, secrets, dataFolder, log });
   const { value: services, dispose } = await startServices(definition);
   // The person at this machine sees and decides everything, so no setting about access applies.
   return { host: { toolbox, hooks, secrets, log, limits, services, dataFolder, settings: {} }, close: dispose };

@@ -1,7 +1,7 @@
 import type { AgentInfo } from "../core/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/command.ts";
 import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
-import type { ApprovalPage, Note, Session, SessionInfo, SessionPage } from "../core/session.ts";
+import type { ApprovalPage, CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { ApiError, type ClientOptions, Connection, isPassing, type Sending } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 
@@ -11,6 +11,7 @@ export type { CommandAction, Decision, FileInfo, PendingApproval, RunEvent, RunR
 export type {
   ApprovalInfo,
   ApprovalPage,
+  CredentialInfo,
   Note,
   Session,
   SessionInfo,
@@ -39,6 +40,8 @@ interface Page {
   limit?: number;
   cursor?: string;
 }
+
+type VaultScope = { scope?: "user" | "agent" };
 
 const at = (collection: string, id: string, action = ""): string =>
   `/api/${collection}/${encodeURIComponent(id)}${action}`;
@@ -166,6 +169,19 @@ export class AgentClient {
 
   async deleteNote(id: string): Promise<void> {
     await this.#connection.send(at("notes", id), { method: "DELETE" }, unread);
+  }
+
+  /** The names of your secrets and sign-ins, or of the agent's secrets, and the names that users may set. */
+  credentials(query: VaultScope = {}): Promise<{ credentials: CredentialInfo[]; userSecrets: string[] }> {
+    return this.#connection.json("/api/vault", { query });
+  }
+
+  async setCredential(name: string, value: string, query: VaultScope = {}): Promise<void> {
+    await this.#connection.send(at("vault", name), { method: "PUT", json: { value }, query }, unread);
+  }
+
+  async deleteCredential(name: string, query: VaultScope = {}): Promise<void> {
+    await this.#connection.send(at("vault", name), { method: "DELETE", query }, unread);
   }
 
   async *#follow(

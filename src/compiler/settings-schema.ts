@@ -130,6 +130,9 @@ const SETTINGS = {
     "In a subagent: the siblings that it may delegate to. At the top: the only subagents it gets.",
   ),
   notes: z.boolean().describe("Lets the agent remember things about each user across sessions."),
+  userSecrets: z
+    .array(z.string().regex(/^[A-Za-z_]\w*$/, "must be a name such as GITHUB_TOKEN"))
+    .describe("The secrets for which users may store a value of their own."),
   approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
   expose: names.describe("The tools whose arguments and results guests may see."),
   auth: z

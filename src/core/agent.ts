@@ -1,5 +1,5 @@
 import type { Decision, FileContent, FileInfo, RunEvent, RunResult } from "./run.ts";
-import type { ApprovalPage, Note } from "./session.ts";
+import type { ApprovalPage, CredentialInfo, Note } from "./session.ts";
 import type { User } from "./user.ts";
 
 /** The part of a Standard Schema (Zod, ArkType and others) that carries its type. */
@@ -64,6 +64,10 @@ export interface Agent {
   /** What the agent has noted about the user, newest first. */
   notes(options?: AsUser): Promise<Note[]>;
   deleteNote(id: string, options?: AsUser): Promise<void>;
+  /** The names of the user's secrets and sign-ins in the vault. Without a user, these three work on the agent's. */
+  credentials(options?: AsUser): Promise<CredentialInfo[]>;
+  setCredential(name: string, value: string, options?: AsUser): Promise<void>;
+  deleteCredential(name: string, options?: AsUser): Promise<void>;
   file(id: string): Promise<FileInfo & { data: Uint8Array }>;
   /** The HTTP API as a `fetch` handler. Its second argument, if any, is passed on to `authenticate`. */
   handler<Context = unknown>(

@@ -40,9 +40,42 @@ export interface McpServerConfig {
 export interface McpHostingConfig {
   hosted: McpServerConfig[];
 }
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  scopes?: string[];
+}
+
+/** One entry of `mcpServers`. It has either a `command` or a `url`. */
+export interface McpServerSettings extends Pick<BuiltInOptions, "approvers" | "roles" | "timeout"> {
+  name: string;
+  command?: string[];
+  cwd?: string;
+  env?: Record<string, string | number | boolean>;
+  url?: string;
+  headers?: Record<string, string>;
+  token?: string;
+  /** The name of a secret that is sent as the token, so that each user can have their own. */
+  credential?: string;
+  oauth?: boolean | OAuthSettings;
+  allow?: string[];
+  deny?: string[];
+  approval?: boolean | "writes" | string[];
+  connectTimeout?: string;
+}
+
+export interface McpClientConfig {
+  /** The agent's folder, from the project's. */
+  base: string;
+}
+
+/** What the names of a server's tools start with. */
+export const prefixOf = (server: { name: string }): string => `${server.name}__`;
 
 export interface ToolSearchConfig {
   pinned: string[];
+  /** Set if the number of tools is known only at run time. */
+  threshold?: number;
 }
 
 /** The most that providers take in one request. */

@@ -57,3 +57,9 @@ export interface Note {
   text: string;
   createdAt: string;
 }
+
+/** An entry of the vault, without its value. */
+export interface CredentialInfo {
+  name: string;
+  updatedAt: string;
+}

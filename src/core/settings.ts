@@ -1,4 +1,4 @@
-import type { BuiltInOptions, FetchOptions } from "./feature-config.ts";
+import type { BuiltInOptions, FetchOptions, McpServerSettings } from "./feature-config.ts";
 
 export const DEFAULT_COUNTS = {
   steps: 25,
@@ -108,6 +108,8 @@ export interface Settings {
   subAgents?: string[];
   approvers?: string[];
   notes?: boolean;
+  mcpServers?: McpServerSettings[];
+  userSecrets?: string[];
   expose?: string[];
   auth?: AuthSettings;
   cors?: string[];

@@ -21,7 +21,7 @@ export interface ToolContext<Services = unknown> {
   attach(attachment: Attachment): Promise<FileInfo>;
   /** Tells whoever follows the run how the call is going. */
   progress(message: string): void;
-  /** Reads an environment variable and masks its value in logs and tool results. Throws if it is not set. */
+  /** The user's value from the vault, else the agent's, else the environment's. It is masked in logs and results. Throws if there is none. */
   secret(name: string): string;
   readonly log: Log;
 }

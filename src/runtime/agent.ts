@@ -8,10 +8,14 @@ import type { Engine } from "./engine.ts";
 import { notFound } from "./events/run-watch.ts";
 import { fromStandardSchema } from "./output-schema.ts";
 import type { RunRecord } from "./store.ts";
+import { setSecret } from "./vault/set-secret.ts";
+import { AGENT } from "./vault/vault.ts";
 
 const isStandard = (schema: unknown): schema is StandardSchemaV1 => "~standard" in Object(schema);
 
 const callerOf = (user: RunOptions["user"]): Caller => (user === undefined ? LOCAL : appCaller(user));
+
+const vaultOwnerOf = (user: RunOptions["user"]): string => (user === undefined ? AGENT : callerOf(user).owner);
 
 /** The agent as a library. The code that holds it is trusted: it sees every run and says who the user is. */
 export function toAgent(engine: Engine, close: () => Promise<void>): Omit<Agent, "handler" | "middleware"> {
@@ -73,6 +77,11 @@ export function toAgent(engine: Engine, close: () => Promise<void>): Omit<Agent,
     notes: async ({ user } = {}) => host.store.notes.list(callerOf(user).owner),
     async deleteNote(id, { user } = {}) {
       if (!(await host.store.notes.delete(callerOf(user).owner, id))) throw notFound("note");
+    },
+    credentials: async ({ user } = {}) => host.vault.list(vaultOwnerOf(user)),
+    setCredential: async (name, value, { user } = {}) => setSecret(host.vault, vaultOwnerOf(user), name, value),
+    async deleteCredential(name, { user } = {}) {
+      if (!(await host.vault.delete(vaultOwnerOf(user), name))) throw notFound("credential");
     },
     async file(id) {
       const [info, data] = [await host.store.files.info(id, { of: "all" }), await host.store.files.data(id)];

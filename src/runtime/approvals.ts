@@ -35,7 +35,9 @@ export async function pendingApprovals(
 }
 
 async function checkEdits(host: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
-  const tool = hostOf(host, approval.agent)?.toolbox.get(approval.tool);
+  const { caller } = approval.run;
+  const request = { caller, secrets: await host.vault.secretsOf(caller.owner, host.secrets), wanted: [approval.tool] };
+  const tool = (await hostOf(host, approval.agent)?.toolbox.completed(request))?.get(approval.tool);
   if (!tool) throw invalidRequest(`The tool ${approval.tool} no longer exists, so its arguments cannot be edited.`);
   const read = (await tool.reader()).read(toJson(edited));
   if (read.problem === undefined) return read.arguments;

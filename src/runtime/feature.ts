@@ -2,11 +2,13 @@ import type { AgentDefinition } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import type { Interceptor } from "../core/interceptor.ts";
 import type { ChatCommand } from "./commands/command.ts";
+import type { Log } from "../core/run.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
 import { loadTools, type Tool } from "./tools/tool.ts";
-import { Toolbox } from "./tools/toolbox.ts";
+import { Toolbox, type ToolSource } from "./tools/toolbox.ts";
+import type { Vault } from "./vault/vault.ts";
 
 /** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
 export interface Feature {
@@ -22,17 +24,26 @@ export interface Feature {
   routes?: unknown[];
   /** Lets work that belongs to no run finish, before the store and the services close. */
   drain?(): Promise<void>;
+  /** Tools that are known only at run time, or that differ from user to user. */
+  source?: ToolSource;
+  /** Ends its connections and processes, once no run needs them. The store may be closed by then. */
+  close?(): Promise<void>;
 }
 
 interface Surroundings {
   env: Env;
   secrets: Secrets;
   dataFolder: string;
+  log: Log;
+  /** Absent when a tool is called with no run, and nothing has ever been stored. */
+  vault?: Vault;
   /** Absent when a tool is called with no run. */
   store?: Store;
 }
 
-export interface FeatureSetting extends Surroundings, Pick<AgentDefinition, "folder" | "modules" | "settings"> {
+export interface FeatureSetting
+  extends Surroundings,
+    Pick<AgentDefinition, "environment" | "folder" | "modules" | "settings"> {
   toolbox: Toolbox;
 }
 
@@ -48,6 +59,7 @@ export interface Abilities {
   routes: unknown[];
   drain(): Promise<unknown>;
   commands: ChatCommand[];
+  close(): Promise<void>;
 }
 
 /** Loads the project's tools and the features that its build chose. */
@@ -59,6 +71,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     const createFeature = (await load()).createFeature as CreateFeature<unknown>;
     const feature = await createFeature(config, { ...definition, ...surroundings, toolbox });
     toolbox.add(feature.tools ?? []);
+    if (feature.source) toolbox.addSource(feature.source);
     features.push(feature);
   }
   const hooksOf = (some: Feature[]): Hooks =>
@@ -71,5 +84,6 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     drain: () => Promise.all(features.map((feature) => feature.drain?.())),
     commands: features.flatMap(({ commands = [] }) => commands),
     routes: features.flatMap(({ routes = [] }) => routes),
+    close: async () => void (await Promise.all(features.map((feature) => feature.close?.()))),
   };
 }

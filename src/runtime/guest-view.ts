@@ -24,7 +24,7 @@ export function viewFor(root: Host, caller: Caller): View {
   const isToDecide = ({ tool, agent, kind }: PendingApproval): boolean => {
     if (kind) return kind !== "sign-in";
     const host = hostOf(root, agent);
-    return mayDecide(caller, decidersFor(caller, host?.toolbox.get(tool)?.approvers ?? host?.settings.approvers));
+    return mayDecide(caller, decidersFor(caller, host?.toolbox.approversOf(tool) ?? host?.settings.approvers));
   };
   const call = <Call extends Pick<DecidedCall, "name" | "toolCalls" | "approval">>(full: Call): Call => {
     const shown = { ...full, toolCalls: full.toolCalls?.map(call) };

@@ -10,6 +10,7 @@ import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
 import type { Tool } from "./tools/tool.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
+import type { Vault } from "./vault/vault.ts";
 
 /** Everything that one agent's runs are carried out with. */
 export interface Host {
@@ -41,6 +42,7 @@ export interface Host {
   services: unknown;
   store: Store;
   secrets: Secrets;
+  vault: Vault;
   log: Log;
   dataFolder: string;
 }

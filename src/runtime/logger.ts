@@ -6,26 +6,31 @@ const LEVELS = ["debug", "info", "warn", "error", "silent"];
 
 const toStandardError = (line: string): void => void process.stderr.write(`${line}\n`);
 
+function eachLevel(at: (level: keyof Log) => Log[keyof Log]): Log {
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+}
+
 /** Writes one JSON object a line. */
 export function createLog(threshold: string, mask: (text: string) => string, write = toStandardError): Log {
   const lowest = LEVELS.indexOf(threshold.toLowerCase());
   if (lowest < 0) throw new AgentfoldError("invalid-setting", `AGENTFOLD_LOG must be one of ${LEVELS.join(", ")}.`);
-  const at = (level: keyof Log): Log[keyof Log] => {
+  return eachLevel((level) => {
     if (LEVELS.indexOf(level) < lowest) return () => {};
     return (message, fields) => {
       const line = JSON.stringify(toJson({ time: new Date().toISOString(), level, message, ...fields }));
       write(mask(line));
     };
-  };
-  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+  });
 }
 
 export function withFields(log: Log, fixed: Record<string, unknown>): Log {
-  const at =
-    (level: keyof Log): Log[keyof Log] =>
-    (message, fields) =>
-      log[level](message, { ...fields, ...fixed });
-  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+  return eachLevel((level) => (message, fields) => log[level](message, { ...fields, ...fixed }));
+}
+
+export function withMask(log: Log, mask: (text: string) => string): Log {
+  return eachLevel((level) => (message, fields) => {
+    log[level](mask(String(message)), toJson(fields ?? {}, mask) as Record<string, unknown>);
+  });
 }
 
 /** Where an error was thrown, without its message, which may quote what a user wrote. */

@@ -219,9 +219,32 @@ export interface Peers {
   listen(listener: (message: object) => void): void;
 }
 
+export interface SealedCredential {
+  owner: string;
+  name: string;
+  /** Encrypted, and different at each write. */
+  sealed: string;
+  updatedAt: number;
+  /** From then on, no operation finds it. */
+  expiresAt?: number | null;
+}
+
+export interface CredentialStore {
+  get(owner: string, name: string): Promise<SealedCredential | undefined>;
+  /** By owner and name. */
+  ofOwners(one: string, other: string): Promise<SealedCredential[]>;
+  /** By owner and name. */
+  page(after: { owner: string; name: string } | undefined, limit: number): Promise<SealedCredential[]>;
+  /** Durable. With `replaces`, it writes only over that `sealed`, or with null over nothing. Resolves to whether it did. */
+  put(credential: SealedCredential, replaces?: string | null): Promise<boolean>;
+  /** Durable. With `sealed`, only that write is deleted. Resolves to whether there was one. */
+  delete(owner: string, name: string, sealed?: string): Promise<boolean>;
+}
+
 export interface Store {
   workspaces: Workspaces;
   peers?: Peers;
+  credentials: CredentialStore;
   notes: NoteStore;
   runs: RunStore;
   approvals: ApprovalStore;

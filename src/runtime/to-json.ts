@@ -29,7 +29,7 @@ export function toJson(value: unknown, clean: (text: string) => string = (text) 
   }
 
   function convertEntries(entries: [unknown, unknown][]): unknown {
-    const converted = entries.map(([key, item]) => [String(key).toWellFormed(), convert(item)]);
+    const converted = entries.map(([key, item]) => [clean(String(key)).toWellFormed(), convert(item)]);
     return Object.fromEntries(converted.filter(([, item]) => item !== undefined));
   }
 

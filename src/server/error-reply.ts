@@ -25,6 +25,7 @@ const STATUS: Record<string, number> = {
   "queue-full": 429,
   "rate-limited": 429,
   "shutting-down": 503,
+  "vault-locked": 503,
   "storage-busy": 503,
   "auth-unavailable": 503,
   "storage-full": 507,

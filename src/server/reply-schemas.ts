@@ -116,6 +116,10 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
       z.object({ name: text, description: maybeText, model: maybeText, isCurrent: z.boolean(), problem: maybeText }),
     ),
   }),
+  Credentials: z.object({
+    credentials: z.array(z.object({ name: text, updatedAt: text })),
+    userSecrets: z.array(text),
+  }),
   Notes: z.object({ notes: z.array(z.object({ id: text, text, createdAt: text })) }),
   SessionInfo: z.object(SESSION),
   SessionPage: z.object({ sessions: z.array(z.object(SESSION)), next: maybeText }) satisfies z.ZodMiniType<SessionPage>,

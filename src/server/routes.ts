@@ -8,6 +8,7 @@ import { NOTE_ROUTES } from "./note-routes.ts";
 import { type Route, route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";
+import { VAULT_ROUTES } from "./vault-routes.ts";
 
 const ROUTES: Route[] = [
   route({
@@ -55,6 +56,7 @@ const ROUTES: Route[] = [
   ...SESSION_ROUTES,
   ...NOTE_ROUTES,
   ...COMMAND_ROUTES,
+  ...VAULT_ROUTES,
 ];
 
 export const routesOf = (host: Host): Route[] => [...ROUTES, ...(host.routes as Route[])];

@@ -126,6 +126,16 @@ export const MIGRATIONS: string[] = [
     data BLOB NOT NULL,
     PRIMARY KEY (session, path, part)
   );
+
+  CREATE TABLE credentials (
+    owner TEXT NOT NULL,
+    name TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    updated_at INTEGER NOT NULL,
+    expires_at INTEGER,
+    PRIMARY KEY (owner, name)
+  );
+  CREATE INDEX credentials_expiring ON credentials (expires_at) WHERE expires_at IS NOT NULL;
   `,
 ];
 

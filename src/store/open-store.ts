@@ -4,6 +4,7 @@ import type { Env } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import type { Store } from "../runtime/store.ts";
 import { createApprovalStore } from "./approval-store.ts";
+import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { createNoteStore } from "./note-store.ts";
@@ -49,6 +50,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     sessions: createSessionStore(db),
     files: createFileStore(db),
     tokens: createTokenStore(db),
+    credentials: createCredentialStore(db),
     notes: createNoteStore(db),
     workspaces,
     peers,
@@ -61,6 +63,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
       await db.write(false, async (tx) => {
         await deleteUnusedUploads(tx);
         tx.run("DELETE FROM spending WHERE day < ?", today());
+        tx.run("DELETE FROM credentials WHERE expires_at <= ?", Date.now());
       });
     },
   };

@@ -45,6 +45,9 @@ const ROWS = {
   "GET /api/sessions/{id}/export": { status: 200, id: "sessionId" },
   "GET /api/commands": { status: 200 },
   "GET /api/profiles": { status: 200 },
+  "GET /api/vault": { status: 200 },
+  "PUT /api/vault/{id}": { status: 204, name: "OWN_KEY", body: () => ({ value: "another value" }) },
+  "DELETE /api/vault/{id}": { status: 204, id: "secretName", adminStatus: 404 },
   "GET /api/notes": { status: 200 },
   "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };
@@ -55,7 +58,7 @@ let document;
 
 beforeAll(async () => {
   const issuer = await startIssuer();
-  const { folder } = await buildShop(`${issuer.yaml}notes: true\n`);
+  const { folder } = await buildShop(`${issuer.yaml}notes: true\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`);
   users = await createTokens(folder, {
     owner: ["--tenant", "north"],
     colleague: ["--tenant", "north"],
@@ -80,7 +83,9 @@ async function belongings() {
   );
   const { runId, approvals } = await server.run(calling(["mail", { to: PRIVATE }]), { sessionId }, users.owner);
   const { owner } = (await server.api(`/api/sessions/${sessionId}`, users.owner)).body;
+  await server.api("/api/vault/OWNERS_KEY", { ...users.owner, method: "PUT", body: { value: `${PRIVATE}-key` } });
   return {
+    secretName: "OWNERS_KEY",
     sessionId,
     chatId: sessionId,
     agentName: "shop",
@@ -95,7 +100,11 @@ async function belongings() {
 function request(name, things, user, query = "") {
   const [method, path] = name.split(" ");
   const { id, body } = ROWS[name];
-  return server.api(path.replace("{id}", things[id]) + query, { ...users[user], method, body: body?.(things) });
+  return server.api(path.replace("{id}", things[id] ?? ROWS[name].name) + query, {
+    ...users[user],
+    method,
+    body: body?.(things),
+  });
 }
 
 function expectDescribed(name, { status, headers, body, text }) {

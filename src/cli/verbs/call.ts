@@ -1,6 +1,9 @@
+import type { Workplace } from "../../compiler/workplace.ts";
+import type { AgentDefinition } from "../../core/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json-schema.ts";
 import { didYouMean } from "../../core/suggest.ts";
+import { LOCAL } from "../../runtime/access.ts";
 import { loadAbilities } from "../../runtime/feature.ts";
 import { createLog } from "../../runtime/logger.ts";
 import { fillIn, resolveLimits } from "../../runtime/resolve-settings.ts";
@@ -8,10 +11,21 @@ import { Secrets } from "../../runtime/secrets.ts";
 import { toJson } from "../../runtime/to-json.ts";
 import { callDirectly } from "../../runtime/tools/direct-call.ts";
 import { startServices } from "../../runtime/tools/services.ts";
+import type { Vault } from "../../runtime/vault/vault.ts";
 import { objectFrom } from "../json-flag.ts";
 import { print, printJson, tell } from "../output.ts";
 import { enterProject, workplaceOf } from "../project.ts";
-import { COMMON_FLAGS, EXIT, expectWords, JSON_FLAG, parseCommand, usageError, type Verb } from "../verb.ts";
+import {
+  COMMON_FLAGS,
+  type Command,
+  EXIT,
+  expectWords,
+  JSON_FLAG,
+  parseCommand,
+  usageError,
+  type Verb,
+} from "../verb.ts";
+import { withVault } from "../with-vault.ts";
 
 const FLAGS = { args: { value: "JSON", help: "The arguments as one object" }, ...JSON_FLAG };
 
@@ -38,6 +52,56 @@ function argumentsFrom(raw: string[], schema: JsonSchema): Record<string, unknow
   return { ...objectFrom("--args", command.flag("args")), ...Object.fromEntries(given) };
 }
 
+async function call(
+  name: string,
+  command: Command,
+  workplace: Workplace,
+  definition: AgentDefinition,
+  vault?: Vault,
+): Promise<void> {
+  const { env, dataFolder } = workplace;
+  const shared = new Secrets(env);
+  const secrets = (await vault?.secretsOf(LOCAL.owner, shared)) ?? shared;
+  const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
+  const own = definition.tools.filter((candidate) => candidate.name === name);
+  // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
+  const { hooks, close, ...abilities } = await loadAbilities(
+    own.length || !definition.features.length ? { ...definition, tools: own } : definition,
+    { env, secrets: shared, dataFolder, log, vault },
+  );
+  let dispose = async (): Promise<void> => {};
+  try {
+    const request = { caller: LOCAL, secrets, wanted: [name] };
+    const toolbox = own.length ? abilities.toolbox : await abilities.toolbox.completed(request);
+    const tool = toolbox.get(name);
+    if (!tool) {
+      const hint = didYouMean(
+        name,
+        [...definition.tools, ...toolbox.offeredTo(LOCAL.user)].map((each) => each.name),
+      );
+      throw new AgentfoldError(
+        "unknown-tool",
+        `There is no tool named "${name}".${hint} "agentfold inspect" lists them.`,
+      );
+    }
+    const args = argumentsFrom(command.raw, tool.info.inputSchema);
+    const timeoutMs = resolveLimits(fillIn(definition.settings.limits, env, "limits")).toolTimeout;
+    const services = await startServices(definition);
+    dispose = services.dispose;
+    const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };
+    const setting = { toolbox, hooks, secrets, log, dataFolder, timeoutMs };
+    const returned = await callDirectly(setting, name, args, options).catch((cause: unknown) => {
+      if (isAgentfoldError(cause)) throw cause;
+      throw new AgentfoldError("tool-failed", `${name} threw: ${secrets.mask(messageOf(cause))}`, { cause });
+    });
+    const value = toJson(returned, secrets.mask);
+    if (typeof value === "string" && !command.has("json")) print(value);
+    else printJson(value);
+  } finally {
+    await dispose().finally(close);
+  }
+}
+
 export const verb: Verb = {
   usage: ["call TOOL [--args JSON] [--<argument> VALUE]"],
   about: "Runs one tool with no model, and asks for no approval. Repeat a flag to give a list.",
@@ -47,45 +111,8 @@ export const verb: Verb = {
     const [name] = command.words;
     if (name === undefined) throw usageError("TOOL is missing.");
     const workplace = { ...workplaceOf(command), toolsOnly: true };
-    const { env, dataFolder } = workplace;
     const { definition } = await enterProject(workplace);
-    const secrets = new Secrets(env);
-    const own = definition.tools.filter((candidate) => candidate.name === name);
-    // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
-    const { toolbox, hooks } = await loadAbilities(
-      own.length || !definition.features.length ? { ...definition, tools: own } : definition,
-      { env, secrets, dataFolder },
-    );
-    const tool = toolbox.get(name);
-    if (!tool) {
-      const hint = didYouMean(
-        name,
-        definition.tools.map((each) => each.name),
-      );
-      throw new AgentfoldError(
-        "unknown-tool",
-        `There is no tool named "${name}".${hint} "agentfold inspect" lists them.`,
-      );
-    }
-    const args = argumentsFrom(command.raw, tool.info.inputSchema);
-    const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
-    const timeoutMs = resolveLimits(fillIn(definition.settings.limits, env, "limits")).toolTimeout;
-    const services = await startServices(definition);
-    try {
-      const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };
-      const value = toJson(
-        await callDirectly({ toolbox, hooks, secrets, log, dataFolder, timeoutMs }, name, args, options),
-        secrets.mask,
-      );
-      if (typeof value === "string" && !command.has("json")) print(value);
-      else printJson(value);
-      return EXIT.done;
-    } catch (cause) {
-      throw isAgentfoldError(cause)
-        ? cause
-        : new AgentfoldError("tool-failed", `${name} threw: ${secrets.mask(messageOf(cause))}`, { cause });
-    } finally {
-      await services.dispose();
-    }
+    await withVault(workplace, definition, (vault) => call(name, command, workplace, definition, vault));
+    return EXIT.done;
   },
 };

@@ -1,7 +1,9 @@
 import type { RunError } from "../../core/run.ts";
+import type { Host } from "../host.ts";
 import type { RunEnded } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
 import type { Refine } from "../output-schema.ts";
+import { personalHost } from "../personal-host.ts";
 import { type Committed, type InboxItem, SUSPECT_CRASHES } from "../store.ts";
 import { overBudget } from "./budget.ts";
 import { failure, judgeAnswer, STEP_LIMIT_NOTICE } from "./ending.ts";
@@ -82,8 +84,12 @@ export class RunLoop {
 
   /** Resolves to the commit that gave up the lease, or to undefined if the loop was stopped first. */
   async run(): Promise<Committed | undefined> {
-    const { journal } = this.#turn;
+    const { journal, lease } = this.#turn;
+    const host = await personalHost(this.#turn.host, lease.run.caller);
+    this.#turn.host = host;
     while (!journal.isAbandoned) {
+      if (host.toolbox.hasSources) await this.#renewTools(host);
+      if (journal.isAbandoned) break;
       if (this.#broken) throw this.#broken;
       for (const item of this.#inbox.splice(0)) {
         journal.drain(item);
@@ -99,6 +105,14 @@ export class RunLoop {
     }
     if (!journal.isAbandoned) await journal.commit();
     return undefined;
+  }
+
+  async #renewTools(host: Host): Promise<void> {
+    const { lease, journal } = this.#turn;
+    const { open, needsStep, isCancelled } = journal.state;
+    if (isCancelled || this.#failure || !(open.size || needsStep)) return;
+    const request = { caller: lease.run.caller, secrets: host.secrets, wanted: [...open].map(({ part }) => part.name) };
+    this.#turn.host = { ...host, toolbox: await host.toolbox.completed(request) };
   }
 
   get #watchesEnd(): boolean {

@@ -6,7 +6,8 @@ import type { JsonSchema } from "../../core/json-schema.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
 import type { User } from "../../core/user.ts";
-import { hasAnyRole } from "../access.ts";
+import { type Caller, hasAnyRole } from "../access.ts";
+import type { Secrets } from "../secrets.ts";
 import { ArgumentReader } from "./argument-reader.ts";
 import type { Tool } from "./tool.ts";
 
@@ -55,11 +56,51 @@ export function handmade(tool: HandmadeTool): Tool {
   };
 }
 
+export interface ToolRequest {
+  caller: Caller;
+  /** The caller's. */
+  secrets: Secrets;
+  /** The names that are about to be called, and so are worth waiting for. */
+  wanted: string[];
+}
+
+export interface ToolSource {
+  /**
+   * Asked before each step and each round of calls, with the tools so far. It gives the same array for as long as
+   * nothing has changed, so that models can cache their wire form. A name that is taken stays with its holder.
+   */
+  toolsFor(request: ToolRequest, toolbox: Toolbox): Promise<Tool[]> | Tool[];
+  /** For callers that cannot wait for the tool itself. */
+  approversOf?(name: string): string[] | undefined;
+}
+
 /** Tools by name. */
 export class Toolbox {
   readonly #tools = new Map<string, Tool>();
   readonly #offers = new Map<string, ToolInfo[]>();
+  readonly #sources: ToolSource[] = [];
+  #extensions = new WeakMap<Tool[], Toolbox>();
   #gatingRoles: string[] | undefined;
+
+  addSource(source: ToolSource): void {
+    this.#sources.push(source);
+  }
+
+  get hasSources(): boolean {
+    return this.#sources.length > 0;
+  }
+
+  /** These tools, and those that the sources have for one caller now. */
+  async completed(request: ToolRequest): Promise<Toolbox> {
+    let toolbox: Toolbox = this;
+    for (const source of this.#sources) toolbox = toolbox.#with(await source.toolsFor(request, toolbox));
+    return toolbox;
+  }
+
+  approversOf(name: string): string[] | undefined {
+    const tool = this.#tools.get(name);
+    return tool ? tool.approvers : this.#sources.map((source) => source.approversOf?.(name)).find(Boolean);
+  }
 
   /** Adds all of the tools or, if a name is taken, none. */
   add(tools: Tool[], inPlaceOf: Tool[] = []): void {
@@ -113,7 +154,18 @@ export class Toolbox {
     return `There is no tool named "${name}".${didYouMean(name, names)}`;
   }
 
+  #with(tools: Tool[]): Toolbox {
+    let extended = tools.length ? this.#extensions.get(tools) : this;
+    if (!extended) {
+      extended = new Toolbox();
+      extended.add([...this.all(), ...tools.filter(({ info }) => !this.#tools.has(info.name))]);
+      this.#extensions.set(tools, extended);
+    }
+    return extended;
+  }
+
   #changed(): void {
+    this.#extensions = new WeakMap();
     this.#offers.clear();
     this.#gatingRoles = undefined;
   }

@@ -1,0 +1,35 @@
+import type { CredentialStore, SealedCredential } from "../runtime/store.ts";
+import type { Database, Reader } from "./database.ts";
+
+const SELECT = `SELECT owner, name, sealed, updated_at AS "updatedAt", expires_at AS "expiresAt" FROM credentials
+  WHERE (expires_at IS NULL OR expires_at > ?)`;
+
+const find = (reader: Reader, owner: string, name: string): Promise<SealedCredential | undefined> =>
+  reader.get(`${SELECT} AND owner = ? AND name = ?`, Date.now(), owner, name);
+
+export function createCredentialStore(db: Database): CredentialStore {
+  return {
+    get: (owner, name) => find(db, owner, name),
+    ofOwners: (one, other) => db.all(`${SELECT} AND owner IN (?, ?) ORDER BY owner, name`, Date.now(), one, other),
+    page: ({ owner, name } = { owner: "", name: "" }, limit) =>
+      db.all(`${SELECT} AND (owner, name) > (?, ?) ORDER BY owner, name LIMIT ?`, Date.now(), owner, name, limit),
+    put: ({ owner, name, sealed, updatedAt, expiresAt }, replaces) =>
+      db.write(true, async (tx) => {
+        tx.exclude(`credentials ${owner} ${name}`);
+        if (replaces !== undefined && ((await find(tx, owner, name))?.sealed ?? null) !== replaces) return false;
+        const sql = `INSERT INTO credentials VALUES (?, ?, ?, ?, ?) ON CONFLICT (owner, name)
+          DO UPDATE SET sealed = excluded.sealed, updated_at = excluded.updated_at, expires_at = excluded.expires_at`;
+        tx.run(sql, owner, name, sealed, updatedAt, expiresAt ?? null);
+        return true;
+      }),
+    async delete(owner, name, sealed) {
+      const sql = "DELETE FROM credentials WHERE owner = ? AND name = ? AND sealed = coalesce(?, sealed) RETURNING 1";
+      const deleted = await db.write(true, (tx) => {
+        tx.exclude(`credentials ${owner} ${name}`);
+        return tx.get(sql, owner, name, sealed ?? null);
+      });
+      if (deleted) await db.eraseHistory();
+      return deleted !== undefined;
+    },
+  };
+}
