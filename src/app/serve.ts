@@ -6,7 +6,7 @@ import { AgentfoldError } from "../core/errors.ts";
 import { describeFailure } from "../core/terminal.ts";
 import type { Host } from "../runtime/host.ts";
 import { framesOf } from "../runtime/logger.ts";
-import { addressOf, urlOf } from "../server/address.ts";
+import { addressOf, portOf, urlOf } from "../server/address.ts";
 import type { Handler } from "../server/exchange.ts";
 import { Gate, isLoopback } from "../server/gate.ts";
 import { createHandler } from "../server/handler.ts";
@@ -52,6 +52,8 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
     server = createServer((request) => handler(request), host.log);
     host.routes.unshift(...(supervision?.routes ?? []));
     await listen(server, port, supervision ? "127.0.0.1" : hostname);
+    // Sign-in links need the port that 0 has turned into.
+    if (!supervision) env.PORT = String(portOf(server));
   };
   const dataFolder = dataFolderOf(process.cwd(), env);
   const { writeLog } = supervision ?? {};

@@ -7,6 +7,7 @@ import type { AgentCode, AgentSources } from "./code.ts";
 import { compileBuiltInTools } from "./conventions/built-in-tools.ts";
 import type { CompiledFeature } from "./conventions/convention.ts";
 import { compileFolders } from "./conventions/folders.ts";
+import { compileMcpClient } from "./conventions/mcp-client.ts";
 import { compileNotes } from "./conventions/notes.ts";
 import { compileToolSearch } from "./conventions/tool-search.ts";
 import type { Inputs } from "./inputs.ts";
@@ -40,7 +41,11 @@ async function draftTree(
   const project = settings.extensions?.length
     ? (await import("./extensions.ts")).withExtensions(own, compiled, inputs)
     : own;
-  const features = [...(await compileFolders(project, settings, inputs)), ...compileNotes(settings)];
+  const features = [
+    ...(await compileFolders(project, settings, inputs)),
+    ...compileNotes(settings),
+    ...compileMcpClient(settings, project.base),
+  ];
   const drafts: AgentDraft[] = [{ ...compiled, project, parent, features }];
   for (const child of project.subagents) drafts.push(...(await draftTree(child, environment, inputs, drafts[0])));
   return drafts;

@@ -7,6 +7,7 @@ import { PROVIDER_TYPES } from "../core/providers.ts";
 import { failToRead } from "../core/text-file.ts";
 import { type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
 import { type AgentCode, compileCode } from "./code.ts";
+import { mayBeMcpTool } from "./conventions/mcp-client.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
 import { appFiles, codeCopies } from "./output/app-files.ts";
 import { sha256 } from "./output/hash.ts";
@@ -100,7 +101,10 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   if (hasErrors(diagnostics)) return diagnostics;
   // Guests also see the calls that subagents make.
   const toolNames = agents.flatMap((agent) => agent.toolNames);
-  diagnostics.push(...checkExposed(agents[0]?.settings.expose, toolNames, project.settingsFile));
+  const exposed = agents[0]?.settings.expose?.filter(
+    (name) => !agents.some(({ settings }) => mayBeMcpTool(name, settings)),
+  );
+  diagnostics.push(...checkExposed(exposed, toolNames, project.settingsFile));
 
   const output = appFiles(code, agents, environment, readRuntimeIndex());
   const manifest = warmth ? undefined : manifestOf(agents, code, environment);

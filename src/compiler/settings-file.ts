@@ -22,8 +22,10 @@ const hasBadReference = (text: string, key: string): boolean =>
 function keysAt(shape: ZodObject, path: KeyPath): string[] {
   let schema = settingsJsonSchema(shape) as JsonSchema | undefined;
   for (const key of path) {
-    const child = (schema?.properties?.[key] ?? schema?.additionalProperties) as JsonSchema | undefined;
-    schema = child?.anyOf?.[0] ?? child;
+    const child = (schema?.properties?.[key] ?? schema?.items ?? schema?.additionalProperties) as
+      | JsonSchema
+      | undefined;
+    schema = child?.anyOf?.find(({ properties }) => properties) ?? child?.anyOf?.[0] ?? child;
   }
   return Object.keys(schema?.properties ?? {});
 }
@@ -38,7 +40,7 @@ function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string;
       message: `"${[...path, key].join(".")}" is not a setting.${didYouMean(key, known) || ` Use one of: ${known.join(", ")}.`}`,
     }));
   }
-  let rule = issue.message.startsWith("must") ? issue.message : `is not valid: ${issue.message}`;
+  let rule = /^(must|needs|has|takes|names) /.test(issue.message) ? issue.message : `is not valid: ${issue.message}`;
   if (issue.code === "invalid_value") rule = `must be one of ${issue.values.join(", ")}`;
   if (issue.code === "invalid_type" && !rule.startsWith("must"))
     rule = `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;

@@ -7,6 +7,7 @@ import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../core/sett
 
 const text = z.string().min(1);
 const names = z.array(text);
+const secretName = z.string().regex(/^[A-Za-z_]\w*$/, "must be a name such as GITHUB_TOKEN");
 const FromEnv = z.string().regex(/\$\{env\./);
 
 const orEnv = <Type extends z.ZodType>(type: Type, rule: string): z.ZodType =>
@@ -18,6 +19,7 @@ const number = orEnv(z.number(), "a number");
 const count = orEnv(z.int().positive("must be at least 1"), "a whole number of at least 1");
 const amount = orEnv(z.number().nonnegative("must be at least 0"), "a number of at least 0");
 const duration = checked((value) => parseDuration(value) !== undefined, DURATION_RULE);
+const fixedDuration = z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`);
 const url = checked(
   (value) => /^https?:\/\//.test(value) && URL.canParse(value),
   "a URL that starts with http:// or https://",
@@ -44,7 +46,7 @@ const builtIn = (own: z.ZodRawShape = {}): z.ZodType =>
     approval: z.boolean(),
     approvers: names.min(1),
     roles: names.min(1),
-    timeout: z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`),
+    timeout: fixedDuration,
     ...own,
   }).refine(
     ({ approval, approvers }) => !approvers || approval !== false,
@@ -66,6 +68,53 @@ const BUILT_IN_TOOLS = {
   current_time: builtIn(),
   ask_user: builtIn(),
 };
+
+const setOf = (server: Record<string, unknown>, ...keys: string[]): string[] => keys.filter((key) => server[key]);
+
+const McpServer = group({
+  command: names.min(1).describe("The program and its arguments, for a server on standard input and output."),
+  cwd: text.describe("Where the command runs. Defaults to the agent's folder."),
+  env: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  url,
+  headers: z.record(z.string().regex(/^[\w-]+$/), z.string()),
+  token: text.describe("A bearer token for everyone."),
+  credential: secretName.describe("The secret to send as the bearer token: the user's, else the agent's."),
+  oauth: z
+    .union([z.boolean(), group({ clientId: text, clientSecret: text, scopes: names })])
+    .describe("Each user signs in with their own account."),
+  allow: names.min(1).describe('The only tools to take. "*" stands for any text.'),
+  deny: names,
+  roles: names.min(1),
+  approval: z.union(
+    [z.boolean(), z.literal("writes"), names.min(1)],
+    'must be true, false, "writes" or a list of tools',
+  ),
+  approvers: names.min(1),
+  timeout: fixedDuration,
+  connectTimeout: fixedDuration.describe("How long a turn waits for the server to start."),
+})
+  .extend({
+    name: z
+      .string()
+      .regex(
+        /^(?=.{1,32}$)[A-Za-z]([-_]?[A-Za-z0-9])*$/,
+        'must be up to 32 letters and digits, with single "-" or "_" between them',
+      ),
+  })
+  .refine((server) => setOf(server, "command", "url").length === 1, 'needs either "command" or "url"')
+  .refine((server) => !server.url || !setOf(server, "cwd", "env").length, 'has a url, so it takes no "cwd" or "env"')
+  .refine(
+    (server) => !server.command || !setOf(server, "headers", "token", "credential", "oauth").length,
+    'has a command, so it takes no "headers", "token", "credential" or "oauth". Pass secrets in "env"',
+  )
+  .refine(
+    (server) => setOf(server, "token", "credential", "oauth").length < 2,
+    'takes only one of "token", "credential" and "oauth"',
+  )
+  .refine(
+    (server: Record<string, unknown>) => !server.approvers || server.approval !== false,
+    "has approvers, so approval cannot be false",
+  );
 
 const MODEL = {
   model: text.describe('provider/model, or "mock".'),
@@ -130,9 +179,11 @@ const SETTINGS = {
     "In a subagent: the siblings that it may delegate to. At the top: the only subagents it gets.",
   ),
   notes: z.boolean().describe("Lets the agent remember things about each user across sessions."),
-  userSecrets: z
-    .array(z.string().regex(/^[A-Za-z_]\w*$/, "must be a name such as GITHUB_TOKEN"))
-    .describe("The secrets for which users may store a value of their own."),
+  mcpServers: z
+    .array(McpServer)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "names a server twice")
+    .describe("MCP servers whose tools the agent gets, as <server>__<tool>."),
+  userSecrets: z.array(secretName).describe("The secrets for which users may store a value of their own."),
   approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
   expose: names.describe("The tools whose arguments and results guests may see."),
   auth: z

@@ -3,22 +3,28 @@ import { MOST_TOOLS, type ToolSearchConfig } from "../../core/feature-config.ts"
 import type { Settings } from "../../core/settings.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { CompiledFeature } from "./convention.ts";
+import { mayBeMcpTool } from "./mcp-client.ts";
 
 /** Comes last, because it depends on how many tools all the rest make. Those that features add are always offered. */
 export function compileToolSearch(
   own: string[],
   added: string[],
-  { toolOptions }: Settings,
+  settings: Settings,
   file = "Agent.yaml",
 ): CompiledFeature {
-  const { threshold = MOST_TOOLS, pinned = [] } = toolOptions?.search_tools ?? {};
+  const { threshold = MOST_TOOLS, pinned = [] } = settings.toolOptions?.search_tools ?? {};
+  const isSearchable = (name: string): boolean => own.includes(name) || mayBeMcpTool(name, settings);
   const diagnostics = pinned
-    .filter((name) => !own.includes(name) && !added.includes(name))
+    .filter((name) => !isSearchable(name) && !added.includes(name))
     .map((name): Diagnostic => {
       const message = `"pinned" names ${name}, which is no tool.${didYouMean(name, own)}`;
       return { severity: "warning", code: "unknown-tool", message, file, line: 1 };
     });
-  if (own.length + added.length <= threshold) return { name: "tool-search", diagnostics };
-  const config: ToolSearchConfig = { pinned: [...new Set([...added, ...pinned.filter((name) => own.includes(name))])] };
+  const isLate = !!settings.mcpServers?.length;
+  if (!isLate && own.length + added.length <= threshold) return { name: "tool-search", diagnostics };
+  const config: ToolSearchConfig = {
+    pinned: [...new Set([...added, ...pinned.filter(isSearchable)])],
+    ...(isLate && { threshold }),
+  };
   return { name: "tool-search", config, tools: ["search_tools"], diagnostics };
 }

@@ -3,7 +3,8 @@ import { MOST_TOOLS, TOOLS_AFTER_SEARCH, type ToolSearchConfig } from "../../cor
 import type { HookMessage } from "../../core/interceptor.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
 import { takes } from "../../runtime/tools/takes.ts";
-import { handmade } from "../../runtime/tools/toolbox.ts";
+import type { Tool } from "../../runtime/tools/tool.ts";
+import { handmade, type Toolbox, type ToolSource } from "../../runtime/tools/toolbox.ts";
 import { indexTools } from "./tool-index.ts";
 
 const SEARCH = "search_tools";
@@ -27,16 +28,17 @@ function foundIn(messages: readonly HookMessage[], room: number): string[] {
   return [...found];
 }
 
-export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned }, { toolbox }) => {
-  const always = [SEARCH, ...pinned];
+function searchOver(toolbox: Toolbox, always: string[]): Tool {
   let rank: ((query: string) => string[]) | undefined;
-  const search = handmade({
+  return handmade({
     name: SEARCH,
     description: "Find tools by what they do. Those found can be called from your next step on.",
     inputSchema: takes({ query: { type: "string", description: "What the tool should do, in a few words." } }),
     idempotent: true,
     execute({ query }, { user }) {
-      rank ??= indexTools(toolbox.all().flatMap(({ info }) => (always.includes(info.name) ? [] : [info])));
+      rank ??= indexTools(
+        toolbox.all().flatMap(({ info, isOnDemand }) => (isOnDemand || always.includes(info.name) ? [] : [info])),
+      );
       const found = rank(query)
         .flatMap((name) => toolbox.find(name, user)?.info ?? [])
         .slice(0, TOOLS_AFTER_SEARCH - always.length);
@@ -46,18 +48,41 @@ export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned }, { too
       return lines.length ? `You can now call:\n${lines.join("\n")}` : "No tool matches. Try other words.";
     },
   });
+}
+
+/** Supplies the search to those users who turn out to have more tools than `threshold`. */
+function searchWhenNeeded(threshold: number, always: string[]): ToolSource {
+  const searches = new WeakMap<Toolbox, Tool[]>();
+  return {
+    toolsFor({ caller }, toolbox) {
+      if (toolbox.offeredTo(caller.user).length <= threshold) return [];
+      if (!searches.has(toolbox)) searches.set(toolbox, [searchOver(toolbox, always)]);
+      return searches.get(toolbox) ?? [];
+    },
+  };
+}
+
+export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned, threshold }, { toolbox }) => {
+  const always = [SEARCH, ...pinned];
   const beforeModel = ({
+    instructions,
     tools,
     messages,
   }: {
+    instructions: string;
     tools: readonly ToolInfo[];
     messages: readonly HookMessage[];
-  }): { tools: ToolInfo[] } => {
+  }): { tools?: ToolInfo[]; instructions?: string } => {
     // An interceptor that takes the search away has chosen the tools itself.
-    if (!tools.some(({ name }) => name === SEARCH)) return { tools: tools.slice(0, MOST_TOOLS) };
+    if (!tools.some(({ name }) => name === SEARCH))
+      return tools.length > MOST_TOOLS ? { tools: tools.slice(0, MOST_TOOLS) } : {};
     const offered = [...always, ...foundIn(messages, MOST_TOOLS - always.length)];
     const byName = new Map(tools.map((tool) => [tool.name, tool]));
-    return { tools: offered.flatMap((name) => byName.get(name) ?? []) };
+    const chosen = { tools: offered.flatMap((name) => byName.get(name) ?? []) };
+    return threshold === undefined ? chosen : { ...chosen, instructions: `${instructions}\n\n${INSTRUCTIONS}` };
   };
-  return { tools: [search], instructions: INSTRUCTIONS, interceptors: { [SEARCH]: { beforeModel } } };
+  const interceptors = { [SEARCH]: { beforeModel } };
+  return threshold === undefined
+    ? { tools: [searchOver(toolbox, always)], instructions: INSTRUCTIONS, interceptors }
+    : { source: searchWhenNeeded(threshold, always), interceptors };
 };

@@ -71,7 +71,7 @@ export interface ToolSource {
    */
   toolsFor(request: ToolRequest, toolbox: Toolbox): Promise<Tool[]> | Tool[];
   /** For callers that cannot wait for the tool itself. */
-  approversOf?(name: string): string[] | undefined;
+  approversOf?(name: string): readonly string[] | undefined;
 }
 
 /** Tools by name. */
@@ -97,7 +97,7 @@ export class Toolbox {
     return toolbox;
   }
 
-  approversOf(name: string): string[] | undefined {
+  approversOf(name: string): readonly string[] | undefined {
     const tool = this.#tools.get(name);
     return tool ? tool.approvers : this.#sources.map((source) => source.approversOf?.(name)).find(Boolean);
   }

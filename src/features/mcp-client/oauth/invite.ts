@@ -1,0 +1,96 @@
+import { createHash, randomBytes } from "node:crypto";
+import {
+  checkResourceAllowed,
+  computeScopeUnion,
+  discoverOAuthServerInfo,
+  isStrictScopeSuperset,
+  registerClient,
+  resourceUrlFromServerUrl,
+} from "@modelcontextprotocol/client";
+import type { McpServerSettings, OAuthSettings } from "../../../core/feature-config.ts";
+import type { Caller } from "../../../runtime/access.ts";
+import type { FeatureSetting } from "../../../runtime/feature.ts";
+import { fillIn, resolveLimits } from "../../../runtime/resolve-settings.ts";
+import { RUNTIME, type Vault } from "../../../runtime/vault/vault.ts";
+import { isLoopback } from "../../../server/gate.ts";
+import { type Challenge, reasonOf } from "../failures.ts";
+import { CALLBACK_PATH, publicUrlOf, SIGN_IN_PATH } from "./paths.ts";
+import { boundedFetch, type Link, linkName, readRecord } from "./records.ts";
+
+interface Invitation {
+  server: McpServerSettings;
+  caller: Caller;
+  grantName: string;
+  challenge: Challenge;
+}
+
+export const randomToken = (): string => randomBytes(24).toString("base64url");
+
+async function discover(
+  { server, challenge }: Invitation,
+  publicUrl: string,
+  clientName: string,
+): Promise<Pick<Link, "issuer" | "scope">> {
+  const { clientId, clientSecret, scopes }: OAuthSettings = typeof server.oauth === "object" ? server.oauth : {};
+  const requestedResource = resourceUrlFromServerUrl(server.url as string);
+  const found = await discoverOAuthServerInfo(server.url as string, { ...challenge, fetchFn: boundedFetch });
+  const { authorizationServerUrl: url, authorizationServerMetadata: metadata, resourceMetadata } = found;
+  const resource = resourceMetadata?.resource ?? requestedResource.origin + requestedResource.pathname;
+  // Or this server could have the user grant it a token that is meant for another.
+  if (!checkResourceAllowed({ requestedResource, configuredResource: resource }))
+    throw new Error(`The server claims to be ${resource}, which is not its address.`);
+  const { protocol, hostname } = new URL(metadata?.authorization_endpoint ?? url);
+  if (protocol !== "https:" && !(protocol === "http:" && isLoopback(hostname)))
+    throw new Error("Its sign-in page does not use HTTPS.");
+
+  const asked = computeScopeUnion(scopes?.join(" "), challenge.scope) ?? resourceMetadata?.scopes_supported?.join(" ");
+  const offline = asked && metadata?.scopes_supported?.includes("offline_access") ? "offline_access" : undefined;
+  const scope = computeScopeUnion(asked, offline);
+  if (!clientId && metadata && !metadata.registration_endpoint)
+    throw new Error(`It registers no clients. Register one with ${publicUrl}${CALLBACK_PATH}, and set oauth.clientId.`);
+  const clientMetadata = {
+    client_name: clientName,
+    redirect_uris: [publicUrl + CALLBACK_PATH],
+    grant_types: ["authorization_code", "refresh_token"],
+    response_types: ["code"],
+    token_endpoint_auth_method:
+      metadata?.token_endpoint_auth_methods_supported?.includes("none") === false ? undefined : "none",
+    application_type: isLoopback(new URL(publicUrl).hostname) ? "native" : "web",
+  };
+  const clientInformation = clientId
+    ? { client_id: clientId, client_secret: clientSecret || undefined }
+    : await registerClient(url, { metadata, clientMetadata, scope, fetchFn: boundedFetch });
+  return { issuer: { url, metadata, clientInformation, resource }, scope };
+}
+
+/** The user's link for this server. All their waiting calls share it, so one sign-in lets them all go on. */
+export async function invite(invitation: Invitation, vault: Vault, setting: FeatureSetting): Promise<string> {
+  const { server, caller, grantName, challenge } = invitation;
+  const { env, environment, settings, log } = setting;
+  const publicUrl = publicUrlOf(env, environment);
+  const key = createHash("sha256").update(`${caller.owner} ${grantName}`).digest("hex").slice(0, 32);
+  const expiresAt = Date.now() + resolveLimits(fillIn(settings.limits, env, "limits")).approvalWait;
+  const { id, name, tenant } = caller.user;
+  // The id too, because people can often choose their own name.
+  const person = `${name && name !== id ? `${name} (${id})` : id}${tenant ? ` of ${tenant}` : ""}`;
+  const stored = await readRecord<Link>(vault, RUNTIME, linkName(key));
+  const earlier = stored?.value;
+  // Settings that an operator has corrected must not wait for the old link to expire.
+  const basis = JSON.stringify([publicUrl, server.oauth]);
+  const details =
+    earlier?.basis === basis && !isStrictScopeSuperset(challenge.scope, earlier.scope)
+      ? earlier
+      : await discover(invitation, publicUrl, fillIn(settings.name, env, "name")).catch((error: unknown) => {
+          log.error("A sign-in could not be prepared.", { server: server.name, reason: reasonOf(error) });
+          throw new Error(
+            `${server.name} needs a sign-in, which cannot be offered now. The agent's log has the cause.`,
+          );
+        });
+  const secret = earlier?.secret ?? randomToken();
+  const url = `${publicUrl}${SIGN_IN_PATH}/${key}.${secret}`;
+  const who = { server: server.name, owner: caller.owner, person, grantName };
+  const link: Link = { ...details, ...who, secret, publicUrl, basis, expiresAt };
+  const replaces = stored?.version ?? null;
+  const isStored = await vault.put(RUNTIME, linkName(key), JSON.stringify(link), { replaces, expiresAt });
+  return isStored ? url : invite(invitation, vault, setting);
+}

@@ -1,0 +1,147 @@
+// A browser has no credential of the agent's. So the link opens a page that says whom the sign-in is for, and the
+// callback counts only in the browser that agreed to that page.
+import { exchangeAuthorization, startAuthorization } from "@modelcontextprotocol/client";
+import { parse, serialize } from "hono/utils/cookie";
+import * as z from "zod/mini";
+import { isAgentfoldError } from "../../../core/errors.ts";
+import { decide } from "../../../runtime/approvals.ts";
+import type { Engine } from "../../../runtime/engine.ts";
+import { hashToken } from "../../../runtime/tokens.ts";
+import { RUNTIME, type Vault } from "../../../runtime/vault/vault.ts";
+import type { Reply } from "../../../server/exchange.ts";
+import { behaviour } from "../../../server/route.ts";
+import { reasonOf } from "../failures.ts";
+import { randomToken } from "./invite.ts";
+import { page } from "./page.ts";
+import { CALLBACK_PATH } from "./paths.ts";
+import { boundedFetch, type Grant, type Link, linkName, readRecord, refreshTimeOf, type Versioned } from "./records.ts";
+
+const ATTEMPT_SECONDS = 15 * 60;
+const PAGE = 200;
+const replies = { 200: ["text/html"] };
+
+const AGAIN = "Open the link from your conversation again.";
+const spent = (): Reply =>
+  page(404, "This link no longer works", ["It has been used or has expired. Ask the agent again for a new one."]);
+
+type Found = Versioned<Link> & { key: string };
+
+/** Hashes are compared, so timing tells nothing. */
+const isSame = (given: string | undefined, secret: string | undefined): boolean =>
+  !!given && !!secret && hashToken(given) === hashToken(secret);
+
+/** A link's id and an attempt's state are each the link's key and a secret. */
+async function find(
+  vault: Vault,
+  id: string,
+  secretOf: (link: Link) => string | undefined,
+): Promise<Found | undefined> {
+  const [, key = "", secret] = /^(\w{32})\.([\w-]+)$/.exec(id) ?? [];
+  const stored = await readRecord<Link>(vault, RUNTIME, linkName(key));
+  return stored && isSame(secret, secretOf(stored.value)) ? { ...stored, key } : undefined;
+}
+
+/** Resolves to undefined if another request got there first. */
+const setAttempt = (vault: Vault, { key, value, version }: Found, attempt: Link["attempt"]): Promise<unknown> =>
+  vault.put(RUNTIME, linkName(key), JSON.stringify({ ...value, attempt }), {
+    replaces: version,
+    expiresAt: value.expiresAt,
+  });
+
+const cookieName = (key: string): string => `agentfold-sign-in-${key}`;
+
+async function resumeRuns({ host, runs }: Engine, { owner, secret }: Link): Promise<void> {
+  for (let after: string | undefined; ; ) {
+    const pending = await host.store.approvals.pending({ keys: [owner], owner, after, limit: PAGE });
+    for (const { id, run } of pending.filter(({ kind, url }) => kind === "sign-in" && url?.endsWith(secret))) {
+      await decide(host, runs, run.caller, id, { decision: "approve" }).catch((error: unknown) => {
+        if (!isAgentfoldError(error) || error.code !== "already-decided") throw error;
+      });
+    }
+    if (pending.length < PAGE) return;
+    after = pending.at(-1)?.id;
+  }
+}
+
+/** Changes nothing, because chat apps fetch links to preview them. */
+export const show = behaviour({
+  replies,
+  async handle({ engine: { host }, id }) {
+    const link = (await find(host.vault, id, ({ secret }) => secret))?.value;
+    if (!link) return spent();
+    const paragraphs = [
+      `${host.settings.name} will use your ${link.server} account whenever it works for ${link.person}.`,
+      "Go on only if that is you, and you asked for this yourself. If someone sent you this link, close the page: signing in would give them the use of your account.",
+    ];
+    return page(200, `Sign in to ${link.server}`, paragraphs, `I am ${link.person}`);
+  },
+});
+
+export const begin = behaviour({
+  replies,
+  async handle({ engine: { host }, id, request }) {
+    const found = await find(host.vault, id, ({ secret }) => secret);
+    if (!found) return spent();
+    const { issuer, scope, publicUrl } = found.value;
+    const redirectUrl = new URL(publicUrl + CALLBACK_PATH);
+    // Another site could otherwise press the button for the visitor.
+    if (request.header("origin") !== redirectUrl.origin) return page(403, "This came from another site", [AGAIN]);
+    const [state, browser] = [randomToken(), randomToken()];
+    const options = { ...issuer, scope, redirectUrl, state: `${found.key}.${state}` };
+    const { authorizationUrl, codeVerifier } = await startAuthorization(issuer.url, options);
+    const attempt = { state, browser, codeVerifier, expiresAt: Date.now() + ATTEMPT_SECONDS * 1000 };
+    if (!(await setAttempt(host.vault, found, attempt))) return page(409, "The link has just changed", [AGAIN]);
+    const cookie = serialize(cookieName(found.key), browser, {
+      path: redirectUrl.pathname,
+      maxAge: ATTEMPT_SECONDS,
+      httpOnly: true,
+      sameSite: "Lax",
+      secure: redirectUrl.protocol === "https:",
+    });
+    const headers = { location: authorizationUrl.href, "set-cookie": cookie, "referrer-policy": "no-referrer" };
+    return { status: 303, headers };
+  },
+});
+
+const optional = z.optional(z.string());
+
+export const finish = behaviour({
+  replies,
+  query: z.object({ state: optional, code: optional, iss: optional }),
+  async handle({ engine, request, query: { state = "", code, iss } }) {
+    const { vault, log } = engine.host;
+    const failed = (status: number, why: string): Reply => page(status, "You are not signed in", [why, AGAIN]);
+    const found = await find(vault, state, ({ attempt }) => attempt?.state);
+    const attempt = found?.value.attempt;
+    if (!found || !attempt || !(await setAttempt(vault, found, undefined)) || attempt.expiresAt < Date.now())
+      return failed(400, "This sign-in has been used, has expired or was replaced by a later one.");
+    if (!isSame(parse(request.header("cookie") ?? "")[cookieName(found.key)], attempt.browser))
+      return failed(403, "This sign-in was begun in another browser.");
+    const link = found.value;
+    const { issuer, server, owner } = link;
+    if (!code) return failed(403, `${server} did not grant access.`);
+    const tokens = await exchangeAuthorization(issuer.url, {
+      ...issuer,
+      iss,
+      authorizationCode: code,
+      codeVerifier: attempt.codeVerifier,
+      redirectUri: link.publicUrl + CALLBACK_PATH,
+      fetchFn: boundedFetch,
+    }).catch((error: unknown) => log.warn("A sign-in failed.", { server, reason: reasonOf(error) }));
+    if (!tokens) return failed(502, `${server} did not confirm the sign-in.`);
+    const grant: Grant = {
+      id: randomToken(),
+      issuer,
+      tokens: { scope: link.scope, ...tokens },
+      refreshAt: refreshTimeOf(tokens),
+    };
+    await vault.put(owner, link.grantName, JSON.stringify(grant));
+    // Before the runs go on, since one that needs to wait again must get a link that works.
+    await vault.delete(RUNTIME, linkName(found.key));
+    log.info("signed in", { server, by: owner });
+    await resumeRuns(engine, link);
+    return page(200, `You are signed in to ${server}`, [
+      "The agent is going on with your request. You can close this page.",
+    ]);
+  },
+});

@@ -1,0 +1,42 @@
+import { isDeepStrictEqual } from "node:util";
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import mime from "mime/lite";
+import type { ToolContext } from "../../core/tool-context.ts";
+import { readJson } from "../../runtime/exact-json.ts";
+
+/** What every provider that takes images takes. */
+const SHOWN_TO_MODEL = /^image\/(png|jpeg|gif|webp)$/;
+
+async function textOf(block: ContentBlock, stem: string, context: ToolContext): Promise<string> {
+  const attach = async (base64: string, type = ""): Promise<string> => {
+    const mediaType = /^[\w.+-]+\/[\w.+-]+/.exec(type)?.[0] ?? "application/octet-stream";
+    const name = `${stem}.${mime.getExtension(mediaType) ?? "bin"}`;
+    const data = Buffer.from(base64, "base64");
+    await context.attach({ name, mediaType, data, toModel: SHOWN_TO_MODEL.test(mediaType) });
+    return `[Attached ${name}]`;
+  };
+  switch (block.type) {
+    case "text":
+      return block.text;
+    case "resource_link":
+      return [`${block.name}: ${block.uri}`, block.description].filter(Boolean).join("\n");
+    case "resource":
+      return "text" in block.resource ? block.resource.text : attach(block.resource.blob, block.resource.mimeType);
+    default:
+      return attach(block.data, block.mimeType);
+  }
+}
+
+/** The value that a tool of the project's own would have returned. An error result is thrown. */
+export async function valueOfResult(result: CallToolResult, tool: string, context: ToolContext): Promise<unknown> {
+  const { content = [], structuredContent, isError } = result;
+  const texts: string[] = [];
+  for (const [index, block] of content.entries()) texts.push(await textOf(block, `${tool}-${index + 1}`, context));
+  const text = texts.join("\n");
+  if (isError) throw new Error(text || JSON.stringify(structuredContent) || "The tool failed and did not say why.");
+  if (structuredContent === undefined) return text;
+  // Servers are told to repeat structured content as text, which the model need not read twice.
+  return !text || isDeepStrictEqual(readJson(text).value, structuredContent)
+    ? structuredContent
+    : { text, structuredContent };
+}

@@ -1,0 +1,112 @@
+import { createHash } from "node:crypto";
+import { TOOL_NAME } from "../../core/definition.ts";
+import { parseDuration } from "../../core/duration.ts";
+import { messageOf } from "../../core/errors.ts";
+import { type McpServerSettings, prefixOf } from "../../core/feature-config.ts";
+import type { JsonSchema } from "../../core/json-schema.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import { toJson } from "../../runtime/to-json.ts";
+import type { ArgumentReader } from "../../runtime/tools/argument-reader.ts";
+import { Interrupted } from "../../runtime/tools/invoke.ts";
+import type { Tool } from "../../runtime/tools/tool.ts";
+import { handmade } from "../../runtime/tools/toolbox.ts";
+import type { Connection } from "./connection.ts";
+import { challengeIn } from "./failures.ts";
+import { readerOf, usableSchema } from "./input-schema.ts";
+import type { Account } from "./oauth/account.ts";
+import { valueOfResult } from "./results.ts";
+import type { ListedTool } from "./session.ts";
+
+export interface Access {
+  connection: Connection;
+  /** Knows the tokens that this connection has used. */
+  secrets: Secrets;
+  account?: Account;
+}
+
+const SIGN_IN = "sign_in";
+
+/** Depends on the name alone, so that no other tool can ever come to answer to a pending approval. */
+function wireNameOf(server: McpServerSettings, name: string): string {
+  const plain = prefixOf(server) + name;
+  if (TOOL_NAME.test(plain) && !(server.oauth && name === SIGN_IN)) return plain;
+  const hash = createHash("sha256").update(name).digest("hex").slice(0, 8);
+  return `${plain.replace(/[^\w-]/g, "_").slice(0, 55)}_${hash}`;
+}
+
+/** A pattern may name a tool as its server does or as the model does. */
+function matcherOf(server: McpServerSettings, patterns: string[]): (tool: ListedTool) => boolean {
+  const sources = patterns.map((pattern) => pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*"));
+  const matcher = new RegExp(`^(${sources.join("|")})$`, "is");
+  return ({ name }) => [name, prefixOf(server) + name, wireNameOf(server, name)].some((each) => matcher.test(each));
+}
+
+function approvalRuleOf(server: McpServerSettings): (tool: ListedTool) => boolean {
+  const { approval = server.approvers !== undefined } = server;
+  if (approval === "writes") return ({ annotations }) => annotations?.readOnlyHint !== true;
+  return Array.isArray(approval) ? matcherOf(server, approval) : () => approval;
+}
+
+function toTool(
+  server: McpServerSettings,
+  access: Access,
+  tool: ListedTool,
+  inputSchema: JsonSchema,
+): Omit<Tool, "approval"> {
+  const { connection, secrets, account } = access;
+  const name = wireNameOf(server, tool.name);
+  let reader: ArgumentReader | undefined;
+  return {
+    info: { name, description: (tool.description ?? "").toWellFormed(), inputSchema },
+    approvers: server.approvers?.slice(),
+    timeoutMs: server.timeout === undefined ? undefined : parseDuration(server.timeout),
+    reader: () => (reader ??= readerOf(inputSchema)),
+    async execute(args, context) {
+      try {
+        const onProgress = (message: string): void => context.progress(secrets.mask(message));
+        const result = await connection.call({ tool, arguments: args, signal: context.signal, onProgress });
+        return toJson(await valueOfResult(result, name, context), secrets.mask);
+      } catch (error) {
+        const challenge = challengeIn(error);
+        if (challenge && account) return account.signIn(challenge);
+        throw error instanceof Interrupted ? error : new Error(secrets.mask(messageOf(error)));
+      }
+    },
+  };
+}
+
+/** Offered only while the server lists nothing without a sign-in, but kept so that its call can finish after one. */
+function signInTool(server: McpServerSettings, connection: Connection, account: Account): Tool {
+  const tool = handmade({
+    name: prefixOf(server) + SIGN_IN,
+    description: `Have the user sign in to ${server.name}. Its tools appear once they have.`,
+    idempotent: true,
+    execute: async () =>
+      connection.challenge || !(await account.grantId())
+        ? account.signIn(connection.challenge ?? {})
+        : `The user is signed in to ${server.name}.`,
+  });
+  return { ...tool, isOnDemand: !connection.challenge };
+}
+
+/** The server's tools that its lists let through. */
+export function toolsOf(server: McpServerSettings, access: Access, warn: (message: string) => void): Tool[] {
+  const { connection, account } = access;
+  const { allow = ["*"], deny = [], approval } = server;
+  const [isAllowed, isDenied, asks] = [matcherOf(server, allow), matcherOf(server, deny), approvalRuleOf(server)];
+  const { listed = [] } = connection;
+  for (const pattern of listed.length ? [...allow, ...deny, ...(Array.isArray(approval) ? approval : [])] : [])
+    if (!listed.some(matcherOf(server, [pattern]))) warn(`"${pattern}" in Agent.yaml matches no tool of this server.`);
+
+  const tools = new Map<string, Tool>();
+  for (const each of listed.filter((tool) => isAllowed(tool) && !isDenied(tool))) {
+    try {
+      const tool = { ...toTool(server, access, each, usableSchema(each.inputSchema)), approval: asks(each) };
+      if (tools.has(tool.info.name)) warn(`The tool ${each.name} is left out: another is named ${tool.info.name} too.`);
+      else tools.set(tool.info.name, tool);
+    } catch (error) {
+      warn(`The tool ${each.name} is left out, because its schema is not valid: ${messageOf(error)}.`);
+    }
+  }
+  return [...tools.values(), ...(account ? [signInTool(server, connection, account)] : [])];
+}
