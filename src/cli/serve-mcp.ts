@@ -18,6 +18,7 @@ import { createLog } from "../runtime/logger.ts";
 import { fillIn, resolveLimits } from "../runtime/resolve-settings.ts";
 import { Secrets } from "../runtime/secrets.ts";
 import { startServices } from "../runtime/tools/services.ts";
+import { openVault } from "./open-vault.ts";
 import { tell } from "./output.ts";
 import { buildIfStale, enterProject, workplaceOf } from "./project.ts";
 import type { Command } from "./verb.ts";
@@ -60,14 +61,17 @@ function chooseServer(
   throw new AgentfoldError("unknown-server", `There is no mcp/${name}.yaml.${advice}`);
 }
 
-async function openTools(definition: AgentDefinition, { env, dataFolder }: Workplace): Promise<Opened> {
+async function openTools(definition: AgentDefinition, workplace: Workplace): Promise<Opened> {
+  const { env, dataFolder } = workplace;
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
   const { toolbox, hooks } = await loadAbilities(definition, { env, secrets, dataFolder, log });
   const { value: services, dispose } = await startServices(definition);
+  const { vault, closeVault } = await openVault(workplace, definition);
+  const close = (): Promise<void> => dispose().finally(closeVault);
   // The person at this machine sees and decides everything, so no setting about access applies.
-  return { host: { toolbox, hooks, secrets, log, limits, services, dataFolder, settings: {} }, close: dispose };
+  return { host: { toolbox, hooks, secrets, vault, log, limits, services, dataFolder, settings: {} }, close };
 }
 
 async function openAgent(definition: AgentDefinition, workplace: Workplace): Promise<Opened> {

@@ -13,6 +13,7 @@ import { callDirectly } from "../../runtime/tools/direct-call.ts";
 import { startServices } from "../../runtime/tools/services.ts";
 import type { Vault } from "../../runtime/vault/vault.ts";
 import { objectFrom } from "../json-flag.ts";
+import { openVault } from "../open-vault.ts";
 import { print, printJson, tell } from "../output.ts";
 import { enterProject, workplaceOf } from "../project.ts";
 import {
@@ -25,7 +26,6 @@ import {
   usageError,
   type Verb,
 } from "../verb.ts";
-import { withVault } from "../with-vault.ts";
 
 const FLAGS = { args: { value: "JSON", help: "The arguments as one object" }, ...JSON_FLAG };
 
@@ -112,7 +112,8 @@ export const verb: Verb = {
     if (name === undefined) throw usageError("TOOL is missing.");
     const workplace = { ...workplaceOf(command), toolsOnly: true };
     const { definition } = await enterProject(workplace);
-    await withVault(workplace, definition, (vault) => call(name, command, workplace, definition, vault));
+    const { vault, closeVault } = await openVault(workplace, definition);
+    await call(name, command, workplace, definition, vault).finally(closeVault);
     return EXIT.done;
   },
 };

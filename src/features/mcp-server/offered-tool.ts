@@ -7,6 +7,7 @@ import type { ToolContext } from "../../core/tool-context.ts";
 import { type Caller, decidersFor, hasAnyRole, isLocal, mayDecide } from "../../runtime/access.ts";
 import type { Host } from "../../runtime/host.ts";
 import { framesOf } from "../../runtime/logger.ts";
+import { personalHost } from "../../runtime/personal-host.ts";
 import type { StoredFile } from "../../runtime/store.ts";
 import { toJson } from "../../runtime/to-json.ts";
 import type { Arguments } from "../../runtime/tools/argument-reader.ts";
@@ -19,6 +20,7 @@ import type { Call } from "./open-calls.ts";
 
 /** The part of an agent that needs no model and no store. */
 export type ToolHost = Pick<Host, "toolbox" | "hooks" | "secrets" | "log" | "limits" | "services" | "dataFolder"> & {
+  vault?: Host["vault"];
   settings: Pick<Host["settings"], "approvers" | "expose">;
 };
 
@@ -68,11 +70,12 @@ export class OfferedTool implements Offer {
   }
 
   async call(given: unknown, call: Call): Promise<CallToolResult> {
-    const { secrets, services, limits } = this.#host;
+    const host = await personalHost(this.#host, call.caller);
+    const { secrets, services, limits } = host;
     const files: StoredFile[] = [];
     let value: unknown;
     try {
-      value = await callTool({ ...this.#host, timeoutMs: limits.toolTimeout }, this.#tool, given, {
+      value = await callTool({ ...host, timeoutMs: limits.toolTimeout }, this.#tool, given, {
         services,
         user: call.caller.user,
         sessionId: sessionOf(call.caller),

@@ -1,0 +1,142 @@
+import fs from "node:fs";
+import path from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { startIssuer } from "../server/issuer.mjs";
+import { calling } from "../support/model.mjs";
+import { cli } from "../support/process.mjs";
+import { filesUnder } from "../support/project.mjs";
+import { serve } from "../support/server.mjs";
+import { browserOf, startAuthority } from "./authority.mjs";
+import { buildWith, callOne } from "./support.mjs";
+
+let authority;
+let issuer;
+let app;
+let server;
+
+beforeAll(async () => {
+  [authority, issuer] = [await startAuthority(), await startIssuer()];
+  const open = { name: "open", url: `${authority.url}/open`, oauth: true };
+  app = await buildWith(
+    [open, { name: "closed", url: `${authority.url}/closed`, oauth: true }],
+    `${issuer.yaml}expose: [open__whoami, open__update, closed__whoami]\n`,
+    {
+      "subagents/aide/instructions.md": "Help.",
+      "subagents/aide/Agent.yaml": `description: Helps.\nmcpServers: ${JSON.stringify([{ ...open, name: "aides" }])}`,
+    },
+  );
+  server = await serve(app.folder);
+});
+
+async function waiting(user, ...calls) {
+  const { status, runId, approvals } = await server.run(calling(...calls), {}, user);
+  expect([status, approvals[0]?.kind]).toEqual(["waiting", "sign-in"]);
+  return { runId, link: approvals[0].url };
+}
+
+async function signedIn(name) {
+  const user = await issuer.signIn(name);
+  const { runId, link } = await waiting(user, ["open__whoami"]);
+  await browserOf(name).signIn(link);
+  await server.ended(runId, user);
+  return user;
+}
+
+const whoami = async (user, on = server) => (await callOne(on, "open__whoami", {}, user)).result;
+
+test("all of a user's waiting runs go on after one sign-in, also across a restart, and nobody else's", async () => {
+  const [ada, bob] = [await issuer.signIn("ada", { name: "<b>Ada" }), await issuer.signIn("bob")];
+  const runs = [await waiting(ada, ["open__whoami"], ["open__whoami"]), await waiting(ada, ["open__whoami"])];
+  const bobs = await waiting(bob, ["open__whoami"]);
+  const browser = browserOf("ada-at-crm");
+  expect((await browser.visit(runs[0].link)).text).toContain("I am &lt;b&gt;Ada (ada) of north");
+  const callback = await browser.authorize(await browser.begin(runs[0].link));
+
+  await server.kill();
+  server = await serve(app.folder, { PORT: new URL(server.url).port });
+  expect((await browser.visit(callback)).status).toBe(200);
+  const results = await Promise.all(runs.map(({ runId }) => server.ended(runId, ada)));
+  expect(results.flatMap(({ toolCalls }) => toolCalls.map(({ result }) => result))).toEqual(
+    Array(3).fill("ada-at-crm [secret]"),
+  );
+  expect((await server.api(`/api/runs/${bobs.runId}`, bob)).body.status).toBe("waiting");
+  await waiting(bob, ["open__whoami"]);
+  expect([(await browser.visit(callback)).status, (await browser.visit(runs[0].link)).status]).toEqual([400, 404]);
+
+  const data = path.join(app.folder, ".data");
+  const stored = filesUnder(data).map((name) => fs.readFileSync(path.join(data, name), "latin1"));
+  expect([server.app.stderr, ...stored].some((text) => text.includes(authority.issued[0].jti))).toBe(false);
+  const [{ name }] = (await server.api("/api/vault", ada)).body.credentials;
+  await server.api(`/api/vault/${name}`, { ...ada, method: "DELETE" });
+  await waiting(ada, ["open__whoami"]);
+});
+
+test("a sign-in counts only in the browser that agreed to the page, with its own state and issuer", async () => {
+  const user = await issuer.signIn("sender");
+  const { runId, link } = await waiting(user, ["open__whoami"]);
+  const [sender, recipient] = [browserOf("sender"), browserOf("recipient")];
+  const forwarded = await sender.begin(link);
+  expect((await recipient.visit(await recipient.authorize(forwarded))).status).toBe(403);
+  expect((await fetch(link, { method: "POST", headers: { origin: authority.url } })).status).toBe(403);
+  expect((await sender.visit(`${link}x`)).status).toBe(404);
+  for (const [field, status] of Object.entries({ state: 400, iss: 502, code: 502 })) {
+    const callback = new URL(await sender.authorize(await sender.begin(link)));
+    callback.searchParams.set(field, `${callback.searchParams.get(field)}x`);
+    expect((await sender.visit(callback.href)).status, field).toBe(status);
+  }
+  expect((await server.api("/api/vault", user)).body.credentials).toEqual([]);
+  await sender.signIn(link);
+  expect((await server.ended(runId, user)).toolCalls[0].result).toBe("sender [secret]");
+});
+
+test("a server that lists nothing before a sign-in offers only that, and then its tools", async () => {
+  const user = await issuer.signIn("cy");
+  const closed = () => app.names().filter((name) => name.startsWith("closed"));
+  const { runId, link } = await waiting(user, ["closed__sign_in"]);
+  expect(closed()).toEqual(["closed__sign_in"]);
+  await browserOf("cy").signIn(link);
+  expect((await server.ended(runId, user)).output).toBe("The user is signed in to closed.");
+  expect(closed()).toEqual(["closed__whoami", "closed__update"]);
+  expect((await callOne(server, "closed__whoami", {}, await issuer.signIn("di"))).result).toContain("closed__sign_in");
+});
+
+test("two processes refresh a token once, an outage keeps it, and a revoked one asks again", async () => {
+  const user = await signedIn("eve");
+  const second = await serve(app.folder);
+  await whoami(user, second);
+  await authority.expireTokens();
+  const before = authority.refreshes;
+  const results = await Promise.all([server, second, server, second].map((on) => whoami(user, on)));
+  expect([results, authority.refreshes - before]).toEqual([Array(4).fill("eve [secret]"), 1]);
+  await second.kill();
+
+  await authority.expireTokens();
+  authority.isDown = true;
+  expect(await whoami(user)).toContain("cannot be renewed just now");
+  authority.isDown = false;
+  expect(await whoami(user)).toBe("eve [secret]");
+
+  await Promise.all([authority.expireTokens(), authority.revokeGrants()]);
+  await waiting(user, ["open__whoami"]);
+});
+
+test("a call that needs a wider scope asks for it", async () => {
+  const user = await signedIn("flo");
+  const { runId, link } = await waiting(user, ["open__update"]);
+  await browserOf("flo").signIn(link);
+  expect((await server.ended(runId, user)).toolCalls[0].result).toBe("flo [secret]");
+  expect(authority.issued.at(-1).scope).toBe("read write");
+});
+
+test("a subagent's call waits for a sign-in too", async () => {
+  const user = await issuer.signIn("gus");
+  const { runId, link } = await waiting(user, ["delegate_to_aide", { task: calling(["aides__whoami"]) }]);
+  await browserOf("gus").signIn(link);
+  expect((await server.ended(runId, user)).output).toBe("gus [secret]");
+});
+
+test("call prints the link, and works once it has been used", async () => {
+  const call = () => cli(app.folder, ["call", "open__whoami"], { env: { AGENTFOLD_PUBLIC_URL: `${server.url}/` } });
+  await browserOf("me").signIn(/sign-in at (\S+)\./.exec((await call()).stderr)[1]);
+  expect((await call()).stdout).toBe("me [secret]\n");
+});
