@@ -156,7 +156,7 @@ export class Session {
       {
         versionNegotiation: { mode },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: this.#listeners.onChange } },
-        logger: { debug: say, warn: say, error: say },
+        logger: { debug: say, warn: say },
       },
     );
     const transport = settings.command ? stdioTransport(this.#target, lastWords) : httpTransport(this.#target);
