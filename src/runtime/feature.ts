@@ -1,8 +1,8 @@
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import type { Interceptor } from "../core/interceptor.ts";
-import type { ChatCommand } from "./commands/command.ts";
 import type { Log } from "../core/run.ts";
+import type { ChatCommand } from "./commands/command.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";

@@ -1,5 +1,5 @@
 import { openWorkplace } from "../../compiler/workplace.ts";
-import { addressOf, urlOf } from "../../server/address.ts";
+import { addressOf, portOf, urlOf } from "../../server/address.ts";
 import { listen } from "../../server/node-server.ts";
 import { checkIsProject, workplaceOf } from "../project.ts";
 import { type Command, EXIT } from "../verb.ts";
@@ -22,7 +22,14 @@ export async function develop(command: Command): Promise<number> {
   await listen(server, port, hostname);
   const open = (): typeof workplace => openWorkplace(workplace.root, command.flag("environment"));
   await new Promise<void>((resolve, onFatal) => {
-    reloader = new Reloader({ open, env, hostname, url: urlOf(server, hostname), board, onFatal });
+    reloader = new Reloader({
+      open,
+      env: { ...env, PORT: String(portOf(server)) },
+      hostname,
+      url: urlOf(server, hostname),
+      board,
+      onFatal,
+    });
     // A second Ctrl-C ends this process, and the workers with it.
     process.once("SIGINT", resolve).on("SIGTERM", resolve);
   }).finally(() => {
