@@ -14,6 +14,6 @@ export async function openVault(
   if (!hasStore && !settings.mcpServers?.some(({ oauth }) => oauth)) return { closeVault: async () => {} };
   const { openStore } = await import("../store/open-store.ts");
   const { Vault } = await import("../runtime/vault/vault.ts");
-  const store = openStore(dataFolder, env, findSqliteAddon());
+  const store = await openStore({ dataFolder, env, addonFile: findSqliteAddon() });
   return { vault: new Vault(store.credentials, env, dataFolder), closeVault: () => store.close() };
 }
