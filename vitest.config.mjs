@@ -26,6 +26,7 @@ export default defineConfig({
     ],
     // For agents that run inside a test. Servers and commands get an environment of their own.
     env: { AGENTFOLD_LOG: "silent" },
+    globalSetup: ["test/support/skipped.mjs"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Node has to load the built package and built apps itself, as it does for users.

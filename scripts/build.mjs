@@ -8,6 +8,7 @@ import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
+import { bundleWebApp } from "./web-app.mjs";
 
 process.chdir(path.join(import.meta.dirname, ".."));
 const { version } = JSON.parse(fs.readFileSync("package.json", "utf8"));
@@ -69,6 +70,7 @@ const runtimeEntries = {
   ...Object.fromEntries(fs.readdirSync("src/features").map((name) => [name, `src/features/${name}/feature.ts`])),
   ...Object.fromEntries(WIRES.map((wire) => [wire, `src/models/${wire}.ts`])),
 };
+const bundlingWebApp = bundleWebApp();
 const [runtime, library] = await Promise.all([
   build({ ...SPLIT, entryPoints: runtimeEntries, outdir: "dist/runtime" }),
   build({
@@ -96,12 +98,17 @@ const [runtime, library] = await Promise.all([
   writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),
 ]);
 
-fs.writeFileSync("dist/runtime/LICENSES.txt", licensesOf(runtime.metafile));
+const webApp = await bundlingWebApp;
+fs.writeFileSync("dist/runtime/web-files.mjs", webApp.text);
+fs.writeFileSync(
+  "dist/runtime/LICENSES.txt",
+  licensesOf({ inputs: { ...runtime.metafile.inputs, ...webApp.metafile.inputs } }),
+);
 fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
 fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts");
 fs.cpSync("examples", "dist/templates", { recursive: true, filter: (file) => !path.basename(file).startsWith(".") });
 
-const hash = createHash("sha256");
+const hash = createHash("sha256").update(webApp.text);
 for (const file of Object.keys({ ...runtime.metafile.outputs, ...library.metafile.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [

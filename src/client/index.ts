@@ -1,7 +1,16 @@
 import type { AgentInfo } from "../core/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/command.ts";
 import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
-import type { ApprovalPage, CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/session.ts";
+import type {
+  ApprovalDetails,
+  ApprovalPage,
+  CredentialInfo,
+  Note,
+  Session,
+  SessionInfo,
+  SessionPage,
+} from "../core/session.ts";
+import type { Me } from "../core/ui.ts";
 import { ApiError, type ClientOptions, Connection, isPassing, type Sending } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 
@@ -9,15 +18,19 @@ export type { AgentInfo } from "../core/agent-info.ts";
 export type { CommandInfo, ProfileInfo } from "../core/command.ts";
 export type { CommandAction, Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
 export type {
+  ApprovalDetails,
   ApprovalInfo,
   ApprovalPage,
   CredentialInfo,
+  DecidedCall,
   Note,
   Session,
   SessionInfo,
   SessionMessage,
   SessionPage,
+  SessionRun,
 } from "../core/session.ts";
+export type { Appearance, Me } from "../core/ui.ts";
 export { ApiError, type ClientOptions };
 
 export interface RunOptions {
@@ -65,6 +78,28 @@ export class AgentClient {
   /** Guests get only the name and description. */
   info(): Promise<Pick<AgentInfo, "name"> & Partial<AgentInfo>> {
     return this.#connection.json("/api/agent");
+  }
+
+  me(): Promise<Me> {
+    return this.#connection.json("/api/me");
+  }
+
+  /** For a page on the agent's own origin: exchanges a token for a cookie, which later requests carry. */
+  async signIn(token: string): Promise<void> {
+    await this.#connection.send(
+      "/auth/token",
+      { method: "POST", headers: { authorization: `Bearer ${token}` } },
+      unread,
+    );
+  }
+
+  /** Where to send the browser to sign in with OpenID Connect. It comes back to `app`, with `place` as its fragment. */
+  async signInUrl(query: { app: string; place: string }): Promise<string> {
+    return (await this.#connection.json<{ url: string }>("/auth/oidc", { method: "POST", query })).url;
+  }
+
+  async signOut(): Promise<void> {
+    await this.#connection.send("/auth/sign-out", { method: "POST" }, unread);
   }
 
   /** Resolves when the run ends or waits. */
@@ -115,6 +150,10 @@ export class AgentClient {
     return this.#connection.json("/api/approvals", { query: page });
   }
 
+  approval(approvalId: string): Promise<ApprovalDetails> {
+    return this.#connection.json(at("approvals", approvalId));
+  }
+
   decide(approvalId: string, decision: Decision): Promise<{ runId: string }> {
     return this.#connection.json(at("approvals", approvalId), { method: "POST", json: decision });
   }
@@ -127,16 +166,21 @@ export class AgentClient {
     return this.#connection.send(at("files", fileId), {}, (response) => response.blob());
   }
 
-  sessions({ search, ...rest }: Page & { search?: string; mine?: boolean } = {}): Promise<SessionPage> {
+  sessions({ search, ...rest }: Page & { search?: string; mine?: boolean; pinned?: true } = {}): Promise<SessionPage> {
     return this.#connection.json("/api/sessions", { query: { ...rest, q: search } });
   }
 
-  session(id: string, query: { owner?: string } = {}): Promise<Session> {
+  /** `after`, the `lastEventId` of a run, leaves out that turn and earlier ones. */
+  session(id: string, query: { owner?: string; after?: string } = {}): Promise<Session> {
     return this.#connection.json(at("sessions", id), { query });
   }
 
   renameSession(id: string, title: string, query: { owner?: string } = {}): Promise<SessionInfo> {
     return this.#connection.json(at("sessions", id), { method: "PATCH", json: { title }, query });
+  }
+
+  pinSession(id: string, pinned: boolean, query: { owner?: string } = {}): Promise<SessionInfo> {
+    return this.#connection.json(at("sessions", id), { method: "PATCH", json: { pinned }, query });
   }
 
   forkSession(

@@ -5,7 +5,7 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { PROVIDER_TYPES } from "../core/providers.ts";
 import { failToRead } from "../core/text-file.ts";
-import { type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
+import { type AgentDraft, type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
 import { type AgentCode, compileCode } from "./code.ts";
 import { mayBeMcpTool } from "./conventions/mcp-client.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
@@ -18,6 +18,7 @@ import { type BuildCache, type BuildState, readRecord, writeWhole } from "./outp
 import { readRuntimeIndex } from "./package-files.ts";
 import type { Project } from "./project.ts";
 import type { AgentTools } from "./tools.ts";
+import { compileLogo } from "./web-app.ts";
 import { type BuildOptions, keyOf, outputOf } from "./workplace.ts";
 
 function checkExposed(expose: string[] = [], tools: string[], file = "Agent.yaml"): Diagnostic[] {
@@ -92,11 +93,13 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
     readsResults,
   });
   const agents = drafts.map((draft, index) => finishAgent(draft, code.agents[index] as AgentCode));
+  const { logo, diagnostics: logoDiagnostics } = compileLogo(drafts[0] as AgentDraft, inputs);
   const modelDiagnostics = agents.flatMap((agent) => agent.modelDiagnostics);
   const diagnostics = [
     ...agents.flatMap((agent) => agent.diagnostics),
     ...(toolsOnly ? [] : modelDiagnostics),
     ...code.diagnostics,
+    ...logoDiagnostics,
   ];
   if (hasErrors(diagnostics)) return diagnostics;
   // Guests also see the calls that subagents make.
@@ -106,7 +109,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   );
   diagnostics.push(...checkExposed(exposed, toolNames, project.settingsFile));
 
-  const output = appFiles(code, agents, environment, readRuntimeIndex());
+  const output = appFiles(code, agents, environment, readRuntimeIndex(), logo);
   const manifest = warmth ? undefined : manifestOf(agents, code, environment);
   const { stamps } = inputs;
   const learnt: BuildCache = { key: cacheKey, stamps, info: infoOf(agents, environment), reading: code.reading };

@@ -32,6 +32,11 @@ function keysAt(shape: ZodObject, path: KeyPath): string[] {
 
 function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string; path: KeyPath; message: string }[] {
   const path = issue.path as KeyPath;
+  // A group that may also be turned off: what is wrong inside it says more than "neither of the two".
+  if (issue.code === "invalid_union" && issue.errors[1]?.[0]?.code === "invalid_value") {
+    const inner = issue.errors[0]?.filter(({ path, code }) => path.length || code === "unrecognized_keys") ?? [];
+    if (inner.length) return inner.flatMap((one) => describeIssue(shape, { ...one, path: [...path, ...one.path] }));
+  }
   if (issue.code === "unrecognized_keys") {
     const known = keysAt(shape, path);
     return issue.keys.map((key) => ({

@@ -4,6 +4,7 @@ import { DURATION_RULE, parseDuration } from "../core/duration.ts";
 import { MOST_TOOLS } from "../core/feature-config.ts";
 import { PROVIDER_NAMES } from "../core/providers.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../core/settings.ts";
+import { HEX_COLOR } from "../core/ui.ts";
 
 const text = z.string().min(1);
 const names = z.array(text);
@@ -116,6 +117,20 @@ const McpServer = group({
     "has approvers, so approval cannot be false",
   );
 
+const color = checked((value) => HEX_COLOR.test(value), 'a colour in quotes, such as "#4f46e5"');
+
+const Ui = group({
+  title: text.describe("Defaults to the agent's name."),
+  logo: text.describe("An SVG, PNG, JPEG or WebP file in the project."),
+  colors: group({ accent: color, darkAccent: color }),
+  greeting: text,
+  prompts: names.max(8, "must hold at most 8 prompts").describe("Suggested first messages."),
+  show: group({ tools: z.boolean(), reasoning: z.boolean(), sources: z.boolean() }).describe(
+    "What the page draws for users who are not admins.",
+  ),
+  signInFor: checked((value) => !!parseDuration(value), DURATION_RULE).describe("How long a browser stays signed in."),
+});
+
 const MODEL = {
   model: text.describe('provider/model, or "mock".'),
   fallback: names.describe("Models to try, in order, when the model fails."),
@@ -191,9 +206,15 @@ const SETTINGS = {
       issuer: text,
       audience: text,
       jwksUrl: url.optional(),
+      clientId: text.optional().describe("With it, the web app signs users in at the issuer."),
+      clientSecret: z.string().optional(),
+      scopes: names.optional(),
       claims: group({ id: text, tenant: text, name: text, roles: text, attributes: names }).optional(),
     })
     .describe("Accepts JWTs from an OpenID Connect provider."),
+  ui: z
+    .union([Ui, z.literal(false)], "must be a group of settings, or false")
+    .describe("The web app, or false for none."),
   cors: z.array(origin).describe("The origins whose pages may call the server."),
 };
 

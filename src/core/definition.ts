@@ -1,6 +1,7 @@
 // What the compiler hands to the runtime.
 import type { JsonSchema } from "./json-schema.ts";
 import type { Settings } from "./settings.ts";
+import type { WebApp } from "./ui.ts";
 
 export interface SchemaError {
   keyword: string;
@@ -80,6 +81,8 @@ export interface AgentDefinition extends CompiledTools {
   folder: string;
   /** Only in the root: all its subagents, at any depth, by id. */
   subagents?: Record<string, AgentDefinition>;
+  /** Only in the root, and not with `ui: false`. */
+  loadWebApp?(): Promise<WebApp>;
 }
 
 /** A subagent, as an agent that may delegate to it sees it. The feature "subagents" has a list of these as its config. */

@@ -1,4 +1,4 @@
-import type { FileInfo, PendingApproval, ToolCall, Verdict } from "./run.ts";
+import type { FileInfo, PendingApproval, RunError, RunStatus, ToolCall, Verdict } from "./run.ts";
 import type { User } from "./user.ts";
 
 export interface SessionInfo {
@@ -6,6 +6,7 @@ export interface SessionInfo {
   /** Tells apart sessions of different users that have the same id. */
   owner: string;
   title: string;
+  pinned?: boolean;
   createdAt: string;
   updatedAt: string;
 }
@@ -21,6 +22,7 @@ export interface SessionMessage {
   runId: string;
   at: string;
   text: string;
+  reasoning?: string;
   files: FileInfo[];
   toolCalls: DecidedCall[];
   /** A chat client's id for the user's message. */
@@ -29,8 +31,22 @@ export interface SessionMessage {
   isReplaced?: boolean;
 }
 
+/** A turn of a session. */
+export interface SessionRun {
+  runId: string;
+  status: RunStatus;
+  error?: RunError;
+  /** The pending ones. */
+  approvals: PendingApproval[];
+  /** Follow the run's events after this one to get what the messages lack. */
+  lastEventId?: string;
+  /** The message of a queued run, which is not among the session's until the run starts. */
+  queued?: { text: string; files: FileInfo[]; startAt: string };
+}
+
 export interface Session extends SessionInfo {
   messages: SessionMessage[];
+  runs: SessionRun[];
 }
 
 export interface SessionPage {
@@ -42,9 +58,17 @@ export interface SessionPage {
 export interface ApprovalInfo extends PendingApproval {
   runId: string;
   sessionId: string;
+  /** The session's. */
+  owner: string;
   requester: Pick<User, "id" | "name" | "tenant">;
   requestedAt: string;
   expiresAt: string;
+}
+
+/** With what a form for editing the arguments needs. */
+export interface ApprovalDetails extends ApprovalInfo {
+  description?: string;
+  inputSchema?: Record<string, unknown>;
 }
 
 export interface ApprovalPage {

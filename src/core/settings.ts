@@ -1,4 +1,5 @@
 import type { BuiltInOptions, FetchOptions, McpServerSettings } from "./feature-config.ts";
+import type { UiSettings } from "./ui.ts";
 
 export const DEFAULT_COUNTS = {
   steps: 25,
@@ -68,6 +69,10 @@ export interface AuthSettings {
   issuer: string;
   audience: string;
   jwksUrl?: string;
+  /** With it, the web app signs users in at the issuer. */
+  clientId?: string;
+  clientSecret?: string;
+  scopes?: string[];
   claims?: { id?: string; tenant?: string; name?: string; roles?: string; attributes?: string[] };
 }
 
@@ -113,6 +118,7 @@ export interface Settings {
   expose?: string[];
   auth?: AuthSettings;
   cors?: string[];
+  ui?: UiSettings | false;
 }
 
 export const ENV_REFERENCE = /\$\{env\.([A-Za-z_]\w*)(?::([^}]*))?\}/g;

@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../core/errors.ts";
 import type { Decision } from "../core/run.ts";
-import type { ApprovalInfo, ApprovalPage } from "../core/session.ts";
+import type { ApprovalDetails, ApprovalInfo, ApprovalPage } from "../core/session.ts";
 import { type Caller, keysOf, mayDecide } from "./access.ts";
 import { notFound } from "./events/run-watch.ts";
 import { type Host, hostOf } from "./host.ts";
@@ -9,6 +9,7 @@ import { invalidRequest, type Runs } from "./runs.ts";
 import type { ApprovalStore, RunRecord, StoredApproval } from "./store.ts";
 import { toJson } from "./to-json.ts";
 import type { Arguments } from "./tools/argument-reader.ts";
+import type { Tool } from "./tools/tool.ts";
 
 function describe(approval: StoredApproval): ApprovalInfo {
   const { run, requestedAt, expiresAt } = approval;
@@ -17,6 +18,7 @@ function describe(approval: StoredApproval): ApprovalInfo {
     ...toPending(approval),
     runId: run.id,
     sessionId: run.sessionId,
+    owner: run.caller.owner,
     requester: { id: user.id, name: user.name, tenant: user.tenant },
     requestedAt: new Date(requestedAt).toISOString(),
     expiresAt: new Date(expiresAt).toISOString(),
@@ -34,10 +36,14 @@ export async function pendingApprovals(
   return { approvals, ...(found.length > limit && { next: approvals.at(-1)?.id }) };
 }
 
-async function checkEdits(host: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
+async function toolOf(host: Host, approval: StoredApproval): Promise<Tool | undefined> {
   const { caller } = approval.run;
   const request = { caller, secrets: await host.vault.secretsOf(caller.owner, host.secrets), wanted: [approval.tool] };
-  const tool = (await hostOf(host, approval.agent)?.toolbox.completed(request))?.get(approval.tool);
+  return (await hostOf(host, approval.agent)?.toolbox.completed(request))?.get(approval.tool);
+}
+
+async function checkEdits(host: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
+  const tool = await toolOf(host, approval);
   if (!tool) throw invalidRequest(`The tool ${approval.tool} no longer exists, so its arguments cannot be edited.`);
   const read = (await tool.reader()).read(toJson(edited));
   if (read.problem === undefined) return read.arguments;
@@ -53,20 +59,30 @@ function checkAnswer({ kind }: StoredApproval, { answer, arguments: args }: Deci
   return takesAnswer ? toJson(answer) : undefined;
 }
 
-/** Resolves, with the run that now goes on, once the decision is on disk. */
-export async function decide(host: Host, runs: Runs, caller: Caller, id: string, given: Decision): Promise<RunRecord> {
-  const { decision, reason } = given;
-  if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
+const settled = (): AgentfoldError =>
+  new AgentfoldError("already-decided", "This approval has been decided, has expired or was cancelled.");
+
+async function findPending(host: Host, caller: Caller, id: string): Promise<StoredApproval> {
   const approval = await host.store.approvals.get(id);
   if (!approval || !mayDecide(caller, approval.deciders)) {
     if (approval?.run.caller.owner !== caller.owner) throw notFound("approval");
     throw new AgentfoldError("forbidden", "Someone else has to decide on your request.");
   }
-  const settled = new AgentfoldError(
-    "already-decided",
-    "This approval has been decided, has expired or was cancelled.",
-  );
-  if (!approval.isPending) throw settled;
+  if (!approval.isPending) throw settled();
+  return approval;
+}
+
+export async function approvalDetails(host: Host, caller: Caller, id: string): Promise<ApprovalDetails> {
+  const approval = await findPending(host, caller, id);
+  const { description, inputSchema } = (!approval.kind && (await toolOf(host, approval))?.info) || {};
+  return { ...describe(approval), description, inputSchema };
+}
+
+/** Resolves, with the run that now goes on, once the decision is on disk. */
+export async function decide(host: Host, runs: Runs, caller: Caller, id: string, given: Decision): Promise<RunRecord> {
+  const { decision, reason } = given;
+  if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
+  const approval = await findPending(host, caller, id);
   const answer = decision === "approve" ? checkAnswer(approval, given) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
@@ -80,7 +96,7 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
     answer,
     reason: reason?.toWellFormed(),
   });
-  if (!isStored) throw settled;
+  if (!isStored) throw settled();
   host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });
   runs.stir(approval.run);
   return approval.run;

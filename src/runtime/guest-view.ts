@@ -58,7 +58,16 @@ export function viewFor(root: Host, caller: Caller): View {
     events: (events) => events.flatMap(event),
     session: (full) => ({
       ...full,
-      messages: full.messages.map((message) => ({ ...message, toolCalls: message.toolCalls.map(call) })),
+      messages: full.messages.map((message) => ({
+        ...message,
+        reasoning: undefined,
+        toolCalls: message.toolCalls.map(call),
+      })),
+      runs: full.runs.map((run) => ({
+        ...run,
+        approvals: run.approvals.map(approval),
+        error: run.error && plainError(run.error),
+      })),
     }),
   };
 }

@@ -28,6 +28,7 @@ export interface Host {
   hooks: Hooks;
   /** What features add to the server. */
   routes: unknown[];
+  loadWebApp?: AgentDefinition["loadWebApp"];
   drain(): Promise<unknown>;
   environment: string;
   limits: Limits;

@@ -7,7 +7,7 @@ import { workspaceOf } from "./files.ts";
 import { newId } from "./ids.ts";
 import { checkId, invalidRequest } from "./runs.ts";
 import type { SessionKey, SessionRecord, Store } from "./store.ts";
-import { messagesOf } from "./transcript.ts";
+import { transcriptOf } from "./transcript.ts";
 
 export interface SessionQuery {
   /** Words that one message, or the title, must all hold. */
@@ -16,15 +16,17 @@ export interface SessionQuery {
   cursor?: string;
   /** Leaves out other users' sessions, which an admin would see. */
   mine?: boolean;
+  pinned?: boolean;
 }
 
 const LONGEST_TITLE = 200;
 const EXPIRED_AT_ONCE = 500;
 
-const describe = ({ id, owner, title, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
+const describe = ({ id, owner, title, pinnedAt, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
   id,
   owner,
   title,
+  ...(pinnedAt && { pinned: true }),
   createdAt: new Date(createdAt).toISOString(),
   updatedAt: new Date(updatedAt).toISOString(),
 });
@@ -39,12 +41,13 @@ export class Sessions {
     this.#onDeleted = onDeleted;
   }
 
-  async list(caller: Caller, { search, limit = 50, cursor, mine }: SessionQuery = {}): Promise<SessionPage> {
+  async list(caller: Caller, { search, limit = 50, cursor, mine, pinned }: SessionQuery = {}): Promise<SessionPage> {
     if (cursor !== undefined && !/^\d{1,15}\.\d{1,15}$/.test(cursor)) throw invalidRequest("The cursor is not valid.");
     const [updatedAt = 0, key = 0] = cursor?.split(".").map(Number) ?? [];
     const found = await this.#store.sessions.list({
       reach: mine ? ownReach(caller) : reachOf(caller),
       search: search?.trim() || undefined,
+      onlyPinned: pinned,
       before: cursor ? { updatedAt, key } : undefined,
       limit: limit + 1,
     });
@@ -62,8 +65,17 @@ export class Sessions {
     throw new AgentfoldError("ambiguous-session", "Several users have a session with this id. Name its owner too.");
   }
 
-  async read(session: SessionRecord): Promise<Session> {
-    return { ...describe(session), messages: messagesOf(await this.#store.runs.entries(session.key, 0)) };
+  /** With `after`, a place in the log, only the turns that began later. */
+  async read(session: SessionRecord, after = 0): Promise<Session> {
+    // The queue first, so that a run which starts in between is not missed.
+    const queue = await this.#store.runs.queued(session.key);
+    return { ...describe(session), ...transcriptOf(await this.#store.runs.entries(session.key, after), queue) };
+  }
+
+  async pin(session: SessionRecord, isPinned: boolean): Promise<SessionInfo> {
+    const pinnedAt = isPinned ? Date.now() : null;
+    await this.#store.sessions.pin(session.key, pinnedAt);
+    return describe({ ...session, pinnedAt });
   }
 
   async rename(session: SessionRecord, newTitle: string): Promise<SessionInfo> {

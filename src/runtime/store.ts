@@ -3,6 +3,7 @@
 import type { FileInfo, PendingApproval, RunStatus, Usage } from "../core/run.ts";
 import type { Note } from "../core/session.ts";
 import type { Limits } from "../core/settings.ts";
+import type { User } from "../core/user.ts";
 import type { Caller, Reach } from "./access.ts";
 import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";
 
@@ -32,6 +33,12 @@ export interface RunRecord {
   caller: Caller;
   status: RunStatus;
   startAt: number;
+}
+
+export interface QueuedRun {
+  id: string;
+  startAt: number;
+  request: RunRequest;
 }
 
 export interface StoredRun extends RunRecord {
@@ -101,6 +108,7 @@ export interface SessionRecord {
   id: string;
   owner: string;
   title: string;
+  pinnedAt?: number | null;
   createdAt: number;
   updatedAt: number;
 }
@@ -146,6 +154,8 @@ export interface RunStore {
   current(owner: string, sessionId: string): Promise<RunRecord | undefined>;
   read(runId: string): Promise<StoredRun | undefined>;
   entries(session: SessionKey, after: number): Promise<Logged[]>;
+  /** The runs that have not started, in the order in which they will. */
+  queued(session: SessionKey): Promise<QueuedRun[]>;
   /** For the current UTC day. */
   spending(owner: string): Promise<{ byOwner: Spending; byAll: Spending }>;
 }
@@ -164,10 +174,13 @@ export interface SessionStore {
   list(filter: {
     reach: Reach;
     search?: string;
+    onlyPinned?: boolean;
     before?: Pick<SessionRecord, "updatedAt" | "key">;
     limit: number;
   }): Promise<SessionRecord[]>;
   rename(session: SessionKey, title: string): Promise<void>;
+  /** Durable. Null unpins. */
+  pin(session: SessionKey, at: number | null): Promise<void>;
   /** Copies the log up to `position`, with its files, to a new session of `caller`. Throws `session-exists`. */
   fork(source: SessionRecord, position: number, id: string, caller: Caller): Promise<SessionRecord>;
   /** Durable. Leaves no trace of the sessions in the store's files. */
@@ -193,6 +206,18 @@ export interface TokenStore {
   /** Durable. Resolves to whether there was one to revoke. */
   revoke(name: string): Promise<boolean>;
   everIssued(): Promise<boolean>;
+}
+
+/** What a browser showed to sign in. A token is looked up again with each request, so that revoking it takes effect. */
+export type SignInProof = { tokenHash: string } | { issuer: string; user: User };
+
+export interface SignInStore {
+  /** Durable. Also removes those that have expired. */
+  create(hash: string, proof: SignInProof, expiresAt: number): Promise<void>;
+  /** Only one that has not expired. */
+  find(hash: string): Promise<SignInProof | undefined>;
+  /** Durable. */
+  delete(hash: string): Promise<void>;
 }
 
 export interface NoteStore {
@@ -251,6 +276,7 @@ export interface Store {
   sessions: SessionStore;
   files: FileStore;
   tokens: TokenStore;
+  signIns: SignInStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;
   /** Housekeeping that can wait, such as indexing. Call it about once a second. */

@@ -1,7 +1,8 @@
-import type { DecidedCall, Session, SessionMessage } from "../core/session.ts";
-import { innermost, type Logged, textOf } from "./log-entry.ts";
+import type { DecidedCall, Session, SessionMessage, SessionRun } from "../core/session.ts";
+import { innermost, type Logged, textOf, toPending } from "./log-entry.ts";
 import { type CallState, RunState, toToolCall } from "./loop/run-state.ts";
 import { standingEntries } from "./replaced-turns.ts";
+import type { QueuedRun } from "./store.ts";
 
 function withDecision(call: CallState): DecidedCall {
   const described = toToolCall(call);
@@ -12,15 +13,26 @@ function withDecision(call: CallState): DecidedCall {
   return { ...described, approval };
 }
 
+const describeQueued = ({ id, startAt, request: { text, files = [] } }: QueuedRun): SessionRun => ({
+  runId: id,
+  status: "queued",
+  approvals: [],
+  queued: { text, files, startAt: new Date(startAt).toISOString() },
+});
+
 /** A session's log as people read it: one message for each thing said, with the calls under the step that made them. */
-export function messagesOf(log: Logged[]): SessionMessage[] {
+export function transcriptOf(log: Logged[], queue: QueuedRun[]): Pick<Session, "messages" | "runs"> {
+  const lasts = new Map<string, { state: RunState; position: number; isWaiting: boolean }>();
   const drafts: (Omit<SessionMessage, "toolCalls"> & { calls: CallState[] })[] = [];
   let state = new RunState();
   let runId = "";
   const standing = new Set(standingEntries(log).map(({ entry }) => entry.type === "run.started" && entry.runId));
-  for (const { at: time, entry } of log) {
+  for (const { position, at: time, entry } of log) {
     if (entry.type === "run.started") [state, runId] = [new RunState(), entry.runId];
+    // A part of the log can begin within a run.
+    if (!runId) continue;
     state.apply(entry);
+    lasts.set(runId, { state, position, isWaiting: entry.type === "run.waiting" });
     const at = new Date(time).toISOString();
     const inner = innermost(entry);
     if (entry.type === "run.started" || entry.type === "steered") {
@@ -28,15 +40,36 @@ export function messagesOf(log: Logged[]): SessionMessage[] {
       const messageId = entry.type === "run.started" && entry.messageId;
       drafts.push({ role: "user", runId, at, text: entry.text, files, calls: [], ...(messageId && { messageId }) });
     } else if (entry.type === "step") {
-      drafts.push({ role: "assistant", runId, at, text: textOf(entry.parts), files: [], calls: [...state.open] });
+      const reasoning = textOf(entry.parts, "reasoning");
+      drafts.push({
+        role: "assistant",
+        runId,
+        at,
+        text: textOf(entry.parts),
+        ...(reasoning && { reasoning }),
+        files: [],
+        calls: [...state.open],
+      });
     } else if (inner.type === "file.created")
       drafts.findLast(({ role }) => role === "assistant")?.files.push(inner.file);
   }
-  return drafts.map(({ calls, ...message }) => ({
-    ...message,
-    toolCalls: calls.map(withDecision),
-    ...(!standing.has(message.runId) && { isReplaced: true }),
-  }));
+  const started = [...lasts].map(
+    ([runId, { state, position, isWaiting }]): SessionRun => ({
+      runId,
+      status: state.ended?.status ?? (isWaiting ? "waiting" : "running"),
+      ...(state.ended?.error && { error: state.ended.error }),
+      approvals: state.ended ? [] : state.pending.map(toPending),
+      lastEventId: `${position}`,
+    }),
+  );
+  return {
+    messages: drafts.map(({ calls, ...message }) => ({
+      ...message,
+      toolCalls: calls.map(withDecision),
+      ...(!standing.has(message.runId) && { isReplaced: true }),
+    })),
+    runs: [...started, ...queue.filter(({ id }) => !lasts.has(id)).map(describeQueued)],
+  };
 }
 
 /** In a code fence longer than any inside it, text cannot become markup, a link or a remote image. */

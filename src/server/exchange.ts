@@ -7,6 +7,8 @@ export interface HttpRequest {
   url: string;
   /** The prefix under which another app has mounted the agent, such as "/agent". Otherwise empty. */
   basePath: string;
+  /** Set inside another app, which then says who the user is. */
+  isMounted?: boolean;
   /** By lower-case name. */
   header(name: string): string | undefined;
   headerNames(): string[];

@@ -23,6 +23,9 @@ export const isLoopback = (host: string): boolean =>
 
 export const unauthorized = (message: string): AgentfoldError => new AgentfoldError("unauthorized", message);
 
+export const bearerOf = (request: HttpRequest): string | undefined =>
+  /^Bearer +(.+)$/i.exec(request.header("authorization") ?? "")?.[1];
+
 /** Finds out who is calling. */
 export class Gate {
   readonly #host: Host;
@@ -61,18 +64,30 @@ export class Gate {
   }
 
   async identify(request: HttpRequest): Promise<Caller> {
-    const token = /^Bearer +(.+)$/i.exec(request.header("authorization") ?? "")?.[1];
-    if (!token) throw unauthorized('Send a credential as "Authorization: Bearer TOKEN".');
-    const { store, settings } = this.#host;
+    const token = bearerOf(request);
+    if (!token) return this.#fromCookie(request);
     // Hashes are compared, so timing tells nothing about the token.
     const hash = hashToken(token);
-    if (hash === this.#adminHash) return callerFrom("env", { id: "admin", roles: ["admin"], attributes: {} });
-    const { auth } = settings;
-    if (auth && !token.startsWith(TOKEN_PREFIX)) {
+    const { auth } = this.#host.settings;
+    if (auth && hash !== this.#adminHash && !token.startsWith(TOKEN_PREFIX)) {
       this.#verifyJwt ??= import("./jwt.ts").then(({ jwtVerifier }) => jwtVerifier(auth, this.#host.log));
       return callerFrom(`jwt:${auth.issuer}`, await (await this.#verifyJwt)(token));
     }
-    const found = await store.tokens.find(hash);
+    return this.#fromHash(hash);
+  }
+
+  async #fromCookie(request: HttpRequest): Promise<Caller> {
+    const host = this.#host;
+    const mayHaveOne = host.loadWebApp && request.header("cookie") !== undefined;
+    const proof = mayHaveOne && (await (await import("./web/sign-ins.ts")).proofOf(host, request));
+    if (proof && "tokenHash" in proof) return this.#fromHash(proof.tokenHash);
+    if (proof && proof.issuer === host.settings.auth?.issuer) return callerFrom(`jwt:${proof.issuer}`, proof.user);
+    throw unauthorized('Send a credential as "Authorization: Bearer TOKEN".');
+  }
+
+  async #fromHash(hash: string): Promise<Caller> {
+    if (hash === this.#adminHash) return callerFrom("env", { id: "admin", roles: ["admin"], attributes: {} });
+    const found = await this.#host.store.tokens.find(hash);
     if (!found) throw unauthorized("The token is unknown, has expired or was revoked.");
     const { name, tenant, roles } = found;
     return callerFrom("token", { id: name, name, ...(tenant !== undefined && { tenant }), roles, attributes: {} });

@@ -25,7 +25,7 @@ function claim(payload: JWTPayload, name: string): unknown {
     .reduce<unknown>((value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined), payload);
 }
 
-function toUser(payload: JWTPayload, claims: AuthSettings["claims"] = {}): User {
+export function toUser(payload: JWTPayload, claims: AuthSettings["claims"] = {}): User {
   const required = (name: string): string => {
     const value = claim(payload, name);
     if ((typeof value === "string" && value) || Number.isSafeInteger(value)) return String(value);

@@ -6,6 +6,7 @@ import { appCaller, type Caller } from "../runtime/access.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { notFound } from "../runtime/events/run-watch.ts";
 import { invalidRequest } from "../runtime/runs.ts";
+import { mayBeForged } from "./cross-site.ts";
 import { errorReply } from "./error-reply.ts";
 import { bodyTooLarge, type HttpRequest, type Reply } from "./exchange.ts";
 import { fromFetchRequest, toFetchResponse } from "./fetch-exchange.ts";
@@ -24,15 +25,6 @@ interface ExpressRequest extends IncomingMessage {
   originalUrl?: string;
   baseUrl?: string;
   body?: unknown;
-}
-
-/** A browser sends the app's cookies with a form from any site, but lets no form set a bearer token. */
-function mayBeForged(request: HttpRequest, listed: string[] = []): boolean {
-  if (request.method === "GET" || request.method === "HEAD") return false;
-  const [origin, site] = [request.header("origin"), request.header("sec-fetch-site")];
-  if (listed.includes(origin ?? "") || /^Bearer /i.test(request.header("authorization") ?? "")) return false;
-  if (site !== undefined) return site !== "same-origin" && site !== "none";
-  return origin !== undefined && URL.parse(origin)?.host !== request.header("host");
 }
 
 /** One for each agent, so that rate limits hold even in an app that asks for a handler with every request. */
@@ -66,7 +58,7 @@ function answerer(engine: Engine): Answer {
     if (!url.startsWith(basePath) || /^[^/?]/.test(rest)) {
       return errorReply(notFound(`route. The agent's lie under its basePath, ${basePath}`), log);
     }
-    const reply = await handler({ ...request, url: rest.startsWith("/") ? rest : `/${rest}` });
+    const reply = await handler({ ...request, isMounted: true, url: rest.startsWith("/") ? rest : `/${rest}` });
     // A listed site's pages need their cookies let through.
     if (reply.headers?.["access-control-allow-origin"]) reply.headers["access-control-allow-credentials"] = "true";
     return reply;

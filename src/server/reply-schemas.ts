@@ -25,7 +25,14 @@ const CALL = {
   result: z.optional(z.unknown()),
   toolCalls: z.optional(z.array(z.any())),
 };
-const SESSION = { id: text, owner: text, title: text, createdAt: text, updatedAt: text };
+const SESSION = {
+  id: text,
+  owner: text,
+  title: text,
+  pinned: z.optional(z.boolean()),
+  createdAt: text,
+  updatedAt: text,
+};
 
 const Decision = z.object({
   decision: z.enum(["approve", "reject", "expire"]),
@@ -39,16 +46,29 @@ const Message = z.object({
   runId: text,
   at: text,
   text,
+  reasoning: maybeText,
   files: z.array(FileInfo),
   toolCalls: z.array(z.object({ ...CALL, approval: z.optional(Decision) })),
   messageId: maybeText,
   isReplaced: z.optional(z.boolean()),
 });
 
+const RunStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
+
+const Run = z.object({
+  runId: text,
+  status: RunStatus,
+  error: z.optional(Problem),
+  approvals: z.array(z.object(APPROVAL)),
+  lastEventId: maybeText,
+  queued: z.optional(z.object({ text, files: z.array(FileInfo), startAt: text })),
+});
+
 const Approval = z.object({
   ...APPROVAL,
   runId: text,
   sessionId: text,
+  owner: text,
   requester: z.extend(Person, { tenant: maybeText }),
   requestedAt: text,
   expiresAt: text,
@@ -57,7 +77,7 @@ const Approval = z.object({
 const RunResult = z.object({
   runId: text,
   sessionId: text,
-  status: z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]),
+  status: RunStatus,
   output: text,
   data: z.optional(z.unknown()),
   files: z.array(FileInfo),
@@ -109,6 +129,12 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   RunResult,
   RunEvent,
   ApprovalPage: z.object({ approvals: z.array(Approval), next: maybeText }) satisfies z.ZodMiniType<ApprovalPage>,
+  ApprovalDetails: z.extend(Approval, { description: maybeText, inputSchema: z.optional(z.unknown()) }),
+  Me: z.looseObject({
+    user: z.extend(Person, { tenant: maybeText, roles: z.array(text) }),
+    owner: text,
+    isMember: z.boolean(),
+  }),
   Decided: z.object({ id: text, decision: z.enum(["approve", "reject"]), runId: text }),
   Commands: z.object({ commands: z.array(z.object({ name: text, description: text, usage: maybeText })) }),
   Profiles: z.object({
@@ -123,5 +149,5 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   Notes: z.object({ notes: z.array(z.object({ id: text, text, createdAt: text })) }),
   SessionInfo: z.object(SESSION),
   SessionPage: z.object({ sessions: z.array(z.object(SESSION)), next: maybeText }) satisfies z.ZodMiniType<SessionPage>,
-  Session: z.object({ ...SESSION, messages: z.array(Message) }) satisfies z.ZodMiniType<Session>,
+  Session: z.object({ ...SESSION, messages: z.array(Message), runs: z.array(Run) }) satisfies z.ZodMiniType<Session>,
 };

@@ -9,6 +9,7 @@ import { type Route, route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";
 import { VAULT_ROUTES } from "./vault-routes.ts";
+import { webRoutesOf } from "./web/routes.ts";
 
 const ROUTES: Route[] = [
   route({
@@ -59,4 +60,4 @@ const ROUTES: Route[] = [
   ...VAULT_ROUTES,
 ];
 
-export const routesOf = (host: Host): Route[] => [...ROUTES, ...(host.routes as Route[])];
+export const routesOf = (host: Host): Route[] => [...ROUTES, ...webRoutesOf(host), ...(host.routes as Route[])];

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { decide, pendingApprovals } from "../runtime/approvals.ts";
+import { approvalDetails, decide, pendingApprovals } from "../runtime/approvals.ts";
 import { invalidRequest } from "../runtime/runs.ts";
 import type { RunRecord } from "../runtime/store.ts";
 import type { Reply } from "./exchange.ts";
@@ -141,6 +141,13 @@ export const RUN_ROUTES: Route[] = [
     handle: async ({ engine, caller, query }) => ({
       json: await pendingApprovals(engine.host.store.approvals, caller, query),
     }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/approvals/:id",
+    summary: "A pending approval that you may decide, with its tool's description and schema.",
+    replies: { 200: ["ApprovalDetails"] },
+    handle: async ({ engine, caller, id }) => ({ json: await approvalDetails(engine.host, caller, id) }),
   }),
   route({
     method: "POST",

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { invalidRequest } from "../runtime/runs.ts";
 import type { SessionRecord } from "../runtime/store.ts";
 import { toMarkdown } from "../runtime/transcript.ts";
 import { download } from "./file-routes.ts";
@@ -19,28 +20,43 @@ export const SESSION_ROUTES: Route[] = [
       ...PAGE,
       q: z.optional(z.string().check(z.maxLength(1000))),
       mine: z.optional(z.enum(["true", "false"])),
+      pinned: z.optional(z.literal("true")),
     }),
     replies: { 200: ["SessionPage"] },
-    handle: async ({ engine, caller, query: { q, mine, ...page } }) => ({
-      json: await engine.sessions.list(caller, { ...page, search: q, mine: mine === "true" }),
+    handle: async ({ engine, caller, query: { q, mine, pinned, ...page } }) => ({
+      json: await engine.sessions.list(caller, { ...page, search: q, mine: mine === "true", pinned: !!pinned }),
     }),
   }),
   route({
     method: "GET",
     path: "/api/sessions/:id",
-    summary: "A session with its messages.",
-    query: OfOwner,
+    summary:
+      "A session with its messages and runs. after, the lastEventId of a run, leaves out that turn and earlier ones.",
+    query: z.strictObject({
+      ...OWNER,
+      after: z.optional(z.string().check(z.regex(/^\d{1,15}$/, "must be a run's lastEventId"))),
+    }),
     replies: { 200: ["Session"] },
-    handle: async (input) => ({ json: input.view.session(await input.engine.sessions.read(await find(input))) }),
+    handle: async (input) => ({
+      json: input.view.session(await input.engine.sessions.read(await find(input), Number(input.query.after ?? 0))),
+    }),
   }),
   route({
     method: "PATCH",
     path: "/api/sessions/:id",
-    summary: "Rename a session.",
+    summary: "Rename a session, or pin it.",
     query: OfOwner,
-    body: z.strictObject({ title: z.string() }),
+    body: z.strictObject({ title: z.optional(z.string()), pinned: z.optional(z.boolean()) }),
     replies: { 200: ["SessionInfo"] },
-    handle: async (input) => ({ json: await input.engine.sessions.rename(await find(input), input.body.title) }),
+    async handle(input) {
+      const {
+        engine,
+        body: { title, pinned },
+      } = input;
+      if (title === undefined && pinned === undefined) throw invalidRequest('Give "title", "pinned" or both.');
+      const renamed = title === undefined ? undefined : await engine.sessions.rename(await find(input), title);
+      return { json: pinned === undefined ? renamed : await engine.sessions.pin(await find(input), pinned) };
+    },
   }),
   route({
     method: "DELETE",

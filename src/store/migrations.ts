@@ -136,6 +136,12 @@ export const MIGRATIONS: string[] = [
     PRIMARY KEY (owner, name)
   );
   CREATE INDEX credentials_expiring ON credentials (expires_at) WHERE expires_at IS NOT NULL;
+
+  ALTER TABLE sessions ADD COLUMN pinned_at INTEGER;
+  CREATE INDEX sessions_pinned ON sessions (owner, updated_at) WHERE pinned_at IS NOT NULL;
+
+  CREATE TABLE sign_ins (hash TEXT PRIMARY KEY, proof TEXT NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE INDEX sign_ins_expiring ON sign_ins (expires_at);
   `,
 ];
 

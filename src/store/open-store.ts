@@ -11,6 +11,7 @@ import { createNoteStore } from "./note-store.ts";
 import { today } from "./rows.ts";
 import { createRunStore } from "./run-store.ts";
 import { createSessionStore } from "./session-store.ts";
+import { createSignInStore } from "./sign-in-store.ts";
 import { openSqlite } from "./sqlite/open.ts";
 import { createTokenStore } from "./token-store.ts";
 
@@ -50,6 +51,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     sessions: createSessionStore(db),
     files: createFileStore(db),
     tokens: createTokenStore(db),
+    signIns: createSignInStore(db),
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
     workspaces,

@@ -90,6 +90,12 @@ export function createRunStore(db: Database): RunStore {
     },
     read: (runId) => db.read((reader) => read(reader, runId)),
     entries: (session, after) => readLog(db, session, after + 1, null),
+    async queued(session) {
+      const sql =
+        "SELECT id, start_at, request FROM runs WHERE session = ? AND request IS NOT NULL ORDER BY start_at, rowid";
+      const rows = await db.all<{ id: string; start_at: number; request: string }>(sql, session);
+      return rows.map(({ id, start_at, request }) => ({ id, startAt: start_at, request: JSON.parse(request) }));
+    },
     async spending(owner) {
       const [byOwner, byAll] = (await db.all(SPENDING, today(), owner)) as [Spending, Spending];
       return { byOwner, byAll };

@@ -5,7 +5,8 @@ import type { Database, Transaction } from "./database.ts";
 import { unlinkFiles } from "./file-store.ts";
 import { lockSession, withinReach } from "./rows.ts";
 
-const SESSIONS = 'SELECT key, id, owner, title, created_at AS "createdAt", updated_at AS "updatedAt" FROM sessions';
+const SESSIONS =
+  'SELECT key, id, owner, title, pinned_at AS "pinnedAt", created_at AS "createdAt", updated_at AS "updatedAt" FROM sessions';
 const SESSION_TABLES = ["log", "inbox", "waits", "runs", "workspace_files"];
 
 async function setTitle(tx: Transaction, session: SessionKey, title: string): Promise<void> {
@@ -69,12 +70,12 @@ export function createSessionStore(db: Database): SessionStore {
       const [condition, ...values] = withinReach(reach);
       return db.all(`${SESSIONS} WHERE id = ? AND +${condition}`, id, ...values);
     },
-    async list({ reach, search, before, limit }) {
+    async list({ reach, search, onlyPinned, before, limit }) {
       const [matching, ...terms] = search ? await db.search.matching(search) : [];
       const [condition, ...values] = withinReach(reach);
       return db.all(
         `${SESSIONS} WHERE ${condition} AND (updated_at, key) < (?, ?) ${matching ? `AND key IN (${matching})` : ""}
-          ORDER BY updated_at DESC, key DESC LIMIT ?`,
+          ${onlyPinned ? "AND pinned_at IS NOT NULL" : ""} ORDER BY updated_at DESC, key DESC LIMIT ?`,
         ...values,
         before?.updatedAt ?? Number.MAX_SAFE_INTEGER,
         before?.key ?? 0,
@@ -83,6 +84,8 @@ export function createSessionStore(db: Database): SessionStore {
       );
     },
     rename: (session, title) => db.write(true, (tx) => setTitle(tx, session, title)),
+    pin: (session, at) =>
+      db.write(true, async (tx) => tx.run("UPDATE sessions SET pinned_at = ? WHERE key = ?", at, session)),
     fork: (...details) => db.write(true, (tx) => fork(tx, ...details)),
     async delete(sessions) {
       await db.write(true, async (tx) => {

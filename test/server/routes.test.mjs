@@ -16,6 +16,7 @@ const HELLO = { id: "1", role: "user", content: "hello" };
 const ROWS = {
   "GET /health": { status: 200, isPublic: true },
   "GET /openapi.json": { status: 200 },
+  "GET /api/me": { status: 200 },
   "GET /api/agent": { status: 200 },
   "POST /api/runs": { status: 200, body: ({ sessionId }) => ({ input: "hello", sessionId }), ownStatus: 202 },
   "GET /api/runs/{id}": { status: 200, id: "runId" },
@@ -23,6 +24,7 @@ const ROWS = {
   "POST /api/runs/{id}/cancel": { status: 200, id: "runId" },
   "POST /api/runs/{id}/steer": { status: 200, id: "runId", body: () => ({ input: "also this" }) },
   "GET /api/approvals": { status: 200 },
+  "GET /api/approvals/{id}": { status: 200, id: "approvalId" },
   "POST /api/approvals/{id}": { status: 200, id: "approvalId", body: () => ({ decision: "approve" }) },
   "POST /v1/chat/completions": { status: 200, body: () => ({ model: "shop", messages: [HELLO] }) },
   "GET /v1/models": { status: 200 },

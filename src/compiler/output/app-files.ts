@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { SQLITE_ADDON } from "../../core/definition.ts";
+import type { WebFile } from "../../core/ui.ts";
 import type { CompiledAgent } from "../agents.ts";
 import { besideModule } from "../beside-module.ts";
 import { asExpression, type CompiledCode } from "../code.ts";
@@ -50,8 +51,9 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
   const featureList = features.map(
     ({ name, config }) => `    { load: () => import("./runtime/${name}.mjs"), config: ${asExpression(config)} },\n`,
   );
+  const webApp = project.id || settings.ui === false ? "" : '\n  loadWebApp: () => import("./runtime/web-app.mjs"),';
   return `{
-  ...${code.expression},
+  ...${code.expression},${webApp}
   ...${asExpression({ environment, settings, skills: features.flatMap(({ skills = [] }) => skills) })},
   features: [
 ${featureList.join("")}  ],
@@ -77,6 +79,7 @@ export function appFiles(
   agents: CompiledAgent[],
   environment: string,
   runtime: RuntimeIndex,
+  logo?: WebFile,
 ): Map<string, Content> {
   const files = new Map<string, Content>();
   for (const { project, code, features } of agents) {
@@ -92,6 +95,11 @@ export function appFiles(
   ];
   for (const name of ["LICENSES.txt", ...entries.flatMap((entry) => runtime.entries[entry] ?? [])]) {
     files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`) });
+  }
+  if (agents[0]?.settings.ui !== false) {
+    files.set("runtime/web-files.mjs", { from: packageFile("runtime/web-files.mjs") });
+    const text = `export * from "./web-files.mjs";\nexport const logo = ${JSON.stringify(logo)};\n`;
+    files.set("runtime/web-app.mjs", { text });
   }
   const addon = findSqliteAddon();
   if (addon) files.set(SQLITE_ADDON, { from: addon });

@@ -1,0 +1,13 @@
+// The browser that the tests and the benchmark drive.
+import fs from "node:fs";
+import path from "node:path";
+
+const onPath = (name) => (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, name));
+
+export const CHROMIUM =
+  process.env.CHROMIUM ?? ["chromium", "chromium-browser", "google-chrome"].flatMap(onPath).find(fs.existsSync);
+
+export async function launchChromium() {
+  const { chromium } = await import("playwright-core");
+  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+}

@@ -1,0 +1,63 @@
+// A browser's cookie holds a random key. What it stands for is in the store, so signing out really ends it.
+import { randomBytes } from "node:crypto";
+import { decodeJwt } from "jose";
+import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import { notFound } from "../../runtime/events/run-watch.ts";
+import type { Host } from "../../runtime/host.ts";
+import { invalidRequest } from "../../runtime/runs.ts";
+import type { SignInProof } from "../../runtime/store.ts";
+import { hashToken } from "../../runtime/tokens.ts";
+import type { HttpRequest } from "../exchange.ts";
+import { bearerOf } from "../gate.ts";
+import { behaviour } from "../route.ts";
+import { cookieHeader, readCookie, refuseForgery } from "./cookies.ts";
+
+/** Resolves to the header that hands the browser its key. */
+export async function startSignIn(
+  host: Host,
+  pageUrl: string | undefined,
+  proof: SignInProof,
+  notAfter = Infinity,
+): Promise<Record<string, string>> {
+  const { signInFor = "12h" } = host.settings.ui || {};
+  const duration = parseDuration(signInFor);
+  if (!duration) throw new AgentfoldError("invalid-setting", `ui.signInFor in Agent.yaml must be ${DURATION_RULE}.`);
+  const key = randomBytes(32).toString("base64url");
+  const expiresAt = Math.round(Math.min(Date.now() + duration, notAfter));
+  await host.store.signIns.create(hashToken(key), proof, expiresAt);
+  return cookieHeader(host, pageUrl, "sign-in", key, expiresAt);
+}
+
+export async function proofOf(host: Host, request: HttpRequest): Promise<SignInProof | undefined> {
+  const key = readCookie(host, request, "sign-in");
+  if (!key) return undefined;
+  refuseForgery(request);
+  return host.store.signIns.find(hashToken(key));
+}
+
+export const signInWithToken = behaviour({
+  replies: { 204: [] },
+  async handle({ engine: { host }, request, caller }) {
+    if (request.isMounted) throw notFound("sign-in of the agent's own here");
+    const token = bearerOf(request);
+    // Otherwise a cookie could renew itself for ever.
+    if (!token) throw invalidRequest('Send the token as "Authorization: Bearer TOKEN".');
+    const origin = request.header("origin");
+    const issuer = caller.owner.startsWith("jwt") ? host.settings.auth?.issuer : undefined;
+    const headers = issuer
+      ? await startSignIn(host, origin, { issuer, user: caller.user }, (decodeJwt(token).exp ?? 0) * 1000)
+      : await startSignIn(host, origin, { tokenHash: hashToken(token) });
+    return { status: 204, headers };
+  },
+});
+
+export const signOut = behaviour({
+  replies: { 204: [] },
+  async handle({ engine: { host }, request }) {
+    refuseForgery(request);
+    const key = readCookie(host, request, "sign-in");
+    if (key && (await host.store.signIns.find(hashToken(key)))) await host.store.signIns.delete(hashToken(key));
+    return { status: 204, headers: cookieHeader(host, request.header("origin"), "sign-in", "", 0) };
+  },
+});

@@ -1,0 +1,62 @@
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import { afterEach, describe, expect } from "vitest";
+import { CHROMIUM, launchChromium } from "../../scripts/chromium.mjs";
+import { cleanUp } from "./project.mjs";
+
+const AXE = fs.readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+const WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
+
+export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
+
+/** Like `describe`, but skipped on a machine without Chromium. */
+export const inBrowser = describe.skipIf(!CHROMIUM);
+
+let launching;
+const contexts = [];
+const faults = [];
+
+afterEach(async () => {
+  for (const context of contexts.splice(0)) await context.close();
+  expect(faults.splice(0)).toEqual([]);
+});
+
+/** A page in a browser profile of its own. An uncaught error or a breach of the security policy fails the test. */
+export async function openPage(url, options = {}) {
+  if (!launching) cleanUp(async () => (await launching).close());
+  const browser = await (launching ??= launchChromium());
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: 800 },
+    reducedMotion: "reduce",
+    ...options,
+  });
+  contexts.push(context);
+  context.setDefaultTimeout(30_000);
+  context.on("weberror", (error) => faults.push(error.error().stack));
+  context.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
+  const page = await context.newPage();
+  await page.goto(url);
+  return page;
+}
+
+export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+
+/** Waits until the text is visible. */
+export const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
+
+export async function say(page, text) {
+  const box = page.getByRole("textbox", { name: "Message", exact: true });
+  await box.fill(text);
+  await button(page, "Send").click();
+  await expect.poll(() => box.inputValue(), { timeout: 30_000 }).toBe("");
+}
+
+/** In light and in dark. */
+export async function expectAccessible(page) {
+  await page.evaluate(AXE);
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate((runOnly) => axe.run({ runOnly, preload: false }), WCAG_22_AA);
+    expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`))).toEqual([]);
+  }
+}

@@ -1,0 +1,105 @@
+import { ApiError } from "agentfold/client";
+import { MessageCircleOff } from "lucide-preact";
+import type { VNode } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Button } from "../components/button.tsx";
+import { Logo } from "../components/logo.tsx";
+import { Empty, WhenLoaded } from "../components/page.tsx";
+import { attempt } from "../components/toasts.tsx";
+import { useAgent } from "../state/agent.ts";
+import { Composer } from "./composer.tsx";
+import { type Conversation, newKey, type Outgoing } from "./conversation.ts";
+import { Draft } from "./draft.ts";
+import { Transcript } from "./transcript.tsx";
+
+export interface ChatProps {
+  conversation: Conversation;
+  /** The session that is to be shown now: a new one, a branch, or none. */
+  onMove(sessionId: string | undefined): void;
+}
+
+function Welcome({ send }: { send(message: Outgoing): Promise<void> }): VNode {
+  const { me, title, logoUrl } = useAgent();
+  const { greeting = "How can I help?", description, prompts } = me.ui;
+  // A double click is one message.
+  const key = useMemo(newKey, []);
+  return (
+    <div class="welcome">
+      <Logo title={title} logoUrl={logoUrl} />
+      <h1>{greeting}</h1>
+      {description && <p class="muted">{description}</p>}
+      {prompts.length > 0 && (
+        <div class="prompts">
+          {prompts.map((text) => (
+            <Button key={text} onClick={attempt(() => send({ text, files: [], key }))}>
+              {text}
+            </Button>
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
+
+/** A whole chat. It needs an `AgentContext`, and knows nothing of addresses or of the sidebar. */
+export function ChatView({ conversation, onMove }: ChatProps): VNode {
+  const { me, client } = useAgent();
+  const [isDropping, setDropping] = useState(false);
+  const draft = useMemo(
+    () => new Draft(client, `${me.owner} ${conversation.id ?? ""}`),
+    [client, me.owner, conversation],
+  );
+  const isShown = useRef(true);
+  useEffect(() => conversation.watch(), [conversation]);
+  useEffect(() => () => void (isShown.current = false), []);
+
+  async function send(message: Outgoing): Promise<void> {
+    const isFirst = !conversation.id;
+    await conversation.send(message);
+    if (!isFirst) return;
+    draft.moveTo(`${me.owner} ${conversation.id}`);
+    if (isShown.current) onMove(conversation.id);
+  }
+
+  const [info, error] = [conversation.info.value, conversation.error.value];
+  if (error instanceof ApiError && error.status === 404) {
+    return (
+      <Empty icon={MessageCircleOff} title="This chat does not exist">
+        <p>It has been deleted, or it belongs to someone else.</p>
+        <Button onClick={() => onMove(undefined)}>Start a new chat</Button>
+      </Empty>
+    );
+  }
+  const isOwn = !info || info.owner === me.owner;
+  return (
+    // biome-ignore lint/a11y/noStaticElementInteractions: the attach button does the same
+    <div
+      class={isDropping ? "chat dropping" : "chat"}
+      onDragOver={(event) => {
+        if (!isOwn || !event.dataTransfer?.types.includes("Files")) return;
+        event.preventDefault();
+        setDropping(true);
+      }}
+      onDragLeave={() => setDropping(false)}
+      onDrop={(event) => {
+        setDropping(false);
+        if (!event.dataTransfer?.files.length) return;
+        event.preventDefault();
+        draft.attach(event.dataTransfer.files);
+      }}
+    >
+      {conversation.id ? (
+        <WhenLoaded of={{ value: info, error, reload: () => conversation.refresh() }}>
+          {() => <Transcript conversation={conversation} onMove={onMove} isOwn={isOwn} />}
+        </WhenLoaded>
+      ) : (
+        <Welcome send={send} />
+      )}
+      {isOwn ? (
+        <Composer conversation={conversation} draft={draft} send={send} />
+      ) : (
+        <p class="read-only muted">This is someone else’s chat, so you can read it but not write in it.</p>
+      )}
+    </div>
+  );
+}

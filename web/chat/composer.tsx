@@ -1,0 +1,137 @@
+import { ArrowUp, CircleAlert, FileText, Paperclip, Square, X } from "lucide-preact";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { IconButton } from "../components/button.tsx";
+import { Problem, Spinner } from "../components/page.tsx";
+import { attempt } from "../components/toasts.tsx";
+import { useAgent } from "../state/agent.ts";
+import { useAction } from "../state/requests.ts";
+import type { Conversation, Outgoing } from "./conversation.ts";
+import type { Draft } from "./draft.ts";
+
+const hasTouchKeyboard = matchMedia("(pointer: coarse)").matches;
+
+/** A phone has no Shift+Enter, and an input method uses Enter to pick a word. */
+export const isSendKey = (event: KeyboardEvent): boolean =>
+  event.key === "Enter" && !event.shiftKey && !event.isComposing && !hasTouchKeyboard;
+
+function Chip({ name, onRemove, children }: { name: string; onRemove(): void; children: ComponentChildren }): VNode {
+  return (
+    <li class="chip">
+      {children}
+      <span>{name}</span>
+      <IconButton icon={X} label={`Remove ${name}`} onClick={onRemove} />
+    </li>
+  );
+}
+
+function Attachments({ draft }: { draft: Draft }): VNode | null {
+  const [{ files }, uploads] = [draft.message.value, draft.uploads.value];
+  if (!files.length && !uploads.length) return null;
+  return (
+    <ul class="chips" aria-label="Attachments">
+      {files.map((file) => (
+        <Chip
+          key={file.id}
+          name={file.name}
+          onRemove={() => draft.change({ files: files.filter((other) => other !== file) })}
+        >
+          <FileText size={16} aria-hidden="true" />
+        </Chip>
+      ))}
+      {uploads.map((upload) => (
+        <Chip key={upload} name={upload.name} onRemove={() => draft.dismiss(upload)}>
+          {upload.problem ? <CircleAlert class="bad" size={16} aria-hidden="true" /> : <Spinner />}
+        </Chip>
+      ))}
+    </ul>
+  );
+}
+
+interface ComposerProps {
+  conversation: Conversation;
+  draft: Draft;
+  send(message: Outgoing): Promise<void>;
+}
+
+export function Composer({ conversation, draft, send }: ComposerProps): VNode {
+  const { title } = useAgent();
+  const box = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const sending = useAction();
+  useEffect(() => {
+    if (!hasTouchKeyboard) box.current?.focus();
+  }, []);
+
+  const [message, uploads, active] = [draft.message.value, draft.uploads.value, conversation.active.value];
+  const isEmpty = !message.text.trim() && !message.files.length;
+  const isReady = !isEmpty && !uploads.length;
+  const failed = uploads.find(({ problem }) => problem);
+  const isAsked = active?.approvals.some(({ kind }) => kind === "question");
+  const isSteering = active && active.status !== "queued";
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    const sent = draft.message.value;
+    if (isReady) void sending.run(() => send(sent).then(() => draft.remove(sent)));
+  };
+
+  return (
+    <div class="composer-area">
+      <Problem text={failed && `${failed.name} was not attached. ${failed.problem}`} />
+      <Problem text={sending.problem && `Your message was not sent. ${sending.problem}`} />
+      <form class="composer" onSubmit={submit}>
+        <Attachments draft={draft} />
+        <textarea
+          ref={box}
+          rows={1}
+          dir="auto"
+          aria-label="Message"
+          placeholder={isAsked ? "Type your answer" : isSteering ? "Add something to this request" : `Message ${title}`}
+          value={message.text}
+          onInput={({ currentTarget }) => draft.change({ text: currentTarget.value })}
+          onKeyDown={(event) => isSendKey(event) && submit(event)}
+          onPaste={(event) => {
+            // Text that is copied from an office program comes with a picture of itself.
+            if (!event.clipboardData?.files.length || event.clipboardData.types.includes("text/plain")) return;
+            event.preventDefault();
+            draft.attach(event.clipboardData.files);
+          }}
+        />
+        <div class="composer-tools">
+          <input
+            ref={picker}
+            type="file"
+            multiple
+            hidden
+            onChange={({ currentTarget }) => {
+              if (currentTarget.files) draft.attach(currentTarget.files);
+              currentTarget.value = "";
+            }}
+          />
+          <IconButton icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
+          <span class="spacer" />
+          {isSteering && (
+            <IconButton
+              look="plain"
+              class="round stop"
+              icon={Square}
+              label="Stop"
+              onClick={attempt(() => conversation.stop(active.runId))}
+            />
+          )}
+          {!(isSteering && isEmpty) && (
+            <IconButton
+              look="primary"
+              class="round"
+              type="submit"
+              icon={ArrowUp}
+              label="Send"
+              disabled={!isReady}
+              aria-busy={sending.isBusy}
+            />
+          )}
+        </div>
+      </form>
+    </div>
+  );
+}

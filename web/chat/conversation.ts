@@ -1,0 +1,210 @@
+// The transcript is the truth. Events add only what it cannot hold yet, text and progress, and say when to read it again.
+import { batch, computed, signal } from "@preact/signals";
+import {
+  type AgentClient,
+  ApiError,
+  type FileInfo,
+  type RunEvent,
+  type SessionInfo,
+  type SessionMessage,
+  type SessionRun,
+} from "agentfold/client";
+import { announceChange, onChange } from "../state/changes.ts";
+
+const REJOIN_MS = 1000;
+
+export interface Turn extends SessionRun {
+  messages: SessionMessage[];
+}
+
+/** A step that is being written. `after` is the place in the log that it follows. */
+export interface LiveStep {
+  after: number;
+  text: string;
+  reasoning: string;
+}
+
+export interface Outgoing {
+  text: string;
+  files: FileInfo[];
+  /** Stays the same while the message does, so sending it again after a broken connection starts no second run. */
+  key: string;
+}
+
+export const isOver = ({ status }: SessionRun): boolean => !["queued", "running", "waiting"].includes(status);
+
+const placeOf = (eventId = "0"): number => Number.parseInt(eventId, 10);
+
+export const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export class Conversation {
+  readonly client: AgentClient;
+  /** Undefined until the first message has been sent. */
+  id: string | undefined;
+  readonly owner: string | undefined;
+  readonly info = signal<SessionInfo | undefined>();
+  readonly turns = signal<Turn[]>([]);
+  readonly error = signal<unknown>();
+  readonly active = computed(() => this.turns.value.find((turn) => !isOver(turn)));
+  /** The latest report of each call. */
+  readonly progress = signal<Record<string, string>>({});
+  /** Steering that the run has not read yet. `order` is how many messages of the user's the turn will then have. */
+  readonly steering = signal<{ runId: string; text: string; order: number }[]>([]);
+  readonly #steps = signal<LiveStep[]>([]);
+  readonly live = computed(() =>
+    this.#steps.value.filter(({ after }) => after >= placeOf(this.active.value?.lastEventId)),
+  );
+  #following: { runId: string; stop: AbortController } | undefined;
+  #reading: Promise<void> = Promise.resolve();
+  #isReadDue = false;
+  #isWatched = false;
+
+  constructor(client: AgentClient, id?: string, owner?: string) {
+    this.client = client;
+    this.id = id;
+    this.owner = owner;
+  }
+
+  /** Keeps it up to date until the result is called. */
+  watch(): () => void {
+    this.#isWatched = true;
+    const follow = (): void => this.#follow();
+    const forget = onChange(() => void this.refresh());
+    document.addEventListener("visibilitychange", follow);
+    void this.refresh();
+    return () => {
+      this.#isWatched = false;
+      forget();
+      document.removeEventListener("visibilitychange", follow);
+      follow();
+    };
+  }
+
+  /** Reads happen one at a time, and all that are asked for during one share the next. */
+  refresh(): Promise<void> {
+    if (!this.#isReadDue) this.#reading = this.#reading.then(() => this.#read());
+    this.#isReadDue = true;
+    return this.#reading;
+  }
+
+  /** Answers the question that is open, steers the run that is under way, or starts one. */
+  async send({ text, files, key }: Outgoing): Promise<void> {
+    const active = files.length ? undefined : this.active.value;
+    const question = active?.approvals.find(({ kind }) => kind === "question");
+    if (question) await this.client.decide(question.id, { decision: "approve", answer: text });
+    else if (!active || active.status === "queued" || !(await this.#steer(active, text))) {
+      const options = { sessionId: this.id, files: files.map(({ id }) => id), idempotencyKey: key };
+      this.id = (await this.client.start(text, options)).sessionId;
+    }
+    announceChange();
+    await this.refresh();
+  }
+
+  async stop(runId: string): Promise<void> {
+    await this.client.cancel(runId);
+    announceChange();
+  }
+
+  /** Copies the session up to and including `turn`. Resolves to the copy's id. */
+  async branch({ runId }: Turn): Promise<string> {
+    const { id } = await this.client.forkSession(this.id as string, { runId, owner: this.owner });
+    announceChange();
+    return id;
+  }
+
+  /** Sends a message in place of the turn's, in a new session that holds the turns before it. Resolves to its id. */
+  async replace(turn: Turn, message: Outgoing): Promise<string> {
+    const before = this.turns.value[this.turns.value.indexOf(turn) - 1];
+    const branch = new Conversation(this.client, before && (await this.branch(before)));
+    await branch.send(message);
+    return branch.id as string;
+  }
+
+  async #steer({ runId, messages }: Turn, text: string): Promise<boolean> {
+    try {
+      await this.client.steer(runId, text);
+    } catch (error) {
+      if (error instanceof ApiError && error.code === "run-ended") return false;
+      throw error;
+    }
+    const earlier = this.steering.value.filter((sent) => sent.runId === runId);
+    const order = Math.max(messages.filter(({ role }) => role === "user").length, earlier.at(-1)?.order ?? 0) + 1;
+    this.steering.value = [...earlier, { runId, text, order }];
+    return true;
+  }
+
+  async #read(): Promise<void> {
+    this.#isReadDue = false;
+    if (!this.id) return;
+    const over = this.turns.value.filter(isOver);
+    try {
+      const query = { owner: this.owner, after: over.at(-1)?.lastEventId };
+      const { messages, runs, ...info } = await this.client.session(this.id, query);
+      const byRun = Map.groupBy(messages, ({ runId }) => runId);
+      batch(() => {
+        this.turns.value = [...over, ...runs.map((run) => ({ ...run, messages: byRun.get(run.runId) ?? [] }))];
+        this.info.value = info;
+        this.error.value = undefined;
+      });
+      this.#follow();
+    } catch (error) {
+      this.error.value = error;
+    }
+  }
+
+  /** A hidden tab lets go of its stream, since a browser allows only six connections to a server. */
+  #follow(): void {
+    const run = this.#isWatched && !document.hidden ? this.active.value : undefined;
+    if (run?.runId === this.#following?.runId) return;
+    this.#following?.stop.abort();
+    this.#following = run && { runId: run.runId, stop: new AbortController() };
+    this.#steps.value = [];
+    if (run && this.#following) void this.#listen(run, this.#following.stop.signal);
+  }
+
+  async #listen({ runId, lastEventId }: Turn, signal: AbortSignal): Promise<void> {
+    let after = lastEventId;
+    let steps: LiveStep[] = [];
+    let frame = 0;
+    const show = (): void => {
+      frame = 0;
+      if (!signal.aborted) this.#steps.value = steps;
+    };
+    while (!signal.aborted) {
+      try {
+        for await (const event of this.client.events(runId, { after, signal })) {
+          after = event.id;
+          steps = this.#take(event, steps);
+          if (!frame) frame = requestAnimationFrame(show);
+        }
+        announceChange();
+      } catch {
+        // The read below meets the same failure, and reports it.
+      }
+      if (signal.aborted) return;
+      await this.refresh();
+      const { value: error } = this.error;
+      if (error instanceof ApiError && [401, 403, 404].includes(error.status)) break;
+      await new Promise((resolve) => setTimeout(resolve, REJOIN_MS));
+    }
+    if (!signal.aborted) this.#following = undefined;
+  }
+
+  #take(event: RunEvent, steps: LiveStep[]): LiveStep[] {
+    if (event.type === "tool.progress") {
+      this.progress.value = { ...this.progress.value, [event.callId]: event.message };
+      return steps;
+    }
+    if (event.type !== "text.delta" && event.type !== "reasoning.delta") {
+      void this.refresh();
+      return event.type === "step.retried" ? steps.slice(0, -1) : steps;
+    }
+    const after = placeOf(event.id);
+    const last = steps.at(-1);
+    // A new step may follow something that has no event, such as steering.
+    if (last?.after !== after && after > placeOf(this.active.value?.lastEventId)) void this.refresh();
+    const step = last?.after === after ? last : { after, text: "", reasoning: "" };
+    const part = event.type === "text.delta" ? "text" : "reasoning";
+    return [...steps.filter((other) => other !== step), { ...step, [part]: step[part] + event.text }];
+  }
+}

@@ -1,0 +1,96 @@
+import type { DecidedCall } from "agentfold/client";
+import { Ban, Check, CircleAlert, CircleHelp, Clock, type LucideIcon } from "lucide-preact";
+import type { VNode } from "preact";
+import { Fold } from "../components/fold.tsx";
+import { Spinner } from "../components/page.tsx";
+import { Time } from "../components/time.tsx";
+import { Fields, isRecord } from "../components/value.tsx";
+import type { Conversation, Turn } from "./conversation.ts";
+
+const DELEGATION = /^delegate_to_/;
+const LONGEST_GIST = 200;
+
+const STATES: Record<DecidedCall["status"], [LucideIcon, string]> = {
+  pending: [Clock, "Waiting"],
+  ok: [Check, "Done"],
+  error: [CircleAlert, "Failed"],
+  rejected: [Ban, "Rejected"],
+  unknown: [CircleHelp, "Outcome unknown"],
+};
+
+const DECISIONS = { approve: "Approved", reject: "Rejected", expire: "Expired" };
+
+const gistOf = (args: unknown): string =>
+  Object.values(isRecord(args) ? args : {})
+    .filter((value) => typeof value !== "object")
+    .join(", ")
+    .slice(0, LONGEST_GIST);
+
+function Details({ call: { arguments: args, result, approval } }: { call: DecidedCall }): VNode {
+  const parts = Object.entries({
+    Arguments: isRecord(args) && !Object.keys(args).length ? undefined : args,
+    Result: result,
+  });
+  return (
+    <>
+      {parts.map(
+        ([name, value]) =>
+          value !== undefined && (
+            <div key={name}>
+              <p class="label">{name}</p>
+              <Fields of={value} />
+            </div>
+          ),
+      )}
+      {approval && (
+        <p class="muted">
+          {DECISIONS[approval.decision]} {approval.by && `by ${approval.by.name ?? approval.by.id} `}
+          <Time at={approval.at} />
+          {approval.reason && `: ${approval.reason}`}
+        </p>
+      )}
+    </>
+  );
+}
+
+export function ToolCard({
+  call,
+  turn,
+  conversation,
+}: {
+  call: DecidedCall;
+  turn: Turn;
+  conversation: Conversation;
+}): VNode {
+  const { id, name, status, toolCalls = [] } = call;
+  const isRunning = status === "pending" && turn.status === "running";
+  const [Icon, state] = STATES[status];
+  const summary = (
+    <>
+      {isRunning ? <Spinner /> : <Icon class={status} size={16} aria-hidden="true" />}
+      <span class="name">{DELEGATION.test(name) ? `Subagent ${name.replace(DELEGATION, "")}` : name}</span>
+      <span class="gist">{(isRunning && conversation.progress.value[id]) || gistOf(call.arguments)}</span>
+      <span class={status === "ok" ? "unseen" : "state"}>{isRunning ? "Running" : state}</span>
+    </>
+  );
+  // A guest is sent only the name of a tool that is not exposed.
+  const isBare = call.arguments === undefined && !call.approval;
+  return (
+    <div class="tool-card">
+      {isBare ? (
+        <div class="tool-head">{summary}</div>
+      ) : (
+        <Fold class="tool" summary={summary}>
+          {() => <Details call={call} />}
+        </Fold>
+      )}
+      {toolCalls.length > 0 && (
+        <div class="inner-calls">
+          {toolCalls.map((inner) => (
+            <ToolCard key={inner.id} call={inner} turn={turn} conversation={conversation} />
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,76 @@
+import { ArrowDown } from "lucide-preact";
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Button, IconButton } from "../components/button.tsx";
+import type { ChatProps } from "./chat-view.tsx";
+import type { Turn } from "./conversation.ts";
+import { TurnView } from "./turn.tsx";
+
+/** Few enough to draw within a frame or two. More are added as the reader nears the top. */
+const TURNS_AT_ONCE = 5;
+const NEAR_PX = 200;
+
+const SPOKEN: Record<Turn["status"], string> = {
+  queued: "Queued",
+  running: "Working",
+  waiting: "Waiting for a reply",
+  completed: "The answer is ready",
+  failed: "",
+  cancelled: "Stopped",
+};
+
+export function Transcript({ conversation, onMove, isOwn }: ChatProps & { isOwn: boolean }): VNode {
+  const turns = conversation.turns.value;
+  const scroller = useRef<HTMLDivElement>(null);
+  const top = useRef<HTMLDivElement>(null);
+  const [first, setFirst] = useState(Math.max(0, turns.length - TURNS_AT_ONCE));
+  const [isAway, setAway] = useState(false);
+  const earlier = Math.max(0, first - TURNS_AT_ONCE);
+  // The scroller runs backwards: 0 is its end, and it stays there by itself while text arrives.
+  const toEnd = (): void => scroller.current?.scrollTo({ top: 0 });
+
+  useEffect(() => {
+    if (!top.current) return;
+    const options = { root: scroller.current, rootMargin: "1500px 0px" };
+    const observer = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && setFirst(earlier), options);
+    observer.observe(top.current);
+    return () => observer.disconnect();
+  }, [earlier]);
+  useLayoutEffect(toEnd, [turns.length]);
+
+  const last = turns.at(-1);
+  return (
+    <div class="transcript">
+      <h1 class="unseen">{conversation.info.value?.title || "Chat"}</h1>
+      <div
+        ref={scroller}
+        class="scroller"
+        onScroll={({ currentTarget }) => setAway(currentTarget.scrollTop < -NEAR_PX)}
+      >
+        <div class="turns">
+          {first > 0 && (
+            <div ref={top} class="earlier">
+              <Button onClick={() => setFirst(earlier)}>Show earlier messages</Button>
+            </div>
+          )}
+          {turns.slice(first).map((turn) => (
+            <TurnView
+              key={turn.runId}
+              turn={turn}
+              conversation={conversation}
+              onMove={onMove}
+              isOwn={isOwn}
+              isLast={turn === last}
+            />
+          ))}
+        </div>
+      </div>
+      {isAway && (
+        <IconButton look="plain" class="round to-end" icon={ArrowDown} label="Go to the end" onClick={toEnd} />
+      )}
+      <p class="unseen" role="status">
+        {last && SPOKEN[last.status]}
+      </p>
+    </div>
+  );
+}

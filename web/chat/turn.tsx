@@ -1,0 +1,160 @@
+import type { SessionMessage } from "agentfold/client";
+import { Brain, GitBranch, RotateCcw } from "lucide-preact";
+import { Component, type VNode } from "preact";
+import { ApprovalCard } from "../approvals/approval-card.tsx";
+import { Button, CopyButton, IconButton } from "../components/button.tsx";
+import { Fold } from "../components/fold.tsx";
+import { Problem } from "../components/page.tsx";
+import { Time } from "../components/time.tsx";
+import { attempt, tell } from "../components/toasts.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
+import { useAgent } from "../state/agent.ts";
+import { useAction } from "../state/requests.ts";
+import type { ChatProps } from "./chat-view.tsx";
+import { type Conversation, isOver, newKey, type Outgoing, type Turn } from "./conversation.ts";
+import { Files } from "./files.tsx";
+import { Sources } from "./sources.tsx";
+import { ToolCard } from "./tool-card.tsx";
+import { UserMessage } from "./user-message.tsx";
+
+interface TurnProps extends ChatProps {
+  turn: Turn;
+  isOwn: boolean;
+  isLast: boolean;
+}
+
+interface StepProps extends Pick<TurnProps, "turn" | "conversation"> {
+  step: Partial<SessionMessage>;
+  isGrowing?: boolean;
+}
+
+function Step({ step: { text, reasoning, toolCalls = [], files }, turn, conversation, isGrowing }: StepProps): VNode {
+  const { show } = useAgent().me.ui;
+  const thinking = (
+    <>
+      <Brain size={16} aria-hidden="true" /> {isGrowing && !text ? "Thinking…" : "Reasoning"}
+    </>
+  );
+  return (
+    <>
+      {reasoning && show.reasoning && (
+        <Fold class="aside" summary={thinking}>
+          {() => <Markdown text={reasoning} isGrowing={isGrowing} />}
+        </Fold>
+      )}
+      {text && <Markdown text={text} isGrowing={isGrowing} />}
+      {show.tools &&
+        toolCalls.map((call) => <ToolCard key={call.id} call={call} turn={turn} conversation={conversation} />)}
+      <Files files={files} />
+    </>
+  );
+}
+
+/** Its own component, so that a delta draws nothing else again. */
+function Live({ turn, conversation }: { turn: Turn; conversation: Conversation }): VNode {
+  const steps = conversation.live.value;
+  const read = turn.messages.filter(({ role }) => role === "user").length;
+  const unread = conversation.steering.value.filter(({ runId, order }) => runId === turn.runId && order > read);
+  return (
+    <>
+      {steps.map((step) => (
+        <Step key={step.after} step={step} turn={turn} conversation={conversation} isGrowing />
+      ))}
+      {turn.status === "running" && !steps.at(-1)?.text && <span class="working" aria-hidden="true" />}
+      {unread.map(({ text, order }) => (
+        <UserMessage key={order} text={text} note="Will be read at the next step" />
+      ))}
+    </>
+  );
+}
+
+function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): VNode {
+  const { runId, status, messages, queued, error } = turn;
+  const { show } = useAgent().me.ui;
+  const action = useAction();
+  const [request] = messages;
+  const again = (): Outgoing => ({ text: request?.text ?? "", files: request?.files ?? [], key: newKey() });
+  const moveTo = (sessionId: string): void => {
+    onMove(sessionId);
+    tell("This is a new branch. The original chat is unchanged.");
+  };
+  const replace = async (message: Outgoing): Promise<void> => moveTo(await conversation.replace(turn, message));
+  // In place after a failure, so that the model knows which tools have run already.
+  const retry = (): Promise<void> =>
+    action.run(() => (isLast && status !== "completed" ? conversation.send(again()) : replace(again())));
+  const answer = messages.flatMap(({ role, text }) => (role === "assistant" && text) || []).join("\n\n");
+  const mayChange = isOwn && isOver(turn);
+
+  if (queued) {
+    const note = (
+      <>
+        Queued
+        {Date.parse(queued.startAt) > Date.now() && (
+          <>
+            , starts <Time at={queued.startAt} />
+          </>
+        )}
+        <Button look="quiet" onClick={attempt(() => conversation.stop(runId))}>
+          Cancel
+        </Button>
+      </>
+    );
+    return <UserMessage {...queued} note={note} />;
+  }
+  return (
+    <>
+      {messages.map((message, index) =>
+        message.role === "user" ? (
+          <UserMessage
+            key={index}
+            {...message}
+            onEdit={mayChange && !index ? (text) => replace({ ...again(), text }) : undefined}
+          />
+        ) : (
+          <Step key={index} step={message} turn={turn} conversation={conversation} />
+        ),
+      )}
+      {turn.approvals.map((approval) => (
+        <ApprovalCard key={approval.id} approval={approval} />
+      ))}
+      {!isOver(turn) && <Live turn={turn} conversation={conversation} />}
+      {isOver(turn) && show.sources && <Sources messages={messages} answer={answer} />}
+      {status === "cancelled" && <p class="note">Stopped</p>}
+      {status === "completed" && error && <p class="note">{error.message}</p>}
+      {status === "failed" && (
+        <Problem text={error?.message ?? "The run failed."}>
+          {mayChange && isLast && <Button onClick={retry}>Try again</Button>}
+        </Problem>
+      )}
+      {isOver(turn) && !(status === "failed" && isLast) && (
+        <div class={isLast ? "turn-actions shown" : "turn-actions"}>
+          {answer && <CopyButton text={answer} label="Copy answer" />}
+          {mayChange && <IconButton icon={RotateCcw} label="Retry" onClick={retry} />}
+          {mayChange && (
+            <IconButton
+              icon={GitBranch}
+              label="Branch from here"
+              onClick={() => action.run(() => conversation.branch(turn).then(moveTo))}
+            />
+          )}
+        </div>
+      )}
+      <Problem text={action.problem} />
+    </>
+  );
+}
+
+/** A turn that is over keeps its object, and so is drawn once. */
+export class TurnView extends Component<TurnProps> {
+  override shouldComponentUpdate({ turn, isLast }: TurnProps): boolean {
+    return turn !== this.props.turn || isLast !== this.props.isLast;
+  }
+
+  render(): VNode {
+    return (
+      <article class="turn">
+        <TurnContent {...this.props} />
+      </article>
+    );
+  }
+}

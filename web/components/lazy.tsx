@@ -1,0 +1,14 @@
+import type { ComponentType, VNode } from "preact";
+import { useLoaded } from "../state/requests.ts";
+import { WhenLoaded } from "./page.tsx";
+
+/** A component whose code is fetched when it is first shown. */
+export function lazy<Props extends object>(load: () => Promise<ComponentType<Props>>): (props: Props) => VNode {
+  let Known: ComponentType<Props> | undefined;
+  return (props) => {
+    const loaded = useLoaded(async () => (Known ??= await load()), []);
+    // A browser remembers a failed import, and a new release has other files, so only a fresh page can try again.
+    const reload = async (): Promise<void> => location.reload();
+    return <WhenLoaded of={{ ...loaded, value: Known, reload }}>{(Component) => <Component {...props} />}</WhenLoaded>;
+  };
+}

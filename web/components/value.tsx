@@ -1,0 +1,45 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Button } from "./button.tsx";
+
+const SHOWN_AT_FIRST = 10_000;
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Marks that reorder or hide text could make an approver read something else than the tool gets. */
+const withMarksSpelled = (text: string): string =>
+  text.replace(
+    /[\u200b\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu,
+    (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`,
+  );
+
+/** Any JSON value, as text. */
+export function Value({ of }: { of: unknown }): VNode {
+  const [isWhole, setWhole] = useState(false);
+  const text = withMarksSpelled(typeof of === "string" && of ? of : (JSON.stringify(of, null, 2) ?? ""));
+  const isCut = !isWhole && text.length > SHOWN_AT_FIRST;
+  return (
+    <div class={typeof of === "object" ? "value structured" : "value"}>
+      {isCut ? `${text.slice(0, SHOWN_AT_FIRST)}…` : text}
+      {isCut && <Button onClick={() => setWhole(true)}>Show all {text.length.toLocaleString()} characters</Button>}
+    </div>
+  );
+}
+
+/** An object's properties as a table, and anything else as it is. */
+export function Fields({ of }: { of: unknown }): VNode {
+  if (!isRecord(of) || !Object.keys(of).length) return <Value of={of} />;
+  return (
+    <dl class="fields">
+      {Object.entries(of).map(([name, value]) => (
+        <div key={name}>
+          <dt>{withMarksSpelled(name)}</dt>
+          <dd>
+            <Value of={value} />
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

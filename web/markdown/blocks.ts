@@ -1,0 +1,40 @@
+import MarkdownIt, { type Token } from "markdown-it";
+
+export type { Token };
+
+// HTML in the text is never parsed, and tokens become elements one by one, so no string is ever taken for markup.
+const parser = new MarkdownIt({ html: false, linkify: true, breaks: true, maxNesting: 20 });
+// A file name such as "notes.md" is no link.
+parser.linkify.set({ fuzzyLink: false });
+
+/** A paragraph, list, table or the like, and the line on which it begins. */
+export interface Block {
+  line: number;
+  tokens: Token[];
+}
+
+export function blocksOf(text: string): Block[] {
+  const blocks: Block[] = [];
+  for (const token of parser.parse(text, {})) {
+    if (token.level === 0 && token.nesting >= 0) blocks.push({ line: token.map?.[0] ?? 0, tokens: [] });
+    blocks.at(-1)?.tokens.push(token);
+  }
+  return blocks;
+}
+
+/** For text that keeps growing: all but the last two blocks are settled, and are not parsed again. */
+export function growingBlocks(): (text: string) => Block[] {
+  let settled = { text: "", blocks: [] as Block[] };
+  return (text) => {
+    if (!text.startsWith(settled.text)) settled = { text: "", blocks: [] };
+    const rest = text.slice(settled.text.length);
+    const fresh = blocksOf(rest);
+    const all = [...settled.blocks, ...fresh];
+    const open = fresh.length > 2 && fresh.at(-2);
+    if (open) {
+      const lines = rest.split(/(?<=\n|\r(?!\n))/, open.line);
+      settled = { text: settled.text + lines.join(""), blocks: all.slice(0, -2) };
+    }
+    return all;
+  };
+}

@@ -1,0 +1,80 @@
+import { Image } from "lucide-preact";
+import { type ComponentChild, Fragment, h, type VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { OutsideLink } from "../components/link.tsx";
+import { type Block, blocksOf, growingBlocks, type Token } from "./blocks.ts";
+import { Code } from "./code.tsx";
+
+const attribute = (token: Token, name: string): string | undefined => token.attrGet(name)?.toString();
+
+function container(token: Token, children: ComponentChild[]): ComponentChild {
+  if (token.hidden) return h(Fragment, null, ...children);
+  if (token.tag === "a") return <OutsideLink href={attribute(token, "href")}>{children}</OutsideLink>;
+  // The page has the only h1.
+  const tag = token.tag.replace(/^h([1-5])$/, (_, level) => `h${Number(level) + 1}`);
+  const alignment = attribute(token, "style")?.replace("text-align:", "");
+  const element = h(tag, { start: attribute(token, "start"), class: alignment }, ...children);
+  // What scrolls must be within the keyboard's reach.
+  return tag === "table" ? h("div", { class: "table", tabIndex: 0 }, element) : element;
+}
+
+function leaf(token: Token): ComponentChild {
+  switch (token.type) {
+    case "inline":
+      return h(Fragment, null, ...elementsOf(token.children ?? []));
+    case "fence":
+    case "code_block":
+      return <Code language={token.info.trim().split(/\s/)[0]} text={token.content.replace(/\n$/, "")} />;
+    case "code_inline":
+      return <code>{token.content}</code>;
+    case "softbreak":
+    case "hardbreak":
+    case "hr":
+      return h(token.tag, null);
+    // Fetching it would tell its host whatever the model put into the address.
+    case "image":
+      return (
+        <OutsideLink href={attribute(token, "src")}>
+          <Image size={14} aria-hidden="true" /> {token.content || "Image"}
+        </OutsideLink>
+      );
+    default:
+      return token.content;
+  }
+}
+
+/** Emphasis can nest without limit, and elements cannot. */
+const DEEPEST = 50;
+
+function elementsOf(tokens: Token[]): ComponentChild[] {
+  const levels: { opener?: Token; children: ComponentChild[] }[] = [{ children: [] }];
+  let depth = 0;
+  for (const token of tokens) {
+    if (token.nesting === 0) levels.at(-1)?.children.push(leaf(token));
+    else if (token.nesting === 1) {
+      if (++depth <= DEEPEST) levels.push({ opener: token, children: [] });
+    } else if (depth-- <= DEEPEST) {
+      const { opener, children = [] } = levels.pop() ?? {};
+      if (opener) levels.at(-1)?.children.push(container(opener, children));
+    }
+  }
+  return levels[0]?.children ?? [];
+}
+
+/** Preact skips a node that it is given again, so a settled block costs nothing. */
+const drawn = new WeakMap<Block, VNode>();
+
+function draw(block: Block): VNode {
+  if (!drawn.has(block)) drawn.set(block, h(Fragment, null, ...elementsOf(block.tokens)) as VNode);
+  return drawn.get(block) as VNode;
+}
+
+export function Markdown({ text, isGrowing }: { text: string; isGrowing?: boolean }): VNode {
+  const parse = useMemo(() => (isGrowing ? growingBlocks() : blocksOf), [isGrowing]);
+  const blocks = useMemo(() => parse(text), [parse, text]);
+  return (
+    <div class="markdown" dir="auto">
+      {blocks.map(draw)}
+    </div>
+  );
+}

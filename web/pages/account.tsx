@@ -1,0 +1,61 @@
+import type { Note } from "agentfold/client";
+import { Trash2 } from "lucide-preact";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { IconButton } from "../components/button.tsx";
+import { Ask } from "../components/dialog.tsx";
+import { Page, WhenLoaded } from "../components/page.tsx";
+import { Time } from "../components/time.tsx";
+import { useAgent } from "../state/agent.ts";
+import { useLoaded } from "../state/requests.ts";
+
+function Notes(): VNode {
+  const { client } = useAgent();
+  const notes = useLoaded(() => client.notes(), []);
+  const [doomed, setDoomed] = useState<Note>();
+  return (
+    <section class="stack">
+      <header>
+        <h2>Notes</h2>
+        <p class="muted">What the agent remembers about you from one chat to the next.</p>
+      </header>
+      <WhenLoaded of={notes}>
+        {(all) => (
+          <ul class="rows">
+            {all.map((note) => (
+              <li key={note.id}>
+                <div>
+                  <p dir="auto">{note.text}</p>
+                  <p class="muted">
+                    <Time at={note.createdAt} />
+                  </p>
+                </div>
+                <IconButton icon={Trash2} label="Delete note" onClick={() => setDoomed(note)} />
+              </li>
+            ))}
+            {!all.length && <li class="none">The agent has noted nothing about you.</li>}
+          </ul>
+        )}
+      </WhenLoaded>
+      {doomed && (
+        <Ask
+          title="Delete this note?"
+          verb="Delete"
+          isDestructive
+          onConfirm={() => client.deleteNote(doomed.id).then(notes.reload)}
+          onClose={() => setDoomed(undefined)}
+        >
+          <p class="muted">{doomed.text}</p>
+        </Ask>
+      )}
+    </section>
+  );
+}
+
+export function AccountPage(): VNode {
+  return (
+    <Page title="Your data" lead="Nobody else can see what is listed here.">
+      <Notes />
+    </Page>
+  );
+}

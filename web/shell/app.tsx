@@ -1,0 +1,123 @@
+import { Compass, PanelLeft, SquarePen, WifiOff } from "lucide-preact";
+import type { VNode } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { ChatView } from "../chat/chat-view.tsx";
+import { Conversation, newKey } from "../chat/conversation.ts";
+import { IconButton } from "../components/button.tsx";
+import { Dialog } from "../components/dialog.tsx";
+import { Empty, WhenLoaded } from "../components/page.tsx";
+import { Toasts } from "../components/toasts.tsx";
+import { PAGES } from "../pages/pages.ts";
+import { AgentContext, useAgent } from "../state/agent.ts";
+import { client, identify, isOffline, me, needsSignIn } from "../state/connection.ts";
+import { appearance, appUrl } from "../state/page.ts";
+import { go, linkTo, place } from "../state/place.ts";
+import { useLoaded } from "../state/requests.ts";
+import { Sidebar } from "./sidebar.tsx";
+import { SignIn } from "./sign-in.tsx";
+
+const brand = { title: appearance.title, logoUrl: appearance.hasLogo ? `${appUrl}web/logo` : undefined };
+const narrow = matchMedia("(max-width: 800px)");
+
+function useTitle(title: string | undefined): void {
+  useEffect(() => {
+    document.title = title ? `${title} · ${brand.title}` : brand.title;
+  }, [title]);
+}
+
+function ChatPage({ id, owner }: { id?: string; owner?: string }): VNode {
+  const shown = useRef<{ conversation: Conversation; key: string; id?: string }>();
+  const last = shown.current;
+  // A new chat gets its address with its first message, and must carry on undisturbed.
+  const isSame = last && last.conversation.owner === owner && (last.id === id || (id && last.conversation.id === id));
+  shown.current = { ...(isSame ? last : { conversation: new Conversation(client, id, owner), key: newKey() }), id };
+  const { conversation, key } = shown.current;
+  useTitle(conversation.info.value?.title);
+  return <ChatView key={key} conversation={conversation} onMove={(moved) => go(moved && "sessions", moved)} />;
+}
+
+function OtherPage({ name, segments }: { name: string; segments: string[] }): VNode {
+  const { me } = useAgent();
+  const page = PAGES.get(name);
+  useTitle(page?.title);
+  if (page && (page.isFor?.(me) ?? true)) return <page.View segments={segments} />;
+  return (
+    <Empty icon={Compass} title="There is no such page">
+      <a class="button plain" href={linkTo()}>
+        Start a new chat
+      </a>
+    </Empty>
+  );
+}
+
+function Shell(): VNode {
+  const [name = "sessions", ...segments] = place.value;
+  const main = useRef<HTMLElement>(null);
+  const [isNarrow, setNarrow] = useState(narrow.matches);
+  const [isDrawerOpen, setDrawerOpen] = useState(false);
+  useEffect(() => {
+    narrow.onchange = () => setNarrow(narrow.matches);
+    return place.subscribe(() => setDrawerOpen(false));
+  }, []);
+  const skip = (): void => (main.current?.querySelector<HTMLElement>(".composer textarea") ?? main.current)?.focus();
+  return (
+    <div class="shell">
+      <button type="button" class="button plain skip" onClick={skip}>
+        Skip to content
+      </button>
+      {!isNarrow && <Sidebar />}
+      {isNarrow && isDrawerOpen && (
+        <Dialog label="Menu" class="drawer" onClose={() => setDrawerOpen(false)}>
+          <Sidebar onClose={() => setDrawerOpen(false)} />
+        </Dialog>
+      )}
+      <main ref={main} tabIndex={-1}>
+        {isNarrow && (
+          <div class="top-bar">
+            <IconButton icon={PanelLeft} label="Open the menu" onClick={() => setDrawerOpen(true)} />
+            <span>{brand.title}</span>
+            <IconButton icon={SquarePen} label="New chat" onClick={() => go()} />
+          </div>
+        )}
+        <div role="status">
+          {isOffline.value && (
+            <p class="banner">
+              <WifiOff size={16} aria-hidden="true" /> The connection is lost. Reconnecting…
+            </p>
+          )}
+        </div>
+        {name === "sessions" ? (
+          <ChatPage id={segments[0]} owner={segments[1]} />
+        ) : (
+          <OtherPage key={name} name={name} segments={segments} />
+        )}
+      </main>
+    </div>
+  );
+}
+
+export function App(): VNode {
+  const { error, reload } = useLoaded(identify, []);
+  const user = me.value;
+  const agent = useMemo(() => user && { ...brand, client, me: user }, [user]);
+  if (!agent) {
+    return (
+      <main class="entrance">
+        <WhenLoaded of={{ value: needsSignIn.value || undefined, error, reload }}>
+          {() => <SignIn {...brand} />}
+        </WhenLoaded>
+      </main>
+    );
+  }
+  return (
+    <AgentContext.Provider value={agent}>
+      <Shell key={agent.me.owner} />
+      {needsSignIn.value && (
+        <Dialog label="Sign in again">
+          <SignIn {...brand} hasExpired />
+        </Dialog>
+      )}
+      <Toasts />
+    </AgentContext.Provider>
+  );
+}

@@ -1,0 +1,142 @@
+import type { SessionInfo } from "agentfold/client";
+import { Braces, Download, Ellipsis, Pencil, Pin, PinOff, Search, Trash2 } from "lucide-preact";
+import type { VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { Button } from "../components/button.tsx";
+import { Ask } from "../components/dialog.tsx";
+import { Menu, type MenuItem } from "../components/menu.tsx";
+import { WhenLoaded } from "../components/page.tsx";
+import { saveFile } from "../components/save-file.ts";
+import { attempt } from "../components/toasts.tsx";
+import { useAgent } from "../state/agent.ts";
+import { announceChange, useOnChange } from "../state/changes.ts";
+import { go, linkTo, place } from "../state/place.ts";
+import { firstPages, useLoaded } from "../state/requests.ts";
+
+const TYPING_PAUSE_MS = 150;
+const DAY_MS = 86_400_000;
+
+function groupOf({ pinned, updatedAt }: SessionInfo): string {
+  if (pinned) return "Pinned";
+  const days = (new Date().setHours(0, 0, 0, 0) - Date.parse(updatedAt)) / DAY_MS;
+  return days <= 0 ? "Today" : days <= 1 ? "Yesterday" : days <= 7 ? "Last 7 days" : "Earlier";
+}
+
+function Row({ session: { id, title: given, pinned } }: { session: SessionInfo }): VNode {
+  const { client } = useAgent();
+  const [asking, setAsking] = useState<"rename" | "delete">();
+  const title = given || "Untitled";
+  const isOpen = place.value[0] === "sessions" && place.value[1] === id && !place.value[2];
+  const onClose = (): void => setAsking(undefined);
+  const exporting = (format: "json" | "markdown", ending: string) =>
+    attempt(async () => saveFile(`${title.slice(0, 60)}.${ending}`, await client.exportSession(id, { format })));
+  const remove = async (): Promise<void> => {
+    await client.deleteSession(id);
+    if (isOpen) go();
+    announceChange();
+  };
+  const items: MenuItem[] = [
+    { label: "Rename", icon: Pencil, select: () => setAsking("rename") },
+    {
+      label: pinned ? "Unpin" : "Pin",
+      icon: pinned ? PinOff : Pin,
+      select: attempt(() => client.pinSession(id, !pinned).then(announceChange)),
+    },
+    { label: "Export as Markdown", icon: Download, select: exporting("markdown", "md") },
+    { label: "Export as JSON", icon: Braces, select: exporting("json", "json") },
+    { label: "Delete", icon: Trash2, isDestructive: true, select: () => setAsking("delete") },
+  ];
+  return (
+    <li class="session">
+      <a class="nav-link" href={linkTo("sessions", id)} aria-current={isOpen ? "page" : undefined} title={title}>
+        <span class="name" dir="auto">
+          {title}
+        </span>
+      </a>
+      <Menu label={`Actions for ${title}`} class="button quiet icon more" items={items}>
+        <Ellipsis size={16} aria-hidden="true" />
+      </Menu>
+      {asking === "rename" && (
+        <Ask
+          title="Rename this chat"
+          verb="Rename"
+          onClose={onClose}
+          onConfirm={(fields) => client.renameSession(id, `${fields.get("title")}`).then(announceChange)}
+        >
+          <input
+            name="title"
+            aria-label="Title"
+            defaultValue={given}
+            required
+            maxLength={200}
+            onFocus={({ currentTarget }) => currentTarget.select()}
+          />
+        </Ask>
+      )}
+      {asking === "delete" && (
+        <Ask title="Delete this chat?" verb="Delete" isDestructive onClose={onClose} onConfirm={remove}>
+          <p class="muted">“{title}” will be deleted for good, with its files.</p>
+        </Ask>
+      )}
+    </li>
+  );
+}
+
+export function SessionList(): VNode {
+  const { client } = useAgent();
+  const [{ search, count }, setQuery] = useState({ search: "", count: 1 });
+  const typing = useRef<number>();
+  const loaded = useLoaded(async () => {
+    const query = { mine: true, search: search || undefined };
+    const [pinned, { pages, hasMore }] = await Promise.all([
+      client.sessions({ ...query, pinned: true, limit: 200 }),
+      firstPages(count, (cursor) => client.sessions({ ...query, cursor })),
+    ]);
+    const distinct = new Map([pinned, ...pages].flatMap(({ sessions }) => sessions.map((each) => [each.id, each])));
+    return { groups: Map.groupBy(distinct.values(), groupOf), hasMore };
+  }, [search, count]);
+  useOnChange(loaded.reload);
+  return (
+    <>
+      <label class="search">
+        <Search size={16} aria-hidden="true" />
+        <input
+          type="search"
+          aria-label="Search chats"
+          placeholder="Search chats"
+          maxLength={1000}
+          onInput={({ currentTarget: { value } }) => {
+            clearTimeout(typing.current);
+            typing.current = setTimeout(() => setQuery({ search: value.trim(), count: 1 }), TYPING_PAUSE_MS);
+          }}
+        />
+      </label>
+      <div class="sessions">
+        <WhenLoaded of={loaded}>
+          {({ groups, hasMore }) => (
+            <>
+              {[...groups].map(([name, sessions]) => (
+                <div key={name}>
+                  <h2 class="label">{name}</h2>
+                  <ul aria-label={name}>
+                    {sessions.map((session) => (
+                      <Row key={session.id} session={session} />
+                    ))}
+                  </ul>
+                </div>
+              ))}
+              {!groups.size && (
+                <p class="none">{search ? "No chat has all of these words." : "Your chats will appear here."}</p>
+              )}
+              {hasMore && (
+                <Button look="quiet" onClick={() => setQuery({ search, count: count + 1 })}>
+                  Show more
+                </Button>
+              )}
+            </>
+          )}
+        </WhenLoaded>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import { ChevronsUpDown, LogOut, Monitor, Moon, SquarePen, Sun, X } from "lucide-preact";
+import type { VNode } from "preact";
+import { IconButton } from "../components/button.tsx";
+import { Logo } from "../components/logo.tsx";
+import { Menu, type MenuItem } from "../components/menu.tsx";
+import { attempt } from "../components/toasts.tsx";
+import { PAGES } from "../pages/pages.ts";
+import { useAgent } from "../state/agent.ts";
+import { useOnChange } from "../state/changes.ts";
+import { signOut } from "../state/connection.ts";
+import { appearance } from "../state/page.ts";
+import { linkTo, place } from "../state/place.ts";
+import { useLoaded } from "../state/requests.ts";
+import { theme } from "../state/theme.ts";
+import { SessionList } from "./session-list.tsx";
+
+const THEMES = [
+  ["system", "System theme", Monitor],
+  ["light", "Light", Sun],
+  ["dark", "Dark", Moon],
+] as const;
+
+function WaitingCount(): VNode | null {
+  const { client } = useAgent();
+  const { value, reload } = useLoaded(() => client.approvals({ limit: 20 }), []);
+  useOnChange(reload);
+  if (!value?.approvals.length) return null;
+  return (
+    <span class="count">
+      {value.approvals.length}
+      {value.next && "+"}
+      <span class="unseen"> waiting</span>
+    </span>
+  );
+}
+
+function UserMenu(): VNode {
+  const { user, isLocal } = useAgent().me;
+  const name = isLocal ? "Local user" : (user.name ?? user.id);
+  const items: MenuItem[] = THEMES.map(([value, label, icon]) => ({
+    label,
+    icon,
+    isChecked: theme.value === value,
+    select: () => (theme.value = value),
+  }));
+  if (!isLocal && appearance.signIn !== "host")
+    items.push({ label: "Sign out", icon: LogOut, select: attempt(signOut) });
+  return (
+    <Menu label={`${name}: theme and sign-in`} class="nav-link user" items={items}>
+      <span class="avatar" aria-hidden="true">
+        {[...name][0]?.toUpperCase()}
+      </span>
+      <span class="name">{name}</span>
+      <ChevronsUpDown size={14} aria-hidden="true" />
+    </Menu>
+  );
+}
+
+export function Sidebar({ onClose }: { onClose?(): void }): VNode {
+  const { me, title, logoUrl } = useAgent();
+  const current = (name?: string): "page" | undefined => (place.value[0] === name ? "page" : undefined);
+  return (
+    // biome-ignore lint/a11y/useKeyWithClickEvents: Enter on a link is a click too
+    <nav class="sidebar" aria-label="Main" onClick={({ target }) => (target as Element).closest("a") && onClose?.()}>
+      <div class="brand">
+        <Logo title={title} logoUrl={logoUrl} />
+        <span class="name">{title}</span>
+        {onClose && <IconButton icon={X} label="Close the menu" onClick={onClose} />}
+      </div>
+      <div>
+        <a class="nav-link" href={linkTo()} aria-current={current()}>
+          <SquarePen size={16} aria-hidden="true" /> New chat
+        </a>
+        {[...PAGES].map(
+          ([name, { title, icon: Icon, isFor }]) =>
+            Icon &&
+            (isFor?.(me) ?? true) && (
+              <a key={name} class="nav-link" href={linkTo(name)} aria-current={current(name)}>
+                <Icon size={16} aria-hidden="true" /> {title}
+                {name === "inbox" && <WaitingCount />}
+              </a>
+            ),
+        )}
+      </div>
+      <SessionList />
+      <div>
+        <UserMenu />
+      </div>
+    </nav>
+  );
+}

@@ -1,0 +1,89 @@
+import { ApiError } from "agentfold/client";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Button } from "../components/button.tsx";
+import { Logo } from "../components/logo.tsx";
+import { Problem } from "../components/page.tsx";
+import { announceChange, useOnChange } from "../state/changes.ts";
+import { client, identify, needsSignIn } from "../state/connection.ts";
+import { appearance, appUrl } from "../state/page.ts";
+import { useAction } from "../state/requests.ts";
+
+const FAILURES = new Map([
+  ["expired", "The sign-in took too long, or began in another browser. Try again."],
+  ["refused", "The sign-in was cancelled, or your account has no access."],
+  ["failed", "The sign-in failed. Try again; if it keeps failing, the server’s log has the cause."],
+]);
+
+const failure = FAILURES.get(new URLSearchParams(location.search).get("sign-in") ?? "");
+if (failure) history.replaceState(null, "", location.pathname + location.hash);
+
+async function withToken(token: string): Promise<void> {
+  const refused = new Error("This token is unknown, has expired or was revoked.");
+  // A header can hold nothing else.
+  if (!/^[ -~]+$/.test(token)) throw refused;
+  await client.signIn(token).catch((error: unknown) => {
+    throw error instanceof ApiError && error.status === 401 ? refused : error;
+  });
+  await identify();
+  if (needsSignIn.value) throw new Error("The browser did not keep the sign-in. Allow cookies for this site.");
+  announceChange();
+}
+
+const withProvider = async (): Promise<void> =>
+  location.assign(await client.signInUrl({ app: appUrl, place: location.hash.slice(1) }));
+
+/** Another tab may have signed in. */
+const notice = (): void => void identify().catch(() => {});
+
+export function SignIn({
+  title,
+  logoUrl,
+  hasExpired,
+}: {
+  title: string;
+  logoUrl?: string;
+  hasExpired?: boolean;
+}): VNode {
+  const [method, setMethod] = useState(appearance.signIn);
+  const action = useAction();
+  useOnChange(notice);
+  const leads = {
+    token: "Enter the access token that you were given.",
+    oidc: "Use your organisation’s account.",
+    host: "Sign in to the site that this page belongs to, then come back.",
+  };
+  return (
+    <form
+      class="sign-in stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        const token = `${new FormData(event.currentTarget).get("token")}`.trim();
+        void action.run({ token: () => withToken(token), oidc: withProvider, host: identify }[method]);
+      }}
+    >
+      <Logo title={title} logoUrl={logoUrl} />
+      <header>
+        <h1>{hasExpired ? "Your sign-in has expired" : `Sign in to ${title}`}</h1>
+        <p class="muted">
+          {leads[method]} {hasExpired && "What you typed is kept."}
+        </p>
+      </header>
+      {method === "token" && (
+        <div class="field">
+          <label for="token">Access token</label>
+          <input id="token" name="token" type="password" autocomplete="current-password" required />
+        </div>
+      )}
+      <Problem text={action.problem ?? (hasExpired ? undefined : failure)} />
+      <Button type="submit" look="primary" aria-busy={action.isBusy}>
+        {{ token: "Sign in", oidc: "Continue with single sign-on", host: "I have signed in" }[method]}
+      </Button>
+      {appearance.signIn === "oidc" && (
+        <Button look="quiet" onClick={() => setMethod(method === "oidc" ? "token" : "oidc")}>
+          {method === "oidc" ? "Use an access token" : "Use single sign-on"}
+        </Button>
+      )}
+    </form>
+  );
+}
