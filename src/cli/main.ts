@@ -7,6 +7,7 @@ import { COMMON_FLAGS, EXIT, helpFor, parseCommand, usageError, type Verb } from
 
 const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }>]> = {
   new: ["Create an agent folder", () => import("./verbs/new.ts")],
+  add: ["Add a tool, skill, subagent, eval or the like", () => import("./verbs/add.ts")],
   build: ["Check the folder and compile it into .build/app", () => import("./verbs/build.ts")],
   inspect: ["Show the agent's model and tools", () => import("./verbs/inspect.ts")],
   call: ["Run one tool with no model", () => import("./verbs/call.ts")],

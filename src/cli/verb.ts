@@ -80,11 +80,15 @@ export function expectWords(words: string[], ...names: string[]): string[] {
   return words;
 }
 
+export function chooseFrom<Choice>(choices: Record<string, Choice>, name: string, noun: string): Choice {
+  if (Object.hasOwn(choices, name)) return choices[name] as Choice;
+  throw usageError(`There is no ${noun} "${name}".${didYouMean(name, Object.keys(choices))}`);
+}
+
 /** Picks the action that the first word names. With no word, it is "list". */
 export function chooseAction<Action>({ words }: Command, actions: Record<string, Action>): [Action, string[]] {
   const [name = "list", ...rest] = words;
-  if (Object.hasOwn(actions, name)) return [actions[name] as Action, rest];
-  throw usageError(`There is no action "${name}".${didYouMean(name, Object.keys(actions))}`);
+  return [chooseFrom(actions, name, "action"), rest];
 }
 
 export function helpFor({ usage, about, flags }: Verb): string {

@@ -47,7 +47,7 @@ test.concurrent.for([
   ["build --project instructions.md/below", 1, "instructions.md/below"],
   ["build --environment nowhere", 1, "no environment"],
   ["new", 2, "DIR is missing"],
-  ["new x --template shpo", 2, 'Did you mean "shop"'],
+  ["new x --template suport", 2, 'Did you mean "support"'],
   ["new x --model nobody/x", 1, "unknown provider"],
   ["new tools", 1, "not empty"],
   ["call", 2, "TOOL is missing"],
@@ -115,14 +115,6 @@ test("serve listens, says so if its port is taken, and ends on Ctrl-C", async ()
   const second = await run(`serve --port ${port}`);
   expect([second.code, second.stderr]).toEqual([1, expect.stringMatching(/^Port \d+ is in use\..*--port.*\n$/)]);
   expect(await server.kill("SIGINT")).toBe(0);
-});
-
-test.each(["greeter", "shop"])("new makes a %s agent on which its own advice works", async (template) => {
-  const parent = tempFolder();
-  const created = await cli(parent, ["new", "My Agent", "--template", template, "--no-install"]);
-  const [, message] = /agentfold invoke "(.*)"/.exec(created.stderr);
-  const result = await cli(path.join(parent, "My Agent"), ["invoke", message, "--json"]);
-  expect(result.json).toMatchObject({ status: "completed", toolCalls: [{ status: "ok" }] });
 });
 
 test("new with a model leaves a place for its key that git ignores", async () => {

@@ -5,11 +5,15 @@ import { filesNamed } from "../../core/text-file.ts";
 import { usageError } from "../verb.ts";
 
 /** Contents by path, with forward slashes. */
-export type Files = Record<string, string | Uint8Array>;
+export type Files = Record<string, string>;
 
-/** Makes editors check and complete a YAML file. `up` leads from it to the project's root. */
-export const schemaComment = (name: "agent" | "eval", up = "./"): string =>
-  `# yaml-language-server: $schema=${up}node_modules/agentfold/dist/${name}.schema.json\n`;
+export const toJsonFile = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/** Makes editors check and complete the YAML file at this path in the project. */
+export function schemaComment(name: "agent" | "eval", file: string): string {
+  const up = "../".repeat(file.split("/").length - 1) || "./";
+  return `# yaml-language-server: $schema=${up}node_modules/agentfold/dist/${name}.schema.json\n`;
+}
 
 export function checkName(name: string): void {
   if (!/^[A-Za-z][\w-]{0,47}$/.test(name))
@@ -38,4 +42,13 @@ export function createFiles(root: string, files: Files): string[] {
     fs.writeFileSync(path.join(root, file), content, { flag: "wx", mode: file === ".env" ? 0o600 : 0o666 });
   }
   return placed.map(([file]) => file);
+}
+
+/** Undoes `createFiles`, with the folders that this leaves empty. */
+export function removeFiles(root: string, files: string[]): void {
+  for (const file of files) {
+    fs.rmSync(path.join(root, file));
+    for (let folder = path.dirname(file); folder !== "."; folder = path.dirname(folder))
+      if (!fs.readdirSync(path.join(root, folder)).length) fs.rmdirSync(path.join(root, folder));
+  }
 }

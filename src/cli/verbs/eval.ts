@@ -21,7 +21,7 @@ import { chooseFiles, readGrep } from "../choose-files.ts";
 import { printReport, progressBar } from "../eval-output.ts";
 import { print, printJson, tell } from "../output.ts";
 import { buildIfStale, checkIsProject, settleIn, workplaceOf } from "../project.ts";
-import { checkName, createFiles, schemaComment } from "../scaffold/files.ts";
+import { checkName, createFiles, schemaComment, toJsonFile } from "../scaffold/files.ts";
 import { withStore } from "../stored.ts";
 import { type Command, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -62,7 +62,7 @@ function chooseCases(root: string, command: Command): EvalCase[] {
 
 function saveBaseline(file: string, earlier: Baseline | undefined, report: Report): Report {
   if (report.ok && !report.models.some(({ errors }) => errors)) {
-    fs.writeFileSync(file, `${JSON.stringify(withResults(earlier, report), null, 2)}\n`);
+    fs.writeFileSync(file, toJsonFile(withResults(earlier, report)));
     return report;
   }
   const shortfall = `The baseline was not saved, because ${report.ok ? "some trials had errors" : "the evals failed"}.`;
@@ -103,6 +103,8 @@ async function evaluate(command: Command): Promise<number> {
   let report: Report = { ok: !shortfalls.length, shortfalls, ...results };
   if (saveTo) report = saveBaseline(saveTo, earlier, report);
   (command.has("json") ? printJson : printReport)(report);
+  if (!report.ok && plan.models.includes("mock"))
+    tell("The mock is no language model. Name one in Agent.yaml, or with --model.");
   if (junit) fs.writeFileSync(junit, toJunit(report));
   if (html) fs.writeFileSync(html, toHtml(report));
   return report.ok ? EXIT.done : EXIT.failed;
@@ -119,7 +121,8 @@ async function saveSession(command: Command, id: string): Promise<number> {
     const caller = first?.type === "run.started" ? (await store.runs.record(first.runId))?.caller : undefined;
     return caseFromSession(name, log, caller && !isLocal(caller) ? caller.user : undefined);
   });
-  const files = createFiles(workplace.root, { [`evals/${name}.yaml`]: schemaComment("eval", "../") + text });
+  const file = `evals/${name}.yaml`;
+  const files = createFiles(workplace.root, { [file]: schemaComment("eval", file) + text });
   if (command.has("json")) printJson({ files });
   else print(`Created ${files.join(", ")}`);
   tell("It holds what was said and what the tools returned. Read it before you commit it.");

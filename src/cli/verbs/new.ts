@@ -1,116 +1,90 @@
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
-import { packageFile } from "../../compiler/package-files.ts";
 import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import { chooseModel } from "../../core/providers.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { VERSION } from "../../core/version.ts";
-import { print, tell } from "../output.ts";
-import { EXIT, expectWords, usageError, type Verb } from "../verb.ts";
+import { print, printJson, tell } from "../output.ts";
+import { createFiles } from "../scaffold/files.ts";
+import { install } from "../scaffold/install.ts";
+import { type Choices, filesOf, keyVariableOf, TEMPLATES, type Template } from "../scaffold/templates.ts";
+import { type Command, chooseFrom, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
-const TEMPLATES: Record<string, string> = { greeter: "sayHello name=Ada", shop: "findOrder orderId=A-1001" };
-
-const TSCONFIG = {
-  compilerOptions: {
-    strict: true,
-    target: "es2023",
-    module: "preserve",
-    noEmit: true,
-    skipLibCheck: true,
-    allowImportingTsExtensions: true,
-  },
-};
-
-const toJsonFile = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
-
-// Windows starts npm only through a shell. The arguments are fixed words, and the folder is given as cwd.
-const npm = (cwd: string, ...args: string[]): boolean =>
-  spawnSync("npm", [...args, "--loglevel=error"], {
-    cwd,
-    stdio: ["ignore", "ignore", "inherit"],
-    shell: process.platform === "win32",
-  }).status === 0;
-
-/** Installs the running copy, and so never some other package that a registry has under this name. */
-function install(folder: string): boolean {
-  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-"));
-  const tarball = `agentfold-${VERSION}.tgz`;
+function refusing<Value>(folder: string, work: () => Value): Value {
   try {
-    const {
-      scripts: _scripts,
-      devDependencies: _development,
-      ...manifest
-    } = JSON.parse(fs.readFileSync(packageFile("../package.json"), "utf8"));
-    fs.writeFileSync(path.join(scratch, "package.json"), toJsonFile(manifest));
-    for (const name of [...manifest.files, "LICENSE", "README.md"])
-      fs.cpSync(packageFile(`../${name}`), path.join(scratch, name), { recursive: true });
-    if (!npm(scratch, "pack")) return false;
-    fs.cpSync(path.join(scratch, tarball), path.join(folder, "vendor", tarball));
-    return npm(folder, "install", "--no-audit", "--no-fund", `./vendor/${tarball}`);
-  } finally {
-    fs.rmSync(scratch, { recursive: true, force: true });
+    return work();
+  } catch (error) {
+    const message = `No agent can be created in ${folder}: ${messageOf(error)}. Choose another folder.`;
+    throw new AgentfoldError("cannot-write", message);
   }
 }
 
-function writeProject(folder: string, template: string, model: string, keyVariable: string | undefined): void {
-  const name =
-    path
-      .basename(folder)
-      .toLowerCase()
-      .replace(/[^a-z0-9]+/g, "-")
-      .replace(/^-|-$/g, "") || "agent";
-  const source = packageFile(`templates/${template}`);
-  const settings = fs
-    .readFileSync(path.join(source, "Agent.yaml"), "utf8")
-    .replace(/^model: .*$/m, () => `model: ${/^[\w/.:@-]*\w$/.test(model) ? model : JSON.stringify(model)}`);
-  fs.cpSync(source, folder, { recursive: true });
-  const files = {
-    "Agent.yaml": `# yaml-language-server: $schema=./node_modules/agentfold/dist/agent.schema.json\n${settings}`,
-    "package.json": toJsonFile({
-      name: name === "agentfold" ? "agent" : name,
-      private: true,
-      type: "module",
-      scripts: { start: "agentfold serve" },
-    }),
-    "tsconfig.json": toJsonFile(TSCONFIG),
-    ".gitignore": "node_modules/\n.build/\n.data/\n.env\n",
-  };
-  for (const [file, text] of Object.entries(files)) fs.writeFileSync(path.join(folder, file), text);
-  if (keyVariable) fs.writeFileSync(path.join(folder, ".env"), `${keyVariable}=\n`, { mode: 0o600 });
+async function choose(command: Command): Promise<Choices> {
+  const canAsk = process.stdin.isTTY && process.stderr.isTTY && !command.has("json");
+  const [name] = expectWords(command.words, canAsk ? "[DIR]" : "DIR");
+  const [templateName, model] = [command.flag("template"), command.flag("model")];
+  const template = templateName === undefined ? undefined : chooseFrom(TEMPLATES, templateName, "template");
+  if (model !== undefined) chooseModel(model);
+  function placeOf(given: string): string {
+    const folder = path.resolve(command.flag("project") ?? ".", given);
+    return refusing(folder, () => {
+      if (fs.existsSync(folder) && fs.readdirSync(folder).some((entry) => entry !== ".git"))
+        throw new Error("it is not empty");
+      return folder;
+    });
+  }
+  const folder = name === undefined ? undefined : placeOf(name);
+  // A command that names its model is complete, so that a script behaves the same in a terminal.
+  if (folder && (model || !canAsk))
+    return { folder, template: template ?? (TEMPLATES.minimal as Template), model: model ?? "mock" };
+  return (await import("../scaffold/interview.ts")).interview({ folder, template, model }, placeOf);
+}
+
+async function tryToInstall(folder: string): Promise<boolean> {
+  tell("Installing agentfold and its types with npm…");
+  try {
+    await install(folder);
+    return true;
+  } catch (error) {
+    tell(`${messageOf(error).trim()}\nThe agent and its tests run without that, but an editor lacks the types.`);
+    return false;
+  }
+}
+
+function nextSteps({ folder, template, model, key }: Choices, isInstalled: boolean): string {
+  const [variable, provider] = [keyVariableOf(model), chooseModel(model).package];
+  const place = path.relative(".", folder);
+  const commands = [
+    "test",
+    model === "mock" ? template.trial : 'invoke "Hello"',
+    template === TEMPLATES.mcp ? "mcp" : "dev",
+  ];
+  return [
+    variable && !key && !process.env[variable] ? `Put your ${variable} in its .env. Then:` : "Next:",
+    ...(place ? [`  cd ${/^[\w./\\-]+$/.test(place) ? place : JSON.stringify(place)}`] : []),
+    ...(provider ? [`  npm install ${provider}`] : []),
+    ...commands.map((words) => `  ${isInstalled ? "npx " : ""}agentfold ${words}`),
+  ].join("\n");
 }
 
 export const verb: Verb = {
   usage: ["new DIR"],
-  about: "Creates an agent that runs at once, with no key.",
+  about: [
+    "Creates an agent that runs and passes its tests at once. In a terminal and with no --model, it asks.\n",
+    ...Object.entries(TEMPLATES).map(([name, { about }]) => `  ${name.padEnd(11)}${about}`),
+  ].join("\n"),
   flags: {
-    model: { value: "MODEL", help: "Such as openai/gpt-5.1 (default: mock)" },
-    template: { value: "NAME", help: "greeter (the default) or shop" },
+    model: { value: "MODEL", help: "Such as openai/gpt-5.1 (default: mock, which needs no key)" },
+    template: { value: "NAME", help: "One of the above (default: minimal)" },
     "no-install": { help: "Do not install agentfold into the folder, which editors need for its types" },
+    ...JSON_FLAG,
   },
   async run(command) {
-    const [given = ""] = expectWords(command.words, "DIR");
-    const [template, model] = [command.flag("template") ?? "greeter", command.flag("model") ?? "mock"];
-    if (!Object.hasOwn(TEMPLATES, template))
-      throw usageError(`There is no template "${template}".${didYouMean(template, Object.keys(TEMPLATES))}`);
-    const [keyVariable] = chooseModel(model).keyVariables ?? [];
-    const folder = path.resolve(command.flag("project") ?? ".", given);
-    try {
-      if (fs.existsSync(folder) && fs.readdirSync(folder).some((entry) => entry !== ".git"))
-        throw new Error("it is not empty");
-      writeProject(folder, template, model, keyVariable);
-    } catch (error) {
-      throw new AgentfoldError(
-        "cannot-write",
-        `No agent can be created in ${folder}: ${messageOf(error)}. Choose another folder.`,
-      );
-    }
-    if (!command.has("no-install") && !install(folder))
-      tell("npm could not install agentfold into the folder. The agent runs without that.");
-    print(`Created ${folder}`);
-    const message = model === "mock" ? TEMPLATES[template] : "Hello";
-    tell(`${keyVariable ? `Put your key in its .env, then there` : "There"}, try:\n  agentfold invoke "${message}"`);
+    const choices = await choose(command);
+    const { folder } = choices;
+    const files = refusing(folder, () => createFiles(folder, filesOf(choices)));
+    const installed = !command.has("no-install") && (await tryToInstall(folder));
+    if (command.has("json")) printJson({ folder, files, installed });
+    else print(`Created ${folder}`);
+    tell(nextSteps(choices, installed));
     return EXIT.done;
   },
 };

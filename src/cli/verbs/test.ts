@@ -43,8 +43,8 @@ async function runOnce(
   stamps: Stamps,
 ): Promise<boolean> {
   const files = chooseFiles(workplace.root, findTests(workplace.root), command.words, "test");
-  // Once here, and not in each file's process.
-  await buildIfStale(workplace);
+  // Once here, and not in each file's process. Tests of the tools alone need no instructions.
+  await buildIfStale({ ...workplace, toolsOnly: true });
   const scratch = fs.mkdtempSync(path.join(workplace.root, outputOf(workplace), "run-"));
   // Here, so that the stores of a process that was killed go too.
   const env = { ...job.env, AGENTFOLD_TEST_DATA: scratch };

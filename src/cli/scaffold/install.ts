@@ -1,0 +1,30 @@
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { promisify } from "node:util";
+import { packageFile } from "../../compiler/package-files.ts";
+import { VERSION } from "../../core/version.ts";
+import { toJsonFile } from "./files.ts";
+import { ownManifest } from "./templates.ts";
+
+// Windows starts npm only through a shell. The arguments are fixed words, and the folder is given as cwd.
+const npm = (cwd: string, ...args: string[]): Promise<unknown> =>
+  promisify(execFile)("npm", [...args, "--loglevel=error"], { cwd, shell: process.platform === "win32" });
+
+/** Installs the running copy, and so never some other package that a registry has under this name. */
+export async function install(folder: string): Promise<void> {
+  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-"));
+  const tarball = `agentfold-${VERSION}.tgz`;
+  try {
+    const { scripts: _scripts, devDependencies: _development, ...manifest } = ownManifest();
+    fs.writeFileSync(path.join(scratch, "package.json"), toJsonFile(manifest));
+    for (const name of [...manifest.files, "LICENSE", "README.md"])
+      fs.cpSync(packageFile(`../${name}`), path.join(scratch, name), { recursive: true });
+    await npm(scratch, "pack");
+    fs.cpSync(path.join(scratch, tarball), path.join(folder, "vendor", tarball));
+    await npm(folder, "install", "--no-audit", "--no-fund", `./vendor/${tarball}`);
+  } finally {
+    fs.rmSync(scratch, { recursive: true, force: true });
+  }
+}

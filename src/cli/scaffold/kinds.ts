@@ -1,0 +1,128 @@
+// What `add` can make. A new kind is one more entry.
+import { type Files, schemaComment } from "./files.ts";
+
+export interface Kind {
+  about: string;
+  /** `next` says how to see it work. */
+  make(name: string): { files: Files; next: string };
+}
+
+const camelCase = (name: string): string => name.replace(/-+(.?)/g, (_, letter: string) => letter.toUpperCase());
+const kebabCase = (name: string): string =>
+  name
+    .replace(/([a-z\d])([A-Z])/g, "$1-$2")
+    .replace(/[_-]+/g, "-")
+    .replace(/-$/, "")
+    .toLowerCase();
+
+const tool = (name: string): string => `/**
+ * Say here what the tool does. The model reads this to decide when to call it.
+ * @AITool
+ * @param text Each parameter is an argument, and its type is its schema.
+ */
+export function ${name}(text: string) {
+  return { words: text.split(/\\s+/).filter(Boolean).length };
+}
+`;
+
+const skill = (name: string): string => `---
+name: ${name}
+description: Use when the user asks about ${name.replaceAll("-", " ")}.
+---
+
+Write the steps here. The model sees only the description until it loads the skill, and can then read any other file in
+this folder.
+`;
+
+const INTERCEPTOR = `import type { Interceptor } from "agentfold";
+
+// The other hooks are beforeModel, afterModel, beforeTool, afterTool, afterRun and onError.
+export default {
+  beforeRun: () => ({ context: \`Today is \${new Date().toDateString()}.\` }),
+} satisfies Interceptor;
+`;
+
+const COMMAND = `---
+description: Explain something in three sentences
+---
+
+Explain {{topic}} in three sentences.
+`;
+
+const MCP_SERVER = `# "*" offers every tool in tools/. A list offers only those that it names.
+tools: "*"
+`;
+
+const EVAL = `cases:
+  - name: answers a greeting without a tool
+    input: Hello!
+    expect:
+      notCalled: "*"
+      # Others: calls, contains, excludes, equals, matches, json, judge, waitsFor and failsWith.
+`;
+
+const TEST = `import { test } from "node:test";
+import { testAgent } from "agentfold/testing";
+
+test("a message gets the model's answer", async () => {
+  // The model's replies, in order. To call a tool, import call and write call("name", { … }).
+  await using agent = await testAgent({ model: ["Hello!"] });
+  const turn = await agent.send("Hi");
+  turn.assertAnswer("Hello!");
+});
+`;
+
+const withSchema = (schema: "agent" | "eval", file: string, text: string): Files => ({
+  [file]: schemaComment(schema, file) + text,
+});
+
+export const KINDS: Record<string, Kind> = {
+  tool: {
+    about: "A function that the model can call",
+    make: (name) => ({
+      files: { [`tools/${name}.ts`]: tool(camelCase(name)) },
+      next: `call ${camelCase(name)} --text "two words"`,
+    }),
+  },
+  skill: {
+    about: "Instructions that the model loads when it needs them",
+    make: (name) => ({
+      files: { [`skills/${kebabCase(name)}/SKILL.md`]: skill(kebabCase(name)) },
+      next: `call load_skill --name ${kebabCase(name)}`,
+    }),
+  },
+  subagent: {
+    about: "An agent that this one can hand a task to",
+    make: (name) => ({
+      files: {
+        ...withSchema(
+          "agent",
+          `subagents/${name}/Agent.yaml`,
+          `# The agent above reads this to decide when to delegate.\ndescription: Takes the tasks that are for ${name}\n`,
+        ),
+        [`subagents/${name}/instructions.md`]: "Do the task that you are given, and report the outcome briefly.\n",
+      },
+      next: `invoke Hello --agent ${name}`,
+    }),
+  },
+  interceptor: {
+    about: "Hooks around runs, model calls and tool calls",
+    make: (name) => ({ files: { [`interceptors/${name}.ts`]: INTERCEPTOR }, next: "invoke Hello" }),
+  },
+  command: {
+    about: "A prompt that users call as /NAME",
+    make: (name) => ({ files: { [`commands/${name}.md`]: COMMAND }, next: `invoke "/${name} tides"` }),
+  },
+  mcp: {
+    about: "An MCP server that offers the tools",
+    make: (name) => ({ files: { [`mcp/${name}.yaml`]: MCP_SERVER }, next: `mcp ${name.toLowerCase()}` }),
+  },
+  eval: {
+    about: "Cases that measure the agent with a real model",
+    make: (name) => ({ files: withSchema("eval", `evals/${name}.yaml`, EVAL), next: `eval ${name}` }),
+  },
+  test: {
+    about: "A test with a scripted model",
+    make: (name) => ({ files: { [`tests/${name}.test.ts`]: TEST }, next: `test ${name}` }),
+  },
+};

@@ -1,0 +1,108 @@
+import fs from "node:fs";
+import path from "node:path";
+import { packageFile } from "../../compiler/package-files.ts";
+import { listFolder } from "../../compiler/tools-folder.ts";
+import { chooseModel } from "../../core/providers.ts";
+import { type Files, schemaComment, toJsonFile } from "./files.ts";
+
+export interface Template {
+  about: string;
+  /** In examples/. */
+  folder: string;
+  /** A command that works with no model. */
+  trial: string;
+}
+
+export const TEMPLATES: Record<string, Template> = {
+  minimal: { about: "One tool", folder: "greeter", trial: 'invoke "sayHello name=Ada"' },
+  support: {
+    about: "A support desk, with approvals, documents, a subagent and evals",
+    folder: "shop",
+    trial: 'invoke "findOrder orderId=A-1001"',
+  },
+  research: {
+    about: "A research assistant that reads pages and cites them",
+    folder: "research",
+    trial: 'invoke "load_skill name=briefing"',
+  },
+  mcp: {
+    about: "An MCP server",
+    folder: "mcp-server",
+    trial: 'invoke "daysBetween from=2027-01-01 to=2027-03-01"',
+  },
+};
+
+export interface Choices {
+  folder: string;
+  template: Template;
+  model: string;
+  key?: string;
+}
+
+const TSCONFIG = {
+  compilerOptions: {
+    strict: true,
+    target: "esnext",
+    module: "preserve",
+    types: ["node"],
+    noEmit: true,
+    skipLibCheck: true,
+    allowImportingTsExtensions: true,
+  },
+};
+
+const GUIDE = `# Working on this agent
+
+This folder is an agentfold agent. Read the page on a topic in \`node_modules/agentfold/docs/\` before you write code for
+it: those pages match the installed version. Start with \`getting-started.md\`, then \`tools.md\` and \`testing.md\`.
+
+- \`instructions.md\` is the system prompt, and \`Agent.yaml\` holds the settings. Keys go in \`.env\`, never elsewhere.
+- An exported function under \`tools/\` with \`@AITool\` in its doc comment is a tool. Its types are its schema: write no other.
+- Mark a tool \`@approval\` if a person should agree first, and \`@idempotent\` only if running it twice does no harm.
+- \`npx agentfold add KIND NAME\` starts a tool, skill, subagent and more. \`npx agentfold add --help\` lists them.
+- After a change, run \`npx agentfold build\`, \`npm run typecheck\` and \`npm test\`. None of them calls a model.
+- \`npx agentfold eval\` calls the real model, and costs money.
+- \`.build/\` is generated, and \`.data/\` holds people's conversations. Edit neither.
+`;
+
+export const ownManifest = (): { files: string[]; dependencies: Record<string, string>; [key: string]: unknown } =>
+  JSON.parse(fs.readFileSync(packageFile("../package.json"), "utf8"));
+
+export const keyVariableOf = (model: string): string | undefined => chooseModel(model).keyVariables?.[0];
+
+function manifestFor(folder: string): object {
+  const name = path
+    .basename(folder)
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-|-$/g, "");
+  return {
+    name: name && name !== "agentfold" ? name : "agent",
+    private: true,
+    type: "module",
+    scripts: { dev: "agentfold dev", start: "agentfold serve", test: "agentfold test", typecheck: "tsc" },
+    devDependencies: { "@types/node": "^22.0.0", typescript: ownManifest().dependencies.typescript },
+  };
+}
+
+export function filesOf({ folder, template, model, key = "" }: Choices): Files {
+  const source = packageFile(`templates/${template.folder}`);
+  const files: Files = {};
+  for (const { name, real } of listFolder(source, ".").files) {
+    const schema = /(^|\/)Agent\.yaml$/.test(name) ? "agent" : name.startsWith("evals/") && "eval";
+    files[name] = (schema ? schemaComment(schema, name) : "") + fs.readFileSync(real, "utf8");
+  }
+  const line = `model: ${/^[\w/.:@-]*\w$/.test(model) ? model : JSON.stringify(model)}`;
+  const variable = keyVariableOf(model);
+  const keys = variable ? `${variable}=\n` : "# OPENAI_API_KEY=\n# ANTHROPIC_API_KEY=\n# GEMINI_API_KEY=\n";
+  return {
+    ...files,
+    "Agent.yaml": String(files["Agent.yaml"]).replace(/^model: .*$/m, () => line),
+    "AGENTS.md": GUIDE,
+    "package.json": toJsonFile(manifestFor(folder)),
+    "tsconfig.json": toJsonFile(TSCONFIG),
+    ".gitignore": "node_modules/\n.build/\n.data/\n.env\n",
+    ".env.example": `# Copy this to .env, which git ignores, and fill it in there.\n${keys}`,
+    ...(variable && { ".env": `${variable}=${key}\n` }),
+  };
+}

@@ -1,0 +1,46 @@
+import { build } from "../../compiler/build.ts";
+import { findProject } from "../../compiler/project.ts";
+import { formatDiagnostics } from "../../compiler/report.ts";
+import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import { openTestWorkplace } from "../../testing/test-build.ts";
+import { print, printJson, tell, tellDiagnostics } from "../output.ts";
+import { checkIsProject } from "../project.ts";
+import { checkName, createFiles, removeFiles } from "../scaffold/files.ts";
+import { KINDS } from "../scaffold/kinds.ts";
+import { chooseFrom, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
+
+const isSame = (a: Diagnostic, b: Diagnostic): boolean => a.file === b.file && a.message === b.message;
+
+export const verb: Verb = {
+  usage: ["add KIND NAME"],
+  about: [
+    "Adds a working example to the agent, for you to change. It overwrites nothing.\n",
+    ...Object.entries(KINDS).map(([name, { about }]) => `  ${name.padEnd(13)}${about}`),
+  ].join("\n"),
+  flags: JSON_FLAG,
+  async run(command) {
+    const [kind = "", name = ""] = expectWords(command.words, "KIND", "NAME");
+    const { make } = chooseFrom(KINDS, kind, "kind");
+    checkName(name);
+    // Not into the folder that a server may be running from.
+    const workplace = openTestWorkplace(command.flag("project") ?? ".", command.flag("environment"), "test");
+    const { root } = workplace;
+    checkIsProject(workplace);
+    const check = (): Promise<Diagnostic[]> => build(findProject(root), { ...workplace, toolsOnly: true });
+    const before = await check();
+    const made = make(name);
+    const files = createFiles(root, made.files);
+    const news = (await check()).filter((diagnostic) => !before.some((old) => isSame(old, diagnostic)));
+    if (hasErrors(news)) {
+      const problems = formatDiagnostics(root, news);
+      removeFiles(root, files);
+      throw new AgentfoldError("cannot-add", `${problems}\n\nNothing was added. Choose another name.`);
+    }
+    tellDiagnostics(root, news);
+    if (command.has("json")) printJson({ files });
+    else print(`Created ${files.join(", ")}`);
+    tell(`Try it:\n  agentfold ${made.next}`);
+    return EXIT.done;
+  },
+};
