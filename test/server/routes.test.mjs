@@ -1,7 +1,8 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { beforeAll, describe, expect, test } from "vitest";
 import { calling } from "../support/model.mjs";
-import { cli } from "../support/process.mjs";
+import { build, cli } from "../support/process.mjs";
+import { write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { startIssuer } from "./issuer.mjs";
 import { buildShop, createTokens } from "./shop.mjs";
@@ -37,6 +38,13 @@ const ROWS = {
   "GET /api/chat/{id}": { status: 200, id: "chatId", strangerStatus: 200 },
   "GET /api/chat/{id}/stream": { status: 200, id: "chatId", strangerStatus: 204, adminStatus: 204 },
   "POST /ag-ui": { status: 200, body: ({ sessionId }) => ({ threadId: sessionId, runId: "1", messages: [HELLO] }) },
+  // Every user may reach a server. What each is offered is in test/mcp-server/access.test.mjs.
+  "POST /mcp/{id}": {
+    status: 200,
+    id: "agentName",
+    strangerStatus: 200,
+    body: () => ({ jsonrpc: "2.0", id: 1, method: "tools/list" }),
+  },
   "POST /api/files": { status: 201, body: () => ({ any: "bytes" }) },
   "GET /api/files/{id}": { status: 200, id: "fileId" },
   "GET /api/sessions": { status: 200 },
@@ -61,6 +69,7 @@ let document;
 beforeAll(async () => {
   const issuer = await startIssuer();
   const { folder } = await buildShop(`${issuer.yaml}notes: true\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`);
+  await build(write(folder, { "mcp/shop.yaml": 'tools: "*"' }));
   users = await createTokens(folder, {
     owner: ["--tenant", "north"],
     colleague: ["--tenant", "north"],

@@ -59,11 +59,13 @@ class AgentCall {
   readonly #call: Call;
   readonly #run: RunRecord;
   #lastEventId: string | undefined;
+  #stopWaiting: (() => void) | undefined;
 
   constructor(engine: Engine, call: Call, run: RunRecord) {
     this.#engine = engine;
     this.#call = call;
     this.#run = run;
+    call.signal.addEventListener("abort", () => this.#stopWaiting?.());
   }
 
   async finish(): Promise<CallToolResult> {
@@ -77,8 +79,10 @@ class AgentCall {
     const events = this.#call.wantsProgress() ? runs.events(this.#run, this.#lastEventId) : undefined;
     // Whatever breaks the stream also breaks the answer, which reports it.
     if (events) this.#report(events).catch(() => {});
-    const { signal } = this.#call;
-    const onLeave = (leave: () => void): void => (signal.aborted ? leave() : signal.addEventListener("abort", leave));
+    const onLeave = (leave: () => void): void => {
+      this.#stopWaiting = leave;
+      if (this.#call.signal.aborted) leave();
+    };
     return runs.answer(this.#run, onLeave).finally(() => events?.close());
   }
 
