@@ -116,6 +116,11 @@ const RunEvent = z.discriminatedUnion("type", [
 export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   Error: z.object({ error: Problem }),
   OpenAiError: z.object({ error: z.extend(Problem, { type: text, param: z.null() }) }),
+  JsonRpcError: z.object({
+    jsonrpc: z.literal("2.0"),
+    id: z.unknown(),
+    error: z.object({ code: z.number(), message: z.string(), data: z.optional(z.unknown()) }),
+  }),
   AgUiError: z.extend(Problem, { type: z.literal("RUN_ERROR") }),
   Health: z.object({ status: z.literal("ok") }),
   AgentInfo: z.looseObject({

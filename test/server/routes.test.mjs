@@ -180,7 +180,10 @@ describe.each(Object.entries(ROWS))(
     if (isPublic) return;
     test("refuses an unknown query field", async () => {
       const reply = await request(name, { [id]: "any" }, "owner", "?surprise=1");
-      expect([reply.status, (reply.body.error ?? reply.body).code]).toEqual([400, "invalid-request"]);
+      expect([reply.status, (reply.body.error?.data ?? reply.body.error ?? reply.body).code]).toEqual([
+        400,
+        "invalid-request",
+      ]);
     });
   },
 );

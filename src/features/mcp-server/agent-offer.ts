@@ -59,13 +59,11 @@ class AgentCall {
   readonly #call: Call;
   readonly #run: RunRecord;
   #lastEventId: string | undefined;
-  #stopWaiting: (() => void) | undefined;
 
   constructor(engine: Engine, call: Call, run: RunRecord) {
     this.#engine = engine;
     this.#call = call;
     this.#run = run;
-    call.signal.addEventListener("abort", () => this.#stopWaiting?.());
   }
 
   async finish(): Promise<CallToolResult> {
@@ -79,11 +77,7 @@ class AgentCall {
     const events = this.#call.wantsProgress() ? runs.events(this.#run, this.#lastEventId) : undefined;
     // Whatever breaks the stream also breaks the answer, which reports it.
     if (events) this.#report(events).catch(() => {});
-    const onLeave = (leave: () => void): void => {
-      this.#stopWaiting = leave;
-      if (this.#call.signal.aborted) leave();
-    };
-    return runs.answer(this.#run, onLeave).finally(() => events?.close());
+    return runs.answer(this.#run, this.#call.onStop).finally(() => events?.close());
   }
 
   async #report(events: EventStream): Promise<void> {

@@ -60,6 +60,7 @@ function exchange(server: McpServer, message: Message, request: HttpRequest, cal
 /** Streamable HTTP for each of the project's servers. */
 export class McpEndpoints implements Behaviour {
   readonly replies = { 200: ["application/json", "text/event-stream"], 202: [] };
+  readonly errorSchema = "JsonRpcError";
   readonly #configs: McpServerConfig[];
   readonly #appFolder: string;
   readonly #servers = new Map<McpServerConfig, Promise<McpServer>>();

@@ -79,7 +79,7 @@ export class OfferedTool implements Offer {
         services,
         user: call.caller.user,
         sessionId: sessionOf(call.caller),
-        signal: call.signal,
+        onStop: call.onStop,
         onProgress: (message) => call.progress(secrets.mask(String(message))),
         keep: (file) => files.push(file),
         approve: (args) => this.#approve(args, call),

@@ -34,8 +34,8 @@ export interface Leg {
 /** What a tool can do with the client that called it. */
 export interface Call {
   caller: Caller;
-  /** Aborts when the client cancels, and when the server stops. */
-  signal: AbortSignal;
+  /** Sets what happens when the client cancels or the server stops. An AbortSignal would cost more than most calls. */
+  onStop(listener: () => void): void;
   isCancelled(): boolean;
   wantsProgress(): boolean;
   progress(message: string): void;
@@ -46,7 +46,8 @@ export interface Call {
 
 interface OpenCall {
   readonly first: Leg;
-  readonly controller: AbortController;
+  isStopped?: boolean;
+  onStop?(): void;
   isCancelled?: boolean;
   leg?: Leg & { resolve(result: object | undefined): void; reject(error: unknown): void };
   question?: { key: string; request: Message; answer(result: unknown): void };
@@ -55,6 +56,11 @@ interface OpenCall {
 const LONGEST_WAIT_MS = 3_600_000;
 
 const keyOf = ({ caller, session }: Client, id: unknown): string => `${caller.owner} ${session} ${typeof id} ${id}`;
+
+function stop(open: OpenCall): void {
+  open.isStopped = true;
+  open.onStop?.();
+}
 
 /** The calls that are running or waiting for an answer. */
 export class OpenCalls {
@@ -73,7 +79,7 @@ export class OpenCalls {
   start(leg: Leg, work: (call: Call) => Promise<CallToolResult>): Promise<object | undefined> {
     const { caller } = leg.client;
     this.#checkRoom(caller);
-    const open: OpenCall = { first: leg, controller: new AbortController() };
+    const open: OpenCall = { first: leg };
     const result = this.#attach(open, leg);
     this.#count(caller, 1);
     const ended = work(this.#callOf(open))
@@ -122,7 +128,7 @@ export class OpenCalls {
     this.#isClosing = true;
     for (const open of this.#byQuestion.values()) open.question?.answer(undefined);
     const timer = setTimeout(() => {
-      for (const open of this.#all.keys()) open.controller.abort();
+      for (const open of this.#all.keys()) stop(open);
     }, timerDelay(graceMs));
     await Promise.all(this.#all.values());
     clearTimeout(timer);
@@ -173,7 +179,7 @@ export class OpenCalls {
 
   #cancel(open: OpenCall): void {
     open.isCancelled = true;
-    open.controller.abort();
+    stop(open);
     open.question?.answer(undefined);
     this.#detach(open)?.resolve(undefined);
   }
@@ -213,7 +219,10 @@ export class OpenCalls {
     const canAsk = (): boolean => !this.#isClosing && open.leg?.showsForms === true;
     return {
       caller: open.first.client.caller,
-      signal: open.controller.signal,
+      onStop(listener) {
+        open.onStop = listener;
+        if (open.isStopped) listener();
+      },
       isCancelled: () => open.isCancelled === true,
       wantsProgress: () => open.leg?.progressToken !== undefined,
       progress(message) {

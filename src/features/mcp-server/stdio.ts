@@ -58,6 +58,11 @@ export function serveLines(
     const decoded = decode(line, nesting);
     if ("refusal" in decoded) return send(decoded.refusal);
     const sent: Promise<void> = server.receive(decoded.message, client).then((response) => {
+      // Responses that are ready together share one write.
+      if (owed.size > 1 && !output.writableCorked) {
+        output.cork();
+        process.nextTick(() => output.uncork());
+      }
       send(response);
       owed.delete(sent);
     });

@@ -30,7 +30,9 @@ export interface CallOptions {
 }
 
 /** What a surface adds when the call comes from outside. */
-interface OutsideOptions extends CallOptions {
+interface OutsideOptions extends Omit<CallOptions, "signal"> {
+  /** Sets the one listener for cancellation, and calls it at once if that has happened. */
+  onStop(listener: () => void): void;
   /** Also names the workspace. */
   sessionId?: string;
   /** Takes what the tool attaches, which is otherwise written to the workspace. */
@@ -102,7 +104,7 @@ export async function callTool(
   options: OutsideOptions,
 ): Promise<unknown> {
   const { hooks, log, timeoutMs } = setting;
-  const { signal, approve } = options;
+  const { onStop, approve } = options;
   const { name } = tool.info;
   const reader = await tool.reader();
   const read = isDeeperThan(given, DEEPEST)
@@ -114,24 +116,17 @@ export async function callTool(
   const scope = scopeOf(setting, options);
   const hooked = { hooks, invocation: new Invocation(scope), timeoutMs };
   const cancel = (): void => hooked.invocation.interrupt("cancelled", "The call was cancelled.");
-  if (signal?.aborted) cancel();
-  signal?.addEventListener("abort", cancel);
-  try {
-    let screened = await screenCall(hooked, { name, arguments: read.arguments }, reader);
-    const call = { name, arguments: screened.arguments };
-    if (approve && (screened.needsApproval || (await asksForApproval(hooked, tool, reader, call.arguments, log)))) {
-      hooked.invocation = new Invocation({ ...scope, approval: await approve(call.arguments) });
-      if (signal?.aborted) cancel();
-      // As in a run, the hooks look again: what allowed the call may have changed while it waited.
-      screened = await screenCall(hooked, call, reader, true);
-    }
-    const { answer } = screened;
-    return await (answer
-      ? screenResult(hooked, call, "ok", answer.result)
-      : execute(hooked, tool, reader, call.arguments));
-  } finally {
-    signal?.removeEventListener("abort", cancel);
+  onStop(cancel);
+  let screened = await screenCall(hooked, { name, arguments: read.arguments }, reader);
+  const call = { name, arguments: screened.arguments };
+  if (approve && (screened.needsApproval || (await asksForApproval(hooked, tool, reader, call.arguments, log)))) {
+    hooked.invocation = new Invocation({ ...scope, approval: await approve(call.arguments) });
+    onStop(cancel);
+    // As in a run, the hooks look again: what allowed the call may have changed while it waited.
+    screened = await screenCall(hooked, call, reader, true);
   }
+  const { answer } = screened;
+  return answer ? screenResult(hooked, call, "ok", answer.result) : execute(hooked, tool, reader, call.arguments);
 }
 
 /** For the developer's own code, so no approval is asked. */
@@ -142,8 +137,17 @@ export async function callDirectly(
   options: CallOptions,
 ): Promise<unknown> {
   const { toolbox } = setting;
-  const { user = LOCAL.user } = options;
+  const { user = LOCAL.user, signal } = options;
   const tool = toolbox.find(name, user);
   if (!tool) throw new AgentfoldError("unknown-tool", toolbox.describeUnknown(name, user));
-  return callTool(setting, tool, given, options);
+  let cancel = (): void => {};
+  const onAbort = (): void => cancel();
+  const onStop = (listener: () => void): void => {
+    cancel = listener;
+    if (signal?.aborted) cancel();
+  };
+  signal?.addEventListener("abort", onAbort);
+  return callTool(setting, tool, given, { ...options, onStop }).finally(() =>
+    signal?.removeEventListener("abort", onAbort),
+  );
 }
