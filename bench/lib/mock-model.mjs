@@ -6,10 +6,12 @@ export async function startMockModel() {
   const child = fork(new URL("./mock-model-server.mjs", import.meta.url));
   const [port] = await once(child, "message");
 
-  async function ask(message) {
+  const askers = [];
+  child.on("message", (reply) => askers.shift()(reply));
+
+  function ask(message) {
     child.send(message);
-    const [reply] = await once(child, "message");
-    return reply;
+    return new Promise((resolve) => askers.push(resolve));
   }
 
   return {
