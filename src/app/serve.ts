@@ -1,7 +1,7 @@
 import type { Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentDefinition } from "../core/definition.ts";
-import { dataFolderOf, loadEnvFile } from "../core/env-file.ts";
+import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import { describeFailure } from "../core/terminal.ts";
 import type { Host } from "../runtime/host.ts";
@@ -21,6 +21,8 @@ export interface Supervision extends Pick<EngineOptions, "writeLog"> {
   /** Where callers reach that listener, which is what the access rules go by. */
   hostname: string;
   routes: Route[];
+  /** In place of the environment and `.env`. */
+  env?: Env;
 }
 
 export interface OpenServer {
@@ -33,7 +35,7 @@ export interface OpenServer {
 }
 
 export async function openServer(definition: AgentDefinition, supervision?: Supervision): Promise<OpenServer> {
-  const env = loadEnvFile(process.cwd());
+  const env = supervision?.env ?? loadEnvFile(process.cwd());
   const { port, hostname } = supervision ? { port: 0, ...supervision } : addressOf(env);
   const isProduction = [definition.environment, env.AGENTFOLD_ENV].some((name) => name?.toLowerCase() === "production");
   let server!: Server;

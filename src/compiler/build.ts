@@ -3,7 +3,7 @@ import path from "node:path";
 import { type AgentInfo, describeAgent } from "../core/agent-info.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { PROVIDER_TYPES } from "../core/providers.ts";
+import { chooseModel, PROVIDER_TYPES } from "../core/providers.ts";
 import { failToRead } from "../core/text-file.ts";
 import { type AgentDraft, type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
 import { type AgentCode, compileCode } from "./code.ts";
@@ -71,6 +71,8 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
 
   const drafts = await draftAgents(project, environment, inputs);
   if (forTests) for (const draft of drafts) draft.providers = Object.values(PROVIDER_TYPES);
+  // A worker that waits for its build warms up with the mock.
+  if (warmth) drafts[0]?.providers.push(chooseModel("mock"));
   const extensionFiles = drafts.map((draft) => draft.project.extensionFiles);
   const readsResults = options.forMcp || project.folders.mcp !== undefined;
   const cacheKey = sha256(JSON.stringify([readRuntimeIndex().buildId, root, extensionFiles, readsResults]));

@@ -19,7 +19,7 @@ const LONGEST_HOLD_MS = 1000;
 /** After this long, a build that is still loading gives way to the next edit. */
 const SLOW_LOAD_MS = 3000;
 /** Starting the next worker at once would slow the new build's first requests. */
-const SPARE_DELAY_MS = 100;
+const SPARE_DELAY_MS = 150;
 const MOST_CRASHES = 5;
 const CRASH_WINDOW_MS = 10_000;
 
