@@ -8,7 +8,7 @@ import type { Host } from "../runtime/host.ts";
 import { framesOf } from "../runtime/logger.ts";
 import { addressOf, portOf, urlOf } from "../server/address.ts";
 import type { Handler } from "../server/exchange.ts";
-import { Gate, isLoopback } from "../server/gate.ts";
+import { Gate, isLoopback, isProduction } from "../server/gate.ts";
 import { createHandler } from "../server/handler.ts";
 import { createServer, listen } from "../server/node-server.ts";
 import type { Route } from "../server/route.ts";
@@ -37,7 +37,6 @@ export interface OpenServer {
 export async function openServer(definition: AgentDefinition, supervision?: Supervision): Promise<OpenServer> {
   const env = supervision?.env ?? loadEnvFile(process.cwd());
   const { port, hostname } = supervision ? { port: 0, ...supervision } : addressOf(env);
-  const isProduction = [definition.environment, env.AGENTFOLD_ENV].some((name) => name?.toLowerCase() === "production");
   let server!: Server;
   let gate!: Gate;
   let handler!: Handler;
@@ -46,7 +45,7 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
     process.on("unhandledRejection", (error) =>
       host.log.error("A promise was rejected unseen.", { error, at: framesOf(error) }),
     );
-    gate = new Gate(host, isProduction);
+    gate = new Gate(host, isProduction(definition.environment, env));
     if (!isLoopback(hostname) && (await gate.isOpen())) {
       const message = `A server with no credentials listens only on this machine, not on ${hostname}. Run "agentfold token create NAME", or set AGENTFOLD_TOKEN.`;
       throw new AgentfoldError("open-server", message);

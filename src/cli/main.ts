@@ -9,7 +9,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   new: ["Create an agent folder", () => import("./verbs/new.ts")],
   add: ["Add a tool, skill, subagent, eval or the like", () => import("./verbs/add.ts")],
   build: ["Check the folder and compile it into .build/app", () => import("./verbs/build.ts")],
-  inspect: ["Show the agent's model and tools", () => import("./verbs/inspect.ts")],
+  inspect: ["Show the prompt, the tools and their cost in tokens", () => import("./verbs/inspect.ts")],
   call: ["Run one tool with no model", () => import("./verbs/call.ts")],
   invoke: ["Send the agent one message", () => import("./verbs/invoke.ts")],
   dev: ["Serve the agent and reload it on each change", () => import("./verbs/dev.ts")],
@@ -23,6 +23,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],
   token: ["Create, list and revoke access tokens", () => import("./verbs/token.ts")],
   vault: ["Store, list and delete secrets", () => import("./verbs/vault.ts")],
+  doctor: ["Check this machine, the settings, keys and the store", () => import("./verbs/doctor.ts")],
   clean: ["Remove the build output", () => import("./verbs/clean.ts")],
 };
 

@@ -9,7 +9,7 @@ import { type AgentDraft, type CompiledAgent, draftAgents, finishAgent, sourcesO
 import { type AgentCode, compileCode } from "./code.ts";
 import { mayBeMcpTool } from "./conventions/mcp-client.ts";
 import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
-import { appFiles, codeCopies } from "./output/app-files.ts";
+import { appFiles, codeCopies, homeOf } from "./output/app-files.ts";
 import { sha256 } from "./output/hash.ts";
 import { withBuildLock } from "./output/lock.ts";
 import { manifestOf } from "./output/manifest.ts";
@@ -40,6 +40,14 @@ function infoOf(agents: CompiledAgent[], environment: string): AgentInfo {
   const { id, ...info } = root as (typeof subagents)[number];
   return { ...info, subagents };
 }
+
+const outlinesOf = (agents: CompiledAgent[]): BuildCache["outlines"] =>
+  Object.fromEntries(
+    agents.map(({ project, settings, features }) => [
+      project.id,
+      { home: homeOf(project), settings, features: features.map(({ name, config }) => ({ name, config })) },
+    ]),
+  );
 
 /** Turns a failure of the file system into a message. */
 export async function whileWriting<Value>(root: string, work: () => Value, output = ".build"): Promise<Value> {
@@ -114,7 +122,13 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   const output = appFiles(code, agents, environment, readRuntimeIndex(), logo);
   const manifest = warmth ? undefined : manifestOf(agents, code, environment);
   const { stamps } = inputs;
-  const learnt: BuildCache = { key: cacheKey, stamps, info: infoOf(agents, environment), reading: code.reading };
+  const learnt: BuildCache = {
+    key: cacheKey,
+    stamps,
+    info: infoOf(agents, environment),
+    outlines: outlinesOf(agents),
+    reading: code.reading,
+  };
   if (warmth) warmth.last = { key, cache: learnt, parts: code.parts };
   const save = (name: string, text: string): void => writeWhole(root, name, text, folder);
   const write = (): Diagnostic[] => {

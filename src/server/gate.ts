@@ -1,3 +1,4 @@
+import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
 import type { User } from "../core/user.ts";
 import { type Caller, callerFrom, LOCAL } from "../runtime/access.ts";
@@ -20,6 +21,9 @@ const FORWARDING_HEADERS = [
 
 export const isLoopback = (host: string): boolean =>
   /^(localhost|127(\.(25[0-5]|2[0-4]\d|1?\d?\d)){3}|\[::1\]|::1)$/i.test(host);
+
+export const isProduction = (environment: string, env: Env): boolean =>
+  [environment, env.AGENTFOLD_ENV].some((name) => name?.toLowerCase() === "production");
 
 export const unauthorized = (message: string): AgentfoldError => new AgentfoldError("unauthorized", message);
 

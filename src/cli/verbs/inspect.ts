@@ -1,54 +1,84 @@
-import { type BuildCache, readRecord } from "../../compiler/output/state.ts";
+import { type AgentOutline, type BuildCache, readRecord } from "../../compiler/output/state.ts";
 import type { AgentInfo } from "../../core/agent-info.ts";
-import { print, printJson } from "../output.ts";
-import { buildIfStale, workplaceOf } from "../project.ts";
+import type { AgentDefinition } from "../../core/definition.ts";
+import { counted, print, printJson } from "../output.ts";
+import { buildIfStale, enterProject, workplaceOf } from "../project.ts";
+import { ESTIMATE, type Prompt, promptOf, tokensOf } from "../prompt.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
-function describeTool({
-  name,
-  description,
-  inputSchema,
-  file,
-  line,
-  approval,
-  approvers,
-  roles,
-  idempotent,
-  isReadyMade,
-}: AgentInfo["tools"][number]): string {
+type CostedTool = AgentInfo["tools"][number] & { tokens: number };
+type Inspected = Omit<AgentInfo, "tools" | "subagents"> & { id?: string; tools: CostedTool[]; prompt: Prompt };
+
+function describeTool(tool: CostedTool, isOffered: boolean): string {
+  const { name, description, inputSchema, file, line, approval, approvers, roles, idempotent, isReadyMade } = tool;
   const parameters = Object.keys(inputSchema.properties ?? {}).map((key) =>
     inputSchema.required?.includes(key) ? key : `${key}?`,
   );
   const notes = [
-    `${file}:${line}`,
+    `~${tool.tokens} tokens${isOffered ? "" : " once a search finds it"}`,
+    file ? `${file}:${line}` : "added by the runtime",
     approval &&
       `${approval === true ? "needs" : "may need"} approval${approvers ? ` by ${approvers.join(" or ")}` : ""}`,
     roles && `for ${roles.join(" or ")}`,
     idempotent && "idempotent",
-    isReadyMade && "ready-made: its arguments and its own need for approval are read at start",
+    isReadyMade && "ready-made",
   ];
-  return `  ${name}(${isReadyMade ? "…" : parameters.join(", ")})  ${notes.filter(Boolean).join("; ")}\n      ${description.split("\n")[0]}`;
+  const signature = isReadyMade && !parameters.length ? "…" : parameters.join(", ");
+  return `  ${name}(${signature})  ${notes.filter(Boolean).join("; ")}\n      ${description.split("\n")[0]}`;
+}
+
+function printAgent({
+  id,
+  name,
+  description = "",
+  environment,
+  model,
+  fallback,
+  tools,
+  skills,
+  prompt,
+}: Inspected): void {
+  print(id ? `\nSubagent ${id}: ${description.split("\n")[0]}` : `${name} (${environment})`);
+  print(`Model: ${[model, ...fallback].join(", then ")}`);
+  const own = new Set(tools.map((tool) => tool.name));
+  const offered = new Set(prompt.tools.map((tool) => tool.name));
+  const all = [...tools, ...prompt.tools.filter((tool) => !own.has(tool.name))];
+  print(`Tools: ${all.length}`);
+  for (const tool of all) print(describeTool(tool, offered.has(tool.name)));
+  if (skills.length) print(`Skills: ${skills.map((skill) => skill.name).join(", ")}`);
+  print(`Instructions: ~${prompt.instructionTokens} tokens\n${prompt.instructions.replace(/^/gm, "  │ ")}`);
+  print(`First request: ~${prompt.tokens} tokens for the instructions and ${counted(offered.size, "tool")}`);
+  for (const caveat of prompt.caveats) print(`  ${caveat}`);
 }
 
 export const verb: Verb = {
-  usage: ["inspect"],
-  about: "Shows the agent as its model will see it. None of the project's code is run. --json includes the schemas.",
-  flags: JSON_FLAG,
+  usage: ["inspect [--load]"],
+  about: "Shows the prompt that the model gets, and what each tool costs in tokens. --json includes the schemas.",
+  flags: { load: { help: "Also run the tool files and connect to MCP servers" }, ...JSON_FLAG },
   async run(command) {
     expectWords(command.words);
     const workplace = workplaceOf(command);
-    await buildIfStale(workplace);
-    const { info } = readRecord(workplace.root, "cache.json") as BuildCache;
-    const { name, environment, model, fallback, tools } = info;
-    if (command.has("json")) printJson(info);
+    let root: AgentDefinition | undefined;
+    if (command.has("load")) root = (await enterProject(workplace)).definition;
+    else await buildIfStale(workplace);
+    const { info, outlines } = readRecord(workplace.root, "cache.json") as BuildCache;
+
+    async function inspect(agent: AgentInfo & { id?: string }): Promise<Inspected> {
+      const outline = outlines[agent.id ?? ""] as AgentOutline;
+      const definition = agent.id ? root?.subagents?.[agent.id] : root;
+      const prompt = await promptOf(workplace, agent, outline, definition);
+      const sent = new Map(prompt.tools.map((tool) => [tool.name, tool]));
+      const tools = agent.tools.map((tool) => ({ ...tool, ...(sent.get(tool.name) ?? { tokens: tokensOf(tool) }) }));
+      return { ...agent, tools, prompt };
+    }
+
+    const top = await inspect(info);
+    const subagents: Inspected[] = [];
+    for (const subagent of info.subagents ?? []) subagents.push(await inspect(subagent));
+    if (command.has("json")) printJson({ ...top, subagents, tokenEstimate: ESTIMATE });
     else {
-      print(`${name} (${environment})\nModel: ${[model, ...fallback].join(", then ")}\nTools: ${tools.length}`);
-      for (const tool of tools) print(describeTool(tool));
-      if (info.skills.length) print(`Skills: ${info.skills.map((skill) => skill.name).join(", ")}`);
-      for (const { id, model, description = "", tools } of info.subagents ?? []) {
-        print(`\nSubagent ${id}: ${description.split("\n")[0]}\nModel: ${model}\nTools: ${tools.length}`);
-        for (const tool of tools) print(describeTool(tool));
-      }
+      for (const agent of [top, ...subagents]) printAgent(agent);
+      print(`\n${ESTIMATE}`);
     }
     return EXIT.done;
   },

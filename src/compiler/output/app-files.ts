@@ -30,7 +30,7 @@ export declare function createAgent(options?: AgentOptions): Promise<Agent>;
 `;
 
 /** An agent's folder in the app: empty, or with a slash at the end. */
-const homeOf = ({ id }: Project): string => (id ? `subagents/${id.replaceAll("/", "/subagents/")}/` : "");
+export const homeOf = ({ id }: Project): string => (id ? `subagents/${id.replaceAll("/", "/subagents/")}/` : "");
 
 /** By their path in the app. With no tool file, tools/ is not copied. An extension may read any of its files. */
 export const codeCopies = (project: Project, { toolFiles }: AgentTools): [name: string, real: string][] =>

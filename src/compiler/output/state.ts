@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { AgentInfo } from "../../core/agent-info.ts";
 import type { Diagnostic } from "../../core/diagnostic.ts";
+import type { Settings } from "../../core/settings.ts";
 import type { Stamps } from "../inputs.ts";
 import type { ToolReading } from "../tool-reading.ts";
 import type { Written } from "./replace-app.ts";
@@ -18,11 +19,21 @@ export interface BuildState {
   modelDiagnostics: Diagnostic[];
 }
 
+/** Enough of an agent's definition to put its prompt together without loading its code. */
+export interface AgentOutline {
+  /** Its folder in the app. */
+  home: string;
+  settings: Settings;
+  features: { name: string; config: unknown }[];
+}
+
 /** Kept apart from the state because it is large, and a command that finds the build fresh does not need it. */
 export interface BuildCache {
   stamps: Stamps;
   key: string;
   info: AgentInfo;
+  /** By the agent's id. The root's is empty. */
+  outlines: Record<string, AgentOutline>;
   reading: ToolReading;
 }
 

@@ -1,0 +1,89 @@
+import { type BuildCache, readRecord } from "../../compiler/output/state.ts";
+import { BuildError } from "../../compiler/report.ts";
+import { ensureBuild, type Workplace } from "../../compiler/workplace.ts";
+import type { AgentDefinition } from "../../core/definition.ts";
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import { Secrets } from "../../runtime/secrets.ts";
+import { loadTools } from "../../runtime/tools/tool.ts";
+import { enterProject } from "../project.ts";
+import { type Finding, faulty, fine } from "./finding.ts";
+import { checkEnvFile, checkNode, checkStore } from "./machine.ts";
+import { callMcpServer, callModel } from "./online.ts";
+import { checkAccess, checkModels, checkSettings, checkVariables } from "./settings.ts";
+
+export interface Requests {
+  providers: boolean;
+  mcp: boolean;
+}
+
+const fromDiagnostic = ({ severity, file, line, message }: Diagnostic): Finding => ({
+  ...faulty("build", message, 'Correct that line. "agentfold build" shows it.', `${file}:${line}: `),
+  status: severity,
+});
+
+async function checkBuild(workplace: Workplace): Promise<Finding[]> {
+  try {
+    await ensureBuild(workplace);
+    const warnings = readRecord(workplace.root, "state.json")?.warnings ?? [];
+    return [fine("build", `The project builds for ${workplace.environment}.`), ...warnings.map(fromDiagnostic)];
+  } catch (error) {
+    if (error instanceof BuildError) return error.diagnostics.map(fromDiagnostic);
+    return [faulty("build", error, 'Run "agentfold build" for the details.')];
+  }
+}
+
+async function checkMcpServers(workplace: Workplace, root: AgentDefinition, secrets: Secrets): Promise<Finding[]> {
+  const { outlines } = readRecord(workplace.root, "cache.json") as BuildCache;
+  const checks = Object.entries({ "": root, ...root.subagents }).flatMap(([id, agent]) => {
+    const client = agent.features[outlines[id]?.features.findIndex(({ name }) => name === "mcp-client") ?? -1];
+    return (agent.settings.mcpServers ?? []).flatMap((server) =>
+      client
+        ? callMcpServer(workplace, agent, client, server, secrets).catch((error: unknown) =>
+            faulty("mcp", error, "Mend the store first.", `${server.name}: `),
+          )
+        : [],
+    );
+  });
+  return checks.length ? Promise.all(checks) : [fine("mcp", "The settings name no MCP server.")];
+}
+
+async function checkAgents(
+  workplace: Workplace,
+  requests: Requests,
+  hasTokens: boolean | undefined,
+): Promise<Finding[]> {
+  const { env } = workplace;
+  const secrets = new Secrets(env);
+  const { definition: root } = await enterProject(workplace);
+  const agents = [root, ...Object.values(root.subagents ?? {})];
+  const code = await Promise.all(agents.map(loadTools)).then(
+    () => fine("code", "The tool files load."),
+    (error: unknown) => faulty("code", error, "Mend what that file does when it is imported."),
+  );
+  const models = (await Promise.all(agents.map((agent) => checkModels(agent, env, secrets)))).flat();
+  // Subagents mostly share their parent's model.
+  const distinct = new Map(models.flatMap(({ model, identity }) => (model ? [[identity, model] as const] : [])));
+  const findings = [
+    code,
+    ...checkVariables(agents, env),
+    ...agents.flatMap((agent) => checkSettings(agent, env)),
+    ...models.map(({ finding }) => finding),
+    ...(hasTokens === undefined ? [] : [checkAccess(root, env, hasTokens)]),
+    ...(requests.providers ? await Promise.all([...distinct.values()].map(callModel)) : []),
+    ...(requests.mcp ? await checkMcpServers(workplace, root, secrets) : []),
+  ];
+  const masked = findings.map((finding) => ({ ...finding, message: secrets.mask(finding.message) }));
+  return [...new Map(masked.map((finding) => [finding.message, finding])).values()];
+}
+
+/** One fault does not hide the next, except that what needs a build waits for one. */
+export async function examine(workplace: Workplace, requests: Requests): Promise<Finding[]> {
+  const built = await checkBuild(workplace);
+  const { finding: store, hasTokens } = await checkStore(workplace);
+  const agents = built.some(({ status }) => status === "error")
+    ? []
+    : await checkAgents(workplace, requests, hasTokens).catch((error: unknown) => [
+        faulty("code", error, 'Run "npm install", and check that the package supports this Node.js.'),
+      ]);
+  return [checkNode(workplace), store, ...checkEnvFile(workplace), ...built, ...agents];
+}

@@ -1,0 +1,123 @@
+import type { AgentDefinition } from "../../core/definition.ts";
+import type { Env } from "../../core/env-file.ts";
+import { isAgentfoldError } from "../../core/errors.ts";
+import { isRecord } from "../../core/json-schema.ts";
+import { chooseModel } from "../../core/providers.ts";
+import { ENV_REFERENCE, type Settings } from "../../core/settings.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { openModels } from "../../models/open-models.ts";
+import type { Model } from "../../runtime/model.ts";
+import { fillIn, resolveLimits, resolveSettings } from "../../runtime/resolve-settings.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import { isLoopback, isProduction } from "../../server/gate.ts";
+import { type Finding, faulty, fine } from "./finding.ts";
+
+/** Each `${env.NAME}` below `path` that has no value and no default. */
+function unsetIn(value: unknown, path: string, env: Env): [name: string, path: string][] {
+  if (Array.isArray(value)) return value.flatMap((item) => unsetIn(item, path, env));
+  if (isRecord(value))
+    return Object.entries(value).flatMap(([key, item]) => unsetIn(item, path ? `${path}.${key}` : key, env));
+  const references = typeof value === "string" ? [...value.matchAll(ENV_REFERENCE)] : [];
+  return references.flatMap(([, name = "", fallback]) => (env[name] || fallback !== undefined ? [] : [[name, path]]));
+}
+
+/** A provider that no model uses demands no variables. */
+function providersInUse({ model = "mock", fallback = [], providers, toolOptions }: Settings, env: Env): object {
+  const used = [model, ...fallback, toolOptions?.search_knowledge?.embedding ?? []].flat().flatMap((reference) => {
+    try {
+      const { provider, settings } = chooseModel(fillIn(reference, env, "model"), providers);
+      return [[provider, settings]];
+    } catch {
+      // The check of the models reports it.
+      return [];
+    }
+  });
+  return Object.fromEntries(used);
+}
+
+export function checkVariables(agents: AgentDefinition[], env: Env): Finding[] {
+  const unset = new Map(
+    agents.flatMap(({ settings }) =>
+      unsetIn({ ...settings, instructions: undefined, providers: providersInUse(settings, env) }, "", env),
+    ),
+  );
+  if (!unset.size) return [fine("variables", "Every variable that the settings need is set.")];
+  return [...unset].map(([name, path]) => {
+    const isEmpty = env[name] === "";
+    const hint = isEmpty ? "" : didYouMean(name, Object.keys(env));
+    const message = `${name} is ${isEmpty ? "empty" : "not set"}, and ${path} needs it.${hint}`;
+    return {
+      check: "variables",
+      status: isEmpty ? "warning" : "error",
+      message,
+      fix: `Put ${name}=… in .env or in the environment.`,
+    };
+  });
+}
+
+const isUnsetVariable = (error: unknown): boolean => isAgentfoldError(error) && error.code === "missing-variable";
+
+export function checkSettings({ settings }: AgentDefinition, env: Env): Finding[] {
+  try {
+    resolveLimits(resolveSettings(settings, env).limits);
+    return [];
+  } catch (error) {
+    return isUnsetVariable(error) ? [] : [faulty("settings", error, "Correct the setting or its variable.")];
+  }
+}
+
+const MOCK: Finding = {
+  check: "model",
+  status: "warning",
+  message: "The model is the offline mock.",
+  fix: 'Put a line such as "model: openai/gpt-5.1" in Agent.yaml, and its key in .env.',
+};
+
+interface CheckedModel {
+  finding: Finding;
+  model?: Model;
+  /** The same for the same model at the same provider. */
+  identity?: string;
+}
+
+/** Opens each model by itself, so that one missing key does not hide the next. */
+export async function checkModels(
+  { settings, wires }: AgentDefinition,
+  env: Env,
+  secrets: Secrets,
+): Promise<CheckedModel[]> {
+  const { name, model: first = "mock", fallback = [], providers, params, contextWindow, prices, limits } = settings;
+  const open = async (reference: string): Promise<CheckedModel[]> => {
+    try {
+      const own = resolveSettings({ name, model: reference, providers, params, contextWindow, prices, limits }, env);
+      const choice = chooseModel(own.model ?? "", providers);
+      const identity = JSON.stringify(choice);
+      if (choice.type === "mock") return [{ finding: MOCK }];
+      const [model] = await openModels(wires, own, resolveLimits(own.limits), env, secrets);
+      return [
+        { finding: fine("model", `${own.model} has its settings, and its key if it needs one.`), model, identity },
+      ];
+    } catch (error) {
+      return isUnsetVariable(error)
+        ? []
+        : [{ finding: faulty("model", error, "Correct the setting or its variable.") }];
+    }
+  };
+  return (await Promise.all([first, ...fallback].map(open))).flat();
+}
+
+export function checkAccess({ settings, environment }: AgentDefinition, env: Env, hasTokens: boolean): Finding {
+  if (hasTokens || settings.auth || env.AGENTFOLD_TOKEN?.trim())
+    return fine("access", "The server asks for credentials.");
+  const fix = 'Run "agentfold token create NAME --role admin", or set AGENTFOLD_TOKEN.';
+  if (isProduction(environment, env))
+    return { check: "access", status: "warning", message: "Production needs a credential, and there is none.", fix };
+  if (env.HOST && !isLoopback(env.HOST))
+    return {
+      check: "access",
+      status: "error",
+      message: `With no credentials the server will not listen on ${env.HOST}.`,
+      fix,
+    };
+  return fine("access", "The server answers only this machine.");
+}

@@ -1,0 +1,110 @@
+// What the model is sent at the start of a session, put together by the runtime's own code.
+import path from "node:path";
+import type { AgentOutline } from "../compiler/output/state.ts";
+import { builtFileUrl, type Workplace } from "../compiler/workplace.ts";
+import type { AgentInfo } from "../core/agent-info.ts";
+import type { AgentDefinition, ToolInfo } from "../core/definition.ts";
+import { messageOf } from "../core/errors.ts";
+import { DEFAULT_DURATIONS } from "../core/settings.ts";
+import { LOCAL } from "../runtime/access.ts";
+import { type CreateFeature, type Feature, loadAbilities } from "../runtime/feature.ts";
+import { RunHooks } from "../runtime/hooks/run-hooks.ts";
+import type { Host } from "../runtime/host.ts";
+import { createLog } from "../runtime/logger.ts";
+import { Secrets } from "../runtime/secrets.ts";
+import type { RunRecord } from "../runtime/store.ts";
+import type { Tool } from "../runtime/tools/tool.ts";
+import { openVault } from "./open-vault.ts";
+
+export const ESTIMATE = "Tokens are estimated as a quarter of the UTF-8 bytes; a tool's are those of its JSON.";
+
+export interface Prompt {
+  instructions: string;
+  instructionTokens: number;
+  /** Those offered in the first step, to a user who has every role. */
+  tools: (ToolInfo & { tokens: number })[];
+  tokens: number;
+  /** What may make a real request differ. */
+  caveats: string[];
+}
+
+const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / 4);
+
+export const tokensOf = ({ name, description, inputSchema }: ToolInfo): number =>
+  tokensIn(JSON.stringify({ name, description, inputSchema }));
+
+const asFeature = (createFeature: CreateFeature<unknown>, config?: unknown): AgentDefinition["features"][number] => ({
+  load: async () => ({ createFeature }),
+  config,
+});
+
+/** Why a feature has no part in what is shown. */
+function caveatOf(name: string, isLoaded: boolean): string | undefined {
+  if (name === "interceptors")
+    return "Interceptors are not run, and may change the prompt or add context to a message.";
+  if (name === "mcp-client" && !isLoaded) return "The tools of MCP servers are left out. --load connects to them.";
+  return undefined;
+}
+
+/** Without `loaded`, none of the project's code is run. */
+export async function promptOf(
+  workplace: Workplace,
+  { tools, environment }: AgentInfo,
+  { home, settings, features }: AgentOutline,
+  loaded?: AgentDefinition,
+): Promise<Prompt> {
+  const { root, env, dataFolder } = workplace;
+  const caveats = features.flatMap(({ name }) => caveatOf(name, !!loaded) ?? []);
+  if (!loaded && tools.some(({ isReadyMade }) => isReadyMade))
+    caveats.push("The schemas of ready-made tools are left out. --load reads them.");
+  const tolerant = features
+    // Slash commands are the user's code, and add nothing to the prompt.
+    .filter(({ name }) => name !== "commands" && !caveatOf(name, !!loaded))
+    .map(({ name, config }) =>
+      asFeature(async (given, setting): Promise<Feature> => {
+        try {
+          return await (await import(builtFileUrl(root, `runtime/${name}.mjs`))).createFeature(given, setting);
+        } catch (error) {
+          caveats.push(`What ${name} adds is left out: ${messageOf(error)}`);
+          return {};
+        }
+      }, config),
+    );
+  const described = asFeature(() => ({ tools: tools.map((info) => ({ info }) as unknown as Tool) }));
+  const definition = {
+    ...{ tools: [], modules: {}, environment, folder: path.join(root, ".build", "app", home) },
+    ...loaded,
+    // Embeddings change no prompt, and would be fetched from their provider.
+    settings: { ...settings, toolOptions: { ...settings.toolOptions, search_knowledge: undefined } },
+    features: [...(loaded ? [] : [described]), ...tolerant],
+  } as AgentDefinition;
+
+  const secrets = new Secrets(env);
+  const log = createLog("warn", secrets.mask, (line) => caveats.push(JSON.parse(line).message));
+  const { vault, closeVault } = (loaded && (await openVault(workplace, loaded))) ?? {};
+  const abilities = await loadAbilities(definition, { env, secrets, dataFolder, log, vault });
+  try {
+    const toolbox = await abilities.toolbox.completed({
+      caller: LOCAL,
+      secrets: (await vault?.secretsOf(LOCAL.owner, secrets)) ?? secrets,
+      wanted: [],
+    });
+    const host = { hooks: abilities.hooks, limits: DEFAULT_DURATIONS, secrets, log, dataFolder } as Host;
+    const { instructions, tools: offered } = await new RunHooks(host, { caller: LOCAL } as RunRecord).beforeModel(
+      {
+        instructions: [settings.instructions, ...abilities.instructions].join("\n\n"),
+        tools: toolbox.offeredTo(LOCAL.user),
+      },
+      [],
+    );
+    const costed = offered.map((tool) => {
+      const { name, description, inputSchema } = tool;
+      return { name, description, inputSchema, tokens: tokensOf(tool) };
+    });
+    const instructionTokens = tokensIn(instructions);
+    const tokens = costed.reduce((total, tool) => total + tool.tokens, instructionTokens);
+    return { instructions, instructionTokens, tools: costed, tokens, caveats };
+  } finally {
+    await abilities.close().finally(closeVault);
+  }
+}
