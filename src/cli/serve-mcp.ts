@@ -66,10 +66,10 @@ async function openTools(definition: AgentDefinition, workplace: Workplace): Pro
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
-  const { toolbox, hooks } = await loadAbilities(definition, { env, secrets, dataFolder, log });
+  const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, { env, secrets, dataFolder, log });
   const { value: services, dispose } = await startServices(definition);
   const { vault, closeVault } = await openVault(workplace, definition);
-  const close = (): Promise<void> => dispose().finally(closeVault);
+  const close = (): Promise<void> => dispose().finally(closeFeatures).finally(closeVault);
   // The person at this machine sees and decides everything, so no setting about access applies.
   return { host: { toolbox, hooks, secrets, vault, log, limits, services, dataFolder, settings: {} }, close };
 }

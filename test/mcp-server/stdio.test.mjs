@@ -108,6 +108,15 @@ test("with afterTool, results are the hook's and no output schema is promised", 
   expect(await peer.call("card", { number: "0" })).toEqual(refusal(/^The tool ran, but its result is withheld. No.$/));
 });
 
+test("a tool reads the vault, whose values are masked", async () => {
+  const folder = write(tempFolder(), {
+    "tools/key.ts": `/** @AITool Reads. */
+      export const key = ({ secret }: import("agentfold").ToolContext) => secret("KEY").length + " " + secret("KEY");`,
+  });
+  await cli(folder, ["vault", "set", "KEY"], { input: "from-the-vault" });
+  expect(await (await connect(CLIENTS[0], { folder })).text("key")).toBe("14 [secret]");
+});
+
 test.each([
   [["fe"], shop, /There is no mcp\/fe.yaml. Did you mean "few"/],
   [["agent"], shop, /There is no instructions.md/],

@@ -8,6 +8,7 @@ import { decide } from "../../runtime/approvals.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import type { EventStream } from "../../runtime/events/run-watch.ts";
 import { viewFor } from "../../runtime/guest-view.ts";
+import { personalHost } from "../../runtime/personal-host.ts";
 import { invalidRequest } from "../../runtime/runs.ts";
 import type { RunRecord } from "../../runtime/store.ts";
 import { askApproval } from "./approval-form.ts";
@@ -111,7 +112,7 @@ class AgentCall {
   }
 
   async #present(result: RunResult): Promise<CallToolResult> {
-    const { store, secrets } = this.#engine.host;
+    const { store, secrets } = await personalHost(this.#engine.host, this.#run.caller);
     const { status, sessionId, runId, error } = result;
     const ids = text(JSON.stringify({ status, sessionId, runId }));
     if (status === "failed" || status === "cancelled")
