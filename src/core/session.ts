@@ -1,4 +1,4 @@
-import type { FileInfo, PendingApproval, RunError, RunStatus, ToolCall, Verdict } from "./run.ts";
+import type { CommandAction, FileInfo, PendingApproval, RunError, RunStatus, ToolCall, Verdict } from "./run.ts";
 import type { User } from "./user.ts";
 
 export interface SessionInfo {
@@ -36,6 +36,7 @@ export interface SessionRun {
   runId: string;
   status: RunStatus;
   error?: RunError;
+  action?: CommandAction;
   /** The pending ones. */
   approvals: PendingApproval[];
   /** Follow the run's events after this one to get what the messages lack. */

@@ -58,6 +58,7 @@ export function transcriptOf(log: Logged[], queue: QueuedRun[]): Pick<Session, "
       runId,
       status: state.ended?.status ?? (isWaiting ? "waiting" : "running"),
       ...(state.ended?.error && { error: state.ended.error }),
+      ...(state.ended && state.action && { action: state.action }),
       approvals: state.ended ? [] : state.pending.map(toPending),
       lastEventId: `${position}`,
     }),

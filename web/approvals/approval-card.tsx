@@ -149,7 +149,7 @@ function SignIn({ approval: { tool, url = "" }, decide }: ReplyProps): VNode {
   return (
     <>
       <p>
-        <code>{tool}</code> needs access to your account{host && ` at ${host}`}.
+        <code>{tool}</code> needs access to an account of yours.{host && ` The link opens ${host}.`}
       </p>
       <div class="actions">
         {host && (

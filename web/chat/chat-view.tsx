@@ -10,6 +10,7 @@ import { useAgent } from "../state/agent.ts";
 import { Composer } from "./composer.tsx";
 import { type Conversation, newKey, type Outgoing } from "./conversation.ts";
 import { Draft } from "./draft.ts";
+import { download } from "./files.tsx";
 import { Transcript } from "./transcript.tsx";
 
 export interface ChatProps {
@@ -54,12 +55,21 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
   useEffect(() => () => void (isShown.current = false), []);
 
   async function send(message: Outgoing): Promise<void> {
+    // The server would store an empty session for it.
+    if (/^\/new\s*$/i.test(message.text)) return onMove(undefined);
     const isFirst = !conversation.id;
     await conversation.send(message);
     if (!isFirst) return;
     draft.moveTo(`${me.owner} ${conversation.id}`);
     if (isShown.current) onMove(conversation.id);
   }
+  conversation.onAction = (action) => {
+    if (action.type === "save-file") attempt(() => download(client, action.file))();
+    else if (isShown.current) {
+      isShown.current = action.sessionId === conversation.id;
+      onMove(action.sessionId);
+    }
+  };
 
   const [info, error] = [conversation.info.value, conversation.error.value];
   if (error instanceof ApiError && error.status === 404) {

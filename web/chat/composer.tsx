@@ -6,8 +6,10 @@ import { Problem, Spinner } from "../components/page.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
+import { useCompletion } from "./commands.tsx";
 import type { Conversation, Outgoing } from "./conversation.ts";
 import type { Draft } from "./draft.ts";
+import { ProfilePicker } from "./profile-picker.tsx";
 
 const hasTouchKeyboard = matchMedia("(pointer: coarse)").matches;
 
@@ -64,6 +66,7 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   }, []);
 
   const [message, uploads, active] = [draft.message.value, draft.uploads.value, conversation.active.value];
+  const completion = useCompletion(message.text, (text) => draft.change({ text }));
   const isEmpty = !message.text.trim() && !message.files.length;
   const isReady = !isEmpty && !uploads.length;
   const failed = uploads.find(({ problem }) => problem);
@@ -80,16 +83,18 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
       <Problem text={failed && `${failed.name} was not attached. ${failed.problem}`} />
       <Problem text={sending.problem && `Your message was not sent. ${sending.problem}`} />
       <form class="composer" onSubmit={submit}>
+        {completion.list}
         <Attachments draft={draft} />
         <textarea
           ref={box}
+          {...completion.attributes}
           rows={1}
           dir="auto"
           aria-label="Message"
           placeholder={isAsked ? "Type your answer" : isSteering ? "Add something to this request" : `Message ${title}`}
           value={message.text}
           onInput={({ currentTarget }) => draft.change({ text: currentTarget.value })}
-          onKeyDown={(event) => isSendKey(event) && submit(event)}
+          onKeyDown={(event) => !completion.takeKey(event) && isSendKey(event) && submit(event)}
           onPaste={(event) => {
             // Text that is copied from an office program comes with a picture of itself.
             if (!event.clipboardData?.files.length || event.clipboardData.types.includes("text/plain")) return;
@@ -109,6 +114,7 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
             }}
           />
           <IconButton icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
+          <ProfilePicker conversation={conversation} send={send} />
           <span class="spacer" />
           {isSteering && (
             <IconButton

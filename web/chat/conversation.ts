@@ -3,6 +3,7 @@ import { batch, computed, signal } from "@preact/signals";
 import {
   type AgentClient,
   ApiError,
+  type CommandAction,
   type FileInfo,
   type RunEvent,
   type SessionInfo,
@@ -54,6 +55,9 @@ export class Conversation {
   readonly live = computed(() =>
     this.#steps.value.filter(({ after }) => after >= placeOf(this.active.value?.lastEventId)),
   );
+  /** Called when a command that was sent from here asks for something. */
+  onAction: ((action: CommandAction) => void) | undefined;
+  readonly #sentRuns = new Set<string>();
   #following: { runId: string; stop: AbortController } | undefined;
   #reading: Promise<void> = Promise.resolve();
   #isReadDue = false;
@@ -89,12 +93,14 @@ export class Conversation {
 
   /** Answers the question that is open, steers the run that is under way, or starts one. */
   async send({ text, files, key }: Outgoing): Promise<void> {
-    const active = files.length ? undefined : this.active.value;
+    const active = files.length || text.startsWith("/") ? undefined : this.active.value;
     const question = active?.approvals.find(({ kind }) => kind === "question");
     if (question) await this.client.decide(question.id, { decision: "approve", answer: text });
     else if (!active || active.status === "queued" || !(await this.#steer(active, text))) {
       const options = { sessionId: this.id, files: files.map(({ id }) => id), idempotencyKey: key };
-      this.id = (await this.client.start(text, options)).sessionId;
+      const { runId, sessionId } = await this.client.start(text, options);
+      this.id ??= sessionId;
+      this.#sentRuns.add(runId);
     }
     announceChange();
     await this.refresh();
@@ -147,6 +153,8 @@ export class Conversation {
         this.error.value = undefined;
       });
       this.#follow();
+      for (const { runId, action } of this.turns.value)
+        if (action && this.#sentRuns.delete(runId)) this.onAction?.(action);
     } catch (error) {
       this.error.value = error;
     }
@@ -171,6 +179,7 @@ export class Conversation {
       if (!signal.aborted) this.#steps.value = steps;
     };
     while (!signal.aborted) {
+      const from = after;
       try {
         for await (const event of this.client.events(runId, { after, signal })) {
           after = event.id;
@@ -185,7 +194,7 @@ export class Conversation {
       await this.refresh();
       const { value: error } = this.error;
       if (error instanceof ApiError && [401, 403, 404].includes(error.status)) break;
-      await new Promise((resolve) => setTimeout(resolve, REJOIN_MS));
+      if (after === from) await new Promise((resolve) => setTimeout(resolve, REJOIN_MS));
     }
     if (!signal.aborted) this.#following = undefined;
   }

@@ -23,11 +23,14 @@ async function dataUrlOf(client: AgentClient, { id }: FileInfo): Promise<string>
   return reader.result as string;
 }
 
+export const download = async (client: AgentClient, { id, name }: FileInfo): Promise<void> =>
+  saveFile(name, await client.download(id));
+
 function FileView({ file }: { file: FileInfo }): VNode {
   const { client } = useAgent();
   const [isBroken, setBroken] = useState(false);
   const { value: picture } = useLoaded(async () => isPicture(file) && dataUrlOf(client, file), [file.id]);
-  const save = attempt(async () => saveFile(file.name, await client.download(file.id)));
+  const save = attempt(() => download(client, file));
   return (
     <li class="file">
       {picture && !isBroken && <img src={picture} alt={file.name} onError={() => setBroken(true)} />}

@@ -119,6 +119,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
       ))}
       {!isOver(turn) && <Live turn={turn} conversation={conversation} />}
       {isOver(turn) && show.sources && <Sources messages={messages} answer={answer} />}
+      {request?.isReplaced && <p class="note">A later message has replaced this turn.</p>}
       {status === "cancelled" && <p class="note">Stopped</p>}
       {status === "completed" && error && <p class="note">{error.message}</p>}
       {status === "failed" && (

@@ -6,7 +6,8 @@ import { attempt } from "./toasts.tsx";
 
 export interface MenuItem {
   label: string;
-  icon: LucideIcon;
+  icon?: LucideIcon;
+  hint?: string;
   isChecked?: boolean;
   isDestructive?: boolean;
   select(): void;

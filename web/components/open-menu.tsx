@@ -26,15 +26,18 @@ export function OpenMenu({
   return (
     <div {...api.getPositionerProps()}>
       <div {...api.getContentProps()} class="menu">
-        {items.map(({ label, icon: Icon, isChecked, isDestructive }) => (
+        {items.map(({ label, icon: Icon, hint, isChecked, isDestructive }) => (
           <div
             key={label}
             {...api.getItemProps({ value: label })}
             {...(isChecked !== undefined && { role: "menuitemradio", "aria-checked": isChecked })}
             class={isDestructive ? "destructive" : undefined}
           >
-            <Icon size={16} aria-hidden="true" />
-            <span>{label}</span>
+            {Icon && <Icon size={16} aria-hidden="true" />}
+            <span>
+              {label}
+              {hint && <small class="muted">{hint}</small>}
+            </span>
             {isChecked && <Check size={16} aria-hidden="true" />}
           </div>
         ))}

@@ -10,11 +10,14 @@ export function Code({ language, text }: { language?: string; text: string }): V
   const [coloured, setColoured] = useState<{ text: string; nodes: ComponentChild }>();
   useEffect(() => {
     if (!language || text.length > LONGEST_HIGHLIGHTED) return;
-    const timer = setTimeout(async () => {
-      // Plain code is all that is lost if this cannot be fetched.
-      const loaded = await import("./highlight.ts").catch(() => undefined);
-      if (loaded) setColoured({ text, nodes: loaded.highlight(language, text) });
-    }, SETTLE_MS);
+    const timer = setTimeout(
+      async () => {
+        // Plain code is all that is lost if this cannot be fetched.
+        const loaded = await import("./highlight.ts").catch(() => undefined);
+        if (loaded) setColoured({ text, nodes: loaded.highlight(language, text) });
+      },
+      coloured ? SETTLE_MS : 0,
+    );
     return () => clearTimeout(timer);
   }, [language, text]);
   const known = coloured && text.startsWith(coloured.text) ? coloured : undefined;

@@ -8,6 +8,7 @@ import { Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useLoaded } from "../state/requests.ts";
+import { Credentials } from "./credentials.tsx";
 
 function Notes(): VNode {
   const { client } = useAgent();
@@ -54,8 +55,9 @@ function Notes(): VNode {
 
 export function AccountPage(): VNode {
   return (
-    <Page title="Your data" lead="Nobody else can see what is listed here.">
+    <Page title="Your data" lead="Other users cannot see what is listed here, not even admins.">
       <Notes />
+      <Credentials />
     </Page>
   );
 }
