@@ -3,7 +3,9 @@ import path from "node:path";
 import { type AgentDefinition, SQLITE_ADDON } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
+import { roleOf } from "../core/node-role.ts";
 import { isInside } from "../core/paths.ts";
+import type { Scope } from "../runtime/dispatcher.ts";
 import { type Engine, startEngine } from "../runtime/engine.ts";
 import type { Host } from "../runtime/host.ts";
 import { createLog } from "../runtime/logger.ts";
@@ -16,7 +18,7 @@ export interface EngineOptions {
   env: Env;
   dataFolder: string;
   services?: unknown;
-  scope: "all" | "own";
+  scope: Scope;
   logLevel: string;
   writeLog?(line: string): void;
   /** Runs before any stored run is taken up. If it throws, none is. */
@@ -41,10 +43,11 @@ function checkDataFolder(dataFolder: string, appFolder: string): void {
 export async function openEngine(definition: AgentDefinition, options: EngineOptions): Promise<OpenEngine> {
   const { env, dataFolder } = options;
   checkDataFolder(dataFolder, definition.folder);
+  const role = roleOf(env);
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.maskLog, options.writeLog);
   const addonFile = path.join(definition.folder, SQLITE_ADDON);
-  const store = await openStore({ dataFolder, env, addonFile, agent: definition.settings.name });
+  const store = await openStore({ dataFolder, env, addonFile, agent: definition.settings });
   let dispose = async (): Promise<void> => {};
   const onClose = (first: () => Promise<void>): void => {
     const rest = dispose;
@@ -59,7 +62,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
       options.services,
     );
     await options.beforeStart?.(host);
-    const engine = startEngine(host, options.scope);
+    const engine = startEngine(host, options.scope === "all" && role === "api" ? "none" : options.scope);
     let closing: Promise<void> | undefined;
     return { ...engine, close: () => (closing ??= engine.stop().finally(release)) };
   } catch (error) {

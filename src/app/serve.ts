@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentDefinition } from "../core/definition.ts";
 import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
 import { AgentfoldError } from "../core/errors.ts";
+import { roleOf } from "../core/node-role.ts";
 import { describeFailure } from "../core/terminal.ts";
 import type { Host } from "../runtime/host.ts";
 import { framesOf } from "../runtime/logger.ts";
@@ -66,7 +67,7 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
     writeLog,
     beforeStart,
   });
-  handler = createHandler(engine, gate);
+  handler = createHandler(engine, gate, roleOf(env) === "worker");
 
   let isStopping = false;
   const stop = async (): Promise<void> => {

@@ -3,6 +3,7 @@ import { timerDelay } from "../core/duration.ts";
 import { isAgentfoldError } from "../core/errors.ts";
 import type { Feed } from "./events/feed.ts";
 import { Hub } from "./events/hub.ts";
+import { Relay } from "./events/relay.ts";
 import { workspaceOf, writeToWorkspace } from "./files.ts";
 import { type Host, hostOf } from "./host.ts";
 import { filesOf, type Logged } from "./log-entry.ts";
@@ -17,6 +18,9 @@ import { type Lease, type SessionKey, SUSPECT_CRASHES } from "./store.ts";
 const SWEEP_MS = 500;
 const CLAIMED_AT_ONCE = 500;
 const CACHED_CHARACTERS = 16_000_000;
+
+/** Whose runs a process carries out: every session's, those of the sessions that it is handed, or none. */
+export type Scope = "all" | "own" | "none";
 
 interface Work {
   lease: Lease;
@@ -48,14 +52,18 @@ export class Dispatcher {
   readonly #isBehind = { interactive: true, background: true };
   readonly #admissions = new Set<Promise<unknown>>();
   #isStopping = false;
-  #isRetired = false;
+  #isRetired: boolean;
+  readonly #takesRuns: boolean;
 
-  constructor(host: Host, scope: "all" | "own") {
+  constructor(host: Host, scope: Scope) {
     this.#host = host;
+    this.#takesRuns = scope !== "none";
+    this.#isRetired = !this.#takesRuns;
     this.#only = scope === "own" ? new Set() : undefined;
     this.#timer = setInterval(() => this.sweep(), SWEEP_MS).unref();
     // Whoever waits for a run keeps the process alive; an idle agent does not.
     this.hub = new Hub((isWatched) => (isWatched ? this.#timer.ref() : this.#timer.unref()));
+    if (host.store.peers) this.hub.relay = new Relay(this.hub, host.store.peers);
     host.store.watch((sessions) => {
       if (sessions === "all") this.hub.wakeAll();
       else for (const session of sessions) this.hub.wake(session);
@@ -151,7 +159,7 @@ export class Dispatcher {
   };
 
   #room(kind: "interactive" | "background"): number {
-    if (this.#isStopping || this.#suspect) return 0;
+    if (this.#isStopping || this.#suspect || !this.#takesRuns) return 0;
     const { concurrentRuns, backgroundRuns } = this.#host.limits;
     const { interactive, background } = this.#taken;
     const free = concurrentRuns - interactive - background;

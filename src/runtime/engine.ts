@@ -1,6 +1,6 @@
 import { readResultTool } from "./context/read-result.ts";
 import { READ_RESULT } from "./context/weights.ts";
-import { Dispatcher } from "./dispatcher.ts";
+import { Dispatcher, type Scope } from "./dispatcher.ts";
 import type { Hub } from "./events/hub.ts";
 import type { Host } from "./host.ts";
 import { Runs } from "./runs.ts";
@@ -20,8 +20,7 @@ export interface Engine {
 
 const TIDY_MS = 1000;
 
-/** With the scope "own", the engine leaves alone every session that it is not handed. */
-export function startEngine(host: Host, scope: "all" | "own"): Engine {
+export function startEngine(host: Host, scope: Scope): Engine {
   const { store, limits, log } = host;
   // A tool of the project's own by this name stays.
   for (const each of [host, ...host.subagents.values()])

@@ -43,11 +43,11 @@ async function readBody(request: HttpRequest, { requestBytes, nesting }: Limits)
 }
 
 /** The whole API, from request to reply. It never rejects. */
-export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "identify">): Handler {
+export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "identify">, isWorker = false): Handler {
   const { host } = engine;
   const throttle = rateLimiter(host.limits);
   const router = new TrieRouter<Route>();
-  for (const route of routesOf(host)) router.add("ALL", route.path, route);
+  for (const route of routesOf(host)) if (!isWorker || route.isForOperators) router.add("ALL", route.path, route);
 
   async function answer(request: HttpRequest): Promise<Reply> {
     let behaviour: Behaviour | undefined;

@@ -30,6 +30,8 @@ export interface Place {
   summary: string;
   /** Needs no credential. */
   isPublic?: boolean;
+  /** Whether a worker node serves it too. */
+  isForOperators?: boolean;
   /** A public route that checks a signature itself, and so is also answered when forwarded to an open server. */
   isSigned?: boolean;
   /** Left out of `/openapi.json`. */

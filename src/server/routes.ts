@@ -17,6 +17,7 @@ const ROUTES: Route[] = [
     path: "/health",
     summary: "Whether the server is up.",
     isPublic: true,
+    isForOperators: true,
     replies: { 200: ["Health"] },
     handle: () => ({ json: { status: "ok" } }),
   }),

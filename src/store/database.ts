@@ -2,10 +2,14 @@
 // - `?` or `?1` for values, and `column = ANY(?)` for an array of them;
 // - `FOR UPDATE`, which SQLite drops because it has one writer at a time;
 // - `INDEXED BY` and a unary `+`, hints that PostgreSQL drops.
+import type { Settings } from "../core/settings.ts";
 import type { Entry } from "../runtime/log-entry.ts";
 import type { SessionKey, Store } from "../runtime/store.ts";
 
 export type Value = string | number | null | Uint8Array | string[] | number[];
+
+/** The agent whose runs a store holds. */
+export type Occupant = Pick<Settings, "name" | "instructions">;
 
 export interface Reader {
   get<Row>(sql: string, ...values: Value[]): Promise<Row | undefined>;

@@ -56,6 +56,7 @@ async function lease(tx: Transaction, holder: string, due: DueSession): Promise<
   tx.run("UPDATE runs SET status = 'running' WHERE id = ?", id);
   const sql = "UPDATE sessions SET holder = ?, epoch = epoch + 1, open_run = ?, wake_at = NULL WHERE key = ?";
   tx.run(sql, holder, id, session);
+  tx.touch(session);
   const [row, inbox] = await Promise.all([runRow(tx, id), readInbox(tx, session)]);
   const run = toRunRecord(row as RunRow);
   return { session, epoch: epoch + 1, run, started, inbox, isBackground: !!is_background, crashes };

@@ -5,7 +5,7 @@ import { AgentfoldError, messageOf } from "../core/errors.ts";
 import type { Store } from "../runtime/store.ts";
 import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
-import type { Database } from "./database.ts";
+import type { Database, Occupant } from "./database.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { createNoteStore } from "./note-store.ts";
 import { today } from "./rows.ts";
@@ -22,7 +22,7 @@ export interface StorePlace {
   env: Env;
   addonFile: string | undefined;
   /** Given by a process that will carry out runs, so that it takes up no other agent's. */
-  agent?: string;
+  agent?: Occupant;
 }
 
 function createFolder(folder: string): void {

@@ -64,8 +64,17 @@ const SPENDING = `${spentBy("?2")} UNION ALL ${spentBy("''")}`;
 export function createRunStore(db: Database): RunStore {
   const { holders } = db;
   const isDue = async (wanted: Claim): Promise<boolean> => (await dueSessions(db, { ...wanted, limit: 1 })).length > 0;
+  /** By session, where transactions would otherwise overtake each other. */
+  const lastSubmissions = new Map<string, Promise<unknown>>();
   return {
-    submit: (run, options) => db.write(true, (tx) => submit(tx, holders, run, options)),
+    submit(run, options) {
+      const write = (): ReturnType<RunStore["submit"]> => db.write(true, (tx) => submit(tx, holders, run, options));
+      if (db.dialect === "sqlite") return write();
+      const session = `${run.caller.owner} ${run.sessionId}`;
+      const done = lastSubmissions.get(session)?.then(write, write) ?? write();
+      lastSubmissions.set(session, done);
+      return done.finally(() => lastSubmissions.get(session) === done && lastSubmissions.delete(session));
+    },
     // Looking first keeps an idle process from taking the write lock.
     claim: async (wanted) => ((await isDue(wanted)) ? db.write(false, (tx) => claim(tx, holders, wanted)) : []),
     commit: (lease, batch) => db.write(batch.durable, (tx) => commit(tx, lease, batch)),

@@ -73,7 +73,8 @@ export class EventCursor {
       if (logged.position > this.#position) this.#emitEntry(logged, view);
     }
     this.#emitProgress(view, Infinity);
-    if (view.attempt) this.#emitDeltas(view.attempt, false);
+    // A reading of the store can be ahead of the feed, whose step the follower then has in full.
+    if (view.attempt && view.entries.length === this.#folded) this.#emitDeltas(view.attempt, false);
     if (hasEnded(view.status)) {
       // A run cancelled in the queue never reached the log.
       if (!view.entries.length && !this.#position++)

@@ -1,10 +1,12 @@
 import type { Logged } from "../log-entry.ts";
 import type { RunRecord, SessionKey } from "../store.ts";
 import { Feed } from "./feed.ts";
+import type { News, Relay } from "./relay.ts";
 
 export interface Watcher {
   run: RunRecord;
   wake(): void;
+  hear(news: News): void;
 }
 
 /** Deltas that arrive within this time travel together, which saves a write for each. */
@@ -14,6 +16,8 @@ const DELTA_INTERVAL_MS = 15;
 export class Hub {
   readonly feeds = new Map<string, Feed>();
   isClosed = false;
+  /** Set if other machines share the store. */
+  relay: Relay | undefined;
   /** Hears of every entry that this process logs. */
   observer: ((feed: Feed, entries: Logged[]) => void) | undefined;
   readonly #watchers = new Map<SessionKey, Set<Watcher>>();
@@ -51,6 +55,10 @@ export class Hub {
   /** Wakes the followers of one run, or of all the session's runs. */
   wake(session: SessionKey, runId?: string): void {
     for (const watcher of this.#watchers.get(session) ?? []) if (!runId || watcher.run.id === runId) watcher.wake();
+  }
+
+  tell(news: News): void {
+    for (const watcher of this.#watchers.get(news.session) ?? []) if (watcher.run.id === news.runId) watcher.hear(news);
   }
 
   wakeAll(): void {

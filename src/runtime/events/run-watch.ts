@@ -4,6 +4,7 @@ import type { RunRecord, RunStore } from "../store.ts";
 import { EventCursor, type RunView } from "./event-cursor.ts";
 import type { Feed } from "./feed.ts";
 import type { Hub } from "./hub.ts";
+import { Heard, type News } from "./relay.ts";
 
 export const shuttingDown = (): AgentfoldError =>
   new AgentfoldError("shutting-down", "The agent is shutting down. Unfinished runs go on when it starts again.");
@@ -17,11 +18,16 @@ export class RunWatch {
   readonly #store: RunStore;
   readonly #unwatch: () => void;
   #feed: Feed | undefined;
+  /** The last reading of the store, while nothing has been logged since. */
+  #stored: RunView | undefined;
+  readonly #heard: Heard | undefined;
   #isStale = true;
+  #hasNews = false;
   #isClosed = false;
   #resume: (() => void) | undefined;
 
-  constructor(hub: Hub, store: RunStore, run: RunRecord) {
+  constructor(hub: Hub, store: RunStore, run: RunRecord, wantsText = false) {
+    this.#heard = wantsText && hub.relay ? new Heard() : undefined;
     this.run = run;
     this.#hub = hub;
     this.#store = store;
@@ -30,7 +36,15 @@ export class RunWatch {
 
   wake(): void {
     this.#feed = this.#hub.feeds.get(this.run.id) ?? this.#feed;
+    this.#stored = undefined;
     this.#isStale = true;
+    this.#resume?.();
+  }
+
+  hear(news: News): void {
+    if (!this.#heard) return;
+    this.#heard.add(news);
+    this.#hasNews = true;
     this.#resume?.();
   }
 
@@ -43,21 +57,30 @@ export class RunWatch {
 
   /** The run as it is now on the first call, and after its next change on later ones. Undefined once closed. */
   async next(): Promise<RunView | undefined> {
-    if (!this.#isStale && !this.#isClosed) {
+    if (!this.#isStale && !this.#hasNews && !this.#isClosed) {
       await new Promise<void>((resolve) => {
         this.#resume = resolve;
       });
     }
     if (this.#isClosed) return undefined;
-    this.#isStale = false;
+    this.#isStale = this.#hasNews = false;
     const live = this.#hub.feeds.get(this.run.id);
     if (live?.stalledBy) throw live.stalledBy;
     // Only the store knows whether a waiting run has had its answer.
     if (live && live.status !== "waiting") return live;
     if (this.#feed && hasEnded(this.#feed.status)) return this.#feed;
     if (this.#hub.isClosed) throw shuttingDown();
+    const stored = this.#stored ?? (await this.#read());
+    if (!this.#heard || stored.status !== "running") return stored;
+    return { ...stored, ...this.#heard.since(stored.entries.at(-1)?.position ?? 0) };
+  }
+
+  async #read(): Promise<RunView> {
     const stored = await this.#store.read(this.run.id);
     if (!stored) throw notFound("run");
+    if (!this.#heard || stored.status !== "running") return stored;
+    if (!this.#isStale) this.#stored = stored;
+    this.#hub.relay?.follow(this.run);
     return stored;
   }
 }
@@ -72,7 +95,7 @@ export interface EventStream {
 
 export function streamEvents(hub: Hub, store: RunStore, run: RunRecord, lastEventId?: string): EventStream {
   const cursor = new EventCursor(run, lastEventId);
-  const watch = new RunWatch(hub, store, run);
+  const watch = new RunWatch(hub, store, run, true);
   return {
     isFinished: () => cursor.isFinished,
     close: () => watch.close(),

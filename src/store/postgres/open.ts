@@ -1,6 +1,6 @@
 import path from "node:path";
 import { isAgentfoldError } from "../../core/errors.ts";
-import type { Database } from "../database.ts";
+import type { Database, Occupant } from "../database.ts";
 import { Messages } from "./messages.ts";
 import { Pool, parseAddress, unusable } from "./pool.ts";
 import { Presence } from "./presence.ts";
@@ -11,7 +11,7 @@ import { shareWorkspaces } from "./workspaces.ts";
 
 const TIDY_MS = 60_000;
 
-export async function openPostgres(url: string, dataFolder: string, agent: string | undefined): Promise<Database> {
+export async function openPostgres(url: string, dataFolder: string, agent: Occupant | undefined): Promise<Database> {
   const address = parseAddress(url);
   const pool = new Pool(address);
   const messages = new Messages((payloads) => presence.notify(payloads));
