@@ -9,6 +9,7 @@ import { builtinsOnDemand } from "./builtins-on-demand.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
 import { bundleWebApp } from "./web-app.mjs";
+import { separateMiniZod } from "./separate-mini-zod.mjs";
 
 process.chdir(path.join(import.meta.dirname, ".."));
 const { version } = JSON.parse(fs.readFileSync("package.json", "utf8"));
@@ -72,7 +73,12 @@ const runtimeEntries = {
 };
 const bundlingWebApp = bundleWebApp();
 const [runtime, library] = await Promise.all([
-  build({ ...SPLIT, entryPoints: runtimeEntries, outdir: "dist/runtime" }),
+  build({
+    ...SPLIT,
+    entryPoints: runtimeEntries,
+    outdir: "dist/runtime",
+    plugins: [builtinsOnDemand, separateMiniZod],
+  }),
   build({
     ...SPLIT,
     entryPoints: {

@@ -3,7 +3,7 @@ import path from "node:path";
 
 /** The licence of each package that an esbuild build took code from. */
 export function licensesOf({ inputs }) {
-  const folders = Object.keys(inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []);
+  const folders = Object.keys(inputs).flatMap((file) => /[^:]*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []);
   const sections = [...new Set(folders)].sort().map((folder) => {
     const { name, version, license } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
     const files = fs.readdirSync(folder).filter((entry) => /^(licen[cs]e|notice)/i.test(entry));
