@@ -1,13 +1,17 @@
 import fs from "node:fs";
 import path from "node:path";
+import { chromium } from "playwright-core";
 import { beforeAll, expect, test } from "vitest";
 import { startIssuer } from "../server/issuer.mjs";
 import { calling } from "../support/model.mjs";
 import { cli } from "../support/process.mjs";
-import { filesUnder } from "../support/project.mjs";
+import { cleanUp, filesUnder } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { browserOf, startAuthority } from "./authority.mjs";
 import { buildWith, callOne } from "./support.mjs";
+
+const BROWSER = process.env.CHROMIUM ?? "/usr/bin/chromium";
+const KEY = { AGENTFOLD_VAULT_KEY: "k".repeat(32) };
 
 let authority;
 let issuer;
@@ -25,7 +29,7 @@ beforeAll(async () => {
       "subagents/aide/Agent.yaml": `description: Helps.\nmcpServers: ${JSON.stringify([{ ...open, name: "aides" }])}`,
     },
   );
-  server = await serve(app.folder);
+  server = await serve(app.folder, KEY);
 });
 
 async function waiting(user, ...calls) {
@@ -53,7 +57,7 @@ test("all of a user's waiting runs go on after one sign-in, also across a restar
   const callback = await browser.authorize(await browser.begin(runs[0].link));
 
   await server.kill();
-  server = await serve(app.folder, { PORT: new URL(server.url).port });
+  server = await serve(app.folder, { ...KEY, PORT: new URL(server.url).port });
   expect((await browser.visit(callback)).status).toBe(200);
   const results = await Promise.all(runs.map(({ runId }) => server.ended(runId, ada)));
   expect(results.flatMap(({ toolCalls }) => toolCalls.map(({ result }) => result))).toEqual(
@@ -102,7 +106,7 @@ test("a server that lists nothing before a sign-in offers only that, and then it
 
 test("two processes refresh a token once, an outage keeps it, and a revoked one asks again", async () => {
   const user = await signedIn("eve");
-  const second = await serve(app.folder);
+  const second = await serve(app.folder, KEY);
   await whoami(user, second);
   await authority.expireTokens();
   const before = authority.refreshes;
@@ -136,7 +140,29 @@ test("a subagent's call waits for a sign-in too", async () => {
 });
 
 test("call prints the link, and works once it has been used", async () => {
-  const call = () => cli(app.folder, ["call", "open__whoami"], { env: { AGENTFOLD_PUBLIC_URL: `${server.url}/` } });
+  const call = () =>
+    cli(app.folder, ["call", "open__whoami"], { env: { ...KEY, AGENTFOLD_PUBLIC_URL: `${server.url}/` } });
   await browserOf("me").signIn(/sign-in at (\S+)\./.exec((await call()).stderr)[1]);
   expect((await call()).stdout).toBe("me [secret]\n");
+});
+
+test.runIf(fs.existsSync(BROWSER))("a real browser gets from the link to the callback", async () => {
+  const user = await issuer.signIn("hal");
+  const { runId, link } = await waiting(user, ["open__whoami"]);
+  const browser = await chromium.launch({ executablePath: BROWSER });
+  cleanUp(() => browser.close());
+  const page = await browser.newPage();
+  // The authorisation server's forms ask for a web font.
+  await page.route(
+    (url) => url.hostname !== "127.0.0.1",
+    (route) => route.abort(),
+  );
+  await page.goto(link);
+  await page.getByRole("button", { name: "I am hal of north" }).click();
+  await page.fill("[name=login]", "hal");
+  await page.fill("[name=password]", "any");
+  await page.getByRole("button", { name: "Sign-in" }).click();
+  await page.getByRole("button", { name: "Continue" }).click();
+  await page.getByRole("heading", { name: "You are signed in to open" }).waitFor();
+  expect((await server.ended(runId, user)).toolCalls[0].result).toBe("hal [secret]");
 });

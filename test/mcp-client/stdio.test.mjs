@@ -30,11 +30,10 @@ describe("well and badly behaved servers together", () => {
   let app;
   let server;
   beforeAll(async () => {
-    const patient = { connectTimeout: "60s" };
     app = await buildWith(
       [
-        { name: "all", command: [process.execPath, EVERYTHING], ...patient },
-        { name: "modern", command: [process.execPath, "modern.mjs"], ...patient },
+        { name: "all", command: [process.execPath, EVERYTHING] },
+        { name: "modern", command: [process.execPath, "modern.mjs"] },
         raw("plain", "plain", { env: { OWN_KEY: `\${env.GIVEN}`, LEVEL: 3 }, deny: ["plain__drop.*"] }),
         raw("odd", "odd"),
         raw("stuck", "stuck"),

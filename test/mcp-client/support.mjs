@@ -5,15 +5,19 @@ import { calling, obedientModel } from "../support/model.mjs";
 import { build } from "../support/process.mjs";
 import { cleanUp, project } from "../support/project.mjs";
 
+/** So that a loaded machine does not pass for an outage. */
+const PATIENT = { connectTimeout: "50s" };
+
 export const raw = (name, mode, more = {}) => ({
   name,
   command: [process.execPath, path.join(import.meta.dirname, "raw-server.mjs"), mode],
+  ...PATIENT,
   ...more,
 });
 
 export async function buildWith(mcpServers, yaml = "", files = {}) {
   const model = await obedientModel();
-  const settings = `${model.yaml}mcpServers: ${JSON.stringify(mcpServers)}\n${yaml}`;
+  const settings = `${model.yaml}mcpServers: ${JSON.stringify(mcpServers.map((server) => ({ ...PATIENT, ...server })))}\n${yaml}`;
   const folder = await build(project({ "Agent.yaml": settings, ...files }));
   const offered = () => model.requests.at(-1).tools?.map((tool) => tool.function) ?? [];
   return { folder, model, offered, names: () => offered().map(({ name }) => name) };

@@ -46,7 +46,12 @@ export class Account {
 
   async signIn(challenge: Challenge): Promise<Wait> {
     const invitation = { server: this.#server, caller: this.#caller, grantName: this.#name, challenge };
-    return new Wait({ kind: "sign-in", url: await invite(invitation, this.#vault, this.#setting) });
+    const { name } = this.#server;
+    const url = await invite(invitation, this.#vault, this.#setting).catch((error: unknown) => {
+      this.#setting.log.error("A sign-in could not be prepared.", { server: name, reason: reasonOf(error) });
+      throw new Error(`${name} needs a sign-in, which cannot be offered now. The agent's log has the cause.`);
+    });
+    return new Wait({ kind: "sign-in", url });
   }
 
   /** Sends the user's token, and renews it once if it is refused. Throws `SignInNeeded` if that does not help. */

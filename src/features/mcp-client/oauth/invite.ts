@@ -13,7 +13,7 @@ import type { FeatureSetting } from "../../../runtime/feature.ts";
 import { fillIn, resolveLimits } from "../../../runtime/resolve-settings.ts";
 import { RUNTIME, type Vault } from "../../../runtime/vault/vault.ts";
 import { isLoopback } from "../../../server/gate.ts";
-import { type Challenge, reasonOf } from "../failures.ts";
+import type { Challenge } from "../failures.ts";
 import { CALLBACK_PATH, publicUrlOf, SIGN_IN_PATH } from "./paths.ts";
 import { boundedFetch, type Link, linkName, readRecord } from "./records.ts";
 
@@ -66,7 +66,7 @@ async function discover(
 /** The user's link for this server. All their waiting calls share it, so one sign-in lets them all go on. */
 export async function invite(invitation: Invitation, vault: Vault, setting: FeatureSetting): Promise<string> {
   const { server, caller, grantName, challenge } = invitation;
-  const { env, environment, settings, log } = setting;
+  const { env, environment, settings } = setting;
   const publicUrl = publicUrlOf(env, environment);
   const key = createHash("sha256").update(`${caller.owner} ${grantName}`).digest("hex").slice(0, 32);
   const expiresAt = Date.now() + resolveLimits(fillIn(settings.limits, env, "limits")).approvalWait;
@@ -80,12 +80,7 @@ export async function invite(invitation: Invitation, vault: Vault, setting: Feat
   const details =
     earlier?.basis === basis && !isStrictScopeSuperset(challenge.scope, earlier.scope)
       ? earlier
-      : await discover(invitation, publicUrl, fillIn(settings.name, env, "name")).catch((error: unknown) => {
-          log.error("A sign-in could not be prepared.", { server: server.name, reason: reasonOf(error) });
-          throw new Error(
-            `${server.name} needs a sign-in, which cannot be offered now. The agent's log has the cause.`,
-          );
-        });
+      : await discover(invitation, publicUrl, fillIn(settings.name, env, "name"));
   const secret = earlier?.secret ?? randomToken();
   const url = `${publicUrl}${SIGN_IN_PATH}/${key}.${secret}`;
   const who = { server: server.name, owner: caller.owner, person, grantName };
