@@ -8,8 +8,8 @@ import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
-import { bundleWebApp } from "./web-app.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
+import { bundleWebApp } from "./web-app.mjs";
 
 process.chdir(path.join(import.meta.dirname, ".."));
 const { version } = JSON.parse(fs.readFileSync("package.json", "utf8"));

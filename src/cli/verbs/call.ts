@@ -1,6 +1,7 @@
 import type { Workplace } from "../../compiler/workplace.ts";
 import type { AgentDefinition } from "../../core/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
+import { prefixOf } from "../../core/feature-config.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json-schema.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { LOCAL } from "../../runtime/access.ts";
@@ -64,9 +65,12 @@ async function call(
   const secrets = (await vault?.secretsOf(LOCAL.owner, shared)) ?? shared;
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const own = definition.tools.filter((candidate) => candidate.name === name);
+  const server = definition.settings.mcpServers?.find((each) => name.startsWith(prefixOf(each)));
+  // Other MCP servers stay unstarted.
+  const settings = server ? { ...definition.settings, mcpServers: [server] } : definition.settings;
   // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
   const { hooks, close, ...abilities } = await loadAbilities(
-    own.length || !definition.features.length ? { ...definition, tools: own } : definition,
+    own.length || !definition.features.length ? { ...definition, tools: own } : { ...definition, settings },
     { env, secrets: shared, dataFolder, log, vault },
   );
   let dispose = async (): Promise<void> => {};
@@ -75,13 +79,12 @@ async function call(
     const toolbox = own.length ? abilities.toolbox : await abilities.toolbox.completed(request);
     const tool = toolbox.get(name);
     if (!tool) {
-      const hint = didYouMean(
-        name,
-        [...definition.tools, ...toolbox.offeredTo(LOCAL.user)].map((each) => each.name),
-      );
+      const names = [...definition.tools, ...toolbox.offeredTo(LOCAL.user)].map((each) => each.name);
+      const served = server ? names.filter((each) => each.startsWith(prefixOf(server))) : [];
+      const listing = served.length ? `Its server has: ${served.join(", ")}.` : '"agentfold inspect" lists them.';
       throw new AgentfoldError(
         "unknown-tool",
-        `There is no tool named "${name}".${hint} "agentfold inspect" lists them.`,
+        `There is no tool named "${name}".${didYouMean(name, names)} ${listing}`,
       );
     }
     const args = argumentsFrom(command.raw, tool.info.inputSchema);
