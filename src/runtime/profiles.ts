@@ -7,6 +7,7 @@ import type { Host } from "./host.ts";
 import type { Logged } from "./log-entry.ts";
 import type { Turn } from "./loop/model-step.ts";
 import type { Model } from "./model.ts";
+import { standingEntries } from "./replaced-turns.ts";
 
 /** What answers a run. A host is one too, for the agent's own model. */
 export interface ModelSetup {
@@ -53,7 +54,9 @@ export async function setupOf({ host, journal, lease, parent }: Turn): Promise<M
 }
 
 export function profileChosenIn(log: Logged[]): string | undefined {
-  return log.flatMap(({ entry }) => (entry.type === "command.finished" && entry.profile) || []).at(-1);
+  return standingEntries(log)
+    .flatMap(({ entry }) => (entry.type === "command.finished" && entry.profile) || [])
+    .at(-1);
 }
 
 export function listProfiles(host: Host, caller: Caller, chosen = DEFAULT_PROFILE): Promise<ProfileInfo[]> {

@@ -1,8 +1,11 @@
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
+import { json } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
 import { calling } from "../support/model.mjs";
 import { cli, until } from "../support/process.mjs";
-import { linesOf, read, tempFolder, write } from "../support/project.mjs";
+import { cleanUp, linesOf, read, tempFolder, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { hasTmux, openTerminal } from "../support/terminal.mjs";
 import { buildChatAgent, MARKDOWN } from "./chat-agent.mjs";
@@ -102,6 +105,27 @@ describe.skipIf(!hasTmux)("chat in a terminal", () => {
     await terminal.enter("Huge", "Result: Huge");
   });
 
+  test("shows a sign-in link whole, and goes on once the person says so", async () => {
+    const link = `https://login.example/authorize?state=${"x".repeat(120)}`;
+    // Makes the server's questions look as its sign-ins do.
+    const server = await serve(folder, { AGENTFOLD_DATA: tempFolder() });
+    const proxy = http.createServer(async (request, response) => {
+      const body = request.method === "POST" ? { answer: "in", ...(await json(request)) } : undefined;
+      const reply = await server.api(request.url, {
+        body: body && (body.decision ? body : { ...body, answer: undefined }),
+        headers: request.headers["last-event-id"] && { "last-event-id": request.headers["last-event-id"] },
+      });
+      response.writeHead(reply.status, { "content-type": reply.headers.get("content-type") });
+      response.end(reply.text.replaceAll('"kind":"question"', `"kind":"sign-in","url":"${link}"`));
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    cleanUp(() => proxy.close().closeAllConnections());
+    const terminal = await open(["--url", `http://127.0.0.1:${proxy.address().port}`]);
+    await terminal.enter(calling(["ask_user", { question: "?" }]), "Open the link");
+    expect(terminal.text("-J")).toContain(`needs you to sign in\n${link}`);
+    await terminal.enter("", "Result: in");
+  });
+
   test("takes several lines, a paste as it is, and earlier messages from the history", async () => {
     const terminal = await open();
     terminal.type("one\\");
@@ -198,8 +222,7 @@ describe.skipIf(!hasTmux)("chat in a terminal", () => {
     const server = await serve(folder, env);
     const terminal = openTerminal(tempFolder(), ["chat", "--url", server.url], { env: { AGENTFOLD_TOKEN: token } });
     await terminal.idle();
-    await terminal.enter(calling(["close"]), "Run close?");
-    await terminal.enter("y", /Someone else has to decide.*Waiting for a decision/s);
+    await terminal.enter(calling(["close"]), /Someone else has to decide.*Waiting for a decision/s);
     const { id } = await until("the approval", async () => (await server.api("/api/approvals")).body.approvals[0]);
     await server.api(`/api/approvals/${id}`, { body: { decision: "approve" } });
     await terminal.sees("Result: closed");

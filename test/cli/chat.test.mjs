@@ -34,6 +34,7 @@ test("it stops at a turn that waits or is refused, and says why", async () => {
   const waiting = await chat(`${calling(["refund", { id: "a", cents: 1 }])}\nnever`);
   expect([waiting.code, waiting.stdout]).toEqual([3, ""]);
   expect(waiting.stderr).toContain("agentfold approvals approve");
+  expect((await chat("/resume\nnever")).code).toBe(3);
   expect(await chat("/hepl\nnever")).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining('"/help"') });
   expect(await chat("", "--profile", "fats")).toMatchObject({ code: 2, stderr: expect.stringContaining('"fast"') });
 });
@@ -49,6 +50,18 @@ test("it ends when its reader leaves, and SIGINT cancels the run", async () => {
   await until("the request", () => model.release);
   expect(await held.kill("SIGINT")).toBe(1);
   expect(held.stderr).toContain("cancelled");
+});
+
+test("a turn whose process was killed is carried on when its session is taken up", async () => {
+  model.release = undefined;
+  const killed = startNode([CLI, "chat", "--session", "killed"], { cwd: folder });
+  killed.child.stdin.write("hold\n");
+  await until("the request", () => model.release);
+  await killed.kill();
+  model.release = undefined;
+  const resumed = chat("", "--session", "killed");
+  (await until("the request to be repeated", () => model.release))();
+  expect((await resumed).stdout).toBe("The first half and the second.\n");
 });
 
 test("invoke takes commands too, and saves the file that one gives", async () => {

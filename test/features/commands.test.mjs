@@ -224,6 +224,14 @@ describe("the built-in commands", () => {
   });
 });
 
+test("the chat protocols take commands", async () => {
+  const parts = [{ type: "text", text: "/greet Ada" }];
+  const ui = await server.api("/api/chat", { body: { id: "ui", messages: [{ id: "1", role: "user", parts }] } });
+  const messages = [{ id: "1", role: "user", content: "/greet Ada" }];
+  const agUi = await server.api("/ag-ui", { body: { threadId: "ag", runId: "r", messages, tools: [], context: [] } });
+  for (const { text } of [ui, agUi]) expect(text).toContain("Hello, Ada");
+});
+
 test("a wrong command file is named with its line", async () => {
   const broken = project({
     "commands/a.md": "\n---\ndescription: x\nrole: [admin]\nprofile: fast\n---\nText",

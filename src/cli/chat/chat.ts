@@ -75,7 +75,7 @@ export class Chat {
       yield* client.stream(input, { ...options, signal });
     });
     if (withAttachments) this.attachments = [];
-    if (result?.action?.type === "switch-session") await this.resume(result.action.sessionId);
+    if (result?.action?.type === "switch-session") return (await this.resume(result.action.sessionId)) ?? result;
     if (result?.action?.type === "save-file") await this.save(result.action.file);
     return result;
   }
@@ -188,6 +188,12 @@ export class Chat {
   /** False if this person may not answer. */
   async #answer(pending: PendingApproval, signal: AbortSignal): Promise<boolean> {
     if (this.#barred.has(pending.id)) return false;
+    const { approvals, next } = await this.client.approvals();
+    if (!next && !approvals.some(({ id }) => id === pending.id)) {
+      if (!signal.aborted) this.display.note(`Someone else has to decide on ${pending.tool}.`);
+      this.#barred.add(pending.id);
+      return false;
+    }
     for (let decision: Decision | undefined; ; ) {
       decision = await this.display.ask?.(pending, signal, decision);
       if (!decision) return false;

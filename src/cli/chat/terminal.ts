@@ -191,7 +191,7 @@ export class TerminalChat implements Display {
     const isInterrupt = matchesKey(key, "ctrl+c");
     this.#isAboutToLeave &&= isInterrupt;
     if (isInterrupt) this.#interrupt();
-    else if (matchesKey(key, "ctrl+d") && !this.#composer.draft) this.#leave();
+    else if (matchesKey(key, "ctrl+d") && !this.#composer.draft && this.#busy?.doing !== "Working") this.#leave();
     else if (matchesKey(key, "ctrl+z")) this.#screen.suspend();
     else this.#composer.press(key);
   }

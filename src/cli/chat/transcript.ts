@@ -8,6 +8,8 @@ import { bad, dim, type Paint, warning } from "./style.ts";
 const REPLAYED_MESSAGES = 40;
 const SHOWN_CALLS = 5;
 const SHOWN_REASONING = 2;
+/** In characters. Of a longer block, such as a whole file, only the end is drawn until it is complete. */
+const LONGEST_LIVE = 8000;
 
 const markdown = new Marked();
 
@@ -18,6 +20,8 @@ export class Transcript {
   /** The part of the step's text that is not printed yet. */
   #text = "";
   #isTextPrinted = false;
+  /** The length of the text when it last had no whole block to print. */
+  #triedAt = 0;
   #reasoning = "";
   #live: { text: string; width: number; rows: readonly string[] } | undefined;
   #lastKind = "";
@@ -91,13 +95,17 @@ export class Transcript {
   #textRows(width: number): readonly string[] {
     const text = this.#text;
     if (this.#live?.text !== text || this.#live.width !== width) {
-      this.#live = { text, width, rows: markdownRows(text, width) };
+      const tail = text.length > LONGEST_LIVE && text.slice(-LONGEST_LIVE).toWellFormed();
+      const rows = tail ? textRows(tail, width) : markdownRows(text, width);
+      this.#live = { text, width, rows };
     }
     return this.#live.rows;
   }
 
   /** Only the last block can still change its shape, but a list may go on after an empty line, so two stay. */
   #printWholeBlocks(): void {
+    if (this.#text.length < this.#triedAt * 1.1) return;
+    this.#triedAt = this.#text.length;
     const text = this.#text.replaceAll("\r\n", "\n");
     let blocks: { type: string; raw: string }[];
     try {
@@ -114,11 +122,12 @@ export class Transcript {
     this.print(markdownRows(whole.trimEnd(), this.#screen.width));
     this.#text = text.slice(whole.length);
     this.#isTextPrinted = true;
+    this.#triedAt = 0;
   }
 
   #finishText(): void {
     this.print(markdownRows(this.#text.trimEnd(), this.#screen.width));
-    [this.#text, this.#reasoning, this.#isTextPrinted] = ["", "", false];
+    [this.#text, this.#reasoning, this.#isTextPrinted, this.#triedAt] = ["", "", false, 0];
   }
 
   #finish({ status, error, files, action }: RunResult): void {

@@ -3,7 +3,6 @@ import type { Caller } from "../access.ts";
 import { compact } from "../context/make-room.ts";
 import { type Entry, innermost } from "../log-entry.ts";
 import { listProfiles, openProfile, profilesFor, setupOf } from "../profiles.ts";
-import { escaped } from "../transcript.ts";
 import type { ChatCommand } from "./command.ts";
 
 /** In characters. */
@@ -23,7 +22,7 @@ const tools: ChatCommand = {
       .filter(({ info }) => toolbox.find(info.name, user))
       .map(({ info, approval }) => {
         const asks = approval ? ` (${approval === true ? "needs" : "may need"} approval)` : "";
-        return `- \`${info.name}\`${asks} ${escaped(info.description.split("\n")[0] ?? "")}`;
+        return `- \`${info.name}\`${asks} ${info.description.split("\n")[0]}`;
       });
     return { text: lines.join("\n") || "The agent has no tools." };
   },
@@ -38,13 +37,13 @@ const model: ChatCommand = {
     const { caller } = lease.run;
     if (name) {
       const { settings } = await openProfile(host, name, caller);
-      const which = caller.isMember ? ` (${escaped(settings.model ?? "")})` : "";
+      const which = caller.isMember ? ` (${settings.model})` : "";
       return { text: `This session now uses \`${name}\`${which}.`, profile: name };
     }
     const profiles = await listProfiles(host, caller, journal.conversation.profile);
     const lines = profiles.map(({ name, model, description, isCurrent, problem }) => {
       const details = [model, description, problem].filter(Boolean).join(" · ");
-      return `- \`${name}\`${isCurrent ? " (in use)" : ""} ${escaped(details)}`;
+      return `- \`${name}\`${isCurrent ? " (in use)" : ""} ${details}`;
     });
     const next = profiles.length > 1 ? "Choose one: `/model PROFILE`" : "Add others under `profiles` in Agent.yaml.";
     return { text: `${lines.join("\n")}\n\n${next}` };
@@ -84,8 +83,7 @@ const usage: ChatCommand = {
     for (const { entry } of await host.store.runs.entries(lease.session, 0)) add(innermost(entry));
     const priced = (cost: number): string => (cost ? `, cost ${cost.toFixed(4)}` : "");
     const lines = [...totals].map(
-      ([key, { input, output, cost }]) =>
-        `- ${escaped(key)}: ${number(input)} tokens in, ${number(output)} out${priced(cost)}`,
+      ([key, { input, output, cost }]) => `- ${key}: ${number(input)} tokens in, ${number(output)} out${priced(cost)}`,
     );
     const { byOwner } = await host.store.runs.spending(lease.run.caller.owner);
     const { measured } = journal.conversation;

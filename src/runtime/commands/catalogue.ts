@@ -4,7 +4,6 @@ import { AgentfoldError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Caller } from "../access.ts";
 import type { Host } from "../host.ts";
-import { escaped } from "../transcript.ts";
 import { AGENT_COMMANDS } from "./agent-commands.ts";
 import type { ChatCommand } from "./command.ts";
 import { NEW, SESSION_COMMANDS } from "./session-commands.ts";
@@ -13,8 +12,8 @@ const HELP: ChatCommand = {
   name: "help",
   description: "List the commands.",
   run(_args, _context, { host, lease }) {
-    const lines = commandsFor(host, lease.run.caller).map(
-      ({ name, usage, description }) => `- \`/${[name, usage].join(" ").trim()}\` ${escaped(description)}`,
+    const lines = commandsFor(host, lease.run.caller).map(({ name, usage, description }) =>
+      `- \`/${[name, usage].join(" ").trim()}\` ${description}`.trim(),
     );
     return { text: lines.join("\n") };
   },

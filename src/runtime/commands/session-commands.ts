@@ -24,13 +24,16 @@ async function others(turn: Turn, search?: string): Promise<SessionInfo[]> {
   return sessions.filter(({ id, title }) => title && id !== sessionId).slice(0, LISTED);
 }
 
+/** Free of backslashes wherever it can be, so that it can be copied from plain text. */
+const shown = (id: string): string => (id.includes("`") ? escaped(id) : `\`${id}\``);
+
 const switchTo = (sessionId: string, text: string): Answer => ({
-  text: `${text} ${escaped(sessionId)}`,
+  text: `${text} ${shown(sessionId)}`,
   action: { type: "switch-session", sessionId },
 });
 
 const describe = ({ id, title, updatedAt }: SessionInfo): string =>
-  `${escaped(title)} (${updatedAt.slice(0, 10)}, ${escaped(id)})`;
+  `${escaped(title)} (${updatedAt.slice(0, 10)}, ${shown(id)})`;
 
 /** `Runs` has put this run into a new session already, so that one that waits for approval cannot hold it up. */
 export const NEW: ChatCommand = {
