@@ -32,7 +32,10 @@ export function formatDiagnostics(root: string, diagnostics: Diagnostic[]): stri
   const withSecrets = new Set(diagnostics.filter(({ code }) => code === "literal-secret").map(({ file }) => file));
   const format = (diagnostic: Diagnostic): string => {
     const { file, line, severity, code, message } = diagnostic;
-    return [`${file}:${line}: ${severity} ${code}: ${message}`, ...codeFrame(root, diagnostic, withSecrets)].join("\n");
+    return [
+      `${file && `${file}:${line}: `}${severity} ${code}: ${message}`,
+      ...codeFrame(root, diagnostic, withSecrets),
+    ].join("\n");
   };
   return diagnostics.map(format).join("\n\n");
 }

@@ -109,6 +109,11 @@ describe("while it runs", () => {
     }
   });
 
+  test("a file that is emptied for good is built all the same", async () => {
+    write(folder, { "tools/h.ts": "" });
+    await until("the tool to go", async () => (await server.say("h")).includes("no tool named"));
+  });
+
   test("changed types are validated", async () => {
     write(folder, { "tools/a.ts": tool("a", "return typeof size;", { parameters: "size: number" }) });
     await server.answers("number", "a", { size: "3" });

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { pragma } from "../runs/store-file.mjs";
 import { obedientModel, recordingServer } from "../support/model.mjs";
 import { cli } from "../support/process.mjs";
 import { project, write } from "../support/project.mjs";
@@ -59,6 +60,7 @@ test("a damaged store and wrong settings are both found", async () => {
   await cli(folder, ["token", "create", "ada"]);
   expect((await doctor(folder)).findings).toContainEqual(expect.objectContaining({ check: "store", status: "ok" }));
   const file = path.join(folder, ".data/agentfold.db");
+  pragma(path.dirname(file), "wal_checkpoint(TRUNCATE)");
   const PAGE = 4096;
   fs.writeFileSync(file, fs.readFileSync(file).fill(7, PAGE, 2 * PAGE));
   expect((await doctor(folder)).lines).toEqual(

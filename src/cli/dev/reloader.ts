@@ -108,7 +108,7 @@ export class Reloader {
   }
 
   #giveUpSlowLoad(): void {
-    if (this.#slowLoader && this.#sources.hasChanged()) this.#slowLoader.kill();
+    if (this.#slowLoader && this.#isDirty && this.#sources.hasChanged()) this.#slowLoader.kill();
   }
 
   #prepareForNext(): void {
@@ -137,6 +137,8 @@ export class Reloader {
     if (report.type === "failed") {
       const { code, message } = report.diagnostic;
       if (code === "open-server" && !this.#access) return this.#options.onFatal(new AgentfoldError(code, message));
+      // It may have been given up for the edit that is built next.
+      if (this.#isDirty && this.#sources.hasChanged()) return;
       return this.#showErrors({ changed, diagnostics: [...diagnostics, report.diagnostic] }, report.frames);
     }
     if (!isBuilt) return;

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "../../compiler/build.ts";
-import { changedFiles, type Stamps } from "../../compiler/inputs.ts";
+import { CLOCK_LAG_MS, changedFiles, type Stamps } from "../../compiler/inputs.ts";
 import { findProject } from "../../compiler/project.ts";
 import type { Warmth } from "../../compiler/warm.ts";
 import { keyOf, outputOf, type Workplace } from "../../compiler/workplace.ts";
@@ -13,6 +14,7 @@ import { Watcher } from "./watcher.ts";
 // What an import that leads nowhere may be waiting for: a module, a folder or a package.
 const MAY_BE_IMPORTED = /\.([cm]?[jt]sx?|json)$|(^|\/)[^./]+$|(^|\/)node_modules\//;
 
+const LONGEST_EMPTY_MS = 500;
 const ENV_FILE = /^\.env$/i;
 
 export interface Attempt {
@@ -54,8 +56,20 @@ export class Sources {
     return this.#edited().length > 0 || [...this.#touched].some((name) => ENV_FILE.test(name));
   }
 
+  /** Most editors empty a file before they write it, and a build in between would lack what it holds. */
+  async #awaitContent(): Promise<void> {
+    const isEmptied = (name: string): boolean => {
+      if (!this.#last?.stamps[name] && !ENV_FILE.test(name)) return false;
+      const file = path.resolve(this.#root, name);
+      return fs.existsSync(file) && fs.statSync(file).size === 0;
+    };
+    const deadline = Date.now() + LONGEST_EMPTY_MS;
+    while (Date.now() < deadline && [...this.#touched].some(isEmptied)) await sleep(CLOCK_LAG_MS);
+  }
+
   /** Undefined if there was nothing to do. */
   async build(): Promise<Attempt | undefined> {
+    await this.#awaitContent().catch(() => {});
     const root = this.#root;
     const touched = [...this.#touched];
     this.#touched.clear();
