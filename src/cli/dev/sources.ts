@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { build } from "../../compiler/build.ts";
 import { CLOCK_LAG_MS, changedFiles, type Stamps } from "../../compiler/inputs.ts";
 import { findProject } from "../../compiler/project.ts";
@@ -14,6 +14,7 @@ import { Watcher } from "./watcher.ts";
 // What an import that leads nowhere may be waiting for: a module, a folder or a package.
 const MAY_BE_IMPORTED = /\.([cm]?[jt]sx?|json)$|(^|\/)[^./]+$|(^|\/)node_modules\//;
 
+const MOST_REPEATS = 3;
 const LONGEST_EMPTY_MS = 500;
 const ENV_FILE = /^\.env$/i;
 
@@ -69,6 +70,18 @@ export class Sources {
 
   /** Undefined if there was nothing to do. */
   async build(): Promise<Attempt | undefined> {
+    let attempt = await this.#attempt();
+    // A file that was saved during the build may have been read half written.
+    for (let repeats = 0; attempt && repeats < MOST_REPEATS; repeats++) {
+      await nextTurn();
+      if (![...this.#touched].some((name) => this.#last?.stamps[name])) break;
+      const again = await this.#attempt();
+      if (again) attempt = { ...again, changed: [...new Set([...attempt.changed, ...again.changed])] };
+    }
+    return attempt;
+  }
+
+  async #attempt(): Promise<Attempt | undefined> {
     await this.#awaitContent().catch(() => {});
     const root = this.#root;
     const touched = [...this.#touched];
