@@ -5,9 +5,11 @@ import path from "node:path";
 import type { Workplace } from "../compiler/workplace.ts";
 import type { Agent, AsUser, RunOptions } from "../core/agent.ts";
 import type { AgentDefinition } from "../core/definition.ts";
+import { prefixOf } from "../core/feature-config.ts";
 import type { Decision, RunResult } from "../core/run.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { ToolContext } from "../core/tool-context.ts";
+import { LOCAL } from "../runtime/access.ts";
 import type { Host } from "../runtime/host.ts";
 import { type Entry, innermost } from "../runtime/log-entry.ts";
 import { RunState, toToolCall } from "../runtime/loop/run-state.ts";
@@ -62,6 +64,7 @@ export class Sandbox {
   readonly crashesIn = new Set<string>();
   readonly dataFolder = fs.mkdtempSync(path.join(process.env.AGENTFOLD_TEST_DATA || os.tmpdir(), "agentfold-data-"));
   readonly #options: SandboxOptions;
+  readonly #tools = new Set<string>();
   #agent: Promise<Agent>;
   #hosts: Host[] = [];
   #isRestarting = false;
@@ -74,11 +77,16 @@ export class Sandbox {
 
   static async open(options: SandboxOptions): Promise<Sandbox> {
     const sandbox = new Sandbox(options);
-    await sandbox.#agent.catch(async (error: unknown) => {
+    try {
+      await sandbox.#agent;
+      for (const { toolbox, secrets } of sandbox.#hosts)
+        for (const { info } of (await toolbox.completed({ caller: LOCAL, secrets, wanted: [] })).all())
+          sandbox.#tools.add(info.name);
+      return sandbox;
+    } catch (error) {
       await sandbox.close();
       throw error;
-    });
-    return sandbox;
+    }
   }
 
   /** The root's, then the subagents'. */
@@ -88,8 +96,14 @@ export class Sandbox {
 
   /** A misspelt name would leave the real tool in place, or make a check that cannot fail. */
   checkTool(name: string): string | undefined {
-    if (this.#hosts.some(({ toolbox }) => toolbox.get(name))) return undefined;
-    const names = this.#hosts.flatMap(({ toolbox }) => toolbox.all().map(({ info }) => info.name));
+    if (this.#tools.has(name)) return undefined;
+    const names = [...this.#tools];
+    const prefix = this.#hosts
+      .flatMap(({ settings }) => settings.mcpServers ?? [])
+      .map(prefixOf)
+      .find((each) => name.startsWith(each));
+    // An MCP server that is down has listed nothing to compare with, and its tools can still be stubbed.
+    if (prefix && !names.some((each) => each.startsWith(prefix))) return undefined;
     return `There is no tool named "${name}".${didYouMean(name, names)}`;
   }
 

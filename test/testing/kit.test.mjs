@@ -4,7 +4,8 @@ import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
 import { call, crash, failure, testAgent } from "../../dist/lib/testing.mjs";
 import { scriptedModel } from "../support/model.mjs";
-import { linesOf, write } from "../support/project.mjs";
+import { CLI } from "../support/process.mjs";
+import { linesOf, project, write } from "../support/project.mjs";
 import { desk } from "./desk.mjs";
 
 let folder;
@@ -188,4 +189,19 @@ test("agents that are open together share neither module state nor services", as
   const agents = await Promise.all([open({}), open({ services: { step: 10 } })]);
   const turns = await Promise.all(agents.map((agent) => agent.send("next")));
   expect(turns.map(({ calls }) => calls[0].result)).toEqual([1, 10]);
+});
+
+test("an MCP server's tools are stubbed like any other, also while it is down", async () => {
+  const hosted = project({ "tools/a.ts": '/** @AITool Look. */\nexport const lookUp = () => "Real.";\n' });
+  const servers = [
+    { name: "up", command: [process.execPath, CLI, "mcp", "--project", hosted], connectTimeout: "50s" },
+    { name: "down", command: [process.execPath, "--eval", "0"] },
+  ];
+  const agent = await open({
+    folder: project({ "Agent.yaml": `mcpServers: ${JSON.stringify(servers)}` }),
+    model: [[call("up__lookUp"), call("down__any")], "Done."],
+    stubs: { up__lookUp: "One.", down__any: "Two." },
+  });
+  expect((await agent.send("Go")).calls.map(({ result }) => result)).toEqual(["One.", "Two."]);
+  expect(() => agent.stub("up__lokUp", 1)).toThrow('Did you mean "up__lookUp"');
 });
