@@ -86,6 +86,7 @@ const [runtime, library] = await Promise.all([
       "dev-worker": "src/cli/dev/worker.ts",
       index: "src/index.ts",
       testing: "src/testing/index.ts",
+      "eval-trials": "src/evals/trial-process.ts",
       "test-reporter": "src/testing/runner/reporter.ts",
     },
     outdir: "dist/lib",

@@ -1,16 +1,13 @@
-import type { Usage } from "../core/run.ts";
+import { type Spending, totalOf } from "./meter.ts";
 import type { Trial } from "./trial.ts";
 
-export interface Summary {
+export interface Summary extends Spending {
   passed: number;
   errors: number;
   total: number;
   passRate: number;
   /** Wilson's, at 95%. */
   interval: [low: number, high: number];
-  usage: Usage;
-  /** Null if it is unknown for any trial. */
-  cost: number | null;
   /** Of the trials that had no error. Null if there is none. */
   latency: { medianMs: number; p95Ms: number } | null;
 }
@@ -30,7 +27,7 @@ export interface ModelResult extends Summary {
 export interface Results {
   agent: string;
   startedAt: string;
-  judge?: { model: string; usage: Usage; cost: number | null };
+  judge?: Spending & { model: string };
   models: ModelResult[];
 }
 
@@ -49,8 +46,7 @@ function wilson(passed: number, total: number): Summary["interval"] {
 }
 
 export function summarise(trials: Trial[]): Summary {
-  const total = (amountOf: (trial: Trial) => number): number => trials.reduce((sum, trial) => sum + amountOf(trial), 0);
-  const passed = total(({ status }) => Number(status === "passed"));
+  const passed = trials.filter(({ status }) => status === "passed").length;
   const times = trials.flatMap(({ status, ms }) => (status === "error" ? [] : ms)).sort((a, b) => a - b);
   const rank = (share: number): number => times[Math.ceil(times.length * share) - 1] ?? 0;
   return {
@@ -59,11 +55,7 @@ export function summarise(trials: Trial[]): Summary {
     total: trials.length,
     passRate: passed / trials.length,
     interval: wilson(passed, trials.length),
-    usage: {
-      inputTokens: total(({ usage }) => usage.inputTokens),
-      outputTokens: total(({ usage }) => usage.outputTokens),
-    },
-    cost: trials.some(({ cost }) => cost === null) ? null : total(({ cost }) => cost ?? 0),
+    ...totalOf(trials),
     latency: times.length ? { medianMs: rank(0.5), p95Ms: rank(0.95) } : null,
   };
 }

@@ -8,8 +8,10 @@ import { compileOutputSchema } from "../runtime/output-schema.ts";
 import type { Sandbox } from "../testing/sandbox.ts";
 import type { EvalCase, Reference } from "./cases.ts";
 import { openJudge } from "./judge.ts";
+import { totalOf } from "./meter.ts";
 import { type Results, summarise } from "./results.ts";
-import { openAgent, runTrial, type Trial } from "./trial.ts";
+import { openAgent, type Trial } from "./trial.ts";
+import { TrialPool } from "./trial-pool.ts";
 
 export interface Plan {
   workplace: Workplace;
@@ -60,10 +62,13 @@ export function refuseIfAny(root: string, diagnostics: Diagnostic[]): void {
 export async function runEvals({ workplace, cases, models, agent }: Plan, settings: RunSettings): Promise<Results> {
   const startedAt = new Date().toISOString();
   const needsJudge = cases.some(({ turns }) => turns.some(({ expect }) => expect?.judge));
+  // Opened here only to learn its name, and that it can be used.
   const judge = needsJudge ? await openJudge(workplace, settings.judge) : undefined;
+  await judge?.close();
+  const pool = new TrialPool();
   const limit = pLimit(settings.concurrency);
   const attempt = async (evalCase: EvalCase, model: string): Promise<Trial> => {
-    const trial = await runTrial(workplace, evalCase, model, judge);
+    const trial = await pool.run({ workplace, evalCase, model, judgeModel: judge?.model });
     settings.onTrial(trial);
     return trial;
   };
@@ -72,11 +77,12 @@ export async function runEvals({ workplace, cases, models, agent }: Plan, settin
   // Case by case, so that the models meet the same load and the same hour.
   const trials = await Promise.all(
     cases.map((evalCase) => Promise.all(models.map((model) => repeated(evalCase, model)))),
-  ).finally(() => judge?.close());
+  );
+  const judged = totalOf(await pool.close());
   return {
     agent,
     startedAt,
-    ...(judge && { judge: { model: judge.model, usage: judge.meter.usage, cost: judge.meter.cost } }),
+    ...(judge && { judge: { model: judge.model, ...judged } }),
     models: models.map((model, column) => {
       const results = cases.map(({ file, line, name }, row) => {
         const own = trials[row]?.[column] ?? [];

@@ -168,7 +168,7 @@ export class Sandbox {
         host.standInFor = (tool) => this.#standInFor(tool);
       }
     };
-    return createAgent({ services }, { env, dataFolder, logLevel: "error", beforeStart });
+    return createAgent({ services }, { env, dataFolder, scope: "own", logLevel: "error", beforeStart });
   }
 
   /** Only the function is replaced: validation, roles, approval and interceptors apply as ever. */

@@ -5,7 +5,7 @@ import { chromium } from "playwright-core";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { calling, lastResults, scriptedModel } from "../support/model.mjs";
 import { cli } from "../support/process.mjs";
-import { cleanUp, linesOf, read, write } from "../support/project.mjs";
+import { cleanUp, linesOf, project, read, write } from "../support/project.mjs";
 import { desk } from "./desk.mjs";
 
 const BROWSER = process.env.CHROMIUM ?? "/usr/bin/chromium";
@@ -145,7 +145,7 @@ test("repeats give a rate, an interval and a cost for each model, and no trial s
     cost: null,
     interval: [expect.closeTo(0.2366, 3), expect.closeTo(0.7634, 3)],
   });
-  expect(down).toMatchObject({ passed: 0, errors: 10, latency: null });
+  expect(down).toMatchObject({ passed: 0, errors: 10, latency: null, cost: null });
   expect((await run([echo("count", { equals: "1" }, calling(["next"]))], "--repeat 3")).code).toBe(0);
 });
 
@@ -265,4 +265,13 @@ test("a stored session becomes a case that passes and repeats none of its effect
   });
   const { json } = await cli(own, ["eval", "--judge", "local/judge", "--json"]);
   expect([problemsOf({ json }), linesOf(own, "effects.log")]).toEqual([{ kept: "" }, effects]);
+});
+
+test("a tool that ends its process costs one trial, and what it prints stays out of the result", async () => {
+  const tool = '/** @AITool Quit. */\nexport function quit() { console.log("bye"); process.exit(7); }\n';
+  const cases = [echo("quits", { calls: "quit" }, "quit"), echo("goes on", { contains: "mock" })];
+  const own = project({ "tools/quit.ts": tool, "evals/a.yaml": JSON.stringify({ cases }) });
+  const result = await cli(own, ["eval", "--json", "--concurrency", "1"]);
+  expect(problemsOf(result)).toEqual({ quits: expect.stringContaining("exit status 7"), "goes on": "" });
+  expect([result.json.models[0].cost, result.stderr]).toEqual([null, expect.stringContaining("bye")]);
 });

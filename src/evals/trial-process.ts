@@ -1,0 +1,39 @@
+// The program that trials run in. See trial-pool.ts.
+import type { Workplace } from "../compiler/workplace.ts";
+import { messageOf } from "../core/errors.ts";
+import { printable } from "../core/terminal.ts";
+import type { EvalCase } from "./cases.ts";
+import { type Judge, openJudge } from "./judge.ts";
+import type { Spending } from "./meter.ts";
+import { runTrial, type Trial } from "./trial.ts";
+
+export interface Order {
+  id: number;
+  workplace: Workplace;
+  evalCase: EvalCase;
+  model: string;
+  /** Absent if no case needs one. */
+  judgeModel?: string;
+}
+
+export interface Delivery {
+  id: number;
+  trial: Trial;
+  /** By this process so far. */
+  judged?: Spending;
+  heapBytes: number;
+}
+
+let opening: Promise<Judge> | undefined;
+
+process.on("message", async ({ id, workplace, evalCase, model, judgeModel }: Order) => {
+  const judge = judgeModel ? await (opening ??= openJudge(workplace, judgeModel)) : undefined;
+  const trial = await runTrial(workplace, evalCase, model, judge);
+  const judged = judge && { usage: judge.meter.usage, cost: judge.meter.cost };
+  process.send?.({ id, trial, judged, heapBytes: process.memoryUsage().heapUsed } satisfies Delivery);
+});
+process.on("unhandledRejection", (error) =>
+  console.error(printable(`A promise was rejected unseen: ${messageOf(error)}`)),
+);
+// Exiting, unlike dying of a signal, removes the trials' stores.
+for (const event of ["disconnect", "SIGINT", "SIGTERM"]) process.once(event, () => process.exit());
