@@ -109,11 +109,17 @@ test("the same tests run under Vitest, with files that build at the same time", 
     "tests/a.test.ts": testFile(FINDS, "vitest"),
     "tests/b.test.ts": testFile(FINDS + MISSES, "vitest"),
   });
-  fs.mkdirSync(path.join(folder, "node_modules"));
-  fs.symlinkSync(REPOSITORY, path.join(folder, "node_modules/agentfold"));
+  // A copy, because Vite treats a linked package as source code.
+  const installed = path.join(folder, "node_modules/agentfold");
+  for (const name of ["dist", "package.json"])
+    fs.cpSync(path.join(REPOSITORY, name), path.join(installed, name), { recursive: true });
+  fs.symlinkSync(path.join(REPOSITORY, "node_modules"), path.join(installed, "node_modules"));
   fs.symlinkSync(path.join(REPOSITORY, "node_modules/vitest"), path.join(folder, "node_modules/vitest"));
   const vitest = path.join(folder, "node_modules/vitest/vitest.mjs");
-  const { stdout, stderr } = await runNode([vitest, "run", "--maxWorkers=2"], { cwd: folder, env: { NO_COLOR: "1" } });
+  const { stdout, stderr } = await runNode([vitest, "run", "--maxWorkers=2", "--testTimeout=50000"], {
+    cwd: folder,
+    env: { NO_COLOR: "1" },
+  });
   expect(stdout + stderr).toMatch(/1 failed \| 2 passed \| 1 skipped/);
   expect(stderr).toMatch(/Expected a call of refund.*Transcript:/s);
 });
