@@ -6,6 +6,7 @@ if (!hasPostgres) console.warn("PostgreSQL is not installed, so the tests that n
 
 const ONLY_POSTGRES = "test/postgres/*.test.mjs";
 const ALSO_POSTGRES = [
+  "test/gateways/{webhook,recovery}.test.mjs",
   "test/runs/{approvals,queue,recovery,tools}.test.mjs",
   "test/server/{access,credentials,runs,sessions}.test.mjs",
   "test/features/{ask-user,subagents}.test.mjs",

@@ -61,8 +61,9 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
       { env, store, vault, secrets, log, dataFolder, onClose },
       options.services,
     );
+    const background = options.scope === "all" ? await host.background() : [];
     await options.beforeStart?.(host);
-    const engine = startEngine(host, options.scope === "all" && role === "api" ? "none" : options.scope);
+    const engine = startEngine(host, options.scope === "all" && role === "api" ? "none" : options.scope, background);
     let closing: Promise<void> | undefined;
     return { ...engine, close: () => (closing ??= engine.stop().finally(release)) };
   } catch (error) {

@@ -43,6 +43,7 @@ async function openHost(
     ...shared,
     ...{ environment, skills, limits, models, toolbox, hooks, routes, drain, commands, subagents },
     openProfile: profileOpener(definition.wires, settings, limits, env, shared.secrets),
+    background: abilities.background,
     loadWebApp: definition.loadWebApp,
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },

@@ -16,7 +16,7 @@ const INSTALL_COMMANDS = { "pnpm-lock.yaml": "pnpm add", "yarn.lock": "yarn add"
 const foldersFrom = (folder: string): string[] =>
   path.dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(path.dirname(folder))];
 
-function installCommand(root: string): string {
+export function installCommand(root: string): string {
   const commands = foldersFrom(root).flatMap((folder) =>
     Object.entries(INSTALL_COMMANDS).filter(([lock]) => fs.existsSync(path.join(folder, lock))),
   );
@@ -24,7 +24,7 @@ function installCommand(root: string): string {
 }
 
 /** Looks where Node would. Returns the package's folder from the root, with links left as they are. */
-function findPackage({ root, base }: Project, name: string, inputs: Inputs): string | undefined {
+export function findPackage({ root, base }: Project, name: string, inputs: Inputs): string | undefined {
   for (const folder of foldersFrom(path.resolve(root, base))) {
     const place = path.join(folder, "node_modules", name);
     inputs.add(place);

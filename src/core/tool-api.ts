@@ -3,6 +3,7 @@ export { AITool, type AIToolOptions } from "./annotation.ts";
 export type { Command, CommandContext, CommandResult } from "./command.ts";
 export type { HookCall, HookContext, HookMessage, Interceptor } from "./interceptor.ts";
 export type { JsonSchema } from "./json-schema.ts";
+export type { CreatePlatform, InboundMessage, OutboundMessage, Platform, PlatformContext } from "./platform.ts";
 export type { Attachment, FileInfo, Log, RunEvent, RunResult, ToolCall } from "./run.ts";
 export type { ToolContext } from "./tool-context.ts";
 export type { User } from "./user.ts";

@@ -2,6 +2,7 @@ import { readResultTool } from "./context/read-result.ts";
 import { READ_RESULT } from "./context/weights.ts";
 import { Dispatcher, type Scope } from "./dispatcher.ts";
 import type { Hub } from "./events/hub.ts";
+import type { BackgroundWork } from "./feature.ts";
 import type { Host } from "./host.ts";
 import { Runs } from "./runs.ts";
 import { Sessions } from "./sessions.ts";
@@ -20,7 +21,7 @@ export interface Engine {
 
 const TIDY_MS = 1000;
 
-export function startEngine(host: Host, scope: Scope): Engine {
+export function startEngine(host: Host, scope: Scope, background: BackgroundWork[]): Engine {
   const { store, limits, log } = host;
   // A tool of the project's own by this name stays.
   for (const each of [host, ...host.subagents.values()])
@@ -44,18 +45,26 @@ export function startEngine(host: Host, scope: Scope): Engine {
         tidying = undefined;
       });
   }, TIDY_MS).unref();
-  return {
+  let stopping: Promise<unknown> | undefined;
+  const stopBackground = (): Promise<unknown> => (stopping ??= Promise.all(background.map((work) => work.stop())));
+  const engine: Engine = {
     host,
     sessions,
     runs: new Runs(host, dispatcher),
     observe(observer) {
       dispatcher.hub.observer = observer;
     },
-    retire: () => dispatcher.retire(),
+    async retire() {
+      if (background.length) await stopBackground();
+      await dispatcher.retire();
+    },
     async stop() {
       clearInterval(timer);
+      if (background.length) await stopBackground();
       await Promise.all([dispatcher.stop(limits.shutdownGrace), host.drain()]);
       await tidying;
     },
   };
+  for (const work of background) work.start(engine);
+  return engine;
 }

@@ -3,6 +3,7 @@ import type { Env } from "../core/env-file.ts";
 import type { Interceptor } from "../core/interceptor.ts";
 import type { Log } from "../core/run.ts";
 import type { ChatCommand } from "./commands/command.ts";
+import type { Engine } from "./engine.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
@@ -28,6 +29,15 @@ export interface Feature {
   source?: ToolSource;
   /** Ends its connections and processes, once no run needs them. The store may be closed by then. */
   close?(): Promise<void>;
+  /** Not called in one-shot commands or tests. If it throws, the agent does not start. */
+  background?(): BackgroundWork | Promise<BackgroundWork>;
+}
+
+/** What a feature does by itself for as long as the agent is up. Its timers must not keep the process alive. */
+export interface BackgroundWork {
+  start(engine: Engine): void;
+  /** Called once, before the engine stops or makes way for a successor. */
+  stop(): Promise<void>;
 }
 
 interface Surroundings {
@@ -43,7 +53,7 @@ interface Surroundings {
 
 export interface FeatureSetting
   extends Surroundings,
-    Pick<AgentDefinition, "environment" | "folder" | "modules" | "settings"> {
+    Pick<AgentDefinition, "environment" | "folder" | "modules" | "settings" | "wires"> {
   toolbox: Toolbox;
 }
 
@@ -60,6 +70,7 @@ export interface Abilities {
   drain(): Promise<unknown>;
   commands: ChatCommand[];
   close(): Promise<void>;
+  background(): Promise<BackgroundWork[]>;
 }
 
 /** Loads the project's tools and the features that its build chose. */
@@ -84,6 +95,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     drain: () => Promise.all(features.map((feature) => feature.drain?.())),
     commands: features.flatMap(({ commands = [] }) => commands),
     routes: features.flatMap(({ routes = [] }) => routes),
+    background: () => Promise.all(features.flatMap((feature) => feature.background?.() ?? [])),
     close: async () => void (await Promise.all(features.map((feature) => feature.close?.()))),
   };
 }

@@ -3,6 +3,7 @@ import type { AgentDefinition } from "../core/definition.ts";
 import type { Log } from "../core/run.ts";
 import type { Limits, Settings } from "../core/settings.ts";
 import type { ChatCommand } from "./commands/command.ts";
+import type { Abilities } from "./feature.ts";
 import type { Hooks } from "./hooks/hooks.ts";
 import type { Model } from "./model.ts";
 import type { ModelSetup } from "./profiles.ts";
@@ -30,6 +31,7 @@ export interface Host {
   routes: unknown[];
   loadWebApp?: AgentDefinition["loadWebApp"];
   drain(): Promise<unknown>;
+  background: Abilities["background"];
   environment: string;
   limits: Limits;
   /** The model, then its fallbacks. */

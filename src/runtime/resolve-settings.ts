@@ -16,17 +16,17 @@ function toNumber(value: string | number, path: string): number {
 }
 
 /** Replaces each `${env.NAME}` below `path`. An empty variable counts as unset when there is a default. */
-export function fillIn<Value>(value: Value, env: Env, path: string): Value {
-  if (Array.isArray(value)) return value.map((item) => fillIn(item, env, path)) as Value;
+export function fillIn<Value>(value: Value, env: Env, path: string, file = "Agent.yaml"): Value {
+  if (Array.isArray(value)) return value.map((item) => fillIn(item, env, path, file)) as Value;
   if (isRecord(value)) {
-    const filled = Object.entries(value).map(([key, item]) => [key, fillIn(item, env, `${path}.${key}`)]);
+    const filled = Object.entries(value).map(([key, item]) => [key, fillIn(item, env, `${path}.${key}`, file)]);
     return Object.fromEntries(filled);
   }
   if (typeof value !== "string") return value;
   const text = value.replace(ENV_REFERENCE, (_, name: string, fallback: string | undefined) => {
     const found = env[name] || (fallback ?? env[name]);
     if (found !== undefined) return found;
-    const message = `${name} is not set, and ${path} in Agent.yaml needs it. Add it to .env or to the environment.`;
+    const message = `${name} is not set, and ${path} in ${file} needs it. Add it to .env or to the environment.`;
     throw new AgentfoldError("missing-variable", message);
   });
   return (NUMBER_SETTING.test(path) ? toNumber(text, path) : text) as Value;

@@ -5,6 +5,7 @@ import type { Note } from "../core/session.ts";
 import type { Limits } from "../core/settings.ts";
 import type { User } from "../core/user.ts";
 import type { Caller, Reach } from "./access.ts";
+import type { GatewayStore } from "./gateway-store.ts";
 import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";
 
 /** The store's own number for a session. It is never used twice. */
@@ -277,6 +278,7 @@ export interface Store {
   files: FileStore;
   tokens: TokenStore;
   signIns: SignInStore;
+  gateways: GatewayStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;
   /** Housekeeping that can wait, such as indexing. Call it about once a second. */

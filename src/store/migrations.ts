@@ -142,6 +142,24 @@ export const MIGRATIONS: string[] = [
 
   CREATE TABLE sign_ins (hash TEXT PRIMARY KEY, proof TEXT NOT NULL, expires_at INTEGER NOT NULL);
   CREATE INDEX sign_ins_expiring ON sign_ins (expires_at);
+
+  CREATE TABLE gateway_jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    queue TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    due_at INTEGER,
+    holder TEXT,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    run TEXT,
+    epoch INTEGER,
+    payload TEXT NOT NULL
+  );
+  CREATE INDEX gateway_jobs_by_lane ON gateway_jobs (lane, id);
+  CREATE INDEX gateway_jobs_due ON gateway_jobs (queue, due_at, id) WHERE due_at IS NOT NULL;
+  CREATE INDEX gateway_jobs_held ON gateway_jobs (holder) WHERE holder IS NOT NULL;
+  CREATE INDEX gateway_jobs_parked ON gateway_jobs (run, epoch) WHERE run IS NOT NULL;
+  CREATE TABLE gateway_values (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE INDEX gateway_values_expiring ON gateway_values (expires_at);
   `,
 ];
 

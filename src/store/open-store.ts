@@ -7,6 +7,7 @@ import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database, Occupant } from "./database.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
+import { createGatewayStore, deleteExpiredGatewayValues } from "./gateway-store.ts";
 import { createNoteStore } from "./note-store.ts";
 import { today } from "./rows.ts";
 import { createRunStore } from "./run-store.ts";
@@ -51,6 +52,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     sessions: createSessionStore(db),
     files: createFileStore(db),
     tokens: createTokenStore(db),
+    gateways: createGatewayStore(db),
     signIns: createSignInStore(db),
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
@@ -64,6 +66,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
       purgedAt = Date.now();
       await db.write(false, async (tx) => {
         await deleteUnusedUploads(tx);
+        deleteExpiredGatewayValues(tx);
         tx.run("DELETE FROM spending WHERE day < ?", today());
         tx.run("DELETE FROM credentials WHERE expires_at <= ?", Date.now());
       });

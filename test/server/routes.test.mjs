@@ -45,6 +45,14 @@ const ROWS = {
     strangerStatus: 200,
     body: () => ({ jsonrpc: "2.0", id: 1, method: "tools/list" }),
   },
+  // No credential stands in for a signature. Signed requests are in test/gateways/.
+  "POST /gateways/{id}": {
+    status: 401,
+    isPublic: true,
+    name: "hook",
+    body: () => ({ sender: "owner", text: "hello" }),
+  },
+  "GET /gateways/{id}": { status: 401, isPublic: true, name: "hook" },
   "POST /api/files": { status: 201, body: () => ({ any: "bytes" }) },
   "GET /api/files/{id}": { status: 200, id: "fileId" },
   "GET /api/sessions": { status: 200 },
@@ -69,7 +77,9 @@ let document;
 beforeAll(async () => {
   const issuer = await startIssuer();
   const { folder } = await buildShop(`${issuer.yaml}notes: true\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`);
-  await build(write(folder, { "mcp/shop.yaml": 'tools: "*"' }));
+  await build(
+    write(folder, { "mcp/shop.yaml": 'tools: "*"', "gateways/hook.yaml": "platform: webhook\nallow: anyone" }),
+  );
   users = await createTokens(folder, {
     owner: ["--tenant", "north"],
     colleague: ["--tenant", "north"],
@@ -81,7 +91,7 @@ beforeAll(async () => {
   // The same id and tenant as the owner, from another source.
   users.guest = await issuer.signIn("owner");
   users.nobody = {};
-  server = await serve(folder);
+  server = await serve(folder, { WEBHOOK_SECRET: "sixteen bytes or more" });
   document = (await server.api("/openapi.json", users.owner)).body;
 });
 

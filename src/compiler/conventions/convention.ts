@@ -1,5 +1,6 @@
 import type { Diagnostic } from "../../core/diagnostic.ts";
 import type { Settings } from "../../core/settings.ts";
+import type { Inputs } from "../inputs.ts";
 import type { Project } from "../project.ts";
 import type { ProjectFile } from "../tools-folder.ts";
 
@@ -10,6 +11,8 @@ export interface CompiledFeature {
   config?: unknown;
   /** The user's code, which is bundled. */
   modules?: ProjectFile[];
+  /** Packages of the project's that the feature loads, through `wires`. */
+  packages?: string[];
   /** Copied into the app, by their path from the agent's folder there. */
   copies?: Map<string, string>;
   /** The names of the tools that it adds. */
@@ -27,4 +30,5 @@ export type Convention = (
   settings: Settings,
   root: string,
   agent: Project,
+  inputs: Inputs,
 ) => Promise<CompiledFeature> | CompiledFeature;

@@ -9,6 +9,7 @@ export const FOLDER_CONVENTIONS: Record<string, () => Promise<{ compile: Convent
   commands: () => import("./commands.ts"),
   skills: () => import("./skills.ts"),
   mcp: () => import("./mcp.ts"),
+  gateways: () => import("./gateways/compile.ts"),
   knowledge: () => import("./knowledge/compile.ts"),
 };
 
@@ -17,7 +18,7 @@ export async function compileFolders(project: Project, settings: Settings, input
   for (const [name, load] of Object.entries(FOLDER_CONVENTIONS)) {
     const files = project.folders[name];
     for (const { real } of files ?? []) inputs.add(real);
-    if (files) features.push(await (await load()).compile(files, settings, project.root, project));
+    if (files) features.push(await (await load()).compile(files, settings, project.root, project, inputs));
   }
   return features;
 }

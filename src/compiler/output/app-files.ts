@@ -45,6 +45,7 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
       ...(provider.package ? [[provider.package, provider.package] as const] : []),
     ]),
   );
+  for (const name of features.flatMap(({ packages = [] }) => packages)) wires.set(name, name);
   const loaders = [...wires].map(
     ([name, specifier]) => `    ${JSON.stringify(name)}: () => import(${JSON.stringify(specifier)}),\n`,
   );

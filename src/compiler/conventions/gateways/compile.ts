@@ -1,0 +1,107 @@
+import path from "node:path";
+import * as z from "zod";
+import { type Diagnostic, hasErrors } from "../../../core/diagnostic.ts";
+import { messageOf } from "../../../core/errors.ts";
+import { BUSY_POLICIES, type GatewayConfig, type GatewaysConfig } from "../../../core/gateway-config.ts";
+import { didYouMean } from "../../../core/suggest.ts";
+import { readTextFile } from "../../../core/text-file.ts";
+import { findPackage, installCommand } from "../../extensions.ts";
+import type { Project } from "../../project.ts";
+import { parseSettings } from "../../settings-file.ts";
+import { isSearched, type ProjectFile, SOURCE_FILE } from "../../tools-folder.ts";
+import { parseYaml } from "../../yaml-file.ts";
+import type { Convention } from "../convention.ts";
+import { PLATFORMS, type PlatformSettings } from "./platforms.ts";
+
+// As a number, a phone number would lose its plus and a Discord id its last digits.
+const text = z.string("must be text. Put it in quotes").min(1, "must not be empty");
+const senders = z.array(
+  text.refine((id) => !/^(anyone|\*)$/i.test(id), 'must be an id. For everyone, write "allow: anyone"'),
+);
+const ALLOW_RULE = 'must say who may talk to the agent: a list of sender ids, each in quotes, or "anyone"';
+
+const COMMON = {
+  platform: text.optional(),
+  allow: z.union([z.literal("anyone"), senders], ALLOW_RULE),
+  roles: z.record(z.string(), senders).optional(),
+  whenBusy: z.enum(BUSY_POLICIES).optional(),
+  stream: z.boolean().optional(),
+};
+
+function shapeOf(settings: PlatformSettings | undefined): z.ZodObject {
+  if (!settings) return z.strictObject({ ...COMMON, options: z.record(z.string(), z.unknown()).optional() });
+  const { variables, required = [], optional } = settings;
+  const own = [
+    ...[...Object.keys(variables), ...optional].map((key) => [key, text.optional()]),
+    ...required.map((key) => [key, z.string("must be given, as text").min(1, "must not be empty")]),
+  ];
+  return z.strictObject({ ...COMMON, ...Object.fromEntries(own) });
+}
+
+const isYaml = ({ name }: ProjectFile): boolean => /\.ya?ml$/i.test(name);
+const isAtTop = ({ name }: ProjectFile): boolean => name.split("/").length === 2;
+const nameOf = ({ name }: ProjectFile): string => path.posix.parse(name).name.toLowerCase();
+
+/** For whatever else names a gateway. */
+export const gatewayNames = ({ folders }: Project): string[] =>
+  (folders.gateways ?? []).filter((file) => isYaml(file) && isAtTop(file)).map(nameOf);
+
+export const compile: Convention = (files, _settings, root, project, inputs) => {
+  const gateways: GatewayConfig[] = [];
+  const diagnostics: Diagnostic[] = [];
+  const modules = new Set<ProjectFile>();
+  const packages = new Set<string>();
+  const ownPlatforms = files.filter((file) => isAtTop(file) && isSearched(file) && SOURCE_FILE.test(file.name));
+
+  function read(file: ProjectFile, report: (code: string, message: string, line?: number) => undefined): undefined {
+    const name = nameOf(file);
+    const twin = gateways.find((other) => other.name === name);
+    if (!isAtTop(file)) return report("stray-file", "Only a file directly in gateways/ is a gateway. Move it there.");
+    if (!/^[\w-]{1,64}$/.test(name))
+      return report("invalid-name", 'The file\'s name goes into a URL. Use up to 64 letters, digits, "_" and "-".');
+    if (twin) return report("duplicate-name", `There are both ${twin.file} and ${file.name}. Keep one.`);
+    const source = readTextFile(file.real);
+    const { value, errors, lineOf } = parseYaml(file.name, source);
+    if (errors.length) return void diagnostics.push(...errors);
+    const platform = String(Object(value).platform ?? name).toLowerCase();
+    const module = ownPlatforms.find((each) => nameOf(each) === platform);
+    const builtIn = module || !Object.hasOwn(PLATFORMS, platform) ? undefined : PLATFORMS[platform];
+    if (!module && !builtIn) {
+      const known = [...Object.keys(PLATFORMS), ...ownPlatforms.map(nameOf)];
+      const message = `There is no platform "${platform}".${didYouMean(platform, known)} Set "platform" to one of ${known.join(", ")}, or write your own as gateways/${platform}.ts.`;
+      return report("unknown-platform", message, lineOf(["platform"]));
+    }
+    const parsed = parseSettings(file.name, source, shapeOf(builtIn));
+    diagnostics.push(...parsed.diagnostics);
+    const missing = builtIn?.packages.filter((each) => !findPackage(project, each, inputs)) ?? [];
+    if (missing.length)
+      report("missing-package", `This gateway needs a package. Run: ${installCommand(root)} ${missing.join(" ")}`);
+    for (const each of builtIn?.packages ?? []) packages.add(each);
+    if (module) modules.add(module);
+    const { platform: _platform, allow, roles = {}, whenBusy = "queue", stream = true, ...own } = parsed.values;
+    const defaults = Object.entries(builtIn?.variables ?? {}).map(([key, variable]) => [key, `\${env.${variable}}`]);
+    gateways.push({
+      ...({ name, file: file.name, allow, roles, whenBusy, stream } as GatewayConfig),
+      platform: module?.name ?? platform,
+      options: builtIn ? { ...Object.fromEntries(defaults), ...own } : (own.options ?? {}),
+      required: [...Object.keys(builtIn?.variables ?? {}), ...(builtIn?.required ?? [])],
+    });
+  }
+
+  for (const file of files.filter(isYaml)) {
+    const report = (code: string, message: string, line = 1): undefined =>
+      void diagnostics.push({ severity: "error", code, message, file: file.name, line });
+    try {
+      read(file, report);
+    } catch (error) {
+      report("unreadable-file", messageOf(error));
+    }
+  }
+  const [unused] = gateways.length || hasErrors(diagnostics) ? [] : ownPlatforms;
+  if (unused) {
+    const message = `No gateway uses this platform. Add gateways/${nameOf(unused)}.yaml, with "allow".`;
+    diagnostics.push({ severity: "warning", code: "unused-file", message, file: unused.name, line: 1 });
+  }
+  const config = gateways.length ? ({ gateways } satisfies GatewaysConfig) : undefined;
+  return { name: "gateways", config, modules: [...modules], packages: [...packages], diagnostics };
+};

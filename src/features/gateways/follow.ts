@@ -1,0 +1,116 @@
+// Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
+import { hasEnded, type RunResult } from "../../core/run.ts";
+import type { Following } from "../../runtime/delivery.ts";
+import type { Engine } from "../../runtime/engine.ts";
+import type { Job, JobOutcome, NewJob } from "../../runtime/gateway-store.ts";
+import { viewFor } from "../../runtime/guest-view.ts";
+import type { RunRecord } from "../../runtime/store.ts";
+import { escaped } from "../../runtime/transcript.ts";
+import type { Gateway } from "./gateway.ts";
+import { post } from "./outbox.ts";
+import { switchSession } from "./threads.ts";
+import { announce } from "./waits.ts";
+
+const DRAFT_MS = 1500;
+
+interface Follower {
+  engine: Engine;
+  gateway: Gateway;
+  /** Says that a queue has a new job. */
+  look(queue: string): void;
+}
+
+async function enqueue({ engine, gateway, look }: Follower, jobs: NewJob[]): Promise<void> {
+  if (!jobs.length) return;
+  await engine.host.store.gateways.add(jobs);
+  look(`${gateway.name} send`);
+}
+
+/** Text after a wait goes into a new message, below the request. */
+const slotOf = (run: RunRecord, waits: number): string => `${run.id} ${waits}`;
+
+/** Resolves once the run ends or waits, with the slot that its drafts went to. */
+async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Following, signal: AbortSignal) {
+  const { engine, gateway } = follower;
+  const events = engine.runs.events(run);
+  const state = { text: "", shown: "", waits: 0, isStepOver: false };
+  let drafting: Promise<void> | undefined;
+  const draft = (): void => {
+    if (drafting || state.text === state.shown) return;
+    state.shown = state.text;
+    const content = {
+      text: state.text.slice(0, gateway.platform.maxLength),
+      slot: slotOf(run, state.waits),
+      isDraft: true,
+    };
+    drafting = enqueue(follower, post(gateway, { thread }, `${run.id} ${Date.now()}`, content))
+      .catch(() => {})
+      .finally(() => (drafting = undefined));
+  };
+  const streams = isReply && gateway.stream && gateway.platform.edit;
+  const timer = streams ? setInterval(draft, Math.max(DRAFT_MS, gateway.platform.pauseMs ?? 0)) : undefined;
+  signal.addEventListener("abort", events.close);
+  try {
+    signal.throwIfAborted();
+    for (let batch = await events.next(); batch; batch = await events.next()) {
+      for (const event of batch) {
+        if (event.type === "run.waiting" || event.type === "run.finished")
+          return { result: event.result, slot: streams ? slotOf(run, state.waits) : undefined };
+        if (event.type === "text.delta") state.text = (state.isStepOver ? "" : state.text) + event.text;
+        if (event.type === "approval.decided") Object.assign(state, { text: "", shown: "", waits: state.waits + 1 });
+        if (event.type !== "reasoning.delta") state.isStepOver = event.type !== "text.delta";
+      }
+    }
+    throw new Error("The run's events ended early.");
+  } finally {
+    signal.removeEventListener("abort", events.close);
+    clearInterval(timer);
+    events.close();
+    await drafting;
+  }
+}
+
+function answerOf(
+  { engine, gateway }: Follower,
+  run: RunRecord,
+  thread: string,
+  result: RunResult,
+  slot?: string,
+): NewJob[] {
+  if (result.status === "cancelled") return [];
+  // Others may read the thread, so even an admin's errors are worded as for a guest.
+  const { output, error, files } = viewFor(engine.host, { ...run.caller, isMember: false }).result(result);
+  const { sendsFiles } = gateway.platform;
+  const unsent = sendsFiles ? [] : files.map(({ name }) => `The file ${escaped(name)} cannot be sent here.`);
+  const text = [output, error?.message, ...unsent].filter(Boolean).join("\n\n");
+  return [
+    ...post(gateway, { thread }, run.id, { text, slot }),
+    ...(sendsFiles ? files : []).flatMap((file) => post(gateway, { thread }, file.id, { text: "", file })),
+  ];
+}
+
+export async function follow(follower: Follower, job: Job<Following>, signal: AbortSignal): Promise<JobOutcome> {
+  const { engine, gateway } = follower;
+  const { store } = engine.host;
+  const { runId, thread, isReply } = job.payload;
+  // Read first, so that whatever happens from here on wakes the job again.
+  const epoch = await store.gateways.epochOf(runId);
+  const run = await store.runs.record(runId);
+  if (!run) return { is: "done" };
+  if (run.startAt > Date.now()) return { is: "parked", runId, epoch };
+  const { result, slot } = await watch(follower, run, job.payload, signal);
+  if (hasEnded(result.status)) {
+    const { action } = result;
+    // The session of /new was taken up when it was sent, and a later /new must not be undone.
+    if (isReply && action?.type === "switch-session" && action.sessionId !== run.sessionId)
+      await switchSession(gateway, thread, run.caller, action.sessionId);
+    return { is: "done", next: answerOf(follower, run, thread, result, slot) };
+  }
+  const jobs = isReply ? post(gateway, { thread }, `${run.id} ${result.output}`, { text: result.output, slot }) : [];
+  for (const { id } of result.approvals) {
+    const wait = await store.approvals.get(id);
+    if (wait?.isPending) jobs.push(...(await announce(engine, gateway, thread, wait)));
+  }
+  await enqueue(follower, jobs);
+  return { is: "parked", runId, epoch };
+}

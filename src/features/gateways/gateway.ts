@@ -1,0 +1,103 @@
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
+import type { GatewayConfig } from "../../core/gateway-config.ts";
+import type { CreatePlatform, Platform, PlatformContext, PlatformMemory, Sender } from "../../core/platform.ts";
+import type { Log } from "../../core/run.ts";
+import { ENV_REFERENCE } from "../../core/settings.ts";
+import { type Caller, callerFrom } from "../../runtime/access.ts";
+import { type Origin, sourceOf } from "../../runtime/delivery.ts";
+import type { FeatureSetting } from "../../runtime/feature.ts";
+import { withFields } from "../../runtime/logger.ts";
+import { fillIn } from "../../runtime/resolve-settings.ts";
+import type { Store } from "../../runtime/store.ts";
+
+/** A built-in platform also gets the packages that the project installs for it. */
+export type BuiltInPlatform<Options> = (
+  options: Options,
+  context: PlatformContext & { load<Module>(name: string): Promise<Module> },
+) => Platform | Promise<Platform>;
+
+const BUILT_IN: Record<string, () => Promise<{ createPlatform: BuiltInPlatform<never> }>> = {
+  webhook: () => import("./platforms/webhook.ts"),
+};
+
+export interface Gateway extends Pick<GatewayConfig, "name" | "whenBusy" | "stream"> {
+  platform: Platform;
+  memory: PlatformMemory;
+  log: Log;
+  /** Undefined for a sender who may not talk to the agent. */
+  callerOf(sender: Sender, place?: Omit<Origin, "gateway">): Caller | undefined;
+  /** The senders that `roles` lists one by one. */
+  staff: string[];
+}
+
+/** `*@example.com` stands for every address of that domain. */
+function lists(entries: string[], { id, handle }: Sender): boolean {
+  const isAddress = id.indexOf("@") > 0;
+  return entries.some((entry) => {
+    if (entry.startsWith("*@")) return id.toLowerCase().endsWith(entry.slice(1).toLowerCase());
+    return (
+      entry === id || [handle, isAddress ? id : undefined].some((name) => name?.toLowerCase() === entry.toLowerCase())
+    );
+  });
+}
+
+function readOptions(
+  { options, required, file }: GatewayConfig,
+  { env, secrets }: FeatureSetting,
+): Record<string, unknown> {
+  const entries = Object.entries(options).map(([key, given]) => {
+    const variables = [...JSON.stringify(given).matchAll(ENV_REFERENCE)].map((match) => match[1] as string);
+    if (/token|secret|password|key/i.test(key)) for (const name of variables) secrets.find(name);
+    const value = fillIn(given, env, key, file);
+    if (required.includes(key) && !String(value).trim()) {
+      const message = `${variables.join(", ")} is empty, and ${key} in ${file} needs it. Set it in .env or the environment.`;
+      throw new AgentfoldError("missing-variable", message);
+    }
+    return [key, value];
+  });
+  return Object.fromEntries(entries);
+}
+
+async function openPlatform(
+  config: GatewayConfig,
+  setting: FeatureSetting,
+  context: PlatformContext,
+): Promise<Platform> {
+  const options = readOptions(config, setting);
+  const builtIn = BUILT_IN[config.platform];
+  const load = async <Module>(name: string): Promise<Module> => (await setting.wires[name]?.()) as Module;
+  if (builtIn) return (await builtIn()).createPlatform(options as never, { ...context, load });
+  const create = (await setting.modules[config.platform]?.())?.default;
+  const platform = typeof create === "function" ? await (create as CreatePlatform)(options, context) : undefined;
+  if (typeof platform?.send === "function") return platform;
+  throw new Error(`the default export of ${config.platform} must be a function that returns an object with send().`);
+}
+
+export async function openGateway(config: GatewayConfig, setting: FeatureSetting): Promise<Gateway> {
+  const { name, file, whenBusy, stream } = config;
+  const { gateways } = setting.store as Store;
+  const memoryOf = (scope: string): PlatformMemory => ({
+    get: (key) => gateways.get(`${scope} ${name} ${key}`),
+    set: (key, value, keepMs) => gateways.set(`${scope} ${name} ${key}`, value, keepMs),
+  });
+  const log = withFields(setting.log, { gateway: name });
+  const context = { secret: (variable: string) => setting.secrets.get(variable), memory: memoryOf("platform"), log };
+  const platform = await openPlatform(config, setting, context).catch((error) => {
+    throw isAgentfoldError(error)
+      ? error
+      : new AgentfoldError("invalid-gateway", `${file} cannot start: ${messageOf(error)}`);
+  });
+  const allow = fillIn(config.allow, setting.env, "allow", file);
+  const senders = fillIn(config.roles, setting.env, "roles", file);
+  return {
+    ...{ name, whenBusy, stream, platform, log },
+    memory: memoryOf("gateway"),
+    staff: [...new Set(Object.values(senders).flat())].filter((entry) => !/^\*?@/.test(entry)),
+    callerOf(sender, place) {
+      const roles = Object.keys(senders).filter((role) => lists(senders[role] ?? [], sender));
+      if (allow !== "anyone" && !roles.length && !lists(allow, sender)) return undefined;
+      const attributes = place ? { origin: { gateway: name, ...place } satisfies Origin } : {};
+      return callerFrom(sourceOf(name), { id: sender.id, name: sender.name, roles, attributes });
+    },
+  };
+}

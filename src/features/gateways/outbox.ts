@@ -1,0 +1,95 @@
+import { createHash } from "node:crypto";
+import { messageOf } from "../../core/errors.ts";
+import type { Button, OutboundMessage, SendFailure } from "../../core/platform.ts";
+import type { FileInfo } from "../../core/run.ts";
+import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
+import type { Store } from "../../runtime/store.ts";
+import type { Gateway } from "./gateway.ts";
+import { splitMarkdown } from "./split.ts";
+import { retryLater } from "./worker.ts";
+
+/** With the worker's intervals, about a day. */
+const MOST_ATTEMPTS = 300;
+
+/** A thread, or a sender's private one, which is looked up when it is sent to. */
+export type Recipient = { thread: string } | { senderId: string };
+
+export interface Content {
+  text: string;
+  buttons?: Button[];
+  file?: FileInfo;
+  /** Messages that name the same slot replace each other. */
+  slot?: string;
+  /** A part of an answer, which the next one makes good if it is lost. */
+  isDraft?: boolean;
+}
+
+type Outgoing = Content & { id: string; to: Recipient };
+
+export const digest = (...parts: string[]): string =>
+  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
+
+// A space of no width keeps these readable and makes them inert. Markdown may hide them behind escapes.
+const MASS_MENTION =
+  /(?<!\w)@(?=\\?(?:everyone|here|channel|all)\b)|<(?=\\?!(?:everyone|here|channel|group|subteam)|\\?@\\?&)/gi;
+
+export function partsOf({ platform }: Gateway, text: string): string[] {
+  const { maxLength = Number.POSITIVE_INFINITY, lengthOf } = platform;
+  return splitMarkdown(text.replace(MASS_MENTION, "$&\u200b"), maxLength, lengthOf?.bind(platform));
+}
+
+/** The jobs that send `content`. The same `key` is sent once, however often this is called. */
+export function post(gateway: Gateway, to: Recipient, key: string, content: Content): NewJob[] {
+  const queue = `${gateway.name} send`;
+  const lane = `send ${digest(gateway.name, JSON.stringify(to))}`;
+  const { slot, isDraft } = content;
+  const parts = content.file ? [""] : partsOf(gateway, content.text);
+  return parts.slice(0, isDraft ? 1 : undefined).map((text, index) => {
+    const id = digest(lane, key, `${index}`);
+    const payload: Outgoing = { ...content, id, to, text, slot: index ? undefined : slot };
+    return { queue, lane, payload, ...(isDraft ? { isSkippable: true } : { key: id }) };
+  });
+}
+
+export function sender(store: Store, { platform, memory, log }: Gateway): (job: Job<Outgoing>) => Promise<JobOutcome> {
+  const done: JobOutcome = { is: "done", pauseMs: platform.pauseMs };
+  // A platform's limit may be the whole bot's, so all threads wait for it.
+  let pausedUntil = 0;
+
+  async function send({ id, to, text, buttons, file, slot, isDraft }: Outgoing): Promise<void> {
+    const thread = "thread" in to ? to.thread : await platform.privateThread?.(to.senderId);
+    const data = file && (await store.files.data(file.id));
+    if (!thread || (file && !data)) return;
+    const message: OutboundMessage = { id, thread, text, buttons, file: file && data && { ...file, data } };
+    const shown = slot ? await memory.get<{ sentId: string; text: string }>(`slot ${slot}`) : undefined;
+    if (shown?.text === digest(text)) return;
+    let sentId = shown?.sentId;
+    if (sentId && platform.edit) {
+      // Someone may have deleted the draft.
+      await platform.edit(sentId, message).catch(async (error: SendFailure) => {
+        if (isDraft || !error?.isPermanent) throw error;
+        await platform.send(message);
+      });
+    } else sentId = (await platform.send(message)) ?? undefined;
+    if (slot && isDraft) await memory.set(`slot ${slot}`, { sentId, text: digest(text) }, REMEMBERED_MS);
+  }
+
+  return async (job) => {
+    const { isDraft, to } = job.payload;
+    if (Date.now() < pausedUntil) return isDraft ? done : { is: "due", at: pausedUntil };
+    try {
+      await send(job.payload);
+      return done;
+    } catch (error) {
+      const { retryAfter, isPermanent } = Object(error) as SendFailure;
+      if (retryAfter) pausedUntil = Date.now() + retryAfter * 1000;
+      const isGivenUp = isPermanent || (!retryAfter && job.attempts >= MOST_ATTEMPTS);
+      const fields = { ...to, attempts: job.attempts, cause: messageOf(error) };
+      if (isDraft) return done;
+      if (isGivenUp) log.error("A message could not be sent, and is given up.", fields);
+      else log.warn("A message could not be sent, and will be tried again.", fields);
+      if (isGivenUp) return done;
+      return retryAfter ? { is: "due", at: pausedUntil } : retryLater(job);
+    }
+  };
+}

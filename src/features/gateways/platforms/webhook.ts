@@ -1,0 +1,82 @@
+// JSON in both directions, signed as Standard Webhooks describes.
+import { createHmac, timingSafeEqual } from "node:crypto";
+import * as z from "zod/mini";
+import { AgentfoldError } from "../../../core/errors.ts";
+import { checkId, invalidRequest } from "../../../runtime/runs.ts";
+import { validate } from "../../../server/route.ts";
+import type { BuiltInPlatform } from "../gateway.ts";
+import { failureOf, isFresh, STALE_SECONDS } from "./http.ts";
+
+const SHORTEST_KEY = 16;
+const TIMEOUT_MS = 30_000;
+
+const Body = z.strictObject({
+  sender: z.string(),
+  name: z.optional(z.string().check(z.maxLength(200))),
+  thread: z.optional(z.string()),
+  text: z.string(),
+  files: z.optional(z.array(z.strictObject({ name: z.string(), mediaType: z.string(), data: z.base64() }))),
+});
+
+export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string }> = ({ secret, replyUrl }) => {
+  const key = secret.startsWith("whsec_") ? Buffer.from(secret.slice(6), "base64") : Buffer.from(secret);
+  if (key.length < SHORTEST_KEY) throw new Error(`its secret must have at least ${SHORTEST_KEY} bytes.`);
+  if (replyUrl && !/^https?:\/\//.test(replyUrl)) throw new Error("replyUrl must start with https:// or http://.");
+  const sign = (id: string, timestamp: string, body: Uint8Array | string): string =>
+    `v1,${createHmac("sha256", key).update(`${id}.${timestamp}.`).update(body).digest("base64")}`;
+
+  return {
+    sendsFiles: true,
+    privateThread: async (senderId) => senderId,
+    async receive(request) {
+      const [id = "", timestamp = "", signatures = ""] = ["id", "timestamp", "signature"].map(
+        (name) => request.headers.get(`webhook-${name}`) ?? "",
+      );
+      const bytes = Buffer.from(await request.arrayBuffer());
+      const expected = Buffer.from(sign(id, timestamp, bytes));
+      const matches = (given: Buffer): boolean => given.length === expected.length && timingSafeEqual(given, expected);
+      if (!id || !signatures.split(" ").some((signature) => matches(Buffer.from(signature))))
+        throw new AgentfoldError(
+          "unauthorized",
+          "webhook-signature does not match webhook-id, webhook-timestamp and the body.",
+        );
+      if (!isFresh(timestamp))
+        throw new AgentfoldError("unauthorized", `webhook-timestamp must be within ${STALE_SECONDS} seconds of now.`);
+      const json = await new Response(bytes)
+        .json()
+        .catch(() => Promise.reject(invalidRequest("The body is not JSON.")));
+      const { sender, name, thread = sender, text, files = [] } = validate(Body, json);
+      checkId("sender", sender);
+      checkId("thread", thread);
+      if (!text.trim() && !files.length) throw invalidRequest("The message is empty. Give some text or a file.");
+      const uploads = files.map((file) => ({ ...file, data: Buffer.from(file.data, "base64") }));
+      return {
+        messages: [{ id, thread, sender: { id: sender, name }, text, files: uploads, isPrivate: thread === sender }],
+      };
+    },
+    async send({ id, thread, text, file }) {
+      if (!replyUrl) return;
+      const files = file && [
+        { name: file.name, mediaType: file.mediaType, data: Buffer.from(file.data).toString("base64") },
+      ];
+      const body = JSON.stringify({ thread, text, files });
+      const timestamp = `${Math.floor(Date.now() / 1000)}`;
+      const response = await fetch(replyUrl, {
+        method: "POST",
+        body,
+        redirect: "error",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+        headers: {
+          "content-type": "application/json",
+          "webhook-id": id,
+          "webhook-timestamp": timestamp,
+          "webhook-signature": sign(id, timestamp, body),
+        },
+      });
+      await response.body?.cancel();
+      if (response.ok) return;
+      const failure = failureOf(response.status, response.headers.get("retry-after"));
+      throw Object.assign(new Error(`replyUrl answered ${response.status}.`), failure);
+    },
+  };
+};

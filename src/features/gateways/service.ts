@@ -1,0 +1,123 @@
+import { AgentfoldError } from "../../core/errors.ts";
+import type { GatewayConfig } from "../../core/gateway-config.ts";
+import type { InboundMessage } from "../../core/platform.ts";
+import type { Caller } from "../../runtime/access.ts";
+import type { Engine } from "../../runtime/engine.ts";
+import { notFound, shuttingDown } from "../../runtime/events/run-watch.ts";
+import type { BackgroundWork, FeatureSetting } from "../../runtime/feature.ts";
+import { type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
+import { checkId } from "../../runtime/runs.ts";
+import type { Store } from "../../runtime/store.ts";
+import type { HttpRequest, Reply } from "../../server/exchange.ts";
+import { rateLimiter } from "../../server/rate-limit.ts";
+import { follow } from "./follow.ts";
+import { type Gateway, openGateway } from "./gateway.ts";
+import { handleMessage, messageJob } from "./inbox.ts";
+import { sender } from "./outbox.ts";
+import { type Queue, Worker } from "./worker.ts";
+
+const STOP_GRACE_MS = 5000;
+const RECONNECT_MS = 5000;
+
+/** The gateways of one process: takes messages in, and does the stored work that follows from them. */
+export class Service implements BackgroundWork {
+  readonly #gateways: Gateway[];
+  #started: { engine: Engine; worker: Worker; throttle(caller: Caller): void } | undefined;
+
+  static async open(configs: GatewayConfig[], setting: FeatureSetting): Promise<Service> {
+    const gateways = await Promise.all(configs.map((config) => openGateway(config, setting)));
+    // Listening is a job that never ends, so exactly one process does it.
+    const queues = gateways.filter(({ platform }) => platform.listen).map(({ name }) => `${name} listen`);
+    const jobs = queues.map((queue) => ({ queue, lane: queue, isSkippable: true, payload: {} }));
+    if (jobs.length) await (setting.store as Store).gateways.add(jobs);
+    return new Service(gateways);
+  }
+
+  constructor(gateways: Gateway[]) {
+    this.#gateways = gateways;
+  }
+
+  start(engine: Engine): void {
+    const { store, log, limits } = engine.host;
+    const look = (queue: string): void => worker.look(queue);
+    const queues = this.#gateways.flatMap((gateway) => {
+      const byKind: Record<string, Queue> = {
+        receive: { limit: 32, work: (job) => handleMessage(engine, gateway, job) },
+        follow: { limit: 2000, work: (job, signal) => follow({ engine, gateway, look }, job, signal) },
+        send: { limit: 16, work: sender(store, gateway) },
+        ...(gateway.platform.listen && { listen: this.#listener(gateway) }),
+      };
+      return Object.entries(byKind).map(([kind, queue]): [string, Queue] => [`${gateway.name} ${kind}`, queue]);
+    });
+    const worker = new Worker(store.gateways, log, queues);
+    this.#started = { engine, worker, throttle: rateLimiter(limits) };
+  }
+
+  async stop(): Promise<void> {
+    await this.#started?.worker.stop(STOP_GRACE_MS);
+  }
+
+  /** Verify, store, acknowledge. */
+  async receive(name: string, request: HttpRequest): Promise<Reply> {
+    const gateway = this.#gateways.find((each) => each.name === name);
+    if (!gateway?.platform.receive) throw notFound("gateway");
+    if (!this.#started) throw shuttingDown();
+    const { method, basePath, url } = request;
+    const body = method === "POST" ? await request.body(this.#started.engine.host.limits.requestBytes) : undefined;
+    const headers = request.headerNames().map((header): [string, string] => [header, request.header(header) ?? ""]);
+    const init = { method, headers: headers.filter(([header]) => !header.startsWith(":")), body } as RequestInit;
+    const read = await gateway.platform.receive(new Request(`http://localhost${basePath}${url}`, init));
+    const { messages, response } = "messages" in read ? read : { messages: [], response: read };
+    await this.#accept(gateway, messages);
+    if (!response) return { bytes: "", headers: { "content-type": "text/plain" } };
+    const bytes = new Uint8Array(await response.arrayBuffer());
+    return {
+      status: response.status,
+      headers: { "content-type": "text/plain", ...Object.fromEntries(response.headers) },
+      bytes,
+    };
+  }
+
+  #listener(gateway: Gateway): Queue {
+    return {
+      limit: 1,
+      work: async (_job, signal) => {
+        try {
+          await gateway.platform.listen?.((messages) => this.#accept(gateway, messages), signal);
+        } catch (error) {
+          if (!signal.aborted) gateway.log.error("Listening failed, and will start again.", { error });
+        }
+        return { is: "due", at: signal.aborted ? 0 : Date.now() + RECONNECT_MS };
+      },
+    };
+  }
+
+  async #accept(gateway: Gateway, messages: InboundMessage[]): Promise<void> {
+    if (!this.#started) throw shuttingDown();
+    const { engine, worker, throttle } = this.#started;
+    const jobs: NewJob[] = [];
+    for (const message of messages) {
+      const { id, thread, sender, text, files, isPrivate, isAside } = message;
+      if (![id, thread, sender?.id].every((part) => typeof part === "string" && part) || typeof text !== "string")
+        throw new AgentfoldError(
+          "invalid-gateway",
+          "A platform's message needs id, thread, sender.id and text, as strings.",
+        );
+      checkId("The sender's id", sender.id);
+      if (sender.isBot || !(text.trim() || files?.length)) continue;
+      const joined = `joined ${JSON.stringify([thread, sender.id])}`;
+      if (isAside && !(await gateway.memory.get(joined))) continue;
+      const caller = gateway.callerOf(sender);
+      if (!caller) {
+        gateway.log.info('A sender who is not under "allow" was ignored.', { sender: sender.id, thread });
+        continue;
+      }
+      throttle(caller);
+      if (!isPrivate && !isAside) await gateway.memory.set(joined, true, REMEMBERED_MS);
+      jobs.push(messageJob(gateway, message));
+    }
+    if (!jobs.length) return;
+    await engine.host.store.gateways.add(jobs);
+    worker.look(`${gateway.name} receive`);
+  }
+}

@@ -1,0 +1,148 @@
+// Approvals, questions and sign-ins in a chat. A button only types the reply for whoever presses it.
+import { isAgentfoldError } from "../../core/errors.ts";
+import type { Button } from "../../core/platform.ts";
+import type { Decision } from "../../core/run.ts";
+import { type Caller, mayDecide } from "../../runtime/access.ts";
+import { decide } from "../../runtime/approvals.ts";
+import { originOf } from "../../runtime/delivery.ts";
+import type { Engine } from "../../runtime/engine.ts";
+import { type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
+import type { StoredApproval } from "../../runtime/store.ts";
+import { escaped, fenced } from "../../runtime/transcript.ts";
+import type { Gateway } from "./gateway.ts";
+import { digest, post, type Recipient } from "./outbox.ts";
+
+const REPLY = /^(approve|reject|answer) +`?([\da-f]{6}|[\da-f]{32})\b`?[.:,]?\s*(.*)$/is;
+const LONGEST_LABEL = 20;
+
+/** Short enough to type. It grants nothing: who replies is checked. */
+async function codeOf({ memory }: Gateway, { id, expiresAt }: StoredApproval): Promise<string> {
+  const short = digest(id).slice(0, 6);
+  const code = ((await memory.get(`code ${short}`)) ?? id) === id ? short : digest(id);
+  await memory.set(`code ${code}`, id, expiresAt - Date.now() + REMEMBERED_MS);
+  return code;
+}
+
+const optionsOf = ({ arguments: { options } }: StoredApproval): string[] => (Array.isArray(options) ? options : []);
+
+const askedKey = (thread: string, owner: string): string => `asked ${digest(thread, owner)}`;
+
+/** The jobs that tell a thread what a run waits for, and those who may decide what they need to know. */
+export async function announce(
+  engine: Engine,
+  gateway: Gateway,
+  thread: string,
+  wait: StoredApproval,
+): Promise<NewJob[]> {
+  const { id, tool, kind, deciders, run } = wait;
+  const { platform, memory } = gateway;
+  const code = await codeOf(gateway, wait);
+  const origin = originOf(run.caller);
+  const requester = origin?.gateway === gateway.name ? run.caller.user.id : undefined;
+  const isPrivate = requester !== undefined && origin?.thread === thread && origin.isPrivate;
+  const tell = (to: Recipient, text: string): NewJob[] => post(gateway, to, id, { text });
+  const offer = (to: Recipient, text: string, buttons: Button[], otherwise: string): NewJob[] =>
+    buttons.length && buttons.length <= (platform.maxButtons ?? 0)
+      ? [...tell(to, text), ...post(gateway, to, `${id} buttons`, { text: `Request ${code}`, buttons })]
+      : tell(to, `${text}\n\n${otherwise}`.trim());
+
+  if (kind === "question") {
+    const key = askedKey(thread, run.caller.owner);
+    const earlier = (await memory.get<string[]>(key)) ?? [];
+    await memory.set(key, [...new Set([...earlier, id])].slice(-20), wait.expiresAt - Date.now());
+    const options = optionsOf(wait);
+    const text = [`${wait.arguments.question}\n`, ...options.map((option, index) => `${index + 1}. ${option}`)].join(
+      "\n",
+    );
+    const buttons = options.map((option, index) => ({
+      label: `${index + 1}. ${option}`.slice(0, LONGEST_LABEL).toWellFormed(),
+      value: `answer ${code} ${index + 1}`,
+    }));
+    return offer({ thread }, text, requester ? buttons : [], "");
+  }
+
+  if (kind) {
+    // Whoever opens the link binds their own account to the requester.
+    const link = `Sign in to let me use ${escaped(tool)}: <${wait.url}>`;
+    if (isPrivate) return tell({ thread }, link);
+    if (requester && platform.privateThread)
+      return [
+        ...tell({ senderId: requester }, link),
+        ...tell({ thread }, "I have sent you a private link to sign in."),
+      ];
+    const reason = "The user has to sign in, and there is no private way to send them the link.";
+    if (requester) await decide(engine.host, engine.runs, run.caller, id, { decision: "reject", reason });
+    return requester ? [] : tell({ thread }, `Waiting for a sign-in to use ${escaped(tool)}.`);
+  }
+
+  const buttons = ["Approve", "Reject"].map((label) => ({ label, value: `${label.toLowerCase()} ${code}` }));
+  const howTo = `Reply \`approve ${code}\` or \`reject ${code}\`.`;
+  const who = escaped(run.caller.user.name ?? run.caller.user.id);
+  const details = `Approve ${escaped(tool)} for ${who}?\n\n${fenced(JSON.stringify(wait.arguments, null, 2), "json")}`;
+  const isExposed = engine.host.settings.expose?.includes(tool);
+  const requesterDecides = mayDecide(run.caller, deciders);
+  if (isPrivate && requesterDecides) return offer({ thread }, details, buttons, howTo);
+  if (isExposed && !isPrivate) return offer({ thread }, details, buttons, howTo);
+  const staff = gateway.staff.filter((senderId) => {
+    const caller = gateway.callerOf({ id: senderId });
+    return caller && mayDecide(caller, deciders);
+  });
+  const told = platform.privateThread ? new Set(requester && requesterDecides ? [requester] : staff) : [];
+  return [
+    ...tell({ thread }, `${escaped(tool)} is waiting for approval (request ${code}).`),
+    ...[...told].flatMap((senderId) => offer({ senderId }, details, buttons, howTo)),
+  ];
+}
+
+function answerTo(wait: StoredApproval, text: string, isPick: boolean): Decision {
+  const options = optionsOf(wait);
+  const picked = /^\d+$/.test(text) && (isPick || !options.includes(text)) ? options[Number(text) - 1] : undefined;
+  return { decision: "approve", answer: picked ?? text };
+}
+
+/** Undefined if the text is no reply to a request. Otherwise what to tell the sender, which may be nothing. */
+export async function takeDecision(
+  engine: Engine,
+  gateway: Gateway,
+  caller: Caller,
+  text: string,
+): Promise<string | undefined> {
+  const [, word = "", code, rest = ""] = REPLY.exec(text.replace(/^`|`$/g, "")) ?? [];
+  const id = code && (await gateway.memory.get<string>(`code ${code.toLowerCase()}`));
+  if (!id) return undefined;
+  const verb = word.toLowerCase();
+  const wait = await engine.host.store.approvals.get(id);
+  // "approve abc123 but only half" approves nothing that the sender meant.
+  if (verb === "approve" && rest) return `To approve, send only \`approve ${code}\`.`;
+  const given: Decision =
+    verb === "answer" && wait
+      ? answerTo(wait, rest, true)
+      : { decision: verb === "approve" ? "approve" : "reject", reason: rest || undefined };
+  try {
+    await decide(engine.host, engine.runs, caller, id, given);
+    return verb === "answer" ? "" : `Request ${code} is ${verb === "approve" ? "approved" : "rejected"}.`;
+  } catch (error) {
+    if (!isAgentfoldError(error) || error.code.startsWith("storage-")) throw error;
+    return error.code === "not-found" ? `You may not decide on request ${code}.` : error.message;
+  }
+}
+
+/** Takes the message as the answer to the oldest question that its sender was asked in this thread, if there is one. */
+export async function takeAnswer(
+  { host, runs }: Engine,
+  { memory }: Gateway,
+  caller: Caller,
+  message: { key: string; thread: string; text: string },
+): Promise<boolean> {
+  const asked = (await memory.get<string[]>(askedKey(message.thread, caller.owner))) ?? [];
+  // After a crash, the message must not also answer the next question, or start a run.
+  const answered = asked.length ? await memory.get<string>(`answered ${message.key}`) : undefined;
+  for (const id of answered ? [answered] : asked) {
+    const wait = await host.store.approvals.get(id);
+    if (!wait?.isPending) continue;
+    await memory.set(`answered ${message.key}`, id, REMEMBERED_MS);
+    await decide(host, runs, caller, id, answerTo(wait, message.text, false));
+    return true;
+  }
+  return answered !== undefined;
+}

@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../core/errors.ts";
+import type { Log } from "../../core/run.ts";
+import type { GatewayStore, Job, JobOutcome } from "../../runtime/gateway-store.ts";
+import { newId } from "../../runtime/ids.ts";
+
+const POLL_MS = 500;
+const [RENEW_MS, HOLD_MS] = [2000, 8000];
+const LONGEST_BACKOFF_MS = 5 * 60_000;
+
+export interface Queue<Payload = never> {
+  /** How many of its jobs one process does at once. */
+  limit: number;
+  /** `signal` aborts when the process stops, or another has taken the job over. A job that throws is tried again. */
+  work(job: Job<Payload>, signal: AbortSignal): Promise<JobOutcome>;
+}
+
+export const retryLater = ({ attempts }: Job): JobOutcome => ({
+  is: "due",
+  at: Date.now() + Math.min(500 * 2 ** attempts, LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 4),
+});
+
+interface Desk extends Queue {
+  busy: number;
+  claiming?: Promise<void>;
+  isAskedAgain?: boolean;
+}
+
+/** Does stored jobs. Those added in this process start at once, and those of others within `POLL_MS`. */
+export class Worker {
+  readonly #self = newId("worker");
+  readonly #store: GatewayStore;
+  readonly #log: Log;
+  readonly #desks: Map<string, Desk>;
+  readonly #held = new Map<number, { abort: AbortController; done: Promise<void> }>();
+  readonly #timers: NodeJS.Timeout[];
+  #isStopped = false;
+
+  constructor(store: GatewayStore, log: Log, queues: [name: string, queue: Queue][]) {
+    this.#store = store;
+    this.#log = log;
+    this.#desks = new Map(queues.map(([name, queue]) => [name, { ...queue, busy: 0 }]));
+    this.#timers = [
+      setInterval(() => this.#poll(), POLL_MS).unref(),
+      setInterval(() => this.#renew().catch(this.#report), RENEW_MS).unref(),
+    ];
+    this.#poll();
+  }
+
+  look(queue: string): void {
+    const desk = this.#desks.get(queue);
+    if (!desk || this.#isStopped) return;
+    desk.isAskedAgain = true;
+    desk.claiming ??= this.#claimWhileAsked(queue, desk);
+  }
+
+  /** Jobs that outlast the grace are left for their hold to run out. */
+  async stop(graceMs: number): Promise<void> {
+    this.#isStopped = true;
+    await Promise.all([...this.#desks.values()].map(({ claiming }) => claiming));
+    const held = [...this.#held.values()];
+    for (const { abort } of held) abort.abort();
+    await Promise.race([Promise.all(held.map(({ done }) => done)), sleep(graceMs, undefined, { ref: false })]);
+    for (const timer of this.#timers) clearInterval(timer);
+  }
+
+  readonly #report = (error: unknown): void => {
+    if (!this.#isStopped) this.#log.error(`A gateway's work failed and will be tried again: ${messageOf(error)}`);
+  };
+
+  async #poll(): Promise<void> {
+    await this.#store.wakeParked().catch(this.#report);
+    for (const queue of this.#desks.keys()) this.look(queue);
+  }
+
+  async #renew(): Promise<void> {
+    const held = [...this.#held];
+    if (!held.length) return;
+    const kept = new Set(await this.#store.renew(this.#self, Date.now() + HOLD_MS));
+    for (const [id, { abort }] of held) if (!kept.has(id)) abort.abort();
+  }
+
+  async #claimWhileAsked(queue: string, desk: Desk): Promise<void> {
+    do {
+      desk.isAskedAgain = false;
+      const room = desk.limit - desk.busy;
+      const claim = async (): Promise<Job[]> =>
+        room > 0 ? this.#store.claim(queue, this.#self, room, Date.now() + HOLD_MS) : [];
+      for (const job of (await claim().catch(this.#report)) ?? []) {
+        // After a stall, a process finds its own jobs overdue.
+        if (this.#held.has(job.id)) continue;
+        const abort = new AbortController();
+        this.#held.set(job.id, { abort, done: this.#do(queue, desk, job, abort.signal) });
+      }
+    } while (desk.isAskedAgain && !this.#isStopped);
+    desk.claiming = undefined;
+  }
+
+  async #do(queue: string, desk: Desk, job: Job, signal: AbortSignal): Promise<void> {
+    desk.busy++;
+    const outcome = await desk.work(job as Job<never>, signal).catch((error): JobOutcome => {
+      if (signal.aborted) return { is: "due", at: 0 };
+      this.#report(error);
+      return retryLater(job);
+    });
+    // Renewal keeps the job from others, so it must not be given up unsettled.
+    const settle = (): Promise<boolean> =>
+      this.#store.settle(job, this.#self, outcome).then(
+        () => true,
+        (error) => this.#report(error) ?? sleep(POLL_MS, this.#isStopped),
+      );
+    while (!(await settle()));
+    this.#held.delete(job.id);
+    desk.busy--;
+    this.look(queue);
+    if (outcome.is === "done") for (const next of outcome.next ?? []) this.look(next.queue);
+  }
+}

@@ -1,0 +1,83 @@
+import { type GatewayStore, type NewJob, REMEMBERED_MS } from "../runtime/gateway-store.ts";
+import type { Database, Transaction } from "./database.ts";
+
+// Only the first job of a lane has a `due_at`. While it is held, that is when the hold runs out.
+const DUE = "SELECT id FROM gateway_jobs WHERE queue = ? AND due_at <= ? ORDER BY due_at, id LIMIT ?";
+
+const MOVED_ON = `SELECT j.id FROM gateway_jobs j LEFT JOIN runs r ON r.id = j.run LEFT JOIN sessions s ON s.key = r.session
+  WHERE j.run IS NOT NULL AND (r.id IS NULL OR r.status NOT IN ('queued', 'waiting') OR s.epoch <> j.epoch)`;
+
+async function add(tx: Transaction, jobs: NewJob[]): Promise<void> {
+  for (const { queue, lane, key, isSkippable, payload } of jobs) {
+    const now = Date.now();
+    tx.exclude(`lane ${lane}`);
+    const remember = "INSERT INTO gateway_values VALUES (?, 'true', ?) ON CONFLICT DO NOTHING RETURNING 1";
+    if (key && !(await tx.get(remember, `job ${key}`, now + REMEMBERED_MS))) continue;
+    const isBehind = await tx.get("SELECT 1 FROM gateway_jobs WHERE lane = ? LIMIT 1", lane);
+    if (isBehind && isSkippable) continue;
+    const sql = "INSERT INTO gateway_jobs (queue, lane, payload, due_at) VALUES (?, ?, ?, ?)";
+    tx.run(sql, queue, lane, JSON.stringify(payload), isBehind ? null : now);
+  }
+}
+
+export const deleteExpiredGatewayValues = (tx: Transaction): void =>
+  tx.run("DELETE FROM gateway_values WHERE expires_at < ?", Date.now());
+
+export function createGatewayStore(db: Database): GatewayStore {
+  return {
+    add: (jobs) => db.write(true, (tx) => add(tx, jobs)),
+    async claim(queue, holder, limit, until) {
+      // Looking first keeps an idle process from taking the write lock.
+      if (!(await db.get(DUE, queue, Date.now(), 1))) return [];
+      const rows = await db.write(false, async (tx) => {
+        const due = await tx.all<{ id: number }>(`${DUE} FOR UPDATE SKIP LOCKED`, queue, Date.now(), limit);
+        const sql = `UPDATE gateway_jobs SET holder = ?, due_at = ?, attempts = attempts + 1 WHERE id = ANY(?)
+          RETURNING id, lane, payload, attempts`;
+        const ids = due.map(({ id }) => id);
+        return tx.all<{ id: number; lane: string; payload: string; attempts: number }>(sql, holder, until, ids);
+      });
+      return rows.map((row) => ({ ...row, payload: JSON.parse(row.payload) }));
+    },
+    async renew(holder, until) {
+      const sql = "UPDATE gateway_jobs SET due_at = ? WHERE holder = ? RETURNING id";
+      return (await db.write(false, (tx) => tx.all<{ id: number }>(sql, until, holder))).map(({ id }) => id);
+    },
+    settle: ({ id, lane }, holder, outcome) =>
+      db.write(false, async (tx) => {
+        if (outcome.is === "due") {
+          const sql = "UPDATE gateway_jobs SET holder = NULL, due_at = ? WHERE id = ? AND holder = ?";
+          return tx.run(sql, Math.ceil(outcome.at), id, holder);
+        }
+        if (outcome.is === "parked") {
+          const sql = `UPDATE gateway_jobs SET holder = NULL, due_at = NULL, attempts = 0, run = ?, epoch = ?
+            WHERE id = ? AND holder = ?`;
+          return tx.run(sql, outcome.runId, outcome.epoch, id, holder);
+        }
+        tx.exclude(`lane ${lane}`);
+        if (!(await tx.get("DELETE FROM gateway_jobs WHERE id = ? AND holder = ? RETURNING 1", id, holder))) return;
+        const sql = "UPDATE gateway_jobs SET due_at = ? WHERE id = (SELECT min(id) FROM gateway_jobs WHERE lane = ?)";
+        tx.run(sql, Date.now() + (outcome.pauseMs ?? 0), lane);
+        await add(tx, outcome.next ?? []);
+      }),
+    async epochOf(runId) {
+      const sql = "SELECT epoch FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ?";
+      return (await db.get<{ epoch: number }>(sql, runId))?.epoch ?? 0;
+    },
+    async wakeParked() {
+      const ids = (await db.all<{ id: number }>(MOVED_ON)).map(({ id }) => id);
+      const sql = "UPDATE gateway_jobs SET due_at = 0, run = NULL WHERE id = ANY(?) AND run IS NOT NULL";
+      if (ids.length) await db.write(false, (tx) => tx.run(sql, ids));
+    },
+    async get(key) {
+      const sql = "SELECT value FROM gateway_values WHERE key = ? AND expires_at > ?";
+      const row = await db.get<{ value: string }>(sql, key, Date.now());
+      return row && JSON.parse(row.value);
+    },
+    set(key, value, keepMs = Number.MAX_SAFE_INTEGER) {
+      const sql = `INSERT INTO gateway_values VALUES (?, ?, ?)
+        ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at`;
+      const expiresAt = Math.min(Date.now() + keepMs, Number.MAX_SAFE_INTEGER);
+      return db.write(false, (tx) => tx.run(sql, key, JSON.stringify(value), expiresAt));
+    },
+  };
+}
