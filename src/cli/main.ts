@@ -23,6 +23,8 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],
   token: ["Create, list and revoke access tokens", () => import("./verbs/token.ts")],
   vault: ["Store, list and delete secrets", () => import("./verbs/vault.ts")],
+  backup: ["Copy all stored data to a file", () => import("./verbs/backup.ts")],
+  restore: ["Bring a backup back, also into another database", () => import("./verbs/restore.ts")],
   doctor: ["Check this machine, the settings, keys and the store", () => import("./verbs/doctor.ts")],
   clean: ["Remove the build output", () => import("./verbs/clean.ts")],
 };

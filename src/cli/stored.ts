@@ -1,24 +1,28 @@
 import fs from "node:fs";
 import { findSqliteAddon } from "../compiler/package-files.ts";
 import type { Workplace } from "../compiler/workplace.ts";
-import type { Store } from "../runtime/store.ts";
-import { openStore } from "../store/open-store.ts";
+import { openDatabase, openStore, type StorePlace } from "../store/open-store.ts";
 import { checkIsProject } from "./project.ts";
 import { type Command, usageError } from "./verb.ts";
 
+const using =
+  <Opened extends { close(): Promise<void> }>(open: (place: StorePlace) => Promise<Opened>) =>
+  async <Value>(workplace: Workplace, work: (opened: Opened) => Promise<Value>): Promise<Value> => {
+    const { dataFolder, env } = workplace;
+    // A new store in the wrong folder would issue tokens that no server knows.
+    if (!env.AGENTFOLD_DATA && !env.AGENTFOLD_DATABASE_URL && !fs.existsSync(dataFolder))
+      checkIsProject(workplace, ", or its data with AGENTFOLD_DATA");
+    const opened = await open({ dataFolder, env, addonFile: findSqliteAddon() });
+    try {
+      return await work(opened);
+    } finally {
+      await opened.close();
+    }
+  };
+
 /** For verbs that need the store and no build. */
-export async function withStore<Value>(workplace: Workplace, work: (store: Store) => Promise<Value>): Promise<Value> {
-  const { dataFolder, env } = workplace;
-  // A new store in the wrong folder would issue tokens that no server knows.
-  if (!env.AGENTFOLD_DATA && !env.AGENTFOLD_DATABASE_URL && !fs.existsSync(dataFolder))
-    checkIsProject(workplace, ", or its data with AGENTFOLD_DATA");
-  const store = await openStore({ dataFolder, env, addonFile: findSqliteAddon() });
-  try {
-    return await work(store);
-  } finally {
-    await store.close();
-  }
-}
+export const withStore = using(openStore);
+export const withDatabase = using(openDatabase);
 
 export const PAGE_FLAGS = {
   limit: { value: "N", help: "How many to list" },

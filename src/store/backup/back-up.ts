@@ -1,0 +1,60 @@
+import fs from "node:fs/promises";
+import path from "node:path";
+import { AgentfoldError } from "../../core/errors.ts";
+import { newId } from "../../runtime/ids.ts";
+import type { Database, Reader } from "../database.ts";
+import { partsOf, scan, unlessGone } from "../workspace-rows.ts";
+import { BULK, TABLES } from "./dialects.ts";
+import { type Batch, writeBackupFile } from "./file.ts";
+
+/** Rows, by table. */
+export type Counts = Record<string, number>;
+
+const HOLD_FILES = ["files", "workspace_files"];
+
+async function* workspacesIn(root: string, reader: Reader): AsyncGenerator<Batch> {
+  for (const name of (await fs.readdir(root).catch(unlessGone)) ?? []) {
+    const [session, folder] = [Number(name), path.join(root, name)];
+    if (!Number.isInteger(session) || !(await reader.get("SELECT 1 FROM sessions WHERE key = ?", session))) continue;
+    for (const [place, stamp] of await scan(folder)) {
+      let part = 0;
+      for await (const data of partsOf(path.join(folder, place), stamp))
+        yield { table: "workspace_files", rows: [{ session, path: place, part: part++, stamp, data }] };
+    }
+  }
+}
+
+async function* contentsOf(db: Database, reader: Reader): AsyncGenerator<Batch> {
+  const bulk = BULK[db.dialect];
+  await bulk.allowWaiting(reader);
+  for (const table of TABLES) {
+    for await (const rows of bulk.pages(reader, table, HOLD_FILES.includes(table) ? 2 : 100))
+      yield { table, rows: rows.map(({ rowid: _, ...row }) => row) };
+  }
+  if (!db.workspaces.push) yield* workspacesIn(db.workspaces.root, reader);
+}
+
+/** Writes the store as it is at one instant. `db` must serve nothing else meanwhile. The file appears whole or not at all. */
+export async function backUp(db: Database, file: string): Promise<Counts> {
+  if (await fs.lstat(file).catch(unlessGone))
+    throw new AgentfoldError("file-exists", `${file} exists. Choose another name, or remove it first.`);
+  const draft = `${file}.${newId("draft")}`;
+  await fs.mkdir(path.dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    const counts = await db.read(async (reader) => {
+      const counts: Counts = {};
+      async function* counting(): AsyncGenerator<Batch> {
+        for await (const batch of contentsOf(db, reader)) {
+          counts[batch.table] = (counts[batch.table] ?? 0) + batch.rows.length;
+          yield batch;
+        }
+      }
+      await writeBackupFile(draft, counting());
+      return counts;
+    });
+    await fs.rename(draft, file);
+    return counts;
+  } finally {
+    await fs.rm(draft, { force: true });
+  }
+}

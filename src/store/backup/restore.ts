@@ -1,0 +1,98 @@
+import fs from "node:fs/promises";
+import path from "node:path";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
+import { newId } from "../../runtime/ids.ts";
+import type { Database, Transaction, Value } from "../database.ts";
+import { unlessGone, type WorkspaceRow, writePart } from "../workspace-rows.ts";
+import type { Counts } from "./back-up.ts";
+import { BULK, TABLES } from "./dialects.ts";
+import { type Row, readBackupFile } from "./file.ts";
+
+const ROWS_A_STATEMENT = 50;
+const LARGE_ROW = 100_000;
+
+/** From here until `db` closes, nothing else may be using the store. Resolves to whether it holds anything. */
+export async function prepareToRestore(db: Database): Promise<boolean> {
+  if (!(await BULK[db.dialect].takeOver(db)))
+    throw new AgentfoldError("store-in-use", "Another process has the store open. Stop every server, then restore.");
+  for (const table of TABLES) if (await db.get(`SELECT 1 FROM ${table} LIMIT 1`)) return true;
+  return false;
+}
+
+/** By the names of their columns, so that a backup of an older format fits tables that have grown since. */
+async function insert(tx: Transaction, table: string, rows: Row[]): Promise<void> {
+  const columns = Object.keys(rows[0] ?? {});
+  if (!TABLES.includes(table) || columns.some((name) => /\W/.test(name))) throw new Error(`${table} is no table`);
+  const places = columns.map((name) => (rows[0]?.[name] instanceof Uint8Array ? "coalesce(?, x'')" : "?"));
+  for (const group of rows.length === ROWS_A_STATEMENT ? [rows] : rows.map((row) => [row])) {
+    const sql = `INSERT INTO ${table} (${columns}) VALUES ${group.map(() => `(${places})`)}`;
+    await tx.all(sql, ...group.flatMap((row): Value[] => Object.values(row)));
+  }
+}
+
+async function index(tx: Transaction, table: string, row: Row): Promise<void> {
+  if (table === "log") tx.search.add(tx, Number(row.session), JSON.parse(String(row.entry)));
+  if (table === "sessions" && row.is_title_indexed) await tx.search.retitle(tx, Number(row.key), String(row.title));
+}
+
+async function load(tx: Transaction, file: string, workspaces: string | undefined): Promise<Counts> {
+  const counts: Counts = {};
+  let batch: { table: string; rows: Row[] } | undefined;
+  for await (const [table, row] of readBackupFile(file)) {
+    counts[table] = (counts[table] ?? 0) + 1;
+    if (table === "workspace_files" && workspaces) {
+      const folder = path.join(workspaces, String(Number(row.session)));
+      await fs.mkdir(folder, { recursive: true, mode: 0o700 });
+      await writePart(folder, row as unknown as WorkspaceRow);
+      continue;
+    }
+    const holdsMuch = Object.values(batch?.rows.at(-1) ?? {}).some((value) => Object(value).length > LARGE_ROW);
+    if (batch && (batch.table !== table || batch.rows.length === ROWS_A_STATEMENT || holdsMuch)) {
+      await insert(tx, batch.table, batch.rows);
+      batch = undefined;
+    }
+    await index(tx, table, row);
+    (batch ??= { table, rows: [] }).rows.push(row);
+  }
+  if (batch) await insert(tx, batch.table, batch.rows);
+  return counts;
+}
+
+async function replaceRows(db: Database, tx: Transaction, file: string, workspaces?: string): Promise<Counts> {
+  const bulk = BULK[db.dialect];
+  await bulk.allowWaiting(tx);
+  for (const table of TABLES) tx.run(`DELETE FROM ${table}`);
+  bulk.clear(tx);
+  const counts = await load(tx, file, workspaces);
+  // Their holders belong to the store that was backed up.
+  tx.run("UPDATE sessions SET holder = NULL, epoch = epoch + 1, wake_at = 0 WHERE holder IS NOT NULL");
+  tx.run("UPDATE counters SET indexed = 0, queued = (SELECT count(*) FROM runs WHERE request IS NOT NULL)");
+  await bulk.finish(tx);
+  return counts;
+}
+
+/** Replaces all that the store holds, or on any failure nothing. Call `prepareToRestore` first. */
+export async function restore(db: Database, file: string): Promise<Counts> {
+  const { root, push } = db.workspaces;
+  const [incoming, outgoing] = [`${root}.${newId("restored")}`, `${root}.${newId("replaced")}`];
+  let counts: Counts;
+  try {
+    counts = await db.write(true, async (tx) => {
+      // Not as an AgentfoldError, which would promise that nothing had been written.
+      const loaded = await replaceRows(db, tx, file, push ? undefined : incoming).catch((cause: unknown) => {
+        throw isAgentfoldError(cause) ? new Error(cause.message, { cause }) : cause;
+      });
+      // Before the commit, or a crash could leave the old folders to the new sessions with the same keys.
+      await fs.rename(root, outgoing).catch(unlessGone);
+      return loaded;
+    });
+  } catch (error) {
+    await fs.rename(outgoing, root).catch(unlessGone);
+    await fs.rm(incoming, { recursive: true, force: true });
+    throw new AgentfoldError("restore-failed", `Nothing was restored. ${messageOf(error)}`, { cause: error });
+  }
+  await fs.rename(incoming, root).catch(unlessGone);
+  await fs.rm(outgoing, { recursive: true, force: true });
+  await db.eraseHistory();
+  return counts;
+}
