@@ -9,5 +9,6 @@ export const CHROMIUM =
 
 export async function launchChromium() {
   const { chromium } = await import("playwright-core");
-  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+  const onlyLoopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
+  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic", onlyLoopback] });
 }

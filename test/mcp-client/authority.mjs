@@ -3,7 +3,7 @@ import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import Provider from "oidc-provider";
 import { listening } from "./support.mjs";
 
-const quietly = (work) => {
+export const quietly = (work) => {
   const { warn, info } = console;
   Object.assign(console, { warn() {}, info() {} });
   try {

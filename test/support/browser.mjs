@@ -44,11 +44,21 @@ export const button = (scope, name) => scope.getByRole("button", { name, exact: 
 /** Waits until the text is visible. */
 export const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
+export const messageBox = (page) => page.getByRole("textbox", { name: "Message", exact: true });
+
+export async function choose(page, menu, item) {
+  await page.getByRole("button", { name: menu }).click();
+  await page.getByRole("menu").getByText(item, { exact: true }).click();
+}
+
+/** Waits until `probe` gives what the matcher expects. */
+export const eventually = (probe) => expect.poll(probe, { timeout: 30_000 });
+
 export async function say(page, text) {
-  const box = page.getByRole("textbox", { name: "Message", exact: true });
+  const box = messageBox(page);
   await box.fill(text);
   await button(page, "Send").click();
-  await expect.poll(() => box.inputValue(), { timeout: 30_000 }).toBe("");
+  await eventually(() => box.inputValue()).toBe("");
 }
 
 /** In light and in dark. */

@@ -1,4 +1,5 @@
 // The agent that the browser tests talk to. Its model does what the message says.
+import { button, openPage } from "../support/browser.mjs";
 import { chunk, ending, lastResults, scriptedModel } from "../support/model.mjs";
 import { build } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
@@ -73,4 +74,24 @@ export async function buildDesk(yaml = "", files = {}) {
   const settings = `name: desk\ntools: [ask_user]\n${model.yaml}${yaml}`;
   const folder = await build(project({ "Agent.yaml": settings, "tools/desk.ts": TOOLS, ...files }));
   return { folder, model, open };
+}
+
+export async function enterToken(page, token) {
+  await page.getByLabel("Access token").fill(token);
+  await button(page, "Sign in").click();
+}
+
+export async function signedIn(url, { token }, options) {
+  const page = await openPage(url, options);
+  await enterToken(page, token);
+  await page.locator(".shell").waitFor();
+  return page;
+}
+
+/** Fills in the two forms of `oidc-provider`. */
+export async function logIn(page, account) {
+  await page.locator("[name=login]").fill(account);
+  await page.locator("[name=password]").fill("any");
+  await button(page, "Sign-in").click();
+  await button(page, "Continue").click();
 }

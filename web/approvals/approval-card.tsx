@@ -61,6 +61,7 @@ function Editing({ approval, decide, onClose }: ReplyProps & { onClose(): void }
         <SchemaForm
           schema={inputSchema}
           initial={args}
+          takesFocus
           onSubmit={(edited) => decide({ decision: "approve", arguments: edited })}
         >
           <Button type="submit" look="primary">
@@ -93,7 +94,8 @@ function Verdict({ approval, decide }: ReplyProps): VNode {
         </Line>
       ) : (
         <div class="actions">
-          <Button look="primary" onClick={() => decide({ decision: "approve" })}>
+          {/* The second click of a double click would land on the card that takes this one's place. */}
+          <Button look="primary" onClick={({ detail }) => detail < 2 && decide({ decision: "approve" })}>
             Approve
           </Button>
           <Button onClick={() => setMode("rejecting")}>Reject</Button>

@@ -1,7 +1,7 @@
 // A form for any JSON Schema. What has no natural control, such as a union of objects, is edited as JSON.
 import { Plus, X } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
-import { useId, useState } from "preact/hooks";
+import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import { isRecord } from "../components/value.tsx";
 import { choicesOf, controlOf, resolve, type Schema, startingValue } from "./schema.ts";
@@ -173,7 +173,7 @@ function Field(given: FieldProps): VNode {
   // An optional object unfolds only on request, which is also what ends a recursive type.
   const isAbsent = control === "object" && value === undefined;
   return (
-    <fieldset class="stack">
+    <fieldset>
       <legend>{title}</legend>
       {hint}
       {control === "array" ? <Items {...props} /> : !isAbsent && <Properties {...props} />}
@@ -194,13 +194,18 @@ interface SchemaFormProps {
   schema: Schema;
   /** Without it, the form starts from the schema's defaults. */
   initial?: unknown;
+  takesFocus?: boolean;
   onSubmit(value: Record<string, unknown>): void;
   /** The buttons. */
   children: ComponentChildren;
 }
 
-export function SchemaForm({ schema: root, initial, onSubmit, children }: SchemaFormProps): VNode {
+export function SchemaForm({ schema: root, initial, takesFocus, onSubmit, children }: SchemaFormProps): VNode {
   const schema = resolve(root, root);
+  const form = useRef<HTMLFormElement>(null);
+  useEffect(() => {
+    if (takesFocus) form.current?.querySelector<HTMLElement>("input, select, textarea, button")?.focus();
+  }, [takesFocus]);
   const [value, setValue] = useState(() => initial ?? startingValue(schema, root) ?? {});
   const props = {
     name: "Arguments",
@@ -212,6 +217,7 @@ export function SchemaForm({ schema: root, initial, onSubmit, children }: Schema
   };
   return (
     <form
+      ref={form}
       class="stack"
       onSubmit={(event) => {
         event.preventDefault();

@@ -1,4 +1,4 @@
-import type { SessionMessage } from "agentfold/client";
+import type { DecidedCall, SessionMessage } from "agentfold/client";
 import { Brain, GitBranch, RotateCcw } from "lucide-preact";
 import { Component, type VNode } from "preact";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
@@ -7,6 +7,7 @@ import { Fold } from "../components/fold.tsx";
 import { Problem } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
+import { isRecord } from "../components/value.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
@@ -28,6 +29,23 @@ interface StepProps extends Pick<TurnProps, "turn" | "conversation"> {
   isGrowing?: boolean;
 }
 
+function Call({ call, turn, conversation }: { call: DecidedCall } & Omit<StepProps, "step">): VNode | null {
+  const { show } = useAgent().me.ui;
+  const { name, status, arguments: args, result } = call;
+  // Its approval card says it all.
+  if (status === "pending" && turn.status === "waiting" && turn.approvals.some(({ tool }) => tool === name))
+    return null;
+  if (name === "ask_user" && status === "ok" && isRecord(args) && typeof result === "string") {
+    return (
+      <>
+        <Markdown text={`${args.question}`} />
+        <UserMessage text={result} />
+      </>
+    );
+  }
+  return show.tools ? <ToolCard call={call} turn={turn} conversation={conversation} /> : null;
+}
+
 function Step({ step: { text, reasoning, toolCalls = [], files }, turn, conversation, isGrowing }: StepProps): VNode {
   const { show } = useAgent().me.ui;
   const thinking = (
@@ -43,8 +61,9 @@ function Step({ step: { text, reasoning, toolCalls = [], files }, turn, conversa
         </Fold>
       )}
       {text && <Markdown text={text} isGrowing={isGrowing} />}
-      {show.tools &&
-        toolCalls.map((call) => <ToolCard key={call.id} call={call} turn={turn} conversation={conversation} />)}
+      {toolCalls.map((call) => (
+        <Call key={call.id} call={call} turn={turn} conversation={conversation} />
+      ))}
       <Files files={files} />
     </>
   );

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { Button } from "./button.tsx";
 
 const SHOWN_AT_FIRST = 10_000;
+const LONGEST_LINE = 60;
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -14,10 +15,16 @@ const withMarksSpelled = (text: string): string =>
     (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`,
   );
 
+function textOf(value: unknown): string {
+  if (typeof value === "string" && value) return value;
+  const line = JSON.stringify(value) ?? "";
+  return line.length <= LONGEST_LINE ? line : JSON.stringify(value, null, 2);
+}
+
 /** Any JSON value, as text. */
 export function Value({ of }: { of: unknown }): VNode {
   const [isWhole, setWhole] = useState(false);
-  const text = withMarksSpelled(typeof of === "string" && of ? of : (JSON.stringify(of, null, 2) ?? ""));
+  const text = withMarksSpelled(textOf(of));
   const isCut = !isWhole && text.length > SHOWN_AT_FIRST;
   return (
     <div class={typeof of === "object" ? "value structured" : "value"}>

@@ -1,5 +1,5 @@
 import type { Me } from "agentfold/client";
-import { Inbox, type LucideIcon, UserRound } from "lucide-preact";
+import { Inbox, type LucideIcon, NotebookText } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { lazy } from "../components/lazy.tsx";
 
@@ -21,6 +21,6 @@ export const PAGES = new Map<string, PageEntry>([
   ["inbox", { title: "Inbox", icon: Inbox, View: lazy(async () => (await import("./inbox.tsx")).InboxPage) }],
   [
     "account",
-    { title: "Your data", icon: UserRound, View: lazy(async () => (await import("./account.tsx")).AccountPage) },
+    { title: "Your data", icon: NotebookText, View: lazy(async () => (await import("./account.tsx")).AccountPage) },
   ],
 ]);

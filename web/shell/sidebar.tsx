@@ -1,4 +1,4 @@
-import { ChevronsUpDown, LogOut, Monitor, Moon, SquarePen, Sun, X } from "lucide-preact";
+import { ChevronsUpDown, LogOut, Monitor, Moon, SquarePen, Sun, UserRound, X } from "lucide-preact";
 import type { VNode } from "preact";
 import { IconButton } from "../components/button.tsx";
 import { Logo } from "../components/logo.tsx";
@@ -48,7 +48,7 @@ function UserMenu(): VNode {
   return (
     <Menu label={`${name}: theme and sign-in`} class="nav-link user" items={items}>
       <span class="avatar" aria-hidden="true">
-        {[...name][0]?.toUpperCase()}
+        <UserRound size={14} />
       </span>
       <span class="name">{name}</span>
       <ChevronsUpDown size={14} aria-hidden="true" />

@@ -30,8 +30,18 @@ export async function identify(): Promise<void> {
   }
 }
 
+/** Drafts and whatever is on screen go too. */
+function forgetUser(): void {
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith("agentfold.")) sessionStorage.removeItem(key);
+  history.replaceState(null, "", location.pathname);
+  location.reload();
+}
+
+const signOuts = new BroadcastChannel(`agentfold.sign-out ${appUrl}`);
+signOuts.onmessage = forgetUser;
+
 export async function signOut(): Promise<void> {
   await client.signOut();
-  sessionStorage.clear();
-  location.replace(appUrl);
+  signOuts.postMessage(null);
+  forgetUser();
 }
