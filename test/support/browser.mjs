@@ -48,7 +48,10 @@ export const messageBox = (page) => page.getByRole("textbox", { name: "Message",
 
 export async function choose(page, menu, item) {
   await page.getByRole("button", { name: menu }).click();
-  await page.getByRole("menu").getByText(item, { exact: true }).click();
+  await page
+    .getByRole("menu")
+    .getByText(new RegExp(`^${item}`))
+    .click();
 }
 
 /** Waits until `probe` gives what the matcher expects. */

@@ -120,7 +120,7 @@ inBrowser("the chat", () => {
     (await nextAnswer()).write("Steered");
     await see(page, "Steered");
     await see(page, "Queued");
-    await eventually(() => page.getByText("slowly", { exact: true }).count()).toBe(1);
+    await eventually(() => page.locator(".turn").getByText("slowly", { exact: true }).count()).toBe(1);
     await button(page, "Stop").click();
     await see(page.locator(".turn").first(), "Stopped");
     await see(page.locator(".markdown"), "from the queue");
@@ -274,7 +274,10 @@ inBrowser("the chat", () => {
     await see(page, "You said: turn 59.");
     expect(await page.locator(".turn").count()).toBeLessThan(60);
     await eventually(() =>
-      page.locator(".scroller").evaluate((all) => all.scrollBy(0, -1e6) ?? all.querySelectorAll(".turn").length),
+      page.locator(".scroller").evaluate((all) => {
+        all.scrollBy(0, -1e6);
+        return all.querySelectorAll(".turn").length;
+      }),
     ).toBe(60);
     await button(page, "Go to the end").click();
     await button(page, "Go to the end").waitFor({ state: "detached" });
@@ -304,7 +307,7 @@ inBrowser("the chat", () => {
     );
     await see(page, "Results:");
     await page.locator(".tool summary").first().click();
-    await eventually(() => page.getByRole("img", { name: "<b>.svg" }).evaluate((image) => image.naturalWidth)).toBe(9);
+    await eventually(() => page.locator(".file img").evaluate((image) => image.naturalWidth)).toBe(9);
     await say(
       page,
       `echo ${"> ".repeat(5000)}deep\n\n${"*a **b ".repeat(3000)}c${" b** a*".repeat(3000)}\n\n${"[".repeat(20_000)}\n\nstill here`,

@@ -7,7 +7,9 @@ import type { Turn } from "./conversation.ts";
 import { TurnView } from "./turn.tsx";
 
 /** Few enough to draw within a frame or two. More are added as the reader nears the top. */
-const TURNS_AT_ONCE = 5;
+const TURNS_AT_FIRST = 5;
+const TURNS_AT_ONCE = 2;
+const TURNS_KEPT = 20;
 const NEAR_PX = 200;
 
 const SPOKEN: Record<Turn["status"], string> = {
@@ -23,11 +25,11 @@ export function Transcript({ conversation, onMove, isOwn }: ChatProps & { isOwn:
   const turns = conversation.turns.value;
   const scroller = useRef<HTMLDivElement>(null);
   const top = useRef<HTMLDivElement>(null);
-  const [first, setFirst] = useState(Math.max(0, turns.length - TURNS_AT_ONCE));
+  const [first, setFirst] = useState(Math.max(0, turns.length - TURNS_AT_FIRST));
   const [isAway, setAway] = useState(false);
   const earlier = Math.max(0, first - TURNS_AT_ONCE);
   // The scroller runs backwards: 0 is its end, and it stays there by itself while text arrives.
-  const toEnd = (): void => scroller.current?.scrollTo({ top: 0 });
+  const toEnd = (): void => void scroller.current?.scrollTo({ top: 0 });
 
   useEffect(() => {
     if (!top.current) return;
@@ -36,7 +38,11 @@ export function Transcript({ conversation, onMove, isOwn }: ChatProps & { isOwn:
     observer.observe(top.current);
     return () => observer.disconnect();
   }, [earlier]);
-  useLayoutEffect(toEnd, [turns.length]);
+  useLayoutEffect(() => {
+    // A turn that is being written is laid out with each frame, and all that is above it adds to that.
+    setFirst(Math.max(first, turns.length - TURNS_KEPT));
+    toEnd();
+  }, [turns.length]);
 
   const last = turns.at(-1);
   return (

@@ -46,11 +46,25 @@ function leaf(token: Token): ComponentChild {
 /** Emphasis can nest without limit, and elements cannot. */
 const DEEPEST = 50;
 
-function elementsOf(tokens: Token[]): ComponentChild[] {
+/** The rows of a table that is still growing, by their place and text. */
+type Rows = Map<string, ComponentChild>;
+
+function rowOf(tokens: Token[], rows: Rows): ComponentChild {
+  const key = JSON.stringify([tokens[0]?.map, tokens.map(({ content, attrs, tag }) => content || attrs || tag)]);
+  if (!rows.has(key)) rows.set(key, elementsOf(tokens)[0]);
+  return rows.get(key);
+}
+
+function elementsOf(tokens: Token[], rows?: Rows): ComponentChild[] {
   const levels: { opener?: Token; children: ComponentChild[] }[] = [{ children: [] }];
   let depth = 0;
-  for (const token of tokens) {
-    if (token.nesting === 0) levels.at(-1)?.children.push(leaf(token));
+  for (let index = 0; index < tokens.length; index++) {
+    const token = tokens[index] as Token;
+    if (rows && token.type === "tr_open") {
+      const start = index;
+      while (tokens[index]?.type !== "tr_close") index++;
+      levels.at(-1)?.children.push(rowOf(tokens.slice(start, index + 1), rows));
+    } else if (token.nesting === 0) levels.at(-1)?.children.push(leaf(token));
     else if (token.nesting === 1) {
       if (++depth <= DEEPEST) levels.push({ opener: token, children: [] });
     } else if (depth-- <= DEEPEST) {
@@ -64,17 +78,18 @@ function elementsOf(tokens: Token[]): ComponentChild[] {
 /** Preact skips a node that it is given again, so a settled block costs nothing. */
 const drawn = new WeakMap<Block, VNode>();
 
-function draw(block: Block): VNode {
-  if (!drawn.has(block)) drawn.set(block, h(Fragment, null, ...elementsOf(block.tokens)) as VNode);
+function draw(block: Block, rows?: Rows): VNode {
+  if (!drawn.has(block)) drawn.set(block, h(Fragment, null, ...elementsOf(block.tokens, rows)) as VNode);
   return drawn.get(block) as VNode;
 }
 
 export function Markdown({ text, isGrowing }: { text: string; isGrowing?: boolean }): VNode {
   const parse = useMemo(() => (isGrowing ? growingBlocks() : blocksOf), [isGrowing]);
+  const rows = useMemo(() => (isGrowing ? new Map() : undefined), [isGrowing]);
   const blocks = useMemo(() => parse(text), [parse, text]);
   return (
     <div class="markdown" dir="auto">
-      {blocks.map(draw)}
+      {blocks.map((block) => draw(block, rows))}
     </div>
   );
 }
