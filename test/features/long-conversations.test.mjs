@@ -40,6 +40,17 @@ test("a result that is cut off can be read to its end, and read_result is offere
   expect(model.requests.slice(0, 2).map(({ tools }) => tools.length)).toEqual([1, 2]);
 });
 
+test("a page of a result fits the window of the run's profile", async () => {
+  const reply = ({ last, body }) => {
+    if (last.role === "user") return [["text", { length: 9000 }]];
+    const results = body.messages.filter(({ role }) => role === "tool");
+    return results.length === 1 ? [["read_result", { callId: last.tool_call_id }]] : "Done";
+  };
+  const settings = "limits: { resultCharacters: 6000 }\nprofiles:\n  small: { model: local/m, contextWindow: 5000 }\n";
+  const { toolCalls } = await (await open(reply, { settings })).agent.run("Go", { profile: "small" });
+  expect(toolCalls[1].result).toMatch(/More at offset 500[01],/);
+});
+
 test("another session's result cannot be read", async () => {
   const { agent } = await open(({ last }) => (last.role === "user" ? JSON.parse(last.content) : "Done"));
   const { toolCalls } = await agent.run('[["text",{"length":9}]]');

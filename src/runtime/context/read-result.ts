@@ -2,6 +2,7 @@ import type { ToolInfo } from "../../core/definition.ts";
 import { MOST_TOOLS } from "../../core/feature-config.ts";
 import type { Host } from "../host.ts";
 import { type Entry, resultText } from "../log-entry.ts";
+import { setupOf } from "../profiles.ts";
 import { runTool } from "../tools/run-tool.ts";
 import type { Tool } from "../tools/tool.ts";
 import { READ_RESULT } from "./weights.ts";
@@ -21,11 +22,6 @@ function findResult(history: Entry[], given: string): string {
 
 /** Pages through a stored result. It is offered only in a session in which one has been cut off. */
 export function readResultTool({ limits, settings }: Host): Tool {
-  // As many characters as the window has tokens fill about a quarter of it.
-  const pageLength = Math.max(
-    1,
-    Math.min(limits.resultCharacters - ROOM_FOR_NOTICE, settings.contextWindow ?? Infinity),
-  );
   const tool = runTool({
     name: READ_RESULT,
     description: "Read more of a tool result that was cut off.",
@@ -42,6 +38,9 @@ export function readResultTool({ limits, settings }: Host): Tool {
     async execute({ callId, offset }, _context, site) {
       const text = findResult((await site?.turn.journal.history()) ?? [], callId);
       if (offset >= text.length) return `[The result has only ${text.length} characters.]`;
+      const { contextWindow = Infinity } = site ? (await setupOf(site.turn)).settings : settings;
+      // As many characters as the window has tokens fill about a quarter of it.
+      const pageLength = Math.max(1, Math.min(limits.resultCharacters - ROOM_FOR_NOTICE, contextWindow));
       const end = offset + pageLength + Number(/[\ud800-\udbff]/.test(text[offset + pageLength - 1] ?? ""));
       return `${text.slice(offset, end)}\n${end < text.length ? `[More at offset ${end}, of ${text.length}.]` : "[End.]"}`;
     },
