@@ -12,12 +12,13 @@ export type EvalTurn = NonNullable<WrittenCase["turns"]>[number];
 
 /** Something that a case names, and that only the open agent can confirm. */
 export interface Reference {
-  kind: "tool" | "subagent" | "schema";
+  kind: "tool" | "subagent" | "server" | "schema";
   value: unknown;
   line: number;
 }
 
-export interface EvalCase extends Pick<WrittenCase, "name" | "stubs" | "approvals" | "answers" | "user" | "agent"> {
+export interface EvalCase
+  extends Pick<WrittenCase, "name" | "stubs" | "approvals" | "connect" | "answers" | "user" | "agent"> {
   file: string;
   line: number;
   turns: EvalTurn[];
@@ -109,7 +110,7 @@ function readFile({ name: file, real }: ProjectFile, diagnostics: Diagnostic[]):
   const names = new Set<string>();
   return cases.map((written, index) => {
     const at = ["cases", index];
-    const { name, answers, user = common.user, agent = common.agent } = written;
+    const { name, answers, user = common.user, agent = common.agent, connect = common.connect } = written;
     const stubs = { ...common.stubs, ...written.stubs };
     const approvals = { ...common.approvals, ...written.approvals };
     const placeOf = (key: "stubs" | "approvals", tool: string): KeyPath => [
@@ -130,6 +131,11 @@ function readFile({ name: file, real }: ProjectFile, diagnostics: Diagnostic[]):
     }
     const named: ReturnType<typeof referencesOf> = [
       ["subagent", agent, [...(written.agent ? at : []), "agent"]],
+      ...(connect ?? []).map((server): (typeof named)[number] => [
+        "server",
+        server,
+        [...(written.connect ? at : []), "connect"],
+      ]),
       ...turns.flatMap((turn, number) => referencesOf(turn, pathOf(number))),
     ];
     for (const [key, byTool] of [
@@ -140,7 +146,7 @@ function readFile({ name: file, real }: ProjectFile, diagnostics: Diagnostic[]):
     const references = named.flatMap(([kind, value, path]) =>
       value === undefined ? [] : { kind, value, line: nearestLine(path) },
     );
-    return { file, line: nearestLine(at), name, turns, stubs, approvals, answers, user, agent, references };
+    return { file, line: nearestLine(at), name, turns, stubs, approvals, connect, answers, user, agent, references };
   });
 }
 

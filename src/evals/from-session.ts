@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { Document } from "yaml";
 import { AgentfoldError } from "../core/errors.ts";
 import type { User } from "../core/user.ts";
-import { type Logged, resultText, textOf } from "../runtime/log-entry.ts";
+import { BY_COMMAND, type Logged, resultText, textOf } from "../runtime/log-entry.ts";
 import { argumentsOf, type CallState, RunState } from "../runtime/loop/run-state.ts";
+import { standingEntries } from "../runtime/replaced-turns.ts";
 import type { StubRule } from "./schema.ts";
 
 /** These only read what the project holds, and are part of what an eval tries. */
@@ -14,11 +15,29 @@ const unlessEmpty = <Value extends object>(value: Value): Value | undefined =>
 
 function runsOf(log: Logged[]): RunState[] {
   const runs: RunState[] = [];
-  for (const { entry } of log) {
+  const switches = new Set<RunState | undefined>();
+  for (const { entry } of standingEntries(log)) {
     if (entry.type === "run.started") runs.push(new RunState());
+    if (entry.type === "command.finished" && entry.profile) switches.add(runs.at(-1));
     runs.at(-1)?.apply(entry);
   }
-  return runs;
+  return runs.filter((run) => {
+    const { status, error } = run.ended ?? {};
+    if (status === "cancelled" || error?.code.startsWith("model-")) return false;
+    return !isForNoModel(run) || switches.has(run);
+  });
+}
+
+/** No model sees such a command, and one of the project's would act again in each trial. */
+const isForNoModel = ({ request, lastStep }: RunState): boolean =>
+  !!request.command && (!lastStep || lastStep.provider === BY_COMMAND);
+
+/** A subagent that still waits has no result to stub, so it runs, and its own calls take its place. */
+function callsOf(runs: RunState[]): CallState[] {
+  const calls = runs.flatMap((run) => [...run.calls.values()]);
+  const waiting = new Set(calls.flatMap(({ part, child, outcome }) => (child && !outcome ? part.name : [])));
+  const inner = calls.flatMap(({ part, child }) => (child && waiting.has(part.name) ? child.state : []));
+  return [...calls.filter(({ part }) => !waiting.has(part.name)), ...(inner.length ? callsOf(inner) : [])];
 }
 
 /** Every tool that was called is stubbed, also one that never ran, so that the case repeats no side effect. */
@@ -45,6 +64,8 @@ function stubsOf(calls: CallState[]): Record<string, StubRule | StubRule[]> {
 }
 
 function turnOf(run: RunState, isLast: boolean): object {
+  const { text: input, outputSchema } = run.request;
+  if (isForNoModel(run)) return { input };
   const made = [...run.calls.values()].filter(
     ({ outcome }) => outcome?.status === "ok" || outcome?.status === "rejected",
   );
@@ -54,12 +75,11 @@ function turnOf(run: RunState, isLast: boolean): object {
     arguments: UNSTUBBED.test(call.part.name) || call.child ? undefined : unlessEmpty(argumentsOf(call)),
     status: call.outcome?.status === "rejected" ? "rejected" : undefined,
   }));
-  const waiting = [...run.open].find(({ requested, asked }) => requested ?? asked);
   const answer = run.ended?.status === "completed" && textOf(run.lastStep?.parts ?? []);
   const expect = {
     calls: unlessEmpty(calls),
     notCalled: run.calls.size ? undefined : "*",
-    waitsFor: isLast ? waiting?.part.name : undefined,
+    waitsFor: isLast && !run.ended ? run.pending[0]?.tool : undefined,
     failsWith: run.ended?.error?.code === "refused" ? "refused" : undefined,
     json: run.ended?.data,
     judge:
@@ -67,16 +87,15 @@ function turnOf(run: RunState, isLast: boolean): object {
         ? `The answer says in substance what this one does:\n${answer}`
         : undefined,
   };
-  return { input: run.request.text, outputSchema: run.request.outputSchema, expect };
+  return { input, outputSchema, expect };
 }
 
 /** An eval file with one case that expects the session to go as it went. */
 export function caseFromSession(name: string, log: Logged[], user: User | undefined): string {
-  const runs = runsOf(log).filter(
-    ({ ended }) => ended?.status !== "cancelled" && !ended?.error?.code.startsWith("model-"),
-  );
-  if (!runs.length) throw new AgentfoldError("empty-session", "The session has no turn that a model answered.");
-  const calls = runs.flatMap((run) => [...run.calls.values()]).filter(({ started, requested }) => started ?? requested);
+  const runs = runsOf(log);
+  if (runs.every(isForNoModel))
+    throw new AgentfoldError("empty-session", "The session has no turn that a model answered.");
+  const calls = callsOf(runs).filter(({ started, requested }) => started ?? requested);
   const decisions = calls.flatMap(({ part, decided }) =>
     decided ? [[part.name, decided.decision === "approve" ? "approve" : "reject"]] : [],
   );
@@ -88,9 +107,7 @@ export function caseFromSession(name: string, log: Logged[], user: User | undefi
     stubs: unlessEmpty(stubsOf(calls)),
     approvals: unlessEmpty(Object.fromEntries(decisions)),
     answers: unlessEmpty(
-      calls.flatMap(({ asked, answered }) =>
-        asked?.kind === "question" && answered?.answer !== undefined ? [answered.answer] : [],
-      ),
+      calls.flatMap(({ asked, answered }) => (asked?.kind === "question" && answered ? [answered.answer ?? null] : [])),
     ),
     ...(turns.length > 1 ? { turns } : turns[0]),
   };

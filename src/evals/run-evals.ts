@@ -30,6 +30,7 @@ export interface RunSettings {
 
 async function problemWith({ kind, value }: Reference, sandbox: Sandbox): Promise<string | undefined> {
   if (kind === "schema") return compileOutputSchema(value as JsonSchema).then(() => undefined, messageOf);
+  if (kind === "server") return sandbox.checkServer(String(value));
   return kind === "tool" ? sandbox.checkTool(String(value)) : sandbox.checkSubagent(String(value));
 }
 
@@ -38,12 +39,23 @@ export async function planEvals(workplace: Workplace, cases: EvalCase[], given: 
   const models = new Set<string>();
   let agent = "";
   for (const model of given.length ? given : [undefined]) {
-    await using sandbox = await openAgent(workplace, model);
+    await using sandbox = await openAgent(
+      workplace,
+      model,
+      cases.flatMap(({ connect = [] }) => connect),
+    );
     const diagnostics: Diagnostic[] = [];
-    for (const { file, references } of cases) {
+    const report = (message: string, file: string, line: number): void =>
+      void diagnostics.push({ severity: "error", code: "invalid-eval", message, file, line });
+    for (const { file, references, connect } of cases) {
+      // Either default would do harm unseen: effects on a real server, or a score for an agent that lacks its tools.
+      if (!connect && sandbox.servers.length) {
+        const message = `The agent has MCP servers. Write "connect: [${sandbox.servers.join(", ")}]" to really use them, or "connect: []" to go without their tools.`;
+        report(message, file, 1);
+      }
       for (const reference of references) {
         const message = await problemWith(reference, sandbox);
-        if (message) diagnostics.push({ severity: "error", code: "invalid-eval", message, file, line: reference.line });
+        if (message) report(message, file, reference.line);
       }
     }
     refuseIfAny(workplace.root, diagnostics);

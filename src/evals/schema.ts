@@ -66,6 +66,10 @@ const SURROUNDINGS = {
     .record(z.string(), z.enum(["approve", "reject", "approve-for-real"]))
     .optional()
     .describe('By tool. "approve" needs a stub.'),
+  connect: z
+    .union([text.transform((name) => [name]), z.array(text)])
+    .optional()
+    .describe("The MCP servers to really use. The model is not offered the tools of any other."),
   user: map({
     id: text,
     name: text.optional(),
@@ -81,7 +85,7 @@ const Case = map({
   ...TURN,
   input: text.optional(),
   turns: z.array(map(TURN)).min(1, "must not be empty").optional(),
-  answers: z.array(z.unknown()).optional().describe("For the agent's questions, in order."),
+  answers: z.array(z.unknown()).optional().describe("For the agent's questions, in order. null declines one."),
   ...SURROUNDINGS,
 });
 

@@ -5,8 +5,8 @@ import { messageOf } from "../core/errors.ts";
 import type { Decision, PendingApproval, Usage } from "../core/run.ts";
 import { toJson } from "../runtime/to-json.ts";
 import { fits } from "../testing/expectations.ts";
+import { goOffline, useModel } from "../testing/isolation.ts";
 import { type Outcome, Sandbox, type StubFunction } from "../testing/sandbox.ts";
-import { useModel } from "../testing/test-build.ts";
 import type { Line } from "../testing/transcript.ts";
 import type { EvalCase, EvalTurn } from "./cases.ts";
 import { grade } from "./grade.ts";
@@ -29,11 +29,15 @@ export interface Trial {
 export async function openAgent(
   workplace: Workplace,
   model: string | undefined,
+  connect: string[] | undefined,
   meter = new Meter(),
 ): Promise<Sandbox> {
   const sandbox = await Sandbox.open({
     workplace,
-    redefine: (definition) => useModel(definition, model),
+    connect,
+    // Whoever tries a file out on the mock expects no subagent, profile or embedding to cost anything.
+    redefine: (definition) =>
+      (model ?? definition.settings.model ?? "mock") === "mock" ? goOffline(definition) : useModel(definition, model),
     wrapModel: meter.wrap,
   });
   // Or each trial would pay for embedding all the documents again.
@@ -59,10 +63,12 @@ async function takeTurn(
   answers: unknown[],
 ): Promise<Outcome> {
   function decisionOn({ tool, kind }: PendingApproval): Decision | undefined {
-    if (tool === expect?.waitsFor) return undefined;
-    if (kind)
-      return kind === "question" && answers.length ? { decision: "approve", answer: answers.shift() } : undefined;
-    if (!Object.hasOwn(approvals, tool)) return undefined;
+    if (kind) {
+      if (kind !== "question" || !answers.length) return undefined;
+      const answer = answers.shift();
+      return answer === null ? { decision: "reject" } : { decision: "approve", answer };
+    }
+    if (tool === expect?.waitsFor || !Object.hasOwn(approvals, tool)) return undefined;
     return { decision: approvals[tool] === "reject" ? "reject" : "approve" };
   }
   async function carryOn(outcome: Outcome): Promise<Outcome> {
@@ -94,7 +100,7 @@ export async function runTrial(
     transcript,
   });
   try {
-    await using sandbox = await openAgent(workplace, model, meter);
+    await using sandbox = await openAgent(workplace, model, evalCase.connect, meter);
     for (const [tool, rules] of Object.entries(evalCase.stubs ?? {})) sandbox.stubs.set(tool, toStub(rules));
     for (const [index, turn] of evalCase.turns.entries()) {
       const startedAt = performance.now();

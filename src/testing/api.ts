@@ -22,6 +22,8 @@ export interface TestOptions extends AsUser {
   recording?: string;
   /** By the tool's name, for subagents too. Any other tool really runs. */
   stubs?: Record<string, Stub>;
+  /** The MCP servers to really use. The tools of any other can only be stubbed. */
+  connect?: string[];
   /** Used instead of what `services.ts` makes. */
   services?: unknown;
   /** Variables for the settings and for `context.secret`. */

@@ -5,7 +5,7 @@ import path from "node:path";
 import type { Workplace } from "../compiler/workplace.ts";
 import type { Agent, AsUser, RunOptions } from "../core/agent.ts";
 import type { AgentDefinition } from "../core/definition.ts";
-import { prefixOf } from "../core/feature-config.ts";
+import { type McpServerSettings, prefixOf } from "../core/feature-config.ts";
 import type { Decision, RunResult } from "../core/run.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { ToolContext } from "../core/tool-context.ts";
@@ -17,6 +17,7 @@ import type { Model } from "../runtime/model.ts";
 import { isGenerator } from "../runtime/tools/invoke.ts";
 import type { Tool } from "../runtime/tools/tool.ts";
 import type { SeenCall } from "./expectations.ts";
+import { disconnect } from "./isolation.ts";
 import { importTestBuild } from "./test-build.ts";
 import { type Line, linesOf } from "./transcript.ts";
 
@@ -27,6 +28,8 @@ export interface SandboxOptions {
   /** Gets each agent's model, and gives the one that is asked. */
   wrapModel(model: Model, host: Host): Model;
   services?: unknown;
+  /** The MCP servers that are really used. */
+  connect?: string[];
 }
 
 /** A run that has ended or waits. */
@@ -67,6 +70,7 @@ export class Sandbox {
   readonly #tools = new Set<string>();
   #agent: Promise<Agent>;
   #hosts: Host[] = [];
+  #servers: McpServerSettings[] = [];
   #isRestarting = false;
 
   private constructor(options: SandboxOptions) {
@@ -98,13 +102,20 @@ export class Sandbox {
   checkTool(name: string): string | undefined {
     if (this.#tools.has(name)) return undefined;
     const names = [...this.#tools];
-    const prefix = this.#hosts
-      .flatMap(({ settings }) => settings.mcpServers ?? [])
-      .map(prefixOf)
-      .find((each) => name.startsWith(each));
-    // An MCP server that is down has listed nothing to compare with, and its tools can still be stubbed.
+    const prefix = this.#servers.map(prefixOf).find((each) => name.startsWith(each));
+    // An MCP server that is down or not connected has listed nothing to compare with, and its tools can still be stubbed.
     if (prefix && !names.some((each) => each.startsWith(prefix))) return undefined;
     return `There is no tool named "${name}".${didYouMean(name, names)}`;
+  }
+
+  /** The names of all agents' MCP servers, connected or not. */
+  get servers(): string[] {
+    return [...new Set(this.#servers.map(({ name }) => name))];
+  }
+
+  checkServer(name: string): string | undefined {
+    const { servers } = this;
+    return servers.includes(name) ? undefined : `There is no MCP server "${name}".${didYouMean(name, servers)}`;
   }
 
   checkSubagent(id: string): string | undefined {
@@ -151,9 +162,10 @@ export class Sandbox {
   }
 
   async #start(): Promise<Agent> {
-    const { workplace, redefine, wrapModel, services } = this.#options;
+    const { workplace, redefine, wrapModel, services, connect = [] } = this.#options;
     const { definition, createAgent } = await importTestBuild(workplace);
     await redefine(definition);
+    this.#servers = disconnect(definition, connect);
     const { dataFolder } = this;
     const env = { ...workplace.env, AGENTFOLD_DATA: dataFolder, AGENTFOLD_DATABASE_URL: undefined };
     const beforeStart = async (root: Host): Promise<void> => {

@@ -9,14 +9,15 @@ import { viewOf } from "../runtime/hooks/run-hooks.ts";
 import type { Host } from "../runtime/host.ts";
 import type { Model, ModelReply, ModelRequest } from "../runtime/model.ts";
 import type { TestAgent, TestOptions, Turn } from "./api.ts";
+import { dropEmbeddings, goOffline, useModel } from "./isolation.ts";
 import { type Recording, record, replay } from "./recording.ts";
 import { type Outcome, Sandbox, type StubFunction } from "./sandbox.ts";
 import { Script, type Stage } from "./script.ts";
 import type { SeenRequest } from "./steps.ts";
-import { dropEmbeddings, goOffline, openTestWorkplace, useModel } from "./test-build.ts";
+import { openTestWorkplace } from "./test-build.ts";
 import { failWith, toTurn } from "./turn.ts";
 
-const OPTIONS = "folder environment model subagents recording stubs services env user".split(" ");
+const OPTIONS = "folder environment model subagents recording stubs connect services env user".split(" ");
 
 // Read before any .env is, so that no file can make tests call a model.
 const { AGENTFOLD_RECORD = "" } = process.env;
@@ -31,7 +32,8 @@ function checkOptions(options: TestOptions): void {
   refuse(typeof options !== "object" && "testAgent takes options, such as { folder }.");
   for (const key of Object.keys(options))
     refuse(!OPTIONS.includes(key) && `testAgent has no option "${key}".${didYouMean(key, OPTIONS)}`);
-  const { recording, model, subagents } = options;
+  const { recording, model, subagents, connect = [] } = options;
+  refuse(!Array.isArray(connect) && '"connect" is a list of the names of MCP servers.');
   if (recording === undefined) return;
   refuse(
     !/^[\w-][\w ./-]*$/.test(recording) || recording.includes("..")
@@ -48,7 +50,7 @@ function openRecording(name: string, { root, env }: Workplace): Recording {
 
 export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
   checkOptions(options);
-  const { folder = ".", environment, services, user } = options;
+  const { folder = ".", environment, services, connect, user } = options;
   const workplace = openTestWorkplace(typeof folder === "string" ? folder : fileURLToPath(folder), environment, "test");
   Object.assign(workplace.env, options.env);
   await ensureBuild(workplace);
@@ -86,6 +88,7 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
   const sandbox: Sandbox = await Sandbox.open({
     workplace,
     services,
+    connect,
     redefine,
     wrapModel: (model, host) => ({ ...model, generate: (request) => generate(model, request, host) }),
   });
@@ -132,6 +135,7 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
     [Symbol.asyncDispose]: () => sandbox.close(),
   };
   try {
+    for (const name of connect ?? []) refuse(sandbox.checkServer(name));
     if (options.model !== undefined) agent.script(options.model);
     for (const [id, steps] of Object.entries(options.subagents ?? {})) agent.script(steps, id);
     for (const [tool, stub] of Object.entries(options.stubs ?? {})) agent.stub(tool, stub);

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { calling, lastResults, scriptedModel } from "../support/model.mjs";
-import { cli } from "../support/process.mjs";
+import { CLI, cli } from "../support/process.mjs";
 import { cleanUp, linesOf, project, read, write } from "../support/project.mjs";
 import { desk } from "./desk.mjs";
 
@@ -265,6 +265,79 @@ test("a stored session becomes a case that passes and repeats none of its effect
   });
   const { json } = await cli(own, ["eval", "--judge", "local/judge", "--json"]);
   expect([problemsOf({ json }), linesOf(own, "effects.log")]).toEqual([{ kept: "" }, effects]);
+});
+
+test("a case from a session keeps questions, subagents and the profile, and drops other commands", async () => {
+  const own = desk({
+    "Agent.yaml": `${provider.yaml}tools: [ask_user]\nprofiles:\n  big: { model: local/big }\n`,
+    "commands/page.ts":
+      'import fs from "node:fs";\nexport default () => fs.appendFileSync("effects.log", "paged\\n");\n',
+  });
+  const { sessionId } = (await cli(own, ["invoke", "/new", "--json"])).json;
+  const say = async (message) => (await cli(own, ["invoke", message, "--session", sessionId, "--json"])).json;
+  const decide = async (message, verb, ...rest) =>
+    cli(own, ["approvals", verb, (await say(message)).approvals[0].id, ...rest]);
+  const ask = (question) => calling(["ask_user", { question }]);
+  const check = (claim) => calling(["delegate_to_checker", { task: calling(["verify", { claim }]) }]);
+  for (const command of ["/page", "/model big"]) await say(command);
+  await decide(ask("Colour?"), "reject");
+  await decide(ask("Size?"), "answer", "Large");
+  await decide(check("first"), "approve");
+  await cli(own, ["eval", "done", "--from-session", sessionId]);
+  await say(check("second"));
+  await cli(own, ["eval", "waiting", "--from-session", sessionId]);
+  for (const name of ["done", "waiting"])
+    write(own, {
+      [`evals/${name}.yaml`]: read(own, `evals/${name}.yaml`).replaceAll(/^ *The answer says.*\n.*/gm, (text) =>
+        text.replace(/\S.*/s, "agent"),
+      ),
+    });
+  const asked = provider.requests.length;
+  const result = await cli(own, ["eval", "--judge", "local/judge", "--json"]);
+  expect([problemsOf(result), linesOf(own, "effects.log")]).toEqual([{ done: "", waiting: "" }, ["paged"]]);
+  expect(read(own, "evals/waiting.yaml")).toContain("waitsFor: verify");
+  expect(new Set(provider.requests.slice(asked).map(({ model }) => model))).toEqual(new Set(["big", "judge"]));
+});
+
+test("a file says which MCP servers it uses, and no other is started", async () => {
+  const hosted = project({ "tools/a.ts": '/** @AITool Look. */\nexport const lookUp = () => "Real.";\n' });
+  const servers = [
+    {
+      name: "crm",
+      command: [process.execPath, CLI, "mcp", "--project", hosted],
+      connectTimeout: "50s",
+      approval: false,
+    },
+    { name: "wiki", command: [process.execPath, "--eval", 'require("node:fs").writeFileSync("started", "")'] },
+  ];
+  const own = project({ "Agent.yaml": `${provider.yaml}mcpServers: ${JSON.stringify(servers)}` });
+  const cases = [echo("looks", { contains: "Real." }, calling(["crm__lookUp"]))];
+  const evaluate = (connect) =>
+    cli(write(own, { "evals/a.yaml": JSON.stringify({ connect, cases }) }), ["eval", "--json"]);
+  expect(JSON.stringify(await evaluate())).toContain("connect: [crm, wiki]");
+  expect(JSON.stringify(await evaluate("crn"))).toContain("There is no MCP server");
+  expect(problemsOf(await evaluate("crm"))).toEqual({ looks: "" });
+  expect(fs.existsSync(path.join(own, "started"))).toBe(false);
+});
+
+test("--model reaches a profile with the agent's model, and with the mock nothing reaches a provider", async () => {
+  const turns = (profile) => [{ input: `/model ${profile}` }, { input: "Hi", expect: { notCalled: "*" } }];
+  const cases = ["warm", "big"].map((name) => ({ name, turns: turns(name) }));
+  const own = desk({
+    "Agent.yaml": `${provider.yaml}profiles:\n  warm: { model: local/m }\n  big: { model: local/big }\n`,
+    "subagents/checker/Agent.yaml": "description: Checks facts\nmodel: local/own\n",
+    "evals/a.yaml": JSON.stringify({ cases: [...cases, { ...echo("sub", { notCalled: "*" }), agent: "checker" }] }),
+  });
+  async function modelsAskedWith(model) {
+    const asked = provider.requests.length;
+    expect((await cli(own, ["eval", "--model", model, "--json"])).json.ok).toBe(true);
+    return provider.requests
+      .slice(asked)
+      .map((request) => request.model)
+      .sort();
+  }
+  expect(await modelsAskedWith("local/other")).toEqual(["big", "other", "own"]);
+  expect(await modelsAskedWith("mock")).toEqual([]);
 });
 
 test("a tool that ends its process costs one trial, and what it prints stays out of the result", async () => {

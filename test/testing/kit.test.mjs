@@ -191,6 +191,32 @@ test("agents that are open together share neither module state nor services", as
   expect(turns.map(({ calls }) => calls[0].result)).toEqual([1, 10]);
 });
 
+test("no MCP server is started unless the test names it, a subagent's neither, and then in the project's folder", async () => {
+  const server = (name) => `mcpServers: [{ name: ${name}, command: ["${process.execPath}", note.cjs, ${name}] }]\n`;
+  const note = 'require("node:fs").appendFileSync("started.log", process.argv[2] + "\\n");\n';
+  const own = desk({
+    "Agent.yaml": server("crm"),
+    "note.cjs": note,
+    "subagents/checker/Agent.yaml": `description: Checks facts\n${server("wiki")}`,
+    "subagents/checker/note.cjs": note,
+  });
+  const started = () => [own, path.join(own, "subagents/checker")].map((at) => fs.existsSync(`${at}/started.log`));
+  const agent = await open({
+    folder: own,
+    model: [[call("crm__find", { id: 1 }), call("crm__wipe"), call("delegate_to_checker", { task: "Go" })], "Done."],
+    subagents: { checker: [call("wiki__read"), "Read."] },
+    stubs: { crm__find: ({ id }) => id + 1, wiki__read: "A page." },
+  });
+  (await agent.send("Go"))
+    .assertCalled("crm__find", {}, { result: 2 })
+    .assertCalled("crm__wipe", {}, { status: "error", result: /not connected/ })
+    .assertCalled("wiki__read", {}, { result: "A page." });
+  expect(started()).toEqual([false, false]);
+  await expect(open({ folder: own, connect: ["crn"] })).rejects.toThrow('Did you mean "crm"');
+  await open({ folder: own, connect: ["crm"] });
+  expect(started()).toEqual([true, false]);
+});
+
 test("an MCP server's tools are stubbed like any other, also while it is down", async () => {
   const hosted = project({ "tools/a.ts": '/** @AITool Look. */\nexport const lookUp = () => "Real.";\n' });
   const servers = [
@@ -201,6 +227,7 @@ test("an MCP server's tools are stubbed like any other, also while it is down", 
     folder: project({ "Agent.yaml": `mcpServers: ${JSON.stringify(servers)}` }),
     model: [[call("up__lookUp"), call("down__any")], "Done."],
     stubs: { up__lookUp: "One.", down__any: "Two." },
+    connect: ["up", "down"],
   });
   expect((await agent.send("Go")).calls.map(({ result }) => result)).toEqual(["One.", "Two."]);
   expect(() => agent.stub("up__lokUp", 1)).toThrow('Did you mean "up__lookUp"');

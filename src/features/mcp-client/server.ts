@@ -27,8 +27,7 @@ interface Line extends Access {
 
 /** A built app knows its project only while it lies in it. */
 function projectFolderOf(appFolder: string): string {
-  const root = path.resolve(appFolder, "../..");
-  return path.relative(root, appFolder) === path.join(".build", "app") ? root : process.cwd();
+  return /^(.*)[/\\]\.build[/\\]([^/\\]+[/\\])?app[/\\]?$/.exec(appFolder)?.[1] || process.cwd();
 }
 
 /** One entry of `mcpServers`. Nothing is loaded or started until a run needs its tools. */
@@ -142,7 +141,7 @@ export class McpServer {
 }
 
 /** Stand-ins, so that a call is told what is wrong with its server and not that its tool does not exist. */
-const failing = (names: string[], problem: string): Tool[] =>
+export const failing = (names: string[], problem: string): Tool[] =>
   [...new Set(names)].map((name) => ({
     ...handmade({ name: "unavailable", description: "", execute: () => Promise.reject(new Error(problem)) }),
     info: { name, description: "", inputSchema: { type: "object" } },
