@@ -221,6 +221,14 @@ export interface SignInStore {
   delete(hash: string): Promise<void>;
 }
 
+/** JSON that one request leaves for a later one, which any process may get. */
+export interface TicketStore {
+  /** A key that exists changes nothing. */
+  put(key: string, value: unknown, expiresAt: number): Promise<void>;
+  /** Durable. Only the first to ask gets the value. */
+  take(key: string): Promise<unknown>;
+}
+
 export interface NoteStore {
   /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */
   add(owner: string, note: Note, most: number): Promise<boolean>;
@@ -278,6 +286,7 @@ export interface Store {
   files: FileStore;
   tokens: TokenStore;
   signIns: SignInStore;
+  tickets: TicketStore;
   gateways: GatewayStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;

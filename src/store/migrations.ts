@@ -143,6 +143,8 @@ export const MIGRATIONS: string[] = [
   CREATE TABLE sign_ins (hash TEXT PRIMARY KEY, proof TEXT NOT NULL, expires_at INTEGER NOT NULL);
   CREATE INDEX sign_ins_expiring ON sign_ins (expires_at);
 
+  CREATE TABLE tickets (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL);
+
   CREATE TABLE gateway_jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     queue TEXT NOT NULL,

@@ -14,6 +14,7 @@ import { createRunStore } from "./run-store.ts";
 import { createSessionStore } from "./session-store.ts";
 import { createSignInStore } from "./sign-in-store.ts";
 import { openSqlite } from "./sqlite/open.ts";
+import { createTicketStore } from "./ticket-store.ts";
 import { createTokenStore } from "./token-store.ts";
 
 const PURGE_MS = 60 * 60_000;
@@ -54,6 +55,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     tokens: createTokenStore(db),
     gateways: createGatewayStore(db),
     signIns: createSignInStore(db),
+    tickets: createTicketStore(db),
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
     workspaces,
@@ -68,6 +70,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
         await deleteUnusedUploads(tx);
         deleteExpiredGatewayValues(tx);
         tx.run("DELETE FROM spending WHERE day < ?", today());
+        tx.run("DELETE FROM tickets WHERE expires_at <= ?", Date.now());
         tx.run("DELETE FROM credentials WHERE expires_at <= ?", Date.now());
       });
     },

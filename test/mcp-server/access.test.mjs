@@ -1,11 +1,11 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { startIssuer } from "../server/issuer.mjs";
 import { createTokens } from "../server/shop.mjs";
-import { build, until } from "../support/process.mjs";
+import { build, cli, until } from "../support/process.mjs";
 import { linesOf, project, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { APPROVE, CLIENTS, connect, MODERN, refusal } from "./clients.mjs";
-import { SHOP } from "./shop.mjs";
+import { SECRET, SHOP } from "./shop.mjs";
 
 let folder;
 let server;
@@ -20,6 +20,8 @@ beforeAll(async () => {
   folder = await build(
     project({
       ...SHOP,
+      "tools/key.ts":
+        '/** @AITool Measures the key. */\nexport const keyLength = (context: import("agentfold").ToolContext) => context.secret("SHOP_KEY").length;',
       "Agent.yaml": `${issuer.yaml}expose: [greet, refund, order, hold]\n${limits}\n`,
       "mcp/all.yaml": 'tools: "*"\nskills: [returns]\nagent: { name: shop, description: Sells. }\n',
       "mcp/few.yaml": "tools: [findOrder]\n",
@@ -116,17 +118,42 @@ test("the agent's run waits for whoever may decide, and only its owner can come 
 test("an answer counts once, for the user and the arguments that were asked about", async () => {
   const call = { name: "refund", arguments: { id: "asked" } };
   const inputResponses = { answer: APPROVE };
-  const { requestState, resultType } = (await post(users.member, { ...call, inputResponses })).body.result;
-  expect(resultType).toBe("input_required");
+  const first = (await post(users.member, { ...call, inputResponses })).body.result;
+  const { requestState, resultType } = (await post(users.member, { ...call, requestState: first.requestState })).body
+    .result;
+  expect([first.resultType, resultType]).toEqual(["input_required", "input_required"]);
   const answered = { ...call, requestState, inputResponses };
   const codeOf = async (...request) => (await post(...request)).body.error?.code;
   expect(await codeOf(users.finance, answered)).toBe(-32602);
   expect(await codeOf(users.member, { ...answered, arguments: { id: "other" } })).toBe(-32602);
-  expect((await post(users.member, { ...call, requestState })).body.result.resultType).toBe("input_required");
   expect(ledger()).not.toContain("refund asked");
   expect(await codeOf(users.member, answered)).toBeUndefined();
   expect(await codeOf(users.member, answered)).toBe(-32602);
   expect(ledger().filter((line) => /^refund (asked|other)/.test(line))).toEqual(["refund asked"]);
+});
+
+test("a form that is never answered takes up no room, and one that is outlives its process", async () => {
+  const guest = await issuer.signIn("undecided");
+  const call = { name: "order", arguments: { id: "late" } };
+  for (let forms = 0; forms < 2; forms++) await post(guest, call);
+  const { requestState } = (await post(guest, call)).body.result;
+  await server.kill();
+  server = await serve(folder);
+  await post(guest, { ...call, requestState, inputResponses: { answer: APPROVE } });
+  expect(ledger().filter((line) => line === "order late")).toHaveLength(1);
+});
+
+test("a message to the agent that starts with a slash is no command", async () => {
+  expect(await (await as(users.member)).text("shop", { message: "/help" })).toMatch(
+    /no language model|not a language model/,
+  );
+});
+
+test("a tool gets its caller's secret, which is masked", async () => {
+  await cli(folder, ["vault", "set", "SHOP_KEY", "--user", "member"], { input: "the-member's-own-key" });
+  const [member, finance] = [await as(users.member), await as(users.finance)];
+  expect([await member.text("keyLength"), await finance.text("keyLength")]).toEqual(["20", `${SECRET.length}`]);
+  expect(await member.text("leak", { throws: true })).toBe("bad key [secret]");
 });
 
 test("malformed requests get JSON-RPC errors", async () => {

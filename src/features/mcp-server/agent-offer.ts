@@ -12,6 +12,7 @@ import { personalHost } from "../../runtime/personal-host.ts";
 import { invalidRequest } from "../../runtime/runs.ts";
 import type { RunRecord } from "../../runtime/store.ts";
 import { askApproval } from "./approval-form.ts";
+import type { Asked } from "./asked-forms.ts";
 import { contentOf, failed, text } from "./content.ts";
 import type { Offer } from "./offered-tool.ts";
 import type { Call } from "./open-calls.ts";
@@ -30,17 +31,20 @@ const OUTPUT: JsonSchema = {
   required: ["output", "status", "sessionId", "runId"],
 };
 
-async function askQuestion(call: Call, asked: unknown): Promise<Decision | undefined> {
-  const { question, options } = asked as { question: string; options?: string[] };
+async function askQuestion(call: Call, args: unknown, asked: Asked): Promise<Decision | undefined> {
+  const { question, options } = args as { question: string; options?: string[] };
   const description = options?.length ? `For example: ${options.join(", ")}` : undefined;
-  const { action, content } = await call.ask({
-    message: question,
-    requestedSchema: {
-      type: "object",
-      properties: { answer: { type: "string", title: "Answer", description } },
-      required: ["answer"],
+  const { action, content } = await call.ask(
+    {
+      message: question,
+      requestedSchema: {
+        type: "object",
+        properties: { answer: { type: "string", title: "Answer", description } },
+        required: ["answer"],
+      },
     },
-  });
+    asked,
+  );
   if (action === "decline") return { decision: "reject" };
   const answer = content?.answer;
   return action === "accept" && typeof answer === "string" ? { decision: "approve", answer } : undefined;
@@ -54,6 +58,12 @@ function describeWait({ approvals }: RunResult): string {
   return `The agent waits for ${needs.join(" and ") || "an earlier message of this session"}. Once that is settled, call this tool with the runId.`;
 }
 
+/** Where a call had got to when it asked. */
+interface Place {
+  runId: string;
+  lastEventId?: string;
+}
+
 /** One call of the agent's tool, which is an ordinary run. */
 class AgentCall {
   readonly #engine: Engine;
@@ -65,6 +75,7 @@ class AgentCall {
     this.#engine = engine;
     this.#call = call;
     this.#run = run;
+    this.#lastEventId = (call.place as Place | undefined)?.lastEventId;
   }
 
   async finish(): Promise<CallToolResult> {
@@ -100,8 +111,9 @@ class AgentCall {
     for (const { id, tool, kind, arguments: args } of pending) {
       const stored = await host.store.approvals.get(id);
       if (!stored?.isPending || !mayDecide(call.caller, stored.deciders) || (kind && kind !== "question")) continue;
-      const verdict = kind ? undefined : await askApproval(call, tool, args);
-      const decision = kind ? await askQuestion(call, args) : verdict && { decision: verdict };
+      const asked = { subject: id, place: { runId: this.#run.id, lastEventId: this.#lastEventId } satisfies Place };
+      const verdict = kind ? undefined : await askApproval(call, tool, args, asked);
+      const decision = kind ? await askQuestion(call, args, asked) : verdict && { decision: verdict };
       if (!decision) return false;
       await decide(host, runs, call.caller, id, decision).catch((error: unknown) => {
         if (!isAgentfoldError(error) || error.code !== "already-decided") throw error;
@@ -136,9 +148,11 @@ async function callAgent(engine: Engine, given: unknown, call: Call): Promise<Ca
   const wrong = fields.find(([name, value]) => !Object.hasOwn(INPUT, name) || typeof value !== "string");
   if (wrong || (message === undefined) === (runId === undefined))
     throw invalidRequest('Give as text either "message", with "sessionId" if you have one, or "runId".');
-  const run = await (runId
-    ? runs.find(call.caller, runId)
-    : runs.submit(call.caller, { input: message ?? "", sessionId }));
+  const started = runId ?? (call.place as Place | undefined)?.runId;
+  const run = await (started
+    ? runs.find(call.caller, started)
+    : // The caller is a model, whose message may well start with a path.
+      runs.submit(call.caller, { input: message ?? "", sessionId, commands: false }));
   try {
     return await new AgentCall(engine, call, run).finish();
   } finally {

@@ -100,7 +100,7 @@ export class McpEndpoints implements Behaviour {
     const { host } = engine;
     const config = this.#configs.find((each) => each.name === name.toLowerCase());
     if (!config) throw notFound("MCP server");
-    this.#calls ??= new OpenCalls(host.limits);
+    this.#calls ??= new OpenCalls(host.limits, host.store);
     this.#graceMs = host.limits.shutdownGrace;
     const server =
       this.#servers.get(config) ??

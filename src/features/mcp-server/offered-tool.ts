@@ -82,6 +82,7 @@ export class OfferedTool implements Offer {
         onStop: call.onStop,
         onProgress: (message) => call.progress(secrets.mask(String(message))),
         keep: (file) => files.push(file),
+        asked: call.place as Arguments | undefined,
         approve: (args) => this.#approve(args, call),
       });
     } catch (error) {
@@ -115,7 +116,7 @@ export class OfferedTool implements Offer {
     if (!mayDecide(caller, decidersFor(caller, this.#tool.approvers ?? settings.approvers)))
       refuse("It needs someone else's approval, which only a run of the agent can wait for.");
     if (!call.canAsk()) refuse("It needs approval, and this client cannot ask for it: it lacks form elicitation.");
-    const decision = await askApproval(call, name, toJson(args, secrets.mask));
+    const decision = await askApproval(call, name, toJson(args, secrets.mask), { subject: name, place: args });
     if (decision) log.info("approval", { tool: name, decision, by: caller.owner });
     if (decision !== "approve") refuse(decision ? "A person rejected the call." : "Nobody approved the call.");
     return { by: toJson(caller.user) as Caller["user"], at: new Date().toISOString() };

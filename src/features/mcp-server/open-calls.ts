@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ElicitRequestFormParams, ElicitResult } from "@modelcontextprotocol/server";
 import { timerDelay } from "../../core/duration.ts";
 import { AgentfoldError } from "../../core/errors.ts";
@@ -6,7 +5,10 @@ import { isRecord } from "../../core/json-schema.ts";
 import type { Limits } from "../../core/settings.ts";
 import type { Caller } from "../../runtime/access.ts";
 import { newId } from "../../runtime/ids.ts";
-import { type Fields, type Id, invalidParams, type Message } from "./json-rpc.ts";
+import type { Store } from "../../runtime/store.ts";
+import { type Asked, AskedForms } from "./asked-forms.ts";
+import type { Fields, Id, Message } from "./json-rpc.ts";
+import { OtherNodes } from "./other-nodes.ts";
 
 /** Whoever sent a message, and the way back to them. */
 export interface Client {
@@ -21,7 +23,7 @@ export interface Client {
   onLeave?(listener: () => void): void;
 }
 
-/** One `tools/call` request. A modern client answers a question by sending another, so a call can span several. */
+/** One `tools/call` request. */
 export interface Leg {
   client: Client;
   id: Id;
@@ -40,93 +42,126 @@ export interface Call {
   wantsProgress(): boolean;
   progress(message: string): void;
   canAsk(): boolean;
-  /** Resolves to `cancel` if no answer comes. */
-  ask(form: ElicitRequestFormParams): Promise<ElicitResult>;
+  /**
+   * Resolves to `cancel` if no answer comes. For a modern client it always does so at first, and the form is the
+   * response. The call is then made again with `place`, and asking about the same subject gives the answer.
+   */
+  ask(form: ElicitRequestFormParams, asked: Asked): Promise<ElicitResult>;
+  place?: unknown;
 }
 
 interface OpenCall {
-  readonly first: Leg;
+  readonly leg: Leg;
+  /** Only the first counts. */
+  respond(result: object | undefined): void;
+  hasResponded?: boolean;
   isStopped?: boolean;
   onStop?(): void;
   isCancelled?: boolean;
-  leg?: Leg & { resolve(result: object | undefined): void; reject(error: unknown): void };
-  question?: { key: string; request: Message; answer(result: unknown): void };
+  /** What a modern request brings an answer to. */
+  answered?: string;
+  /** Set while a legacy client is being asked. */
+  takeAnswer?(result: unknown): void;
 }
 
 const LONGEST_WAIT_MS = 3_600_000;
 
 const keyOf = ({ caller, session }: Client, id: unknown): string => `${caller.owner} ${session} ${typeof id} ${id}`;
 
+const questionKeyOf = ({ caller }: Client, id: unknown): string => `${caller.owner} ${JSON.stringify(id)}`;
+
+const toAnswer = (result: unknown): ElicitResult =>
+  isRecord(result) ? (result as ElicitResult) : { action: "cancel" };
+
 function stop(open: OpenCall): void {
   open.isStopped = true;
   open.onStop?.();
 }
 
-/** The calls that are running or waiting for an answer. */
+function cancel(open: OpenCall | undefined): void {
+  if (!open || open.hasResponded) return;
+  open.isCancelled = true;
+  stop(open);
+  open.takeAnswer?.(undefined);
+  open.respond(undefined);
+}
+
+/** The calls that are running, or waiting for a legacy client's answer. */
 export class OpenCalls {
   readonly #limits: Limits;
+  readonly #forms: AskedForms;
+  readonly #others: OtherNodes | undefined;
   readonly #all = new Map<OpenCall, Promise<void>>();
   readonly #byRequest = new Map<string, OpenCall>();
-  readonly #byQuestion = new Map<unknown, OpenCall>();
+  readonly #byQuestion = new Map<string, OpenCall>();
   readonly #byGuest = new Map<string, number>();
   #isClosing = false;
 
-  constructor(limits: Limits) {
+  constructor(limits: Limits, store?: Pick<Store, "tickets" | "peers">) {
     this.#limits = limits;
+    this.#forms = new AskedForms(store?.tickets);
+    this.#others =
+      store?.peers &&
+      new OtherNodes(store.peers, store.tickets, {
+        cancel: (request) => cancel(this.#byRequest.get(request)),
+        answerer: (question) => this.#byQuestion.get(question)?.takeAnswer,
+      });
   }
 
   /** Resolves to the request's result, or to undefined if it was cancelled. */
   start(leg: Leg, work: (call: Call) => Promise<CallToolResult>): Promise<object | undefined> {
-    const { caller } = leg.client;
-    this.#checkRoom(caller);
-    const open: OpenCall = { first: leg };
-    const result = this.#attach(open, leg);
-    this.#count(caller, 1);
-    const ended = work(this.#callOf(open))
-      .then(
-        (value) => this.#detach(open)?.resolve(value),
-        (error) => this.#detach(open)?.reject(error),
-      )
-      .then(() => {
-        this.#count(caller, -1);
-        this.#all.delete(open);
+    const { client, isModern, params } = leg;
+    const key = keyOf(client, leg.id);
+    this.#checkRoom(client.caller);
+    this.#count(client.caller, 1);
+    return new Promise((resolve, reject) => {
+      const respond: OpenCall["respond"] = (result) => {
+        open.hasResponded = true;
+        if (this.#byRequest.get(key) === open) this.#byRequest.delete(key);
+        resolve(result);
+      };
+      const open: OpenCall = { leg, respond };
+      this.#byRequest.set(key, open);
+      client.onLeave?.(() => {
+        // Hanging up is how a modern client cancels. A legacy one may only have lost its connection.
+        if (isModern) return cancel(open);
+        leg.showsForms = false;
+        open.takeAnswer?.(undefined);
       });
-    this.#all.set(open, ended);
-    return result;
-  }
-
-  /** Goes on with the call that a modern client repeats with its answer. */
-  resume(leg: Leg): Promise<object | undefined> {
-    const { requestState, inputResponses, name, arguments: args } = leg.params;
-    const open = this.#asking(leg.client, requestState);
-    if (
-      !open?.first.isModern ||
-      name !== open.first.params.name ||
-      !isDeepStrictEqual(args, open.first.params.arguments)
-    )
-      throw invalidParams("This requestState has expired, was used or belongs to another call. Call the tool again.");
-    const result = this.#attach(open, leg);
-    const { answer } = Object(inputResponses);
-    if (answer === undefined) this.#pose(open);
-    else open.question?.answer(answer);
-    return result;
+      const call = this.#callOf(open);
+      const resume = ({ subject, place }: Asked): Promise<CallToolResult> => {
+        open.answered = subject;
+        return work({ ...call, place });
+      };
+      const ended = (isModern && params.requestState !== undefined ? this.#forms.take(leg).then(resume) : work(call))
+        .catch((error: unknown) => void reject(error))
+        .then((result) => {
+          respond(result);
+          this.#count(client.caller, -1);
+          this.#all.delete(open);
+        });
+      this.#all.set(open, ended);
+    });
   }
 
   /** Takes a legacy client's response to a question. */
-  answer(client: Client, { id, result }: Message): void {
-    const open = this.#asking(client, id);
-    if (!open?.first.isModern) open?.question?.answer(result);
+  async answer(client: Client, { id, result }: Message): Promise<void> {
+    const key = questionKeyOf(client, id);
+    const open = this.#byQuestion.get(key);
+    if (open) open.takeAnswer?.(result);
+    else await this.#others?.answer(key, result);
   }
 
   cancel(client: Client, id: unknown): void {
-    const open = this.#byRequest.get(keyOf(client, id));
-    if (open) this.#cancel(open);
+    const key = keyOf(client, id);
+    if (this.#byRequest.has(key)) cancel(this.#byRequest.get(key));
+    else this.#others?.cancel(key);
   }
 
   /** Takes no more calls or answers. Those that run get `graceMs` to finish, and are then cancelled. */
   async close(graceMs: number): Promise<void> {
     this.#isClosing = true;
-    for (const open of this.#byQuestion.values()) open.question?.answer(undefined);
+    for (const open of this.#byQuestion.values()) open.takeAnswer?.(undefined);
     const timer = setTimeout(() => {
       for (const open of this.#all.keys()) stop(open);
     }, timerDelay(graceMs));
@@ -150,88 +185,60 @@ export class OpenCalls {
     else this.#byGuest.delete(owner);
   }
 
-  #asking({ caller }: Client, key: unknown): OpenCall | undefined {
-    const open = this.#byQuestion.get(key);
-    return open?.first.client.caller.owner === caller.owner ? open : undefined;
-  }
-
-  #attach(open: OpenCall, leg: Leg): Promise<object | undefined> {
-    return new Promise((resolve, reject) => {
-      const attached = { ...leg, resolve, reject };
-      open.leg = attached;
-      this.#byRequest.set(keyOf(leg.client, leg.id), open);
-      leg.client.onLeave?.(() => {
-        if (open.leg !== attached) return;
-        // Hanging up is how a modern client cancels. A legacy one may only have lost its connection.
-        if (leg.isModern) return this.#cancel(open);
-        attached.showsForms = false;
-        open.question?.answer(undefined);
-      });
-    });
-  }
-
-  #detach(open: OpenCall): OpenCall["leg"] {
+  async #ask(open: OpenCall, form: ElicitRequestFormParams, asked: Asked): Promise<ElicitResult> {
     const { leg } = open;
-    open.leg = undefined;
-    if (leg) this.#byRequest.delete(keyOf(leg.client, leg.id));
-    return leg;
+    const { answer } = Object(leg.params.inputResponses);
+    if (open.answered === asked.subject && answer !== undefined) {
+      open.answered = undefined;
+      return toAnswer(answer);
+    }
+    const id = newId("question");
+    const request = { method: "elicitation/create", params: { mode: "form", ...form } };
+    const waitMs = Math.min(this.#limits.approvalWait, LONGEST_WAIT_MS);
+    if (!leg.isModern) return toAnswer(await this.#askInStream(open, { id, ...request }, waitMs));
+    await this.#forms.keep(leg, id, asked, Date.now() + waitMs);
+    open.respond({ resultType: "input_required", inputRequests: { answer: request }, requestState: id });
+    return { action: "cancel" };
   }
 
-  #cancel(open: OpenCall): void {
-    open.isCancelled = true;
-    stop(open);
-    open.question?.answer(undefined);
-    this.#detach(open)?.resolve(undefined);
-  }
-
-  #pose(open: OpenCall): void {
-    if (!open.question) return;
-    const { key, request } = open.question;
-    if (!open.first.isModern) open.leg?.client.send({ id: key, ...request });
-    else
-      this.#detach(open)?.resolve({
-        resultType: "input_required",
-        inputRequests: { answer: request },
-        requestState: key,
-      });
-  }
-
-  #ask(open: OpenCall, params: ElicitRequestFormParams): Promise<ElicitResult> {
+  #askInStream(open: OpenCall, request: Message, waitMs: number): Promise<unknown> {
+    const { client } = open.leg;
+    const key = questionKeyOf(client, request.id);
     return new Promise((resolve) => {
-      const key = newId("question");
-      const answer = (result: unknown): void => {
+      const takeAnswer = (result: unknown): void => {
+        if (!this.#byQuestion.delete(key)) return;
         clearTimeout(timer);
-        this.#byQuestion.delete(key);
-        open.question = undefined;
-        if (result === undefined && !open.first.isModern)
-          open.leg?.client.send({ method: "notifications/cancelled", params: { requestId: key } });
-        resolve(isRecord(result) ? (result as ElicitResult) : { action: "cancel" });
+        open.takeAnswer = undefined;
+        if (result === undefined) client.send({ method: "notifications/cancelled", params: { requestId: request.id } });
+        resolve(result);
       };
-      const timer = setTimeout(answer, Math.min(this.#limits.approvalWait, LONGEST_WAIT_MS)).unref();
-      open.question = { key, answer, request: { method: "elicitation/create", params: { mode: "form", ...params } } };
+      const timer = setTimeout(takeAnswer, waitMs).unref();
+      open.takeAnswer = takeAnswer;
       this.#byQuestion.set(key, open);
-      this.#pose(open);
+      client.send(request);
     });
   }
 
   #callOf(open: OpenCall): Call {
+    const { leg } = open;
+    const { client, progressToken } = leg;
     let progress = 0;
-    const canAsk = (): boolean => !this.#isClosing && open.leg?.showsForms === true;
+    // A legacy client's answer would come too late for a server that is stopping.
+    const canAsk = (): boolean => leg.showsForms && !open.hasResponded && (leg.isModern || !this.#isClosing);
     return {
-      caller: open.first.client.caller,
+      caller: client.caller,
       onStop(listener) {
         open.onStop = listener;
         if (open.isStopped) listener();
       },
       isCancelled: () => open.isCancelled === true,
-      wantsProgress: () => open.leg?.progressToken !== undefined,
+      wantsProgress: () => progressToken !== undefined,
       progress(message) {
-        const { client, progressToken } = open.leg ?? {};
-        if (progressToken === undefined || client?.isBehind()) return;
-        client?.send({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } });
+        if (progressToken === undefined || open.hasResponded || client.isBehind()) return;
+        client.send({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } });
       },
       canAsk,
-      ask: async (form) => (canAsk() ? this.#ask(open, form) : { action: "cancel" }),
+      ask: async (form, asked) => (canAsk() ? this.#ask(open, form, asked) : { action: "cancel" }),
     };
   }
 }

@@ -66,7 +66,8 @@ export class McpServer {
   /** Resolves to the response, if the message gets one. It never rejects. */
   async receive(message: Message, client: Client): Promise<Message | undefined> {
     const { id, method, params = {} } = message;
-    if (method === undefined) return void this.#calls.answer(client, message);
+    if (method === undefined)
+      return void (await this.#calls.answer(client, message).catch((error: unknown) => this.#toRpcError(error)));
     if (!isId(id)) {
       if (method === "notifications/cancelled" && isId(params.requestId)) this.#calls.cancel(client, params.requestId);
       return undefined;
@@ -112,7 +113,7 @@ export class McpServer {
 
   #call(leg: Leg): Promise<object | undefined> {
     const { caller } = leg.client;
-    const { name, requestState } = leg.params;
+    const { name } = leg.params;
     const given = leg.params.arguments ?? {};
     if (typeof name !== "string" || !isRecord(given))
       throw invalidParams('tools/call needs "name" as text and "arguments" as an object.');
@@ -122,7 +123,6 @@ export class McpServer {
       const known = this.#listFor(caller).map((listing) => listing.name);
       throw invalidParams(`There is no tool named "${asked}".${didYouMean(asked, known)}`);
     }
-    if (leg.isModern && requestState !== undefined) return this.#calls.resume(leg);
     return this.#calls.start(leg, (call) => offer.call(given, call));
   }
 

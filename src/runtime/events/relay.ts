@@ -35,7 +35,10 @@ export class Relay {
   constructor(hub: Hub, peers: Peers) {
     this.#hub = hub;
     this.#peers = peers;
-    peers.listen((message) => ("follow" in message ? this.#serve(String(message.follow)) : hub.tell(message as News)));
+    peers.listen((message) => {
+      if ("follow" in message) this.#serve(String(message.follow));
+      else if ("runId" in message) hub.tell(message as News);
+    });
   }
 
   follow({ id }: RunRecord): void {

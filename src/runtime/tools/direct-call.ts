@@ -7,7 +7,7 @@ import type { User } from "../../core/user.ts";
 import { LOCAL } from "../access.ts";
 import { infoOf, toStoredFile, writeToWorkspace } from "../files.ts";
 import type { Hooks } from "../hooks/hooks.ts";
-import { type HookedCall, screenCall, screenResult } from "../hooks/tool-hooks.ts";
+import { type HookedCall, type Screened, screenCall, screenResult } from "../hooks/tool-hooks.ts";
 import { newId } from "../ids.ts";
 import type { Secrets } from "../secrets.ts";
 import type { StoredFile } from "../store.ts";
@@ -39,6 +39,8 @@ interface OutsideOptions extends Omit<CallOptions, "signal"> {
   keep?(file: StoredFile): void;
   /** Throws unless a person approves. Without it, no call asks. */
   approve?(args: Arguments): Promise<ToolContext["approval"]>;
+  /** The arguments that an earlier request asked a person about. The call goes on from there. */
+  asked?: Arguments;
 }
 
 export interface CallSetting {
@@ -104,7 +106,7 @@ export async function callTool(
   options: OutsideOptions,
 ): Promise<unknown> {
   const { hooks, log, timeoutMs } = setting;
-  const { onStop, approve } = options;
+  const { onStop, approve, asked } = options;
   const { name } = tool.info;
   const reader = await tool.reader();
   const read = isDeeperThan(given, DEEPEST)
@@ -117,7 +119,9 @@ export async function callTool(
   const hooked = { hooks, invocation: new Invocation(scope), timeoutMs };
   const cancel = (): void => hooked.invocation.interrupt("cancelled", "The call was cancelled.");
   onStop(cancel);
-  let screened = await screenCall(hooked, { name, arguments: read.arguments }, reader);
+  let screened: Screened = asked
+    ? { arguments: asked, needsApproval: true }
+    : await screenCall(hooked, { name, arguments: read.arguments }, reader);
   const call = { name, arguments: screened.arguments };
   if (approve && (screened.needsApproval || (await asksForApproval(hooked, tool, reader, call.arguments, log)))) {
     hooked.invocation = new Invocation({ ...scope, approval: await approve(call.arguments) });

@@ -1,0 +1,53 @@
+import { hash } from "node:crypto";
+import { isRecord } from "../../core/json-schema.ts";
+import type { TicketStore } from "../../runtime/store.ts";
+import { invalidParams } from "./json-rpc.ts";
+import type { Leg } from "./open-calls.ts";
+
+/** What a call was asking when it ended with a form, and what it needs to go on from there. */
+export interface Asked {
+  subject: string;
+  place: unknown;
+}
+
+const inOrder = (_key: string, value: unknown): unknown =>
+  isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+
+/** A state counts only for the same user, tool and arguments. */
+const keyOf = ({ client, params }: Leg, state: unknown): string =>
+  hash("sha256", JSON.stringify([state, client.caller.owner, params.name, params.arguments ?? {}], inOrder));
+
+/** For a server that has no store, and only one client. */
+function inMemory(): TicketStore {
+  const values = new Map<string, unknown>();
+  return {
+    async put(key, value, expiresAt) {
+      values.set(key, value);
+      setTimeout(() => values.delete(key), expiresAt - Date.now()).unref();
+    },
+    async take(key) {
+      const value = values.get(key);
+      values.delete(key);
+      return value;
+    },
+  };
+}
+
+/** A modern client answers a form by sending its call again, perhaps to another process. This is all that lies between. */
+export class AskedForms {
+  readonly #tickets: TicketStore;
+
+  constructor(tickets = inMemory()) {
+    this.#tickets = tickets;
+  }
+
+  keep(leg: Leg, state: string, asked: Asked, expiresAt: number): Promise<void> {
+    return this.#tickets.put(keyOf(leg, state), asked, expiresAt);
+  }
+
+  async take(leg: Leg): Promise<Asked> {
+    const asked = await this.#tickets.take(keyOf(leg, leg.params.requestState));
+    if (asked) return asked as Asked;
+    throw invalidParams("This requestState has expired, was used or belongs to another call. Call the tool again.");
+  }
+}

@@ -1,0 +1,16 @@
+import type { TicketStore } from "../runtime/store.ts";
+import type { Database } from "./database.ts";
+
+export function createTicketStore(db: Database): TicketStore {
+  return {
+    put: (key, value, expiresAt) =>
+      db.write(false, (tx) => {
+        tx.run("INSERT INTO tickets VALUES (?, ?, ?) ON CONFLICT DO NOTHING", key, JSON.stringify(value), expiresAt);
+      }),
+    async take(key) {
+      const sql = "DELETE FROM tickets WHERE key = ? AND expires_at > ? RETURNING value";
+      const row = await db.write(true, (tx) => tx.get<{ value: string }>(sql, key, Date.now()));
+      return row && JSON.parse(row.value);
+    },
+  };
+}
