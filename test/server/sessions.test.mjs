@@ -287,3 +287,39 @@ describe("files", () => {
     expect((await server.api(at(sessionId))).body.messages[1].files).toEqual(files);
   });
 });
+
+test("pinned sessions can be listed apart, and keep their place by use", async () => {
+  for (const sessionId of ["pin-old", "pin-new"]) await server.run("pinnable", { sessionId });
+  const pin = (body) => server.api(at("pin-old"), { method: "PATCH", body });
+  const pinned = async () => (await server.api("/api/sessions?pinned=true")).body.sessions.map(({ id }) => id);
+  expect((await pin({ pinned: true, title: "Kept pinnable" })).body).toMatchObject({
+    pinned: true,
+    title: "Kept pinnable",
+  });
+  expect([await pinned(), await search("pinnable")]).toEqual([["pin-old"], ["pin-new", "pin-old"]]);
+  expect((await pin({})).status).toBe(400);
+  await pin({ pinned: false });
+  expect(await pinned()).toEqual([]);
+});
+
+test("a session lists its runs, from which a client can rejoin or read on", async () => {
+  const sessionId = "with-runs";
+  await server.run("first", { sessionId });
+  const { runId, approvals } = await server.run(calling(["mail", { to: "x" }]), { sessionId });
+  await server.run("later", { sessionId, startAt: FAR_AHEAD });
+  const { runs } = (await server.api(at(sessionId))).body;
+  expect(runs).toMatchObject([
+    { status: "completed" },
+    { status: "waiting", runId, approvals },
+    { status: "queued", queued: { text: "later" } },
+  ]);
+  const after = async (place) => (await server.api(at(sessionId, `?after=${place}`))).body;
+  expect((await after(runs[0].lastEventId)).runs).toEqual(runs.slice(1));
+  expect((await after(runs[1].lastEventId - 1)).messages).toEqual([]);
+  expect((await after("soon")).error.code).toBe("invalid-request");
+
+  await server.api(`/api/approvals/${approvals[0].id}`, { body: { decision: "approve" } });
+  const headers = { "last-event-id": runs[1].lastEventId };
+  const [next] = await collect(eventsOf(await server.send(`/api/runs/${runId}/events`, { headers })));
+  expect(next.type).toBe("approval.decided");
+});

@@ -38,10 +38,16 @@ export function Transcript({ conversation, onMove, isOwn }: ChatProps & { isOwn:
     observer.observe(top.current);
     return () => observer.disconnect();
   }, [earlier]);
-  useLayoutEffect(() => {
-    // A turn that is being written is laid out with each frame, and all that is above it adds to that.
-    setFirst(Math.max(first, turns.length - TURNS_KEPT));
-    toEnd();
+  useLayoutEffect(toEnd, [turns.length]);
+  // All that is above a turn adds to each frame in which it grows. Letting it all go at once would be a long task.
+  useEffect(() => {
+    let left = first;
+    let frame = requestAnimationFrame(function letGo() {
+      if (turns.length - left < 2 * TURNS_KEPT) return;
+      setFirst((left += TURNS_KEPT));
+      frame = requestAnimationFrame(letGo);
+    });
+    return () => cancelAnimationFrame(frame);
   }, [turns.length]);
 
   const last = turns.at(-1);

@@ -69,16 +69,12 @@ function Step({ step: { text, reasoning, toolCalls = [], files }, turn, conversa
   );
 }
 
-/** Its own component, so that a delta draws nothing else again. */
-function Live({ turn, conversation }: { turn: Turn; conversation: Conversation }): VNode {
+function UnderWay({ turn, conversation }: { turn: Turn; conversation: Conversation }): VNode {
   const steps = conversation.live.value;
   const read = turn.messages.filter(({ role }) => role === "user").length;
   const unread = conversation.steering.value.filter(({ runId, order }) => runId === turn.runId && order > read);
   return (
     <>
-      {steps.map((step) => (
-        <Step key={step.after} step={step} turn={turn} conversation={conversation} isGrowing />
-      ))}
       {turn.status === "running" && !steps.at(-1)?.text && <span class="working" aria-hidden="true" />}
       {unread.map(({ text, order }) => (
         <UserMessage key={order} text={text} note="Will be read at the next step" />
@@ -104,6 +100,9 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
   const answer = messages.flatMap(({ role, text }) => (role === "assistant" && text) || []).join("\n\n");
   const mayChange = isOwn && isOver(turn);
 
+  // In one list with the stored steps, so that a step keeps its elements when it is stored.
+  const steps: Partial<SessionMessage>[] = [...messages, ...(isOver(turn) ? [] : conversation.live.value)];
+
   if (queued) {
     const note = (
       <>
@@ -122,21 +121,22 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
   }
   return (
     <>
-      {messages.map((message, index) =>
+      {steps.map((message, index) =>
         message.role === "user" ? (
           <UserMessage
             key={index}
-            {...message}
+            text={message.text ?? ""}
+            files={message.files}
             onEdit={mayChange && !index ? (text) => replace({ ...again(), text }) : undefined}
           />
         ) : (
-          <Step key={index} step={message} turn={turn} conversation={conversation} />
+          <Step key={index} step={message} turn={turn} conversation={conversation} isGrowing={!message.role} />
         ),
       )}
       {turn.approvals.map((approval) => (
         <ApprovalCard key={approval.id} approval={approval} />
       ))}
-      {!isOver(turn) && <Live turn={turn} conversation={conversation} />}
+      {!isOver(turn) && <UnderWay turn={turn} conversation={conversation} />}
       {isOver(turn) && show.sources && <Sources messages={messages} answer={answer} />}
       {request?.isReplaced && <p class="note">A later message has replaced this turn.</p>}
       {status === "cancelled" && <p class="note">Stopped</p>}
