@@ -17,7 +17,7 @@ const programs = [...process.env.PATH.split(path.delimiter), ...versions].find((
 
 export const hasPostgres = programs !== undefined;
 
-async function freePort() {
+export async function freePort() {
   const server = net.createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();

@@ -17,6 +17,14 @@ export type BuiltInPlatform<Options> = (
 ) => Platform | Promise<Platform>;
 
 const BUILT_IN: Record<string, () => Promise<{ createPlatform: BuiltInPlatform<never> }>> = {
+  slack: () => import("./platforms/slack.ts"),
+  telegram: () => import("./platforms/telegram.ts"),
+  discord: () => import("./platforms/discord.ts"),
+  teams: () => import("./platforms/teams.ts"),
+  github: () => import("./platforms/github.ts"),
+  whatsapp: () => import("./platforms/whatsapp.ts"),
+  twilio: () => import("./platforms/twilio.ts"),
+  email: () => import("./platforms/email.ts"),
   webhook: () => import("./platforms/webhook.ts"),
 };
 

@@ -15,6 +15,8 @@ import { digest, post, type Recipient } from "./outbox.ts";
 const REPLY = /^(approve|reject|answer) +`?([\da-f]{6}|[\da-f]{32})\b`?[.:,]?\s*(.*)$/is;
 const LONGEST_LABEL = 20;
 
+export const isDecision = (text: string): boolean => REPLY.test(text);
+
 /** Short enough to type. It grants nothing: who replies is checked. */
 async function codeOf({ memory }: Gateway, { id, expiresAt }: StoredApproval): Promise<string> {
   const short = digest(id).slice(0, 6);
@@ -63,7 +65,7 @@ export async function announce(
 
   if (kind) {
     // Whoever opens the link binds their own account to the requester.
-    const link = `Sign in to let me use ${escaped(tool)}: <${wait.url}>`;
+    const link = `Sign in to let me use \`${tool}\`: <${wait.url}>`;
     if (isPrivate) return tell({ thread }, link);
     if (requester && platform.privateThread)
       return [
@@ -72,13 +74,13 @@ export async function announce(
       ];
     const reason = "The user has to sign in, and there is no private way to send them the link.";
     if (requester) await decide(engine.host, engine.runs, run.caller, id, { decision: "reject", reason });
-    return requester ? [] : tell({ thread }, `Waiting for a sign-in to use ${escaped(tool)}.`);
+    return requester ? [] : tell({ thread }, `Waiting for a sign-in to use \`${tool}\`.`);
   }
 
   const buttons = ["Approve", "Reject"].map((label) => ({ label, value: `${label.toLowerCase()} ${code}` }));
   const howTo = `Reply \`approve ${code}\` or \`reject ${code}\`.`;
   const who = escaped(run.caller.user.name ?? run.caller.user.id);
-  const details = `Approve ${escaped(tool)} for ${who}?\n\n${fenced(JSON.stringify(wait.arguments, null, 2), "json")}`;
+  const details = `Approve \`${tool}\` for ${who}?\n\n${fenced(JSON.stringify(wait.arguments, null, 2), "json")}`;
   const isExposed = engine.host.settings.expose?.includes(tool);
   const requesterDecides = mayDecide(run.caller, deciders);
   if (isPrivate && requesterDecides) return offer({ thread }, details, buttons, howTo);
@@ -89,7 +91,7 @@ export async function announce(
   });
   const told = platform.privateThread ? new Set(requester && requesterDecides ? [requester] : staff) : [];
   return [
-    ...tell({ thread }, `${escaped(tool)} is waiting for approval (request ${code}).`),
+    ...tell({ thread }, `\`${tool}\` is waiting for approval (request ${code}).`),
     ...[...told].flatMap((senderId) => offer({ senderId }, details, buttons, howTo)),
   ];
 }

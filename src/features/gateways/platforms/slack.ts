@@ -1,0 +1,70 @@
+import type { BuiltInPlatform } from "../gateway.ts";
+import { fromAdapter, loggerFor, readingOf } from "./adapter.ts";
+
+const TIMEOUT_MS = 30_000;
+const FROM_PEOPLE = [undefined, "file_share", "thread_broadcast"];
+/** A token or its scopes can be put right. Every other refusal is of the message or its channel. */
+const PASSING = /auth|token|scope|ratelimited|rate_limited|internal_error|fatal_error|unavailable|timeout/;
+const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
+
+const plainOf = (mrkdwn: string): string =>
+  mrkdwn
+    .replace(/<(\w+:[^|<>]+)(?:\|([^<>]+))?>/g, (_, url: string, label?: string) =>
+      !label ? url : url.endsWith(label) ? label : `[${label}](${url})`,
+    )
+    .replace(/&(lt|gt|amp);/g, (entity) => ENTITIES[entity] as string);
+
+type Options = { token: string; signingSecret: string; apiUrl?: string };
+
+export const createPlatform: BuiltInPlatform<Options> = async ({ token, signingSecret, apiUrl }, { load, log }) => {
+  const { createSlackAdapter } = await load<typeof import("@chat-adapter/slack")>("@chat-adapter/slack");
+  // The outbox does the retrying.
+  const webClientOptions = { retryConfig: { retries: 0 }, rejectRateLimitedCalls: true, timeout: TIMEOUT_MS };
+  const adapter = createSlackAdapter({
+    botToken: token,
+    signingSecret,
+    apiUrl,
+    webClientOptions,
+    logger: loggerFor(log),
+  });
+  // It would ask Slack for the sender's name before acknowledging a command.
+  Object.assign(adapter, { lookupUser: async () => null });
+  const platform = fromAdapter({
+    ...{ adapter, log, maxLength: 11_000, maxButtons: 10, pauseMs: 1000 },
+    ...{ sendsFiles: true, streams: true, needsIdentity: true },
+    threads: {
+      ours: (id) => id.replace(/^slack:|:$/g, ""),
+      theirs: (thread) => `slack:${thread}${thread.includes(":") ? "" : ":"}`,
+    },
+    // The adapter's own reading waits for names and for link previews, which could take Slack's three seconds.
+    read(_later, isPrivate, body) {
+      const { event } = JSON.parse(body);
+      const message = adapter.parseMessage(event);
+      const isAside = !isPrivate && !message.isMention;
+      const text: string = event.text ?? "";
+      if (!FROM_PEOPLE.includes(event.subtype) || (isAside && (!event.thread_ts || text.includes("<@"))))
+        return undefined;
+      const reading = readingOf(message);
+      // With a team's id in it, the adapter would look for an installation of many.
+      for (const file of reading.files ?? []) file.source = { ...Object(file.source), fetchMetadata: undefined };
+      return { ...reading, isAside, text: plainOf(text.replaceAll(`<@${adapter.botUserId}>`, "")) };
+    },
+    failureOf(error) {
+      const cause = (error as { data?: { error?: string } }).data?.error;
+      return cause ? { isPermanent: !PASSING.test(cause) } : undefined;
+    },
+  });
+  return {
+    ...platform,
+    // Markdown is sent as it is.
+    lengthOf: undefined,
+    async receive(request) {
+      const isForm = request.headers.get("content-type")?.includes("form-urlencoded");
+      const isCommand = isForm && new URLSearchParams(await request.clone().text()).has("command");
+      const read = await platform.receive(request);
+      // Nobody else sees a command, so its answer must not appear in the channel.
+      const isInChannel = isCommand && read.messages.some(({ isPrivate }) => !isPrivate);
+      return isInChannel ? new Response("Use this command in a direct message to me, or mention me here.") : read;
+    },
+  };
+};

@@ -1,0 +1,30 @@
+import type { BuiltInPlatform } from "../gateway.ts";
+import { fromAdapter, loggerFor } from "./adapter.ts";
+
+/** Meta answers 400 also for these: a token that has expired, its own failures, and rate limits. */
+const PASSING = [0, 1, 2, 4, 190, 80007, 130429, 131000, 131016, 131048, 131056, 133004];
+const ELSEWHERE = "another number";
+
+type Options = { token: string; appSecret: string; verifyToken: string; phoneNumberId: string; apiUrl?: string };
+
+export const createPlatform: BuiltInPlatform<Options> = async ({ token, ...options }, { load, log, memory }) => {
+  const { createWhatsAppAdapter } = await load<typeof import("@chat-adapter/whatsapp")>("@chat-adapter/whatsapp");
+  const adapter = createWhatsAppAdapter({ ...options, accessToken: token, logger: loggerFor(log) });
+  const prefix = `whatsapp:${options.phoneNumberId}:`;
+  const platform = fromAdapter({
+    ...{ adapter, log, memory, maxLength: 4096, maxButtons: 3, pauseMs: 1000, sendsFiles: true },
+    threads: {
+      ours: (id) => (id.startsWith(prefix) ? id.slice(prefix.length) : ELSEWHERE),
+      theirs: (user) => prefix + user,
+    },
+    failureOf: (error) => (PASSING.includes((error as { errorCode?: number }).errorCode ?? -1) ? {} : undefined),
+  });
+  return {
+    ...platform,
+    async receive(request) {
+      // One webhook hears all the numbers of a business.
+      const { messages, response } = await platform.receive(request);
+      return { messages: messages.filter(({ thread }) => thread !== ELSEWHERE), response };
+    },
+  };
+};

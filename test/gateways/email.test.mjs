@@ -1,0 +1,113 @@
+import { createTransport } from "nodemailer";
+import PostalMime from "postal-mime";
+import { beforeAll, describe, expect, test } from "vitest";
+import { hasMailServer, startMailServer } from "../support/mail.mjs";
+import { calling } from "../support/model.mjs";
+import { until } from "../support/process.mjs";
+import { cleanUp } from "../support/project.mjs";
+import { serve } from "../support/server.mjs";
+import { buildDesk, codeIn, deskModel, saying } from "./desk.mjs";
+
+const AGENT = "agent@shop.test";
+const PASSED = "mx.shop.test; dkim=pass (2048-bit key) header.d=example.test; dmarc=pass header.from=example.test";
+
+describe.skipIf(!hasMailServer)("e-mail", () => {
+  let [mail, transport, model, folder, server] = [];
+  const write = ({ results = [PASSED], headers, ...fields }) =>
+    transport.sendMail({
+      from: "ada@example.test",
+      to: AGENT,
+      headers: { "Authentication-Results": results, ...headers },
+      ...fields,
+    });
+  // A mail that is being moved between folders is found at the next look.
+  const all = async () => Promise.all(mail.read().map((source) => PostalMime.parse(source)));
+  const replies = async () => (await all().catch(() => [])).filter(({ from }) => from.address === AGENT);
+  const heard = (pattern) => until(`${pattern}`, async () => (await replies()).find(({ text }) => pattern.test(text)));
+  const header = ({ headers }, name) => headers.find(({ key }) => key === name)?.value;
+  async function start() {
+    server = await serve(folder, { EMAIL_PASSWORD: "mail-password" });
+    await until("the mailbox to be watched", () => server.app.stderr.includes("Watching the mailbox"));
+  }
+
+  beforeAll(async () => {
+    [mail, model] = await Promise.all([startMailServer("mail-password"), deskModel()]);
+    cleanUp(mail.stop);
+    const { imap, submission, smtp } = mail.ports;
+    transport = createTransport({ host: "127.0.0.1", port: smtp });
+    folder = await buildDesk(model, {
+      "gateways/email.yaml": `address: ${AGENT}\nimap: imap://127.0.0.1:${imap}\nsmtp: smtp://127.0.0.1:${submission}
+verifiedBy: mx.shop.test\nallow: ["*@example.test", "*@shop.test"]\nroles: { finance: [Fay@example.test] }`,
+    });
+    await until("the mail server", () => write({ text: "never: from before the first start" }).catch(() => false));
+    await start();
+  });
+
+  test("a reply goes to the sender alone, in the thread, and the thread is a session", async () => {
+    const attachments = [{ filename: "a.txt", content: "inside the file" }];
+    const others = { cc: "bob@example.test", replyTo: "eve@elsewhere.test" };
+    const { messageId } = await write({ subject: "Grüße", html: "<p>first</p>", attachments, ...others });
+    const reply = await heard(/inside the file/);
+    expect(reply).toMatchObject({ subject: "Re: Grüße", inReplyTo: messageId, text: expect.stringContaining("first") });
+    expect([header(reply, "x-rcptto"), header(reply, "auto-submitted")]).toEqual(["ada@example.test", "auto-replied"]);
+    await write({
+      text: "second\n\nOn Monday, the agent wrote:\n> You said",
+      inReplyTo: reply.messageId,
+      references: [messageId, reply.messageId],
+    });
+    expect((await heard(/second/)).text.trim()).toBe("You said: second");
+    expect(model.requests.at(-1).messages).toHaveLength(4);
+  });
+
+  test("ignores automatic mail, and a From that nobody vouches for", async () => {
+    const faults = [
+      { results: [] },
+      { results: ["mx.shop.test; dmarc=fail header.from=example.test", PASSED] },
+      { results: [PASSED.replace("mx.shop", "mx.other")] },
+      { results: ["mx.shop.test; dkim=pass header.d=elsewhere.test"] },
+      {
+        results: [
+          'mx.shop.test; spf=pass (a; dmarc=pass header.from=example.test ) smtp.mailfrom="; dmarc=pass header.from=example.test "@elsewhere.test',
+        ],
+      },
+      { from: "eve@notexample.test", results: [PASSED.replaceAll("=example", "=notexample")] },
+      { to: "someone@elsewhere.test" },
+      { from: "no-reply@example.test" },
+      { headers: { "Auto-Submitted": "auto-replied" } },
+      { headers: { Precedence: "bulk" } },
+      { headers: { "List-Id": "<news.example.test>" } },
+    ];
+    for (const [index, fault] of faults.entries()) await write({ text: `never ${index}`, ...fault });
+    await write({ text: "the last" });
+    await heard(/the last/);
+    expect(JSON.stringify(model.requests)).not.toContain("never");
+    expect(server.app.stderr).toContain("it is the agent's own");
+  });
+
+  test("the model adds no header", async () => {
+    await write({ text: saying("Hello\r\nBcc: eve@elsewhere.test\r\n\r\n.\r\ninjected") });
+    const reply = await heard(/injected/);
+    expect([header(reply, "x-rcptto"), header(reply, "bcc")]).toEqual(["ada@example.test", undefined]);
+  });
+
+  test("an approver is written to, and replies above a signature", async () => {
+    await write({ text: calling(["refund", { account: "DE-hidden" }]) });
+    const request = await heard(/DE-hidden/);
+    expect(header(request, "x-rcptto")).toBe("fay@example.test");
+    await write({
+      from: "fay@example.test",
+      text: `approve ${codeIn(request.text)}\n\n-- \nFay`,
+      inReplyTo: request.messageId,
+    });
+    expect(header(await heard(/refunded/), "x-rcptto")).toBe("ada@example.test");
+  });
+
+  test("mail that came while the agent was down is answered, and nothing twice", async () => {
+    await server.kill("SIGTERM");
+    await write({ text: "while down" });
+    await start();
+    await heard(/while down/);
+    const ids = (await replies()).map(({ messageId }) => messageId);
+    expect(new Set(ids).size).toBe(ids.length);
+  });
+});

@@ -1,0 +1,290 @@
+// Requests signed as each platform's docs describe, with its API played by a server on loopback.
+import { createHmac, generateKeyPairSync, randomUUID, sign } from "node:crypto";
+import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
+import { beforeAll, describe, expect, test } from "vitest";
+import { WebSocketServer } from "ws";
+import { calling } from "../support/model.mjs";
+import { until } from "../support/process.mjs";
+import { serve } from "../support/server.mjs";
+import { buildDesk, codeIn, deskModel, nowInSeconds, platformApi, saying } from "./desk.mjs";
+
+const SECRET = "signing-secret";
+const TEAMS_TOKEN = new UnsecuredJWT({ appid: "app" }).encode();
+const SMS_URL = "https://agent.example.com/gateways/twilio";
+const discordKeys = generateKeyPairSync("ed25519");
+let [model, server, discord, discordSocket, teams, teamsKeys, whatsapp, twilio, telegram] = [];
+
+const post = (gateway, body, headers) =>
+  fetch(`${server.url}/gateways/${gateway}`, {
+    method: "POST",
+    body,
+    headers: { "content-type": "application/json", ...headers },
+  });
+
+/** Enough of Discord's socket for discord.js to become ready. */
+function openDiscordSocket() {
+  let sequence = 0;
+  new WebSocketServer({ server: discord.server }).on("connection", (socket) => {
+    const dispatch = (t, d) => socket.send(JSON.stringify({ op: 0, t, d, s: ++sequence }));
+    socket.send(JSON.stringify({ op: 10, d: { heartbeat_interval: 45_000 } }));
+    socket.on("message", (data) => {
+      const { op } = JSON.parse(data);
+      if (op === 1) socket.send(JSON.stringify({ op: 11 }));
+      if (op !== 2) return;
+      const resume_gateway_url = discord.url.replace("http", "ws");
+      dispatch("READY", {
+        user: { id: "900", username: "bot" },
+        application: { id: "900" },
+        guilds: [],
+        session_id: "s",
+        resume_gateway_url,
+      });
+      discordSocket = { dispatch };
+    });
+  });
+}
+
+beforeAll(async () => {
+  model = await deskModel();
+  teamsKeys = await generateKeyPair("RS256");
+  const keys = [{ ...(await exportJWK(teamsKeys.publicKey)), kid: "k", use: "sig" }];
+  const session_start_limit = { total: 1000, remaining: 1000, reset_after: 1000, max_concurrency: 1 };
+  discord = await platformApi(({ url }) =>
+    url.endsWith("/gateway/bot")
+      ? { url: discord.url.replace("http", "ws"), shards: 1, session_start_limit }
+      : { id: "77" },
+  );
+  openDiscordSocket();
+  teams = await platformApi(({ url }) =>
+    url === "/keys"
+      ? { keys }
+      : url.endsWith("/token")
+        ? { access_token: TEAMS_TOKEN, expires_in: 3600 }
+        : { id: "a:sent" },
+  );
+  whatsapp = await platformApi(() => ({ messages: [{ id: "wamid.sent" }] }));
+  twilio = await platformApi(({ url }) => (url === "/media" ? "inside the MMS" : { sid: "SM1" }));
+  telegram = await platformApi(({ url }) => {
+    if (url.includes("/file/")) return "inside the document";
+    return {
+      ok: true,
+      result: { id: 5, username: "bot", file_path: "a.txt", message_id: 9, date: 1, chat: { id: 7, type: "private" } },
+    };
+  });
+  const folder = await buildDesk(model, {
+    "gateways/discord.yaml": `allow: ["1180000000000000001"]\napiUrl: ${discord.url}/v10`,
+    "gateways/teams.yaml": `allow: [ada-object]\napiUrl: ${teams.url}\nloginUrl: ${teams.url}\nopenIdUrl: ${teams.url}/openidconfiguration`,
+    "gateways/whatsapp.yaml": `allow: ["15550001"]\napiUrl: ${whatsapp.url}`,
+    "gateways/twilio.yaml": `allow: ["+15550001"]\nurl: ${SMS_URL}\napiUrl: ${twilio.url}`,
+    "gateways/telegram.yaml": `allow: ["7"]\napiUrl: ${telegram.url}`,
+  });
+  const publicKey = Buffer.from(discordKeys.publicKey.export({ format: "jwk" }).x, "base64url").toString("hex");
+  server = await serve(folder, {
+    ...{ DISCORD_BOT_TOKEN: "discord-token", DISCORD_PUBLIC_KEY: publicKey, DISCORD_APPLICATION_ID: "900" },
+    ...{ TEAMS_APP_ID: "app", TEAMS_APP_PASSWORD: SECRET, TEAMS_APP_TENANT_ID: "tenant" },
+    ...{
+      WHATSAPP_ACCESS_TOKEN: "wa-token",
+      WHATSAPP_APP_SECRET: SECRET,
+      WHATSAPP_VERIFY_TOKEN: "verify",
+      WHATSAPP_PHONE_NUMBER_ID: "42",
+    },
+    ...{ TWILIO_ACCOUNT_SID: "AC1", TWILIO_AUTH_TOKEN: SECRET, TWILIO_PHONE_NUMBER: "+15559999" },
+    ...{ TELEGRAM_BOT_TOKEN: "5:telegram-token", TELEGRAM_WEBHOOK_SECRET: SECRET },
+  });
+});
+
+describe("Discord", () => {
+  const user = { id: "1180000000000000001", username: "ada" };
+  function interact(interaction, { timestamp = nowInSeconds(), tamper = "" } = {}) {
+    const body = JSON.stringify({ id: randomUUID(), token: "t", user, ...interaction });
+    const signature = sign(null, Buffer.from(timestamp + body), discordKeys.privateKey).toString("hex");
+    return post("discord", body + tamper, { "x-signature-ed25519": signature, "x-signature-timestamp": timestamp });
+  }
+  const ask = (channel_id, value) =>
+    interact({ type: 2, channel_id, data: { name: "ask", options: [{ name: "message", type: 3, value }] } });
+  const sentTo = (channel) => discord.calls.filter(({ url }) => url === `/v10/channels/${channel}/messages`);
+
+  test("answers a ping, and refuses a wrong or old signature", async () => {
+    expect(await (await interact({ type: 1 })).json()).toEqual({ type: 1 });
+    expect((await interact({ type: 1 }, { tamper: " " })).status).toBe(401);
+    expect((await interact({ type: 1 }, { timestamp: nowInSeconds() - 600 })).status).toBe(401);
+  });
+
+  test("hears mentions and direct messages on its socket, and no bots", async () => {
+    await until("the socket", () => discordSocket);
+    const write = (content, more) =>
+      discordSocket.dispatch("MESSAGE_CREATE", {
+        id: randomUUID(),
+        type: 0,
+        channel_id: "10",
+        guild_id: "1",
+        author: user,
+        content,
+        mentions: [{ id: "900" }],
+        attachments: [],
+        ...more,
+      });
+    write("among ourselves", { mentions: [] });
+    write("<@900> a bot", { author: { ...user, bot: true } });
+    write("<@900> mentioned");
+    write("direct", { guild_id: undefined, channel_id: "11", mentions: [] });
+    await Promise.all([discord.got(/10\/messages .*mentioned/), discord.got(/11\/messages .*direct/)]);
+    expect(sentTo("10").map(({ body }) => body)).toEqual([
+      { content: "You said: mentioned", allowed_mentions: { parse: [] }, flags: 4 },
+    ]);
+  });
+
+  test("a long code block is closed and opened again, and a rate limit is waited out", async () => {
+    const { respond } = discord;
+    discord.respond = (call) => (discord.refused.length ? respond(call) : { status: 429, body: { retry_after: 0.8 } });
+    const lines = Array.from({ length: 200 }, (_, index) => `const line${index} = 1;`);
+    expect((await (await ask("12", saying(`\`\`\`ts\n${lines.join("\n")}\n\`\`\``))).json()).type).toBe(4);
+    await discord.got(/line199/);
+    const parts = sentTo("12").map(({ body }) => /^```ts\n(.*)\n```$/s.exec(body.content)[1]);
+    expect([parts.length, parts.join("\n")]).toEqual([2, lines.join("\n")]);
+    expect(sentTo("12")[0].at - discord.refused[0].at).toBeGreaterThanOrEqual(800);
+  });
+
+  test("a button approves", async () => {
+    await ask("13", calling(["cancel", { order: "A-1" }]));
+    const [{ custom_id }] = (await discord.got(/custom_id/)).body.components[0].components;
+    await interact({ type: 3, channel_id: "13", message: { id: "77" }, data: { custom_id, component_type: 2 } });
+    await discord.got(/13\/messages .*cancelled 3/);
+  });
+});
+
+describe("Teams", () => {
+  async function send(activity, { audience = "app", key = teamsKeys.privateKey, expires = "5m" } = {}) {
+    const token = await new SignJWT({ serviceurl: teams.url })
+      .setProtectedHeader({ alg: "RS256", kid: "k" })
+      .setIssuer("https://api.botframework.com")
+      .setAudience(audience)
+      .setExpirationTime(expires)
+      .sign(key);
+    const body = {
+      ...{ type: "message", id: randomUUID(), channelId: "msteams", serviceUrl: teams.url },
+      ...{ from: { id: "29:ada", aadObjectId: "ada-object", name: "Ada" }, recipient: { id: "28:app", name: "Desk" } },
+      conversation: { id: "a:direct", conversationType: "personal" },
+      ...activity,
+    };
+    return post("teams", JSON.stringify(body), { authorization: `Bearer ${token}` });
+  }
+
+  test("refuses a token for another bot, from another key, or out of date", async () => {
+    const faults = [
+      { audience: "other" },
+      { key: (await generateKeyPair("RS256")).privateKey },
+      { expires: nowInSeconds() - 900 },
+    ];
+    for (const fault of faults) expect((await send({ text: "never" }, fault)).status).toBe(401);
+  });
+
+  test("answers a mention in a channel", async () => {
+    const conversation = { id: "19:room@thread.tacv2;messageid=1", conversationType: "channel" };
+    await send({ text: "among ourselves", conversation });
+    await send({
+      text: "<at>Desk</at> is Array<string> fine?",
+      conversation,
+      entities: [{ type: "mention", mentioned: { id: "28:app" } }],
+    });
+    const { body, headers } = await teams.got(/19.*activities/);
+    expect([body.text, headers.authorization]).toEqual(["You said: is Array<string> fine?", `Bearer ${TEAMS_TOKEN}`]);
+  });
+
+  test("a card's button approves", async () => {
+    await send({ text: calling(["cancel", { order: "A-12" }]) });
+    const [{ data }] = (await teams.got(/actionId/)).body.attachments[0].content.actions;
+    await send({ value: data });
+    await teams.got(/cancelled 4/);
+  });
+});
+
+describe("WhatsApp", () => {
+  function send(message, { secret = SECRET, number = "42" } = {}) {
+    const messages = [{ id: randomUUID(), from: "15550001", timestamp: `${nowInSeconds()}`, ...message }];
+    const value = {
+      metadata: { phone_number_id: number },
+      contacts: [{ wa_id: "15550001", profile: { name: "Ada" } }],
+      messages,
+    };
+    const body = JSON.stringify({
+      object: "whatsapp_business_account",
+      entry: [{ changes: [{ field: "messages", value }] }],
+    });
+    return post("whatsapp", body, {
+      "x-hub-signature-256": `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
+    });
+  }
+  const text = (body) => ({ type: "text", text: { body } });
+
+  test("answers the subscription check, and refuses a wrong signature", async () => {
+    const check = (token) =>
+      fetch(`${server.url}/gateways/whatsapp?hub.mode=subscribe&hub.verify_token=${token}&hub.challenge=12`);
+    expect([await (await check("verify")).text(), (await check("wrong")).status]).toEqual(["12", 403]);
+    expect((await send(text("never"), { secret: "other" })).status).toBe(401);
+  });
+
+  test("answers for its own number, outlasts a rate limit that comes as 400, and takes a button", async () => {
+    const { respond } = whatsapp;
+    whatsapp.respond = (call) =>
+      whatsapp.refused.length
+        ? respond(call)
+        : { status: 400, body: { error: { code: 131056, message: "Pair rate limit hit" } } };
+    await send(text("for another number"), { number: "43" });
+    await send(text(saying("**bold**")));
+    await send(text(calling(["cancel", { order: "A-123" }])));
+    const [{ reply }] = (await whatsapp.got(/"buttons"/)).body.interactive.action.buttons;
+    expect(whatsapp.calls[0].body).toMatchObject({ to: "15550001", text: { body: "*bold*", preview_url: false } });
+    await send({ type: "interactive", interactive: { type: "button_reply", button_reply: reply } });
+    await whatsapp.got(/cancelled 5/);
+  });
+});
+
+describe("Twilio", () => {
+  function send(more, secret = SECRET) {
+    const fields = { MessageSid: randomUUID(), From: "+15550001", To: "+15559999", ...more };
+    const signed =
+      SMS_URL +
+      Object.keys(fields)
+        .sort()
+        .map((name) => name + fields[name])
+        .join("");
+    const headers = {
+      "content-type": "application/x-www-form-urlencoded",
+      "x-twilio-signature": createHmac("sha1", secret).update(signed).digest("base64"),
+    };
+    return post("twilio", `${new URLSearchParams(fields)}`, headers);
+  }
+
+  test("refuses a wrong signature, fetches media, and takes an approval as a reply", async () => {
+    expect((await send({ Body: "never" }, "other")).status).toBe(401);
+    const response = await send({
+      Body: "read",
+      NumMedia: "1",
+      MediaUrl0: `${twilio.url}/media`,
+      MediaContentType0: "text/plain",
+    });
+    expect(await response.text()).toContain("<Response");
+    expect((await twilio.got(/inside the MMS/)).body).toMatchObject({ To: "+15550001", From: "+15559999" });
+    await send({ Body: calling(["cancel", { order: "A-1234" }]) });
+    await send({ Body: `Approve ${codeIn((await twilio.got(/A-1234/)).body.Body)}` });
+    await twilio.got(/cancelled 6/);
+  });
+});
+
+test("Telegram's webhook needs its secret, and brings each file of an album", async () => {
+  const document = { file_id: "f", file_name: "a.txt", mime_type: "text/plain" };
+  const message = {
+    message_id: 1,
+    date: 1,
+    from: { id: 7, first_name: "Ada" },
+    chat: { id: 7, type: "private" },
+    media_group_id: "9",
+    document,
+  };
+  const send = (secret) =>
+    post("telegram", JSON.stringify({ update_id: 1, message }), { "x-telegram-bot-api-secret-token": secret });
+  expect([(await send("wrong")).status, (await send(SECRET)).status]).toEqual([401, 200]);
+  await telegram.got(/sendMessage .*inside the document/);
+  expect(server.app.stderr).not.toContain("telegram-token");
+});
