@@ -1,8 +1,11 @@
 import { defineConfig } from "vitest/config";
+import { hasMailServer } from "./test/support/mail.mjs";
 import { hasPostgres } from "./test/support/postgres.mjs";
 
 if (!hasPostgres && process.env.CI) throw new Error("CI needs PostgreSQL's server programs.");
 if (!hasPostgres) console.warn("PostgreSQL is not installed, so the tests that need it are skipped.");
+if (!hasMailServer && process.env.CI) throw new Error("CI needs Dovecot and aiosmtpd.");
+if (!hasMailServer) console.warn("Dovecot or aiosmtpd is not installed, so the e-mail tests are skipped.");
 
 const ONLY_POSTGRES = "test/postgres/*.test.mjs";
 const ALSO_POSTGRES = [

@@ -1,5 +1,6 @@
 // What `add` can make. A new kind is one more entry.
 import { type Files, schemaComment } from "./files.ts";
+import { gatewayFile } from "./gateway.ts";
 
 export interface Kind {
   about: string;
@@ -116,6 +117,10 @@ export const KINDS: Record<string, Kind> = {
   mcp: {
     about: "An MCP server that offers the tools",
     make: (name) => ({ files: { [`mcp/${name}.yaml`]: MCP_SERVER }, next: `mcp ${name.toLowerCase()}` }),
+  },
+  gateway: {
+    about: "A chat platform, named by NAME (slack, email, …), or else a signed webhook",
+    make: (name) => ({ files: { [`gateways/${name}.yaml`]: gatewayFile(name.toLowerCase()) }, next: "dev" }),
   },
   eval: {
     about: "Cases that measure the agent with a real model",

@@ -32,7 +32,8 @@ export const verb: Verb = {
     const made = make(name);
     const files = createFiles(root, made.files);
     const news = (await check()).filter((diagnostic) => !before.some((old) => isSame(old, diagnostic)));
-    if (hasErrors(news)) {
+    // That one says what to install, and is no fault of the new file.
+    if (hasErrors(news.filter(({ code }) => code !== "missing-package"))) {
       const problems = formatDiagnostics(root, news);
       removeFiles(root, files);
       throw new AgentfoldError("cannot-add", `${problems}\n\nNothing was added. Choose another name.`);

@@ -97,7 +97,8 @@ export async function follow(follower: Follower, job: Job<Following>, signal: Ab
   const epoch = await store.gateways.epochOf(runId);
   const run = await store.runs.record(runId);
   if (!run) return { is: "done" };
-  if (run.startAt > Date.now()) return { is: "parked", runId, epoch };
+  // A crowd of scheduled runs must not take the places of replies.
+  if (run.status === "queued" && !isReply) return { is: "parked", runId, epoch };
   const { result, slot } = await watch(follower, run, job.payload, signal);
   if (hasEnded(result.status)) {
     const { action } = result;

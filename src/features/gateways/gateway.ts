@@ -97,10 +97,11 @@ export async function openGateway(config: GatewayConfig, setting: FeatureSetting
   });
   const allow = fillIn(config.allow, setting.env, "allow", file);
   const senders = fillIn(config.roles, setting.env, "roles", file);
+  const listed = Object.values(senders).flatMap((entries) => entries.filter((entry) => !/^\*?@/.test(entry)));
   return {
     ...{ name, whenBusy, stream, platform, log },
     memory: memoryOf("gateway"),
-    staff: [...new Set(Object.values(senders).flat())].filter((entry) => !/^\*?@/.test(entry)),
+    staff: [...new Set(listed.map((entry) => (entry.includes("@") ? entry.toLowerCase() : entry)))],
     callerOf(sender, place) {
       const roles = Object.keys(senders).filter((role) => lists(senders[role] ?? [], sender));
       if (allow !== "anyone" && !roles.length && !lists(allow, sender)) return undefined;

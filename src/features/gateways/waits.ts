@@ -91,7 +91,10 @@ export async function announce(
   });
   const told = platform.privateThread ? new Set(requester && requesterDecides ? [requester] : staff) : [];
   return [
-    ...tell({ thread }, `\`${tool}\` is waiting for approval (request ${code}).`),
+    ...tell(
+      { thread },
+      `\`${tool}\` is waiting for approval (request ${code}). ${platform.privateThread ? "" : howTo}`,
+    ),
     ...[...told].flatMap((senderId) => offer({ senderId }, details, buttons, howTo)),
   ];
 }

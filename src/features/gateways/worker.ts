@@ -32,7 +32,8 @@ export class Worker {
   readonly #store: GatewayStore;
   readonly #log: Log;
   readonly #desks: Map<string, Desk>;
-  readonly #held = new Map<number, { abort: AbortController; done: Promise<void> }>();
+  readonly #held = new Map<number, AbortController>();
+  readonly #doing = new Set<Promise<void>>();
   readonly #timers: NodeJS.Timeout[];
   #isStopped = false;
 
@@ -58,9 +59,8 @@ export class Worker {
   async stop(graceMs: number): Promise<void> {
     this.#isStopped = true;
     await Promise.all([...this.#desks.values()].map(({ claiming }) => claiming));
-    const held = [...this.#held.values()];
-    for (const { abort } of held) abort.abort();
-    await Promise.race([Promise.all(held.map(({ done }) => done)), sleep(graceMs, undefined, { ref: false })]);
+    for (const abort of this.#held.values()) abort.abort();
+    await Promise.race([Promise.all(this.#doing), sleep(graceMs, undefined, { ref: false })]);
     for (const timer of this.#timers) clearInterval(timer);
   }
 
@@ -77,7 +77,7 @@ export class Worker {
     const held = [...this.#held];
     if (!held.length) return;
     const kept = new Set(await this.#store.renew(this.#self, Date.now() + HOLD_MS));
-    for (const [id, { abort }] of held) if (!kept.has(id)) abort.abort();
+    for (const [id, abort] of held) if (!kept.has(id)) abort.abort();
   }
 
   async #claimWhileAsked(queue: string, desk: Desk): Promise<void> {
@@ -89,20 +89,25 @@ export class Worker {
       for (const job of (await claim().catch(this.#report)) ?? []) {
         // After a stall, a process finds its own jobs overdue.
         if (this.#held.has(job.id)) continue;
-        const abort = new AbortController();
-        this.#held.set(job.id, { abort, done: this.#do(queue, desk, job, abort.signal) });
+        const doing = this.#do(queue, desk, job).finally(() => this.#doing.delete(doing));
+        this.#doing.add(doing);
       }
     } while (desk.isAskedAgain && !this.#isStopped);
     desk.claiming = undefined;
   }
 
-  async #do(queue: string, desk: Desk, job: Job, signal: AbortSignal): Promise<void> {
+  async #do(queue: string, desk: Desk, job: Job): Promise<void> {
+    const abort = new AbortController();
+    const { signal } = abort;
+    this.#held.set(job.id, abort);
     desk.busy++;
     const outcome = await desk.work(job as Job<never>, signal).catch((error): JobOutcome => {
       if (signal.aborted) return { is: "due", at: 0 };
       this.#report(error);
       return retryLater(job);
     });
+    // Once settled it may be claimed again, even before this process hears that it is.
+    this.#held.delete(job.id);
     // Renewal keeps the job from others, so it must not be given up unsettled.
     const settle = (): Promise<boolean> =>
       this.#store.settle(job, this.#self, outcome).then(
@@ -110,7 +115,6 @@ export class Worker {
         (error) => this.#report(error) ?? sleep(POLL_MS, this.#isStopped),
       );
     while (!(await settle()));
-    this.#held.delete(job.id);
     desk.busy--;
     this.look(queue);
     if (outcome.is === "done") for (const next of outcome.next ?? []) this.look(next.queue);
