@@ -81,7 +81,15 @@ const McpServer = group({
   token: text.describe("A bearer token for everyone."),
   credential: secretName.describe("The secret to send as the bearer token: the user's, else the agent's."),
   oauth: z
-    .union([z.boolean(), group({ clientId: text, clientSecret: text, scopes: names })])
+    .union([
+      z.boolean(),
+      group({
+        clientId: text,
+        clientSecret: text,
+        scopes: names,
+        anyBrowser: z.boolean().describe("A sign-in link also works in a browser that is not signed in to the agent."),
+      }),
+    ])
     .describe("Each user signs in with their own account."),
   allow: names.min(1).describe('The only tools to take. "*" stands for any text.'),
   deny: names,

@@ -44,6 +44,7 @@ export interface OAuthSettings {
   clientId?: string;
   clientSecret?: string;
   scopes?: string[];
+  anyBrowser?: boolean;
 }
 
 /** One entry of `mcpServers`. It has either a `command` or a `url`. */

@@ -21,6 +21,9 @@ export function callerFrom(source: string, user: User): Caller {
   return { user, owner, isMember: ["local", "token", "env"].includes(source) || isAdmin(user) };
 }
 
+/** Who vouches for this owner, as `callerFrom` was told. */
+export const sourceOfOwner = (owner: string): string => decodeURIComponent(owner.slice(0, owner.indexOf("/")));
+
 // Registered, because the command line and a built app each carry a copy of this file. No JSON can hold it.
 const LOCAL_MARK = Symbol.for("agentfold.local");
 

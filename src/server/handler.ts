@@ -67,6 +67,7 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
         engine,
         caller,
         request,
+        identify: async () => local ?? gate.identify(request),
         view: caller && viewFor(host, caller),
         id: decoded("The path", () => decodeURIComponent(params?.id ?? "")),
         query: querySchema ? validate(querySchema, fields ?? {}) : {},

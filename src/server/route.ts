@@ -15,6 +15,8 @@ export interface PublicInput<Body, Query> {
   id: string;
   body: Body;
   query: Query;
+  /** Who is calling, for a public route that wants to know. Throws `unauthorized` if nobody says. */
+  identify(): Promise<Caller>;
 }
 
 export interface RouteInput<Body, Query> extends PublicInput<Body, Query> {

@@ -14,12 +14,13 @@ export const quietly = (work) => {
 };
 
 /** An authorisation server, and an MCP server that takes its tokens. Below /open, listing tools needs none. */
-export async function startAuthority() {
+export async function startAuthority({ clients = [] } = {}) {
   const [issuer, resource] = [await listening(), await listening()];
-  const state = { url: resource.url, refreshes: 0, isDown: false, issued: [] };
+  const state = { url: resource.url, refreshes: 0, refusals: 0, isDown: false, issued: [] };
   const provider = quietly(
     () =>
       new Provider(issuer.url, {
+        clients,
         scopes: ["offline_access", "read", "write"],
         pkce: { required: () => true },
         rotateRefreshToken: true,
@@ -56,6 +57,7 @@ export async function startAuthority() {
     const refuse = (status, challenge) =>
       new Response(null, { status, headers: { "www-authenticate": `Bearer ${challenge}` } });
     const isOpen = pathname === "/open" && request.headers.get("mcp-method") !== "tools/call";
+    if (token && !found) state.refusals++;
     if (!isOpen && found?.aud !== resource.url + pathname) return refuse(401, 'scope="read"');
     if (request.headers.get("mcp-name") === "update" && !found.scope.includes("write"))
       return refuse(403, 'error="insufficient_scope", scope="write"');
@@ -95,5 +97,5 @@ export function browserOf(account) {
     return authorize(next ?? (await visit(url, { prompt, login: account, password: "any" })).next);
   }
   const begin = async (link) => (await visit(link, {})).next;
-  return { visit, begin, authorize, signIn: async (link) => visit(await authorize(await begin(link))) };
+  return { cookies, visit, begin, authorize, signIn: async (link) => visit(await authorize(await begin(link))) };
 }

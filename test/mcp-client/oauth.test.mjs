@@ -1,8 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
+import { HttpAgent } from "@ag-ui/client";
+import { AbstractChat, DefaultChatTransport, isToolUIPart } from "ai";
+import OpenAI from "openai";
 import { chromium } from "playwright-core";
 import { beforeAll, expect, test } from "vitest";
+import { chatState } from "../protocols/chat-state.mjs";
 import { startIssuer } from "../server/issuer.mjs";
+import { createTokens } from "../server/shop.mjs";
 import { calling } from "../support/model.mjs";
 import { cli } from "../support/process.mjs";
 import { cleanUp, filesUnder } from "../support/project.mjs";
@@ -137,6 +142,72 @@ test("a subagent's call waits for a sign-in too", async () => {
   const { runId, link } = await waiting(user, ["delegate_to_aide", { task: calling(["aides__whoami"]) }]);
   await browserOf("gus").signIn(link);
   expect((await server.ended(runId, user)).output).toBe("gus [secret]");
+});
+
+test("a token holder's link works only in a browser that is signed in as them", async () => {
+  const { ida, jo } = await createTokens(app.folder, { ida: [], jo: [] });
+  const { runId, link } = await waiting(ida, ["open__whoami"]);
+  const browserAs = async (user, account) => {
+    const browser = browserOf(account);
+    const { headers } = await server.api("/auth/token", { ...user, method: "POST" });
+    browser.cookies.set(...headers.get("set-cookie").split(";")[0].split("="));
+    return browser;
+  };
+  const refusalOf = async (browser) => /<h1>(.*)<\/h1>/.exec((await browser.visit(link, {})).text)?.[1];
+  expect(await refusalOf(browserOf("stranger"))).toMatch(/^Sign in to .* first$/);
+  expect(await refusalOf(await browserAs(jo, "jo"))).toMatch(/someone else/);
+  await (await browserAs(ida, "ida")).signIn(link);
+  expect((await server.ended(runId, ida)).toolCalls[0].result).toBe("ida [secret]");
+});
+
+test("an OpenAI client is given the link, and the answer after the sign-in", async () => {
+  const client = new OpenAI({ baseURL: `${server.url}/v1`, apiKey: (await issuer.signIn("kit")).token });
+  const [{ id: model }] = (await client.models.list()).data;
+  const messages = [];
+  const say = async (content) => {
+    messages.push({ role: "user", content });
+    messages.push((await client.chat.completions.create({ model, messages })).choices[0].message);
+    return messages.at(-1).content;
+  };
+  await say(calling(["open__whoami"]));
+  await browserOf("kit").signIn(/Sign in at (\S+)/.exec(await say("continue"))[1]);
+  expect(await say("continue")).toBe("kit [secret]");
+});
+
+test("an AG-UI client is given the link, and the answer after the sign-in", async () => {
+  const headers = { authorization: `Bearer ${(await issuer.signIn("lou")).token}` };
+  const agent = new HttpAgent({ url: `${server.url}/ag-ui`, headers });
+  agent.addMessage({ id: "1", role: "user", content: calling(["open__whoami"]) });
+  const resume = () =>
+    agent.runAgent({
+      resume: agent.pendingInterrupts.map(({ id }) => ({
+        interruptId: id,
+        status: "resolved",
+        payload: { approved: true },
+      })),
+    });
+  await agent.runAgent();
+  await resume();
+  await browserOf("lou").signIn(agent.pendingInterrupts[0].metadata.url);
+  await resume();
+  expect(agent.messages.map(({ role }) => role)).toEqual(["user", "assistant", "tool", "assistant"]);
+  expect(agent.messages.at(-1).content).toBe("lou [secret]");
+});
+
+test("useChat is given the link, and the answer after the sign-in", async () => {
+  const headers = { authorization: `Bearer ${(await issuer.signIn("mo")).token}` };
+  const transport = new DefaultChatTransport({ api: `${server.url}/api/chat`, headers });
+  const chat = new AbstractChat({ transport, state: chatState() });
+  const approval = () => chat.lastMessage.parts.find(isToolUIPart).approval;
+  const goOn = async () => {
+    await chat.addToolApprovalResponse({ id: approval().id, approved: true });
+    await chat.sendMessage();
+  };
+  await chat.sendMessage({ text: calling(["open__whoami"]) });
+  await goOn();
+  await browserOf("mo").signIn(approval().descriptor.url);
+  await goOn();
+  expect([chat.error, chat.messages.length, chat.lastMessage.parts.at(-1).text]).toEqual([undefined, 2, "mo [secret]"]);
 });
 
 test("call prints the link, and works once it has been used", async () => {

@@ -8,6 +8,7 @@ import {
 import { beforeAll, expect, test } from "vitest";
 import { calling } from "../support/model.mjs";
 import { until } from "../support/process.mjs";
+import { chatState } from "./chat-state.mjs";
 import { openDesk, PIXEL, WEATHER } from "./desk.mjs";
 
 let desk;
@@ -15,20 +16,12 @@ beforeAll(async () => {
   desk = await openDesk();
 });
 
-/** What `useChat` wraps, with its state in a plain object. */
+/** What `useChat` wraps. */
 class Chat extends AbstractChat {
   constructor({ as = "ada", messages = [], body, ...options } = {}) {
-    const state = {
-      status: "ready",
-      messages,
-      snapshot: structuredClone,
-      pushMessage: (message) => (state.messages = [...state.messages, message]),
-      popMessage: () => (state.messages = state.messages.slice(0, -1)),
-      replaceMessage: (index, message) => (state.messages = state.messages.with(index, structuredClone(message))),
-    };
     const transport = new DefaultChatTransport({ api: `${desk.url}/api/chat`, headers: desk.headers(as), body });
     super({
-      state,
+      state: chatState(messages),
       transport,
       sendAutomaticallyWhen: (chat) => approvalsAreIn(chat) || outputsAreIn(chat),
       ...options,

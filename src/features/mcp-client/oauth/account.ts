@@ -65,10 +65,18 @@ export class Account {
       return fetch(url, { ...init, headers });
     };
     let grant = (await this.#read())?.value;
-    if (grant?.tokens.refresh_token && Date.now() >= (grant.refreshAt ?? Infinity)) grant = await this.#renew(grant);
+    let outage: unknown;
+    if (grant?.tokens.refresh_token && Date.now() >= (grant.refreshAt ?? Infinity)) {
+      // The token may still be good.
+      grant = await this.#renew(grant).catch((error: unknown) => {
+        outage = error;
+        return grant;
+      });
+    }
     let response = await send(grant);
     if (response.status === 401 && grant?.tokens.refresh_token) {
       await response.body?.cancel();
+      if (outage) throw outage;
       grant = await this.#renew(grant);
       response = await send(grant);
     }

@@ -15,7 +15,7 @@ import { RUNTIME, type Vault } from "../../../runtime/vault/vault.ts";
 import { isLoopback } from "../../../server/gate.ts";
 import type { Challenge } from "../failures.ts";
 import { CALLBACK_PATH, publicUrlOf, SIGN_IN_PATH } from "./paths.ts";
-import { boundedFetch, type Link, linkName, readRecord } from "./records.ts";
+import { boundedFetch, type Issuer, type Link, linkName, readRecord } from "./records.ts";
 
 interface Invitation {
   server: McpServerSettings;
@@ -26,12 +26,28 @@ interface Invitation {
 
 export const randomToken = (): string => randomBytes(24).toString("base64url");
 
+const optionsOf = ({ oauth }: McpServerSettings): OAuthSettings => (typeof oauth === "object" ? oauth : {});
+
+/** RFC 6749 has an issuer form-decode what comes by Basic, and the SDK does not encode it. Not every issuer decodes. */
+function knownClient(
+  id: string,
+  secret: string | undefined,
+  metadata: Issuer["metadata"],
+): Issuer["clientInformation"] {
+  const client = { client_id: id, client_secret: secret || undefined };
+  if (!secret || !/[+%]/.test(secret)) return client;
+  const method = "client_secret_post";
+  return metadata?.token_endpoint_auth_methods_supported?.includes(method)
+    ? { ...client, token_endpoint_auth_method: method, redirect_uris: [] }
+    : { ...client, client_secret: encodeURIComponent(secret) };
+}
+
 async function discover(
   { server, challenge }: Invitation,
   publicUrl: string,
   clientName: string,
 ): Promise<Pick<Link, "issuer" | "scope">> {
-  const { clientId, clientSecret, scopes }: OAuthSettings = typeof server.oauth === "object" ? server.oauth : {};
+  const { clientId, clientSecret, scopes } = optionsOf(server);
   const requestedResource = resourceUrlFromServerUrl(server.url as string);
   const found = await discoverOAuthServerInfo(server.url as string, { ...challenge, fetchFn: boundedFetch });
   const { authorizationServerUrl: url, authorizationServerMetadata: metadata, resourceMetadata } = found;
@@ -58,7 +74,7 @@ async function discover(
     application_type: isLoopback(new URL(publicUrl).hostname) ? "native" : "web",
   };
   const clientInformation = clientId
-    ? { client_id: clientId, client_secret: clientSecret || undefined }
+    ? knownClient(clientId, clientSecret, metadata)
     : await registerClient(url, { metadata, clientMetadata, scope, fetchFn: boundedFetch });
   return { issuer: { url, metadata, clientInformation, resource }, scope };
 }
@@ -83,7 +99,8 @@ export async function invite(invitation: Invitation, vault: Vault, setting: Feat
       : await discover(invitation, publicUrl, fillIn(settings.name, env, "name"));
   const secret = earlier?.secret ?? randomToken();
   const url = `${publicUrl}${SIGN_IN_PATH}/${key}.${secret}`;
-  const who = { server: server.name, owner: caller.owner, person, grantName };
+  const { anyBrowser } = optionsOf(server);
+  const who = { server: server.name, owner: caller.owner, person, anyBrowser, grantName };
   const link: Link = { ...details, ...who, secret, publicUrl, basis, expiresAt };
   const replaces = stored?.version ?? null;
   const isStored = await vault.put(RUNTIME, linkName(key), JSON.stringify(link), { replaces, expiresAt });

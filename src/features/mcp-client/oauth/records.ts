@@ -35,6 +35,8 @@ export interface Link {
   owner: string;
   /** The user, as the page names them. */
   person: string;
+  /** Whether a browser that does not say who sits at it may use the link. */
+  anyBrowser?: boolean;
   grantName: string;
   issuer: Issuer;
   scope?: string;

@@ -1,4 +1,4 @@
-// A browser has no credential of the agent's. So the link opens a page that says whom the sign-in is for, and the
+// A browser may have no credential of the agent's. So the link opens a page that says whom the sign-in is for, and the
 // callback counts only in the browser that agreed to that page.
 import { exchangeAuthorization, startAuthorization } from "@modelcontextprotocol/client";
 import { parse, serialize } from "hono/utils/cookie";
@@ -15,6 +15,7 @@ import { randomToken } from "./invite.ts";
 import { page } from "./page.ts";
 import { CALLBACK_PATH } from "./paths.ts";
 import { boundedFetch, type Grant, type Link, linkName, readRecord, refreshTimeOf, type Versioned } from "./records.ts";
+import { refuseStranger } from "./visitor.ts";
 
 const ATTEMPT_SECONDS = 15 * 60;
 const PAGE = 200;
@@ -79,13 +80,18 @@ export const show = behaviour({
 
 export const begin = behaviour({
   replies,
-  async handle({ engine: { host }, id, request }) {
+  async handle(visit) {
+    const { id, request } = visit;
+    const { host } = visit.engine;
     const found = await find(host.vault, id, ({ secret }) => secret);
     if (!found) return spent();
     const { issuer, scope, publicUrl } = found.value;
     const redirectUrl = new URL(publicUrl + CALLBACK_PATH);
     // Another site could otherwise press the button for the visitor.
     if (request.header("origin") !== redirectUrl.origin) return page(403, "This came from another site", [AGAIN]);
+    // Here and not on the page, because a link that is followed from another site comes without the web app's cookie.
+    const refusal = await refuseStranger(visit, found.value);
+    if (refusal) return refusal;
     const [state, browser] = [randomToken(), randomToken()];
     const options = { ...issuer, scope, redirectUrl, state: `${found.key}.${state}` };
     const { authorizationUrl, codeVerifier } = await startAuthorization(issuer.url, options);
