@@ -14,6 +14,7 @@ const ALSO_POSTGRES = [
   "test/server/{access,credentials,runs,sessions}.test.mjs",
   "test/features/{ask-user,subagents}.test.mjs",
   "test/mcp-client/oauth.test.mjs",
+  "test/schedules/{firing,routines}.test.mjs",
 ];
 
 const postgres = {

@@ -20,6 +20,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   eval: ["Measure the agent on the cases in evals/", () => import("./verbs/eval.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
+  schedules: ["List and run schedules, and manage routines", () => import("./verbs/schedules.ts")],
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],
   token: ["Create, list and revoke access tokens", () => import("./verbs/token.ts")],
   vault: ["Store, list and delete secrets", () => import("./verbs/vault.ts")],

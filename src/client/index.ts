@@ -1,6 +1,7 @@
 import type { AgentInfo } from "../core/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/command.ts";
 import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
+import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
 import type {
   ApprovalDetails,
   ApprovalPage,
@@ -17,6 +18,7 @@ import { eventsOf } from "./events.ts";
 export type { AgentInfo } from "../core/agent-info.ts";
 export type { CommandInfo, ProfileInfo } from "../core/command.ts";
 export type { CommandAction, Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
+export type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
 export type {
   ApprovalDetails,
   ApprovalInfo,
@@ -213,6 +215,36 @@ export class AgentClient {
 
   async deleteNote(id: string): Promise<void> {
     await this.#connection.send(at("notes", id), { method: "DELETE" }, unread);
+  }
+
+  async schedules(): Promise<ScheduleInfo[]> {
+    return (await this.#connection.json<{ schedules: ScheduleInfo[] }>("/api/schedules")).schedules;
+  }
+
+  async scheduleHistory(name: string, query: { limit?: number } = {}): Promise<Firing[]> {
+    return (await this.#connection.json<{ firings: Firing[] }>(at("schedules", name, "/history"), { query })).firings;
+  }
+
+  /** Resolves once it is stored. Its history tells how it went. */
+  runSchedule(name: string): Promise<Firing> {
+    return this.#connection.json(at("schedules", name, "/run"), { method: "POST" });
+  }
+
+  routines(query: Page & { mine?: boolean } = {}): Promise<RoutinePage> {
+    return this.#connection.json("/api/routines", { query });
+  }
+
+  async routineHistory(id: string, query: { limit?: number } = {}): Promise<Firing[]> {
+    return (await this.#connection.json<{ firings: Firing[] }>(at("routines", id, "/history"), { query })).firings;
+  }
+
+  /** With false, resumes it. */
+  pauseRoutine(id: string, paused = true): Promise<RoutineInfo> {
+    return this.#connection.json(at("routines", id), { method: "PATCH", json: { paused } });
+  }
+
+  async deleteRoutine(id: string): Promise<void> {
+    await this.#connection.send(at("routines", id), { method: "DELETE" }, unread);
   }
 
   /** The names of your secrets and sign-ins, or of the agent's secrets, and the names that users may set. */

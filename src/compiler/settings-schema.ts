@@ -20,7 +20,7 @@ const number = orEnv(z.number(), "a number");
 const count = orEnv(z.int().positive("must be at least 1"), "a whole number of at least 1");
 const amount = orEnv(z.number().nonnegative("must be at least 0"), "a number of at least 0");
 const duration = checked((value) => parseDuration(value) !== undefined, DURATION_RULE);
-const fixedDuration = z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`);
+export const fixedDuration = z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`);
 const url = checked(
   (value) => /^https?:\/\//.test(value) && URL.canParse(value),
   "a URL that starts with http:// or https://",
@@ -202,6 +202,23 @@ const SETTINGS = {
     "In a subagent: the siblings that it may delegate to. At the top: the only subagents it gets.",
   ),
   notes: z.boolean().describe("Lets the agent remember things about each user across sessions."),
+  routines: z
+    .union(
+      [
+        group({
+          perUser: z.int().min(1, "must be at least 1").max(1000, "must be at most 1000"),
+          minInterval: fixedDuration,
+          pauseAfterFailures: z.int().min(1, "must be at least 1"),
+          trustFor: fixedDuration.describe("How long a JWT's or host app's user may stay away before theirs pause."),
+          keepRoles: z.boolean().describe("Lets such a user's routines have the roles of their latest message."),
+          approval: z.boolean(),
+          roles: names.min(1),
+        }),
+        z.literal([true, false]),
+      ],
+      "must be true, false or a map of limits",
+    )
+    .describe("Lets users ask for work that is done later, once or regularly."),
   mcpServers: z
     .array(McpServer)
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "names a server twice")

@@ -1,4 +1,5 @@
 import type { BuiltInOptions, FetchOptions, McpServerSettings } from "./feature-config.ts";
+import type { RoutineSettings } from "./schedule.ts";
 import type { UiSettings } from "./ui.ts";
 
 export const DEFAULT_COUNTS = {
@@ -113,6 +114,7 @@ export interface Settings {
   subAgents?: string[];
   approvers?: string[];
   notes?: boolean;
+  routines?: boolean | Partial<RoutineSettings>;
   mcpServers?: McpServerSettings[];
   userSecrets?: string[];
   expose?: string[];

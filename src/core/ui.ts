@@ -31,6 +31,8 @@ export interface Me {
   owner: string;
   isMember: boolean;
   isLocal: boolean;
+  /** Set if this user can see schedules or keep routines. */
+  timers?: { routines: boolean };
   ui: { description?: string; greeting?: string; prompts: string[]; show: Shown };
 }
 

@@ -20,7 +20,8 @@ function pairsToJson(text: string, { inputSchema }: ToolInfo): string | undefine
 }
 
 function callFor(text: string, tools: readonly ToolInfo[]): RawCall | undefined {
-  const [, name, rest = ""] = /^(\S+)\s*(.*)$/s.exec(text.trim()) ?? [];
+  // What a hook has added comes before the message.
+  const [, name, rest = ""] = /^(?:<context>.*?<\/context>\s*)?(\S+)\s*(.*)$/s.exec(text.trim()) ?? [];
   const tool = tools.find((candidate) => candidate.name === name);
   const json = tool && (rest.startsWith("{") ? rest : pairsToJson(rest, tool));
   return tool && json ? { type: "call", wireId: "", name: tool.name, json } : undefined;

@@ -18,7 +18,11 @@ const callerOf = (user: RunOptions["user"]): Caller => (user === undefined ? LOC
 const vaultOwnerOf = (user: RunOptions["user"]): string => (user === undefined ? AGENT : callerOf(user).owner);
 
 /** The agent as a library. The code that holds it is trusted: it sees every run and says who the user is. */
-export function toAgent(engine: Engine, close: () => Promise<void>): Omit<Agent, "handler" | "middleware"> {
+export function toAgent(
+  engine: Engine,
+  close: () => Promise<void>,
+  runsAs: Caller = LOCAL,
+): Omit<Agent, "handler" | "middleware"> {
   const { runs, host } = engine;
 
   async function submit(input: string, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
@@ -27,7 +31,11 @@ export function toAgent(engine: Engine, close: () => Promise<void>): Omit<Agent,
       ? fromStandardSchema(outputSchema)
       : { jsonSchema: outputSchema as JsonSchema | undefined, refine: undefined };
     const submission = { input, sessionId, agent, profile, commands, files, startAt, idempotencyKey, isBackground };
-    const run = await runs.submit(callerOf(user), { ...submission, outputSchema: jsonSchema, refine });
+    const run = await runs.submit(user === undefined ? runsAs : appCaller(user), {
+      ...submission,
+      outputSchema: jsonSchema,
+      refine,
+    });
     options.onStored?.(run.id);
     return run;
   }

@@ -7,6 +7,7 @@ import type { User } from "../core/user.ts";
 import type { Caller, Reach } from "./access.ts";
 import type { GatewayStore } from "./gateway-store.ts";
 import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";
+import type { ScheduleStore } from "./schedule-store.ts";
 
 /** The store's own number for a session. It is never used twice. */
 export type SessionKey = number;
@@ -203,6 +204,8 @@ export interface TokenStore {
   create(token: TokenRecord, hash: string): Promise<void>;
   /** Only a token that is valid now. */
   find(hash: string): Promise<TokenRecord | undefined>;
+  /** Only a token that is valid now. */
+  named(name: string): Promise<TokenRecord | undefined>;
   list(): Promise<TokenRecord[]>;
   /** Durable. Resolves to whether there was one to revoke. */
   revoke(name: string): Promise<boolean>;
@@ -287,6 +290,8 @@ export interface Store {
   tokens: TokenStore;
   signIns: SignInStore;
   tickets: TicketStore;
+  /** Loads its code, which only a project with schedules or routines needs. */
+  schedules(): Promise<ScheduleStore>;
   gateways: GatewayStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;

@@ -50,6 +50,7 @@ export interface Holders {
   enlist(): string;
   /** Those that have died and still hold sessions. */
   dead(): Promise<string[]>;
+  isAlive(holder: string): Promise<boolean>;
   forget(holder: string): void;
 }
 

@@ -162,6 +162,37 @@ export const MIGRATIONS: string[] = [
   CREATE INDEX gateway_jobs_parked ON gateway_jobs (run, epoch) WHERE run IS NOT NULL;
   CREATE TABLE gateway_values (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL);
   CREATE INDEX gateway_values_expiring ON gateway_values (expires_at);
+
+  CREATE INDEX tokens_by_name ON tokens (name);
+  CREATE TABLE timers (
+    id TEXT PRIMARY KEY,
+    owner TEXT,
+    tenant TEXT,
+    cron TEXT,
+    timezone TEXT NOT NULL,
+    next_at INTEGER,
+    paused_for TEXT,
+    failures INTEGER NOT NULL DEFAULT 0,
+    routine TEXT
+  );
+  CREATE INDEX timers_due ON timers (next_at) WHERE next_at IS NOT NULL;
+  CREATE INDEX timers_by_owner ON timers (owner, id);
+  CREATE INDEX timers_by_tenant ON timers (tenant, id) WHERE tenant IS NOT NULL;
+  CREATE TABLE firings (
+    id TEXT PRIMARY KEY,
+    timer TEXT NOT NULL,
+    due_at INTEGER NOT NULL,
+    is_manual INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT,
+    look_at INTEGER,
+    holder TEXT,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    run TEXT
+  );
+  CREATE INDEX firings_by_timer ON firings (timer, id);
+  CREATE INDEX firings_open ON firings (look_at) WHERE look_at IS NOT NULL;
+  CREATE TABLE schedulers (holder TEXT PRIMARY KEY, place INTEGER NOT NULL, is_leading INTEGER NOT NULL);
   `,
 ];
 

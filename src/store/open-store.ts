@@ -58,6 +58,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     tickets: createTicketStore(db),
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
+    schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db),
     workspaces,
     peers,
     watch,

@@ -23,6 +23,10 @@ const toRecord = (row: TokenRow): TokenRecord => ({
 });
 
 export function createTokenStore(db: Database): TokenStore {
+  async function validBy(column: "hash" | "name", value: string): Promise<TokenRecord | undefined> {
+    const row = await db.get<TokenRow>(`SELECT * FROM tokens WHERE ${column} = ? AND ${IS_VALID}`, value, Date.now());
+    return row && toRecord(row);
+  }
   return {
     create: ({ name, roles, tenant, createdAt, expiresAt }, hash) =>
       db.write(true, async (tx) => {
@@ -36,10 +40,8 @@ export function createTokenStore(db: Database): TokenStore {
         const sql = "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, NULL)";
         tx.run(sql, hash, name, JSON.stringify(roles), tenant ?? null, createdAt, expiresAt ?? null);
       }),
-    async find(hash) {
-      const row = await db.get<TokenRow>(`SELECT * FROM tokens WHERE hash = ? AND ${IS_VALID}`, hash, Date.now());
-      return row && toRecord(row);
-    },
+    find: (hash) => validBy("hash", hash),
+    named: (name) => validBy("name", name),
     list: async () => (await db.all<TokenRow>("SELECT * FROM tokens ORDER BY created_at")).map(toRecord),
     revoke: (name) =>
       db.write(true, async (tx) => {

@@ -66,6 +66,14 @@ const ROWS = {
   "GET /api/vault": { status: 200 },
   "PUT /api/vault/{id}": { status: 204, name: "OWN_KEY", body: () => ({ value: "another value" }) },
   "DELETE /api/vault/{id}": { status: 204, id: "secretName", adminStatus: 404 },
+  // Schedules are for admins of no tenant, whom test/schedules/ has.
+  "GET /api/schedules": { status: 200 },
+  "GET /api/schedules/{id}/history": { status: 404, id: "agentName" },
+  "POST /api/schedules/{id}/run": { status: 404, id: "agentName" },
+  "GET /api/routines": { status: 200 },
+  "GET /api/routines/{id}/history": { status: 200, id: "routineId" },
+  "PATCH /api/routines/{id}": { status: 200, id: "routineId", body: () => ({ paused: true }) },
+  "DELETE /api/routines/{id}": { status: 204, id: "routineId" },
   "GET /api/notes": { status: 200 },
   "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };
@@ -76,9 +84,15 @@ let document;
 
 beforeAll(async () => {
   const issuer = await startIssuer();
-  const { folder } = await buildShop(`${issuer.yaml}notes: true\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`);
+  const { folder } = await buildShop(
+    `${issuer.yaml}notes: true\nroutines: { perUser: 1000 }\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`,
+  );
   await build(
-    write(folder, { "mcp/shop.yaml": 'tools: "*"', "gateways/hook.yaml": "platform: webhook\nallow: anyone" }),
+    write(folder, {
+      "mcp/shop.yaml": 'tools: "*"',
+      "schedules/shop.md": `---\ncron: 0 0 29 2 *\n---\nCount.`,
+      "gateways/hook.yaml": "platform: webhook\nallow: anyone",
+    }),
   );
   users = await createTokens(folder, {
     owner: ["--tenant", "north"],
@@ -98,7 +112,11 @@ beforeAll(async () => {
 /** A session with a file, a turn that has ended and one that waits. */
 async function belongings() {
   const { sessionId, files, toolCalls } = await server.run(
-    calling(["report", { text: PRIVATE, toModel: false }], ["write_note", { text: PRIVATE }]),
+    calling(
+      ["report", { text: PRIVATE, toModel: false }],
+      ["write_note", { text: PRIVATE }],
+      ["create_routine", { title: PRIVATE, prompt: PRIVATE, in: "1d" }],
+    ),
     {},
     users.owner,
   );
@@ -115,6 +133,7 @@ async function belongings() {
     fileId: files[0].id,
     approvalId: approvals[0].id,
     noteId: toolCalls[1].result.id,
+    routineId: toolCalls[2].result.id,
   };
 }
 

@@ -48,7 +48,7 @@ export async function build(folder, ...flags) {
 
 /** Resolves to the first truthy value of `probe`. */
 export async function until(what, probe, timeoutMs = 30_000) {
-  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(15)) {
+  for (const deadline = performance.now() + timeoutMs; performance.now() < deadline; await sleep(15)) {
     const value = await probe();
     if (value) return value;
   }

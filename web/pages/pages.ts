@@ -1,5 +1,5 @@
 import type { Me } from "agentfold/client";
-import { Inbox, type LucideIcon, NotebookText } from "lucide-preact";
+import { CalendarClock, Inbox, type LucideIcon, NotebookText } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { lazy } from "../components/lazy.tsx";
 
@@ -19,6 +19,15 @@ export interface PageEntry {
 /** Every screen but the chat, by the first segment of its address. */
 export const PAGES = new Map<string, PageEntry>([
   ["inbox", { title: "Inbox", icon: Inbox, View: lazy(async () => (await import("./inbox.tsx")).InboxPage) }],
+  [
+    "schedules",
+    {
+      title: "Schedules",
+      icon: CalendarClock,
+      isFor: ({ timers }) => !!timers,
+      View: lazy(async () => (await import("./schedules.tsx")).SchedulesPage),
+    },
+  ],
   [
     "account",
     { title: "Your data", icon: NotebookText, View: lazy(async () => (await import("./account.tsx")).AccountPage) },

@@ -50,6 +50,15 @@ description: Explain something in three sentences
 Explain {{topic}} in three sentences.
 `;
 
+const schedule = (): string => `---
+# Minute, hour, day, month, weekday: at seven, Monday to Friday.
+cron: "0 7 * * 1-5"
+timezone: ${/^\w+\/.+/.exec(new Intl.DateTimeFormat().resolvedOptions().timeZone) ?? "UTC"}
+---
+
+Write here what the agent is to do each time.
+`;
+
 const MCP_SERVER = `# "*" offers every tool in tools/. A list offers only those that it names.
 tools: "*"
 `;
@@ -121,6 +130,10 @@ export const KINDS: Record<string, Kind> = {
   gateway: {
     about: "A chat platform, named by NAME (slack, email, …), or else a signed webhook",
     make: (name) => ({ files: { [`gateways/${name}.yaml`]: gatewayFile(name.toLowerCase()) }, next: "dev" }),
+  },
+  schedule: {
+    about: "A prompt that runs on a timetable",
+    make: (name) => ({ files: { [`schedules/${name}.md`]: schedule() }, next: `schedules run ${name}` }),
   },
   eval: {
     about: "Cases that measure the agent with a real model",

@@ -1,11 +1,11 @@
 import { type AgentClient, ApiError, createClient } from "../../client/index.ts";
 import { AgentfoldError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import { AT_THIS_MACHINE } from "../../runtime/access.ts";
 import { isLoopback } from "../../server/gate.ts";
 import { Chat, explain, recentSessions } from "../chat/chat.ts";
 import type { Display } from "../chat/display.ts";
 import { readFiles } from "../files.ts";
+import { localClient } from "../local-client.ts";
 import { tell } from "../output.ts";
 import { withAgent, workplaceOf } from "../project.ts";
 import { type Command, EXIT, expectWords, usageError, type Verb } from "../verb.ts";
@@ -83,13 +83,6 @@ export const verb: Verb = {
     const start = { folder: process.cwd(), attachments: await readFiles(command.flags.get("file") ?? []) };
     const url = command.flag("url");
     if (url !== undefined) return talk(remoteClient(url), command, start);
-    return withAgent(workplaceOf(command), (agent) => {
-      const handler = agent.handler({ authenticate: () => AT_THIS_MACHINE });
-      const client = createClient({
-        url: "http://localhost",
-        fetch: (to, init) => handler(new Request(to, init), undefined),
-      });
-      return talk(client, command, start);
-    });
+    return withAgent(workplaceOf(command), (agent) => talk(localClient(agent), command, start));
   },
 };

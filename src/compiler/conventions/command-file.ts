@@ -12,7 +12,7 @@ const OPENING = /^\s*---[ \t]*\n/;
 const FRONT_MATTER = /^(\s*---[ \t]*\n)((?:.*?\n)??)---[ \t]*(?:\n|$)/s;
 const PLACEHOLDER = /(\\?\{\{ *\p{L}[\p{L}\p{N}_-]*\?? *\}\}|\$ARGUMENTS\b)/u;
 
-const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
+export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 
 function readFields(yaml: string, linesAbove: number, settings: Settings, report: Report): Fields {
   const lineCounter = new LineCounter();

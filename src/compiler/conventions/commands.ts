@@ -7,8 +7,8 @@ import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-f
 import { parseCommandFile } from "./command-file.ts";
 import type { Convention } from "./convention.ts";
 
-const MARKDOWN = /\.(md|markdown)$/i;
-const NOT_READ = /\.([jt]sx|c[jt]s|bx|txt|ya?ml)$/i;
+export const MARKDOWN = /\.(md|markdown)$/i;
+export const NOT_READ = /\.([jt]sx|c[jt]s|bx|txt|ya?ml)$/i;
 
 export const compile: Convention = (files, settings) => {
   const config: CommandsConfig = { prompts: [], functions: [] };

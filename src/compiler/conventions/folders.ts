@@ -10,13 +10,14 @@ export const FOLDER_CONVENTIONS: Record<string, () => Promise<{ compile: Convent
   skills: () => import("./skills.ts"),
   mcp: () => import("./mcp.ts"),
   gateways: () => import("./gateways/compile.ts"),
+  schedules: () => import("./schedules.ts"),
   knowledge: () => import("./knowledge/compile.ts"),
 };
 
 export async function compileFolders(project: Project, settings: Settings, inputs: Inputs): Promise<CompiledFeature[]> {
   const features: CompiledFeature[] = [];
   for (const [name, load] of Object.entries(FOLDER_CONVENTIONS)) {
-    const files = project.folders[name];
+    const files = project.folders[name] ?? (name === "schedules" && settings.routines ? [] : undefined);
     for (const { real } of files ?? []) inputs.add(real);
     if (files) features.push(await (await load()).compile(files, settings, project.root, project, inputs));
   }

@@ -1,6 +1,6 @@
 import type { Me } from "../../core/ui.ts";
-import { hasAnyRole, isLocal } from "../../runtime/access.ts";
-import { behaviour } from "../route.ts";
+import { hasAnyRole, isLocal, reachOf } from "../../runtime/access.ts";
+import { behaviour, type Route } from "../route.ts";
 
 export const me = behaviour({
   replies: { 200: ["Me"] },
@@ -14,6 +14,10 @@ export const me = behaviour({
       prompts,
       show: { tools: true, reasoning: true, sources: true, ...(!hasAnyRole(user, []) && show) },
     };
-    return { json: { user: named, owner, isMember, isLocal: isLocal(caller), ui } satisfies Me };
+    const routines = !!host.settings.routines;
+    const hasSchedules =
+      reachOf(caller).of === "all" && (host.routes as Route[]).some(({ path }) => path === "/api/schedules");
+    const timers = routines || hasSchedules ? { routines } : undefined;
+    return { json: { timers, user: named, owner, isMember, isLocal: isLocal(caller), ui } satisfies Me };
   },
 });

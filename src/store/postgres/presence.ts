@@ -12,9 +12,10 @@ const BEAT = `INSERT INTO nodes VALUES (?, pg_backend_pid(), now())
   ON CONFLICT (id) DO UPDATE SET pid = excluded.pid, seen_at = excluded.seen_at`;
 
 // After a restart of the server, every node gets the time to come back.
-const DEAD = `SELECT id FROM nodes WHERE id <> ? AND seen_at < now() - interval '${DISCONNECTED_MS} ms'
+const IS_DEAD = `seen_at < now() - interval '${DISCONNECTED_MS} ms'
   AND pg_postmaster_start_time() < now() - interval '${SILENT_MS} ms'
-  AND (seen_at < now() - interval '${SILENT_MS} ms' OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = nodes.pid))
+  AND (seen_at < now() - interval '${SILENT_MS} ms' OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = nodes.pid))`;
+const DEAD = `SELECT id FROM nodes WHERE id <> ? AND ${IS_DEAD}
   AND EXISTS (SELECT FROM sessions WHERE holder = nodes.id)`;
 
 export interface Hearing {
@@ -53,10 +54,19 @@ export class Presence implements Holders {
   }
 
   async dead(): Promise<string[]> {
-    // Whatever cut this node off may have silenced the others too.
-    if (performance.now() < this.#failedAt + SILENT_MS) return [];
+    if (this.#wasCutOff) return [];
     const rows = await this.#query<{ id: string }>(DEAD, this.self).catch(() => []);
     return rows.map(({ id }) => id);
+  }
+
+  async isAlive(holder: string): Promise<boolean> {
+    if (holder === this.self || this.#wasCutOff) return true;
+    return (await this.#query(`SELECT FROM nodes WHERE id = ? AND NOT (${IS_DEAD})`, holder)).length > 0;
+  }
+
+  /** Whatever cut this node off may have silenced the others too. */
+  get #wasCutOff(): boolean {
+    return performance.now() < this.#failedAt + SILENT_MS;
   }
 
   /** A node that was only paused may take new leases, which its row must then answer for. */

@@ -48,6 +48,10 @@ export class LockingHolders implements Holders {
     return dead;
   }
 
+  async isAlive(holder: string): Promise<boolean> {
+    return holder === this.self || this.#isAlive(holder);
+  }
+
   #isAlive(holder: string): boolean {
     if (!fs.existsSync(this.#fileOf(holder))) return false;
     const probe = new this.#Driver(this.#fileOf(holder));

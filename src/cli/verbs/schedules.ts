@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type AgentClient, ApiError } from "../../client/index.ts";
+import type { Agent } from "../../core/agent.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import type { Firing } from "../../core/schedule.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { localTime } from "../../core/timetable.ts";
+import { localClient } from "../local-client.ts";
+import { printJson, printTable, tell } from "../output.ts";
+import { withAgent, workplaceOf } from "../project.ts";
+import { PAGE_FLAGS, pageOf } from "../stored.ts";
+import { cancelOnInterrupt, report } from "../turn.ts";
+import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
+
+const POLL_MS = 200;
+
+interface Asked {
+  command: Command;
+  client: AgentClient;
+  agent: Agent;
+  name: string;
+}
+
+const isMissing = (error: unknown): boolean => error instanceof ApiError && error.status === 404;
+const timeIn = (timezone: string, time?: string): string => (time ? localTime(timezone, Date.parse(time)) : "");
+
+async function list({ command, client }: Asked): Promise<number> {
+  const found = await Promise.all([client.schedules(), client.routines(pageOf(command))]).catch((error) => {
+    if (!isMissing(error)) throw error;
+  });
+  const [schedules, { routines, next }] = found ?? [[], { routines: [] }];
+  if (command.has("json")) printJson({ schedules, routines, next });
+  else {
+    const rows = [
+      ...schedules.map((each) => [
+        each.name,
+        each.cron,
+        timeIn(each.timezone, each.next[0]),
+        each.last?.status,
+        each.file,
+      ]),
+      ...routines.map((each) => [
+        ...[each.id, each.cron ?? "once", timeIn(each.timezone, each.next) || each.status, each.last?.status],
+        `${each.title} (${each.owner})${each.reason ? ` ${each.reason}` : ""}`,
+      ]),
+    ];
+    if (!rows.length) tell('Nothing is scheduled. Start with "agentfold add schedule NAME".');
+    else printTable([["NAME", "CRON", "NEXT", "LAST", "WHAT"], ...rows.map((row) => row.map((cell) => cell ?? "-"))]);
+    if (next) tell(`More with --cursor ${next}`);
+  }
+  return EXIT.done;
+}
+
+async function history({ command, client, name }: Asked): Promise<number> {
+  const { limit } = pageOf(command);
+  const firings = await client[name.startsWith("routine_") ? "routineHistory" : "scheduleHistory"](name, { limit });
+  const rowOf = ({ dueAt, status, isManual, run, reason }: Firing): string[] => [
+    ...[dueAt, isManual ? `${status} (manual)` : status],
+    ...[run?.sessionId ?? "-", reason ?? ""],
+  ];
+  if (command.has("json")) printJson({ firings });
+  else if (firings.length) printTable([["DUE", "STATUS", "SESSION", "REASON"], ...firings.map(rowOf)]);
+  else tell(`${name} has not been due yet.`);
+  return EXIT.done;
+}
+
+async function run({ command, client, agent, name }: Asked): Promise<number> {
+  let firing = await client.runSchedule(name);
+  while (!firing.run && ["queued", "running"].includes(firing.status)) {
+    await sleep(POLL_MS);
+    const { id } = firing;
+    firing = (await client.scheduleHistory(name)).find((each) => each.id === id) ?? firing;
+  }
+  if (firing.run) {
+    cancelOnInterrupt(agent, firing.run.runId);
+    return report(await agent.wait(firing.run.runId), command.has("json"));
+  }
+  if (command.has("json")) printJson(firing);
+  else tell(`${name} ${firing.status}${firing.reason ? `: ${firing.reason}` : "."}`);
+  return firing.status === "completed" ? EXIT.done : EXIT.failed;
+}
+
+const setPaused =
+  (isPaused: boolean) =>
+  async ({ command, client, name }: Asked): Promise<number> => {
+    const routine = await client.pauseRoutine(name, isPaused);
+    if (command.has("json")) printJson(routine);
+    else tell(isPaused ? "Paused." : `Resumed. It is next due on ${timeIn(routine.timezone, routine.next)}.`);
+    return EXIT.done;
+  };
+
+async function remove({ command, client, name }: Asked): Promise<number> {
+  await client.deleteRoutine(name);
+  if (command.has("json")) printJson({ deleted: name });
+  else tell("Deleted.");
+  return EXIT.done;
+}
+
+async function explain(error: unknown, { client, name }: Asked): Promise<never> {
+  if (!(error instanceof ApiError)) throw error;
+  if (!isMissing(error)) throw new AgentfoldError(error.code, error.message);
+  const names = (await client.schedules().catch(() => [])).map((each) => each.name);
+  const message = names.includes(name)
+    ? `Only routines can be paused and deleted. To stop "${name}", remove its file.`
+    : `There is no such schedule or routine as "${name}" to do that with.${didYouMean(name, names)} See "agentfold schedules list".`;
+  throw new AgentfoldError("not-found", message);
+}
+
+export const verb: Verb = {
+  usage: ["schedules list", "schedules history NAME", "schedules run NAME", "schedules pause|resume|delete ROUTINE"],
+  about: "Shows schedules and users' routines. Only a server fires them on time. run runs a schedule now, and waits.",
+  flags: { ...PAGE_FLAGS, ...JSON_FLAG },
+  run(command) {
+    const actions = { list, history, run, pause: setPaused(true), resume: setPaused(false), delete: remove };
+    const [action, words] = chooseAction(command, actions);
+    const [name = ""] = action === list ? expectWords(words) : expectWords(words, "NAME");
+    const workplace = workplaceOf(command);
+    // The command does the work itself, also on a node whose server only takes requests.
+    return withAgent({ ...workplace, env: { ...workplace.env, AGENTFOLD_ROLE: "" } }, (agent) => {
+      const asked = { command, client: localClient(agent), agent, name };
+      return action(asked).catch((error) => explain(error, asked));
+    });
+  },
+};

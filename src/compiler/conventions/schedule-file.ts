@@ -1,0 +1,55 @@
+// Both kinds of file become YAML whose keys are on their own lines, so that one schema checks them.
+import { transformSync } from "esbuild";
+import { distance } from "fastest-levenshtein";
+import { didYouMean } from "../../core/suggest.ts";
+import { lineAt } from "./command-file.ts";
+
+export type Report = (message: string, line?: number) => undefined;
+
+const FRONT_MATTER = /^(\s*(?:<!--.*?-->\s*)?---[ \t]*\n)((?:.*?\n)??)---[ \t]*(?:\n|$)/s;
+// YAML would take a leading "*" for an alias.
+const BARE_CRON = /^(cron:[ \t]+)([*@].*?)([ \t]+#.*)?$/m;
+const STRING = /"(?:[^"\\]|\\.)*"/g;
+
+export function readPromptFile(text: string, report: Report): { yaml: string; prompt?: string } | undefined {
+  const [head, opening = "", fields = ""] = FRONT_MATTER.exec(text) ?? [];
+  if (!head) return report('A schedule starts with front matter: a line "---", then cron: "0 7 * * *", then "---".');
+  const prompt = text.slice(head.length).trim();
+  if (!prompt) report("The schedule has no prompt. Write what the agent is to do.", lineAt(text, head.length));
+  const yaml = fields.replace(BARE_CRON, (_, key: string, cron: string) => key + JSON.stringify(cron));
+  return { yaml: opening.replace(/[^\n]/g, "") + yaml, prompt };
+}
+
+/** A build runs none of the project's code, so the settings have to be literals. */
+export function readFunctionFile(text: string, keys: string[], report: Report): { yaml: string } | undefined {
+  let code: string;
+  try {
+    // The first pass drops comments and types, and the second starts a line with each top-level statement.
+    const options = { target: "node20", charset: "utf8", legalComments: "none", logLevel: "silent" } as const;
+    ({ code } = transformSync(transformSync(text, { ...options, loader: "ts", minifyWhitespace: true }).code, options));
+  } catch {
+    // The bundler reports the syntax error.
+    return undefined;
+  }
+  const listed = [...code.matchAll(/^export \{([^}]*)\}/gm)].flatMap(
+    ([, names = ""]) => names.match(/\w+(?=,|\s*$)/g) ?? [],
+  );
+  if (!/^export default /m.test(code) && !listed.includes("default"))
+    report("A schedule needs a function as its default export. If this file is a helper, move it to a subfolder.");
+  const declared = [...code.matchAll(/^export (?:const|let|var) (\w+) = (.*?);$/gms)];
+  const lines: string[] = [];
+  let isReadable = true;
+  for (const [, name = "", value = "?"] of [...declared, ...listed.map((each) => ["", each])]) {
+    const line = lineAt(text, Math.max(0, text.search(new RegExp(`(^|;)[ \\t]*export\\b.*\\b${name}\\b`, "m"))));
+    const literal = value.replace(/^`((?:[^`$]|\$(?!\{))*)`$/, '"$1"').replace(/\s*\n\s*/g, " ");
+    if (!keys.includes(name)) {
+      // A misspelt time zone would quietly mean UTC.
+      if (keys.some((key) => distance(key.toLowerCase(), name.toLowerCase()) <= 1))
+        report(`"${name}" is not a setting.${didYouMean(name, keys)}`, line);
+    } else if (/[^\s[\]{},:\d]/.test(literal.replace(STRING, "").replace(/\w+:/g, ""))) {
+      isReadable = false;
+      report(`"${name}" is read without running the file. Write it as a literal: export const ${name} = "…";`, line);
+    } else lines[Math.max(line - 1, lines.length)] = `${name}: ${literal}`;
+  }
+  return isReadable ? { yaml: lines.join("\n") } : undefined;
+}

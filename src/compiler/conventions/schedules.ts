@@ -1,0 +1,116 @@
+import path from "node:path";
+import * as z from "zod";
+import type { Diagnostic } from "../../core/diagnostic.ts";
+import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { GatewaysConfig } from "../../core/gateway-config.ts";
+import { DEFAULT_CATCH_UP, type RoutineRules, type RoutineSettings, type ScheduleConfig } from "../../core/schedule.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { readTextFile } from "../../core/text-file.ts";
+import { cronProblem, tidyCron, timezoneProblem } from "../../core/timetable.ts";
+import { parseSettings } from "../settings-file.ts";
+import { fixedDuration } from "../settings-schema.ts";
+import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-folder.ts";
+import { MARKDOWN, NOT_READ } from "./commands.ts";
+import type { Convention } from "./convention.ts";
+import { compile as compileGateways, gatewayNames } from "./gateways/compile.ts";
+import { type Report, readFunctionFile, readPromptFile } from "./schedule-file.ts";
+
+const DEFAULTS = { timezone: "UTC", overlap: "skip", catchUp: DEFAULT_CATCH_UP, timeout: "1h", roles: [] };
+const ROUTINE_DEFAULTS: RoutineSettings = {
+  perUser: 10,
+  minInterval: "15m",
+  pauseAfterFailures: 3,
+  trustFor: "30d",
+  keepRoles: false,
+};
+
+const textWithout = (problemOf: (text: string) => string | undefined, rule: string): z.ZodType =>
+  z.string(rule).superRefine((text, context) => {
+    const message = problemOf(text);
+    if (message) context.addIssue({ code: "custom", message });
+  });
+
+function shapesFor(gateways: string[]): Record<"ofPrompt" | "ofFunction", z.ZodObject> {
+  const gatewayProblem = (name: string): string | undefined =>
+    gateways.includes(name)
+      ? undefined
+      : `names no file in gateways/.${didYouMean(name, gateways)} Give the file's name in lower case, without ".yaml"`;
+  const ofPrompt = z.strictObject({
+    cron: textWithout((cron) => cronProblem(tidyCron(cron)), 'must be given, as text such as "0 7 * * 1-5"'),
+    timezone: textWithout(timezoneProblem, "must be text").optional(),
+    overlap: z.enum(["skip", "allow"]).optional(),
+    catchUp: textWithout(
+      (text) => (parseDuration(text) === undefined ? `must be ${DURATION_RULE}` : undefined),
+      `must be ${DURATION_RULE}`,
+    ).optional(),
+    roles: z.array(z.string().min(1)).optional(),
+    deliver: z
+      .strictObject({
+        gateway: textWithout(gatewayProblem, "must be given, as text"),
+        thread: z.string("must be given, as text in quotes").min(1, "must not be empty"),
+      })
+      .optional(),
+  });
+  return { ofPrompt, ofFunction: ofPrompt.extend({ timeout: fixedDuration.optional() }) };
+}
+
+export const compile: Convention = async (files, settings, root, project, inputs) => {
+  const schedules: ScheduleConfig[] = [];
+  const modules: ProjectFile[] = [];
+  const diagnostics: Diagnostic[] = [];
+  const taken = new Map<string, string>();
+  const { ofPrompt, ofFunction } = shapesFor(gatewayNames(project));
+
+  for (const file of files.filter((each) => isSearched(each) && !/\/readme\.md$/i.test(each.name))) {
+    const reportAs =
+      (code: string): Report =>
+      (message, line = 1) =>
+        void diagnostics.push({ severity: "error", code, message, file: file.name, line });
+    const report = reportAs("invalid-schedule");
+    const isPrompt = MARKDOWN.test(file.name);
+    const isAtTop = localName(file).split("/").length === 2;
+    if (isAtTop ? NOT_READ.test(file.name) : isPrompt) {
+      const message = "Only .md, .ts, .mts, .js and .mjs files directly under schedules/ run, so this one never will.";
+      diagnostics.push({ severity: "warning", code: "stray-file", message, file: file.name, line: 1 });
+    }
+    if (!isAtTop || !(isPrompt || SOURCE_FILE.test(file.name))) continue;
+    const name = path.parse(file.name).name.normalize().toLowerCase();
+    if (!/^(?!routine_)[\p{L}\p{N}_-]{1,64}$/u.test(name))
+      report(
+        'A schedule is named after its file: up to 64 letters, digits, "_" and "-", not starting with "routine_".',
+      );
+    if (taken.has(name))
+      reportAs("duplicate-name")(`Both ${taken.get(name)} and ${file.name} are "${name}". Rename one.`);
+    taken.set(name, file.name);
+    if (!isPrompt) modules.push(file);
+    try {
+      const text = readTextFile(file.real);
+      const read = isPrompt
+        ? readPromptFile(text, report)
+        : readFunctionFile(text, Object.keys(ofFunction.shape), report);
+      if (!read) continue;
+      const { yaml, ...content } = read;
+      const { values, diagnostics: found } = parseSettings(file.name, yaml, isPrompt ? ofPrompt : ofFunction);
+      diagnostics.push(...found);
+      const cron = tidyCron(String(values.cron));
+      schedules.push({ name, file: file.name, ...DEFAULTS, ...values, cron, ...content } as ScheduleConfig);
+    } catch (error) {
+      reportAs("unreadable-file")(messageOf(error));
+    }
+  }
+  let routines: RoutineRules | undefined;
+  if (settings.routines) {
+    const { config } = await compileGateways(project.folders.gateways ?? [], settings, root, project, inputs);
+    const gateways = (config as GatewaysConfig | undefined)?.gateways ?? [];
+    const lists = gateways.map(({ name, file, allow, roles }) => ({ name, file, allow, roles }));
+    routines = { ...ROUTINE_DEFAULTS, ...Object(settings.routines), gateways: lists };
+  }
+  return {
+    name: "schedules",
+    config: taken.size || routines ? { schedules, routines } : undefined,
+    tools: routines && ["create_routine", "list_routines", "change_routine"],
+    modules,
+    diagnostics,
+  };
+};

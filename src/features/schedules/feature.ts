@@ -1,0 +1,65 @@
+import type { Interceptor } from "../../core/interceptor.ts";
+import { roleOf } from "../../core/node-role.ts";
+import type { ScheduleConfig, SchedulesConfig } from "../../core/schedule.ts";
+import type { Destination } from "../../runtime/delivery.ts";
+import type { CreateFeature } from "../../runtime/feature.ts";
+import { fillIn } from "../../runtime/resolve-settings.ts";
+import type { ScheduleStore } from "../../runtime/schedule-store.ts";
+import type { Store } from "../../runtime/store.ts";
+import { whileLoading } from "../../runtime/tools/tool.ts";
+import type { ServingFeature } from "../../server/route.ts";
+import { Firings } from "./firings.ts";
+import type { ScheduleFunction } from "./function-call.ts";
+import { routineRoutes, scheduleRoutes } from "./routes.ts";
+import { Scheduler } from "./scheduler.ts";
+import { routineTools } from "./tools.ts";
+
+/** "Yesterday's orders" means nothing without a date. */
+const DUE_TIME: Interceptor = {
+  beforeRun(_message, { user }) {
+    const { scheduledBy, dueAt } = user.attributes;
+    if (scheduledBy)
+      return { context: `This is a scheduled run of "${scheduledBy}", due on ${dueAt}. Do the work now.` };
+  },
+};
+
+export const createFeature: CreateFeature<SchedulesConfig> = async (given, { store, env, modules }) => {
+  // Variables are read when they are needed, so that tests and one-shot commands do without those of gateways.
+  const rules = given.routines;
+  const routines = rules && {
+    ...rules,
+    get gateways() {
+      return rules.gateways.map((each) => fillIn(each, env, "gateway", each.file));
+    },
+  };
+  // With no store, the tools are only listed: they refuse a call outside a run.
+  const timers = (await store?.schedules()) as ScheduleStore;
+  const tools = routines && routineTools(routines, store as Store, timers);
+  if (!store) return { tools };
+  const { schedules } = given;
+  const functions = new Map<string, ScheduleFunction>();
+  for (const { name, file } of schedules.filter(({ prompt }) => !prompt)) {
+    await whileLoading(file, async () => {
+      const work = (await modules[file]?.())?.default;
+      if (typeof work !== "function") throw new Error("its default export is not a function.");
+      functions.set(name, work as ScheduleFunction);
+    });
+  }
+  const config = { schedules, routines };
+  const destinationOf = ({ deliver, file }: ScheduleConfig): Destination | undefined =>
+    fillIn(deliver, env, "deliver", file);
+  const background = (): Scheduler => {
+    // A missing variable stops the server now, and not the schedule tomorrow.
+    schedules.forEach(destinationOf);
+    return new Scheduler(config, timers, firings);
+  };
+  const firings = new Firings(config, timers, functions, destinationOf);
+  const takesWork = roleOf(env) !== "api";
+  return {
+    tools,
+    interceptors: { schedules: DUE_TIME },
+    routes: [...scheduleRoutes(schedules, timers, takesWork ? firings : undefined), ...routineRoutes(timers, routines)],
+    drain: () => firings.stop(),
+    ...(takesWork && { background }),
+  } satisfies ServingFeature;
+};

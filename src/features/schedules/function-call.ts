@@ -1,0 +1,78 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import type { RunOptions } from "../../core/agent.ts";
+import { parseDuration, timerDelay } from "../../core/duration.ts";
+import type { ScheduleConfig, ScheduleContext } from "../../core/schedule.ts";
+import type { Caller } from "../../runtime/access.ts";
+import { toAgent } from "../../runtime/agent.ts";
+import type { Engine } from "../../runtime/engine.ts";
+import { withFields } from "../../runtime/logger.ts";
+import type { ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
+import type { RunRecord } from "../../runtime/store.ts";
+
+const CHECK_MS = 2000;
+
+export type ScheduleFunction = (context: ScheduleContext) => unknown;
+
+interface Call {
+  engine: Engine;
+  store: ScheduleStore;
+  firing: StoredFiring;
+  schedule: ScheduleConfig;
+  caller: Caller;
+  stopping: AbortSignal;
+}
+
+/** Each run gets an idempotency key from what it says, so the order of calls may differ after a crash. */
+function agentFor({ engine, firing, caller }: Call): ScheduleContext["agent"] {
+  const { close: _, ...agent } = toAgent(engine, async () => {}, caller);
+  const repeats = new Map<string, number>();
+  function keyed<Data>(input: string, options: RunOptions<Data> = {}): RunOptions<Data> {
+    const { user, sessionId, agent, idempotencyKey } = options;
+    const said = JSON.stringify([input, user?.id, user?.tenant, sessionId, agent]);
+    const hash = createHash("sha256").update(said).digest("base64url");
+    repeats.set(hash, (repeats.get(hash) ?? 0) + 1);
+    return { ...options, idempotencyKey: idempotencyKey ?? `${firing.id} ${hash} ${repeats.get(hash)}` };
+  }
+  return {
+    ...agent,
+    run: (input, options) => agent.run(input, keyed(input, options)),
+    stream: (input, options) => agent.stream(input, keyed(input, options)),
+    start: (input, options) => agent.start(input, keyed(input, options)),
+  };
+}
+
+/** Resolves to the run whose result the function returns, if it returns one. Rejects once its signal aborts. */
+export async function callFunction(work: ScheduleFunction, call: Call): Promise<RunRecord | undefined> {
+  const { engine, store, firing, schedule, stopping } = call;
+  const { services, log } = engine.host;
+  const controller = new AbortController();
+  const { signal } = controller;
+  const stop = (): void => controller.abort(stopping.reason);
+  stopping.addEventListener("abort", stop);
+  const timeout = setTimeout(
+    () => controller.abort(new Error(`It took longer than its timeout of ${schedule.timeout}.`)),
+    timerDelay(parseDuration(schedule.timeout) as number),
+  );
+  // A node that was silent for too long has been taken for dead.
+  const watch = setInterval(async () => {
+    const present = await store.firing(firing.id).catch(() => firing);
+    if (present?.holder !== store.self) controller.abort(new Error("Another process has taken this over."));
+  }, CHECK_MS).unref();
+  try {
+    const context = { agent: agentFor(call), dueAt: new Date(firing.dueAt), signal, services };
+    const aborted = once(signal, "abort").then(() => signal.throwIfAborted());
+    const result = await Promise.race([
+      work({ ...context, log: withFields(log, { schedule: schedule.name }) }),
+      aborted,
+    ]);
+    // A function may answer the signal by returning early.
+    signal.throwIfAborted();
+    const { runId } = Object(result);
+    return typeof runId === "string" ? await engine.host.store.runs.record(runId) : undefined;
+  } finally {
+    clearTimeout(timeout);
+    clearInterval(watch);
+    stopping.removeEventListener("abort", stop);
+  }
+}

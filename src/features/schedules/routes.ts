@@ -1,0 +1,116 @@
+import * as z from "zod/mini";
+import { AgentfoldError } from "../../core/errors.ts";
+import type { RoutineRules, ScheduleConfig, ScheduleInfo } from "../../core/schedule.ts";
+import { nextTime } from "../../core/timetable.ts";
+import { type Caller, ownReach, reachOf } from "../../runtime/access.ts";
+import { notFound } from "../../runtime/events/run-watch.ts";
+import type { ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
+import type { Reply } from "../../server/exchange.ts";
+import { NO_FIELDS, PAGE, type Route, route } from "../../server/route.ts";
+import type { Firings } from "./firings.ts";
+import { describeFiring, describeRoutine, findRoutine, isoTime, lastFiring, setPaused } from "./routines.ts";
+
+const PAGE_SIZE = 100;
+const query = z.strictObject({ limit: PAGE.limit });
+
+async function history(store: ScheduleStore, timer: string, limit = PAGE_SIZE): Promise<Reply> {
+  return { json: { firings: (await store.history(timer, limit)).map(describeFiring) } };
+}
+
+async function describeSchedule(store: ScheduleStore, schedule: ScheduleConfig): Promise<ScheduleInfo> {
+  const { name, file, cron, timezone } = schedule;
+  const next: string[] = [];
+  for (let time = nextTime(schedule, Date.now()); time && next.length < 3; time = nextTime(schedule, time))
+    next.push(isoTime(time));
+  return { name, file, cron, timezone, next, last: await lastFiring(store, name) };
+}
+
+/** Without `firings`, as on a node that only takes requests, the leader carries out what is asked for. */
+export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore, firings?: Firings): Route[] {
+  // Schedules belong to no tenant, so a tenant's admin does not see them.
+  const seenBy = (caller: Caller): ScheduleConfig[] => (reachOf(caller).of === "all" ? schedules : []);
+  function find(caller: Caller, id: string): ScheduleConfig {
+    const schedule = seenBy(caller).find(({ name }) => name === id.normalize().toLowerCase());
+    if (!schedule) throw notFound("schedule");
+    return schedule;
+  }
+  return [
+    route({
+      method: "GET",
+      path: "/api/schedules",
+      summary: "The files of schedules/, with their next times. Empty for all but admins of no tenant.",
+      replies: { 200: ["Schedules"] },
+      handle: async ({ caller }) => ({
+        json: { schedules: await Promise.all(seenBy(caller).map((each) => describeSchedule(store, each))) },
+      }),
+    }),
+    route({
+      method: "GET",
+      path: "/api/schedules/:id/history",
+      summary: "What became of a schedule's due times, newest first.",
+      query,
+      replies: { 200: ["Firings"] },
+      handle: ({ caller, id, query }) => history(store, find(caller, id).name, query.limit),
+    }),
+    route({
+      method: "POST",
+      path: "/api/schedules/:id/run",
+      summary: "Run a schedule now, outside its timetable.",
+      body: NO_FIELDS,
+      replies: { 202: ["Firing"] },
+      async handle({ engine, caller, id }) {
+        const { name, overlap } = find(caller, id);
+        await firings?.look(engine, await store.open({ timers: [name] }));
+        const firing = await store.fireNow(name, overlap === "allow");
+        if (!firing)
+          throw new AgentfoldError("run-not-ended", `The last run of ${name} has not ended. See its history.`);
+        await firings?.look(engine, [firing]);
+        return { status: 202, json: describeFiring((await store.firing(firing.id)) as StoredFiring) };
+      },
+    }),
+  ];
+}
+
+export const routineRoutes = (store: ScheduleStore, rules: RoutineRules | undefined): Route[] => [
+  route({
+    method: "GET",
+    path: "/api/routines",
+    summary: "Your routines, newest first. An admin gets everyone's, unless `mine` is set.",
+    query: z.strictObject({ ...PAGE, mine: z.optional(z.enum(["true", "false"])) }),
+    replies: { 200: ["RoutinePage"] },
+    async handle({ caller, query: { mine, cursor, limit = PAGE_SIZE } }) {
+      const found = await store.routines(mine === "true" ? ownReach(caller) : reachOf(caller), limit + 1, cursor);
+      const routines = await Promise.all(found.slice(0, limit).map((timer) => describeRoutine(store, timer)));
+      return { json: { routines, next: found.length > limit ? routines.at(-1)?.id : undefined } };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/routines/:id/history",
+    summary: "What became of a routine's due times, newest first.",
+    query,
+    replies: { 200: ["Firings"] },
+    handle: async ({ caller, id, query }) => history(store, (await findRoutine(store, caller, id)).id, query.limit),
+  }),
+  route({
+    method: "PATCH",
+    path: "/api/routines/:id",
+    summary: "Pause or resume a routine.",
+    body: z.strictObject({ paused: z.boolean() }),
+    replies: { 200: ["Routine"] },
+    async handle({ caller, id, body }) {
+      const changed = await setPaused(store, rules, caller, await findRoutine(store, caller, id), body.paused);
+      return { json: await describeRoutine(store, changed) };
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/routines/:id",
+    summary: "Delete a routine. The sessions of its runs stay.",
+    replies: { 204: [] },
+    async handle({ caller, id }) {
+      await store.deleteRoutine((await findRoutine(store, caller, id)).id);
+      return { status: 204 };
+    },
+  }),
+];

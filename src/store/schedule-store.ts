@@ -1,0 +1,127 @@
+import { FIRING, type RoutineTimer, type ScheduleStore, type Timer } from "../runtime/schedule-store.ts";
+import type { Database, Transaction, Value } from "./database.ts";
+import { addFiring, createFiringStore, hasOpenFiring } from "./firing-store.ts";
+
+const KEPT_WHEN_DONE = 20;
+const SELECT = 'SELECT id, cron, timezone, next_at AS "nextAt", paused_for AS "pausedFor", routine FROM timers';
+const IS_DONE = "next_at IS NULL AND paused_for IS NULL";
+
+type TimerRow = Omit<Timer, "routine"> & { routine: string | null };
+
+interface SchedulerRow {
+  holder: string;
+  place: number;
+  is_leading: number;
+}
+
+function deleteTimer(tx: Transaction, id: string): void {
+  tx.run("DELETE FROM firings WHERE timer = ?", id);
+  tx.run("DELETE FROM timers WHERE id = ?", id);
+}
+
+export function createScheduleStore(db: Database): ScheduleStore {
+  const { holders } = db;
+  const { self } = holders;
+  const timers = async <Found = Timer>(where: string, ...values: Value[]): Promise<Found[]> =>
+    (await db.all<TimerRow>(`${SELECT} WHERE ${where}`, ...values)).map(
+      ({ routine, ...rest }) => ({ ...rest, routine: routine ? JSON.parse(routine) : undefined }) as Found,
+    );
+  const dismiss = (holder: string): Promise<void> =>
+    db.write(false, (tx) => tx.run("DELETE FROM schedulers WHERE holder = ?", holder));
+  /** A process that was taken for dead comes back in its old place. */
+  let place: number | undefined;
+
+  async function standing(): ReturnType<ScheduleStore["standing"]> {
+    const rows = await db.all<SchedulerRow>("SELECT * FROM schedulers ORDER BY place DESC, holder DESC");
+    if (!rows.some(({ holder }) => holder === self)) {
+      const mine = (place ??= (rows[0]?.place ?? 0) + 1);
+      await db.write(false, (tx) => tx.run("INSERT INTO schedulers VALUES (?, ?, 0)", holders.enlist(), mine));
+      for (const { holder } of rows) if (!(await holders.isAlive(holder))) await dismiss(holder);
+      return standing();
+    }
+    for (const { holder, is_leading } of rows) {
+      if (holder === self) return is_leading ? "leading" : "new";
+      if (await holders.isAlive(holder)) break;
+      await dismiss(holder);
+    }
+    return "following";
+  }
+
+  return {
+    ...createFiringStore(db),
+    self,
+    standing,
+    isAlive: (holder) => holders.isAlive(holder),
+    leave: () => dismiss(self),
+    declare: (schedules) =>
+      db.write(true, (tx) => {
+        tx.exclude("timers");
+        tx.run("UPDATE schedulers SET is_leading = CASE WHEN holder = ? THEN 1 ELSE 0 END", self);
+        const ids = schedules.map(({ id }) => id);
+        tx.run("UPDATE timers SET next_at = NULL WHERE owner IS NULL AND NOT id = ANY(?)", ids);
+        // An unchanged timetable keeps the stored time, which the last leader may just have moved on.
+        const sql = `INSERT INTO timers (id, cron, timezone, next_at) VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+          SET cron = excluded.cron, timezone = excluded.timezone, next_at = excluded.next_at
+          WHERE timers.next_at IS NULL OR timers.cron <> excluded.cron OR timers.timezone <> excluded.timezone`;
+        for (const { id, cron, timezone, nextAt } of schedules) tx.run(sql, id, cron, timezone, nextAt);
+      }),
+    timer: async (id) => (await timers("id = ?", id))[0],
+    due: (now, limit) => timers("next_at <= ? ORDER BY next_at LIMIT ?", now, limit),
+    advance: (advances) =>
+      db.write(true, async (tx) => {
+        tx.exclude("timers");
+        if (!(await tx.get("SELECT 1 FROM schedulers WHERE holder = ? AND is_leading = 1", self))) return;
+        for (const { timer, nextAt, missed, fire } of advances) {
+          const sql = "UPDATE timers SET next_at = ? WHERE id = ? AND next_at = ? RETURNING 1";
+          if (!(await tx.get(sql, nextAt, timer.id, timer.nextAt))) continue;
+          if (missed) addFiring(tx, timer.id, { ...missed, status: "missed" });
+          if (!fire) continue;
+          const { dueAt, mayOverlap } = fire;
+          if (mayOverlap || !(await hasOpenFiring(tx, timer.id))) addFiring(tx, timer.id, { dueAt, status: "queued" });
+          else addFiring(tx, timer.id, { dueAt, status: "skipped", reason: "The one before had not ended." });
+        }
+      }),
+    addRoutine: ({ id, cron, timezone, nextAt, routine }, most) =>
+      db.write(true, async (tx) => {
+        const { owner, user } = routine.caller;
+        tx.exclude(`routines ${owner}`);
+        if (await tx.get("SELECT 1 FROM timers WHERE id = ?", id)) return true;
+        const unfinished = `SELECT 1 FROM timers WHERE owner = ? AND NOT (${IS_DONE}) LIMIT 1 OFFSET ?`;
+        if (await tx.get(unfinished, owner, most - 1)) return false;
+        const done = `SELECT id FROM timers WHERE owner = ? AND ${IS_DONE}
+          AND NOT EXISTS (SELECT 1 FROM firings WHERE timer = timers.id AND status = 'queued') ORDER BY id DESC`;
+        for (const old of (await tx.all<{ id: string }>(done, owner)).slice(KEPT_WHEN_DONE)) deleteTimer(tx, old.id);
+        tx.run(
+          "INSERT INTO timers (id, owner, tenant, cron, timezone, next_at, routine) VALUES (?, ?, ?, ?, ?, ?, ?)",
+          ...[id, owner, user.tenant ?? null, cron, timezone, nextAt, JSON.stringify(routine)],
+        );
+        return true;
+      }),
+    routines(reach, limit, before = "~") {
+      const page = "AND id < ? ORDER BY id DESC LIMIT ?";
+      if (reach.of === "all") return timers<RoutineTimer>(`routine IS NOT NULL ${page}`, before, limit);
+      const key = reach.of === "owner" ? reach.owner : reach.tenant;
+      return timers<RoutineTimer>(`${reach.of} = ? ${page}`, key, before, limit);
+    },
+    updateRoutine: ({ id, nextAt, pausedFor, routine }) =>
+      db.write(true, (tx) => {
+        const sql = "UPDATE timers SET next_at = ?, paused_for = ?, routine = ?, failures = 0 WHERE id = ?";
+        tx.run(sql, nextAt, pausedFor, JSON.stringify(routine), id);
+      }),
+    async deleteRoutine(id) {
+      await db.write(true, (tx) => {
+        tx.exclude("timers");
+        deleteTimer(tx, id);
+      });
+      await db.eraseHistory();
+    },
+    async lastSeen(owner) {
+      // Several sessions, because renaming one also counts as using it.
+      const sql = `SELECT caller, start_at FROM runs WHERE session IN (SELECT key FROM sessions
+        WHERE owner = ? AND id NOT LIKE '${FIRING}%' ORDER BY updated_at DESC LIMIT 10)
+        AND start_at <= ? ORDER BY id DESC LIMIT 1`;
+      const row = await db.get<{ caller: string; start_at: number }>(sql, owner, Date.now());
+      return row && { caller: JSON.parse(row.caller), at: row.start_at };
+    },
+  };
+}
