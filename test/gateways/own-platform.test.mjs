@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { cli } from "../support/process.mjs";
-import { project } from "../support/project.mjs";
+import { project, read } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { buildDesk, deskModel, platformApi, repliesTo, saying } from "./desk.mjs";
 
@@ -92,6 +92,15 @@ describe("a platform of one's own", () => {
     });
     await fc.assert(property, { seed: 9, numRuns: 25, endOnFailure: true });
   });
+});
+
+test("add keeps a gateway whose package is missing, and says what to install", async () => {
+  const folder = project();
+  expect(await cli(folder, ["add", "gateway", "email"])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("npm install imapflow nodemailer postal-mime"),
+  });
+  expect(read(folder, "gateways/email.yaml")).toContain("allow: []");
 });
 
 test("every fault in gateways/ is a build error with its line and remedy", async () => {

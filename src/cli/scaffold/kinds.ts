@@ -129,7 +129,7 @@ export const KINDS: Record<string, Kind> = {
   },
   gateway: {
     about: "A chat platform, named by NAME (slack, email, …), or else a signed webhook",
-    make: (name) => ({ files: { [`gateways/${name}.yaml`]: gatewayFile(name.toLowerCase()) }, next: "dev" }),
+    make: (name) => ({ files: { [`gateways/${name}.yaml`]: gatewayFile(name.toLowerCase()) }, next: "build" }),
   },
   schedule: {
     about: "A prompt that runs on a timetable",
