@@ -8,6 +8,7 @@ import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
+import { mergeStartUp } from "./merge-start-up.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
 import { bundleWebApp } from "./web-app.mjs";
 
@@ -76,7 +77,7 @@ const [runtime, library] = await Promise.all([
   build({
     ...SPLIT,
     entryPoints: runtimeEntries,
-    outdir: "dist/runtime",
+    outdir: "dist/unmerged",
     plugins: [builtinsOnDemand, separateMiniZod],
   }),
   build({
@@ -105,6 +106,13 @@ const [runtime, library] = await Promise.all([
   writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),
 ]);
 
+const merged = await mergeStartUp(
+  runtime.metafile,
+  "dist/unmerged/serve.mjs",
+  Object.keys(runtimeEntries).map((name) => `dist/unmerged/${name}.mjs`),
+  { ...SPLIT, outdir: "dist/runtime", chunkNames: "[hash]" },
+);
+fs.rmSync("dist/unmerged", { recursive: true });
 const webApp = await bundlingWebApp;
 fs.writeFileSync("dist/runtime/web-files.mjs", webApp.text);
 fs.writeFileSync(
@@ -116,11 +124,11 @@ fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts
 fs.cpSync("examples", "dist/templates", { recursive: true, filter: (file) => !path.basename(file).startsWith(".") });
 
 const hash = createHash("sha256").update(webApp.text);
-for (const file of Object.keys({ ...runtime.metafile.outputs, ...library.metafile.outputs }).sort())
+for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [
   name,
-  filesNeededBy(runtime.metafile, `dist/runtime/${name}.mjs`),
+  filesNeededBy(merged.metafile, `dist/runtime/${name}.mjs`),
 ]);
 fs.writeFileSync(
   "dist/runtime/index.json",
