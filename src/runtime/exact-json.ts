@@ -2,7 +2,8 @@ import { isDeeperThan } from "./to-json.ts";
 
 const DEEPEST_JSON = 128;
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
+// A pattern for a whole string would overflow the stack on one with millions of escapes.
+const QUOTE_ESCAPE_OR_NUMBER = /"|\\.|-?\d[\d.e+-]*/gi;
 
 /** A double keeps 15 significant digits, so a longer whole number may come out as a different one. */
 function losesDigits(literal: string): boolean {
@@ -15,6 +16,20 @@ function losesDigits(literal: string): boolean {
 export const exactNumber = (text: string): number | undefined =>
   JSON_NUMBER.test(text) && !losesDigits(text) ? Number(text) : undefined;
 
+const holdsHugeNumber = (value: unknown): boolean =>
+  typeof value === "object" && value !== null
+    ? Object.values(value).some(holdsHugeNumber)
+    : typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+
+function inexactNumberIn(json: string): string | undefined {
+  let isInString = false;
+  for (const [token] of json.matchAll(QUOTE_ESCAPE_OR_NUMBER)) {
+    if (token === '"') isInString = !isInString;
+    else if (!isInString && losesDigits(token)) return token;
+  }
+  return undefined;
+}
+
 /** Parses JSON, but never rounds an id. `problem` completes a sentence that starts with what was read. */
 export function readJson(text: string, deepest = DEEPEST_JSON): { value?: unknown; problem?: string } {
   let value: unknown;
@@ -24,8 +39,7 @@ export function readJson(text: string, deepest = DEEPEST_JSON): { value?: unknow
     return { problem: "is cut off or is not valid JSON" };
   }
   if (isDeeperThan(value, deepest)) return { problem: `is nested more than ${deepest} levels deep` };
-  if (!/\d{16}|\de\+?\d{3}/i.test(text)) return { value };
-  const long = text.match(STRING_OR_NUMBER)?.find((token) => !token.startsWith('"') && losesDigits(token));
+  const long = holdsHugeNumber(value) && inexactNumberIn(text);
   if (!long) return { value };
   return { problem: `holds the number ${long.slice(0, 40)}, which is too long to be exact: send it as a string` };
 }

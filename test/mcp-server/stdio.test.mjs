@@ -48,7 +48,9 @@ test("each malformed message gets its error, and the server lives", async () => 
     [request(4, "ping", []), 4, -32600],
     [callOf(5, "greet", JSON.parse(`${'{"a":'.repeat(70)}1${"}".repeat(70)}`)), 5, -32600],
     [callOf(6, "count", { upTo: 0 }).replace(":0", ":12345678901234567891"), 6, -32600],
-    [callOf(7, "greet", { name: "x".repeat(200_000) }), null, -32600],
+    [callOf(7, "greet", { name: "x".repeat(200_000) }), 7, -32600],
+    [JSON.stringify({ method: "ping", params: { a: "x".repeat(200_000) }, jsonrpc: "2.0", id: "b-7" }), "b-7", -32600],
+    [JSON.stringify({ params: { id: 70, a: "x".repeat(3000), b: { c: 1, id: 71 } } }), null, -32600],
     [request(8, "constructor"), 8, -32601],
     [request(9, "resources/list"), 9, -32601],
     [request(10, "tools/call"), 10, -32602],
@@ -63,6 +65,16 @@ test("each malformed message gets its error, and the server lives", async () => 
   const answers = messagesIn(stdout).map(({ id, error, result }) => `${id} ${error?.code ?? result.content[0].text}`);
   expect(answers.sort()).toEqual([...rows.map(([, id, error]) => `${id} ${error}`), "last Hello, Ada"].sort());
   expect(code).toBe(0);
+});
+
+test("text with millions of escapes arrives whole, also beside a large number", async () => {
+  const folder = write(tempFolder(), {
+    "tools/size.ts":
+      "/** @AITool Measures. */\nexport const size = (text: string, most: number) => Math.min(text.length, most);",
+  });
+  const text = `${"a\n".repeat(4_000_000)}"12345678901234567891"`;
+  const { stdout } = await cli(folder, ["mcp"], { input: callOf(1, "size", { text, most: 1e18 }) });
+  expect(messagesIn(stdout)[0].result.structuredContent).toEqual({ result: text.length });
 });
 
 test("files serve as input and output, and a name chooses the tools", () => {
