@@ -47,12 +47,14 @@ export interface Bundle {
 // Our own modules for tools, so that "agentfold" means the running copy whatever is installed.
 const OWN_MODULES: Record<string, string> = { agentfold: "lib/tool-api.mjs", "agentfold/client": "lib/client.mjs" };
 
+// Webpack warns of import.meta.resolve unless it is destructured.
 const BANNER = `const { createRequire: __createRequire } = process.getBuiltinModule("node:module");
 const require = __createRequire(import.meta.url);
 function __locate(place) {
   const url = ${besideModule("place")}.href;
   const filename = process.getBuiltinModule("node:url").fileURLToPath(url);
-  const resolve = (name) => /^\\.{0,2}\\//.test(name) ? new URL(name, url).href : import.meta.resolve(name);
+  const { resolve: resolvePackage } = import.meta;
+  const resolve = (name) => /^\\.{0,2}\\//.test(name) ? new URL(name, url).href : resolvePackage(name);
   return { url, filename, dirname: process.getBuiltinModule("node:path").dirname(filename), resolve };
 }`;
 
