@@ -64,14 +64,20 @@ export function fromStandardSchema(schema: StandardSchemaV1): { jsonSchema: Json
   };
 }
 
-function problemWith(value: unknown, check: Check): string | undefined {
+/** Undefined if the check takes too long. */
+export function fitsInTime(value: unknown, check: Check): boolean | undefined {
   try {
     // The schema may come from any caller, and only a script's timeout can stop a runaway pattern.
-    const fits = vm.runInNewContext("check(value)", { check, value }, { timeout: CHECK_TIMEOUT_MS });
-    return fits ? undefined : describeErrors(check.errors ?? [], "the answer");
+    return vm.runInNewContext("check(value)", { check, value }, { timeout: CHECK_TIMEOUT_MS });
   } catch {
-    return "checking it took too long";
+    return undefined;
   }
+}
+
+function problemWith(value: unknown, check: Check): string | undefined {
+  const fits = fitsInTime(value, check);
+  if (fits === undefined) return "checking it took too long";
+  return fits ? undefined : describeErrors(check.errors ?? [], "the answer");
 }
 
 export async function readOutput(

@@ -152,6 +152,21 @@ test("the client's own tool runner works", async () => {
   expect(await runner.finalContent()).toBe("sun in Rome | sun in Bern");
 });
 
+test("arguments that break the schema of a client's tool go back to the model, if it can be checked", async () => {
+  const replyTo = async (city, schema) => {
+    const parameters = { type: "object", properties: { city: schema } };
+    const { choices } = await clientOf().chat.completions.create({
+      model: "shop",
+      messages: [user(calling(["weather", { city }]))],
+      tools: [{ type: "function", function: { name: "weather", parameters } }],
+    });
+    return choices[0].message.content ?? choices[0].finish_reason;
+  };
+  expect(await replyTo(7, { type: "string" })).toMatch(/Invalid arguments for weather: "city"/);
+  expect(await replyTo("Oslo", { type: "string", pattern: "(?P<name>.+)" })).toBe("tool_calls");
+  expect(await replyTo(`${"a".repeat(60)}!`, { type: "string", pattern: "^(a+)+$" })).toBe("tool_calls");
+});
+
 test("another process takes the result of a client's tool", async () => {
   const messages = [user(calling(["weather"]))];
   const [{ message }] = (await clientOf().chat.completions.create({ model: "shop", messages, tools })).choices;

@@ -1,8 +1,9 @@
 // Tools that a run's client offers and carries out itself.
 import { type Check, TOOL_NAME, TOOL_NAME_RULE, type ToolInfo } from "../../core/definition.ts";
 import { AgentfoldError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json-schema.ts";
+import { isRecord, type JsonSchema } from "../../core/json-schema.ts";
 import type { RunRequest } from "../log-entry.ts";
+import { compileOutputSchema, fitsInTime } from "../output-schema.ts";
 import { ArgumentReader } from "./argument-reader.ts";
 import type { Tool } from "./tool.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -27,14 +28,22 @@ export function checkClientTools(tools: ToolInfo[], toolbox: Toolbox): void {
   }
 }
 
-// The client checks the arguments. Compiling its schema would let it run patterns of its choice here.
-const ANY_ARGUMENTS = new ArgumentReader({ type: "object" }, { "#": isRecord as Check });
+/** A schema that cannot be checked, or not quickly, is left to the client. So are its defaults. */
+async function readerOf(schema: JsonSchema): Promise<ArgumentReader> {
+  const check = await compileOutputSchema({ ...schema, type: "object" }).catch(() => isRecord as Check);
+  const bounded: Check = (value) => {
+    const fits = fitsInTime(value, check) ?? true;
+    bounded.errors = check.errors;
+    return fits;
+  };
+  return new ArgumentReader({ type: "object" }, { "#": bounded });
+}
 
 /** Never one that has the name of an agent's tool, which a later build may have added. */
 export function findClientTool({ clientTools }: RunRequest, toolbox: Toolbox, name: string): Tool | undefined {
   const info = toolbox.get(name) ? undefined : clientTools?.find((tool) => tool.name === name);
   const execute = (): Wait => new Wait({ kind: "client-tool" });
-  return info && { info, approval: false, idempotent: true, reader: () => ANY_ARGUMENTS, execute };
+  return info && { info, approval: false, idempotent: true, reader: () => readerOf(info.inputSchema), execute };
 }
 
 export const withClientTools = (
