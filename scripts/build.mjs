@@ -9,6 +9,7 @@ import { builtinsOnDemand } from "./builtins-on-demand.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
 import { mergeStartUp } from "./merge-start-up.mjs";
+import { priceList } from "./price-list.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
 import { bundleWebApp } from "./web-app.mjs";
 
@@ -113,11 +114,15 @@ const merged = await mergeStartUp(
   { ...SPLIT, outdir: "dist/runtime", chunkNames: "[hash]" },
 );
 fs.rmSync("dist/unmerged", { recursive: true });
+const prices = JSON.stringify(priceList());
+fs.writeFileSync("dist/prices.json", prices);
 const webApp = await bundlingWebApp;
 fs.writeFileSync("dist/runtime/web-files.mjs", webApp.text);
 fs.writeFileSync(
   "dist/runtime/LICENSES.txt",
-  licensesOf({ inputs: { ...runtime.metafile.inputs, ...webApp.metafile.inputs } }),
+  licensesOf({
+    inputs: { ...runtime.metafile.inputs, ...webApp.metafile.inputs, "node_modules/@pydantic/genai-prices": {} },
+  }),
 );
 fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
 fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts");
@@ -125,6 +130,8 @@ fs.cpSync("examples", "dist/templates", { recursive: true, filter: (file) => !pa
 
 const hash = createHash("sha256").update(webApp.text);
 for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
+const hash = createHash("sha256").update(webApp.text).update(prices);
+for (const file of Object.keys({ ...runtime.metafile.outputs, ...library.metafile.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [
   name,

@@ -48,6 +48,7 @@ async function openHost(
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },
     instructions: [instructions, ...added].join("\n\n"),
+    instructionsFor: (tools) => [instructions, ...abilities.instructionsFor(tools)].join("\n\n"),
     services: services.value,
   };
   return { host, guards };

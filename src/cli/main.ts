@@ -21,6 +21,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
   schedules: ["List and run schedules, and manage routines", () => import("./verbs/schedules.ts")],
+  stats: ["Show usage, errors, latency and cost", () => import("./verbs/stats.ts")],
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],
   token: ["Create, list and revoke access tokens", () => import("./verbs/token.ts")],
   vault: ["Store, list and delete secrets", () => import("./verbs/vault.ts")],

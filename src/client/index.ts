@@ -1,5 +1,7 @@
 import type { AgentInfo } from "../core/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/command.ts";
+import type { DevStatus } from "../core/diagnostic.ts";
+import type { PlaygroundTool, RunPage, SentRequest, Stats, Timeline, Trial, TrialRequest } from "../core/observing.ts";
 import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
 import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
 import type {
@@ -17,6 +19,8 @@ import { eventsOf } from "./events.ts";
 
 export type { AgentInfo } from "../core/agent-info.ts";
 export type { CommandInfo, ProfileInfo } from "../core/command.ts";
+export type { DevStatus } from "../core/diagnostic.ts";
+export type * from "../core/observing.ts";
 export type { CommandAction, Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
 export type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
 export type {
@@ -33,6 +37,7 @@ export type {
   SessionRun,
 } from "../core/session.ts";
 export type { Appearance, Me } from "../core/ui.ts";
+export type { WidgetInfo } from "../core/widget.ts";
 export { ApiError, type ClientOptions };
 
 export interface RunOptions {
@@ -258,6 +263,37 @@ export class AgentClient {
 
   async deleteCredential(name: string, query: VaultScope = {}): Promise<void> {
     await this.#connection.send(at("vault", name), { method: "DELETE", query }, unread);
+  }
+
+  /** From here on, for admins. */
+  runs(query: Page & { status?: "failed" } = {}): Promise<RunPage> {
+    return this.#connection.json("/api/runs", { query });
+  }
+
+  timeline(runId: string): Promise<Timeline> {
+    return this.#connection.json(at("runs", runId, "/timeline"));
+  }
+
+  /** `span` is the id of one that `hasRequest`. */
+  sentRequest(runId: string, span: number): Promise<SentRequest> {
+    return this.#connection.json(at("runs", runId, "/request"), { query: { span } });
+  }
+
+  stats(query: { last?: string } = {}): Promise<Stats> {
+    return this.#connection.json("/api/stats", { query });
+  }
+
+  async playgroundTools(): Promise<PlaygroundTool[]> {
+    return (await this.#connection.json<{ tools: PlaygroundTool[] }>("/api/playground")).tools;
+  }
+
+  tryTool(name: string, json: TrialRequest, { signal }: { signal?: AbortSignal } = {}): Promise<Trial> {
+    return this.#connection.json(at("playground", name), { method: "POST", json, signal });
+  }
+
+  /** Only under `agentfold dev`. */
+  devStatus(): Promise<DevStatus> {
+    return this.#connection.json("/api/dev");
   }
 
   async *#follow(

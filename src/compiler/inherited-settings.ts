@@ -3,7 +3,17 @@ import type { Limits, Settings } from "../core/settings.ts";
 import type { CompiledSettings } from "./settings.ts";
 
 /** These concern the server and who may use it. */
-const ROOT_SETTINGS = ["profiles", "defaultProfile", "auth", "cors", "expose", "userSecrets", "ui", "routines"];
+const ROOT_SETTINGS = [
+  "profiles",
+  "defaultProfile",
+  "auth",
+  "cors",
+  "expose",
+  "userSecrets",
+  "ui",
+  "widget",
+  "routines",
+];
 
 /** The other limits hold for the whole server. */
 const RUN_LIMITS: string[] = [

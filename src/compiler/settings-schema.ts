@@ -5,6 +5,7 @@ import { MOST_TOOLS } from "../core/feature-config.ts";
 import { PROVIDER_NAMES } from "../core/providers.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../core/settings.ts";
 import { HEX_COLOR } from "../core/ui.ts";
+import { GUEST_LIMITS, isOrigin } from "../core/widget.ts";
 
 const text = z.string().min(1);
 const names = z.array(text);
@@ -139,6 +140,20 @@ const Ui = group({
   signInFor: checked((value) => !!parseDuration(value), DURATION_RULE).describe("How long a browser stays signed in."),
 });
 
+const Widget = z.strictObject({
+  origins: z
+    .array(checked(isOrigin, 'an origin such as "https://shop.example.com", with no path and no *'))
+    .min(1, "must list at least one origin")
+    .describe("The sites that may show the chat."),
+  guests: group({
+    tools: names.describe("The only tools that exist for guests, in subagents too."),
+    commands: names.describe("The only slash commands that they have."),
+    ...mapKeys(GUEST_LIMITS, () => count),
+  })
+    .optional()
+    .describe("Lets anonymous visitors chat."),
+});
+
 const MODEL = {
   model: text.describe('provider/model, or "mock".'),
   fallback: names.describe("Models to try, in order, when the model fails."),
@@ -240,6 +255,7 @@ const SETTINGS = {
   ui: z
     .union([Ui, z.literal(false)], "must be a group of settings, or false")
     .describe("The web app, or false for none."),
+  widget: Widget.describe("The chat on other sites."),
   cors: z.array(origin).describe("The origins whose pages may call the server."),
 };
 

@@ -10,3 +10,12 @@ export interface Diagnostic {
 
 export const hasErrors = (diagnostics: Diagnostic[]): boolean =>
   diagnostics.some(({ severity }) => severity === "error");
+
+/** What `GET /api/dev` answers. */
+export interface DevStatus {
+  /** Counts the builds that have gone live. */
+  build: number;
+  /** False while the files on disk are not what is being served. */
+  ok: boolean;
+  diagnostics: Diagnostic[];
+}

@@ -1,6 +1,8 @@
 import type { BuiltInOptions, FetchOptions, McpServerSettings } from "./feature-config.ts";
 import type { RoutineSettings } from "./schedule.ts";
+import type { PriceList } from "./prices.ts";
 import type { UiSettings } from "./ui.ts";
+import type { WidgetSettings } from "./widget.ts";
 
 export const DEFAULT_COUNTS = {
   steps: 25,
@@ -95,6 +97,8 @@ export interface Settings {
   providers?: Record<string, ProviderSettings>;
   /** For a million tokens, by model. */
   prices?: Record<string, { input: number; output: number }>;
+  /** Set by the build: what the bundled table says of the models that the settings can lead to. */
+  priceList?: PriceList;
   limits?: Partial<Record<keyof Limits, number | string>>;
   /** The built-in tools that are turned on. */
   tools?: string[];
@@ -121,6 +125,7 @@ export interface Settings {
   auth?: AuthSettings;
   cors?: string[];
   ui?: UiSettings | false;
+  widget?: WidgetSettings;
 }
 
 export const ENV_REFERENCE = /\$\{env\.([A-Za-z_]\w*)(?::([^}]*))?\}/g;

@@ -33,6 +33,10 @@ export interface Me {
   isLocal: boolean;
   /** Set if this user can see schedules or keep routines. */
   timers?: { routines: boolean };
+  /** An anonymous visitor, who can attach no files. */
+  isWidgetGuest: boolean;
+  /** Whether `agentfold dev` is serving. */
+  isDev: boolean;
   ui: { description?: string; greeting?: string; prompts: string[]; show: Shown };
 }
 

@@ -5,4 +5,6 @@ export interface User {
   name?: string;
   roles: string[];
   attributes: Record<string, unknown>;
+  /** Set for a guest of the widget: no other tool exists for them, in any agent. */
+  tools?: string[];
 }

@@ -29,9 +29,17 @@ export interface Judge {
 export async function openJudge(workplace: Workplace, chosen: string | undefined): Promise<Judge> {
   const meter = new Meter();
   const redefine = (definition: AgentDefinition): void => {
-    const { model, providers, prices, limits: { retries, modelTimeout } = {} } = definition.settings;
+    const { model, providers, prices, priceList, limits: { retries, modelTimeout } = {} } = definition.settings;
     const limits = { ...(retries !== undefined && { retries }), ...(modelTimeout && { modelTimeout }) };
-    const settings = { name: "judge", instructions: INSTRUCTIONS, model: chosen ?? model, providers, prices, limits };
+    const settings = {
+      name: "judge",
+      instructions: INSTRUCTIONS,
+      model: chosen ?? model,
+      providers,
+      prices,
+      priceList,
+      limits,
+    };
     Object.assign(definition, {
       settings,
       tools: [],

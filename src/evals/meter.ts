@@ -24,7 +24,7 @@ export class Meter implements Spending {
   readonly wrap = (model: Model): Model => ({
     ...model,
     generate: async (request) => {
-      if (!model.price && model.provider !== "mock") this.cost = null;
+      if (!model.rates?.length && model.provider !== "mock") this.cost = null;
       const reply = await model.generate(request);
       const { inputTokens, outputTokens } = reply.usage;
       this.usage.inputTokens += inputTokens;

@@ -1,10 +1,13 @@
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Env } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { findPriceRow } from "../core/prices.ts";
 import { chooseModel, type ModelChoice } from "../core/providers.ts";
 import type { Limits, Settings } from "../core/settings.ts";
+import { VERSION } from "../core/version.ts";
 import type { Host } from "../runtime/host.ts";
 import type { Model } from "../runtime/model.ts";
+import { shortHash } from "../runtime/observe/fingerprint.ts";
 import type { ModelSetup } from "../runtime/profiles.ts";
 import { fillIn } from "../runtime/resolve-settings.ts";
 import type { Secrets } from "../runtime/secrets.ts";
@@ -52,7 +55,7 @@ async function loadPackage(
 /** The model and then its fallbacks. Throws if any of them could not be called. */
 export function openModels(
   wires: AgentDefinition["wires"],
-  { model = "mock", fallback = [], providers, params = {}, contextWindow, prices }: Settings,
+  { model = "mock", fallback = [], providers, params = {}, contextWindow, prices, priceList }: Settings,
   limits: Limits,
   env: Env,
   secrets: Secrets,
@@ -69,8 +72,9 @@ export function openModels(
       );
     }
     checkHeaders(choice);
-    const price = prices?.[reference];
-    if (hasCostLimit && !price && choice.type !== "mock") {
+    const own = prices?.[reference];
+    const rates = own ? [own] : (findPriceRow(priceList?.[choice.type], choice.model)?.[1] ?? []);
+    if (hasCostLimit && !rates.length && choice.type !== "mock") {
       throw new AgentfoldError(
         "invalid-setting",
         `A cost limit needs the price of "${reference}" under "prices" in Agent.yaml.`,
@@ -79,7 +83,9 @@ export function openModels(
     const wire = (await wires[choice.wire]?.()) as unknown as Wire;
     const installed = await loadPackage(choice, wires);
     const endpoint = { ...choice, ...keyOf(choice, secrets), baseUrl, params, contextWindow, installed };
-    return { ...wire.createModel({ ...endpoint, timeoutMs: limits.modelTimeout }), price };
+    const shaping = [VERSION, choice.type, params, contextWindow, choice.settings.options, limits.resultCharacters];
+    const setup = shortHash(JSON.stringify(shaping));
+    return { ...wire.createModel({ ...endpoint, timeoutMs: limits.modelTimeout }), rates, setup };
   };
   return Promise.all([model, ...fallback].map(open));
 }
@@ -90,9 +96,9 @@ export function profileOpener(
 ): Host["openProfile"] {
   const opened = new Map<string, Promise<ModelSetup>>();
   const open = async (name: string): Promise<ModelSetup> => {
-    const { name: agent, providers, prices, profiles } = settings;
+    const { name: agent, providers, prices, priceList, profiles } = settings;
     const { description: _, ...written } = profiles?.[name] ?? {};
-    const own = { name: agent, providers, prices, ...fillIn(written, env, `profiles.${name}`) };
+    const own = { name: agent, providers, prices, priceList, ...fillIn(written, env, `profiles.${name}`) };
     return { settings: own, models: await openModels(wires, own, limits, env, secrets) };
   };
   return (name) => {

@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
 import { formatDuration, timerDelay } from "../core/duration.ts";
 import { messageOf } from "../core/errors.ts";
-import { ModelError } from "../runtime/model.ts";
+import { DryRun, ModelError } from "../runtime/model.ts";
 
 export interface Post {
   url: URL;
@@ -26,6 +26,8 @@ const unavailable = (error: unknown, url: URL): ModelError =>
 export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<IncomingMessage> {
   const client = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
   return new Promise((resolve, reject) => {
+    if (signal?.reason instanceof DryRun)
+      signal.reason.body = Buffer.concat([body].flat().map((piece) => Buffer.from(piece))).toString();
     signal?.throwIfAborted();
     let response: IncomingMessage | undefined;
     const request = client.request(url, { method: "POST", headers, timeout: timerDelay(timeoutMs) }, (incoming) => {

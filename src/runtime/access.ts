@@ -51,6 +51,11 @@ export const LOCAL: Caller = callerFrom("local", { id: "local", roles: ["admin"]
 
 export const isLocal = (caller: Caller): boolean => caller.owner === LOCAL.owner;
 
+/** How the `owner` of each of the widget's anonymous visitors starts. */
+export const WIDGET_GUESTS = "widget//";
+
+export const isWidgetGuest = ({ owner }: Caller): boolean => owner.startsWith(WIDGET_GUESTS);
+
 export const hasAnyRole = (user: User, roles: readonly string[]): boolean =>
   isAdmin(user) || roles.some((role) => user.roles.includes(role));
 

@@ -66,6 +66,8 @@ export interface Abilities {
   /** Those of the hooks that subagents inherit. */
   guards: Hooks;
   instructions: string[];
+  /** Without those of features that have none of these tools. */
+  instructionsFor(tools: string[]): string[];
   routes: unknown[];
   drain(): Promise<unknown>;
   commands: ChatCommand[];
@@ -92,6 +94,10 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     hooks: hooksOf(features),
     guards: hooksOf(features.filter(({ guardsSubagents }) => guardsSubagents)),
     instructions: features.flatMap(({ instructions }) => instructions ?? []),
+    instructionsFor: (allowed) =>
+      features.flatMap(({ instructions = [], tools }) =>
+        !tools || tools.some(({ info }) => allowed.includes(info.name)) ? instructions : [],
+      ),
     drain: () => Promise.all(features.map((feature) => feature.drain?.())),
     commands: features.flatMap(({ commands = [] }) => commands),
     routes: features.flatMap(({ routes = [] }) => routes),

@@ -24,6 +24,8 @@ export interface Host {
   settings: Settings;
   /** The agent's own, then those of its features. */
   instructions: string;
+  /** For a user who has only these tools. */
+  instructionsFor(tools: string[]): string;
   skills: AgentDefinition["skills"];
   describeSubagents(): SubagentInfo[];
   hooks: Hooks;

@@ -62,6 +62,18 @@ export interface RunRequest {
 /** The provider of a step that a command wrote. No model is sent it. */
 export const BY_COMMAND = "command";
 
+/** What it takes to write a step's request again, and to tell whether that is exact. */
+export interface Sent {
+  /** A hash of the instructions and the tools. */
+  prompt: string;
+  /** The model's. */
+  setup?: string;
+  /** Those that a hook chose. */
+  tools?: string[];
+  /** Whether a hook changed the instructions. */
+  isRewritten?: boolean;
+}
+
 export interface Step {
   type: "step";
   parts: StepPart[];
@@ -72,10 +84,13 @@ export interface Step {
   usage: Usage;
   cost?: number;
   stoppedBy?: "length" | "filter";
+  /** In milliseconds. */
+  took?: number;
+  sent?: Sent;
 }
 
 /** Shortens what the model is sent from here on. */
-export interface Compacted {
+export interface Compacted extends Partial<Pick<Step, "provider" | "model" | "took">> {
   type: "compacted";
   /** The characters that each result keeps. */
   oldResults?: number;
@@ -148,6 +163,7 @@ export type Entry =
   | { type: "command.finished"; action?: CommandAction; profile?: string }
   | Step
   | Compacted
+  | ({ type: "step.failed"; error: RunError } & Pick<Step, "provider" | "model" | "took" | "sent">)
   | { type: "step.retried" }
   | { type: "notice"; reason: "step-limit" | "invalid-output"; text: string }
   | ToolStarted

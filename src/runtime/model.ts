@@ -1,4 +1,5 @@
 import type { ToolInfo } from "../core/definition.ts";
+import { costAt, type Rate } from "../core/prices.ts";
 import type { FileInfo, Usage } from "../core/run.ts";
 import type { CallPart, ProviderData, Step, StepPart, TextPart } from "./log-entry.ts";
 
@@ -61,14 +62,19 @@ export interface ModelReply {
 export interface Model {
   provider: string;
   name: string;
-  /** For a million tokens. */
-  price?: { input: number; output: number };
+  rates?: Rate[];
+  /** A hash of the settings that shape its requests. */
+  setup?: string;
   /** Rejects with a `ModelError`. */
   generate(request: ModelRequest): Promise<ModelReply>;
 }
 
-export const costOf = ({ price }: Model, usage: Usage): number | undefined =>
-  price && (usage.inputTokens * price.input + usage.outputTokens * price.output) / 1e6;
+export const costOf = ({ rates = [] }: Model, usage: Usage): number | undefined => costAt(rates, usage, Date.now());
+
+/** As the reason of a signal that is aborted from the start, it is given the body that would have been sent. */
+export class DryRun {
+  body: string | undefined;
+}
 
 export type ModelFailure =
   "model-unavailable" | "model-rate-limited" | "model-quota" | "model-auth" | "model-not-found" | "model-rejected";

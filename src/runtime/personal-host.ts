@@ -2,10 +2,12 @@ import type { Caller } from "./access.ts";
 import type { Host } from "./host.ts";
 import { withMask } from "./logger.ts";
 
-type Keeper = Pick<Host, "secrets" | "log"> & Partial<Pick<Host, "vault">>;
+type Keeper = Pick<Host, "secrets" | "log"> & Partial<Pick<Host, "vault" | "instructionsFor">>;
 
 /** The host as one user's run or call sees it, with the secrets that are stored for them now. */
-export async function personalHost<Some extends Keeper>(host: Some, { owner }: Caller): Promise<Some> {
+export async function personalHost<Some extends Keeper>(host: Some, { owner, user }: Caller): Promise<Some> {
+  const instructions = user.tools && host.instructionsFor?.(user.tools);
+  const own = instructions ? { ...host, instructions } : host;
   const secrets = (await host.vault?.secretsOf(owner, host.secrets)) ?? host.secrets;
-  return secrets === host.secrets ? host : { ...host, secrets, log: withMask(host.log, secrets.mask) };
+  return secrets === host.secrets ? own : { ...own, secrets, log: withMask(host.log, secrets.mask) };
 }

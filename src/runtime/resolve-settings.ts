@@ -4,7 +4,8 @@ import { AgentfoldError } from "../core/errors.ts";
 import { isRecord } from "../core/json-schema.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, ENV_REFERENCE, type Limits, type Settings } from "../core/settings.ts";
 
-const NUMBER_SETTING = /^(profiles\.[\w-]+\.)?(contextWindow|params\.(?!stopSequences|reasoning)|prices\.)/;
+const NUMBER_SETTING =
+  /^(profiles\.[\w-]+\.)?(contextWindow|params\.(?!stopSequences|reasoning)|prices\.|widget\.guests\.\w+Per(Hour|Day)$)/;
 
 const invalid = (path: string, rule: string): AgentfoldError =>
   new AgentfoldError("invalid-setting", `${path} in Agent.yaml must be ${rule}. Check the variable that it names.`);
@@ -33,9 +34,12 @@ export function fillIn<Value>(value: Value, env: Env, path: string, file = "Agen
 }
 
 /** Providers and profiles are left as they are: one that is not used must not demand its variables. */
-export function resolveSettings({ providers, profiles, instructions, ...rest }: Settings, env: Env): Settings {
+export function resolveSettings(
+  { providers, profiles, instructions, priceList, ...rest }: Settings,
+  env: Env,
+): Settings {
   const filled = Object.entries(rest).map(([key, value]) => [key, fillIn(value, env, key)]);
-  return { ...Object.fromEntries(filled), providers, profiles, instructions };
+  return { ...Object.fromEntries(filled), providers, profiles, instructions, priceList };
 }
 
 export function resolveLimits(given: Settings["limits"] = {}): Limits {

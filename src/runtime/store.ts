@@ -8,6 +8,8 @@ import type { Caller, Reach } from "./access.ts";
 import type { GatewayStore } from "./gateway-store.ts";
 import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";
 import type { ScheduleStore } from "./schedule-store.ts";
+import type { Measure } from "./observe/measures.ts";
+import type { UsageStore } from "./observe/usage-store.ts";
 
 /** The store's own number for a session. It is never used twice. */
 export type SessionKey = number;
@@ -78,6 +80,8 @@ export interface Commit {
   durable: boolean;
   /** `run.waiting` or `run.ended`. It is appended, and the lease given up, only if the inbox is empty. */
   closing?: Logged;
+  /** Counted if `closing` is appended. */
+  measures?: Measure[];
 }
 
 export interface Committed {
@@ -232,6 +236,20 @@ export interface TicketStore {
   take(key: string): Promise<unknown>;
 }
 
+export interface Allowance {
+  name: string;
+  most: number;
+  /** A later period starts from nothing. */
+  endsAt: number;
+}
+
+export interface AllowanceStore {
+  /** Takes one of each or, if one is used up, none. Resolves to that one. */
+  take(allowances: Allowance[]): Promise<Allowance | undefined>;
+  /** Those used in the current UTC day by all owners that start with the prefix. */
+  tokensOf(prefix: string): Promise<number>;
+}
+
 export interface NoteStore {
   /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */
   add(owner: string, note: Note, most: number): Promise<boolean>;
@@ -293,6 +311,8 @@ export interface Store {
   /** Loads its code, which only a project with schedules or routines needs. */
   schedules(): Promise<ScheduleStore>;
   gateways: GatewayStore;
+  usage: UsageStore;
+  allowances: AllowanceStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;
   /** Housekeeping that can wait, such as indexing. Call it about once a second. */

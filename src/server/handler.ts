@@ -1,6 +1,7 @@
 import { TrieRouter } from "hono/router/trie-router";
 import { AgentfoldError } from "../core/errors.ts";
 import type { Limits } from "../core/settings.ts";
+import { GUEST_KEY_PREFIX } from "../core/widget.ts";
 import type { Caller } from "../runtime/access.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { notFound } from "../runtime/events/run-watch.ts";
@@ -9,7 +10,7 @@ import { viewFor } from "../runtime/guest-view.ts";
 import { invalidRequest } from "../runtime/runs.ts";
 import { errorReply } from "./error-reply.ts";
 import type { Handler, HttpRequest, Reply } from "./exchange.ts";
-import type { Gate } from "./gate.ts";
+import { bearerOf, type Gate } from "./gate.ts";
 import { rateLimiter } from "./rate-limit.ts";
 import { type Behaviour, behaviourOf, NO_FIELDS, type Route, type RouteInput, validate } from "./route.ts";
 import { routesOf } from "./routes.ts";
@@ -58,12 +59,15 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
       const [route, params] = matches.find(([candidate]) => candidate.method === method) ?? [];
       behaviour = route && (await behaviourOf(route));
       const local = route?.isSigned ? undefined : await gate.localCaller(request);
-      const caller: Caller | undefined = route?.isPublic ? undefined : (local ?? (await gate.identify(request)));
+      const key = route?.isPublic || !host.settings.widget ? undefined : bearerOf(request);
+      const guests = key?.startsWith(GUEST_KEY_PREFIX) ? await import("./widget/guests.ts") : undefined;
+      const known = guests?.identifyGuest(host, key as string, route) ?? local;
+      const caller: Caller | undefined = route?.isPublic ? undefined : (known ?? (await gate.identify(request)));
       if (caller) throttle(caller);
       if (!behaviour) return refuseRoute(matches.map(([other]) => other.method));
       const fields = search.length ? Object.fromEntries(new URLSearchParams(search.join("?"))) : undefined;
       const querySchema = behaviour.query ?? (caller && fields && NO_FIELDS);
-      return await behaviour.handle({
+      const input = {
         engine,
         caller,
         request,
@@ -71,8 +75,12 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
         view: caller && viewFor(host, caller),
         id: decoded("The path", () => decodeURIComponent(params?.id ?? "")),
         query: querySchema ? validate(querySchema, fields ?? {}) : {},
-        body: behaviour.body && validate(behaviour.body, await readBody(request, host.limits)),
-      } as RouteInput<unknown, unknown>);
+        body:
+          behaviour.body &&
+          validate(behaviour.body, await readBody(guests?.withSmallBody(request) ?? request, host.limits)),
+      } as RouteInput<unknown, unknown>;
+      if (guests && route) await guests.admitGuest(host, input.caller, route, input.body);
+      return await behaviour.handle(input);
     } catch (error) {
       return errorReply(error, host.log, behaviour?.errorBody);
     }

@@ -1,6 +1,7 @@
 import { describeAgent } from "../core/agent-info.ts";
 import { hasAnyRole } from "../runtime/access.ts";
 import type { Host } from "../runtime/host.ts";
+import { builderRoutesOf } from "./builder/routes.ts";
 import { CHAT_ROUTES } from "./chat/routes.ts";
 import { COMMAND_ROUTES } from "./command-routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
@@ -61,4 +62,9 @@ const ROUTES: Route[] = [
   ...VAULT_ROUTES,
 ];
 
-export const routesOf = (host: Host): Route[] => [...ROUTES, ...webRoutesOf(host), ...(host.routes as Route[])];
+export const routesOf = (host: Host): Route[] => [
+  ...ROUTES,
+  ...builderRoutesOf(host),
+  ...webRoutesOf(host),
+  ...(host.routes as Route[]),
+];

@@ -13,6 +13,7 @@ import {
 import type { Database, Holders, Reader, Transaction } from "./database.ts";
 import { appendToLog, type RunRow, readInbox, runRow, scheduleQueue, today, toRunRecord } from "./rows.ts";
 import { nextPosition } from "./submit.ts";
+import { addMeasures } from "./usage-store.ts";
 
 interface DueSession {
   key: SessionKey;
@@ -116,7 +117,11 @@ export async function checkLease(tx: Transaction, { session, epoch }: Lease): Pr
   throw new AgentfoldError("lease-lost", "The session was deleted or has passed to another process.");
 }
 
-export async function commit(tx: Transaction, lease: Lease, { entries, drained, closing }: Commit): Promise<Committed> {
+export async function commit(
+  tx: Transaction,
+  lease: Lease,
+  { entries, drained, closing, measures }: Commit,
+): Promise<Committed> {
   const { session } = lease;
   const [held, mail] = await Promise.all([checkLease(tx, lease), readInbox(tx, session)]);
   if (held.crashes && (entries.length || closing)) tx.run("UPDATE sessions SET crashes = 0 WHERE key = ?", session);
@@ -127,6 +132,7 @@ export async function commit(tx: Transaction, lease: Lease, { entries, drained, 
   for (const id of drained) tx.run("DELETE FROM inbox WHERE id = ?", id);
   const inbox = mail.filter(({ id }) => !drained.includes(id));
   if (!closing || inbox.length) return { inbox, isClosed: false, hasMore: false };
+  if (measures) addMeasures(tx, lease.run.caller, closing.at, measures);
   return { inbox, isClosed: true, hasMore: ((await close(tx, lease, closing)) ?? Infinity) <= Date.now() };
 }
 

@@ -140,6 +140,31 @@ export const MIGRATIONS: string[] = [
   ALTER TABLE sessions ADD COLUMN pinned_at INTEGER;
   CREATE INDEX sessions_pinned ON sessions (owner, updated_at) WHERE pinned_at IS NOT NULL;
 
+  CREATE INDEX runs_failed ON runs (id) WHERE status = 'failed';
+  CREATE TABLE new_usage (id INTEGER PRIMARY KEY, ended TEXT NOT NULL);
+  CREATE TABLE usage (
+    grain INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    tenant TEXT NOT NULL,
+    bucket INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    time REAL NOT NULL,
+    errors INTEGER NOT NULL,
+    input_tokens REAL NOT NULL,
+    output_tokens REAL NOT NULL,
+    cost REAL NOT NULL,
+    unpriced INTEGER NOT NULL,
+    PRIMARY KEY (grain, kind, start, name, tenant, bucket)
+  ) WITHOUT ROWID;
+  CREATE TABLE allowances (
+    ends_at INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    used INTEGER NOT NULL,
+    PRIMARY KEY (ends_at, name)
+  ) WITHOUT ROWID;
+
   CREATE TABLE sign_ins (hash TEXT PRIMARY KEY, proof TEXT NOT NULL, expires_at INTEGER NOT NULL);
   CREATE INDEX sign_ins_expiring ON sign_ins (expires_at);
 

@@ -3,6 +3,7 @@ import path from "node:path";
 import type { Env } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import type { Store } from "../runtime/store.ts";
+import { createAllowanceStore } from "./allowance-store.ts";
 import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database, Occupant } from "./database.ts";
@@ -16,6 +17,7 @@ import { createSignInStore } from "./sign-in-store.ts";
 import { openSqlite } from "./sqlite/open.ts";
 import { createTicketStore } from "./ticket-store.ts";
 import { createTokenStore } from "./token-store.ts";
+import { createUsageStore, deleteOldUsage } from "./usage-store.ts";
 
 const PURGE_MS = 60 * 60_000;
 
@@ -46,6 +48,7 @@ export async function openDatabase({ dataFolder, env, addonFile, agent }: StoreP
 export async function openStore(place: StorePlace): Promise<Store> {
   const db = await openDatabase(place);
   const { workspaces, peers, watch, close } = db;
+  const usage = createUsageStore(db);
   let purgedAt = 0;
   return {
     runs: createRunStore(db),
@@ -59,17 +62,22 @@ export async function openStore(place: StorePlace): Promise<Store> {
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
     schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db),
+    usage,
+    allowances: createAllowanceStore(db),
     workspaces,
     peers,
     watch,
     close,
     async tidy() {
       await db.tidy();
+      await usage.catchUp();
       if (Date.now() < purgedAt + PURGE_MS) return;
       purgedAt = Date.now();
       await db.write(false, async (tx) => {
         await deleteUnusedUploads(tx);
         deleteExpiredGatewayValues(tx);
+        deleteOldUsage(tx);
+        tx.run("DELETE FROM allowances WHERE ends_at <= ?", Date.now());
         tx.run("DELETE FROM spending WHERE day < ?", today());
         tx.run("DELETE FROM tickets WHERE expires_at <= ?", Date.now());
         tx.run("DELETE FROM credentials WHERE expires_at <= ?", Date.now());

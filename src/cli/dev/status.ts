@@ -1,15 +1,6 @@
 import type { ServerResponse } from "node:http";
-import type { Diagnostic } from "../../core/diagnostic.ts";
+import type { DevStatus, Diagnostic } from "../../core/diagnostic.ts";
 import { encodeReply, HEARTBEAT, HEARTBEAT_MS } from "../../server/exchange.ts";
-
-/** What `GET /api/dev` answers. */
-export interface DevStatus {
-  /** Counts the builds that have gone live. */
-  build: number;
-  /** False while the files on disk are not what is being served. */
-  ok: boolean;
-  diagnostics: Diagnostic[];
-}
 
 /** The status, and those who follow it. Their streams end at this process, so they outlast reloads. */
 export class StatusBoard {

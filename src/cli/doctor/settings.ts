@@ -86,10 +86,23 @@ export async function checkModels(
   env: Env,
   secrets: Secrets,
 ): Promise<CheckedModel[]> {
-  const { name, model: first = "mock", fallback = [], providers, params, contextWindow, prices, limits } = settings;
+  const {
+    name,
+    model: first = "mock",
+    fallback = [],
+    providers,
+    params,
+    contextWindow,
+    prices,
+    priceList,
+    limits,
+  } = settings;
   const open = async (reference: string): Promise<CheckedModel[]> => {
     try {
-      const own = resolveSettings({ name, model: reference, providers, params, contextWindow, prices, limits }, env);
+      const own = resolveSettings(
+        { name, model: reference, providers, params, contextWindow, prices, priceList, limits },
+        env,
+      );
       const choice = chooseModel(own.model ?? "", providers);
       const identity = JSON.stringify(choice);
       if (choice.type === "mock") return [{ finding: MOCK }];

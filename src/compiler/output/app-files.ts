@@ -5,6 +5,7 @@ import type { CompiledAgent } from "../agents.ts";
 import { besideModule } from "../beside-module.ts";
 import { asExpression, type CompiledCode } from "../code.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
+import { priceListFor } from "../price-list.ts";
 import type { Project } from "../project.ts";
 import type { AgentTools } from "../tools.ts";
 import { placeOf } from "../tools-folder.ts";
@@ -55,7 +56,7 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
   const webApp = project.id || settings.ui === false ? "" : '\n  loadWebApp: () => import("./runtime/web-app.mjs"),';
   return `{
   ...${code.expression},${webApp}
-  ...${asExpression({ environment, settings, skills: features.flatMap(({ skills = [] }) => skills) })},
+  ...${asExpression({ environment, settings: { ...settings, priceList: priceListFor(providers) }, skills: features.flatMap(({ skills = [] }) => skills) })},
   features: [
 ${featureList.join("")}  ],
   folder: process.getBuiltinModule("node:url").fileURLToPath(${besideModule(JSON.stringify(`./${homeOf(project)}`))}),

@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein";
 import { type CommandInfo, parseCommand } from "../../core/command.ts";
 import { AgentfoldError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
-import type { Caller } from "../access.ts";
+import { type Caller, isWidgetGuest } from "../access.ts";
 import type { Host } from "../host.ts";
 import { AGENT_COMMANDS } from "./agent-commands.ts";
 import type { ChatCommand } from "./command.ts";
@@ -24,7 +24,10 @@ const BUILT_IN = [HELP, ...SESSION_COMMANDS, ...AGENT_COMMANDS];
 /** A command of the project's replaces the built-in one of its name. */
 export function commandsFor(host: Host, caller: Caller): ChatCommand[] {
   const kept = BUILT_IN.filter(({ name }) => !host.commands.some((own) => own.name === name));
-  return [...host.commands, ...kept].filter(({ isOpenTo }) => isOpenTo?.(caller, host) ?? true);
+  const open = [...host.commands, ...kept].filter(({ isOpenTo }) => isOpenTo?.(caller, host) ?? true);
+  return isWidgetGuest(caller)
+    ? open.filter(({ name }) => host.settings.widget?.guests?.commands?.includes(name))
+    : open;
 }
 
 export const listCommands = (host: Host, caller: Caller): CommandInfo[] =>
@@ -46,6 +49,7 @@ export function readMessage(host: Host, caller: Caller, text: string): ReadMessa
   if (!parsed) return { text };
   const { name, args } = parsed;
   const commands = commandsFor(host, caller);
+  if (!commands.length) return { text };
   const command = commands.find((each) => each.name === name);
   // "/tmp is full" is a sentence, and "/reveiw 12" a slip.
   const isSlip = commands.some((each) => distance(each.name, name) <= (name.length > 4 ? 2 : 1));

@@ -67,7 +67,12 @@ async function summarise(
     }
     spent.usage.inputTokens += outcome.usage.inputTokens;
     spent.usage.outputTokens += outcome.usage.outputTokens;
-    spent.cost = (spent.cost ?? 0) + (outcome.cost ?? 0);
+    if (outcome.cost !== undefined) spent.cost = (spent.cost ?? 0) + outcome.cost;
+    [spent.provider, spent.model, spent.took] = [
+      outcome.provider,
+      outcome.model,
+      (spent.took ?? 0) + (outcome.took ?? 0),
+    ];
     summary = textOf(outcome.parts).trim();
     if (!summary || summary.length > longest) {
       return {

@@ -128,7 +128,7 @@ export class EventCursor {
     if (entry.type === "step") {
       const { attempt, parts } = entry;
       this.#emitDeltas({ number: attempt, text: textOf(parts), reasoning: textOf(parts, "reasoning") }, true);
-    } else if (entry.type !== "step.retried") this.#discardPartial();
+    } else if (entry.type !== "step.retried" && entry.type !== "step.failed") this.#discardPartial();
     this.#partial = undefined;
     this.#position = position;
     const isResolvedWait =

@@ -8,6 +8,7 @@ import { withReadResult } from "../context/read-result.ts";
 import { workspaceOf } from "../files.ts";
 import { RunHooks, reportHookFailure } from "../hooks/run-hooks.ts";
 import { filesOf, type PrefaceMessage, type RunEnded, type Step } from "../log-entry.ts";
+import { hashOfPrompt } from "../observe/fingerprint.ts";
 import { setupOf } from "../profiles.ts";
 import { withClientTools } from "../tools/client-tools.ts";
 import { askModels, type Turn } from "./model-step.ts";
@@ -73,6 +74,7 @@ async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<R
   const tools = host.toolbox.offeredTo(lease.run.caller.user);
   const prompt = await hooks.beforeModel({ instructions, tools }, journal.conversation.messages);
   if (prompt.answer !== undefined) return void journal.record(answerStep(turn, prompt.answer));
+  const chosen = prompt.tools === tools ? undefined : prompt.tools.map(({ name }) => name);
   prompt.tools = withClientTools(prompt.tools, journal.state.request, host.toolbox);
   if (journal.state.request.clientTools && prompt.tools.length > MOST_TOOLS) {
     return {
@@ -87,8 +89,10 @@ async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<R
 
   const { messages, hasCutResults, weight } = journal.conversation;
   const request = { ...prompt, messages, tools: hasCutResults ? withReadResult(host, prompt.tools) : prompt.tools };
+  const isRewritten = prompt.instructions !== instructions || undefined;
+  const sent = { prompt: hashOfPrompt(request.instructions, request.tools), tools: chosen, isRewritten };
   // Text that a hook may yet change or refuse must not reach anyone first.
-  const outcome = await askModels(turn, request, !host.hooks.has("afterModel"), signal);
+  const outcome = await askModels(turn, { ...request, sent }, !host.hooks.has("afterModel"), signal);
   if (!outcome) return undefined;
   if ("error" in outcome) {
     const remedy = outcome.isTooLong ? planFor(turn, weight / 2) : undefined;

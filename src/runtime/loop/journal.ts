@@ -3,6 +3,7 @@ import { isAgentfoldError } from "../../core/errors.ts";
 import type { Feed } from "../events/feed.ts";
 import type { Host } from "../host.ts";
 import type { Entry, Logged, RunEnded } from "../log-entry.ts";
+import { measuresOf } from "../observe/measures.ts";
 import type { Commit, Committed, InboxItem, Lease } from "../store.ts";
 import type { Conversation } from "./conversation.ts";
 import { RunState } from "./run-state.ts";
@@ -99,6 +100,8 @@ export class SessionJournal implements Journal {
       const batch = this.#batch;
       this.#batch = { entries: [], drained: [], durable: false };
       this.#batchDone = undefined;
+      if (batch.closing?.entry.type === "run.ended")
+        batch.measures = measuresOf([...this.#feed.entries, ...batch.entries], batch.closing);
       return this.#store(batch);
     });
     this.#lastCommit = this.#batchDone;

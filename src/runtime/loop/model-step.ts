@@ -5,7 +5,7 @@ import type { Feed } from "../events/feed.ts";
 import { readJson } from "../exact-json.ts";
 import type { Host } from "../host.ts";
 import { newId } from "../ids.ts";
-import type { CallPart, Step, StepPart } from "../log-entry.ts";
+import type { CallPart, Sent, Step, StepPart } from "../log-entry.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest, type RawCall } from "../model.ts";
 import type { ModelSetup } from "../profiles.ts";
 import type { Lease } from "../store.ts";
@@ -27,6 +27,8 @@ export interface Turn {
 /** The turn and those that it is part of, the outermost last. */
 export const withAncestors = (turn: Turn): Turn[] => [turn, ...(turn.parent ? withAncestors(turn.parent) : [])];
 
+type Trace = Pick<Step, "took" | "sent">;
+
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 60_000;
 
@@ -47,7 +49,7 @@ function readCall(raw: RawCall, isCutOff: boolean, takenIds: (id: string) => boo
   };
 }
 
-function toStep({ lease, journal }: Turn, model: Model, { parts, usage, stoppedBy }: ModelReply): Step {
+function toStep({ lease, journal }: Turn, model: Model, { parts, usage, stoppedBy }: ModelReply, trace: Trace): Step {
   const inThisStep = new Set<string>();
   const isTaken = (id: string): boolean =>
     journal.conversation.wireIds.has(id) || inThisStep.size === inThisStep.add(id).size;
@@ -58,7 +60,7 @@ function toStep({ lease, journal }: Turn, model: Model, { parts, usage, stoppedB
   });
   const { provider, name } = model;
   const cost = costOf(model, usage);
-  return { type: "step", parts: stored, provider, model: name, attempt: lease.epoch, usage, cost, stoppedBy };
+  return { type: "step", parts: stored, provider, model: name, attempt: lease.epoch, usage, cost, stoppedBy, ...trace };
 }
 
 /** How long to wait before trying the same model again, or undefined if that is pointless. */
@@ -75,7 +77,7 @@ function retryDelay(error: ModelError, failures: number, hasFallback: boolean): 
 /** Resolves to the next step, to an error if every model failed, or to undefined once `signal` aborts. */
 export async function askModels(
   turn: Turn,
-  { instructions, tools, messages }: Pick<ModelRequest, "instructions" | "tools" | "messages">,
+  { instructions, tools, messages, sent }: Pick<ModelRequest, "instructions" | "tools" | "messages"> & { sent?: Sent },
   isStreamed: boolean,
   signal: AbortSignal,
 ): Promise<Step | { error: RunError; isTooLong: boolean } | undefined> {
@@ -93,17 +95,21 @@ export async function askModels(
   const reasons: string[] = [];
   for (let index = 0, failures = 0; ; ) {
     const model = models[index] as Model;
+    const askedAt = Date.now();
+    const trace = (): Trace => ({ took: Date.now() - askedAt, sent: sent && { ...sent, setup: model.setup } });
     try {
       feed.beginAttempt(lease.epoch);
-      return toStep(turn, model, await model.generate(request));
+      return toStep(turn, model, await model.generate(request), trace());
     } catch (error) {
-      if (signal.aborted) return keepPartialText(turn, model);
+      if (signal.aborted) return keepPartialText(turn, model, trace());
       if (!(error instanceof ModelError)) throw error;
       // A wrong key is the operator's to fix, and too long a request ours: a fallback would hide both.
       const hasFallback = index + 1 < models.length && error.code !== "model-auth" && !error.isTooLong;
       const delay = failures < host.limits.retries ? retryDelay(error, failures, hasFallback) : undefined;
       const name = `${model.provider}/${model.name}`;
-      if (delay === undefined) reasons.push(`${name}: ${host.secrets.mask(error.message)}`);
+      const failure = { code: error.code, message: host.secrets.mask(error.message).toWellFormed() };
+      journal.record({ type: "step.failed", provider: model.provider, model: model.name, error: failure, ...trace() });
+      if (delay === undefined) reasons.push(`${name}: ${failure.message}`);
       if (delay === undefined && !hasFallback) {
         return { error: { code: error.code, message: reasons.join("\n") }, isTooLong: error.isTooLong };
       }
@@ -121,9 +127,9 @@ export async function askModels(
 }
 
 /** What the user read before cancelling stays in the conversation. */
-function keepPartialText(turn: Turn, model: Model): undefined {
+function keepPartialText(turn: Turn, model: Model, trace: Trace): undefined {
   const text = turn.feed.attempt?.text;
   if (!text || turn.journal.isAbandoned) return;
   const usage = { inputTokens: 0, outputTokens: 0 };
-  turn.journal.record(toStep(turn, model, { parts: [{ type: "text", text }], usage }));
+  turn.journal.record(toStep(turn, model, { parts: [{ type: "text", text }], usage }, trace));
 }

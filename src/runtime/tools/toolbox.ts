@@ -131,16 +131,17 @@ export class Toolbox {
     return this.#tools.get(name);
   }
 
-  /** A tool whose roles the user lacks does not exist for them. */
+  /** A tool whose roles the user lacks, or that is not on their list, does not exist for them. */
   find(name: string, user: User): Tool | undefined {
-    const tool = this.#tools.get(name);
+    const tool = user.tools?.includes(name) === false ? undefined : this.#tools.get(name);
     return tool?.roles && !hasAnyRole(user, tool.roles) ? undefined : tool;
   }
 
   /** The same array for all users with the same access, so that models can cache its wire form. */
   offeredTo(user: User): ToolInfo[] {
     this.#gatingRoles ??= [...new Set(this.all().flatMap((tool) => tool.roles ?? []))];
-    const access = this.#gatingRoles.map((role) => Number(hasAnyRole(user, [role]))).join("");
+    const access =
+      this.#gatingRoles.map((role) => Number(hasAnyRole(user, [role]))).join("") + (user.tools ? ` ${user.tools}` : "");
     let offer = this.#offers.get(access);
     if (!offer) {
       offer = this.all().flatMap(({ info, isOnDemand }) => (!isOnDemand && this.find(info.name, user) ? [info] : []));

@@ -1,12 +1,12 @@
 import type { Me } from "../../core/ui.ts";
-import { hasAnyRole, isLocal, reachOf } from "../../runtime/access.ts";
+import { hasAnyRole, isLocal, isWidgetGuest, reachOf } from "../../runtime/access.ts";
 import { behaviour, type Route } from "../route.ts";
 
 export const me = behaviour({
   replies: { 200: ["Me"] },
   handle({ engine: { host }, caller }) {
     const { user, owner, isMember } = caller;
-    const { attributes: _, ...named } = user;
+    const { attributes: _, tools: __, ...named } = user;
     const { greeting, prompts = [], show } = host.settings.ui || {};
     const ui = {
       description: host.settings.description,
@@ -15,9 +15,11 @@ export const me = behaviour({
       show: { tools: true, reasoning: true, sources: true, ...(!hasAnyRole(user, []) && show) },
     };
     const routines = !!host.settings.routines;
+    const serves = (wanted: string): boolean => (host.routes as Route[]).some(({ path }) => path === wanted);
     const hasSchedules =
-      reachOf(caller).of === "all" && (host.routes as Route[]).some(({ path }) => path === "/api/schedules");
+      reachOf(caller).of === "all" && serves("/api/schedules");
     const timers = routines || hasSchedules ? { routines } : undefined;
-    return { json: { timers, user: named, owner, isMember, isLocal: isLocal(caller), ui } satisfies Me };
+    const flags = { isMember, isLocal: isLocal(caller), isWidgetGuest: isWidgetGuest(caller), isDev: serves("/api/dev") };
+    return { json: { timers, user: named, owner, ...flags, ui } satisfies Me };
   },
 });

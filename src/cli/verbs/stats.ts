@@ -1,0 +1,63 @@
+import { isAgentfoldError } from "../../core/errors.ts";
+import { COLUMNS, formatCount, formatOwner } from "../../core/figures.ts";
+import type { Figures } from "../../core/observing.ts";
+import type { Reach } from "../../runtime/access.ts";
+import { readStats } from "../../runtime/observe/stats.ts";
+import { print, printJson, printTable, tell } from "../output.ts";
+import { workplaceOf } from "../project.ts";
+import { withStore } from "../stored.ts";
+import { EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
+
+const BAR = 20;
+
+function printFigures(heading: [string, string], rows: (Figures & { name: string })[], hasTokens = true): void {
+  const columns = COLUMNS.filter(([, , isOfModels]) => hasTokens || !isOfModels);
+  const most = Math.max(...rows.filter(({ name }) => name !== "total").map(({ count }) => count), 1);
+  const barOf = ({ name, count }: (typeof rows)[number]): string =>
+    name === "total" ? "" : "▇".repeat(Math.ceil((BAR * count) / most));
+  printTable([
+    [...heading, ...columns.map(([title]) => title.toUpperCase()), ""],
+    ...rows.map((row) => [row.name, formatCount(row.count), ...columns.map(([, format]) => format(row)), barOf(row)]),
+  ]);
+}
+
+export const verb: Verb = {
+  usage: ["stats [--last 7d] [--tenant TENANT]"],
+  about: "Shows runs, errors, latency, tokens and cost: over time, and by model, tool and user.",
+  flags: {
+    last: { value: "DURATION", help: "Such as 24h or 30d. Up to 3d it is shown by the hour. Default: 7d" },
+    tenant: { value: "TENANT", help: "Only this tenant's runs" },
+    ...JSON_FLAG,
+  },
+  async run(command) {
+    expectWords(command.words);
+    const tenant = command.flag("tenant");
+    const reach: Reach = tenant === undefined ? { of: "all" } : { of: "tenant", tenant };
+    const stats = await withStore(workplaceOf(command), ({ usage }) =>
+      readStats(usage, reach, command.flag("last")),
+    ).catch((error: unknown) => {
+      throw isAgentfoldError(error) && error.code === "invalid-request" ? usageError(error.message) : error;
+    });
+    const { interval, times, series, total, models, tools, users } = stats;
+    if (command.has("json")) printJson(stats);
+    else if (!total.count) tell("No run has ended in this period.");
+    else {
+      const nameOf = (time = ""): string => time.slice(0, interval === "day" ? 10 : 16).replace("T", " ");
+      const overTime = series.flatMap((row, index) => (row.count ? [{ ...row, name: nameOf(times[index]) }] : []));
+      printFigures([`${interval.toUpperCase()} (UTC)`, "RUNS"], [...overTime, { ...total, name: "total" }]);
+      const named = users.rows.map((row) => ({ ...row, name: formatOwner(row.name) }));
+      for (const [title, unit, { rows, isCut }] of [
+        ["MODEL", "CALLS", models],
+        ["TOOL", "CALLS", tools],
+        ["USER", "RUNS", { ...users, rows: named }],
+      ] as const) {
+        if (!rows.length) continue;
+        print("");
+        printFigures([isCut ? `${title} (TOP ${rows.length})` : title, unit], rows, title !== "TOOL");
+      }
+      if (total.unpriced)
+        tell(`\nThe cost of ${formatCount(total.unpriced)} model calls is unknown. See "prices" in Agent.yaml.`);
+    }
+    return EXIT.done;
+  },
+};

@@ -1,0 +1,30 @@
+export const GUEST_LIMITS = {
+  /** For each guest. */
+  messagesPerHour: 30,
+  /** These two are for all guests together. */
+  messagesPerDay: 1000,
+  tokensPerDay: 10_000_000,
+};
+
+export interface GuestSettings extends Partial<typeof GUEST_LIMITS> {
+  tools?: string[];
+  commands?: string[];
+}
+
+export interface WidgetSettings {
+  origins: string[];
+  guests?: GuestSettings;
+}
+
+/** What the widget's script and its frame are told. */
+export interface WidgetInfo {
+  title: string;
+  origins: string[];
+  takesGuests: boolean;
+  accent?: string;
+}
+
+export const GUEST_KEY_PREFIX = "afg_";
+
+export const isOrigin = (text: string): boolean =>
+  /^https?:\/\/[\w.:[\]-]+$/.test(text) && URL.canParse(text) && new URL(text).origin === text;

@@ -1,0 +1,36 @@
+import type { Span, Spent } from "../../core/observing.ts";
+import type { Logged } from "../log-entry.ts";
+import { RunSpans, totalOf } from "./spans.ts";
+
+/** "run" has no name, and also counts for its user. */
+export type Measure = [
+  kind: "run" | "model" | "tool",
+  name: string,
+  time: number,
+  errors: number,
+  inputTokens: number,
+  outputTokens: number,
+  cost: number,
+  unpriced: number,
+];
+
+/** What a run that has ended adds to the usage figures. Waiting for people is no part of any time. */
+export function measuresOf(entries: readonly Logged[], ending: Logged): Measure[] {
+  const { spans, waited, waitedIn } = new RunSpans([...entries, ending], ending.at);
+  const measures: Measure[] = [];
+  const add = (kind: Measure[0], name: string, time: number, isError: boolean, spent: Spent): unknown =>
+    measures.push([kind, name, time, +isError, spent.inputTokens, spent.outputTokens, spent.cost ?? 0, spent.unpriced]);
+  const visit = (span: Span): void => {
+    const { kind, name, status, isSkipped } = span;
+    const time = span.duration - (waitedIn.get(span) ?? 0);
+    const isError = status === "error" || status === "unknown";
+    if (kind === "model" || kind === "compaction") add("model", name, time, isError, span);
+    // A call that reached no tool can have any name that a model made up.
+    else if ((kind === "tool" || kind === "subagent") && !isSkipped) add("tool", name, time, isError, span);
+    span.children.forEach(visit);
+  };
+  spans.forEach(visit);
+  const isFailed = ending.entry.type === "run.ended" && ending.entry.status === "failed";
+  add("run", "", ending.at - (entries[0] ?? ending).at - waited, isFailed, totalOf(spans));
+  return measures;
+}

@@ -1,0 +1,69 @@
+import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
+import { AgentfoldError } from "../../core/errors.ts";
+import type { Breakdown, Figures, Stats } from "../../core/observing.ts";
+import type { Reach } from "../access.ts";
+import { totalOf } from "./spans.ts";
+import { DAY, HOUR, KEPT, type Tally, type UsageFilter, type UsageStore } from "./usage-store.ts";
+
+const MOST_ROWS = 50;
+const MOST_SERIES = 5;
+
+/** The mean of the bucket in which that share of the count is reached. */
+function percentile(buckets: Tally[], count: number, share: number): number | null {
+  let seen = 0;
+  const bucket = buckets.find((each) => (seen += each.count) >= count * share);
+  return bucket ? Math.round(bucket.time / bucket.count) : null;
+}
+
+function figuresOf(tallies: Tally[] = []): Figures {
+  const buckets = tallies.toSorted((a, b) => a.bucket - b.bucket);
+  const count = buckets.reduce((sum, bucket) => sum + bucket.count, 0);
+  const errors = buckets.reduce((sum, bucket) => sum + bucket.errors, 0);
+  const [p50, p95] = [percentile(buckets, count, 0.5), percentile(buckets, count, 0.95)];
+  return { count, errors, p50, p95, ...totalOf(buckets) };
+}
+
+function grouped<Key>(tallies: Tally[], keyOf: (tally: Tally) => Key): Map<Key, Tally[]> {
+  const groups = new Map<Key, Tally[]>();
+  for (const tally of tallies) groups.get(keyOf(tally))?.push(tally) ?? groups.set(keyOf(tally), [tally]);
+  return groups;
+}
+
+async function breakdownOf(store: UsageStore, filter: UsageFilter, starts: number[]): Promise<Breakdown> {
+  const busiest = await store.busiest(filter, MOST_ROWS + 1);
+  const names = busiest.slice(0, MOST_ROWS);
+  const charted = names.slice(0, MOST_SERIES);
+  const byName = grouped(await store.tallies({ ...filter, names }, ["name", "bucket"]), ({ name }) => name);
+  const overTime = await store.tallies({ ...filter, names: charted }, ["name", "start"]);
+  const counts = new Map(overTime.map(({ name, start, count }) => [`${start} ${name}`, count]));
+  return {
+    rows: names.map((name) => ({ name, ...figuresOf(byName.get(name)) })),
+    isCut: busiest.length > names.length,
+    series: charted.map((name) => ({ name, counts: starts.map((start) => counts.get(`${start} ${name}`) ?? 0) })),
+  };
+}
+
+/** `last` is rounded up to whole hours or UTC days, the last of which is the current one. */
+export async function readStats(store: UsageStore, reach: Reach, last = "7d"): Promise<Stats> {
+  const length = parseDuration(last);
+  if (!length || length > KEPT[DAY]) {
+    const message = `The period must be ${DURATION_RULE}, of at most ${KEPT[DAY] / DAY} days.`;
+    throw new AgentfoldError("invalid-request", message);
+  }
+  const grain = length <= KEPT[HOUR] ? HOUR : DAY;
+  const count = Math.ceil(length / grain);
+  const from = (Math.floor(Date.now() / grain) - count + 1) * grain;
+  const starts = Array.from({ length: count }, (_, index) => from + index * grain);
+  const of = (kind: UsageFilter["kind"]): UsageFilter => ({ kind, reach, grain, from });
+  await store.catchUp();
+  const byStart = grouped(await store.tallies(of("run"), ["start", "bucket"]), ({ start }) => start);
+  return {
+    interval: grain === HOUR ? "hour" : "day",
+    times: starts.map((start) => new Date(start).toISOString()),
+    total: figuresOf(await store.tallies(of("run"), ["bucket"])),
+    series: starts.map((start) => figuresOf(byStart.get(start))),
+    models: await breakdownOf(store, of("model"), starts),
+    tools: await breakdownOf(store, of("tool"), starts),
+    users: await breakdownOf(store, of("user"), starts),
+  };
+}

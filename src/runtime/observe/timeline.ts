@@ -1,0 +1,24 @@
+import type { Timeline } from "../../core/observing.ts";
+import { hasEnded } from "../../core/run.ts";
+import type { StoredRun } from "../store.ts";
+import { RunSpans, totalOf } from "./spans.ts";
+
+export function timelineOf({ id, sessionId, caller, status, startAt, entries }: StoredRun): Timeline {
+  const [first, last] = [entries[0], entries.at(-1)];
+  const endedAt = hasEnded(status) && last ? last.at : Date.now();
+  const { spans, waited } = new RunSpans(entries, endedAt);
+  return {
+    runId: id,
+    sessionId,
+    owner: caller.owner,
+    user: caller.user.name ?? caller.user.id,
+    status,
+    input: first?.entry.type === "run.started" ? first.entry.text : "",
+    startedAt: new Date(first?.at ?? startAt).toISOString(),
+    duration: first ? endedAt - first.at : 0,
+    waited,
+    error: last?.entry.type === "run.ended" ? last.entry.error : undefined,
+    ...totalOf(spans),
+    spans,
+  };
+}

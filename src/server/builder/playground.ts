@@ -1,0 +1,105 @@
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod/mini";
+import { delegationToolOf } from "../../core/definition.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
+import type { PlaygroundTool, Trial } from "../../core/observing.ts";
+import type { ToolContext } from "../../core/tool-context.ts";
+import { type Caller, decidersFor, mayDecide } from "../../runtime/access.ts";
+import { notFound } from "../../runtime/events/run-watch.ts";
+import { type Host, hostOf } from "../../runtime/host.ts";
+import { shortHash } from "../../runtime/observe/fingerprint.ts";
+import { personalHost } from "../../runtime/personal-host.ts";
+import { toJson } from "../../runtime/to-json.ts";
+import type { Arguments } from "../../runtime/tools/argument-reader.ts";
+import { callTool } from "../../runtime/tools/direct-call.ts";
+import type { Behaviour } from "../route.ts";
+import { forAdmins } from "./for-admins.ts";
+
+const MOST_PROGRESS = 100;
+const replies = { 200: ["application/json"] };
+const JsonObject = z.record(z.string(), z.unknown());
+
+/** The host with the caller's secrets, and with the tools that MCP servers have for them. */
+async function hostFor(agent: Host, caller: Caller, wanted: string[]): Promise<Host> {
+  const host = await personalHost(agent, caller);
+  return { ...host, toolbox: await host.toolbox.completed({ caller, secrets: host.secrets, wanted }) };
+}
+
+export const tools: Behaviour = forAdmins({
+  replies,
+  async handle({ engine: { host: root }, caller }) {
+    const ofAgent = async (agent: Host): Promise<PlaygroundTool[]> => {
+      const { toolbox } = await hostFor(agent, caller, []);
+      return toolbox
+        .offeredTo(caller.user)
+        .filter(({ name, file }) => file || !(name.startsWith(delegationToolOf("")) || name === "ask_user"))
+        .map(({ name, description, inputSchema }) => {
+          return { name, description, inputSchema, agent: agent.id, roles: toolbox.get(name)?.roles };
+        });
+    };
+    return { json: { tools: (await Promise.all([root, ...root.subagents.values()].map(ofAgent))).flat() } };
+  },
+});
+
+export const call: Behaviour = forAdmins({
+  body: z.strictObject({
+    agent: z.optional(z.string()),
+    arguments: z.optional(JsonObject),
+    roles: z.optional(z.array(z.string())),
+    approved: z.optional(JsonObject),
+  }),
+  replies,
+  async handle({ engine, caller: admin, id: name, body, request }) {
+    const agent = hostOf(engine.host, body.agent);
+    if (!agent) throw notFound("agent");
+    // An admin has every role, so any list of them is less.
+    const user = { ...admin.user, roles: body.roles ?? admin.user.roles };
+    const caller = { ...admin, user };
+    const host = await hostFor(agent, caller, [name]);
+    const { toolbox, secrets, settings, services, limits, log } = host;
+    const tool = toolbox.find(name, user);
+    if (!tool) throw new AgentfoldError("not-found", toolbox.describeUnknown(name, user));
+    const trial: Trial = { status: "ok", duration: 0, progress: [], files: [] };
+
+    async function approve(args: Arguments): Promise<ToolContext["approval"]> {
+      if (!mayDecide(admin, decidersFor(caller, tool?.approvers ?? settings.approvers))) {
+        const message = `${name} needs someone else's approval, which only a run can wait for. Ask for it in a chat.`;
+        throw new AgentfoldError("refused", message);
+      }
+      const shown = JSON.parse(JSON.stringify(toJson(args, secrets.mask)));
+      // A hook may rewrite them differently the second time, and only what was seen is approved.
+      if (!isDeepStrictEqual(shown, body.approved)) {
+        trial.arguments = shown;
+        throw new AgentfoldError("refused", `${name} needs approval.`);
+      }
+      log.info("approval", { tool: name, decision: "approve", by: admin.owner });
+      return { by: admin.user, at: new Date().toISOString() };
+    }
+
+    const startedAt = Date.now();
+    try {
+      const value = await callTool({ ...host, timeoutMs: limits.toolTimeout }, tool, body.arguments ?? {}, {
+        user,
+        services,
+        approve,
+        sessionId: `playground-${shortHash(admin.owner)}`,
+        onStop: request.onLeave,
+        onProgress: (message) => {
+          if (trial.progress.push(secrets.mask(String(message))) > MOST_PROGRESS) trial.progress.shift();
+        },
+        keep: ({ name, mediaType, data }) =>
+          trial.files.push({ name, mediaType, data: Buffer.from(data).toString("base64") }),
+      });
+      trial.result = toJson(value, secrets.mask);
+    } catch (error) {
+      const code = isAgentfoldError(error) && error.code;
+      trial.status = trial.arguments ? "needs-approval" : code === "refused" ? "refused" : "error";
+      trial.result = secrets.mask(messageOf(error));
+      // A hook that withholds a result withholds its files.
+      trial.files = [];
+    }
+    trial.duration = Date.now() - startedAt;
+    log.info("playground", { tool: name, agent: host.id, by: admin.owner, status: trial.status });
+    return { json: trial };
+  },
+});

@@ -1,0 +1,25 @@
+import type { AllowanceStore } from "../runtime/store.ts";
+import type { Database } from "./database.ts";
+import { today } from "./rows.ts";
+
+export function createAllowanceStore(db: Database): AllowanceStore {
+  return {
+    take: (allowances) =>
+      db.write(false, async (tx) => {
+        tx.exclude("allowances");
+        const sql = "SELECT used FROM allowances WHERE name = ? AND ends_at = ?";
+        for (const allowance of allowances) {
+          const row = await tx.get<{ used: number }>(sql, allowance.name, allowance.endsAt);
+          if ((row?.used ?? 0) >= allowance.most) return allowance;
+        }
+        const add =
+          "INSERT INTO allowances VALUES (?, ?, 1) ON CONFLICT (ends_at, name) DO UPDATE SET used = allowances.used + 1";
+        for (const { name, endsAt } of allowances) tx.run(add, endsAt, name);
+        return undefined;
+      }),
+    async tokensOf(prefix) {
+      const sql = "SELECT sum(tokens) AS tokens FROM spending WHERE day = ?1 AND owner >= ?2 AND owner < ?2 || '~'";
+      return (await db.get<{ tokens: number | null }>(sql, today(), prefix))?.tokens ?? 0;
+    },
+  };
+}

@@ -1,0 +1,87 @@
+// A run that ends appends one row of measures. Those are summed later and in bulk, so no turn waits for a shared row.
+import { setImmediate as breathe } from "node:timers/promises";
+import { type Caller, isWidgetGuest, WIDGET_GUESTS } from "../runtime/access.ts";
+import type { Measure } from "../runtime/observe/measures.ts";
+import { DAY, HOUR, KEPT, type UsageFilter, type UsageStore } from "../runtime/observe/usage-store.ts";
+import type { Database, Transaction, Value } from "./database.ts";
+import { withinReach } from "./rows.ts";
+
+const RUNS_AT_ONCE = 200;
+/** Four buckets each time that the time doubles, so none is wider than 19%. */
+const bucketOf = (time: number): number => Math.round(4 * Math.log2(Math.max(time, 0) + 1));
+
+const SUMS = ["count", "time", "errors", "input_tokens", "output_tokens", "cost", "unpriced"];
+const ADD = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ${SUMS.map(() => "?")})
+  ON CONFLICT (grain, kind, start, name, tenant, bucket) DO UPDATE SET ${SUMS.map((sum) => `${sum} = usage.${sum} + excluded.${sum}`)}`;
+const TALLY = `sum(count) AS count, sum(time) AS time, sum(errors) AS errors, sum(input_tokens) AS "inputTokens",
+  sum(output_tokens) AS "outputTokens", sum(cost) AS cost, sum(unpriced) AS unpriced`;
+
+export function addMeasures(tx: Transaction, caller: Caller, at: number, measures: Measure[]): void {
+  const { owner, user } = caller;
+  // Guests of the widget come and go without number.
+  const ended = [at, user.tenant ?? "", isWidgetGuest(caller) ? WIDGET_GUESTS : owner, measures];
+  tx.run("INSERT INTO new_usage (ended) VALUES (?)", JSON.stringify(ended));
+}
+
+/** Resolves to whether there may be more. */
+async function sumSome(tx: Transaction): Promise<boolean> {
+  tx.exclude("usage");
+  const sql = `DELETE FROM new_usage WHERE id IN (SELECT id FROM new_usage ORDER BY id LIMIT ${RUNS_AT_ONCE}) RETURNING ended`;
+  const rows = await tx.all<{ ended: string }>(sql);
+  const sums = new Map<string, { key: Value[]; amounts: number[] }>();
+  for (const { ended } of rows) {
+    const [at, tenant, owner, measures] = JSON.parse(ended) as [number, string, string, Measure[]];
+    const add = (kind: string, name: string, amounts: number[]): void => {
+      const key = [kind, at - (at % HOUR), name, tenant, bucketOf(amounts[1] ?? 0)];
+      const known = sums.get(key.join("\n"));
+      if (known) known.amounts = amounts.map((amount, index) => amount + (known.amounts[index] ?? 0));
+      else sums.set(key.join("\n"), { key, amounts });
+    };
+    for (const [kind, name, ...amounts] of measures) {
+      add(kind, name, [1, ...amounts]);
+      if (kind === "run") add("user", owner, [1, ...amounts]);
+    }
+  }
+  for (const { key, amounts } of sums.values()) {
+    const [kind, hour, ...rest] = key as [string, number, ...Value[]];
+    for (const grain of [HOUR, DAY]) tx.run(ADD, grain, kind, hour - (hour % grain), ...rest, ...amounts);
+  }
+  return rows.length === RUNS_AT_ONCE;
+}
+
+export function deleteOldUsage(tx: Transaction): void {
+  const sql = "DELETE FROM usage WHERE grain = ? AND kind IN ('run', 'model', 'tool', 'user') AND start < ?";
+  for (const [grain, kept] of Object.entries(KEPT)) tx.run(sql, Number(grain), Date.now() - kept - Number(grain));
+}
+
+function matching({ kind, reach, grain, from, names }: UsageFilter): [string, ...Value[]] {
+  const [condition, ...values] = withinReach(reach);
+  const sql = `FROM usage WHERE grain = ? AND kind = ? AND start >= ? AND ${condition} ${names ? "AND name = ANY(?)" : ""}`;
+  return [sql, grain, kind, from, ...values, ...(names ? [names] : [])];
+}
+
+export function createUsageStore(db: Database): UsageStore {
+  return {
+    async catchUp() {
+      if (!(await db.get("SELECT 1 FROM new_usage LIMIT 1"))) return;
+      while (await db.write(false, sumSome)) await breathe();
+    },
+    async busiest(filter, limit) {
+      const [from, ...values] = matching(filter);
+      const sql = `SELECT name ${from} GROUP BY name ORDER BY sum(count) DESC, name LIMIT ?`;
+      return (await db.all<{ name: string }>(sql, ...values, limit)).map(({ name }) => name);
+    },
+    async tallies(filter, by) {
+      const [from, ...values] = matching(filter);
+      // SQLite answers on the event loop, so runs get their turn between two queries.
+      await breathe();
+      return db.all(`SELECT ${by}, ${TALLY} ${from} GROUP BY ${by}`, ...values);
+    },
+    async runs({ reach, onlyFailed, before = "~", limit }) {
+      const [condition, ...values] = withinReach(reach);
+      const sql = `SELECT id FROM runs WHERE id < ? ${onlyFailed ? "AND status = 'failed'" : ""}
+        AND EXISTS (SELECT 1 FROM sessions WHERE key = runs.session AND ${condition}) ORDER BY id DESC LIMIT ?`;
+      return (await db.all<{ id: string }>(sql, before, ...values, limit)).map(({ id }) => id);
+    },
+  };
+}
