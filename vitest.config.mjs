@@ -13,6 +13,7 @@ const ALSO_POSTGRES = [
   "test/runs/{approvals,queue,recovery,tools}.test.mjs",
   "test/server/{access,credentials,runs,sessions}.test.mjs",
   "test/features/{ask-user,subagents}.test.mjs",
+  "test/observing/*.test.mjs",
   "test/mcp-client/oauth.test.mjs",
   "test/schedules/{firing,routines}.test.mjs",
 ];

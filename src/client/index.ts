@@ -20,6 +20,7 @@ import { eventsOf } from "./events.ts";
 export type { AgentInfo } from "../core/agent-info.ts";
 export type { CommandInfo, ProfileInfo } from "../core/command.ts";
 export type { DevStatus } from "../core/diagnostic.ts";
+export * as figures from "../core/figures.ts";
 export type * from "../core/observing.ts";
 export type { CommandAction, Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
 export type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
@@ -37,7 +38,7 @@ export type {
   SessionRun,
 } from "../core/session.ts";
 export type { Appearance, Me } from "../core/ui.ts";
-export type { WidgetInfo } from "../core/widget.ts";
+export { newGuestKey, type WidgetInfo } from "../core/widget.ts";
 export { ApiError, type ClientOptions };
 
 export interface RunOptions {

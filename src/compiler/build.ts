@@ -19,6 +19,7 @@ import { readRuntimeIndex } from "./package-files.ts";
 import type { Project } from "./project.ts";
 import type { AgentTools } from "./tools.ts";
 import { compileLogo } from "./web-app.ts";
+import { checkWidget } from "./widget.ts";
 import { type BuildOptions, keyOf, outputOf } from "./workplace.ts";
 
 function checkExposed(expose: string[] = [], tools: string[], file = "Agent.yaml"): Diagnostic[] {
@@ -110,6 +111,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
     ...(toolsOnly ? [] : modelDiagnostics),
     ...code.diagnostics,
     ...logoDiagnostics,
+    ...checkWidget(agents),
   ];
   if (hasErrors(diagnostics)) return diagnostics;
   // Guests also see the calls that subagents make.

@@ -1,4 +1,5 @@
 import type { User } from "./user.ts";
+import type { WidgetInfo } from "./widget.ts";
 
 export interface UiSettings {
   title?: string;
@@ -22,6 +23,8 @@ export interface Appearance extends Pick<UiSettings, "colors"> {
   hasLogo: boolean;
   /** "host" if the agent is mounted in an app, which signs its users in itself. */
   signIn: "token" | "oidc" | "host";
+  /** Only in the widget's frame. */
+  widget?: WidgetInfo;
 }
 
 /** What `GET /api/me` answers. */

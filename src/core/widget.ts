@@ -1,3 +1,5 @@
+import type { UiSettings } from "./ui.ts";
+
 export const GUEST_LIMITS = {
   /** For each guest. */
   messagesPerHour: 30,
@@ -17,14 +19,18 @@ export interface WidgetSettings {
 }
 
 /** What the widget's script and its frame are told. */
-export interface WidgetInfo {
+export interface WidgetInfo extends Pick<UiSettings, "colors"> {
   title: string;
   origins: string[];
   takesGuests: boolean;
-  accent?: string;
 }
 
 export const GUEST_KEY_PREFIX = "afg_";
+
+/** A new guest's identity, to be sent as the token. */
+export const newGuestKey = (): string =>
+  GUEST_KEY_PREFIX +
+  Array.from(crypto.getRandomValues(new Uint8Array(32)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 
 export const isOrigin = (text: string): boolean =>
   /^https?:\/\/[\w.:[\]-]+$/.test(text) && URL.canParse(text) && new URL(text).origin === text;

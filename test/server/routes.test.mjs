@@ -8,6 +8,7 @@ import { startIssuer } from "./issuer.mjs";
 import { buildShop, createTokens } from "./shop.mjs";
 
 const PRIVATE = "private-words";
+const FOR_ADMINS = { ownStatus: 403, strangerStatus: 403, otherAdminStatus: 200 };
 const HELLO = { id: "1", role: "user", content: "hello" };
 
 /**
@@ -61,6 +62,18 @@ const ROWS = {
   "DELETE /api/sessions/{id}": { status: 204, id: "sessionId" },
   "POST /api/sessions/{id}/fork": { status: 201, id: "sessionId" },
   "GET /api/sessions/{id}/export": { status: 200, id: "sessionId" },
+  "GET /api/runs": { status: 200, ...FOR_ADMINS },
+  "GET /api/runs/{id}/timeline": { status: 200, id: "runId", ...FOR_ADMINS, otherAdminStatus: 404 },
+  "GET /api/runs/{id}/request": {
+    status: 200,
+    id: "runId",
+    query: ({ span }) => `?span=${span}`,
+    ...FOR_ADMINS,
+    otherAdminStatus: 404,
+  },
+  "GET /api/stats": { status: 200, ...FOR_ADMINS },
+  "GET /api/playground": { status: 200, ...FOR_ADMINS },
+  "POST /api/playground/{id}": { status: 200, name: "whoAmI", ...FOR_ADMINS },
   "GET /api/commands": { status: 200 },
   "GET /api/profiles": { status: 200 },
   "GET /api/vault": { status: 200 },
@@ -123,7 +136,9 @@ async function belongings() {
   const { runId, approvals } = await server.run(calling(["mail", { to: PRIVATE }]), { sessionId }, users.owner);
   const { owner } = (await server.api(`/api/sessions/${sessionId}`, users.owner)).body;
   await server.api("/api/vault/OWNERS_KEY", { ...users.owner, method: "PUT", body: { value: `${PRIVATE}-key` } });
+  const { spans } = (await server.api(`/api/runs/${runId}/timeline`, users.northAdmin)).body;
   return {
+    span: spans[0].id,
     secretName: "OWNERS_KEY",
     sessionId,
     chatId: sessionId,
@@ -140,11 +155,14 @@ async function belongings() {
 function request(name, things, user, query = "") {
   const [method, path] = name.split(" ");
   const { id, body } = ROWS[name];
-  return server.api(path.replace("{id}", things[id] ?? ROWS[name].name) + query, {
-    ...users[user],
-    method,
-    body: body?.(things),
-  });
+  return server.api(
+    path.replace("{id}", things[id] ?? ROWS[name].name) + (query || (ROWS[name].query?.(things) ?? "")),
+    {
+      ...users[user],
+      method,
+      body: body?.(things),
+    },
+  );
 }
 
 function expectDescribed(name, { status, headers, body, text }) {
@@ -185,7 +203,13 @@ describe.each(Object.entries(ROWS))(
       const state = async () => (await server.api(`/api/sessions/${things.sessionId}`, users.owner)).body;
       const before = await state();
       const [unsigned, signed] = [isPublic ? status : 401, strangerStatus];
-      const expected = { nobody: unsigned, revoked: unsigned, colleague: signed, southAdmin: signed, guest: signed };
+      const expected = {
+        nobody: unsigned,
+        revoked: unsigned,
+        colleague: signed,
+        southAdmin: ROWS[name].otherAdminStatus ?? signed,
+        guest: signed,
+      };
       const queries = id === "sessionId" ? ["", `?owner=${encodeURIComponent(things.owner)}`] : [""];
       for (const [user, wanted] of Object.entries(expected)) {
         for (const query of queries) {

@@ -86,7 +86,7 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
     <div
       class={isDropping ? "chat dropping" : "chat"}
       onDragOver={(event) => {
-        if (!isOwn || !event.dataTransfer?.types.includes("Files")) return;
+        if (!isOwn || me.isWidgetGuest || !event.dataTransfer?.types.includes("Files")) return;
         event.preventDefault();
         setDropping(true);
       }}

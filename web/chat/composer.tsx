@@ -57,7 +57,7 @@ interface ComposerProps {
 }
 
 export function Composer({ conversation, draft, send }: ComposerProps): VNode {
-  const { title } = useAgent();
+  const { title, me } = useAgent();
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const sending = useAction();
@@ -113,7 +113,9 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
               currentTarget.value = "";
             }}
           />
-          <IconButton icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
+          {!me.isWidgetGuest && (
+            <IconButton icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
+          )}
           <ProfilePicker conversation={conversation} send={send} />
           <span class="spacer" />
           {isSteering && (

@@ -1,5 +1,5 @@
 import type { DecidedCall, SessionMessage } from "agentfold/client";
-import { Brain, GitBranch, RotateCcw } from "lucide-preact";
+import { Activity, Brain, GitBranch, RotateCcw } from "lucide-preact";
 import { Component, type VNode } from "preact";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { Button, CopyButton, IconButton } from "../components/button.tsx";
@@ -85,7 +85,8 @@ function UnderWay({ turn, conversation }: { turn: Turn; conversation: Conversati
 
 function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): VNode {
   const { runId, status, messages, queued, error } = turn;
-  const { show } = useAgent().me.ui;
+  const { me, linkToRun } = useAgent();
+  const { show } = me.ui;
   const action = useAction();
   const [request] = messages;
   const again = (): Outgoing => ({ text: request?.text ?? "", files: request?.files ?? [], key: newKey() });
@@ -99,6 +100,11 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
     action.run(() => (isLast && status !== "completed" ? conversation.send(again()) : replace(again())));
   const answer = messages.flatMap(({ role, text }) => (role === "assistant" && text) || []).join("\n\n");
   const mayChange = isOwn && isOver(turn);
+  const timeline = linkToRun && (
+    <a class="button quiet icon" href={linkToRun(runId)} aria-label="Timeline" title="Timeline">
+      <Activity size={16} aria-hidden="true" />
+    </a>
+  );
 
   // In one list with the stored steps, so that a step keeps its elements when it is stored.
   const steps: Partial<SessionMessage>[] = [...messages, ...(isOver(turn) ? [] : conversation.live.value)];
@@ -144,6 +150,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
       {status === "failed" && (
         <Problem text={error?.message ?? "The run failed."}>
           {mayChange && isLast && <Button onClick={retry}>Try again</Button>}
+          {isLast && timeline}
         </Problem>
       )}
       {isOver(turn) && !(status === "failed" && isLast) && (
@@ -157,6 +164,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
               onClick={() => action.run(() => conversation.branch(turn).then(moveTo))}
             />
           )}
+          {timeline}
         </div>
       )}
       <Problem text={action.problem} />

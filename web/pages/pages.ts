@@ -1,7 +1,8 @@
 import type { Me } from "agentfold/client";
-import { CalendarClock, Inbox, type LucideIcon, NotebookText } from "lucide-preact";
+import { Activity, CalendarClock, ChartColumn, FlaskConical, Inbox, type LucideIcon, NotebookText } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { lazy } from "../components/lazy.tsx";
+import { isAdmin } from "../state/agent.ts";
 
 export interface PageProps {
   /** The address's segments after the page's name. */
@@ -31,5 +32,32 @@ export const PAGES = new Map<string, PageEntry>([
   [
     "account",
     { title: "Your data", icon: NotebookText, View: lazy(async () => (await import("./account.tsx")).AccountPage) },
+  ],
+  [
+    "runs",
+    {
+      title: "Runs",
+      icon: Activity,
+      isFor: isAdmin,
+      View: lazy(async () => (await import("../builder/runs.tsx")).RunsPage),
+    },
+  ],
+  [
+    "usage",
+    {
+      title: "Usage",
+      icon: ChartColumn,
+      isFor: isAdmin,
+      View: lazy(async () => (await import("../builder/usage.tsx")).UsagePage),
+    },
+  ],
+  [
+    "playground",
+    {
+      title: "Playground",
+      icon: FlaskConical,
+      isFor: isAdmin,
+      View: lazy(async () => (await import("../builder/playground.tsx")).PlaygroundPage),
+    },
   ],
 ]);

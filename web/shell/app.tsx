@@ -5,18 +5,20 @@ import { ChatView } from "../chat/chat-view.tsx";
 import { Conversation, newKey } from "../chat/conversation.ts";
 import { IconButton } from "../components/button.tsx";
 import { Dialog } from "../components/dialog.tsx";
+import { lazy } from "../components/lazy.tsx";
 import { Empty, WhenLoaded } from "../components/page.tsx";
 import { Toasts } from "../components/toasts.tsx";
 import { PAGES } from "../pages/pages.ts";
-import { AgentContext, useAgent } from "../state/agent.ts";
+import { AgentContext, isAdmin, useAgent } from "../state/agent.ts";
 import { client, identify, isOffline, me, needsSignIn } from "../state/connection.ts";
-import { appearance, appUrl } from "../state/page.ts";
+import { brand } from "../state/page.ts";
 import { go, linkTo, place } from "../state/place.ts";
 import { useLoaded } from "../state/requests.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { SignIn } from "./sign-in.tsx";
 
-const brand = { title: appearance.title, logoUrl: appearance.hasLogo ? `${appUrl}web/logo` : undefined };
+const BuildErrors = lazy(async () => (await import("../builder/build-errors.tsx")).BuildErrors, null);
+const linkToRun = (runId: string): string => linkTo("runs", runId);
 const narrow = matchMedia("(max-width: 800px)");
 
 function useTitle(title: string | undefined): void {
@@ -86,6 +88,7 @@ function Shell(): VNode {
             </p>
           )}
         </div>
+        {me.value?.isDev && isAdmin(me.value) && <BuildErrors />}
         {name === "sessions" ? (
           <ChatPage id={segments[0]} owner={segments[1]} />
         ) : (
@@ -99,7 +102,10 @@ function Shell(): VNode {
 export function App(): VNode {
   const { error, reload } = useLoaded(identify, []);
   const user = me.value;
-  const agent = useMemo(() => user && { ...brand, client, me: user }, [user]);
+  const agent = useMemo(
+    () => user && { ...brand, client, me: user, linkToRun: isAdmin(user) ? linkToRun : undefined },
+    [user],
+  );
   if (!agent) {
     return (
       <main class="entrance">

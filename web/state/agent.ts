@@ -8,6 +8,8 @@ export interface Agent {
   me: Me;
   title: string;
   logoUrl?: string;
+  /** Where the builder's pages exist for this user. */
+  linkToRun?(runId: string): string;
 }
 
 export const AgentContext = createContext<Agent | undefined>(undefined);

@@ -7,3 +7,5 @@ export const appearance: Appearance = JSON.parse(root.dataset.appearance as stri
 
 /** With a slash at the end. Every script lies in `web/` below it. */
 export const appUrl = new URL("..", import.meta.url).href;
+
+export const brand = { title: appearance.title, logoUrl: appearance.hasLogo ? `${appUrl}web/logo` : undefined };

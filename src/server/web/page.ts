@@ -1,8 +1,9 @@
 import { gunzipSync } from "node:zlib";
 import type { Appearance, WebApp } from "../../core/ui.ts";
+import type { WidgetInfo } from "../../core/widget.ts";
 import { notFound } from "../../runtime/events/run-watch.ts";
 import type { Host } from "../../runtime/host.ts";
-import type { HttpRequest } from "../exchange.ts";
+import type { HttpRequest, Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
 
 // Trusted types make the browser refuse any string that a script would turn into markup.
@@ -14,14 +15,13 @@ const POLICY = [
   "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
-  "frame-ancestors 'self'",
   "require-trusted-types-for 'script'",
   "trusted-types 'none'",
 ].join("; ");
 
 const escaped = (text: string): string => text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 
-async function webAppOf({ loadWebApp }: Host): Promise<WebApp> {
+export async function webAppOf({ loadWebApp }: Host): Promise<WebApp> {
   if (!loadWebApp) throw notFound("web app");
   return loadWebApp();
 }
@@ -32,15 +32,14 @@ function appearanceOf({ settings }: Host, { logo }: WebApp, request: HttpRequest
   return { title, colors, hasLogo: !!logo, signIn };
 }
 
-export const page = behaviour({
-  replies: { 200: ["text/html"] },
-  async handle({ engine: { host }, request }) {
-    const app = await webAppOf(host);
-    const appearance = appearanceOf(host, app, request);
-    // Relative if it can be, so that the page also works behind a proxy that strips a prefix.
-    const at = (name = ""): string => escaped(`${request.basePath || "."}/web/${name}`);
-    const [script, ...imported] = app.entries["main.js"] ?? [];
-    const bytes = `<!doctype html>
+/** With `widget`, it is the chat alone, in a frame that only the listed sites can show. */
+export async function pageReply(host: Host, request: HttpRequest, widget?: WidgetInfo): Promise<Reply> {
+  const app = await webAppOf(host);
+  const appearance = { ...appearanceOf(host, app, request), widget };
+  // Relative if it can be, so that the page also works behind a proxy that strips a prefix.
+  const at = (name = ""): string => escaped(`${request.basePath || "."}/web/${name}`);
+  const [script, ...imported] = app.entries[widget ? "frame.js" : "main.js"] ?? [];
+  const bytes = `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -57,14 +56,18 @@ ${imported.map((name) => `<link rel="modulepreload" href="${at(name)}">\n`).join
 </body>
 </html>
 `;
-    const headers = {
-      "content-type": "text/html; charset=utf-8",
-      "content-security-policy": POLICY,
-      "cross-origin-opener-policy": "same-origin",
-      "referrer-policy": "same-origin",
-    };
-    return { headers, bytes };
-  },
+  const headers = {
+    "content-type": "text/html; charset=utf-8",
+    "content-security-policy": `${POLICY}; frame-ancestors ${widget?.origins.join(" ") ?? "'self'"}`,
+    "cross-origin-opener-policy": "same-origin",
+    "referrer-policy": "same-origin",
+  };
+  return { headers, bytes };
+}
+
+export const page = behaviour({
+  replies: { 200: ["text/html"] },
+  handle: ({ engine, request }) => pageReply(engine.host, request),
 });
 
 export const file = behaviour({

@@ -42,4 +42,15 @@ const APP_ROUTES: LazyRoute[] = [
   },
 ];
 
-export const webRoutesOf = (host: Host): Route[] => (host.loadWebApp ? [ME, ...APP_ROUTES] : [ME]);
+const WIDGET_ROUTES: LazyRoute[] = [
+  {
+    ...OPEN,
+    path: "/widget.js",
+    summary: "The widget.",
+    load: async () => (await import("../widget/pages.ts")).script,
+  },
+  { ...OPEN, path: "/widget", summary: "Its frame.", load: async () => (await import("../widget/pages.ts")).frame },
+];
+
+export const webRoutesOf = ({ loadWebApp, settings }: Host): Route[] =>
+  loadWebApp ? [ME, ...APP_ROUTES, ...(settings.widget ? WIDGET_ROUTES : [])] : [ME];

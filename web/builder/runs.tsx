@@ -1,0 +1,79 @@
+import { figures, type RunSummary } from "agentfold/client";
+import { Activity } from "lucide-preact";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Button } from "../components/button.tsx";
+import { Empty, Page, WhenLoaded } from "../components/page.tsx";
+import { Time } from "../components/time.tsx";
+import type { PageProps } from "../pages/pages.ts";
+import { useAgent } from "../state/agent.ts";
+import { useOnChange } from "../state/changes.ts";
+import { linkTo } from "../state/place.ts";
+import { firstPages, useLoaded } from "../state/requests.ts";
+import { Choices, StatusPill } from "./parts.tsx";
+import { TimelinePage } from "./timeline.tsx";
+
+function Row({ run }: { run: RunSummary }): VNode {
+  return (
+    <li>
+      <a class="run" href={linkTo("runs", run.runId)}>
+        <span class="name said">{run.input || (run.status === "queued" ? "Not started yet" : "No text")}</span>
+        <span class="name muted who">
+          {run.user} · <Time at={run.startedAt} />
+        </span>
+        <span class="amounts muted">
+          <span>{figures.formatTime(run.duration - run.waited)}</span>
+          <span>{figures.formatCount(run.inputTokens + run.outputTokens)} tokens</span>
+          <span>{run.cost === null ? "cost unknown" : figures.formatCost(run)}</span>
+        </span>
+        <StatusPill status={run.status} />
+      </a>
+    </li>
+  );
+}
+
+function RunList({ status }: { status?: "failed" }): VNode {
+  const { client } = useAgent();
+  const [count, setCount] = useState(1);
+  const loaded = useLoaded(() => firstPages(count, (cursor) => client.runs({ status, cursor })), [count]);
+  useOnChange(loaded.reload);
+  return (
+    <WhenLoaded of={loaded}>
+      {({ pages, hasMore }) =>
+        pages[0]?.runs.length ? (
+          <>
+            <ul class="panel runs">
+              {pages.flatMap(({ runs }) => runs.map((run) => <Row key={run.runId} run={run} />))}
+            </ul>
+            {hasMore && <Button onClick={() => setCount(count + 1)}>Show more</Button>}
+          </>
+        ) : (
+          <Empty icon={Activity} title={status ? "No run has failed" : "No runs yet"}>
+            <p>Each message to the agent is a run, from whichever surface it comes.</p>
+          </Empty>
+        )
+      }
+    </WhenLoaded>
+  );
+}
+
+export function RunsPage({ segments: [runId] }: PageProps): VNode {
+  const [status, setStatus] = useState<"failed" | undefined>();
+  if (runId) return <TimelinePage key={runId} runId={runId} />;
+  return (
+    <Page title="Runs" lead="What the agent did, for whom, and what it cost. The newest come first." isWide>
+      <div class="stack">
+        <Choices<typeof status>
+          label="Which runs"
+          of={[
+            [undefined, "All"],
+            ["failed", "Failed"],
+          ]}
+          value={status}
+          onChange={setStatus}
+        />
+        <RunList key={status} status={status} />
+      </div>
+    </Page>
+  );
+}

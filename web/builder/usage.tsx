@@ -1,0 +1,188 @@
+import { type Figures, figures, type Stats } from "agentfold/client";
+import { ChartColumn } from "lucide-preact";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Empty, Page, Problem, WhenLoaded } from "../components/page.tsx";
+import { useAgent } from "../state/agent.ts";
+import { describeProblem, useLoaded } from "../state/requests.ts";
+import { Chart, type Line } from "./chart.tsx";
+import { Choices, Scrolling, Tiles, unpricedNote } from "./parts.tsx";
+
+const { COLUMNS, formatCost, formatCount, formatErrorRate, formatOwner, formatTime } = figures;
+
+const PERIODS: [string, string][] = [
+  ["24h", "24 hours"],
+  ["7d", "7 days"],
+  ["30d", "30 days"],
+  ["90d", "90 days"],
+];
+const GROUPS = { models: ["Model", "Calls"], tools: ["Tool", "Calls"], users: ["User", "Runs"] } as const;
+
+function Overview({ stats }: { stats: Stats }): VNode {
+  const { total, series } = stats;
+  const line = (name: string, color: string, pick: (each: Figures) => number | null): Line => ({
+    name,
+    color,
+    values: series.map(pick),
+  });
+  return (
+    <>
+      <Tiles
+        of={[
+          ["Runs", formatCount(total.count)],
+          ["Error rate", formatErrorRate(total), `${formatCount(total.errors)} failed`],
+          ["Median time", formatTime(total.p50), `95% within ${formatTime(total.p95)}`],
+          ["Cost", formatCost(total), unpricedNote(total.unpriced) || "Estimated"],
+        ]}
+      />
+      <div class="charts">
+        <Chart
+          title="Runs"
+          stats={stats}
+          hasBars
+          format={formatCount}
+          lines={[
+            line("Did not fail", "--series-0", ({ count, errors }) => count - errors),
+            line("Failed", "--series-bad", ({ errors }) => errors),
+          ]}
+        />
+        <Chart
+          title="Time of a run"
+          stats={stats}
+          format={formatTime}
+          lines={[
+            line("Median", "--series-0", ({ p50 }) => p50),
+            line("95th percentile", "--series-2", ({ p95 }) => p95),
+          ]}
+        />
+        <Chart
+          title="Tokens"
+          stats={stats}
+          hasBars
+          format={formatCount}
+          lines={[
+            line("In", "--series-0", ({ inputTokens }) => inputTokens),
+            line("Out", "--series-1", ({ outputTokens }) => outputTokens),
+          ]}
+        />
+        {total.cost === null ? (
+          <div class="panel chart no-price">
+            <strong>The cost is unknown</strong>
+            <p class="muted">
+              Give your models a price under <code>prices</code> in Agent.yaml.
+            </p>
+          </div>
+        ) : (
+          <Chart
+            title="Cost"
+            stats={stats}
+            hasBars
+            isFine
+            format={(cost) => formatCost({ cost, unpriced: 0 })}
+            lines={[line(total.unpriced ? "Where it is known" : "All models", "--series-0", ({ cost }) => cost)]}
+          />
+        )}
+      </div>
+    </>
+  );
+}
+
+function ByGroup({ stats }: { stats: Stats }): VNode {
+  const [group, setGroup] = useState<keyof typeof GROUPS>("models");
+  const { rows, series, isCut } = stats[group];
+  const [noun, unit] = GROUPS[group];
+  const title = `${unit} by ${noun.toLowerCase()}`;
+  const columns = COLUMNS.filter(([, , isOfModels]) => group !== "tools" || !isOfModels);
+  const nameOf = group === "users" ? formatOwner : String;
+  const lines = series.map(({ name, counts }, index) => ({
+    name: nameOf(name),
+    color: `--series-${index}`,
+    values: counts,
+  }));
+  return (
+    <>
+      <Choices<typeof group>
+        label="Group by"
+        of={[
+          ["models", "By model"],
+          ["tools", "By tool"],
+          ["users", "By user"],
+        ]}
+        value={group}
+        onChange={setGroup}
+      />
+      {rows.length > 0 && (
+        <Chart
+          title={rows.length > lines.length ? `${title}, the top ${lines.length}` : title}
+          stats={stats}
+          lines={lines}
+          hasBars
+          format={formatCount}
+        />
+      )}
+      <div class="panel">
+        {rows.length ? (
+          <Scrolling label={title}>
+            <table class="figures">
+              <thead>
+                <tr>
+                  {[noun, unit, ...columns.map(([heading]) => heading)].map((heading) => (
+                    <th key={heading} scope="col">
+                      {heading}
+                    </th>
+                  ))}
+                </tr>
+              </thead>
+              <tbody>
+                {rows.map((row) => (
+                  <tr key={row.name}>
+                    <th scope="row">{nameOf(row.name)}</th>
+                    <td>{formatCount(row.count)}</td>
+                    {columns.map(([heading, format]) => (
+                      <td key={heading}>{format(row)}</td>
+                    ))}
+                  </tr>
+                ))}
+              </tbody>
+            </table>
+          </Scrolling>
+        ) : (
+          <p class="none">No {noun.toLowerCase()} was called in this period.</p>
+        )}
+      </div>
+      {isCut && <p class="muted">These are the {rows.length} busiest.</p>}
+    </>
+  );
+}
+
+export function UsagePage(): VNode {
+  const { client } = useAgent();
+  const [last, setLast] = useState("7d");
+  const loaded = useLoaded(() => client.stats({ last }), [last]);
+  return (
+    <Page
+      title="Usage"
+      lead="Runs count once they have ended. Times leave out waiting for people, and days are in UTC."
+      isWide
+    >
+      <div class="stack roomy">
+        <Choices label="Period" of={PERIODS} value={last} onChange={setLast} />
+        <Problem text={loaded.value && loaded.error ? describeProblem(loaded.error) : undefined} />
+        <WhenLoaded of={loaded}>
+          {(stats) =>
+            stats.total.count ? (
+              <>
+                <Overview stats={stats} />
+                <ByGroup stats={stats} />
+              </>
+            ) : (
+              <Empty icon={ChartColumn} title="No runs in this period">
+                <p>Send the agent a message, and its figures will appear here.</p>
+              </Empty>
+            )
+          }
+        </WhenLoaded>
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,70 @@
+import type { Me, WidgetInfo } from "agentfold/client";
+import { SquarePen, X } from "lucide-preact";
+import { render, type VNode } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { ChatView } from "../chat/chat-view.tsx";
+import { Conversation, newKey } from "../chat/conversation.ts";
+import { IconButton } from "../components/button.tsx";
+import { Logo } from "../components/logo.tsx";
+import { WhenLoaded } from "../components/page.tsx";
+import { Toasts } from "../components/toasts.tsx";
+import { AgentContext } from "../state/agent.ts";
+import { applyColors } from "../state/colors.ts";
+import { appearance, brand, root } from "../state/page.ts";
+import { useLoaded } from "../state/requests.ts";
+import { Visitor } from "./visitor.ts";
+
+const widget = appearance.widget as WidgetInfo;
+
+function Chat({ visitor, me, restarts }: { visitor: Visitor; me: Me; restarts: number }): VNode {
+  const { client, kept } = visitor;
+  const open = (id?: string): { conversation: Conversation; key: string } => ({
+    conversation: new Conversation(client, id),
+    key: newKey(),
+  });
+  const [shown, setShown] = useState(() => open(kept.chat?.owner === me.owner ? kept.chat.sessionId : undefined));
+  function move(sessionId?: string): void {
+    visitor.keep({ chat: { owner: me.owner, sessionId } });
+    // A new chat gets its id with its first message, and must carry on undisturbed.
+    setShown((last) => (sessionId && sessionId === last.conversation.id ? { ...last } : open(sessionId)));
+  }
+  useEffect(() => {
+    if (restarts) move();
+  }, [restarts]);
+  return (
+    <AgentContext.Provider value={useMemo(() => ({ ...brand, client, me }), [me])}>
+      <ChatView key={shown.key} conversation={shown.conversation} onMove={move} />
+    </AgentContext.Provider>
+  );
+}
+
+function Widget({ visitor }: { visitor: Visitor }): VNode {
+  const [restarts, setRestarts] = useState(0);
+  const close = (): void => visitor.tell({ type: "close" });
+  useEffect(() => {
+    window.onkeydown = ({ key, defaultPrevented }) => void (key === "Escape" && !defaultPrevented && close());
+  }, []);
+  return (
+    <div class="shell widget">
+      <main>
+        <div class="top-bar">
+          <Logo {...brand} />
+          <span class="name spacer">{brand.title}</span>
+          <IconButton icon={SquarePen} label="New chat" onClick={() => setRestarts(restarts + 1)} />
+          <IconButton icon={X} label="Close the chat" onClick={close} />
+        </div>
+        <WhenLoaded of={useLoaded(() => visitor.client.me(), [])}>
+          {(me) => <Chat visitor={visitor} me={me} restarts={restarts} />}
+        </WhenLoaded>
+      </main>
+      <Toasts />
+    </div>
+  );
+}
+
+applyColors(document.documentElement, appearance.colors);
+window.onmessage = (event) => {
+  if (event.source !== parent || !widget.origins.includes(event.origin) || !event.ports.length) return;
+  window.onmessage = null;
+  render(<Widget visitor={new Visitor(event, widget.takesGuests)} />, root);
+};
