@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
-import { startDev } from "../dev/session.mjs";
 import { button, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
 import { calling } from "../support/model.mjs";
+import { CLI, startNode, until } from "../support/process.mjs";
 import { linesOf, project, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { buildDesk } from "./desk.mjs";
@@ -59,7 +59,8 @@ inBrowser("the builder's pages", () => {
   test("show a build's errors under dev, until they are fixed", async () => {
     const tool = (body) => ({ "tools/a.ts": `/** @AITool Counts. */\nexport const count = () => ${body};\n` });
     const own = project(tool("1"));
-    const page = await openPage((await startDev(own)).url);
+    const dev = startNode([CLI, "dev", "--port", "0"], { cwd: own });
+    const page = await openPage(await until("dev to listen", () => /http:\/\/[\d.]+:\d+/.exec(dev.stderr)?.[0]));
     write(own, tool("("));
     await see(page.getByRole("alert"), "tools/a.ts:");
     await expectAccessible(page);
