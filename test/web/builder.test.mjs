@@ -33,7 +33,7 @@ inBrowser("the builder's pages", () => {
     await server.run(calling(["echo", { text: "hi" }]));
     const page = await openPage(`${server.url}/#/runs`, PHONE);
     await button(page, "Failed").click();
-    await expect.poll(() => page.locator(".run .said").allTextContents()).toEqual(["fail"]);
+    await expect.poll(() => page.locator(".run .asked").allTextContents()).toEqual(["fail"]);
     await expectAccessible(page);
     await page.goto(`${server.url}/#/usage`);
     await see(page, "The cost is unknown");

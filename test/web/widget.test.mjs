@@ -47,10 +47,10 @@ inBrowser("the widget", () => {
     await say(chat, "Large");
     await see(chat, "Results: Large");
     await expectAccessible({ evaluate: chat.evaluate.bind(chat), emulateMedia: page.emulateMedia.bind(page) });
-    expect(await page.locator("iframe").evaluate((frame) => [frame.contentDocument, localStorage.length])).toEqual([
-      null,
-      0,
-    ]);
+    expect(await page.locator("iframe").evaluate((frame) => frame.contentDocument)).toBeNull();
+    // Some builds of Chromium deny frames storage by default. Only then may the site hold the key.
+    const isDenied = await chat.evaluate(() => !localStorage).catch(() => true);
+    expect(await page.evaluate(() => localStorage.length)).toBe(Number(isDenied));
     expect(await page.context().cookies()).toEqual([]);
     await chat.getByRole("textbox", { name: "Message" }).press("Escape");
     await page.locator("button[aria-expanded=false]:focus").waitFor();

@@ -40,7 +40,7 @@ interface ChoicesProps<Value> {
 
 export function Choices<Value>({ label, of, value, onChange }: ChoicesProps<Value>): VNode {
   return (
-    <fieldset class="choices" aria-label={label}>
+    <fieldset class="segments" aria-label={label}>
       {of.map(([each, text]) => (
         <button key={text} type="button" aria-pressed={each === value} onClick={() => onChange(each)}>
           {text}

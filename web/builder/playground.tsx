@@ -7,7 +7,7 @@ import { SchemaForm } from "../approvals/schema-form.tsx";
 import { Button } from "../components/button.tsx";
 import { Empty, Page, Problem, WhenLoaded } from "../components/page.tsx";
 import { saveFile } from "../components/save-file.ts";
-import { Fields, Value } from "../components/value.tsx";
+import { Fields } from "../components/value.tsx";
 import type { PageProps } from "../pages/pages.ts";
 import { useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
@@ -41,7 +41,7 @@ function Outcome({ trial, onDecide }: { trial: Trial; onDecide(isApproved: boole
         <StatusPill status={status} />
       </div>
       {progress.length > 0 && <p class="muted value">{progress.join("\n")}</p>}
-      <Value of={result ?? null} />
+      <Fields of={result ?? null} />
       {files.map(({ name, data }) => (
         <Button key={name} icon={Download} onClick={() => saveFile(name, fromBase64(data))}>
           {name}

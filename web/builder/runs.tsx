@@ -17,7 +17,7 @@ function Row({ run }: { run: RunSummary }): VNode {
   return (
     <li>
       <a class="run" href={linkTo("runs", run.runId)}>
-        <span class="name said">{run.input || (run.status === "queued" ? "Not started yet" : "No text")}</span>
+        <span class="name asked">{run.input || (run.status === "queued" ? "Not started yet" : "No text")}</span>
         <span class="name muted who">
           {run.user} · <Time at={run.startedAt} />
         </span>
