@@ -9,7 +9,7 @@ import {
   tidyCron,
   timezoneProblem,
 } from "../../core/timetable.ts";
-import { type Caller, maySee } from "../../runtime/access.ts";
+import { type Caller, isWidgetGuest, maySee } from "../../runtime/access.ts";
 import { notFound } from "../../runtime/events/run-watch.ts";
 import { invalidRequest } from "../../runtime/runs.ts";
 import type { RoutineTimer, ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
@@ -71,6 +71,8 @@ function instantOf(at: string, timezone: string): number {
 }
 
 export function newRoutine(id: string, caller: Caller, request: RoutineRequest, settings: RoutineRules): RoutineTimer {
+  // Its runs would pass by the limits on guests.
+  if (isWidgetGuest(caller)) throw invalidRequest("A guest cannot have routines.");
   const { title, prompt, at, in: delay } = request;
   const now = Date.now();
   if ([request.cron, at, delay].filter(Boolean).length !== 1)
