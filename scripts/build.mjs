@@ -128,10 +128,8 @@ fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
 fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts");
 fs.cpSync("examples", "dist/templates", { recursive: true, filter: (file) => !path.basename(file).startsWith(".") });
 
-const hash = createHash("sha256").update(webApp.text);
-for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
 const hash = createHash("sha256").update(webApp.text).update(prices);
-for (const file of Object.keys({ ...runtime.metafile.outputs, ...library.metafile.outputs }).sort())
+for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [
   name,

@@ -1,6 +1,6 @@
 import type { BuiltInOptions, FetchOptions, McpServerSettings } from "./feature-config.ts";
-import type { RoutineSettings } from "./schedule.ts";
 import type { PriceList } from "./prices.ts";
+import type { RoutineSettings } from "./schedule.ts";
 import type { UiSettings } from "./ui.ts";
 import type { WidgetSettings } from "./widget.ts";
 

@@ -7,9 +7,9 @@ import type { User } from "../core/user.ts";
 import type { Caller, Reach } from "./access.ts";
 import type { GatewayStore } from "./gateway-store.ts";
 import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";
-import type { ScheduleStore } from "./schedule-store.ts";
 import type { Measure } from "./observe/measures.ts";
 import type { UsageStore } from "./observe/usage-store.ts";
+import type { ScheduleStore } from "./schedule-store.ts";
 
 /** The store's own number for a session. It is never used twice. */
 export type SessionKey = number;

@@ -245,7 +245,7 @@ test("an unknown route is 404 and a wrong method 405, but only with a credential
   const status = async (route, options) => (await server.api(route, options)).status;
   expect(await status("/api/nothing", users.owner)).toBe(404);
   const wrong = await server.api("/api/runs", { ...users.owner, method: "DELETE" });
-  expect([wrong.status, wrong.headers.get("allow")]).toEqual([405, "POST"]);
+  expect([wrong.status, wrong.headers.get("allow")]).toEqual([405, "POST, GET"]);
   expect(await status("/api/runs/%E0%A4", users.owner)).toBe(400);
   expect(await status("/api/nothing")).toBe(401);
 });

@@ -1,5 +1,13 @@
 import type { Me } from "agentfold/client";
-import { Activity, CalendarClock, ChartColumn, FlaskConical, Inbox, type LucideIcon, NotebookText } from "lucide-preact";
+import {
+  Activity,
+  CalendarClock,
+  ChartColumn,
+  FlaskConical,
+  Inbox,
+  type LucideIcon,
+  NotebookText,
+} from "lucide-preact";
 import type { ComponentType } from "preact";
 import { lazy } from "../components/lazy.tsx";
 import { isAdmin } from "../state/agent.ts";

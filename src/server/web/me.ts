@@ -16,10 +16,14 @@ export const me = behaviour({
     };
     const routines = !!host.settings.routines;
     const serves = (wanted: string): boolean => (host.routes as Route[]).some(({ path }) => path === wanted);
-    const hasSchedules =
-      reachOf(caller).of === "all" && serves("/api/schedules");
+    const hasSchedules = reachOf(caller).of === "all" && serves("/api/schedules");
     const timers = routines || hasSchedules ? { routines } : undefined;
-    const flags = { isMember, isLocal: isLocal(caller), isWidgetGuest: isWidgetGuest(caller), isDev: serves("/api/dev") };
+    const flags = {
+      isMember,
+      isLocal: isLocal(caller),
+      isWidgetGuest: isWidgetGuest(caller),
+      isDev: serves("/api/dev"),
+    };
     return { json: { timers, user: named, owner, ...flags, ui } satisfies Me };
   },
 });
