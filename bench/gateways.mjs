@@ -85,15 +85,18 @@ async function burst(gateway) {
   replies = 0;
   const [startedAt, cpuBefore] = [performance.now(), server.cpuMs()];
   const times = await Promise.all(requests.map((each) => acknowledgement(server.port, gateway, each)));
+  const cpuToAcknowledge = server.cpuMs() - cpuBefore;
   while (replies < BURST && performance.now() < startedAt + REPLY_LIMIT_MS) await sleep(5);
   const [all, cpu] = [performance.now() - startedAt, (server.cpuMs() - cpuBefore) / BURST];
   await server.stop();
   if (replies !== BURST) throw new Error(`${BURST} webhooks got ${replies} replies.`);
-  return { p50: percentile(times, 0.5), p99: percentile(times, 0.99), all, cpu };
+  return { p50: percentile(times, 0.5), p99: percentile(times, 0.99), cpuToAcknowledge, all, cpu };
 }
 
-console.log(`| ${BURST} webhooks | Acknowledgement p50, ms | p99, ms | Last reply, ms | CPU a message, ms |`);
-console.log("| --- | --- | --- | --- | --- |");
+console.log(
+  `| ${BURST} webhooks | Acknowledgement p50, ms | p99, ms | CPU until the last, ms | Last reply, ms | CPU a message, ms |`,
+);
+console.log("| --- | --- | --- | --- | --- | --- |");
 for (const gateway of Object.keys(SIGNED)) {
   const medians = Object.values(await repeat(ROUNDS, () => burst(gateway))).map(({ median }) => median);
   console.log(`| ${gateway} | ${medians.map((value) => Number(value.toPrecision(3))).join(" | ")} |`);

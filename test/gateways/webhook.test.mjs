@@ -96,6 +96,7 @@ describe("coming in", () => {
       const { code, stderr } = await runNode([".build/app/app.mjs"], { cwd: folder, env: { PORT: "0", ...env } });
       expect([code, stderr]).toEqual([1, expect.stringMatching(/WEBHOOK_SECRET is .* gateways\//)]);
     }
+    expect((await cli(folder, ["doctor"])).stdout).toMatch(/WEBHOOK_SECRET is not set, and gateways/);
     expect((await cli(folder, ["invoke", "alone"])).stdout).toContain("You said: alone");
   });
 });

@@ -1,6 +1,7 @@
 import type { AgentDefinition } from "../../core/definition.ts";
 import type { Env } from "../../core/env-file.ts";
 import { isAgentfoldError } from "../../core/errors.ts";
+import type { GatewaysConfig } from "../../core/gateway-config.ts";
 import { isRecord } from "../../core/json-schema.ts";
 import { chooseModel } from "../../core/providers.ts";
 import { ENV_REFERENCE, type Settings } from "../../core/settings.ts";
@@ -41,6 +42,9 @@ export function checkVariables(agents: AgentDefinition[], env: Env): Finding[] {
       unsetIn({ ...settings, instructions: undefined, providers: providersInUse(settings, env) }, "", env),
     ),
   );
+  for (const { config } of agents[0]?.features ?? [])
+    for (const gateway of (config as Partial<GatewaysConfig>).gateways ?? [])
+      for (const [name] of unsetIn(gateway, "", env)) unset.set(name, gateway.file);
   if (!unset.size) return [fine("variables", "Every variable that the settings need is set.")];
   return [...unset].map(([name, path]) => {
     const isEmpty = env[name] === "";

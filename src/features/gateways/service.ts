@@ -14,6 +14,7 @@ import { follow } from "./follow.ts";
 import { type Gateway, openGateway } from "./gateway.ts";
 import { handleMessage, messageJob } from "./inbox.ts";
 import { sender } from "./outbox.ts";
+import { Rush } from "./rush.ts";
 import { type Queue, Worker } from "./worker.ts";
 
 const STOP_GRACE_MS = 5000;
@@ -22,6 +23,7 @@ const RECONNECT_MS = 5000;
 /** The gateways of one process: takes messages in, and does the stored work that follows from them. */
 export class Service implements BackgroundWork {
   readonly #gateways: Gateway[];
+  readonly #rush = new Rush();
   #started: { engine: Engine; worker: Worker; throttle(caller: Caller): void } | undefined;
 
   static async open(configs: GatewayConfig[], setting: FeatureSetting): Promise<Service> {
@@ -42,7 +44,11 @@ export class Service implements BackgroundWork {
     const look = (queue: string): void => worker.look(queue);
     const queues = this.#gateways.flatMap((gateway) => {
       const byKind: Record<string, Queue> = {
-        receive: { limit: 32, work: (job) => handleMessage(engine, gateway, job) },
+        receive: {
+          limit: 32,
+          beforeClaim: () => this.#rush.passed(),
+          work: (job) => handleMessage(engine, gateway, job),
+        },
         follow: { limit: 2000, work: (job, signal) => follow({ engine, gateway, look }, job, signal) },
         send: { limit: 16, work: sender(store, gateway) },
         ...(gateway.platform.listen && { listen: this.#listener(gateway) }),
@@ -113,6 +119,7 @@ export class Service implements BackgroundWork {
         continue;
       }
       throttle(caller);
+      this.#rush.note();
       if (!isPrivate && !isAside) await gateway.memory.set(joined, true, REMEMBERED_MS);
       jobs.push(messageJob(gateway, message));
     }

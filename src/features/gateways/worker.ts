@@ -11,6 +11,7 @@ const LONGEST_BACKOFF_MS = 5 * 60_000;
 export interface Queue<Payload = never> {
   /** How many of its jobs one process does at once. */
   limit: number;
+  beforeClaim?(): Promise<void>;
   /** `signal` aborts when the process stops, or another has taken the job over. A job that throws is tried again. */
   work(job: Job<Payload>, signal: AbortSignal): Promise<JobOutcome>;
 }
@@ -82,11 +83,12 @@ export class Worker {
 
   async #claimWhileAsked(queue: string, desk: Desk): Promise<void> {
     do {
+      await desk.beforeClaim?.();
       desk.isAskedAgain = false;
-      const room = desk.limit - desk.busy;
-      const claim = async (): Promise<Job[]> =>
-        room > 0 ? this.#store.claim(queue, this.#self, room, Date.now() + HOLD_MS) : [];
-      for (const job of (await claim().catch(this.#report)) ?? []) {
+      const room = this.#isStopped ? 0 : desk.limit - desk.busy;
+      const jobs =
+        room > 0 && (await this.#store.claim(queue, this.#self, room, Date.now() + HOLD_MS).catch(this.#report));
+      for (const job of jobs || []) {
         // After a stall, a process finds its own jobs overdue.
         if (this.#held.has(job.id)) continue;
         const doing = this.#do(queue, desk, job).finally(() => this.#doing.delete(doing));

@@ -1,5 +1,6 @@
+import type { SlackEvent } from "@chat-adapter/slack";
 import type { BuiltInPlatform } from "../gateway.ts";
-import { fromAdapter, loggerFor, readingOf } from "./adapter.ts";
+import { fromAdapter, loggerFor, type Reading } from "./adapter.ts";
 
 const TIMEOUT_MS = 30_000;
 const FROM_PEOPLE = [undefined, "file_share", "thread_broadcast"];
@@ -13,6 +14,22 @@ const plainOf = (mrkdwn: string): string =>
       !label ? url : url.endsWith(label) ? label : `[${label}](${url})`,
     )
     .replace(/&(lt|gt|amp);/g, (entity) => ENTITIES[entity] as string);
+
+function readEvent(event: SlackEvent, isPrivate: boolean, self: string): Reading | undefined {
+  const { subtype, ts, thread_ts, user, bot_id, text = "", files = [] } = event;
+  const rest = text.replace(new RegExp(`<@${self}(\\|[^>]*)?>`, "g"), "");
+  const isAside = !isPrivate && rest === text;
+  if (!ts || !user || !FROM_PEOPLE.includes(subtype) || (isAside && (!thread_ts || text.includes("<@"))))
+    return undefined;
+  return {
+    ...{ id: ts, isAside, text: plainOf(rest) },
+    sender: { id: user, isBot: !!bot_id || [self, "USLACKBOT", "USLACK"].includes(user) },
+    files: files.map(({ name = "file", mimetype, size, url_private }) => ({
+      ...{ name, size, source: { url: url_private } },
+      mediaType: mimetype || "application/octet-stream",
+    })),
+  };
+}
 
 type Options = { token: string; signingSecret: string; apiUrl?: string };
 
@@ -37,18 +54,7 @@ export const createPlatform: BuiltInPlatform<Options> = async ({ token, signingS
       theirs: (thread) => `slack:${thread}${thread.includes(":") ? "" : ":"}`,
     },
     // The adapter's own reading waits for names and for link previews, which could take Slack's three seconds.
-    read(_later, isPrivate, body) {
-      const { event } = JSON.parse(body);
-      const message = adapter.parseMessage(event);
-      const isAside = !isPrivate && !message.isMention;
-      const text: string = event.text ?? "";
-      if (!FROM_PEOPLE.includes(event.subtype) || (isAside && (!event.thread_ts || text.includes("<@"))))
-        return undefined;
-      const reading = readingOf(message);
-      // With a team's id in it, the adapter would look for an installation of many.
-      for (const file of reading.files ?? []) file.source = { ...Object(file.source), fetchMetadata: undefined };
-      return { ...reading, isAside, text: plainOf(text.replaceAll(`<@${adapter.botUserId}>`, "")) };
-    },
+    read: (_later, isPrivate, body) => readEvent(JSON.parse(body).event, isPrivate, `${adapter.botUserId}`),
     failureOf(error) {
       const cause = (error as { data?: { error?: string } }).data?.error;
       return cause ? { isPermanent: !PASSING.test(cause) } : undefined;
