@@ -25,7 +25,7 @@ test("every mistake is a build error with its line", async () => {
     "place.ts": [code(DAILY, "", 'export const timezone = "Mars/Base";'), 4, "time zone"],
     "slip.ts": [code(DAILY, "", 'export const timeZone = "UTC";'), 4, 'Did you mean "timezone"'],
     "computed.ts": [code(DAILY, "", "export const timezone = process.env.TZ;"), 4, "literal"],
-    "listed.ts": [code(DAILY, "", 'const timezone = "UTC"; export { timezone };'), 4, "literal"],
+    "listed.ts": [code(DAILY, "", 'const zone = "UTC"; export const timezone = `${zone}`;'), 4, "literal"],
     "idle.ts": [`export const cron = "${DAILY}";`, 1, "default export"],
   };
   const files = Object.entries(cases).map(([name, [text]]) => [`schedules/${name}`, text]);
@@ -45,12 +45,14 @@ test("files as people save them are read alike", async () => {
     "Schedules/b.md": "<!-- The digest -->\n---\ncron: */5  7 * * 1-5 # early\ntimezone: Europe/Berlin\n---\nSum up.",
     "Schedules/c.ts":
       "\ufeff// export const cron = \"0 0 * * *\";\r\nexport const cron: string = '*/5 7 * * 1-5'\r\nexport const timezone = `Europe/Berlin` as const\r\nexport const roles = [\r\n  'a', // why\r\n]\r\nfunction work() {}\r\nexport { work as default }\r\n",
+    "Schedules/d.mjs":
+      'export const size = 1, timezone = "Europe/Berlin";\nconst when = "*/5 7 * * 1-5";\nexport { when as cron };\nexport default () => {};',
     "Schedules/README.md": "About these.",
     "Schedules/shared/helper.ts": "export const one = 1;",
   });
   const { schedules } = (await cli(folder, ["schedules", "list", "--json"])).json;
   expect(schedules).toMatchObject(
-    [..."abc"].map((name) => ({ name, cron: "*/5 7 * * 1-5", timezone: "Europe/Berlin" })),
+    [..."abcd"].map((name) => ({ name, cron: "*/5 7 * * 1-5", timezone: "Europe/Berlin" })),
   );
 });
 

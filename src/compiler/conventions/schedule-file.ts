@@ -20,36 +20,50 @@ export function readPromptFile(text: string, report: Report): { yaml: string; pr
   return { yaml: opening.replace(/[^\n]/g, "") + yaml, prompt };
 }
 
+/** As YAML. Undefined unless the top-level constant is text, or a list or map of it. */
+function literalOf(code: string, name: string): string | undefined {
+  const declaration = `^const (?:.*?, )?${name.replaceAll("$", "\\$")} = `;
+  const value = new RegExp(
+    `${declaration}(${STRING.source}|\`.*?\`|\\d+|\\[[^]*?\\]|\\{[^]*?\\})(?:;$|, \\w+ = )`,
+    "m",
+  );
+  const literal = value.exec(code)?.[1]?.replace(/^`((?:[^`$]|\$(?!\{))*)`$/, '"$1"');
+  const rest = literal?.replace(STRING, "").replace(/\w+:/g, "") ?? "";
+  return /[^\s[\]{},:\d]/.test(rest) ? undefined : literal?.replace(/\s*\n\s*/g, " ");
+}
+
 /** A build runs none of the project's code, so the settings have to be literals. */
 export function readFunctionFile(text: string, keys: string[], report: Report): { yaml: string } | undefined {
   let code: string;
   try {
-    // The first pass drops comments and types, and the second starts a line with each top-level statement.
+    // The first pass drops comments and types. The second starts a line with each statement, and lists all exports.
     const options = { target: "node20", charset: "utf8", legalComments: "none", logLevel: "silent" } as const;
-    ({ code } = transformSync(transformSync(text, { ...options, loader: "ts", minifyWhitespace: true }).code, options));
+    const bare = transformSync(text, { ...options, loader: "ts", minifyWhitespace: true }).code;
+    ({ code } = transformSync(bare, { ...options, format: "esm" }));
   } catch {
     // The bundler reports the syntax error.
     return undefined;
   }
-  const listed = [...code.matchAll(/^export \{([^}]*)\}/gm)].flatMap(
-    ([, names = ""]) => names.match(/\w+(?=,|\s*$)/g) ?? [],
-  );
-  if (!/^export default /m.test(code) && !listed.includes("default"))
+  const list = [...code.matchAll(/^export \{([^}]*)\}/gm)].at(-1)?.[1] ?? "";
+  const exported = [...list.matchAll(/([\w$]+)(?: as ([\w$]+))?/g)].map(([, local = "", name = local]) => {
+    const offset = text.search(new RegExp(`(^|;)[ \\t]*export\\b.*\\b${name}\\b`, "m"));
+    return { local, name, line: lineAt(text, Math.max(0, offset)) };
+  });
+  if (!exported.some(({ name }) => name === "default"))
     report("A schedule needs a function as its default export. If this file is a helper, move it to a subfolder.");
-  const declared = [...code.matchAll(/^export (?:const|let|var) (\w+) = (.*?);$/gms)];
   const lines: string[] = [];
   let isReadable = true;
-  for (const [, name = "", value = "?"] of [...declared, ...listed.map((each) => ["", each])]) {
-    const line = lineAt(text, Math.max(0, text.search(new RegExp(`(^|;)[ \\t]*export\\b.*\\b${name}\\b`, "m"))));
-    const literal = value.replace(/^`((?:[^`$]|\$(?!\{))*)`$/, '"$1"').replace(/\s*\n\s*/g, " ");
+  for (const { local, name, line } of exported.sort((a, b) => a.line - b.line)) {
     if (!keys.includes(name)) {
       // A misspelt time zone would quietly mean UTC.
       if (keys.some((key) => distance(key.toLowerCase(), name.toLowerCase()) <= 1))
         report(`"${name}" is not a setting.${didYouMean(name, keys)}`, line);
-    } else if (/[^\s[\]{},:\d]/.test(literal.replace(STRING, "").replace(/\w+:/g, ""))) {
-      isReadable = false;
-      report(`"${name}" is read without running the file. Write it as a literal: export const ${name} = "…";`, line);
-    } else lines[Math.max(line - 1, lines.length)] = `${name}: ${literal}`;
+      continue;
+    }
+    const literal = literalOf(code, local);
+    isReadable &&= literal !== undefined;
+    if (literal) lines[Math.max(line - 1, lines.length)] = `${name}: ${literal}`;
+    else report(`"${name}" is read without running the file. Write it as a literal: export const ${name} = "…";`, line);
   }
   return isReadable ? { yaml: lines.join("\n") } : undefined;
 }
