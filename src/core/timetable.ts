@@ -7,8 +7,7 @@ import type { Timetable } from "./schedule.ts";
 
 const DAY_MS = 86_400_000;
 const EVERY_HOUR = /^(@hourly|(\S+ ){1,2}(\*|\*\/1|0-23)( \S+){3})$/i;
-/** Two days of a routine that runs every quarter of an hour. */
-const SAMPLES = 200;
+const [FEWEST_SAMPLES, MOST_SAMPLES] = [12, 200];
 
 const formats = new LRUCache<string, Intl.DateTimeFormat>({
   max: 500,
@@ -72,10 +71,16 @@ export function latestTime(timetable: Timetable, known: number, now: number): nu
   return latest;
 }
 
-/** On the wall clock, so that a day is always a day. */
+/** Among the times of its first two days, or its first dozen. On the wall clock, so that a day is always a day. */
 export function shortestGap(cron: string, from: number): number {
-  const times = patterns.memo(cron).nextRuns(SAMPLES, new Date(from)).map(Number);
-  return Math.min(...times.slice(1).map((time, index) => time - (times[index] as number)));
+  const first = nextOnWall(cron, from - (from % DAY_MS) - 1) as number;
+  let [last, shortest] = [first, Infinity];
+  for (let count = 0; count < MOST_SAMPLES && (count < FEWEST_SAMPLES || last < first + 2 * DAY_MS); count++) {
+    const next = nextOnWall(cron, last);
+    if (next === undefined) break;
+    [last, shortest] = [next, Math.min(shortest, next - last)];
+  }
+  return shortest;
 }
 
 /** Such as "Monday 2030-01-07T09:00:00+01:00". */
