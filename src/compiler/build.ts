@@ -136,13 +136,14 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   const write = (): Diagnostic[] => {
     const previous = readRecord(root, "state.json", folder);
     // If this process dies halfway, the next one must not take the output for fresh.
-    if (previous) save("state.json", JSON.stringify({ ...previous, key: "" }));
+    if (previous?.key) save("state.json", JSON.stringify({ ...previous, key: "" }));
     const { written, diagnostics: rescues } = replaceApp(root, dataFolder, output, previous?.written ?? {}, folder);
     const state: BuildState = { key, environment, stamps, written, warnings: diagnostics, modelDiagnostics };
-    save(".gitignore", "*\n");
+    if (!warmth || !previous) save(".gitignore", "*\n");
     if (manifest) save("manifest.json", manifest);
     if (!warmth) save("cache.json", JSON.stringify(learnt));
-    save("state.json", JSON.stringify(state));
+    // Nothing asks whether the output of `dev` is fresh.
+    save("state.json", JSON.stringify(warmth ? { ...state, key: "", stamps: {} } : state));
     return [...diagnostics, ...rescues];
   };
   return whileWriting(root, write, folder);

@@ -14,6 +14,8 @@ import { type Order, type Report, STATUS_HEADER } from "./messages.ts";
 import { rehearse } from "./rehearsal.ts";
 import { showEntries, showLog } from "./run-lines.ts";
 
+process.getBuiltinModule("node:module").enableCompileCache?.();
+
 const root = process.cwd();
 let prepared: Promise<void> | undefined;
 let opened: OpenServer | undefined;
