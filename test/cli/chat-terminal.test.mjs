@@ -146,6 +146,20 @@ describe.skipIf(!hasTmux)("chat in a terminal", () => {
     expect(lastSent()).toBe(pasted);
   });
 
+  test("keys that outrun the menu of completions are sent as typed", async () => {
+    const terminal = openTerminal(folder, ["chat"]);
+    await terminal.idle();
+    terminal.type("/");
+    await terminal.sees("→ /");
+    terminal.keys("BSpace", "hello", "Enter");
+    await terminal.sees("You said: hello");
+    await terminal.idle();
+    terminal.type("/rev");
+    await terminal.sees("→ /review");
+    terminal.keys("iew B-2", "Enter");
+    await terminal.sees("You said: Review B-2.");
+  });
+
   test("completes commands and paths, attaches and saves files, and switches profile and session", async () => {
     const here = write(tempFolder(), { "my notes.txt": "buy tea", "report.txt": "mine" });
     const terminal = openTerminal(here, ["chat", "--project", folder]);

@@ -1,4 +1,4 @@
-import { Editor, matchesKey, SelectList, type TUI } from "@earendil-works/pi-tui";
+import { type AutocompleteProvider, Editor, matchesKey, SelectList, type TUI } from "@earendil-works/pi-tui";
 import { printable } from "../../core/terminal.ts";
 import type { Question } from "./ask.ts";
 import type { Screen } from "./screen.ts";
@@ -6,6 +6,7 @@ import { bold, dim, LIST_THEME, oneLine, warning } from "./style.ts";
 
 /** The editor turns tabs into spaces, so a pasted one travels through it as its symbol. */
 const TAB = "\u2409";
+const ESCAPE = "\x1b";
 const SHOWN_CHOICES = 6;
 
 interface OpenQuestion extends Question {
@@ -20,6 +21,8 @@ export class Composer {
   readonly editor: Editor;
   question: OpenQuestion | undefined;
   readonly #screen: Screen;
+  /** The text that the menu of completions was made for. */
+  #completed = "";
 
   constructor(screen: Screen, onMessage: (text: string) => void) {
     // This is all that the editor uses of the library's own screen, which would clear the scrollback on a resize.
@@ -52,6 +55,16 @@ export class Composer {
     this.editor.setText(forEditor(text));
   }
 
+  completeWith(provider: AutocompleteProvider): void {
+    this.editor.setAutocompleteProvider({
+      ...provider,
+      getSuggestions: (lines, ...rest) => {
+        const text = lines.join("\n");
+        return provider.getSuggestions(lines, ...rest).finally(() => (this.#completed = text));
+      },
+    });
+  }
+
   remember(text: string): void {
     this.editor.addToHistory(forEditor(text));
   }
@@ -63,6 +76,9 @@ export class Composer {
   /** A menu gets keys only while the editor is empty, so that nothing being typed can approve a call. */
   press(key: string): void {
     const { question, editor } = this;
+    // Keys that arrive together, as over a slow link, outrun the menu, whose choice would then replace them.
+    const isOutrun = editor.isShowingAutocomplete() && editor.getText() !== this.#completed;
+    if (isOutrun && (matchesKey(key, "enter") || matchesKey(key, "tab"))) editor.handleInput(ESCAPE);
     const isForMenu = (["up", "down", "enter"] as const).some((name) => matchesKey(key, name));
     if (question?.list && isForMenu && !editor.getText()) question.list.handleInput(key);
     else if (question && matchesKey(key, "escape") && !editor.isShowingAutocomplete()) question.answer(undefined);

@@ -49,7 +49,7 @@ export class TerminalChat implements Display {
   async run(agent: { name: string; description?: string }, sessionId: string | undefined): Promise<Chat> {
     const chat = this.#chat;
     const [commands] = await Promise.all([chat.client.commands(), this.#loadHistory()]);
-    this.#composer.editor.setAutocompleteProvider(completion(chat, [...commands, ...LOCAL_COMMANDS]));
+    this.#composer.completeWith(completion(chat, [...commands, ...LOCAL_COMMANDS]));
     const left = new Promise<void>((resolve) => {
       this.#leave = resolve;
     });
