@@ -109,6 +109,22 @@ describe("while it runs", () => {
     }
   });
 
+  test("a file that is saved again during a build never goes live half written", async () => {
+    write(folder, { "tools/plain.ts": tool("plain", 'return "before";') });
+    await server.answers("before", "plain");
+    const { build } = await server.status();
+    // While the lock is held, a build reads its sources and cannot finish.
+    const lock = path.join(folder, ".build/dev-development/lock");
+    fs.writeFileSync(lock, String(process.pid));
+    write(folder, { "tools/plain.ts": "// The first half.\n" });
+    for (const _ of [1, 2]) expect(await server.say("plain")).toBe("before");
+    write(folder, { "tools/plain.ts": tool("plain", 'return "whole";') });
+    expect(await server.say("plain")).toBe("before");
+    fs.rmSync(lock);
+    await server.answers("whole", "plain");
+    expect((await server.status()).build).toBe(build + 1);
+  });
+
   test("a file that is emptied for good is built all the same", async () => {
     write(folder, { "tools/h.ts": "" });
     await until("the tool to go", async () => (await server.say("h")).includes("no tool named"));
@@ -176,6 +192,7 @@ describe("while it runs", () => {
       write(folder, { "subagents/cook/tools/dish.ts": tool("dish", `return "${dish}";`) });
       await server.answers(dish, "delegate_to_cook", { task: calling(["dish"]) });
     }
+    await until("the subagent's steps", () => /call +↳ dish .*result +↳ dish \(\d+ ms\) pie/s.test(server.app.stderr));
   });
 
   test("a running tool and its stream finish on their build, whose process then ends", async () => {

@@ -1,5 +1,5 @@
 import type { Feed } from "../../runtime/events/feed.ts";
-import { type Logged, resultText, textOf } from "../../runtime/log-entry.ts";
+import { type CallPart, innermost, type Logged, resultText, textOf } from "../../runtime/log-entry.ts";
 import { RunState } from "../../runtime/loop/run-state.ts";
 import { type Colour, show } from "./lines.ts";
 
@@ -16,18 +16,35 @@ function oneLine(text: string): string {
 }
 
 function resultLine({ entries }: Feed, at: number, callId: string, status: string, result: unknown): Line {
-  const parts = entries.findLast(({ entry }) => entry.type === "step")?.entry;
-  const call = parts?.type === "step" ? parts.parts.find((part) => "id" in part && part.id === callId) : undefined;
-  const started = entries.findLast(({ entry }) => entry.type === "tool.started" && entry.callId === callId);
-  const head = `${call?.type === "call" ? call.name : callId}${started ? ` (${at - started.at} ms)` : ""}`;
+  const callIn = ({ entry }: Logged): CallPart | undefined => {
+    const own = innermost(entry);
+    return own.type === "step"
+      ? own.parts.filter((part) => part.type === "call").find(({ id }) => id === callId)
+      : undefined;
+  };
+  const step = entries.findLast(callIn);
+  const started = entries.findLast(({ entry }) => {
+    const own = innermost(entry);
+    return own.type === "tool.started" && own.callId === callId;
+  });
+  const head = `${step ? callIn(step)?.name : callId}${started ? ` (${at - started.at} ms)` : ""}`;
   const text = `${head} ${resultText(result) ?? ""}`;
   return status === "ok" ? ["result", "cyan", text] : [status === "rejected" ? "denied" : status, "red", text];
 }
 
-function linesOf(feed: Feed, { at, entry }: Logged): Line[] {
+function linesOf(feed: Feed, logged: Logged): Line[] {
+  const { at, entry } = logged;
   switch (entry.type) {
     case "run.started":
       return [["user", "magenta", [entry.text, ...(entry.files ?? []).map(({ name }) => `[${name}]`)].join(" ")]];
+    case "delegated":
+      // The call and its result already give a subagent's task and how it ended.
+      if (entry.entry.type === "run.started" || entry.entry.type === "run.ended") return [];
+      return linesOf(feed, { ...logged, entry: entry.entry }).map(([label, colour, text]) => [
+        label,
+        colour,
+        `↳ ${text}`,
+      ]);
     case "steered":
       return [["user", "magenta", entry.text]];
     case "step": {
