@@ -63,7 +63,12 @@ export async function promptOf(
     .map(({ name, config }) =>
       asFeature(async (given, setting): Promise<Feature> => {
         try {
-          return await (await import(builtFileUrl(root, `runtime/${name}.mjs`))).createFeature(given, setting);
+          const { createFeature } = await import(builtFileUrl(root, `runtime/${name}.mjs`));
+          // Whatever the feature is, it gets none of the project's code and no way to a model.
+          const feature: Feature = await createFeature(given, { ...setting, modules: {}, wires: {} });
+          if (loaded || !feature.source || feature.source.isLocal) return feature;
+          caveats.push(`The tools that ${name} finds at run time are left out. --load asks for them.`);
+          return { ...feature, source: undefined };
         } catch (error) {
           caveats.push(`What ${name} adds is left out: ${messageOf(error)}`);
           return {};

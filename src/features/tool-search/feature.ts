@@ -54,6 +54,7 @@ function searchOver(toolbox: Toolbox, always: string[]): Tool {
 function searchWhenNeeded(threshold: number, always: string[]): ToolSource {
   const searches = new WeakMap<Toolbox, Tool[]>();
   return {
+    isLocal: true,
     toolsFor({ caller }, toolbox) {
       if (toolbox.offeredTo(caller.user).length <= threshold) return [];
       if (!searches.has(toolbox)) searches.set(toolbox, [searchOver(toolbox, always)]);

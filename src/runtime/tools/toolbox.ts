@@ -70,6 +70,8 @@ export interface ToolSource {
    * nothing has changed, so that models can cache their wire form. A name that is taken stays with its holder.
    */
   toolsFor(request: ToolRequest, toolbox: Toolbox): Promise<Tool[]> | Tool[];
+  /** Set if asking starts and contacts nothing. */
+  isLocal?: boolean;
   /** For callers that cannot wait for the tool itself. */
   approversOf?(name: string): readonly string[] | undefined;
 }
