@@ -63,7 +63,10 @@ const MCP_SERVER = `# "*" offers every tool in tools/. A list offers only those 
 tools: "*"
 `;
 
-const EVAL = `cases:
+const EVAL = `# The MCP servers that these cases may really use.
+connect: []
+
+cases:
   - name: answers a greeting without a tool
     input: Hello!
     expect:
