@@ -75,7 +75,7 @@ export function createSessionStore(db: Database): SessionStore {
       const [condition, ...values] = withinReach(reach);
       return db.all(
         `${SESSIONS} WHERE ${condition} AND (updated_at, key) < (?, ?) ${matching ? `AND key IN (${matching})` : ""}
-          ${onlyPinned ? "AND pinned_at IS NOT NULL" : ""} ORDER BY updated_at DESC, key DESC LIMIT ?`,
+          AND (pinned_at IS NOT NULL ${onlyPinned ? "" : "OR title <> ''"}) ORDER BY updated_at DESC, key DESC LIMIT ?`,
         ...values,
         before?.updatedAt ?? Number.MAX_SAFE_INTEGER,
         before?.key ?? 0,

@@ -180,6 +180,7 @@ describe("the built-in commands", () => {
     const say = (input) => ada.run(input, { sessionId: "here" });
     expect((await say("/sessions")).output).toMatch(/^1\. about coffee .*\n2\. about \\\[tea\\\]/);
     expect((await say("/sessions tea")).output).not.toContain("coffee");
+    expect((await ada.sessions()).sessions.map(({ id }) => id)).toEqual(["coffee", "tea"]);
     for (const [input, sessionId] of [
       ["/resume", "coffee"],
       ["/resume 2", "tea"],

@@ -30,8 +30,7 @@ export const explain = (error: unknown): string =>
 
 /** The person's own sessions in which something was said, latest first. */
 export async function recentSessions(client: AgentClient, limit: number): Promise<SessionInfo[]> {
-  const { sessions } = await client.sessions({ mine: true, limit: limit + 50 });
-  return sessions.filter(({ title }) => title).slice(0, limit);
+  return (await client.sessions({ mine: true, limit })).sessions;
 }
 
 /** One person's conversation with an agent. It knows only the HTTP client, whether the agent is local or deployed. */

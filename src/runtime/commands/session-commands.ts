@@ -9,19 +9,18 @@ import { escaped, toMarkdown } from "../transcript.ts";
 import type { Answer, ChatCommand } from "./command.ts";
 
 const LISTED = 15;
-const LOOKED_AT = 200;
 
 const sessionsOf = ({ host }: Turn): Sessions => new Sessions(host.store);
 
 const find = (turn: Turn, id: string): Promise<SessionRecord> =>
   sessionsOf(turn).find(turn.lease.run.caller, id, turn.lease.run.caller.owner);
 
-/** The caller's own, even an admin's, since only those can be carried on. One with no title holds only commands. */
+/** The caller's own, even an admin's, since only those can be carried on. */
 async function others(turn: Turn, search?: string): Promise<SessionInfo[]> {
   const { caller, sessionId } = turn.lease.run;
-  const query = { mine: true, search: search?.slice(0, 1000), limit: LOOKED_AT };
+  const query = { mine: true, search: search?.slice(0, 1000), limit: LISTED + 1 };
   const { sessions } = await sessionsOf(turn).list(caller, query);
-  return sessions.filter(({ id, title }) => title && id !== sessionId).slice(0, LISTED);
+  return sessions.filter(({ id }) => id !== sessionId).slice(0, LISTED);
 }
 
 /** Free of backslashes wherever it can be, so that it can be copied from plain text. */
