@@ -16,7 +16,7 @@ function losesDigits(literal: string): boolean {
 export const exactNumber = (text: string): number | undefined =>
   JSON_NUMBER.test(text) && !losesDigits(text) ? Number(text) : undefined;
 
-const holdsHugeNumber = (value: unknown): boolean =>
+export const holdsHugeNumber = (value: unknown): boolean =>
   typeof value === "object" && value !== null
     ? Object.values(value).some(holdsHugeNumber)
     : typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
@@ -30,8 +30,12 @@ function inexactNumberIn(json: string): string | undefined {
   return undefined;
 }
 
-/** Parses JSON, but never rounds an id. `problem` completes a sentence that starts with what was read. */
-export function readJson(text: string, deepest = DEEPEST_JSON): { value?: unknown; problem?: string } {
+/** Parses JSON, but rounds no id unless it may. `problem` completes a sentence that starts with what was read. */
+export function readJson(
+  text: string,
+  deepest = DEEPEST_JSON,
+  mayRound = false,
+): { value?: unknown; problem?: string } {
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -39,7 +43,7 @@ export function readJson(text: string, deepest = DEEPEST_JSON): { value?: unknow
     return { problem: "is cut off or is not valid JSON" };
   }
   if (isDeeperThan(value, deepest)) return { problem: `is nested more than ${deepest} levels deep` };
-  const long = holdsHugeNumber(value) && inexactNumberIn(text);
+  const long = !mayRound && holdsHugeNumber(value) && inexactNumberIn(text);
   if (!long) return { value };
   return { problem: `holds the number ${long.slice(0, 40)}, which is too long to be exact: send it as a string` };
 }

@@ -13,7 +13,7 @@ export interface HttpRequest {
   header(name: string): string | undefined;
   headerNames(): string[];
   /** Can be called once. Rejects with `too-large` as soon as the body is known to exceed `limit`. */
-  body(limit: number): Promise<Uint8Array>;
+  body(limit: number, mayRound?: boolean): Promise<Uint8Array>;
   /** Calls back when the client has gone. It may also call back once the reply has been sent. */
   onLeave(listener: () => void): void;
 }

@@ -36,9 +36,9 @@ function decoded(what: string, decode: () => string): string {
   }
 }
 
-async function readBody(request: HttpRequest, { requestBytes, nesting }: Limits): Promise<unknown> {
-  const bytes = await request.body(requestBytes);
-  const { value, problem } = readJson(decoded("The body", () => UTF8.decode(bytes)) || "{}", nesting);
+async function readBody(request: HttpRequest, { requestBytes, nesting }: Limits, mayRound = false): Promise<unknown> {
+  const bytes = await request.body(requestBytes, mayRound);
+  const { value, problem } = readJson(decoded("The body", () => UTF8.decode(bytes)) || "{}", nesting, mayRound);
   if (problem) throw invalidRequest(`The body ${problem}.`);
   return value;
 }
@@ -77,7 +77,10 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
         query: querySchema ? validate(querySchema, fields ?? {}) : {},
         body:
           behaviour.body &&
-          validate(behaviour.body, await readBody(guests?.withSmallBody(request) ?? request, host.limits)),
+          validate(
+            behaviour.body,
+            await readBody(guests?.withSmallBody(request) ?? request, host.limits, behaviour.mayRound),
+          ),
       } as RouteInput<unknown, unknown>;
       if (guests && route) await guests.admitGuest(host, input.caller, route, input.body);
       return await behaviour.handle(input);

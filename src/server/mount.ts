@@ -82,12 +82,12 @@ function exact(_key: string, value: unknown): unknown {
 }
 
 /** Gives back a body that a parser, such as `express.json()`, has already taken from the request. */
-function restoreBody({ body, headers }: ExpressRequest, limit: number): Uint8Array {
+function restoreBody({ body, headers }: ExpressRequest, limit: number, mayRound = false): Uint8Array {
   const isRaw = typeof body === "string" || body instanceof Uint8Array;
   if (!isRaw && (body === undefined || !headers["content-type"]?.includes("json"))) {
     throw invalidRequest("The app has already read the body. Send JSON, or mount the agent before its body parsers.");
   }
-  const bytes = Buffer.from(isRaw ? body : JSON.stringify(body, exact));
+  const bytes = Buffer.from(isRaw ? body : JSON.stringify(body, mayRound ? undefined : exact));
   if (bytes.length > limit) throw bodyTooLarge(limit);
   return bytes;
 }
@@ -104,7 +104,8 @@ export function nodeHandler(
       ...request,
       url: incoming.originalUrl ?? request.url,
       basePath: basePath ?? incoming.baseUrl ?? "",
-      body: async (limit) => (incoming.readableEnded ? restoreBody(incoming, limit) : request.body(limit)),
+      body: async (limit, mayRound) =>
+        incoming.readableEnded ? restoreBody(incoming, limit, mayRound) : request.body(limit),
       authenticate: () => authenticate(incoming),
     });
     return send(reply, outgoing);

@@ -44,6 +44,8 @@ export interface Place {
 export interface Behaviour<Body = unknown, Query = unknown, Input = RouteInput<Body, Query>> {
   /** Without it the body is left unread, for `request.body`. */
   body?: z.ZodMiniType<Body>;
+  /** For a body in which long numbers are no ids, such as a schema's bound or a client's copy of a result. */
+  mayRound?: boolean;
   /** Without it any query is refused, except on a public route. */
   query?: z.ZodMiniType<Query>;
   headers?: Record<string, string>;

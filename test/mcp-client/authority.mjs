@@ -16,7 +16,7 @@ export const quietly = (work) => {
 /** An authorisation server, and an MCP server that takes its tokens. Below /open, listing tools needs none. */
 export async function startAuthority({ clients = [] } = {}) {
   const [issuer, resource] = [await listening(), await listening()];
-  const state = { url: resource.url, refreshes: 0, refusals: 0, isDown: false, issued: [] };
+  const state = { url: resource.url, refreshes: 0, refusals: 0, connections: 0, isDown: false, issued: [] };
   const provider = quietly(
     () =>
       new Provider(issuer.url, {
@@ -57,6 +57,7 @@ export async function startAuthority({ clients = [] } = {}) {
     const refuse = (status, challenge) =>
       new Response(null, { status, headers: { "www-authenticate": `Bearer ${challenge}` } });
     const isOpen = pathname === "/open" && request.headers.get("mcp-method") !== "tools/call";
+    if (request.headers.get("mcp-method") === "server/discover") state.connections++;
     if (token && !found) state.refusals++;
     if (!isOpen && found?.aud !== resource.url + pathname) return refuse(401, 'scope="read"');
     if (request.headers.get("mcp-name") === "update" && !found.scope.includes("write"))

@@ -56,6 +56,19 @@ test("anyBrowser lets in a browser that names nobody, but not another user's", a
   expect((await browserOf("bo").signIn(url)).status).toBe(200);
 });
 
+test("a user's connection closes when it is idle, and opens again", async () => {
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  await browserAs("di").signIn((await whoami("di")).approvals[0].url);
+  await whoami("di");
+  const opened = authority.connections;
+  await whoami("di");
+  expect(authority.connections).toBe(opened);
+  for (const [timeUp, ms] of timers.mock.calls) if (ms === 5 * 60_000 && timeUp.name === "dropIfIdle") await timeUp();
+  timers.mockRestore();
+  // One for each of the two servers.
+  expect([(await whoami("di")).output, authority.connections]).toEqual(["di [secret]", opened + 2]);
+});
+
 test("a token is renewed shortly before it expires, and serves on if its issuer is down", async () => {
   await browserAs("cy").signIn((await whoami("cy")).approvals[0].url);
   const now = Date.now;

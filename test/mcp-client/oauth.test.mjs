@@ -218,7 +218,7 @@ test("call prints the link, and works once it has been used", async () => {
 });
 
 test.runIf(fs.existsSync(BROWSER))("a real browser gets from the link to the callback", async () => {
-  const user = await issuer.signIn("hal");
+  const { hal: user } = await createTokens(app.folder, { hal: [] });
   const { runId, link } = await waiting(user, ["open__whoami"]);
   const browser = await chromium.launch({ executablePath: BROWSER });
   cleanUp(() => browser.close());
@@ -228,8 +228,11 @@ test.runIf(fs.existsSync(BROWSER))("a real browser gets from the link to the cal
     (url) => url.hostname !== "127.0.0.1",
     (route) => route.abort(),
   );
+  await page.goto(`${server.url}/health`);
+  const headers = { authorization: `Bearer ${user.token}` };
+  await page.evaluate((headers) => fetch("/auth/token", { method: "POST", headers }).then(() => {}), headers);
   await page.goto(link);
-  await page.getByRole("button", { name: "I am hal of north" }).click();
+  await page.getByRole("button", { name: "I am hal" }).click();
   await page.fill("[name=login]", "hal");
   await page.fill("[name=password]", "any");
   await page.getByRole("button", { name: "Sign-in" }).click();

@@ -92,6 +92,7 @@ test("approvals and questions are interrupts", async () => {
     ["input_required", "Which?"],
   ]);
   await expect(thread.answer({ payload: { approved: "yes" } })).rejects.toMatchObject({ status: 400 });
+  await expect(thread.answer({ payload: { approved: true, editedArgs: { to: 2 ** 60 } } })).rejects.toThrow(/exact/);
   await thread.answer(
     { payload: { approved: true, editedArgs: { to: "cy" } } },
     { status: "cancelled" },

@@ -123,6 +123,30 @@ describe.each(Object.keys(HOSTS))("inside %s", (name) => {
     expect(await stream.finalContent()).toContain("Hello bo lent");
   });
 
+  test("a long number in a chat's history or a tool's schema stops nothing, though the API refuses it", async () => {
+    const [long, text] = [2 ** 60, { type: "text", text: "greet" }];
+    const parameters = { type: "object", properties: { id: { type: "integer", maximum: long } } };
+    const said = { id: "2", role: "user", content: "greet", parts: [text] };
+    const earlier = {
+      id: "1",
+      role: "assistant",
+      parts: [{ type: "tool-now", state: "output-available", output: long }],
+    };
+    const bodies = {
+      "/v1/chat/completions": {
+        model: "support",
+        messages: [said],
+        tools: [{ type: "function", function: { name: "find", parameters } }],
+      },
+      "/api/chat": { id: "long", messages: [earlier, said] },
+      "/ag-ui": { threadId: "longer", runId: "1", messages: [said], state: { long } },
+    };
+    for (const [route, body] of Object.entries(bodies))
+      expect(await (await send(route, { body })).text()).toContain("Hello");
+    const body = { input: "greet", outputSchema: parameters };
+    expect(await (await send("/api/runs", { body })).text()).toContain("too long to be exact");
+  });
+
   test("events arrive while the run goes on, and a client that leaves frees its stream", async () => {
     const leaving = new AbortController();
     const response = await send("/api/runs", { body: { input: "hold", stream: true }, signal: leaving.signal });

@@ -5,6 +5,7 @@ import { isRecord } from "../../core/json-schema.ts";
 import type { Decision } from "../../core/run.ts";
 import { mayDecide } from "../../runtime/access.ts";
 import { notFound } from "../../runtime/events/run-watch.ts";
+import { holdsHugeNumber } from "../../runtime/exact-json.ts";
 import type { ApprovalRequested } from "../../runtime/log-entry.ts";
 import { invalidRequest } from "../../runtime/runs.ts";
 import type { RunRecord } from "../../runtime/store.ts";
@@ -74,6 +75,10 @@ function toDecision({ kind }: ApprovalRequested, { interruptId, status, payload 
   if (status === "cancelled") return { decision: "reject" };
   // A client has to address every interrupt, also one that it only waits for.
   if (payload === undefined) return undefined;
+  if (holdsHugeNumber(payload))
+    throw invalidRequest(
+      `The payload for ${interruptId} holds a number that is too long to be exact: send it as a string.`,
+    );
   if (kind === "question") return { decision: "approve", answer: isRecord(payload) ? payload.answer : payload };
   const { data } = Verdict.safeParse(payload);
   if (!data) throw invalidRequest(`The payload for ${interruptId} must be { approved, reason?, editedArgs? }.`);
@@ -135,6 +140,7 @@ async function turnFor(asker: Asker, input: Input): Promise<Turn> {
 
 export const RUN = behaviour({
   body: Input,
+  mayRound: true,
   replies: { 200: ["text/event-stream"] },
   errorBody: (error) => ({ type: "RUN_ERROR", ...error }),
   errorSchema: "AgUiError",

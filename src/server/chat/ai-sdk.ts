@@ -88,6 +88,7 @@ async function continueMessage(asker: Asker, chatId: string, message: Message): 
 
 export const SEND = behaviour({
   body: Chat,
+  mayRound: true,
   headers: { "Idempotency-Key": "A key that you have used before answers with that run, and starts none." },
   replies: { 200: ["text/event-stream"] },
   async handle(asker) {

@@ -81,6 +81,7 @@ async function answerWhole(asker: Asker, turn: Turn, form: ReplyForm): Promise<R
 export const COMPLETE = behaviour({
   ...ERRORS,
   body: Completion,
+  mayRound: true,
   headers: {
     "X-Session-Id": "Continues this session, whose stored history then counts instead of the one in the request.",
     "Idempotency-Key": "A key that you have used before answers with that run, and starts none.",
