@@ -102,6 +102,8 @@ const [runtime, library] = await Promise.all([
     outdir: "dist/lib",
     platform: "neutral",
   }),
+  // Sent over SSH as one command, so it is one small file.
+  build({ ...SHARED, entryPoints: { installer: "src/ship/server/main.ts" }, outdir: "dist/lib", minify: true }),
   writeTypes(),
   writeSchema("agent", "src/compiler/settings-schema.ts", "settingsJsonSchema"),
   writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),

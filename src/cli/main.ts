@@ -27,6 +27,8 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   vault: ["Store, list and delete secrets", () => import("./verbs/vault.ts")],
   backup: ["Copy all stored data to a file", () => import("./verbs/backup.ts")],
   restore: ["Bring a backup back, also into another database", () => import("./verbs/restore.ts")],
+  package: ["Pack the app into an archive that runs with Node alone", () => import("./verbs/package.ts")],
+  deploy: ["Send the app to a target in deploy/", () => import("./verbs/deploy.ts")],
   doctor: ["Check this machine, the settings, keys and the store", () => import("./verbs/doctor.ts")],
   clean: ["Remove the build output", () => import("./verbs/clean.ts")],
 };

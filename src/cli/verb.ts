@@ -24,6 +24,8 @@ export interface Verb {
   flags: Record<string, Flag>;
   /** Set by a verb that learns its other flags only once it runs. */
   takesOtherFlags?: boolean;
+  /** For the help, if it is not development. */
+  defaultEnvironment?: string;
   /** Resolves to the exit status, or to undefined if the process is to go on. */
   run(command: Command): Promise<number | undefined>;
 }
@@ -32,9 +34,14 @@ export const EXIT = { done: 0, failed: 1, usage: 2, waiting: 3 };
 
 export const JSON_FLAG: Record<string, Flag> = { json: { help: "Print the result as JSON" } };
 
+const environmentFlag = (byDefault: string): Flag => ({
+  value: "NAME",
+  help: `Default: AGENTFOLD_ENV, then ${byDefault}`,
+});
+
 export const COMMON_FLAGS: Record<string, Flag> = {
   project: { value: "DIR", help: "The agent's folder (default: this one)" },
-  environment: { value: "NAME", help: "Default: AGENTFOLD_ENV, then development" },
+  environment: environmentFlag("development"),
   help: { help: "Show this text" },
 };
 
@@ -91,8 +98,8 @@ export function chooseAction<Action>({ words }: Command, actions: Record<string,
   return [chooseFrom(actions, name, "action"), rest];
 }
 
-export function helpFor({ usage, about, flags }: Verb): string {
-  const rows = Object.entries({ ...flags, ...COMMON_FLAGS }).map(
+export function helpFor({ usage, about, flags, defaultEnvironment = "development" }: Verb): string {
+  const rows = Object.entries({ ...flags, ...COMMON_FLAGS, environment: environmentFlag(defaultEnvironment) }).map(
     ([name, { value = "", help }]) => `  ${`--${name} ${value}`.padEnd(22)} ${help}`,
   );
   return [

@@ -68,7 +68,7 @@ export const build = (project: Project, options: BuildOptions): Promise<Diagnost
   checkAndWrite(project, options).catch(failToRead);
 
 async function checkAndWrite(project: Project, options: BuildOptions): Promise<Diagnostic[]> {
-  const { environment, dataFolder, toolsOnly, forTests, warmth } = options;
+  const { environment, dataFolder, toolsOnly, forTests, warmth, shipment } = options;
   const folder = outputOf(options);
   const { root } = project;
   const inputs = new Inputs(root);
@@ -100,6 +100,8 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
           .flatMap((draft, index) => codeCopies(draft.project, found[index] as AgentTools))
           .map(([name, real]) => [real, path.join(app, name)]),
       ),
+    elsewhere: shipment && ((real, inPackage) => path.join(app, shipment.placeOf(real, inPackage))),
+    onPackage: (found) => shipment?.addPackage(found),
     isInProject: true,
     readsResults,
   });
@@ -114,6 +116,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
     ...checkWidget(agents),
   ];
   if (hasErrors(diagnostics)) return diagnostics;
+  shipment?.addAgents(agents);
   // Guests also see the calls that subagents make.
   const toolNames = agents.flatMap((agent) => agent.toolNames);
   const exposed = agents[0]?.settings.expose?.filter(

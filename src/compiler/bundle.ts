@@ -16,7 +16,7 @@ import { relativePath } from "../core/paths.ts";
 import { besideModule } from "./beside-module.ts";
 import type { Inputs } from "./inputs.ts";
 import { packageFile } from "./package-files.ts";
-import { asPackageImport } from "./packages.ts";
+import { asPackageImport, type PackageImport } from "./packages.ts";
 import { isHidden, type ProjectFile } from "./tools-folder.ts";
 
 export interface BundleJob {
@@ -25,7 +25,8 @@ export interface BundleJob {
   /** Where the bundle will lie. Its source map and its imports are relative to this. */
   outFile: string;
   /** Where a file is found at run time: its copy, or else itself. */
-  locate(real: string): string;
+  locate(real: string, inPackage?: PackageImport): string;
+  onPackage?(found: PackageImport): void;
   /** Whether the bundle lies inside the project, and so finds its packages by name. */
   isInProject: boolean;
   inputs: Inputs;
@@ -45,7 +46,10 @@ export interface Bundle {
 }
 
 // Our own modules for tools, so that "agentfold" means the running copy whatever is installed.
-const OWN_MODULES: Record<string, string> = { agentfold: "lib/tool-api.mjs", "agentfold/client": "lib/client.mjs" };
+export const OWN_MODULES: Record<string, string> = {
+  agentfold: "lib/tool-api.mjs",
+  "agentfold/client": "lib/client.mjs",
+};
 
 // Webpack warns of import.meta.resolve unless it is destructured.
 const BANNER = `const { createRequire: __createRequire } = process.getBuiltinModule("node:module");
@@ -63,11 +67,11 @@ const RESERVED = `void [process, URL, Reflect, JSON, Object, Array, Map, RegExp,
   __createRequire, __locate, __definition, __createAgent];\n`;
 
 const DEFINE = { "import.meta": "__meta", __dirname: "__meta.dirname", __filename: "__meta.filename" };
-const USES_META = /\bimport\s*\.\s*meta\b|\b__(dir|file)name\b/;
+export const USES_META = /\bimport\s*\.\s*meta\b|\b__(dir|file)name\b/;
 
 /** How the bundle refers to a file that stays outside it. */
-function referenceTo(real: string, { locate, outFile }: BundleJob, asUrl: boolean): string {
-  const place = relativePath(path.dirname(outFile), locate(real));
+function referenceTo(real: string, { locate, outFile }: BundleJob, asUrl: boolean, inPackage?: PackageImport): string {
+  const place = relativePath(path.dirname(outFile), locate(real, inPackage));
   // On Windows, no relative path leads to another drive.
   if (path.isAbsolute(place)) return asUrl ? pathToFileURL(place).href : place;
   return `./${asUrl ? place.split("/").map(encodeURIComponent).join("/") : place}`;
@@ -85,10 +89,11 @@ function keepPackagesOutside(esbuild: PluginBuild, job: BundleJob): void {
       const { path: resolved } = await esbuild.resolve(specifier, { kind, resolveDir, importer, pluginData: true });
       const found = resolved ? asPackageImport(specifier, resolved, resolveDir, job.root) : undefined;
       if (!found && !resolved.endsWith(".node")) return undefined;
+      if (found) job.onPackage?.(found);
       const isByName = found?.isReachable && job.isInProject;
       if (found?.isCommonJs === false)
-        return { path: isByName ? found.specifier : referenceTo(resolved, job, true), external: true };
-      return required(isByName ? specifier : referenceTo(resolved, job, false));
+        return { path: isByName ? found.specifier : referenceTo(resolved, job, true, found), external: true };
+      return required(isByName ? specifier : referenceTo(resolved, job, false, found));
     },
   );
   esbuild.onResolve({ filter: /./, namespace: "commonjs" }, () => ({ external: true }));

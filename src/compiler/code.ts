@@ -23,6 +23,8 @@ export interface CodeJob extends Omit<BundleJob, "modules" | "locate"> {
   agents: AgentSources[];
   /** Where the copy of a file lies at run time, by its real path. It is asked once the tools are known. */
   copiesOf?(agents: AgentTools[]): Map<string, string>;
+  /** Where a file with no copy lies at run time, if not where it is now. */
+  elsewhere?: BundleJob["locate"];
   earlier?: EarlierReading;
   warmth?: Warmth;
   /** The last build's, if it was made from the same list of files. */
@@ -81,6 +83,7 @@ export async function compileCode({
   agents,
   earlier,
   copiesOf,
+  elsewhere,
   warmth,
   parts,
   readsResults,
@@ -97,7 +100,7 @@ export async function compileCode({
   ];
   const modules = [...new Map(wanted.map((file) => [file.name, file])).values()];
   const copies = copiesOf?.(found.agents);
-  const locate = (real: string): string => copies?.get(real) ?? real;
+  const locate: BundleJob["locate"] = (real, inPackage) => copies?.get(real) ?? elsewhere?.(real, inPackage) ?? real;
   const bundleAll = async (whole: BundleJob): Promise<Bundle> =>
     warmth
       ? (await import("./parts.ts")).bundleInParts(whole, parts, earlier?.changed)

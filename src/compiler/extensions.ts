@@ -34,7 +34,7 @@ export function findPackage({ root, base }: Project, name: string, inputs: Input
 }
 
 /** A linked package also holds what its author would not publish. */
-function publishedEntries(real: string): string[] {
+export function publishedEntries(real: string): string[] {
   const { files } = JSON.parse(new TextDecoder().decode(fs.readFileSync(path.join(real, "package.json"))));
   const tops = Array.isArray(files)
     ? files.filter((pattern) => pattern[0] !== "!").map((pattern) => pattern.replace(/^\.?\//, "").split("/")[0])

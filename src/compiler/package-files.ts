@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { type Machine, thisMachine } from "../core/machine.ts";
 
 /** A file in this package's `dist/`. All of the compiler is bundled into `dist/lib/`. */
 export const packageFile = (name: string): string => fileURLToPath(new URL(`../${name}`, import.meta.url));
@@ -17,15 +18,11 @@ export interface RuntimeIndex {
 export const readRuntimeIndex = (): RuntimeIndex =>
   JSON.parse(fs.readFileSync(packageFile("runtime/index.json"), "utf8"));
 
-/** The prebuilt SQLite addon for this platform, if that optional dependency is installed. */
-export function findSqliteAddon(): string | undefined {
+/** The prebuilt SQLite addon for a platform, if that optional dependency is installed. */
+export function findSqliteAddon({ os, cpu, libc }: Machine = thisMachine()): string | undefined {
   try {
     const entry = createRequire(import.meta.url).resolve("@photostructure/sqlite");
-    const libc = process.platform === "linux" && fs.existsSync("/etc/alpine-release") ? "musl" : "glibc";
-    const file = path.join(
-      entry,
-      `../../prebuilds/${process.platform}-${process.arch}/@photostructure+sqlite.${libc}.node`,
-    );
+    const file = path.join(entry, `../../prebuilds/${os}-${cpu}/@photostructure+sqlite.${libc}.node`);
     return fs.existsSync(file) ? file : undefined;
   } catch {
     return undefined;

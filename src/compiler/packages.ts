@@ -4,6 +4,9 @@ import path from "node:path";
 import { isInside, relativePath } from "../core/paths.ts";
 
 export interface PackageImport {
+  name: string;
+  /** With links resolved. */
+  folder: string;
   /** Whether Node finds the same package by name from the project's root. */
   isReachable: boolean;
   /** Imported through `require`, because Node cannot see all the named exports of a CommonJS module. */
@@ -12,13 +15,27 @@ export interface PackageImport {
   specifier: string;
 }
 
-function findUp(folder: string, name: string): string | undefined {
+export function findUp(folder: string, name: string): string | undefined {
   const candidate = path.join(folder, name);
   if (fs.existsSync(candidate)) return fs.realpathSync(candidate);
   return path.dirname(folder) === folder ? undefined : findUp(path.dirname(folder), name);
 }
 
-function readManifest(folder: string): { type?: string; exports?: unknown } {
+export interface Manifest {
+  name?: string;
+  type?: string;
+  exports?: unknown;
+  dependencies?: Record<string, string>;
+  optionalDependencies?: Record<string, string>;
+  peerDependencies?: Record<string, string>;
+  peerDependenciesMeta?: Record<string, { optional?: boolean }>;
+  os?: string | string[];
+  cpu?: string | string[];
+  libc?: string | string[];
+}
+
+/** The nearest `package.json`. */
+export function readManifest(folder: string): Manifest {
   const file = findUp(folder, "package.json");
   return file ? JSON.parse(new TextDecoder().decode(fs.readFileSync(file))) : {};
 }
@@ -40,6 +57,8 @@ export function asPackageImport(
   const folder = findUp(importerFolder, name);
   if (!folder || !isInside(folder, resolved) || !/\.([cm]?js|node)$/.test(resolved)) return undefined;
   return {
+    name: packageName,
+    folder,
     isReachable: findUp(root, name) === folder,
     isCommonJs: isCommonJs(resolved),
     specifier: readManifest(folder).exports ? specifier : `${packageName}/${relativePath(folder, resolved)}`,

@@ -7,13 +7,22 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { isInside } from "../core/paths.ts";
+import type { CompiledAgent } from "./agents.ts";
 import { changedFiles } from "./inputs.ts";
 import { sha256 } from "./output/hash.ts";
 import { readRecord } from "./output/state.ts";
 import { findSqliteAddon, readRuntimeIndex } from "./package-files.ts";
+import type { PackageImport } from "./packages.ts";
 import { findProject, type Project, projectRoot } from "./project.ts";
 import { BuildError } from "./report.ts";
 import type { Warmth } from "./warm.ts";
+
+/** Is told what a build needs from the project, and says where in the app that will lie. */
+export interface Shipment {
+  placeOf(real: string, inPackage?: PackageImport): string;
+  addPackage(found: PackageImport): void;
+  addAgents(agents: CompiledAgent[]): void;
+}
 
 export interface BuildOptions {
   environment: string;
@@ -26,11 +35,13 @@ export interface BuildOptions {
   warmth?: Warmth;
   /** For `mcp`, which needs return types. Its client starts it at any time, so it too has a folder of its own. */
   forMcp?: boolean;
+  /** For `package`. Such a build has a folder of its own, and refers to nothing outside it. */
+  shipment?: Shipment;
 }
 
 /** Where the build goes, from the project's root. */
-export function outputOf({ environment, forTests, forMcp, warmth }: BuildOptions): string {
-  const purpose = (warmth && "dev") || (forTests && "tests") || (forMcp && "mcp");
+export function outputOf({ environment, forTests, forMcp, warmth, shipment }: BuildOptions): string {
+  const purpose = (warmth && "dev") || (forTests && "tests") || (forMcp && "mcp") || (shipment && "package");
   return purpose ? `.build/${purpose}-${encodeURIComponent(environment)}` : ".build";
 }
 

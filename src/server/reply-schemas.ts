@@ -145,7 +145,7 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
     error: z.object({ code: z.number(), message: z.string(), data: z.optional(z.unknown()) }),
   }),
   AgUiError: z.extend(Problem, { type: z.literal("RUN_ERROR") }),
-  Health: z.object({ status: z.literal("ok") }),
+  Health: z.object({ status: z.literal("ok"), release: z.optional(z.string()) }),
   AgentInfo: z.looseObject({
     name: text,
     description: maybeText,

@@ -20,7 +20,7 @@ const ROUTES: Route[] = [
     isPublic: true,
     isForOperators: true,
     replies: { 200: ["Health"] },
-    handle: () => ({ json: { status: "ok" } }),
+    handle: () => ({ json: { status: "ok", release: process.env.AGENTFOLD_RELEASE } }),
   }),
   route({
     method: "GET",

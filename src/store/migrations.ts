@@ -223,7 +223,9 @@ export const MIGRATIONS: string[] = [
 
 /** The scripts that a store of this format still needs. `additions` are a database's own, by format. */
 export function migrationsFrom(format: number, additions: string[], store: string): string[] {
-  if (format <= MIGRATIONS.length)
+  // Set for a release that takes over again from a failed one, which had migrated the store.
+  const accepted = Number(process.env.AGENTFOLD_ACCEPT_FORMAT);
+  if (format <= MIGRATIONS.length || format <= accepted)
     return MIGRATIONS.map((shared, index) => shared + (additions[index] ?? "")).slice(format);
   const message = `${store} has format ${format}, and this agentfold reads up to ${MIGRATIONS.length}. Upgrade agentfold. The store is untouched.`;
   throw new AgentfoldError("storage-too-new", message);

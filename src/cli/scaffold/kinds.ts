@@ -85,6 +85,21 @@ test("a message gets the model's answer", async () => {
 });
 `;
 
+const deployment = (
+  name: string,
+): string => `# A folder on this machine. For a server or an image, use one of the groups below instead.
+type: folder
+path: dist/${name}
+
+# type: ssh
+# host: agent.example.com
+# user: deploy
+# path: /home/deploy/agent
+
+# type: docker
+# image: registry.example.com/team/agent
+`;
+
 const withSchema = (schema: "agent" | "eval", file: string, text: string): Files => ({
   [file]: schemaComment(schema, file) + text,
 });
@@ -141,6 +156,10 @@ export const KINDS: Record<string, Kind> = {
   eval: {
     about: "Cases that measure the agent with a real model",
     make: (name) => ({ files: withSchema("eval", `evals/${name}.yaml`, EVAL), next: `eval ${name}` }),
+  },
+  deploy: {
+    about: "A folder, server or registry to deploy to",
+    make: (name) => ({ files: { [`deploy/${name}.yaml`]: deployment(name) }, next: `deploy ${name} --dry-run` }),
   },
   test: {
     about: "A test with a scripted model",

@@ -101,7 +101,7 @@ export function filesOf({ folder, template, model, key = "" }: Choices): Files {
     "AGENTS.md": GUIDE,
     "package.json": toJsonFile(manifestFor(folder)),
     "tsconfig.json": toJsonFile(TSCONFIG),
-    ".gitignore": "node_modules/\n.build/\n.data/\n.env\n",
+    ".gitignore": "node_modules/\n.build/\n.data/\ndist/\n.env\n",
     ".env.example": `# Copy this to .env, which git ignores, and fill it in there.\n${keys}`,
     ...(variable && { ".env": `${variable}=${key}\n` }),
   };

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import path from "node:path";
 import { parseDuration } from "../../core/duration.ts";
 import { messageOf } from "../../core/errors.ts";
@@ -25,8 +26,9 @@ interface Line extends Access {
   built?: { from: ListedTool[] | undefined; needsSignIn: boolean; tools: Tool[] };
 }
 
-/** A built app knows its project only while it lies in it. */
+/** A built app knows its project only while it lies in it. A package holds what it needs of the project. */
 function projectFolderOf(appFolder: string): string {
+  if (fs.existsSync(path.join(appFolder, "manifest.json"))) return appFolder;
   return /^(.*)[/\\]\.build[/\\]([^/\\]+[/\\])?app[/\\]?$/.exec(appFolder)?.[1] || process.cwd();
 }
 

@@ -50,7 +50,7 @@ export async function prepareSchema(client: PoolClient, schema: string, agent: O
   checkAgent(before, agent, schema);
   if (missing.length) await client.query(translateTables(missing.join("")));
   const sql =
-    "UPDATE store SET format = $1, agent = coalesce($2, agent), instructions = coalesce($3, instructions) RETURNING id";
+    "UPDATE store SET format = greatest(format, $1), agent = coalesce($2, agent), instructions = coalesce($3, instructions) RETURNING id";
   const { id } = await first<StoreRow>(sql, MIGRATIONS.length, agent?.name, agent?.instructions?.replaceAll("\0", ""));
   await client.query("COMMIT");
   return id;
