@@ -16,6 +16,7 @@ const ALSO_POSTGRES = [
   "test/observing/*.test.mjs",
   "test/mcp-client/oauth.test.mjs",
   "test/schedules/{firing,routines}.test.mjs",
+  "test/ship/ssh.test.mjs",
 ];
 
 const postgres = {

@@ -26,7 +26,7 @@ export async function freePort() {
 }
 
 /** The server refuses to run as root. */
-async function unprivileged() {
+export async function unprivileged() {
   if (process.getuid?.() !== 0) return {};
   const [uid, gid] = await Promise.all(["-u", "-g"].map((flag) => run("id", [flag, "nobody"])));
   return { uid: Number(uid.stdout), gid: Number(gid.stdout) };

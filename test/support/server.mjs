@@ -18,8 +18,8 @@ export async function collect(events) {
 }
 
 /** Starts a built app on a free port, unless `env.PORT` names one. */
-export async function serve(folder, env = {}) {
-  const app = startNode([".build/app/app.mjs"], { cwd: folder, env: { PORT: "0", ...env } });
+export async function serve(folder, env = {}, file = ".build/app/app.mjs") {
+  const app = startNode([file], { cwd: folder, env: { PORT: "0", ...env } });
   const url = await until("the server to listen", () => {
     const found = /"url":"([^"]+)"/.exec(app.stderr)?.[1];
     if (!found && (app.child.exitCode !== null || app.child.signalCode))

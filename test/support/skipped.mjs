@@ -1,6 +1,13 @@
 import { CHROMIUM } from "../../scripts/chromium.mjs";
+import { hasSshd, hasSystemdAnalyze } from "./ssh-programs.mjs";
+
+export function setup() {
+  if (process.env.CI && !(hasSshd && hasSystemdAnalyze)) throw new Error("CI needs sshd and systemd-analyze.");
+}
 
 export function teardown() {
+  if (!hasSshd) console.warn("The tests of deploying over SSH were skipped: install openssh-server, on Linux.");
+  else if (!hasSystemdAnalyze) console.warn("The check of the systemd unit was skipped: install systemd.");
   if (!CHROMIUM)
     console.warn("The browser tests in test/web were skipped: install Chromium, or set CHROMIUM to its path.");
 }
