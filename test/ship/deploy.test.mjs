@@ -10,8 +10,9 @@ test("a folder gets releases side by side, and what else it holds stays", async 
   const file = "\uFEFFtype: folder\r\n\r\npath: ${env.TARGET}\r\nkeep: 2\r\nenvironment: staging\r\ninclude: [extra.txt]\r\n";
   const folder = project({ "Deploy/Local.YML": file, "extra.txt": "more", ".env": `TARGET=${target}` });
   const results = [];
+  const settings = { "Agent.yaml": "environments: { staging: { model: mock } }" };
   for (const version of ["one", "two", "three"])
-    results.push((await cli(write(folder, versioned(version)), ["deploy", "local", "--json"])).json);
+    results.push((await cli(write(folder, { ...versioned(version), ...settings }), ["deploy", "local", "--json"])).json);
   expect(fs.readdirSync(`${target}/releases`).sort()).toEqual([results[1].release, results[2].release, "mine"]);
   expect([JSON.parse(read(target, "current/manifest.json")).agent.environment, read(target, "current/extra.txt")]).toEqual(["staging", "more"]);
   expect(await resultOf(await serve(target, { AGENTFOLD_TOKEN: TOKEN }, "current/app.mjs"), "version")).toBe("three");
@@ -35,7 +36,7 @@ test("an image is built from the package alone and pushed, unless the build fail
   const { images, sha256 } = (await deploy("--json")).json;
   expect(images).toEqual([sha256.slice(0, 12), "latest", "1.10"].map((tag) => `localhost:5000/team/shop:${tag}`));
   const calls = [`build --platform=linux/amd64 --tag=${images.join(" --tag=")} .`, ...images.map((image) => `push ${image}`)];
-  expect(linesOf(tools, "calls")).toEqual(calls.map((call) => `${call} in Dockerfile shop-desk.tgz`));
+  expect(linesOf(tools, "calls")).toEqual(calls.map((call) => `${call} in Dockerfile shop-desk.tgz shop-desk.tgz.sha256`));
   write(tools, { fail: "", calls: "" });
   expect([(await deploy()).code, linesOf(tools, "calls").length]).toEqual([1, 1]);
 });
