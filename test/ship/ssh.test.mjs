@@ -9,7 +9,7 @@ import { CLI, runNode, startNode, until } from "../support/process.mjs";
 import { linesOf, project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
 import { connect } from "../support/server.mjs";
 import { hasSshd, hasSystemdAnalyze } from "../support/ssh-programs.mjs";
-import { isRoot, makeKey, openFolder, resultOf, startSshd, TOKEN, versioned } from "./support.mjs";
+import { isRoot, makeKey, openFolder, resultOf, startSshd, TOKEN, versioned, writeScript } from "./support.mjs";
 
 const FAILS_AT_START = { "services.ts": 'export default () => { throw new Error("The pool is on fire."); };\n' };
 
@@ -36,11 +36,11 @@ describe.skipIf(!hasSshd)("over SSH", () => {
   }
 
   beforeAll(async () => {
-    sshd = await startSshd();
     const { folder, node } = openFolder();
+    sshd = await startSshd(node);
     // All of this is just a name, to a shell, to ssh and to systemd.
     home = path.join(folder, "café $(id) `id` $HOME; 100%h -x");
-    settings = { ...sshd.settings, path: home, node, service: "shop", keep: 2, listen: { port: await freePort() } };
+    settings = { ...sshd.settings, path: home, service: "shop", keep: 2, listen: { port: await freePort() } };
     agent = connect(`http://127.0.0.1:${settings.listen.port}`, { AGENTFOLD_TOKEN: TOKEN });
   });
 
@@ -145,5 +145,18 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     const unit = read(settings.unitFolder, "shop.service");
     expect((await deploy(versioned("six"), { path: `${home}2` })).json.error.code).toBe("foreign-unit");
     expect(read(settings.unitFolder, "shop.service")).toBe(unit);
+  });
+
+  // For anyone else, the tests above have done this.
+  test.runIf(isRoot)("an ordinary user gets a unit of their own", async () => {
+    const { home: own, settings: login } = await startSshd(settings.node);
+    fs.chmodSync(own, 0o777);
+    const asNobody = 'exec setpriv --reuid="$(id -u nobody)" --regid="$(id -g nobody)" --keep-groups';
+    writeScript(own, "node", `${asNobody} "${settings.node}" "$@"`);
+    const changes = { ...login, runAs: undefined, node: `${own}/node`, path: `${own}/shop`, listen: { port: await freePort() } };
+    const { json } = await deploy(versioned("one"), changes);
+    expect((await connect(`http://127.0.0.1:${changes.listen.port}`).api("/health")).body).toEqual({ status: "ok", release: json.release });
+    expect(read(own, "calls")).toMatch(/loginctl show-user nobody.*systemctl --user restart shop.service/s);
+    expect(read(own, "units/shop.service")).toMatch(/^(?!.*User=).*WantedBy=default.target/s);
   });
 });

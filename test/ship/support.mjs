@@ -37,12 +37,13 @@ export function makeKey(folder, name) {
 }
 
 /** An sshd on loopback. Its keys, its settings and the home of its logins are all in one scratch folder. */
-export async function startSshd() {
+export async function startSshd(node) {
   const home = tempFolder();
   const port = await freePort();
-  const standIn = path.join(import.meta.dirname, "systemd-stand-in.mjs");
+  const standIn = path.join(home, "systemd.mjs");
+  fs.copyFileSync(path.join(import.meta.dirname, "systemd-stand-in.mjs"), standIn);
   for (const name of ["systemctl", "journalctl", "loginctl"])
-    writeScript(home, `bin/${name}`, `exec "${process.execPath}" "${standIn}" ${name} "$@"`);
+    writeScript(home, `bin/${name}`, `exec "${node}" "${standIn}" ${name} "$@"`);
   write(home, {
     authorized: makeKey(home, "client key"),
     "known hosts": `[127.0.0.1]:${port} ${makeKey(home, "host")}`,
@@ -79,6 +80,7 @@ SetEnv HOME=${home} PATH=${home}/bin:/usr/bin:/bin
     identityFile: `${home}/client key`,
     knownHosts: `${home}/known hosts`,
     sshConfig: `${home}/ssh_config`,
+    node,
     unitFolder: `${home}/units`,
     runAs: isRoot ? "nobody" : undefined,
   };

@@ -14,6 +14,7 @@ export interface Archive {
 
 // Some tools take a time of zero for a missing one.
 const FIXED_TIME = new Date("2000-01-01T00:00:00Z");
+const BATCH_BYTES = 1 << 20;
 
 async function fill(tar: Pack, { name: top, contents: { entries } }: App): Promise<void> {
   const add = (header: Headers, body = Buffer.alloc(0)): Promise<void> =>
@@ -43,6 +44,20 @@ async function fill(tar: Pack, { name: top, contents: { entries } }: App): Promi
   tar.finalize();
 }
 
+/** Each write to gzip is a trip to another thread, and a tar stream is mostly small pieces. */
+async function* inBatches(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const batch: Buffer[] = [];
+  let bytes = 0;
+  for await (const piece of pieces) {
+    batch.push(piece);
+    bytes += piece.length;
+    if (bytes < BATCH_BYTES) continue;
+    yield Buffer.concat(batch.splice(0));
+    bytes = 0;
+  }
+  yield Buffer.concat(batch);
+}
+
 /** Writes `NAME.tgz`, whose bytes depend on nothing but the files' names and contents, and its checksum. */
 export async function writeArchive(app: App, folder: string): Promise<Archive> {
   const file = path.join(folder, `${app.name}.tgz`);
@@ -51,8 +66,8 @@ export async function writeArchive(app: App, folder: string): Promise<Archive> {
   const tar = pack();
   fs.mkdirSync(folder, { recursive: true });
   try {
-    const gzip = createGzip().on("data", (chunk) => hash.update(chunk));
-    await Promise.all([pipeline(tar, gzip, fs.createWriteStream(partial)), fill(tar, app)]);
+    const gzip = createGzip({ chunkSize: BATCH_BYTES }).on("data", (chunk) => hash.update(chunk));
+    await Promise.all([pipeline(inBatches(tar), gzip, fs.createWriteStream(partial)), fill(tar, app)]);
     fs.renameSync(partial, file);
   } finally {
     fs.rmSync(partial, { force: true });

@@ -92,7 +92,7 @@ export class Dependencies {
     const { os, cpu } = this.#machine;
     const binaries = Object.keys(optionalDependencies).filter((name) => name.includes(os) && name.includes(cpu));
     if (binaries.length && this.#isForeign() && !needs.some(([name]) => binaries.includes(name)))
-      this.#refuse(dependent);
+ this.#refuse(dependent, binaries.map((name) => `"${name}@${optionalDependencies[name]}"`));
     return needs;
   }
 
@@ -100,10 +100,13 @@ export class Dependencies {
     return platformOf(this.#machine) !== platformOf(thisMachine());
   }
 
-  #refuse(name: string): never {
-    const { os, cpu, libc } = this.#machine;
-    const flags = `--os=${os} --cpu=${cpu}${os === "linux" ? ` --libc=${libc}` : ""}`;
-    const message = `${name} has native code, and none is installed for ${platformOf(this.#machine)}. Package on such a machine or, if it has prebuilt binaries, run "npm ci ${flags}" first.`;
+  #refuse(name: string, binaries?: string[]): never {
+    // Installing everything for the other platform would replace the compiler's own binaries.
+    const command = installCommand(this.#root).startsWith("npm")
+      ? `run: npm install --no-save --force ${binaries?.join(" ")}`
+      : "have your package manager install for both platforms, as with supportedArchitectures.";
+    const advice = binaries ? `Package on such a machine, or ${command}` : "Package on such a machine.";
+    const message = `${name} has native code, and none is installed for ${platformOf(this.#machine)}. ${advice}`;
     throw new AgentfoldError("wrong-platform", message);
   }
 
