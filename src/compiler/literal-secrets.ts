@@ -1,5 +1,5 @@
 import { isRecord } from "../core/json-schema.ts";
-import { ENV_REFERENCE } from "../core/settings.ts";
+import { withDefaults } from "../core/settings.ts";
 
 export type KeyPath = (string | number)[];
 
@@ -10,7 +10,7 @@ const CREDENTIAL_IN_URL = /^\w+:\/\/[^/@\s]*:[^/@\s]+@|[?&](api[-_]?key|key|toke
 /** Whether a setting holds a credential instead of naming its variable. */
 export function isSecret(value: string, key: string): boolean {
   // A default is written in the file like any other value.
-  const literal = value.replace(ENV_REFERENCE, "$2");
+  const literal = withDefaults(value);
   if (KNOWN_SHAPE.test(literal) || CREDENTIAL_IN_URL.test(literal)) return true;
   if (key === "apiKeyEnv")
     return !/^\w*$/.test(literal) || (/[a-z]/.test(literal) && /\d/.test(literal) && literal.length > 23);

@@ -130,4 +130,7 @@ export interface Settings {
 
 export const ENV_REFERENCE = /\$\{env\.([A-Za-z_]\w*)(?::([^}]*))?\}/g;
 
+/** The text as it is when no variable is set. */
+export const withDefaults = (text: string): string => text.replace(ENV_REFERENCE, "$2");
+
 export const hasEnvReference = (text: string): boolean => text.search(ENV_REFERENCE) >= 0;

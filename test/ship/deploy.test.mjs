@@ -7,14 +7,20 @@ import { resultOf, TOKEN, versioned, writeScript } from "./support.mjs";
 
 test("a folder gets releases side by side, and what else it holds stays", async () => {
   const target = write(tempFolder(), { "releases/mine/notes.txt": "kept" });
-  const file = "\uFEFFtype: folder\r\n\r\npath: ${env.TARGET}\r\nkeep: 2\r\nenvironment: staging\r\ninclude: [extra.txt]\r\n";
+  const file =
+    "\uFEFFtype: folder\r\n\r\npath: ${env.TARGET}\r\nkeep: 2\r\nenvironment: staging\r\ninclude: [extra.txt]\r\n";
   const folder = project({ "Deploy/Local.YML": file, "extra.txt": "more", ".env": `TARGET=${target}` });
   const results = [];
   const settings = { "Agent.yaml": "environments: { staging: { model: mock } }" };
   for (const version of ["one", "two", "three"])
-    results.push((await cli(write(folder, { ...versioned(version), ...settings }), ["deploy", "local", "--json"])).json);
+    results.push(
+      (await cli(write(folder, { ...versioned(version), ...settings }), ["deploy", "local", "--json"])).json,
+    );
   expect(fs.readdirSync(`${target}/releases`).sort()).toEqual([results[1].release, results[2].release, "mine"]);
-  expect([JSON.parse(read(target, "current/manifest.json")).agent.environment, read(target, "current/extra.txt")]).toEqual(["staging", "more"]);
+  expect([
+    JSON.parse(read(target, "current/manifest.json")).agent.environment,
+    read(target, "current/extra.txt"),
+  ]).toEqual(["staging", "more"]);
   expect(await resultOf(await serve(target, { AGENTFOLD_TOKEN: TOKEN }, "current/app.mjs"), "version")).toBe("three");
 });
 
@@ -30,13 +36,21 @@ test("an image is built from the package alone and pushed, unless the build fail
   writeScript(tools, "docker", `echo "$* in" $(ls -A) >> "${tools}/calls"; echo noise; test ! -e "${tools}/fail"`);
   const target = 'type: docker\nimage: localhost:5000/team/shop\ntags: [latest, "${env.VERSION}"]\n';
   const folder = project({ ...versioned("one"), "deploy/image.yaml": target });
-  const deploy = (...flags) => cli(folder, ["deploy", "image", ...flags], { env: { PATH: `${tools}:/usr/bin:/bin`, VERSION: "1.10", LC_ALL: "C" } });
+  const deploy = (...flags) =>
+    cli(folder, ["deploy", "image", ...flags], {
+      env: { PATH: `${tools}:/usr/bin:/bin`, VERSION: "1.10", LC_ALL: "C" },
+    });
   expect((await deploy("--dry-run")).stdout).toContain("docker push localhost:5000/team/shop:1.10");
   expect([linesOf(tools, "calls"), fs.existsSync(`${folder}/.build`)]).toEqual([[], false]);
   const { images, sha256 } = (await deploy("--json")).json;
   expect(images).toEqual([sha256.slice(0, 12), "latest", "1.10"].map((tag) => `localhost:5000/team/shop:${tag}`));
-  const calls = [`build --platform=linux/amd64 --tag=${images.join(" --tag=")} .`, ...images.map((image) => `push ${image}`)];
-  expect(linesOf(tools, "calls")).toEqual(calls.map((call) => `${call} in Dockerfile shop-desk.tgz shop-desk.tgz.sha256`));
+  const calls = [
+    `build --platform=linux/amd64 --tag=${images.join(" --tag=")} .`,
+    ...images.map((image) => `push ${image}`),
+  ];
+  expect(linesOf(tools, "calls")).toEqual(
+    calls.map((call) => `${call} in Dockerfile shop-desk.tgz shop-desk.tgz.sha256`),
+  );
   write(tools, { fail: "", calls: "" });
   expect([(await deploy()).code, linesOf(tools, "calls").length]).toEqual([1, 1]);
 });

@@ -13,7 +13,8 @@ import { openFolder, resultOf, TOKEN, versioned } from "./support.mjs";
 
 const PLANTED = "planted-value-7f3a9c1e5b";
 const OTHER_PLATFORM = process.platform === "linux" && process.arch === "arm64" ? "linux-x64" : "linux-arm64";
-const ADDON = (platform) => `node_modules/@photostructure/sqlite/prebuilds/${platform}/@photostructure+sqlite.glibc.node`;
+const ADDON = (platform) =>
+  `node_modules/@photostructure/sqlite/prebuilds/${platform}/@photostructure+sqlite.glibc.node`;
 
 const commonJs = (place, code, manifest = {}) => ({
   [`${place}/package.json`]: JSON.stringify(manifest),
@@ -27,7 +28,8 @@ function link(folder, links) {
   }
   return folder;
 }
-const installed = (...names) => Object.fromEntries(names.map((name) => [`node_modules/${name}`, `${REPOSITORY}/node_modules/${name}`]));
+const installed = (...names) =>
+  Object.fromEntries(names.map((name) => [`node_modules/${name}`, `${REPOSITORY}/node_modules/${name}`]));
 
 function unpack(file) {
   const folder = tempFolder();
@@ -58,7 +60,8 @@ function workspace() {
   });
   const agent = write(path.join(root, "apps/my agent"), {
     "instructions.md": "Use the tools.",
-    "Agent.yaml": "name: shop\nmodel: mock\nextensions: [extra]\nmcpServers: [{ name: raw, command: [node, servers/raw.mjs, plain] }]\n",
+    "Agent.yaml":
+      "name: shop\nmodel: mock\nextensions: [extra]\nmcpServers: [{ name: raw, command: [node, servers/raw.mjs, plain, servers/notes.db] }]\n",
     "servers/raw.mjs": read(REPOSITORY, "test/mcp-client/raw-server.mjs"),
     "package.json": JSON.stringify({
       dependencies: { agentfold: "*", typescript: "*", left: "1", right: "1", state: "1", late: "1", shared: "*" },
@@ -67,6 +70,7 @@ function workspace() {
     "tsconfig.json": JSON.stringify({ compilerOptions: { paths: { "@lib/*": ["./lib/*"] } } }),
     ".env": `CRM_TOKEN=${PLANTED}\nAGENTFOLD_ENV=development\nAGENTFOLD_DATA=lib/store\n`,
     "credentials.json": PLANTED,
+    "servers/notes.db": PLANTED,
     "tools/.env": PLANTED,
     "lib/store/kept.txt": PLANTED,
     "lib/rate.txt": "7",
@@ -97,8 +101,15 @@ function workspace() {
     "packages/shared/node_modules/state": store("state@2"),
     ...installed("typescript", "@photostructure/sqlite"),
   });
-  const own = ["left", "right", "state", "late", "unused"].map((name) => [`node_modules/${name}`, path.join(root, store(`${name}@1`))]);
-  return link(agent, { ...Object.fromEntries(own), "node_modules/shared": "../../packages/shared", "node_modules/extra": "../../packages/extra" });
+  const own = ["left", "right", "state", "late", "unused"].map((name) => [
+    `node_modules/${name}`,
+    path.join(root, store(`${name}@1`)),
+  ]);
+  return link(agent, {
+    ...Object.fromEntries(own),
+    "node_modules/shared": "../../packages/shared",
+    "node_modules/extra": "../../packages/extra",
+  });
 }
 
 let source, packed, unpacked;
@@ -123,7 +134,13 @@ test("it holds no dotfile, secret, compiler, stored data or unused package", () 
 });
 
 test("it runs with Node alone, and agrees with the build", async () => {
-  const expected = { versions: [1, 2], isShared: true, files: ["7", "Hello", "shared words"], late: "late", native: 42 };
+  const expected = {
+    versions: [1, 2],
+    isShared: true,
+    files: ["7", "Hello", "shared words"],
+    late: "late",
+    native: 42,
+  };
   expect((await cli(source, ["call", "all", "--json"])).stdout).toContain('"shared words"');
   fs.rmSync(path.join(source, "../.."), { recursive: true });
   const server = await serve(unpacked, { AGENTFOLD_TOKEN: TOKEN }, "shop/app.mjs");
@@ -133,14 +150,21 @@ test("it runs with Node alone, and agrees with the build", async () => {
 });
 
 test("an installed provider is packed, and the build that is being served is left alone", async () => {
-  const files = { ...versioned("one"), "Agent.yaml": "name: shop\nenvironments: { production: { model: azure/gpt } }\n" };
+  const files = {
+    ...versioned("one"),
+    "Agent.yaml": "name: shop\nenvironments: { production: { model: azure/gpt } }\n",
+  };
   const folder = await build(link(project(files), installed("@ai-sdk/azure")));
-  const served = () => filesUnder(`${folder}/.build/app`).map((name) => [name, fs.statSync(`${folder}/.build/app/${name}`).mtimeMs]);
+  const served = () =>
+    filesUnder(`${folder}/.build/app`).map((name) => [name, fs.statSync(`${folder}/.build/app/${name}`).mtimeMs]);
   const before = served();
   const app = unpack((await cli(folder, ["package", "--json"])).json.file);
   expect(served()).toEqual(before);
-  const script = 'const { definition } = await import("./shop/agent.mjs"); console.log(typeof (await definition.wires["@ai-sdk/azure"]()).createAzure)';
-  expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd: app, encoding: "utf8" })).toBe("function\n");
+  const script =
+    'const { definition } = await import("./shop/agent.mjs"); console.log(typeof (await definition.wires["@ai-sdk/azure"]()).createAzure)';
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd: app, encoding: "utf8" })).toBe(
+    "function\n",
+  );
 });
 
 test("another platform gets its own SQLite addon, and no package that lacks code for it", async () => {
@@ -148,56 +172,82 @@ test("another platform gets its own SQLite addon, and no package that lacks code
   const pack = async () => (await cli(folder, ["package", "--json", "--platform", OTHER_PLATFORM])).json;
   const app = unpack((await pack()).file);
   const [addon] = filesUnder(app).filter((name) => name.endsWith(".node"));
-  expect(fs.readFileSync(path.join(app, addon)).equals(fs.readFileSync(path.join(REPOSITORY, ADDON(OTHER_PLATFORM))))).toBe(true);
+  expect(
+    fs.readFileSync(path.join(app, addon)).equals(fs.readFileSync(path.join(REPOSITORY, ADDON(OTHER_PLATFORM)))),
+  ).toBe(true);
   link(folder, installed("esbuild"));
   write(folder, {
     ...commonJs("node_modules/compiled", ""),
-    "node_modules/compiled/addon.node": fs.readFileSync(path.join(REPOSITORY, ADDON(`${process.platform}-${process.arch}`))),
+    "node_modules/compiled/addon.node": fs.readFileSync(
+      path.join(REPOSITORY, ADDON(`${process.platform}-${process.arch}`)),
+    ),
     ...commonJs("node_modules/bundler", "", { dependencies: { esbuild: "*" } }),
   });
-  for (const [name, culprit] of [["compiled", "compiled"], ["bundler", "esbuild"]]) {
+  for (const [name, culprit] of [
+    ["compiled", "compiled"],
+    ["bundler", "esbuild"],
+  ]) {
     write(folder, { "package.json": JSON.stringify({ dependencies: { [name]: "*" } }) });
-    expect((await pack()).error).toEqual({ code: "wrong-platform", message: expect.stringContaining(`${culprit} has native code`) });
+    expect((await pack()).error).toEqual({
+      code: "wrong-platform",
+      message: expect.stringContaining(`${culprit} has native code`),
+    });
   }
 });
 
-test.each([
-  ["tools/config.json holds the value of CRM_TOKEN", { ".env": `CRM_TOKEN=${PLANTED}`, "tools/config.json": `"${PLANTED}"` }],
-  ["tools/key.pem holds a private key", { "tools/key.pem": `-----BEGIN PRIVATE KEY-----\n${"A".repeat(64)}\n` }],
-  ["depends on gone, which is not installed", { "package.json": '{ "dependencies": { "gone": "1" } }' }],
-  ["cannot be included", { ".env": "A=1" }, "--include", ".env"],
-  ["where a build would copy", {}, "--out", "tools/out"],
-  ["model", { "Agent.yaml": "name: shop" }],
-].map(([message, files, ...flags]) => [message, files, flags]))("nothing is written when: %s", async (message, files, flags) => {
+test.each(
+  [
+    [
+      "tools/config.json holds the value of CRM_TOKEN",
+      { ".env": `CRM_TOKEN=${PLANTED}`, "tools/config.json": `"${PLANTED}"` },
+    ],
+    ["tools/key.pem holds a private key", { "tools/key.pem": `-----BEGIN PRIVATE KEY-----\n${"A".repeat(64)}\n` }],
+    ["depends on gone, which is not installed", { "package.json": '{ "dependencies": { "gone": "1" } }' }],
+    ["cannot be included", { ".env": "A=1" }, "--include", ".env"],
+    ["where a build would copy", {}, "--out", "tools/out"],
+    ["model", { "Agent.yaml": "name: shop" }],
+  ].map(([message, files, ...flags]) => [message, files, flags]),
+)("nothing is written when: %s", async (message, files, flags) => {
   const folder = project({ ...versioned("one"), ...files });
   const { code, stderr } = await cli(folder, ["package", ...flags]);
-  expect([code, stderr, stderr.includes(PLANTED), fs.existsSync(`${folder}/dist`)]).toEqual([1, expect.stringContaining(message), false, false]);
+  expect([code, stderr, stderr.includes(PLANTED), fs.existsSync(`${folder}/dist`)]).toEqual([
+    1,
+    expect.stringContaining(message),
+    false,
+    false,
+  ]);
 });
 
-test.runIf(process.platform === "linux")("the Dockerfile's command and health check work without root, and SIGTERM ends it", async () => {
-  const folder = project({ ...versioned("one"), ".env": `AGENTFOLD_VAULT_KEY=${PLANTED}` });
-  await cli(folder, ["package", "--compose"]);
-  const dockerfile = read(folder, "dist/Dockerfile");
-  const { folder: image, node } = openFolder();
-  execFileSync("tar", ["-xzf", /^ADD (\S+) \/opt\/$/m.exec(dockerfile)[1], "-C", image], { cwd: `${folder}/dist` });
-  const data = path.join(image, "data");
-  fs.mkdirSync(data);
-  fs.chmodSync(data, 0o777);
-  const variables = /^ENV (.*)/m.exec(dockerfile)[1].split(" ").map((pair) => pair.split("="));
-  const env = { ...Object.fromEntries(variables), HOST: "127.0.0.1", PORT: await freePort(), AGENTFOLD_DATA: data };
-  const options = { cwd: data, env, stdio: "ignore", ...(await unprivileged()) };
-  const start = (line) => spawn(node, JSON.parse(line.exec(dockerfile)[1].replace("/opt", image)).slice(1), options);
-  const isHealthy = async () => (await once(start(/^HEALTHCHECK .* CMD (.*)/m), "exit"))[0] === 0;
-  expect(await isHealthy()).toBe(false);
-  const app = start(/^CMD (.*)/m);
-  cleanUp(() => app.kill("SIGKILL"));
-  await until("the health check to pass", isHealthy);
-  app.kill("SIGTERM");
-  expect(await once(app, "exit")).toEqual([0, null]);
+test.runIf(process.platform === "linux")(
+  "the Dockerfile's command and health check work without root, and SIGTERM ends it",
+  async () => {
+    const folder = project({ ...versioned("one"), ".env": `AGENTFOLD_VAULT_KEY=${PLANTED}` });
+    await cli(folder, ["package", "--compose"]);
+    const dockerfile = read(folder, "dist/Dockerfile");
+    const { folder: image, node } = openFolder();
+    execFileSync("tar", ["-xzf", /^ADD (\S+) \/opt\/$/m.exec(dockerfile)[1], "-C", image], { cwd: `${folder}/dist` });
+    const data = path.join(image, "data");
+    fs.mkdirSync(data);
+    fs.chmodSync(data, 0o777);
+    const variables = /^ENV (.*)/m
+      .exec(dockerfile)[1]
+      .split(" ")
+      .map((pair) => pair.split("="));
+    const env = { ...Object.fromEntries(variables), HOST: "127.0.0.1", PORT: await freePort(), AGENTFOLD_DATA: data };
+    const options = { cwd: data, env, stdio: "ignore", ...(await unprivileged()) };
+    const start = (line) => spawn(node, JSON.parse(line.exec(dockerfile)[1].replace("/opt", image)).slice(1), options);
+    const isHealthy = async () => (await once(start(/^HEALTHCHECK .* CMD (.*)/m), "exit"))[0] === 0;
+    expect(await isHealthy()).toBe(false);
+    const app = start(/^CMD (.*)/m);
+    cleanUp(() => app.kill("SIGKILL"));
+    await until("the health check to pass", isHealthy);
+    app.kill("SIGTERM");
+    expect(await once(app, "exit")).toEqual([0, null]);
 
-  const compose = read(folder, "dist/compose.yaml");
-  expect([parse(compose).services.agent.stop_grace_period, compose.includes(PLANTED)]).toEqual(["30s", false]);
-  write(folder, { "dist/Dockerfile": "FROM mine" });
-  expect((await cli(folder, ["package", "--docker"])).stderr).toContain("is your own");
-  expect(read(folder, "dist/Dockerfile")).toBe("FROM mine");
-});
+    const compose = read(folder, "dist/compose.yaml");
+    expect([parse(compose).services.agent.stop_grace_period, compose.includes(PLANTED)]).toEqual(["30s", false]);
+    write(folder, { "dist/Dockerfile": "FROM mine" });
+    expect((await cli(folder, ["package", "--docker"])).stderr).toContain("is your own");
+    expect(read(folder, "dist/Dockerfile")).toBe("FROM mine");
+  },
+);

@@ -28,11 +28,17 @@ describe.skipIf(!hasSshd)("over SSH", () => {
   let sshd, settings, home, agent, sessionId;
   const releases = () => fs.readdirSync(path.join(home, "releases")).sort();
   const current = () => path.basename(fs.readlinkSync(path.join(home, "current")));
-  const withTarget = (files, changes) => project({ ...files, "deploy/live.yaml": stringify({ ...settings, ...changes }) });
-  const deploy = (files, changes, program = CLI) => runNode([program, "deploy", "live", "--json"], { cwd: withTarget(files, changes) });
+  const withTarget = (files, changes) =>
+    project({ ...files, "deploy/live.yaml": stringify({ ...settings, ...changes }) });
+  const deploy = (files, changes, program = CLI) =>
+    runNode([program, "deploy", "live", "--json"], { cwd: withTarget(files, changes) });
 
   async function expectLive(version, release) {
-    expect([await resultOf(agent, "version"), (await agent.api("/health")).body.release, current()]).toEqual([version, release, release]);
+    expect([await resultOf(agent, "version"), (await agent.api("/health")).body.release, current()]).toEqual([
+      version,
+      release,
+      release,
+    ]);
   }
 
   beforeAll(async () => {
@@ -48,7 +54,11 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     const folder = withTarget(versioned("one"));
     const { stdout } = await runNode([CLI, "deploy", "live", "--dry-run"], { cwd: folder });
     expect(stdout).toMatch(/1\. Log in.*shop\.service.*roll back/s);
-    expect([fs.existsSync(home), fs.existsSync(`${folder}/.build`), /Accepted|Connection/.test(sshd.log)]).toEqual([false, false, false]);
+    expect([fs.existsSync(home), fs.existsSync(`${folder}/.build`), /Accepted|Connection/.test(sshd.log)]).toEqual([
+      false,
+      false,
+      false,
+    ]);
   });
 
   test("an unknown or changed host key is refused, whatever ssh_config says", async () => {
@@ -61,7 +71,9 @@ describe.skipIf(!hasSshd)("over SSH", () => {
 
   test("a missing Node and the wrong user are named", async () => {
     expect((await deploy(versioned("one"), { node: "/no/such/node" })).json.error.code).toBe("no-node");
-    expect((await deploy(versioned("one"), { runAs: isRoot ? undefined : "nobody" })).json.error.code).toBe("wrong-user");
+    expect((await deploy(versioned("one"), { runAs: isRoot ? undefined : "nobody" })).json.error.code).toBe(
+      "wrong-user",
+    );
   });
 
   test("a first release that fails leaves no unit behind", async () => {
@@ -84,14 +96,19 @@ describe.skipIf(!hasSshd)("over SSH", () => {
   });
 
   test.skipIf(!hasSystemdAnalyze)("systemd accepts the unit", () => {
-    const checked = spawnSync("systemd-analyze", ["verify", `${settings.unitFolder}/shop.service`], { encoding: "utf8" });
+    const checked = spawnSync("systemd-analyze", ["verify", `${settings.unitFolder}/shop.service`], {
+      encoding: "utf8",
+    });
     const remarks = checked.stderr.split("\n").filter((line) => /shop\.service(?!.*Special user nobody)/.test(line));
     expect([checked.status, remarks]).toEqual([0, []]);
   });
 
   test("a broken release is rolled back, with its settings", async () => {
     const good = current();
-    const { code, json } = await deploy({ ...versioned("two"), ...FAILS_AT_START }, { listen: { port: await freePort() } });
+    const { code, json } = await deploy(
+      { ...versioned("two"), ...FAILS_AT_START },
+      { listen: { port: await freePort() } },
+    );
     expect([code, json.error]).toEqual([1, { code: "rolled-back", message: expect.stringContaining("on fire") }]);
     await expectLive("one", good);
     expect(releases()).toEqual([good]);
@@ -114,17 +131,25 @@ describe.skipIf(!hasSshd)("over SSH", () => {
 
   test("a rollback works, and loses nothing, after the broken release has migrated the store", async () => {
     const good = current();
-    expect((await deploy({ ...versioned("two"), ...FAILS_AT_START }, {}, nextAgentfold())).json.error.code).toBe("rolled-back");
+    expect((await deploy({ ...versioned("two"), ...FAILS_AT_START }, {}, nextAgentfold())).json.error.code).toBe(
+      "rolled-back",
+    );
     await expectLive("one", good);
     expect((await agent.api(`/api/sessions/${sessionId}`)).status).toBe(200);
-    const byHand = await runNode(["current/app.mjs"], { cwd: home, env: { AGENTFOLD_DATA: "data", PORT: "0", ...databaseEnv({}, home) } });
+    const byHand = await runNode(["current/app.mjs"], {
+      cwd: home,
+      env: { AGENTFOLD_DATA: "data", PORT: "0", ...databaseEnv({}, home) },
+    });
     expect(byHand.stderr).toContain("Upgrade agentfold");
   });
 
   test("a second deploy is refused while one is under way, and that one ends even if its caller is gone", async () => {
     const before = current();
     write(sshd.home, { "hold-restart": "" });
-    const first = startNode([CLI, "deploy", "live"], { cwd: withTarget(versioned("three")), env: { TMPDIR: tempFolder() } });
+    const first = startNode([CLI, "deploy", "live"], {
+      cwd: withTarget(versioned("three")),
+      env: { TMPDIR: tempFolder() },
+    });
     await until("the first to reach its restart", () => first.stderr.includes("Starting it"));
     expect((await deploy(versioned("four"))).json.error.code).toBe("deploy-busy");
     await first.kill();
@@ -153,9 +178,18 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     fs.chmodSync(own, 0o777);
     const asNobody = 'exec setpriv --reuid="$(id -u nobody)" --regid="$(id -g nobody)" --keep-groups';
     writeScript(own, "node", `${asNobody} "${settings.node}" "$@"`);
-    const changes = { ...login, runAs: undefined, node: `${own}/node`, path: `${own}/shop`, listen: { port: await freePort() } };
+    const changes = {
+      ...login,
+      runAs: undefined,
+      node: `${own}/node`,
+      path: `${own}/shop`,
+      listen: { port: await freePort() },
+    };
     const { json } = await deploy(versioned("one"), changes);
-    expect((await connect(`http://127.0.0.1:${changes.listen.port}`).api("/health")).body).toEqual({ status: "ok", release: json.release });
+    expect((await connect(`http://127.0.0.1:${changes.listen.port}`).api("/health")).body).toEqual({
+      status: "ok",
+      release: json.release,
+    });
     expect(read(own, "calls")).toMatch(/loginctl show-user nobody.*systemctl --user restart shop.service/s);
     expect(read(own, "units/shop.service")).toMatch(/^(?!.*User=).*WantedBy=default.target/s);
   });

@@ -31,7 +31,9 @@ function start() {
   const all = (key) => [...text.matchAll(new RegExp(`^${key}=(.*)`, "gm"))].map(([, value]) => value);
   const [node, app] = JSON.parse(`[${all("ExecStart")[0].replace('" "', '","')}]`);
   const variables = all("Environment").map((pair) => JSON.parse(pair).split(/=(.*)/));
-  const [uid, gid] = all("User").flatMap((user) => ["-u", "-g"].map((flag) => Number(execFileSync("id", [flag, user]))));
+  const [uid, gid] = all("User").flatMap((user) =>
+    ["-u", "-g"].map((flag) => Number(execFileSync("id", [flag, user]))),
+  );
   const log = fs.openSync(place("journal"), "w");
   const options = { cwd: all("WorkingDirectory")[0], env: Object.fromEntries(variables), uid, gid };
   const child = spawn(node, [app.replaceAll("$$", "$")], { ...options, detached: true, stdio: ["ignore", log, log] });

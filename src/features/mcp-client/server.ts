@@ -1,5 +1,3 @@
-import fs from "node:fs";
-import path from "node:path";
 import { parseDuration } from "../../core/duration.ts";
 import { messageOf } from "../../core/errors.ts";
 import { type McpServerSettings, prefixOf } from "../../core/feature-config.ts";
@@ -11,6 +9,7 @@ import { fillIn } from "../../runtime/resolve-settings.ts";
 import type { Tool } from "../../runtime/tools/tool.ts";
 import { handmade, type ToolRequest } from "../../runtime/tools/toolbox.ts";
 import { Connection } from "./connection.ts";
+import { placeCommand } from "./place.ts";
 import type { ListedTool, Target } from "./session.ts";
 import type { Access } from "./tools.ts";
 
@@ -26,16 +25,10 @@ interface Line extends Access {
   built?: { from: ListedTool[] | undefined; needsSignIn: boolean; tools: Tool[] };
 }
 
-/** A built app knows its project only while it lies in it. A package holds what it needs of the project. */
-function projectFolderOf(appFolder: string): string {
-  if (fs.existsSync(path.join(appFolder, "manifest.json"))) return appFolder;
-  return /^(.*)[/\\]\.build[/\\]([^/\\]+[/\\])?app[/\\]?$/.exec(appFolder)?.[1] || process.cwd();
-}
-
 /** One entry of `mcpServers`. Nothing is loaded or started until a run needs its tools. */
 export class McpServer {
   readonly #given: McpServerSettings;
-  readonly #folder: string;
+  readonly #base: string;
   readonly #setting: FeatureSetting;
   readonly #lines = new Map<string, Line>();
   readonly #warned = new Set<string>();
@@ -44,7 +37,7 @@ export class McpServer {
 
   constructor(given: McpServerSettings, base: string, setting: FeatureSetting) {
     this.#given = given;
-    this.#folder = path.join(projectFolderOf(setting.folder), base);
+    this.#base = base;
     this.#setting = setting;
   }
 
@@ -98,11 +91,12 @@ export class McpServer {
     let line = this.#lines.get(key);
     if (!line) {
       if (token) secrets.remember(token);
+      const { command, cwd } = placeCommand(settings, this.#setting.folder, this.#base);
       const target: Target = {
-        settings,
+        settings: { ...settings, command },
         token,
         fetch: account?.fetch,
-        cwd: path.resolve(this.#folder, settings.cwd ?? "."),
+        cwd,
         log: withMask(withFields(this.#setting.log, { server: settings.name }), secrets.mask),
       };
       const patience = parseDuration(settings.connectTimeout ?? CONNECT_TIMEOUT) as number;

@@ -5,7 +5,7 @@ import { build } from "../../compiler/build.ts";
 import { readRecord } from "../../compiler/output/state.ts";
 import { findSqliteAddon } from "../../compiler/package-files.ts";
 import { readManifest } from "../../compiler/packages.ts";
-import { findProject, settingsFileOf } from "../../compiler/project.ts";
+import { findProject } from "../../compiler/project.ts";
 import { BuildError } from "../../compiler/report.ts";
 import { outputOf, type Shipment, type Workplace } from "../../compiler/workplace.ts";
 import { SQLITE_ADDON } from "../../core/definition.ts";
@@ -14,9 +14,10 @@ import { parseDuration } from "../../core/duration.ts";
 import { AgentfoldError } from "../../core/errors.ts";
 import type { Machine } from "../../core/machine.ts";
 import { isInside, relativePath } from "../../core/paths.ts";
-import { DEFAULT_DURATIONS, ENV_REFERENCE } from "../../core/settings.ts";
+import { DEFAULT_DURATIONS, withDefaults } from "../../core/settings.ts";
 import { Contents } from "./contents.ts";
 import { Dependencies } from "./dependencies.ts";
+import { wantMcpServers } from "./mcp-servers.ts";
 import { ProjectFiles } from "./project-files.ts";
 import { checkForSecrets } from "./secret-check.ts";
 
@@ -51,32 +52,12 @@ export const slugOf = (name: string): string =>
     ?.join("-")
     .slice(0, 60) ?? "agent";
 
-const withDefaults = (text: string): string => text.replace(ENV_REFERENCE, "$2");
-
 export function checkOut(root: string, out: string): void {
   if (BUILT_FOLDERS.test(relativePath(root, out)))
     throw new AgentfoldError(
       "out-inside-app",
       `${out} lies where a build would copy or remove it. Choose another folder.`,
     );
-}
-
-/** Wants the files and packages that the commands of an agent's MCP servers name. */
-function wantMcpServers(agent: CompiledAgent, files: ProjectFiles, dependencies: Dependencies): Diagnostic[] {
-  const { project, settings } = agent;
-  return (settings.mcpServers ?? []).flatMap(({ name, command = [], cwd = "." }): Diagnostic[] => {
-    const folder = path.resolve(project.root, project.base, withDefaults(cwd));
-    for (const word of command.map(withDefaults)) {
-      const installed = /^(?:\.\/)?node_modules\/((?:@[^/]+\/)?[^./][^/]*)/.exec(word)?.[1];
-      const file = path.resolve(folder, word);
-      if (installed) dependencies.wantByName(installed);
-      // A folder is more likely what the server works on than a part of it.
-      else if (isInside(project.root, file) && fs.existsSync(file) && fs.statSync(file).isFile()) files.want(file);
-    }
-    if (!/^(npx|pnpm|yarn)$|node_modules\/\.bin\//.test(command[0] ?? "")) return [];
-    const message = `The MCP server "${name}" is started by ${command[0]}, which finds no installed commands in a package. Use [node, node_modules/PACKAGE/FILE.js].`;
-    return [{ severity: "warning", code: "unpackaged-command", message, file: settingsFileOf(project), line: 1 }];
-  });
 }
 
 /** Builds the app apart from any that is being served, and gathers all that it needs to run elsewhere. */

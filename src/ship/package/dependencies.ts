@@ -92,7 +92,10 @@ export class Dependencies {
     const { os, cpu } = this.#machine;
     const binaries = Object.keys(optionalDependencies).filter((name) => name.includes(os) && name.includes(cpu));
     if (binaries.length && this.#isForeign() && !needs.some(([name]) => binaries.includes(name)))
- this.#refuse(dependent, binaries.map((name) => `"${name}@${optionalDependencies[name]}"`));
+      this.#refuse(
+        dependent,
+        binaries.map((name) => `"${name}@${optionalDependencies[name]}"`),
+      );
     return needs;
   }
 

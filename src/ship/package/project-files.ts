@@ -24,6 +24,7 @@ function pathsIn(text: string): string[] {
 export class ProjectFiles {
   readonly #root: string;
   readonly #wanted = new Set<string>();
+  readonly #refused = new Set<string>();
 
   constructor(root: string) {
     this.#root = root;
@@ -46,12 +47,18 @@ export class ProjectFiles {
     return true;
   }
 
+  /** Keeps a file out although its folder is wanted. Returns false if the file itself is. */
+  refuse(file: string): boolean {
+    if (!this.#wanted.has(file)) this.#refused.add(file);
+    return this.#refused.has(file);
+  }
+
   /** Returns the files. */
   copyInto(contents: Contents): string[] {
     // The set grows as it is read.
     return Array.from(this.#wanted.values(), (place) => {
       if (SCRIPT.test(place) && fs.statSync(place).isFile()) this.#follow(place);
-      return contents.add(this.placeOf(place), fs.realpathSync(place));
+      return contents.add(this.placeOf(place), fs.realpathSync(place), (each) => !this.#refused.has(each));
     }).flat();
   }
 

@@ -15,6 +15,8 @@ interface Account {
   home?: string;
 }
 
+const LEAST_LOADING_MS = 60_000;
+
 // A server loads a tool's file at its first call, so a health check alone would pass a release whose tools cannot load.
 const LOAD_TOOLS = `try {
   const { definition } = await import(process.argv[1]);
@@ -64,7 +66,14 @@ function loadTools(home: string, launch: Launch, { uid, gid, home: userHome }: A
   const env = { ...loadEnvFile(home), ...(userHome && { HOME: userHome }), ...variablesOf(home, launch) };
   // The agent's variables are not for the programs that this process starts as root.
   for (const name of Object.keys(process.env)) if (!(name in before)) delete process.env[name];
-  const options = { cwd: home, env, uid, gid, timeout: launch.healthMs, killSignal: "SIGKILL" as const };
+  const options = {
+    cwd: home,
+    env,
+    uid,
+    gid,
+    timeout: Math.max(launch.healthMs, LEAST_LOADING_MS),
+    killSignal: "SIGKILL" as const,
+  };
   const { ok, output } = attempt(
     launch.node ?? process.execPath,
     ["--input-type=module", "-e", LOAD_TOOLS, agent],
