@@ -19,8 +19,8 @@ function nextAgentfold() {
   fs.cpSync(path.join(REPOSITORY, "dist"), path.join(copy, "dist"), { recursive: true });
   fs.symlinkSync(path.join(REPOSITORY, "node_modules"), path.join(copy, "node_modules"));
   const addition = 'MIGRATIONS.push("CREATE TABLE later (id TEXT);");$&';
-  for (const name of fs.readdirSync(copy + "/dist", { recursive: true }).filter((each) => each.endsWith(".mjs")))
-    write(copy + "/dist", { [name]: read(copy + "/dist", name).replace("function migrationsFrom(", addition) });
+  for (const name of fs.readdirSync(`${copy}/dist`, { recursive: true }).filter((each) => each.endsWith(".mjs")))
+    write(`${copy}/dist`, { [name]: read(`${copy}/dist`, name).replace("function migrationsFrom(", addition) });
   return path.join(copy, "dist/lib/cli.mjs");
 }
 
