@@ -80,5 +80,5 @@ if (hasPostgres) {
     await work((sql) => client.query(sql));
     await client.query("ANALYZE");
     await client.end();
-  }).finally(() => database.stop());
+  }).finally(() => database.remove());
 }

@@ -32,20 +32,19 @@ async function sumSome(tx: Transaction): Promise<boolean> {
   for (const { ended } of rows) {
     const [at, tenant, owner, measures] = JSON.parse(ended) as [number, string, string, Measure[]];
     const add = (kind: string, name: string, amounts: number[]): void => {
-      const key = [kind, at - (at % HOUR), name, tenant, bucketOf(amounts[1] ?? 0)];
-      const known = sums.get(key.join("\n"));
-      if (known) known.amounts = amounts.map((amount, index) => amount + (known.amounts[index] ?? 0));
-      else sums.set(key.join("\n"), { key, amounts });
+      for (const grain of at < Date.now() - KEPT[HOUR] ? [DAY] : [HOUR, DAY]) {
+        const key = [grain, kind, at - (at % grain), name, tenant, bucketOf(amounts[1] ?? 0)];
+        const id = key.join("\n");
+        const known = sums.get(id)?.amounts;
+        sums.set(id, { key, amounts: known?.map((sum, index) => sum + (amounts[index] ?? 0)) ?? amounts });
+      }
     };
     for (const [kind, name, ...amounts] of measures) {
       add(kind, name, [1, ...amounts]);
       if (kind === "run") add("user", owner, [1, ...amounts]);
     }
   }
-  for (const { key, amounts } of sums.values()) {
-    const [kind, hour, ...rest] = key as [string, number, ...Value[]];
-    for (const grain of [HOUR, DAY]) tx.run(ADD, grain, kind, hour - (hour % grain), ...rest, ...amounts);
-  }
+  for (const { key, amounts } of sums.values()) tx.run(ADD, ...key, ...amounts);
   return rows.length === RUNS_AT_ONCE;
 }
 
