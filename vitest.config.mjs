@@ -17,6 +17,7 @@ const ALSO_POSTGRES = [
   "test/mcp-client/oauth.test.mjs",
   "test/schedules/{firing,routines}.test.mjs",
   "test/ship/ssh.test.mjs",
+  "test/telemetry/{traces,operators}.test.mjs",
 ];
 
 const postgres = {

@@ -12,6 +12,7 @@ import { createLog } from "../runtime/logger.ts";
 import { Secrets } from "../runtime/secrets.ts";
 import { Vault } from "../runtime/vault/vault.ts";
 import { openStore } from "../store/open-store.ts";
+import { startTelemetry } from "../telemetry/open-tracing.ts";
 import { openHosts } from "./open-hosts.ts";
 
 export interface EngineOptions {
@@ -61,6 +62,9 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
       { env, store, vault, secrets, log, dataFolder, onClose },
       options.services,
     );
+    // One-shot commands log only errors, but whoever has asked for telemetry has to hear that it is lost.
+    const warnings = createLog(env.AGENTFOLD_LOG || "warn", secrets.maskLog, options.writeLog);
+    onClose((await startTelemetry(host.settings.name, warnings, host.telemetry)).flush);
     const background = options.scope === "all" ? await host.background() : [];
     await options.beforeStart?.(host);
     const engine = startEngine(host, options.scope === "all" && role === "api" ? "none" : options.scope, background);

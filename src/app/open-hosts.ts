@@ -8,6 +8,7 @@ import { loadAbilities } from "../runtime/feature.ts";
 import type { Hooks } from "../runtime/hooks/hooks.ts";
 import type { Host } from "../runtime/host.ts";
 import { resolveLimits, resolveSettings } from "../runtime/resolve-settings.ts";
+import { Telemetry } from "../runtime/telemetry.ts";
 import { startServices } from "../runtime/tools/services.ts";
 
 /** What an agent has in common with its subagents. */
@@ -25,7 +26,7 @@ interface Opened {
 async function openHost(
   definition: AgentDefinition,
   { env, onClose, ...shared }: Commons,
-  subagents: Host["subagents"],
+  { subagents, telemetry }: Pick<Host, "subagents" | "telemetry">,
   lentServices: unknown,
 ): Promise<Opened> {
   const { instructions, ...settings } = resolveSettings(definition.settings, env);
@@ -41,7 +42,7 @@ async function openHost(
   const { environment, skills } = definition;
   const host: Host = {
     ...shared,
-    ...{ environment, skills, limits, models, toolbox, hooks, routes, drain, commands, subagents },
+    ...{ environment, skills, limits, models, toolbox, hooks, routes, drain, commands, subagents, telemetry },
     openProfile: profileOpener(definition.wires, settings, limits, env, shared.secrets),
     background: abilities.background,
     loadWebApp: definition.loadWebApp,
@@ -57,13 +58,14 @@ async function openHost(
 /** The root agent's host. A subagent takes from the folders above it their guards and, having none, their services. */
 export async function openHosts(root: AgentDefinition, commons: Commons, lentServices: unknown): Promise<Host> {
   const subagents: Host["subagents"] = new Map();
-  const top = await openHost(root, commons, subagents, lentServices);
+  const family = { subagents, telemetry: new Telemetry() };
+  const top = await openHost(root, commons, family, lentServices);
   // From each agent up to the root.
   const lineages = new Map([["", [top]]]);
   for (const [id, definition] of Object.entries(root.subagents ?? {}).sort(([a], [b]) => a.length - b.length)) {
     const above = lineages.get(id.split("/").slice(0, -1).join("/")) ?? [top];
     const inherited = definition.servicesFile ? undefined : above[0]?.host.services;
-    const { host, guards } = await openHost(definition, commons, subagents, inherited);
+    const { host, guards } = await openHost(definition, commons, family, inherited);
     const guarded = (names: readonly HookName[]): Hooks =>
       above.reduce((hooks, outer) => hooks.within(outer.guards, names, outer.host.services), host.hooks);
     subagents.set(id, {

@@ -18,6 +18,7 @@ import { createLog } from "../runtime/logger.ts";
 import { fillIn, resolveLimits } from "../runtime/resolve-settings.ts";
 import { Secrets } from "../runtime/secrets.ts";
 import { startServices } from "../runtime/tools/services.ts";
+import { startTelemetry } from "../telemetry/open-tracing.ts";
 import { openVault } from "./open-vault.ts";
 import { tell } from "./output.ts";
 import { buildIfStale, enterProject, workplaceOf } from "./project.ts";
@@ -69,9 +70,13 @@ async function openTools(definition: AgentDefinition, workplace: Workplace): Pro
   const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, { env, secrets, dataFolder, log });
   const { value: services, dispose } = await startServices(definition);
   const { vault, closeVault } = await openVault(workplace, definition);
-  const close = (): Promise<void> => dispose().finally(closeFeatures).finally(closeVault);
+  const telemetry = await startTelemetry(definition.settings.name, log);
+  const close = (): Promise<void> => telemetry.flush().finally(dispose).finally(closeFeatures).finally(closeVault);
   // The person at this machine sees and decides everything, so no setting about access applies.
-  return { host: { toolbox, hooks, secrets, vault, log, limits, services, dataFolder, settings: {} }, close };
+  return {
+    host: { toolbox, hooks, secrets, vault, log, limits, services, dataFolder, telemetry, settings: {} },
+    close,
+  };
 }
 
 async function openAgent(definition: AgentDefinition, workplace: Workplace): Promise<Opened> {

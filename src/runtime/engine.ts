@@ -13,6 +13,7 @@ export interface Engine {
   runs: Runs;
   sessions: Sessions;
   observe(observer: Hub["observer"]): void;
+  isStopping(): boolean;
   /** For when a successor shares the store: takes up no more stored work, and resolves once its own runs are over. */
   retire(): Promise<void>;
   /** Stops taking work and lets steps finish. The store stays open. */
@@ -54,6 +55,7 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
     observe(observer) {
       dispatcher.hub.observer = observer;
     },
+    isStopping: () => !!stopping || dispatcher.isStopping,
     async retire() {
       if (background.length) await stopBackground();
       await dispatcher.retire();

@@ -9,6 +9,7 @@ import type { Model } from "./model.ts";
 import type { ModelSetup } from "./profiles.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
+import type { Telemetry } from "./telemetry.ts";
 import type { Tool } from "./tools/tool.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
 import type { Vault } from "./vault/vault.ts";
@@ -49,6 +50,7 @@ export interface Host {
   secrets: Secrets;
   vault: Vault;
   log: Log;
+  telemetry: Telemetry;
   dataFolder: string;
 }
 

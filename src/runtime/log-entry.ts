@@ -44,6 +44,12 @@ export interface PrefaceMessage<File = FileInfo> {
   files?: File[];
 }
 
+/** W3C trace context. */
+export interface TraceCarrier {
+  traceparent: string;
+  tracestate?: string;
+}
+
 export interface RunRequest {
   text: string;
   files?: FileInfo[];
@@ -57,6 +63,8 @@ export interface RunRequest {
   messageId?: string;
   preface?: PrefaceMessage[];
   clientTools?: ToolInfo[];
+  /** The span that submitted the run, from which any process continues. */
+  trace?: TraceCarrier;
 }
 
 /** The provider of a step that a command wrote. No model is sent it. */

@@ -129,9 +129,13 @@ export class Runs {
     };
     if (this.#dispatcher.isStopping) throw shuttingDown();
     const { queuedRuns, queuedMessages } = limits;
-    const { run, lease } = await this.#dispatcher.admit(isBackground, (start) =>
-      store.runs.submit(draft, { start, queuedRuns, queuedMessages }),
-    );
+    const admit = (trace?: RunRequest["trace"]) => {
+      if (trace) request.trace = trace;
+      return this.#dispatcher.admit(isBackground, (start) =>
+        store.runs.submit(draft, { start, queuedRuns, queuedMessages }),
+      );
+    };
+    const { run, lease } = await (this.#host.telemetry.tracing?.submit(id, admit) ?? admit());
     if (submission.refine && run.id === id) this.#dispatcher.refinements.set(id, submission.refine);
     this.#dispatcher.adopt(run.session);
     if (!lease) this.#dispatcher.sweep();

@@ -162,6 +162,8 @@ export interface RunStore {
   entries(session: SessionKey, after: number): Promise<Logged[]>;
   /** The runs that have not started, in the order in which they will. */
   queued(session: SessionKey): Promise<QueuedRun[]>;
+  /** How many runs of all sessions have not started. */
+  countQueued(): Promise<number>;
   /** For the current UTC day. */
   spending(owner: string): Promise<{ byOwner: Spending; byAll: Spending }>;
 }

@@ -15,6 +15,8 @@ import { rateLimiter } from "./rate-limit.ts";
 import { type Behaviour, behaviourOf, NO_FIELDS, type Route, type RouteInput, validate } from "./route.ts";
 import { routesOf } from "./routes.ts";
 
+type Match = [Route, params: Record<string, string>];
+
 const preflight = (request: HttpRequest): Reply => ({
   status: 204,
   headers: {
@@ -50,13 +52,20 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
   const router = new TrieRouter<Route>();
   for (const route of routesOf(host)) if (!isWorker || route.isForOperators) router.add("ALL", route.path, route);
 
-  async function answer(request: HttpRequest): Promise<Reply> {
+  function answer(request: HttpRequest): Promise<Reply> {
+    const [path = "", ...search] = request.url.split("?");
+    const method = request.method === "HEAD" ? "GET" : request.method;
+    const matches = router.match("GET", path)[0] as Match[];
+    const match = matches.find(([candidate]) => candidate.method === method);
+    const work = (): Promise<Reply> => respond(request, search, matches, match);
+    if (!match || match[0].isForOperators) return work();
+    return host.telemetry.request({ method, path: match[0].path, header: (name) => request.header(name) }, work);
+  }
+
+  async function respond(request: HttpRequest, search: string[], matches: Match[], match?: Match): Promise<Reply> {
     let behaviour: Behaviour | undefined;
     try {
-      const [path = "", ...search] = request.url.split("?");
-      const method = request.method === "HEAD" ? "GET" : request.method;
-      const matches = router.match("GET", path)[0] as [Route, Record<string, string>][];
-      const [route, params] = matches.find(([candidate]) => candidate.method === method) ?? [];
+      const [route, params] = match ?? [];
       behaviour = route && (await behaviourOf(route));
       const local = route?.isSigned ? undefined : await gate.localCaller(request);
       const key = route?.isPublic || !host.settings.widget ? undefined : bearerOf(request);

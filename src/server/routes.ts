@@ -22,6 +22,21 @@ const ROUTES: Route[] = [
     replies: { 200: ["Health"] },
     handle: () => ({ json: { status: "ok", release: process.env.AGENTFOLD_RELEASE } }),
   }),
+  {
+    method: "GET",
+    path: "/ready",
+    summary: "Whether the server can take work: its store answers, and it is not stopping.",
+    isPublic: true,
+    isForOperators: true,
+    load: async () => (await import("./ready.ts")).ready,
+  },
+  {
+    method: "GET",
+    path: "/metrics",
+    summary: "This process's metrics, for Prometheus. Only for an admin with no tenant.",
+    isForOperators: true,
+    load: async () => (await import("./metrics.ts")).metrics,
+  },
   route({
     method: "GET",
     path: "/openapi.json",

@@ -105,6 +105,7 @@ export function createRunStore(db: Database): RunStore {
       const rows = await db.all<{ id: string; start_at: number; request: string }>(sql, session);
       return rows.map(({ id, start_at, request }) => ({ id, startAt: start_at, request: JSON.parse(request) }));
     },
+    countQueued: async () => (await db.get<{ queued: number }>("SELECT queued FROM counters"))?.queued ?? 0,
     async spending(owner) {
       const [byOwner, byAll] = (await db.all(SPENDING, today(), owner)) as [Spending, Spending];
       return { byOwner, byAll };

@@ -17,6 +17,9 @@ const HELLO = { id: "1", role: "user", content: "hello" };
  */
 const ROWS = {
   "GET /health": { status: 200, isPublic: true },
+  "GET /ready": { status: 200, isPublic: true },
+  // Every user here has a tenant. The admin with none is in test/telemetry/.
+  "GET /metrics": { status: 403 },
   "GET /openapi.json": { status: 200 },
   "GET /api/me": { status: 200 },
   "GET /api/agent": { status: 200 },

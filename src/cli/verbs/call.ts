@@ -13,6 +13,7 @@ import { toJson } from "../../runtime/to-json.ts";
 import { callDirectly } from "../../runtime/tools/direct-call.ts";
 import { startServices } from "../../runtime/tools/services.ts";
 import type { Vault } from "../../runtime/vault/vault.ts";
+import { startTelemetry } from "../../telemetry/open-tracing.ts";
 import { objectFrom } from "../json-flag.ts";
 import { openVault } from "../open-vault.ts";
 import { print, printJson, tell } from "../output.ts";
@@ -90,9 +91,10 @@ async function call(
     const args = argumentsFrom(command.raw, tool.info.inputSchema);
     const timeoutMs = resolveLimits(fillIn(definition.settings.limits, env, "limits")).toolTimeout;
     const services = await startServices(definition);
-    dispose = services.dispose;
+    const telemetry = await startTelemetry(definition.settings.name, log);
+    dispose = () => telemetry.flush().finally(services.dispose);
     const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };
-    const setting = { toolbox, hooks, secrets, log, dataFolder, timeoutMs };
+    const setting = { toolbox, hooks, secrets, log, dataFolder, timeoutMs, telemetry };
     const returned = await callDirectly(setting, name, args, options).catch((cause: unknown) => {
       if (isAgentfoldError(cause)) throw cause;
       throw new AgentfoldError("tool-failed", `${name} threw: ${secrets.mask(messageOf(cause))}`, { cause });

@@ -14,6 +14,7 @@ import { timerDelay } from "../../core/duration.ts";
 import type { McpServerSettings } from "../../core/feature-config.ts";
 import type { Log } from "../../core/run.ts";
 import { VERSION } from "../../core/version.ts";
+import type { TraceCarrier } from "../../runtime/log-entry.ts";
 import { Interrupted } from "../../runtime/tools/invoke.ts";
 import { causesOf, challengeIn, NotRun, reasonOf } from "./failures.ts";
 import { httpTransport, REPLY_LOST, stdioTransport } from "./transports.ts";
@@ -38,6 +39,7 @@ const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.nullish(z.str
 export type ListedTool = z.infer<typeof Listed>;
 
 export interface Call {
+  trace?: TraceCarrier;
   tool: ListedTool;
   arguments: Record<string, unknown>;
   signal: AbortSignal;
@@ -120,11 +122,17 @@ export class Session {
     return [...tools.values()];
   }
 
-  async call({ tool: { name, inputSchema }, arguments: args, signal, onProgress }: Call): Promise<CallToolResult> {
+  async call({
+    tool: { name, inputSchema },
+    arguments: args,
+    trace,
+    signal,
+    onProgress,
+  }: Call): Promise<CallToolResult> {
     try {
       return await this.#send(() =>
         this.#client.callTool(
-          { name, arguments: args },
+          { name, arguments: args, ...(trace && { _meta: { ...trace } }) },
           {
             signal,
             // The tool's own timeout aborts the signal.

@@ -61,10 +61,11 @@ function toTool(
     approvers: server.approvers?.slice(),
     timeoutMs: server.timeout === undefined ? undefined : parseDuration(server.timeout),
     reader: () => (reader ??= readerOf(inputSchema)),
-    async execute(args, context) {
+    async execute(args, context, site) {
       try {
         const onProgress = (message: string): void => context.progress(secrets.mask(message));
-        const result = await connection.call({ tool, arguments: args, signal: context.signal, onProgress });
+        const trace = site?.turn.host.telemetry.tracing?.carrier();
+        const result = await connection.call({ tool, arguments: args, trace, signal: context.signal, onProgress });
         return toJson(await valueOfResult(result, name, context), secrets.mask);
       } catch (error) {
         const challenge = challengeIn(error);

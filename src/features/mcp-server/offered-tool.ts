@@ -19,7 +19,10 @@ import { contentOf, failed, text } from "./content.ts";
 import type { Call } from "./open-calls.ts";
 
 /** The part of an agent that needs no model and no store. */
-export type ToolHost = Pick<Host, "toolbox" | "hooks" | "secrets" | "log" | "limits" | "services" | "dataFolder"> & {
+export type ToolHost = Pick<
+  Host,
+  "toolbox" | "hooks" | "secrets" | "log" | "limits" | "services" | "dataFolder" | "telemetry"
+> & {
   vault?: Host["vault"];
   settings: Pick<Host["settings"], "approvers" | "expose">;
 };

@@ -75,14 +75,17 @@ export class McpServer {
     try {
       const isModern = claimedRevision(message) !== undefined;
       const { progressToken } = metaOf(message);
-      const result = await this.#answer(method, {
+      const leg: Leg = {
         client,
         id,
         params,
         isModern,
         progressToken: isId(progressToken) ? progressToken : undefined,
         showsForms: isModern ? showsForms(modernCapabilities(message)) : client.showsForms,
-      });
+      };
+      const answer = () => this.#answer(method, leg);
+      const { tracing } = this.#host.telemetry;
+      const result = await (tracing ? tracing.continuing(metaOf(message), answer) : answer());
       if (!result || !isModern) return result && { id, result };
       const _meta = { "io.modelcontextprotocol/serverInfo": this.#identity };
       return { id, result: { resultType: "complete", ...(method !== "tools/call" && UNCACHED), ...result, _meta } };

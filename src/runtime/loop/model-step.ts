@@ -99,7 +99,7 @@ export async function askModels(
     const trace = (): Trace => ({ took: Date.now() - askedAt, sent: sent && { ...sent, setup: model.setup } });
     try {
       feed.beginAttempt(lease.epoch);
-      return toStep(turn, model, await model.generate(request), trace());
+      return toStep(turn, model, await host.telemetry.generate(turn, model, request), trace());
     } catch (error) {
       if (signal.aborted) return keepPartialText(turn, model, trace());
       if (!(error instanceof ModelError)) throw error;

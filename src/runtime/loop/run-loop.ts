@@ -83,7 +83,11 @@ export class RunLoop {
   }
 
   /** Resolves to the commit that gave up the lease, or to undefined if the loop was stopped first. */
-  async run(): Promise<Committed | undefined> {
+  run(): Promise<Committed | undefined> {
+    return this.#turn.host.telemetry.run(this.#turn, () => this.#carryOn());
+  }
+
+  async #carryOn(): Promise<Committed | undefined> {
     const { journal, lease } = this.#turn;
     const host = await personalHost(this.#turn.host, lease.run.caller);
     this.#turn.host = host;

@@ -179,7 +179,17 @@ export class ToolCallRun implements CallSite {
     });
   }
 
-  async #execute(tool: Tool, reader: ArgumentReader, args: Arguments): Promise<ToolOutcome | undefined> {
+  #execute(tool: Tool, reader: ArgumentReader, args: Arguments): Promise<ToolOutcome | undefined> {
+    const { telemetry, secrets } = this.turn.host;
+    const call = { tool, callId: this.call.part.id, arguments: args, mask: secrets.mask };
+    return telemetry.tool(
+      call,
+      () => this.#invoke(tool, reader, args),
+      (outcome) => outcome,
+    );
+  }
+
+  async #invoke(tool: Tool, reader: ArgumentReader, args: Arguments): Promise<ToolOutcome | undefined> {
     const { host, lease, journal } = this.turn;
     const { part, started, asked } = this.call;
     const { idempotent } = tool;

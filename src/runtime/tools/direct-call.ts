@@ -11,6 +11,7 @@ import { type HookedCall, type Screened, screenCall, screenResult } from "../hoo
 import { newId } from "../ids.ts";
 import type { Secrets } from "../secrets.ts";
 import type { StoredFile } from "../store.ts";
+import type { Telemetry } from "../telemetry.ts";
 import { isDeeperThan } from "../to-json.ts";
 import type { ArgumentReader, Arguments } from "./argument-reader.ts";
 import { type CallScope, Interrupted, Invocation } from "./invoke.ts";
@@ -50,6 +51,7 @@ export interface CallSetting {
   log: Log;
   dataFolder: string;
   timeoutMs: number;
+  telemetry?: Telemetry;
 }
 
 function scopeOf({ secrets, log, dataFolder }: CallSetting, options: OutsideOptions): CallScope {
@@ -130,7 +132,10 @@ export async function callTool(
     screened = await screenCall(hooked, call, reader, true);
   }
   const { answer } = screened;
-  return answer ? screenResult(hooked, call, "ok", answer.result) : execute(hooked, tool, reader, call.arguments);
+  if (answer) return screenResult(hooked, call, "ok", answer.result);
+  const work = (): Promise<unknown> => execute(hooked, tool, reader, call.arguments);
+  const observed = { tool, callId: scope.callId, arguments: call.arguments, mask: setting.secrets.mask };
+  return setting.telemetry?.tool(observed, work, (result) => ({ status: "ok", result })) ?? work();
 }
 
 /** For the developer's own code, so no approval is asked. */

@@ -1,0 +1,32 @@
+import { createNoopMeter, type Histogram, type MeterProvider } from "@opentelemetry/api";
+import { VERSION } from "../core/version.ts";
+import { SECONDS } from "../runtime/tally.ts";
+
+const TOKENS = Array.from({ length: 14 }, (_, index) => 4 ** index);
+
+export type Instruments = Record<"model" | "firstChunk" | "tokens" | "tool" | "run", Histogram>;
+
+export function instrumentsOf(provider: MeterProvider | undefined): Instruments {
+  const meter = provider?.getMeter("agentfold", VERSION) ?? createNoopMeter();
+  const histogram = (name: string, description: string, unit = "s", explicitBucketBoundaries = SECONDS): Histogram =>
+    meter.createHistogram(name, { description, unit, advice: { explicitBucketBoundaries } });
+  return {
+    model: histogram("gen_ai.client.operation.duration", "The time that a model call takes."),
+    firstChunk: histogram("gen_ai.client.operation.time_to_first_chunk", "The time until a model's first text."),
+    tokens: histogram("gen_ai.client.token.usage", "The tokens of a model call.", "{token}", TOKENS),
+    tool: histogram("gen_ai.execute_tool.duration", "The time that a tool call takes."),
+    run: histogram("gen_ai.invoke_agent.duration", "The time until a run ends or waits."),
+  };
+}
+
+/** Providers that the conventions know by another name. */
+export const PROVIDER_NAMES = new Map([
+  ["claude", "anthropic"],
+  ["google", "gcp.gemini"],
+  ["gemini", "gcp.gemini"],
+  ["vertex", "gcp.vertex_ai"],
+  ["bedrock", "aws.bedrock"],
+  ["azure", "azure.ai.openai"],
+  ["mistral", "mistral_ai"],
+  ["xai", "x_ai"],
+]);
