@@ -6,6 +6,7 @@ import { relativePath } from "../core/paths.ts";
 import { type Inputs, PACKAGE_FILES } from "./inputs.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "./tools-folder.ts";
+import { findUnported } from "./unported.ts";
 import type { Warmth } from "./warm.ts";
 
 export interface AgentTools {
@@ -200,7 +201,7 @@ function checkStrays(files: ProjectFile[], toolFiles: ProjectFile[]): Diagnostic
     if (/\.bx$/i.test(name) && !stems.has(stemOf(name))) {
       return error(
         "boxlang-tool",
-        `BoxLang tools do not run here. Port this one to ${entryNameOf(name)}.ts beside it (the job of "agentfold import", which this version lacks), or move it out.`,
+        `BoxLang tools do not run here. Run "agentfold import ." to get ${entryNameOf(name)}.ts beside this one, or move it out.`,
       );
     }
     const isOtherScript = /\.([jt]sx|c[jt]s)$/i.test(name) && /(^|[\s*])@AITool\b/.test(fs.readFileSync(real, "utf8"));
@@ -238,6 +239,7 @@ export async function findTools(
     ...resultsOf(all).flatMap((result) => result.diagnostics),
     ...agents.flatMap(({ tools, toolFiles }) => checkNames(tools, toolFiles)),
     ...checkStrays(all, toolFilesOf(all)),
+    ...toolFilesOf(all).flatMap(findUnported),
   ];
   return { agents, diagnostics, reading };
 }
