@@ -19,7 +19,7 @@ async function findProblem({ host, port, release }: Launch): Promise<string | un
   try {
     if (!(await ask("/health")).text.includes(`"release":"${release}"`)) return `Something else answers at ${origin}.`;
     const { status } = await ask("/ready");
-    return status < 500 ? undefined : `${origin}/ready answers with ${status}.`;
+    return status === 200 ? undefined : `${origin}/ready answers with ${status}.`;
   } catch (error) {
     return `${origin} does not answer: ${messageOf((error as Error).cause ?? error)}.`;
   }
