@@ -176,6 +176,7 @@ describe("the playground", () => {
 
 describe("usage", () => {
   test("counts each run once, for its tenant alone, and outlasts its session", async () => {
+    await server.run(calling(["delegate_to_clerk", { task: calling(["drawer"]) }]), {}, users.ann);
     const before = await get("/api/stats", users.northAdmin);
     const { sessionId } = await server.run(
       calling(["lookUp", { key: "a" }], ["fail", { text: "" }], ["madeUp"]),
