@@ -4,7 +4,7 @@ import * as conventions from "@opentelemetry/semantic-conventions/incubating";
 import { beforeAll, expect, test } from "vitest";
 import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli, runNode } from "../support/process.mjs";
-import { project, REPOSITORY, tempFolder, write } from "../support/project.mjs";
+import { project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { pathsOf, startCollector } from "./collector.mjs";
 
@@ -214,8 +214,11 @@ test.each([
 
 test("an app that has switched nothing on runs without the SDK's file", async () => {
   const copy = tempFolder();
-  fs.cpSync(folder, copy, { recursive: true, filter: (file) => !/runtime.sdk-/.test(file) });
-  expect(fs.readdirSync(path.join(folder, ".build/app/runtime")).filter((name) => /^sdk-/.test(name))).toHaveLength(1);
+  fs.cpSync(folder, copy, { recursive: true });
+  const runtime = path.join(copy, ".build/app/runtime");
+  const sdk = fs.readdirSync(runtime).filter((name) => read(runtime, name).includes("OTEL_BSP_SCHEDULE_DELAY"));
+  expect(sdk).toHaveLength(1);
+  fs.rmSync(path.join(runtime, sdk[0]));
   expect((await (await serve(copy, fresh())).run("hello")).status).toBe("completed");
 });
 
