@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { timerDelay } from "../core/duration.ts";
 import { isAgentfoldError } from "../core/errors.ts";
@@ -13,7 +14,7 @@ import { SessionJournal } from "./loop/journal.ts";
 import { RunLoop } from "./loop/run-loop.ts";
 import type { Refine } from "./output-schema.ts";
 import { standingEntries } from "./replaced-turns.ts";
-import { type Lease, type SessionKey, SUSPECT_CRASHES } from "./store.ts";
+import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "./store.ts";
 
 const SWEEP_MS = 500;
 const CLAIMED_AT_ONCE = 500;
@@ -67,6 +68,7 @@ export class Dispatcher {
     host.store.watch((sessions) => {
       if (sessions === "all") this.hub.wakeAll();
       else for (const session of sessions) this.hub.wake(session);
+      if (sessions === "all" && host.store.peers) this.#abandonLostWork().catch(this.#report);
       this.deliver();
     });
     this.sweep();
@@ -158,6 +160,25 @@ export class Dispatcher {
     this.#host.log.error("Work on the store failed and will be tried again.", { error, at: framesOf(error) });
   };
 
+  /** Or its tools would go on, and its followers wait, though the session is deleted or has moved to another machine. */
+  async #abandonLostWork(): Promise<void> {
+    const begun = [...this.#work];
+    if (!begun.length) return;
+    const held = await this.#host.store.runs.held();
+    for (const { lease, loop } of begun) if (held.get(lease.session) !== lease.epoch) loop?.abandon();
+  }
+
+  /** Nobody else can take a session from a process that lives, so this must get through. */
+  async #releaseAfterFailure(lease: Lease): Promise<void> {
+    for (; ; await sleep(STORE_RETRY_MS)) {
+      try {
+        return await this.#host.store.runs.release(lease, true);
+      } catch (error) {
+        if (this.#isStopping || !mayPass(error)) return this.#report(error);
+      }
+    }
+  }
+
   #room(kind: "interactive" | "background"): number {
     if (this.#isStopping || this.#suspect || !this.#takesRuns) return 0;
     const { concurrentRuns, backgroundRuns } = this.#host.limits;
@@ -222,9 +243,11 @@ export class Dispatcher {
       const entries = lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []);
       feed = this.hub.open(run, entries);
       const conversation = await this.#conversationOf(lease, entries);
-      if (lease.started?.position !== 1) await store.workspaces.pull?.(lease);
-      if (entries.length === 1 && lease.crashes <= SUSPECT_CRASHES)
-        await this.#unpackUploads(session, entries[0] as Logged);
+      // A run that is only to be ended does without its workspace, which may be what keeps failing.
+      if (lease.crashes <= SUSPECT_CRASHES) {
+        if (lease.started?.position !== 1) await store.workspaces.pull?.(lease);
+        if (entries.length === 1) await this.#unpackUploads(session, entries[0] as Logged);
+      }
       const journal = new SessionJournal(this.#host, lease, feed, conversation, ({ inbox }) =>
         work.loop?.receive(inbox),
       );
@@ -245,7 +268,7 @@ export class Dispatcher {
       work.loop?.abandon();
       if (isAgentfoldError(error) && error.code === "lease-lost") return false;
       this.#report(error);
-      await store.runs.release(lease, true).catch(this.#report);
+      await this.#releaseAfterFailure(lease);
       return false;
     } finally {
       if (feed) this.hub.drop(feed);

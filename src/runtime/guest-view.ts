@@ -1,3 +1,4 @@
+import { delegationToolOf } from "../core/definition.ts";
 import type { PendingApproval, RunError, RunEvent, RunResult } from "../core/run.ts";
 import type { DecidedCall, Session } from "../core/session.ts";
 import { type Caller, decidersFor, mayDecide } from "./access.ts";
@@ -26,8 +27,12 @@ export function viewFor(root: Host, caller: Caller): View {
     const host = hostOf(root, agent);
     return mayDecide(caller, decidersFor(caller, host?.toolbox.approversOf(tool) ?? host?.settings.approvers));
   };
-  const call = <Call extends Pick<DecidedCall, "name" | "toolCalls" | "approval">>(full: Call): Call => {
-    const shown = { ...full, toolCalls: full.toolCalls?.map(call) };
+  const call = <Call extends Pick<DecidedCall, "name" | "toolCalls" | "approval"> & { status?: string }>(
+    full: Call,
+  ): Call => {
+    // A subagent's failure quotes the arguments of its calls, exposed or not.
+    const isFailedDelegation = full.status === "error" && full.name.startsWith(delegationToolOf(""));
+    const shown = { ...full, toolCalls: full.toolCalls?.map(call), ...(isFailedDelegation && { result: undefined }) };
     // The reason for a rejection is part of the call's result.
     const approval = full.approval && { ...full.approval, reason: undefined };
     return isExposed(full.name) ? shown : { ...shown, arguments: undefined, result: undefined, approval };

@@ -1,5 +1,6 @@
 // Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
 
+import { type AgentfoldError, isAgentfoldError } from "../core/errors.ts";
 import type { FileInfo, PendingApproval, RunStatus, Usage } from "../core/run.ts";
 import type { Note } from "../core/session.ts";
 import type { Limits } from "../core/settings.ts";
@@ -153,6 +154,8 @@ export interface RunStore {
   reap(only?: SessionKey[]): Promise<boolean>;
   /** Durable. Cancelling a queued run ends it at once. Throws `run-ended` or `run-not-started`. */
   post(runId: string, entry: Extract<InboxEntry, { type: "steered" | "cancelled" }>): Promise<void>;
+  /** The epochs of the sessions that this process holds. */
+  held(): Promise<Map<SessionKey, number>>;
   /** The inboxes of all sessions that this process holds. */
   inbox(): Promise<InboxItem[]>;
   record(runId: string): Promise<RunRecord | undefined>;
@@ -325,3 +328,9 @@ export interface Store {
 export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outputTokens;
 
 export const startEntry = (runId: string, request: RunRequest): Entry => ({ type: "run.started", runId, ...request });
+
+export const STORE_RETRY_MS = 1000;
+
+/** Whether the store failed for a reason that waiting may cure. */
+export const mayPass = (error: unknown): error is AgentfoldError =>
+  isAgentfoldError(error) && (error.code === "storage-full" || error.code === "storage-busy");

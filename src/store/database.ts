@@ -48,7 +48,7 @@ export interface Holders {
   readonly self: string;
   /** This process's name, once others can tell that it lives. */
   enlist(): string;
-  /** Those that have died and still hold sessions. */
+  /** Those that have died and may still hold sessions. */
   dead(): Promise<string[]>;
   isAlive(holder: string): Promise<boolean>;
   forget(holder: string): void;

@@ -84,6 +84,11 @@ export function createRunStore(db: Database): RunStore {
       return isDue({ kind: "suspect", limit: 1, only });
     },
     post: (runId, entry) => db.write(true, (tx) => post(tx, runId, entry)),
+    async held() {
+      const sql = "SELECT key, epoch FROM sessions WHERE holder = ?";
+      const rows = await db.all<{ key: number; epoch: number }>(sql, holders.self);
+      return new Map(rows.map(({ key, epoch }) => [key, epoch]));
+    },
     async inbox() {
       const sql =
         "SELECT i.id, i.session, i.entry FROM inbox i CROSS JOIN sessions s WHERE s.key = i.session AND s.holder = ? ORDER BY i.id";

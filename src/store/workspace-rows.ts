@@ -22,6 +22,7 @@ function stampOf(stats: Stats): string | undefined {
   return stats.isDirectory() ? "folder" : undefined;
 }
 
+export const sizeOf = (stamp: string): number => Number(stamp.split(" ")[2] ?? 0);
 export const timeOf = (stamp: string): number => Number(stamp.split(" ")[3]);
 
 /** A tool may still be moving files. */
@@ -31,9 +32,10 @@ export const unlessGone = (error: NodeJS.ErrnoException): undefined => {
 
 /** Does not follow links. Each folder comes before what it holds. */
 export async function scan(root: string, folder = "", stamps: Stamps = new Map()): Promise<Stamps> {
-  for (const name of (await fs.readdir(path.join(root, folder)).catch(unlessGone)) ?? []) {
-    const place = path.posix.join(folder, name);
-    const stats = await fs.lstat(path.join(root, place)).catch(unlessGone);
+  const names = (await fs.readdir(path.join(root, folder)).catch(unlessGone)) ?? [];
+  const found = await Promise.all(names.map((name) => fs.lstat(path.join(root, folder, name)).catch(unlessGone)));
+  for (const [index, stats] of found.entries()) {
+    const place = path.posix.join(folder, names[index] as string);
     const stamp = stats && stampOf(stats);
     if (stamp) stamps.set(place, stamp);
     if (stamp === "folder") await scan(root, place, stamps);

@@ -256,6 +256,19 @@ test("the parent's token limit bounds its subagents, and the parent is told of a
   expect(stopped).toMatchObject({ status: "failed", error: { code: "token-limit" }, usage: { inputTokens: 30 } });
 });
 
+test("an exposed delegation that fails does not show a guest the subagent's hidden calls", async () => {
+  const files = {
+    ...shop.files,
+    "Agent.yaml": `${shop.model.yaml}expose: [delegate_to_buyer, draw]`,
+    "subagents/buyer/Agent.yaml": "description: Buyer\nlimits: { tokensPerRun: 10 }",
+  };
+  const folder = project(files);
+  expect((await cli(folder, ["build"])).stderr).not.toMatch(/expose/);
+  const agent = await shop.store().load(folder);
+  const { toolCalls } = await agent.run(calling(to("buyer", ["pay", { to: "a" }])), { user: { id: "guest" } });
+  expect(toolCalls).toMatchObject([{ status: "error", arguments: {}, result: undefined }]);
+});
+
 test("a build that removes the subagent ends its wait without running its call", async () => {
   const store = shop.store();
   const first = await store.serve();

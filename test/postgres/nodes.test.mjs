@@ -1,13 +1,12 @@
 import { once } from "node:events";
 import net from "node:net";
-import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { statusesOf, workshop } from "../runs/workshop.mjs";
-import { databaseEnv } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
-import { project, tempFolder } from "../support/project.mjs";
+import { project } from "../support/project.mjs";
 import { collect, eventsOf } from "../support/server.mjs";
+import { fleet, sql } from "./fleet.mjs";
 
 const DESK = `
 import fs from "node:fs";
@@ -45,25 +44,8 @@ export function report(gate: string, context: ToolContext) {
 const shop = workshop({ "tools/desk.ts": DESK });
 const LATER = { background: true };
 
-async function sql(url, text) {
-  const client = new pg.Client(url);
-  await client.connect();
-  await client.query(`SET search_path = ${new URL(url).searchParams.get("schema")}`);
-  return client.query(text).finally(() => client.end());
-}
-
-/** Nodes that share the database and nothing else. */
-function fleet() {
-  const env = databaseEnv({ AGENTFOLD_DATA: tempFolder() });
-  const node = async (more) => {
-    const store = shop.store();
-    return { ...store, ...(await store.serve({ ...env, ...more })) };
-  };
-  return { env, url: env.AGENTFOLD_DATABASE_URL, node };
-}
-
 test("nodes that start together on an empty database all serve, and share tokens and keys", async () => {
-  const { node, env } = fleet();
+  const { node, env } = fleet(shop);
   const nodes = await Promise.all([node(), node(), node()]);
   const token = (await cli(shop.folder, ["token", "create", "app"], { env })).stdout.trim();
   const options = { token, headers: { "idempotency-key": "once" } };
@@ -75,7 +57,7 @@ test("nodes that start together on an empty database all serve, and share tokens
 });
 
 test("an API node runs nothing and streams a worker's text and progress, and a worker has no API", async () => {
-  const { node } = fleet();
+  const { node } = fleet(shop);
   const [api, worker] = await Promise.all([node({ AGENTFOLD_ROLE: "api" }), node({ AGENTFOLD_ROLE: "worker" })]);
   expect([(await worker.api("/health")).status, (await worker.api("/api/sessions")).status]).toEqual([200, 404]);
 
@@ -95,7 +77,7 @@ test("an API node runs nothing and streams a worker's text and progress, and a w
 });
 
 test("a session's workspace and files follow it from node to node, and into a fork", async () => {
-  const { node, url } = fleet();
+  const { node, url } = fleet(shop);
   const [a, b] = await Promise.all([node(), node()]);
   const list = async ({ run }, sessionId) => (await run(calling(["list"]), { sessionId })).toolCalls[0].result;
   const files = [{ name: "in.txt", mediaType: "text/plain", data: btoa("sent") }];
@@ -114,7 +96,7 @@ test("a session's workspace and files follow it from node to node, and into a fo
 });
 
 test("a paused node loses its run and cannot write afterwards, and its call counts as unknown", async () => {
-  const { node } = fleet();
+  const { node } = fleet(shop);
   const [paused, other] = await Promise.all([node(), node()]);
   const { runId, sessionId } = await paused.run(calling(["pay", { to: "a", gate: "g" }]), LATER);
   await paused.traced(1);
@@ -154,7 +136,7 @@ async function faultyNetwork(url, nth) {
 }
 
 test("a commit whose connection breaks takes effect exactly once", async () => {
-  const { node, url } = fleet();
+  const { node, url } = fleet(shop);
   const network = await faultyNetwork(url, 3);
   const server = await node({ AGENTFOLD_DATABASE_URL: network.url });
   for (const to of "abcdef") {
@@ -167,7 +149,7 @@ test("a commit whose connection breaks takes effect exactly once", async () => {
 });
 
 test("during a rolling upgrade every run ends once", async () => {
-  const { node } = fleet();
+  const { node } = fleet(shop);
   const old = await node({ LIMIT_shutdownGrace: "30s" });
   const runs = await Promise.all([..."abc"].map((to) => old.run(calling(["pay", { to, gate: "g" }]), LATER)));
   const waiting = await old.run(calling(["refund", { cents: 1 }]));
@@ -184,7 +166,7 @@ test("during a rolling upgrade every run ends once", async () => {
 });
 
 test("a wrong address, a newer format and another agent's schema are refused, with the cause and no password", async () => {
-  const { url, env } = fleet();
+  const { url, env } = fleet(shop);
   const invoke = (folder, more) => cli(folder, ["invoke", "Hi"], { env: { ...env, ...more } });
   const expectRefusal = ({ code, stderr }, message) => {
     expect([code, stderr]).toEqual([1, expect.stringMatching(message)]);

@@ -129,10 +129,10 @@ export function workshop(files = {}, moreSettings = "") {
         onTestFinished(() => server.kill());
         return server;
       },
-      async load() {
+      async load(folder = shop.folder) {
         for (const [name, value] of Object.entries({ ...env, ...databaseEnv(env), AGENTFOLD_LOG: "error" }))
           vi.stubEnv(name, value);
-        const agent = await loadAgent(shop.folder);
+        const agent = await loadAgent(folder);
         onTestFinished(() => agent.close().finally(vi.unstubAllEnvs));
         return agent;
       },

@@ -214,7 +214,14 @@ describe("delete", () => {
     await until("the session to expire", async () => (await brief.api(at(sessionId))).status === 404);
     const { sessions } = (await brief.api("/api/sessions")).body;
     expect(sessions.map(({ id }) => id).sort()).toEqual([waiting.sessionId, delayed.sessionId].sort());
-    await until("its text to be gone", () => !filesHolding(shop.folder, "zqxj").length);
+    // The workspace goes after the session, and so may vanish while it is being read.
+    await until("its text to be gone", async () => {
+      try {
+        return !filesHolding(shop.folder, "zqxj").length;
+      } catch (error) {
+        if (error.code !== "ENOENT") throw error;
+      }
+    });
   });
 });
 

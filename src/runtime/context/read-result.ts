@@ -4,6 +4,7 @@ import type { Host } from "../host.ts";
 import { type Entry, resultText } from "../log-entry.ts";
 import { setupOf } from "../profiles.ts";
 import { runTool } from "../tools/run-tool.ts";
+import { takes } from "../tools/takes.ts";
 import type { Tool } from "../tools/tool.ts";
 import { READ_RESULT } from "./weights.ts";
 
@@ -25,15 +26,10 @@ export function readResultTool({ limits, settings }: Host): Tool {
   const tool = runTool({
     name: READ_RESULT,
     description: "Read more of a tool result that was cut off.",
-    inputSchema: {
-      type: "object",
-      properties: {
-        callId: { type: "string" },
-        offset: { type: "integer", minimum: 0, default: 0, description: "In characters." },
-      },
-      required: ["callId"],
-      additionalProperties: false,
-    },
+    inputSchema: takes(
+      { callId: { type: "string" } },
+      { offset: { type: "integer", minimum: 0, default: 0, description: "In characters." } },
+    ),
     idempotent: true,
     async execute({ callId, offset }, _context, site) {
       const text = findResult((await site?.turn.journal.history()) ?? [], callId);

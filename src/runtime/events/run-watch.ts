@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../../core/errors.ts";
 import { hasEnded, type RunEvent } from "../../core/run.ts";
-import type { RunRecord, RunStore } from "../store.ts";
+import { mayPass, type RunRecord, type RunStore, STORE_RETRY_MS } from "../store.ts";
 import { EventCursor, type RunView } from "./event-cursor.ts";
 import type { Feed } from "./feed.ts";
 import type { Hub } from "./hub.ts";
@@ -24,6 +24,7 @@ export class RunWatch {
   #isStale = true;
   #hasNews = false;
   #isClosed = false;
+  #hasLooked = false;
   #resume: (() => void) | undefined;
 
   constructor(hub: Hub, store: RunStore, run: RunRecord, wantsText = false) {
@@ -63,6 +64,8 @@ export class RunWatch {
       });
     }
     if (this.#isClosed) return undefined;
+    const isFollowing = this.#hasLooked;
+    this.#hasLooked = true;
     this.#isStale = this.#hasNews = false;
     const live = this.#hub.feeds.get(this.run.id);
     if (live?.stalledBy) throw live.stalledBy;
@@ -70,7 +73,15 @@ export class RunWatch {
     if (live && live.status !== "waiting") return live;
     if (this.#feed && hasEnded(this.#feed.status)) return this.#feed;
     if (this.#hub.isClosed) throw shuttingDown();
-    const stored = this.#stored ?? (await this.#read());
+    let stored: RunView;
+    try {
+      stored = this.#stored ?? (await this.#read());
+    } catch (error) {
+      if (!isFollowing || !mayPass(error)) throw error;
+      // The run outlasts the outage, and so does whoever follows it.
+      setTimeout(() => this.wake(), STORE_RETRY_MS).unref();
+      return this.next();
+    }
     if (!this.#heard || stored.status !== "running") return stored;
     return { ...stored, ...this.#heard.since(stored.entries.at(-1)?.position ?? 0) };
   }

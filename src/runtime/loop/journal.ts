@@ -1,14 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isAgentfoldError } from "../../core/errors.ts";
 import type { Feed } from "../events/feed.ts";
 import type { Host } from "../host.ts";
 import type { Entry, Logged, RunEnded } from "../log-entry.ts";
 import { measuresOf } from "../observe/measures.ts";
-import type { Commit, Committed, InboxItem, Lease } from "../store.ts";
+import {
+  type Commit,
+  type Committed,
+  type InboxItem,
+  type Lease,
+  mayPass,
+  STORE_RETRY_MS,
+  SUSPECT_CRASHES,
+} from "../store.ts";
 import type { Conversation } from "./conversation.ts";
 import { RunState } from "./run-state.ts";
 
-const STORE_RETRY_MS = 1000;
+/** How often a batch may fail while the store takes other writes. */
+const REFUSALS = 3;
+
+const emptyBatch = (): Commit => ({ entries: [], drained: [], durable: false });
 
 /** What a run's loop writes to. A subagent's hands each entry up to its parent's. */
 export interface Journal {
@@ -39,7 +49,7 @@ export class SessionJournal implements Journal {
   readonly #lease: Lease;
   readonly #feed: Feed;
   readonly #onCommitted: (committed: Committed) => void;
-  #batch: Commit = { entries: [], drained: [], durable: false };
+  #batch = emptyBatch();
   #batchDone: Promise<Committed> | undefined;
   #lastCommit: Promise<unknown> = Promise.resolve();
 
@@ -98,7 +108,7 @@ export class SessionJournal implements Journal {
   #send(): Promise<Committed> {
     this.#batchDone ??= this.#lastCommit.then(() => {
       const batch = this.#batch;
-      this.#batch = { entries: [], drained: [], durable: false };
+      this.#batch = emptyBatch();
       this.#batchDone = undefined;
       if (batch.closing?.entry.type === "run.ended")
         batch.measures = measuresOf([...this.#feed.entries, ...batch.entries], batch.closing);
@@ -120,17 +130,17 @@ export class SessionJournal implements Journal {
 
   /** A full disk must not lose the result of a tool that has already acted, so the batch waits for room. */
   async #storeWhenPossible(batch: Commit): Promise<Committed> {
-    for (let failures = 0; ; failures++) {
+    const { runs, workspaces } = this.#host.store;
+    for (let failures = 0, refusals = 0; ; failures++) {
       try {
-        const { runs, workspaces } = this.#host.store;
         // First, so that no stored result speaks of a file that another machine would not find.
-        if (workspaces.push) await workspaces.push(this.#lease);
+        if (workspaces.push && this.#lease.crashes <= SUSPECT_CRASHES) await workspaces.push(this.#lease);
         return await runs.commit(this.#lease, batch);
       } catch (error) {
-        const mayPass = isAgentfoldError(error) && (error.code === "storage-full" || error.code === "storage-busy");
-        if (!mayPass || this.isAbandoned) throw error;
+        if (!mayPass(error) || this.isAbandoned || refusals === REFUSALS) throw error;
         if (!failures) this.#host.log.error(error.message, { code: error.code, runId: this.#lease.run.id });
         if (error.code === "storage-full") this.#feed.stall(error);
+        else if (await runs.commit(this.#lease, emptyBatch()).catch(() => false)) refusals++;
         await sleep(STORE_RETRY_MS);
       }
     }

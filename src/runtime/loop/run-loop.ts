@@ -4,7 +4,7 @@ import type { RunEnded } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
 import type { Refine } from "../output-schema.ts";
 import { personalHost } from "../personal-host.ts";
-import { type Committed, type InboxItem, SUSPECT_CRASHES } from "../store.ts";
+import { type Committed, type InboxItem, mayPass, SUSPECT_CRASHES } from "../store.ts";
 import { overBudget } from "./budget.ts";
 import { failure, judgeAnswer, STEP_LIMIT_NOTICE } from "./ending.ts";
 import { beforeEnding, isUnscreened, takeStep } from "./hooked-step.ts";
@@ -17,7 +17,7 @@ const REFUSALS = ["model-rejected", "refused", "interceptor-failed"];
 
 const CRASH_LOOP: RunError = {
   code: "crash-loop",
-  message: `The process died each of the ${SUSPECT_CRASHES} times that this run was recovered, the last time with no other run in it.`,
+  message: `The process died, or could not store the run, each of the ${SUSPECT_CRASHES} times that it was recovered, the last time with no other run beside it.`,
 };
 
 /**
@@ -107,6 +107,7 @@ export class RunLoop {
       const committed = await journal.close(closing);
       if (committed.isClosed) return committed;
     }
+    if (this.#broken) throw this.#broken;
     if (!journal.isAbandoned) await journal.commit();
     return undefined;
   }
@@ -155,7 +156,8 @@ export class RunLoop {
     try {
       this.#failure = await takeStep(this.#turn, this.#stepAbort.signal);
     } catch (error) {
-      // If it was the store that failed, recording this fails too and the run stays recoverable.
+      // The step is taken again once the store is back.
+      if (mayPass(error)) throw error;
       host.log.error("A step failed unexpectedly.", { runId: lease.run.id, error, at: framesOf(error) });
       this.#failure = { code: "internal", message: "The step failed unexpectedly. The server's log has the cause." };
     }

@@ -61,6 +61,7 @@ export class ToolCallRun implements CallSite {
   readonly #invocation: Invocation;
   readonly #attached: Promise<Entry | undefined>[] = [];
   #isOver = false;
+  #isInnerBroken = false;
 
   constructor(turn: Turn, call: CallState, isStopping: () => boolean) {
     const { host, lease, feed } = turn;
@@ -86,7 +87,11 @@ export class ToolCallRun implements CallSite {
   runInner(loop: RunLoop): Promise<unknown> {
     this.inner = loop;
     if (this.#isStopping()) loop.stop();
-    return loop.run();
+    return loop.run().catch((error: unknown) => {
+      this.#isInnerBroken = true;
+      loop.abandon();
+      throw error;
+    });
   }
 
   async advance(): Promise<void> {
@@ -207,6 +212,8 @@ export class ToolCallRun implements CallSite {
       if (value instanceof Wait) return value.request && this.#ask(tool, args, value.request);
       return await this.#screened(args, "ok", value);
     } catch (error) {
+      // That is no result of the call: the whole run is recovered, and rejoins it.
+      if (this.#isInnerBroken) throw error;
       if (error instanceof Interrupted) return idempotent ? failed(error.message) : unknownOutcome(error.message);
       const fields = { tool: part.name, runId: lease.run.id, callId: part.id };
       host.log.warn("A tool threw.", { ...fields, at: framesOf(error) });

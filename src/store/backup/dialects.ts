@@ -54,7 +54,9 @@ const postgres: Bulk = {
   },
   takeOver: async (db) =>
     !(await db.get(
-      "SELECT FROM nodes JOIN pg_stat_activity USING (pid) WHERE id <> ? AND backend_start <= seen_at",
+      // The start of another role's connection is hidden.
+      `SELECT FROM nodes JOIN pg_stat_activity a ON a.pid = abs(nodes.pid)
+        WHERE id <> ? AND coalesce(backend_start <= seen_at, TRUE)`,
       db.holders.self,
     )),
   clear(tx) {

@@ -18,7 +18,11 @@ export async function openPostgres(url: string, dataFolder: string, agent: Occup
   const presence: Presence = new Presence(address, {
     channel: `agentfold_${address.schema}`,
     onMessage: (payload) => messages.receive(payload),
-    onReconnected: () => messages.wake("all"),
+    onGap() {
+      messages.wake("all");
+      messages.touch(new Set(["all"]));
+    },
+    onSilence: () => pool.cut(),
   });
   let storeId: string;
   try {

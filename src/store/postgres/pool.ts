@@ -4,16 +4,23 @@ import { AgentfoldError, messageOf } from "../../core/errors.ts";
 const CONNECT_MS = 10_000;
 const { INT8, NUMERIC } = pg.types.builtins;
 
-/** A node that is paused in a transaction must not keep its locks. An acknowledged write must outlive the server. */
+/** A node that is paused or cut off must not keep its locks. An acknowledged write must outlive the server. */
 const sessionSettings = (schema: string): string => `SET search_path = ${schema};
   SET idle_in_transaction_session_timeout = 5000;
+  SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;
   SET default_transaction_isolation = 'read committed';
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
+
+/** By code, because a file's error has a `syscall` too, and that of a host with several addresses has none. */
+const NETWORK_CODE = /^E(CONN|NET|HOST|ADDR|AI_|NOTFOUND|PIPE|TIMEDOUT)/;
 
 /** Whether the failure is the connection's or the server's, and so may pass. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof pg.DatabaseError) return /^(08|57P0|53300|25P03|25006)/.test(error.code ?? "");
-  return error instanceof Error && ("syscall" in error || /connection|timeout|queryable/i.test(error.message));
+  if (!(error instanceof Error)) return false;
+  const { code, syscall } = error as NodeJS.ErrnoException;
+  if (code) return syscall === "connect" || NETWORK_CODE.test(code);
+  return /connection|timeout|queryable/i.test(error.message);
 }
 
 export function explain(error: unknown): unknown {
@@ -52,6 +59,7 @@ export function parseAddress(url: string): Address {
 /** Connections that are ready for the store's queries. Idle ones do not keep the process alive. */
 export class Pool {
   readonly #pool: pg.Pool;
+  readonly #clients = new Set<pg.Client>();
   isClosed = false;
 
   constructor({ url, schema, connections }: Address) {
@@ -66,7 +74,9 @@ export class Pool {
       connectionTimeoutMillis: CONNECT_MS,
       fallback_application_name: "agentfold",
       types: { getTypeParser: (id: number) => (id === INT8 || id === NUMERIC ? Number : pg.types.getTypeParser(id)) },
-      async onConnect(client) {
+      onConnect: async (connected) => {
+        const client = connected as pg.Client;
+        this.#clients.add(client.once("end", () => this.#clients.delete(client)));
         // Each query hears of a lost connection by itself.
         client.on("error", () => {});
         await client.query(sessionSettings(`"${schema}"`));
@@ -87,6 +97,11 @@ export class Pool {
       client.release(true);
       throw error;
     }
+  }
+
+  /** Fails the queries under way, which on a silent network would wait for a quarter of an hour. */
+  cut(): void {
+    for (const { connection } of this.#clients) connection.stream.destroy();
   }
 
   async close(): Promise<void> {

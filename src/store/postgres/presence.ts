@@ -7,6 +7,8 @@ import { query } from "./statements.ts";
 const BEAT_MS = 500;
 /** A node is dead when it has been silent this long, or for the shorter time if its connection is gone too. */
 const [SILENT_MS, DISCONNECTED_MS] = [10_000, 2000];
+/** Less than a new connection is given, so that one which is never answered counts as silence too. */
+const PATIENCE_MS = 8000;
 
 const BEAT = `INSERT INTO nodes VALUES (?, pg_backend_pid(), now())
   ON CONFLICT (id) DO UPDATE SET pid = excluded.pid, seen_at = excluded.seen_at`;
@@ -15,14 +17,18 @@ const BEAT = `INSERT INTO nodes VALUES (?, pg_backend_pid(), now())
 const IS_DEAD = `seen_at < now() - interval '${DISCONNECTED_MS} ms'
   AND pg_postmaster_start_time() < now() - interval '${SILENT_MS} ms'
   AND (seen_at < now() - interval '${SILENT_MS} ms' OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = nodes.pid))`;
+// One that holds nothing is named once too, because it may have taken the news of its last commit with it.
+// A negative pid marks those that have been.
 const DEAD = `SELECT id FROM nodes WHERE id <> ? AND ${IS_DEAD}
-  AND EXISTS (SELECT FROM sessions WHERE holder = nodes.id)`;
+  AND (pid > 0 OR EXISTS (SELECT FROM sessions WHERE holder = nodes.id))`;
 
 export interface Hearing {
   channel: string;
   onMessage(payload: string): void;
-  /** Messages may have been lost. */
-  onReconnected(): void;
+  /** Messages from this node or to it may have been lost. */
+  onGap(): void;
+  /** The server has stopped answering, without closing the connection. */
+  onSilence(): void;
 }
 
 /** This node's own connection, which no load can crowd out: for its heartbeat, on the database's clock, and messages. */
@@ -70,7 +76,10 @@ export class Presence implements Holders {
   }
 
   /** A node that was only paused may take new leases, which its row must then answer for. */
-  forget(): void {}
+  forget(holder: string): void {
+    this.#query(`UPDATE nodes SET pid = -abs(pid) WHERE id = ? AND ${IS_DEAD}`, holder).catch(() => {});
+    this.#hearing.onGap();
+  }
 
   async notify(payloads: string[]): Promise<void> {
     await this.#query(
@@ -88,6 +97,10 @@ export class Presence implements Holders {
   }
 
   async #query<Row>(sql: string, ...values: (string | string[])[]): Promise<Row[]> {
+    let isSettled = false;
+    // After a pause, the answer may have come and not be read yet.
+    const giveUp = (): unknown => setImmediate(() => isSettled || this.#giveUp());
+    const patience = setTimeout(giveUp, PATIENCE_MS).unref();
     try {
       return await this.#pool.use(async (client) => {
         if (client !== this.#listening) await this.#listen(client);
@@ -96,7 +109,15 @@ export class Presence implements Holders {
     } catch (error) {
       this.#failedAt = performance.now();
       throw error;
+    } finally {
+      isSettled = true;
+      clearTimeout(patience);
     }
+  }
+
+  #giveUp(): void {
+    this.#pool.cut();
+    this.#hearing.onSilence();
   }
 
   async #listen(client: PoolClient): Promise<void> {
@@ -104,7 +125,7 @@ export class Presence implements Holders {
     await client.query(`SET synchronous_commit = off; LISTEN "${this.#hearing.channel}"`);
     if (this.#listening) {
       this.#failedAt = performance.now();
-      this.#hearing.onReconnected();
+      this.#hearing.onGap();
     }
     this.#listening = client;
   }

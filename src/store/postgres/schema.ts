@@ -36,6 +36,9 @@ function checkAgent(known: StoreRow | undefined, agent: Occupant | undefined, sc
 export async function prepareSchema(client: PoolClient, schema: string, agent: Occupant | undefined): Promise<string> {
   const first = async <Row>(sql: string, ...values: unknown[]): Promise<Row> =>
     (await client.query(sql, values)).rows[0];
+  const { server_encoding: encoding } = await first<{ server_encoding: string }>("SHOW server_encoding");
+  if (encoding !== "UTF8" && encoding !== "SQL_ASCII")
+    throw new Error(`its encoding, ${encoding}, cannot hold all text. Create one with ENCODING 'UTF8'`);
   await client.query("BEGIN");
   await first("SELECT pg_advisory_xact_lock(hashtextextended($1, 1))", schema);
   const found = await first<{ has_schema: boolean; has_store: boolean }>(

@@ -11,10 +11,10 @@ function translate(sql: string): string {
     .replaceAll("x''", "''::bytea");
 }
 
-/** PostgreSQL's text cannot hold NUL, which JSON escapes anyway, and its integers cannot hold Infinity. */
+/** PostgreSQL's text cannot hold NUL, which JSON escapes anyway, and its integers cannot hold Infinity or a time's fraction. */
 function bound(value: Value): Value {
   if (typeof value === "string") return value.includes("\0") ? value.replaceAll("\0", "\ufffd") : value;
-  return typeof value === "number" ? Math.min(value, Number.MAX_SAFE_INTEGER) : value;
+  return typeof value === "number" && value > 2 ** 32 ? Math.min(Math.ceil(value), Number.MAX_SAFE_INTEGER) : value;
 }
 
 /** Runs one of the store's queries as a prepared statement. Those sent in one tick travel in one packet. */

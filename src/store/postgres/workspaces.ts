@@ -5,13 +5,32 @@ import path from "node:path";
 import type { Lease, Workspaces } from "../../runtime/store.ts";
 import type { Database, Reader } from "../database.ts";
 import { checkLease } from "../leases.ts";
-import { PART_BYTES, partsOf, type Stamps, scan, timeOf, unlessGone, writePart } from "../workspace-rows.ts";
+import {
+  PART_BYTES,
+  partsOf,
+  type Stamps,
+  scan,
+  sizeOf,
+  timeOf,
+  unlessGone,
+  type WorkspaceRow,
+  writePart,
+} from "../workspace-rows.ts";
 
 /** File times move in ticks, so a file this young can change again and keep its stamp. */
 const TICK_MS = 20;
 const KEPT_MS = 10 * 60_000;
 
 type Access = Reader & Pick<Database, "write">;
+
+/** Many to a round trip, but memory holds only so much. */
+function* inBatches(places: string[], stamps: Stamps): Generator<string[]> {
+  for (let from = 0, to = 0; from < places.length; from = to) {
+    for (let bytes = 0; to < places.length && bytes < PART_BYTES; to++)
+      bytes += 1000 + sizeOf(stamps.get(places[to] as string) ?? "");
+    yield places.slice(from, to);
+  }
+}
 
 export function shareWorkspaces(db: Access, root: string): Required<Workspaces> & { evict(): Promise<void> } {
   /** What the database holds, as far as each lease knows. */
@@ -29,12 +48,10 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     for (const [place, stamp] of [...local].reverse())
       if (wanted.get(place) !== stamp) await fs.rm(path.join(folder, place), { recursive: true, force: true });
     if (wanted.size) await fs.mkdir(folder, { recursive: true, mode: 0o700 });
-    for (const [place, stamp] of wanted) {
-      if (local.get(place) === stamp) continue;
-      const parts = "SELECT part, data FROM workspace_files WHERE session = ? AND path = ? ORDER BY part";
-      for (const row of await db.all<{ part: number; data: Buffer }>(parts, lease.session, place))
-        await writePart(folder, { ...row, path: place, stamp });
-    }
+    const missing = [...wanted.keys()].filter((place) => local.get(place) !== wanted.get(place));
+    const parts = "SELECT * FROM workspace_files WHERE session = ? AND path = ANY(?) ORDER BY path, part";
+    for (const places of inBatches(missing, wanted))
+      for (const row of await db.all<WorkspaceRow>(parts, lease.session, places)) await writePart(folder, row);
     stored.set(lease, wanted);
   }
 
@@ -50,17 +67,15 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
       .sort()
       .reverse();
     for (const [place, stamp] of local) if (known.get(place) !== stamp) changed.push(place);
-    for (let next = 0; next < changed.length; ) {
-      // Read first, and a few at a time: a transaction waits for nothing else, and memory holds only so much.
+    for (const places of inBatches(changed, local)) {
+      // Read first, because a transaction waits for nothing else.
       const batch: { place: string; stamp: string; parts: Buffer[]; isSure: boolean }[] = [];
-      for (let bytes = 0; next < changed.length && bytes < PART_BYTES; ) {
-        const place = changed[next++] as string;
+      for (const place of places) {
         const stamp = local.get(place) ?? "";
         const isSure = !(timeOf(stamp) > Date.now() - TICK_MS);
         const parts: Buffer[] = [];
         if (stamp) for await (const part of partsOf(path.join(folder, place), stamp)) parts.push(part);
         batch.push({ place, stamp, parts, isSure });
-        bytes += parts.reduce((sum, { length }) => sum + length, 1000);
       }
       await db.write(false, async (tx) => {
         await checkLease(tx, lease);
@@ -83,8 +98,13 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     if (!sessions.length) return;
     const sql = "SELECT key FROM sessions WHERE key = ANY(?) AND (holder IS NOT NULL OR updated_at > ?)";
     const inUse = new Set((await db.all<{ key: number }>(sql, sessions, Date.now() - KEPT_MS)).map(({ key }) => key));
-    for (const session of sessions)
-      if (!inUse.has(session)) await fs.rm(path.join(root, String(session)), { recursive: true, force: true });
+    // One that cannot be removed must not keep the others.
+    let failure: unknown;
+    for (const session of sessions.filter((key) => !inUse.has(key)))
+      await fs
+        .rm(path.join(root, String(session)), { recursive: true, force: true })
+        .catch((error) => (failure = error));
+    if (failure) throw failure;
   }
 
   function evict(): Promise<void> {
