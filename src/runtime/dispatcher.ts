@@ -17,6 +17,7 @@ import { standingEntries } from "./replaced-turns.ts";
 import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "./store.ts";
 
 const SWEEP_MS = 500;
+const OUTAGE_REPORT_MS = 10_000;
 const CLAIMED_AT_ONCE = 500;
 const CACHED_CHARACTERS = 16_000_000;
 
@@ -53,6 +54,7 @@ export class Dispatcher {
   readonly #isBehind = { interactive: true, background: true };
   readonly #admissions = new Set<Promise<unknown>>();
   #isStopping = false;
+  #quietUntil = 0;
   #isRetired: boolean;
   readonly #takesRuns: boolean;
 
@@ -157,6 +159,10 @@ export class Dispatcher {
   }
 
   readonly #report = (error: unknown): void => {
+    if (mayPass(error)) {
+      if (Date.now() < this.#quietUntil) return;
+      this.#quietUntil = Date.now() + OUTAGE_REPORT_MS;
+    }
     this.#host.log.error("Work on the store failed and will be tried again.", { error, at: framesOf(error) });
   };
 

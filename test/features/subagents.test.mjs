@@ -223,14 +223,18 @@ test("a member can address a subagent, behind the root's interceptors", async ()
   expect(await invoke("nobody", "Hi")).toMatchObject({ code: 1, stderr: expect.stringContaining("no such agent") });
 });
 
+async function runAsGuest(agent, input) {
+  const handler = agent.handler({ authenticate: () => ({ id: "guest", roles: [], attributes: {} }) });
+  const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ input }) };
+  return (await handler(new Request("http://host/api/runs", request))).json();
+}
+
 test("a guest's identity passes down, a subagent's approvers decide, and only exposed calls show", async () => {
   const agent = await shop.store().load();
   const user = { id: "guest" };
   await expect(agent.run("Hi", { user, agent: "clerk" })).rejects.toMatchObject({ code: "not-found" });
-  const handler = agent.handler({ authenticate: () => ({ ...user, roles: [], attributes: {} }) });
   const input = calling(to("buyer", ["draw"], ["look", { at: "open" }], ["refund", { cents: 777 }]));
-  const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ input }) };
-  const seen = await (await handler(new Request("http://host/api/runs", request))).json();
+  const seen = await runAsGuest(agent, input);
   expect(seen.toolCalls[0].toolCalls.map(({ result }) => result)).toEqual([undefined, "look open", undefined]);
   expect(JSON.stringify(seen)).not.toMatch(/"cents|"services/);
   const [{ id }] = seen.approvals;
@@ -265,8 +269,9 @@ test("an exposed delegation that fails does not show a guest the subagent's hidd
   const folder = project(files);
   expect((await cli(folder, ["build"])).stderr).not.toMatch(/expose/);
   const agent = await shop.store().load(folder);
-  const { toolCalls } = await agent.run(calling(to("buyer", ["pay", { to: "a" }])), { user: { id: "guest" } });
-  expect(toolCalls).toMatchObject([{ status: "error", arguments: {}, result: undefined }]);
+  const { toolCalls } = await runAsGuest(agent, calling(to("buyer", ["pay", { to: "a" }])));
+  expect(toolCalls).toMatchObject([{ status: "error", arguments: { task: expect.any(String) } }]);
+  expect(toolCalls[0]).not.toHaveProperty("result");
 });
 
 test("a build that removes the subagent ends its wait without running its call", async () => {

@@ -21,6 +21,14 @@ export function furnish({ workspace }: ToolContext) {
   fs.symlinkSync("/etc/hostname", workspace + "/link");
 }
 
+/** @AITool Make many files, some with odd names. */
+export function litter({ workspace }: ToolContext) {
+  for (const folder of ['a"b', "a\\\\b", "{x,y}", "NULL", " é\\n🎉", "a"]) {
+    fs.mkdirSync(workspace + "/" + folder);
+    for (let count = 0; count < 30; count++) fs.writeFileSync(workspace + "/" + folder + "/" + count, folder);
+  }
+}
+
 /** @AITool Change it. */
 export function clear({ workspace }: ToolContext) {
   fs.rmSync(workspace + "/a", { recursive: true });
@@ -95,11 +103,24 @@ test("a session's workspace and files follow it from node to node, and into a fo
     expect((await sql(url, `SELECT FROM ${table}`)).rowCount, table).toBe(0);
 });
 
+test("a workspace of many files with odd names arrives whole", async () => {
+  const { node } = fleet(shop);
+  const first = await node();
+  await first.run(calling(["litter"]), { sessionId: "s" });
+  const list = async ({ run }) => (await run(calling(["list"]), { sessionId: "s" })).toolCalls[0].result;
+  const made = await list(first);
+  await first.kill("SIGTERM");
+  expect(made).toHaveLength(186);
+  expect(await list(await node())).toEqual(made);
+});
+
 test("a paused node loses its run and cannot write afterwards, and its call counts as unknown", async () => {
   const { node } = fleet(shop);
-  const [paused, other] = await Promise.all([node(), node()]);
+  const paused = await node();
   const { runId, sessionId } = await paused.run(calling(["pay", { to: "a", gate: "g" }]), LATER);
   await paused.traced(1);
+  // Only now, or it might have taken the run.
+  const other = await node();
   const followed = collect(eventsOf(await paused.send(`/api/runs/${runId}/events`)));
   paused.app.child.kill("SIGSTOP");
   paused.open("g");

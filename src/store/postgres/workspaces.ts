@@ -19,15 +19,16 @@ import {
 
 /** File times move in ticks, so a file this young can change again and keep its stamp. */
 const TICK_MS = 20;
+const FILES_AT_ONCE = 64;
 const KEPT_MS = 10 * 60_000;
 
 type Access = Reader & Pick<Database, "write">;
 
-/** Many to a round trip, but memory holds only so much. */
+/** Many at a time, but there is only so much memory, and only so many files can be open. */
 function* inBatches(places: string[], stamps: Stamps): Generator<string[]> {
   for (let from = 0, to = 0; from < places.length; from = to) {
-    for (let bytes = 0; to < places.length && bytes < PART_BYTES; to++)
-      bytes += 1000 + sizeOf(stamps.get(places[to] as string) ?? "");
+    for (let bytes = 0; to < places.length && to < from + FILES_AT_ONCE && bytes < PART_BYTES; to++)
+      bytes += sizeOf(stamps.get(places[to] as string) ?? "");
     yield places.slice(from, to);
   }
 }
@@ -50,8 +51,15 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     if (wanted.size) await fs.mkdir(folder, { recursive: true, mode: 0o700 });
     const missing = [...wanted.keys()].filter((place) => local.get(place) !== wanted.get(place));
     const parts = "SELECT * FROM workspace_files WHERE session = ? AND path = ANY(?) ORDER BY path, part";
-    for (const places of inBatches(missing, wanted))
-      for (const row of await db.all<WorkspaceRow>(parts, lease.session, places)) await writePart(folder, row);
+    for (const places of inBatches(missing, wanted)) {
+      const rows = await db.all<WorkspaceRow>(parts, lease.session, places);
+      const write = (row: WorkspaceRow): Promise<void> => writePart(folder, row);
+      for (const row of rows) if (row.stamp === "folder") await write(row);
+      // All settle first, or a failed pull would still be writing when the next begins.
+      const firsts = await Promise.allSettled(rows.filter(({ stamp, part }) => stamp !== "folder" && !part).map(write));
+      for (const first of firsts) if (first.status === "rejected") throw first.reason;
+      for (const row of rows) if (row.part) await write(row);
+    }
     stored.set(lease, wanted);
   }
 
@@ -69,14 +77,14 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     for (const [place, stamp] of local) if (known.get(place) !== stamp) changed.push(place);
     for (const places of inBatches(changed, local)) {
       // Read first, because a transaction waits for nothing else.
-      const batch: { place: string; stamp: string; parts: Buffer[]; isSure: boolean }[] = [];
-      for (const place of places) {
+      const reading = places.map(async (place) => {
         const stamp = local.get(place) ?? "";
         const isSure = !(timeOf(stamp) > Date.now() - TICK_MS);
         const parts: Buffer[] = [];
         if (stamp) for await (const part of partsOf(path.join(folder, place), stamp)) parts.push(part);
-        batch.push({ place, stamp, parts, isSure });
-      }
+        return { place, stamp, parts, isSure };
+      });
+      const batch = await Promise.all(reading);
       await db.write(false, async (tx) => {
         await checkLease(tx, lease);
         for (const { place, stamp, parts } of batch) {
