@@ -17,14 +17,24 @@ export async function startMailServer(password) {
   );
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-mail-"));
   fs.chownSync(folder, Number(uid), Number(gid));
-  const ports = { imap: await freePort(), submission: await freePort(), smtp: await freePort() };
-  const login = (name) => `service ${name}-login {\n chroot =\n inet_listener ${name} {\n port = ${ports[name]}\n }\n}`;
+  const ports = {};
+  for (const name of ["imap", "imaps", "submission", "submissions", "smtp"]) ports[name] = await freePort();
+  const certificate = `${folder}/cert.pem`;
+  const request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=mail -keyout key.pem";
+  execFileSync("openssl", [...request.split(" "), "-out", certificate, "-addext", "subjectAltName=IP:127.0.0.1"], {
+    ...{ uid: Number(uid), gid: Number(gid), cwd: folder, stdio: "ignore" },
+  });
+  const listener = (name, ssl) => `inet_listener ${name} {\n port = ${ports[name]}\n ssl = ${ssl}\n }`;
+  const login = (name) =>
+    `service ${name}-login {\n chroot =\n ${listener(name, "no")}\n ${listener(`${name}s`, "yes")}\n}`;
   const settings = `base_dir = ${folder}/run
 state_dir = ${folder}/state
 log_path = ${folder}/log
 listen = 127.0.0.1
 protocols = imap submission
-ssl = no
+ssl = yes
+ssl_cert = <${certificate}
+ssl_key = <${folder}/key.pem
 default_internal_user = ${user}
 default_login_user = ${user}
 default_internal_group = ${group}
@@ -47,6 +57,7 @@ ${login("submission")}
   const exits = servers.map((server) => once(server, "exit"));
   return {
     ports,
+    certificate,
     async stop() {
       for (const server of servers) server.kill();
       await Promise.all(exits);

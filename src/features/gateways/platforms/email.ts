@@ -9,6 +9,7 @@ import { isDecision } from "../waits.ts";
 import { ADDRESS, objectionTo } from "./mail-checks.ts";
 
 const LARGEST_MAIL = 48 * 1024 * 1024;
+const DEEPEST_HTML = 200;
 const RECHECK_MS = 30_000;
 const HOUR = 60 * 60_000;
 /** Ends a loop with a responder that does not mark its mail. */
@@ -41,7 +42,8 @@ function withoutHistory(text: string): string {
 }
 
 async function textOf({ text, html = "", inReplyTo, subject }: Email): Promise<string> {
-  const whole = text ?? (await import("html-to-text")).convert(html, { wordwrap: false });
+  const whole =
+    text ?? (await import("html-to-text")).convert(html, { wordwrap: false, limits: { maxDepth: DEEPEST_HTML } });
   const body = inReplyTo ? withoutHistory(whole) : whole.trim();
   const [first = ""] = body.split(/\r?\n/, 1);
   // What follows is a signature.
@@ -67,11 +69,15 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
     const count = (await memory.get<number>(counter)) ?? 0;
     const excess = count < MOST_AN_HOUR ? undefined : `its sender has sent ${MOST_AN_HOUR} this hour`;
     const objection = mail ? (objectionTo(mail, own, verifiedBy) ?? excess) : "it cannot be read";
-    if (objection || !mail) {
-      log.info(`A mail was ignored, because ${objection}.`, { from });
+    const ignore = (reason?: string): [] => {
+      log.info(`A mail was ignored, because ${reason}.`, { from });
       return [];
-    }
+    };
+    if (objection || !mail) return ignore(objection);
     await memory.set(counter, count + 1, HOUR);
+    // A failure here would come again at each look, and hold up all later mail.
+    const text = await textOf(mail).catch(() => undefined);
+    if (text === undefined) return ignore("it cannot be read");
     const id = MESSAGE_ID.exec(mail.messageId ?? "")?.[0] ?? fallbackId;
     const root = MESSAGE_ID.exec(`${mail.references} ${mail.inReplyTo}`)?.[0] ?? id;
     const thread = root.includes(BEGUN) ? from : `${from} ${root}`;
@@ -82,7 +88,7 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
       data: Buffer.from(content as ArrayBuffer),
     }));
     const sender = { id: from, name: mail.from?.name || undefined };
-    return [{ id, thread, sender, text: await textOf(mail), files, isPrivate: true }];
+    return [{ id, thread, sender, text, files, isPrivate: true }];
   }
 
   /** Goes by a stored position rather than by flags, which a person reading the mailbox changes. */

@@ -14,6 +14,9 @@ const AUTOMATIC: Record<string, RegExp> = {
   "x-autorespond": /^/,
 };
 
+/** DKIM signs the last of each, and the first is read. So whoever holds a signed mail could put their own on top. */
+const SINGLE = ["to", "cc", "subject", "message-id", "content-type", "content-transfer-encoding"];
+
 /** Comments and quoted strings hold text of the sender's choosing. */
 function withoutAsides(header: string): string {
   let [plain, depth, isQuoted] = ["", 0, false];
@@ -49,6 +52,8 @@ export function objectionTo(mail: Email, own: string, verifiedBy: string): strin
   const [fromHeader, ...more] = mail.headers.filter(({ key }) => key === "from");
   if (!ADDRESS.test(from) || more.length || withoutAsides(fromHeader?.value ?? "").includes(","))
     return "it does not name exactly one sender";
+  const repeated = SINGLE.find((name) => mail.headers.filter(({ key }) => key === name).length > 1);
+  if (repeated) return `it has the header ${repeated} twice`;
   if (from === own) return "it is the agent's own";
   if (
     ROBOTS.test(from) ||
