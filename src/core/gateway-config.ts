@@ -1,4 +1,5 @@
 // What the compiler makes of gateways/*.yaml.
+import type { Sender } from "./platform.ts";
 
 export const BUSY_POLICIES = ["queue", "steer", "interrupt", "decline"] as const;
 
@@ -20,4 +21,24 @@ export interface GatewayConfig {
 
 export interface GatewaysConfig {
   gateways: GatewayConfig[];
+}
+
+/** `*@example.com` stands for every address of that domain. */
+function lists(entries: string[], { id, handle }: Sender): boolean {
+  const isAddress = id.indexOf("@") > 0;
+  return entries.some((entry) => {
+    if (entry.startsWith("*@")) return id.toLowerCase().endsWith(entry.slice(1).toLowerCase());
+    return (
+      entry === id || [handle, isAddress ? id : undefined].some((name) => name?.toLowerCase() === entry.toLowerCase())
+    );
+  });
+}
+
+/** Undefined for a sender who may not talk to the agent. */
+export function rolesOf(
+  sender: Sender,
+  { allow, roles }: Pick<GatewayConfig, "allow" | "roles">,
+): string[] | undefined {
+  const held = Object.keys(roles).filter((role) => lists(roles[role] ?? [], sender));
+  return allow === "anyone" || held.length || lists(allow, sender) ? held : undefined;
 }

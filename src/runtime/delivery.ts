@@ -22,6 +22,8 @@ export interface Following {
   thread: string;
   /** Set if the run answers a message in that thread. */
   isReply?: boolean;
+  /** Posted in place of anything of the run's. */
+  notice?: string;
 }
 
 export const sourceOf = (gateway: string): string => `gateway.${gateway}`;
@@ -32,8 +34,10 @@ export function originOf({ user, owner }: Caller): Origin | undefined {
   return origin && owner.startsWith(`${sourceOf(origin.gateway)}/`) ? origin : undefined;
 }
 
+const followKey = (runId: string, { gateway, thread }: Destination): string => `follow ${gateway} ${runId} ${thread}`;
+
 export function followJob(run: RunRecord, { gateway, thread }: Destination, isReply?: boolean): NewJob {
-  const key = `follow ${gateway} ${run.id} ${thread}`;
+  const key = followKey(run.id, { gateway, thread });
   // A session's replies go out in the order of its runs.
   const lane = isReply ? `follow ${run.session}` : key;
   return { queue: `${gateway} follow`, lane, key, payload: { runId: run.id, thread, isReply } satisfies Following };
@@ -45,3 +49,15 @@ export function followJob(run: RunRecord, { gateway, thread }: Destination, isRe
  */
 export const deliver = (store: Store, run: RunRecord, destination: Destination): Promise<void> =>
   store.gateways.add([followJob(run, destination)]);
+
+/** Posts `notice` once, after what `deliver` posts of the run. */
+export function notifyAfter(
+  store: Store,
+  runId: string,
+  { gateway, thread }: Destination,
+  notice: string,
+): Promise<void> {
+  const lane = followKey(runId, { gateway, thread });
+  const payload: Following = { runId, thread, notice };
+  return store.gateways.add([{ queue: `${gateway} follow`, lane, key: `${lane} notice`, payload }]);
+}

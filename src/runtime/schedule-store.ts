@@ -11,8 +11,6 @@ export interface Routine {
   caller: Caller;
   /** When its owner made or last resumed it. */
   confirmedAt: number;
-  /** For a gateway's user: the entries of its lists, as of then, that may be what let them in or gave them a role. */
-  grounds?: string[];
 }
 
 export interface Timer {

@@ -8,7 +8,7 @@ import { project, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { EACH_SECOND, reached } from "./files.mjs";
 
-const ENV = { SECRET: "s".repeat(32), SENDERS: "ada" };
+const ENV = { SECRET: "s".repeat(32), SENDERS: "ada", OTHERS: "*@example.test" };
 const WHO = calling(["whoAmI"]);
 const OFTEN = { cron: EACH_SECOND, timezone: "UTC" };
 
@@ -42,7 +42,7 @@ beforeAll(async () => {
       'import type { ToolContext } from "agentfold";\n/** @AITool Who. */\nexport const whoAmI = (context: ToolContext) => context.user;',
     "subagents/aide/instructions.md": "Help.",
     "subagents/aide/Agent.yaml": "description: Helps",
-    "gateways/webhook.yaml": `allow: ["\${env.SENDERS}"]\nsecret: \${env.SECRET}\nreplyUrl: ${replies.url}\n`,
+    "gateways/webhook.yaml": `allow: ["\${env.SENDERS}", "\${env.OTHERS}"]\nsecret: \${env.SECRET}\nreplyUrl: ${replies.url}\n`,
   });
   users = await createTokens(folder, {
     ada: ["--role", "clerk"],
@@ -128,6 +128,12 @@ async function say(sender, thread, text) {
   return (await until("a reply", () => replies.requests.find((each) => each.thread === thread))).text;
 }
 
+test("a thread is told when its routine pauses after failures", async () => {
+  await say("ada", "yard", calling(["create_routine", { title: "Doomed", prompt: "fail", ...OFTEN }]));
+  const { text } = await until("the notice", () => replies.requests.find((each) => /is paused/.test(each.text)));
+  expect(text).toBe('The routine "Doomed" is paused. It failed 2 times in a row. Ask me to resume it.');
+});
+
 test("one that is asked for in a gateway answers there, is not shown elsewhere, and pauses when its sender is barred", async () => {
   const { id } = JSON.parse(
     await say("ada", "room", calling(["create_routine", { title: "Mine", prompt: "Ping", ...OFTEN }])),
@@ -137,8 +143,12 @@ test("one that is asked for in a gateway answers there, is not shown elsewhere, 
   );
   expect(await say("ada", "hall", calling(["list_routines"]))).not.toContain(id);
   expect(await say("ada", "ada", calling(["list_routines"]))).toContain(id);
+  await restart("minInterval: 1s", { OTHERS: "bob" });
+  const answers = () => replies.requests.filter(({ thread }) => thread === "room").length;
+  const before = answers();
+  await until("more answers, though others are barred", () => answers() > before + 2);
   await restart("minInterval: 1s", { SENDERS: "bob" });
-  expect(await paused(id)).toContain("gateway has changed");
+  expect(await paused(id)).toContain("may no longer use its gateway");
 });
 
 test("a JWT's roles are left out, or with keepRoles follow the latest message, and an absent user's routine pauses", async () => {

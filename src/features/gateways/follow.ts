@@ -5,9 +5,8 @@ import type { Engine } from "../../runtime/engine.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/gateway-store.ts";
 import { viewFor } from "../../runtime/guest-view.ts";
 import type { RunRecord } from "../../runtime/store.ts";
-import { escaped } from "../../runtime/transcript.ts";
 import type { Gateway } from "./gateway.ts";
-import { post } from "./outbox.ts";
+import { cannotSend, post } from "./outbox.ts";
 import { switchSession } from "./threads.ts";
 import { announce } from "./waits.ts";
 
@@ -81,7 +80,7 @@ function answerOf(
   // Others may read the thread, so even an admin's errors are worded as for a guest.
   const { output, error, files } = viewFor(engine.host, { ...run.caller, isMember: false }).result(result);
   const { sendsFiles } = gateway.platform;
-  const unsent = sendsFiles ? [] : files.map(({ name }) => `The file ${escaped(name)} cannot be sent here.`);
+  const unsent = sendsFiles ? [] : files.map(cannotSend);
   const text = [output, error?.message, ...unsent].filter(Boolean).join("\n\n");
   return [
     ...post(gateway, { thread }, run.id, { text, slot }),
@@ -92,7 +91,8 @@ function answerOf(
 export async function follow(follower: Follower, job: Job<Following>, signal: AbortSignal): Promise<JobOutcome> {
   const { engine, gateway } = follower;
   const { store } = engine.host;
-  const { runId, thread, isReply } = job.payload;
+  const { runId, thread, isReply, notice } = job.payload;
+  if (notice) return { is: "done", next: post(gateway, { thread }, `${runId} notice`, { text: notice }) };
   // Read first, so that whatever happens from here on wakes the job again.
   const epoch = await store.gateways.epochOf(runId);
   const run = await store.runs.record(runId);

@@ -1,5 +1,5 @@
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import type { GatewayConfig } from "../../core/gateway-config.ts";
+import { type GatewayConfig, rolesOf } from "../../core/gateway-config.ts";
 import type { CreatePlatform, Platform, PlatformContext, PlatformMemory, Sender } from "../../core/platform.ts";
 import type { Log } from "../../core/run.ts";
 import { ENV_REFERENCE } from "../../core/settings.ts";
@@ -36,17 +36,6 @@ export interface Gateway extends Pick<GatewayConfig, "name" | "whenBusy" | "stre
   callerOf(sender: Sender, place?: Omit<Origin, "gateway">): Caller | undefined;
   /** The senders that `roles` lists one by one. */
   staff: string[];
-}
-
-/** `*@example.com` stands for every address of that domain. */
-function lists(entries: string[], { id, handle }: Sender): boolean {
-  const isAddress = id.indexOf("@") > 0;
-  return entries.some((entry) => {
-    if (entry.startsWith("*@")) return id.toLowerCase().endsWith(entry.slice(1).toLowerCase());
-    return (
-      entry === id || [handle, isAddress ? id : undefined].some((name) => name?.toLowerCase() === entry.toLowerCase())
-    );
-  });
 }
 
 function readOptions(
@@ -103,9 +92,12 @@ export async function openGateway(config: GatewayConfig, setting: FeatureSetting
     memory: memoryOf("gateway"),
     staff: [...new Set(listed.map((entry) => (entry.includes("@") ? entry.toLowerCase() : entry)))],
     callerOf(sender, place) {
-      const roles = Object.keys(senders).filter((role) => lists(senders[role] ?? [], sender));
-      if (allow !== "anyone" && !roles.length && !lists(allow, sender)) return undefined;
-      const attributes = place ? { origin: { gateway: name, ...place } satisfies Origin } : {};
+      const roles = rolesOf(sender, { allow, roles: senders });
+      if (!roles) return undefined;
+      const attributes = {
+        ...(place && { origin: { gateway: name, ...place } satisfies Origin }),
+        ...(sender.handle && { handle: sender.handle }),
+      };
       return callerFrom(sourceOf(name), { id: sender.id, name: sender.name, roles, attributes });
     },
   };

@@ -4,6 +4,7 @@ import type { Button, OutboundMessage, SendFailure } from "../../core/platform.t
 import type { FileInfo } from "../../core/run.ts";
 import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
 import type { Store } from "../../runtime/store.ts";
+import { escaped } from "../../runtime/transcript.ts";
 import type { Gateway } from "./gateway.ts";
 import { splitMarkdown } from "./split.ts";
 import { retryLater } from "./worker.ts";
@@ -38,6 +39,8 @@ export function partsOf({ platform }: Gateway, text: string): string[] {
   return splitMarkdown(text.replace(MASS_MENTION, "$&\u200b"), maxLength, lengthOf?.bind(platform));
 }
 
+export const cannotSend = ({ name }: FileInfo): string => `The file ${escaped(name)} cannot be sent here.`;
+
 /** The jobs that send `content`. The same `key` is sent once, however often this is called. */
 export function post(gateway: Gateway, to: Recipient, key: string, content: Content): NewJob[] {
   const queue = `${gateway.name} send`;
@@ -51,8 +54,9 @@ export function post(gateway: Gateway, to: Recipient, key: string, content: Cont
   });
 }
 
-export function sender(store: Store, { platform, memory, log }: Gateway): (job: Job<Outgoing>) => Promise<JobOutcome> {
-  const done: JobOutcome = { is: "done", pauseMs: platform.pauseMs };
+export function sender(store: Store, gateway: Gateway): (job: Job<Outgoing>) => Promise<JobOutcome> {
+  const { platform, memory, log } = gateway;
+  const done = { is: "done", pauseMs: platform.pauseMs } as const;
   // A platform's limit may be the whole bot's, so all threads wait for it.
   let pausedUntil = 0;
 
@@ -75,7 +79,7 @@ export function sender(store: Store, { platform, memory, log }: Gateway): (job: 
   }
 
   return async (job) => {
-    const { isDraft, to } = job.payload;
+    const { id, isDraft, to, file } = job.payload;
     if (Date.now() < pausedUntil) return isDraft ? done : { is: "due", at: pausedUntil };
     try {
       await send(job.payload);
@@ -88,7 +92,7 @@ export function sender(store: Store, { platform, memory, log }: Gateway): (job: 
       if (isDraft) return done;
       if (isGivenUp) log.error("A message could not be sent, and is given up.", fields);
       else log.warn("A message could not be sent, and will be tried again.", fields);
-      if (isGivenUp) return done;
+      if (isGivenUp) return { ...done, next: file && post(gateway, to, id, { text: cannotSend(file) }) };
       return retryAfter ? { is: "due", at: pausedUntil } : retryLater(job);
     }
   };

@@ -58,7 +58,7 @@ export const createFeature: CreateFeature<SchedulesConfig> = async (given, { sto
   return {
     tools,
     interceptors: { schedules: DUE_TIME },
-    routes: [...scheduleRoutes(schedules, timers, takesWork ? firings : undefined), ...routineRoutes(timers, routines)],
+    routes: [...scheduleRoutes(schedules, timers, takesWork ? firings : undefined), ...routineRoutes(timers)],
     drain: () => firings.stop(),
     ...(takesWork && { background }),
   } satisfies ServingFeature;

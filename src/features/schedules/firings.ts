@@ -5,11 +5,12 @@ import type { ScheduleConfig, SchedulesConfig } from "../../core/schedule.ts";
 import { localTime } from "../../core/timetable.ts";
 import { type Caller, callerFrom } from "../../runtime/access.ts";
 import { decide } from "../../runtime/approvals.ts";
-import { type Destination, deliver, originOf } from "../../runtime/delivery.ts";
+import { type Destination, deliver, notifyAfter, originOf } from "../../runtime/delivery.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import { framesOf } from "../../runtime/logger.ts";
 import type { Ending, ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
 import type { RunRecord } from "../../runtime/store.ts";
+import { escaped } from "../../runtime/transcript.ts";
 import { callFunction, type ScheduleFunction } from "./function-call.ts";
 import { presentCaller } from "./routine-owner.ts";
 
@@ -176,9 +177,14 @@ export class Firings {
     await this.#store.postpone(firing, nextLook(firing));
   }
 
-  #end({ host }: Engine, firing: StoredFiring, { status, reason }: Ending): Promise<void> {
+  async #end({ host }: Engine, firing: StoredFiring, { status, reason }: Ending): Promise<void> {
     const shown = reason && host.secrets.mask(reason).slice(0, LONGEST_REASON).toWellFormed();
     if (status === "failed") host.log.warn("A scheduled run failed.", { schedule: firing.timer, reason: shown });
-    return this.#store.end(firing, { status, reason: shown }, this.#config.routines?.pauseAfterFailures ?? Infinity);
+    await this.#store.end(firing, { status, reason: shown }, this.#config.routines?.pauseAfterFailures ?? Infinity);
+    const { routine, pausedFor } = (status === "failed" && (await this.#store.timer(firing.timer))) || {};
+    const origin = routine && originOf(routine.caller);
+    if (!origin || !pausedFor) return;
+    const notice = `The routine "${escaped(routine.title)}" is paused. ${pausedFor} Ask me to resume it.`;
+    await notifyAfter(host.store, firing.runId ?? firing.id, origin, notice);
   }
 }

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { AgentfoldError } from "../../core/errors.ts";
-import type { RoutineRules, ScheduleConfig, ScheduleInfo } from "../../core/schedule.ts";
+import type { ScheduleConfig, ScheduleInfo } from "../../core/schedule.ts";
 import { nextTime } from "../../core/timetable.ts";
 import { type Caller, ownReach, reachOf } from "../../runtime/access.ts";
 import { notFound } from "../../runtime/events/run-watch.ts";
@@ -71,7 +71,7 @@ export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore
   ];
 }
 
-export const routineRoutes = (store: ScheduleStore, rules: RoutineRules | undefined): Route[] => [
+export const routineRoutes = (store: ScheduleStore): Route[] => [
   route({
     method: "GET",
     path: "/api/routines",
@@ -99,7 +99,7 @@ export const routineRoutes = (store: ScheduleStore, rules: RoutineRules | undefi
     body: z.strictObject({ paused: z.boolean() }),
     replies: { 200: ["Routine"] },
     async handle({ caller, id, body }) {
-      const changed = await setPaused(store, rules, caller, await findRoutine(store, caller, id), body.paused);
+      const changed = await setPaused(store, caller, await findRoutine(store, caller, id), body.paused);
       return { json: await describeRoutine(store, changed) };
     },
   }),

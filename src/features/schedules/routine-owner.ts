@@ -1,7 +1,8 @@
 import { parseDuration } from "../../core/duration.ts";
+import { rolesOf } from "../../core/gateway-config.ts";
 import type { RoutineRules } from "../../core/schedule.ts";
 import { type Caller, callerFrom, hasAnyRole } from "../../runtime/access.ts";
-import { sourceOf as gatewaySource, originOf } from "../../runtime/delivery.ts";
+import { sourceOf as gatewaySource } from "../../runtime/delivery.ts";
 import type { Host } from "../../runtime/host.ts";
 import type { Routine, ScheduleStore } from "../../runtime/schedule-store.ts";
 
@@ -10,39 +11,14 @@ const sourceOf = ({ owner }: Caller): string => decodeURIComponent(owner.split("
 /** Whether the owner's roles can be known only from a request of theirs, as with a JWT or a host app. */
 export const isUncheckable = (caller: Caller): boolean => !/^(local|env|token|gateway\..*)$/.test(sourceOf(caller));
 
-/** A user keeps only their id, so any handle or domain in the lists may be theirs. Undefined if the gateway is gone. */
-function groundsOf(caller: Caller, { gateways }: RoutineRules): string[] | undefined {
-  const gateway = gateways.find(({ name }) => sourceOf(caller) === gatewaySource(name));
-  if (!gateway) return undefined;
-  const { id, roles } = caller.user;
-  const mayBeTheirs = (entry: string): boolean =>
-    /^(\*?@|anyone$)/.test(entry) || entry.toLowerCase() === id.toLowerCase();
-  return ["", ...roles].flatMap((role) =>
-    [role ? (gateway.roles[role] ?? []) : gateway.allow]
-      .flat()
-      .filter(mayBeTheirs)
-      .map((entry) => `${role} ${entry}`),
-  );
-}
-
-/** What a routine keeps of the owner who has just asked for it, or resumed it. */
-export const confirmedBy = (
-  caller: Caller,
-  rules: RoutineRules,
-): Pick<Routine, "caller" | "confirmedAt" | "grounds"> => ({
-  caller,
-  confirmedAt: Date.now(),
-  grounds: originOf(caller) && groundsOf(caller, rules),
-});
-
 /** The roles that the owner has now, or why they may no longer use the agent. */
 async function presentRoles(
-  { caller, confirmedAt, grounds }: Routine,
+  { caller, confirmedAt }: Routine,
   rules: RoutineRules,
   host: Host,
   store: ScheduleStore,
 ): Promise<string[] | string> {
-  const { id, tenant, roles } = caller.user;
+  const { id, tenant, roles, attributes } = caller.user;
   const { trustFor } = rules;
   const source = sourceOf(caller);
   if (source === "token") {
@@ -50,9 +26,9 @@ async function presentRoles(
     return token && token.tenant === tenant ? token.roles : "Its owner's token has expired or was revoked.";
   }
   if (source.startsWith("gateway.")) {
-    const present = groundsOf(caller, rules);
-    const mayRemain = present && grounds?.every((ground) => present.includes(ground));
-    return mayRemain ? roles : "Who may use its gateway has changed. Its owner can resume it from there.";
+    const gateway = rules.gateways.find(({ name }) => source === gatewaySource(name));
+    const sender = { id, handle: attributes.handle as string | undefined };
+    return (gateway && rolesOf(sender, gateway)) ?? "Its owner may no longer use its gateway.";
   }
   if (!isUncheckable(caller)) return roles;
   if (source.startsWith("jwt:") && source !== `jwt:${host.settings.auth?.issuer}`)

@@ -14,8 +14,6 @@ import { notFound } from "../../runtime/events/run-watch.ts";
 import { invalidRequest } from "../../runtime/runs.ts";
 import type { RoutineTimer, ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
 
-import { confirmedBy } from "./routine-owner.ts";
-
 const FURTHEST_MS = 5 * 366 * 86_400_000;
 const TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?$/;
 
@@ -82,7 +80,7 @@ export function newRoutine(id: string, caller: Caller, request: RoutineRequest, 
   const timezone = request.timezone || "UTC";
   refuse("timezone", timezoneProblem(timezone));
   if (!prompt.trim()) refuse("prompt", "is empty");
-  const timer = { id, timezone, pausedFor: null, routine: { title, prompt, ...confirmedBy(caller, settings) } };
+  const timer = { id, timezone, pausedFor: null, routine: { title, prompt, caller, confirmedAt: now } };
   if (request.cron) {
     const cron = tidyCron(request.cron);
     refuse("cron", cronProblem(cron));
@@ -107,7 +105,6 @@ export async function findRoutine(store: ScheduleStore, caller: Caller, id: stri
 /** Times that pass during a pause are not made up for, except the only time of a routine that runs once. */
 export async function setPaused(
   store: ScheduleStore,
-  rules: RoutineRules | undefined,
   caller: Caller,
   timer: RoutineTimer,
   isPaused: boolean,
@@ -119,10 +116,10 @@ export async function setPaused(
   const changed: RoutineTimer = isPaused
     ? { ...timer, nextAt: null, pausedFor: `${isOwner ? "Its owner" : "An admin"} paused it.` }
     : { ...timer, pausedFor: null, nextAt: (cron ? nextTime({ cron, timezone }, Date.now()) : routine.at) ?? null };
-  if (isOwner && !isPaused && rules) {
+  if (isOwner && !isPaused) {
     // The attributes stay, because they say which thread gets the answers.
     const user = { ...routine.caller.user, roles: caller.user.roles };
-    changed.routine = { ...routine, ...confirmedBy({ ...caller, user }, rules) };
+    changed.routine = { ...routine, caller: { ...caller, user }, confirmedAt: Date.now() };
   }
   await store.updateRoutine(changed);
   return changed;

@@ -109,7 +109,7 @@ export function routineTools(settings: RoutineRules, store: Store, timers: Sched
         throw new Error("A scheduled run can only pause its own routine.");
       const timer = (await timers.timer(id)) as RoutineTimer | undefined;
       if (!timer?.routine || !isAtHand(caller, timer)) throw new Error("There is no such routine.");
-      if (action !== "delete") return describe(await setPaused(timers, settings, caller, timer, action === "pause"));
+      if (action !== "delete") return describe(await setPaused(timers, caller, timer, action === "pause"));
       await timers.deleteRoutine(id);
       return "Deleted.";
     },
