@@ -20,8 +20,12 @@ async function add(tx: Transaction, jobs: NewJob[]): Promise<void> {
   }
 }
 
-export const deleteExpiredGatewayValues = (tx: Transaction): void =>
+/** A job that nobody has taken up for so long is that of a gateway that was removed. */
+export function deleteExpiredGatewayRows(tx: Transaction): void {
   tx.run("DELETE FROM gateway_values WHERE expires_at < ?", Date.now());
+  const abandoned = "SELECT lane FROM gateway_jobs WHERE due_at < ?";
+  tx.run(`DELETE FROM gateway_jobs WHERE lane IN (${abandoned})`, Date.now() - REMEMBERED_MS);
+}
 
 export function createGatewayStore(db: Database): GatewayStore {
   return {
@@ -46,7 +50,7 @@ export function createGatewayStore(db: Database): GatewayStore {
       db.write(false, async (tx) => {
         if (outcome.is === "due") {
           const sql = "UPDATE gateway_jobs SET holder = NULL, due_at = ? WHERE id = ? AND holder = ?";
-          return tx.run(sql, Math.ceil(outcome.at), id, holder);
+          return tx.run(sql, Math.max(Date.now(), Math.ceil(outcome.at)), id, holder);
         }
         if (outcome.is === "parked") {
           const sql = `UPDATE gateway_jobs SET holder = NULL, due_at = NULL, attempts = 0, run = ?, epoch = ?
@@ -65,8 +69,8 @@ export function createGatewayStore(db: Database): GatewayStore {
     },
     async wakeParked() {
       const ids = (await db.all<{ id: number }>(MOVED_ON)).map(({ id }) => id);
-      const sql = "UPDATE gateway_jobs SET due_at = 0, run = NULL WHERE id = ANY(?) AND run IS NOT NULL";
-      if (ids.length) await db.write(false, (tx) => tx.run(sql, ids));
+      const sql = "UPDATE gateway_jobs SET due_at = ?, run = NULL WHERE id = ANY(?) AND run IS NOT NULL";
+      if (ids.length) await db.write(false, (tx) => tx.run(sql, Date.now(), ids));
     },
     async get(key) {
       const sql = "SELECT value FROM gateway_values WHERE key = ? AND expires_at > ?";

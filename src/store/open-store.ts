@@ -8,7 +8,7 @@ import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database, Occupant } from "./database.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
-import { createGatewayStore, deleteExpiredGatewayValues } from "./gateway-store.ts";
+import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
 import { createNoteStore } from "./note-store.ts";
 import { today } from "./rows.ts";
 import { createRunStore } from "./run-store.ts";
@@ -75,7 +75,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
       purgedAt = Date.now();
       await db.write(false, async (tx) => {
         await deleteUnusedUploads(tx);
-        deleteExpiredGatewayValues(tx);
+        deleteExpiredGatewayRows(tx);
         deleteOldUsage(tx);
         tx.run("DELETE FROM allowances WHERE ends_at <= ?", Date.now());
         tx.run("DELETE FROM spending WHERE day < ?", today());

@@ -1,5 +1,7 @@
+import fs from "node:fs";
 import { expect, test } from "vitest";
-import { until } from "../support/process.mjs";
+import { build, until } from "../support/process.mjs";
+import { write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { buildDesk, deskModel, hook, platformApi, repliesTo, WEBHOOK_SECRET } from "./desk.mjs";
 
@@ -57,4 +59,27 @@ test("two processes that both get every delivery give one run and one reply each
   );
   for (const sender of senders) expect(texts(sender)).toEqual(turns.map((text) => `You said: ${text}`));
   expect(await runsIn(servers[0])).toHaveLength(40);
+});
+
+test("what a removed gateway had not sent is dropped after 30 days", async () => {
+  const [model, api] = await Promise.all([deskModel(), platformApi(() => ({ status: 503 }))]);
+  const gateway = { "gateways/webhook.yaml": `allow: anyone\nreplyUrl: ${api.url}` };
+  const folder = await buildDesk(model, gateway, "limits: { retention: 30d }");
+  const first = await serve(folder, { WEBHOOK_SECRET });
+  await hook(first, "webhook", { sender: "ada", text: "old" });
+  await until("a refusal", () => api.refused.length);
+  await first.kill("SIGTERM");
+  fs.rmSync(`${folder}/gateways`, { recursive: true });
+  write(folder, { "later.cjs": "const { now } = Date; Date.now = () => now() + 31 * 86_400_000;" });
+  const later = await serve(await build(folder), { NODE_OPTIONS: `--require ${folder}/later.cjs` });
+  await until("housekeeping", async () => !(await later.api("/api/sessions")).body.sessions.length);
+  await later.kill("SIGTERM");
+  api.respond = () => ({});
+  await hook(await serve(await build(write(folder, gateway)), { WEBHOOK_SECRET }), "webhook", {
+    sender: "ada",
+    text: "new",
+  });
+  const { texts, heard } = repliesTo(api);
+  await heard("ada", /new/);
+  expect(texts("ada")).toEqual(["You said: new"]);
 });
