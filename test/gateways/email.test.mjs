@@ -25,18 +25,22 @@ describe.skipIf(!hasMailServer)("e-mail", () => {
   const replies = async () => (await all().catch(() => [])).filter(({ from }) => from.address === AGENT);
   const heard = (pattern) => until(`${pattern}`, async () => (await replies()).find(({ text }) => pattern.test(text)));
   const header = ({ headers }, name) => headers.find(({ key }) => key === name)?.value;
-  async function start() {
-    server = await serve(folder, { EMAIL_PASSWORD: "mail-password" });
+  /** With TLS from the first byte, or after STARTTLS. */
+  async function start(s = "s") {
+    server = await serve(folder, {
+      ...{ EMAIL_PASSWORD: "mail-password", NODE_EXTRA_CA_CERTS: mail.certificate },
+      IMAP: `imap${s}://127.0.0.1:${mail.ports[`imap${s}`]}`,
+      SMTP: `smtp${s}://127.0.0.1:${mail.ports[`submission${s}`]}`,
+    });
     await until("the mailbox to be watched", () => server.app.stderr.includes("Watching the mailbox"));
   }
 
   beforeAll(async () => {
     [mail, model] = await Promise.all([startMailServer("mail-password"), deskModel()]);
     cleanUp(mail.stop);
-    const { imap, submission, smtp } = mail.ports;
-    transport = createTransport({ host: "127.0.0.1", port: smtp });
+    transport = createTransport({ host: "127.0.0.1", port: mail.ports.smtp });
     folder = await buildDesk(model, {
-      "gateways/email.yaml": `address: ${AGENT}\nimap: imap://127.0.0.1:${imap}\nsmtp: smtp://127.0.0.1:${submission}
+      "gateways/email.yaml": `address: ${AGENT}\nimap: \${env.IMAP}\nsmtp: \${env.SMTP}
 verifiedBy: mx.shop.test\nallow: ["*@example.test", "*@shop.test"]\nroles: { finance: [Fay@example.test] }`,
     });
     await until("the mail server", () => write({ text: "never: from before the first start" }).catch(() => false));
@@ -78,10 +82,33 @@ verifiedBy: mx.shop.test\nallow: ["*@example.test", "*@shop.test"]\nroles: { fin
       { headers: { "List-Id": "<news.example.test>" } },
     ];
     for (const [index, fault] of faults.entries()) await write({ text: `never ${index}`, ...fault });
+    for (const added of ["Subject: never", `To: ${AGENT}`]) {
+      const raw = `Authentication-Results: ${PASSED}\n${added}\nFrom: ada@example.test\nTo: ${AGENT}\nSubject: Hi\n\nnever`;
+      await write({ raw });
+    }
     await write({ text: "the last" });
     await heard(/the last/);
     expect(JSON.stringify(model.requests)).not.toContain("never");
     expect(server.app.stderr).toContain("it is the agent's own");
+  });
+
+  test("deeply nested HTML does not hold up later mail", async () => {
+    await write({ html: `${"<div>".repeat(5000)}deep` });
+    await write({ text: "after the deep one" });
+    await heard(/after the deep one/);
+  });
+
+  test("an answer counts although its signature has a logo, and a file goes out", async () => {
+    const { messageId } = await write({ text: calling(["ask_user", { question: "Which size?" }], ["report"]) });
+    await heard(/Which size/);
+    await write({ text: "Large", inReplyTo: messageId, attachments: [{ filename: "logo.png", content: "logo" }] });
+    await heard(/Large \| attached/);
+    const [file] = await until(
+      "the file",
+      async () =>
+        (await all().catch(() => [])).find(({ attachments }) => attachments[0]?.filename === "r.txt")?.attachments,
+    );
+    expect(`${Buffer.from(file.content)}`.trim()).toBe("figures");
   });
 
   test("the model adds no header", async () => {
@@ -105,7 +132,7 @@ verifiedBy: mx.shop.test\nallow: ["*@example.test", "*@shop.test"]\nroles: { fin
   test("mail that came while the agent was down is answered, and nothing twice", async () => {
     await server.kill("SIGTERM");
     await write({ text: "while down" });
-    await start();
+    await start("");
     await heard(/while down/);
     const ids = (await replies()).map(({ messageId }) => messageId);
     expect(new Set(ids).size).toBe(ids.length);

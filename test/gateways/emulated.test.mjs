@@ -200,10 +200,11 @@ describe("GitHub", () => {
     ).toBe(401);
   });
 
-  test("an approval is a reply, and its arguments stay out of the issue", async () => {
+  test("an approval is a reply, also below a quote, and its arguments stay out of the issue", async () => {
     const route = await issue();
     await comment("ada", route, `@bot ${calling(["refund", { account: "DE-hidden" }])}`);
-    await comment("fay", route, `approve ${codeIn(await heard(route, /waiting for approval/))}`);
+    const request = await heard(route, /waiting for approval/);
+    await comment("fay", route, `> ${request}\r\n\r\napprove ${codeIn(request)}`);
     await heard(route, /refunded/);
     expect((await botSaid(route)).join()).not.toContain("DE-hidden");
   });

@@ -12,7 +12,7 @@ const SECRET = "signing-secret";
 const TEAMS_TOKEN = new UnsecuredJWT({ appid: "app" }).encode();
 const SMS_URL = "https://agent.example.com/gateways/twilio";
 const discordKeys = generateKeyPairSync("ed25519");
-let [model, server, discord, discordSocket, teams, teamsKeys, whatsapp, twilio, telegram] = [];
+let [model, server, discord, discordSocket, teams, teamsKeys, whatsapp, twilio, telegram, github] = [];
 
 const post = (gateway, body, headers) =>
   fetch(`${server.url}/gateways/${gateway}`, {
@@ -55,13 +55,17 @@ beforeAll(async () => {
       : { id: "77" },
   );
   openDiscordSocket();
-  teams = await platformApi(({ url }) =>
-    url === "/keys"
-      ? { keys }
-      : url.endsWith("/token")
-        ? { access_token: TEAMS_TOKEN, expires_in: 3600 }
-        : { id: "a:sent" },
-  );
+  teams = await platformApi(({ url }) => {
+    if (url === "/keys") return { keys };
+    if (url.includes("/attachments/")) return "GIF89a, as pasted";
+    return url.endsWith("/token") ? { access_token: TEAMS_TOKEN, expires_in: 3600 } : { id: "a:sent" };
+  });
+  github = await platformApi(() => ({
+    id: 1,
+    token: "installation-token",
+    expires_at: "2099-01-01T00:00:00Z",
+    user: { id: 1 },
+  }));
   whatsapp = await platformApi(() => ({ messages: [{ id: "wamid.sent" }] }));
   twilio = await platformApi(({ url }) => (url === "/media" ? "inside the MMS" : { sid: "SM1" }));
   telegram = await platformApi(({ url }) => {
@@ -76,10 +80,16 @@ beforeAll(async () => {
     "gateways/teams.yaml": `allow: [ada-object]\napiUrl: ${teams.url}\nloginUrl: ${teams.url}\nopenIdUrl: ${teams.url}/openidconfiguration`,
     "gateways/whatsapp.yaml": `allow: ["15550001"]\napiUrl: ${whatsapp.url}`,
     "gateways/twilio.yaml": `allow: ["+15550001"]\nurl: ${SMS_URL}\napiUrl: ${twilio.url}`,
+    "gateways/github.yaml": `allow: ["7"]\nuserName: desk\nappId: "12"\napiUrl: ${github.url}`,
     "gateways/telegram.yaml": `allow: ["7"]\napiUrl: ${telegram.url}`,
   });
   const publicKey = Buffer.from(discordKeys.publicKey.export({ format: "jwk" }).x, "base64url").toString("hex");
+  const appKey = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({
+    type: "pkcs1",
+    format: "pem",
+  });
   server = await serve(folder, {
+    ...{ GITHUB_WEBHOOK_SECRET: SECRET, GITHUB_PRIVATE_KEY: appKey.replaceAll("\n", "\\n") },
     ...{ DISCORD_BOT_TOKEN: "discord-token", DISCORD_PUBLIC_KEY: publicKey, DISCORD_APPLICATION_ID: "900" },
     ...{ TEAMS_APP_ID: "app", TEAMS_APP_PASSWORD: SECRET, TEAMS_APP_TENANT_ID: "tenant" },
     ...{
@@ -191,9 +201,23 @@ describe("Teams", () => {
     expect([body.text, headers.authorization]).toEqual(["You said: is Array<string> fine?", `Bearer ${TEAMS_TOKEN}`]);
   });
 
+  test("a pasted image gets the type that its bytes have", async () => {
+    const attachments = [{ contentType: "image/*", contentUrl: `${teams.url}/v3/attachments/1/views/original` }];
+    await send({ text: "pasted", attachments });
+    expect((await teams.got(/activities .*pasted/)).body.text).toContain("data:image/gif");
+  });
+
+  test("an approval asked for in a channel goes to a new private chat", async () => {
+    const conversation = { id: "19:other@thread.tacv2", conversationType: "channel" };
+    const entities = [{ type: "mention", mentioned: { id: "28:app" } }];
+    await send({ text: calling(["cancel", { order: "B-hidden" }]), conversation, entities });
+    expect(decodeURIComponent((await teams.got(/B-hidden/)).url)).toContain("/a:sent/");
+    expect((await teams.got(/conversations .*members/)).body.members[0].id).toBe("ada-object");
+  });
+
   test("a card's button approves", async () => {
     await send({ text: calling(["cancel", { order: "A-12" }]) });
-    const [{ data }] = (await teams.got(/actionId/)).body.attachments[0].content.actions;
+    const [{ data }] = (await teams.got(/direct.*actionId/)).body.attachments[0].content.actions;
     await send({ value: data });
     await teams.got(/cancelled 4/);
   });
@@ -287,4 +311,39 @@ test("Telegram's webhook needs its secret, and brings each file of an album", as
   expect([(await send("wrong")).status, (await send(SECRET)).status]).toEqual([401, 200]);
   await telegram.got(/sendMessage .*inside the document/);
   expect(server.app.stderr).not.toContain("telegram-token");
+});
+
+test("Telegram gets a file, and the chat is told of one that it refuses", async () => {
+  const message = {
+    date: 1,
+    from: { id: 7, first_name: "Ada" },
+    chat: { id: 7, type: "private" },
+    text: calling(["report"]),
+  };
+  const ask = (id) =>
+    post("telegram", JSON.stringify({ update_id: id, message: { ...message, message_id: id } }), {
+      "x-telegram-bot-api-secret-token": SECRET,
+    });
+  await ask(2);
+  expect((await telegram.got(/sendDocument/)).raw).toMatch(/filename="r.txt".*figures/s);
+  const { respond } = telegram;
+  const refusal = { status: 400, body: { ok: false, error_code: 400, description: "Bad Request: file is too big" } };
+  telegram.respond = (call) => (call.url.endsWith("sendDocument") ? refusal : respond(call));
+  await ask(3);
+  await telegram.got(/cannot be sent here/);
+});
+
+test("a GitHub App answers a review comment with its installation's token", async () => {
+  const user = { id: 7, login: "ada", type: "User" };
+  const body = JSON.stringify({
+    ...{ action: "created", installation: { id: 34 }, pull_request: { number: 5 }, sender: user },
+    repository: { name: "shop", owner: { login: "ada" } },
+    comment: { id: 61, in_reply_to_id: 60, user, body: "@desk why this line?" },
+  });
+  const signature = `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`;
+  await post("github", body, { "x-github-event": "pull_request_review_comment", "x-hub-signature-256": signature });
+  expect(await github.got(/why this line/)).toMatchObject({
+    url: "/repos/ada/shop/pulls/5/comments/60/replies",
+    headers: { authorization: "token installation-token" },
+  });
 });

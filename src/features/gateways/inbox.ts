@@ -1,4 +1,5 @@
 // What a stored message leads to: a decision, an answer, a change to the run under way, or a new run.
+import { detectMediaType } from "@ai-sdk/provider-utils";
 import { parseCommand } from "../../core/command.ts";
 import { isAgentfoldError, messageOf } from "../../core/errors.ts";
 import type { InboundFile, InboundMessage } from "../../core/platform.ts";
@@ -69,7 +70,9 @@ class Handling {
       return this.say(`/${command} works only in a private chat with me.`);
     // Steering and answers carry only text.
     const isPlain = !command && !message.files.length;
-    if (isPlain && (await takeAnswer(engine, gateway, caller, message))) return;
+    // A mail's signature may bring a logo, which must not keep its text from being the answer.
+    if (!command && text && (await takeAnswer(engine, gateway, caller, message)))
+      return this.say(isPlain ? "" : "I have taken the text as your answer, without the files.");
 
     const sessionId = await sessionIn(gateway, thread, caller);
     const current = await engine.runs.current(caller, sessionId);
@@ -134,7 +137,9 @@ class Handling {
       const data = size > room ? undefined : await read().catch(failed);
       if (data && data.byteLength <= room) {
         room -= data.byteLength;
-        files.push({ name, mediaType, data });
+        // Teams does not say what kind a pasted image is, and a provider may refuse one that is labelled wrongly.
+        const seen = mediaType.startsWith("image/") ? detectMediaType({ data, topLevelType: "image" }) : undefined;
+        files.push({ name, mediaType: seen ?? mediaType, data });
       } else
         this.say(
           `${escaped(name)} ${data || size > room ? "is too large" : "could not be fetched"}, so I have left it out.`,

@@ -3,7 +3,7 @@ import type { APIMessage } from "discord.js";
 import type { InboundMessage } from "../../../core/platform.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { fromAdapter, loggerFor } from "./adapter.ts";
-import { isFresh } from "./http.ts";
+import { failureOf, isFresh } from "./http.ts";
 
 const [SUPPRESS_EMBEDS, EPHEMERAL] = [4, 64];
 const [CHANNEL_MESSAGE, DEFERRED_CHANNEL_MESSAGE] = [4, 5];
@@ -50,7 +50,8 @@ export const createPlatform: BuiltInPlatform<Options> = async ({ token, apiUrl, 
     threads: { ours: (id) => id.split(":").at(-1) as string, theirs: (channel) => `discord:@me:${channel}` },
     failureOf({ message }) {
       const seconds = Number(/"retry_after":\s*([\d.]+)/.exec(message)?.[1]);
-      return seconds ? { retryAfter: seconds } : undefined;
+      // An upload's error has its status only in the text.
+      return failureOf(Number(/: (\d{3}) /.exec(message)?.[1]) || undefined, seconds);
     },
   });
   return {

@@ -38,7 +38,9 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
       if (unquoted.search(mention) < 0 && !isDecision(unquoted)) return undefined;
       const reading = readingOf(message);
       const sender = { ...reading.sender, handle: `@${message.author.userName}` };
-      return { ...reading, sender, text: body.replace(mention, "") };
+      // "Quote reply" puts the request above the decision.
+      const own = unquoted.replace(mention, "").trim();
+      return { ...reading, sender, text: isDecision(own) ? own : body.replace(mention, "") };
     },
     // Any name may be a team's, or one of fifty.
     defuse: (text) => text.replace(/(?<![a-z\d])@(?=\w)/gi, "@\u200b"),
