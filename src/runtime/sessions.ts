@@ -1,5 +1,6 @@
 import fs from "node:fs/promises";
 import { AgentfoldError } from "../core/errors.ts";
+import { removeTree } from "../core/remove-tree.ts";
 import type { Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { type Caller, ownReach, reachOf } from "./access.ts";
 import { notFound } from "./events/run-watch.ts";
@@ -133,6 +134,6 @@ export class Sessions {
   }
 
   async #removeWorkspaces(sessions: SessionKey[]): Promise<void> {
-    for (const key of sessions) await fs.rm(workspaceOf(this.#store, key), { recursive: true, force: true });
+    for (const key of sessions) await removeTree(workspaceOf(this.#store, key));
   }
 }

@@ -1,6 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
+import { removeTree } from "../../core/remove-tree.ts";
 import { newId } from "../../runtime/ids.ts";
 import type { Database, Transaction, Value } from "../database.ts";
 import { unlessGone, type WorkspaceRow, writePart } from "../workspace-rows.ts";
@@ -92,7 +93,7 @@ export async function restore(db: Database, file: string): Promise<Counts> {
     throw new AgentfoldError("restore-failed", `Nothing was restored. ${messageOf(error)}`, { cause: error });
   }
   await fs.rename(incoming, root).catch(unlessGone);
-  await fs.rm(outgoing, { recursive: true, force: true });
+  await removeTree(outgoing);
   await db.eraseHistory();
   return counts;
 }

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
+import { removeTree } from "../../core/remove-tree.ts";
 import type { Lease, Workspaces } from "../../runtime/store.ts";
 import type { Database, Reader } from "../database.ts";
 import { checkLease } from "../leases.ts";
@@ -39,7 +40,7 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
   const folderOf = ({ session }: Lease): string => path.join(root, String(session));
   let evicting: Promise<unknown> | undefined;
 
-  async function pull(lease: Lease): Promise<void> {
+  async function update(lease: Lease): Promise<void> {
     const folder = folderOf(lease);
     const sql = "SELECT path, stamp FROM workspace_files WHERE session = ? AND part = 0 ORDER BY path";
     const rows = await db.all<{ path: string; stamp: string }>(sql, lease.session);
@@ -61,6 +62,17 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
       for (const row of rows) if (row.part) await write(row);
     }
     stored.set(lease, wanted);
+  }
+
+  async function pull(lease: Lease): Promise<void> {
+    try {
+      await update(lease);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EACCES") throw error;
+      // A tool has locked one of the copy's folders.
+      await removeTree(folderOf(lease));
+      await update(lease);
+    }
   }
 
   async function push(lease: Lease): Promise<void> {
@@ -109,9 +121,7 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     // One that cannot be removed must not keep the others.
     let failure: unknown;
     for (const session of sessions.filter((key) => !inUse.has(key)))
-      await fs
-        .rm(path.join(root, String(session)), { recursive: true, force: true })
-        .catch((error) => (failure = error));
+      await removeTree(path.join(root, String(session))).catch((error) => (failure = error));
     if (failure) throw failure;
   }
 
