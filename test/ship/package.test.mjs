@@ -167,6 +167,66 @@ test("an installed provider is packed, and the build that is being served is lef
   );
 });
 
+test.each([
+  ["npm", "node_modules"],
+  ["pnpm", "node_modules/.pnpm/client/node_modules"],
+])("code that a package loads from a dotted folder is packed, as %s lays it out", async (_, modules) => {
+  const folder = project({
+    ...versioned("one"),
+    ...commonJs(`${modules}/@prisma/client`, "module.exports = { ...require('.prisma/client/default') };"),
+    [`${modules}/@prisma/client/runtime.js`]: 'exports.name = require("./.built/name.js");',
+    [`${modules}/@prisma/client/.built/name.js`]: 'module.exports = "runtime";',
+    [`${modules}/@prisma/client/.github/ci.yml`]: "",
+    [`${modules}/.prisma/client/default.js`]: 'exports.client = require("@prisma/client/runtime.js").name;',
+    [`${modules}/.prisma/client/.env`]: PLANTED,
+    [`${modules}/.cache/kept.js`]: "",
+    "node_modules/hidden/package.json": '{ "main": ".output/index.js" }',
+    "node_modules/hidden/.output/index.js": 'exports.name = "hidden";',
+    "tools/rows.ts": `import { client } from "@prisma/client";
+      import { name } from "hidden";
+      /** @AITool Rows. */
+      export const rows = () => [client, name];`,
+  });
+  if (modules !== "node_modules") link(folder, { "node_modules/@prisma/client": `${modules}/@prisma/client` });
+  const app = unpack((await cli(folder, ["package", "--json"])).json.file);
+  expect(
+    filesUnder(app)
+      .filter((name) => name.includes("/."))
+      .sort(),
+  ).toEqual([
+    "shop-desk/node_modules/.prisma/client/default.js",
+    "shop-desk/node_modules/@prisma/client/.built/name.js",
+    "shop-desk/node_modules/hidden/.output/index.js",
+  ]);
+  const server = await serve(app, { AGENTFOLD_TOKEN: TOKEN }, "shop-desk/app.mjs");
+  expect(await resultOf(server, "rows")).toEqual(["runtime", "hidden"]);
+});
+
+test("a workspace package's own dotted folder is refused", async () => {
+  const folder = project({
+    ...versioned("one"),
+    ...commonJs("packages/own", 'require("./.private/keys.json");'),
+    "packages/own/.private/keys.json": "{}",
+    "package.json": '{ "dependencies": { "own": "*" } }',
+  });
+  const { json } = await cli(link(folder, { "node_modules/own": "packages/own" }), ["package", "--json"]);
+  expect(json.error.message).toContain(".private");
+});
+
+test("values that are no secrets do not stop it", async () => {
+  const harmless = `PORT=8080
+DB_PASSWORD=postgres
+REGION=europe-west-number-4
+SORT_KEY=created_at_desc
+PARTITION_KEY=customerNumber
+SESSION_COOKIE=shop.session.id
+STRIPE_PUBLISHABLE_KEY=pk_test_51Hq8x2Lk
+CRM_API_KEY=your-api-key-here
+`;
+  const folder = project({ ...versioned("one"), ".env": harmless, "tools/example.txt": harmless });
+  expect(await cli(folder, ["package"])).toMatchObject({ code: 0 });
+});
+
 test("another platform gets its own SQLite addon, and no package that lacks code for it", async () => {
   const folder = project(versioned("one"));
   const pack = async () => (await cli(folder, ["package", "--json", "--platform", OTHER_PLATFORM])).json;
@@ -200,6 +260,10 @@ test.each(
     [
       "tools/config.json holds the value of CRM_TOKEN",
       { ".env": `CRM_TOKEN=${PLANTED}`, "tools/config.json": `"${PLANTED}"` },
+    ],
+    [
+      "holds the value of DB_PASSWORD",
+      { ".env": "DB_PASSWORD=green-horse-staple", "tools/a.txt": "green-horse-staple" },
     ],
     ["tools/key.pem holds a private key", { "tools/key.pem": `-----BEGIN PRIVATE KEY-----\n${"A".repeat(64)}\n` }],
     ["depends on gone, which is not installed", { "package.json": '{ "dependencies": { "gone": "1" } }' }],

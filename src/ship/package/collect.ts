@@ -106,8 +106,7 @@ export async function collect({ workplace, machine, include, out }: PackageJob):
   const manifest = readManifest(root);
   // One further up belongs to a host app or a workspace, whose dependencies are not the agent's.
   dependencies.copyInto(contents, fs.existsSync(path.join(root, "package.json")) ? manifest : {});
-  for (const file of [...files.copyInto(contents), ...dependencies.linkedFiles])
-    own.set(relativePath(root, file), file);
+  for (const file of [...files.copyInto(contents), ...dependencies.ownFiles]) own.set(relativePath(root, file), file);
   // Says how Node reads the .js files, wherever the package is unpacked.
   if (!contents.entries.has("package.json"))
     contents.entries.set("package.json", { text: `${JSON.stringify({ private: true, type: manifest.type })}\n` });

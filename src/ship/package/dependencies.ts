@@ -1,4 +1,5 @@
 // Copies installed packages from any layout into one plain node_modules, in which each finds the versions that it has now.
+import fs from "node:fs";
 import path from "node:path";
 import { OWN_MODULES } from "../../compiler/bundle.ts";
 import { installCommand, publishedEntries } from "../../compiler/extensions.ts";
@@ -9,6 +10,7 @@ import { AgentfoldError } from "../../core/errors.ts";
 import { type Machine, thisMachine } from "../../core/machine.ts";
 import { relativePath } from "../../core/paths.ts";
 import type { Contents } from "./contents.ts";
+import { findDottedCode } from "./dotted-code.ts";
 import { judgeAddons, platformOf, runsOn } from "./platform.ts";
 
 /** Left out unless the agent's code imports them, or a package has them as plain dependencies. */
@@ -22,11 +24,21 @@ interface Placed {
 
 const findInstalled = (from: string, name: string): string | undefined => findUp(from, `node_modules/${name}`);
 
+const isGenerated = ({ name }: Placed): boolean => name.startsWith(".");
+
+/** Generated code names no dependencies, and loads the package that it is for: `.prisma/client` is for `@prisma/client`. */
+function manifestOf(placed: Placed): Manifest {
+  if (!isGenerated(placed)) return readManifest(placed.folder);
+  const stem = placed.name.slice(1);
+  const names = [stem, ...fs.readdirSync(placed.folder).map((entry) => `@${stem}/${entry}`)];
+  return { peerDependenciesMeta: Object.fromEntries(names.map((name) => [name, { optional: true }])) };
+}
+
 export class Dependencies {
   /** The packages whose addons load only in the major version of Node that installed them. */
   readonly boundToNode: string[] = [];
-  /** The files of workspace packages, which are the user's own. */
-  readonly linkedFiles: string[] = [];
+  /** The files of workspace packages and generated code, which are the user's own. */
+  readonly ownFiles: string[] = [];
   readonly #root: string;
   readonly #machine: Machine;
   readonly #wanted = new Map<string, Placed>();
@@ -62,8 +74,8 @@ export class Dependencies {
     for (const place of [...this.#wanted.keys()].sort()) this.#put(contents, this.#wanted.get(place) as Placed);
     // The list grows as it is read, so a package's needs are all placed before those of the packages beneath it.
     for (const dependent of this.#placed.values()) {
-      this.#copy(contents, dependent);
-      for (const [name, folder] of this.#needsOf(dependent, readManifest(dependent.folder)))
+      const generated = this.#copy(contents, dependent);
+      for (const [name, folder] of [...this.#needsOf(dependent, manifestOf(dependent)), ...generated])
         this.#provide(contents, dependent, name, folder);
     }
     this.#linkOptionalPeers(contents);
@@ -135,24 +147,33 @@ export class Dependencies {
   /** These bring nothing in, but must find the right version of what is there. */
   #linkOptionalPeers(contents: Contents): void {
     for (const dependent of this.#placed.values()) {
-      for (const name of Object.keys(readManifest(dependent.folder).peerDependenciesMeta ?? {})) {
+      for (const name of Object.keys(manifestOf(dependent).peerDependenciesMeta ?? {})) {
         const folder = findInstalled(dependent.folder, name);
         if (folder && this.#placed.has(folder)) this.#provide(contents, dependent, name, folder);
       }
     }
   }
 
-  #copy(contents: Contents, { name, folder, place }: Placed): void {
+  /** Returns the generated code that the package loads. */
+  #copy(contents: Contents, placed: Placed): Map<string, string> {
+    const { name, folder, place } = placed;
     const isLinked = !folder.split(path.sep).includes("node_modules");
     const published = isLinked ? publishedEntries(folder) : undefined;
     const isPublished = (each: string): boolean =>
       !published || path.dirname(each) !== folder || published.includes(path.basename(each));
     const files = contents.add(place, folder, isPublished);
-    if (isLinked) this.linkedFiles.push(...files);
+    const { generated, inner } = findDottedCode(folder, files);
+    for (const each of inner) {
+      const message = `${name} loads code from ${each}, and no folder of yours that starts with a dot is packed. Rename it.`;
+      if (isLinked) throw new AgentfoldError("cannot-include", message);
+      files.push(...contents.add(`${place}/${relativePath(folder, each)}`, each));
+    }
+    if (isLinked || isGenerated(placed)) this.ownFiles.push(...files);
     const addons = files.filter((file) => file.endsWith(".node"));
     const verdict = addons.length ? judgeAddons(addons, this.#machine) : undefined;
-    if (this.#isForeign() && (verdict === "none" || !runsOn(readManifest(folder), this.#machine))) this.#refuse(name);
+    if (this.#isForeign() && (verdict === "none" || !runsOn(manifestOf(placed), this.#machine))) this.#refuse(name);
     if (verdict === "this-node") this.boundToNode.push(name);
+    return generated;
   }
 }
 
