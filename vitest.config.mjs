@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { hasMailServer } from "./test/support/mail.mjs";
 import { hasPostgres } from "./test/support/postgres.mjs";
@@ -36,6 +37,8 @@ export default defineConfig({
     // For agents that run inside a test. Servers and commands get an environment of their own.
     env: { AGENTFOLD_LOG: "silent" },
     globalSetup: ["test/support/skipped.mjs"],
+    // The tests mostly wait for the processes that they start.
+    maxWorkers: availableParallelism() + 1,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Node has to load the built package and built apps itself, as it does for users.

@@ -1,25 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { LRUCache } from "lru-cache";
 import { timerDelay } from "../core/duration.ts";
 import { isAgentfoldError } from "../core/errors.ts";
 import type { Feed } from "./events/feed.ts";
 import { Hub } from "./events/hub.ts";
 import { Relay } from "./events/relay.ts";
-import { workspaceOf, writeToWorkspace } from "./files.ts";
+import { prepareWorkspace } from "./files.ts";
 import { type Host, hostOf } from "./host.ts";
-import { filesOf, type Logged } from "./log-entry.ts";
 import { framesOf } from "./logger.ts";
-import { Conversation } from "./loop/conversation.ts";
+import { Conversations } from "./loop/conversations.ts";
 import { SessionJournal } from "./loop/journal.ts";
 import { RunLoop } from "./loop/run-loop.ts";
 import type { Refine } from "./output-schema.ts";
-import { standingEntries } from "./replaced-turns.ts";
 import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "./store.ts";
 
 const SWEEP_MS = 500;
 const OUTAGE_REPORT_MS = 10_000;
 const CLAIMED_AT_ONCE = 500;
-const CACHED_CHARACTERS = 16_000_000;
 
 /** Whose runs a process carries out: every session's, those of the sessions that it is handed, or none. */
 export type Scope = "all" | "own" | "none";
@@ -40,10 +36,7 @@ export class Dispatcher {
   /** A one-shot command works only on the sessions that it was given. */
   readonly #only: Set<SessionKey> | undefined;
   readonly #work = new Set<Work>();
-  readonly #conversations = new LRUCache<SessionKey, Conversation>({
-    maxSize: CACHED_CHARACTERS,
-    sizeCalculation: ({ weight, fileBytes, messages }) => weight + fileBytes + messages.length * 200 + 1,
-  });
+  readonly #conversations: Conversations;
   readonly #timer: NodeJS.Timeout;
   /** Places taken by work, or promised to a submission or a claim under way. */
   readonly #taken = { interactive: 0, background: 0 };
@@ -60,6 +53,7 @@ export class Dispatcher {
 
   constructor(host: Host, scope: Scope) {
     this.#host = host;
+    this.#conversations = new Conversations(host);
     this.#takesRuns = scope !== "none";
     this.#isRetired = !this.#takesRuns;
     this.#only = scope === "own" ? new Set() : undefined;
@@ -132,7 +126,7 @@ export class Dispatcher {
 
   forget(session: SessionKey): void {
     for (const { lease, loop } of this.#work) if (lease.session === session) loop?.abandon();
-    this.#conversations.delete(session);
+    this.#conversations.forget(session);
     this.hub.wake(session);
   }
 
@@ -248,12 +242,9 @@ export class Dispatcher {
     try {
       const entries = lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []);
       feed = this.hub.open(run, entries);
-      const conversation = await this.#conversationOf(lease, entries);
+      const conversation = await this.#conversations.take(session, entries);
       // A run that is only to be ended does without its workspace, which may be what keeps failing.
-      if (lease.crashes <= SUSPECT_CRASHES) {
-        if (lease.started?.position !== 1) await store.workspaces.pull?.(lease);
-        if (entries.length === 1) await this.#unpackUploads(session, entries[0] as Logged);
-      }
+      if (lease.crashes <= SUSPECT_CRASHES) await prepareWorkspace(store, lease, entries);
       const journal = new SessionJournal(this.#host, lease, feed, conversation, ({ inbox }) =>
         work.loop?.receive(inbox),
       );
@@ -267,7 +258,7 @@ export class Dispatcher {
       const closed = await work.loop.run();
       if (!closed) await store.runs.release(lease, false);
       // Most sessions have one turn, so only those that came back are kept.
-      else if (entries[0]?.position !== 1) this.#conversations.set(session, conversation);
+      else if (entries[0]?.position !== 1) this.#conversations.keep(session, conversation);
       log.info("run", { runId: run.id, status: feed.status, ms: Date.now() - (entries[0]?.at ?? 0) });
       return closed?.hasMore ?? false;
     } catch (error) {
@@ -279,33 +270,6 @@ export class Dispatcher {
     } finally {
       if (feed) this.hub.drop(feed);
       if (feed?.status !== "waiting") this.refinements.delete(run.id);
-    }
-  }
-
-  async #conversationOf({ session }: Lease, entries: Logged[]): Promise<Conversation> {
-    const { store, limits } = this.#host;
-    const conversation = this.#conversations.get(session) ?? new Conversation(limits.resultCharacters);
-    this.#conversations.delete(session);
-    const hasGap = conversation.position + 1 < (entries[0]?.position ?? 0);
-    for (const logged of hasGap ? await store.runs.entries(session, conversation.position) : entries) {
-      if (logged.position <= conversation.position) continue;
-      if (conversation.isRedoneBy(logged.entry)) {
-        const redone = new Conversation(limits.resultCharacters);
-        for (const standing of standingEntries(await store.runs.entries(session, 0))) redone.apply(standing);
-        return redone;
-      }
-      conversation.apply(logged);
-    }
-    return conversation;
-  }
-
-  async #unpackUploads(session: SessionKey, { entry, position }: Logged): Promise<void> {
-    const { store } = this.#host;
-    if (entry.type !== "run.started") return;
-    // Later on, the files of earlier messages are there already, and tools may have changed them.
-    for (const { id, name } of position === 1 ? filesOf(entry) : (entry.files ?? [])) {
-      const data = await store.files.data(id);
-      if (data) await writeToWorkspace(workspaceOf(store, session), name, data);
     }
   }
 }

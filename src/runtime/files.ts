@@ -3,7 +3,8 @@ import path from "node:path";
 import { AgentfoldError } from "../core/errors.ts";
 import type { FileContent, FileInfo } from "../core/run.ts";
 import { newId } from "./ids.ts";
-import type { SessionKey, Store, StoredFile } from "./store.ts";
+import { filesOf, type Logged } from "./log-entry.ts";
+import type { Lease, SessionKey, Store, StoredFile } from "./store.ts";
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+$/;
 
@@ -39,6 +40,17 @@ export async function writeToWorkspace(folder: string, name: string, data: Uint8
   else if (existing) await fs.rm(file, { force: true });
   await fs.writeFile(file, data);
   return file;
+}
+
+/** Brings this machine's folder up to date and, if the run has only begun, puts its uploads there. */
+export async function prepareWorkspace(store: Store, lease: Lease, [first, second]: Logged[]): Promise<void> {
+  if (lease.started?.position !== 1) await store.workspaces.pull?.(lease);
+  if (second || first?.entry.type !== "run.started") return;
+  // Later on, the files of earlier messages are there already, and tools may have changed them.
+  for (const { id, name } of first.position === 1 ? filesOf(first.entry) : (first.entry.files ?? [])) {
+    const data = await store.files.data(id);
+    if (data) await writeToWorkspace(workspaceOf(store, lease.session), name, data);
+  }
 }
 
 /** Numbers files of one message that share a name, so that none replaces another in the workspace. */

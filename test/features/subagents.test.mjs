@@ -171,7 +171,8 @@ test("a run that waits in a subagent can be cancelled", async () => {
   const store = shop.store();
   const server = await store.serve();
   const { runId, approvals } = await server.run(calling(to("clerk", ["refund", { cents: 1 }])));
-  expect((await server.api(`/api/runs/${runId}/cancel`, { body: {} })).body.status).toBe("cancelled");
+  const { body } = await server.api(`/api/runs/${runId}/cancel`, { body: {} });
+  expect(body).toMatchObject({ status: "cancelled", toolCalls: [{ toolCalls: [{ status: "error" }] }] });
   expect((await approve(server, approvals[0])).status).toBe(409);
   expect(store.trace()).toEqual([]);
 });

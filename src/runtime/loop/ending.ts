@@ -2,6 +2,7 @@ import type { RunError } from "../../core/run.ts";
 import { type Entry, type RunEnded, textOf } from "../log-entry.ts";
 import { type Refine, readOutput } from "../output-schema.ts";
 import type { RunState } from "./run-state.ts";
+import { unknownOutcome } from "./tool-call.ts";
 
 const OUTPUT_RETRIES = 2;
 
@@ -38,3 +39,12 @@ export async function judgeAnswer(state: RunState, stepLimit: number, refine?: R
   const retry = `[That answer does not fit the schema: ${problem}. Answer again with only the corrected JSON.]`;
   return { type: "notice", reason: "invalid-output", text: retry };
 }
+
+/** A result for each open call of a run that ends early, those of waiting subagents first. */
+export const lastResults = ({ open }: RunState, cause: string): Entry[] =>
+  [...open].flatMap(({ part: { id: callId }, started, asked, child }): Entry[] => [
+    ...(child ? lastResults(child.state, cause) : []).map((entry): Entry => ({ type: "delegated", callId, entry })),
+    started && !asked
+      ? { type: "tool.finished", callId, ...unknownOutcome(`${cause} during this call.`) }
+      : { type: "tool.finished", callId, status: "error", result: `${cause} before this call started.` },
+  ]);

@@ -6,12 +6,12 @@ import type { Refine } from "../output-schema.ts";
 import { personalHost } from "../personal-host.ts";
 import { type Committed, type InboxItem, mayPass, SUSPECT_CRASHES } from "../store.ts";
 import { overBudget } from "./budget.ts";
-import { failure, judgeAnswer, STEP_LIMIT_NOTICE } from "./ending.ts";
+import { failure, judgeAnswer, lastResults, STEP_LIMIT_NOTICE } from "./ending.ts";
 import { beforeEnding, isUnscreened, takeStep } from "./hooked-step.ts";
 import type { Closing } from "./journal.ts";
 import type { Turn } from "./model-step.ts";
 import { awaitsDecision, type CallState } from "./run-state.ts";
-import { ToolCallRun, unknownOutcome } from "./tool-call.ts";
+import { ToolCallRun } from "./tool-call.ts";
 
 const REFUSALS = ["model-rejected", "refused", "interceptor-failed"];
 
@@ -198,19 +198,13 @@ export class RunLoop {
   /** Gives every open call a result, so that the history stays valid for the next turn. */
   async #windUp(): Promise<Closing | undefined> {
     const { journal } = this.#turn;
-    const { isCancelled, open } = journal.state;
+    const { isCancelled } = journal.state;
     // A subagent winds up by itself, so that its own calls get their results.
     for (const call of this.#running.values())
       if (!call.inner) call.interrupt("cancelled", "The run was cancelled during this call.");
     if (this.#running.size) return this.#untilSomethingHappens();
-    const cause = isCancelled ? "The run was cancelled" : "The run failed";
-    for (const { part, started, asked } of [...open]) {
-      const outcome =
-        started && !asked
-          ? unknownOutcome(`${cause} during this call.`)
-          : { status: "error" as const, result: `${cause} before this call started.` };
-      journal.record({ type: "tool.finished", callId: part.id, ...outcome });
-    }
+    for (const entry of lastResults(journal.state, isCancelled ? "The run was cancelled" : "The run failed"))
+      journal.record(entry);
     const ending: RunEnded =
       this.#failure && !isCancelled ? failure(this.#failure) : { type: "run.ended", status: "cancelled" };
     // A refused message would get every later turn refused too, and one that no hook has seen must not slip through.
