@@ -2,7 +2,7 @@
 import type { BoxClass, Method } from "./boxlang/class.ts";
 import { type Expression, parseStatements, type Statement } from "./boxlang/syntax.ts";
 import { Unsupported } from "./boxlang/tokens.ts";
-import { type Code, Expressions, type Kind, type Scope } from "./expressions.ts";
+import { type Code, Expressions, exactOf, holdsRounded, type Kind, type Scope } from "./expressions.ts";
 import { type Helper, isHelper } from "./helpers.ts";
 
 const RESERVED =
@@ -164,12 +164,19 @@ class Body implements Scope {
     )
       throw new Unsupported(`"${name.slice(0, 40)}" changes its type`, line);
     this.#set?.add(key);
-    if (variable) return `${variable.text} = ${code.text};`;
-    variable = { text: identifierOf(name), kind: code.kind, isOptional: code.isOptional || code.kind === "unknown" };
+    const isNew = !variable;
+    const identifier = identifierOf(name);
+    const isOptional = code.isOptional || code.kind === "unknown";
+    const isDecimal = code.kind === "number" && !isOptional;
+    variable ??= isDecimal ? this.expressions.decimal(identifier) : { text: identifier, kind: code.kind, isOptional };
+    variable.isRounded ||= variable.exact ? code.isRounded : holdsRounded([code]);
+    const given = variable.exact ? exactOf(code) : code.text;
+    if (!isNew) return `${exactOf(variable)} = ${given};`;
     this.#locals.set(key, variable);
-    const declaration = `let ${variable.text}: ${TYPES[code.kind]}${code.isOptional && code.kind !== "unknown" ? " | undefined" : ""}`;
+    const other = isDecimal ? " | string" : code.isOptional && code.kind !== "unknown" ? " | undefined" : "";
+    const declaration = `let ${identifier}: ${TYPES[code.kind]}${other}`;
     if (!isTop) this.hoisted.push(`${declaration};`);
-    return `${isTop ? declaration : variable.text} = ${code.text};`;
+    return `${isTop ? declaration : identifier} = ${given};`;
   }
 }
 
@@ -181,5 +188,7 @@ export function translateBody(
 ): { lines: string[]; helpers: Set<Helper> } {
   const body = new Body(owner, method, parameters);
   const lines = body.block(parseStatements(method.body), true);
-  return { lines: [...body.hoisted, ...lines], helpers: body.expressions.helpers };
+  // A number that is only computed with never becomes a JavaScript one.
+  const helpers = [...body.expressions.helpers].filter((name) => lines.some((line) => line.includes(`${name}(`)));
+  return { lines: [...body.hoisted, ...lines], helpers: new Set(helpers) };
 }

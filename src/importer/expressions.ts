@@ -12,6 +12,10 @@ export interface Code {
   isOptional?: boolean;
   /** Whether it needs brackets to be an operand. */
   isLoose?: boolean;
+  /** A computed number with all its digits, of which `text` gives the nearest JavaScript number. */
+  exact?: string;
+  /** Whether it holds such a nearest number, and so may be returned but not computed with. */
+  isRounded?: boolean;
 }
 
 export interface Scope {
@@ -28,6 +32,24 @@ export const quoted = (text: string): string =>
 const tight = ({ text, isLoose }: Code): string => (isLoose ? `(${text})` : text);
 const loose = (text: string, kind: Kind): Code => ({ text, kind, isLoose: true });
 const isSure = (code: Code, kind: Kind): boolean => code.kind === kind && !code.isOptional;
+export const exactOf = ({ exact, text }: Code): string => exact ?? text;
+export const holdsRounded = (codes: Code[]): boolean => codes.some(({ exact, isRounded }) => !!exact || !!isRounded);
+
+function unrounded(code: Code, line: number): Code {
+  if (code.isRounded) throw new Unsupported("it uses a computed number again after storing it", line);
+  return code;
+}
+
+const ARITHMETIC: Record<string, Helper> = {
+  "+": "bxAdd",
+  "-": "bxSubtract",
+  "*": "bxMultiply",
+  "/": "bxDivide",
+  "%": "bxRemainder",
+  "\\": "bxDivideWhole",
+};
+const NUMBER_FUNCTIONS: Record<string, Helper> = { "abs/1": "bxAbs", "min/2": "bxMin", "max/2": "bxMax" };
+
 const keyOf = (name: string): string =>
   name === "__proto__" ? '["__proto__"]' : /^[a-z_]\w*$/i.test(name) ? name : quoted(name);
 
@@ -60,27 +82,27 @@ export class Expressions {
       }
       case "join":
         return { text: `\`${node.parts.map((part) => this.#inTemplate(part)).join("")}\``, kind: "string" };
-      case "array":
-        return { text: `[${node.items.map((item) => this.of(item).text).join(", ")}]`, kind: "array" };
+      case "array": {
+        const items = node.items.map((item) => this.of(item));
+        return { text: `[${items.map(({ text }) => text).join(", ")}]`, kind: "array", isRounded: holdsRounded(items) };
+      }
       case "struct": {
-        const entries = node.entries.map(({ name, value }) => `${keyOf(name)}: ${this.of(value).text}`);
-        return { text: entries.length ? `{ ${entries.join(", ")} }` : "{}", kind: "struct" };
+        const values = node.entries.map(({ value }) => this.of(value));
+        const entries = node.entries.map(({ name }, index) => `${keyOf(name)}: ${values[index]?.text}`);
+        const text = entries.length ? `{ ${entries.join(", ")} }` : "{}";
+        return { text, kind: "struct", isRounded: holdsRounded(values) };
       }
       case "member":
         return this.#member(node, isSafe || node.isSafe);
       case "unary":
         return node.operator === "!"
           ? loose(`!${tight(this.as("boolean", node.operand))}`, "boolean")
-          : loose(`-${tight(this.as("number", node.operand))}`, "number");
+          : this.#compute("bxSubtract", { text: "0", kind: "number" }, this.as("number", node.operand));
       case "binary":
         return this.#binary(node);
       case "choice": {
         const [test, yes, no] = [this.as("boolean", node.test), this.of(node.yes), this.of(node.no)];
-        const kind = yes.kind === no.kind ? yes.kind : "unknown";
-        return {
-          ...loose(`${tight(test)} ? ${tight(yes)} : ${tight(no)}`, kind),
-          isOptional: yes.isOptional || no.isOptional,
-        };
+        return this.#either(yes, no, yes.isOptional || no.isOptional, (a, b) => `${tight(test)} ? ${a} : ${b}`);
       }
       case "call":
         return this.#call(node);
@@ -91,35 +113,54 @@ export class Expressions {
 
   /** Converted as BoxLang would. */
   as(kind: "string" | "number" | "boolean", node: Expression, code = this.of(node)): Code {
+    if (kind !== "boolean") unrounded(code, node.line);
     if (isSure(code, kind)) return code;
     if (code.kind === kind)
       return loose(`${tight(code)} ?? ${{ string: '""', number: 0, boolean: false }[kind]}`, kind);
     const isCollection = code.kind === "array" || code.kind === "struct";
     if ((kind !== "boolean" && isCollection) || (kind === "number" && code.kind === "boolean"))
       throw new Unsupported(`it uses a value of the type ${code.kind} as a ${kind}`, node.line);
-    return this.#helper(({ string: "bxText", number: "bxNumber", boolean: "bxBoolean" } as const)[kind], kind, code);
+    if (kind === "number") return this.#compute("bxNumber", code);
+    return this.#helper(kind === "string" ? "bxText" : "bxBoolean", kind, code);
   }
 
-  #helper(name: Helper, kind: Kind, ...given: Pick<Code, "text">[]): Code {
+  /** A number that `exact` gives as text or as a JavaScript number. */
+  decimal(exact: string): Code {
+    return { ...this.#helper("bxValue", "number", { text: exact, kind: "number" }), exact };
+  }
+
+  #compute(name: Helper, ...given: Code[]): Code {
+    return this.decimal(this.#helper(name, "number", ...given).text);
+  }
+
+  #either(a: Code, b: Code, isOptional: boolean | undefined, write: (a: string, b: string) => string): Code {
+    const kind = a.kind === b.kind ? a.kind : "unknown";
+    if (kind === "number" && !isOptional && (a.exact || b.exact) && !a.isRounded && !b.isRounded)
+      return this.decimal(`(${write(a.exact ?? tight(a), b.exact ?? tight(b))})`);
+    return { ...loose(write(tight(a), tight(b)), kind), isOptional, isRounded: holdsRounded([a, b]) };
+  }
+
+  #helper(name: Helper, kind: Kind, ...given: Code[]): Code {
     this.helpers.add(name);
-    return { text: `${name}(${given.map(({ text }) => text).join(", ")})`, kind };
+    return { text: `${name}(${given.map(exactOf).join(", ")})`, kind };
   }
 
   #inTemplate(node: Expression): string {
     if (node.kind === "literal" && typeof node.value === "string")
       return quoted(node.value).slice(1, -1).replaceAll('\\"', '"').replace(/[`{]/g, "\\$&");
     const code = this.of(node);
-    return `\${${(isSure(code, "number") || isSure(code, "boolean") ? code : this.as("string", node, code)).text}}`;
+    return `\${${(isSure(code, "boolean") ? code : this.as("string", node, code)).text}}`;
   }
 
   #member({ of, key, line }: Of<"member">, isSafe: boolean): Code {
     const from = this.of(of, isSafe);
     if (!["array", "struct", "unknown"].includes(from.kind))
       throw new Unsupported(`it looks into a ${from.kind}`, line);
-    const index = this.of(key);
+    const index = unrounded(this.of(key), line);
     if (from.kind === "array" && key.kind === "literal" && index.kind !== "number")
       throw new Unsupported("it reads a property of an array", line);
-    return { ...this.#helper("bxAt", "unknown", from, index, ...(isSafe ? [{ text: "true" }] : [])), isOptional: true };
+    const flags: Code[] = isSafe ? [{ text: "true", kind: "boolean" }] : [];
+    return { ...this.#helper("bxAt", "unknown", from, index, ...flags), isOptional: true, isRounded: from.isRounded };
   }
 
   #binary(node: Of<"binary">): Code {
@@ -131,8 +172,7 @@ export class Expressions {
     if (operator === "?:") {
       const [value, fallback] = [this.of(left, true), this.of(right)];
       if (!value.isOptional && value.kind !== "unknown") return value;
-      const kind = value.kind === fallback.kind ? value.kind : "unknown";
-      return { ...loose(`${tight(value)} ?? ${tight(fallback)}`, kind), isOptional: fallback.isOptional };
+      return this.#either(value, fallback, fallback.isOptional, (a, b) => `${a} ?? ${b}`);
     }
     if (operator === "contains") {
       const [whole, part] = [this.of(left), this.of(right)];
@@ -140,26 +180,18 @@ export class Expressions {
         throw new Unsupported('"contains" is used on what may not be text', line);
       return { text: `${tight(whole)}.toLowerCase().includes(${tight(part)}.toLowerCase())`, kind: "boolean" };
     }
-    return /[=<>]/.test(operator) ? this.#comparison(node) : this.#arithmetic(operator, ...both("number"));
-  }
-
-  #arithmetic(operator: string, a: Code, b: Code): Code {
-    if (operator === "+") return this.#helper("bxAdd", "number", a, b);
-    if (operator === "-") return this.#helper("bxAdd", "number", a, { text: `-${tight(b)}` });
-    if (operator === "*") return this.#helper("bxMultiply", "number", a, b);
-    if (operator === "/") return this.#helper("bxDivide", "number", a, b);
-    if (operator === "%") return loose(`${tight(a)} % ${this.#helper("bxDivisor", "number", b).text}`, "number");
-    const divisor = this.#helper("bxDivisor", "number", { text: `Math.floor(${b.text})` });
-    return { text: `Math.trunc(Math.floor(${a.text}) / ${divisor.text})`, kind: "number" };
+    const helper = ARITHMETIC[operator];
+    return helper ? this.#compute(helper, ...both("number")) : this.#comparison(node);
   }
 
   #comparison({ operator, left, right, line }: Of<"binary">): Code {
-    const [a, b] = [this.of(left), this.of(right)];
+    const [a, b] = [unrounded(this.of(left), line), unrounded(this.of(right), line)];
     if ([a, b].some(({ kind }) => kind === "array" || kind === "struct"))
       throw new Unsupported("it compares an array or a struct", line);
     const isEquality = operator === "==" || operator === "!=";
     const sign = isEquality ? `${operator}=` : operator;
-    if (isSure(a, "number") && isSure(b, "number")) return loose(`${tight(a)} ${sign} ${tight(b)}`, "boolean");
+    if (isSure(a, "number") && isSure(b, "number") && !holdsRounded([a, b]))
+      return loose(`${tight(a)} ${sign} ${tight(b)}`, "boolean");
     const word = isEquality && a.kind === "string" ? plainWordIn(right) : undefined;
     if (word)
       return loose(
@@ -179,16 +211,17 @@ export class Expressions {
     if (!first || !/^((isnull|len|arraylen|ucase|lcase|trim|abs)\/1|(min|max)\/2)$/.test(called)) return refuse();
     if (called === "isnull/1") return of ? refuse() : loose(`${tight(this.of(first, true))} == null`, "boolean");
     const value = this.of(first);
+    if (value.kind !== "array" && value.kind !== "struct") unrounded(value, line);
     if (called === "len/1" && !of && !isSure(value, "string")) return this.#helper("bxLength", "number", value);
     const subject = value.isOptional ? this.#helper("bxGiven", value.kind, value) : value;
     // Which method a value has depends on its type.
     if (of && value.kind !== "string" && value.kind !== "array") refuse();
     if (called === "len/1" || (called === "arraylen/1" && value.kind === "array"))
       return { text: `${tight(subject)}.length`, kind: "number" };
-    const method = { "ucase/1": "toUpperCase()", "lcase/1": "toLowerCase()", "trim/1": "trim()" }[called];
+    const method = { "ucase/1": "toUpperCase()", "lcase/1": "toLowerCase()" }[called];
     if (method) return { text: `${tight(this.as("string", first, subject))}.${method}`, kind: "string" };
-    if (of || called === "arraylen/1") refuse();
-    const numbers = [this.as("number", first, subject), ...rest.map((each) => this.as("number", each))];
-    return { text: `Math.${name.toLowerCase()}(${numbers.map(({ text }) => text).join(", ")})`, kind: "number" };
+    if (called === "trim/1") return this.#helper("bxTrim", "string", this.as("string", first, subject));
+    const helper = (!of && NUMBER_FUNCTIONS[called]) || refuse();
+    return this.#compute(helper, this.as("number", first, subject), ...rest.map((each) => this.as("number", each)));
   }
 }

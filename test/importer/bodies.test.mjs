@@ -83,9 +83,25 @@ const TRANSLATED = [
     'return [ len( s ), s.trim().uCase(), s contains "B", isNull( o ), len( o ), max( 1, 2 ) ]',
     [{ s: " ab" }, [3, "AB", true, true, 0, 2]],
   ],
+  [
+    "required numeric a, required numeric b",
+    'var q = a / b\n return [ "q " & q, q * b == a, a % b, "" & a, "" & ( b > 2 ? q : 0 ), "" & max( q, 0 ), q ]',
+    [{ a: 2, b: 3 }, [`q 0.${"6".repeat(33)}7`, true, 2, "2", `0.${"6".repeat(33)}7`, `0.${"6".repeat(33)}7`, 2 / 3]],
+    [{ a: 1, b: 3 }, [`q 0.${"3".repeat(34)}`, false, 1, "1", `0.${"3".repeat(34)}`, `0.${"3".repeat(34)}`, 1 / 3]],
+    [{ a: 0.3, b: 0.1 }, ["q 3", true, 0, "0.3", "0", "3", 3]],
+    [{ a: -1e-7, b: 2 }, ["q -0.00000005", true, -1e-7, "-0.0000001", "0", "0", -5e-8]],
+  ],
+  [
+    "a, b",
+    'return [ a == b, "" & ( a + 1 ), "" & abs( -b ) ]',
+    [{ a: "89014103211118510720", b: "89014103211118510721" }, [false, "89014103211118510721", "89014103211118510721"]],
+  ],
+  ["a", "return a + 0", [{ a: "9007199254740993" }, fails("more digits")], [{ a: "1e99999999" }, fails("too long")]],
+  ["required a", "return trim( a )", [{ a: "\u0001 \u00a0a b\n" }, "\u00a0a b"], [{ a: " " }, ""]],
 ];
 
 const REFUSED = [
+  ['var s = { third : 1 / 3 }\n return "" & s.third', "computed number"],
   ["for ( var i in x ) {}", '"for"'],
   ["return now()", "now()"],
   ["return variables.count", '"variables"'],
