@@ -128,7 +128,9 @@ export class OtelTracing implements Tracing {
       if (ended?.status === "failed") fail(ended.error?.code ?? "error");
       if (!this.#wantsText(span)) return closed;
       // What an interceptor takes out of a message must not leave by this way.
-      if (!hooks.has("beforeRun")) span.setAttributes(inputOf([{ role: "user", text: request.text }], secrets.mask));
+      const mayBeRefused = hooks.has("beforeModel") && ended?.status === "failed";
+      if (!hooks.has("beforeRun") && !mayBeRefused)
+        span.setAttributes(inputOf([{ role: "user", text: request.text }], secrets.mask));
       if (ended && lastStep) span.setAttributes(outputOf(lastStep, secrets.mask));
       return closed;
     });

@@ -180,6 +180,18 @@ test("invoke sends text on request, without secrets or what an interceptor remov
   expect(collector.requests.map(({ body }) => body).join()).not.toMatch(/a-long-secret|card 4111/);
 });
 
+test("a message that beforeModel refuses is in no span", async () => {
+  const { env, requests } = await startCollector();
+  const guarded = project({
+    "Agent.yaml": "name: shop\nmodel: mock\n",
+    "interceptors/cards.ts": 'export const beforeModel = () => ({ refuse: "No cards." });',
+  });
+  const variables = fresh({ ...env, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" });
+  await cli(guarded, ["invoke", "my card 4111"], { env: variables });
+  const sent = requests.map(({ body }) => body).join();
+  expect([sent.includes("invoke_agent shop"), sent.includes("card 4111")]).toEqual([true, false]);
+});
+
 test("call sends protobuf by default, with the headers, and only the signal that is on", async () => {
   const { url, requests } = await startCollector();
   const env = { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${url}/spans`, OTEL_EXPORTER_OTLP_HEADERS: "x-key=k" };
