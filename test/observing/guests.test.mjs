@@ -81,7 +81,9 @@ test("every route that the chat does not need is closed", async () => {
     }
   }
   expect(
-    open.filter((path) => !/^\/(health|api\/(me|commands|profiles|runs|(approvals|files|sessions)\/))/.test(path)),
+    open.filter(
+      (path) => !/^\/(health|ready|api\/(me|commands|profiles|runs|(approvals|files|sessions)\/))/.test(path),
+    ),
   ).toEqual([]);
   expect(open.filter((path) => /timeline|request|export/.test(path))).toEqual([]);
   expect((await server.api("/auth/token", { ...newGuest(), method: "POST" })).status).toBe(403);
@@ -132,6 +134,24 @@ test("guests share a cap on tokens", async () => {
   for (let turn = 0; turn < 3; turn++)
     statuses.push((await app.api("/api/runs", { ...newGuest(), body: { input: "hi" } })).status);
   expect(statuses).toEqual([200, 200, 429]);
+});
+
+test("the cap on tokens also stops messages that were accepted before it was reached", async () => {
+  const yaml = `${model.yaml}tools: [ask_user]\n${widget("{ tools: [ask_user], tokensPerDay: 40 }")}`;
+  const app = await serve(await build(project({ "Agent.yaml": yaml })), ENV);
+  const guest = newGuest();
+  const send = async (body) => (await app.api("/api/runs", { ...guest, body })).body;
+  const before = model.requests.length;
+  const { sessionId, approvals } = await send({ input: calling(["ask_user", { question: "Size?" }]) });
+  let last;
+  for (let turn = 0; turn < 6; turn++) last = await send({ input: "hi", sessionId });
+  await app.api(`/api/approvals/${approvals[0].id}`, { ...guest, body: { decision: "approve", answer: "L" } });
+  await expect
+    .poll(async () => (await app.api(`/api/runs/${last.runId}`, guest)).body, { timeout: 30_000 })
+    .toMatchObject({ status: "failed", error: { code: "token-limit" } });
+  // Each step takes 15.
+  expect(model.requests.length - before).toBe(3);
+  expect((await app.run("a member goes on")).status).toBe("completed");
 });
 
 test("there are no guests unless they are asked for", async () => {

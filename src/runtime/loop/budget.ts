@@ -1,11 +1,17 @@
 import type { RunError } from "../../core/run.ts";
+import { isWidgetGuest } from "../access.ts";
+import { areGuestsOutOfTokens, GUESTS_DAY_IS_OVER } from "../guest-tokens.ts";
 import { tokensOf } from "../store.ts";
 import { type Turn, withAncestors } from "./model-step.ts";
 
 /** Why the run may not take another step, if a limit on tokens or cost is used up: its own, or that of a run above. */
 export async function overBudget(turn: Turn): Promise<RunError | undefined> {
-  const { byOwner, byAll } = await turn.host.store.runs.spending(turn.lease.run.caller.owner);
-  for (const { host, journal } of withAncestors(turn)) {
+  const { caller } = turn.lease.run;
+  const turns = withAncestors(turn);
+  if (isWidgetGuest(caller) && (await areGuestsOutOfTokens((turns.at(-1) as Turn).host)))
+    return { code: "token-limit", message: GUESTS_DAY_IS_OVER };
+  const { byOwner, byAll } = await turn.host.store.runs.spending(caller.owner);
+  for (const { host, journal } of turns) {
     const { usage, cost } = journal.state;
     const spent = [
       ["tokensPerRun", tokensOf(usage), "token-limit"],

@@ -4,6 +4,7 @@ import { isRecord } from "../../core/json-schema.ts";
 import { GUEST_KEY_PREFIX, GUEST_LIMITS, type GuestSettings } from "../../core/widget.ts";
 import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access.ts";
 import { READ_RESULT } from "../../runtime/context/weights.ts";
+import { areGuestsOutOfTokens, GUESTS_DAY_IS_OVER } from "../../runtime/guest-tokens.ts";
 import type { Host } from "../../runtime/host.ts";
 import { DAY, HOUR } from "../../runtime/observe/usage-store.ts";
 import { hashToken } from "../../runtime/tokens.ts";
@@ -62,20 +63,16 @@ export const withSmallBody = (request: HttpRequest): HttpRequest => ({
 });
 
 /** Throws unless the guest may make this request, and counts it if it is a message. */
-export async function admitGuest(
-  { settings, store, log }: Host,
-  caller: Caller,
-  route: Place,
-  body: unknown,
-): Promise<void> {
+export async function admitGuest(host: Host, caller: Caller, route: Place, body: unknown): Promise<void> {
   if (!COUNTED.includes(nameOf(route))) return;
   const field = isRecord(body) && CLOSED_FIELDS.find((name) => [body[name] ?? []].flat().length);
   if (field) throw closed(`"${field}"`);
+  const { settings, store, log } = host;
   const given: GuestSettings = settings.widget?.guests ?? {};
   const limit = (name: keyof typeof GUEST_LIMITS): number => given[name] ?? GUEST_LIMITS[name];
   const own = { name: caller.owner, most: limit("messagesPerHour"), endsAt: endOf(HOUR) };
   const shared = { name: WIDGET_GUESTS, most: limit("messagesPerDay"), endsAt: endOf(DAY) };
-  const isOutOfTokens = (await store.allowances.tokensOf(WIDGET_GUESTS)) >= limit("tokensPerDay");
+  const isOutOfTokens = await areGuestsOutOfTokens(host);
   const spent = isOutOfTokens ? shared : await store.allowances.take([shared, own]);
   if (!spent) return;
   const wait = secondsUntil(spent.endsAt);
@@ -84,5 +81,5 @@ export async function admitGuest(
   if (warnedUntil !== spent.endsAt)
     log.warn(`widget.guests.${isOutOfTokens ? "tokensPerDay" : "messagesPerDay"} is used up until midnight UTC.`);
   warnedUntil = spent.endsAt;
-  throw new RateLimited("This chat has reached its limit for today. Please come back tomorrow.", wait);
+  throw new RateLimited(GUESTS_DAY_IS_OVER, wait);
 }
