@@ -39,7 +39,9 @@ export function appCaller(user: AppUser): Caller {
   if (typeof user?.id !== "string" || !user.id) refuse("user needs an id, which is a string.");
   const { id, tenant, name, roles = [], attributes } = user;
   if (!Array.isArray(roles)) refuse("user.roles must be an array.");
-  if (tenant !== undefined && typeof tenant !== "string") refuse("user.tenant must be a string, or left out.");
+  // In an owner and in usage, the empty name stands for no tenant.
+  if (tenant !== undefined && (typeof tenant !== "string" || !tenant))
+    refuse("user.tenant must be a string that is not empty, or left out.");
   const optional = { ...(tenant !== undefined && { tenant }), ...(name && { name }) };
   return callerFrom("app", { id, ...optional, roles, attributes: attributes ?? {} });
 }

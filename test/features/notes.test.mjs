@@ -31,6 +31,7 @@ test("a note is found in another session and process, by its user alone", async 
     expect((await call("search_notes", { query: "delivery" }, other)).result).toEqual({ matches: [], latest: [] });
     expect((await call("delete_note", note, other)).result).toBe("There is no such note.");
   }
+  await expect(agent.notes({ user: { id: "customer", tenant: "" } })).rejects.toThrow("user.tenant must be");
   await agent.deleteNote(note.id, { user: customer });
   expect(await agent.notes({ user: customer })).toHaveLength(1);
 });
