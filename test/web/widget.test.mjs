@@ -102,6 +102,22 @@ inBrowser("the widget", () => {
     expect((await server.api("/api/runs?limit=1")).body.runs[0].owner).toMatch(/^jwt.*\/ada$/);
   });
 
+  test("follows the site when its user changes without a reload", async () => {
+    const page = await openPage(listed);
+    const become = (token) => page.evaluate((token) => void (window.agentfoldToken = () => token), token);
+    await become((await issuer.signIn("grace")).token);
+    const chat = await openChat(page);
+    await say(chat, "my own business");
+    await see(chat, "You said: my own business");
+    await button(chat, "Close the chat").click();
+    await become(undefined);
+    await button(page, "Chat with desk").click();
+    await see(chat, "How can I help?");
+    await say(chat, "a guest now");
+    await see(chat, "You said: a guest now");
+    expect(await chat.getByText("my own business").count()).toBe(0);
+  });
+
   test("does not appear on another origin, by script or by frame", async () => {
     const page = await openPage("about:blank");
     const told = page.waitForEvent("console", (line) => line.text().includes("widget.origins"));

@@ -96,6 +96,7 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
           onInput={({ currentTarget }) => draft.change({ text: currentTarget.value })}
           onKeyDown={(event) => !completion.takeKey(event) && isSendKey(event) && submit(event)}
           onPaste={(event) => {
+            if (me.isWidgetGuest) return;
             // Text that is copied from an office program comes with a picture of itself.
             if (!event.clipboardData?.files.length || event.clipboardData.types.includes("text/plain")) return;
             event.preventDefault();

@@ -1,4 +1,4 @@
-import type { Me, WidgetInfo } from "agentfold/client";
+import { ApiError, type Me, type WidgetInfo } from "agentfold/client";
 import { SquarePen, X } from "lucide-preact";
 import { render, type VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
@@ -9,9 +9,10 @@ import { Logo } from "../components/logo.tsx";
 import { WhenLoaded } from "../components/page.tsx";
 import { Toasts } from "../components/toasts.tsx";
 import { AgentContext } from "../state/agent.ts";
+import { onChange } from "../state/changes.ts";
 import { applyColors } from "../state/colors.ts";
 import { appearance, brand, root } from "../state/page.ts";
-import { useLoaded } from "../state/requests.ts";
+import { type Loaded, useLoaded } from "../state/requests.ts";
 import { Visitor } from "./visitor.ts";
 
 const widget = appearance.widget as WidgetInfo;
@@ -38,6 +39,18 @@ function Chat({ visitor, me, restarts }: { visitor: Visitor; me: Me; restarts: n
   );
 }
 
+/** The site may sign its user in or out without a reload. */
+function useMe({ client, hasToken }: Visitor): Loaded<Me> {
+  const loaded = useLoaded(() => client.me(), []);
+  const { error, reload } = loaded;
+  useEffect(() => {
+    if (!hasToken) return;
+    window.onfocus = reload;
+    return onChange(reload);
+  }, []);
+  return error instanceof ApiError && error.status === 401 ? { error, reload } : loaded;
+}
+
 function Widget({ visitor }: { visitor: Visitor }): VNode {
   const [restarts, setRestarts] = useState(0);
   const close = (): void => visitor.tell({ type: "close" });
@@ -53,8 +66,8 @@ function Widget({ visitor }: { visitor: Visitor }): VNode {
           <IconButton icon={SquarePen} label="New chat" onClick={() => setRestarts(restarts + 1)} />
           <IconButton icon={X} label="Close the chat" onClick={close} />
         </div>
-        <WhenLoaded of={useLoaded(() => visitor.client.me(), [])}>
-          {(me) => <Chat visitor={visitor} me={me} restarts={restarts} />}
+        <WhenLoaded of={useMe(visitor)}>
+          {(me) => <Chat key={me.owner} visitor={visitor} me={me} restarts={restarts} />}
         </WhenLoaded>
       </main>
       <Toasts />

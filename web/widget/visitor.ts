@@ -34,11 +34,13 @@ function replaceSessionStorage(): void {
 export class Visitor {
   readonly client: AgentClient;
   readonly kept: Kept;
+  readonly hasToken: boolean;
   readonly #port: MessagePort;
   readonly #storageKey: string | undefined;
 
   constructor({ data, origin, ports }: MessageEvent<Greeting>, takesGuests: boolean) {
     this.#port = ports[0] as MessagePort;
+    this.hasToken = data.hasToken;
     this.#storageKey = hasStorage() ? `agentfold.widget ${appUrl} ${origin}` : undefined;
     if (!this.#storageKey) replaceSessionStorage();
     this.kept = JSON.parse((this.#storageKey && localStorage.getItem(this.#storageKey)) || data.kept || "{}");
