@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
+import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
 import { calling } from "../support/model.mjs";
 import { CLI, startNode, until } from "../support/process.mjs";
 import { linesOf, project, write } from "../support/project.mjs";
@@ -33,13 +33,13 @@ inBrowser("the builder's pages", () => {
     await server.run(calling(["echo", { text: "hi" }]));
     const page = await openPage(`${server.url}/#/runs`, PHONE);
     await button(page, "Failed").click();
-    await expect.poll(() => page.locator(".run .asked").allTextContents()).toEqual(["fail"]);
+    await eventually(() => page.locator(".run .asked").allTextContents()).toEqual(["fail"]);
     await expectAccessible(page);
     await page.goto(`${server.url}/#/usage`);
     await see(page, "The cost is unknown");
     await button(page, "By tool").click();
     await page.getByRole("rowheader", { name: "echo" }).waitFor();
-    await expect.poll(() => page.locator("canvas").count()).toBe(4);
+    await eventually(() => page.locator("canvas").count()).toBe(4);
     await expectAccessible(page);
   });
 

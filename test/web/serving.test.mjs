@@ -93,6 +93,20 @@ describe("the cookie", () => {
     expect(await post({ origin: server.url, "sec-fetch-site": "same-origin" })).toBe(200);
   });
 
+  test("counts for no change from another site on any route or protocol", async () => {
+    const cookie = await signIn();
+    const { paths } = (await server.api("/openapi.json")).body;
+    const unlisted = { "/mcp": { post: {}, delete: {} }, "/auth/token": { post: {} }, "/auth/sign-out": { post: {} } };
+    const headers = { origin: "http://127.0.0.1:1", "sec-fetch-site": "same-site" };
+    expect(Object.keys(paths)).toEqual(expect.arrayContaining(["/v1/chat/completions", "/api/chat", "/ag-ui"]));
+    for (const [route, methods] of Object.entries({ ...paths, ...unlisted })) {
+      for (const method of Object.keys(methods).filter((name) => name !== "get")) {
+        const status = await using(cookie, route.replace("{id}", "x"), { method: method.toUpperCase(), headers });
+        expect(status, `${method} ${route}`).toBe(403);
+      }
+    }
+  });
+
   test("cannot renew itself, and is worthless after signing out", async () => {
     const cookie = await signIn();
     expect(await using(cookie, "/auth/token", { method: "POST" })).toBe(400);
