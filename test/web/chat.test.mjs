@@ -315,10 +315,25 @@ inBrowser("the chat", () => {
     await see(page.locator(".markdown"), "still here");
     expect(
       await page
-        .locator("main a")
+        .locator("main a:not([aria-label=Timeline])")
         .evaluateAll((all) => all.map(({ href }) => href).filter((href) => !/\/(tag|pixel)$/.test(href))),
     ).toEqual([]);
     expect(await page.locator("main :is(script, img:not([src^=data]))").count()).toBe(0);
     expect([await page.evaluate(() => window.ran), fetched]).toEqual([undefined, []]);
+  });
+
+  test("a linked image leads to the link, and not to the image", async () => {
+    const page = await openPage(server.url);
+    await say(page, "echo [![build](https://example.com/badge.svg)](https://example.com/builds)");
+    await button(page, "Copy answer").waitFor();
+    const addresses = await page.locator(".markdown a").evaluateAll((all) => all.map(({ href }) => href));
+    expect(addresses).toEqual(["https://example.com/builds"]);
+  });
+
+  test("a long file name stays on a phone's screen", async () => {
+    const files = [{ name: `${"report-".repeat(20)}.txt`, mediaType: "text/plain", data: "aGk=" }];
+    const { sessionId } = (await server.api("/api/runs", { body: { input: "hi", files } })).body;
+    const page = await openPage(`${server.url}/#/sessions/${sessionId}`, PHONE);
+    expect((await page.locator(".file").boundingBox()).x).toBeGreaterThanOrEqual(0);
   });
 });

@@ -223,7 +223,7 @@ export function ApprovalCard({
         </div>
       </header>
       {isForOthers ? (
-        <p class="muted">The run goes on by itself once they have replied.</p>
+        <p class="muted">The chat goes on by itself once they have replied.</p>
       ) : (
         <Reply approval={approval} decide={decide} />
       )}

@@ -13,12 +13,15 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
   // The page has the only h1.
   const tag = token.tag.replace(/^h([1-5])$/, (_, level) => `h${Number(level) + 1}`);
   const alignment = attribute(token, "style")?.replace("text-align:", "");
-  const element = h(tag, { start: attribute(token, "start"), class: alignment }, ...children);
+  const start = attribute(token, "start");
+  // A line such as "2030. What a year" starts a list whose number needs room.
+  const style = start && start.length > 2 ? { paddingInlineStart: `${start.length + 1}ch` } : undefined;
+  const element = h(tag, { start, style, class: alignment }, ...children);
   // What scrolls must be within the keyboard's reach.
   return tag === "table" ? h("div", { class: "table", tabIndex: 0 }, element) : element;
 }
 
-function leaf(token: Token): ComponentChild {
+function leaf(token: Token, isInLink: boolean): ComponentChild {
   switch (token.type) {
     case "inline":
       return h(Fragment, null, ...elementsOf(token.children ?? []));
@@ -34,7 +37,7 @@ function leaf(token: Token): ComponentChild {
     // Fetching it would tell its host whatever the model put into the address.
     case "image":
       return (
-        <OutsideLink href={attribute(token, "src")}>
+        <OutsideLink href={isInLink ? undefined : attribute(token, "src")}>
           <Image size={14} aria-hidden="true" /> {token.content || "Image"}
         </OutsideLink>
       );
@@ -64,8 +67,10 @@ function elementsOf(tokens: Token[], rows?: Rows): ComponentChild[] {
       const start = index;
       while (tokens[index]?.type !== "tr_close") index++;
       levels.at(-1)?.children.push(rowOf(tokens.slice(start, index + 1), rows));
-    } else if (token.nesting === 0) levels.at(-1)?.children.push(leaf(token));
-    else if (token.nesting === 1) {
+    } else if (token.nesting === 0) {
+      const isInLink = token.type === "image" && levels.some(({ opener }) => opener?.tag === "a");
+      levels.at(-1)?.children.push(leaf(token, isInLink));
+    } else if (token.nesting === 1) {
       if (++depth <= DEEPEST) levels.push({ opener: token, children: [] });
     } else if (depth-- <= DEEPEST) {
       const { opener, children = [] } = levels.pop() ?? {};

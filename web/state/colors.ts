@@ -15,5 +15,7 @@ export function applyColors({ style }: HTMLElement, { accent, darkAccent = accen
     if (!color) continue;
     style.setProperty(`--${scheme}-accent`, color);
     style.setProperty(`--${scheme}-on-accent`, textOn(color));
+    // An accent may be too faint for a focus ring, and the default blue would clash with it.
+    style.setProperty(`--${scheme}-focus`, "var(--text)");
   }
 }
