@@ -81,6 +81,7 @@ describe("a team", () => {
     });
     expect(writer.settings).toEqual({
       name: "writer",
+      priceList: {},
       description: "Is writer",
       instructions: "Be writer.",
       model: "local/small",

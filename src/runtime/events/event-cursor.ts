@@ -125,10 +125,12 @@ export class EventCursor {
   }
 
   #emitEntry({ position, entry }: Logged, view: RunView): void {
+    // What follows it voids the text: a retry, or the end.
+    if (entry.type === "step.failed") return;
     if (entry.type === "step") {
       const { attempt, parts } = entry;
       this.#emitDeltas({ number: attempt, text: textOf(parts), reasoning: textOf(parts, "reasoning") }, true);
-    } else if (entry.type !== "step.retried" && entry.type !== "step.failed") this.#discardPartial();
+    } else if (entry.type !== "step.retried") this.#discardPartial();
     this.#partial = undefined;
     this.#position = position;
     const isResolvedWait =

@@ -127,8 +127,8 @@ export class Narrator {
         this.#write(event.type === "text.delta" ? "text" : "reasoning", event.text, position);
         break;
       case "step.retried":
-        // The log also notes attempts whose text this stream never carried.
-        if (this.#hasCalls || position > (this.#textAfter ?? -Infinity) + 1) break;
+        // The log also notes attempts whose text this stream never carried. Its own is two entries on, after the failure.
+        if (this.#hasCalls || position > (this.#textAfter ?? -Infinity) + 2) break;
         this.#closeText();
         this.#textAfter = undefined;
         this.#say(writer.retry());
