@@ -34,8 +34,9 @@ async function measureOnPostgres() {
   await client.connect();
   await client.query("CREATE EXTENSION pg_stat_statements");
   const count = async () => {
+    // Each write leaves one receipt. The counters miss a prepared BEGIN or COMMIT.
     const { rows } = await client.query(`SELECT sum(calls)::float AS statements,
-      (sum(calls) FILTER (WHERE query = 'COMMIT'))::float AS commits,
+      (sum(calls) FILTER (WHERE query LIKE 'INSERT INTO receipts%'))::float AS commits,
       pg_wal_lsn_diff(pg_current_wal_lsn(), '0/0')::float / 1024 AS "walKiB" FROM pg_stat_statements`);
     return { ...rows[0], databaseMs: treeCpuMs(database.pid()) };
   };
@@ -57,7 +58,7 @@ const own = await measureOnPostgres();
 const rows = [
   ["CPU ms a turn, node and database", shown(own.cpuMsPerTurn)],
   ["Of that, the database", shown(own.databaseMs)],
-  ["Statements a turn", shown(own.statements)],
+  ["Statements a turn, besides BEGIN and COMMIT", shown(own.statements)],
   ["Commits a turn", shown(own.commits)],
   ["KiB of write-ahead log a turn", shown(own.walKiB)],
   ["Turns a second", shown(own.turnsPerSecond)],

@@ -66,8 +66,11 @@ export const toInboxItem = (row: { id: number; session: SessionKey; entry: strin
   entry: JSON.parse(row.entry),
 });
 
-export const readInbox = async (db: Reader, session: SessionKey): Promise<InboxItem[]> =>
-  (await db.all<never>("SELECT id, session, entry FROM inbox WHERE session = ? ORDER BY id", session)).map(toInboxItem);
+export async function readInbox(db: Reader, session: SessionKey): Promise<InboxItem[]> {
+  // With ORDER BY, SQLite plans this again for every commit.
+  const rows = await db.all<never>("SELECT id, session, entry FROM inbox WHERE session = ?", session);
+  return rows.map(toInboxItem).sort((a, b) => a.id - b.id);
+}
 
 /** Leaves an entry for the session's holder, or for whoever claims it next. */
 export function postToInbox(tx: Transaction, run: RunRow, entry: InboxEntry): void {

@@ -74,7 +74,8 @@ export function createSessionStore(db: Database): SessionStore {
       const [matching, ...terms] = search ? await db.search.matching(search) : [];
       const [condition, ...values] = withinReach(reach);
       return db.all(
-        `${SESSIONS} WHERE ${condition} AND (updated_at, key) < (?, ?) ${matching ? `AND key IN (${matching})` : ""}
+        `${SESSIONS} WHERE ${condition} AND updated_at > 0 AND (updated_at, key) < (?, ?)
+          ${matching ? `AND key IN (${matching})` : ""}
           AND (pinned_at IS NOT NULL ${onlyPinned ? "" : "OR title <> ''"}) ORDER BY updated_at DESC, key DESC LIMIT ?`,
         ...values,
         before?.updatedAt ?? Number.MAX_SAFE_INTEGER,
