@@ -22,7 +22,11 @@ const using =
 
 /** For verbs that need the store and no build. */
 export const withStore = using(openStore);
-export const withDatabase = using(openDatabase);
+export const withDatabase = using((place) => {
+  // A copy of a newer store would lack the tables that this version does not know.
+  delete process.env.AGENTFOLD_ACCEPT_FORMAT;
+  return openDatabase(place);
+});
 
 export const PAGE_FLAGS = {
   limit: { value: "N", help: "How many to list" },

@@ -33,6 +33,9 @@ test("a store of a newer format is refused, untouched", async () => {
   await cli(shop.folder, ["invoke", "Hello"], { env: store.env });
   pragma(store.data, "user_version = 999");
   await expectRefusal(store, /format 999.*Upgrade agentfold/);
+  const env = { ...store.env, AGENTFOLD_ACCEPT_FORMAT: "999" };
+  expect((await cli(shop.folder, ["sessions"], { env })).code).toBe(0);
+  expect((await cli(shop.folder, ["backup"], { env })).stderr).toMatch(/Upgrade agentfold/);
 });
 
 test("a file that is no store is refused, untouched", async () => {

@@ -10,7 +10,7 @@ export interface Watcher {
 }
 
 /** Deltas that arrive within this time travel together, which saves a write for each. */
-const DELTA_INTERVAL_MS = 15;
+const DELTA_INTERVAL_MS = 11;
 
 /** Connects the runs that this process works on with those who follow them. */
 export class Hub {

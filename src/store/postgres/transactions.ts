@@ -75,6 +75,7 @@ export function createTransactions(
   search: SearchIndex,
   onCommitted: (touched: Set<SessionKey | "all">) => void,
 ): Reader & Pick<Database, "read" | "write"> {
+  let connections = Math.floor(Math.random() * SHARDS);
   const receipts = new WeakMap<PoolClient, Receipt>();
 
   async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
@@ -107,7 +108,7 @@ export function createTransactions(
         const receipt = receipts.get(client) ?? {
           id: newId("receipt"),
           number: 0,
-          shard: ` ${Math.floor(Math.random() * SHARDS)}`,
+          shard: ` ${connections++ % SHARDS}`,
         };
         receipts.set(client, receipt);
         const tx = new Batch(client, search, receipt.shard);
