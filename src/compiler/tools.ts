@@ -148,6 +148,7 @@ async function read(
     if (/\.[cm]?js$/.test(file.name) || DECLARATION_FILE.test(file.name)) companions.push(file.real);
   const { readTools } = await import("./types/read-tools.ts");
   const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions, readsResults, warmth);
+  for (const file of candidates) fresh.files[file.name]?.diagnostics.push(...findUnported(file));
   return {
     listed,
     files: { ...kept.files, ...fresh.files },
@@ -239,7 +240,6 @@ export async function findTools(
     ...resultsOf(all).flatMap((result) => result.diagnostics),
     ...agents.flatMap(({ tools, toolFiles }) => checkNames(tools, toolFiles)),
     ...checkStrays(all, toolFilesOf(all)),
-    ...toolFilesOf(all).flatMap(findUnported),
   ];
   return { agents, diagnostics, reading };
 }

@@ -291,7 +291,7 @@ export interface SealedCredential {
 
 export interface CredentialStore {
   get(owner: string, name: string): Promise<SealedCredential | undefined>;
-  /** By owner and name. */
+  /** By name. */
   ofOwners(one: string, other: string): Promise<SealedCredential[]>;
   /** By owner and name. */
   page(after: { owner: string; name: string } | undefined, limit: number): Promise<SealedCredential[]>;

@@ -4,13 +4,19 @@ import type { Database, Reader } from "./database.ts";
 const SELECT = `SELECT owner, name, sealed, updated_at AS "updatedAt", expires_at AS "expiresAt" FROM credentials
   WHERE (expires_at IS NULL OR expires_at > ?)`;
 
+// Every run asks this. With IN or ORDER BY, SQLite would build a table each time.
+const OF_OWNERS = `${SELECT} AND owner = ? UNION ALL ${SELECT} AND owner = ? AND owner <> ?`;
+
 const find = (reader: Reader, owner: string, name: string): Promise<SealedCredential | undefined> =>
   reader.get(`${SELECT} AND owner = ? AND name = ?`, Date.now(), owner, name);
 
 export function createCredentialStore(db: Database): CredentialStore {
   return {
     get: (owner, name) => find(db, owner, name),
-    ofOwners: (one, other) => db.all(`${SELECT} AND owner IN (?, ?) ORDER BY owner, name`, Date.now(), one, other),
+    async ofOwners(one, other) {
+      const rows = await db.all<SealedCredential>(OF_OWNERS, Date.now(), one, Date.now(), other, one);
+      return rows.sort((a, b) => (a.name < b.name ? -1 : 1));
+    },
     page: ({ owner, name } = { owner: "", name: "" }, limit) =>
       db.all(`${SELECT} AND (owner, name) > (?, ?) ORDER BY owner, name LIMIT ?`, Date.now(), owner, name, limit),
     put: ({ owner, name, sealed, updatedAt, expiresAt }, replaces) =>

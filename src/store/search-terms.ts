@@ -20,6 +20,19 @@ function digest(word: string): string {
   return (high >>> 11).toString(36) + (low >>> 11).toString(36);
 }
 
+const KNOWN_WORDS = 20_000;
+const knownTerms = new Map<string, string>();
+
+function termOf(word: string): string {
+  let term = knownTerms.get(word);
+  if (term) return term;
+  if (knownTerms.size === KNOWN_WORDS) knownTerms.clear();
+  term = digest(stem(word));
+  // A longer one may be a view into its whole message, which it would keep in memory.
+  if (word.length < 13) knownTerms.set(word, term);
+  return term;
+}
+
 /**
  * A digest of each word, whatever its case and accents. Scripts without spaces go by character.
  * The words themselves would outlive their session: even with secure-delete, FTS5 keeps the start of the term that
@@ -30,9 +43,7 @@ export function termsOf(text: string): string {
   const spaced = isAscii(folded)
     ? folded
     : folded.replace((unspacedCharacter ??= new RegExp(`[${UNSPACED}]`, "gu")), " $& ");
-  return wordsOf(spaced)
-    .map((word) => digest(stem(word)))
-    .join(" ");
+  return wordsOf(spaced).map(termOf).join(" ");
 }
 
 /** The rows of the log that are searched. */

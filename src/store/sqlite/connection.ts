@@ -28,6 +28,8 @@ export const OWN_TABLES = [
   INSERT INTO search (search) VALUES ('delete-all');
   INSERT INTO search (rowid, text) SELECT -key, terms_of(title) FROM sessions WHERE is_title_indexed AND title <> '';
   UPDATE counters SET indexed = 0;
+  -- Each slice of indexing makes a small segment. Merging more of them at a time rewrites each term less often.
+  INSERT INTO search (search, rank) VALUES ('automerge', 16), ('crisismerge', 64);
   `,
 ];
 
