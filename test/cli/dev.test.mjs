@@ -149,6 +149,15 @@ describe("while it runs", () => {
     }
   });
 
+  test("a file that is saved before its folder is watched", async () => {
+    const late = path.join(write(tempFolder(), { "late.ts": 'export const late = "built";' }), "late.ts");
+    // The module saves the file as it loads, which is after the build has read it.
+    const top = `${FS} import { late } from "../../${path.basename(path.dirname(late))}/late.ts";
+      if (late === "built") fs.writeFileSync(${JSON.stringify(late)}, 'export const late = "saved";');`;
+    write(folder, { "tools/c.ts": tool("c", "return late;", { top }) });
+    await server.answers("saved", "c");
+  });
+
   test("a module that tools share stays one module, also when an edit begins to import it", async () => {
     for (const [name, step] of [
       ["up", 10],

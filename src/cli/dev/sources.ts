@@ -31,6 +31,7 @@ export class Sources {
   readonly #warmth: Warmth = {};
   readonly #root: string;
   readonly #open: () => Workplace;
+  readonly #onChange: () => void;
   readonly #watcher: Watcher;
   readonly #touched = new Set<string>();
   #dataFolder: string;
@@ -42,14 +43,17 @@ export class Sources {
     this.#root = root;
     this.#dataFolder = dataFolder;
     this.#open = open;
+    this.#onChange = onChange;
     this.#watcher = new Watcher(
       (place) => this.#isIgnored(place),
-      (place) => {
-        this.#touched.add(relativePath(root, place));
-        onChange();
-      },
+      (place) => this.#notice(relativePath(root, place)),
     );
     this.#watcher.addTree(root);
+  }
+
+  #notice(name: string): void {
+    this.#touched.add(name);
+    this.#onChange();
   }
 
   /** Whether a file that the last build read has changed since. */
@@ -116,6 +120,7 @@ export class Sources {
 
   /** Extends the watch to what the last build read outside the project, or through a link. */
   watchInputs(): void {
+    const watched = this.#watcher.size;
     for (const [name, stamp] of Object.entries({ ...this.#last?.stamps, ".env": "read" })) {
       if (!stamp || name.includes("node_modules/")) continue;
       const file = path.resolve(this.#root, name);
@@ -123,6 +128,8 @@ export class Sources {
       // Only the files at the top are noted by the name of their link.
       if (!name.includes("/") && fs.existsSync(file)) this.#watcher.add(path.dirname(fs.realpathSync(file)));
     }
+    // A new watch does not report what was saved between the build and now.
+    if (this.#watcher.size > watched) for (const name of this.#edited()) this.#notice(name);
   }
 
   #isIgnored(place: string): boolean {

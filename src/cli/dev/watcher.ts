@@ -22,6 +22,10 @@ export class Watcher {
     this.#onChange = onChange;
   }
 
+  get size(): number {
+    return this.#watchers.size;
+  }
+
   addTree(folder: string): void {
     if (this.#trees.has(folder) || !this.add(folder)) return;
     // An install shows at the top of node_modules.
