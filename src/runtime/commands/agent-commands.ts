@@ -4,6 +4,7 @@ import { compact } from "../context/make-room.ts";
 import { type Entry, innermost } from "../log-entry.ts";
 import { listProfiles, openProfile, profilesFor, setupOf } from "../profiles.ts";
 import type { ChatCommand } from "./command.ts";
+import { ownSession } from "./session-commands.ts";
 
 /** In characters. */
 const SHORTEST_TO_COMPACT = 2000;
@@ -70,7 +71,7 @@ const usage: ChatCommand = {
   name: "usage",
   description: "Show the tokens and the cost of this session.",
   isOpenTo: isMember,
-  async run(_args, _context, turn) {
+  async run(_args, { sessionId }, turn) {
     const { host, lease, journal } = turn;
     const totals = new Map<string, { input: number; output: number; cost: number }>();
     const add = (entry: Entry): void => {
@@ -80,7 +81,8 @@ const usage: ChatCommand = {
       const { inputTokens, outputTokens } = entry.usage;
       totals.set(key, { input: input + inputTokens, output: output + outputTokens, cost: cost + (entry.cost ?? 0) });
     };
-    for (const { entry } of await host.store.runs.entries(lease.session, 0)) add(innermost(entry));
+    const { key } = await ownSession(turn, sessionId);
+    for (const { entry } of await host.store.runs.entries(key, 0)) add(innermost(entry));
     const priced = (cost: number): string => (cost ? `, cost ${cost.toFixed(4)}` : "");
     const lines = [...totals].map(
       ([key, { input, output, cost }]) => `- ${key}: ${number(input)} tokens in, ${number(output)} out${priced(cost)}`,

@@ -12,7 +12,7 @@ const LISTED = 15;
 
 const sessionsOf = ({ host }: Turn): Sessions => new Sessions(host.store);
 
-const find = (turn: Turn, id: string): Promise<SessionRecord> =>
+export const ownSession = (turn: Turn, id: string): Promise<SessionRecord> =>
   sessionsOf(turn).find(turn.lease.run.caller, id, turn.lease.run.caller.owner);
 
 /** The caller's own, even an admin's, since only those can be carried on. */
@@ -65,7 +65,7 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     usage: "[NUMBER or ID]",
     description: "Go on with another session: the latest, unless you name one.",
     async run(which, _context, turn) {
-      const named = await find(turn, which).catch((error: AgentfoldError) => {
+      const named = await ownSession(turn, which).catch((error: AgentfoldError) => {
         if (error.code !== "not-found") throw error;
       });
       const session = named ?? (/^\d*$/.test(which) ? (await others(turn))[Number(which || 1) - 1] : undefined);
@@ -79,7 +79,7 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     usage: "[NEW_ID]",
     description: "Go on in a copy of this session.",
     async run(newId, { sessionId }, turn) {
-      const source = await find(turn, sessionId);
+      const source = await ownSession(turn, sessionId);
       if (!source.title) throw invalidRequest("There is nothing to fork yet.");
       const fork = await sessionsOf(turn).fork(turn.lease.run.caller, source, { sessionId: newId || undefined });
       return switchTo(fork.id, "Forked into the session");
@@ -93,7 +93,7 @@ export const SESSION_COMMANDS: ChatCommand[] = [
       if (!/^(markdown|md|json)?$/i.test(format)) throw invalidRequest("/export gives markdown or json.");
     },
     async run(format, { sessionId, runId, attach }, turn) {
-      const whole = await sessionsOf(turn).read(await find(turn, sessionId));
+      const whole = await sessionsOf(turn).read(await ownSession(turn, sessionId));
       const messages = whole.messages.filter((message) => message.runId !== runId);
       const session = viewFor(turn.host, turn.lease.run.caller).session({ ...whole, messages });
       const file = await attach(
