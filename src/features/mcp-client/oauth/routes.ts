@@ -3,10 +3,8 @@
 import { exchangeAuthorization, startAuthorization } from "@modelcontextprotocol/client";
 import { parse, serialize } from "hono/utils/cookie";
 import * as z from "zod/mini";
-import { isAgentfoldError } from "../../../core/errors.ts";
-import { decide } from "../../../runtime/approvals.ts";
-import type { Engine } from "../../../runtime/engine.ts";
 import { hashToken } from "../../../runtime/tokens.ts";
+import { completeSignIn } from "../../../runtime/vault/sign-in.ts";
 import { RUNTIME, type Vault } from "../../../runtime/vault/vault.ts";
 import type { Reply } from "../../../server/exchange.ts";
 import { behaviour } from "../../../server/route.ts";
@@ -18,7 +16,6 @@ import { boundedFetch, type Grant, type Link, linkName, readRecord, refreshTimeO
 import { refuseStranger } from "./visitor.ts";
 
 const ATTEMPT_SECONDS = 15 * 60;
-const PAGE = 200;
 const replies = { 200: ["text/html"] };
 
 const AGAIN = "Open the link from your conversation again.";
@@ -50,19 +47,6 @@ const setAttempt = (vault: Vault, { key, value, version }: Found, attempt: Link[
   });
 
 const cookieName = (key: string): string => `agentfold-sign-in-${key}`;
-
-async function resumeRuns({ host, runs }: Engine, { owner, secret }: Link): Promise<void> {
-  for (let after: string | undefined; ; ) {
-    const pending = await host.store.approvals.pending({ keys: [owner], owner, after, limit: PAGE });
-    for (const { id, run } of pending.filter(({ kind, url }) => kind === "sign-in" && url?.endsWith(secret))) {
-      await decide(host, runs, run.caller, id, { decision: "approve" }).catch((error: unknown) => {
-        if (!isAgentfoldError(error) || error.code !== "already-decided") throw error;
-      });
-    }
-    if (pending.length < PAGE) return;
-    after = pending.at(-1)?.id;
-  }
-}
 
 /** Changes nothing, because chat apps fetch links to preview them. */
 export const show = behaviour({
@@ -141,11 +125,9 @@ export const finish = behaviour({
       tokens: { scope: link.scope, ...tokens },
       refreshAt: refreshTimeOf(tokens),
     };
-    await vault.put(owner, link.grantName, JSON.stringify(grant));
-    // Before the runs go on, since one that needs to wait again must get a link that works.
-    await vault.delete(RUNTIME, linkName(found.key));
-    log.info("signed in", { server, by: owner });
-    await resumeRuns(engine, link);
+    const names = { linkId: `${found.key}.${link.secret}`, linkName: linkName(found.key), name: link.grantName };
+    const signIn = { ...names, owner, value: JSON.stringify(grant) };
+    await completeSignIn(engine, signIn);
     return page(200, `You are signed in to ${server}`, [
       "The agent is going on with your request. You can close this page.",
     ]);
