@@ -14,10 +14,12 @@ const DEFERRED_WORK_MS = 250;
 /** The bytes of the files, which unlike disk blocks do not depend on the file system. */
 export function measureInstall(subject) {
   resetProject(subject);
-  const bytes = readdirSync(join(projectFolder(subject), "node_modules"), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .reduce((sum, entry) => sum + statSync(join(entry.parentPath, entry.name)).size, 0);
-  return { sizeMiB: bytes / 2 ** 20 };
+  const sizeOf = (name) =>
+    readdirSync(join(projectFolder(subject), "node_modules", name), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .reduce((sum, entry) => sum + statSync(join(entry.parentPath, entry.name)).size / 2 ** 20, 0);
+  const sizeMiB = sizeOf("");
+  return { sizeMiB, neededMiB: sizeMiB - (subject.olderNodePackage ? sizeOf(subject.olderNodePackage) : 0) };
 }
 
 export function measureBuild({ subject, model, toolCount }) {

@@ -19,6 +19,7 @@ const ROWS = [
   ["Build, 100 tools, cold, s", "build100", "coldSeconds"],
   ["Build, 100 tools, after an edit, s", "build100", "editSeconds"],
   ["Install size, MiB", "install", "sizeMiB"],
+  ["Less the SQLite addon, MiB", "install", "neededMiB"],
 ];
 
 function table(header, rows) {

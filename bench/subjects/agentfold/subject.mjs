@@ -12,6 +12,7 @@ export default {
   kind: "product",
   keeps: "every step",
   mainPackage: "agentfold",
+  olderNodePackage: "@photostructure/sqlite",
   build: ["node_modules/.bin/agentfold", "build"],
   comparesRebuilds: true,
   start: [".build/app/app.mjs"],
