@@ -148,6 +148,7 @@ const Widget = z.strictObject({
   guests: group({
     tools: names.describe("The only tools that exist for guests, in subagents too."),
     commands: names.describe("The only slash commands that they have."),
+    addressHeader: text.describe("The header in which a CDN names the visitor's address."),
     ...mapKeys(GUEST_LIMITS, () => count),
   })
     .optional()

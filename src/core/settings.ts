@@ -9,6 +9,8 @@ export const DEFAULT_COUNTS = {
   retries: 3,
   resultCharacters: 100_000,
   requestBytes: 32 * 1024 * 1024,
+  fileBytes: 20 * 1024 ** 3,
+  guestFileBytes: 1024 ** 3,
   nesting: 64,
   concurrentRuns: 10_000,
   backgroundRuns: 100,

@@ -6,11 +6,14 @@ export const GUEST_LIMITS = {
   /** These two are for all guests together. */
   messagesPerDay: 1000,
   tokensPerDay: 10_000_000,
+  /** The part of those two that one network address may use. */
+  percentPerAddress: 10,
 };
 
 export interface GuestSettings extends Partial<typeof GUEST_LIMITS> {
   tools?: string[];
   commands?: string[];
+  addressHeader?: string;
 }
 
 export interface WidgetSettings {
