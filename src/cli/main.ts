@@ -20,6 +20,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   eval: ["Measure the agent on the cases in evals/", () => import("./verbs/eval.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
+  users: ["List users, and delete one with all that they own", () => import("./verbs/users.ts")],
   schedules: ["List and run schedules, and manage routines", () => import("./verbs/schedules.ts")],
   stats: ["Show usage, errors, latency and cost", () => import("./verbs/stats.ts")],
   skills: ["List, add and remove skills", () => import("./verbs/skills.ts")],

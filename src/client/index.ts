@@ -106,6 +106,11 @@ export class AgentClient {
     return (await this.#connection.json<{ url: string }>("/auth/oidc", { method: "POST", query })).url;
   }
 
+  /** Deletes a user with all that they own. `me()` gives your own owner, and a session names its user's. */
+  async deleteUser(owner: string): Promise<void> {
+    await this.#connection.send("/api/users", { method: "DELETE", query: { owner } }, unread);
+  }
+
   async signOut(): Promise<void> {
     await this.#connection.send("/auth/sign-out", { method: "POST" }, unread);
   }

@@ -14,15 +14,34 @@ export interface Caller {
 /** What a caller can see: everything, one tenant's, or one owner's. */
 export type Reach = { of: "all" } | { of: "tenant"; tenant: string } | { of: "owner"; owner: string };
 
+/** What an `owner` is made of. */
+export interface OwnerParts extends Pick<User, "id" | "tenant"> {
+  source: string;
+}
+
+export const ownerFrom = ({ source, tenant = "", id }: OwnerParts): string =>
+  [source, tenant, id].map((part) => encodeURIComponent(part.toWellFormed())).join("/");
+
+/** Also takes an owner as a person would type it, with only slashes and percent signs encoded. */
+export function partsOfOwner(owner: string): OwnerParts {
+  try {
+    const [source, tenant, id, ...more] = owner.split("/").map(decodeURIComponent);
+    if (source && id && !more.length) return { source, id, ...(tenant && { tenant }) };
+  } catch {
+    // A stray percent sign gets the same answer.
+  }
+  const message = 'An owner has the form SOURCE/TENANT/ID, such as "token//ada". Each session names its own.';
+  throw new AgentfoldError("invalid-request", message);
+}
+
 /** "local", "token" and "env" are members; any other source vouches for guests. */
 export function callerFrom(source: string, user: User): Caller {
-  const scope = [source, user.tenant ?? "", user.id];
-  const owner = scope.map((part) => encodeURIComponent(part.toWellFormed())).join("/");
+  const owner = ownerFrom({ source, tenant: user.tenant, id: user.id });
   return { user, owner, isMember: ["local", "token", "env"].includes(source) || isAdmin(user) };
 }
 
 /** Who vouches for this owner, as `callerFrom` was told. */
-export const sourceOfOwner = (owner: string): string => decodeURIComponent(owner.slice(0, owner.indexOf("/")));
+export const sourceOfOwner = (owner: string): string => partsOfOwner(owner).source;
 
 // Registered, because the command line and a built app each carry a copy of this file. No JSON can hold it.
 const LOCAL_MARK = Symbol.for("agentfold.local");
@@ -68,7 +87,7 @@ export function reachOf(caller: Caller): Reach {
   return caller.user.tenant === undefined ? { of: "all" } : { of: "tenant", tenant: caller.user.tenant };
 }
 
-export function maySee(caller: Caller, owner: Caller): boolean {
+export function maySee(caller: Caller, owner: { owner: string; user: Pick<User, "tenant"> }): boolean {
   const reach = reachOf(caller);
   if (reach.of === "owner") return reach.owner === owner.owner;
   return reach.of === "all" || reach.tenant === owner.user.tenant;

@@ -114,12 +114,12 @@ export class Sessions {
     // Also beforehand, so that a crash leaves no files without a session.
     await this.#removeWorkspaces(sessions);
     await this.#store.sessions.delete(sessions);
-    await this.#afterDeleting(sessions);
+    await this.afterDeleting(sessions);
   }
 
   /** Here the workspaces go last: until the store has deleted a session, a message can still revive it. */
   async deleteIdleSince(time: number): Promise<void> {
-    await this.#afterDeleting(await this.#store.sessions.deleteIdleSince(time, EXPIRED_AT_ONCE));
+    await this.afterDeleting(await this.#store.sessions.deleteIdleSince(time, EXPIRED_AT_ONCE));
   }
 
   /** Removes the workspaces that a crash during `deleteIdleSince` left behind. */
@@ -128,7 +128,8 @@ export class Sessions {
     await this.#removeWorkspaces(await this.#store.sessions.missing(names.map(Number).filter(Number.isInteger)));
   }
 
-  async #afterDeleting(sessions: SessionKey[]): Promise<void> {
+  /** Stops the runs of sessions that the store has deleted, and removes their workspaces. */
+  async afterDeleting(sessions: SessionKey[]): Promise<void> {
     for (const key of sessions) this.#onDeleted(key);
     await this.#removeWorkspaces(sessions);
   }

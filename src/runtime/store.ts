@@ -2,15 +2,24 @@
 
 import { type AgentfoldError, isAgentfoldError } from "../core/errors.ts";
 import type { FileInfo, PendingApproval, RunStatus, Usage } from "../core/run.ts";
-import type { Note } from "../core/session.ts";
 import type { Limits } from "../core/settings.ts";
-import type { User } from "../core/user.ts";
 import type { Caller, Reach } from "./access.ts";
 import type { GatewayStore } from "./gateway-store.ts";
 import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "./log-entry.ts";
 import type { Measure } from "./observe/measures.ts";
 import type { UsageStore } from "./observe/usage-store.ts";
 import type { ScheduleStore } from "./schedule-store.ts";
+import type {
+  AllowanceStore,
+  CredentialStore,
+  NoteStore,
+  SignInStore,
+  TicketStore,
+  TokenStore,
+  UserStore,
+} from "./user-stores.ts";
+
+export type * from "./user-stores.ts";
 
 /** The store's own number for a session. It is never used twice. */
 export type SessionKey = number;
@@ -124,15 +133,6 @@ export interface StoredFile extends FileInfo {
   data: Uint8Array;
 }
 
-export interface TokenRecord {
-  name: string;
-  roles: string[];
-  tenant?: string;
-  createdAt: number;
-  expiresAt?: number;
-  revokedAt?: number;
-}
-
 export interface Spending {
   tokens: number;
   cost: number;
@@ -208,97 +208,19 @@ export interface FileStore {
   data(id: string): Promise<Uint8Array | undefined>;
 }
 
-export interface TokenStore {
-  /** Durable. Throws `token-exists` while another token of that name is valid. */
-  create(token: TokenRecord, hash: string): Promise<void>;
-  /** Only a token that is valid now. */
-  find(hash: string): Promise<TokenRecord | undefined>;
-  /** Only a token that is valid now. */
-  named(name: string): Promise<TokenRecord | undefined>;
-  list(): Promise<TokenRecord[]>;
-  /** Durable. Resolves to whether there was one to revoke. */
-  revoke(name: string): Promise<boolean>;
-  everIssued(): Promise<boolean>;
-}
-
-/** What a browser showed to sign in. A token is looked up again with each request, so that revoking it takes effect. */
-export type SignInProof = { tokenHash: string } | { issuer: string; user: User };
-
-export interface SignInStore {
-  /** Durable. Also removes those that have expired. */
-  create(hash: string, proof: SignInProof, expiresAt: number): Promise<void>;
-  /** Only one that has not expired. */
-  find(hash: string): Promise<SignInProof | undefined>;
-  /** Durable. */
-  delete(hash: string): Promise<void>;
-}
-
-/** JSON that one request leaves for a later one, which any process may get. */
-export interface TicketStore {
-  /** A key that exists changes nothing. */
-  put(key: string, value: unknown, expiresAt: number): Promise<void>;
-  /** Durable. Only the first to ask gets the value. */
-  take(key: string): Promise<unknown>;
-}
-
-export interface Allowance {
-  name: string;
-  most: number;
-  /** A later period starts from nothing. */
-  endsAt: number;
-}
-
-export interface AllowanceStore {
-  /** Takes one of each or, if one is used up, none. Resolves to that one. */
-  take(allowances: Allowance[]): Promise<Allowance | undefined>;
-  /** Those used in the current UTC day by all owners that start with the prefix. */
-  tokensOf(prefix: string): Promise<number>;
-}
-
-export interface NoteStore {
-  /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */
-  add(owner: string, note: Note, most: number): Promise<boolean>;
-  /** Newest first. */
-  list(owner: string): Promise<Note[]>;
-  /** Durable. Resolves to whether there was such a note. */
-  delete(owner: string, id: string): Promise<boolean>;
-}
-
 /** Each session's folder lies under `root`. A store that several machines share also keeps a copy of it. */
 export interface Workspaces {
   root: string;
   /** Makes this machine's folder what the last holder left. */
   pull?(lease: Lease): Promise<void>;
-  /** Stores what has changed in it. Throws `lease-lost` if the epoch has moved on. */
-  push?(lease: Lease): Promise<void>;
+  /** Stores what has changed in it, ahead of `commit`. Throws `lease-lost` if the epoch has moved on. */
+  push?(lease: Lease, commit?: Commit): Promise<void>;
 }
 
 /** Messages between the machines that share a store. They may be lost. */
 export interface Peers {
   send(message: object): void;
   listen(listener: (message: object) => void): void;
-}
-
-export interface SealedCredential {
-  owner: string;
-  name: string;
-  /** Encrypted, and different at each write. */
-  sealed: string;
-  updatedAt: number;
-  /** From then on, no operation finds it. */
-  expiresAt?: number | null;
-}
-
-export interface CredentialStore {
-  get(owner: string, name: string): Promise<SealedCredential | undefined>;
-  /** By name. */
-  ofOwners(one: string, other: string): Promise<SealedCredential[]>;
-  /** By owner and name. */
-  page(after: { owner: string; name: string } | undefined, limit: number): Promise<SealedCredential[]>;
-  /** Durable. With `replaces`, it writes only over that `sealed`, or with null over nothing. Resolves to whether it did. */
-  put(credential: SealedCredential, replaces?: string | null): Promise<boolean>;
-  /** Durable. With `sealed`, only that write is deleted. Resolves to whether there was one. */
-  delete(owner: string, name: string, sealed?: string): Promise<boolean>;
 }
 
 export interface Store {
@@ -315,6 +237,8 @@ export interface Store {
   tickets: TicketStore;
   /** Loads its code, which only a project with schedules or routines needs. */
   schedules(): Promise<ScheduleStore>;
+  /** Loads its code. */
+  users(): Promise<UserStore>;
   gateways: GatewayStore;
   usage: UsageStore;
   allowances: AllowanceStore;

@@ -30,6 +30,8 @@ export const unauthorized = (message: string): AgentfoldError => new AgentfoldEr
 export const bearerOf = (request: HttpRequest): string | undefined =>
   /^Bearer +(.+)$/i.exec(request.header("authorization") ?? "")?.[1];
 
+export const issuersCaller = (issuer: string, user: User): Caller => callerFrom(`jwt:${issuer}`, user);
+
 /** Finds out who is calling. */
 export class Gate {
   readonly #host: Host;
@@ -75,7 +77,7 @@ export class Gate {
     const { auth } = this.#host.settings;
     if (auth && hash !== this.#adminHash && !token.startsWith(TOKEN_PREFIX)) {
       this.#verifyJwt ??= import("./jwt.ts").then(({ jwtVerifier }) => jwtVerifier(auth, this.#host.log));
-      return callerFrom(`jwt:${auth.issuer}`, await (await this.#verifyJwt)(token));
+      return issuersCaller(auth.issuer, await (await this.#verifyJwt)(token));
     }
     return this.#fromHash(hash);
   }
@@ -85,7 +87,7 @@ export class Gate {
     const mayHaveOne = host.loadWebApp && request.header("cookie") !== undefined;
     const proof = mayHaveOne && (await (await import("./web/sign-ins.ts")).proofOf(host, request));
     if (proof && "tokenHash" in proof) return this.#fromHash(proof.tokenHash);
-    if (proof && proof.issuer === host.settings.auth?.issuer) return callerFrom(`jwt:${proof.issuer}`, proof.user);
+    if (proof && proof.issuer === host.settings.auth?.issuer) return issuersCaller(proof.issuer, proof.user);
     throw unauthorized('Send a credential as "Authorization: Bearer TOKEN".');
   }
 

@@ -48,6 +48,7 @@ function describeRoute({
   errorSchema = "Error",
 }: Place & Behaviour): object {
   const schema = { type: "string" };
+  const querySchema = query && toSchema(query);
   const content = takesUpload ? UPLOAD : body && { "application/json": { schema: toSchema(body) } };
   const answers = Object.entries(replies).map(([status, kinds]) => [
     status,
@@ -59,9 +60,10 @@ function describeRoute({
     security: isPublic ? [] : undefined,
     parameters: [
       ...(path.includes(":id") ? [{ name: "id", in: "path", required: true, schema }] : []),
-      ...Object.entries((query && toSchema(query).properties) ?? {}).map(([name, schema]) => ({
+      ...Object.entries(querySchema?.properties ?? {}).map(([name, schema]) => ({
         name,
         in: "query",
+        required: querySchema?.required?.includes(name),
         schema,
       })),
       ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema })),

@@ -68,6 +68,12 @@ const ROUTES: Route[] = [
       return { json: { ...info, subagents } };
     },
   }),
+  {
+    method: "DELETE",
+    path: "/api/users",
+    summary: "Delete a user with all that they own: yourself, or as an admin anyone of your tenant.",
+    load: async () => (await import("./delete-user.ts")).userDeletion,
+  },
   ...RUN_ROUTES,
   ...CHAT_ROUTES,
   ...FILE_ROUTES,

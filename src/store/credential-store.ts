@@ -19,13 +19,13 @@ export function createCredentialStore(db: Database): CredentialStore {
     },
     page: ({ owner, name } = { owner: "", name: "" }, limit) =>
       db.all(`${SELECT} AND (owner, name) > (?, ?) ORDER BY owner, name LIMIT ?`, Date.now(), owner, name, limit),
-    put: ({ owner, name, sealed, updatedAt, expiresAt }, replaces) =>
+    put: ({ owner, name, sealed, updatedAt, expiresAt, concerns }, replaces) =>
       db.write(true, async (tx) => {
         tx.exclude(`credentials ${owner} ${name}`);
         if (replaces !== undefined && ((await find(tx, owner, name))?.sealed ?? null) !== replaces) return false;
-        const sql = `INSERT INTO credentials VALUES (?, ?, ?, ?, ?) ON CONFLICT (owner, name)
+        const sql = `INSERT INTO credentials VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (owner, name)
           DO UPDATE SET sealed = excluded.sealed, updated_at = excluded.updated_at, expires_at = excluded.expires_at`;
-        tx.run(sql, owner, name, sealed, updatedAt, expiresAt ?? null);
+        tx.run(sql, owner, name, sealed, updatedAt, expiresAt ?? null, concerns ?? null);
         return true;
       }),
     async delete(owner, name, sealed) {

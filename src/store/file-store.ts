@@ -7,6 +7,16 @@ import { lockSession, withinReach } from "./rows.ts";
 
 const UNUSED_UPLOAD_MS = 24 * 60 * 60_000;
 
+/** What a file counts for beyond its size, so that empty ones are not free. */
+const ROW_BYTES = 1024;
+
+function addToTotal(tx: Transaction, owner: string, bytes: number): void {
+  const sql =
+    "INSERT INTO file_totals VALUES (?1, ?2) ON CONFLICT (owner) DO UPDATE SET bytes = file_totals.bytes + ?2";
+  tx.run(sql, owner, bytes);
+  if (bytes < 0) tx.run("DELETE FROM file_totals WHERE owner = ? AND bytes <= 0", owner);
+}
+
 export function insertFile(
   tx: Transaction,
   { id, name, mediaType, size, data }: StoredFile,
@@ -15,6 +25,7 @@ export function insertFile(
   // The SQLite addon binds empty bytes as NULL.
   const sql = "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, coalesce(?, x''))";
   tx.run(sql, id, owner, user.tenant ?? null, name, mediaType, size, data);
+  addToTotal(tx, owner, size + ROW_BYTES);
 }
 
 /** A file lives as long as any session that uses it. */
@@ -24,18 +35,39 @@ export function linkFile(tx: Transaction, session: SessionKey, file: string): vo
   tx.run("DELETE FROM unused_uploads WHERE file = ?", file);
 }
 
+async function deleteIfUnused(tx: Transaction, file: string): Promise<void> {
+  tx.exclude(file);
+  const sql = `DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM session_files WHERE file = ?1)
+    RETURNING owner, size`;
+  const deleted = await tx.get<{ owner: string; size: number }>(sql, file);
+  if (deleted) addToTotal(tx, deleted.owner, -deleted.size - ROW_BYTES);
+}
+
 export async function unlinkFiles(tx: Transaction, session: SessionKey): Promise<void> {
   const sql = "DELETE FROM session_files WHERE session = ? RETURNING file";
-  for (const { file } of await tx.all<{ file: string }>(sql, session)) {
-    tx.exclude(file);
-    tx.run("DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM session_files WHERE file = ?1)", file);
-  }
+  for (const { file } of await tx.all<{ file: string }>(sql, session)) await deleteIfUnused(tx, file);
 }
 
 export async function deleteUnusedUploads(tx: Transaction): Promise<void> {
   const sql = "DELETE FROM unused_uploads WHERE created_at < ? RETURNING file";
   for (const { file } of await tx.all<{ file: string }>(sql, Date.now() - UNUSED_UPLOAD_MS))
-    tx.run("DELETE FROM files WHERE id = ?", file);
+    await deleteIfUnused(tx, file);
+}
+
+/** Resolves to whether there were any. A file that someone else's session uses, such as an admin's fork, becomes theirs. */
+export async function deleteFilesOf(tx: Transaction, owner: string): Promise<boolean> {
+  const files = await tx.all<{ id: string; size: number }>("SELECT id, size FROM files WHERE owner = ?", owner);
+  for (const { id, size } of files) {
+    tx.run("DELETE FROM unused_uploads WHERE file = ?", id);
+    await deleteIfUnused(tx, id);
+    const users = "SELECT owner, tenant FROM session_files JOIN sessions ON key = session WHERE file = ? LIMIT 1";
+    const heir = await tx.get<{ owner: string; tenant: string | null }>(users, id);
+    if (!heir) continue;
+    tx.run("UPDATE files SET owner = ?, tenant = ? WHERE id = ?", heir.owner, heir.tenant, id);
+    addToTotal(tx, heir.owner, size + ROW_BYTES);
+  }
+  tx.run("DELETE FROM file_totals WHERE owner = ?", owner);
+  return files.length > 0;
 }
 
 export function createFileStore(db: Database): FileStore {

@@ -133,9 +133,14 @@ export const MIGRATIONS: string[] = [
     sealed TEXT NOT NULL,
     updated_at INTEGER NOT NULL,
     expires_at INTEGER,
+    concerns TEXT,
     PRIMARY KEY (owner, name)
   );
   CREATE INDEX credentials_expiring ON credentials (expires_at) WHERE expires_at IS NOT NULL;
+
+  CREATE INDEX files_by_owner ON files (owner);
+  CREATE TABLE file_totals (owner TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID;
+  INSERT INTO file_totals SELECT owner, sum(size + 1024) FROM files GROUP BY owner;
 
   ALTER TABLE sessions ADD COLUMN pinned_at INTEGER;
   CREATE INDEX sessions_pinned ON sessions (owner, updated_at) WHERE pinned_at IS NOT NULL;
@@ -164,11 +169,18 @@ export const MIGRATIONS: string[] = [
     used INTEGER NOT NULL,
     PRIMARY KEY (ends_at, name)
   ) WITHOUT ROWID;
+  CREATE TABLE guest_addresses (
+    day INTEGER NOT NULL,
+    owner TEXT NOT NULL,
+    address TEXT NOT NULL,
+    PRIMARY KEY (day, owner)
+  ) WITHOUT ROWID;
+  CREATE INDEX guests_by_address ON guest_addresses (day, address);
 
-  CREATE TABLE sign_ins (hash TEXT PRIMARY KEY, proof TEXT NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE TABLE sign_ins (hash TEXT PRIMARY KEY, owner TEXT NOT NULL, proof TEXT NOT NULL, expires_at INTEGER NOT NULL);
   CREATE INDEX sign_ins_expiring ON sign_ins (expires_at);
 
-  CREATE TABLE tickets (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE TABLE tickets (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL, owner TEXT);
 
   CREATE TABLE gateway_jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -62,6 +62,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
     schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db),
+    users: async () => (await import("./user-store.ts")).createUserStore(db),
     usage,
     allowances: createAllowanceStore(db),
     workspaces,
@@ -79,6 +80,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
         deleteOldUsage(tx);
         tx.run("DELETE FROM allowances WHERE ends_at <= ?", Date.now());
         tx.run("DELETE FROM spending WHERE day < ?", today());
+        tx.run("DELETE FROM guest_addresses WHERE day < ?", today());
         tx.run("DELETE FROM tickets WHERE expires_at <= ?", Date.now());
         tx.run("DELETE FROM credentials WHERE expires_at <= ?", Date.now());
       });

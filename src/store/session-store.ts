@@ -15,7 +15,7 @@ async function setTitle(tx: Transaction, session: SessionKey, title: string): Pr
   tx.run("UPDATE sessions SET title = ?, is_title_indexed = 1 WHERE key = ?", title, session);
 }
 
-async function deleteSession(tx: Transaction, session: SessionKey): Promise<void> {
+export async function deleteSession(tx: Transaction, session: SessionKey): Promise<void> {
   await lockSession(tx, session);
   await tx.search.remove(tx, session);
   await unlinkFiles(tx, session);

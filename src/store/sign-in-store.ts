@@ -3,10 +3,10 @@ import type { Database } from "./database.ts";
 
 export function createSignInStore(db: Database): SignInStore {
   return {
-    create: (hash, proof, expiresAt) =>
+    create: (hash, owner, proof, expiresAt) =>
       db.write(true, async (tx) => {
         tx.run("DELETE FROM sign_ins WHERE expires_at <= ?", Date.now());
-        tx.run("INSERT INTO sign_ins VALUES (?, ?, ?)", hash, JSON.stringify(proof), expiresAt);
+        tx.run("INSERT INTO sign_ins VALUES (?, ?, ?, ?)", hash, owner, JSON.stringify(proof), expiresAt);
       }),
     async find(hash) {
       const sql = "SELECT proof FROM sign_ins WHERE hash = ? AND expires_at > ?";

@@ -3,9 +3,10 @@ import type { Database } from "./database.ts";
 
 export function createTicketStore(db: Database): TicketStore {
   return {
-    put: (key, value, expiresAt) =>
+    put: (key, value, expiresAt, owner) =>
       db.write(false, (tx) => {
-        tx.run("INSERT INTO tickets VALUES (?, ?, ?) ON CONFLICT DO NOTHING", key, JSON.stringify(value), expiresAt);
+        const sql = "INSERT INTO tickets VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        tx.run(sql, key, JSON.stringify(value), expiresAt, owner ?? null);
       }),
     async take(key) {
       const sql = "DELETE FROM tickets WHERE key = ? AND expires_at > ? RETURNING value";

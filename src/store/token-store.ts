@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../core/errors.ts";
 import type { TokenRecord, TokenStore } from "../runtime/store.ts";
-import type { Database } from "./database.ts";
+import type { Database, Transaction } from "./database.ts";
 
 interface TokenRow {
   name: string;
@@ -22,6 +22,14 @@ const toRecord = (row: TokenRow): TokenRecord => ({
   revokedAt: row.revoked_at ?? undefined,
 });
 
+/** Resolves to whether there were any. A nameless row stays, so that deleting the last token does not open the server. */
+export async function deleteTokens(tx: Transaction, name: string, tenant = ""): Promise<boolean> {
+  const sql = "DELETE FROM tokens WHERE name = ? AND coalesce(tenant, '') = ? RETURNING 1";
+  if (!(await tx.all(sql, name, tenant)).length) return false;
+  tx.run("INSERT INTO tokens VALUES ('', '', '[]', NULL, 0, NULL, 0) ON CONFLICT DO NOTHING");
+  return true;
+}
+
 export function createTokenStore(db: Database): TokenStore {
   async function validBy(column: "hash" | "name", value: string): Promise<TokenRecord | undefined> {
     const row = await db.get<TokenRow>(`SELECT * FROM tokens WHERE ${column} = ? AND ${IS_VALID}`, value, Date.now());
@@ -42,7 +50,8 @@ export function createTokenStore(db: Database): TokenStore {
       }),
     find: (hash) => validBy("hash", hash),
     named: (name) => validBy("name", name),
-    list: async () => (await db.all<TokenRow>("SELECT * FROM tokens ORDER BY created_at")).map(toRecord),
+    list: async () =>
+      (await db.all<TokenRow>("SELECT * FROM tokens WHERE name <> '' ORDER BY created_at")).map(toRecord),
     revoke: (name) =>
       db.write(true, async (tx) => {
         const sql = "UPDATE tokens SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL RETURNING 1";

@@ -10,9 +10,12 @@ const RUNS_AT_ONCE = 200;
 /** Four buckets each time that the time doubles, so none is wider than 19%. */
 const bucketOf = (time: number): number => Math.round(4 * Math.log2(Math.max(time, 0) + 1));
 
+const DELETED_USERS = "(deleted)";
+
 const SUMS = ["count", "time", "errors", "input_tokens", "output_tokens", "cost", "unpriced"];
-const ADD = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ${SUMS.map(() => "?")})
-  ON CONFLICT (grain, kind, start, name, tenant, bucket) DO UPDATE SET ${SUMS.map((sum) => `${sum} = usage.${sum} + excluded.${sum}`)}`;
+const OR_ADD = `ON CONFLICT (grain, kind, start, name, tenant, bucket)
+  DO UPDATE SET ${SUMS.map((sum) => `${sum} = usage.${sum} + excluded.${sum}`)}`;
+const ADD = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ${SUMS.map(() => "?")}) ${OR_ADD}`;
 const TALLY = `sum(count) AS count, sum(time) AS time, sum(errors) AS errors, sum(input_tokens) AS "inputTokens",
   sum(output_tokens) AS "outputTokens", sum(cost) AS cost, sum(unpriced) AS unpriced`;
 
@@ -46,6 +49,25 @@ async function sumSome(tx: Transaction): Promise<boolean> {
   }
   for (const { key, amounts } of sums.values()) tx.run(ADD, ...key, ...amounts);
   return rows.length === RUNS_AT_ONCE;
+}
+
+/** Moves a user's figures to a name that all deleted users share, so the totals hold. Resolves to whether there were any. */
+export async function anonymiseUsage(tx: Transaction, owner: string): Promise<boolean> {
+  while (await sumSome(tx));
+  let hadAny = false;
+  for (const grain of [HOUR, DAY]) {
+    // The key leads with the time, so naming each period saves reading all other users' rows.
+    const periods = `WITH RECURSIVE periods (start) AS (
+      SELECT min(start) FROM usage WHERE grain = ?1 AND kind = 'user' UNION ALL
+      SELECT (SELECT min(start) FROM usage WHERE grain = ?1 AND kind = 'user' AND start > periods.start)
+        FROM periods WHERE start IS NOT NULL) SELECT start FROM periods WHERE start IS NOT NULL`;
+    const starts = (await tx.all<{ start: number }>(periods, grain)).map(({ start }) => start);
+    const own = "FROM usage WHERE grain = ? AND kind = 'user' AND start = ANY(?) AND name = ?";
+    const moved = `SELECT grain, kind, start, '${DELETED_USERS}', tenant, bucket, ${SUMS} ${own}`;
+    tx.run(`INSERT INTO usage ${moved} ${OR_ADD}`, grain, starts, owner);
+    if ((await tx.all(`DELETE ${own} RETURNING 1`, grain, starts, owner)).length) hadAny = true;
+  }
+  return hadAny;
 }
 
 export function deleteOldUsage(tx: Transaction): void {

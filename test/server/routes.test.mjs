@@ -90,6 +90,12 @@ const ROWS = {
   "GET /api/routines/{id}/history": { status: 200, id: "routineId" },
   "PATCH /api/routines/{id}": { status: 200, id: "routineId", body: () => ({ paused: true }) },
   "DELETE /api/routines/{id}": { status: 204, id: "routineId" },
+  // The owner's own deletion would take their token, so that is in users.test.mjs.
+  "DELETE /api/users": {
+    status: 404,
+    query: ({ owner }) => `?owner=${encodeURIComponent(owner)}`,
+    ownQuery: "?owner=token/north/unknown",
+  },
   "GET /api/notes": { status: 200 },
   "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };
@@ -227,7 +233,7 @@ describe.each(Object.entries(ROWS))(
 
     test("answers the owner and the tenant's admin as the document says", async () => {
       for (const [user, wanted] of Object.entries({ owner: ownStatus, northAdmin: adminStatus })) {
-        const reply = await request(name, await belongings(), user);
+        const reply = await request(name, await belongings(), user, ROWS[name].ownQuery);
         expect(reply.status, user).toBe(wanted);
         expectDescribed(name, reply);
       }

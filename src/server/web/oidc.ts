@@ -8,7 +8,7 @@ import { notFound } from "../../runtime/events/run-watch.ts";
 import type { Host } from "../../runtime/host.ts";
 import { invalidRequest } from "../../runtime/runs.ts";
 import type { HttpRequest, Reply } from "../exchange.ts";
-import { isLoopback } from "../gate.ts";
+import { isLoopback, issuersCaller } from "../gate.ts";
 import { jwtVerifier, toUser } from "../jwt.ts";
 import { behaviour } from "../route.ts";
 import { cookieHeader, readCookie, refuseForgery } from "./cookies.ts";
@@ -117,7 +117,8 @@ export const finish = behaviour({
       const current = new URL(new URL(request.url, callback).search, callback);
       const checks = { pkceCodeVerifier: verifier, expectedState: state, expectedNonce: nonce };
       const user = await userOf(provider, await openid.authorizationCodeGrant(provider.configuration, current, checks));
-      return back("", await startSignIn(host, callback, { issuer: provider.auth.issuer, user }));
+      const { issuer } = provider.auth;
+      return back("", await startSignIn(host, callback, issuersCaller(issuer, user).owner, { issuer, user }));
     } catch (error) {
       const { error: code, cause } = error as { error?: string; cause?: unknown };
       host.log.warn(`A sign-in failed: ${messageOf(error)}`, { code, cause: cause instanceof Error && cause.message });

@@ -17,6 +17,7 @@ import { cookieHeader, readCookie, refuseForgery } from "./cookies.ts";
 export async function startSignIn(
   host: Host,
   pageUrl: string | undefined,
+  owner: string,
   proof: SignInProof,
   notAfter = Infinity,
 ): Promise<Record<string, string>> {
@@ -25,7 +26,7 @@ export async function startSignIn(
   if (!duration) throw new AgentfoldError("invalid-setting", `ui.signInFor in Agent.yaml must be ${DURATION_RULE}.`);
   const key = randomBytes(32).toString("base64url");
   const expiresAt = Math.round(Math.min(Date.now() + duration, notAfter));
-  await host.store.signIns.create(hashToken(key), proof, expiresAt);
+  await host.store.signIns.create(hashToken(key), owner, proof, expiresAt);
   return cookieHeader(host, pageUrl, "sign-in", key, expiresAt);
 }
 
@@ -46,8 +47,8 @@ export const signInWithToken = behaviour({
     const origin = request.header("origin");
     const issuer = caller.owner.startsWith("jwt") ? host.settings.auth?.issuer : undefined;
     const headers = issuer
-      ? await startSignIn(host, origin, { issuer, user: caller.user }, (decodeJwt(token).exp ?? 0) * 1000)
-      : await startSignIn(host, origin, { tokenHash: hashToken(token) });
+      ? await startSignIn(host, origin, caller.owner, { issuer, user: caller.user }, (decodeJwt(token).exp ?? 0) * 1000)
+      : await startSignIn(host, origin, caller.owner, { tokenHash: hashToken(token) });
     return { status: 204, headers };
   },
 });

@@ -3,7 +3,8 @@ import { existsSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { removeTree } from "../../core/remove-tree.ts";
-import type { Lease, Workspaces } from "../../runtime/store.ts";
+import { innermost } from "../../runtime/log-entry.ts";
+import type { Commit, Lease, Workspaces } from "../../runtime/store.ts";
 import type { Database, Reader } from "../database.ts";
 import { checkLease } from "../leases.ts";
 import {
@@ -34,9 +35,17 @@ function* inBatches(places: string[], stamps: Stamps): Generator<string[]> {
   }
 }
 
+/** The entries that can speak of a file. What a hook writes around a model's step is stored with the next of them. */
+const AFTER_TOOLS = ["tool.finished", "approval.requested", "run.prepared", "command.finished"];
+
+const mayHaveWritten = ({ entries, closing }: Commit): boolean =>
+  !!closing || entries.some(({ entry }) => AFTER_TOOLS.includes(innermost(entry).type));
+
 export function shareWorkspaces(db: Access, root: string): Required<Workspaces> & { evict(): Promise<void> } {
   /** What the database holds, as far as each lease knows. */
   const stored = new WeakMap<Lease, Stamps>();
+  /** Until then, the run's uploads are only on this machine. */
+  const pushed = new WeakSet<Lease>();
   const folderOf = ({ session }: Lease): string => path.join(root, String(session));
   let evicting: Promise<unknown> | undefined;
 
@@ -75,7 +84,13 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     }
   }
 
-  async function push(lease: Lease): Promise<void> {
+  async function push(lease: Lease, commit?: Commit): Promise<void> {
+    if (commit && pushed.has(lease) && !mayHaveWritten(commit)) return;
+    await storeChanges(lease);
+    pushed.add(lease);
+  }
+
+  async function storeChanges(lease: Lease): Promise<void> {
     const folder = folderOf(lease);
     const known = stored.get(lease) ?? new Map();
     if (!known.size && !existsSync(folder)) return;

@@ -1,0 +1,44 @@
+import { AgentfoldError } from "../../core/errors.ts";
+import { Sessions } from "../../runtime/sessions.ts";
+import type { Store } from "../../runtime/store.ts";
+import { deleteUser } from "../../runtime/users.ts";
+import { print, printJson, tell } from "../output.ts";
+import { workplaceOf } from "../project.ts";
+import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
+import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
+
+type Action = (store: Store, command: Command, words: string[]) => Promise<void>;
+
+const ACTIONS: Record<string, Action> = {
+  async list(store, command, words) {
+    const [id] = expectWords(words, "[ID]");
+    const { limit = 50, cursor } = pageOf(command);
+    const ending = id === undefined ? undefined : `/${encodeURIComponent(id)}`;
+    const found = await (await store.users()).owners({ ending, after: cursor, limit: limit + 1 });
+    const owners = found.slice(0, limit);
+    const next = found.length > limit ? owners.at(-1) : undefined;
+    if (command.has("json")) return printJson({ owners, next });
+    if (!owners.length) return tell("No users were found.");
+    print(owners.join("\n"));
+    if (next) tell(`More with --cursor ${next}`);
+  },
+  async delete(store, command, words) {
+    const [owner = ""] = expectWords(words, "OWNER");
+    if (!(await deleteUser(store, new Sessions(store), owner)))
+      throw new AgentfoldError("not-found", `Nothing is stored of ${owner}. See "agentfold users list".`);
+    if (command.has("json")) printJson({ deleted: owner });
+    else tell(`Deleted ${owner}.`);
+  },
+};
+
+export const verb: Verb = {
+  usage: ["users list [ID]", "users delete OWNER"],
+  about:
+    "An OWNER is a user's id with its source and tenant, as list prints it. Deleting removes all that the user owns, also while a server runs, and cannot be undone.",
+  flags: { ...PAGE_FLAGS, ...JSON_FLAG },
+  async run(command) {
+    const [action, words] = chooseAction(command, ACTIONS);
+    await withStore(workplaceOf(command), (store) => action(store, command, words));
+    return EXIT.done;
+  },
+};
