@@ -1,0 +1,2 @@
+profiles:
+  smart: { model: mock }
