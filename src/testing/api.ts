@@ -1,5 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { AsUser, RunOptions } from "../core/agent.ts";
+import type { Agent, AsUser, RunOptions } from "../core/agent.ts";
 import type { FileInfo, RunResult } from "../core/run.ts";
 import type { ToolContext } from "../core/tool-context.ts";
 import type { ExpectedCall, SeenCall } from "./expectations.ts";
@@ -26,7 +26,7 @@ export interface TestOptions extends AsUser {
   connect?: string[];
   /** Used instead of what `services.ts` makes. */
   services?: unknown;
-  /** Variables for the settings and for `context.secret`. */
+  /** Variables for the settings, `services.ts` and `context.secret`. */
   env?: Record<string, string | undefined>;
 }
 
@@ -59,11 +59,16 @@ export interface Turn<Data = unknown> extends RunResult<Data> {
   answer(answer: unknown, options?: DecisionOptions): Promise<Turn<Data>>;
 }
 
-export interface TestAgent extends AsyncDisposable {
+/** `handler` and `middleware` mount it in your own app, as they do the real one. */
+export interface TestAgent<Services = unknown> extends AsyncDisposable, Pick<Agent, "handler" | "middleware"> {
+  /** What the tools get as `context.services`. A restart makes new ones. */
+  readonly services: Services;
   /** Everything that a model was sent, oldest first. */
   readonly requests: readonly SeenRequest[];
   /** Messages go to one session, unless `sessionId` names another. */
   send<Data = unknown>(input: string, options?: RunOptions<Data>): Promise<Turn<Data>>;
+  /** Runs a file of `schedules/` and delivers nothing. A function that returns no run's result gives `undefined`. */
+  runSchedule(name: string, options?: { dueAt?: Date | string }): Promise<Turn | undefined>;
   /** Adds to the model's script, or to a subagent's. */
   script(steps: ScriptStep[], subagent?: string): void;
   stub(tool: string, stub: Stub): void;

@@ -1,6 +1,7 @@
 // Changes a definition so that a test or an eval reaches only what it has asked for.
 import type { AgentDefinition } from "../core/definition.ts";
 import { type McpServerSettings, prefixOf } from "../core/feature-config.ts";
+import type { SchedulesConfig } from "../core/schedule.ts";
 import type { Settings } from "../core/settings.ts";
 import { failing } from "../features/mcp-client/server.ts";
 import { hasAnyRole } from "../runtime/access.ts";
@@ -44,6 +45,12 @@ export function goOffline(root: AgentDefinition): void {
     for (const choice of choicesOf(agent.settings)) Object.assign(choice, { model: "mock", fallback: [] });
     agent.wires = { mock: agent.wires.mock as AgentDefinition["wires"][string] };
   }
+}
+
+/** No schedule's answer is posted, so none needs the variables that say where to. */
+export function dropDeliveries({ features }: AgentDefinition): void {
+  for (const { config } of features)
+    for (const schedule of (config as Partial<SchedulesConfig> | undefined)?.schedules ?? []) delete schedule.deliver;
 }
 
 /** Any name with the server's prefix can be stubbed, and fails if it is not. */

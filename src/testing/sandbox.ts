@@ -17,7 +17,7 @@ import type { Model } from "../runtime/model.ts";
 import { isGenerator } from "../runtime/tools/invoke.ts";
 import type { Tool } from "../runtime/tools/tool.ts";
 import type { SeenCall } from "./expectations.ts";
-import { disconnect } from "./isolation.ts";
+import { disconnect, dropDeliveries } from "./isolation.ts";
 import { importTestBuild } from "./test-build.ts";
 import { type Line, linesOf } from "./transcript.ts";
 
@@ -125,11 +125,18 @@ export class Sandbox {
 
   send(input: string, options: RunOptions): Promise<Outcome> {
     // With a key, sending again rejoins the run: after a decision, or in the process that follows a crash.
-    return this.#follow(input, { ...options, idempotencyKey: options.idempotencyKey ?? randomUUID() });
+    const keyed = { ...options, idempotencyKey: options.idempotencyKey ?? randomUUID() };
+    return this.#follow((agent) => agent.run(input, keyed), options.agent);
   }
 
-  async file(id: string): ReturnType<Agent["file"]> {
-    return (await this.#agent).file(id);
+  /** For a run that something else has started. */
+  rejoin(runId: string): Promise<Outcome> {
+    return this.#follow((agent) => agent.wait(runId));
+  }
+
+  /** Another one after each restart. */
+  get agent(): Promise<Agent> {
+    return this.#agent;
   }
 
   /** Drops whatever is under way, and starts again from the store. */
@@ -166,6 +173,7 @@ export class Sandbox {
     const { definition, createAgent } = await importTestBuild(workplace);
     await redefine(definition);
     this.#servers = disconnect(definition, connect);
+    dropDeliveries(definition);
     const { dataFolder } = this;
     const env = { ...workplace.env, AGENTFOLD_DATA: dataFolder, AGENTFOLD_DATABASE_URL: undefined };
     const beforeStart = async (root: Host): Promise<void> => {
@@ -204,24 +212,24 @@ export class Sandbox {
     return this.crash();
   }
 
-  async #follow(input: string, options: RunOptions): Promise<Outcome> {
+  async #follow(rest: (agent: Agent) => Promise<RunResult>, addressed?: string): Promise<Outcome> {
     const current = this.#agent;
     try {
-      const result = await (await current).run(input, options);
+      const result = await rest(await current);
       const { runs } = (this.#hosts[0] as Host).store;
       const run = await runs.record(result.runId);
       const log = run ? await runs.entries(run.session, 0) : [];
       const decide: Outcome["decide"] = async (approvalId, decision) => {
         await (await this.#agent).decide(approvalId, decision);
-        return this.#follow(input, options);
+        return this.#follow(rest, addressed);
       };
       const own = (await runs.read(result.runId))?.entries ?? [];
-      const calls = callsOf(RunState.of(own), options.agent);
+      const calls = callsOf(RunState.of(own), addressed);
       const hasLostModel = own.some(({ entry }) => isModelFailure(innermost(entry)));
       return { result, calls, hasLostModel, decide, transcript: linesOf(log.map(({ entry }) => entry)) };
     } catch (error) {
       if (current === this.#agent) throw error;
-      return this.#follow(input, options);
+      return this.#follow(rest, addressed);
     }
   }
 }

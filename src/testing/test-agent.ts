@@ -2,6 +2,7 @@ import { AssertionError } from "node:assert";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { ensureBuild, type Workplace } from "../compiler/workplace.ts";
+import type { Agent } from "../core/agent.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
 import { didYouMean } from "../core/suggest.ts";
@@ -11,6 +12,7 @@ import type { Model, ModelReply, ModelRequest } from "../runtime/model.ts";
 import type { TestAgent, TestOptions, Turn } from "./api.ts";
 import { dropEmbeddings, goOffline, useModel } from "./isolation.ts";
 import { type Recording, record, replay } from "./recording.ts";
+import { runSchedule } from "./run-schedule.ts";
 import { type Outcome, Sandbox, type StubFunction } from "./sandbox.ts";
 import { Script, type Stage } from "./script.ts";
 import type { SeenRequest } from "./steps.ts";
@@ -102,8 +104,36 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
     return toTurn(outcome, sandbox, settle<Data>);
   }
 
+  /** Each request goes to the agent of that moment, so an app that has mounted it outlives a restart. */
+  const mount =
+    <Kind extends "handler" | "middleware">(kind: Kind) =>
+    (mountOptions: never) => {
+      refuse(recording && "A recording holds the turns of send and runSchedule. Give a mounted agent a script.");
+      const mounted = new WeakMap<Agent, ReturnType<Agent[Kind]>>();
+      return async (request: never, second: never) => {
+        const current = await sandbox.agent;
+        if (!mounted.has(current)) mounted.set(current, current[kind](mountOptions) as ReturnType<Agent[Kind]>);
+        return mounted.get(current)?.(request, second);
+      };
+    };
+
+  async function close(): Promise<void> {
+    await sandbox.close();
+    // A request to the mounted agent has no turn that could have told of it.
+    if (faults.length) throw new AssertionError({ message: messageOf(faults.splice(0)[0]) });
+  }
+
   const agent: TestAgent = {
     requests,
+    get services() {
+      return sandbox.hosts[0]?.services;
+    },
+    handler: mount("handler") as Agent["handler"],
+    middleware: mount("middleware") as Agent["middleware"],
+    async runSchedule(name, { dueAt } = {}) {
+      const runId = await runSchedule(sandbox, name, dueAt);
+      return runId === undefined ? undefined : await settle(sandbox.rejoin(runId));
+    },
     async send(input, runOptions) {
       recording?.onInput(input);
       return await settle(sandbox.send(input, { sessionId: "test", user, ...runOptions }));
@@ -130,9 +160,9 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
           throw new AssertionError({ message: `The script of ${id} still has ${steps.length} of its steps.` });
     },
     restart: () => sandbox.restart(),
-    file: (id) => sandbox.file(id),
-    close: () => sandbox.close(),
-    [Symbol.asyncDispose]: () => sandbox.close(),
+    file: async (id) => (await sandbox.agent).file(id),
+    close,
+    [Symbol.asyncDispose]: close,
   };
   try {
     for (const name of connect ?? []) refuse(sandbox.checkServer(name));

@@ -232,3 +232,34 @@ test("an MCP server's tools are stubbed like any other, also while it is down", 
   expect((await agent.send("Go")).calls.map(({ result }) => result)).toEqual(["One.", "Two."]);
   expect(() => agent.stub("up__lokUp", 1)).toThrow('Did you mean "up__lookUp"');
 });
+
+test("a mounted agent plays the script, outlives a restart, and tells of a missing reply when it closes", async () => {
+  const services = { step: 5 };
+  const agent = await testAgent({ folder, services, model: [call("next"), "Five."] });
+  const handler = agent.handler({ basePath: "/agent", authenticate: () => ({ id: "u1" }) });
+  const post = async () =>
+    (await handler(new Request("http://localhost/agent/api/runs", { method: "POST", body: '{"input":"Go"}' }))).json();
+  await agent.restart();
+  expect([(await post()).output, agent.requests.at(-1).messages.at(-1).text]).toEqual(["Five.", "5"]);
+  expect(agent.services).toBe(services);
+  expect((await post()).status).toBe("failed");
+  await expect(agent.close()).rejects.toThrow("reply 3, which its script does not have");
+});
+
+test("a schedule can be run, delivers nothing, and fails the test if it throws", async () => {
+  const cron = 'export const cron = "0 7 * * *";\n';
+  const agent = await open({
+    folder: desk({
+      "gateways/hook.yaml": "platform: webhook\nallow: anyone\n",
+      "schedules/prompt.md":
+        '---\ncron: "0 7 * * *"\ndeliver: { gateway: hook, thread: "${env.UNSET}" }\n---\nFind A.\n',
+      "schedules/quiet.ts": `${cron}export default () => {};`,
+      "schedules/broken.ts": `${cron}export default () => { throw new Error("No feed."); };`,
+    }),
+    model: [call("findOrder", { orderId: "A" }), "Found."],
+  });
+  (await agent.runSchedule("prompt")).assertCalled("findOrder").assertAnswer("Found.");
+  expect(await agent.runSchedule("quiet")).toBeUndefined();
+  await expect(agent.runSchedule("broken")).rejects.toThrow("The schedule broken failed: No feed.");
+  await expect(agent.runSchedule("quite")).rejects.toThrow('Did you mean "quiet"');
+});

@@ -101,7 +101,11 @@ export async function runFile(file: ProjectFile, job: FileJob): Promise<FileResu
     inputs,
     locate: (real) => real,
     isInProject: true,
-    outside: { agentfold: ownUrl("index"), "agentfold/testing": ownUrl("testing") },
+    outside: {
+      agentfold: ownUrl("index"),
+      "agentfold/client": ownUrl("client"),
+      "agentfold/testing": ownUrl("testing"),
+    },
   });
   if (diagnostics.length) return unrun(formatDiagnostics(root, diagnostics));
   fs.writeFileSync(`${outFile}.map`, map);
