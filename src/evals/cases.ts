@@ -18,7 +18,7 @@ export interface Reference {
 }
 
 export interface EvalCase
-  extends Pick<WrittenCase, "name" | "stubs" | "approvals" | "connect" | "answers" | "user" | "agent"> {
+  extends Pick<WrittenCase, "name" | "stubs" | "approvals" | "connect" | "env" | "answers" | "user" | "agent"> {
   file: string;
   line: number;
   turns: EvalTurn[];
@@ -113,6 +113,7 @@ function readFile({ name: file, real }: ProjectFile, diagnostics: Diagnostic[]):
     const { name, answers, user = common.user, agent = common.agent, connect = common.connect } = written;
     const stubs = { ...common.stubs, ...written.stubs };
     const approvals = { ...common.approvals, ...written.approvals };
+    const env = { ...common.env, ...written.env };
     const placeOf = (key: "stubs" | "approvals", tool: string): KeyPath => [
       ...(written[key]?.[tool] ? at : []),
       key,
@@ -146,7 +147,8 @@ function readFile({ name: file, real }: ProjectFile, diagnostics: Diagnostic[]):
     const references = named.flatMap(([kind, value, path]) =>
       value === undefined ? [] : { kind, value, line: nearestLine(path) },
     );
-    return { file, line: nearestLine(at), name, turns, stubs, approvals, connect, answers, user, agent, references };
+    const line = nearestLine(at);
+    return { file, line, name, turns, stubs, approvals, connect, env, answers, user, agent, references };
   });
 }
 

@@ -39,11 +39,10 @@ export async function planEvals(workplace: Workplace, cases: EvalCase[], given: 
   const models = new Set<string>();
   let agent = "";
   for (const model of given.length ? given : [undefined]) {
-    await using sandbox = await openAgent(
-      workplace,
-      model,
-      cases.flatMap(({ connect = [] }) => connect),
-    );
+    await using sandbox = await openAgent(workplace, model, {
+      connect: cases.flatMap(({ connect = [] }) => connect),
+      env: Object.fromEntries(cases.flatMap(({ env = {} }) => Object.entries(env))),
+    });
     const diagnostics: Diagnostic[] = [];
     const report = (message: string, file: string, line: number): void =>
       void diagnostics.push({ severity: "error", code: "invalid-eval", message, file, line });

@@ -58,7 +58,15 @@ const Stub = map({
   'must have either "result" or "error"',
 );
 
-const TURN = { input: text, outputSchema: values.optional(), expect: Expect.optional() };
+const User = map({
+  id: text,
+  name: text.optional(),
+  tenant: text.optional(),
+  roles: z.array(text).optional(),
+  attributes: values.optional(),
+});
+
+const TURN = { input: text, user: User.optional(), outputSchema: values.optional(), expect: Expect.optional() };
 
 const SURROUNDINGS = {
   stubs: z.record(z.string(), oneOrMore(Stub)).optional().describe("By tool. Any other tool really runs."),
@@ -70,13 +78,8 @@ const SURROUNDINGS = {
     .union([text.transform((name) => [name]), z.array(text)])
     .optional()
     .describe("The MCP servers to really use. The model is not offered the tools of any other."),
-  user: map({
-    id: text,
-    name: text.optional(),
-    tenant: text.optional(),
-    roles: z.array(text).optional(),
-    attributes: values.optional(),
-  }).optional(),
+  env: z.record(z.string(), z.string()).optional().describe("Variables for the settings, services.ts and secrets."),
+  user: User.optional(),
   agent: text.optional().describe("A subagent that answers in the main agent's place."),
 };
 

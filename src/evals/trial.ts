@@ -29,11 +29,11 @@ export interface Trial {
 export async function openAgent(
   workplace: Workplace,
   model: string | undefined,
-  connect: string[] | undefined,
+  { connect, env }: Pick<EvalCase, "connect" | "env">,
   meter = new Meter(),
 ): Promise<Sandbox> {
   const sandbox = await Sandbox.open({
-    workplace,
+    workplace: { ...workplace, env: { ...workplace.env, ...env } },
     connect,
     // Whoever tries a file out on the mock expects no subagent, profile or embedding to cost anything.
     redefine: (definition) =>
@@ -58,8 +58,8 @@ const toStub =
 
 async function takeTurn(
   sandbox: Sandbox,
-  { approvals = {}, user, agent }: EvalCase,
-  { input, outputSchema, expect }: EvalTurn,
+  { approvals = {}, user: usual, agent }: EvalCase,
+  { input, user = usual, outputSchema, expect }: EvalTurn,
   answers: unknown[],
 ): Promise<Outcome> {
   function decisionOn({ tool, kind }: PendingApproval): Decision | undefined {
@@ -100,7 +100,7 @@ export async function runTrial(
     transcript,
   });
   try {
-    await using sandbox = await openAgent(workplace, model, evalCase.connect, meter);
+    await using sandbox = await openAgent(workplace, model, evalCase, meter);
     for (const [tool, rules] of Object.entries(evalCase.stubs ?? {})) sandbox.stubs.set(tool, toStub(rules));
     for (const [index, turn] of evalCase.turns.entries()) {
       const startedAt = performance.now();

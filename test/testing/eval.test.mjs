@@ -348,3 +348,28 @@ test("a tool that ends its process costs one trial, and what it prints stays out
   expect(problemsOf(result)).toEqual({ quits: expect.stringContaining("exit status 7"), "goes on": "" });
   expect([result.json.models[0].cost, result.stderr]).toEqual([null, expect.stringContaining("bye")]);
 });
+
+test("a file and a case can set variables, and a turn can come from another user", async () => {
+  const own = project({
+    "Agent.yaml": "description: ${env.PLACE}\n",
+    "tools/who.ts": `import type { ToolContext } from "agentfold";
+/** @AITool Who. */
+export const who = async ({ user, secret }: ToolContext) => \`\${user.id} \${(await secret("PLACE")).length}\`;`,
+    "evals/who.yaml": JSON.stringify({
+      env: { PLACE: "a" },
+      user: { id: "u1" },
+      cases: [
+        { name: "file", input: "who", expect: { contains: "u1 1" } },
+        {
+          name: "case",
+          env: { PLACE: "abc" },
+          turns: [
+            { input: "who", user: { id: "u2" }, expect: { contains: "u2 3" } },
+            { input: "who", expect: { contains: "u1 3" } },
+          ],
+        },
+      ],
+    }),
+  });
+  expect(problemsOf(await cli(own, ["eval", "--json"]))).toEqual({ file: "", case: "" });
+});
