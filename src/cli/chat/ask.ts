@@ -89,8 +89,10 @@ async function signIn(dialogue: Dialogue, { tool, url = "" }: PendingApproval): 
   dialogue.print([`${warning("?")} ${bold(oneLine(tool))} needs you to sign in`, link]);
   const choices = ["Done, I have signed in", "Skip it"];
   for (;;) {
-    const choice = await dialogue.ask({ title: "Open the link in your browser", choices, keys: "ds", hint: CHOOSE });
-    if (choice) return { decision: choice === choices[0] ? "approve" : "reject" };
+    const title = "Open the link in your browser, and type the code if you are shown one";
+    const answer = await dialogue.ask({ title, choices, takesText: true, hint: CHOOSE });
+    if (answer === choices[1]) return { decision: "reject" };
+    if (answer) return { decision: "approve", ...(answer !== choices[0] && { answer }) };
   }
 }
 
