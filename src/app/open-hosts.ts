@@ -34,22 +34,20 @@ async function openHost(
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   const limits = resolveLimits(settings.limits);
   const models = await openModels(definition.wires, settings, limits, env, shared.secrets);
-  const abilities = await loadAbilities(definition, { env, ...shared });
-  const { toolbox, hooks, guards, routes, drain, commands, instructions: added } = abilities;
-  onClose(abilities.close);
-  const services = await startServices(definition, lentServices);
+  const { guards, close, addedInstructions, ...abilities } = await loadAbilities(definition, { env, ...shared });
+  onClose(close);
+  const services = await startServices(definition, { env, ...shared }, lentServices);
   onClose(services.dispose);
-  const { environment, skills } = definition;
+  const { environment, skills, loadWebApp } = definition;
+  const instructionsFor = (tools?: string[]): string => [instructions, ...addedInstructions(tools)].join("\n\n");
   const host: Host = {
     ...shared,
-    ...{ environment, skills, limits, models, toolbox, hooks, routes, drain, commands, subagents, telemetry },
+    ...abilities,
+    ...{ environment, skills, loadWebApp, limits, models, subagents, telemetry, instructionsFor },
     openProfile: profileOpener(definition.wires, settings, limits, env, shared.secrets),
-    background: abilities.background,
-    loadWebApp: definition.loadWebApp,
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },
-    instructions: [instructions, ...added].join("\n\n"),
-    instructionsFor: (tools) => [instructions, ...abilities.instructionsFor(tools)].join("\n\n"),
+    instructions: instructionsFor(),
     services: services.value,
   };
   return { host, guards };

@@ -97,7 +97,7 @@ export async function promptOf(
     const host = { hooks: abilities.hooks, limits: DEFAULT_DURATIONS, secrets, log, dataFolder } as Host;
     const { instructions, tools: offered } = await new RunHooks(host, { caller: LOCAL } as RunRecord).beforeModel(
       {
-        instructions: [settings.instructions, ...abilities.instructions].join("\n\n"),
+        instructions: [settings.instructions, ...abilities.addedInstructions()].join("\n\n"),
         tools: toolbox.offeredTo(LOCAL.user),
       },
       [],

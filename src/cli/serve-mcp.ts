@@ -68,7 +68,7 @@ async function openTools(definition: AgentDefinition, workplace: Workplace): Pro
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
   const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, { env, secrets, dataFolder, log });
-  const { value: services, dispose } = await startServices(definition);
+  const { value: services, dispose } = await startServices(definition, { dataFolder, env, log });
   const { vault, closeVault } = await openVault(workplace, definition);
   const telemetry = await startTelemetry(definition.settings.name, log);
   const close = (): Promise<void> => telemetry.flush().finally(dispose).finally(closeFeatures).finally(closeVault);

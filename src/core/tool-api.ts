@@ -6,5 +6,6 @@ export type { JsonSchema } from "./json-schema.ts";
 export type { CreatePlatform, InboundMessage, OutboundMessage, Platform, PlatformContext } from "./platform.ts";
 export type { Attachment, FileInfo, Log, RunEvent, RunResult, ToolCall } from "./run.ts";
 export type { ScheduleContext } from "./schedule.ts";
+export type { ServicesContext } from "./services.ts";
 export type { ToolContext } from "./tool-context.ts";
 export type { User } from "./user.ts";

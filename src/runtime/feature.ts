@@ -65,11 +65,12 @@ export interface Abilities {
   hooks: Hooks;
   /** Those of the hooks that subagents inherit. */
   guards: Hooks;
-  instructions: string[];
-  /** Without those of features that have none of these tools. */
-  instructionsFor(tools: string[]): string[];
+  /** With `allowed`, without those of features that have none of these tools. */
+  addedInstructions(allowed?: string[]): string[];
+  /** What features add to the server. */
   routes: unknown[];
   drain(): Promise<unknown>;
+  /** The project's own. */
   commands: ChatCommand[];
   close(): Promise<void>;
   background(): Promise<BackgroundWork[]>;
@@ -93,10 +94,9 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     toolbox,
     hooks: hooksOf(features),
     guards: hooksOf(features.filter(({ guardsSubagents }) => guardsSubagents)),
-    instructions: features.flatMap(({ instructions }) => instructions ?? []),
-    instructionsFor: (allowed) =>
+    addedInstructions: (allowed) =>
       features.flatMap(({ instructions = [], tools }) =>
-        !tools || tools.some(({ info }) => allowed.includes(info.name)) ? instructions : [],
+        !allowed || !tools || tools.some(({ info }) => allowed.includes(info.name)) ? instructions : [],
       ),
     drain: () => Promise.all(features.map((feature) => feature.drain?.())),
     commands: features.flatMap(({ commands = [] }) => commands),

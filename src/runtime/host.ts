@@ -2,7 +2,6 @@ import type { SubagentInfo } from "../core/agent-info.ts";
 import type { AgentDefinition } from "../core/definition.ts";
 import type { Log } from "../core/run.ts";
 import type { Limits, Settings } from "../core/settings.ts";
-import type { ChatCommand } from "./commands/command.ts";
 import type { Abilities } from "./feature.ts";
 import type { Hooks } from "./hooks/hooks.ts";
 import type { Model } from "./model.ts";
@@ -11,11 +10,10 @@ import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
 import type { Telemetry } from "./telemetry.ts";
 import type { Tool } from "./tools/tool.ts";
-import type { Toolbox } from "./tools/toolbox.ts";
 import type { Vault } from "./vault/vault.ts";
 
 /** Everything that one agent's runs are carried out with. */
-export interface Host {
+export interface Host extends Omit<Abilities, "guards" | "close" | "addedInstructions"> {
   /** A subagent's names from the root, such as "researcher/checker". */
   id?: string;
   /** All of the project's, by id. */
@@ -29,20 +27,12 @@ export interface Host {
   instructionsFor(tools: string[]): string;
   skills: AgentDefinition["skills"];
   describeSubagents(): SubagentInfo[];
-  hooks: Hooks;
-  /** What features add to the server. */
-  routes: unknown[];
   loadWebApp?: AgentDefinition["loadWebApp"];
-  drain(): Promise<unknown>;
-  background: Abilities["background"];
   environment: string;
   limits: Limits;
   /** The model, then its fallbacks. */
   models: Model[];
   openProfile(name: string): Promise<ModelSetup>;
-  /** The project's own. */
-  commands: ChatCommand[];
-  toolbox: Toolbox;
   /** Set by tests and evals: what is executed in the place of a tool. */
   standInFor?(tool: Tool): Tool;
   services: unknown;

@@ -1,7 +1,5 @@
-import fs from "node:fs";
-import path from "node:path";
 import type { Env } from "../core/env-file.ts";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
+import { createDataFolder } from "../runtime/data-folder.ts";
 import type { Store } from "../runtime/store.ts";
 import { createAllowanceStore } from "./allowance-store.ts";
 import { createApprovalStore } from "./approval-store.ts";
@@ -29,18 +27,8 @@ export interface StorePlace {
   agent?: Occupant;
 }
 
-function createFolder(folder: string): void {
-  try {
-    const isNew = fs.mkdirSync(folder, { recursive: true, mode: 0o700 }) !== undefined;
-    if (isNew) fs.writeFileSync(path.join(folder, ".gitignore"), "*\n");
-  } catch (error) {
-    const message = `The data folder cannot be created: ${messageOf(error)}. Set AGENTFOLD_DATA to a writable place.`;
-    throw new AgentfoldError("storage-unusable", message);
-  }
-}
-
 export async function openDatabase({ dataFolder, env, addonFile, agent }: StorePlace): Promise<Database> {
-  createFolder(dataFolder);
+  createDataFolder(dataFolder);
   if (!env.AGENTFOLD_DATABASE_URL) return openSqlite(dataFolder, addonFile);
   return (await import("./postgres/open.ts")).openPostgres(env.AGENTFOLD_DATABASE_URL, dataFolder, agent);
 }

@@ -90,7 +90,7 @@ async function call(
     }
     const args = argumentsFrom(command.raw, tool.info.inputSchema);
     const timeoutMs = resolveLimits(fillIn(definition.settings.limits, env, "limits")).toolTimeout;
-    const services = await startServices(definition);
+    const services = await startServices(definition, { dataFolder, env, log });
     const telemetry = await startTelemetry(definition.settings.name, log);
     dispose = () => telemetry.flush().finally(services.dispose);
     const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };

@@ -1,6 +1,8 @@
-import type { CompiledTools } from "../../core/definition.ts";
+import type { AgentDefinition } from "../../core/definition.ts";
 import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json-schema.ts";
+import type { ServicesContext } from "../../core/services.ts";
+import { createDataFolder } from "../data-folder.ts";
 import { whileLoading } from "./tool.ts";
 
 export interface Services {
@@ -27,12 +29,26 @@ async function dispose(value: unknown, withMembers: boolean): Promise<void> {
 }
 
 /** Services that the host app lends stay the host's to dispose of. */
-export async function startServices({ servicesFile, modules }: CompiledTools, lent?: unknown): Promise<Services> {
+export async function startServices(
+  { servicesFile, modules, environment }: AgentDefinition,
+  { dataFolder, env, log }: Pick<ServicesContext, "env" | "log"> & { dataFolder: string },
+  lent?: unknown,
+): Promise<Services> {
   if (lent !== undefined || !servicesFile) return { value: lent, dispose: async () => {} };
+  const context: ServicesContext = {
+    environment,
+    env,
+    log,
+    // `call` and `mcp` leave no folder behind unless one is needed.
+    get data(): string {
+      createDataFolder(dataFolder);
+      return dataFolder;
+    },
+  };
   const value = await whileLoading(servicesFile, async () => {
     const made = (await modules[servicesFile]?.())?.default;
     if (made === undefined) throw new Error("it has no default export. Export a function that makes the services.");
-    return typeof made === "function" ? made() : made;
+    return typeof made === "function" ? made(context) : made;
   });
   const fail = (cause: unknown): never => {
     throw new AgentfoldError("close-failed", `${servicesFile} failed to close: ${messageOf(cause)}`, { cause });
