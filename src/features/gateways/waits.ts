@@ -2,6 +2,7 @@
 import { isAgentfoldError } from "../../core/errors.ts";
 import type { Button } from "../../core/platform.ts";
 import type { Decision } from "../../core/run.ts";
+import { signInCodeIn } from "../../core/sign-in-code.ts";
 import { type Caller, mayDecide } from "../../runtime/access.ts";
 import { decide } from "../../runtime/approvals.ts";
 import { originOf } from "../../runtime/delivery.ts";
@@ -64,8 +65,8 @@ export async function announce(
   }
 
   if (kind) {
-    // Whoever opens the link binds their own account to the requester.
-    const link = `Sign in to let me use \`${tool}\`: <${wait.url}>`;
+    // Whoever has the link can spoil the requester's attempt with one of their own.
+    const link = `Sign in to let me use \`${tool}\`, and send me the code that you are then shown: <${wait.url}>`;
     if (isPrivate) return tell({ thread }, link);
     if (requester && platform.privateThread)
       return [
@@ -105,6 +106,24 @@ function answerTo(wait: StoredApproval, text: string, isPick: boolean): Decision
   return { decision: "approve", answer: picked ?? text };
 }
 
+/** The code may come in the thread or in the private chat that got the link, so the sender alone says what it is for. */
+async function takeSignInCode({ host, runs }: Engine, caller: Caller, answer: string): Promise<string | undefined> {
+  const { owner } = caller;
+  const pending = await host.store.approvals.pending({ keys: [owner], owner, limit: 200 });
+  const byLink = new Map(pending.filter(({ kind }) => kind === "sign-in").map(({ url, id }) => [url, id]));
+  let refusal: string | undefined;
+  for (const id of byLink.values()) {
+    try {
+      await decide(host, runs, caller, id, { decision: "approve", answer });
+      return "You are signed in.";
+    } catch (error) {
+      if (!isAgentfoldError(error) || error.code.startsWith("storage-")) throw error;
+      refusal = error.message;
+    }
+  }
+  return refusal;
+}
+
 /** Undefined if the text is no reply to a request. Otherwise what to tell the sender, which may be nothing. */
 export async function takeDecision(
   engine: Engine,
@@ -112,6 +131,7 @@ export async function takeDecision(
   caller: Caller,
   text: string,
 ): Promise<string | undefined> {
+  if (signInCodeIn(text)) return takeSignInCode(engine, caller, text);
   const [, word = "", code, rest = ""] = REPLY.exec(text.replace(/^`|`$/g, "")) ?? [];
   const id = code && (await gateway.memory.get<string>(`code ${code.toLowerCase()}`));
   if (!id) return undefined;

@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
-import { browserOf, startAuthority } from "../mcp-client/authority.mjs";
+import { buildDesk, deskModel, hook, platformApi, repliesTo, WEBHOOK_SECRET } from "../gateways/desk.mjs";
 import { calling } from "../support/model.mjs";
 import { serve } from "../support/server.mjs";
-import { buildDesk, deskModel, hook, platformApi, repliesTo, WEBHOOK_SECRET } from "./desk.mjs";
+import { browserOf, startAuthority } from "./authority.mjs";
 
 const PUBLIC_ONLY = `export default ({ url }) => ({
   receive: async (request) => ({ messages: [await request.json()] }),
