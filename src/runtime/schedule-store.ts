@@ -72,7 +72,7 @@ export interface ScheduleStore {
   /** Durable. Passes over a timer that has changed since it was read, and over all unless this process leads. */
   advance(advances: Advance[]): Promise<void>;
   /** Durable. Opens a firing outside the timetable. Resolves to undefined if it would overlap and may not. */
-  fireNow(timer: string, mayOverlap: boolean): Promise<StoredFiring | undefined>;
+  fireNow(timer: string, mayOverlap: boolean, dueAt: number): Promise<StoredFiring | undefined>;
   /** The open firings that are to be looked at by `now`, or those of these timers. */
   open(filter: { now: number; limit: number } | { timers: string[] }): Promise<StoredFiring[]>;
   /** Resolves to whether this process now holds it, which it does only if nothing has changed since it was read. */

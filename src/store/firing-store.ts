@@ -39,12 +39,12 @@ const HEAD_START_MS = 1000;
 export const createFiringStore = (
   db: Database,
 ): Pick<ScheduleStore, "fireNow" | "open" | "take" | "release" | "postpone" | "end" | "firing" | "history"> => ({
-  fireNow: (timer, mayOverlap) =>
+  fireNow: (timer, mayOverlap, dueAt) =>
     db.write(true, async (tx) => {
       tx.exclude("timers");
       if (!mayOverlap && (await hasOpenFiring(tx, timer))) return undefined;
-      const dueAt = Date.now();
-      return firingOf(tx, addFiring(tx, timer, { dueAt, status: "queued", isManual: 1 }, dueAt + HEAD_START_MS));
+      const lookAt = Date.now() + HEAD_START_MS;
+      return firingOf(tx, addFiring(tx, timer, { dueAt, status: "queued", isManual: 1 }, lookAt));
     }),
   open: (filter) =>
     "timers" in filter

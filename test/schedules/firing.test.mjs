@@ -161,7 +161,9 @@ test("approvals wait for an admin, questions are declined, and failures, timeout
     body: { decision: "approve" },
   });
   await reached(server, "schedules/pay", "completed");
-  expect((await start("pay")).status).toBe(202);
+  const startFor = (dueAt) => server.api("/api/schedules/pay/run", { body: { dueAt } });
+  expect((await startFor("yesterday")).text).toContain("must be a time");
+  expect((await startFor("2020-01-31T09:00:00+01:00")).body.dueAt).toBe("2020-01-31T08:00:00.000Z");
   await reached(server, "schedules/ask", "completed");
   expect((await reached(server, "schedules/broken", "failed")).reason).toBe("no luck");
   expect((await reached(server, "schedules/stuck", "failed")).reason).toContain("timeout of 50ms");

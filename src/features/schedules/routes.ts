@@ -6,11 +6,12 @@ import { type Caller, ownReach, reachOf } from "../../runtime/access.ts";
 import { notFound } from "../../runtime/events/run-watch.ts";
 import type { ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
 import type { Reply } from "../../server/exchange.ts";
-import { NO_FIELDS, PAGE, type Route, route } from "../../server/route.ts";
+import { PAGE, type Route, route } from "../../server/route.ts";
 import type { Firings } from "./firings.ts";
 import { describeFiring, describeRoutine, findRoutine, isoTime, lastFiring, setPaused } from "./routines.ts";
 
 const PAGE_SIZE = 100;
+const DUE_AT_RULE = 'must be a time such as "2030-01-31T09:00:00Z"';
 const query = z.strictObject({ limit: PAGE.limit });
 
 async function history(store: ScheduleStore, timer: string, limit = PAGE_SIZE): Promise<Reply> {
@@ -55,13 +56,13 @@ export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore
     route({
       method: "POST",
       path: "/api/schedules/:id/run",
-      summary: "Run a schedule now, outside its timetable.",
-      body: NO_FIELDS,
+      summary: "Run a schedule now, outside its timetable. `dueAt` is the time that it is told it was due.",
+      body: z.strictObject({ dueAt: z.optional(z.iso.datetime({ offset: true, error: DUE_AT_RULE })) }),
       replies: { 202: ["Firing"] },
-      async handle({ engine, caller, id }) {
+      async handle({ engine, caller, id, body: { dueAt } }) {
         const { name, overlap } = find(caller, id);
         await firings?.look(engine, await store.open({ timers: [name] }));
-        const firing = await store.fireNow(name, overlap === "allow");
+        const firing = await store.fireNow(name, overlap === "allow", dueAt ? Date.parse(dueAt) : Date.now());
         if (!firing)
           throw new AgentfoldError("run-not-ended", `The last run of ${name} has not ended. See its history.`);
         await firings?.look(engine, [firing]);
