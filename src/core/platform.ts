@@ -82,7 +82,8 @@ export interface Platform {
 /** JSON that all processes share. */
 export interface PlatformMemory {
   get<Value>(key: string): Promise<Value | undefined>;
-  set(key: string, value: unknown, keepMs?: number): Promise<void>;
+  /** With `senderId`, it goes when that user is deleted. */
+  set(key: string, value: unknown, keepMs?: number, senderId?: string): Promise<void>;
 }
 
 export interface PlatformContext {

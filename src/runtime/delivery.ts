@@ -1,6 +1,7 @@
 // How other features reach people through a gateway. Both need only the store, so they work in any process.
 // - `deliver(store, run, destination)`: post the run's approvals, questions and answer there, once.
 // - `originOf(run.caller)`: the gateway thread in which the run was asked for, which is itself a destination.
+import { createHash } from "node:crypto";
 import type { Caller } from "./access.ts";
 import type { NewJob } from "./gateway-store.ts";
 import type { RunRecord, Store } from "./store.ts";
@@ -34,13 +35,19 @@ export function originOf({ user, owner }: Caller): Origin | undefined {
   return origin && owner.startsWith(`${sourceOf(origin.gateway)}/`) ? origin : undefined;
 }
 
-const followKey = (runId: string, { gateway, thread }: Destination): string => `follow ${gateway} ${runId} ${thread}`;
+/** Keys outlive a deleted user, so those of gateways hold no id or address in the clear. */
+export const digest = (...parts: string[]): string =>
+  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
+
+const followKey = (runId: string, { gateway, thread }: Destination): string =>
+  `follow ${digest(gateway, runId, thread)}`;
 
 export function followJob(run: RunRecord, { gateway, thread }: Destination, isReply?: boolean): NewJob {
   const key = followKey(run.id, { gateway, thread });
   // A session's replies go out in the order of its runs.
   const lane = isReply ? `follow ${run.session}` : key;
-  return { queue: `${gateway} follow`, lane, key, payload: { runId: run.id, thread, isReply } satisfies Following };
+  const payload: Following = { runId: run.id, thread, isReply };
+  return { queue: `${gateway} follow`, lane, key, owner: run.caller.owner, payload };
 }
 
 /**
@@ -50,14 +57,12 @@ export function followJob(run: RunRecord, { gateway, thread }: Destination, isRe
 export const deliver = (store: Store, run: RunRecord, destination: Destination): Promise<void> =>
   store.gateways.add([followJob(run, destination)]);
 
-/** Posts `notice` once, after what `deliver` posts of the run. */
-export function notifyAfter(
-  store: Store,
-  runId: string,
-  { gateway, thread }: Destination,
-  notice: string,
-): Promise<void> {
+/** Posts `notice` once in the caller's thread, if there is one, after what `deliver` posts there of the run. */
+export async function notifyAfter(store: Store, runId: string, caller: Caller, notice: string): Promise<void> {
+  const origin = originOf(caller);
+  if (!origin) return;
+  const { gateway, thread } = origin;
   const lane = followKey(runId, { gateway, thread });
   const payload: Following = { runId, thread, notice };
-  return store.gateways.add([{ queue: `${gateway} follow`, lane, key: `${lane} notice`, payload }]);
+  await store.gateways.add([{ queue: `${gateway} follow`, lane, key: `${lane} notice`, owner: caller.owner, payload }]);
 }

@@ -8,6 +8,8 @@ export interface NewJob {
   key?: string;
   /** Set if the job is worth adding only to an empty lane. */
   isSkippable?: boolean;
+  /** Whose words it holds. The jobs that follow from it are theirs too. */
+  owner?: string;
   payload: unknown;
 }
 
@@ -38,7 +40,7 @@ export interface GatewayStore {
   epochOf(runId: string): Promise<number>;
   wakeParked(): Promise<void>;
   get<Value>(key: string): Promise<Value | undefined>;
-  set(key: string, value: unknown, keepMs?: number): Promise<void>;
+  set(key: string, value: unknown, keepMs?: number, owner?: string): Promise<void>;
 }
 
 export const REMEMBERED_MS = 30 * 24 * 60 * 60_000;

@@ -4,19 +4,22 @@ import type { Database, Transaction } from "./database.ts";
 // Only the first job of a lane has a `due_at`. While it is held, that is when the hold runs out.
 const DUE = "SELECT id FROM gateway_jobs WHERE queue = ? AND due_at <= ? ORDER BY due_at, id LIMIT ?";
 
+const MAKE_FIRST_DUE =
+  "UPDATE gateway_jobs SET due_at = ? WHERE id = (SELECT min(id) FROM gateway_jobs WHERE lane = ?)";
+
 const MOVED_ON = `SELECT j.id FROM gateway_jobs j LEFT JOIN runs r ON r.id = j.run LEFT JOIN sessions s ON s.key = r.session
   WHERE j.run IS NOT NULL AND (r.id IS NULL OR r.status NOT IN ('queued', 'waiting') OR s.epoch <> j.epoch)`;
 
 async function add(tx: Transaction, jobs: NewJob[]): Promise<void> {
-  for (const { queue, lane, key, isSkippable, payload } of jobs) {
+  for (const { queue, lane, key, isSkippable, owner, payload } of jobs) {
     const now = Date.now();
     tx.exclude(`lane ${lane}`);
-    const remember = "INSERT INTO gateway_values VALUES (?, 'true', ?) ON CONFLICT DO NOTHING RETURNING 1";
+    const remember = "INSERT INTO gateway_values VALUES (?, 'true', ?, NULL) ON CONFLICT DO NOTHING RETURNING 1";
     if (key && !(await tx.get(remember, `job ${key}`, now + REMEMBERED_MS))) continue;
     const isBehind = await tx.get("SELECT 1 FROM gateway_jobs WHERE lane = ? LIMIT 1", lane);
     if (isBehind && isSkippable) continue;
-    const sql = "INSERT INTO gateway_jobs (queue, lane, payload, due_at) VALUES (?, ?, ?, ?)";
-    tx.run(sql, queue, lane, JSON.stringify(payload), isBehind ? null : now);
+    const sql = "INSERT INTO gateway_jobs (queue, lane, owner, payload, due_at) VALUES (?, ?, ?, ?, ?)";
+    tx.run(sql, queue, lane, owner ?? null, JSON.stringify(payload), isBehind ? null : now);
   }
 }
 
@@ -25,6 +28,18 @@ export function deleteExpiredGatewayRows(tx: Transaction): void {
   tx.run("DELETE FROM gateway_values WHERE expires_at < ?", Date.now());
   const abandoned = "SELECT lane FROM gateway_jobs WHERE due_at < ?";
   tx.run(`DELETE FROM gateway_jobs WHERE lane IN (${abandoned})`, Date.now() - REMEMBERED_MS);
+}
+
+/** Resolves to whether there were any. The marks of what has been seen stay, or a repeated delivery would be new. */
+export async function deleteGatewayRowsOf(tx: Transaction, owner: string): Promise<boolean> {
+  const values = await tx.all("DELETE FROM gateway_values WHERE owner = ? RETURNING 1", owner);
+  const lanes = await tx.all<{ lane: string }>("SELECT DISTINCT lane FROM gateway_jobs WHERE owner = ?", owner);
+  for (const { lane } of lanes) tx.exclude(`lane ${lane}`);
+  for (const { lane } of lanes) {
+    tx.run("DELETE FROM gateway_jobs WHERE lane = ? AND owner = ?", lane, owner);
+    tx.run(`${MAKE_FIRST_DUE} AND due_at IS NULL AND run IS NULL`, Date.now(), lane);
+  }
+  return values.length + lanes.length > 0;
 }
 
 export function createGatewayStore(db: Database): GatewayStore {
@@ -58,10 +73,11 @@ export function createGatewayStore(db: Database): GatewayStore {
           return tx.run(sql, outcome.runId, outcome.epoch, id, holder);
         }
         tx.exclude(`lane ${lane}`);
-        if (!(await tx.get("DELETE FROM gateway_jobs WHERE id = ? AND holder = ? RETURNING 1", id, holder))) return;
-        const sql = "UPDATE gateway_jobs SET due_at = ? WHERE id = (SELECT min(id) FROM gateway_jobs WHERE lane = ?)";
-        tx.run(sql, Date.now() + (outcome.pauseMs ?? 0), lane);
-        await add(tx, outcome.next ?? []);
+        const sql = "DELETE FROM gateway_jobs WHERE id = ? AND holder = ? RETURNING owner";
+        const ended = await tx.get<{ owner?: string }>(sql, id, holder);
+        if (!ended) return;
+        tx.run(MAKE_FIRST_DUE, Date.now() + (outcome.pauseMs ?? 0), lane);
+        await add(tx, outcome.next?.map((job) => ({ ...job, owner: ended.owner })) ?? []);
       }),
     async epochOf(runId) {
       const sql = "SELECT epoch FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ?";
@@ -77,11 +93,11 @@ export function createGatewayStore(db: Database): GatewayStore {
       const row = await db.get<{ value: string }>(sql, key, Date.now());
       return row && JSON.parse(row.value);
     },
-    set(key, value, keepMs = Number.MAX_SAFE_INTEGER) {
-      const sql = `INSERT INTO gateway_values VALUES (?, ?, ?)
-        ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at`;
+    set(key, value, keepMs = Number.MAX_SAFE_INTEGER, owner) {
+      const sql = `INSERT INTO gateway_values VALUES (?, ?, ?, ?)
+        ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at, owner = excluded.owner`;
       const expiresAt = Math.min(Date.now() + keepMs, Number.MAX_SAFE_INTEGER);
-      return db.write(false, (tx) => tx.run(sql, key, JSON.stringify(value), expiresAt));
+      return db.write(false, (tx) => tx.run(sql, key, JSON.stringify(value), expiresAt, owner ?? null));
     },
   };
 }

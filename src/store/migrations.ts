@@ -191,13 +191,16 @@ export const MIGRATIONS: string[] = [
     attempts INTEGER NOT NULL DEFAULT 0,
     run TEXT,
     epoch INTEGER,
+    owner TEXT,
     payload TEXT NOT NULL
   );
+  CREATE INDEX gateway_jobs_by_owner ON gateway_jobs (owner) WHERE owner IS NOT NULL;
   CREATE INDEX gateway_jobs_by_lane ON gateway_jobs (lane, id);
   CREATE INDEX gateway_jobs_due ON gateway_jobs (queue, due_at, id) WHERE due_at IS NOT NULL;
   CREATE INDEX gateway_jobs_held ON gateway_jobs (holder) WHERE holder IS NOT NULL;
   CREATE INDEX gateway_jobs_parked ON gateway_jobs (run, epoch) WHERE run IS NOT NULL;
-  CREATE TABLE gateway_values (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE TABLE gateway_values (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL, owner TEXT);
+  CREATE INDEX gateway_values_by_owner ON gateway_values (owner) WHERE owner IS NOT NULL;
   CREATE INDEX gateway_values_expiring ON gateway_values (expires_at);
 
   CREATE INDEX tokens_by_name ON tokens (name);

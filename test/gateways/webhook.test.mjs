@@ -91,11 +91,15 @@ describe("coming in", () => {
     expect((await api.got(/r\.txt/)).body.files[0].data).toBe(btoa("figures"));
   });
 
-  test("no server starts without the secret, but a one-shot command needs none", async () => {
+  test("no server starts without the secret, but dev and a one-shot command need none", async () => {
     for (const env of [{}, { WEBHOOK_SECRET: "" }]) {
       const { code, stderr } = await runNode([".build/app/app.mjs"], { cwd: folder, env: { PORT: "0", ...env } });
       expect([code, stderr]).toEqual([1, expect.stringMatching(/WEBHOOK_SECRET is .* gateways\//)]);
     }
+    const inDev = await serve(folder, { AGENTFOLD_DEV: "1", AGENTFOLD_DATA: `${folder}/.dev` });
+    expect(inDev.app.stderr).toContain("gateways/open.yaml is left off. To start it, set WEBHOOK_SECRET");
+    expect((await hook(inDev, "open", { sender: "ada", text: "never" })).status).toBe(404);
+    await inDev.kill();
     expect((await cli(folder, ["doctor"])).stdout).toMatch(/WEBHOOK_SECRET is not set, and gateways/);
     expect((await cli(folder, ["invoke", "alone"])).stdout).toContain("You said: alone");
   });

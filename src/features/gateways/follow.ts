@@ -19,9 +19,9 @@ interface Follower {
   look(queue: string): void;
 }
 
-async function enqueue({ engine, gateway, look }: Follower, jobs: NewJob[]): Promise<void> {
+async function enqueue({ engine, gateway, look }: Follower, { caller }: RunRecord, jobs: NewJob[]): Promise<void> {
   if (!jobs.length) return;
-  await engine.host.store.gateways.add(jobs);
+  await engine.host.store.gateways.add(jobs.map((job) => ({ ...job, owner: caller.owner })));
   look(`${gateway.name} send`);
 }
 
@@ -42,7 +42,7 @@ async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Fo
       slot: slotOf(run, state.waits),
       isDraft: true,
     };
-    drafting = enqueue(follower, post(gateway, { thread }, `${run.id} ${Date.now()}`, content))
+    drafting = enqueue(follower, run, post(gateway, { thread }, `${run.id} ${Date.now()}`, content))
       .catch(() => {})
       .finally(() => (drafting = undefined));
   };
@@ -112,6 +112,6 @@ export async function follow(follower: Follower, job: Job<Following>, signal: Ab
     const wait = await store.approvals.get(id);
     if (wait?.isPending) jobs.push(...(await announce(engine, gateway, thread, wait)));
   }
-  await enqueue(follower, jobs);
+  await enqueue(follower, run, jobs);
   return { is: "parked", runId, epoch };
 }

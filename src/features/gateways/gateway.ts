@@ -38,12 +38,23 @@ export interface Gateway extends Pick<GatewayConfig, "name" | "whenBusy" | "stre
   staff: string[];
 }
 
+const variablesIn = (given: unknown): string[] =>
+  [...JSON.stringify(given).matchAll(ENV_REFERENCE)].map((match) => match[1] as string);
+
+/** Not everyone who works on a project has its bots' secrets. With only some of them, the rest were forgotten. */
+export function isLeftOff({ options, required, file }: GatewayConfig, { env, log }: FeatureSetting): boolean {
+  const variables = variablesIn(required.map((key) => options[key]));
+  if (!env.AGENTFOLD_DEV || !variables.length || variables.some((name) => env[name])) return false;
+  log.warn(`${file} is left off. To start it, set ${variables.join(", ")} in .env.`);
+  return true;
+}
+
 function readOptions(
   { options, required, file }: GatewayConfig,
   { env, secrets }: FeatureSetting,
 ): Record<string, unknown> {
   const entries = Object.entries(options).map(([key, given]) => {
-    const variables = [...JSON.stringify(given).matchAll(ENV_REFERENCE)].map((match) => match[1] as string);
+    const variables = variablesIn(given);
     if (/token|secret|password|key/i.test(key)) for (const name of variables) secrets.find(name);
     const value = fillIn(given, env, key, file);
     if (required.includes(key) && !String(value).trim()) {
@@ -73,9 +84,11 @@ async function openPlatform(
 export async function openGateway(config: GatewayConfig, setting: FeatureSetting): Promise<Gateway> {
   const { name, file, whenBusy, stream } = config;
   const { gateways } = setting.store as Store;
+  const ownerOf = (id: string): string => callerFrom(sourceOf(name), { id, roles: [], attributes: {} }).owner;
   const memoryOf = (scope: string): PlatformMemory => ({
     get: (key) => gateways.get(`${scope} ${name} ${key}`),
-    set: (key, value, keepMs) => gateways.set(`${scope} ${name} ${key}`, value, keepMs),
+    set: (key, value, keepMs, senderId) =>
+      gateways.set(`${scope} ${name} ${key}`, value, keepMs, senderId && ownerOf(senderId)),
   });
   const log = withFields(setting.log, { gateway: name });
   const context = { secret: (variable: string) => setting.secrets.get(variable), memory: memoryOf("platform"), log };

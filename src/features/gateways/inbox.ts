@@ -5,13 +5,13 @@ import { isAgentfoldError, messageOf } from "../../core/errors.ts";
 import type { InboundFile, InboundMessage } from "../../core/platform.ts";
 import { type FileContent, hasEnded } from "../../core/run.ts";
 import type { Caller } from "../../runtime/access.ts";
-import { followJob } from "../../runtime/delivery.ts";
+import { digest, followJob } from "../../runtime/delivery.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/gateway-store.ts";
 import type { RunRecord } from "../../runtime/store.ts";
 import { escaped } from "../../runtime/transcript.ts";
 import type { Gateway } from "./gateway.ts";
-import { digest, post } from "./outbox.ts";
+import { post } from "./outbox.ts";
 import { keepTurns, quoteOthers, sessionIn, switchSession, turnsIn } from "./threads.ts";
 import { takeAnswer, takeDecision } from "./waits.ts";
 
@@ -32,12 +32,13 @@ const PRIVATE_COMMANDS = ["sessions", "resume", "export"];
 
 export function messageJob(
   { name }: Gateway,
+  { owner }: Caller,
   { id, thread, sender, text, files = [], isPrivate }: InboundMessage,
 ): NewJob {
   const key = digest(name, thread, id);
   const uploads = files.map(({ data, ...file }) => ({ ...file, base64: data && Buffer.from(data).toString("base64") }));
   const payload: StoredMessage = { key, thread, sender, text: text.trim(), isPrivate: !!isPrivate, files: uploads };
-  return { queue: `${name} receive`, lane: `receive ${digest(name, thread)}`, key, payload };
+  return { queue: `${name} receive`, lane: `receive ${digest(name, thread)}`, key, owner, payload };
 }
 
 class Handling {
@@ -119,7 +120,7 @@ class Handling {
     const preface = await quoteOthers(host.store, turns, caller);
     const run = await runs.submit(caller, { input: text, sessionId, files, preface, idempotencyKey: key });
     if (run.sessionId !== sessionId) await switchSession(gateway, thread, caller, run.sessionId);
-    if (isShared) await keepTurns(gateway, thread, [...turns, { runId: run.id, owner: caller.owner }]);
+    if (isShared) await keepTurns(gateway, thread, [...turns, { runId: run.id, owner: digest(caller.owner) }]);
     this.next.push(followJob(run, { gateway: gateway.name, thread }, true));
   }
 

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { messageOf } from "../../core/errors.ts";
 import type { Button, OutboundMessage, SendFailure } from "../../core/platform.ts";
 import type { FileInfo } from "../../core/run.ts";
+import { digest } from "../../runtime/delivery.ts";
 import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
 import type { Store } from "../../runtime/store.ts";
 import { escaped } from "../../runtime/transcript.ts";
@@ -26,9 +26,6 @@ export interface Content {
 }
 
 type Outgoing = Content & { id: string; to: Recipient };
-
-export const digest = (...parts: string[]): string =>
-  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
 
 // A space of no width keeps these readable and makes them inert. Markdown may hide them behind escapes.
 const MASS_MENTION =

@@ -2,6 +2,7 @@ import { AgentfoldError } from "../../core/errors.ts";
 import type { GatewayConfig } from "../../core/gateway-config.ts";
 import type { InboundMessage } from "../../core/platform.ts";
 import type { Caller } from "../../runtime/access.ts";
+import { digest } from "../../runtime/delivery.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import { notFound, shuttingDown } from "../../runtime/events/run-watch.ts";
 import type { BackgroundWork, FeatureSetting } from "../../runtime/feature.ts";
@@ -11,7 +12,7 @@ import type { Store } from "../../runtime/store.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";
 import { rateLimiter } from "../../server/rate-limit.ts";
 import { follow } from "./follow.ts";
-import { type Gateway, openGateway } from "./gateway.ts";
+import { type Gateway, isLeftOff, openGateway } from "./gateway.ts";
 import { handleMessage, messageJob } from "./inbox.ts";
 import { sender } from "./outbox.ts";
 import { Rush } from "./rush.ts";
@@ -27,7 +28,8 @@ export class Service implements BackgroundWork {
   #started: { engine: Engine; worker: Worker; throttle(caller: Caller): void } | undefined;
 
   static async open(configs: GatewayConfig[], setting: FeatureSetting): Promise<Service> {
-    const gateways = await Promise.all(configs.map((config) => openGateway(config, setting)));
+    const wanted = configs.filter((config) => !isLeftOff(config, setting));
+    const gateways = await Promise.all(wanted.map((config) => openGateway(config, setting)));
     // Listening is a job that never ends, so exactly one process does it.
     const queues = gateways.filter(({ platform }) => platform.listen).map(({ name }) => `${name} listen`);
     const jobs = queues.map((queue) => ({ queue, lane: queue, isSkippable: true, payload: {} }));
@@ -111,7 +113,7 @@ export class Service implements BackgroundWork {
         );
       checkId("The sender's id", sender.id);
       if (sender.isBot || !(text.trim() || files?.length)) continue;
-      const joined = `joined ${JSON.stringify([thread, sender.id])}`;
+      const joined = `joined ${digest(thread, sender.id)}`;
       if (isAside && !(await gateway.memory.get(joined))) continue;
       const caller = gateway.callerOf(sender);
       if (!caller) {
@@ -121,7 +123,7 @@ export class Service implements BackgroundWork {
       throttle(caller);
       this.#rush.note();
       if (!isPrivate && !isAside) await gateway.memory.set(joined, true, REMEMBERED_MS);
-      jobs.push(messageJob(gateway, message));
+      jobs.push(messageJob(gateway, caller, message));
     }
     if (!jobs.length) return;
     await engine.host.store.gateways.add(jobs);

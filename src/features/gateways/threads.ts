@@ -1,12 +1,12 @@
 // Each sender has a session of their own in a thread, because a session holds what tools fetched with its owner's rights.
 // What others said there in the open, and were answered, is quoted to it.
 import { type Caller, hasAnyRole } from "../../runtime/access.ts";
+import { digest } from "../../runtime/delivery.ts";
 import { resultOf } from "../../runtime/events/event-cursor.ts";
 import { REMEMBERED_MS } from "../../runtime/gateway-store.ts";
 import type { PrefaceMessage } from "../../runtime/log-entry.ts";
 import type { Store } from "../../runtime/store.ts";
 import type { Gateway } from "./gateway.ts";
-import { digest } from "./outbox.ts";
 
 const QUOTED_TURNS = 10;
 const QUOTED_CHARACTERS = 4000;
@@ -17,10 +17,11 @@ export const sessionIn = async ({ name, memory }: Gateway, thread: string, calle
   (await memory.get<string>(sessionKey(thread, caller))) ?? `${name}_${digest(thread)}`;
 
 export const switchSession = ({ memory }: Gateway, thread: string, caller: Caller, sessionId: string): Promise<void> =>
-  memory.set(sessionKey(thread, caller), sessionId);
+  memory.set(sessionKey(thread, caller), sessionId, undefined, caller.user.id);
 
 interface Turn {
   runId: string;
+  /** A digest. */
   owner: string;
 }
 
@@ -34,7 +35,7 @@ export const keepTurns = ({ memory }: Gateway, thread: string, turns: Turn[]): P
 /** Leaves out senders who lack a role of the caller's: their words must not steer a run that can do more. */
 export async function quoteOthers(store: Store, turns: Turn[], caller: Caller): Promise<PrefaceMessage<never>[]> {
   const quotes: PrefaceMessage<never>[] = [];
-  for (const { runId } of turns.filter(({ owner }) => owner !== caller.owner)) {
+  for (const { runId } of turns.filter(({ owner }) => owner !== digest(caller.owner))) {
     const run = await store.runs.read(runId);
     const first = run?.entries[0]?.entry;
     if (run?.status !== "completed" || first?.type !== "run.started") continue;

@@ -5,13 +5,13 @@ import type { Decision } from "../../core/run.ts";
 import { signInCodeIn } from "../../core/sign-in-code.ts";
 import { type Caller, mayDecide } from "../../runtime/access.ts";
 import { decide } from "../../runtime/approvals.ts";
-import { originOf } from "../../runtime/delivery.ts";
+import { digest, originOf } from "../../runtime/delivery.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import { type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
 import type { StoredApproval } from "../../runtime/store.ts";
 import { escaped, fenced } from "../../runtime/transcript.ts";
 import type { Gateway } from "./gateway.ts";
-import { digest, post, type Recipient } from "./outbox.ts";
+import { post, type Recipient } from "./outbox.ts";
 
 const REPLY = /^(approve|reject|answer) +`?([\da-f]{6}|[\da-f]{32})\b`?[.:,]?\s*(.*)$/is;
 const LONGEST_LABEL = 20;

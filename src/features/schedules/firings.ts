@@ -182,9 +182,8 @@ export class Firings {
     if (status === "failed") host.log.warn("A scheduled run failed.", { schedule: firing.timer, reason: shown });
     await this.#store.end(firing, { status, reason: shown }, this.#config.routines?.pauseAfterFailures ?? Infinity);
     const { routine, pausedFor } = (status === "failed" && (await this.#store.timer(firing.timer))) || {};
-    const origin = routine && originOf(routine.caller);
-    if (!origin || !pausedFor) return;
+    if (!routine || !pausedFor) return;
     const notice = `The routine "${escaped(routine.title)}" is paused. ${pausedFor} Ask me to resume it.`;
-    await notifyAfter(host.store, firing.runId ?? firing.id, origin, notice);
+    await notifyAfter(host.store, firing.runId ?? firing.id, routine.caller, notice);
   }
 }

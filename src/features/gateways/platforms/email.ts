@@ -74,14 +74,14 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
       return [];
     };
     if (objection || !mail) return ignore(objection);
-    await memory.set(counter, count + 1, HOUR);
+    await memory.set(counter, count + 1, HOUR, from);
     // A failure here would come again at each look, and hold up all later mail.
     const text = await textOf(mail).catch(() => undefined);
     if (text === undefined) return ignore("it cannot be read");
     const id = MESSAGE_ID.exec(mail.messageId ?? "")?.[0] ?? fallbackId;
     const root = MESSAGE_ID.exec(`${mail.references} ${mail.inReplyTo}`)?.[0] ?? id;
     const thread = root.includes(BEGUN) ? from : `${from} ${root}`;
-    if (thread !== from) await memory.set(`thread ${thread}`, { id, subject: mail.subject }, REMEMBERED_MS);
+    if (thread !== from) await memory.set(`thread ${thread}`, { id, subject: mail.subject }, REMEMBERED_MS, from);
     const files = mail.attachments.map(({ filename, mimeType, content }) => ({
       name: filename ?? "attachment",
       mediaType: mimeType,

@@ -11,8 +11,11 @@ export const createPlatform: BuiltInPlatform<Options> = async ({ token, ...optio
   const { createWhatsAppAdapter } = await load<typeof import("@chat-adapter/whatsapp")>("@chat-adapter/whatsapp");
   const adapter = createWhatsAppAdapter({ ...options, accessToken: token, logger: loggerFor(log) });
   const prefix = `whatsapp:${options.phoneNumberId}:`;
+  // The adapter keeps a user's id under each of their other ids, and their route under a key that ends in it.
+  const set: typeof memory.set = (key, value, keepMs) =>
+    memory.set(key, value, keepMs, typeof value === "string" ? value : key.split(":").at(-1));
   const platform = fromAdapter({
-    ...{ adapter, log, memory, maxLength: 4096, maxButtons: 3, pauseMs: 1000, sendsFiles: true },
+    ...{ adapter, log, memory: { ...memory, set }, maxLength: 4096, maxButtons: 3, pauseMs: 1000, sendsFiles: true },
     threads: {
       ours: (id) => (id.startsWith(prefix) ? id.slice(prefix.length) : ELSEWHERE),
       theirs: (user) => prefix + user,
