@@ -5,14 +5,16 @@ import type { Dialect } from "./chat-dialects.ts";
 import { EncodedHistory } from "./encoded-history.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { contentOf, hasFiles, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";
+import { claudeSchema } from "./provider-schemas.ts";
 import { portableSchema } from "./wire-schema.ts";
 
 const FILLER_TURN = JSON.stringify({ role: "assistant", content: "…" });
 
-export const toFunctionTool = ({ name, description, inputSchema }: ToolInfo, extra: object = {}): object => ({
-  type: "function",
-  function: { name, description, parameters: portableSchema(inputSchema), ...extra },
-});
+export const toFunctionTool = (
+  { name, description, inputSchema }: ToolInfo,
+  adaptSchema: typeof portableSchema,
+  extra: object = {},
+): object => ({ type: "function", function: { name, description, parameters: adaptSchema(inputSchema), ...extra } });
 
 /** Azure's and OpenAI's own chat endpoints, which are stricter than the servers that imitate them. */
 const isOpenAi = ({ baseUrl = "" }: Endpoint): boolean =>
@@ -101,9 +103,10 @@ export function chatRequestWriter(
   const fields = JSON.stringify(fixedFields(endpoint, dialect)).slice(0, -1);
   // OpenAI would otherwise be free to make every argument required.
   const strictness = isOpenAi(endpoint) ? { strict: false } : {};
+  const adaptSchema = endpoint.model.includes("claude") ? claudeSchema : portableSchema;
   const closingWith = (choice: string): ((tools: readonly ToolInfo[]) => Uint8Array) =>
     memoised((tools) => {
-      const declared = JSON.stringify(tools.map((tool) => toFunctionTool(tool, strictness)));
+      const declared = JSON.stringify(tools.map((tool) => toFunctionTool(tool, adaptSchema, strictness)));
       return Buffer.from(tools.length ? `],"tools":${declared}${choice}}` : "]}");
     });
   const [closing, closingWithoutCalls] = [closingWith(""), closingWith(',"tool_choice":"none"')];

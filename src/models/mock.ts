@@ -6,7 +6,7 @@ import type { Endpoint } from "./endpoint.ts";
 // For the test kit, whose scripted failures have to be of the class that this build knows.
 export { ModelError } from "../runtime/model.ts";
 
-const PAIR = /(?:^|\s)([\w-]+)=("(?:[^"\\]|\\.)*"|'[^']*'|.*?)(?=\s+[\w-]+=|\s*$)/gs;
+const PAIR = /(?:^|\s)([\w-]+)=("(?:[^"\\]|\\.)*"|'[^']*'|.*?)(?<!\s)(?=\s+[\w-]+=|\s*$)/gs;
 
 /** `name=Ada times=2` as JSON. Values stay strings, which the tool's schema then repairs. */
 function pairsToJson(text: string, { inputSchema }: ToolInfo): string | undefined {

@@ -1,19 +1,19 @@
 import type { ToolInfo } from "../core/definition.ts";
-import { mapSchema } from "../core/json-schema.ts";
 import { textOf } from "../runtime/log-entry.ts";
 import type { Message, Model, ModelReply, ModelRequest, RawCall } from "../runtime/model.ts";
 import { toFunctionTool } from "./chat-request.ts";
 import { type Endpoint, jsonHeaders, urlOf } from "./endpoint.ts";
 import { contentOf, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";
 import { fromParsed } from "./parsed-arguments.ts";
-import { fromResponse, fromStream } from "./provider-error.ts";
+import { fromResponse, fromStream, windowFilled } from "./provider-error.ts";
+import { ollamaSchema } from "./provider-schemas.ts";
 import { endedEarly, parseChunk, post, readErrorBody, readText } from "./transport.ts";
 
 interface Line {
   message?: {
     content?: string;
     thinking?: string;
-    tool_calls?: { id?: string; function: { name?: string; arguments?: unknown } }[];
+    tool_calls?: ({ id?: string; function?: { name?: string; arguments?: unknown } } | null)[];
   };
   done?: boolean;
   done_reason?: string;
@@ -24,6 +24,8 @@ interface Line {
 
 /** Ollama's own default can be as little as 4,096 tokens. */
 const DEFAULT_CONTEXT = 32_768;
+
+const asText = (value: unknown): string => (typeof value === "string" ? value : "");
 
 async function toWire(message: Message, request: ModelRequest, endpoint: Endpoint): Promise<object[]> {
   if (message.role === "user") {
@@ -59,14 +61,11 @@ function thinkOption(model: string, effort: string | undefined): boolean | strin
   return { none: "low", minimal: "low", xhigh: "high" }[effort] ?? effort;
 }
 
-/** Ollama reads a schema into a structure of its own, which has `enum` but no `const`. */
-const toTool = (tool: ToolInfo): object =>
-  toFunctionTool({
-    ...tool,
-    inputSchema: mapSchema(tool.inputSchema, (node) => ("const" in node ? { ...node, enum: [node.const] } : node)),
-  });
+interface FixedFields extends Record<string, unknown> {
+  options: { num_ctx: number; [option: string]: unknown };
+}
 
-function fixedFields({ model, params, contextWindow = DEFAULT_CONTEXT, settings }: Endpoint): object {
+function fixedFields({ model, params, contextWindow = DEFAULT_CONTEXT, settings }: Endpoint): FixedFields {
   const { options, ...fields } = settings.options ?? {};
   return {
     model,
@@ -96,7 +95,7 @@ export function createModel(endpoint: Endpoint): Model {
   const url = urlOf({ ...endpoint, baseUrl: endpoint.baseUrl?.replace(/\/(api|v1)\/?$/, "") }, "/api/chat");
   const headers = jsonHeaders(endpoint);
   const fields = fixedFields(endpoint);
-  const wireTools = memoised((tools: readonly ToolInfo[]) => tools.map(toTool));
+  const wireTools = memoised((tools: readonly ToolInfo[]) => tools.map((tool) => toFunctionTool(tool, ollamaSchema)));
   return {
     provider: endpoint.provider,
     name: endpoint.model,
@@ -117,14 +116,14 @@ export function createModel(endpoint: Endpoint): Model {
         if (!text.trim()) return;
         last = parseChunk<Line>(text);
         if (last.error) throw fromStream(last.error);
-        const thinking = last.message?.thinking ?? "";
-        const content = last.message?.content ?? "";
+        const [thinking, content] = [asText(last.message?.thinking), asText(last.message?.content)];
         said.reasoning += thinking;
         said.text += content;
         request.onDelta("reasoning", thinking);
         request.onDelta("text", content);
-        for (const { id = "", function: called } of last.message?.tool_calls ?? []) {
-          calls.push({ type: "call", wireId: id, name: called.name ?? "", ...fromParsed(called.arguments) });
+        for (const call of [last.message?.tool_calls ?? []].flat()) {
+          const { name, arguments: args } = call?.function ?? {};
+          calls.push({ type: "call", wireId: asText(call?.id), name: asText(name), ...fromParsed(args) });
         }
       };
       let unfinished = "";
@@ -136,11 +135,15 @@ export function createModel(endpoint: Endpoint): Model {
       });
       addLine(unfinished);
       if (!last?.done) throw endedEarly();
+      const usage = { inputTokens: Number(last.prompt_eval_count) || 0, outputTokens: Number(last.eval_count) || 0 };
+      const stoppedBy = last.done_reason === "length" ? "length" : undefined;
+      // Ollama gives the same reason for a full context as for the output limit.
+      if (stoppedBy && usage.inputTokens + usage.outputTokens >= fields.options.num_ctx) throw windowFilled(endpoint);
       const parts: ModelReply["parts"] = (["reasoning", "text"] as const).map((type) => ({ type, text: said[type] }));
       return {
         parts: [...parts.filter((part) => part.type === "call" || part.text), ...calls],
-        usage: { inputTokens: last.prompt_eval_count ?? 0, outputTokens: last.eval_count ?? 0 },
-        stoppedBy: last.done_reason === "length" ? "length" : undefined,
+        usage,
+        stoppedBy,
       };
     },
   };

@@ -10,8 +10,27 @@ const DAILY_LIMIT = /per[ _-]?day/i;
 // Gemini and xAI answer a wrong key with 400.
 const WRONG_KEY = /API_KEY_INVALID|API key not valid|Incorrect API key/i;
 const REFUSED_IN_STREAM = /invalid_request|context_length_exceeded|invalid_prompt/i;
-const TOO_LONG =
-  /context[_ ]length[_ ]exceeded|maximum (context|prompt) length|(prompt|input) is too long|exceeds? (the )?(available )?context|longer than the context|input token count.{0,40}exceeds|reduce the length of the messages/i;
+/** No status or code is common to the providers, so their words decide. A compaction answers all of these. */
+const TOO_LONG = new RegExp(
+  [
+    "context[_ ](length|window)[_ ]exceed",
+    "maximum (context|prompt|allowed input) length",
+    "(prompt|input) (is )?too long",
+    "(exceeds?|exceeded|longer than|greater than) (the )?(available |model's )?context",
+    "(input|prompt) token count.{0,40}exceeds",
+    "exceeded model token limit",
+    "range of input length",
+    "reduce the length of the messages",
+    "request payload size exceeds",
+    "too (many|much) (images|media|total text bytes)",
+  ].join("|"),
+  "i",
+);
+// OpenAI's 429 for one request with more tokens than a minute allows, which no wait helps.
+const OVER_A_MINUTE = /Request too large for/;
+// llama.cpp and Ollama answer these with 500. Left in the session, the message would fail every later turn.
+const UNREADABLE =
+  /input is not supported|missing data required for image input|failed to (load|process) (image|inputs)/i;
 // OpenRouter answers a moderated prompt with 403, which says nothing about the key.
 const MODERATED = /flagged_input|requires moderation/i;
 // Groq blames the request when it was the model that wrote a bad call. Another try usually works.
@@ -50,8 +69,14 @@ function retryAfter(headers: ResponseHeaders, body: string): number | undefined 
 const quotaError = (said: string): ModelError =>
   new ModelError("model-quota", `The quota or credit is used up: ${said}`);
 
-const tooLong = (said: string): ModelError =>
-  Object.assign(new ModelError("model-rejected", said), { isTooLong: true });
+function tooLong(said: string, endpoint?: Endpoint): ModelError {
+  const message = endpoint?.type === "ollama" ? `${said}. Raise contextWindow in Agent.yaml.` : said;
+  return Object.assign(new ModelError("model-rejected", message), { isTooLong: true });
+}
+
+/** An answer that stopped for lack of room is asked for again after a compaction, and not passed on as it is. */
+export const windowFilled = (endpoint?: Endpoint): ModelError =>
+  tooLong("The context window filled up during the answer", endpoint);
 
 const isQuota = (status: number, body: string): boolean =>
   status === 402 || (status < 500 && OUT_OF_CREDIT.test(body)) || (status === 429 && DAILY_LIMIT.test(body));
@@ -69,9 +94,8 @@ export function fromResponse(endpoint: Endpoint, status: number, headers: Respon
   if (status === 404 || status < 400) {
     return new ModelError("model-not-found", `${said}. Check the model's name and the provider's baseUrl.`);
   }
-  if (status !== 429 && (status === 413 || TOO_LONG.test(body))) {
-    return tooLong(endpoint.type === "ollama" ? `${said}. Raise contextWindow in Agent.yaml.` : said);
-  }
+  if (status === 413 || (status === 429 ? OVER_A_MINUTE : TOO_LONG).test(body)) return tooLong(said, endpoint);
+  if (UNREADABLE.test(body)) return new ModelError("model-rejected", said);
   if (status === 429) return new ModelError("model-rate-limited", said, retryAfter(headers, body));
   const mayPass = status >= 500 || PASSING_STATUSES.has(status) || BAD_GENERATION.test(body);
   return new ModelError(mayPass ? "model-unavailable" : "model-rejected", said, retryAfter(headers, body));
@@ -81,10 +105,12 @@ export function fromResponse(endpoint: Endpoint, status: number, headers: Respon
 export function fromStream(payload: unknown): ModelError {
   const text = `${messageIn(payload)} ${JSON.stringify(payload)}`;
   const said = messageIn(payload).slice(0, 600);
-  const status = (isRecord(payload) && Number(payload.code)) || 200;
+  const status = (isRecord(payload) && typeof payload.code !== "object" && Number(payload.code)) || 200;
   if (isQuota(status, text)) return quotaError(said);
+  if (OVER_A_MINUTE.test(text)) return tooLong(said);
   if (status === 429) return new ModelError("model-rate-limited", said);
   if (TOO_LONG.test(text)) return tooLong(said);
-  const isRefused = (status === 400 || REFUSED_IN_STREAM.test(text)) && !BAD_GENERATION.test(text);
+  const isRefused =
+    (status === 400 || REFUSED_IN_STREAM.test(text) || UNREADABLE.test(text)) && !BAD_GENERATION.test(text);
   return new ModelError(isRefused ? "model-rejected" : "model-unavailable", said);
 }

@@ -1,6 +1,6 @@
 import { GEMINI_TEXT, MESSAGES_TEXT, mergeDeltas, RESPONSES_TEXT } from "./merge-deltas.ts";
+import { claudeSchema, geminiSchema } from "./provider-schemas.ts";
 import type { SdkFlavour } from "./sdk-model.ts";
-import { geminiSchema } from "./wire-schema.ts";
 
 const responses = (batch: string[]): string[] => mergeDeltas(batch, RESPONSES_TEXT);
 const gemini = (batch: string[]): string[] => mergeDeltas(batch, GEMINI_TEXT);
@@ -29,11 +29,12 @@ export const SDK_FLAVOURS = {
   },
   anthropic: {
     optionsKey: "anthropic",
+    adaptSchema: claudeSchema,
     cacheMark: { anthropic: { cacheControl: { type: "ephemeral" } } },
     rewriteEvents: (batch) => mergeDeltas(batch, MESSAGES_TEXT),
   },
   // Told to forbid calls, the package drops the tools and with them every call and result in the history.
-  bedrock: { optionsKey: "bedrock", cannotForbidCalls: true },
+  bedrock: { optionsKey: "bedrock", adaptSchema: claudeSchema, cannotForbidCalls: true },
   google: { optionsKey: "google", adaptSchema: geminiSchema, parsesArguments: true, rewriteEvents: gemini },
   vertex: { optionsKey: "vertex", adaptSchema: geminiSchema, parsesArguments: true, rewriteEvents: gemini },
 } satisfies Record<string, SdkFlavour>;

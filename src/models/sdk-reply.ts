@@ -2,6 +2,7 @@ import type { LanguageModelV4FinishReason, LanguageModelV4StreamPart } from "@ai
 import type { ProviderData, TextPart } from "../runtime/log-entry.ts";
 import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
+import { windowFilled } from "./provider-error.ts";
 import { endedEarly } from "./transport.ts";
 
 /** A signature and the like may come with any piece of a block. */
@@ -12,7 +13,8 @@ function merge(part: { data?: ProviderData }, metadata: Record<string, object> |
 }
 
 function stoppedBy({ unified, raw }: LanguageModelV4FinishReason, parts: ModelReply["parts"]): ModelReply["stoppedBy"] {
-  if (unified === "length" || raw === "model_context_window_exceeded") return "length";
+  if (raw === "model_context_window_exceeded") throw windowFilled();
+  if (unified === "length") return "length";
   if (unified === "content-filter") return "filter";
   if (unified === "interrupted" || (unified === "other" && !raw)) throw endedEarly();
   const saysNothing = !parts.some((part) => part.type === "call" || (part.type === "text" && part.text.trim()));

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { sse } from "../support/model.mjs";
+import { recordingServer, sse } from "../support/model.mjs";
 import { cli } from "../support/process.mjs";
 import { PROVIDERS } from "./formats.mjs";
-import { agentOn, call, keyOf, projectWith, raw, referenceOf, refusal } from "./harness.mjs";
+import { agentOn, call, keyOf, projectWith, raw, referenceOf, refusal, streamed } from "./harness.mjs";
 
 const agents = {};
 const agentFor = (provider) => (agents[provider] ??= agentOn(provider, { limits: { retries: 0 } }));
@@ -96,11 +96,40 @@ test.each([
   ["openrouter", "model-rate-limited", "Slow down", inStream("Slow down.", { code: 429 })],
   ["ollama", "model-rejected", "contextWindow", refusal(400, { error: "the input length exceeds the context length" })],
   ["ollama", "model-not-found", "qwen3", refusal(404, { error: "model 'qwen3' not found" })],
+  ["ollama", "model-rejected", "image", refusal(500, { error: "this model is missing data required for image input" })],
+  ["openai-compatible", "model-rejected", "image", withStatus(500, "image input is not supported", { code: 500 })],
   ["azure", "model-auth", "AZURE_API_KEY", withStatus(401, "Access denied.")],
   ["vertex", "model-auth", "GOOGLE_VERTEX_API_KEY", withStatus(401, "Access denied.")],
 ])("%s: %s, saying %j", async (provider, code, words, reply) => {
   const { status, error } = await (await agentFor(provider)).ask([reply]);
   expect({ status, ...error }).toEqual({ status: "failed", code, message: expect.stringContaining(words) });
+});
+
+describe("a session is compacted, and the step taken again,", () => {
+  const rewritten = (from, to) => (response, format) =>
+    raw(...format.write({ text: "Cut o", isCutOff: true }).map((piece) => piece.replace(from, to)))(response);
+  test.each([
+    ["openai", withStatus(429, "Request too large for gpt-5.1 on tokens per min (TPM): Limit 9, Requested 10.")],
+    ["anthropic", withStatus(400, "Too much media: 0 document pages + 101 images > 100")],
+    ["anthropic", rewritten('"max_tokens"', '"model_context_window_exceeded"')],
+    ["ollama", rewritten('"prompt_eval_count":10', '"prompt_eval_count":32764')],
+    ["bedrock", refusal(400, { message: "too many total text bytes" })],
+    ...[
+      "request (3052 tokens) exceeds the available context size (2048 tokens)",
+      "The number of tokens to keep from the initial prompt is greater than the context length",
+      "The input (9 tokens) is longer than the model's context length (8 tokens)",
+      "context window exceeds limit",
+      "Your request exceeded model token limit",
+      "Range of input length should be [1, 8]",
+    ].map((words) => ["openai-compatible", withStatus(400, words)]),
+  ])("when %s finds it too long (%#)", async (provider, tooLong) => {
+    const { ask } = await agentFor(provider);
+    const { sessionId } = await ask(["long ".repeat(400)]);
+    const turn = await ask([tooLong, "Whole"], { sessionId });
+    expect(turn).toMatchObject({ output: "Whole", last: { text: expect.stringContaining("SUMMARY") } });
+    const shown = turn.events.slice(turn.events.findLastIndex(({ type }) => type === "step.retried") + 1);
+    expect(streamed(shown, "text.delta")).toBe("Whole");
+  });
 });
 
 describe("with a fallback", () => {
@@ -138,10 +167,11 @@ describe("with a fallback", () => {
   });
 });
 
+const hangsUp = await recordingServer((_, response) => response.destroy());
+
 describe("settings", () => {
   const invoke = async (provider, own, env) => {
-    // Nothing listens on this port.
-    const providers = { [provider]: { baseUrl: "http://127.0.0.1:1/v1", ...own } };
+    const providers = { [provider]: { baseUrl: hangsUp.url, ...own } };
     const settings = { model: referenceOf(provider), providers, limits: { retries: 0 } };
     const { code, stderr } = await cli(projectWith(settings, { "tools/tools.ts": undefined }), ["invoke", "Hi"], {
       env,
@@ -174,7 +204,9 @@ describe("settings", () => {
 
   test.each(["groq", "anthropic"])("%s names the host that does not answer", async (provider) => {
     const { key } = PROVIDERS[provider];
-    expect(await invoke(provider, {}, { [key]: keyOf(key) })).toContain("The connection to 127.0.0.1:1 failed");
+    expect(await invoke(provider, {}, { [key]: keyOf(key) })).toContain(
+      `The connection to ${new URL(hangsUp.url).host} failed`,
+    );
   });
 
   test.each([

@@ -51,13 +51,20 @@ export const raw =
 
 /**
  * An agent on `provider`, or on `settings.model` and `settings.fallback`, all of which a local server plays.
- * `ask(replies)` takes one turn. A reply is text, what a format's `write` takes, or `(response, format) => void`.
+ * `ask(replies)` takes one turn. A reply is text, what a format's `write` takes, or `(response, format, sent) => void`.
  * Turns may run side by side, because the server finds a turn's replies by its message.
+ * A request for a summary is answered with "SUMMARY", and kept in `summaries`.
  */
 export async function agentOn(provider, { provider: own, ...settings } = {}, { files, data = tempFolder() } = {}) {
   const turns = new Map();
+  const summaries = [];
   const { url } = await recordingServer((body, response, _index, { url, headers }) => {
     const { format } = PROVIDERS[url.split("/")[2]];
+    response.setHeader("content-type", "text/event-stream");
+    if (JSON.stringify(body).includes("You summarise")) {
+      summaries.push({ url, text: JSON.stringify(body) });
+      return raw(...format.write({ thought: "Summary thought.", text: "SUMMARY" }))(response);
+    }
     const turn = turns.get(
       JSON.stringify(body)
         .match(/Question \d+/g)
@@ -65,12 +72,12 @@ export async function agentOn(provider, { provider: own, ...settings } = {}, { f
     );
     const sent = { url, headers, body, text: JSON.stringify(body), ...format.read(body) };
     const reply = turn.replies[turn.requests.push(sent) - 1] ?? refusal(400, "The test has no more replies.");
-    response.setHeader("content-type", "text/event-stream");
-    if (typeof reply === "function") return reply(response, format);
+    if (typeof reply === "function") return reply(response, format, sent);
     return raw(...format.write(typeof reply === "string" ? { text: reply } : reply))(response);
   });
   const { model = referenceOf(provider), fallback = [] } = settings;
-  const names = [model, ...fallback].map((reference) => reference.split("/")[0]);
+  const chosen = Object.values(settings.profiles ?? {}).map((profile) => profile.model);
+  const names = [model, ...fallback, ...chosen].map((reference) => reference.split("/")[0]);
   const providers = Object.fromEntries(names.map((name) => [name, { baseUrl: `${url}/${name}`, ...own }]));
   const folder = projectWith({ ...settings, model, providers }, files);
   let agent = await open(folder, { data });
@@ -85,6 +92,7 @@ export async function agentOn(provider, { provider: own, ...settings } = {}, { f
     folder,
     data,
     script,
+    summaries,
     get agent() {
       return agent;
     },
