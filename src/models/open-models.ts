@@ -12,6 +12,7 @@ import type { ModelSetup } from "../runtime/profiles.ts";
 import { fillIn } from "../runtime/resolve-settings.ts";
 import type { Secrets } from "../runtime/secrets.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
+import { withMendedHistory } from "./mended-history.ts";
 
 function keyOf(
   { provider, settings, keyVariables = [], isKeyOptional }: ModelChoice,
@@ -85,7 +86,7 @@ export function openModels(
     const endpoint = { ...choice, ...keyOf(choice, secrets), baseUrl, params, contextWindow, installed };
     const shaping = [VERSION, choice.type, params, contextWindow, choice.settings.options, limits.resultCharacters];
     const setup = shortHash(JSON.stringify(shaping));
-    return { ...wire.createModel({ ...endpoint, timeoutMs: limits.modelTimeout }), rates, setup };
+    return { ...withMendedHistory(wire.createModel({ ...endpoint, timeoutMs: limits.modelTimeout })), rates, setup };
   };
   return Promise.all([model, ...fallback].map(open));
 }

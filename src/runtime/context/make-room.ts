@@ -7,6 +7,8 @@ import { LARGEST_KEPT_SHARE, type Plan, planCompaction, SUMMARY_HEADING, withSho
 import { sum, weightOf } from "./weights.ts";
 
 const CHARACTERS_A_TOKEN = 4;
+/** With room for ids, numbers and reasoning. */
+const TOKENS_A_WORD = 3;
 const COMPACTS_AT = 0.8;
 const COMPACTS_TO = 0.5;
 const SMALLEST_SAMPLE = 4000;
@@ -51,7 +53,10 @@ async function summarise(
   spent: Compacted,
   signal: AbortSignal,
 ): Promise<string | RunError | undefined> {
-  const instructions = `${SUMMARISE} Use at most ${Math.max(50, Math.min(1500, Math.round(budget / 25)))} words.`;
+  const { maxOutputTokens = Infinity } = (turn.setup ?? turn.host).settings.params ?? {};
+  // The output limit would cut off the summary's end, which holds what is still open.
+  const words = Math.min(Math.max(50, budget / 25), 1500, maxOutputTokens / TOKENS_A_WORD);
+  const instructions = `${SUMMARISE} Use at most ${Math.ceil(words)} words.`;
   let summary = "";
   for (let from = 0, length = Math.max(SMALLEST_PIECE, Math.floor(budget)); from < text.length; ) {
     const piece = text.slice(from, from + length).toWellFormed();
