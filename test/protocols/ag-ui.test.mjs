@@ -103,6 +103,38 @@ test("approvals and questions are interrupts", async () => {
   expect(thread.shown.at(-1)).toMatch(/mailed cy \| .*A person rejected.* \| red$/);
 });
 
+test("a subagent's approval is an interrupt like the agent's own", async () => {
+  const thread = new Thread();
+  await thread.say(calling(["delegate_to_clerk", { task: calling(["stamp"]) }], ["mail", { to: "bo" }]));
+  const asked = thread.pendingInterrupts.map(({ message, metadata }) => [message, metadata.agent]);
+  expect(asked.sort()).toEqual([
+    ["Approve mail?", undefined],
+    ["Approve stamp?", "clerk"],
+  ]);
+  await thread.answer({ payload: { approved: true } }, { payload: { approved: true } });
+  expect(thread.shown.at(-1)).toBe("assistant: stamped | mailed bo");
+  const idsOf = (key) => thread.messages.flatMap(key).filter(Boolean).sort();
+  expect(idsOf(({ toolCallId }) => toolCallId)).toEqual(idsOf(({ toolCalls }) => toolCalls?.map(({ id }) => id)));
+});
+
+test("a document keeps its name, an upload can be named by its id, and a tool's image is not passed over", async () => {
+  const thread = new Thread();
+  const data = { type: "data", mimeType: "text/csv", value: btoa("a,b") };
+  const upload = { method: "POST", headers: { ...desk.headers("ada"), "content-type": "text/plain" }, body: "kept" };
+  const { id } = await (await fetch(`${desk.url}/api/files?name=b.txt`, upload)).json();
+  const documents = [
+    { type: "document", source: data, metadata: { filename: "a.csv" } },
+    { type: "document", source: { type: "file", value: id } },
+  ];
+  const tools = [{ name: "weather", ...WEATHER }];
+  await thread.say(documents);
+  expect(desk.prompt().at(-1)).toMatch(/"a\.csv".*a,b.*"b\.txt".*kept/s);
+  const [toolCallId] = (await thread.say(calling(["weather"]), { tools })).at(-1).outcome.pendingToolCallIds;
+  thread.addMessage({ id: "map", role: "tool", toolCallId, content: [{ type: "image", source: data }] });
+  await thread.go({ tools });
+  expect(thread.shown.at(-1)).toBe("assistant: [A file, not shown]");
+});
+
 test.each(["ada", "guest"])("%s's own tools end the run, and their results continue it", async (as) => {
   const thread = new Thread(as);
   const tools = [{ name: "weather", ...WEATHER }];

@@ -104,6 +104,17 @@ describe.each([false, true])("with stream: %s", (isStreamed) => {
     expect(await reply("Approve.")).toBe("mailed bo");
   });
 
+  test("a subagent's approval is asked for like the agent's own, but not of a guest", async () => {
+    const messages = [user(calling(["delegate_to_clerk", { task: calling(["stamp"]) }]))];
+    const { message } = await complete(messages);
+    expect(message.content).toMatch(/stamp {}.*Reply "approve"/s);
+    expect((await complete([...messages, message, user("approve")])).message.content).toBe("stamped");
+    const asked = (await complete(messages, {}, { as: "guest" })).message;
+    await expect(complete([...messages, asked, user("approve")], {}, { as: "guest" })).rejects.toMatchObject({
+      status: 403,
+    });
+  });
+
   test("a rejection's reason and a question's answer reach the model", async () => {
     for (const [call, text, expected] of [
       [["mail", { to: "bo" }], "reject: too late", "Reason: too late"],
@@ -184,6 +195,14 @@ test("of a very long history, the latest messages and files count", async () => 
   const prompt = desk.prompt();
   expect([prompt.length, prompt.filter((line) => line.includes(PIXEL)).length]).toEqual([1001, 100]);
   expect(prompt[0]).toBe("user: n4000\n\n[A file, not shown]");
+});
+
+test("a megabyte of blank lines, or of a data URL's head, does not stall the server", async () => {
+  const ask = (...messages) => clientOf().chat.completions.create({ model: "shop", messages });
+  const { choices } = await ask(user("hi"), { role: "assistant", content: "\n".repeat(1e6) }, user("on"));
+  expect(choices[0].message.content).toBe("You said: on");
+  const image = { type: "image_url", image_url: { url: `data:${"a".repeat(1e6)}` } };
+  await expect(ask(user([image]))).rejects.toMatchObject({ status: 400 });
 });
 
 test("text that a retry voids is marked", async () => {

@@ -11,7 +11,16 @@ import { invalidRequest } from "../../runtime/runs.ts";
 import type { RunRecord } from "../../runtime/store.ts";
 import { behaviour } from "../route.ts";
 import { agUiWriter } from "./ag-ui-writer.ts";
-import { type ClientMessage, dataUrl, joinTexts, ToolDescription, toToolInfo } from "./client-message.ts";
+import {
+  type ClientFile,
+  type ClientMessage,
+  dataUrl,
+  joinTexts,
+  NOT_SHOWN,
+  ToolDescription,
+  toToolInfo,
+  uploadUrl,
+} from "./client-message.ts";
 import { follow } from "./follow.ts";
 import { type Answers, type Asker, rejoin, runThatAsked, startTurn, type Turn } from "./turn.ts";
 
@@ -22,6 +31,7 @@ const Part = z.looseObject({
   type: z.string(),
   text: maybeText,
   source: z.optional(z.looseObject({ type: z.string(), value: z.string(), mimeType: maybeText })),
+  metadata: z.optional(z.unknown()),
 });
 
 const Message = z.looseObject({
@@ -61,13 +71,16 @@ const partsOf = ({ content }: Message): z.infer<typeof Part>[] => (Array.isArray
 const textIn = (message: Message): string =>
   typeof message.content === "string" ? message.content : joinTexts(partsOf(message).map(({ text }) => text));
 
+function toClientFile({ source, metadata }: z.infer<typeof Part>): ClientFile {
+  const { type, value = "", mimeType = "" } = source ?? {};
+  const url = type === "data" ? dataUrl(mimeType, value) : type === "file" ? uploadUrl(value) : value;
+  return { url, name: isRecord(metadata) && typeof metadata.filename === "string" ? metadata.filename : undefined };
+}
+
 function toClientMessages(message: Message): ClientMessage[] {
   const role = message.role === "developer" ? "system" : message.role;
   if (role !== "user" && role !== "assistant" && role !== "system") return [];
-  const files = partsOf(message).flatMap(({ type, source }) => {
-    if (type === "text") return [];
-    return { url: source?.type === "data" ? dataUrl(source.mimeType ?? "", source.value) : (source?.value ?? "") };
-  });
+  const files = partsOf(message).flatMap((part) => (part.type === "text" ? [] : toClientFile(part)));
   return [{ id: message.id, role, text: textIn(message), files }];
 }
 
@@ -96,9 +109,9 @@ function answersIn({ messages, resume = [] }: Input): Answers {
     answerTo(request) {
       const [entry, result] = [entryFor(request), resultFor(request)];
       if (!result) return entry && toDecision(request, entry);
-      return result.error
-        ? { decision: "reject", reason: result.error }
-        : { decision: "approve", answer: textIn(result) };
+      if (result.error) return { decision: "reject", reason: result.error };
+      const hasFiles = partsOf(result).some(({ type }) => type !== "text");
+      return { decision: "approve", answer: joinTexts([textIn(result), hasFiles ? NOT_SHOWN : ""]) };
     },
   };
 }
@@ -107,7 +120,10 @@ function answersIn({ messages, resume = [] }: Input): Answers {
 async function interruptedRun(asker: Asker, { threadId, resume = [] }: Input): Promise<RunRecord | undefined> {
   const { engine, caller } = asker;
   let run: RunRecord | undefined;
-  for (const { interruptId, status } of resume) {
+  // Each costs a query, so one that is listed again counts once.
+  for (const { interruptId, status } of new Map(
+    resume.toReversed().map((entry) => [entry.interruptId, entry]),
+  ).values()) {
     run = await runThatAsked(asker, interruptId);
     if (run?.sessionId !== threadId) throw notFound("interrupt in this thread");
     const stored = status === "cancelled" ? await engine.host.store.approvals.get(interruptId) : undefined;

@@ -35,7 +35,11 @@ export const joinTexts = (texts: (string | null | undefined)[]): string => texts
 
 export const dataUrl = (mediaType: string, base64: string): string => `data:${mediaType};base64,${base64}`;
 
-const DATA_URL = /^data:([^;,]*)[^,]*;base64,/i;
+export const uploadUrl = (id: unknown): string => `/api/files/${id}`;
+
+export const NOT_SHOWN = "[A file, not shown]";
+
+const DATA_URL = /^data:([^;,]*)(?:;[^,]*)?;base64,/i;
 const UPLOAD_URL = /\/api\/files\/(file_\w+)$/;
 
 function toFile({ url, name }: ClientFile): FileContent | string {
@@ -67,7 +71,7 @@ export function toPreface(messages: ClientMessage[], isAgentsTool: (name: string
     }
     // An upload may be gone by now, and one old file must not stop a whole chat.
     const inline = files.filter((file) => kept.has(file));
-    const said = joinTexts([text, role === "user" && inline.length < files.length ? "[A file, not shown]" : ""]);
+    const said = joinTexts([text, role === "user" && inline.length < files.length ? NOT_SHOWN : ""]);
     return said.trim() || inline.length ? [{ id, role, text: said, files: inline.map(toFile) }] : [];
   });
 }

@@ -9,6 +9,7 @@ import {
   joinTexts,
   ToolDescription,
   toToolInfo,
+  uploadUrl,
 } from "./client-message.ts";
 import { withoutReference } from "./openai-waits.ts";
 import type { NewMessage } from "./turn.ts";
@@ -76,7 +77,7 @@ function filesIn(part: z.infer<typeof Part>): ClientFile[] {
   if (part.type === "input_audio") return [{ url: dataUrl(`audio/${part.input_audio.format}`, part.input_audio.data) }];
   if (part.type !== "file") return [];
   const { file_data, file_id, filename } = part.file;
-  return [{ url: file_data ?? `/api/files/${file_id}`, name: filename ?? undefined }];
+  return [{ url: file_data ?? uploadUrl(file_id), name: filename ?? undefined }];
 }
 
 function toClientMessages(messages: Message[]): ClientMessage[] {

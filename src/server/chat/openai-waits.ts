@@ -10,7 +10,7 @@ const COMMAND = /^(?:(approve|continue)[.!]?|reject[.!]?|reject[:,]\s*(.*))$/is;
 export const referencesIn = (text: string): string[] => REFERENCE.exec(text)?.[1]?.split(" ") ?? [];
 
 /** A model that knew the ids could word a request of its own around them. */
-export const withoutReference = (text: string): string => text.replace(/\n*\(Reference: approval_[\w ]*\)/g, "");
+export const withoutReference = (text: string): string => text.replace(/\n{0,2}\(Reference: approval_[\w ]*\)/g, "");
 
 export const isCommand = (text: string): boolean => COMMAND.test(text.trim());
 
