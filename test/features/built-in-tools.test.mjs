@@ -27,6 +27,7 @@ test("files are written, read in pages and searched, in one session only", async
   expect(await call("search_files", { query: "s (net" })).toBe("notes/a.md:2: Costs (Net)");
   expect(await call("search_files", {})).toBe("notes/a.md (16 bytes)");
   expect(await call("read_file", { path: "notes/a.md" }, { sessionId: "t" })).toBe('"notes/a.md" does not exist.');
+  expect(await call("search_files", { query: "One", path: "note" })).toBe('"note" does not exist.');
   expect(await call("write_file", { path: "notes", content: "" })).toBe('"notes" is a folder.');
   const { files } = await run("write_file", { path: "outputs/b.txt", content: `${"a".repeat(39_999)}😀end` });
   expect(files.map(({ name }) => name)).toEqual(["b.txt"]);

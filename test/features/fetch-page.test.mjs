@@ -36,12 +36,16 @@ beforeAll(async () => {
     else if (url === "/slow") response.write("a");
     else response.writeHead(404).end();
   });
-  const options = `{ allow: ["127.0.0.1:\${env.SITE_PORT}"], maxBytes: 1000, timeout: 2s }`;
+  fetchPage = await fetcherWith("maxBytes: 1000");
+});
+
+async function fetcherWith(option) {
+  const options = `{ allow: ["127.0.0.1:\${env.SITE_PORT}"], ${option} }`;
   const yaml = `${(await obedientModel()).yaml}tools: [fetch_page]\ntoolOptions: { fetch_page: ${options} }\n`;
   const agent = await loadAgent(project({ "Agent.yaml": yaml, ".env": `SITE_PORT=${open.port}` }));
   cleanUp(agent.close);
-  fetchPage = async (url) => (await agent.run(calling(["fetch_page", { url }]))).toolCalls[0].result;
-});
+  return async (url) => (await agent.run(calling(["fetch_page", { url }]))).toolCalls[0].result;
+}
 
 test("a page comes as text, in its own encoding, with links from where it was found", async () => {
   expect(await fetchPage(`${open.url}/moved`)).toBe(`Café\n\nNext [${open.url}/docs/b]\n1 | 2 |`);
@@ -52,10 +56,13 @@ test.each([
   ["/data", "Only http"],
   ["/image", "not text"],
   ["/missing", "status 404"],
-  ["/slow", "timed out"],
   ["/packed", /^\[Only the first 1000 bytes.*\na{1000}$/],
 ])("%s gives %s", async (path, result) => {
   expect(await fetchPage(open.url + path)).toMatch(result);
+});
+
+test("a page that never ends times out", async () => {
+  expect(await (await fetcherWith("timeout: 100ms"))(`${open.url}/slow`)).toMatch("timed out");
 });
 
 test("an address that is not listed is never connected to, however it is spelt or reached", async () => {

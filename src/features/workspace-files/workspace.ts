@@ -55,11 +55,17 @@ export async function writeText(workspace: string, name: string, text: string): 
 }
 
 /** The plain files at or under `name`, in a fixed order. Links and names that start with a dot are passed over. */
-export async function* filesAt(workspace: string, name: string): AsyncGenerator<{ name: string; size: number }> {
+export async function* filesAt(
+  workspace: string,
+  name: string,
+  mayBeGone = !name,
+): AsyncGenerator<{ name: string; size: number }> {
   const place = path.join(workspace, name);
-  const stats = await fs.lstat(place).catch(() => undefined);
+  const stats = await fs.lstat(place).catch((error: unknown) => {
+    if (!mayBeGone) throw error;
+  });
   if (stats?.isFile()) yield { name, size: stats.size };
   if (!stats?.isDirectory()) return;
   for (const child of (await fs.readdir(place)).sort())
-    if (!child.startsWith(".")) yield* filesAt(workspace, path.posix.join(name, child));
+    if (!child.startsWith(".")) yield* filesAt(workspace, path.posix.join(name, child), true);
 }
