@@ -95,6 +95,7 @@ function toDecision({ kind }: ApprovalRequested, { interruptId, status, payload 
   if (kind === "question") return { decision: "approve", answer: isRecord(payload) ? payload.answer : payload };
   const { data } = Verdict.safeParse(payload);
   if (!data) throw invalidRequest(`The payload for ${interruptId} must be { approved, reason?, editedArgs? }.`);
+  if (kind === "sign-in" && data.approved) return { decision: "approve", answer: data.reason || undefined };
   return { decision: data.approved ? "approve" : "reject", reason: data.reason, arguments: data.editedArgs };
 }
 

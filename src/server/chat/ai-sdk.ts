@@ -52,8 +52,10 @@ function outputOf({ state, output, errorText, providerExecuted }: Part): Decisio
   return state === "output-error" ? { decision: "reject", reason: errorText } : undefined;
 }
 
-function verdictOf({ state, approval }: Part): Decision | undefined {
+function verdictOf({ state, approval }: Part, kind?: string): Decision | undefined {
   if (state !== "approval-responded" || approval?.approved === undefined) return undefined;
+  // A response to an approval has no other place for a sign-in's code.
+  if (kind === "sign-in" && approval.approved) return { decision: "approve", answer: approval.reason || undefined };
   return { decision: approval.approved ? "approve" : "reject", reason: approval.reason };
 }
 
@@ -68,7 +70,7 @@ function answersIn(messages: Message[]): Answers {
     knows: (request) => partFor(request) !== undefined,
     answerTo(request) {
       const part = partFor(request);
-      return part && (takesOutput(request) ? outputOf(part) : verdictOf(part));
+      return part && (takesOutput(request) ? outputOf(part) : verdictOf(part, request.kind));
     },
   };
 }

@@ -1,5 +1,6 @@
 // This protocol has no approvals or questions, so they are put to the user in words, and read from the next message.
 import type { Decision, PendingApproval } from "../../core/run.ts";
+import { signInCodeIn } from "../../core/sign-in-code.ts";
 import { fenced } from "../../runtime/transcript.ts";
 import { joinTexts } from "./client-message.ts";
 
@@ -12,10 +13,11 @@ export const referencesIn = (text: string): string[] => REFERENCE.exec(text)?.[1
 /** A model that knew the ids could word a request of its own around them. */
 export const withoutReference = (text: string): string => text.replace(/\n{0,2}\(Reference: approval_[\w ]*\)/g, "");
 
-export const isCommand = (text: string): boolean => COMMAND.test(text.trim());
+export const isCommand = (text: string, { kind }: PendingApproval): boolean =>
+  COMMAND.test(text.trim()) || (kind === "sign-in" && !!signInCodeIn(text));
 
 export function decisionIn(text: string, { kind }: PendingApproval): Decision | undefined {
-  if (kind === "question") return { decision: "approve", answer: text };
+  if (kind === "question" || (kind === "sign-in" && signInCodeIn(text))) return { decision: "approve", answer: text };
   const [command, word, reason] = COMMAND.exec(text.trim()) ?? [];
   if (!command) return undefined;
   if (!word) return { decision: "reject", reason };
@@ -24,7 +26,8 @@ export function decisionIn(text: string, { kind }: PendingApproval): Decision | 
 
 function describe(asked: PendingApproval[], isDecidable: boolean): string {
   const [{ kind, url, arguments: first }] = asked as [PendingApproval];
-  if (kind === "sign-in") return `Sign in at ${url} and then reply "continue".`;
+  if (kind === "sign-in")
+    return `Sign in at ${url} and then reply with the code that you are shown, or else "continue".`;
   if (kind === "question") {
     const { question, options = [] } = first as { question: string; options?: string[] };
     return joinTexts([question, options.map((option) => `- ${option}`).join("\n")]);

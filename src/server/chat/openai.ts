@@ -47,7 +47,7 @@ async function withResults(asker: Asker, results: Message[]): Promise<Turn> {
 async function withReply(asker: Asker, asking: string, reply: string): Promise<Turn | undefined> {
   const ids = referencesIn(asking);
   const first = ids[0] === undefined ? undefined : await asker.engine.host.store.approvals.get(ids[0]);
-  const isReply = first && (first.kind === "question" ? first.isPending : isCommand(reply));
+  const isReply = first && (first.kind === "question" ? first.isPending : isCommand(reply, first));
   const run = isReply && (await runThatAsked(asker, first.id));
   if (!run) return undefined;
   return rejoin(asker, run, {
