@@ -1,6 +1,8 @@
 // Queries that several parts of the store share.
+
 import type { RunStatus } from "../core/run.ts";
 import type { Reach } from "../runtime/access.ts";
+import { withoutSideMark } from "../runtime/commands/side-session.ts";
 import type { InboxEntry, Logged } from "../runtime/log-entry.ts";
 import type { InboxItem, RunRecord, SessionKey } from "../runtime/store.ts";
 import type { Reader, Transaction } from "./database.ts";
@@ -37,7 +39,7 @@ export const lockSessionOf = (tx: Transaction, table: "runs" | "waits", id: stri
 export const toRunRecord = (row: RunRow): RunRecord => ({
   id: row.id,
   session: row.session,
-  sessionId: row.session_id,
+  sessionId: withoutSideMark(row.session_id),
   caller: JSON.parse(row.caller),
   status: row.status,
   startAt: row.start_at,

@@ -1,5 +1,6 @@
 import { AgentfoldError } from "../core/errors.ts";
 import type { Caller } from "../runtime/access.ts";
+import { SIDE_MARK } from "../runtime/commands/side-session.ts";
 import type { SessionKey, SessionRecord, SessionStore } from "../runtime/store.ts";
 import type { Database, Transaction } from "./database.ts";
 import { unlinkFiles } from "./file-store.ts";
@@ -17,6 +18,10 @@ async function setTitle(tx: Transaction, session: SessionKey, title: string): Pr
 
 export async function deleteSession(tx: Transaction, session: SessionKey): Promise<void> {
   await lockSession(tx, session);
+  const sideOf =
+    "SELECT s.key FROM sessions m JOIN sessions s ON s.id = m.id || ? AND s.owner = m.owner WHERE m.key = ?";
+  const side = await tx.get<{ key: SessionKey }>(sideOf, SIDE_MARK, session);
+  if (side) await deleteSession(tx, side.key);
   await tx.search.remove(tx, session);
   await unlinkFiles(tx, session);
   const queued = "SELECT count(*) FROM runs WHERE session = ?1 AND request IS NOT NULL";

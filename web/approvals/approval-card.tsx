@@ -162,6 +162,13 @@ function SignIn({ approval: { tool, url = "" }, decide }: ReplyProps): VNode {
         <Button onClick={() => decide({ decision: "approve" })}>I have signed in</Button>
         <Skip decide={decide} />
       </div>
+      <Line
+        label="Code, if you are shown one"
+        isRequired
+        onSubmit={(answer) => decide({ decision: "approve", answer })}
+      >
+        <Button type="submit">Confirm</Button>
+      </Line>
     </>
   );
 }
