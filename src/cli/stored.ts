@@ -5,7 +5,8 @@ import { openDatabase, openStore, type StorePlace } from "../store/open-store.ts
 import { checkIsProject } from "./project.ts";
 import { type Command, usageError } from "./verb.ts";
 
-const using =
+/** Makes a function that opens the project's store in one way, does some work and closes it. */
+export const using =
   <Opened extends { close(): Promise<void> }>(open: (place: StorePlace) => Promise<Opened>) =>
   async <Value>(workplace: Workplace, work: (opened: Opened) => Promise<Value>): Promise<Value> => {
     const { dataFolder, env } = workplace;

@@ -202,8 +202,12 @@ export interface SessionStore {
   missing(sessions: SessionKey[]): Promise<SessionKey[]>;
 }
 
+export type FileLimits = Pick<Limits, "fileBytes" | "guestFileBytes">;
+
 export interface FileStore {
-  put(file: StoredFile, caller: Caller, session?: SessionKey): Promise<void>;
+  /** Durable. Keeps the file for a day, unless a run uses it. Throws `too-large` if the caller has no room for it. */
+  upload(file: StoredFile, caller: Caller, limits: FileLimits): Promise<void>;
+  put(file: StoredFile, caller: Caller, session: SessionKey): Promise<void>;
   info(id: string, reach: Reach): Promise<FileInfo | undefined>;
   data(id: string): Promise<Uint8Array | undefined>;
 }

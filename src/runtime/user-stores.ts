@@ -52,11 +52,17 @@ export interface Allowance {
   endsAt: number;
 }
 
+export type GuestPlace = { address: string } | { owner: string };
+
 export interface AllowanceStore {
   /** Takes one of each or, if one is used up, none. Resolves to that one. */
   take(allowances: Allowance[]): Promise<Allowance | undefined>;
   /** Those used in the current UTC day by all owners that start with the prefix. */
   tokensOf(prefix: string): Promise<number>;
+  /** For the current UTC day, the guest's tokens count against the first address that is given. */
+  placeGuest(owner: string, address: string): Promise<void>;
+  /** Those used in the current UTC day by all guests of an address, or of the address of one guest. */
+  tokensAt(place: GuestPlace): Promise<number>;
 }
 
 export interface NoteStore {

@@ -9,6 +9,8 @@ export interface HttpRequest {
   basePath: string;
   /** Set inside another app, which then says who the user is. */
   isMounted?: boolean;
+  /** The address at the other end of the connection, where the server tells it. */
+  peer?(): string | undefined;
   /** By lower-case name. */
   header(name: string): string | undefined;
   headerNames(): string[];

@@ -43,7 +43,7 @@ export const FILE_ROUTES: Route[] = [
         ? await fromForm(data, mediaType)
         : { name: "file", mediaType, data };
       const file = toStoredFile({ ...content, name: query.name ?? content.name });
-      await host.store.files.put(file, caller);
+      await host.store.files.upload(file, caller, host.limits);
       return { status: 201, json: infoOf(file) };
     },
   }),

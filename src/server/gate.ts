@@ -22,6 +22,9 @@ const FORWARDING_HEADERS = [
 export const isLoopback = (host: string): boolean =>
   /^(localhost|127(\.(25[0-5]|2[0-4]\d|1?\d?\d)){3}|\[::1\]|::1)$/i.test(host);
 
+export const isLoopbackRequest = (request: HttpRequest): boolean =>
+  isLoopback(request.header("host")?.replace(/:\d+$/, "") ?? "");
+
 export const isProduction = (environment: string, env: Env): boolean =>
   [environment, env.AGENTFOLD_ENV].some((name) => name?.toLowerCase() === "production");
 
@@ -52,21 +55,25 @@ export class Gate {
     return !this.#isClosed;
   }
 
-  /** The local user, if the server is open. It then refuses what a web page or a proxy sends. */
-  async localCaller(request: HttpRequest): Promise<Caller | undefined> {
-    if (!(await this.isOpen())) return undefined;
-    const host = request.header("host") ?? "";
+  /**
+   * The local user, if the server is open. It then refuses what a web page or a proxy sends. A probe such as /health
+   * needs no caller, and must not wait for the store.
+   */
+  async localCaller(request: HttpRequest, isProbe = false): Promise<Caller | undefined> {
+    if (this.#isClosed) return undefined;
+    const sign = this.#signOfStranger(request);
+    if ((isProbe && !sign) || !(await this.isOpen())) return undefined;
+    if (!sign) return LOCAL;
+    const message = `Without credentials this server answers only its own machine, and ${sign}. Run "agentfold token create NAME" to let others in.`;
+    throw new AgentfoldError("forbidden", message);
+  }
+
+  #signOfStranger(request: HttpRequest): string | undefined {
     const origin = request.header("origin");
-    const refuse = (what: string): never => {
-      const message = `Without credentials this server answers only its own machine, and ${what}. Run "agentfold token create NAME" to let others in.`;
-      throw new AgentfoldError("forbidden", message);
-    };
-    if (!isLoopback(host.replace(/:\d+$/, ""))) refuse("the Host header names another");
-    if (origin !== undefined && origin !== `http://${host}` && !this.#host.settings.cors?.includes(origin)) {
-      refuse("the request comes from another site");
-    }
-    if (FORWARDING_HEADERS.some((name) => request.header(name) !== undefined)) refuse("the request was forwarded");
-    return LOCAL;
+    if (!isLoopbackRequest(request)) return "the Host header names another";
+    if (origin !== undefined && origin !== `http://${request.header("host")}` && !this.#host.settings.cors?.includes(origin))
+      return "the request comes from another site";
+    return FORWARDING_HEADERS.some((name) => request.header(name) !== undefined) ? "the request was forwarded" : undefined;
   }
 
   async identify(request: HttpRequest): Promise<Caller> {

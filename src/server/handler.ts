@@ -67,7 +67,7 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
     try {
       const [route, params] = match ?? [];
       behaviour = route && (await behaviourOf(route));
-      const local = route?.isSigned ? undefined : await gate.localCaller(request);
+      const local = route?.isSigned ? undefined : await gate.localCaller(request, route?.isPublic && route.isForOperators);
       const key = route?.isPublic || !host.settings.widget ? undefined : bearerOf(request);
       const guests = key?.startsWith(GUEST_KEY_PREFIX) ? await import("./widget/guests.ts") : undefined;
       const known = guests?.identifyGuest(host, key as string, route) ?? local;
@@ -91,7 +91,7 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
             await readBody(guests?.withSmallBody(request) ?? request, host.limits, behaviour.mayRound),
           ),
       } as RouteInput<unknown, unknown>;
-      if (guests && route) await guests.admitGuest(host, input.caller, route, input.body);
+      if (guests && route) await guests.admitGuest(host, route, input);
       return await behaviour.handle(input);
     } catch (error) {
       return errorReply(error, host.log, behaviour?.errorBody);

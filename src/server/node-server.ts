@@ -41,6 +41,7 @@ export const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): 
   method: incoming.method ?? "GET",
   url: incoming.url ?? "/",
   basePath: "",
+  peer: () => incoming.socket.remoteAddress,
   header: (name) => incoming.headers[name]?.toString(),
   headerNames: () => Object.keys(incoming.headers),
   body: (limit) => readBody(incoming, limit),

@@ -21,5 +21,18 @@ export function createAllowanceStore(db: Database): AllowanceStore {
       const sql = "SELECT sum(tokens) AS tokens FROM spending WHERE day = ?1 AND owner >= ?2 AND owner < ?2 || '~'";
       return (await db.get<{ tokens: number | null }>(sql, today(), prefix))?.tokens ?? 0;
     },
+    placeGuest: (owner, address) =>
+      db.write(false, (tx) => {
+        tx.run("INSERT INTO guest_addresses VALUES (?, ?, ?) ON CONFLICT DO NOTHING", today(), owner, address);
+      }),
+    async tokensAt(place) {
+      const [address, value] =
+        "address" in place
+          ? ["?2", place.address]
+          : ["(SELECT address FROM guest_addresses WHERE day = ?1 AND owner = ?2)", place.owner];
+      const sql = `SELECT sum(tokens) AS tokens FROM guest_addresses g CROSS JOIN spending s
+        WHERE g.day = ?1 AND g.address = ${address} AND s.day = ?1 AND s.owner >= g.owner AND s.owner < g.owner || '!'`;
+      return (await db.get<{ tokens: number | null }>(sql, today(), value))?.tokens ?? 0;
+    },
   };
 }

@@ -1,7 +1,7 @@
 import { AgentfoldError } from "../core/errors.ts";
 import type { FileInfo } from "../core/run.ts";
 import type { Caller } from "../runtime/access.ts";
-import type { FileStore, SessionKey, StoredFile } from "../runtime/store.ts";
+import type { FileLimits, FileStore, SessionKey, StoredFile } from "../runtime/store.ts";
 import type { Database, Transaction } from "./database.ts";
 import { lockSession, withinReach } from "./rows.ts";
 
@@ -15,6 +15,26 @@ function addToTotal(tx: Transaction, owner: string, bytes: number): void {
     "INSERT INTO file_totals VALUES (?1, ?2) ON CONFLICT (owner) DO UPDATE SET bytes = file_totals.bytes + ?2";
   tx.run(sql, owner, bytes);
   if (bytes < 0) tx.run("DELETE FROM file_totals WHERE owner = ? AND bytes <= 0", owner);
+}
+
+export function recountFiles(tx: Transaction): void {
+  tx.run("DELETE FROM file_totals");
+  tx.run(`INSERT INTO file_totals SELECT owner, sum(size + ${ROW_BYTES}) FROM files GROUP BY owner`);
+}
+
+/** Throws unless the uploads fit beside the caller's stored files. What tools attach counts, but is never refused. */
+export async function checkRoomForFiles(
+  tx: Transaction,
+  { owner, isMember }: Caller,
+  uploads: FileInfo[],
+  limits: FileLimits,
+): Promise<void> {
+  tx.exclude(`files ${owner}`);
+  const stored = await tx.get<{ bytes: number }>("SELECT bytes FROM file_totals WHERE owner = ?", owner);
+  const limit = isMember ? "fileBytes" : "guestFileBytes";
+  if (uploads.reduce((sum, { size }) => sum + size + ROW_BYTES, stored?.bytes ?? 0) <= limits[limit]) return;
+  const message = `Your files would take more than ${limits[limit]} bytes (limits.${limit}). Delete sessions that hold files, or wait a day for unused uploads to go.`;
+  throw new AgentfoldError("too-large", message);
 }
 
 export function insertFile(
@@ -72,13 +92,17 @@ export async function deleteFilesOf(tx: Transaction, owner: string): Promise<boo
 
 export function createFileStore(db: Database): FileStore {
   return {
-    put: (file, caller, session) =>
-      db.write(session === undefined, async (tx) => {
-        if (session !== undefined && !(await lockSession(tx, session)))
-          throw new AgentfoldError("not-found", "The session has been deleted.");
+    upload: (file, caller, limits) =>
+      db.write(true, async (tx) => {
+        await checkRoomForFiles(tx, caller, [file], limits);
         insertFile(tx, file, caller);
-        if (session !== undefined) linkFile(tx, session, file.id);
-        else tx.run("INSERT INTO unused_uploads VALUES (?, ?)", file.id, Date.now());
+        tx.run("INSERT INTO unused_uploads VALUES (?, ?)", file.id, Date.now());
+      }),
+    put: (file, caller, session) =>
+      db.write(false, async (tx) => {
+        if (!(await lockSession(tx, session))) throw new AgentfoldError("not-found", "The session has been deleted.");
+        insertFile(tx, file, caller);
+        linkFile(tx, session, file.id);
       }),
     async info(id, reach) {
       const [condition, ...values] = withinReach(reach);

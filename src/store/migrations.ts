@@ -242,6 +242,10 @@ export function migrationsFrom(format: number, additions: string[], store: strin
   const accepted = Number(process.env.AGENTFOLD_ACCEPT_FORMAT);
   if (format <= MIGRATIONS.length || format <= accepted)
     return MIGRATIONS.map((shared, index) => shared + (additions[index] ?? "")).slice(format);
+  throw tooNew(store, format);
+}
+
+export function tooNew(store: string, format: number): AgentfoldError {
   const message = `${store} has format ${format}, and this agentfold reads up to ${MIGRATIONS.length}. Upgrade agentfold. The store is untouched.`;
-  throw new AgentfoldError("storage-too-new", message);
+  return new AgentfoldError("storage-too-new", message);
 }

@@ -74,10 +74,7 @@ test.each(MOVES)("a backup of %s under load comes back whole in %s, and its runs
   await Promise.all(load);
   expect(fs.statSync(file).mode & 0o077).toBe(0);
 
-  expect(await target.command("restore", file)).toMatchObject({
-    code: 0,
-    stderr: expect.stringMatching(/unfinished runs/),
-  });
+  expect(await target.command("restore", file, "--resume")).toMatchObject({ code: 0 });
   const [original, copy] = [contentsOf(file), contentsOf(await target.backUp())];
   expect(Object.keys(original)).toEqual(expect.arrayContaining(["log", "waits", "files", "workspace_files"]));
   for (const table of new Set([original, copy].flatMap(Object.keys)))
@@ -191,7 +188,7 @@ test.each([DATABASE])("on %s, restore overwrites nothing unasked and survives a 
   }
   expect(await ids()).toEqual(["first", "second"]);
 
-  const { previous } = (await store.command("restore", file, "--replace", "--cancel-unfinished", "--json")).json;
+  const { previous } = (await store.command("restore", file, "--replace", "--json")).json;
   expect(await ids()).toEqual(["first"]);
   expect((await store.command("approvals", "--json")).json.approvals).toEqual([]);
   expect((await store.command("invoke", calling(["recall"]), "--session", "third")).stdout).toMatch(/ENOENT/);

@@ -1,17 +1,19 @@
-// A guest's browser makes up its own key, so an identity is free and needs no storage. All that costs is capped for all.
+// A guest's browser makes up its own key, so an identity is free and needs no storage. All that costs is capped for all,
+// and for each address.
 import { AgentfoldError, isAgentfoldError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json-schema.ts";
-import { GUEST_KEY_PREFIX, GUEST_LIMITS, type GuestSettings } from "../../core/widget.ts";
+import { GUEST_KEY_PREFIX } from "../../core/widget.ts";
 import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access.ts";
 import { READ_RESULT } from "../../runtime/context/weights.ts";
-import { areGuestsOutOfTokens, GUESTS_DAY_IS_OVER } from "../../runtime/guest-tokens.ts";
+import { addressShare, areGuestsOutOfTokens, GUESTS_DAY_IS_OVER, guestLimit, isAddressOutOfTokens } from "../../runtime/guest-tokens.ts";
 import type { Host } from "../../runtime/host.ts";
 import { DAY, HOUR } from "../../runtime/observe/usage-store.ts";
 import { hashToken } from "../../runtime/tokens.ts";
 import type { HttpRequest } from "../exchange.ts";
-import { unauthorized } from "../gate.ts";
+import { isLoopbackRequest, unauthorized } from "../gate.ts";
 import { RateLimited } from "../rate-limit.ts";
-import type { Place } from "../route.ts";
+import type { Place, RouteInput } from "../route.ts";
+import { visitorAddress } from "./visitor-address.ts";
 
 const LARGEST_BODY = 32 * 1024;
 
@@ -38,7 +40,12 @@ const OPEN = new Set([
 
 const CLOSED_FIELDS = ["files", "outputSchema", "startAt", "agent", "profile"];
 
-let warnedUntil = 0;
+const usedUp = (limit: string): string => `widget.guests.${limit} is used up until midnight UTC.`;
+const SHARE_USED_UP =
+  "One address has used up widget.guests.percentPerAddress. If visitors come through a CDN, set widget.guests.addressHeader.";
+const NO_ADDRESS =
+  "A guest came from no public address, so only the limits for all guests apply. Have your proxy set X-Forwarded-For.";
+const warnedUntil = new Map<string, number>();
 
 const nameOf = ({ method, path }: Place): string => `${method} ${path}`;
 const closed = (what: string): AgentfoldError => new AgentfoldError("forbidden", `Guests cannot use ${what}.`);
@@ -62,24 +69,45 @@ export const withSmallBody = (request: HttpRequest): HttpRequest => ({
     }),
 });
 
+/** Each message is logged once a day. */
+function warnDaily({ log }: Host, message: string): void {
+  if (warnedUntil.get(message) !== endOf(DAY)) log.warn(message);
+  warnedUntil.set(message, endOf(DAY));
+}
+
+/** A digest that changes daily, so that the store holds no addresses. */
+function addressOf(host: Host, request: HttpRequest): string | undefined {
+  if (guestLimit(host, "percentPerAddress") >= 100) return undefined;
+  const address = visitorAddress(request, host.settings.widget?.guests?.addressHeader);
+  if (address) return hashToken(`${endOf(DAY)} ${address}`).slice(0, 32);
+  // One who asks for localhost is a developer.
+  if (!isLoopbackRequest(request)) warnDaily(host, NO_ADDRESS);
+  return undefined;
+}
+
 /** Throws unless the guest may make this request, and counts it if it is a message. */
-export async function admitGuest(host: Host, caller: Caller, route: Place, body: unknown): Promise<void> {
+export async function admitGuest(host: Host, route: Place, input: RouteInput<unknown, unknown>): Promise<void> {
   if (!COUNTED.includes(nameOf(route))) return;
+  const { caller, body, request } = input;
   const field = isRecord(body) && CLOSED_FIELDS.find((name) => [body[name] ?? []].flat().length);
   if (field) throw closed(`"${field}"`);
-  const { settings, store, log } = host;
-  const given: GuestSettings = settings.widget?.guests ?? {};
-  const limit = (name: keyof typeof GUEST_LIMITS): number => given[name] ?? GUEST_LIMITS[name];
-  const own = { name: caller.owner, most: limit("messagesPerHour"), endsAt: endOf(HOUR) };
-  const shared = { name: WIDGET_GUESTS, most: limit("messagesPerDay"), endsAt: endOf(DAY) };
-  const isOutOfTokens = await areGuestsOutOfTokens(host);
-  const spent = isOutOfTokens ? shared : await store.allowances.take([shared, own]);
-  if (!spent) return;
-  const wait = secondsUntil(spent.endsAt);
-  if (spent === own)
+  const dayIsOver = (warning: string): RateLimited => {
+    warnDaily(host, warning);
+    return new RateLimited(GUESTS_DAY_IS_OVER, secondsUntil(endOf(DAY)));
+  };
+  const { allowances } = host.store;
+  const address = addressOf(host, request);
+  if (await areGuestsOutOfTokens(host)) throw dayIsOver(usedUp("tokensPerDay"));
+  if (address && (await isAddressOutOfTokens(host, { address }))) throw dayIsOver(SHARE_USED_UP);
+
+  const shared = { name: WIDGET_GUESTS, most: guestLimit(host, "messagesPerDay"), endsAt: endOf(DAY) };
+  const ofAddress = address ? [{ ...shared, name: address, most: addressShare(host, "messagesPerDay") }] : [];
+  const own = { name: caller.owner, most: guestLimit(host, "messagesPerHour"), endsAt: endOf(HOUR) };
+  const spent = await allowances.take([shared, ...ofAddress, own]);
+  if (spent === own) {
+    const wait = secondsUntil(own.endsAt);
     throw new RateLimited(`You have reached your limit. Try again in ${Math.ceil(wait / 60)} min.`, wait);
-  if (warnedUntil !== spent.endsAt)
-    log.warn(`widget.guests.${isOutOfTokens ? "tokensPerDay" : "messagesPerDay"} is used up until midnight UTC.`);
-  warnedUntil = spent.endsAt;
-  throw new RateLimited(GUESTS_DAY_IS_OVER, wait);
+  }
+  if (spent) throw dayIsOver(spent === shared ? usedUp("messagesPerDay") : SHARE_USED_UP);
+  if (address) await allowances.placeGuest(caller.owner, address);
 }

@@ -2,9 +2,10 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { AgentfoldError } from "../../core/errors.ts";
 import { newId } from "../../runtime/ids.ts";
-import type { Database, Reader } from "../database.ts";
+import type { Reader } from "../database.ts";
 import { partsOf, scan, unlessGone } from "../workspace-rows.ts";
-import { BULK, TABLES } from "./dialects.ts";
+import { BULK, tablesOf } from "./dialects.ts";
+import type { Source } from "./source.ts";
 import { type Batch, writeBackupFile } from "./file.ts";
 
 /** Rows, by table. */
@@ -24,18 +25,18 @@ async function* workspacesIn(root: string, reader: Reader): AsyncGenerator<Batch
   }
 }
 
-async function* contentsOf(db: Database, reader: Reader): AsyncGenerator<Batch> {
+async function* contentsOf(db: Source, reader: Reader): AsyncGenerator<Batch> {
   const bulk = BULK[db.dialect];
   await bulk.allowWaiting(reader);
-  for (const table of TABLES) {
+  for (const table of tablesOf(db.format)) {
     for await (const rows of bulk.pages(reader, table, HOLD_FILES.includes(table) ? 2 : 100))
       yield { table, rows: rows.map(({ rowid: _, ...row }) => row) };
   }
-  if (!db.workspaces.push) yield* workspacesIn(db.workspaces.root, reader);
+  if (db.workspaceRoot) yield* workspacesIn(db.workspaceRoot, reader);
 }
 
 /** Writes the store as it is at one instant. `db` must serve nothing else meanwhile. The file appears whole or not at all. */
-export async function backUp(db: Database, file: string): Promise<Counts> {
+export async function backUp(db: Source, file: string): Promise<Counts> {
   if (await fs.lstat(file).catch(unlessGone))
     throw new AgentfoldError("file-exists", `${file} exists. Choose another name, or remove it first.`);
   const draft = `${file}.${newId("draft")}`;
@@ -49,7 +50,7 @@ export async function backUp(db: Database, file: string): Promise<Counts> {
           yield batch;
         }
       }
-      await writeBackupFile(draft, counting());
+      await writeBackupFile(draft, db.format, counting());
       return counts;
     });
     await fs.rename(draft, file);

@@ -3,11 +3,15 @@ import type { Database, Reader, Transaction } from "../database.ts";
 import { MIGRATIONS } from "../migrations.ts";
 import type { Row } from "./file.ts";
 
-/** Less `counters`, which follows from the others. */
-export const TABLES = Array.from(
-  MIGRATIONS.join("").matchAll(/CREATE TABLE (\w+)/g),
-  ([, name]) => name as string,
-).filter((name) => name !== "counters");
+/** The rows of these follow from the others. */
+const DERIVED = ["counters", "file_totals"];
+
+export const tablesOf = (format: number): string[] =>
+  Array.from(MIGRATIONS.slice(0, format).join("").matchAll(/CREATE TABLE (\w+)/g), ([, name]) => name as string).filter(
+    (name) => !DERIVED.includes(name),
+  );
+
+export const TABLES = tablesOf(MIGRATIONS.length);
 
 interface Bulk {
   /** Lets a transaction wait for a file. */

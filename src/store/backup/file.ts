@@ -24,8 +24,8 @@ const decode = (value: Value | { base64: string }): Value =>
 const line = (value: unknown): string =>
   `${JSON.stringify(value).replace(/[\u2028\u2029]/g, (separator) => `\\u${separator.charCodeAt(0).toString(16)}`)}\n`;
 
-async function* linesOf(batches: AsyncIterable<Batch>): AsyncGenerator<string> {
-  yield line({ agentfoldBackup: VERSION, storeFormat: MIGRATIONS.length, createdAt: new Date() });
+async function* linesOf(storeFormat: number, batches: AsyncIterable<Batch>): AsyncGenerator<string> {
+  yield line({ agentfoldBackup: VERSION, storeFormat, createdAt: new Date() });
   let current = "";
   for await (const { table, rows } of batches) {
     if (rows[0] && table !== current) yield line({ table: (current = table), columns: Object.keys(rows[0]) });
@@ -34,8 +34,8 @@ async function* linesOf(batches: AsyncIterable<Batch>): AsyncGenerator<string> {
   yield line({ end: true });
 }
 
-export const writeBackupFile = (file: string, batches: AsyncIterable<Batch>): Promise<void> =>
-  pipeline(linesOf(batches), createGzip({ level: 3 }), fs.createWriteStream(file, { mode: 0o600, flush: true }));
+export const writeBackupFile = (file: string, format: number, batches: AsyncIterable<Batch>): Promise<void> =>
+  pipeline(linesOf(format, batches), createGzip({ level: 3 }), fs.createWriteStream(file, { mode: 0o600, flush: true }));
 
 function checkHeader(file: string, { agentfoldBackup, storeFormat }: Record<string, number>): void {
   if (!agentfoldBackup || !storeFormat) throw new Error("it has no header");

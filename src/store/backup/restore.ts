@@ -4,10 +4,17 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.t
 import { removeTree } from "../../core/remove-tree.ts";
 import { newId } from "../../runtime/ids.ts";
 import type { Database, Transaction, Value } from "../database.ts";
+import { recountFiles } from "../file-store.ts";
 import { unlessGone, type WorkspaceRow, writePart } from "../workspace-rows.ts";
 import type { Counts } from "./back-up.ts";
 import { BULK, TABLES } from "./dialects.ts";
 import { type Row, readBackupFile } from "./file.ts";
+import { giveUpOvertakenWork, type Overtaken } from "./overtaken.ts";
+
+export interface Restored {
+  rows: Counts;
+  givenUp?: Overtaken;
+}
 
 const ROWS_A_STATEMENT = 50;
 const LARGE_ROW = 100_000;
@@ -68,24 +75,26 @@ async function replaceRows(db: Database, tx: Transaction, file: string, workspac
   // Their holders belong to the store that was backed up.
   tx.run("UPDATE sessions SET holder = NULL, epoch = epoch + 1, wake_at = 0 WHERE holder IS NOT NULL");
   tx.run("UPDATE counters SET indexed = 0, queued = (SELECT count(*) FROM runs WHERE request IS NOT NULL)");
+  recountFiles(tx);
   await bulk.finish(tx);
   return counts;
 }
 
 /** Replaces all that the store holds, or on any failure nothing. Call `prepareToRestore` first. */
-export async function restore(db: Database, file: string): Promise<Counts> {
+export async function restore(db: Database, file: string, resumes: boolean): Promise<Restored> {
   const { root, push } = db.workspaces;
   const [incoming, outgoing] = [`${root}.${newId("restored")}`, `${root}.${newId("replaced")}`];
-  let counts: Counts;
+  let restored: Restored;
   try {
-    counts = await db.write(true, async (tx) => {
+    restored = await db.write(true, async (tx) => {
       // Not as an AgentfoldError, which would promise that nothing had been written.
-      const loaded = await replaceRows(db, tx, file, push ? undefined : incoming).catch((cause: unknown) => {
+      const rows = await replaceRows(db, tx, file, push ? undefined : incoming).catch((cause: unknown) => {
         throw isAgentfoldError(cause) ? new Error(cause.message, { cause }) : cause;
       });
+      const givenUp = resumes ? undefined : await giveUpOvertakenWork(db, tx);
       // Before the commit, or a crash could leave the old folders to the new sessions with the same keys.
       await fs.rename(root, outgoing).catch(unlessGone);
-      return loaded;
+      return { rows, givenUp };
     });
   } catch (error) {
     await fs.rename(outgoing, root).catch(unlessGone);
@@ -95,5 +104,5 @@ export async function restore(db: Database, file: string): Promise<Counts> {
   await fs.rename(incoming, root).catch(unlessGone);
   await removeTree(outgoing);
   await db.eraseHistory();
-  return counts;
+  return restored;
 }

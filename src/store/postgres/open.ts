@@ -4,7 +4,7 @@ import type { Database, Occupant } from "../database.ts";
 import { Messages } from "./messages.ts";
 import { Pool, parseAddress, unusable } from "./pool.ts";
 import { Presence } from "./presence.ts";
-import { prepareSchema } from "./schema.ts";
+import { prepareSchema, readStoreRow } from "./schema.ts";
 import { searchIndex } from "./search-index.ts";
 import { createTransactions } from "./transactions.ts";
 import { shareWorkspaces } from "./workspaces.ts";
@@ -62,4 +62,20 @@ export async function openPostgres(url: string, dataFolder: string, agent: Occup
       await presence.close();
     },
   };
+}
+
+/** Writes nothing, so a role that may only read will do. The format of a schema with no store is 0. */
+export async function openPostgresToRead(
+  url: string,
+): Promise<Pick<Database, "read" | "close"> & { format: number; schema: string }> {
+  const address = parseAddress(url);
+  const pool = new Pool(address);
+  const { read } = createTransactions(pool, searchIndex, () => {});
+  try {
+    const format = await pool.use(async (client) => (await readStoreRow(client, address.schema))?.format ?? 0);
+    return { read, close: () => pool.close(), format, schema: address.schema };
+  } catch (error) {
+    await pool.close();
+    throw unusable(error);
+  }
 }

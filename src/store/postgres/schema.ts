@@ -35,6 +35,11 @@ function checkAgent(known: StoreRow | undefined, agent: Occupant | undefined, sc
   throw new AgentfoldError("other-agent", message);
 }
 
+export async function readStoreRow(client: PoolClient, schema: string): Promise<StoreRow | undefined> {
+  const { rowCount } = await client.query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'store'", [schema]);
+  return rowCount ? (await client.query("SELECT * FROM store")).rows[0] : undefined;
+}
+
 /** Creates or upgrades the tables, one node at a time. Resolves to the store's id. */
 export async function prepareSchema(client: PoolClient, schema: string, agent: Occupant | undefined): Promise<string> {
   const first = async <Row>(sql: string, ...values: unknown[]): Promise<Row> =>
@@ -44,14 +49,9 @@ export async function prepareSchema(client: PoolClient, schema: string, agent: O
     throw new Error(`its encoding, ${encoding}, cannot hold all text. Create one with ENCODING 'UTF8'`);
   await client.query("BEGIN");
   await first("SELECT pg_advisory_xact_lock(hashtextextended($1, 1))", schema);
-  const found = await first<{ has_schema: boolean; has_store: boolean }>(
-    `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1) AS has_schema,
-      EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'store') AS has_store`,
-    schema,
-  );
   // Only if it is missing, so that a role that was given a schema needs no right to create one.
-  if (!found.has_schema) await client.query(`CREATE SCHEMA "${schema}"`);
-  const before = found.has_store ? await first<StoreRow>("SELECT * FROM store") : undefined;
+  if (!(await first("SELECT 1 FROM pg_namespace WHERE nspname = $1", schema))) await client.query(`CREATE SCHEMA "${schema}"`);
+  const before = await readStoreRow(client, schema);
   const missing = migrationsFrom(before?.format ?? 0, OWN_TABLES, `The schema "${schema}"`);
   checkAgent(before, agent, schema);
   if (missing.length) await client.query(translateTables(missing.join("")));
