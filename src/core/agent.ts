@@ -68,6 +68,8 @@ export interface Agent {
   credentials(options?: AsUser): Promise<CredentialInfo[]>;
   setCredential(name: string, value: string, options?: AsUser): Promise<void>;
   deleteCredential(name: string, options?: AsUser): Promise<void>;
+  /** Deletes all that is stored of a user, or of an owner such as "token/north/ada". Resolves to whether there was any. */
+  deleteUser(user: AppUser | string): Promise<boolean>;
   file(id: string): Promise<FileInfo & { data: Uint8Array }>;
   /** The HTTP API as a `fetch` handler. Its second argument, if any, is passed on to `authenticate`. */
   handler<Context = unknown>(

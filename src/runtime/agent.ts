@@ -8,6 +8,7 @@ import type { Engine } from "./engine.ts";
 import { notFound } from "./events/run-watch.ts";
 import { fromStandardSchema } from "./output-schema.ts";
 import type { RunRecord } from "./store.ts";
+import { deleteUser } from "./users.ts";
 import { setSecret } from "./vault/set-secret.ts";
 import { AGENT } from "./vault/vault.ts";
 
@@ -91,6 +92,8 @@ export function toAgent(
     async deleteCredential(name, { user } = {}) {
       if (!(await host.vault.delete(vaultOwnerOf(user), name))) throw notFound("credential");
     },
+    deleteUser: async (user) =>
+      deleteUser(host.store, engine.sessions, typeof user === "string" ? user : appCaller(user).owner),
     async file(id) {
       const [info, data] = [await host.store.files.info(id, { of: "all" }), await host.store.files.data(id)];
       if (!info || !data) throw notFound("file");

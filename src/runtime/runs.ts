@@ -128,11 +128,11 @@ export class Runs {
       idempotencyKey,
     };
     if (this.#dispatcher.isStopping) throw shuttingDown();
-    const { queuedRuns, queuedMessages } = limits;
+    const { queuedRuns, queuedMessages, fileBytes, guestFileBytes } = limits;
     const admit = (trace?: RunRequest["trace"]) => {
       if (trace) request.trace = trace;
       return this.#dispatcher.admit(isBackground, (start) =>
-        store.runs.submit(draft, { start, queuedRuns, queuedMessages }),
+        store.runs.submit(draft, { start, queuedRuns, queuedMessages, fileBytes, guestFileBytes }),
       );
     };
     const { run, lease } = await (this.#host.telemetry.tracing?.submit(id, admit) ?? admit());

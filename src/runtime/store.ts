@@ -142,7 +142,7 @@ export interface RunStore {
   /** Durable. With `start`, a run that need not wait comes back started, under a lease. */
   submit(
     run: NewRun,
-    options: { start: boolean } & Pick<Limits, "queuedRuns" | "queuedMessages">,
+    options: { start: boolean } & Pick<Limits, "queuedRuns" | "queuedMessages"> & FileLimits,
   ): Promise<{ run: RunRecord; lease?: Lease }>;
   /** Takes sessions that have due work, and starts their next run if none is open. */
   claim(claim: Claim): Promise<Lease[]>;
@@ -218,7 +218,7 @@ export interface Workspaces {
   /** Makes this machine's folder what the last holder left. */
   pull?(lease: Lease): Promise<void>;
   /** Stores what has changed in it, ahead of `commit`. Throws `lease-lost` if the epoch has moved on. */
-  push?(lease: Lease, commit?: Commit): Promise<void>;
+  push?(lease: Lease, commit: Commit): Promise<void>;
 }
 
 /** Messages between the machines that share a store. They may be lost. */

@@ -71,9 +71,15 @@ export class Gate {
   #signOfStranger(request: HttpRequest): string | undefined {
     const origin = request.header("origin");
     if (!isLoopbackRequest(request)) return "the Host header names another";
-    if (origin !== undefined && origin !== `http://${request.header("host")}` && !this.#host.settings.cors?.includes(origin))
+    if (
+      origin !== undefined &&
+      origin !== `http://${request.header("host")}` &&
+      !this.#host.settings.cors?.includes(origin)
+    )
       return "the request comes from another site";
-    return FORWARDING_HEADERS.some((name) => request.header(name) !== undefined) ? "the request was forwarded" : undefined;
+    return FORWARDING_HEADERS.some((name) => request.header(name) !== undefined)
+      ? "the request was forwarded"
+      : undefined;
   }
 
   async identify(request: HttpRequest): Promise<Caller> {

@@ -67,7 +67,9 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
     try {
       const [route, params] = match ?? [];
       behaviour = route && (await behaviourOf(route));
-      const local = route?.isSigned ? undefined : await gate.localCaller(request, route?.isPublic && route.isForOperators);
+      const local = route?.isSigned
+        ? undefined
+        : await gate.localCaller(request, route?.isPublic && route.isForOperators);
       const key = route?.isPublic || !host.settings.widget ? undefined : bearerOf(request);
       const guests = key?.startsWith(GUEST_KEY_PREFIX) ? await import("./widget/guests.ts") : undefined;
       const known = guests?.identifyGuest(host, key as string, route) ?? local;

@@ -1,8 +1,9 @@
 import { AgentfoldError } from "../core/errors.ts";
+import { mayRunAtSide, SIDE_MARK, withoutSideMark } from "../runtime/commands/side-session.ts";
 import { filesOf } from "../runtime/log-entry.ts";
 import { type Lease, type NewRun, type RunRecord, type RunStore, startEntry } from "../runtime/store.ts";
 import type { Holders, Transaction } from "./database.ts";
-import { insertFile, linkFile } from "./file-store.ts";
+import { checkRoomForFiles, insertFile, linkFile } from "./file-store.ts";
 import { appendToLog, RUN_BY_KEY, type RunRow, scheduleQueue, toRunRecord } from "./rows.ts";
 
 type Options = Parameters<RunStore["submit"]>[1];
@@ -88,8 +89,12 @@ export async function submit(
   const sql =
     "SELECT key, open_run, wake_at, epoch, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ? FOR UPDATE";
   const found = await tx.get<SessionRow>(sql, sessionId, caller.owner);
-  const startsNow = options.start && startAt === now && !found?.open_run && (found?.wake_at ?? Infinity) > now;
+  const isBusy = found && (found.open_run || (found.wake_at ?? Infinity) <= now);
+  if (isBusy && mayRunAtSide(run) && !sessionId.endsWith(SIDE_MARK))
+    return submit(tx, holders, { ...run, sessionId: sessionId + SIDE_MARK }, options);
+  const startsNow = options.start && startAt === now && !isBusy;
   if (!startsNow) await checkRoomInQueue(tx, found, options);
+  if (run.uploads.length) await checkRoomForFiles(tx, caller, run.uploads, options);
 
   const session = await touchSession(tx, run, found, startsNow ? holders.enlist() : null, now);
   for (const file of run.uploads) insertFile(tx, file, caller);
@@ -112,7 +117,7 @@ export async function submit(
     startAt,
     startsNow ? position : null,
   );
-  const record: RunRecord = { id, session, sessionId, caller, status, startAt };
+  const record: RunRecord = { id, session, sessionId: withoutSideMark(sessionId), caller, status, startAt };
   if (!startsNow) {
     tx.run("UPDATE counters SET queued = queued + 1");
     if (!found?.open_run) await scheduleQueue(tx, session);

@@ -2,10 +2,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { isOnPostgres } from "../support/database.mjs";
+import { sql } from "../postgres/fleet.mjs";
+import { databaseEnv, isOnPostgres } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { cli, until } from "../support/process.mjs";
 import { tempFolder } from "../support/project.mjs";
+import { pragma } from "./store-file.mjs";
 import { workshop } from "./workshop.mjs";
 
 const DESK = `
@@ -43,7 +45,9 @@ function contentsOf(file) {
     else {
       const row = section.columns.map((name, index) => [name, line[index]]);
       const isLease = ([name]) => section.table === "sessions" && ["holder", "epoch", "wake_at"].includes(name);
-      (tables[section.table] ??= []).push(JSON.stringify(row.filter((field) => !isLease(field)).sort()));
+      (tables[section.table] ??= []).push(
+        JSON.stringify(row.filter((field) => field[1] !== null && !isLease(field)).sort()),
+      );
     }
   }
   for (const rows of Object.values(tables)) rows.sort();
@@ -99,11 +103,11 @@ test("the tables of every feature come back as they were", async () => {
     notes: { id: "n", owner: "o", text: '"é"', created_at: "2020" },
     spending: { day: 1, owner: "o 3", tokens: 5, cost: 0.1 },
     credentials: { owner: "o", name: "KEY", sealed: "s", updated_at: 1, expires_at: null },
-    sign_ins: { hash: "h", proof: "{}", expires_at: far },
+    sign_ins: { hash: "h", owner: "o", proof: "{}", expires_at: far },
     tickets: { key: "k", value: "1", expires_at: far },
     gateway_jobs: {
       id: 7,
-      queue: "q",
+      queue: "q receive",
       lane: "l",
       due_at: 1,
       holder: "gone",
@@ -145,8 +149,41 @@ test("the tables of every feature come back as they were", async () => {
   const file = path.join(tempFolder(), "features.gz");
   fs.writeFileSync(file, gzipSync(lines.map((line) => JSON.stringify(line)).join("\n")));
   const store = storeOn(DATABASE);
-  expect(await store.command("restore", file)).toMatchObject({ code: 0 });
+  expect(await store.command("restore", file, "--resume")).toMatchObject({ code: 0 });
   expect(contentsOf(await store.backUp())).toEqual(contentsOf(file));
+
+  const { givenUp } = (await store.command("restore", file, "--replace", "--json")).json;
+  const { timers, firings, gateway_jobs } = contentsOf(await store.backUp());
+  expect([givenUp, gateway_jobs]).toEqual([{ runs: 0, timers: 2, messages: 1 }, undefined]);
+  expect([timers, firings].map(String)).toEqual([
+    expect.not.stringContaining("next_at"),
+    expect.stringContaining("cancelled"),
+  ]);
+});
+
+test("a restore repeats nothing that may have been done since the backup, and keeps what is planned for later", async () => {
+  const [source, target] = [storeOn(DATABASE), storeOn(DATABASE)];
+  const server = await source.serve();
+  const waiting = await server.run(calling(["refund", { cents: 1 }]), { sessionId: "waits" });
+  const queued = await server.run(calling(["pay", { to: "b" }]), { sessionId: "waits" });
+  const later = await server.run("Later", { startAt: "2999-01-01T00:00:00Z" });
+  const { stderr } = await target.command("restore", await source.backUp());
+  expect(stderr).toMatch(/cancelled 2 unfinished runs.*--resume/);
+  const restored = await target.serve();
+  for (const { runId } of [waiting, queued]) expect((await restored.ended(runId)).status).toBe("cancelled");
+  expect([(await restored.api(`/api/runs/${later.runId}`)).body.status, target.trace()]).toEqual(["queued", []]);
+});
+
+test("a backup neither creates a store nor migrates an older one", async () => {
+  const store = storeOn(DATABASE);
+  expect(await store.command("backup")).toMatchObject({ code: 1, stderr: expect.stringMatching(/holds no store/) });
+  await store.command("invoke", calling(["keep", { text: "old" }]));
+  // Its tables are the newest, so an attempt to migrate it would fail.
+  if (isOnPostgres) await sql(databaseEnv(store.env).AGENTFOLD_DATABASE_URL, "UPDATE store SET format = 1");
+  else pragma(store.data, "user_version = 1");
+  const file = await store.backUp();
+  expect(gunzipSync(fs.readFileSync(file)).toString()).toMatch(/^{"agentfoldBackup":1,"storeFormat":1,/);
+  expect((await storeOn(DATABASE).command("restore", file)).stdout).toMatch(/Restored 1 session, 1 run and 2 files/);
 });
 
 test.each([DATABASE])("on %s, restore overwrites nothing unasked and survives a bad file", async (database) => {

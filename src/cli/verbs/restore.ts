@@ -2,8 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { AgentfoldError } from "../../core/errors.ts";
 import { backUp } from "../../store/backup/back-up.ts";
-import { prepareToRestore, restore } from "../../store/backup/restore.ts";
 import type { Overtaken } from "../../store/backup/overtaken.ts";
+import { prepareToRestore, restore } from "../../store/backup/restore.ts";
 import { sourceFrom } from "../../store/backup/source.ts";
 import { backupFileIn, describeCounts, remindOfVaultKey } from "../backups.ts";
 import { counted, print, printJson, tell } from "../output.ts";
@@ -40,7 +40,8 @@ export const verb: Verb = {
     return withDatabase(workplace, async (db) => {
       const previous = (await prepareToRestore(db)) ? backupFileIn(workplace, "before-restore-") : undefined;
       if (previous && !command.has("replace")) throw new AgentfoldError("store-not-empty", IN_THE_WAY);
-      if (previous) tell(`Kept the ${describeCounts(await backUp(sourceFrom(db), previous))} that were here in ${previous}`);
+      if (previous)
+        tell(`Kept the ${describeCounts(await backUp(sourceFrom(db), previous))} that were here in ${previous}`);
       const { rows, givenUp } = await restore(db, file, command.has("resume"));
       if (givenUp) tellOf(givenUp);
       remindOfVaultKey(rows);

@@ -8,7 +8,7 @@ import { type Turn, withAncestors } from "./model-step.ts";
 export async function overBudget(turn: Turn): Promise<RunError | undefined> {
   const { caller } = turn.lease.run;
   const turns = withAncestors(turn);
-  if (isWidgetGuest(caller) && (await areGuestsOutOfTokens((turns.at(-1) as Turn).host)))
+  if (isWidgetGuest(caller) && (await areGuestsOutOfTokens((turns.at(-1) as Turn).host, caller)))
     return { code: "token-limit", message: GUESTS_DAY_IS_OVER };
   const { byOwner, byAll } = await turn.host.store.runs.spending(caller.owner);
   for (const { host, journal } of turns) {

@@ -134,7 +134,7 @@ export class SessionJournal implements Journal {
     for (let failures = 0, refusals = 0; ; failures++) {
       try {
         // First, so that no stored result speaks of a file that another machine would not find.
-        if (workspaces.push && this.#lease.crashes <= SUSPECT_CRASHES) await workspaces.push(this.#lease);
+        if (workspaces.push && this.#lease.crashes <= SUSPECT_CRASHES) await workspaces.push(this.#lease, batch);
         return await runs.commit(this.#lease, batch);
       } catch (error) {
         if (!mayPass(error) || this.isAbandoned || refusals === REFUSALS) throw error;

@@ -5,7 +5,13 @@ import { isRecord } from "../../core/json-schema.ts";
 import { GUEST_KEY_PREFIX } from "../../core/widget.ts";
 import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access.ts";
 import { READ_RESULT } from "../../runtime/context/weights.ts";
-import { addressShare, areGuestsOutOfTokens, GUESTS_DAY_IS_OVER, guestLimit, isAddressOutOfTokens } from "../../runtime/guest-tokens.ts";
+import {
+  addressShare,
+  areGuestsOutOfTokens,
+  GUESTS_DAY_IS_OVER,
+  guestLimit,
+  isAddressOutOfTokens,
+} from "../../runtime/guest-tokens.ts";
 import type { Host } from "../../runtime/host.ts";
 import { DAY, HOUR } from "../../runtime/observe/usage-store.ts";
 import { hashToken } from "../../runtime/tokens.ts";

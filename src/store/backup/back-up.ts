@@ -5,8 +5,8 @@ import { newId } from "../../runtime/ids.ts";
 import type { Reader } from "../database.ts";
 import { partsOf, scan, unlessGone } from "../workspace-rows.ts";
 import { BULK, tablesOf } from "./dialects.ts";
-import type { Source } from "./source.ts";
 import { type Batch, writeBackupFile } from "./file.ts";
+import type { Source } from "./source.ts";
 
 /** Rows, by table. */
 export type Counts = Record<string, number>;

@@ -7,9 +7,12 @@ import type { Row } from "./file.ts";
 const DERIVED = ["counters", "file_totals"];
 
 export const tablesOf = (format: number): string[] =>
-  Array.from(MIGRATIONS.slice(0, format).join("").matchAll(/CREATE TABLE (\w+)/g), ([, name]) => name as string).filter(
-    (name) => !DERIVED.includes(name),
-  );
+  Array.from(
+    MIGRATIONS.slice(0, format)
+      .join("")
+      .matchAll(/CREATE TABLE (\w+)/g),
+    ([, name]) => name as string,
+  ).filter((name) => !DERIVED.includes(name));
 
 export const TABLES = tablesOf(MIGRATIONS.length);
 

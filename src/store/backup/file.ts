@@ -35,7 +35,11 @@ async function* linesOf(storeFormat: number, batches: AsyncIterable<Batch>): Asy
 }
 
 export const writeBackupFile = (file: string, format: number, batches: AsyncIterable<Batch>): Promise<void> =>
-  pipeline(linesOf(format, batches), createGzip({ level: 3 }), fs.createWriteStream(file, { mode: 0o600, flush: true }));
+  pipeline(
+    linesOf(format, batches),
+    createGzip({ level: 3 }),
+    fs.createWriteStream(file, { mode: 0o600, flush: true }),
+  );
 
 function checkHeader(file: string, { agentfoldBackup, storeFormat }: Record<string, number>): void {
   if (!agentfoldBackup || !storeFormat) throw new Error("it has no header");

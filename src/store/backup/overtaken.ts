@@ -34,6 +34,8 @@ export async function giveUpOvertakenWork(db: Database, tx: Transaction): Promis
   // In the restore's own transaction, so that no crash leaves the runs to go on.
   const runs = createRunStore({ ...db, write: async (_durable, work) => work(tx) });
   for (const { id } of unfinished) await runs.post(id, { type: "cancelled" });
-  const messages = await tx.all("DELETE FROM gateway_jobs WHERE queue LIKE '% receive' OR queue LIKE '% send' RETURNING 1");
+  const messages = await tx.all(
+    "DELETE FROM gateway_jobs WHERE queue LIKE '% receive' OR queue LIKE '% send' RETURNING 1",
+  );
   return { runs: unfinished.length, timers: await passOverTimers(tx, now), messages: messages.length };
 }

@@ -46,7 +46,9 @@ function sqliteSource({ dataFolder, addonFile }: StorePlace): Source {
     };
   } catch (error) {
     connection.close();
-    throw isAgentfoldError(error) ? error : new AgentfoldError("storage-unusable", `${file} cannot be read: ${messageOf(error)}.`);
+    throw isAgentfoldError(error)
+      ? error
+      : new AgentfoldError("storage-unusable", `${file} cannot be read: ${messageOf(error)}.`);
   }
 }
 

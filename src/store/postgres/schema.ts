@@ -36,7 +36,9 @@ function checkAgent(known: StoreRow | undefined, agent: Occupant | undefined, sc
 }
 
 export async function readStoreRow(client: PoolClient, schema: string): Promise<StoreRow | undefined> {
-  const { rowCount } = await client.query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'store'", [schema]);
+  const { rowCount } = await client.query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'store'", [
+    schema,
+  ]);
   return rowCount ? (await client.query("SELECT * FROM store")).rows[0] : undefined;
 }
 
@@ -50,7 +52,8 @@ export async function prepareSchema(client: PoolClient, schema: string, agent: O
   await client.query("BEGIN");
   await first("SELECT pg_advisory_xact_lock(hashtextextended($1, 1))", schema);
   // Only if it is missing, so that a role that was given a schema needs no right to create one.
-  if (!(await first("SELECT 1 FROM pg_namespace WHERE nspname = $1", schema))) await client.query(`CREATE SCHEMA "${schema}"`);
+  if (!(await first("SELECT 1 FROM pg_namespace WHERE nspname = $1", schema)))
+    await client.query(`CREATE SCHEMA "${schema}"`);
   const before = await readStoreRow(client, schema);
   const missing = migrationsFrom(before?.format ?? 0, OWN_TABLES, `The schema "${schema}"`);
   checkAgent(before, agent, schema);

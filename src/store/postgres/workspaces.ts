@@ -84,8 +84,8 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     }
   }
 
-  async function push(lease: Lease, commit?: Commit): Promise<void> {
-    if (commit && pushed.has(lease) && !mayHaveWritten(commit)) return;
+  async function push(lease: Lease, commit: Commit): Promise<void> {
+    if (pushed.has(lease) && !mayHaveWritten(commit)) return;
     await storeChanges(lease);
     pushed.add(lease);
   }
