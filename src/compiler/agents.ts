@@ -10,6 +10,7 @@ import { compileFolders } from "./conventions/folders.ts";
 import { compileMcpClient } from "./conventions/mcp-client.ts";
 import { compileNotes } from "./conventions/notes.ts";
 import { compileToolSearch } from "./conventions/tool-search.ts";
+import { withExtensions } from "./extensions.ts";
 import type { Inputs } from "./inputs.ts";
 import { type Project, settingsFileOf } from "./project.ts";
 import { type CompiledSettings, compileSettings } from "./settings.ts";
@@ -36,11 +37,9 @@ async function draftTree(
   parent?: AgentDraft,
 ): Promise<AgentDraft[]> {
   for (const file of [own.settingsFile, own.instructionsFile, own.servicesFile]) if (file) inputs.add(file);
-  const compiled = await compileSettings(own, environment, parent?.settings);
+  const compiled = await compileSettings(own, environment, inputs, parent?.settings);
   const { settings } = compiled;
-  const project = settings.extensions?.length
-    ? (await import("./extensions.ts")).withExtensions(own, compiled, inputs)
-    : own;
+  const project = settings.extensions?.length ? withExtensions(own, compiled, inputs) : own;
   const features = [
     ...(await compileFolders(project, settings, inputs)),
     ...compileNotes(settings),

@@ -3,12 +3,12 @@ import path from "node:path";
 import { type AgentInfo, describeAgent } from "../core/agent-info.ts";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { chooseModel, PROVIDER_TYPES } from "../core/providers.ts";
+import { PROVIDER_TYPES } from "../core/providers.ts";
 import { failToRead } from "../core/text-file.ts";
 import { type AgentDraft, type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
 import { type AgentCode, compileCode } from "./code.ts";
 import { mayBeMcpTool } from "./conventions/mcp-client.ts";
-import { changedFiles, Inputs, PACKAGE_FILES } from "./inputs.ts";
+import { Inputs, PACKAGE_FILES } from "./inputs.ts";
 import { appFiles, codeCopies, homeOf } from "./output/app-files.ts";
 import { sha256 } from "./output/hash.ts";
 import { withBuildLock } from "./output/lock.ts";
@@ -64,14 +64,16 @@ export async function whileWriting<Value>(root: string, work: () => Value, outpu
 }
 
 /** Checks the whole project and, if it has no errors, writes `.build`. Resolves to every problem found. */
-export const build = (project: Project, options: BuildOptions): Promise<Diagnostic[]> =>
-  checkAndWrite(project, options).catch(failToRead);
+export const build = (
+  project: Project,
+  options: BuildOptions,
+  inputs: Inputs = new Inputs(project.root),
+): Promise<Diagnostic[]> => checkAndWrite(project, options, inputs).catch(failToRead);
 
-async function checkAndWrite(project: Project, options: BuildOptions): Promise<Diagnostic[]> {
+async function checkAndWrite(project: Project, options: BuildOptions, inputs: Inputs): Promise<Diagnostic[]> {
   const { environment, dataFolder, toolsOnly, forTests, warmth, shipment } = options;
   const folder = outputOf(options);
   const { root } = project;
-  const inputs = new Inputs(root);
   if (warmth) warmth.inputs = inputs;
   for (const file of PACKAGE_FILES) inputs.add(file);
   const key = keyOf(project);
@@ -80,17 +82,18 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
 
   const drafts = await draftAgents(project, environment, inputs);
   if (forTests) for (const draft of drafts) draft.providers = Object.values(PROVIDER_TYPES);
-  // A worker that waits for its build warms up with the mock.
-  if (warmth) drafts[0]?.providers.push(chooseModel("mock"));
+  // A worker that waits for its build rehearses a turn in this format.
+  if (warmth) drafts[0]?.providers.push({ wire: "chat" });
   const extensionFiles = drafts.map((draft) => draft.project.extensionFiles);
   const readsResults = options.forMcp || project.folders.mcp !== undefined;
-  const cacheKey = sha256(JSON.stringify([readRuntimeIndex().buildId, root, extensionFiles, readsResults]));
+  const runtime = readRuntimeIndex();
+  const cacheKey = sha256(JSON.stringify([runtime.buildId, root, extensionFiles, readsResults]));
   const code = await compileCode({
     root,
     agents: drafts.map(sourcesOf),
     inputs,
     earlier:
-      cache?.key === cacheKey ? { reading: cache.reading, changed: changedFiles(root, cache.stamps) } : undefined,
+      cache?.key === cacheKey ? { reading: cache.reading, changed: inputs.changedSince(cache.stamps) } : undefined,
     warmth,
     parts: warmth?.last?.key === key && cache?.key === cacheKey ? warmth.last.parts : undefined,
     outFile: path.join(app, "agent.mjs"),
@@ -98,7 +101,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
       new Map(
         drafts
           .flatMap((draft, index) => codeCopies(draft.project, found[index] as AgentTools))
-          .map(([name, real]) => [real, path.join(app, name)]),
+          .map(([name, real]) => [real, `${app}/${name}`]),
       ),
     elsewhere: shipment && ((real, inPackage) => path.join(app, shipment.placeOf(real, inPackage))),
     onPackage: (found) => shipment?.addPackage(found),
@@ -124,7 +127,7 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
   );
   diagnostics.push(...checkExposed(exposed, toolNames, project.settingsFile));
 
-  const output = appFiles(code, agents, environment, readRuntimeIndex(), logo);
+  const output = appFiles(code, agents, environment, runtime, logo);
   const manifest = warmth ? undefined : manifestOf(agents, code, environment);
   const { stamps } = inputs;
   const learnt: BuildCache = {
@@ -134,19 +137,26 @@ async function checkAndWrite(project: Project, options: BuildOptions): Promise<D
     outlines: outlinesOf(agents),
     reading: code.reading,
   };
-  if (warmth) warmth.last = { key, cache: learnt, parts: code.parts };
   const save = (name: string, text: string): void => writeWhole(root, name, text, folder);
   const write = (): Diagnostic[] => {
     const previous = readRecord(root, "state.json", folder);
     // If this process dies halfway, the next one must not take the output for fresh.
     if (previous?.key) save("state.json", JSON.stringify({ ...previous, key: "" }));
-    const { written, diagnostics: rescues } = replaceApp(root, dataFolder, output, previous?.written ?? {}, folder);
+    const { written, diagnostics: rescues } = replaceApp(
+      root,
+      dataFolder,
+      output,
+      previous?.written ?? {},
+      folder,
+      inputs,
+    );
     const state: BuildState = { key, environment, stamps, written, warnings: diagnostics, modelDiagnostics };
     if (!warmth || !previous) save(".gitignore", "*\n");
     if (manifest) save("manifest.json", manifest);
     if (!warmth) save("cache.json", JSON.stringify(learnt));
     // Nothing asks whether the output of `dev` is fresh.
     save("state.json", JSON.stringify(warmth ? { ...state, key: "", stamps: {} } : state));
+    if (warmth) warmth.last = { key, cache: learnt, parts: code.parts, table: code.table, lasting: code.lasting };
     return [...diagnostics, ...rescues];
   };
   return whileWriting(root, write, folder);

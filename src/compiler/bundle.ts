@@ -42,6 +42,8 @@ export interface Bundle {
   sources: string[];
   /** On request: which of the sources each one imports, by path from the root. */
   imports?: Record<string, string[]>;
+  /** With `imports`: whether loading the bundle loads a package. */
+  loadsPackages?: boolean;
   diagnostics: Diagnostic[];
 }
 
@@ -147,6 +149,11 @@ function importsIn({ inputs }: Metafile, root: string, sources: string[]): Recor
   return Object.fromEntries(imports);
 }
 
+const loadsPackages = ({ outputs }: Metafile): boolean =>
+  Object.values(outputs).some(({ imports }) =>
+    imports.some(({ kind, path: specifier }) => kind === "import-statement" && !isBuiltin(specifier)),
+  );
+
 /** Bundles the user's modules. Each is evaluated only when its loader is called. */
 export async function bundle(job: BundleJob): Promise<Bundle> {
   const sources: string[] = [];
@@ -187,7 +194,11 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
       plugins: [plugin],
     });
     const [map, code] = outputFiles.map(({ text }) => text) as [string, string];
-    return { code, map, sources, imports: metafile && importsIn(metafile, job.root, sources), diagnostics: [] };
+    const graph = metafile && {
+      imports: importsIn(metafile, job.root, sources),
+      loadsPackages: loadsPackages(metafile),
+    };
+    return { code, map, sources, ...graph, diagnostics: [] };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;

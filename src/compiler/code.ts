@@ -2,8 +2,11 @@ import fs from "node:fs";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
 import { failToRead } from "../core/text-file.ts";
+import { asExpression } from "./as-expression.ts";
 import type { Bundle, BundleJob } from "./bundle.ts";
+import type { LastingModule } from "./lasting-module.ts";
 import type { PartedBundle, Parts } from "./parts.ts";
+import { importOfTable, listFromTable, type ToolTable, tableFor } from "./tool-table.ts";
 import type { AgentTools, EarlierReading, FoundTools } from "./tools.ts";
 import { findTools } from "./tools.ts";
 import { isSearched, type ProjectFile } from "./tools-folder.ts";
@@ -38,18 +41,18 @@ export interface AgentCode extends AgentTools {
   expression: string;
 }
 
-export interface CompiledCode extends FoundTools, Pick<PartedBundle, "parts" | "files"> {
+export interface CompiledCode extends FoundTools, Pick<PartedBundle, "parts"> {
   agents: AgentCode[];
   /** One bundle for all agents, so that a module that they share is evaluated once. */
   code: string;
   map?: string;
   sources: string[];
+  /** Under `dev`: what `code` imports. */
+  lasting: LastingModule[];
+  table?: ToolTable;
 }
 
 const NO_MODULES: Bundle = { code: "const __modules = {};\n", map: "", sources: [], diagnostics: [] };
-
-/** JSON as an expression. A literal would be slower to load, and would treat a key `__proto__` as special. */
-export const asExpression = (value: unknown): string => `JSON.parse(${JSON.stringify(JSON.stringify(value))})`;
 
 /** The checker and the bundler often stumble over the same thing. */
 const isNews = (diagnostic: Diagnostic, known: Diagnostic[]): boolean =>
@@ -70,12 +73,11 @@ function checkUnsearched(root: string, files: ProjectFile[], sources: string[]):
   });
 }
 
-/** Validators are most of the code. Under `dev` they are left out, and each is generated when its tool is first called. */
-function expressionOf(tools: AgentTools["tools"], isForDev: boolean, services?: ProjectFile): string {
-  const list = isForDev
-    ? [`...${asExpression(tools.map(({ checks, ...tool }) => tool))}`]
-    : tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`);
-  return `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: [\n${list.join("")}] }`;
+function expressionOf(tools: AgentTools["tools"], table?: ToolTable, services?: ProjectFile): string {
+  const list = table
+    ? listFromTable(tools, table)
+    : `[\n${tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`).join("")}]`;
+  return `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: ${list} }`;
 }
 
 /** The part of compiling that `build` and `scan` share: from the files of tools folders to code. */
@@ -101,22 +103,31 @@ export async function compileCode({
   const modules = [...new Map(wanted.map((file) => [file.name, file])).values()];
   const copies = copiesOf?.(found.agents);
   const locate: BundleJob["locate"] = (real, inPackage) => copies?.get(real) ?? elsewhere?.(real, inPackage) ?? real;
-  const bundleAll = async (whole: BundleJob): Promise<Bundle> =>
+  const bundleAll = async (whole: BundleJob): Promise<PartedBundle> =>
     warmth
-      ? (await import("./parts.ts")).bundleInParts(whole, parts, earlier?.changed)
+      ? (await import("./parts.ts")).bundleInParts({ ...whole, takenNames: warmth.takenNames }, parts, earlier?.changed)
       : (await import("./bundle.ts")).bundle(whole);
-  const bundled = modules.length ? await bundleAll({ ...job, modules, locate }) : NO_MODULES;
+  const bundled: PartedBundle = modules.length ? await bundleAll({ ...job, modules, locate }) : NO_MODULES;
   const diagnostics = [
     ...found.diagnostics,
     ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),
     ...checkUnsearched(job.root, lists.flat(), bundled.sources),
   ];
   const isSound = !hasErrors(diagnostics);
+  const table =
+    warmth &&
+    tableFor(
+      found.agents.flatMap(({ tools }) => tools),
+      warmth,
+    );
   return {
     ...bundled,
+    code: (table ? importOfTable(table) : "") + bundled.code,
+    table,
+    lasting: [table?.module, bundled.parts?.base.module, bundled.parts?.patch?.module].filter((each) => !!each),
     agents: found.agents.map((agent, index) => ({
       ...agent,
-      expression: expressionOf(isSound ? agent.tools : [], !!warmth, agents[index]?.services),
+      expression: expressionOf(isSound ? agent.tools : [], table, agents[index]?.services),
     })),
     reading: found.reading,
     diagnostics,

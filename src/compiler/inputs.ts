@@ -11,45 +11,67 @@ export const PACKAGE_FILES = ["package.json", "package-lock.json", "pnpm-lock.ya
 /** File times lag the clock a little. */
 export const CLOCK_LAG_MS = 10;
 
-export const stampFrom = ({ ino, size, ctimeMs }: fs.Stats): string => `${ino}:${size}:${ctimeMs}`;
+const stampFrom = ({ ino, size, ctimeMs }: fs.Stats): string => `${ino}:${size}:${ctimeMs}`;
 
-function stampOf(file: string): { stamp: string; changedAt: number } {
-  try {
-    const stats = fs.statSync(file, { throwIfNoEntry: false });
-    return { stamp: stats ? stampFrom(stats) : "", changedAt: stats?.ctimeMs ?? 0 };
-  } catch {
-    return { stamp: "", changedAt: 0 };
-  }
-}
+export const changedFiles = (root: string, stamps: Stamps): string[] => new Inputs(root).changedSince(stamps);
 
-export const changedFiles = (root: string, stamps: Stamps): string[] =>
-  Object.keys(stamps).filter((file) => stampOf(path.resolve(root, file)).stamp !== stamps[file]);
-
-/** Notes every file that a build depends on, so that the next command can tell whether the build is stale. */
+/**
+ * Notes every file that a build depends on, so that the next command can tell whether the build is stale.
+ * Each is looked at once. If it is saved after that, the next look finds another stamp.
+ */
 export class Inputs {
   readonly stamps: Stamps = {};
   readonly #root: string;
   readonly #startedAt = Date.now();
+  readonly #seen = new Map<string, { stamp: string; stats?: fs.Stats }>();
 
   constructor(root: string) {
     this.#root = root;
   }
 
+  changedSince(stamps: Stamps): string[] {
+    return Object.keys(stamps).filter((name) => this.#look(name).stamp !== stamps[name]);
+  }
+
+  /** What was found, if the file has been looked at. */
+  statsOf(file: string): fs.Stats | undefined {
+    return this.#seen.get(this.#nameOf(file))?.stats;
+  }
+
   /** With the project's folders above it, where a new file or link can change what an import leads to. */
   addImported(file: string): void {
-    this.add(file);
-    const name = relativePath(this.#root, path.resolve(this.#root, file));
+    const name = this.#nameOf(file);
+    this.#note(name);
     // The names of the files in tools/ are part of the build's key.
     if (path.isAbsolute(name) || /^(\.\.|(subagents\/[^/]+\/)*tools)\/|(^|\/)node_modules\//i.test(name)) return;
-    for (let folder = path.posix.dirname(name); folder !== "."; folder = path.posix.dirname(folder)) this.add(folder);
+    for (let folder = path.posix.dirname(name); folder !== "."; folder = path.posix.dirname(folder)) this.#note(folder);
   }
 
   add(file: string): void {
-    const absolute = path.resolve(this.#root, file);
-    const name = relativePath(this.#root, absolute);
-    if (Object.hasOwn(this.stamps, name)) return;
-    const { stamp, changedAt } = stampOf(absolute);
+    this.#note(this.#nameOf(file));
+  }
+
+  #nameOf(file: string): string {
+    if (this.#seen.has(file)) return file;
+    return relativePath(this.#root, path.isAbsolute(file) ? file : path.resolve(this.#root, file));
+  }
+
+  #note(name: string): void {
+    const { stamp, stats } = this.#look(name);
     // A file saved during the build may have been read before or after.
-    this.stamps[name] = changedAt > this.#startedAt - CLOCK_LAG_MS ? "unsure" : stamp;
+    this.stamps[name] = (stats?.ctimeMs ?? 0) > this.#startedAt - CLOCK_LAG_MS ? "unsure" : stamp;
+  }
+
+  #look(name: string): { stamp: string; stats?: fs.Stats } {
+    let found = this.#seen.get(name);
+    if (found) return found;
+    try {
+      const stats = fs.statSync(path.isAbsolute(name) ? name : `${this.#root}/${name}`, { throwIfNoEntry: false });
+      found = { stamp: stats ? stampFrom(stats) : "", stats };
+    } catch {
+      found = { stamp: "" };
+    }
+    this.#seen.set(name, found);
+    return found;
   }
 }

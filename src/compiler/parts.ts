@@ -3,19 +3,28 @@ import path from "node:path";
 import { relativePath } from "../core/paths.ts";
 import { type Bundle, type BundleJob, bundle } from "./bundle.ts";
 import { PACKAGE_FILES } from "./inputs.ts";
+import { type LastingModule, lastingModule } from "./lasting-module.ts";
+import type { Warmth } from "./warm.ts";
+
+type PartsJob = BundleJob & Pick<Warmth, "takenNames">;
+type Part = Bundle & { module: LastingModule };
 
 /** A bundle of all modules, and one of those edited since. A module is run only when loaded, so the stale ones never are. */
 export interface Parts {
-  base: Bundle;
-  patch?: Bundle;
+  base: Part;
+  patch?: Part;
   /** The names of the modules in the patch. */
   patched: string[];
 }
 
 export interface PartedBundle extends Bundle {
   parts?: Parts;
-  /** What `code` imports, by name. */
-  files?: Map<string, string>;
+}
+
+async function bundlePart(job: PartsJob): Promise<Part> {
+  const bundled = await bundle({ ...job, withImports: true });
+  const code = `${bundled.code}export default __modules;\n`;
+  return { ...bundled, module: lastingModule(job.takenNames, code, !bundled.loadsPackages, bundled.map) };
 }
 
 /** The files that `starts` lead to, themselves included. */
@@ -26,7 +35,7 @@ function reachedFrom(starts: Iterable<string>, next: (file: string) => string[] 
 }
 
 /** Undefined if everything has to be bundled. */
-async function patchUp(job: BundleJob, parts: Parts, changed: string[]): Promise<Parts | undefined> {
+async function patchUp(job: PartsJob, parts: Parts, changed: string[]): Promise<Parts | undefined> {
   const { base, patch } = parts;
   const known = Object.keys({ ...base.imports, ...patch?.imports });
   const mayRedirect = (name: string): boolean =>
@@ -45,20 +54,19 @@ async function patchUp(job: BundleJob, parts: Parts, changed: string[]): Promise
   const affected = reachedFrom([...edited, ...Object.keys(patch?.imports ?? {})], (file) => neighbours.get(file));
   const modules = job.modules.filter(({ real }) => affected.has(relativePath(job.root, real)));
   if (modules.length > job.modules.length / 2) return undefined;
-  const fresh = await bundle({ ...job, modules });
+  const fresh = await bundlePart({ ...job, modules });
   // A file in both bundles would be run twice.
   const isApart = Object.keys(fresh.imports ?? {}).every((file) => affected.has(file) || !neighbours.has(file));
   return isApart ? { base, patch: fresh, patched: modules.map(({ name }) => name) } : undefined;
 }
 
-/** Like `bundle`, with the code in `files`, which go beside the output. */
+/** Like `bundle`, with the code in the modules of the parts, which go beside the output. */
 export async function bundleInParts(
-  given: BundleJob,
+  job: PartsJob,
   earlier: Parts | undefined,
   changed: string[] = [],
 ): Promise<PartedBundle> {
-  const job = { ...given, withImports: true };
-  const parts = (earlier && (await patchUp(job, earlier, changed))) ?? { base: await bundle(job), patched: [] };
+  const parts = (earlier && (await patchUp(job, earlier, changed))) ?? { base: await bundlePart(job), patched: [] };
   const { base, patch, patched } = parts;
   const replaced = new Set(patched);
   const starts = job.modules.flatMap(({ name, real }) => (replaced.has(name) ? [] : relativePath(job.root, real)));
@@ -67,16 +75,8 @@ export async function bundleInParts(
   const sources = inUse ? [...inUse, ...patch.sources] : base.sources;
   for (const file of sources) job.inputs.addImported(file);
 
-  const files = new Map<string, string>();
   const bundles = Object.entries({ base, ...(patch && { patch }) });
-  for (const [name, { code, map }] of bundles) {
-    files.set(`agent.${name}.mjs.map`, map);
-    files.set(
-      `agent.${name}.mjs`,
-      `${code}export default __modules;\n//# source${"MappingURL"}=agent.${name}.mjs.map\n`,
-    );
-  }
-  const imports = bundles.map(([name]) => `import __${name} from "./agent.${name}.mjs";\n`);
+  const imports = bundles.map(([name, { module }]) => `import __${name} from "./${module.name}";\n`);
   const code = `${imports.join("")}const __modules = { ${bundles.map(([name]) => `...__${name}`).join(", ")} };\n`;
-  return { code, map: "", sources, diagnostics: (patch ?? base).diagnostics, parts, files };
+  return { code, map: "", sources, diagnostics: (patch ?? base).diagnostics, parts };
 }

@@ -7,7 +7,9 @@ import { chooseModel, PROVIDER_TYPES, type ProviderType } from "../core/provider
 import { hasEnvReference, type Settings } from "../core/settings.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { readTextFile } from "../core/text-file.ts";
+import { findPackage, installCommand } from "./extensions.ts";
 import { checkSubagentSettings, inherit } from "./inherited-settings.ts";
+import type { Inputs } from "./inputs.ts";
 import { withoutOverruled, withProfile } from "./profiles.ts";
 import { type Project, settingsFileOf } from "./project.ts";
 import type { ParsedSettings } from "./settings-file.ts";
@@ -57,6 +59,7 @@ function readSource(root: string, file: string | undefined, diagnostics: Diagnos
 export async function compileSettings(
   project: Project,
   environment: string,
+  inputs: Inputs,
   parent?: Settings,
 ): Promise<CompiledSettings> {
   const { root, settingsFile, instructionsFile } = project;
@@ -121,7 +124,13 @@ export async function compileSettings(
     const [provider = ""] = reference.split("/");
     if (hasEnvReference(reference) && provider.includes("${")) return Object.values(PROVIDER_TYPES);
     try {
-      return [chooseModel(reference, settings.providers)];
+      const choice = chooseModel(reference, settings.providers);
+      const isOwn = key[0] in own || !parent;
+      if (choice.package && isOwn && !findPackage({ ...project, base: "" }, choice.package, inputs)) {
+        const message = `The provider "${choice.provider}" needs a package. Run: ${installCommand(root)} ${choice.package}`;
+        modelDiagnostics.push(problem("missing-package", message, ...key));
+      }
+      return [choice];
     } catch (error) {
       const lostProviders = !settings.providers && parsed?.lineOf(["providers"]) !== undefined && !isWhole;
       const isInherited = !(key[0] in own) && !(parent && own.providers);

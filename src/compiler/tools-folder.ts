@@ -80,9 +80,10 @@ export function listFolder(
     const children = fs
       .readdirSync(real, { withFileTypes: true })
       .filter((child) => !child.name.startsWith(".") && (admits?.(path.join(real, child.name)) ?? true));
-    for (const child of children.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      visit(path.posix.join(name, child.name), path.join(real, child.name), child, [...ancestors, real]);
-    }
+    // `path.join` for each file would take longer than reading the folder.
+    const [prefix, inside] = [name === "." ? "" : `${name}/`, path.join(real, path.sep)];
+    for (const child of children.sort((a, b) => (a.name < b.name ? -1 : 1)))
+      visit(prefix + child.name, inside + child.name, child, [...ancestors, real]);
   }
 
   try {

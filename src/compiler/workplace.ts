@@ -42,7 +42,8 @@ export interface BuildOptions {
 /** Where the build goes, from the project's root. */
 export function outputOf({ environment, forTests, forMcp, warmth, shipment }: BuildOptions): string {
   const purpose = (warmth && "dev") || (forTests && "tests") || (forMcp && "mcp") || (shipment && "package");
-  return purpose ? `.build/${purpose}-${encodeURIComponent(environment)}` : ".build";
+  const suffix = warmth && warmth.number > 1 ? `+${warmth.number}` : "";
+  return purpose ? `.build/${purpose}-${encodeURIComponent(environment)}${suffix}` : ".build";
 }
 
 /** A project folder, with what its `.env` and the environment say about it. */
@@ -69,8 +70,13 @@ export function openWorkplace(folder: string, environment?: string, data?: strin
   return { root, env, dataFolder, environment: environment || env.AGENTFOLD_ENV || "development" };
 }
 
-export const keyOf = (project: Project): string =>
-  sha256(JSON.stringify([readRuntimeIndex().buildId, findSqliteAddon(), project]));
+const keys = new WeakMap<Project, string>();
+
+export function keyOf(project: Project): string {
+  const key = keys.get(project) ?? sha256(JSON.stringify([readRuntimeIndex().buildId, findSqliteAddon(), project]));
+  keys.set(project, key);
+  return key;
+}
 
 /** Builds only if something has changed. Resolves to the warnings of a new build, and throws on errors. */
 export async function ensureBuild(workplace: Workplace): Promise<Diagnostic[]> {

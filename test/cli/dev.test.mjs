@@ -60,8 +60,8 @@ describe("while it runs", () => {
     });
 
   beforeAll(async () => {
-    outside = write(tempFolder(), { "far.ts": 'export const far = "far 1";' });
-    const far = `import { far } from "../../${path.basename(outside)}/far.ts";`;
+    outside = write(path.join(tempFolder(), "dist"), { "far.ts": 'export const far = "far 1";' });
+    const far = `import { far } from "../../${path.basename(path.dirname(outside))}/dist/far.ts";`;
     folder = agent({
       ".env": "COLOUR=red\nREAL=file\n",
       "lib/count.ts": "let total = 0;\nexport const count = (step: number) => (total += step);",
@@ -149,6 +149,15 @@ describe("while it runs", () => {
     }
   });
 
+  test("a folder outside the project that is removed and made again", async () => {
+    fs.rmSync(outside, { recursive: true });
+    await server.breaks("unresolved-import");
+    for (const far of ["far 3", "far 4"]) {
+      write(outside, { "far.ts": `export const far = "${far}";` });
+      await server.answers(`word 4, ${far}`, "said");
+    }
+  });
+
   test("a file that is saved before its folder is watched", async () => {
     const late = path.join(write(tempFolder(), { "late.ts": 'export const late = "built";' }), "late.ts");
     // The module saves the file as it loads, which is after the build has read it.
@@ -170,10 +179,28 @@ describe("while it runs", () => {
     }
   });
 
+  test("an edit that is undone, and a package that reads .env as it loads", async () => {
+    for (const word of ["done", "undone", "done"]) {
+      write(folder, { "tools/plain.ts": tool("plain", `return "${word}";`) });
+      await server.answers(word, "plain");
+    }
+    write(folder, {
+      "node_modules/paint/package.json": '{ "type": "module" }',
+      "node_modules/paint/index.js": "export const colour = process.env.COLOUR;",
+      "package.json": "{}",
+    });
+    for (const word of ["dark", "light"]) {
+      const top = 'import { colour } from "paint";';
+      write(folder, { "tools/g.ts": tool("g", `return "${word} " + colour;`, { top }) });
+      await server.answers(`${word} red`, "g");
+    }
+  });
+
   test(".env is read again, and the real environment wins", async () => {
     expect(await server.say("env")).toBe("red real");
     write(folder, { ".env": "COLOUR=blue\nREAL=file\n" });
     await server.answers("blue real", "env");
+    expect(await server.say("g")).toBe("light blue");
     fs.rmSync(path.join(folder, ".env"));
     await server.answers("undefined real", "env");
   });
@@ -221,13 +248,63 @@ describe("while it runs", () => {
     expect(await server.say("gated")).toBe("new");
   });
 
-  test("a waiting run goes on with the new build", async () => {
-    const { runId, approvals } = await server.run(calling(["pay"]));
-    write(folder, { "tools/pay.ts": tool("pay", 'return "paid 2";', { tags: "@approval" }) });
-    write(folder, { "tools/plain.ts": tool("plain", 'return "six";') });
-    await server.answers("six", "plain");
-    await server.api(`/api/approvals/${approvals[0].id}`, { body: { decision: "approve" } });
-    expect((await server.ended(runId)).output).toBe("paid 2");
+  describe("a run that waits for approval", () => {
+    const pay = (name, parameters, tags = "@approval") =>
+      tool(name, 'fs.appendFileSync("paid.log", "1\\n"); return "paid " + JSON.stringify([...arguments]);', {
+        parameters,
+        tags,
+        top: FS,
+      });
+    const payments = () => linesOf(folder, "paid.log").length;
+    let edits = 0;
+    async function save(source) {
+      const word = `edit ${++edits}`;
+      write(folder, { "tools/pay.ts": source + tool("edition", `return "${word}";`) });
+      await server.answers(word, "edition");
+    }
+    async function waitThrough(source) {
+      await save(pay("pay", "cents: number"));
+      const { runId, approvals } = await server.run(calling(["pay", { cents: 5 }]));
+      await save(source);
+      const decide = (body) =>
+        server.api(`/api/approvals/${approvals[0].id}`, { body: { decision: "approve", ...body } });
+      return { decide, ended: () => server.ended(runId), before: payments() };
+    }
+
+    test("goes on with the edited tool", async () => {
+      const { decide, ended, before } = await waitThrough(pay("pay", 'note = "new", cents: number'));
+      expect((await decide()).status).toBe(200);
+      expect((await ended()).output).toMatch(/^paid .*,5\]$/);
+      expect(payments()).toBe(before + 1);
+    });
+
+    test("runs nothing if the tool is renamed", async () => {
+      const { decide, ended, before } = await waitThrough(pay("transfer", "cents: number"));
+      await decide();
+      expect(await ended()).toMatchObject({ status: "completed", toolCalls: [{ name: "pay", status: "error" }] });
+      expect(payments()).toBe(before);
+    });
+
+    test("runs nothing with arguments that no longer fit", async () => {
+      const { decide, ended, before } = await waitThrough(pay("pay", "euros = 100"));
+      await decide();
+      expect((await ended()).toolCalls).toMatchObject([{ status: "error", result: expect.stringContaining("cents") }]);
+      expect(payments()).toBe(before);
+    });
+
+    test("takes arguments that fit the new types", async () => {
+      const { decide, ended } = await waitThrough(pay("pay", "euros: number"));
+      expect((await decide({ arguments: { cents: 7 } })).status).toBe(400);
+      expect((await decide({ arguments: { euros: 7 } })).status).toBe(200);
+      expect((await ended()).output).toContain("paid [7]");
+    });
+
+    test("stays rejected if the tool no longer needs approval", async () => {
+      const { decide, ended, before } = await waitThrough(pay("pay", "cents: number", ""));
+      await decide({ decision: "reject" });
+      expect((await ended()).toolCalls).toMatchObject([{ status: "rejected" }]);
+      expect(payments()).toBe(before);
+    });
   });
 
   test.each([
@@ -240,7 +317,7 @@ describe("while it runs", () => {
     expect(await server.breaks(code)).toMatchObject({ severity: "error", file: "tools/c.ts", line });
     await until("the terminal to show it", () => server.app.stderr.includes(`tools/c.ts:${line}: error ${code}`));
     expect((await events.next()).value).toMatchObject({ ok: false, build });
-    expect(await server.say("plain")).toBe("six");
+    expect(await server.say("plain")).toBe("five");
     write(folder, { "tools/c.ts": tool("c", `return "${code}";`) });
     for await (const status of events) if (status.ok && status.build > build) break;
     expect(await server.say("c")).toBe(code);
@@ -264,7 +341,7 @@ describe("while it runs", () => {
     write(folder, { "tools/f.ts": "/** @AITool */ export function (" });
     await server.breaks("syntax-error");
     expect((await server.run(calling(["quit"]))).error.code).toBe("crashed");
-    await server.answers("six", "plain");
+    await server.answers("five", "plain");
     expect(server.app.stderr).toContain("exit status 7");
     write(folder, { "tools/f.ts": tool("f", 'return "whole";') });
     await server.answers("whole", "f");
@@ -312,6 +389,14 @@ test("it starts on a broken project, and tells callers nothing about it", async 
   expect(refused.text).not.toContain("hidden");
   write(folder, { "tools/hidden.ts": tool("found", 'return "mended";') });
   await server.answers("mended", "found");
+});
+
+test("two on one project do not share their output", async () => {
+  const folder = agent({ "tools/word.ts": tool("word", 'return "one";') });
+  const servers = [await dev(folder), await dev(folder)];
+  write(folder, { "tools/word.ts": tool("word", 'return "two";') });
+  for (const server of servers) await server.answers("two", "word");
+  expect(fs.readdirSync(path.join(folder, ".build")).sort()).toEqual(["dev-development", "dev-development+2"]);
 });
 
 test("with no credentials it refuses another address", async () => {

@@ -104,8 +104,8 @@ describe("the registry", () => {
 describe("loadAgent", () => {
   async function resultOf(folder, options) {
     const agent = await loadAgent(folder, options);
-    cleanUp(agent.close);
-    return (await agent.run("a")).toolCalls[0].result;
+    // Any agent that is open on a store may take up its runs.
+    return (await agent.run("a").finally(agent.close)).toolCalls[0].result;
   }
 
   test("sees an edit when it is called again, and keeps its data where it is told", async () => {

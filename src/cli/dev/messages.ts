@@ -2,8 +2,8 @@
 import type { Diagnostic } from "../../core/diagnostic.ts";
 
 export type Order =
-  /** Load the runtime, which is the same for every build, ahead of need. */
-  | { type: "prepare"; output: string }
+  /** Load the runtime, which is the same for every build, and these modules of the last one, ahead of need. */
+  | { type: "prepare"; output: string; modules: string[] }
   | { type: "start"; output: string; hostname: string }
   /** A successor serves now. */
   | { type: "retire" }
@@ -26,6 +26,9 @@ export interface Failed {
 }
 
 export type Report = Started | Failed;
+
+/** The answer to "retire" and "finish". */
+export const RETIRED = "agentfold:retired";
 
 /** With this header a worker says that the caller may have the status, which only the `dev` process knows. */
 export const STATUS_HEADER = "x-agentfold-dev";

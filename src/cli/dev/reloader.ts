@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { formatDiagnostics } from "../../compiler/report.ts";
 import type { Workplace } from "../../compiler/workplace.ts";
 import { hasErrors } from "../../core/diagnostic.ts";
@@ -116,7 +117,8 @@ export class Reloader {
     this.#sources.watchInputs();
     if (this.#spare?.isAlive) return;
     this.#spare = this.#spawn();
-    if (this.#hasOutput) this.#spare.order({ type: "prepare", output: this.#sources.output });
+    if (this.#hasOutput)
+      this.#spare.order({ type: "prepare", output: this.#sources.output, modules: this.#sources.lendModules() });
   }
 
   async #reload(): Promise<void> {
@@ -164,8 +166,10 @@ export class Reloader {
     clearTimeout(slow);
     this.#slowLoader = undefined;
     if (report.type === "failed") return report;
-    this.#current?.retire();
+    const retiring = this.#current?.retire();
     this.#current = worker;
+    // They share a store, so until then the old one could take up a run that was sent to the new one.
+    await Promise.race([retiring, sleep(LONGEST_HOLD_MS, undefined, { ref: false })]);
     return report;
   }
 

@@ -81,9 +81,15 @@ function linesOf(feed: Feed, logged: Logged): Line[] {
   }
 }
 
-export function showEntries(feed: Feed, entries: Logged[], mask: (text: string) => string): void {
-  for (const [label, colour, text] of entries.flatMap((logged) => linesOf(feed, logged)))
-    show(label, colour, oneLine(mask(text)), feed.run.id);
+type Mask = (text: string) => string;
+
+export const linesFor = (feed: Feed, entries: Logged[], mask: Mask): Line[] =>
+  entries
+    .flatMap((logged) => linesOf(feed, logged))
+    .map(([label, colour, text]) => [label, colour, oneLine(mask(text))]);
+
+export function showEntries(feed: Feed, entries: Logged[], mask: Mask): void {
+  for (const line of linesFor(feed, entries, mask)) show(...line, feed.run.id);
 }
 
 /** Shows a line of the server's JSON log. */

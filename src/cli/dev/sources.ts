@@ -2,12 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { build } from "../../compiler/build.ts";
-import { CLOCK_LAG_MS, changedFiles, type Stamps } from "../../compiler/inputs.ts";
+import { CLOCK_LAG_MS, changedFiles, Inputs, type Stamps } from "../../compiler/inputs.ts";
+import { claim } from "../../compiler/output/lock.ts";
 import { findProject } from "../../compiler/project.ts";
 import type { Warmth } from "../../compiler/warm.ts";
 import { keyOf, outputOf, type Workplace } from "../../compiler/workplace.ts";
 import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
 import { isInside, relativePath } from "../../core/paths.ts";
+import { filesNamed } from "../../core/text-file.ts";
 import { toFailure } from "./failure.ts";
 import { Watcher } from "./watcher.ts";
 
@@ -28,12 +30,13 @@ export interface Attempt {
 export class Sources {
   /** Where the latest build went, from the project root. */
   output = "";
-  readonly #warmth: Warmth = {};
+  readonly #warmth: Warmth = { number: 1, takenNames: new Set() };
   readonly #root: string;
   readonly #open: () => Workplace;
   readonly #onChange: () => void;
   readonly #watcher: Watcher;
   readonly #touched = new Set<string>();
+  #savedAt = 0;
   #dataFolder: string;
   /** What the last attempt was made from, whether or not it succeeded. */
   #last: { key: string; stamps: Stamps; hasErrors: boolean } | undefined;
@@ -53,7 +56,15 @@ export class Sources {
 
   #notice(name: string): void {
     this.#touched.add(name);
+    if (this.#last?.stamps[name]) this.#savedAt = Date.now();
     this.#onChange();
+  }
+
+  /** What a waiting worker may load of the last build. Until the next call, no other content gets these names. */
+  lendModules(): string[] {
+    const { lasting = [] } = this.#warmth.last ?? {};
+    this.#warmth.takenNames = new Set(lasting.map(({ name }) => name));
+    return lasting.flatMap(({ name, isInert }) => (isInert ? name : []));
   }
 
   /** Whether a file that the last build read has changed since. */
@@ -69,7 +80,9 @@ export class Sources {
       return fs.existsSync(file) && fs.statSync(file).size === 0;
     };
     const deadline = Date.now() + LONGEST_EMPTY_MS;
-    while (Date.now() < deadline && [...this.#touched].some(isEmptied)) await sleep(CLOCK_LAG_MS);
+    // A build cannot vouch for a file that was saved a moment before it, and would be made again.
+    const isTooSoon = (): boolean => Date.now() <= this.#savedAt + CLOCK_LAG_MS;
+    while (Date.now() < deadline && (isTooSoon() || [...this.#touched].some(isEmptied))) await sleep(CLOCK_LAG_MS);
   }
 
   /** Undefined if there was nothing to do. */
@@ -91,18 +104,22 @@ export class Sources {
     const touched = [...this.#touched];
     this.#touched.clear();
     const last = this.#last;
-    const edited = this.#edited();
+    const inputs = new Inputs(root);
+    const edited = inputs.changedSince(last?.stamps ?? {});
     let key = "";
     let diagnostics: Diagnostic[];
     try {
+      // The worker reads it later, and may do so in the middle of a save that changes nothing.
+      for (const name of filesNamed(root, [".env"])) inputs.add(name);
       const workplace = { ...this.#open(), warmth: this.#warmth };
       const project = findProject(root);
       this.#dataFolder = workplace.dataFolder;
       key = JSON.stringify([keyOf(project), workplace.env]);
       const mayBeMended = last?.hasErrors && touched.some((name) => MAY_BE_IMPORTED.test(name));
       if (key === last?.key && !edited.length && !mayBeMended) return undefined;
+      while (outputOf(workplace) !== this.output && !claim(path.join(root, outputOf(workplace)))) this.#warmth.number++;
       this.output = outputOf(workplace);
-      diagnostics = await build(project, workplace);
+      diagnostics = await build(project, workplace, inputs);
     } catch (error) {
       // With no key, any change leads to another attempt.
       key = "";
@@ -120,16 +137,21 @@ export class Sources {
 
   /** Extends the watch to what the last build read outside the project, or through a link. */
   watchInputs(): void {
-    const watched = this.#watcher.size;
+    const folders = new Set<string>();
     for (const [name, stamp] of Object.entries({ ...this.#last?.stamps, ".env": "read" })) {
       if (!stamp || name.includes("node_modules/")) continue;
-      const file = path.resolve(this.#root, name);
-      this.#watcher.add(path.dirname(file));
-      // Only the files at the top are noted by the name of their link.
-      if (!name.includes("/") && fs.existsSync(file)) this.#watcher.add(path.dirname(fs.realpathSync(file)));
+      folders.add(path.dirname(name));
+      // Only an agent's settings and instructions, and the like, are noted by the name of their link.
+      if (!/^(subagents\/[^/]+\/)*[^/]+$/i.test(name)) continue;
+      try {
+        folders.add(path.dirname(fs.realpathSync(path.join(this.#root, name))));
+      } catch {
+        // It is gone, which the watch on its folder tells.
+      }
     }
+    const added = [...folders].filter((folder) => this.#watcher.follow(path.resolve(this.#root, folder)));
     // A new watch does not report what was saved between the build and now.
-    if (this.#watcher.size > watched) for (const name of this.#edited()) this.#notice(name);
+    if (added.length) for (const name of this.#edited()) this.#notice(name);
   }
 
   #isIgnored(place: string): boolean {

@@ -4,7 +4,7 @@ import { packageFile } from "../../compiler/package-files.ts";
 import type { Env } from "../../core/env-file.ts";
 import { AgentfoldError } from "../../core/errors.ts";
 import { toFailure } from "./failure.ts";
-import type { Order, Report } from "./messages.ts";
+import { type Order, RETIRED, type Report } from "./messages.ts";
 
 // Windows ends a process's children with it. Elsewhere each worker leads a group, which holds what its tools start.
 const HAS_GROUPS = process.platform !== "win32";
@@ -81,10 +81,12 @@ export class WorkerProcess {
     };
   }
 
-  /** It exits when its requests are answered and its runs have ended or wait. */
-  retire(): void {
+  /** It exits when its requests are answered and its runs have ended or wait. Resolves once it takes up no more work. */
+  retire(): Promise<unknown> {
     this.#isRetired = true;
     this.order({ type: this.#requests ? "retire" : "finish" });
+    const answered = new Promise<void>((resolve) => this.#child.on("message", (text) => text === RETIRED && resolve()));
+    return Promise.race([answered, this.exited]);
   }
 
   kill(): void {

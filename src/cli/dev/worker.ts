@@ -1,4 +1,5 @@
 // The process that serves one build under `dev`. It is started before that build exists, and waits to be told.
+import { setFlagsFromString } from "node:v8";
 import type { OpenServer, openServer } from "../../app/serve.ts";
 import { builtFileUrl, importAgent } from "../../compiler/workplace.ts";
 import { loadEnvFile } from "../../core/env-file.ts";
@@ -10,7 +11,7 @@ import type { Route, RouteInput } from "../../server/route.ts";
 import { checksFor } from "./checks.ts";
 import { toFailure } from "./failure.ts";
 import { show } from "./lines.ts";
-import { type Order, type Report, STATUS_HEADER } from "./messages.ts";
+import { type Order, RETIRED, type Report, STATUS_HEADER } from "./messages.ts";
 import { rehearse } from "./rehearsal.ts";
 import { showEntries, showLog } from "./run-lines.ts";
 
@@ -18,9 +19,11 @@ process.getBuiltinModule("node:module").enableCompileCache?.();
 
 const root = process.cwd();
 let prepared: Promise<void> | undefined;
+let isWanted = false;
 let opened: OpenServer | undefined;
 
-const report = (message: Report, then?: () => void): unknown => process.send?.(message, undefined, undefined, then);
+const report = (message: Report | typeof RETIRED, then?: () => void): unknown =>
+  process.send?.(message, undefined, undefined, then);
 
 const statusRoute = (path: string, form: "application/json" | "text/event-stream"): Route => ({
   method: "GET",
@@ -35,7 +38,19 @@ const statusRoute = (path: string, form: "application/json" | "text/event-stream
 
 const ROUTES = [statusRoute("/api/dev", "application/json"), statusRoute("/api/dev/events", "text/event-stream")];
 
+async function prepare(output: string, modules: string[]): Promise<void> {
+  await rehearse(root, output);
+  // V8 would compile each module's body only when it is run, which is after the edit.
+  setFlagsFromString("--no-lazy");
+  try {
+    for (const name of modules) if (!isWanted) await importAgent(builtFileUrl(root, name, output));
+  } finally {
+    setFlagsFromString("--lazy");
+  }
+}
+
 async function start(output: string, hostname: string): Promise<void> {
+  isWanted = true;
   await prepared;
   loadEnvFile(root);
   const runtime: { openServer: typeof openServer } = await import(builtFileUrl(root, "runtime/serve.mjs", output));
@@ -50,6 +65,12 @@ async function start(output: string, hostname: string): Promise<void> {
   report({ type: "started", port: portOf(server), name: engine.host.settings.name, access });
 }
 
+function retire(): Promise<void> | undefined {
+  const retiring = opened?.engine.retire();
+  report(RETIRED, () => {});
+  return retiring;
+}
+
 function fail(error: unknown): void {
   if (!opened) return void report(toFailure(root, error), () => process.exit(1));
   show("crash", "red", opened.engine.host.secrets.mask(describeFailure(error)));
@@ -60,13 +81,13 @@ async function obey(order: Order): Promise<unknown> {
   switch (order.type) {
     case "prepare":
       // Whatever is wrong with the output, `start` meets it again and reports it.
-      return (prepared = rehearse(root, order.output).catch(() => {}));
+      return (prepared = prepare(order.output, order.modules).catch(() => {}));
     case "start":
       return start(order.output, order.hostname);
     case "retire":
-      return opened?.engine.retire();
+      return retire();
     case "finish":
-      await opened?.engine.retire();
+      await retire();
       return opened?.stop();
     default:
       return opened ? opened.stop() : process.exit(0);

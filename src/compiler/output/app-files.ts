@@ -2,16 +2,17 @@ import fs from "node:fs";
 import { SQLITE_ADDON } from "../../core/definition.ts";
 import type { WebFile } from "../../core/ui.ts";
 import type { CompiledAgent } from "../agents.ts";
+import { asExpression } from "../as-expression.ts";
 import { besideModule } from "../beside-module.ts";
-import { asExpression, type CompiledCode } from "../code.ts";
+import type { CompiledCode } from "../code.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
 import { priceListFor } from "../price-list.ts";
 import type { Project } from "../project.ts";
 import type { AgentTools } from "../tools.ts";
 import { placeOf } from "../tools-folder.ts";
 
-/** Text to write, or a file to copy. */
-export type Content = { text: string } | { from: string };
+/** Text to write, with its hash if that is known, or a file to copy. */
+export type Content = { text: string; hash?: string } | { from: string };
 
 const APP = `// The server. Configure it with PORT, HOST, AGENTFOLD_DATA and AGENTFOLD_TOKEN.
 const { serve } = await import("./runtime/serve.mjs");
@@ -109,7 +110,7 @@ export function appFiles(
     const text = fs.readFileSync(packageFile(`types/core/${name}.d.ts`), "utf8");
     files.set(`types/${name}.d.ts`, { text });
   }
-  for (const [name, text] of code.files ?? []) files.set(name, { text });
+  for (const [name, content] of code.lasting.flatMap((each) => each.files)) files.set(name, content);
   if (code.map) files.set("agent.mjs.map", { text: code.map });
   files.set("agent.d.mts", { text: AGENT_TYPES });
   files.set("agent.mjs", { text: agentModule(code, agents, environment) });

@@ -4,14 +4,29 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const ABANDONED_MS = 60_000;
 
-function isAbandoned(file: string): boolean {
+function isAbandoned(file: string, longestMs = ABANDONED_MS): boolean {
   try {
-    if (fs.statSync(file).mtimeMs < Date.now() - ABANDONED_MS) return true;
+    if (fs.statSync(file).mtimeMs < Date.now() - longestMs) return true;
     const pid = Number(fs.readFileSync(file, "utf8"));
     if (pid) process.kill(pid, 0);
     return false;
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "ESRCH";
+  }
+}
+
+/** Makes the folder this process's for as long as it lives. False if it is another's. */
+export function claim(folder: string): boolean {
+  const file = path.join(folder, "owner");
+  try {
+    if (isAbandoned(file, Infinity)) fs.rmSync(file, { force: true });
+    fs.mkdirSync(folder, { recursive: true });
+    fs.writeFileSync(file, String(process.pid), { flag: "wx" });
+    return true;
+  } catch (error) {
+    // A folder that cannot be written is for the build to report.
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST" || !fs.existsSync(file)) return true;
+    return fs.readFileSync(file, "utf8") === String(process.pid);
   }
 }
 

@@ -2,19 +2,26 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../../core/diagnostic.ts";
 import { relativePath } from "../../core/paths.ts";
+import type { Inputs } from "../inputs.ts";
 import type { Content } from "./app-files.ts";
-import { hashFile, sha256 } from "./hash.ts";
+import { forgetHash, hashFile, sha256 } from "./hash.ts";
 
 /** What a build wrote: the hash of each file, by its path in `.build/app`. */
 export type Written = Record<string, string>;
 
 const GENERATED = /^(runtime\/|types\/|agent\.((\w+\.)?mjs(\.map)?|d\.mts)$|app\.mjs$)/;
 
-function listEntries(folder: string, prefix = ""): { name: string; entry: fs.Dirent }[] {
-  return fs.readdirSync(path.join(folder, prefix), { withFileTypes: true }).flatMap((entry) => {
-    const name = prefix + entry.name;
-    return [...(entry.isDirectory() ? listEntries(folder, `${name}/`) : []), { name, entry }];
-  });
+const parentOf = (name: string): string => name.slice(0, Math.max(0, name.lastIndexOf("/")));
+
+type Entry = { name: string; entry: fs.Dirent };
+
+/** Each folder comes after what it holds. */
+function listEntries(folder: string, prefix = "", found: Entry[] = []): Entry[] {
+  for (const entry of fs.readdirSync(path.join(folder, prefix), { withFileTypes: true })) {
+    if (entry.isDirectory()) listEntries(folder, `${prefix}${entry.name}/`, found);
+    found.push({ name: prefix + entry.name, entry });
+  }
+  return found;
 }
 
 function rescue(root: string, file: string, place: string): Diagnostic {
@@ -34,6 +41,7 @@ export function replaceApp(
   files: Map<string, Content>,
   previous: Written,
   output = ".build",
+  inputs?: Inputs,
 ): { written: Written; diagnostics: Diagnostic[] } {
   const app = path.join(root, output, "app");
   const staging = path.join(root, output, "staging");
@@ -42,7 +50,7 @@ export function replaceApp(
   for (const folder of [app, staging]) fs.mkdirSync(folder, { recursive: true });
   const existing = listEntries(app);
   const found = new Map(
-    existing.filter(({ entry }) => entry.isFile()).map(({ name }) => [name, hashFile(path.join(app, name))]),
+    existing.filter(({ entry }) => entry.isFile()).map(({ name }) => [name, hashFile(`${app}/${name}`)]),
   );
 
   // Everything that can fail for lack of room happens before the output is touched.
@@ -50,7 +58,9 @@ export function replaceApp(
   const staged = new Map<string, string>();
   for (const [name, content] of files) {
     const { hash, isExecutable } =
-      "text" in content ? { hash: sha256(content.text), isExecutable: false } : hashFile(content.from);
+      "text" in content
+        ? { hash: content.hash ?? sha256(content.text), isExecutable: false }
+        : hashFile(content.from, inputs?.statsOf(content.from));
     written[name] = hash;
     if (found.get(name)?.hash === hash && found.get(name)?.isExecutable === isExecutable) continue;
     const bytes = "text" in content ? content.text : fs.readFileSync(content.from);
@@ -61,20 +71,21 @@ export function replaceApp(
     staged.set(name, file);
   }
   const isForeign = (name: string): boolean =>
-    !GENERATED.test(name) && ![previous[name], written[name]].includes(found.get(name)?.hash ?? "");
+    ![previous[name], written[name]].includes(found.get(name)?.hash ?? "") && !GENERATED.test(name);
   const diagnostics = existing
     .filter(({ name, entry }) => (entry.isFile() || entry.isSymbolicLink()) && isForeign(name))
     .map(({ name }) => rescue(root, path.join(app, name), path.join(rescued, name)));
 
-  const folders = new Set(
-    [...files.keys()].flatMap((name) => name.split("/").map((_, index, parts) => parts.slice(0, index).join("/"))),
-  );
+  const folders = new Set([...files.keys()].map(parentOf));
+  for (const folder of folders) folders.add(parentOf(folder));
   const obsolete = existing.filter(({ name, entry }) => !(entry.isDirectory() ? folders : files).has(name));
   // Old files go last, unless one stands where a folder is needed, or the other way round, or differs only in case.
   const needed = new Set([...folders, ...files.keys()].map((name) => name.toLowerCase()));
   const isInTheWay = ({ name }: { name: string }): boolean => needed.has(name.toLowerCase());
-  const remove = ({ name }: { name: string }): void =>
+  const remove = ({ name }: { name: string }): void => {
     fs.rmSync(path.join(app, name), { recursive: true, force: true });
+    forgetHash(`${app}/${name}`);
+  };
   const inTheWay = obsolete.filter(isInTheWay);
   inTheWay.forEach(remove);
   for (const folder of folders) fs.mkdirSync(path.join(app, folder), { recursive: true });
