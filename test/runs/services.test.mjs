@@ -17,9 +17,9 @@ test.each([
   ["invoke", "--json", "tell"],
 ])("under %s, services.ts is told where it runs", async (...args) => {
   const folder = shop("({ data, env, environment }: ServicesContext) => [data, env.SHOP, environment]");
-  const printed = JSON.parse((await cli(folder, [...args, "--environment", "staging"])).stdout);
+  const printed = JSON.parse((await cli(folder, [...args, "--environment", "test"])).stdout);
   const data = path.join(fs.realpathSync(folder), ".data");
-  expect(printed.toolCalls?.[0].result ?? printed).toEqual([data, "north", "staging"]);
+  expect(printed.toolCalls?.[0].result ?? printed).toEqual([data, "north", "test"]);
   expect(read(data, ".gitignore")).toBe("*\n");
 });
 
