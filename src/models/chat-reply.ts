@@ -3,7 +3,8 @@ import type { TextPart } from "../runtime/log-entry.ts";
 import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
 import { fromStream } from "./provider-error.ts";
-import { endedEarly, parseChunk } from "./transport.ts";
+import { chunkParser } from "./similar-chunks.ts";
+import { endedEarly } from "./transport.ts";
 
 interface CallFragment {
   index?: number;
@@ -70,6 +71,7 @@ function isWholeJson(text: string): boolean {
 /** Gathers one streamed chat completion. */
 export class ChatReply {
   readonly #onDelta: ModelRequest["onDelta"];
+  readonly #parse = chunkParser<Chunk>();
   readonly #said = { text: "", reasoning: "" };
   readonly #details: ReasoningDetail[] = [];
   readonly #calls: OpenCall[] = [];
@@ -84,7 +86,7 @@ export class ChatReply {
   add(data: string): void {
     if (data === "[DONE]") this.#finishReason ??= "stop";
     if (data === "[DONE]" || !data) return;
-    const chunk = parseChunk<Chunk>(data);
+    const chunk = this.#parse(data);
     if (chunk.error ?? chunk.x_groq?.error) throw fromStream(chunk.error ?? chunk.x_groq?.error);
     const usage = chunk.usage ?? chunk.x_groq?.usage;
     if (usage)

@@ -1,8 +1,11 @@
 import type { IncomingMessage } from "node:http";
+import { urlToHttpOptions } from "node:url";
 import { createParser } from "eventsource-parser";
 import { formatDuration, timerDelay } from "../core/duration.ts";
 import { messageOf } from "../core/errors.ts";
 import { DryRun, ModelError } from "../runtime/model.ts";
+import { memoised } from "./history.ts";
+import { readByPulse } from "./trickle.ts";
 
 export interface Post {
   url: URL;
@@ -22,6 +25,12 @@ const unavailable = (error: unknown, url: URL): ModelError =>
     ? error
     : new ModelError("model-unavailable", `The connection to ${url.host} failed: ${messageOf(error)}.`);
 
+/** Node copies a request's options several times, and those that it makes from a URL are many. */
+const targetOf = memoised((url: URL) => {
+  const { hostname, port, path, auth } = urlToHttpOptions(url);
+  return { hostname, port, path, auth };
+});
+
 /** Uses `node:http`, which costs less than `fetch` and has no timeouts of its own. */
 export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<IncomingMessage> {
   const client = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
@@ -30,8 +39,10 @@ export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<I
       signal.reason.body = Buffer.concat([body].flat().map((piece) => Buffer.from(piece))).toString();
     signal?.throwIfAborted();
     let response: IncomingMessage | undefined;
-    const request = client.request(url, { method: "POST", headers, timeout: timerDelay(timeoutMs) }, (incoming) => {
+    const options = { ...targetOf(url), method: "POST", headers, timeout: timerDelay(timeoutMs) };
+    const request = client.request(options, (incoming) => {
       response = incoming;
+      readByPulse(incoming);
       resolve(incoming);
     });
     const fail = (error: Error): void => void (response ?? request).destroy(error);

@@ -24,6 +24,8 @@ const KNOWN_WORDS = 20_000;
 const knownTerms = new Map<string, string>();
 
 function termOf(word: string): string {
+  // Numbers and ids have no stem and seldom come again, so they would only crowd out the words that do.
+  if (/^[a-z]*\d/.test(word)) return digest(word);
   let term = knownTerms.get(word);
   if (term) return term;
   if (knownTerms.size === KNOWN_WORDS) knownTerms.clear();

@@ -45,10 +45,8 @@ export class Feed {
 
   stream(type: TextPart["type"], text: string): void {
     if (!this.attempt || !text) return;
-    const isFirst = !this.attempt[type];
     this.attempt[type] += text;
-    if (isFirst) this.#hub.wake(this.run.session, this.run.id);
-    else this.#hub.wakeSoon(this.run);
+    this.#hub.wakeSoon(this.run);
   }
 
   report(callId: string, message: string, origin?: EventOrigin): void {

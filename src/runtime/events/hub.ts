@@ -9,9 +9,6 @@ export interface Watcher {
   hear(news: News): void;
 }
 
-/** Deltas that arrive within this time travel together, which saves a write for each. */
-const DELTA_INTERVAL_MS = 11;
-
 /** Connects the runs that this process works on with those who follow them. */
 export class Hub {
   readonly feeds = new Map<string, Feed>();
@@ -65,8 +62,9 @@ export class Hub {
     for (const session of this.#watchers.keys()) this.wake(session);
   }
 
+  /** Deltas that arrive in one turn of the event loop travel together. */
   wakeSoon(run: RunRecord): void {
-    if (!this.#due.size) setTimeout(this.#wakeDue, DELTA_INTERVAL_MS);
+    if (!this.#due.size) setImmediate(this.#wakeDue);
     this.#due.add(run);
   }
 

@@ -15,6 +15,9 @@ interface Write {
 }
 
 const BUSY_TIMEOUT_MS = 10_000;
+const COMMITS_A_CHECKPOINT = 150;
+/** SQLite checkpoints by itself, in the middle of a commit, only if housekeeping has let the log grow this far. */
+const MOST_WAL_PAGES = 10_000;
 
 export const OWN_TABLES = [
   `
@@ -66,6 +69,7 @@ export class Connection {
   #syncing: Promise<void> | undefined;
   #walDescriptor: number | undefined;
   #readers = 0;
+  #commits = 0;
   #isClosed = false;
 
   constructor(Driver: Driver, file: string) {
@@ -112,6 +116,14 @@ export class Connection {
     });
   }
 
+  /** Moves the write-ahead log into the file, if enough has gathered. That blocks, so it waits for a good moment. */
+  async checkpoint(goodMoment: () => Promise<void>): Promise<void> {
+    if (this.#commits < COMMITS_A_CHECKPOINT) return;
+    await goodMoment();
+    this.#commits = 0;
+    this.get("PRAGMA wal_checkpoint(PASSIVE)");
+  }
+
   /** Empties the write-ahead log, which still holds the pages from before a deletion. */
   async eraseHistory(): Promise<void> {
     // A checkpoint cannot run inside a read.
@@ -153,6 +165,7 @@ export class Connection {
     for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; ) {
       try {
         this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
+        this.#connection.exec(`PRAGMA wal_autocheckpoint = ${MOST_WAL_PAGES}`);
         break;
       } catch (error) {
         // Changing the journal mode ignores the busy timeout when two processes create the store at once.
@@ -177,6 +190,7 @@ export class Connection {
       this.run("BEGIN IMMEDIATE");
       for (const write of group) write.outcome = await attempt(write.work);
       this.run("COMMIT");
+      this.#commits++;
     } catch (error) {
       this.#rollBack();
       for (const write of group) write.reject(explain(error, this.#file));

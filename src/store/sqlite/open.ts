@@ -1,12 +1,11 @@
 import path from "node:path";
 import { loadDriver } from "../../core/sqlite-driver.ts";
+import { afterPulse } from "../../runtime/pulse.ts";
 import type { Database, Reader, Transaction } from "../database.ts";
 import { watchChanges } from "./change-watch.ts";
 import { Connection } from "./connection.ts";
 import { LockingHolders } from "./holders.ts";
 import { catchUp, createSearchIndex } from "./search-index.ts";
-
-const INDEXING_PAUSE_MS = 5;
 
 export function openSqlite(dataFolder: string, addonFile: string | undefined): Database {
   const driver = loadDriver(addonFile);
@@ -37,7 +36,10 @@ export function openSqlite(dataFolder: string, addonFile: string | undefined): D
     write: (durable, work) => connection.write(durable, () => work(tx)),
     eraseHistory: () => connection.eraseHistory(),
     watch: (listener) => timers.push(watchChanges(connection, listener)),
-    tidy: () => catchUp(connection, INDEXING_PAUSE_MS),
+    async tidy() {
+      await connection.checkpoint(afterPulse);
+      await catchUp(connection, afterPulse);
+    },
     async close() {
       timers.forEach(clearInterval);
       await connection.close();

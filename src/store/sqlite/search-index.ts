@@ -1,13 +1,12 @@
 // The full-text index follows the log from a distance, so that no turn waits for it. It stores no text of its own.
 // Its rows are log ids, or negated session keys for titles.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { SessionKey } from "../../runtime/store.ts";
 import type { SearchIndex } from "../database.ts";
 import { SAID, saidIn, termsOf } from "../search-terms.ts";
 import type { Connection } from "./connection.ts";
 
 const ROWS_AT_ONCE = 64;
-const SLICE_MS = 3;
+const SLICE_MS = 6;
 
 const textOfRow = ({ entry }: { entry: string }): string => saidIn(JSON.parse(entry));
 
@@ -38,12 +37,12 @@ function indexSlice(db: Connection): void {
   db.run("UPDATE counters SET indexed = ?", indexed);
 }
 
-/** With `pauseMs`, requests are served between the slices. */
-export async function catchUp(db: Connection, pauseMs = 0): Promise<void> {
+/** `pause` comes before each slice, and lets requests be served. */
+export async function catchUp(db: Connection, pause?: () => Promise<void>): Promise<void> {
   const { last: target } = backlog(db);
   for (let { indexed, last } = backlog(db); indexed < Math.min(target, last); { indexed, last } = backlog(db)) {
+    await pause?.();
     await db.write(false, () => indexSlice(db));
-    if (pauseMs && backlog(db).indexed < target) await sleep(pauseMs);
   }
 }
 
