@@ -1,5 +1,9 @@
+import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { createClient } from "../../dist/lib/client.mjs";
+import { parseCommandFile } from "../../src/compiler/conventions/command-file.ts";
+import { parseCommand } from "../../src/core/command.ts";
+import { createFeature } from "../../src/features/commands/feature.ts";
 import { startIssuer } from "../server/issuer.mjs";
 import { calling, scriptedModel } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
@@ -11,7 +15,7 @@ const FILES = {
     "\ufeff---\r\ndescription: Review an order\r\n---\r\n\r\nSECRET-RULES for {{order}}: {{ reason? }} costs $1, \\{{kept}}\r\n",
   "commands/plain.md": "Be brief.",
   "commands/all.md": "Say $ARGUMENTS twice.",
-  "commands/audit.md": "---\nroles: [auditor]\n---\nAudit.",
+  "commands/audit.md": "<!-- For the yearly audit -->\n---\nroles: [auditor]\n---\nAudit.",
   "commands/README.md": "Not a command.",
   "commands/lib/greeting.ts": 'export const greeting = "Hello";',
   "commands/greet.ts": `import type { Command } from "agentfold";
@@ -203,6 +207,24 @@ describe("the built-in commands", () => {
     expect(started.action.sessionId).not.toBe(sessionId);
   });
 
+  test("those that only read are answered while the session waits, and go when it is deleted", async () => {
+    await admin.run("about tea", { sessionId: "busy" });
+    const waiting = await admin.run(calling(["refund"]), { sessionId: "busy" });
+    const inputs = ["/help", "/usage", "/export", "/fork", "/compact"];
+    const results = await Promise.all(inputs.map((input) => admin.run(input, { sessionId: "busy" })));
+    expect(results.map(({ status, sessionId }) => `${status} ${sessionId}`)).toEqual([
+      ...Array(4).fill("completed busy"),
+      "queued busy",
+    ]);
+    expect(results[1].output).toContain("- local/m: 20 tokens in");
+    const { file } = results[2].action;
+    expect(await (await admin.download(file.id)).text()).toContain("about tea");
+    await admin.decide(waiting.approvals[0].id, { decision: "approve" });
+    expect((await server.ended(waiting.runId)).status).toBe("completed");
+    await admin.deleteSession("busy");
+    await expect(admin.download(file.id)).rejects.toMatchObject({ status: 404 });
+  });
+
   test("/export shows a guest no more than the API does", async () => {
     const guest = await signIn("exporter");
     const { sessionId } = await guest.run(calling(["look"]));
@@ -233,6 +255,38 @@ test("the chat protocols take commands", async () => {
   for (const { text } of [ui, agUi]) expect(text).toContain("Hello, Ada");
 });
 
+test("arguments come through whole however they are quoted and spaced, and any other line is read or refused", async () => {
+  const prompts = [parseCommandFile("c", "{{a}}|{{b}}|{{c?}}", {}, expect.unreachable)];
+  const [command] = (await createFeature({ prompts, functions: [] }, {})).commands;
+  const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), minLength: 1 });
+  const quoted = fc.tuple(textOf("x", " ", "$&", "{{b}}", "\\", "😀"), fc.constantFrom('""', "“”", "„“"));
+  const argument = fc.oneof(
+    textOf("x", "é", "'", "/").map((word) => [word, word]),
+    quoted.map(([words, [open, close]]) => [words, open + words + close]),
+  );
+  const given = fc.array(argument, { minLength: 3, maxLength: 3 });
+  fc.assert(
+    fc.property(given, textOf(" ", "\t", "\r\n", "\u00a0"), (all, gap) => {
+      const { name, args } = parseCommand(["/C", ...all.map(([, typed]) => typed), ""].join(gap));
+      expect([name, command.run(args).prompt]).toEqual(["c", all.map(([meant]) => meant).join("|")]);
+    }),
+    { seed: 11, numRuns: 500 },
+  );
+  const bare = (text) => text.replace(/[\s"“”|]/g, "");
+  fc.assert(
+    fc.property(textOf('"', "“", "”", " ", "\n", "x", "\ud83d"), (line) => {
+      const { args } = parseCommand(`/c ${line}`);
+      try {
+        command.check(args);
+      } catch (error) {
+        return /^[AB] is missing/.test(error.message);
+      }
+      return bare(command.run(args).prompt) === bare(line);
+    }),
+    { seed: 11, numRuns: 1000 },
+  );
+});
+
 test("a wrong command file is named with its line", async () => {
   const broken = project({
     "commands/a.md": "\n---\ndescription: x\nrole: [admin]\nprofile: fast\n---\nText",
@@ -242,6 +296,7 @@ test("a wrong command file is named with its line", async () => {
     "commands/D.ts": "export default () => 1;",
     "commands/e f.md": "Text",
     "commands/g.md": "---\nroles: admin\n---\n",
+    "commands/i.md": "# Title\n---\nroles: [admin]\n---\nText",
     "commands/more/h.md": "Text",
   });
   const { diagnostics } = (await cli(broken, ["build", "--json"])).json;
@@ -255,6 +310,7 @@ test("a wrong command file is named with its line", async () => {
       /e f.md:1 .*named after its file/,
       /g.md:2 .*list/,
       /g.md:4 .*no prompt/,
+      /i.md:3 "roles" is outside the front matter/,
       /h.md:1 .*left out/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );

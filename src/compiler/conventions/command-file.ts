@@ -9,7 +9,9 @@ type Fields = Partial<Pick<PromptCommand, "description" | "usage" | "roles" | "p
 
 const KEYS = ["description", "usage", "roles", "profile"];
 const OPENING = /^\s*---[ \t]*\n/;
-const FRONT_MATTER = /^(\s*---[ \t]*\n)((?:.*?\n)??)---[ \t]*(?:\n|$)/s;
+/** Front matter that is not read as such would leave a command open to everyone. */
+const STRAY_ROLES = /^[-–—]+[ \t]*\n(?:.+\n){0,9}?roles:/m;
+export const FRONT_MATTER = /^(\s*(?:<!--(?:(?!-->).)*-->\s*)?---[ \t]*\n)((?:.*?\n)??)---[ \t]*(?:\n|$)/s;
 const PLACEHOLDER = /(\\?\{\{ *\p{L}[\p{L}\p{N}_-]*\?? *\}\}|\$ARGUMENTS\b)/u;
 
 export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
@@ -51,6 +53,11 @@ function readFields(yaml: string, linesAbove: number, settings: Settings, report
 export function parseCommandFile(name: string, text: string, settings: Settings, report: Report): PromptCommand {
   const [head = "", opening = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
   if (!head && OPENING.test(text)) report('The front matter has no closing "---".', 1);
+  else if (!head && STRAY_ROLES.test(text))
+    report(
+      '"roles" is outside the front matter, which has to start the file with a line "---".',
+      lineAt(text, text.search(/^roles:/m)),
+    );
   const fields = readFields(yaml, lineAt(opening, opening.length) - 1, settings, report);
   const body = text.slice(head.length).trim();
   if (!body) report("The command has no prompt. Write what the model is to be sent.", lineAt(text, head.length));

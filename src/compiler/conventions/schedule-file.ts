@@ -2,11 +2,10 @@
 import { transformSync } from "esbuild";
 import { distance } from "fastest-levenshtein";
 import { didYouMean } from "../../core/suggest.ts";
-import { lineAt } from "./command-file.ts";
+import { FRONT_MATTER, lineAt } from "./command-file.ts";
 
 export type Report = (message: string, line?: number) => undefined;
 
-const FRONT_MATTER = /^(\s*(?:<!--.*?-->\s*)?---[ \t]*\n)((?:.*?\n)??)---[ \t]*(?:\n|$)/s;
 // YAML would take a leading "*" for an alias.
 const BARE_CRON = /^(cron:[ \t]+)([*@].*?)([ \t]+#.*)?$/m;
 const STRING = /"(?:[^"\\]|\\.)*"/g;

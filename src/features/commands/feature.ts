@@ -9,7 +9,7 @@ import type { CreateFeature } from "../../runtime/feature.ts";
 import { whileLoading } from "../../runtime/tools/tool.ts";
 
 const EXPORTS = ["description", "usage", "roles"];
-const WORD = /^(?:"([^"]*)"|“([^”]*)”|(\S+))(?:\s+|$)/;
+const WORD = /^(?:"([^"]*)"|[“„]([^”“]*)[”“]|(\S+))(?:\s+|$)/;
 
 const openTo = (roles: string[] | undefined): ChatCommand["isOpenTo"] =>
   roles && (({ user }) => hasAnyRole(user, roles));
