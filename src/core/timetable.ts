@@ -98,7 +98,9 @@ export function cronProblem(cron: string): string | undefined {
   try {
     return nextOnWall(cron, Date.now()) === undefined ? "names a day that never comes" : undefined;
   } catch (error) {
-    return `has a mistake: ${messageOf(error).replace(/^CronPattern: |\.$/g, "")}`;
+    // Croner counts days and months from 0 in its messages.
+    const cause = messageOf(error).replace(/(?<=for (?:day|month): )-?\d+/, (value) => `${Number(value) + 1}`);
+    return `has a mistake: ${cause.replace(/^CronPattern: |\.$/g, "")}`;
   }
 }
 

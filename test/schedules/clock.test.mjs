@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { createClient } from "../../dist/lib/client.mjs";
 import { loadAgent } from "../../dist/lib/index.mjs";
-import { nextTime } from "../../src/core/timetable.ts";
+import { cronProblem, nextTime } from "../../src/core/timetable.ts";
 import { until } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
 import { prompt } from "./files.mjs";
@@ -147,6 +147,28 @@ test("the times around a clock change are those that a walk through its minutes 
     }),
     { seed: 9, numRuns: 1500 },
   );
+});
+
+test("any expression is refused with a cause, or has times that move on", () => {
+  const atom = fc.constantFrom(
+    ..."? L W LW 15W 5L 1#2 MON feb +1 */0 */7 0/15 5-1 1-5/2 7 29 31 60 -1 1.5 , é".split(" "),
+  );
+  const plain = fc.constantFrom("*", "1", "2");
+  const field = fc.oneof(plain, plain, plain, atom, fc.tuple(atom, atom).map(String));
+  fc.assert(
+    fc.property(fc.array(field, { minLength: 4, maxLength: 7 }), (fields) => {
+      const timetable = { cron: fields.join(" "), timezone: "Europe/Berlin" };
+      const problem = cronProblem(timetable.cron);
+      if (problem) return /^(must have five|has a mistake: \w|names a day)/.test(problem);
+      const first = nextTime(timetable, Date.UTC(2027, 2, 28));
+      return first > Date.UTC(2027, 2, 28) && nextTime(timetable, first) > first;
+    }),
+    { seed: 11, numRuns: 1500 },
+  );
+  expect(["0 9 32 * *", "0 9 1 13 *"].map((cron) => cronProblem(cron).split("for ")[1])).toEqual([
+    "day: 32",
+    "month: 13",
+  ]);
 });
 
 test('"?" for the day of the month leaves the weekday in force', () => {

@@ -59,7 +59,7 @@ test("a function that is killed runs again for the same time, and rejoins the ru
     return result;`;
   const folder = await built({ "schedules/work.ts": code(EACH_SECOND, body) });
   const first = await serve(folder);
-  await grown(folder, "notes.txt", 1);
+  await until("the function", () => linesOf(folder, "notes.txt").length);
   expect((await reached(first, "schedules/work", "skipped")).reason).toBe("The one before had not ended.");
   await first.kill();
   write(folder, { "go-on": "" });
