@@ -7,73 +7,72 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { loadAgent } from "../dist/lib/index.mjs";
 import { startServer } from "./lib/server-process.mjs";
 
-const IDLE_SECONDS = Number(process.env.IDLE_SECONDS ?? 15);
-const BURST = 2000;
+const IDLE_SECONDS = Number(process.env.IDLE_SECONDS ?? 5);
+const BURST_LIMIT_MS = 180_000;
 const CLI = path.join(import.meta.dirname, "../dist/lib/cli.mjs");
 
+/** Three days ahead, so that none is due while it is idle. */
+const DUE = new Date(new Date(Date.now() + 3 * 86_400_000).setUTCHours(9, 0, 0, 0));
+const REQUEST = { title: "Digest", prompt: "Sum up.", cron: `0 9 * * ${DUE.getUTCDay()}`, timezone: "Africa/Abidjan" };
+
 /** Ten for each user, asked for through the agent. */
-async function addRoutines(folder, count, timingOf) {
+async function addRoutines(folder, count) {
   const agent = await loadAgent(folder);
-  for (let done = 0; done < count; done += 100) {
-    await Promise.all(
-      Array.from({ length: 100 }, async (_, offset) => {
-        const index = done + offset;
-        const request = JSON.stringify({ title: "Digest", prompt: "Sum up.", ...timingOf(index) });
-        const { toolCalls, output } = await agent.run(`create_routine ${request}`, {
-          user: { id: `u${Math.floor(index / 10)}` },
-        });
-        if (toolCalls[0]?.status !== "ok") throw new Error(output);
-      }),
-    );
+  async function add(index) {
+    const user = { id: `u${Math.floor(index / 10)}` };
+    const { toolCalls, output } = await agent.run(`create_routine ${JSON.stringify(REQUEST)}`, { user });
+    if (toolCalls[0]?.status !== "ok") throw new Error(output);
   }
-  return agent;
+  for (let done = 0; done < count; done += 100)
+    await Promise.all(Array.from({ length: 100 }, (_, offset) => add(done + offset)));
+  await agent.close();
 }
 
-async function inProject(settings, work) {
+const serve = (folder, ...flags) =>
+  startServer({ args: [...flags, ".build/app/app.mjs"], cwd: folder, logFile: path.join(folder, "log") });
+
+async function measureIdle(folder) {
+  const server = await serve(folder);
+  const startMs = performance.now() - server.spawnedAt;
+  // Lets the search index catch up with the requests.
+  await sleep(3000);
+  const before = server.cpuMs();
+  await sleep(IDLE_SECONDS * 1000);
+  const figures = [
+    startMs.toFixed(0),
+    ((server.cpuMs() - before) / IDLE_SECONDS).toFixed(1),
+    server.rssMiB().toFixed(0),
+  ];
+  await server.stop();
+  return figures;
+}
+
+/** The server's clock is put forward to the due time. Its log counts the runs, since asking it would be work too. */
+async function measureBurst(folder, count) {
+  const clock = `const { now } = Date; Date.now = () => now() + ${DUE - Date.now()};`;
+  const server = await serve(folder, `--import=data:text/javascript,${clock}`);
+  const completed = () => fs.readFileSync(path.join(folder, "log"), "latin1").split('"status":"completed"').length - 1;
+  const elapsed = () => performance.now() - server.spawnedAt;
+  while (completed() < count && elapsed() < BURST_LIMIT_MS) await sleep(200);
+  const figures = [(elapsed() / 1000).toFixed(1), (server.cpuMs() / count).toFixed(2)];
+  await server.stop();
+  if (completed() !== count) throw new Error(`${count} routines gave ${completed()} runs.`);
+  return figures;
+}
+
+async function measure(count) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-bench-"));
-  fs.writeFileSync(path.join(folder, "Agent.yaml"), JSON.stringify({ instructions: "Help.", ...settings }));
+  fs.writeFileSync(path.join(folder, "Agent.yaml"), JSON.stringify({ instructions: "Help.", routines: count > 0 }));
   try {
     execFileSync(process.execPath, [CLI, "build", "--project", folder], { stdio: "ignore" });
-    await work(folder);
+    await addRoutines(folder, count);
+    const figures = [...(await measureIdle(folder)), ...(count ? await measureBurst(folder, count) : ["", ""])];
+    console.log(`| ${count ? count.toLocaleString("en") : "Off"} | ${figures.join(" | ")} |`);
   } finally {
     fs.rmSync(folder, { recursive: true });
   }
 }
 
-const measureIdle = (label, count) =>
-  inProject({ routines: count !== undefined }, async (folder) => {
-    const day = new Date(Date.now() + 3 * 86_400_000).getUTCDay();
-    const weekly = (index) => ({ cron: `${index % 60} 9 * * ${day}`, timezone: "Europe/Berlin" });
-    const agent = await addRoutines(folder, count ?? 0, weekly);
-    // Lets the search index catch up with the requests.
-    await sleep(count ? 5000 : 0);
-    await agent.close();
-    const server = await startServer({ args: [".build/app/app.mjs"], cwd: folder, logFile: path.join(folder, "log") });
-    const startMs = performance.now() - server.spawnedAt;
-    await sleep(3000);
-    const before = server.cpuMs();
-    await sleep(IDLE_SECONDS * 1000);
-    const cpu = (server.cpuMs() - before) / IDLE_SECONDS;
-    console.log(`| ${label} | ${startMs.toFixed(0)} | ${cpu.toFixed(1)} | ${server.rssMiB().toFixed(0)} |`);
-    await server.stop();
-  });
-
-console.log("| Routines | Start, ms | Idle CPU, ms a second | Memory, MiB |\n| --- | --: | --: | --: |");
-await measureIdle("Off");
-await measureIdle("None", 0);
-await measureIdle("10,000", 10_000);
-
-await inProject({ routines: true }, async (folder) => {
-  const dueAt = Date.now() + 15_000;
-  const agent = await addRoutines(folder, BURST, () => ({ at: new Date(dueAt).toISOString() }));
-  const handler = agent.handler({ authenticate: () => ({ id: "operator", roles: ["admin"] }) });
-  async function areAllDone(cursor) {
-    const address = `http://localhost/api/routines?limit=1000${cursor ? `&cursor=${cursor}` : ""}`;
-    const { routines, next } = await (await handler(new Request(address))).json();
-    return routines.every(({ last }) => last?.status === "completed") && (!next || areAllDone(next));
-  }
-  await sleep(dueAt - Date.now());
-  while (!(await areAllDone())) await sleep(250);
-  console.log(`\n${BURST} routines due at once had all run after ${((Date.now() - dueAt) / 1000).toFixed(1)} s.`);
-  await agent.close();
-});
+console.log("| Routines | Start, ms | Idle CPU, ms a second | Memory, MiB | All due at once, s | CPU for each, ms |");
+console.log("| --- | --: | --: | --: | --: | --: |");
+for (const count of [0, 1000, 10_000]) await measure(count);
