@@ -75,6 +75,8 @@ export interface Platform {
   /** Without it, people decide by replying. */
   maxButtons?: number;
   sendsFiles?: boolean;
+  /** Set if messages end in a signature, so that a command or a decision is only the first line. */
+  hasSignatures?: boolean;
   /** The least time between two messages or edits in one thread. */
   pauseMs?: number;
 }

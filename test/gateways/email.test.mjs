@@ -9,7 +9,7 @@ import { serve } from "../support/server.mjs";
 import { buildDesk, codeIn, deskModel, saying } from "./desk.mjs";
 
 const AGENT = "agent@shop.test";
-const PASSED = "mx.shop.test; dkim=pass (2048-bit key) header.d=example.test; dmarc=pass header.from=example.test";
+const PASSED = "mx.shop.test; spf=pass (allowed) smtp.mailfrom=example.test; dmarc=pass header.from=example.test";
 
 describe.skipIf(!hasMailServer)("e-mail", () => {
   let [mail, transport, model, folder, server] = [];
@@ -90,6 +90,22 @@ verifiedBy: mx.shop.test\nallow: ["*@example.test", "*@shop.test"]\nroles: { fin
     await heard(/the last/);
     expect(JSON.stringify(model.requests)).not.toContain("never");
     expect(server.app.stderr).toContain("it is the agent's own");
+  });
+
+  test("a signed mail counts once, under whatever id it comes again", async () => {
+    const results = ["mx.shop.test; dkim=pass header.d=example.test"];
+    const signed = (b) => ({ results, headers: { "DKIM-Signature": `v=1; d=example.test; h=from:to; b=${b}` } });
+    for (const b of ["AAAA", "AA AA"]) await write({ text: "signed once", ...signed(b) });
+    await write({ text: "signed anew", ...signed("BBBB") });
+    await heard(/signed anew/);
+    expect(server.app.stderr.match(/had the same signature/g)).toHaveLength(1);
+  });
+
+  test("a forwarded mail keeps what it quotes, and only a real command ends with its line", async () => {
+    await write({ text: `Please see\n\n${"_".repeat(32)}\nthe broken lamp`, inReplyTo: "<old@elsewhere.test>" });
+    await write({ text: "/tmp is full\nsince Monday" });
+    await write({ text: "/new\n\n-- \nAda" });
+    await Promise.all([heard(/the broken lamp/), heard(/since Monday/), heard(/Started the session/)]);
   });
 
   test("deeply nested HTML does not hold up later mail", async () => {

@@ -2,11 +2,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ImapFlow } from "imapflow";
 import type { Email } from "postal-mime";
+import { parseCommand } from "../../../core/command.ts";
 import type { InboundMessage, Platform } from "../../../core/platform.ts";
+import { signInCodeIn } from "../../../core/sign-in-code.ts";
+import { digest } from "../../../runtime/delivery.ts";
 import { REMEMBERED_MS } from "../../../runtime/gateway-store.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { isDecision } from "../waits.ts";
-import { ADDRESS, objectionTo } from "./mail-checks.ts";
+import { ADDRESS, objectionTo, signaturesOf } from "./mail-checks.ts";
 
 const LARGEST_MAIL = 48 * 1024 * 1024;
 const DEEPEST_HTML = 200;
@@ -20,6 +23,13 @@ const BEGUN = ".begun@";
 
 type Options = Record<"address" | "password" | "imap" | "smtp" | "verifiedBy", string> &
   Partial<Record<"user" | "smtpUser" | "smtpPassword" | "mailbox", string>>;
+
+/** The ids of the first and the latest mail that the agent has had in a thread. */
+interface Conversation {
+  first: string;
+  id: string;
+  subject?: string;
+}
 
 function serverAt(setting: "imap" | "smtp", url: string, ports: [plain: number, tls: number]) {
   const { protocol, hostname, port } = URL.parse(url) ?? {};
@@ -41,14 +51,15 @@ function withoutHistory(text: string): string {
     .trim();
 }
 
-async function textOf({ text, html = "", inReplyTo, subject }: Email): Promise<string> {
+/** `isFollowUp` is set if the session has the conversation so far. A forwarded mail also names one that it replies to. */
+async function textOf({ text, html = "", subject, inReplyTo }: Email, isFollowUp: boolean): Promise<string> {
   const whole =
     text ?? (await import("html-to-text")).convert(html, { wordwrap: false, limits: { maxDepth: DEEPEST_HTML } });
-  const body = inReplyTo ? withoutHistory(whole) : whole.trim();
-  const [first = ""] = body.split(/\r?\n/, 1);
-  // What follows is a signature.
-  if (isDecision(first) || /^\/\w+( |$)/.test(first)) return first;
-  return inReplyTo || !subject ? body : `Subject: ${subject}\n\n${body}`;
+  if (isFollowUp) return withoutHistory(whole);
+  const body = whole.trim();
+  // These count only at the start.
+  const mayBeOrder = isDecision(body) || parseCommand(body) || signInCodeIn(body);
+  return mayBeOrder || !subject || inReplyTo?.includes(BEGUN) ? body : `Subject: ${subject}\n\n${body}`;
 }
 
 export const createPlatform: BuiltInPlatform<Options> = async (options, { load, log, memory }) => {
@@ -62,26 +73,39 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
   const auth = { user: options.smtpUser ?? user, pass: options.smtpPassword ?? password };
   const transport = createTransport({ ...smtp, requireTLS: smtp.needsStartTls, auth });
 
+  /** Many signatures leave out Message-ID, so whoever got a copy could send it again under another. */
+  async function isCopy(mail: Email, place: string): Promise<boolean> {
+    const keys = signaturesOf(mail).map(
+      (tags) => `signed ${digest(Buffer.from(tags.get("b") ?? "", "base64").toString("hex"))}`,
+    );
+    for (const key of keys) if (((await memory.get(key)) ?? place) !== place) return true;
+    for (const key of keys) await memory.set(key, place);
+    return false;
+  }
+
   async function read(source: Buffer, fallbackId: string): Promise<InboundMessage[]> {
     const mail = await PostalMime.parse(source).catch(() => undefined);
     const from = mail?.from?.address?.toLowerCase() ?? "";
     const counter = `count ${from} ${Math.floor(Date.now() / HOUR)}`;
     const count = (await memory.get<number>(counter)) ?? 0;
     const excess = count < MOST_AN_HOUR ? undefined : `its sender has sent ${MOST_AN_HOUR} this hour`;
-    const objection = mail ? (objectionTo(mail, own, verifiedBy) ?? excess) : "it cannot be read";
+    const objection = mail ? (objectionTo(source, mail, own, verifiedBy) ?? excess) : "it cannot be read";
     const ignore = (reason?: string): [] => {
       log.info(`A mail was ignored, because ${reason}.`, { from });
       return [];
     };
     if (objection || !mail) return ignore(objection);
+    if (await isCopy(mail, fallbackId)) return ignore("an earlier mail had the same signature");
     await memory.set(counter, count + 1, HOUR, from);
-    // A failure here would come again at each look, and hold up all later mail.
-    const text = await textOf(mail).catch(() => undefined);
-    if (text === undefined) return ignore("it cannot be read");
     const id = MESSAGE_ID.exec(mail.messageId ?? "")?.[0] ?? fallbackId;
     const root = MESSAGE_ID.exec(`${mail.references} ${mail.inReplyTo}`)?.[0] ?? id;
     const thread = root.includes(BEGUN) ? from : `${from} ${root}`;
-    if (thread !== from) await memory.set(`thread ${thread}`, { id, subject: mail.subject }, REMEMBERED_MS, from);
+    const { first = id } = (await memory.get<Conversation>(`thread ${thread}`)) ?? {};
+    // A failure here would come again at each look, and hold up all later mail.
+    const text = await textOf(mail, first !== id).catch(() => undefined);
+    if (text === undefined) return ignore("it cannot be read");
+    const conversation: Conversation = { first, id, subject: mail.subject };
+    if (thread !== from) await memory.set(`thread ${thread}`, conversation, REMEMBERED_MS, from);
     const files = mail.attachments.map(({ filename, mimeType, content }) => ({
       name: filename ?? "attachment",
       mediaType: mimeType,
@@ -123,6 +147,7 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
 
   return {
     sendsFiles: true,
+    hasSignatures: true,
     privateThread: async (address) => address.toLowerCase(),
     async listen(accept, signal) {
       const doSTARTTLS = imap.needsStartTls || undefined;
@@ -142,7 +167,7 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
     async send({ id, thread, text, file }) {
       const [to = "", root] = thread.split(" ");
       if (!ADDRESS.test(to)) throw Object.assign(new Error("This is not a mail address."), { isPermanent: true });
-      const last = root ? await memory.get<{ id: string; subject?: string }>(`thread ${thread}`) : undefined;
+      const last = root ? await memory.get<Conversation>(`thread ${thread}`) : undefined;
       const subject = root
         ? `Re: ${last?.subject?.replace(/^(re:\s*)+/i, "") ?? ""}`
         : (file?.name ?? text.split("\n", 1)[0]);
