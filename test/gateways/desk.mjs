@@ -104,9 +104,10 @@ export function hook(server, gateway, message, { id = randomUUID(), timestamp = 
   });
 }
 
-/** The texts that a webhook's `replyUrl` has had for a thread. */
+/** The texts that a webhook's `replyUrl` has had for a thread, or in private for a sender of that name. */
 export function repliesTo(api) {
-  const texts = (thread) => api.calls.filter(({ body }) => body.thread === thread).map(({ body }) => body.text);
+  const texts = (thread) =>
+    api.calls.filter(({ body }) => [thread, `@${thread}`].includes(body.thread)).map(({ body }) => body.text);
   const heard = (thread, pattern) =>
     until(`${pattern} in ${thread}`, () => texts(thread).find((text) => pattern.test(text)));
   return { texts, heard };

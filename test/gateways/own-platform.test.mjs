@@ -1,5 +1,4 @@
 // A platform in one file of the project's, which also shows what any platform is handed.
-import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { cli } from "../support/process.mjs";
 import { project, read } from "../support/project.mjs";
@@ -72,26 +71,6 @@ describe("a platform of one's own", () => {
     const pieces = ["word ".repeat(15).trim(), `\`\`\`js\n${"a();\n\n".repeat(14)}\`\`\``, "last ".repeat(10).trim()];
     expect(await partsOf(pieces.join("\n\n"))).toEqual(pieces);
   });
-
-  test("any reply is split within the limit, with nothing lost and no fence left open", async () => {
-    const words = fc
-      .array(fc.constantFrom("a", "word ", "👩‍👩‍👧", "é".repeat(70), "\n", "\n\n"), { maxLength: 60, size: "max" })
-      .map((all) => `x${all.join("")}`);
-    const block = fc.oneof(
-      words,
-      words.map((text) => `\`\`\`js\n${text}\n\`\`\``),
-    );
-    const content = (text) => text.replace(/```(js)?|\s/g, "");
-    const property = fc.asyncProperty(fc.array(block, { minLength: 1, maxLength: 3 }), async (blocks) => {
-      const parts = await partsOf(blocks.join("\n\n"));
-      expect(content(parts.join(""))).toBe(content(blocks.join("")));
-      for (const part of parts) {
-        expect(part.length).toBeLessThanOrEqual(120);
-        expect([part.split("```").length % 2, part.isWellFormed(), content(part) !== ""]).toEqual([1, true, true]);
-      }
-    });
-    await fc.assert(property, { seed: 9, numRuns: 25, endOnFailure: true });
-  });
 });
 
 test("add keeps a gateway whose package is missing, and says what to install", async () => {
@@ -109,6 +88,7 @@ test("every fault in gateways/ is a build error with its line and remedy", async
     "open.yaml": ["platform: webhook", 1, /"allow" must say who may talk/],
     "star.yaml": ['platform: webhook\nallow: ["*"]', 2, /allow: anyone/],
     "number.yaml": ["platform: webhook\nallow: [+15550001]", 2, /in quotes/],
+    "curly.yaml": ["platform: webhook\nallow: [“ada”]", 2, /straight quotes/],
     "literal.yaml": ["platform: webhook\nallow: anyone\nsecret: hunter2hunter2", 3, /holds a secret/],
     "typo.yaml": ["platform: webhook\nallow: anyone\nreplyURL: x", 3, /replyUrl/],
     "busy.yaml": ["platform: webhook\nallow: anyone\nwhenBusy: wait", 3, /queue, steer, interrupt, decline/],

@@ -12,7 +12,7 @@ const SECRET = "signing-secret";
 const TEAMS_TOKEN = new UnsecuredJWT({ appid: "app" }).encode();
 const SMS_URL = "https://agent.example.com/gateways/twilio";
 const discordKeys = generateKeyPairSync("ed25519");
-let [model, server, discord, discordSocket, teams, teamsKeys, whatsapp, twilio, telegram, github] = [];
+let [model, server, discord, discordSocket, teams, teamsKeys, whatsapp, twilio, telegram, github, slack, files] = [];
 
 const post = (gateway, body, headers) =>
   fetch(`${server.url}/gateways/${gateway}`, {
@@ -66,7 +66,13 @@ beforeAll(async () => {
     expires_at: "2099-01-01T00:00:00Z",
     user: { id: 1 },
   }));
-  whatsapp = await platformApi(() => ({ messages: [{ id: "wamid.sent" }] }));
+  files = await platformApi(({ url }) =>
+    url === "/login" ? { status: 200, headers: { "content-type": "text/html" }, body: "Sign in" } : `inside ${url}`,
+  );
+  slack = await platformApi(() => ({ ok: true, user_id: "UBOT", ts: "2.2" }));
+  whatsapp = await platformApi(({ url }) =>
+    url.endsWith("/media") ? { url: "https://whatsapp.test/whatsapp" } : { messages: [{ id: "wamid.sent" }] },
+  );
   twilio = await platformApi(({ url }) => (url === "/media" ? "inside the MMS" : { sid: "SM1" }));
   telegram = await platformApi(({ url }) => {
     if (url.includes("/file/")) return "inside the document";
@@ -78,7 +84,8 @@ beforeAll(async () => {
   const folder = await buildDesk(model, {
     "gateways/discord.yaml": `allow: ["1180000000000000001"]\napiUrl: ${discord.url}/v10`,
     "gateways/teams.yaml": `allow: [ada-object]\napiUrl: ${teams.url}\nloginUrl: ${teams.url}\nopenIdUrl: ${teams.url}/openidconfiguration`,
-    "gateways/whatsapp.yaml": `allow: ["15550001"]\napiUrl: ${whatsapp.url}`,
+    "gateways/whatsapp.yaml": `allow: ["15550001"]\napiUrl: https://whatsapp.test`,
+    "gateways/slack.yaml": "allow: [UADA]\napiUrl: https://slack.test/api/",
     "gateways/twilio.yaml": `allow: ["+15550001"]\nurl: ${SMS_URL}\napiUrl: ${twilio.url}`,
     "gateways/github.yaml": `allow: ["7"]\nuserName: desk\nappId: "12"\napiUrl: ${github.url}`,
     "gateways/telegram.yaml": `allow: ["7"]\napiUrl: ${telegram.url}`,
@@ -89,6 +96,13 @@ beforeAll(async () => {
     format: "pem",
   });
   server = await serve(folder, {
+    ...{ SLACK_BOT_TOKEN: "slack-token", SLACK_SIGNING_SECRET: SECRET },
+    NODE_OPTIONS: `--require ${import.meta.dirname}/test-hosts.cjs`,
+    TEST_HOSTS: JSON.stringify({
+      "https://whatsapp.test/v": `${whatsapp.url}/v`,
+      "https://slack.test/api/": `${slack.url}/`,
+      ...Object.fromEntries(["whatsapp", "slack", "discord"].map((name) => [`https://${name}.test/`, `${files.url}/`])),
+    }),
     ...{ GITHUB_WEBHOOK_SECRET: SECRET, GITHUB_PRIVATE_KEY: appKey.replaceAll("\n", "\\n") },
     ...{ DISCORD_BOT_TOKEN: "discord-token", DISCORD_PUBLIC_KEY: publicKey, DISCORD_APPLICATION_ID: "900" },
     ...{ TEAMS_APP_ID: "app", TEAMS_APP_PASSWORD: SECRET, TEAMS_APP_TENANT_ID: "tenant" },
@@ -144,6 +158,17 @@ describe("Discord", () => {
     ]);
   });
 
+  test("fetches an attachment without the bot's token", async () => {
+    const attachments = [
+      { filename: "a.txt", content_type: "text/plain; charset=utf-8", url: "https://discord.test/discord" },
+    ];
+    await until("the socket", () => discordSocket);
+    const message = { id: "file", type: 0, channel_id: "14", author: user, content: "", mentions: [], attachments };
+    discordSocket.dispatch("MESSAGE_CREATE", message);
+    await discord.got(/14\/messages .*inside \/discord/);
+    expect((await files.got(/discord/)).headers.authorization).toBeUndefined();
+  });
+
   test("a long code block is closed and opened again, and a rate limit is waited out", async () => {
     const { respond } = discord;
     discord.respond = (call) => (discord.refused.length ? respond(call) : { status: 429, body: { retry_after: 0.8 } });
@@ -161,6 +186,20 @@ describe("Discord", () => {
     await interact({ type: 3, channel_id: "13", message: { id: "77" }, data: { custom_id, component_type: 2 } });
     await discord.got(/13\/messages .*cancelled 3/);
   });
+});
+
+test("Slack's files are fetched with its token, and a sign-in page is not taken for one", async () => {
+  const shared = ["slack", "login"].map((name) => ({
+    name,
+    mimetype: "text/plain",
+    url_private: `https://slack.test/${name}`,
+  }));
+  const event = { type: "message", subtype: "file_share", channel: "D1", channel_type: "im", user: "UADA", ts: "1.1" };
+  const [body, time] = [JSON.stringify({ type: "event_callback", event: { ...event, files: shared } }), nowInSeconds()];
+  const signature = `v0=${createHmac("sha256", SECRET).update(`v0:${time}:${body}`).digest("hex")}`;
+  await post("slack", body, { "x-slack-request-timestamp": time, "x-slack-signature": signature });
+  await Promise.all([slack.got(/inside \/slack/), slack.got(/login could not be fetched/)]);
+  expect((await files.got(/slack/)).headers.authorization).toBe("Bearer slack-token");
 });
 
 describe("Teams", () => {
@@ -215,6 +254,13 @@ describe("Teams", () => {
     expect((await teams.got(/conversations .*members/)).body.members[0].id).toBe("ada-object");
   });
 
+  test("a message that meets another in its conversation is sent again", async () => {
+    const { respond } = teams;
+    teams.respond = (call) => (teams.refused.length || !/in a clash/.test(call.raw) ? respond(call) : { status: 412 });
+    await send({ text: "in a clash" });
+    await teams.got(/in a clash/);
+  });
+
   test("a card's button approves", async () => {
     await send({ text: calling(["cancel", { order: "A-12" }]) });
     const [{ data }] = (await teams.got(/direct.*actionId/)).body.attachments[0].content.actions;
@@ -224,12 +270,12 @@ describe("Teams", () => {
 });
 
 describe("WhatsApp", () => {
-  function send(message, { secret = SECRET, number = "42" } = {}) {
+  function send(message, { secret = SECRET, number = "42", statuses } = {}) {
     const messages = [{ id: randomUUID(), from: "15550001", timestamp: `${nowInSeconds()}`, ...message }];
     const value = {
       metadata: { phone_number_id: number },
       contacts: [{ wa_id: "15550001", profile: { name: "Ada" } }],
-      messages,
+      ...(statuses ? { statuses } : { messages }),
     };
     const body = JSON.stringify({
       object: "whatsapp_business_account",
@@ -261,6 +307,21 @@ describe("WhatsApp", () => {
     expect(whatsapp.calls[0].body).toMatchObject({ to: "15550001", text: { body: "*bold*", preview_url: false } });
     await send({ type: "interactive", interactive: { type: "button_reply", button_reply: reply } });
     await whatsapp.got(/cancelled 5/);
+  });
+
+  test("fetches a document with its token, and takes a location as text", async () => {
+    await send({ type: "document", document: { id: "media", filename: "a.txt", mime_type: "text/plain" } });
+    await send({ type: "location", location: { latitude: 52.5, longitude: 13.4 } });
+    await whatsapp.got(/52.5/);
+    const texts = whatsapp.calls.map(({ body }) => body.text?.body).join();
+    expect([/inside \/whatsapp/.test(texts), /could not be fetched|\[Document/.test(texts)]).toEqual([true, false]);
+    expect((await files.got(/whatsapp/)).headers.authorization).toBe("Bearer wa-token");
+  });
+
+  test("logs a message that was accepted and then not delivered", async () => {
+    const errors = [{ code: 131047, title: "Re-engagement message" }];
+    await send({}, { statuses: [{ status: "failed", recipient_id: "15550001", errors }] });
+    await until("the log", () => /not delivered.*131047/.test(server.app.stderr));
   });
 });
 

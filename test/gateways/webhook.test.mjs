@@ -168,6 +168,20 @@ describe("waiting", () => {
     expect(texts("gil").slice(2)).toEqual(["cancelled 4", "You said: meanwhile"]);
   });
 
+  test("a command that changes the session says that it waits, and /new leaves a question behind", async () => {
+    await say("jo", calling(["ask_user", { question: "Which day?" }]));
+    await heard("jo", /Which day/);
+    for (const text of ["/compact", "/new", "something else"]) await say("jo", text);
+    await heard("jo", /You said: something else/);
+    expect(texts("jo").filter((text) => /once the open request/.test(text))).toHaveLength(1);
+  });
+
+  test("what is private to a sender does not go to a thread of the same name", async () => {
+    await say("42", calling(["cancel", { order: "C-private" }]), "42");
+    expect((await api.got(/C-private/)).body.thread).toBe("@42");
+    expect((await say("eve", "never", "@42")).status).toBe(400);
+  });
+
   test("only the one who was asked answers a question", async () => {
     await say("hal", calling(["ask_user", { question: "Which colour?", options: ["Red", "Blue"] }]), "paint");
     await heard("paint", /Which colour\?\s+1\. Red\s+2\. Blue/);
@@ -218,7 +232,7 @@ describe("going out", () => {
   test("a failed send is repeated under its id, in order, and no sooner than Retry-After", async () => {
     const failures = [{ status: 500 }, { status: 429, headers: { "retry-after": "1" } }];
     api.respond = ({ body }) =>
-      (body.text === "You said: refuse" ? { status: 400 } : body.thread === "slow" && failures.shift()) || {};
+      (body.text === "You said: refuse" ? { status: 400 } : body.thread === "@slow" && failures.shift()) || {};
     for (const text of ["one", "refuse", "two"]) await say("slow", text);
     await heard("slow", /two/);
     expect(texts("slow")).toEqual(["You said: one", "You said: two"]);

@@ -142,7 +142,7 @@ test("one that is asked for in a gateway answers there, is not shown elsewhere, 
     replies.requests.find(({ thread, text }) => thread === "room" && /You said.*Ping/s.test(text)),
   );
   expect(await say("ada", "hall", calling(["list_routines"]))).not.toContain(id);
-  expect(await say("ada", "ada", calling(["list_routines"]))).toContain(id);
+  expect(await say("ada", "@ada", calling(["list_routines"]))).toContain(id);
   await restart("minInterval: 1s", { OTHERS: "bob" });
   const answers = () => replies.requests.filter(({ thread }) => thread === "room").length;
   const before = answers();

@@ -1,6 +1,6 @@
 // Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
 import { hasEnded, type RunResult } from "../../core/run.ts";
-import type { Following } from "../../runtime/delivery.ts";
+import { type Following, originOf } from "../../runtime/delivery.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/gateway-store.ts";
 import { viewFor } from "../../runtime/guest-view.ts";
@@ -10,7 +10,8 @@ import { cannotSend, post } from "./outbox.ts";
 import { switchSession } from "./threads.ts";
 import { announce } from "./waits.ts";
 
-const DRAFT_MS = 1500;
+/** Telegram allows a group 20 messages a minute, and edits count. */
+const DRAFT_MS = { private: 1500, shared: 3500 };
 
 interface Follower {
   engine: Engine;
@@ -38,7 +39,7 @@ async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Fo
     if (drafting || state.text === state.shown) return;
     state.shown = state.text;
     const content = {
-      text: state.text.slice(0, gateway.platform.maxLength),
+      text: state.text.slice(0, gateway.platform.maxLength).toWellFormed(),
       slot: slotOf(run, state.waits),
       isDraft: true,
     };
@@ -47,7 +48,8 @@ async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Fo
       .finally(() => (drafting = undefined));
   };
   const streams = isReply && gateway.stream && gateway.platform.edit;
-  const timer = streams ? setInterval(draft, Math.max(DRAFT_MS, gateway.platform.pauseMs ?? 0)) : undefined;
+  const draftMs = DRAFT_MS[originOf(run.caller)?.isPrivate ? "private" : "shared"];
+  const timer = streams ? setInterval(draft, Math.max(draftMs, gateway.platform.pauseMs ?? 0)) : undefined;
   signal.addEventListener("abort", events.close);
   try {
     signal.throwIfAborted();
@@ -55,6 +57,8 @@ async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Fo
       for (const event of batch) {
         if (event.type === "run.waiting" || event.type === "run.finished")
           return { result: event.result, slot: streams ? slotOf(run, state.waits) : undefined };
+        // What a subagent writes is for its parent.
+        if (event.parentCallId && event.type !== "approval.decided") continue;
         if (event.type === "text.delta") state.text = (state.isStepOver ? "" : state.text) + event.text;
         if (event.type === "approval.decided") Object.assign(state, { text: "", shown: "", waits: state.waits + 1 });
         if (event.type !== "reasoning.delta") state.isStepOver = event.type !== "text.delta";

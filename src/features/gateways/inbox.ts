@@ -63,19 +63,20 @@ class Handling {
   async handle(caller: Caller): Promise<void> {
     const [engine, gateway, message] = [this.#engine, this.#gateway, this.#message];
     const { text, thread, isPrivate } = message;
-    const verdict = await takeDecision(engine, gateway, caller, text);
+    const order = gateway.platform.hasSignatures ? (text.split(/\r?\n/, 1)[0] as string) : text;
+    const verdict = await takeDecision(engine, gateway, caller, order);
     if (verdict !== undefined) return this.say(verdict);
-    const command = parseCommand(text)?.name;
+    const command = await this.#commandIn(order, caller);
     const isBuiltIn = !engine.host.commands.some(({ name }) => name === command);
     if (isBuiltIn && !isPrivate && PRIVATE_COMMANDS.includes(command ?? ""))
       return this.say(`/${command} works only in a private chat with me.`);
     // Steering and answers carry only text.
     const isPlain = !command && !message.files.length;
+    const sessionId = await sessionIn(gateway, thread, caller);
     // A mail's signature may bring a logo, which must not keep its text from being the answer.
-    if (!command && text && (await takeAnswer(engine, gateway, caller, message)))
+    if (!command && text && (await takeAnswer(engine, gateway, caller, { ...message, sessionId })))
       return this.say(isPlain ? "" : "I have taken the text as your answer, without the files.");
 
-    const sessionId = await sessionIn(gateway, thread, caller);
     const current = await engine.runs.current(caller, sessionId);
     const open = current && !hasEnded(current.status) ? current : undefined;
     if (command === "stop" && isBuiltIn) {
@@ -84,7 +85,16 @@ class Handling {
     }
     // On a later attempt, the open run may be this message's own.
     if (open && !command && this.#attempts === 1 && (await this.#yieldsTo(open, isPlain))) return;
-    await this.#submit(caller, sessionId, !!command);
+    const run = await this.#submit(caller, command ? order : text, sessionId, !!command);
+    if (open?.status === "waiting" && run?.session === open.session && run.id !== open.id)
+      this.say("I will get to this once the open request is settled. /stop cancels that.");
+  }
+
+  /** "/tmp is full" is none. Throws if it is a mistyped one. */
+  async #commandIn(text: string, caller: Caller): Promise<string | undefined> {
+    const name = parseCommand(text)?.name;
+    if (!name || name === "stop") return name;
+    return (await import("../../runtime/commands/catalogue.ts")).readMessage(this.#engine.host, caller, text).command;
   }
 
   async #cancel(run: RunRecord): Promise<void> {
@@ -99,8 +109,8 @@ class Handling {
       this.say("I am still working on your last message. Send this one again afterwards, or send /stop.");
       return true;
     }
-    if (open.status === "waiting") this.say("I will get to this once the open request is settled. /stop cancels that.");
-    else if (whenBusy === "interrupt") await this.#cancel(open);
+    if (open.status === "waiting") return false;
+    if (whenBusy === "interrupt") await this.#cancel(open);
     else if (whenBusy === "steer" && isPlain) {
       return this.#engine.runs.steer(open, this.#message.text).then(
         () => true,
@@ -110,11 +120,11 @@ class Handling {
     return false;
   }
 
-  async #submit(caller: Caller, sessionId: string, isCommand: boolean): Promise<void> {
+  async #submit(caller: Caller, text: string, sessionId: string, isCommand: boolean): Promise<RunRecord | undefined> {
     const [{ runs, host }, gateway] = [this.#engine, this.#gateway];
-    const { key, text, thread, isPrivate } = this.#message;
+    const { key, thread, isPrivate } = this.#message;
     const files = await this.#download();
-    if (!text && !files.length) return;
+    if (!text && !files.length) return undefined;
     const isShared = !isPrivate && !isCommand;
     const turns = isShared ? await turnsIn(gateway, thread) : [];
     const preface = await quoteOthers(host.store, turns, caller);
@@ -122,6 +132,7 @@ class Handling {
     if (run.sessionId !== sessionId) await switchSession(gateway, thread, caller, run.sessionId);
     if (isShared) await keepTurns(gateway, thread, [...turns, { runId: run.id, owner: digest(caller.owner) }]);
     this.next.push(followJob(run, { gateway: gateway.name, thread }, true));
+    return run;
   }
 
   async #download(): Promise<FileContent[]> {

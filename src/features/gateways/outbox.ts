@@ -11,6 +11,8 @@ import { retryLater } from "./worker.ts";
 
 /** With the worker's intervals, about a day. */
 const MOST_ATTEMPTS = 300;
+/** GitHub's limits, the longest, last an hour. A wrong header must not silence a gateway for days. */
+const LONGEST_PAUSE_MS = 60 * 60_000;
 
 /** A thread, or a sender's private one, which is looked up when it is sent to. */
 export type Recipient = { thread: string } | { senderId: string };
@@ -54,8 +56,8 @@ export function post(gateway: Gateway, to: Recipient, key: string, content: Cont
 export function sender(store: Store, gateway: Gateway): (job: Job<Outgoing>) => Promise<JobOutcome> {
   const { platform, memory, log } = gateway;
   const done = { is: "done", pauseMs: platform.pauseMs } as const;
-  // A platform's limit may be the whole bot's, so all threads wait for it.
-  let pausedUntil = 0;
+  // A platform's limit may be the whole bot's, so all threads wait for it. One that drafts meet is often only on edits.
+  let [pausedUntil, draftsPausedUntil] = [0, 0];
 
   async function send({ id, to, text, buttons, file, slot, isDraft }: Outgoing): Promise<void> {
     const thread = "thread" in to ? to.thread : await platform.privateThread?.(to.senderId);
@@ -77,16 +79,21 @@ export function sender(store: Store, gateway: Gateway): (job: Job<Outgoing>) => 
 
   return async (job) => {
     const { id, isDraft, to, file } = job.payload;
-    if (Date.now() < pausedUntil) return isDraft ? done : { is: "due", at: pausedUntil };
+    if (isDraft && Date.now() < Math.max(pausedUntil, draftsPausedUntil)) return done;
+    if (Date.now() < pausedUntil) return { is: "due", at: pausedUntil };
     try {
       await send(job.payload);
       return done;
     } catch (error) {
       const { retryAfter, isPermanent } = Object(error) as SendFailure;
-      if (retryAfter) pausedUntil = Date.now() + retryAfter * 1000;
+      const until = Date.now() + Math.min((retryAfter || 0) * 1000, LONGEST_PAUSE_MS);
+      if (isDraft) {
+        draftsPausedUntil = Math.max(draftsPausedUntil, until);
+        return done;
+      }
+      if (retryAfter) pausedUntil = Math.max(pausedUntil, until);
       const isGivenUp = isPermanent || (!retryAfter && job.attempts >= MOST_ATTEMPTS);
       const fields = { ...to, attempts: job.attempts, cause: messageOf(error) };
-      if (isDraft) return done;
       if (isGivenUp) log.error("A message could not be sent, and is given up.", fields);
       else log.warn("A message could not be sent, and will be tried again.", fields);
       if (isGivenUp) return { ...done, next: file && post(gateway, to, id, { text: cannotSend(file) }) };

@@ -1,4 +1,4 @@
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError, isAgentfoldError } from "../../core/errors.ts";
 import type { GatewayConfig } from "../../core/gateway-config.ts";
 import type { InboundMessage } from "../../core/platform.ts";
 import type { Caller } from "../../runtime/access.ts";
@@ -14,7 +14,7 @@ import { rateLimiter } from "../../server/rate-limit.ts";
 import { follow } from "./follow.ts";
 import { type Gateway, isLeftOff, openGateway } from "./gateway.ts";
 import { handleMessage, messageJob } from "./inbox.ts";
-import { sender } from "./outbox.ts";
+import { post, sender } from "./outbox.ts";
 import { Rush } from "./rush.ts";
 import { type Queue, Worker } from "./worker.ts";
 
@@ -91,13 +91,28 @@ export class Service implements BackgroundWork {
       limit: 1,
       work: async (_job, signal) => {
         try {
-          await gateway.platform.listen?.((messages) => this.#accept(gateway, messages), signal);
+          await gateway.platform.listen?.((messages) => this.#acceptFetched(gateway, messages), signal);
         } catch (error) {
           if (!signal.aborted) gateway.log.error("Listening failed, and will start again.", { error });
         }
         return { is: "due", at: signal.aborted ? 0 : Date.now() + RECONNECT_MS };
       },
     };
+  }
+
+  /** A refused message would be fetched again and again, ahead of everyone else's. */
+  async #acceptFetched(gateway: Gateway, messages: InboundMessage[]): Promise<void> {
+    for (const message of messages) {
+      await this.#accept(gateway, [message]).catch(async (error) => {
+        if (!isAgentfoldError(error) || !/^(rate-limited|invalid-)/.test(error.code)) throw error;
+        const { thread, sender } = message;
+        gateway.log.warn(`A message was left out: ${error.message}`, { sender: sender?.id, thread });
+        if (error.code !== "rate-limited") return;
+        const onceAMinute = `${sender.id} ${Math.floor(Date.now() / 60_000)}`;
+        const text = "You are writing too fast, so I have left some messages out. Send them again in a minute.";
+        await this.#started?.engine.host.store.gateways.add(post(gateway, { thread }, onceAMinute, { text }));
+      });
+    }
   }
 
   async #accept(gateway: Gateway, messages: InboundMessage[]): Promise<void> {

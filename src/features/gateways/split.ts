@@ -21,18 +21,19 @@ function scan(text: string): { open?: Fence; paragraphEnd: number } {
 
 const graphemes = new Intl.Segmenter();
 
-/** Where to end a part of at most `room` characters, and where the next begins. */
-function cutOf(text: string, room: number): [end: number, next: number] {
+/** Where to end a part of at most `room` characters, and where the next begins. The first `kept` are not cut. */
+function cutOf(text: string, room: number, kept: number): [end: number, next: number] {
   const head = text.slice(0, room + 2);
+  const least = (kept + room) / 2;
   // Best between paragraphs, so that a code block that fits in a message of its own stays whole.
   const { paragraphEnd } = scan(head);
   if (paragraphEnd > 0) return [paragraphEnd, paragraphEnd + 2];
   for (const separator of ["\n", " "]) {
     const at = head.lastIndexOf(separator, room);
-    if (at > room / 2) return [at, at + 1];
+    if (at > least) return [at, at + 1];
   }
   const start = graphemes.segment(head).containing(room)?.index ?? room;
-  const at = start > room / 2 ? start : room - Number(!head.slice(0, room).isWellFormed());
+  const at = start > least ? start : room - Number(!head.slice(0, room).isWellFormed());
   return [at, at];
 }
 
@@ -42,19 +43,28 @@ export function splitMarkdown(markdown: string, limit: number, lengthOf = (text:
   const fits = (text: string): boolean => text.length <= limit && lengthOf(text) <= limit;
   let rest = markdown.replaceAll("\r\n", "\n").trim();
   let reopened = "";
+  // Blank lines at the end of a code block would be sent as an empty one.
+  const isHollow = (part: string): boolean =>
+    !part
+      .slice(reopened.length)
+      .replace(/^\s*(`{3,}|~{3,})$/, "")
+      .trim();
   while (rest) {
     // Only the start is looked at, so that the work grows with the text and no faster.
     const text = reopened + rest.slice(0, limit + 2);
-    if (fits(text)) return [...parts, text];
-    for (let room = Math.min(limit, text.length - 1); ; room = Math.floor(room * 0.9)) {
-      const [end, next] = cutOf(text, room);
+    if (fits(text)) return isHollow(text) ? parts : [...parts, text];
+    const kept = reopened.length;
+    for (let room = Math.min(limit, text.length - 1), share = 0.9; ; share = Math.max(0.5, share - 0.1)) {
+      const [end, next] = cutOf(text, room, kept);
       const found = scan(text.slice(0, end)).open;
       // One that would take up the room of its content is not carried over.
       const fence = found && found.opening.length < limit / 8 ? found : undefined;
       const part = text.slice(0, end) + (fence ? `\n${fence.marker}` : "");
-      if (!fits(part) && room > limit / 3) continue;
-      if (part.trim()) parts.push(part);
-      rest = rest.slice(Math.max(1, next - reopened.length));
+      // A platform cuts off what does not fit, and its formatting can be many times as long, as that of a table is.
+      room = kept + Math.floor((room - kept) * share);
+      if (!fits(part) && room > kept + 1) continue;
+      if (!isHollow(part)) parts.push(part);
+      rest = rest.slice(Math.max(1, next - kept));
       reopened = fence ? `${fence.opening}\n` : "";
       break;
     }

@@ -39,9 +39,11 @@ export async function announce(
 ): Promise<NewJob[]> {
   const { id, tool, kind, deciders, run } = wait;
   const { platform, memory } = gateway;
-  const code = await codeOf(gateway, wait);
   const origin = originOf(run.caller);
   const requester = origin?.gateway === gateway.name ? run.caller.user.id : undefined;
+  // A schedule declines these by itself, and nobody here could answer.
+  if (kind && !requester) return [];
+  const code = await codeOf(gateway, wait);
   const isPrivate = requester !== undefined && origin?.thread === thread && origin.isPrivate;
   const tell = (to: Recipient, text: string): NewJob[] => post(gateway, to, id, { text });
   const offer = (to: Recipient, text: string, buttons: Button[], otherwise: string): NewJob[] =>
@@ -61,7 +63,7 @@ export async function announce(
       label: `${index + 1}. ${option}`.slice(0, LONGEST_LABEL).toWellFormed(),
       value: `answer ${code} ${index + 1}`,
     }));
-    return offer({ thread }, text, requester ? buttons : [], "");
+    return offer({ thread }, text, buttons, "");
   }
 
   if (kind) {
@@ -74,8 +76,8 @@ export async function announce(
         ...tell({ thread }, "I have sent you a private link to sign in."),
       ];
     const reason = "The user has to sign in, and there is no private way to send them the link.";
-    if (requester) await decide(engine.host, engine.runs, run.caller, id, { decision: "reject", reason });
-    return requester ? [] : tell({ thread }, `Waiting for a sign-in to use \`${tool}\`.`);
+    await decide(engine.host, engine.runs, run.caller, id, { decision: "reject", reason });
+    return [];
   }
 
   const buttons = ["Approve", "Reject"].map((label) => ({ label, value: `${label.toLowerCase()} ${code}` }));
@@ -157,7 +159,7 @@ export async function takeAnswer(
   { host, runs }: Engine,
   { memory }: Gateway,
   caller: Caller,
-  message: { key: string; thread: string; text: string },
+  message: { key: string; thread: string; text: string; sessionId: string },
 ): Promise<boolean> {
   const asked = (await memory.get<string[]>(askedKey(message.thread, caller.owner))) ?? [];
   // After a crash, the message must not also answer the next question, or start a run.
@@ -165,6 +167,8 @@ export async function takeAnswer(
   for (const id of answered ? [answered] : asked) {
     const wait = await host.store.approvals.get(id);
     if (!wait?.isPending) continue;
+    // Whoever has left a session, as by /new, has left its question too. A routine asks from a session of its own.
+    if (wait.run.sessionId !== message.sessionId && !wait.run.caller.user.attributes.scheduledBy) continue;
     await memory.set(`answered ${message.key}`, id, REMEMBERED_MS);
     await decide(host, runs, caller, id, answerTo(wait, message.text, false));
     return true;

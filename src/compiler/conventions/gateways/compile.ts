@@ -16,7 +16,12 @@ import { PLATFORMS, type PlatformSettings } from "./platforms.ts";
 // As a number, a phone number would lose its plus and a Discord id its last digits.
 const text = z.string("must be text. Put it in quotes").min(1, "must not be empty");
 const senders = z.array(
-  text.refine((id) => !/^(anyone|\*)$/i.test(id), 'must be an id. For everyone, write "allow: anyone"'),
+  text
+    .refine((id) => !/^(anyone|\*)$/i.test(id), 'must be an id. For everyone, write "allow: anyone"')
+    .refine(
+      (id) => !/^[\s“„‘]|\s$|, /.test(id),
+      'must be one id in straight quotes with no spaces around it, as in ["a", "b"]',
+    ),
 );
 const ALLOW_RULE = 'must say who may talk to the agent: a list of sender ids, each in quotes, or "anyone"';
 

@@ -58,7 +58,11 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
         text: text.replaceAll(`<at>${recipient?.name}</at>`, "").replaceAll("&nbsp;", " "),
       };
     },
-    failureOf: ({ message }) => (/not found|status code 4(00|13)/.test(message) ? { isPermanent: true } : undefined),
+    failureOf({ message, originalError }) {
+      // Microsoft asks that this be tried again: another message to the conversation was under way.
+      if (originalError?.status === 412) return {};
+      return /not found|status code 4(00|13)/.test(message) ? { isPermanent: true } : undefined;
+    },
   });
   return {
     ...platform,

@@ -10,6 +10,9 @@ import { failureOf, isFresh, STALE_SECONDS } from "./http.ts";
 const SHORTEST_KEY = 16;
 const TIMEOUT_MS = 30_000;
 
+/** The mark keeps user 42's approvals and sign-in links out of room 42. */
+const privateThreadOf = (sender: string): string => `@${sender}`;
+
 const Body = z.strictObject({
   sender: z.string(),
   name: z.optional(z.string().check(z.maxLength(200))),
@@ -27,7 +30,7 @@ export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string
 
   return {
     sendsFiles: true,
-    privateThread: async (senderId) => senderId,
+    privateThread: async (senderId) => privateThreadOf(senderId),
     async receive(request) {
       const [id = "", timestamp = "", signatures = ""] = ["id", "timestamp", "signature"].map(
         (name) => request.headers.get(`webhook-${name}`) ?? "",
@@ -45,13 +48,16 @@ export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string
       const json = await new Response(bytes)
         .json()
         .catch(() => Promise.reject(invalidRequest("The body is not JSON.")));
-      const { sender, name, thread = sender, text, files = [] } = validate(Body, json);
+      const { sender, name, thread = privateThreadOf(sender), text, files = [] } = validate(Body, json);
+      const isPrivate = thread === privateThreadOf(sender);
       checkId("sender", sender);
-      checkId("thread", thread);
+      if (!isPrivate) checkId("thread", thread);
+      if (!isPrivate && thread.startsWith("@"))
+        throw invalidRequest('A thread that starts with "@" is the private one of the sender whom it names.');
       if (!text.trim() && !files.length) throw invalidRequest("The message is empty. Give some text or a file.");
       const uploads = files.map((file) => ({ ...file, data: Buffer.from(file.data, "base64") }));
       return {
-        messages: [{ id, thread, sender: { id: sender, name }, text, files: uploads, isPrivate: thread === sender }],
+        messages: [{ id, thread, sender: { id: sender, name }, text, files: uploads, isPrivate }],
       };
     },
     async send({ id, thread, text, file }) {
