@@ -1,0 +1,14 @@
+name: desk
+model: local/first
+fallback: [local/second]
+contextWindow: 32000
+providers:
+  local: { type: openai-compatible, baseUrl: "${env.OUTSIDE_URL}/v1" }
+tools: [ask_user, read_file, write_file]
+notes: true
+routines: { perUser: 1000, minInterval: 1s }
+userSecrets: [CARRIER_KEY]
+mcpServers:
+  - { name: supplier, command: [node, supplier.mjs], connectTimeout: 1m }
+# The timeout is short so that a silent provider is given up within a job.
+limits: { modelTimeout: 4s, retries: 1, requestsPerMinute: 10000000 }

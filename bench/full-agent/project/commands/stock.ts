@@ -1,0 +1,3 @@
+export const description = "Show what is in stock";
+
+export default (item: string) => `3 of ${item} left`;

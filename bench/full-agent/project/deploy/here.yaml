@@ -1,0 +1,2 @@
+type: folder
+path: .releases

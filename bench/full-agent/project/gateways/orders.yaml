@@ -1,0 +1,3 @@
+platform: webhook
+allow: anyone
+replyUrl: "${env.OUTSIDE_URL}/replies"

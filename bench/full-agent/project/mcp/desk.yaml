@@ -1,0 +1,3 @@
+tools: [findOrder, charge]
+agent: true
+skills: "*"

@@ -1,0 +1,1 @@
+description: Looks after payments
