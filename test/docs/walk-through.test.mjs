@@ -42,6 +42,7 @@ test("Getting started can be followed, and prints what it says after each →", 
     if (args[1] === "dev") return void (server = await startDev(cwd));
     if (program === "node") {
       await server.dev.kill("SIGTERM");
+      // Without the line's variables, so that it listens on loopback only.
       return void (server = await serve(cwd, {}, args[0]));
     }
     const script = `${line.replace(OWN_SERVER, server?.url).replace("…", "key")}\necho; pwd`;
