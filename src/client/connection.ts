@@ -19,6 +19,16 @@ export interface Sending {
   outwaitsLimits?: boolean;
 }
 
+export interface Page {
+  limit?: number;
+  cursor?: string;
+}
+
+export const at = (collection: string, id: string, action = ""): string =>
+  `/api/${collection}/${encodeURIComponent(id)}${action}`;
+
+export const unread = (response: Response): Response => response;
+
 /** The server refused a request. */
 export class ApiError extends Error {
   override readonly name = "ApiError";

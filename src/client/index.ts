@@ -2,11 +2,8 @@ import type { AgentInfo } from "../core/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/command.ts";
 import type { DevStatus } from "../core/diagnostic.ts";
 import type { PlaygroundTool, RunPage, SentRequest, Stats, Timeline, Trial, TrialRequest } from "../core/observing.ts";
-import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
 import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
 import type {
-  ApprovalDetails,
-  ApprovalPage,
   CredentialInfo,
   Note,
   Session,
@@ -14,8 +11,8 @@ import type {
   SessionPage,
 } from "../core/session.ts";
 import type { Me } from "../core/ui.ts";
-import { ApiError, type ClientOptions, Connection, isPassing, type Sending } from "./connection.ts";
-import { eventsOf } from "./events.ts";
+import { ApiError, at, type ClientOptions, type Page, unread } from "./connection.ts";
+import { RunClient } from "./runs.ts";
 
 export type { AgentInfo } from "../core/agent-info.ts";
 export type { CommandInfo, ProfileInfo } from "../core/command.ts";
@@ -39,62 +36,25 @@ export type {
 } from "../core/session.ts";
 export type { Appearance, Me } from "../core/ui.ts";
 export { newGuestKey, type WidgetInfo } from "../core/widget.ts";
+export type { RunOptions } from "./runs.ts";
 export { ApiError, type ClientOptions };
-
-export interface RunOptions {
-  sessionId?: string;
-  /** The model profile for this run only. Send "/model NAME" to choose one for the session. */
-  profile?: string;
-  /** With false, input that starts with a slash is plain text. */
-  commands?: boolean;
-  /** Ids from `upload`. */
-  files?: string[];
-  outputSchema?: Record<string, unknown>;
-  startAt?: Date | string;
-  /** Made up if left out, so that a request can be repeated safely after a broken connection. */
-  idempotencyKey?: string;
-  /** Stops waiting. The run goes on: `cancel` stops it. */
-  signal?: AbortSignal;
-}
-
-interface Page {
-  limit?: number;
-  cursor?: string;
-}
 
 type VaultScope = { scope?: "user" | "agent" };
 
-const at = (collection: string, id: string, action = ""): string =>
-  `/api/${collection}/${encodeURIComponent(id)}${action}`;
-
-const unread = (response: Response): Response => response;
-
-function newRun(input: string, { idempotencyKey, signal, ...fields }: RunOptions, mode?: object): Sending {
-  // randomUUID exists only on secure pages.
-  const key = idempotencyKey ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  return { method: "POST", json: { input, ...fields, ...mode }, headers: { "idempotency-key": key }, signal };
-}
-
 /** A typed client for an agent's HTTP API, for Node and browsers. */
-export class AgentClient {
-  readonly #connection: Connection;
-
-  constructor(options: ClientOptions) {
-    this.#connection = new Connection(options);
-  }
-
+export class AgentClient extends RunClient {
   /** Guests get only the name and description. */
   info(): Promise<Pick<AgentInfo, "name"> & Partial<AgentInfo>> {
-    return this.#connection.json("/api/agent");
+    return this.connection.json("/api/agent");
   }
 
   me(): Promise<Me> {
-    return this.#connection.json("/api/me");
+    return this.connection.json("/api/me");
   }
 
   /** For a page on the agent's own origin: exchanges a token for a cookie, which later requests carry. */
   async signIn(token: string): Promise<void> {
-    await this.#connection.send(
+    await this.connection.send(
       "/auth/token",
       { method: "POST", headers: { authorization: `Bearer ${token}` } },
       unread,
@@ -103,232 +63,141 @@ export class AgentClient {
 
   /** Where to send the browser to sign in with OpenID Connect. It comes back to `app`, with `place` as its fragment. */
   async signInUrl(query: { app: string; place: string }): Promise<string> {
-    return (await this.#connection.json<{ url: string }>("/auth/oidc", { method: "POST", query })).url;
+    return (await this.connection.json<{ url: string }>("/auth/oidc", { method: "POST", query })).url;
   }
 
   /** Deletes a user with all that they own. `me()` gives your own owner, and a session names its user's. */
   async deleteUser(owner: string): Promise<void> {
-    await this.#connection.send("/api/users", { method: "DELETE", query: { owner } }, unread);
+    await this.connection.send("/api/users", { method: "DELETE", query: { owner } }, unread);
   }
 
   async signOut(): Promise<void> {
-    await this.#connection.send("/auth/sign-out", { method: "POST" }, unread);
-  }
-
-  /** Resolves when the run ends or waits. */
-  run<Data = unknown>(input: string, options: RunOptions = {}): Promise<RunResult<Data>> {
-    return this.#connection.json("/api/runs", newRun(input, options));
-  }
-
-  /** Resolves once the run is stored. */
-  start(input: string, options: RunOptions = {}): Promise<RunResult> {
-    return this.#connection.json("/api/runs", newRun(input, options, { background: true }));
-  }
-
-  /** Yields events up to `run.waiting` or `run.finished`, and rejoins if the connection breaks. */
-  async *stream(input: string, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
-    const response = await this.#connection.send("/api/runs", newRun(input, options, { stream: true }), unread);
-    yield* this.#follow(response.headers.get("x-run-id") ?? "", undefined, options.signal, response);
-  }
-
-  /** Like `stream`, for a run that exists. `after` is the id of the last event that you have. */
-  events(
-    runId: string,
-    { after, signal }: { after?: string; signal?: AbortSignal } = {},
-  ): AsyncGenerator<RunEvent, void> {
-    return this.#follow(runId, after, signal);
-  }
-
-  get(runId: string): Promise<RunResult> {
-    return this.#connection.json(at("runs", runId));
-  }
-
-  /** Resolves when the run ends or waits. */
-  async wait(runId: string, options: { signal?: AbortSignal } = {}): Promise<RunResult> {
-    for await (const event of this.events(runId, options)) {
-      if (event.type === "run.finished" || event.type === "run.waiting") return event.result;
-    }
-    return this.get(runId);
-  }
-
-  cancel(runId: string): Promise<RunResult> {
-    return this.#connection.json(at("runs", runId, "/cancel"), { method: "POST" });
-  }
-
-  steer(runId: string, input: string): Promise<RunResult> {
-    return this.#connection.json(at("runs", runId, "/steer"), { method: "POST", json: { input } });
-  }
-
-  approvals(page: Page = {}): Promise<ApprovalPage> {
-    return this.#connection.json("/api/approvals", { query: page });
-  }
-
-  approval(approvalId: string): Promise<ApprovalDetails> {
-    return this.#connection.json(at("approvals", approvalId));
-  }
-
-  decide(approvalId: string, decision: Decision): Promise<{ runId: string }> {
-    return this.#connection.json(at("approvals", approvalId), { method: "POST", json: decision });
-  }
-
-  upload(file: Blob, name: string = (file as { name?: string }).name ?? "file"): Promise<FileInfo> {
-    return this.#connection.json("/api/files", { method: "POST", query: { name }, blob: file });
-  }
-
-  download(fileId: string): Promise<Blob> {
-    return this.#connection.send(at("files", fileId), {}, (response) => response.blob());
+    await this.connection.send("/auth/sign-out", { method: "POST" }, unread);
   }
 
   sessions({ search, ...rest }: Page & { search?: string; mine?: boolean; pinned?: true } = {}): Promise<SessionPage> {
-    return this.#connection.json("/api/sessions", { query: { ...rest, q: search } });
+    return this.connection.json("/api/sessions", { query: { ...rest, q: search } });
   }
 
   /** `after`, the `lastEventId` of a run, leaves out that turn and earlier ones. */
   session(id: string, query: { owner?: string; after?: string } = {}): Promise<Session> {
-    return this.#connection.json(at("sessions", id), { query });
+    return this.connection.json(at("sessions", id), { query });
   }
 
   renameSession(id: string, title: string, query: { owner?: string } = {}): Promise<SessionInfo> {
-    return this.#connection.json(at("sessions", id), { method: "PATCH", json: { title }, query });
+    return this.connection.json(at("sessions", id), { method: "PATCH", json: { title }, query });
   }
 
   pinSession(id: string, pinned: boolean, query: { owner?: string } = {}): Promise<SessionInfo> {
-    return this.#connection.json(at("sessions", id), { method: "PATCH", json: { pinned }, query });
+    return this.connection.json(at("sessions", id), { method: "PATCH", json: { pinned }, query });
   }
 
   forkSession(
     id: string,
     { owner, ...json }: { runId?: string; sessionId?: string; owner?: string } = {},
   ): Promise<SessionInfo> {
-    return this.#connection.json(at("sessions", id, "/fork"), { method: "POST", json, query: { owner } });
+    return this.connection.json(at("sessions", id, "/fork"), { method: "POST", json, query: { owner } });
   }
 
   exportSession(id: string, query: { format?: "json" | "markdown"; owner?: string } = {}): Promise<string> {
-    return this.#connection.send(at("sessions", id, "/export"), { query }, (response) => response.text());
+    return this.connection.send(at("sessions", id, "/export"), { query }, (response) => response.text());
   }
 
   async deleteSession(id: string, query: { owner?: string } = {}): Promise<void> {
-    await this.#connection.send(at("sessions", id), { method: "DELETE", query }, unread);
+    await this.connection.send(at("sessions", id), { method: "DELETE", query }, unread);
   }
 
   /** For completion. To call one, send "/name …" as a run's input. */
   async commands(): Promise<CommandInfo[]> {
-    return (await this.#connection.json<{ commands: CommandInfo[] }>("/api/commands")).commands;
+    return (await this.connection.json<{ commands: CommandInfo[] }>("/api/commands")).commands;
   }
 
   async profiles(query: { sessionId?: string } = {}): Promise<ProfileInfo[]> {
-    return (await this.#connection.json<{ profiles: ProfileInfo[] }>("/api/profiles", { query })).profiles;
+    return (await this.connection.json<{ profiles: ProfileInfo[] }>("/api/profiles", { query })).profiles;
   }
 
   async notes(): Promise<Note[]> {
-    return (await this.#connection.json<{ notes: Note[] }>("/api/notes")).notes;
+    return (await this.connection.json<{ notes: Note[] }>("/api/notes")).notes;
   }
 
   async deleteNote(id: string): Promise<void> {
-    await this.#connection.send(at("notes", id), { method: "DELETE" }, unread);
+    await this.connection.send(at("notes", id), { method: "DELETE" }, unread);
   }
 
   async schedules(): Promise<ScheduleInfo[]> {
-    return (await this.#connection.json<{ schedules: ScheduleInfo[] }>("/api/schedules")).schedules;
+    return (await this.connection.json<{ schedules: ScheduleInfo[] }>("/api/schedules")).schedules;
   }
 
   async scheduleHistory(name: string, query: { limit?: number } = {}): Promise<Firing[]> {
-    return (await this.#connection.json<{ firings: Firing[] }>(at("schedules", name, "/history"), { query })).firings;
+    return (await this.connection.json<{ firings: Firing[] }>(at("schedules", name, "/history"), { query })).firings;
   }
 
   /** Resolves once it is stored. Its history tells how it went. */
-  runSchedule(name: string): Promise<Firing> {
-    return this.#connection.json(at("schedules", name, "/run"), { method: "POST" });
+  runSchedule(name: string, json: { dueAt?: Date | string } = {}): Promise<Firing> {
+    return this.connection.json(at("schedules", name, "/run"), { method: "POST", json });
   }
 
   routines(query: Page & { mine?: boolean } = {}): Promise<RoutinePage> {
-    return this.#connection.json("/api/routines", { query });
+    return this.connection.json("/api/routines", { query });
   }
 
   async routineHistory(id: string, query: { limit?: number } = {}): Promise<Firing[]> {
-    return (await this.#connection.json<{ firings: Firing[] }>(at("routines", id, "/history"), { query })).firings;
+    return (await this.connection.json<{ firings: Firing[] }>(at("routines", id, "/history"), { query })).firings;
   }
 
   /** With false, resumes it. */
   pauseRoutine(id: string, paused = true): Promise<RoutineInfo> {
-    return this.#connection.json(at("routines", id), { method: "PATCH", json: { paused } });
+    return this.connection.json(at("routines", id), { method: "PATCH", json: { paused } });
   }
 
   async deleteRoutine(id: string): Promise<void> {
-    await this.#connection.send(at("routines", id), { method: "DELETE" }, unread);
+    await this.connection.send(at("routines", id), { method: "DELETE" }, unread);
   }
 
   /** The names of your secrets and sign-ins, or of the agent's secrets, and the names that users may set. */
   credentials(query: VaultScope = {}): Promise<{ credentials: CredentialInfo[]; userSecrets: string[] }> {
-    return this.#connection.json("/api/vault", { query });
+    return this.connection.json("/api/vault", { query });
   }
 
   async setCredential(name: string, value: string, query: VaultScope = {}): Promise<void> {
-    await this.#connection.send(at("vault", name), { method: "PUT", json: { value }, query }, unread);
+    await this.connection.send(at("vault", name), { method: "PUT", json: { value }, query }, unread);
   }
 
   async deleteCredential(name: string, query: VaultScope = {}): Promise<void> {
-    await this.#connection.send(at("vault", name), { method: "DELETE", query }, unread);
+    await this.connection.send(at("vault", name), { method: "DELETE", query }, unread);
   }
 
   /** From here on, for admins. */
   runs(query: Page & { status?: "failed" } = {}): Promise<RunPage> {
-    return this.#connection.json("/api/runs", { query });
+    return this.connection.json("/api/runs", { query });
   }
 
   timeline(runId: string): Promise<Timeline> {
-    return this.#connection.json(at("runs", runId, "/timeline"));
+    return this.connection.json(at("runs", runId, "/timeline"));
   }
 
   /** `span` is the id of one that `hasRequest`. */
   sentRequest(runId: string, span: number): Promise<SentRequest> {
-    return this.#connection.json(at("runs", runId, "/request"), { query: { span } });
+    return this.connection.json(at("runs", runId, "/request"), { query: { span } });
   }
 
   stats(query: { last?: string } = {}): Promise<Stats> {
-    return this.#connection.json("/api/stats", { query });
+    return this.connection.json("/api/stats", { query });
   }
 
   async playgroundTools(): Promise<PlaygroundTool[]> {
-    return (await this.#connection.json<{ tools: PlaygroundTool[] }>("/api/playground")).tools;
+    return (await this.connection.json<{ tools: PlaygroundTool[] }>("/api/playground")).tools;
   }
 
   tryTool(name: string, json: TrialRequest, { signal }: { signal?: AbortSignal } = {}): Promise<Trial> {
-    return this.#connection.json(at("playground", name), { method: "POST", json, signal });
+    return this.connection.json(at("playground", name), { method: "POST", json, signal });
   }
 
   /** Only under `agentfold dev`. */
   devStatus(): Promise<DevStatus> {
-    return this.#connection.json("/api/dev");
+    return this.connection.json("/api/dev");
   }
 
-  async *#follow(
-    runId: string,
-    after?: string,
-    signal?: AbortSignal,
-    opened?: Response,
-  ): AsyncGenerator<RunEvent, void> {
-    let lastId = after;
-    for (let response = opened; ; response = undefined) {
-      const headers = lastId === undefined ? undefined : { "last-event-id": lastId };
-      response ??= await this.#connection.send(
-        at("runs", runId, "/events"),
-        { headers, signal, outwaitsLimits: true },
-        unread,
-      );
-      if (response.status === 204) return;
-      try {
-        for await (const event of eventsOf(response)) {
-          lastId = event.id;
-          yield event;
-          if (event.type === "run.finished" || event.type === "run.waiting") return;
-        }
-      } catch (error) {
-        if (signal?.aborted || !isPassing(error)) throw error;
-      }
-      await this.#connection.pause(0, signal);
-    }
-  }
 }
 
 export const createClient = (options: ClientOptions): AgentClient => new AgentClient(options);

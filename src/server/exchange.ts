@@ -1,5 +1,3 @@
-import { AgentfoldError } from "../core/errors.ts";
-
 /** A request, whatever server received it. */
 export interface HttpRequest {
   method: string;
@@ -47,6 +45,22 @@ export type Handler = (request: HttpRequest) => Promise<Reply>;
 export const HEARTBEAT = ":\n\n";
 export const HEARTBEAT_MS = 15_000;
 
+const beats = new Set<() => void>();
+/** One timer serves all streams, and ends at the first beat that finds none. */
+let heartbeat: NodeJS.Timeout | undefined;
+
+function beatAll(): void {
+  for (const beat of beats) beat();
+  heartbeat = beats.size ? heartbeat?.refresh() : undefined;
+}
+
+/** Calls `beat` at each heartbeat, until the returned function is called. */
+export function onHeartbeat(beat: () => void): () => void {
+  beats.add(beat);
+  heartbeat ??= setTimeout(beatAll, HEARTBEAT_MS).unref();
+  return () => beats.delete(beat);
+}
+
 const ALWAYS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
 // The last two keep compression and proxies from holding events back.
 const EVENT_HEADERS = {
@@ -67,7 +81,3 @@ export function encodeReply(reply: Reply): { headers: Record<string, string>; bo
   return { headers: { ...(events ? EVENT_HEADERS : ALWAYS), ...described, ...headers }, body };
 }
 
-export const bodyTooLarge = (limit: number): AgentfoldError =>
-  new AgentfoldError("too-large", `The body is larger than ${limit} bytes (limits.requestBytes).`);
-
-export const bodyBrokeOff = (): AgentfoldError => new AgentfoldError("invalid-request", "The body broke off.");

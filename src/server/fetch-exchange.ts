@@ -1,32 +1,25 @@
 // Between our requests and replies and those of `fetch`, in both directions.
 import { isAgentfoldError } from "../core/errors.ts";
 import {
-  bodyBrokeOff,
-  bodyTooLarge,
   encodeReply,
   HEARTBEAT,
-  HEARTBEAT_MS,
+  onHeartbeat,
   type HttpRequest,
   type Pieces,
   type Reply,
 } from "./exchange.ts";
+import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 
 async function readBody({ body, headers }: Request, limit: number): Promise<Uint8Array> {
-  if (Number(headers.get("content-length")) > limit) throw bodyTooLarge(limit);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
+  const whole = new RequestBody(limit, headers.get("content-length"));
   // Cancelling would make some servers drop the connection before they have sent the refusal.
   const arriving = body?.values({ preventCancel: true }) ?? [];
   try {
-    for await (const chunk of arriving) {
-      size += chunk.length;
-      if (size > limit) throw bodyTooLarge(limit);
-      chunks.push(chunk);
-    }
+    for await (const chunk of arriving) whole.add(chunk);
   } catch (error) {
     throw isAgentfoldError(error) ? error : bodyBrokeOff();
   }
-  return Buffer.concat(chunks);
+  return whole.bytes();
 }
 
 export function fromFetchRequest(request: Request): HttpRequest {
@@ -44,10 +37,10 @@ export function fromFetchRequest(request: Request): HttpRequest {
 }
 
 function toReadable(pieces: Pieces, hasHeartbeat: boolean): ReadableStream<Uint8Array> {
-  let heartbeat: NodeJS.Timeout | undefined;
+  let stopBeating: (() => void) | undefined;
   let isCancelled = false;
   const close = (): void => {
-    clearInterval(heartbeat);
+    stopBeating?.();
     pieces.close();
   };
   return new ReadableStream({
@@ -56,7 +49,7 @@ function toReadable(pieces: Pieces, hasHeartbeat: boolean): ReadableStream<Uint8
       const beat = (): unknown => controller.desiredSize === 1 && controller.enqueue(Buffer.from(HEARTBEAT));
       // Some servers send no headers before the first bytes.
       if (!pieces.isPrompt) beat();
-      heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
+      stopBeating = onHeartbeat(beat);
     },
     async pull(controller) {
       let piece: string | Uint8Array | undefined;

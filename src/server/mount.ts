@@ -8,11 +8,12 @@ import { notFound } from "../runtime/events/run-watch.ts";
 import { invalidRequest } from "../runtime/runs.ts";
 import { mayBeForged } from "./cross-site.ts";
 import { errorReply } from "./error-reply.ts";
-import { bodyTooLarge, type HttpRequest, type Reply } from "./exchange.ts";
+import { type HttpRequest, type Reply } from "./exchange.ts";
 import { fromFetchRequest, toFetchResponse } from "./fetch-exchange.ts";
 import { unauthorized } from "./gate.ts";
 import { createHandler } from "./handler.ts";
-import { replySender, toRequest } from "./node-server.ts";
+import { sendReply, toRequest } from "./node-server.ts";
+import { RequestBody } from "./request-body.ts";
 
 interface MountedRequest extends HttpRequest {
   authenticate(): ReturnType<MountOptions<[]>["authenticate"]>;
@@ -88,8 +89,7 @@ function restoreBody({ body, headers }: ExpressRequest, limit: number, mayRound 
     throw invalidRequest("The app has already read the body. Send JSON, or mount the agent before its body parsers.");
   }
   const bytes = Buffer.from(isRaw ? body : JSON.stringify(body, mayRound ? undefined : exact));
-  if (bytes.length > limit) throw bodyTooLarge(limit);
-  return bytes;
+  return new RequestBody(limit).add(bytes).bytes();
 }
 
 export function nodeHandler(
@@ -97,7 +97,6 @@ export function nodeHandler(
   { basePath, authenticate }: MountOptions<[IncomingMessage]>,
 ): (incoming: ExpressRequest, outgoing: ServerResponse) => Promise<void> {
   const answer = mount(engine);
-  const send = replySender(engine.host.log);
   return (incoming, outgoing) => {
     const request = toRequest(incoming, outgoing);
     const reply = answer({
@@ -108,6 +107,6 @@ export function nodeHandler(
         incoming.readableEnded ? restoreBody(incoming, limit, mayRound) : request.body(limit),
       authenticate: () => authenticate(incoming),
     });
-    return send(reply, outgoing);
+    return sendReply(reply, outgoing, engine.host.log);
   };
 }

@@ -2,16 +2,15 @@ import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { AgentfoldError } from "../core/errors.ts";
 import type { Log } from "../core/run.ts";
 import {
-  bodyBrokeOff,
-  bodyTooLarge,
   encodeReply,
   type Handler,
   HEARTBEAT,
-  HEARTBEAT_MS,
+  onHeartbeat,
   type HttpRequest,
   type Pieces,
   type Reply,
 } from "./exchange.ts";
+import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 
 // Longer than a load balancer's usual minute, so that it is never the server that hangs up first.
 export const KEEP_ALIVE_MS = 75_000;
@@ -19,20 +18,17 @@ const BACKLOG = 8192;
 
 function readBody(incoming: IncomingMessage, limit: number): Promise<Uint8Array> {
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    const refuse = (): void => {
-      chunks.length = 0;
-      reject(bodyTooLarge(limit));
-    };
-    if (Number(incoming.headers["content-length"]) > limit) return refuse();
-    incoming.on("data", (chunk: Buffer) => {
-      const wasWithinLimit = size <= limit;
-      size += chunk.length;
-      if (size <= limit) chunks.push(chunk);
-      else if (wasWithinLimit) refuse();
+    const body = new RequestBody(limit, incoming.headers["content-length"]);
+    incoming.on("data", function add(chunk: Buffer) {
+      try {
+        body.add(chunk);
+      } catch (error) {
+        // The rest flows on unheard, so that the client gets to read the refusal.
+        incoming.off("data", add);
+        reject(error);
+      }
     });
-    incoming.on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)));
+    incoming.on("end", () => resolve(body.bytes()));
     incoming.on("error", () => reject(bodyBrokeOff()));
   });
 }
@@ -78,45 +74,31 @@ async function sendPieces(stream: Pieces, outgoing: ServerResponse): Promise<voi
   }
 }
 
-/** Makes a function that sends a reply, and never rejects. */
-export function replySender(log: Log): (reply: Promise<Reply>, outgoing: ServerResponse) => Promise<void> {
-  const streams = new Set<ServerResponse>();
-  // One timer serves all streams, and ends at the first beat that finds none.
-  let heartbeat: NodeJS.Timeout | undefined;
-  const beat = (): void => {
-    for (const outgoing of streams)
-      if (!outgoing.writableNeedDrain && !outgoing.writableEnded) outgoing.write(HEARTBEAT);
-    heartbeat = streams.size ? heartbeat?.refresh() : undefined;
-  };
-
-  async function send(reply: Reply, outgoing: ServerResponse): Promise<void> {
+/** Never rejects. */
+export async function sendReply(coming: Promise<Reply>, outgoing: ServerResponse, log: Log): Promise<void> {
+  let stopBeating: (() => void) | undefined;
+  try {
+    const reply = await coming;
     const { headers, body } = encodeReply(reply);
     const pieces = reply.events ?? reply.stream;
     outgoing.writeHead(reply.status ?? 200, headers);
     if (!pieces) return void outgoing.end(body);
-    if (reply.events) {
-      streams.add(outgoing);
-      heartbeat ??= setTimeout(beat, HEARTBEAT_MS).unref();
-    }
+    if (reply.events)
+      stopBeating = onHeartbeat(() => outgoing.writableNeedDrain || outgoing.writableEnded || outgoing.write(HEARTBEAT));
     await sendPieces(pieces, outgoing);
-    streams.delete(outgoing);
+  } catch (error) {
+    log.error("A reply could not be sent.", { error });
+    outgoing.destroy();
+  } finally {
+    stopBeating?.();
   }
-
-  return (coming, outgoing) =>
-    coming
-      .then((reply) => send(reply, outgoing))
-      .catch((error: unknown) => {
-        log.error("A reply could not be sent.", { error });
-        outgoing.destroy();
-      });
 }
 
 export function createServer(handler: Handler, log: Log): Server {
-  const send = replySender(log);
   return process
     .getBuiltinModule("node:http")
     .createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {
-      void send(handler(toRequest(incoming, outgoing)), outgoing);
+      void sendReply(handler(toRequest(incoming, outgoing)), outgoing, log);
     });
 }
 

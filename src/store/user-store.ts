@@ -3,6 +3,7 @@ import { ownerFrom, partsOfOwner } from "../runtime/access.ts";
 import type { SessionKey, UserStore } from "../runtime/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { deleteFilesOf } from "./file-store.ts";
+import { deleteGatewayRowsOf } from "./gateway-store.ts";
 import { deleteSession } from "./session-store.ts";
 import { deleteTokens } from "./token-store.ts";
 import { anonymiseUsage } from "./usage-store.ts";
@@ -38,6 +39,7 @@ async function deleteUser(tx: Transaction, owner: string, keepsSpending?: boolea
   const found = [
     sessions.length > 0,
     await deleteFilesOf(tx, owner),
+    await deleteGatewayRowsOf(tx, owner),
     await anonymiseUsage(tx, owner),
     source === "token" && (await deleteTokens(tx, id, tenant)),
   ];

@@ -1,12 +1,13 @@
 import { beforeAll, expect, test } from "vitest";
 import { newGuestKey } from "../../dist/lib/client.mjs";
 import { buildShop } from "../server/shop.mjs";
+import { EARLY_IN_THE_HOUR } from "../support/clock.mjs";
 import { calling } from "../support/model.mjs";
 import { build, cli } from "../support/process.mjs";
 import { project, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 
-const ENV = { AGENTFOLD_TOKEN: "the-admins-own-token-0123456789" };
+const ENV = { ...EARLY_IN_THE_HOUR, AGENTFOLD_TOKEN: "the-admins-own-token-0123456789" };
 const widget = (guests) => `widget:\n  origins: ["https://shop.example.com"]\n  guests: ${guests}\n`;
 const newGuest = () => ({ token: newGuestKey() });
 let server, model;
@@ -125,6 +126,28 @@ test("each guest has a limit, and new identities on several nodes share one cap"
   const { status, headers } = await send(0, newGuest());
   expect([status, Number(headers.get("retry-after")) > 0]).toEqual([429, true]);
   expect((await nodes[0].run("hi")).status).toBe("completed");
+});
+
+test("new keys from one address get only its share of the day's messages and tokens", async () => {
+  const guests = '{ messagesPerDay: 30, tokensPerDay: "${env.TOKENS}", addressHeader: CF-Connecting-IP }';
+  const folder = await build(project({ "Agent.yaml": model.yaml + widget(guests) }));
+  let app = await serve(folder, { ...ENV, TOKENS: "10000" });
+  async function accepted(forwarded, header = "x-forwarded-for") {
+    const statuses = [];
+    for (const hops of forwarded)
+      statuses.push((await app.api("/api/runs", { ...newGuest(), headers: { [header]: hops }, body: { input: "hi" } })).status);
+    return statuses.filter((status) => status === 200).length;
+  }
+  // What stands before the visitor's own address is theirs to forge, and what follows it is a proxy's.
+  const disguises = ["8.8.8.8", "1.1.1.1, 8.8.8.8", "8.8.8.8:4711, 10.0.0.1", "::ffff:8.8.8.8", "nonsense,8.8.8.8"];
+  expect(await accepted(disguises)).toBe(3);
+  expect(await accepted([1, 2, 3, 4].map((part) => `[2a00:1450:0:${part}::1]:80`))).toBe(3);
+  expect(await accepted(["8.8.8.8", "8.8.4.4"], "cf-connecting-ip")).toBe(1);
+  expect(await accepted(Array(4).fill("10.0.0.1"))).toBe(4);
+  await app.kill();
+  // Each answer takes 15 tokens, and the share is 30.
+  app = await serve(folder, { ...ENV, TOKENS: "300" });
+  expect([await accepted(Array(3).fill("9.9.9.9")), await accepted(["9.9.9.10"])]).toEqual([2, 1]);
 });
 
 test("guests share a cap on tokens", async () => {

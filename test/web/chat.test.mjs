@@ -24,7 +24,7 @@ limits: { requestBytes: 200000 }
 ui: { greeting: Welcome in, prompts: [Opening hours] }
 `;
 const RICH =
-  "# Title\n\n| A | B |\n|---|--:|\n| 1 | 2 |\n\n- one\n\n- two\n\n```js\nconst a = 1;\n\nlet b;\n```\n\nAT&amp;T **end**";
+  "# Title\n\n| A | B |\n|---|--:|\n| 1 | 2 |\n\n- [ ] one\n\n- [x] two\n\n- \\[ ] plain\n\n```js\nconst a = 1;\n\nlet b;\n```\n\nAT&amp;T **end**";
 
 inBrowser("the chat", () => {
   let desk;
@@ -77,6 +77,8 @@ inBrowser("the chat", () => {
     await button(page, "Copy answer").waitFor();
     expect(await drawn()).toBe(streamed);
     expect(await page.getByRole("cell").allInnerTexts()).toEqual(["1", "2"]);
+    for (const name of ["To do", "Done"]) expect(await page.getByRole("img", { name }).count()).toBe(1);
+    expect(await page.getByRole("listitem").filter({ hasText: "[" }).allInnerTexts()).toEqual(["[ ] plain"]);
     await page.locator(".hljs-keyword").first().waitFor();
     await button(page, "Copy code").click();
     await button(page, "Copied").waitFor();

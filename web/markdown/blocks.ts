@@ -7,6 +7,17 @@ const parser = new MarkdownIt({ html: false, linkify: true, breaks: true, maxNes
 // A file name such as "notes.md" is no link.
 parser.linkify.set({ fuzzyLink: false });
 
+parser.core.ruler.push("tasks", ({ tokens, Token }) => {
+  for (const [index, { type, content, children }] of tokens.entries()) {
+    const [item, first] = [tokens[index - 2], children?.[0]];
+    const opensItem = type === "inline" && item?.type === "list_item_open" && tokens[index - 1]?.tag === "p";
+    const mark = opensItem && /^\[[ x]\][ \t]/i.exec(content)?.[0];
+    if (!mark || first?.type !== "text" || !first.content.startsWith(mark)) continue;
+    first.content = first.content.slice(mark.length);
+    children?.unshift(new Token(mark[1] === " " ? "open_task" : "done_task", "", 0));
+  }
+});
+
 /** A paragraph, list, table or the like, and the line on which it begins. */
 export interface Block {
   line: number;

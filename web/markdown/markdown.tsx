@@ -1,4 +1,4 @@
-import { Image } from "lucide-preact";
+import { Image, Square, SquareCheck } from "lucide-preact";
 import { type ComponentChild, Fragment, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { OutsideLink } from "../components/link.tsx";
@@ -30,6 +30,10 @@ function leaf(token: Token, isInLink: boolean): ComponentChild {
       return <Code language={token.info.trim().split(/\s/)[0]} text={token.content.replace(/\n$/, "")} />;
     case "code_inline":
       return <code>{token.content}</code>;
+    case "open_task":
+      return <Square class="task" size={16} role="img" aria-label="To do" />;
+    case "done_task":
+      return <SquareCheck class="task" size={16} role="img" aria-label="Done" />;
     case "softbreak":
     case "hardbreak":
     case "hr":

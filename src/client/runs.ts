@@ -1,0 +1,127 @@
+import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
+import type { ApprovalDetails, ApprovalPage } from "../core/session.ts";
+import { at, type ClientOptions, Connection, isPassing, type Page, type Sending, unread } from "./connection.ts";
+import { eventsOf } from "./events.ts";
+
+export interface RunOptions {
+  sessionId?: string;
+  /** The model profile for this run only. Send "/model NAME" to choose one for the session. */
+  profile?: string;
+  /** With false, input that starts with a slash is plain text. */
+  commands?: boolean;
+  /** Ids from `upload`. */
+  files?: string[];
+  outputSchema?: Record<string, unknown>;
+  startAt?: Date | string;
+  /** Made up if left out, so that a request can be repeated safely after a broken connection. */
+  idempotencyKey?: string;
+  /** Stops waiting. The run goes on: `cancel` stops it. */
+  signal?: AbortSignal;
+}
+
+function newRun(input: string, { idempotencyKey, signal, ...fields }: RunOptions, mode?: object): Sending {
+  // randomUUID exists only on secure pages.
+  const key = idempotencyKey ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return { method: "POST", json: { input, ...fields, ...mode }, headers: { "idempotency-key": key }, signal };
+}
+
+/** The part of the client that starts, follows and answers runs. */
+export class RunClient {
+  protected readonly connection: Connection;
+
+  constructor(options: ClientOptions) {
+    this.connection = new Connection(options);
+  }
+
+  /** Resolves when the run ends or waits. */
+  run<Data = unknown>(input: string, options: RunOptions = {}): Promise<RunResult<Data>> {
+    return this.connection.json("/api/runs", newRun(input, options));
+  }
+
+  /** Resolves once the run is stored. */
+  start(input: string, options: RunOptions = {}): Promise<RunResult> {
+    return this.connection.json("/api/runs", newRun(input, options, { background: true }));
+  }
+
+  /** Yields events up to `run.waiting` or `run.finished`, and rejoins if the connection breaks. */
+  async *stream(input: string, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
+    const response = await this.connection.send("/api/runs", newRun(input, options, { stream: true }), unread);
+    yield* this.#follow(response.headers.get("x-run-id") ?? "", undefined, options.signal, response);
+  }
+
+  /** Like `stream`, for a run that exists. `after` is the id of the last event that you have. */
+  events(
+    runId: string,
+    { after, signal }: { after?: string; signal?: AbortSignal } = {},
+  ): AsyncGenerator<RunEvent, void> {
+    return this.#follow(runId, after, signal);
+  }
+
+  get(runId: string): Promise<RunResult> {
+    return this.connection.json(at("runs", runId));
+  }
+
+  /** Resolves when the run ends or waits. */
+  async wait(runId: string, options: { signal?: AbortSignal } = {}): Promise<RunResult> {
+    for await (const event of this.events(runId, options)) {
+      if (event.type === "run.finished" || event.type === "run.waiting") return event.result;
+    }
+    return this.get(runId);
+  }
+
+  cancel(runId: string): Promise<RunResult> {
+    return this.connection.json(at("runs", runId, "/cancel"), { method: "POST" });
+  }
+
+  steer(runId: string, input: string): Promise<RunResult> {
+    return this.connection.json(at("runs", runId, "/steer"), { method: "POST", json: { input } });
+  }
+
+  approvals(page: Page = {}): Promise<ApprovalPage> {
+    return this.connection.json("/api/approvals", { query: page });
+  }
+
+  approval(approvalId: string): Promise<ApprovalDetails> {
+    return this.connection.json(at("approvals", approvalId));
+  }
+
+  decide(approvalId: string, decision: Decision): Promise<{ runId: string }> {
+    return this.connection.json(at("approvals", approvalId), { method: "POST", json: decision });
+  }
+
+  upload(file: Blob, name: string = (file as { name?: string }).name ?? "file"): Promise<FileInfo> {
+    return this.connection.json("/api/files", { method: "POST", query: { name }, blob: file });
+  }
+
+  download(fileId: string): Promise<Blob> {
+    return this.connection.send(at("files", fileId), {}, (response) => response.blob());
+  }
+
+  async *#follow(
+    runId: string,
+    after?: string,
+    signal?: AbortSignal,
+    opened?: Response,
+  ): AsyncGenerator<RunEvent, void> {
+    let lastId = after;
+    for (let response = opened; ; response = undefined) {
+      const headers = lastId === undefined ? undefined : { "last-event-id": lastId };
+      response ??= await this.connection.send(
+        at("runs", runId, "/events"),
+        { headers, signal, outwaitsLimits: true },
+        unread,
+      );
+      if (response.status === 204) return;
+      try {
+        for await (const event of eventsOf(response)) {
+          lastId = event.id;
+          yield event;
+          if (event.type === "run.finished" || event.type === "run.waiting") return;
+        }
+      } catch (error) {
+        if (signal?.aborted || !isPassing(error)) throw error;
+      }
+      await this.connection.pause(0, signal);
+    }
+  }
+}
