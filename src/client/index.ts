@@ -3,13 +3,7 @@ import type { CommandInfo, ProfileInfo } from "../core/command.ts";
 import type { DevStatus } from "../core/diagnostic.ts";
 import type { PlaygroundTool, RunPage, SentRequest, Stats, Timeline, Trial, TrialRequest } from "../core/observing.ts";
 import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
-import type {
-  CredentialInfo,
-  Note,
-  Session,
-  SessionInfo,
-  SessionPage,
-} from "../core/session.ts";
+import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/session.ts";
 import type { Me } from "../core/ui.ts";
 import { ApiError, at, type ClientOptions, type Page, unread } from "./connection.ts";
 import { RunClient } from "./runs.ts";
@@ -197,7 +191,6 @@ export class AgentClient extends RunClient {
   devStatus(): Promise<DevStatus> {
     return this.connection.json("/api/dev");
   }
-
 }
 
 export const createClient = (options: ClientOptions): AgentClient => new AgentClient(options);

@@ -93,7 +93,9 @@ export function toAgent(
       if (!(await host.vault.delete(vaultOwnerOf(user), name))) throw notFound("credential");
     },
     deleteUser: async (user) =>
-      deleteUser(host.store, engine.sessions, typeof user === "string" ? user : appCaller(user).owner),
+      deleteUser(host.store, engine.sessions, typeof user === "string" ? user : appCaller(user).owner, {
+        warn: host.log.warn,
+      }),
     async file(id) {
       const [info, data] = [await host.store.files.info(id, { of: "all" }), await host.store.files.data(id)];
       if (!info || !data) throw notFound("file");

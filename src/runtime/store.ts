@@ -194,7 +194,7 @@ export interface SessionStore {
   pin(session: SessionKey, at: number | null): Promise<void>;
   /** Copies the log up to `position`, with its files, to a new session of `caller`. Throws `session-exists`. */
   fork(source: SessionRecord, position: number, id: string, caller: Caller): Promise<SessionRecord>;
-  /** Durable. Leaves no trace of the sessions in the store's files. */
+  /** Durable. On SQLite, it overwrites the rows and empties the write-ahead log. */
   delete(sessions: SessionKey[]): Promise<void>;
   /** Like `delete`, for sessions with no unfinished run that were last used before `time`. Resolves to them. */
   deleteIdleSince(time: number, limit: number): Promise<SessionKey[]>;

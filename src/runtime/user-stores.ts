@@ -103,8 +103,10 @@ export interface UserStore {
   owners(filter: { ending?: string; after?: string; limit: number }): Promise<string[]>;
   someSessions(owner: string, limit: number): Promise<SessionKey[]>;
   /**
-   * Durable. Leaves no trace of the owner in the store's files. It is one transaction, so delete most sessions first.
+   * Durable. It is one transaction, so delete most sessions first.
    * Resolves to the sessions that were left, or to undefined if nothing was stored.
    */
   delete(owner: string, options: { keepsSpending?: boolean }): Promise<SessionKey[] | undefined>;
+  /** Removes the last pieces of deleted rows from a SQLite file. Resolves to false if it is too large to do so unasked. */
+  scrub(evenIfLarge: boolean): Promise<boolean>;
 }

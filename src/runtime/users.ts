@@ -4,6 +4,8 @@ import type { Store } from "./store.ts";
 
 /** Few enough that other users' runs do not wait long for the store. */
 const SESSIONS_AT_ONCE = 50;
+const PIECES_REMAIN =
+  'The store is too large to rewrite while it serves, so its file may hold pieces of a deleted user\'s rows. "agentfold users scrub" removes them.';
 
 /**
  * Deletes all that is stored of a user, and resolves to whether there was anything. Their tokens go last, so a
@@ -13,7 +15,7 @@ export async function deleteUser(
   store: Store,
   sessions: Sessions,
   givenOwner: string,
-  options: { keepsSpending?: boolean } = {},
+  { keepsSpending, warn }: { keepsSpending?: boolean; warn(message: string): void },
 ): Promise<boolean> {
   const owner = ownerFrom(partsOfOwner(givenOwner));
   const users = await store.users();
@@ -26,7 +28,9 @@ export async function deleteUser(
   }
   // Or the last transaction would have to sum every run that has ended since.
   await store.usage.catchUp();
-  const latest = await users.delete(owner, options);
+  const latest = await users.delete(owner, { keepsSpending });
   await sessions.afterDeleting(latest ?? []);
-  return hadSessions || latest !== undefined;
+  if (!hadSessions && !latest) return false;
+  if (!(await users.scrub(false))) warn(PIECES_REMAIN);
+  return true;
 }

@@ -80,4 +80,3 @@ export function encodeReply(reply: Reply): { headers: Record<string, string>; bo
   };
   return { headers: { ...(events ? EVENT_HEADERS : ALWAYS), ...described, ...headers }, body };
 }
-

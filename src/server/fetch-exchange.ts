@@ -1,13 +1,6 @@
 // Between our requests and replies and those of `fetch`, in both directions.
 import { isAgentfoldError } from "../core/errors.ts";
-import {
-  encodeReply,
-  HEARTBEAT,
-  onHeartbeat,
-  type HttpRequest,
-  type Pieces,
-  type Reply,
-} from "./exchange.ts";
+import { encodeReply, HEARTBEAT, type HttpRequest, onHeartbeat, type Pieces, type Reply } from "./exchange.ts";
 import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 
 async function readBody({ body, headers }: Request, limit: number): Promise<Uint8Array> {

@@ -8,7 +8,7 @@ import { notFound } from "../runtime/events/run-watch.ts";
 import { invalidRequest } from "../runtime/runs.ts";
 import { mayBeForged } from "./cross-site.ts";
 import { errorReply } from "./error-reply.ts";
-import { type HttpRequest, type Reply } from "./exchange.ts";
+import type { HttpRequest, Reply } from "./exchange.ts";
 import { fromFetchRequest, toFetchResponse } from "./fetch-exchange.ts";
 import { unauthorized } from "./gate.ts";
 import { createHandler } from "./handler.ts";

@@ -5,8 +5,8 @@ import {
   encodeReply,
   type Handler,
   HEARTBEAT,
-  onHeartbeat,
   type HttpRequest,
+  onHeartbeat,
   type Pieces,
   type Reply,
 } from "./exchange.ts";
@@ -84,7 +84,9 @@ export async function sendReply(coming: Promise<Reply>, outgoing: ServerResponse
     outgoing.writeHead(reply.status ?? 200, headers);
     if (!pieces) return void outgoing.end(body);
     if (reply.events)
-      stopBeating = onHeartbeat(() => outgoing.writableNeedDrain || outgoing.writableEnded || outgoing.write(HEARTBEAT));
+      stopBeating = onHeartbeat(
+        () => outgoing.writableNeedDrain || outgoing.writableEnded || outgoing.write(HEARTBEAT),
+      );
     await sendPieces(pieces, outgoing);
   } catch (error) {
     log.error("A reply could not be sent.", { error });

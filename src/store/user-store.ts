@@ -4,6 +4,7 @@ import type { SessionKey, UserStore } from "../runtime/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { deleteFilesOf } from "./file-store.ts";
 import { deleteGatewayRowsOf } from "./gateway-store.ts";
+import { rewriteFile } from "./rewrite.ts";
 import { deleteSession } from "./session-store.ts";
 import { deleteTokens } from "./token-store.ts";
 import { anonymiseUsage } from "./usage-store.ts";
@@ -73,4 +74,5 @@ export const createUserStore = (db: Database): UserStore => ({
     await db.eraseHistory();
     return sessions;
   },
+  scrub: (evenIfLarge) => rewriteFile(db, evenIfLarge),
 });

@@ -135,7 +135,9 @@ test("new keys from one address get only its share of the day's messages and tok
   async function accepted(forwarded, header = "x-forwarded-for") {
     const statuses = [];
     for (const hops of forwarded)
-      statuses.push((await app.api("/api/runs", { ...newGuest(), headers: { [header]: hops }, body: { input: "hi" } })).status);
+      statuses.push(
+        (await app.api("/api/runs", { ...newGuest(), headers: { [header]: hops }, body: { input: "hi" } })).status,
+      );
     return statuses.filter((status) => status === 200).length;
   }
   // What stands before the visitor's own address is theirs to forge, and what follows it is a proxy's.

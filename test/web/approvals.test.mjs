@@ -144,7 +144,7 @@ inBrowser("what a run waits for", () => {
     await eventually(async () => (await server.api("/api/vault", users.clerk)).body.credentials).toEqual([]);
   });
 
-  test("users manage their notes and credentials", async () => {
+  test("users manage their notes and credentials, and erase everything", async () => {
     await server.run(calling(["write_note", { text: "Likes tea" }]), {}, users.boss);
     const page = await signedIn(`${server.url}/#/account`, users.boss);
     await see(page, "Likes tea");
@@ -158,5 +158,9 @@ inBrowser("what a run waits for", () => {
     await button(page, "Delete note").click();
     await button(page, "Delete").click();
     await see(page, "noted nothing about you");
+    await button(page, "Erase all my data").click();
+    await button(page, "Erase").click();
+    await button(page, "Sign in").waitFor();
+    expect((await server.api("/api/me", users.boss)).status).toBe(401);
   });
 });

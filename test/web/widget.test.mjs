@@ -3,8 +3,8 @@ import http from "node:http";
 import { beforeAll, expect, test } from "vitest";
 import { startIssuer } from "../server/issuer.mjs";
 import { button, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
-import { calling } from "../support/model.mjs";
 import { EARLY_IN_THE_HOUR } from "../support/clock.mjs";
+import { calling } from "../support/model.mjs";
 import { cleanUp } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { buildDesk } from "./desk.mjs";
@@ -30,7 +30,10 @@ inBrowser("the widget", () => {
     [listed, unlisted] = ["localhost", "127.0.0.1"].map((name) => `http://${name}:${site.address().port}`);
     issuer = await startIssuer();
     const widget = `widget:\n  origins: ["${listed}"]\n  guests: { tools: [echo, ask_user], messagesPerHour: 3 }\n`;
-    server = await serve((await buildDesk(issuer.yaml + widget)).folder, { ...EARLY_IN_THE_HOUR, AGENTFOLD_TOKEN: ADMIN });
+    server = await serve((await buildDesk(issuer.yaml + widget)).folder, {
+      ...EARLY_IN_THE_HOUR,
+      AGENTFOLD_TOKEN: ADMIN,
+    });
   });
 
   async function openChat(page) {

@@ -2,11 +2,12 @@ import type { Note } from "agentfold/client";
 import { Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { IconButton } from "../components/button.tsx";
+import { Button, IconButton } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
 import { Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { useAgent } from "../state/agent.ts";
+import { signOut } from "../state/connection.ts";
 import { useLoaded } from "../state/requests.ts";
 import { Credentials } from "./credentials.tsx";
 
@@ -53,11 +54,37 @@ function Notes(): VNode {
   );
 }
 
+function Erasure(): VNode {
+  const { client, me } = useAgent();
+  const [isAsking, setAsking] = useState(false);
+  const erase = (): Promise<void> => client.deleteUser(me.owner).then(signOut);
+  return (
+    <section class="stack">
+      <header>
+        <h2>Everything</h2>
+        <p class="muted">Your chats, files, notes, routines and credentials.</p>
+      </header>
+      <div class="actions">
+        <Button onClick={() => setAsking(true)}>Erase all my data</Button>
+      </div>
+      {isAsking && (
+        <Ask title="Erase all your data?" verb="Erase" isDestructive onConfirm={erase} onClose={() => setAsking(false)}>
+          <p class="muted">
+            This cannot be undone.
+            {me.owner.startsWith("token/") && " Your token stops working, here and in any program that uses it."}
+          </p>
+        </Ask>
+      )}
+    </section>
+  );
+}
+
 export function AccountPage(): VNode {
   return (
     <Page title="Your data" lead="Other users cannot see what is listed here, not even admins.">
       <Notes />
       <Credentials />
+      <Erasure />
     </Page>
   );
 }

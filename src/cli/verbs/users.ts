@@ -24,17 +24,21 @@ const ACTIONS: Record<string, Action> = {
   },
   async delete(store, command, words) {
     const [owner = ""] = expectWords(words, "OWNER");
-    if (!(await deleteUser(store, new Sessions(store), owner)))
+    if (!(await deleteUser(store, new Sessions(store), owner, { warn: tell })))
       throw new AgentfoldError("not-found", `Nothing is stored of ${owner}. See "agentfold users list".`);
     if (command.has("json")) printJson({ deleted: owner });
     else tell(`Deleted ${owner}.`);
   },
+  async scrub(store, _command, words) {
+    expectWords(words);
+    await (await store.users()).scrub(true);
+  },
 };
 
 export const verb: Verb = {
-  usage: ["users list [ID]", "users delete OWNER"],
+  usage: ["users list [ID]", "users delete OWNER", "users scrub"],
   about:
-    "An OWNER is a user's id with its source and tenant, as list prints it. Deleting removes all that the user owns, also while a server runs, and cannot be undone.",
+    "An OWNER is a user's id with its source and tenant, as list prints it. Deleting removes all that the user owns, also while a server runs, and cannot be undone. scrub rewrites a SQLite file, so that no piece of a deleted row stays in it; servers wait meanwhile.",
   flags: { ...PAGE_FLAGS, ...JSON_FLAG },
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
