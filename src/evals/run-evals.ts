@@ -30,7 +30,7 @@ export interface RunSettings {
 
 async function problemWith({ kind, value }: Reference, sandbox: Sandbox): Promise<string | undefined> {
   if (kind === "schema") return compileOutputSchema(value as JsonSchema).then(() => undefined, messageOf);
-  if (kind === "server") return sandbox.checkServer(String(value));
+  if (kind === "server") return sandbox.checkServer(String(value)) ?? sandbox.checkListed(String(value));
   return kind === "tool" ? sandbox.checkTool(String(value)) : sandbox.checkSubagent(String(value));
 }
 

@@ -16,7 +16,7 @@ import type { StubRule } from "./schema.ts";
 
 /** One attempt at one case. */
 export interface Trial {
-  /** An error says nothing about the agent: a provider or the judge gave no answer. */
+  /** An error says nothing about the agent: a provider, an MCP server or the judge gave no answer. */
   status: "passed" | "failed" | "error";
   problems: string[];
   /** The agent's turns together, without the judge. */
@@ -101,6 +101,8 @@ export async function runTrial(
   });
   try {
     await using sandbox = await openAgent(workplace, model, evalCase, meter);
+    const down = evalCase.connect?.flatMap((name) => sandbox.checkListed(name) ?? []) ?? [];
+    if (down.length) return end("error", down);
     for (const [tool, rules] of Object.entries(evalCase.stubs ?? {})) sandbox.stubs.set(tool, toStub(rules));
     for (const [index, turn] of evalCase.turns.entries()) {
       const startedAt = performance.now();

@@ -50,8 +50,13 @@ function differenceOf(call: SeenCall, { arguments: args = {}, status = "ok", res
 const isMatch = (call: SeenCall, expected: ExpectedCall): boolean =>
   call.name === expected.tool && !differenceOf(call, expected);
 
-const describeCall = ({ tool, arguments: args, result, agent }: ExpectedCall): string =>
-  [tool, agent && `by ${agent}`, args && `with ${shown(args)}`, result !== undefined && `that returns ${shown(result)}`]
+const describeCall = ({ tool, arguments: args = {}, result, agent }: ExpectedCall): string =>
+  [
+    tool,
+    agent && `by ${agent}`,
+    Object.keys(args).length && `with ${shown(args)}`,
+    result !== undefined && `that returns ${shown(result)}`,
+  ]
     .filter(Boolean)
     .join(" ");
 

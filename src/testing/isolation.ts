@@ -70,7 +70,9 @@ const standInFor = (server: McpServerSettings): Feature => ({
 export function disconnect(root: AgentDefinition, connect: string[]): McpServerSettings[] {
   return agentsOf(root).flatMap(({ settings, features }) => {
     const servers = settings.mcpServers ?? [];
-    if (servers.length) settings.mcpServers = servers.filter(({ name }) => connect.includes(name));
+    // A user is better served without a slow server. A test on a busy machine would only fail for it.
+    const connected = servers.flatMap((each) => (connect.includes(each.name) ? { connectTimeout: "1m", ...each } : []));
+    if (servers.length) settings.mcpServers = connected;
     for (const server of servers.filter(({ name }) => !connect.includes(name)))
       features.push({ load: async () => ({ createFeature: standInFor }), config: server });
     return servers;

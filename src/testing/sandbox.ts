@@ -101,16 +101,22 @@ export class Sandbox {
   /** A misspelt name would leave the real tool in place, or make a check that cannot fail. */
   checkTool(name: string): string | undefined {
     if (this.#tools.has(name)) return undefined;
-    const names = [...this.#tools];
-    const prefix = this.#servers.map(prefixOf).find((each) => name.startsWith(each));
+    const server = this.#servers.find((each) => name.startsWith(prefixOf(each)));
     // An MCP server that is down or not connected has listed nothing to compare with, and its tools can still be stubbed.
-    if (prefix && !names.some((each) => each.startsWith(prefix))) return undefined;
-    return `There is no tool named "${name}".${didYouMean(name, names)}`;
+    if (server && this.checkListed(server.name)) return undefined;
+    return `There is no tool named "${name}".${didYouMean(name, [...this.#tools])}`;
   }
 
   /** The names of all agents' MCP servers, connected or not. */
   get servers(): string[] {
     return [...new Set(this.#servers.map(({ name }) => name))];
+  }
+
+  /** An agent that lacks a server's tools would pass every check that it does not call them. */
+  checkListed(name: string): string | undefined {
+    const server = this.#servers.find((each) => each.name === name);
+    if (server && [...this.#tools].some((tool) => tool.startsWith(prefixOf(server)))) return undefined;
+    return `The MCP server "${name}" is down or offers no tool. "agentfold doctor --mcp" says why.`;
   }
 
   checkServer(name: string): string | undefined {

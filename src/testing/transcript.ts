@@ -16,17 +16,22 @@ function clipped(text: string, longest: number): string {
   return `${text.slice(0, longest).toWellFormed()}… (${text.length - longest} more characters)`;
 }
 
-function linesFor(entry: Entry, depth: number, toolByCall: Map<string, string>): Line[] {
-  const line = (label: string, text: string): Line[] => [{ depth, label, text }];
+/** By the id of a call: its tool, and the subagent that it started. */
+type Names = Record<"tools" | "agents", Map<string, string | undefined>>;
+
+/** The lines of subagents that work side by side are mixed, so each has its subagent's name. */
+function linesFor(entry: Entry, depth: number, names: Names, agent?: string): Line[] {
+  const line = (label: string, text: string): Line[] => [{ depth, label: agent ? `${agent} ${label}` : label, text }];
   switch (entry.type) {
     case "delegated":
-      return linesFor(entry.entry, depth + 1, toolByCall);
+      if (entry.entry.type === "run.started") names.agents.set(entry.callId, entry.entry.agent);
+      return linesFor(entry.entry, depth + 1, names, names.agents.get(entry.callId));
     case "run.started":
     case "steered":
       return line(depth ? "task" : "user", entry.text);
     case "step": {
       const [text, calls] = [textOf(entry.parts), entry.parts.filter((part) => part.type === "call")];
-      for (const { id, name } of calls) toolByCall.set(id, name);
+      for (const { id, name } of calls) names.tools.set(id, name);
       return [
         ...(text ? line("agent", text) : []),
         ...calls.flatMap((call) => line("call", `${call.name} ${JSON.stringify(call.arguments)}`)),
@@ -39,7 +44,7 @@ function linesFor(entry: Entry, depth: number, toolByCall: Map<string, string>):
     case "tool.finished":
       return line(
         entry.status,
-        `${toolByCall.get(entry.callId)}: ${clipped(resultText(entry.result), LONGEST.result)}`,
+        `${names.tools.get(entry.callId)}: ${clipped(resultText(entry.result), LONGEST.result)}`,
       );
     case "notice":
       return line("notice", entry.text);
@@ -52,8 +57,8 @@ function linesFor(entry: Entry, depth: number, toolByCall: Map<string, string>):
 
 /** What happened in a session, in order, with what its subagents did. */
 export function linesOf(entries: Entry[]): Line[] {
-  const toolByCall = new Map<string, string>();
-  return entries.flatMap((entry) => linesFor(entry, 0, toolByCall));
+  const names: Names = { tools: new Map(), agents: new Map() };
+  return entries.flatMap((entry) => linesFor(entry, 0, names));
 }
 
 export function formatTranscript(lines: Line[]): string {

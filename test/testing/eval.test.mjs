@@ -318,6 +318,7 @@ test("a file says which MCP servers it uses, and no other is started", async () 
   expect(JSON.stringify(await evaluate("crn"))).toContain("There is no MCP server");
   expect(problemsOf(await evaluate("crm"))).toEqual({ looks: "" });
   expect(fs.existsSync(path.join(own, "started"))).toBe(false);
+  expect(JSON.stringify(await evaluate("wiki"))).toContain("is down or offers no tool");
 });
 
 test("--model reaches a profile with the agent's model, and with the mock nothing reaches a provider", async () => {

@@ -147,7 +147,7 @@ test("a subagent has its own script, and its calls and approvals show in the tur
   });
   const turn = await (await agent.send("Check")).assertWaiting("verify").approve();
   turn.assertCalls(["delegate_to_checker", "verify"]).assertCalled("verify", {}, { agent: "checker", result: true });
-  expect(turn.transcript).toMatch(/\n {6}task +Is it so\?/);
+  expect(turn.transcript).toMatch(/\n {6}checker task Is it so\?/);
   expect(agent.requests.map((request) => request.agent)).toEqual([undefined, "checker", "checker", undefined]);
 });
 
