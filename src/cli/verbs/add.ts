@@ -33,14 +33,16 @@ export const verb: Verb = {
     const files = createFiles(root, made.files);
     const news = (await check()).filter((diagnostic) => !before.some((old) => isSame(old, diagnostic)));
     // That one says what to install, and is no fault of the new file.
-    if (hasErrors(news.filter(({ code }) => code !== "missing-package"))) {
+    const faults = news.filter(({ code }) => code !== "missing-package");
+    if (hasErrors(faults)) {
       const problems = formatDiagnostics(root, news);
       removeFiles(root, files);
       throw new AgentfoldError("cannot-add", `${problems}\n\nNothing was added. Choose another name.`);
     }
-    tellDiagnostics(root, news);
+    tellDiagnostics(root, faults);
     if (command.has("json")) printJson({ files });
     else print(`Created ${files.join(", ")}`);
+    for (const { message } of news.filter((each) => !faults.includes(each))) tell(message);
     tell(`Try it:\n  agentfold ${made.next}`);
     return EXIT.done;
   },
