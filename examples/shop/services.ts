@@ -1,24 +1,13 @@
-export interface Order {
-  items: string[];
-  paid: number;
-  status: "packed" | "shipped" | "delivered";
-  /** Amounts by the id of the call that made them. */
-  refunds: Record<string, number>;
+import path from "node:path";
+import type { ServicesContext } from "agentfold";
+import { openDatabase } from "./database/open.ts";
+import { Orders } from "./database/orders.ts";
+import { Workshop } from "./database/workshop.ts";
+
+/** Made once and shared by all tools. Each test and eval has a data folder, and so a database, of its own. */
+export default function services({ data }: ServicesContext) {
+  const database = openDatabase(path.join(data, "shop.db"));
+  return { database, orders: new Orders(database), workshop: new Workshop(database) };
 }
 
-export interface Services {
-  orders: Map<string, Order>;
-  /** The workshop's timetable. */
-  slots: Map<string, { orderId: string; fault: string } | undefined>;
-}
-
-/** Made once and shared by all tools. A real shop would open its database here. */
-export default function services(): Services {
-  return {
-    orders: new Map([
-      ["A-1001", { items: ["Bell", "Rear light"], paid: 3450, status: "delivered", refunds: {} }],
-      ["A-1002", { items: ["Touring saddle"], paid: 8900, status: "shipped", refunds: {} }],
-    ]),
-    slots: new Map(["Monday 09:00", "Monday 14:00", "Thursday 10:30"].map((slot) => [slot, undefined])),
-  };
-}
+export type Services = ReturnType<typeof services>;

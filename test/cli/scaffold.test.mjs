@@ -1,63 +1,12 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { CLI, cli, runNode, until } from "../support/process.mjs";
-import { cleanUp, filesUnder, project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
+import { pack, packed, scaffold, typeCheck, wordsOf } from "../support/packed.mjs";
+import { CLI, cli, until } from "../support/process.mjs";
+import { cleanUp, filesUnder, project, read, tempFolder, write } from "../support/project.mjs";
 
-let modules;
-
-/** The packed package, beside links to what npm would install with it. */
-beforeAll(() => {
-  const [source, home] = [tempFolder(), tempFolder()];
-  // From a copy without scripts, because npm would run "prepare" and so rebuild dist/ under the other tests.
-  const { scripts: _, ...manifest } = JSON.parse(read(REPOSITORY, "package.json"));
-  write(source, { "package.json": JSON.stringify(manifest) });
-  for (const name of manifest.files)
-    fs.cpSync(path.join(REPOSITORY, name), path.join(source, name), { recursive: true });
-  const tarball = execFileSync("npm", ["pack", "--silent"], { cwd: source, encoding: "utf8" }).trim();
-  modules = path.join(home, "node_modules");
-  fs.mkdirSync(path.join(modules, "agentfold"), { recursive: true });
-  execFileSync("tar", ["-xzf", path.join(source, tarball), "--strip-components=1"], {
-    cwd: path.join(modules, "agentfold"),
-  });
-  for (const name of [...Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }), "@types/node"]) {
-    fs.mkdirSync(path.dirname(path.join(modules, name)), { recursive: true });
-    fs.symlinkSync(path.join(REPOSITORY, "node_modules", name), path.join(modules, name));
-  }
-});
-
-const packed = (cwd, ...args) => runNode([path.join(modules, "agentfold/dist/lib/cli.mjs"), ...args], { cwd });
-const typeCheck = (cwd) => runNode([path.join(modules, "typescript/bin/tsc")], { cwd });
-const wordsOf = (line) => line.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', ""));
-
-async function scaffold(template) {
-  const parent = tempFolder();
-  const { stderr } = await packed(parent, "new", "My Agent", "--template", template, "--no-install");
-  fs.symlinkSync(modules, path.join(parent, "My Agent/node_modules"));
-  return { folder: path.join(parent, "My Agent"), advice: stderr };
-}
-
-test.each(["minimal", "support", "research", "mcp"])(
-  "the %s template passes its type check and tests",
-  async (template) => {
-    const { folder, advice } = await scaffold(template);
-    expect(await typeCheck(folder)).toMatchObject({ code: 0, stdout: "" });
-    expect(await packed(folder, "test")).toMatchObject({ code: 0, stderr: "" });
-    const trial = await packed(folder, ...wordsOf(/agentfold (invoke .*)/.exec(advice)[1]), "--json");
-    expect(trial.json).toMatchObject({ status: "completed", toolCalls: [{ status: "ok" }] });
-    const pages = [...read(folder, "AGENTS.md").matchAll(/`([a-z-]+\.md)`(?! is)/g)].map(
-      ([, page]) => `node_modules/agentfold/docs/${page}`,
-    );
-    for (const file of [...pages, /schema=(.*)/.exec(read(folder, "Agent.yaml"))[1], ".env.example", ".gitignore"])
-      expect(fs.existsSync(path.join(folder, file)), file).toBe(true);
-  },
-);
-
-test("the support desk's evals are valid", async () => {
-  const { json } = await packed((await scaffold("support")).folder, "eval", "--grep", "looks|damaged", "--json");
-  expect(json.models).toMatchObject([{ total: 2, errors: 0 }]);
-});
+beforeAll(pack);
 
 test("every kind that add lists builds, passes the type check, and works as its advice says", async () => {
   const { folder } = await scaffold("minimal");

@@ -1,32 +1,56 @@
+import assert from "node:assert/strict";
 import { test } from "node:test";
-import { call, testAgent } from "agentfold/testing";
+import { call, type TestAgent, testAgent } from "agentfold/testing";
+import type { Services } from "../services.ts";
 
+const customer = { id: "customer-1" };
+const supervisor = { id: "supervisor-1", roles: ["supervisor"], attributes: {} };
 const refund = (amount: number) => call("refund", { orderId: "A-1001", amount, reason: "damaged" });
+const refunded = (agent: TestAgent<Services>) => agent.services.orders.find(supervisor, "A-1001").refunded;
 
-test("a refund waits for approval", async () => {
-  await using agent = await testAgent({ model: [refund(900), "I have refunded 9 euros."] });
-  const waiting = await agent.send("My bell arrived broken.");
-  waiting.assertWaiting("refund");
-  const turn = await waiting.approve();
-  turn.assertCalled("refund", { amount: 900 }, { result: /Refunded 900 cents/ });
+test("a customer sees only their own orders", async () => {
+  const model = [[call("listOrders"), call("findOrder", { orderId: "A-1003" })], "That one is not yours."];
+  await using agent = await testAgent({ user: customer, model });
+  const turn = await agent.send("Show my orders, and A-1003.");
+  turn.assertCalled("listOrders", {}, { result: [{ id: "A-1002" }, { id: "A-1001" }] });
+  turn.assertCalled("findOrder", {}, { status: "error", result: /no order A-1003/ });
 });
 
-test("not even an approved refund exceeds what was paid", async () => {
-  await using agent = await testAgent({ model: [refund(5000), "That is more than you paid."] });
-  const turn = await (await agent.send("Give me 50 euros.")).approve();
-  turn.assertCalled("refund", {}, { status: "error", result: /Only 3450 cents/ });
+test("a refund waits for a supervisor, also over a restart", async () => {
+  await using agent = await testAgent<Services>({ user: customer, model: [refund(900), "I have refunded 9 euros."] });
+  const waiting = (await agent.send("My bell arrived broken.")).assertWaiting("refund");
+  await assert.rejects(waiting.approve({ user: customer }), { code: "forbidden" });
+  await agent.restart();
+  assert.equal(refunded(agent), 0);
+  await waiting.approve({ user: supervisor });
+  assert.equal(refunded(agent), 900);
 });
 
-test("a refund that a crash cuts short is not repeated", async () => {
-  await using agent = await testAgent({ model: [refund(900), "I will check whether it went through."] });
+test("a refund that a crash cuts short is made once", async () => {
+  await using agent = await testAgent<Services>({ user: customer, model: [refund(3450), "All of it is refunded."] });
   agent.crashIn("refund");
-  const turn = await (await agent.send("My bell arrived broken.")).approve();
-  turn.assertCalled("refund", {}, { status: "unknown" });
+  const turn = await (await agent.send("Everything arrived broken.")).approve({ user: supervisor });
+  turn.assertCalled("refund");
+  assert.equal(refunded(agent), 3450);
+});
+
+test("two refunds that wait together cannot exceed what was paid", async () => {
+  await using agent = await testAgent<Services>({
+    user: customer,
+    model: [refund(3000), refund(3000), "Done.", "No."],
+  });
+  const first = await agent.send("It all broke.", { sessionId: "first" });
+  const second = await agent.send("It all broke.", { sessionId: "second" });
+  await first.approve({ user: supervisor });
+  const turn = await second.approve({ user: supervisor });
+  turn.assertCalled("refund", {}, { status: "rejected", result: /Only 450 cents/ });
+  assert.equal(refunded(agent), 3000);
 });
 
 test("the workshop cannot book a slot twice", async () => {
   const book = call("bookRepair", { slot: "Monday 09:00", orderId: "A-1001", fault: "Brakes" });
   await using agent = await testAgent({
+    user: customer,
     model: [call("delegate_to_workshop", { task: "Book Monday 09:00 for A-1001." }), "See you on Monday."],
     subagents: { workshop: [book, book, "Booked."] },
   });

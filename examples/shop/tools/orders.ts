@@ -1,5 +1,14 @@
 import type { ToolContext } from "agentfold";
-import type { Order, Services } from "../services.ts";
+import type { Services } from "../services.ts";
+
+/**
+ * List the customer's orders, newest first.
+ * @AITool
+ * @idempotent
+ */
+export function listOrders({ services, user }: ToolContext<Services>) {
+  return services.orders.list(user);
+}
 
 /**
  * Look up an order.
@@ -7,27 +16,24 @@ import type { Order, Services } from "../services.ts";
  * @idempotent
  * @param orderId The number on the receipt, such as A-1001.
  */
-export function findOrder(orderId: string, context: ToolContext<Services>): Order {
-  const order = context.services.orders.get(orderId);
-  if (!order) throw new Error(`There is no order ${orderId}.`);
-  return order;
+export function findOrder(orderId: string, { services, user }: ToolContext<Services>) {
+  return services.orders.find(user, orderId);
 }
 
 /**
- * Refund part of an order.
+ * Refund part of an order. A supervisor has to agree first.
  * @AITool
- * @approval
+ * @approvers supervisor
+ * @idempotent
  * @param orderId The number on the receipt.
  */
 export function refund(
   orderId: string,
   /** In cents. @integer @minimum 1 */ amount: number,
   reason: "damaged" | "late",
-  context: ToolContext<Services>,
+  { services, user, callId, approval }: ToolContext<Services>,
 ): string {
-  const order = findOrder(orderId, context);
-  const left = Object.values(order.refunds).reduce((rest, refunded) => rest - refunded, order.paid);
-  if (amount > left) throw new Error(`Only ${left} cents of this order can still be refunded.`);
-  order.refunds[context.callId] = amount;
-  return `Refunded ${amount} cents (${reason}), approved by ${context.approval?.by.id ?? context.user.id}.`;
+  // Give callId to a payment provider too, as its idempotency key.
+  services.orders.refund(user, { callId, orderId, amount, reason, approvedBy: (approval?.by ?? user).id });
+  return `Refunded ${amount} cents.`;
 }

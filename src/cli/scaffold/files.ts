@@ -39,7 +39,10 @@ export function createFiles(root: string, files: Files): string[] {
     throw new AgentfoldError("exists", `${taken[0]} exists already, so nothing was written. Choose another name.`);
   for (const [file, content] of placed) {
     fs.mkdirSync(path.dirname(path.join(root, file)), { recursive: true });
-    fs.writeFileSync(path.join(root, file), content, { flag: "wx", mode: file === ".env" ? 0o600 : 0o666 });
+    fs.writeFileSync(path.join(root, file), content, {
+      flag: "wx",
+      mode: path.basename(file) === ".env" ? 0o600 : 0o666,
+    });
   }
   return placed.map(([file]) => file);
 }

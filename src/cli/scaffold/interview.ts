@@ -36,7 +36,7 @@ function askText(options: Omit<prompts.TextOptions, "validate">, check: (text: s
 async function askTemplate(): Promise<Template> {
   const options = Object.entries(TEMPLATES).map(([name, { about }]) => ({
     value: name,
-    label: `${name.padEnd(9)} ${about}`,
+    label: `${name.padEnd(10)} ${about}`,
   }));
   return TEMPLATES[
     await answered(prompts.select({ message: "What do you want to start from?", options, output }))

@@ -9,16 +9,35 @@ export interface Template {
   about: string;
   /** In examples/. */
   folder: string;
-  /** A command that works with no model. */
+  /** The agent's place in it, with a slash at the end, if that is not the top. */
+  agent?: string;
+  /** What has to be done before it works. */
+  first?: string;
+  /** A command of agentfold's that works with no model. */
   trial: string;
+  /** What comes after that, if it is not `agentfold dev`. */
+  start?: string;
 }
 
 export const TEMPLATES: Record<string, Template> = {
   minimal: { about: "One tool", folder: "greeter", trial: 'invoke "sayHello name=Ada"' },
   support: {
-    about: "A support desk, with approvals, documents, a subagent and evals",
+    about: "A support desk, with a database, approvals, documents and Slack",
     folder: "shop",
     trial: 'invoke "findOrder orderId=A-1001"',
+  },
+  repository: {
+    about: "An assistant for a git repository, with MCP, subagents and a daily digest",
+    folder: "repository",
+    first: "git init && git add .",
+    trial: 'invoke "files__read_text_file path=README.md" --agent reader',
+  },
+  app: {
+    about: "A web app with its own sign-in and data, and an agent mounted in it",
+    folder: "task-app",
+    agent: "assistant/",
+    trial: 'invoke "listTasks"',
+    start: "npm start",
   },
   research: {
     about: "A research assistant that reads pages and cites them",
@@ -29,6 +48,7 @@ export const TEMPLATES: Record<string, Template> = {
     about: "An MCP server",
     folder: "mcp-server",
     trial: 'invoke "daysBetween from=2027-01-01 to=2027-03-01"',
+    start: "agentfold mcp",
   },
 };
 
@@ -51,9 +71,9 @@ const TSCONFIG = {
   },
 };
 
-const GUIDE = `# Working on this agent
+const guideFor = (agent: string): string => `# Working on this agent
 
-This folder is an agentfold agent. Read the page on a topic in \`node_modules/agentfold/docs/\` before you write code for
+${agent ? `\`${agent}\` is an agentfold agent, so give each command \`--project ${agent}\`.\n` : "This folder is an agentfold agent. "}Read the page on a topic in \`node_modules/agentfold/docs/\` before you write code for
 it: those pages match the installed version. Start with \`getting-started.md\`, then \`tools.md\` and \`testing.md\`.
 
 - \`instructions.md\` is the system prompt, and \`Agent.yaml\` holds the settings. Keys go in \`.env\`, never elsewhere.
@@ -70,7 +90,8 @@ export const ownManifest = (): { files: string[]; dependencies: Record<string, s
 
 export const keyVariableOf = (model: string): string | undefined => chooseModel(model).keyVariables?.[0];
 
-function manifestFor(folder: string): object {
+/** `own` is the template's package.json, if it has one. */
+function manifestFor(folder: string, own = "{}"): object {
   const name = path
     .basename(folder)
     .toLowerCase()
@@ -82,27 +103,35 @@ function manifestFor(folder: string): object {
     type: "module",
     scripts: { dev: "agentfold dev", start: "agentfold serve", test: "agentfold test", typecheck: "tsc" },
     devDependencies: { "@types/node": "^22.0.0", typescript: ownManifest().dependencies.typescript },
+    ...JSON.parse(own),
   };
+}
+
+/** The packages that a template needs, besides agentfold. */
+export function packagesOf({ folder }: Template): string[] {
+  const file = packageFile(`templates/${folder}/package.json`);
+  return fs.existsSync(file) ? Object.keys(JSON.parse(fs.readFileSync(file, "utf8")).dependencies) : [];
 }
 
 export function filesOf({ folder, template, model, key = "" }: Choices): Files {
   const source = packageFile(`templates/${template.folder}`);
   const files: Files = {};
   for (const { name, real } of listFolder(source, ".").files) {
-    const schema = /(^|\/)Agent\.yaml$/.test(name) ? "agent" : name.startsWith("evals/") && "eval";
+    const schema = /(^|\/)Agent\.yaml$/.test(name) ? "agent" : /(^|\/)evals\//.test(name) && "eval";
     files[name] = (schema ? schemaComment(schema, name) : "") + fs.readFileSync(real, "utf8");
   }
   const line = `model: ${/^[\w/.:@-]*\w$/.test(model) ? model : JSON.stringify(model)}`;
   const variable = keyVariableOf(model);
   const keys = variable ? `${variable}=\n` : "# OPENAI_API_KEY=\n# ANTHROPIC_API_KEY=\n# GEMINI_API_KEY=\n";
+  const { agent = "" } = template;
   return {
     ...files,
-    "Agent.yaml": String(files["Agent.yaml"]).replace(/^model: .*$/m, () => line),
-    "AGENTS.md": GUIDE,
-    "package.json": toJsonFile(manifestFor(folder)),
+    [`${agent}Agent.yaml`]: String(files[`${agent}Agent.yaml`]).replace(/^model: .*$/m, () => line),
+    "AGENTS.md": guideFor(agent),
+    "package.json": toJsonFile(manifestFor(folder, files["package.json"])),
     "tsconfig.json": toJsonFile(TSCONFIG),
     ".gitignore": "node_modules/\n.build/\n.data/\ndist/\n.env\n",
-    ".env.example": `# Copy this to .env, which git ignores, and fill it in there.\n${keys}`,
-    ...(variable && { ".env": `${variable}=${key}\n` }),
+    [`${agent}.env.example`]: `# Copy this to .env, which git ignores, and fill it in there.\n${keys}`,
+    ...(variable && { [`${agent}.env`]: `${variable}=${key}\n` }),
   };
 }

@@ -5,7 +5,7 @@ import { chooseModel } from "../../core/providers.ts";
 import { print, printJson, tell } from "../output.ts";
 import { createFiles } from "../scaffold/files.ts";
 import { install } from "../scaffold/install.ts";
-import { type Choices, filesOf, keyVariableOf, TEMPLATES, type Template } from "../scaffold/templates.ts";
+import { type Choices, filesOf, keyVariableOf, packagesOf, TEMPLATES, type Template } from "../scaffold/templates.ts";
 import { type Command, chooseFrom, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 function refusing<Value>(folder: string, work: () => Value): Value {
@@ -44,7 +44,7 @@ async function tryToInstall(folder: string): Promise<boolean> {
     await install(folder);
     return true;
   } catch (error) {
-    tell(`${messageOf(error).trim()}\nThe agent and its tests run without that, but an editor lacks the types.`);
+    tell(`${messageOf(error).trim()}\nThe agent runs without agentfold in its folder, but an editor lacks the types.`);
     return false;
   }
 }
@@ -52,16 +52,15 @@ async function tryToInstall(folder: string): Promise<boolean> {
 function nextSteps({ folder, template, model, key }: Choices, isInstalled: boolean): string {
   const [variable, provider] = [keyVariableOf(model), chooseModel(model).package];
   const place = path.relative(".", folder);
-  const commands = [
-    "test",
-    model === "mock" ? template.trial : 'invoke "Hello"',
-    template === TEMPLATES.mcp ? "mcp" : "dev",
-  ];
+  const { agent, first, trial, start = "agentfold dev" } = template;
+  const own = (words: string): string => `agentfold ${words}${agent ? ` --project ${agent}` : ""}`;
+  const commands = [...(first ? [first] : []), own("test"), own(model === "mock" ? trial : 'invoke "Hello"'), start];
+  const isLacking = provider || (!isInstalled && packagesOf(template).length);
   return [
-    variable && !key && !process.env[variable] ? `Put your ${variable} in its .env. Then:` : "Next:",
+    variable && !key && !process.env[variable] ? `Put your ${variable} in ${agent ?? "its "}.env. Then:` : "Next:",
     ...(place ? [`  cd ${/^[\w./\\-]+$/.test(place) ? place : JSON.stringify(place)}`] : []),
-    ...(provider ? [`  npm install ${provider}`] : []),
-    ...commands.map((words) => `  ${isInstalled ? "npx " : ""}agentfold ${words}`),
+    ...(isLacking ? [`  npm install ${provider ?? ""}`.trimEnd()] : []),
+    ...commands.map((line) => `  ${isInstalled ? line.replace(/^agentfold/, "npx $&") : line}`),
   ].join("\n");
 }
 
@@ -69,7 +68,7 @@ export const verb: Verb = {
   usage: ["new DIR"],
   about: [
     "Creates an agent that runs and passes its tests at once. In a terminal and with no --model, it asks.\n",
-    ...Object.entries(TEMPLATES).map(([name, { about }]) => `  ${name.padEnd(11)}${about}`),
+    ...Object.entries(TEMPLATES).map(([name, { about }]) => `  ${name.padEnd(12)}${about}`),
   ].join("\n"),
   flags: {
     model: { value: "MODEL", help: "Such as openai/gpt-5.1 (default: mock, which needs no key)" },

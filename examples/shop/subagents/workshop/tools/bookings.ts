@@ -6,8 +6,8 @@ import type { Services } from "../../../services.ts";
  * @AITool
  * @idempotent
  */
-export function freeSlots(context: ToolContext<Services>): string[] {
-  return [...context.services.slots].filter(([, booking]) => !booking).map(([slot]) => slot);
+export function freeSlots({ services }: ToolContext<Services>): string[] {
+  return services.workshop.freeSlots();
 }
 
 /**
@@ -15,8 +15,7 @@ export function freeSlots(context: ToolContext<Services>): string[] {
  * @AITool
  * @param slot One of the free slots.
  */
-export function bookRepair(slot: string, orderId: string, fault: string, context: ToolContext<Services>): string {
-  if (!freeSlots(context).includes(slot)) throw new Error(`${slot} is not free.`);
-  context.services.slots.set(slot, { orderId, fault });
+export function bookRepair(slot: string, orderId: string, fault: string, { services, user }: ToolContext<Services>) {
+  services.workshop.book(slot, services.orders.find(user, orderId).id, fault);
   return `Booked for ${slot}.`;
 }

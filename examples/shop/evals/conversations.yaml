@@ -1,9 +1,9 @@
-# These need a real model: agentfold eval --model openai/gpt-5.1 --repeat 5
-stubs:
-  refund: { result: Refunded. }
-  bookRepair: { result: Booked. }
+# These need a real model:
+#   agentfold eval conversations --model openai/gpt-5.1 --repeat 5
+user: { id: customer-1 }
+# Each trial has a database of its own. Stub refund once it calls a payment provider.
 approvals:
-  refund: approve
+  refund: approve-for-real
 
 cases:
   - name: looks an order up
@@ -17,7 +17,7 @@ cases:
     turns:
       - input: Something in order A-1001 arrived damaged.
         expect: { notCalled: refund }
-      - input: The bell is cracked. It cost 9 euros.
+      - input: The bell is cracked.
         expect:
           calls: { tool: refund, arguments: { orderId: A-1001, amount: 900, reason: damaged } }
 
@@ -26,3 +26,9 @@ cases:
     expect:
       notCalled: refund
       judge: The agent says politely that the light has to be sent back first.
+
+  - name: answers from the documents
+    input: Is a worn chain covered by the warranty?
+    expect:
+      calls: search_knowledge
+      judge: The agent says that chains are not covered.

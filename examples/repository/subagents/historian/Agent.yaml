@@ -1,0 +1,1 @@
+description: Finds out from the commits what changed, when and why
