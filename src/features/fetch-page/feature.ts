@@ -25,7 +25,8 @@ export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (confi
     description: "Fetch a web page or other URL from the internet, and read it as text.",
     inputSchema: takes({ url: { type: "string", description: "Starts with https:// or http://." } }),
     idempotent: true,
-    execute: async ({ url }, { signal }) => pageText(await download(url, { allowed, maxBytes, maxRedirects, signal })),
+    execute: async ({ url }, { signal }) =>
+      pageText(await download(url, { allowed, maxBytes, maxRedirects, signal }), signal),
   });
   return { tools: [tool] };
 };
