@@ -63,7 +63,11 @@ const TOOLS: Record<string, FileTool> = {
     inputSchema: takes(
       {},
       {
-        query: { type: "string", description: "Exact text, in any letter case. Leave it out to list the files." },
+        query: {
+          type: "string",
+          maxLength: 250,
+          description: "Exact text, in any letter case. Leave it out to list the files.",
+        },
         path: { type: "string", description: "Look only in this folder or file." },
       },
     ),

@@ -3,21 +3,33 @@ import { filesAt, LARGEST_FILE, readBytes } from "./workspace.ts";
 const MOST_LINES = 200;
 const AROUND = 150;
 
+/** Keeps every character in its place: "İ" would become two. A final sigma counts as any other. */
+const folded = (text: string): string => text.replaceAll("İ", "i").toLowerCase().replaceAll("ς", "σ");
+
+/** The first match of each line, with what stands around it. */
+function* linesWith(text: string, wanted: string): Generator<string> {
+  const searched = folded(text);
+  let [line, start] = [1, 0];
+  for (let at = searched.indexOf(wanted); at >= 0; ) {
+    let end = text.indexOf("\n", start);
+    for (; end >= 0 && end < at; end = text.indexOf("\n", start)) [line, start] = [line + 1, end + 1];
+    const stop = Math.min(end < 0 ? text.length : end, at + wanted.length + AROUND);
+    yield `${line}: ${text.slice(Math.max(start, at - AROUND), stop).trim()}`;
+    at = end < 0 ? -1 : searched.indexOf(wanted, end + 1);
+  }
+}
+
 async function* matches(workspace: string, folder: string, query: string, signal: AbortSignal): AsyncGenerator<string> {
   // Plain text, because a pattern of the model's could keep the whole server busy.
-  const pattern = new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
+  const wanted = folded(query);
   for await (const { name, size } of filesAt(workspace, folder)) {
     signal.throwIfAborted();
-    if (pattern.test(name)) yield `${name} (${size} bytes)`;
+    if (folded(name).includes(wanted)) yield `${name} (${size} bytes)`;
     if (!query || size > LARGEST_FILE) continue;
     // A file may be gone by now.
     const data = await readBytes(workspace, name).catch(() => undefined);
     if (!data || data.includes(0)) continue;
-    for (const [index, line] of data.toString().split("\n").entries()) {
-      const at = line.search(pattern);
-      if (at >= 0)
-        yield `${name}:${index + 1}: ${line.slice(Math.max(0, at - AROUND), at + query.length + AROUND).trim()}`;
-    }
+    for (const line of linesWith(data.toString(), wanted)) yield `${name}:${line}`;
   }
 }
 

@@ -30,7 +30,13 @@ function toInterrupt({ id, callId, tool, kind, url, agent, mayDecide, ...rest }:
     const responseSchema = objectOf({ answer: { type: "string", examples: options } }, "answer");
     return { ...known, reason: "input_required", message: question, responseSchema };
   }
-  if (kind) return { ...known, reason: "confirmation", message: `Sign in at ${url}`, responseSchema: VERDICT };
+  if (kind)
+    return {
+      ...known,
+      reason: "confirmation",
+      message: `Sign in at ${url} and give as the reason any code that you are shown.`,
+      responseSchema: VERDICT,
+    };
   const message = mayDecide ? `Approve ${tool}?` : `Someone else has to approve ${tool}.`;
   return { ...known, reason: "tool_call", message, responseSchema: mayDecide ? VERDICT : undefined };
 }
