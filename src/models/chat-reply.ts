@@ -2,7 +2,7 @@ import type { Usage } from "../core/run.ts";
 import type { TextPart } from "../runtime/log-entry.ts";
 import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
-import { fromStream } from "./provider-error.ts";
+import { fromStream, windowFilled } from "./provider-error.ts";
 import { chunkParser } from "./similar-chunks.ts";
 import { endedEarly } from "./transport.ts";
 
@@ -52,7 +52,6 @@ interface Chunk {
 
 const STOPPED_BY: Record<string, ModelReply["stoppedBy"]> = {
   length: "length",
-  model_length: "length",
   content_filter: "filter",
 };
 
@@ -102,6 +101,7 @@ export class ChatReply {
   finish(): ModelReply {
     const reason = this.#finishReason;
     if (!reason) throw endedEarly();
+    if (reason === "model_length" || reason === "model_context_window_exceeded") throw windowFilled();
     if (reason === "error" || reason === "insufficient_system_resource") {
       throw new ModelError("model-unavailable", `The provider stopped the answer: ${reason}.`);
     }

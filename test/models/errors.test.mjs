@@ -113,6 +113,7 @@ describe("a session is compacted, and the step taken again,", () => {
     ["anthropic", withStatus(400, "Too much media: 0 document pages + 101 images > 100")],
     ["anthropic", rewritten('"max_tokens"', '"model_context_window_exceeded"')],
     ["ollama", rewritten('"prompt_eval_count":10', '"prompt_eval_count":32764')],
+    ["mistral", rewritten('"length"', '"model_length"')],
     ["bedrock", refusal(400, { message: "too many total text bytes" })],
     ...[
       "request (3052 tokens) exceeds the available context size (2048 tokens)",
@@ -130,6 +131,15 @@ describe("a session is compacted, and the step taken again,", () => {
     const shown = turn.events.slice(turn.events.findLastIndex(({ type }) => type === "step.retried") + 1);
     expect(streamed(shown, "text.delta")).toBe("Whole");
   });
+});
+
+test("a huge message whose run failed for another reason does not block its session", async () => {
+  const { ask } = await agentFor("groq");
+  const { sessionId } = await ask([refusal(503)], {
+    files: [{ name: "a.txt", mediaType: "text/plain", data: "long ".repeat(400) }],
+  });
+  const { output, last } = await ask([withStatus(400, "prompt is too long"), "Done"], { sessionId });
+  expect([output, last.text.includes("long long")]).toEqual(["Done", false]);
 });
 
 describe("with a fallback", () => {
@@ -155,6 +165,11 @@ describe("with a fallback", () => {
     ["Google's retryDelay beyond the ceiling", withStatus(429, "No.", { details: [{ retryDelay: "3600s" }] })],
   ])("falls back at once on %s", async (_, reply) => {
     expect(await ask([reply, "Done"])).toMatchObject({ asked: ["groq", "anthropic"], output: "Done" });
+  });
+
+  test("falls back when a request is too long and no compaction can help", async () => {
+    const { asked, output } = await ask([withStatus(400, "prompt is too long"), "Done"]);
+    expect([asked, output]).toEqual([["groq", "anthropic"], "Done"]);
   });
 
   test("does not hide a wrong key", async () => {

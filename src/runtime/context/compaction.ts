@@ -38,8 +38,9 @@ export function planCompaction(messages: readonly Message[], question: number, b
   const weights = withShorterResults(messages, plan).map(weightOf);
   let kept = sum(weights, (each) => each);
   if (kept > budget) {
-    // What the model has not answered stays, and a result stays with its call.
-    const last = latest ? latestResultsAt(messages) - 1 : messages.findLastIndex(({ role }) => role !== "user") + 1;
+    // What the model has not answered in this run stays, and a result stays with its call.
+    const answered = latest ? latestResultsAt(messages) - 1 : messages.findLastIndex(({ role }) => role !== "user") + 1;
+    const last = Math.max(answered, question);
     let [count, dropped] = [0, 0];
     for (; count < last && (kept - dropped > budget * 0.7 || messages[count]?.role === "tool"); count++) {
       if (count !== question) dropped += weights[count] ?? 0;

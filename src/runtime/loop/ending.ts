@@ -21,7 +21,9 @@ function shortfallOf({ isOutOfSteps, lastStep }: RunState, stepLimit: number): R
     return { code: "content-filter", message: "The provider's content filter stopped the answer." };
   }
   if (lastStep?.stoppedBy !== "length") return undefined;
-  return { code: "output-limit", message: "The model reached its output limit. Raise params.maxOutputTokens." };
+  // llama.cpp and others report a full window in the same way.
+  const remedy = "Raise params.maxOutputTokens, or set contextWindow if the model's window is full.";
+  return { code: "output-limit", message: `The model reached its output limit. ${remedy}` };
 }
 
 /** Judges the model's last word: the run's end, or a notice that makes the model try again. */

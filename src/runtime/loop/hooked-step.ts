@@ -3,6 +3,7 @@ import path from "node:path";
 import { isAgentfoldError, messageOf } from "../../core/errors.ts";
 import { MOST_TOOLS } from "../../core/feature-config.ts";
 import type { FileInfo, RunError } from "../../core/run.ts";
+import type { Plan } from "../context/compaction.ts";
 import { budgetNearWindow, compact, planFor } from "../context/make-room.ts";
 import { withReadResult } from "../context/read-result.ts";
 import { workspaceOf } from "../files.ts";
@@ -91,11 +92,18 @@ async function step(turn: Turn, hooks: RunHooks, signal: AbortSignal): Promise<R
   const request = { ...prompt, messages, tools: hasCutResults ? withReadResult(host, prompt.tools) : prompt.tools };
   const isRewritten = prompt.instructions !== instructions || undefined;
   const sent = { prompt: hashOfPrompt(request.instructions, request.tools), tools: chosen, isRewritten };
+  const planHalving = (): Plan | undefined => planFor(turn, weight / 2);
   // Text that a hook may yet change or refuse must not reach anyone first.
-  const outcome = await askModels(turn, { ...request, sent }, !host.hooks.has("afterModel"), signal);
+  const outcome = await askModels(
+    turn,
+    { ...request, sent },
+    !host.hooks.has("afterModel"),
+    signal,
+    () => !!planHalving(),
+  );
   if (!outcome) return undefined;
   if ("error" in outcome) {
-    const remedy = outcome.isTooLong ? planFor(turn, weight / 2) : undefined;
+    const remedy = outcome.isTooLong ? planHalving() : undefined;
     return remedy ? compact(turn, remedy, weight / 2, signal) : outcome.error;
   }
   try {

@@ -80,6 +80,7 @@ export async function askModels(
   { instructions, tools, messages, sent }: Pick<ModelRequest, "instructions" | "tools" | "messages"> & { sent?: Sent },
   isStreamed: boolean,
   signal: AbortSignal,
+  canShorten = (): boolean => true,
 ): Promise<Step | { error: RunError; isTooLong: boolean } | undefined> {
   const { host, lease, journal, feed } = turn;
   const request: ModelRequest = {
@@ -103,8 +104,9 @@ export async function askModels(
     } catch (error) {
       if (signal.aborted) return keepPartialText(turn, model, trace());
       if (!(error instanceof ModelError)) throw error;
-      // A wrong key is the operator's to fix, and too long a request ours: a fallback would hide both.
-      const hasFallback = index + 1 < models.length && error.code !== "model-auth" && !error.isTooLong;
+      // A wrong key is the operator's to fix, and a request that can be shortened ours: a fallback would hide both.
+      const hasFallback =
+        index + 1 < models.length && error.code !== "model-auth" && !(error.isTooLong && canShorten());
       const delay = failures < host.limits.retries ? retryDelay(error, failures, hasFallback) : undefined;
       const name = `${model.provider}/${model.name}`;
       const failure = { code: error.code, message: host.secrets.mask(error.message).toWellFormed() };
