@@ -64,13 +64,20 @@ export function fromStandardSchema(schema: StandardSchemaV1): { jsonSchema: Json
   };
 }
 
+/** Making a context costs far more than a check, so all checks share one. */
+let timed: vm.Context | undefined;
+
 /** Undefined if the check takes too long. */
 export function fitsInTime(value: unknown, check: Check): boolean | undefined {
+  timed ??= vm.createContext();
+  timed.fits = () => check(value);
   try {
     // The schema may come from any caller, and only a script's timeout can stop a runaway pattern.
-    return vm.runInNewContext("check(value)", { check, value }, { timeout: CHECK_TIMEOUT_MS });
+    return vm.runInContext("fits()", timed, { timeout: CHECK_TIMEOUT_MS });
   } catch {
     return undefined;
+  } finally {
+    timed.fits = undefined;
   }
 }
 
