@@ -72,6 +72,18 @@ test("a damaged store and wrong settings are both found", async () => {
   );
 });
 
+test("a store of an earlier format is left as it is, also by --mcp", async () => {
+  const folder = project({ "Agent.yaml": `mcpServers: [{ name: quits, command: [node, -e, "0"] }]` });
+  await cli(folder, ["token", "create", "ada"]);
+  const data = path.join(folder, ".data");
+  pragma(data, "user_version = 1");
+  const messages = (await doctor(folder, ["--mcp"])).findings.map(({ message }) => message).join(" ");
+  expect(messages).toMatch(/is upgraded by the next run.*asks for credentials.*quits: /s);
+  expect(pragma(data, "user_version")).toBe(1);
+  pragma(data, "user_version = 999");
+  expect((await doctor(folder)).lines[0]).toMatch(/^error store: .*format 999/);
+});
+
 test("a refused key is reported and not shown", async () => {
   const key = "sk-not-a-real-key";
   const { url } = await recordingServer((_, response) => response.writeHead(401).end(`{"error":"Bad key ${key}"}`));

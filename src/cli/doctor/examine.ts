@@ -1,3 +1,6 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
 import { type BuildCache, readRecord } from "../../compiler/output/state.ts";
 import { BuildError } from "../../compiler/report.ts";
 import { ensureBuild, type Workplace } from "../../compiler/workplace.ts";
@@ -7,9 +10,10 @@ import { Secrets } from "../../runtime/secrets.ts";
 import { loadTools } from "../../runtime/tools/tool.ts";
 import { enterProject } from "../project.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
-import { checkEnvFile, checkNode, checkStore } from "./machine.ts";
+import { checkEnvFile, checkNode } from "./machine.ts";
 import { callMcpServer, callModel } from "./online.ts";
 import { checkAccess, checkModels, checkSettings, checkVariables } from "./settings.ts";
+import { type CheckedStore, checkStore } from "./store.ts";
 
 export interface Requests {
   providers: boolean;
@@ -47,10 +51,22 @@ async function checkMcpServers(workplace: Workplace, root: AgentDefinition, secr
   return checks.length ? Promise.all(checks) : [fine("mcp", "The settings name no MCP server.")];
 }
 
+/** An MCP client needs the vault. An empty one stands in where opening the real one would change its tables. */
+async function withUsableStore<Value>(
+  workplace: Workplace,
+  isCurrent: boolean,
+  work: (workplace: Workplace) => Promise<Value>,
+): Promise<Value> {
+  if (isCurrent) return work(workplace);
+  const dataFolder = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-"));
+  const env = { ...workplace.env, AGENTFOLD_DATABASE_URL: undefined };
+  return work({ ...workplace, dataFolder, env }).finally(() => fs.rmSync(dataFolder, { recursive: true, force: true }));
+}
+
 async function checkAgents(
   workplace: Workplace,
   requests: Requests,
-  hasTokens: boolean | undefined,
+  { hasTokens, isCurrent }: CheckedStore,
 ): Promise<Finding[]> {
   const { env } = workplace;
   const secrets = new Secrets(env);
@@ -70,7 +86,9 @@ async function checkAgents(
     ...models.map(({ finding }) => finding),
     ...(hasTokens === undefined ? [] : [checkAccess(root, env, hasTokens)]),
     ...(requests.providers ? await Promise.all([...distinct.values()].map(callModel)) : []),
-    ...(requests.mcp ? await checkMcpServers(workplace, root, secrets) : []),
+    ...(requests.mcp
+      ? await withUsableStore(workplace, isCurrent, (place) => checkMcpServers(place, root, secrets))
+      : []),
   ];
   const masked = findings.map((finding) => ({ ...finding, message: secrets.mask(finding.message) }));
   return [...new Map(masked.map((finding) => [finding.message, finding])).values()];
@@ -79,11 +97,11 @@ async function checkAgents(
 /** One fault does not hide the next, except that what needs a build waits for one. */
 export async function examine(workplace: Workplace, requests: Requests): Promise<Finding[]> {
   const built = await checkBuild(workplace);
-  const { finding: store, hasTokens } = await checkStore(workplace);
+  const store = await checkStore(workplace);
   const agents = built.some(({ status }) => status === "error")
     ? []
-    : await checkAgents(workplace, requests, hasTokens).catch((error: unknown) => [
+    : await checkAgents(workplace, requests, store).catch((error: unknown) => [
         faulty("code", error, 'Run "npm install", and check that the package supports this Node.js.'),
       ]);
-  return [checkNode(workplace), store, ...checkEnvFile(workplace), ...built, ...agents];
+  return [checkNode(workplace), store.finding, ...checkEnvFile(workplace), ...built, ...agents];
 }
