@@ -24,7 +24,7 @@ export async function develop(command: Command): Promise<number> {
   await new Promise<void>((resolve, onFatal) => {
     reloader = new Reloader({
       open,
-      env: { ...env, PORT: String(portOf(server)) },
+      env: { ...env, PORT: String(portOf(server)), AGENTFOLD_DEV: "1" },
       hostname,
       url: urlOf(server, hostname),
       board,
