@@ -45,7 +45,8 @@ export function projectRoot(folder: string): string {
 export const settingsFileOf = ({ settingsFile, base }: Project): string => settingsFile ?? `${base}Agent.yaml`;
 
 /** Only the project's own are read. */
-const ROOT_FOLDERS = /^(commands|deploy|evals|gateways|mcp|schedules)$/i;
+const isRootFolder = (name: string): boolean =>
+  ["deploy", "evals"].includes(name) || !!FOLDER_CONVENTIONS[name]?.isRootOnly;
 
 /** Reads the entries of one agent's folder. */
 class FolderReader {
@@ -115,13 +116,13 @@ function findAgent(root: string, base: string, id: string, above: string[]): Pro
   for (const [key, pattern] of Object.entries(FILES)) project[key as keyof typeof FILES] = reader.find(pattern, "file");
   project.toolsFolder = reader.find(/^tools$/i, "folder");
   if (project.toolsFolder) project.toolFiles = reader.list(project.toolsFolder);
-  for (const name of Object.keys(FOLDER_CONVENTIONS).filter((each) => !base || !ROOT_FOLDERS.test(each))) {
+  for (const name of Object.keys(FOLDER_CONVENTIONS).filter((each) => !base || !isRootFolder(each))) {
     const folder = reader.find(new RegExp(`^${name}$`, "i"), "folder");
     if (folder) project.folders[name] = reader.list(folder);
   }
   for (const entry of base ? reader.entries : []) {
     const message = `Only the ${entry} at the top of the project is read. Move what this holds there.`;
-    if (ROOT_FOLDERS.test(entry)) reader.report("error", "root-only", message, base + entry);
+    if (isRootFolder(entry.toLowerCase())) reader.report("error", "root-only", message, base + entry);
     else if (/^(\.env|tests)$/i.test(entry)) reader.report("warning", "root-only", message, base + entry);
   }
   project.subagents = findSubagents(project, reader, above);
