@@ -17,10 +17,22 @@ export interface ParsedSettings {
 /** Such as `${NAME}`, which would otherwise be sent on as it stands. */
 const hasBadReference = (text: string, key: string): boolean =>
   !/^(instructions|description)$/.test(key) &&
-  /\$\{(\s*env\b|[A-Z_][A-Z\d_]*[:}])/.test(text.replace(ENV_REFERENCE, ""));
+  /\$\{(\s*((process\.)?env|Env|ENV)\b|[A-Z_][A-Z\d_]*[:}])/.test(text.replace(ENV_REFERENCE, ""));
+
+/** A shell reads `${NAME:-8080}` as 8080. Only where a number may be negative is the dash surely meant. */
+const hasShellDefault = (text: string, key: string): boolean =>
+  !/^(instructions|seed|\w+Penalty)$/.test(key) && /\$\{env\.\w+:-(?!-)/.test(text);
+
+const REFERENCE_FAULTS = new Map([
+  [hasBadReference, "must name a variable as ${env.NAME} or ${env.NAME:default}, with no reference in the default"],
+  [hasShellDefault, 'has a default after ":-", as in a shell. Write ${env.NAME:default}, with no dash'],
+]);
+
+const jsonSchemas = new WeakMap<ZodObject, JsonSchema>();
 
 function keysAt(shape: ZodObject, path: KeyPath): string[] {
-  let schema = settingsJsonSchema(shape) as JsonSchema | undefined;
+  if (!jsonSchemas.has(shape)) jsonSchemas.set(shape, settingsJsonSchema(shape) as JsonSchema);
+  let schema = jsonSchemas.get(shape);
   for (const key of path) {
     const child = (schema?.properties?.[key] ?? schema?.items ?? schema?.additionalProperties) as
       | JsonSchema
@@ -53,7 +65,7 @@ function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string;
 }
 
 export function parseSettings(file: string, text: string, shape: ZodObject = SettingsFile): ParsedSettings {
-  const { value: given, errors: diagnostics, lineOf, nearestLine } = parseYaml(file, text);
+  const { value: given, errors: diagnostics, lineOf, nearestLine, hintAt } = parseYaml(file, text);
   const report = (code: string, message: string, line: number): void =>
     void diagnostics.push({ severity: "error", code, message, file, line });
   const values = isRecord(given) ? given : {};
@@ -67,16 +79,18 @@ export function parseSettings(file: string, text: string, shape: ZodObject = Set
     const message = `"${path.join(".")}" holds a secret, which would be copied into the build. Put it in .env and ${remedy}.`;
     report("literal-secret", message, nearestLine(path));
   }
-  const references = findTexts(values, hasBadReference).map((path) => ({
-    code: "invalid-setting",
-    path,
-    message: `"${path.join(".")}" must name a variable as \${env.NAME} or \${env.NAME:default}.`,
-  }));
+  const references = [...REFERENCE_FAULTS].flatMap(([isFaulty, rule]) =>
+    findTexts(values, isFaulty).map((path) => ({
+      code: "invalid-setting",
+      path,
+      message: `"${path.join(".")}" ${rule}.`,
+    })),
+  );
   const issues = shape.safeParse(given ?? {}).error?.issues.flatMap((issue) => describeIssue(shape, issue)) ?? [];
   const isExplained = ({ path }: { path: KeyPath }): boolean =>
     references.some((other) => `${other.path}` === `${path}`);
   for (const { code, path, message } of [...references, ...issues.filter((issue) => !isExplained(issue))]) {
-    report(code, message, nearestLine(path));
+    report(code, message + hintAt(nearestLine(path)), nearestLine(path));
     delete values[path[0] ?? ""];
   }
   return { values, diagnostics, lineOf };

@@ -10,10 +10,9 @@ import { GUEST_LIMITS, isOrigin } from "../core/widget.ts";
 const text = z.string().min(1);
 const names = z.array(text);
 const secretName = z.string().regex(/^[A-Za-z_]\w*$/, "must be a name such as GITHUB_TOKEN");
-const FromEnv = z.string().regex(/\$\{env\./);
 
 const orEnv = <Type extends z.ZodType>(type: Type, rule: string): z.ZodType =>
-  z.union([type, FromEnv], `must be ${rule}`);
+  z.union([type, z.string().regex(/\$\{env\./, `must be ${rule}, with no quotes`)], `must be ${rule}`);
 const checked = (isValid: (value: string) => boolean, rule: string): z.ZodType =>
   z.string(`must be ${rule}`).refine((value) => hasEnvReference(value) || isValid(value), `must be ${rule}`);
 

@@ -1,4 +1,4 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { Diagnostic } from "../core/diagnostic.ts";
 import { messageOf } from "../core/errors.ts";
 import type { KeyPath } from "./literal-secrets.ts";
@@ -10,6 +10,8 @@ export interface YamlFile {
   lineOf(path: KeyPath): number | undefined;
   /** The line of the key or, if the file lacks it, of the nearest one above. */
   nearestLine(path: KeyPath): number;
+  /** A sentence about a likely cause of a fault on this line, with a leading space, or nothing. */
+  hintAt(line: number): string;
 }
 
 export const TYPE_NAMES: Record<string, string> = {
@@ -21,9 +23,21 @@ export const TYPE_NAMES: Record<string, string> = {
   boolean: "true or false",
 };
 
+/** Variables are text, so `0123` and `1.10` under `env` must keep their digits. */
+function keepVariablesAsWritten(document: Document): void {
+  visit(document, {
+    Pair(_, { key, value: variables }) {
+      if (!isScalar(key) || key.value !== "env" || !isMap(variables)) return;
+      for (const { value } of variables.items)
+        if (isScalar(value) && typeof value.value === "number" && String(value.value) !== value.source)
+          value.value = value.source;
+    },
+  });
+}
+
 export function parseYaml(file: string, text: string): YamlFile {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
   const errors: Diagnostic[] = [];
   const report = (message: string, line = 1): void =>
     void errors.push({ severity: "error", code: "invalid-yaml", message, file, line });
@@ -38,18 +52,29 @@ export function parseYaml(file: string, text: string): YamlFile {
   }
   const nearestLine = (path: KeyPath): number => lineOf(path) ?? (path.length ? nearestLine(path.slice(0, -1)) : 1);
 
+  function hintAt(line: number): string {
+    const source = text.slice(lineCounter.lineStarts[line - 1], lineCounter.lineStarts[line]).slice(0, 1000);
+    if (/^[\s-]*\u00a0|:\u00a0/.test(source))
+      return " This line has a no-break space, as text from a web page does. Type a plain one in its place.";
+    const hasBareReference = document.errors.length && /[{[].*[^"']\$\{env\./.test(source);
+    return hasBareReference ? " Inside braces, put quotes around an env reference." : "";
+  }
+
   for (const { message, pos } of document.errors) {
     const { line } = lineCounter.linePos(pos[0]);
-    const hint = /[{[].*[^"']\$\{env\./.test(text.split("\n")[line - 1] ?? "")
-      ? " Inside braces, put quotes around an env reference."
-      : "";
-    if (errors.at(-1)?.line !== line) report(`This is not valid YAML: ${message}.${hint}`, line);
+    if (errors.at(-1)?.line === line) continue;
+    report(`This is not valid YAML: ${message}.${hintAt(line)}`, line);
+  }
+  for (const { code, pos } of document.warnings) {
+    const message = 'YAML would drop this word, which starts with "!". Put the value in quotes, or remove the word.';
+    if (code === "TAG_RESOLVE_FAILED") report(message, lineCounter.linePos(pos[0]).line);
   }
   let value: unknown;
   try {
+    keepVariablesAsWritten(document);
     value = errors.length ? {} : JSON.parse(JSON.stringify(document.toJS() ?? {}));
   } catch (error) {
     report(`This is not valid YAML: ${messageOf(error).split("\n")[0]}.`);
   }
-  return { value, errors, lineOf, nearestLine };
+  return { value, errors, lineOf, nearestLine, hintAt };
 }

@@ -130,7 +130,7 @@ export interface Settings {
   widget?: WidgetSettings;
 }
 
-export const ENV_REFERENCE = /\$\{env\.([A-Za-z_]\w*)(?::([^}]*))?\}/g;
+export const ENV_REFERENCE = /\$\{env\.([A-Za-z_]\w*)(?::((?:(?!\$\{)[^}])*))?\}/g;
 
 /** The text as it is when no variable is set. */
 export const withDefaults = (text: string): string => text.replace(ENV_REFERENCE, "$2");

@@ -52,6 +52,7 @@ test.each([
   ["params: &loop { seed: *loop }", "1 error invalid-yaml"],
   ["name: a\nmodel: antropic/m", "2 error unknown-model"],
   ["name: a\nfallback: [azure/gpt]", "2 error missing-package"],
+  ["name: a\ndescription: !env ABOUT", "2 error invalid-yaml"],
   ["- name", "1 error invalid-setting"],
   ["name: a\nmodel: ${MODEL}", "2 error invalid-setting"],
 ])("%j is refused", async (yaml, expected) => {

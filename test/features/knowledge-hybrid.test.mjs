@@ -2,8 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { recordingServer } from "../support/model.mjs";
-import { build, cli } from "../support/process.mjs";
+import { build, cli, until } from "../support/process.mjs";
 import { filesUnder, project, write } from "../support/project.mjs";
+import { eventsOf, serve } from "../support/server.mjs";
 
 const KEY = "key-for-the-test";
 const MEANINGS = [/puncture|flat/, /invoice|bill/, /filler/];
@@ -71,6 +72,23 @@ test.each([
   expect(files).toEqual(["tyres.md"]);
   expect(stderr).toContain(reason);
   expect(stderr).not.toContain(KEY);
+});
+
+test("a search that is cancelled does not turn the ranking by meaning off for others", async () => {
+  let isStalled = true;
+  const { folder, seen } = await setUp({ refuse: () => isStalled });
+  await build(folder);
+  const server = await serve(folder, { OWN_KEY: KEY });
+  const input = 'search_knowledge {"query":"flat"}';
+  const first = await server.run(input, { background: true });
+  await until("the passages to be sent", () => seen.length === 3);
+  const second = await server.send("/api/runs", { body: { input, stream: true } });
+  for await (const event of eventsOf(second)) {
+    if (event.type !== "tool.started") continue;
+    isStalled = false;
+    await server.api(`/api/runs/${first.runId}/cancel`, { body: {} });
+  }
+  expect((await server.run(input)).toolCalls[0].result).toMatchObject([{ file: "knowledge/tyres.md" }]);
 });
 
 test("a provider without embeddings fails the build", async () => {

@@ -3,18 +3,15 @@ import type { PromptCommand } from "../../core/command.ts";
 import type { Settings } from "../../core/settings.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { unknownProfile } from "../profiles.ts";
+import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 type Report = (message: string, line: number) => void;
 type Fields = Partial<Pick<PromptCommand, "description" | "usage" | "roles" | "profile">>;
 
 const KEYS = ["description", "usage", "roles", "profile"];
-const OPENING = /^\s*---[ \t]*\n/;
 /** Front matter that is not read as such would leave a command open to everyone. */
 const STRAY_ROLES = /^[-–—]+[ \t]*\n(?:.+\n){0,9}?roles:/m;
-export const FRONT_MATTER = /^(\s*(?:<!--(?:(?!-->).)*-->\s*)?---[ \t]*\n)((?:.*?\n)??)---[ \t]*(?:\n|$)/s;
 const PLACEHOLDER = /(\\?\{\{ *\p{L}[\p{L}\p{N}_-]*\?? *\}\}|\$ARGUMENTS\b)/u;
-
-export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 
 function readFields(yaml: string, linesAbove: number, settings: Settings, report: Report): Fields {
   const lineCounter = new LineCounter();
@@ -51,16 +48,16 @@ function readFields(yaml: string, linesAbove: number, settings: Settings, report
 
 /** The placeholders are the arguments, in the order in which they first appear. */
 export function parseCommandFile(name: string, text: string, settings: Settings, report: Report): PromptCommand {
-  const [head = "", opening = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
-  if (!head && OPENING.test(text)) report('The front matter has no closing "---".', 1);
-  else if (!head && STRAY_ROLES.test(text))
+  const { fields: yaml, linesAbove, end, isUnclosed } = findFrontMatter(text);
+  if (isUnclosed) report('The front matter has no closing "---".', 1);
+  else if (!end && STRAY_ROLES.test(text))
     report(
       '"roles" is outside the front matter, which has to start the file with a line "---".',
       lineAt(text, text.search(/^roles:/m)),
     );
-  const fields = readFields(yaml, lineAt(opening, opening.length) - 1, settings, report);
-  const body = text.slice(head.length).trim();
-  if (!body) report("The command has no prompt. Write what the model is to be sent.", lineAt(text, head.length));
+  const fields = readFields(yaml, linesAbove, settings, report);
+  const body = text.slice(end).trim();
+  if (!body) report("The command has no prompt. Write what the model is to be sent.", lineAt(text, end));
   const parameters: PromptCommand["parameters"] = [];
   const pieces = body.split(PLACEHOLDER).map((piece, index) => {
     if (index % 2 === 0) return piece;

@@ -2,7 +2,7 @@
 import { transformSync } from "esbuild";
 import { distance } from "fastest-levenshtein";
 import { didYouMean } from "../../core/suggest.ts";
-import { FRONT_MATTER, lineAt } from "./command-file.ts";
+import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 export type Report = (message: string, line?: number) => undefined;
 
@@ -11,12 +11,12 @@ const BARE_CRON = /^(cron:[ \t]+)([*@].*?)([ \t]+#.*)?$/m;
 const STRING = /"(?:[^"\\]|\\.)*"/g;
 
 export function readPromptFile(text: string, report: Report): { yaml: string; prompt?: string } | undefined {
-  const [head, opening = "", fields = ""] = FRONT_MATTER.exec(text) ?? [];
-  if (!head) return report('A schedule starts with front matter: a line "---", then cron: "0 7 * * *", then "---".');
-  const prompt = text.slice(head.length).trim();
-  if (!prompt) report("The schedule has no prompt. Write what the agent is to do.", lineAt(text, head.length));
+  const { fields, linesAbove, end } = findFrontMatter(text);
+  if (!end) return report('A schedule starts with front matter: a line "---", then cron: "0 7 * * *", then "---".');
+  const prompt = text.slice(end).trim();
+  if (!prompt) report("The schedule has no prompt. Write what the agent is to do.", lineAt(text, end));
   const yaml = fields.replace(BARE_CRON, (_, key: string, cron: string) => key + JSON.stringify(cron));
-  return { yaml: opening.replace(/[^\n]/g, "") + yaml, prompt };
+  return { yaml: "\n".repeat(linesAbove) + yaml, prompt };
 }
 
 /** As YAML. Undefined unless the top-level constant is text, or a list or map of it. */

@@ -1,13 +1,14 @@
 import { parseDocument } from "yaml";
 import { isRecord } from "../../core/json-schema.ts";
-
-const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)/s;
+import { findFrontMatter } from "./front-matter.ts";
 
 /** One key's value, read by itself, because skills in the wild often hold YAML that is not valid. */
 function readField(frontMatter: string, key: string): string | undefined {
-  const [entry, value = ""] =
-    new RegExp(`^["']?${key}["']?[ \\t]*:(.*(?:\\n(?:[ \\t].*)?)*?)(?=\\n\\S|(?![^]))`, "im").exec(frontMatter) ?? [];
+  const start = new RegExp(`^["']?${key}["']?[ \\t]*:`, "i");
+  // An entry goes on until a line that is not indented.
+  const entry = frontMatter.split(/\n(?=\S)/).find((each) => start.test(each));
   if (entry === undefined) return undefined;
+  const value = entry.replace(start, "");
   // In plain text, ": " and " #" are meant as they stand.
   const document = /^\s*["'|>]/.test(value) ? parseDocument(`value:${value}`) : undefined;
   const parsed: unknown = document && !document.errors.length ? document.toJS() : undefined;
@@ -15,8 +16,8 @@ function readField(frontMatter: string, key: string): string | undefined {
 }
 
 export function parseSkillFile(text: string): { name?: string; description?: string; body: string } {
-  const [whole = "", frontMatter = ""] = FRONT_MATTER.exec(text) ?? [];
-  const body = text.slice(whole.length).trim();
+  const { fields: frontMatter, end } = findFrontMatter(text);
+  const body = text.slice(end).trim();
   const name = readField(frontMatter, "name")?.replace(/ #.*/, "");
   return { name, description: readField(frontMatter, "description"), body };
 }

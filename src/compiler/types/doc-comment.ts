@@ -36,6 +36,7 @@ const INLINE_TAGS = new Set(
   ),
 );
 
+const LINE_START = /(?<=(?:^|\n)[^\S\n]*)/y;
 const MASKED_AT = "\u0001";
 const OWN_TAG = new RegExp(`(?<=\\s)@(?=(${[...CONSTRAINT_TAGS, ...OPTION_TAGS].join("|")})\\b)`, "gi");
 
@@ -60,10 +61,13 @@ export function parseDoc(comment: string, isKnown: (name: string) => boolean = i
     .replaceAll(MASKED_AT, "@")
     .replace(/^\/\*+|\*+\/$/g, "")
     .replace(/\r\n?/g, "\n")
-    .replace(/\n[ \t]*(\*+ ?)?/g, "\n");
+    .replace(/\n[^\S\n]*(\*+[ \u00a0]?)?/g, "\n");
+  const startsLine = (index: number): boolean => {
+    LINE_START.lastIndex = index;
+    return LINE_START.test(body);
+  };
   const starts = [...body.matchAll(/(?<=^|\s)@([A-Za-z][\w-]*)(?![\w/@-]|\.\w)/g)].filter(
-    ({ index, 1: name = "" }) =>
-      isKnown(name.toLowerCase()) || body.slice(body.lastIndexOf("\n", index) + 1, index).trim() === "",
+    ({ index, 1: name = "" }) => isKnown(name.toLowerCase()) || startsLine(index),
   );
   const tags = starts.map(({ index, 0: whole, 1: name = "" }, order) => ({
     name: name.toLowerCase(),

@@ -47,6 +47,7 @@ export function createHybridRanking(
     });
     const index = await opening;
     const left = await index.catchUp(context.signal);
+    context.signal.throwIfAborted();
     if (!left) return index.nearest(query.slice(0, LONGEST_QUERY), CANDIDATES, context.signal);
     context.log.warn(`search_knowledge ranks by full text alone until ${left} more passages are embedded.`);
     return [];

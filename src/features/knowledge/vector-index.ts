@@ -80,8 +80,9 @@ export class VectorIndex {
     };
     // All of them end before a failure is thrown, so that no request outlives the search.
     const outcomes = await Promise.allSettled(Array.from({ length: REQUESTS_AT_ONCE }, work));
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-    return missing.length;
+    // That one search was cancelled is no failure of the others that wait for this.
+    for (const outcome of outcomes) if (outcome.status === "rejected" && !signal.aborted) throw outcome.reason;
+    return this.#entries.filter(({ vector }) => !vector).length;
   }
 
   /** By cosine. Every passage must have its vector. */

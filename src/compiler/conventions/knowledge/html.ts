@@ -3,7 +3,7 @@ import { type Block, outline, type Section } from "./sections.ts";
 
 // Noncharacters, which no document holds, mark headings and table cells in the converter's flat text.
 const [START, END, CELL] = ["\ufdd0", "\ufdd1", "\ufdd2"];
-const BETWEEN_CELLS = /\n*\ufdd2\s*/g;
+const BETWEEN_CELLS = /(?:(?<!\n)\n+)?\ufdd2\s*/g;
 const SKIPPED = ["head", "title", "script", "style", "template", "nav", "svg", "img", "hr"];
 
 const marked: FormatCallback = (element, walk, builder) => {

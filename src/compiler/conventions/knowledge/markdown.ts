@@ -1,13 +1,15 @@
+import { findFrontMatter } from "../front-matter.ts";
 import { type Block, outline, type Section } from "./sections.ts";
 
-const FRONT_MATTER = /^---\n(?=[\w-]+:)([\s\S]*?)\n---(?:\n|$)/;
-const FENCE = /^\s*(`{3,}(?!.*`)|~{3,})/;
+const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})/;
 const HEADING = /^ {0,3}(#{1,6})[ \t](.*)$/;
 const UNDERLINE = /^ {0,3}(=+|-{2,})[ \t]*$/;
 const PARAGRAPH = /^ {0,3}(?![-*+] |\d+[.)] |[>|`~]|-+$)\S/;
 
 export function markdownSections(source: string): Section[] {
-  const [frontMatter = "", fields = ""] = FRONT_MATTER.exec(source) ?? [];
+  const found = findFrontMatter(source);
+  // A document may as well start with text between two rules.
+  const { fields, end } = /^[\w-]+:/.test(found.fields) ? found : { fields: "", end: 0 };
   const title = /^title:(.*)$/m.exec(fields)?.[1]?.trim() ?? "";
   let block: Block = { level: 0, title: title.replace(/^(["'])(.*)\1$/, "$2"), text: "" };
   const blocks = [block];
@@ -15,7 +17,7 @@ export function markdownSections(source: string): Section[] {
     block = { level, title: heading, text: "" };
     blocks.push(block);
   };
-  const lines = source.slice(frontMatter.length).split("\n");
+  const lines = source.slice(end).split("\n");
   let fence = "";
   for (let index = 0; index < lines.length; index++) {
     const line = lines[index] ?? "";

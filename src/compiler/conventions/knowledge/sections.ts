@@ -15,16 +15,19 @@ const LONGEST_TITLE = 200;
 /** Where to cut, best first. */
 const BREAKS = [/^[\s\S]*\n\n/, /^[\s\S]*([.!?]\s(?! *\|)|[。！？])/, /^[\s\S]*\n/, /^[\s\S]*\s/];
 
+const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
+
 /** Gives each block the headings above it. */
-export function outline(blocks: Block[]): Section[] {
-  let trail: Block[] = [];
+export function outline(all: Block[]): Section[] {
+  const blocks = all.filter(({ title, text }) => hasWords(title) || hasWords(text));
+  let trail: Omit<Block, "text">[] = [];
   return blocks.flatMap((block, index) => {
-    trail = [...trail.filter(({ level }) => level < block.level), block];
-    const titles = trail.map(({ title }) => title.replace(/\s+/g, " ").trim()).filter(Boolean);
-    const heading = titles.map((title) => title.slice(0, LONGEST_TITLE)).join(" > ");
+    const title = block.title.replace(/\s+/g, " ").trim().slice(0, LONGEST_TITLE).toWellFormed();
+    trail = [...trail.filter(({ level }) => level < block.level), { level: block.level, title }];
+    const heading = trail.flatMap((each) => each.title || []).join(" > ");
     // A heading is text too, if no section would show all of it.
     const isLeaf = (blocks[index + 1]?.level ?? 0) <= block.level;
-    const isTitleText = block.title.length > LONGEST_TITLE || (isLeaf && !block.text.trim());
+    const isTitleText = block.title.length > LONGEST_TITLE || (isLeaf && !hasWords(block.text));
     const text = `${isTitleText ? block.title : ""}\n${block.text}`.trim();
     return text ? [{ ...(heading && { heading }), text }] : [];
   });
@@ -43,7 +46,7 @@ export function passagesOf(file: string, sections: Section[]): Passage[] {
     for (let rest = section.text; rest; ) {
       const cut = cutOf(rest);
       const text = rest.slice(0, cut).trim();
-      if (/[\p{L}\p{N}]/u.test(text)) passages.push({ file, ...section, text });
+      if (hasWords(text)) passages.push({ file, ...section, text });
       rest = rest.slice(cut);
     }
   }
