@@ -31,16 +31,11 @@ async function measure(label, outside) {
   }
 
   const agent = await installAgent(`everything-${label}`, outside);
-  const [ownerToken, otherToken] = [
-    await agent.cli(["token", "create", "ada"]),
-    await agent.cli(["token", "create", "ben"]),
-  ];
+  const tokens = { admin: undefined };
+  for (const user of ["owner", "other", "leaver"]) tokens[user] = await agent.cli(["token", "create", user]);
   let server = await agent.serve("filling");
-  const clients = () => ({
-    owner: connect(server, ownerToken),
-    other: connect(server, otherToken),
-    admin: connect(server),
-  });
+  const clients = () =>
+    Object.fromEntries(Object.entries(tokens).map(([user, token]) => [user, connect(server, token)]));
   const stored = await fill(clients(), SIZES[label]);
   const { paths } = await connect(server).call("GET /openapi.json");
   await server.stop();
@@ -59,19 +54,14 @@ async function measure(label, outside) {
       return { wall: wall.median, cpu: cpu.median };
     });
   }
+  await record("DELETE /api/users", () =>
+    time(cpuOfServer(server), () => clients().admin.call("DELETE /api/users?owner=token//leaver")),
+  );
   await server.stop();
 
   for (const [name, prepare] of Object.entries(VERBS))
     await record(`agentfold ${name}`, () => time(cpuOfChildren, () => agent.cli(...prepare(stored))));
 
-  // Last, because it takes nearly everything with it.
-  await record("DELETE /api/users", async () => {
-    await agent.cli(["build"]);
-    server = await agent.serve("deleting");
-    return time(cpuOfServer(server), () => clients().owner.call("DELETE /api/users?owner=token//ada")).finally(
-      server.stop,
-    );
-  });
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
   );

@@ -67,7 +67,12 @@ async function soak(outside, database) {
 
 const outside = await startOutside({ faultOf, gapMs: 10 });
 const database = flags.postgres && (await startPostgres());
-const { samples, faults } = await soak(outside, database).finally(() => database?.remove());
+// Ctrl-C does not reach the database, which runs as a daemon.
+const stopDatabase = () => database && process.kill(database.pid(), "SIGQUIT");
+process.on("exit", stopDatabase);
+const { samples, faults } = await soak(outside, database);
+process.off("exit", stopDatabase);
+await database?.remove();
 outside.stop();
 
 // The first fifth is left out, because code is still being loaded and compiled.

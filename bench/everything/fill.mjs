@@ -36,7 +36,7 @@ async function times(count, work) {
   await Promise.all(Array.from({ length: AT_ONCE }, worker));
 }
 
-export async function fill({ owner, admin }, size) {
+export async function fill({ owner, leaver, admin }, size) {
   async function run(input, options, status = "completed") {
     const result = await owner.call("POST /api/runs", { input, ...options });
     assert.equal(result.status, status, JSON.stringify(result));
@@ -47,8 +47,10 @@ export async function fill({ owner, admin }, size) {
   let lastRun = await run("Task copy first", { sessionId: "long", files: [file.id] });
   for (let turn = 1; turn < size.messages / MESSAGES_A_TURN; turn++)
     lastRun = await run(`Task lookup t${turn}`, { sessionId: "long" });
-  // An interceptor answers these, which spares the provider.
-  await times(size.sessions, (index) => run(`Thanks for parcel p${index}`));
+  // An interceptor answers these, which spares the provider. A tenth are for the user who is deleted.
+  await times(size.sessions, (index) =>
+    (index % 10 ? owner : leaver).call("POST /api/runs", { input: `Thanks for parcel p${index}` }),
+  );
   const waiting = [];
   await times(size.approvals, async (index) => waiting.push(await run(`Task refund r${index}`, {}, "waiting")));
   await times(size.notes, (index) => run(`Task note n${index}`));

@@ -1,5 +1,6 @@
 // Copies the agent of project/ to the work folder, builds it with dist/, and runs its verbs and servers.
 import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -20,6 +21,7 @@ export async function installAgent(name, outside, variables = {}) {
     OUTSIDE_URL: outside.url,
     LEDGER_FILE: ledgerFile,
     AGENTFOLD_TOKEN: ADMIN_TOKEN,
+    AGENTFOLD_VAULT_KEY: randomBytes(32).toString("base64"),
     WEBHOOK_SECRET,
     ...variables,
   };

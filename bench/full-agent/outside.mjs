@@ -36,15 +36,18 @@ function play({ messages, tools }) {
 async function complete(body, response, gapMs) {
   const { kind, call, deltas } = play(body);
   if (kind === "doomed") return FAULTS[500](response);
+  // Compaction goes by the usage that is reported.
+  const tokens = Math.round(JSON.stringify(body).length / 4);
+  const end = (pieces) => response.end(pieces.join("").replace(/(?<="prompt_tokens":)\d+/, tokens));
   begin(response);
-  if (call) return response.end(call.join(""));
+  if (call) return end(call);
   const gap = kind === "slow" ? SLOW_GAP_MS : gapMs;
   for (const piece of [...CHAT.opening, ...deltas.map(delta)]) {
     if (response.destroyed) return;
     response.write(piece);
     if (gap) await sleep(gap);
   }
-  response.end(CHAT.closing.join(""));
+  end(CHAT.closing);
 }
 
 /** `faultOf()` names one of FAULTS for a request to meet, or nothing. */

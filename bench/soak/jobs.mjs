@@ -119,7 +119,7 @@ async function command(job) {
 }
 
 async function webhook(job) {
-  await job.send(...webhookRequest(job.id, { sender: job.id, text: `Task charge ${job.id}` }));
+  await job.send(...webhookRequest(job.id, { sender: job.id, thread: job.id, text: `Task charge ${job.id}` }));
   const reply = await until("the gateway's reply", () => job.replies.get(job.id));
   job.replies.delete(job.id);
   const [{ id, owner }] = (await job.admin.call(`GET /api/sessions?q=${job.id}`)).sessions;

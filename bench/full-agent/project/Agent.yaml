@@ -1,7 +1,7 @@
 name: desk
 model: local/first
 fallback: [local/second]
-contextWindow: 32000
+contextWindow: 12000
 providers:
   local: { type: openai-compatible, baseUrl: "${env.OUTSIDE_URL}/v1" }
 tools: [ask_user, read_file, write_file]
