@@ -45,10 +45,7 @@ export function splitMarkdown(markdown: string, limit: number, lengthOf = (text:
   let reopened = "";
   // Blank lines at the end of a code block would be sent as an empty one.
   const isHollow = (part: string): boolean =>
-    !part
-      .slice(reopened.length)
-      .replace(/^\s*(`{3,}|~{3,})$/, "")
-      .trim();
+    (reopened ? /^\s*(`{3,}|~{3,})?$/ : /^\s*$/).test(part.slice(reopened.length));
   while (rest) {
     // Only the start is looked at, so that the work grows with the text and no faster.
     const text = reopened + rest.slice(0, limit + 2);

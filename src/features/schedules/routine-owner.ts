@@ -1,15 +1,14 @@
 import { parseDuration } from "../../core/duration.ts";
 import { rolesOf } from "../../core/gateway-config.ts";
 import type { RoutineRules } from "../../core/schedule.ts";
-import { type Caller, callerFrom, hasAnyRole } from "../../runtime/access.ts";
-import { sourceOf as gatewaySource } from "../../runtime/delivery.ts";
+import { type Caller, callerFrom, hasAnyRole, sourceOfOwner } from "../../runtime/access.ts";
+import { sourceOf } from "../../runtime/delivery.ts";
 import type { Host } from "../../runtime/host.ts";
 import type { Routine, ScheduleStore } from "../../runtime/schedule-store.ts";
 
-const sourceOf = ({ owner }: Caller): string => decodeURIComponent(owner.split("/")[0] as string);
-
 /** Whether the owner's roles can be known only from a request of theirs, as with a JWT or a host app. */
-export const isUncheckable = (caller: Caller): boolean => !/^(local|env|token|gateway\..*)$/.test(sourceOf(caller));
+export const isUncheckable = (caller: Caller): boolean =>
+  !/^(local|env|token|gateway\..*)$/.test(sourceOfOwner(caller.owner));
 
 /** The roles that the owner has now, or why they may no longer use the agent. */
 async function presentRoles(
@@ -20,13 +19,13 @@ async function presentRoles(
 ): Promise<string[] | string> {
   const { id, tenant, roles, attributes } = caller.user;
   const { trustFor } = rules;
-  const source = sourceOf(caller);
+  const source = sourceOfOwner(caller.owner);
   if (source === "token") {
     const token = await host.store.tokens.named(id);
     return token && token.tenant === tenant ? token.roles : "Its owner's token has expired or was revoked.";
   }
   if (source.startsWith("gateway.")) {
-    const gateway = rules.gateways.find(({ name }) => source === gatewaySource(name));
+    const gateway = rules.gateways.find(({ name }) => source === sourceOf(name));
     const sender = { id, handle: attributes.handle as string | undefined };
     return (gateway && rolesOf(sender, gateway)) ?? "Its owner may no longer use its gateway.";
   }
@@ -52,5 +51,8 @@ export async function presentCaller(
   const user = { ...caller.user, roles };
   if (settings.roles && !hasAnyRole(user, settings.roles))
     return "Its owner no longer has a role that may keep routines.";
-  return callerFrom(sourceOf(caller), isUncheckable(caller) && !settings.keepRoles ? { ...user, roles: [] } : user);
+  return callerFrom(
+    sourceOfOwner(caller.owner),
+    isUncheckable(caller) && !settings.keepRoles ? { ...user, roles: [] } : user,
+  );
 }
