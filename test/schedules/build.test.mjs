@@ -61,7 +61,8 @@ test("a project pays only once it has a schedule, which add makes", async () => 
   expect(fs.existsSync(path.join(folder, ".build/app/runtime/schedules.mjs"))).toBe(false);
   expect((await cli(folder, ["schedules"])).stderr).toContain("Nothing is scheduled");
   await cli(folder, ["add", "schedule", "digest"]);
-  expect((await cli(folder, ["schedules", "run", "digest", "--json"])).json.status).toBe("completed");
+  const ran = await cli(folder, ["schedules", "run", "digest", "--due-at", "2020-01-31T09:00:00Z", "--json"]);
+  expect(ran.json).toMatchObject({ status: "completed", output: expect.stringContaining("Friday 2020-01-31") });
   expect(fs.existsSync(path.join(folder, ".build/app/runtime/schedules.mjs"))).toBe(true);
   expect((await cli(folder, ["schedules", "history", "digest"])).stdout).toContain("completed (manual)");
   expect(await cli(folder, ["schedules", "run", "digets"])).toMatchObject({

@@ -65,7 +65,7 @@ async function history({ command, client, name }: Asked): Promise<number> {
 }
 
 async function run({ command, client, agent, name }: Asked): Promise<number> {
-  let firing = await client.runSchedule(name);
+  let firing = await client.runSchedule(name, { dueAt: command.flag("due-at") });
   while (!firing.run && ["queued", "running"].includes(firing.status)) {
     await sleep(POLL_MS);
     const { id } = firing;
@@ -107,9 +107,18 @@ async function explain(error: unknown, { client, name }: Asked): Promise<never> 
 }
 
 export const verb: Verb = {
-  usage: ["schedules list", "schedules history NAME", "schedules run NAME", "schedules pause|resume|delete ROUTINE"],
+  usage: [
+    "schedules list",
+    "schedules history NAME",
+    "schedules run NAME [--due-at TIME]",
+    "schedules pause|resume|delete ROUTINE",
+  ],
   about: "Shows schedules and users' routines. Only a server fires them on time. run runs a schedule now, and waits.",
-  flags: { ...PAGE_FLAGS, ...JSON_FLAG },
+  flags: {
+    "due-at": { value: "TIME", help: "For run: the time that it is told it was due" },
+    ...PAGE_FLAGS,
+    ...JSON_FLAG,
+  },
   run(command) {
     const actions = { list, history, run, pause: setPaused(true), resume: setPaused(false), delete: remove };
     const [action, words] = chooseAction(command, actions);
