@@ -3,6 +3,9 @@ import type { Sender } from "./platform.ts";
 
 export const BUSY_POLICIES = ["queue", "steer", "interrupt", "decline"] as const;
 
+export type BuiltInName =
+  "slack" | "telegram" | "discord" | "teams" | "github" | "whatsapp" | "twilio" | "email" | "webhook";
+
 export interface GatewayConfig {
   name: string;
   file: string;

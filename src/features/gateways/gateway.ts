@@ -1,5 +1,5 @@
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { type GatewayConfig, rolesOf } from "../../core/gateway-config.ts";
+import { type BuiltInName, type GatewayConfig, rolesOf } from "../../core/gateway-config.ts";
 import type { CreatePlatform, Platform, PlatformContext, PlatformMemory, Sender } from "../../core/platform.ts";
 import type { Log } from "../../core/run.ts";
 import { ENV_REFERENCE } from "../../core/settings.ts";
@@ -26,7 +26,7 @@ const BUILT_IN: Record<string, () => Promise<{ createPlatform: BuiltInPlatform<n
   twilio: () => import("./platforms/twilio.ts"),
   email: () => import("./platforms/email.ts"),
   webhook: () => import("./platforms/webhook.ts"),
-};
+} satisfies Record<BuiltInName, unknown>;
 
 export interface Gateway extends Pick<GatewayConfig, "name" | "whenBusy" | "stream"> {
   platform: Platform;

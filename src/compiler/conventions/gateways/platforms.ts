@@ -1,3 +1,5 @@
+import type { BuiltInName } from "../../../core/gateway-config.ts";
+
 /** The settings of each built-in platform. All are text. */
 export interface PlatformSettings {
   /** What the project has to install. */
@@ -59,4 +61,4 @@ export const PLATFORMS: Record<string, PlatformSettings> = {
     optional: ["user", "smtpUser", "smtpPassword", "mailbox"],
   },
   webhook: { packages: [], variables: { secret: "WEBHOOK_SECRET" }, optional: ["replyUrl"] },
-};
+} satisfies Record<BuiltInName, PlatformSettings>;
