@@ -244,4 +244,15 @@ describe("going out", () => {
     ]);
     expect(sent.at - api.refused[1].at).toBeGreaterThanOrEqual(1000);
   });
+
+  test("a deleted user's unsent reply is dropped, and the thread's next one goes out", async () => {
+    api.respond = ({ body }) => (body.text === "You said: stuck" ? { status: 503 } : {});
+    await say("leaver", "stuck", "lobby");
+    await until("a refusal", () => api.refused.some(({ body }) => body.thread === "lobby"));
+    await say("stayer", "behind it", "lobby");
+    const owner = encodeURIComponent("gateway.open//leaver");
+    expect((await server.api(`/api/users?owner=${owner}`, { method: "DELETE" })).status).toBe(204);
+    await heard("lobby", /behind it/);
+    expect(texts("lobby")).toHaveLength(1);
+  });
 });

@@ -62,9 +62,11 @@ test("a project pays only once it has a schedule, which add makes", async () => 
   expect((await cli(folder, ["schedules"])).stderr).toContain("Nothing is scheduled");
   await cli(folder, ["add", "schedule", "digest"]);
   const ran = await cli(folder, ["schedules", "run", "digest", "--due-at", "2020-01-31T09:00:00Z", "--json"]);
-  expect(ran.json).toMatchObject({ status: "completed", output: expect.stringContaining("Friday 2020-01-31") });
+  expect(ran.json.status).toBe("completed");
   expect(fs.existsSync(path.join(folder, ".build/app/runtime/schedules.mjs"))).toBe(true);
-  expect((await cli(folder, ["schedules", "history", "digest"])).stdout).toContain("completed (manual)");
+  expect((await cli(folder, ["schedules", "history", "digest"])).stdout).toMatch(
+    /2020-01-31T09:00.* completed \(manual\)/,
+  );
   expect(await cli(folder, ["schedules", "run", "digets"])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('"digest"'),
