@@ -26,7 +26,8 @@ export function wantMcpServers(agent: CompiledAgent, files: ProjectFiles, depend
       const file = path.resolve(home, withDefaults(cwd), word);
       const installed = INSTALLED.exec(word)?.[1];
       if (installed) dependencies.wantByName(installed);
-      if (word.includes("node_modules") || !isInside(project.root, file) || !fs.existsSync(file) || file === home)
+      const isWorkingFolder = file === home || file === project.root;
+      if (word.includes("node_modules") || !isInside(project.root, file) || !fs.existsSync(file) || isWorkingFolder)
         continue;
       if (index === 0 || CODE.test(word)) {
         files.want(file);
