@@ -8,6 +8,7 @@ import {
   checkNotCalled,
   checkOrder,
   checkWaiting,
+  fits,
   shown,
 } from "../testing/expectations.ts";
 import type { Outcome } from "../testing/sandbox.ts";
@@ -27,8 +28,10 @@ function checkText(answer: string, { contains = [], excludes = [], equals, match
   return [
     ...contains.map((text) => !has(text) && `Expected the answer to contain ${shown(text)}.`),
     ...excludes.map((text) => has(text) && `Expected the answer not to contain ${shown(text)}.`),
-    equals !== undefined && answer.trim() !== equals.trim() && `Expected the answer to be ${shown(equals)}.`,
-    matches !== undefined && !new RegExp(matches).test(answer) && `Expected the answer to match /${matches}/.`,
+    equals !== undefined && !fits(answer.trim(), equals.trim()) && `Expected the answer to be ${shown(equals)}.`,
+    matches !== undefined &&
+      !fits(answer.normalize(), new RegExp(matches.normalize())) &&
+      `Expected the answer to match /${matches}/.`,
   ];
 }
 

@@ -28,6 +28,8 @@ export const shown = (value: unknown): string =>
 
 /** An object may have more keys than expected. A list must have the same length. */
 export function fits(actual: unknown, expected: unknown): boolean {
+  // An accent may be saved as a character of its own, and looks the same.
+  if (typeof expected === "string") return typeof actual === "string" && actual.normalize() === expected.normalize();
   if (expected instanceof RegExp) return typeof actual === "string" && actual.search(expected) >= 0;
   if (expected instanceof Date) return typeof actual === "string" && Date.parse(actual) === expected.getTime();
   if (Array.isArray(expected))

@@ -57,6 +57,7 @@ test("every kind of expectation passes when it should, and nothing is stored", a
     [
       echo("text", { contains: ["HELLO"], excludes: "bye", equals: "Hello there", matches: "^Hel+o", notCalled: "*" }),
       echo("json", { json: { a: [1] } }, '```json\n{"a": [1], "b": 2}\n```'),
+      echo("accents", { equals: '"cafe\u0301"', matches: "fe\u0301", json: "cafe\u0301" }, '"caf\u00e9"'),
       echo("judge", { judge: "Hello" }),
       echo("waits", { waitsFor: "refund", calls: { tool: "refund", status: "pending" } }, REFUND),
       { ...echo("question", { contains: "blue" }, calling(["ask_user", { question: "Which?" }])), answers: ["blue"] },
