@@ -128,7 +128,10 @@ fs.writeFileSync(
 );
 fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
 fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts");
-fs.cpSync("examples", "dist/templates", { recursive: true, filter: (file) => !path.basename(file).startsWith(".") });
+fs.cpSync("examples", "dist/templates", {
+  recursive: true,
+  filter: (file) => !/^(\.|node_modules$)/.test(path.basename(file)),
+});
 
 const hash = createHash("sha256").update(webApp.text).update(prices);
 for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
