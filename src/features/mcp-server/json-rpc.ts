@@ -45,7 +45,8 @@ export const failure = (id: unknown, { code, message, data }: RpcError): Message
   error: { code, message, data },
 });
 
-export const encode = (message: Message): string => JSON.stringify({ jsonrpc: "2.0", ...message });
+export const encode = ({ id, method, params, result, error }: Message): string =>
+  JSON.stringify({ jsonrpc: "2.0", id, method, params, result, error });
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 

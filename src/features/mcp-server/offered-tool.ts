@@ -48,7 +48,7 @@ export class OfferedTool implements Offer {
   readonly #host: ToolHost;
   readonly #tool: Tool;
   readonly #isWrapped: boolean;
-  #check: Promise<Check> | undefined;
+  #check: Check | undefined;
 
   constructor(host: ToolHost, tool: Tool) {
     const { name, description, inputSchema } = tool.info;
@@ -74,11 +74,12 @@ export class OfferedTool implements Offer {
 
   async call(given: unknown, call: Call): Promise<CallToolResult> {
     const host = await personalHost(this.#host, call.caller);
-    const { secrets, services, limits } = host;
+    const { toolbox, hooks, secrets, log, dataFolder, telemetry, services, limits } = host;
+    const setting = { toolbox, hooks, secrets, log, dataFolder, telemetry, timeoutMs: limits.toolTimeout };
     const files: StoredFile[] = [];
     let value: unknown;
     try {
-      value = await callTool({ ...host, timeoutMs: limits.toolTimeout }, this.#tool, given, {
+      value = await callTool(setting, this.#tool, given, {
         services,
         user: call.caller.user,
         sessionId: sessionOf(call.caller),
@@ -96,17 +97,16 @@ export class OfferedTool implements Offer {
     const attached = files.map((file) => contentOf(file, secrets.mask));
     const content = value !== undefined ? [text(said), ...attached] : attached.length ? attached : [text("null")];
     const structuredContent = this.#isWrapped ? { result } : result;
-    const misfit = this.listing.outputSchema && (await this.#misfit(structuredContent));
+    const check = this.listing.outputSchema && (this.#check ?? (await this.#compileCheck()));
+    const misfit = check && !check(structuredContent) && describeErrors(check.errors ?? [], "it");
     if (!misfit) return isRecord(structuredContent) ? { content, structuredContent } : { content };
     const notice = `The call was made, but its result does not fit the tool's return type: ${misfit}. The result follows.`;
     return { content: [text(notice), ...content], isError: true };
   }
 
-  async #misfit(structured: unknown): Promise<string | undefined> {
-    const schema = this.listing.outputSchema as JsonSchema;
-    this.#check ??= import("../../core/schema-compiler.ts").then(({ compileCheck }) => compileCheck(schema));
-    const check = await this.#check;
-    return check(structured) ? undefined : describeErrors(check.errors ?? [], "it");
+  async #compileCheck(): Promise<Check> {
+    const { compileCheck } = await import("../../core/schema-compiler.ts");
+    return (this.#check ??= compileCheck(this.listing.outputSchema as JsonSchema));
   }
 
   async #approve(args: Arguments, call: Call): Promise<ToolContext["approval"]> {
