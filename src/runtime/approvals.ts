@@ -83,6 +83,10 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
   const { decision, reason } = given;
   if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
   const approval = await findPending(host, caller, id);
+  if (approval.kind === "sign-in" && decision === "approve" && given.answer !== undefined) {
+    await (await import("./vault/sign-in.ts")).confirmSignIn({ host, runs }, approval.url, given.answer);
+    return approval.run;
+  }
   const answer = decision === "approve" ? checkAnswer(approval, given) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
