@@ -87,7 +87,9 @@ export function browserOf(account) {
     });
     for (const line of response.headers.getSetCookie()) cookies.set(...line.split(";")[0].split("="));
     const location = response.headers.get("location");
-    return { status: response.status, text: await response.text(), next: location && new URL(location, url).href };
+    const text = await response.text();
+    const code = /Your code is ([\d-]+)/.exec(text)?.[1];
+    return { status: response.status, text, code, next: location && new URL(location, url).href };
   }
   /** Resolves to the callback's address, which it has not yet visited. */
   async function authorize(url) {

@@ -27,10 +27,18 @@ beforeAll(async () => {
   server = await serve(folder, { WEBHOOK_SECRET, AGENTFOLD_VAULT_KEY: "k".repeat(32) });
 });
 
-test("a sign-in link goes to the sender alone, and the run goes on in the thread", async () => {
+test("a sign-in link goes to the sender alone, and the run goes on in the thread once they send its code", async () => {
   await hook(server, "webhook", { sender: "ada", thread: "room", text: calling(["crm__whoami"]) });
   const [, link] = /<(http.*)>/.exec(await heard("ada", /Sign in/));
-  await browserOf("ada-at-crm").signIn(link);
+  const { code } = await browserOf("ada-at-crm").signIn(link);
+  await hook(server, "webhook", {
+    sender: "ada",
+    thread: "ada",
+    text: code.replace(/^\d/, (digit) => (Number(digit) + 1) % 10),
+  });
+  await heard("ada", /not the code/);
+  await hook(server, "webhook", { sender: "ada", thread: "ada", text: `${code}\n\nSent from my phone` });
+  await heard("ada", /You are signed in/);
   await heard("room", /ada-at-crm/);
   expect(texts("room")).toEqual(["I have sent you a private link to sign in.", "ada-at-crm [secret]"]);
 });

@@ -50,10 +50,13 @@ test("a link works only for the app's user whose it is, through a client that wa
   expect([(await whoami("ada")).output, authority.issued.at(-1).clientId]).toEqual(["ada [secret]", "shop"]);
 });
 
-test("anyBrowser lets in a browser that names nobody, but not another user's", async () => {
-  const [{ url }] = (await whoami("bo", "lax")).approvals;
+test("anyBrowser gives a code to a browser that names nobody, and nothing to another user's", async () => {
+  const [{ id, url }] = (await whoami("bo", "lax")).approvals;
   expect((await browserAs("eve").visit(url, {})).status).toBe(403);
-  expect((await browserOf("bo").signIn(url)).status).toBe(200);
+  const { code } = await browserOf("bo").signIn(url);
+  expect((await whoami("bo", "lax")).status).toBe("waiting");
+  await agent.decide(id, { decision: "approve", answer: code });
+  expect((await whoami("bo", "lax")).output).toBe("bo [secret]");
 });
 
 test("a user's connection closes when it is idle, and opens again", async () => {

@@ -5,6 +5,7 @@ import { AbstractChat, DefaultChatTransport, isToolUIPart } from "ai";
 import OpenAI from "openai";
 import { chromium } from "playwright-core";
 import { beforeAll, expect, test } from "vitest";
+import { connect, MODERN } from "../mcp-server/clients.mjs";
 import { chatState } from "../protocols/chat-state.mjs";
 import { startIssuer } from "../server/issuer.mjs";
 import { createTokens } from "../server/shop.mjs";
@@ -30,6 +31,7 @@ beforeAll(async () => {
     [open, { name: "closed", url: `${authority.url}/closed`, oauth: true }],
     `${issuer.yaml}expose: [open__whoami, open__update, closed__whoami]\n`,
     {
+      "mcp/agent.yaml": "agent: true",
       "subagents/aide/instructions.md": "Help.",
       "subagents/aide/Agent.yaml": `description: Helps.\nmcpServers: ${JSON.stringify([{ ...open, name: "aides" }])}`,
     },
@@ -40,13 +42,16 @@ beforeAll(async () => {
 async function waiting(user, ...calls) {
   const { status, runId, approvals } = await server.run(calling(...calls), {}, user);
   expect([status, approvals[0]?.kind]).toEqual(["waiting", "sign-in"]);
-  return { runId, link: approvals[0].url };
+  const confirm = (answer, as = user) =>
+    server.api(`/api/approvals/${approvals[0].id}`, { ...as, body: { decision: "approve", answer } });
+  const signIn = async (account) => confirm((await browserOf(account).signIn(approvals[0].url)).code);
+  return { runId, link: approvals[0].url, confirm, signIn };
 }
 
 async function signedIn(name) {
   const user = await issuer.signIn(name);
-  const { runId, link } = await waiting(user, ["open__whoami"]);
-  await browserOf(name).signIn(link);
+  const { runId, signIn } = await waiting(user, ["open__whoami"]);
+  await signIn(name);
   await server.ended(runId, user);
   return user;
 }
@@ -63,7 +68,7 @@ test("all of a user's waiting runs go on after one sign-in, also across a restar
 
   await server.kill();
   server = await serve(app.folder, { ...KEY, PORT: new URL(server.url).port });
-  expect((await browser.visit(callback)).status).toBe(200);
+  expect((await runs[0].confirm((await browser.visit(callback)).code)).status).toBe(200);
   const results = await Promise.all(runs.map(({ runId }) => server.ended(runId, ada)));
   expect(results.flatMap(({ toolCalls }) => toolCalls.map(({ result }) => result))).toEqual(
     Array(3).fill("ada-at-crm [secret]"),
@@ -82,7 +87,7 @@ test("all of a user's waiting runs go on after one sign-in, also across a restar
 
 test("a sign-in counts only in the browser that agreed to the page, with its own state and issuer", async () => {
   const user = await issuer.signIn("sender");
-  const { runId, link } = await waiting(user, ["open__whoami"]);
+  const { runId, link, signIn } = await waiting(user, ["open__whoami"]);
   const [sender, recipient] = [browserOf("sender"), browserOf("recipient")];
   const forwarded = await sender.begin(link);
   expect((await recipient.visit(await recipient.authorize(forwarded))).status).toBe(403);
@@ -94,16 +99,36 @@ test("a sign-in counts only in the browser that agreed to the page, with its own
     expect((await sender.visit(callback.href)).status, field).toBe(status);
   }
   expect((await server.api("/api/vault", user)).body.credentials).toEqual([]);
-  await sender.signIn(link);
+  await signIn("sender");
   expect((await server.ended(runId, user)).toolCalls[0].result).toBe("sender [secret]");
+});
+
+test("a link that is passed on connects no account, and its code cannot be guessed or used by another", async () => {
+  const [mallory, other] = [await issuer.signIn("mallory"), await issuer.signIn("other")];
+  const { runId, link, confirm, signIn } = await waiting(mallory, ["open__whoami"]);
+  const problemWith = async (...reply) => (await confirm(...reply)).body.error.message;
+  expect(await problemWith("1234-5678")).toMatch(/^No code is valid/);
+  const { code } = await browserOf("victim").signIn(link);
+  expect((await server.api(`/api/runs/${runId}`, mallory)).body.status).toBe("waiting");
+  expect(await problemWith("done")).toMatch(/eight digits/);
+  expect((await confirm(code, other)).status).toBe(404);
+  expect((await (await waiting(other, ["open__whoami"])).confirm(code)).status).toBe(400);
+  const wrong = code.replace(/^\d/, (digit) => (Number(digit) + 1) % 10);
+  const problems = await Promise.all(Array.from({ length: 8 }, () => problemWith(wrong)));
+  expect(problems.filter((problem) => problem.startsWith("That is not the code"))).toHaveLength(5);
+  expect(await problemWith(code)).toMatch(/^No code is valid/);
+  await waiting(mallory, ["open__whoami"]);
+  expect((await server.api("/api/vault", mallory)).body.credentials).toEqual([]);
+  await signIn("mallory");
+  expect((await server.ended(runId, mallory)).toolCalls[0].result).toBe("mallory [secret]");
 });
 
 test("a server that lists nothing before a sign-in offers only that, and then its tools", async () => {
   const user = await issuer.signIn("cy");
   const closed = () => app.names().filter((name) => name.startsWith("closed"));
-  const { runId, link } = await waiting(user, ["closed__sign_in"]);
+  const { runId, signIn } = await waiting(user, ["closed__sign_in"]);
   expect(closed()).toEqual(["closed__sign_in"]);
-  await browserOf("cy").signIn(link);
+  await signIn("cy");
   expect((await server.ended(runId, user)).output).toBe("The user is signed in to closed.");
   expect(closed()).toEqual(["closed__whoami", "closed__update"]);
   expect((await callOne(server, "closed__whoami", {}, await issuer.signIn("di"))).result).toContain("closed__sign_in");
@@ -131,16 +156,16 @@ test("two processes refresh a token once, an outage keeps it, and a revoked one 
 
 test("a call that needs a wider scope asks for it", async () => {
   const user = await signedIn("flo");
-  const { runId, link } = await waiting(user, ["open__update"]);
-  await browserOf("flo").signIn(link);
+  const { runId, signIn } = await waiting(user, ["open__update"]);
+  await signIn("flo");
   expect((await server.ended(runId, user)).toolCalls[0].result).toBe("flo [secret]");
   expect(authority.issued.at(-1).scope).toBe("read write");
 });
 
 test("a subagent's call waits for a sign-in too", async () => {
   const user = await issuer.signIn("gus");
-  const { runId, link } = await waiting(user, ["delegate_to_aide", { task: calling(["aides__whoami"]) }]);
-  await browserOf("gus").signIn(link);
+  const { runId, signIn } = await waiting(user, ["delegate_to_aide", { task: calling(["aides__whoami"]) }]);
+  await signIn("gus");
   expect((await server.ended(runId, user)).output).toBe("gus [secret]");
 });
 
@@ -170,26 +195,25 @@ test("an OpenAI client is given the link, and the answer after the sign-in", asy
     return messages.at(-1).content;
   };
   await say(calling(["open__whoami"]));
-  await browserOf("kit").signIn(/Sign in at (\S+)/.exec(await say("continue"))[1]);
-  expect(await say("continue")).toBe("kit [secret]");
+  const { code } = await browserOf("kit").signIn(/Sign in at (\S+)/.exec(await say("continue"))[1]);
+  expect(await say(code.replace("-", " "))).toBe("kit [secret]");
 });
 
 test("an AG-UI client is given the link, and the answer after the sign-in", async () => {
   const headers = { authorization: `Bearer ${(await issuer.signIn("lou")).token}` };
   const agent = new HttpAgent({ url: `${server.url}/ag-ui`, headers });
   agent.addMessage({ id: "1", role: "user", content: calling(["open__whoami"]) });
-  const resume = () =>
+  const resume = (reason) =>
     agent.runAgent({
       resume: agent.pendingInterrupts.map(({ id }) => ({
         interruptId: id,
         status: "resolved",
-        payload: { approved: true },
+        payload: { approved: true, reason },
       })),
     });
   await agent.runAgent();
   await resume();
-  await browserOf("lou").signIn(agent.pendingInterrupts[0].metadata.url);
-  await resume();
+  await resume((await browserOf("lou").signIn(agent.pendingInterrupts[0].metadata.url)).code);
   expect(agent.messages.map(({ role }) => role)).toEqual(["user", "assistant", "tool", "assistant"]);
   expect(agent.messages.at(-1).content).toBe("lou [secret]");
 });
@@ -199,15 +223,21 @@ test("useChat is given the link, and the answer after the sign-in", async () => 
   const transport = new DefaultChatTransport({ api: `${server.url}/api/chat`, headers });
   const chat = new AbstractChat({ transport, state: chatState() });
   const approval = () => chat.lastMessage.parts.find(isToolUIPart).approval;
-  const goOn = async () => {
-    await chat.addToolApprovalResponse({ id: approval().id, approved: true });
+  const goOn = async (reason) => {
+    await chat.addToolApprovalResponse({ id: approval().id, approved: true, reason });
     await chat.sendMessage();
   };
   await chat.sendMessage({ text: calling(["open__whoami"]) });
   await goOn();
-  await browserOf("mo").signIn(approval().descriptor.url);
-  await goOn();
+  await goOn((await browserOf("mo").signIn(approval().descriptor.url)).code);
   expect([chat.error, chat.messages.length, chat.lastMessage.parts.at(-1).text]).toEqual([undefined, 2, "mo [secret]"]);
+});
+
+test("an MCP client is given the link, and the answer after the sign-in", async () => {
+  const peer = await connect(MODERN, { url: `${server.url}/mcp/agent`, ...(await issuer.signIn("ned")) });
+  const { runId, output } = (await peer.call("ask_agent", { message: calling(["open__whoami"]) })).structuredContent;
+  const { code } = await browserOf("ned").signIn(/sign-in at (\S+)/.exec(output)[1]);
+  expect(await peer.text("ask_agent", { runId, signInCode: code })).toBe("ned [secret]");
 });
 
 test("call prints the link, and works once it has been used", async () => {

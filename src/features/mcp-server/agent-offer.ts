@@ -23,6 +23,7 @@ const INPUT = {
   message: { ...TEXT, description: "What to tell or ask the agent." },
   sessionId: { ...TEXT, description: "From an earlier answer, to go on with that conversation." },
   runId: { ...TEXT, description: "In place of a message: from an answer that was not ready, to ask for it again." },
+  signInCode: { ...TEXT, description: "With runId: the code that the user was shown after a sign-in." },
 };
 
 const OUTPUT: JsonSchema = {
@@ -52,7 +53,7 @@ async function askQuestion(call: Call, args: unknown, asked: Asked): Promise<Dec
 
 function describeWait({ approvals }: RunResult): string {
   const needs = approvals.map(({ id, tool, kind, url }) => {
-    if (kind === "sign-in") return `a sign-in at ${url}`;
+    if (kind === "sign-in") return `a sign-in at ${url} (if that ends with a code, give it as signInCode)`;
     return `${kind ? "an answer to" : "approval of"} ${tool} (${id})`;
   });
   return `The agent waits for ${needs.join(" and ") || "an earlier message of this session"}. Once that is settled, call this tool with the runId.`;
@@ -141,10 +142,15 @@ class AgentCall {
   }
 }
 
+async function giveSignInCode({ host, runs }: Engine, { caller }: Call, run: RunRecord, answer: string): Promise<void> {
+  const wait = (await runs.result(run)).approvals.find(({ kind }) => kind === "sign-in");
+  if (wait) await decide(host, runs, caller, wait.id, { decision: "approve", answer });
+}
+
 async function callAgent(engine: Engine, given: unknown, call: Call): Promise<CallToolResult> {
   const { runs } = engine;
   const fields = Object.entries(given as object).filter(([, value]) => value !== null && value !== "");
-  const { message, sessionId, runId } = Object.fromEntries(fields) as Record<string, string | undefined>;
+  const { message, sessionId, runId, signInCode } = Object.fromEntries(fields) as Record<string, string | undefined>;
   const wrong = fields.find(([name, value]) => !Object.hasOwn(INPUT, name) || typeof value !== "string");
   if (wrong || (message === undefined) === (runId === undefined))
     throw invalidRequest('Give as text either "message", with "sessionId" if you have one, or "runId".');
@@ -153,6 +159,7 @@ async function callAgent(engine: Engine, given: unknown, call: Call): Promise<Ca
     ? runs.find(call.caller, started)
     : // The caller is a model, whose message may well start with a path.
       runs.submit(call.caller, { input: message ?? "", sessionId, commands: false }));
+  if (runId && signInCode) await giveSignInCode(engine, call, run, signInCode);
   try {
     return await new AgentCall(engine, call, run).finish();
   } finally {

@@ -42,7 +42,7 @@ export interface Link {
   scope?: string;
   expiresAt: number;
   /** The visit to the authorisation server that is under way. */
-  attempt?: { state: string; browser: string; codeVerifier: string; expiresAt: number };
+  attempt?: { state: string; browser: string; codeVerifier: string; needsCode: boolean; expiresAt: number };
 }
 
 export interface Versioned<Value> {

@@ -1,10 +1,10 @@
-// A browser may have no credential of the agent's. So the link opens a page that says whom the sign-in is for, and the
-// callback counts only in the browser that agreed to that page.
+// The link opens a page that says whom the sign-in is for, and the callback counts only in the browser that agreed to it.
+// A browser with no credential of the agent's then gets a code, which has to come back through the conversation.
 import { exchangeAuthorization, startAuthorization } from "@modelcontextprotocol/client";
 import { parse, serialize } from "hono/utils/cookie";
 import * as z from "zod/mini";
 import { hashToken } from "../../../runtime/tokens.ts";
-import { completeSignIn } from "../../../runtime/vault/sign-in.ts";
+import { CODE_MINUTES, completeSignIn, holdSignIn } from "../../../runtime/vault/sign-in.ts";
 import { RUNTIME, type Vault } from "../../../runtime/vault/vault.ts";
 import type { Reply } from "../../../server/exchange.ts";
 import { behaviour } from "../../../server/route.ts";
@@ -13,7 +13,7 @@ import { randomToken } from "./invite.ts";
 import { page } from "./page.ts";
 import { CALLBACK_PATH } from "./paths.ts";
 import { boundedFetch, type Grant, type Link, linkName, readRecord, refreshTimeOf, type Versioned } from "./records.ts";
-import { refuseStranger } from "./visitor.ts";
+import { judgeVisitor } from "./visitor.ts";
 
 const ATTEMPT_SECONDS = 15 * 60;
 const replies = { 200: ["text/html"] };
@@ -56,7 +56,7 @@ export const show = behaviour({
     if (!link) return spent();
     const paragraphs = [
       `${host.settings.name} will use your ${link.server} account whenever it works for ${link.person}.`,
-      "Go on only if that is you, and you asked for this yourself. If someone sent you this link, close the page: signing in would give them the use of your account.",
+      "Go on only if that is you, and you asked for this yourself. If someone sent you this link, close the page: they are asking for the use of your account.",
     ];
     return page(200, `Sign in to ${link.server}`, paragraphs, `I am ${link.person}`);
   },
@@ -74,12 +74,13 @@ export const begin = behaviour({
     // Another site could otherwise press the button for the visitor.
     if (request.header("origin") !== redirectUrl.origin) return page(403, "This came from another site", [AGAIN]);
     // Here and not on the page, because a link that is followed from another site comes without the web app's cookie.
-    const refusal = await refuseStranger(visit, found.value);
-    if (refusal) return refusal;
+    const visitor = await judgeVisitor(visit, found.value);
+    if (typeof visitor !== "string") return visitor;
     const [state, browser] = [randomToken(), randomToken()];
     const options = { ...issuer, scope, redirectUrl, state: `${found.key}.${state}` };
     const { authorizationUrl, codeVerifier } = await startAuthorization(issuer.url, options);
-    const attempt = { state, browser, codeVerifier, expiresAt: Date.now() + ATTEMPT_SECONDS * 1000 };
+    const needsCode = visitor === "unknown";
+    const attempt = { state, browser, codeVerifier, needsCode, expiresAt: Date.now() + ATTEMPT_SECONDS * 1000 };
     if (!(await setAttempt(host.vault, found, attempt))) return page(409, "The link has just changed", [AGAIN]);
     const cookie = serialize(cookieName(found.key), browser, {
       path: redirectUrl.pathname,
@@ -99,7 +100,7 @@ export const finish = behaviour({
   replies,
   query: z.object({ state: optional, code: optional, iss: optional }),
   async handle({ engine, request, query: { state = "", code, iss } }) {
-    const { vault, log } = engine.host;
+    const { vault, log, settings } = engine.host;
     const failed = (status: number, why: string): Reply => page(status, "You are not signed in", [why, AGAIN]);
     const found = await find(vault, state, ({ attempt }) => attempt?.state);
     const attempt = found?.value.attempt;
@@ -127,6 +128,11 @@ export const finish = behaviour({
     };
     const names = { linkId: `${found.key}.${link.secret}`, linkName: linkName(found.key), name: link.grantName };
     const signIn = { ...names, owner, value: JSON.stringify(grant) };
+    if (attempt.needsCode)
+      return page(200, `Your code is ${await holdSignIn(vault, signIn)}`, [
+        `To finish, give it to ${settings.name} within ${CODE_MINUTES} minutes, where ${settings.name} itself gave you the link.`,
+        `If a person sent you the link or asks for the code, close this page. The code would give ${link.person} the use of your ${server} account.`,
+      ]);
     await completeSignIn(engine, signIn);
     return page(200, `You are signed in to ${server}`, [
       "The agent is going on with your request. You can close this page.",

@@ -1,6 +1,6 @@
 // Whoever signs in through a link gives its owner the use of their account, so a link must not work once passed on.
 import { isAgentfoldError } from "../../../core/errors.ts";
-import { sourceOfOwner } from "../../../runtime/access.ts";
+import { LOCAL, sourceOfOwner } from "../../../runtime/access.ts";
 import type { Reply } from "../../../server/exchange.ts";
 import type { PublicInput } from "../../../server/route.ts";
 import { page } from "./page.ts";
@@ -16,21 +16,22 @@ function hasBrowserSignIn(source: string, { engine: { host }, request }: Visit):
   return !!host.loadWebApp && (isAtIssuer || source === "token" || source === "env");
 }
 
-/** The page that turns the browser away, unless it may be the link's owner's. */
-export async function refuseStranger(visit: Visit, link: Link): Promise<Reply | undefined> {
+/** Whether the browser is the link's owner's or does not say, or else the page that turns it away. */
+export async function judgeVisitor(visit: Visit, link: Link): Promise<"owner" | "unknown" | Reply> {
   const { settings, log } = visit.engine.host;
   const { owner, person, server, anyBrowser, publicUrl } = link;
   const source = sourceOfOwner(owner);
   const visitor = await visit.identify().catch((error: unknown) => {
     if (!isAgentfoldError(error) || error.code !== "unauthorized") throw error;
   });
-  if (visitor?.owner === owner) return undefined;
+  // The local user runs the agent and holds the vault's key, so a link gains them nothing.
+  if (visitor?.owner === owner || owner === LOCAL.owner) return "owner";
   // One person can be a chat platform's user and also hold a token.
   if (visitor && sourceOfOwner(visitor.owner) === source)
     return page(403, "This link is someone else's", [
       `It is for ${person}, and you are signed in to ${settings.name} as another user. Ask the agent for a link of your own.`,
     ]);
-  if (anyBrowser || !hasBrowserSignIn(source, visit)) return undefined;
+  if (anyBrowser || !hasBrowserSignIn(source, visit)) return "unknown";
   log.warn("A sign-in link was opened in a browser that is not signed in. If none can be, set oauth.anyBrowser.", {
     server,
   });
