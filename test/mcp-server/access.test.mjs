@@ -3,7 +3,7 @@ import { startIssuer } from "../server/issuer.mjs";
 import { createTokens } from "../server/shop.mjs";
 import { build, cli, until } from "../support/process.mjs";
 import { linesOf, project, write } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
+import { collect, eventsOf, serve } from "../support/server.mjs";
 import { APPROVE, CLIENTS, connect, MODERN, refusal } from "./clients.mjs";
 import { SECRET, SHOP } from "./shop.mjs";
 
@@ -16,7 +16,7 @@ const as = (user, kind = MODERN, name = "all") => connect(kind, { url: `${server
 
 beforeAll(async () => {
   issuer = await startIssuer();
-  const limits = "limits: { guestStreams: 2, guestRequestsPerMinute: 40, requestBytes: 5000 }";
+  const limits = "limits: { guestStreams: 2, guestRequestsPerMinute: 40, requestBytes: 20000 }";
   folder = await build(
     project({
       ...SHOP,
@@ -163,17 +163,39 @@ test("malformed requests get JSON-RPC errors", async () => {
   };
   expect(await answerTo(greeting, { "mcp-name": "audit" })).toEqual([400, -32020]);
   expect(await answerTo(greeting, { "content-type": "text/plain" })).toEqual([415, -32000]);
-  expect(await answerTo({ ...greeting, arguments: { name: "x".repeat(5000) } })).toEqual([413, -32000]);
+  expect(await answerTo({ ...greeting, arguments: { name: "x".repeat(20_000) } })).toEqual([413, -32000]);
   const headers = { authorization: `Bearer ${users.member.token}`, "content-type": "application/json" };
   const broken = await fetch(`${server.url}/mcp/all`, { method: "POST", headers, body: "{" });
   expect([broken.status, (await broken.json()).error.code]).toEqual([400, -32700]);
   expect(await answerTo(greeting, { "mcp-name": "=?base64?Z3JlZXQ=?=" })).toEqual([200, undefined]);
 });
 
+test("a batch is answered whole or as a stream, and each of its messages counts", async () => {
+  const message = (id, method, params) => ({ jsonrpc: "2.0", id, method, params });
+  const batch = (body, headers, user = users.member) => server.api("/mcp/all", { ...user, body, headers });
+  const calls = Array.from({ length: 100 }, (_, id) => message(id, "tools/call", greeting));
+  const { body } = await batch(calls, { accept: "application/json" });
+  expect(body.map(({ id, result }) => [id, result.content[0].text])).toEqual(calls.map(({ id }) => [id, "Hello, Ada"]));
+  expect(server.app.stderr).not.toContain("Warning");
+  expect((await batch([message(undefined, "notifications/initialized")])).status).toBe(202);
+  expect((await batch([calls[0]], { "mcp-protocol-version": "2025-06-18" })).status).toBe(400);
+  expect((await batch([message(1, "tools/call", { ...greeting, _meta })])).body[0].error.code).toBe(-32600);
+  expect((await batch(calls, {}, await issuer.signIn("batcher"))).status).toBe(429);
+
+  write(folder, { batched: "" });
+  const held = message(1, "tools/call", { name: "hold", arguments: { file: "batched" }, _meta: { progressToken: 1 } });
+  const stream = await server.send("/mcp/all", { ...users.member, body: [held, message(2, "ping")] });
+  expect((await collect(eventsOf(stream))).map(({ method, result }) => method ?? result)).toMatchObject([
+    "notifications/progress",
+    { content: [{ text: "released" }] },
+    {},
+  ]);
+});
+
 test("a guest's open calls and requests are limited", async () => {
   const guest = await issuer.signIn("eager");
   const holding = ["one", "two"].map((file) => post(guest, { name: "hold", arguments: { file } }));
-  await until("both calls", () => ledger().filter((line) => line.startsWith("holding")).length === 2);
+  await until("both calls", () => ledger().filter((line) => /^holding (one|two)/.test(line)).length === 2);
   expect((await post(guest, greeting)).body.error.message).toContain("limits.guestStreams");
   write(folder, { one: "", two: "" });
   await Promise.all(holding);

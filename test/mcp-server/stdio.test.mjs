@@ -41,7 +41,8 @@ test("each malformed message gets its error, and the server lives", async () => 
     ["not json", null, -32700],
     [Buffer.from([34, 255, 34]), null, -32700],
     ["null", null, -32600],
-    [`[${request(1, "ping")}]`, null, -32600],
+    ["[]", null, -32600],
+    [`[${Array(101).fill(request(1, "ping"))}]`, null, -32600],
     ['{"id":2,"method":"ping"}', 2, -32600],
     ['{"jsonrpc":"2.0","id":3}', 3, -32600],
     [request({}, "ping"), null, -32600],
@@ -65,6 +66,30 @@ test("each malformed message gets its error, and the server lives", async () => 
   const answers = messagesIn(stdout).map(({ id, error, result }) => `${id} ${error?.code ?? result.content[0].text}`);
   expect(answers.sort()).toEqual([...rows.map(([, id, error]) => `${id} ${error}`), "last Hello, Ada"].sort());
   expect(code).toBe(0);
+});
+
+test("a batch gets one list of responses, until the client has settled on a revision that has none", async () => {
+  const greeting = (id, protocolVersion) => request(id, "initialize", { protocolVersion });
+  const notice = request(undefined, "notifications/initialized");
+  const lines = [
+    greeting("old", "2025-03-26"),
+    `[${notice}]`,
+    `[${[callOf(1, "greet", { name: "Ada" }), notice, request(2, "ping"), "7", greeting(3, "2025-03-26")]}]`,
+    greeting("new", "2025-06-18"),
+    `[${request(4, "ping")}]`,
+  ];
+  const said = messagesIn((await cli(shop, ["mcp"], { input: lines.join("\n") })).stdout);
+  const invalid = { code: -32600 };
+  expect(said.filter(Array.isArray)).toMatchObject([
+    [
+      { jsonrpc: "2.0", id: 1, result: { content: [{ text: "Hello, Ada" }] } },
+      { id: 2, result: {} },
+      { id: null, error: invalid },
+      { id: 3, error: invalid },
+    ],
+  ]);
+  expect(said.filter(({ error }) => error)).toMatchObject([{ id: null, error: invalid }]);
+  expect(said).toHaveLength(4);
 });
 
 test("text with millions of escapes arrives whole, also beside a large number", async () => {

@@ -42,7 +42,7 @@ export class AskedForms {
   }
 
   keep(leg: Leg, state: string, asked: Asked, expiresAt: number): Promise<void> {
-    return this.#tickets.put(keyOf(leg, state), asked, expiresAt);
+    return this.#tickets.put(keyOf(leg, state), asked, expiresAt, leg.client.caller.owner);
   }
 
   async take(leg: Leg): Promise<Asked> {

@@ -4,9 +4,11 @@ import type { Caller } from "../../runtime/access.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import { notFound } from "../../runtime/events/run-watch.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";
+import { rateLimiter } from "../../server/rate-limit.ts";
 import type { Behaviour } from "../../server/route.ts";
+import { batchRefusal, receiveBatch } from "./batch.ts";
 import { checkHeaders } from "./http-headers.ts";
-import { CODES, decode, encode, failure, type Message, RpcError } from "./json-rpc.ts";
+import { CODES, type Decoded, decode, encode, failure, type Message, RpcError } from "./json-rpc.ts";
 import { type Client, OpenCalls } from "./open-calls.ts";
 import { Outbox } from "./outbox.ts";
 import { claimedRevision } from "./revisions.ts";
@@ -17,10 +19,40 @@ const QUIET_MS = 5000;
 /** A session id says by its ending whether the client shows forms, so the server keeps nothing for a session. */
 const SHOWS_FORMS = ".forms";
 
-const asJson = (message: Message, status = 200): Reply => ({ status, bytes: encode(message) });
+const asJson = (said: Message | Message[], status = 200): Reply => ({ status, bytes: encode(said) });
+
+const isRequest = ({ method, id }: Message): boolean => method !== undefined && id !== undefined;
+
+interface Exchange<Said> {
+  receive(client: Client): Promise<Said | undefined>;
+  /** A request that is cancelled gets a stream that ends with no response. */
+  hasRequest: boolean;
+  toReply(said: Said, client: Client): Reply;
+}
+
+const ofMessage = (server: McpServer, message: Message): Exchange<Message> => ({
+  receive: (client) => server.receive(message, client),
+  hasRequest: isRequest(message),
+  toReply(response, { showsForms }) {
+    const isUnknown = response.error?.code === CODES.unknownMethod && claimedRevision(message) !== undefined;
+    const reply = asJson(response, isUnknown ? 404 : 200);
+    if (message.method !== "initialize" || response.error) return reply;
+    return { ...reply, headers: { "mcp-session-id": randomUUID() + (showsForms ? SHOWS_FORMS : "") } };
+  },
+});
+
+const ofBatch = (server: McpServer, batch: Decoded[]): Exchange<Message[]> => ({
+  receive: (client) => receiveBatch(server, batch, client),
+  hasRequest: batch.some((part) => "message" in part && isRequest(part.message)),
+  toReply: (responses) => asJson(responses),
+});
 
 /** Plain JSON, unless something has to be said before the response. */
-function exchange(server: McpServer, message: Message, request: HttpRequest, caller: Caller): Promise<Reply> {
+function carryOut<Said extends Message | Message[]>(
+  exchange: Exchange<Said>,
+  request: HttpRequest,
+  caller: Caller,
+): Promise<Reply> {
   const session = request.header("mcp-session-id");
   const takesStream = /text\/event-stream|\*\/\*/.test(request.header("accept") ?? "*/*");
   const outbox = new Outbox();
@@ -31,28 +63,27 @@ function exchange(server: McpServer, message: Message, request: HttpRequest, cal
       if (isStream) resolve({ events: outbox });
     };
     const timer = setTimeout(stream, QUIET_MS);
+    // The calls of a batch share one listener.
+    let left: Promise<void> | undefined;
     const client: Client = {
       caller,
       // Without a session, two clients of one user may use the same request id, so neither can cancel by it.
       session: session ?? randomUUID(),
       showsForms: takesStream && !!session?.endsWith(SHOWS_FORMS),
       isBehind: outbox.isBehind,
-      onLeave: (listener) => request.onLeave(listener),
+      onLeave: (listener) => void (left ??= new Promise((leave) => request.onLeave(leave))).then(listener),
       send(said) {
         stream();
         if (isStream) outbox.add(said);
       },
     };
-    server.receive(message, client).then((response) => {
+    exchange.receive(client).then((said) => {
       clearTimeout(timer);
-      if (response && isStream) outbox.add(response);
+      if (said && isStream) for (const response of [said].flat()) outbox.add(response as Message);
       outbox.close();
       if (isStream) return;
-      if (!response) return resolve(message.method && message.id !== undefined ? { events: outbox } : { status: 202 });
-      const isUnknown = response.error?.code === CODES.unknownMethod && claimedRevision(message) !== undefined;
-      const isGreeted = message.method === "initialize" && !response.error;
-      const headers = isGreeted ? { "mcp-session-id": randomUUID() + (client.showsForms ? SHOWS_FORMS : "") } : {};
-      resolve({ ...asJson(response, isUnknown ? 404 : 200), headers } as Reply);
+      if (said) resolve(exchange.toReply(said, client));
+      else resolve(exchange.hasRequest ? { events: outbox } : { status: 202 });
     });
   });
 }
@@ -65,6 +96,7 @@ export class McpEndpoints implements Behaviour {
   readonly #appFolder: string;
   readonly #servers = new Map<McpServerConfig, Promise<McpServer>>();
   #calls: OpenCalls | undefined;
+  #throttle: ((caller: Caller) => void) | undefined;
   #graceMs = 0;
 
   constructor(configs: McpServerConfig[], appFolder: string) {
@@ -84,12 +116,20 @@ export class McpEndpoints implements Behaviour {
       return asJson(failure(null, new RpcError(CODES.refused, 'Send "Content-Type: application/json".')), 415);
     const decoded = decode(await request.body(requestBytes), nesting);
     if ("refusal" in decoded) return asJson(decoded.refusal, 400);
+    if ("batch" in decoded) {
+      const refusal = batchRefusal(request.header("mcp-protocol-version"));
+      if (refusal) return asJson(refusal, 400);
+      // The request has counted as one. A batch must not multiply the allowance.
+      this.#throttle ??= rateLimiter(engine.host.limits);
+      for (let more = decoded.batch.length - 1; more > 0; more--) this.#throttle(caller);
+      return carryOut(ofBatch(server, decoded.batch), request, caller);
+    }
     try {
       checkHeaders(request, decoded.message);
     } catch (error) {
       return asJson(failure(decoded.message.id, error as RpcError), 400);
     }
-    return exchange(server, decoded.message, request, caller);
+    return carryOut(ofMessage(server, decoded.message), request, caller);
   };
 
   async close(): Promise<void> {

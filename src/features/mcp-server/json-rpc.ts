@@ -45,13 +45,26 @@ export const failure = (id: unknown, { code, message, data }: RpcError): Message
   error: { code, message, data },
 });
 
-export const encode = ({ id, method, params, result, error }: Message): string =>
-  JSON.stringify({ jsonrpc: "2.0", id, method, params, result, error });
+const onWire = ({ id, method, params, result, error }: Message): object => ({
+  jsonrpc: "2.0",
+  id,
+  method,
+  params,
+  result,
+  error,
+});
+
+export const encode = (said: Message | Message[]): string =>
+  JSON.stringify(Array.isArray(said) ? said.map(onWire) : onWire(said));
+
+/** A message, or the response that refuses it. */
+export type Decoded = { message: Message } | { refusal: Message };
+
+const LONGEST_BATCH = 100;
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 
 function problemOf(value: unknown): string | undefined {
-  if (Array.isArray(value)) return "is a batch. Send each message by itself";
   if (!isRecord(value) || value.jsonrpc !== "2.0") return 'must be an object with "jsonrpc": "2.0"';
   const { id, method, params } = value;
   if (method === undefined && ("result" in value || "error" in value)) return undefined;
@@ -60,15 +73,24 @@ function problemOf(value: unknown): string | undefined {
   return params === undefined || isRecord(params) ? undefined : 'needs an object as "params"';
 }
 
-/** The message, or the response that refuses it. */
-export function decode(bytes: Uint8Array, nesting: number): { message: Message } | { refusal: Message } {
+export const refuse = (value: unknown, problem: string): { refusal: Message } => ({
+  refusal: failure(Object(value).id, new RpcError(CODES.invalidRequest, `The message ${problem}.`)),
+});
+
+function checked(value: unknown): Decoded {
+  const problem = problemOf(value);
+  return problem === undefined ? { message: value as Message } : refuse(value, problem);
+}
+
+export function decode(bytes: Uint8Array, nesting: number): Decoded | { batch: Decoded[] } {
   try {
     const text = UTF8.decode(bytes);
-    const { value, problem = problemOf(value) } = readJson(text, nesting);
-    if (problem === undefined) return { message: value as Message };
+    const { value, problem } = readJson(text, nesting);
     // JSON that is too deep or inexact still has an id, and its sender waits for an answer under it.
-    const { id } = Object(value ?? JSON.parse(text));
-    return { refusal: failure(id, new RpcError(CODES.invalidRequest, `The message ${problem}.`)) };
+    if (problem !== undefined) return refuse(JSON.parse(text), problem);
+    if (!Array.isArray(value)) return checked(value);
+    if (value.length && value.length <= LONGEST_BATCH) return { batch: value.map(checked) };
+    return refuse(value, `is a batch of ${value.length}. Send 1 to ${LONGEST_BATCH} messages at a time`);
   } catch {
     return { refusal: failure(null, new RpcError(CODES.parse, "The message is not valid JSON in UTF-8.")) };
   }

@@ -17,6 +17,8 @@ export interface Client {
   session: string;
   /** What its `initialize` said. A modern request says so itself. */
   showsForms: boolean;
+  /** The one that its `initialize` settled on. */
+  revision?: string;
   send(message: Message): void;
   /** Whether it reads more slowly than it is sent to. */
   isBehind(): boolean;
@@ -149,7 +151,7 @@ export class OpenCalls {
     const key = questionKeyOf(client, id);
     const open = this.#byQuestion.get(key);
     if (open) open.takeAnswer?.(result);
-    else await this.#others?.answer(key, result);
+    else await this.#others?.answer(key, result, client.caller.owner);
   }
 
   cancel(client: Client, id: unknown): void {

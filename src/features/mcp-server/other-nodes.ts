@@ -30,9 +30,9 @@ export class OtherNodes {
     if (request.length <= LONGEST_KEY) this.#peers.send({ mcpCancelled: request });
   }
 
-  async answer(question: string, result: unknown): Promise<void> {
+  async answer(question: string, result: unknown, owner: string): Promise<void> {
     if (question.length > LONGEST_KEY) return;
-    await this.#tickets.put(question, result ?? null, Date.now() + KEPT_MS);
+    await this.#tickets.put(question, result ?? null, Date.now() + KEPT_MS, owner);
     this.#peers.send({ mcpAnswered: question });
   }
 }

@@ -106,8 +106,8 @@ export class McpServer {
     if (isModern || method !== "initialize") throw unknownMethod(method);
     if (typeof params.protocolVersion !== "string") throw invalidParams('initialize needs "protocolVersion" as text.');
     client.showsForms = showsForms(params.capabilities);
-    const protocolVersion = LEGACY_REVISIONS.find((known) => known === params.protocolVersion) ?? LEGACY_REVISIONS[0];
-    return { protocolVersion, serverInfo: this.#identity, ...this.#about };
+    client.revision = LEGACY_REVISIONS.find((known) => known === params.protocolVersion) ?? LEGACY_REVISIONS[0];
+    return { protocolVersion: client.revision, serverInfo: this.#identity, ...this.#about };
   }
 
   #listFor(caller: Caller): Offer["listing"][] {

@@ -59,7 +59,7 @@ export async function holdSignIn(vault: Vault, signIn: SignIn): Promise<string> 
   const code = signInCodeIn(String(randomInt(1e8)).padStart(8, "0")) as string;
   const expiresAt = Date.now() + CODE_MINUTES * 60_000;
   const held: Held = { ...signIn, code, triesLeft: TRIES, expiresAt };
-  await vault.put(RUNTIME, heldName(signIn.linkId), JSON.stringify(held), { expiresAt });
+  await vault.put(RUNTIME, heldName(signIn.linkId), JSON.stringify(held), { expiresAt, concerns: signIn.owner });
   return code;
 }
 

@@ -21,6 +21,10 @@ export interface VaultEntry {
   version: string;
 }
 
+interface PutOptions extends Pick<SealedCredential, "expiresAt" | "concerns"> {
+  replaces?: string | null;
+}
+
 const placeOf = (owner: string, name: string): string => JSON.stringify([owner, name]);
 
 /** Credentials, encrypted before they reach the store. Nothing is kept that another process could outdate. */
@@ -63,13 +67,13 @@ export class Vault {
     owner: string,
     name: string,
     value: string,
-    { replaces, expiresAt }: { replaces?: string | null; expiresAt?: number } = {},
+    { replaces, expiresAt, concerns }: PutOptions = {},
   ): Promise<string | undefined> {
     // A process with the wrong key would write what the others cannot read.
     const [other] = await this.#store.page(undefined, 1);
     if (other && !this.#keyring.hasKeyOf(other.sealed)) throw lockedVault("The vault was written with another key.");
     const sealed = this.#keyring.seal(value, placeOf(owner, name));
-    return (await this.#store.put({ owner, name, sealed, updatedAt: Date.now(), expiresAt }, replaces))
+    return (await this.#store.put({ owner, name, sealed, updatedAt: Date.now(), expiresAt, concerns }, replaces))
       ? sealed
       : undefined;
   }

@@ -102,7 +102,7 @@ export async function invite(invitation: Invitation, vault: Vault, setting: Feat
   const { anyBrowser } = optionsOf(server);
   const who = { server: server.name, owner: caller.owner, person, anyBrowser, grantName };
   const link: Link = { ...details, ...who, secret, publicUrl, basis, expiresAt };
-  const replaces = stored?.version ?? null;
-  const isStored = await vault.put(RUNTIME, linkName(key), JSON.stringify(link), { replaces, expiresAt });
+  const options = { replaces: stored?.version ?? null, expiresAt, concerns: caller.owner };
+  const isStored = await vault.put(RUNTIME, linkName(key), JSON.stringify(link), options);
   return isStored ? url : invite(invitation, vault, setting);
 }
