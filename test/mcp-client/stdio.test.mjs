@@ -136,9 +136,12 @@ test("a server that is down at start joins later, and one that hangs is waited f
 
 test("roles and approvals hold, also for a subagent and across a restart", async () => {
   const guarded = raw("db", "plain", { approval: "writes", approvers: ["boss"], roles: ["staff"] });
+  const command = [process.execPath, "node_modules/raw/index.mjs", "plain"];
+  const own = raw("own", "plain", { command, approval: ["drop.*"] });
   const { folder, names } = await buildWith([guarded], "", {
     "subagents/aide/instructions.md": "Help.",
-    "subagents/aide/Agent.yaml": `description: Helps.\nmcpServers: ${JSON.stringify([raw("own", "plain", { approval: ["drop.*"] })])}`,
+    "subagents/aide/Agent.yaml": `description: Helps.\nmcpServers: ${JSON.stringify([own])}`,
+    "node_modules/raw/index.mjs": `import ${JSON.stringify(new URL("raw-server.mjs", import.meta.url))};`,
   });
   const users = await createTokens(folder, { clerk: ["--role", "staff"], boss: ["--role", "boss"] });
   let server = await serve(folder);
@@ -149,7 +152,10 @@ test("roles and approvals hold, also for a subagent and across a restart", async
   const drop = names()
     .find((name) => name.includes("drop"))
     .replace("db", "own");
-  const delegated = await server.run(calling(["delegate_to_aide", { task: calling([drop]) }]), {}, users.clerk);
+  const delegate = () => server.run(calling(["delegate_to_aide", { task: calling([drop]) }]), {}, users.clerk);
+  const [delegated, refused] = [await delegate(), await delegate()];
+  expect(delegated.approvals).toMatchObject([{ tool: drop, agent: "aide" }]);
+  expect(linesOf(folder, "subagents/aide/calls.txt")).toEqual([]);
 
   await server.kill();
   server = await serve(folder);
@@ -161,23 +167,34 @@ test("roles and approvals hold, also for a subagent and across a restart", async
   expect(await decide(direct, "boss", { arguments: { count: 2 } })).toBe(200);
   expect(await decide(delegated, "clerk")).toBe(200);
   expect((await server.ended(direct.runId, users.clerk)).toolCalls[0].result.args).toEqual({ count: 2 });
-  await server.ended(delegated.runId, users.clerk);
+  expect((await server.ended(delegated.runId, users.clerk)).output).toContain("drop.all");
+  expect(await decide(refused, "clerk", { decision: "reject", reason: "Too much." })).toBe(200);
+  expect((await server.ended(refused.runId, users.clerk)).output).toMatch(/rejected.*Too much/);
   expect([linesOf(folder, "calls.txt"), linesOf(folder, "subagents/aide/calls.txt")]).toEqual([
     ["read", "write"],
     ["drop.all"],
   ]);
 });
 
-test("too many tools turn the search on, and call reaches any of them", async () => {
+test("too many tools turn the search on, what it found outlives a restart and an outage, and call reaches any tool", async () => {
   const { folder, names, model } = await buildWith(
     [raw("big", "many")],
     "toolOptions: { search_tools: { pinned: [big__filler7] } }",
   );
-  const server = await serve(folder);
+  let server = await serve(folder);
   const { sessionId } = await server.run(calling(["search_tools", { query: "weather" }]));
   expect(names()).toEqual(["search_tools", "big__filler7", "big__forecast_weather"]);
-  expect((await server.run(calling(["big__forecast_weather"]), { sessionId })).toolCalls[0].status).toBe("ok");
-  expect(Math.max(...model.requests.map(({ tools }) => tools.length))).toBe(3);
+  const forecast = async () => (await server.run(calling(["big__forecast_weather"]), { sessionId })).toolCalls[0];
+  expect((await forecast()).status).toBe("ok");
+
+  await server.kill();
+  write(folder, { down: "" });
+  server = await serve(folder);
+  expect((await forecast()).result).toContain("cannot be reached, so the call was not run");
+  fs.rmSync(path.join(folder, "down"));
+  expect((await forecast()).status).toBe("ok");
+  expect(names()).toEqual(["search_tools", "big__filler7", "big__forecast_weather"]);
+  expect(Math.max(...model.requests.map(({ tools = [] }) => tools.length))).toBe(3);
   expect((await cli(folder, ["call", "big__filler299", "--args", '{"a":1}'])).json).toEqual({
     name: "filler299",
     args: { a: 1 },

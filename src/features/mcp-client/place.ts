@@ -2,6 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import type { McpServerSettings } from "../../core/feature-config.ts";
 
+/** A subagent's packages, and those that a workspace has hoisted, are in a folder above. */
+function inPackages(word: string, folder: string): string | undefined {
+  if (!/^(\.\/)?node_modules\//.test(word)) return undefined;
+  const file = path.join(folder, word);
+  if (fs.existsSync(file)) return file;
+  return path.dirname(folder) === folder ? undefined : inPackages(word, path.dirname(folder));
+}
+
 /** Where a server's command is started, and with which words. `base` is its agent's folder in the project. */
 export function placeCommand(
   { command, cwd = "." }: McpServerSettings,
@@ -11,10 +19,14 @@ export function placeCommand(
   // A built app knows its project only while it lies in it.
   const project = /^(.*)[/\\]\.build[/\\]([^/\\]+[/\\])?app[/\\]?$/.exec(appFolder)?.[1];
   const isPackage = !project && fs.existsSync(path.join(appFolder, "manifest.json"));
-  if (!isPackage || path.isAbsolute(cwd)) return { command, cwd: path.resolve(project || ".", base, cwd) };
+  if (!isPackage || path.isAbsolute(cwd)) {
+    const folder = path.resolve(project || ".", base, cwd);
+    return { command: command?.map((word) => inPackages(word, folder) ?? word), cwd: folder };
+  }
   // The code comes from the package, but what the server writes must outlive the release.
   const inPackage = (word: string): string => {
-    const file = path.resolve(appFolder, base, cwd, word);
+    const folder = path.resolve(appFolder, base, cwd);
+    const file = inPackages(word, folder) ?? path.resolve(folder, word);
     return fs.existsSync(file) && fs.statSync(file).isFile() ? file : word;
   };
   return { command: command?.map(inPackage), cwd: process.cwd() };

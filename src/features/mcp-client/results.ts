@@ -1,17 +1,22 @@
+import { isUtf8 } from "node:buffer";
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import mime from "mime/lite";
 import type { ToolContext } from "../../core/tool-context.ts";
 import { readJson } from "../../runtime/exact-json.ts";
 
+type Mask = (text: string) => string;
+
 /** What every provider that takes images takes. */
 const SHOWN_TO_MODEL = /^image\/(png|jpeg|gif|webp)$/;
 
-async function textOf(block: ContentBlock, stem: string, context: ToolContext): Promise<string> {
+async function textOf(block: ContentBlock, stem: string, context: ToolContext, mask: Mask): Promise<string> {
   const attach = async (base64: string, type = ""): Promise<string> => {
     const mediaType = /^[\w.+-]+\/[\w.+-]+/.exec(type)?.[0] ?? "application/octet-stream";
     const name = `${stem}.${mime.getExtension(mediaType) ?? "bin"}`;
-    const data = Buffer.from(base64, "base64");
+    const bytes = Buffer.from(base64, "base64");
+    // A server can put the token that it was sent in a file, which a guest may download.
+    const data = isUtf8(bytes) ? Buffer.from(mask(bytes.toString())) : bytes;
     await context.attach({ name, mediaType, data, toModel: SHOWN_TO_MODEL.test(mediaType) });
     return `[Attached ${name}]`;
   };
@@ -28,10 +33,16 @@ async function textOf(block: ContentBlock, stem: string, context: ToolContext): 
 }
 
 /** The value that a tool of the project's own would have returned. An error result is thrown. */
-export async function valueOfResult(result: CallToolResult, tool: string, context: ToolContext): Promise<unknown> {
+export async function valueOfResult(
+  result: CallToolResult,
+  tool: string,
+  context: ToolContext,
+  mask: Mask,
+): Promise<unknown> {
   const { content = [], structuredContent, isError } = result;
   const texts: string[] = [];
-  for (const [index, block] of content.entries()) texts.push(await textOf(block, `${tool}-${index + 1}`, context));
+  for (const [index, block] of content.entries())
+    texts.push(await textOf(block, `${tool}-${index + 1}`, context, mask));
   const text = texts.join("\n");
   if (isError) throw new Error(text || JSON.stringify(structuredContent) || "The tool failed and did not say why.");
   if (structuredContent === undefined) return text;

@@ -66,7 +66,7 @@ function toTool(
         const onProgress = (message: string): void => context.progress(secrets.mask(message));
         const trace = site?.turn.host.telemetry.tracing?.carrier();
         const result = await connection.call({ tool, arguments: args, trace, signal: context.signal, onProgress });
-        return toJson(await valueOfResult(result, name, context), secrets.mask);
+        return toJson(await valueOfResult(result, name, context, secrets.mask), secrets.mask);
       } catch (error) {
         const challenge = challengeIn(error);
         if (challenge && account) return account.signIn(challenge);
