@@ -26,6 +26,39 @@ export class Interrupted extends AgentfoldError {}
 export const isGenerator = (value: unknown): value is AsyncGenerator<unknown, unknown> =>
   /Generator\]$/.test(Object.prototype.toString.call(value));
 
+class Context {
+  /** Most tools use none of these and each has a price. Getters that all contexts share keep them of one shape. */
+  static readonly #LAZY = Object.entries<(this: Context) => unknown>({
+    user() {
+      // A copy, so that a tool cannot change whom the run acts for.
+      return (this.#user ??= toJson(this.#scope.user));
+    },
+    signal() {
+      return this.#signal();
+    },
+    workspace() {
+      return this.#scope.workspace();
+    },
+    log() {
+      const { log, runId, callId } = this.#scope;
+      return withFields(log, { runId, callId });
+    },
+  }).map(([name, get]) => [name, { get, enumerable: true, configurable: true }] as const);
+
+  readonly #scope: CallScope;
+  readonly #signal: () => AbortSignal;
+  #user: unknown;
+
+  constructor(scope: CallScope, signal: () => AbortSignal) {
+    this.#scope = scope;
+    this.#signal = signal;
+    const { sessionId, runId, callId, approval, services, attach, progress } = scope;
+    const secret = (name: string): string => scope.secrets.get(name);
+    Object.assign(this, { sessionId, runId, callId, approval, services, attach, progress, secret });
+    for (const [name, getter] of Context.#LAZY) Object.defineProperty(this, name, getter);
+  }
+}
+
 /** One call of a tool's own code, which can be interrupted without waiting for it. */
 export class Invocation {
   readonly context: ToolContext;
@@ -34,37 +67,11 @@ export class Invocation {
   #reject: ((reason: Interrupted) => void) | undefined;
 
   constructor(scope: CallScope) {
-    const signal = (): AbortSignal => {
+    this.context = new Context(scope, () => {
       this.#controller ??= new AbortController();
       if (this.#interruption) this.#controller.abort(this.#interruption);
       return this.#controller.signal;
-    };
-    const { sessionId, runId, callId, approval, services, attach, progress } = scope;
-    let user: User | undefined;
-    // Getters, because most tools use none of these and each has a price.
-    this.context = {
-      sessionId,
-      runId,
-      callId,
-      approval,
-      services,
-      attach,
-      progress,
-      secret: (name) => scope.secrets.get(name),
-      get user(): User {
-        // A copy, so that a tool cannot change whom the run acts for.
-        return (user ??= toJson(scope.user) as User);
-      },
-      get signal(): AbortSignal {
-        return signal();
-      },
-      get workspace(): string {
-        return scope.workspace();
-      },
-      get log(): Log {
-        return withFields(scope.log, { runId, callId });
-      },
-    };
+    }) as unknown as ToolContext;
   }
 
   interrupt(code: string, message: string): void {
@@ -78,11 +85,15 @@ export class Invocation {
     if (this.#interruption) throw this.#interruption;
     const timeOut = (): void =>
       this.interrupt("tool-timeout", `The call timed out after ${formatDuration(timeoutMs)}.`);
+    const started = work();
+    // Most tools and hooks are done at once, and a timer costs more than they do.
+    if (typeof Object(started).then !== "function") return started;
     const timer = setTimeout(timeOut, timerDelay(timeoutMs));
     try {
       return await new Promise<Value>((resolve, reject) => {
         this.#reject = reject;
-        Promise.resolve(work()).then(resolve, reject);
+        Promise.resolve(started).then(resolve, reject);
+        if (this.#interruption) reject(this.#interruption);
       });
     } finally {
       clearTimeout(timer);
@@ -91,9 +102,10 @@ export class Invocation {
 
   /** Resolves to the function's own value. `args` are already revived. */
   run(tool: Tool, args: Arguments, defaultTimeoutMs: number, site?: CallSite): Promise<unknown> {
-    return this.within(tool.timeoutMs ?? defaultTimeoutMs, async () => {
-      const value = await tool.execute(args, this.context, site);
-      return isGenerator(value) ? this.#drain(value) : value;
+    return this.within(tool.timeoutMs ?? defaultTimeoutMs, () => {
+      const drained = (value: unknown): unknown => (isGenerator(value) ? this.#drain(value) : value);
+      const value = tool.execute(args, this.context, site);
+      return typeof Object(value).then === "function" ? Promise.resolve(value).then(drained) : drained(value);
     });
   }
 

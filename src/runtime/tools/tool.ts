@@ -31,20 +31,15 @@ const VALIDATOR_IMPORTS: Record<string, unknown> = {
 
 function bind(bindings: Binding[], args: Arguments, context: ToolContext): unknown[] {
   const has = (name: string): boolean => Object.hasOwn(args, name);
-  return bindings.flatMap((binding): unknown[] => {
-    switch (binding.from) {
-      case "context":
-        return [context];
-      case "all":
-        return [args];
-      case "argument":
-        return [has(binding.name) ? args[binding.name] : undefined];
-      case "rest":
-        return has(binding.name) ? (args[binding.name] as unknown[]) : [];
-      default:
-        return [Object.fromEntries(binding.names.filter(has).map((name) => [name, args[name]]))];
-    }
-  });
+  const parameters: unknown[] = [];
+  for (const binding of bindings) {
+    if (binding.from === "context") parameters.push(context);
+    else if (binding.from === "all") parameters.push(args);
+    else if (binding.from === "argument") parameters.push(has(binding.name) ? args[binding.name] : undefined);
+    else if (binding.from === "rest") return has(binding.name) ? parameters.concat(args[binding.name]) : parameters;
+    else parameters.push(Object.fromEntries(binding.names.filter(has).map((name) => [name, args[name]])));
+  }
+  return parameters;
 }
 
 /** A constructor may have put a bound copy in front of the decorated method. */
