@@ -42,6 +42,8 @@ function list(cursor = "0") {
 function call({ name, arguments: args }) {
   fs.appendFileSync("calls.txt", `${name}\n`);
   if (name === "die") process.exit(1);
+  if (name === "read")
+    return { content: [{ type: "text", text: "A page." }], structuredContent: { content: "A page." } };
   if (name === "grow") {
     tools.push(tool("grown"));
     send({ method: "notifications/tools/list_changed" });

@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { createTokens } from "../server/shop.mjs";
 import { calling } from "../support/model.mjs";
 import { cli, until } from "../support/process.mjs";
-import { linesOf, project, REPOSITORY, write } from "../support/project.mjs";
+import { linesOf, project, REPOSITORY, tempFolder, write } from "../support/project.mjs";
 import { collect, eventsOf, serve } from "../support/server.mjs";
 import { buildWith, callOne, raw } from "./support.mjs";
 
@@ -61,6 +61,7 @@ describe("well and badly behaved servers together", () => {
 
   test("text, structured content, images, progress and errors are passed on", async () => {
     expect((await callOne(server, "all__get-sum", { a: "1", b: 2 })).result).toBe("The sum of 1 and 2 is 3.");
+    expect((await callOne(server, "plain__read")).result).toBe("A page.");
     expect((await callOne(server, "modern__hello")).result).toBe("Hello.");
     const weather = await callOne(server, "all__get-structured-content", { location: "Chicago" });
     expect(Object.keys(weather.result)).toEqual(["temperature", "conditions", "humidity"]);
@@ -158,7 +159,12 @@ test("roles and approvals hold, also for a subagent and across a restart", async
   expect(linesOf(folder, "subagents/aide/calls.txt")).toEqual([]);
 
   await server.kill();
-  server = await serve(folder);
+  // From another working directory, the app still finds each agent's folder.
+  server = await serve(
+    tempFolder(),
+    { AGENTFOLD_DATA: path.join(folder, ".data") },
+    path.join(folder, ".build/app/app.mjs"),
+  );
   const decide = async ({ approvals }, user, more) =>
     (await server.api(`/api/approvals/${approvals[0].id}`, { ...users[user], body: { decision: "approve", ...more } }))
       .status;
@@ -192,7 +198,7 @@ test("too many tools turn the search on, what it found outlives a restart and an
   server = await serve(folder);
   expect((await forecast()).result).toContain("cannot be reached, so the call was not run");
   fs.rmSync(path.join(folder, "down"));
-  expect((await forecast()).status).toBe("ok");
+  await until("the server to be back", async () => (await forecast()).status === "ok");
   expect(names()).toEqual(["search_tools", "big__filler7", "big__forecast_weather"]);
   expect(Math.max(...model.requests.map(({ tools = [] }) => tools.length))).toBe(3);
   expect((await cli(folder, ["call", "big__filler299", "--args", '{"a":1}'])).json).toEqual({

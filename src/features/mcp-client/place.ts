@@ -13,9 +13,10 @@ function inPackages(word: string, folder: string): string | undefined {
 /** Where a server's command is started, and with which words. `base` is its agent's folder in the project. */
 export function placeCommand(
   { command, cwd = "." }: McpServerSettings,
-  appFolder: string,
+  agentFolder: string,
   base: string,
 ): { command?: string[]; cwd: string } {
+  const appFolder = path.resolve(agentFolder).replace(/([/\\]subagents[/\\][^/\\]+)+$/, "");
   // A built app knows its project only while it lies in it.
   const project = /^(.*)[/\\]\.build[/\\]([^/\\]+[/\\])?app[/\\]?$/.exec(appFolder)?.[1];
   const isPackage = !project && fs.existsSync(path.join(appFolder, "manifest.json"));

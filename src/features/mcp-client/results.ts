@@ -46,6 +46,9 @@ export async function valueOfResult(
   const text = texts.join("\n");
   if (isError) throw new Error(text || JSON.stringify(structuredContent) || "The tool failed and did not say why.");
   if (structuredContent === undefined) return text;
+  // Structured content has to be an object, so servers wrap a text in one.
+  const members = Object.values(Object(structuredContent));
+  if (members.length === 1 && members[0] === text) return text;
   // Servers are told to repeat structured content as text, which the model need not read twice.
   return !text || isDeepStrictEqual(readJson(text).value, structuredContent)
     ? structuredContent
