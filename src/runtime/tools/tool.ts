@@ -37,7 +37,8 @@ function bind(bindings: Binding[], args: Arguments, context: ToolContext): unkno
     else if (binding.from === "all") parameters.push(args);
     else if (binding.from === "argument") parameters.push(has(binding.name) ? args[binding.name] : undefined);
     else if (binding.from === "rest") return has(binding.name) ? parameters.concat(args[binding.name]) : parameters;
-    else parameters.push(Object.fromEntries(binding.names.filter(has).map((name) => [name, args[name]])));
+    else if (binding.from === "properties")
+      parameters.push(Object.fromEntries(binding.names.filter(has).map((name) => [name, args[name]])));
   }
   return parameters;
 }
