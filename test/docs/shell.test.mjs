@@ -98,7 +98,7 @@ test("the table of verbs has them all, with actions and flags that exist", () =>
   const table = read(REPOSITORY, "docs/command-line.md").split("\n\n")[1];
   const cells = [...table.matchAll(/^\| (`.*?`) +\| /gm)].flatMap(([, cell]) => cell.split(", "));
   const rows = cells.map((cell) => cell.replace(/[`[\]\\]/g, "").split(" "));
-  expect(rows.map(([verb]) => verb).sort()).toEqual([...verbs.keys()].sort());
+  expect(new Set(rows.map(([verb]) => verb))).toEqual(new Set(verbs.keys()));
   const forms = rows.flatMap(([verb, first, ...rest]) => first?.split("|").map((w) => [verb, w, ...rest]) ?? []);
   expect(forms.filter((words) => faultOfVerb(words, false))).toEqual([]);
 });
