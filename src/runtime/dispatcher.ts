@@ -43,6 +43,8 @@ export class Dispatcher {
   #suspect: Work | "waiting" | undefined;
   #sweep: Promise<void> | undefined;
   #sweepAgain = false;
+  /** The first look for due work, until it is over. */
+  #firstLook: Promise<void> | "over" | undefined;
   /** Whether due work may be waiting for a place, which new runs must not overtake. */
   readonly #isBehind = { interactive: true, background: true };
   readonly #admissions = new Set<Promise<unknown>>();
@@ -88,6 +90,8 @@ export class Dispatcher {
     isBackground: boolean,
     submit: (hasRoom: boolean) => Promise<Result>,
   ): Promise<Result> {
+    // Until then every run would be queued, for any process on the store to take.
+    if (this.#firstLook instanceof Promise) await this.#firstLook;
     const kind = isBackground ? "background" : "interactive";
     const hasRoom = this.#room(kind) > 0 && !this.#isBehind[kind];
     if (hasRoom) this.#taken[kind]++;
@@ -190,7 +194,10 @@ export class Dispatcher {
   async #sweepWhileAsked(): Promise<void> {
     do {
       this.#sweepAgain = false;
-      await this.#claimDueWork().catch(this.#report);
+      const look = this.#claimDueWork().catch(this.#report);
+      this.#firstLook ??= look;
+      await look;
+      this.#firstLook = "over";
     } while (this.#sweepAgain && !this.#isStopping && !this.#isRetired);
     this.#sweep = undefined;
   }

@@ -25,6 +25,15 @@ test("messages queue in order, and each sees the turns before it", async () => {
   expect(texts.slice(3)).toEqual(["pay a", "1", "You said: 1", "2", "You said: 2", "3"]);
 });
 
+test("a process starts its first run itself, and does not leave it to another", async () => {
+  const store = shop.store();
+  const agent = await store.load();
+  const { runId, status } = await agent.start(stuck());
+  expect(status).toBe("running");
+  store.open("g");
+  await agent.wait(runId);
+});
+
 test("a session's queue has a bound", async () => {
   const store = shop.store({ queuedMessages: 1 });
   const agent = await store.load();
