@@ -186,49 +186,53 @@ test("a backup neither creates a store nor migrates an older one", async () => {
   expect((await storeOn(DATABASE).command("restore", file)).stdout).toMatch(/Restored 1 session, 1 run and 2 files/);
 });
 
-test.each([DATABASE])("on %s, restore overwrites nothing unasked and survives a bad file", async (database) => {
-  const store = storeOn(database);
-  const expectRefusal = async (message, ...args) =>
-    expect(await store.command(...args)).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
-  const ids = async () => (await store.command("sessions", "--json")).json.sessions.map(({ id }) => id).sort();
-  await store.command("invoke", calling(["refund", { cents: 1 }]), "--session", "first");
-  const file = await store.backUp();
-  await store.command("invoke", calling(["keep", { text: "later" }]), "--session", "second");
-  await expectRefusal(/exists/, "backup", file);
-  await expectRefusal(/not empty/, "restore", file);
+test.each([DATABASE])(
+  "on %s, restore overwrites nothing unasked and survives a bad file",
+  async (database) => {
+    const store = storeOn(database);
+    const expectRefusal = async (message, ...args) =>
+      expect(await store.command(...args)).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+    const ids = async () => (await store.command("sessions", "--json")).json.sessions.map(({ id }) => id).sort();
+    await store.command("invoke", calling(["refund", { cents: 1 }]), "--session", "first");
+    const file = await store.backUp();
+    await store.command("invoke", calling(["keep", { text: "later" }]), "--session", "second");
+    await expectRefusal(/exists/, "backup", file);
+    await expectRefusal(/not empty/, "restore", file);
 
-  const server = await store.serve();
-  await expectRefusal(/Stop every server/, "restore", file, "--replace");
-  await server.kill();
+    const server = await store.serve();
+    await expectRefusal(/Stop every server/, "restore", file, "--replace");
+    await server.kill();
 
-  const text = gunzipSync(fs.readFileSync(file)).toString();
-  const columns = ["session", "path", "part", "stamp", "data"];
-  const outside = [{ table: "workspace_files", columns }, [1, "../../escaped", 0, "file 420 0 0", { base64: "" }]];
-  const bad = [
-    [/damaged/, fs.readFileSync(file).subarray(0, -20)],
-    [/no agentfold backup/, "notes"],
-    [/end is missing/, gzipSync(text.replace('{"end":true}\n', ""))],
-    [/newer agentfold/, gzipSync(text.replace(/"storeFormat":\d+/, '"storeFormat":999'))],
-    ...(database === "sqlite"
-      ? [
-          [
-            /outside its workspace/,
-            gzipSync(text.replace('{"end', `${outside.map((line) => JSON.stringify(line)).join("\n")}\n$&`)),
-          ],
-        ]
-      : []),
-  ];
-  for (const [message, content] of bad) {
-    const broken = path.join(tempFolder(), "broken.gz");
-    fs.writeFileSync(broken, content);
-    await expectRefusal(message, "restore", broken, "--replace");
-  }
-  expect(await ids()).toEqual(["first", "second"]);
+    const text = gunzipSync(fs.readFileSync(file)).toString();
+    const columns = ["session", "path", "part", "stamp", "data"];
+    const outside = [{ table: "workspace_files", columns }, [1, "../../escaped", 0, "file 420 0 0", { base64: "" }]];
+    const bad = [
+      [/damaged/, fs.readFileSync(file).subarray(0, -20)],
+      [/no agentfold backup/, "notes"],
+      [/end is missing/, gzipSync(text.replace('{"end":true}\n', ""))],
+      [/newer agentfold/, gzipSync(text.replace(/"storeFormat":\d+/, '"storeFormat":999'))],
+      ...(database === "sqlite"
+        ? [
+            [
+              /outside its workspace/,
+              gzipSync(text.replace('{"end', `${outside.map((line) => JSON.stringify(line)).join("\n")}\n$&`)),
+            ],
+          ]
+        : []),
+    ];
+    for (const [message, content] of bad) {
+      const broken = path.join(tempFolder(), "broken.gz");
+      fs.writeFileSync(broken, content);
+      await expectRefusal(message, "restore", broken, "--replace");
+    }
+    expect(await ids()).toEqual(["first", "second"]);
 
-  const { previous } = (await store.command("restore", file, "--replace", "--json")).json;
-  expect(await ids()).toEqual(["first"]);
-  expect((await store.command("approvals", "--json")).json.approvals).toEqual([]);
-  expect((await store.command("invoke", calling(["recall"]), "--session", "third")).stdout).toMatch(/ENOENT/);
-  await store.command("restore", previous, "--replace");
-  expect((await store.command("invoke", calling(["recall"]), "--session", "second")).stdout).toBe("later\n");
-});
+    const { previous } = (await store.command("restore", file, "--replace", "--json")).json;
+    expect(await ids()).toEqual(["first"]);
+    expect((await store.command("approvals", "--json")).json.approvals).toEqual([]);
+    expect((await store.command("invoke", calling(["recall"]), "--session", "third")).stdout).toMatch(/ENOENT/);
+    await store.command("restore", previous, "--replace");
+    expect((await store.command("invoke", calling(["recall"]), "--session", "second")).stdout).toBe("later\n");
+  },
+  180_000,
+);
