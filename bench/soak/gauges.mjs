@@ -9,6 +9,7 @@ const MIB = 2 ** 20;
 /** The allowances cover the work that happens to be under way at a sample. */
 export const ALLOWANCES = {
   "Heap after collection, MiB": 2,
+  "Buffers outside the heap, MiB": 5,
   "Resident memory, MiB": 30,
   "Open files": 5,
   Sockets: 20,
@@ -32,7 +33,7 @@ function descriptorsOf(pid) {
   });
 }
 
-export async function readGauges({ pid, rssMiB }, folder) {
+export async function readGauges({ pid }, folder) {
   const heapFile = gaugeOptions(folder).env.HEAP_FILE;
   rmSync(heapFile, { force: true });
   process.kill(pid, "SIGUSR2");
@@ -40,9 +41,11 @@ export async function readGauges({ pid, rssMiB }, folder) {
   const descriptors = descriptorsOf(pid);
   const sockets = descriptors.filter((target) => target.startsWith("socket:")).length;
   const log = statSync(join(folder, ".data/agentfold.db-wal"), { throwIfNoEntry: false });
+  const { heapUsed, external, rss } = JSON.parse(readFileSync(heapFile, "utf8"));
   return {
-    "Heap after collection, MiB": Number(readFileSync(heapFile, "utf8")) / MIB,
-    "Resident memory, MiB": rssMiB(),
+    "Heap after collection, MiB": heapUsed / MIB,
+    "Buffers outside the heap, MiB": external / MIB,
+    "Resident memory, MiB": rss / MIB,
     "Open files": descriptors.length - sockets,
     Sockets: sockets,
     "Child processes": readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").length - 1,

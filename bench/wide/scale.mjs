@@ -63,7 +63,7 @@ async function heapMiB({ pid }) {
   rmSync(HEAP_FILE, { force: true });
   process.kill(pid, "SIGUSR2");
   while (!existsSync(HEAP_FILE)) await sleep(20);
-  return Number(readFileSync(HEAP_FILE, "utf8")) / MIB;
+  return JSON.parse(readFileSync(HEAP_FILE, "utf8")).heapUsed / MIB;
 }
 
 async function listMs({ port }, query, expected) {

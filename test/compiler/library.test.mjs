@@ -70,6 +70,14 @@ describe("the registry", () => {
     ).rejects.toMatchObject({ code: "cancelled" });
   });
 
+  test("a tool's context can be spread, derived from and wrapped", async () => {
+    const registry = aiToolRegistry();
+    const copies = (context) => [{ ...context }, Object.create(context), new Proxy(context, {})];
+    registry.register(byHand({ execute: (_, context) => copies(context).map(({ user }) => user.id) }));
+    const user = { id: "ada", roles: [], attributes: {} };
+    expect(await registry.call("add", {}, { user })).toEqual(["ada", "ada", "ada"]);
+  });
+
   test("registers and unregisters a tool made by hand", async () => {
     const registry = aiToolRegistry();
     const inputSchema = { type: "object", properties: { a: { type: "number", default: 1 } } };

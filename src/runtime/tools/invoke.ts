@@ -26,37 +26,38 @@ export class Interrupted extends AgentfoldError {}
 export const isGenerator = (value: unknown): value is AsyncGenerator<unknown, unknown> =>
   /Generator\]$/.test(Object.prototype.toString.call(value));
 
-class Context {
-  /** Most tools use none of these and each has a price. Getters that all contexts share keep them of one shape. */
-  static readonly #LAZY = Object.entries<(this: Context) => unknown>({
-    user() {
-      // A copy, so that a tool cannot change whom the run acts for.
-      return (this.#user ??= toJson(this.#scope.user));
-    },
-    signal() {
-      return this.#signal();
-    },
-    workspace() {
-      return this.#scope.workspace();
-    },
-    log() {
-      const { log, runId, callId } = this.#scope;
-      return withFields(log, { runId, callId });
-    },
-  }).map(([name, get]) => [name, { get, enumerable: true, configurable: true }] as const);
+/** Not a private field, which a tool that wraps its context in a proxy or derives from it could not reach. */
+const SOURCE = Symbol("source");
 
-  readonly #scope: CallScope;
-  readonly #signal: () => AbortSignal;
-  #user: unknown;
+interface Context {
+  [SOURCE]: { scope: CallScope; signal(): AbortSignal; user?: unknown };
+}
 
-  constructor(scope: CallScope, signal: () => AbortSignal) {
-    this.#scope = scope;
-    this.#signal = signal;
-    const { sessionId, runId, callId, approval, services, attach, progress } = scope;
-    const secret = (name: string): string => scope.secrets.get(name);
-    Object.assign(this, { sessionId, runId, callId, approval, services, attach, progress, secret });
-    for (const [name, getter] of Context.#LAZY) Object.defineProperty(this, name, getter);
-  }
+/** Most tools use none of these and each has a price. Getters that all contexts share keep them of one shape. */
+const LAZY = Object.entries<(source: Context[typeof SOURCE]) => unknown>({
+  // A copy, so that a tool cannot change whom the run acts for.
+  user: (source) => (source.user ??= toJson(source.scope.user)),
+  signal: ({ signal }) => signal(),
+  workspace: ({ scope }) => scope.workspace(),
+  log: ({ scope: { log, runId, callId } }) => withFields(log, { runId, callId }),
+}).map(([name, read]): [string, PropertyDescriptor] => [
+  name,
+  {
+    enumerable: true,
+    configurable: true,
+    get(this: Context) {
+      return read(this[SOURCE]);
+    },
+  },
+]);
+
+function contextOf(scope: CallScope, signal: () => AbortSignal): ToolContext {
+  const { sessionId, runId, callId, approval, services, attach, progress } = scope;
+  const secret = (name: string): string => scope.secrets.get(name);
+  const context = { sessionId, runId, callId, approval, services, attach, progress, secret };
+  Object.defineProperty(context, SOURCE, { value: { scope, signal } });
+  for (const [name, getter] of LAZY) Object.defineProperty(context, name, getter);
+  return context as ToolContext;
 }
 
 /** One call of a tool's own code, which can be interrupted without waiting for it. */
@@ -67,11 +68,11 @@ export class Invocation {
   #reject: ((reason: Interrupted) => void) | undefined;
 
   constructor(scope: CallScope) {
-    this.context = new Context(scope, () => {
+    this.context = contextOf(scope, () => {
       this.#controller ??= new AbortController();
       if (this.#interruption) this.#controller.abort(this.#interruption);
       return this.#controller.signal;
-    }) as unknown as ToolContext;
+    });
   }
 
   interrupt(code: string, message: string): void {
