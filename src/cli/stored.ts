@@ -2,11 +2,12 @@ import fs from "node:fs";
 import { findSqliteAddon } from "../compiler/package-files.ts";
 import type { Workplace } from "../compiler/workplace.ts";
 import { openDatabase, openStore, type StorePlace } from "../store/open-store.ts";
+import { openToRead } from "../store/read-only.ts";
 import { checkIsProject } from "./project.ts";
 import { type Command, usageError } from "./verb.ts";
 
 /** Makes a function that opens the project's store in one way, does some work and closes it. */
-export const using =
+const using =
   <Opened extends { close(): Promise<void> }>(open: (place: StorePlace) => Promise<Opened>) =>
   async <Value>(workplace: Workplace, work: (opened: Opened) => Promise<Value>): Promise<Value> => {
     const { dataFolder, env } = workplace;
@@ -23,6 +24,7 @@ export const using =
 
 /** For verbs that need the store and no build. */
 export const withStore = using(openStore);
+export const withReadOnlyStore = using(openToRead);
 export const withDatabase = using((place) => {
   // A copy of a newer store would lack the tables that this version does not know.
   delete process.env.AGENTFOLD_ACCEPT_FORMAT;

@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import path from "node:path";
 import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { relativePath } from "../core/paths.ts";
 import { failToRead } from "../core/text-file.ts";
@@ -80,6 +81,13 @@ function expressionOf(tools: AgentTools["tools"], table?: ToolTable, services?: 
   return `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: ${list} }`;
 }
 
+/** For an app that leaves its project, where a path up out of the output would lead nowhere. */
+function withSourcesFromRoot(map: string, { root, outFile }: Pick<BundleJob, "root" | "outFile">): string {
+  const parsed: { sources: string[] } = JSON.parse(map);
+  const sources = parsed.sources.map((source) => relativePath(root, path.resolve(outFile, "..", source)));
+  return JSON.stringify({ ...parsed, sources });
+}
+
 /** The part of compiling that `build` and `scan` share: from the files of tools folders to code. */
 export async function compileCode({
   agents,
@@ -131,6 +139,6 @@ export async function compileCode({
     })),
     reading: found.reading,
     diagnostics,
-    map: bundled.map || undefined,
+    map: (elsewhere && bundled.map ? withSourcesFromRoot(bundled.map, job) : bundled.map) || undefined,
   };
 }

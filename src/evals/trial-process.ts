@@ -26,12 +26,20 @@ export interface Delivery {
 
 let opening: Promise<Judge> | undefined;
 
-process.on("message", async ({ id, workplace, evalCase, model, judgeModel }: Order) => {
+async function carryOut({ id, workplace, evalCase, model, judgeModel }: Order): Promise<void> {
   const judge = judgeModel ? await (opening ??= openJudge(workplace, judgeModel)) : undefined;
   const trial = await runTrial(workplace, evalCase, model, judge);
   const judged = judge && { usage: judge.meter.usage, cost: judge.meter.cost };
   process.send?.({ id, trial, judged, heapBytes: process.memoryUsage().heapUsed } satisfies Delivery);
-});
+}
+
+process.on("message", (order: Order) =>
+  carryOut(order).catch((error: unknown) => {
+    // Only an answer or the end of this process settles a trial.
+    console.error(printable(messageOf(error)));
+    process.exit(1);
+  }),
+);
 process.on("unhandledRejection", (error) =>
   console.error(printable(`A promise was rejected unseen: ${messageOf(error)}`)),
 );

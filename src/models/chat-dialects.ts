@@ -26,8 +26,7 @@ const COMPATIBLE: Dialect = {
 const GROQ_EFFORTS: Record<string, string> = { minimal: "low", xhigh: "high" };
 const DEEPSEEK_EFFORTS: Record<string, string> = { minimal: "low", medium: "high", xhigh: "max" };
 
-export const DIALECTS: Record<string, Dialect> = {
-  "openai-compatible": COMPATIBLE,
+const DIALECTS: Record<string, Dialect> = {
   groq: {
     ...COMPATIBLE,
     takesTopK: false,
@@ -61,3 +60,5 @@ export const DIALECTS: Record<string, Dialect> = {
     extraFields: (model) => (/^~?anthropic\//.test(model) ? { cache_control: { type: "ephemeral" } } : {}),
   },
 };
+
+export const dialectOf = (type: string): Dialect => DIALECTS[type] ?? COMPATIBLE;

@@ -1,5 +1,5 @@
 import type { Model } from "../runtime/model.ts";
-import { DIALECTS, type Dialect } from "./chat-dialects.ts";
+import { dialectOf } from "./chat-dialects.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { chatRequestWriter } from "./chat-request.ts";
 import { type Endpoint, jsonHeaders, urlOf } from "./endpoint.ts";
@@ -10,7 +10,7 @@ import { post, readErrorBody, readEvents } from "./transport.ts";
 export function createModel(endpoint: Endpoint): Model {
   const url = urlOf(endpoint, "/chat/completions");
   const headers = jsonHeaders(endpoint);
-  const writeBody = chatRequestWriter(endpoint, DIALECTS[endpoint.type] as Dialect);
+  const writeBody = chatRequestWriter(endpoint, dialectOf(endpoint.type));
   return {
     provider: endpoint.provider,
     name: endpoint.model,

@@ -38,7 +38,7 @@ export interface SearchIndex {
   addSession(tx: Transaction, session: SessionKey): Promise<void>;
   /** Call these before the session's rows change. */
   retitle(tx: Transaction, session: SessionKey, title: string): Promise<void>;
-  remove(tx: Transaction, session: SessionKey): Promise<void>;
+  remove(tx: Transaction, sessions: SessionKey[]): Promise<void>;
   /** A query for the keys of the sessions that match, and its value. */
   matching(search: string): Promise<[sql: string, value: string]>;
 }

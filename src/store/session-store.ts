@@ -16,18 +16,25 @@ async function setTitle(tx: Transaction, session: SessionKey, title: string): Pr
   tx.run("UPDATE sessions SET title = ?, is_title_indexed = 1 WHERE key = ?", title, session);
 }
 
-export async function deleteSession(tx: Transaction, session: SessionKey): Promise<void> {
-  await lockSession(tx, session);
+/** Together, because SQLite's index then rewrites each page once, and not once for each session. */
+export async function deleteSessions(tx: Transaction, given: SessionKey[]): Promise<void> {
+  if (!given.length) return;
+  const sessions = new Set(given);
   const sideOf =
     "SELECT s.key FROM sessions m JOIN sessions s ON s.id = m.id || ? AND s.owner = m.owner WHERE m.key = ?";
-  const side = await tx.get<{ key: SessionKey }>(sideOf, SIDE_MARK, session);
-  if (side) await deleteSession(tx, side.key);
-  await tx.search.remove(tx, session);
-  await unlinkFiles(tx, session);
-  const queued = "SELECT count(*) FROM runs WHERE session = ?1 AND request IS NOT NULL";
-  tx.run(`UPDATE counters SET queued = queued - (${queued}) WHERE (${queued}) > 0`, session);
-  for (const table of SESSION_TABLES) tx.run(`DELETE FROM ${table} WHERE session = ?`, session);
-  tx.run("DELETE FROM sessions WHERE key = ?", session);
+  for (const session of sessions) {
+    await lockSession(tx, session);
+    const side = await tx.get<{ key: SessionKey }>(sideOf, SIDE_MARK, session);
+    if (side) sessions.add(side.key);
+  }
+  await tx.search.remove(tx, [...sessions]);
+  for (const session of sessions) {
+    await unlinkFiles(tx, session);
+    const queued = "SELECT count(*) FROM runs WHERE session = ?1 AND request IS NOT NULL";
+    tx.run(`UPDATE counters SET queued = queued - (${queued}) WHERE (${queued}) > 0`, session);
+    for (const table of SESSION_TABLES) tx.run(`DELETE FROM ${table} WHERE session = ?`, session);
+    tx.run("DELETE FROM sessions WHERE key = ?", session);
+  }
   tx.touch("all");
 }
 
@@ -94,9 +101,7 @@ export function createSessionStore(db: Database): SessionStore {
       db.write(true, async (tx) => tx.run("UPDATE sessions SET pinned_at = ? WHERE key = ?", at, session)),
     fork: (...details) => db.write(true, (tx) => fork(tx, ...details)),
     async delete(sessions) {
-      await db.write(true, async (tx) => {
-        for (const session of sessions) await deleteSession(tx, session);
-      });
+      await db.write(true, (tx) => deleteSessions(tx, sessions));
       await db.eraseHistory();
     },
     async deleteIdleSince(time, limit) {
@@ -104,8 +109,9 @@ export function createSessionStore(db: Database): SessionStore {
       if (!(await db.get(sql, time, 1))) return [];
       const deleted = await db.write(true, async (tx) => {
         const idle = await tx.all<{ key: SessionKey }>(`${sql} FOR UPDATE SKIP LOCKED`, time, limit);
-        for (const { key } of idle) await deleteSession(tx, key);
-        return idle.map(({ key }) => key);
+        const keys = idle.map(({ key }) => key);
+        await deleteSessions(tx, keys);
+        return keys;
       });
       await db.eraseHistory();
       return deleted;

@@ -5,7 +5,7 @@ import type { Database, Reader, Transaction } from "./database.ts";
 import { deleteFilesOf } from "./file-store.ts";
 import { deleteGatewayRowsOf } from "./gateway-store.ts";
 import { rewriteFile } from "./rewrite.ts";
-import { deleteSession } from "./session-store.ts";
+import { deleteSessions } from "./session-store.ts";
 import { deleteTokens } from "./token-store.ts";
 import { anonymiseUsage } from "./usage-store.ts";
 
@@ -36,7 +36,7 @@ async function deleteUser(tx: Transaction, owner: string, keepsSpending?: boolea
   const { source, tenant, id } = partsOfOwner(owner);
   tx.exclude("timers");
   const sessions = await sessionsOf(tx, owner, Number.MAX_SAFE_INTEGER);
-  for (const session of sessions) await deleteSession(tx, session);
+  await deleteSessions(tx, sessions);
   const found = [
     sessions.length > 0,
     await deleteFilesOf(tx, owner),

@@ -133,6 +133,12 @@ test("it holds no dotfile, secret, compiler, stored data or unused package", () 
   expect(files.filter((name) => [PLANTED, source].some((text) => read(unpacked, name).includes(text)))).toEqual([]);
 });
 
+test("its stack frames lead to the tools' copies", () => {
+  const tools = JSON.parse(read(unpacked, "shop/agent.mjs.map")).sources.filter((name) => /^[./]*tools\//.test(name));
+  expect(tools.length).toBeGreaterThan(0);
+  expect(tools.filter((name) => !fs.existsSync(path.join(unpacked, "shop", name)))).toEqual([]);
+});
+
 test("it runs with Node alone, and agrees with the build", async () => {
   const expected = {
     versions: [1, 2],

@@ -1,10 +1,9 @@
 import path from "node:path";
 import { backUp } from "../../store/backup/back-up.ts";
-import { openSource } from "../../store/backup/source.ts";
 import { backupFileIn, describeCounts, remindOfVaultKey } from "../backups.ts";
 import { print, printJson, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";
-import { using } from "../stored.ts";
+import { withReadOnlyStore } from "../stored.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 export const verb: Verb = {
@@ -16,7 +15,7 @@ export const verb: Verb = {
     const [given] = expectWords(command.words, "[FILE]");
     const workplace = workplaceOf(command);
     const file = given === undefined ? backupFileIn(workplace) : path.resolve(given);
-    const rows = await using(openSource)(workplace, (source) => backUp(source, file));
+    const rows = await withReadOnlyStore(workplace, (store) => backUp(store, file));
     tell(`Backed up ${describeCounts(rows)}.`);
     remindOfVaultKey(rows);
     if (command.has("json")) printJson({ file, rows });

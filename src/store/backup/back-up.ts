@@ -3,10 +3,11 @@ import path from "node:path";
 import { AgentfoldError } from "../../core/errors.ts";
 import { newId } from "../../runtime/ids.ts";
 import type { Reader } from "../database.ts";
+import { MIGRATIONS, tooNew } from "../migrations.ts";
+import type { ReadOnlyStore } from "../read-only.ts";
 import { partsOf, scan, unlessGone } from "../workspace-rows.ts";
 import { BULK, tablesOf } from "./dialects.ts";
 import { type Batch, writeBackupFile } from "./file.ts";
-import type { Source } from "./source.ts";
 
 /** Rows, by table. */
 export type Counts = Record<string, number>;
@@ -25,7 +26,7 @@ async function* workspacesIn(root: string, reader: Reader): AsyncGenerator<Batch
   }
 }
 
-async function* contentsOf(db: Source, reader: Reader): AsyncGenerator<Batch> {
+async function* contentsOf(db: ReadOnlyStore, reader: Reader): AsyncGenerator<Batch> {
   const bulk = BULK[db.dialect];
   await bulk.allowWaiting(reader);
   for (const table of tablesOf(db.format)) {
@@ -36,7 +37,13 @@ async function* contentsOf(db: Source, reader: Reader): AsyncGenerator<Batch> {
 }
 
 /** Writes the store as it is at one instant. `db` must serve nothing else meanwhile. The file appears whole or not at all. */
-export async function backUp(db: Source, file: string): Promise<Counts> {
+export async function backUp(db: ReadOnlyStore, file: string): Promise<Counts> {
+  // A copy of a newer store would lack the tables that this version does not know.
+  if (db.format > MIGRATIONS.length) throw tooNew(db.name, db.format);
+  if (!db.format) {
+    const message = `${db.name} holds no store, so there is nothing to back up. Check AGENTFOLD_DATA and AGENTFOLD_DATABASE_URL.`;
+    throw new AgentfoldError("not-found", message);
+  }
   if (await fs.lstat(file).catch(unlessGone))
     throw new AgentfoldError("file-exists", `${file} exists. Choose another name, or remove it first.`);
   const draft = `${file}.${newId("draft")}`;

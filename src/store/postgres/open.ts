@@ -1,6 +1,7 @@
 import path from "node:path";
 import { isAgentfoldError } from "../../core/errors.ts";
 import type { Database, Occupant } from "../database.ts";
+import type { ReadOnlyStore } from "../read-only.ts";
 import { Messages } from "./messages.ts";
 import { Pool, parseAddress, unusable } from "./pool.ts";
 import { Presence } from "./presence.ts";
@@ -64,16 +65,14 @@ export async function openPostgres(url: string, dataFolder: string, agent: Occup
   };
 }
 
-/** Writes nothing, so a role that may only read will do. The format of a schema with no store is 0. */
-export async function openPostgresToRead(
-  url: string,
-): Promise<Pick<Database, "read" | "close"> & { format: number; schema: string }> {
+/** Writes nothing, so a role that may only read will do. */
+export async function openPostgresToRead(url: string): Promise<ReadOnlyStore> {
   const address = parseAddress(url);
   const pool = new Pool(address);
   const { read } = createTransactions(pool, searchIndex, () => {});
   try {
     const format = await pool.use(async (client) => (await readStoreRow(client, address.schema))?.format ?? 0);
-    return { read, close: () => pool.close(), format, schema: address.schema };
+    return { dialect: "postgres", name: `The schema "${address.schema}"`, format, read, close: () => pool.close() };
   } catch (error) {
     await pool.close();
     throw unusable(error);

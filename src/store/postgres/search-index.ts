@@ -24,7 +24,7 @@ export const searchIndex: SearchIndex = {
     tx.run("DELETE FROM search WHERE session = ? AND is_title = 1", session);
     addText(tx, session, title, true);
   },
-  remove: async (tx, session) => tx.run("DELETE FROM search WHERE session = ?", session),
+  remove: async (tx, sessions) => tx.run("DELETE FROM search WHERE session = ANY(?)", sessions),
   matching: async (search) => [
     "SELECT session FROM search WHERE terms @@ ?::tsquery",
     search

@@ -59,6 +59,12 @@ function explain(error: unknown, file: string): unknown {
   return error;
 }
 
+export function unusable(error: unknown, file: string): AgentfoldError {
+  const explained = explain(error, file);
+  if (isAgentfoldError(explained)) return explained;
+  return new AgentfoldError("storage-unusable", `${file} cannot be opened: ${messageOf(error)}.`, { cause: error });
+}
+
 /** One SQLite connection. Writes made in the same turn of the event loop share a transaction and a sync. */
 export class Connection {
   readonly #file: string;
@@ -80,9 +86,7 @@ export class Connection {
       this.#connection = new Driver(file);
       this.#prepareStore();
     } catch (error) {
-      const explained = explain(error, file);
-      if (isAgentfoldError(explained)) throw explained;
-      throw new AgentfoldError("storage-unusable", `${file} cannot be opened: ${messageOf(error)}.`, { cause: error });
+      throw unusable(error, file);
     }
   }
 

@@ -58,13 +58,15 @@ export const createSearchIndex = (db: Connection): SearchIndex => ({
     removeTitle(db, session);
     addText(db, -session, title);
   },
-  async remove(_tx, session) {
-    removeTitle(db, session);
-    const sql = `SELECT id, entry FROM log WHERE session = ? AND +id <= (SELECT indexed FROM counters) AND ${SAID}`;
-    for (const row of db.all<{ id: number; entry: string }>(sql, session)) removeText(db, row.id, textOfRow(row));
+  async remove(_tx, sessions) {
+    for (const session of sessions) removeTitle(db, session);
+    // In order, because a row below the last one makes the index write out what it has gathered.
+    const sql = `SELECT id FROM log WHERE session = ANY(?) AND +id <= (SELECT indexed FROM counters) AND ${SAID} ORDER BY +id`;
+    for (const { id } of db.all<{ id: number }>(sql, sessions))
+      removeText(db, id, textOfRow(db.get("SELECT entry FROM log WHERE id = ?", id) as { entry: string }));
     // SQLite hands out the ids at the end of the log again.
-    const last = "SELECT id FROM log WHERE +session <> ? ORDER BY id DESC LIMIT 1";
-    db.run(`UPDATE counters SET indexed = min(indexed, coalesce((${last}), 0))`, session);
+    const last = "SELECT id FROM log WHERE NOT +session = ANY(?) ORDER BY id DESC LIMIT 1";
+    db.run(`UPDATE counters SET indexed = min(indexed, coalesce((${last}), 0))`, sessions);
   },
   async matching(search) {
     await catchUp(db);

@@ -1,0 +1,46 @@
+// Opening a store for work would create it, or migrate it under the servers that use it. This only reads.
+import fs from "node:fs";
+import path from "node:path";
+import type { DatabaseSync } from "node:sqlite";
+import { loadDriver } from "../core/sqlite-driver.ts";
+import type { Database, Reader } from "./database.ts";
+import type { StorePlace } from "./open-store.ts";
+import { unusable } from "./sqlite/connection.ts";
+
+export interface ReadOnlyStore extends Pick<Database, "dialect" | "read" | "close"> {
+  /** For messages. */
+  name: string;
+  /** 0 if there is no store yet, and then nothing can be read. */
+  format: number;
+  /** Where the workspaces are, unless they are rows. */
+  workspaceRoot?: string;
+}
+
+function openSqliteToRead({ dataFolder, addonFile }: StorePlace): ReadOnlyStore {
+  const file = path.join(dataFolder, "agentfold.db");
+  let connection: DatabaseSync | undefined;
+  const reader: Reader = {
+    get: async (sql, ...values) => connection?.prepare(sql).get(...(values as never[])) as never,
+    all: async (sql, ...values) => connection?.prepare(sql).all(...(values as never[])) as never,
+  };
+  try {
+    if (fs.existsSync(file)) connection = new (loadDriver(addonFile))(file);
+    connection?.exec("PRAGMA busy_timeout = 10000; PRAGMA query_only = ON; BEGIN");
+    return {
+      dialect: "sqlite",
+      name: file,
+      format: Number(connection?.prepare("PRAGMA user_version").get()?.user_version ?? 0),
+      workspaceRoot: path.join(dataFolder, "workspaces"),
+      read: (work) => work(reader),
+      close: async () => connection?.close(),
+    };
+  } catch (error) {
+    connection?.close();
+    throw unusable(error, file);
+  }
+}
+
+export async function openToRead(place: StorePlace): Promise<ReadOnlyStore> {
+  const url = place.env.AGENTFOLD_DATABASE_URL;
+  return url ? (await import("./postgres/open.ts")).openPostgresToRead(url) : openSqliteToRead(place);
+}
