@@ -51,7 +51,7 @@ const outlinesOf = (agents: CompiledAgent[]): BuildCache["outlines"] =>
   );
 
 /** Turns a failure of the file system into a message. */
-export async function whileWriting<Value>(root: string, work: () => Value, output = ".build"): Promise<Value> {
+async function whileWriting<Value>(root: string, work: () => Value, output = ".build"): Promise<Value> {
   try {
     return await withBuildLock(path.join(root, output), work);
   } catch (error) {

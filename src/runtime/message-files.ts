@@ -1,9 +1,9 @@
 import { AgentfoldError } from "../core/errors.ts";
 import type { FileContent, FileInfo } from "../core/run.ts";
 import { type Caller, ownReach } from "./access.ts";
-import { notFound } from "./events/run-watch.ts";
 import { toStoredFile, withDistinctNames } from "./files.ts";
 import type { Host } from "./host.ts";
+import { notFound } from "./refusals.ts";
 import type { StoredFile } from "./store.ts";
 
 /** The id of a file uploaded earlier, or the file itself. */

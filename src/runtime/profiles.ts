@@ -5,7 +5,7 @@ import { didYouMean } from "../core/suggest.ts";
 import { type Caller, hasAnyRole } from "./access.ts";
 import type { Host } from "./host.ts";
 import type { Logged } from "./log-entry.ts";
-import type { Turn } from "./loop/model-step.ts";
+import type { Turn } from "./loop/turn.ts";
 import type { Model } from "./model.ts";
 import { standingEntries } from "./replaced-turns.ts";
 

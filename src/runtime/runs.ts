@@ -5,7 +5,7 @@ import { type Caller, maySee } from "./access.ts";
 import type { ReadMessage } from "./commands/catalogue.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { EventCursor, type RunView, resultOf } from "./events/event-cursor.ts";
-import { type EventStream, notFound, RunWatch, shuttingDown, streamEvents } from "./events/run-watch.ts";
+import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts";
 import { RunHooks } from "./hooks/run-hooks.ts";
 import { type Host, hostOf } from "./host.ts";
 import { newId } from "./ids.ts";
@@ -13,6 +13,7 @@ import type { PrefaceMessage, RunRequest } from "./log-entry.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
 import { compileOutputSchema, type Refine } from "./output-schema.ts";
 import { openProfile } from "./profiles.ts";
+import { checkId, invalidRequest, notFound, shuttingDown } from "./refusals.ts";
 import type { RunRecord, StoredFile } from "./store.ts";
 import { checkClientTools } from "./tools/client-tools.ts";
 
@@ -37,17 +38,6 @@ export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"
 
 /** Registers a listener for when nobody waits for the answer any more. */
 type OnLeave = (listener: () => void) => void;
-
-const LONGEST_ID = 200;
-
-export const invalidRequest = (message: string): AgentfoldError => new AgentfoldError("invalid-request", message);
-
-export function checkId(name: string, id: unknown): void {
-  if (id === undefined) return;
-  const isUsable = typeof id === "string" && id.length <= LONGEST_ID && id.isWellFormed() && /^\P{Cc}+$/u.test(id);
-  if (isUsable && id !== "." && id !== "..") return;
-  throw invalidRequest(`${name} must be text of 1 to ${LONGEST_ID} characters, with no control characters.`);
-}
 
 function timeOf(startAt: Submission["startAt"]): number | undefined {
   const time = startAt === undefined ? undefined : new Date(startAt).getTime();

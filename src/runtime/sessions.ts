@@ -3,10 +3,9 @@ import { AgentfoldError } from "../core/errors.ts";
 import { removeTree } from "../core/remove-tree.ts";
 import type { Session, SessionInfo, SessionPage } from "../core/session.ts";
 import { type Caller, ownReach, reachOf } from "./access.ts";
-import { notFound } from "./events/run-watch.ts";
 import { workspaceOf } from "./files.ts";
 import { newId } from "./ids.ts";
-import { checkId, invalidRequest } from "./runs.ts";
+import { checkId, invalidRequest, notFound } from "./refusals.ts";
 import type { SessionKey, SessionRecord, Store } from "./store.ts";
 import { transcriptOf } from "./transcript.ts";
 

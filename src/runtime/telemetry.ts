@@ -1,6 +1,6 @@
 import { isAgentfoldError } from "../core/errors.ts";
 import type { ToolOutcome, TraceCarrier } from "./log-entry.ts";
-import type { Turn } from "./loop/model-step.ts";
+import type { Turn } from "./loop/turn.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "./model.ts";
 import { Tally } from "./tally.ts";
 import type { Tool } from "./tools/tool.ts";

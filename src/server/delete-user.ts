@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { maySee, ownerFrom, partsOfOwner } from "../runtime/access.ts";
-import { notFound } from "../runtime/events/run-watch.ts";
+import { notFound } from "../runtime/refusals.ts";
 import { deleteUser } from "../runtime/users.ts";
 import { behaviour } from "./route.ts";
 

@@ -1,4 +1,4 @@
-// Between our requests and replies and those of `fetch`, in both directions.
+// Takes a `fetch` request in, and gives a reply out as a `fetch` response.
 import { isAgentfoldError } from "../core/errors.ts";
 import { encodeReply, HEARTBEAT, type HttpRequest, onHeartbeat, type Pieces, type Reply } from "./exchange.ts";
 import { bodyBrokeOff, RequestBody } from "./request-body.ts";
@@ -73,32 +73,4 @@ export function toFetchResponse(reply: Reply, request: HttpRequest): Response {
   if (!pieces) return new Response(body, init);
   request.onLeave(pieces.close);
   return new Response(toReadable(pieces, !!reply.events), init);
-}
-
-/** Reads the body, up to `limit`. The signal aborts when the client leaves. */
-export async function toFetchRequest(request: HttpRequest, limit: number): Promise<Request> {
-  const { method, basePath, url } = request;
-  const leaving = new AbortController();
-  const origin = URL.parse(`http://${request.header("host") ?? ""}`)?.origin ?? "http://localhost";
-  const converted = new Request(origin + basePath + url, {
-    method,
-    headers: request.headerNames().map((name) => [name, request.header(name) ?? ""]),
-    body: method === "GET" || method === "HEAD" ? undefined : await request.body(limit),
-    signal: leaving.signal,
-  });
-  // Naming the request keeps it alive, and so its signal connected.
-  request.onLeave(() => converted.signal.aborted || leaving.abort());
-  return converted;
-}
-
-/** The response's body is cancelled when the client leaves. */
-export function fromFetchResponse({ status, headers, body }: Response): Reply {
-  const reader = body?.getReader();
-  const stream: Pieces | undefined = reader && {
-    next: async () => (await reader.read()).value,
-    isFinished: () => false,
-    close: () => void reader.cancel().catch(() => {}),
-    isPrompt: !headers.get("content-type")?.startsWith("text/event-stream"),
-  };
-  return { status, headers: Object.fromEntries(headers), stream };
 }

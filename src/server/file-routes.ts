@@ -1,9 +1,8 @@
 import * as z from "zod/mini";
 import type { FileContent } from "../core/run.ts";
 import { reachOf } from "../runtime/access.ts";
-import { notFound } from "../runtime/events/run-watch.ts";
 import { infoOf, toStoredFile } from "../runtime/files.ts";
-import { invalidRequest } from "../runtime/runs.ts";
+import { invalidRequest, notFound } from "../runtime/refusals.ts";
 import type { Reply } from "./exchange.ts";
 import { type Route, route } from "./route.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AgentfoldError } from "../core/errors.ts";
-import { shuttingDown } from "../runtime/events/run-watch.ts";
+import { shuttingDown } from "../runtime/refusals.ts";
 import type { Store } from "../runtime/store.ts";
 import { behaviour } from "./route.ts";
 

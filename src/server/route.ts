@@ -5,7 +5,7 @@ import type { Caller } from "../runtime/access.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { Feature } from "../runtime/feature.ts";
 import type { View } from "../runtime/guest-view.ts";
-import { invalidRequest } from "../runtime/runs.ts";
+import { invalidRequest } from "../runtime/refusals.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 
 export interface PublicInput<Body, Query> {

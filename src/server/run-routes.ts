@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { approvalDetails, decide, pendingApprovals } from "../runtime/approvals.ts";
-import { invalidRequest } from "../runtime/runs.ts";
+import { invalidRequest } from "../runtime/refusals.ts";
 import type { RunRecord } from "../runtime/store.ts";
 import type { Reply } from "./exchange.ts";
 import { NO_FIELDS, PAGE, type Route, type RouteInput, route } from "./route.ts";

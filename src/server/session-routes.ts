@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { invalidRequest } from "../runtime/runs.ts";
+import { invalidRequest } from "../runtime/refusals.ts";
 import type { SessionRecord } from "../runtime/store.ts";
 import { toMarkdown } from "../runtime/transcript.ts";
 import { download } from "./file-routes.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { AgentfoldError } from "../core/errors.ts";
 import { type Caller, reachOf } from "../runtime/access.ts";
-import { notFound } from "../runtime/events/run-watch.ts";
+import { notFound } from "../runtime/refusals.ts";
 import { checkSecretName, setSecret } from "../runtime/vault/set-secret.ts";
 import { AGENT } from "../runtime/vault/vault.ts";
 import { type Route, route } from "./route.ts";

@@ -16,7 +16,7 @@ import { callWithTimeout, TimeoutError, W3CTraceContextPropagator } from "@opent
 import type { Log, Usage } from "../core/run.ts";
 import { VERSION } from "../core/version.ts";
 import type { TraceCarrier } from "../runtime/log-entry.ts";
-import type { Turn } from "../runtime/loop/model-step.ts";
+import type { Turn } from "../runtime/loop/turn.ts";
 import type { Model, ModelReply, ModelRequest } from "../runtime/model.ts";
 import {
   errorTypeOf,

@@ -1,6 +1,6 @@
 import type { GatewaysConfig } from "../../core/gateway-config.ts";
-import { notFound } from "../../runtime/events/run-watch.ts";
 import type { CreateFeature } from "../../runtime/feature.ts";
+import { notFound } from "../../runtime/refusals.ts";
 import { publicRoute, type ServingFeature } from "../../server/route.ts";
 import type { Service } from "./service.ts";
 

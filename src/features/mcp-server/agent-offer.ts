@@ -9,7 +9,7 @@ import type { Engine } from "../../runtime/engine.ts";
 import type { EventStream } from "../../runtime/events/run-watch.ts";
 import { viewFor } from "../../runtime/guest-view.ts";
 import { personalHost } from "../../runtime/personal-host.ts";
-import { invalidRequest } from "../../runtime/runs.ts";
+import { invalidRequest } from "../../runtime/refusals.ts";
 import type { RunRecord } from "../../runtime/store.ts";
 import { askApproval } from "./approval-form.ts";
 import type { Asked } from "./asked-forms.ts";

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { McpServerConfig } from "../../core/feature-config.ts";
 import type { Caller } from "../../runtime/access.ts";
 import type { Engine } from "../../runtime/engine.ts";
-import { notFound } from "../../runtime/events/run-watch.ts";
+import { notFound } from "../../runtime/refusals.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";
 import { rateLimiter } from "../../server/rate-limit.ts";
 import type { Behaviour } from "../../server/route.ts";

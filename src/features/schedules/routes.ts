@@ -3,7 +3,7 @@ import { AgentfoldError } from "../../core/errors.ts";
 import type { ScheduleConfig, ScheduleInfo } from "../../core/schedule.ts";
 import { nextTime } from "../../core/timetable.ts";
 import { type Caller, ownReach, reachOf } from "../../runtime/access.ts";
-import { notFound } from "../../runtime/events/run-watch.ts";
+import { notFound } from "../../runtime/refusals.ts";
 import type { ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
 import type { Reply } from "../../server/exchange.ts";
 import { PAGE, type Route, route } from "../../server/route.ts";

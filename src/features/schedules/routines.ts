@@ -10,8 +10,7 @@ import {
   timezoneProblem,
 } from "../../core/timetable.ts";
 import { type Caller, isWidgetGuest, maySee } from "../../runtime/access.ts";
-import { notFound } from "../../runtime/events/run-watch.ts";
-import { invalidRequest } from "../../runtime/runs.ts";
+import { invalidRequest, notFound } from "../../runtime/refusals.ts";
 import type { RoutineTimer, ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
 
 const FURTHEST_MS = 5 * 366 * 86_400_000;

@@ -1,9 +1,9 @@
 import type { Host } from "../../runtime/host.ts";
 import { type RunEnded, textOf } from "../../runtime/log-entry.ts";
-import type { Turn } from "../../runtime/loop/model-step.ts";
 import { RunLoop } from "../../runtime/loop/run-loop.ts";
 import { argumentsOf, type ChildRun, type RunState } from "../../runtime/loop/run-state.ts";
 import type { CallSite } from "../../runtime/loop/tool-call.ts";
+import type { Turn } from "../../runtime/loop/turn.ts";
 import { startEntry } from "../../runtime/store.ts";
 import { Wait } from "../../runtime/tools/wait.ts";
 import { ChildJournal } from "./child-journal.ts";

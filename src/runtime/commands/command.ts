@@ -2,7 +2,7 @@ import type { CommandContext, CommandInfo } from "../../core/command.ts";
 import type { CommandAction } from "../../core/run.ts";
 import type { Caller } from "../access.ts";
 import type { Host } from "../host.ts";
-import type { Turn } from "../loop/model-step.ts";
+import type { Turn } from "../loop/turn.ts";
 
 export interface Answer {
   text: string;

@@ -6,7 +6,7 @@ import { scopeOf } from "../hooks/run-hooks.ts";
 import { BY_COMMAND } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
 import { answerStep } from "../loop/hooked-step.ts";
-import type { Turn } from "../loop/model-step.ts";
+import type { Turn } from "../loop/turn.ts";
 import { Invocation } from "../tools/invoke.ts";
 import { commandsFor } from "./catalogue.ts";
 import type { ChatCommand, Outcome } from "./command.ts";

@@ -1,8 +1,8 @@
 import { AgentfoldError } from "../../core/errors.ts";
 import type { SessionInfo } from "../../core/session.ts";
 import { viewFor } from "../guest-view.ts";
-import type { Turn } from "../loop/model-step.ts";
-import { invalidRequest } from "../runs.ts";
+import type { Turn } from "../loop/turn.ts";
+import { invalidRequest } from "../refusals.ts";
 import { Sessions } from "../sessions.ts";
 import type { SessionRecord } from "../store.ts";
 import { escaped, toMarkdown } from "../transcript.ts";

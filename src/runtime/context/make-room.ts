@@ -1,7 +1,8 @@
 import type { RunError } from "../../core/run.ts";
 import type { Prompt } from "../hooks/run-hooks.ts";
 import { type Compacted, textOf } from "../log-entry.ts";
-import { askModels, type Turn } from "../loop/model-step.ts";
+import { askModels } from "../loop/model-step.ts";
+import type { Turn } from "../loop/turn.ts";
 import type { Message } from "../model.ts";
 import { LARGEST_KEPT_SHARE, type Plan, planCompaction, SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
 import { sum, weightOf } from "./weights.ts";

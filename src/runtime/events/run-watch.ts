@@ -1,15 +1,10 @@
-import { AgentfoldError } from "../../core/errors.ts";
 import { hasEnded, type RunEvent } from "../../core/run.ts";
+import { notFound, shuttingDown } from "../refusals.ts";
 import { mayPass, type RunRecord, type RunStore, STORE_RETRY_MS } from "../store.ts";
 import { EventCursor, type RunView } from "./event-cursor.ts";
 import type { Feed } from "./feed.ts";
 import type { Hub } from "./hub.ts";
 import { Heard, type News } from "./relay.ts";
-
-export const shuttingDown = (): AgentfoldError =>
-  new AgentfoldError("shutting-down", "The agent is shutting down. Unfinished runs go on when it starts again.");
-
-export const notFound = (what: string): AgentfoldError => new AgentfoldError("not-found", `There is no such ${what}.`);
 
 /** Looks at a run each time it may have changed, wherever it runs. */
 export class RunWatch {

@@ -9,7 +9,8 @@ import { type RunRequest, type Step, textOf } from "../log-entry.ts";
 import { framesOf } from "../logger.ts";
 import type { Message } from "../model.ts";
 import type { RunRecord } from "../store.ts";
-import { type CallScope, Invocation } from "../tools/invoke.ts";
+import type { CallScope } from "../tools/context.ts";
+import { Invocation } from "../tools/invoke.ts";
 import type { Changes, Subject } from "./hooks.ts";
 
 export interface Prompt {

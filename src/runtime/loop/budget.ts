@@ -2,7 +2,7 @@ import type { RunError } from "../../core/run.ts";
 import { isWidgetGuest } from "../access.ts";
 import { areGuestsOutOfTokens, GUESTS_DAY_IS_OVER } from "../guest-tokens.ts";
 import { tokensOf } from "../store.ts";
-import { type Turn, withAncestors } from "./model-step.ts";
+import { type Turn, withAncestors } from "./turn.ts";
 
 /** Why the run may not take another step, if a limit on tokens or cost is used up: its own, or that of a run above. */
 export async function overBudget(turn: Turn): Promise<RunError | undefined> {

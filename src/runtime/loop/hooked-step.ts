@@ -12,7 +12,8 @@ import { filesOf, type PrefaceMessage, type RunEnded, type Step } from "../log-e
 import { hashOfPrompt } from "../observe/fingerprint.ts";
 import { setupOf } from "../profiles.ts";
 import { withClientTools } from "../tools/client-tools.ts";
-import { askModels, type Turn } from "./model-step.ts";
+import { askModels } from "./model-step.ts";
+import type { Turn } from "./turn.ts";
 
 export const answerStep = ({ lease }: Turn, text: string): Step => ({
   type: "step",

@@ -1,31 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isRecord } from "../../core/json-schema.ts";
 import type { RunError } from "../../core/run.ts";
-import type { Feed } from "../events/feed.ts";
 import { readJson } from "../exact-json.ts";
-import type { Host } from "../host.ts";
 import { newId } from "../ids.ts";
 import type { CallPart, Sent, Step, StepPart } from "../log-entry.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest, type RawCall } from "../model.ts";
-import type { ModelSetup } from "../profiles.ts";
-import type { Lease } from "../store.ts";
 import { toJson } from "../to-json.ts";
-import type { Journal } from "./journal.ts";
-
-/** A run while this process works on it. */
-export interface Turn {
-  host: Host;
-  lease: Lease;
-  journal: Journal;
-  feed: Pick<Feed, "attempt" | "beginAttempt" | "stream" | "report">;
-  /** What answers the step under way. */
-  setup?: ModelSetup;
-  /** Set in a subagent's run. */
-  parent?: Turn;
-}
-
-/** The turn and those that it is part of, the outermost last. */
-export const withAncestors = (turn: Turn): Turn[] => [turn, ...(turn.parent ? withAncestors(turn.parent) : [])];
+import type { Turn } from "./turn.ts";
 
 type Trace = Pick<Step, "took" | "sent">;
 

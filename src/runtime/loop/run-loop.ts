@@ -9,9 +9,9 @@ import { overBudget } from "./budget.ts";
 import { failure, judgeAnswer, lastResults, STEP_LIMIT_NOTICE } from "./ending.ts";
 import { beforeEnding, isUnscreened, takeStep } from "./hooked-step.ts";
 import type { Closing } from "./journal.ts";
-import type { Turn } from "./model-step.ts";
 import { awaitsDecision, type CallState } from "./run-state.ts";
 import { ToolCallRun } from "./tool-call.ts";
+import type { Turn } from "./turn.ts";
 
 const REFUSALS = ["model-rejected", "refused", "interceptor-failed"];
 

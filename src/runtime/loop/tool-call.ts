@@ -15,9 +15,9 @@ import { Interrupted, Invocation } from "../tools/invoke.ts";
 import { asksForApproval } from "../tools/needs-approval.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Wait } from "../tools/wait.ts";
-import { type Turn, withAncestors } from "./model-step.ts";
 import type { RunLoop } from "./run-loop.ts";
 import { argumentsOf, type CallState } from "./run-state.ts";
+import { type Turn, withAncestors } from "./turn.ts";
 
 const failed = (message: string): ToolOutcome => ({ status: "error", result: message });
 

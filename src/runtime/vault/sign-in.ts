@@ -5,7 +5,7 @@ import { isAgentfoldError } from "../../core/errors.ts";
 import { signInCodeIn } from "../../core/sign-in-code.ts";
 import { decide } from "../approvals.ts";
 import type { Engine } from "../engine.ts";
-import { invalidRequest } from "../runs.ts";
+import { invalidRequest } from "../refusals.ts";
 import { RUNTIME, type Vault } from "./vault.ts";
 
 export interface SignIn {

@@ -5,10 +5,10 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.t
 import type { PlaygroundTool, Trial } from "../../core/observing.ts";
 import type { ToolContext } from "../../core/tool-context.ts";
 import { type Caller, decidersFor, mayDecide } from "../../runtime/access.ts";
-import { notFound } from "../../runtime/events/run-watch.ts";
 import { type Host, hostOf } from "../../runtime/host.ts";
 import { shortHash } from "../../runtime/observe/fingerprint.ts";
 import { personalHost } from "../../runtime/personal-host.ts";
+import { notFound } from "../../runtime/refusals.ts";
 import { toJson } from "../../runtime/to-json.ts";
 import type { Arguments } from "../../runtime/tools/argument-reader.ts";
 import { callTool } from "../../runtime/tools/direct-call.ts";

@@ -2,8 +2,7 @@
 import * as z from "zod/mini";
 import type { Decision } from "../../core/run.ts";
 import type { DecidedCall, SessionMessage } from "../../core/session.ts";
-import { notFound } from "../../runtime/events/run-watch.ts";
-import { invalidRequest } from "../../runtime/runs.ts";
+import { invalidRequest, notFound } from "../../runtime/refusals.ts";
 import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
 import { aiSdkWriter, errorTextOf, filePart, takesOutput } from "./ai-sdk-writer.ts";

@@ -2,7 +2,8 @@
 import * as z from "zod/mini";
 import type { ToolInfo } from "../../core/definition.ts";
 import type { FileContent } from "../../core/run.ts";
-import { invalidRequest, type Submission } from "../../runtime/runs.ts";
+import { invalidRequest } from "../../runtime/refusals.ts";
+import type { Submission } from "../../runtime/runs.ts";
 import { fromBase64, MOST_FILES } from "../run-routes.ts";
 
 export interface ClientFile {

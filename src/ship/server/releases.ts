@@ -11,7 +11,7 @@ const RELEASE = /^\d{8}T\d{9}Z-[\da-f]{8}$/;
 
 export const releaseFolder = (home: string, release: string): string => path.join(home, "releases", release);
 
-export const removeRelease = (home: string, release: string): void =>
+const removeRelease = (home: string, release: string): void =>
   fs.rmSync(releaseFolder(home, release), { recursive: true, force: true });
 
 function currentOf(home: string): string | undefined {

@@ -70,7 +70,7 @@ export function loggerFor(log: Log) {
   return logger;
 }
 
-export const senderOf = ({ userId, fullName, isBot, isMe, isSystem }: Author): InboundMessage["sender"] => ({
+const senderOf = ({ userId, fullName, isBot, isMe, isSystem }: Author): InboundMessage["sender"] => ({
   id: userId,
   name: fullName,
   isBot: isBot === true || isMe || isSystem,

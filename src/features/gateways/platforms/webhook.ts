@@ -2,7 +2,7 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import * as z from "zod/mini";
 import { AgentfoldError } from "../../../core/errors.ts";
-import { checkId, invalidRequest } from "../../../runtime/runs.ts";
+import { checkId, invalidRequest } from "../../../runtime/refusals.ts";
 import { validate } from "../../../server/route.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { failureOf, isFresh, STALE_SECONDS } from "./http.ts";
