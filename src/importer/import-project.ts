@@ -116,11 +116,13 @@ export function importProject(source: string, target: string): Report {
   const subagents = (folder ? fs.readdirSync(path.join(source, folder)).sort() : []).filter(
     (name) => !name.startsWith(".") && plan.find(`${folder}/${name}/`, AGENT_ENTRIES),
   );
-  const root = importAgent(plan, "", { isRoot: true, subagents, profiles: [] });
+  const root = importAgent(plan, "", { isRoot: true, subagents, profiles: [], environments: [] });
   reportRest(plan, "");
+  const profiles = Object.keys(root.settings.profiles ?? {});
+  const environments = Object.keys(root.settings.environments ?? {});
   for (const name of subagents) {
     const base = `${folder}/${name}/`;
-    importAgent(plan, base, { isRoot: false, subagents, profiles: Object.keys(root.settings.profiles ?? {}) });
+    importAgent(plan, base, { isRoot: false, subagents, profiles, environments });
     reportRest(plan, base);
   }
   importHostedServers(plan, root);

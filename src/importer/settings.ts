@@ -13,6 +13,8 @@ export interface Surroundings {
   subagents: string[];
   /** The root's. */
   profiles: string[];
+  /** The root's. */
+  environments: string[];
 }
 
 const BUILT_IN_TOOLS = new Map([
@@ -98,6 +100,17 @@ function translate(values: Values, surroundings: Surroundings, note: Note): Valu
   return { ...Object.fromEntries(entries), ...(valid.length > 0 && { mcpServers: valid }) };
 }
 
+/** What an environment has to say so that, laid over `settings`, it comes out as `whole`. */
+function changesOf(settings: Values, whole: Values): Values {
+  const stated = { ...whole };
+  for (const [key, nothing] of Object.entries({ tools: [], mcpServers: [], notes: false }))
+    if (settings[key]) stated[key] ??= nothing;
+  const differs = (key: string): boolean => !isDeepStrictEqual(stated[key], settings[key]);
+  // Here, an environment's default profile overrules the choice of model above it.
+  const isOverruled = (key: string): boolean => (key === "model" || key === "profile") && differs("defaultProfile");
+  return Object.fromEntries(Object.entries(stated).filter(([key]) => differs(key) || isOverruled(key)));
+}
+
 /** `environments` holds each environment's settings whole. The result holds only what differs. */
 export function translateSettings(
   base: Values,
@@ -106,12 +119,15 @@ export function translateSettings(
   note: Note,
 ): Values {
   const settings = translate(base, surroundings, note);
-  const overrides = [...environments].flatMap(([name, values]) => {
-    const whole = translate(values, surroundings, note);
-    // A list that is empty here has to replace the one above.
-    for (const key of ["tools", "mcpServers"]) if (settings[key]) whole[key] ??= [];
-    const changes = Object.entries(whole).filter(([key, value]) => !isDeepStrictEqual(value, settings[key]));
-    return [[name, Object.fromEntries(changes)] as const];
-  });
+  const wholes = new Map([...environments].map(([name, values]) => [name, translate(values, surroundings, note)]));
+  // An environment cannot take a param away. If one has to, each gets its own.
+  const lacksParam = ({ params }: Values): boolean =>
+    Object.keys(settings.params ?? {}).some((key) => !Object.hasOwn(params ?? {}, key));
+  if ([...wholes.values()].some(lacksParam)) {
+    for (const name of ["development", "test", "production", ...surroundings.environments])
+      if (!wholes.has(name)) wholes.set(name, { ...settings });
+    delete settings.params;
+  }
+  const overrides = [...wholes].map(([name, whole]) => [name, changesOf(settings, whole)]);
   return overrides.length ? { ...settings, environments: Object.fromEntries(overrides) } : settings;
 }

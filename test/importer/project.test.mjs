@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { cli } from "../support/process.mjs";
+import { build, cli, runNode } from "../support/process.mjs";
 import { filesUnder, read, tempFolder, write } from "../support/project.mjs";
 
 const SHELF = `class {
@@ -228,3 +228,27 @@ test.each(["model: mock # was hunter2\n", "mcpServers: [{ name: git, command: [g
     expect(read(target, "Agent.yaml")).not.toContain("hunter2");
   },
 );
+
+test("an environment keeps nothing of the settings above it that it did not have", async () => {
+  const settings = `model: openai/gpt-x
+providers: { openai: { params: { temperature: 0.9 } } }
+profiles: { exact: { model: openai/gpt-y, params: { temperature: 0 } } }
+notes: true
+environments:
+  production: { profile: exact, notes: false }
+  other: { model: claude/claude-x }
+  shared: { defaultProfile: exact }
+`;
+  const folder = write(tempFolder(), { "Agent.yaml": settings, "instructions.md": "Hi." });
+  await cli(folder, ["import", "."]);
+  async function builtFor(environment) {
+    await build(folder, "--environment", environment);
+    const script = 'console.log(JSON.stringify((await import("./.build/app/agent.mjs")).definition.settings))';
+    const { model, params, notes } = (await runNode(["--input-type=module", "-e", script], { cwd: folder })).json;
+    return [model, params?.temperature, notes];
+  }
+  expect(await builtFor("development")).toEqual(["openai/gpt-x", 0.9, true]);
+  expect(await builtFor("production")).toEqual(["openai/gpt-y", 0, false]);
+  expect(await builtFor("other")).toEqual(["anthropic/claude-x", undefined, true]);
+  expect(await builtFor("shared")).toEqual(["openai/gpt-x", 0.9, true]);
+});
