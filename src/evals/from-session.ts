@@ -58,7 +58,9 @@ function stubsOf(calls: CallState[]): Record<string, StubRule | StubRule[]> {
       (rule, at) => rules.findIndex(({ when }) => isDeepStrictEqual(when, rule.when)) === at,
     );
     const { when: _any, ...last } = rules.at(-1) ?? { error: "This call did not run in the session." };
-    return distinct.length > 1 ? distinct : last;
+    // The first rule that fits answers, and one with fewer arguments also fits a call with more.
+    const sizeOf = ({ when }: StubRule): number => JSON.stringify(when).length;
+    return distinct.length > 1 ? distinct.sort((a, b) => sizeOf(b) - sizeOf(a)) : last;
   };
   return Object.fromEntries([...names].map((name) => [name, stubFor(name)]));
 }

@@ -110,6 +110,9 @@ export async function runTrial(
       ms += performance.now() - startedAt;
       transcript = outcome.transcript;
       const problems = await grade(outcome, turn.expect ?? {}, judge);
+      // A subagent whose model gave no answer would pass every check of what it must not do.
+      if (outcome.hasLostModel && !problems.length && !turn.expect?.failsWith?.startsWith("model-"))
+        problems.push("The model of a subagent gave no answer.");
       const prefix = evalCase.turns.length > 1 ? `Turn ${index + 1}: ` : "";
       if (problems.length)
         return end(

@@ -3,6 +3,7 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { beforeAll, beforeEach, expect, test } from "vitest";
+import { parse } from "yaml";
 import { calling, lastResults, scriptedModel } from "../support/model.mjs";
 import { CLI, cli } from "../support/process.mjs";
 import { cleanUp, linesOf, project, read, write } from "../support/project.mjs";
@@ -266,6 +267,27 @@ test("a stored session becomes a case that passes and repeats none of its effect
   });
   const { json } = await cli(own, ["eval", "--judge", "local/judge", "--json"]);
   expect([problemsOf({ json }), linesOf(own, "effects.log")]).toEqual([{ kept: "" }, effects]);
+});
+
+test("a case from a session gives each call its own result, also after a call with fewer arguments", async () => {
+  const tool = '/** @AITool List. */\nexport const list = (status?: string) => status ?? "all";\n';
+  const own = project({ "Agent.yaml": provider.yaml, "tools/list.ts": tool });
+  await cli(own, ["invoke", calling(["list"], ["list", { status: "open" }]), "--session", "s"]);
+  await cli(own, ["eval", "kept", "--from-session", "s"]);
+  const [kept] = parse(read(own, "evals/kept.yaml")).cases;
+  write(own, { "evals/kept.yaml": JSON.stringify({ cases: [{ ...kept, expect: { equals: "all | open" } }] }) });
+  expect(problemsOf(await cli(own, ["eval", "--json"]))).toEqual({ kept: "" });
+});
+
+test("a trial in which a subagent's model gave no answer is an error, whatever it expects", async () => {
+  const cases = [echo("careful", { notCalled: "verify" }, calling(["delegate_to_checker", { task: "Go" }]))];
+  const own = desk({
+    "Agent.yaml": `${provider.yaml}limits: { retries: 0 }\n`,
+    "subagents/checker/Agent.yaml": "description: Checks facts\nmodel: local/down\nlimits: { retries: 0 }\n",
+    "evals/a.yaml": JSON.stringify({ cases }),
+  });
+  const { code, json } = await cli(own, ["eval", "--json"]);
+  expect([code, json.models[0]]).toMatchObject([1, { passed: 0, errors: 1 }]);
 });
 
 test("a case from a session keeps questions, subagents and the profile, and drops other commands", async () => {
