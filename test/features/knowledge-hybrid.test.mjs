@@ -14,14 +14,14 @@ const DOCUMENTS = {
   "knowledge/more.md": Array.from({ length: 70 }, (_, number) => `# Part ${number}\nfiller`).join("\n"),
 };
 
-/** `refuse(response)` may answer in the model's place. */
+/** `refuse(response, input)` may answer in the model's place. */
 async function setUp({ type = "openai-compatible", refuse = () => false } = {}) {
   const seen = [];
   const server = await recordingServer(({ input }, response, _, { url, headers }) => {
     seen.push(`${url} ${headers.authorization}`);
     const vectorOf = (text) => MEANINGS.map((meaning) => (meaning.test(text) ? 0.3 : 0));
     const data = input.map((text, index) => ({ index, embedding: vectorOf(text) })).reverse();
-    if (!refuse(response)) response.end(JSON.stringify({ data }));
+    if (!refuse(response, input)) response.end(JSON.stringify({ data }));
   });
   const folder = project({
     ...DOCUMENTS,
@@ -64,6 +64,7 @@ test.each([
 
 test.each([
   ["a refusal", { refuse: (response) => response.writeHead(401).end(`Not ${KEY}`) }, undefined, "Check OWN_KEY"],
+  ["a refusal of any batch", { refuse: (response) => response.writeHead(400).end("No model") }, undefined, "No model"],
   ["a wrong answer", { refuse: (response) => response.end("{}") }, undefined, "one vector for each text"],
   ["a lost connection", { refuse: (response) => response.destroy() }, undefined, "The connection to"],
   ["no key", {}, {}, "OWN_KEY is not set"],
@@ -72,6 +73,11 @@ test.each([
   expect(files).toEqual(["tyres.md"]);
   expect(stderr).toContain(reason);
   expect(stderr).not.toContain(KEY);
+});
+
+test("a batch that is too large for the provider is sent in parts", async () => {
+  const refuse = (response, input) => input.length > 5 && response.writeHead(400).end("Too many tokens in batch.");
+  expect((await (await setUp({ refuse })).search("flat")).files).toEqual(["tyres.md"]);
 });
 
 test("a search that is cancelled does not turn the ranking by meaning off for others", async () => {

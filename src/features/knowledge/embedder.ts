@@ -10,6 +10,8 @@ export interface Embedder {
 }
 
 const LONGEST_REASON = 600;
+/** Each provider has its own limit on a request, such as Mistral's 16,384 tokens, and only its tokenizer could tell. */
+const MAY_BE_TOO_LARGE = [400, 413, 422];
 
 interface Reply {
   data?: { index?: number; embedding?: number[] }[];
@@ -61,14 +63,17 @@ export function openEmbedder(reference: string, { settings, env, secrets }: Feat
   };
   const url = new URL(own.baseUrl ?? choice.baseUrl ?? "");
   url.pathname = url.pathname.replace(choice.type === "ollama" ? /(\/api|\/v1)?\/*$/ : /\/*$/, "") + choice.route;
-  return {
-    identity: `${choice.provider}/${choice.model}`,
-    async embed(input, cancelled, timeoutMs) {
-      const body = JSON.stringify({ model: choice.model, input });
-      const { status, text } = await post(url, { headers, body }, cancelled, timeoutMs);
-      if (status === 200) return vectorsIn(JSON.parse(text) ?? {}, input.length);
-      const remedy = status === 401 && keyVariable ? ` Check ${keyVariable}.` : "";
-      throw new Error(`${url.host} answered HTTP ${status}: ${secrets.mask(text).slice(0, LONGEST_REASON)}${remedy}`);
-    },
+  const embed: Embedder["embed"] = async (input, cancelled, timeoutMs) => {
+    const body = JSON.stringify({ model: choice.model, input });
+    const { status, text } = await post(url, { headers, body }, cancelled, timeoutMs);
+    if (status === 200) return vectorsIn(JSON.parse(text) ?? {}, input.length);
+    if (input.length > 1 && MAY_BE_TOO_LARGE.includes(status)) {
+      const middle = Math.ceil(input.length / 2);
+      const first = await embed(input.slice(0, middle), cancelled, timeoutMs);
+      return [...first, ...(await embed(input.slice(middle), cancelled, timeoutMs))];
+    }
+    const remedy = status === 401 && keyVariable ? ` Check ${keyVariable}.` : "";
+    throw new Error(`${url.host} answered HTTP ${status}: ${secrets.mask(text).slice(0, LONGEST_REASON)}${remedy}`);
   };
+  return { identity: `${choice.provider}/${choice.model}`, embed };
 }
