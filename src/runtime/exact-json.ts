@@ -1,3 +1,4 @@
+import { excessIn, nestedTooDeep, SHORT_JSON } from "./json-excess.ts";
 import { isDeeperThan } from "./to-json.ts";
 
 const DEEPEST_JSON = 128;
@@ -36,13 +37,15 @@ export function readJson(
   deepest = DEEPEST_JSON,
   mayRound = false,
 ): { value?: unknown; problem?: string } {
+  const excess = excessIn(text, deepest);
+  if (excess) return { problem: excess };
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
     return { problem: "is cut off or is not valid JSON" };
   }
-  if (isDeeperThan(value, deepest)) return { problem: `is nested more than ${deepest} levels deep` };
+  if (text.length < SHORT_JSON && isDeeperThan(value, deepest)) return { problem: nestedTooDeep(deepest) };
   const long = !mayRound && holdsHugeNumber(value) && inexactNumberIn(text);
   if (!long) return { value };
   return { problem: `holds the number ${long.slice(0, 40)}, which is too long to be exact: send it as a string` };

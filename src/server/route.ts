@@ -5,6 +5,7 @@ import type { Caller } from "../runtime/access.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { Feature } from "../runtime/feature.ts";
 import type { View } from "../runtime/guest-view.ts";
+import { SHORT_JSON } from "../runtime/json-excess.ts";
 import { invalidRequest } from "../runtime/refusals.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 
@@ -115,12 +116,17 @@ function describeIssue(issue: z.core.$ZodIssue, known: string[]): string {
   }
 }
 
+/** Zod otherwise keeps an issue for every wrong item of a list, and a few megabytes of those fill the heap. */
+const TO_FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+
 export function validate<Value>(schema: z.ZodMiniType<Value>, given: unknown): Value {
-  const { data, error } = schema.safeParse(given);
+  const { data, error } = schema.safeParse(given, TO_FIRST_ISSUE);
   if (!error) return data;
+  const isShort = (JSON.stringify(given) ?? "").length < SHORT_JSON;
+  const { issues } = (isShort && schema.safeParse(given).error) || error;
   const known = Object.keys((schema as Partial<z.ZodMiniObject>).shape ?? {});
   throw invalidRequest(
-    error.issues
+    issues
       .slice(0, 5)
       .map((issue) => describeIssue(issue, known))
       .join(" "),
