@@ -4,10 +4,11 @@ import { AgentfoldError } from "../../core/errors.ts";
 import { backUp } from "../../store/backup/back-up.ts";
 import type { Overtaken } from "../../store/backup/overtaken.ts";
 import { prepareToRestore, restore } from "../../store/backup/restore.ts";
+import { MIGRATIONS } from "../../store/migrations.ts";
 import { backupFileIn, describeCounts, remindOfVaultKey } from "../backups.ts";
 import { counted, print, printJson, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";
-import { withDatabase, withReadOnlyStore } from "../stored.ts";
+import { withDatabase } from "../stored.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 const IN_THE_WAY = "The store is not empty. With --replace, what it holds is backed up and then replaced.";
@@ -40,7 +41,11 @@ export const verb: Verb = {
       const previous = (await prepareToRestore(db)) ? backupFileIn(workplace, "before-restore-") : undefined;
       if (previous && !command.has("replace")) throw new AgentfoldError("store-not-empty", IN_THE_WAY);
       if (previous) {
-        const kept = await withReadOnlyStore(workplace, (store) => backUp(store, previous));
+        // Through `db`, whose lock keeps every other connection out.
+        const { dialect, read, close, workspaces } = db;
+        const workspaceRoot = workspaces.push ? undefined : workspaces.root;
+        const store = { dialect, read, close, workspaceRoot, name: "The store", format: MIGRATIONS.length };
+        const kept = await backUp(store, previous);
         tell(`Kept the ${describeCounts(kept)} that were here in ${previous}`);
       }
       const { rows, givenUp } = await restore(db, file, command.has("resume"));
