@@ -29,9 +29,11 @@ const ACTIONS: Record<string, Action> = {
     if (command.has("json")) printJson({ deleted: owner });
     else tell(`Deleted ${owner}.`);
   },
-  async scrub(store, _command, words) {
+  async scrub(store, command, words) {
     expectWords(words);
     await (await store.users()).scrub(true);
+    if (command.has("json")) printJson({ scrubbed: true });
+    else tell("Scrubbed.");
   },
 };
 
