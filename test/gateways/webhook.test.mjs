@@ -48,6 +48,11 @@ describe("coming in", () => {
     expect(headers["webhook-signature"]).toBe(signature(headers["webhook-id"], headers["webhook-timestamp"], raw));
   });
 
+  test("a body that would fill the heap is refused before any platform reads it", async () => {
+    const response = await fetch(`${server.url}/gateways/open`, { method: "POST", body: "[".repeat(100_000) });
+    expect([response.status, await response.text()]).toEqual([400, expect.stringContaining("nested more than 64")]);
+  });
+
   test("a repeated delivery gives one run and one reply", async () => {
     const deliver = () => hook(server, "open", { sender: "twice", text: "only once" }, { id: "same" });
     await Promise.all([deliver(), deliver(), deliver()]);

@@ -6,7 +6,8 @@ import { digest } from "../../runtime/delivery.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import type { BackgroundWork, FeatureSetting } from "../../runtime/feature.ts";
 import { type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
-import { checkId, notFound, shuttingDown } from "../../runtime/refusals.ts";
+import { excessIn } from "../../runtime/json-excess.ts";
+import { checkId, invalidRequest, notFound, shuttingDown } from "../../runtime/refusals.ts";
 import type { Store } from "../../runtime/store.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";
 import { rateLimiter } from "../../server/rate-limit.ts";
@@ -70,7 +71,12 @@ export class Service implements BackgroundWork {
     if (!gateway?.platform.receive) throw notFound("gateway");
     if (!this.#started) throw shuttingDown();
     const { method, basePath, url } = request;
-    const body = method === "POST" ? await request.body(this.#started.engine.host.limits.requestBytes) : undefined;
+    const { requestBytes, nesting } = this.#started.engine.host.limits;
+    const body = method === "POST" ? await request.body(requestBytes) : undefined;
+    // Some adapters parse a body before they verify it.
+    const text = new TextDecoder().decode(body);
+    const excess = /^\s*[[{]/.test(text) && excessIn(text, nesting);
+    if (excess) throw invalidRequest(`The body ${excess}.`);
     const headers = request.headerNames().map((header): [string, string] => [header, request.header(header) ?? ""]);
     const init = { method, headers: headers.filter(([header]) => !header.startsWith(":")), body } as RequestInit;
     const read = await gateway.platform.receive(new Request(`http://localhost${basePath}${url}`, init));
