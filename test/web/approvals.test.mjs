@@ -44,6 +44,22 @@ inBrowser("what a run waits for", () => {
     expect(linesOf(desk.folder, "refunds.txt")).toHaveLength(1);
   });
 
+  test("does not hold up the commands that only read", async () => {
+    const page = await signedIn(server.url, users.clerk);
+    await say(page, refund(150));
+    await see(page, "Approval needed");
+    await say(page, "/usage");
+    await see(page.getByRole("dialog"), "tokens in");
+    await expectAccessible(page);
+    await button(page, "Close").click();
+    const [download] = await Promise.all([page.waitForEvent("download"), say(page, "/export")]);
+    expect(download.suggestedFilename()).toMatch(/\.md$/);
+    await button(page, "Reject").click();
+    await button(page, "Reject").click();
+    await see(page, "Results:");
+    expect(await page.locator(".turn").count()).toBe(1);
+  });
+
   test("is edited in a form made from the schema", async () => {
     const page = await signedIn(server.url, users.clerk, PHONE);
     await say(

@@ -3,9 +3,11 @@ import { MessageCircleOff } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
+import { Dialog } from "../components/dialog.tsx";
 import { Logo } from "../components/logo.tsx";
 import { Empty, WhenLoaded } from "../components/page.tsx";
 import { attempt } from "../components/toasts.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
 import { Composer } from "./composer.tsx";
 import { type Conversation, newKey, type Outgoing } from "./conversation.ts";
@@ -39,6 +41,25 @@ function Welcome({ send }: { send(message: Outgoing): Promise<void> }): VNode {
         </div>
       )}
     </div>
+  );
+}
+
+function Aside({ conversation: { aside } }: Pick<ChatProps, "conversation">): VNode | null {
+  if (!aside.value) return null;
+  const { command, output } = aside.value;
+  const close = (): void => {
+    aside.value = undefined;
+  };
+  return (
+    <Dialog label={command} onClose={close}>
+      <div class="stack">
+        <h2>{command}</h2>
+        <Markdown text={output} />
+        <div class="actions end">
+          <Button onClick={close}>Close</Button>
+        </div>
+      </div>
+    </Dialog>
   );
 }
 
@@ -105,6 +126,7 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
       ) : (
         <Welcome send={send} />
       )}
+      <Aside conversation={conversation} />
       {isOwn ? (
         <Composer conversation={conversation} draft={draft} send={send} />
       ) : (

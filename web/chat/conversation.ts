@@ -6,6 +6,7 @@ import {
   type CommandAction,
   type FileInfo,
   type RunEvent,
+  type RunResult,
   type SessionInfo,
   type SessionMessage,
   type SessionRun,
@@ -13,6 +14,8 @@ import {
 import { announceChange, onChange } from "../state/changes.ts";
 
 const REJOIN_MS = 1000;
+/** The server answers these beside a busy session, if it is asked to wait for the answer. */
+const READING_COMMAND = /^\/(help|tools|usage|sessions|resume|fork|export)(\s|$)/i;
 
 export interface Turn extends SessionRun {
   messages: SessionMessage[];
@@ -51,6 +54,8 @@ export class Conversation {
   readonly progress = signal<Record<string, string>>({});
   /** Steering that the run has not read yet. `order` is how many messages of the user's the turn will then have. */
   readonly steering = signal<{ runId: string; text: string; order: number }[]>([]);
+  /** The answer to a command that ran beside the busy session, and so is not in the transcript. */
+  readonly aside = signal<{ command: string; output: string } | undefined>();
   readonly #steps = signal<LiveStep[]>([]);
   readonly live = computed(() =>
     this.#steps.value.filter(({ after }) => after >= placeOf(this.active.value?.lastEventId)),
@@ -98,9 +103,11 @@ export class Conversation {
     if (question) await this.client.decide(question.id, { decision: "approve", answer: text });
     else if (!active || active.status === "queued" || !(await this.#steer(active, text))) {
       const options = { sessionId: this.id, files: files.map(({ id }) => id), idempotencyKey: key };
-      const { runId, sessionId } = await this.client.start(text, options);
-      this.id ??= sessionId;
-      this.#sentRuns.add(runId);
+      const isAside = this.active.value && READING_COMMAND.test(text);
+      const result = await (isAside ? this.client.run(text, options) : this.client.start(text, options));
+      this.id ??= result.sessionId;
+      this.#sentRuns.add(result.runId);
+      if (isAside) await this.#showAside(text, result);
     }
     announceChange();
     await this.refresh();
@@ -124,6 +131,15 @@ export class Conversation {
     const branch = new Conversation(this.client, before && (await this.branch(before)));
     await branch.send(message);
     return branch.id as string;
+  }
+
+  async #showAside(command: string, { runId, status, output, action, error }: RunResult): Promise<void> {
+    await this.refresh();
+    // The session was free by then, or the project has a command of that name.
+    if (status === "queued" || this.turns.value.some((turn) => turn.runId === runId)) return;
+    if (!this.#sentRuns.delete(runId)) return;
+    if (action) this.onAction?.(action);
+    else this.aside.value = { command, output: error?.message ?? output };
   }
 
   async #steer({ runId, messages }: Turn, text: string): Promise<boolean> {
