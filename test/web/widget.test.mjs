@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import http from "node:http";
 import { beforeAll, expect, test } from "vitest";
+import { browserOf, startAuthority } from "../mcp-client/authority.mjs";
 import { startIssuer } from "../server/issuer.mjs";
 import { button, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
 import { EARLY_IN_THE_HOUR } from "../support/clock.mjs";
@@ -30,7 +31,8 @@ inBrowser("the widget", () => {
     [listed, unlisted] = ["localhost", "127.0.0.1"].map((name) => `http://${name}:${site.address().port}`);
     issuer = await startIssuer();
     const widget = `widget:\n  origins: ["${listed}"]\n  guests: { tools: [echo, ask_user], messagesPerHour: 3 }\n`;
-    server = await serve((await buildDesk(issuer.yaml + widget)).folder, {
+    const crm = `mcpServers: [{ name: crm, url: "${(await startAuthority()).url}/open", oauth: true }]\n`;
+    server = await serve((await buildDesk(issuer.yaml + widget + crm)).folder, {
       ...EARLY_IN_THE_HOUR,
       AGENTFOLD_TOKEN: ADMIN,
     });
@@ -104,6 +106,23 @@ inBrowser("the widget", () => {
     await say(chat, "from the site");
     await see(chat, "You said: from the site");
     expect((await server.api("/api/runs?limit=1")).body.runs[0].owner).toMatch(/^jwt.*\/ada$/);
+  });
+
+  test("takes a sign-in's code, after refusing a wrong one", async () => {
+    const page = await openPage(listed);
+    const { token } = await issuer.signIn("lin");
+    await page.evaluate((token) => void (window.agentfoldToken = () => token), token);
+    const chat = await openChat(page);
+    await say(chat, calling(["crm__whoami"]));
+    const link = await chat.getByRole("link", { name: "Sign in" }).getAttribute("href");
+    const { code } = await browserOf("lin-at-crm").signIn(link);
+    const field = chat.getByLabel("Code, if you are shown one");
+    await field.fill(code.replace(/^\d/, (digit) => (Number(digit) + 1) % 10));
+    await field.press("Enter");
+    await see(chat, "not the code");
+    await field.fill(code);
+    await button(chat, "Confirm").click();
+    await see(chat, "Results: lin-at-crm");
   });
 
   test("follows the site when its user changes without a reload", async () => {
