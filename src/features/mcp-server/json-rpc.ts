@@ -1,5 +1,7 @@
 import { isRecord } from "../../core/json-schema.ts";
 import { readJson } from "../../runtime/exact-json.ts";
+import { excessIn } from "../../runtime/json-excess.ts";
+import { END_BYTES, idIn } from "./lines.ts";
 
 export type Id = string | number;
 export type Fields = Record<string, unknown>;
@@ -87,7 +89,10 @@ export function decode(bytes: Uint8Array, nesting: number): Decoded | { batch: D
     const text = UTF8.decode(bytes);
     const { value, problem } = readJson(text, nesting);
     // JSON that is too deep or inexact still has an id, and its sender waits for an answer under it.
-    if (problem !== undefined) return refuse(JSON.parse(text), problem);
+    if (problem !== undefined) {
+      if (!excessIn(text, nesting)) return refuse(JSON.parse(text), problem);
+      return refuse({ id: idIn(text.slice(0, END_BYTES), text.slice(-END_BYTES)) }, problem);
+    }
     if (!Array.isArray(value)) return checked(value);
     if (value.length && value.length <= LONGEST_BATCH) return { batch: value.map(checked) };
     return refuse(value, `is a batch of ${value.length}. Send 1 to ${LONGEST_BATCH} messages at a time`);

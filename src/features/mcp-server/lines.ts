@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 
 const NEWLINE = 10;
-const END_BYTES = 256;
+export const END_BYTES = 256;
 
 const isBlank = (line: Buffer): boolean => line.every((byte) => byte <= 32);
 
@@ -12,7 +12,7 @@ const ID_AT_START = new RegExp(String.raw`^\s*\{\s*(?:${PLAIN_FIELD}\s*,\s*)*?${
 const ID_AT_END = new RegExp(String.raw`,\s*${ID}(?:\s*,\s*${PLAIN_FIELD})*\s*\}\s*$`);
 
 /** Its sender waits for an answer under the id, so that is looked for in what was kept of a message. */
-function idIn(start: string, end: string): unknown {
+export function idIn(start: string, end: string): unknown {
   const id = (ID_AT_START.exec(start) ?? ID_AT_END.exec(end))?.[1];
   return id?.startsWith('"') ? id.slice(1, -1) : Number(id);
 }
