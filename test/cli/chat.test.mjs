@@ -23,6 +23,11 @@ test("without a terminal each line is a message, and only answers reach standard
   expect(model.requests.at(-1).messages.map(({ content }) => content)).toContain("You said: one");
 });
 
+test("without a terminal /help is one list", async () => {
+  const { stdout } = await chat("/help");
+  expect(stdout).toMatch(/^(- `\/.*\n)+- `\/exit` Leave the chat.\n$/);
+});
+
 test("--json prints a result for each turn, and a command can switch the session", async () => {
   const { stdout } = await chat("one\n/new\ntwo", "--json", "--session", "first", "--profile", "fast");
   const [one, started, two] = stdout.trim().split("\n").map(JSON.parse);

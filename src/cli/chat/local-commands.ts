@@ -42,6 +42,17 @@ async function save(chat: Chat, name: string): Promise<void> {
   throw new AgentfoldError("not-found", `The agent has attached no file ${which}.${didYouMean(name, names)}`);
 }
 
+/** A terminal has shown the answer by now. Plain lines show it next, as Markdown, so there the list goes on. */
+function withLocalHelp({ display }: Chat, result: RunResult): RunResult {
+  const lines = LOCAL_COMMANDS.map(({ name, usage, description }) => {
+    const call = `/${[name, usage].join(" ").trim()}`;
+    return display.ask ? call.padEnd(16) + description : `- \`${call}\` ${description}`;
+  });
+  if (!display.ask) return { ...result, output: [result.output, ...lines].join("\n") };
+  display.note(["In this terminal:", ...lines].join("\n"));
+  return result;
+}
+
 /** Carries out what the person entered. */
 export async function enter(chat: Chat, text: string): Promise<RunResult | "exit" | undefined> {
   const { name = "", args = "" } = parseCommand(text) ?? {};
@@ -50,11 +61,5 @@ export async function enter(chat: Chat, text: string): Promise<RunResult | "exit
   // Otherwise --profile would overrule the choice.
   if (name === "model" && args) chat.profile = undefined;
   const result = await chat.send(text, !LEAVE_ATTACHMENTS.includes(name));
-  if (name === "help") {
-    const lines = LOCAL_COMMANDS.map(
-      ({ name, usage, description }) => `/${name} ${usage ?? ""}`.padEnd(16) + description,
-    );
-    chat.display.note(["In this terminal:", ...lines].join("\n"));
-  }
-  return result;
+  return name === "help" && result ? withLocalHelp(chat, result) : result;
 }
