@@ -116,6 +116,10 @@ inBrowser("the widget", () => {
     await say(chat, calling(["crm__whoami"]));
     const link = await chat.getByRole("link", { name: "Sign in" }).getAttribute("href");
     const { code } = await browserOf("lin-at-crm").signIn(link);
+    // Escape closes a command's answer, and leaves the chat open.
+    await say(chat, "/help");
+    await button(chat, "Close").press("Escape");
+    await chat.getByRole("dialog").waitFor({ state: "detached" });
     const field = chat.getByLabel("Code, if you are shown one");
     await field.fill(code.replace(/^\d/, (digit) => (Number(digit) + 1) % 10));
     await field.press("Enter");
@@ -123,6 +127,7 @@ inBrowser("the widget", () => {
     await field.fill(code);
     await button(chat, "Confirm").click();
     await see(chat, "Results: lin-at-crm");
+    expect(await page.locator("iframe").isVisible()).toBe(true);
   });
 
   test("follows the site when its user changes without a reload", async () => {

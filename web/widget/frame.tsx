@@ -55,7 +55,9 @@ function Widget({ visitor }: { visitor: Visitor }): VNode {
   const [restarts, setRestarts] = useState(0);
   const close = (): void => visitor.tell({ type: "close" });
   useEffect(() => {
-    window.onkeydown = ({ key, defaultPrevented }) => void (key === "Escape" && !defaultPrevented && close());
+    window.onkeydown = ({ key, defaultPrevented }) => {
+      if (key === "Escape" && !defaultPrevented && !document.querySelector("dialog[open]")) close();
+    };
   }, []);
   return (
     <div class="shell widget">
