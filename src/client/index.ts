@@ -9,7 +9,7 @@ import { ApiError, at, type ClientOptions, type Page, unread } from "./connectio
 import { RunClient } from "./runs.ts";
 
 export type { AgentInfo } from "../core/agent-info.ts";
-export type { CommandInfo, ProfileInfo } from "../core/command.ts";
+export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/command.ts";
 export type { DevStatus } from "../core/diagnostic.ts";
 export * as figures from "../core/figures.ts";
 export type * from "../core/observing.ts";

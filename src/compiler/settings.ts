@@ -4,7 +4,7 @@ import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
 import { messageOf } from "../core/errors.ts";
 import { isRecord } from "../core/json-schema.ts";
 import { chooseModel, PROVIDER_TYPES, type ProviderType } from "../core/providers.ts";
-import { hasEnvReference, type Settings } from "../core/settings.ts";
+import { hasEnvReference, type Settings, STANDARD_ENVIRONMENTS } from "../core/settings.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { readTextFile } from "../core/text-file.ts";
 import { findPackage, installCommand } from "./extensions.ts";
@@ -25,8 +25,6 @@ export interface CompiledSettings {
   /** An error at a key of the settings file. */
   problem(code: string, message: string, ...key: (string | number)[]): Diagnostic;
 }
-
-const STANDARD_ENVIRONMENTS = ["development", "test", "production"];
 
 function merge(base: unknown, override: unknown): unknown {
   if (!isRecord(base) || !isRecord(override)) return override ?? base;

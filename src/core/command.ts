@@ -1,6 +1,9 @@
 import type { HookContext } from "./interceptor.ts";
 import type { ToolContext } from "./tool-context.ts";
 
+/** The built-in commands that only read a session. They are answered at once, even while it is busy. */
+export const READING_COMMANDS = ["help", "tools", "usage", "sessions", "resume", "fork", "export"];
+
 export interface CommandInfo {
   /** Without the slash. */
   name: string;

@@ -130,6 +130,9 @@ export interface Settings {
   widget?: WidgetSettings;
 }
 
+/** Every project has these, listed or not. */
+export const STANDARD_ENVIRONMENTS = ["development", "test", "production"];
+
 export const ENV_REFERENCE = /\$\{env\.([A-Za-z_]\w*)(?::((?:(?!\$\{)[^}])*))?\}/g;
 
 /** The text as it is when no variable is set. */

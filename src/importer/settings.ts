@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import { parseSettings } from "../compiler/settings-file.ts";
+import { STANDARD_ENVIRONMENTS } from "../core/settings.ts";
 import { Fields, type Note, type Values, withoutUndefined } from "./fields.ts";
 import { translateMcpServers } from "./mcp-servers.ts";
 import { translateModels } from "./models.ts";
@@ -124,7 +125,7 @@ export function translateSettings(
   const lacksParam = ({ params }: Values): boolean =>
     Object.keys(settings.params ?? {}).some((key) => !Object.hasOwn(params ?? {}, key));
   if ([...wholes.values()].some(lacksParam)) {
-    for (const name of ["development", "test", "production", ...surroundings.environments])
+    for (const name of [...STANDARD_ENVIRONMENTS, ...surroundings.environments])
       if (!wholes.has(name)) wholes.set(name, { ...settings });
     delete settings.params;
   }

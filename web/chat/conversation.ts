@@ -5,6 +5,7 @@ import {
   ApiError,
   type CommandAction,
   type FileInfo,
+  READING_COMMANDS,
   type RunEvent,
   type RunResult,
   type SessionInfo,
@@ -15,7 +16,7 @@ import { announceChange, onChange } from "../state/changes.ts";
 
 const REJOIN_MS = 1000;
 /** The server answers these beside a busy session, if it is asked to wait for the answer. */
-const READING_COMMAND = /^\/(help|tools|usage|sessions|resume|fork|export)(\s|$)/i;
+const READING_COMMAND = new RegExp(`^/(${READING_COMMANDS.join("|")})(\\s|$)`, "i");
 
 export interface Turn extends SessionRun {
   messages: SessionMessage[];

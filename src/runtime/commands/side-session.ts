@@ -1,14 +1,13 @@
 // A session does one run at a time, and one may wait for days. So while it is busy, the built-in commands that only read
 // it run in a side session. That one has no title, so it is in no list, and its runs name the session that it belongs to.
+import { READING_COMMANDS } from "../../core/command.ts";
 import type { NewRun } from "../store.ts";
-
-const READING = ["help", "tools", "usage", "sessions", "resume", "fork", "export"];
 
 /** Added to a session's id. No id that a caller gives has a control character. */
 export const SIDE_MARK = "\x1f";
 
 /** Whoever does not wait for the answer looks for it in the session, so such a run keeps its place there. */
 export const mayRunAtSide = ({ isAside, isBackground, startAt, request }: NewRun): boolean =>
-  !!isAside && !isBackground && startAt === undefined && READING.includes(request.command ?? "");
+  !!isAside && !isBackground && startAt === undefined && READING_COMMANDS.includes(request.command ?? "");
 
 export const withoutSideMark = (sessionId: string): string => sessionId.replace(SIDE_MARK, "");
