@@ -7,12 +7,10 @@ import { MIGRATIONS, tooNew } from "../migrations.ts";
 import type { ReadOnlyStore } from "../read-only.ts";
 import { partsOf, scan, unlessGone } from "../workspace-rows.ts";
 import { BULK, tablesOf } from "./dialects.ts";
-import { type Batch, writeBackupFile } from "./file.ts";
+import { type Batch, HOLD_FILES, writeBackupFile } from "./file.ts";
 
 /** Rows, by table. */
 export type Counts = Record<string, number>;
-
-const HOLD_FILES = ["files", "workspace_files"];
 
 async function* workspacesIn(root: string, reader: Reader): AsyncGenerator<Batch> {
   for (const name of (await fs.readdir(root).catch(unlessGone)) ?? []) {

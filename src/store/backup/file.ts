@@ -2,7 +2,8 @@
 import fs from "node:fs";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
-import { createGunzip, createGzip } from "node:zlib";
+import { promisify } from "node:util";
+import { constants, createGunzip, gzip } from "node:zlib";
 import { AgentfoldError, messageOf } from "../../core/errors.ts";
 import type { Value } from "../database.ts";
 import { MIGRATIONS } from "../migrations.ts";
@@ -11,6 +12,9 @@ export type Row = Record<string, Value>;
 export type Batch = { table: string; rows: Row[] };
 
 const VERSION = 1;
+export const HOLD_FILES = ["files", "workspace_files"];
+
+const compress = promisify(gzip);
 
 function encode(value: Value): unknown {
   if (value instanceof Uint8Array) return { base64: Buffer.from(value).toString("base64") };
@@ -24,22 +28,20 @@ const decode = (value: Value | { base64: string }): Value =>
 const line = (value: unknown): string =>
   `${JSON.stringify(value).replace(/[\u2028\u2029]/g, (separator) => `\\u${separator.charCodeAt(0).toString(16)}`)}\n`;
 
-async function* linesOf(storeFormat: number, batches: AsyncIterable<Batch>): AsyncGenerator<string> {
-  yield line({ agentfoldBackup: VERSION, storeFormat, createdAt: new Date() });
+/** Each batch is a gzip member of its own, since looking for repeats in a file's base64 is slow and finds few. */
+async function* membersOf(storeFormat: number, batches: AsyncIterable<Batch>): AsyncGenerator<Buffer> {
+  yield compress(line({ agentfoldBackup: VERSION, storeFormat, createdAt: new Date() }));
   let current = "";
   for await (const { table, rows } of batches) {
-    if (rows[0] && table !== current) yield line({ table: (current = table), columns: Object.keys(rows[0]) });
-    yield rows.map((row) => line(Object.values(row).map(encode))).join("");
+    const head = rows[0] && table !== current ? line({ table: (current = table), columns: Object.keys(rows[0]) }) : "";
+    const strategy = HOLD_FILES.includes(table) ? constants.Z_HUFFMAN_ONLY : constants.Z_DEFAULT_STRATEGY;
+    yield compress(head + rows.map((row) => line(Object.values(row).map(encode))).join(""), { level: 3, strategy });
   }
-  yield line({ end: true });
+  yield compress(line({ end: true }));
 }
 
 export const writeBackupFile = (file: string, format: number, batches: AsyncIterable<Batch>): Promise<void> =>
-  pipeline(
-    linesOf(format, batches),
-    createGzip({ level: 3 }),
-    fs.createWriteStream(file, { mode: 0o600, flush: true }),
-  );
+  pipeline(membersOf(format, batches), fs.createWriteStream(file, { mode: 0o600, flush: true }));
 
 function checkHeader(file: string, { agentfoldBackup, storeFormat }: Record<string, number>): void {
   if (!agentfoldBackup || !storeFormat) throw new Error("it has no header");
