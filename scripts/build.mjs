@@ -98,7 +98,7 @@ const [runtime, library] = await Promise.all([
   // These two are bundled again by others, so each is one file.
   build({
     ...SHARED,
-    entryPoints: { "tool-api": "src/core/tool-api.ts", client: "src/client/index.ts" },
+    entryPoints: { "tool-api": "src/core/api/tool-api.ts", client: "src/client/index.ts" },
     outdir: "dist/lib",
     platform: "neutral",
   }),

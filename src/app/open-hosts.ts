@@ -1,15 +1,15 @@
-import { describeSubagents } from "../core/agent-info.ts";
-import type { AgentDefinition } from "../core/definition.ts";
-import type { Env } from "../core/env-file.ts";
-import { AgentfoldError } from "../core/errors.ts";
-import { HOOK_NAMES, type HookName } from "../core/interceptor.ts";
+import { describeSubagents } from "../core/api/agent-info.ts";
+import { HOOK_NAMES, type HookName } from "../core/api/interceptor.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
+import { resolveLimits, resolveSettings } from "../core/config/resolve-settings.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { Env } from "../core/system/env-file.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
-import { loadAbilities } from "../runtime/feature.ts";
-import type { Hooks } from "../runtime/hooks/hooks.ts";
-import type { Host } from "../runtime/host.ts";
-import { resolveLimits, resolveSettings } from "../runtime/resolve-settings.ts";
-import { Telemetry } from "../runtime/telemetry.ts";
-import { startServices } from "../runtime/tools/services.ts";
+import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
+import { startServices } from "../runtime/calls/tools/services.ts";
+import { Telemetry } from "../runtime/observe/telemetry.ts";
+import { loadAbilities } from "../runtime/runs/feature.ts";
+import type { Host } from "../runtime/runs/host.ts";
 
 /** What an agent has in common with its subagents. */
 export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log" | "dataFolder"> {

@@ -1,4 +1,4 @@
-import type { Env } from "../core/env-file.ts";
+import type { Env } from "../core/system/env-file.ts";
 import { type Command, type Flag, usageError } from "./verb.ts";
 
 export const ADDRESS_FLAGS: Record<string, Flag> = {

@@ -1,9 +1,9 @@
 // How `test` and `eval` are told what to run.
 import path from "node:path";
 import type { ProjectFile } from "../compiler/tools-folder.ts";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { relativePath } from "../core/paths.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
+import { relativePath } from "../core/system/paths.ts";
 import { type Command, usageError } from "./verb.ts";
 
 const PLACES = { test: "tests/*.test.ts", eval: "evals/*.yaml" };

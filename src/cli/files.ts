@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import type { FileContent } from "../core/run.ts";
+import type { FileContent } from "../core/api/run.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 
 export function reading<Value>(file: string, read: () => Value): Value {
   try {

@@ -1,5 +1,5 @@
-import { isRecord } from "../core/json-schema.ts";
-import { readJson } from "../runtime/exact-json.ts";
+import { readJson } from "../core/json/exact-json.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 import { usageError } from "./verb.ts";
 
 export function objectFrom(what: string, text: string | undefined): Record<string, unknown> | undefined {

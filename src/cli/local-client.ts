@@ -1,6 +1,6 @@
 import { type AgentClient, createClient } from "../client/index.ts";
-import type { Agent } from "../core/agent.ts";
-import { AT_THIS_MACHINE } from "../runtime/access.ts";
+import type { Agent } from "../core/api/agent.ts";
+import { AT_THIS_MACHINE } from "../runtime/access/rules.ts";
 
 /** The API of an agent in this process, as the local user. */
 export function localClient(agent: Agent): AgentClient {

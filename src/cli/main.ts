@@ -1,7 +1,7 @@
-import { AgentfoldError, isAgentfoldError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
-import { describeFailure } from "../core/terminal.ts";
-import { VERSION } from "../core/version.ts";
+import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
+import { VERSION } from "../core/system/version.ts";
+import { describeFailure } from "../core/text/terminal.ts";
 import { exit, print, printJson, tell } from "./output.ts";
 import { COMMON_FLAGS, EXIT, helpFor, parseCommand, usageError, type Verb } from "./verb.ts";
 

@@ -2,8 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { findSqliteAddon } from "../compiler/package-files.ts";
 import type { Workplace } from "../compiler/workplace.ts";
-import type { AgentDefinition } from "../core/definition.ts";
-import type { Vault } from "../runtime/vault/vault.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
+import type { Vault } from "../runtime/access/vault.ts";
 
 /** For verbs that run tools with no run. They open no store unless a secret may be in it or a sign-in may need it. */
 export async function openVault(
@@ -13,7 +13,7 @@ export async function openVault(
   const hasStore = env.AGENTFOLD_DATABASE_URL || fs.existsSync(path.join(dataFolder, "agentfold.db"));
   if (!hasStore && !settings.mcpServers?.some(({ oauth }) => oauth)) return { closeVault: async () => {} };
   const { openStore } = await import("../store/open-store.ts");
-  const { Vault } = await import("../runtime/vault/vault.ts");
+  const { Vault } = await import("../runtime/access/vault.ts");
   const store = await openStore({ dataFolder, env, addonFile: findSqliteAddon() });
   return { vault: new Vault(store.credentials, env, dataFolder), closeVault: () => store.close() };
 }

@@ -1,6 +1,6 @@
 import { formatDiagnostics } from "../compiler/report.ts";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { printable } from "../core/terminal.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { printable } from "../core/text/terminal.ts";
 
 const writeResult = process.stdout.write.bind(process.stdout);
 

@@ -8,9 +8,9 @@ import {
   outputOf,
   type Workplace,
 } from "../compiler/workplace.ts";
-import type { Agent } from "../core/agent.ts";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { userFrames } from "../core/terminal.ts";
+import type { Agent } from "../core/api/agent.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { userFrames } from "../core/text/terminal.ts";
 import { reserveStandardOutput, tell, tellDiagnostics } from "./output.ts";
 import type { Command } from "./verb.ts";
 

@@ -1,7 +1,7 @@
-import type { Agent } from "../core/agent.ts";
-import { isAgentfoldError } from "../core/errors.ts";
-import type { Decision, PendingApproval, RunResult } from "../core/run.ts";
-import { printable } from "../core/terminal.ts";
+import type { Agent } from "../core/api/agent.ts";
+import type { Decision, PendingApproval, RunResult } from "../core/api/run.ts";
+import { isAgentfoldError } from "../core/errors/error.ts";
+import { printable } from "../core/text/terminal.ts";
 import { print, printJson, tell } from "./output.ts";
 import { EXIT } from "./verb.ts";
 

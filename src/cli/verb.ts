@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
-import { AgentfoldError } from "../core/errors.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
 
 export interface Flag {
   /** What stands for the value in the help. A flag without one is a switch. */

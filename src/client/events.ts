@@ -1,5 +1,5 @@
 import { createParser } from "eventsource-parser";
-import type { RunEvent } from "../core/run.ts";
+import type { RunEvent } from "../core/api/run.ts";
 
 /** Three missed heartbeats. A connection that died unnoticed, as when a laptop changes network, never reports it. */
 const SILENCE_MS = 45_000;

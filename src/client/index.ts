@@ -1,20 +1,34 @@
-import type { AgentInfo } from "../core/agent-info.ts";
-import type { CommandInfo, ProfileInfo } from "../core/command.ts";
-import type { DevStatus } from "../core/diagnostic.ts";
-import type { PlaygroundTool, RunPage, SentRequest, Stats, Timeline, Trial, TrialRequest } from "../core/observing.ts";
-import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
-import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/session.ts";
-import type { Me } from "../core/ui.ts";
+import type { AgentInfo } from "../core/api/agent-info.ts";
+import type { CommandInfo, ProfileInfo } from "../core/api/command.ts";
+import type {
+  PlaygroundTool,
+  RunPage,
+  SentRequest,
+  Stats,
+  Timeline,
+  Trial,
+  TrialRequest,
+} from "../core/api/observing.ts";
+import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/api/schedule.ts";
+import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/api/session.ts";
+import type { Me } from "../core/api/ui.ts";
+import type { DevStatus } from "../core/errors/diagnostic.ts";
 import { ApiError, at, type ClientOptions, type Page, unread } from "./connection.ts";
 import { RunClient } from "./runs.ts";
 
-export type { AgentInfo } from "../core/agent-info.ts";
-export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/command.ts";
-export type { DevStatus } from "../core/diagnostic.ts";
-export * as figures from "../core/figures.ts";
-export type * from "../core/observing.ts";
-export type { CommandAction, Decision, FileInfo, PendingApproval, RunEvent, RunResult, ToolCall } from "../core/run.ts";
-export type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/schedule.ts";
+export type { AgentInfo } from "../core/api/agent-info.ts";
+export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/api/command.ts";
+export type * from "../core/api/observing.ts";
+export type {
+  CommandAction,
+  Decision,
+  FileInfo,
+  PendingApproval,
+  RunEvent,
+  RunResult,
+  ToolCall,
+} from "../core/api/run.ts";
+export type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/api/schedule.ts";
 export type {
   ApprovalDetails,
   ApprovalInfo,
@@ -27,9 +41,11 @@ export type {
   SessionMessage,
   SessionPage,
   SessionRun,
-} from "../core/session.ts";
-export type { Appearance, Me } from "../core/ui.ts";
-export { newGuestKey, type WidgetInfo } from "../core/widget.ts";
+} from "../core/api/session.ts";
+export type { Appearance, Me } from "../core/api/ui.ts";
+export { newGuestKey, type WidgetInfo } from "../core/api/widget.ts";
+export type { DevStatus } from "../core/errors/diagnostic.ts";
+export * as figures from "../core/text/figures.ts";
 export type { RunOptions } from "./runs.ts";
 export { ApiError, type ClientOptions };
 

@@ -1,5 +1,5 @@
-import type { Decision, FileInfo, RunEvent, RunResult } from "../core/run.ts";
-import type { ApprovalDetails, ApprovalPage } from "../core/session.ts";
+import type { Decision, FileInfo, RunEvent, RunResult } from "../core/api/run.ts";
+import type { ApprovalDetails, ApprovalPage } from "../core/api/session.ts";
 import { at, type ClientOptions, Connection, isPassing, type Page, type Sending, unread } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 

@@ -1,8 +1,8 @@
 // From a project's folders to its agents: the root and every subagent.
 import fs from "node:fs";
 import path from "node:path";
-import type { ToolDefinition } from "../core/definition.ts";
-import type { Diagnostic } from "../core/diagnostic.ts";
+import type { ToolDefinition } from "../core/config/definition.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import type { AgentCode, AgentSources } from "./code.ts";
 import { compileBuiltInTools } from "./conventions/built-in-tools.ts";
 import type { CompiledFeature } from "./conventions/convention.ts";

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type AgentInfo, describeAgent } from "../core/agent-info.ts";
-import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { PROVIDER_TYPES } from "../core/providers.ts";
-import { failToRead } from "../core/text-file.ts";
+import { type AgentInfo, describeAgent } from "../core/api/agent-info.ts";
+import { PROVIDER_TYPES } from "../core/config/providers.ts";
+import { type Diagnostic, hasErrors } from "../core/errors/diagnostic.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { failToRead } from "../core/system/text-file.ts";
 import { type AgentDraft, type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "./agents.ts";
 import { type AgentCode, compileCode } from "./code.ts";
 import { mayBeMcpTool } from "./conventions/mcp-client.ts";

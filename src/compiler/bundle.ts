@@ -11,8 +11,8 @@ import {
   type Plugin,
   type PluginBuild,
 } from "esbuild";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { relativePath } from "../core/paths.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { relativePath } from "../core/system/paths.ts";
 import { besideModule } from "./beside-module.ts";
 import type { Inputs } from "./inputs.ts";
 import { packageFile } from "./package-files.ts";

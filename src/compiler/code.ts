@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
-import { relativePath } from "../core/paths.ts";
-import { failToRead } from "../core/text-file.ts";
+import { type Diagnostic, hasErrors } from "../core/errors/diagnostic.ts";
+import { relativePath } from "../core/system/paths.ts";
+import { failToRead } from "../core/system/text-file.ts";
 import { asExpression } from "./as-expression.ts";
 import type { Bundle, BundleJob } from "./bundle.ts";
 import type { LastingModule } from "./lasting-module.ts";

@@ -1,8 +1,8 @@
 // An extension is an installed package that is laid out as a project. Its files join those of the agent that names it.
 import fs from "node:fs";
 import path from "node:path";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { isInside, relativePath } from "../core/paths.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { isInside, relativePath } from "../core/system/paths.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Project } from "./project.ts";
 import type { CompiledSettings } from "./settings.ts";

@@ -1,5 +1,5 @@
-import type { Diagnostic } from "../core/diagnostic.ts";
-import type { Limits, Settings } from "../core/settings.ts";
+import type { Limits, Settings } from "../core/config/settings.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import type { CompiledSettings } from "./settings.ts";
 
 /** These concern the server and who may use it. */

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { relativePath } from "../core/paths.ts";
+import { relativePath } from "../core/system/paths.ts";
 
 /** By path from the project root. A file that was looked for and not found has the stamp "". */
 export type Stamps = Record<string, string>;

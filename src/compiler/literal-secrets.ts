@@ -1,5 +1,5 @@
-import { isRecord } from "../core/json-schema.ts";
-import { withDefaults } from "../core/settings.ts";
+import { withDefaults } from "../core/config/settings.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 
 export type KeyPath = (string | number)[];
 

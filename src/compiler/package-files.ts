@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { type Machine, thisMachine } from "../core/machine.ts";
+import { type Machine, thisMachine } from "../core/system/machine.ts";
 
 /** A file in this package's `dist/`. All of the compiler is bundled into `dist/lib/`. */
 export const packageFile = (name: string): string => fileURLToPath(new URL(`../${name}`, import.meta.url));

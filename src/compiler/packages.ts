@@ -1,7 +1,7 @@
 // npm packages stay outside the bundle, so that native addons and the files they read keep working.
 import fs from "node:fs";
 import path from "node:path";
-import { isInside, relativePath } from "../core/paths.ts";
+import { isInside, relativePath } from "../core/system/paths.ts";
 
 export interface PackageImport {
   name: string;

@@ -1,6 +1,6 @@
 // Bundling again and again, for `dev`. Modules that share no file with the rest can be bundled without the rest.
 import path from "node:path";
-import { relativePath } from "../core/paths.ts";
+import { relativePath } from "../core/system/paths.ts";
 import { type Bundle, type BundleJob, bundle } from "./bundle.ts";
 import { PACKAGE_FILES } from "./inputs.ts";
 import { type LastingModule, lastingModule } from "./lasting-module.ts";

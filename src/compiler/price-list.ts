@@ -1,7 +1,7 @@
 import fs from "node:fs";
-import { findPriceRow, type PriceList } from "../core/prices.ts";
-import { type ModelChoice, PROVIDER_TYPES, type ProviderType } from "../core/providers.ts";
-import { hasEnvReference } from "../core/settings.ts";
+import { findPriceRow, type PriceList } from "../core/config/prices.ts";
+import { type ModelChoice, PROVIDER_TYPES, type ProviderType } from "../core/config/providers.ts";
+import { hasEnvReference } from "../core/config/settings.ts";
 import { packageFile } from "./package-files.ts";
 
 let bundled: PriceList | undefined;

@@ -1,6 +1,6 @@
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { DEFAULT_PROFILE, type Settings } from "../core/settings.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { DEFAULT_PROFILE, type Settings } from "../core/config/settings.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
 import type { CompiledSettings } from "./settings.ts";
 
 type Choice = Partial<Pick<Settings, "model" | "profile" | "defaultProfile">>;

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { AgentfoldError } from "../core/errors.ts";
-import { failToRead } from "../core/text-file.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { failToRead } from "../core/system/text-file.ts";
 import { FOLDER_CONVENTIONS } from "./conventions/folders.ts";
 import { isHidden, listFolder, type ProjectFile } from "./tools-folder.ts";
 

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { AgentfoldError } from "../core/errors.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
 import { mayHoldSecret } from "./literal-secrets.ts";
 import { isHidden, SOURCE_FILE } from "./tools-folder.ts";
 

@@ -1,8 +1,8 @@
 import type { core, ZodObject } from "zod";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { isRecord, type JsonSchema } from "../core/json-schema.ts";
-import { ENV_REFERENCE } from "../core/settings.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { ENV_REFERENCE } from "../core/config/settings.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
+import { isRecord, type JsonSchema } from "../core/json/json-schema.ts";
 import { findTexts, isSecret, type KeyPath } from "./literal-secrets.ts";
 import { SettingsFile, settingsJsonSchema } from "./settings-schema.ts";
 import { parseYaml, TYPE_NAMES } from "./yaml-file.ts";

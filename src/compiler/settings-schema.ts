@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { ALLOWED_HOST_RULE, parseAllowedHost } from "../core/allowed-host.ts";
-import { DURATION_RULE, parseDuration } from "../core/duration.ts";
-import { MOST_TOOLS } from "../core/feature-config.ts";
-import { PROVIDER_NAMES } from "../core/providers.ts";
-import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../core/settings.ts";
-import { HEX_COLOR } from "../core/ui.ts";
-import { GUEST_LIMITS, isOrigin } from "../core/widget.ts";
+import { HEX_COLOR } from "../core/api/ui.ts";
+import { GUEST_LIMITS, isOrigin } from "../core/api/widget.ts";
+import { ALLOWED_HOST_RULE, parseAllowedHost } from "../core/config/allowed-host.ts";
+import { MOST_TOOLS } from "../core/config/feature-config.ts";
+import { PROVIDER_NAMES } from "../core/config/providers.ts";
+import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../core/config/settings.ts";
+import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
 
 const text = z.string().min(1);
 const names = z.array(text);

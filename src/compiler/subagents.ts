@@ -1,7 +1,7 @@
 // Who may delegate to whom.
-import { type Delegate, delegationToolOf, TOOL_NAME } from "../core/definition.ts";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { type Delegate, delegationToolOf, TOOL_NAME } from "../core/config/definition.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
 import type { CompiledFeature } from "./conventions/convention.ts";
 import type { Project } from "./project.ts";
 import type { CompiledSettings } from "./settings.ts";

@@ -1,5 +1,5 @@
-import type { ToolDefinition } from "../core/definition.ts";
-import type { Diagnostic } from "../core/diagnostic.ts";
+import type { ToolDefinition } from "../core/config/definition.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
 
 /** `checks` is source code. */
 export type ReadTool = ToolDefinition & { checks: string };

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { isInside, relativePath } from "../core/paths.ts";
-import { failToRead } from "../core/text-file.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { isInside, relativePath } from "../core/system/paths.ts";
+import { failToRead } from "../core/system/text-file.ts";
 
 export interface ProjectFile {
   /** From the project root, as the user sees it. */

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { relativePath } from "../core/paths.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { relativePath } from "../core/system/paths.ts";
 import { type Inputs, PACKAGE_FILES } from "./inputs.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "./tools-folder.ts";

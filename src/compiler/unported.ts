@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import type { Diagnostic } from "../core/diagnostic.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import type { ProjectFile } from "./tools-folder.ts";
 
 /** Starts the error that `import` writes in the place of a body that it cannot translate. */

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { isInside } from "../core/paths.ts";
-import type { WebFile } from "../core/ui.ts";
+import type { WebFile } from "../core/api/ui.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { isInside } from "../core/system/paths.ts";
 import type { AgentDraft } from "./agents.ts";
 import type { Inputs } from "./inputs.ts";
 import { isHidden } from "./tools-folder.ts";

@@ -1,6 +1,6 @@
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { hasEnvReference } from "../core/settings.ts";
-import { didYouMean } from "../core/suggest.ts";
+import { hasEnvReference } from "../core/config/settings.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
 import type { CompiledAgent } from "./agents.ts";
 import { mayBeMcpTool } from "./conventions/mcp-client.ts";
 

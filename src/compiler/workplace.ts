@@ -1,12 +1,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Agent, AgentOptions } from "../core/agent.ts";
-import type { AgentDefinition } from "../core/definition.ts";
-import { type Diagnostic, hasErrors } from "../core/diagnostic.ts";
-import { dataFolderOf, type Env, loadEnvFile } from "../core/env-file.ts";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { isInside } from "../core/paths.ts";
+import type { Agent, AgentOptions } from "../core/api/agent.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
+import { type Diagnostic, hasErrors } from "../core/errors/diagnostic.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { dataFolderOf, type Env, loadEnvFile } from "../core/system/env-file.ts";
+import { isInside } from "../core/system/paths.ts";
 import type { CompiledAgent } from "./agents.ts";
 import { changedFiles } from "./inputs.ts";
 import { sha256 } from "./output/hash.ts";

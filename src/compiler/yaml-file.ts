@@ -1,6 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { messageOf } from "../core/errors.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { messageOf } from "../core/errors/error.ts";
 import type { KeyPath } from "./literal-secrets.ts";
 
 export interface YamlFile {

@@ -1,8 +1,8 @@
 // What the pass rate is held to.
 import fs from "node:fs";
 import * as z from "zod";
-import { AgentfoldError } from "../core/errors.ts";
-import { failToRead, readTextFile } from "../core/text-file.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { failToRead, readTextFile } from "../core/system/text-file.ts";
 import { type ModelResult, percent, type Results } from "./results.ts";
 
 /** Pass rates by model, then by case. */

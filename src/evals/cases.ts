@@ -3,9 +3,9 @@ import type { core } from "zod";
 import type { KeyPath } from "../compiler/literal-secrets.ts";
 import { listFolder, type ProjectFile } from "../compiler/tools-folder.ts";
 import { parseYaml, TYPE_NAMES } from "../compiler/yaml-file.ts";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { messageOf } from "../core/errors.ts";
-import { filesNamed, readTextFile } from "../core/text-file.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { messageOf } from "../core/errors/error.ts";
+import { filesNamed, readTextFile } from "../core/system/text-file.ts";
 import { EvalFile, type WrittenCase } from "./schema.ts";
 
 export type EvalTurn = NonNullable<WrittenCase["turns"]>[number];

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { Document } from "yaml";
-import { AgentfoldError } from "../core/errors.ts";
-import type { User } from "../core/user.ts";
-import { BY_COMMAND, type Logged, resultText, textOf } from "../runtime/log-entry.ts";
-import { argumentsOf, type CallState, RunState } from "../runtime/loop/run-state.ts";
-import { standingEntries } from "../runtime/replaced-turns.ts";
+import type { User } from "../core/api/user.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { BY_COMMAND, type Logged, resultText, textOf } from "../runtime/log/entries.ts";
+import { standingEntries } from "../runtime/log/replaced-turns.ts";
+import { argumentsOf, type CallState, RunState } from "../runtime/log/run-state.ts";
 import type { StubRule } from "./schema.ts";
 
 /** These only read what the project holds, and are part of what an eval tries. */

@@ -1,5 +1,5 @@
-import type { RunResult } from "../core/run.ts";
-import { readOutput } from "../runtime/output-schema.ts";
+import type { RunResult } from "../core/api/run.ts";
+import { readOutput } from "../runtime/model/output-schema.ts";
 import {
   checkCalled,
   checkCompleted,

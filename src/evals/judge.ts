@@ -1,6 +1,6 @@
 import type { Workplace } from "../compiler/workplace.ts";
-import type { AgentDefinition } from "../core/definition.ts";
-import { AgentfoldError } from "../core/errors.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
 import { describeStatus } from "../testing/expectations.ts";
 import { Sandbox } from "../testing/sandbox.ts";
 import type { Line } from "../testing/transcript.ts";

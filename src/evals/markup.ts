@@ -1,4 +1,4 @@
-import { printable } from "../core/terminal.ts";
+import { printable } from "../core/text/terminal.ts";
 
 /** HTML or XML in which every value has been escaped. */
 export class Markup {

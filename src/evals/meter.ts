@@ -1,5 +1,5 @@
-import type { Usage } from "../core/run.ts";
-import { costOf, type Model } from "../runtime/model.ts";
+import type { Usage } from "../core/api/run.ts";
+import { costOf, type Model } from "../runtime/model/model.ts";
 
 export interface Spending {
   usage: Usage;

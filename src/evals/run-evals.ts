@@ -1,10 +1,10 @@
 import pLimit from "p-limit";
 import { BuildError } from "../compiler/report.ts";
 import type { Workplace } from "../compiler/workplace.ts";
-import type { Diagnostic } from "../core/diagnostic.ts";
-import { messageOf } from "../core/errors.ts";
-import type { JsonSchema } from "../core/json-schema.ts";
-import { compileOutputSchema } from "../runtime/output-schema.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { messageOf } from "../core/errors/error.ts";
+import type { JsonSchema } from "../core/json/json-schema.ts";
+import { compileOutputSchema } from "../runtime/model/output-schema.ts";
 import type { Sandbox } from "../testing/sandbox.ts";
 import type { EvalCase, Reference } from "./cases.ts";
 import { openJudge } from "./judge.ts";

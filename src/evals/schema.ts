@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { didYouMean } from "../core/suggest.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
 
 /** An unknown key's issue carries what to say about it, because only its map knows the right keys. */
 function map<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

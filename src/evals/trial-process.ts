@@ -1,7 +1,7 @@
 // The program that trials run in. See trial-pool.ts.
 import type { Workplace } from "../compiler/workplace.ts";
-import { messageOf } from "../core/errors.ts";
-import { printable } from "../core/terminal.ts";
+import { messageOf } from "../core/errors/error.ts";
+import { printable } from "../core/text/terminal.ts";
 import type { EvalCase } from "./cases.ts";
 import { type Judge, openJudge } from "./judge.ts";
 import type { Spending } from "./meter.ts";

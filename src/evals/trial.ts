@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Workplace } from "../compiler/workplace.ts";
-import { messageOf } from "../core/errors.ts";
-import type { Decision, PendingApproval, Usage } from "../core/run.ts";
-import { toJson } from "../runtime/to-json.ts";
+import type { Decision, PendingApproval, Usage } from "../core/api/run.ts";
+import { messageOf } from "../core/errors/error.ts";
+import { toJson } from "../core/json/to-json.ts";
 import { fits } from "../testing/expectations.ts";
 import { goOffline, useModel } from "../testing/isolation.ts";
 import { type Outcome, Sandbox, type StubFunction } from "../testing/sandbox.ts";

@@ -1,4 +1,4 @@
-import { isRecord } from "../core/json-schema.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 import { COMPUTED, isComputed } from "./boxlang/constant.ts";
 
 /** Adds a line about the file at hand to the report. It never quotes a value, which may be a secret. */

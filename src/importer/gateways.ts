@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { PLATFORMS } from "../compiler/conventions/gateways/platforms.ts";
-import { BUSY_POLICIES } from "../core/gateway-config.ts";
+import { BUSY_POLICIES } from "../core/config/gateway-config.ts";
 import type { Fields, Values } from "./fields.ts";
 import type { Plan } from "./plan.ts";
 import { toYaml } from "./settings.ts";

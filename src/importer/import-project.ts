@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError } from "../core/errors.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
 import { readDescriptor } from "./agent-file.ts";
 import { Fields, type Values } from "./fields.ts";
 import { importGateway } from "./gateways.ts";

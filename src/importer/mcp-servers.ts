@@ -1,4 +1,4 @@
-import { isRecord } from "../core/json-schema.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 import { isComputed } from "./boxlang/constant.ts";
 import { Fields, type Note, type Values, withoutUndefined } from "./fields.ts";
 

@@ -1,6 +1,7 @@
 // bx-ai layers a default, each provider and each profile. Here each choice of model gets its settings whole.
-import { isRecord } from "../core/json-schema.ts";
-import { PROVIDER_TYPES } from "../core/providers.ts";
+
+import { PROVIDER_TYPES } from "../core/config/providers.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 import { type Fields, type Values, withoutUndefined } from "./fields.ts";
 
 const PROVIDERS = new Map([

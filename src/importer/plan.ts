@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { listFolder, type ProjectFile } from "../compiler/tools-folder.ts";
-import { AgentfoldError, isAgentfoldError } from "../core/errors.ts";
-import { filesNamed, readTextFile } from "../core/text-file.ts";
+import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
+import { filesNamed, readTextFile } from "../core/system/text-file.ts";
 import { noteUnread } from "./agent-file.ts";
 import { attempt, Unsupported } from "./boxlang/tokens.ts";
 import type { Note } from "./fields.ts";

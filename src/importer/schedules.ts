@@ -1,5 +1,5 @@
 // The tasks of a ColdBox scheduler that only send the agent a fixed message at fixed times.
-import { cronProblem, timezoneProblem } from "../core/timetable.ts";
+import { cronProblem, timezoneProblem } from "../core/time/timetable.ts";
 import { noteUnread } from "./agent-file.ts";
 import { readClass } from "./boxlang/class.ts";
 import { constantOf } from "./boxlang/constant.ts";

@@ -1,6 +1,6 @@
 import { isSecret } from "../compiler/literal-secrets.ts";
-import { isRecord } from "../core/json-schema.ts";
-import { ENV_REFERENCE } from "../core/settings.ts";
+import { ENV_REFERENCE } from "../core/config/settings.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 import type { Note } from "./fields.ts";
 
 const SECRET_NAME = /key|token|secret|passw|credential|auth/i;

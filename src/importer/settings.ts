@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import { parseSettings } from "../compiler/settings-file.ts";
-import { STANDARD_ENVIRONMENTS } from "../core/settings.ts";
+import { STANDARD_ENVIRONMENTS } from "../core/config/settings.ts";
 import { Fields, type Note, type Values, withoutUndefined } from "./fields.ts";
 import { translateMcpServers } from "./mcp-servers.ts";
 import { translateModels } from "./models.ts";

@@ -1,4 +1,4 @@
-import type { Agent, AgentOptions } from "../core/agent.ts";
+import type { Agent, AgentOptions } from "../core/api/agent.ts";
 
 export interface LoadOptions extends AgentOptions {
   /** Defaults to `AGENTFOLD_ENV`, then "development". */

@@ -1,15 +1,15 @@
 import fs from "node:fs";
-import type { AIToolOptions } from "../core/annotation.ts";
-import type { ToolInfo } from "../core/definition.ts";
-import { dataFolderOf } from "../core/env-file.ts";
-import { DEFAULT_DURATIONS } from "../core/settings.ts";
-import { Hooks } from "../runtime/hooks/hooks.ts";
-import { createLog } from "../runtime/logger.ts";
-import { Secrets } from "../runtime/secrets.ts";
-import { type CallOptions, callDirectly } from "../runtime/tools/direct-call.ts";
-import { readyMade } from "../runtime/tools/ready-made.ts";
-import { loadTools, type Tool } from "../runtime/tools/tool.ts";
-import { type HandmadeTool, Toolbox } from "../runtime/tools/toolbox.ts";
+import type { AIToolOptions } from "../core/api/annotation.ts";
+import type { ToolInfo } from "../core/config/definition.ts";
+import { DEFAULT_DURATIONS } from "../core/config/settings.ts";
+import { dataFolderOf } from "../core/system/env-file.ts";
+import { Secrets } from "../runtime/access/secrets.ts";
+import { Hooks } from "../runtime/calls/hooks/hooks.ts";
+import { type CallOptions, callDirectly } from "../runtime/calls/tools/direct-call.ts";
+import { readyMade } from "../runtime/calls/tools/ready-made.ts";
+import { loadTools, type Tool } from "../runtime/calls/tools/tool.ts";
+import { type HandmadeTool, Toolbox } from "../runtime/calls/tools/toolbox.ts";
+import { createLog } from "../runtime/observe/logger.ts";
 
 export interface RegisteredTool extends Omit<HandmadeTool, "inputSchema"> {
   /** A JSON Schema, or a Standard Schema such as Zod's. */

@@ -1,6 +1,6 @@
-import type { Usage } from "../core/run.ts";
-import type { TextPart } from "../runtime/log-entry.ts";
-import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model.ts";
+import type { Usage } from "../core/api/run.ts";
+import type { TextPart } from "../runtime/log/entries.ts";
+import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
 import { fromStream, windowFilled } from "./provider-error.ts";
 import { chunkParser } from "./similar-chunks.ts";

@@ -1,6 +1,6 @@
-import type { ToolInfo } from "../core/definition.ts";
-import { type TextPart, textOf } from "../runtime/log-entry.ts";
-import type { AssistantMessage, Message, ModelRequest, UserMessage } from "../runtime/model.ts";
+import type { ToolInfo } from "../core/config/definition.ts";
+import { type TextPart, textOf } from "../runtime/log/entries.ts";
+import type { AssistantMessage, Message, ModelRequest, UserMessage } from "../runtime/model/model.ts";
 import type { Dialect } from "./chat-dialects.ts";
 import { EncodedHistory } from "./encoded-history.ts";
 import type { Endpoint } from "./endpoint.ts";

@@ -1,4 +1,4 @@
-import type { Model } from "../runtime/model.ts";
+import type { Model } from "../runtime/model/model.ts";
 import { dialectOf } from "./chat-dialects.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { chatRequestWriter } from "./chat-request.ts";

@@ -1,6 +1,6 @@
-import type { ModelChoice } from "../core/providers.ts";
-import type { ModelParams } from "../core/settings.ts";
-import type { Model } from "../runtime/model.ts";
+import type { ModelChoice } from "../core/config/providers.ts";
+import type { ModelParams } from "../core/config/settings.ts";
+import type { Model } from "../runtime/model/model.ts";
 
 /** One model at one provider, with its settings resolved. */
 export interface Endpoint extends ModelChoice {

@@ -1,7 +1,7 @@
 // What every wire format needs to turn stored messages into its own.
-import type { FileInfo } from "../core/run.ts";
-import type { CallPart } from "../runtime/log-entry.ts";
-import type { AssistantMessage, Message, ModelRequest, ToolMessage, UserMessage } from "../runtime/model.ts";
+import type { FileInfo } from "../core/api/run.ts";
+import type { CallPart } from "../runtime/log/entries.ts";
+import type { AssistantMessage, Message, ModelRequest, ToolMessage, UserMessage } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export type ContentPart = { type: "text"; text: string } | { type: "file"; file: FileInfo; base64: string };

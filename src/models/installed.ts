@@ -1,6 +1,6 @@
 import type { ProviderV4 } from "@ai-sdk/provider";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import type { Model } from "../runtime/model.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import type { Model } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { sdkSettings } from "./sdk-fetch.ts";
 import { SDK_FLAVOURS } from "./sdk-flavours.ts";

@@ -1,6 +1,6 @@
 // Two refusals would meet every later request of a session. Each is answered by sending the history in another form.
-import type { StepPart } from "../runtime/log-entry.ts";
-import { type Message, type Model, ModelError, type ModelReply, type ModelRequest } from "../runtime/model.ts";
+import type { StepPart } from "../runtime/log/entries.ts";
+import { type Message, type Model, ModelError, type ModelReply, type ModelRequest } from "../runtime/model/model.ts";
 import { memoised } from "./history.ts";
 
 // Claude binds its thinking to all that came before it, which a compaction, another tool or new instructions change.

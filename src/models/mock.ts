@@ -1,10 +1,10 @@
-import type { ToolInfo } from "../core/definition.ts";
-import { typesOf } from "../core/json-schema.ts";
-import type { Message, Model, ModelReply, RawCall } from "../runtime/model.ts";
+import type { ToolInfo } from "../core/config/definition.ts";
+import { typesOf } from "../core/json/json-schema.ts";
+import type { Message, Model, ModelReply, RawCall } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 // For the test kit, whose scripted failures have to be of the class that this build knows.
-export { ModelError } from "../runtime/model.ts";
+export { ModelError } from "../runtime/model/model.ts";
 
 const PAIR = /(?:^|\s)([\w-]+)=("(?:[^"\\]|\\.)*"|'[^']*'|.*?)(?<!\s)(?=\s+[\w-]+=|\s*$)/gs;
 

@@ -1,6 +1,6 @@
-import type { ToolInfo } from "../core/definition.ts";
-import { textOf } from "../runtime/log-entry.ts";
-import type { Message, Model, ModelReply, ModelRequest, RawCall } from "../runtime/model.ts";
+import type { ToolInfo } from "../core/config/definition.ts";
+import { textOf } from "../runtime/log/entries.ts";
+import type { Message, Model, ModelReply, ModelRequest, RawCall } from "../runtime/model/model.ts";
 import { toFunctionTool } from "./chat-request.ts";
 import { type Endpoint, jsonHeaders, urlOf } from "./endpoint.ts";
 import { contentOf, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";

@@ -1,5 +1,5 @@
 import { createOpenAI } from "@ai-sdk/openai";
-import type { Model } from "../runtime/model.ts";
+import type { Model } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { sdkSettings } from "./sdk-fetch.ts";
 import { SDK_FLAVOURS } from "./sdk-flavours.ts";

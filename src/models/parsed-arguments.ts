@@ -1,4 +1,4 @@
-import type { RawCall } from "../runtime/model.ts";
+import type { RawCall } from "../runtime/model/model.ts";
 
 const hasUnsafeNumber = (value: unknown): boolean =>
   typeof value === "number"

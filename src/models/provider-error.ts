@@ -1,5 +1,5 @@
-import { isRecord } from "../core/json-schema.ts";
-import { ModelError } from "../runtime/model.ts";
+import { isRecord } from "../core/json/json-schema.ts";
+import { ModelError } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 type ResponseHeaders = Record<string, string | string[] | undefined>;

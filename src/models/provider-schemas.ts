@@ -1,5 +1,5 @@
 // What single providers need of a tool's schema, beyond what all do.
-import { isRecord, type JsonSchema, mapSchema } from "../core/json-schema.ts";
+import { isRecord, type JsonSchema, mapSchema } from "../core/json/json-schema.ts";
 import { described, portableSchema, quoted, targetOf } from "./wire-schema.ts";
 
 const CLAUDE_ARGUMENT = /^[\w.-]{1,64}$/;

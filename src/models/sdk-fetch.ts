@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
-import { ModelError } from "../runtime/model.ts";
+import { ModelError } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { SDK_FLAVOURS } from "./sdk-flavours.ts";
 import type { SdkFlavour } from "./sdk-model.ts";

@@ -1,8 +1,8 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
-import type { ToolInfo } from "../core/definition.ts";
-import { messageOf } from "../core/errors.ts";
-import type { JsonSchema } from "../core/json-schema.ts";
-import { type Model, ModelError } from "../runtime/model.ts";
+import type { ToolInfo } from "../core/config/definition.ts";
+import { messageOf } from "../core/errors/error.ts";
+import type { JsonSchema } from "../core/json/json-schema.ts";
+import { type Model, ModelError } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { isImageOrPdf, memoised } from "./history.ts";
 import { fromResponse, fromStream } from "./provider-error.ts";

@@ -1,5 +1,5 @@
 import type { LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/provider";
-import type { AssistantMessage, Message, ModelRequest, ToolMessage } from "../runtime/model.ts";
+import type { AssistantMessage, Message, ModelRequest, ToolMessage } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { contentOf, hasFiles, isOwn, memoised, wireIdOf, wireNameOf } from "./history.ts";
 

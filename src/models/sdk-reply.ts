@@ -1,6 +1,6 @@
 import type { LanguageModelV4FinishReason, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import type { ProviderData, TextPart } from "../runtime/log-entry.ts";
-import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model.ts";
+import type { ProviderData, TextPart } from "../runtime/log/entries.ts";
+import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
 import { windowFilled } from "./provider-error.ts";
 import { endedEarly } from "./transport.ts";

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import { createParser } from "eventsource-parser";
-import { formatDuration, timerDelay } from "../core/duration.ts";
-import { messageOf } from "../core/errors.ts";
-import { DryRun, ModelError } from "../runtime/model.ts";
+import { messageOf } from "../core/errors/error.ts";
+import { formatDuration, timerDelay } from "../core/time/duration.ts";
+import { DryRun, ModelError } from "../runtime/model/model.ts";
 import { memoised } from "./history.ts";
 import { readByPulse } from "./trickle.ts";
 

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { onPulse } from "../runtime/pulse.ts";
+import { onPulse } from "../runtime/store/pulse.ts";
 
 /** Whoever sends this much at once is not trickling, and is read as fast as it comes. */
 const TRICKLE_BYTES = 8192;

@@ -1,6 +1,6 @@
 // Providers accept less than JSON Schema allows, and one schema that they refuse fails every request.
 // What is left out here is still enforced before a tool runs.
-import { isRecord, type JsonSchema, mapSchema, schemaAt, typesOf, withObjectRoot } from "../core/json-schema.ts";
+import { isRecord, type JsonSchema, mapSchema, schemaAt, typesOf, withObjectRoot } from "../core/json/json-schema.ts";
 
 /** What is copied or quoted at each level of a schema would otherwise double with its depth. */
 const LONGEST_COPY = 1000;

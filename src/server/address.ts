@@ -1,7 +1,7 @@
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Env } from "../core/env-file.ts";
-import { AgentfoldError } from "../core/errors.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { Env } from "../core/system/env-file.ts";
 
 export function addressOf({ PORT, HOST }: Env): { port: number; hostname: string } {
   const port = Number(PORT || 8080);

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { ownReach } from "../runtime/access.ts";
-import { listProfiles, profileChosenIn } from "../runtime/profiles.ts";
+import { ownReach } from "../runtime/access/rules.ts";
+import { listProfiles, profileChosenIn } from "../runtime/model/profiles.ts";
 import { type Route, route } from "./route.ts";
 
 export const COMMAND_ROUTES: Route[] = [

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { maySee, ownerFrom, partsOfOwner } from "../runtime/access.ts";
-import { notFound } from "../runtime/refusals.ts";
-import { deleteUser } from "../runtime/users.ts";
+import { notFound } from "../core/errors/refusals.ts";
+import { maySee, ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
+import { deleteUser } from "../runtime/runs/users.ts";
 import { behaviour } from "./route.ts";
 
 export const userDeletion = behaviour({

@@ -1,5 +1,5 @@
 // Takes a `fetch` request in, and gives a reply out as a `fetch` response.
-import { isAgentfoldError } from "../core/errors.ts";
+import { isAgentfoldError } from "../core/errors/error.ts";
 import { encodeReply, HEARTBEAT, type HttpRequest, onHeartbeat, type Pieces, type Reply } from "./exchange.ts";
 import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 

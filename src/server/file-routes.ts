@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import type { FileContent } from "../core/run.ts";
-import { reachOf } from "../runtime/access.ts";
-import { infoOf, toStoredFile } from "../runtime/files.ts";
-import { invalidRequest, notFound } from "../runtime/refusals.ts";
+import type { FileContent } from "../core/api/run.ts";
+import { invalidRequest, notFound } from "../core/errors/refusals.ts";
+import { reachOf } from "../runtime/access/rules.ts";
+import { infoOf, toStoredFile } from "../runtime/store/files.ts";
 import type { Reply } from "./exchange.ts";
 import { type Route, route } from "./route.ts";
 

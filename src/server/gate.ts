@@ -1,9 +1,9 @@
-import type { Env } from "../core/env-file.ts";
-import { AgentfoldError } from "../core/errors.ts";
-import type { User } from "../core/user.ts";
-import { type Caller, callerFrom, LOCAL } from "../runtime/access.ts";
-import type { Host } from "../runtime/host.ts";
-import { hashToken, TOKEN_PREFIX } from "../runtime/tokens.ts";
+import type { User } from "../core/api/user.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { Env } from "../core/system/env-file.ts";
+import { type Caller, callerFrom, LOCAL } from "../runtime/access/rules.ts";
+import { hashToken, TOKEN_PREFIX } from "../runtime/access/tokens.ts";
+import type { Host } from "../runtime/runs/host.ts";
 import type { HttpRequest } from "./exchange.ts";
 
 const FORWARDING_HEADERS = [

@@ -1,9 +1,9 @@
 import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { isRecord } from "../core/json-schema.ts";
-import type { Log } from "../core/run.ts";
-import type { AuthSettings } from "../core/settings.ts";
-import type { User } from "../core/user.ts";
+import type { Log } from "../core/api/run.ts";
+import type { User } from "../core/api/user.ts";
+import type { AuthSettings } from "../core/config/settings.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 import { unauthorized } from "./gate.ts";
 
 const CLOCK_TOLERANCE_SECONDS = 5;

@@ -1,10 +1,10 @@
 // The API inside another app, which says who the user is.
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { MountOptions } from "../core/agent.ts";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { appCaller, type Caller } from "../runtime/access.ts";
-import type { Engine } from "../runtime/engine.ts";
-import { invalidRequest, notFound } from "../runtime/refusals.ts";
+import type { MountOptions } from "../core/api/agent.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { invalidRequest, notFound } from "../core/errors/refusals.ts";
+import { appCaller, type Caller } from "../runtime/access/rules.ts";
+import type { Engine } from "../runtime/runs/engine.ts";
 import { mayBeForged } from "./cross-site.ts";
 import { errorReply } from "./error-reply.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";

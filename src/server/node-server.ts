@@ -1,6 +1,6 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
-import { AgentfoldError } from "../core/errors.ts";
-import type { Log } from "../core/run.ts";
+import type { Log } from "../core/api/run.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
 import {
   encodeReply,
   type Handler,

@@ -1,4 +1,4 @@
-import { notFound } from "../runtime/refusals.ts";
+import { notFound } from "../core/errors/refusals.ts";
 import { type Route, route } from "./route.ts";
 
 export const NOTE_ROUTES: Route[] = [

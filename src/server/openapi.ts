@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import type { JsonSchema } from "../core/json-schema.ts";
-import { VERSION } from "../core/version.ts";
+import type { JsonSchema } from "../core/json/json-schema.ts";
+import { VERSION } from "../core/system/version.ts";
 import { REPLY_SCHEMAS } from "./reply-schemas.ts";
 import { type Behaviour, behaviourOf, type Place, type Route } from "./route.ts";
 

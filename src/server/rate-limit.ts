@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
-import { AgentfoldError } from "../core/errors.ts";
-import type { Limits } from "../core/settings.ts";
-import { type Caller, isLocal } from "../runtime/access.ts";
+import type { Limits } from "../core/config/settings.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { type Caller, isLocal } from "../runtime/access/rules.ts";
 
 const MINUTE = 60_000;
 const REMEMBERED_USERS = 100_000;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentfoldError } from "../core/errors.ts";
-import { shuttingDown } from "../runtime/refusals.ts";
-import type { Store } from "../runtime/store.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { shuttingDown } from "../core/errors/refusals.ts";
+import type { Store } from "../runtime/store/store.ts";
 import { behaviour } from "./route.ts";
 
 const ANSWER_MS = 2000;

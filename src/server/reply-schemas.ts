@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import type { RunEvent as Event, FileInfo as File, RunResult as Result } from "../core/run.ts";
-import type { RoutineInfo, ScheduleInfo } from "../core/schedule.ts";
-import type { ApprovalPage, Session, SessionPage } from "../core/session.ts";
+import type { RunEvent as Event, FileInfo as File, RunResult as Result } from "../core/api/run.ts";
+import type { RoutineInfo, ScheduleInfo } from "../core/api/schedule.ts";
+import type { ApprovalPage, Session, SessionPage } from "../core/api/session.ts";
 
 const text = z.string();
 const maybeText = z.optional(text);

@@ -1,4 +1,4 @@
-import { AgentfoldError } from "../core/errors.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
 
 export const bodyBrokeOff = (): AgentfoldError => new AgentfoldError("invalid-request", "The body broke off.");
 

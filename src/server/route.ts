@@ -1,12 +1,12 @@
 import * as z from "zod/mini";
-import type { RunError } from "../core/run.ts";
-import { didYouMean } from "../core/suggest.ts";
-import type { Caller } from "../runtime/access.ts";
-import type { Engine } from "../runtime/engine.ts";
-import type { Feature } from "../runtime/feature.ts";
-import type { View } from "../runtime/guest-view.ts";
-import { SHORT_JSON } from "../runtime/json-excess.ts";
-import { invalidRequest } from "../runtime/refusals.ts";
+import type { RunError } from "../core/api/run.ts";
+import { invalidRequest } from "../core/errors/refusals.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
+import { SHORT_JSON } from "../core/json/json-excess.ts";
+import type { View } from "../runtime/access/guest-view.ts";
+import type { Caller } from "../runtime/access/rules.ts";
+import type { Engine } from "../runtime/runs/engine.ts";
+import type { Feature } from "../runtime/runs/feature.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 
 export interface PublicInput<Body, Query> {

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { approvalDetails, decide, pendingApprovals } from "../runtime/approvals.ts";
-import { invalidRequest } from "../runtime/refusals.ts";
-import type { RunRecord } from "../runtime/store.ts";
+import { invalidRequest } from "../core/errors/refusals.ts";
+import { approvalDetails, decide, pendingApprovals } from "../runtime/runs/approvals.ts";
+import type { RunRecord } from "../runtime/store/store.ts";
 import type { Reply } from "./exchange.ts";
 import { NO_FIELDS, PAGE, type Route, type RouteInput, route } from "./route.ts";
 

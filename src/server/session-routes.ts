@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { invalidRequest } from "../runtime/refusals.ts";
-import type { SessionRecord } from "../runtime/store.ts";
-import { toMarkdown } from "../runtime/transcript.ts";
+import { invalidRequest } from "../core/errors/refusals.ts";
+import { toMarkdown } from "../runtime/log/transcript.ts";
+import type { SessionRecord } from "../runtime/store/store.ts";
 import { download } from "./file-routes.ts";
 import { PAGE, type Route, type RouteInput, route } from "./route.ts";
 

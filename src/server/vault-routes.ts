@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { AgentfoldError } from "../core/errors.ts";
-import { type Caller, reachOf } from "../runtime/access.ts";
-import { notFound } from "../runtime/refusals.ts";
-import { checkSecretName, setSecret } from "../runtime/vault/set-secret.ts";
-import { AGENT } from "../runtime/vault/vault.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { notFound } from "../core/errors/refusals.ts";
+import { type Caller, reachOf } from "../runtime/access/rules.ts";
+import { checkSecretName, setSecret } from "../runtime/access/set-secret.ts";
+import { AGENT } from "../runtime/access/vault.ts";
 import { type Route, route } from "./route.ts";
 
 const query = z.strictObject({ scope: z.optional(z.enum(["user", "agent"])) });

@@ -1,4 +1,4 @@
-import type { AllowanceStore } from "../runtime/store.ts";
+import type { AllowanceStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
 import { today } from "./rows.ts";
 

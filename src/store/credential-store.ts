@@ -1,4 +1,4 @@
-import type { CredentialStore, SealedCredential } from "../runtime/store.ts";
+import type { CredentialStore, SealedCredential } from "../runtime/store/store.ts";
 import type { Database, Reader } from "./database.ts";
 
 const SELECT = `SELECT owner, name, sealed, updated_at AS "updatedAt", expires_at AS "expiresAt" FROM credentials

@@ -2,9 +2,9 @@
 // - `?` or `?1` for values, and `column = ANY(?)` for an array of them;
 // - `FOR UPDATE`, which SQLite drops because it has one writer at a time;
 // - `INDEXED BY` and a unary `+`, hints that PostgreSQL drops.
-import type { Settings } from "../core/settings.ts";
-import type { Entry } from "../runtime/log-entry.ts";
-import type { SessionKey, Store } from "../runtime/store.ts";
+import type { Settings } from "../core/config/settings.ts";
+import type { Entry } from "../runtime/log/entries.ts";
+import type { SessionKey, Store } from "../runtime/store/store.ts";
 
 export type Value = string | number | null | Uint8Array | string[] | number[];
 

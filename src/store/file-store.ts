@@ -1,7 +1,7 @@
-import { AgentfoldError } from "../core/errors.ts";
-import type { FileInfo } from "../core/run.ts";
-import type { Caller } from "../runtime/access.ts";
-import type { FileLimits, FileStore, SessionKey, StoredFile } from "../runtime/store.ts";
+import type { FileInfo } from "../core/api/run.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { Caller } from "../runtime/access/rules.ts";
+import type { FileLimits, FileStore, SessionKey, StoredFile } from "../runtime/store/store.ts";
 import type { Database, Transaction } from "./database.ts";
 import { lockSession, withinReach } from "./rows.ts";
 

@@ -1,5 +1,5 @@
-import { newId } from "../runtime/ids.ts";
-import { FIRING, type ScheduleStore, type StoredFiring } from "../runtime/schedule-store.ts";
+import { newId } from "../core/system/ids.ts";
+import { FIRING, type ScheduleStore, type StoredFiring } from "../runtime/store/schedule-store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 
 const KEPT = 100;

@@ -1,4 +1,4 @@
-import { type GatewayStore, type NewJob, REMEMBERED_MS } from "../runtime/gateway-store.ts";
+import { type GatewayStore, type NewJob, REMEMBERED_MS } from "../runtime/store/gateway-store.ts";
 import type { Database, Transaction } from "./database.ts";
 
 // Only the first job of a lane has a `due_at`. While it is held, that is when the hold runs out.

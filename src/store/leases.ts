@@ -1,5 +1,5 @@
-import { AgentfoldError } from "../core/errors.ts";
-import { innermost, type Logged, toPending } from "../runtime/log-entry.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { innermost, type Logged, toPending } from "../runtime/log/entries.ts";
 import {
   type Claim,
   type Commit,
@@ -9,7 +9,7 @@ import {
   SUSPECT_CRASHES,
   startEntry,
   tokensOf,
-} from "../runtime/store.ts";
+} from "../runtime/store/store.ts";
 import type { Database, Holders, Reader, Transaction } from "./database.ts";
 import { appendToLog, type RunRow, readInbox, runRow, scheduleQueue, today, toRunRecord } from "./rows.ts";
 import { nextPosition } from "./submit.ts";

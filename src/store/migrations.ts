@@ -1,4 +1,4 @@
-import { AgentfoldError } from "../core/errors.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
 
 /**
  * Entry N takes a store from format N to N + 1. A released entry never changes: add another, and only add to the

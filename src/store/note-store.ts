@@ -1,4 +1,4 @@
-import type { NoteStore } from "../runtime/store.ts";
+import type { NoteStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
 
 export function createNoteStore(db: Database): NoteStore {

@@ -1,6 +1,6 @@
-import type { Env } from "../core/env-file.ts";
-import { createDataFolder } from "../runtime/data-folder.ts";
-import type { Store } from "../runtime/store.ts";
+import { createDataFolder } from "../core/system/data-folder.ts";
+import type { Env } from "../core/system/env-file.ts";
+import type { Store } from "../runtime/store/store.ts";
 import { createAllowanceStore } from "./allowance-store.ts";
 import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";

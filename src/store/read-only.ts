@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
-import { loadDriver } from "../core/sqlite-driver.ts";
+import { loadDriver } from "../core/system/sqlite-driver.ts";
 import type { Database, Reader } from "./database.ts";
 import type { StorePlace } from "./open-store.ts";
 import { unusable } from "./sqlite/connection.ts";

@@ -1,10 +1,10 @@
 // Queries that several parts of the store share.
 
-import type { RunStatus } from "../core/run.ts";
-import type { Reach } from "../runtime/access.ts";
+import type { RunStatus } from "../core/api/run.ts";
+import type { Reach } from "../runtime/access/rules.ts";
 import { withoutSideMark } from "../runtime/commands/side-session.ts";
-import type { InboxEntry, Logged } from "../runtime/log-entry.ts";
-import type { InboxItem, RunRecord, SessionKey } from "../runtime/store.ts";
+import type { InboxEntry, Logged } from "../runtime/log/entries.ts";
+import type { InboxItem, RunRecord, SessionKey } from "../runtime/store/store.ts";
 import type { Reader, Transaction } from "./database.ts";
 
 export interface RunRow {

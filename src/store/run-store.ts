@@ -1,7 +1,7 @@
-import { AgentfoldError } from "../core/errors.ts";
-import { hasEnded } from "../core/run.ts";
-import type { InboxEntry } from "../runtime/log-entry.ts";
-import type { Claim, RunStore, Spending, StoredRun } from "../runtime/store.ts";
+import { hasEnded } from "../core/api/run.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { InboxEntry } from "../runtime/log/entries.ts";
+import type { Claim, RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { claim, commit, dueSessions, reap, release } from "./leases.ts";
 import {

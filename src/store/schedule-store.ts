@@ -1,4 +1,4 @@
-import { FIRING, type RoutineTimer, type ScheduleStore, type Timer } from "../runtime/schedule-store.ts";
+import { FIRING, type RoutineTimer, type ScheduleStore, type Timer } from "../runtime/store/schedule-store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
 import { addFiring, createFiringStore, hasOpenFiring } from "./firing-store.ts";
 

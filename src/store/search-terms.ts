@@ -1,7 +1,7 @@
 // What the full-text index holds in place of text. Any change to the terms needs a migration that rebuilds the index.
 
-import { fold, isAscii, stem, UNSPACED, wordsOf } from "../core/words.ts";
-import { type Entry, textOf } from "../runtime/log-entry.ts";
+import { fold, isAscii, stem, UNSPACED, wordsOf } from "../core/text/words.ts";
+import { type Entry, textOf } from "../runtime/log/entries.ts";
 
 /** Indexing blocks the event loop, so one huge message must not take long. */
 const INDEXED_CHARACTERS = 250_000;

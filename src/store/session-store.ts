@@ -1,7 +1,7 @@
-import { AgentfoldError } from "../core/errors.ts";
-import type { Caller } from "../runtime/access.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { Caller } from "../runtime/access/rules.ts";
 import { SIDE_MARK } from "../runtime/commands/side-session.ts";
-import type { SessionKey, SessionRecord, SessionStore } from "../runtime/store.ts";
+import type { SessionKey, SessionRecord, SessionStore } from "../runtime/store/store.ts";
 import type { Database, Transaction } from "./database.ts";
 import { unlinkFiles } from "./file-store.ts";
 import { lockSession, withinReach } from "./rows.ts";

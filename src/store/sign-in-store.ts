@@ -1,4 +1,4 @@
-import type { SignInStore } from "../runtime/store.ts";
+import type { SignInStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
 
 export function createSignInStore(db: Database): SignInStore {

@@ -1,4 +1,4 @@
-import type { TicketStore } from "../runtime/store.ts";
+import type { TicketStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
 
 export function createTicketStore(db: Database): TicketStore {

@@ -1,6 +1,6 @@
 // Deleting a user reaches into every table. The test of it fails for a table that it does not account for.
-import { ownerFrom, partsOfOwner } from "../runtime/access.ts";
-import type { SessionKey, UserStore } from "../runtime/store.ts";
+import { ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
+import type { SessionKey, UserStore } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { deleteFilesOf } from "./file-store.ts";
 import { deleteGatewayRowsOf } from "./gateway-store.ts";

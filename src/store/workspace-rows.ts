@@ -2,7 +2,7 @@
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { isInside } from "../core/paths.ts";
+import { isInside } from "../core/system/paths.ts";
 
 export const PART_BYTES = 4 * 1024 * 1024;
 

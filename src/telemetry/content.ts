@@ -1,8 +1,8 @@
 // Message text in the form of the GenAI conventions. It is recorded only on request.
 import type { Attributes } from "@opentelemetry/api";
-import { resultText, type StepPart } from "../runtime/log-entry.ts";
-import type { Message, ModelReply, ModelRequest } from "../runtime/model.ts";
-import { toJson } from "../runtime/to-json.ts";
+import { toJson } from "../core/json/to-json.ts";
+import { resultText, type StepPart } from "../runtime/log/entries.ts";
+import type { Message, ModelReply, ModelRequest } from "../runtime/model/model.ts";
 
 type Mask = (text: string) => string;
 

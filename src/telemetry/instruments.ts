@@ -1,6 +1,6 @@
 import { createNoopMeter, type Histogram, type MeterProvider } from "@opentelemetry/api";
-import { VERSION } from "../core/version.ts";
-import { SECONDS } from "../runtime/tally.ts";
+import { VERSION } from "../core/system/version.ts";
+import { SECONDS } from "../runtime/observe/tally.ts";
 
 const TOKENS = Array.from({ length: 14 }, (_, index) => 4 ** index);
 

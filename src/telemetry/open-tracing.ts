@@ -1,6 +1,6 @@
 import type { ContextManager, MeterProvider, TracerProvider } from "@opentelemetry/api";
-import type { Log } from "../core/run.ts";
-import { Telemetry, type Tracing } from "../runtime/telemetry.ts";
+import type { Log } from "../core/api/run.ts";
+import { Telemetry, type Tracing } from "../runtime/observe/telemetry.ts";
 
 export interface Providers {
   trace?: TracerProvider;

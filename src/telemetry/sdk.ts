@@ -9,7 +9,7 @@ import { OTLPTraceExporter as ProtobufTraces } from "@opentelemetry/exporter-tra
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import type { Log } from "../core/run.ts";
+import type { Log } from "../core/api/run.ts";
 import { otelSetting, type Providers, type Signal } from "./open-tracing.ts";
 
 export { OtelTracing } from "./tracing.ts";

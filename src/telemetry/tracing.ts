@@ -13,11 +13,11 @@ import {
   trace,
 } from "@opentelemetry/api";
 import { callWithTimeout, TimeoutError, W3CTraceContextPropagator } from "@opentelemetry/core";
-import type { Log, Usage } from "../core/run.ts";
-import { VERSION } from "../core/version.ts";
-import type { TraceCarrier } from "../runtime/log-entry.ts";
-import type { Turn } from "../runtime/loop/turn.ts";
-import type { Model, ModelReply, ModelRequest } from "../runtime/model.ts";
+import type { Log, Usage } from "../core/api/run.ts";
+import { VERSION } from "../core/system/version.ts";
+import type { Turn } from "../runtime/calls/turn.ts";
+import type { TraceCarrier } from "../runtime/log/entries.ts";
+import type { Model, ModelReply, ModelRequest } from "../runtime/model/model.ts";
 import {
   errorTypeOf,
   modelFailureOf,
@@ -28,7 +28,7 @@ import {
   secondsSince,
   type Tracing,
   type Work,
-} from "../runtime/telemetry.ts";
+} from "../runtime/observe/telemetry.ts";
 import { finishReasonOf, inputOf, outputOf, promptOf, valueText } from "./content.ts";
 import { type Instruments, instrumentsOf, PROVIDER_NAMES } from "./instruments.ts";
 import { otelSetting, type Providers } from "./open-tracing.ts";

@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { Agent, AsUser, RunOptions } from "../core/agent.ts";
-import type { FileInfo, RunResult } from "../core/run.ts";
-import type { ToolContext } from "../core/tool-context.ts";
+import type { Agent, AsUser, RunOptions } from "../core/api/agent.ts";
+import type { FileInfo, RunResult } from "../core/api/run.ts";
+import type { ToolContext } from "../core/api/tool-context.ts";
 import type { ExpectedCall, SeenCall } from "./expectations.ts";
 import type { ScriptStep, SeenRequest } from "./steps.ts";
 

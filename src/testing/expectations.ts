@@ -1,7 +1,7 @@
 // The checks that tests and evals share. Each returns what is wrong, or undefined.
 import { inspect, isDeepStrictEqual } from "node:util";
-import { isRecord } from "../core/json-schema.ts";
-import type { CallStatus, RunResult, ToolCall } from "../core/run.ts";
+import type { CallStatus, RunResult, ToolCall } from "../core/api/run.ts";
+import { isRecord } from "../core/json/json-schema.ts";
 
 export interface ExpectedCall {
   tool: string;

@@ -1,11 +1,12 @@
 // Changes a definition so that a test or an eval reaches only what it has asked for.
-import type { AgentDefinition } from "../core/definition.ts";
-import { type McpServerSettings, prefixOf } from "../core/feature-config.ts";
-import type { SchedulesConfig } from "../core/schedule.ts";
-import type { Settings } from "../core/settings.ts";
+
+import type { SchedulesConfig } from "../core/api/schedule.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
+import { type McpServerSettings, prefixOf } from "../core/config/feature-config.ts";
+import type { Settings } from "../core/config/settings.ts";
 import { failing } from "../features/mcp-client/server.ts";
-import { hasAnyRole } from "../runtime/access.ts";
-import type { Feature } from "../runtime/feature.ts";
+import { hasAnyRole } from "../runtime/access/rules.ts";
+import type { Feature } from "../runtime/runs/feature.ts";
 
 type Inert =
   | ("name" | "description" | "instructions" | "params" | "contextWindow" | "prices" | "limits" | "userSecrets")

@@ -2,11 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { sha256 } from "../compiler/output/hash.ts";
-import type { Env } from "../core/env-file.ts";
-import { AgentfoldError, messageOf } from "../core/errors.ts";
-import { readTextFile } from "../core/text-file.ts";
-import type { Host } from "../runtime/host.ts";
-import type { Model, ModelReply, ModelRequest } from "../runtime/model.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import type { Env } from "../core/system/env-file.ts";
+import { readTextFile } from "../core/system/text-file.ts";
+import type { Model, ModelReply, ModelRequest } from "../runtime/model/model.ts";
+import type { Host } from "../runtime/runs/host.ts";
 import { streamed } from "./script.ts";
 
 const Exchange = z.object({

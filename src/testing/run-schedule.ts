@@ -1,9 +1,9 @@
 import { AssertionError } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentfoldError } from "../core/errors.ts";
-import type { Firing, ScheduleInfo } from "../core/schedule.ts";
-import { didYouMean } from "../core/suggest.ts";
-import { AT_THIS_MACHINE } from "../runtime/access.ts";
+import type { Firing, ScheduleInfo } from "../core/api/schedule.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { didYouMean } from "../core/errors/suggest.ts";
+import { AT_THIS_MACHINE } from "../runtime/access/rules.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 const POLL_MS = 10;

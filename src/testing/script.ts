@@ -1,4 +1,4 @@
-import type { ModelReply, ModelRequest, ModelError as RuntimeModelError } from "../runtime/model.ts";
+import type { ModelReply, ModelRequest, ModelError as RuntimeModelError } from "../runtime/model/model.ts";
 import { shown } from "./expectations.ts";
 import type { Reply, ScriptStep, SeenRequest } from "./steps.ts";
 

@@ -1,6 +1,7 @@
 // What a script is made of.
-import type { ToolInfo } from "../core/definition.ts";
-import type { HookMessage } from "../core/interceptor.ts";
+
+import type { HookMessage } from "../core/api/interceptor.ts";
+import type { ToolInfo } from "../core/config/definition.ts";
 
 /** What the model was sent. */
 export interface SeenRequest {

@@ -1,5 +1,5 @@
-import { printable } from "../core/terminal.ts";
-import { type Entry, resultText, textOf } from "../runtime/log-entry.ts";
+import { printable } from "../core/text/terminal.ts";
+import { type Entry, resultText, textOf } from "../runtime/log/entries.ts";
 
 export interface Line {
   /** How many delegations deep. */

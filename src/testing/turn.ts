@@ -1,6 +1,6 @@
 import { AssertionError } from "node:assert";
-import type { AsUser } from "../core/agent.ts";
-import type { Decision } from "../core/run.ts";
+import type { AsUser } from "../core/api/agent.ts";
+import type { Decision } from "../core/api/run.ts";
 import type { DecisionOptions, Turn } from "./api.ts";
 import {
   checkCalled,

@@ -11,11 +11,11 @@ import { parseSettings } from "../../src/compiler/settings-file.ts";
 import { applyDoc } from "../../src/compiler/types/constraints.ts";
 import { maskOwnTags, namedDocs, parseDoc } from "../../src/compiler/types/doc-comment.ts";
 import { Problem } from "../../src/compiler/types/problem.ts";
+import { fillIn } from "../../src/core/config/resolve-settings.ts";
 import { readAgentFile } from "../../src/importer/agent-file.ts";
 import { attempt } from "../../src/importer/boxlang/tokens.ts";
 import { readScheduler } from "../../src/importer/schedules.ts";
 import { toYaml, translateSettings } from "../../src/importer/settings.ts";
-import { fillIn } from "../../src/runtime/resolve-settings.ts";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 11, numRuns: 200 });
 const textOf = (pieces, maxLength = 30) =>

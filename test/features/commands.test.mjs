@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { createClient } from "../../dist/lib/client.mjs";
 import { parseCommandFile } from "../../src/compiler/conventions/command-file.ts";
-import { parseCommand } from "../../src/core/command.ts";
+import { parseCommand } from "../../src/core/api/command.ts";
 import { createFeature } from "../../src/features/commands/feature.ts";
 import { startIssuer } from "../server/issuer.mjs";
 import { calling, scriptedModel } from "../support/model.mjs";

@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import { loadAgent } from "agentfold";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
-import { parseAllowedHost } from "../../src/core/allowed-host.ts";
+import { parseAllowedHost } from "../../src/core/config/allowed-host.ts";
 import { mayConnect } from "../../src/features/fetch-page/address-guard.ts";
 import { download } from "../../src/features/fetch-page/download.ts";
 import { htmlText } from "../../src/features/fetch-page/html-text.ts";

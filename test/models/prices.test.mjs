@@ -1,7 +1,7 @@
 import { calcPrice, findProvider } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
 import { PRICED_PROVIDERS, priceList } from "../../scripts/price-list.mjs";
-import { costAt, findPriceRow } from "../../src/core/prices.ts";
+import { costAt, findPriceRow } from "../../src/core/config/prices.ts";
 import { obedientModel } from "../support/model.mjs";
 import { build } from "../support/process.mjs";
 import { project, read } from "../support/project.mjs";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { createClient } from "../../dist/lib/client.mjs";
 import { loadAgent } from "../../dist/lib/index.mjs";
-import { cronProblem, nextTime } from "../../src/core/timetable.ts";
+import { cronProblem, nextTime } from "../../src/core/time/timetable.ts";
 import { until } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
 import { prompt } from "./files.mjs";

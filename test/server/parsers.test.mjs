@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ownerFrom, partsOfOwner } from "../../src/runtime/access.ts";
+import { ownerFrom, partsOfOwner } from "../../src/runtime/access/rules.ts";
 import { visitorAddress } from "../../src/server/widget/visitor-address.ts";
 import { readBackupFile, writeBackupFile } from "../../src/store/backup/file.ts";
 import { blocksOf, growingBlocks } from "../../web/markdown/blocks.ts";

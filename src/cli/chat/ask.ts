@@ -1,8 +1,9 @@
 // The dialogues for what a run waits for: an approval, a question or a sign-in.
-import { messageOf } from "../../core/errors.ts";
-import { isRecord } from "../../core/json-schema.ts";
-import type { Decision, PendingApproval } from "../../core/run.ts";
-import { printable } from "../../core/terminal.ts";
+
+import type { Decision, PendingApproval } from "../../core/api/run.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
+import { printable } from "../../core/text/terminal.ts";
 import { markdownRows, textRows } from "./rows.ts";
 import { accent, bad, bold, oneLine, plain, warning } from "./style.ts";
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type AgentClient, ApiError } from "../../client/index.ts";
-import { messageOf } from "../../core/errors.ts";
-import type { Decision, FileContent, FileInfo, PendingApproval, RunEvent, RunResult } from "../../core/run.ts";
-import type { SessionInfo } from "../../core/session.ts";
-import { newId } from "../../runtime/ids.ts";
+import type { Decision, FileContent, FileInfo, PendingApproval, RunEvent, RunResult } from "../../core/api/run.ts";
+import type { SessionInfo } from "../../core/api/session.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { newId } from "../../core/system/ids.ts";
 import { saveFile } from "../files.ts";
 import type { Display } from "./display.ts";
 

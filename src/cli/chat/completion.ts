@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import type { AutocompleteItem, AutocompleteProvider } from "@earendil-works/pi-tui";
-import type { CommandInfo } from "../../core/command.ts";
-import { printable } from "../../core/terminal.ts";
+import type { CommandInfo } from "../../core/api/command.ts";
+import { printable } from "../../core/text/terminal.ts";
 import { type Chat, recentSessions } from "./chat.ts";
 import { resolvePath } from "./local-commands.ts";
 import { oneLine } from "./style.ts";

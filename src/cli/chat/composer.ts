@@ -1,5 +1,5 @@
 import { type AutocompleteProvider, Editor, matchesKey, SelectList, type TUI } from "@earendil-works/pi-tui";
-import { printable } from "../../core/terminal.ts";
+import { printable } from "../../core/text/terminal.ts";
 import type { Question } from "./ask.ts";
 import type { Screen } from "./screen.ts";
 import { bold, dim, LIST_THEME, oneLine, warning } from "./style.ts";

@@ -1,5 +1,5 @@
-import type { Decision, PendingApproval, RunEvent } from "../../core/run.ts";
-import type { Session } from "../../core/session.ts";
+import type { Decision, PendingApproval, RunEvent } from "../../core/api/run.ts";
+import type { Session } from "../../core/api/session.ts";
 
 /** How a chat reaches the person: in a terminal, or as plain lines. */
 export interface Display {

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { type CommandInfo, parseCommand } from "../../core/command.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import type { RunResult } from "../../core/run.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { type CommandInfo, parseCommand } from "../../core/api/command.ts";
+import type { RunResult } from "../../core/api/run.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
 import { readFiles } from "../files.ts";
 import type { Chat } from "./chat.ts";
 

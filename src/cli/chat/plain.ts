@@ -1,4 +1,4 @@
-import type { RunResult } from "../../core/run.ts";
+import type { RunResult } from "../../core/api/run.ts";
 import { tell, write } from "../output.ts";
 import { describeStart, report } from "../turn.ts";
 import { EXIT } from "../verb.ts";

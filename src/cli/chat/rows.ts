@@ -1,7 +1,7 @@
 // What things look like. Every text from a person, a model or a tool passes `printable` here.
 import { Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import type { CallStatus, FileInfo } from "../../core/run.ts";
-import { printable } from "../../core/terminal.ts";
+import type { CallStatus, FileInfo } from "../../core/api/run.ts";
+import { printable } from "../../core/text/terminal.ts";
 import { accent, bad, bold, dim, good, MARKDOWN_THEME, oneLine, type Paint, plain, warning } from "./style.ts";
 
 export interface ShownCall {

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import type { MarkdownTheme, SelectListTheme } from "@earendil-works/pi-tui";
-import { printable } from "../../core/terminal.ts";
+import { printable } from "../../core/text/terminal.ts";
 
 export type Paint = (text: string) => string;
 

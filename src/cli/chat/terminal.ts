@@ -1,7 +1,7 @@
 import { isKeyRelease, matchesKey } from "@earendil-works/pi-tui";
-import { parseCommand } from "../../core/command.ts";
-import type { Decision, PendingApproval, RunEvent } from "../../core/run.ts";
-import type { Session } from "../../core/session.ts";
+import { parseCommand } from "../../core/api/command.ts";
+import type { Decision, PendingApproval, RunEvent } from "../../core/api/run.ts";
+import type { Session } from "../../core/api/session.ts";
 import { askAbout, type Dialogue } from "./ask.ts";
 import { type Chat, explain, recentSessions } from "./chat.ts";
 import { completion } from "./completion.ts";

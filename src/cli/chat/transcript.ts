@@ -1,6 +1,6 @@
 import { Marked } from "@earendil-works/pi-tui";
-import type { RunEvent, RunResult } from "../../core/run.ts";
-import type { Session } from "../../core/session.ts";
+import type { RunEvent, RunResult } from "../../core/api/run.ts";
+import type { Session } from "../../core/api/session.ts";
 import { callRows, fileRows, markdownRows, messageRows, type ShownCall, textRows } from "./rows.ts";
 import type { Screen } from "./screen.ts";
 import { bad, dim, type Paint, warning } from "./style.ts";

@@ -1,8 +1,8 @@
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { relativePath } from "../../core/paths.ts";
-import { userFrames } from "../../core/terminal.ts";
+import { isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { relativePath } from "../../core/system/paths.ts";
+import { userFrames } from "../../core/text/terminal.ts";
 import type { Failed } from "./messages.ts";
 
 const PLACE = /(?:\(|at (?:async )?)((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d+):(\d+)\)?$/;

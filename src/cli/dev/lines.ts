@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { printable } from "../../core/terminal.ts";
+import { printable } from "../../core/text/terminal.ts";
 
 export type Colour = "dim" | "green" | "red" | "yellow" | "cyan" | "magenta";
 

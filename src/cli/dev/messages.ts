@@ -1,5 +1,5 @@
 // What the `dev` process and its workers say to each other.
-import type { Diagnostic } from "../../core/diagnostic.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 
 export type Order =
   /** Load the runtime, which is the same for every build, and these modules of the last one, ahead of need. */

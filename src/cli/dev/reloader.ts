@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatDiagnostics } from "../../compiler/report.ts";
 import type { Workplace } from "../../compiler/workplace.ts";
-import { hasErrors } from "../../core/diagnostic.ts";
-import type { Env } from "../../core/env-file.ts";
-import { AgentfoldError } from "../../core/errors.ts";
+import { hasErrors } from "../../core/errors/diagnostic.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Env } from "../../core/system/env-file.ts";
 import { counted, tell, tellDiagnostics } from "../output.ts";
 import { toFailure } from "./failure.ts";
 import { show } from "./lines.ts";

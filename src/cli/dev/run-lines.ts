@@ -1,6 +1,6 @@
-import type { Feed } from "../../runtime/events/feed.ts";
-import { type CallPart, innermost, type Logged, resultText, textOf } from "../../runtime/log-entry.ts";
-import { RunState } from "../../runtime/loop/run-state.ts";
+import { type CallPart, innermost, type Logged, resultText, textOf } from "../../runtime/log/entries.ts";
+import { RunState } from "../../runtime/log/run-state.ts";
+import type { Feed } from "../../runtime/runs/events/feed.ts";
 import { type Colour, show } from "./lines.ts";
 
 type Line = [label: string, colour: Colour, text: string];

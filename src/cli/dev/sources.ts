@@ -7,9 +7,9 @@ import { claim } from "../../compiler/output/lock.ts";
 import { findProject } from "../../compiler/project.ts";
 import type { Warmth } from "../../compiler/warm.ts";
 import { keyOf, outputOf, type Workplace } from "../../compiler/workplace.ts";
-import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
-import { isInside, relativePath } from "../../core/paths.ts";
-import { filesNamed } from "../../core/text-file.ts";
+import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
+import { isInside, relativePath } from "../../core/system/paths.ts";
+import { filesNamed } from "../../core/system/text-file.ts";
 import { toFailure } from "./failure.ts";
 import { Watcher } from "./watcher.ts";
 

@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import type { DevStatus, Diagnostic } from "../../core/diagnostic.ts";
+import type { DevStatus, Diagnostic } from "../../core/errors/diagnostic.ts";
 import { encodeReply, HEARTBEAT, HEARTBEAT_MS } from "../../server/exchange.ts";
 
 /** The status, and those who follow it. Their streams end at this process, so they outlast reloads. */

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { messageOf } from "../../core/errors.ts";
-import { isInside } from "../../core/paths.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { isInside } from "../../core/system/paths.ts";
 import { show } from "./lines.ts";
 
 const GONE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM"];

@@ -1,8 +1,8 @@
 import { type ChildProcess, fork, spawn } from "node:child_process";
 import { Agent } from "node:http";
 import { packageFile } from "../../compiler/package-files.ts";
-import type { Env } from "../../core/env-file.ts";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Env } from "../../core/system/env-file.ts";
 import { toFailure } from "./failure.ts";
 import { type Order, RETIRED, type Report } from "./messages.ts";
 

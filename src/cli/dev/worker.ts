@@ -2,10 +2,10 @@
 import { setFlagsFromString } from "node:v8";
 import type { OpenServer, openServer } from "../../app/serve.ts";
 import { builtFileUrl, importAgent } from "../../compiler/workplace.ts";
-import { loadEnvFile } from "../../core/env-file.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import { describeFailure } from "../../core/terminal.ts";
-import { hasAnyRole } from "../../runtime/access.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { loadEnvFile } from "../../core/system/env-file.ts";
+import { describeFailure } from "../../core/text/terminal.ts";
+import { hasAnyRole } from "../../runtime/access/rules.ts";
 import { portOf } from "../../server/address.ts";
 import type { Route, RouteInput } from "../../server/route.ts";
 import { checksFor } from "./checks.ts";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../core/errors/error.ts";
 
 export interface Finding {
   check: "node" | "build" | "code" | "variables" | "settings" | "model" | "store" | "access" | "provider" | "mcp";

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { findSqliteAddon } from "../../compiler/package-files.ts";
 import type { Workplace } from "../../compiler/workplace.ts";
-import { loadDriver } from "../../core/sqlite-driver.ts";
+import { loadDriver } from "../../core/system/sqlite-driver.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
 
 export function checkNode({ env }: Workplace): Finding {

@@ -1,12 +1,12 @@
 // The checks that reach out, and so run only on request.
 import type { Workplace } from "../../compiler/workplace.ts";
-import type { AgentDefinition } from "../../core/definition.ts";
-import { type McpServerSettings, prefixOf } from "../../core/feature-config.ts";
-import { LOCAL } from "../../runtime/access.ts";
-import { loadAbilities } from "../../runtime/feature.ts";
-import { createLog } from "../../runtime/logger.ts";
-import type { Model } from "../../runtime/model.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
+import type { AgentDefinition } from "../../core/config/definition.ts";
+import { type McpServerSettings, prefixOf } from "../../core/config/feature-config.ts";
+import { LOCAL } from "../../runtime/access/rules.ts";
+import type { Secrets } from "../../runtime/access/secrets.ts";
+import type { Model } from "../../runtime/model/model.ts";
+import { createLog } from "../../runtime/observe/logger.ts";
+import { loadAbilities } from "../../runtime/runs/feature.ts";
 import { openVault } from "../open-vault.ts";
 import { counted } from "../output.ts";
 import { type Finding, faulty, fine } from "./finding.ts";

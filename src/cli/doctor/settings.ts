@@ -1,15 +1,15 @@
-import type { AgentDefinition } from "../../core/definition.ts";
-import type { Env } from "../../core/env-file.ts";
-import { isAgentfoldError } from "../../core/errors.ts";
-import type { GatewaysConfig } from "../../core/gateway-config.ts";
-import { isRecord } from "../../core/json-schema.ts";
-import { chooseModel } from "../../core/providers.ts";
-import { ENV_REFERENCE, type Settings } from "../../core/settings.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import type { AgentDefinition } from "../../core/config/definition.ts";
+import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
+import { chooseModel } from "../../core/config/providers.ts";
+import { fillIn, resolveLimits, resolveSettings } from "../../core/config/resolve-settings.ts";
+import { ENV_REFERENCE, type Settings } from "../../core/config/settings.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
+import type { Env } from "../../core/system/env-file.ts";
 import { openModels } from "../../models/open-models.ts";
-import type { Model } from "../../runtime/model.ts";
-import { fillIn, resolveLimits, resolveSettings } from "../../runtime/resolve-settings.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
+import type { Secrets } from "../../runtime/access/secrets.ts";
+import type { Model } from "../../runtime/model/model.ts";
 import { isLoopback, isProduction } from "../../server/gate.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
 

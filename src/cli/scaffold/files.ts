@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError } from "../../core/errors.ts";
-import { filesNamed } from "../../core/text-file.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { filesNamed } from "../../core/system/text-file.ts";
 import { usageError } from "../verb.ts";
 
 /** Contents by path, with forward slashes. */

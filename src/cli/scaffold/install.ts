@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
 import { packageFile } from "../../compiler/package-files.ts";
-import { VERSION } from "../../core/version.ts";
+import { VERSION } from "../../core/system/version.ts";
 import { toJsonFile } from "./files.ts";
 import { ownManifest } from "./templates.ts";
 

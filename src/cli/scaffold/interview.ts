@@ -1,6 +1,6 @@
 // What `new` asks in a terminal.
 import * as prompts from "@clack/prompts";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { type Choices, keyVariableOf, TEMPLATES, type Template } from "./templates.ts";
 
 const output = process.stderr;

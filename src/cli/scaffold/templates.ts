@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { packageFile } from "../../compiler/package-files.ts";
 import { listFolder } from "../../compiler/tools-folder.ts";
-import { chooseModel } from "../../core/providers.ts";
+import { chooseModel } from "../../core/config/providers.ts";
 import { type Files, schemaComment, toJsonFile } from "./files.ts";
 
 export interface Template {

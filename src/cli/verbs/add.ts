@@ -1,8 +1,8 @@
 import { build } from "../../compiler/build.ts";
 import { findProject } from "../../compiler/project.ts";
 import { formatDiagnostics } from "../../compiler/report.ts";
-import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
-import { AgentfoldError } from "../../core/errors.ts";
+import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import { openTestWorkplace } from "../../testing/test-build.ts";
 import { print, printJson, tell, tellDiagnostics } from "../output.ts";
 import { checkIsProject } from "../project.ts";

@@ -1,7 +1,7 @@
 import { readRecord } from "../../compiler/output/state.ts";
-import type { Decision } from "../../core/run.ts";
-import { LOCAL } from "../../runtime/access.ts";
-import { pendingApprovals } from "../../runtime/approvals.ts";
+import type { Decision } from "../../core/api/run.ts";
+import { LOCAL } from "../../runtime/access/rules.ts";
+import { pendingApprovals } from "../../runtime/runs/approvals.ts";
 import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { withAgent, workplaceOf } from "../project.ts";

@@ -1,6 +1,6 @@
 import { build } from "../../compiler/build.ts";
 import { findProject } from "../../compiler/project.ts";
-import { hasErrors } from "../../core/diagnostic.ts";
+import { hasErrors } from "../../core/errors/diagnostic.ts";
 import { counted, print, printJson, tell, tellDiagnostics } from "../output.ts";
 import { workplaceOf } from "../project.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";

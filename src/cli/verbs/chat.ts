@@ -1,6 +1,6 @@
 import { type AgentClient, ApiError, createClient } from "../../client/index.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
 import { isLoopback } from "../../server/gate.ts";
 import { Chat, explain, recentSessions } from "../chat/chat.ts";
 import type { Display } from "../chat/display.ts";

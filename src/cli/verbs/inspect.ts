@@ -1,6 +1,6 @@
 import { type AgentOutline, type BuildCache, readRecord } from "../../compiler/output/state.ts";
-import type { AgentInfo } from "../../core/agent-info.ts";
-import type { AgentDefinition } from "../../core/definition.ts";
+import type { AgentInfo } from "../../core/api/agent-info.ts";
+import type { AgentDefinition } from "../../core/config/definition.ts";
 import { counted, print, printJson } from "../output.ts";
 import { buildIfStale, enterProject, workplaceOf } from "../project.ts";
 import { ESTIMATE, type Prompt, promptOf, tokensOf } from "../prompt.ts";

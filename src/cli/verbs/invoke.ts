@@ -1,6 +1,6 @@
-import type { Agent, RunOptions } from "../../core/agent.ts";
-import type { RunResult } from "../../core/run.ts";
-import { readTextFile } from "../../core/text-file.ts";
+import type { Agent, RunOptions } from "../../core/api/agent.ts";
+import type { RunResult } from "../../core/api/run.ts";
+import { readTextFile } from "../../core/system/text-file.ts";
 import { readFiles, reading, saveFile } from "../files.ts";
 import { objectFrom } from "../json-flag.ts";
 import { tell, write } from "../output.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
-import { chooseModel } from "../../core/providers.ts";
+import { chooseModel } from "../../core/config/providers.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { print, printJson, tell } from "../output.ts";
 import { createFiles } from "../scaffold/files.ts";
 import { install } from "../scaffold/install.ts";

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { openWorkplace } from "../../compiler/workplace.ts";
-import { thisMachine } from "../../core/machine.ts";
+import { thisMachine } from "../../core/system/machine.ts";
 import { writeArchive } from "../../ship/package/archive.ts";
 import { checkOut, collect } from "../../ship/package/collect.ts";
 import { composeFileOf, dockerfileOf, writeUnlessEdited } from "../../ship/package/docker-files.ts";

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import { backUp } from "../../store/backup/back-up.ts";
 import type { Overtaken } from "../../store/backup/overtaken.ts";
 import { prepareToRestore, restore } from "../../store/backup/restore.ts";

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type AgentClient, ApiError } from "../../client/index.ts";
-import type { Agent } from "../../core/agent.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import type { Firing } from "../../core/schedule.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { localTime } from "../../core/timetable.ts";
+import type { Agent } from "../../core/api/agent.ts";
+import type { Firing } from "../../core/api/schedule.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { localTime } from "../../core/time/timetable.ts";
 import { localClient } from "../local-client.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { withAgent, workplaceOf } from "../project.ts";

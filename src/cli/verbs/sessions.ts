@@ -1,8 +1,8 @@
-import type { Session, SessionInfo } from "../../core/session.ts";
-import { LOCAL } from "../../runtime/access.ts";
-import { Sessions } from "../../runtime/sessions.ts";
-import type { SessionRecord } from "../../runtime/store.ts";
-import { toMarkdown } from "../../runtime/transcript.ts";
+import type { Session, SessionInfo } from "../../core/api/session.ts";
+import { LOCAL } from "../../runtime/access/rules.ts";
+import { toMarkdown } from "../../runtime/log/transcript.ts";
+import { Sessions } from "../../runtime/runs/sessions.ts";
+import type { SessionRecord } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";

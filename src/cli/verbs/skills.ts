@@ -6,10 +6,10 @@ import { findProjectSkills, findSkills } from "../../compiler/conventions/skills
 import { findProject } from "../../compiler/project.ts";
 import { BuildError } from "../../compiler/report.ts";
 import { listFolder, type ProjectFile } from "../../compiler/tools-folder.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import type { Skill } from "../../core/feature-config.ts";
-import { isInside } from "../../core/paths.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import type { Skill } from "../../core/config/feature-config.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { isInside } from "../../core/system/paths.ts";
 import { print, printJson, printTable, tell, tellDiagnostics } from "../output.ts";
 import { checkIsProject, workplaceOf } from "../project.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";

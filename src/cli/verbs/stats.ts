@@ -1,7 +1,7 @@
-import { isAgentfoldError } from "../../core/errors.ts";
-import { COLUMNS, formatCount, formatOwner } from "../../core/figures.ts";
-import type { Figures } from "../../core/observing.ts";
-import type { Reach } from "../../runtime/access.ts";
+import type { Figures } from "../../core/api/observing.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { COLUMNS, formatCount, formatOwner } from "../../core/text/figures.ts";
+import type { Reach } from "../../runtime/access/rules.ts";
 import { readStats } from "../../runtime/observe/stats.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";

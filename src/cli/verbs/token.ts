@@ -1,7 +1,7 @@
-import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import type { TokenRecord, TokenStore } from "../../runtime/store.ts";
-import { issueToken } from "../../runtime/tokens.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
+import { issueToken } from "../../runtime/access/tokens.ts";
+import type { TokenRecord, TokenStore } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";
 import { withStore } from "../stored.ts";

@@ -1,7 +1,7 @@
-import { AgentfoldError } from "../../core/errors.ts";
-import { Sessions } from "../../runtime/sessions.ts";
-import type { Store } from "../../runtime/store.ts";
-import { deleteUser } from "../../runtime/users.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { Sessions } from "../../runtime/runs/sessions.ts";
+import { deleteUser } from "../../runtime/runs/users.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import { print, printJson, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";

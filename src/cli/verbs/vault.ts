@@ -1,8 +1,8 @@
-import { AgentfoldError } from "../../core/errors.ts";
-import { callerFrom, LOCAL } from "../../runtime/access.ts";
-import type { Store } from "../../runtime/store.ts";
-import { checkSecretName, LONGEST_SECRET, setSecret } from "../../runtime/vault/set-secret.ts";
-import { AGENT, Vault } from "../../runtime/vault/vault.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { callerFrom, LOCAL } from "../../runtime/access/rules.ts";
+import { checkSecretName, LONGEST_SECRET, setSecret } from "../../runtime/access/set-secret.ts";
+import { AGENT, Vault } from "../../runtime/access/vault.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import { counted, printJson, printTable, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";
 import { withStore } from "../stored.ts";

@@ -1,5 +1,5 @@
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import type { Settings } from "../../core/settings.ts";
+import type { Settings } from "../../core/config/settings.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { CompiledFeature } from "./convention.ts";
 
 const FEATURES = {

@@ -1,8 +1,8 @@
 import path from "node:path";
-import { COMMAND_NAME, type CommandsConfig } from "../../core/command.ts";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { messageOf } from "../../core/errors.ts";
-import { readTextFile } from "../../core/text-file.ts";
+import { COMMAND_NAME, type CommandsConfig } from "../../core/api/command.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { readTextFile } from "../../core/system/text-file.ts";
 import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-folder.ts";
 import { parseCommandFile } from "./command-file.ts";
 import type { Convention } from "./convention.ts";

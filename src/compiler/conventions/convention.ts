@@ -1,5 +1,5 @@
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import type { Settings } from "../../core/settings.ts";
+import type { Settings } from "../../core/config/settings.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { Inputs } from "../inputs.ts";
 import type { Project } from "../project.ts";
 import type { ProjectFile } from "../tools-folder.ts";

@@ -1,4 +1,4 @@
-import type { Settings } from "../../core/settings.ts";
+import type { Settings } from "../../core/config/settings.ts";
 import type { Inputs } from "../inputs.ts";
 import type { Project } from "../project.ts";
 import type { CompiledFeature, Convention } from "./convention.ts";

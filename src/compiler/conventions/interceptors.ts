@@ -1,4 +1,4 @@
-import type { Diagnostic } from "../../core/diagnostic.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-folder.ts";
 import type { Convention } from "./convention.ts";
 

@@ -1,5 +1,5 @@
-import { type McpClientConfig, prefixOf } from "../../core/feature-config.ts";
-import type { Settings } from "../../core/settings.ts";
+import { type McpClientConfig, prefixOf } from "../../core/config/feature-config.ts";
+import type { Settings } from "../../core/config/settings.ts";
 import type { CompiledFeature } from "./convention.ts";
 
 /** No server is contacted: their tools become known only at run time. */

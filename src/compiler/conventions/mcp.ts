@@ -1,11 +1,11 @@
 import path from "node:path";
 import * as z from "zod";
-import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/definition.ts";
-import { type Diagnostic, hasErrors } from "../../core/diagnostic.ts";
-import { messageOf } from "../../core/errors.ts";
-import type { McpHostingConfig, McpServerConfig } from "../../core/feature-config.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { readTextFile } from "../../core/text-file.ts";
+import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
+import type { McpHostingConfig, McpServerConfig } from "../../core/config/feature-config.ts";
+import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { readTextFile } from "../../core/system/text-file.ts";
 import type { KeyPath } from "../literal-secrets.ts";
 import type { Project } from "../project.ts";
 import { parseSettings } from "../settings-file.ts";

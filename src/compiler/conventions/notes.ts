@@ -1,4 +1,4 @@
-import type { Settings } from "../../core/settings.ts";
+import type { Settings } from "../../core/config/settings.ts";
 import type { CompiledFeature } from "./convention.ts";
 
 export const compileNotes = ({ notes }: Settings): CompiledFeature[] =>

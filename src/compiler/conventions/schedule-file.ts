@@ -1,7 +1,7 @@
 // Both kinds of file become YAML whose keys are on their own lines, so that one schema checks them.
 import { transformSync } from "esbuild";
 import { distance } from "fastest-levenshtein";
-import { didYouMean } from "../../core/suggest.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
 import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 export type Report = (message: string, line?: number) => undefined;

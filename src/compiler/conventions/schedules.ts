@@ -1,13 +1,18 @@
 import path from "node:path";
 import * as z from "zod";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import { messageOf } from "../../core/errors.ts";
-import type { GatewaysConfig } from "../../core/gateway-config.ts";
-import { DEFAULT_CATCH_UP, type RoutineRules, type RoutineSettings, type ScheduleConfig } from "../../core/schedule.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { readTextFile } from "../../core/text-file.ts";
-import { cronProblem, tidyCron, timezoneProblem } from "../../core/timetable.ts";
+import {
+  DEFAULT_CATCH_UP,
+  type RoutineRules,
+  type RoutineSettings,
+  type ScheduleConfig,
+} from "../../core/api/schedule.ts";
+import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { readTextFile } from "../../core/system/text-file.ts";
+import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
+import { cronProblem, tidyCron, timezoneProblem } from "../../core/time/timetable.ts";
 import { parseSettings } from "../settings-file.ts";
 import { fixedDuration } from "../settings-schema.ts";
 import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-folder.ts";

@@ -1,5 +1,5 @@
 import { parseDocument } from "yaml";
-import { isRecord } from "../../core/json-schema.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
 import { findFrontMatter } from "./front-matter.ts";
 
 /** One key's value, read by itself, because skills in the wild often hold YAML that is not valid. */

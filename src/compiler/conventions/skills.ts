@@ -1,8 +1,8 @@
 import path from "node:path";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { messageOf } from "../../core/errors.ts";
-import type { Skill, SkillsConfig } from "../../core/feature-config.ts";
-import { readTextFile } from "../../core/text-file.ts";
+import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { readTextFile } from "../../core/system/text-file.ts";
 import { localName, type ProjectFile, placeOf } from "../tools-folder.ts";
 import type { Convention } from "./convention.ts";
 import { parseSkillFile } from "./skill-file.ts";

@@ -1,7 +1,7 @@
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { MOST_TOOLS, type ToolSearchConfig } from "../../core/feature-config.ts";
-import type { Settings } from "../../core/settings.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { MOST_TOOLS, type ToolSearchConfig } from "../../core/config/feature-config.ts";
+import type { Settings } from "../../core/config/settings.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
 import type { CompiledFeature } from "./convention.ts";
 import { mayBeMcpTool } from "./mcp-client.ts";
 

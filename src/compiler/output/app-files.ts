@@ -1,6 +1,6 @@
 import fs from "node:fs";
-import { SQLITE_ADDON } from "../../core/definition.ts";
-import type { WebFile } from "../../core/ui.ts";
+import type { WebFile } from "../../core/api/ui.ts";
+import { SQLITE_ADDON } from "../../core/config/definition.ts";
 import type { CompiledAgent } from "../agents.ts";
 import { asExpression } from "../as-expression.ts";
 import { besideModule } from "../beside-module.ts";
@@ -107,7 +107,7 @@ export function appFiles(
   const addon = findSqliteAddon();
   if (addon) files.set(SQLITE_ADDON, { from: addon });
   for (const name of ["agent", "run", "session", "user"]) {
-    const text = fs.readFileSync(packageFile(`types/core/${name}.d.ts`), "utf8");
+    const text = fs.readFileSync(packageFile(`types/core/api/${name}.d.ts`), "utf8");
     files.set(`types/${name}.d.ts`, { text });
   }
   for (const [name, content] of code.lasting.flatMap((each) => each.files)) files.set(name, content);

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { relativePath } from "../../core/paths.ts";
-import { VERSION } from "../../core/version.ts";
+import { relativePath } from "../../core/system/paths.ts";
+import { VERSION } from "../../core/system/version.ts";
 import type { CompiledAgent } from "../agents.ts";
 import type { CompiledCode } from "../code.ts";
 import { entryNameOf } from "../tools.ts";

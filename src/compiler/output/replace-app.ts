@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { relativePath } from "../../core/paths.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { relativePath } from "../../core/system/paths.ts";
 import type { Inputs } from "../inputs.ts";
 import type { Content } from "./app-files.ts";
 import { forgetHash, hashFile, sha256 } from "./hash.ts";

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { AgentInfo } from "../../core/agent-info.ts";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import type { Settings } from "../../core/settings.ts";
+import type { AgentInfo } from "../../core/api/agent-info.ts";
+import type { Settings } from "../../core/config/settings.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { Stamps } from "../inputs.ts";
 import type { ToolReading } from "../tool-reading.ts";
 import type { Written } from "./replace-app.ts";

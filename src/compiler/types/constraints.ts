@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
-import { isRecord, type JsonSchema, typesOf } from "../../core/json-schema.ts";
-import { KNOWN_FORMATS } from "../../core/schema-compiler.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { isRecord, type JsonSchema, typesOf } from "../../core/json/json-schema.ts";
+import { KNOWN_FORMATS } from "../../core/json/schema-compiler.ts";
 import { CONSTRAINT_TAGS, type Doc, type DocTag, isConstraint } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
 

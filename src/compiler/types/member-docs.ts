@@ -1,6 +1,6 @@
 import { isArrayTypeNode, isTypeReferenceNode, isUnionTypeNode, type Node, SyntaxKind } from "typescript/ast";
 import { type Checker, SymbolFlags } from "typescript/sync";
-import { isRecord, type JsonSchema } from "../../core/json-schema.ts";
+import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { applyDoc } from "./constraints.ts";
 import { type Doc, docOfMember, NO_DOC, namedDocs, parseDoc } from "./doc-comment.ts";
 import { isFromPackage } from "./own-code.ts";

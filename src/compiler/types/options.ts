@@ -8,9 +8,9 @@ import {
   SyntaxKind,
 } from "typescript/ast";
 import type { Checker } from "typescript/sync";
-import type { ToolPolicy } from "../../core/definition.ts";
-import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import { didYouMean } from "../../core/suggest.ts";
+import type { ToolPolicy } from "../../core/config/definition.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { checkSpelling } from "./constraints.ts";
 import { type Doc, isConstraint, isInlineTag, namedDocs, OPTION_TAGS } from "./doc-comment.ts";

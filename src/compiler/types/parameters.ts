@@ -6,9 +6,9 @@ import {
   type ParameterDeclaration,
 } from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
-import type { Binding, NativeType, ToolDefinition } from "../../core/definition.ts";
-import { isRecord, type JsonSchema, mapSchema, schemaAt } from "../../core/json-schema.ts";
-import type { ToolContext } from "../../core/tool-context.ts";
+import type { ToolContext } from "../../core/api/tool-context.ts";
+import type { Binding, NativeType, ToolDefinition } from "../../core/config/definition.ts";
+import { isRecord, type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { applyDoc } from "./constraints.ts";
 import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
@@ -26,7 +26,7 @@ import {
 
 export type Signature = Pick<ToolDefinition, "inputSchema" | "bindings" | "natives" | "computedDefaults">;
 
-const CONTEXT_FILE = /\/types\/core\/tool-context\.d\.ts$/;
+const CONTEXT_FILE = /\/types\/core\/api\/tool-context\.d\.ts$/;
 
 const CONTEXT_KEYS: Record<keyof ToolContext, 1> = {
   signal: 1,

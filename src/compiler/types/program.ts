@@ -62,7 +62,7 @@ export function createProgram(
   const { api } = checker;
   const paths = {
     ...(tsconfig && pathsFrom(tsconfig, onRead)),
-    agentfold: [packageFile("types/core/tool-api.d.ts")],
+    agentfold: [packageFile("types/core/api/tool-api.d.ts")],
     "agentfold/client": [packageFile("types/client/index.d.ts")],
   };
   const globals = tsconfig ? api.parseConfigFile(tsconfig).fileNames.filter((file) => DECLARATION_FILE.test(file)) : [];

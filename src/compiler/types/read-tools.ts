@@ -1,9 +1,9 @@
 import type { Node, SourceFile, StringLiteralLikeNode } from "typescript/ast";
 import type { Checker, Program } from "typescript/sync";
-import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/definition.ts";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { messageOf } from "../../core/errors.ts";
-import { relativePath } from "../../core/paths.ts";
+import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { relativePath } from "../../core/system/paths.ts";
 import { packageFile } from "../package-files.ts";
 import type { ReadTool, ToolFile, ToolReading } from "../tool-reading.ts";
 import type { ProjectFile } from "../tools-folder.ts";

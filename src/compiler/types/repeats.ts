@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../core/json-schema.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
 
 /** A long type gets into `$defs` at its second use. This makes its first use a reference too. */
 export function withoutRepeats(root: JsonSchema): JsonSchema {

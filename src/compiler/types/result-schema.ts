@@ -1,6 +1,6 @@
 import type { Node } from "typescript/ast";
 import { type Checker, type Type, TypeFlags, type TypeReference } from "typescript/sync";
-import { type JsonSchema, mapSchema, schemaAt } from "../../core/json-schema.ts";
+import { type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
 import { Problem } from "./problem.ts";
 import { withoutRepeats } from "./repeats.ts";
 import { mayBeAbsent, presentTypes, SchemaBuilder } from "./schema-builder.ts";

@@ -9,8 +9,8 @@ import {
   TypeFlags,
   type TypeReference,
 } from "typescript/sync";
-import type { NativeType } from "../../core/definition.ts";
-import type { JsonSchema } from "../../core/json-schema.ts";
+import type { NativeType } from "../../core/config/definition.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { isLibraryFile, MemberDocs, typeNodeOf } from "./member-docs.ts";
 import { Problem } from "./problem.ts";
 import { unionOf } from "./unions.ts";

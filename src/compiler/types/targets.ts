@@ -18,7 +18,7 @@ import {
   SyntaxKind,
 } from "typescript/ast";
 import type { Checker } from "typescript/sync";
-import type { ToolDefinition } from "../../core/definition.ts";
+import type { ToolDefinition } from "../../core/config/definition.ts";
 import { unwrap } from "./constant.ts";
 import { Problem } from "./problem.ts";
 import { isReadyMade } from "./ready-made.ts";

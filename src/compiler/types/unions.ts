@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../core/json-schema.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
 
 const isOnly = (schema: JsonSchema, ...keywords: string[]): boolean =>
   Object.keys(schema).length === keywords.length && keywords.every((keyword) => keyword in schema);

@@ -1,6 +1,6 @@
 import standaloneCode from "ajv/dist/standalone/index.js";
-import type { JsonSchema } from "../../core/json-schema.ts";
-import { addSchema, createAjv } from "../../core/schema-compiler.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
+import { addSchema, createAjv } from "../../core/json/schema-compiler.ts";
 
 // The branches of a recursive union each check the same value, which takes exponential time unless the answer is kept.
 const REMEMBER = `let depth = 0;

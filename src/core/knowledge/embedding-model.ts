@@ -1,6 +1,6 @@
-import { AgentfoldError } from "../errors.ts";
-import { chooseModel, type ModelChoice } from "../providers.ts";
-import type { Settings } from "../settings.ts";
+import { chooseModel, type ModelChoice } from "../config/providers.ts";
+import type { Settings } from "../config/settings.ts";
+import { AgentfoldError } from "../errors/error.ts";
 
 export const EMBEDDING_SETTING = "toolOptions.search_knowledge.embedding";
 

@@ -1,5 +1,5 @@
 // Documents and queries become terms in the same way.
-import { fold, isAscii, stem, UNSPACED, wordsOf } from "../words.ts";
+import { fold, isAscii, stem, UNSPACED, wordsOf } from "../text/words.ts";
 
 const UNSPACED_RUN = new RegExp(`((?:(?=[\\p{L}\\p{N}])[${UNSPACED}]\\p{M}*)+)`, "u");
 const CHARACTER = /\P{M}\p{M}*/gu;

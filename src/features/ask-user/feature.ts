@@ -1,9 +1,9 @@
-import type { BuiltInOptions } from "../../core/feature-config.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { fillIn } from "../../runtime/resolve-settings.ts";
-import { takes } from "../../runtime/tools/takes.ts";
-import { handmade } from "../../runtime/tools/toolbox.ts";
-import { Wait } from "../../runtime/tools/wait.ts";
+import type { BuiltInOptions } from "../../core/config/feature-config.ts";
+import { fillIn } from "../../core/config/resolve-settings.ts";
+import { takes } from "../../runtime/calls/tools/takes.ts";
+import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import { Wait } from "../../runtime/calls/tools/wait.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
 
 export const createFeature: CreateFeature<{ ask_user: BuiltInOptions }> = (config, { env }) => ({
   tools: [

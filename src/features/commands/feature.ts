@@ -1,12 +1,12 @@
 import { distance } from "fastest-levenshtein";
-import type { CommandsConfig, PromptCommand } from "../../core/command.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json-schema.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { hasAnyRole } from "../../runtime/access.ts";
+import type { CommandsConfig, PromptCommand } from "../../core/api/command.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
+import { hasAnyRole } from "../../runtime/access/rules.ts";
+import { whileLoading } from "../../runtime/calls/tools/tool.ts";
 import type { ChatCommand, Outcome } from "../../runtime/commands/command.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { whileLoading } from "../../runtime/tools/tool.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
 
 const EXPORTS = ["description", "usage", "roles"];
 const WORD = /^(?:"([^"]*)"|[“„]([^”“]*)[”“]|(\S+))(?:\s+|$)/;

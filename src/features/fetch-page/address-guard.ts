@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import type { AllowedHost } from "../../core/allowed-host.ts";
+import type { AllowedHost } from "../../core/config/allowed-host.ts";
 
 // Other IPv6 addresses are unassigned, or carry an IPv4 address that could be private.
 const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");

@@ -5,7 +5,7 @@ import https from "node:https";
 import net from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
-import type { AllowedHost } from "../../core/allowed-host.ts";
+import type { AllowedHost } from "../../core/config/allowed-host.ts";
 import { mayConnect, withoutBrackets } from "./address-guard.ts";
 
 export interface DownloadRules {

@@ -1,10 +1,10 @@
-import { ALLOWED_HOST_RULE, type AllowedHost, parseAllowedHost } from "../../core/allowed-host.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import type { FetchOptions } from "../../core/feature-config.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { fillIn } from "../../runtime/resolve-settings.ts";
-import { takes } from "../../runtime/tools/takes.ts";
-import { handmade } from "../../runtime/tools/toolbox.ts";
+import { ALLOWED_HOST_RULE, type AllowedHost, parseAllowedHost } from "../../core/config/allowed-host.ts";
+import type { FetchOptions } from "../../core/config/feature-config.ts";
+import { fillIn } from "../../core/config/resolve-settings.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { takes } from "../../runtime/calls/tools/takes.ts";
+import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { download } from "./download.ts";
 import { pageText } from "./page-text.ts";
 

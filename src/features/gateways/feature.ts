@@ -1,6 +1,6 @@
-import type { GatewaysConfig } from "../../core/gateway-config.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { notFound } from "../../runtime/refusals.ts";
+import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
+import { notFound } from "../../core/errors/refusals.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { publicRoute, type ServingFeature } from "../../server/route.ts";
 import type { Service } from "./service.ts";
 

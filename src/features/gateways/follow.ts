@@ -1,10 +1,10 @@
 // Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
-import { hasEnded, type RunResult } from "../../core/run.ts";
-import { type Following, originOf } from "../../runtime/delivery.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import type { Job, JobOutcome, NewJob } from "../../runtime/gateway-store.ts";
-import { viewFor } from "../../runtime/guest-view.ts";
-import type { RunRecord } from "../../runtime/store.ts";
+import { hasEnded, type RunResult } from "../../core/api/run.ts";
+import { viewFor } from "../../runtime/access/guest-view.ts";
+import { type Following, originOf } from "../../runtime/runs/delivery.ts";
+import type { Engine } from "../../runtime/runs/engine.ts";
+import type { Job, JobOutcome, NewJob } from "../../runtime/store/gateway-store.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 import type { Gateway } from "./gateway.ts";
 import { cannotSend, post } from "./outbox.ts";
 import { switchSession } from "./threads.ts";

@@ -1,14 +1,14 @@
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { type BuiltInName, type GatewayConfig, rolesOf } from "../../core/gateway-config.ts";
-import type { CreatePlatform, Platform, PlatformContext, PlatformMemory, Sender } from "../../core/platform.ts";
-import type { Log } from "../../core/run.ts";
-import { ENV_REFERENCE } from "../../core/settings.ts";
-import { type Caller, callerFrom } from "../../runtime/access.ts";
-import { type Origin, sourceOf } from "../../runtime/delivery.ts";
-import type { FeatureSetting } from "../../runtime/feature.ts";
-import { withFields } from "../../runtime/logger.ts";
-import { fillIn } from "../../runtime/resolve-settings.ts";
-import type { Store } from "../../runtime/store.ts";
+import type { CreatePlatform, Platform, PlatformContext, PlatformMemory, Sender } from "../../core/api/platform.ts";
+import type { Log } from "../../core/api/run.ts";
+import { type BuiltInName, type GatewayConfig, rolesOf } from "../../core/config/gateway-config.ts";
+import { fillIn } from "../../core/config/resolve-settings.ts";
+import { ENV_REFERENCE } from "../../core/config/settings.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { type Caller, callerFrom } from "../../runtime/access/rules.ts";
+import { withFields } from "../../runtime/observe/logger.ts";
+import { type Origin, sourceOf } from "../../runtime/runs/delivery.ts";
+import type { FeatureSetting } from "../../runtime/runs/feature.ts";
+import type { Store } from "../../runtime/store/store.ts";
 
 /** A built-in platform also gets the packages that the project installs for it. */
 export type BuiltInPlatform<Options> = (

@@ -1,15 +1,15 @@
 // What a stored message leads to: a decision, an answer, a change to the run under way, or a new run.
 import { detectMediaType } from "@ai-sdk/provider-utils";
-import { parseCommand } from "../../core/command.ts";
-import { isAgentfoldError, messageOf } from "../../core/errors.ts";
-import type { InboundFile, InboundMessage } from "../../core/platform.ts";
-import { type FileContent, hasEnded } from "../../core/run.ts";
-import type { Caller } from "../../runtime/access.ts";
-import { digest, followJob } from "../../runtime/delivery.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import type { Job, JobOutcome, NewJob } from "../../runtime/gateway-store.ts";
-import type { RunRecord } from "../../runtime/store.ts";
-import { escaped } from "../../runtime/transcript.ts";
+import { parseCommand } from "../../core/api/command.ts";
+import type { InboundFile, InboundMessage } from "../../core/api/platform.ts";
+import { type FileContent, hasEnded } from "../../core/api/run.ts";
+import { isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
+import { escaped } from "../../runtime/log/transcript.ts";
+import { digest, followJob } from "../../runtime/runs/delivery.ts";
+import type { Engine } from "../../runtime/runs/engine.ts";
+import type { Job, JobOutcome, NewJob } from "../../runtime/store/gateway-store.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 import type { Gateway } from "./gateway.ts";
 import { post } from "./outbox.ts";
 import { keepTurns, quoteOthers, sessionIn, switchSession, turnsIn } from "./threads.ts";

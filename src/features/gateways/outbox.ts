@@ -1,10 +1,10 @@
-import { messageOf } from "../../core/errors.ts";
-import type { Button, OutboundMessage, SendFailure } from "../../core/platform.ts";
-import type { FileInfo } from "../../core/run.ts";
-import { digest } from "../../runtime/delivery.ts";
-import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
-import type { Store } from "../../runtime/store.ts";
-import { escaped } from "../../runtime/transcript.ts";
+import type { Button, OutboundMessage, SendFailure } from "../../core/api/platform.ts";
+import type { FileInfo } from "../../core/api/run.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { escaped } from "../../runtime/log/transcript.ts";
+import { digest } from "../../runtime/runs/delivery.ts";
+import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import type { Gateway } from "./gateway.ts";
 import { splitMarkdown } from "./split.ts";
 import { retryLater } from "./worker.ts";

@@ -1,11 +1,11 @@
 // Each sender has a session of their own in a thread, because a session holds what tools fetched with its owner's rights.
 // What others said there in the open, and were answered, is quoted to it.
-import { type Caller, hasAnyRole } from "../../runtime/access.ts";
-import { digest } from "../../runtime/delivery.ts";
-import { resultOf } from "../../runtime/events/event-cursor.ts";
-import { REMEMBERED_MS } from "../../runtime/gateway-store.ts";
-import type { PrefaceMessage } from "../../runtime/log-entry.ts";
-import type { Store } from "../../runtime/store.ts";
+import { type Caller, hasAnyRole } from "../../runtime/access/rules.ts";
+import type { PrefaceMessage } from "../../runtime/log/entries.ts";
+import { resultOf } from "../../runtime/log/event-cursor.ts";
+import { digest } from "../../runtime/runs/delivery.ts";
+import { REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import type { Gateway } from "./gateway.ts";
 
 const QUOTED_TURNS = 10;

@@ -1,15 +1,16 @@
 // Approvals, questions and sign-ins in a chat. A button only types the reply for whoever presses it.
-import { isAgentfoldError } from "../../core/errors.ts";
-import type { Button } from "../../core/platform.ts";
-import type { Decision } from "../../core/run.ts";
-import { signInCodeIn } from "../../core/sign-in-code.ts";
-import { type Caller, mayDecide } from "../../runtime/access.ts";
-import { decide } from "../../runtime/approvals.ts";
-import { digest, originOf } from "../../runtime/delivery.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import { type NewJob, REMEMBERED_MS } from "../../runtime/gateway-store.ts";
-import type { StoredApproval } from "../../runtime/store.ts";
-import { escaped, fenced } from "../../runtime/transcript.ts";
+
+import type { Button } from "../../core/api/platform.ts";
+import type { Decision } from "../../core/api/run.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { signInCodeIn } from "../../core/text/sign-in-code.ts";
+import { type Caller, mayDecide } from "../../runtime/access/rules.ts";
+import { escaped, fenced } from "../../runtime/log/transcript.ts";
+import { decide } from "../../runtime/runs/approvals.ts";
+import { digest, originOf } from "../../runtime/runs/delivery.ts";
+import type { Engine } from "../../runtime/runs/engine.ts";
+import { type NewJob, REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
+import type { StoredApproval } from "../../runtime/store/store.ts";
 import type { Gateway } from "./gateway.ts";
 import { post, type Recipient } from "./outbox.ts";
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../core/errors.ts";
-import type { Log } from "../../core/run.ts";
-import type { GatewayStore, Job, JobOutcome } from "../../runtime/gateway-store.ts";
-import { newId } from "../../runtime/ids.ts";
+import type { Log } from "../../core/api/run.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { newId } from "../../core/system/ids.ts";
+import type { GatewayStore, Job, JobOutcome } from "../../runtime/store/gateway-store.ts";
 
 const POLL_MS = 500;
 const [RENEW_MS, HOLD_MS] = [2000, 8000];

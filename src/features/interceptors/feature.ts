@@ -1,8 +1,8 @@
 import { distance } from "fastest-levenshtein";
-import { HOOK_NAMES, type Interceptor } from "../../core/interceptor.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { whileLoading } from "../../runtime/tools/tool.ts";
+import { HOOK_NAMES, type Interceptor } from "../../core/api/interceptor.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { whileLoading } from "../../runtime/calls/tools/tool.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
 
 const looksLikeHook = (name: string): boolean =>
   /^([bB]efore|[aA]fter|[oO]n|pre|post)[A-Z_]/.test(name) ||

@@ -1,7 +1,7 @@
-import { messageOf } from "../../core/errors.ts";
+import { fillIn } from "../../core/config/resolve-settings.ts";
+import { messageOf } from "../../core/errors/error.ts";
 import { chooseEmbedding, EMBEDDING_SETTING } from "../../core/knowledge/embedding-model.ts";
-import type { FeatureSetting } from "../../runtime/feature.ts";
-import { fillIn } from "../../runtime/resolve-settings.ts";
+import type { FeatureSetting } from "../../runtime/runs/feature.ts";
 
 export interface Embedder {
   /** Vectors can be compared only if this is the same. */

@@ -1,6 +1,6 @@
 import { COUNT_BITS, HIGHEST_COUNT, type Passage, type Shard } from "../../core/knowledge/shard.ts";
 import { termsOf } from "../../core/knowledge/terms.ts";
-import { FILLERS } from "../../core/words.ts";
+import { FILLERS } from "../../core/text/words.ts";
 import { type Form, formsOf } from "./word-forms.ts";
 
 // BM25's usual constants.

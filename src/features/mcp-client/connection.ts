@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { timerDelay } from "../../core/duration.ts";
-import { prefixOf } from "../../core/feature-config.ts";
+import { prefixOf } from "../../core/config/feature-config.ts";
+import { timerDelay } from "../../core/time/duration.ts";
 import { type Challenge, challengeIn, NotRun, reasonOf } from "./failures.ts";
 import type { Call, ListedTool, Session, Target } from "./session.ts";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../core/errors/error.ts";
 
 /** What a server that wants a sign-in says about it. */
 export interface Challenge {

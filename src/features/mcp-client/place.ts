@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { McpServerSettings } from "../../core/feature-config.ts";
+import type { McpServerSettings } from "../../core/config/feature-config.ts";
 
 /** A subagent's packages, and those that a workspace has hoisted, are in a folder above. */
 function inPackages(word: string, folder: string): string | undefined {

@@ -2,8 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import mime from "mime/lite";
-import type { ToolContext } from "../../core/tool-context.ts";
-import { readJson } from "../../runtime/exact-json.ts";
+import type { ToolContext } from "../../core/api/tool-context.ts";
+import { readJson } from "../../core/json/exact-json.ts";
 
 type Mask = (text: string) => string;
 

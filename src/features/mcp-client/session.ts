@@ -10,12 +10,12 @@ import {
   type Tool,
 } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
-import { timerDelay } from "../../core/duration.ts";
-import type { McpServerSettings } from "../../core/feature-config.ts";
-import type { Log } from "../../core/run.ts";
-import { VERSION } from "../../core/version.ts";
-import type { TraceCarrier } from "../../runtime/log-entry.ts";
-import { Interrupted } from "../../runtime/tools/invoke.ts";
+import type { Log } from "../../core/api/run.ts";
+import type { McpServerSettings } from "../../core/config/feature-config.ts";
+import { VERSION } from "../../core/system/version.ts";
+import { timerDelay } from "../../core/time/duration.ts";
+import { Interrupted } from "../../runtime/calls/tools/invoke.ts";
+import type { TraceCarrier } from "../../runtime/log/entries.ts";
 import { causesOf, challengeIn, NotRun, reasonOf } from "./failures.ts";
 import { httpTransport, REPLY_LOST, stdioTransport } from "./transports.ts";
 

@@ -1,5 +1,5 @@
-import type { Decision } from "../../core/run.ts";
-import { printable } from "../../core/terminal.ts";
+import type { Decision } from "../../core/api/run.ts";
+import { printable } from "../../core/text/terminal.ts";
 import type { Asked } from "./asked-forms.ts";
 import type { Call } from "./open-calls.ts";
 

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
-import { isRecord } from "../../core/json-schema.ts";
-import type { TicketStore } from "../../runtime/store.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
+import type { TicketStore } from "../../runtime/store/store.ts";
 import { invalidParams } from "./json-rpc.ts";
 import type { Leg } from "./open-calls.ts";
 

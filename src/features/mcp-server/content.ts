@@ -5,7 +5,7 @@ import type {
   ContentBlock,
   TextResourceContents,
 } from "@modelcontextprotocol/server";
-import type { StoredFile } from "../../runtime/store.ts";
+import type { StoredFile } from "../../runtime/store/store.ts";
 
 type Mask = (text: string) => string;
 

@@ -1,6 +1,6 @@
-import { isRecord } from "../../core/json-schema.ts";
-import { readJson } from "../../runtime/exact-json.ts";
-import { excessIn } from "../../runtime/json-excess.ts";
+import { readJson } from "../../core/json/exact-json.ts";
+import { excessIn } from "../../core/json/json-excess.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
 import { END_BYTES, idIn } from "./lines.ts";
 
 export type Id = string | number;

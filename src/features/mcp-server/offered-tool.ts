@@ -1,19 +1,19 @@
 import { createHash } from "node:crypto";
 import type { CallToolResult, Tool as ToolListing } from "@modelcontextprotocol/server";
-import type { Check } from "../../core/definition.ts";
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { isRecord, type JsonSchema, withObjectRoot } from "../../core/json-schema.ts";
-import type { ToolContext } from "../../core/tool-context.ts";
-import { type Caller, decidersFor, hasAnyRole, isLocal, mayDecide } from "../../runtime/access.ts";
-import type { Host } from "../../runtime/host.ts";
-import { framesOf } from "../../runtime/logger.ts";
-import { personalHost } from "../../runtime/personal-host.ts";
-import type { StoredFile } from "../../runtime/store.ts";
-import { toJson } from "../../runtime/to-json.ts";
-import type { Arguments } from "../../runtime/tools/argument-reader.ts";
-import { callTool } from "../../runtime/tools/direct-call.ts";
-import { describeErrors } from "../../runtime/tools/schema-errors.ts";
-import type { Tool } from "../../runtime/tools/tool.ts";
+import type { ToolContext } from "../../core/api/tool-context.ts";
+import type { Check } from "../../core/config/definition.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { isRecord, type JsonSchema, withObjectRoot } from "../../core/json/json-schema.ts";
+import { toJson } from "../../core/json/to-json.ts";
+import { type Caller, decidersFor, hasAnyRole, isLocal, mayDecide } from "../../runtime/access/rules.ts";
+import type { Arguments } from "../../runtime/calls/tools/argument-reader.ts";
+import { callTool } from "../../runtime/calls/tools/direct-call.ts";
+import { describeErrors } from "../../runtime/calls/tools/schema-errors.ts";
+import type { Tool } from "../../runtime/calls/tools/tool.ts";
+import { framesOf } from "../../runtime/observe/logger.ts";
+import type { Host } from "../../runtime/runs/host.ts";
+import { personalHost } from "../../runtime/runs/personal-host.ts";
+import type { StoredFile } from "../../runtime/store/store.ts";
 import { askApproval } from "./approval-form.ts";
 import { contentOf, failed, text } from "./content.ts";
 import type { Call } from "./open-calls.ts";
@@ -105,7 +105,7 @@ export class OfferedTool implements Offer {
   }
 
   async #compileCheck(): Promise<Check> {
-    const { compileCheck } = await import("../../core/schema-compiler.ts");
+    const { compileCheck } = await import("../../core/json/schema-compiler.ts");
     return (this.#check ??= compileCheck(this.listing.outputSchema as JsonSchema));
   }
 

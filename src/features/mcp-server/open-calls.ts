@@ -1,11 +1,11 @@
 import type { CallToolResult, ElicitRequestFormParams, ElicitResult } from "@modelcontextprotocol/server";
-import { timerDelay } from "../../core/duration.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json-schema.ts";
-import type { Limits } from "../../core/settings.ts";
-import type { Caller } from "../../runtime/access.ts";
-import { newId } from "../../runtime/ids.ts";
-import type { Store } from "../../runtime/store.ts";
+import type { Limits } from "../../core/config/settings.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
+import { newId } from "../../core/system/ids.ts";
+import { timerDelay } from "../../core/time/duration.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import { type Asked, AskedForms } from "./asked-forms.ts";
 import type { Fields, Id, Message } from "./json-rpc.ts";
 import { OtherNodes } from "./other-nodes.ts";

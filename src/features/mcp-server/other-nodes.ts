@@ -1,4 +1,4 @@
-import type { Peers, TicketStore } from "../../runtime/store.ts";
+import type { Peers, TicketStore } from "../../runtime/store/store.ts";
 
 /** A message between nodes must be short. */
 const LONGEST_KEY = 1000;

@@ -1,5 +1,5 @@
 // Since 2026-07-28 each request names its revision and what its client can do. Before, `initialize` said so once.
-import { isRecord } from "../../core/json-schema.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
 import { CODES, type Fields, invalidParams, type Message, RpcError } from "./json-rpc.ts";
 
 export const MODERN_REVISION = "2026-07-28";

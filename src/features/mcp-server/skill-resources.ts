@@ -2,8 +2,8 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import type { ReadResourceResult, Resource } from "@modelcontextprotocol/server";
 import mime from "mime/lite";
-import type { McpServerConfig } from "../../core/feature-config.ts";
-import { filesNamed } from "../../core/text-file.ts";
+import type { McpServerConfig } from "../../core/config/feature-config.ts";
+import { filesNamed } from "../../core/system/text-file.ts";
 import { resourceOf } from "./content.ts";
 
 const HEAD = "SKILL.md";

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
-import type { Limits } from "../../core/settings.ts";
-import { LOCAL } from "../../runtime/access.ts";
+import type { Limits } from "../../core/config/settings.ts";
+import { LOCAL } from "../../runtime/access/rules.ts";
 import { batchRefusal, receiveBatch } from "./batch.ts";
 import { CODES, decode, encode, failure, type Message, RpcError } from "./json-rpc.ts";
 import { readLines } from "./lines.ts";

@@ -1,10 +1,10 @@
-import type { Note } from "../../core/session.ts";
-import type { ToolContext } from "../../core/tool-context.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { rankerOf } from "../../runtime/ranking.ts";
-import type { NoteStore } from "../../runtime/store.ts";
-import { takes } from "../../runtime/tools/takes.ts";
-import { handmade } from "../../runtime/tools/toolbox.ts";
+import type { Note } from "../../core/api/session.ts";
+import type { ToolContext } from "../../core/api/tool-context.ts";
+import { rankerOf } from "../../core/text/ranking.ts";
+import { takes } from "../../runtime/calls/tools/takes.ts";
+import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
+import type { NoteStore } from "../../runtime/store/store.ts";
 
 const MOST_NOTES = 500;
 const LONGEST_NOTE = 1000;

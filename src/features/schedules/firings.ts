@@ -1,16 +1,16 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isAgentfoldError, messageOf } from "../../core/errors.ts";
-import type { ScheduleConfig, SchedulesConfig } from "../../core/schedule.ts";
-import { localTime } from "../../core/timetable.ts";
-import { type Caller, callerFrom } from "../../runtime/access.ts";
-import { decide } from "../../runtime/approvals.ts";
-import { type Destination, deliver, notifyAfter, originOf } from "../../runtime/delivery.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import { framesOf } from "../../runtime/logger.ts";
-import type { Ending, ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
-import type { RunRecord } from "../../runtime/store.ts";
-import { escaped } from "../../runtime/transcript.ts";
+import type { ScheduleConfig, SchedulesConfig } from "../../core/api/schedule.ts";
+import { isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { localTime } from "../../core/time/timetable.ts";
+import { type Caller, callerFrom } from "../../runtime/access/rules.ts";
+import { escaped } from "../../runtime/log/transcript.ts";
+import { framesOf } from "../../runtime/observe/logger.ts";
+import { decide } from "../../runtime/runs/approvals.ts";
+import { type Destination, deliver, notifyAfter, originOf } from "../../runtime/runs/delivery.ts";
+import type { Engine } from "../../runtime/runs/engine.ts";
+import type { Ending, ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 import { callFunction, type ScheduleFunction } from "./function-call.ts";
 import { presentCaller } from "./routine-owner.ts";
 

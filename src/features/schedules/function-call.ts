@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import type { RunOptions } from "../../core/agent.ts";
-import { parseDuration, timerDelay } from "../../core/duration.ts";
-import type { ScheduleConfig, ScheduleContext } from "../../core/schedule.ts";
-import type { Caller } from "../../runtime/access.ts";
-import { toAgent } from "../../runtime/agent.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import { withFields } from "../../runtime/logger.ts";
-import type { ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
-import type { RunRecord } from "../../runtime/store.ts";
+import type { RunOptions } from "../../core/api/agent.ts";
+import type { ScheduleConfig, ScheduleContext } from "../../core/api/schedule.ts";
+import { parseDuration, timerDelay } from "../../core/time/duration.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
+import { withFields } from "../../runtime/observe/logger.ts";
+import { toAgent } from "../../runtime/runs/agent.ts";
+import type { Engine } from "../../runtime/runs/engine.ts";
+import type { ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 
 const CHECK_MS = 2000;
 

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
-import { AgentfoldError } from "../../core/errors.ts";
-import type { ScheduleConfig, ScheduleInfo } from "../../core/schedule.ts";
-import { nextTime } from "../../core/timetable.ts";
-import { type Caller, ownReach, reachOf } from "../../runtime/access.ts";
-import { notFound } from "../../runtime/refusals.ts";
-import type { ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
+import type { ScheduleConfig, ScheduleInfo } from "../../core/api/schedule.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { notFound } from "../../core/errors/refusals.ts";
+import { nextTime } from "../../core/time/timetable.ts";
+import { type Caller, ownReach, reachOf } from "../../runtime/access/rules.ts";
+import type { ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
 import type { Reply } from "../../server/exchange.ts";
 import { PAGE, type Route, route } from "../../server/route.ts";
 import type { Firings } from "./firings.ts";

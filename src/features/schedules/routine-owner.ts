@@ -1,10 +1,10 @@
-import { parseDuration } from "../../core/duration.ts";
-import { rolesOf } from "../../core/gateway-config.ts";
-import type { RoutineRules } from "../../core/schedule.ts";
-import { type Caller, callerFrom, hasAnyRole, sourceOfOwner } from "../../runtime/access.ts";
-import { sourceOf } from "../../runtime/delivery.ts";
-import type { Host } from "../../runtime/host.ts";
-import type { Routine, ScheduleStore } from "../../runtime/schedule-store.ts";
+import type { RoutineRules } from "../../core/api/schedule.ts";
+import { rolesOf } from "../../core/config/gateway-config.ts";
+import { parseDuration } from "../../core/time/duration.ts";
+import { type Caller, callerFrom, hasAnyRole, sourceOfOwner } from "../../runtime/access/rules.ts";
+import { sourceOf } from "../../runtime/runs/delivery.ts";
+import type { Host } from "../../runtime/runs/host.ts";
+import type { Routine, ScheduleStore } from "../../runtime/store/schedule-store.ts";
 
 /** Whether the owner's roles can be known only from a request of theirs, as with a JWT or a host app. */
 export const isUncheckable = (caller: Caller): boolean =>

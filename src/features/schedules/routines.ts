@@ -1,5 +1,6 @@
-import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import type { Firing, RoutineInfo, RoutineRules } from "../../core/schedule.ts";
+import type { Firing, RoutineInfo, RoutineRules } from "../../core/api/schedule.ts";
+import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import {
   cronProblem,
   instantsOf,
@@ -8,10 +9,9 @@ import {
   shortestGap,
   tidyCron,
   timezoneProblem,
-} from "../../core/timetable.ts";
-import { type Caller, isWidgetGuest, maySee } from "../../runtime/access.ts";
-import { invalidRequest, notFound } from "../../runtime/refusals.ts";
-import type { RoutineTimer, ScheduleStore, StoredFiring } from "../../runtime/schedule-store.ts";
+} from "../../core/time/timetable.ts";
+import { type Caller, isWidgetGuest, maySee } from "../../runtime/access/rules.ts";
+import type { RoutineTimer, ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
 
 const FURTHEST_MS = 5 * 366 * 86_400_000;
 const TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?$/;

@@ -1,10 +1,10 @@
-import { parseDuration } from "../../core/duration.ts";
-import { DEFAULT_CATCH_UP, type SchedulesConfig } from "../../core/schedule.ts";
-import { latestTime, localTime, nextTime } from "../../core/timetable.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import type { BackgroundWork } from "../../runtime/feature.ts";
-import { framesOf } from "../../runtime/logger.ts";
-import type { Advance, ScheduleStore, Timer } from "../../runtime/schedule-store.ts";
+import { DEFAULT_CATCH_UP, type SchedulesConfig } from "../../core/api/schedule.ts";
+import { parseDuration } from "../../core/time/duration.ts";
+import { latestTime, localTime, nextTime } from "../../core/time/timetable.ts";
+import { framesOf } from "../../runtime/observe/logger.ts";
+import type { Engine } from "../../runtime/runs/engine.ts";
+import type { BackgroundWork } from "../../runtime/runs/feature.ts";
+import type { Advance, ScheduleStore, Timer } from "../../runtime/store/schedule-store.ts";
 import type { Firings } from "./firings.ts";
 
 const TICK_MS = 1000;

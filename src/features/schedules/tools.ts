@@ -1,14 +1,14 @@
-import type { RoutineRules } from "../../core/schedule.ts";
-import { localTime } from "../../core/timetable.ts";
-import { type Caller, ownReach } from "../../runtime/access.ts";
-import { originOf } from "../../runtime/delivery.ts";
-import { textOf } from "../../runtime/log-entry.ts";
-import type { CallSite } from "../../runtime/loop/tool-call.ts";
-import type { RoutineTimer, ScheduleStore } from "../../runtime/schedule-store.ts";
-import type { Store } from "../../runtime/store.ts";
-import { runTool } from "../../runtime/tools/run-tool.ts";
-import { takes } from "../../runtime/tools/takes.ts";
-import type { Tool } from "../../runtime/tools/tool.ts";
+import type { RoutineRules } from "../../core/api/schedule.ts";
+import { localTime } from "../../core/time/timetable.ts";
+import { type Caller, ownReach } from "../../runtime/access/rules.ts";
+import type { CallSite } from "../../runtime/calls/tool-call.ts";
+import { runTool } from "../../runtime/calls/tools/run-tool.ts";
+import { takes } from "../../runtime/calls/tools/takes.ts";
+import type { Tool } from "../../runtime/calls/tools/tool.ts";
+import { textOf } from "../../runtime/log/entries.ts";
+import { originOf } from "../../runtime/runs/delivery.ts";
+import type { RoutineTimer, ScheduleStore } from "../../runtime/store/schedule-store.ts";
+import type { Store } from "../../runtime/store/store.ts";
 import { isUncheckable } from "./routine-owner.ts";
 import { describeRoutine, newRoutine, setPaused } from "./routines.ts";
 

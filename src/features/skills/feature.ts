@@ -1,13 +1,13 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import mime from "mime/lite";
-import type { Skill, SkillsConfig } from "../../core/feature-config.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import type { ToolContext } from "../../core/tool-context.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { fillIn } from "../../runtime/resolve-settings.ts";
-import { takes } from "../../runtime/tools/takes.ts";
-import { handmade } from "../../runtime/tools/toolbox.ts";
+import type { ToolContext } from "../../core/api/tool-context.ts";
+import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
+import { fillIn } from "../../core/config/resolve-settings.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { takes } from "../../runtime/calls/tools/takes.ts";
+import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { runScript } from "./run-script.ts";
 
 const LISTED_FILES = 200;

@@ -4,7 +4,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import mime from "mime/lite";
-import type { ToolContext } from "../../core/tool-context.ts";
+import type { ToolContext } from "../../core/api/tool-context.ts";
 
 const INTERPRETERS: Record<string, string> = {
   ".js": process.execPath,

@@ -1,8 +1,8 @@
-import type { Entry } from "../../runtime/log-entry.ts";
-import { Conversation } from "../../runtime/loop/conversation.ts";
-import type { Closing, Journal } from "../../runtime/loop/journal.ts";
-import type { ChildRun, RunState } from "../../runtime/loop/run-state.ts";
-import type { Committed } from "../../runtime/store.ts";
+import type { Entry } from "../../runtime/log/entries.ts";
+import type { ChildRun, RunState } from "../../runtime/log/run-state.ts";
+import { Conversation } from "../../runtime/model/conversation.ts";
+import type { Closing, Journal } from "../../runtime/runs/journal.ts";
+import type { Committed } from "../../runtime/store/store.ts";
 
 /** Keeps a subagent's run inside its parent's log, so that whatever is true of that log is true of the child. */
 export class ChildJournal implements Journal {

@@ -1,11 +1,11 @@
-import type { Host } from "../../runtime/host.ts";
-import { type RunEnded, textOf } from "../../runtime/log-entry.ts";
-import { RunLoop } from "../../runtime/loop/run-loop.ts";
-import { argumentsOf, type ChildRun, type RunState } from "../../runtime/loop/run-state.ts";
-import type { CallSite } from "../../runtime/loop/tool-call.ts";
-import type { Turn } from "../../runtime/loop/turn.ts";
-import { startEntry } from "../../runtime/store.ts";
-import { Wait } from "../../runtime/tools/wait.ts";
+import type { CallSite } from "../../runtime/calls/tool-call.ts";
+import { Wait } from "../../runtime/calls/tools/wait.ts";
+import type { Turn } from "../../runtime/calls/turn.ts";
+import { type RunEnded, textOf } from "../../runtime/log/entries.ts";
+import { argumentsOf, type ChildRun, type RunState } from "../../runtime/log/run-state.ts";
+import type { Host } from "../../runtime/runs/host.ts";
+import { RunLoop } from "../../runtime/runs/run-loop.ts";
+import { startEntry } from "../../runtime/store/store.ts";
 import { ChildJournal } from "./child-journal.ts";
 
 const SHOWN_ARGUMENTS = 200;

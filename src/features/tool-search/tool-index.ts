@@ -1,6 +1,6 @@
-import type { ToolInfo } from "../../core/definition.ts";
-import { mapSchema } from "../../core/json-schema.ts";
-import { rankerOf } from "../../runtime/ranking.ts";
+import type { ToolInfo } from "../../core/config/definition.ts";
+import { mapSchema } from "../../core/json/json-schema.ts";
+import { rankerOf } from "../../core/text/ranking.ts";
 
 function wordsOfArguments({ inputSchema }: ToolInfo): string {
   const words: unknown[] = [];

@@ -1,11 +1,11 @@
 import mime from "mime/lite";
-import type { BuiltInOptions } from "../../core/feature-config.ts";
-import type { JsonSchema } from "../../core/json-schema.ts";
-import type { ToolContext } from "../../core/tool-context.ts";
-import type { CreateFeature } from "../../runtime/feature.ts";
-import { fillIn } from "../../runtime/resolve-settings.ts";
-import { takes } from "../../runtime/tools/takes.ts";
-import { handmade } from "../../runtime/tools/toolbox.ts";
+import type { ToolContext } from "../../core/api/tool-context.ts";
+import type { BuiltInOptions } from "../../core/config/feature-config.ts";
+import { fillIn } from "../../core/config/resolve-settings.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
+import { takes } from "../../runtime/calls/tools/takes.ts";
+import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { searchFiles } from "./search.ts";
 import { locate, readBytes, writeText } from "./workspace.ts";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { isInside, relativePath } from "../../core/paths.ts";
+import { isInside, relativePath } from "../../core/system/paths.ts";
 
 export const LARGEST_FILE = 32 * 1024 * 1024;
 

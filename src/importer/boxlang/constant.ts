@@ -1,5 +1,5 @@
 // What an expression is worth without running anything.
-import { isRecord } from "../../core/json-schema.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
 import type { Method } from "./class.ts";
 import { type Entry, type Expression, parseStatements } from "./syntax.ts";
 import { attempt, Unsupported } from "./tokens.ts";

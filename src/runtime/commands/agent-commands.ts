@@ -1,8 +1,8 @@
-import { AgentfoldError } from "../../core/errors.ts";
-import type { Caller } from "../access.ts";
-import { compact } from "../context/make-room.ts";
-import { type Entry, innermost } from "../log-entry.ts";
-import { listProfiles, openProfile, profilesFor, setupOf } from "../profiles.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Caller } from "../access/rules.ts";
+import { type Entry, innermost } from "../log/entries.ts";
+import { compact } from "../model/make-room.ts";
+import { listProfiles, openProfile, profilesFor, setupOf } from "../model/profiles.ts";
 import type { ChatCommand } from "./command.ts";
 import { ownSession } from "./session-commands.ts";
 

@@ -1,9 +1,9 @@
 import { distance } from "fastest-levenshtein";
-import { type CommandInfo, parseCommand } from "../../core/command.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { type Caller, isWidgetGuest } from "../access.ts";
-import type { Host } from "../host.ts";
+import { type CommandInfo, parseCommand } from "../../core/api/command.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import { type Caller, isWidgetGuest } from "../access/rules.ts";
+import type { Host } from "../runs/host.ts";
 import { AGENT_COMMANDS } from "./agent-commands.ts";
 import type { ChatCommand } from "./command.ts";
 import { NEW, SESSION_COMMANDS } from "./session-commands.ts";

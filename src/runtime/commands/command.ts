@@ -1,8 +1,8 @@
-import type { CommandContext, CommandInfo } from "../../core/command.ts";
-import type { CommandAction } from "../../core/run.ts";
-import type { Caller } from "../access.ts";
-import type { Host } from "../host.ts";
-import type { Turn } from "../loop/turn.ts";
+import type { CommandContext, CommandInfo } from "../../core/api/command.ts";
+import type { CommandAction } from "../../core/api/run.ts";
+import type { Caller } from "../access/rules.ts";
+import type { Turn } from "../calls/turn.ts";
+import type { Host } from "../runs/host.ts";
 
 export interface Answer {
   text: string;

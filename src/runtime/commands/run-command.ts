@@ -1,13 +1,13 @@
-import { parseCommand } from "../../core/command.ts";
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import type { Attachment, FileInfo, RunError } from "../../core/run.ts";
-import { infoOf, toStoredFile } from "../files.ts";
-import { scopeOf } from "../hooks/run-hooks.ts";
-import { BY_COMMAND } from "../log-entry.ts";
-import { framesOf } from "../logger.ts";
-import { answerStep } from "../loop/hooked-step.ts";
-import type { Turn } from "../loop/turn.ts";
-import { Invocation } from "../tools/invoke.ts";
+import { parseCommand } from "../../core/api/command.ts";
+import type { Attachment, FileInfo, RunError } from "../../core/api/run.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { scopeOf } from "../calls/hooks/run-hooks.ts";
+import { Invocation } from "../calls/tools/invoke.ts";
+import type { Turn } from "../calls/turn.ts";
+import { BY_COMMAND } from "../log/entries.ts";
+import { answerStep } from "../model/hooked-step.ts";
+import { framesOf } from "../observe/logger.ts";
+import { infoOf, toStoredFile } from "../store/files.ts";
 import { commandsFor } from "./catalogue.ts";
 import type { ChatCommand, Outcome } from "./command.ts";
 

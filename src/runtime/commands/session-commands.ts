@@ -1,11 +1,11 @@
-import { AgentfoldError } from "../../core/errors.ts";
-import type { SessionInfo } from "../../core/session.ts";
-import { viewFor } from "../guest-view.ts";
-import type { Turn } from "../loop/turn.ts";
-import { invalidRequest } from "../refusals.ts";
-import { Sessions } from "../sessions.ts";
-import type { SessionRecord } from "../store.ts";
-import { escaped, toMarkdown } from "../transcript.ts";
+import type { SessionInfo } from "../../core/api/session.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { invalidRequest } from "../../core/errors/refusals.ts";
+import { viewFor } from "../access/guest-view.ts";
+import type { Turn } from "../calls/turn.ts";
+import { escaped, toMarkdown } from "../log/transcript.ts";
+import { Sessions } from "../runs/sessions.ts";
+import type { SessionRecord } from "../store/store.ts";
 import type { Answer, ChatCommand } from "./command.ts";
 
 const LISTED = 15;

@@ -1,7 +1,7 @@
 // A session does one run at a time, and one may wait for days. So while it is busy, the built-in commands that only read
 // it run in a side session. That one has no title, so it is in no list, and its runs name the session that it belongs to.
-import { READING_COMMANDS } from "../../core/command.ts";
-import type { NewRun } from "../store.ts";
+import { READING_COMMANDS } from "../../core/api/command.ts";
+import type { NewRun } from "../store/store.ts";
 
 /** Added to a session's id. No id that a caller gives has a control character. */
 export const SIDE_MARK = "\x1f";

@@ -1,5 +1,5 @@
-import type { Span, Spent } from "../../core/observing.ts";
-import type { Logged } from "../log-entry.ts";
+import type { Span, Spent } from "../../core/api/observing.ts";
+import type { Logged } from "../log/entries.ts";
 import { RunSpans, totalOf } from "./spans.ts";
 
 /** "run" has no name, and also counts for its user. */

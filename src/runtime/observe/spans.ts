@@ -1,6 +1,6 @@
 // One run's log entries, folded into what took time and what it cost.
-import type { Span, Spent } from "../../core/observing.ts";
-import { type Compacted, type Entry, type Logged, type Step, textOf } from "../log-entry.ts";
+import type { Span, Spent } from "../../core/api/observing.ts";
+import { type Compacted, type Entry, type Logged, type Step, textOf } from "../log/entries.ts";
 
 const NOTHING: Spent = { inputTokens: 0, outputTokens: 0, cost: 0, unpriced: 0 };
 

@@ -1,6 +1,6 @@
-import type { Timeline } from "../../core/observing.ts";
-import { hasEnded } from "../../core/run.ts";
-import type { StoredRun } from "../store.ts";
+import type { Timeline } from "../../core/api/observing.ts";
+import { hasEnded } from "../../core/api/run.ts";
+import type { StoredRun } from "../store/store.ts";
 import { RunSpans, totalOf } from "./spans.ts";
 
 export function timelineOf({ id, sessionId, caller, status, startAt, entries }: StoredRun): Timeline {

@@ -1,5 +1,5 @@
-import { AgentfoldError } from "../../core/errors.ts";
-import { hasAnyRole } from "../../runtime/access.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { hasAnyRole } from "../../runtime/access/rules.ts";
 import { type Behaviour, behaviour } from "../route.ts";
 
 export const forAdmins = <Body, Query>(definition: Behaviour<Body, Query>): Behaviour =>

@@ -1,11 +1,11 @@
 import * as z from "zod/mini";
-import type { RunPage, RunSummary } from "../../core/observing.ts";
-import { maySee, reachOf } from "../../runtime/access.ts";
-import { sentRequest } from "../../runtime/observe/sent-request.ts";
+import type { RunPage, RunSummary } from "../../core/api/observing.ts";
+import { notFound } from "../../core/errors/refusals.ts";
+import { maySee, reachOf } from "../../runtime/access/rules.ts";
+import { sentRequest } from "../../runtime/model/sent-request.ts";
 import { readStats } from "../../runtime/observe/stats.ts";
 import { timelineOf } from "../../runtime/observe/timeline.ts";
-import { notFound } from "../../runtime/refusals.ts";
-import type { StoredRun } from "../../runtime/store.ts";
+import type { StoredRun } from "../../runtime/store/store.ts";
 import { type Behaviour, PAGE, type RouteInput } from "../route.ts";
 import { forAdmins } from "./for-admins.ts";
 

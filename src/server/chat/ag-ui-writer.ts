@@ -1,5 +1,5 @@
 // AG-UI's events. Each step is one assistant message, whose id starts with the run's.
-import { resultText } from "../../runtime/log-entry.ts";
+import { resultText } from "../../runtime/log/entries.ts";
 import { type Ending, frame, type TextKind, type Writer } from "./narrator.ts";
 import { type Turn, usageSince } from "./turn.ts";
 

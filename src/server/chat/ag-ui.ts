@@ -1,13 +1,13 @@
 // `/ag-ui`. The thread's id is the session's.
 import { hash } from "node:crypto";
 import * as z from "zod/mini";
-import { isRecord } from "../../core/json-schema.ts";
-import type { Decision } from "../../core/run.ts";
-import { mayDecide } from "../../runtime/access.ts";
-import { holdsHugeNumber } from "../../runtime/exact-json.ts";
-import type { ApprovalRequested } from "../../runtime/log-entry.ts";
-import { invalidRequest, notFound } from "../../runtime/refusals.ts";
-import type { RunRecord } from "../../runtime/store.ts";
+import type { Decision } from "../../core/api/run.ts";
+import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { holdsHugeNumber } from "../../core/json/exact-json.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
+import { mayDecide } from "../../runtime/access/rules.ts";
+import type { ApprovalRequested } from "../../runtime/log/entries.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 import { behaviour } from "../route.ts";
 import { agUiWriter } from "./ag-ui-writer.ts";
 import {

@@ -1,6 +1,6 @@
 // The AI SDK's UI message stream. One run is one assistant message, which has the run's id.
-import type { FileInfo } from "../../core/run.ts";
-import { resultText } from "../../runtime/log-entry.ts";
+import type { FileInfo } from "../../core/api/run.ts";
+import { resultText } from "../../runtime/log/entries.ts";
 import { type Call, frame, type Request, type Writer } from "./narrator.ts";
 
 const DONE = "data: [DONE]\n\n";

@@ -1,8 +1,8 @@
 // `/api/chat`, for the AI SDK's `useChat`. The chat's id is the session's.
 import * as z from "zod/mini";
-import type { Decision } from "../../core/run.ts";
-import type { DecidedCall, SessionMessage } from "../../core/session.ts";
-import { invalidRequest, notFound } from "../../runtime/refusals.ts";
+import type { Decision } from "../../core/api/run.ts";
+import type { DecidedCall, SessionMessage } from "../../core/api/session.ts";
+import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
 import { aiSdkWriter, errorTextOf, filePart, takesOutput } from "./ai-sdk-writer.ts";

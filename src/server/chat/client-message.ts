@@ -1,9 +1,9 @@
 // What the chat protocols have in common on the way in.
 import * as z from "zod/mini";
-import type { ToolInfo } from "../../core/definition.ts";
-import type { FileContent } from "../../core/run.ts";
-import { invalidRequest } from "../../runtime/refusals.ts";
-import type { Submission } from "../../runtime/runs.ts";
+import type { FileContent } from "../../core/api/run.ts";
+import type { ToolInfo } from "../../core/config/definition.ts";
+import { invalidRequest } from "../../core/errors/refusals.ts";
+import type { Submission } from "../../runtime/runs/runs.ts";
 import { fromBase64, MOST_FILES } from "../run-routes.ts";
 
 export interface ClientFile {

@@ -1,5 +1,5 @@
-import type { RunError, RunResult } from "../../core/run.ts";
-import { mayDecide } from "../../runtime/access.ts";
+import type { RunError, RunResult } from "../../core/api/run.ts";
+import { mayDecide } from "../../runtime/access/rules.ts";
 import { errorReply } from "../error-reply.ts";
 import type { Reply } from "../exchange.ts";
 import { Narrator, type Writer } from "./narrator.ts";

@@ -1,6 +1,6 @@
 // Turns a run's events into what chat protocols speak of: steps, blocks of text, calls and their results.
 import { isDeepStrictEqual } from "node:util";
-import type { CallStatus, FileInfo, PendingApproval, RunError, RunEvent, RunResult } from "../../core/run.ts";
+import type { CallStatus, FileInfo, PendingApproval, RunError, RunEvent, RunResult } from "../../core/api/run.ts";
 import type { Turn } from "./turn.ts";
 
 export type TextKind = "text" | "reasoning";

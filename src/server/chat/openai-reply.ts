@@ -1,5 +1,5 @@
 // Chat completions, whole or in chunks. The agent's own tools do not appear: a client would try to run them.
-import type { RunError, RunResult } from "../../core/run.ts";
+import type { RunError, RunResult } from "../../core/api/run.ts";
 import { joinTexts } from "./client-message.ts";
 import { frame, type Writer } from "./narrator.ts";
 import { askAbout } from "./openai-waits.ts";

@@ -1,7 +1,7 @@
 // Reads a request for a chat completion.
 import * as z from "zod/mini";
-import type { JsonSchema } from "../../core/json-schema.ts";
-import { invalidRequest } from "../../runtime/refusals.ts";
+import { invalidRequest } from "../../core/errors/refusals.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
 import {
   type ClientFile,
   type ClientMessage,

@@ -1,6 +1,6 @@
 // `/v1`: the agent as an OpenAI-compatible model.
-import { AgentfoldError } from "../../core/errors.ts";
-import { invalidRequest } from "../../runtime/refusals.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { invalidRequest } from "../../core/errors/refusals.ts";
 import { errorReply } from "../error-reply.ts";
 import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";

@@ -1,14 +1,15 @@
 // Starts a run for a chat client's new message, or takes its answers to a run that waits.
-import type { ToolInfo } from "../../core/definition.ts";
-import { isAgentfoldError } from "../../core/errors.ts";
-import { type Decision, hasEnded, type Usage } from "../../core/run.ts";
-import { decide } from "../../runtime/approvals.ts";
-import { hostOf } from "../../runtime/host.ts";
-import { type ApprovalRequested, innermost } from "../../runtime/log-entry.ts";
-import { RunState } from "../../runtime/loop/run-state.ts";
-import { messageIdsOf } from "../../runtime/replaced-turns.ts";
-import type { Submission } from "../../runtime/runs.ts";
-import type { RunRecord } from "../../runtime/store.ts";
+
+import { type Decision, hasEnded, type Usage } from "../../core/api/run.ts";
+import type { ToolInfo } from "../../core/config/definition.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { type ApprovalRequested, innermost } from "../../runtime/log/entries.ts";
+import { messageIdsOf } from "../../runtime/log/replaced-turns.ts";
+import { RunState } from "../../runtime/log/run-state.ts";
+import { decide } from "../../runtime/runs/approvals.ts";
+import { hostOf } from "../../runtime/runs/host.ts";
+import type { Submission } from "../../runtime/runs/runs.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 import type { RouteInput } from "../route.ts";
 import { type ClientMessage, contentOf, joinTexts, toPreface } from "./client-message.ts";
 

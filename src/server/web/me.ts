@@ -1,5 +1,5 @@
-import type { Me } from "../../core/ui.ts";
-import { hasAnyRole, isLocal, isWidgetGuest, reachOf } from "../../runtime/access.ts";
+import type { Me } from "../../core/api/ui.ts";
+import { hasAnyRole, isLocal, isWidgetGuest, reachOf } from "../../runtime/access/rules.ts";
 import { behaviour, type Route } from "../route.ts";
 
 export const me = behaviour({

@@ -1,11 +1,11 @@
 // The authorization code flow with PKCE. What the callback has to check waits in a cookie, so a stranger stores nothing.
 import * as openid from "openid-client";
 import * as z from "zod/mini";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
-import type { AuthSettings } from "../../core/settings.ts";
-import type { User } from "../../core/user.ts";
-import type { Host } from "../../runtime/host.ts";
-import { invalidRequest, notFound } from "../../runtime/refusals.ts";
+import type { User } from "../../core/api/user.ts";
+import type { AuthSettings } from "../../core/config/settings.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import type { Host } from "../../runtime/runs/host.ts";
 import type { HttpRequest, Reply } from "../exchange.ts";
 import { isLoopback, issuersCaller } from "../gate.ts";
 import { jwtVerifier, toUser } from "../jwt.ts";

@@ -1,8 +1,8 @@
 import { gunzipSync } from "node:zlib";
-import type { Appearance, WebApp } from "../../core/ui.ts";
-import type { WidgetInfo } from "../../core/widget.ts";
-import type { Host } from "../../runtime/host.ts";
-import { notFound } from "../../runtime/refusals.ts";
+import type { Appearance, WebApp } from "../../core/api/ui.ts";
+import type { WidgetInfo } from "../../core/api/widget.ts";
+import { notFound } from "../../core/errors/refusals.ts";
+import type { Host } from "../../runtime/runs/host.ts";
 import type { HttpRequest, Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
 

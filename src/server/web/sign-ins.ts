@@ -1,12 +1,12 @@
 // A browser's cookie holds a random key. What it stands for is in the store, so signing out really ends it.
 import { randomBytes } from "node:crypto";
 import { decodeJwt } from "jose";
-import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import type { Host } from "../../runtime/host.ts";
-import { invalidRequest, notFound } from "../../runtime/refusals.ts";
-import type { SignInProof } from "../../runtime/store.ts";
-import { hashToken } from "../../runtime/tokens.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
+import { hashToken } from "../../runtime/access/tokens.ts";
+import type { Host } from "../../runtime/runs/host.ts";
+import type { SignInProof } from "../../runtime/store/store.ts";
 import type { HttpRequest } from "../exchange.ts";
 import { bearerOf } from "../gate.ts";
 import { behaviour } from "../route.ts";

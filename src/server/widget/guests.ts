@@ -1,20 +1,21 @@
 // A guest's browser makes up its own key, so an identity is free and needs no storage. All that costs is capped for all,
 // and for each address.
-import { AgentfoldError, isAgentfoldError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json-schema.ts";
-import { GUEST_KEY_PREFIX } from "../../core/widget.ts";
-import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access.ts";
-import { READ_RESULT } from "../../runtime/context/weights.ts";
+
+import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
+import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
+import { isRecord } from "../../core/json/json-schema.ts";
+import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access/rules.ts";
+import { hashToken } from "../../runtime/access/tokens.ts";
 import {
   addressShare,
   areGuestsOutOfTokens,
   GUESTS_DAY_IS_OVER,
   guestLimit,
   isAddressOutOfTokens,
-} from "../../runtime/guest-tokens.ts";
-import type { Host } from "../../runtime/host.ts";
-import { DAY, HOUR } from "../../runtime/observe/usage-store.ts";
-import { hashToken } from "../../runtime/tokens.ts";
+} from "../../runtime/model/guest-tokens.ts";
+import { READ_RESULT } from "../../runtime/model/weights.ts";
+import type { Host } from "../../runtime/runs/host.ts";
+import { DAY, HOUR } from "../../runtime/store/usage-store.ts";
 import type { HttpRequest } from "../exchange.ts";
 import { isLoopbackRequest, unauthorized } from "../gate.ts";
 import { RateLimited } from "../rate-limit.ts";

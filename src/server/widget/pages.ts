@@ -1,7 +1,7 @@
 import { gunzipSync } from "node:zlib";
-import { AgentfoldError } from "../../core/errors.ts";
-import { isOrigin, type WidgetInfo } from "../../core/widget.ts";
-import type { Host } from "../../runtime/host.ts";
+import { isOrigin, type WidgetInfo } from "../../core/api/widget.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Host } from "../../runtime/runs/host.ts";
 import { behaviour } from "../route.ts";
 import { pageReply, webAppOf } from "../web/page.ts";
 

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import { dockerfileOf, dockerPlatformOf } from "../package/docker-files.ts";
 import { machineOf } from "../package/platform.ts";
 import type { Plan } from "./plan.ts";

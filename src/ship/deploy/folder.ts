@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { thisMachine } from "../../core/machine.ts";
+import { thisMachine } from "../../core/system/machine.ts";
 import { checkOut } from "../package/collect.ts";
 import { installRelease } from "../server/releases.ts";
 import { localPath, type Plan, switchStep } from "./plan.ts";

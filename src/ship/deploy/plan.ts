@@ -1,6 +1,6 @@
 import os from "node:os";
 import path from "node:path";
-import type { Machine } from "../../core/machine.ts";
+import type { Machine } from "../../core/system/machine.ts";
 import type { Archive } from "../package/archive.ts";
 import type { App } from "../package/collect.ts";
 import type { Progress } from "../server/job.ts";

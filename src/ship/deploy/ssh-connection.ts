@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { createInterface } from "node:readline";
 import { packageFile } from "../../compiler/package-files.ts";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Job, Progress, Report } from "../server/job.ts";
 import { localPath } from "./plan.ts";
 import type { TargetOf } from "./target-file.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { posix } from "node:path";
-import { parseDuration } from "../../core/duration.ts";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { parseDuration } from "../../core/time/duration.ts";
 import { MIGRATIONS } from "../../store/migrations.ts";
 import { type App, slugOf } from "../package/collect.ts";
 import type { Installed, Job, ServerFacts } from "../server/job.ts";

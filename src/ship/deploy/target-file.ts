@@ -5,14 +5,14 @@ import * as z from "zod";
 import { BuildError } from "../../compiler/report.ts";
 import { parseSettings } from "../../compiler/settings-file.ts";
 import { parseYaml } from "../../compiler/yaml-file.ts";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { DURATION_RULE, parseDuration } from "../../core/duration.ts";
-import type { Env } from "../../core/env-file.ts";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
-import { hasEnvReference } from "../../core/settings.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { filesNamed, readTextFile } from "../../core/text-file.ts";
-import { fillIn } from "../../runtime/resolve-settings.ts";
+import { fillIn } from "../../core/config/resolve-settings.ts";
+import { hasEnvReference } from "../../core/config/settings.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { didYouMean } from "../../core/errors/suggest.ts";
+import type { Env } from "../../core/system/env-file.ts";
+import { filesNamed, readTextFile } from "../../core/system/text-file.ts";
+import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { LINUX_PLATFORMS } from "../package/platform.ts";
 
 /** The file is checked as written, where a variable passes, and again once the variables are filled in. */

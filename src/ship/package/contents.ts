@@ -2,8 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Content } from "../../compiler/output/app-files.ts";
 import { listFolder } from "../../compiler/tools-folder.ts";
-import { AgentfoldError } from "../../core/errors.ts";
-import { isInside } from "../../core/paths.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { isInside } from "../../core/system/paths.ts";
 
 /** `link` is the place in the package that it leads to. */
 export type Entry = Content | { link: string };

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Machine } from "../../core/machine.ts";
+import type { Machine } from "../../core/system/machine.ts";
 import type { App } from "./collect.ts";
 
 const MARK = '# Written by "agentfold package", which replaces this file. Remove this line to keep your changes.';

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { findUp } from "../../compiler/packages.ts";
-import { isInside } from "../../core/paths.ts";
+import { isInside } from "../../core/system/paths.ts";
 
 const SCRIPT = /\.[cm]?js$/;
 /** A specifier, up to its first part that starts with a dot. */

@@ -2,9 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import type { CompiledAgent } from "../../compiler/agents.ts";
 import { settingsFileOf } from "../../compiler/project.ts";
-import type { Diagnostic } from "../../core/diagnostic.ts";
-import { isInside, relativePath } from "../../core/paths.ts";
-import { withDefaults } from "../../core/settings.ts";
+import { withDefaults } from "../../core/config/settings.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { isInside, relativePath } from "../../core/system/paths.ts";
 import type { Dependencies } from "./dependencies.ts";
 import type { ProjectFiles } from "./project-files.ts";
 

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import type { Manifest } from "../../compiler/packages.ts";
-import type { Machine } from "../../core/machine.ts";
+import type { Machine } from "../../core/system/machine.ts";
 
 export const LINUX_PLATFORMS = ["linux-x64", "linux-arm64", "linux-x64-musl", "linux-arm64-musl"] as const;
 export const PLATFORMS = [...LINUX_PLATFORMS, "darwin-x64", "darwin-arm64", "win32-x64", "win32-arm64"] as const;

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { USES_META } from "../../compiler/bundle.ts";
 import { isHidden } from "../../compiler/tools-folder.ts";
-import { isInside, relativePath } from "../../core/paths.ts";
+import { isInside, relativePath } from "../../core/system/paths.ts";
 import type { Contents } from "./contents.ts";
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { isSecret } from "../../compiler/literal-secrets.ts";
-import type { Env } from "../../core/env-file.ts";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Env } from "../../core/system/env-file.ts";
 
 // Shorter values, such as "postgres", are too often ordinary words.
 const SHORTEST = 12;

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { loadEnvFile } from "../../core/env-file.ts";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { loadEnvFile } from "../../core/system/env-file.ts";
 import { awaitHealth } from "./health.ts";
 import type { Progress, Service } from "./job.ts";
 import { attempt } from "./programs.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Launch, Unit } from "./systemd.ts";
 
 const PAUSE_MS = 250;

@@ -1,5 +1,5 @@
 // What the command line and the installer on a server say to each other.
-import type { Machine } from "../../core/machine.ts";
+import type { Machine } from "../../core/system/machine.ts";
 
 export interface ServerFacts {
   machine: Machine;

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 
 const ATTEMPTS = 5;
 

@@ -1,7 +1,7 @@
 // The installer, which runs on the server. Its input is a job on one line, and then the archive.
 import { buffer } from "node:stream/consumers";
-import { isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { thisMachine } from "../../core/machine.ts";
+import { isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { thisMachine } from "../../core/system/machine.ts";
 import { activate } from "./activate.ts";
 import type { Installed, Job, Report, ServerFacts } from "./job.ts";
 import { installRelease } from "./releases.ts";

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Installed, Progress, ReleaseJob } from "./job.ts";
 import { withDeployLock } from "./lock.ts";
 import { run } from "./programs.ts";

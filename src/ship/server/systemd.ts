@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Service } from "./job.ts";
 import { attempt, run } from "./programs.ts";
 import { releaseFolder } from "./releases.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { AgentfoldError } from "../../core/errors.ts";
-import { newId } from "../../runtime/ids.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { newId } from "../../core/system/ids.ts";
 import type { Reader } from "../database.ts";
 import { MIGRATIONS, tooNew } from "../migrations.ts";
 import type { ReadOnlyStore } from "../read-only.ts";

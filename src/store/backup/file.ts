@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import { constants, createGunzip, gzip } from "node:zlib";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Value } from "../database.ts";
 import { MIGRATIONS } from "../migrations.ts";
 

@@ -1,5 +1,5 @@
 // The store that was backed up may have worked on afterwards. Doing that work again would repeat its calls.
-import { nextTime } from "../../core/timetable.ts";
+import { nextTime } from "../../core/time/timetable.ts";
 import type { Database, Transaction } from "../database.ts";
 import { createRunStore } from "../run-store.ts";
 

@@ -1,8 +1,8 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { removeTree } from "../../core/remove-tree.ts";
-import { newId } from "../../runtime/ids.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { newId } from "../../core/system/ids.ts";
+import { removeTree } from "../../core/system/remove-tree.ts";
 import type { Database, Transaction, Value } from "../database.ts";
 import { recountFiles } from "../file-store.ts";
 import { unlessGone, type WorkspaceRow, writePart } from "../workspace-rows.ts";

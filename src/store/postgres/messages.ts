@@ -1,4 +1,4 @@
-import type { Peers, SessionKey, Store } from "../../runtime/store.ts";
+import type { Peers, SessionKey, Store } from "../../runtime/store/store.ts";
 
 const GATHER_MS = 25;
 /** NOTIFY takes payloads of under 8,000 bytes. */

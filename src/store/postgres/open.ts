@@ -1,5 +1,5 @@
 import path from "node:path";
-import { isAgentfoldError } from "../../core/errors.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
 import type { Database, Occupant } from "../database.ts";
 import type { ReadOnlyStore } from "../read-only.ts";
 import { Messages } from "./messages.ts";

@@ -1,5 +1,5 @@
 import pg, { type PoolClient } from "pg";
-import { AgentfoldError, messageOf } from "../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 
 const CONNECT_MS = 10_000;
 const { INT8, NUMERIC } = pg.types.builtins;

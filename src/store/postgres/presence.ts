@@ -1,5 +1,5 @@
 import type { PoolClient } from "pg";
-import { newId } from "../../runtime/ids.ts";
+import { newId } from "../../core/system/ids.ts";
 import type { Holders } from "../database.ts";
 import { type Address, Pool } from "./pool.ts";
 import { query } from "./statements.ts";

@@ -1,5 +1,5 @@
 import type { PoolClient } from "pg";
-import { AgentfoldError } from "../../core/errors.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Occupant } from "../database.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
 import { translateTables } from "./statements.ts";

@@ -1,5 +1,5 @@
 // Unlike SQLite's, this index is written with the log: ids are not committed in order, so nothing could follow them.
-import type { SessionKey } from "../../runtime/store.ts";
+import type { SessionKey } from "../../runtime/store/store.ts";
 import type { SearchIndex, Transaction } from "../database.ts";
 import { SAID, saidIn, termsOf } from "../search-terms.ts";
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { PoolClient } from "pg";
-import { isAgentfoldError } from "../../core/errors.ts";
-import { newId } from "../../runtime/ids.ts";
-import type { SessionKey } from "../../runtime/store.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { newId } from "../../core/system/ids.ts";
+import type { SessionKey } from "../../runtime/store/store.ts";
 import type { Database, Reader, SearchIndex, Transaction, Value } from "../database.ts";
 import { explain, isOutage, type Pool } from "./pool.ts";
 import { query } from "./statements.ts";

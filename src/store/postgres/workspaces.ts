@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { removeTree } from "../../core/remove-tree.ts";
-import { innermost } from "../../runtime/log-entry.ts";
-import type { Commit, Lease, Workspaces } from "../../runtime/store.ts";
+import { removeTree } from "../../core/system/remove-tree.ts";
+import { innermost } from "../../runtime/log/entries.ts";
+import type { Commit, Lease, Workspaces } from "../../runtime/store/store.ts";
 import type { Database, Reader } from "../database.ts";
 import { checkLease } from "../leases.ts";
 import {

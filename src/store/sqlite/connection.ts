@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors.ts";
-import { type Driver, isSqliteError } from "../../core/sqlite-driver.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { type Driver, isSqliteError } from "../../core/system/sqlite-driver.ts";
 import type { Value } from "../database.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
 import { termsOf } from "../search-terms.ts";

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
-import { type Driver, isSqliteError } from "../../core/sqlite-driver.ts";
-import { newId } from "../../runtime/ids.ts";
+import { newId } from "../../core/system/ids.ts";
+import { type Driver, isSqliteError } from "../../core/system/sqlite-driver.ts";
 import type { Holders } from "../database.ts";
 import type { Connection } from "./connection.ts";
 

@@ -1,6 +1,6 @@
 import path from "node:path";
-import { loadDriver } from "../../core/sqlite-driver.ts";
-import { afterPulse } from "../../runtime/pulse.ts";
+import { loadDriver } from "../../core/system/sqlite-driver.ts";
+import { afterPulse } from "../../runtime/store/pulse.ts";
 import type { Database, Reader, Transaction } from "../database.ts";
 import { watchChanges } from "./change-watch.ts";
 import { Connection } from "./connection.ts";

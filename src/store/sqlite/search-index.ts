@@ -1,6 +1,6 @@
 // The full-text index follows the log from a distance, so that no turn waits for it. It stores no text of its own.
 // Its rows are log ids, or negated session keys for titles.
-import type { SessionKey } from "../../runtime/store.ts";
+import type { SessionKey } from "../../runtime/store/store.ts";
 import type { SearchIndex } from "../database.ts";
 import { SAID, saidIn, termsOf } from "../search-terms.ts";
 import type { Connection } from "./connection.ts";

@@ -1,8 +1,8 @@
 // A node:test reporter. It runs in the test file's process, and sends each result to the command that started it.
 import fs from "node:fs";
 import type { TestEvent } from "node:test/reporters";
-import { messageOf } from "../../core/errors.ts";
-import { userFrames } from "../../core/terminal.ts";
+import { messageOf } from "../../core/errors/error.ts";
+import { userFrames } from "../../core/text/terminal.ts";
 
 export interface TestResult {
   name: string;

@@ -10,8 +10,8 @@ import { Inputs, type Stamps } from "../../compiler/inputs.ts";
 import { packageFile } from "../../compiler/package-files.ts";
 import { formatDiagnostics } from "../../compiler/report.ts";
 import type { ProjectFile } from "../../compiler/tools-folder.ts";
-import { formatDuration, timerDelay } from "../../core/duration.ts";
-import type { Env } from "../../core/env-file.ts";
+import type { Env } from "../../core/system/env-file.ts";
+import { formatDuration, timerDelay } from "../../core/time/duration.ts";
 import type { TestResult } from "./reporter.ts";
 
 export interface FileJob {

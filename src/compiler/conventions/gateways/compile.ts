@@ -1,10 +1,10 @@
 import path from "node:path";
 import * as z from "zod";
-import { type Diagnostic, hasErrors } from "../../../core/diagnostic.ts";
-import { messageOf } from "../../../core/errors.ts";
-import { BUSY_POLICIES, type GatewayConfig, type GatewaysConfig } from "../../../core/gateway-config.ts";
-import { didYouMean } from "../../../core/suggest.ts";
-import { readTextFile } from "../../../core/text-file.ts";
+import { BUSY_POLICIES, type GatewayConfig, type GatewaysConfig } from "../../../core/config/gateway-config.ts";
+import { type Diagnostic, hasErrors } from "../../../core/errors/diagnostic.ts";
+import { messageOf } from "../../../core/errors/error.ts";
+import { didYouMean } from "../../../core/errors/suggest.ts";
+import { readTextFile } from "../../../core/system/text-file.ts";
 import { findPackage, installCommand } from "../../extensions.ts";
 import type { Project } from "../../project.ts";
 import { parseSettings } from "../../settings-file.ts";

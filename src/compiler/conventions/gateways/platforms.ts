@@ -1,4 +1,4 @@
-import type { BuiltInName } from "../../../core/gateway-config.ts";
+import type { BuiltInName } from "../../../core/config/gateway-config.ts";
 
 /** The settings of each built-in platform. All are text. */
 export interface PlatformSettings {

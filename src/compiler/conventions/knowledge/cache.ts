@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError, messageOf } from "../../../core/errors.ts";
+import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { sha256 } from "../../output/hash.ts";
 import { readRuntimeIndex } from "../../package-files.ts";
 

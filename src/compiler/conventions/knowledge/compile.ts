@@ -1,8 +1,8 @@
-import type { Diagnostic } from "../../../core/diagnostic.ts";
-import { messageOf } from "../../../core/errors.ts";
+import type { Settings } from "../../../core/config/settings.ts";
+import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
+import { messageOf } from "../../../core/errors/error.ts";
 import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
 import type { KnowledgeConfig } from "../../../core/knowledge/shard.ts";
-import type { Settings } from "../../../core/settings.ts";
 import { hashFile, sha256 } from "../../output/hash.ts";
 import { settingsFileOf } from "../../project.ts";
 import type { ProjectFile } from "../../tools-folder.ts";

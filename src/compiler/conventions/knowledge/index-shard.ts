@@ -1,6 +1,6 @@
 import fs from "node:fs";
-import type { Diagnostic } from "../../../core/diagnostic.ts";
-import { messageOf } from "../../../core/errors.ts";
+import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
+import { messageOf } from "../../../core/errors/error.ts";
 import { encodeShard, type Passage } from "../../../core/knowledge/shard.ts";
 import { termsOf } from "../../../core/knowledge/terms.ts";
 import { sha256 } from "../../output/hash.ts";

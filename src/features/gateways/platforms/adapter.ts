@@ -1,9 +1,15 @@
 // Makes a `Platform` of a `chat` adapter. An adapter acknowledges without waiting for what it hands on, and some note a
 // delivery as seen before that. So it gets a stand-in for `Chat` that only collects, and the storing is done here.
 import type { ActionEvent, Adapter, Attachment, Author, FormatConverter, Message, SlashCommandEvent } from "chat";
-import { messageOf } from "../../../core/errors.ts";
-import type { InboundMessage, OutboundMessage, Platform, PlatformMemory, SendFailure } from "../../../core/platform.ts";
-import type { Log } from "../../../core/run.ts";
+import type {
+  InboundMessage,
+  OutboundMessage,
+  Platform,
+  PlatformMemory,
+  SendFailure,
+} from "../../../core/api/platform.ts";
+import type { Log } from "../../../core/api/run.ts";
+import { messageOf } from "../../../core/errors/error.ts";
 import { failureOf } from "./http.ts";
 
 export type Reading = Omit<InboundMessage, "thread" | "isPrivate">;

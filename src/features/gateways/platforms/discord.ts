@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { APIMessage } from "discord.js";
-import type { InboundMessage } from "../../../core/platform.ts";
+import type { InboundMessage } from "../../../core/api/platform.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { fromAdapter, loggerFor } from "./adapter.ts";
 import { failureOf, isFresh } from "./http.ts";

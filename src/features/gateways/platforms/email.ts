@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ImapFlow } from "imapflow";
 import type { Email } from "postal-mime";
-import { parseCommand } from "../../../core/command.ts";
-import type { InboundMessage, Platform } from "../../../core/platform.ts";
-import { signInCodeIn } from "../../../core/sign-in-code.ts";
-import { digest } from "../../../runtime/delivery.ts";
-import { REMEMBERED_MS } from "../../../runtime/gateway-store.ts";
+import { parseCommand } from "../../../core/api/command.ts";
+import type { InboundMessage, Platform } from "../../../core/api/platform.ts";
+import { signInCodeIn } from "../../../core/text/sign-in-code.ts";
+import { digest } from "../../../runtime/runs/delivery.ts";
+import { REMEMBERED_MS } from "../../../runtime/store/gateway-store.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { isDecision } from "../waits.ts";
 import { ADDRESS, objectionTo, signaturesOf } from "./mail-checks.ts";

@@ -1,4 +1,4 @@
-import type { SendFailure } from "../../../core/platform.ts";
+import type { SendFailure } from "../../../core/api/platform.ts";
 
 /** What an HTTP status means for a message. A refused credential can be replaced, so that is tried again. */
 export function failureOf(status: number | undefined, retryAfter?: unknown): SendFailure {

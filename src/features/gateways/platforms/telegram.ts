@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Platform } from "../../../core/platform.ts";
+import type { Platform } from "../../../core/api/platform.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { fromAdapter, loggerFor, readingOf } from "./adapter.ts";
 

@@ -1,8 +1,8 @@
 // JSON in both directions, signed as Standard Webhooks describes.
 import { createHmac, timingSafeEqual } from "node:crypto";
 import * as z from "zod/mini";
-import { AgentfoldError } from "../../../core/errors.ts";
-import { checkId, invalidRequest } from "../../../runtime/refusals.ts";
+import { AgentfoldError } from "../../../core/errors/error.ts";
+import { checkId, invalidRequest } from "../../../core/errors/refusals.ts";
 import { validate } from "../../../server/route.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { failureOf, isFresh, STALE_SECONDS } from "./http.ts";

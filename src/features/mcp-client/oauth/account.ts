@@ -7,12 +7,12 @@ import {
   OAuthError,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
-import type { McpServerSettings } from "../../../core/feature-config.ts";
-import type { Caller } from "../../../runtime/access.ts";
-import type { FeatureSetting } from "../../../runtime/feature.ts";
-import type { Secrets } from "../../../runtime/secrets.ts";
-import { Wait } from "../../../runtime/tools/wait.ts";
-import type { Vault } from "../../../runtime/vault/vault.ts";
+import type { McpServerSettings } from "../../../core/config/feature-config.ts";
+import type { Caller } from "../../../runtime/access/rules.ts";
+import type { Secrets } from "../../../runtime/access/secrets.ts";
+import type { Vault } from "../../../runtime/access/vault.ts";
+import { Wait } from "../../../runtime/calls/tools/wait.ts";
+import type { FeatureSetting } from "../../../runtime/runs/feature.ts";
 import { type Challenge, NotRun, reasonOf, SignInNeeded } from "../failures.ts";
 import { invite } from "./invite.ts";
 import { boundedFetch, type Grant, REQUEST_MS, readRecord, refreshTimeOf, type Versioned } from "./records.ts";

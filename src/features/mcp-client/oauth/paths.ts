@@ -1,4 +1,4 @@
-import type { Env } from "../../../core/env-file.ts";
+import type { Env } from "../../../core/system/env-file.ts";
 import { addressOf } from "../../../server/address.ts";
 import { isLoopback } from "../../../server/gate.ts";
 

@@ -3,9 +3,9 @@
 import { exchangeAuthorization, startAuthorization } from "@modelcontextprotocol/client";
 import { parse, serialize } from "hono/utils/cookie";
 import * as z from "zod/mini";
-import { hashToken } from "../../../runtime/tokens.ts";
-import { CODE_MINUTES, completeSignIn, holdSignIn } from "../../../runtime/vault/sign-in.ts";
-import { RUNTIME, type Vault } from "../../../runtime/vault/vault.ts";
+import { hashToken } from "../../../runtime/access/tokens.ts";
+import { RUNTIME, type Vault } from "../../../runtime/access/vault.ts";
+import { CODE_MINUTES, completeSignIn, holdSignIn } from "../../../runtime/runs/sign-in.ts";
 import type { Reply } from "../../../server/exchange.ts";
 import { behaviour } from "../../../server/route.ts";
 import { reasonOf } from "../failures.ts";

@@ -1,0 +1,113 @@
+// What builders are told about runs and usage. Times are in milliseconds.
+import type { ToolInfo } from "../config/definition.ts";
+import type { CallStatus, RunError, RunStatus, Usage } from "./run.ts";
+
+export interface Spent extends Usage {
+  /** Of the model calls whose cost is known. Null if there are calls, and it is known of none. */
+  cost: number | null;
+  /** The model calls that `cost` leaves out. */
+  unpriced: number;
+}
+
+export interface Span extends Spent {
+  /** The position in the session's log. */
+  id: number;
+  /** "answer" comes from a command or an interceptor, and "wait" is for a person or a client. */
+  kind: "model" | "compaction" | "answer" | "tool" | "subagent" | "wait" | "steering";
+  name: string;
+  /** From the start of the run. */
+  start: number;
+  duration: number;
+  status: CallStatus;
+  /** Set on a call that never reached its tool. */
+  isSkipped?: boolean;
+  /** Whether `GET /api/runs/:id/request` can show what the model was sent. */
+  hasRequest?: boolean;
+  details: Record<string, unknown>;
+  children: Span[];
+}
+
+export interface RunSummary extends Spent {
+  runId: string;
+  sessionId: string;
+  owner: string;
+  user: string;
+  status: RunStatus;
+  input: string;
+  startedAt: string;
+  duration: number;
+  /** The part of `duration` in which the whole run waited. */
+  waited: number;
+  error?: RunError;
+}
+
+export interface Timeline extends RunSummary {
+  spans: Span[];
+}
+
+export interface RunPage {
+  runs: RunSummary[];
+  next?: string;
+}
+
+export interface SentRequest {
+  model: string;
+  /** The HTTP body, with known secrets masked. Absent if it cannot be written again. */
+  body?: string;
+  isExact: boolean;
+  /** Why it is not exact. */
+  caveat?: string;
+}
+
+export interface Figures extends Spent {
+  count: number;
+  errors: number;
+  /** Null if the count is 0. */
+  p50: number | null;
+  p95: number | null;
+}
+
+export interface Breakdown {
+  /** The busiest first. */
+  rows: (Figures & { name: string })[];
+  isCut: boolean;
+  /** For the first few rows, with a value for each of `Stats.times`. */
+  series: { name: string; counts: number[] }[];
+}
+
+export interface Stats {
+  interval: "hour" | "day";
+  /** When each interval starts. */
+  times: string[];
+  total: Figures;
+  /** Of runs, for each of `times`. */
+  series: Figures[];
+  models: Breakdown;
+  tools: Breakdown;
+  users: Breakdown;
+}
+
+export interface PlaygroundTool extends Pick<ToolInfo, "name" | "description" | "inputSchema"> {
+  agent?: string;
+  roles?: string[];
+}
+
+export interface TrialRequest {
+  agent?: string;
+  arguments: Record<string, unknown>;
+  /** In the place of the caller's own. */
+  roles?: string[];
+  /** The `arguments` of a "needs-approval" answer. */
+  approved?: Record<string, unknown>;
+}
+
+export interface Trial {
+  status: "ok" | "error" | "refused" | "needs-approval";
+  result?: unknown;
+  /** With "needs-approval": what the function would get. */
+  arguments?: Record<string, unknown>;
+  duration: number;
+  progress: string[];
+  /** `data` is base64. */
+  files: { name: string; mediaType: string; data: string }[];
+}

@@ -1,0 +1,102 @@
+// What the compiler hands to the runtime.
+
+import type { WebApp } from "../api/ui.ts";
+import type { JsonSchema } from "../json/json-schema.ts";
+import type { Settings } from "./settings.ts";
+
+export interface SchemaError {
+  keyword: string;
+  instancePath: string;
+  params: Record<string, unknown>;
+  message?: string;
+}
+
+export interface Check {
+  (value: unknown): boolean;
+  errors?: SchemaError[] | null;
+}
+
+/** Validators by schema pointer: the root's, and one for each branch of a union. */
+export type Checks = { "#": Check } & Record<string, Check>;
+
+/** A type that travels as JSON and arrives as the real thing. */
+export type NativeType = "Date" | "URL" | "bigint" | "Set" | "Map" | "NumberMap";
+
+/** Where one parameter of the function gets its value. */
+export type Binding =
+  { from: "argument" | "rest"; name: string } | { from: "properties"; names: string[] } | { from: "all" | "context" };
+
+export interface ToolInfo {
+  name: string;
+  description: string;
+  inputSchema: JsonSchema;
+  file?: string;
+  line?: number;
+}
+
+export interface ToolPolicy {
+  /** "decorator" means that the decorator holds a predicate. */
+  approval?: boolean | "decorator";
+  approvers?: string[];
+  roles?: string[];
+  idempotent?: boolean;
+  timeoutMs?: number;
+}
+
+export interface ToolDefinition extends ToolInfo, ToolPolicy {
+  file: string;
+  line: number;
+  target: { exportName: string; method?: string; isStatic?: boolean };
+  /** The export is an object, such as an AI SDK tool. Its schema and its own guards are known once it is loaded. */
+  isReadyMade?: boolean;
+  bindings: Binding[];
+  /** The JSON Schema of the return type, as text. Only a build that serves MCP has it. */
+  resultSchema?: string;
+  /** By schema pointer. */
+  natives?: Record<string, NativeType>;
+  /** The paths of arguments whose default is computed or nested, and so unknown until the function runs. */
+  computedDefaults?: string[][];
+}
+
+export type ModuleLoader = () => Promise<Record<string, unknown>>;
+
+export interface CompiledTool extends ToolDefinition {
+  checks(require: (name: string) => unknown): Checks;
+}
+
+export interface CompiledTools {
+  tools: CompiledTool[];
+  /** The user's modules, by path from the project root. */
+  modules: Record<string, ModuleLoader>;
+  servicesFile?: string;
+}
+
+export interface AgentDefinition extends CompiledTools {
+  environment: string;
+  settings: Settings;
+  /** The wire formats and provider packages that the settings can lead to. */
+  wires: Record<string, ModuleLoader>;
+  features: { load: ModuleLoader; config: unknown }[];
+  skills: { name: string; description: string }[];
+  /** The folder that the built app lies in, or a subagent's place in it, which exists only if it has files. */
+  folder: string;
+  /** Only in the root: all its subagents, at any depth, by id. */
+  subagents?: Record<string, AgentDefinition>;
+  /** Only in the root, and not with `ui: false`. */
+  loadWebApp?(): Promise<WebApp>;
+}
+
+/** A subagent, as an agent that may delegate to it sees it. The feature "subagents" has a list of these as its config. */
+export interface Delegate {
+  /** The names from the root, joined with "/". */
+  id: string;
+  name: string;
+  description: string;
+}
+
+export const delegationToolOf = (name: string): string => `delegate_to_${name}`;
+
+export const SQLITE_ADDON = "runtime/sqlite.node";
+
+export const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
+export const TOOL_NAME_RULE = 'up to 64 letters, digits, "_" and "-", starting with a letter or "_"';

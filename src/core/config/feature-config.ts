@@ -1,0 +1,85 @@
+// What the compiler's half of each convention hands to its half in the runtime.
+import type { AIToolOptions } from "../api/annotation.ts";
+
+export interface Skill {
+  name: string;
+  description: string;
+  /** SKILL.md, less its front matter. */
+  body: string;
+  /** From the root of the built app. */
+  folder: string;
+  /** From the skill's folder. Nothing else can be read or run. */
+  files: string[];
+}
+
+export type BuiltInOptions = Pick<AIToolOptions, "approvers" | "roles"> & { approval?: boolean; timeout?: string };
+
+export interface FetchOptions extends BuiltInOptions {
+  /** What may be fetched although it is not public. */
+  allow?: string[];
+  maxBytes?: number;
+  maxRedirects?: number;
+}
+
+export interface SkillsConfig {
+  skills: Skill[];
+  /** Set only if the settings turn scripts on. */
+  scripts?: BuiltInOptions;
+}
+
+/** One file of `mcp/`. */
+export interface McpServerConfig {
+  name: string;
+  instructions?: string;
+  tools: string[];
+  /** The tool that stands for the whole agent. */
+  agent?: { name: string; description?: string };
+  skills: Omit<Skill, "body">[];
+}
+
+export interface McpHostingConfig {
+  hosted: McpServerConfig[];
+}
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  scopes?: string[];
+  anyBrowser?: boolean;
+}
+
+/** One entry of `mcpServers`. It has either a `command` or a `url`. */
+export interface McpServerSettings extends Pick<BuiltInOptions, "approvers" | "roles" | "timeout"> {
+  name: string;
+  command?: string[];
+  cwd?: string;
+  env?: Record<string, string | number | boolean>;
+  url?: string;
+  headers?: Record<string, string>;
+  token?: string;
+  /** The name of a secret that is sent as the token, so that each user can have their own. */
+  credential?: string;
+  oauth?: boolean | OAuthSettings;
+  allow?: string[];
+  deny?: string[];
+  approval?: boolean | "writes" | string[];
+  connectTimeout?: string;
+}
+
+export interface McpClientConfig {
+  /** The agent's folder, from the project's. */
+  base: string;
+}
+
+/** What the names of a server's tools start with. */
+export const prefixOf = (server: { name: string }): string => `${server.name}__`;
+
+export interface ToolSearchConfig {
+  pinned: string[];
+  /** Set if the number of tools is known only at run time. */
+  threshold?: number;
+}
+
+/** The most that providers take in one request. */
+export const MOST_TOOLS = 128;
+/** The most that are offered after one search: `search_tools`, the pinned tools and those found. */
+export const TOOLS_AFTER_SEARCH = 15;

@@ -1,0 +1,31 @@
+import fs from "node:fs";
+import type { DatabaseSync } from "node:sqlite";
+import { AgentfoldError } from "../errors/error.ts";
+
+export type Driver = new (file: string) => DatabaseSync;
+
+// One copy of SQLite a process: two copies would release each other's file locks.
+const LOADED = Symbol.for("agentfold.sqlite");
+
+/** Node's own SQLite from version 24 on, and before that an addon with the same interface. */
+export function loadDriver(addonFile: string | undefined): Driver {
+  if (Number.parseInt(process.versions.node, 10) >= 24) return process.getBuiltinModule("node:sqlite").DatabaseSync;
+  if (!Reflect.has(globalThis, LOADED)) {
+    if (!addonFile || !fs.existsSync(addonFile)) {
+      const message =
+        "Before Node 24, agentfold needs its optional dependency @photostructure/sqlite. Install it and build again, or use Node 24.";
+      throw new AgentfoldError("no-sqlite", message);
+    }
+    const addon = { exports: {} as { DatabaseSync: Driver } };
+    process.dlopen(addon, addonFile);
+    Reflect.set(globalThis, LOADED, addon.exports.DatabaseSync);
+  }
+  return Reflect.get(globalThis, LOADED);
+}
+
+const SQLITE_CODES = { busy: 5, ioError: 10, corrupt: 11, full: 13, notADatabase: 26 };
+
+export function isSqliteError(error: unknown, ...kinds: (keyof typeof SQLITE_CODES)[]): boolean {
+  const { errcode, sqliteCode } = error as { errcode?: number; sqliteCode?: number };
+  return kinds.some((kind) => ((errcode ?? sqliteCode ?? 0) & 0xff) === SQLITE_CODES[kind]);
+}

@@ -1,0 +1,78 @@
+import type { PendingApproval, RunError, RunEvent, RunResult } from "../../core/api/run.ts";
+import type { DecidedCall, Session } from "../../core/api/session.ts";
+import { delegationToolOf } from "../../core/config/definition.ts";
+import { type Host, hostOf } from "../runs/host.ts";
+import { type Caller, decidersFor, mayDecide } from "./rules.ts";
+
+export interface View {
+  result(result: RunResult): RunResult;
+  events(events: RunEvent[]): RunEvent[];
+  session(session: Session): Session;
+}
+
+const MEMBER_VIEW: View = { result: (result) => result, events: (events) => events, session: (session) => session };
+
+/** What a provider or a failing hook says can name hosts, files and variables. */
+const plainError = ({ code, message }: RunError): RunError => ({
+  code,
+  message: /^(model-|interceptor-|command-failed)/.test(code) ? "The agent could not answer." : message,
+});
+
+/** What a caller is shown of a run. A guest only ever sees runs of their own. */
+export function viewFor(root: Host, caller: Caller): View {
+  if (caller.isMember) return MEMBER_VIEW;
+  const isExposed = (tool: string): boolean => root.settings.expose?.includes(tool) ?? false;
+  const isToDecide = ({ tool, agent, kind }: PendingApproval): boolean => {
+    if (kind) return kind !== "sign-in";
+    const host = hostOf(root, agent);
+    return mayDecide(caller, decidersFor(caller, host?.toolbox.approversOf(tool) ?? host?.settings.approvers));
+  };
+  const call = <Call extends Pick<DecidedCall, "name" | "toolCalls" | "approval"> & { status?: string }>(
+    full: Call,
+  ): Call => {
+    // A subagent's failure quotes the arguments of its calls, exposed or not.
+    const isFailedDelegation = full.status === "error" && full.name.startsWith(delegationToolOf(""));
+    const shown = { ...full, toolCalls: full.toolCalls?.map(call), ...(isFailedDelegation && { result: undefined }) };
+    // The reason for a rejection is part of the call's result.
+    const approval = full.approval && { ...full.approval, reason: undefined };
+    return isExposed(full.name) ? shown : { ...shown, arguments: undefined, result: undefined, approval };
+  };
+  const approval = (full: PendingApproval): PendingApproval =>
+    isExposed(full.tool) || isToDecide(full) ? full : { ...full, arguments: undefined };
+  const result = (full: RunResult): RunResult => ({
+    ...full,
+    toolCalls: full.toolCalls.map(call),
+    approvals: full.approvals.map(approval),
+    error: full.error && plainError(full.error),
+  });
+  const exposedCalls = new Set<string>();
+  const event = (full: RunEvent): RunEvent[] => {
+    // Reasoning quotes the prompt and tool results freely.
+    if (full.type === "reasoning.delta") return [];
+    if (full.type === "tool.started" && isExposed(full.name)) exposedCalls.add(full.callId);
+    // A generator's last progress report is its result.
+    if (full.type === "tool.progress") return exposedCalls.has(full.callId) ? [full] : [];
+    if (full.type === "tool.started" || full.type === "tool.finished") return [call(full)];
+    if (full.type === "approval.requested") return [{ ...full, approval: approval(full.approval) }];
+    return [
+      full.type === "run.waiting" || full.type === "run.finished" ? { ...full, result: result(full.result) } : full,
+    ];
+  };
+  return {
+    result,
+    events: (events) => events.flatMap(event),
+    session: (full) => ({
+      ...full,
+      messages: full.messages.map((message) => ({
+        ...message,
+        reasoning: undefined,
+        toolCalls: message.toolCalls.map(call),
+      })),
+      runs: full.runs.map((run) => ({
+        ...run,
+        approvals: run.approvals.map(approval),
+        error: run.error && plainError(run.error),
+      })),
+    }),
+  };
+}

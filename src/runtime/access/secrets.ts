@@ -1,0 +1,84 @@
+import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Env } from "../../core/system/env-file.ts";
+
+// Masking a shorter value would garble ordinary text.
+const SHORTEST_MASKED = 8;
+// A user picks their own values, and must not be able to blank out a word of everyone's log.
+const SHORTEST_MASKED_FOR_ALL = 24;
+const MOST_RECENT = 256;
+
+/** A stored value, or why it cannot be read. */
+export type Opened = string | AgentfoldError;
+
+const spellingsOf = (value: string): string[] => [
+  value,
+  JSON.stringify(value).slice(1, -1),
+  encodeURIComponent(value.toWellFormed()),
+];
+
+function blank(text: string, values: Iterable<string>): string {
+  let masked = text;
+  for (const value of values) masked = masked.replaceAll(value, "[secret]");
+  return masked;
+}
+
+/** Hands out secrets and remembers them, so that they can be kept out of what is stored and logged. */
+export class Secrets {
+  readonly #env: Env;
+  readonly #shared: Secrets | undefined;
+  readonly #stored: ReadonlyMap<string, Opened> | undefined;
+  readonly #recent = new Set<string>();
+  #known = new Set<string>();
+
+  constructor(env: Env, shared?: Secrets, stored?: ReadonlyMap<string, Opened>) {
+    this.#env = env;
+    this.#shared = shared;
+    this.#stored = stored;
+  }
+
+  /** For one user's run. What it is told to remember is masked in that run alone. */
+  beneath(stored: ReadonlyMap<string, Opened>): Secrets {
+    return new Secrets(this.#env, this, stored);
+  }
+
+  remember(value: string): void {
+    if (value.length < SHORTEST_MASKED || this.#known.has(value)) return;
+    // Longest first, or a secret that holds another would be masked only in part.
+    this.#known = new Set([...this.#known, ...spellingsOf(value)].sort((a, b) => b.length - a.length));
+  }
+
+  find(name: string): string | undefined {
+    const stored = this.#stored?.get(name);
+    // Falling back would make the call with somebody else's credential.
+    if (stored instanceof Error) throw stored;
+    if (this.#shared) return stored === undefined ? this.#shared.find(name) : this.#shared.#noteUse(stored);
+    const value = (Object.hasOwn(this.#env, name) && this.#env[name]?.trim()) || undefined;
+    if (value) this.remember(value);
+    return value;
+  }
+
+  get(name: string): string {
+    const value = this.find(name);
+    if (value) return value;
+    throw new AgentfoldError("missing-secret", `${name} is not set. Add it to .env, the environment or the vault.`);
+  }
+
+  // The shared ones first, or a user could break one up with a value of their own and so unmask the rest.
+  readonly mask = (text: string): string => blank(this.#shared?.mask(text) ?? text, this.#known);
+
+  /** Also masks what users' tools have read lately, for lines that belong to no run. */
+  readonly maskLog = (text: string): string => blank(this.mask(text), this.#recent);
+
+  #noteUse(value: string): string {
+    if (value.length < SHORTEST_MASKED_FOR_ALL) return value;
+    for (const spelling of spellingsOf(value)) {
+      this.#recent.delete(spelling);
+      this.#recent.add(spelling);
+    }
+    for (const oldest of this.#recent) {
+      if (this.#recent.size <= MOST_RECENT) break;
+      this.#recent.delete(oldest);
+    }
+    return value;
+  }
+}

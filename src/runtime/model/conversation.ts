@@ -1,0 +1,178 @@
+import type { FileInfo } from "../../core/api/run.ts";
+import {
+  type ApprovalDecided,
+  BY_COMMAND,
+  type CallPart,
+  type Compacted,
+  type Entry,
+  type Logged,
+  type PrefaceMessage,
+  type RunRequest,
+  resultText,
+  type Step,
+  type ToolOutcome,
+} from "../log/entries.ts";
+import { messageIdsOf } from "../log/replaced-turns.ts";
+import { SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
+import type { Message, UserMessage } from "./model.ts";
+import { prefaceToSay } from "./preface.ts";
+import { cutOff, sum, weightOf } from "./weights.ts";
+
+interface OpenStep {
+  step: Step;
+  calls: CallPart[];
+  outcomes: Map<string, ToolOutcome>;
+  /** By approval id, then by call id once an approver has changed the arguments. */
+  askedFor: Map<string, string>;
+  edits: Map<string, ApprovalDecided["arguments"]>;
+  shownFiles: FileInfo[];
+  /** Messages that arrived meanwhile. Providers want nothing between a call and its result. */
+  held: UserMessage[];
+}
+
+function promptOf({ text, outputSchema }: RunRequest): string {
+  if (!outputSchema) return text;
+  const schema = JSON.stringify(outputSchema);
+  return `${text}\n\nGive your final answer as one JSON value that fits this JSON Schema, and nothing else:\n${schema}`;
+}
+
+/** A session's log, folded into what a model is sent. */
+export class Conversation {
+  messages: Message[] = [];
+  readonly wireIds = new Set<string>();
+  position = 0;
+  /** Of all the messages together. */
+  weight = 0;
+  /** The bytes of their files, which a model may hold in memory. */
+  fileBytes = 0;
+  /** The provider's count of the last request, and the messages' weight at that time. */
+  measured: { tokens: number; weight: number } | undefined;
+  hasCutResults = false;
+  /** What `/model` chose. */
+  profile: string | undefined;
+  /** The index of the current run's own message. */
+  question = 0;
+  readonly #resultLimit: number;
+  #open: OpenStep | undefined;
+  /** Where the current run's messages begin that the model has not answered. */
+  #unanswered = 0;
+  #request: RunRequest = { text: "" };
+  readonly #messageIds = new Set<string | undefined>();
+
+  constructor(resultLimit: number) {
+    this.#resultLimit = resultLimit;
+  }
+
+  /** Whether the entry starts a turn in place of an earlier one. Only a fresh fold can take that out. */
+  isRedoneBy(entry: Entry): boolean {
+    return entry.type === "run.started" && this.#messageIds.has(entry.messageId);
+  }
+
+  apply({ position, entry }: Logged): void {
+    this.position = position;
+    if (entry.type === "run.started") {
+      this.#unanswered = this.messages.length;
+      this.#request = entry;
+      this.#sayPreface(entry.preface);
+      // A command is for the model only once it has turned into a prompt.
+      if (!entry.command) this.#say({ role: "user", text: promptOf(entry), files: entry.files });
+    } else if (entry.type === "preface.screened") {
+      const own = this.messages.slice(this.question);
+      this.#replace(this.messages.slice(0, this.#unanswered));
+      this.#sayPreface(entry.preface);
+      for (const message of own) this.#push(message);
+    } else if (entry.type === "run.prepared") {
+      const { input = this.#request.text, context } = entry;
+      const text = promptOf({
+        ...this.#request,
+        text: context ? `<context>\n${context}\n</context>\n\n${input}` : input,
+      });
+      const message: UserMessage = { role: "user", text, files: this.#request.files };
+      if (this.#request.command) this.question = this.#push(message) - 1;
+      else {
+        // In place, because no model has been sent this message yet.
+        this.weight += text.length - promptOf(this.#request).length;
+        this.messages[this.question] = message;
+      }
+    } else if (entry.type === "command.finished") this.profile = entry.profile ?? this.profile;
+    else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
+    else if (entry.type === "step") this.#applyStep(entry);
+    else if (entry.type === "compacted") this.#compact(entry);
+    else if (entry.type === "run.ended") {
+      for (const id of messageIdsOf(this.#request)) this.#messageIds.add(id);
+      if (entry.withdraws) {
+        this.#replace(this.messages.filter(({ role }, index) => index < this.#unanswered || role === "tool"));
+      }
+    } else if (this.#open) this.#applyToCalls(entry, this.#open);
+  }
+
+  #sayPreface(preface?: PrefaceMessage[]): void {
+    for (const message of preface ? prefaceToSay(preface, this.messages, this.#messageIds) : []) this.#push(message);
+    this.question = this.messages.length;
+  }
+
+  #push(message: Message): number {
+    this.weight += weightOf(message);
+    if (message.role === "user") this.fileBytes += sum(message.files ?? [], ({ size }) => size);
+    return this.messages.push(message);
+  }
+
+  /** With a new array, which tells the models that what they cached is void. */
+  #replace(messages: Message[]): void {
+    [this.messages, this.weight, this.fileBytes] = [[], 0, 0];
+    for (const message of messages) this.#push(message);
+  }
+
+  #say(message: UserMessage): void {
+    if (this.#open) this.#open.held.push(message);
+    else this.#push(message);
+  }
+
+  #compact({ summary, summarised = 0, ...limits }: Compacted): void {
+    const before = this.weight;
+    this.#replace(withShorterResults(this.messages, limits));
+    this.hasCutResults ||= this.weight < before;
+    if (summary === undefined) return;
+    const head: Message[] = [{ role: "user", text: SUMMARY_HEADING + summary }];
+    if (this.question < summarised) head.push(this.messages[this.question] as Message);
+    const shift = summarised - head.length;
+    this.question = this.question < summarised ? 1 : this.question - shift;
+    this.#unanswered = Math.max(this.#unanswered - shift, 1);
+    this.#replace([...head, ...this.messages.slice(summarised)]);
+  }
+
+  #applyStep(step: Step): void {
+    const { provider, model, parts, usage } = step;
+    if (provider === BY_COMMAND) return;
+    if (usage.inputTokens) this.measured = { tokens: usage.inputTokens, weight: this.weight };
+    const calls = parts.filter((part) => part.type === "call");
+    // Providers refuse an assistant message that says nothing.
+    if (!calls.length && !parts.some((part) => part.type === "text" && part.text.trim())) return;
+    this.#unanswered = this.#push({ role: "assistant", provider, model, parts });
+    for (const { wireId } of calls) if (wireId) this.wireIds.add(wireId);
+    if (!calls.length) return;
+    this.#open = { step, calls, outcomes: new Map(), askedFor: new Map(), edits: new Map(), shownFiles: [], held: [] };
+  }
+
+  #applyToCalls(entry: Entry, open: OpenStep): void {
+    if (entry.type === "approval.requested") open.askedFor.set(entry.id, entry.callId);
+    if (entry.type === "approval.decided" && entry.arguments)
+      open.edits.set(open.askedFor.get(entry.id) ?? "", entry.arguments);
+    if (entry.type === "file.created" && entry.toModel) open.shownFiles.push(entry.file);
+    if (entry.type !== "tool.finished" || open.outcomes.set(entry.callId, entry).size < open.calls.length) return;
+    const results = open.calls.map((call) => {
+      const { status, result } = open.outcomes.get(call.id) as ToolOutcome;
+      const edited = open.edits.get(call.id);
+      const preface = edited ? `[The approver changed the arguments to ${JSON.stringify(edited)}]\n` : "";
+      const whole = resultText(result);
+      const isCut = whole.length > this.#resultLimit;
+      const text = preface + (isCut ? cutOff(whole, this.#resultLimit, whole.length, call.id) : whole);
+      this.hasCutResults ||= isCut;
+      return { call, text: text || "[no output]", length: whole.length, isError: status !== "ok" };
+    });
+    this.#open = undefined;
+    this.#push({ role: "tool", provider: open.step.provider, model: open.step.model, results });
+    if (open.shownFiles.length) this.#say({ role: "user", text: "[Files from the tools]", files: open.shownFiles });
+    for (const message of open.held) this.#push(message);
+  }
+}

@@ -1,0 +1,47 @@
+import { LRUCache } from "lru-cache";
+import type { Logged } from "../log/entries.ts";
+import { standingEntries } from "../log/replaced-turns.ts";
+import type { Host } from "../runs/host.ts";
+import type { SessionKey } from "../store/store.ts";
+import { Conversation } from "./conversation.ts";
+
+const CACHED_CHARACTERS = 16_000_000;
+
+/** Keeps the conversations of recent sessions, so that a turn reads only what the log has gained. */
+export class Conversations {
+  readonly #host: Host;
+  readonly #kept = new LRUCache<SessionKey, Conversation>({
+    maxSize: CACHED_CHARACTERS,
+    sizeCalculation: ({ weight, fileBytes, messages }) => weight + fileBytes + messages.length * 200 + 1,
+  });
+
+  constructor(host: Host) {
+    this.#host = host;
+  }
+
+  /** The conversation up to the last of `entries`, which are the open run's. It is the caller's until `keep`. */
+  async take(session: SessionKey, entries: Logged[]): Promise<Conversation> {
+    const { store, limits } = this.#host;
+    const conversation = this.#kept.get(session) ?? new Conversation(limits.resultCharacters);
+    this.forget(session);
+    const hasGap = conversation.position + 1 < (entries[0]?.position ?? 0);
+    for (const logged of hasGap ? await store.runs.entries(session, conversation.position) : entries) {
+      if (logged.position <= conversation.position) continue;
+      if (conversation.isRedoneBy(logged.entry)) {
+        const redone = new Conversation(limits.resultCharacters);
+        for (const standing of standingEntries(await store.runs.entries(session, 0))) redone.apply(standing);
+        return redone;
+      }
+      conversation.apply(logged);
+    }
+    return conversation;
+  }
+
+  keep(session: SessionKey, conversation: Conversation): void {
+    this.#kept.set(session, conversation);
+  }
+
+  forget(session: SessionKey): void {
+    this.#kept.delete(session);
+  }
+}

@@ -1,0 +1,93 @@
+import type { FileInfo, Usage } from "../../core/api/run.ts";
+import type { ToolInfo } from "../../core/config/definition.ts";
+import { costAt, type Rate } from "../../core/config/prices.ts";
+import type { CallPart, ProviderData, Step, StepPart, TextPart } from "../log/entries.ts";
+
+export interface UserMessage {
+  role: "user";
+  text: string;
+  files?: FileInfo[];
+}
+
+export interface AssistantMessage {
+  role: "assistant";
+  provider: string;
+  model: string;
+  parts: StepPart[];
+}
+
+export interface ToolMessage {
+  role: "tool";
+  /** The provider and model that made the calls. */
+  provider: string;
+  model: string;
+  /** `length` is that of the whole result, of which `text` may be only the start. */
+  results: { call: CallPart; text: string; length: number; isError: boolean }[];
+}
+
+/** Messages never change, so a model may cache what it derives from one. */
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export interface ModelRequest {
+  instructions: string;
+  /** The same array, grown at its end, for as long as the earlier messages stand. */
+  messages: readonly Message[];
+  /** The same array for as long as the tools are the same. */
+  tools: readonly ToolInfo[];
+  /** Set when the model has to answer in words. */
+  forbidCalls: boolean;
+  signal: AbortSignal;
+  readFile(id: string): Promise<Uint8Array>;
+  onDelta(type: TextPart["type"], text: string): void;
+}
+
+export interface RawCall {
+  type: "call";
+  wireId: string;
+  name: string;
+  /** As the model wrote them: perhaps empty, cut off or not JSON. */
+  json: string;
+  /** Set if the arguments are known to be damaged. It completes "the JSON of its arguments …". */
+  problem?: string;
+  data?: ProviderData;
+}
+
+export interface ModelReply {
+  /** The text parts together equal the text deltas together, and so for reasoning. */
+  parts: (TextPart | RawCall)[];
+  usage: Usage;
+  stoppedBy?: Step["stoppedBy"];
+}
+
+export interface Model {
+  provider: string;
+  name: string;
+  rates?: Rate[];
+  /** A hash of the settings that shape its requests. */
+  setup?: string;
+  /** Rejects with a `ModelError`. */
+  generate(request: ModelRequest): Promise<ModelReply>;
+}
+
+export const costOf = ({ rates = [] }: Model, usage: Usage): number | undefined => costAt(rates, usage, Date.now());
+
+/** As the reason of a signal that is aborted from the start, it is given the body that would have been sent. */
+export class DryRun {
+  body: string | undefined;
+}
+
+export type ModelFailure =
+  "model-unavailable" | "model-rate-limited" | "model-quota" | "model-auth" | "model-not-found" | "model-rejected";
+
+export class ModelError extends Error {
+  readonly code: ModelFailure;
+  readonly retryAfterMs: number | undefined;
+  /** Set if the provider refused the request for its length. */
+  isTooLong = false;
+
+  constructor(code: ModelFailure, message: string, retryAfterMs?: number) {
+    super(message);
+    this.code = code;
+    this.retryAfterMs = retryAfterMs;
+  }
+}

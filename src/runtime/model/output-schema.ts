@@ -1,0 +1,100 @@
+import vm from "node:vm";
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { LRUCache } from "lru-cache";
+import type { Check } from "../../core/config/definition.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { readJson } from "../../core/json/exact-json.ts";
+import { isRecord, type JsonSchema, mapSchema } from "../../core/json/json-schema.ts";
+import { describeIssue } from "../calls/tools/foreign-schema.ts";
+import { describeErrors } from "../calls/tools/schema-errors.ts";
+
+/** Checks what JSON Schema cannot say, such as a Zod refinement. Resolves to the problem, if any. */
+export type Refine = (value: unknown) => Promise<string | undefined>;
+
+const LARGEST_SCHEMA = 100_000;
+const CHECK_TIMEOUT_MS = 250;
+
+const compiled = new LRUCache<string, Check>({ max: 200 });
+
+/** The compiler lets these slips pass, and the model would then be paid for answers that cannot be checked. */
+function checkSubschemas(node: JsonSchema, pointer: string): JsonSchema {
+  const choices = [node.anyOf, node.oneOf, node.allOf].filter((list) => list !== undefined);
+  if (choices.some((list) => !list?.length)) throw new Error(`${pointer} has an empty anyOf, oneOf or allOf`);
+  const parts: unknown[] = [...Object.values(node.properties ?? {}), ...choices.flat()];
+  if (parts.every((part) => isRecord(part) || typeof part === "boolean")) return node;
+  throw new Error(`${pointer} holds something else where a schema such as { "type": "string" } belongs`);
+}
+
+export async function compileOutputSchema(schema: JsonSchema): Promise<Check> {
+  const text = JSON.stringify(schema);
+  let check = compiled.get(text);
+  if (check) return check;
+  const { compileCheck } = await import("../../core/json/schema-compiler.ts");
+  try {
+    if (!isRecord(schema)) throw new Error("it is not an object");
+    if (text.length > LARGEST_SCHEMA) throw new Error(`it is longer than ${LARGEST_SCHEMA} characters`);
+    mapSchema(schema, checkSubschemas);
+    check = compileCheck(schema);
+  } catch (error) {
+    throw new AgentfoldError("invalid-request", `outputSchema is not a usable JSON Schema: ${messageOf(error)}.`);
+  }
+  compiled.set(text, check);
+  return check;
+}
+
+export function fromStandardSchema(schema: StandardSchemaV1): { jsonSchema: JsonSchema; refine: Refine } {
+  const standard = schema["~standard"] as StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
+  let jsonSchema: JsonSchema;
+  try {
+    if (!standard.jsonSchema) throw new Error("its library has no converter");
+    jsonSchema = standard.jsonSchema.input({ target: "draft-2020-12" });
+  } catch (error) {
+    const message = `This ${standard.vendor} schema cannot describe itself as JSON Schema: ${messageOf(error)}. Pass a JSON Schema instead.`;
+    throw new AgentfoldError("invalid-request", message);
+  }
+  return {
+    jsonSchema,
+    refine: async (value) => {
+      try {
+        return (await standard.validate(value)).issues?.map(describeIssue).join("; ");
+      } catch (error) {
+        return messageOf(error);
+      }
+    },
+  };
+}
+
+/** Making a context costs far more than a check, so all checks share one. */
+let timed: vm.Context | undefined;
+
+/** Undefined if the check takes too long. */
+export function fitsInTime(value: unknown, check: Check): boolean | undefined {
+  timed ??= vm.createContext();
+  timed.fits = () => check(value);
+  try {
+    // The schema may come from any caller, and only a script's timeout can stop a runaway pattern.
+    return vm.runInContext("fits()", timed, { timeout: CHECK_TIMEOUT_MS });
+  } catch {
+    return undefined;
+  } finally {
+    timed.fits = undefined;
+  }
+}
+
+function problemWith(value: unknown, check: Check): string | undefined {
+  const fits = fitsInTime(value, check);
+  if (fits === undefined) return "checking it took too long";
+  return fits ? undefined : describeErrors(check.errors ?? [], "the answer");
+}
+
+export async function readOutput(
+  text: string,
+  schema: JsonSchema,
+  refine?: Refine,
+): Promise<{ value?: unknown; problem?: string }> {
+  const bare = readJson(text);
+  const fenced = bare.problem && /```(?:json)?(.*)```/is.exec(text)?.[1];
+  const { value, problem } = fenced ? readJson(fenced) : bare;
+  if (problem) return { problem: `it ${problem}` };
+  return { value, problem: problemWith(value, await compileOutputSchema(schema)) ?? (await refine?.(value)) };
+}

@@ -1,0 +1,98 @@
+// Writes a step's request again, from the log and the running build. No hook is run and no model is called.
+
+import type { SentRequest } from "../../core/api/observing.ts";
+import type { ToolInfo } from "../../core/config/definition.ts";
+import { DEFAULT_PROFILE, ENV_REFERENCE } from "../../core/config/settings.ts";
+import { notFound } from "../../core/errors/refusals.ts";
+import { withClientTools } from "../calls/tools/client-tools.ts";
+import { innermost, type Logged, type Sent, type Step } from "../log/entries.ts";
+import { standingEntries } from "../log/replaced-turns.ts";
+import { RunState } from "../log/run-state.ts";
+import type { Host } from "../runs/host.ts";
+import { personalHost } from "../runs/personal-host.ts";
+import type { RunRecord } from "../store/store.ts";
+import { Conversation } from "./conversation.ts";
+import { hashOfPrompt } from "./fingerprint.ts";
+import { DryRun, type Model, type ModelRequest } from "./model.ts";
+import { openProfile } from "./profiles.ts";
+import { withReadResult } from "./read-result.ts";
+
+const CAVEATS = {
+  hooked: "A beforeModel hook changed the instructions, and its text is not stored. These are the agent's own.",
+  prompt: "The instructions or tools have changed since this step. These are the current ones, with the same messages.",
+  setup: "The model's settings or agentfold's version have changed since this step. This is how it would be sent now.",
+  gone: "This step's model or subagent is no longer part of the agent, so its request cannot be written again.",
+  unsent: "The provider's package wrote no request for this step. It may lack its credentials.",
+};
+
+/** The entries that the agent who took the last one had before it. A subagent has only its own. */
+function before(log: Logged[]): Logged[] {
+  const last = log.at(-1)?.entry;
+  if (last?.type !== "delegated") return log.slice(0, -1);
+  return before(
+    log.flatMap(({ entry, ...rest }) =>
+      entry.type === "delegated" && entry.callId === last.callId ? [{ ...rest, entry: entry.entry }] : [],
+    ),
+  );
+}
+
+/** Profiles can share a model and differ in its settings. A subagent may have followed the root's profile. */
+async function findModel(
+  hosts: Host[],
+  step: Pick<Step, "provider" | "model">,
+  sent: Sent,
+): Promise<Model | undefined> {
+  const setups = hosts.flatMap((host) =>
+    [DEFAULT_PROFILE, ...Object.keys(host.settings.profiles ?? {})].map((name) => openProfile(host, name)),
+  );
+  const named = (await Promise.allSettled(setups))
+    .flatMap((setup) => (setup.status === "fulfilled" ? setup.value.models : []))
+    .filter(({ provider, name }) => provider === step.provider && name === step.model);
+  return named.find(({ setup }) => setup === sent.setup) ?? named[0];
+}
+
+async function bodyOf(model: Model, request: Omit<ModelRequest, "signal" | "onDelta">): Promise<string | undefined> {
+  const dryRun = new DryRun();
+  // It always rejects, having been aborted.
+  await model.generate({ ...request, signal: AbortSignal.abort(dryRun), onDelta: () => {} }).catch(() => {});
+  return dryRun.body;
+}
+
+export async function sentRequest(root: Host, run: RunRecord, { position, entry }: Logged): Promise<SentRequest> {
+  const step = innermost(entry);
+  if ((step.type !== "step" && step.type !== "step.failed") || !step.sent) throw notFound("model step");
+  const { sent } = step;
+  const name = `${step.provider}/${step.model}`;
+  const log = before(standingEntries((await root.store.runs.entries(run.session, 0)).slice(0, position)));
+  const state = RunState.of(log.slice(log.findLastIndex(({ entry }) => entry.type === "run.started")));
+  const agent = state.request.agent === undefined ? root : root.subagents.get(state.request.agent);
+  const model = agent && (await findModel([agent, root], step, sent));
+  if (!agent || !model) return { model: name, isExact: false, caveat: CAVEATS.gone };
+
+  const host = await personalHost(agent, run.caller);
+  const { instructions, secrets, store } = host;
+  const conversation = new Conversation(host.limits.resultCharacters);
+  for (const logged of log) conversation.apply(logged);
+  const toolbox = await host.toolbox.completed({ caller: run.caller, secrets, wanted: [] });
+  const offered = toolbox.offeredTo(run.caller.user);
+  const chosen: ToolInfo[] = sent.tools?.flatMap((tool) => offered.find(({ name }) => name === tool) ?? []) ?? offered;
+  const withClients = withClientTools(chosen, state.request, toolbox);
+  const tools = conversation.hasCutResults ? withReadResult(host, withClients) : withClients;
+  const readFile = async (id: string): Promise<Uint8Array> => (await store.files.data(id)) ?? new Uint8Array();
+  const { messages } = conversation;
+  const body =
+    model.provider === "mock"
+      ? JSON.stringify({ instructions, tools, messages })
+      : await bodyOf(model, { instructions, tools, messages, forbidCalls: state.isOutOfSteps, readFile });
+
+  // A provider's options go into the body, and may take a key from a variable. Finding it has it masked.
+  const options = Object.values(host.settings.providers ?? {}).map(({ options }) => options);
+  for (const [, variable = ""] of JSON.stringify(options).matchAll(ENV_REFERENCE)) root.secrets.find(variable);
+  const caveat =
+    (body === undefined && CAVEATS.unsent) ||
+    (sent.isRewritten && CAVEATS.hooked) ||
+    (sent.prompt !== hashOfPrompt(instructions, tools) && CAVEATS.prompt) ||
+    (sent.setup !== model.setup && CAVEATS.setup) ||
+    undefined;
+  return { model: name, body: body && secrets.mask(body), isExact: !caveat, caveat };
+}

@@ -1,0 +1,37 @@
+// A weight is a number of characters. It stands in for tokens, which only the provider can count.
+import type { FileInfo } from "../../core/api/run.ts";
+import type { Message, ToolMessage } from "./model.ts";
+
+const IMAGE_WEIGHT = 6000;
+const HEAVIEST_FILE = 200_000;
+
+const weightOfFile = ({ mediaType, size }: FileInfo): number =>
+  Math.min(size, mediaType.startsWith("image/") ? IMAGE_WEIGHT : HEAVIEST_FILE);
+
+export const sum = <Item>(items: readonly Item[], amountOf: (item: Item) => number): number =>
+  items.reduce((total, item) => total + amountOf(item), 0);
+
+export function weightOf(message: Message): number {
+  if (message.role === "user") return message.text.length + sum(message.files ?? [], weightOfFile);
+  if (message.role === "tool") return sum(message.results, ({ text }) => text.length);
+  return sum(message.parts, (part) =>
+    part.type === "call" ? part.name.length + JSON.stringify(part.arguments).length : part.text.length,
+  );
+}
+
+export const READ_RESULT = "read_result";
+
+/** `length` is that of the whole result, of which `text` may be only the start. */
+export function cutOff(text: string, limit: number, length: number, callId: string): string {
+  const start = text.slice(0, limit).toWellFormed();
+  return `${start}\n[Cut off: these are the first ${limit} of ${length} characters. ${READ_RESULT} with callId "${callId}" and offset ${limit} gives more.]`;
+}
+
+/** Leaves alone a result that its notice would make no shorter. */
+export function shortened(message: ToolMessage, limit: number): ToolMessage {
+  const results = message.results.map((result) => {
+    const text = cutOff(result.text, limit, result.length, result.call.id);
+    return text.length < result.text.length ? { ...result, text } : result;
+  });
+  return { ...message, results };
+}

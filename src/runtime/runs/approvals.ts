@@ -1,0 +1,107 @@
+import type { Decision } from "../../core/api/run.ts";
+import type { ApprovalDetails, ApprovalInfo, ApprovalPage } from "../../core/api/session.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { toJson } from "../../core/json/to-json.ts";
+import { type Caller, keysOf, mayDecide } from "../access/rules.ts";
+import type { Arguments } from "../calls/tools/argument-reader.ts";
+import type { Tool } from "../calls/tools/tool.ts";
+import { toPending } from "../log/entries.ts";
+import type { ApprovalStore, RunRecord, StoredApproval } from "../store/store.ts";
+import { type Host, hostOf } from "./host.ts";
+import type { Runs } from "./runs.ts";
+
+function describe(approval: StoredApproval): ApprovalInfo {
+  const { run, requestedAt, expiresAt } = approval;
+  const { user } = run.caller;
+  return {
+    ...toPending(approval),
+    runId: run.id,
+    sessionId: run.sessionId,
+    owner: run.caller.owner,
+    requester: { id: user.id, name: user.name, tenant: user.tenant },
+    requestedAt: new Date(requestedAt).toISOString(),
+    expiresAt: new Date(expiresAt).toISOString(),
+  };
+}
+
+/** The pending approvals that the caller may decide, oldest first. */
+export async function pendingApprovals(
+  store: ApprovalStore,
+  caller: Caller,
+  { limit = 200, cursor }: { limit?: number; cursor?: string } = {},
+): Promise<ApprovalPage> {
+  const found = await store.pending({ keys: keysOf(caller), owner: caller.owner, after: cursor, limit: limit + 1 });
+  const approvals = found.slice(0, limit).map(describe);
+  return { approvals, ...(found.length > limit && { next: approvals.at(-1)?.id }) };
+}
+
+async function toolOf(host: Host, approval: StoredApproval): Promise<Tool | undefined> {
+  const { caller } = approval.run;
+  const request = { caller, secrets: await host.vault.secretsOf(caller.owner, host.secrets), wanted: [approval.tool] };
+  return (await hostOf(host, approval.agent)?.toolbox.completed(request))?.get(approval.tool);
+}
+
+async function checkEdits(host: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
+  const tool = await toolOf(host, approval);
+  if (!tool) throw invalidRequest(`The tool ${approval.tool} no longer exists, so its arguments cannot be edited.`);
+  const read = (await tool.reader()).read(toJson(edited));
+  if (read.problem === undefined) return read.arguments;
+  throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${approval.tool}: ${read.problem}.`);
+}
+
+function checkAnswer({ kind }: StoredApproval, { answer, arguments: args }: Decision): unknown {
+  const takesAnswer = kind === "question" || kind === "client-tool";
+  if (kind && args) throw invalidRequest("Only the arguments of a call that waits for approval can be edited.");
+  if (takesAnswer && answer === undefined)
+    throw invalidRequest('This call waits for an "answer". Give one, or reject.');
+  if (!takesAnswer && answer !== undefined) throw invalidRequest('This call takes no "answer". Approve or reject it.');
+  return takesAnswer ? toJson(answer) : undefined;
+}
+
+const settled = (): AgentfoldError =>
+  new AgentfoldError("already-decided", "This approval has been decided, has expired or was cancelled.");
+
+async function findPending(host: Host, caller: Caller, id: string): Promise<StoredApproval> {
+  const approval = await host.store.approvals.get(id);
+  if (!approval || !mayDecide(caller, approval.deciders)) {
+    if (approval?.run.caller.owner !== caller.owner) throw notFound("approval");
+    throw new AgentfoldError("forbidden", "Someone else has to decide on your request.");
+  }
+  if (!approval.isPending) throw settled();
+  return approval;
+}
+
+export async function approvalDetails(host: Host, caller: Caller, id: string): Promise<ApprovalDetails> {
+  const approval = await findPending(host, caller, id);
+  const { description, inputSchema } = (!approval.kind && (await toolOf(host, approval))?.info) || {};
+  return { ...describe(approval), description, inputSchema };
+}
+
+/** Resolves, with the run that now goes on, once the decision is on disk. */
+export async function decide(host: Host, runs: Runs, caller: Caller, id: string, given: Decision): Promise<RunRecord> {
+  const { decision, reason } = given;
+  if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
+  const approval = await findPending(host, caller, id);
+  if (approval.kind === "sign-in" && decision === "approve" && given.answer !== undefined) {
+    await (await import("./sign-in.ts")).confirmSignIn({ host, runs }, approval.url, given.answer);
+    return approval.run;
+  }
+  const answer = decision === "approve" ? checkAnswer(approval, given) : undefined;
+  const edited =
+    decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
+  const isStored = await host.store.approvals.decide({
+    type: "approval.decided",
+    id,
+    decision,
+    by: caller.user,
+    decidedAt: Date.now(),
+    arguments: edited,
+    answer,
+    reason: reason?.toWellFormed(),
+  });
+  if (!isStored) throw settled();
+  host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });
+  runs.stir(approval.run);
+  return approval.run;
+}

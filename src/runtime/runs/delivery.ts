@@ -1,0 +1,68 @@
+// How other features reach people through a gateway. Both need only the store, so they work in any process.
+// - `deliver(store, run, destination)`: post the run's approvals, questions and answer there, once.
+// - `originOf(run.caller)`: the gateway thread in which the run was asked for, which is itself a destination.
+import { createHash } from "node:crypto";
+import type { Caller } from "../access/rules.ts";
+import type { NewJob } from "../store/gateway-store.ts";
+import type { RunRecord, Store } from "../store/store.ts";
+
+export interface Destination {
+  /** The base name of a file in `gateways/`, in lower case. */
+  gateway: string;
+  /** As the platform's page in the docs describes it: a channel, a chat, an address. */
+  thread: string;
+}
+
+export interface Origin extends Destination {
+  /** Whether nobody but the sender reads the thread. */
+  isPrivate: boolean;
+}
+
+export interface Following {
+  runId: string;
+  thread: string;
+  /** Set if the run answers a message in that thread. */
+  isReply?: boolean;
+  /** Posted in place of anything of the run's. */
+  notice?: string;
+}
+
+export const sourceOf = (gateway: string): string => `gateway.${gateway}`;
+
+/** Undefined unless a gateway vouches for the caller. It stays true of a caller that is stored and used again. */
+export function originOf({ user, owner }: Caller): Origin | undefined {
+  const origin = user.attributes.origin as Origin | undefined;
+  return origin && owner.startsWith(`${sourceOf(origin.gateway)}/`) ? origin : undefined;
+}
+
+/** Keys outlive a deleted user, so those of gateways hold no id or address in the clear. */
+export const digest = (...parts: string[]): string =>
+  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
+
+const followKey = (runId: string, { gateway, thread }: Destination): string =>
+  `follow ${digest(gateway, runId, thread)}`;
+
+export function followJob(run: RunRecord, { gateway, thread }: Destination, isReply?: boolean): NewJob {
+  const key = followKey(run.id, { gateway, thread });
+  // A session's replies go out in the order of its runs.
+  const lane = isReply ? `follow ${run.session}` : key;
+  const payload: Following = { runId: run.id, thread, isReply };
+  return { queue: `${gateway} follow`, lane, key, owner: run.caller.owner, payload };
+}
+
+/**
+ * Durable, and idempotent for 30 days. The run may be queued, under way or over. A server does the sending, so from a
+ * one-shot command it happens when one runs. An empty answer is not posted.
+ */
+export const deliver = (store: Store, run: RunRecord, destination: Destination): Promise<void> =>
+  store.gateways.add([followJob(run, destination)]);
+
+/** Posts `notice` once in the caller's thread, if there is one, after what `deliver` posts there of the run. */
+export async function notifyAfter(store: Store, runId: string, caller: Caller, notice: string): Promise<void> {
+  const origin = originOf(caller);
+  if (!origin) return;
+  const { gateway, thread } = origin;
+  const lane = followKey(runId, { gateway, thread });
+  const payload: Following = { runId, thread, notice };
+  await store.gateways.add([{ queue: `${gateway} follow`, lane, key: `${lane} notice`, owner: caller.owner, payload }]);
+}

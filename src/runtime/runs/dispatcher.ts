@@ -1,0 +1,282 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { timerDelay } from "../../core/time/duration.ts";
+import { Conversations } from "../model/conversations.ts";
+import type { Refine } from "../model/output-schema.ts";
+import { framesOf } from "../observe/logger.ts";
+import { prepareWorkspace } from "../store/files.ts";
+import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "../store/store.ts";
+import type { Feed } from "./events/feed.ts";
+import { Hub } from "./events/hub.ts";
+import { Relay } from "./events/relay.ts";
+import { type Host, hostOf } from "./host.ts";
+import { SessionJournal } from "./journal.ts";
+import { RunLoop } from "./run-loop.ts";
+
+const SWEEP_MS = 500;
+const OUTAGE_REPORT_MS = 10_000;
+const CLAIMED_AT_ONCE = 500;
+
+/** Whose runs a process carries out: every session's, those of the sessions that it is handed, or none. */
+export type Scope = "all" | "own" | "none";
+
+interface Work {
+  lease: Lease;
+  journal?: SessionJournal;
+  loop?: RunLoop;
+  done: Promise<void>;
+}
+
+/** Decides which runs this process works on, and when. */
+export class Dispatcher {
+  readonly hub: Hub;
+  /** By run id. */
+  readonly refinements = new Map<string, Refine>();
+  readonly #host: Host;
+  /** A one-shot command works only on the sessions that it was given. */
+  readonly #only: Set<SessionKey> | undefined;
+  readonly #work = new Set<Work>();
+  readonly #conversations: Conversations;
+  readonly #timer: NodeJS.Timeout;
+  /** Places taken by work, or promised to a submission or a claim under way. */
+  readonly #taken = { interactive: 0, background: 0 };
+  #suspect: Work | "waiting" | undefined;
+  #sweep: Promise<void> | undefined;
+  #sweepAgain = false;
+  /** The first look for due work, until it is over. */
+  #firstLook: Promise<void> | "over" | undefined;
+  /** Whether due work may be waiting for a place, which new runs must not overtake. */
+  readonly #isBehind = { interactive: true, background: true };
+  readonly #admissions = new Set<Promise<unknown>>();
+  #isStopping = false;
+  #quietUntil = 0;
+  #isRetired: boolean;
+  readonly #takesRuns: boolean;
+
+  constructor(host: Host, scope: Scope) {
+    this.#host = host;
+    this.#conversations = new Conversations(host);
+    this.#takesRuns = scope !== "none";
+    this.#isRetired = !this.#takesRuns;
+    this.#only = scope === "own" ? new Set() : undefined;
+    this.#timer = setInterval(() => this.sweep(), SWEEP_MS).unref();
+    // Whoever waits for a run keeps the process alive; an idle agent does not.
+    this.hub = new Hub((isWatched) => (isWatched ? this.#timer.ref() : this.#timer.unref()));
+    if (host.store.peers) this.hub.relay = new Relay(this.hub, host.store.peers);
+    host.store.watch((sessions) => {
+      if (sessions === "all") this.hub.wakeAll();
+      else for (const session of sessions) this.hub.wake(session);
+      if (sessions === "all" && host.store.peers) this.#abandonLostWork().catch(this.#report);
+      this.deliver();
+    });
+    this.sweep();
+  }
+
+  get isStopping(): boolean {
+    return this.#isStopping;
+  }
+
+  /** How many runs are being stored. */
+  get admitting(): number {
+    return this.#admissions.size;
+  }
+
+  adopt(session: SessionKey): void {
+    this.#only?.add(session);
+  }
+
+  /** Runs `submit`, telling it whether there is room for its run to start at once. */
+  async admit<Result extends { lease?: Lease }>(
+    isBackground: boolean,
+    submit: (hasRoom: boolean) => Promise<Result>,
+  ): Promise<Result> {
+    // Until then every run would be queued, for any process on the store to take.
+    if (this.#firstLook instanceof Promise) await this.#firstLook;
+    const kind = isBackground ? "background" : "interactive";
+    const hasRoom = this.#room(kind) > 0 && !this.#isBehind[kind];
+    if (hasRoom) this.#taken[kind]++;
+    const admission = submit(hasRoom);
+    this.#admissions.add(admission);
+    try {
+      const result = await admission;
+      if (result.lease) this.#begin(result.lease);
+      return result;
+    } finally {
+      this.#admissions.delete(admission);
+      if (hasRoom) this.#taken[kind]--;
+    }
+  }
+
+  /** Hands what is in the inboxes to the runs under way, and takes up whatever has become due. */
+  deliver(): void {
+    this.sweep();
+    if (!this.#work.size) return;
+    this.#host.store.runs.inbox().then((items) => {
+      if (!items.length) return;
+      const bySession = new Map([...this.#work].map((work) => [work.lease.session, work]));
+      for (const item of items) {
+        const work = bySession.get(item.session);
+        if (work?.loop) work.loop.receive([item]);
+        else work?.lease.inbox.push(item);
+      }
+    }, this.#report);
+  }
+
+  sweep(): void {
+    if (this.#isStopping || this.#isRetired) return;
+    this.#sweepAgain = true;
+    this.#sweep ??= this.#sweepWhileAsked();
+  }
+
+  forget(session: SessionKey): void {
+    for (const { lease, loop } of this.#work) if (lease.session === session) loop?.abandon();
+    this.#conversations.forget(session);
+    this.hub.wake(session);
+  }
+
+  /** Leaves all due work to other processes from now on. Resolves when the runs under way have ended or wait. */
+  async retire(): Promise<void> {
+    this.#isRetired = true;
+    await Promise.allSettled([this.#sweep, ...this.#admissions]);
+    while (this.#work.size) await Promise.all([...this.#work].map(({ done }) => done));
+  }
+
+  /** Lets steps finish for the grace period, then leaves the rest for the next process. */
+  async stop(graceMs: number): Promise<void> {
+    this.#isStopping = true;
+    clearInterval(this.#timer);
+    await Promise.allSettled([this.#sweep, ...this.#admissions]);
+    for (const { loop } of this.#work) loop?.stop();
+    const deadline = setTimeout(() => {
+      for (const { loop } of this.#work) loop?.abandon();
+    }, timerDelay(graceMs));
+    await this.retire();
+    clearTimeout(deadline);
+    this.hub.isClosed = true;
+    this.hub.wakeAll();
+  }
+
+  readonly #report = (error: unknown): void => {
+    if (mayPass(error)) {
+      if (Date.now() < this.#quietUntil) return;
+      this.#quietUntil = Date.now() + OUTAGE_REPORT_MS;
+    }
+    this.#host.log.error("Work on the store failed and will be tried again.", { error, at: framesOf(error) });
+  };
+
+  /** Or its tools would go on, and its followers wait, though the session is deleted or has moved to another machine. */
+  async #abandonLostWork(): Promise<void> {
+    const begun = [...this.#work];
+    if (!begun.length) return;
+    const held = await this.#host.store.runs.held();
+    for (const { lease, loop } of begun) if (held.get(lease.session) !== lease.epoch) loop?.abandon();
+  }
+
+  /** Nobody else can take a session from a process that lives, so this must get through. */
+  async #releaseAfterFailure(lease: Lease): Promise<void> {
+    for (; ; await sleep(STORE_RETRY_MS)) {
+      try {
+        return await this.#host.store.runs.release(lease, true);
+      } catch (error) {
+        if (this.#isStopping || !mayPass(error)) return this.#report(error);
+      }
+    }
+  }
+
+  #room(kind: "interactive" | "background"): number {
+    if (this.#isStopping || this.#suspect || !this.#takesRuns) return 0;
+    const { concurrentRuns, backgroundRuns } = this.#host.limits;
+    const { interactive, background } = this.#taken;
+    const free = concurrentRuns - interactive - background;
+    return kind === "background" ? Math.min(free, backgroundRuns - background) : free;
+  }
+
+  async #sweepWhileAsked(): Promise<void> {
+    do {
+      this.#sweepAgain = false;
+      const look = this.#claimDueWork().catch(this.#report);
+      this.#firstLook ??= look;
+      await look;
+      this.#firstLook = "over";
+    } while (this.#sweepAgain && !this.#isStopping && !this.#isRetired);
+    this.#sweep = undefined;
+  }
+
+  async #claimDueWork(): Promise<void> {
+    const { runs } = this.#host.store;
+    const only = this.#only && [...this.#only];
+    const isSuspectDue = await runs.reap(only);
+    if (typeof this.#suspect === "object" && !this.#suspect.journal?.hasProgressed) return;
+    this.#suspect = isSuspectDue ? "waiting" : undefined;
+    if (this.#suspect && !this.#work.size) {
+      const [lease] = await runs.claim({ kind: "suspect", limit: 1, only });
+      this.#suspect = lease && this.#begin(lease);
+    }
+    for (const kind of ["interactive", "background"] as const) {
+      const limit = Math.max(0, Math.min(this.#room(kind), CLAIMED_AT_ONCE));
+      this.#taken[kind] += limit;
+      try {
+        const leases = limit ? await runs.claim({ kind, limit, only }) : [];
+        for (const lease of leases) this.#begin(lease);
+        this.#isBehind[kind] = leases.length === limit;
+        this.#sweepAgain ||= limit > 0 && leases.length === limit;
+      } finally {
+        this.#taken[kind] -= limit;
+      }
+    }
+  }
+
+  #begin(lease: Lease): Work {
+    const kind = lease.isBackground ? "background" : "interactive";
+    const work: Work = { lease, done: Promise.resolve() };
+    this.#taken[kind]++;
+    this.#work.add(work);
+    work.done = this.#carryOn(work).then((hasMore) => {
+      this.#taken[kind]--;
+      this.#work.delete(work);
+      if (this.#suspect === work) this.#suspect = undefined;
+      if (hasMore || this.#isBehind.interactive || this.#isBehind.background) this.sweep();
+    });
+    return work;
+  }
+
+  /** Resolves to whether the session has more to do. */
+  async #carryOn(work: Work): Promise<boolean> {
+    const { lease } = work;
+    const { run, session } = lease;
+    const { store, log } = this.#host;
+    let feed: Feed | undefined;
+    try {
+      const entries = lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []);
+      feed = this.hub.open(run, entries);
+      const conversation = await this.#conversations.take(session, entries);
+      // A run that is only to be ended does without its workspace, which may be what keeps failing.
+      if (lease.crashes <= SUSPECT_CRASHES) await prepareWorkspace(store, lease, entries);
+      const journal = new SessionJournal(this.#host, lease, feed, conversation, ({ inbox }) =>
+        work.loop?.receive(inbox),
+      );
+      const { agent } = journal.state.request;
+      const host = hostOf(this.#host, agent);
+      work.journal = journal;
+      work.loop = new RunLoop({ host: host ?? this.#host, lease, feed, journal }, () => this.refinements.get(run.id));
+      if (!host) work.loop.fail({ code: "not-found", message: `The subagent ${agent} no longer exists.` });
+      work.loop.receive(lease.inbox);
+      if (this.#isStopping) work.loop.stop();
+      const closed = await work.loop.run();
+      if (!closed) await store.runs.release(lease, false);
+      // Most sessions have one turn, so only those that came back are kept.
+      else if (entries[0]?.position !== 1) this.#conversations.keep(session, conversation);
+      log.info("run", { runId: run.id, status: feed.status, ms: Date.now() - (entries[0]?.at ?? 0) });
+      return closed?.hasMore ?? false;
+    } catch (error) {
+      work.loop?.abandon();
+      if (isAgentfoldError(error) && error.code === "lease-lost") return false;
+      this.#report(error);
+      await this.#releaseAfterFailure(lease);
+      return false;
+    } finally {
+      if (feed) this.hub.drop(feed);
+      if (feed?.status !== "waiting") this.refinements.delete(run.id);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { readResultTool } from "../model/read-result.ts";
+import { READ_RESULT } from "../model/weights.ts";
+import { Dispatcher, type Scope } from "./dispatcher.ts";
+import type { Hub } from "./events/hub.ts";
+import type { BackgroundWork } from "./feature.ts";
+import type { Host } from "./host.ts";
+import { Runs } from "./runs.ts";
+import { Sessions } from "./sessions.ts";
+
+/** A running agent, as the surfaces see it. */
+export interface Engine {
+  host: Host;
+  runs: Runs;
+  sessions: Sessions;
+  observe(observer: Hub["observer"]): void;
+  isStopping(): boolean;
+  /** For when a successor shares the store: takes up no more stored work, and resolves once its own runs are over. */
+  retire(): Promise<void>;
+  /** Stops taking work and lets steps finish. The store stays open. */
+  stop(): Promise<void>;
+}
+
+const TIDY_MS = 1000;
+
+export function startEngine(host: Host, scope: Scope, background: BackgroundWork[]): Engine {
+  const { store, limits, log } = host;
+  // A tool of the project's own by this name stays.
+  for (const each of [host, ...host.subagents.values()])
+    if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([readResultTool(each)]);
+  const dispatcher = new Dispatcher(host, scope);
+  const sessions = new Sessions(store, (session) => dispatcher.forget(session));
+  const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });
+  let orphansRemoved: Promise<void> | undefined;
+  const tidy = async (): Promise<void> => {
+    await store.tidy();
+    if (!Number.isFinite(limits.retention)) return;
+    await (orphansRemoved ??= sessions.removeOrphanedWorkspaces().catch(warn));
+    await sessions.deleteIdleSince(Date.now() - limits.retention);
+  };
+  let tidying: Promise<void> | undefined;
+  const timer = setInterval(() => {
+    if (scope === "own") return;
+    tidying ??= tidy()
+      .catch(warn)
+      .finally(() => {
+        tidying = undefined;
+      });
+  }, TIDY_MS).unref();
+  let stopping: Promise<unknown> | undefined;
+  const stopBackground = (): Promise<unknown> => (stopping ??= Promise.all(background.map((work) => work.stop())));
+  const engine: Engine = {
+    host,
+    sessions,
+    runs: new Runs(host, dispatcher),
+    observe(observer) {
+      dispatcher.hub.observer = observer;
+    },
+    isStopping: () => !!stopping || dispatcher.isStopping,
+    async retire() {
+      if (background.length) await stopBackground();
+      await dispatcher.retire();
+    },
+    async stop() {
+      clearInterval(timer);
+      if (background.length) await stopBackground();
+      await Promise.all([dispatcher.stop(limits.shutdownGrace), host.drain()]);
+      await tidying;
+    },
+  };
+  for (const work of background) work.start(engine);
+  return engine;
+}

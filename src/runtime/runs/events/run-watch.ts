@@ -1,0 +1,118 @@
+import { hasEnded, type RunEvent } from "../../../core/api/run.ts";
+import { notFound, shuttingDown } from "../../../core/errors/refusals.ts";
+import { EventCursor, type RunView } from "../../log/event-cursor.ts";
+import { mayPass, type RunRecord, type RunStore, STORE_RETRY_MS } from "../../store/store.ts";
+import type { Feed } from "./feed.ts";
+import type { Hub } from "./hub.ts";
+import { Heard, type News } from "./relay.ts";
+
+/** Looks at a run each time it may have changed, wherever it runs. */
+export class RunWatch {
+  readonly run: RunRecord;
+  readonly #hub: Hub;
+  readonly #store: RunStore;
+  readonly #unwatch: () => void;
+  #feed: Feed | undefined;
+  /** The last reading of the store, while nothing has been logged since. */
+  #stored: RunView | undefined;
+  readonly #heard: Heard | undefined;
+  #isStale = true;
+  #hasNews = false;
+  #isClosed = false;
+  #hasLooked = false;
+  #resume: (() => void) | undefined;
+
+  constructor(hub: Hub, store: RunStore, run: RunRecord, wantsText = false) {
+    this.#heard = wantsText && hub.relay ? new Heard() : undefined;
+    this.run = run;
+    this.#hub = hub;
+    this.#store = store;
+    this.#unwatch = hub.watch(this);
+  }
+
+  wake(): void {
+    this.#feed = this.#hub.feeds.get(this.run.id) ?? this.#feed;
+    this.#stored = undefined;
+    this.#isStale = true;
+    this.#resume?.();
+  }
+
+  hear(news: News): void {
+    if (!this.#heard) return;
+    this.#heard.add(news);
+    this.#hasNews = true;
+    this.#resume?.();
+  }
+
+  close(): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    this.#unwatch();
+    this.#resume?.();
+  }
+
+  /** The run as it is now on the first call, and after its next change on later ones. Undefined once closed. */
+  async next(): Promise<RunView | undefined> {
+    if (!this.#isStale && !this.#hasNews && !this.#isClosed) {
+      await new Promise<void>((resolve) => {
+        this.#resume = resolve;
+      });
+    }
+    if (this.#isClosed) return undefined;
+    const isFollowing = this.#hasLooked;
+    this.#hasLooked = true;
+    this.#isStale = this.#hasNews = false;
+    const live = this.#hub.feeds.get(this.run.id);
+    if (live?.stalledBy) throw live.stalledBy;
+    // Only the store knows whether a waiting run has had its answer.
+    if (live && live.status !== "waiting") return live;
+    if (this.#feed && hasEnded(this.#feed.status)) return this.#feed;
+    if (this.#hub.isClosed) throw shuttingDown();
+    let stored: RunView;
+    try {
+      stored = this.#stored ?? (await this.#read());
+    } catch (error) {
+      if (!isFollowing || !mayPass(error)) throw error;
+      // The run outlasts the outage, and so does whoever follows it.
+      setTimeout(() => this.wake(), STORE_RETRY_MS).unref();
+      return this.next();
+    }
+    if (!this.#heard || stored.status !== "running") return stored;
+    return { ...stored, ...this.#heard.since(stored.entries.at(-1)?.position ?? 0) };
+  }
+
+  async #read(): Promise<RunView> {
+    const stored = await this.#store.read(this.run.id);
+    if (!stored) throw notFound("run");
+    if (!this.#heard || stored.status !== "running") return stored;
+    if (!this.#isStale) this.#stored = stored;
+    this.#hub.relay?.follow(this.run);
+    return stored;
+  }
+}
+
+export interface EventStream {
+  /** The next events, or undefined after the last. The slower the reader, the more text each delta holds. */
+  next(): Promise<RunEvent[] | undefined>;
+  /** Whether `next` has given the last event. */
+  isFinished(): boolean;
+  close(): void;
+}
+
+export function streamEvents(hub: Hub, store: RunStore, run: RunRecord, lastEventId?: string): EventStream {
+  const cursor = new EventCursor(run, lastEventId);
+  const watch = new RunWatch(hub, store, run, true);
+  return {
+    isFinished: () => cursor.isFinished,
+    close: () => watch.close(),
+    async next() {
+      while (!cursor.isFinished) {
+        const view = await watch.next();
+        if (!view) break;
+        const events = cursor.advance(view);
+        if (events.length) return events;
+      }
+      return undefined;
+    },
+  };
+}

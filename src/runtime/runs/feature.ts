@@ -1,0 +1,107 @@
+import type { Interceptor } from "../../core/api/interceptor.ts";
+import type { Log } from "../../core/api/run.ts";
+import type { AgentDefinition } from "../../core/config/definition.ts";
+import type { Env } from "../../core/system/env-file.ts";
+import type { Secrets } from "../access/secrets.ts";
+import type { Vault } from "../access/vault.ts";
+import { Hooks } from "../calls/hooks/hooks.ts";
+import { loadTools, type Tool } from "../calls/tools/tool.ts";
+import { Toolbox, type ToolSource } from "../calls/tools/toolbox.ts";
+import type { ChatCommand } from "../commands/command.ts";
+import type { Store } from "../store/store.ts";
+import type { Engine } from "./engine.ts";
+
+/** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
+export interface Feature {
+  tools?: Tool[];
+  commands?: ChatCommand[];
+  /** Follows the agent's own instructions. */
+  instructions?: string;
+  /** By the name under which their failures are reported. */
+  interceptors?: Record<string, Interceptor>;
+  /** Whether the interceptors also watch over the subagents below. */
+  guardsSubagents?: boolean;
+  /** The runtime only hands these on. `ServingFeature` in `server/route.ts` has their type. */
+  routes?: unknown[];
+  /** Lets work that belongs to no run finish, before the store and the services close. */
+  drain?(): Promise<void>;
+  /** Tools that are known only at run time, or that differ from user to user. */
+  source?: ToolSource;
+  /** Ends its connections and processes, once no run needs them. The store may be closed by then. */
+  close?(): Promise<void>;
+  /** Not called in one-shot commands or tests. If it throws, the agent does not start. */
+  background?(): BackgroundWork | Promise<BackgroundWork>;
+}
+
+/** What a feature does by itself for as long as the agent is up. Its timers must not keep the process alive. */
+export interface BackgroundWork {
+  start(engine: Engine): void;
+  /** Called once, before the engine stops or makes way for a successor. */
+  stop(): Promise<void>;
+}
+
+interface Surroundings {
+  env: Env;
+  secrets: Secrets;
+  dataFolder: string;
+  log: Log;
+  /** Absent when a tool is called with no run, and nothing has ever been stored. */
+  vault?: Vault;
+  /** Absent when a tool is called with no run. */
+  store?: Store;
+}
+
+export interface FeatureSetting
+  extends Surroundings,
+    Pick<AgentDefinition, "environment" | "folder" | "modules" | "settings" | "wires"> {
+  toolbox: Toolbox;
+}
+
+/** What each module in `features/` exports. `config` comes from its half in the compiler. */
+export type CreateFeature<Config> = (config: Config, setting: FeatureSetting) => Feature | Promise<Feature>;
+
+export interface Abilities {
+  toolbox: Toolbox;
+  hooks: Hooks;
+  /** Those of the hooks that subagents inherit. */
+  guards: Hooks;
+  /** With `allowed`, without those of features that have none of these tools. */
+  addedInstructions(allowed?: string[]): string[];
+  /** What features add to the server. */
+  routes: unknown[];
+  drain(): Promise<unknown>;
+  /** The project's own. */
+  commands: ChatCommand[];
+  close(): Promise<void>;
+  background(): Promise<BackgroundWork[]>;
+}
+
+/** Loads the project's tools and the features that its build chose. */
+export async function loadAbilities(definition: AgentDefinition, surroundings: Surroundings): Promise<Abilities> {
+  const toolbox = new Toolbox();
+  toolbox.add(await loadTools(definition));
+  const features: Feature[] = [];
+  for (const { load, config } of definition.features) {
+    const createFeature = (await load()).createFeature as CreateFeature<unknown>;
+    const feature = await createFeature(config, { ...definition, ...surroundings, toolbox });
+    toolbox.add(feature.tools ?? []);
+    if (feature.source) toolbox.addSource(feature.source);
+    features.push(feature);
+  }
+  const hooksOf = (some: Feature[]): Hooks =>
+    new Hooks(some.flatMap(({ interceptors = {} }) => Object.entries(interceptors)));
+  return {
+    toolbox,
+    hooks: hooksOf(features),
+    guards: hooksOf(features.filter(({ guardsSubagents }) => guardsSubagents)),
+    addedInstructions: (allowed) =>
+      features.flatMap(({ instructions = [], tools }) =>
+        !allowed || !tools || tools.some(({ info }) => allowed.includes(info.name)) ? instructions : [],
+      ),
+    drain: () => Promise.all(features.map((feature) => feature.drain?.())),
+    commands: features.flatMap(({ commands = [] }) => commands),
+    routes: features.flatMap(({ routes = [] }) => routes),
+    background: () => Promise.all(features.flatMap((feature) => feature.background?.() ?? [])),
+    close: async () => void (await Promise.all(features.map((feature) => feature.close?.()))),
+  };
+}

@@ -1,0 +1,148 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Entry, Logged, RunEnded } from "../log/entries.ts";
+import { RunState } from "../log/run-state.ts";
+import type { Conversation } from "../model/conversation.ts";
+import { measuresOf } from "../observe/measures.ts";
+import {
+  type Commit,
+  type Committed,
+  type InboxItem,
+  type Lease,
+  mayPass,
+  STORE_RETRY_MS,
+  SUSPECT_CRASHES,
+} from "../store/store.ts";
+import type { Feed } from "./events/feed.ts";
+import type { Host } from "./host.ts";
+
+/** How often a batch may fail while the store takes other writes. */
+const REFUSALS = 3;
+
+const emptyBatch = (): Commit => ({ entries: [], drained: [], durable: false });
+
+/** What a run's loop writes to. A subagent's hands each entry up to its parent's. */
+export interface Journal {
+  readonly state: RunState;
+  readonly conversation: Conversation;
+  isAbandoned: boolean;
+  /** Takes effect on the state at once, and is stored by the next commit. */
+  record(entry: Entry): void;
+  drain(item: InboxItem): void;
+  /** Callers in the same turn of the event loop share one commit. */
+  commit(durable?: boolean): Promise<void>;
+  /** Ends the run or leaves it waiting, unless something has arrived in the inbox. */
+  close(entry: Closing): Promise<Committed>;
+  /** The stored entries behind `conversation`. */
+  history(): Promise<Entry[]>;
+}
+
+export type Closing = RunEnded | { type: "run.waiting" };
+
+/** The one writer of a session's log while its lease lasts. Followers see an entry only once it is committed. */
+export class SessionJournal implements Journal {
+  readonly state: RunState;
+  readonly conversation: Conversation;
+  /** Whether anything has been committed under this lease. */
+  hasProgressed = false;
+  isAbandoned = false;
+  readonly #host: Host;
+  readonly #lease: Lease;
+  readonly #feed: Feed;
+  readonly #onCommitted: (committed: Committed) => void;
+  #batch = emptyBatch();
+  #batchDone: Promise<Committed> | undefined;
+  #lastCommit: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    host: Host,
+    lease: Lease,
+    feed: Feed,
+    conversation: Conversation,
+    onCommitted: (committed: Committed) => void,
+  ) {
+    this.#host = host;
+    this.#lease = lease;
+    this.#feed = feed;
+    this.#onCommitted = onCommitted;
+    this.state = RunState.of(feed.entries);
+    this.conversation = conversation;
+  }
+
+  record(entry: Entry): void {
+    const logged = this.#next(entry);
+    this.#apply(logged);
+    this.#batch.entries.push(logged);
+  }
+
+  drain(item: InboxItem): void {
+    this.record(item.entry);
+    this.#batch.drained.push(item.id);
+  }
+
+  async commit(durable = false): Promise<void> {
+    if (!this.#batch.entries.length && !durable) await this.#lastCommit;
+    else {
+      this.#batch.durable ||= durable;
+      await this.#send();
+    }
+  }
+
+  close(entry: Closing): Promise<Committed> {
+    this.#batch.closing = this.#next(entry);
+    return this.#send();
+  }
+
+  async history(): Promise<Entry[]> {
+    return (await this.#host.store.runs.entries(this.#lease.session, 0)).map(({ entry }) => entry);
+  }
+
+  #next(entry: Entry): Logged {
+    return { position: this.conversation.position + 1, at: Date.now(), entry };
+  }
+
+  #apply(logged: Logged): void {
+    this.state.apply(logged.entry);
+    this.conversation.apply(logged);
+  }
+
+  #send(): Promise<Committed> {
+    this.#batchDone ??= this.#lastCommit.then(() => {
+      const batch = this.#batch;
+      this.#batch = emptyBatch();
+      this.#batchDone = undefined;
+      if (batch.closing?.entry.type === "run.ended")
+        batch.measures = measuresOf([...this.#feed.entries, ...batch.entries], batch.closing);
+      return this.#store(batch);
+    });
+    this.#lastCommit = this.#batchDone;
+    return this.#batchDone;
+  }
+
+  async #store(batch: Commit): Promise<Committed> {
+    const committed = await this.#storeWhenPossible(batch);
+    this.hasProgressed = true;
+    const closing = committed.isClosed ? batch.closing : undefined;
+    if (closing) this.#apply(closing);
+    this.#feed.publish(closing ? [...batch.entries, closing] : batch.entries);
+    this.#onCommitted(committed);
+    return committed;
+  }
+
+  /** A full disk must not lose the result of a tool that has already acted, so the batch waits for room. */
+  async #storeWhenPossible(batch: Commit): Promise<Committed> {
+    const { runs, workspaces } = this.#host.store;
+    for (let failures = 0, refusals = 0; ; failures++) {
+      try {
+        // First, so that no stored result speaks of a file that another machine would not find.
+        if (workspaces.push && this.#lease.crashes <= SUSPECT_CRASHES) await workspaces.push(this.#lease, batch);
+        return await runs.commit(this.#lease, batch);
+      } catch (error) {
+        if (!mayPass(error) || this.isAbandoned || refusals === REFUSALS) throw error;
+        if (!failures) this.#host.log.error(error.message, { code: error.code, runId: this.#lease.run.id });
+        if (error.code === "storage-full") this.#feed.stall(error);
+        else if (await runs.commit(this.#lease, emptyBatch()).catch(() => false)) refusals++;
+        await sleep(STORE_RETRY_MS);
+      }
+    }
+  }
+}

@@ -1,0 +1,13 @@
+import type { Caller } from "../access/rules.ts";
+import { withMask } from "../observe/logger.ts";
+import type { Host } from "./host.ts";
+
+type Keeper = Pick<Host, "secrets" | "log"> & Partial<Pick<Host, "vault" | "instructionsFor">>;
+
+/** The host as one user's run or call sees it, with the secrets that are stored for them now. */
+export async function personalHost<Some extends Keeper>(host: Some, { owner, user }: Caller): Promise<Some> {
+  const instructions = user.tools && host.instructionsFor?.(user.tools);
+  const own = instructions ? { ...host, instructions } : host;
+  const secrets = (await host.vault?.secretsOf(owner, host.secrets)) ?? host.secrets;
+  return secrets === host.secrets ? own : { ...own, secrets, log: withMask(host.log, secrets.mask) };
+}

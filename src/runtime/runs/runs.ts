@@ -1,0 +1,242 @@
+import type { FileInfo, RunResult } from "../../core/api/run.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/errors/refusals.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
+import { newId } from "../../core/system/ids.ts";
+import { type Caller, maySee } from "../access/rules.ts";
+import { RunHooks } from "../calls/hooks/run-hooks.ts";
+import { checkClientTools } from "../calls/tools/client-tools.ts";
+import type { ReadMessage } from "../commands/catalogue.ts";
+import type { PrefaceMessage, RunRequest } from "../log/entries.ts";
+import { EventCursor, type RunView, resultOf } from "../log/event-cursor.ts";
+import { compileOutputSchema, type Refine } from "../model/output-schema.ts";
+import { openProfile } from "../model/profiles.ts";
+import type { RunRecord, StoredFile } from "../store/store.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts";
+import { type Host, hostOf } from "./host.ts";
+import { type GivenFile, gatherFiles } from "./message-files.ts";
+
+export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"> {
+  input: string;
+  sessionId?: string;
+  agent?: string;
+  /** For this run only. */
+  profile?: string;
+  /** With false, input that starts with a slash is plain text. */
+  commands?: boolean;
+  /** Set for a client that chooses its session itself, and cannot be sent to another by a command. */
+  keepsSession?: boolean;
+  files?: GivenFile[];
+  preface?: PrefaceMessage<GivenFile>[];
+  outputSchema?: JsonSchema;
+  refine?: Refine;
+  startAt?: Date | string | number;
+  idempotencyKey?: string;
+  isBackground?: boolean;
+}
+
+/** Registers a listener for when nobody waits for the answer any more. */
+type OnLeave = (listener: () => void) => void;
+
+function timeOf(startAt: Submission["startAt"]): number | undefined {
+  const time = startAt === undefined ? undefined : new Date(startAt).getTime();
+  if (Number.isNaN(time)) throw invalidRequest('startAt must be a time, such as "2030-01-31T09:00:00Z".');
+  return time;
+}
+
+/** Starts, follows and stops runs on a caller's behalf. Every surface uses this. */
+export class Runs {
+  readonly #host: Host;
+  readonly #dispatcher: Dispatcher;
+  readonly #streams = new Set<EventStream>();
+  /** By the owner of the run, which for a guest is also whoever follows it. */
+  readonly #guestStreams = new Map<string, number>();
+
+  constructor(host: Host, dispatcher: Dispatcher) {
+    this.#host = host;
+    this.#dispatcher = dispatcher;
+  }
+
+  /** Resolves once the run is on disk. */
+  async submit(caller: Caller, submission: Submission): Promise<RunRecord> {
+    const { input, profile, outputSchema, idempotencyKey, isBackground = false } = submission;
+    const { store, settings, limits } = this.#host;
+    if (typeof input !== "string" || (!input.trim() && !submission.files?.length)) {
+      throw invalidRequest("The message is empty. Give some text or a file.");
+    }
+    const agent = submission.agent === settings.name ? undefined : submission.agent;
+    if (agent !== undefined && !(caller.isMember && this.#host.subagents.has(agent))) throw notFound("agent");
+    checkId("sessionId", submission.sessionId);
+    checkId("The idempotency key", idempotencyKey);
+    if (outputSchema !== undefined) await compileOutputSchema(outputSchema);
+    const host = hostOf(this.#host, agent) as Host;
+    if (profile !== undefined) await openProfile(host, String(profile), caller);
+    // Whoever asks for data is a program, and a command's answer would not fit its schema.
+    const mayBeCommand = input.startsWith("/") && submission.commands !== false && outputSchema === undefined;
+    const message: ReadMessage = mayBeCommand
+      ? (await import("../commands/catalogue.ts")).readMessage(host, caller, input)
+      : { text: input };
+    if (message.leavesSession && submission.keepsSession)
+      throw invalidRequest(`/${message.command} does not work here. Start or choose a chat in your app instead.`);
+    const sessionId = (message.startsSession ? undefined : submission.sessionId) ?? newId("session");
+    const uploads: StoredFile[] = [];
+    const { messageId, preface = [] } = submission;
+    const clientTools = submission.clientTools?.length ? submission.clientTools : undefined;
+    checkId("A message's id", messageId);
+    if (clientTools) checkClientTools(clientTools, host.toolbox);
+    const given = [submission, ...preface].flatMap(({ files = [] }) => files);
+    // Gathered together, so that no two have one name, and then dealt out again.
+    const gathered = given.length ? (await gatherFiles(this.#host, caller, given, uploads)).values() : undefined;
+    const said = (text: string, files?: GivenFile[]): Pick<RunRequest, "text" | "files"> => ({
+      text: text.toWellFormed(),
+      files: files?.length ? files.map(() => gathered?.next().value as FileInfo) : undefined,
+    });
+    const startAt = timeOf(submission.startAt);
+    const request: RunRequest = {
+      ...said(message.text, submission.files),
+      command: message.command,
+      profile,
+      outputSchema,
+      agent,
+      messageId,
+      clientTools,
+    };
+    if (preface.length)
+      request.preface = preface.map(({ id, role, text, files }) => ({ id, role, ...said(text, files) }));
+    const id = newId("run");
+    const draft = {
+      id,
+      sessionId,
+      caller,
+      agent: agent ?? settings.name,
+      request,
+      uploads,
+      isBackground,
+      isAside: message.isAside,
+      startAt,
+      idempotencyKey,
+    };
+    if (this.#dispatcher.isStopping) throw shuttingDown();
+    const { queuedRuns, queuedMessages, fileBytes, guestFileBytes } = limits;
+    const admit = (trace?: RunRequest["trace"]) => {
+      if (trace) request.trace = trace;
+      return this.#dispatcher.admit(isBackground, (start) =>
+        store.runs.submit(draft, { start, queuedRuns, queuedMessages, fileBytes, guestFileBytes }),
+      );
+    };
+    const { run, lease } = await (this.#host.telemetry.tracing?.submit(id, admit) ?? admit());
+    if (submission.refine && run.id === id) this.#dispatcher.refinements.set(id, submission.refine);
+    this.#dispatcher.adopt(run.session);
+    if (!lease) this.#dispatcher.sweep();
+    return run;
+  }
+
+  /** Another user's run does not exist. */
+  async find(caller: Caller, runId: string): Promise<RunRecord> {
+    const run = await this.#host.store.runs.record(runId);
+    if (!run || !maySee(caller, run.caller)) throw notFound("run");
+    return run;
+  }
+
+  /** The unfinished run of the caller's own session of this id, or else its latest. */
+  current(caller: Caller, sessionId: string): Promise<RunRecord | undefined> {
+    return this.#host.store.runs.current(caller.owner, sessionId);
+  }
+
+  /** Resolves once the run leaves the queue, or to true if a run ahead of it waits for a person. */
+  async isBlockedAtStart(run: RunRecord, onLeave?: OnLeave): Promise<boolean> {
+    const view = await this.#viewWhen(run, ({ status, isBlocked }) => status !== "queued" || !!isBlocked, onLeave);
+    return view.status === "queued";
+  }
+
+  result(run: RunRecord): Promise<RunResult> {
+    return this.#resultWhen(run, () => true);
+  }
+
+  /** Resolves when the run has ended or waits for a person. */
+  settled(run: RunRecord): Promise<RunResult> {
+    return this.#resultWhen(run, ({ status }) => status !== "queued" && status !== "running");
+  }
+
+  /** Like `settled`, but does not sit out a start time or another run's wait for a person. */
+  answer(run: RunRecord, onLeave?: OnLeave): Promise<RunResult> {
+    const isDelayed = run.startAt > Date.now();
+    const isAnswer = ({ status, isBlocked }: RunView): boolean =>
+      status === "queued" ? isDelayed || isBlocked === true : status !== "running";
+    return this.#resultWhen(run, isAnswer, onLeave);
+  }
+
+  events(run: RunRecord, lastEventId?: string): EventStream {
+    // A command line that follows a run whose process has died is the one to carry it on.
+    this.#dispatcher.adopt(run.session);
+    const stream = streamEvents(this.#dispatcher.hub, this.#host.store.runs, run, lastEventId);
+    const count = (change: number): void => {
+      const { owner, isMember } = run.caller;
+      const open = (this.#guestStreams.get(owner) ?? 0) + change;
+      if (open && !isMember) this.#guestStreams.set(owner, open);
+      else this.#guestStreams.delete(owner);
+    };
+    this.#streams.add(stream);
+    count(1);
+    const close = (): void => {
+      if (this.#streams.delete(stream)) count(-1);
+      stream.close();
+    };
+    return { ...stream, close };
+  }
+
+  /** False only if the run has ended and `lastEventId` is its last event. Throws if the run cannot be followed now. */
+  async hasEventsAfter(run: RunRecord, lastEventId?: string): Promise<boolean> {
+    const cursor = new EventCursor(run, lastEventId);
+    return cursor.advance(await this.#viewWhen(run, () => true)).length > 0 || !cursor.isFinished;
+  }
+
+  /** Call it before storing a run that is to be streamed, so that a refusal leaves no run behind. */
+  checkRoomForStream({ owner }: Caller): void {
+    const { openStreams, guestStreams } = this.#host.limits;
+    if ((this.#guestStreams.get(owner) ?? 0) >= guestStreams) {
+      throw new AgentfoldError("rate-limited", `You have ${guestStreams} streams open already (limits.guestStreams).`);
+    }
+    // Any run that is being stored may be about to open one.
+    if (this.#streams.size + this.#dispatcher.admitting < openStreams) return;
+    throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);
+  }
+
+  /** Resolves to the run once it has ended. Cancelling one that already has changes nothing. */
+  async cancel(run: RunRecord): Promise<RunResult> {
+    await this.#host.store.runs.post(run.id, { type: "cancelled" });
+    this.stir(run);
+    return this.settled(run);
+  }
+
+  async steer(run: RunRecord, text: string): Promise<void> {
+    if (typeof text !== "string" || !text.trim()) throw invalidRequest("The message is empty.");
+    // Otherwise steering would be a way around whatever guards a run's first message.
+    const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);
+    await this.#host.store.runs.post(run.id, { type: "steered", text: input });
+    this.stir(run);
+  }
+
+  /** Makes this process notice that something was stored for the run. */
+  stir(run: RunRecord): void {
+    this.#dispatcher.adopt(run.session);
+    this.#dispatcher.hub.wake(run.session);
+    this.#dispatcher.deliver();
+  }
+
+  async #resultWhen(run: RunRecord, isReady: (view: RunView) => boolean, onLeave?: OnLeave): Promise<RunResult> {
+    return resultOf(run, await this.#viewWhen(run, isReady, onLeave));
+  }
+
+  async #viewWhen(run: RunRecord, isReady: (view: RunView) => boolean, onLeave?: OnLeave): Promise<RunView> {
+    const watch = new RunWatch(this.#dispatcher.hub, this.#host.store.runs, run);
+    onLeave?.(() => watch.close());
+    try {
+      for (let view = await watch.next(); view; view = await watch.next()) if (isReady(view)) return view;
+      throw invalidRequest("The client left before the answer.");
+    } finally {
+      watch.close();
+    }
+  }
+}

@@ -1,0 +1,139 @@
+import fs from "node:fs/promises";
+import type { Session, SessionInfo, SessionPage } from "../../core/api/session.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { newId } from "../../core/system/ids.ts";
+import { removeTree } from "../../core/system/remove-tree.ts";
+import { type Caller, ownReach, reachOf } from "../access/rules.ts";
+import { transcriptOf } from "../log/transcript.ts";
+import { workspaceOf } from "../store/files.ts";
+import type { SessionKey, SessionRecord, Store } from "../store/store.ts";
+
+export interface SessionQuery {
+  /** Words that one message, or the title, must all hold. */
+  search?: string;
+  limit?: number;
+  cursor?: string;
+  /** Leaves out other users' sessions, which an admin would see. */
+  mine?: boolean;
+  pinned?: boolean;
+}
+
+const LONGEST_TITLE = 200;
+const EXPIRED_AT_ONCE = 500;
+
+const describe = ({ id, owner, title, pinnedAt, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
+  id,
+  owner,
+  title,
+  ...(pinnedAt && { pinned: true }),
+  createdAt: new Date(createdAt).toISOString(),
+  updatedAt: new Date(updatedAt).toISOString(),
+});
+
+/** Reads and changes stored sessions. It needs no model and no tools. */
+export class Sessions {
+  readonly #store: Store;
+  readonly #onDeleted: (session: SessionKey) => void;
+
+  constructor(store: Store, onDeleted: (session: SessionKey) => void = () => {}) {
+    this.#store = store;
+    this.#onDeleted = onDeleted;
+  }
+
+  async list(caller: Caller, { search, limit = 50, cursor, mine, pinned }: SessionQuery = {}): Promise<SessionPage> {
+    if (cursor !== undefined && !/^\d{1,15}\.\d{1,15}$/.test(cursor)) throw invalidRequest("The cursor is not valid.");
+    const [updatedAt = 0, key = 0] = cursor?.split(".").map(Number) ?? [];
+    const found = await this.#store.sessions.list({
+      reach: mine ? ownReach(caller) : reachOf(caller),
+      search: search?.trim() || undefined,
+      onlyPinned: pinned,
+      before: cursor ? { updatedAt, key } : undefined,
+      limit: limit + 1,
+    });
+    const last = found.length > limit ? found[limit - 1] : undefined;
+    return { sessions: found.slice(0, limit).map(describe), ...(last && { next: `${last.updatedAt}.${last.key}` }) };
+  }
+
+  /** The caller's own session of that id, or else the only one that the caller can see. */
+  async find(caller: Caller, id: string, owner?: string): Promise<SessionRecord> {
+    const visible = await this.#store.sessions.find(id, reachOf(caller));
+    const named = visible.find((session) => session.owner === (owner ?? caller.owner));
+    if (named) return named;
+    if (owner !== undefined || !visible[0]) throw notFound("session");
+    if (visible.length === 1) return visible[0];
+    throw new AgentfoldError("ambiguous-session", "Several users have a session with this id. Name its owner too.");
+  }
+
+  /** With `after`, a place in the log, only the turns that began later. */
+  async read(session: SessionRecord, after = 0): Promise<Session> {
+    // The queue first, so that a run which starts in between is not missed.
+    const queue = await this.#store.runs.queued(session.key);
+    return { ...describe(session), ...transcriptOf(await this.#store.runs.entries(session.key, after), queue) };
+  }
+
+  async pin(session: SessionRecord, isPinned: boolean): Promise<SessionInfo> {
+    const pinnedAt = isPinned ? Date.now() : null;
+    await this.#store.sessions.pin(session.key, pinnedAt);
+    return describe({ ...session, pinnedAt });
+  }
+
+  async rename(session: SessionRecord, newTitle: string): Promise<SessionInfo> {
+    const title = newTitle
+      .toWellFormed()
+      .replace(/[\s\p{Cc}]+/gu, " ")
+      .trim();
+    if (!title || title.length > LONGEST_TITLE) throw invalidRequest(`A title has 1 to ${LONGEST_TITLE} characters.`);
+    await this.#store.sessions.rename(session.key, title);
+    return describe({ ...session, title });
+  }
+
+  /** A new session of the caller's that holds the turns up to and including `runId`, or all that have ended. */
+  async fork(
+    caller: Caller,
+    source: SessionRecord,
+    { runId, sessionId = newId("session") }: { runId?: string; sessionId?: string } = {},
+  ): Promise<SessionInfo> {
+    checkId("sessionId", sessionId);
+    const log = await this.#store.runs.entries(source.key, 0);
+    const start = log.findIndex(({ entry }) => entry.type === "run.started" && entry.runId === runId);
+    if (runId !== undefined && start < 0) throw notFound("turn in this session");
+    const ends = log.slice(Math.max(start, 0)).filter(({ entry }) => entry.type === "run.ended");
+    const end = ends.at(runId === undefined ? -1 : 0);
+    if (!end) throw new AgentfoldError("run-not-ended", "A session can be forked only from a turn that has ended.");
+    const fork = await this.#store.sessions.fork(source, end.position, sessionId, caller);
+    const [from, to] = [source, fork].map(({ key }) => workspaceOf(this.#store, key)) as [string, string];
+    await fs.cp(from, to, { recursive: true, verbatimSymlinks: true }).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "ENOENT") throw error;
+    });
+    return describe(fork);
+  }
+
+  async delete(sessions: SessionKey[]): Promise<void> {
+    // Also beforehand, so that a crash leaves no files without a session.
+    await this.#removeWorkspaces(sessions);
+    await this.#store.sessions.delete(sessions);
+    await this.afterDeleting(sessions);
+  }
+
+  /** Here the workspaces go last: until the store has deleted a session, a message can still revive it. */
+  async deleteIdleSince(time: number): Promise<void> {
+    await this.afterDeleting(await this.#store.sessions.deleteIdleSince(time, EXPIRED_AT_ONCE));
+  }
+
+  /** Removes the workspaces that a crash during `deleteIdleSince` left behind. */
+  async removeOrphanedWorkspaces(): Promise<void> {
+    const names = await fs.readdir(this.#store.workspaces.root).catch(() => []);
+    await this.#removeWorkspaces(await this.#store.sessions.missing(names.map(Number).filter(Number.isInteger)));
+  }
+
+  /** Stops the runs of sessions that the store has deleted, and removes their workspaces. */
+  async afterDeleting(sessions: SessionKey[]): Promise<void> {
+    for (const key of sessions) this.#onDeleted(key);
+    await this.#removeWorkspaces(sessions);
+  }
+
+  async #removeWorkspaces(sessions: SessionKey[]): Promise<void> {
+    for (const key of sessions) await removeTree(workspaceOf(this.#store, key));
+  }
+}

@@ -1,0 +1,36 @@
+import { ownerFrom, partsOfOwner } from "../access/rules.ts";
+import type { Store } from "../store/store.ts";
+import type { Sessions } from "./sessions.ts";
+
+/** Few enough that other users' runs do not wait long for the store. */
+const SESSIONS_AT_ONCE = 50;
+const PIECES_REMAIN =
+  'The store is too large to rewrite while it serves, so its file may hold pieces of a deleted user\'s rows. "agentfold users scrub" removes them.';
+
+/**
+ * Deletes all that is stored of a user, and resolves to whether there was anything. Their tokens go last, so a
+ * deletion that breaks off can be asked for again.
+ */
+export async function deleteUser(
+  store: Store,
+  sessions: Sessions,
+  givenOwner: string,
+  { keepsSpending, warn }: { keepsSpending?: boolean; warn(message: string): void },
+): Promise<boolean> {
+  const owner = ownerFrom(partsOfOwner(givenOwner));
+  const users = await store.users();
+  let hadSessions = false;
+  for (let isDone = false; !isDone; ) {
+    const some = await users.someSessions(owner, SESSIONS_AT_ONCE);
+    if (some.length) await sessions.delete(some);
+    hadSessions ||= some.length > 0;
+    isDone = some.length < SESSIONS_AT_ONCE;
+  }
+  // Or the last transaction would have to sum every run that has ended since.
+  await store.usage.catchUp();
+  const latest = await users.delete(owner, { keepsSpending });
+  await sessions.afterDeleting(latest ?? []);
+  if (!hadSessions && !latest) return false;
+  if (!(await users.scrub(false))) warn(PIECES_REMAIN);
+  return true;
+}

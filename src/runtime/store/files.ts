@@ -1,0 +1,66 @@
+import fs from "node:fs/promises";
+import path from "node:path";
+import type { FileContent, FileInfo } from "../../core/api/run.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { newId } from "../../core/system/ids.ts";
+import { filesOf, type Logged } from "../log/entries.ts";
+import type { Lease, SessionKey, Store, StoredFile } from "./store.ts";
+
+const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+$/;
+
+/** A name that is one path segment on every platform, and fits a file system's 255 bytes. */
+function safeName(name: string): string {
+  const base = name.toWellFormed().split(/[/\\]/).at(-1) ?? "";
+  const characters = [...base.replace(/[\p{Cc}<>:"|?*]/gu, "_").replace(/^\.+$/, "")].slice(-240);
+  while (Buffer.byteLength(characters.join("")) > 240) characters.shift();
+  return characters.join("") || "file";
+}
+
+export function toStoredFile({ name, mediaType, data }: FileContent): StoredFile {
+  const type = String(mediaType).split(";")[0]?.trim().toLowerCase() ?? "";
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
+  if (typeof name !== "string" || !MEDIA_TYPE.test(type) || !(bytes instanceof Uint8Array)) {
+    const message = 'A file needs a name, a mediaType such as "image/png", and data as bytes or text.';
+    throw new AgentfoldError("invalid-request", message);
+  }
+  return { id: newId("file"), name: safeName(name), mediaType: type, size: bytes.byteLength, data: bytes };
+}
+
+export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ id, name, mediaType, size });
+
+export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string =>
+  path.join(workspaces.root, String(session));
+
+export async function writeToWorkspace(folder: string, name: string, data: Uint8Array): Promise<string> {
+  const file = path.join(folder, name);
+  await fs.mkdir(folder, { recursive: true, mode: 0o700 });
+  // A tool may have left a folder of that name, which cannot be written, or a link, which must not be followed.
+  const existing = await fs.lstat(file).catch(() => undefined);
+  if (existing?.isDirectory()) await fs.rename(file, path.join(folder, newId("moved")));
+  else if (existing) await fs.rm(file, { force: true });
+  await fs.writeFile(file, data);
+  return file;
+}
+
+/** Brings this machine's folder up to date and, if the run has only begun, puts its uploads there. */
+export async function prepareWorkspace(store: Store, lease: Lease, [first, second]: Logged[]): Promise<void> {
+  if (lease.started?.position !== 1) await store.workspaces.pull?.(lease);
+  if (second || first?.entry.type !== "run.started") return;
+  // Later on, the files of earlier messages are there already, and tools may have changed them.
+  for (const { id, name } of first.position === 1 ? filesOf(first.entry) : (first.entry.files ?? [])) {
+    const data = await store.files.data(id);
+    if (data) await writeToWorkspace(workspaceOf(store, lease.session), name, data);
+  }
+}
+
+/** Numbers files of one message that share a name, so that none replaces another in the workspace. */
+export function withDistinctNames(files: FileInfo[]): FileInfo[] {
+  const taken = new Set<string>();
+  return files.map((file) => {
+    const { name: stem, ext } = path.parse(file.name);
+    let name = file.name;
+    for (let count = 2; taken.has(name.toLowerCase()); count++) name = `${stem}-${count}${ext}`;
+    taken.add(name.toLowerCase());
+    return { ...infoOf(file), name };
+  });
+}

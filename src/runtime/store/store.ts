@@ -1,0 +1,264 @@
+// Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
+
+import type { FileInfo, PendingApproval, RunStatus, Usage } from "../../core/api/run.ts";
+import type { Limits } from "../../core/config/settings.ts";
+import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
+import type { Caller, Reach } from "../access/rules.ts";
+import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "../log/entries.ts";
+import type { Measure } from "../observe/measures.ts";
+import type { GatewayStore } from "./gateway-store.ts";
+import type { ScheduleStore } from "./schedule-store.ts";
+import type { UsageStore } from "./usage-store.ts";
+import type {
+  AllowanceStore,
+  CredentialStore,
+  NoteStore,
+  SignInStore,
+  TicketStore,
+  TokenStore,
+  UserStore,
+} from "./user-stores.ts";
+
+export type * from "./user-stores.ts";
+
+/** The store's own number for a session. It is never used twice. */
+export type SessionKey = number;
+
+export interface NewRun {
+  id: string;
+  sessionId: string;
+  caller: Caller;
+  agent: string;
+  parent?: string;
+  request: RunRequest;
+  /** Uploads that came with the request. They are listed in `request` too. */
+  uploads: StoredFile[];
+  isBackground: boolean;
+  /** Set if the message is not to become the session's title. */
+  isAside?: boolean;
+  startAt?: number;
+  idempotencyKey?: string;
+}
+
+export interface RunRecord {
+  id: string;
+  session: SessionKey;
+  sessionId: string;
+  caller: Caller;
+  status: RunStatus;
+  startAt: number;
+}
+
+export interface QueuedRun {
+  id: string;
+  startAt: number;
+  request: RunRequest;
+}
+
+export interface StoredRun extends RunRecord {
+  entries: Logged[];
+  /** Decisions that are stored and not yet logged. */
+  undrained: InboxEntry[];
+  /** Whether an earlier run of the session waits for a person. */
+  isBlocked: boolean;
+}
+
+export interface InboxItem {
+  id: number;
+  session: SessionKey;
+  entry: InboxEntry;
+}
+
+/** The right to append to one session. */
+export interface Lease {
+  session: SessionKey;
+  epoch: number;
+  /** The run to carry on. Its `run.started` is already logged. */
+  run: RunRecord;
+  /** Set when the run has only just started, which saves reading it back. */
+  started?: Logged;
+  inbox: InboxItem[];
+  isBackground: boolean;
+  /** How many holders have died since the log last grew. */
+  crashes: number;
+}
+
+export interface Commit {
+  entries: Logged[];
+  /** Inbox items that `entries` account for. */
+  drained: number[];
+  durable: boolean;
+  /** `run.waiting` or `run.ended`. It is appended, and the lease given up, only if the inbox is empty. */
+  closing?: Logged;
+  /** Counted if `closing` is appended. */
+  measures?: Measure[];
+}
+
+export interface Committed {
+  inbox: InboxItem[];
+  isClosed: boolean;
+  /** Whether the session has work that a claim can take now. */
+  hasMore: boolean;
+}
+
+/** A session whose holders died this often runs alone, so that one more death is known to be its fault. */
+export const SUSPECT_CRASHES = 5;
+
+export interface Claim {
+  kind: "interactive" | "background" | "suspect";
+  limit: number;
+  only?: SessionKey[];
+}
+
+export interface StoredApproval extends PendingApproval {
+  run: RunRecord;
+  arguments: Record<string, unknown>;
+  deciders: Deciders;
+  isPending: boolean;
+  requestedAt: number;
+  expiresAt: number;
+}
+
+export interface SessionRecord {
+  key: SessionKey;
+  id: string;
+  owner: string;
+  title: string;
+  pinnedAt?: number | null;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export interface StoredFile extends FileInfo {
+  data: Uint8Array;
+}
+
+export interface Spending {
+  tokens: number;
+  cost: number;
+}
+
+export interface RunStore {
+  /** Durable. With `start`, a run that need not wait comes back started, under a lease. */
+  submit(
+    run: NewRun,
+    options: { start: boolean } & Pick<Limits, "queuedRuns" | "queuedMessages"> & FileLimits,
+  ): Promise<{ run: RunRecord; lease?: Lease }>;
+  /** Takes sessions that have due work, and starts their next run if none is open. */
+  claim(claim: Claim): Promise<Lease[]>;
+  /** Throws `lease-lost` if the epoch has moved on. */
+  commit(lease: Lease, commit: Commit): Promise<Committed>;
+  /** Gives up a lease and leaves its run for any process to carry on. `asCrash` counts against the run. */
+  release(lease: Lease, asCrash: boolean): Promise<void>;
+  /** Frees the sessions of processes that have died. Resolves to whether a suspect is waiting. */
+  reap(only?: SessionKey[]): Promise<boolean>;
+  /** Durable. Cancelling a queued run ends it at once. Throws `run-ended` or `run-not-started`. */
+  post(runId: string, entry: Extract<InboxEntry, { type: "steered" | "cancelled" }>): Promise<void>;
+  /** The epochs of the sessions that this process holds. */
+  held(): Promise<Map<SessionKey, number>>;
+  /** The inboxes of all sessions that this process holds. */
+  inbox(): Promise<InboxItem[]>;
+  record(runId: string): Promise<RunRecord | undefined>;
+  /** The session's open run, or else the latest that is not delayed. */
+  current(owner: string, sessionId: string): Promise<RunRecord | undefined>;
+  read(runId: string): Promise<StoredRun | undefined>;
+  entries(session: SessionKey, after: number): Promise<Logged[]>;
+  /** The runs that have not started, in the order in which they will. */
+  queued(session: SessionKey): Promise<QueuedRun[]>;
+  /** How many runs of all sessions have not started. */
+  countQueued(): Promise<number>;
+  /** For the current UTC day. */
+  spending(owner: string): Promise<{ byOwner: Spending; byAll: Spending }>;
+}
+
+export interface ApprovalStore {
+  get(id: string): Promise<StoredApproval | undefined>;
+  /** Oldest first. */
+  pending(filter: { keys: string[]; owner: string; after?: string; limit: number }): Promise<StoredApproval[]>;
+  /** Durable. Resolves to false if the approval is no longer pending. */
+  decide(decision: ApprovalDecided): Promise<boolean>;
+}
+
+export interface SessionStore {
+  find(id: string, reach: Reach): Promise<SessionRecord[]>;
+  /** Most recently used first. */
+  list(filter: {
+    reach: Reach;
+    search?: string;
+    onlyPinned?: boolean;
+    before?: Pick<SessionRecord, "updatedAt" | "key">;
+    limit: number;
+  }): Promise<SessionRecord[]>;
+  rename(session: SessionKey, title: string): Promise<void>;
+  /** Durable. Null unpins. */
+  pin(session: SessionKey, at: number | null): Promise<void>;
+  /** Copies the log up to `position`, with its files, to a new session of `caller`. Throws `session-exists`. */
+  fork(source: SessionRecord, position: number, id: string, caller: Caller): Promise<SessionRecord>;
+  /** Durable. On SQLite, it overwrites the rows and empties the write-ahead log. */
+  delete(sessions: SessionKey[]): Promise<void>;
+  /** Like `delete`, for sessions with no unfinished run that were last used before `time`. Resolves to them. */
+  deleteIdleSince(time: number, limit: number): Promise<SessionKey[]>;
+  /** Those of the keys that have no session. */
+  missing(sessions: SessionKey[]): Promise<SessionKey[]>;
+}
+
+export type FileLimits = Pick<Limits, "fileBytes" | "guestFileBytes">;
+
+export interface FileStore {
+  /** Durable. Keeps the file for a day, unless a run uses it. Throws `too-large` if the caller has no room for it. */
+  upload(file: StoredFile, caller: Caller, limits: FileLimits): Promise<void>;
+  put(file: StoredFile, caller: Caller, session: SessionKey): Promise<void>;
+  info(id: string, reach: Reach): Promise<FileInfo | undefined>;
+  data(id: string): Promise<Uint8Array | undefined>;
+}
+
+/** Each session's folder lies under `root`. A store that several machines share also keeps a copy of it. */
+export interface Workspaces {
+  root: string;
+  /** Makes this machine's folder what the last holder left. */
+  pull?(lease: Lease): Promise<void>;
+  /** Stores what has changed in it, ahead of `commit`. Throws `lease-lost` if the epoch has moved on. */
+  push?(lease: Lease, commit: Commit): Promise<void>;
+}
+
+/** Messages between the machines that share a store. They may be lost. */
+export interface Peers {
+  send(message: object): void;
+  listen(listener: (message: object) => void): void;
+}
+
+export interface Store {
+  workspaces: Workspaces;
+  peers?: Peers;
+  credentials: CredentialStore;
+  notes: NoteStore;
+  runs: RunStore;
+  approvals: ApprovalStore;
+  sessions: SessionStore;
+  files: FileStore;
+  tokens: TokenStore;
+  signIns: SignInStore;
+  tickets: TicketStore;
+  /** Loads its code, which only a project with schedules or routines needs. */
+  schedules(): Promise<ScheduleStore>;
+  /** Loads its code. */
+  users(): Promise<UserStore>;
+  gateways: GatewayStore;
+  usage: UsageStore;
+  allowances: AllowanceStore;
+  /** Calls back after another process has written, with the sessions whose runs may have moved. */
+  watch(listener: (sessions: SessionKey[] | "all") => void): void;
+  /** Housekeeping that can wait, such as indexing. Call it about once a second. */
+  tidy(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outputTokens;
+
+export const startEntry = (runId: string, request: RunRequest): Entry => ({ type: "run.started", runId, ...request });
+
+export const STORE_RETRY_MS = 1000;
+
+/** Whether the store failed for a reason that waiting may cure. */
+export const mayPass = (error: unknown): error is AgentfoldError =>
+  isAgentfoldError(error) && (error.code === "storage-full" || error.code === "storage-busy");

@@ -1,0 +1,112 @@
+// What the store keeps of users outside their sessions.
+import type { Note } from "../../core/api/session.ts";
+import type { User } from "../../core/api/user.ts";
+import type { SessionKey } from "./store.ts";
+
+export interface TokenRecord {
+  name: string;
+  roles: string[];
+  tenant?: string;
+  createdAt: number;
+  expiresAt?: number;
+  revokedAt?: number;
+}
+
+export interface TokenStore {
+  /** Durable. Throws `token-exists` while another token of that name is valid. */
+  create(token: TokenRecord, hash: string): Promise<void>;
+  /** Only a token that is valid now. */
+  find(hash: string): Promise<TokenRecord | undefined>;
+  /** Only a token that is valid now. */
+  named(name: string): Promise<TokenRecord | undefined>;
+  list(): Promise<TokenRecord[]>;
+  /** Durable. Resolves to whether there was one to revoke. */
+  revoke(name: string): Promise<boolean>;
+  everIssued(): Promise<boolean>;
+}
+
+/** What a browser showed to sign in. A token is looked up again with each request, so that revoking it takes effect. */
+export type SignInProof = { tokenHash: string } | { issuer: string; user: User };
+
+export interface SignInStore {
+  /** Durable. Also removes those that have expired. */
+  create(hash: string, owner: string, proof: SignInProof, expiresAt: number): Promise<void>;
+  /** Only one that has not expired. */
+  find(hash: string): Promise<SignInProof | undefined>;
+  /** Durable. */
+  delete(hash: string): Promise<void>;
+}
+
+/** JSON that one request leaves for a later one, which any process may get. */
+export interface TicketStore {
+  /** A key that exists changes nothing. The ticket is deleted with its `owner`. */
+  put(key: string, value: unknown, expiresAt: number, owner?: string): Promise<void>;
+  /** Durable. Only the first to ask gets the value. */
+  take(key: string): Promise<unknown>;
+}
+
+export interface Allowance {
+  name: string;
+  most: number;
+  /** A later period starts from nothing. */
+  endsAt: number;
+}
+
+export type GuestPlace = { address: string } | { owner: string };
+
+export interface AllowanceStore {
+  /** Takes one of each or, if one is used up, none. Resolves to that one. */
+  take(allowances: Allowance[]): Promise<Allowance | undefined>;
+  /** Those used in the current UTC day by all owners that start with the prefix. */
+  tokensOf(prefix: string): Promise<number>;
+  /** For the current UTC day, the guest's tokens count against the first address that is given. */
+  placeGuest(owner: string, address: string): Promise<void>;
+  /** Those used in the current UTC day by all guests of an address, or of the address of one guest. */
+  tokensAt(place: GuestPlace): Promise<number>;
+}
+
+export interface NoteStore {
+  /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */
+  add(owner: string, note: Note, most: number): Promise<boolean>;
+  /** Newest first. */
+  list(owner: string): Promise<Note[]>;
+  /** Durable. Resolves to whether there was such a note. */
+  delete(owner: string, id: string): Promise<boolean>;
+}
+
+export interface SealedCredential {
+  owner: string;
+  name: string;
+  /** Encrypted, and different at each write. */
+  sealed: string;
+  updatedAt: number;
+  /** From then on, no operation finds it. */
+  expiresAt?: number | null;
+  /** The user that it is about and is deleted with, if that is not `owner`. A later write keeps it. */
+  concerns?: string;
+}
+
+export interface CredentialStore {
+  get(owner: string, name: string): Promise<SealedCredential | undefined>;
+  /** By name. */
+  ofOwners(one: string, other: string): Promise<SealedCredential[]>;
+  /** By owner and name. */
+  page(after: { owner: string; name: string } | undefined, limit: number): Promise<SealedCredential[]>;
+  /** Durable. With `replaces`, it writes only over that `sealed`, or with null over nothing. Resolves to whether it did. */
+  put(credential: SealedCredential, replaces?: string | null): Promise<boolean>;
+  /** Durable. With `sealed`, only that write is deleted. Resolves to whether there was one. */
+  delete(owner: string, name: string, sealed?: string): Promise<boolean>;
+}
+
+export interface UserStore {
+  /** The owners of whom something is stored, in order. With `ending`, only those that end so. */
+  owners(filter: { ending?: string; after?: string; limit: number }): Promise<string[]>;
+  someSessions(owner: string, limit: number): Promise<SessionKey[]>;
+  /**
+   * Durable. It is one transaction, so delete most sessions first.
+   * Resolves to the sessions that were left, or to undefined if nothing was stored.
+   */
+  delete(owner: string, options: { keepsSpending?: boolean }): Promise<SessionKey[] | undefined>;
+  /** Removes the last pieces of deleted rows from a SQLite file. Resolves to false if it is too large to do so unasked. */
+  scrub(evenIfLarge: boolean): Promise<boolean>;
+}
