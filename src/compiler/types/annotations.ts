@@ -21,7 +21,7 @@ export interface Annotation {
   doc: Doc;
 }
 
-const ANNOTATION_FILE = /\/types\/core\/annotation\.d\.ts$/;
+const ANNOTATION_FILE = /\/types\/core\/api\/annotation\.d\.ts$/;
 
 const parse = ({ text }: Comment): Doc => parseDoc(text, isOptionLike);
 const hasTag = (comment: Comment): boolean =>
