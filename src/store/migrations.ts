@@ -1,4 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
+import * as format3 from "./format-3.ts";
 
 /**
  * Entry N takes a store from format N to N + 1. A released entry never changes: add another, and only add to the
@@ -234,6 +235,7 @@ export const MIGRATIONS: string[] = [
   CREATE INDEX firings_open ON firings (look_at) WHERE look_at IS NOT NULL;
   CREATE TABLE schedulers (holder TEXT PRIMARY KEY, place INTEGER NOT NULL, is_leading INTEGER NOT NULL);
   `,
+  format3.SHARED,
 ];
 
 /** The scripts that a store of this format still needs. `additions` are a database's own, by format. */

@@ -142,7 +142,7 @@ test("the tables of every feature come back as they were", async () => {
     },
   };
   const lines = [
-    { agentfoldBackup: 1, storeFormat: 2 },
+    { agentfoldBackup: 1, storeFormat: 3 },
     ...Object.entries(rows).flatMap(([table, row]) => [{ table, columns: Object.keys(row) }, Object.values(row)]),
     { end: true },
   ];

@@ -1,6 +1,7 @@
 import type { PoolClient } from "pg";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Occupant } from "../database.ts";
+import * as format3 from "../format-3.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
 import { translateTables } from "./statements.ts";
 
@@ -19,6 +20,8 @@ const OWN_TABLES = [
   CREATE INDEX search_by_session ON search (session);
   CREATE INDEX search_by_terms ON search USING gin (terms);
   `,
+  "",
+  format3.POSTGRES,
 ];
 
 interface StoreRow {

@@ -3,6 +3,7 @@ import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { type Driver, isSqliteError } from "../../core/system/sqlite-driver.ts";
 import type { Value } from "../database.ts";
+import * as format3 from "../format-3.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
 import { termsOf } from "../search-terms.ts";
 
@@ -34,6 +35,7 @@ export const OWN_TABLES = [
   -- Each slice of indexing makes a small segment. Merging more of them at a time rewrites each term less often.
   INSERT INTO search (search, rank) VALUES ('automerge', 16), ('crisismerge', 64);
   `,
+  format3.SQLITE,
 ];
 
 const translate = (sql: string): string =>
