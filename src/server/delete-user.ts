@@ -8,14 +8,14 @@ export const userDeletion = behaviour({
   // Not in the path, where proxies decode or refuse its slashes. It has no default, so a slip deletes nobody.
   query: z.strictObject({ owner: z.string().check(z.maxLength(4000)) }),
   replies: { 204: [] },
-  async handle({ engine: { host, sessions }, caller, query }) {
+  async handle({ engine: { host, deletions }, caller, query }) {
     const user = partsOfOwner(query.owner);
     const owner = ownerFrom(user);
     if (!maySee(caller, { owner, user })) throw notFound("user");
     const isSelf = owner === caller.owner;
     // Whoever can sign in again would otherwise get a new day's allowance.
     const keepsSpending = isSelf && Number.isFinite(host.limits.userTokensPerDay);
-    if (!(await deleteUser(host.store, sessions, owner, { keepsSpending, warn: host.log.warn })) && !isSelf)
+    if (!(await deleteUser(host.store, deletions, owner, { keepsSpending, warn: host.log.warn })) && !isSelf)
       throw notFound("user");
     host.log.info("user deleted", { by: isSelf ? "themself" : caller.owner });
     return { status: 204 };

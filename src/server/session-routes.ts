@@ -65,7 +65,7 @@ export const SESSION_ROUTES: Route[] = [
     query: OfOwner,
     replies: { 204: [] },
     async handle(input) {
-      await input.engine.sessions.delete([(await find(input)).key]);
+      await input.engine.deletions.delete([(await find(input)).key]);
       return { status: 204 };
     },
   }),

@@ -1,14 +1,15 @@
 import type { Session, SessionInfo } from "../../core/api/session.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { toMarkdown } from "../../runtime/log/transcript.ts";
+import { Deletions } from "../../runtime/runs/deletions.ts";
 import { Sessions } from "../../runtime/runs/sessions.ts";
-import type { SessionRecord } from "../../runtime/store/store.ts";
+import type { SessionRecord, Store } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
 import { workplaceOf } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
-type Action = (sessions: Sessions, command: Command, words: string[]) => Promise<void>;
+type Action = (sessions: Sessions, command: Command, words: string[], store: Store) => Promise<void>;
 
 const find = (sessions: Sessions, command: Command, words: string[], ...more: string[]): Promise<SessionRecord> =>
   sessions.find(LOCAL, expectWords(words, "ID", ...more)[0] ?? "", command.flag("owner"));
@@ -56,9 +57,9 @@ const ACTIONS: Record<string, Action> = {
     if (format === "json") printJson(session);
     else print(toMarkdown(session).trimEnd());
   },
-  async delete(sessions, command, words) {
+  async delete(sessions, command, words, store) {
     const { key, id } = await find(sessions, command, words);
-    await sessions.delete([key]);
+    await new Deletions(store).delete([key]);
     if (command.has("json")) printJson({ deleted: id });
     else tell(`Deleted ${id}.`);
   },
@@ -85,7 +86,7 @@ export const verb: Verb = {
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
     const workplace = workplaceOf(command);
-    await withStore(workplace, (store) => action(new Sessions(store), command, words));
+    await withStore(workplace, (store) => action(new Sessions(store), command, words, store));
     return EXIT.done;
   },
 };

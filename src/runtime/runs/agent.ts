@@ -93,7 +93,7 @@ export function toAgent(
       if (!(await host.vault.delete(vaultOwnerOf(user), name))) throw notFound("credential");
     },
     deleteUser: async (user) =>
-      deleteUser(host.store, engine.sessions, typeof user === "string" ? user : appCaller(user).owner, {
+      deleteUser(host.store, engine.deletions, typeof user === "string" ? user : appCaller(user).owner, {
         warn: host.log.warn,
       }),
     async file(id) {

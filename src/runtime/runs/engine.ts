@@ -1,5 +1,6 @@
 import { readResultTool } from "../model/read-result.ts";
 import { READ_RESULT } from "../model/weights.ts";
+import { Deletions } from "./deletions.ts";
 import { Dispatcher, type Scope } from "./dispatcher.ts";
 import type { Hub } from "./events/hub.ts";
 import type { BackgroundWork } from "./feature.ts";
@@ -12,6 +13,7 @@ export interface Engine {
   host: Host;
   runs: Runs;
   sessions: Sessions;
+  deletions: Deletions;
   observe(observer: Hub["observer"]): void;
   isStopping(): boolean;
   /** For when a successor shares the store: takes up no more stored work, and resolves once its own runs are over. */
@@ -28,14 +30,14 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
   for (const each of [host, ...host.subagents.values()])
     if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([readResultTool(each)]);
   const dispatcher = new Dispatcher(host, scope);
-  const sessions = new Sessions(store, (session) => dispatcher.forget(session));
+  const deletions = new Deletions(store, (session) => dispatcher.forget(session));
   const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });
   let orphansRemoved: Promise<void> | undefined;
   const tidy = async (): Promise<void> => {
     await store.tidy();
     if (!Number.isFinite(limits.retention)) return;
-    await (orphansRemoved ??= sessions.removeOrphanedWorkspaces().catch(warn));
-    await sessions.deleteIdleSince(Date.now() - limits.retention);
+    await (orphansRemoved ??= deletions.removeOrphanedWorkspaces().catch(warn));
+    await deletions.deleteIdleSince(Date.now() - limits.retention);
   };
   let tidying: Promise<void> | undefined;
   const timer = setInterval(() => {
@@ -50,7 +52,8 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
   const stopBackground = (): Promise<unknown> => (stopping ??= Promise.all(background.map((work) => work.stop())));
   const engine: Engine = {
     host,
-    sessions,
+    sessions: new Sessions(store),
+    deletions,
     runs: new Runs(host, dispatcher),
     observe(observer) {
       dispatcher.hub.observer = observer;

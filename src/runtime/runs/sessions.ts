@@ -3,11 +3,10 @@ import type { Session, SessionInfo, SessionPage } from "../../core/api/session.t
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { newId } from "../../core/system/ids.ts";
-import { removeTree } from "../../core/system/remove-tree.ts";
 import { type Caller, ownReach, reachOf } from "../access/rules.ts";
 import { transcriptOf } from "../log/transcript.ts";
 import { workspaceOf } from "../store/files.ts";
-import type { SessionKey, SessionRecord, Store } from "../store/store.ts";
+import type { SessionRecord, Store } from "../store/store.ts";
 
 export interface SessionQuery {
   /** Words that one message, or the title, must all hold. */
@@ -20,7 +19,6 @@ export interface SessionQuery {
 }
 
 const LONGEST_TITLE = 200;
-const EXPIRED_AT_ONCE = 500;
 
 const describe = ({ id, owner, title, pinnedAt, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
   id,
@@ -34,11 +32,9 @@ const describe = ({ id, owner, title, pinnedAt, createdAt, updatedAt }: SessionR
 /** Reads and changes stored sessions. It needs no model and no tools. */
 export class Sessions {
   readonly #store: Store;
-  readonly #onDeleted: (session: SessionKey) => void;
 
-  constructor(store: Store, onDeleted: (session: SessionKey) => void = () => {}) {
+  constructor(store: Store) {
     this.#store = store;
-    this.#onDeleted = onDeleted;
   }
 
   async list(caller: Caller, { search, limit = 50, cursor, mine, pinned }: SessionQuery = {}): Promise<SessionPage> {
@@ -107,33 +103,5 @@ export class Sessions {
       if (error.code !== "ENOENT") throw error;
     });
     return describe(fork);
-  }
-
-  async delete(sessions: SessionKey[]): Promise<void> {
-    // Also beforehand, so that a crash leaves no files without a session.
-    await this.#removeWorkspaces(sessions);
-    await this.#store.sessions.delete(sessions);
-    await this.afterDeleting(sessions);
-  }
-
-  /** Here the workspaces go last: until the store has deleted a session, a message can still revive it. */
-  async deleteIdleSince(time: number): Promise<void> {
-    await this.afterDeleting(await this.#store.sessions.deleteIdleSince(time, EXPIRED_AT_ONCE));
-  }
-
-  /** Removes the workspaces that a crash during `deleteIdleSince` left behind. */
-  async removeOrphanedWorkspaces(): Promise<void> {
-    const names = await fs.readdir(this.#store.workspaces.root).catch(() => []);
-    await this.#removeWorkspaces(await this.#store.sessions.missing(names.map(Number).filter(Number.isInteger)));
-  }
-
-  /** Stops the runs of sessions that the store has deleted, and removes their workspaces. */
-  async afterDeleting(sessions: SessionKey[]): Promise<void> {
-    for (const key of sessions) this.#onDeleted(key);
-    await this.#removeWorkspaces(sessions);
-  }
-
-  async #removeWorkspaces(sessions: SessionKey[]): Promise<void> {
-    for (const key of sessions) await removeTree(workspaceOf(this.#store, key));
   }
 }

@@ -1,6 +1,6 @@
 import { ownerFrom, partsOfOwner } from "../access/rules.ts";
 import type { Store } from "../store/store.ts";
-import type { Sessions } from "./sessions.ts";
+import type { Deletions } from "./deletions.ts";
 
 /** Few enough that other users' runs do not wait long for the store. */
 const SESSIONS_AT_ONCE = 50;
@@ -13,7 +13,7 @@ const PIECES_REMAIN =
  */
 export async function deleteUser(
   store: Store,
-  sessions: Sessions,
+  deletions: Deletions,
   givenOwner: string,
   { keepsSpending, warn }: { keepsSpending?: boolean; warn(message: string): void },
 ): Promise<boolean> {
@@ -22,14 +22,14 @@ export async function deleteUser(
   let hadSessions = false;
   for (let isDone = false; !isDone; ) {
     const some = await users.someSessions(owner, SESSIONS_AT_ONCE);
-    if (some.length) await sessions.delete(some);
+    if (some.length) await deletions.delete(some);
     hadSessions ||= some.length > 0;
     isDone = some.length < SESSIONS_AT_ONCE;
   }
   // Or the last transaction would have to sum every run that has ended since.
   await store.usage.catchUp();
   const latest = await users.delete(owner, { keepsSpending });
-  await sessions.afterDeleting(latest ?? []);
+  await deletions.afterDeleting(latest ?? []);
   if (!hadSessions && !latest) return false;
   if (!(await users.scrub(false))) warn(PIECES_REMAIN);
   return true;

@@ -122,10 +122,10 @@ export class Connection {
     });
   }
 
-  /** Moves the write-ahead log into the file, if enough has gathered. That blocks, so it waits for a good moment. */
-  async checkpoint(goodMoment: () => Promise<void>): Promise<void> {
+  /** Moves the write-ahead log into the file, if enough has gathered. */
+  async checkpoint(): Promise<void> {
     if (this.#commits < COMMITS_A_CHECKPOINT) return;
-    await goodMoment();
+    await new Promise(setImmediate);
     this.#commits = 0;
     this.get("PRAGMA wal_checkpoint(PASSIVE)");
   }

@@ -1,6 +1,5 @@
 import path from "node:path";
 import { loadDriver } from "../../core/system/sqlite-driver.ts";
-import { afterPulse } from "../../runtime/store/pulse.ts";
 import type { Database, Reader, Transaction } from "../database.ts";
 import { watchChanges } from "./change-watch.ts";
 import { Connection } from "./connection.ts";
@@ -37,8 +36,8 @@ export function openSqlite(dataFolder: string, addonFile: string | undefined): D
     eraseHistory: () => connection.eraseHistory(),
     watch: (listener) => timers.push(watchChanges(connection, listener)),
     async tidy() {
-      await connection.checkpoint(afterPulse);
-      await catchUp(connection, afterPulse);
+      await connection.checkpoint();
+      await catchUp(connection);
     },
     async close() {
       timers.forEach(clearInterval);

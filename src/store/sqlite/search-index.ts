@@ -37,11 +37,9 @@ function indexSlice(db: Connection): void {
   db.run("UPDATE counters SET indexed = ?", indexed);
 }
 
-/** `pause` comes before each slice, and lets requests be served. */
-export async function catchUp(db: Connection, pause?: () => Promise<void>): Promise<void> {
+export async function catchUp(db: Connection): Promise<void> {
   const { last: target } = backlog(db);
   for (let { indexed, last } = backlog(db); indexed < Math.min(target, last); { indexed, last } = backlog(db)) {
-    await pause?.();
     await db.write(false, () => indexSlice(db));
   }
 }
