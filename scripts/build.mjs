@@ -105,7 +105,7 @@ const [runtime, library] = await Promise.all([
   // Sent over SSH as one command, so it is one small file.
   build({ ...SHARED, entryPoints: { installer: "src/ship/server/main.ts" }, outdir: "dist/lib", minify: true }),
   writeTypes(),
-  writeSchema("agent", "src/compiler/settings-schema.ts", "settingsJsonSchema"),
+  writeSchema("agent", "src/compiler/settings/settings-schema.ts", "settingsJsonSchema"),
   writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),
 ]);
 

@@ -1,4 +1,5 @@
-// Fails if an import points the wrong way between folders. docs/architecture.md gives the reasons.
+// Fails if an import points the wrong way between folders, or if files import each other in a circle.
+// docs/architecture.md gives the reasons.
 import fs from "node:fs";
 import path from "node:path";
 
@@ -20,6 +21,14 @@ const MAY_IMPORT = {
   app: SERVING,
 };
 
+/** The folders inside a folder of `src/`, from the bottom up. A file lies in one, and imports from none above it. */
+const INNER_ORDER = {
+  compiler: ["project", "settings", "types", "code", "conventions", "agents", "output", "build", "dev"],
+};
+
+/** The folders of `src/` whose files form no circle, not even through types or `import()`. */
+const WITHOUT_CIRCLES = ["core", "compiler"];
+
 /** What a built app carries must not load the tools of the build. */
 const IN_APPS = [...SERVING, "features", "app", "client"];
 const BUILD_TOOL = /^(typescript|esbuild|yaml)($|\/)/;
@@ -39,19 +48,45 @@ const importsOf = (file) =>
     name.startsWith(".") ? path.posix.join(path.posix.dirname(file), name) : name,
   );
 
+const heightOf = (file) => {
+  const [, folder, inner] = file.split("/");
+  return INNER_ORDER[folder]?.indexOf(inner) ?? 0;
+};
+
 function isAllowed(file, target) {
   if (file.startsWith("web/")) return !target.startsWith("src/");
   const [, folder] = file.split("/");
   if (folder === "client" && target.startsWith("node:")) return false;
   if (!target.startsWith("src/")) return !(IN_APPS.includes(folder) && BUILD_TOOL.test(target));
   const [, targetFolder] = target.split("/");
-  return folder === targetFolder || (MAY_IMPORT[folder]?.includes(targetFolder) ?? true);
+  if (folder === targetFolder) return heightOf(target) <= heightOf(file);
+  return MAY_IMPORT[folder]?.includes(targetFolder) ?? true;
+}
+
+/** Each circle is a list of files that ends with its first. */
+function findCircles(imports, files) {
+  const unvisited = new Set(files);
+  const visit = (file, trail) => {
+    if (trail.includes(file)) return [[...trail.slice(trail.indexOf(file)), file]];
+    if (!unvisited.delete(file)) return [];
+    return [...new Set(imports.get(file))].flatMap((target) => visit(target, [...trail, file]));
+  };
+  return files.flatMap((file) => visit(file, []));
 }
 
 const imports = new Map([...sourcesIn("src"), ...sourcesIn("web")].map((file) => [file, importsOf(file)]));
-const problems = [...imports].flatMap(([file, targets]) =>
-  targets.filter((target) => !isAllowed(file, target)).map((target) => `${file} must not import ${target}.`),
-);
+const problems = [
+  ...sourcesIn("src")
+    .filter((file) => heightOf(file) < 0)
+    .map((file) => `${file} must lie in one of these folders: ${INNER_ORDER[file.split("/")[1]].join(", ")}.`),
+  ...[...imports].flatMap(([file, targets]) =>
+    targets.filter((target) => !isAllowed(file, target)).map((target) => `${file} must not import ${target}.`),
+  ),
+  ...findCircles(
+    imports,
+    WITHOUT_CIRCLES.flatMap((folder) => sourcesIn(`src/${folder}`)),
+  ).map((circle) => `These files import each other in a circle: ${circle.join(" -> ")}.`),
+];
 
 for (const problem of problems) console.error(problem);
 if (problems.length) process.exitCode = 1;

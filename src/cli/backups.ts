@@ -1,9 +1,9 @@
 import path from "node:path";
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { Counts } from "../store/backup/back-up.ts";
 import { counted, tell } from "./output.ts";
 
-export const backupFileIn = ({ dataFolder }: Workplace, prefix = ""): string =>
+export const backupFileIn = ({ dataFolder }: ProjectSetup, prefix = ""): string =>
   path.join(dataFolder, "backups", `${prefix}${new Date().toISOString().replace(/[:.]/g, "-")}.jsonl.gz`);
 
 export const describeCounts = ({ sessions = 0, runs = 0, files = 0 }: Counts): string =>

@@ -1,6 +1,6 @@
 // How `test` and `eval` are told what to run.
 import path from "node:path";
-import type { ProjectFile } from "../compiler/tools-folder.ts";
+import type { ProjectFile } from "../compiler/project/files.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
 import { relativePath } from "../core/system/paths.ts";

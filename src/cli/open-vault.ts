@@ -1,13 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
-import { findSqliteAddon } from "../compiler/package-files.ts";
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
+import { findSqliteAddon } from "../compiler/project/package-files.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import type { Vault } from "../runtime/access/vault.ts";
 
 /** For verbs that run tools with no run. They open no store unless a secret may be in it or a sign-in may need it. */
 export async function openVault(
-  { env, dataFolder }: Workplace,
+  { env, dataFolder }: ProjectSetup,
   { settings }: AgentDefinition,
 ): Promise<{ vault?: Vault; closeVault(): Promise<void> }> {
   const hasStore = env.AGENTFOLD_DATABASE_URL || fs.existsSync(path.join(dataFolder, "agentfold.db"));

@@ -1,4 +1,4 @@
-import { formatDiagnostics } from "../compiler/report.ts";
+import { formatDiagnostics } from "../compiler/project/report.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { printable } from "../core/text/terminal.ts";
 

@@ -1,35 +1,31 @@
+import { findProject } from "../compiler/agents/find-project.ts";
+import { ensureBuild } from "../compiler/build/ensure-build.ts";
+import { type AgentModule, importBuild } from "../compiler/build/import-build.ts";
+import { outputOf } from "../compiler/build/options.ts";
+import { type ProjectSetup, readProjectSetup } from "../compiler/build/project-setup.ts";
 import { readRecord } from "../compiler/output/state.ts";
-import { findProject } from "../compiler/project.ts";
-import {
-  type AgentModule,
-  ensureBuild,
-  importBuild,
-  openWorkplace,
-  outputOf,
-  type Workplace,
-} from "../compiler/workplace.ts";
 import type { Agent } from "../core/api/agent.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import { userFrames } from "../core/text/terminal.ts";
 import { reserveStandardOutput, tell, tellDiagnostics } from "./output.ts";
 import type { Command } from "./verb.ts";
 
-export const workplaceOf = (command: Command): Workplace =>
-  openWorkplace(command.flag("project") ?? ".", command.flag("environment"));
+export const projectSetupOf = (command: Command): ProjectSetup =>
+  readProjectSetup(command.flag("project") ?? ".", command.flag("environment"));
 
 /** For verbs that make no build, and so would not otherwise notice that they were run in the wrong folder. */
-export function checkIsProject({ root }: Workplace, advice = ""): void {
+export function checkIsProject({ root }: ProjectSetup, advice = ""): void {
   const { instructionsFile, settingsFile, toolsFolder } = findProject(root);
   if (instructionsFile || settingsFile || toolsFolder || readRecord(root, "state.json")) return;
   throw new AgentfoldError("no-project", `There is no agent in ${root}. Name its folder with --project${advice}.`);
 }
 
-export async function buildIfStale(workplace: Workplace): Promise<void> {
-  tellDiagnostics(workplace.root, await ensureBuild(workplace));
+export async function buildIfStale(setup: ProjectSetup): Promise<void> {
+  tellDiagnostics(setup.root, await ensureBuild(setup));
 }
 
 /** Gets the process ready to run the project's own code. */
-export function settleIn({ root }: Workplace): void {
+export function settleIn({ root }: ProjectSetup): void {
   process.chdir(root);
   reserveStandardOutput();
   process.on("unhandledRejection", (error) =>
@@ -37,19 +33,16 @@ export function settleIn({ root }: Workplace): void {
   );
 }
 
-export async function enterProject(workplace: Workplace): Promise<AgentModule> {
-  await buildIfStale(workplace);
-  settleIn(workplace);
-  return importBuild(workplace.root, outputOf(workplace));
+export async function enterProject(setup: ProjectSetup): Promise<AgentModule> {
+  await buildIfStale(setup);
+  settleIn(setup);
+  return importBuild(setup.root, outputOf(setup));
 }
 
 /** An agent that works only on the sessions that this command touches. */
-export async function withAgent<Value>(workplace: Workplace, work: (agent: Agent) => Promise<Value>): Promise<Value> {
-  const { env, dataFolder } = workplace;
-  const agent = await (await enterProject(workplace)).createAgent(
-    {},
-    { env, dataFolder, scope: "own", logLevel: "error" },
-  );
+export async function withAgent<Value>(setup: ProjectSetup, work: (agent: Agent) => Promise<Value>): Promise<Value> {
+  const { env, dataFolder } = setup;
+  const agent = await (await enterProject(setup)).createAgent({}, { env, dataFolder, scope: "own", logLevel: "error" });
   try {
     return await work(agent);
   } finally {

@@ -1,7 +1,8 @@
 // What the model is sent at the start of a session, put together by the runtime's own code.
 import path from "node:path";
+import { builtFileUrl } from "../compiler/build/import-build.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { AgentOutline } from "../compiler/output/state.ts";
-import { builtFileUrl, type Workplace } from "../compiler/workplace.ts";
 import type { AgentInfo } from "../core/api/agent-info.ts";
 import type { AgentDefinition, ToolInfo } from "../core/config/definition.ts";
 import { DEFAULT_DURATIONS } from "../core/config/settings.ts";
@@ -48,12 +49,12 @@ function caveatOf(name: string, isLoaded: boolean): string | undefined {
 
 /** Without `loaded`, none of the project's code is run. */
 export async function promptOf(
-  workplace: Workplace,
+  setup: ProjectSetup,
   { tools, environment }: AgentInfo,
   { home, settings, features }: AgentOutline,
   loaded?: AgentDefinition,
 ): Promise<Prompt> {
-  const { root, env, dataFolder } = workplace;
+  const { root, env, dataFolder } = setup;
   const caveats = features.flatMap(({ name }) => caveatOf(name, !!loaded) ?? []);
   if (!loaded && tools.some(({ isReadyMade }) => isReadyMade))
     caveats.push("The schemas of ready-made tools are left out. --load reads them.");
@@ -86,7 +87,7 @@ export async function promptOf(
 
   const secrets = new Secrets(env);
   const log = createLog("warn", secrets.mask, (line) => caveats.push(JSON.parse(line).message));
-  const { vault, closeVault } = (loaded && (await openVault(workplace, loaded))) ?? {};
+  const { vault, closeVault } = (loaded && (await openVault(setup, loaded))) ?? {};
   const abilities = await loadAbilities(definition, { env, secrets, dataFolder, log, vault });
   try {
     const toolbox = await abilities.toolbox.completed({

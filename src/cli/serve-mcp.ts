@@ -3,7 +3,9 @@ import net from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import tty from "node:tty";
-import { builtFileUrl, outputOf, type Workplace } from "../compiler/workplace.ts";
+import { builtFileUrl } from "../compiler/build/import-build.ts";
+import { outputOf } from "../compiler/build/options.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import type { McpHostingConfig, McpServerConfig } from "../core/config/feature-config.ts";
 import { fillIn, resolveLimits } from "../core/config/resolve-settings.ts";
@@ -21,7 +23,7 @@ import { loadAbilities } from "../runtime/runs/feature.ts";
 import { startTelemetry } from "../telemetry/open-tracing.ts";
 import { openVault } from "./open-vault.ts";
 import { tell } from "./output.ts";
-import { buildIfStale, enterProject, workplaceOf } from "./project.ts";
+import { buildIfStale, enterProject, projectSetupOf } from "./project.ts";
 import type { Command } from "./verb.ts";
 
 interface Opened {
@@ -45,7 +47,7 @@ const writerOf = (fd: number): Writable =>
 
 function chooseServer(
   { features, tools, settings }: AgentDefinition,
-  place: Workplace,
+  place: ProjectSetup,
   name?: string,
 ): McpServerConfig {
   if (name === undefined) {
@@ -62,14 +64,14 @@ function chooseServer(
   throw new AgentfoldError("unknown-server", `There is no mcp/${name}.yaml.${advice}`);
 }
 
-async function openTools(definition: AgentDefinition, workplace: Workplace): Promise<Opened> {
-  const { env, dataFolder } = workplace;
+async function openTools(definition: AgentDefinition, setup: ProjectSetup): Promise<Opened> {
+  const { env, dataFolder } = setup;
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
   const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, { env, secrets, dataFolder, log });
   const { value: services, dispose } = await startServices(definition, { dataFolder, env, log });
-  const { vault, closeVault } = await openVault(workplace, definition);
+  const { vault, closeVault } = await openVault(setup, definition);
   const telemetry = await startTelemetry(definition.settings.name, log);
   const close = (): Promise<void> => telemetry.flush().finally(dispose).finally(closeFeatures).finally(closeVault);
   // The person at this machine sees and decides everything, so no setting about access applies.
@@ -79,12 +81,12 @@ async function openTools(definition: AgentDefinition, workplace: Workplace): Pro
   };
 }
 
-async function openAgent(definition: AgentDefinition, workplace: Workplace): Promise<Opened> {
-  const { root, env, dataFolder } = workplace;
+async function openAgent(definition: AgentDefinition, setup: ProjectSetup): Promise<Opened> {
+  const { root, env, dataFolder } = setup;
   // Now the instructions and the model matter.
-  await buildIfStale(workplace);
+  await buildIfStale(setup);
   const { openEngine } = (await import(
-    builtFileUrl(root, "runtime/agent.mjs", outputOf(workplace))
+    builtFileUrl(root, "runtime/agent.mjs", outputOf(setup))
   )) as typeof import("../app/agent.ts");
   const engine = await openEngine(definition, { env, dataFolder, scope: "own", logLevel: "warn" });
   return { host: engine.host, engine, close: engine.close };
@@ -96,10 +98,10 @@ export async function serveMcp(
   name: string | undefined,
   descriptors: { input: number; output: number },
 ): Promise<void> {
-  const workplace = { ...workplaceOf(command), forMcp: true };
-  const { definition } = await enterProject({ ...workplace, toolsOnly: true });
-  const config = chooseServer(definition, workplace, name);
-  const { host, engine, close } = await (config.agent ? openAgent : openTools)(definition, workplace);
+  const setup = { ...projectSetupOf(command), forMcp: true };
+  const { definition } = await enterProject({ ...setup, toolsOnly: true });
+  const config = chooseServer(definition, setup, name);
+  const { host, engine, close } = await (config.agent ? openAgent : openTools)(definition, setup);
   try {
     const calls = new OpenCalls(host.limits);
     const server = await McpServer.open(config, { host, engine, calls, appFolder: definition.folder });

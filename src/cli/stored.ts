@@ -1,6 +1,6 @@
 import fs from "node:fs";
-import { findSqliteAddon } from "../compiler/package-files.ts";
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
+import { findSqliteAddon } from "../compiler/project/package-files.ts";
 import { openDatabase, openStore, type StorePlace } from "../store/open-store.ts";
 import { openToRead } from "../store/read-only.ts";
 import { checkIsProject } from "./project.ts";
@@ -9,11 +9,11 @@ import { type Command, usageError } from "./verb.ts";
 /** Makes a function that opens the project's store in one way, does some work and closes it. */
 const using =
   <Opened extends { close(): Promise<void> }>(open: (place: StorePlace) => Promise<Opened>) =>
-  async <Value>(workplace: Workplace, work: (opened: Opened) => Promise<Value>): Promise<Value> => {
-    const { dataFolder, env } = workplace;
+  async <Value>(setup: ProjectSetup, work: (opened: Opened) => Promise<Value>): Promise<Value> => {
+    const { dataFolder, env } = setup;
     // A new store in the wrong folder would issue tokens that no server knows.
     if (!env.AGENTFOLD_DATA && !env.AGENTFOLD_DATABASE_URL && !fs.existsSync(dataFolder))
-      checkIsProject(workplace, ", or its data with AGENTFOLD_DATA");
+      checkIsProject(setup, ", or its data with AGENTFOLD_DATA");
     const opened = await open({ dataFolder, env, addonFile: findSqliteAddon() });
     try {
       return await work(opened);

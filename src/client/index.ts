@@ -42,8 +42,8 @@ export type {
   SessionPage,
   SessionRun,
 } from "../core/api/session.ts";
-export type { Appearance, Me } from "../core/api/ui.ts";
-export { newGuestKey, type WidgetInfo } from "../core/api/widget.ts";
+export type { Appearance, Me, WidgetInfo } from "../core/api/ui.ts";
+export { newGuestKey } from "../core/api/widget.ts";
 export type { DevStatus } from "../core/errors/diagnostic.ts";
 export * as figures from "../core/text/figures.ts";
 export type { RunOptions } from "./runs.ts";

@@ -1,8 +1,8 @@
 // From evals/*.yaml to cases, with every problem and its line.
 import type { core } from "zod";
-import type { KeyPath } from "../compiler/literal-secrets.ts";
-import { listFolder, type ProjectFile } from "../compiler/tools-folder.ts";
-import { parseYaml, TYPE_NAMES } from "../compiler/yaml-file.ts";
+import { listFolder, type ProjectFile } from "../compiler/project/files.ts";
+import type { KeyPath } from "../compiler/project/literal-secrets.ts";
+import { parseYaml, TYPE_NAMES } from "../compiler/settings/yaml-file.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { messageOf } from "../core/errors/error.ts";
 import { filesNamed, readTextFile } from "../core/system/text-file.ts";

@@ -1,4 +1,4 @@
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { describeStatus } from "../testing/expectations.ts";
@@ -26,7 +26,7 @@ export interface Judge {
 }
 
 /** The judge is an agent with the project's providers and nothing else of it, so it retries and repairs as any does. */
-export async function openJudge(workplace: Workplace, chosen: string | undefined): Promise<Judge> {
+export async function openJudge(setup: ProjectSetup, chosen: string | undefined): Promise<Judge> {
   const meter = new Meter();
   const redefine = (definition: AgentDefinition): void => {
     const { model, providers, prices, priceList, limits: { retries, modelTimeout } = {} } = definition.settings;
@@ -49,7 +49,7 @@ export async function openJudge(workplace: Workplace, chosen: string | undefined
       servicesFile: undefined,
     });
   };
-  const sandbox = await Sandbox.open({ workplace, redefine, wrapModel: meter.wrap });
+  const sandbox = await Sandbox.open({ setup, redefine, wrapModel: meter.wrap });
   const model = sandbox.hosts[0]?.settings.model ?? "";
   if (sandbox.hosts[0]?.models[0]?.provider === "mock") {
     await sandbox.close();

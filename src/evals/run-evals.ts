@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
-import { BuildError } from "../compiler/report.ts";
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
+import { BuildError } from "../compiler/project/report.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { messageOf } from "../core/errors/error.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
@@ -14,7 +14,7 @@ import { openAgent, type Trial } from "./trial.ts";
 import { TrialPool } from "./trial-pool.ts";
 
 export interface Plan {
-  workplace: Workplace;
+  setup: ProjectSetup;
   cases: EvalCase[];
   /** With their variables filled in. */
   models: string[];
@@ -35,11 +35,11 @@ async function problemWith({ kind, value }: Reference, sandbox: Sandbox): Promis
 }
 
 /** Finds a missing key or a misspelt tool before any model is paid. With no model given, it is the agent's own. */
-export async function planEvals(workplace: Workplace, cases: EvalCase[], given: string[]): Promise<Plan> {
+export async function planEvals(setup: ProjectSetup, cases: EvalCase[], given: string[]): Promise<Plan> {
   const models = new Set<string>();
   let agent = "";
   for (const model of given.length ? given : [undefined]) {
-    await using sandbox = await openAgent(workplace, model, {
+    await using sandbox = await openAgent(setup, model, {
       connect: cases.flatMap(({ connect = [] }) => connect),
       env: Object.fromEntries(cases.flatMap(({ env = {} }) => Object.entries(env))),
     });
@@ -57,11 +57,11 @@ export async function planEvals(workplace: Workplace, cases: EvalCase[], given: 
         if (message) report(message, file, reference.line);
       }
     }
-    refuseIfAny(workplace.root, diagnostics);
+    refuseIfAny(setup.root, diagnostics);
     agent = sandbox.hosts[0]?.settings.name ?? "";
     models.add(sandbox.hosts[0]?.settings.model ?? "");
   }
-  return { workplace, cases, agent, models: [...models] };
+  return { setup, cases, agent, models: [...models] };
 }
 
 /** What a file says for all its cases is reported once. */
@@ -70,16 +70,16 @@ export function refuseIfAny(root: string, diagnostics: Diagnostic[]): void {
   if (distinct.size) throw new BuildError(root, [...distinct.values()]);
 }
 
-export async function runEvals({ workplace, cases, models, agent }: Plan, settings: RunSettings): Promise<Results> {
+export async function runEvals({ setup, cases, models, agent }: Plan, settings: RunSettings): Promise<Results> {
   const startedAt = new Date().toISOString();
   const needsJudge = cases.some(({ turns }) => turns.some(({ expect }) => expect?.judge));
   // Opened here only to learn its name, and that it can be used.
-  const judge = needsJudge ? await openJudge(workplace, settings.judge) : undefined;
+  const judge = needsJudge ? await openJudge(setup, settings.judge) : undefined;
   await judge?.close();
   const pool = new TrialPool();
   const limit = pLimit(settings.concurrency);
   const attempt = async (evalCase: EvalCase, model: string): Promise<Trial> => {
-    const trial = await pool.run({ workplace, evalCase, model, judgeModel: judge?.model });
+    const trial = await pool.run({ setup, evalCase, model, judgeModel: judge?.model });
     settings.onTrial(trial);
     return trial;
   };

@@ -1,5 +1,5 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { packageFile } from "../compiler/package-files.ts";
+import { packageFile } from "../compiler/project/package-files.ts";
 import type { Spending } from "./meter.ts";
 import type { Trial } from "./trial.ts";
 import type { Delivery, Order } from "./trial-process.ts";

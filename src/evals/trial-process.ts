@@ -1,5 +1,5 @@
 // The program that trials run in. See trial-pool.ts.
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import { messageOf } from "../core/errors/error.ts";
 import { printable } from "../core/text/terminal.ts";
 import type { EvalCase } from "./cases.ts";
@@ -9,7 +9,7 @@ import { runTrial, type Trial } from "./trial.ts";
 
 export interface Order {
   id: number;
-  workplace: Workplace;
+  setup: ProjectSetup;
   evalCase: EvalCase;
   model: string;
   /** Absent if no case needs one. */
@@ -26,9 +26,9 @@ export interface Delivery {
 
 let opening: Promise<Judge> | undefined;
 
-async function carryOut({ id, workplace, evalCase, model, judgeModel }: Order): Promise<void> {
-  const judge = judgeModel ? await (opening ??= openJudge(workplace, judgeModel)) : undefined;
-  const trial = await runTrial(workplace, evalCase, model, judge);
+async function carryOut({ id, setup, evalCase, model, judgeModel }: Order): Promise<void> {
+  const judge = judgeModel ? await (opening ??= openJudge(setup, judgeModel)) : undefined;
+  const trial = await runTrial(setup, evalCase, model, judge);
   const judged = judge && { usage: judge.meter.usage, cost: judge.meter.cost };
   process.send?.({ id, trial, judged, heapBytes: process.memoryUsage().heapUsed } satisfies Delivery);
 }

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { Decision, PendingApproval, Usage } from "../core/api/run.ts";
 import { messageOf } from "../core/errors/error.ts";
 import { toJson } from "../core/json/to-json.ts";
@@ -27,13 +27,13 @@ export interface Trial {
 }
 
 export async function openAgent(
-  workplace: Workplace,
+  setup: ProjectSetup,
   model: string | undefined,
   { connect, env }: Pick<EvalCase, "connect" | "env">,
   meter = new Meter(),
 ): Promise<Sandbox> {
   const sandbox = await Sandbox.open({
-    workplace: { ...workplace, env: { ...workplace.env, ...env } },
+    setup: { ...setup, env: { ...setup.env, ...env } },
     connect,
     // Whoever tries a file out on the mock expects no subagent, profile or embedding to cost anything.
     redefine: (definition) =>
@@ -41,7 +41,7 @@ export async function openAgent(
     wrapModel: meter.wrap,
   });
   // Or each trial would pay for embedding all the documents again.
-  const vectors = path.join(workplace.dataFolder, "vectors");
+  const vectors = path.join(setup.dataFolder, "vectors");
   fs.mkdirSync(vectors, { recursive: true });
   fs.symlinkSync(vectors, path.join(sandbox.dataFolder, "knowledge"), "junction");
   return sandbox;
@@ -83,7 +83,7 @@ async function takeTurn(
 
 /** On a store, services and modules of its own, so that no trial sees what another did. */
 export async function runTrial(
-  workplace: Workplace,
+  setup: ProjectSetup,
   evalCase: EvalCase,
   model: string | undefined,
   judge?: Judge,
@@ -100,7 +100,7 @@ export async function runTrial(
     transcript,
   });
   try {
-    await using sandbox = await openAgent(workplace, model, evalCase, meter);
+    await using sandbox = await openAgent(setup, model, evalCase, meter);
     const down = evalCase.connect?.flatMap((name) => sandbox.checkListed(name) ?? []) ?? [];
     if (down.length) return end("error", down);
     for (const [tool, rules] of Object.entries(evalCase.stubs ?? {})) sandbox.stubs.set(tool, toStub(rules));

@@ -1,5 +1,5 @@
 // Reads what Agent.bx, Agent.yaml and the JSON files beside them say, without running any of it.
-import { parseYaml } from "../compiler/yaml-file.ts";
+import { parseYaml } from "../compiler/settings/yaml-file.ts";
 import { isRecord } from "../core/json/json-schema.ts";
 import { type Method, readClass } from "./boxlang/class.ts";
 import { argumentsOf, returnedBy } from "./boxlang/constant.ts";

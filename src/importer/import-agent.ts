@@ -2,8 +2,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { parseSettings } from "../compiler/settings-file.ts";
-import { isSearched } from "../compiler/tools-folder.ts";
+import { isSearched } from "../compiler/project/files.ts";
+import { parseSettings } from "../compiler/settings/settings-file.ts";
 import { chooseModel } from "../core/config/providers.ts";
 import type { Settings } from "../core/config/settings.ts";
 import { type Layers, layered, readAgentFile, readData } from "./agent-file.ts";

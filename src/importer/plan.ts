@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { listFolder, type ProjectFile } from "../compiler/tools-folder.ts";
+import { listFolder, type ProjectFile } from "../compiler/project/files.ts";
 import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
 import { filesNamed, readTextFile } from "../core/system/text-file.ts";
 import { noteUnread } from "./agent-file.ts";

@@ -1,4 +1,4 @@
-import { isSecret } from "../compiler/literal-secrets.ts";
+import { isSecret } from "../compiler/project/literal-secrets.ts";
 import { ENV_REFERENCE } from "../core/config/settings.ts";
 import { isRecord } from "../core/json/json-schema.ts";
 import type { Note } from "./fields.ts";

@@ -1,7 +1,7 @@
 // BX Agents' settings as those of Agent.yaml.
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
-import { parseSettings } from "../compiler/settings-file.ts";
+import { parseSettings } from "../compiler/settings/settings-file.ts";
 import { STANDARD_ENVIRONMENTS } from "../core/config/settings.ts";
 import { Fields, type Note, type Values, withoutUndefined } from "./fields.ts";
 import { translateMcpServers } from "./mcp-servers.ts";

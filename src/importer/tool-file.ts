@@ -1,5 +1,5 @@
 // A class with `@AITool` functions, as a TypeScript file.
-import { NOT_PORTED } from "../compiler/unported.ts";
+import { NOT_PORTED } from "../compiler/code/unported.ts";
 import { TOOL_NAME } from "../core/config/definition.ts";
 import { identifierOf, indent, KINDS, TYPES, translateBody } from "./body.ts";
 import { type BoxClass, type Method, type Parameter, readClass } from "./boxlang/class.ts";

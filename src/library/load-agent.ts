@@ -7,10 +7,14 @@ export interface LoadOptions extends AgentOptions {
 
 /** Opens the agent in a folder, building it first if that is needed. */
 export async function loadAgent(folder: string, { environment, data, services }: LoadOptions = {}): Promise<Agent> {
-  const { ensureBuild, importBuild, openWorkplace } = await import("../compiler/workplace.ts");
-  const workplace = openWorkplace(folder, environment, data);
-  const { root, env, dataFolder } = workplace;
-  const { emitWarnings } = await import("../compiler/report.ts");
-  emitWarnings(await ensureBuild(workplace));
+  const [{ ensureBuild }, { importBuild }, { readProjectSetup }, { emitWarnings }] = await Promise.all([
+    import("../compiler/build/ensure-build.ts"),
+    import("../compiler/build/import-build.ts"),
+    import("../compiler/build/project-setup.ts"),
+    import("../compiler/project/report.ts"),
+  ]);
+  const setup = readProjectSetup(folder, environment, data);
+  const { root, env, dataFolder } = setup;
+  emitWarnings(await ensureBuild(setup));
   return (await importBuild(root)).createAgent({ services }, { env, dataFolder });
 }

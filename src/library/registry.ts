@@ -42,7 +42,7 @@ export function aiToolRegistry(): AIToolRegistry {
   const setting = { toolbox, hooks: new Hooks(), secrets, log, dataFolder, timeoutMs: DEFAULT_DURATIONS.toolTimeout };
   return {
     async scan(folder) {
-      const { scanFolder } = await import("../compiler/scan.ts");
+      const { scanFolder } = await import("../compiler/build/scan.ts");
       process.setSourceMapsEnabled(true);
       const tools = await loadTools(await scanFolder(folder));
       const real = fs.realpathSync(folder);

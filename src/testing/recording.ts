@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
-import { sha256 } from "../compiler/output/hash.ts";
+import { sha256 } from "../compiler/project/hash.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { readTextFile } from "../core/system/text-file.ts";

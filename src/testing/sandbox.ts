@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import type { Workplace } from "../compiler/workplace.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { Agent, AsUser, RunOptions } from "../core/api/agent.ts";
 import type { Decision, RunResult } from "../core/api/run.ts";
 import type { ToolContext } from "../core/api/tool-context.ts";
@@ -22,7 +22,7 @@ import { importTestBuild } from "./test-build.ts";
 import { type Line, linesOf } from "./transcript.ts";
 
 export interface SandboxOptions {
-  workplace: Workplace;
+  setup: ProjectSetup;
   /** Chooses the models, before anything is opened. */
   redefine(definition: AgentDefinition): void | Promise<void>;
   /** Gets each agent's model, and gives the one that is asked. */
@@ -175,13 +175,13 @@ export class Sandbox {
   }
 
   async #start(): Promise<Agent> {
-    const { workplace, redefine, wrapModel, services, connect = [] } = this.#options;
-    const { definition, createAgent } = await importTestBuild(workplace);
+    const { setup, redefine, wrapModel, services, connect = [] } = this.#options;
+    const { definition, createAgent } = await importTestBuild(setup);
     await redefine(definition);
     this.#servers = disconnect(definition, connect);
     dropDeliveries(definition);
     const { dataFolder } = this;
-    const env = { ...workplace.env, AGENTFOLD_DATA: dataFolder, AGENTFOLD_DATABASE_URL: undefined };
+    const env = { ...setup.env, AGENTFOLD_DATA: dataFolder, AGENTFOLD_DATABASE_URL: undefined };
     const beforeStart = async (root: Host): Promise<void> => {
       this.#hosts = [root, ...root.subagents.values()];
       this.#isRestarting = false;
@@ -190,7 +190,7 @@ export class Sandbox {
         const wrapAll = (models: Model[]): Model[] => models.map((model) => wrapModel(model, host));
         const { openProfile } = host;
         host.models = wrapAll(host.models);
-        host.openProfile = (name) => openProfile(name).then((setup) => ({ ...setup, models: wrapAll(setup.models) }));
+        host.openProfile = (name) => openProfile(name).then((made) => ({ ...made, models: wrapAll(made.models) }));
         host.standInFor = (tool) => this.#standInFor(tool);
       }
     };

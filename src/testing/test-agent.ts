@@ -1,7 +1,8 @@
 import { AssertionError } from "node:assert";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { ensureBuild, type Workplace } from "../compiler/workplace.ts";
+import { ensureBuild } from "../compiler/build/ensure-build.ts";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { Agent } from "../core/api/agent.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
@@ -16,7 +17,7 @@ import { runSchedule } from "./run-schedule.ts";
 import { type Outcome, Sandbox, type StubFunction } from "./sandbox.ts";
 import { Script, type Stage } from "./script.ts";
 import type { SeenRequest } from "./steps.ts";
-import { openTestWorkplace } from "./test-build.ts";
+import { readTestSetup } from "./test-build.ts";
 import { failWith, toTurn } from "./turn.ts";
 
 const OPTIONS = "folder environment model subagents recording stubs connect services env user".split(" ");
@@ -45,7 +46,7 @@ function checkOptions(options: TestOptions): void {
   refuse((model || subagents) && "Give a script or a recording, not both.");
 }
 
-function openRecording(name: string, { root, env }: Workplace): Recording {
+function openRecording(name: string, { root, env }: ProjectSetup): Recording {
   const file = path.join(root, "tests", "recordings", `${name}.json`);
   return IS_RECORDING ? record(file, env) : replay(file);
 }
@@ -53,10 +54,10 @@ function openRecording(name: string, { root, env }: Workplace): Recording {
 export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
   checkOptions(options);
   const { folder = ".", environment, services, connect, user } = options;
-  const workplace = openTestWorkplace(typeof folder === "string" ? folder : fileURLToPath(folder), environment, "test");
-  Object.assign(workplace.env, options.env);
-  await ensureBuild(workplace);
-  const recording = options.recording === undefined ? undefined : openRecording(options.recording, workplace);
+  const setup = readTestSetup(typeof folder === "string" ? folder : fileURLToPath(folder), environment, "test");
+  Object.assign(setup.env, options.env);
+  await ensureBuild(setup);
+  const recording = options.recording === undefined ? undefined : openRecording(options.recording, setup);
   const scripts = new Map<string | undefined, Script>();
   const requests: SeenRequest[] = [];
   /** What went wrong in a stand-in for a model, which is the test's fault and no failure for the agent to handle. */
@@ -88,7 +89,7 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
   }
 
   const sandbox: Sandbox = await Sandbox.open({
-    workplace,
+    setup,
     services,
     connect,
     redefine,

@@ -7,7 +7,7 @@ import { htmlSections } from "../../src/compiler/conventions/knowledge/html.ts";
 import { markdownSections } from "../../src/compiler/conventions/knowledge/markdown.ts";
 import { passagesOf } from "../../src/compiler/conventions/knowledge/sections.ts";
 import { parseSkillFile } from "../../src/compiler/conventions/skill-file.ts";
-import { parseSettings } from "../../src/compiler/settings-file.ts";
+import { parseSettings } from "../../src/compiler/settings/settings-file.ts";
 import { applyDoc } from "../../src/compiler/types/constraints.ts";
 import { maskOwnTags, namedDocs, parseDoc } from "../../src/compiler/types/doc-comment.ts";
 import { Problem } from "../../src/compiler/types/problem.ts";

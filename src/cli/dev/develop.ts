@@ -1,7 +1,7 @@
-import { openWorkplace } from "../../compiler/workplace.ts";
+import { readProjectSetup } from "../../compiler/build/project-setup.ts";
 import { addressOf, portOf, urlOf } from "../../server/address.ts";
 import { listen } from "../../server/node-server.ts";
-import { checkIsProject, workplaceOf } from "../project.ts";
+import { checkIsProject, projectSetupOf } from "../project.ts";
 import { type Command, EXIT } from "../verb.ts";
 import { createFront } from "./front.ts";
 import { Reloader } from "./reloader.ts";
@@ -11,16 +11,16 @@ import { StatusBoard } from "./status.ts";
 export async function develop(command: Command): Promise<number> {
   // Copied before `.env` is mixed in, so that each worker reads that file afresh.
   const env = { ...process.env };
-  const workplace = workplaceOf(command);
-  checkIsProject(workplace);
-  const { port, hostname } = addressOf(workplace.env);
+  const setup = projectSetupOf(command);
+  checkIsProject(setup);
+  const { port, hostname } = addressOf(setup.env);
   process.stderr.on("error", () => {});
 
   let reloader!: Reloader;
   const board = new StatusBoard();
   const server = createFront((use) => reloader.withWorker(use), board);
   await listen(server, port, hostname);
-  const open = (): typeof workplace => openWorkplace(workplace.root, command.flag("environment"));
+  const open = (): typeof setup => readProjectSetup(setup.root, command.flag("environment"));
   await new Promise<void>((resolve, onFatal) => {
     reloader = new Reloader({
       open,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatDiagnostics } from "../../compiler/report.ts";
-import type { Workplace } from "../../compiler/workplace.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
+import { formatDiagnostics } from "../../compiler/project/report.ts";
 import { hasErrors } from "../../core/errors/diagnostic.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Env } from "../../core/system/env-file.ts";
@@ -25,7 +25,7 @@ const MOST_CRASHES = 5;
 const CRASH_WINDOW_MS = 10_000;
 
 export interface ReloaderOptions {
-  open(): Workplace;
+  open(): ProjectSetup;
   /** The real environment, with nothing from `.env`. */
   env: Env;
   hostname: string;

@@ -1,12 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { build } from "../../compiler/build.ts";
-import { CLOCK_LAG_MS, changedFiles, Inputs, type Stamps } from "../../compiler/inputs.ts";
+import { findProject } from "../../compiler/agents/find-project.ts";
+import { keyOf } from "../../compiler/build/build-key.ts";
+import { outputOf } from "../../compiler/build/options.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
+import { DevBuilder } from "../../compiler/dev/dev-builder.ts";
 import { claim } from "../../compiler/output/lock.ts";
-import { findProject } from "../../compiler/project.ts";
-import type { Warmth } from "../../compiler/warm.ts";
-import { keyOf, outputOf, type Workplace } from "../../compiler/workplace.ts";
+import { CLOCK_LAG_MS, changedFiles, Inputs, type Stamps } from "../../compiler/project/inputs.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { isInside, relativePath } from "../../core/system/paths.ts";
 import { filesNamed } from "../../core/system/text-file.ts";
@@ -30,18 +31,22 @@ export interface Attempt {
 export class Sources {
   /** Where the latest build went, from the project root. */
   output = "";
-  readonly #warmth: Warmth = { number: 1, takenNames: new Set() };
+  readonly #builder = new DevBuilder();
   readonly #root: string;
-  readonly #open: () => Workplace;
+  readonly #open: () => ProjectSetup;
   readonly #onChange: () => void;
   readonly #watcher: Watcher;
   readonly #touched = new Set<string>();
+  /** Tells apart the output folders, if the project is developed by several processes. */
+  #number = 1;
+  /** What the latest build read, also if it failed. */
+  #stamps: Stamps = {};
   #savedAt = 0;
   #dataFolder: string;
   /** What the last attempt was made from, whether or not it succeeded. */
   #last: { key: string; stamps: Stamps; hasErrors: boolean } | undefined;
 
-  constructor(open: () => Workplace, onChange: () => void) {
+  constructor(open: () => ProjectSetup, onChange: () => void) {
     const { root, dataFolder } = open();
     this.#root = root;
     this.#dataFolder = dataFolder;
@@ -60,11 +65,9 @@ export class Sources {
     this.#onChange();
   }
 
-  /** What a waiting worker may load of the last build. Until the next call, no other content gets these names. */
+  /** What a waiting worker may load of the last build. */
   lendModules(): string[] {
-    const { lasting = [] } = this.#warmth.last ?? {};
-    this.#warmth.takenNames = new Set(lasting.map(({ name }) => name));
-    return lasting.flatMap(({ name, isInert }) => (isInert ? name : []));
+    return this.#builder.lendModules();
   }
 
   /** Whether a file that the last build read has changed since. */
@@ -111,21 +114,22 @@ export class Sources {
     try {
       // The worker reads it later, and may do so in the middle of a save that changes nothing.
       for (const name of filesNamed(root, [".env"])) inputs.add(name);
-      const workplace = { ...this.#open(), warmth: this.#warmth };
+      const setup = { ...this.#open(), forDev: this.#number };
       const project = findProject(root);
-      this.#dataFolder = workplace.dataFolder;
-      key = JSON.stringify([keyOf(project), workplace.env]);
+      this.#dataFolder = setup.dataFolder;
+      key = JSON.stringify([keyOf(project), setup.env]);
       const mayBeMended = last?.hasErrors && touched.some((name) => MAY_BE_IMPORTED.test(name));
       if (key === last?.key && !edited.length && !mayBeMended) return undefined;
-      while (outputOf(workplace) !== this.output && !claim(path.join(root, outputOf(workplace)))) this.#warmth.number++;
-      this.output = outputOf(workplace);
-      diagnostics = await build(project, workplace, inputs);
+      while (outputOf(setup) !== this.output && !claim(path.join(root, outputOf(setup)))) setup.forDev = ++this.#number;
+      this.output = outputOf(setup);
+      this.#stamps = inputs.stamps;
+      diagnostics = await this.#builder.build(project, setup, inputs);
     } catch (error) {
       // With no key, any change leads to another attempt.
       key = "";
       diagnostics = [toFailure(root, error).diagnostic];
     }
-    const { stamps = {} } = this.#warmth.inputs ?? {};
+    const stamps = this.#stamps;
     this.#last = { key, stamps, hasErrors: hasErrors(diagnostics) };
     const added = touched.filter((name) => Object.hasOwn(stamps, name) || ENV_FILE.test(name));
     return { changed: [...new Set([...added, ...edited])], diagnostics };

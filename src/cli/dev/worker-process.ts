@@ -1,6 +1,6 @@
 import { type ChildProcess, fork, spawn } from "node:child_process";
 import { Agent } from "node:http";
-import { packageFile } from "../../compiler/package-files.ts";
+import { packageFile } from "../../compiler/project/package-files.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Env } from "../../core/system/env-file.ts";
 import { toFailure } from "./failure.ts";

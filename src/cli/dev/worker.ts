@@ -1,7 +1,7 @@
 // The process that serves one build under `dev`. It is started before that build exists, and waits to be told.
 import { setFlagsFromString } from "node:v8";
 import type { OpenServer, openServer } from "../../app/serve.ts";
-import { builtFileUrl, importAgent } from "../../compiler/workplace.ts";
+import { builtFileUrl, importAgent } from "../../compiler/build/import-build.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { loadEnvFile } from "../../core/system/env-file.ts";
 import { describeFailure } from "../../core/text/terminal.ts";

@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { ensureBuild } from "../../compiler/build/ensure-build.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { type BuildCache, readRecord } from "../../compiler/output/state.ts";
-import { BuildError } from "../../compiler/report.ts";
-import { ensureBuild, type Workplace } from "../../compiler/workplace.ts";
+import { BuildError } from "../../compiler/project/report.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
@@ -25,24 +26,24 @@ const fromDiagnostic = ({ severity, file, line, message }: Diagnostic): Finding 
   status: severity,
 });
 
-async function checkBuild(workplace: Workplace): Promise<Finding[]> {
+async function checkBuild(setup: ProjectSetup): Promise<Finding[]> {
   try {
-    await ensureBuild(workplace);
-    const warnings = readRecord(workplace.root, "state.json")?.warnings ?? [];
-    return [fine("build", `The project builds for ${workplace.environment}.`), ...warnings.map(fromDiagnostic)];
+    await ensureBuild(setup);
+    const warnings = readRecord(setup.root, "state.json")?.warnings ?? [];
+    return [fine("build", `The project builds for ${setup.environment}.`), ...warnings.map(fromDiagnostic)];
   } catch (error) {
     if (error instanceof BuildError) return error.diagnostics.map(fromDiagnostic);
     return [faulty("build", error, 'Run "agentfold build" for the details.')];
   }
 }
 
-async function checkMcpServers(workplace: Workplace, root: AgentDefinition, secrets: Secrets): Promise<Finding[]> {
-  const { outlines } = readRecord(workplace.root, "cache.json") as BuildCache;
+async function checkMcpServers(setup: ProjectSetup, root: AgentDefinition, secrets: Secrets): Promise<Finding[]> {
+  const { outlines } = readRecord(setup.root, "cache.json") as BuildCache;
   const checks = Object.entries({ "": root, ...root.subagents }).flatMap(([id, agent]) => {
     const client = agent.features[outlines[id]?.features.findIndex(({ name }) => name === "mcp-client") ?? -1];
     return (agent.settings.mcpServers ?? []).flatMap((server) =>
       client
-        ? callMcpServer(workplace, agent, client, server, secrets).catch((error: unknown) =>
+        ? callMcpServer(setup, agent, client, server, secrets).catch((error: unknown) =>
             faulty("mcp", error, "Mend the store first.", `${server.name}: `),
           )
         : [],
@@ -53,24 +54,24 @@ async function checkMcpServers(workplace: Workplace, root: AgentDefinition, secr
 
 /** An MCP client needs the vault. An empty one stands in where opening the real one would change its tables. */
 async function withUsableStore<Value>(
-  workplace: Workplace,
+  setup: ProjectSetup,
   isCurrent: boolean,
-  work: (workplace: Workplace) => Promise<Value>,
+  work: (setup: ProjectSetup) => Promise<Value>,
 ): Promise<Value> {
-  if (isCurrent) return work(workplace);
+  if (isCurrent) return work(setup);
   const dataFolder = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-"));
-  const env = { ...workplace.env, AGENTFOLD_DATABASE_URL: undefined };
-  return work({ ...workplace, dataFolder, env }).finally(() => fs.rmSync(dataFolder, { recursive: true, force: true }));
+  const env = { ...setup.env, AGENTFOLD_DATABASE_URL: undefined };
+  return work({ ...setup, dataFolder, env }).finally(() => fs.rmSync(dataFolder, { recursive: true, force: true }));
 }
 
 async function checkAgents(
-  workplace: Workplace,
+  setup: ProjectSetup,
   requests: Requests,
   { hasTokens, isCurrent }: CheckedStore,
 ): Promise<Finding[]> {
-  const { env } = workplace;
+  const { env } = setup;
   const secrets = new Secrets(env);
-  const { definition: root } = await enterProject(workplace);
+  const { definition: root } = await enterProject(setup);
   const agents = [root, ...Object.values(root.subagents ?? {})];
   const code = await Promise.all(agents.map(loadTools)).then(
     () => fine("code", "The tool files load."),
@@ -86,22 +87,20 @@ async function checkAgents(
     ...models.map(({ finding }) => finding),
     ...(hasTokens === undefined ? [] : [checkAccess(root, env, hasTokens)]),
     ...(requests.providers ? await Promise.all([...distinct.values()].map(callModel)) : []),
-    ...(requests.mcp
-      ? await withUsableStore(workplace, isCurrent, (place) => checkMcpServers(place, root, secrets))
-      : []),
+    ...(requests.mcp ? await withUsableStore(setup, isCurrent, (place) => checkMcpServers(place, root, secrets)) : []),
   ];
   const masked = findings.map((finding) => ({ ...finding, message: secrets.mask(finding.message) }));
   return [...new Map(masked.map((finding) => [finding.message, finding])).values()];
 }
 
 /** One fault does not hide the next, except that what needs a build waits for one. */
-export async function examine(workplace: Workplace, requests: Requests): Promise<Finding[]> {
-  const built = await checkBuild(workplace);
-  const store = await checkStore(workplace);
+export async function examine(setup: ProjectSetup, requests: Requests): Promise<Finding[]> {
+  const built = await checkBuild(setup);
+  const store = await checkStore(setup);
   const agents = built.some(({ status }) => status === "error")
     ? []
-    : await checkAgents(workplace, requests, store).catch((error: unknown) => [
+    : await checkAgents(setup, requests, store).catch((error: unknown) => [
         faulty("code", error, 'Run "npm install", and check that the package supports this Node.js.'),
       ]);
-  return [checkNode(workplace), store.finding, ...checkEnvFile(workplace), ...built, ...agents];
+  return [checkNode(setup), store.finding, ...checkEnvFile(setup), ...built, ...agents];
 }

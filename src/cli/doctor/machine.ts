@@ -2,12 +2,12 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { findSqliteAddon } from "../../compiler/package-files.ts";
-import type { Workplace } from "../../compiler/workplace.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
+import { findSqliteAddon } from "../../compiler/project/package-files.ts";
 import { loadDriver } from "../../core/system/sqlite-driver.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
 
-export function checkNode({ env }: Workplace): Finding {
+export function checkNode({ env }: ProjectSetup): Finding {
   try {
     if (!env.AGENTFOLD_DATABASE_URL) loadDriver(findSqliteAddon());
     return fine("node", `Node.js ${process.versions.node}`);
@@ -16,7 +16,7 @@ export function checkNode({ env }: Workplace): Finding {
   }
 }
 
-export function checkEnvFile({ root }: Workplace): Finding[] {
+export function checkEnvFile({ root }: ProjectSetup): Finding[] {
   if (!fs.existsSync(path.join(root, ".env"))) return [];
   // 0 means ignored. Outside a repository, or with no git, it is neither.
   if (spawnSync("git", ["check-ignore", "--quiet", ".env"], { cwd: root }).status !== 1) return [];

@@ -1,5 +1,5 @@
 // The checks that reach out, and so run only on request.
-import type { Workplace } from "../../compiler/workplace.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import { type McpServerSettings, prefixOf } from "../../core/config/feature-config.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
@@ -41,17 +41,17 @@ export async function callModel(model: Model): Promise<Finding> {
 
 /** Connects to one server as a run would. The client never throws, so its log says what went wrong. */
 export async function callMcpServer(
-  workplace: Workplace,
+  setup: ProjectSetup,
   agent: AgentDefinition,
   client: AgentDefinition["features"][number],
   server: McpServerSettings,
   secrets: Secrets,
 ): Promise<Finding> {
-  const { env, dataFolder } = workplace;
+  const { env, dataFolder } = setup;
   const logged: { level: string; message: string; reason?: string }[] = [];
   const log = createLog("warn", secrets.mask, (line) => logged.push(JSON.parse(line)));
   const alone = { ...agent, tools: [], features: [client], settings: { ...agent.settings, mcpServers: [server] } };
-  const { vault, closeVault } = await openVault(workplace, alone);
+  const { vault, closeVault } = await openVault(setup, alone);
   const own = (await vault?.secretsOf(LOCAL.owner, secrets)) ?? secrets;
   const { toolbox, close } = await loadAbilities(alone, { env, secrets, dataFolder, log, vault });
   const completed = await toolbox

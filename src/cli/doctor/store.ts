@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { findSqliteAddon } from "../../compiler/package-files.ts";
-import type { Workplace } from "../../compiler/workplace.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
+import { findSqliteAddon } from "../../compiler/project/package-files.ts";
 import { migrationsFrom } from "../../store/migrations.ts";
 import { openToRead, type ReadOnlyStore } from "../../store/read-only.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
@@ -35,7 +35,7 @@ async function inspect({ name, format, dialect, read }: ReadOnlyStore): Promise<
   return { finding, hasTokens, isCurrent };
 }
 
-export async function checkStore({ env, dataFolder }: Workplace): Promise<CheckedStore> {
+export async function checkStore({ env, dataFolder }: ProjectSetup): Promise<CheckedStore> {
   try {
     checkWritable(nearestExisting(dataFolder));
     const store = await openToRead({ env, dataFolder, addonFile: findSqliteAddon() });

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { packageFile } from "../../compiler/package-files.ts";
+import { packageFile } from "../../compiler/project/package-files.ts";
 import { VERSION } from "../../core/system/version.ts";
 import { toJsonFile } from "./files.ts";
 import { ownManifest } from "./templates.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { packageFile } from "../../compiler/package-files.ts";
-import { listFolder } from "../../compiler/tools-folder.ts";
+import { listFolder } from "../../compiler/project/files.ts";
+import { packageFile } from "../../compiler/project/package-files.ts";
 import { chooseModel } from "../../core/config/providers.ts";
 import { type Files, schemaComment, toJsonFile } from "./files.ts";
 

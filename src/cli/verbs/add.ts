@@ -1,9 +1,9 @@
-import { build } from "../../compiler/build.ts";
-import { findProject } from "../../compiler/project.ts";
-import { formatDiagnostics } from "../../compiler/report.ts";
+import { findProject } from "../../compiler/agents/find-project.ts";
+import { build } from "../../compiler/build/build.ts";
+import { formatDiagnostics } from "../../compiler/project/report.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import { openTestWorkplace } from "../../testing/test-build.ts";
+import { readTestSetup } from "../../testing/test-build.ts";
 import { print, printJson, tell, tellDiagnostics } from "../output.ts";
 import { checkIsProject } from "../project.ts";
 import { checkName, createFiles, removeFiles } from "../scaffold/files.ts";
@@ -24,10 +24,10 @@ export const verb: Verb = {
     const { make } = chooseFrom(KINDS, kind, "kind");
     checkName(name);
     // Not into the folder that a server may be running from.
-    const workplace = openTestWorkplace(command.flag("project") ?? ".", command.flag("environment"), "test");
-    const { root } = workplace;
-    checkIsProject(workplace);
-    const check = (): Promise<Diagnostic[]> => build(findProject(root), { ...workplace, toolsOnly: true });
+    const setup = readTestSetup(command.flag("project") ?? ".", command.flag("environment"), "test");
+    const { root } = setup;
+    checkIsProject(setup);
+    const check = (): Promise<Diagnostic[]> => build(findProject(root), { ...setup, toolsOnly: true });
     const before = await check();
     const made = make(name);
     const files = createFiles(root, made.files);

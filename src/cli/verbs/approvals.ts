@@ -4,14 +4,14 @@ import { LOCAL } from "../../runtime/access/rules.ts";
 import { pendingApprovals } from "../../runtime/runs/approvals.ts";
 import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
-import { withAgent, workplaceOf } from "../project.ts";
+import { projectSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { cancelOnInterrupt, report } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 async function list(command: Command, words: string[]): Promise<number> {
   expectWords(words);
-  const page = await withStore(workplaceOf(command), (store) =>
+  const page = await withStore(projectSetupOf(command), (store) =>
     pendingApprovals(store.approvals, LOCAL, pageOf(command)),
   );
   const rows = page.approvals.map((each) => [
@@ -35,12 +35,12 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
     answer,
     reason: command.flag("reason"),
   };
-  const workplace = workplaceOf(command);
+  const setup = projectSetupOf(command);
   // Otherwise a production run would go on with the development model.
-  if (!command.has("environment") && !workplace.env.AGENTFOLD_ENV) {
-    workplace.environment = readRecord(workplace.root, "state.json")?.environment ?? workplace.environment;
+  if (!command.has("environment") && !setup.env.AGENTFOLD_ENV) {
+    setup.environment = readRecord(setup.root, "state.json")?.environment ?? setup.environment;
   }
-  return withAgent(workplace, async (agent) => {
+  return withAgent(setup, async (agent) => {
     const { runId } = await agent.decide(id, details);
     cancelOnInterrupt(agent, runId);
     return report(await agent.wait(runId), command.has("json"));

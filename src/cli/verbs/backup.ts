@@ -2,7 +2,7 @@ import path from "node:path";
 import { backUp } from "../../store/backup/back-up.ts";
 import { backupFileIn, describeCounts, remindOfVaultKey } from "../backups.ts";
 import { print, printJson, tell } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { withReadOnlyStore } from "../stored.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
@@ -13,9 +13,9 @@ export const verb: Verb = {
   flags: JSON_FLAG,
   async run(command) {
     const [given] = expectWords(command.words, "[FILE]");
-    const workplace = workplaceOf(command);
-    const file = given === undefined ? backupFileIn(workplace) : path.resolve(given);
-    const rows = await withReadOnlyStore(workplace, (store) => backUp(store, file));
+    const setup = projectSetupOf(command);
+    const file = given === undefined ? backupFileIn(setup) : path.resolve(given);
+    const rows = await withReadOnlyStore(setup, (store) => backUp(store, file));
     tell(`Backed up ${describeCounts(rows)}.`);
     remindOfVaultKey(rows);
     if (command.has("json")) printJson({ file, rows });

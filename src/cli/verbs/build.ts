@@ -1,8 +1,8 @@
-import { build } from "../../compiler/build.ts";
-import { findProject } from "../../compiler/project.ts";
+import { findProject } from "../../compiler/agents/find-project.ts";
+import { build } from "../../compiler/build/build.ts";
 import { hasErrors } from "../../core/errors/diagnostic.ts";
 import { counted, print, printJson, tell, tellDiagnostics } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 export const verb: Verb = {
@@ -11,13 +11,13 @@ export const verb: Verb = {
   flags: JSON_FLAG,
   async run(command) {
     expectWords(command.words);
-    const workplace = workplaceOf(command);
-    const diagnostics = await build(findProject(workplace.root), workplace);
+    const setup = projectSetupOf(command);
+    const diagnostics = await build(findProject(setup.root), setup);
     const ok = !hasErrors(diagnostics);
     if (command.has("json")) printJson({ ok, diagnostics });
     else {
-      tellDiagnostics(workplace.root, diagnostics);
-      if (ok) print(`Built .build/app for ${workplace.environment}.`);
+      tellDiagnostics(setup.root, diagnostics);
+      if (ok) print(`Built .build/app for ${setup.environment}.`);
       else
         tell(
           `${counted(diagnostics.filter(({ severity }) => severity === "error").length, "error")}. The output is unchanged.`,

@@ -1,4 +1,4 @@
-import type { Workplace } from "../../compiler/workplace.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import { prefixOf } from "../../core/config/feature-config.ts";
 import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
@@ -17,7 +17,7 @@ import { startTelemetry } from "../../telemetry/open-tracing.ts";
 import { objectFrom } from "../json-flag.ts";
 import { openVault } from "../open-vault.ts";
 import { print, printJson, tell } from "../output.ts";
-import { enterProject, workplaceOf } from "../project.ts";
+import { enterProject, projectSetupOf } from "../project.ts";
 import {
   COMMON_FLAGS,
   type Command,
@@ -57,11 +57,11 @@ function argumentsFrom(raw: string[], schema: JsonSchema): Record<string, unknow
 async function call(
   name: string,
   command: Command,
-  workplace: Workplace,
+  setup: ProjectSetup,
   definition: AgentDefinition,
   vault?: Vault,
 ): Promise<void> {
-  const { env, dataFolder } = workplace;
+  const { env, dataFolder } = setup;
   const shared = new Secrets(env);
   const secrets = (await vault?.secretsOf(LOCAL.owner, shared)) ?? shared;
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
@@ -115,10 +115,10 @@ export const verb: Verb = {
   async run(command) {
     const [name] = command.words;
     if (name === undefined) throw usageError("TOOL is missing.");
-    const workplace = { ...workplaceOf(command), toolsOnly: true };
-    const { definition } = await enterProject(workplace);
-    const { vault, closeVault } = await openVault(workplace, definition);
-    await call(name, command, workplace, definition, vault).finally(closeVault);
+    const setup = { ...projectSetupOf(command), toolsOnly: true };
+    const { definition } = await enterProject(setup);
+    const { vault, closeVault } = await openVault(setup, definition);
+    await call(name, command, setup, definition, vault).finally(closeVault);
     return EXIT.done;
   },
 };

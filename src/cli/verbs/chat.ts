@@ -7,7 +7,7 @@ import type { Display } from "../chat/display.ts";
 import { readFiles } from "../files.ts";
 import { localClient } from "../local-client.ts";
 import { tell } from "../output.ts";
-import { withAgent, workplaceOf } from "../project.ts";
+import { projectSetupOf, withAgent } from "../project.ts";
 import { type Command, EXIT, expectWords, usageError, type Verb } from "../verb.ts";
 
 /** Long enough for a restart, and short enough for someone who is watching. */
@@ -83,6 +83,6 @@ export const verb: Verb = {
     const start = { folder: process.cwd(), attachments: await readFiles(command.flags.get("file") ?? []) };
     const url = command.flag("url");
     if (url !== undefined) return talk(remoteClient(url), command, start);
-    return withAgent(workplaceOf(command), (agent) => talk(localClient(agent), command, start));
+    return withAgent(projectSetupOf(command), (agent) => talk(localClient(agent), command, start));
   },
 };

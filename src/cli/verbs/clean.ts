@@ -1,6 +1,6 @@
-import { clean } from "../../compiler/build.ts";
+import { clean } from "../../compiler/build/write-build.ts";
 import { print, tellDiagnostics } from "../output.ts";
-import { checkIsProject, workplaceOf } from "../project.ts";
+import { checkIsProject, projectSetupOf } from "../project.ts";
 import { EXIT, expectWords, type Verb } from "../verb.ts";
 
 export const verb: Verb = {
@@ -9,10 +9,10 @@ export const verb: Verb = {
   flags: {},
   async run(command) {
     expectWords(command.words);
-    const workplace = workplaceOf(command);
-    const { root, dataFolder } = workplace;
+    const setup = projectSetupOf(command);
+    const { root, dataFolder } = setup;
     // Other tools have a .build folder too.
-    checkIsProject(workplace);
+    checkIsProject(setup);
     tellDiagnostics(root, await clean(root, dataFolder));
     print("Removed .build.");
     return EXIT.done;

@@ -10,7 +10,7 @@ import { writeArchive } from "../../ship/package/archive.ts";
 import { collect } from "../../ship/package/collect.ts";
 import { platformOf } from "../../ship/package/platform.ts";
 import { print, printJson, tell, tellDiagnostics } from "../output.ts";
-import { checkIsProject, workplaceOf } from "../project.ts";
+import { checkIsProject, projectSetupOf } from "../project.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 function planOf(target: Target, root: string): Plan {
@@ -28,7 +28,7 @@ export const verb: Verb = {
     const [name = ""] = expectWords(command.words, "NAME");
     // Before .env is read, whose AGENTFOLD_ENV is meant for this machine.
     const { AGENTFOLD_ENV } = process.env;
-    const here = workplaceOf(command);
+    const here = projectSetupOf(command);
     checkIsProject(here);
     const target = readTarget(here.root, name, here.env);
     const environment = command.flag("environment") || target.environment || AGENTFOLD_ENV || "production";
@@ -48,7 +48,7 @@ export const verb: Verb = {
     const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-deploy-"));
     const pack: Deployment["pack"] = async (machine, out) => {
       tell(`Packaging for ${environment} on ${platformOf(machine)}`);
-      const app = await collect({ workplace: { ...here, environment }, machine, out, include: target.include });
+      const app = await collect({ setup: { ...here, environment }, machine, out, include: target.include });
       tellDiagnostics(here.root, app.warnings);
       return { app, archive: await writeArchive(app, scratch) };
     };

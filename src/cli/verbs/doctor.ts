@@ -1,5 +1,5 @@
 import { counted, print, printJson } from "../output.ts";
-import { checkIsProject, workplaceOf } from "../project.ts";
+import { checkIsProject, projectSetupOf } from "../project.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 export const verb: Verb = {
@@ -12,10 +12,10 @@ export const verb: Verb = {
   },
   async run(command) {
     expectWords(command.words);
-    const workplace = workplaceOf(command);
-    checkIsProject(workplace);
+    const setup = projectSetupOf(command);
+    checkIsProject(setup);
     const { examine } = await import("../doctor/examine.ts");
-    const findings = await examine(workplace, { providers: command.has("providers"), mcp: command.has("mcp") });
+    const findings = await examine(setup, { providers: command.has("providers"), mcp: command.has("mcp") });
     const countOf = (status: string): number => findings.filter((finding) => finding.status === status).length;
     const ok = !countOf("error");
     if (command.has("json")) printJson({ ok, findings });

@@ -16,11 +16,11 @@ import type { Report } from "../../evals/results.ts";
 import { planEvals, refuseIfAny, runEvals } from "../../evals/run-evals.ts";
 import { isLocal, LOCAL } from "../../runtime/access/rules.ts";
 import { Sessions } from "../../runtime/runs/sessions.ts";
-import { openTestWorkplace } from "../../testing/test-build.ts";
+import { readTestSetup } from "../../testing/test-build.ts";
 import { chooseFiles, readGrep } from "../choose-files.ts";
 import { printReport, progressBar } from "../eval-output.ts";
 import { print, printJson, tell } from "../output.ts";
-import { buildIfStale, checkIsProject, settleIn, workplaceOf } from "../project.ts";
+import { buildIfStale, checkIsProject, projectSetupOf, settleIn } from "../project.ts";
 import { checkName, createFiles, schemaComment, toJsonFile } from "../scaffold/files.ts";
 import { withStore } from "../stored.ts";
 import { type Command, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
@@ -74,18 +74,18 @@ async function evaluate(command: Command): Promise<number> {
   const threshold = shareOf(command, "threshold", command.has("baseline") || command.has("save-baseline") ? 0 : 1);
   const tolerance = shareOf(command, "tolerance", 0);
   if (command.has("tolerance") && !command.has("baseline")) throw usageError("--tolerance needs --baseline.");
-  const workplace = openTestWorkplace(command.flag("project") ?? ".", command.flag("environment"), "development");
-  checkIsProject(workplace);
-  const cases = chooseCases(workplace.root, command);
+  const setup = readTestSetup(command.flag("project") ?? ".", command.flag("environment"), "development");
+  checkIsProject(setup);
+  const cases = chooseCases(setup.root, command);
   const baseline = command.has("baseline") ? readBaseline(command.flag("baseline") ?? "") : undefined;
   const [junit, html, saveTo] = ["junit", "html", "save-baseline"].map((flag) => destinationOf(command, flag));
   const earlier = saveTo && fs.existsSync(saveTo) ? readBaseline(saveTo) : undefined;
 
-  await buildIfStale(workplace);
-  settleIn(workplace);
+  await buildIfStale(setup);
+  settleIn(setup);
   // Exiting, unlike dying of the signal, removes the trials' stores.
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(EXIT.failed));
-  const plan = await planEvals(workplace, cases, command.flags.get("model") ?? []);
+  const plan = await planEvals(setup, cases, command.flags.get("model") ?? []);
   if (baseline) for (const model of plan.models) ratesFor(baseline, model, cases);
   const total = cases.length * plan.models.length * repeat;
   if (total > MOST_TRIALS) throw usageError(`That makes ${total} trials, and one run takes at most ${MOST_TRIALS}.`);
@@ -113,8 +113,8 @@ async function evaluate(command: Command): Promise<number> {
 async function saveSession(command: Command, id: string): Promise<number> {
   const [name = ""] = expectWords(command.words, "NAME");
   checkName(name);
-  const workplace = workplaceOf(command);
-  const text = await withStore(workplace, async (store) => {
+  const setup = projectSetupOf(command);
+  const text = await withStore(setup, async (store) => {
     const session = await new Sessions(store).find(LOCAL, id, command.flag("owner"));
     const log = await store.runs.entries(session.key, 0);
     const first = log[0]?.entry;
@@ -122,7 +122,7 @@ async function saveSession(command: Command, id: string): Promise<number> {
     return caseFromSession(name, log, caller && !isLocal(caller) ? caller.user : undefined);
   });
   const file = `evals/${name}.yaml`;
-  const files = createFiles(workplace.root, { [file]: schemaComment("eval", file) + text });
+  const files = createFiles(setup.root, { [file]: schemaComment("eval", file) + text });
   if (command.has("json")) printJson({ files });
   else print(`Created ${files.join(", ")}`);
   tell("It holds what was said and what the tools returned. Read it before you commit it.");

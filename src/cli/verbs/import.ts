@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { projectRoot } from "../../compiler/project.ts";
+import { projectRoot } from "../../compiler/project/project.ts";
 import { importProject } from "../../importer/import-project.ts";
 import type { Report } from "../../importer/plan.ts";
 import { counted, indented, print, printJson, tell } from "../output.ts";

@@ -2,7 +2,7 @@ import { type AgentOutline, type BuildCache, readRecord } from "../../compiler/o
 import type { AgentInfo } from "../../core/api/agent-info.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import { counted, print, printJson } from "../output.ts";
-import { buildIfStale, enterProject, workplaceOf } from "../project.ts";
+import { buildIfStale, enterProject, projectSetupOf } from "../project.ts";
 import { ESTIMATE, type Prompt, promptOf, tokensOf } from "../prompt.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
@@ -57,16 +57,16 @@ export const verb: Verb = {
   flags: { load: { help: "Also run the tool files and connect to MCP servers" }, ...JSON_FLAG },
   async run(command) {
     expectWords(command.words);
-    const workplace = workplaceOf(command);
+    const setup = projectSetupOf(command);
     let root: AgentDefinition | undefined;
-    if (command.has("load")) root = (await enterProject(workplace)).definition;
-    else await buildIfStale(workplace);
-    const { info, outlines } = readRecord(workplace.root, "cache.json") as BuildCache;
+    if (command.has("load")) root = (await enterProject(setup)).definition;
+    else await buildIfStale(setup);
+    const { info, outlines } = readRecord(setup.root, "cache.json") as BuildCache;
 
     async function inspect(agent: AgentInfo & { id?: string }): Promise<Inspected> {
       const outline = outlines[agent.id ?? ""] as AgentOutline;
       const definition = agent.id ? root?.subagents?.[agent.id] : root;
-      const prompt = await promptOf(workplace, agent, outline, definition);
+      const prompt = await promptOf(setup, agent, outline, definition);
       const sent = new Map(prompt.tools.map((tool) => [tool.name, tool]));
       const tools = agent.tools.map((tool) => ({ ...tool, ...(sent.get(tool.name) ?? { tokens: tokensOf(tool) }) }));
       return { ...agent, tools, prompt };

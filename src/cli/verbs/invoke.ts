@@ -4,7 +4,7 @@ import { readTextFile } from "../../core/system/text-file.ts";
 import { readFiles, reading, saveFile } from "../files.ts";
 import { objectFrom } from "../json-flag.ts";
 import { tell, write } from "../output.ts";
-import { withAgent, workplaceOf } from "../project.ts";
+import { projectSetupOf, withAgent } from "../project.ts";
 import { askUntilSettled, cancelOnInterrupt, describeStart, report } from "../turn.ts";
 import { type Command, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -83,6 +83,6 @@ export const verb: Verb = {
       files,
       outputSchema,
     };
-    return withAgent(workplaceOf(command), (agent) => takeTurn(agent, message, options, command.has("json")));
+    return withAgent(projectSetupOf(command), (agent) => takeTurn(agent, message, options, command.has("json")));
   },
 };

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { openWorkplace } from "../../compiler/workplace.ts";
+import { readProjectSetup } from "../../compiler/build/project-setup.ts";
 import { thisMachine } from "../../core/system/machine.ts";
 import { writeArchive } from "../../ship/package/archive.ts";
 import { checkOut, collect } from "../../ship/package/collect.ts";
@@ -32,12 +32,12 @@ export const verb: Verb = {
     if (hasImage && machine.os !== "linux") throw usageError(`An image needs a Linux platform, not ${platform}.`);
     // Chosen before .env is read, whose AGENTFOLD_ENV is meant for this machine.
     const environment = command.flag("environment") || process.env.AGENTFOLD_ENV || "production";
-    const workplace = openWorkplace(command.flag("project") ?? ".", environment);
-    checkIsProject(workplace);
-    const out = path.resolve(command.flag("out") ?? path.join(workplace.root, "dist"));
-    checkOut(workplace.root, out);
-    const app = await collect({ workplace, machine, out, include: command.flags.get("include") ?? [] });
-    tellDiagnostics(workplace.root, app.warnings);
+    const setup = readProjectSetup(command.flag("project") ?? ".", environment);
+    checkIsProject(setup);
+    const out = path.resolve(command.flag("out") ?? path.join(setup.root, "dist"));
+    checkOut(setup.root, out);
+    const app = await collect({ setup, machine, out, include: command.flags.get("include") ?? [] });
+    tellDiagnostics(setup.root, app.warnings);
     const archive = await writeArchive(app, out);
     const files = [archive.file, `${archive.file}.sha256`];
     const extras = {

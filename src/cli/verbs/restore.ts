@@ -7,7 +7,7 @@ import { prepareToRestore, restore } from "../../store/backup/restore.ts";
 import { MIGRATIONS } from "../../store/migrations.ts";
 import { backupFileIn, describeCounts, remindOfVaultKey } from "../backups.ts";
 import { counted, print, printJson, tell } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { withDatabase } from "../stored.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
@@ -36,9 +36,9 @@ export const verb: Verb = {
   run(command) {
     const file = path.resolve(expectWords(command.words, "FILE")[0] ?? "");
     fs.accessSync(file, fs.constants.R_OK);
-    const workplace = workplaceOf(command);
-    return withDatabase(workplace, async (db) => {
-      const previous = (await prepareToRestore(db)) ? backupFileIn(workplace, "before-restore-") : undefined;
+    const setup = projectSetupOf(command);
+    return withDatabase(setup, async (db) => {
+      const previous = (await prepareToRestore(db)) ? backupFileIn(setup, "before-restore-") : undefined;
       if (previous && !command.has("replace")) throw new AgentfoldError("store-not-empty", IN_THE_WAY);
       if (previous) {
         // Through `db`, whose lock keeps every other connection out.

@@ -7,7 +7,7 @@ import { didYouMean } from "../../core/errors/suggest.ts";
 import { localTime } from "../../core/time/timetable.ts";
 import { localClient } from "../local-client.ts";
 import { printJson, printTable, tell } from "../output.ts";
-import { withAgent, workplaceOf } from "../project.ts";
+import { projectSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf } from "../stored.ts";
 import { cancelOnInterrupt, report } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
@@ -123,9 +123,9 @@ export const verb: Verb = {
     const actions = { list, history, run, pause: setPaused(true), resume: setPaused(false), delete: remove };
     const [action, words] = chooseAction(command, actions);
     const [name = ""] = action === list ? expectWords(words) : expectWords(words, "NAME");
-    const workplace = workplaceOf(command);
+    const setup = projectSetupOf(command);
     // The command does the work itself, also on a node whose server only takes requests.
-    return withAgent({ ...workplace, env: { ...workplace.env, AGENTFOLD_ROLE: "" } }, (agent) => {
+    return withAgent({ ...setup, env: { ...setup.env, AGENTFOLD_ROLE: "" } }, (agent) => {
       const asked = { command, client: localClient(agent), agent, name };
       return action(asked).catch((error) => explain(error, asked));
     });

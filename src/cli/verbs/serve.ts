@@ -1,6 +1,6 @@
-import { builtFileUrl } from "../../compiler/workplace.ts";
+import { builtFileUrl } from "../../compiler/build/import-build.ts";
 import { ADDRESS_FLAGS, addressVariables } from "../address-flags.ts";
-import { buildIfStale, workplaceOf } from "../project.ts";
+import { buildIfStale, projectSetupOf } from "../project.ts";
 import { expectWords, type Verb } from "../verb.ts";
 
 export const verb: Verb = {
@@ -10,11 +10,11 @@ export const verb: Verb = {
   async run(command) {
     expectWords(command.words);
     const address = addressVariables(command);
-    const workplace = workplaceOf(command);
-    await buildIfStale(workplace);
-    process.chdir(workplace.root);
+    const setup = projectSetupOf(command);
+    await buildIfStale(setup);
+    process.chdir(setup.root);
     Object.assign(process.env, address);
-    await import(builtFileUrl(workplace.root, "app.mjs"));
+    await import(builtFileUrl(setup.root, "app.mjs"));
     return undefined;
   },
 };

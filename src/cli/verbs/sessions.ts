@@ -5,7 +5,7 @@ import { Deletions } from "../../runtime/runs/deletions.ts";
 import { Sessions } from "../../runtime/runs/sessions.ts";
 import type { SessionRecord, Store } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -85,8 +85,8 @@ export const verb: Verb = {
   },
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
-    const workplace = workplaceOf(command);
-    await withStore(workplace, (store) => action(new Sessions(store), command, words, store));
+    const setup = projectSetupOf(command);
+    await withStore(setup, (store) => action(new Sessions(store), command, words, store));
     return EXIT.done;
   },
 };

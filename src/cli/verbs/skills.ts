@@ -2,16 +2,16 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { findProject } from "../../compiler/agents/find-project.ts";
 import { findProjectSkills, findSkills } from "../../compiler/conventions/skills.ts";
-import { findProject } from "../../compiler/project.ts";
-import { BuildError } from "../../compiler/report.ts";
-import { listFolder, type ProjectFile } from "../../compiler/tools-folder.ts";
+import { listFolder, type ProjectFile } from "../../compiler/project/files.ts";
+import { BuildError } from "../../compiler/project/report.ts";
 import type { Skill } from "../../core/config/feature-config.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isInside } from "../../core/system/paths.ts";
 import { print, printJson, printTable, tell, tellDiagnostics } from "../output.ts";
-import { checkIsProject, workplaceOf } from "../project.ts";
+import { checkIsProject, projectSetupOf } from "../project.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 type Action = (root: string, command: Command, words: string[]) => void;
@@ -140,9 +140,9 @@ export const verb: Verb = {
   flags: { skill: { value: "NAME", help: "Add only this skill (repeatable)" }, ...JSON_FLAG },
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
-    const workplace = workplaceOf(command);
-    checkIsProject(workplace);
-    action(workplace.root, command, words);
+    const setup = projectSetupOf(command);
+    checkIsProject(setup);
+    action(setup.root, command, words);
     return EXIT.done;
   },
 };

@@ -4,7 +4,7 @@ import { COLUMNS, formatCount, formatOwner } from "../../core/text/figures.ts";
 import type { Reach } from "../../runtime/access/rules.ts";
 import { readStats } from "../../runtime/observe/stats.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { withStore } from "../stored.ts";
 import { EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -33,7 +33,7 @@ export const verb: Verb = {
     expectWords(command.words);
     const tenant = command.flag("tenant");
     const reach: Reach = tenant === undefined ? { of: "all" } : { of: "tenant", tenant };
-    const stats = await withStore(workplaceOf(command), ({ usage }) =>
+    const stats = await withStore(projectSetupOf(command), ({ usage }) =>
       readStats(usage, reach, command.flag("last")),
     ).catch((error: unknown) => {
       throw isAgentfoldError(error) && error.code === "invalid-request" ? usageError(error.message) : error;

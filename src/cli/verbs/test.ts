@@ -4,16 +4,17 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { changedFiles, Inputs, type Stamps } from "../../compiler/inputs.ts";
+import { findProject } from "../../compiler/agents/find-project.ts";
+import { outputOf } from "../../compiler/build/options.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { readRecord } from "../../compiler/output/state.ts";
-import { findProject } from "../../compiler/project.ts";
-import { listFolder, type ProjectFile } from "../../compiler/tools-folder.ts";
-import { outputOf, type Workplace } from "../../compiler/workplace.ts";
+import { listFolder, type ProjectFile } from "../../compiler/project/files.ts";
+import { changedFiles, Inputs, type Stamps } from "../../compiler/project/inputs.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { filesNamed } from "../../core/system/text-file.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { type FileJob, type FileResult, runFile } from "../../testing/runner/run-file.ts";
-import { openTestWorkplace } from "../../testing/test-build.ts";
+import { readTestSetup } from "../../testing/test-build.ts";
 import { chooseFiles, readGrep } from "../choose-files.ts";
 import { counted, indented, printJson, printStyled, tell } from "../output.ts";
 import { buildIfStale, checkIsProject } from "../project.ts";
@@ -38,14 +39,14 @@ function show({ file, tests, output }: FileResult): void {
 
 async function runOnce(
   command: Command,
-  workplace: Workplace,
+  setup: ProjectSetup,
   job: Omit<FileJob, "scratch">,
   stamps: Stamps,
 ): Promise<boolean> {
-  const files = chooseFiles(workplace.root, findTests(workplace.root), command.words, "test");
+  const files = chooseFiles(setup.root, findTests(setup.root), command.words, "test");
   // Once here, and not in each file's process. Tests of the tools alone need no instructions.
-  await buildIfStale({ ...workplace, toolsOnly: true });
-  const scratch = fs.mkdtempSync(path.join(workplace.root, outputOf(workplace), "run-"));
+  await buildIfStale({ ...setup, toolsOnly: true });
+  const scratch = fs.mkdtempSync(path.join(setup.root, outputOf(setup), "run-"));
   // Here, so that the stores of a process that was killed go too.
   const env = { ...job.env, AGENTFOLD_TEST_DATA: scratch };
   const results = await pLimit(os.availableParallelism())
@@ -71,11 +72,11 @@ async function runOnce(
 
 /** Runs again whenever a file changes that the agent or a test is made from. */
 async function watch(
-  workplace: Workplace,
+  setup: ProjectSetup,
   run: (stamps: Stamps) => Promise<boolean>,
   signal: AbortSignal,
 ): Promise<void> {
-  const { root } = workplace;
+  const { root } = setup;
   const listing = (): string => JSON.stringify([findProject(root), findTests(root)]);
   while (!signal.aborted) {
     const [listed, inputs, project] = [listing(), new Inputs(root), findProject(root)];
@@ -87,7 +88,7 @@ async function watch(
       if (!isAgentfoldError(error) || error.code === "usage") throw error;
       tell(error.message);
     });
-    for (const file of Object.keys(readRecord(root, "state.json", outputOf(workplace))?.stamps ?? {})) inputs.add(file);
+    for (const file of Object.keys(readRecord(root, "state.json", outputOf(setup))?.stamps ?? {})) inputs.add(file);
     tell("Waiting for a change. Ctrl-C ends.\n");
     do await sleep(POLL_MS);
     while (!signal.aborted && !changedFiles(root, inputs.stamps).length && listing() === listed);
@@ -112,19 +113,19 @@ export const verb: Verb = {
     if (command.has("model") && !command.has("record")) throw usageError("--model needs --record.");
     if (command.has("watch") && command.has("record"))
       throw usageError("--record with --watch would call the model after each change. Use one.");
-    const workplace = openTestWorkplace(command.flag("project") ?? ".", command.flag("environment"), "test");
-    const { root, environment } = workplace;
-    checkIsProject(workplace);
+    const setup = readTestSetup(command.flag("project") ?? ".", command.flag("environment"), "test");
+    const { root, environment } = setup;
+    checkIsProject(setup);
     const record = command.has("record") ? (command.flag("model") ?? "1") : "";
-    const env = { ...workplace.env, AGENTFOLD_ENV: environment, AGENTFOLD_RECORD: record };
+    const env = { ...setup.env, AGENTFOLD_ENV: environment, AGENTFOLD_RECORD: record };
     const interruption = new AbortController();
     const { signal } = interruption;
     setMaxListeners(0, signal);
     for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => interruption.abort());
     const job = { root, env, grep: readGrep(command)?.toString(), timeoutMs, signal };
-    const run = (stamps: Stamps): Promise<boolean> => runOnce(command, workplace, job, stamps);
+    const run = (stamps: Stamps): Promise<boolean> => runOnce(command, setup, job, stamps);
     if (!command.has("watch")) return (await run({})) ? EXIT.done : EXIT.failed;
-    await watch(workplace, run, signal);
+    await watch(setup, run, signal);
     return EXIT.done;
   },
 };

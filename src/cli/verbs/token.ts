@@ -3,7 +3,7 @@ import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { issueToken } from "../../runtime/access/tokens.ts";
 import type { TokenRecord, TokenStore } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -61,7 +61,7 @@ export const verb: Verb = {
   },
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
-    await withStore(workplaceOf(command), (store) => action(store.tokens, command, words));
+    await withStore(projectSetupOf(command), (store) => action(store.tokens, command, words));
     return EXIT.done;
   },
 };

@@ -3,7 +3,7 @@ import { Deletions } from "../../runtime/runs/deletions.ts";
 import { deleteUser } from "../../runtime/runs/users.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { print, printJson, tell } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
@@ -44,7 +44,7 @@ export const verb: Verb = {
   flags: { ...PAGE_FLAGS, ...JSON_FLAG },
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
-    await withStore(workplaceOf(command), (store) => action(store, command, words));
+    await withStore(projectSetupOf(command), (store) => action(store, command, words));
     return EXIT.done;
   },
 };

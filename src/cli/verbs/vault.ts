@@ -4,7 +4,7 @@ import { checkSecretName, LONGEST_SECRET, setSecret } from "../../runtime/access
 import { AGENT, Vault } from "../../runtime/access/vault.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { counted, printJson, printTable, tell } from "../output.ts";
-import { workplaceOf } from "../project.ts";
+import { projectSetupOf } from "../project.ts";
 import { withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -97,9 +97,9 @@ export const verb: Verb = {
   },
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
-    const workplace = workplaceOf(command);
-    await withStore(workplace, async (store) => {
-      const vault = new Vault(store.credentials, workplace.env, workplace.dataFolder);
+    const setup = projectSetupOf(command);
+    await withStore(setup, async (store) => {
+      const vault = new Vault(store.credentials, setup.env, setup.dataFolder);
       await action(vault, await ownerOf(store, command.flag("user")), command, words);
     });
     return EXIT.done;

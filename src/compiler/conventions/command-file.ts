@@ -2,7 +2,7 @@ import { isMap, isScalar, LineCounter, parseDocument } from "yaml";
 import type { PromptCommand } from "../../core/api/command.ts";
 import type { Settings } from "../../core/config/settings.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
-import { unknownProfile } from "../profiles.ts";
+import { unknownProfile } from "../settings/profiles.ts";
 import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 type Report = (message: string, line: number) => void;

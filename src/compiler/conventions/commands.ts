@@ -3,7 +3,7 @@ import { COMMAND_NAME, type CommandsConfig } from "../../core/api/command.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
-import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-folder.ts";
+import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
 import { parseCommandFile } from "./command-file.ts";
 import type { Convention } from "./convention.ts";
 

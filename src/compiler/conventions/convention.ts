@@ -1,8 +1,8 @@
 import type { Settings } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
-import type { Inputs } from "../inputs.ts";
-import type { Project } from "../project.ts";
-import type { ProjectFile } from "../tools-folder.ts";
+import type { ProjectFile } from "../project/files.ts";
+import type { Inputs } from "../project/inputs.ts";
+import type { Project } from "../project/project.ts";
 
 /** The compiler's half of a feature. Its other half is `features/<name>/feature.ts`. */
 export interface CompiledFeature {

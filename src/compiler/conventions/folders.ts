@@ -1,6 +1,6 @@
 import type { Settings } from "../../core/config/settings.ts";
-import type { Inputs } from "../inputs.ts";
-import type { Project } from "../project.ts";
+import type { Inputs } from "../project/inputs.ts";
+import type { Project } from "../project/project.ts";
 import type { CompiledFeature, Convention } from "./convention.ts";
 
 interface FolderConvention {

@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
-import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../tools-folder.ts";
+import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
 import type { Convention } from "./convention.ts";
 
 // Without regard to letter case, and with 2 before 10.

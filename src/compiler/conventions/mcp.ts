@@ -6,10 +6,10 @@ import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
-import type { KeyPath } from "../literal-secrets.ts";
-import type { Project } from "../project.ts";
-import { parseSettings } from "../settings-file.ts";
-import type { ProjectFile } from "../tools-folder.ts";
+import type { ProjectFile } from "../project/files.ts";
+import type { KeyPath } from "../project/literal-secrets.ts";
+import type { Project } from "../project/project.ts";
+import { parseSettings } from "../settings/settings-file.ts";
 import type { Convention } from "./convention.ts";
 import { findProjectSkills } from "./skills.ts";
 

@@ -3,7 +3,7 @@ import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
-import { localName, type ProjectFile, placeOf } from "../tools-folder.ts";
+import { localName, type ProjectFile, placeOf } from "../project/files.ts";
 import type { Convention } from "./convention.ts";
 import { parseSkillFile } from "./skill-file.ts";
 

@@ -1,15 +1,15 @@
 import fs from "node:fs";
 import type { WebFile } from "../../core/api/ui.ts";
 import { SQLITE_ADDON } from "../../core/config/definition.ts";
-import type { CompiledAgent } from "../agents.ts";
-import { asExpression } from "../as-expression.ts";
-import { besideModule } from "../beside-module.ts";
-import type { CompiledCode } from "../code.ts";
-import { findSqliteAddon, packageFile, type RuntimeIndex } from "../package-files.ts";
-import { priceListFor } from "../price-list.ts";
-import type { Project } from "../project.ts";
-import type { AgentTools } from "../tools.ts";
-import { placeOf } from "../tools-folder.ts";
+import type { CompiledAgent } from "../agents/agents.ts";
+import { asExpression } from "../code/as-expression.ts";
+import { besideModule } from "../code/beside-module.ts";
+import type { CompiledCode } from "../code/compile-code.ts";
+import type { AgentTools } from "../code/find-tools.ts";
+import { placeOf } from "../project/files.ts";
+import { findSqliteAddon, packageFile, type RuntimeIndex } from "../project/package-files.ts";
+import type { Project } from "../project/project.ts";
+import { priceListFor } from "./price-list.ts";
 
 /** Text to write, with its hash if that is known, or a file to copy. */
 export type Content = { text: string; hash?: string } | { from: string };
@@ -110,7 +110,7 @@ export function appFiles(
     const text = fs.readFileSync(packageFile(`types/core/api/${name}.d.ts`), "utf8");
     files.set(`types/${name}.d.ts`, { text });
   }
-  for (const [name, content] of code.lasting.flatMap((each) => each.files)) files.set(name, content);
+  for (const [name, content] of code.imported ?? []) files.set(name, content);
   if (code.map) files.set("agent.mjs.map", { text: code.map });
   files.set("agent.d.mts", { text: AGENT_TYPES });
   files.set("agent.mjs", { text: agentModule(code, agents, environment) });

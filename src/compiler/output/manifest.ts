@@ -2,10 +2,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { relativePath } from "../../core/system/paths.ts";
 import { VERSION } from "../../core/system/version.ts";
-import type { CompiledAgent } from "../agents.ts";
-import type { CompiledCode } from "../code.ts";
-import { entryNameOf } from "../tools.ts";
-import { sha256 } from "./hash.ts";
+import type { CompiledAgent } from "../agents/agents.ts";
+import type { CompiledCode } from "../code/compile-code.ts";
+import { entryNameOf } from "../code/find-tools.ts";
+import { sha256 } from "../project/hash.ts";
 
 function hashOf(file: string): string {
   const bytes = fs.readFileSync(file);

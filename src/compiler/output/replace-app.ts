@@ -2,9 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
-import type { Inputs } from "../inputs.ts";
+import { forgetHash, hashFile, sha256 } from "../project/hash.ts";
+import type { Inputs } from "../project/inputs.ts";
 import type { Content } from "./app-files.ts";
-import { forgetHash, hashFile, sha256 } from "./hash.ts";
 
 /** What a build wrote: the hash of each file, by its path in `.build/app`. */
 export type Written = Record<string, string>;

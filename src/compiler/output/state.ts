@@ -3,8 +3,8 @@ import path from "node:path";
 import type { AgentInfo } from "../../core/api/agent-info.ts";
 import type { Settings } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
-import type { Stamps } from "../inputs.ts";
-import type { ToolReading } from "../tool-reading.ts";
+import type { Stamps } from "../project/inputs.ts";
+import type { ToolReading } from "../types/tool-reading.ts";
 import type { Written } from "./replace-app.ts";
 
 /** What the last good build was made from. Losing it costs only a full build. */

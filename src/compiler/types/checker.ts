@@ -21,3 +21,8 @@ export class CheckerProcess {
     [this.#earlier, this.#current] = [this.#current, []];
   }
 }
+
+/** Where a process that builds again and again keeps the checker between readings. */
+export interface KeptChecker {
+  checker?: CheckerProcess;
+}

@@ -2,8 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { parseTsconfig } from "get-tsconfig";
 import type { Program } from "typescript/sync";
-import { packageFile } from "../package-files.ts";
-import { DECLARATION_FILE } from "../tools-folder.ts";
+import { DECLARATION_FILE } from "../project/files.ts";
+import { packageFile } from "../project/package-files.ts";
 import type { CheckerProcess } from "./checker.ts";
 import { maskOwnTags } from "./doc-comment.ts";
 

@@ -4,12 +4,10 @@ import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { relativePath } from "../../core/system/paths.ts";
-import { packageFile } from "../package-files.ts";
-import type { ReadTool, ToolFile, ToolReading } from "../tool-reading.ts";
-import type { ProjectFile } from "../tools-folder.ts";
-import type { Warmth } from "../warm.ts";
+import type { ProjectFile } from "../project/files.ts";
+import { packageFile } from "../project/package-files.ts";
 import { type Annotation, findAnnotations } from "./annotations.ts";
-import { CheckerProcess } from "./checker.ts";
+import { CheckerProcess, type KeptChecker } from "./checker.ts";
 import { isLibraryFile } from "./member-docs.ts";
 import { readOptions } from "./options.ts";
 import { startReading } from "./own-code.ts";
@@ -19,6 +17,7 @@ import { createProgram } from "./program.ts";
 import { writtenDescription } from "./ready-made.ts";
 import { readResultSchema } from "./result-schema.ts";
 import { findTarget } from "./targets.ts";
+import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { validatorSource } from "./validators.ts";
 
 /** Reads the tools of one file. */
@@ -149,12 +148,12 @@ export function readTools(
   groups: Map<string | undefined, ProjectFile[]>,
   declarations: string[],
   readsResults: boolean,
-  warmth?: Warmth,
+  kept?: KeptChecker,
 ): ToolReading {
   const reading: ToolReading = { files: {}, inputs: [], shared: [], diagnostics: [] };
-  const checker = warmth?.checker ?? new CheckerProcess(root);
+  const checker = kept?.checker ?? new CheckerProcess(root);
   // It is kept only after a reading that went well, because it may be the checker that failed.
-  if (warmth) warmth.checker = undefined;
+  if (kept) kept.checker = undefined;
   try {
     for (const [tsconfig, files] of groups) {
       const roots = [...files.map(({ real }) => real), ...declarations];
@@ -176,9 +175,9 @@ export function readTools(
       for (const file of files) reading.files[file.name] = readFile(program, file, readsResults);
       noteDependencies(program, root, reading);
     }
-    if (warmth && !reading.diagnostics.length) warmth.checker = checker;
+    if (kept && !reading.diagnostics.length) kept.checker = checker;
   } finally {
-    if (warmth?.checker) checker.endReading();
+    if (kept?.checker) checker.endReading();
     else checker.api.close();
   }
   return reading;

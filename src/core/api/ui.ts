@@ -1,5 +1,4 @@
 import type { User } from "./user.ts";
-import type { WidgetInfo } from "./widget.ts";
 
 export interface UiSettings {
   title?: string;
@@ -16,6 +15,13 @@ export interface UiSettings {
 export type Shown = Record<"tools" | "reasoning" | "sources", boolean>;
 
 export const HEX_COLOR = /^#([\da-f]{3}){1,2}$/i;
+
+/** What the widget's script and its frame are told. */
+export interface WidgetInfo extends Pick<UiSettings, "colors"> {
+  title: string;
+  origins: string[];
+  takesGuests: boolean;
+}
 
 /** What the page is told before anyone has signed in. */
 export interface Appearance extends Pick<UiSettings, "colors"> {

@@ -1,5 +1,3 @@
-import type { UiSettings } from "./ui.ts";
-
 export const GUEST_LIMITS = {
   /** For each guest. */
   messagesPerHour: 30,
@@ -19,13 +17,6 @@ export interface GuestSettings extends Partial<typeof GUEST_LIMITS> {
 export interface WidgetSettings {
   origins: string[];
   guests?: GuestSettings;
-}
-
-/** What the widget's script and its frame are told. */
-export interface WidgetInfo extends Pick<UiSettings, "colors"> {
-  title: string;
-  origins: string[];
-  takesGuests: boolean;
 }
 
 export const GUEST_KEY_PREFIX = "afg_";

@@ -15,7 +15,7 @@ import { follow } from "./follow.ts";
 import { type Gateway, isLeftOff, openGateway } from "./gateway.ts";
 import { handleMessage, messageJob } from "./inbox.ts";
 import { post, sender } from "./outbox.ts";
-import { Rush } from "./rush.ts";
+import { WebhookBursts } from "./webhook-bursts.ts";
 import { type Queue, Worker } from "./worker.ts";
 
 const STOP_GRACE_MS = 5000;
@@ -24,7 +24,7 @@ const RECONNECT_MS = 5000;
 /** The gateways of one process: takes messages in, and does the stored work that follows from them. */
 export class Service implements BackgroundWork {
   readonly #gateways: Gateway[];
-  readonly #rush = new Rush();
+  readonly #bursts = new WebhookBursts();
   #started: { engine: Engine; worker: Worker; throttle(caller: Caller): void } | undefined;
 
   static async open(configs: GatewayConfig[], setting: FeatureSetting): Promise<Service> {
@@ -48,7 +48,7 @@ export class Service implements BackgroundWork {
       const byKind: Record<string, Queue> = {
         receive: {
           limit: 32,
-          beforeClaim: () => this.#rush.passed(),
+          beforeClaim: () => this.#bursts.untilCalm(),
           work: (job) => handleMessage(engine, gateway, job),
         },
         follow: { limit: 2000, work: (job, signal) => follow({ engine, gateway, look }, job, signal) },
@@ -141,7 +141,7 @@ export class Service implements BackgroundWork {
         continue;
       }
       throttle(caller);
-      this.#rush.note();
+      this.#bursts.noteArrival();
       if (!isPrivate && !isAside) await gateway.memory.set(joined, true, REMEMBERED_MS);
       jobs.push(messageJob(gateway, caller, message));
     }

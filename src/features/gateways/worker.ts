@@ -21,7 +21,7 @@ export const retryLater = ({ attempts }: Job): JobOutcome => ({
   at: Date.now() + Math.min(500 * 2 ** attempts, LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 4),
 });
 
-interface Desk extends Queue {
+interface QueueState extends Queue {
   busy: number;
   claiming?: Promise<void>;
   isAskedAgain?: boolean;
@@ -32,7 +32,7 @@ export class Worker {
   readonly #self = newId("worker");
   readonly #store: GatewayStore;
   readonly #log: Log;
-  readonly #desks: Map<string, Desk>;
+  readonly #queues: Map<string, QueueState>;
   readonly #held = new Map<number, AbortController>();
   readonly #doing = new Set<Promise<void>>();
   readonly #timers: NodeJS.Timeout[];
@@ -41,7 +41,7 @@ export class Worker {
   constructor(store: GatewayStore, log: Log, queues: [name: string, queue: Queue][]) {
     this.#store = store;
     this.#log = log;
-    this.#desks = new Map(queues.map(([name, queue]) => [name, { ...queue, busy: 0 }]));
+    this.#queues = new Map(queues.map(([name, queue]) => [name, { ...queue, busy: 0 }]));
     this.#timers = [
       setInterval(() => this.#poll(), POLL_MS).unref(),
       setInterval(() => this.#renew().catch(this.#report), RENEW_MS).unref(),
@@ -50,16 +50,16 @@ export class Worker {
   }
 
   look(queue: string): void {
-    const desk = this.#desks.get(queue);
-    if (!desk || this.#isStopped) return;
-    desk.isAskedAgain = true;
-    desk.claiming ??= this.#claimWhileAsked(queue, desk);
+    const state = this.#queues.get(queue);
+    if (!state || this.#isStopped) return;
+    state.isAskedAgain = true;
+    state.claiming ??= this.#claimWhileAsked(queue, state);
   }
 
   /** Jobs that outlast the grace are left for their hold to run out. */
   async stop(graceMs: number): Promise<void> {
     this.#isStopped = true;
-    await Promise.all([...this.#desks.values()].map(({ claiming }) => claiming));
+    await Promise.all([...this.#queues.values()].map(({ claiming }) => claiming));
     for (const abort of this.#held.values()) abort.abort();
     await Promise.race([Promise.all(this.#doing), sleep(graceMs, undefined, { ref: false })]);
     for (const timer of this.#timers) clearInterval(timer);
@@ -71,7 +71,7 @@ export class Worker {
 
   async #poll(): Promise<void> {
     await this.#store.wakeParked().catch(this.#report);
-    for (const queue of this.#desks.keys()) this.look(queue);
+    for (const queue of this.#queues.keys()) this.look(queue);
   }
 
   async #renew(): Promise<void> {
@@ -81,29 +81,29 @@ export class Worker {
     for (const [id, abort] of held) if (!kept.has(id)) abort.abort();
   }
 
-  async #claimWhileAsked(queue: string, desk: Desk): Promise<void> {
+  async #claimWhileAsked(queue: string, state: QueueState): Promise<void> {
     do {
-      await desk.beforeClaim?.();
-      desk.isAskedAgain = false;
-      const room = this.#isStopped ? 0 : desk.limit - desk.busy;
+      await state.beforeClaim?.();
+      state.isAskedAgain = false;
+      const room = this.#isStopped ? 0 : state.limit - state.busy;
       const jobs =
         room > 0 && (await this.#store.claim(queue, this.#self, room, Date.now() + HOLD_MS).catch(this.#report));
       for (const job of jobs || []) {
         // After a stall, a process finds its own jobs overdue.
         if (this.#held.has(job.id)) continue;
-        const doing = this.#do(queue, desk, job).finally(() => this.#doing.delete(doing));
+        const doing = this.#do(queue, state, job).finally(() => this.#doing.delete(doing));
         this.#doing.add(doing);
       }
-    } while (desk.isAskedAgain && !this.#isStopped);
-    desk.claiming = undefined;
+    } while (state.isAskedAgain && !this.#isStopped);
+    state.claiming = undefined;
   }
 
-  async #do(queue: string, desk: Desk, job: Job): Promise<void> {
+  async #do(queue: string, state: QueueState, job: Job): Promise<void> {
     const abort = new AbortController();
     const { signal } = abort;
     this.#held.set(job.id, abort);
-    desk.busy++;
-    const outcome = await desk.work(job as Job<never>, signal).catch((error): JobOutcome => {
+    state.busy++;
+    const outcome = await state.work(job as Job<never>, signal).catch((error): JobOutcome => {
       if (signal.aborted) return { is: "due", at: 0 };
       this.#report(error);
       return retryLater(job);
@@ -117,7 +117,7 @@ export class Worker {
         (error) => this.#report(error) ?? sleep(POLL_MS, this.#isStopped),
       );
     while (!(await settle()));
-    desk.busy--;
+    state.busy--;
     this.look(queue);
     if (outcome.is === "done") for (const next of outcome.next ?? []) this.look(next.queue);
   }

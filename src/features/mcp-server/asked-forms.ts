@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { isRecord } from "../../core/json/json-schema.ts";
 import type { TicketStore } from "../../runtime/store/store.ts";
 import { invalidParams } from "./json-rpc.ts";
-import type { Leg } from "./open-calls.ts";
+import type { CallRequest } from "./open-calls.ts";
 
 /** What a call was asking when it ended with a form, and what it needs to go on from there. */
 export interface Asked {
@@ -14,7 +14,7 @@ const inOrder = (_key: string, value: unknown): unknown =>
   isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
 /** A state counts only for the same user, tool and arguments. */
-const keyOf = ({ client, params }: Leg, state: unknown): string =>
+const keyOf = ({ client, params }: CallRequest, state: unknown): string =>
   hash("sha256", JSON.stringify([state, client.caller.owner, params.name, params.arguments ?? {}], inOrder));
 
 /** For a server that has no store, and only one client. */
@@ -41,12 +41,12 @@ export class AskedForms {
     this.#tickets = tickets;
   }
 
-  keep(leg: Leg, state: string, asked: Asked, expiresAt: number): Promise<void> {
-    return this.#tickets.put(keyOf(leg, state), asked, expiresAt, leg.client.caller.owner);
+  keep(callRequest: CallRequest, state: string, asked: Asked, expiresAt: number): Promise<void> {
+    return this.#tickets.put(keyOf(callRequest, state), asked, expiresAt, callRequest.client.caller.owner);
   }
 
-  async take(leg: Leg): Promise<Asked> {
-    const asked = await this.#tickets.take(keyOf(leg, leg.params.requestState));
+  async take(callRequest: CallRequest): Promise<Asked> {
+    const asked = await this.#tickets.take(keyOf(callRequest, callRequest.params.requestState));
     if (asked) return asked as Asked;
     throw invalidParams("This requestState has expired, was used or belongs to another call. Call the tool again.");
   }

@@ -26,7 +26,7 @@ export interface Client {
 }
 
 /** One `tools/call` request. */
-export interface Leg {
+export interface CallRequest {
   client: Client;
   id: Id;
   params: Fields;
@@ -53,7 +53,7 @@ export interface Call {
 }
 
 interface OpenCall {
-  readonly leg: Leg;
+  readonly callRequest: CallRequest;
   /** Only the first counts. */
   respond(result: object | undefined): void;
   hasResponded?: boolean;
@@ -111,9 +111,9 @@ export class OpenCalls {
   }
 
   /** Resolves to the request's result, or to undefined if it was cancelled. */
-  start(leg: Leg, work: (call: Call) => Promise<CallToolResult>): Promise<object | undefined> {
-    const { client, isModern, params } = leg;
-    const key = keyOf(client, leg.id);
+  start(callRequest: CallRequest, work: (call: Call) => Promise<CallToolResult>): Promise<object | undefined> {
+    const { client, isModern, params } = callRequest;
+    const key = keyOf(client, callRequest.id);
     this.#checkRoom(client.caller);
     this.#count(client.caller, 1);
     return new Promise((resolve, reject) => {
@@ -122,12 +122,12 @@ export class OpenCalls {
         if (this.#byRequest.get(key) === open) this.#byRequest.delete(key);
         resolve(result);
       };
-      const open: OpenCall = { leg, respond };
+      const open: OpenCall = { callRequest, respond };
       this.#byRequest.set(key, open);
       client.onLeave?.(() => {
         // Hanging up is how a modern client cancels. A legacy one may only have lost its connection.
         if (isModern) return cancel(open);
-        leg.showsForms = false;
+        callRequest.showsForms = false;
         open.takeAnswer?.(undefined);
       });
       const call = this.#callOf(open);
@@ -135,7 +135,9 @@ export class OpenCalls {
         open.answered = subject;
         return work({ ...call, place });
       };
-      const ended = (isModern && params.requestState !== undefined ? this.#forms.take(leg).then(resume) : work(call))
+      const ended = (
+        isModern && params.requestState !== undefined ? this.#forms.take(callRequest).then(resume) : work(call)
+      )
         .catch((error: unknown) => void reject(error))
         .then((result) => {
           respond(result);
@@ -188,8 +190,8 @@ export class OpenCalls {
   }
 
   async #ask(open: OpenCall, form: ElicitRequestFormParams, asked: Asked): Promise<ElicitResult> {
-    const { leg } = open;
-    const { answer } = Object(leg.params.inputResponses);
+    const { callRequest } = open;
+    const { answer } = Object(callRequest.params.inputResponses);
     if (open.answered === asked.subject && answer !== undefined) {
       open.answered = undefined;
       return toAnswer(answer);
@@ -197,14 +199,14 @@ export class OpenCalls {
     const id = newId("question");
     const request = { method: "elicitation/create", params: { mode: "form", ...form } };
     const waitMs = Math.min(this.#limits.approvalWait, LONGEST_WAIT_MS);
-    if (!leg.isModern) return toAnswer(await this.#askInStream(open, { id, ...request }, waitMs));
-    await this.#forms.keep(leg, id, asked, Date.now() + waitMs);
+    if (!callRequest.isModern) return toAnswer(await this.#askInStream(open, { id, ...request }, waitMs));
+    await this.#forms.keep(callRequest, id, asked, Date.now() + waitMs);
     open.respond({ resultType: "input_required", inputRequests: { answer: request }, requestState: id });
     return { action: "cancel" };
   }
 
   #askInStream(open: OpenCall, request: Message, waitMs: number): Promise<unknown> {
-    const { client } = open.leg;
+    const { client } = open.callRequest;
     const key = questionKeyOf(client, request.id);
     return new Promise((resolve) => {
       const takeAnswer = (result: unknown): void => {
@@ -222,11 +224,12 @@ export class OpenCalls {
   }
 
   #callOf(open: OpenCall): Call {
-    const { leg } = open;
-    const { client, progressToken } = leg;
+    const { callRequest } = open;
+    const { client, progressToken } = callRequest;
     let progress = 0;
     // A legacy client's answer would come too late for a server that is stopping.
-    const canAsk = (): boolean => leg.showsForms && !open.hasResponded && (leg.isModern || !this.#isClosing);
+    const canAsk = (): boolean =>
+      callRequest.showsForms && !open.hasResponded && (callRequest.isModern || !this.#isClosing);
     return {
       caller: client.caller,
       onStop(listener) {

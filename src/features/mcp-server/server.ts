@@ -8,7 +8,7 @@ import { framesOf } from "../../runtime/observe/logger.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
 import { CODES, type Fields, failure, invalidParams, isId, type Message, RpcError } from "./json-rpc.ts";
 import { type Offer, OfferedTool, type ToolHost } from "./offered-tool.ts";
-import type { Client, Leg, OpenCalls } from "./open-calls.ts";
+import type { CallRequest, Client, OpenCalls } from "./open-calls.ts";
 import {
   claimedRevision,
   LEGACY_REVISIONS,
@@ -75,7 +75,7 @@ export class McpServer {
     try {
       const isModern = claimedRevision(message) !== undefined;
       const { progressToken } = metaOf(message);
-      const leg: Leg = {
+      const callRequest: CallRequest = {
         client,
         id,
         params,
@@ -83,7 +83,7 @@ export class McpServer {
         progressToken: isId(progressToken) ? progressToken : undefined,
         showsForms: isModern ? showsForms(modernCapabilities(message)) : client.showsForms,
       };
-      const answer = () => this.#answer(method, leg);
+      const answer = () => this.#answer(method, callRequest);
       const { tracing } = this.#host.telemetry;
       const result = await (tracing ? tracing.continuing(metaOf(message), answer) : answer());
       if (!result || !isModern) return result && { id, result };
@@ -94,13 +94,13 @@ export class McpServer {
     }
   }
 
-  #answer(method: string, leg: Leg): object | Promise<object | undefined> {
-    const { client, params, isModern } = leg;
-    if (method === "tools/call") return this.#call(leg);
+  #answer(method: string, callRequest: CallRequest): object | Promise<object | undefined> {
+    const { client, params, isModern } = callRequest;
+    if (method === "tools/call") return this.#call(callRequest);
     if (method.endsWith("/list") && params.cursor !== undefined && params.cursor !== null)
       throw invalidParams("This server gave out no cursor: each list is whole.");
     if (method === "tools/list") return { tools: this.#listFor(client.caller) };
-    if (method.startsWith("resources/")) return this.#resources(method, leg);
+    if (method.startsWith("resources/")) return this.#resources(method, callRequest);
     if (isModern && method === "server/discover") return { supportedVersions: [MODERN_REVISION], ...this.#about };
     if (!isModern && method === "ping") return {};
     if (isModern || method !== "initialize") throw unknownMethod(method);
@@ -114,10 +114,10 @@ export class McpServer {
     return [...this.#offers.values()].filter((offer) => offer.isFor(caller)).map(({ listing }) => listing);
   }
 
-  #call(leg: Leg): Promise<object | undefined> {
-    const { caller } = leg.client;
-    const { name } = leg.params;
-    const given = leg.params.arguments ?? {};
+  #call(callRequest: CallRequest): Promise<object | undefined> {
+    const { caller } = callRequest.client;
+    const { name } = callRequest.params;
+    const given = callRequest.params.arguments ?? {};
     if (typeof name !== "string" || !isRecord(given))
       throw invalidParams('tools/call needs "name" as text and "arguments" as an object.');
     const offer = this.#offers.get(name);
@@ -126,10 +126,10 @@ export class McpServer {
       const known = this.#listFor(caller).map((listing) => listing.name);
       throw invalidParams(`There is no tool named "${asked}".${didYouMean(asked, known)}`);
     }
-    return this.#calls.start(leg, (call) => offer.call(given, call));
+    return this.#calls.start(callRequest, (call) => offer.call(given, call));
   }
 
-  async #resources(method: string, { client, params: { uri }, isModern }: Leg): Promise<object> {
+  async #resources(method: string, { client, params: { uri }, isModern }: CallRequest): Promise<object> {
     if (!this.#skills) throw unknownMethod(method);
     // Skills are part of the prompt, which guests do not see.
     const skills = client.caller.isMember ? this.#skills : undefined;

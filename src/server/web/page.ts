@@ -1,6 +1,5 @@
 import { gunzipSync } from "node:zlib";
-import type { Appearance, WebApp } from "../../core/api/ui.ts";
-import type { WidgetInfo } from "../../core/api/widget.ts";
+import type { Appearance, WebApp, WidgetInfo } from "../../core/api/ui.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import type { HttpRequest, Reply } from "../exchange.ts";

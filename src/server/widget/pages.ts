@@ -1,5 +1,6 @@
 import { gunzipSync } from "node:zlib";
-import { isOrigin, type WidgetInfo } from "../../core/api/widget.ts";
+import type { WidgetInfo } from "../../core/api/ui.ts";
+import { isOrigin } from "../../core/api/widget.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import { behaviour } from "../route.ts";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { createInterface } from "node:readline";
-import { packageFile } from "../../compiler/package-files.ts";
+import { packageFile } from "../../compiler/project/package-files.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Job, Progress, Report } from "../server/job.ts";
 import { localPath } from "./plan.ts";

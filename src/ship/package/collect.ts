@@ -1,13 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { CompiledAgent } from "../../compiler/agents.ts";
-import { build } from "../../compiler/build.ts";
+import type { CompiledAgent } from "../../compiler/agents/agents.ts";
+import { findProject } from "../../compiler/agents/find-project.ts";
+import { build } from "../../compiler/build/build.ts";
+import { outputOf, type Shipment } from "../../compiler/build/options.ts";
+import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { readRecord } from "../../compiler/output/state.ts";
-import { findSqliteAddon } from "../../compiler/package-files.ts";
-import { readManifest } from "../../compiler/packages.ts";
-import { findProject } from "../../compiler/project.ts";
-import { BuildError } from "../../compiler/report.ts";
-import { outputOf, type Shipment, type Workplace } from "../../compiler/workplace.ts";
+import { findSqliteAddon } from "../../compiler/project/package-files.ts";
+import { readManifest } from "../../compiler/project/packages.ts";
+import { BuildError } from "../../compiler/project/report.ts";
 import { SQLITE_ADDON } from "../../core/config/definition.ts";
 import { DEFAULT_DURATIONS, withDefaults } from "../../core/config/settings.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
@@ -22,7 +23,7 @@ import { ProjectFiles } from "./project-files.ts";
 import { checkForSecrets } from "./secret-check.ts";
 
 export interface PackageJob {
-  workplace: Workplace;
+  setup: ProjectSetup;
   machine: Machine;
   /** More files and folders, from the project's root. */
   include: string[];
@@ -61,8 +62,8 @@ export function checkOut(root: string, out: string): void {
 }
 
 /** Builds the app apart from any that is being served, and gathers all that it needs to run elsewhere. */
-export async function collect({ workplace, machine, include, out }: PackageJob): Promise<App> {
-  const { root, dataFolder, env } = workplace;
+export async function collect({ setup, machine, include, out }: PackageJob): Promise<App> {
+  const { root, dataFolder, env } = setup;
   const dependencies = new Dependencies(root, machine);
   const files = new ProjectFiles(root);
   for (const name of include) {
@@ -81,7 +82,7 @@ export async function collect({ workplace, machine, include, out }: PackageJob):
       return files.placeOf(real);
     },
   };
-  const options = { ...workplace, shipment };
+  const options = { ...setup, shipment };
   const warnings = await build(findProject(root), options);
   if (hasErrors(warnings)) throw new BuildError(root, warnings);
 

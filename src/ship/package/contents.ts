@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Content } from "../../compiler/output/app-files.ts";
-import { listFolder } from "../../compiler/tools-folder.ts";
+import { listFolder } from "../../compiler/project/files.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { isInside } from "../../core/system/paths.ts";
 

@@ -1,7 +1,7 @@
 // Names that start with a dot are never packed, except for the code that an installed package loads from one.
 import fs from "node:fs";
 import path from "node:path";
-import { findUp } from "../../compiler/packages.ts";
+import { findUp } from "../../compiler/project/packages.ts";
 import { isInside } from "../../core/system/paths.ts";
 
 const SCRIPT = /\.[cm]?js$/;

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { CompiledAgent } from "../../compiler/agents.ts";
-import { settingsFileOf } from "../../compiler/project.ts";
+import type { CompiledAgent } from "../../compiler/agents/agents.ts";
+import { settingsFileOf } from "../../compiler/project/project.ts";
 import { withDefaults } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { isInside, relativePath } from "../../core/system/paths.ts";

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import type { Manifest } from "../../compiler/packages.ts";
+import type { Manifest } from "../../compiler/project/packages.ts";
 import type { Machine } from "../../core/system/machine.ts";
 
 export const LINUX_PLATFORMS = ["linux-x64", "linux-arm64", "linux-x64-musl", "linux-arm64-musl"] as const;

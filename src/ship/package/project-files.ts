@@ -1,8 +1,8 @@
 // Files of the project that no build copies, but that the app reads: those beside a helper, and local MCP servers.
 import fs from "node:fs";
 import path from "node:path";
-import { USES_META } from "../../compiler/bundle.ts";
-import { isHidden } from "../../compiler/tools-folder.ts";
+import { USES_META } from "../../compiler/code/bundle.ts";
+import { isHidden } from "../../compiler/project/files.ts";
 import { isInside, relativePath } from "../../core/system/paths.ts";
 import type { Contents } from "./contents.ts";
 

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { isSecret } from "../../compiler/literal-secrets.ts";
+import { isSecret } from "../../compiler/project/literal-secrets.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Env } from "../../core/system/env-file.ts";
 

@@ -5,11 +5,11 @@ import { type Diagnostic, hasErrors } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { didYouMean } from "../../../core/errors/suggest.ts";
 import { readTextFile } from "../../../core/system/text-file.ts";
-import { findPackage, installCommand } from "../../extensions.ts";
-import type { Project } from "../../project.ts";
-import { parseSettings } from "../../settings-file.ts";
-import { isSearched, type ProjectFile, SOURCE_FILE } from "../../tools-folder.ts";
-import { parseYaml } from "../../yaml-file.ts";
+import { isSearched, type ProjectFile, SOURCE_FILE } from "../../project/files.ts";
+import type { Project } from "../../project/project.ts";
+import { findPackage, installCommand } from "../../settings/extensions.ts";
+import { parseSettings } from "../../settings/settings-file.ts";
+import { parseYaml } from "../../settings/yaml-file.ts";
 import type { Convention } from "../convention.ts";
 import { PLATFORMS, type PlatformSettings } from "./platforms.ts";
 

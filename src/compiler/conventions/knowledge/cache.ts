@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
-import { sha256 } from "../../output/hash.ts";
-import { readRuntimeIndex } from "../../package-files.ts";
+import { sha256 } from "../../project/hash.ts";
+import { readRuntimeIndex } from "../../project/package-files.ts";
 
 /** An entry that this build does not need may be one that another build is about to copy. */
 const GRACE_MS = 10 * 60_000;

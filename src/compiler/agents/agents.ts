@@ -1,0 +1,119 @@
+// From a project's folders to its agents: the root and every subagent.
+import fs from "node:fs";
+import path from "node:path";
+import type { ToolDefinition } from "../../core/config/definition.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import type { AgentCode, AgentSources } from "../code/compile-code.ts";
+import { compileBuiltInTools } from "../conventions/built-in-tools.ts";
+import type { CompiledFeature } from "../conventions/convention.ts";
+import { compileFolders } from "../conventions/folders.ts";
+import { compileMcpClient } from "../conventions/mcp-client.ts";
+import { compileNotes } from "../conventions/notes.ts";
+import { compileDelegation } from "../conventions/subagents.ts";
+import { compileToolSearch } from "../conventions/tool-search.ts";
+import type { ProjectFile } from "../project/files.ts";
+import type { Inputs } from "../project/inputs.ts";
+import { type Project, settingsFileOf } from "../project/project.ts";
+import { compileSettings } from "../settings/compile-settings.ts";
+import type { CompiledSettings } from "../settings/compiled-settings.ts";
+import { withExtensions } from "../settings/extensions.ts";
+
+/** An agent whose code is yet to be read, which happens for all agents at once. */
+export interface AgentDraft extends CompiledSettings {
+  project: Project;
+  parent?: AgentDraft;
+  features: CompiledFeature[];
+}
+
+export interface CompiledAgent extends Omit<AgentDraft, "parent"> {
+  code: AgentCode;
+  /** Its own tools, and those that its features add. */
+  toolNames: string[];
+}
+
+async function draftTree(
+  own: Project,
+  environment: string,
+  inputs: Inputs,
+  parent?: AgentDraft,
+): Promise<AgentDraft[]> {
+  for (const file of [own.settingsFile, own.instructionsFile, own.servicesFile]) if (file) inputs.add(file);
+  const compiled = await compileSettings(own, environment, inputs, parent?.settings);
+  const { settings } = compiled;
+  const project = settings.extensions?.length ? withExtensions(own, compiled, inputs) : own;
+  const features = [
+    ...(await compileFolders(project, settings, inputs)),
+    ...compileNotes(settings),
+    ...compileMcpClient(settings, project.base),
+  ];
+  const drafts: AgentDraft[] = [{ ...compiled, project, parent, features }];
+  for (const child of project.subagents) drafts.push(...(await draftTree(child, environment, inputs, drafts[0])));
+  return drafts;
+}
+
+/** The root comes first, and each agent before its subagents. */
+export async function draftAgents(project: Project, environment: string, inputs: Inputs): Promise<AgentDraft[]> {
+  const drafts = await draftTree(project, environment, inputs);
+  for (const [index, feature] of compileDelegation(drafts).entries()) drafts[index]?.features.push(feature);
+  return drafts;
+}
+
+export const sourcesOf = ({
+  project: { root, toolFiles, extensionFiles, servicesFile },
+  features,
+}: AgentDraft): AgentSources => ({
+  files: toolFiles,
+  extensionFiles,
+  services: servicesFile ? { name: servicesFile, real: fs.realpathSync(path.join(root, servicesFile)) } : undefined,
+  others: features.flatMap(({ modules = [] }) => modules),
+});
+
+const toolsOf = (features: CompiledFeature[]): string[] => features.flatMap(({ tools = [] }) => tools);
+
+const checkReserved = (tools: ToolDefinition[], added: string[]): Diagnostic[] =>
+  tools
+    .filter(({ name }) => added.includes(name))
+    .map(({ name, file, line }) => ({
+      severity: "error",
+      code: "duplicate-name",
+      message: `The runtime adds a tool named "${name}" to this agent. Rename yours.`,
+      file,
+      line,
+    }));
+
+/** Compiling a package drops its types and annotations. */
+const checkExtensionTools = ({ project, settings, problem }: AgentDraft, { toolFiles }: AgentCode): Diagnostic[] =>
+  (settings.extensions ?? []).flatMap((name, index) => {
+    const has = (files: ProjectFile[]): boolean => files.some(({ extension }) => extension === name);
+    const message = `Nothing in tools/ of ${name} is marked @AITool. An extension has to publish its sources, not compiled code.`;
+    const warning = { ...problem("invalid-extension", message, "extensions", index), severity: "warning" } as const;
+    return has(project.toolFiles) && !has(toolFiles) ? [warning] : [];
+  });
+
+/** An interceptor that is left out, as one behind a broken link is, would leave the agent unguarded. */
+const requireGuards = (diagnostic: Diagnostic): Diagnostic =>
+  /^(subagents\/[^/]+\/)*((\.\.\/)*node_modules\/(@[^/]+\/)?[^/]+\/)?interceptors(\/[^/]+\.m?[jt]s)?$/i.test(
+    diagnostic.file,
+  )
+    ? { ...diagnostic, severity: "error" }
+    : diagnostic;
+
+/** Adds what depends on the agent's tools, and keeps the features that are in use. */
+export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
+  const { project, settings } = draft;
+  const file = settingsFileOf(project);
+  const own = code.tools.map(({ name }) => name);
+  const builtIn = compileBuiltInTools(settings, file);
+  const search = compileToolSearch([...own, ...toolsOf(builtIn)], toolsOf(draft.features), settings, file);
+  const drafted = [...draft.features, ...builtIn, search];
+  const features = drafted.map((feature) => ({ ...feature, ...feature.finish?.(own, toolsOf(drafted)) }));
+  const diagnostics = [
+    ...project.diagnostics.map(requireGuards),
+    ...draft.diagnostics,
+    ...features.flatMap((feature) => feature.diagnostics ?? []),
+    ...checkExtensionTools(draft, code),
+    ...checkReserved(code.tools, toolsOf(features)),
+  ];
+  const toolNames = [...own, ...toolsOf(features)];
+  return { ...draft, code, toolNames, diagnostics, features: features.filter(({ config }) => config) };
+}

@@ -1,0 +1,207 @@
+import fs from "node:fs";
+import { isBuiltin } from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import {
+  type BuildFailure,
+  build,
+  type Message,
+  type Metafile,
+  type OnResolveResult,
+  type Plugin,
+  type PluginBuild,
+} from "esbuild";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { relativePath } from "../../core/system/paths.ts";
+import { isHidden, type ProjectFile } from "../project/files.ts";
+import type { Inputs } from "../project/inputs.ts";
+import { packageFile } from "../project/package-files.ts";
+import { asPackageImport, type PackageImport } from "../project/packages.ts";
+import { besideModule } from "./beside-module.ts";
+
+export interface BundleJob {
+  root: string;
+  modules: ProjectFile[];
+  /** Where the bundle will lie. Its source map and its imports are relative to this. */
+  outFile: string;
+  /** Where a file is found at run time: its copy, or else itself. */
+  locate(real: string, inPackage?: PackageImport): string;
+  onPackage?(found: PackageImport): void;
+  /** Whether the bundle lies inside the project, and so finds its packages by name. */
+  isInProject: boolean;
+  inputs: Inputs;
+  /** Modules that are imported from a URL, by the name that the code gives them. */
+  outside?: Record<string, string>;
+  withImports?: boolean;
+}
+
+export interface Bundle {
+  /** Sets `__modules` to the loaders, by name. */
+  code: string;
+  map: string;
+  sources: string[];
+  /** On request: which of the sources each one imports, by path from the root. */
+  imports?: Record<string, string[]>;
+  /** With `imports`: whether loading the bundle loads a package. */
+  loadsPackages?: boolean;
+  diagnostics: Diagnostic[];
+}
+
+// Our own modules for tools, so that "agentfold" means the running copy whatever is installed.
+export const OWN_MODULES: Record<string, string> = {
+  agentfold: "lib/tool-api.mjs",
+  "agentfold/client": "lib/client.mjs",
+};
+
+// Webpack warns of import.meta.resolve unless it is destructured.
+const BANNER = `const { createRequire: __createRequire } = process.getBuiltinModule("node:module");
+const require = __createRequire(import.meta.url);
+function __locate(place) {
+  const url = ${besideModule("place")}.href;
+  const filename = process.getBuiltinModule("node:url").fileURLToPath(url);
+  const { resolve: resolvePackage } = import.meta;
+  const resolve = (name) => /^\\.{0,2}\\//.test(name) ? new URL(name, url).href : resolvePackage(name);
+  return { url, filename, dirname: process.getBuiltinModule("node:path").dirname(filename), resolve };
+}`;
+
+// What the generated code around the bundle uses. Naming these makes esbuild rename a user's own, such as a tool "process".
+const RESERVED = `void [process, URL, Reflect, JSON, Object, Array, Map, RegExp, Number, isNaN, isFinite, encodeURIComponent,
+  __createRequire, __locate, __definition, __createAgent];\n`;
+
+const DEFINE = { "import.meta": "__meta", __dirname: "__meta.dirname", __filename: "__meta.filename" };
+export const USES_META = /\bimport\s*\.\s*meta\b|\b__(dir|file)name\b/;
+
+/** How the bundle refers to a file that stays outside it. */
+function referenceTo(real: string, { locate, outFile }: BundleJob, asUrl: boolean, inPackage?: PackageImport): string {
+  const place = relativePath(path.dirname(outFile), locate(real, inPackage));
+  // On Windows, no relative path leads to another drive.
+  if (path.isAbsolute(place)) return asUrl ? pathToFileURL(place).href : place;
+  return `./${asUrl ? place.split("/").map(encodeURIComponent).join("/") : place}`;
+}
+
+function keepPackagesOutside(esbuild: PluginBuild, job: BundleJob): void {
+  const required = (target: string): OnResolveResult => ({ path: target, namespace: "commonjs" });
+  esbuild.onResolve(
+    { filter: /^[^./]|\.node$/ },
+    async ({ path: specifier, kind, resolveDir, importer, namespace, pluginData }) => {
+      if (pluginData || path.isAbsolute(specifier)) return undefined;
+      if (namespace === "commonjs" || isBuiltin(specifier) || specifier.startsWith("node:")) return { external: true };
+      if (job.outside && Object.hasOwn(job.outside, specifier)) return { path: job.outside[specifier], external: true };
+      if (Object.hasOwn(OWN_MODULES, specifier)) return { path: specifier, namespace: "agentfold" };
+      const { path: resolved } = await esbuild.resolve(specifier, { kind, resolveDir, importer, pluginData: true });
+      const found = resolved ? asPackageImport(specifier, resolved, resolveDir, job.root) : undefined;
+      if (!found && !resolved.endsWith(".node")) return undefined;
+      if (found) job.onPackage?.(found);
+      const isByName = found?.isReachable && job.isInProject;
+      if (found?.isCommonJs === false)
+        return { path: isByName ? found.specifier : referenceTo(resolved, job, true, found), external: true };
+      return required(isByName ? specifier : referenceTo(resolved, job, false, found));
+    },
+  );
+  esbuild.onResolve({ filter: /./, namespace: "commonjs" }, () => ({ external: true }));
+  esbuild.onLoad({ filter: /./, namespace: "commonjs" }, ({ path: target }) => ({
+    contents: `module.exports = require(${JSON.stringify(target)});`,
+  }));
+  esbuild.onLoad({ filter: /./, namespace: "agentfold" }, ({ path: name }) => ({
+    contents: fs.readFileSync(packageFile(OWN_MODULES[name] as string)),
+  }));
+}
+
+function readSources(esbuild: PluginBuild, job: BundleJob, sources: string[]): void {
+  esbuild.onLoad({ filter: /./, namespace: "file" }, ({ path: file }) => {
+    if (isHidden(job.root, file)) {
+      const text = `${relativePath(job.root, file)} cannot be imported: names that start with a dot stay out of the build. Rename it, or use an environment variable.`;
+      return { errors: [{ text, detail: "hidden-import" }] };
+    }
+    job.inputs.addImported(file);
+    sources.push(file);
+    const language = /\.[cm]?([jt]sx?)$/.exec(file)?.[1] as "js" | "ts" | undefined;
+    const text = language && fs.readFileSync(file, "utf8");
+    if (!text || !USES_META.test(text)) return undefined;
+    // On the first line, so that line numbers stay as they are.
+    const locator = `var __meta = __locate(${JSON.stringify(referenceTo(file, job, true))});`;
+    return { contents: locator + text.replace(/^\uFEFF?#!/, "//"), loader: language };
+  });
+}
+
+function toDiagnostic({ text, location, detail }: Message, { root, modules }: BundleJob): Diagnostic {
+  const real = path.resolve(root, location?.file ?? "");
+  const file = modules.find((module) => module.real === real)?.name ?? location?.file ?? "tools";
+  const isMissing = text.startsWith("Could not resolve");
+  const isUnresolved = isMissing || text.startsWith("No matching export");
+  const code = typeof detail === "string" ? detail : isUnresolved ? "unresolved-import" : "syntax-error";
+  const message = isMissing
+    ? `${text}. Check the path, or install the package.`
+    : text.replace(/"agentfold:agentfold"(.*)/, '"agentfold"$1. Inside an agent, it offers only AITool and types.');
+  const inserted = /^var __meta = __locate\(".*?"\);/.exec(location?.lineText ?? "")?.[0].length ?? 0;
+  const column = Math.max(0, (location?.column ?? 0) - inserted) + 1;
+  return { severity: "error", code, message, file, line: location?.line ?? 1, column };
+}
+
+function importsIn({ inputs }: Metafile, root: string, sources: string[]): Record<string, string[]> {
+  const imports = new Map(sources.map((file): [string, string[]] => [relativePath(root, file), []]));
+  // A file is listed once for each query and each set of attributes that it is imported with.
+  const fileOf = (listed: string): string => (imports.has(listed) ? listed : listed.replace(/([?#]| with \{).*$/, ""));
+  for (const [listed, input] of Object.entries(inputs))
+    imports
+      .get(fileOf(listed))
+      ?.push(...input.imports.map((each) => fileOf(each.path)).filter((file) => imports.has(file)));
+  return Object.fromEntries(imports);
+}
+
+const loadsPackages = ({ outputs }: Metafile): boolean =>
+  Object.values(outputs).some(({ imports }) =>
+    imports.some(({ kind, path: specifier }) => kind === "import-statement" && !isBuiltin(specifier)),
+  );
+
+/** Bundles the user's modules. Each is evaluated only when its loader is called. */
+export async function bundle(job: BundleJob): Promise<Bundle> {
+  const sources: string[] = [];
+  const loaders = job.modules.map(
+    ({ name, real }) =>
+      `  ${JSON.stringify(name)}: () => import(${JSON.stringify(`./${relativePath(job.root, real)}`)}),\n`,
+  );
+  const plugin: Plugin = {
+    name: "agentfold",
+    setup(esbuild) {
+      keepPackagesOutside(esbuild, job);
+      readSources(esbuild, job, sources);
+    },
+  };
+  try {
+    const { outputFiles, metafile } = await build({
+      stdin: {
+        contents: `__modules = {\n${loaders.join("")}};\nif (false) ${RESERVED}`,
+        resolveDir: job.root,
+        sourcefile: ".build/entry",
+      },
+      absWorkingDir: job.root,
+      outfile: job.outFile,
+      bundle: true,
+      write: false,
+      metafile: job.withImports,
+      format: "esm",
+      platform: "node",
+      target: "node20.19",
+      mainFields: ["main", "module"],
+      conditions: [],
+      keepNames: true,
+      sourcemap: "external",
+      sourcesContent: false,
+      banner: { js: `${BANNER}\nvar __modules;` },
+      define: DEFINE,
+      logLevel: "silent",
+      plugins: [plugin],
+    });
+    const [map, code] = outputFiles.map(({ text }) => text) as [string, string];
+    const graph = metafile && {
+      imports: importsIn(metafile, job.root, sources),
+      loadsPackages: loadsPackages(metafile),
+    };
+    return { code, map, sources, ...graph, diagnostics: [] };
+  } catch (error) {
+    const { errors } = error as Partial<BuildFailure>;
+    if (!errors) throw error;
+    return { code: "", map: "", sources, diagnostics: errors.map((message) => toDiagnostic(message, job)) };
+  }
+}

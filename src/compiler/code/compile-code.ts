@@ -1,0 +1,120 @@
+import fs from "node:fs";
+import path from "node:path";
+import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
+import { relativePath } from "../../core/system/paths.ts";
+import { failToRead } from "../../core/system/text-file.ts";
+import { isSearched, type ProjectFile } from "../project/files.ts";
+import type { KeptChecker } from "../types/checker.ts";
+import type { BundleJob } from "./bundle.ts";
+import type { AgentTools, EarlierReading, FoundTools } from "./find-tools.ts";
+import { findTools } from "./find-tools.ts";
+import { type CodeGenerator, type GeneratedFile, generateOneBundle } from "./generate-code.ts";
+
+export interface AgentSources {
+  /** Those of its tools folder. */
+  files: ProjectFile[];
+  /** All that its extensions hold. */
+  extensionFiles?: ProjectFile[];
+  services?: ProjectFile;
+  /** More of the user's modules, such as interceptors. */
+  others?: ProjectFile[];
+}
+
+export interface CodeJob extends Omit<BundleJob, "modules" | "locate"> {
+  agents: AgentSources[];
+  /** Where the copy of a file lies at run time, by its real path. It is asked once the tools are known. */
+  copiesOf?(agents: AgentTools[]): Map<string, string>;
+  /** Where a file with no copy lies at run time, if not where it is now. */
+  elsewhere?: BundleJob["locate"];
+  earlier?: EarlierReading;
+  generateCode?: CodeGenerator;
+  keptChecker?: KeptChecker;
+  /** Return types take the checker half as long again, and only an MCP server needs them. */
+  readsResults?: boolean;
+}
+
+export interface AgentCode extends AgentTools {
+  /** Gives a `CompiledTools`. */
+  expression: string;
+}
+
+export interface CompiledCode extends FoundTools {
+  agents: AgentCode[];
+  /** One bundle for all agents, so that a module that they share is evaluated once. */
+  code: string;
+  map?: string;
+  sources: string[];
+  imported?: GeneratedFile[];
+}
+
+/** The checker and the bundler often stumble over the same thing. */
+const isNews = (diagnostic: Diagnostic, known: Diagnostic[]): boolean =>
+  !known.some(
+    ({ file, line, code }) =>
+      file === diagnostic.file && (line === diagnostic.line || code === "syntax-error") && code !== "no-description",
+  );
+
+/** A tool file may import annotated code from elsewhere, but that does not make it a tool. */
+function checkUnsearched(root: string, files: ProjectFile[], sources: string[]): Diagnostic[] {
+  const searched = new Set(files.filter(isSearched).map(({ real }) => real));
+  return sources.toSorted().flatMap((real): Diagnostic[] => {
+    const lines = searched.has(real) ? [] : fs.readFileSync(real, "utf8").split("\n");
+    const line = lines.findIndex((text) => /^\s*(\/?\*+(.*\s)?)?@AITool\b/.test(text)) + 1;
+    const message = "This file is not searched for tools, so its annotation has no effect. Move it into tools/.";
+    const file = relativePath(root, real);
+    return line ? [{ severity: "warning", code: "ineffective-annotation", message, file, line }] : [];
+  });
+}
+
+const expressionOf = (toolList: string, services?: ProjectFile): string =>
+  `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: ${toolList} }`;
+
+/** For an app that leaves its project, where a path up out of the output would lead nowhere. */
+function withSourcesFromRoot(map: string, { root, outFile }: Pick<BundleJob, "root" | "outFile">): string {
+  const parsed: { sources: string[] } = JSON.parse(map);
+  const sources = parsed.sources.map((source) => relativePath(root, path.resolve(outFile, "..", source)));
+  return JSON.stringify({ ...parsed, sources });
+}
+
+/** The part of compiling that `build` and `scan` share: from the files of tools folders to code. */
+export async function compileCode({
+  agents,
+  earlier,
+  copiesOf,
+  elsewhere,
+  generateCode = generateOneBundle,
+  keptChecker,
+  readsResults,
+  ...job
+}: CodeJob): Promise<CompiledCode> {
+  const lists = agents.map(({ files }) => files);
+  const extensionFiles = agents.flatMap((agent) => agent.extensionFiles ?? []);
+  const found = await findTools(job.root, lists, job.inputs, earlier, extensionFiles, readsResults, keptChecker).catch(
+    failToRead,
+  );
+  const wanted = [
+    ...found.agents.flatMap(({ toolFiles }) => toolFiles),
+    ...agents.flatMap(({ services, others = [] }) => [...(services ? [services] : []), ...others]),
+  ];
+  const modules = [...new Map(wanted.map((file) => [file.name, file])).values()];
+  const copies = copiesOf?.(found.agents);
+  const locate: BundleJob["locate"] = (real, inPackage) => copies?.get(real) ?? elsewhere?.(real, inPackage) ?? real;
+  const tools = found.agents.flatMap((agent) => agent.tools);
+  const { listOf, ...bundled } = await generateCode({ ...job, modules, locate }, tools, earlier?.changed);
+  const diagnostics = [
+    ...found.diagnostics,
+    ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),
+    ...checkUnsearched(job.root, lists.flat(), bundled.sources),
+  ];
+  const isSound = !hasErrors(diagnostics);
+  return {
+    ...bundled,
+    agents: found.agents.map((agent, index) => ({
+      ...agent,
+      expression: expressionOf(listOf(isSound ? agent.tools : []), agents[index]?.services),
+    })),
+    reading: found.reading,
+    diagnostics,
+    map: (elsewhere && bundled.map ? withSourcesFromRoot(bundled.map, job) : bundled.map) || undefined,
+  };
+}

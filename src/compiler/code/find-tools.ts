@@ -1,0 +1,245 @@
+import { isUtf8 } from "node:buffer";
+import fs from "node:fs";
+import path from "node:path";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { relativePath } from "../../core/system/paths.ts";
+import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
+import { type Inputs, PACKAGE_FILES } from "../project/inputs.ts";
+import type { KeptChecker } from "../types/checker.ts";
+import type { ReadTool, ToolFile, ToolReading } from "../types/tool-reading.ts";
+import { findUnported } from "./unported.ts";
+
+export interface AgentTools {
+  tools: ReadTool[];
+  toolFiles: ProjectFile[];
+}
+
+export interface FoundTools {
+  agents: AgentTools[];
+  diagnostics: Diagnostic[];
+  reading: ToolReading;
+}
+
+/** An earlier reading, and which inputs have changed since. */
+export interface EarlierReading {
+  reading: ToolReading;
+  changed: string[];
+}
+
+// The decorator may have been imported under any name.
+const MAY_HOLD_TOOL = /ai[-_]?tool|(^|[{};]|\*\/)\s*@[\w$(]/im;
+
+export const entryNameOf = (file: string): string => path.posix.parse(file).name;
+
+const isInstalled = ({ extension, real }: ProjectFile): boolean =>
+  !!extension && real.split(path.sep).includes("node_modules");
+
+function groupByTsconfig(files: ProjectFile[], inputs: Inputs): Map<string | undefined, ProjectFile[]> {
+  const nearest = new Map<string, string | undefined>();
+  const find = (folder: string): string | undefined => {
+    if (!nearest.has(folder)) {
+      const candidates = ["tsconfig.json", "jsconfig.json"].map((name) => path.join(folder, name));
+      for (const candidate of candidates) inputs.add(candidate);
+      const parent = path.dirname(folder);
+      nearest.set(
+        folder,
+        candidates.find((file) => fs.existsSync(file)) ?? (parent === folder ? undefined : find(parent)),
+      );
+    }
+    return nearest.get(folder);
+  };
+  const groups = new Map<string | undefined, ProjectFile[]>();
+  for (const file of files) {
+    // As in the bundler, no tsconfig.json holds for an installed package.
+    const tsconfig = isInstalled(file) ? undefined : find(path.dirname(file.real));
+    if (!groups.get(tsconfig)?.push(file)) groups.set(tsconfig, [file]);
+  }
+  return groups;
+}
+
+const stemOfSegment = (segment: string): string => segment.replace(/\..*/, "").toLowerCase();
+
+/** Whether a new file can declare globals, or take the place of one that an import led to. */
+function mayReachOthers(added: ProjectFile[], { shared }: ToolReading): boolean {
+  const stems = new Set(shared.flatMap((name) => name.split("/").map(stemOfSegment)));
+  const importedAs = (real: string): string => stemOfSegment(path.basename(real.replace(/[/\\]index\.[^/\\]*$/, "")));
+  return added.some(
+    ({ real }) =>
+      DECLARATION_FILE.test(real) ||
+      /\.json$/.test(real) ||
+      (/\.[cm]?[jt]sx?$/.test(real) && stems.has(importedAs(real))),
+  );
+}
+
+/** The files to read again, or undefined if a change may reach any of them. */
+function staleAmong(
+  root: string,
+  files: ProjectFile[],
+  sources: ProjectFile[],
+  { reading, changed }: EarlierReading,
+): ProjectFile[] | undefined {
+  const { listed = {} } = reading;
+  const isNew = ({ name, real }: ProjectFile): boolean => listed[name] !== real;
+  const added = files.filter(isNew);
+  // A link that leads elsewhere now changes what others import by its name.
+  if (added.some(({ name, real }) => real !== path.join(root, name)) || mayReachOthers(added, reading))
+    return undefined;
+  const typed = new Set(reading.inputs);
+  const shared = new Set(reading.shared);
+  // Through links, one file can have several names.
+  const places = sources.map(({ real }) => relativePath(root, real));
+  const known = new Set([...places, ...Object.keys(reading.files)]);
+  const touched = new Set(changed);
+  const stale = sources.filter((file, index) => isNew(file) || touched.has(places[index] as string));
+  const reachesOthers = (name: string): boolean =>
+    shared.has(name) ||
+    name.includes("node_modules/") ||
+    reading.inputs.some((input) => input.startsWith(`${name}/`)) ||
+    /[tj]sconfig\.json$/.test(name) ||
+    PACKAGE_FILES.includes(name) ||
+    (typed.has(name) && !known.has(name));
+  const declaresGlobals = ({ real }: ProjectFile): boolean =>
+    /\bdeclare\s+(global|module)\b/.test(fs.readFileSync(real, "utf8"));
+  return changed.some(reachesOthers) || stale.some(declaresGlobals) ? undefined : stale;
+}
+
+async function read(
+  root: string,
+  files: ProjectFile[],
+  inputs: Inputs,
+  extensionFiles: ProjectFile[],
+  readsResults: boolean,
+  earlier?: EarlierReading,
+  keptChecker?: KeptChecker,
+): Promise<ToolReading> {
+  const sources = files.filter((file) => SOURCE_FILE.test(file.name) && isSearched(file));
+  const stale = earlier && staleAmong(root, files, sources, earlier);
+  const listed = Object.fromEntries(files.map(({ name, real }) => [name, real]));
+  const kept: ToolReading = {
+    inputs: [],
+    shared: [],
+    diagnostics: [],
+    ...(stale && earlier?.reading),
+    listed,
+    files: {},
+  };
+  const before = (stale && earlier?.reading.files) || {};
+  for (const [name, file] of Object.entries(before)) if (Object.hasOwn(listed, name)) kept.files[name] = file;
+  kept.inputs = kept.inputs.filter((name) => Object.hasOwn(listed, name) || !Object.hasOwn(before, name));
+  for (const { name } of stale ?? []) delete kept.files[name];
+  const candidates = (stale ?? sources).filter(({ name, real }) => {
+    const bytes = fs.readFileSync(real);
+    const text = bytes.toString();
+    // In UTF-16 every other byte is zero, which would hide the annotation.
+    if (!MAY_HOLD_TOOL.test(text.replaceAll("\0", ""))) return false;
+    if (isUtf8(bytes) && MAY_HOLD_TOOL.test(text)) return true;
+    const message = "This file is not UTF-8 text. Save it as UTF-8.";
+    const diagnostic: Diagnostic = { severity: "error", code: "not-utf8", message, file: name, line: 1 };
+    kept.files[name] = { tools: [], diagnostics: [diagnostic], isToolFile: false };
+    return false;
+  });
+  if (!candidates.length) return kept;
+  // Files that may declare globals are always in the program, whoever imports them.
+  const companions = [...files.map(({ name }) => name).filter((name) => DECLARATION_FILE.test(name)), ...kept.shared]
+    .filter((name) => /\.[cm]?[jt]s$/.test(name) && !name.includes("node_modules/"))
+    .map((name) => path.resolve(root, name));
+  // Under node_modules, the checker follows no import of JavaScript, so it has to be told of such files.
+  for (const file of extensionFiles.filter(isInstalled))
+    if (/\.[cm]?js$/.test(file.name) || DECLARATION_FILE.test(file.name)) companions.push(file.real);
+  const { readTools } = await import("../types/read-tools.ts");
+  const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions, readsResults, keptChecker);
+  for (const file of candidates) fresh.files[file.name]?.diagnostics.push(...findUnported(file));
+  return {
+    listed,
+    files: { ...kept.files, ...fresh.files },
+    inputs: [...new Set([...kept.inputs, ...fresh.inputs.map((file) => relativePath(root, file))])],
+    shared: [...new Set([...kept.shared, ...fresh.shared])],
+    diagnostics: fresh.diagnostics,
+  };
+}
+
+function duplicates<Item extends { file: string; line: number }>(
+  items: Item[],
+  keyOf: (item: Item) => string,
+  describe: (first: Item, second: Item) => string,
+): Diagnostic[] {
+  const firsts = new Map<string, Item>();
+  return items.flatMap((item): Diagnostic[] => {
+    const first = firsts.get(keyOf(item));
+    if (first)
+      return [
+        { severity: "error", code: "duplicate-name", message: describe(first, item), file: item.file, line: item.line },
+      ];
+    firsts.set(keyOf(item), item);
+    return [];
+  });
+}
+
+function checkNames(tools: ReadTool[], toolFiles: ProjectFile[]): Diagnostic[] {
+  return [
+    ...duplicates(
+      toolFiles.map(({ name, extension }) => ({ file: name, line: 1, extension })),
+      ({ file, extension }) => `${extension}/${entryNameOf(file).normalize().toLowerCase()}`,
+      (first, second) => `The tool files ${first.file} and ${second.file} have the same base name. Rename one.`,
+    ),
+    ...duplicates(
+      tools,
+      ({ name }) => name,
+      (first, second) =>
+        `Two tools are named "${first.name}": in ${first.file}:${first.line} and ${second.file}:${second.line}. Rename one.`,
+    ),
+  ];
+}
+
+/** Files that look like tools and would otherwise be passed over in silence. */
+function checkStrays(files: ProjectFile[], toolFiles: ProjectFile[]): Diagnostic[] {
+  const stemOf = (name: string): string => name.replace(/\.[^./]*$/, "").toLowerCase();
+  const stems = new Set(toolFiles.map(({ name }) => stemOf(name)));
+  return files.filter(isSearched).flatMap(({ name, real }): Diagnostic[] => {
+    const error = (code: string, message: string): Diagnostic[] => [
+      { severity: "error", code, message, file: name, line: 1 },
+    ];
+    if (/\.bx$/i.test(name) && !stems.has(stemOf(name))) {
+      return error(
+        "boxlang-tool",
+        `BoxLang tools do not run here. Run "agentfold import ." to get ${entryNameOf(name)}.ts beside this one, or move it out.`,
+      );
+    }
+    const isOtherScript = /\.([jt]sx|c[jt]s)$/i.test(name) && /(^|[\s*])@AITool\b/.test(fs.readFileSync(real, "utf8"));
+    return isOtherScript
+      ? error("ineffective-annotation", "Only .ts, .mts, .js and .mjs files are searched for tools. Rename this one.")
+      : [];
+  });
+}
+
+/** Finds the tools among the files of tools folders, one list for each agent, in one pass of the checker. */
+export async function findTools(
+  root: string,
+  lists: ProjectFile[][],
+  inputs: Inputs,
+  earlier: EarlierReading | undefined,
+  extensionFiles: ProjectFile[],
+  readsResults = false,
+  keptChecker?: KeptChecker,
+): Promise<FoundTools> {
+  const all = [...new Map(lists.flat().map((file) => [file.name, file])).values()];
+  const reading = await read(root, all, inputs, extensionFiles, readsResults, earlier, keptChecker);
+  const resultsOf = (files: ProjectFile[]): ToolFile[] => files.flatMap(({ name }) => reading.files[name] ?? []);
+  const toolFilesOf = (files: ProjectFile[]): ProjectFile[] =>
+    files.filter(({ name }) => reading.files[name]?.isToolFile);
+  // For the files that were not read again: a nearer tsconfig.json may yet appear.
+  groupByTsconfig(toolFilesOf(all), inputs);
+  for (const { real } of all) inputs.add(real);
+  for (const file of reading.inputs) inputs.addImported(file);
+  const agents = lists.map((files) => ({
+    tools: resultsOf(files).flatMap((result) => result.tools),
+    toolFiles: toolFilesOf(files),
+  }));
+  const diagnostics = [
+    ...reading.diagnostics,
+    ...resultsOf(all).flatMap((result) => result.diagnostics),
+    ...agents.flatMap(({ tools, toolFiles }) => checkNames(tools, toolFiles)),
+    ...checkStrays(all, toolFilesOf(all)),
+  ];
+  return { agents, diagnostics, reading };
+}

@@ -1,0 +1,14 @@
+import type { ProviderType } from "../../core/config/providers.ts";
+import type { Settings } from "../../core/config/settings.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+
+export interface CompiledSettings {
+  settings: Settings;
+  /** The provider types that the settings can lead to. */
+  providers: ProviderType[];
+  diagnostics: Diagnostic[];
+  /** Problems that matter only to an agent that talks to a model. */
+  modelDiagnostics: Diagnostic[];
+  /** An error at a key of the settings file. */
+  problem(code: string, message: string, ...key: (string | number)[]): Diagnostic;
+}

@@ -1,0 +1,269 @@
+import * as z from "zod";
+import { HEX_COLOR } from "../../core/api/ui.ts";
+import { GUEST_LIMITS, isOrigin } from "../../core/api/widget.ts";
+import { ALLOWED_HOST_RULE, parseAllowedHost } from "../../core/config/allowed-host.ts";
+import { MOST_TOOLS } from "../../core/config/feature-config.ts";
+import { PROVIDER_NAMES } from "../../core/config/providers.ts";
+import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../../core/config/settings.ts";
+import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
+
+const text = z.string().min(1);
+const names = z.array(text);
+const secretName = z.string().regex(/^[A-Za-z_]\w*$/, "must be a name such as GITHUB_TOKEN");
+
+const orEnv = <Type extends z.ZodType>(type: Type, rule: string): z.ZodType =>
+  z.union([type, z.string().regex(/\$\{env\./, `must be ${rule}, with no quotes`)], `must be ${rule}`);
+const checked = (isValid: (value: string) => boolean, rule: string): z.ZodType =>
+  z.string(`must be ${rule}`).refine((value) => hasEnvReference(value) || isValid(value), `must be ${rule}`);
+
+const number = orEnv(z.number(), "a number");
+const count = orEnv(z.int().positive("must be at least 1"), "a whole number of at least 1");
+const amount = orEnv(z.number().nonnegative("must be at least 0"), "a number of at least 0");
+const duration = checked((value) => parseDuration(value) !== undefined, DURATION_RULE);
+export const fixedDuration = z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`);
+const url = checked(
+  (value) => /^https?:\/\//.test(value) && URL.canParse(value),
+  "a URL that starts with http:// or https://",
+);
+const origin = checked(
+  (value) => URL.canParse(value) && new URL(value).origin === value,
+  'an origin such as "https://app.example.com"',
+);
+
+const group = (shape: z.ZodRawShape): z.ZodObject => z.strictObject(shape).partial();
+const mapKeys = (defaults: object, typeOf: (key: string) => z.ZodType): z.ZodRawShape =>
+  Object.fromEntries(Object.keys(defaults).map((key) => [key, typeOf(key)]));
+
+const Provider = group({
+  type: z.enum(PROVIDER_NAMES).describe("Needed unless the provider's name is a built-in one."),
+  baseUrl: url,
+  apiKeyEnv: z.string().describe("The name of the variable that holds the key."),
+  headers: z.record(z.string().regex(/^[\w-]+$/), z.string()),
+  options: z.record(z.string(), z.unknown()).describe("Request fields that only this provider knows."),
+});
+
+const builtIn = (own: z.ZodRawShape = {}): z.ZodType =>
+  group({
+    approval: z.boolean(),
+    approvers: names.min(1),
+    roles: names.min(1),
+    timeout: fixedDuration,
+    ...own,
+  }).refine(
+    ({ approval, approvers }) => !approvers || approval !== false,
+    "has approvers, so approval cannot be false",
+  );
+
+const BUILT_IN_TOOLS = {
+  run_skill_script: builtIn(),
+  fetch_page: builtIn({
+    allow: z
+      .array(checked((value) => !!parseAllowedHost(value), ALLOWED_HOST_RULE))
+      .describe("What may be fetched although it is not public."),
+    maxBytes: z.int().min(1, "must be at least 1"),
+    maxRedirects: z.int().min(0, "must be at least 0"),
+  }),
+  read_file: builtIn(),
+  write_file: builtIn(),
+  search_files: builtIn(),
+  current_time: builtIn(),
+  ask_user: builtIn(),
+};
+
+const setOf = (server: Record<string, unknown>, ...keys: string[]): string[] => keys.filter((key) => server[key]);
+
+const McpServer = group({
+  command: names.min(1).describe("The program and its arguments, for a server on standard input and output."),
+  cwd: text.describe("Where the command runs. Defaults to the agent's folder."),
+  env: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  url,
+  headers: z.record(z.string().regex(/^[\w-]+$/), z.string()),
+  token: text.describe("A bearer token for everyone."),
+  credential: secretName.describe("The secret to send as the bearer token: the user's, else the agent's."),
+  oauth: z
+    .union([
+      z.boolean(),
+      group({
+        clientId: text,
+        clientSecret: text,
+        scopes: names,
+        anyBrowser: z.boolean().describe("A sign-in link also works in a browser that is not signed in to the agent."),
+      }),
+    ])
+    .describe("Each user signs in with their own account."),
+  allow: names.min(1).describe('The only tools to take. "*" stands for any text.'),
+  deny: names,
+  roles: names.min(1),
+  approval: z.union(
+    [z.boolean(), z.literal("writes"), names.min(1)],
+    'must be true, false, "writes" or a list of tools',
+  ),
+  approvers: names.min(1),
+  timeout: fixedDuration,
+  connectTimeout: fixedDuration.describe("How long a turn waits for the server to start."),
+})
+  .extend({
+    name: z
+      .string()
+      .regex(
+        /^(?=.{1,32}$)[A-Za-z]([-_]?[A-Za-z0-9])*$/,
+        'must be up to 32 letters and digits, with single "-" or "_" between them',
+      ),
+  })
+  .refine((server) => setOf(server, "command", "url").length === 1, 'needs either "command" or "url"')
+  .refine((server) => !server.url || !setOf(server, "cwd", "env").length, 'has a url, so it takes no "cwd" or "env"')
+  .refine(
+    (server) => !server.command || !setOf(server, "headers", "token", "credential", "oauth").length,
+    'has a command, so it takes no "headers", "token", "credential" or "oauth". Pass secrets in "env"',
+  )
+  .refine(
+    (server) => setOf(server, "token", "credential", "oauth").length < 2,
+    'takes only one of "token", "credential" and "oauth"',
+  )
+  .refine(
+    (server: Record<string, unknown>) => !server.approvers || server.approval !== false,
+    "has approvers, so approval cannot be false",
+  );
+
+const color = checked((value) => HEX_COLOR.test(value), 'a colour in quotes, such as "#4f46e5"');
+
+const Ui = group({
+  title: text.describe("Defaults to the agent's name."),
+  logo: text.describe("An SVG, PNG, JPEG or WebP file in the project."),
+  colors: group({ accent: color, darkAccent: color }),
+  greeting: text,
+  prompts: names.max(8, "must hold at most 8 prompts").describe("Suggested first messages."),
+  show: group({ tools: z.boolean(), reasoning: z.boolean(), sources: z.boolean() }).describe(
+    "What the page draws for users who are not admins.",
+  ),
+  signInFor: checked((value) => !!parseDuration(value), DURATION_RULE).describe("How long a browser stays signed in."),
+});
+
+const Widget = z.strictObject({
+  origins: z
+    .array(checked(isOrigin, 'an origin such as "https://shop.example.com", with no path and no *'))
+    .min(1, "must list at least one origin")
+    .describe("The sites that may show the chat."),
+  guests: group({
+    tools: names.describe("The only tools that exist for guests, in subagents too."),
+    commands: names.describe("The only slash commands that they have."),
+    addressHeader: text.describe("The header in which a CDN names the visitor's address."),
+    ...mapKeys(GUEST_LIMITS, () => count),
+  })
+    .optional()
+    .describe("Lets anonymous visitors chat."),
+});
+
+const MODEL = {
+  model: text.describe('provider/model, or "mock".'),
+  fallback: names.describe("Models to try, in order, when the model fails."),
+  params: group({
+    temperature: number,
+    topP: number,
+    topK: count,
+    maxOutputTokens: count,
+    presencePenalty: number,
+    frequencyPenalty: number,
+    seed: number,
+    stopSequences: names,
+    reasoning: z.enum(["none", "minimal", "low", "medium", "high", "xhigh"]),
+  }),
+  contextWindow: count.describe("In tokens. A session that comes near it is compacted."),
+};
+
+const SETTINGS = {
+  name: text.describe("Defaults to the folder's name."),
+  description: z.string(),
+  instructions: text.describe("The system prompt. instructions.md wins over it."),
+  ...MODEL,
+  profiles: z
+    .record(
+      z.string().regex(/^[\w-]{1,64}$/),
+      z.strictObject({
+        ...group({ ...MODEL, description: z.string(), roles: names.min(1) }).shape,
+        model: MODEL.model,
+      }),
+    )
+    .describe("Named model settings that a user can switch between."),
+  profile: text.describe("The profile that this agent starts with, in place of a model."),
+  defaultProfile: text.describe("The profile of every agent that names neither a model nor a profile."),
+  providers: z.record(z.string(), Provider),
+  prices: z
+    .record(z.string(), z.strictObject({ input: amount, output: amount }))
+    .describe("For a million tokens, by model."),
+  limits: group({
+    ...mapKeys(DEFAULT_COUNTS, (key) => (/^(cost|retries|queued)/.test(key) ? amount : count)),
+    ...mapKeys(DEFAULT_DURATIONS, () => duration),
+  }),
+  tools: z.array(z.enum(Object.keys(BUILT_IN_TOOLS))).describe("The built-in tools to turn on."),
+  toolOptions: group({
+    search_tools: group({
+      threshold: z
+        .int()
+        .min(0)
+        .max(MOST_TOOLS, `must be at most ${MOST_TOOLS}`)
+        .describe("With more tools than this, the model searches for them."),
+      pinned: names.max(4, "must name at most 4 tools").describe("The tools that are offered without a search."),
+    }),
+    search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
+    ...BUILT_IN_TOOLS,
+  }),
+  extensions: z
+    .array(
+      z.string().regex(/^(@[\w~-][\w.~-]*\/)?\w[\w.~-]*$/, "must be the name of a package, with no version or path"),
+    )
+    .describe("Installed packages whose tools, skills and interceptors this agent gets."),
+  subAgents: names.describe(
+    "In a subagent: the siblings that it may delegate to. At the top: the only subagents it gets.",
+  ),
+  notes: z.boolean().describe("Lets the agent remember things about each user across sessions."),
+  routines: z
+    .union(
+      [
+        group({
+          perUser: z.int().min(1, "must be at least 1").max(1000, "must be at most 1000"),
+          minInterval: fixedDuration,
+          pauseAfterFailures: z.int().min(1, "must be at least 1"),
+          trustFor: fixedDuration.describe("How long a JWT's or host app's user may stay away before theirs pause."),
+          keepRoles: z.boolean().describe("Lets such a user's routines have the roles of their latest message."),
+          approval: z.boolean(),
+          roles: names.min(1),
+        }),
+        z.literal([true, false]),
+      ],
+      "must be true, false or a map of limits",
+    )
+    .describe("Lets users ask for work that is done later, once or regularly."),
+  mcpServers: z
+    .array(McpServer)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "names a server twice")
+    .describe("MCP servers whose tools the agent gets, as <server>__<tool>."),
+  userSecrets: z.array(secretName).describe("The secrets for which users may store a value of their own."),
+  approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
+  expose: names.describe("The tools whose arguments and results guests may see."),
+  auth: z
+    .strictObject({
+      issuer: text,
+      audience: text,
+      jwksUrl: url.optional(),
+      clientId: text.optional().describe("With it, the web app signs users in at the issuer."),
+      clientSecret: z.string().optional(),
+      scopes: names.optional(),
+      claims: group({ id: text, tenant: text, name: text, roles: text, attributes: names }).optional(),
+    })
+    .describe("Accepts JWTs from an OpenID Connect provider."),
+  ui: z
+    .union([Ui, z.literal(false)], "must be a group of settings, or false")
+    .describe("The web app, or false for none."),
+  widget: Widget.describe("The chat on other sites."),
+  cors: z.array(origin).describe("The origins whose pages may call the server."),
+};
+
+export const SettingsFile: z.ZodObject = group({
+  ...SETTINGS,
+  environments: z.record(z.string(), group(SETTINGS).nullable()).describe("Settings that differ by environment."),
+});
+
+/** For editors, and for finding the keys that are valid at a place. */
+export const settingsJsonSchema = (shape: z.ZodObject = SettingsFile): object =>
+  z.toJSONSchema(shape, { io: "input", target: "draft-7" });
