@@ -1,10 +1,10 @@
 // Where the benchmark works, and what the processes that it measures may see.
 import { spawnSync } from "node:child_process";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const BENCH_FOLDER = fileURLToPath(new URL("..", import.meta.url));
-export const WORK_FOLDER = join(BENCH_FOLDER, ".work");
+export const WORK_FOLDER = resolve(process.env.BENCH_WORK || join(BENCH_FOLDER, ".work"));
 export const SCRATCH_FOLDER = join(WORK_FOLDER, "scratch");
 export const NODE_24 = join(BENCH_FOLDER, "node_modules/node/bin/node");
 export const PATH_WITH_NODE_24 = dirname(NODE_24) + delimiter + process.env.PATH;

@@ -5,7 +5,6 @@ import { messageOf } from "../core/errors/error.ts";
 import { formatDuration, timerDelay } from "../core/time/duration.ts";
 import { DryRun, ModelError } from "../runtime/model/model.ts";
 import { memoised } from "./history.ts";
-import { readByPulse } from "./trickle.ts";
 
 export interface Post {
   url: URL;
@@ -42,7 +41,6 @@ export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<I
     const options = { ...targetOf(url), method: "POST", headers, timeout: timerDelay(timeoutMs) };
     const request = client.request(options, (incoming) => {
       response = incoming;
-      readByPulse(incoming);
       resolve(incoming);
     });
     const fail = (error: Error): void => void (response ?? request).destroy(error);

@@ -2,36 +2,27 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { chunk, ending } from "../support/model.mjs";
-import { agentOn, call, raw } from "./harness.mjs";
+import { agentOn, raw } from "./harness.mjs";
 
 let model;
 beforeAll(async () => {
   model = await agentOn("openai-compatible", { limits: { retries: 0 } });
 });
 
-const trickling =
-  (pieces, end = ending()) =>
-  async (response) => {
-    for (const piece of pieces) {
-      response.write(piece);
-      await sleep(1);
-    }
-    response.end(end);
-  };
-
-test("deltas that trickle in travel together, step after step", async () => {
-  const words = Array.from({ length: 200 }, (_, index) => `${index} `);
-  const turn = await model.ask([
-    (response, format) => trickling(format.write({ calls: [call("ping")] }), "")(response),
-    trickling(words.map((content) => chunk({ content }))),
-  ]);
-  const deltas = turn.events.filter(({ type }) => type === "text.delta");
-  expect(deltas.map(({ text }) => text).join("")).toBe(words.join(""));
-  expect(deltas.length).toBeGreaterThan(1);
-  expect(deltas.length).toBeLessThan(words.length);
+test("each delta is passed on before the next is sent", async () => {
+  const words = ["One", " two", " three"];
+  let answer;
+  const { message } = model.script([(response) => (answer = response).write(chunk({ content: words[0] }))]);
+  const seen = [];
+  for await (const { type, text } of model.agent.stream(message)) {
+    if (type !== "text.delta") continue;
+    if (seen.push(text) < words.length) answer.write(chunk({ content: words[seen.length] }));
+    else answer.end(ending());
+  }
+  expect(seen).toEqual(words);
 });
 
-test("a connection that breaks while it rests is noticed", async () => {
+test("a connection that breaks between deltas is noticed", async () => {
   const breaking = async (response) => {
     for (const content of "abc")
       await new Promise((sent) => response.write(chunk({ content }), () => sleep(2).then(sent)));
