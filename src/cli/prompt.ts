@@ -1,6 +1,8 @@
 // What the model is sent at the start of a session, put together by the runtime's own code.
+
 import path from "node:path";
 import { builtFileUrl } from "../compiler/build/import-build.ts";
+import { outputOf } from "../compiler/build/options.ts";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { AgentOutline } from "../compiler/output/state.ts";
 import type { AgentInfo } from "../core/api/agent-info.ts";
@@ -64,7 +66,7 @@ export async function promptOf(
     .map(({ name, config }) =>
       asFeature(async (given, setting): Promise<Feature> => {
         try {
-          const { createFeature } = await import(builtFileUrl(root, `runtime/${name}.mjs`));
+          const { createFeature } = await import(builtFileUrl(root, `runtime/${name}.mjs`, outputOf(setup)));
           // Whatever the feature is, it gets none of the project's code and no way to a model.
           const feature: Feature = await createFeature(given, { ...setting, modules: {}, wires: {} });
           if (loaded || !feature.source || feature.source.isLocal) return feature;
@@ -78,7 +80,7 @@ export async function promptOf(
     );
   const described = asFeature(() => ({ tools: tools.map((info) => ({ info }) as unknown as Tool) }));
   const definition = {
-    ...{ tools: [], modules: {}, environment, folder: path.join(root, ".build", "app", home) },
+    ...{ tools: [], modules: {}, environment, folder: path.join(root, outputOf(setup), "app", home) },
     ...loaded,
     // Embeddings change no prompt, and would be fetched from their provider.
     settings: { ...settings, toolOptions: { ...settings.toolOptions, search_knowledge: undefined } },

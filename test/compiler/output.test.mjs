@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { loadAgent } from "agentfold";
 import { describe, expect, test } from "vitest";
 import { build, cli, runNode } from "../support/process.mjs";
 import { filesUnder, project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
@@ -101,6 +102,17 @@ test("a fresh build is left alone, and a damaged one is made again", async () =>
   expect(await call(folder, "a")).toBe("a");
 });
 
+test("no other verb replaces what build wrote", async () => {
+  const folder = await build(project({ "tools/a.ts": tool("a") }), "--environment", "production");
+  const built = outputOf(folder);
+  for (const words of [["inspect"], ["doctor"], ["invoke", "Hello"], ["call", "a"], ["schedules", "list"]])
+    expect([words, (await cli(folder, words)).code]).toEqual([words, 0]);
+  await (await loadAgent(folder)).close();
+  write(folder, { "tools/b.ts": tool("b") });
+  expect((await cli(folder, ["call", "b", "--environment", "production"])).stdout).toContain("b");
+  expect(differences(outputOf(folder), built)).toEqual([]);
+});
+
 test("a failed build keeps the last output, and a good one keeps nothing that was removed", async () => {
   const folder = await build(project({ "tools/a.ts": tool("a"), "tools/old/b.ts": tool("b"), "tools/data": "file" }));
   const good = outputOf(folder);
@@ -127,7 +139,7 @@ test("what a tool wrote into the output is rescued by a build and by clean", asy
   });
   const rescued = () =>
     filesUnder(path.join(folder, ".data/rescued")).map((name) => read(folder, `.data/rescued/${name}`));
-  await call(folder, "a");
+  await call(await build(folder), "a");
   expect(brief(await diagnose(folder)).sort()).toEqual([
     ".build/app/tools/notes.txt:1 warning rescued-file",
     ".build/app/tools/seed.txt:1 warning rescued-file",

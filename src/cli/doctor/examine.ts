@@ -2,6 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { ensureBuild } from "../../compiler/build/ensure-build.ts";
+import { outputOf } from "../../compiler/build/options.ts";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { type BuildCache, readRecord } from "../../compiler/output/state.ts";
 import { BuildError } from "../../compiler/project/report.ts";
@@ -29,7 +30,7 @@ const fromDiagnostic = ({ severity, file, line, message }: Diagnostic): Finding 
 async function checkBuild(setup: ProjectSetup): Promise<Finding[]> {
   try {
     await ensureBuild(setup);
-    const warnings = readRecord(setup.root, "state.json")?.warnings ?? [];
+    const warnings = readRecord(setup.root, "state.json", outputOf(setup))?.warnings ?? [];
     return [fine("build", `The project builds for ${setup.environment}.`), ...warnings.map(fromDiagnostic)];
   } catch (error) {
     if (error instanceof BuildError) return error.diagnostics.map(fromDiagnostic);
@@ -38,7 +39,7 @@ async function checkBuild(setup: ProjectSetup): Promise<Finding[]> {
 }
 
 async function checkMcpServers(setup: ProjectSetup, root: AgentDefinition, secrets: Secrets): Promise<Finding[]> {
-  const { outlines } = readRecord(setup.root, "cache.json") as BuildCache;
+  const { outlines } = readRecord(setup.root, "cache.json", outputOf(setup)) as BuildCache;
   const checks = Object.entries({ "": root, ...root.subagents }).flatMap(([id, agent]) => {
     const client = agent.features[outlines[id]?.features.findIndex(({ name }) => name === "mcp-client") ?? -1];
     return (agent.settings.mcpServers ?? []).flatMap((server) =>

@@ -23,7 +23,6 @@ export const verb: Verb = {
     const [kind = "", name = ""] = expectWords(command.words, "KIND", "NAME");
     const { make } = chooseFrom(KINDS, kind, "kind");
     checkName(name);
-    // Not into the folder that a server may be running from.
     const setup = readTestSetup(command.flag("project") ?? ".", command.flag("environment"), "test");
     const { root } = setup;
     checkIsProject(setup);

@@ -12,7 +12,7 @@ export const verb: Verb = {
   async run(command) {
     expectWords(command.words);
     const setup = projectSetupOf(command);
-    const diagnostics = await build(findProject(setup.root), setup);
+    const diagnostics = await build(findProject(setup.root), { ...setup, forServer: true });
     const ok = !hasErrors(diagnostics);
     if (command.has("json")) printJson({ ok, diagnostics });
     else {

@@ -1,3 +1,4 @@
+import { outputOf } from "../../compiler/build/options.ts";
 import { type AgentOutline, type BuildCache, readRecord } from "../../compiler/output/state.ts";
 import type { AgentInfo } from "../../core/api/agent-info.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
@@ -61,7 +62,7 @@ export const verb: Verb = {
     let root: AgentDefinition | undefined;
     if (command.has("load")) root = (await enterProject(setup)).definition;
     else await buildIfStale(setup);
-    const { info, outlines } = readRecord(setup.root, "cache.json") as BuildCache;
+    const { info, outlines } = readRecord(setup.root, "cache.json", outputOf(setup)) as BuildCache;
 
     async function inspect(agent: AgentInfo & { id?: string }): Promise<Inspected> {
       const outline = outlines[agent.id ?? ""] as AgentOutline;

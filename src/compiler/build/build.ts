@@ -19,7 +19,7 @@ export const build = (
 async function compileAndWrite(project: Project, options: BuildOptions, inputs: Inputs): Promise<Diagnostic[]> {
   const { environment } = options;
   const key = keyOf(project);
-  const earlier = readRecord(project.root, "cache.json", outputOf(options));
+  const earlier = readRecord(project.root, "cache.json", outputOf(options)) ?? readRecord(project.root, "cache.json");
   const { diagnostics, compiled } = await compileProject(project, { ...options, cache: earlier }, inputs);
   if (!compiled) return diagnostics;
 

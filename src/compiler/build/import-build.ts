@@ -10,11 +10,11 @@ export interface AgentModule {
   createAgent(options: AgentOptions, overrides: object): Promise<Agent>;
 }
 
-export const builtFileUrl = (root: string, name: string, output = ".build"): string =>
+export const builtFileUrl = (root: string, name: string, output: string): string =>
   pathToFileURL(path.join(root, output, "app", name)).href;
 
 // Node keeps modules by URL, so each build needs a URL of its own.
-export const importBuild = (root: string, output?: string): Promise<AgentModule> =>
+export const importBuild = (root: string, output: string): Promise<AgentModule> =>
   importAgent(
     `${builtFileUrl(root, "agent.mjs", output)}?build=${readRecord(root, "state.json", output)?.written["agent.mjs"]}`,
   );

@@ -11,21 +11,29 @@ export interface Shipment {
 export interface BuildOptions {
   environment: string;
   dataFolder: string;
+  /** For `build`, which alone may write `.build/app`, since a server may be started from there. */
+  forServer?: boolean;
+  /** Set by `ensureBuild` if `.build/app` is just what is needed, and so is read in place of another build. */
+  borrowsServerBuild?: boolean;
   /** For `call`, which needs neither instructions nor a model. */
   toolsOnly?: boolean;
-  /** For tests and evals. Such a build has a folder of its own, and can talk to any provider. */
+  /** For tests and evals. Such a build can talk to any provider. */
   forTests?: boolean;
-  /** For `dev`. Such a build has a folder of its own, and the number tells apart several of one project. */
+  /** For `dev`. The number tells apart several of one project. */
   forDev?: number;
-  /** For `mcp`, which needs return types. Its client starts it at any time, so it too has a folder of its own. */
+  /** For `mcp`, which needs return types. */
   forMcp?: boolean;
-  /** For `package`. Such a build has a folder of its own, and refers to nothing outside it. */
+  /** For `package`. Such a build refers to nothing outside it. */
   shipment?: Shipment;
 }
 
+export const purposeOf = ({ forTests, forMcp, forDev, shipment }: BuildOptions): string =>
+  (forDev && "dev") || (forTests && "tests") || (forMcp && "mcp") || (shipment && "package") || "local";
+
 /** Where the build goes, from the project's root. */
-export function outputOf({ environment, forTests, forMcp, forDev, shipment }: BuildOptions): string {
-  const purpose = (forDev && "dev") || (forTests && "tests") || (forMcp && "mcp") || (shipment && "package");
+export function outputOf(options: BuildOptions): string {
+  const { environment, forServer, borrowsServerBuild, forDev } = options;
+  if (forServer || borrowsServerBuild) return ".build";
   const suffix = forDev && forDev > 1 ? `+${forDev}` : "";
-  return purpose ? `.build/${purpose}-${encodeURIComponent(environment)}${suffix}` : ".build";
+  return `.build/${purposeOf(options)}-${encodeURIComponent(environment)}${suffix}`;
 }

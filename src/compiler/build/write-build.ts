@@ -62,7 +62,7 @@ export function writeBuild(
 /** Removes `.build`. Resolves to a warning for each file of a tool's that was rescued from it. */
 export function clean(root: string, dataFolder: string): Promise<Diagnostic[]> {
   return whileWriting(root, () => {
-    const others = fs.readdirSync(path.join(root, ".build")).filter((name) => /^(dev|mcp)-/.test(name));
+    const others = fs.readdirSync(path.join(root, ".build")).filter((name) => /^(dev|mcp|local)-/.test(name));
     const diagnostics = [".build", ...others.map((name) => `.build/${name}`)].flatMap((folder) => {
       const { written = {} } = readRecord(root, "state.json", folder) ?? {};
       return replaceApp(root, dataFolder, new Map(), written, folder).diagnostics;
