@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import manifest from "./package.json" with { type: "json" };
 import { hasMailServer } from "./test/support/mail.mjs";
 import { hasPostgres } from "./test/support/postgres.mjs";
 
@@ -21,22 +22,47 @@ const ALSO_POSTGRES = [
   "test/telemetry/{traces,operators}.test.mjs",
 ];
 
+const FAST = "test/fast/**/*.test.mjs";
+const FRESH_BUILD = "test/support/fresh-build.mjs";
+
+/** Nothing builds before the fast tests, so they must not load the package. */
+const sourcesOnly = {
+  name: "sources-only",
+  enforce: "pre",
+  resolveId(name, importer) {
+    if (/^agentfold($|\/)|^(\.\.\/)+dist\//.test(name))
+      this.error(`${importer} is part of a fast test, so it must import from src/, not ${name}.`);
+  },
+};
+
+const fast = {
+  plugins: [sourcesOnly],
+  define: { AGENTFOLD_VERSION: JSON.stringify(manifest.version) },
+  test: { name: "fast", include: [FAST] },
+};
+
+const sqlite = {
+  name: "sqlite",
+  include: ["test/**/*.test.mjs", `!${FAST}`, `!${ONLY_POSTGRES}`],
+  globalSetup: [FRESH_BUILD, "test/support/skipped.mjs"],
+};
+
 const postgres = {
   name: "postgres",
   include: [ONLY_POSTGRES, ...ALSO_POSTGRES],
   env: { TEST_DATABASE: "postgres" },
-  globalSetup: "test/support/postgres-setup.mjs",
+  globalSetup: [FRESH_BUILD, "test/support/postgres-setup.mjs"],
 };
 
 export default defineConfig({
   test: {
     projects: [
-      { extends: true, test: { name: "sqlite", include: ["test/**/*.test.mjs", `!${ONLY_POSTGRES}`] } },
+      { extends: true, ...fast },
+      { extends: true, test: sqlite },
       ...(hasPostgres ? [{ extends: true, test: postgres }] : []),
     ],
     // For agents that run inside a test. Servers and commands get an environment of their own.
     env: { AGENTFOLD_LOG: "silent" },
-    globalSetup: ["test/support/skipped.mjs"],
     // The tests mostly wait for the processes that they start.
     maxWorkers: availableParallelism() + 1,
     testTimeout: 60_000,

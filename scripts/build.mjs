@@ -6,6 +6,7 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
+import { hashOfSources, isSource } from "./freshness.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
 import { mergeStartUp } from "./merge-start-up.mjs";
@@ -65,6 +66,8 @@ async function writeSchema(name, entry, exported) {
   fs.writeFileSync(`dist/${name}.schema.json`, `${JSON.stringify(toSchema(), null, 2)}\n`);
 }
 
+// Taken first, so that a file that is saved during the build makes it stale.
+const sourcesHash = hashOfSources();
 fs.rmSync("dist", { recursive: true, force: true });
 fs.mkdirSync("dist");
 const runtimeEntries = {
@@ -130,7 +133,7 @@ fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
 fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts");
 fs.cpSync("examples", "dist/templates", {
   recursive: true,
-  filter: (file) => !/^(\.|node_modules$)/.test(path.basename(file)),
+  filter: (file) => isSource(path.basename(file)),
 });
 
 const hash = createHash("sha256").update(webApp.text).update(prices);
@@ -142,5 +145,5 @@ const entries = Object.keys(runtimeEntries).map((name) => [
 ]);
 fs.writeFileSync(
   "dist/runtime/index.json",
-  JSON.stringify({ buildId: hash.digest("hex"), entries: Object.fromEntries(entries) }),
+  JSON.stringify({ buildId: hash.digest("hex"), sourcesHash, entries: Object.fromEntries(entries) }),
 );

@@ -1,9 +1,5 @@
-import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { createClient } from "../../dist/lib/client.mjs";
-import { parseCommandFile } from "../../src/compiler/conventions/command-file.ts";
-import { parseCommand } from "../../src/core/api/command.ts";
-import { createFeature } from "../../src/features/commands/feature.ts";
 import { startIssuer } from "../server/issuer.mjs";
 import { calling, scriptedModel } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
@@ -253,38 +249,6 @@ test("the chat protocols take commands", async () => {
   const messages = [{ id: "1", role: "user", content: "/greet Ada" }];
   const agUi = await server.api("/ag-ui", { body: { threadId: "ag", runId: "r", messages, tools: [], context: [] } });
   for (const { text } of [ui, agUi]) expect(text).toContain("Hello, Ada");
-});
-
-test("arguments come through whole however they are quoted and spaced, and any other line is read or refused", async () => {
-  const prompts = [parseCommandFile("c", "{{a}}|{{b}}|{{c?}}", {}, expect.unreachable)];
-  const [command] = (await createFeature({ prompts, functions: [] }, {})).commands;
-  const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), minLength: 1 });
-  const quoted = fc.tuple(textOf("x", " ", "$&", "{{b}}", "\\", "😀"), fc.constantFrom('""', "“”", "„“"));
-  const argument = fc.oneof(
-    textOf("x", "é", "'", "/").map((word) => [word, word]),
-    quoted.map(([words, [open, close]]) => [words, open + words + close]),
-  );
-  const given = fc.array(argument, { minLength: 3, maxLength: 3 });
-  fc.assert(
-    fc.property(given, textOf(" ", "\t", "\r\n", "\u00a0"), (all, gap) => {
-      const { name, args } = parseCommand(["/C", ...all.map(([, typed]) => typed), ""].join(gap));
-      expect([name, command.run(args).prompt]).toEqual(["c", all.map(([meant]) => meant).join("|")]);
-    }),
-    { seed: 11, numRuns: 500 },
-  );
-  const bare = (text) => text.replace(/[\s"“”|]/g, "");
-  fc.assert(
-    fc.property(textOf('"', "“", "”", " ", "\n", "x", "\ud83d"), (line) => {
-      const { args } = parseCommand(`/c ${line}`);
-      try {
-        command.check(args);
-      } catch (error) {
-        return /^[AB] is missing/.test(error.message);
-      }
-      return bare(command.run(args).prompt) === bare(line);
-    }),
-    { seed: 11, numRuns: 1000 },
-  );
 });
 
 test("a wrong command file is named with its line", async () => {

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import PostalMime from "postal-mime";
 import { describe, expect, test } from "vitest";
-import { objectionTo } from "../../src/features/gateways/platforms/mail-checks.ts";
-import { splitMarkdown } from "../../src/features/gateways/split.ts";
+import { objectionTo } from "../../../src/features/gateways/platforms/mail-checks.ts";
+import { splitMarkdown } from "../../../src/features/gateways/split.ts";
 
 const textOf = (units, maxLength) => fc.string({ unit: fc.constantFrom(...units), maxLength, size: "max" });
 

@@ -2,12 +2,12 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ownerFrom, partsOfOwner } from "../../src/runtime/access/rules.ts";
-import { visitorAddress } from "../../src/server/widget/visitor-address.ts";
-import { readBackupFile, writeBackupFile } from "../../src/store/backup/file.ts";
-import { blocksOf, growingBlocks } from "../../web/markdown/blocks.ts";
-import { tempFolder } from "../support/project.mjs";
-import { collect } from "../support/server.mjs";
+import { ownerFrom, partsOfOwner } from "../../../src/runtime/access/rules.ts";
+import { visitorAddress } from "../../../src/server/widget/visitor-address.ts";
+import { readBackupFile, writeBackupFile } from "../../../src/store/backup/file.ts";
+import { blocksOf, growingBlocks } from "../../../web/markdown/blocks.ts";
+import { tempFolder } from "../../support/project.mjs";
+import { collect } from "../../support/server.mjs";
 
 const SEEDED = { seed: 11, numRuns: 200 };
 const text = (minLength = 0) => fc.string({ unit: "binary", minLength });

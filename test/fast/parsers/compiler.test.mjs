@@ -1,21 +1,21 @@
 // Seeded property tests of what the compiler and the importer read by themselves.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseCommandFile } from "../../src/compiler/conventions/command-file.ts";
-import { findFrontMatter } from "../../src/compiler/conventions/front-matter.ts";
-import { htmlSections } from "../../src/compiler/conventions/knowledge/html.ts";
-import { markdownSections } from "../../src/compiler/conventions/knowledge/markdown.ts";
-import { passagesOf } from "../../src/compiler/conventions/knowledge/sections.ts";
-import { parseSkillFile } from "../../src/compiler/conventions/skill-file.ts";
-import { parseSettings } from "../../src/compiler/settings/settings-file.ts";
-import { applyDoc } from "../../src/compiler/types/constraints.ts";
-import { maskOwnTags, namedDocs, parseDoc } from "../../src/compiler/types/doc-comment.ts";
-import { Problem } from "../../src/compiler/types/problem.ts";
-import { fillIn } from "../../src/core/config/resolve-settings.ts";
-import { readAgentFile } from "../../src/importer/agent-file.ts";
-import { attempt } from "../../src/importer/boxlang/tokens.ts";
-import { readScheduler } from "../../src/importer/schedules.ts";
-import { toYaml, translateSettings } from "../../src/importer/settings.ts";
+import { parseCommandFile } from "../../../src/compiler/conventions/command-file.ts";
+import { findFrontMatter } from "../../../src/compiler/conventions/front-matter.ts";
+import { htmlSections } from "../../../src/compiler/conventions/knowledge/html.ts";
+import { markdownSections } from "../../../src/compiler/conventions/knowledge/markdown.ts";
+import { passagesOf } from "../../../src/compiler/conventions/knowledge/sections.ts";
+import { parseSkillFile } from "../../../src/compiler/conventions/skill-file.ts";
+import { parseSettings } from "../../../src/compiler/settings/settings-file.ts";
+import { applyDoc } from "../../../src/compiler/types/constraints.ts";
+import { maskOwnTags, namedDocs, parseDoc } from "../../../src/compiler/types/doc-comment.ts";
+import { Problem } from "../../../src/compiler/types/problem.ts";
+import { fillIn } from "../../../src/core/config/resolve-settings.ts";
+import { readAgentFile } from "../../../src/importer/agent-file.ts";
+import { attempt } from "../../../src/importer/boxlang/tokens.ts";
+import { readScheduler } from "../../../src/importer/schedules.ts";
+import { toYaml, translateSettings } from "../../../src/importer/settings.ts";
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 11, numRuns: 200 });
 const textOf = (pieces, maxLength = 30) =>

@@ -1,8 +1,8 @@
 // The code that reads a chat client's words and files.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { contentOf, dataUrl } from "../../src/server/chat/client-message.ts";
-import { askAbout, decisionIn, referencesIn, withoutReference } from "../../src/server/chat/openai-waits.ts";
+import { contentOf, dataUrl } from "../../../src/server/chat/client-message.ts";
+import { askAbout, decisionIn, referencesIn, withoutReference } from "../../../src/server/chat/openai-waits.ts";
 
 const SEEDED = { seed: 11, numRuns: 300 };
 const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units) });

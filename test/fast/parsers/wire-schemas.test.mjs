@@ -1,9 +1,9 @@
 // Schemas as MCP servers and chat clients write them. The rules are those by which providers refuse a request.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { mapSchema, schemaAt } from "../../src/core/json/json-schema.ts";
-import { claudeSchema, geminiSchema, ollamaSchema } from "../../src/models/provider-schemas.ts";
-import { portableSchema } from "../../src/models/wire-schema.ts";
+import { mapSchema, schemaAt } from "../../../src/core/json/json-schema.ts";
+import { claudeSchema, geminiSchema, ollamaSchema } from "../../../src/models/provider-schemas.ts";
+import { portableSchema } from "../../../src/models/wire-schema.ts";
 
 const ADAPTERS = [portableSchema, claudeSchema, geminiSchema, ollamaSchema];
 const objectOf = (properties, rest) => ({ type: "object", properties, required: Object.keys(properties), ...rest });

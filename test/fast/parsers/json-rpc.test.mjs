@@ -1,33 +1,11 @@
 import { EventEmitter } from "node:events";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decode, encode } from "../../src/features/mcp-server/json-rpc.ts";
-import { readLines } from "../../src/features/mcp-server/lines.ts";
-import { cli } from "../support/process.mjs";
-import { tempFolder, write } from "../support/project.mjs";
+import { decode, encode } from "../../../src/features/mcp-server/json-rpc.ts";
+import { readLines } from "../../../src/features/mcp-server/lines.ts";
+import { any, METHODS, mostly, params, some } from "../../mcp-server/odd-messages.mjs";
 
 const SEEDED = { seed: 11, numRuns: 300 };
-const any = fc.jsonValue({ maxDepth: 2 });
-const mostly = (...values) =>
-  fc.oneof({ weight: 5, arbitrary: fc.constantFrom(...values) }, { weight: 1, arbitrary: any });
-const some = (fields, requiredKeys = []) => fc.record(fields, { requiredKeys });
-
-const METHODS = ["initialize", "ping", "tools/list", "tools/call", "resources/read", "server/discover", "__proto__"];
-const params = some({
-  name: mostly("add", "toString"),
-  arguments: mostly({ a: 1 }, { a: "x" }, { toString: 1 }),
-  protocolVersion: mostly("2025-03-26"),
-  capabilities: mostly({ elicitation: {} }),
-  requestId: any,
-  requestState: any,
-  inputResponses: any,
-  cursor: any,
-  _meta: some({
-    progressToken: any,
-    "io.modelcontextprotocol/protocolVersion": mostly("2026-07-28"),
-    "io.modelcontextprotocol/clientCapabilities": mostly({}),
-  }),
-});
 const message = some(
   {
     jsonrpc: mostly("2.0"),
@@ -95,23 +73,4 @@ test("lines are the same however their bytes are split, also those over the limi
     }),
     SEEDED,
   );
-});
-
-test("the server answers each of a thousand odd requests once, and none with an internal error", async () => {
-  const folder = write(tempFolder(), {
-    "tools/add.ts": "/** @AITool Adds. */\nexport const add = (a: number) => a + 1;",
-  });
-  const requests = fc.sample(fc.record({ method: mostly(...METHODS, "tools/call"), params }), {
-    ...SEEDED,
-    numRuns: 1000,
-  });
-  const input = requests.map((fields, id) => JSON.stringify({ jsonrpc: "2.0", id, ...fields })).join("\n");
-  const { stdout, code } = await cli(folder, ["mcp"], { input });
-  const responses = stdout
-    .trim()
-    .split("\n")
-    .map((each) => JSON.parse(each));
-  expect([code, responses.map(({ id }) => id).sort((a, b) => a - b)]).toEqual([0, [...requests.keys()]]);
-  expect(responses.filter(({ error }) => error?.code === -32603)).toEqual([]);
-  expect(responses.some(({ result }) => result?.structuredContent?.result === 2)).toBe(true);
 });

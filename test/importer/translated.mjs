@@ -1,0 +1,92 @@
+const fails = (message) => ({ fails: message });
+
+/** Parameters, a body, then arguments and what BoxLang's operators and casters make of them. */
+export const TRANSLATED = [
+  ["Name", 'return "Hi " & ARGUMENTS.name & NAME', [{ Name: "a" }, "Hi aa"], [{}, "Hi "]],
+  ["x", `return "say ""#x#"" ## \\n \`\${a}" & 'it''s' & "$" & "{x}"`, [{ x: "a" }, 'say "a" # \\n `${a}it\'s${x}']],
+  ["x", 'return "<#x == "a" ? "#x#!" : "no"#>"', [{ x: "A" }, "<A!>"]],
+  [
+    "a, b",
+    "return a + b",
+    [{ a: "1", b: "2" }, 3],
+    [{ a: "0.1", b: "0.2" }, 0.3],
+    [{ a: "x", b: "1" }, fails("not a number")],
+    [{ a: "" }, fails("not a number")],
+  ],
+  [
+    "numeric a",
+    "return [ a - 100, a * 3, 0.3 / 0.1, - -a, 2 + 3 * 4 & 1 + 1 ]",
+    [{ a: 100.1 }, [0.1, 300.3, 3, 100.1, "142"]],
+  ],
+  [
+    "numeric a, numeric b",
+    "return [ a \\ b, a MOD b ]",
+    [{ a: -7, b: 2 }, [-3, -1]],
+    [{ a: 7.5, b: 2.5 }, [3, 0]],
+    [{ a: 1, b: 0 }, fails("zero")],
+  ],
+  [
+    "a, b",
+    "return [ a == b, a LT b, a is not b ]",
+    [{ a: "Ab", b: "aB" }, [true, false, false]],
+    [{ a: "9", b: "10" }, [false, true, true]],
+    [{ a: "1.0", b: "1" }, [true, false, false]],
+    [{ a: "yes", b: "TRUE" }, [true, false, false]],
+    [{ b: "" }, [false, true, true]],
+  ],
+  [
+    "x",
+    'if ( x ) return "on"; else return "off"',
+    [{ x: "No" }, "off"],
+    [{ x: "0" }, "off"],
+    [{ x: "2" }, "on"],
+    [{}, "off"],
+    [{ x: "maybe" }, fails("neither")],
+  ],
+  [
+    "required array a, numeric i",
+    "return a[ i ]",
+    [{ a: [5, 6], i: 1 }, 5],
+    [{ a: [5, 6], i: -1 }, 6],
+    [{ a: [5], i: 0 }, fails("no 0")],
+    [{ a: [5], i: 2 }, fails("no 2")],
+  ],
+  [
+    "struct s",
+    'return { Total : s.PRICE, "a b" = s.gone.deeper ?: "none", n : [ k : 1 ] }',
+    [{ s: { price: 2 } }, { Total: 2, "a b": "none", n: { k: 1 } }],
+    [{ s: {} }, fails("PRICE")],
+  ],
+  [
+    "required numeric n",
+    'if ( n GT 9 ) { var size = "big" } else if ( n >= 1 && !( n == 5 ) ) { var size = "some" } else { throw( type: "T", message: "no #n#" ) }\n Size &= "!"\n return local.size',
+    [{ n: 10 }, "big!"],
+    [{ n: 1 }, "some!"],
+    [{ n: 5 }, fails("no 5")],
+  ],
+  [
+    'default = "d", required Math, url',
+    "return arguments.default & math & arguments.url",
+    [{ Math: "m", url: "u" }, "dmu"],
+  ],
+  [
+    "required string s, o",
+    'return [ len( s ), s.trim().uCase(), s contains "B", isNull( o ), len( o ), max( 1, 2 ) ]',
+    [{ s: " ab" }, [3, "AB", true, true, 0, 2]],
+  ],
+  [
+    "required numeric a, required numeric b",
+    'var q = a / b\n return [ "q " & q, q * b == a, a % b, "" & a, "" & ( b > 2 ? q : 0 ), "" & max( q, 0 ), q ]',
+    [{ a: 2, b: 3 }, [`q 0.${"6".repeat(33)}7`, true, 2, "2", `0.${"6".repeat(33)}7`, `0.${"6".repeat(33)}7`, 2 / 3]],
+    [{ a: 1, b: 3 }, [`q 0.${"3".repeat(34)}`, false, 1, "1", `0.${"3".repeat(34)}`, `0.${"3".repeat(34)}`, 1 / 3]],
+    [{ a: 0.3, b: 0.1 }, ["q 3", true, 0, "0.3", "0", "3", 3]],
+    [{ a: -1e-7, b: 2 }, ["q -0.00000005", true, -1e-7, "-0.0000001", "0", "0", -5e-8]],
+  ],
+  [
+    "a, b",
+    'return [ a == b, "" & ( a + 1 ), "" & abs( -b ) ]',
+    [{ a: "89014103211118510720", b: "89014103211118510721" }, [false, "89014103211118510721", "89014103211118510721"]],
+  ],
+  ["a", "return a + 0", [{ a: "9007199254740993" }, fails("more digits")], [{ a: "1e99999999" }, fails("too long")]],
+  ["required a", "return trim( a )", [{ a: "\u0001 \u00a0a b\n" }, "\u00a0a b"], [{ a: " " }, ""]],
+];
