@@ -103,7 +103,8 @@ test("a fresh build is left alone, and a damaged one is made again", async () =>
 });
 
 test("no other verb replaces what build wrote", async () => {
-  const folder = await build(project({ "tools/a.ts": tool("a") }), "--environment", "production");
+  const files = { "tools/a.ts": tool("a"), "Agent.yaml": "environments: { production: { model: ollama/real } }" };
+  const folder = await build(project(files), "--environment", "production");
   const built = outputOf(folder);
   for (const words of [["inspect"], ["doctor"], ["invoke", "Hello"], ["call", "a"], ["schedules", "list"]])
     expect([words, (await cli(folder, words)).code]).toEqual([words, 0]);
