@@ -31,4 +31,11 @@ export const POSTGRES = `
   -- Deletion
 
   -- Connections
+  ALTER TABLE nodes ADD is_pooled BOOLEAN NOT NULL DEFAULT FALSE;
+  CREATE UNLOGGED TABLE node_messages (
+    id BIGINT GENERATED ALWAYS AS IDENTITY,
+    node TEXT NOT NULL,
+    payloads VARCHAR[] NOT NULL
+  );
+  CREATE INDEX node_messages_by_node ON node_messages (node);
 `;

@@ -1,5 +1,5 @@
 // A PostgreSQL server of the tests' own, on loopback.
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
@@ -32,13 +32,24 @@ export async function unprivileged() {
   return { uid: Number(uid.stdout), gid: Number(gid.stdout) };
 }
 
-export async function startPostgres(settings = { fsync: "off", max_connections: 400 }) {
+async function serverFolder() {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-postgres-"));
   const user = await unprivileged();
   if (user.uid) fs.chownSync(folder, user.uid, user.gid);
+  const write = (name, text) => {
+    fs.writeFileSync(path.join(folder, name), text, { mode: 0o600 });
+    if (user.uid) fs.chownSync(path.join(folder, name), user.uid, user.gid);
+  };
+  return { folder, user, write };
+}
+
+/** `files` go into the server's data folder. */
+export async function startPostgres(settings = { fsync: "off", max_connections: 400 }, files = {}) {
+  const { folder, user, write } = await serverFolder();
   const call = (program, ...args) =>
     run(path.join(programs, program), ["-D", "data", ...args], { ...user, cwd: folder });
   await call("initdb", "--username=agent", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C");
+  for (const [name, text] of Object.entries(files)) write(`data/${name}`, text);
   const port = await freePort();
   const all = { port, listen_addresses: "'127.0.0.1'", unix_socket_directories: "''", ...settings };
   const lines = Object.entries(all).map(([name, value]) => `${name} = ${value}\n`);
@@ -54,6 +65,30 @@ export async function startPostgres(settings = { fsync: "off", max_connections: 
     crash,
     async remove() {
       await crash().catch(() => {});
+      fs.rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+/** PgBouncer before the server of `url`. Its `through` turns a URL of that server into one of the pooler. */
+export async function startPooler(url, settings = {}) {
+  const { folder, user, write } = await serverFolder();
+  const [target, port] = [new URL(url).port, await freePort()];
+  const listening = { listen_addr: "127.0.0.1", listen_port: port, unix_socket_dir: "", max_client_conn: 1000 };
+  const all = { ...listening, auth_type: "trust", auth_file: "users", pool_mode: "transaction", ...settings };
+  const lines = Object.entries(all).map(([name, value]) => `${name} = ${value}\n`);
+  write("users", '"agent" ""\n');
+  write("pooler.ini", `[databases]\n* = host=127.0.0.1 port=${target}\n[pgbouncer]\n${lines.join("")}`);
+  const env = { PATH: `${process.env.PATH}:/usr/sbin` };
+  const child = spawn("pgbouncer", ["pooler.ini"], { ...user, env, cwd: folder, stdio: ["ignore", "ignore", "pipe"] });
+  await new Promise((resolve, reject) => {
+    child.on("error", reject).on("exit", () => reject(new Error("PgBouncer did not start.")));
+    child.stderr.on("data", (text) => String(text).includes("process up") && resolve());
+  });
+  return {
+    through: (direct) => direct.replace(`:${target}/`, `:${port}/`),
+    remove() {
+      child.kill("SIGKILL");
       fs.rmSync(folder, { recursive: true, force: true });
     },
   };

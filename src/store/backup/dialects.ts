@@ -61,9 +61,9 @@ const postgres: Bulk = {
   },
   takeOver: async (db) =>
     !(await db.get(
-      // The start of another role's connection is hidden.
-      `SELECT FROM nodes JOIN pg_stat_activity a ON a.pid = abs(nodes.pid)
-        WHERE id <> ? AND coalesce(backend_start <= seen_at, TRUE)`,
+      // A pooler's connection outlives the node. The start of another role's connection is hidden.
+      `SELECT FROM nodes WHERE id <> ? AND CASE WHEN is_pooled THEN seen_at > now() - interval '10 s' ELSE EXISTS
+        (SELECT FROM pg_stat_activity a WHERE a.pid = abs(nodes.pid) AND coalesce(backend_start <= seen_at, TRUE)) END`,
       db.holders.self,
     )),
   clear(tx) {

@@ -1,10 +1,11 @@
 import path from "node:path";
-import { isAgentfoldError } from "../../core/errors/error.ts";
 import type { Database, Occupant } from "../database.ts";
 import type { ReadOnlyStore } from "../read-only.ts";
+import { parseAddress } from "./address.ts";
+import { unusable } from "./failures.ts";
 import { Messages } from "./messages.ts";
-import { Pool, parseAddress, unusable } from "./pool.ts";
-import { Presence } from "./presence.ts";
+import { Pool } from "./pool.ts";
+import { DROP_UNFETCHED, Presence } from "./presence.ts";
 import { prepareSchema, readStoreRow } from "./schema.ts";
 import { searchIndex } from "./search-index.ts";
 import { createTransactions } from "./transactions.ts";
@@ -27,11 +28,13 @@ export async function openPostgres(url: string, dataFolder: string, agent: Occup
   });
   let storeId: string;
   try {
-    storeId = await pool.use((client) => prepareSchema(client, address.schema, agent));
+    storeId = await pool.use((connection) =>
+      connection.transaction("write", (client) => prepareSchema(client, address.schema, agent)),
+    );
     await presence.start();
   } catch (error) {
     await pool.close();
-    throw isAgentfoldError(error) ? error : unusable(error);
+    throw unusable(error);
   }
   const db = createTransactions(pool, searchIndex, (touched) => messages.touch(touched));
   // By store, because another store gives the same keys to other users' sessions.
@@ -55,6 +58,7 @@ export async function openPostgres(url: string, dataFolder: string, agent: Occup
         tx.run("DELETE FROM receipts WHERE at < now() - interval '7 days'");
         tx.run(`DELETE FROM nodes WHERE seen_at < now() - interval '7 days'
           AND NOT EXISTS (SELECT FROM sessions WHERE holder = nodes.id)`);
+        tx.run(DROP_UNFETCHED);
       });
     },
     async close() {
@@ -71,7 +75,10 @@ export async function openPostgresToRead(url: string): Promise<ReadOnlyStore> {
   const pool = new Pool(address);
   const { read } = createTransactions(pool, searchIndex, () => {});
   try {
-    const format = await pool.use(async (client) => (await readStoreRow(client, address.schema))?.format ?? 0);
+    const row = await pool.use((connection) =>
+      connection.transaction("read", (client) => readStoreRow(client, address.schema)),
+    );
+    const format = row?.format ?? 0;
     return { dialect: "postgres", name: `The schema "${address.schema}"`, format, read, close: () => pool.close() };
   } catch (error) {
     await pool.close();

@@ -1,26 +1,38 @@
-import type { PoolClient } from "pg";
 import { newId } from "../../core/system/ids.ts";
-import type { Holders } from "../database.ts";
-import { type Address, Pool } from "./pool.ts";
-import { query } from "./statements.ts";
+import type { Holders, Value } from "../database.ts";
+import type { Address } from "./address.ts";
+import type { Connection } from "./connection.ts";
+import { Pool } from "./pool.ts";
 
 const BEAT_MS = 500;
 /** A node is dead when it has been silent this long, or for the shorter time if its connection is gone too. */
 const [SILENT_MS, DISCONNECTED_MS] = [10_000, 2000];
 /** Less than a new connection is given, so that one which is never answered counts as silence too. */
 const PATIENCE_MS = 8000;
+/** How often a node that cannot listen fetches its messages: while some come or go, and otherwise. */
+const [LIVELY_MS, QUIET_MS] = [25, 200];
+const STAYS_LIVELY_MS = 2000;
 
-const BEAT = `INSERT INTO nodes VALUES (?, pg_backend_pid(), now())
-  ON CONFLICT (id) DO UPDATE SET pid = excluded.pid, seen_at = excluded.seen_at`;
+const BEAT = `INSERT INTO nodes (id, pid, seen_at, is_pooled) VALUES (?, pg_backend_pid(), now(), ? = 1)
+  ON CONFLICT (id) DO UPDATE SET pid = excluded.pid, seen_at = excluded.seen_at, is_pooled = excluded.is_pooled`;
 
-// After a restart of the server, every node gets the time to come back.
+const IS_SILENT = `seen_at < now() - interval '${SILENT_MS} ms'`;
+// After a restart of the server, every node gets the time to come back. A pooler's connections tell nothing of a node.
 const IS_DEAD = `seen_at < now() - interval '${DISCONNECTED_MS} ms'
   AND pg_postmaster_start_time() < now() - interval '${SILENT_MS} ms'
-  AND (seen_at < now() - interval '${SILENT_MS} ms' OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = nodes.pid))`;
+  AND (${IS_SILENT} OR NOT is_pooled AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = nodes.pid))`;
 // One that holds nothing is named once too, because it may have taken the news of its last commit with it.
 // A negative pid marks those that have been.
 const DEAD = `SELECT id FROM nodes WHERE id <> ? AND ${IS_DEAD}
   AND (pid > 0 OR EXISTS (SELECT FROM sessions WHERE holder = nodes.id))`;
+
+// LISTEN needs a session, so each node behind a pooler is left a copy to fetch.
+const SEND = `WITH copies AS (INSERT INTO node_messages (node, payloads)
+    SELECT id, ?3::text[] FROM nodes WHERE is_pooled AND id <> ?1 AND NOT ${IS_SILENT})
+  SELECT pg_notify(?2, payload) FROM unnest(?3::text[]) payload`;
+const FETCH = `WITH fetched AS (DELETE FROM node_messages WHERE node = ? RETURNING id, payloads)
+  SELECT payloads::text[] FROM fetched ORDER BY id`;
+export const DROP_UNFETCHED = `DELETE FROM node_messages WHERE node NOT IN (SELECT id FROM nodes WHERE NOT ${IS_SILENT})`;
 
 export interface Hearing {
   channel: string;
@@ -36,23 +48,26 @@ export class Presence implements Holders {
   readonly self = newId("process");
   readonly #pool: Pool;
   readonly #hearing: Hearing;
-  #listening: PoolClient | undefined;
-  #timer: NodeJS.Timeout | undefined;
+  #connection: Connection | undefined;
+  #beatTimer: NodeJS.Timeout | undefined;
+  #fetchTimer: NodeJS.Timeout | undefined;
   #failedAt = -Infinity;
+  #beatAt = Infinity;
+  #livelyUntil = 0;
 
   constructor(address: Address, hearing: Hearing) {
-    this.#pool = new Pool({ ...address, connections: 1 });
+    this.#pool = new Pool({ ...address, connections: 1 }, { syncsCommits: false });
     this.#hearing = hearing;
   }
 
   async start(): Promise<void> {
-    await this.#query(BEAT, this.self);
+    await this.#beat();
     const beat = (): void => {
-      this.#query(BEAT, this.self)
+      this.#beat()
         .catch(() => {})
-        .finally(() => this.#pool.isClosed || this.#timer?.refresh());
+        .finally(() => this.#pool.isClosed || this.#beatTimer?.refresh());
     };
-    this.#timer = setTimeout(beat, BEAT_MS).unref();
+    this.#beatTimer = setTimeout(beat, BEAT_MS).unref();
   }
 
   enlist(): string {
@@ -82,29 +97,47 @@ export class Presence implements Holders {
   }
 
   async notify(payloads: string[]): Promise<void> {
-    await this.#query(
-      "SELECT pg_notify(?, payload) FROM unnest(?::text[]) payload",
-      this.#hearing.channel,
-      payloads,
-    ).catch(() => {});
+    await this.#query(SEND, this.self, this.#hearing.channel, payloads).catch(() => {});
+    this.#livelyUntil = performance.now() + STAYS_LIVELY_MS;
   }
 
   async close(): Promise<void> {
-    clearTimeout(this.#timer);
-    const sql = "DELETE FROM nodes WHERE id = ?1 AND NOT EXISTS (SELECT FROM sessions WHERE holder = ?1)";
+    clearTimeout(this.#beatTimer);
+    clearTimeout(this.#fetchTimer);
+    const sql = `WITH unfetched AS (DELETE FROM node_messages WHERE node = ?1)
+      DELETE FROM nodes WHERE id = ?1 AND NOT EXISTS (SELECT FROM sessions WHERE holder = ?1)`;
     await this.#query(sql, this.self).catch(() => {});
     await this.#pool.close();
   }
 
-  async #query<Row>(sql: string, ...values: (string | string[])[]): Promise<Row[]> {
+  async #beat(): Promise<void> {
+    await this.#use((connection) => connection.alone(BEAT, [this.self, Number(!connection.hasSession)]));
+    // Nothing is kept for a node that seems dead.
+    if (performance.now() > this.#beatAt + SILENT_MS / 2) this.#hearing.onGap();
+    this.#beatAt = performance.now();
+  }
+
+  readonly #fetch = async (): Promise<void> => {
+    const rows = await this.#query<{ payloads: string[] }>(FETCH, this.self).catch(() => []);
+    if (rows.length) this.#livelyUntil = performance.now() + STAYS_LIVELY_MS;
+    if (this.#pool.isClosed) return;
+    this.#fetchTimer = setTimeout(this.#fetch, performance.now() < this.#livelyUntil ? LIVELY_MS : QUIET_MS).unref();
+    for (const { payloads } of rows) for (const payload of payloads) this.#hearing.onMessage(payload);
+  };
+
+  #query<Row>(sql: string, ...values: Value[]): Promise<Row[]> {
+    return this.#use((connection) => connection.alone<Row>(sql, values));
+  }
+
+  async #use<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     let isSettled = false;
     // After a pause, the answer may have come and not be read yet.
     const giveUp = (): unknown => setImmediate(() => isSettled || this.#giveUp());
     const patience = setTimeout(giveUp, PATIENCE_MS).unref();
     try {
-      return await this.#pool.use(async (client) => {
-        if (client !== this.#listening) await this.#listen(client);
-        return query<Row>(client, sql, values);
+      return await this.#pool.use(async (connection) => {
+        if (connection !== this.#connection) await this.#listen(connection);
+        return work(connection);
       });
     } catch (error) {
       this.#failedAt = performance.now();
@@ -120,13 +153,15 @@ export class Presence implements Holders {
     this.#hearing.onSilence();
   }
 
-  async #listen(client: PoolClient): Promise<void> {
-    client.on("notification", ({ payload = "" }) => this.#hearing.onMessage(payload));
-    await client.query(`SET synchronous_commit = off; LISTEN "${this.#hearing.channel}"`);
-    if (this.#listening) {
+  async #listen(connection: Connection): Promise<void> {
+    if (connection.hasSession) {
+      connection.client.on("notification", ({ payload = "" }) => this.#hearing.onMessage(payload));
+      await connection.client.query(`LISTEN "${this.#hearing.channel}"`);
+    } else this.#fetchTimer ??= setTimeout(this.#fetch, QUIET_MS).unref();
+    if (this.#connection) {
       this.#failedAt = performance.now();
       this.#hearing.onGap();
     }
-    this.#listening = client;
+    this.#connection = connection;
   }
 }

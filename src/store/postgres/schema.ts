@@ -1,4 +1,4 @@
-import type { PoolClient } from "pg";
+import type { Client } from "pg";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Occupant } from "../database.ts";
 import * as format3 from "../format-3.ts";
@@ -38,21 +38,20 @@ function checkAgent(known: StoreRow | undefined, agent: Occupant | undefined, sc
   throw new AgentfoldError("other-agent", message);
 }
 
-export async function readStoreRow(client: PoolClient, schema: string): Promise<StoreRow | undefined> {
+export async function readStoreRow(client: Client, schema: string): Promise<StoreRow | undefined> {
   const { rowCount } = await client.query("SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'store'", [
     schema,
   ]);
   return rowCount ? (await client.query("SELECT * FROM store")).rows[0] : undefined;
 }
 
-/** Creates or upgrades the tables, one node at a time. Resolves to the store's id. */
-export async function prepareSchema(client: PoolClient, schema: string, agent: Occupant | undefined): Promise<string> {
+/** Inside a transaction, creates or upgrades the tables, one node at a time. Resolves to the store's id. */
+export async function prepareSchema(client: Client, schema: string, agent: Occupant | undefined): Promise<string> {
   const first = async <Row>(sql: string, ...values: unknown[]): Promise<Row> =>
     (await client.query(sql, values)).rows[0];
   const { server_encoding: encoding } = await first<{ server_encoding: string }>("SHOW server_encoding");
   if (encoding !== "UTF8" && encoding !== "SQL_ASCII")
     throw new Error(`its encoding, ${encoding}, cannot hold all text. Create one with ENCODING 'UTF8'`);
-  await client.query("BEGIN");
   await first("SELECT pg_advisory_xact_lock(hashtextextended($1, 1))", schema);
   // Only if it is missing, so that a role that was given a schema needs no right to create one.
   if (!(await first("SELECT 1 FROM pg_namespace WHERE nspname = $1", schema)))
@@ -64,6 +63,5 @@ export async function prepareSchema(client: PoolClient, schema: string, agent: O
   const sql =
     "UPDATE store SET format = greatest(format, $1), agent = coalesce($2, agent), instructions = coalesce($3, instructions) RETURNING id";
   const { id } = await first<StoreRow>(sql, MIGRATIONS.length, agent?.name, agent?.instructions?.replaceAll("\0", ""));
-  await client.query("COMMIT");
   return id;
 }

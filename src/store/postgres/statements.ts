@@ -1,7 +1,11 @@
-import type { PoolClient } from "pg";
 import type { Value } from "../database.ts";
 
-const statements = new Map<string, { name: string; text: string }>();
+interface Statement {
+  name: string;
+  text: string;
+}
+
+const statements = new Map<string, Statement>();
 
 function translate(sql: string): string {
   let count = 0;
@@ -12,29 +16,19 @@ function translate(sql: string): string {
 }
 
 /** PostgreSQL's text cannot hold NUL, which JSON escapes anyway, and its integers cannot hold Infinity or a time's fraction. */
-function bound(value: Value): Value {
+export function bound(value: Value): Value {
   if (typeof value === "string") return value.includes("\0") ? value.replaceAll("\0", "\ufffd") : value;
   return typeof value === "number" && value > 2 ** 32 ? Math.min(Math.ceil(value), Number.MAX_SAFE_INTEGER) : value;
 }
 
-/** Runs one of the store's queries as a prepared statement. Those sent in one tick travel in one packet. */
-export function query<Row>(client: PoolClient, sql: string, values: Value[] = []): Promise<Row[]> {
+/** One of the store's queries in PostgreSQL's words, with a name under which to prepare it. */
+export function statementOf(sql: string): Statement {
   let statement = statements.get(sql);
   if (!statement) {
     statement = { name: `s${statements.size}`, text: translate(sql) };
     statements.set(sql, statement);
   }
-  const { stream } = client.connection;
-  if (!stream.writableCorked) {
-    stream.cork();
-    setImmediate(() => stream.uncork());
-  }
-  const { name, text } = statement;
-  return new Promise((resolve, reject) =>
-    client.query({ name, text, values: values.map(bound) }, (error, result) =>
-      error ? reject(error) : resolve(result.rows),
-    ),
-  );
+  return statement;
 }
 
 /** The shared migrations, with PostgreSQL's types. Text sorts by its bytes, as it does in SQLite. */

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { PoolClient } from "pg";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { newId } from "../../core/system/ids.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { Database, Reader, SearchIndex, Transaction, Value } from "../database.ts";
-import { explain, isOutage, type Pool } from "./pool.ts";
-import { query } from "./statements.ts";
+import type { Connection } from "./connection.ts";
+import { explain, isOutage } from "./failures.ts";
+import type { Pool } from "./pool.ts";
 
 const TRIES = 5;
 const SHARDS = 16;
@@ -33,17 +33,18 @@ class Batch implements Transaction {
   readonly touched = new Set<SessionKey | "all">();
   readonly search: SearchIndex;
   readonly shard: string;
-  readonly #client: PoolClient;
+  readonly #connection: Connection;
   #failure: unknown;
 
-  constructor(client: PoolClient, search: SearchIndex, shard = "") {
-    this.#client = client;
+  constructor(connection: Connection, kind: "read" | "write", search: SearchIndex, shard = "") {
+    this.#connection = connection;
     this.search = search;
     this.shard = shard;
+    connection.begin(kind).catch(this.#fail);
   }
 
   async all<Row>(sql: string, ...values: Value[]): Promise<Row[]> {
-    const rows = await query<Row>(this.#client, sql, values).catch(this.#fail);
+    const rows = await this.#connection.query<Row>(sql, values).catch(this.#fail);
     if (this.#failure) throw this.#failure;
     return rows as Row[];
   }
@@ -53,7 +54,7 @@ class Batch implements Transaction {
   }
 
   run(sql: string, ...values: Value[]): void {
-    query(this.#client, sql, values).catch(this.#fail);
+    this.#connection.query(sql, values).catch(this.#fail);
   }
 
   exclude(name: string): void {
@@ -76,7 +77,7 @@ export function createTransactions(
   onCommitted: (touched: Set<SessionKey | "all">) => void,
 ): Reader & Pick<Database, "read" | "write"> {
   let connections = Math.floor(Math.random() * SHARDS);
-  const receipts = new WeakMap<PoolClient, Receipt>();
+  const receipts = new WeakMap<Connection, Receipt>();
 
   async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
     for (let tries = 1; ; tries++) {
@@ -93,7 +94,7 @@ export function createTransactions(
   async function wasCommitted({ id, number }: Receipt): Promise<boolean> {
     for (; ; await sleep(RECHECK_MS)) {
       try {
-        const [row] = await pool.use((client) => query<Receipt>(client, CHECK, [id, 0]));
+        const [row] = await pool.use((connection) => connection.alone<Receipt>(CHECK, [id, 0]));
         return row?.number === number;
       } catch (error) {
         if (!isOutage(error)) throw error;
@@ -104,15 +105,14 @@ export function createTransactions(
   async function writeOnce<Result>(work: (tx: Transaction) => Promise<Result> | Result): Promise<Outcome<Result>> {
     let sent: { receipt: Receipt; value: Result; tx: Batch } | undefined;
     const refused = await pool
-      .use(async (client) => {
-        const receipt = receipts.get(client) ?? {
+      .use(async (connection) => {
+        const receipt = receipts.get(connection) ?? {
           id: newId("receipt"),
           number: 0,
           shard: ` ${connections++ % SHARDS}`,
         };
-        receipts.set(client, receipt);
-        const tx = new Batch(client, search, receipt.shard);
-        tx.run("BEGIN");
+        receipts.set(connection, receipt);
+        const tx = new Batch(connection, "write", search, receipt.shard);
         try {
           const [, value] = await Promise.all([tx.all(STAMP, receipt.id, ++receipt.number), (async () => work(tx))()]);
           sent = { receipt, value, tx };
@@ -133,16 +133,15 @@ export function createTransactions(
   }
 
   const all = <Row>(sql: string, ...values: Value[]): Promise<Row[]> =>
-    retrying(() => pool.use((client) => query<Row>(client, sql, values)));
+    retrying(() => pool.use((connection) => connection.alone<Row>(sql, values)));
 
   return {
     all,
     get: async <Row>(sql: string, ...values: Value[]) => (await all<Row>(sql, ...values))[0],
     read: (work) =>
       retrying(() =>
-        pool.use(async (client) => {
-          const reader = new Batch(client, search);
-          reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+        pool.use(async (connection) => {
+          const reader = new Batch(connection, "read", search);
           const result = await work(reader);
           await reader.all("COMMIT");
           return result;
