@@ -65,6 +65,7 @@ export function openModels(
   const open = async (reference: string): Promise<Model> => {
     const named = chooseModel(reference, providers);
     const choice = { ...named, settings: fillIn(named.settings, env, `providers.${named.provider}`) };
+    secrets.rememberProvider(named.settings);
     const baseUrl = choice.settings.baseUrl ?? choice.baseUrl;
     if (baseUrl !== undefined && !(URL.canParse(baseUrl) && /^https?:/i.test(baseUrl))) {
       throw new AgentfoldError(

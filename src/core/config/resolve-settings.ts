@@ -33,6 +33,10 @@ export function fillIn<Value>(value: Value, env: Env, path: string, file = "Agen
   return (NUMBER_SETTING.test(path) ? toNumber(text, path) : text) as Value;
 }
 
+/** The variables that a setting names, at any depth. */
+export const variablesIn = (given: unknown): string[] =>
+  [...JSON.stringify(given ?? "").matchAll(ENV_REFERENCE)].map((match) => match[1] as string);
+
 /** Providers and profiles are left as they are: one that is not used must not demand its variables. */
 export function resolveSettings(
   { providers, profiles, instructions, priceList, ...rest }: Settings,

@@ -1,4 +1,7 @@
+import { shorten } from "../text/shorten.ts";
+
 const BRAND = "AgentfoldError";
+const LONGEST_MESSAGE = 100_000;
 
 /** A failure with a known cause, whose message tells the user what to do. */
 export class AgentfoldError extends Error {
@@ -15,8 +18,13 @@ export class AgentfoldError extends Error {
 export const isAgentfoldError = (error: unknown): error is AgentfoldError =>
   error instanceof Error && error.name === BRAND;
 
+/** Never throws, whatever was thrown. */
 export function messageOf(error: unknown): string {
-  if (typeof error !== "object" || error === null) return String(error);
-  const { message, code } = error as { message?: unknown; code?: unknown };
-  return String(message || code || "An error with no message was thrown.");
+  try {
+    if (typeof error !== "object" || error === null) return shorten(String(error), LONGEST_MESSAGE);
+    const { message, code } = error as { message?: unknown; code?: unknown };
+    return shorten(String(message || code || "An error with no message was thrown."), LONGEST_MESSAGE);
+  } catch {
+    return "An error was thrown whose message cannot be read.";
+  }
 }

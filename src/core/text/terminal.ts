@@ -1,4 +1,5 @@
 import { isAgentfoldError, messageOf } from "../errors/error.ts";
+import { framesOf } from "../errors/frames.ts";
 
 // Control characters but tab and newline, and the marks that reverse the direction of text.
 const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -11,13 +12,13 @@ export const printable = (text: string): string =>
 
 /** The lines of a stack trace that point into the user's own code. */
 export const userFrames = (error: unknown): string[] =>
-  (error instanceof Error ? (error.stack ?? "") : "")
-    .split("\n")
+  framesOf(error)
     .filter(
-      (line) =>
-        /^ {4}at .*:\d+/.test(line) &&
-        !/node:|[/\\](\.build|dist[/\\](lib|runtime))[/\\]|[/\\]runtime[/\\][\w-]+\.mjs:/.test(line),
-    );
+      (frame) =>
+        /:\d+/.test(frame) &&
+        !/node:|[/\\](\.build|dist[/\\](lib|runtime))[/\\]|[/\\]runtime[/\\][\w-]+\.mjs:/.test(frame),
+    )
+    .map((frame) => `    ${frame}`);
 
 /** A known failure needs no stack trace, unless it was the user's code that threw. */
 export function describeFailure(error: unknown): string {

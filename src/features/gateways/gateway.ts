@@ -1,8 +1,7 @@
 import type { CreatePlatform, Platform, PlatformContext, PlatformMemory, Sender } from "../../core/api/platform.ts";
 import type { Log } from "../../core/api/run.ts";
 import { type BuiltInName, type GatewayConfig, rolesOf } from "../../core/config/gateway-config.ts";
-import { fillIn } from "../../core/config/resolve-settings.ts";
-import { ENV_REFERENCE } from "../../core/config/settings.ts";
+import { fillIn, variablesIn } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { type Caller, callerFrom } from "../../runtime/access/rules.ts";
 import { withFields } from "../../runtime/observe/logger.ts";
@@ -38,8 +37,8 @@ export interface Gateway extends Pick<GatewayConfig, "name" | "whenBusy" | "stre
   staff: string[];
 }
 
-const variablesIn = (given: unknown): string[] =>
-  [...JSON.stringify(given).matchAll(ENV_REFERENCE)].map((match) => match[1] as string);
+/** Where and under which name people reach the agent, which its tools must be able to say. */
+const PUBLIC_OPTIONS = ["address", "user", "smtpUser", "userName", "phoneNumber", "url"];
 
 /** Not everyone who works on a project has its bots' secrets. With only some of them, the rest were forgotten. */
 export function isLeftOff({ options, required, file }: GatewayConfig, { env, log }: FeatureSetting): boolean {
@@ -55,7 +54,7 @@ function readOptions(
 ): Record<string, unknown> {
   const entries = Object.entries(options).map(([key, given]) => {
     const variables = variablesIn(given);
-    if (/token|secret|password|key/i.test(key)) for (const name of variables) secrets.find(name);
+    if (!PUBLIC_OPTIONS.includes(key)) secrets.rememberFilled(given);
     const value = fillIn(given, env, key, file);
     if (required.includes(key) && !String(value).trim()) {
       const message = `${variables.join(", ")} is empty, and ${key} in ${file} needs it. Set it in .env or the environment.`;

@@ -54,6 +54,7 @@ async function post(
 export function openEmbedder(reference: string, { settings, env, secrets }: FeatureSetting): Embedder {
   const choice = chooseEmbedding(fillIn(reference, env, EMBEDDING_SETTING), settings.providers);
   const own = fillIn(choice.settings, env, `providers.${choice.provider}`);
+  secrets.rememberProvider(choice.settings);
   const variables = own.apiKeyEnv ? [own.apiKeyEnv] : (choice.keyVariables ?? []);
   const keyVariable = variables.find((name) => secrets.find(name)) ?? variables[0];
   const headers = {

@@ -1,6 +1,5 @@
 import { type McpServerSettings, prefixOf } from "../../core/config/feature-config.ts";
-import { fillIn } from "../../core/config/resolve-settings.ts";
-import { ENV_REFERENCE } from "../../core/config/settings.ts";
+import { fillIn, variablesIn } from "../../core/config/resolve-settings.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import { hasAnyRole } from "../../runtime/access/rules.ts";
@@ -45,8 +44,10 @@ export class McpServer {
     if (this.#settings) return this.#settings;
     const { env, secrets } = this.#setting;
     const settings = fillIn(this.#given, env, "mcpServers");
-    for (const [, name = ""] of JSON.stringify(this.#given).matchAll(ENV_REFERENCE))
-      if (NAMES_A_SECRET.test(name)) secrets.find(name);
+    secrets.rememberFilledUrl(this.#given.url);
+    secrets.rememberFilled(this.#given.headers);
+    // A command's words and variables are mostly paths, which its results have to name.
+    for (const name of variablesIn(this.#given)) if (NAMES_A_SECRET.test(name)) secrets.find(name);
     for (const [name, value] of Object.entries({ ...settings.env, ...settings.headers, token: settings.token ?? "" }))
       if (NAMES_A_SECRET.test(name)) secrets.remember(String(value));
     return (this.#settings = settings);

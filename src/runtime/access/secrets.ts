@@ -1,5 +1,8 @@
+import { variablesIn } from "../../core/config/resolve-settings.ts";
+import { ENV_REFERENCE, type ProviderSettings } from "../../core/config/settings.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Env } from "../../core/system/env-file.ts";
+import { credentialsInUrl, partsOfCredential } from "./credential-parts.ts";
 
 // Masking a shorter value would garble ordinary text.
 const SHORTEST_MASKED = 8;
@@ -45,6 +48,26 @@ export class Secrets {
     if (value.length < SHORTEST_MASKED || this.#known.has(value)) return;
     // Longest first, or a secret that holds another would be masked only in part.
     this.#known = new Set([...this.#known, ...spellingsOf(value)].sort((a, b) => b.length - a.length));
+  }
+
+  /** Remembers all that `${env.NAME}` fills into `settings`, such as headers, which a server may echo. */
+  rememberFilled(settings: unknown): void {
+    for (const name of variablesIn(settings))
+      for (const part of partsOfCredential(this.find(name) ?? "")) this.remember(part);
+  }
+
+  /** The same for an address, whose host is no secret: errors have to name it. */
+  rememberFilledUrl(written = ""): void {
+    const names = variablesIn(written);
+    if (!names.length) return;
+    const url = written.replace(ENV_REFERENCE, (_, name: string, fallback = "") => this.#env[name] || fallback);
+    for (const part of credentialsInUrl(url)) if (!written.includes(part)) this.remember(part);
+    this.rememberFilled(/^[^/]*\/\/[^/]*(\/.*)/s.exec(written)?.[1]);
+  }
+
+  rememberProvider({ baseUrl, headers, options }: ProviderSettings): void {
+    this.rememberFilledUrl(baseUrl);
+    this.rememberFilled([headers, options]);
   }
 
   find(name: string): string | undefined {

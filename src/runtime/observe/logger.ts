@@ -1,13 +1,27 @@
 import type { Log } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { toJson } from "../../core/json/to-json.ts";
+import { shorten } from "../../core/text/shorten.ts";
+
+export { framesOf } from "../../core/errors/frames.ts";
 
 const LEVELS = ["debug", "info", "warn", "error", "silent"];
+const LONGEST_MESSAGE = 100_000;
+const MOST_FIELD_BYTES = 1024 * 1024;
 
 const toStandardError = (line: string): void => void process.stderr.write(`${line}\n`);
 
 function eachLevel(at: (level: keyof Log) => Log[keyof Log]): Log {
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+}
+
+/** A line of the log is not worth failing for, or filling the heap. */
+function fieldsAsJson(fields: object | undefined, mask?: (text: string) => string): Record<string, unknown> {
+  try {
+    return toJson({ ...fields }, mask, MOST_FIELD_BYTES) as Record<string, unknown>;
+  } catch {
+    return { fields: "[too large or unreadable]" };
+  }
 }
 
 /** Writes one JSON object a line. */
@@ -17,8 +31,8 @@ export function createLog(threshold: string, mask: (text: string) => string, wri
   return eachLevel((level) => {
     if (LEVELS.indexOf(level) < lowest) return () => {};
     return (message, fields) => {
-      const line = JSON.stringify(toJson({ time: new Date().toISOString(), level, message, ...fields }));
-      write(mask(line));
+      const said = typeof message === "string" ? shorten(message, LONGEST_MESSAGE) : fieldsAsJson({ message }).message;
+      write(mask(JSON.stringify({ time: new Date().toISOString(), level, message: said, ...fieldsAsJson(fields) })));
     };
   });
 }
@@ -29,13 +43,6 @@ export function withFields(log: Log, fixed: Record<string, unknown>): Log {
 
 export function withMask(log: Log, mask: (text: string) => string): Log {
   return eachLevel((level) => (message, fields) => {
-    log[level](mask(String(message)), toJson(fields ?? {}, mask) as Record<string, unknown>);
+    log[level](mask(String(message)), fieldsAsJson(fields, mask));
   });
 }
-
-/** Where an error was thrown, without its message, which may quote what a user wrote. */
-export const framesOf = (error: unknown): string[] =>
-  (error instanceof Error ? (error.stack ?? "") : "")
-    .split("\n")
-    .filter((line) => line.startsWith("    at "))
-    .map((line) => line.trim());

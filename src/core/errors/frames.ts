@@ -1,0 +1,33 @@
+const MOST_FRAMES = 50;
+const LONGEST_FRAME = 1000;
+const FRAME = /^ {4}at /;
+const PLACE = String.raw`(?:(?:file:|node:|[A-Za-z]:\\|[\\/]).*:\d+:\d+|<anonymous>|native|index \d+)`;
+const WELL_FORMED = new RegExp(
+  String.raw`^at (?:async )?(?:(?:new |get |set )?\S+(?: \[as \S+\])? \(${PLACE}\)|${PLACE})$`,
+);
+
+function linesAfterMessage(error: unknown): string[] {
+  try {
+    if (!(error instanceof Error) || typeof error.stack !== "string") return [];
+    const { stack, message } = error;
+    const start = stack.indexOf(message);
+    return stack
+      .slice(start < 0 ? 0 : start + String(message).length)
+      .split("\n", 10_000)
+      .slice(1);
+  } catch {
+    return [];
+  }
+}
+
+/** Where an error was thrown, without its message, which may quote what a user wrote and may look like a trace itself. */
+export function framesOf(error: unknown): string[] {
+  const lines = linesAfterMessage(error);
+  const fromFirst = lines.slice(lines.findIndex((line) => FRAME.test(line)));
+  // What follows the trace, such as a cause that a library has added, starts with another message.
+  const end = fromFirst.findIndex((line) => !FRAME.test(line));
+  return fromFirst
+    .slice(0, end < 0 ? MOST_FRAMES : Math.min(end, MOST_FRAMES))
+    .map((line) => line.trim())
+    .filter((frame) => frame.length <= LONGEST_FRAME && WELL_FORMED.test(frame));
+}
