@@ -33,7 +33,21 @@ const SHARED = {
   external: ["pg-native", "pg-cloudflare"],
   logLevel: "warning",
 };
-const SPLIT = { ...SHARED, splitting: true, minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
+
+/** A thread's program as one text, for `new Worker(text, { eval: true })`. */
+async function threadProgram(entry) {
+  const { outputFiles } = await build({ ...SHARED, entryPoints: [entry], format: "iife", minify: true, write: false });
+  return JSON.stringify(outputFiles[0].text);
+}
+
+const SPLIT = {
+  ...SHARED,
+  splitting: true,
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  define: { ...SHARED.define, AGENTFOLD_STAND_IN_THREAD: await threadProgram("src/store/postgres/stand-in-thread.ts") },
+};
 
 function filesNeededBy({ outputs }, entry) {
   const needed = new Set([entry]);

@@ -3,6 +3,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { type Tls, tlsChoices, tlsSetting } from "./tls.ts";
 
 export interface Address {
+  url: string;
   /** For the driver, less `ssl`. */
   config: ClientConfig;
   /** The ways to connect, in the order in which to try them. */
@@ -38,5 +39,5 @@ export function parseAddress(url: string): Address {
   };
   const isLocalSocket = new pg.Client({ connectionString, sslnegotiation: "postgres" }).host.startsWith("/");
   const tls = isLocalSocket ? [false as const] : tlsChoices(options);
-  return { config, tls, schema, connections, promisesSessions: poolMode === "session" };
+  return { url, config, tls, schema, connections, promisesSessions: poolMode === "session" };
 }

@@ -12,12 +12,13 @@ import { createTransactions } from "./transactions.ts";
 import { shareWorkspaces } from "./workspaces.ts";
 
 const TIDY_MS = 60_000;
+const LONGEST_BLOCK_MS = 60_000;
 
 export async function openPostgres(url: string, dataFolder: string, agent: Occupant | undefined): Promise<Database> {
   const address = parseAddress(url);
   const pool = new Pool(address);
   const messages = new Messages((payloads) => presence.notify(payloads));
-  const presence: Presence = new Presence(address, {
+  const presence: Presence = new Presence(address, LONGEST_BLOCK_MS, {
     channel: `agentfold_${address.schema}`,
     onMessage: (payload) => messages.receive(payload),
     onGap() {

@@ -6,6 +6,7 @@ import { isOutage } from "./failures.ts";
 import type { Tls } from "./tls.ts";
 
 const { INT8, NUMERIC } = pg.types.builtins;
+const LATE_MS = 500;
 const NO_TLS = /does not support SSL/;
 
 /** Whether the other way to connect may work. A passing fault or a wrong password is no reason to give up TLS. */
@@ -53,9 +54,12 @@ export class Pool {
 
   async #connect(): Promise<pg.PoolClient> {
     const [usual, other] = this.#pools as [pg.Pool, pg.Pool?];
+    const deadline = performance.now() + CONNECT_MS;
     try {
       return await usual.connect();
     } catch (error) {
+      // The time ran out while this process was blocked, which is not the server's fault.
+      if (performance.now() > deadline + LATE_MS && !this.isClosed) return this.#connect();
       if (!other || !isTlsMismatch(error)) throw error;
       const client = await other.connect().catch((second: unknown) => {
         throw NO_TLS.test(String(error)) ? second : error;

@@ -3,6 +3,7 @@ import type { Holders, Value } from "../database.ts";
 import type { Address } from "./address.ts";
 import type { Connection } from "./connection.ts";
 import { Pool } from "./pool.ts";
+import { startStandIn } from "./stand-in.ts";
 
 const BEAT_MS = 500;
 /** A node is dead when it has been silent this long, or for the shorter time if its connection is gone too. */
@@ -48,6 +49,8 @@ export class Presence implements Holders {
   readonly self = newId("process");
   readonly #pool: Pool;
   readonly #hearing: Hearing;
+  readonly #startStandIn: () => () => void;
+  #endStandIn: (() => void) | undefined;
   #connection: Connection | undefined;
   #beatTimer: NodeJS.Timeout | undefined;
   #fetchTimer: NodeJS.Timeout | undefined;
@@ -55,9 +58,10 @@ export class Presence implements Holders {
   #beatAt = Infinity;
   #livelyUntil = 0;
 
-  constructor(address: Address, hearing: Hearing) {
+  constructor(address: Address, longestBlockMs: number, hearing: Hearing) {
     this.#pool = new Pool({ ...address, connections: 1 }, { syncsCommits: false });
     this.#hearing = hearing;
+    this.#startStandIn = () => startStandIn({ url: address.url, node: this.self, longestMs: longestBlockMs });
   }
 
   async start(): Promise<void> {
@@ -71,6 +75,8 @@ export class Presence implements Holders {
   }
 
   enlist(): string {
+    // Only now, because a process that holds nothing needs no thread.
+    if (!this.#pool.isClosed) this.#endStandIn ??= this.#startStandIn();
     return this.self;
   }
 
@@ -102,6 +108,7 @@ export class Presence implements Holders {
   }
 
   async close(): Promise<void> {
+    this.#endStandIn?.();
     clearTimeout(this.#beatTimer);
     clearTimeout(this.#fetchTimer);
     const sql = `WITH unfetched AS (DELETE FROM node_messages WHERE node = ?1)
@@ -130,10 +137,9 @@ export class Presence implements Holders {
   }
 
   async #use<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
-    let isSettled = false;
-    // After a pause, the answer may have come and not be read yet.
-    const giveUp = (): unknown => setImmediate(() => isSettled || this.#giveUp());
-    const patience = setTimeout(giveUp, PATIENCE_MS).unref();
+    // In steps, so that time for which this node was paused or blocked does not count against the server.
+    let steps = PATIENCE_MS / BEAT_MS;
+    const patience = setInterval(() => --steps === 0 && this.#giveUp(), BEAT_MS).unref();
     try {
       return await this.#pool.use(async (connection) => {
         if (connection !== this.#connection) await this.#listen(connection);
@@ -143,8 +149,7 @@ export class Presence implements Holders {
       this.#failedAt = performance.now();
       throw error;
     } finally {
-      isSettled = true;
-      clearTimeout(patience);
+      clearInterval(patience);
     }
   }
 
