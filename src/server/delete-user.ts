@@ -15,8 +15,7 @@ export const userDeletion = behaviour({
     const isSelf = owner === caller.owner;
     // Whoever can sign in again would otherwise get a new day's allowance.
     const keepsSpending = isSelf && Number.isFinite(host.limits.userTokensPerDay);
-    if (!(await deleteUser(host.store, deletions, owner, { keepsSpending, warn: host.log.warn })) && !isSelf)
-      throw notFound("user");
+    if (!(await deleteUser(host.store, deletions, owner, { keepsSpending })) && !isSelf) throw notFound("user");
     host.log.info("user deleted", { by: isSelf ? "themself" : caller.owner });
     return { status: 204 };
   },

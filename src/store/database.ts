@@ -62,6 +62,6 @@ export interface Database extends Reader, Pick<Store, "watch" | "tidy" | "close"
   read<Result>(work: (reader: Reader) => Promise<Result>): Promise<Result>;
   /** `work` awaits nothing but its queries, and may throw an `AgentfoldError` only before it has written. */
   write<Result>(durable: boolean, work: (tx: Transaction) => Promise<Result> | Result): Promise<Result>;
-  /** Removes what copies of deleted rows it can. */
+  /** Waits, for a moment at most, until deleted rows are gone from the files. That happens without this call too. */
   eraseHistory(): Promise<void>;
 }

@@ -4,8 +4,11 @@ import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { loadDriver } from "../core/system/sqlite-driver.ts";
 import type { Database, Reader } from "./database.ts";
+import { MIGRATIONS } from "./migrations.ts";
 import type { StorePlace } from "./open-store.ts";
 import { unusable } from "./sqlite/connection.ts";
+import { openSqlite } from "./sqlite/open.ts";
+import { ERASURE_DUE } from "./sqlite/upkeep.ts";
 
 export interface ReadOnlyStore extends Pick<Database, "dialect" | "read" | "close"> {
   /** For messages. */
@@ -26,13 +29,20 @@ function openSqliteToRead({ dataFolder, addonFile }: StorePlace): ReadOnlyStore 
   try {
     if (fs.existsSync(file)) connection = new (loadDriver(addonFile))(file);
     connection?.exec("PRAGMA busy_timeout = 10000; PRAGMA query_only = ON; BEGIN");
+    const format = Number(connection?.prepare("PRAGMA user_version").get()?.user_version ?? 0);
     return {
       dialect: "sqlite",
       name: file,
-      format: Number(connection?.prepare("PRAGMA user_version").get()?.user_version ?? 0),
+      format,
       workspaceRoot: path.join(dataFolder, "workspaces"),
       read: (work) => work(reader),
-      close: async () => connection?.close(),
+      async close() {
+        if (connection?.isTransaction) connection.exec("ROLLBACK");
+        const isErasureDue = format === MIGRATIONS.length && (await reader.get(ERASURE_DUE).catch(() => false));
+        connection?.close();
+        // This snapshot has kept deleted rows in the files, and no server may be there to erase them.
+        if (isErasureDue) await openSqlite(dataFolder, addonFile).close();
+      },
     };
   } catch (error) {
     connection?.close();

@@ -4,7 +4,6 @@ import type { SessionKey, UserStore } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { deleteFilesOf } from "./file-store.ts";
 import { deleteGatewayRowsOf } from "./gateway-store.ts";
-import { rewriteFile } from "./rewrite.ts";
 import { deleteSessions } from "./session-store.ts";
 import { deleteTokens } from "./token-store.ts";
 import { anonymiseUsage } from "./usage-store.ts";
@@ -74,5 +73,4 @@ export const createUserStore = (db: Database): UserStore => ({
     await db.eraseHistory();
     return sessions;
   },
-  scrub: (evenIfLarge) => rewriteFile(db, evenIfLarge),
 });

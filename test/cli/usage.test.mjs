@@ -78,10 +78,6 @@ test("with --json, a failure is JSON too", async () => {
   expect([result.code, result.json.error.code]).toEqual([1, "not-found"]);
 });
 
-test("users scrub has a result for --json", async () => {
-  expect((await run("users scrub --json")).json).toEqual({ scrubbed: true });
-});
-
 test("--project works before and after the verb, in both spellings", async () => {
   const elsewhere = tempFolder();
   for (const args of [

@@ -12,7 +12,7 @@ import { EARLY_IN_THE_HOUR } from "../support/clock.mjs";
 import { databaseEnv, isOnPostgres } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
-import { filesUnder, project, tempFolder, write } from "../support/project.mjs";
+import { filesUnder, tempFolder, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { startIssuer } from "./issuer.mjs";
 import { buildShop, createToken, createTokens, FAR_AHEAD } from "./shop.mjs";
@@ -195,23 +195,6 @@ test("a deleted user leaves nothing in any table or file, and another keeps ever
   expect(await remove(owners[0], ADMIN)).toBe(404);
   expect((await server.api("/api/sessions?q=keptuserwords", kept.holder)).body.sessions).not.toEqual([]);
 }, 180_000);
-
-test.skipIf(isOnPostgres)("no piece of a deleted user's rows stays in pages that SQLite has split", async () => {
-  const store = tempFolder();
-  const agent = await loadAgent(project(), { data: store });
-  onTestFinished(() => agent.close());
-  const ids = Array.from({ length: 30 }, (_, index) => `person${index}x`);
-  for (let round = 0; round < 25; round++)
-    await Promise.all(
-      ids.map((id) => agent.start("Hi", { user: { id }, sessionId: `${id}${(round * 7) % 25}`, startAt: FAR_AHEAD })),
-    );
-  const gone = ids.filter((_, index) => index % 3);
-  await Promise.all(gone.map((id) => agent.deleteUser({ id })));
-  await agent.close();
-  const bytes = fs.readFileSync(path.join(store, "agentfold.db"), "latin1");
-  expect(ids.filter((id) => bytes.includes(id))).toEqual(ids.filter((id) => !gone.includes(id)));
-  expect((await cli(folder, ["users", "scrub"], { env: { AGENTFOLD_DATA: store } })).code).toBe(0);
-});
 
 test("an admin deletes only in their tenant, and keeps their fork of the user's session whole", async () => {
   const { ada, north, south } = await createTokens(folder, {

@@ -24,23 +24,17 @@ const ACTIONS: Record<string, Action> = {
   },
   async delete(store, command, words) {
     const [owner = ""] = expectWords(words, "OWNER");
-    if (!(await deleteUser(store, new Deletions(store), owner, { warn: tell })))
+    if (!(await deleteUser(store, new Deletions(store), owner)))
       throw new AgentfoldError("not-found", `Nothing is stored of ${owner}. See "agentfold users list".`);
     if (command.has("json")) printJson({ deleted: owner });
     else tell(`Deleted ${owner}.`);
   },
-  async scrub(store, command, words) {
-    expectWords(words);
-    await (await store.users()).scrub(true);
-    if (command.has("json")) printJson({ scrubbed: true });
-    else tell("Scrubbed.");
-  },
 };
 
 export const verb: Verb = {
-  usage: ["users list [ID]", "users delete OWNER", "users scrub"],
+  usage: ["users list [ID]", "users delete OWNER"],
   about:
-    "An OWNER is a user's id with its source and tenant, as list prints it. Deleting removes all that the user owns, also while a server runs, and cannot be undone. scrub rewrites a SQLite file, so that no piece of a deleted row stays in it; servers wait meanwhile.",
+    "An OWNER is a user's id with its source and tenant, as list prints it. Deleting removes all that the user owns, also while a server runs, and cannot be undone.",
   flags: { ...PAGE_FLAGS, ...JSON_FLAG },
   async run(command) {
     const [action, words] = chooseAction(command, ACTIONS);

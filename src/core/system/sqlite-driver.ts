@@ -6,6 +6,7 @@ export type Driver = new (file: string) => DatabaseSync;
 
 // One copy of SQLite a process: two copies would release each other's file locks.
 const LOADED = Symbol.for("agentfold.sqlite");
+const LOADED_FROM = Symbol.for("agentfold.sqlite.file");
 
 /** Node's own SQLite from version 24 on, and before that an addon with the same interface. */
 export function loadDriver(addonFile: string | undefined): Driver {
@@ -19,9 +20,13 @@ export function loadDriver(addonFile: string | undefined): Driver {
     const addon = { exports: {} as { DatabaseSync: Driver } };
     process.dlopen(addon, addonFile);
     Reflect.set(globalThis, LOADED, addon.exports.DatabaseSync);
+    Reflect.set(globalThis, LOADED_FROM, addonFile);
   }
   return Reflect.get(globalThis, LOADED);
 }
+
+/** The addon's file, if this process uses one. */
+export const loadedAddon = (): string | undefined => Reflect.get(globalThis, LOADED_FROM);
 
 const SQLITE_CODES = { busy: 5, ioError: 10, corrupt: 11, full: 13, notADatabase: 26 };
 

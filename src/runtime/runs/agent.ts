@@ -93,9 +93,7 @@ export function toAgent(
       if (!(await host.vault.delete(vaultOwnerOf(user), name))) throw notFound("credential");
     },
     deleteUser: async (user) =>
-      deleteUser(host.store, engine.deletions, typeof user === "string" ? user : appCaller(user).owner, {
-        warn: host.log.warn,
-      }),
+      deleteUser(host.store, engine.deletions, typeof user === "string" ? user : appCaller(user).owner),
     async file(id) {
       const [info, data] = [await host.store.files.info(id, { of: "all" }), await host.store.files.data(id)];
       if (!info || !data) throw notFound("file");

@@ -4,8 +4,6 @@ import type { Deletions } from "./deletions.ts";
 
 /** Few enough that other users' runs do not wait long for the store. */
 const SESSIONS_AT_ONCE = 50;
-const PIECES_REMAIN =
-  'The store is too large to rewrite while it serves, so its file may hold pieces of a deleted user\'s rows. "agentfold users scrub" removes them.';
 
 /**
  * Deletes all that is stored of a user, and resolves to whether there was anything. Their tokens go last, so a
@@ -15,7 +13,7 @@ export async function deleteUser(
   store: Store,
   deletions: Deletions,
   givenOwner: string,
-  { keepsSpending, warn }: { keepsSpending?: boolean; warn(message: string): void },
+  { keepsSpending }: { keepsSpending?: boolean } = {},
 ): Promise<boolean> {
   const owner = ownerFrom(partsOfOwner(givenOwner));
   const users = await store.users();
@@ -30,7 +28,5 @@ export async function deleteUser(
   await store.usage.catchUp();
   const latest = await users.delete(owner, { keepsSpending });
   await deletions.afterDeleting(latest ?? []);
-  if (!hadSessions && !latest) return false;
-  if (!(await users.scrub(false))) warn(PIECES_REMAIN);
-  return true;
+  return hadSessions || !!latest;
 }

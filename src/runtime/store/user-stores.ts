@@ -107,6 +107,4 @@ export interface UserStore {
    * Resolves to the sessions that were left, or to undefined if nothing was stored.
    */
   delete(owner: string, options: { keepsSpending?: boolean }): Promise<SessionKey[] | undefined>;
-  /** Removes the last pieces of deleted rows from a SQLite file. Resolves to false if it is too large to do so unasked. */
-  scrub(evenIfLarge: boolean): Promise<boolean>;
 }

@@ -44,8 +44,11 @@ const sqlite: Bulk = {
     }
   },
   async takeOver(db) {
-    for (const pragma of ["busy_timeout = 0", "locking_mode = EXCLUSIVE"]) await db.get(`PRAGMA ${pragma}`);
-    return db.write(false, () => true).catch(() => false);
+    // Not through `write`, which would wait for the lock.
+    const statements = ["PRAGMA locking_mode = EXCLUSIVE", "BEGIN IMMEDIATE", "COMMIT"];
+    return (await Promise.allSettled(statements.map((sql) => db.get(sql)))).every(
+      ({ status }) => status === "fulfilled",
+    );
   },
   clear: (tx) => tx.run("INSERT INTO search (search) VALUES ('delete-all')"),
   finish: async () => {},

@@ -6,6 +6,7 @@ import type { Value } from "../database.ts";
 import * as format3 from "../format-3.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
 import { termsOf } from "../search-terms.ts";
+import { LONGEST_WAIT_MS, whenFree } from "./busy.ts";
 
 interface Write {
   work(): unknown;
@@ -14,11 +15,6 @@ interface Write {
   reject(error: unknown): void;
   outcome?: { value: unknown } | { error: unknown };
 }
-
-const BUSY_TIMEOUT_MS = 10_000;
-const COMMITS_A_CHECKPOINT = 150;
-/** SQLite checkpoints by itself, in the middle of a commit, only if housekeeping has let the log grow this far. */
-const MOST_WAL_PAGES = 10_000;
 
 export const OWN_TABLES = [
   `
@@ -69,6 +65,7 @@ export function unusable(error: unknown, file: string): AgentfoldError {
 
 /** One SQLite connection. Writes made in the same turn of the event loop share a transaction and a sync. */
 export class Connection {
+  onCommit = (): void => {};
   readonly #file: string;
   readonly #connection: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
@@ -77,7 +74,6 @@ export class Connection {
   #syncing: Promise<void> | undefined;
   #walDescriptor: number | undefined;
   #readers = 0;
-  #commits = 0;
   #isClosed = false;
 
   constructor(Driver: Driver, file: string) {
@@ -87,6 +83,7 @@ export class Connection {
       if (!fs.existsSync(file)) fs.writeFileSync(file, "", { flag: "a", mode: 0o600 });
       this.#connection = new Driver(file);
       this.#prepareStore();
+      this.#connection.exec("PRAGMA busy_timeout = 0");
     } catch (error) {
       throw unusable(error, file);
     }
@@ -122,24 +119,24 @@ export class Connection {
     });
   }
 
-  /** Moves the write-ahead log into the file, if enough has gathered. */
-  async checkpoint(): Promise<void> {
-    if (this.#commits < COMMITS_A_CHECKPOINT) return;
+  /** Resolves when the writes that are queued, and any read under way, are over. */
+  async settled(): Promise<void> {
     await new Promise(setImmediate);
-    this.#commits = 0;
-    this.get("PRAGMA wal_checkpoint(PASSIVE)");
+    if (this.#queued.length) await this.write(false, () => {}).catch(() => {});
   }
 
-  /** Empties the write-ahead log, which still holds the pages from before a deletion. */
-  async eraseHistory(): Promise<void> {
-    // A checkpoint cannot run inside a read.
-    if (this.#readers) await new Promise(setImmediate);
-    this.#connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  /** Gives up the exclusive lock that a restore takes. SQLite lets go at the next read. */
+  share(): void {
+    if (this.#isClosed || this.get<{ locking_mode: string }>("PRAGMA locking_mode")?.locking_mode === "normal") return;
+    this.#connection.exec("PRAGMA locking_mode = NORMAL; PRAGMA user_version");
+  }
+
+  explain(error: unknown): unknown {
+    return explain(error, this.#file);
   }
 
   async close(): Promise<void> {
-    // After the writes that are queued, and any read under way.
-    await new Promise(setImmediate);
+    await this.settled();
     this.#isClosed = true;
     await this.#syncing;
     this.#connection.close();
@@ -166,12 +163,13 @@ export class Connection {
   }
 
   #prepareStore(): void {
-    this.#connection.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    this.#connection.exec(`PRAGMA busy_timeout = ${LONGEST_WAIT_MS}`);
     const isCurrent = !this.#missingMigrations().length;
-    for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; ) {
+    for (const deadline = Date.now() + LONGEST_WAIT_MS; ; ) {
       try {
         this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
-        this.#connection.exec(`PRAGMA wal_autocheckpoint = ${MOST_WAL_PAGES}`);
+        // Checkpoints are left to `Upkeep`.
+        this.#connection.exec("PRAGMA wal_autocheckpoint = 0");
         break;
       } catch (error) {
         // Changing the journal mode ignores the busy timeout when two processes create the store at once.
@@ -189,14 +187,15 @@ export class Connection {
   }
 
   readonly #flush = async (): Promise<void> => {
+    // Writes that come while another connection holds the lock join this group.
     const group = this.#queued;
-    this.#queued = [];
-    if (!group.length) return;
     try {
-      this.run("BEGIN IMMEDIATE");
+      await whenFree(() => this.run("BEGIN IMMEDIATE")).finally(() => {
+        this.#queued = [];
+      });
       for (const write of group) write.outcome = await attempt(write.work);
       this.run("COMMIT");
-      this.#commits++;
+      this.onCommit();
     } catch (error) {
       this.#rollBack();
       for (const write of group) write.reject(explain(error, this.#file));

@@ -52,6 +52,11 @@ export class LockingHolders implements Holders {
     return holder === this.self || this.#isAlive(holder);
   }
 
+  areOthersAlive(): boolean {
+    const holders = fs.existsSync(this.#folder) ? fs.readdirSync(this.#folder) : [];
+    return holders.some((holder) => holder !== this.self && this.#isAlive(holder));
+  }
+
   #isAlive(holder: string): boolean {
     if (!fs.existsSync(this.#fileOf(holder))) return false;
     const probe = new this.#Driver(this.#fileOf(holder));

@@ -5,10 +5,13 @@ import { watchChanges } from "./change-watch.ts";
 import { Connection } from "./connection.ts";
 import { LockingHolders } from "./holders.ts";
 import { catchUp, createSearchIndex } from "./search-index.ts";
+import { Upkeep } from "./upkeep.ts";
 
 export function openSqlite(dataFolder: string, addonFile: string | undefined): Database {
   const driver = loadDriver(addonFile);
-  const connection = new Connection(driver, path.join(dataFolder, "agentfold.db"));
+  const file = path.join(dataFolder, "agentfold.db");
+  const connection = new Connection(driver, file);
+  const upkeep = new Upkeep(driver, file, connection);
   const holders = new LockingHolders(driver, path.join(dataFolder, "holders"), connection);
   const search = createSearchIndex(connection);
   const timers: NodeJS.Timeout[] = [];
@@ -33,16 +36,20 @@ export function openSqlite(dataFolder: string, addonFile: string | undefined): D
     workspaces: { root: path.join(dataFolder, "workspaces") },
     read: (work) => connection.read(() => work(reader)),
     write: (durable, work) => connection.write(durable, () => work(tx)),
-    eraseHistory: () => connection.eraseHistory(),
+    eraseHistory: () => upkeep.erase(),
     watch: (listener) => timers.push(watchChanges(connection, listener)),
     async tidy() {
-      await connection.checkpoint();
       await catchUp(connection);
+      upkeep.tidy();
     },
     async close() {
       timers.forEach(clearInterval);
-      await connection.close();
+      await connection.settled();
+      connection.share();
+      // Before looking for others, so that of two which stop at once at least one finds itself the last.
       holders.close();
+      await upkeep.close(!holders.areOthersAlive());
+      await connection.close();
     },
   };
 }
