@@ -18,7 +18,7 @@ const MAY_IMPORT = {
   features: ["core", "runtime", "server"],
   importer: ["core", "compiler"],
   library: ["core", "compiler", "runtime"],
-  app: SERVING,
+  app: [...SERVING, "features"],
 };
 
 /** The folders inside a folder of `src/`, from the bottom up. A file lies in one, and imports from none above it. */

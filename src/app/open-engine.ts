@@ -57,7 +57,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const release = (): Promise<void> => store.close().finally(dispose);
   try {
     const vault = new Vault(store.credentials, env, dataFolder);
-    const host = await openHosts(
+    const { host, ...opened } = await openHosts(
       definition,
       { env, store, vault, secrets, log, dataFolder, onClose },
       options.services,
@@ -65,7 +65,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
     // One-shot commands log only errors, but whoever has asked for telemetry has to hear that it is lost.
     const warnings = createLog(env.AGENTFOLD_LOG || "warn", secrets.maskLog, options.writeLog);
     onClose((await startTelemetry(host.settings.name, warnings, host.telemetry)).flush);
-    const background = options.scope === "all" ? await host.background() : [];
+    const background = options.scope === "all" ? await opened.background() : [];
     await options.beforeStart?.(host);
     const engine = startEngine(host, options.scope === "all" && role === "api" ? "none" : options.scope, background);
     let closing: Promise<void> | undefined;

@@ -7,9 +7,12 @@ import type { Env } from "../core/system/env-file.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import { startServices } from "../runtime/calls/tools/services.ts";
+import { guestBudget } from "../runtime/model/guest-tokens.ts";
 import { Telemetry } from "../runtime/observe/telemetry.ts";
-import { loadAbilities } from "../runtime/runs/feature.ts";
+import { type Abilities, loadAbilities } from "../runtime/runs/feature.ts";
 import type { Host } from "../runtime/runs/host.ts";
+import type { Route } from "../server/route.ts";
+import { withStandardFeatures } from "./standard-features.ts";
 
 /** What an agent has in common with its subagents. */
 export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log" | "dataFolder"> {
@@ -18,7 +21,7 @@ export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log
   onClose(dispose: () => Promise<void>): void;
 }
 
-interface Opened {
+interface Opened extends Pick<Abilities, "background"> {
   host: Host;
   guards: Hooks;
 }
@@ -34,7 +37,10 @@ async function openHost(
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   const limits = resolveLimits(settings.limits);
   const models = await openModels(definition.wires, settings, limits, env, shared.secrets);
-  const { guards, close, addedInstructions, ...abilities } = await loadAbilities(definition, { env, ...shared });
+  const { guards, close, addedInstructions, background, ...abilities } = await loadAbilities(
+    withStandardFeatures(definition),
+    { env, ...shared },
+  );
   onClose(close);
   const services = await startServices(definition, { env, ...shared }, lentServices);
   onClose(services.dispose);
@@ -48,13 +54,14 @@ async function openHost(
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },
     instructions: instructionsFor(),
+    budgets: [...abilities.budgets, ({ run }) => guestBudget(host, run.caller)],
     services: services.value,
   };
-  return { host, guards };
+  return { host, guards, background };
 }
 
 /** The root agent's host. A subagent takes from the folders above it their guards and, having none, their services. */
-export async function openHosts(root: AgentDefinition, commons: Commons, lentServices: unknown): Promise<Host> {
+export async function openHosts(root: AgentDefinition, commons: Commons, lentServices: unknown): Promise<Opened> {
   const subagents: Host["subagents"] = new Map();
   const family = { subagents, telemetry: new Telemetry() };
   const top = await openHost(root, commons, family, lentServices);
@@ -63,7 +70,8 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
   for (const [id, definition] of Object.entries(root.subagents ?? {}).sort(([a], [b]) => a.length - b.length)) {
     const above = lineages.get(id.split("/").slice(0, -1).join("/")) ?? [top];
     const inherited = definition.servicesFile ? undefined : above[0]?.host.services;
-    const { host, guards } = await openHost(definition, commons, family, inherited);
+    const opened = await openHost(definition, commons, family, inherited);
+    const { host } = opened;
     const guarded = (names: readonly HookName[]): Hooks =>
       above.reduce((hooks, outer) => hooks.within(outer.guards, names, outer.host.services), host.hooks);
     subagents.set(id, {
@@ -72,8 +80,11 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
       hooks: guarded(["beforeTool", "afterTool"]),
       hooksWhenAddressed: guarded(HOOK_NAMES),
     });
-    top.host.routes.push(...host.routes.filter((route) => !top.host.routes.includes(route)));
-    lineages.set(id, [{ host, guards }, ...above]);
+    const served = top.host.routes as Route[];
+    const isNew = ({ method, path }: Route): boolean =>
+      !served.some((each) => each.method === method && each.path === path);
+    served.push(...(host.routes as Route[]).filter(isNew));
+    lineages.set(id, [opened, ...above]);
   }
-  return top.host;
+  return top;
 }

@@ -37,6 +37,7 @@ export const tokensOf = ({ name, description, inputSchema }: ToolInfo): number =
   tokensIn(JSON.stringify({ name, description, inputSchema }));
 
 const asFeature = (createFeature: CreateFeature<unknown>, config?: unknown): AgentDefinition["features"][number] => ({
+  name: "prompt",
   load: async () => ({ createFeature }),
   config,
 });
@@ -103,7 +104,7 @@ export async function promptOf(
         instructions: [settings.instructions, ...abilities.addedInstructions()].join("\n\n"),
         tools: toolbox.offeredTo(LOCAL.user),
       },
-      [],
+      () => [],
     );
     const costed = offered.map((tool) => {
       const { name, description, inputSchema } = tool;

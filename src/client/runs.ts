@@ -1,4 +1,4 @@
-import type { Decision, FileInfo, RunEvent, RunResult } from "../core/api/run.ts";
+import type { Decision, FileInfo, RunEvent, RunResult, ToolRun } from "../core/api/run.ts";
 import type { ApprovalDetails, ApprovalPage } from "../core/api/session.ts";
 import { at, type ClientOptions, Connection, isPassing, type Page, type Sending, unread } from "./connection.ts";
 import { eventsOf } from "./events.ts";
@@ -19,10 +19,15 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
-function newRun(input: string, { idempotencyKey, signal, ...fields }: RunOptions, mode?: object): Sending {
+function newRun(input: string | ToolRun, { idempotencyKey, signal, ...fields }: RunOptions, mode?: object): Sending {
   // randomUUID exists only on secure pages.
   const key = idempotencyKey ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  return { method: "POST", json: { input, ...fields, ...mode }, headers: { "idempotency-key": key }, signal };
+  return {
+    method: "POST",
+    json: { ...(typeof input === "string" ? { input } : input), ...fields, ...mode },
+    headers: { "idempotency-key": key },
+    signal,
+  };
 }
 
 /** The part of the client that starts, follows and answers runs. */
@@ -34,17 +39,17 @@ export class RunClient {
   }
 
   /** Resolves when the run ends or waits. */
-  run<Data = unknown>(input: string, options: RunOptions = {}): Promise<RunResult<Data>> {
+  run<Data = unknown>(input: string | ToolRun, options: RunOptions = {}): Promise<RunResult<Data>> {
     return this.connection.json("/api/runs", newRun(input, options));
   }
 
   /** Resolves once the run is stored. */
-  start(input: string, options: RunOptions = {}): Promise<RunResult> {
+  start(input: string | ToolRun, options: RunOptions = {}): Promise<RunResult> {
     return this.connection.json("/api/runs", newRun(input, options, { background: true }));
   }
 
   /** Yields events up to `run.waiting` or `run.finished`, and rejoins if the connection breaks. */
-  async *stream(input: string, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
+  async *stream(input: string | ToolRun, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
     const response = await this.connection.send("/api/runs", newRun(input, options, { stream: true }), unread);
     yield* this.#follow(response.headers.get("x-run-id") ?? "", undefined, options.signal, response);
   }

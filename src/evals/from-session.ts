@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Document } from "yaml";
 import type { User } from "../core/api/user.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
-import { BY_COMMAND, type Logged, resultText, textOf } from "../runtime/log/entries.ts";
+import { isForPerson, type Logged, resultText, textOf } from "../runtime/log/entries.ts";
 import { standingEntries } from "../runtime/log/replaced-turns.ts";
 import { argumentsOf, type CallState, RunState } from "../runtime/log/run-state.ts";
 import type { StubRule } from "./schema.ts";
@@ -18,19 +18,19 @@ function runsOf(log: Logged[]): RunState[] {
   const switches = new Set<RunState | undefined>();
   for (const { entry } of standingEntries(log)) {
     if (entry.type === "run.started") runs.push(new RunState());
-    if (entry.type === "command.finished" && entry.profile) switches.add(runs.at(-1));
+    if (entry.type === "directive" && entry.profile) switches.add(runs.at(-1));
     runs.at(-1)?.apply(entry);
   }
   return runs.filter((run) => {
     const { status, error } = run.ended ?? {};
-    if (status === "cancelled" || error?.code.startsWith("model-")) return false;
+    if (run.request.call || status === "cancelled" || error?.code.startsWith("model-")) return false;
     return !isForNoModel(run) || switches.has(run);
   });
 }
 
 /** No model sees such a command, and one of the project's would act again in each trial. */
 const isForNoModel = ({ request, lastStep }: RunState): boolean =>
-  !!request.command && (!lastStep || lastStep.provider === BY_COMMAND);
+  !!request.driver && (!lastStep || !!lastStep.isAside);
 
 /** A subagent that still waits has no result to stub, so it runs, and its own calls take its place. */
 function callsOf(runs: RunState[]): CallState[] {
@@ -81,7 +81,7 @@ function turnOf(run: RunState, isLast: boolean): object {
   const expect = {
     calls: unlessEmpty(calls),
     notCalled: run.calls.size ? undefined : "*",
-    waitsFor: isLast && !run.ended ? run.pending[0]?.tool : undefined,
+    waitsFor: isLast && !run.ended ? run.pending[0]?.on.tool : undefined,
     failsWith: run.ended?.error?.code === "refused" ? "refused" : undefined,
     json: run.ended?.data,
     judge:
@@ -97,9 +97,9 @@ export function caseFromSession(name: string, log: Logged[], user: User | undefi
   const runs = runsOf(log);
   if (runs.every(isForNoModel))
     throw new AgentfoldError("empty-session", "The session has no turn that a model answered.");
-  const calls = callsOf(runs).filter(({ started, requested }) => started ?? requested);
-  const decisions = calls.flatMap(({ part, decided }) =>
-    decided ? [[part.name, decided.decision === "approve" ? "approve" : "reject"]] : [],
+  const calls = callsOf(runs).filter(({ started, approval }) => started ?? approval);
+  const decisions = calls.flatMap(({ part, approval }) =>
+    approval?.resolved ? [[part.name, approval.resolved.outcome === "fulfilled" ? "approve" : "reject"]] : [],
   );
   const turns = runs.map((run, index) => turnOf(run, index === runs.length - 1));
   const evalCase = {
@@ -109,7 +109,11 @@ export function caseFromSession(name: string, log: Logged[], user: User | undefi
     stubs: unlessEmpty(stubsOf(calls)),
     approvals: unlessEmpty(Object.fromEntries(decisions)),
     answers: unlessEmpty(
-      calls.flatMap(({ asked, answered }) => (asked?.kind === "question" && answered ? [answered.answer ?? null] : [])),
+      calls
+        .flatMap(({ waits }) => waits)
+        .flatMap(({ opened, resolved }) =>
+          resolved && isForPerson(opened) && opened.on.kind === "question" ? [resolved.value ?? null] : [],
+        ),
     ),
     ...(turns.length > 1 ? { turns } : turns[0]),
   };

@@ -1,11 +1,11 @@
 import fs from "node:fs";
 import type { AIToolOptions } from "../core/api/annotation.ts";
 import type { ToolInfo } from "../core/config/definition.ts";
-import { DEFAULT_DURATIONS } from "../core/config/settings.ts";
+import { resolveLimits } from "../core/config/resolve-settings.ts";
 import { dataFolderOf } from "../core/system/env-file.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
+import { type CallOptions, callDirectly } from "../runtime/calls/direct-call.ts";
 import { Hooks } from "../runtime/calls/hooks/hooks.ts";
-import { type CallOptions, callDirectly } from "../runtime/calls/tools/direct-call.ts";
 import { readyMade } from "../runtime/calls/tools/ready-made.ts";
 import { loadTools, type Tool } from "../runtime/calls/tools/tool.ts";
 import { type HandmadeTool, Toolbox } from "../runtime/calls/tools/toolbox.ts";
@@ -39,7 +39,7 @@ export function aiToolRegistry(): AIToolRegistry {
   const secrets = new Secrets(process.env);
   const log = createLog(process.env.AGENTFOLD_LOG || "info", secrets.mask);
   const dataFolder = dataFolderOf(process.cwd(), process.env);
-  const setting = { toolbox, hooks: new Hooks(), secrets, log, dataFolder, timeoutMs: DEFAULT_DURATIONS.toolTimeout };
+  const setting = { toolbox, hooks: new Hooks(), secrets, log, dataFolder, limits: resolveLimits() };
   return {
     async scan(folder) {
       const { scanFolder } = await import("../compiler/build/scan.ts");

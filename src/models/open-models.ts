@@ -9,7 +9,7 @@ import { VERSION } from "../core/system/version.ts";
 import type { Secrets } from "../runtime/access/secrets.ts";
 import { shortHash } from "../runtime/model/fingerprint.ts";
 import type { Model } from "../runtime/model/model.ts";
-import type { ModelSetup } from "../runtime/model/profiles.ts";
+import type { ModelSetup } from "../runtime/model/model-run.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
 import { withMendedHistory } from "./mended-history.ts";

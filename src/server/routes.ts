@@ -3,9 +3,9 @@ import { hasAnyRole } from "../runtime/access/rules.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import { builderRoutesOf } from "./builder/routes.ts";
 import { CHAT_ROUTES } from "./chat/routes.ts";
-import { COMMAND_ROUTES } from "./command-routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { NOTE_ROUTES } from "./note-routes.ts";
+import { PROFILE_ROUTES } from "./profile-routes.ts";
 import { type Route, route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";
@@ -79,7 +79,7 @@ const ROUTES: Route[] = [
   ...FILE_ROUTES,
   ...SESSION_ROUTES,
   ...NOTE_ROUTES,
-  ...COMMAND_ROUTES,
+  ...PROFILE_ROUTES,
   ...VAULT_ROUTES,
 ];
 

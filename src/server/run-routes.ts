@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import type { ToolRun } from "../core/api/run.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { approvalDetails, decide, pendingApprovals } from "../runtime/runs/approvals.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
@@ -25,7 +26,9 @@ const FileReference = z.union(
 );
 
 const NewRun = z.strictObject({
-  input: z.string(),
+  input: z.optional(z.string()),
+  tool: z.optional(z.string()),
+  arguments: z.optional(JsonObject),
   sessionId: z.optional(z.string()),
   agent: z.optional(z.string()),
   profile: z.optional(z.string()),
@@ -44,6 +47,12 @@ export function fromBase64(text: string): Uint8Array {
   const digits = text.replace(/\s/g, "").replace(/==?$/, "");
   if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw invalidRequest("A file's data must be base64.");
   return Buffer.from(digits, "base64");
+}
+
+function inputOf(text?: string, tool?: string, args?: ToolRun["arguments"]): string | ToolRun {
+  if (text !== undefined && tool === undefined && !args) return text;
+  if (text === undefined && tool !== undefined) return { tool, arguments: args };
+  throw invalidRequest('Give either "input" as a string, or "tool" with its "arguments".');
 }
 
 function eventReply({ engine, view }: RouteInput<unknown, unknown>, run: RunRecord, lastEventId?: string): Reply {
@@ -69,11 +78,12 @@ export const RUN_ROUTES: Route[] = [
     replies: { 200: ["RunResult", "RunEvent"], 202: ["RunResult"] },
     async handle(input) {
       const { engine, caller, view, request, body } = input;
-      const { stream, background, files, ...submission } = body;
+      const { stream, background, files, input: text, tool, arguments: args, ...submission } = body;
       if (stream && background) throw invalidRequest('Ask for "stream" or for "background", not for both.');
       if (stream) engine.runs.checkRoomForStream(caller);
       const run = await engine.runs.submit(caller, {
         ...submission,
+        input: inputOf(text, tool, args),
         files: files?.map((file) =>
           typeof file === "string" || "id" in file ? file : { ...file, data: fromBase64(file.data) },
         ),

@@ -44,13 +44,13 @@ export function createApprovalStore(db: Database): ApprovalStore {
         const rows = await reader.all<WaitRow>(sql, after, Date.now(), owner, keys, limit);
         return Promise.all(rows.map((row) => toApproval(reader, row)));
       }),
-    decide: (decision) =>
+    resolve: (resolution) =>
       db.write(true, async (tx) => {
-        lockSessionOf(tx, "waits", decision.id);
-        const row = await find(tx, decision.id);
-        if (!row?.is_pending || (decision.decision !== "expire" && row.expires_at <= decision.decidedAt)) return false;
+        lockSessionOf(tx, "waits", resolution.id);
+        const row = await find(tx, resolution.id);
+        if (!row?.is_pending || (resolution.outcome !== "expired" && row.expires_at <= resolution.at)) return false;
         tx.run("UPDATE waits SET is_pending = 0 WHERE id = ?", row.id);
-        postToInbox(tx, (await runRow(tx, row.run)) as RunRow, decision);
+        postToInbox(tx, (await runRow(tx, row.run)) as RunRow, resolution);
         return true;
       }),
   };

@@ -1,5 +1,6 @@
 import { AgentfoldError } from "../core/errors/error.ts";
-import { innermost, type Logged, toPending } from "../runtime/log/entries.ts";
+import { innermost, isForPerson, type Logged, startEntry, toPending, type WaitOpened } from "../runtime/log/entries.ts";
+import { currentEntry } from "../runtime/log/stored-entry.ts";
 import {
   type Claim,
   type Commit,
@@ -7,7 +8,6 @@ import {
   type Lease,
   type SessionKey,
   SUSPECT_CRASHES,
-  startEntry,
   tokensOf,
 } from "../runtime/store/store.ts";
 import type { Database, Holders, Reader, Transaction } from "./database.ts";
@@ -45,7 +45,7 @@ async function startQueuedRun(tx: Transaction, session: SessionKey): Promise<{ i
     session,
   )) as { id: string; request: string };
   const position = await nextPosition(tx, session);
-  const started = { position, at: Date.now(), entry: startEntry(id, JSON.parse(request)) };
+  const started = { position, at: Date.now(), entry: currentEntry(startEntry(id, JSON.parse(request))) };
   appendToLog(tx, session, started);
   tx.run("UPDATE runs SET request = NULL, first_position = ? WHERE id = ?", position, id);
   return { id, started };
@@ -71,6 +71,13 @@ export async function claim(tx: Transaction, holders: Holders, wanted: Claim): P
   return leases;
 }
 
+/** The columns `kind`, `deciders` and `details`. A wait that nobody decides is in nobody's list. */
+function describeWait(wait: WaitOpened): [string, string, string] {
+  if (isForPerson(wait))
+    return [wait.on.kind ?? "approval", JSON.stringify(wait.on.deciders), JSON.stringify(toPending(wait))];
+  return [wait.on === "time" ? "time" : "signal", '{"keys":[]}', JSON.stringify(wait.on === "time" ? {} : wait.on)];
+}
+
 /** Keeps the tables that are derived from the log in step with it. */
 function project(tx: Transaction, { session, run }: Lease, { at, entry: whole }: Logged): void {
   const entry = innermost(whole);
@@ -84,11 +91,12 @@ function project(tx: Transaction, { session, run }: Lease, { at, entry: whole }:
       entry.cost ?? 0,
       tx.shard,
     );
-  } else if (entry.type === "approval.requested") {
-    const { id, kind = "approval", deciders, expiresAt } = entry;
+  } else if (entry.type === "wait.opened") {
+    const [kind, deciders, details] = describeWait(entry);
     const sql = "INSERT INTO waits VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?)";
-    tx.run(sql, id, kind, session, run.id, JSON.stringify(deciders), at, expiresAt, JSON.stringify(toPending(entry)));
-  }
+    tx.run(sql, entry.id, kind, session, run.id, deciders, at, entry.until, details);
+  } else if (entry.type === "wait.resolved" && entry.outcome === "withdrawn")
+    tx.run("UPDATE waits SET is_pending = 0 WHERE id = ?", entry.id);
 }
 
 /** Returns when the session next has work. */

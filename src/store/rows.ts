@@ -2,8 +2,9 @@
 
 import type { RunStatus } from "../core/api/run.ts";
 import type { Reach } from "../runtime/access/rules.ts";
-import { withoutSideMark } from "../runtime/commands/side-session.ts";
 import type { InboxEntry, Logged } from "../runtime/log/entries.ts";
+import { parseEntry } from "../runtime/log/stored-entry.ts";
+import { withoutSideMark } from "../runtime/store/side-session.ts";
 import type { InboxItem, RunRecord, SessionKey } from "../runtime/store/store.ts";
 import type { Reader, Transaction } from "./database.ts";
 
@@ -52,7 +53,7 @@ export async function readLog(db: Reader, session: SessionKey, first: number, la
     first,
     last ?? Number.MAX_SAFE_INTEGER,
   );
-  return rows.map(({ position, at, entry }) => ({ position, at, entry: JSON.parse(entry) }));
+  return rows.map(({ position, at, entry }) => ({ position, at, entry: parseEntry(entry) }));
 }
 
 export function appendToLog(tx: Transaction, session: SessionKey, { position, at, entry }: Logged): void {
@@ -65,7 +66,7 @@ export function appendToLog(tx: Transaction, session: SessionKey, { position, at
 export const toInboxItem = (row: { id: number; session: SessionKey; entry: string }): InboxItem => ({
   id: row.id,
   session: row.session,
-  entry: JSON.parse(row.entry),
+  entry: parseEntry(row.entry) as InboxEntry,
 });
 
 export async function readInbox(db: Reader, session: SessionKey): Promise<InboxItem[]> {

@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Caller } from "../runtime/access/rules.ts";
-import { SIDE_MARK } from "../runtime/commands/side-session.ts";
+import { SIDE_MARK } from "../runtime/store/side-session.ts";
 import type { SessionKey, SessionRecord, SessionStore } from "../runtime/store/store.ts";
 import type { Database, Transaction } from "./database.ts";
 import { unlinkFiles } from "./file-store.ts";

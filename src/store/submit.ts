@@ -1,7 +1,7 @@
 import { AgentfoldError } from "../core/errors/error.ts";
-import { mayRunAtSide, SIDE_MARK, withoutSideMark } from "../runtime/commands/side-session.ts";
-import { filesOf } from "../runtime/log/entries.ts";
-import { type Lease, type NewRun, type RunRecord, type RunStore, startEntry } from "../runtime/store/store.ts";
+import { filesOf, startEntry } from "../runtime/log/entries.ts";
+import { mayRunAtSide, SIDE_MARK, withoutSideMark } from "../runtime/store/side-session.ts";
+import type { Lease, NewRun, RunRecord, RunStore } from "../runtime/store/store.ts";
 import type { Holders, Transaction } from "./database.ts";
 import { checkRoomForFiles, insertFile, linkFile } from "./file-store.ts";
 import { appendToLog, RUN_BY_KEY, type RunRow, scheduleQueue, toRunRecord } from "./rows.ts";

@@ -1,8 +1,7 @@
 // A run that ends appends one row of measures. Those are summed later and in bulk, so no turn waits for a shared row.
 import { setImmediate as breathe } from "node:timers/promises";
 import { type Caller, isWidgetGuest, WIDGET_GUESTS } from "../runtime/access/rules.ts";
-import type { Measure } from "../runtime/observe/measures.ts";
-import { DAY, HOUR, KEPT, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
+import { DAY, HOUR, KEPT, type Measure, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
 import { withinReach } from "./rows.ts";
 

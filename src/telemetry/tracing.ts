@@ -15,15 +15,14 @@ import {
 import { callWithTimeout, TimeoutError, W3CTraceContextPropagator } from "@opentelemetry/core";
 import type { Log, Usage } from "../core/api/run.ts";
 import { VERSION } from "../core/system/version.ts";
-import type { Turn } from "../runtime/calls/turn.ts";
+import type { ObservedCall, OutcomeOf } from "../runtime/calls/call-host.ts";
 import type { TraceCarrier } from "../runtime/log/entries.ts";
 import type { Model, ModelReply, ModelRequest } from "../runtime/model/model.ts";
+import type { Generate, ModelRun } from "../runtime/model/model-run.ts";
 import {
   errorTypeOf,
   modelFailureOf,
-  type ObservedCall,
   type ObservedRequest,
-  type OutcomeOf,
   runStatusOf,
   secondsSince,
   type Tracing,
@@ -57,7 +56,7 @@ const usageOf = ({ inputTokens, outputTokens }: Usage, before?: Usage): Attribut
   "gen_ai.usage.output_tokens": outputTokens - (before?.outputTokens ?? 0),
 });
 
-const placeOf = ({ lease: { run } }: Turn): Attributes => ({
+const placeOf = ({ run }: ModelRun): Attributes => ({
   "gen_ai.conversation.id": run.sessionId,
   "agentfold.run.id": run.id,
 });
@@ -109,22 +108,22 @@ export class OtelTracing implements Tracing {
     return this.#observe(operation, () => work(this.carrier()));
   }
 
-  run<Value>(turn: Turn, work: Work<Value>): Promise<Value> {
-    const { settings, hooks, secrets } = turn.host;
-    const { state } = turn.journal;
+  run<Value>(active: ModelRun, work: Work<Value>): Promise<Value> {
+    const { settings, hooks, secrets } = active.host;
+    const { state } = active.journal;
     const before = { ...state.usage };
     const operation = {
       name: `invoke_agent ${settings.name}`,
       // What is active here belongs to whichever request made the dispatcher look for work.
-      parent: turn.parent ? this.#active : extract(ROOT_CONTEXT, state.request.trace ?? {}),
+      parent: active.parent ? this.#active : extract(ROOT_CONTEXT, state.request.trace ?? {}),
       labels: { "gen_ai.agent.name": settings.name },
-      details: { "gen_ai.operation.name": "invoke_agent", ...placeOf(turn) },
+      details: { "gen_ai.operation.name": "invoke_agent", ...placeOf(active) },
       duration: this.#instruments.run,
     };
     return this.#observe(operation, async (span, fail) => {
       const closed = await work();
       const { ended, lastStep, request } = state;
-      span.setAttributes({ ...usageOf(state.usage, before), "agentfold.run.status": runStatusOf(turn, closed) });
+      span.setAttributes({ ...usageOf(state.usage, before), "agentfold.run.status": runStatusOf(active, closed) });
       if (ended?.status === "failed") fail(ended.error?.code ?? "error");
       if (!this.#wantsText(span)) return closed;
       // What an interceptor takes out of a message must not leave by this way.
@@ -136,8 +135,8 @@ export class OtelTracing implements Tracing {
     });
   }
 
-  model(turn: Turn, model: Model, request: ModelRequest): Promise<ModelReply> {
-    const { hooks, secrets } = turn.host;
+  model(active: ModelRun, model: Model, request: ModelRequest, generate: Generate): Promise<ModelReply> {
+    const { hooks, secrets } = active.host;
     const { tokens, firstChunk, model: duration } = this.#instruments;
     const labels = {
       "gen_ai.operation.name": "chat",
@@ -145,7 +144,7 @@ export class OtelTracing implements Tracing {
       "gen_ai.request.model": model.name,
     };
     const failureOf = (error: unknown): string => modelFailureOf(error, request);
-    const operation = { name: `chat ${model.name}`, kind: SpanKind.CLIENT, details: placeOf(turn) };
+    const operation = { name: `chat ${model.name}`, kind: SpanKind.CLIENT, details: placeOf(active) };
     return this.#observe({ ...operation, labels, duration, failureOf }, async (span) => {
       if (this.#wantsText(span)) span.setAttributes(promptOf(request, secrets.mask));
       const start = performance.now();
@@ -154,7 +153,7 @@ export class OtelTracing implements Tracing {
         waited ??= secondsSince(start);
         request.onDelta(type, text);
       };
-      const reply = await model.generate({ ...request, onDelta });
+      const reply = await generate({ ...request, onDelta });
       span.setAttributes({
         ...usageOf(reply.usage),
         "gen_ai.response.finish_reasons": [finishReasonOf(reply)],

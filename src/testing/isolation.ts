@@ -75,7 +75,7 @@ export function disconnect(root: AgentDefinition, connect: string[]): McpServerS
     const connected = servers.flatMap((each) => (connect.includes(each.name) ? { connectTimeout: "1m", ...each } : []));
     if (servers.length) settings.mcpServers = connected;
     for (const server of servers.filter(({ name }) => !connect.includes(name)))
-      features.push({ load: async () => ({ createFeature: standInFor }), config: server });
+      features.push({ name: "mcp-stand-in", load: async () => ({ createFeature: standInFor }), config: server });
     return servers;
   });
 }

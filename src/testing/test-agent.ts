@@ -7,7 +7,7 @@ import type { Agent } from "../core/api/agent.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
-import { viewOf } from "../runtime/calls/hooks/run-hooks.ts";
+import { viewOf } from "../runtime/model/hook-messages.ts";
 import type { Model, ModelReply, ModelRequest } from "../runtime/model/model.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { TestAgent, TestOptions, Turn } from "./api.ts";

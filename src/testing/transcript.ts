@@ -1,5 +1,5 @@
 import { printable } from "../core/text/terminal.ts";
-import { type Entry, resultText, textOf } from "../runtime/log/entries.ts";
+import { type Entry, isForPerson, resultText, textOf, VERDICTS } from "../runtime/log/entries.ts";
 
 export interface Line {
   /** How many delegations deep. */
@@ -37,10 +37,13 @@ function linesFor(entry: Entry, depth: number, names: Names, agent?: string): Li
         ...calls.flatMap((call) => line("call", `${call.name} ${JSON.stringify(call.arguments)}`)),
       ];
     }
-    case "approval.requested":
-      return line("waits", `${entry.tool} (${entry.kind ?? "approval"})`);
-    case "approval.decided":
-      return line("person", entry.answer === undefined ? entry.decision : resultText(entry.answer));
+    case "call.opened":
+      names.tools.set(entry.call.id, entry.call.name);
+      return line("call", `${entry.call.name} ${JSON.stringify(entry.call.arguments)}`);
+    case "wait.opened":
+      return isForPerson(entry) ? line("waits", `${entry.on.tool} (${entry.on.kind ?? "approval"})`) : [];
+    case "wait.resolved":
+      return line("person", entry.value === undefined ? VERDICTS[entry.outcome] : resultText(entry.value));
     case "tool.finished":
       return line(
         entry.status,

@@ -1,4 +1,12 @@
-import { type CallPart, innermost, type Logged, resultText, textOf } from "../../runtime/log/entries.ts";
+import {
+  type Call,
+  innermost,
+  isForPerson,
+  type Logged,
+  resultText,
+  textOf,
+  VERDICTS,
+} from "../../runtime/log/entries.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
 import type { Feed } from "../../runtime/runs/events/feed.ts";
 import { type Colour, show } from "./lines.ts";
@@ -16,8 +24,9 @@ function oneLine(text: string): string {
 }
 
 function resultLine({ entries }: Feed, at: number, callId: string, status: string, result: unknown): Line {
-  const callIn = ({ entry }: Logged): CallPart | undefined => {
+  const callIn = ({ entry }: Logged): Call | undefined => {
     const own = innermost(entry);
+    if (own.type === "call.opened") return own.call.id === callId ? own.call : undefined;
     return own.type === "step"
       ? own.parts.filter((part) => part.type === "call").find(({ id }) => id === callId)
       : undefined;
@@ -31,6 +40,8 @@ function resultLine({ entries }: Feed, at: number, callId: string, status: strin
   const text = `${head} ${resultText(result) ?? ""}`;
   return status === "ok" ? ["result", "cyan", text] : [status === "rejected" ? "denied" : status, "red", text];
 }
+
+const callLine = (call: Call): Line => ["call", "cyan", `${call.name} ${JSON.stringify(call.arguments)}`];
 
 function linesOf(feed: Feed, logged: Logged): Line[] {
   const { at, entry } = logged;
@@ -53,19 +64,20 @@ function linesOf(feed: Feed, logged: Logged): Line[] {
         ["agent", "green", textOf(entry.parts)],
       ];
       const calls = entry.parts.filter((part) => part.type === "call");
-      return [
-        ...said.filter(([, , text]) => text.trim()),
-        ...calls.map((call): Line => ["call", "cyan", `${call.name} ${JSON.stringify(call.arguments)}`]),
-      ];
+      return [...said.filter(([, , text]) => text.trim()), ...calls.map(callLine)];
     }
     case "tool.finished":
       return [resultLine(feed, at, entry.callId, entry.status, entry.result)];
     case "file.created":
       return [["file", "cyan", `${entry.file.name} (${entry.file.size} bytes)`]];
-    case "approval.requested":
-      return [["waits", "yellow", `${entry.tool} needs an answer to ${entry.id}`]];
-    case "approval.decided":
-      return [["answer", "yellow", `${entry.decision}${entry.by ? ` by ${entry.by.name ?? entry.by.id}` : ""}`]];
+    case "call.opened":
+      return [callLine(entry.call)];
+    case "wait.opened":
+      return isForPerson(entry) ? [["waits", "yellow", `${entry.on.tool} needs an answer to ${entry.id}`]] : [];
+    case "wait.resolved":
+      return [
+        ["answer", "yellow", `${VERDICTS[entry.outcome]}${entry.by ? ` by ${entry.by.name ?? entry.by.id}` : ""}`],
+      ];
     case "compacted":
       return [["notice", "dim", "The conversation was compacted."]];
     case "notice":

@@ -9,7 +9,7 @@ import { toJson } from "../../core/json/to-json.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import type { Vault } from "../../runtime/access/vault.ts";
-import { callDirectly } from "../../runtime/calls/tools/direct-call.ts";
+import { callDirectly } from "../../runtime/calls/direct-call.ts";
 import { startServices } from "../../runtime/calls/tools/services.ts";
 import { createLog } from "../../runtime/observe/logger.ts";
 import { loadAbilities } from "../../runtime/runs/feature.ts";
@@ -89,12 +89,12 @@ async function call(
       );
     }
     const args = argumentsFrom(command.raw, tool.info.inputSchema);
-    const timeoutMs = resolveLimits(fillIn(definition.settings.limits, env, "limits")).toolTimeout;
+    const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
     const services = await startServices(definition, { dataFolder, env, log });
     const telemetry = await startTelemetry(definition.settings.name, log);
     dispose = () => telemetry.flush().finally(services.dispose);
     const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };
-    const setting = { toolbox, hooks, secrets, log, dataFolder, timeoutMs, telemetry };
+    const setting = { toolbox, hooks, secrets, log, dataFolder, limits, telemetry };
     const returned = await callDirectly(setting, name, args, options).catch((cause: unknown) => {
       if (isAgentfoldError(cause)) throw cause;
       throw new AgentfoldError("tool-failed", `${name} threw: ${secrets.mask(messageOf(cause))}`, { cause });

@@ -11,7 +11,20 @@ type CostedTool = AgentInfo["tools"][number] & { tokens: number };
 type Inspected = Omit<AgentInfo, "tools" | "subagents"> & { id?: string; tools: CostedTool[]; prompt: Prompt };
 
 function describeTool(tool: CostedTool, isOffered: boolean): string {
-  const { name, description, inputSchema, file, line, approval, approvers, roles, idempotent, isReadyMade } = tool;
+  const {
+    name,
+    description,
+    inputSchema,
+    file,
+    line,
+    approval,
+    approvers,
+    roles,
+    idempotent,
+    isReadyMade,
+    hidden,
+    concurrency,
+  } = tool;
   const parameters = Object.keys(inputSchema.properties ?? {}).map((key) =>
     inputSchema.required?.includes(key) ? key : `${key}?`,
   );
@@ -22,6 +35,8 @@ function describeTool(tool: CostedTool, isOffered: boolean): string {
       `${approval === true ? "needs" : "may need"} approval${approvers ? ` by ${approvers.join(" or ")}` : ""}`,
     roles && `for ${roles.join(" or ")}`,
     idempotent && "idempotent",
+    hidden && "hidden",
+    concurrency && `${concurrency} at once`,
     isReadyMade && "ready-made",
   ];
   const signature = isReadyMade && !parameters.length ? "…" : parameters.join(", ");

@@ -52,7 +52,8 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
     ([name, specifier]) => `    ${JSON.stringify(name)}: () => import(${JSON.stringify(specifier)}),\n`,
   );
   const featureList = features.map(
-    ({ name, config }) => `    { load: () => import("./runtime/${name}.mjs"), config: ${asExpression(config)} },\n`,
+    ({ name, config }) =>
+      `    { name: "${name}", load: () => import("./runtime/${name}.mjs"), config: ${asExpression(config)} },\n`,
   );
   const webApp = project.id || settings.ui === false ? "" : '\n  loadWebApp: () => import("./runtime/web-app.mjs"),';
   return `{

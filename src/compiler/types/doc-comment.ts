@@ -17,7 +17,7 @@ export interface Comment {
   text: string;
 }
 
-export const OPTION_TAGS = ["name", "approval", "approvers", "roles", "idempotent", "timeout"];
+export const OPTION_TAGS = ["name", "approval", "approvers", "roles", "idempotent", "hidden", "concurrency", "timeout"];
 export const CONSTRAINT_TAGS = [
   "integer",
   "minimum",

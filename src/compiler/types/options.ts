@@ -21,7 +21,7 @@ export interface Options extends ToolPolicy {
   description?: string;
 }
 
-const GUARDS = ["approval", "approvers", "roles", "idempotent", "timeout"];
+const GUARDS = ["approval", "approvers", "roles", "idempotent", "hidden", "concurrency", "timeout"];
 
 const ROLE = /^[\p{L}\p{N}_][^"'`()[\]{}|&;=]*$/u;
 const ACCESS_TAG_IN_TEXT = /(?<![`\w])@(approval|approvers|roles)\b/i;
@@ -47,6 +47,11 @@ function toMilliseconds(value: unknown, node?: Node): number {
     : refuse(`timeout must be ${DURATION_RULE}.`, node);
 }
 
+const toCount = (value: unknown, node?: Node): number =>
+  Number.isInteger(value) && Number(value) > 0
+    ? Number(value)
+    : refuse("concurrency must be a whole number of at least 1.", node);
+
 function fromTags(doc: Doc): Options {
   const options: Options = {};
   const ofParameters = new Set([...namedDocs(doc).values()].flatMap(({ tags }) => tags));
@@ -66,7 +71,8 @@ function fromTags(doc: Doc): Options {
       options.description = /^"([^"]*)"$/.exec(text)?.[1] ?? (text.replace(/^[-:.,](\s+|$)/, "") || undefined);
     } else if (name === "name") options.name = text;
     else if (name === "timeout") options.timeoutMs = toMilliseconds(text);
-    else if (name === "approval" || name === "idempotent") {
+    else if (name === "concurrency") options.concurrency = toCount(Number(text));
+    else if (name === "approval" || name === "idempotent" || name === "hidden") {
       if (text)
         refuse(
           `@${name} takes no text, but "${text.split("\n")[0]}" follows it. A condition needs the decorator; a description goes before the tags.`,
@@ -92,7 +98,9 @@ function readOption(checker: Checker, key: string, node: Node): Options {
       ? { [key]: value }
       : refuse(`${key} must be ${rule}, written out or in a const: it is read at build time.`, node);
   if (key === "name" || key === "description") return check(typeof value === "string", "text");
-  if (key === "approval" || key === "idempotent") return check(typeof value === "boolean", "true or false");
+  if (key === "approval" || key === "idempotent" || key === "hidden")
+    return check(typeof value === "boolean", "true or false");
+  if (key === "concurrency") return { concurrency: toCount(value, node) };
   if (key === "timeout") return { timeoutMs: toMilliseconds(value, node) };
   if (key !== "roles" && key !== "approvers")
     refuse(`"${key}" is not an option.${didYouMean(key, [...OPTION_TAGS, "description"])}`, node);
@@ -131,6 +139,8 @@ export function readOptions(checker: Checker, doc: Doc, decorator: Decorator | u
   if (options.approval === false && (options.approvers || tagged.approval)) {
     refuse("approval is false, but approvers or @approval ask for it. Keep one of them.", decorator);
   }
+  if (tagged.hidden && !options.hidden)
+    refuse("hidden is false, but the comment says @hidden. Keep one of them.", decorator);
   if (tagged.approval || (options.approvers && !options.approval)) options.approval = true;
   return { ...options, description: options.description ?? doc.text };
 }

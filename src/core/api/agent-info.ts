@@ -38,6 +38,7 @@ export function describeAgent(
 ): AgentInfo {
   const described = tools.map((tool) => {
     const { name, description, inputSchema, file, line, approvers, roles, idempotent, timeoutMs, isReadyMade } = tool;
+    const { hidden, concurrency } = tool;
     const approval = tool.approval ? tool.approval === true || ("conditional" as const) : undefined;
     return {
       name,
@@ -49,6 +50,8 @@ export function describeAgent(
       approvers,
       roles,
       idempotent,
+      hidden,
+      concurrency,
       timeoutMs,
       isReadyMade,
     };

@@ -1,4 +1,4 @@
-import type { Decision, FileContent, FileInfo, RunEvent, RunResult } from "./run.ts";
+import type { Decision, FileContent, FileInfo, RunEvent, RunResult, ToolRun } from "./run.ts";
 import type { ApprovalPage, CredentialInfo, Note } from "./session.ts";
 import type { User } from "./user.ts";
 
@@ -43,11 +43,11 @@ export interface RunOptions<Data = unknown> extends AsUser {
 export interface Agent {
   readonly name: string;
   /** Resolves when the run ends or waits. A run that is delayed, or behind one that waits, comes back as queued. */
-  run<Data = unknown>(input: string, options?: RunOptions<Data>): Promise<RunResult<Data>>;
+  run<Data = unknown>(input: string | ToolRun, options?: RunOptions<Data>): Promise<RunResult<Data>>;
   /** Leaving the loop early does not stop the run. */
-  stream(input: string, options?: RunOptions): AsyncGenerator<RunEvent, void>;
+  stream(input: string | ToolRun, options?: RunOptions): AsyncGenerator<RunEvent, void>;
   /** Resolves once the run is stored. It is carried out behind interactive runs. */
-  start(input: string, options?: RunOptions): Promise<RunResult>;
+  start(input: string | ToolRun, options?: RunOptions): Promise<RunResult>;
   /** The events of a run that exists, after the one whose id is `after`. */
   events(runId: string, options?: { after?: string }): AsyncGenerator<RunEvent, void>;
   /** The run as it is now. */

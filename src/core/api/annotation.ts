@@ -14,6 +14,10 @@ export interface AIToolOptions {
   roles?: readonly string[];
   /** Whether a call may be repeated after a crash. */
   idempotent?: boolean;
+  /** Whether models and MCP clients are kept from seeing and calling the tool. */
+  hidden?: boolean;
+  /** How many calls of the tool execute at once in one process. */
+  concurrency?: number;
   /** A duration such as "30s", or milliseconds. */
   timeout?: string | number;
 }

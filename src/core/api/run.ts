@@ -63,13 +63,19 @@ export interface PendingApproval {
 /** What a command asks of the surface that it was sent from. */
 export type CommandAction = { type: "switch-session"; sessionId: string } | { type: "save-file"; file: FileInfo };
 
+/** In place of a message: a run with no model, whose `data` is what the tool returns. */
+export interface ToolRun {
+  tool: string;
+  arguments?: Record<string, unknown>;
+}
+
 export interface RunResult<Data = unknown> {
   runId: string;
   sessionId: string;
   status: RunStatus;
   /** The last step's text. */
   output: string;
-  /** The answer as a value that fits `outputSchema`. */
+  /** The answer as a value that fits `outputSchema`, or what the run's tool returned. */
   data?: Data;
   files: FileInfo[];
   toolCalls: ToolCall[];

@@ -40,6 +40,8 @@ export interface ToolPolicy {
   approvers?: string[];
   roles?: string[];
   idempotent?: boolean;
+  hidden?: boolean;
+  concurrency?: number;
   timeoutMs?: number;
 }
 
@@ -76,7 +78,7 @@ export interface AgentDefinition extends CompiledTools {
   settings: Settings;
   /** The wire formats and provider packages that the settings can lead to. */
   wires: Record<string, ModuleLoader>;
-  features: { load: ModuleLoader; config: unknown }[];
+  features: { name: string; load: ModuleLoader; config: unknown }[];
   skills: { name: string; description: string }[];
   /** The folder that the built app lies in, or a subagent's place in it, which exists only if it has files. */
   folder: string;

@@ -7,6 +7,7 @@ import type { PriceList } from "./prices.ts";
 export const DEFAULT_COUNTS = {
   steps: 25,
   retries: 3,
+  parallelCalls: 32,
   resultCharacters: 100_000,
   requestBytes: 32 * 1024 * 1024,
   fileBytes: 20 * 1024 ** 3,

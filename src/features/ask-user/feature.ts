@@ -2,10 +2,17 @@ import type { BuiltInOptions } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { takes } from "../../runtime/calls/tools/takes.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
-import { Wait } from "../../runtime/calls/tools/wait.ts";
+import { Wait } from "../../runtime/calls/wait.ts";
 import type { CreateFeature } from "../../runtime/runs/feature.ts";
 
 export const createFeature: CreateFeature<{ ask_user: BuiltInOptions }> = (config, { env }) => ({
+  waitRules: {
+    question: {
+      takesAnswer: true,
+      expired: "The user did not answer in time.",
+      rejected: "The user declined to answer.",
+    },
+  },
   tools: [
     handmade({
       ...fillIn(config, env, "toolOptions").ask_user,
@@ -22,7 +29,7 @@ export const createFeature: CreateFeature<{ ask_user: BuiltInOptions }> = (confi
         },
       ),
       idempotent: true,
-      execute: () => new Wait({ kind: "question" }),
+      execute: () => new Wait({ on: { kind: "question" } }),
     }),
   ],
 });

@@ -8,6 +8,7 @@ import type { Caller } from "../../runtime/access/rules.ts";
 import { escaped } from "../../runtime/log/transcript.ts";
 import { digest, followJob } from "../../runtime/runs/delivery.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
+import type { ReadMessage } from "../../runtime/runs/host.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/store/gateway-store.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import type { Gateway } from "./gateway.ts";
@@ -66,8 +67,7 @@ class Handling {
     const order = gateway.platform.hasSignatures ? (text.split(/\r?\n/, 1)[0] as string) : text;
     const verdict = await takeDecision(engine, gateway, caller, order);
     if (verdict !== undefined) return this.say(verdict);
-    const command = await this.#commandIn(order, caller);
-    const isBuiltIn = !engine.host.commands.some(({ name }) => name === command);
+    const { command, isAside: isBuiltIn } = (await this.#commandIn(order, caller)) ?? {};
     if (isBuiltIn && !isPrivate && PRIVATE_COMMANDS.includes(command ?? ""))
       return this.say(`/${command} works only in a private chat with me.`);
     // Steering and answers carry only text.
@@ -91,10 +91,10 @@ class Handling {
   }
 
   /** "/tmp is full" is none. Throws if it is a mistyped one. */
-  async #commandIn(text: string, caller: Caller): Promise<string | undefined> {
-    const name = parseCommand(text)?.name;
-    if (!name || name === "stop") return name;
-    return (await import("../../runtime/commands/catalogue.ts")).readMessage(this.#engine.host, caller, text).command;
+  async #commandIn(text: string, caller: Caller): Promise<ReadMessage | undefined> {
+    if (parseCommand(text)?.name === "stop") return { text, command: "stop" };
+    const { host } = this.#engine;
+    return host.readMessage(caller, text, host);
   }
 
   async #cancel(run: RunRecord): Promise<void> {

@@ -5,8 +5,8 @@ import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/erro
 import { excessIn } from "../../core/json/json-excess.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { digest } from "../../runtime/runs/delivery.ts";
-import type { Engine } from "../../runtime/runs/engine.ts";
-import type { BackgroundWork, FeatureSetting } from "../../runtime/runs/feature.ts";
+import type { BackgroundWork, Engine } from "../../runtime/runs/engine.ts";
+import type { FeatureSetting } from "../../runtime/runs/feature.ts";
 import { type NewJob, REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";

@@ -1,6 +1,7 @@
 import type { McpClientConfig } from "../../core/config/feature-config.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { FeatureSetting } from "../../runtime/runs/feature.ts";
+import type { FeatureWaitRules } from "../../runtime/runs/host.ts";
 import type { Route, ServingFeature } from "../../server/route.ts";
 import { CALLBACK_PATH, SIGN_IN_PATH } from "./oauth/paths.ts";
 import { McpServer, NO_TOOLS } from "./server.ts";
@@ -19,6 +20,12 @@ const SIGN_IN_ROUTES = [
   page("GET", `${SIGN_IN_PATH}/:id`, "show"),
   page("POST", `${SIGN_IN_PATH}/:id`, "begin"),
 ];
+
+const SIGN_IN_RULES: FeatureWaitRules = {
+  expired: "The user did not sign in in time, so the call was not run.",
+  rejected: "The user declined to sign in, so the call was not run.",
+  confirm: async ({ url }, answer, decider) => (await import("./oauth/sign-in.ts")).confirmSignIn(decider, url, answer),
+};
 
 const joints = new WeakMap<Tool[], WeakMap<Tool[], Tool[]>>();
 
@@ -40,6 +47,7 @@ export function createFeature({ base }: McpClientConfig, setting: FeatureSetting
         (await Promise.all(servers.map((server) => server.toolsFor(request)))).reduce(joined, NO_TOOLS),
       approversOf: (name) => servers.find((server) => server.owns(name))?.settings.approvers,
     },
+    waitRules: { "sign-in": SIGN_IN_RULES },
     routes: all.some(({ oauth }) => oauth) ? SIGN_IN_ROUTES : [],
     close: async () => void (await Promise.all(servers.map((server) => server.close()))),
   };

@@ -64,7 +64,7 @@ function toTool(
     async execute(args, context, site) {
       try {
         const onProgress = (message: string): void => context.progress(secrets.mask(message));
-        const trace = site?.turn.host.telemetry.tracing?.carrier();
+        const trace = site?.trace();
         const result = await connection.call({ tool, arguments: args, trace, signal: context.signal, onProgress });
         return toJson(await valueOfResult(result, name, context, secrets.mask), secrets.mask);
       } catch (error) {

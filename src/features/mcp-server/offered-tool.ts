@@ -6,8 +6,8 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/e
 import { isRecord, type JsonSchema, withObjectRoot } from "../../core/json/json-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import { type Caller, decidersFor, hasAnyRole, isLocal, mayDecide } from "../../runtime/access/rules.ts";
+import { callTool } from "../../runtime/calls/direct-call.ts";
 import type { Arguments } from "../../runtime/calls/tools/argument-reader.ts";
-import { callTool } from "../../runtime/calls/tools/direct-call.ts";
 import { describeErrors } from "../../runtime/calls/tools/schema-errors.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { framesOf } from "../../runtime/observe/logger.ts";
@@ -68,18 +68,19 @@ export class OfferedTool implements Offer {
   }
 
   isFor({ user, isMember }: Caller): boolean {
-    const { roles, info } = this.#tool;
-    return (!roles || hasAnyRole(user, roles)) && (isMember || !!this.#host.settings.expose?.includes(info.name));
+    const { roles, info, hidden } = this.#tool;
+    return (
+      !hidden && (!roles || hasAnyRole(user, roles)) && (isMember || !!this.#host.settings.expose?.includes(info.name))
+    );
   }
 
   async call(given: unknown, call: Call): Promise<CallToolResult> {
     const host = await personalHost(this.#host, call.caller);
-    const { toolbox, hooks, secrets, log, dataFolder, telemetry, services, limits } = host;
-    const setting = { toolbox, hooks, secrets, log, dataFolder, telemetry, timeoutMs: limits.toolTimeout };
+    const { secrets, services } = host;
     const files: StoredFile[] = [];
     let value: unknown;
     try {
-      value = await callTool(setting, this.#tool, given, {
+      value = await callTool(host, this.#tool, given, {
         services,
         user: call.caller.user,
         sessionId: sessionOf(call.caller),

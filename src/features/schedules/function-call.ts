@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import type { RunOptions } from "../../core/api/agent.ts";
+import type { ToolRun } from "../../core/api/run.ts";
 import type { ScheduleConfig, ScheduleContext } from "../../core/api/schedule.ts";
 import { parseDuration, timerDelay } from "../../core/time/duration.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
@@ -27,7 +28,7 @@ interface Call {
 function agentFor({ engine, firing, caller }: Call): ScheduleContext["agent"] {
   const { close: _, ...agent } = toAgent(engine, async () => {}, caller);
   const repeats = new Map<string, number>();
-  function keyed<Data>(input: string, options: RunOptions<Data> = {}): RunOptions<Data> {
+  function keyed<Data>(input: string | ToolRun, options: RunOptions<Data> = {}): RunOptions<Data> {
     const { user, sessionId, agent, idempotencyKey } = options;
     const said = JSON.stringify([input, user?.id, user?.tenant, sessionId, agent]);
     const hash = createHash("sha256").update(said).digest("base64url");

@@ -1,7 +1,7 @@
 import type { RoutineRules } from "../../core/api/schedule.ts";
 import { localTime } from "../../core/time/timetable.ts";
 import { type Caller, ownReach } from "../../runtime/access/rules.ts";
-import type { CallSite } from "../../runtime/calls/tool-call.ts";
+import type { CallSite } from "../../runtime/calls/run-port.ts";
 import { runTool } from "../../runtime/calls/tools/run-tool.ts";
 import { takes } from "../../runtime/calls/tools/takes.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
@@ -23,7 +23,7 @@ const text = (description: string, maxLength: number): Record<string, unknown> =
 
 function callerAt(site: CallSite | undefined): Caller {
   if (!site) throw new Error("Routines belong to the user of a run, so they work only in one.");
-  return site.turn.lease.run.caller;
+  return site.run.caller;
 }
 
 /** In a thread that others read, only the routines that were asked for there exist. */

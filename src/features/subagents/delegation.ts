@@ -1,30 +1,11 @@
-import type { CallSite } from "../../runtime/calls/tool-call.ts";
-import { Wait } from "../../runtime/calls/tools/wait.ts";
-import type { Turn } from "../../runtime/calls/turn.ts";
+import type { Log } from "../../core/api/run.ts";
+import type { Delegate } from "../../core/config/definition.ts";
+import type { CallSite } from "../../runtime/calls/run-port.ts";
+import { Wait } from "../../runtime/calls/wait.ts";
 import { type RunEnded, textOf } from "../../runtime/log/entries.ts";
-import { argumentsOf, type ChildRun, type RunState } from "../../runtime/log/run-state.ts";
-import type { Host } from "../../runtime/runs/host.ts";
-import { RunLoop } from "../../runtime/runs/run-loop.ts";
-import { startEntry } from "../../runtime/store/store.ts";
-import { ChildJournal } from "./child-journal.ts";
+import { argumentsOf, type RunState } from "../../runtime/log/run-state.ts";
 
 const SHOWN_ARGUMENTS = 200;
-
-function childTurn(host: Host, { turn, call }: CallSite, child: ChildRun): Turn {
-  const parentCallId = call.part.id;
-  return {
-    host,
-    parent: turn,
-    lease: turn.lease,
-    journal: new ChildJournal(turn.journal, parentCallId, child, host.limits.resultCharacters),
-    feed: {
-      attempt: undefined,
-      beginAttempt: () => {},
-      stream: () => {},
-      report: (callId, message, origin = { agent: host.id, parentCallId }) => turn.feed.report(callId, message, origin),
-    },
-  };
-}
 
 /** Names what the subagent had already done, or its parent would have it done again. */
 function describeFailure(name: string, state: RunState, { error }: RunEnded): string {
@@ -41,20 +22,13 @@ function describeFailure(name: string, state: RunState, { error }: RunEnded): st
 }
 
 /** Starts the call's child run, or rejoins it, and carries it on until it ends or waits. */
-export async function delegate(host: Host, task: string, site: CallSite): Promise<string | Wait> {
-  const { turn, call } = site;
-  if (!call.child && !turn.journal.state.isCancelled) {
-    const entry = startEntry(turn.lease.run.id, { text: task, agent: host.id });
-    turn.journal.record({ type: "delegated", callId: call.part.id, entry });
-  }
-  const { child } = call;
-  if (!child) return new Wait();
-  if (!child.state.ended) await site.runInner(new RunLoop(childTurn(host, site, child)));
-  const { ended, lastStep } = child.state;
-  if (!ended) return new Wait();
+export async function delegate({ id, name }: Delegate, task: string, site: CallSite, log: Log): Promise<string | Wait> {
+  const child = await site.runChild({ text: task, agent: id });
+  if (!child?.ended) return new Wait();
+  const { ended, lastStep } = child;
   if (ended.status === "failed")
-    host.log.warn("A subagent failed.", { runId: turn.lease.run.id, agent: host.id, error: ended.error?.message });
-  if (ended.status !== "completed") throw new Error(describeFailure(host.settings.name, child.state, ended));
+    log.warn("A subagent failed.", { runId: site.run.id, agent: id, error: ended.error?.message });
+  if (ended.status !== "completed") throw new Error(describeFailure(name, child, ended));
   const answer = textOf(lastStep?.parts ?? []);
-  return ended.error ? `${answer}\n\n[${host.settings.name} stopped early: ${ended.error.message}]` : answer;
+  return ended.error ? `${answer}\n\n[${name} stopped early: ${ended.error.message}]` : answer;
 }

@@ -6,19 +6,19 @@ import { delegate } from "./delegation.ts";
 
 const TASK = "What to do, with every fact that it takes: the subagent sees nothing of this conversation.";
 
-export const createFeature: CreateFeature<Delegate[]> = (subagents) => ({
-  tools: subagents.map(({ id, name, description }) =>
+export const createFeature: CreateFeature<Delegate[]> = (subagents, { log }) => ({
+  tools: subagents.map((subagent) =>
     runTool({
-      name: delegationToolOf(name),
-      description,
+      name: delegationToolOf(subagent.name),
+      description: subagent.description,
       inputSchema: takes({ task: { type: "string", minLength: 1, description: TASK } }),
       // Called again, it rejoins the child run. The child's own limits bound it.
       idempotent: true,
       timeout: Infinity,
+      runsChild: true,
       execute({ task }, _context, site) {
-        const host = site?.turn.host.subagents.get(id);
-        if (site && host) return delegate(host, task, site);
-        throw new Error(`A subagent works only in a run. Try: agentfold invoke --agent ${id} "…"`);
+        if (site) return delegate(subagent, task, site, log);
+        throw new Error(`A subagent works only in a run. Try: agentfold invoke --agent ${subagent.id} "…"`);
       },
     }),
   ),

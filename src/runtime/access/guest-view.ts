@@ -1,8 +1,15 @@
 import type { PendingApproval, RunError, RunEvent, RunResult } from "../../core/api/run.ts";
 import type { DecidedCall, Session } from "../../core/api/session.ts";
 import { delegationToolOf } from "../../core/config/definition.ts";
-import { type Host, hostOf } from "../runs/host.ts";
+import type { Settings } from "../../core/config/settings.ts";
 import { type Caller, decidersFor, mayDecide } from "./rules.ts";
+
+/** What decides how much a guest is shown. */
+interface Agent {
+  settings: Pick<Settings, "expose" | "approvers">;
+  toolbox: { approversOf(tool: string): readonly string[] | undefined };
+  subagents: ReadonlyMap<string, Agent>;
+}
 
 export interface View {
   result(result: RunResult): RunResult;
@@ -19,12 +26,13 @@ const plainError = ({ code, message }: RunError): RunError => ({
 });
 
 /** What a caller is shown of a run. A guest only ever sees runs of their own. */
-export function viewFor(root: Host, caller: Caller): View {
+export function viewFor(root: Agent, caller: Caller): View {
   if (caller.isMember) return MEMBER_VIEW;
   const isExposed = (tool: string): boolean => root.settings.expose?.includes(tool) ?? false;
-  const isToDecide = ({ tool, agent, kind }: PendingApproval): boolean => {
-    if (kind) return kind !== "sign-in";
-    const host = hostOf(root, agent);
+  const isToDecide = ({ tool, agent, kind, url }: PendingApproval): boolean => {
+    // Whoever is sent to an address has no need of the call's arguments.
+    if (kind) return !url;
+    const host = agent === undefined ? root : root.subagents.get(agent);
     return mayDecide(caller, decidersFor(caller, host?.toolbox.approversOf(tool) ?? host?.settings.approvers));
   };
   const call = <Call extends Pick<DecidedCall, "name" | "toolCalls" | "approval"> & { status?: string }>(

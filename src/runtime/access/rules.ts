@@ -2,7 +2,6 @@
 import type { AppUser } from "../../core/api/agent.ts";
 import type { User } from "../../core/api/user.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import type { Deciders } from "../log/entries.ts";
 
 export interface Caller {
   user: User;
@@ -65,7 +64,7 @@ export function appCaller(user: AppUser): Caller {
   return callerFrom("app", { id, ...optional, roles, attributes: attributes ?? {} });
 }
 
-const isAdmin = (user: User): boolean => user.roles.includes("admin");
+export const isAdmin = (user: User): boolean => user.roles.includes("admin");
 
 /** The one person at this machine: the command line, and the server before it has credentials. */
 export const LOCAL: Caller = callerFrom("local", { id: "local", roles: ["admin"], attributes: {} });
@@ -91,6 +90,12 @@ export function maySee(caller: Caller, owner: { owner: string; user: Pick<User, 
   const reach = reachOf(caller);
   if (reach.of === "owner") return reach.owner === owner.owner;
   return reach.of === "all" || reach.tenant === owner.user.tenant;
+}
+
+/** A caller may decide if it holds one of the keys and is not the barred owner. */
+export interface Deciders {
+  keys: string[];
+  barred?: string;
 }
 
 const roleKey = (tenant: string | undefined, role: string): string => JSON.stringify([tenant, role]);

@@ -1,4 +1,4 @@
-// A session is an append-only list of these. They are stored as JSON, so a change here needs a store migration.
+// A session is an append-only list of these. They are stored as JSON, so a change here needs a new store format.
 
 import type {
   CallStatus,
@@ -13,19 +13,24 @@ import type {
 import type { User } from "../../core/api/user.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
+import type { Deciders } from "../access/rules.ts";
 
 /** Opaque data that a provider wants back unchanged, such as a signature. */
 export type ProviderData = Record<string, unknown>;
 
-export interface CallPart {
-  type: "call";
+/** A call as its driver asked for it. */
+export interface Call {
   id: string;
-  /** The provider's id for the call, when it is unique in the session. */
-  wireId?: string;
   name: string;
   arguments: Record<string, unknown>;
   /** Why the arguments could not be read. Such a call is never run. */
   problem?: string;
+}
+
+export interface CallPart extends Call {
+  type: "call";
+  /** The provider's id for the call, when it is unique in the session. */
+  wireId?: string;
   data?: ProviderData;
 }
 
@@ -55,8 +60,12 @@ export interface RunRequest {
   text: string;
   files?: FileInfo[];
   outputSchema?: JsonSchema;
+  /** What decides the run's calls, if the model does not. `text` then reaches no model unless the driver sends it. */
+  driver?: string;
   /** The name of the command that `text` calls. */
   command?: string;
+  /** The one call of a run that is started by code. */
+  call?: Pick<Call, "name" | "arguments">;
   profile?: string;
   /** The subagent that answers. */
   agent?: string;
@@ -68,8 +77,11 @@ export interface RunRequest {
   trace?: TraceCarrier;
 }
 
-/** The provider of a step that a command wrote. No model is sent it. */
-export const BY_COMMAND = "command";
+export interface QueuedRun {
+  id: string;
+  startAt: number;
+  request: RunRequest;
+}
 
 /** What it takes to write a step's request again, and to tell whether that is exact. */
 export interface Sent {
@@ -93,6 +105,8 @@ export interface Step {
   usage: Usage;
   cost?: number;
   stoppedBy?: "length" | "filter";
+  /** Set on an answer that is only for the user. No model is sent it. */
+  isAside?: boolean;
   /** In milliseconds. */
   took?: number;
   sent?: Sent;
@@ -111,28 +125,34 @@ export interface Compacted extends Partial<Pick<Step, "provider" | "model" | "to
   cost?: number;
 }
 
-export interface ApprovalRequested extends PendingApproval {
-  type: "approval.requested";
-  callId: string;
+/** What a person is asked, and who may reply. */
+export interface PersonAsked extends Omit<PendingApproval, "id"> {
   arguments: Record<string, unknown>;
   deciders: Deciders;
-  expiresAt: number;
 }
 
-/** A caller may decide if it holds one of the keys and is not the barred owner. */
-export interface Deciders {
-  keys: string[];
-  barred?: string;
-}
-
-export interface ApprovalDecided {
-  type: "approval.decided";
+export interface WaitOpened {
+  type: "wait.opened";
   id: string;
-  decision: Verdict;
+  callId: string;
+  on: PersonAsked | { signal: string } | "time";
+  /** When the wait expires. */
+  until: number;
+}
+
+export type PersonWait = Omit<WaitOpened, "on"> & { on: PersonAsked };
+
+/** Only the first for a wait counts. */
+export interface WaitResolved {
+  type: "wait.resolved";
+  id: string;
+  /** A wait is withdrawn if its call ends without it. */
+  outcome: "fulfilled" | "rejected" | "expired" | "withdrawn";
+  at: number;
   by?: User;
-  decidedAt: number;
+  /** An approver's, in place of the call's. */
   arguments?: Record<string, unknown>;
-  answer?: unknown;
+  value?: unknown;
   reason?: string;
 }
 
@@ -141,7 +161,7 @@ export interface ToolStarted {
   callId: string;
   arguments: Record<string, unknown>;
   idempotent?: boolean;
-  /** Set when the call starts anew after a sign-in. */
+  /** Set when the call starts anew after a wait. */
   isRepeat?: boolean;
 }
 
@@ -160,27 +180,32 @@ export interface RunEnded {
 }
 
 /** What anyone may send to the process that holds a session. It logs each as it is. */
-export type InboxEntry = ApprovalDecided | { type: "steered"; text: string } | { type: "cancelled" };
+export type InboxEntry = WaitResolved | { type: "steered"; text: string } | { type: "cancelled" };
 
 export type Entry =
   | ({ type: "run.started"; runId: string } & RunRequest)
   /** What `beforeRun` has left of the run's preface. */
   | { type: "preface.screened"; preface: PrefaceMessage[] }
   | { type: "run.prepared"; input?: string; context?: string; profile?: string }
-  | { type: "command.started" }
-  /** The command answers by itself, in the next step. `profile` holds for the session from here on. */
-  | { type: "command.finished"; action?: CommandAction; profile?: string }
+  /** The driver is about to run code of its own that must not run twice. */
+  | { type: "effect.started" }
+  /** `action` is for the run's client, and `profile` holds for the session from here on. */
+  | { type: "directive"; action?: CommandAction; profile?: string }
   | Step
   | Compacted
   | ({ type: "step.failed"; error: RunError } & Pick<Step, "provider" | "model" | "took" | "sent">)
   | { type: "step.retried" }
   | { type: "notice"; reason: "step-limit" | "invalid-output"; text: string }
+  /** A call that no step of a model has made. */
+  | { type: "call.opened"; call: Call }
   | ToolStarted
+  /** The tool waits for what is logged already. Opening a wait says the same. */
+  | { type: "tool.paused"; callId: string }
   | { type: "file.created"; callId: string; file: FileInfo; toModel?: boolean }
   | ({ type: "tool.finished"; callId: string } & ToolOutcome)
-  | ApprovalRequested
+  | WaitOpened
   | InboxEntry
-  /** An entry of the subagent's run that the call started. One log and one lease serve a run and all below it. */
+  /** An entry of the child run that the call started. One log and one lease serve a run and all below it. */
   | { type: "delegated"; callId: string; entry: Entry }
   | { type: "run.waiting" }
   | RunEnded;
@@ -203,10 +228,13 @@ export function textOf(parts: StepPart[], type: TextPart["type"] = "text"): stri
   return text;
 }
 
-/** The entry itself, however deep in subagents it happened. */
+/** The entry itself, however deep in child runs it happened. */
 export const innermost = (entry: Entry): Entry => (entry.type === "delegated" ? innermost(entry.entry) : entry);
 
-export const toPending = ({ id, tool, arguments: args, kind, url, agent }: PendingApproval): PendingApproval => ({
+export const isForPerson = (wait: WaitOpened): wait is PersonWait => wait.on !== "time" && "deciders" in wait.on;
+
+/** Only the fields that the API shows. */
+export const pendingOf = ({ id, tool, arguments: args, kind, url, agent }: PendingApproval): PendingApproval => ({
   id,
   tool,
   arguments: args,
@@ -214,5 +242,17 @@ export const toPending = ({ id, tool, arguments: args, kind, url, agent }: Pendi
   ...(url && { url }),
   ...(agent && { agent }),
 });
+
+export const toPending = ({ id, on }: PersonWait): PendingApproval => pendingOf({ id, ...on });
+
+/** The API's words for how a wait for a person has ended. */
+export const VERDICTS: Record<WaitResolved["outcome"], Verdict> = {
+  fulfilled: "approve",
+  rejected: "reject",
+  expired: "expire",
+  withdrawn: "expire",
+};
+
+export const startEntry = (runId: string, request: RunRequest): Entry => ({ type: "run.started", runId, ...request });
 
 export const resultText = (result: unknown): string => (typeof result === "string" ? result : JSON.stringify(result));

@@ -7,10 +7,29 @@ import {
   type RunStatus,
 } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import type { Attempt, Progress } from "../runs/events/feed.ts";
-import type { RunRecord } from "../store/store.ts";
-import { type Entry, type InboxEntry, type Logged, textOf, toPending } from "./entries.ts";
+import { type Entry, type InboxEntry, isForPerson, type Logged, textOf, toPending, VERDICTS } from "./entries.ts";
 import { RunState } from "./run-state.ts";
+
+/** What a model has streamed of a step that is not logged yet. */
+export interface Attempt {
+  number: number;
+  text: string;
+  reasoning: string;
+}
+
+export interface Progress {
+  sequence: number;
+  /** The log position that it came after. */
+  after: number;
+  callId: string;
+  message: string;
+  origin?: EventOrigin;
+}
+
+interface RunIds {
+  id: string;
+  sessionId: string;
+}
 
 /** A run at one instant, from its feed or from the store. */
 export interface RunView {
@@ -22,7 +41,7 @@ export interface RunView {
   isBlocked?: boolean;
 }
 
-export function resultOf({ id, sessionId }: RunRecord, { status, entries, undrained = [] }: RunView): RunResult {
+export function resultOf({ id, sessionId }: RunIds, { status, entries, undrained = [] }: RunView): RunResult {
   const state = RunState.of(entries);
   for (const entry of undrained) state.apply(entry);
   return state.result({ id, sessionId, status });
@@ -31,7 +50,7 @@ export function resultOf({ id, sessionId }: RunRecord, { status, entries, undrai
 const EVENT_ID = /^(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15})\.(\d{1,15})|\+(\d{1,15}))?$/;
 
 /** A subagent's text is its call's result, and would garble the parent's if it came as deltas too. */
-const SHOWN_ON_PARENT = /^(delegated|tool\.|file\.|approval\.requested)/;
+const SHOWN_ON_PARENT = /^(delegated|tool\.|file\.|wait\.opened)/;
 
 /** Text may be sent up to here without parting the halves of an emoji. */
 const wholeLength = (text: string): number => text.length - Number(/[\ud800-\udbff]/.test(text.slice(-1)));
@@ -42,7 +61,7 @@ const wholeLength = (text: string): number => text.length - Number(/[\ud800-\udb
  */
 export class EventCursor {
   isFinished = false;
-  readonly #run: RunRecord;
+  readonly #run: RunIds;
   readonly #state = new RunState();
   #position = 0;
   #partial: { attempt: number; reasoning: number; text: number } | undefined;
@@ -50,7 +69,7 @@ export class EventCursor {
   #progress: Pick<Progress, "after" | "sequence"> | undefined;
   #events: RunEvent[] = [];
 
-  constructor(run: RunRecord, lastEventId?: string) {
+  constructor(run: RunIds, lastEventId?: string) {
     this.#run = run;
     if (!lastEventId) return;
     const [position, attempt, reasoning = 0, text = 0, sequence] =
@@ -162,12 +181,15 @@ export class EventCursor {
       }
       case "file.created":
         return { type: entry.type, file: entry.file };
-      case "approval.requested":
-        return { type: entry.type, callId: entry.callId, approval: toPending(entry) };
-      case "approval.decided": {
+      case "wait.opened":
+        if (!isForPerson(entry)) return undefined;
+        return { type: "approval.requested", callId: entry.callId, approval: toPending(entry) };
+      case "wait.resolved": {
+        const wait = state.wait(entry.id);
+        if (!wait || !isForPerson(wait.opened) || (wait.resolved ?? entry) !== entry) return undefined;
         const by = entry.by && { id: entry.by.id, name: entry.by.name };
-        const at = new Date(entry.decidedAt).toISOString();
-        return { type: entry.type, approvalId: entry.id, decision: entry.decision, by, at };
+        const at = new Date(entry.at).toISOString();
+        return { type: "approval.decided", approvalId: entry.id, decision: VERDICTS[entry.outcome], by, at };
       }
       case "run.waiting":
         return { type: entry.type, result: this.#state.result({ id, sessionId, status: "waiting" }) };

@@ -1,12 +1,11 @@
 import { type FileInfo, hasEnded, type RunResult, type ToolCall, type Usage } from "../../core/api/run.ts";
-import type { RunRecord } from "../store/store.ts";
 import {
-  type ApprovalDecided,
-  type ApprovalRequested,
-  type CallPart,
+  type Call,
   type Entry,
   innermost,
+  isForPerson,
   type Logged,
+  type PersonWait,
   type RunEnded,
   type RunRequest,
   type Step,
@@ -14,42 +13,58 @@ import {
   type ToolStarted,
   textOf,
   toPending,
+  type WaitOpened,
+  type WaitResolved,
 } from "./entries.ts";
 
+export interface WaitState {
+  opened: WaitOpened;
+  resolved?: WaitResolved;
+}
+
 export interface CallState {
-  part: CallPart;
-  requested?: ApprovalRequested;
-  decided?: ApprovalDecided;
+  part: Call;
+  /** The wait for approval, before the call started. */
+  approval?: WaitState;
   started?: ToolStarted;
-  /** What the tool itself has asked for since it started, and the reply. */
-  asked?: ApprovalRequested;
-  answered?: ApprovalDecided;
+  /** What the tool itself has waited for. */
+  waits: WaitState[];
+  /** Set from when the tool asks to wait until it starts again. Meanwhile, it has done nothing that is not logged. */
+  isPaused?: boolean;
+  /** The first wait, its own or its child run's, to be resolved since it last started. */
+  news?: WaitState;
+  /** Set if the call was open when the run was cancelled. */
+  isCancelled?: boolean;
   child?: ChildRun;
   outcome?: ToolOutcome;
 }
 
-/** The run of a subagent. */
+/** A run within a call, such as a subagent's. Its positions count from 1. */
 export interface ChildRun {
   state: RunState;
-  entries: Entry[];
+  entries: Logged[];
 }
 
 /** The arguments as they stand after repairs, defaults and an approver's edits. */
-export const argumentsOf = ({ started, decided, requested, part }: CallState): Record<string, unknown> =>
-  started?.arguments ?? decided?.arguments ?? requested?.arguments ?? part.arguments;
-
-const unanswered = ({ requested, decided, asked, answered }: CallState): ApprovalRequested | undefined =>
-  (decided ? undefined : requested) ?? (answered ? undefined : asked);
-
-/** Whether an open call can get no further until someone replies. */
-export function awaitsDecision(call: CallState): boolean {
-  const open = call.child?.state.open;
-  return open?.size ? [...open].every(awaitsDecision) : unanswered(call) !== undefined;
+export function argumentsOf({ started, approval, part }: CallState): Record<string, unknown> {
+  const asked = approval && isForPerson(approval.opened) ? approval.opened.on.arguments : undefined;
+  return started?.arguments ?? approval?.resolved?.arguments ?? asked ?? part.arguments;
 }
+
+/** The call's own waits that are not resolved. */
+export const ownOpenWaits = ({ approval, waits }: CallState): WaitOpened[] =>
+  (approval ? [approval, ...waits] : waits).flatMap(({ opened, resolved }) => (resolved ? [] : [opened]));
+
+/** With those of its child run. */
+export const openWaitsOf = (call: CallState): WaitOpened[] => call.child?.state.openWaits ?? ownOpenWaits(call);
+
+/** Whether an open call can get no further until one of its waits is resolved. */
+export const isBlocked = ({ started, isPaused, news, approval }: CallState): boolean =>
+  started ? !!isPaused && !news : !!approval && !approval.resolved;
 
 function applyToChild(child: ChildRun | undefined, entry: Entry): void {
   child?.state.apply(entry);
-  child?.entries.push(entry);
+  child?.entries.push({ position: child.entries.length + 1, at: 0, entry });
 }
 
 export const toToolCall = (call: CallState): ToolCall => ({
@@ -61,12 +76,14 @@ export const toToolCall = (call: CallState): ToolCall => ({
   ...(call.child && { toolCalls: [...call.child.state.calls.values()].map(toToolCall) }),
 });
 
-/** One run's log entries, folded. The loop keeps no other state. */
+/** One run's log entries, folded. The loop keeps no other state. Applying an entry does not scan the earlier ones. */
 export class RunState {
   request: RunRequest = { text: "" };
   readonly calls = new Map<string, CallState>();
-  /** The last step's calls that have no result yet. */
+  /** The calls that have no result yet. */
   readonly open = new Set<CallState>();
+  /** The calls that may or may not have acted, in child runs too. */
+  readonly unknown: CallState[] = [];
   readonly files: FileInfo[] = [];
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
   cost = 0;
@@ -74,15 +91,17 @@ export class RunState {
   lastStep: Step | undefined;
   /** Whether the model has yet to see the latest message or results. */
   needsStep = true;
-  /** Whether `beforeRun` has had its say. */
-  isPrepared = false;
-  isCommandStarted = false;
-  commandProfile: string | undefined;
+  /** What `beforeRun` and the driver have made of the message. */
+  prepared: Extract<Entry, { type: "run.prepared" }> | undefined;
+  isEffectStarted = false;
   action: RunResult["action"];
   isOutOfSteps = false;
   invalidOutputs = 0;
   isCancelled = false;
   ended: RunEnded | undefined;
+  /** By id, also those of child runs, each with the call of this run that it belongs to. */
+  readonly #waits = new Map<string, { call: CallState; wait: WaitState }>();
+  #changed: CallState[] = [];
 
   static of(entries: readonly Logged[]): RunState {
     const state = new RunState();
@@ -90,12 +109,27 @@ export class RunState {
     return state;
   }
 
-  /** What waits for a reply, in subagents too. */
-  get pending(): ApprovalRequested[] {
-    return [...this.open].flatMap((call) => call.child?.state.pending ?? unanswered(call) ?? []);
+  /** In child runs too. */
+  get openWaits(): WaitOpened[] {
+    return [...this.open].flatMap(openWaitsOf);
   }
 
-  /** With those of subagents. */
+  /** What waits for a person. */
+  get pending(): PersonWait[] {
+    return this.openWaits.filter(isForPerson);
+  }
+
+  /** In child runs too. */
+  wait(id: string): WaitState | undefined {
+    return this.#waits.get(id)?.wait;
+  }
+
+  /** The open calls that may have become able to go on since this was last asked. */
+  takeChanged(): CallState[] {
+    return this.#changed.splice(0).filter(({ outcome }) => !outcome);
+  }
+
+  /** With those of child runs. */
   *allCalls(): Generator<CallState> {
     for (const call of this.calls.values()) {
       yield call;
@@ -110,17 +144,22 @@ export class RunState {
         this.request = entry;
         break;
       case "run.prepared":
-        this.isPrepared = true;
-        this.commandProfile = entry.profile;
+        this.prepared = entry;
         break;
-      case "command.started":
-        this.isCommandStarted = true;
+      case "effect.started":
+        this.isEffectStarted = true;
         break;
-      case "command.finished":
+      case "directive":
         this.action = entry.action;
         break;
       case "step":
-        this.#applyStep(entry);
+        this.steps++;
+        this.lastStep = entry;
+        for (const part of entry.parts) if (part.type === "call") this.#open(part);
+        this.needsStep = this.open.size > 0;
+        break;
+      case "call.opened":
+        this.#open(entry.call);
         break;
       case "notice":
         if (entry.reason === "step-limit") this.isOutOfSteps = true;
@@ -132,27 +171,33 @@ export class RunState {
         break;
       case "cancelled":
         this.isCancelled = true;
-        for (const { child } of this.open) applyToChild(child, entry);
+        for (const call of this.open) {
+          call.isCancelled = true;
+          applyToChild(call.child, entry);
+          this.#changed.push(call);
+        }
         break;
       case "tool.started":
-        Object.assign(this.#call(entry.callId), { started: entry, asked: undefined, answered: undefined });
+        Object.assign(this.#call(entry.callId), { started: entry, isPaused: false, news: undefined });
+        break;
+      case "tool.paused":
+        this.#call(entry.callId).isPaused = true;
         break;
       case "delegated":
-        applyToChild((this.#call(entry.callId).child ??= { state: new RunState(), entries: [] }), entry.entry);
+        this.#applyDelegated(this.#call(entry.callId), entry.entry);
         break;
-      case "tool.finished":
-        this.#call(entry.callId).outcome = entry;
-        this.open.delete(this.#call(entry.callId));
+      case "tool.finished": {
+        const call = this.#call(entry.callId);
+        call.outcome = entry;
+        this.open.delete(call);
+        if (entry.status === "unknown") this.unknown.push(call);
         break;
-      case "approval.requested":
-        this.#call(entry.callId)[entry.kind ? "asked" : "requested"] = entry;
+      }
+      case "wait.opened":
+        this.#openWait(this.#call(entry.callId), { opened: entry });
         break;
-      case "approval.decided":
-        for (const call of this.open) {
-          if (call.requested?.id === entry.id) call.decided = entry;
-          else if (call.asked?.id === entry.id) call.answered = entry;
-          else applyToChild(call.child, entry);
-        }
+      case "wait.resolved":
+        this.#resolveWait(entry);
         break;
       case "run.ended":
         this.ended = entry;
@@ -160,7 +205,7 @@ export class RunState {
     }
   }
 
-  result({ id, sessionId, status }: Pick<RunRecord, "id" | "sessionId" | "status">): RunResult {
+  result({ id, sessionId, status }: { id: string } & Pick<RunResult, "sessionId" | "status">): RunResult {
     return {
       runId: id,
       sessionId,
@@ -188,15 +233,38 @@ export class RunState {
     return this.calls.get(id) as CallState;
   }
 
-  #applyStep(step: Step): void {
-    this.steps++;
-    this.lastStep = step;
-    for (const part of step.parts) {
-      if (part.type !== "call") continue;
-      const call: CallState = { part };
-      this.calls.set(part.id, call);
-      this.open.add(call);
+  #open(part: Call): void {
+    const call: CallState = { part, waits: [] };
+    this.calls.set(part.id, call);
+    this.open.add(call);
+    this.#changed.push(call);
+  }
+
+  #applyDelegated(call: CallState, entry: Entry): void {
+    const child = (call.child ??= { state: new RunState(), entries: [] });
+    applyToChild(child, entry);
+    const inner = innermost(entry);
+    if (inner.type === "wait.opened")
+      this.#waits.set(inner.id, { call, wait: child.state.wait(inner.id) as WaitState });
+    if (inner.type === "tool.finished" && inner.status === "unknown")
+      this.unknown.push(child.state.unknown.at(-1) as CallState);
+  }
+
+  #openWait(call: CallState, wait: WaitState): void {
+    this.#waits.set(wait.opened.id, { call, wait });
+    if (!call.started) call.approval = wait;
+    else {
+      call.waits.push(wait);
+      call.isPaused = true;
     }
-    this.needsStep = this.open.size > 0;
+  }
+
+  #resolveWait(entry: WaitResolved): void {
+    const { call, wait } = this.#waits.get(entry.id) ?? {};
+    if (!call || !wait || wait.resolved || call.outcome) return;
+    this.#changed.push(call);
+    if (wait.opened.callId === call.part.id) wait.resolved = entry;
+    else applyToChild(call.child, entry);
+    if (wait !== call.approval) call.news ??= wait;
   }
 }

@@ -1,16 +1,18 @@
 import type { DecidedCall, Session, SessionMessage, SessionRun } from "../../core/api/session.ts";
-import type { QueuedRun } from "../store/store.ts";
-import { innermost, type Logged, textOf, toPending } from "./entries.ts";
+import { innermost, type Logged, type QueuedRun, textOf, toPending, VERDICTS } from "./entries.ts";
 import { standingEntries } from "./replaced-turns.ts";
 import { type CallState, RunState, toToolCall } from "./run-state.ts";
 
 function withDecision(call: CallState): DecidedCall {
   const described = toToolCall(call);
   if (call.child) described.toolCalls = [...call.child.state.calls.values()].map(withDecision);
-  if (!call.decided) return described;
-  const { decision, by, decidedAt, reason } = call.decided;
-  const approval = { decision, by: by && { id: by.id, name: by.name }, at: new Date(decidedAt).toISOString(), reason };
-  return { ...described, approval };
+  if (!call.approval?.resolved) return described;
+  const { outcome, by, at, reason } = call.approval.resolved;
+  const person = by && { id: by.id, name: by.name };
+  return {
+    ...described,
+    approval: { decision: VERDICTS[outcome], by: person, at: new Date(at).toISOString(), reason },
+  };
 }
 
 const describeQueued = ({ id, startAt, request: { text, files = [] } }: QueuedRun): SessionRun => ({
@@ -50,6 +52,10 @@ export function transcriptOf(log: Logged[], queue: QueuedRun[]): Pick<Session, "
         files: [],
         calls: [...state.open],
       });
+    } else if (entry.type === "call.opened") {
+      if (drafts.at(-1)?.role !== "assistant")
+        drafts.push({ role: "assistant", runId, at, text: "", files: [], calls: [] });
+      drafts.at(-1)?.calls.push(state.calls.get(entry.call.id) as CallState);
     } else if (inner.type === "file.created")
       drafts.findLast(({ role }) => role === "assistant")?.files.push(inner.file);
   }

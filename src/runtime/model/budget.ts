@@ -1,17 +1,16 @@
 import type { RunError } from "../../core/api/run.ts";
-import { isWidgetGuest } from "../access/rules.ts";
-import { type Turn, withAncestors } from "../calls/turn.ts";
 import { tokensOf } from "../store/store.ts";
-import { areGuestsOutOfTokens, GUESTS_DAY_IS_OVER } from "./guest-tokens.ts";
+import { type ModelRun, withAncestors } from "./model-run.ts";
 
 /** Why the run may not take another step, if a limit on tokens or cost is used up: its own, or that of a run above. */
-export async function overBudget(turn: Turn): Promise<RunError | undefined> {
-  const { caller } = turn.lease.run;
-  const turns = withAncestors(turn);
-  if (isWidgetGuest(caller) && (await areGuestsOutOfTokens((turns.at(-1) as Turn).host, caller)))
-    return { code: "token-limit", message: GUESTS_DAY_IS_OVER };
-  const { byOwner, byAll } = await turn.host.store.runs.spending(caller.owner);
-  for (const { host, journal } of turns) {
+export async function overBudget(active: ModelRun): Promise<RunError | undefined> {
+  const lineage = withAncestors(active);
+  for (const budget of (lineage.at(-1) as ModelRun).host.budgets) {
+    const error = await budget(active);
+    if (error) return error;
+  }
+  const { byOwner, byAll } = await active.host.store.runs.spending(active.run.caller.owner);
+  for (const { host, journal } of lineage) {
     const { usage, cost } = journal.state;
     const spent = [
       ["tokensPerRun", tokensOf(usage), "token-limit"],

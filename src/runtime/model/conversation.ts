@@ -1,7 +1,5 @@
 import type { FileInfo } from "../../core/api/run.ts";
 import {
-  type ApprovalDecided,
-  BY_COMMAND,
   type CallPart,
   type Compacted,
   type Entry,
@@ -11,6 +9,7 @@ import {
   resultText,
   type Step,
   type ToolOutcome,
+  type WaitResolved,
 } from "../log/entries.ts";
 import { messageIdsOf } from "../log/replaced-turns.ts";
 import { SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
@@ -22,9 +21,9 @@ interface OpenStep {
   step: Step;
   calls: CallPart[];
   outcomes: Map<string, ToolOutcome>;
-  /** By approval id, then by call id once an approver has changed the arguments. */
+  /** By wait id, then by call id once an approver has changed the arguments. */
   askedFor: Map<string, string>;
-  edits: Map<string, ApprovalDecided["arguments"]>;
+  edits: Map<string, WaitResolved["arguments"]>;
   shownFiles: FileInfo[];
   /** Messages that arrived meanwhile. Providers want nothing between a call and its result. */
   held: UserMessage[];
@@ -48,7 +47,7 @@ export class Conversation {
   /** The provider's count of the last request, and the messages' weight at that time. */
   measured: { tokens: number; weight: number } | undefined;
   hasCutResults = false;
-  /** What `/model` chose. */
+  /** What an earlier run chose for the session. */
   profile: string | undefined;
   /** The index of the current run's own message. */
   question = 0;
@@ -74,8 +73,8 @@ export class Conversation {
       this.#unanswered = this.messages.length;
       this.#request = entry;
       this.#sayPreface(entry.preface);
-      // A command is for the model only once it has turned into a prompt.
-      if (!entry.command) this.#say({ role: "user", text: promptOf(entry), files: entry.files });
+      // Another driver's message is for the model only once that has prepared it.
+      if (!entry.driver) this.#say({ role: "user", text: promptOf(entry), files: entry.files });
     } else if (entry.type === "preface.screened") {
       const own = this.messages.slice(this.question);
       this.#replace(this.messages.slice(0, this.#unanswered));
@@ -88,13 +87,13 @@ export class Conversation {
         text: context ? `<context>\n${context}\n</context>\n\n${input}` : input,
       });
       const message: UserMessage = { role: "user", text, files: this.#request.files };
-      if (this.#request.command) this.question = this.#push(message) - 1;
+      if (this.#request.driver) this.question = this.#push(message) - 1;
       else {
         // In place, because no model has been sent this message yet.
         this.weight += text.length - promptOf(this.#request).length;
         this.messages[this.question] = message;
       }
-    } else if (entry.type === "command.finished") this.profile = entry.profile ?? this.profile;
+    } else if (entry.type === "directive") this.profile = entry.profile ?? this.profile;
     else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
     else if (entry.type === "step") this.#applyStep(entry);
     else if (entry.type === "compacted") this.#compact(entry);
@@ -143,7 +142,7 @@ export class Conversation {
 
   #applyStep(step: Step): void {
     const { provider, model, parts, usage } = step;
-    if (provider === BY_COMMAND) return;
+    if (step.isAside) return;
     if (usage.inputTokens) this.measured = { tokens: usage.inputTokens, weight: this.weight };
     const calls = parts.filter((part) => part.type === "call");
     // Providers refuse an assistant message that says nothing.
@@ -155,8 +154,8 @@ export class Conversation {
   }
 
   #applyToCalls(entry: Entry, open: OpenStep): void {
-    if (entry.type === "approval.requested") open.askedFor.set(entry.id, entry.callId);
-    if (entry.type === "approval.decided" && entry.arguments)
+    if (entry.type === "wait.opened") open.askedFor.set(entry.id, entry.callId);
+    if (entry.type === "wait.resolved" && entry.arguments)
       open.edits.set(open.askedFor.get(entry.id) ?? "", entry.arguments);
     if (entry.type === "file.created" && entry.toModel) open.shownFiles.push(entry.file);
     if (entry.type !== "tool.finished" || open.outcomes.set(entry.callId, entry).size < open.calls.length) return;

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
+import type { CallHost } from "../calls/call-host.ts";
 import type { Logged } from "../log/entries.ts";
 import { standingEntries } from "../log/replaced-turns.ts";
-import type { Host } from "../runs/host.ts";
 import type { SessionKey } from "../store/store.ts";
 import { Conversation } from "./conversation.ts";
 
@@ -9,13 +9,13 @@ const CACHED_CHARACTERS = 16_000_000;
 
 /** Keeps the conversations of recent sessions, so that a turn reads only what the log has gained. */
 export class Conversations {
-  readonly #host: Host;
+  readonly #host: CallHost;
   readonly #kept = new LRUCache<SessionKey, Conversation>({
     maxSize: CACHED_CHARACTERS,
     sizeCalculation: ({ weight, fileBytes, messages }) => weight + fileBytes + messages.length * 200 + 1,
   });
 
-  constructor(host: Host) {
+  constructor(host: CallHost) {
     this.#host = host;
   }
 

@@ -1,12 +1,10 @@
 import type { RunError } from "../../core/api/run.ts";
-import { unknownOutcome } from "../calls/tool-call.ts";
-import { type Entry, type RunEnded, textOf } from "../log/entries.ts";
+import { failure } from "../calls/driver.ts";
+import { type Entry, textOf } from "../log/entries.ts";
 import type { RunState } from "../log/run-state.ts";
 import { type Refine, readOutput } from "./output-schema.ts";
 
 const OUTPUT_RETRIES = 2;
-
-export const failure = (error: RunError): RunEnded => ({ type: "run.ended", status: "failed", error });
 
 export const STEP_LIMIT_NOTICE: Entry = {
   type: "notice",
@@ -41,12 +39,3 @@ export async function judgeAnswer(state: RunState, stepLimit: number, refine?: R
   const retry = `[That answer does not fit the schema: ${problem}. Answer again with only the corrected JSON.]`;
   return { type: "notice", reason: "invalid-output", text: retry };
 }
-
-/** A result for each open call of a run that ends early, those of waiting subagents first. */
-export const lastResults = ({ open }: RunState, cause: string): Entry[] =>
-  [...open].flatMap(({ part: { id: callId }, started, asked, child }): Entry[] => [
-    ...(child ? lastResults(child.state, cause) : []).map((entry): Entry => ({ type: "delegated", callId, entry })),
-    started && !asked
-      ? { type: "tool.finished", callId, ...unknownOutcome(`${cause} during this call.`) }
-      : { type: "tool.finished", callId, status: "error", result: `${cause} before this call started.` },
-  ]);

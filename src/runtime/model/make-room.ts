@@ -1,9 +1,9 @@
 import type { RunError } from "../../core/api/run.ts";
 import type { Prompt } from "../calls/hooks/run-hooks.ts";
-import type { Turn } from "../calls/turn.ts";
 import { type Compacted, textOf } from "../log/entries.ts";
 import { LARGEST_KEPT_SHARE, type Plan, planCompaction, SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
 import type { Message } from "./model.ts";
+import type { ModelRun } from "./model-run.ts";
 import { askModels } from "./model-step.ts";
 import { sum, weightOf } from "./weights.ts";
 
@@ -31,7 +31,7 @@ function toText(message: Message): string {
 }
 
 /** The weight to compact the messages to if the next request would come near `contextWindow`. */
-export function budgetNearWindow({ host, setup, journal: { conversation } }: Turn, prompt: Prompt): number | undefined {
+export function budgetNearWindow({ host, setup, conversation }: ModelRun, prompt: Prompt): number | undefined {
   const { contextWindow, params } = (setup ?? host).settings;
   if (!contextWindow) return undefined;
   const room = contextWindow - Math.min(params?.maxOutputTokens ?? 0, contextWindow / 2);
@@ -47,14 +47,14 @@ export function budgetNearWindow({ host, setup, journal: { conversation } }: Tur
 
 /** Piece by piece, because what is summarised is by now too long for one request. */
 async function summarise(
-  turn: Turn,
+  active: ModelRun,
   text: string,
   longest: number,
   budget: number,
   spent: Compacted,
   signal: AbortSignal,
 ): Promise<string | RunError | undefined> {
-  const { maxOutputTokens = Infinity } = (turn.setup ?? turn.host).settings.params ?? {};
+  const { maxOutputTokens = Infinity } = (active.setup ?? active.host).settings.params ?? {};
   // The output limit would cut off the summary's end, which holds what is still open.
   const words = Math.min(Math.max(50, budget / 25), 1500, maxOutputTokens / TOKENS_A_WORD);
   const instructions = `${SUMMARISE} Use at most ${Math.ceil(words)} words.`;
@@ -64,7 +64,7 @@ async function summarise(
     const messages: Message[] = [
       { role: "user", text: summary ? `Summary so far:\n${summary}\n\nIt went on:\n${piece}` : piece },
     ];
-    const outcome = await askModels(turn, { instructions, tools: [], messages }, false, signal);
+    const outcome = await askModels(active, { instructions, tools: [], messages }, false, signal);
     if (!outcome) return undefined;
     if ("error" in outcome) {
       if (!outcome.isTooLong || length <= SMALLEST_PIECE) return outcome.error;
@@ -91,28 +91,28 @@ async function summarise(
   return summary;
 }
 
-export function planFor({ journal: { conversation } }: Turn, budget: number): Plan | undefined {
+export function planFor({ conversation }: ModelRun, budget: number): Plan | undefined {
   return planCompaction(conversation.messages, conversation.question, budget);
 }
 
 /** Records a compaction. The log keeps everything; only later requests are shorter. */
 export async function compact(
-  turn: Turn,
+  active: ModelRun,
   plan: Plan,
   budget: number,
   signal: AbortSignal,
 ): Promise<RunError | undefined> {
-  const { journal } = turn;
+  const { journal, conversation } = active;
   const spent: Compacted = { type: "compacted", usage: { inputTokens: 0, outputTokens: 0 } };
   if (!plan.summarised) return void journal.record({ ...spent, ...plan });
-  const oldest = withShorterResults(journal.conversation.messages, plan).slice(0, plan.summarised);
+  const oldest = withShorterResults(conversation.messages, plan).slice(0, plan.summarised);
   // By what it replaces, files included and the question not, so that each compaction gains and none goes on for ever.
   const replaced = sum(
-    oldest.filter((_, index) => index !== journal.conversation.question),
+    oldest.filter((_, index) => index !== conversation.question),
     weightOf,
   );
   const longest = replaced * LARGEST_KEPT_SHARE - SUMMARY_HEADING.length;
-  const summary = await summarise(turn, oldest.map(toText).join("\n\n"), longest, budget, spent, signal);
+  const summary = await summarise(active, oldest.map(toText).join("\n\n"), longest, budget, spent, signal);
   if (journal.isAbandoned) return undefined;
   // After a failure, only what it cost is recorded.
   journal.record(typeof summary === "string" ? { ...spent, ...plan, summary } : spent);

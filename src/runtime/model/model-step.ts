@@ -4,9 +4,9 @@ import { readJson } from "../../core/json/exact-json.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import { newId } from "../../core/system/ids.ts";
-import type { Turn } from "../calls/turn.ts";
 import type { CallPart, Sent, Step, StepPart } from "../log/entries.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest, type RawCall } from "./model.ts";
+import type { ModelRun } from "./model-run.ts";
 
 type Trace = Pick<Step, "took" | "sent">;
 
@@ -30,10 +30,14 @@ function readCall(raw: RawCall, isCutOff: boolean, takenIds: (id: string) => boo
   };
 }
 
-function toStep({ lease, journal }: Turn, model: Model, { parts, usage, stoppedBy }: ModelReply, trace: Trace): Step {
+function toStep(
+  { epoch, journal, conversation }: ModelRun,
+  model: Model,
+  { parts, usage, stoppedBy }: ModelReply,
+  trace: Trace,
+): Step {
   const inThisStep = new Set<string>();
-  const isTaken = (id: string): boolean =>
-    journal.conversation.wireIds.has(id) || inThisStep.size === inThisStep.add(id).size;
+  const isTaken = (id: string): boolean => conversation.wireIds.has(id) || inThisStep.size === inThisStep.add(id).size;
   const stored = parts.flatMap((part, index): StepPart[] => {
     if (part.type !== "call") return [{ ...part, text: part.text.toWellFormed() }];
     const isCutOff = stoppedBy === "length" && index === parts.length - 1;
@@ -41,8 +45,18 @@ function toStep({ lease, journal }: Turn, model: Model, { parts, usage, stoppedB
   });
   const { provider, name } = model;
   const cost = costOf(model, usage);
-  return { type: "step", parts: stored, provider, model: name, attempt: lease.epoch, usage, cost, stoppedBy, ...trace };
+  return { type: "step", parts: stored, provider, model: name, attempt: epoch, usage, cost, stoppedBy, ...trace };
 }
+
+/** A step that something gave in the model's place. */
+export const answerStep = ({ epoch }: ModelRun, text: string): Step => ({
+  type: "step",
+  parts: [{ type: "text", text: text.toWellFormed() }],
+  provider: "interceptor",
+  model: "",
+  attempt: epoch,
+  usage: { inputTokens: 0, outputTokens: 0 },
+});
 
 /** How long to wait before trying the same model again, or undefined if that is pointless. */
 function retryDelay(error: ModelError, failures: number, hasFallback: boolean): number | undefined {
@@ -57,13 +71,13 @@ function retryDelay(error: ModelError, failures: number, hasFallback: boolean): 
 
 /** Resolves to the next step, to an error if every model failed, or to undefined once `signal` aborts. */
 export async function askModels(
-  turn: Turn,
+  active: ModelRun,
   { instructions, tools, messages, sent }: Pick<ModelRequest, "instructions" | "tools" | "messages"> & { sent?: Sent },
   isStreamed: boolean,
   signal: AbortSignal,
   canShorten = (): boolean => true,
 ): Promise<Step | { error: RunError; isTooLong: boolean } | undefined> {
-  const { host, lease, journal, feed } = turn;
+  const { host, run, epoch, journal, feed } = active;
   const request: ModelRequest = {
     instructions,
     messages,
@@ -73,17 +87,22 @@ export async function askModels(
     readFile: async (id) => (await host.store.files.data(id)) ?? new Uint8Array(),
     onDelta: (type, text) => isStreamed && feed.stream(type, text),
   };
-  const { models } = turn.setup ?? host;
+  const { models } = active.setup ?? host;
   const reasons: string[] = [];
   for (let index = 0, failures = 0; ; ) {
     const model = models[index] as Model;
     const askedAt = Date.now();
     const trace = (): Trace => ({ took: Date.now() - askedAt, sent: sent && { ...sent, setup: model.setup } });
     try {
-      feed.beginAttempt(lease.epoch);
-      return toStep(turn, model, await host.telemetry.generate(turn, model, request), trace());
+      feed.beginAttempt(epoch);
+      return toStep(
+        active,
+        model,
+        await host.telemetry.model(active, model, request, (sent) => model.generate(sent)),
+        trace(),
+      );
     } catch (error) {
-      if (signal.aborted) return keepPartialText(turn, model, trace());
+      if (signal.aborted) return keepPartialText(active, model, trace());
       if (!(error instanceof ModelError)) throw error;
       // A wrong key is the operator's to fix, and a request that can be shortened ours: a fallback would hide both.
       const hasFallback =
@@ -96,7 +115,7 @@ export async function askModels(
       if (delay === undefined && !hasFallback) {
         return { error: { code: error.code, message: reasons.join("\n") }, isTooLong: error.isTooLong };
       }
-      host.log.warn("A model call failed and is tried again.", { runId: lease.run.id, model: name, code: error.code });
+      host.log.warn("A model call failed and is tried again.", { runId: run.id, model: name, code: error.code });
       journal.record({ type: "step.retried" });
       await journal.commit();
       if (delay === undefined) [index, failures] = [index + 1, 0];
@@ -110,9 +129,9 @@ export async function askModels(
 }
 
 /** What the user read before cancelling stays in the conversation. */
-function keepPartialText(turn: Turn, model: Model, trace: Trace): undefined {
-  const text = turn.feed.attempt?.text;
-  if (!text || turn.journal.isAbandoned) return;
+function keepPartialText(active: ModelRun, model: Model, trace: Trace): undefined {
+  const text = active.feed.attempt?.text;
+  if (!text || active.journal.isAbandoned) return;
   const usage = { inputTokens: 0, outputTokens: 0 };
-  turn.journal.record(toStep(turn, model, { parts: [{ type: "text", text }], usage }, trace));
+  active.journal.record(toStep(active, model, { parts: [{ type: "text", text }], usage }, trace));
 }

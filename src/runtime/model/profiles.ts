@@ -1,24 +1,16 @@
 import type { ProfileInfo } from "../../core/api/command.ts";
-import { DEFAULT_PROFILE, type ProfileSettings } from "../../core/config/settings.ts";
+import { DEFAULT_PROFILE } from "../../core/config/settings.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { type Caller, hasAnyRole } from "../access/rules.ts";
-import type { Turn } from "../calls/turn.ts";
 import type { Logged } from "../log/entries.ts";
 import { standingEntries } from "../log/replaced-turns.ts";
-import type { Host } from "../runs/host.ts";
-import type { Model } from "./model.ts";
+import type { ModelHost, ModelRun, ModelSetup } from "./model-run.ts";
 
-/** What answers a run. A host is one too, for the agent's own model. */
-export interface ModelSetup {
-  models: Model[];
-  settings: Partial<ProfileSettings>;
-}
-
-const ownName = ({ settings }: Host): string => settings.profile ?? DEFAULT_PROFILE;
+const ownName = ({ settings }: ModelHost): string => settings.profile ?? DEFAULT_PROFILE;
 
 /** A guest could otherwise run up the bill with the dearest model. */
-export function profilesFor(host: Host, { user, isMember }: Caller): string[] {
+export function profilesFor(host: ModelHost, { user, isMember }: Caller): string[] {
   const open = Object.entries(host.settings.profiles ?? {}).filter(([, { roles }]) =>
     roles ? hasAnyRole(user, roles) : isMember,
   );
@@ -26,7 +18,7 @@ export function profilesFor(host: Host, { user, isMember }: Caller): string[] {
 }
 
 /** Without a caller, it was the project itself that chose. Throws `unknown-profile` or `model-profile`. */
-export async function openProfile(host: Host, name: string, caller?: Caller): Promise<ModelSetup> {
+export async function openProfile(host: ModelHost, name: string, caller?: Caller): Promise<ModelSetup> {
   if (name === DEFAULT_PROFILE || name === ownName(host)) return host;
   const names = caller ? profilesFor(host, caller) : Object.keys(host.settings.profiles ?? {});
   if (!names.includes(name)) {
@@ -42,24 +34,24 @@ export async function openProfile(host: Host, name: string, caller?: Caller): Pr
   }
 }
 
-/** The run's own profile, then its command's, then the session's. Never another model in the place of a chosen one. */
-export async function setupOf({ host, journal, lease, parent }: Turn): Promise<ModelSetup> {
+/** The run's own profile, then its driver's, then the session's. Never another model in the place of a chosen one. */
+export async function setupOf({ host, journal, conversation, run, parent }: ModelRun): Promise<ModelSetup> {
   if (parent) {
     const above = host.settings.followsParent ? await setupOf(parent) : undefined;
     return above && above !== parent.host ? above : host;
   }
-  const { request, commandProfile } = journal.state;
-  if (request.profile === undefined && commandProfile !== undefined) return openProfile(host, commandProfile);
-  return openProfile(host, request.profile ?? journal.conversation.profile ?? DEFAULT_PROFILE, lease.run.caller);
+  const { request, prepared } = journal.state;
+  if (request.profile === undefined && prepared?.profile !== undefined) return openProfile(host, prepared.profile);
+  return openProfile(host, request.profile ?? conversation.profile ?? DEFAULT_PROFILE, run.caller);
 }
 
 export function profileChosenIn(log: Logged[]): string | undefined {
   return standingEntries(log)
-    .flatMap(({ entry }) => (entry.type === "command.finished" && entry.profile) || [])
+    .flatMap(({ entry }) => (entry.type === "directive" && entry.profile) || [])
     .at(-1);
 }
 
-export function listProfiles(host: Host, caller: Caller, chosen = DEFAULT_PROFILE): Promise<ProfileInfo[]> {
+export function listProfiles(host: ModelHost, caller: Caller, chosen = DEFAULT_PROFILE): Promise<ProfileInfo[]> {
   const current = chosen === DEFAULT_PROFILE ? ownName(host) : chosen;
   const describe = async (name: string): Promise<ProfileInfo> => {
     const written = host.settings.profiles?.[name];

@@ -1,10 +1,11 @@
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { MOST_TOOLS } from "../../core/config/feature-config.ts";
-import { runTool } from "../calls/tools/run-tool.ts";
+import type { Arguments } from "../calls/tools/argument-reader.ts";
 import { takes } from "../calls/tools/takes.ts";
 import type { Tool } from "../calls/tools/tool.ts";
+import { handmade } from "../calls/tools/toolbox.ts";
 import { type Entry, resultText } from "../log/entries.ts";
-import type { Host } from "../runs/host.ts";
+import type { ModelHost, ModelRun } from "./model-run.ts";
 import { setupOf } from "./profiles.ts";
 import { READ_RESULT } from "./weights.ts";
 
@@ -21,9 +22,20 @@ function findResult(history: Entry[], given: string): string {
   throw new Error(`No call of this session has the id "${given}".`);
 }
 
+async function readResult({ callId, offset }: Arguments, active: ModelRun): Promise<string> {
+  const text = findResult(await active.journal.history(), String(callId));
+  const from = Number(offset);
+  if (from >= text.length) return `[The result has only ${text.length} characters.]`;
+  const { contextWindow = Infinity } = (await setupOf(active)).settings;
+  // As many characters as the window has tokens fill about a quarter of it.
+  const pageLength = Math.max(1, Math.min(active.host.limits.resultCharacters - ROOM_FOR_NOTICE, contextWindow));
+  const end = from + pageLength + Number(/[\ud800-\udbff]/.test(text[from + pageLength - 1] ?? ""));
+  return `${text.slice(from, end)}\n${end < text.length ? `[More at offset ${end}, of ${text.length}.]` : "[End.]"}`;
+}
+
 /** Pages through a stored result. It is offered only in a session in which one has been cut off. */
-export function readResultTool({ limits, settings }: Host): Tool {
-  const tool = runTool({
+export const READ_RESULT_TOOL: Tool = {
+  ...handmade({
     name: READ_RESULT,
     description: "Read more of a tool result that was cut off.",
     inputSchema: takes(
@@ -31,22 +43,20 @@ export function readResultTool({ limits, settings }: Host): Tool {
       { offset: { type: "integer", minimum: 0, default: 0, description: "In characters." } },
     ),
     idempotent: true,
-    async execute({ callId, offset }, _context, site) {
-      const text = findResult((await site?.turn.journal.history()) ?? [], callId);
-      if (offset >= text.length) return `[The result has only ${text.length} characters.]`;
-      const { contextWindow = Infinity } = site ? (await setupOf(site.turn)).settings : settings;
-      // As many characters as the window has tokens fill about a quarter of it.
-      const pageLength = Math.max(1, Math.min(limits.resultCharacters - ROOM_FOR_NOTICE, contextWindow));
-      const end = offset + pageLength + Number(/[\ud800-\udbff]/.test(text[offset + pageLength - 1] ?? ""));
-      return `${text.slice(offset, end)}\n${end < text.length ? `[More at offset ${end}, of ${text.length}.]` : "[End.]"}`;
+    execute() {
+      throw new Error("Only a model can read on in its results.");
     },
-  });
-  return { ...tool, isOnDemand: true };
-}
+  }),
+  isOnDemand: true,
+};
+
+/** The tool as the model of one run gets it. A tool of the project's own by that name stays as it is. */
+export const boundToRun = (tool: Tool, active: ModelRun): Tool =>
+  tool.isOnDemand && tool.info.name === READ_RESULT ? { ...tool, execute: (args) => readResult(args, active) } : tool;
 
 const extended = new WeakMap<readonly ToolInfo[], ToolInfo[]>();
 
-export function withReadResult({ toolbox }: Host, tools: readonly ToolInfo[]): readonly ToolInfo[] {
+export function withReadResult({ toolbox }: ModelHost, tools: readonly ToolInfo[]): readonly ToolInfo[] {
   const tool = toolbox.get(READ_RESULT);
   if (!tool?.isOnDemand || tools.length >= MOST_TOOLS) return tools;
   if (!extended.has(tools)) extended.set(tools, [...tools, tool.info]);

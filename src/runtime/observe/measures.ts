@@ -1,18 +1,7 @@
 import type { Span, Spent } from "../../core/api/observing.ts";
 import type { Logged } from "../log/entries.ts";
+import type { Measure } from "../store/usage-store.ts";
 import { RunSpans, totalOf } from "./spans.ts";
-
-/** "run" has no name, and also counts for its user. */
-export type Measure = [
-  kind: "run" | "model" | "tool",
-  name: string,
-  time: number,
-  errors: number,
-  inputTokens: number,
-  outputTokens: number,
-  cost: number,
-  unpriced: number,
-];
 
 /** What a run that has ended adds to the usage figures. Waiting for people is no part of any time. */
 export function measuresOf(entries: readonly Logged[], ending: Logged): Measure[] {

@@ -1,6 +1,16 @@
 // One run's log entries, folded into what took time and what it cost.
 import type { Span, Spent } from "../../core/api/observing.ts";
-import { type Compacted, type Entry, type Logged, type Step, textOf } from "../log/entries.ts";
+import {
+  type Call,
+  type Compacted,
+  type Entry,
+  isForPerson,
+  type Logged,
+  type Step,
+  textOf,
+  VERDICTS,
+  type WaitOpened,
+} from "../log/entries.ts";
 
 const NOTHING: Spent = { inputTokens: 0, outputTokens: 0, cost: 0, unpriced: 0 };
 
@@ -31,7 +41,7 @@ export class RunSpans {
   /** The tool calls' own share of that. */
   readonly waitedIn = new Map<Span, number>();
   readonly #startedAt: number;
-  /** By call id and by approval id, at any depth. */
+  /** By call id and by wait id, at any depth. */
   readonly #known = new Map<string, { span: Span; siblings: Span[] }>();
   readonly #open = new Set<Span>();
   #last: Logged | undefined;
@@ -92,15 +102,25 @@ export class RunSpans {
       const span = this.#span(logged, "model", modelOf(step), details, took);
       siblings.push(Object.assign(span, spentOn(step), { hasRequest: !!sent }));
     }
-    for (const { id, name, arguments: args } of calls) {
-      const span = this.#span(logged, "tool", name, { arguments: args });
-      span.isSkipped = true;
-      this.#known.set(id, { span, siblings });
-    }
+    for (const call of calls) this.#openCall(logged, call, siblings);
+  }
+
+  #openCall(logged: Logged, { id, name, arguments: args }: Call, siblings: Span[]): void {
+    const span = this.#span(logged, "tool", name, { arguments: args });
+    span.isSkipped = true;
+    this.#known.set(id, { span, siblings });
+  }
+
+  #waitSpan(logged: Logged, wait: WaitOpened): Span {
+    if (isForPerson(wait)) return this.#span(logged, "wait", wait.on.kind ?? "approval", { tool: wait.on.tool });
+    return wait.on === "time"
+      ? this.#span(logged, "wait", "time", {})
+      : this.#span(logged, "wait", "signal", { ...wait.on });
   }
 
   #apply(logged: Logged, entry: Entry, siblings: Span[]): void {
     if (entry.type === "step") this.#applyStep(logged, entry, siblings);
+    else if (entry.type === "call.opened") this.#openCall(logged, entry.call, siblings);
     else if (entry.type === "step.failed") {
       const span = this.#span(logged, "model", modelOf(entry), { ...entry.error }, entry.took);
       siblings.push({ ...span, status: "error", hasRequest: !!entry.sent });
@@ -121,17 +141,19 @@ export class RunSpans {
       if (!span) return;
       span.kind = "subagent";
       this.#apply(logged, entry.entry, span.children);
-    } else if (entry.type === "approval.requested") {
-      const span = this.#span(logged, "wait", entry.kind ?? "approval", { tool: entry.tool });
+    } else if (entry.type === "wait.opened") {
+      const span = this.#waitSpan(logged, entry);
       siblings.push(span);
       this.#open.add(span);
       this.#known.set(entry.id, { span, siblings });
-    } else if (entry.type === "approval.decided") {
-      const { decision, by, reason, arguments: edited } = entry;
+    } else if (entry.type === "wait.resolved") {
+      const { outcome, by, reason, arguments: edited } = entry;
       const span = this.#known.get(entry.id)?.span;
-      if (!span) return;
-      Object.assign(span.details, { decision, by: by?.name ?? by?.id, reason, edited });
-      this.#end(span, logged.at, decision === "approve" ? "ok" : "rejected");
+      if (!span || !this.#open.has(span)) return;
+      const isPause = span.name === "time";
+      if (!isPause)
+        Object.assign(span.details, { decision: VERDICTS[outcome], by: by?.name ?? by?.id, reason, edited });
+      this.#end(span, logged.at, isPause || outcome === "fulfilled" ? "ok" : "rejected");
     } else if (entry.type === "run.ended") {
       for (const span of siblings) if (this.#open.has(span)) this.#end(span, logged.at, "rejected");
     }

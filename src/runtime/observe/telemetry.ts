@@ -1,18 +1,11 @@
 import { isAgentfoldError } from "../../core/errors/error.ts";
-import type { Tool } from "../calls/tools/tool.ts";
-import type { Turn } from "../calls/turn.ts";
-import type { ToolOutcome, TraceCarrier } from "../log/entries.ts";
+import type { ObservedCall, OutcomeOf } from "../calls/call-host.ts";
+import type { TraceCarrier } from "../log/entries.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "../model/model.ts";
+import type { Generate, ModelObserver, ModelRun } from "../model/model-run.ts";
 import { Tally } from "./tally.ts";
 
 export type Work<Value> = () => Promise<Value>;
-
-export interface ObservedCall {
-  tool: Tool;
-  callId: string;
-  arguments: unknown;
-  mask(text: string): string;
-}
 
 export interface ObservedRequest {
   method: string;
@@ -25,8 +18,8 @@ export interface ObservedRequest {
 export interface Tracing {
   request<Reply extends { status?: number }>(request: ObservedRequest, work: Work<Reply>): Promise<Reply>;
   submit<Value>(runId: string, work: (trace: TraceCarrier | undefined) => Promise<Value>): Promise<Value>;
-  run<Value>(turn: Turn, work: Work<Value>): Promise<Value>;
-  model(turn: Turn, model: Model, request: ModelRequest): Promise<ModelReply>;
+  run<Value>(active: ModelRun, work: Work<Value>): Promise<Value>;
+  model(active: ModelRun, model: Model, request: ModelRequest, generate: Generate): Promise<ModelReply>;
   tool<Value>(call: ObservedCall, work: Work<Value>, outcomeOf: OutcomeOf<Value>): Promise<Value>;
   /** The active span, for another process to continue from. */
   carrier(): TraceCarrier | undefined;
@@ -34,9 +27,6 @@ export interface Tracing {
   continuing<Value>(fields: Record<string, unknown>, work: () => Value): Value;
   flush(): Promise<void>;
 }
-
-/** Undefined for a call that waits. */
-export type OutcomeOf<Value> = (value: Value) => ToolOutcome | undefined;
 
 /** A code and never a message, which may quote what a user wrote. */
 export const errorTypeOf = (error: unknown): string =>
@@ -46,13 +36,13 @@ export const modelFailureOf = (error: unknown, { signal }: ModelRequest): string
   signal.aborted ? "cancelled" : errorTypeOf(error);
 
 /** How a stretch of work on a run has ended. `closed` is what its loop resolved to. */
-export const runStatusOf = ({ journal }: Turn, closed: unknown): string =>
+export const runStatusOf = ({ journal }: ModelRun, closed: unknown): string =>
   journal.state.ended?.status ?? (closed ? "waiting" : "interrupted");
 
 export const secondsSince = (start: number): number => (performance.now() - start) / 1000;
 
 /** Counts what this process does, for `/metrics`, and hands it to `tracing` if that is switched on. */
-export class Telemetry {
+export class Telemetry implements ModelObserver {
   tracing: Tracing | undefined;
   activeRuns = 0;
   readonly requests = new Tally();
@@ -64,6 +54,10 @@ export class Telemetry {
 
   readonly flush = async (): Promise<void> => this.tracing?.flush();
 
+  carrier(): TraceCarrier | undefined {
+    return this.tracing?.carrier();
+  }
+
   async request<Reply extends { status?: number }>(request: ObservedRequest, work: Work<Reply>): Promise<Reply> {
     const start = performance.now();
     const reply = await (this.tracing?.request(request, work) ?? work());
@@ -74,24 +68,24 @@ export class Telemetry {
     return reply;
   }
 
-  async run<Value>(turn: Turn, work: Work<Value>): Promise<Value> {
+  async run<Value>(active: ModelRun, work: Work<Value>): Promise<Value> {
     const start = performance.now();
     let closed: Value | undefined;
-    if (!turn.parent) this.activeRuns++;
+    if (!active.parent) this.activeRuns++;
     try {
-      return (closed = await (this.tracing?.run(turn, work) ?? work()));
+      return (closed = await (this.tracing?.run(active, work) ?? work()));
     } finally {
-      if (!turn.parent) this.activeRuns--;
-      this.runs.add({ agent: turn.host.settings.name, status: runStatusOf(turn, closed) }, secondsSince(start));
+      if (!active.parent) this.activeRuns--;
+      this.runs.add({ agent: active.host.settings.name, status: runStatusOf(active, closed) }, secondsSince(start));
     }
   }
 
-  async generate(turn: Turn, model: Model, request: ModelRequest): Promise<ModelReply> {
+  async model(active: ModelRun, model: Model, request: ModelRequest, generate: Generate): Promise<ModelReply> {
     const start = performance.now();
     const labels = { provider: model.provider, model: model.name };
     let status = "ok";
     try {
-      const reply = await (this.tracing?.model(turn, model, request) ?? model.generate(request));
+      const reply = await (this.tracing?.model(active, model, request, generate) ?? generate(request));
       this.tokens.add({ ...labels, direction: "input" }, reply.usage.inputTokens);
       this.tokens.add({ ...labels, direction: "output" }, reply.usage.outputTokens);
       const cost = costOf(model, reply.usage);

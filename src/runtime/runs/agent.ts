@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Agent, RunOptions } from "../../core/api/agent.ts";
-import type { RunEvent, RunResult } from "../../core/api/run.ts";
+import type { RunEvent, RunResult, ToolRun } from "../../core/api/run.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { appCaller, type Caller, LOCAL } from "../access/rules.ts";
@@ -26,7 +26,7 @@ export function toAgent(
 ): Omit<Agent, "handler" | "middleware"> {
   const { runs, host } = engine;
 
-  async function submit(input: string, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
+  async function submit(input: string | ToolRun, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
     const { user, outputSchema, sessionId, agent, profile, commands, files, startAt, idempotencyKey } = options;
     const { jsonSchema, refine } = isStandard(outputSchema)
       ? fromStandardSchema(outputSchema)

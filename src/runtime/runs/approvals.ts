@@ -6,7 +6,8 @@ import { toJson } from "../../core/json/to-json.ts";
 import { type Caller, keysOf, mayDecide } from "../access/rules.ts";
 import type { Arguments } from "../calls/tools/argument-reader.ts";
 import type { Tool } from "../calls/tools/tool.ts";
-import { toPending } from "../log/entries.ts";
+import type { WaitRules } from "../calls/wait.ts";
+import { pendingOf } from "../log/entries.ts";
 import type { ApprovalStore, RunRecord, StoredApproval } from "../store/store.ts";
 import { type Host, hostOf } from "./host.ts";
 import type { Runs } from "./runs.ts";
@@ -15,7 +16,7 @@ function describe(approval: StoredApproval): ApprovalInfo {
   const { run, requestedAt, expiresAt } = approval;
   const { user } = run.caller;
   return {
-    ...toPending(approval),
+    ...pendingOf(approval),
     runId: run.id,
     sessionId: run.sessionId,
     owner: run.caller.owner,
@@ -50,8 +51,9 @@ async function checkEdits(host: Host, approval: StoredApproval, edited: Argument
   throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${approval.tool}: ${read.problem}.`);
 }
 
-function checkAnswer({ kind }: StoredApproval, { answer, arguments: args }: Decision): unknown {
-  const takesAnswer = kind === "question" || kind === "client-tool";
+/** Without rules, this build lacks the kind of wait, and leaves the answer to a node that has it. */
+function checkAnswer({ kind }: StoredApproval, { answer, arguments: args }: Decision, rules?: WaitRules): unknown {
+  const takesAnswer = kind && !rules ? answer !== undefined : rules?.takesAnswer;
   if (kind && args) throw invalidRequest("Only the arguments of a call that waits for approval can be edited.");
   if (takesAnswer && answer === undefined)
     throw invalidRequest('This call waits for an "answer". Give one, or reject.');
@@ -83,21 +85,22 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
   const { decision, reason } = given;
   if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
   const approval = await findPending(host, caller, id);
-  if (approval.kind === "sign-in" && decision === "approve" && given.answer !== undefined) {
-    await (await import("./sign-in.ts")).confirmSignIn({ host, runs }, approval.url, given.answer);
+  const rules = approval.kind && hostOf(host, approval.agent)?.waitRules[approval.kind];
+  if (rules?.confirm && decision === "approve" && given.answer !== undefined) {
+    await rules.confirm(approval, given.answer, { host, decide: (...decided) => decide(host, runs, ...decided) });
     return approval.run;
   }
-  const answer = decision === "approve" ? checkAnswer(approval, given) : undefined;
+  const answer = decision === "approve" ? checkAnswer(approval, given, rules) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
-  const isStored = await host.store.approvals.decide({
-    type: "approval.decided",
+  const isStored = await host.store.approvals.resolve({
+    type: "wait.resolved",
     id,
-    decision,
+    outcome: decision === "approve" ? "fulfilled" : "rejected",
     by: caller.user,
-    decidedAt: Date.now(),
+    at: Date.now(),
     arguments: edited,
-    answer,
+    value: answer,
     reason: reason?.toWellFormed(),
   });
   if (!isStored) throw settled();

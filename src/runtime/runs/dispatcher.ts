@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { RunError } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import { Conversations } from "../model/conversations.ts";
@@ -6,16 +7,23 @@ import type { Refine } from "../model/output-schema.ts";
 import { framesOf } from "../observe/logger.ts";
 import { prepareWorkspace } from "../store/files.ts";
 import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "../store/store.ts";
+import { ActiveRun } from "./active-run.ts";
+import { driversWith } from "./drivers.ts";
 import type { Feed } from "./events/feed.ts";
 import { Hub } from "./events/hub.ts";
 import { Relay } from "./events/relay.ts";
 import { type Host, hostOf } from "./host.ts";
-import { SessionJournal } from "./journal.ts";
 import { RunLoop } from "./run-loop.ts";
+import { SessionJournal } from "./session-journal.ts";
 
 const SWEEP_MS = 500;
 const OUTAGE_REPORT_MS = 10_000;
 const CLAIMED_AT_ONCE = 500;
+
+const CRASH_LOOP: RunError = {
+  code: "crash-loop",
+  message: `The process died, or could not store the run, each of the ${SUSPECT_CRASHES} times that it was recovered, the last time with no other run beside it.`,
+};
 
 /** Whose runs a process carries out: every session's, those of the sessions that it is handed, or none. */
 export type Scope = "all" | "own" | "none";
@@ -252,20 +260,23 @@ export class Dispatcher {
       const conversation = await this.#conversations.take(session, entries);
       // A run that is only to be ended does without its workspace, which may be what keeps failing.
       if (lease.crashes <= SUSPECT_CRASHES) await prepareWorkspace(store, lease, entries);
-      const journal = new SessionJournal(this.#host, lease, feed, conversation, ({ inbox }) =>
-        work.loop?.receive(inbox),
-      );
+      const journal = new SessionJournal(this.#host, lease, feed, ({ inbox }) => work.loop?.receive(inbox));
       const { agent } = journal.state.request;
       const host = hostOf(this.#host, agent);
       work.journal = journal;
-      work.loop = new RunLoop({ host: host ?? this.#host, lease, feed, journal }, () => this.refinements.get(run.id));
+      const active = new ActiveRun({ host: host ?? this.#host, run, epoch: lease.epoch, feed, journal, conversation });
+      work.loop = new RunLoop(
+        active,
+        driversWith(() => this.refinements.get(run.id)),
+      );
+      if (lease.crashes > SUSPECT_CRASHES) work.loop.fail(CRASH_LOOP);
       if (!host) work.loop.fail({ code: "not-found", message: `The subagent ${agent} no longer exists.` });
       work.loop.receive(lease.inbox);
       if (this.#isStopping) work.loop.stop();
       const closed = await work.loop.run();
       if (!closed) await store.runs.release(lease, false);
       // Most sessions have one turn, so only those that came back are kept.
-      else if (entries[0]?.position !== 1) this.#conversations.keep(session, conversation);
+      else if (entries[0]?.position !== 1) this.#conversations.keep(session, active.conversation);
       log.info("run", { runId: run.id, status: feed.status, ms: Date.now() - (entries[0]?.at ?? 0) });
       return closed?.hasMore ?? false;
     } catch (error) {

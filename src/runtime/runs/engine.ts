@@ -1,9 +1,8 @@
-import { readResultTool } from "../model/read-result.ts";
+import { READ_RESULT_TOOL } from "../model/read-result.ts";
 import { READ_RESULT } from "../model/weights.ts";
 import { Deletions } from "./deletions.ts";
 import { Dispatcher, type Scope } from "./dispatcher.ts";
 import type { Hub } from "./events/hub.ts";
-import type { BackgroundWork } from "./feature.ts";
 import type { Host } from "./host.ts";
 import { Runs } from "./runs.ts";
 import { Sessions } from "./sessions.ts";
@@ -22,13 +21,20 @@ export interface Engine {
   stop(): Promise<void>;
 }
 
+/** What a feature does by itself for as long as the agent is up. Its timers must not keep the process alive. */
+export interface BackgroundWork {
+  start(engine: Engine): void;
+  /** Called once, before the engine stops or makes way for a successor. */
+  stop(): Promise<void>;
+}
+
 const TIDY_MS = 1000;
 
 export function startEngine(host: Host, scope: Scope, background: BackgroundWork[]): Engine {
   const { store, limits, log } = host;
   // A tool of the project's own by this name stays.
   for (const each of [host, ...host.subagents.values()])
-    if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([readResultTool(each)]);
+    if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([READ_RESULT_TOOL]);
   const dispatcher = new Dispatcher(host, scope);
   const deletions = new Deletions(store, (session) => dispatcher.forget(session));
   const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });

@@ -7,14 +7,14 @@ import type { Vault } from "../access/vault.ts";
 import { Hooks } from "../calls/hooks/hooks.ts";
 import { loadTools, type Tool } from "../calls/tools/tool.ts";
 import { Toolbox, type ToolSource } from "../calls/tools/toolbox.ts";
-import type { ChatCommand } from "../commands/command.ts";
+import { CLIENT_TOOL_RULES } from "../model/client-tools.ts";
 import type { Store } from "../store/store.ts";
-import type { Engine } from "./engine.ts";
+import type { BackgroundWork } from "./engine.ts";
+import type { Host } from "./host.ts";
 
 /** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
-export interface Feature {
+export interface Feature extends Partial<Pick<Host, "drivers" | "waitRules" | "readMessage" | "budgets">> {
   tools?: Tool[];
-  commands?: ChatCommand[];
   /** Follows the agent's own instructions. */
   instructions?: string;
   /** By the name under which their failures are reported. */
@@ -31,13 +31,6 @@ export interface Feature {
   close?(): Promise<void>;
   /** Not called in one-shot commands or tests. If it throws, the agent does not start. */
   background?(): BackgroundWork | Promise<BackgroundWork>;
-}
-
-/** What a feature does by itself for as long as the agent is up. Its timers must not keep the process alive. */
-export interface BackgroundWork {
-  start(engine: Engine): void;
-  /** Called once, before the engine stops or makes way for a successor. */
-  stop(): Promise<void>;
 }
 
 interface Surroundings {
@@ -60,18 +53,12 @@ export interface FeatureSetting
 /** What each module in `features/` exports. `config` comes from its half in the compiler. */
 export type CreateFeature<Config> = (config: Config, setting: FeatureSetting) => Feature | Promise<Feature>;
 
-export interface Abilities {
-  toolbox: Toolbox;
-  hooks: Hooks;
+export interface Abilities
+  extends Pick<Host, "toolbox" | "hooks" | "drivers" | "waitRules" | "readMessage" | "budgets" | "routes" | "drain"> {
   /** Those of the hooks that subagents inherit. */
   guards: Hooks;
   /** With `allowed`, without those of features that have none of these tools. */
   addedInstructions(allowed?: string[]): string[];
-  /** What features add to the server. */
-  routes: unknown[];
-  drain(): Promise<unknown>;
-  /** The project's own. */
-  commands: ChatCommand[];
   close(): Promise<void>;
   background(): Promise<BackgroundWork[]>;
 }
@@ -99,7 +86,16 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
         !allowed || !tools || tools.some(({ info }) => allowed.includes(info.name)) ? instructions : [],
       ),
     drain: () => Promise.all(features.map((feature) => feature.drain?.())),
-    commands: features.flatMap(({ commands = [] }) => commands),
+    drivers: Object.assign({}, ...features.map(({ drivers }) => drivers)),
+    waitRules: Object.assign({}, CLIENT_TOOL_RULES, ...features.map(({ waitRules }) => waitRules)),
+    budgets: features.flatMap(({ budgets = [] }) => budgets),
+    readMessage(...given) {
+      for (const { readMessage } of features) {
+        const message = readMessage?.(...given);
+        if (message) return message;
+      }
+      return undefined;
+    },
     routes: features.flatMap(({ routes = [] }) => routes),
     background: () => Promise.all(features.flatMap((feature) => feature.background?.() ?? [])),
     close: async () => void (await Promise.all(features.map((feature) => feature.close?.()))),

@@ -1,45 +1,59 @@
 import type { SubagentInfo } from "../../core/api/agent-info.ts";
-import type { Log } from "../../core/api/run.ts";
+import type { Decision } from "../../core/api/run.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
-import type { Limits, Settings } from "../../core/config/settings.ts";
-import type { Secrets } from "../access/secrets.ts";
+import type { Caller } from "../access/rules.ts";
 import type { Vault } from "../access/vault.ts";
+import type { Driver } from "../calls/driver.ts";
 import type { Hooks } from "../calls/hooks/hooks.ts";
-import type { Tool } from "../calls/tools/tool.ts";
-import type { Model } from "../model/model.ts";
-import type { ModelSetup } from "../model/profiles.ts";
+import type { CallingRun } from "../calls/stored-call.ts";
+import type { WaitRules } from "../calls/wait.ts";
+import type { RunRequest } from "../log/entries.ts";
+import type { ModelHost, ModelRun } from "../model/model-run.ts";
 import type { Telemetry } from "../observe/telemetry.ts";
-import type { Store } from "../store/store.ts";
-import type { Abilities } from "./feature.ts";
+import type { NewRun, StoredApproval } from "../store/store.ts";
 
-/** Everything that one agent's runs are carried out with. */
-export interface Host extends Omit<Abilities, "guards" | "close" | "addedInstructions"> {
-  /** A subagent's names from the root, such as "researcher/checker". */
-  id?: string;
+/** A run, as its driver sees it. */
+export interface DrivenRun extends ModelRun, Omit<CallingRun, "host"> {
+  readonly host: Host;
+}
+
+/** `model` is the model's driver for the same run, to which another may leave the rest. */
+export type CreateDriver = (active: DrivenRun, model: Driver) => Driver | Promise<Driver>;
+
+/** What a feature has made of a message, before it is stored. */
+export interface ReadMessage
+  extends Pick<RunRequest, "text" | "driver" | "command" | "call">,
+    Pick<NewRun, "isAside" | "onlyReads"> {
+  startsSession?: boolean;
+  leavesSession?: boolean;
+}
+
+export type Decide = (caller: Caller, approvalId: string, decision: Decision) => Promise<unknown>;
+
+export interface FeatureWaitRules extends WaitRules {
+  /** Takes an answer that is no result, such as a code, and decides the wait itself. */
+  confirm?(approval: StoredApproval, answer: unknown, decider: { host: Host; decide: Decide }): Promise<void>;
+}
+
+/** Everything that one agent's runs are carried out with. Each room of the runtime sees only its own part. */
+export interface Host extends ModelHost, Pick<AgentDefinition, "environment" | "skills" | "loadWebApp"> {
   /** All of the project's, by id. */
   subagents: Map<string, Host>;
   /** A subagent's hooks in a run that is addressed to it, and that no agent above has screened. */
   hooksWhenAddressed?: Hooks;
-  settings: Settings;
-  /** The agent's own, then those of its features. */
-  instructions: string;
   /** For a user who has only these tools. */
   instructionsFor(tools: string[]): string;
-  skills: AgentDefinition["skills"];
   describeSubagents(): SubagentInfo[];
-  loadWebApp?: AgentDefinition["loadWebApp"];
-  environment: string;
-  limits: Limits;
-  /** The model, then its fallbacks. */
-  models: Model[];
-  openProfile(name: string): Promise<ModelSetup>;
-  /** Set by tests and evals: what is executed in the place of a tool. */
-  standInFor?(tool: Tool): Tool;
-  services: unknown;
-  store: Store;
-  secrets: Secrets;
+  /** By the name that a request gives. */
+  drivers: Record<string, CreateDriver>;
+  waitRules: Record<string, FeatureWaitRules>;
+  /** Undefined for a message that is simply for the model. Rejects to refuse it. */
+  readMessage(caller: Caller, text: string, host: Host): Promise<ReadMessage> | undefined;
+  /** What features add to the server. `Route` in `server/route.ts` is their type. */
+  routes: unknown[];
+  /** Lets the features' work that belongs to no run finish. */
+  drain(): Promise<unknown>;
   vault: Vault;
-  log: Log;
   telemetry: Telemetry;
   dataFolder: string;
 }

@@ -1,108 +1,114 @@
 import type { RunError } from "../../core/api/run.ts";
-import { ToolCallRun } from "../calls/tool-call.ts";
-import type { Turn } from "../calls/turn.ts";
+import { CANCELLED, type Driver, failure } from "../calls/driver.ts";
+import { beforeEnding } from "../calls/hooks/before-ending.ts";
 import type { RunEnded } from "../log/entries.ts";
-import { awaitsDecision, type CallState } from "../log/run-state.ts";
-import { overBudget } from "../model/budget.ts";
-import { failure, judgeAnswer, lastResults, STEP_LIMIT_NOTICE } from "../model/ending.ts";
-import { beforeEnding, isUnscreened, takeStep } from "../model/hooked-step.ts";
-import type { Refine } from "../model/output-schema.ts";
+import { isBlocked } from "../log/run-state.ts";
 import { framesOf } from "../observe/logger.ts";
-import { type Committed, type InboxItem, mayPass, SUSPECT_CRASHES } from "../store/store.ts";
-import type { Host } from "./host.ts";
-import type { Closing } from "./journal.ts";
+import { type Committed, type InboxItem, mayPass } from "../store/store.ts";
+import type { ActiveRun } from "./active-run.ts";
+import { Deadlines } from "./deadlines.ts";
+import { type ChildLoop, OpenCalls } from "./open-calls.ts";
 import { personalHost } from "./personal-host.ts";
+import type { Closing } from "./session-journal.ts";
 
-const REFUSALS = ["model-rejected", "refused", "interceptor-failed"];
-
-const CRASH_LOOP: RunError = {
-  code: "crash-loop",
-  message: `The process died, or could not store the run, each of the ${SUSPECT_CRASHES} times that it was recovered, the last time with no other run beside it.`,
-};
+/** The driver that a run's request names. Undefined if this build has none of that name. */
+export type DriverFor = (active: ActiveRun) => Promise<Driver | undefined> | Driver | undefined;
 
 /**
- * Carries one run on until it ends or waits. What comes next depends only on the log,
- * so a new run, an answered approval and a recovery all take this one path.
+ * Carries one run on until it ends or waits. It knows drivers, calls and waits, and no feature. What comes next depends
+ * only on the log, so a new run, a resolved wait and a recovery all take this one path.
  */
-export class RunLoop {
-  readonly #turn: Turn;
-  readonly #refine: () => Refine | undefined;
-  readonly #running = new Map<CallState, ToolCallRun>();
+export class RunLoop implements ChildLoop {
+  readonly #active: ActiveRun;
+  readonly #driverFor: DriverFor;
+  readonly #calls: OpenCalls;
+  readonly #deadlines: Deadlines;
   readonly #seen = new Set<number>();
-  #inbox: InboxItem[] = [];
-  #stepAbort: AbortController | undefined;
+  #abort = new AbortController();
   #wake: (() => void) | undefined;
-  #failure: RunError | undefined;
+  /** Whether something has happened since the driver was last asked. */
+  #hasNews = false;
+  /** A run that has failed is not driven on, whatever arrives before its end is stored. */
+  #failure: RunEnded | undefined;
+  #hasSeenCancel: boolean;
   #isStopping = false;
   #broken: unknown;
 
-  constructor(turn: Turn, refine: () => Refine | undefined = () => undefined) {
-    this.#turn = turn;
-    this.#refine = refine;
-    if (turn.lease.crashes > SUSPECT_CRASHES) this.fail(CRASH_LOOP);
+  constructor(active: ActiveRun, driverFor: DriverFor) {
+    const onSettled = (error?: unknown): void => {
+      this.#broken ??= error;
+      this.nudge();
+    };
+    this.#active = active;
+    this.#driverFor = driverFor;
+    this.#hasSeenCancel = active.journal.state.isCancelled;
+    this.#deadlines = new Deadlines(active.journal, onSettled);
+    const loopFor = (child: ActiveRun): ChildLoop => new RunLoop(child, driverFor);
+    this.#calls = new OpenCalls(active, { deadlines: this.#deadlines, loopFor, onSettled });
   }
 
   /** Call it before `run`, which then only ends the run. */
   fail(error: RunError): void {
-    this.#failure = error;
+    const { prepared, steps } = this.#active.journal.state;
+    // No hook may have seen the message, and it may be what the run fails on.
+    this.#failure = { ...failure(error), ...(!prepared && !steps && { withdraws: true }) };
   }
 
   receive(items: InboxItem[]): void {
     for (const item of items) {
       if (this.#seen.has(item.id)) continue;
       this.#seen.add(item.id);
-      this.#inbox.push(item);
-      if (item.entry.type === "cancelled") this.#stepAbort?.abort();
-      this.#wake?.();
+      this.#active.mail.push(item);
+      if (item.entry.type === "cancelled") this.#abort.abort();
+      this.nudge();
     }
   }
 
-  /** Tells the loop that a decision or a cancellation has been logged. */
+  /** Tells the loop that the log has changed. */
   nudge(): void {
-    if (this.#turn.journal.state.isCancelled) this.#stepAbort?.abort();
-    for (const call of this.#running.values()) call.inner?.nudge();
+    if (this.#active.journal.state.isCancelled && !this.#hasSeenCancel) {
+      this.#hasSeenCancel = true;
+      this.#abort.abort();
+    }
+    this.#hasNews = true;
     this.#wake?.();
   }
 
   /** Lets what is under way finish, and starts nothing more. */
   stop(): void {
     this.#isStopping = true;
-    for (const call of this.#running.values()) call.inner?.stop();
+    this.#calls.stop();
   }
 
   /** Drops what is under way, as a crash would. */
   abandon(): void {
     this.#isStopping = true;
-    this.#turn.journal.isAbandoned = true;
-    this.#stepAbort?.abort();
-    for (const call of this.#running.values()) {
-      call.inner?.abandon();
-      call.interrupt("shutdown", "The process is shutting down.");
-    }
-    this.#wake?.();
+    this.#active.journal.isAbandoned = true;
+    this.#abort.abort();
+    this.#calls.abandon();
+    this.nudge();
   }
 
   /** Resolves to the commit that gave up the lease, or to undefined if the loop was stopped first. */
   run(): Promise<Committed | undefined> {
-    return this.#turn.host.telemetry.run(this.#turn, () => this.#carryOn());
+    return this.#active.host.telemetry.run(this.#active, () => this.#carryOn().finally(() => this.#deadlines.clear()));
   }
 
   async #carryOn(): Promise<Committed | undefined> {
-    const { journal, lease } = this.#turn;
-    const host = await personalHost(this.#turn.host, lease.run.caller);
-    this.#turn.host = host;
-    while (!journal.isAbandoned) {
-      if (host.toolbox.hasSources) await this.#renewTools(host);
-      if (journal.isAbandoned) break;
-      if (this.#broken) throw this.#broken;
-      for (const item of this.#inbox.splice(0)) {
-        journal.drain(item);
-        this.nudge();
-      }
-      const next = await this.#advance();
+    const active = this.#active;
+    const { journal, mail } = active;
+    active.host = await personalHost(active.host, active.run.caller);
+    const driver = await this.#driverFor(active);
+    if (!driver) this.fail({ code: "not-found", message: "This build lacks the feature that started the run." });
+    while (!journal.isAbandoned && !this.#broken) {
+      for (const item of mail.splice(0)) journal.drain(item);
+      this.nudge();
+      this.#hasNews = false;
+      if (this.#abort.signal.aborted) this.#abort = new AbortController();
+      const next = await this.#advance(driver);
       if (next === "stopped") break;
-      if (!next || this.#inbox.length) continue;
-      const closing = next.type === "run.ended" && this.#watchesEnd ? await this.#showEnding(next) : next;
+      if (next === "again" || mail.length) continue;
+      const closing = next.type === "run.ended" ? await beforeEnding(active, next, this.#abort.signal) : next;
       if (journal.isAbandoned) break;
       const committed = await journal.close(closing);
       if (committed.isClosed) return committed;
@@ -112,103 +118,53 @@ export class RunLoop {
     return undefined;
   }
 
-  async #renewTools(host: Host): Promise<void> {
-    const { lease, journal } = this.#turn;
-    const { open, needsStep, isCancelled } = journal.state;
-    if (isCancelled || this.#failure || !(open.size || needsStep)) return;
-    const request = { caller: lease.run.caller, secrets: host.secrets, wanted: [...open].map(({ part }) => part.name) };
-    this.#turn.host = { ...host, toolbox: await host.toolbox.completed(request) };
+  async #advance(driver: Driver | undefined): Promise<Closing | "again" | "stopped"> {
+    const { journal } = this.#active;
+    if (!driver || this.#failure) return this.#windUp(this.#failure as RunEnded);
+    const next = await this.#ask(driver);
+    if (next === "again" || journal.isAbandoned) return "again";
+    if (next !== "idle") return this.#windUp(next);
+    if (await this.#calls.advance(driver)) return "again";
+    if (this.#calls.areRunning) return this.#untilNews();
+    if (this.#hasNews) return "again";
+    const { open } = journal.state;
+    if (this.#isStopping && !(open.size && [...open].every(isBlocked))) return "stopped";
+    await this.#deadlines.expireOverdue();
+    return this.#hasNews ? "again" : { type: "run.waiting" };
   }
 
-  get #watchesEnd(): boolean {
-    const { hooks } = this.#turn.host;
-    return hooks.has("afterRun") || hooks.has("onError");
-  }
-
-  #showEnding(ending: RunEnded): Promise<RunEnded> {
-    this.#stepAbort = new AbortController();
-    return beforeEnding(this.#turn, ending, this.#stepAbort.signal);
-  }
-
-  async #advance(): Promise<Closing | "stopped" | undefined> {
-    const { journal, host } = this.#turn;
-    const { state } = journal;
-    if (state.isCancelled || this.#failure) return this.#windUp();
-    if (state.open.size) return this.#advanceCalls();
-    if (!state.needsStep) {
-      const entry = await judgeAnswer(state, host.limits.steps, this.#refine());
-      if (entry.type === "run.ended") return entry;
-      journal.record(entry);
-      return undefined;
-    }
-    if (this.#isStopping) return "stopped";
-    if (state.steps >= host.limits.steps && !state.isOutOfSteps) journal.record(STEP_LIMIT_NOTICE);
-    await this.#step();
-    return undefined;
-  }
-
-  async #step(): Promise<void> {
-    const { journal, host, lease } = this.#turn;
-    await journal.commit();
-    this.#failure = await overBudget(this.#turn);
-    if (this.#failure || this.#inbox.length || journal.isAbandoned || journal.state.isCancelled) return;
-    this.#stepAbort = new AbortController();
+  async #ask(driver: Driver): Promise<RunEnded | "again" | "idle"> {
     try {
-      this.#failure = await takeStep(this.#turn, this.#stepAbort.signal);
+      const next = await driver.advance(this.#abort.signal, this.#isStopping);
+      if (typeof next === "object" && next.status === "failed") this.#failure = next;
+      return next;
     } catch (error) {
-      // The step is taken again once the store is back.
+      // The driver is asked again once the store is back.
       if (mayPass(error)) throw error;
-      host.log.error("A step failed unexpectedly.", { runId: lease.run.id, error, at: framesOf(error) });
-      this.#failure = { code: "internal", message: "The step failed unexpectedly. The server's log has the cause." };
+      const { host, run } = this.#active;
+      host.log.error("A step failed unexpectedly.", { runId: run.id, error, at: framesOf(error) });
+      this.fail({ code: "internal", message: "The step failed unexpectedly. The server's log has the cause." });
+      return "again";
     }
   }
 
-  async #advanceCalls(): Promise<Closing | "stopped" | undefined> {
-    const { journal, host } = this.#turn;
-    const ready = [...journal.state.open].filter((call) => !this.#running.has(call) && !awaitsDecision(call));
-    if (!this.#isStopping) for (const call of ready) this.#start(call);
-    if (this.#running.size) return this.#untilSomethingHappens();
-    if (ready.length) return "stopped";
-    const decidedAt = Date.now();
-    for (const { id, expiresAt } of journal.state.pending) {
-      if (expiresAt > decidedAt) continue;
-      // Through the inbox, where it cannot overtake a person's decision.
-      await host.store.approvals.decide({ type: "approval.decided", id, decision: "expire", decidedAt });
+  /** Calls that are executing may finish, so that the log says what they did. */
+  async #windUp(ending: RunEnded): Promise<Closing | "again"> {
+    if (this.#calls.areRunning) {
+      this.#calls.stop();
+      return this.#untilNews();
     }
-    return { type: "run.waiting" };
+    const isCancelled = this.#active.journal.state.isCancelled && ending.status !== "completed";
+    this.#calls.giveUpAll(
+      isCancelled ? "The run was cancelled" : `The run ${ending.status === "failed" ? "failed" : "ended"}`,
+    );
+    return isCancelled ? { ...CANCELLED, withdraws: ending.withdraws } : ending;
   }
 
-  #start(call: CallState): void {
-    const run = new ToolCallRun(this.#turn, call, () => this.#isStopping);
-    this.#running.set(call, run);
-    const settle = (error?: unknown): void => {
-      this.#broken ??= error;
-      this.#running.delete(call);
-      this.#wake?.();
-    };
-    run.advance().then(settle, settle);
-  }
-
-  #untilSomethingHappens(): Promise<undefined> {
+  #untilNews(): Promise<"again"> | "again" {
+    if (this.#hasNews) return "again";
     return new Promise((resolve) => {
-      this.#wake = () => resolve(undefined);
+      this.#wake = () => resolve("again");
     });
-  }
-
-  /** Gives every open call a result, so that the history stays valid for the next turn. */
-  async #windUp(): Promise<Closing | undefined> {
-    const { journal } = this.#turn;
-    const { isCancelled } = journal.state;
-    // A subagent winds up by itself, so that its own calls get their results.
-    for (const call of this.#running.values())
-      if (!call.inner) call.interrupt("cancelled", "The run was cancelled during this call.");
-    if (this.#running.size) return this.#untilSomethingHappens();
-    for (const entry of lastResults(journal.state, isCancelled ? "The run was cancelled" : "The run failed"))
-      journal.record(entry);
-    const ending: RunEnded =
-      this.#failure && !isCancelled ? failure(this.#failure) : { type: "run.ended", status: "cancelled" };
-    // A refused message would get every later turn refused too, and one that no hook has seen must not slip through.
-    const withdraws = REFUSALS.includes(ending.error?.code ?? "") || isUnscreened(this.#turn);
-    return withdraws ? { ...ending, withdraws } : ending;
   }
 }

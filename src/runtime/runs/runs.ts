@@ -1,24 +1,27 @@
-import type { FileInfo, RunResult } from "../../core/api/run.ts";
+import type { FileInfo, RunResult, ToolRun } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/errors/refusals.ts";
-import type { JsonSchema } from "../../core/json/json-schema.ts";
+import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { newId } from "../../core/system/ids.ts";
 import { type Caller, maySee } from "../access/rules.ts";
 import { RunHooks } from "../calls/hooks/run-hooks.ts";
-import { checkClientTools } from "../calls/tools/client-tools.ts";
-import type { ReadMessage } from "../commands/catalogue.ts";
 import type { PrefaceMessage, RunRequest } from "../log/entries.ts";
 import { EventCursor, type RunView, resultOf } from "../log/event-cursor.ts";
+import { checkClientTools } from "../model/client-tools.ts";
 import { compileOutputSchema, type Refine } from "../model/output-schema.ts";
 import { openProfile } from "../model/profiles.ts";
 import type { RunRecord, StoredFile } from "../store/store.ts";
+import { readCall } from "./call-request.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts";
-import { type Host, hostOf } from "./host.ts";
+import { type Host, hostOf, type ReadMessage } from "./host.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
 
 export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"> {
-  input: string;
+  /** A message, or the one call of a run with no model. */
+  input: string | ToolRun;
+  /** Set if the project's own files ask for the call, which may then be any tool's. */
+  isTrusted?: boolean;
   sessionId?: string;
   agent?: string;
   /** For this run only. */
@@ -62,7 +65,8 @@ export class Runs {
   async submit(caller: Caller, submission: Submission): Promise<RunRecord> {
     const { input, profile, outputSchema, idempotencyKey, isBackground = false } = submission;
     const { store, settings, limits } = this.#host;
-    if (typeof input !== "string" || (!input.trim() && !submission.files?.length)) {
+    const isText = typeof input === "string";
+    if (isText ? !input.trim() && !submission.files?.length : !isRecord(input)) {
       throw invalidRequest("The message is empty. Give some text or a file.");
     }
     const agent = submission.agent === settings.name ? undefined : submission.agent;
@@ -73,10 +77,11 @@ export class Runs {
     const host = hostOf(this.#host, agent) as Host;
     if (profile !== undefined) await openProfile(host, String(profile), caller);
     // Whoever asks for data is a program, and a command's answer would not fit its schema.
-    const mayBeCommand = input.startsWith("/") && submission.commands !== false && outputSchema === undefined;
-    const message: ReadMessage = mayBeCommand
-      ? (await import("../commands/catalogue.ts")).readMessage(host, caller, input)
-      : { text: input };
+    const isPlain = submission.commands === false || outputSchema !== undefined;
+    const reading = isText
+      ? !isPlain && host.readMessage(caller, input, host)
+      : readCall(host, caller, input, submission);
+    const message: ReadMessage = reading ? await reading : { text: String(input) };
     if (message.leavesSession && submission.keepsSession)
       throw invalidRequest(`/${message.command} does not work here. Start or choose a chat in your app instead.`);
     const sessionId = (message.startsSession ? undefined : submission.sessionId) ?? newId("session");
@@ -95,7 +100,9 @@ export class Runs {
     const startAt = timeOf(submission.startAt);
     const request: RunRequest = {
       ...said(message.text, submission.files),
+      driver: message.driver,
       command: message.command,
+      call: message.call,
       profile,
       outputSchema,
       agent,
@@ -114,6 +121,7 @@ export class Runs {
       uploads,
       isBackground,
       isAside: message.isAside,
+      onlyReads: message.onlyReads,
       startAt,
       idempotencyKey,
     };

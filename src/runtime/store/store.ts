@@ -3,12 +3,11 @@
 import type { FileInfo, PendingApproval, RunStatus, Usage } from "../../core/api/run.ts";
 import type { Limits } from "../../core/config/settings.ts";
 import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
-import type { Caller, Reach } from "../access/rules.ts";
-import type { ApprovalDecided, Deciders, Entry, InboxEntry, Logged, RunRequest } from "../log/entries.ts";
-import type { Measure } from "../observe/measures.ts";
+import type { Caller, Deciders, Reach } from "../access/rules.ts";
+import type { InboxEntry, Logged, QueuedRun, RunRequest, WaitResolved } from "../log/entries.ts";
 import type { GatewayStore } from "./gateway-store.ts";
 import type { ScheduleStore } from "./schedule-store.ts";
-import type { UsageStore } from "./usage-store.ts";
+import type { Measure, UsageStore } from "./usage-store.ts";
 import type {
   AllowanceStore,
   CredentialStore,
@@ -36,6 +35,8 @@ export interface NewRun {
   isBackground: boolean;
   /** Set if the message is not to become the session's title. */
   isAside?: boolean;
+  /** Set if the run changes nothing in its session, and so need not wait for it. */
+  onlyReads?: boolean;
   startAt?: number;
   idempotencyKey?: string;
 }
@@ -47,12 +48,6 @@ export interface RunRecord {
   caller: Caller;
   status: RunStatus;
   startAt: number;
-}
-
-export interface QueuedRun {
-  id: string;
-  startAt: number;
-  request: RunRequest;
 }
 
 export interface StoredRun extends RunRecord {
@@ -175,8 +170,8 @@ export interface ApprovalStore {
   get(id: string): Promise<StoredApproval | undefined>;
   /** Oldest first. */
   pending(filter: { keys: string[]; owner: string; after?: string; limit: number }): Promise<StoredApproval[]>;
-  /** Durable. Resolves to false if the approval is no longer pending. */
-  decide(decision: ApprovalDecided): Promise<boolean>;
+  /** Durable. Resolves a wait of any kind, through the inbox. Resolves to false if it is no longer open. */
+  resolve(resolution: WaitResolved): Promise<boolean>;
 }
 
 export interface SessionStore {
@@ -254,8 +249,6 @@ export interface Store {
 }
 
 export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outputTokens;
-
-export const startEntry = (runId: string, request: RunRequest): Entry => ({ type: "run.started", runId, ...request });
 
 export const STORE_RETRY_MS = 1000;
 

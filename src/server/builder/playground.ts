@@ -7,8 +7,8 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/e
 import { notFound } from "../../core/errors/refusals.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import { type Caller, decidersFor, mayDecide } from "../../runtime/access/rules.ts";
+import { callTool } from "../../runtime/calls/direct-call.ts";
 import type { Arguments } from "../../runtime/calls/tools/argument-reader.ts";
-import { callTool } from "../../runtime/calls/tools/direct-call.ts";
 import { shortHash } from "../../runtime/model/fingerprint.ts";
 import { type Host, hostOf } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";
@@ -30,8 +30,8 @@ export const tools: Behaviour = forAdmins({
   async handle({ engine: { host: root }, caller }) {
     const ofAgent = async (agent: Host): Promise<PlaygroundTool[]> => {
       const { toolbox } = await hostFor(agent, caller, []);
-      return toolbox
-        .offeredTo(caller.user)
+      const hidden = toolbox.all().flatMap(({ info, hidden }) => (hidden ? [info] : []));
+      return [...toolbox.offeredTo(caller.user), ...hidden]
         .filter(({ name, file }) => file || !(name.startsWith(delegationToolOf("")) || name === "ask_user"))
         .map(({ name, description, inputSchema }) => {
           return { name, description, inputSchema, agent: agent.id, roles: toolbox.get(name)?.roles };
@@ -56,8 +56,8 @@ export const call: Behaviour = forAdmins({
     const user = { ...admin.user, roles: body.roles ?? admin.user.roles };
     const caller = { ...admin, user };
     const host = await hostFor(agent, caller, [name]);
-    const { toolbox, secrets, settings, services, limits, log } = host;
-    const tool = toolbox.find(name, user);
+    const { toolbox, secrets, settings, services, log } = host;
+    const tool = toolbox.findEvenHidden(name, user);
     if (!tool) throw new AgentfoldError("not-found", toolbox.describeUnknown(name, user));
     const trial: Trial = { status: "ok", duration: 0, progress: [], files: [] };
 
@@ -78,7 +78,7 @@ export const call: Behaviour = forAdmins({
 
     const startedAt = Date.now();
     try {
-      const value = await callTool({ ...host, timeoutMs: limits.toolTimeout }, tool, body.arguments ?? {}, {
+      const value = await callTool(host, tool, body.arguments ?? {}, {
         user,
         services,
         approve,

@@ -6,7 +6,6 @@ import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { holdsHugeNumber } from "../../core/json/exact-json.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { mayDecide } from "../../runtime/access/rules.ts";
-import type { ApprovalRequested } from "../../runtime/log/entries.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import { behaviour } from "../route.ts";
 import { agUiWriter } from "./ag-ui-writer.ts";
@@ -21,7 +20,7 @@ import {
   uploadUrl,
 } from "./client-message.ts";
 import { follow } from "./follow.ts";
-import { type Answers, type Asker, rejoin, runThatAsked, startTurn, type Turn } from "./turn.ts";
+import { type Answers, type Asked, type Asker, rejoin, runThatAsked, startTurn, type Turn } from "./turn.ts";
 
 const maybeText = z.optional(z.string());
 
@@ -83,7 +82,7 @@ function toClientMessages(message: Message): ClientMessage[] {
   return [{ id: message.id, role, text: textIn(message), files }];
 }
 
-function toDecision({ kind }: ApprovalRequested, { interruptId, status, payload }: Resume): Decision | undefined {
+function toDecision({ kind }: Asked, { interruptId, status, payload }: Resume): Decision | undefined {
   if (status === "cancelled") return { decision: "reject" };
   // A client has to address every interrupt, also one that it only waits for.
   if (payload === undefined) return undefined;
@@ -99,8 +98,8 @@ function toDecision({ kind }: ApprovalRequested, { interruptId, status, payload 
 }
 
 function answersIn({ messages, resume = [] }: Input): Answers {
-  const entryFor = ({ id }: ApprovalRequested) => resume.find(({ interruptId }) => interruptId === id);
-  const resultFor = ({ kind, callId }: ApprovalRequested) =>
+  const entryFor = ({ id }: Asked) => resume.find(({ interruptId }) => interruptId === id);
+  const resultFor = ({ kind, callId }: Asked) =>
     kind === "client-tool"
       ? messages.findLast((said) => said.role === "tool" && said.toolCallId === callId)
       : undefined;

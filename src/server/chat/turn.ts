@@ -1,9 +1,9 @@
 // Starts a run for a chat client's new message, or takes its answers to a run that waits.
 
-import { type Decision, hasEnded, type Usage } from "../../core/api/run.ts";
+import { type Decision, hasEnded, type PendingApproval, type Usage } from "../../core/api/run.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
-import { type ApprovalRequested, innermost } from "../../runtime/log/entries.ts";
+import { innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
 import { messageIdsOf } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
 import { decide } from "../../runtime/runs/approvals.ts";
@@ -38,10 +38,14 @@ export interface NewMessage extends Pick<Submission, "sessionId" | "agent" | "ou
   answers?: Answers;
 }
 
+export type Asked = PendingApproval & { callId: string };
+
+const askedIn = (wait: PersonWait): Asked => ({ ...toPending(wait), callId: wait.callId });
+
 export interface Answers {
   /** Whether the client has been shown this request. */
-  knows(request: ApprovalRequested): boolean;
-  answerTo(request: ApprovalRequested): Decision | undefined;
+  knows(request: Asked): boolean;
+  answerTo(request: Asked): Decision | undefined;
 }
 
 /** In messages. Each costs a call of every `beforeRun` hook. */
@@ -71,16 +75,19 @@ export async function rejoin({ engine, caller }: Asker, run: RunRecord, answers?
   const state = RunState.of(entries);
   for (const entry of undrained) state.apply(entry);
   const turn = freshTurn(run, state.request.clientTools ?? [], false);
-  for (const { part, answered } of state.allCalls()) if (answered) turn.given.set(part.id, answered.answer);
+  for (const { part, waits } of state.allCalls()) {
+    const answered = waits.at(-1)?.resolved;
+    if (answered) turn.given.set(part.id, answered.value);
+  }
   if (!answers) return turn;
 
   const known = entries.findLastIndex(({ entry }) => {
     const inner = innermost(entry);
-    return inner.type === "approval.requested" && answers.knows(inner);
+    return inner.type === "wait.opened" && isForPerson(inner) && answers.knows(askedIn(inner));
   });
   const waited = known < 0 ? -1 : entries.findIndex(({ entry }, at) => at > known && entry.type === "run.waiting");
   const shown = entries.slice(0, Math.max(known, waited) + 1);
-  const decisions = state.pending.flatMap((request) => {
+  const decisions = state.pending.map(askedIn).flatMap((request) => {
     const decision = answers.answerTo(request);
     return decision ? [{ request, decision }] : [];
   });

@@ -36,7 +36,7 @@ function* inBatches(places: string[], stamps: Stamps): Generator<string[]> {
 }
 
 /** The entries that can speak of a file. What a hook writes around a model's step is stored with the next of them. */
-const AFTER_TOOLS = ["tool.finished", "approval.requested", "run.prepared", "command.finished"];
+const AFTER_TOOLS = ["tool.finished", "wait.opened", "tool.paused", "run.prepared", "directive"];
 
 const mayHaveWritten = ({ entries, closing }: Commit): boolean =>
   !!closing || entries.some(({ entry }) => AFTER_TOOLS.includes(innermost(entry).type));

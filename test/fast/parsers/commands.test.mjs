@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseCommandFile } from "../../../src/compiler/conventions/command-file.ts";
 import { parseCommand } from "../../../src/core/api/command.ts";
-import { createFeature } from "../../../src/features/commands/feature.ts";
+import { loadCommands } from "../../../src/features/commands/project-commands.ts";
 
 test("arguments come through whole however they are quoted and spaced, and any other line is read or refused", async () => {
   const prompts = [parseCommandFile("c", "{{a}}|{{b}}|{{c?}}", {}, expect.unreachable)];
-  const [command] = (await createFeature({ prompts, functions: [] }, {})).commands;
+  const [command] = await loadCommands({ prompts, functions: [] }, {});
   const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), minLength: 1 });
   const quoted = fc.tuple(textOf("x", " ", "$&", "{{b}}", "\\", "😀"), fc.constantFrom('""', "“”", "„“"));
   const argument = fc.oneof(

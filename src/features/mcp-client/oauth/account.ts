@@ -11,7 +11,7 @@ import type { McpServerSettings } from "../../../core/config/feature-config.ts";
 import type { Caller } from "../../../runtime/access/rules.ts";
 import type { Secrets } from "../../../runtime/access/secrets.ts";
 import type { Vault } from "../../../runtime/access/vault.ts";
-import { Wait } from "../../../runtime/calls/tools/wait.ts";
+import { Wait } from "../../../runtime/calls/wait.ts";
 import type { FeatureSetting } from "../../../runtime/runs/feature.ts";
 import { type Challenge, NotRun, reasonOf, SignInNeeded } from "../failures.ts";
 import { invite } from "./invite.ts";
@@ -51,7 +51,7 @@ export class Account {
       this.#setting.log.error("A sign-in could not be prepared.", { server: name, reason: reasonOf(error) });
       throw new Error(`${name} needs a sign-in, which cannot be offered now. The agent's log has the cause.`);
     });
-    return new Wait({ kind: "sign-in", url });
+    return new Wait({ on: { kind: "sign-in", url } });
   }
 
   /** Sends the user's token, and renews it once if it is refused. Throws `SignInNeeded` if that does not help. */

@@ -5,7 +5,7 @@ import { parse, serialize } from "hono/utils/cookie";
 import * as z from "zod/mini";
 import { hashToken } from "../../../runtime/access/tokens.ts";
 import { RUNTIME, type Vault } from "../../../runtime/access/vault.ts";
-import { CODE_MINUTES, completeSignIn, holdSignIn } from "../../../runtime/runs/sign-in.ts";
+import { decide } from "../../../runtime/runs/approvals.ts";
 import type { Reply } from "../../../server/exchange.ts";
 import { behaviour } from "../../../server/route.ts";
 import { reasonOf } from "../failures.ts";
@@ -13,6 +13,7 @@ import { randomToken } from "./invite.ts";
 import { page } from "./page.ts";
 import { CALLBACK_PATH } from "./paths.ts";
 import { boundedFetch, type Grant, type Link, linkName, readRecord, refreshTimeOf, type Versioned } from "./records.ts";
+import { CODE_MINUTES, completeSignIn, holdSignIn } from "./sign-in.ts";
 import { judgeVisitor } from "./visitor.ts";
 
 const ATTEMPT_SECONDS = 15 * 60;
@@ -133,7 +134,10 @@ export const finish = behaviour({
         `To finish, give it to ${settings.name} within ${CODE_MINUTES} minutes, where ${settings.name} itself gave you the link.`,
         `If a person sent you the link or asks for the code, close this page. The code would give ${link.person} the use of your ${server} account.`,
       ]);
-    await completeSignIn(engine, signIn);
+    await completeSignIn(
+      { host: engine.host, decide: (...decided) => decide(engine.host, engine.runs, ...decided) },
+      signIn,
+    );
     return page(200, `You are signed in to ${server}`, [
       "The agent is going on with your request. You can close this page.",
     ]);

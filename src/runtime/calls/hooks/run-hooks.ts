@@ -4,11 +4,10 @@ import type { RunError, RunResult } from "../../../core/api/run.ts";
 import type { ToolInfo } from "../../../core/config/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { type RunRequest, type Step, textOf } from "../../log/entries.ts";
-import type { Message } from "../../model/model.ts";
 import { framesOf } from "../../observe/logger.ts";
-import type { Host } from "../../runs/host.ts";
 import { workspaceOf } from "../../store/files.ts";
 import type { RunRecord } from "../../store/store.ts";
+import type { CallHost } from "../call-host.ts";
 import type { CallScope } from "../tools/context.ts";
 import { Invocation } from "../tools/invoke.ts";
 import type { Changes, Subject } from "./hooks.ts";
@@ -20,26 +19,12 @@ export interface Prompt {
   answer?: string;
 }
 
-const views = new WeakMap<Message, HookMessage[]>();
-
-export function viewOf(message: Message): HookMessage[] {
-  let view = views.get(message);
-  if (!view) {
-    view =
-      message.role === "tool"
-        ? message.results.map(({ call, text }) => ({ role: "tool", name: call.name, text }))
-        : [{ role: message.role, text: message.role === "user" ? message.text : textOf(message.parts) }];
-    views.set(message, view);
-  }
-  return view;
-}
-
 function onlyInTools(): never {
   throw new AgentfoldError("no-call", "attach() and progress() work only in a tool and in its hooks.");
 }
 
 /** What the code of a run's tools and hooks finds around it. */
-export function scopeOf({ services, secrets, log, store }: Host, run: RunRecord): CallScope {
+export function scopeOf({ services, secrets, log, store }: CallHost, run: RunRecord): CallScope {
   const workspace = (): string => {
     const folder = workspaceOf(store, run.session);
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -50,7 +35,7 @@ export function scopeOf({ services, secrets, log, store }: Host, run: RunRecord)
 }
 
 /** Logs a hook's failure, and gives the error that a run or a model is shown for it. */
-export function reportHookFailure({ log, secrets }: Host, error: unknown): RunError {
+export function reportHookFailure({ log, secrets }: CallHost, error: unknown): RunError {
   if (!isAgentfoldError(error)) throw error;
   if (error.code === "interceptor-failed") log.error("An interceptor failed.", { at: framesOf(error.cause) });
   log.debug(messageOf(error));
@@ -59,11 +44,11 @@ export function reportHookFailure({ log, secrets }: Host, error: unknown): RunEr
 
 /** Calls the hooks around a run and its steps. Each method throws as `Hooks.run` does. */
 export class RunHooks {
-  readonly #host: Host;
+  readonly #host: CallHost;
   readonly #run: RunRecord;
   readonly #signal: AbortSignal | undefined;
 
-  constructor(host: Host, run: RunRecord, signal?: AbortSignal) {
+  constructor(host: CallHost, run: RunRecord, signal?: AbortSignal) {
     this.#host = host;
     this.#run = run;
     this.#signal = signal;
@@ -93,13 +78,13 @@ export class RunHooks {
     return prepared;
   }
 
-  async beforeModel(given: Prompt, history: readonly Message[]): Promise<Prompt> {
+  async beforeModel(given: Prompt, history: () => HookMessage[]): Promise<Prompt> {
     const prompt = { ...given };
     const subject = (): Prompt & { messages: HookMessage[] } => ({
       instructions: prompt.instructions,
       tools: [...prompt.tools],
       get messages(): HookMessage[] {
-        return history.flatMap(viewOf);
+        return history();
       },
     });
     await this.#call("beforeModel", subject, ({ instructions, tools, answer }) => {

@@ -1,4 +1,3 @@
-// Every path to a tool goes through these two.
 import type { HookCall } from "../../../core/api/interceptor.ts";
 import { toJson } from "../../../core/json/to-json.ts";
 import type { ArgumentReader, Arguments } from "../tools/argument-reader.ts";

@@ -2,7 +2,7 @@ import type { ToolContext } from "../../../core/api/tool-context.ts";
 import { AgentfoldError } from "../../../core/errors/error.ts";
 import { toJson } from "../../../core/json/to-json.ts";
 import { formatDuration, timerDelay } from "../../../core/time/duration.ts";
-import type { CallSite } from "../tool-call.ts";
+import type { CallSite } from "../run-port.ts";
 import type { Arguments } from "./argument-reader.ts";
 import { type CallScope, contextOf } from "./context.ts";
 import type { Tool } from "./tool.ts";

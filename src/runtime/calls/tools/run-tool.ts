@@ -1,11 +1,15 @@
 import type { ToolContext } from "../../../core/api/tool-context.ts";
-import type { CallSite } from "../tool-call.ts";
+import type { CallSite } from "../run-port.ts";
 import type { Tool } from "./tool.ts";
 import { type HandmadeTool, handmade } from "./toolbox.ts";
 
-interface RunTool extends Omit<HandmadeTool, "execute"> {
+interface RunTool extends Omit<HandmadeTool, "execute">, Pick<Tool, "runsChild"> {
   execute(args: Parameters<HandmadeTool["execute"]>[0], context: ToolContext, site?: CallSite): unknown;
 }
 
 /** A tool of the runtime's own that works on the run that calls it, which a user's tool never sees. */
-export const runTool = (tool: RunTool): Tool => ({ ...handmade(tool), execute: tool.execute });
+export const runTool = ({ runsChild, ...tool }: RunTool): Tool => ({
+  ...handmade(tool),
+  runsChild,
+  execute: tool.execute,
+});

@@ -5,7 +5,8 @@ import { type ApprovalPredicate, approvalOf } from "../../../core/api/annotation
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { Binding, CompiledTool, CompiledTools, ToolInfo, ToolPolicy } from "../../../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
-import type { CallSite } from "../tool-call.ts";
+import { Places } from "../places.ts";
+import type { CallSite } from "../run-port.ts";
 import { ArgumentReader, type Arguments } from "./argument-reader.ts";
 
 export interface Tool extends Omit<ToolPolicy, "approval"> {
@@ -15,6 +16,10 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   resultSchema?: string;
   /** Such a tool can be called, but is offered only when the runtime sees a use for it. */
   isOnDemand?: boolean;
+  /** Its bound in this process, if it has `concurrency`. */
+  places?: Places;
+  /** Set if the call's work is a child run, whose own calls take the places in its run. */
+  runsChild?: boolean;
   reader(): Promise<ArgumentReader> | ArgumentReader;
   /** `site` is absent when the tool is called with no run. */
   execute(args: Arguments, context: ToolContext, site?: CallSite): unknown;
@@ -55,6 +60,9 @@ function predicateOf(owner: unknown, name: string): Tool["approval"] {
   return true;
 }
 
+export const placesFor = ({ concurrency }: ToolPolicy): Places | undefined =>
+  concurrency === undefined ? undefined : new Places(concurrency);
+
 function toTool(definition: CompiledTool, owner: unknown, method: Callable): Tool {
   const { name, description, inputSchema, file, line, bindings, natives, checks, approval = false } = definition;
   let reader: ArgumentReader | undefined;
@@ -62,6 +70,7 @@ function toTool(definition: CompiledTool, owner: unknown, method: Callable): Too
     ...definition,
     info: { name, description, inputSchema, file, line },
     approval: approval === "decorator" ? predicateOf(owner, definition.target.method ?? "") : approval,
+    places: placesFor(definition),
     reader: () =>
       (reader ??= new ArgumentReader(
         inputSchema,
@@ -82,13 +91,26 @@ export async function whileLoading<Value>(file: string, load: () => Promise<Valu
 }
 
 async function loadReadyMade(definition: CompiledTool, exported: unknown): Promise<Tool> {
-  const { name, description, file, line, approvers, roles, idempotent, timeoutMs: timeout } = definition;
+  const {
+    name,
+    description,
+    file,
+    line,
+    approvers,
+    roles,
+    idempotent,
+    hidden,
+    concurrency,
+    timeoutMs: timeout,
+  } = definition;
   const options = {
     description,
     approval: definition.approval ? true : undefined,
     approvers,
     roles,
     idempotent,
+    hidden,
+    concurrency,
     timeout,
   };
   const tool = (await import("./ready-made.ts")).readyMade(name, exported, options);

@@ -9,7 +9,7 @@ import { DURATION_RULE, parseDuration } from "../../../core/time/duration.ts";
 import { type Caller, hasAnyRole } from "../../access/rules.ts";
 import type { Secrets } from "../../access/secrets.ts";
 import { ArgumentReader } from "./argument-reader.ts";
-import type { Tool } from "./tool.ts";
+import { placesFor, type Tool } from "./tool.ts";
 
 /** A tool made in code, for which no types can be read. */
 export interface HandmadeTool extends AIToolOptions {
@@ -20,10 +20,19 @@ export interface HandmadeTool extends AIToolOptions {
   execute(args: any, context: ToolContext): unknown;
 }
 
-const HANDMADE_KEYS = "name description inputSchema execute approval approvers roles idempotent timeout".split(" ");
+const HANDMADE_KEYS =
+  "name description inputSchema execute approval approvers roles idempotent hidden concurrency timeout".split(" ");
 
 export function handmade(tool: HandmadeTool): Tool {
-  const { name, description, inputSchema = { type: "object", properties: {} }, timeout, approvers, roles } = tool;
+  const {
+    name,
+    description,
+    inputSchema = { type: "object", properties: {} },
+    timeout,
+    approvers,
+    roles,
+    concurrency,
+  } = tool;
   const refuse = (problem: string): never => {
     throw new AgentfoldError("invalid-tool", `The tool "${name}" ${problem}.`);
   };
@@ -34,6 +43,8 @@ export function handmade(tool: HandmadeTool): Tool {
   if ([roles, approvers].some((list) => list !== undefined && !(Array.isArray(list) && list.length)))
     refuse("needs a list of one or more names as roles or approvers");
   if (approvers && tool.approval === false) refuse("has approvers, so its approval cannot be false");
+  if (concurrency !== undefined && !(Number.isInteger(concurrency) && concurrency > 0))
+    refuse("needs as concurrency a whole number of at least 1");
   let reader: Promise<ArgumentReader> | undefined;
   const compile = async (): Promise<ArgumentReader> => {
     const { compileChecks } = await import("../../../core/json/schema-compiler.ts");
@@ -49,6 +60,9 @@ export function handmade(tool: HandmadeTool): Tool {
     approvers: approvers && [...approvers],
     roles: roles && [...roles],
     idempotent: tool.idempotent,
+    hidden: tool.hidden,
+    concurrency,
+    places: placesFor({ concurrency }),
     timeoutMs:
       typeof timeout === "string" ? (parseDuration(timeout) ?? refuse(`needs as timeout ${DURATION_RULE}`)) : timeout,
     reader: () => (reader ??= compile()),
@@ -133,8 +147,14 @@ export class Toolbox {
     return this.#tools.get(name);
   }
 
-  /** A tool whose roles the user lacks, or that is not on their list, does not exist for them. */
+  /** A tool that is hidden, whose roles the user lacks or that is not on their list does not exist for them. */
   find(name: string, user: User): Tool | undefined {
+    const tool = this.findEvenHidden(name, user);
+    return tool?.hidden ? undefined : tool;
+  }
+
+  /** For calls that the project's own code or an admin makes. */
+  findEvenHidden(name: string, user: User): Tool | undefined {
     const tool = user.tools?.includes(name) === false ? undefined : this.#tools.get(name);
     return tool?.roles && !hasAnyRole(user, tool.roles) ? undefined : tool;
   }

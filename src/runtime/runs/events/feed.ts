@@ -1,22 +1,14 @@
 import type { EventOrigin, RunStatus } from "../../../core/api/run.ts";
 import type { Logged, TextPart } from "../../log/entries.ts";
+import type { Attempt, Progress } from "../../log/event-cursor.ts";
 import type { RunRecord } from "../../store/store.ts";
-import type { Hub } from "./hub.ts";
 
-/** What a model has streamed of a step that is not logged yet. */
-export interface Attempt {
-  number: number;
-  text: string;
-  reasoning: string;
-}
-
-export interface Progress {
-  sequence: number;
-  /** The log position that it came after. */
-  after: number;
-  callId: string;
-  message: string;
-  origin?: EventOrigin;
+/** Those who follow the feeds. */
+export interface Audience {
+  wake(session: RunRecord["session"], runId?: string): void;
+  wakeSoon(run: RunRecord): void;
+  /** Hears of every entry that this process logs. */
+  observer: ((feed: Feed, entries: Logged[]) => void) | undefined;
 }
 
 const KEPT_PROGRESS = 200;
@@ -30,11 +22,11 @@ export class Feed {
   attempt: Attempt | undefined;
   /** Set while the store cannot be written. */
   stalledBy: Error | undefined;
-  readonly #hub: Hub;
+  readonly #audience: Audience;
   #reports = 0;
 
-  constructor(hub: Hub, run: RunRecord, entries: Logged[]) {
-    this.#hub = hub;
+  constructor(audience: Audience, run: RunRecord, entries: Logged[]) {
+    this.#audience = audience;
     this.run = run;
     this.entries = entries;
   }
@@ -46,31 +38,31 @@ export class Feed {
   stream(type: TextPart["type"], text: string): void {
     if (!this.attempt || !text) return;
     this.attempt[type] += text;
-    this.#hub.wakeSoon(this.run);
+    this.#audience.wakeSoon(this.run);
   }
 
   report(callId: string, message: string, origin?: EventOrigin): void {
     const after = this.entries.at(-1)?.position ?? 0;
     if (this.progress.push({ sequence: ++this.#reports, after, callId, message, origin }) > KEPT_PROGRESS)
       this.progress.shift();
-    this.#hub.wake(this.run.session, this.run.id);
+    this.#audience.wake(this.run.session, this.run.id);
   }
 
   publish(entries: Logged[]): void {
     const last = entries.at(-1)?.entry;
     if (!last) return;
     this.entries.push(...entries);
-    this.#hub.observer?.(this, entries);
+    this.#audience.observer?.(this, entries);
     this.attempt = undefined;
     this.stalledBy = undefined;
     if (last.type === "run.ended") this.status = last.status;
     if (last.type === "run.waiting") this.status = "waiting";
     // Runs queued behind one that waits need to hear of it.
-    this.#hub.wake(this.run.session, this.status === "waiting" ? undefined : this.run.id);
+    this.#audience.wake(this.run.session, this.status === "waiting" ? undefined : this.run.id);
   }
 
   stall(error: Error): void {
     this.stalledBy = error;
-    this.#hub.wake(this.run.session, this.run.id);
+    this.#audience.wake(this.run.session, this.run.id);
   }
 }

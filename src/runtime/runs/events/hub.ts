@@ -1,6 +1,6 @@
 import type { Logged } from "../../log/entries.ts";
 import type { RunRecord, SessionKey } from "../../store/store.ts";
-import { Feed } from "./feed.ts";
+import { type Audience, Feed } from "./feed.ts";
 import type { News, Relay } from "./relay.ts";
 
 export interface Watcher {
@@ -10,13 +10,12 @@ export interface Watcher {
 }
 
 /** Connects the runs that this process works on with those who follow them. */
-export class Hub {
+export class Hub implements Audience {
   readonly feeds = new Map<string, Feed>();
   isClosed = false;
   /** Set if other machines share the store. */
   relay: Relay | undefined;
-  /** Hears of every entry that this process logs. */
-  observer: ((feed: Feed, entries: Logged[]) => void) | undefined;
+  observer: Audience["observer"];
   readonly #watchers = new Map<SessionKey, Set<Watcher>>();
   readonly #due = new Set<RunRecord>();
   readonly #onWatched: (isWatched: boolean) => void;

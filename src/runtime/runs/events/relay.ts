@@ -1,7 +1,7 @@
 import type { TextPart } from "../../log/entries.ts";
+import type { Attempt, Progress } from "../../log/event-cursor.ts";
 import type { Peers, RunRecord, SessionKey } from "../../store/store.ts";
-import type { Attempt, Feed, Progress } from "./feed.ts";
-import type { Hub } from "./hub.ts";
+import type { Feed } from "./feed.ts";
 
 const RELAY_MS = 30;
 /** Escaped, this many characters still fit one message. */
@@ -18,6 +18,12 @@ interface Piece {
 
 /** What a run has made since its last entry, sent to a follower on another machine. */
 export type News = { runId: string; session: SessionKey } & ({ piece: Piece } | { report: Progress });
+
+/** This machine's runs and their followers. */
+interface Hub {
+  feeds: ReadonlyMap<string, Feed>;
+  tell(news: News): void;
+}
 
 interface Sent {
   attempt?: Attempt;

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Log } from "../../core/api/run.ts";
 import type { Entry, Logged, RunEnded } from "../log/entries.ts";
+import type { Journal } from "../log/journal.ts";
 import { RunState } from "../log/run-state.ts";
-import type { Conversation } from "../model/conversation.ts";
 import { measuresOf } from "../observe/measures.ts";
 import {
   type Commit,
@@ -10,42 +11,37 @@ import {
   type Lease,
   mayPass,
   STORE_RETRY_MS,
+  type Store,
   SUSPECT_CRASHES,
 } from "../store/store.ts";
 import type { Feed } from "./events/feed.ts";
-import type { Host } from "./host.ts";
 
 /** How often a batch may fail while the store takes other writes. */
 const REFUSALS = 3;
 
 const emptyBatch = (): Commit => ({ entries: [], drained: [], durable: false });
 
-/** What a run's loop writes to. A subagent's hands each entry up to its parent's. */
-export interface Journal {
-  readonly state: RunState;
-  readonly conversation: Conversation;
-  isAbandoned: boolean;
-  /** Takes effect on the state at once, and is stored by the next commit. */
-  record(entry: Entry): void;
+/** What a run's loop needs of its journal besides. A child run's hands each entry up to its parent's. */
+export interface LoopJournal extends Journal {
+  /** Logs something that has arrived in the inbox. */
   drain(item: InboxItem): void;
-  /** Callers in the same turn of the event loop share one commit. */
-  commit(durable?: boolean): Promise<void>;
+  expire(waitId: string): Promise<void>;
+  /** Commits even if nothing has been recorded, since each commit brings the inbox back. */
+  collectMail(): Promise<void>;
   /** Ends the run or leaves it waiting, unless something has arrived in the inbox. */
   close(entry: Closing): Promise<Committed>;
-  /** The stored entries behind `conversation`. */
-  history(): Promise<Entry[]>;
 }
 
 export type Closing = RunEnded | { type: "run.waiting" };
 
 /** The one writer of a session's log while its lease lasts. Followers see an entry only once it is committed. */
-export class SessionJournal implements Journal {
+export class SessionJournal implements LoopJournal {
   readonly state: RunState;
-  readonly conversation: Conversation;
+  readonly entries: Logged[];
   /** Whether anything has been committed under this lease. */
   hasProgressed = false;
   isAbandoned = false;
-  readonly #host: Host;
+  readonly #host: { store: Store; log: Log };
   readonly #lease: Lease;
   readonly #feed: Feed;
   readonly #onCommitted: (committed: Committed) => void;
@@ -53,19 +49,13 @@ export class SessionJournal implements Journal {
   #batchDone: Promise<Committed> | undefined;
   #lastCommit: Promise<unknown> = Promise.resolve();
 
-  constructor(
-    host: Host,
-    lease: Lease,
-    feed: Feed,
-    conversation: Conversation,
-    onCommitted: (committed: Committed) => void,
-  ) {
+  constructor(host: { store: Store; log: Log }, lease: Lease, feed: Feed, onCommitted: (committed: Committed) => void) {
     this.#host = host;
     this.#lease = lease;
     this.#feed = feed;
     this.#onCommitted = onCommitted;
     this.state = RunState.of(feed.entries);
-    this.conversation = conversation;
+    this.entries = [...feed.entries];
   }
 
   record(entry: Entry): void {
@@ -92,17 +82,26 @@ export class SessionJournal implements Journal {
     return this.#send();
   }
 
+  async expire(waitId: string): Promise<void> {
+    // Through the inbox, where it cannot overtake a person's decision.
+    await this.#host.store.approvals.resolve({ type: "wait.resolved", id: waitId, outcome: "expired", at: Date.now() });
+  }
+
+  async collectMail(): Promise<void> {
+    await this.#send();
+  }
+
   async history(): Promise<Entry[]> {
     return (await this.#host.store.runs.entries(this.#lease.session, 0)).map(({ entry }) => entry);
   }
 
   #next(entry: Entry): Logged {
-    return { position: this.conversation.position + 1, at: Date.now(), entry };
+    return { position: (this.entries.at(-1)?.position ?? 0) + 1, at: Date.now(), entry };
   }
 
   #apply(logged: Logged): void {
     this.state.apply(logged.entry);
-    this.conversation.apply(logged);
+    this.entries.push(logged);
   }
 
   #send(): Promise<Committed> {
@@ -110,8 +109,7 @@ export class SessionJournal implements Journal {
       const batch = this.#batch;
       this.#batch = emptyBatch();
       this.#batchDone = undefined;
-      if (batch.closing?.entry.type === "run.ended")
-        batch.measures = measuresOf([...this.#feed.entries, ...batch.entries], batch.closing);
+      if (batch.closing?.entry.type === "run.ended") batch.measures = measuresOf(this.entries, batch.closing);
       return this.#store(batch);
     });
     this.#lastCommit = this.#batchDone;

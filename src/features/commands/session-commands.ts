@@ -1,25 +1,25 @@
 import type { SessionInfo } from "../../core/api/session.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
-import { viewFor } from "../access/guest-view.ts";
-import type { Turn } from "../calls/turn.ts";
-import { escaped, toMarkdown } from "../log/transcript.ts";
-import { Sessions } from "../runs/sessions.ts";
-import type { SessionRecord } from "../store/store.ts";
+import { viewFor } from "../../runtime/access/guest-view.ts";
+import { escaped, toMarkdown } from "../../runtime/log/transcript.ts";
+import type { DrivenRun } from "../../runtime/runs/host.ts";
+import { Sessions } from "../../runtime/runs/sessions.ts";
+import type { SessionRecord } from "../../runtime/store/store.ts";
 import type { Answer, ChatCommand } from "./command.ts";
 
 const LISTED = 15;
 
-const sessionsOf = ({ host }: Turn): Sessions => new Sessions(host.store);
+const sessionsOf = ({ host }: DrivenRun): Sessions => new Sessions(host.store);
 
-export const ownSession = (turn: Turn, id: string): Promise<SessionRecord> =>
-  sessionsOf(turn).find(turn.lease.run.caller, id, turn.lease.run.caller.owner);
+export const ownSession = (active: DrivenRun, id: string): Promise<SessionRecord> =>
+  sessionsOf(active).find(active.run.caller, id, active.run.caller.owner);
 
 /** The caller's own, even an admin's, since only those can be carried on. */
-async function others(turn: Turn, search?: string): Promise<SessionInfo[]> {
-  const { caller, sessionId } = turn.lease.run;
+async function others(active: DrivenRun, search?: string): Promise<SessionInfo[]> {
+  const { caller, sessionId } = active.run;
   const query = { mine: true, search: search?.slice(0, 1000), limit: LISTED + 1 };
-  const { sessions } = await sessionsOf(turn).list(caller, query);
+  const { sessions } = await sessionsOf(active).list(caller, query);
   return sessions.filter(({ id }) => id !== sessionId).slice(0, LISTED);
 }
 
@@ -51,8 +51,8 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     name: "sessions",
     usage: "[WORDS]",
     description: "List or search your other sessions.",
-    async run(words, _context, turn) {
-      const lines = (await others(turn, words)).map(
+    async run(words, _context, active) {
+      const lines = (await others(active, words)).map(
         (session, index) => `${words ? "-" : `${index + 1}.`} ${describe(session)}`,
       );
       if (!lines.length) return { text: words ? "No other session holds these words." : "You have no other session." };
@@ -64,11 +64,11 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     leavesSession: true,
     usage: "[NUMBER or ID]",
     description: "Go on with another session: the latest, unless you name one.",
-    async run(which, _context, turn) {
-      const named = await ownSession(turn, which).catch((error: AgentfoldError) => {
+    async run(which, _context, active) {
+      const named = await ownSession(active, which).catch((error: AgentfoldError) => {
         if (error.code !== "not-found") throw error;
       });
-      const session = named ?? (/^\d*$/.test(which) ? (await others(turn))[Number(which || 1) - 1] : undefined);
+      const session = named ?? (/^\d*$/.test(which) ? (await others(active))[Number(which || 1) - 1] : undefined);
       if (!session) throw new AgentfoldError("not-found", "You have no such session. /sessions lists them.");
       return switchTo(session.id, "Resumed the session");
     },
@@ -78,10 +78,10 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     leavesSession: true,
     usage: "[NEW_ID]",
     description: "Go on in a copy of this session.",
-    async run(newId, { sessionId }, turn) {
-      const source = await ownSession(turn, sessionId);
+    async run(newId, { sessionId }, active) {
+      const source = await ownSession(active, sessionId);
       if (!source.title) throw invalidRequest("There is nothing to fork yet.");
-      const fork = await sessionsOf(turn).fork(turn.lease.run.caller, source, { sessionId: newId || undefined });
+      const fork = await sessionsOf(active).fork(active.run.caller, source, { sessionId: newId || undefined });
       return switchTo(fork.id, "Forked into the session");
     },
   },
@@ -92,10 +92,10 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     check(format) {
       if (!/^(markdown|md|json)?$/i.test(format)) throw invalidRequest("/export gives markdown or json.");
     },
-    async run(format, { sessionId, runId, attach }, turn) {
-      const whole = await sessionsOf(turn).read(await ownSession(turn, sessionId));
+    async run(format, { sessionId, runId, attach }, active) {
+      const whole = await sessionsOf(active).read(await ownSession(active, sessionId));
       const messages = whole.messages.filter((message) => message.runId !== runId);
-      const session = viewFor(turn.host, turn.lease.run.caller).session({ ...whole, messages });
+      const session = viewFor(active.host, active.run.caller).session({ ...whole, messages });
       const file = await attach(
         /^json$/i.test(format)
           ? { name: `${sessionId}.json`, mediaType: "application/json", data: JSON.stringify(session, null, 2) }

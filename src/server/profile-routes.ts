@@ -3,16 +3,7 @@ import { ownReach } from "../runtime/access/rules.ts";
 import { listProfiles, profileChosenIn } from "../runtime/model/profiles.ts";
 import { type Route, route } from "./route.ts";
 
-export const COMMAND_ROUTES: Route[] = [
-  route({
-    method: "GET",
-    path: "/api/commands",
-    summary: "The commands that you can send as a run's input.",
-    replies: { 200: ["Commands"] },
-    handle: async ({ engine, caller }) => ({
-      json: { commands: (await import("../runtime/commands/catalogue.ts")).listCommands(engine.host, caller) },
-    }),
-  }),
+export const PROFILE_ROUTES: Route[] = [
   route({
     method: "GET",
     path: "/api/profiles",

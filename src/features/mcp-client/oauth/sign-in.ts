@@ -1,12 +1,11 @@
 // The end of a sign-in. If nothing says whose browser made it, its tokens are held back until the code that the browser
 // was shown comes from the link's owner. So a link that is passed on connects nobody's account.
 import { randomInt } from "node:crypto";
-import { isAgentfoldError } from "../../core/errors/error.ts";
-import { invalidRequest } from "../../core/errors/refusals.ts";
-import { signInCodeIn } from "../../core/text/sign-in-code.ts";
-import { RUNTIME, type Vault } from "../access/vault.ts";
-import { decide } from "./approvals.ts";
-import type { Engine } from "./engine.ts";
+import { isAgentfoldError } from "../../../core/errors/error.ts";
+import { invalidRequest } from "../../../core/errors/refusals.ts";
+import { signInCodeIn } from "../../../core/text/sign-in-code.ts";
+import { RUNTIME, type Vault } from "../../../runtime/access/vault.ts";
+import type { Decide, Host } from "../../../runtime/runs/host.ts";
 
 export interface SignIn {
   /** The last part of the link's address. */
@@ -24,7 +23,10 @@ interface Held extends SignIn {
   expiresAt: number;
 }
 
-type Runner = Pick<Engine, "host" | "runs">;
+interface Decider {
+  host: Pick<Host, "vault" | "store" | "log">;
+  decide: Decide;
+}
 
 export const CODE_MINUTES = 15;
 const TRIES = 5;
@@ -36,7 +38,7 @@ const linkIdOf = (url = ""): string => url.slice(url.lastIndexOf("/") + 1);
 const heldName = (linkId: string): string => `held:${linkId.split(".")[0]}`;
 
 /** Stores the credential, and lets every run that waited for the link go on. */
-export async function completeSignIn({ host, runs }: Runner, signIn: SignIn): Promise<void> {
+export async function completeSignIn({ host, decide }: Decider, signIn: SignIn): Promise<void> {
   const { linkId, linkName, owner, name, value } = signIn;
   await host.vault.put(owner, name, value);
   // Before the runs go on, since one that needs to wait again must get a link that works.
@@ -45,7 +47,7 @@ export async function completeSignIn({ host, runs }: Runner, signIn: SignIn): Pr
   for (let after: string | undefined; ; ) {
     const pending = await host.store.approvals.pending({ keys: [owner], owner, after, limit: PAGE });
     for (const { id, run } of pending.filter(({ kind, url }) => kind === "sign-in" && linkIdOf(url) === linkId)) {
-      await decide(host, runs, run.caller, id, { decision: "approve" }).catch((error: unknown) => {
+      await decide(run.caller, id, { decision: "approve" }).catch((error: unknown) => {
         if (!isAgentfoldError(error) || error.code !== "already-decided") throw error;
       });
     }
@@ -77,11 +79,11 @@ async function useTry(vault: Vault, linkId: string): Promise<Held> {
 }
 
 /** Completes the sign-in that was made through `url`, or throws. */
-export async function confirmSignIn(runner: Runner, url: string | undefined, answer: unknown): Promise<void> {
+export async function confirmSignIn(decider: Decider, url: string | undefined, answer: unknown): Promise<void> {
   const code = typeof answer === "string" && signInCodeIn(answer);
   if (!code) throw invalidRequest("The answer to a sign-in is the code of eight digits that its last page shows.");
-  const held = await useTry(runner.host.vault, linkIdOf(url));
-  if (code === held.code) return completeSignIn(runner, held);
+  const held = await useTry(decider.host.vault, linkIdOf(url));
+  if (code === held.code) return completeSignIn(decider, held);
   const next = held.triesLeft ? "Check it and send it again." : "Open the link and sign in again for a new one.";
   throw invalidRequest(`That is not the code of this sign-in. ${next}`);
 }

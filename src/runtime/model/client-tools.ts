@@ -1,15 +1,23 @@
 // Tools that a run's client offers and carries out itself.
-import { type Check, TOOL_NAME, TOOL_NAME_RULE, type ToolInfo } from "../../../core/config/definition.ts";
-import { AgentfoldError } from "../../../core/errors/error.ts";
-import { isRecord, type JsonSchema } from "../../../core/json/json-schema.ts";
-import type { RunRequest } from "../../log/entries.ts";
-import { compileOutputSchema, fitsInTime } from "../../model/output-schema.ts";
-import { ArgumentReader } from "./argument-reader.ts";
-import type { Tool } from "./tool.ts";
-import type { Toolbox } from "./toolbox.ts";
-import { Wait } from "./wait.ts";
+import { type Check, TOOL_NAME, TOOL_NAME_RULE, type ToolInfo } from "../../core/config/definition.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
+import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
+import { ArgumentReader } from "../calls/tools/argument-reader.ts";
+import type { Tool } from "../calls/tools/tool.ts";
+import type { Toolbox } from "../calls/tools/toolbox.ts";
+import { Wait, type WaitRules } from "../calls/wait.ts";
+import type { RunRequest } from "../log/entries.ts";
+import { compileOutputSchema, fitsInTime } from "./output-schema.ts";
 
 const NOT_AT_ROOT = ["$ref", "anyOf", "oneOf", "allOf"];
+
+export const CLIENT_TOOL_RULES: Record<string, WaitRules> = {
+  "client-tool": {
+    takesAnswer: true,
+    expired: "The client sent no result in time.",
+    rejected: "The client gave no result.",
+  },
+};
 
 export function checkClientTools(tools: ToolInfo[], toolbox: Toolbox): void {
   const names = new Set<string>();
@@ -42,7 +50,7 @@ async function readerOf(schema: JsonSchema): Promise<ArgumentReader> {
 /** Never one that has the name of an agent's tool, which a later build may have added. */
 export function findClientTool({ clientTools }: RunRequest, toolbox: Toolbox, name: string): Tool | undefined {
   const info = toolbox.get(name) ? undefined : clientTools?.find((tool) => tool.name === name);
-  const execute = (): Wait => new Wait({ kind: "client-tool" });
+  const execute = (): Wait => new Wait({ on: { kind: "client-tool" } });
   return info && { info, approval: false, idempotent: true, reader: () => readerOf(info.inputSchema), execute };
 }
 

@@ -1,54 +1,44 @@
 import { distance } from "fastest-levenshtein";
-import { type CommandInfo, parseCommand } from "../../core/api/command.ts";
+import { type CommandInfo, parseCommand, READING_COMMANDS } from "../../core/api/command.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
-import { type Caller, isWidgetGuest } from "../access/rules.ts";
-import type { Host } from "../runs/host.ts";
+import { type Caller, isWidgetGuest } from "../../runtime/access/rules.ts";
+import type { Host, ReadMessage } from "../../runtime/runs/host.ts";
 import { AGENT_COMMANDS } from "./agent-commands.ts";
 import type { ChatCommand } from "./command.ts";
 import { NEW, SESSION_COMMANDS } from "./session-commands.ts";
 
-const HELP: ChatCommand = {
+const helpFor = (own: ChatCommand[]): ChatCommand => ({
   name: "help",
   description: "List the commands.",
-  run(_args, _context, { host, lease }) {
-    const lines = commandsFor(host, lease.run.caller).map(({ name, usage, description }) =>
+  run(_args, _context, { host, run }) {
+    const lines = commandsFor(own, host, run.caller).map(({ name, usage, description }) =>
       `- \`/${[name, usage].join(" ").trim()}\` ${description}`.trim(),
     );
     return { text: lines.join("\n") };
   },
-};
+});
 
-const BUILT_IN = [HELP, ...SESSION_COMMANDS, ...AGENT_COMMANDS];
-
-/** A command of the project's replaces the built-in one of its name. */
-export function commandsFor(host: Host, caller: Caller): ChatCommand[] {
-  const kept = BUILT_IN.filter(({ name }) => !host.commands.some((own) => own.name === name));
-  const open = [...host.commands, ...kept].filter(({ isOpenTo }) => isOpenTo?.(caller, host) ?? true);
+/** A command of the project's `own` replaces the built-in one of its name. */
+export function commandsFor(own: ChatCommand[], host: Host, caller: Caller): ChatCommand[] {
+  const builtIn = [helpFor(own), ...SESSION_COMMANDS, ...AGENT_COMMANDS];
+  const kept = builtIn.filter(({ name }) => !own.some((each) => each.name === name));
+  const open = [...own, ...kept].filter(({ isOpenTo }) => isOpenTo?.(caller, host) ?? true);
   return isWidgetGuest(caller)
     ? open.filter(({ name }) => host.settings.widget?.guests?.commands?.includes(name))
     : open;
 }
 
-export const listCommands = (host: Host, caller: Caller): CommandInfo[] =>
-  commandsFor(host, caller).map(({ name, description, usage }) => ({ name, description, usage }));
-
-export interface ReadMessage {
-  text: string;
-  command?: string;
-  /** Set if the message says nothing of what the session is about. */
-  isAside?: boolean;
-  startsSession?: boolean;
-  leavesSession?: boolean;
-}
+export const listCommands = (own: ChatCommand[], host: Host, caller: Caller): CommandInfo[] =>
+  commandsFor(own, host, caller).map(({ name, description, usage }) => ({ name, description, usage }));
 
 /** Decides what a message that starts with a slash is. Throws if it is a mistyped command. */
-export function readMessage(host: Host, caller: Caller, text: string): ReadMessage {
+export function readMessage(own: ChatCommand[], host: Host, caller: Caller, text: string): ReadMessage {
   const isEscaped = text.startsWith("//");
   const parsed = parseCommand(isEscaped ? text.slice(1) : text);
   if (!parsed) return { text };
   const { name, args } = parsed;
-  const commands = commandsFor(host, caller);
+  const commands = commandsFor(own, host, caller);
   if (!commands.length) return { text };
   const command = commands.find((each) => each.name === name);
   // "/tmp is full" is a sentence, and "/reveiw 12" a slip.
@@ -64,10 +54,13 @@ export function readMessage(host: Host, caller: Caller, text: string): ReadMessa
     throw new AgentfoldError("unknown-command", message);
   }
   command.check?.(args);
+  const isBuiltIn = !own.includes(command);
   return {
     text,
     command: name,
-    isAside: BUILT_IN.includes(command),
+    driver: "command",
+    isAside: isBuiltIn,
+    onlyReads: isBuiltIn && READING_COMMANDS.includes(name),
     startsSession: command === NEW,
     leavesSession: command.leavesSession,
   };

@@ -1,8 +1,8 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
-import type { Caller } from "../access/rules.ts";
-import { type Entry, innermost } from "../log/entries.ts";
-import { compact } from "../model/make-room.ts";
-import { listProfiles, openProfile, profilesFor, setupOf } from "../model/profiles.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
+import { type Entry, innermost } from "../../runtime/log/entries.ts";
+import { compact } from "../../runtime/model/make-room.ts";
+import { listProfiles, openProfile, profilesFor, setupOf } from "../../runtime/model/profiles.ts";
 import type { ChatCommand } from "./command.ts";
 import { ownSession } from "./session-commands.ts";
 
@@ -34,14 +34,14 @@ const model: ChatCommand = {
   usage: "[PROFILE]",
   description: "List the model profiles, or choose one for this session.",
   isOpenTo: (caller, host) => caller.isMember || profilesFor(host, caller).length > 1,
-  async run(name, _context, { host, lease, journal }) {
-    const { caller } = lease.run;
+  async run(name, _context, { host, run, conversation }) {
+    const { caller } = run;
     if (name) {
       const { settings } = await openProfile(host, name, caller);
       const which = caller.isMember ? ` (${settings.model})` : "";
       return { text: `This session now uses \`${name}\`${which}.`, profile: name };
     }
-    const profiles = await listProfiles(host, caller, journal.conversation.profile);
+    const profiles = await listProfiles(host, caller, conversation.profile);
     const lines = profiles.map(({ name, model, description, isCurrent, problem }) => {
       const details = [model, description, problem].filter(Boolean).join(" · ");
       return `- \`${name}\`${isCurrent ? " (in use)" : ""} ${details}`;
@@ -54,16 +54,16 @@ const model: ChatCommand = {
 const compactNow: ChatCommand = {
   name: "compact",
   description: "Replace the conversation so far with a summary, for the model.",
-  async run(_args, { signal }, turn) {
-    const { conversation } = turn.journal;
+  async run(_args, { signal }, active) {
+    const { conversation } = active;
     const before = conversation.weight;
     if (before < SHORTEST_TO_COMPACT) return { text: "The conversation is too short to gain from a summary." };
-    turn.setup = await setupOf(turn);
-    const { contextWindow } = turn.setup.settings;
+    active.setup = await setupOf(active);
+    const { contextWindow } = active.setup.settings;
     const plan = { summarised: conversation.messages.length };
-    const error = await compact(turn, plan, contextWindow ? contextWindow * 2 : PIECE_WITHOUT_WINDOW, signal);
+    const error = await compact(active, plan, contextWindow ? contextWindow * 2 : PIECE_WITHOUT_WINDOW, signal);
     if (error) throw new AgentfoldError(error.code, error.message);
-    return { text: `Compacted from ${number(before)} to ${number(conversation.weight)} characters.` };
+    return { text: `Compacted from ${number(before)} to ${number(active.conversation.weight)} characters.` };
   },
 };
 
@@ -71,8 +71,8 @@ const usage: ChatCommand = {
   name: "usage",
   description: "Show the tokens and the cost of this session.",
   isOpenTo: isMember,
-  async run(_args, { sessionId }, turn) {
-    const { host, lease, journal } = turn;
+  async run(_args, { sessionId }, active) {
+    const { host, run, conversation } = active;
     const totals = new Map<string, { input: number; output: number; cost: number }>();
     const add = (entry: Entry): void => {
       if (!("usage" in entry) || !(entry.usage.inputTokens + entry.usage.outputTokens)) return;
@@ -81,14 +81,14 @@ const usage: ChatCommand = {
       const { inputTokens, outputTokens } = entry.usage;
       totals.set(key, { input: input + inputTokens, output: output + outputTokens, cost: cost + (entry.cost ?? 0) });
     };
-    const { key } = await ownSession(turn, sessionId);
+    const { key } = await ownSession(active, sessionId);
     for (const { entry } of await host.store.runs.entries(key, 0)) add(innermost(entry));
     const priced = (cost: number): string => (cost ? `, cost ${cost.toFixed(4)}` : "");
     const lines = [...totals].map(
       ([key, { input, output, cost }]) => `- ${key}: ${number(input)} tokens in, ${number(output)} out${priced(cost)}`,
     );
-    const { byOwner } = await host.store.runs.spending(lease.run.caller.owner);
-    const { measured } = journal.conversation;
+    const { byOwner } = await host.store.runs.spending(run.caller.owner);
+    const { measured } = conversation;
     return {
       text: [
         ...(lines.length ? lines : ["- This session has used no tokens."]),

@@ -1,8 +1,7 @@
 import type { CommandContext, CommandInfo } from "../../core/api/command.ts";
 import type { CommandAction } from "../../core/api/run.ts";
-import type { Caller } from "../access/rules.ts";
-import type { Turn } from "../calls/turn.ts";
-import type { Host } from "../runs/host.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
+import type { DrivenRun, Host } from "../../runtime/runs/host.ts";
 
 export interface Answer {
   text: string;
@@ -23,5 +22,5 @@ export interface ChatCommand extends CommandInfo {
   check?(args: string): void;
   /** Set if it is the project's own code, which has a time limit and must not act twice. */
   file?: string;
-  run(args: string, context: CommandContext, turn: Turn): Outcome | Promise<Outcome>;
+  run(args: string, context: CommandContext, active: DrivenRun): Outcome | Promise<Outcome>;
 }

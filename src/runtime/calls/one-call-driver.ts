@@ -1,0 +1,25 @@
+import { newId } from "../../core/system/ids.ts";
+import { resultText } from "../log/entries.ts";
+import { CANCELLED, type Driver, failure } from "./driver.ts";
+import type { CallingRun } from "./stored-call.ts";
+
+const CODES = { error: "tool-failed", rejected: "tool-rejected", unknown: "outcome-unknown" };
+
+/** Drives a run that code has started with a tool and its arguments, and no model. */
+export const oneCallDriver = (calling: CallingRun): Driver => ({
+  toolFor: ({ name }) => calling.host.toolbox.findEvenHidden(name, calling.run.caller.user),
+  async advance() {
+    const { journal } = calling;
+    const { request, calls, open, isCancelled } = journal.state;
+    if (open.size) return "idle";
+    if (isCancelled) return CANCELLED;
+    const outcome = calls.values().next().value?.outcome;
+    if (!outcome) {
+      journal.record({ type: "call.opened", call: { name: "", arguments: {}, ...request.call, id: newId("call") } });
+      return "idle";
+    }
+    const { status, result } = outcome;
+    if (status === "ok") return { type: "run.ended", status: "completed", data: result };
+    return failure({ code: CODES[status], message: resultText(result) });
+  },
+});

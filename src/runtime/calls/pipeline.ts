@@ -1,0 +1,147 @@
+// Every call passes through here, whoever makes it: validation, hooks, approval, a place, the function, and hooks again.
+import { messageOf } from "../../core/errors/error.ts";
+import type { ToolOutcome } from "../log/entries.ts";
+import type { PipelineHost } from "./call-host.ts";
+import { type HookedCall, type Screened, screenCall, screenResult } from "./hooks/tool-hooks.ts";
+import { type Claim, Places } from "./places.ts";
+import type { CallSite } from "./run-port.ts";
+import type { ArgumentReader, Arguments } from "./tools/argument-reader.ts";
+import { Interrupted, type Invocation } from "./tools/invoke.ts";
+import { asksForApproval } from "./tools/needs-approval.ts";
+import type { Tool } from "./tools/tool.ts";
+import { Wait } from "./wait.ts";
+
+/** How far a call has come, so that it passes no stage twice. */
+export type Stage =
+  | "new"
+  /** For the developer's own code, which nobody is asked about. */
+  | "trusted"
+  /** A person has approved these arguments. The hooks look again, but cannot change them. */
+  | "approved"
+  /** A person has approved arguments of their own, which no hook has seen. */
+  | "edited"
+  | "started";
+
+/** What differs between those who make calls. */
+export interface CallMaker {
+  host: PipelineHost;
+  invocation: Invocation;
+  site?: CallSite;
+  /** Bounds besides the tool's own. */
+  places?: Places[];
+  /** Whether the call needs approval whatever its tool says. */
+  mustAsk?(tool: Tool, args: Arguments): boolean;
+  /** Hears of the claim of a call that has to queue, and releases it to give the call up. */
+  onQueued(claim: Claim): void;
+  /** Runs just before the function, and resolves to false if that is not to start. */
+  beforeStart?(tool: Tool, args: Arguments): Promise<boolean>;
+  onThrown?(error: unknown): Promise<void>;
+  /** The form in which hooks and the caller get a result. */
+  resultOf?(value: unknown): unknown;
+}
+
+export type Passage =
+  | { is: "invalid"; message: string }
+  /** A `beforeTool` hook refused the call or failed. */
+  | { is: "stopped"; error: unknown }
+  | { is: "unapproved"; arguments: Arguments }
+  | { is: "unstarted" }
+  | { is: "waiting"; arguments: Arguments; wait: Wait }
+  | { is: "interrupted"; error: Interrupted }
+  /** The function ran, and then an `afterTool` hook refused its result or failed. */
+  | { is: "withheld"; error: unknown }
+  | { is: "done"; status: "ok" | "error"; result: unknown; thrown?: unknown };
+
+export const WITHHELD = "The tool ran, but its result is withheld.";
+
+export const unknownOutcome = (cause: string): ToolOutcome => ({
+  status: "unknown",
+  result: `${cause} Its outcome is unknown: it may or may not have taken effect. Check before you repeat it.`,
+});
+
+const hookedOf = ({ host, invocation }: CallMaker): HookedCall => ({
+  hooks: host.hooks,
+  invocation,
+  timeoutMs: host.limits.toolTimeout,
+});
+
+/** Shows `afterTool` a result, which may also be a hook's or a person's answer in the function's place. */
+export async function passResult(
+  maker: CallMaker,
+  call: { name: string; arguments: Arguments },
+  status: "ok" | "error",
+  value: unknown,
+): Promise<Passage> {
+  const { host, resultOf = (same) => same } = maker;
+  const result = resultOf(value);
+  if (!host.hooks.has("afterTool")) return { is: "done", status, result };
+  try {
+    return { is: "done", status, result: resultOf(await screenResult(hookedOf(maker), call, status, result)) };
+  } catch (error) {
+    return { is: "withheld", error };
+  }
+}
+
+async function execute(maker: CallMaker, tool: Tool, reader: ArgumentReader, args: Arguments): Promise<Passage> {
+  const { host, invocation, site } = maker;
+  const call = { name: tool.info.name, arguments: args };
+  if ((await maker.beforeStart?.(tool, args)) === false) return { is: "unstarted" };
+  let value: unknown;
+  try {
+    value = await invocation.run(host.standInFor?.(tool) ?? tool, reader.revive(args), host.limits.toolTimeout, site);
+  } catch (thrown) {
+    if (thrown instanceof Interrupted) return { is: "interrupted", error: thrown };
+    await maker.onThrown?.(thrown);
+    const passage = await passResult(maker, call, "error", messageOf(thrown));
+    return passage.is === "done" ? { ...passage, thrown } : passage;
+  }
+  return value instanceof Wait ? { is: "waiting", arguments: args, wait: value } : passResult(maker, call, "ok", value);
+}
+
+function observed(passage: Passage, tool: Tool): ToolOutcome | undefined {
+  if (passage.is === "done") return passage;
+  if (passage.is === "withheld") return { status: "error", result: WITHHELD };
+  if (passage.is !== "interrupted") return undefined;
+  return { status: tool.idempotent ? "error" : "unknown", result: passage.error.message };
+}
+
+async function executeInTurn(maker: CallMaker, tool: Tool, reader: ArgumentReader, args: Arguments): Promise<Passage> {
+  const { host, invocation, places = [] } = maker;
+  // Its child's calls need the places, and would otherwise wait for their own parent.
+  const shared = tool.runsChild ? [] : places;
+  const claim = Places.claim(tool.places ? [tool.places, ...shared] : shared);
+  try {
+    if (claim.granted) {
+      maker.onQueued(claim);
+      if (!(await claim.granted)) return { is: "unstarted" };
+    }
+    const work = (): Promise<Passage> => execute(maker, tool, reader, args);
+    const call = { tool, callId: invocation.context.callId, arguments: args, mask: host.secrets.mask };
+    return await (host.telemetry?.tool(call, work, (passage) => observed(passage, tool)) ?? work());
+  } finally {
+    claim.release();
+  }
+}
+
+/** Takes a call from its stage as far as it can go. */
+export async function passCall(maker: CallMaker, tool: Tool, given: unknown, stage: Stage): Promise<Passage> {
+  const { hooks, log } = maker.host;
+  const { name } = tool.info;
+  const reader = await tool.reader();
+  const read = reader.read(given);
+  if (read.problem !== undefined) return { is: "invalid", message: `Invalid arguments for ${name}: ${read.problem}.` };
+  let screened: Screened = { arguments: read.arguments, needsApproval: false };
+  try {
+    if (stage !== "started" && hooks.has("beforeTool"))
+      screened = await screenCall(hookedOf(maker), { name, arguments: read.arguments }, reader, stage === "approved");
+  } catch (error) {
+    return { is: "stopped", error };
+  }
+  const { arguments: args, needsApproval, answer } = screened;
+  const asks =
+    stage === "new" &&
+    (needsApproval || maker.mustAsk?.(tool, args) || (await asksForApproval(hookedOf(maker), tool, reader, args, log)));
+  if (asks) return { is: "unapproved", arguments: args };
+  if (answer) return passResult(maker, { name, arguments: args }, "ok", answer.result);
+  return executeInTurn(maker, tool, reader, args);
+}

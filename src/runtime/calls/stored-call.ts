@@ -1,0 +1,257 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Attachment, FileInfo } from "../../core/api/run.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { toJson } from "../../core/json/to-json.ts";
+import { newId } from "../../core/system/ids.ts";
+import { decidersFor } from "../access/rules.ts";
+import { type Entry, isForPerson, type ToolOutcome, type WaitOpened, type WaitResolved } from "../log/entries.ts";
+import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
+import { framesOf } from "../observe/logger.ts";
+import { infoOf, toStoredFile } from "../store/files.ts";
+import type { CallHost } from "./call-host.ts";
+import { RunHooks, reportHookFailure, scopeOf } from "./hooks/run-hooks.ts";
+import {
+  type CallMaker,
+  type Passage,
+  passCall,
+  passResult,
+  type Stage,
+  unknownOutcome,
+  WITHHELD,
+} from "./pipeline.ts";
+import type { Claim, Places } from "./places.ts";
+import type { CallSite, RunPort } from "./run-port.ts";
+import type { Arguments } from "./tools/argument-reader.ts";
+import { Invocation } from "./tools/invoke.ts";
+import type { Tool } from "./tools/tool.ts";
+import type { WaitRequest, WaitRules } from "./wait.ts";
+
+/** A run, as its calls see it. */
+export interface CallingRun extends RunPort {
+  readonly host: CallHost;
+  /** That of the outermost run, which holds this one's too. */
+  readonly wholeState: RunState;
+  /** The bounds of this run and of those around it. */
+  readonly places: Places[];
+  report(callId: string, message: string): void;
+}
+
+const APPROVAL: WaitRules = {
+  expired: "Nobody approved this call in time, so it was not run.",
+  rejected: "A person rejected this call, so it was not run.",
+};
+
+const failed = (message: string): ToolOutcome => ({ status: "error", result: message });
+
+function refusal({ outcome, reason }: WaitResolved, rules: WaitRules): ToolOutcome {
+  const cause = rules[outcome === "rejected" ? "rejected" : "expired"];
+  return { status: "rejected", result: `${cause}${reason ? ` Reason: ${reason}` : ""}` };
+}
+
+const mayHaveActed = ({ started, isPaused, child }: CallState): boolean => !!started && (!isPaused || !!child);
+
+function stageOf({ started, approval }: CallState): Stage {
+  if (started) return "started";
+  return approval?.resolved ? (approval.resolved.arguments ? "edited" : "approved") : "new";
+}
+
+/** Takes a call of a run through the pipeline and logs what comes of it: its result, or what it waits for. */
+export class StoredCall implements CallMaker {
+  readonly host: CallHost;
+  readonly invocation: Invocation;
+  readonly site: CallSite;
+  readonly places: Places[];
+  readonly #run: CallingRun;
+  readonly #call: CallState;
+  readonly #attached: Promise<Entry | undefined>[] = [];
+  #queued: Claim | undefined;
+  #isStopping = false;
+  #isOver = false;
+  #childFailure: unknown;
+
+  constructor(calling: CallingRun, call: CallState, runChild: CallSite["runChild"]) {
+    const { host, run, journal } = calling;
+    const { id: callId } = call.part;
+    const decision = call.approval?.resolved;
+    this.host = host;
+    this.places = calling.places;
+    this.#run = calling;
+    this.#call = call;
+    this.site = {
+      run,
+      journal,
+      call,
+      trace: () => host.telemetry.carrier(),
+      runChild: (request) =>
+        runChild(request).catch((error: unknown) => {
+          this.#childFailure = error;
+          throw error;
+        }),
+    };
+    this.invocation = new Invocation({
+      ...scopeOf(host, run),
+      callId,
+      approval: decision?.by && { by: decision.by, at: new Date(decision.at).toISOString() },
+      attach: (attachment) => this.#attach(attachment),
+      progress: (message) => {
+        if (!this.#isOver) calling.report(callId, host.secrets.mask(String(message)));
+      },
+    });
+  }
+
+  /** A function that is executing may finish. A call that queues for a place, now or later, is left unstarted. */
+  stop(): void {
+    this.#isStopping = true;
+    this.#queued?.release();
+  }
+
+  interrupt(code: string, message: string): void {
+    this.stop();
+    this.invocation.interrupt(code, message);
+  }
+
+  async advance(tool: Tool | undefined): Promise<void> {
+    const { journal } = this.#run;
+    const outcome = await this.#outcome(tool);
+    this.#isOver = true;
+    if (outcome && this.#attached.length && !journal.isAbandoned)
+      for (const entry of await Promise.all(this.#attached)) if (entry) journal.record(entry);
+    if (journal.isAbandoned) return;
+    if (outcome) {
+      for (const { id } of ownOpenWaits(this.#call))
+        journal.record({ type: "wait.resolved", id, outcome: "withdrawn", at: Date.now() });
+      journal.record({ type: "tool.finished", callId: this.#call.part.id, ...outcome });
+    }
+    await journal.commit();
+  }
+
+  /** Repeating a call that may have acted is for a person to decide. */
+  mustAsk({ info }: Tool, args: Arguments): boolean {
+    return this.#run.wholeState.unknown.some(
+      (earlier) => earlier.part.name === info.name && isDeepStrictEqual(argumentsOf(earlier), args),
+    );
+  }
+
+  onQueued(claim: Claim): void {
+    this.#queued = claim;
+    if (this.#isStopping) claim.release();
+  }
+
+  async beforeStart({ idempotent }: Tool, args: Arguments): Promise<boolean> {
+    const { journal } = this.#run;
+    const { part, started, isPaused, isCancelled } = this.#call;
+    const hasLeftQueue = this.#queued && this.#isStopping;
+    this.#queued = undefined;
+    if (journal.isAbandoned || isCancelled || hasLeftQueue) return false;
+    if (!started || isPaused)
+      journal.record({ type: "tool.started", callId: part.id, arguments: args, idempotent, isRepeat: started && true });
+    await journal.commit(!idempotent);
+    return true;
+  }
+
+  async onThrown(error: unknown): Promise<void> {
+    // That is no result of the call: the whole run is recovered, and rejoins it.
+    if (this.#childFailure) throw this.#childFailure;
+    const { host, run } = this.#run;
+    const { id: callId, name: tool } = this.#call.part;
+    const fields = { tool, runId: run.id, callId };
+    host.log.warn("A tool threw.", { ...fields, at: framesOf(error) });
+    host.log.debug(messageOf(error), fields);
+    const message = host.secrets.mask(messageOf(error));
+    await new RunHooks(host, run, this.invocation.context.signal).onError({ code: "tool-failed", message, tool });
+  }
+
+  readonly resultOf = (value: unknown): unknown => toJson(value, this.host.secrets.mask);
+
+  async #outcome(tool: Tool | undefined): Promise<ToolOutcome | undefined> {
+    const { part, started, isPaused, approval, news } = this.#call;
+    if (isPaused && news?.resolved && news.opened.callId === part.id && isForPerson(news.opened)) {
+      const { kind = "", arguments: args } = news.opened.on;
+      const rules = this.host.waitRules[kind];
+      if (rules && news.resolved.outcome !== "fulfilled") return refusal(news.resolved, rules);
+      if (rules?.takesAnswer)
+        return this.#log(await passResult(this, { name: part.name, arguments: args }, "ok", news.resolved.value));
+    }
+    if (mayHaveActed(this.#call) && !(started?.idempotent && tool?.idempotent))
+      return unknownOutcome("The process stopped while this call was running.");
+    if (part.problem) return failed(part.problem);
+    if (approval?.resolved && approval.resolved.outcome !== "fulfilled") return refusal(approval.resolved, APPROVAL);
+    if (!tool) return failed(this.host.toolbox.describeUnknown(part.name, this.#run.run.caller.user));
+    return this.#log(await passCall(this, tool, argumentsOf(this.#call), stageOf(this.#call)), tool);
+  }
+
+  /** Gives the call's outcome, or logs what it waits for. */
+  #log(passage: Passage, tool?: Tool): ToolOutcome | undefined {
+    switch (passage.is) {
+      case "done":
+        return { status: passage.status, result: passage.result };
+      case "invalid":
+        return failed(passage.message);
+      case "stopped": {
+        const { code, message } = reportHookFailure(this.host, passage.error);
+        return { status: code === "refused" ? "rejected" : "error", result: `The call was not run. ${message}` };
+      }
+      case "withheld":
+        this.#attached.length = 0;
+        return failed(`${WITHHELD} ${reportHookFailure(this.host, passage.error).message}`);
+      case "interrupted":
+        return tool?.idempotent ? failed(passage.error.message) : unknownOutcome(passage.error.message);
+      case "unapproved":
+        return this.#openWait(this.#person(passage.arguments, tool?.approvers ?? this.host.settings.approvers));
+      case "waiting":
+        return this.#pause(passage.wait.requests, passage.arguments);
+      case "unstarted":
+        return undefined;
+    }
+  }
+
+  #pause(requests: WaitRequest[], args: Arguments): ToolOutcome | undefined {
+    const { journal } = this.#run;
+    const { part, child, news, isCancelled } = this.#call;
+    for (const { on, until } of requests)
+      this.#openWait(on !== "time" && "kind" in on ? { ...this.#person(args, ["requester"]), ...on } : on, until);
+    if (requests.length || isCancelled || journal.isAbandoned) return undefined;
+    if (!child && !news && !ownOpenWaits(this.#call).length) return failed("The tool waits, but for nothing.");
+    // A child run that was only stopped goes on as soon as a process takes the run up.
+    if (!child || !this.#isStopping) journal.record({ type: "tool.paused", callId: part.id });
+    return undefined;
+  }
+
+  #person(args: Arguments, approvers: readonly string[] | undefined): Extract<WaitOpened["on"], { tool: string }> {
+    const deciders = decidersFor(this.#run.run.caller, approvers);
+    return { tool: this.#call.part.name, arguments: args, agent: this.host.id, deciders };
+  }
+
+  #openWait(on: WaitOpened["on"], until = Date.now() + this.host.limits.approvalWait): undefined {
+    const { journal } = this.#run;
+    if (journal.isAbandoned || this.#call.isCancelled) return;
+    // JSON has no Infinity.
+    const deadline = Math.min(until, Number.MAX_SAFE_INTEGER);
+    journal.record({ type: "wait.opened", id: newId("approval"), callId: this.#call.part.id, on, until: deadline });
+  }
+
+  #attach(attachment: Attachment): Promise<FileInfo> {
+    const { host, run } = this.#run;
+    if (this.#isOver) throw new AgentfoldError("call-over", "attach() was called after the tool call had ended.");
+    const file = toStoredFile(attachment);
+    const info = infoOf(file);
+    const stored = host.store.files.put(file, run.caller, run.session).then(() => info);
+    const entry: Entry = { type: "file.created", callId: this.#call.part.id, file: info, toModel: attachment.toModel };
+    // A failure is the tool's to handle, through the promise that it gets.
+    this.#attached.push(stored.then(() => entry).catch(() => undefined));
+    return stored;
+  }
+}
+
+/** A result for an open call that will not go on, after those for the calls of its child run. */
+export function lastResults(call: CallState, cause: string): Entry[] {
+  const { id: callId } = call.part;
+  const inner = [...(call.child?.state.open ?? [])].flatMap((each) => lastResults(each, cause));
+  const outcome = mayHaveActed(call)
+    ? unknownOutcome(`${cause} during this call.`)
+    : failed(`${cause} before this call started.`);
+  return [
+    ...inner.map((entry): Entry => ({ type: "delegated", callId, entry })),
+    { type: "tool.finished", callId, ...outcome },
+  ];
+}

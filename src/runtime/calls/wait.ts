@@ -1,0 +1,38 @@
+import type { WaitKind } from "../../core/api/run.ts";
+
+const BRAND = Symbol.for("agentfold.wait");
+
+export interface WaitRequest {
+  /** A person is the run's user, and is shown the call's arguments. */
+  on: { kind: WaitKind; url?: string } | { signal: string } | "time";
+  /** When the wait expires. The default is `limits.approvalWait` from now. */
+  until?: number;
+}
+
+/** What a kind of wait for a person means for its call. The feature that opens such waits brings their rules. */
+export interface WaitRules {
+  /** With it, the person's answer is the call's result. Otherwise the tool runs again. */
+  takesAnswer?: boolean;
+  /** What the call's result says in each case. */
+  rejected: string;
+  expired: string;
+}
+
+/**
+ * A tool returns this when it cannot go on, and has done nothing that would harm to repeat. It holds no memory
+ * meanwhile. It runs again as soon as any of its waits is resolved, and finds them in `site.call.waits`.
+ */
+export class Wait {
+  /** The command line and a built app each have a copy of this class. */
+  static [Symbol.hasInstance](value: unknown): boolean {
+    return Object(value)[BRAND] === true;
+  }
+
+  readonly [BRAND] = true;
+  /** Empty if the log already says what the call waits for. */
+  readonly requests: WaitRequest[];
+
+  constructor(...requests: WaitRequest[]) {
+    this.requests = requests;
+  }
+}

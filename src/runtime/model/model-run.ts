@@ -1,0 +1,60 @@
+import type { RunError } from "../../core/api/run.ts";
+import type { ProfileSettings } from "../../core/config/settings.ts";
+import type { CallHost, CallObserver } from "../calls/call-host.ts";
+import type { RunPort } from "../calls/run-port.ts";
+import type { TextPart } from "../log/entries.ts";
+import type { Attempt } from "../log/event-cursor.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Model, ModelReply, ModelRequest } from "./model.ts";
+
+/** What answers a run. A host is one too, for the agent's own model. */
+export interface ModelSetup {
+  models: Model[];
+  settings: Partial<ProfileSettings>;
+}
+
+export type Generate = (request: ModelRequest) => Promise<ModelReply>;
+
+export interface ModelObserver extends CallObserver {
+  /** Calls `generate` with the request, or with one that also reports to it. */
+  model(run: ModelRun, model: Model, request: ModelRequest, generate: Generate): Promise<ModelReply>;
+}
+
+/** What one agent's model steps are carried out with. */
+export interface ModelHost extends CallHost {
+  /** The agent's own, then those of its features. */
+  instructions: string;
+  /** The model, then its fallbacks. */
+  models: Model[];
+  openProfile(name: string): Promise<ModelSetup>;
+  /** Features' own limits. Each says why a run may ask no model now, if that is so. */
+  budgets: ((run: RunPort) => Promise<RunError | undefined>)[];
+  telemetry: ModelObserver;
+}
+
+/** Where a step's text goes while it is written. */
+export interface TextFeed {
+  readonly attempt: Attempt | undefined;
+  beginAttempt(number: number): void;
+  stream(type: TextPart["type"], text: string): void;
+}
+
+/** A run, as the model's driver sees it. */
+export interface ModelRun extends RunPort {
+  readonly host: ModelHost;
+  /** Set in a child run. */
+  readonly parent?: ModelRun;
+  readonly conversation: Conversation;
+  /** Grows whenever a process takes the run up, which tells apart what each has streamed. */
+  readonly epoch: number;
+  readonly feed: TextFeed;
+  /** What answers the step under way. */
+  setup?: ModelSetup;
+  /** Whether something has arrived for the run that is not logged yet. */
+  hasMail(): boolean;
+  /** Gives `host` the tools that its sources have now, waiting for those that are `wanted`. */
+  renewTools(wanted: string[]): Promise<void>;
+}
+
+/** The run and those that it is part of, the outermost last. */
+export const withAncestors = (run: ModelRun): ModelRun[] => [run, ...(run.parent ? withAncestors(run.parent) : [])];

@@ -1,0 +1,86 @@
+import type { EventOrigin } from "../../core/api/run.ts";
+import { Places } from "../calls/places.ts";
+import type { ChildRun, RunState } from "../log/run-state.ts";
+import { Conversation } from "../model/conversation.ts";
+import type { ModelSetup, TextFeed } from "../model/model-run.ts";
+import type { InboxItem, RunRecord } from "../store/store.ts";
+import { ChildJournal } from "./child-journal.ts";
+import type { Feed } from "./events/feed.ts";
+import type { DrivenRun, Host } from "./host.ts";
+import type { LoopJournal } from "./session-journal.ts";
+
+interface Parts extends Pick<ActiveRun, "host" | "run" | "journal" | "epoch" | "feed" | "parent"> {
+  /** Up to the run's first entry, or further. */
+  conversation: Conversation;
+}
+
+/** A run while this process works on it. */
+export class ActiveRun implements DrivenRun {
+  host: Host;
+  setup: ModelSetup | undefined;
+  readonly run: RunRecord;
+  readonly journal: LoopJournal;
+  readonly epoch: number;
+  readonly feed: TextFeed & Pick<Feed, "report">;
+  readonly parent?: ActiveRun;
+  readonly wholeState: RunState;
+  readonly places: Places[];
+  /** What has arrived in the inbox and is not logged yet. */
+  readonly mail: InboxItem[] = [];
+  readonly #conversation: Conversation;
+  /** Without the tools that come and go. */
+  #ownToolbox: Host["toolbox"] | undefined;
+
+  constructor({ host, run, journal, epoch, feed, parent, conversation }: Parts) {
+    this.host = host;
+    this.run = run;
+    this.journal = journal;
+    this.epoch = epoch;
+    this.feed = feed;
+    this.parent = parent;
+    this.wholeState = parent?.wholeState ?? journal.state;
+    this.places = [new Places(Math.max(1, host.limits.parallelCalls)), ...(parent?.places ?? [])];
+    this.#conversation = conversation;
+  }
+
+  get conversation(): Conversation {
+    const { entries } = this.journal;
+    const folded = this.#conversation.position - (entries[0]?.position ?? 1) + 1;
+    for (const logged of entries.slice(folded)) this.#conversation.apply(logged);
+    return this.#conversation;
+  }
+
+  hasMail(): boolean {
+    return this.mail.length > 0;
+  }
+
+  report(callId: string, message: string): void {
+    this.feed.report(callId, message);
+  }
+
+  async renewTools(wanted: string[]): Promise<void> {
+    const own = (this.#ownToolbox ??= this.host.toolbox);
+    if (!own.hasSources) return;
+    const toolbox = await own.completed({ caller: this.run.caller, secrets: this.host.secrets, wanted });
+    this.host = { ...this.host, toolbox };
+  }
+
+  /** Its text is its call's result and streams to nobody, but its progress reaches this run's followers. */
+  child(host: Host, parentCallId: string, child: ChildRun): ActiveRun {
+    const own: EventOrigin = { agent: host.id, parentCallId };
+    return new ActiveRun({
+      host,
+      run: this.run,
+      epoch: this.epoch,
+      parent: this,
+      journal: new ChildJournal(this.journal, parentCallId, child),
+      conversation: new Conversation(host.limits.resultCharacters),
+      feed: {
+        attempt: undefined,
+        beginAttempt: () => {},
+        stream: () => {},
+        report: (callId, message, origin = own) => this.feed.report(callId, message, origin),
+      },
+    });
+  }
+}
