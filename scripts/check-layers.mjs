@@ -24,10 +24,11 @@ const MAY_IMPORT = {
 /** The folders inside a folder of `src/`, from the bottom up. A file lies in one, and imports from none above it. */
 const INNER_ORDER = {
   compiler: ["project", "settings", "types", "code", "conventions", "agents", "output", "build", "dev"],
+  runtime: ["access", "log", "store", "calls", "model", "observe", "runs"],
 };
 
 /** The folders of `src/` whose files form no circle, not even through types or `import()`. */
-const WITHOUT_CIRCLES = ["core", "compiler"];
+const WITHOUT_CIRCLES = ["core", "compiler", "runtime"];
 
 /** What a built app carries must not load the tools of the build. */
 const IN_APPS = [...SERVING, "features", "app", "client"];

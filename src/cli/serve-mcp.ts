@@ -11,13 +11,13 @@ import type { McpHostingConfig, McpServerConfig } from "../core/config/feature-c
 import { fillIn, resolveLimits } from "../core/config/resolve-settings.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
+import { createLog } from "../core/system/logger.ts";
 import type { ToolHost } from "../features/mcp-server/offered-tool.ts";
 import { OpenCalls } from "../features/mcp-server/open-calls.ts";
 import { McpServer } from "../features/mcp-server/server.ts";
 import { serveLines } from "../features/mcp-server/stdio.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
 import { startServices } from "../runtime/calls/tools/services.ts";
-import { createLog } from "../runtime/observe/logger.ts";
 import type { Engine } from "../runtime/runs/engine.ts";
 import { loadAbilities } from "../runtime/runs/feature.ts";
 import { startTelemetry } from "../telemetry/open-tracing.ts";

@@ -1,6 +1,6 @@
 import type { Log, RunError } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
-import { framesOf } from "../runtime/observe/logger.ts";
+import { framesOf } from "../core/system/logger.ts";
 import type { Reply } from "./exchange.ts";
 import { RateLimited } from "./rate-limit.ts";
 

@@ -9,7 +9,7 @@ import { BuildError } from "../../compiler/project/report.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
-import { loadTools } from "../../runtime/calls/tools/tool.ts";
+import { loadTools } from "../../runtime/calls/tools/load-tools.ts";
 import { enterProject } from "../project.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
 import { checkEnvFile, checkNode } from "./machine.ts";

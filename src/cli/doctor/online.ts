@@ -2,10 +2,10 @@
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import { type McpServerSettings, prefixOf } from "../../core/config/feature-config.ts";
+import { createLog } from "../../core/system/logger.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import type { Secrets } from "../../runtime/access/secrets.ts";
 import type { Model } from "../../runtime/model/model.ts";
-import { createLog } from "../../runtime/observe/logger.ts";
 import { loadAbilities } from "../../runtime/runs/feature.ts";
 import { openVault } from "../open-vault.ts";
 import { counted } from "../output.ts";

@@ -6,12 +6,12 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/e
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json/json-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
+import { createLog } from "../../core/system/logger.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import type { Vault } from "../../runtime/access/vault.ts";
 import { callDirectly } from "../../runtime/calls/direct-call.ts";
 import { startServices } from "../../runtime/calls/tools/services.ts";
-import { createLog } from "../../runtime/observe/logger.ts";
 import { loadAbilities } from "../../runtime/runs/feature.ts";
 import { startTelemetry } from "../../telemetry/open-tracing.ts";
 import { objectFrom } from "../json-flag.ts";

@@ -1,13 +1,13 @@
 import { parseCommand } from "../../core/api/command.ts";
 import type { Attachment, FileInfo, RunError } from "../../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { framesOf } from "../../core/system/logger.ts";
 import { CANCELLED, type Driver } from "../../runtime/calls/driver.ts";
 import { scopeOf } from "../../runtime/calls/hooks/run-hooks.ts";
 import { Invocation } from "../../runtime/calls/tools/invoke.ts";
 import { withinBudget } from "../../runtime/model/driver.ts";
 import { answerStep } from "../../runtime/model/model-step.ts";
 import { isUnprepared, recordPrepared, screenMessage } from "../../runtime/model/screen-message.ts";
-import { framesOf } from "../../runtime/observe/logger.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
 import { infoOf, toStoredFile } from "../../runtime/store/files.ts";
 import { commandsFor } from "./catalogue.ts";

@@ -5,7 +5,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { hasAnyRole } from "../../runtime/access/rules.ts";
-import { whileLoading } from "../../runtime/calls/tools/tool.ts";
+import { whileLoading } from "../../runtime/calls/tools/load-tools.ts";
 import type { ChatCommand, Outcome } from "./command.ts";
 
 const EXPORTS = ["description", "usage", "roles"];

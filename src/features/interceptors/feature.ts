@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { HOOK_NAMES, type Interceptor } from "../../core/api/interceptor.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
-import { whileLoading } from "../../runtime/calls/tools/tool.ts";
+import { whileLoading } from "../../runtime/calls/tools/load-tools.ts";
 import type { CreateFeature } from "../../runtime/runs/feature.ts";
 
 const looksLikeHook = (name: string): boolean =>

@@ -1,11 +1,11 @@
 import { type McpServerSettings, prefixOf } from "../../core/config/feature-config.ts";
 import { fillIn, variablesIn } from "../../core/config/resolve-settings.ts";
 import { messageOf } from "../../core/errors/error.ts";
+import { withFields, withMask } from "../../core/system/logger.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import { hasAnyRole } from "../../runtime/access/rules.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { handmade, type ToolRequest } from "../../runtime/calls/tools/toolbox.ts";
-import { withFields, withMask } from "../../runtime/observe/logger.ts";
 import type { FeatureSetting } from "../../runtime/runs/feature.ts";
 import { Connection } from "./connection.ts";
 import { placeCommand } from "./place.ts";

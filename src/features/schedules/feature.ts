@@ -2,7 +2,7 @@ import type { Interceptor } from "../../core/api/interceptor.ts";
 import type { ScheduleConfig, SchedulesConfig } from "../../core/api/schedule.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { roleOf } from "../../core/system/node-role.ts";
-import { whileLoading } from "../../runtime/calls/tools/tool.ts";
+import { whileLoading } from "../../runtime/calls/tools/load-tools.ts";
 import type { Destination } from "../../runtime/runs/delivery.ts";
 import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import type { ScheduleStore } from "../../runtime/store/schedule-store.ts";

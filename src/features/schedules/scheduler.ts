@@ -1,7 +1,7 @@
 import { DEFAULT_CATCH_UP, type SchedulesConfig } from "../../core/api/schedule.ts";
+import { framesOf } from "../../core/system/logger.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import { latestTime, localTime, nextTime } from "../../core/time/timetable.ts";
-import { framesOf } from "../../runtime/observe/logger.ts";
 import type { BackgroundWork, Engine } from "../../runtime/runs/engine.ts";
 import type { Advance, ScheduleStore, Timer } from "../../runtime/store/schedule-store.ts";
 import type { Firings } from "./firings.ts";

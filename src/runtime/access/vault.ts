@@ -1,9 +1,9 @@
 import type { CredentialInfo } from "../../core/api/session.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import type { Env } from "../../core/system/env-file.ts";
-import type { CredentialStore, SealedCredential } from "../store/store.ts";
 import { Keyring, lockedVault } from "./keyring.ts";
 import type { Opened, Secrets } from "./secrets.ts";
+import type { CredentialStore, SealedCredential } from "./stores.ts";
 
 /** Owns what serves every user. No user's owner is empty. */
 export const AGENT = "";

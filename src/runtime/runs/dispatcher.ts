@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunError } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
+import { framesOf } from "../../core/system/logger.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import { Conversations } from "../model/conversations.ts";
 import type { Refine } from "../model/output-schema.ts";
-import { framesOf } from "../observe/logger.ts";
 import { prepareWorkspace } from "../store/files.ts";
 import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "../store/store.ts";
 import { ActiveRun } from "./active-run.ts";

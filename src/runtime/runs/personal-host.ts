@@ -1,5 +1,5 @@
+import { withMask } from "../../core/system/logger.ts";
 import type { Caller } from "../access/rules.ts";
-import { withMask } from "../observe/logger.ts";
 import type { Host } from "./host.ts";
 
 type Keeper = Pick<Host, "secrets" | "log"> & Partial<Pick<Host, "vault" | "instructionsFor">>;

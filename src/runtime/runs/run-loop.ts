@@ -1,9 +1,9 @@
 import type { RunError } from "../../core/api/run.ts";
+import { framesOf } from "../../core/system/logger.ts";
 import { CANCELLED, type Driver, failure } from "../calls/driver.ts";
 import { beforeEnding } from "../calls/hooks/before-ending.ts";
 import type { RunEnded } from "../log/entries.ts";
 import { isBlocked } from "../log/run-state.ts";
-import { framesOf } from "../observe/logger.ts";
 import { type Committed, type InboxItem, mayPass } from "../store/store.ts";
 import type { ActiveRun } from "./active-run.ts";
 import { Deadlines } from "./deadlines.ts";

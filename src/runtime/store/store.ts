@@ -4,24 +4,18 @@ import type { FileInfo, PendingApproval, RunStatus, Usage } from "../../core/api
 import type { Limits } from "../../core/config/settings.ts";
 import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import type { Caller, Deciders, Reach } from "../access/rules.ts";
+import type { CredentialStore, TokenStore } from "../access/stores.ts";
 import type { InboxEntry, Logged, QueuedRun, RunRequest, WaitResolved } from "../log/entries.ts";
 import type { GatewayStore } from "./gateway-store.ts";
 import type { ScheduleStore } from "./schedule-store.ts";
+import type { SessionKey } from "./session-key.ts";
 import type { Measure, UsageStore } from "./usage-store.ts";
-import type {
-  AllowanceStore,
-  CredentialStore,
-  NoteStore,
-  SignInStore,
-  TicketStore,
-  TokenStore,
-  UserStore,
-} from "./user-stores.ts";
+import type { AllowanceStore, NoteStore, SignInStore, TicketStore, UserStore } from "./user-stores.ts";
 
+export type * from "../access/stores.ts";
 export type * from "./user-stores.ts";
 
-/** The store's own number for a session. It is never used twice. */
-export type SessionKey = number;
+export type { SessionKey };
 
 export interface NewRun {
   id: string;

@@ -2,12 +2,12 @@ import * as z from "zod/mini";
 import type { RunPage, RunSummary } from "../../core/api/observing.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { maySee, reachOf } from "../../runtime/access/rules.ts";
-import { sentRequest } from "../../runtime/model/sent-request.ts";
 import { readStats } from "../../runtime/observe/stats.ts";
 import { timelineOf } from "../../runtime/observe/timeline.ts";
 import type { StoredRun } from "../../runtime/store/store.ts";
 import { type Behaviour, PAGE, type RouteInput } from "../route.ts";
 import { forAdmins } from "./for-admins.ts";
+import { sentRequest } from "./sent-request.ts";
 
 const SHOWN_INPUT = 200;
 const replies = { 200: ["application/json"] };

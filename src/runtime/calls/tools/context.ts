@@ -2,8 +2,8 @@ import type { Attachment, FileInfo, Log } from "../../../core/api/run.ts";
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { User } from "../../../core/api/user.ts";
 import { toJson } from "../../../core/json/to-json.ts";
+import { withFields } from "../../../core/system/logger.ts";
 import type { Secrets } from "../../access/secrets.ts";
-import { withFields } from "../../observe/logger.ts";
 
 /** The surroundings of one call. */
 export interface CallScope extends Pick<ToolContext, "sessionId" | "runId" | "callId" | "approval" | "services"> {

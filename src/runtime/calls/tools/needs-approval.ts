@@ -1,5 +1,5 @@
 import type { Log } from "../../../core/api/run.ts";
-import { framesOf } from "../../observe/logger.ts";
+import { framesOf } from "../../../core/system/logger.ts";
 import type { HookedCall } from "../hooks/tool-hooks.ts";
 import type { ArgumentReader, Arguments } from "./argument-reader.ts";
 import type { Tool } from "./tool.ts";

@@ -3,7 +3,7 @@ import type { AgentDefinition } from "../../../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { isRecord } from "../../../core/json/json-schema.ts";
 import { createDataFolder } from "../../../core/system/data-folder.ts";
-import { whileLoading } from "./tool.ts";
+import { whileLoading } from "./load-tools.ts";
 
 export interface Services {
   value: unknown;

@@ -1,9 +1,9 @@
-import type { Log } from "../../core/api/run.ts";
-import { AgentfoldError } from "../../core/errors/error.ts";
-import { toJson } from "../../core/json/to-json.ts";
-import { shorten } from "../../core/text/shorten.ts";
+import type { Log } from "../api/run.ts";
+import { AgentfoldError } from "../errors/error.ts";
+import { toJson } from "../json/to-json.ts";
+import { shorten } from "../text/shorten.ts";
 
-export { framesOf } from "../../core/errors/frames.ts";
+export { framesOf } from "../errors/frames.ts";
 
 const LEVELS = ["debug", "info", "warn", "error", "silent"];
 const LONGEST_MESSAGE = 100_000;

@@ -4,18 +4,18 @@ import type { SentRequest } from "../../core/api/observing.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { DEFAULT_PROFILE, ENV_REFERENCE } from "../../core/config/settings.ts";
 import { notFound } from "../../core/errors/refusals.ts";
-import { innermost, type Logged, type Sent, type Step } from "../log/entries.ts";
-import { standingEntries } from "../log/replaced-turns.ts";
-import { RunState } from "../log/run-state.ts";
-import type { Host } from "../runs/host.ts";
-import { personalHost } from "../runs/personal-host.ts";
-import type { RunRecord } from "../store/store.ts";
-import { withClientTools } from "./client-tools.ts";
-import { Conversation } from "./conversation.ts";
-import { hashOfPrompt } from "./fingerprint.ts";
-import { DryRun, type Model, type ModelRequest } from "./model.ts";
-import { openProfile } from "./profiles.ts";
-import { withReadResult } from "./read-result.ts";
+import { innermost, type Logged, type Sent, type Step } from "../../runtime/log/entries.ts";
+import { standingEntries } from "../../runtime/log/replaced-turns.ts";
+import { RunState } from "../../runtime/log/run-state.ts";
+import { withClientTools } from "../../runtime/model/client-tools.ts";
+import { Conversation } from "../../runtime/model/conversation.ts";
+import { hashOfPrompt } from "../../runtime/model/fingerprint.ts";
+import { DryRun, type Model, type ModelRequest } from "../../runtime/model/model.ts";
+import { openProfile } from "../../runtime/model/profiles.ts";
+import { withReadResult } from "../../runtime/model/read-result.ts";
+import type { Host } from "../../runtime/runs/host.ts";
+import { personalHost } from "../../runtime/runs/personal-host.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 
 const CAVEATS = {
   hooked: "A beforeModel hook changed the instructions, and its text is not stored. These are the agent's own.",

@@ -1,0 +1,2 @@
+/** The store's own number for a session. */
+export type SessionKey = number;
