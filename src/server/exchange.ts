@@ -1,3 +1,6 @@
+/** Resolves once this many bytes may be held in memory. */
+export type MakeRoom = (bytes: number) => Promise<void>;
+
 /** A request, whatever server received it. */
 export interface HttpRequest {
   method: string;
@@ -13,7 +16,7 @@ export interface HttpRequest {
   header(name: string): string | undefined;
   headerNames(): string[];
   /** Can be called once. Rejects with `too-large` as soon as the body is known to exceed `limit`. */
-  body(limit: number, mayRound?: boolean): Promise<Uint8Array>;
+  body(limit: number, mayRound?: boolean, makeRoom?: MakeRoom): Promise<Uint8Array>;
   /** Calls back when the client has gone. It may also call back once the reply has been sent. */
   onLeave(listener: () => void): void;
 }
@@ -37,6 +40,7 @@ export interface Reply {
   bytes?: Uint8Array | string;
   /** Each piece holds whole server-sent events, so heartbeats can go between them. */
   events?: Pieces;
+  /** If a piece fails, the connection is broken, so that no client takes the part for the whole. */
   stream?: Pieces;
 }
 

@@ -1,18 +1,26 @@
 // Takes a `fetch` request in, and gives a reply out as a `fetch` response.
 import { isAgentfoldError } from "../core/errors/error.ts";
-import { encodeReply, HEARTBEAT, type HttpRequest, onHeartbeat, type Pieces, type Reply } from "./exchange.ts";
+import {
+  encodeReply,
+  HEARTBEAT,
+  type HttpRequest,
+  type MakeRoom,
+  onHeartbeat,
+  type Pieces,
+  type Reply,
+} from "./exchange.ts";
 import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 
-async function readBody({ body, headers }: Request, limit: number): Promise<Uint8Array> {
-  const whole = new RequestBody(limit, headers.get("content-length"));
+async function readBody({ body, headers }: Request, limit: number, makeRoom?: MakeRoom): Promise<Uint8Array> {
+  const whole = new RequestBody(limit, headers.get("content-length"), makeRoom);
   // Cancelling would make some servers drop the connection before they have sent the refusal.
   const arriving = body?.values({ preventCancel: true }) ?? [];
   try {
-    for await (const chunk of arriving) whole.add(chunk);
+    for await (const chunk of arriving) await whole.add(chunk);
   } catch (error) {
     throw isAgentfoldError(error) ? error : bodyBrokeOff();
   }
-  return whole.bytes();
+  return whole.take();
 }
 
 export function fromFetchRequest(request: Request): HttpRequest {
@@ -23,22 +31,28 @@ export function fromFetchRequest(request: Request): HttpRequest {
     basePath: "",
     header: (name) => request.headers.get(name) ?? (name === "host" ? host : undefined),
     headerNames: () => [...request.headers.keys()],
-    body: (limit) => readBody(request, limit),
+    body: (limit, _mayRound, makeRoom) => readBody(request, limit, makeRoom),
     // The closure keeps the request alive. Its signal stops following the server's once it is collected.
     onLeave: (listener) => (request.signal.aborted ? listener() : request.signal.addEventListener("abort", listener)),
   };
 }
 
-function toReadable(pieces: Pieces, hasHeartbeat: boolean): ReadableStream<Uint8Array> {
+function toReadable(pieces: Pieces, isOfEvents: boolean): ReadableStream<Uint8Array> {
   let stopBeating: (() => void) | undefined;
   let isCancelled = false;
   const close = (): void => {
     stopBeating?.();
     pieces.close();
   };
+  const fail = (error: unknown): undefined => {
+    // Events then have no last one, so the client rejoins and is told the cause.
+    if (isOfEvents) return;
+    close();
+    throw error;
+  };
   return new ReadableStream({
     start(controller) {
-      if (!hasHeartbeat) return;
+      if (!isOfEvents) return;
       const beat = (): unknown => controller.desiredSize === 1 && controller.enqueue(Buffer.from(HEARTBEAT));
       // Some servers send no headers before the first bytes.
       if (!pieces.isPrompt) beat();
@@ -46,8 +60,7 @@ function toReadable(pieces: Pieces, hasHeartbeat: boolean): ReadableStream<Uint8
     },
     async pull(controller) {
       let piece: string | Uint8Array | undefined;
-      // A stream that fails has no last event, so the client rejoins and is then told the cause.
-      do piece = await pieces.next().catch(() => undefined);
+      do piece = await pieces.next().catch(fail);
       while (piece?.length === 0);
       if (isCancelled) return;
       if (piece) controller.enqueue(typeof piece === "string" ? Buffer.from(piece) : piece);

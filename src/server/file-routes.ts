@@ -51,8 +51,9 @@ export const FILE_ROUTES: Route[] = [
     path: "/api/files/:id",
     summary: "Download an upload, or a file that a tool attached.",
     replies: { 200: [UNKNOWN_TYPE] },
-    async handle({ engine: { host }, caller, id }) {
+    async handle({ engine: { host }, caller, id, room }) {
       const info = await host.store.files.info(id, reachOf(caller));
+      await room.forReply(info?.size ?? 0);
       const data = info && (await host.store.files.data(id));
       if (!data) throw notFound("file");
       return download(info.name, info.mediaType, data);

@@ -1,16 +1,17 @@
 import { TrieRouter } from "hono/router/trie-router";
 import { GUEST_KEY_PREFIX } from "../core/api/widget.ts";
-import type { Limits } from "../core/config/settings.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest, notFound } from "../core/errors/refusals.ts";
-import { readJson } from "../core/json/exact-json.ts";
+import { readJsonBytes } from "../core/json/json-bytes.ts";
 import { viewFor } from "../runtime/access/guest-view.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import type { Engine } from "../runtime/runs/engine.ts";
 import { errorReply } from "./error-reply.ts";
 import type { Handler, HttpRequest, Reply } from "./exchange.ts";
 import { bearerOf, type Gate } from "./gate.ts";
+import { inPiecesIfLong } from "./long-reply.ts";
 import { rateLimiter } from "./rate-limit.ts";
+import { RequestRoom } from "./request-room.ts";
 import { type Behaviour, behaviourOf, NO_FIELDS, type Route, type RouteInput, validate } from "./route.ts";
 import { routesOf } from "./routes.ts";
 
@@ -27,21 +28,25 @@ const preflight = (request: HttpRequest): Reply => ({
   },
 });
 
-const UTF8 = new TextDecoder("utf-8", { fatal: true });
-
-function decoded(what: string, decode: () => string): string {
+function decodePath(path: string): string {
   try {
-    return decode();
+    return decodeURIComponent(path);
   } catch {
-    throw invalidRequest(`${what} is not valid UTF-8.`);
+    throw invalidRequest("The path is not valid UTF-8.");
   }
 }
 
-async function readBody(request: HttpRequest, { requestBytes, nesting }: Limits, mayRound = false): Promise<unknown> {
-  const bytes = await request.body(requestBytes, mayRound);
-  const { value, problem } = readJson(decoded("The body", () => UTF8.decode(bytes)) || "{}", nesting, mayRound);
+/** A function of its own, because one that waits keeps all that it has ever held. */
+async function readBodyInto(
+  input: RouteInput<unknown, unknown>,
+  request: HttpRequest,
+  { body: schema, mayRound }: Behaviour,
+): Promise<void> {
+  if (!schema) return;
+  const { requestBytes, nesting } = input.engine.host.limits;
+  const { value, problem } = await readJsonBytes(await request.body(requestBytes, mayRound), nesting, mayRound);
   if (problem) throw invalidRequest(`The body ${problem}.`);
-  return value;
+  input.body = validate(schema, value === undefined ? {} : value);
 }
 
 /** The whole API, from request to reply. It never rejects. */
@@ -63,6 +68,7 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
 
   async function respond(request: HttpRequest, search: string[], matches: Match[], match?: Match): Promise<Reply> {
     let behaviour: Behaviour | undefined;
+    let room: RequestRoom | undefined;
     try {
       const [route, params] = match ?? [];
       behaviour = route && (await behaviourOf(route));
@@ -77,24 +83,25 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
       if (!behaviour) return refuseRoute(matches.map(([other]) => other.method));
       const fields = search.length ? Object.fromEntries(new URLSearchParams(search.join("?"))) : undefined;
       const querySchema = behaviour.query ?? (caller && fields && NO_FIELDS);
+      room = new RequestRoom(request, caller?.owner);
       const input = {
         engine,
         caller,
-        request,
+        request: room.request,
+        room,
         identify: async () => local ?? gate.identify(request),
         view: caller && viewFor(host, caller),
-        id: decoded("The path", () => decodeURIComponent(params?.id ?? "")),
+        id: decodePath(params?.id ?? ""),
         query: querySchema ? validate(querySchema, fields ?? {}) : {},
-        body:
-          behaviour.body &&
-          validate(
-            behaviour.body,
-            await readBody(guests?.withSmallBody(request) ?? request, host.limits, behaviour.mayRound),
-          ),
       } as RouteInput<unknown, unknown>;
+      await readBodyInto(input, guests?.withSmallBody(input.request) ?? input.request, behaviour);
       if (guests && route) await guests.admitGuest(host, route, input);
-      return await behaviour.handle(input);
+      const reply = await behaviour.handle(input);
+      input.body = undefined;
+      room.release("body");
+      return room.releaseAfter(await inPiecesIfLong(typeof reply === "function" ? await reply() : reply));
     } catch (error) {
+      room?.release("body", "reply");
       return errorReply(error, host.log, behaviour?.errorBody);
     }
   }

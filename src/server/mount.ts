@@ -12,7 +12,7 @@ import { fromFetchRequest, toFetchResponse } from "./fetch-exchange.ts";
 import { unauthorized } from "./gate.ts";
 import { createHandler } from "./handler.ts";
 import { sendReply, toRequest } from "./node-server.ts";
-import { RequestBody } from "./request-body.ts";
+import { checkBodySize } from "./request-body.ts";
 
 interface MountedRequest extends HttpRequest {
   authenticate(): ReturnType<MountOptions<[]>["authenticate"]>;
@@ -88,7 +88,8 @@ function restoreBody({ body, headers }: ExpressRequest, limit: number, mayRound 
     throw invalidRequest("The app has already read the body. Send JSON, or mount the agent before its body parsers.");
   }
   const bytes = Buffer.from(isRaw ? body : JSON.stringify(body, mayRound ? undefined : exact));
-  return new RequestBody(limit).add(bytes).bytes();
+  checkBodySize(bytes.length, limit);
+  return bytes;
 }
 
 export function nodeHandler(
@@ -102,8 +103,8 @@ export function nodeHandler(
       ...request,
       url: incoming.originalUrl ?? request.url,
       basePath: basePath ?? incoming.baseUrl ?? "",
-      body: async (limit, mayRound) =>
-        incoming.readableEnded ? restoreBody(incoming, limit, mayRound) : request.body(limit),
+      body: async (limit, mayRound, makeRoom) =>
+        incoming.readableEnded ? restoreBody(incoming, limit, mayRound) : request.body(limit, mayRound, makeRoom),
       authenticate: () => authenticate(incoming),
     });
     return sendReply(reply, outgoing, engine.host.log);

@@ -6,6 +6,7 @@ import {
   type Handler,
   HEARTBEAT,
   type HttpRequest,
+  type MakeRoom,
   onHeartbeat,
   type Pieces,
   type Reply,
@@ -16,21 +17,31 @@ import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 export const KEEP_ALIVE_MS = 75_000;
 const BACKLOG = 8192;
 
-function readBody(incoming: IncomingMessage, limit: number): Promise<Uint8Array> {
-  return new Promise((resolve, reject) => {
-    const body = new RequestBody(limit, incoming.headers["content-length"]);
-    incoming.on("data", function add(chunk: Buffer) {
+function readBody(incoming: IncomingMessage, limit: number, makeRoom?: MakeRoom): Promise<Uint8Array> {
+  const body = new RequestBody(limit, incoming.headers["content-length"], makeRoom);
+  // The listeners last as long as the reply, so they must not lead to the bytes.
+  const arrival = new Promise<void>((resolve, reject) => {
+    let room: Promise<void> | undefined;
+    function refuse(error: unknown): void {
+      // The rest flows on unheard, so that the client gets to read the refusal.
+      incoming.off("data", add).resume();
+      reject(error);
+    }
+    function add(chunk: Buffer): void {
       try {
-        body.add(chunk);
+        const waiting = body.add(chunk);
+        if (!waiting) return;
+        incoming.pause();
+        room = waiting.then(() => void incoming.resume(), refuse);
       } catch (error) {
-        // The rest flows on unheard, so that the client gets to read the refusal.
-        incoming.off("data", add);
-        reject(error);
+        refuse(error);
       }
-    });
-    incoming.on("end", () => resolve(body.bytes()));
+    }
+    incoming.on("data", add);
+    incoming.on("end", () => resolve(room));
     incoming.on("error", () => reject(bodyBrokeOff()));
   });
+  return arrival.then(() => body.take());
 }
 
 export const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): HttpRequest => ({
@@ -40,7 +51,7 @@ export const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): 
   peer: () => incoming.socket.remoteAddress,
   header: (name) => incoming.headers[name]?.toString(),
   headerNames: () => Object.keys(incoming.headers),
-  body: (limit) => readBody(incoming, limit),
+  body: async (limit, _mayRound, makeRoom) => readBody(incoming, limit, makeRoom),
   onLeave: (listener) => (outgoing.destroyed ? listener() : outgoing.on("close", listener)),
 });
 
@@ -55,7 +66,7 @@ function drained(outgoing: ServerResponse): Promise<void> {
 }
 
 /** Asks for more only when the socket has room, so a slow reader costs no memory. */
-async function sendPieces(stream: Pieces, outgoing: ServerResponse): Promise<void> {
+async function sendPieces(stream: Pieces, outgoing: ServerResponse, isOfEvents: boolean): Promise<void> {
   outgoing.on("close", stream.close);
   if (!stream.isPrompt) outgoing.flushHeaders();
   try {
@@ -66,7 +77,8 @@ async function sendPieces(stream: Pieces, outgoing: ServerResponse): Promise<voi
       if (piece.length && !outgoing.write(piece) && !outgoing.destroyed) await drained(outgoing);
     }
     outgoing.end();
-  } catch {
+  } catch (error) {
+    if (!isOfEvents) throw error;
     // The stream has no last event, so the client rejoins and is then told the cause.
     outgoing.end();
   } finally {
@@ -87,7 +99,7 @@ export async function sendReply(coming: Promise<Reply>, outgoing: ServerResponse
       stopBeating = onHeartbeat(
         () => outgoing.writableNeedDrain || outgoing.writableEnded || outgoing.write(HEARTBEAT),
       );
-    await sendPieces(pieces, outgoing);
+    await sendPieces(pieces, outgoing, !!reply.events);
   } catch (error) {
     log.error("A reply could not be sent.", { error });
     outgoing.destroy();

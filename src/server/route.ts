@@ -3,19 +3,23 @@ import type { RunError } from "../core/api/run.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
 import { SHORT_JSON } from "../core/json/json-excess.ts";
+import { sizeOf } from "../core/json/size-of.ts";
 import type { View } from "../runtime/access/guest-view.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import type { Engine } from "../runtime/runs/engine.ts";
 import type { Feature } from "../runtime/runs/feature.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
+import type { RequestRoom } from "./request-room.ts";
 
 export interface PublicInput<Body, Query> {
   engine: Engine;
   request: HttpRequest;
   /** The `:id` in the path. */
   id: string;
+  /** Gone once the route has replied. */
   body: Body;
   query: Query;
+  room: RequestRoom;
   /** Who is calling, for a public route that wants to know. Throws `unauthorized` if nobody says. */
   identify(): Promise<Caller>;
 }
@@ -57,7 +61,8 @@ export interface Behaviour<Body = unknown, Query = unknown, Input = RouteInput<B
   errorBody?(error: RunError, status: number): unknown;
   /** The name of that body's schema in `reply-schemas.ts`. */
   errorSchema?: string;
-  handle(input: Input): Promise<Reply> | Reply;
+  /** A route that waits for a run returns a function for that part, which is called once the body has been let go of. */
+  handle(input: Input): Promise<Reply | (() => Promise<Reply>)> | Reply;
 }
 
 /** A route whose code is loaded when it is first asked for. */
@@ -122,7 +127,7 @@ const TO_FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEar
 export function validate<Value>(schema: z.ZodMiniType<Value>, given: unknown): Value {
   const { data, error } = schema.safeParse(given, TO_FIRST_ISSUE);
   if (!error) return data;
-  const isShort = (JSON.stringify(given) ?? "").length < SHORT_JSON;
+  const isShort = sizeOf(given, SHORT_JSON) < SHORT_JSON;
   const { issues } = (isShort && schema.safeParse(given).error) || error;
   const known = Object.keys((schema as Partial<z.ZodMiniObject>).shape ?? {});
   throw invalidRequest(

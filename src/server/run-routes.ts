@@ -1,6 +1,8 @@
 import * as z from "zod/mini";
-import type { ToolRun } from "../core/api/run.ts";
+import type { RunEvent, ToolRun } from "../core/api/run.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
+import { PIECE_LENGTH } from "../core/json/json-pieces.ts";
+import { nextTurn } from "../core/system/pacer.ts";
 import { approvalDetails, decide, pendingApprovals } from "../runtime/runs/approvals.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import type { Reply } from "./exchange.ts";
@@ -42,10 +44,15 @@ const NewRun = z.strictObject({
   background: z.optional(z.boolean()),
 });
 
+const BASE64 = /^[\w+/-]*={0,2}$/;
+
 export function fromBase64(text: string): Uint8Array {
   // Node's decoder skips what it does not know, which would store a damaged file.
-  const digits = text.replace(/\s/g, "").replace(/==?$/, "");
-  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1) throw invalidRequest("A file's data must be base64.");
+  const isPlain = BASE64.test(text);
+  const digits = isPlain ? text : text.replace(/\s/g, "");
+  const padding = digits.endsWith("==") ? 2 : Number(digits.endsWith("="));
+  if (!(isPlain || BASE64.test(digits)) || (digits.length - padding) % 4 === 1)
+    throw invalidRequest("A file's data must be base64.");
   return Buffer.from(digits, "base64");
 }
 
@@ -58,14 +65,40 @@ function inputOf(text?: string, tool?: string, args?: ToolRun["arguments"]): str
 function eventReply({ engine, view }: RouteInput<unknown, unknown>, run: RunRecord, lastEventId?: string): Reply {
   const stream = engine.runs.events(run, lastEventId);
   const isPrompt = run.status !== "queued" && !lastEventId;
+  let unsent: RunEvent[] = [];
   const next = async (): Promise<string | undefined> => {
-    const events = await stream.next();
-    if (!events) return undefined;
-    let text = "";
-    for (const event of view.events(events)) text += `id: ${event.id}\ndata: ${JSON.stringify(event)}\n\n`;
+    if (unsent.length) await nextTurn();
+    else {
+      const events = await stream.next();
+      if (!events) return undefined;
+      unsent = view.events(events);
+    }
+    let [text, count] = ["", 0];
+    for (const event of unsent) {
+      if (text.length > PIECE_LENGTH) break;
+      text += `id: ${event.id}\ndata: ${JSON.stringify(event)}\n\n`;
+      count++;
+    }
+    unsent = unsent.slice(count);
     return text;
   };
-  return { headers: { "x-run-id": run.id }, events: { ...stream, next, isPrompt } };
+  const isFinished = (): boolean => !unsent.length && stream.isFinished();
+  return { headers: { "x-run-id": run.id }, events: { ...stream, next, isFinished, isPrompt } };
+}
+
+function submit({ engine, caller, request, body }: RouteInput<z.infer<typeof NewRun>, unknown>): Promise<RunRecord> {
+  const { stream, background, files, input: text, tool, arguments: args, ...submission } = body;
+  if (stream && background) throw invalidRequest('Ask for "stream" or for "background", not for both.');
+  if (stream) engine.runs.checkRoomForStream(caller);
+  return engine.runs.submit(caller, {
+    ...submission,
+    input: inputOf(text, tool, args),
+    files: files?.map((file) =>
+      typeof file === "string" || "id" in file ? file : { ...file, data: fromBase64(file.data) },
+    ),
+    idempotencyKey: request.header("idempotency-key"),
+    isBackground: background,
+  });
 }
 
 export const RUN_ROUTES: Route[] = [
@@ -77,22 +110,14 @@ export const RUN_ROUTES: Route[] = [
     headers: { "Idempotency-Key": "A key that you have used before answers with that run, and starts none." },
     replies: { 200: ["RunResult", "RunEvent"], 202: ["RunResult"] },
     async handle(input) {
-      const { engine, caller, view, request, body } = input;
-      const { stream, background, files, input: text, tool, arguments: args, ...submission } = body;
-      if (stream && background) throw invalidRequest('Ask for "stream" or for "background", not for both.');
-      if (stream) engine.runs.checkRoomForStream(caller);
-      const run = await engine.runs.submit(caller, {
-        ...submission,
-        input: inputOf(text, tool, args),
-        files: files?.map((file) =>
-          typeof file === "string" || "id" in file ? file : { ...file, data: fromBase64(file.data) },
-        ),
-        idempotencyKey: request.header("idempotency-key"),
-        isBackground: background,
-      });
+      const { engine, view, request } = input;
+      const { stream, background } = input.body;
+      const run = await submit(input);
       if (stream) return eventReply(input, run);
-      const result = await (background ? engine.runs.result(run) : engine.runs.answer(run, request.onLeave));
-      return { status: background || result.status === "queued" ? 202 : 200, json: view.result(result) };
+      return async () => {
+        const result = await (background ? engine.runs.result(run) : engine.runs.answer(run, request.onLeave));
+        return { status: background || result.status === "queued" ? 202 : 200, json: view.result(result) };
+      };
     },
   }),
   route({

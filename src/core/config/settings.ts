@@ -9,6 +9,7 @@ export const DEFAULT_COUNTS = {
   retries: 3,
   parallelCalls: 32,
   resultCharacters: 100_000,
+  messageBytes: 8 * 1024 * 1024,
   requestBytes: 32 * 1024 * 1024,
   fileBytes: 20 * 1024 ** 3,
   guestFileBytes: 1024 ** 3,

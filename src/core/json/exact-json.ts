@@ -31,19 +31,23 @@ function inexactNumberIn(json: string): string | undefined {
   return undefined;
 }
 
-/** Parses JSON, but rounds no id unless it may. `problem` completes a sentence that starts with what was read. */
-export function readJson(
-  text: string,
-  deepest = DEEPEST_JSON,
-  mayRound = false,
-): { value?: unknown; problem?: string } {
+/** `problem` completes a sentence that starts with what was read. */
+export interface ReadJson {
+  value?: unknown;
+  problem?: string;
+}
+
+export const NOT_JSON = "is cut off or is not valid JSON";
+
+/** Parses JSON, but rounds no id unless it may. */
+export function readJson(text: string, deepest = DEEPEST_JSON, mayRound = false): ReadJson {
   const excess = excessIn(text, deepest);
   if (excess) return { problem: excess };
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
-    return { problem: "is cut off or is not valid JSON" };
+    return { problem: NOT_JSON };
   }
   if (text.length < SHORT_JSON && isDeeperThan(value, deepest)) return { problem: nestedTooDeep(deepest) };
   const long = !mayRound && holdsHugeNumber(value) && inexactNumberIn(text);

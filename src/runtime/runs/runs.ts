@@ -16,6 +16,7 @@ import type { Dispatcher } from "./dispatcher.ts";
 import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts";
 import { type Host, hostOf, type ReadMessage } from "./host.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
+import { checkMessageSize } from "./message-size.ts";
 
 export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"> {
   /** A message, or the one call of a run with no model. */
@@ -69,6 +70,15 @@ export class Runs {
     if (isText ? !input.trim() && !submission.files?.length : !isRecord(input)) {
       throw invalidRequest("The message is empty. Give some text or a file.");
     }
+    const { messageId, preface = [] } = submission;
+    const clientTools = submission.clientTools?.length ? submission.clientTools : undefined;
+    const extras = [...preface.map(({ text }) => text), clientTools, outputSchema].filter(Boolean);
+    checkMessageSize(
+      extras.length ? "The message, with its history and schemas," : "The message",
+      limits,
+      input,
+      extras,
+    );
     const agent = submission.agent === settings.name ? undefined : submission.agent;
     if (agent !== undefined && !(caller.isMember && this.#host.subagents.has(agent))) throw notFound("agent");
     checkId("sessionId", submission.sessionId);
@@ -86,8 +96,6 @@ export class Runs {
       throw invalidRequest(`/${message.command} does not work here. Start or choose a chat in your app instead.`);
     const sessionId = (message.startsSession ? undefined : submission.sessionId) ?? newId("session");
     const uploads: StoredFile[] = [];
-    const { messageId, preface = [] } = submission;
-    const clientTools = submission.clientTools?.length ? submission.clientTools : undefined;
     checkId("A message's id", messageId);
     if (clientTools) checkClientTools(clientTools, host.toolbox);
     const given = [submission, ...preface].flatMap(({ files = [] }) => files);
@@ -220,9 +228,11 @@ export class Runs {
 
   async steer(run: RunRecord, text: string): Promise<void> {
     if (typeof text !== "string" || !text.trim()) throw invalidRequest("The message is empty.");
+    const { store, limits } = this.#host;
+    checkMessageSize("The message", limits, text);
     // Otherwise steering would be a way around whatever guards a run's first message.
     const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);
-    await this.#host.store.runs.post(run.id, { type: "steered", text: input });
+    await store.runs.post(run.id, { type: "steered", text: input });
     this.stir(run);
   }
 

@@ -162,6 +162,7 @@ export const RUN = behaviour({
   async handle(asker) {
     asker.engine.runs.checkRoomForStream(asker.caller);
     const turn = await turnFor(asker, asker.body);
+    asker.room.keepBody();
     return follow(asker, turn, agUiWriter(asker.body, turn, asker.request.basePath));
   },
 });

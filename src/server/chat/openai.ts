@@ -97,10 +97,12 @@ export const COMPLETE = behaviour({
     if (body.stream) engine.runs.checkRoomForStream(caller);
     const turn = await turnFor(asker, body);
     if (body.stream) return follow(asker, turn, chunkWriter(turn, form));
-    const reply = await answerWhole(asker, turn, form).catch((error: unknown) =>
-      errorReply(error, engine.host.log, errorBody),
-    );
-    return { ...reply, headers: { ...NO_RETRY, "x-run-id": turn.run.id } };
+    return async () => {
+      const reply = await answerWhole(asker, turn, form).catch((error: unknown) =>
+        errorReply(error, engine.host.log, errorBody),
+      );
+      return { ...reply, headers: { ...NO_RETRY, "x-run-id": turn.run.id } };
+    };
   },
 });
 
