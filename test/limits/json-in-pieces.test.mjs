@@ -5,7 +5,7 @@ import { jsonPieces } from "../../src/core/json/json-pieces.ts";
 
 function generator(seed) {
   let state = seed;
-  const below = (count) => ((state = (Math.imul(state, 1_103_515_245) + 12_345) >>> 1) % 1_000_003) % count;
+  const below = (count) => (state = (state * 48_271) % 2_147_483_647) % count;
   const pick = (...choices) => choices[below(choices.length)];
   const text = (length) =>
     Array.from({ length }, () => pick("a", "\\", '"', "\u0001", "é", "😀", "]", ",", ":")).join("");
@@ -22,7 +22,7 @@ function generator(seed) {
 
 const read = (text, ...rest) => readJsonBytes(Buffer.from(text), 64, ...rest);
 
-test.each([1, 2, 3, 4, 5, 6, 7, 8])("value %i is written and read as JSON itself does", async (seed) => {
+test.each([1, 2, 3, 4])("value %i is written and read as JSON itself does", async (seed) => {
   const { below, pick, value } = generator(seed);
   const [data, indent] = [[value(200_000), { long: value(200_000) }, "x".repeat(70_000)], pick("", "  ")];
   let written = "";

@@ -10,6 +10,7 @@ import type { WaitRules } from "../calls/wait.ts";
 import { pendingOf } from "../log/entries.ts";
 import type { ApprovalStore, RunRecord, StoredApproval } from "../store/store.ts";
 import { type Host, hostOf } from "./host.ts";
+import { checkMessageSize } from "./message-size.ts";
 import type { Runs } from "./runs.ts";
 
 function describe(approval: StoredApproval): ApprovalInfo {
@@ -84,6 +85,7 @@ export async function approvalDetails(host: Host, caller: Caller, id: string): P
 export async function decide(host: Host, runs: Runs, caller: Caller, id: string, given: Decision): Promise<RunRecord> {
   const { decision, reason } = given;
   if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
+  checkMessageSize("The decision", host.limits, given.answer, given.arguments, reason);
   const approval = await findPending(host, caller, id);
   const rules = approval.kind && hostOf(host, approval.agent)?.waitRules[approval.kind];
   if (rules?.confirm && decision === "approve" && given.answer !== undefined) {
