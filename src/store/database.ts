@@ -60,8 +60,16 @@ export interface Database extends Reader, Pick<Store, "watch" | "tidy" | "close"
   readonly search: SearchIndex;
   /** Several reads from one snapshot. `work` awaits nothing but its queries. */
   read<Result>(work: (reader: Reader) => Promise<Result>): Promise<Result>;
-  /** `work` awaits nothing but its queries, and may throw an `AgentfoldError` only before it has written. */
-  write<Result>(durable: boolean, work: (tx: Transaction) => Promise<Result> | Result): Promise<Result>;
+  /**
+   * `work` awaits nothing but its queries, and may throw an `AgentfoldError` only before it has written. With the name of
+   * a `session` it promises to lock that session before it writes, and to need no other lock. PostgreSQL then merges its
+   * writes, and lets it share a transaction with other sessions' work.
+   */
+  write<Result>(
+    durable: boolean,
+    work: (tx: Transaction) => Promise<Result> | Result,
+    session?: string,
+  ): Promise<Result>;
   /** Waits, for a moment at most, until deleted rows are gone from the files. That happens without this call too. */
   eraseHistory(): Promise<void>;
 }

@@ -1,73 +1,38 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as endOfTurn } from "node:timers/promises";
 import { isAgentfoldError } from "../../core/errors/error.ts";
-import { newId } from "../../core/system/ids.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { Database, Reader, SearchIndex, Transaction, Value } from "../database.ts";
+import { Batch, Share } from "./batch.ts";
 import type { Connection } from "./connection.ts";
 import { explain, isOutage } from "./failures.ts";
 import type { Pool } from "./pool.ts";
+import { type Receipt, stamp, wasCommitted } from "./receipts.ts";
 
 const TRIES = 5;
 const SHARDS = 16;
-const RECHECK_MS = 250;
+const LARGEST_GROUP = 32;
+/** How long the others in a group wait for one whose session is locked. */
+const GROUP_LOCK_MS = 200;
 /** A unique key, a serialisation failure or a deadlock: another transaction got there first. */
 const CONFLICT = /^(23505|40001|40P01)$/;
 
-/** Each connection numbers its transactions in a row of `receipts`, which tells later whether one was committed. */
-interface Receipt {
-  id: string;
-  number: number;
-  shard: string;
+interface Job {
+  work(tx: Transaction): unknown;
+  session: string | undefined;
 }
 
-const stampReceipt = (change: string): string =>
-  `INSERT INTO receipts VALUES (?, ?, now()) ON CONFLICT (id) DO UPDATE SET ${change}, at = now() RETURNING number`;
-const STAMP = stampReceipt("number = excluded.number");
-// As a write, it waits for the transaction in doubt if that is still open.
-const CHECK = stampReceipt("number = receipts.number");
+type Outcome = { results: unknown[] } | { refusal: unknown };
 
-type Outcome<Result> = { value: Result } | { refusal: unknown };
-
-/** The queries of one transaction. The first to fail is the cause of all later failures. */
-class Batch implements Transaction {
-  readonly touched = new Set<SessionKey | "all">();
-  readonly search: SearchIndex;
-  readonly shard: string;
-  readonly #connection: Connection;
-  #failure: unknown;
-
-  constructor(connection: Connection, kind: "read" | "write", search: SearchIndex, shard = "") {
-    this.#connection = connection;
-    this.search = search;
-    this.shard = shard;
-    connection.begin(kind).catch(this.#fail);
+async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      // A pooled connection may have died unnoticed, but a server that takes no new ones needs time.
+      const isStale = isOutage(error) && !/^(ECONNREFUSED|57P03)$|timeout/.test(Object(error).code ?? String(error));
+      if (tries === TRIES || !(isStale || CONFLICT.test(Object(error).code))) throw explain(error);
+    }
   }
-
-  async all<Row>(sql: string, ...values: Value[]): Promise<Row[]> {
-    const rows = await this.#connection.query<Row>(sql, values).catch(this.#fail);
-    if (this.#failure) throw this.#failure;
-    return rows as Row[];
-  }
-
-  async get<Row>(sql: string, ...values: Value[]): Promise<Row | undefined> {
-    return (await this.all<Row>(sql, ...values))[0];
-  }
-
-  run(sql: string, ...values: Value[]): void {
-    this.#connection.query(sql, values).catch(this.#fail);
-  }
-
-  exclude(name: string): void {
-    this.run("SELECT pg_advisory_xact_lock(hashtextextended(current_schema() || ?, 0))", name);
-  }
-
-  touch(session: SessionKey | "all"): void {
-    this.touched.add(session);
-  }
-
-  readonly #fail = (error: unknown): void => {
-    this.#failure ??= error;
-  };
 }
 
 /** Reads and writes that ride out conflicts and lost connections. A write takes effect once or not at all. */
@@ -77,59 +42,64 @@ export function createTransactions(
   onCommitted: (touched: Set<SessionKey | "all">) => void,
 ): Reader & Pick<Database, "read" | "write"> {
   let connections = Math.floor(Math.random() * SHARDS);
-  const receipts = new WeakMap<Connection, Receipt>();
+  const shards = new WeakMap<Connection, string>();
+  /** The writes of this turn of the event loop, by session. Its promise has no results if they must go one by one. */
+  let group: { jobs: Map<string, Job>; done: Promise<Map<Job, unknown> | undefined> } | undefined;
 
-  async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await attempt();
-      } catch (error) {
-        // A pooled connection may have died unnoticed, but a server that takes no new ones needs time.
-        const isStale = isOutage(error) && !/^(ECONNREFUSED|57P03)$|timeout/.test(Object(error).code ?? String(error));
-        if (tries === TRIES || !(isStale || CONFLICT.test(Object(error).code))) throw explain(error);
-      }
-    }
-  }
-
-  async function wasCommitted({ id, number }: Receipt): Promise<boolean> {
-    for (; ; await sleep(RECHECK_MS)) {
-      try {
-        const [row] = await pool.use((connection) => connection.alone<Receipt>(CHECK, [id, 0]));
-        return row?.number === number;
-      } catch (error) {
-        if (!isOutage(error)) throw error;
-      }
-    }
-  }
-
-  async function writeOnce<Result>(work: (tx: Transaction) => Promise<Result> | Result): Promise<Outcome<Result>> {
-    let sent: { receipt: Receipt; value: Result; tx: Batch } | undefined;
+  async function writeOnce(jobs: Job[]): Promise<Outcome> {
+    let sent: { receipt: Receipt; results: unknown[]; batch: Batch } | undefined;
     const refused = await pool
       .use(async (connection) => {
-        const receipt = receipts.get(connection) ?? {
-          id: newId("receipt"),
-          number: 0,
-          shard: ` ${connections++ % SHARDS}`,
-        };
-        receipts.set(connection, receipt);
-        const tx = new Batch(connection, "write", search, receipt.shard);
-        try {
-          const [, value] = await Promise.all([tx.all(STAMP, receipt.id, ++receipt.number), (async () => work(tx))()]);
-          sent = { receipt, value, tx };
-        } catch (refusal) {
-          if (!isAgentfoldError(refusal)) throw refusal;
-          await tx.all("ROLLBACK");
-          return { refusal };
+        if (!shards.has(connection)) shards.set(connection, ` ${connections++ % SHARDS}`);
+        const batch = new Batch(connection, "write", search, shards.get(connection));
+        if (jobs.length > 1) batch.run(`SET LOCAL lock_timeout = ${GROUP_LOCK_MS}`);
+        const shares = jobs.map(({ session }) => (session === undefined ? undefined : new Share(batch)));
+        // All settle first, or one could still be writing after the rollback.
+        const settled = await Promise.allSettled(jobs.map(async ({ work }, index) => work(shares[index] ?? batch)));
+        const results: unknown[] = [];
+        for (const outcome of settled) {
+          if (outcome.status === "fulfilled") results.push(outcome.value);
+          else if (isAgentfoldError(outcome.reason))
+            return batch.all("ROLLBACK").then(() => ({ refusal: outcome.reason }));
+          else throw outcome.reason;
         }
-        await tx.all("COMMIT");
+        sent = { receipt: stamp(connection, shares.at(-1) ?? batch), results, batch };
+        for (const share of shares) share?.send();
+        await batch.all("COMMIT");
         return undefined;
       })
       .catch(async (error: unknown) => {
-        if (!sent || !isOutage(error) || !(await wasCommitted(sent.receipt))) throw error;
+        if (!sent || !isOutage(error) || !(await wasCommitted(pool, sent.receipt))) throw error;
       });
-    if (refused || !sent) return refused as Outcome<Result>;
-    onCommitted(sent.tx.touched);
+    if (refused || !sent) return refused as Outcome;
+    onCommitted(sent.batch.touched);
     return sent;
+  }
+
+  async function writeAlone(job: Job): Promise<unknown> {
+    const outcome = await retrying(() => writeOnce([job]));
+    if ("refusal" in outcome) throw outcome.refusal;
+    return outcome.results[0];
+  }
+
+  async function writeGroup(bySession: Map<string, Job>): Promise<Map<Job, unknown> | undefined> {
+    await endOfTurn();
+    if (group?.jobs === bySession) group = undefined;
+    if (bySession.size === 1) return undefined;
+    // In one order, so that two groups cannot each hold a session that the other waits for.
+    const jobs = [...bySession.keys()].sort().map((session) => bySession.get(session) as Job);
+    const outcome = await writeOnce(jobs).catch((refusal: unknown) => ({ refusal }));
+    return "results" in outcome ? new Map(jobs.map((job, index) => [job, outcome.results[index]])) : undefined;
+  }
+
+  async function writeInGroup(job: Job, session: string): Promise<unknown> {
+    if (!group || group.jobs.has(session) || group.jobs.size === LARGEST_GROUP) {
+      const jobs = new Map<string, Job>();
+      group = { jobs, done: writeGroup(jobs) };
+    }
+    group.jobs.set(session, job);
+    const results = await group.done;
+    return results ? results.get(job) : writeAlone(job);
   }
 
   const all = <Row>(sql: string, ...values: Value[]): Promise<Row[]> =>
@@ -148,10 +118,7 @@ export function createTransactions(
         }),
       ),
     // Every commit is synced. Otherwise a node that outlives the server would build on entries that are gone.
-    async write(_durable, work) {
-      const outcome = await retrying(() => writeOnce(work));
-      if ("refusal" in outcome) throw outcome.refusal;
-      return outcome.value;
-    },
+    write: (_durable, work, session) =>
+      (session === undefined ? writeAlone({ work, session }) : writeInGroup({ work, session }, session)) as never,
   };
 }
