@@ -6,6 +6,7 @@ import type { Database, Transaction, Value } from "./database.ts";
 import { withinReach } from "./rows.ts";
 
 const RUNS_AT_ONCE = 200;
+const ROWS_A_STATEMENT = 16;
 /** Four buckets each time that the time doubles, so none is wider than 19%. */
 const bucketOf = (time: number): number => Math.round(4 * Math.log2(Math.max(time, 0) + 1));
 
@@ -14,7 +15,7 @@ const DELETED_USERS = "(deleted)";
 const SUMS = ["count", "time", "errors", "input_tokens", "output_tokens", "cost", "unpriced"];
 const OR_ADD = `ON CONFLICT (grain, kind, start, name, tenant, bucket)
   DO UPDATE SET ${SUMS.map((sum) => `${sum} = usage.${sum} + excluded.${sum}`)}`;
-const ADD = `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ${SUMS.map(() => "?")}) ${OR_ADD}`;
+const ROW = `(?, ?, ?, ?, ?, ?, ${SUMS.map(() => "?")})`;
 const TALLY = `sum(count) AS count, sum(time) AS time, sum(errors) AS errors, sum(input_tokens) AS "inputTokens",
   sum(output_tokens) AS "outputTokens", sum(cost) AS cost, sum(unpriced) AS unpriced`;
 
@@ -46,7 +47,10 @@ async function sumSome(tx: Transaction): Promise<boolean> {
       if (kind === "run") add("user", owner, [1, ...amounts]);
     }
   }
-  for (const { key, amounts } of sums.values()) tx.run(ADD, ...key, ...amounts);
+  for (const left = [...sums.values()].map(({ key, amounts }) => [...key, ...amounts]); left.length; ) {
+    const some = left.splice(-ROWS_A_STATEMENT);
+    tx.run(`INSERT INTO usage VALUES ${some.map(() => ROW)} ${OR_ADD}`, ...some.flat());
+  }
   return rows.length === RUNS_AT_ONCE;
 }
 

@@ -7,6 +7,7 @@ import type { Connection } from "./connection.ts";
 import { explain, isOutage } from "./failures.ts";
 import type { Pool } from "./pool.ts";
 import { type Receipt, stamp, wasCommitted } from "./receipts.ts";
+import { statementOf } from "./statements.ts";
 
 const TRIES = 5;
 const SHARDS = 16;
@@ -42,6 +43,7 @@ export function createTransactions(
   onCommitted: (touched: Set<SessionKey | "all">) => void,
 ): Reader & Pick<Database, "read" | "write"> {
   let connections = Math.floor(Math.random() * SHARDS);
+  const unsentReads = new Map<string, Promise<object[]>>();
   const shards = new WeakMap<Connection, string>();
   /** The writes of this turn of the event loop, by session. Its promise has no results if they must go one by one. */
   let group: { jobs: Map<string, Job>; done: Promise<Map<Job, unknown> | undefined> } | undefined;
@@ -102,8 +104,15 @@ export function createTransactions(
     return results ? results.get(job) : writeAlone(job);
   }
 
-  const all = <Row>(sql: string, ...values: Value[]): Promise<Row[]> =>
-    retrying(() => pool.use((connection) => connection.alone<Row>(sql, values)));
+  /** Nothing is sent before the turn ends, so an equal read of the same turn can take the same answer. */
+  async function all<Row>(sql: string, ...values: Value[]): Promise<Row[]> {
+    if (!unsentReads.size) setImmediate(() => unsentReads.clear());
+    const key = JSON.stringify([statementOf(sql).name, values]);
+    const rows =
+      unsentReads.get(key) ?? retrying(() => pool.use((connection) => connection.alone<object>(sql, values)));
+    unsentReads.set(key, rows);
+    return (await rows).map((row) => ({ ...row }) as Row);
+  }
 
   return {
     all,
