@@ -13,6 +13,7 @@ import { type Engine, startEngine } from "../runtime/runs/engine.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import { openStore } from "../store/open-store.ts";
 import { startTelemetry } from "../telemetry/open-tracing.ts";
+import { abilitiesOf, keepMembership, memberOf } from "./membership.ts";
 import { openHosts } from "./open-hosts.ts";
 
 export interface EngineOptions {
@@ -20,6 +21,7 @@ export interface EngineOptions {
   dataFolder: string;
   services?: unknown;
   scope: Scope;
+  isDev?: boolean;
   logLevel: string;
   writeLog?(line: string): void;
   /** Runs before any stored run is taken up. If it throws, none is. */
@@ -48,7 +50,8 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.maskLog, options.writeLog);
   const addonFile = path.join(definition.folder, SQLITE_ADDON);
-  const store = await openStore({ dataFolder, env, addonFile, agent: definition.settings });
+  const agent = memberOf(definition, dataFolder, env, options.scope === "all" && !options.isDev);
+  const store = await openStore({ dataFolder, env, addonFile, agent });
   let dispose = async (): Promise<void> => {};
   const onClose = (first: () => Promise<void>): void => {
     const rest = dispose;
@@ -65,9 +68,11 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
     // One-shot commands log only errors, but whoever has asked for telemetry has to hear that it is lost.
     const warnings = createLog(env.AGENTFOLD_LOG || "warn", secrets.maskLog, options.writeLog);
     onClose((await startTelemetry(host.settings.name, warnings, host.telemetry)).flush);
-    const background = options.scope === "all" ? await opened.background() : [];
+    const background = options.scope === "all" ? [...(await opened.background()), keepMembership(host)] : [];
+    const scope = options.scope === "all" && role === "api" ? "none" : options.scope;
+    await store.roster.join(abilitiesOf(host), scope === "all");
     await options.beforeStart?.(host);
-    const engine = startEngine(host, options.scope === "all" && role === "api" ? "none" : options.scope, background);
+    const engine = startEngine(host, scope, background);
     let closing: Promise<void> | undefined;
     return { ...engine, close: () => (closing ??= engine.stop().finally(release)) };
   } catch (error) {

@@ -63,6 +63,7 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
     env,
     dataFolder,
     scope: "all",
+    isDev: !!supervision,
     logLevel: "info",
     writeLog,
     beforeStart,

@@ -13,6 +13,16 @@ import type { Command } from "./verb.ts";
 export const projectSetupOf = (command: Command): ProjectSetup =>
   readProjectSetup(command.flag("project") ?? ".", command.flag("environment"));
 
+export const chosenEnvironment = (command: Command, { env }: ProjectSetup): string | undefined =>
+  command.flag("environment") || env.AGENTFOLD_ENV || undefined;
+
+/** For verbs that look after what the project's servers have stored: unless an environment is chosen, it is theirs. */
+export function serverSetupOf(command: Command): ProjectSetup {
+  const setup = projectSetupOf(command);
+  const built = readRecord(setup.root, "state.json")?.environment;
+  return { ...setup, environment: chosenEnvironment(command, setup) ?? built ?? setup.environment };
+}
+
 /** For verbs that make no build, and so would not otherwise notice that they were run in the wrong folder. */
 export function checkIsProject({ root }: ProjectSetup, advice = ""): void {
   const { instructionsFile, settingsFile, toolsFolder } = findProject(root);
@@ -39,10 +49,14 @@ export async function enterProject(setup: ProjectSetup): Promise<AgentModule> {
   return importBuild(setup.root, outputOf(setup));
 }
 
-/** An agent that works only on the sessions that this command touches. */
-export async function withAgent<Value>(setup: ProjectSetup, work: (agent: Agent) => Promise<Value>): Promise<Value> {
+/** An agent that works only on the sessions that this command touches, or with the scope "none" on none. */
+export async function withAgent<Value>(
+  setup: ProjectSetup,
+  work: (agent: Agent) => Promise<Value>,
+  scope: "own" | "none" = "own",
+): Promise<Value> {
   const { env, dataFolder } = setup;
-  const agent = await (await enterProject(setup)).createAgent({}, { env, dataFolder, scope: "own", logLevel: "error" });
+  const agent = await (await enterProject(setup)).createAgent({}, { env, dataFolder, scope, logLevel: "error" });
   try {
     return await work(agent);
   } finally {

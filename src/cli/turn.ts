@@ -5,8 +5,8 @@ import { printable } from "../core/text/terminal.ts";
 import { print, printJson, tell } from "./output.ts";
 import { EXIT } from "./verb.ts";
 
-const QUEUED = `The message is queued behind a run that waits for approval. See "agentfold approvals list".
-Once that is decided, a server or this session's next invoke takes the message up.`;
+const QUEUED = `The message is queued behind a run that waits for approval, or for a server of another environment.
+See "agentfold approvals list". Once that run has ended, a server or this session's next invoke takes the message up.`;
 
 const describeCall = ({ tool, arguments: args }: PendingApproval): string => `${tool} ${JSON.stringify(args)}`;
 

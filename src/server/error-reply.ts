@@ -27,6 +27,7 @@ const STATUS: Record<string, number> = {
   "shutting-down": 503,
   "vault-locked": 503,
   "storage-busy": 503,
+  "storage-too-new": 503,
   "auth-unavailable": 503,
   "storage-full": 507,
 };

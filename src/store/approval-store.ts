@@ -1,9 +1,11 @@
 import type { ApprovalStore, StoredApproval } from "../runtime/store/store.ts";
 import type { Database, Reader } from "./database.ts";
+import { wordedFor } from "./deployments/formats.ts";
 import { lockSessionOf, postToInbox, type RunRow, runRow, toRunRecord } from "./rows.ts";
 
 interface WaitRow {
   id: string;
+  session: number;
   run: string;
   is_pending: number;
   deciders: string;
@@ -50,7 +52,7 @@ export function createApprovalStore(db: Database): ApprovalStore {
         const row = await find(tx, resolution.id);
         if (!row?.is_pending || (resolution.outcome !== "expired" && row.expires_at <= resolution.at)) return false;
         tx.run("UPDATE waits SET is_pending = 0 WHERE id = ?", row.id);
-        postToInbox(tx, (await runRow(tx, row.run)) as RunRow, resolution);
+        postToInbox(tx, (await runRow(tx, row.run)) as RunRow, await wordedFor(tx, row.session, resolution));
         return true;
       }),
   };

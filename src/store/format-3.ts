@@ -2,9 +2,66 @@
 
 const COUNT_DELETION = "UPDATE counters SET deletions = deletions + 1";
 
+// Running nodes of format 2 insert by position into `waits`, `spending`, `schedulers` and others, so those get no column.
+
+/** These describe running processes, so a backup leaves them out. */
+const ROSTER = `
+  CREATE TABLE workers (
+    holder TEXT PRIMARY KEY,
+    deployment TEXT NOT NULL,
+    format INTEGER NOT NULL,
+    abilities TEXT NOT NULL,
+    place INTEGER NOT NULL,
+    has_left INTEGER NOT NULL DEFAULT 0
+  );
+  CREATE TABLE abilities (digest TEXT PRIMARY KEY, names TEXT NOT NULL);
+  CREATE TABLE own_schedulers (
+    holder TEXT PRIMARY KEY,
+    place INTEGER NOT NULL,
+    is_leading INTEGER NOT NULL,
+    deployment TEXT NOT NULL
+  );`;
+
+// A node of format 2 finds due sessions by `is_background` being 0 or 1, so a newer session has 2 added to it.
+const NEEDS_HIDING = "new.format > 2 AND new.wake_at IS NOT NULL AND new.is_background < 2";
+// It also takes an idle session when it gets a message for it, and gives itself away by not counting its lease.
+const TAKEN_BY_OLDER_NODE = "new.format > 2 AND new.holder IS NOT NULL AND new.leases = old.leases";
+const REFUSAL = "A newer agentfold has worked on this session. Send the message to one of its nodes.";
+
 /** For both databases, in SQLite's words. A backup holds every table that is created here. */
 export const SHARED = `
   -- Owners of work
+  CREATE TABLE deployments (
+    agent TEXT NOT NULL,
+    environment TEXT NOT NULL,
+    key TEXT NOT NULL,
+    is_named INTEGER NOT NULL,
+    instructions TEXT NOT NULL,
+    address TEXT NOT NULL,
+    is_at_home INTEGER NOT NULL,
+    has_inherited INTEGER NOT NULL,
+    seen_at INTEGER NOT NULL,
+    PRIMARY KEY (agent, environment)
+  );
+  ALTER TABLE runs ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
+  ALTER TABLE runs ADD COLUMN environment TEXT;
+  ALTER TABLE runs ADD COLUMN build TEXT;
+  ALTER TABLE runs ADD COLUMN abilities TEXT NOT NULL DEFAULT '';
+  ALTER TABLE runs ADD COLUMN is_immediate INTEGER NOT NULL DEFAULT 0;
+  -- A session has the deployment and abilities of its open run, or else of its next.
+  ALTER TABLE sessions ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
+  ALTER TABLE sessions ADD COLUMN abilities TEXT NOT NULL DEFAULT '';
+  ALTER TABLE sessions ADD COLUMN format INTEGER NOT NULL DEFAULT 2;
+  ALTER TABLE sessions ADD COLUMN leases INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX sessions_to_claim ON sessions (deployment, (is_background % 2), wake_at, format) WHERE wake_at IS NOT NULL;
+  -- Nodes of format 2 fire whatever has a time in the old columns, so all deployments but theirs have their own.
+  ALTER TABLE timers ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
+  ALTER TABLE timers ADD COLUMN own_next_at INTEGER;
+  CREATE INDEX own_timers_due ON timers (deployment, own_next_at) WHERE own_next_at IS NOT NULL;
+  ALTER TABLE firings ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
+  ALTER TABLE firings ADD COLUMN own_look_at INTEGER;
+  CREATE INDEX own_firings_open ON firings (deployment, own_look_at) WHERE own_look_at IS NOT NULL;
+  ALTER TABLE gateway_jobs ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
 
   -- Identity
 
@@ -18,6 +75,11 @@ export const SHARED = `
 /** Runs after the shared part. */
 export const SQLITE = `
   -- Owners of work
+  ${ROSTER}
+  CREATE TRIGGER hide_newer_session AFTER UPDATE OF format, wake_at, is_background ON sessions WHEN ${NEEDS_HIDING}
+    BEGIN UPDATE sessions SET is_background = is_background + 2 WHERE key = new.key; END;
+  CREATE TRIGGER refuse_older_node BEFORE UPDATE OF holder ON sessions WHEN ${TAKEN_BY_OLDER_NODE}
+    BEGIN SELECT RAISE(ABORT, '${REFUSAL}'); END;
 
   -- Identity
 
@@ -35,6 +97,16 @@ export const SQLITE = `
 /** Runs after the shared part. */
 export const POSTGRES = `
   -- Owners of work
+  ${ROSTER}
+  CREATE FUNCTION hide_newer_session() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN new.is_background = new.is_background + 2; RETURN new; END';
+  CREATE TRIGGER hide_newer_session BEFORE UPDATE OF format, wake_at, is_background ON sessions
+    FOR EACH ROW WHEN (${NEEDS_HIDING}) EXECUTE FUNCTION hide_newer_session();
+  -- The older node answers this code with 503, so its client tries again.
+  CREATE FUNCTION refuse_older_node() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN RAISE ''${REFUSAL}'' USING ERRCODE = ''57P03''; END';
+  CREATE TRIGGER refuse_older_node BEFORE UPDATE OF holder ON sessions
+    FOR EACH ROW WHEN (${TAKEN_BY_OLDER_NODE}) EXECUTE FUNCTION refuse_older_node();
 
   -- Identity
 

@@ -1,5 +1,7 @@
 import { type GatewayStore, type NewJob, REMEMBERED_MS } from "../runtime/store/gateway-store.ts";
 import type { Database, Transaction } from "./database.ts";
+import { QUEUE_MARK } from "./deployments/formats.ts";
+import { prefixOf } from "./deployments/identity.ts";
 
 // Only the first job of a lane has a `due_at`. While it is held, that is when the hold runs out.
 const DUE = "SELECT id FROM gateway_jobs WHERE queue = ? AND due_at <= ? ORDER BY due_at, id LIMIT ?";
@@ -10,16 +12,26 @@ const MAKE_FIRST_DUE =
 const MOVED_ON = `SELECT j.id FROM gateway_jobs j LEFT JOIN runs r ON r.id = j.run LEFT JOIN sessions s ON s.key = r.session
   WHERE j.run IS NOT NULL AND (r.id IS NULL OR r.status NOT IN ('queued', 'waiting') OR s.epoch <> j.epoch)`;
 
-async function add(tx: Transaction, jobs: NewJob[]): Promise<void> {
-  for (const { queue, lane, key, isSkippable, owner, payload } of jobs) {
+/** A queue's names in the store: one that nodes of format 2 serve too, if they are of the deployment, and one that they do not. */
+function namesOf(deployment: string, queue: string): [shared: string, marked: string] {
+  const prefix = prefixOf(deployment);
+  return [prefix + queue, prefix + QUEUE_MARK + queue];
+}
+
+async function add(tx: Transaction, deployment: string, jobs: NewJob[]): Promise<void> {
+  for (const job of jobs) {
+    const { key, isSkippable, owner, payload } = job;
+    const lane = prefixOf(deployment) + job.lane;
+    // Listening has one job for all versions, which must outlast a rollback.
+    const queue = namesOf(deployment, job.queue)[isSkippable ? 0 : 1];
     const now = Date.now();
     tx.exclude(`lane ${lane}`);
     const remember = "INSERT INTO gateway_values VALUES (?, 'true', ?, NULL) ON CONFLICT DO NOTHING RETURNING 1";
     if (key && !(await tx.get(remember, `job ${key}`, now + REMEMBERED_MS))) continue;
     const isBehind = await tx.get("SELECT 1 FROM gateway_jobs WHERE lane = ? LIMIT 1", lane);
     if (isBehind && isSkippable) continue;
-    const sql = "INSERT INTO gateway_jobs (queue, lane, owner, payload, due_at) VALUES (?, ?, ?, ?, ?)";
-    tx.run(sql, queue, lane, owner ?? null, JSON.stringify(payload), isBehind ? null : now);
+    const sql = "INSERT INTO gateway_jobs (deployment, queue, lane, owner, payload, due_at) VALUES (?, ?, ?, ?, ?, ?)";
+    tx.run(sql, deployment, queue, lane, owner ?? null, JSON.stringify(payload), isBehind ? null : now);
   }
 }
 
@@ -42,26 +54,36 @@ export async function deleteGatewayRowsOf(tx: Transaction, owner: string): Promi
   return values.length + lanes.length > 0;
 }
 
-export function createGatewayStore(db: Database): GatewayStore {
+export function createGatewayStore(db: Database, deployment: string): GatewayStore {
   return {
-    add: (jobs) => db.write(true, (tx) => add(tx, jobs)),
+    add: (jobs) => db.write(true, (tx) => add(tx, deployment, jobs)),
     async claim(queue, holder, limit, until) {
       // Looking first keeps an idle process from taking the write lock.
-      if (!(await db.get(DUE, queue, Date.now(), 1))) return [];
+      const sql = "SELECT queue FROM gateway_jobs WHERE queue = ANY(?) AND due_at <= ? LIMIT 1";
+      const names = namesOf(deployment, queue);
+      if (!(await db.get(sql, names, Date.now()))) return [];
       const rows = await db.write(false, async (tx) => {
-        const due = await tx.all<{ id: number }>(`${DUE} FOR UPDATE SKIP LOCKED`, queue, Date.now(), limit);
+        const due: { id: number }[] = [];
+        for (const name of names)
+          due.push(
+            ...(await tx.all<{ id: number }>(`${DUE} FOR UPDATE SKIP LOCKED`, name, Date.now(), limit - due.length)),
+          );
         const sql = `UPDATE gateway_jobs SET holder = ?, due_at = ?, attempts = attempts + 1 WHERE id = ANY(?)
           RETURNING id, lane, payload, attempts`;
         const ids = due.map(({ id }) => id);
         return tx.all<{ id: number; lane: string; payload: string; attempts: number }>(sql, holder, until, ids);
       });
-      return rows.map((row) => ({ ...row, payload: JSON.parse(row.payload) }));
+      return rows.map((row) => ({
+        ...row,
+        lane: row.lane.slice(prefixOf(deployment).length),
+        payload: JSON.parse(row.payload),
+      }));
     },
     async renew(holder, until) {
       const sql = "UPDATE gateway_jobs SET due_at = ? WHERE holder = ? RETURNING id";
       return (await db.write(false, (tx) => tx.all<{ id: number }>(sql, until, holder))).map(({ id }) => id);
     },
-    settle: ({ id, lane }, holder, outcome) =>
+    settle: ({ id, lane: laneName }, holder, outcome) =>
       db.write(false, async (tx) => {
         if (outcome.is === "due") {
           const sql = "UPDATE gateway_jobs SET holder = NULL, due_at = ? WHERE id = ? AND holder = ?";
@@ -72,12 +94,13 @@ export function createGatewayStore(db: Database): GatewayStore {
             WHERE id = ? AND holder = ?`;
           return tx.run(sql, outcome.runId, outcome.epoch, id, holder);
         }
+        const lane = prefixOf(deployment) + laneName;
         tx.exclude(`lane ${lane}`);
         const sql = "DELETE FROM gateway_jobs WHERE id = ? AND holder = ? RETURNING owner";
         const ended = await tx.get<{ owner?: string }>(sql, id, holder);
         if (!ended) return;
         tx.run(MAKE_FIRST_DUE, Date.now() + (outcome.pauseMs ?? 0), lane);
-        await add(tx, outcome.next?.map((job) => ({ ...job, owner: ended.owner })) ?? []);
+        await add(tx, deployment, outcome.next?.map((job) => ({ ...job, owner: ended.owner })) ?? []);
       }),
     async epochOf(runId) {
       const sql = "SELECT epoch FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ?";

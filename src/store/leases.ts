@@ -11,6 +11,9 @@ import {
   tokensOf,
 } from "../runtime/store/store.ts";
 import type { Database, Holders, Reader, Transaction } from "./database.ts";
+import { FORMAT, raiseFormat } from "./deployments/formats.ts";
+import type { Identity } from "./deployments/identity.ts";
+import type { Workers } from "./deployments/workers.ts";
 import { appendToLog, type RunRow, readInbox, runRow, scheduleQueue, today, toRunRecord } from "./rows.ts";
 import { nextPosition } from "./submit.ts";
 import { addMeasures } from "./usage-store.ts";
@@ -21,29 +24,58 @@ interface DueSession {
   epoch: number;
   crashes: number;
   is_background: number;
+  format: number;
+  abilities: string;
 }
 
 const RETRY_AFTER_FAILURE_MS = 1000;
 
-export function dueSessions(db: Reader, { kind, limit, only }: Claim, locking = ""): Promise<DueSession[]> {
+/** Those whose abilities are `among` these, or else all `except` those. */
+function dueSessions(
+  db: Reader,
+  { deployment }: Identity,
+  { kind, limit, only }: Claim,
+  abilities: { among: string[] } | { except: string[] },
+  locking = "",
+): Promise<DueSession[]> {
+  // The unary plus keeps SQLite to the index of the few sessions that have crashed.
   const ofKind =
     kind === "suspect"
-      ? `crashes > 0 AND crashes = ${SUSPECT_CRASHES}`
-      : `is_background = ${Number(kind === "background")} AND crashes <> ${SUSPECT_CRASHES}`;
+      ? `+deployment = ?3 AND crashes > 0 AND crashes = ${SUSPECT_CRASHES}`
+      : `deployment = ?3 AND is_background % 2 = ${Number(kind === "background")} AND crashes <> ${SUSPECT_CRASHES}`;
   return db.all(
-    `SELECT key, open_run, epoch, crashes, is_background FROM sessions
-      WHERE ${ofKind} AND wake_at <= ?1 ${only ? "AND key = ANY(?3)" : ""} ORDER BY wake_at LIMIT ?2${locking}`,
+    `SELECT key, open_run, epoch, crashes, is_background % 2 AS is_background, format, abilities FROM sessions
+      WHERE ${ofKind} AND wake_at <= ?1 AND format <= ${FORMAT} AND ${"among" in abilities ? "" : "NOT"} abilities = ANY(?4)
+      ${only ? "AND key = ANY(?5)" : ""} ORDER BY wake_at LIMIT ?2${locking}`,
     Date.now(),
     limit,
+    deployment,
+    "among" in abilities ? abilities.among : abilities.except,
     ...(only ? [only] : []),
   );
 }
 
-async function startQueuedRun(tx: Transaction, session: SessionKey): Promise<{ id: string; started: Logged }> {
-  const { id, request } = (await tx.get(
-    "SELECT id, request FROM runs INDEXED BY runs_queued WHERE session = ? AND request IS NOT NULL ORDER BY start_at, rowid LIMIT 1",
+/** The abilities of the due sessions that this process should take. Looking first keeps an idle one from writing. */
+export async function lookForWork(db: Reader, self: Identity, workers: Workers, wanted: Claim): Promise<string[]> {
+  for (const except: string[] = []; ; ) {
+    const found = new Set((await dueSessions(db, self, wanted, { except })).map(({ abilities }) => abilities));
+    const before = except.length;
+    for (const abilities of found) if (!(await workers.isBestFor(abilities))) except.push(abilities);
+    if (except.length === before) return [...found];
+  }
+}
+
+async function startQueuedRun(
+  tx: Transaction,
+  self: Identity,
+  session: SessionKey,
+): Promise<{ id: string; started: Logged } | undefined> {
+  const { id, request, deployment } = (await tx.get(
+    "SELECT id, request, deployment FROM runs INDEXED BY runs_queued WHERE session = ? AND request IS NOT NULL ORDER BY start_at, rowid LIMIT 1",
     session,
-  )) as { id: string; request: string };
+  )) as { id: string; request: string; deployment: string };
+  // A node of format 2 has moved the queue on, and left the session with the deployment of the run before.
+  if (deployment !== self.deployment) return void (await scheduleQueue(tx, session));
   const position = await nextPosition(tx, session);
   const started = { position, at: Date.now(), entry: currentEntry(startEntry(id, JSON.parse(request))) };
   appendToLog(tx, session, started);
@@ -51,21 +83,33 @@ async function startQueuedRun(tx: Transaction, session: SessionKey): Promise<{ i
   return { id, started };
 }
 
-async function lease(tx: Transaction, holder: string, due: DueSession): Promise<Lease> {
+async function lease(tx: Transaction, holder: string, self: Identity, due: DueSession): Promise<Lease | undefined> {
   const { key: session, open_run, epoch, crashes, is_background } = due;
-  const { id, started } = open_run ? { id: open_run, started: undefined } : await startQueuedRun(tx, session);
-  tx.run("UPDATE runs SET status = 'running' WHERE id = ?", id);
-  const sql = "UPDATE sessions SET holder = ?, epoch = epoch + 1, open_run = ?, wake_at = NULL WHERE key = ?";
-  tx.run(sql, holder, id, session);
+  const next = open_run ? { id: open_run, started: undefined } : await startQueuedRun(tx, self, session);
+  if (!next) return undefined;
+  const { id, started } = next;
+  if (due.format < FORMAT) raiseFormat(tx, session);
+  const running = "UPDATE runs SET status = 'running', deployment = ?, environment = ?, build = ? WHERE id = ?";
+  tx.run(running, self.deployment, self.environment, self.build, id);
+  const sql = `UPDATE sessions SET holder = ?, epoch = epoch + 1, leases = leases + 1, open_run = ?, wake_at = NULL,
+    abilities = ? WHERE key = ?`;
+  tx.run(sql, holder, id, self.abilities, session);
   tx.touch(session);
   const [row, inbox] = await Promise.all([runRow(tx, id), readInbox(tx, session)]);
   const run = toRunRecord(row as RunRow);
   return { session, epoch: epoch + 1, run, started, inbox, isBackground: !!is_background, crashes };
 }
 
-export async function claim(tx: Transaction, holders: Holders, wanted: Claim): Promise<Lease[]> {
-  const due = await dueSessions(tx, wanted, " FOR UPDATE SKIP LOCKED");
-  const leases = await Promise.all(due.map((session) => lease(tx, holders.enlist(), session)));
+export async function claim(
+  tx: Transaction,
+  holders: Holders,
+  self: Identity,
+  wanted: Claim,
+  among: string[],
+): Promise<Lease[]> {
+  const due = await dueSessions(tx, self, wanted, { among }, " FOR UPDATE SKIP LOCKED");
+  const taken = await Promise.all(due.map((session) => lease(tx, holders.enlist(), self, session)));
+  const leases = taken.filter((each) => each !== undefined);
   const started = leases.filter(({ started }) => started).length;
   if (started) tx.run("UPDATE counters SET queued = queued - ?", started);
   return leases;

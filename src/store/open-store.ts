@@ -1,10 +1,12 @@
 import { createDataFolder } from "../core/system/data-folder.ts";
 import type { Env } from "../core/system/env-file.ts";
+import type { Member } from "../runtime/store/roster.ts";
 import type { Store } from "../runtime/store/store.ts";
 import { createAllowanceStore } from "./allowance-store.ts";
 import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
-import type { Database, Occupant } from "./database.ts";
+import type { Database } from "./database.ts";
+import { openRoster } from "./deployments/roster.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
 import { createNoteStore } from "./note-store.ts";
@@ -24,7 +26,7 @@ export interface StorePlace {
   env: Env;
   addonFile: string | undefined;
   /** Given by a process that will carry out runs, so that it takes up no other agent's. */
-  agent?: Occupant;
+  agent?: Member;
 }
 
 export async function openDatabase({ dataFolder, env, addonFile, agent }: StorePlace): Promise<Database> {
@@ -36,20 +38,22 @@ export async function openDatabase({ dataFolder, env, addonFile, agent }: StoreP
 export async function openStore(place: StorePlace): Promise<Store> {
   const db = await openDatabase(place);
   const { workspaces, peers, watch, close } = db;
+  const roster = await openRoster(db, place.dataFolder, place.agent);
   const usage = createUsageStore(db);
   let purgedAt = 0;
   return {
-    runs: createRunStore(db),
+    roster,
+    runs: createRunStore(db, roster.workers),
     approvals: createApprovalStore(db),
     sessions: createSessionStore(db),
     files: createFileStore(db),
     tokens: createTokenStore(db),
-    gateways: createGatewayStore(db),
+    gateways: createGatewayStore(db, roster.self.deployment),
     signIns: createSignInStore(db),
     tickets: createTicketStore(db),
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
-    schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db),
+    schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db, roster),
     users: async () => (await import("./user-store.ts")).createUserStore(db),
     usage,
     allowances: createAllowanceStore(db),

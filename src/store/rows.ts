@@ -26,7 +26,8 @@ const RUN_BY_ID = `${RUN_ROWS} WHERE r.id = ?`;
 export const RUN_BY_KEY = `${RUN_ROWS} WHERE r.owner = ? AND r.idempotency_key = ?`;
 
 export const CURRENT_RUN = `${RUN_ROWS} WHERE r.id = (SELECT coalesce(open_run,
-  (SELECT id FROM runs WHERE session = sessions.key AND start_at <= ? ORDER BY id DESC LIMIT 1)) FROM sessions WHERE id = ? AND owner = ?)`;
+  (SELECT id FROM runs WHERE session = sessions.key AND (is_immediate = 1 OR start_at <= ?) ORDER BY rowid DESC LIMIT 1))
+   FROM sessions WHERE id = ? AND owner = ?)`;
 
 export const runRow = (db: Reader, id: string): Promise<RunRow | undefined> => db.get<RunRow>(RUN_BY_ID, id);
 
@@ -100,7 +101,13 @@ export async function scheduleQueue(tx: Transaction, session: SessionKey): Promi
     next?.is_background ?? 0,
     session,
   );
-  return startAt ?? undefined;
+  if (startAt === null) return undefined;
+  tx.run(
+    `UPDATE sessions SET (deployment, abilities) = (SELECT deployment, abilities FROM runs INDEXED BY runs_queued
+      WHERE session = ?1 AND request IS NOT NULL ORDER BY start_at, rowid LIMIT 1) WHERE key = ?1 AND open_run IS NULL`,
+    session,
+  );
+  return startAt;
 }
 
 /** A condition on a table with `owner` and `tenant` columns, and its values. */

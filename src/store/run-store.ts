@@ -1,9 +1,11 @@
 import { hasEnded } from "../core/api/run.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { InboxEntry } from "../runtime/log/entries.ts";
-import type { Claim, RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
+import type { RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
-import { claim, commit, dueSessions, reap, release } from "./leases.ts";
+import { NOBODY } from "./deployments/identity.ts";
+import { Workers } from "./deployments/workers.ts";
+import { claim, commit, lookForWork, reap, release } from "./leases.ts";
 import {
   CURRENT_RUN,
   lockSessionOf,
@@ -36,10 +38,11 @@ async function post(tx: Transaction, runId: string, entry: InboxEntry): Promise<
   } else throw new AgentfoldError("run-not-started", "The run is still queued. Steer it once it has started.");
 }
 
-/** Not so once an approval has expired, even if no process has taken the run up yet. */
-async function waitsForPerson(db: Reader, runId: string): Promise<boolean> {
-  const sql =
-    "SELECT 1 FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ? AND status = 'waiting' AND wake_at > ?";
+/** Whether the queued run is behind one that waits for a person, or that only another deployment can take up. */
+async function isBlocked(db: Reader, runId: string): Promise<boolean> {
+  // A wait that has expired blocks nothing, even if no process has taken its run up yet.
+  const sql = `SELECT 1 FROM runs r JOIN sessions s ON s.key = r.session LEFT JOIN runs ahead ON ahead.id = s.open_run
+    WHERE r.id = ? AND (ahead.status = 'waiting' AND s.wake_at > ? OR s.holder IS NULL AND s.deployment <> r.deployment)`;
   return (await db.get(sql, runId, Date.now())) !== undefined;
 }
 
@@ -51,7 +54,7 @@ async function read(db: Reader, runId: string): Promise<StoredRun | undefined> {
     ...toRunRecord(row),
     entries: first_position === null ? [] : await readLog(db, session, first_position, last_position),
     undrained: open_run === runId ? (await readInbox(db, session)).map(({ entry }) => entry) : [],
-    isBlocked: status === "queued" && open_run !== null && (await waitsForPerson(db, open_run)),
+    isBlocked: status === "queued" && (await isBlocked(db, runId)),
   };
 }
 
@@ -61,27 +64,30 @@ const spentBy = (owner: string): string =>
     WHERE day = ?1 AND owner >= ${owner} AND owner < ${owner} || '!'`;
 const SPENDING = `${spentBy("?2")} UNION ALL ${spentBy("''")}`;
 
-export function createRunStore(db: Database): RunStore {
+export function createRunStore(db: Database, workers: Workers = new Workers(db, NOBODY)): RunStore {
   const { holders } = db;
-  const isDue = async (wanted: Claim): Promise<boolean> => (await dueSessions(db, { ...wanted, limit: 1 })).length > 0;
+  const { self } = workers;
   /** By session, where transactions would otherwise overtake each other. */
   const lastSubmissions = new Map<string, Promise<unknown>>();
   return {
     submit(run, options) {
-      const write = (): ReturnType<RunStore["submit"]> => db.write(true, (tx) => submit(tx, holders, run, options));
+      const write = (): ReturnType<RunStore["submit"]> =>
+        db.write(true, (tx) => submit(tx, holders, self, run, options));
       if (db.dialect === "sqlite") return write();
       const session = `${run.caller.owner} ${run.sessionId}`;
       const done = lastSubmissions.get(session)?.then(write, write) ?? write();
       lastSubmissions.set(session, done);
       return done.finally(() => lastSubmissions.get(session) === done && lastSubmissions.delete(session));
     },
-    // Looking first keeps an idle process from taking the write lock.
-    claim: async (wanted) => ((await isDue(wanted)) ? db.write(false, (tx) => claim(tx, holders, wanted)) : []),
+    async claim(wanted) {
+      const among = await lookForWork(db, self, workers, wanted);
+      return among.length ? db.write(false, (tx) => claim(tx, holders, self, wanted, among)) : [];
+    },
     commit: (lease, batch) => db.write(batch.durable, (tx) => commit(tx, lease, batch)),
     release: (lease, asCrash) => db.write(false, (tx) => release(tx, lease, asCrash)),
     async reap(only) {
       await reap(db);
-      return isDue({ kind: "suspect", limit: 1, only });
+      return (await lookForWork(db, self, workers, { kind: "suspect", limit: 1, only })).length > 0;
     },
     post: (runId, entry) => db.write(true, (tx) => post(tx, runId, entry)),
     async held() {

@@ -1,10 +1,13 @@
 import { FIRING, type RoutineTimer, type ScheduleStore, type Timer } from "../runtime/store/schedule-store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
+import type { StoreRoster } from "./deployments/roster.ts";
+import { setNextTime, timersOf } from "./deployments/timers.ts";
 import { addFiring, createFiringStore, hasOpenFiring } from "./firing-store.ts";
 
 const KEPT_WHEN_DONE = 20;
-const SELECT = 'SELECT id, cron, timezone, next_at AS "nextAt", paused_for AS "pausedFor", routine FROM timers';
-const IS_DONE = "next_at IS NULL AND paused_for IS NULL";
+const NEXT_AT = "coalesce(next_at, own_next_at)";
+const SELECT = `SELECT id, cron, timezone, ${NEXT_AT} AS "nextAt", paused_for AS "pausedFor", routine FROM timers`;
+const IS_DONE = `${NEXT_AT} IS NULL AND paused_for IS NULL`;
 
 type TimerRow = Omit<Timer, "routine"> & { routine: string | null };
 
@@ -19,23 +22,29 @@ function deleteTimer(tx: Transaction, id: string): void {
   tx.run("DELETE FROM timers WHERE id = ?", id);
 }
 
-export function createScheduleStore(db: Database): ScheduleStore {
+export function createScheduleStore(db: Database, roster: StoreRoster): ScheduleStore {
+  const own = timersOf(roster.self.deployment);
+  const { deployment, nextColumn, schedulers, isOwnScheduler } = own;
   const { holders } = db;
   const { self } = holders;
   const timers = async <Found = Timer>(where: string, ...values: Value[]): Promise<Found[]> =>
     (await db.all<TimerRow>(`${SELECT} WHERE ${where}`, ...values)).map(
-      ({ routine, ...rest }) => ({ ...rest, routine: routine ? JSON.parse(routine) : undefined }) as Found,
+      ({ id, routine, ...rest }) =>
+        ({ ...rest, id: own.nameOf(id), routine: routine ? JSON.parse(routine) : undefined }) as Found,
     );
   const dismiss = (holder: string): Promise<void> =>
-    db.write(false, (tx) => tx.run("DELETE FROM schedulers WHERE holder = ?", holder));
+    db.write(false, (tx) => tx.run(`DELETE FROM ${schedulers} WHERE holder = ?`, holder));
   /** A process that was taken for dead comes back in its old place. */
   let place: number | undefined;
 
   async function standing(): ReturnType<ScheduleStore["standing"]> {
-    const rows = await db.all<SchedulerRow>("SELECT * FROM schedulers ORDER BY place DESC, holder DESC");
+    // The leader of format 2 may be firing these very schedules.
+    if (roster.awaitsInheritance && (await db.get("SELECT 1 FROM schedulers"))) return "following";
+    const sql = `SELECT * FROM ${schedulers} WHERE ${isOwnScheduler} ORDER BY place DESC, holder DESC`;
+    const rows = await db.all<SchedulerRow>(sql, deployment);
     if (!rows.some(({ holder }) => holder === self)) {
       const mine = (place ??= (rows[0]?.place ?? 0) + 1);
-      await db.write(false, (tx) => tx.run("INSERT INTO schedulers VALUES (?, ?, 0)", holders.enlist(), mine));
+      await db.write(false, (tx) => own.addScheduler(tx, holders.enlist(), mine));
       for (const { holder } of rows) if (!(await holders.isAlive(holder))) await dismiss(holder);
       return standing();
     }
@@ -48,7 +57,7 @@ export function createScheduleStore(db: Database): ScheduleStore {
   }
 
   return {
-    ...createFiringStore(db),
+    ...createFiringStore(db, own),
     self,
     standing,
     isAlive: (holder) => holders.isAlive(holder),
@@ -56,29 +65,34 @@ export function createScheduleStore(db: Database): ScheduleStore {
     declare: (schedules) =>
       db.write(true, (tx) => {
         tx.exclude("timers");
-        tx.run("UPDATE schedulers SET is_leading = CASE WHEN holder = ? THEN 1 ELSE 0 END", self);
-        const ids = schedules.map(({ id }) => id);
-        tx.run("UPDATE timers SET next_at = NULL WHERE owner IS NULL AND NOT id = ANY(?)", ids);
+        const lead = `UPDATE ${schedulers} SET is_leading = CASE WHEN holder = ? THEN 1 ELSE 0 END WHERE ${isOwnScheduler}`;
+        tx.run(lead, self, deployment);
+        const ids = schedules.map(({ id }) => own.idOf(id));
+        const drop = `UPDATE timers SET ${nextColumn} = NULL WHERE owner IS NULL AND deployment = ? AND NOT id = ANY(?)`;
+        tx.run(drop, deployment, ids);
         // An unchanged timetable keeps the stored time, which the last leader may just have moved on.
-        const sql = `INSERT INTO timers (id, cron, timezone, next_at) VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-          SET cron = excluded.cron, timezone = excluded.timezone, next_at = excluded.next_at
-          WHERE timers.next_at IS NULL OR timers.cron <> excluded.cron OR timers.timezone <> excluded.timezone`;
-        for (const { id, cron, timezone, nextAt } of schedules) tx.run(sql, id, cron, timezone, nextAt);
+        const sql = `INSERT INTO timers (id, deployment, cron, timezone, ${nextColumn}) VALUES (?, ?, ?, ?, ?)
+          ON CONFLICT (id) DO UPDATE SET cron = excluded.cron, timezone = excluded.timezone, ${nextColumn} = excluded.${nextColumn}
+          WHERE timers.${nextColumn} IS NULL OR timers.cron <> excluded.cron OR timers.timezone <> excluded.timezone`;
+        for (const { id, cron, timezone, nextAt } of schedules)
+          tx.run(sql, own.idOf(id), deployment, cron, timezone, nextAt);
       }),
-    timer: async (id) => (await timers("id = ?", id))[0],
-    due: (now, limit) => timers("next_at <= ? ORDER BY next_at LIMIT ?", now, limit),
+    timer: async (id) => (await timers("id = ?", own.idOf(id)))[0],
+    due: (now, limit) =>
+      timers(`deployment = ? AND ${nextColumn} <= ? ORDER BY ${nextColumn} LIMIT ?`, deployment, now, limit),
     advance: (advances) =>
       db.write(true, async (tx) => {
         tx.exclude("timers");
-        if (!(await tx.get("SELECT 1 FROM schedulers WHERE holder = ? AND is_leading = 1", self))) return;
+        if (!(await tx.get(`SELECT 1 FROM ${schedulers} WHERE holder = ? AND is_leading = 1`, self))) return;
         for (const { timer, nextAt, missed, fire } of advances) {
-          const sql = "UPDATE timers SET next_at = ? WHERE id = ? AND next_at = ? RETURNING 1";
-          if (!(await tx.get(sql, nextAt, timer.id, timer.nextAt))) continue;
-          if (missed) addFiring(tx, timer.id, { ...missed, status: "missed" });
+          const id = own.idOf(timer.id);
+          const sql = `UPDATE timers SET ${nextColumn} = ? WHERE id = ? AND ${nextColumn} = ? RETURNING 1`;
+          if (!(await tx.get(sql, nextAt, id, timer.nextAt))) continue;
+          if (missed) addFiring(tx, own, id, { ...missed, status: "missed" });
           if (!fire) continue;
           const { dueAt, mayOverlap } = fire;
-          if (mayOverlap || !(await hasOpenFiring(tx, timer.id))) addFiring(tx, timer.id, { dueAt, status: "queued" });
-          else addFiring(tx, timer.id, { dueAt, status: "skipped", reason: "The one before had not ended." });
+          if (mayOverlap || !(await hasOpenFiring(tx, id))) addFiring(tx, own, id, { dueAt, status: "queued" });
+          else addFiring(tx, own, id, { dueAt, status: "skipped", reason: "The one before had not ended." });
         }
       }),
     addRoutine: ({ id, cron, timezone, nextAt, routine }, most) =>
@@ -92,8 +106,8 @@ export function createScheduleStore(db: Database): ScheduleStore {
           AND NOT EXISTS (SELECT 1 FROM firings WHERE timer = timers.id AND status = 'queued') ORDER BY id DESC`;
         for (const old of (await tx.all<{ id: string }>(done, owner)).slice(KEPT_WHEN_DONE)) deleteTimer(tx, old.id);
         tx.run(
-          "INSERT INTO timers (id, owner, tenant, cron, timezone, next_at, routine) VALUES (?, ?, ?, ?, ?, ?, ?)",
-          ...[id, owner, user.tenant ?? null, cron, timezone, nextAt, JSON.stringify(routine)],
+          `INSERT INTO timers (id, deployment, owner, tenant, cron, timezone, ${nextColumn}, routine) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+          ...[id, deployment, owner, user.tenant ?? null, cron, timezone, nextAt, JSON.stringify(routine)],
         );
         return true;
       }),
@@ -105,8 +119,9 @@ export function createScheduleStore(db: Database): ScheduleStore {
     },
     updateRoutine: ({ id, nextAt, pausedFor, routine }) =>
       db.write(true, (tx) => {
-        const sql = "UPDATE timers SET next_at = ?, paused_for = ?, routine = ?, failures = 0 WHERE id = ?";
-        tx.run(sql, nextAt, pausedFor, JSON.stringify(routine), id);
+        const sql = "UPDATE timers SET paused_for = ?, routine = ?, failures = 0 WHERE id = ?";
+        tx.run(sql, pausedFor, JSON.stringify(routine), id);
+        setNextTime(tx, id, nextAt);
       }),
     async deleteRoutine(id) {
       await db.write(true, (tx) => {

@@ -49,9 +49,9 @@ async function fork(
   if (await tx.get("SELECT 1 FROM sessions WHERE id = ? AND owner = ?", id, owner))
     throw new AgentfoldError("session-exists", "You already have a session with that id.");
   const now = Date.now();
-  const sql =
-    "INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at) VALUES (?, ?, ?, '', ?, ?) RETURNING key";
-  const { key } = (await tx.get(sql, id, owner, user.tenant ?? null, now, now)) as SessionRecord;
+  const sql = `INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at, format)
+    VALUES (?, ?, ?, '', ?, ?, (SELECT format FROM sessions WHERE key = ?)) RETURNING key`;
+  const { key } = (await tx.get(sql, id, owner, user.tenant ?? null, now, now, source.key)) as SessionRecord;
   tx.run(
     `INSERT INTO log (session, position, at, type, entry)
       SELECT ?, position, at, type, entry FROM log WHERE session = ? AND position <= ? ORDER BY position`,

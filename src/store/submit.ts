@@ -3,6 +3,8 @@ import { filesOf, startEntry } from "../runtime/log/entries.ts";
 import { mayRunAtSide, SIDE_MARK, withoutSideMark } from "../runtime/store/side-session.ts";
 import type { Lease, NewRun, RunRecord, RunStore } from "../runtime/store/store.ts";
 import type { Holders, Transaction } from "./database.ts";
+import { FORMAT, raiseFormat } from "./deployments/formats.ts";
+import type { Identity } from "./deployments/identity.ts";
 import { checkRoomForFiles, insertFile, linkFile } from "./file-store.ts";
 import { appendToLog, RUN_BY_KEY, type RunRow, scheduleQueue, toRunRecord } from "./rows.ts";
 
@@ -14,6 +16,7 @@ interface SessionRow {
   wake_at: number | null;
   epoch: number;
   is_untitled: number;
+  format: number;
 }
 
 const titleOf = ({ text, files }: NewRun["request"]): string =>
@@ -46,8 +49,20 @@ async function checkRoomInQueue(
   }
 }
 
+/**
+ * Whether the session has work that goes before a new run. What a node with a faster clock has queued there is made
+ * due by this one's clock, so that the order of arrival holds.
+ */
+async function hasWorkAhead(tx: Transaction, { key, open_run, wake_at }: SessionRow, now: number): Promise<boolean> {
+  if (!open_run && wake_at === null) return false;
+  const sql = `UPDATE runs INDEXED BY runs_queued SET start_at = ?1
+    WHERE session = ?2 AND request IS NOT NULL AND start_at > ?1 AND is_immediate = 1 RETURNING 1`;
+  return (await tx.all(sql, now, key)).length > 0 || !!open_run || (wake_at ?? Infinity) <= now;
+}
+
 async function touchSession(
   tx: Transaction,
+  { deployment, abilities }: Identity,
   run: NewRun,
   found: SessionRow | undefined,
   holder: string | null,
@@ -57,18 +72,31 @@ async function touchSession(
   const [openRun, isBackground] = [holder && run.id, Number(run.isBackground)];
   const title = run.isAside || (found && !found.is_untitled) ? "" : titleOf(request);
   if (!found) {
-    const sql = `INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at, open_run, holder, epoch, is_background)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?) RETURNING key`;
+    const sql = `INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at, open_run, holder, epoch, is_background,
+      deployment, abilities, format) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ${FORMAT}) RETURNING key`;
     const tenant = caller.user.tenant ?? null;
-    const values = [sessionId, caller.owner, tenant, title, now, now, openRun, holder, isBackground];
+    const values = [
+      sessionId,
+      caller.owner,
+      tenant,
+      title,
+      now,
+      now,
+      openRun,
+      holder,
+      isBackground,
+      deployment,
+      abilities,
+    ];
     return ((await tx.get(sql, ...values)) as SessionRow).key;
   }
+  if (found.format < FORMAT) raiseFormat(tx, found.key);
   if (title) tx.run("UPDATE sessions SET title = ? WHERE key = ?", title, found.key);
   if (!holder) tx.run("UPDATE sessions SET updated_at = ? WHERE key = ?", now, found.key);
   else {
     const sql = `UPDATE sessions SET updated_at = ?, open_run = ?, holder = ?, epoch = epoch + 1, wake_at = NULL,
-      is_background = ? WHERE key = ?`;
-    tx.run(sql, now, openRun, holder, isBackground, found.key);
+      leases = leases + 1, is_background = ?, deployment = ?, abilities = ? WHERE key = ?`;
+    tx.run(sql, now, openRun, holder, isBackground, deployment, abilities, found.key);
   }
   return found.key;
 }
@@ -77,6 +105,7 @@ async function touchSession(
 export async function submit(
   tx: Transaction,
   holders: Holders,
+  self: Identity,
   run: NewRun,
   options: Options,
 ): Promise<{ run: RunRecord; lease?: Lease }> {
@@ -87,23 +116,28 @@ export async function submit(
   const now = Date.now();
   const startAt = Math.max(run.startAt ?? now, now);
   const sql =
-    "SELECT key, open_run, wake_at, epoch, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ? FOR UPDATE";
+    "SELECT key, open_run, wake_at, epoch, format, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ? FOR UPDATE";
   const found = await tx.get<SessionRow>(sql, sessionId, caller.owner);
-  const isBusy = found && (found.open_run || (found.wake_at ?? Infinity) <= now);
+  if (found && found.format > FORMAT) {
+    const message = "A newer agentfold has worked on this session. Send the message to one of its nodes.";
+    throw new AgentfoldError("storage-too-new", message);
+  }
+  const isBusy = found && (await hasWorkAhead(tx, found, now));
   if (isBusy && mayRunAtSide(run) && !sessionId.endsWith(SIDE_MARK))
-    return submit(tx, holders, { ...run, sessionId: sessionId + SIDE_MARK }, options);
+    return submit(tx, holders, self, { ...run, sessionId: sessionId + SIDE_MARK }, options);
   const startsNow = options.start && startAt === now && !isBusy;
   if (!startsNow) await checkRoomInQueue(tx, found, options);
   if (run.uploads.length) await checkRoomForFiles(tx, caller, run.uploads, options);
 
-  const session = await touchSession(tx, run, found, startsNow ? holders.enlist() : null, now);
+  const session = await touchSession(tx, self, run, found, startsNow ? holders.enlist() : null, now);
   for (const file of run.uploads) insertFile(tx, file, caller);
   for (const file of filesOf(request)) linkFile(tx, session, file.id);
   const position = startsNow && found ? await nextPosition(tx, session) : 1;
   const status = startsNow ? "running" : "queued";
   tx.run(
     `INSERT INTO runs (id, session, agent, parent, owner, caller, status, request, idempotency_key, is_background,
-      start_at, first_position) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      start_at, first_position, is_immediate, deployment, environment, build, abilities)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     id,
     session,
     run.agent,
@@ -116,6 +150,8 @@ export async function submit(
     Number(isBackground),
     startAt,
     startsNow ? position : null,
+    Number(startAt === now),
+    ...[self.deployment, self.environment, self.build, self.abilities],
   );
   const record: RunRecord = { id, session, sessionId: withoutSideMark(sessionId), caller, status, startAt };
   if (!startsNow) {

@@ -44,7 +44,8 @@ function contentsOf(file) {
     if (!Array.isArray(line)) section = line;
     else {
       const row = section.columns.map((name, index) => [name, line[index]]);
-      const isLease = ([name]) => section.table === "sessions" && ["holder", "epoch", "wake_at"].includes(name);
+      const isLease = ([name]) =>
+        section.table === "sessions" && ["holder", "epoch", "wake_at", "is_background"].includes(name);
       (tables[section.table] ??= []).push(
         JSON.stringify(row.filter((field) => field[1] !== null && !isLease(field)).sort()),
       );
@@ -107,6 +108,7 @@ test("the tables of every feature come back as they were", async () => {
     tickets: { key: "k", value: "1", expires_at: far },
     gateway_jobs: {
       id: 7,
+      deployment: "",
       queue: "q receive",
       lane: "l",
       due_at: 1,
@@ -119,6 +121,7 @@ test("the tables of every feature come back as they were", async () => {
     gateway_values: { key: "k", value: "true", expires_at: far },
     timers: {
       id: "t",
+      deployment: "",
       owner: "o",
       tenant: null,
       cron: null,
@@ -130,6 +133,7 @@ test("the tables of every feature come back as they were", async () => {
     },
     firings: {
       id: "f",
+      deployment: "",
       timer: "t",
       due_at: 1,
       is_manual: 0,

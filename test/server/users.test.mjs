@@ -20,6 +20,7 @@ import { buildShop, createToken, createTokens, FAR_AHEAD } from "./shop.mjs";
 /** Any other table must get rows from `useEverything`, and lose them again. */
 const ABOUT_NOBODY = [
   ...["counters", "schedulers", "sqlite_sequence", "store", "nodes", "receipts"],
+  ...["deployments", "workers", "abilities", "own_schedulers", "node_messages"],
   // Rows that only pass through.
   "new_usage",
   // On SQLite, workspaces are folders.
@@ -149,8 +150,8 @@ async function useEverything(name) {
         log.filter(({ type, entry }) => type === "run.started" && entry.includes('[[\\"hold')).length &&
       firings.every(({ status }) => status === "completed") &&
       holding.filter(started).length === 2 &&
-      jobs.some(({ queue, payload }) => queue === "hook send" && payload.includes(words)) &&
-      jobs.every(({ queue, run }) => queue !== "hook follow" || run)
+      jobs.some(({ queue, payload }) => queue.endsWith("hook send") && payload.includes(words)) &&
+      jobs.every(({ queue, run }) => !queue.endsWith("hook follow") || run)
     );
   });
   const owners = await Promise.all([holder, signedIn, guest].map(ownerOf));

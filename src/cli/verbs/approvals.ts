@@ -1,10 +1,12 @@
-import { readRecord } from "../../compiler/output/state.ts";
 import type { Decision } from "../../core/api/run.ts";
+import { notFound } from "../../core/errors/refusals.ts";
+import { siteOf } from "../../core/system/site.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
-import { pendingApprovals } from "../../runtime/runs/approvals.ts";
+import { decideAlone, pendingApprovals } from "../../runtime/runs/approvals.ts";
+import { leaveToServers, mayCarryOn } from "../carry-on.ts";
 import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
-import { projectSetupOf, withAgent } from "../project.ts";
+import { chosenEnvironment, projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { cancelOnInterrupt, report } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
@@ -35,15 +37,26 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
     answer,
     reason: command.flag("reason"),
   };
-  const setup = projectSetupOf(command);
-  // Otherwise a production run would go on with the development model.
-  if (!command.has("environment") && !setup.env.AGENTFOLD_ENV) {
-    setup.environment = readRecord(setup.root, "state.json")?.environment ?? setup.environment;
-  }
-  return withAgent(setup, async (agent) => {
-    const { runId } = await agent.decide(id, details);
-    cancelOnInterrupt(agent, runId);
-    return report(await agent.wait(runId), command.has("json"));
+  const setup = serverSetupOf(command);
+  const asJson = command.has("json");
+  return withStore(setup, async (store) => {
+    const runId = (await store.approvals.get(id))?.run.id;
+    if (!runId) throw notFound("approval");
+    let owner = await store.roster.ownerOf(runId);
+    if (!owner.deployment && !owner.hasOlderServer && siteOf(setup.root, setup.dataFolder, setup.env).isAtHome) {
+      // Opening the agent makes it the heir of what format 2 stored in its project.
+      owner = await withAgent(setup, () => store.roster.ownerOf(runId), "none");
+    }
+    if (!owner.deployment || !mayCarryOn(owner, setup, chosenEnvironment(command, setup))) {
+      if (!(await decideAlone(store.approvals, LOCAL, id, details)))
+        await withAgent(setup, (agent) => agent.decide(id, details), "none");
+      return leaveToServers(store, runId, asJson);
+    }
+    return withAgent({ ...setup, environment: owner.deployment.environment }, async (agent) => {
+      await agent.decide(id, details);
+      cancelOnInterrupt(agent, runId);
+      return report(await agent.wait(runId), asJson);
+    });
   });
 }
 
@@ -54,7 +67,8 @@ export const verb: Verb = {
     "approvals reject ID [--reason TEXT]",
     "approvals answer ID TEXT",
   ],
-  about: "A decision carries the run on, in the environment of the last build, and prints its answer.",
+  about:
+    "A server carries the run on after a decision, and its answer is printed. With none running, this command does, if the run is this project's own.",
   flags: {
     args: { value: "JSON", help: "Approve with these arguments instead" },
     reason: { value: "TEXT", help: "Tell the model why" },

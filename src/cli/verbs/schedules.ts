@@ -7,8 +7,8 @@ import { didYouMean } from "../../core/errors/suggest.ts";
 import { localTime } from "../../core/time/timetable.ts";
 import { localClient } from "../local-client.ts";
 import { printJson, printTable, tell } from "../output.ts";
-import { projectSetupOf, withAgent } from "../project.ts";
-import { PAGE_FLAGS, pageOf } from "../stored.ts";
+import { projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
+import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { cancelOnInterrupt, report } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
@@ -119,15 +119,18 @@ export const verb: Verb = {
     ...PAGE_FLAGS,
     ...JSON_FLAG,
   },
-  run(command) {
+  async run(command) {
     const actions = { list, history, run, pause: setPaused(true), resume: setPaused(false), delete: remove };
     const [action, words] = chooseAction(command, actions);
     const [name = ""] = action === list ? expectWords(words) : expectWords(words, "NAME");
-    const setup = projectSetupOf(command);
-    // The command does the work itself, also on a node whose server only takes requests.
-    return withAgent({ ...setup, env: { ...setup.env, AGENTFOLD_ROLE: "" } }, (agent) => {
+    const setup = action === run ? projectSetupOf(command) : serverSetupOf(command);
+    const isServed = action === run && (await withStore(setup, ({ roster }) => roster.isServed(setup.environment)));
+    // Where a server takes up work, this process only asks for it. Otherwise it does it, whatever its node's role.
+    const env = { ...setup.env, AGENTFOLD_ROLE: isServed ? "api" : "" };
+    const work = (agent: Agent): Promise<number> => {
       const asked = { command, client: localClient(agent), agent, name };
       return action(asked).catch((error) => explain(error, asked));
-    });
+    };
+    return withAgent({ ...setup, env }, work, isServed ? "none" : "own");
   },
 };

@@ -7,6 +7,7 @@ import { besideModule } from "../code/beside-module.ts";
 import type { CompiledCode } from "../code/compile-code.ts";
 import type { AgentTools } from "../code/find-tools.ts";
 import { placeOf } from "../project/files.ts";
+import { sha256 } from "../project/hash.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../project/package-files.ts";
 import type { Project } from "../project/project.ts";
 import { priceListFor } from "./price-list.ts";
@@ -71,7 +72,9 @@ ${loaders.join("")}  },
 function agentModule(code: CompiledCode, agents: CompiledAgent[], environment: string): string {
   const [root, ...subagents] = agents.map((agent) => [agent.project.id, definitionOf(agent, environment)]);
   const entries = subagents.map(([id, definition]) => `[${JSON.stringify(id)}]: ${definition},\n`);
+  const build = sha256(`${code.code}${root}${entries}`).slice(0, 16);
   return `${code.code}const __definition = ${root?.[1]};
+Object.assign(__definition, ${JSON.stringify({ build, isNamed: agents[0]?.isNamed })});
 ${entries.length ? `__definition.subagents = {\n${entries.join("")}};\n` : ""}const __createAgent = async (...options) => (await import("./runtime/agent.mjs")).createAgent(__definition, ...options);
 export { __definition as definition, __createAgent as createAgent };
 ${code.map ? `//# source${"MappingURL"}=agent.mjs.map\n` : ""}`;

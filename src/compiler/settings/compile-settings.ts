@@ -126,5 +126,12 @@ export async function compileSettings(
       return [];
     }
   });
-  return { settings, providers, diagnostics, modelDiagnostics, problem };
+  return {
+    settings,
+    isNamed: "name" in base || "name" in Object(override),
+    providers,
+    diagnostics,
+    modelDiagnostics,
+    problem,
+  };
 }

@@ -4,6 +4,8 @@ import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 
 export interface CompiledSettings {
   settings: Settings;
+  /** False if the name is only that of the folder. */
+  isNamed: boolean;
   /** The provider types that the settings can lead to. */
   providers: ProviderType[];
   diagnostics: Diagnostic[];

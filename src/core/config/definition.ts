@@ -82,6 +82,9 @@ export interface AgentDefinition extends CompiledTools {
   skills: { name: string; description: string }[];
   /** The folder that the built app lies in, or a subagent's place in it, which exists only if it has files. */
   folder: string;
+  /** Only in the root: the digest of the agent's module, and whether its settings give its name. */
+  build?: string;
+  isNamed?: boolean;
   /** Only in the root: all its subagents, at any depth, by id. */
   subagents?: Record<string, AgentDefinition>;
   /** Only in the root, and not with `ui: false`. */

@@ -13,6 +13,7 @@ export async function createFeature(
   return {
     readMessage: (caller, text, host) =>
       text.startsWith("/") ? catalogue().then(({ readMessage }) => readMessage(own, host, caller, text)) : undefined,
+    promises: own.map(({ name }) => `command ${name}`),
     drivers: { command: async (active, model) => (await import("./driver.ts")).commandDriver(own, active, model) },
     routes: [
       route({

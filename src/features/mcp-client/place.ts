@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { McpServerSettings } from "../../core/config/feature-config.ts";
+import { projectOf } from "../../core/system/site.ts";
 
 /** A subagent's packages, and those that a workspace has hoisted, are in a folder above. */
 function inPackages(word: string, folder: string): string | undefined {
@@ -17,8 +18,7 @@ export function placeCommand(
   base: string,
 ): { command?: string[]; cwd: string } {
   const appFolder = path.resolve(agentFolder).replace(/([/\\]subagents[/\\][^/\\]+)+$/, "");
-  // A built app knows its project only while it lies in it.
-  const project = /^(.*)[/\\]\.build[/\\]([^/\\]+[/\\])?app[/\\]?$/.exec(appFolder)?.[1];
+  const project = projectOf(appFolder);
   const isPackage = !project && fs.existsSync(path.join(appFolder, "manifest.json"));
   if (!isPackage || path.isAbsolute(cwd)) {
     const folder = path.resolve(project || ".", base, cwd);

@@ -65,8 +65,8 @@ function checkAnswer({ kind }: StoredApproval, { answer, arguments: args }: Deci
 const settled = (): AgentfoldError =>
   new AgentfoldError("already-decided", "This approval has been decided, has expired or was cancelled.");
 
-async function findPending(host: Host, caller: Caller, id: string): Promise<StoredApproval> {
-  const approval = await host.store.approvals.get(id);
+async function findPending(store: ApprovalStore, caller: Caller, id: string): Promise<StoredApproval> {
+  const approval = await store.get(id);
   if (!approval || !mayDecide(caller, approval.deciders)) {
     if (approval?.run.caller.owner !== caller.owner) throw notFound("approval");
     throw new AgentfoldError("forbidden", "Someone else has to decide on your request.");
@@ -76,9 +76,33 @@ async function findPending(host: Host, caller: Caller, id: string): Promise<Stor
 }
 
 export async function approvalDetails(host: Host, caller: Caller, id: string): Promise<ApprovalDetails> {
-  const approval = await findPending(host, caller, id);
+  const approval = await findPending(host.store.approvals, caller, id);
   const { description, inputSchema } = (!approval.kind && (await toolOf(host, approval))?.info) || {};
   return { ...describe(approval), description, inputSchema };
+}
+
+async function resolve(store: ApprovalStore, caller: Caller, id: string, checked: Decision): Promise<void> {
+  const isStored = await store.resolve({
+    type: "wait.resolved",
+    id,
+    outcome: checked.decision === "approve" ? "fulfilled" : "rejected",
+    by: caller.user,
+    at: Date.now(),
+    arguments: checked.arguments,
+    value: checked.answer,
+    reason: checked.reason?.toWellFormed(),
+  });
+  if (!isStored) throw settled();
+}
+
+/** For a process that has no agent. Resolves to false, storing nothing, if only the agent can check the decision. */
+export async function decideAlone(store: ApprovalStore, caller: Caller, id: string, given: Decision): Promise<boolean> {
+  const { decision, reason, answer } = given;
+  const { kind } = await findPending(store, caller, id);
+  const isPlain = kind === (answer === undefined ? undefined : "question") && !given.arguments;
+  if (decision === "approve" && !isPlain) return false;
+  await resolve(store, caller, id, { decision, reason, answer });
+  return true;
 }
 
 /** Resolves, with the run that now goes on, once the decision is on disk. */
@@ -86,7 +110,7 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
   const { decision, reason } = given;
   if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
   checkMessageSize("The decision", host.limits, given.answer, given.arguments, reason);
-  const approval = await findPending(host, caller, id);
+  const approval = await findPending(host.store.approvals, caller, id);
   const rules = approval.kind && hostOf(host, approval.agent)?.waitRules[approval.kind];
   if (rules?.confirm && decision === "approve" && given.answer !== undefined) {
     await rules.confirm(approval, given.answer, { host, decide: (...decided) => decide(host, runs, ...decided) });
@@ -95,17 +119,7 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
   const answer = decision === "approve" ? checkAnswer(approval, given, rules) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
-  const isStored = await host.store.approvals.resolve({
-    type: "wait.resolved",
-    id,
-    outcome: decision === "approve" ? "fulfilled" : "rejected",
-    by: caller.user,
-    at: Date.now(),
-    arguments: edited,
-    value: answer,
-    reason: reason?.toWellFormed(),
-  });
-  if (!isStored) throw settled();
+  await resolve(host.store.approvals, caller, id, { decision, reason, answer, arguments: edited });
   host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });
   runs.stir(approval.run);
   return approval.run;

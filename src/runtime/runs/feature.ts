@@ -14,7 +14,7 @@ import type { BackgroundWork } from "./engine.ts";
 import type { Host } from "./host.ts";
 
 /** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
-export interface Feature extends Partial<Pick<Host, "drivers" | "waitRules" | "readMessage" | "budgets">> {
+export interface Feature extends Partial<Pick<Host, "drivers" | "waitRules" | "readMessage" | "budgets" | "promises">> {
   tools?: Tool[];
   /** Follows the agent's own instructions. */
   instructions?: string;
@@ -55,7 +55,10 @@ export interface FeatureSetting
 export type CreateFeature<Config> = (config: Config, setting: FeatureSetting) => Feature | Promise<Feature>;
 
 export interface Abilities
-  extends Pick<Host, "toolbox" | "hooks" | "drivers" | "waitRules" | "readMessage" | "budgets" | "routes" | "drain"> {
+  extends Pick<
+    Host,
+    "toolbox" | "hooks" | "drivers" | "waitRules" | "readMessage" | "budgets" | "promises" | "routes" | "drain"
+  > {
   /** Those of the hooks that subagents inherit. */
   guards: Hooks;
   /** With `allowed`, without those of features that have none of these tools. */
@@ -90,6 +93,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     drivers: Object.assign({}, ...features.map(({ drivers }) => drivers)),
     waitRules: Object.assign({}, CLIENT_TOOL_RULES, ...features.map(({ waitRules }) => waitRules)),
     budgets: features.flatMap(({ budgets = [] }) => budgets),
+    promises: features.flatMap(({ promises = [] }) => promises),
     readMessage(...given) {
       for (const { readMessage } of features) {
         const message = readMessage?.(...given);

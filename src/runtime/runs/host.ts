@@ -49,6 +49,8 @@ export interface Host extends ModelHost, Pick<AgentDefinition, "environment" | "
   waitRules: Record<string, FeatureWaitRules>;
   /** Undefined for a message that is simply for the model. Rejects to refuse it. */
   readMessage(caller: Caller, text: string, host: Host): Promise<ReadMessage> | undefined;
+  /** Names for what features offer a run besides tools, which another build may lack. */
+  promises: string[];
   /** What features add to the server. `Route` in `server/route.ts` is their type. */
   routes: unknown[];
   /** Lets the features' work that belongs to no run finish. */

@@ -7,6 +7,7 @@ import type { Caller, Deciders, Reach } from "../access/rules.ts";
 import type { CredentialStore, TokenStore } from "../access/stores.ts";
 import type { InboxEntry, Logged, QueuedRun, RunRequest, WaitResolved } from "../log/entries.ts";
 import type { GatewayStore } from "./gateway-store.ts";
+import type { Roster } from "./roster.ts";
 import type { ScheduleStore } from "./schedule-store.ts";
 import type { SessionKey } from "./session-key.ts";
 import type { Measure, UsageStore } from "./usage-store.ts";
@@ -48,7 +49,7 @@ export interface StoredRun extends RunRecord {
   entries: Logged[];
   /** Decisions that are stored and not yet logged. */
   undrained: InboxEntry[];
-  /** Whether an earlier run of the session waits for a person. */
+  /** Whether an earlier run of the session waits for a person, or for another deployment. */
   isBlocked: boolean;
 }
 
@@ -221,6 +222,7 @@ export interface Store {
   peers?: Peers;
   credentials: CredentialStore;
   notes: NoteStore;
+  roster: Roster;
   runs: RunStore;
   approvals: ApprovalStore;
   sessions: SessionStore;

@@ -1,19 +1,22 @@
 // The store that was backed up may have worked on afterwards. Doing that work again would repeat its calls.
+
 import { nextTime } from "../../core/time/timetable.ts";
 import type { Database, Transaction } from "../database.ts";
+import { setNextTime } from "../deployments/timers.ts";
 import { createRunStore } from "../run-store.ts";
 
 const REASON = "It was due before a backup was restored, and may have run already.";
 
 async function passOverTimers(tx: Transaction, now: number): Promise<number> {
-  const sql = "SELECT id, cron, timezone FROM timers WHERE next_at <= ?";
+  const sql = "SELECT id, cron, timezone FROM timers WHERE coalesce(next_at, own_next_at) <= ?";
   const due = await tx.all<{ id: string; cron: string | null; timezone: string }>(sql, now);
   for (const { id, cron, timezone } of due) {
     const next = cron === null ? null : (nextTime({ cron, timezone }, now) ?? null);
-    tx.run("UPDATE timers SET next_at = ?, paused_for = ? WHERE id = ?", next, cron === null ? REASON : null, id);
+    setNextTime(tx, id, next);
+    tx.run("UPDATE timers SET paused_for = ? WHERE id = ?", cron === null ? REASON : null, id);
   }
   const open = await tx.all(
-    `UPDATE firings SET status = 'cancelled', reason = ?, holder = NULL, look_at = NULL
+    `UPDATE firings SET status = 'cancelled', reason = ?, holder = NULL, look_at = NULL, own_look_at = NULL
       WHERE status = 'queued' AND run IS NULL RETURNING 1`,
     REASON,
   );

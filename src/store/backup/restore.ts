@@ -23,7 +23,9 @@ const LARGE_ROW = 100_000;
 export async function prepareToRestore(db: Database): Promise<boolean> {
   if (!(await BULK[db.dialect].takeOver(db)))
     throw new AgentfoldError("store-in-use", "Another process has the store open. Stop every server, then restore.");
-  for (const table of TABLES) if (await db.get(`SELECT 1 FROM ${table} LIMIT 1`)) return true;
+  // A server that was only started has recorded its deployment.
+  for (const table of TABLES)
+    if (table !== "deployments" && (await db.get(`SELECT 1 FROM ${table} LIMIT 1`))) return true;
   return false;
 }
 

@@ -46,7 +46,7 @@ export interface Hearing {
 
 /** This node's own connection, which no load can crowd out: for its heartbeat, on the database's clock, and messages. */
 export class Presence implements Holders {
-  readonly self = newId("process");
+  readonly self = newId("node");
   readonly #pool: Pool;
   readonly #hearing: Hearing;
   readonly #startStandIn: () => () => void;

@@ -13,7 +13,7 @@ const TIME_TO_LOCK_MS = 60_000;
  * Unlike a heartbeat, a lock outlasts a blocked event loop.
  */
 export class LockingHolders implements Holders {
-  readonly self = newId("process");
+  readonly self = newId("node");
   readonly #folder: string;
   readonly #Driver: Driver;
   readonly #store: Connection;

@@ -1,0 +1,47 @@
+// After a decision, a run goes on in a server. This command is only for the project's own run, where there is none.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ProjectSetup } from "../compiler/build/project-setup.ts";
+import { notFound } from "../core/errors/refusals.ts";
+import { siteOf } from "../core/system/site.ts";
+import { resultOf } from "../runtime/log/event-cursor.ts";
+import type { RunOwner } from "../runtime/store/roster.ts";
+import type { Store } from "../runtime/store/store.ts";
+import { printJson, tell } from "./output.ts";
+import { report } from "./turn.ts";
+import { EXIT } from "./verb.ts";
+
+const POLL_MS = 200;
+
+/** `chosen` is the environment that the user has named, if any. */
+export function mayCarryOn(
+  { deployment, isServed, hasOlderServer }: RunOwner,
+  setup: ProjectSetup,
+  chosen?: string,
+): boolean {
+  if (!deployment || isServed || hasOlderServer) return false;
+  const { address, isAtHome } = siteOf(setup.root, setup.dataFolder, setup.env);
+  const isOwnProject = deployment.address === address || (deployment.isAtHome && isAtHome);
+  return isOwnProject && deployment.environment === (chosen ?? deployment.environment);
+}
+
+function describeWait({ deployment, hasOlderServer }: RunOwner): string {
+  if (hasOlderServer) return "The servers have an older agentfold, so the run goes on once one of them is upgraded.";
+  const whose = deployment ? `"${deployment.agent}" in ${deployment.environment}` : "its agent";
+  return `No server of ${whose} is running. The run goes on when one starts.`;
+}
+
+/** Reports what a server makes of the run, or that none is there. Resolves to the exit status. */
+export async function leaveToServers(store: Store, runId: string, asJson: boolean): Promise<number> {
+  for (; ; await sleep(POLL_MS)) {
+    const owner = await store.roster.ownerOf(runId);
+    if (owner.isServed && (await store.runs.record(runId))?.status === "running") continue;
+    const run = await store.runs.read(runId);
+    if (!run) throw notFound("run");
+    if (run.status !== "running") return report(resultOf(run, run), asJson);
+    if (owner.isServed) continue;
+    tell(`The decision is stored. ${describeWait(owner)}`);
+    if (asJson) printJson(resultOf(run, run));
+    return EXIT.done;
+  }
+}

@@ -1,0 +1,93 @@
+import { createHash } from "node:crypto";
+import type { Deployment, Member } from "../../runtime/store/roster.ts";
+import type { Database, Reader } from "../database.ts";
+
+/** The key of all that format 2 stored. Production takes it as its own, so its old and new nodes share their work. */
+export const FIRST_KEY = "";
+
+/** What the stores mark this process's work with. */
+export interface Identity {
+  /** The key of its deployment. */
+  deployment: string;
+  environment: string | null;
+  build: string | null;
+  /** The digest of what its build can do. */
+  abilities: string;
+}
+
+/** A process with no agent, which takes up no work. */
+export const NOBODY: Identity = { deployment: FIRST_KEY, environment: null, build: null, abilities: "" };
+
+export interface DeploymentRow {
+  agent: string;
+  environment: string;
+  key: string;
+  is_named: number;
+  instructions: string;
+  address: string;
+  is_at_home: number;
+  has_inherited: number;
+  seen_at: number;
+}
+
+export const digestOf = (text: string): string => createHash("sha256").update(text).digest("base64url").slice(0, 16);
+
+/** Starts the names that deployments might otherwise share. */
+export const prefixOf = (deployment: string): string => deployment && `${deployment} `;
+
+/** An agent that was renamed has a row for each name. The latest comes first. */
+export const readDeployments = (db: Reader): Promise<DeploymentRow[]> =>
+  db.all("SELECT * FROM deployments ORDER BY seen_at DESC");
+
+export const toDeployment = ({ agent, environment, address, is_at_home }: DeploymentRow): Deployment => ({
+  agent,
+  environment,
+  address,
+  isAtHome: !!is_at_home,
+});
+
+/** A SQLite file never recorded its agent, but each run has the name of the agent or subagent that it went to. */
+export async function ownsOldWork(db: Database, { name, subagents, isAtHome }: Member): Promise<boolean> {
+  if (db.dialect === "postgres" || isAtHome) return true;
+  const last = await db.get<{ agent: string }>(
+    "SELECT agent FROM runs WHERE environment IS NULL ORDER BY id DESC LIMIT 1",
+  );
+  return !last || [name, ...subagents].includes(last.agent);
+}
+
+function rowOf(rows: DeploymentRow[], member: Member, instructions: string): DeploymentRow | undefined {
+  const isRenamed = (row: DeploymentRow): boolean =>
+    row.address === member.address ||
+    (!!row.is_at_home && member.isAtHome) ||
+    (!row.is_named && !member.isNamed && row.instructions === instructions);
+  const candidates = rows.filter(({ environment }) => environment === member.environment);
+  return candidates.find(({ agent }) => agent === member.name) ?? candidates.find(isRenamed);
+}
+
+/** Finds the member's deployment, or records it as a new one. */
+export async function identify(db: Database, member: Member): Promise<Identity> {
+  const { name, environment, build, isNamed, address, isAtHome } = member;
+  const instructions = digestOf(member.instructions ?? "");
+  const known = rowOf(await readDeployments(db), member, instructions);
+  const identity = { environment, build, abilities: "" };
+  const isCurrent = known?.agent === name && known.instructions === instructions && !!known.is_named === isNamed;
+  if (isCurrent && (known.is_at_home || !isAtHome)) return { ...identity, deployment: known.key };
+
+  const mayBeFirst = !known && environment.toLowerCase() === "production" && (await ownsOldWork(db, member));
+  const deployment = await db.write(true, async (tx) => {
+    tx.exclude("deployments");
+    const rows = await readDeployments(tx);
+    const row = rowOf(rows, member, instructions);
+    const isFirst = mayBeFirst && !rows.some(({ key }) => key === FIRST_KEY);
+    const key = row?.key ?? (isFirst ? FIRST_KEY : `${name} (${environment})`);
+    tx.run(
+      `INSERT INTO deployments (agent, environment, key, is_named, instructions, address, is_at_home, has_inherited, seen_at)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (agent, environment) DO UPDATE SET is_named = excluded.is_named,
+        instructions = excluded.instructions, is_at_home = excluded.is_at_home, seen_at = excluded.seen_at`,
+      ...[name, environment, key, Number(isNamed), instructions, row?.address ?? address],
+      ...[Number(isAtHome || !!row?.is_at_home), row?.has_inherited ?? 0, Date.now()],
+    );
+    return key;
+  });
+  return { ...identity, deployment };
+}

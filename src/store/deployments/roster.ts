@@ -1,0 +1,145 @@
+import fs from "node:fs/promises";
+import path from "node:path";
+import type { Member, Roster, RunOwner, StrandedWork } from "../../runtime/store/roster.ts";
+import type { Database } from "../database.ts";
+import { unlessGone } from "../workspace-rows.ts";
+import { FORMAT } from "./formats.ts";
+import {
+  digestOf,
+  FIRST_KEY,
+  type Identity,
+  identify,
+  NOBODY,
+  ownsOldWork,
+  readDeployments,
+  toDeployment,
+} from "./identity.ts";
+import { Workers } from "./workers.ts";
+
+/** Work that has been due for less may be about to be taken. */
+const OVERDUE_MS = 3000;
+
+/** What the names of format 2's processes start with. */
+const OLDER_PROCESS = "process_";
+
+/** This process's standing among those that share its store. */
+export class StoreRoster implements Roster {
+  readonly self: Identity;
+  readonly workers: Workers;
+  readonly #db: Database;
+  readonly #dataFolder: string;
+  readonly #member: Member | undefined;
+  #takesWork = false;
+  #awaitsInheritance = false;
+
+  constructor(db: Database, dataFolder: string, self: Identity, member?: Member) {
+    this.#db = db;
+    this.#dataFolder = dataFolder;
+    this.#member = member;
+    this.self = { ...self };
+    this.workers = new Workers(db, this.self);
+  }
+
+  /** Whether the work of format 2 will be this deployment's once the processes of that format are gone. */
+  get awaitsInheritance(): boolean {
+    return this.#awaitsInheritance;
+  }
+
+  async join(abilities: string[], takesWork: boolean): Promise<void> {
+    const db = this.#db;
+    const names = JSON.stringify(abilities.toSorted());
+    const digest = (this.self.abilities = digestOf(names));
+    this.#takesWork = takesWork;
+    const { address, name, environment } = this.#member as Member;
+    if (takesWork || !(await db.get("SELECT 1 FROM abilities WHERE digest = ?", digest))) {
+      await db.write(false, (tx) => {
+        tx.run("INSERT INTO abilities (digest, names) VALUES (?, ?) ON CONFLICT DO NOTHING", digest, names);
+        const sql = "UPDATE deployments SET address = ?, seen_at = ? WHERE agent = ? AND environment = ?";
+        if (takesWork) tx.run(sql, address, Date.now(), name, environment);
+      });
+    }
+    const rows = await readDeployments(db);
+    const isSettled = rows.some(({ key, has_inherited }) => key === this.self.deployment && has_inherited);
+    this.#awaitsInheritance = !isSettled && (await this.#isHeir());
+    await this.tend();
+  }
+
+  async leave(): Promise<void> {
+    if (!this.#takesWork) return;
+    this.#takesWork = false;
+    await this.workers.leave();
+  }
+
+  async tend(): Promise<void> {
+    // Also puts back a process that was taken for dead.
+    if (this.#takesWork) await this.workers.join();
+    if (!this.#awaitsInheritance || (await this.#hasOlderProcess())) return;
+    const { inherit } = await import("./inherit.ts");
+    await this.#db.write(false, (tx) => inherit(tx, this.self.deployment));
+    this.#awaitsInheritance = false;
+  }
+
+  async stranded(): Promise<StrandedWork[]> {
+    const groups = await this.#db.all<{ deployment: string; format: number; sessions: number }>(
+      `SELECT deployment, format, count(*) AS sessions FROM sessions INDEXED BY sessions_to_claim
+        WHERE wake_at <= ? GROUP BY deployment, format`,
+      Date.now() - OVERDUE_MS,
+    );
+    const stranded: StrandedWork[] = [];
+    for (const { deployment: key, format, sessions } of groups) {
+      const { deployment, isServed } = await this.#ownerOfWork(key, format);
+      if (isServed) continue;
+      // An older release has been back since this deployment inherited.
+      if (!deployment && (await this.#isHeir())) this.#awaitsInheritance = true;
+      else stranded.push({ deployment, sessions, isTooNew: format > FORMAT });
+    }
+    return stranded;
+  }
+
+  async ownerOf(runId: string): Promise<RunOwner> {
+    const sql = "SELECT s.deployment, s.format FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ?";
+    const { deployment = FIRST_KEY, format = 0 } =
+      (await this.#db.get<{ deployment: string; format: number }>(sql, runId)) ?? {};
+    return this.#ownerOfWork(deployment, format);
+  }
+
+  async isServed(environment: string): Promise<boolean> {
+    for (const row of await readDeployments(this.#db))
+      if (row.environment === environment && (await this.workers.isServed(row.key, FORMAT))) return true;
+    return false;
+  }
+
+  async #ownerOfWork(key: string, format: number): Promise<RunOwner> {
+    const row = (await readDeployments(this.#db)).find((each) => each.key === key);
+    const hasOlderServer = key === FIRST_KEY && (await this.#hasOlderProcess());
+    const isServed = (hasOlderServer && format < 3) || (await this.workers.isServed(key, format));
+    return { deployment: row && toDeployment(row), isServed, hasOlderServer };
+  }
+
+  async #isHeir(): Promise<boolean> {
+    if (!this.#member?.mayInherit || (await readDeployments(this.#db)).some(({ key }) => key === FIRST_KEY))
+      return false;
+    return ownsOldWork(this.#db, this.#member);
+  }
+
+  async #hasOlderProcess(): Promise<boolean> {
+    const db = this.#db;
+    const holders =
+      db.dialect === "postgres"
+        ? (await db.all<{ id: string }>("SELECT id FROM nodes")).map(({ id }) => id)
+        : await fs.readdir(path.join(this.#dataFolder, "holders")).catch(unlessGone);
+    for (const holder of holders ?? [])
+      if (holder.startsWith(OLDER_PROCESS) && (await db.holders.isAlive(holder))) return true;
+    return false;
+  }
+}
+
+/** Closes the database if it fails. */
+export async function openRoster(db: Database, dataFolder: string, member?: Member): Promise<StoreRoster> {
+  try {
+    return new StoreRoster(db, dataFolder, member ? await identify(db, member) : NOBODY, member);
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
+}

@@ -1,0 +1,41 @@
+// Where a deployment keeps its timers. The first shares them with nodes of format 2, which must not see the others'.
+import type { Transaction } from "../database.ts";
+import { FIRST_KEY, prefixOf } from "./identity.ts";
+
+export interface OwnTimers {
+  deployment: string;
+  nextColumn: string;
+  lookColumn: string;
+  /** A table, and a condition on it whose value is the deployment. */
+  schedulers: string;
+  isOwnScheduler: string;
+  addScheduler(tx: Transaction, holder: string, place: number): void;
+  /** Deployments may have schedules of the same name, while a routine's id is unique. */
+  idOf(name: string): string;
+  nameOf(id: string): string;
+}
+
+export function timersOf(deployment: string): OwnTimers {
+  const prefix = prefixOf(deployment);
+  const isFirst = deployment === FIRST_KEY;
+  const mark = isFirst ? "" : "own_";
+  return {
+    deployment,
+    nextColumn: `${mark}next_at`,
+    lookColumn: `${mark}look_at`,
+    schedulers: `${mark}schedulers`,
+    isOwnScheduler: isFirst ? "'' = ?" : "deployment = ?",
+    addScheduler: (tx, holder, place) =>
+      isFirst
+        ? tx.run("INSERT INTO schedulers VALUES (?, ?, 0)", holder, place)
+        : tx.run("INSERT INTO own_schedulers VALUES (?, ?, 0, ?)", holder, place, deployment),
+    idOf: (name) => (name.startsWith("routine_") ? name : prefix + name),
+    nameOf: (id) => (id.startsWith(prefix) ? id.slice(prefix.length) : id),
+  };
+}
+
+/** For a timer of any deployment. */
+export function setNextTime(tx: Transaction, id: string, time: number | null): void {
+  tx.run("UPDATE timers SET next_at = ? WHERE id = ? AND deployment = ''", time, id);
+  tx.run("UPDATE timers SET own_next_at = ? WHERE id = ? AND deployment <> ''", time, id);
+}
