@@ -10,7 +10,7 @@ import { hashOfSources, isSource } from "./freshness.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
 import { mergeStartUp } from "./merge-start-up.mjs";
-import { priceList } from "./price-list.mjs";
+import { modelTable } from "./model-table.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
 import { bundleWebApp } from "./web-app.mjs";
 
@@ -133,14 +133,19 @@ const merged = await mergeStartUp(
   { ...SPLIT, outdir: "dist/runtime", chunkNames: "[hash]" },
 );
 fs.rmSync("dist/unmerged", { recursive: true });
-const prices = JSON.stringify(priceList());
-fs.writeFileSync("dist/prices.json", prices);
+const models = JSON.stringify(await modelTable());
+fs.writeFileSync("dist/models.json", models);
 const webApp = await bundlingWebApp;
 fs.writeFileSync("dist/runtime/web-files.mjs", webApp.text);
 fs.writeFileSync(
   "dist/runtime/LICENSES.txt",
   licensesOf({
-    inputs: { ...runtime.metafile.inputs, ...webApp.metafile.inputs, "node_modules/@pydantic/genai-prices": {} },
+    inputs: {
+      ...runtime.metafile.inputs,
+      ...webApp.metafile.inputs,
+      "node_modules/@pydantic/genai-prices": {},
+      "node_modules/@earendil-works/pi-ai": {},
+    },
   }),
 );
 fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
@@ -150,7 +155,7 @@ fs.cpSync("examples", "dist/templates", {
   filter: (file) => isSource(path.basename(file)),
 });
 
-const hash = createHash("sha256").update(webApp.text).update(prices);
+const hash = createHash("sha256").update(webApp.text).update(models);
 for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [

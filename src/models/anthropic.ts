@@ -6,4 +6,7 @@ import { SDK_FLAVOURS } from "./sdk-flavours.ts";
 import { fromSdk } from "./sdk-model.ts";
 
 export const createModel = (endpoint: Endpoint): Model =>
-  fromSdk(endpoint, createAnthropic(sdkSettings(endpoint)).languageModel(endpoint.model), SDK_FLAVOURS.anthropic);
+  fromSdk(endpoint, createAnthropic(sdkSettings(endpoint)).languageModel(endpoint.model), {
+    ...SDK_FLAVOURS.anthropic,
+    outputLimit: endpoint.facts.maxOutputTokens,
+  });

@@ -1,3 +1,6 @@
+import type { Effort } from "../core/config/model-table.ts";
+import { nearestEffort } from "./reasoning.ts";
+
 /** Where providers of the chat-completions format differ. */
 export interface Dialect {
   /** Whether usage has to be asked for. Mistral sends it unasked and refuses the field. */
@@ -11,7 +14,10 @@ export interface Dialect {
   reasoningField?: "reasoning_content" | "thinking";
   /** Whether a user message may not follow a tool result. */
   needsTurnAfterTools?: boolean;
-  reasoningOption(effort: string): Record<string, unknown>;
+  /** Whether the provider cuts an answer off well below the model's limit unless it is told more. */
+  needsOutputLimit?: boolean;
+  /** `isListed` is set if the table says that the model takes this effort. */
+  reasoningOption(effort: Effort, isListed: boolean): Record<string, unknown>;
   extraFields?(model: string): Record<string, unknown>;
 }
 
@@ -23,24 +29,22 @@ const COMPATIBLE: Dialect = {
   reasoningOption: (effort) => ({ reasoning_effort: effort }),
 };
 
-const GROQ_EFFORTS: Record<string, string> = { minimal: "low", xhigh: "high" };
-const DEEPSEEK_EFFORTS: Record<string, string> = { minimal: "low", medium: "high", xhigh: "max" };
-
 const DIALECTS: Record<string, Dialect> = {
   groq: {
     ...COMPATIBLE,
     takesTopK: false,
-    reasoningOption: (effort) => ({ reasoning_effort: GROQ_EFFORTS[effort] ?? effort }),
+    reasoningOption: (effort) => ({ reasoning_effort: nearestEffort(effort, ["none", "low", "medium", "high"]) }),
   },
   deepseek: {
     ...COMPATIBLE,
     takesTopK: false,
     takesImages: (model) => model.includes("vision"),
     reasoningField: "reasoning_content",
+    needsOutputLimit: true,
     reasoningOption: (effort) =>
       effort === "none"
         ? { thinking: { type: "disabled" } }
-        : { thinking: { type: "enabled" }, reasoning_effort: DEEPSEEK_EFFORTS[effort] ?? effort },
+        : { thinking: { type: "enabled" }, reasoning_effort: nearestEffort(effort, ["low", "high", "max"]) },
   },
   mistral: {
     ...COMPATIBLE,
@@ -50,7 +54,9 @@ const DIALECTS: Record<string, Dialect> = {
     reasoningField: "thinking",
     needsTurnAfterTools: true,
     pdfPart: (url) => ({ type: "document_url", document_url: url }),
-    reasoningOption: (effort) => ({ reasoning_effort: effort === "none" ? "none" : "high" }),
+    reasoningOption: (effort, isListed) => ({
+      reasoning_effort: isListed ? effort : nearestEffort(effort, ["none", "high"]),
+    }),
   },
   openrouter: {
     ...COMPATIBLE,

@@ -1,18 +1,10 @@
 import type { Usage } from "../core/api/run.ts";
 import type { TextPart } from "../runtime/log/entries.ts";
-import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model/model.ts";
-import { fromParsed } from "./parsed-arguments.ts";
+import { ModelError, type ModelReply, type ModelRequest } from "../runtime/model/model.ts";
+import { type CallFragment, ChatCalls } from "./chat-calls.ts";
+import { type ChatUsage, fromChatUsage } from "./chat-usage.ts";
 import { fromStream, windowFilled } from "./provider-error.ts";
-import { chunkParser } from "./similar-chunks.ts";
-import { endedEarly } from "./transport.ts";
-
-interface CallFragment {
-  index?: number;
-  id?: string | null;
-  function?: { name?: string | null; arguments?: unknown };
-  /** Gemini's compatible endpoint puts its thought signature here. */
-  extra_content?: unknown;
-}
+import { endedEarly, parseChunk } from "./transport.ts";
 
 interface ReasoningDetail {
   type?: string;
@@ -21,12 +13,6 @@ interface ReasoningDetail {
   summary?: string;
   format?: string;
   signature?: string;
-}
-
-interface OpenCall extends RawCall {
-  index?: number;
-  /** Whether its name came again after its arguments were whole, which is how the next call may begin. */
-  isNamedAgain?: boolean;
 }
 
 interface Delta {
@@ -38,45 +24,46 @@ interface Delta {
   tool_calls?: CallFragment[] | null;
 }
 
-interface WireUsage {
-  prompt_tokens?: number;
-  completion_tokens?: number;
+interface Choice {
+  delta?: Delta | null;
+  finish_reason?: string | null;
+  /** OpenRouter passes on the reason that it was given, and an error in the middle of an answer. */
+  native_finish_reason?: string | null;
+  error?: unknown;
+  /** Azure's verdict on each kind of content. */
+  content_filter_results?: Record<string, { filtered?: boolean } | null> | null;
 }
 
 interface Chunk {
-  choices?: { delta?: Delta | null; finish_reason?: string | null }[];
-  usage?: WireUsage | null;
-  x_groq?: { usage?: WireUsage; error?: unknown };
+  object?: string;
+  choices?: Choice[];
+  usage?: ChatUsage | null;
+  x_groq?: { usage?: ChatUsage; error?: unknown };
   error?: unknown;
 }
 
-const STOPPED_BY: Record<string, ModelReply["stoppedBy"]> = {
-  length: "length",
-  content_filter: "filter",
-};
+const FILTERED = new Set(["content_filter", "refusal", "sensitive"]);
+
+function filterReasonOf({ content_filter_results: verdicts, native_finish_reason: native }: Choice): string {
+  const kinds = Object.entries(verdicts ?? {}).flatMap(([kind, verdict]) => (verdict?.filtered ? kind : []));
+  return kinds.join(", ") || (typeof native === "string" ? native : "");
+}
 
 /** Anthropic and Gemini refuse reasoning that comes back without its signature, as after a cut-off answer. */
 const canReplay = ({ type, format, signature }: ReasoningDetail): boolean =>
   type !== "reasoning.text" || !!signature || (format !== "anthropic-claude-v1" && format !== "google-gemini-v1");
 
-function isWholeJson(text: string): boolean {
-  try {
-    return typeof JSON.parse(text) === "object";
-  } catch {
-    return false;
-  }
-}
-
 /** Gathers one streamed chat completion. */
 export class ChatReply {
   readonly #onDelta: ModelRequest["onDelta"];
-  readonly #parse = chunkParser<Chunk>();
   readonly #said = { text: "", reasoning: "" };
   readonly #details: ReasoningDetail[] = [];
-  readonly #calls: OpenCall[] = [];
+  readonly #calls = new ChatCalls();
   #reasoningField: string | undefined;
   #usage: Usage = { inputTokens: 0, outputTokens: 0 };
   #finishReason: string | undefined;
+  /** Set, if only to "", once the answer is known to be refused or filtered. */
+  #refusal: string | undefined;
 
   constructor(onDelta: ModelRequest["onDelta"]) {
     this.#onDelta = onDelta;
@@ -85,24 +72,24 @@ export class ChatReply {
   add(data: string): void {
     if (data === "[DONE]") this.#finishReason ??= "stop";
     if (data === "[DONE]" || !data) return;
-    const chunk = this.#parse(data);
-    if (chunk.error ?? chunk.x_groq?.error) throw fromStream(chunk.error ?? chunk.x_groq?.error);
-    const usage = chunk.usage ?? chunk.x_groq?.usage;
-    if (usage)
-      this.#usage = {
-        inputTokens: Number(usage.prompt_tokens) || 0,
-        outputTokens: Number(usage.completion_tokens) || 0,
-      };
+    const chunk = parseChunk<Chunk>(data);
     const choice = chunk.choices?.[0];
+    const error = chunk.object === "error" ? chunk : (chunk.error ?? chunk.x_groq?.error ?? choice?.error);
+    if (error) throw fromStream(error);
+    const usage = chunk.usage ?? chunk.x_groq?.usage;
+    if (usage) this.#usage = fromChatUsage(usage);
     if (choice?.delta) this.#addDelta(choice.delta);
-    if (choice?.finish_reason) this.#finishReason = choice.finish_reason;
+    if (!choice?.finish_reason) return;
+    this.#finishReason = choice.finish_reason;
+    if (FILTERED.has(choice.finish_reason) || choice.native_finish_reason === "refusal")
+      this.#refusal ||= filterReasonOf(choice);
   }
 
   finish(): ModelReply {
     const reason = this.#finishReason;
     if (!reason) throw endedEarly();
     if (reason === "model_length" || reason === "model_context_window_exceeded") throw windowFilled();
-    if (reason === "error" || reason === "insufficient_system_resource") {
+    if (reason === "error" || reason === "insufficient_system_resource" || reason === "network_error") {
       throw new ModelError("model-unavailable", `The provider stopped the answer: ${reason}.`);
     }
     const { text, reasoning } = this.#said;
@@ -114,7 +101,9 @@ export class ChatReply {
       parts.push({ type: "reasoning", text: reasoning, data });
     }
     if (text) parts.push({ type: "text", text });
-    return { parts: [...parts, ...this.#calls], usage: this.#usage, stoppedBy: STOPPED_BY[reason] };
+    const stoppedBy = this.#refusal !== undefined ? "filter" : reason === "length" ? "length" : undefined;
+    const refusal = this.#refusal || undefined;
+    return { parts: [...parts, ...this.#calls.finish()], usage: this.#usage, stoppedBy, refusal };
   }
 
   #say(type: TextPart["type"], text: unknown): void {
@@ -134,8 +123,9 @@ export class ChatReply {
         this.#say("text", part.text);
       }
     } else this.#say("text", content || refusal);
+    if (refusal) this.#refusal = `${this.#refusal ?? ""}${refusal}`;
     if (reasoning_details) for (const detail of reasoning_details) this.#addDetail(detail);
-    if (tool_calls) for (const fragment of tool_calls) this.#addFragment(fragment);
+    if (tool_calls) for (const fragment of tool_calls) this.#calls.add(fragment);
   }
 
   /** OpenRouter streams each block of reasoning in pieces, and wants it back whole. */
@@ -148,32 +138,5 @@ export class ChatReply {
       const given = Object.entries(detail).filter(([, value]) => value !== null && value !== "");
       Object.assign(last, Object.fromEntries(given), { [field]: (last[field] ?? "") + (detail[field] ?? "") });
     }
-  }
-
-  /** Servers leave out, repeat and blank both `index` and `id`, so neither alone tells where a fragment belongs. */
-  #addFragment({ index, id, function: piece, extra_content }: CallFragment): void {
-    const name = piece?.name || "";
-    const given = piece?.arguments ?? "";
-    const { json, problem } = typeof given === "string" ? { json: given, problem: undefined } : fromParsed(given);
-    const atIndex = (call: OpenCall): boolean => index == null || call.index === index;
-    let call = this.#calls.findLast((known) => atIndex(known) && (!id || !known.wireId || known.wireId === id));
-    // A few servers give every fragment of one call a new id.
-    if (!call && !name) call = this.#calls.findLast(atIndex);
-    if (name && name === call?.name && isWholeJson(call.json)) {
-      // Others send the finished call once more, and it must not run twice.
-      if (id && id === call.wireId && json === call.json) return;
-      call.isNamedAgain = true;
-    }
-    const startsAnother = call?.name && ((name && name !== call.name) || (call.isNamedAgain && json.trim()));
-    if (!call || startsAnother) {
-      if (!name && !json && !id) return;
-      call = { type: "call", wireId: "", name: name || (call?.name ?? ""), json: "", index };
-      this.#calls.push(call);
-    }
-    call.wireId ||= id || "";
-    call.name ||= name;
-    call.json += json;
-    if (problem) call.problem = problem;
-    if (extra_content) call.data = { extra_content };
   }
 }

@@ -6,6 +6,7 @@ import { EncodedHistory } from "./encoded-history.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { contentOf, hasFiles, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";
 import { claudeSchema } from "./provider-schemas.ts";
+import { taggedThought } from "./think-tags.ts";
 import { portableSchema } from "./wire-schema.ts";
 
 const FILLER_TURN = JSON.stringify({ role: "assistant", content: "…" });
@@ -21,7 +22,8 @@ const isOpenAi = ({ baseUrl = "" }: Endpoint): boolean =>
   /(^|\.)openai\.(azure\.)?com$/.test(new URL(baseUrl).hostname);
 
 function fixedFields(endpoint: Endpoint, dialect: Dialect): object {
-  const { model, params, settings } = endpoint;
+  const { model, params, settings, facts } = endpoint;
+  const outputLimit = params.maxOutputTokens ?? (dialect.needsOutputLimit ? facts.maxOutputTokens : undefined);
   return {
     model,
     stream: true,
@@ -29,12 +31,12 @@ function fixedFields(endpoint: Endpoint, dialect: Dialect): object {
     temperature: params.temperature,
     top_p: params.topP,
     top_k: dialect.takesTopK && !isOpenAi(endpoint) ? params.topK : undefined,
-    [isOpenAi(endpoint) ? "max_completion_tokens" : "max_tokens"]: params.maxOutputTokens,
+    [isOpenAi(endpoint) ? "max_completion_tokens" : "max_tokens"]: outputLimit,
     presence_penalty: params.presencePenalty,
     frequency_penalty: params.frequencyPenalty,
     stop: params.stopSequences,
     [dialect.seedField]: params.seed,
-    ...(params.reasoning && dialect.reasoningOption(params.reasoning)),
+    ...(params.reasoning && dialect.reasoningOption(params.reasoning, !!facts.efforts)),
     ...dialect.extraFields?.(model),
     ...settings.options,
   };
@@ -45,10 +47,11 @@ function assistantMessage(stored: AssistantMessage, endpoint: Endpoint, dialect:
   const isSameModel = isOwn(stored, endpoint);
   const calls = parts.filter((part) => part.type === "call");
   const thought = isSameModel ? parts.find((part): part is TextPart => part.type === "reasoning") : undefined;
-  const text = textOf(parts);
+  // Chat templates look for the reasoning behind a call where the model put it.
+  const text = ((thought && calls.length && taggedThought(thought)) || "") + textOf(parts);
   const message: Record<string, unknown> = { role: "assistant", content: text || (dialect.reasoningField ? "" : null) };
   if (dialect.reasoningField === "reasoning_content") message.reasoning_content = thought?.text ?? "";
-  else if (thought && dialect.reasoningField === "thinking") {
+  else if (thought && !thought.data?.tag && dialect.reasoningField === "thinking") {
     const thinking = { type: "thinking", thinking: [{ type: "text", text: thought.text }] };
     message.content = text ? [thinking, { type: "text", text }] : [thinking];
   } else if ((thought?.data?.details as unknown[] | undefined)?.length)

@@ -1,3 +1,4 @@
+import type { Effort, ModelFacts } from "../core/config/model-table.ts";
 import type { ModelChoice } from "../core/config/providers.ts";
 import type { ModelParams } from "../core/config/settings.ts";
 import type { Model } from "../runtime/model/model.ts";
@@ -7,7 +8,10 @@ export interface Endpoint extends ModelChoice {
   apiKey?: string;
   /** Where the key comes from, for error messages. */
   keyVariable?: string;
-  params: ModelParams;
+  params: Omit<ModelParams, "reasoning"> & { reasoning?: Effort };
+  /** Set once the provider has refused to summarise the model's reasoning. */
+  omitsSummary?: boolean;
+  facts: ModelFacts;
   contextWindow?: number;
   timeoutMs: number;
   /** The exports of the provider package that the project installed. */

@@ -1,4 +1,5 @@
 import type { ToolInfo } from "../core/config/definition.ts";
+import { SUGGESTED_MODELS } from "../core/config/suggested-models.ts";
 import { typesOf } from "../core/json/json-schema.ts";
 import type { Message, Model, ModelReply, RawCall } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -35,7 +36,7 @@ function introduction(tools: readonly ToolInfo[]): string {
     tools.length
       ? `Send one of these and I call that tool:\n${tools.map(usage).join("\n")}`
       : "This agent has no tools.",
-    'For a real model, put a line such as "model: openai/gpt-5.1" in Agent.yaml and its key in .env.',
+    `For a real model, put a line such as "model: ${SUGGESTED_MODELS.openai}" in Agent.yaml and its key in .env.`,
   ].join("\n");
 }
 

@@ -8,6 +8,7 @@ import { fromParsed } from "./parsed-arguments.ts";
 import { fromResponse, fromStream, windowFilled } from "./provider-error.ts";
 import { ollamaSchema } from "./provider-schemas.ts";
 import { endedEarly, parseChunk, post, readErrorBody, readText } from "./transport.ts";
+import { toUsage } from "./usage.ts";
 
 interface Line {
   message?: {
@@ -18,6 +19,7 @@ interface Line {
   done?: boolean;
   done_reason?: string;
   prompt_eval_count?: number;
+  prompt_eval_cached_count?: number;
   eval_count?: number;
   error?: unknown;
 }
@@ -58,7 +60,7 @@ async function toWire(message: Message, request: ModelRequest, endpoint: Endpoin
 function thinkOption(model: string, effort: string | undefined): boolean | string | undefined {
   if (!effort) return undefined;
   if (!model.includes("gpt-oss")) return effort !== "none";
-  return { none: "low", minimal: "low", xhigh: "high" }[effort] ?? effort;
+  return { none: "low", minimal: "low", xhigh: "high", max: "high" }[effort] ?? effort;
 }
 
 interface FixedFields extends Record<string, unknown> {
@@ -99,6 +101,7 @@ export function createModel(endpoint: Endpoint): Model {
   return {
     provider: endpoint.provider,
     name: endpoint.model,
+    contextWindow: fields.options.num_ctx,
     async generate(request) {
       const messages: object[] = [{ role: "system", content: request.instructions }];
       for (const message of request.messages) messages.push(...(await toWire(message, request, endpoint)));
@@ -135,7 +138,11 @@ export function createModel(endpoint: Endpoint): Model {
       });
       addLine(unfinished);
       if (!last?.done) throw endedEarly();
-      const usage = { inputTokens: Number(last.prompt_eval_count) || 0, outputTokens: Number(last.eval_count) || 0 };
+      const usage = toUsage({
+        inputTokens: last.prompt_eval_count,
+        outputTokens: last.eval_count,
+        cacheReadTokens: last.prompt_eval_cached_count,
+      });
       const stoppedBy = last.done_reason === "length" ? "length" : undefined;
       // Ollama gives the same reason for a full context as for the output limit.
       if (stoppedBy && usage.inputTokens + usage.outputTokens >= fields.options.num_ctx) throw windowFilled(endpoint);

@@ -1,5 +1,6 @@
 import type { AgentDefinition } from "../core/config/definition.ts";
-import { findPriceRow } from "../core/config/prices.ts";
+import { findModelRow } from "../core/config/model-table.ts";
+import type { Rate } from "../core/config/prices.ts";
 import { chooseModel, type ModelChoice } from "../core/config/providers.ts";
 import { fillIn } from "../core/config/resolve-settings.ts";
 import type { Limits, Settings } from "../core/config/settings.ts";
@@ -13,6 +14,8 @@ import type { ModelSetup } from "../runtime/model/model-run.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
 import { withMendedHistory } from "./mended-history.ts";
+import { withFittingReasoning } from "./reasoning.ts";
+import { withTidyReplies } from "./tidy-reply.ts";
 
 function keyOf(
   { provider, settings, keyVariables = [], isKeyOptional }: ModelChoice,
@@ -53,6 +56,12 @@ async function loadPackage(
   }
 }
 
+/** The table has the price of writing to Claude's cache for five minutes. An hour costs twice as much as input. */
+function forCacheTime(rates: Rate[], { settings: { options = {} } }: ModelChoice): Rate[] {
+  const mark = (options.cacheControl ?? options.cachePoint ?? options.cache_control) as { ttl?: string } | undefined;
+  return mark?.ttl === "1h" ? rates.map((rate) => ({ ...rate, cacheWrite: rate.input * 2 })) : rates;
+}
+
 /** The model and then its fallbacks. Throws if any of them could not be called. */
 export function openModels(
   wires: AgentDefinition["wires"],
@@ -75,7 +84,8 @@ export function openModels(
     }
     checkHeaders(choice);
     const own = prices?.[reference];
-    const rates = own ? [own] : (findPriceRow(priceList?.[choice.type], choice.model)?.[1] ?? []);
+    const facts = findModelRow(priceList?.[choice.type], choice.model)?.[1] ?? {};
+    const rates = own ? [own] : forCacheTime(facts.rates ?? [], choice);
     if (hasCostLimit && !rates.length && choice.type !== "mock") {
       throw new AgentfoldError(
         "invalid-setting",
@@ -84,10 +94,21 @@ export function openModels(
     }
     const wire = (await wires[choice.wire]?.()) as unknown as Wire;
     const installed = await loadPackage(choice, wires);
-    const endpoint = { ...choice, ...keyOf(choice, secrets), baseUrl, params, contextWindow, installed };
+    const endpoint = { ...choice, ...keyOf(choice, secrets), baseUrl, params, contextWindow, facts, installed };
     const shaping = [VERSION, choice.type, params, contextWindow, choice.settings.options, limits.resultCharacters];
     const setup = shortHash(JSON.stringify(shaping));
-    return { ...withMendedHistory(wire.createModel({ ...endpoint, timeoutMs: limits.modelTimeout })), rates, setup };
+    const account = shortHash(JSON.stringify([choice.type, baseUrl, endpoint.apiKey, choice.settings.headers]));
+    const opened = withFittingReasoning({ ...endpoint, timeoutMs: limits.modelTimeout }, (fitted) =>
+      withMendedHistory(wire.createModel(fitted)),
+    );
+    return {
+      ...(choice.type === "mock" ? opened : withTidyReplies(opened)),
+      contextWindow: contextWindow ?? opened.contextWindow ?? facts.contextWindow,
+      maxOutputTokens: params.maxOutputTokens ?? facts.maxOutputTokens,
+      rates,
+      setup,
+      account,
+    };
   };
   return Promise.all([model, ...fallback].map(open));
 }

@@ -1,10 +1,10 @@
 import type { IncomingMessage } from "node:http";
-import { createParser } from "eventsource-parser";
-import { ModelError } from "../runtime/model/model.ts";
+import { StringDecoder } from "node:string_decoder";
 import type { Endpoint } from "./endpoint.ts";
+import { eventReader } from "./event-stream.ts";
 import { SDK_FLAVOURS } from "./sdk-flavours.ts";
-import type { SdkFlavour } from "./sdk-model.ts";
-import { post } from "./transport.ts";
+import type { RewriteEvents, SdkFlavour } from "./sdk-model.ts";
+import { post, unavailable } from "./transport.ts";
 
 export interface SdkSettings {
   baseURL?: string;
@@ -13,38 +13,50 @@ export interface SdkSettings {
   fetch: typeof fetch;
 }
 
-type Rewrite = (bytes: Uint8Array) => Uint8Array;
+/** Turns the bytes that arrive together, or `undefined` at the end, into those that the package reads. */
+type Rewrite = (bytes?: Buffer) => Uint8Array | undefined;
 
 /** Only the data of each event is kept, which is all that the packages read. */
-function eventRewriter(rewriteEvents: (batch: string[]) => string[]): Rewrite {
-  const decoder = new TextDecoder();
+function eventRewriter(rewriteEvents: RewriteEvents): Rewrite {
+  const decoder = new StringDecoder();
   const batch: string[] = [];
-  const parser = createParser({ onEvent: ({ data }) => batch.push(data) });
+  const reader = eventReader((data) => batch.push(data));
   return (bytes) => {
-    parser.feed(decoder.decode(bytes, { stream: true }));
+    if (bytes) reader.feed(decoder.write(bytes));
+    else reader.end();
     const events = rewriteEvents(batch.splice(0)).map((data) => `data: ${data.replaceAll("\n", "\ndata: ")}\n\n`);
-    return Buffer.from(events.join(""));
+    return events.length ? Buffer.from(events.join("")) : undefined;
   };
 }
 
 /** `Readable.toWeb` can throw outside any handler when it is cancelled while data is on its way. */
 function bodyOf(response: IncomingMessage, url: URL, rewrite: Rewrite = (bytes) => bytes): ReadableStream<Uint8Array> {
-  let isCancelled = false;
+  let isOver = false;
   return new ReadableStream({
     start(controller) {
+      const fail = (error: unknown): void => {
+        isOver = true;
+        controller.error(unavailable(error, url));
+        response.destroy();
+      };
+      const pass = (bytes?: Buffer): void => {
+        try {
+          const rewritten = rewrite(bytes);
+          if (rewritten) controller.enqueue(rewritten);
+          if (!bytes) controller.close();
+        } catch (error) {
+          fail(error);
+        }
+      };
       // What arrives together is read as one chunk, because each chunk is dear in a web stream.
       response.on("readable", () => {
-        for (let bytes = response.read(); bytes && !isCancelled; bytes = response.read())
-          controller.enqueue(rewrite(bytes));
+        for (let bytes = response.read(); bytes && !isOver; bytes = response.read()) pass(bytes);
       });
-      response.on("end", () => isCancelled || controller.close());
-      response.on("error", (error) => {
-        const message = `The connection to ${url.host} failed: ${error.message}.`;
-        controller.error(error instanceof ModelError ? error : new ModelError("model-unavailable", message));
-      });
+      response.on("end", () => isOver || pass());
+      response.on("error", fail);
     },
     cancel() {
-      isCancelled = true;
+      isOver = true;
       response.destroy();
     },
   });
@@ -52,7 +64,7 @@ function bodyOf(response: IncomingMessage, url: URL, rewrite: Rewrite = (bytes) 
 
 /** What every provider package's factory takes. Its requests go over our transport, and so have our timeout. */
 export function sdkSettings({ baseUrl, apiKey, settings, timeoutMs, type }: Endpoint): SdkSettings {
-  const { rewriteEvents }: SdkFlavour = SDK_FLAVOURS[type as keyof typeof SDK_FLAVOURS];
+  const { startRewriting }: SdkFlavour = SDK_FLAVOURS[type as keyof typeof SDK_FLAVOURS];
   const overTransport: typeof fetch = async (target, { headers, body, signal } = {}) => {
     const url = new URL(String(target));
     const response = await post({
@@ -63,7 +75,7 @@ export function sdkSettings({ baseUrl, apiKey, settings, timeoutMs, type }: Endp
       timeoutMs,
     });
     const init = { status: response.statusCode, headers: response.headers as Record<string, string> };
-    const rewrite = rewriteEvents && response.statusCode === 200 ? eventRewriter(rewriteEvents) : undefined;
+    const rewrite = startRewriting && response.statusCode === 200 ? eventRewriter(startRewriting()) : undefined;
     return new Response(bodyOf(response, url, rewrite), init);
   };
   return { baseURL: baseUrl, apiKey, headers: settings.headers, fetch: overTransport };

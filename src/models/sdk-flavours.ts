@@ -1,40 +1,72 @@
+import type { Endpoint } from "./endpoint.ts";
 import { GEMINI_TEXT, MESSAGES_TEXT, mergeDeltas, RESPONSES_TEXT } from "./merge-deltas.ts";
 import { claudeSchema, geminiSchema } from "./provider-schemas.ts";
-import type { SdkFlavour } from "./sdk-model.ts";
+import type { RewriteEvents, SdkFlavour } from "./sdk-model.ts";
 
-const responses = (batch: string[]): string[] => mergeDeltas(batch, RESPONSES_TEXT);
-const gemini = (batch: string[]): string[] => mergeDeltas(batch, GEMINI_TEXT);
-
-/** xAI's package fails on an item without `status`, which the Responses format makes optional and gateways leave out. */
-function withStatus(data: string): string {
-  if (!/"(item|output)"/.test(data)) return data;
+// biome-ignore lint/suspicious/noExplicitAny: any JSON from a provider, which its package validates afterwards
+function edited(data: string, edit: (event: any) => void): string {
   try {
     const event = JSON.parse(data);
-    for (const item of event.item ? [event.item] : event.response.output) item.status ??= "completed";
+    edit(event);
     return JSON.stringify(event);
   } catch {
     return data;
   }
 }
 
+const gemini = (): RewriteEvents => (batch) => mergeDeltas(batch, GEMINI_TEXT);
+
+/** The packages report a refusal that comes with a call as a plain call, so its last event is marked as filtered. */
+function responses(): RewriteEvents {
+  let isRefused = false;
+  const marked = (data: string): string => {
+    isRefused ||= data.includes('"response.refusal.');
+    if (!isRefused || !data.includes('"response.completed"')) return data;
+    return edited(data, (event) => {
+      event.response.incomplete_details = { reason: "content_filter" };
+    });
+  };
+  return (batch) => mergeDeltas(batch, RESPONSES_TEXT).map(marked);
+}
+
+/** xAI's package fails on an item without `status`, which the Responses format makes optional and gateways leave out. */
+function withStatus(data: string): string {
+  if (!/"(item|output)"/.test(data)) return data;
+  return edited(data, (event) => {
+    for (const item of event.item ? [event.item] : event.response.output) item.status ??= "completed";
+  });
+}
+
+function xaiResponses(): RewriteEvents {
+  const rewrite = responses();
+  return (batch) => rewrite(batch).map(withStatus);
+}
+
+/** The package knows by a model's name whether it reasons, which fails for a new model and for an Azure deployment. */
+const openAiOptions = ({ params, omitsSummary }: Endpoint): Record<string, unknown> => ({
+  store: false,
+  ...(params.reasoning && { forceReasoning: true }),
+  ...(omitsSummary && { reasoningSummary: null }),
+});
+
 // With `store: false` the provider keeps nothing, and reasoning comes back encrypted for the log to keep.
 export const SDK_FLAVOURS = {
-  openai: { optionsKey: "openai", options: { store: false }, toolFields: { strict: false }, rewriteEvents: responses },
-  azure: { optionsKey: "azure", options: { store: false }, toolFields: { strict: false }, rewriteEvents: responses },
+  openai: { optionsKey: "openai", options: openAiOptions, toolFields: { strict: false }, startRewriting: responses },
+  azure: { optionsKey: "azure", options: openAiOptions, toolFields: { strict: false }, startRewriting: responses },
   xai: {
     optionsKey: "xai",
-    options: { store: false },
+    options: () => ({ store: false }),
     canRead: (type) => /^image\/(png|jpeg)$/.test(type),
-    rewriteEvents: (batch) => responses(batch).map(withStatus),
+    startRewriting: xaiResponses,
   },
   anthropic: {
     optionsKey: "anthropic",
     adaptSchema: claudeSchema,
-    cacheMark: { anthropic: { cacheControl: { type: "ephemeral" } } },
-    rewriteEvents: (batch) => mergeDeltas(batch, MESSAGES_TEXT),
+    cache: { option: "cacheControl", mark: { type: "ephemeral" } },
+    startRewriting: () => (batch) => mergeDeltas(batch, MESSAGES_TEXT),
   },
   // Told to forbid calls, the package drops the tools and with them every call and result in the history.
   bedrock: { optionsKey: "bedrock", adaptSchema: claudeSchema, cannotForbidCalls: true },
-  google: { optionsKey: "google", adaptSchema: geminiSchema, parsesArguments: true, rewriteEvents: gemini },
-  vertex: { optionsKey: "vertex", adaptSchema: geminiSchema, parsesArguments: true, rewriteEvents: gemini },
+  google: { optionsKey: "google", adaptSchema: geminiSchema, parsesArguments: true, startRewriting: gemini },
+  vertex: { optionsKey: "vertex", adaptSchema: geminiSchema, parsesArguments: true, startRewriting: gemini },
 } satisfies Record<string, SdkFlavour>;

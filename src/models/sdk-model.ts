@@ -1,4 +1,9 @@
-import type { LanguageModelV4, LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
+import type {
+  LanguageModelV4,
+  LanguageModelV4CallOptions,
+  LanguageModelV4Message,
+  SharedV4ProviderOptions,
+} from "@ai-sdk/provider";
 import type { ToolInfo } from "../core/config/definition.ts";
 import { messageOf } from "../core/errors/error.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
@@ -10,16 +15,27 @@ import { promptWriter } from "./sdk-prompt.ts";
 import { gather } from "./sdk-reply.ts";
 import { portableSchema } from "./wire-schema.ts";
 
+/** Sees the data of the server-sent events that arrive together, before the package does. */
+export type RewriteEvents = (batch: string[]) => string[];
+
 export interface SdkFlavour {
   /** The key under which the package reads its options. */
   optionsKey: string;
-  options?: Record<string, unknown>;
-  /** Put on the system message and the last one, for providers that cache a prompt only when asked. */
-  cacheMark?: SharedV4ProviderOptions;
+  options?(endpoint: Endpoint): Record<string, unknown>;
+  /** For providers that cache a prompt only when asked: the system message and the end of the prompt get a mark. */
+  cache?: {
+    /** The option of a message that holds the mark. Under `options` in the settings, it changes every mark. */
+    option: string;
+    mark: object;
+    /** The index of the last message to cache, if not the last of all. */
+    endOf?(prompt: LanguageModelV4Message[]): number;
+  };
+  /** Sent if the settings name none. */
+  outputLimit?: number;
   adaptSchema?(schema: JsonSchema): JsonSchema;
   canRead?(mediaType: string): boolean;
-  /** Sees the data of the server-sent events that arrive together, before the package does. It must not throw. */
-  rewriteEvents?(batch: string[]): string[];
+  /** Called once for each answer. */
+  startRewriting?(): RewriteEvents;
   /** Added to each tool. */
   toolFields?: { strict: boolean };
   /** Whether the format carries a call's arguments as an object, not as text. */
@@ -58,11 +74,14 @@ function toModelError(error: unknown, endpoint: Endpoint): ModelError {
 
 /** Drives an AI SDK provider package one step at a time. */
 export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: SdkFlavour): Model {
-  const { optionsKey, cacheMark, adaptSchema = portableSchema, canRead = isImageOrPdf } = flavour;
+  const { optionsKey, cache, adaptSchema = portableSchema, canRead = isImageOrPdf } = flavour;
   const writePrompt = promptWriter(endpoint, canRead);
-  const providerOptions = {
-    [optionsKey]: { ...flavour.options, ...endpoint.settings.options },
-  } as SharedV4ProviderOptions;
+  // Claude refuses a mark that lasts longer than one before it, so all are alike.
+  const { [cache?.option ?? ""]: ownMark, ...options } = endpoint.settings.options ?? {};
+  const forPackage = (fields: object) => ({ [optionsKey]: fields }) as SharedV4ProviderOptions;
+  const cacheMark = cache && forPackage({ [cache.option]: { ...cache.mark, ...(ownMark as object) } });
+  const providerOptions = forPackage({ ...flavour.options?.(endpoint), ...options });
+  const params = { ...endpoint.params, maxOutputTokens: endpoint.params.maxOutputTokens ?? flavour.outputLimit };
   const wireTools = memoised((tools: readonly ToolInfo[]) =>
     tools.map(({ name, description, inputSchema }) => ({
       type: "function",
@@ -77,13 +96,13 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
     name: endpoint.model,
     async generate(request) {
       const prompt = await writePrompt(request);
-      for (const index of cacheMark ? [0, prompt.length - 1] : []) {
+      for (const index of cacheMark ? [0, cache?.endOf?.(prompt) ?? prompt.length - 1] : []) {
         prompt[index] = { ...(prompt[index] as (typeof prompt)[number]), providerOptions: cacheMark };
       }
       const hasTools = request.tools.length > 0;
       try {
         const { stream } = await model.doStream({
-          ...endpoint.params,
+          ...params,
           prompt,
           tools: hasTools ? (wireTools(request.tools) as LanguageModelV4CallOptions["tools"]) : undefined,
           toolChoice: hasTools && request.forbidCalls && !flavour.cannotForbidCalls ? { type: "none" } : undefined,

@@ -14,7 +14,7 @@ function assistantMessage(message: AssistantMessage, endpoint: Endpoint): Langua
       return [{ type: "tool-call", toolCallId, toolName: wireNameOf(part), input: part.arguments, providerOptions }];
     }
     // Providers refuse blank text, unless it carries a signature of theirs.
-    const isKept = part.type === "reasoning" ? isSameModel : part.text.trim() || providerOptions;
+    const isKept = part.type === "reasoning" ? isSameModel && !part.data?.tag : part.text.trim() || providerOptions;
     return isKept ? [{ type: part.type, text: part.text, providerOptions }] : [];
   });
   return { role: "assistant", content };

@@ -2,8 +2,21 @@ import type { LanguageModelV4FinishReason, LanguageModelV4StreamPart } from "@ai
 import type { ProviderData, TextPart } from "../runtime/log/entries.ts";
 import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
-import { windowFilled } from "./provider-error.ts";
+import { badGeneration, windowFilled } from "./provider-error.ts";
 import { endedEarly } from "./transport.ts";
+import { toUsage } from "./usage.ts";
+
+type Finish = Extract<LanguageModelV4StreamPart, { type: "finish" }>;
+
+/** Where Anthropic's and Google's packages say why an answer was stopped. */
+interface StopDetails {
+  stopDetails?: { explanation?: string; category?: string };
+  finishMessage?: string;
+  promptFeedback?: { blockReasonMessage?: string };
+}
+
+/** Gemini's and Bedrock's reasons for a call that they could not read. */
+const BAD_GENERATION = /^malformed_|^unexpected_tool_call$/i;
 
 /** A signature and the like may come with any piece of a block. */
 function merge(part: { data?: ProviderData }, metadata: Record<string, object> | undefined): void {
@@ -15,13 +28,41 @@ function merge(part: { data?: ProviderData }, metadata: Record<string, object> |
 function stoppedBy({ unified, raw }: LanguageModelV4FinishReason, parts: ModelReply["parts"]): ModelReply["stoppedBy"] {
   if (raw === "model_context_window_exceeded") throw windowFilled();
   if (unified === "length") return "length";
-  if (unified === "content-filter") return "filter";
+  if (unified === "content-filter" || raw === "content_filter" || raw === "refusal") return "filter";
   if (unified === "interrupted" || (unified === "other" && !raw)) throw endedEarly();
+  if (BAD_GENERATION.test(raw ?? "")) throw badGeneration(`The provider stopped the answer: ${raw}.`);
   const saysNothing = !parts.some((part) => part.type === "call" || (part.type === "text" && part.text.trim()));
   if (unified === "error" || (unified === "other" && saysNothing)) {
     throw new ModelError("model-unavailable", `The provider stopped the answer: ${raw ?? "error"}.`);
   }
   return undefined;
+}
+
+function refusalIn({ finishReason: { raw }, providerMetadata = {} }: Finish): string | undefined {
+  const { stopDetails, finishMessage, promptFeedback }: StopDetails = Object.values(providerMetadata)[0] ?? {};
+  const words = stopDetails?.explanation ?? finishMessage ?? promptFeedback?.blockReasonMessage;
+  return [stopDetails?.category ?? raw, words].filter(Boolean).join(": ") || undefined;
+}
+
+/** Anthropic's package counts the cached tokens of the answer, and leaves out those of a compaction before it. */
+function cachedInCompaction({ usage: { raw } }: Finish, field: string): number {
+  const iterations = (Array.isArray(raw?.iterations) ? raw.iterations : []) as Record<string, unknown>[];
+  return iterations.reduce((sum, each) => sum + ((each.type === "compaction" && Number(each[field])) || 0), 0);
+}
+
+function toReply(parts: ModelReply["parts"], finish: Finish): ModelReply {
+  const { inputTokens: input, outputTokens: output } = finish.usage;
+  const read = cachedInCompaction(finish, "cache_read_input_tokens");
+  const written = cachedInCompaction(finish, "cache_creation_input_tokens");
+  const usage = toUsage({
+    inputTokens: (input.total ?? 0) + read + written,
+    outputTokens: output.total,
+    cacheReadTokens: (input.cacheRead ?? 0) + read,
+    cacheWriteTokens: (input.cacheWrite ?? 0) + written,
+    reasoningTokens: output.reasoning,
+  });
+  const stop = stoppedBy(finish.finishReason, parts);
+  return { parts, usage, stoppedBy: stop, refusal: stop === "filter" ? refusalIn(finish) : undefined };
 }
 
 /** Gathers the stream of an AI SDK provider package. */
@@ -76,13 +117,8 @@ export async function gather(
       }
       case "error":
         throw piece.error;
-      case "finish": {
-        const usage = {
-          inputTokens: piece.usage.inputTokens.total ?? 0,
-          outputTokens: piece.usage.outputTokens.total ?? 0,
-        };
-        reply = { parts, usage, stoppedBy: stoppedBy(piece.finishReason, parts) };
-      }
+      case "finish":
+        reply = toReply(parts, piece);
     }
   }
   if (!reply) throw endedEarly();

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { urlToHttpOptions } from "node:url";
-import { createParser } from "eventsource-parser";
 import { messageOf } from "../core/errors/error.ts";
 import { formatDuration, timerDelay } from "../core/time/duration.ts";
 import { DryRun, ModelError } from "../runtime/model/model.ts";
+import { eventReader } from "./event-stream.ts";
 import { memoised } from "./history.ts";
 
 export interface Post {
@@ -19,7 +19,7 @@ export interface Post {
 const LONGEST_RESPONSE = 256 * 1024 * 1024;
 const LONGEST_ERROR_BODY = 64 * 1024;
 
-const unavailable = (error: unknown, url: URL): ModelError =>
+export const unavailable = (error: unknown, url: URL): ModelError =>
   error instanceof ModelError
     ? error
     : new ModelError("model-unavailable", `The connection to ${url.host} failed: ${messageOf(error)}.`);
@@ -89,10 +89,9 @@ export async function readErrorBody(response: IncomingMessage, url: URL): Promis
 }
 
 export async function readEvents(response: IncomingMessage, url: URL, onData: (data: string) => void): Promise<void> {
-  const parser = createParser({ onEvent: ({ data }) => onData(data) });
-  await readText(response, url, (text) => parser.feed(text));
-  // Some servers end without the blank line after their last event.
-  parser.feed("\n\n");
+  const reader = eventReader(onData);
+  await readText(response, url, reader.feed);
+  reader.end();
 }
 
 export function parseChunk<Chunk>(text: string): Chunk {

@@ -72,7 +72,6 @@ test.each([
     "nulls and no choices",
     [sse({ choices: [], error: null }), chunk({ content: null, tool_calls: null }), chunk(null), HELLO, ending()],
   ],
-  ["a refusal", [chunk({ content: null, refusal: "Hello" }), ending()]],
 ])("takes the text of a stream with %s", async (_, pieces) => {
   expect(await model.ask([raw(...pieces)])).toMatchObject({ status: "completed", output: "Hello", toolCalls: [] });
 });

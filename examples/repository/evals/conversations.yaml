@@ -1,5 +1,5 @@
 # These need a real model:
-#   agentfold eval conversations --model openai/gpt-5.1 --repeat 5
+#   agentfold eval conversations --model openai/gpt-6.2-sol --repeat 5
 # They read this agent's own folder, so add it to git first.
 env: { REPOSITORY: . }
 connect: [files]

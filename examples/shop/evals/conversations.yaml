@@ -1,5 +1,5 @@
 # These need a real model:
-#   agentfold eval conversations --model openai/gpt-5.1 --repeat 5
+#   agentfold eval conversations --model openai/gpt-6.2-sol --repeat 5
 user: { id: customer-1 }
 # Each trial has a database of its own. Stub refund once it calls a payment provider.
 approvals:

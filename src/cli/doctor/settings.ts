@@ -3,6 +3,7 @@ import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
 import { chooseModel } from "../../core/config/providers.ts";
 import { fillIn, resolveLimits, resolveSettings } from "../../core/config/resolve-settings.ts";
 import { ENV_REFERENCE, type Settings } from "../../core/config/settings.ts";
+import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
@@ -12,6 +13,7 @@ import type { Secrets } from "../../runtime/access/secrets.ts";
 import type { Model } from "../../runtime/model/model.ts";
 import { isLoopback, isProduction } from "../../server/gate.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
+import { checkRetirement } from "./retirement.ts";
 
 /** Each `${env.NAME}` below `path` that has no value and no default. */
 function unsetIn(value: unknown, path: string, env: Env): [name: string, path: string][] {
@@ -74,7 +76,7 @@ const MOCK: Finding = {
   check: "model",
   status: "warning",
   message: "The model is the offline mock.",
-  fix: 'Put a line such as "model: openai/gpt-5.1" in Agent.yaml, and its key in .env.',
+  fix: `Put a line such as "model: ${SUGGESTED_MODELS.openai}" in Agent.yaml, and its key in .env.`,
 };
 
 interface CheckedModel {
@@ -111,16 +113,16 @@ export async function checkModels(
       const identity = JSON.stringify(choice);
       if (choice.type === "mock") return [{ finding: MOCK }];
       const [model] = await openModels(wires, own, resolveLimits(own.limits), env, secrets);
-      return [
-        { finding: fine("model", `${own.model} has its settings, and its key if it needs one.`), model, identity },
-      ];
+      const finding = fine("model", `${own.model} has its settings, and its key if it needs one.`);
+      return [{ finding, model, identity }];
     } catch (error) {
       return isUnsetVariable(error)
         ? []
         : [{ finding: faulty("model", error, "Correct the setting or its variable.") }];
     }
   };
-  return (await Promise.all([first, ...fallback].map(open))).flat();
+  const retired = checkRetirement(settings, env).map((finding) => ({ finding }));
+  return [...(await Promise.all([first, ...fallback].map(open))).flat(), ...retired];
 }
 
 export function checkAccess({ settings, environment }: AgentDefinition, env: Env, hasTokens: boolean): Finding {

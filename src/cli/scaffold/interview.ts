@@ -1,5 +1,7 @@
 // What `new` asks in a terminal.
+
 import * as prompts from "@clack/prompts";
+import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { type Choices, keyVariableOf, TEMPLATES, type Template } from "./templates.ts";
 
@@ -8,9 +10,9 @@ const output = process.stderr;
 /** By the start of the model's name, which the user may then change. */
 const PROVIDERS = [
   { value: "mock", label: "None yet", hint: "an offline stand-in that needs no key" },
-  { value: "openai/gpt-5.1", label: "OpenAI" },
-  { value: "anthropic/claude-sonnet-4-5", label: "Anthropic" },
-  { value: "google/gemini-2.5-flash", label: "Google" },
+  { value: SUGGESTED_MODELS.openai, label: "OpenAI" },
+  { value: SUGGESTED_MODELS.anthropic, label: "Anthropic" },
+  { value: SUGGESTED_MODELS.google, label: "Google" },
   { value: "ollama/qwen3", label: "Ollama", hint: "on this machine" },
   { value: "", label: "Another", hint: "deepseek, groq, mistral, openrouter, xai and more" },
 ];

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { chooseModel } from "../../core/config/providers.ts";
+import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { print, printJson, tell } from "../output.ts";
 import { createFiles } from "../scaffold/files.ts";
@@ -71,7 +72,7 @@ export const verb: Verb = {
     ...Object.entries(TEMPLATES).map(([name, { about }]) => `  ${name.padEnd(12)}${about}`),
   ].join("\n"),
   flags: {
-    model: { value: "MODEL", help: "Such as openai/gpt-5.1 (default: mock, which needs no key)" },
+    model: { value: "MODEL", help: `Such as ${SUGGESTED_MODELS.openai} (default: mock, which needs no key)` },
     template: { value: "NAME", help: "One of the above (default: minimal)" },
     "no-install": { help: "Do not install agentfold into the folder, which editors need for its types" },
     ...JSON_FLAG,

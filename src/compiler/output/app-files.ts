@@ -10,7 +10,7 @@ import { placeOf } from "../project/files.ts";
 import { sha256 } from "../project/hash.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../project/package-files.ts";
 import type { Project } from "../project/project.ts";
-import { priceListFor } from "./price-list.ts";
+import { modelRowsFor } from "./model-rows.ts";
 
 /** Text to write, with its hash if that is known, or a file to copy. */
 export type Content = { text: string; hash?: string } | { from: string };
@@ -59,7 +59,7 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
   const webApp = project.id || settings.ui === false ? "" : '\n  loadWebApp: () => import("./runtime/web-app.mjs"),';
   return `{
   ...${code.expression},${webApp}
-  ...${asExpression({ environment, settings: { ...settings, priceList: priceListFor(providers) }, skills: features.flatMap(({ skills = [] }) => skills) })},
+  ...${asExpression({ environment, settings: { ...settings, priceList: modelRowsFor(providers) }, skills: features.flatMap(({ skills = [] }) => skills) })},
   features: [
 ${featureList.join("")}  ],
   folder: process.getBuiltinModule("node:url").fileURLToPath(${besideModule(JSON.stringify(`./${homeOf(project)}`))}),

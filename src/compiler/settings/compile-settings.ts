@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { chooseModel, PROVIDER_TYPES } from "../../core/config/providers.ts";
 import { hasEnvReference, type Settings, STANDARD_ENVIRONMENTS } from "../../core/config/settings.ts";
+import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
@@ -99,7 +100,7 @@ export async function compileSettings(
   }
   if (!settings.model && environment === "production" && isWhole) {
     modelDiagnostics.push(
-      problem("missing-model", 'Production has no default model. Set "model", such as "openai/gpt-5.1".'),
+      problem("missing-model", `Production has no default model. Set "model", such as "${SUGGESTED_MODELS.openai}".`),
     );
   }
   settings.model ??= "mock";

@@ -189,7 +189,10 @@ const SETTINGS = {
   defaultProfile: text.describe("The profile of every agent that names neither a model nor a profile."),
   providers: z.record(z.string(), Provider),
   prices: z
-    .record(z.string(), z.strictObject({ input: amount, output: amount }))
+    .record(
+      z.string(),
+      z.strictObject({ input: amount, output: amount, cacheRead: amount.optional(), cacheWrite: amount.optional() }),
+    )
     .describe("For a million tokens, by model."),
   limits: group({
     ...mapKeys(DEFAULT_COUNTS, (key) => (/^(cost|retries|queued)/.test(key) ? amount : count)),

@@ -28,6 +28,11 @@ export interface Attachment extends FileContent {
 export interface Usage {
   inputTokens: number;
   outputTokens: number;
+  /** The parts of `inputTokens` that were read from the provider's cache, and written to it. */
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  /** A part of `outputTokens`. */
+  reasoningTokens?: number;
 }
 
 export interface RunError {

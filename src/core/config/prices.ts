@@ -2,10 +2,16 @@ import type { Usage } from "../api/run.ts";
 
 const DAY = 86_400_000;
 
-/** For a million tokens. Of a model's rates, the last whose conditions hold applies. */
-export interface Rate {
+/** For a million tokens. Reasoning is output. Cached tokens that have no price of their own cost as input. */
+export interface Price {
   input: number;
   output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
+/** Of a model's rates, the last whose conditions hold applies. */
+export interface Rate extends Price {
   from?: number;
   /** Since midnight UTC. The end may lie before the start. */
   hours?: [start: number, end: number];
@@ -13,23 +19,17 @@ export interface Rate {
   above?: number;
 }
 
-export type PriceRow = [pattern: string, rates: Rate[]];
-
-/** By provider type. */
-export type PriceList = Record<string, PriceRow[]>;
-
-export function findPriceRow(rows: PriceRow[] | undefined, model: string): PriceRow | undefined {
-  const name = model.toLowerCase();
-  return rows?.find(([pattern]) => new RegExp(`^${pattern}`).test(name));
-}
-
 function isWithin([start, end]: [number, number], time: number): boolean {
   return end < start ? time >= start || time < end : time >= start && time < end;
 }
 
-export function costAt(rates: Rate[], { inputTokens, outputTokens }: Usage, now: number): number | undefined {
+export function costAt(rates: Rate[], usage: Usage, now: number): number | undefined {
+  const { inputTokens, outputTokens, cacheReadTokens: read = 0, cacheWriteTokens: written = 0 } = usage;
   const rate = rates.findLast(
     ({ from = 0, hours, above = -1 }) => now >= from && inputTokens > above && (!hours || isWithin(hours, now % DAY)),
   );
-  return rate && (inputTokens * rate.input + outputTokens * rate.output) / 1e6;
+  if (!rate) return undefined;
+  const { input, output, cacheRead = input, cacheWrite = input } = rate;
+  const cached = read * cacheRead + written * cacheWrite;
+  return ((inputTokens - read - written) * input + cached + outputTokens * output) / 1e6;
 }

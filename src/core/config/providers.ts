@@ -1,6 +1,7 @@
 import { AgentfoldError } from "../errors/error.ts";
 import { didYouMean } from "../errors/suggest.ts";
 import type { ProviderSettings } from "./settings.ts";
+import { SUGGESTED_MODELS } from "./suggested-models.ts";
 
 export interface ProviderType {
   /** The runtime module that speaks the provider's format. */
@@ -73,7 +74,7 @@ export function chooseModel(reference: string, providers: Record<string, Provide
   const fail = (problem: string): never => {
     throw new AgentfoldError("unknown-model", `The model "${reference}" ${problem}`);
   };
-  if (!model && type !== "mock") fail('is not of the form provider/model, such as "openai/gpt-5.1".');
+  if (!model && type !== "mock") fail(`is not of the form provider/model, such as "${SUGGESTED_MODELS.openai}".`);
   if (!Object.hasOwn(PROVIDER_TYPES, type)) {
     const hint = didYouMean(named, [...PROVIDER_NAMES, ...configured.keys()]);
     fail(

@@ -2,7 +2,8 @@ import type { RoutineSettings } from "../api/schedule.ts";
 import type { UiSettings } from "../api/ui.ts";
 import type { WidgetSettings } from "../api/widget.ts";
 import type { BuiltInOptions, FetchOptions, McpServerSettings } from "./feature-config.ts";
-import type { PriceList } from "./prices.ts";
+import type { ModelTable } from "./model-table.ts";
+import type { Price } from "./prices.ts";
 
 export const DEFAULT_COUNTS = {
   steps: 25,
@@ -100,9 +101,9 @@ export interface Settings {
   followsParent?: boolean;
   providers?: Record<string, ProviderSettings>;
   /** For a million tokens, by model. */
-  prices?: Record<string, { input: number; output: number }>;
+  prices?: Record<string, Price>;
   /** Set by the build: what the bundled table says of the models that the settings can lead to. */
-  priceList?: PriceList;
+  priceList?: ModelTable;
   limits?: Partial<Record<keyof Limits, number | string>>;
   /** The built-in tools that are turned on. */
   tools?: string[];

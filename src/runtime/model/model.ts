@@ -53,16 +53,29 @@ export interface RawCall {
 }
 
 export interface ModelReply {
-  /** The text parts together equal the text deltas together, and so for reasoning. */
+  /**
+   * The text parts together equal the text deltas together, and so for reasoning. The one exception is reasoning that
+   * only its closing tag gives away: it was streamed as text.
+   */
   parts: (TextPart | RawCall)[];
   usage: Usage;
+  /** A reply that a filter or a refusal stopped holds no calls. */
   stoppedBy?: Step["stoppedBy"];
+  /** Why it was refused or filtered, in the provider's words, if it gave any. */
+  refusal?: string;
+  /** Set if the text is no answer but a call in the model's own notation, which the server did not parse. */
+  isCallAsText?: boolean;
 }
 
 export interface Model {
   provider: string;
   name: string;
   rates?: Rate[];
+  /** In tokens, from the settings or else from the bundled table. */
+  contextWindow?: number;
+  maxOutputTokens?: number;
+  /** The same for models that are called at one address with one key, and so share an outage. It holds no secret. */
+  account?: string;
   /** A hash of the settings that shape its requests. */
   setup?: string;
   /** Rejects with a `ModelError`. */
@@ -84,6 +97,10 @@ export class ModelError extends Error {
   readonly retryAfterMs: number | undefined;
   /** Set if the provider refused the request for its length. */
   isTooLong = false;
+  /** Set if the provider is well, but the model wrote what it could not parse. Asking again at once may help. */
+  isBadGeneration = false;
+  /** Set if the provider's moderation refused the request, so that no smaller or simpler one will pass. */
+  isFiltered = false;
 
   constructor(code: ModelFailure, message: string, retryAfterMs?: number) {
     super(message);

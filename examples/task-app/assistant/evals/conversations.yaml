@@ -1,5 +1,5 @@
 # These need a real model:
-#   npm run eval -- conversations --model openai/gpt-5.1 --repeat 5
+#   npm run eval -- conversations --model openai/gpt-6.2-sol --repeat 5
 user: { id: account-1 }
 stubs:
   listTasks:
