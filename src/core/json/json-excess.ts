@@ -28,16 +28,20 @@ export function excessFinder(deepest: number): (piece: string) => string | undef
   /** The keys so far of each list or object that is open. */
   const keys: number[] = [];
   let values = 0;
-  let openString = "";
+  let isInString = false;
+  let endedInEscape = false;
+  const skipString = (text: string, start: number): number => {
+    const end = endOfString(text, start);
+    isInString = end === text.length;
+    endedInEscape = isInString && isEscaped(text, end);
+    return end;
+  };
   return (piece) => {
-    const text = openString + piece;
-    openString = "";
-    for (let at = 0; at < text.length; at++) {
+    const text = endedInEscape ? piece.slice(1) : piece;
+    for (let at = isInString ? skipString(text, -1) + 1 : 0; at < text.length; at++) {
       const mark = text[at];
-      if (mark === '"') {
-        at = endOfString(text, at);
-        if (at === text.length) openString = isEscaped(text, at) ? '"\\' : '"';
-      } else if (mark === "]" || mark === "}") keys.pop();
+      if (mark === '"') at = skipString(text, at);
+      else if (mark === "]" || mark === "}") keys.pop();
       else if (mark === ":") {
         keys.push((keys.pop() ?? 0) + 1);
         if ((keys.at(-1) as number) > MOST_KEYS) return `holds an object of more than ${MOST_KEYS} keys`;
