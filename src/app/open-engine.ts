@@ -13,8 +13,10 @@ import { type Engine, startEngine } from "../runtime/runs/engine.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import { openStore } from "../store/open-store.ts";
 import { startTelemetry } from "../telemetry/open-tracing.ts";
+import { watchBuild } from "./build-check.ts";
 import { abilitiesOf, keepMembership, memberOf } from "./membership.ts";
 import { openHosts } from "./open-hosts.ts";
+import { announceIfEmpty, whileReady } from "./readiness.ts";
 
 export interface EngineOptions {
   env: Env;
@@ -51,7 +53,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.maskLog, options.writeLog);
   const addonFile = path.join(definition.folder, SQLITE_ADDON);
   const agent = memberOf(definition, dataFolder, env, options.scope === "all" && !options.isDev);
-  const store = await openStore({ dataFolder, env, addonFile, agent });
+  let store = await openStore({ dataFolder, env, addonFile, agent });
   let dispose = async (): Promise<void> => {};
   const onClose = (first: () => Promise<void>): void => {
     const rest = dispose;
@@ -60,6 +62,10 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const release = (): Promise<void> => store.close().finally(dispose);
   try {
     const vault = new Vault(store.credentials, env, dataFolder);
+    if (options.scope === "all") {
+      await announceIfEmpty(store, env, dataFolder, definition.environment === "production" ? log.warn : log.info);
+      store = await whileReady(store, vault, options.isDev ? undefined : watchBuild(definition.folder, log), log);
+    }
     const { host, ...opened } = await openHosts(
       definition,
       { env, store, vault, secrets, log, dataFolder, onClose },

@@ -1,5 +1,6 @@
 import type { Log, RunError } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
+import { buildLost } from "../core/errors/not-ready.ts";
 import { framesOf } from "../core/system/logger.ts";
 import type { Reply } from "./exchange.ts";
 import { RateLimited } from "./rate-limit.ts";
@@ -25,6 +26,7 @@ const STATUS: Record<string, number> = {
   "queue-full": 429,
   "rate-limited": 429,
   "shutting-down": 503,
+  "not-ready": 503,
   "vault-locked": 503,
   "storage-busy": 503,
   "storage-too-new": 503,
@@ -47,6 +49,7 @@ export function errorReply(error: unknown, log: Log, errorBody = ownForm): Reply
     return { status, headers, json: errorBody({ code: error.code, message: error.message }, status) };
   }
   log.error("A request failed unexpectedly.", { error, at: framesOf(error) });
+  if (Object(error).code === "ERR_MODULE_NOT_FOUND") return errorReply(buildLost(), log, errorBody);
   const message = "The request failed unexpectedly. The server's log has the cause.";
   return { status: 500, json: errorBody({ code: "internal", message }, 500) };
 }

@@ -6,6 +6,7 @@ import { CHAT_ROUTES } from "./chat/routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { NOTE_ROUTES } from "./note-routes.ts";
 import { PROFILE_ROUTES } from "./profile-routes.ts";
+import { ready } from "./ready.ts";
 import { type Route, route } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";
@@ -25,10 +26,11 @@ const ROUTES: Route[] = [
   {
     method: "GET",
     path: "/ready",
-    summary: "Whether the server can take work: its store answers, and it is not stopping.",
+    summary: "Whether the server can take work: it has its store, vault key and build, and is not stopping.",
     isPublic: true,
     isForOperators: true,
-    load: async () => (await import("./ready.ts")).ready,
+    // Not loaded on first use, since it has to answer when the build is gone.
+    ...ready,
   },
   {
     method: "GET",

@@ -1,5 +1,6 @@
 import type { CredentialStore, SealedCredential } from "../runtime/store/store.ts";
 import type { Database, Reader } from "./database.ts";
+import { digestOf, recordDeletion } from "./deletion-records.ts";
 
 const SELECT = `SELECT owner, name, sealed, updated_at AS "updatedAt", expires_at AS "expiresAt" FROM credentials
   WHERE (expires_at IS NULL OR expires_at > ?)`;
@@ -29,10 +30,14 @@ export function createCredentialStore(db: Database): CredentialStore {
         return true;
       }),
     async delete(owner, name, sealed) {
-      const sql = "DELETE FROM credentials WHERE owner = ? AND name = ? AND sealed = coalesce(?, sealed) RETURNING 1";
-      const deleted = await db.write(true, (tx) => {
+      const sql =
+        "DELETE FROM credentials WHERE owner = ? AND name = ? AND sealed = coalesce(?, sealed) RETURNING expires_at";
+      const deleted = await db.write(true, async (tx) => {
         tx.exclude(`credentials ${owner} ${name}`);
-        return tx.get(sql, owner, name, sealed ?? null);
+        const row = await tx.get<{ expires_at: number | null }>(sql, owner, name, sealed ?? null);
+        // One that expires is kept for minutes, and so is not worth a record.
+        if (row && row.expires_at === null) recordDeletion(tx, "credential", digestOf(owner, name));
+        return row;
       });
       if (deleted) await db.eraseHistory();
       return deleted !== undefined;

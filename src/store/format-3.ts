@@ -64,6 +64,7 @@ export const SHARED = `
   ALTER TABLE gateway_jobs ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
 
   -- Identity
+  CREATE TABLE deletions (kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
 
   -- Limits
 

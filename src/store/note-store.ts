@@ -1,5 +1,6 @@
 import type { NoteStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
+import { recordDeletion } from "./deletion-records.ts";
 
 export function createNoteStore(db: Database): NoteStore {
   return {
@@ -18,7 +19,11 @@ export function createNoteStore(db: Database): NoteStore {
     },
     async delete(owner, id) {
       const sql = "DELETE FROM notes WHERE owner = ? AND id = ? RETURNING 1";
-      const deleted = await db.write(true, (tx) => tx.get(sql, owner, id));
+      const deleted = await db.write(true, async (tx) => {
+        const row = await tx.get(sql, owner, id);
+        if (row) recordDeletion(tx, "note", id);
+        return row;
+      });
       if (deleted) await db.eraseHistory();
       return deleted !== undefined;
     },

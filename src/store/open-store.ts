@@ -15,6 +15,7 @@ import { createRunStore } from "./run-store.ts";
 import { createSessionStore } from "./session-store.ts";
 import { createSignInStore } from "./sign-in-store.ts";
 import { openSqlite } from "./sqlite/open.ts";
+import { withCheck } from "./store-check.ts";
 import { createTicketStore } from "./ticket-store.ts";
 import { createTokenStore } from "./token-store.ts";
 import { createUsageStore, deleteOldUsage } from "./usage-store.ts";
@@ -36,8 +37,8 @@ export async function openDatabase({ dataFolder, env, addonFile, agent }: StoreP
 }
 
 export async function openStore(place: StorePlace): Promise<Store> {
-  const db = await openDatabase(place);
-  const { workspaces, peers, watch, close } = db;
+  const db = await withCheck(await openDatabase(place), place.dataFolder);
+  const { workspaces, peers, watch, check, generation, close } = db;
   const roster = await openRoster(db, place.dataFolder, place.agent);
   const usage = createUsageStore(db);
   let purgedAt = 0;
@@ -60,6 +61,8 @@ export async function openStore(place: StorePlace): Promise<Store> {
     workspaces,
     peers,
     watch,
+    check,
+    generation,
     close,
     async tidy() {
       await db.tidy();

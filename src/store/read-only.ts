@@ -1,14 +1,17 @@
 // Opening a store for work would create it, or migrate it under the servers that use it. This only reads.
+
 import fs from "node:fs";
 import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { loadDriver } from "../core/system/sqlite-driver.ts";
-import type { Database, Reader } from "./database.ts";
+import type { Workspaces } from "../runtime/store/store.ts";
+import type { Database, Reader, Value } from "./database.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import type { StorePlace } from "./open-store.ts";
 import { unusable } from "./sqlite/connection.ts";
 import { openSqlite } from "./sqlite/open.ts";
 import { ERASURE_DUE } from "./sqlite/upkeep.ts";
+import { workspacesIn } from "./sqlite/workspaces.ts";
 
 export interface ReadOnlyStore extends Pick<Database, "dialect" | "read" | "close"> {
   /** For messages. */
@@ -16,14 +19,15 @@ export interface ReadOnlyStore extends Pick<Database, "dialect" | "read" | "clos
   /** 0 if there is no store yet, and then nothing can be read. */
   format: number;
   /** Where the workspaces are, unless they are rows. */
-  workspaceRoot?: string;
+  workspaces?: Workspaces;
 }
 
 function openSqliteToRead({ dataFolder, addonFile }: StorePlace): ReadOnlyStore {
   const file = path.join(dataFolder, "agentfold.db");
   let connection: DatabaseSync | undefined;
+  const get = (sql: string, ...values: Value[]) => connection?.prepare(sql).get(...(values as never[])) as never;
   const reader: Reader = {
-    get: async (sql, ...values) => connection?.prepare(sql).get(...(values as never[])) as never,
+    get: async (sql, ...values) => get(sql, ...values),
     all: async (sql, ...values) => connection?.prepare(sql).all(...(values as never[])) as never,
   };
   try {
@@ -34,7 +38,7 @@ function openSqliteToRead({ dataFolder, addonFile }: StorePlace): ReadOnlyStore 
       dialect: "sqlite",
       name: file,
       format,
-      workspaceRoot: path.join(dataFolder, "workspaces"),
+      workspaces: workspacesIn(dataFolder, { get }),
       read: (work) => work(reader),
       async close() {
         if (connection?.isTransaction) connection.exec("ROLLBACK");

@@ -1,5 +1,6 @@
 import { FIRING, type RoutineTimer, type ScheduleStore, type Timer } from "../runtime/store/schedule-store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
+import { recordDeletion } from "./deletion-records.ts";
 import type { StoreRoster } from "./deployments/roster.ts";
 import { setNextTime, timersOf } from "./deployments/timers.ts";
 import { addFiring, createFiringStore, hasOpenFiring } from "./firing-store.ts";
@@ -127,6 +128,7 @@ export function createScheduleStore(db: Database, roster: StoreRoster): Schedule
       await db.write(true, (tx) => {
         tx.exclude("timers");
         deleteTimer(tx, id);
+        recordDeletion(tx, "routine", id);
       });
       await db.eraseHistory();
     },

@@ -3,8 +3,10 @@ import type { Caller } from "../runtime/access/rules.ts";
 import { SIDE_MARK } from "../runtime/store/side-session.ts";
 import type { SessionKey, SessionRecord, SessionStore } from "../runtime/store/store.ts";
 import type { Database, Transaction } from "./database.ts";
+import { recordSessionDeletion, wasDeleted } from "./deletion-records.ts";
 import { unlinkFiles } from "./file-store.ts";
 import { lockSession, withinReach } from "./rows.ts";
+import { newSessionKey } from "./session-keys.ts";
 
 const SESSIONS =
   'SELECT key, id, owner, title, pinned_at AS "pinnedAt", created_at AS "createdAt", updated_at AS "updatedAt" FROM sessions';
@@ -33,6 +35,7 @@ export async function deleteSessions(tx: Transaction, given: SessionKey[]): Prom
     const queued = "SELECT count(*) FROM runs WHERE session = ?1 AND request IS NOT NULL";
     tx.run(`UPDATE counters SET queued = queued - (${queued}) WHERE (${queued}) > 0`, session);
     for (const table of SESSION_TABLES) tx.run(`DELETE FROM ${table} WHERE session = ?`, session);
+    recordSessionDeletion(tx, session);
     tx.run("DELETE FROM sessions WHERE key = ?", session);
   }
   tx.touch("all");
@@ -49,9 +52,18 @@ async function fork(
   if (await tx.get("SELECT 1 FROM sessions WHERE id = ? AND owner = ?", id, owner))
     throw new AgentfoldError("session-exists", "You already have a session with that id.");
   const now = Date.now();
-  const sql = `INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at, format)
-    VALUES (?, ?, ?, '', ?, ?, (SELECT format FROM sessions WHERE key = ?)) RETURNING key`;
-  const { key } = (await tx.get(sql, id, owner, user.tenant ?? null, now, now, source.key)) as SessionRecord;
+  const sql = `INSERT INTO sessions (key, id, owner, tenant, title, created_at, updated_at, format)
+    VALUES (?, ?, ?, ?, '', ?, ?, (SELECT format FROM sessions WHERE key = ?)) RETURNING key`;
+  const { key } = (await tx.get(
+    sql,
+    newSessionKey(),
+    id,
+    owner,
+    user.tenant ?? null,
+    now,
+    now,
+    source.key,
+  )) as SessionRecord;
   tx.run(
     `INSERT INTO log (session, position, at, type, entry)
       SELECT ?, position, at, type, entry FROM log WHERE session = ? AND position <= ? ORDER BY position`,
@@ -116,10 +128,12 @@ export function createSessionStore(db: Database): SessionStore {
       await db.eraseHistory();
       return deleted;
     },
-    async missing(sessions) {
+    async deleted(sessions) {
       const rows = await db.all<{ key: SessionKey }>("SELECT key FROM sessions WHERE key = ANY(?)", sessions);
       const present = new Set(rows.map(({ key }) => key));
-      return sessions.filter((key) => !present.has(key));
+      const deleted: SessionKey[] = [];
+      for (const key of sessions) if (!present.has(key) && (await wasDeleted(db, key))) deleted.push(key);
+      return deleted;
     },
   };
 }

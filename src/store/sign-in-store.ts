@@ -1,5 +1,6 @@
 import type { SignInStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
+import { recordDeletion } from "./deletion-records.ts";
 
 export function createSignInStore(db: Database): SignInStore {
   return {
@@ -13,6 +14,9 @@ export function createSignInStore(db: Database): SignInStore {
       const row = await db.get<{ proof: string }>(sql, hash, Date.now());
       return row && JSON.parse(row.proof);
     },
-    delete: (hash) => db.write(true, async (tx) => tx.run("DELETE FROM sign_ins WHERE hash = ?", hash)),
+    delete: (hash) =>
+      db.write(true, async (tx) => {
+        if (await tx.get("DELETE FROM sign_ins WHERE hash = ? RETURNING 1", hash)) recordDeletion(tx, "sign-in", hash);
+      }),
   };
 }

@@ -7,6 +7,7 @@ import { FORMAT, raiseFormat } from "./deployments/formats.ts";
 import type { Identity } from "./deployments/identity.ts";
 import { checkRoomForFiles, insertFile, linkFile } from "./file-store.ts";
 import { appendToLog, RUN_BY_KEY, type RunRow, scheduleQueue, toRunRecord } from "./rows.ts";
+import { newSessionKey } from "./session-keys.ts";
 
 type Options = Parameters<RunStore["submit"]>[1];
 
@@ -72,10 +73,11 @@ async function touchSession(
   const [openRun, isBackground] = [holder && run.id, Number(run.isBackground)];
   const title = run.isAside || (found && !found.is_untitled) ? "" : titleOf(request);
   if (!found) {
-    const sql = `INSERT INTO sessions (id, owner, tenant, title, created_at, updated_at, open_run, holder, epoch, is_background,
-      deployment, abilities, format) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ${FORMAT}) RETURNING key`;
+    const sql = `INSERT INTO sessions (key, id, owner, tenant, title, created_at, updated_at, open_run, holder, epoch, is_background,
+      deployment, abilities, format) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ${FORMAT}) RETURNING key`;
     const tenant = caller.user.tenant ?? null;
     const values = [
+      newSessionKey(),
       sessionId,
       caller.owner,
       tenant,

@@ -22,11 +22,16 @@ const toRecord = (row: TokenRow): TokenRecord => ({
   revokedAt: row.revoked_at ?? undefined,
 });
 
-/** Resolves to whether there were any. A nameless row stays, so that deleting the last token does not open the server. */
+/** Leaves a nameless row, so that losing the last token does not open the server. */
+export function keepClosed(tx: Transaction): void {
+  tx.run("INSERT INTO tokens VALUES ('', '', '[]', NULL, 0, NULL, 0) ON CONFLICT DO NOTHING");
+}
+
+/** Resolves to whether there were any. */
 export async function deleteTokens(tx: Transaction, name: string, tenant = ""): Promise<boolean> {
   const sql = "DELETE FROM tokens WHERE name = ? AND coalesce(tenant, '') = ? RETURNING 1";
   if (!(await tx.all(sql, name, tenant)).length) return false;
-  tx.run("INSERT INTO tokens VALUES ('', '', '[]', NULL, 0, NULL, 0) ON CONFLICT DO NOTHING");
+  keepClosed(tx);
   return true;
 }
 

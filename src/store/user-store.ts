@@ -1,7 +1,9 @@
 // Deleting a user reaches into every table. The test of it fails for a table that it does not account for.
+
 import { ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
 import type { SessionKey, UserStore } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
+import { digestOf, recordDeletion } from "./deletion-records.ts";
 import { deleteFilesOf } from "./file-store.ts";
 import { deleteGatewayRowsOf } from "./gateway-store.ts";
 import { deleteSessions } from "./session-store.ts";
@@ -36,6 +38,7 @@ async function deleteUser(tx: Transaction, owner: string, keepsSpending?: boolea
   tx.exclude("timers");
   const sessions = await sessionsOf(tx, owner, Number.MAX_SAFE_INTEGER);
   await deleteSessions(tx, sessions);
+  recordDeletion(tx, "user", digestOf(owner));
   const found = [
     sessions.length > 0,
     await deleteFilesOf(tx, owner),

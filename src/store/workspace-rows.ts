@@ -1,8 +1,11 @@
 // A workspace as rows of `workspace_files`, in which form PostgreSQL and backups hold it.
+
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { isInside } from "../core/system/paths.ts";
+import type { SessionKey, Workspaces } from "../runtime/store/store.ts";
+import type { Reader } from "./database.ts";
 
 export const PART_BYTES = 4 * 1024 * 1024;
 
@@ -29,6 +32,17 @@ export const timeOf = (stamp: string): number => Number(stamp.split(" ")[3]);
 export const unlessGone = (error: NodeJS.ErrnoException): undefined => {
   if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error;
 };
+
+/** The folders that exist, of the sessions that the store holds. */
+export async function workspaceFolders({ root, folderOf }: Workspaces, db: Reader): Promise<Map<SessionKey, string>> {
+  const folders = new Map<SessionKey, string>();
+  for (const name of (await fs.readdir(root).catch(unlessGone)) ?? []) {
+    const [key, folder] = [Number.parseInt(name, 10), path.join(root, name)];
+    const isStored = Number.isSafeInteger(key) && (await db.get("SELECT 1 FROM sessions WHERE key = ?", key));
+    if (isStored && folderOf(key) === folder) folders.set(key, folder);
+  }
+  return folders;
+}
 
 /** Does not follow links. Each folder comes before what it holds. */
 export async function scan(root: string, folder = "", stamps: Stamps = new Map()): Promise<Stamps> {

@@ -23,6 +23,8 @@ const ABOUT_NOBODY = [
   ...["deployments", "workers", "abilities", "own_schedulers", "node_messages"],
   // Rows that only pass through.
   "new_usage",
+  // Random ids and digests, which keep a restore from bringing anything back.
+  "deletions",
   // On SQLite, workspaces are folders.
   ...(isOnPostgres ? [] : ["workspace_files"]),
 ];

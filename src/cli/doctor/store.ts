@@ -28,7 +28,7 @@ async function inspect({ name, format, dialect, read }: ReadOnlyStore): Promise<
   if (dialect === "sqlite") {
     fs.accessSync(name, fs.constants.R_OK | fs.constants.W_OK);
     const checked = await read((db) => db.get<{ quick_check: string }>("PRAGMA quick_check(1)")).catch(() => undefined);
-    if (checked?.quick_check !== "ok") throw new Error(`${name} is damaged. Move it away, then restore a backup.`);
+    if (checked?.quick_check !== "ok") throw new Error(`${name} is damaged. Run "agentfold restore FILE --replace".`);
   }
   const hasTokens = !!(await read((db) => db.get("SELECT 1 FROM tokens LIMIT 1")));
   const finding = fine("store", `${name} ${isCurrent ? "is sound" : "is upgraded by the next run"}.`);

@@ -28,7 +28,7 @@ export function loadDriver(addonFile: string | undefined): Driver {
 /** The addon's file, if this process uses one. */
 export const loadedAddon = (): string | undefined => Reflect.get(globalThis, LOADED_FROM);
 
-const SQLITE_CODES = { busy: 5, ioError: 10, corrupt: 11, full: 13, notADatabase: 26 };
+const SQLITE_CODES = { busy: 5, ioError: 10, corrupt: 11, full: 13, constraint: 19, notADatabase: 26 };
 
 export function isSqliteError(error: unknown, ...kinds: (keyof typeof SQLITE_CODES)[]): boolean {
   const { errcode, sqliteCode } = error as { errcode?: number; sqliteCode?: number };

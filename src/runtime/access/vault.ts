@@ -1,5 +1,6 @@
 import type { CredentialInfo } from "../../core/api/session.ts";
-import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { notReady } from "../../core/errors/not-ready.ts";
 import type { Env } from "../../core/system/env-file.ts";
 import { Keyring, lockedVault } from "./keyring.ts";
 import type { Opened, Secrets } from "./secrets.ts";
@@ -30,13 +31,27 @@ const placeOf = (owner: string, name: string): string => JSON.stringify([owner, 
 /** Credentials, encrypted before they reach the store. Nothing is kept that another process could outdate. */
 export class Vault {
   readonly #store: CredentialStore;
-  readonly #keyring: Keyring;
+  readonly #readKeys: () => Keyring;
+  #keyring: Keyring;
   /** Every run needs the agent's values, so each is decrypted once. */
   readonly #agents = new Map<string, VaultEntry>();
 
   constructor(store: CredentialStore, env: Env, dataFolder: string) {
     this.#store = store;
-    this.#keyring = new Keyring(env, dataFolder);
+    this.#readKeys = () => new Keyring(env, dataFolder);
+    this.#keyring = this.#readKeys();
+  }
+
+  /** Throws `not-ready` unless a process that started now could open the vault. */
+  async checkKey(): Promise<void> {
+    const [first] = await this.#store.page(undefined, 1);
+    const keyring = this.#readKeys();
+    try {
+      if (first && !keyring.hasKeyOf(first.sealed)) throw lockedVault("It holds values that no key here opens.");
+    } catch (error) {
+      throw notReady("The vault's key is missing or wrong.", messageOf(error));
+    }
+    this.#keyring = keyring;
   }
 
   /** What a run of `owner` reads through `context.secret`. It is `shared` itself if nothing is stored for it. */

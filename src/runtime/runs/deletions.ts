@@ -30,7 +30,8 @@ export class Deletions {
   /** Removes the workspaces that a crash during `deleteIdleSince` left behind. */
   async removeOrphanedWorkspaces(): Promise<void> {
     const names = await fs.readdir(this.#store.workspaces.root).catch(() => []);
-    await this.#removeWorkspaces(await this.#store.sessions.missing(names.map(Number).filter(Number.isInteger)));
+    const keys = names.map((name) => Number.parseInt(name, 10)).filter(Number.isInteger);
+    await this.#removeWorkspaces(await this.#store.sessions.deleted(keys));
   }
 
   /** Stops the runs of sessions that the store has deleted, and removes their workspaces. */

@@ -28,8 +28,7 @@ export function toStoredFile({ name, mediaType, data }: FileContent): StoredFile
 
 export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ id, name, mediaType, size });
 
-export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string =>
-  path.join(workspaces.root, String(session));
+export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string => workspaces.folderOf(session);
 
 export async function writeToWorkspace(folder: string, name: string, data: Uint8Array): Promise<string> {
   const file = path.join(folder, name);

@@ -188,8 +188,8 @@ export interface SessionStore {
   delete(sessions: SessionKey[]): Promise<void>;
   /** Like `delete`, for sessions with no unfinished run that were last used before `time`. Resolves to them. */
   deleteIdleSince(time: number, limit: number): Promise<SessionKey[]>;
-  /** Those of the keys that have no session. */
-  missing(sessions: SessionKey[]): Promise<SessionKey[]>;
+  /** Those of the keys whose sessions this store has deleted. Any other key may be that of a store that was moved away. */
+  deleted(sessions: SessionKey[]): Promise<SessionKey[]>;
 }
 
 export type FileLimits = Pick<Limits, "fileBytes" | "guestFileBytes">;
@@ -205,6 +205,8 @@ export interface FileStore {
 /** Each session's folder lies under `root`. A store that several machines share also keeps a copy of it. */
 export interface Workspaces {
   root: string;
+  /** Its name starts with the key. */
+  folderOf(session: SessionKey): string;
   /** Makes this machine's folder what the last holder left. */
   pull?(lease: Lease): Promise<void>;
   /** Stores what has changed in it, ahead of `commit`. Throws `lease-lost` if the epoch has moved on. */
@@ -239,6 +241,10 @@ export interface Store {
   allowances: AllowanceStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;
+  /** Throws `not-ready` if work that was accepted now would be lost, as when the store has been removed or replaced. */
+  check(): Promise<void>;
+  /** Changes when `check` finds that the store may have gone back to an earlier state, which outdates all caches. */
+  generation(): string;
   /** Housekeeping that can wait, such as indexing. Call it about once a second. */
   tidy(): Promise<void>;
   close(): Promise<void>;
@@ -250,4 +256,4 @@ export const STORE_RETRY_MS = 1000;
 
 /** Whether the store failed for a reason that waiting may cure. */
 export const mayPass = (error: unknown): error is AgentfoldError =>
-  isAgentfoldError(error) && (error.code === "storage-full" || error.code === "storage-busy");
+  isAgentfoldError(error) && ["storage-full", "storage-busy", "not-ready"].includes(error.code);

@@ -2,20 +2,19 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { newId } from "../../core/system/ids.ts";
+import type { Workspaces } from "../../runtime/store/store.ts";
 import type { Reader } from "../database.ts";
 import { MIGRATIONS, tooNew } from "../migrations.ts";
 import type { ReadOnlyStore } from "../read-only.ts";
-import { partsOf, scan, unlessGone } from "../workspace-rows.ts";
+import { partsOf, scan, unlessGone, workspaceFolders } from "../workspace-rows.ts";
 import { BULK, tablesOf } from "./dialects.ts";
 import { type Batch, HOLD_FILES, writeBackupFile } from "./file.ts";
 
 /** Rows, by table. */
 export type Counts = Record<string, number>;
 
-async function* workspacesIn(root: string, reader: Reader): AsyncGenerator<Batch> {
-  for (const name of (await fs.readdir(root).catch(unlessGone)) ?? []) {
-    const [session, folder] = [Number(name), path.join(root, name)];
-    if (!Number.isInteger(session) || !(await reader.get("SELECT 1 FROM sessions WHERE key = ?", session))) continue;
+async function* workspacesIn(workspaces: Workspaces, reader: Reader): AsyncGenerator<Batch> {
+  for (const [session, folder] of await workspaceFolders(workspaces, reader)) {
     for (const [place, stamp] of await scan(folder)) {
       let part = 0;
       for await (const data of partsOf(path.join(folder, place), stamp))
@@ -31,7 +30,7 @@ async function* contentsOf(db: ReadOnlyStore, reader: Reader): AsyncGenerator<Ba
     for await (const rows of bulk.pages(reader, table, HOLD_FILES.includes(table) ? 2 : 100))
       yield { table, rows: rows.map(({ rowid: _, ...row }) => row) };
   }
-  if (db.workspaceRoot) yield* workspacesIn(db.workspaceRoot, reader);
+  if (db.workspaces) yield* workspacesIn(db.workspaces, reader);
 }
 
 /** Writes the store as it is at one instant. `db` must serve nothing else meanwhile. The file appears whole or not at all. */

@@ -1,28 +1,37 @@
-import fs from "node:fs/promises";
-import path from "node:path";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
-import { newId } from "../../core/system/ids.ts";
-import { removeTree } from "../../core/system/remove-tree.ts";
 import type { Database, Transaction, Value } from "../database.ts";
 import { recountFiles } from "../file-store.ts";
-import { unlessGone, type WorkspaceRow, writePart } from "../workspace-rows.ts";
+import type { WorkspaceRow } from "../workspace-rows.ts";
 import type { Counts } from "./back-up.ts";
+import { rememberDeletions, type Upheld, upholdDeletions } from "./deletions.ts";
 import { BULK, TABLES } from "./dialects.ts";
 import { type Row, readBackupFile } from "./file.ts";
 import { giveUpOvertakenWork, type Overtaken } from "./overtaken.ts";
+import { WorkspaceSwap } from "./workspace-swap.ts";
 
 export interface Restored {
   rows: Counts;
+  upheld: Upheld;
   givenUp?: Overtaken;
+  /** How many workspaces were in the way that no backup holds. */
+  setAside: number;
 }
+
+export interface RestoreOptions {
+  resumes: boolean;
+  /** Where such workspaces go. */
+  aside: string;
+}
+
+export const storeInUse = (): AgentfoldError =>
+  new AgentfoldError("store-in-use", "Another process has the store open. Stop every server, then restore.");
 
 const ROWS_A_STATEMENT = 50;
 const LARGE_ROW = 100_000;
 
 /** From here until `db` closes, nothing else may be using the store. Resolves to whether it holds anything. */
 export async function prepareToRestore(db: Database): Promise<boolean> {
-  if (!(await BULK[db.dialect].takeOver(db)))
-    throw new AgentfoldError("store-in-use", "Another process has the store open. Stop every server, then restore.");
+  if (!(await BULK[db.dialect].takeOver(db))) throw storeInUse();
   // A server that was only started has recorded its deployment.
   for (const table of TABLES)
     if (table !== "deployments" && (await db.get(`SELECT 1 FROM ${table} LIMIT 1`))) return true;
@@ -34,8 +43,10 @@ async function insert(tx: Transaction, table: string, rows: Row[]): Promise<void
   const columns = Object.keys(rows[0] ?? {});
   if (!TABLES.includes(table) || columns.some((name) => /\W/.test(name))) throw new Error(`${table} is no table`);
   const places = columns.map((name) => (rows[0]?.[name] instanceof Uint8Array ? "coalesce(?, x'')" : "?"));
+  // The replaced store's records of deletions have stayed.
+  const orSkip = table === "deletions" ? "ON CONFLICT DO NOTHING" : "";
   for (const group of rows.length === ROWS_A_STATEMENT ? [rows] : rows.map((row) => [row])) {
-    const sql = `INSERT INTO ${table} (${columns}) VALUES ${group.map(() => `(${places})`)}`;
+    const sql = `INSERT INTO ${table} (${columns}) VALUES ${group.map(() => `(${places})`)} ${orSkip}`;
     await tx.all(sql, ...group.flatMap((row): Value[] => Object.values(row)));
   }
 }
@@ -45,15 +56,13 @@ async function index(tx: Transaction, table: string, row: Row): Promise<void> {
   if (table === "sessions" && row.is_title_indexed) await tx.search.retitle(tx, Number(row.key), String(row.title));
 }
 
-async function load(tx: Transaction, file: string, workspaces: string | undefined): Promise<Counts> {
+async function load(tx: Transaction, file: string, workspaces: WorkspaceSwap | undefined): Promise<Counts> {
   const counts: Counts = {};
   let batch: { table: string; rows: Row[] } | undefined;
   for await (const [table, row] of readBackupFile(file)) {
     counts[table] = (counts[table] ?? 0) + 1;
     if (table === "workspace_files" && workspaces) {
-      const folder = path.join(workspaces, String(Number(row.session)));
-      await fs.mkdir(folder, { recursive: true, mode: 0o700 });
-      await writePart(folder, row as unknown as WorkspaceRow);
+      await workspaces.add(Number(row.session), row as unknown as WorkspaceRow);
       continue;
     }
     const holdsMuch = Object.values(batch?.rows.at(-1) ?? {}).some((value) => Object(value).length > LARGE_ROW);
@@ -68,10 +77,9 @@ async function load(tx: Transaction, file: string, workspaces: string | undefine
   return counts;
 }
 
-async function replaceRows(db: Database, tx: Transaction, file: string, workspaces?: string): Promise<Counts> {
+async function replaceRows(db: Database, tx: Transaction, file: string, workspaces?: WorkspaceSwap): Promise<Counts> {
   const bulk = BULK[db.dialect];
-  await bulk.allowWaiting(tx);
-  for (const table of TABLES) tx.run(`DELETE FROM ${table}`);
+  for (const table of TABLES) if (table !== "deletions") tx.run(`DELETE FROM ${table}`);
   bulk.clear(tx);
   const counts = await load(tx, file, workspaces);
   // Their holders belong to the store that was backed up.
@@ -83,28 +91,30 @@ async function replaceRows(db: Database, tx: Transaction, file: string, workspac
 }
 
 /** Replaces all that the store holds, or on any failure nothing. Call `prepareToRestore` first. */
-export async function restore(db: Database, file: string, resumes: boolean): Promise<Restored> {
-  const { root, push } = db.workspaces;
-  const [incoming, outgoing] = [`${root}.${newId("restored")}`, `${root}.${newId("replaced")}`];
-  let restored: Restored;
-  try {
-    restored = await db.write(true, async (tx) => {
-      // Not as an AgentfoldError, which would promise that nothing had been written.
-      const rows = await replaceRows(db, tx, file, push ? undefined : incoming).catch((cause: unknown) => {
-        throw isAgentfoldError(cause) ? new Error(cause.message, { cause }) : cause;
-      });
-      const givenUp = resumes ? undefined : await giveUpOvertakenWork(db, tx);
-      // Before the commit, or a crash could leave the old folders to the new sessions with the same keys.
-      await fs.rename(root, outgoing).catch(unlessGone);
-      return { rows, givenUp };
-    });
-  } catch (error) {
-    await fs.rename(outgoing, root).catch(unlessGone);
-    await fs.rm(incoming, { recursive: true, force: true });
-    throw new AgentfoldError("restore-failed", `Nothing was restored. ${messageOf(error)}`, { cause: error });
+export async function restore(db: Database, file: string, { resumes, aside }: RestoreOptions): Promise<Restored> {
+  const workspaces = db.workspaces.push ? undefined : new WorkspaceSwap(db.workspaces);
+  async function replace(tx: Transaction): Promise<Omit<Restored, "setAside">> {
+    await BULK[db.dialect].allowWaiting(tx);
+    const remembered = await rememberDeletions(tx);
+    const rows = await replaceRows(db, tx, file, workspaces);
+    const upheld = await upholdDeletions(db, tx, remembered);
+    for (const table of ["sessions", "runs", "files"])
+      rows[table] = (await tx.get<{ n: number }>(`SELECT count(*) AS n FROM ${table}`))?.n ?? 0;
+    return { rows, upheld, givenUp: resumes ? undefined : await giveUpOvertakenWork(db, tx) };
   }
-  await fs.rename(incoming, root).catch(unlessGone);
-  await removeTree(outgoing);
+  await workspaces?.noteReplaced(db);
+  const restored = await db
+    .write(true, (tx) =>
+      // Not as an AgentfoldError, which would promise that nothing had been written.
+      replace(tx).catch((cause: unknown) => {
+        throw isAgentfoldError(cause) ? new Error(cause.message, { cause }) : cause;
+      }),
+    )
+    .catch(async (error: unknown) => {
+      await workspaces?.discard();
+      throw new AgentfoldError("restore-failed", `Nothing was restored. ${messageOf(error)}`, { cause: error });
+    });
+  const setAside = (await workspaces?.finish(db, aside)) ?? 0;
   await db.eraseHistory();
-  return restored;
+  return { ...restored, setAside };
 }

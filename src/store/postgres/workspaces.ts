@@ -146,5 +146,5 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     return done;
   }
 
-  return { root, pull, push, evict };
+  return { root, folderOf: (session) => path.join(root, String(session)), pull, push, evict };
 }

@@ -6,11 +6,13 @@ import { Connection } from "./connection.ts";
 import { LockingHolders } from "./holders.ts";
 import { catchUp, createSearchIndex } from "./search-index.ts";
 import { Upkeep } from "./upkeep.ts";
+import { claimNumberedFolders, workspacesIn } from "./workspaces.ts";
 
 export function openSqlite(dataFolder: string, addonFile: string | undefined): Database {
   const driver = loadDriver(addonFile);
   const file = path.join(dataFolder, "agentfold.db");
   const connection = new Connection(driver, file);
+  claimNumberedFolders(connection, dataFolder);
   const upkeep = new Upkeep(driver, file, connection);
   const holders = new LockingHolders(driver, path.join(dataFolder, "holders"), connection);
   const search = createSearchIndex(connection);
@@ -33,7 +35,7 @@ export function openSqlite(dataFolder: string, addonFile: string | undefined): D
     dialect: "sqlite",
     holders,
     search,
-    workspaces: { root: path.join(dataFolder, "workspaces") },
+    workspaces: workspacesIn(dataFolder, connection),
     read: (work) => connection.read(() => work(reader)),
     write: (durable, work) => connection.write(durable, () => work(tx)),
     eraseHistory: () => upkeep.erase(),

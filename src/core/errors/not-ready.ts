@@ -1,0 +1,10 @@
+import { AgentfoldError, isAgentfoldError } from "./error.ts";
+
+/** Anyone may read `cause`, at `/ready` or in a refusal. `advice` may name paths, and so is only for the log. */
+export const notReady = (cause: string, advice: string): AgentfoldError =>
+  new AgentfoldError("not-ready", `${cause} The server's log says what to do.`, { cause: `${cause} ${advice}` });
+
+export const buildLost = (advice = ""): AgentfoldError => notReady("The build has been removed or replaced.", advice);
+
+export const isNotReady = (error: unknown): error is AgentfoldError =>
+  isAgentfoldError(error) && error.code === "not-ready";

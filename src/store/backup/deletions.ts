@@ -1,0 +1,108 @@
+// A backup holds what has been deleted or revoked since. Whatever the store that it replaces knows of that holds.
+import type { SessionKey } from "../../runtime/store/store.ts";
+import type { Database, Reader, Transaction } from "../database.ts";
+import { type DeletionKind, digestOf, recordDeletion, SESSION_IDENTITY } from "../deletion-records.ts";
+import { deleteSessions } from "../session-store.ts";
+import { keepClosed } from "../token-store.ts";
+import { createUserStore } from "../user-store.ts";
+
+export interface DeletionRecord {
+  kind: DeletionKind;
+  id: string;
+  at: number;
+}
+
+/** How many of each kind were kept from coming back. */
+export type Upheld = Record<DeletionKind, number>;
+
+/** What would be lost with the replaced store's rows. Its other records stay in their table. */
+export interface Remembered {
+  /** A name can come into use again, so these count only against a backup that lacks them. */
+  byName: DeletionRecord[];
+  hadTokens: boolean;
+}
+
+export const REVOKED_TOKENS = `SELECT 'token' AS kind, hash AS id, revoked_at AS at FROM tokens
+  WHERE revoked_at IS NOT NULL AND hash <> ''`;
+
+/** Those who may have nothing that `owners` lists. */
+const OTHER_OWNERS = `SELECT owner FROM sign_ins UNION SELECT owner FROM tickets UNION SELECT owner FROM gateway_jobs
+  UNION SELECT owner FROM gateway_values UNION SELECT name FROM usage WHERE kind = 'user'`;
+
+const recorded = (kind: DeletionKind): string => `(SELECT id FROM deletions WHERE kind = '${kind}')`;
+
+/** Call it before the store is emptied. */
+export async function rememberDeletions(tx: Transaction): Promise<Remembered> {
+  for (const { kind, id, at } of await tx.all<DeletionRecord>(REVOKED_TOKENS)) recordDeletion(tx, kind, id, at);
+  return {
+    byName: await tx.all("DELETE FROM deletions WHERE kind IN ('user', 'credential') RETURNING kind, id, at"),
+    hadTokens: !!(await tx.get("SELECT 1 FROM tokens LIMIT 1")),
+  };
+}
+
+async function unknownToBackup(db: Reader, records: DeletionRecord[]): Promise<DeletionRecord[]> {
+  const sql = "SELECT 1 FROM deletions WHERE kind = ? AND id = ? AND at >= ?";
+  const unknown: DeletionRecord[] = [];
+  for (const record of records) if (!(await db.get(sql, record.kind, record.id, record.at))) unknown.push(record);
+  return unknown;
+}
+
+const timesOf = (records: DeletionRecord[], wanted: DeletionKind): Map<string, number> =>
+  new Map(records.filter(({ kind }) => kind === wanted).map(({ id, at }) => [id, at]));
+
+async function deleteUsers(db: Database, tx: Transaction, times: Map<string, number>): Promise<number> {
+  if (!times.size) return 0;
+  const users = createUserStore({
+    ...db,
+    get: (...query) => tx.get(...query),
+    all: (...query) => tx.all(...query),
+    write: async (_durable, work) => work(tx),
+    eraseHistory: async () => {},
+  });
+  const owners = new Set(await users.owners({ limit: Number.MAX_SAFE_INTEGER }));
+  for (const { owner } of await tx.all<{ owner: string | null }>(OTHER_OWNERS)) if (owner) owners.add(owner);
+  let count = 0;
+  for (const owner of owners) {
+    const at = times.get(digestOf(owner));
+    // Someone who was active later is another store's user of that name.
+    if (!at || (await tx.get("SELECT 1 FROM sessions WHERE owner = ? AND updated_at > ?", owner, at))) continue;
+    await users.delete(owner, {});
+    count++;
+  }
+  return count;
+}
+
+async function deleteCredentials(tx: Transaction, times: Map<string, number>): Promise<number> {
+  const rows = await tx.all<{ owner: string; name: string; at: number }>(
+    "SELECT owner, name, updated_at AS at FROM credentials",
+  );
+  const gone = rows.filter(({ owner, name, at }) => at <= (times.get(digestOf(owner, name)) ?? -1));
+  for (const { owner, name } of gone) tx.run("DELETE FROM credentials WHERE owner = ? AND name = ?", owner, name);
+  return gone.length;
+}
+
+/** Call it once the backup's rows are in the tables. */
+export async function upholdDeletions(db: Database, tx: Transaction, remembered: Remembered): Promise<Upheld> {
+  const count = async (sql: string): Promise<number> => (await tx.all(`${sql} RETURNING 1`)).length;
+  const byName = await unknownToBackup(tx, remembered.byName);
+  const user = await deleteUsers(db, tx, timesOf(byName, "user"));
+  const credential = await deleteCredentials(tx, timesOf(byName, "credential"));
+  // Last, since deleting a user has just recorded the present time.
+  for (const { kind, id, at } of byName) recordDeletion(tx, kind, id, at);
+
+  const sql = `SELECT key FROM sessions WHERE ${SESSION_IDENTITY} IN ${recorded("session")}`;
+  const sessions = (await tx.all<{ key: SessionKey }>(sql)).map(({ key }) => key);
+  await deleteSessions(tx, sessions);
+  tx.run(`DELETE FROM firings WHERE timer IN ${recorded("routine")}`);
+  if (remembered.hadTokens && !(await tx.get("SELECT 1 FROM tokens LIMIT 1"))) keepClosed(tx);
+  return {
+    token: await count(`UPDATE tokens SET revoked_at = (SELECT at FROM deletions WHERE kind = 'token' AND id = hash)
+      WHERE revoked_at IS NULL AND hash IN ${recorded("token")}`),
+    user,
+    session: sessions.length,
+    note: await count(`DELETE FROM notes WHERE id IN ${recorded("note")}`),
+    credential,
+    routine: await count(`DELETE FROM timers WHERE id IN ${recorded("routine")}`),
+    "sign-in": await count(`DELETE FROM sign_ins WHERE hash IN ${recorded("sign-in")}`),
+  };
+}

@@ -1,0 +1,33 @@
+// A store remembers what it has deleted, so that a restore does not bring it back. A record is a kind, a time and an
+// id that says nothing: a random one, or else a digest.
+import { createHash } from "node:crypto";
+import type { SessionKey } from "../runtime/store/store.ts";
+import type { Reader, Transaction } from "./database.ts";
+
+export type DeletionKind = "session" | "user" | "note" | "credential" | "sign-in" | "routine" | "token";
+
+const INSERT = "INSERT INTO deletions (kind, id, at)";
+const OR_RENEW = "ON CONFLICT (kind, id) DO UPDATE SET at = excluded.at";
+
+/** Of a row of `sessions`. The time tells apart the sessions to which stores of format 2 gave the same key. */
+export const SESSION_IDENTITY = "CAST(key AS TEXT) || '-' || CAST(created_at AS TEXT)";
+
+/** Finds the record of the session whose key is `?1`, as text. */
+export const SESSION_DELETION = "kind = 'session' AND id > ?1 || '-' AND id < ?1 || '.'";
+
+/** The id of what has only a name, such as a user or a credential. */
+export const digestOf = (...names: string[]): string =>
+  createHash("sha256").update(JSON.stringify(names)).digest("base64url").slice(0, 16);
+
+export function recordDeletion(tx: Transaction, kind: DeletionKind, id: string, at = Date.now()): void {
+  tx.run(`${INSERT} VALUES (?, ?, ?) ${OR_RENEW}`, kind, id, at);
+}
+
+/** Call it while the session's row is still there. */
+export function recordSessionDeletion(tx: Transaction, session: SessionKey): void {
+  const values = `SELECT 'session', ${SESSION_IDENTITY}, CAST(? AS BIGINT) FROM sessions WHERE key = ?`;
+  tx.run(`${INSERT} ${values} ${OR_RENEW}`, Date.now(), session);
+}
+
+export const wasDeleted = async (db: Reader, session: SessionKey): Promise<boolean> =>
+  !!(await db.get(`SELECT 1 FROM deletions WHERE ${SESSION_DELETION}`, `${session}`));
