@@ -119,3 +119,15 @@ test.runIf(isOnPostgres)(
     expect(JSON.stringify(shop.model.requests.slice(asked).map(({ body }) => body))).not.toMatch(/secret|forgotten/);
   },
 );
+
+test.runIf(isOnPostgres)("removing a node's copies during a run deletes no file from the database", async () => {
+  const store = shop.store();
+  const server = await store.serve();
+  await put(server, "s", "a");
+  const { runId } = await server.run(calling(["pay", { to: "a", gate: "g" }]), { sessionId: "s", background: true });
+  await store.traced(1);
+  fs.rmSync(path.join(store.data, "workspace-copies"), { recursive: true });
+  store.open("g");
+  await server.ended(runId);
+  expect(await put(server, "s", "b")).toBe("a,b");
+});

@@ -14,6 +14,7 @@ export class Conversations {
     maxSize: CACHED_CHARACTERS,
     sizeCalculation: ({ weight, fileBytes, messages }) => weight + fileBytes + messages.length * 200 + 1,
   });
+  #generation: string | undefined;
 
   constructor(host: CallHost) {
     this.#host = host;
@@ -22,7 +23,7 @@ export class Conversations {
   /** The conversation up to the last of `entries`, which are the open run's. It is the caller's until `keep`. */
   async take(session: SessionKey, entries: Logged[]): Promise<Conversation> {
     const { store, limits } = this.#host;
-    const conversation = this.#kept.get(session) ?? new Conversation(limits.resultCharacters);
+    const conversation = this.#stillTrue(session, entries) ?? new Conversation(limits.resultCharacters);
     this.forget(session);
     const hasGap = conversation.position + 1 < (entries[0]?.position ?? 0);
     for (const logged of hasGap ? await store.runs.entries(session, conversation.position) : entries) {
@@ -43,5 +44,14 @@ export class Conversations {
 
   forget(session: SessionKey): void {
     this.#kept.delete(session);
+  }
+
+  /** The database may have been restored to an earlier state under this process. */
+  #stillTrue(session: SessionKey, entries: Logged[]): Conversation | undefined {
+    const generation = this.#host.store.generation();
+    if (generation !== this.#generation) this.#kept.clear();
+    this.#generation = generation;
+    const kept = this.#kept.get(session);
+    return kept && kept.position <= (entries.at(-1)?.position ?? 0) ? kept : undefined;
   }
 }

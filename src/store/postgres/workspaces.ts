@@ -1,5 +1,6 @@
 // The database holds each session's workspace. A node's folder is a copy, brought up to date when it takes the lease.
-import { existsSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { removeTree } from "../../core/system/remove-tree.ts";
@@ -41,9 +42,20 @@ const AFTER_TOOLS = ["tool.finished", "wait.opened", "tool.paused", "run.prepare
 const mayHaveWritten = ({ entries, closing }: Commit): boolean =>
   !!closing || entries.some(({ entry }) => AFTER_TOOLS.includes(innermost(entry).type));
 
+/** Changes when the copies are removed, which must not pass for a tool's having deleted every file. */
+function markOf(root: string): string {
+  const file = path.join(root, "mark");
+  if (!existsSync(file)) {
+    mkdirSync(root, { recursive: true, mode: 0o700 });
+    writeFileSync(file, randomUUID());
+  }
+  return readFileSync(file, "utf8");
+}
+
 export function shareWorkspaces(db: Access, root: string): Required<Workspaces> & { evict(): Promise<void> } {
   /** What the database holds, as far as each lease knows. */
   const stored = new WeakMap<Lease, Stamps>();
+  const marks = new WeakMap<Lease, string>();
   /** Until then, the run's uploads are only on this machine. */
   const pushed = new WeakSet<Lease>();
   const folderOf = ({ session }: Lease): string => path.join(root, String(session));
@@ -55,6 +67,7 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     const rows = await db.all<{ path: string; stamp: string }>(sql, lease.session);
     const wanted: Stamps = new Map(rows.map((row) => [row.path, row.stamp]));
     await evicting;
+    if (wanted.size) marks.set(lease, markOf(root));
     const local: Stamps = existsSync(folder) ? await scan(folder) : new Map();
     for (const [place, stamp] of [...local].reverse())
       if (wanted.get(place) !== stamp) await fs.rm(path.join(folder, place), { recursive: true, force: true });
@@ -96,9 +109,11 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
     if (!known.size && !existsSync(folder)) return;
     stored.set(lease, known);
     const local = await scan(folder);
+    const mark = markOf(root);
+    const wasRemoved = mark !== (marks.get(lease) ?? mark);
     // In an order that leaves no file without its folder, should this stop half way.
     const changed = [...known.keys()]
-      .filter((place) => !local.has(place))
+      .filter((place) => !local.has(place) && !wasRemoved)
       .sort()
       .reverse();
     for (const [place, stamp] of local) if (known.get(place) !== stamp) changed.push(place);
@@ -125,6 +140,8 @@ export function shareWorkspaces(db: Access, root: string): Required<Workspaces> 
         else known.delete(place);
       }
     }
+    if (wasRemoved) await pull(lease);
+    marks.set(lease, mark);
   }
 
   /** Removes the copies of sessions that are deleted or have been idle for a while. */
