@@ -4,8 +4,10 @@ import path from "node:path";
 
 const onPath = (name) => (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, name));
 
-export const CHROMIUM =
-  process.env.CHROMIUM ?? ["chromium", "chromium-browser", "google-chrome"].flatMap(onPath).find(fs.existsSync);
+// The headless shell comes first, because it needs much less CPU for each page.
+const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
+
+export const CHROMIUM = process.env.CHROMIUM ?? NAMES.flatMap(onPath).find(fs.existsSync);
 
 export async function launchChromium() {
   const { chromium } = await import("playwright-core");

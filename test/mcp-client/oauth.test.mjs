@@ -3,8 +3,8 @@ import path from "node:path";
 import { HttpAgent } from "@ag-ui/client";
 import { AbstractChat, DefaultChatTransport, isToolUIPart } from "ai";
 import OpenAI from "openai";
-import { chromium } from "playwright-core";
 import { beforeAll, expect, test } from "vitest";
+import { CHROMIUM, launchChromium } from "../../scripts/chromium.mjs";
 import { connect, MODERN } from "../mcp-server/clients.mjs";
 import { chatState } from "../protocols/chat-state.mjs";
 import { startIssuer } from "../server/issuer.mjs";
@@ -16,7 +16,6 @@ import { serve } from "../support/server.mjs";
 import { browserOf, startAuthority } from "./authority.mjs";
 import { buildWith, callOne } from "./support.mjs";
 
-const BROWSER = process.env.CHROMIUM ?? "/usr/bin/chromium";
 const KEY = { AGENTFOLD_VAULT_KEY: "k".repeat(32) };
 
 let authority;
@@ -247,10 +246,10 @@ test("call prints the link, and works once it has been used", async () => {
   expect((await call()).stdout).toBe("me [secret]\n");
 });
 
-test.runIf(fs.existsSync(BROWSER))("a real browser gets from the link to the callback", async () => {
+test.runIf(CHROMIUM)("a real browser gets from the link to the callback", async () => {
   const { hal: user } = await createTokens(app.folder, { hal: [] });
   const { runId, link } = await waiting(user, ["open__whoami"]);
-  const browser = await chromium.launch({ executablePath: BROWSER });
+  const browser = await launchChromium();
   cleanUp(() => browser.close());
   const page = await browser.newPage();
   // The authorisation server's forms ask for a web font.

@@ -46,9 +46,11 @@ export async function build(folder, ...flags) {
   return folder;
 }
 
-/** Resolves to the first truthy value of `probe`. */
+/** Resolves to the first truthy value of `probe`. It asks less often as time passes, since asking takes CPU from other tests. */
 export async function until(what, probe, timeoutMs = 30_000) {
-  for (const deadline = performance.now() + timeoutMs; performance.now() < deadline; await sleep(15)) {
+  const start = performance.now();
+  const waited = () => performance.now() - start;
+  for (; waited() < timeoutMs; await sleep(Math.min(10 + waited() / 10, 100))) {
     const value = await probe();
     if (value) return value;
   }

@@ -1,15 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { parse } from "yaml";
+import { CHROMIUM, launchChromium } from "../../scripts/chromium.mjs";
 import { calling, lastResults, scriptedModel } from "../support/model.mjs";
 import { CLI, cli } from "../support/process.mjs";
 import { cleanUp, linesOf, project, read, write } from "../support/project.mjs";
 import { desk } from "./desk.mjs";
 
-const BROWSER = process.env.CHROMIUM ?? "/usr/bin/chromium";
 const FIND = calling(["findOrder", { orderId: "A" }]);
 const REFUND = calling(["refund", { orderId: "A", amount: 900 }]);
 
@@ -214,14 +213,14 @@ test("a wrong file is named with its lines, before any model is asked", async ()
   expect(provider.requests).toEqual([]);
 });
 
-test.runIf(fs.existsSync(BROWSER))("a model's text stays text in the terminal, in JUnit and on the page", async () => {
+test.runIf(CHROMIUM)("a model's text stays text in the terminal, in JUnit and on the page", async () => {
   const text = `</dd><img src=x onerror="document.title='ran'">]]>&amp;\u001b[2J\u0000\uffff`;
   const { stdout } = await run(
     [echo(`<b>"name"</b>`, { equals: "x" }, text), echo("fine", { contains: "H" })],
     "--junit out/r.xml --html out/r.html",
   );
   expect([stdout.includes("\u001b"), stdout.includes("<img src=x")]).toEqual([false, true]);
-  const browser = await chromium.launch({ executablePath: BROWSER });
+  const browser = await launchChromium();
   cleanUp(() => browser.close());
   const page = await browser.newPage();
   await page.goto(pathToFileURL(path.join(folder, "out/r.html")).href);
