@@ -12,7 +12,7 @@ if (!hasMailServer) console.warn("Dovecot or aiosmtpd is not installed, so the e
 const ONLY_POSTGRES = "test/postgres/*.test.mjs";
 const ALSO_POSTGRES = [
   "test/gateways/{crossed,webhook,recovery}.test.mjs",
-  "test/runs/{approvals,backup,locked-folders,queue,recovery,tools}.test.mjs",
+  "test/runs/{approvals,backup,containment,locked-folders,queue,recovery,tools}.test.mjs",
   "test/server/{access,credentials,runs,sessions,users}.test.mjs",
   "test/features/{ask-user,subagents}.test.mjs",
   "test/observing/*.test.mjs",

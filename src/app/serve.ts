@@ -1,11 +1,14 @@
 import type { Server } from "node:http";
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
+import { endProcess } from "../core/system/end-process.ts";
 import { dataFolderOf, type Env, loadEnvFile } from "../core/system/env-file.ts";
 import { framesOf } from "../core/system/logger.ts";
 import { roleOf } from "../core/system/node-role.ts";
 import { describeFailure } from "../core/text/terminal.ts";
+import { timerDelay } from "../core/time/duration.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import { addressOf, portOf, urlOf } from "../server/address.ts";
 import type { Handler } from "../server/exchange.ts";
@@ -13,6 +16,7 @@ import { Gate, isLoopback, isProduction } from "../server/gate.ts";
 import { createHandler } from "../server/handler.ts";
 import { createServer, listen } from "../server/node-server.ts";
 import type { Route } from "../server/route.ts";
+import { guardProcess } from "./guard/guard-process.ts";
 import { type EngineOptions, type OpenEngine, openEngine } from "./open-engine.ts";
 
 const LAST_REPLIES_MS = 1000;
@@ -38,14 +42,18 @@ export interface OpenServer {
 export async function openServer(definition: AgentDefinition, supervision?: Supervision): Promise<OpenServer> {
   const env = supervision?.env ?? loadEnvFile(process.cwd());
   const { port, hostname } = supervision ? { port: 0, ...supervision } : addressOf(env);
+  let status = 0;
+  let onOwnFault = (): unknown => endProcess(1);
+  guardProcess({
+    ownFolders: [path.join(definition.folder, "runtime")],
+    isServer: true,
+    onOwnFault: () => onOwnFault(),
+  });
   let server!: Server;
   let gate!: Gate;
   let handler!: Handler;
   // A server that cannot listen must not take up stored runs and then drop them.
   const beforeStart = async (host: Host): Promise<void> => {
-    process.on("unhandledRejection", (error) =>
-      host.log.error("A promise was rejected unseen.", { error, at: framesOf(error) }),
-    );
     gate = new Gate(host, isProduction(definition.environment, env));
     if (!isLoopback(hostname) && (await gate.isOpen())) {
       const message = `A server with no credentials listens only on this machine, not on ${hostname}. Run "agentfold token create NAME", or set AGENTFOLD_TOKEN.`;
@@ -79,7 +87,13 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
     await engine.close().catch(exitWith);
     setInterval(() => server.closeIdleConnections(), 10);
     await Promise.race([closed, sleep(LAST_REPLIES_MS)]);
-    process.exit(0);
+    endProcess(status);
+  };
+  // Calls under way may still finish, but the stop itself can no longer be relied on.
+  onOwnFault = () => {
+    status = 1;
+    setTimeout(endProcess, timerDelay(engine.host.limits.shutdownGrace + 2 * LAST_REPLIES_MS), status);
+    return stop();
   };
   const access = (await gate.isOpen()) ? "this machine, without credentials" : "credentials required";
   return { engine, server, hostname, access, stop };
@@ -93,7 +107,7 @@ async function start(definition: AgentDefinition): Promise<void> {
 
 function exitWith(error: unknown): never {
   process.stderr.write(`${describeFailure(error)}\n`);
-  process.exit(1);
+  return endProcess(1);
 }
 
 /** The whole of `app.mjs`. */

@@ -1,5 +1,6 @@
 import { formatDiagnostics } from "../compiler/project/report.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { endProcess } from "../core/system/end-process.ts";
 import { printable } from "../core/text/terminal.ts";
 
 const writeResult = process.stdout.write.bind(process.stdout);
@@ -54,5 +55,5 @@ export async function exit(status: number): Promise<never> {
   await Promise.all(
     [writeResult, process.stderr.write.bind(process.stderr)].map((send) => new Promise((resolve) => send("", resolve))),
   );
-  process.exit(process.exitCode || status);
+  return endProcess(Number(process.exitCode) || status);
 }

@@ -1,13 +1,16 @@
+import path from "node:path";
+import { guardProcess } from "../app/guard/guard-process.ts";
 import { findProject } from "../compiler/agents/find-project.ts";
 import { ensureBuild } from "../compiler/build/ensure-build.ts";
 import { type AgentModule, importBuild } from "../compiler/build/import-build.ts";
 import { outputOf } from "../compiler/build/options.ts";
 import { type ProjectSetup, readProjectSetup } from "../compiler/build/project-setup.ts";
 import { readRecord } from "../compiler/output/state.ts";
+import { packageFile } from "../compiler/project/package-files.ts";
 import type { Agent } from "../core/api/agent.ts";
-import { AgentfoldError, messageOf } from "../core/errors/error.ts";
-import { userFrames } from "../core/text/terminal.ts";
-import { reserveStandardOutput, tell, tellDiagnostics } from "./output.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { endProcess } from "../core/system/end-process.ts";
+import { reserveStandardOutput, tellDiagnostics } from "./output.ts";
 import type { Command } from "./verb.ts";
 
 export const projectSetupOf = (command: Command): ProjectSetup =>
@@ -35,12 +38,11 @@ export async function buildIfStale(setup: ProjectSetup): Promise<void> {
 }
 
 /** Gets the process ready to run the project's own code. */
-export function settleIn({ root }: ProjectSetup): void {
-  process.chdir(root);
+export function settleIn(setup: ProjectSetup): void {
+  process.chdir(setup.root);
   reserveStandardOutput();
-  process.on("unhandledRejection", (error) =>
-    tell([`A promise was rejected unseen: ${messageOf(error)}`, ...userFrames(error)].join("\n")),
-  );
+  const ownFolders = [packageFile("lib"), path.join(setup.root, outputOf(setup), "app/runtime")];
+  guardProcess({ ownFolders, isServer: false, onOwnFault: () => endProcess(1) });
 }
 
 export async function enterProject(setup: ProjectSetup): Promise<AgentModule> {

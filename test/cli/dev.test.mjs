@@ -75,7 +75,7 @@ describe("while it runs", () => {
       "tools/pay.ts": tool("pay", 'return "paid 1";', { tags: "@approval" }),
       "tools/up.ts": counter("up", 1),
       "tools/down.ts": counter("down", -1),
-      "tools/quit.ts": tool("quit", "process.exit(7);"),
+      "tools/quit.ts": tool("quit", 'process.kill(process.pid, "SIGKILL");'),
       "tools/echo.ts": tool("echo", "return text;", { parameters: "text: string" }),
       ...Object.fromEntries([..."abcdefgh"].map((name) => [`tools/${name}.ts`, tool(name, "return 1;")])),
     });
@@ -342,7 +342,7 @@ describe("while it runs", () => {
     await server.breaks("syntax-error");
     expect((await server.run(calling(["quit"]))).error.code).toBe("crashed");
     await server.answers("five", "plain");
-    expect(server.app.stderr).toContain("exit status 7");
+    expect(server.app.stderr).toContain("SIGKILL");
     write(folder, { "tools/f.ts": tool("f", 'return "whole";') });
     await server.answers("whole", "f");
   });

@@ -1,4 +1,5 @@
 import type { RunResult } from "../../core/api/run.ts";
+import { endProcess } from "../../core/system/end-process.ts";
 import { tell, write } from "../output.ts";
 import { describeStart, report } from "../turn.ts";
 import { EXIT } from "../verb.ts";
@@ -23,7 +24,7 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
   process.stdout.on("error", () => {
     isReaderGone = true;
   });
-  process.on("SIGINT", () => (isBusy ? chat.cancel() : process.exit(EXIT.failed)));
+  process.on("SIGINT", () => (isBusy ? chat.cancel() : endProcess(EXIT.failed)));
   const show = async (result: RunResult | undefined): Promise<number> => {
     if (!result) return EXIT.done;
     if (asJson) write(`${JSON.stringify(result)}\n`);

@@ -3,6 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import type { OpenServer, openServer } from "../../app/serve.ts";
 import { builtFileUrl, importAgent } from "../../compiler/build/import-build.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
+import { endProcess } from "../../core/system/end-process.ts";
 import { loadEnvFile } from "../../core/system/env-file.ts";
 import { describeFailure } from "../../core/text/terminal.ts";
 import { hasAnyRole } from "../../runtime/access/rules.ts";
@@ -57,6 +58,8 @@ async function start(output: string, hostname: string): Promise<void> {
   const { definition } = await importAgent(builtFileUrl(root, "agent.mjs", output));
   for (const agent of [definition, ...Object.values(definition.subagents ?? {})])
     for (const tool of agent.tools) tool.checks = checksFor(tool.inputSchema);
+  // The server has rules of its own for these.
+  process.off("uncaughtException", fail);
   opened = await runtime.openServer(definition, { hostname, routes: ROUTES, writeLog: showLog });
   const { engine, server, access } = opened;
   // Closing an idle connection could cross with the next request on it.
@@ -72,9 +75,9 @@ function retire(): Promise<void> | undefined {
 }
 
 function fail(error: unknown): void {
-  if (!opened) return void report(toFailure(root, error), () => process.exit(1));
+  if (!opened) return void report(toFailure(root, error), () => endProcess(1));
   show("crash", "red", opened.engine.host.secrets.mask(describeFailure(error)));
-  process.exit(1);
+  endProcess(1);
 }
 
 async function obey(order: Order): Promise<unknown> {
@@ -90,11 +93,11 @@ async function obey(order: Order): Promise<unknown> {
       await retire();
       return opened?.stop();
     default:
-      return opened ? opened.stop() : process.exit(0);
+      return opened ? opened.stop() : endProcess(0);
   }
 }
 
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 process.on("message", (order: Order) => obey(order).catch(fail));
 process.on("uncaughtException", fail);
-process.on("disconnect", () => process.exit(1));
+process.on("disconnect", () => endProcess(1));

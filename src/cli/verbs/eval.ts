@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { endProcess } from "../../core/system/end-process.ts";
 import {
   type Baseline,
   checkBaseline,
@@ -84,7 +85,7 @@ async function evaluate(command: Command): Promise<number> {
   await buildIfStale(setup);
   settleIn(setup);
   // Exiting, unlike dying of the signal, removes the trials' stores.
-  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(EXIT.failed));
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => endProcess(EXIT.failed));
   const plan = await planEvals(setup, cases, command.flags.get("model") ?? []);
   if (baseline) for (const model of plan.models) ratesFor(baseline, model, cases);
   const total = cases.length * plan.models.length * repeat;

@@ -1,10 +1,9 @@
 const MOST_FRAMES = 50;
 const LONGEST_FRAME = 1000;
 const FRAME = /^ {4}at /;
-const PLACE = String.raw`(?:(?:file:|node:|[A-Za-z]:\\|[\\/]).*:\d+:\d+|<anonymous>|native|index \d+)`;
-const WELL_FORMED = new RegExp(
-  String.raw`^at (?:async )?(?:(?:new |get |set )?\S+(?: \[as \S+\])? \(${PLACE}\)|${PLACE})$`,
-);
+const FUNCTION = String.raw`(?:new |get |set )?\S+(?: \[as \S+\])?`;
+const PLACE = String.raw`(?:((?:file:|node:|[A-Za-z]:\\|[\\/]).*):(\d+):\d+|<anonymous>|native|index \d+)`;
+const WELL_FORMED = new RegExp(String.raw`^at (?:async )?(?:${FUNCTION} \()?${PLACE}\)?$`);
 
 function linesAfterMessage(error: unknown): string[] {
   try {
@@ -31,3 +30,10 @@ export function framesOf(error: unknown): string[] {
     .map((line) => line.trim())
     .filter((frame) => frame.length <= LONGEST_FRAME && WELL_FORMED.test(frame));
 }
+
+/** The files that the frames point into, less Node's own. */
+export const placesOf = (frames: string[]): { file: string; line: number }[] =>
+  frames.flatMap((frame) => {
+    const [, file, line] = WELL_FORMED.exec(frame) ?? [];
+    return file && !file.startsWith("node:") ? [{ file, line: Number(line) }] : [];
+  });

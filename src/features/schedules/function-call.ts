@@ -6,6 +6,7 @@ import type { ScheduleConfig, ScheduleContext } from "../../core/api/schedule.ts
 import { withFields } from "../../core/system/logger.ts";
 import { parseDuration, timerDelay } from "../../core/time/duration.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
+import { supervise } from "../../runtime/calls/tools/supervisor.ts";
 import { toAgent } from "../../runtime/runs/agent.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
 import type { ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
@@ -63,10 +64,8 @@ export async function callFunction(work: ScheduleFunction, call: Call): Promise<
   try {
     const context = { agent: agentFor(call), dueAt: new Date(firing.dueAt), signal, services };
     const aborted = once(signal, "abort").then(() => signal.throwIfAborted());
-    const result = await Promise.race([
-      work({ ...context, log: withFields(log, { schedule: schedule.name }) }),
-      aborted,
-    ]);
+    const start = (): unknown => work({ ...context, log: withFields(log, { schedule: schedule.name }) });
+    const result = await Promise.race([supervise({ source: `schedule ${schedule.name}` }, start), aborted]);
     // A function may answer the signal by returning early.
     signal.throwIfAborted();
     const { runId } = Object(result);

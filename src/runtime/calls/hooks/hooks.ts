@@ -87,7 +87,9 @@ export class Hooks {
       let changes: Record<string, unknown>;
       try {
         const given = subject();
-        const returned = await invocation.within(timeoutMs, () => hook.call(interceptor, given, invocation.context));
+        const code = { source: `${name} in ${source}`, place: { file: source }, isRepeatable: true };
+        const work = (): unknown => hook.call(interceptor, given, invocation.context);
+        const returned = await invocation.within(timeoutMs, work, code);
         changes = checked(name, returned, given as object);
         if (changes.refuse === undefined && apply(changes as Changes<Name>) === true) return;
       } catch (cause) {

@@ -4,8 +4,21 @@ import { toJson } from "../../../core/json/to-json.ts";
 import { formatDuration, timerDelay } from "../../../core/time/duration.ts";
 import type { CallSite } from "../run-port.ts";
 import type { Arguments } from "./argument-reader.ts";
-import { type CallScope, contextOf } from "./context.ts";
+import { type CallScope, contextOf, LONGEST_PROGRESS } from "./context.ts";
+import { type Activity, supervise } from "./supervisor.ts";
 import type { Tool } from "./tool.ts";
+
+/** What runs. */
+export type Code = Pick<Activity, "source" | "place" | "isRepeatable">;
+
+const RUNTIME: Code = { source: "the project's code" };
+/** The timer that threw may have been the one to end the call, or may not matter to it. */
+const STRAY_GRACE_MS = 1000;
+const STRAY = "A timer or listener of this call threw an exception, and the call did not end.";
+/** A busy process also gets to a result a little late. */
+const LATE_MS = 50;
+
+let lastEndedAt = 0;
 
 /** The call was given up on while it may still be running. */
 export class Interrupted extends AgentfoldError {}
@@ -13,14 +26,24 @@ export class Interrupted extends AgentfoldError {}
 export const isGenerator = (value: unknown): value is AsyncGenerator<unknown, unknown> =>
   /Generator\]$/.test(Object.prototype.toString.call(value));
 
+function progressOf(value: unknown): string {
+  try {
+    return JSON.stringify(toJson(value, undefined, LONGEST_PROGRESS));
+  } catch {
+    return "[too large or unreadable]";
+  }
+}
+
 /** One call of a tool's own code, which can be interrupted without waiting for it. */
 export class Invocation {
   readonly context: ToolContext;
+  readonly #scope: CallScope;
   #controller: AbortController | undefined;
   #interruption: Interrupted | undefined;
   #reject: ((reason: Interrupted) => void) | undefined;
 
   constructor(scope: CallScope) {
+    this.#scope = scope;
     this.context = contextOf(scope, () => {
       this.#controller ??= new AbortController();
       if (this.#interruption) this.#controller.abort(this.#interruption);
@@ -35,32 +58,54 @@ export class Invocation {
   }
 
   /** Settles with `work`, or rejects with `Interrupted` as soon as the time is up or `interrupt` is called. */
-  async within<Value>(timeoutMs: number, work: () => Value | Promise<Value>): Promise<Value> {
+  async within<Value>(timeoutMs: number, work: () => Value | Promise<Value>, code: Code = RUNTIME): Promise<Value> {
     if (this.#interruption) throw this.#interruption;
-    const timeOut = (): void =>
-      this.interrupt("tool-timeout", `The call timed out after ${formatDuration(timeoutMs)}.`);
-    const started = work();
-    // Most tools and hooks are done at once, and a timer costs more than they do.
-    if (typeof Object(started).then !== "function") return started;
-    const timer = setTimeout(timeOut, timerDelay(timeoutMs));
+    const deadline = performance.now() + timeoutMs;
+    const timers: NodeJS.Timeout[] = [];
+    const onStray = (): void =>
+      void timers.push(setTimeout(() => this.interrupt("tool-failed", STRAY), STRAY_GRACE_MS));
+    const activity = { ...code, runId: this.#scope.runId, onStray };
     try {
-      return await new Promise<Value>((resolve, reject) => {
-        this.#reject = reject;
-        Promise.resolve(started).then(resolve, reject);
-        if (this.#interruption) reject(this.#interruption);
-      });
+      let value = supervise(activity, work);
+      // Most tools and hooks are done at once, and a timer costs more than they do.
+      if (value instanceof Promise) {
+        timers.push(setTimeout(() => this.#timeOut(timeoutMs), timerDelay(timeoutMs)));
+        value = await this.#unlessInterrupted(value);
+      }
+      // No timer fires while the loop is blocked. If another call has ended since the deadline, that one blocked it.
+      if (performance.now() <= deadline + LATE_MS || lastEndedAt > deadline) return value;
+      const fields = { source: code.source, runId: activity.runId };
+      this.#scope.log.warn("A call blocked the process until after its timeout.", fields);
+      throw this.#timeOut(timeoutMs);
     } finally {
-      clearTimeout(timer);
+      lastEndedAt = performance.now();
+      for (const timer of timers) clearTimeout(timer);
+      activity.onStray = () => {};
     }
+  }
+
+  #unlessInterrupted<Value>(started: Promise<Value>): Promise<Value> {
+    return new Promise((resolve, reject) => {
+      this.#reject = reject;
+      started.then(resolve, reject);
+      if (this.#interruption) reject(this.#interruption);
+    });
+  }
+
+  #timeOut(timeoutMs: number): Interrupted | undefined {
+    this.interrupt("tool-timeout", `The call timed out after ${formatDuration(timeoutMs)}.`);
+    return this.#interruption;
   }
 
   /** Resolves to the function's own value. `args` are already revived. */
   run(tool: Tool, args: Arguments, defaultTimeoutMs: number, site?: CallSite): Promise<unknown> {
-    return this.within(tool.timeoutMs ?? defaultTimeoutMs, () => {
+    const work = (): unknown => {
       const drained = (value: unknown): unknown => (isGenerator(value) ? this.#drain(value) : value);
       const value = tool.execute(args, this.context, site);
       return typeof Object(value).then === "function" ? Promise.resolve(value).then(drained) : drained(value);
-    });
+    };
+    const code = { source: `tool ${tool.info.name}`, place: tool.info, isRepeatable: !!site && tool.idempotent };
+    return this.within(tool.timeoutMs ?? defaultTimeoutMs, work, code);
   }
 
   async #drain(generator: AsyncGenerator<unknown, unknown>): Promise<unknown> {
@@ -69,7 +114,7 @@ export class Invocation {
       const { done, value } = await generator.next();
       if (done) return value === undefined ? last : value;
       last = value;
-      this.context.progress(typeof value === "string" ? value : JSON.stringify(toJson(value)));
+      this.context.progress(typeof value === "string" ? value : progressOf(value));
       // A generator that never awaits would otherwise starve its own timeout.
       await new Promise(setImmediate);
     }

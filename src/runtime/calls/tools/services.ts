@@ -4,6 +4,7 @@ import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { isRecord } from "../../../core/json/json-schema.ts";
 import { createDataFolder } from "../../../core/system/data-folder.ts";
 import { whileLoading } from "./load-tools.ts";
+import { supervisor } from "./supervisor.ts";
 
 export interface Services {
   value: unknown;
@@ -30,10 +31,13 @@ async function dispose(value: unknown, withMembers: boolean): Promise<void> {
 
 /** Services that the host app lends stay the host's to dispose of. */
 export async function startServices(
-  { servicesFile, modules, environment }: AgentDefinition,
+  definition: AgentDefinition,
   { dataFolder, env, log }: Pick<ServicesContext, "env" | "log"> & { dataFolder: string },
   lent?: unknown,
 ): Promise<Services> {
+  const { servicesFile, modules, environment } = definition;
+  // Every way to run the project's code passes here first.
+  supervisor()?.attach({ definition, env, dataFolder, log });
   if (lent !== undefined || !servicesFile) return { value: lent, dispose: async () => {} };
   const context: ServicesContext = {
     environment,
