@@ -5,7 +5,6 @@ import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { endProcess } from "../core/system/end-process.ts";
 import { dataFolderOf, type Env, loadEnvFile } from "../core/system/env-file.ts";
-import { framesOf } from "../core/system/logger.ts";
 import { roleOf } from "../core/system/node-role.ts";
 import { describeFailure } from "../core/text/terminal.ts";
 import { timerDelay } from "../core/time/duration.ts";

@@ -54,7 +54,7 @@ export function aiToolRegistry(): AIToolRegistry {
     list: () => toolbox.all().map(({ info }) => info),
     get: (name) => toolbox.get(name)?.info,
     has: (name) => toolbox.get(name) !== undefined,
-    call: (name, args = {}, options = {}) => callDirectly(setting, name, args, options),
+    call: (name, args = {}, options = {}) => callDirectly(setting, name, args, { ...options, keepsValue: true }),
     register: (first: RegisteredTool | string, tool?: object, options?: AIToolOptions) =>
       toolbox.add([typeof first === "string" ? readyMade(first, tool, options) : readyMade(first.name, first)]),
     unregister: (name) => toolbox.remove(name),

@@ -61,6 +61,13 @@ export async function forever() {
   blockUntil("never");
 }
 
+/** @AITool Return what cannot be stored. */
+export function runaway(kind: string) {
+  if (kind === "text") return "x".repeat(2 ** 28);
+  if (kind === "endless") return { rows: { *[Symbol.iterator]() { for (;;) yield 1; } } };
+  return { get total(): number { throw new Error("closed"); } };
+}
+
 /** @AITool Attach without end. */
 export function flood(context: ToolContext) {
   context.progress("word ".repeat(100_000));
@@ -131,6 +138,15 @@ describe("a tool's mistake", () => {
   });
 });
 
+test("a result that cannot be stored is an error that says that the tool ran", async () => {
+  const calls = ["text", "endless", "getter"].map((kind) => ["runaway", { kind }]);
+  const { status, toolCalls } = await (await shop.store().load()).run(calling(...calls));
+  const refused = (cause) => ({ status: "error", result: expect.stringMatching(`^The tool ran.*${cause}`) });
+  expect([status, toolCalls]).toMatchObject(["completed", ["16777216 bytes", "resultBytes", "closed"].map(refused)]);
+  const called = await cli(shop.folder, ["call", "runaway", "--kind", "text"], { env: shop.store().env });
+  expect(called).toMatchObject({ code: 1, stderr: expect.stringContaining("limits.resultBytes") });
+});
+
 test("an exception in the runtime itself stops the server", async () => {
   const server = await shop.store().serve();
   await server.run(calling(["sabotage"]));
@@ -154,7 +170,10 @@ describe("a tool that blocks", () => {
     expect(linesOf(first, /blockTimeout/)).toMatchObject([{ source: "tool forever", runId }]);
     store.open("g");
     const second = await store.serve();
-    expect((await second.ended(runId)).error.code).toBe("crash-loop");
+    expect((await second.ended(runId)).error).toEqual({
+      code: "crash-loop",
+      message: expect.stringContaining("blocked"),
+    });
     expect((await second.ended(bystander.runId)).status).toBe("completed");
     expect(store.trace()).toEqual(["look a", "forever", "look a"]);
   });

@@ -1,6 +1,7 @@
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { framesOf } from "../../core/errors/frames.ts";
 import { REAL_EXIT } from "../../core/system/end-process.ts";
+import { createLog } from "../../core/system/logger.ts";
 import {
   type Activity,
   SUPERVISOR,
@@ -8,7 +9,6 @@ import {
   type Supervisor,
   supervisor,
 } from "../../runtime/calls/tools/supervisor.ts";
-import { createLog } from "../../core/system/logger.ts";
 import { isOwnFault, kindOf, sourceAt } from "./strays.ts";
 import { Trail } from "./trail.ts";
 import { Watchdog } from "./watchdog.ts";

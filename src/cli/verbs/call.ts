@@ -5,7 +5,6 @@ import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json/json-schema.ts";
-import { toJson } from "../../core/json/to-json.ts";
 import { createLog } from "../../core/system/logger.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
@@ -99,7 +98,7 @@ async function call(
       if (isAgentfoldError(cause)) throw cause;
       throw new AgentfoldError("tool-failed", `${name} threw: ${secrets.mask(messageOf(cause))}`, { cause });
     });
-    const value = toJson(returned, secrets.mask);
+    const value = returned ?? null;
     if (typeof value === "string" && !command.has("json")) print(value);
     else printJson(value);
   } finally {

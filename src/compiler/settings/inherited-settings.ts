@@ -20,6 +20,7 @@ const RUN_LIMITS: string[] = [
   "steps",
   "retries",
   "resultCharacters",
+  "resultBytes",
   "tokensPerRun",
   "costPerRun",
   "toolTimeout",

@@ -15,6 +15,7 @@ export const DEFAULT_COUNTS = {
   fileBytes: 20 * 1024 ** 3,
   guestFileBytes: 1024 ** 3,
   nesting: 64,
+  resultBytes: 16 * 1024 * 1024,
   concurrentRuns: 10_000,
   backgroundRuns: 100,
   queuedRuns: 1_000_000,

@@ -43,7 +43,8 @@ async function call(
   signal.addEventListener("abort", interrupt);
   const work = (): Outcome | Promise<Outcome> => command.run(args, invocation.context, active);
   // A built-in command writes to the log, so it is never left running.
-  const outcome = await (command.file ? invocation.within(host.limits.toolTimeout, work) : work());
+  const code = { source: `command /${command.name}`, place: { file: command.file } };
+  const outcome = await (command.file ? invocation.within(host.limits.toolTimeout, work, code) : work());
   await Promise.all(storing);
   return outcome;
 }

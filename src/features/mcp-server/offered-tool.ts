@@ -93,7 +93,7 @@ export class OfferedTool implements Offer {
     } catch (error) {
       return failed(secrets.mask(this.#explain(error, call.caller)));
     }
-    const result = toJson(value, secrets.mask);
+    const result = value ?? null;
     const said = typeof result === "string" ? result : JSON.stringify(result);
     const attached = files.map((file) => contentOf(file, secrets.mask));
     const content = value !== undefined ? [text(said), ...attached] : attached.length ? attached : [text("null")];

@@ -31,6 +31,8 @@ export interface CallOptions {
 interface OutsideOptions extends Omit<CallOptions, "signal"> {
   /** Sets the one listener for cancellation, and calls it at once if that has happened. */
   onStop(listener: () => void): void;
+  /** Whether the result is the function's own value, and not masked JSON. */
+  keepsValue?: boolean;
   /** Also names the workspace. */
   sessionId?: string;
   /** Takes what the tool attaches, which is otherwise written to the workspace. */
@@ -77,12 +79,16 @@ const withheld = (cause: unknown): unknown =>
     ? cause
     : new AgentfoldError(cause.code, `${WITHHELD} ${cause.message}`, { cause });
 
-function valueOrThrow(passage: Exclude<Passage, { is: "unapproved" }>, name: string): unknown {
+function valueOrThrow(
+  passage: Exclude<Passage, { is: "unapproved" }>,
+  name: string,
+  mask: (text: string) => string,
+): unknown {
   switch (passage.is) {
     case "done": {
       const { status, result, thrown } = passage;
       if (status === "ok") return result;
-      throw result === messageOf(thrown) ? thrown : new Error(messageOf(result));
+      throw result === mask(messageOf(thrown)) ? thrown : new Error(messageOf(result));
     }
     case "invalid":
       throw new AgentfoldError("invalid-arguments", passage.message);
@@ -100,14 +106,14 @@ function valueOrThrow(passage: Exclude<Passage, { is: "unapproved" }>, name: str
   }
 }
 
-/** Calls a tool with no model and no run. Resolves to the function's own value, or what a hook put in its place. */
+/** Calls a tool with no model and no run. Resolves to its result, or what a hook put in its place. */
 export async function callTool(
   host: CallSetting,
   tool: Tool,
   given: unknown,
   options: OutsideOptions,
 ): Promise<unknown> {
-  const { onStop, approve, asked } = options;
+  const { onStop, approve, asked, keepsValue } = options;
   const { name } = tool.info;
   if (isDeeperThan(given, DEEPEST)) {
     const message = `Invalid arguments for ${name}: they are nested more than ${DEEPEST} levels deep.`;
@@ -122,14 +128,14 @@ export async function callTool(
         invocation.interrupt("cancelled", "The call was cancelled.");
         claim.release();
       });
-    return passCall({ host, invocation, onQueued }, tool, args, stage);
+    return passCall({ host, invocation, onQueued, keepsValue }, tool, args, stage);
   };
   let passage: Passage = asked
     ? { is: "unapproved", arguments: asked }
     : await pass(given, approve ? "new" : "trusted");
   while (passage.is === "unapproved")
     passage = await pass(passage.arguments, "approved", await approve?.(passage.arguments));
-  return valueOrThrow(passage, name);
+  return valueOrThrow(passage, name, keepsValue ? String : host.secrets.mask);
 }
 
 /** For the developer's own code, so no approval is asked. */
@@ -137,7 +143,7 @@ export async function callDirectly(
   setting: CallSetting,
   name: string,
   given: unknown,
-  options: CallOptions,
+  options: CallOptions & Pick<OutsideOptions, "keepsValue">,
 ): Promise<unknown> {
   const { toolbox } = setting;
   const { user = LOCAL.user, signal } = options;

@@ -1,5 +1,6 @@
 // Every call passes through here, whoever makes it: validation, hooks, approval, a place, the function, and hooks again.
-import { messageOf } from "../../core/errors/error.ts";
+import type { HookCall } from "../../core/api/interceptor.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { ToolOutcome } from "../log/entries.ts";
 import type { PipelineHost } from "./call-host.ts";
 import { type HookedCall, type Screened, screenCall, screenResult } from "./hooks/tool-hooks.ts";
@@ -8,6 +9,8 @@ import type { CallSite } from "./run-port.ts";
 import type { ArgumentReader, Arguments } from "./tools/argument-reader.ts";
 import { Interrupted, type Invocation } from "./tools/invoke.ts";
 import { asksForApproval } from "./tools/needs-approval.ts";
+import { toResult } from "./tools/result.ts";
+import { supervise } from "./tools/supervisor.ts";
 import type { Tool } from "./tools/tool.ts";
 import { Wait } from "./wait.ts";
 
@@ -36,8 +39,8 @@ export interface CallMaker {
   /** Runs just before the function, and resolves to false if that is not to start. */
   beforeStart?(tool: Tool, args: Arguments): Promise<boolean>;
   onThrown?(error: unknown): Promise<void>;
-  /** The form in which hooks and the caller get a result. */
-  resultOf?(value: unknown): unknown;
+  /** Whether the caller gets the function's own value, and not masked JSON. */
+  keepsValue?: boolean;
 }
 
 export type Passage =
@@ -63,7 +66,18 @@ const hookedOf = ({ host, invocation }: CallMaker): HookedCall => ({
   hooks: host.hooks,
   invocation,
   timeoutMs: host.limits.toolTimeout,
+  resultBytes: host.limits.resultBytes,
 });
+
+function resultOf({ host, invocation, keepsValue }: CallMaker, name: string, value: unknown, isError = false): unknown {
+  if (keepsValue || value === undefined) return value;
+  // A message has a bound of its own.
+  const mostBytes = isError && typeof value === "string" ? Infinity : host.limits.resultBytes;
+  const convert = (): unknown => toResult(value, mostBytes, host.secrets.mask);
+  if (typeof value !== "object") return convert();
+  // Getters, iterators and toJSON are the tool's code too.
+  return supervise({ source: `tool ${name}`, runId: invocation.context.runId, isRepeatable: true }, convert);
+}
 
 /** Shows `afterTool` a result, which may also be a hook's or a person's answer in the function's place. */
 export async function passResult(
@@ -72,14 +86,27 @@ export async function passResult(
   status: "ok" | "error",
   value: unknown,
 ): Promise<Passage> {
-  const { host, resultOf = (same) => same } = maker;
-  const result = resultOf(value);
-  if (!host.hooks.has("afterTool")) return { is: "done", status, result };
+  const { hooks, log } = maker.host;
+  let result: unknown;
   try {
-    return { is: "done", status, result: resultOf(await screenResult(hookedOf(maker), call, status, result)) };
+    result = resultOf(maker, call.name, value, status === "error");
+  } catch (cause) {
+    const thrown = new AgentfoldError("unusable-result", `${WITHHELD} ${messageOf(cause)}`, { cause });
+    log.warn("A tool's result is too large or cannot be read.", { tool: call.name, runId: maker.site?.run.id });
+    return passError(maker, call, thrown);
+  }
+  if (!hooks.has("afterTool")) return { is: "done", status, result };
+  try {
+    const changed = await screenResult(hookedOf(maker), call, status, result);
+    return { is: "done", status, result: changed === result ? result : resultOf(maker, call.name, changed) };
   } catch (error) {
     return { is: "withheld", error };
   }
+}
+
+async function passError(maker: CallMaker, call: HookCall, thrown: unknown): Promise<Passage> {
+  const passage = await passResult(maker, call, "error", messageOf(thrown));
+  return passage.is === "done" ? { ...passage, thrown } : passage;
 }
 
 async function execute(maker: CallMaker, tool: Tool, reader: ArgumentReader, args: Arguments): Promise<Passage> {
@@ -92,8 +119,7 @@ async function execute(maker: CallMaker, tool: Tool, reader: ArgumentReader, arg
   } catch (thrown) {
     if (thrown instanceof Interrupted) return { is: "interrupted", error: thrown };
     await maker.onThrown?.(thrown);
-    const passage = await passResult(maker, call, "error", messageOf(thrown));
-    return passage.is === "done" ? { ...passage, thrown } : passage;
+    return passError(maker, call, thrown);
   }
   return value instanceof Wait ? { is: "waiting", arguments: args, wait: value } : passResult(maker, call, "ok", value);
 }

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Attachment, FileInfo } from "../../core/api/run.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
-import { toJson } from "../../core/json/to-json.ts";
 import { newId } from "../../core/system/ids.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { decidersFor } from "../access/rules.ts";
@@ -161,8 +160,6 @@ export class StoredCall implements CallMaker {
     await new RunHooks(host, run, this.invocation.context.signal).onError({ code: "tool-failed", message, tool });
   }
 
-  readonly resultOf = (value: unknown): unknown => toJson(value, this.host.secrets.mask);
-
   async #outcome(tool: Tool | undefined): Promise<ToolOutcome | undefined> {
     const { part, started, isPaused, approval, news } = this.#call;
     if (isPaused && news?.resolved && news.opened.callId === part.id && isForPerson(news.opened)) {
@@ -184,7 +181,7 @@ export class StoredCall implements CallMaker {
   #log(passage: Passage, tool?: Tool): ToolOutcome | undefined {
     switch (passage.is) {
       case "done":
-        return { status: passage.status, result: passage.result };
+        return { status: passage.status, result: passage.result ?? null };
       case "invalid":
         return failed(passage.message);
       case "stopped": {

@@ -10,12 +10,15 @@ import type { ModelRun } from "./model-run.ts";
 
 type Trace = Pick<Step, "took" | "sent">;
 
+/** Several times what any model can write in one reply. */
+const LONGEST_ARGUMENTS = 8 * 1024 * 1024;
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 60_000;
 
 function readCall(raw: RawCall, isCutOff: boolean, takenIds: (id: string) => boolean): CallPart {
   const isEmpty = raw.json.trim() === "";
-  let read = raw.problem ? { problem: raw.problem } : readJson(isEmpty && !isCutOff ? "{}" : raw.json);
+  const refusal = raw.json.length > LONGEST_ARGUMENTS ? `is longer than ${LONGEST_ARGUMENTS} characters` : raw.problem;
+  let read = refusal ? { problem: refusal } : readJson(isEmpty && !isCutOff ? "{}" : raw.json);
   if (typeof read.value === "string") read = readJson(read.value);
   const value = read.problem ? undefined : (read.value ?? {});
   const problem = read.problem ?? (isRecord(value) ? undefined : "is not an object");

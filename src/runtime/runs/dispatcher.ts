@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunError } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { timerDelay } from "../../core/time/duration.ts";
+import { supervisor } from "../calls/tools/supervisor.ts";
 import { Conversations } from "../model/conversations.ts";
 import type { Refine } from "../model/output-schema.ts";
 import { prepareWorkspace } from "../store/files.ts";
 import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "../store/store.ts";
 import { ActiveRun } from "./active-run.ts";
+import { failureAfter, hostAfter } from "./crashed-run.ts";
 import { driversWith } from "./drivers.ts";
 import type { Feed } from "./events/feed.ts";
 import { Hub } from "./events/hub.ts";
@@ -19,11 +20,6 @@ import { SessionJournal } from "./session-journal.ts";
 const SWEEP_MS = 500;
 const OUTAGE_REPORT_MS = 10_000;
 const CLAIMED_AT_ONCE = 500;
-
-const CRASH_LOOP: RunError = {
-  code: "crash-loop",
-  message: `The process died, or could not store the run, each of the ${SUSPECT_CRASHES} times that it was recovered, the last time with no other run beside it.`,
-};
 
 /** Whose runs a process carries out: every session's, those of the sessions that it is handed, or none. */
 export type Scope = "all" | "own" | "none";
@@ -264,12 +260,15 @@ export class Dispatcher {
       const { agent } = journal.state.request;
       const host = hostOf(this.#host, agent);
       work.journal = journal;
-      const active = new ActiveRun({ host: host ?? this.#host, run, epoch: lease.epoch, feed, journal, conversation });
+      const usable = hostAfter(lease.crashes, host ?? this.#host);
+      const active = new ActiveRun({ host: usable, run, epoch: lease.epoch, feed, journal, conversation });
       work.loop = new RunLoop(
         active,
         driversWith(() => this.refinements.get(run.id)),
       );
-      if (lease.crashes > SUSPECT_CRASHES) work.loop.fail(CRASH_LOOP);
+      const failure = failureAfter(lease.crashes);
+      if (failure) work.loop.fail(failure);
+      if (lease.crashes) supervisor()?.stayAlert();
       if (!host) work.loop.fail({ code: "not-found", message: `The subagent ${agent} no longer exists.` });
       work.loop.receive(lease.inbox);
       if (this.#isStopping) work.loop.stop();

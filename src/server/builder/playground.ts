@@ -90,7 +90,7 @@ export const call: Behaviour = forAdmins({
         keep: ({ name, mediaType, data }) =>
           trial.files.push({ name, mediaType, data: Buffer.from(data).toString("base64") }),
       });
-      trial.result = toJson(value, secrets.mask);
+      trial.result = value ?? null;
     } catch (error) {
       const code = isAgentfoldError(error) && error.code;
       trial.status = trial.arguments ? "needs-approval" : code === "refused" ? "refused" : "error";

@@ -2,12 +2,14 @@ import type { HookCall } from "../../../core/api/interceptor.ts";
 import { toJson } from "../../../core/json/to-json.ts";
 import type { ArgumentReader, Arguments } from "../tools/argument-reader.ts";
 import type { Invocation } from "../tools/invoke.ts";
+import { toResult } from "../tools/result.ts";
 import type { Hooks } from "./hooks.ts";
 
 export interface HookedCall {
   hooks: Hooks;
   invocation: Invocation;
   timeoutMs: number;
+  resultBytes: number;
 }
 
 export interface Screened {
@@ -19,7 +21,7 @@ export interface Screened {
 
 /** With `isSettled`, the arguments are those that a person approved, and no hook changes them again. */
 export async function screenCall(
-  { hooks, invocation, timeoutMs }: HookedCall,
+  { hooks, invocation, timeoutMs, resultBytes }: HookedCall,
   call: HookCall,
   reader: ArgumentReader,
   isSettled = false,
@@ -28,7 +30,7 @@ export async function screenCall(
   const subject = (): HookCall => ({ name: call.name, arguments: structuredClone(screened.arguments) });
   await hooks.run("beforeTool", invocation, timeoutMs, subject, (changes) => {
     if (changes.arguments && !isSettled) {
-      const read = reader.read(toJson(changes.arguments));
+      const read = reader.read(toJson(changes.arguments, undefined, resultBytes));
       if (read.problem !== undefined) throw new Error(`it returned invalid arguments: ${read.problem}.`);
       screened.arguments = read.arguments;
     }
@@ -41,7 +43,7 @@ export async function screenCall(
 
 /** Resolves to the result that takes the place of `result`, or to `result` itself. */
 export async function screenResult(
-  { hooks, invocation, timeoutMs }: HookedCall,
+  { hooks, invocation, timeoutMs, resultBytes }: HookedCall,
   call: HookCall,
   status: "ok" | "error",
   result: unknown,
@@ -50,7 +52,7 @@ export async function screenResult(
   const subject = (): HookCall & { status: typeof status; result: unknown } => ({
     ...structuredClone(call),
     status,
-    result: toJson(current),
+    result: toResult(current, resultBytes),
   });
   await hooks.run("afterTool", invocation, timeoutMs, subject, (changes) => {
     if (changes.result !== undefined) current = changes.result;

@@ -9,9 +9,8 @@ import { type Activity, supervise } from "./supervisor.ts";
 import type { Tool } from "./tool.ts";
 
 /** What runs. */
-export type Code = Pick<Activity, "source" | "place" | "isRepeatable">;
+type Code = Pick<Activity, "source" | "place" | "isRepeatable">;
 
-const RUNTIME: Code = { source: "the project's code" };
 /** The timer that threw may have been the one to end the call, or may not matter to it. */
 const STRAY_GRACE_MS = 1000;
 const STRAY = "A timer or listener of this call threw an exception, and the call did not end.";
@@ -58,7 +57,7 @@ export class Invocation {
   }
 
   /** Settles with `work`, or rejects with `Interrupted` as soon as the time is up or `interrupt` is called. */
-  async within<Value>(timeoutMs: number, work: () => Value | Promise<Value>, code: Code = RUNTIME): Promise<Value> {
+  async within<Value>(timeoutMs: number, work: () => Value | Promise<Value>, code: Code): Promise<Value> {
     if (this.#interruption) throw this.#interruption;
     const deadline = performance.now() + timeoutMs;
     const timers: NodeJS.Timeout[] = [];

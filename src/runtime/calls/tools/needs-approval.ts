@@ -19,7 +19,10 @@ export async function asksForApproval(
   // The predicate cannot be shown a default that only the function will compute.
   if (computedDefaults?.some((path) => isLeftOut(args, path))) return true;
   try {
-    return (await invocation.within(timeoutMs, () => approval(reader.revive(args), invocation.context))) !== false;
+    const work = (): unknown => approval(reader.revive(args), invocation.context);
+    return (
+      (await invocation.within(timeoutMs, work, { source: `approval of ${info.name}`, isRepeatable: true })) !== false
+    );
   } catch (error) {
     log.warn("An approval predicate failed, so the call asks.", { tool: info.name, at: framesOf(error) });
     return true;
