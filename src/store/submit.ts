@@ -61,23 +61,24 @@ async function hasWorkAhead(tx: Transaction, { key, open_run, wake_at }: Session
   return (await tx.all(sql, now, key)).length > 0 || !!open_run || (wake_at ?? Infinity) <= now;
 }
 
-async function touchSession(
+function touchSession(
   tx: Transaction,
   { deployment, abilities }: Identity,
   run: NewRun,
   found: SessionRow | undefined,
   holder: string | null,
   now: number,
-): Promise<number> {
+): number {
   const { sessionId, caller, request } = run;
   const [openRun, isBackground] = [holder && run.id, Number(run.isBackground)];
   const title = run.isAside || (found && !found.is_untitled) ? "" : titleOf(request);
   if (!found) {
     const sql = `INSERT INTO sessions (key, id, owner, tenant, title, created_at, updated_at, open_run, holder, epoch, is_background,
-      deployment, abilities, format) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ${FORMAT}) RETURNING key`;
+      deployment, abilities, format) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ${FORMAT})`;
+    const key = newSessionKey();
     const tenant = caller.user.tenant ?? null;
     const values = [
-      newSessionKey(),
+      key,
       sessionId,
       caller.owner,
       tenant,
@@ -90,7 +91,8 @@ async function touchSession(
       deployment,
       abilities,
     ];
-    return ((await tx.get(sql, ...values)) as SessionRow).key;
+    tx.run(sql, ...values);
+    return key;
   }
   if (found.format < FORMAT) raiseFormat(tx, found.key);
   if (title) tx.run("UPDATE sessions SET title = ? WHERE key = ?", title, found.key);
@@ -131,10 +133,10 @@ export async function submit(
   if (!startsNow) await checkRoomInQueue(tx, found, options);
   if (run.uploads.length) await checkRoomForFiles(tx, caller, run.uploads, options);
 
-  const session = await touchSession(tx, self, run, found, startsNow ? holders.enlist() : null, now);
+  const position = startsNow && found ? await nextPosition(tx, found.key) : 1;
+  const session = touchSession(tx, self, run, found, startsNow ? holders.enlist() : null, now);
   for (const file of run.uploads) insertFile(tx, file, caller);
   for (const file of filesOf(request)) linkFile(tx, session, file.id);
-  const position = startsNow && found ? await nextPosition(tx, session) : 1;
   const status = startsNow ? "running" : "queued";
   tx.run(
     `INSERT INTO runs (id, session, agent, parent, owner, caller, status, request, idempotency_key, is_background,
@@ -157,8 +159,9 @@ export async function submit(
   );
   const record: RunRecord = { id, session, sessionId: withoutSideMark(sessionId), caller, status, startAt };
   if (!startsNow) {
-    tx.run("UPDATE counters SET queued = queued + 1");
     if (!found?.open_run) await scheduleQueue(tx, session);
+    // Last, so that the row which all nodes need is locked only with the commit.
+    tx.run("UPDATE counters SET queued = queued + 1");
     tx.touch(session);
     return { run: record };
   }
