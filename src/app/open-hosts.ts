@@ -4,6 +4,7 @@ import type { AgentDefinition } from "../core/config/definition.ts";
 import { resolveLimits, resolveSettings } from "../core/config/resolve-settings.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
+import { followProxyVariables } from "../core/system/proxy.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import { startServices } from "../runtime/calls/tools/services.ts";
@@ -62,6 +63,7 @@ async function openHost(
 
 /** The root agent's host. A subagent takes from the folders above it their guards and, having none, their services. */
 export async function openHosts(root: AgentDefinition, commons: Commons, lentServices: unknown): Promise<Opened> {
+  await followProxyVariables();
   const subagents: Host["subagents"] = new Map();
   const family = { subagents, telemetry: new Telemetry() };
   const top = await openHost(root, commons, family, lentServices);

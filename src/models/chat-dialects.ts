@@ -3,7 +3,7 @@ import { nearestEffort } from "./reasoning.ts";
 
 /** Where providers of the chat-completions format differ. */
 export interface Dialect {
-  /** Whether usage has to be asked for. Mistral sends it unasked and refuses the field. */
+  /** Whether usage has to be asked for. Groq and Mistral send it unasked, and Mistral refuses the field. */
   asksForUsage: boolean;
   seedField: string;
   takesTopK: boolean;
@@ -32,6 +32,7 @@ const COMPATIBLE: Dialect = {
 const DIALECTS: Record<string, Dialect> = {
   groq: {
     ...COMPATIBLE,
+    asksForUsage: false,
     takesTopK: false,
     reasoningOption: (effort) => ({ reasoning_effort: nearestEffort(effort, ["none", "low", "medium", "high"]) }),
   },

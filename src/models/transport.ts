@@ -43,7 +43,11 @@ export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<I
       response = incoming;
       resolve(incoming);
     });
-    const fail = (error: Error): void => void (response ?? request).destroy(error);
+    const fail = (error: Error): void => {
+      (response ?? request).destroy(error);
+      // A request that still waits for its proxy would report nothing.
+      reject(unavailable(error, url));
+    };
     const abort = (): void => fail(new Error("aborted"));
     signal?.addEventListener("abort", abort);
     request.on("close", () => signal?.removeEventListener("abort", abort));

@@ -11,6 +11,7 @@ import { MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import type { Log } from "../core/api/run.ts";
 import { otelSetting, type Providers, type Signal } from "./open-tracing.ts";
+import { type ProxyOptions, proxyOptions } from "./proxy.ts";
 
 export { OtelTracing } from "./tracing.ts";
 
@@ -19,16 +20,21 @@ interface Exporter {
 }
 
 /** The exporter for the signal's protocol. It warns once for each outage. */
-function exporterOf<Some extends Exporter>(signal: Signal, kinds: Record<string, new () => Some>, log: Log) {
-  const protocol =
-    otelSetting(`EXPORTER_OTLP_${signal}_PROTOCOL`) ?? otelSetting("EXPORTER_OTLP_PROTOCOL") ?? "http/protobuf";
+function exporterOf<Some extends Exporter>(
+  signal: Signal,
+  kinds: Record<string, new (options?: ProxyOptions) => Some>,
+  log: Log,
+) {
+  const setting = (name: string): string | undefined =>
+    otelSetting(`EXPORTER_OTLP_${signal}_${name}`) ?? otelSetting(`EXPORTER_OTLP_${name}`);
+  const protocol = setting("PROTOCOL") ?? "http/protobuf";
   const Kind = Object.entries(kinds).find(([name]) => name === protocol.toLowerCase())?.[1];
   const what = signal.toLowerCase();
   if (!Kind) {
     const advice = "Use http/protobuf or http/json, which a collector takes on port 4318.";
     return void log.warn(`No ${what} are exported, because the OTLP protocol is "${protocol}". ${advice}`);
   }
-  const exporter = new Kind();
+  const exporter = new Kind(proxyOptions(setting));
   const send = exporter.export.bind(exporter);
   let isDown = false;
   exporter.export = (items, done) =>

@@ -8,6 +8,7 @@ import { type BuildCache, readRecord } from "../../compiler/output/state.ts";
 import { BuildError } from "../../compiler/project/report.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { followProxyVariables } from "../../core/system/proxy.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import { loadTools } from "../../runtime/calls/tools/load-tools.ts";
 import { enterProject } from "../project.ts";
@@ -72,6 +73,7 @@ async function checkAgents(
 ): Promise<Finding[]> {
   const { env } = setup;
   const secrets = new Secrets(env);
+  await followProxyVariables();
   const { definition: root } = await enterProject(setup);
   const agents = [root, ...Object.values(root.subagents ?? {})];
   const code = await Promise.all(agents.map(loadTools)).then(

@@ -6,6 +6,7 @@ import net from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import type { AllowedHost } from "../../core/config/allowed-host.ts";
+import { proxyFor } from "../../core/system/proxy.ts";
 import { mayConnect, withoutBrackets } from "./address-guard.ts";
 
 export interface DownloadRules {
@@ -34,6 +35,16 @@ const DECODERS = new Map<string, () => Transform>([
 
 const resolveWithSystem = (host: string): Promise<LookupAddress[]> => dns.lookup(host, { all: true });
 
+/** The proxy is asked for an address that was checked, and never for the name, which it could resolve otherwise. */
+async function throughProxy(url: URL, addresses: LookupAddress[]): Promise<http.RequestOptions | undefined> {
+  if (!proxyFor(url)) return undefined;
+  const { address, family } = addresses.find(({ family }) => family === 4) ?? (addresses[0] as LookupAddress);
+  const proxy = proxyFor(Object.assign(new URL(url), { hostname: family === 6 ? `[${address}]` : address }));
+  if (!proxy) return undefined;
+  const { Tunnel } = await import("../../core/system/proxy-tunnel.ts");
+  return { agent: new Tunnel(proxy), hostname: address, headers: { ...HEADERS, host: url.host, connection: "close" } };
+}
+
 async function get(
   url: URL,
   { allowed, signal, resolve = resolveWithSystem }: DownloadRules,
@@ -45,13 +56,14 @@ async function get(
   const addresses = found.filter(({ address }) => mayConnect(url, address, allowed));
   const [first] = addresses;
   if (!first) throw new Error(`${url.host} is not a public address, and is not among those that this agent may fetch.`);
+  const proxied = await throughProxy(url, addresses);
   signal.throwIfAborted();
   // The socket gets only the addresses that were checked: a second look-up could answer otherwise.
   const lookup: net.LookupFunction = (_host, { all }, done) =>
     setImmediate(() => (all ? done(null, addresses) : done(null, first.address, first.family)));
   return new Promise((answered, failed) => {
-    // With no shared agent, there is no proxy and no socket that someone else connected.
-    const options = { agent: false, lookup, signal, headers: HEADERS };
+    // With no shared agent, there is no socket that someone else connected.
+    const options = { agent: false, lookup, signal, headers: HEADERS, ...proxied };
     const request = (url.protocol === "https:" ? https : http).get(url, options, answered);
     // When several addresses all fail, the error has a code and no message.
     request.on("error", ({ message, code }: NodeJS.ErrnoException) =>

@@ -1,0 +1,46 @@
+// Loaded only if a proxy is set.
+import http, { type ClientRequest } from "node:http";
+import https from "node:https";
+import net from "node:net";
+import { Agent, type AgentConnectOpts } from "agent-base";
+import { HttpProxyAgent } from "http-proxy-agent";
+import { getGlobalDispatcher, ProxyAgent, setGlobalDispatcher } from "undici";
+import { proxyFor } from "./proxy.ts";
+import { Tunnel } from "./proxy-tunnel.ts";
+
+function oneForEach<Made>(make: (proxy: URL) => Made): (proxy: URL) => Made {
+  const made = new Map<string, Made>();
+  return (proxy) => made.get(proxy.href) ?? (made.set(proxy.href, make(proxy)).get(proxy.href) as Made);
+}
+
+const tunnelTo = oneForEach((proxy) => new Tunnel(proxy));
+const relayTo = oneForEach((proxy) => new HttpProxyAgent(proxy, { keepAlive: true }));
+// Many proxies open a tunnel only to port 443.
+const dispatcherTo = oneForEach((proxy) => new ProxyAgent({ uri: proxy.href, proxyTunnel: false }));
+
+/** Hands each request to its proxy's agent, or to the one that it would have had. */
+class Router extends Agent {
+  readonly #direct: http.Agent;
+
+  constructor(direct: http.Agent, protocol: string) {
+    super({ keepAlive: true });
+    this.#direct = direct;
+    this.protocol = protocol;
+  }
+
+  connect(_request: ClientRequest, { host = "localhost", port, secureEndpoint }: AgentConnectOpts): http.Agent {
+    const proxy = proxyFor(new URL(`${this.protocol}//${net.isIPv6(host) ? `[${host}]` : host}:${port}`));
+    return proxy ? (secureEndpoint ? tunnelTo : relayTo)(proxy) : this.#direct;
+  }
+}
+
+export function replaceDefaults(): void {
+  http.globalAgent = new Router(http.globalAgent, "http:");
+  https.globalAgent = new Router(https.globalAgent, "https:") as http.Agent as https.Agent;
+  setGlobalDispatcher(
+    getGlobalDispatcher().compose((direct) => (options, handler) => {
+      const proxy = proxyFor(new URL(options.origin ?? ""));
+      return proxy ? dispatcherTo(proxy).dispatch(options, handler) : direct(options, handler);
+    }),
+  );
+}

@@ -1,0 +1,42 @@
+import type { ClientRequest } from "node:http";
+import type { Socket } from "node:net";
+import tls from "node:tls";
+import type { AgentConnectOpts } from "agent-base";
+import { HttpsProxyAgent } from "https-proxy-agent";
+
+const OPENING_MS = 30_000;
+
+/** Connects through a proxy. Its base class would wait for ever, and pass off the proxy's refusal as the server's. */
+export class Tunnel extends HttpsProxyAgent<string> {
+  readonly #certificates: tls.SecureContextOptions;
+
+  /** The certificates are for the server behind the proxy. */
+  constructor(proxy: URL, certificates: tls.SecureContextOptions = {}) {
+    super(proxy, { keepAlive: true });
+    this.#certificates = certificates;
+  }
+
+  override connect(request: ClientRequest, given: AgentConnectOpts): Promise<Socket> {
+    // A server that has only an address would otherwise be checked against the proxy's name.
+    const name = (given.secureEndpoint && given.servername) || (given.host ?? "");
+    const checkServerIdentity = (_: string, certificate: tls.PeerCertificate): Error | undefined =>
+      tls.checkServerIdentity(name, certificate);
+    const options = { checkServerIdentity, ...given, ...this.#certificates } as AgentConnectOpts;
+    return new Promise((resolve, reject) => {
+      let hasFailed = false;
+      const fail = (problem: string): void => {
+        hasFailed = true;
+        reject(new Error(`the proxy ${this.proxy.host} ${problem}`));
+      };
+      const timer = setTimeout(fail, OPENING_MS, "did not answer").unref();
+      request.once("proxyConnect", ({ statusCode }) => statusCode === 200 || fail(`answered ${statusCode}`));
+      super
+        .connect(request, options)
+        .then(
+          (socket) => (hasFailed ? socket.destroy() : resolve(socket)),
+          ({ message, code }) => fail(`could not be reached (${message || code})`),
+        )
+        .finally(() => clearTimeout(timer));
+    });
+  }
+}
