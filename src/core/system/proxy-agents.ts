@@ -5,8 +5,9 @@ import net from "node:net";
 import { Agent, type AgentConnectOpts } from "agent-base";
 import { HttpProxyAgent } from "http-proxy-agent";
 import { getGlobalDispatcher, ProxyAgent, setGlobalDispatcher } from "undici";
-import { proxyFor } from "./proxy.ts";
 import { Tunnel } from "./proxy-tunnel.ts";
+
+type ProxyFor = (url: URL) => URL | undefined;
 
 function oneForEach<Made>(make: (proxy: URL) => Made): (proxy: URL) => Made {
   const made = new Map<string, Made>();
@@ -21,22 +22,24 @@ const dispatcherTo = oneForEach((proxy) => new ProxyAgent({ uri: proxy.href, pro
 /** Hands each request to its proxy's agent, or to the one that it would have had. */
 class Router extends Agent {
   readonly #direct: http.Agent;
+  readonly #proxyFor: ProxyFor;
 
-  constructor(direct: http.Agent, protocol: string) {
+  constructor(direct: http.Agent, protocol: string, proxyFor: ProxyFor) {
     super({ keepAlive: true });
     this.#direct = direct;
+    this.#proxyFor = proxyFor;
     this.protocol = protocol;
   }
 
   connect(_request: ClientRequest, { host = "localhost", port, secureEndpoint }: AgentConnectOpts): http.Agent {
-    const proxy = proxyFor(new URL(`${this.protocol}//${net.isIPv6(host) ? `[${host}]` : host}:${port}`));
+    const proxy = this.#proxyFor(new URL(`${this.protocol}//${net.isIPv6(host) ? `[${host}]` : host}:${port}`));
     return proxy ? (secureEndpoint ? tunnelTo : relayTo)(proxy) : this.#direct;
   }
 }
 
-export function replaceDefaults(): void {
-  http.globalAgent = new Router(http.globalAgent, "http:");
-  https.globalAgent = new Router(https.globalAgent, "https:") as http.Agent as https.Agent;
+export function replaceDefaults(proxyFor: ProxyFor): void {
+  http.globalAgent = new Router(http.globalAgent, "http:", proxyFor);
+  https.globalAgent = new Router(https.globalAgent, "https:", proxyFor) as http.Agent as https.Agent;
   setGlobalDispatcher(
     getGlobalDispatcher().compose((direct) => (options, handler) => {
       const proxy = proxyFor(new URL(options.origin ?? ""));

@@ -58,7 +58,7 @@ export async function followProxyVariables(): Promise<void> {
   if (!hasProxy()) return;
   // Once for the process, in which a command and the app that it loads each have a copy of this module.
   if (!Reflect.has(globalThis, INSTALLED)) {
-    const installing = import("./proxy-agents.ts").then(({ replaceDefaults }) => replaceDefaults());
+    const installing = import("./proxy-agents.ts").then(({ replaceDefaults }) => replaceDefaults(proxyFor));
     Reflect.set(globalThis, INSTALLED, installing);
   }
   await Reflect.get(globalThis, INSTALLED);
