@@ -6,11 +6,14 @@ import { BURST, CLIENTS, messageFor, nowMicroseconds, verifyAnswer } from "./wor
 
 // Order ids double as session ids, so they must not repeat in a store that outlives this process.
 const ORDER_PREFIX = `o${randomBytes(3).toString("hex")}`;
+// Events that follow one another this closely reach the reader as one.
+const SAME_LOT_MICROSECONDS = 1000;
 let ordersPlaced = 0;
 
 /**
  * One verified turn. `turn(http, { sessionId, message, onText })` speaks the subject's protocol.
- * Returns the latency beyond the model's own streaming time, and how long each delta took to get through.
+ * Returns the latency beyond the model's own streaming time, how long each delta took to get through, and in how many lots
+ * the text came.
  */
 export async function runTurn({ turn, http, deltas = BURST.deltas, sessionId }) {
   const orderId = ORDER_PREFIX + (ordersPlaced++).toString(36);
@@ -31,7 +34,8 @@ export async function runTurn({ turn, http, deltas = BURST.deltas, sessionId }) 
     while (arrivals[arrival].end < end) arrival++;
     return (arrivals[arrival].at - at) / 1000;
   });
-  return { orderId, addedMs: (elapsed - (sent.at(-1).at - sent[0].at)) / 1000, heldMs };
+  const lots = arrivals.filter(({ at }, index) => !index || at - arrivals[index - 1].at > SAME_LOT_MICROSECONDS).length;
+  return { orderId, lots, addedMs: (elapsed - (sent.at(-1).at - sent[0].at)) / 1000, heldMs };
 }
 
 /**
@@ -64,6 +68,7 @@ export async function driveLoad({ turn, port, script = BURST, clients = CLIENTS,
     turns: results.length,
     seconds: (performance.now() - startedAt) / 1000,
     addedMs: results.map(({ addedMs }) => addedMs),
+    lots: results.map(({ lots }) => lots),
     heldMs: results.flatMap(({ heldMs }) => heldMs),
   };
 }

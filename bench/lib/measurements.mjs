@@ -50,7 +50,7 @@ export async function measureStart({ subject, model, idleSeconds }) {
 export async function measureLoad({ subject, model, server, script, ...load }) {
   await model.configure(script);
   const cpuBefore = server.cpuMs();
-  const { turns, seconds, addedMs, heldMs } = await driveLoad({
+  const { turns, seconds, addedMs, heldMs, lots } = await driveLoad({
     turn: subject.turn,
     port: server.port,
     script,
@@ -66,6 +66,8 @@ export async function measureLoad({ subject, model, server, script, ...load }) {
     turnsPerSecond: turns / seconds,
     addedP50Ms: percentile(addedMs, 0.5),
     addedP99Ms: percentile(addedMs, 0.99),
+    lotsPerTurn: lots.reduce((sum, count) => sum + count, 0) / turns,
+    heldP50Ms: percentile(heldMs, 0.5),
     heldP99Ms: percentile(heldMs, 0.99),
     heldMaxMs: percentile(heldMs, 1),
     modelCallsPerTurn: requests / turns,

@@ -1,4 +1,5 @@
 // The order and length of the measurements for one subject.
+import { measureFormats } from "./formats.mjs";
 import { measureBuild, measureInstall, measureLoad, measureStart } from "./measurements.mjs";
 import { startProject } from "./project.mjs";
 import { repeat } from "./statistics.mjs";
@@ -46,5 +47,11 @@ export async function measureSubject(subject, model, plan) {
   figures.start = await repeat(plan.rounds, () => measureStart({ subject, model, idleSeconds: plan.idleSeconds }));
 
   announce("load");
-  return { ...figures, ...(await measureUnderLoad(subject, model, plan)) };
+  Object.assign(figures, await measureUnderLoad(subject, model, plan));
+
+  if (subject.formats) {
+    announce("formats");
+    figures.formatRatios = await measureFormats(subject, model, plan);
+  }
+  return figures;
 }

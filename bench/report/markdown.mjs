@@ -10,6 +10,8 @@ const ROWS = [
   ["Added latency p99, burst, ms", "burst", "addedP99Ms"],
   ["Added latency p50, paced, ms", "paced", "addedP50Ms"],
   ["Added latency p99, paced, ms", "paced", "addedP99Ms"],
+  ["Lots for 50 deltas, paced", "paced", "lotsPerTurn"],
+  ["Delta held p50, paced, ms", "paced", "heldP50Ms"],
   ["Delta held p99, paced, ms", "paced", "heldP99Ms"],
   ["Delta held max, paced, ms", "paced", "heldMaxMs"],
   ["Start to first turn, s", "start", "seconds"],
@@ -44,14 +46,14 @@ function figuresTable(subjects) {
 }
 
 function targetsTable(targets) {
-  const rows = targets.map(({ measure, against, unit, target, reached, verdict }) => [
+  const rows = targets.map(({ measure, against, unit, target, isCeiling, reached, verdict }) => [
     measure,
     against ?? "",
-    `${against ? "at least" : "at most"} ${target}${unit}`,
+    `${isCeiling ? "at most" : "at least"} ${target}${unit}`,
     formatNumber(reached) + unit,
     verdict,
   ]);
-  return table(["Target", "Best rival", "Needed", "Reached", "Verdict"], rows);
+  return table(["Target", "Against", "Needed", "Reached", "Verdict"], rows);
 }
 
 function distanceFromFloor(subjects) {
@@ -71,7 +73,7 @@ export function renderMarkdown({ machine, plan, subjects, targets }) {
     measured.length > 0 && figuresTable(measured),
     distanceFromFloor(measured),
     targets.length > 0 && targetsTable(targets),
-    targets.length > 0 && `bench/wide.mjs measures the other targets: ${TARGETS_NOT_COVERED.join("; ")}.`,
+    targets.length > 0 && `Other scripts measure the other targets: ${TARGETS_NOT_COVERED.join("; ")}.`,
     ...failures.map(({ label, error }) => `**${label} failed:** ${error.split("\n")[0]}`),
   ]
     .filter(Boolean)

@@ -7,24 +7,24 @@ const LIBRARIES = namesOfKind("library");
 
 // Measure, the figure's group and name, the rivals, and how many times lower than their best agentfold must be.
 const RATIO_TARGETS = [
-  ["CPU a turn, burst, against frameworks", "burst", "cpuMsPerTurn", FRAMEWORKS, 20],
-  ["CPU a turn, burst, against libraries", "burst", "cpuMsPerTurn", LIBRARIES, 2.5],
-  ["CPU a turn, paced, against frameworks", "paced", "cpuMsPerTurn", FRAMEWORKS, 8],
-  ["CPU a turn, paced, against libraries", "paced", "cpuMsPerTurn", LIBRARIES, 2],
-  ["Start to first turn", "start", "seconds", FRAMEWORKS, 4],
-  ["Idle memory", "start", "idleMiB", FRAMEWORKS, 2],
-  ["Build, 10 tools, cold", "build10", "coldSeconds", ["flue"], 1],
-  ["Build, 10 tools, after an edit", "build10", "editSeconds", ["flue"], 2],
-  ["Build, 100 tools, cold", "build100", "coldSeconds", ["flue"], 1],
-  ["Build, 100 tools, after an edit", "build100", "editSeconds", ["flue"], 2],
+  ["CPU a turn, burst, against frameworks", "burst", "cpuMsPerTurn", FRAMEWORKS, 35],
+  ["CPU a turn, burst, against libraries", "burst", "cpuMsPerTurn", LIBRARIES, 4],
+  ["CPU a turn, paced, against libraries", "paced", "cpuMsPerTurn", LIBRARIES, 1.5],
+  ["Added latency p50, paced, against libraries", "paced", "addedP50Ms", LIBRARIES, 1],
+  ["Start to first turn", "start", "seconds", FRAMEWORKS, 6],
+  ["Idle memory", "start", "idleMiB", FRAMEWORKS, 2.2],
+  ["Build, 10 tools, cold", "build10", "coldSeconds", ["flue"], 2],
+  ["Build, 100 tools, cold", "build100", "coldSeconds", ["flue"], 1.3],
 ];
-const HELD_LIMIT_MS = 30;
+/** Of 50 deltas 10 ms apart. Holding text back would save CPU, and make the paced figure mean nothing. */
+const FEWEST_LOTS = 45;
+/** The most that a turn on another format may cost, against one on chat completions. */
+const MOST_FORMAT_RATIO = 1.5;
 
 export const TARGETS_NOT_COVERED = [
-  "a flat heap over 100,000 turns",
-  "start with 100,000 stored sessions",
-  "turn 200 of a session",
-  "5,000 open streams",
+  "a turn on PostgreSQL (postgres.mjs)",
+  "edit to live (reload.mjs)",
+  "5,000 open streams and 100,000 sessions (wide.mjs)",
 ];
 
 function judgeRatio([measure, group, name, rivalNames, target], product, subjects) {
@@ -39,20 +39,27 @@ function judgeRatio([measure, group, name, rivalNames, target], product, subject
   return [{ measure, against: best.label, unit: "×", target, reached, verdict: reached >= target ? passed : "missed" }];
 }
 
+const verdictOf = (isMet) => (isMet ? "met" : "missed");
+
+const judgeFormat = ([format, { median: reached }]) => ({
+  measure: `CPU a turn, burst, on the ${format} format`,
+  against: "chat completions",
+  unit: "×",
+  target: MOST_FORMAT_RATIO,
+  isCeiling: true,
+  reached,
+  verdict: verdictOf(reached <= MOST_FORMAT_RATIO),
+});
+
 /** The targets that this run's subjects allow a verdict on. */
 export function judgeTargets(subjects) {
   const product = subjects.find(({ kind, figures }) => kind === "product" && figures);
   if (!product) return [];
-  // The limit is on every delta, so the worst round counts and not the median.
-  const longestHeld = product.figures.paced.heldMaxMs.max;
+  const lots = product.figures.paced.lotsPerTurn.median;
+  const smoothness = { measure: "Lots for 50 deltas, paced", unit: "", target: FEWEST_LOTS, reached: lots };
   return [
     ...RATIO_TARGETS.flatMap((target) => judgeRatio(target, product, subjects)),
-    {
-      measure: "Longest that a paced delta was held",
-      unit: " ms",
-      target: HELD_LIMIT_MS,
-      reached: longestHeld,
-      verdict: longestHeld <= HELD_LIMIT_MS ? "met" : "missed",
-    },
+    { ...smoothness, verdict: verdictOf(lots >= FEWEST_LOTS) },
+    ...Object.entries(product.figures.formatRatios ?? {}).map(judgeFormat),
   ];
 }

@@ -20,6 +20,8 @@ import relay from "./relay/subject.mjs";
  * @property {string[]} start Arguments to node. The server gets PORT, HOST and MODEL_URL.
  * @property {string[]} [dev] Like `start`, for the server that reloads.
  * @property {Record<string, string>} [env]
+ * @property {{ names: string[], files: Record<string, string> }} [formats] Other wire formats, and the sources with which
+ *   MODEL_FORMAT chooses one.
  * @property {number} [warmUpFactor]
  * @property {(http: object, turn: { sessionId: string, message: string, onText: Function }) => Promise<void>} turn
  */

@@ -6,6 +6,13 @@ providers:
   local: { type: openai-compatible, baseUrl: "\${env.MODEL_URL}" }
 `;
 
+const FORMATS = ["anthropic", "openai", "google"];
+const providerOf = (type) => `  ${type}: { baseUrl: "\${env.MODEL_URL}", apiKeyEnv: MODEL_KEY }\n`;
+const ANY_FORMAT = `name: bench
+model: \${env.MODEL_FORMAT}/bench
+providers:
+${["openai-compatible", ...FORMATS].map(providerOf).join("")}`;
+
 export default {
   name: "agentfold",
   label: "agentfold",
@@ -18,6 +25,7 @@ export default {
   start: [".build/app/app.mjs"],
   dev: ["node_modules/.bin/agentfold", "dev"],
   env: { AGENTFOLD_DATA: ".data" },
+  formats: { names: FORMATS, files: { "Agent.yaml": ANY_FORMAT } },
 
   files: () => ({ "instructions.md": INSTRUCTIONS, "Agent.yaml": SETTINGS }),
 
