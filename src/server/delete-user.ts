@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import { notFound } from "../core/errors/refusals.ts";
 import { maySee, ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
-import { deleteUser } from "../runtime/runs/users.ts";
 import { behaviour } from "./route.ts";
 
 export const userDeletion = behaviour({
@@ -15,7 +14,7 @@ export const userDeletion = behaviour({
     const isSelf = owner === caller.owner;
     // Whoever can sign in again would otherwise get a new day's allowance.
     const keepsSpending = isSelf && Number.isFinite(host.limits.userTokensPerDay);
-    if (!(await deleteUser(host.store, deletions, owner, { keepsSpending })) && !isSelf) throw notFound("user");
+    if (!(await deletions.deleteUser(owner, { keepsSpending })) && !isSelf) throw notFound("user");
     host.log.info("user deleted", { by: isSelf ? "themself" : caller.owner });
     return { status: 204 };
   },

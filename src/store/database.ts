@@ -39,6 +39,8 @@ export interface SearchIndex {
   /** Call these before the session's rows change. */
   retitle(tx: Transaction, session: SessionKey, title: string): Promise<void>;
   remove(tx: Transaction, sessions: SessionKey[]): Promise<void>;
+  /** Deletes rows of the log whose sessions have been removed. Resolves to false if some are left for another call. */
+  deleteFromLog(tx: Transaction, ids: number[]): Promise<boolean>;
   /** A query for the keys of the sessions that match, and its value. */
   matching(search: string): Promise<[sql: string, value: string]>;
 }

@@ -2,7 +2,7 @@
 // id that says nothing: a random one, or else a digest.
 import { createHash } from "node:crypto";
 import type { SessionKey } from "../runtime/store/store.ts";
-import type { Reader, Transaction } from "./database.ts";
+import type { Transaction } from "./database.ts";
 
 export type DeletionKind = "session" | "user" | "note" | "credential" | "sign-in" | "routine" | "token";
 
@@ -28,6 +28,3 @@ export function recordSessionDeletion(tx: Transaction, session: SessionKey): voi
   const values = `SELECT 'session', ${SESSION_IDENTITY}, CAST(? AS BIGINT) FROM sessions WHERE key = ?`;
   tx.run(`${INSERT} ${values} ${OR_RENEW}`, Date.now(), session);
 }
-
-export const wasDeleted = async (db: Reader, session: SessionKey): Promise<boolean> =>
-  !!(await db.get(`SELECT 1 FROM deletions WHERE ${SESSION_DELETION}`, `${session}`));

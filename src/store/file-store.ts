@@ -3,9 +3,15 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import type { FileLimits, FileStore, SessionKey, StoredFile } from "../runtime/store/store.ts";
 import type { Database, Transaction } from "./database.ts";
+import { fitting } from "./pieces.ts";
 import { lockSession, withinReach } from "./rows.ts";
 
 const UNUSED_UPLOAD_MS = 24 * 60 * 60_000;
+const FILES_AT_ONCE = 100;
+
+/** Not so for the files of a deleted session, whose rows go a little later. */
+const IS_KEPT = `(EXISTS (SELECT 1 FROM unused_uploads WHERE file = files.id)
+  OR EXISTS (SELECT 1 FROM session_files JOIN sessions ON key = session WHERE file = files.id))`;
 
 /** What a file counts for beyond its size, so that empty ones are not free. */
 const ROW_BYTES = 1024;
@@ -63,22 +69,45 @@ async function deleteIfUnused(tx: Transaction, file: string): Promise<void> {
   if (deleted) addToTotal(tx, deleted.owner, -deleted.size - ROW_BYTES);
 }
 
-export async function unlinkFiles(tx: Transaction, session: SessionKey): Promise<void> {
-  const sql = "DELETE FROM session_files WHERE session = ? RETURNING file";
-  for (const { file } of await tx.all<{ file: string }>(sql, session)) await deleteIfUnused(tx, file);
-}
-
-export async function deleteUnusedUploads(tx: Transaction): Promise<void> {
-  const sql = "DELETE FROM unused_uploads WHERE created_at < ? RETURNING file";
-  for (const { file } of await tx.all<{ file: string }>(sql, Date.now() - UNUSED_UPLOAD_MS))
+/** One piece of the work. Resolves to whether there were any. */
+export async function unlinkSomeFiles(tx: Transaction, sessions: SessionKey[]): Promise<boolean> {
+  const sql = `SELECT session, file, coalesce(size, 0) AS size FROM session_files LEFT JOIN files ON id = file
+    WHERE session = ANY(?) LIMIT ${FILES_AT_ONCE}`;
+  const links = await tx.all<{ session: SessionKey; file: string; size: number }>(sql, sessions);
+  for (const { session, file } of fitting(links)) {
+    tx.run("DELETE FROM session_files WHERE session = ? AND file = ?", session, file);
     await deleteIfUnused(tx, file);
+  }
+  return links.length > 0;
 }
 
-/** Resolves to whether there were any. A file that someone else's session uses, such as an admin's fork, becomes theirs. */
-export async function deleteFilesOf(tx: Transaction, owner: string): Promise<boolean> {
-  const files = await tx.all<{ id: string; size: number }>("SELECT id, size FROM files WHERE owner = ?", owner);
-  for (const { id, size } of files) {
+/** One piece of the work. Resolves to whether there were any. */
+export async function deleteSomeUnusedUploads(tx: Transaction): Promise<boolean> {
+  const sql = `SELECT file, coalesce(size, 0) AS size FROM unused_uploads LEFT JOIN files ON id = file
+    WHERE created_at < ? LIMIT ${FILES_AT_ONCE}`;
+  const uploads = await tx.all<{ file: string; size: number }>(sql, Date.now() - UNUSED_UPLOAD_MS);
+  for (const { file } of fitting(uploads)) {
+    tx.run("DELETE FROM unused_uploads WHERE file = ?", file);
+    await deleteIfUnused(tx, file);
+  }
+  return uploads.length > 0;
+}
+
+/**
+ * One piece of the work. Resolves to whether there were any.
+ * A file that someone else's session uses, such as an admin's fork, becomes theirs.
+ */
+export async function deleteSomeFilesOf(tx: Transaction, owner: string): Promise<boolean> {
+  const sql = `SELECT id, size FROM files WHERE owner = ? LIMIT ${FILES_AT_ONCE}`;
+  const files = await tx.all<{ id: string; size: number }>(sql, owner);
+  for (const { id, size } of fitting(files)) {
+    tx.exclude(id);
     tx.run("DELETE FROM unused_uploads WHERE file = ?", id);
+    tx.run(
+      "DELETE FROM session_files WHERE file = ? AND NOT EXISTS (SELECT 1 FROM sessions WHERE key = session AND owner <> ?)",
+      id,
+      owner,
+    );
     await deleteIfUnused(tx, id);
     const users = "SELECT owner, tenant FROM session_files JOIN sessions ON key = session WHERE file = ? LIMIT 1";
     const heir = await tx.get<{ owner: string; tenant: string | null }>(users, id);
@@ -86,7 +115,7 @@ export async function deleteFilesOf(tx: Transaction, owner: string): Promise<boo
     tx.run("UPDATE files SET owner = ?, tenant = ? WHERE id = ?", heir.owner, heir.tenant, id);
     addToTotal(tx, heir.owner, size + ROW_BYTES);
   }
-  tx.run("DELETE FROM file_totals WHERE owner = ?", owner);
+  if (!files.length) tx.run("DELETE FROM file_totals WHERE owner = ?", owner);
   return files.length > 0;
 }
 
@@ -106,7 +135,7 @@ export function createFileStore(db: Database): FileStore {
       }),
     async info(id, reach) {
       const [condition, ...values] = withinReach(reach);
-      const sql = `SELECT id, name, media_type AS "mediaType", size FROM files WHERE id = ? AND ${condition}`;
+      const sql = `SELECT id, name, media_type AS "mediaType", size FROM files WHERE id = ? AND ${condition} AND ${IS_KEPT}`;
       const row = await db.get<FileInfo>(sql, id, ...values);
       return row && { ...row };
     },

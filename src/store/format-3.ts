@@ -69,6 +69,15 @@ export const SHARED = `
   -- Limits
 
   -- Deletion
+  CREATE TABLE deleted_sessions (
+    session INTEGER NOT NULL,
+    is_cleared INTEGER NOT NULL,
+    watched_until INTEGER,
+    PRIMARY KEY (session)
+  );
+  CREATE INDEX deleted_sessions_uncleared ON deleted_sessions (session) WHERE is_cleared = 0;
+  CREATE INDEX deleted_sessions_watched ON deleted_sessions (watched_until);
+  CREATE TABLE deleted_users (owner TEXT PRIMARY KEY, keeps_spending INTEGER NOT NULL);
 
   -- Waits and models
 `;
@@ -90,9 +99,10 @@ export const SQLITE = `
   ALTER TABLE counters ADD erased INTEGER NOT NULL DEFAULT 0;
   -- What was deleted under an earlier format may have left pieces.
   UPDATE counters SET deletions = (SELECT user_version > 0 FROM pragma_user_version);
-  ${["sessions", "files", "notes", "credentials", "timers"]
+  ${["sessions", "files", "notes", "credentials", "timers", "deleted_users"]
     .map((table) => `CREATE TRIGGER ${table}_erasure AFTER DELETE ON ${table} BEGIN ${COUNT_DELETION}; END;`)
     .join("")}
+  CREATE TRIGGER clearing_erasure AFTER UPDATE ON deleted_sessions BEGIN ${COUNT_DELETION}; END;
 `;
 
 /** Runs after the shared part. */

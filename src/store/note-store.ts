@@ -1,11 +1,13 @@
 import type { NoteStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
 import { recordDeletion } from "./deletion-records.ts";
+import { checkRunExists } from "./rows.ts";
 
 export function createNoteStore(db: Database): NoteStore {
   return {
-    add: (owner, { id, text, createdAt }, most) =>
+    add: (owner, { id, text, createdAt }, most, runId) =>
       db.write(true, async (tx) => {
+        await checkRunExists(tx, runId);
         tx.exclude(`notes ${owner}`);
         if (await tx.get("SELECT 1 FROM notes WHERE id = ?", id)) return true;
         if (await tx.get("SELECT 1 FROM notes WHERE owner = ? LIMIT 1 OFFSET ?", owner, most - 1)) return false;

@@ -7,11 +7,13 @@ import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";
 import { openRoster } from "./deployments/roster.ts";
-import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
+import { createFileStore, deleteSomeUnusedUploads } from "./file-store.ts";
 import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
 import { createNoteStore } from "./note-store.ts";
+import { inPieces, TIDYING_MS } from "./pieces.ts";
 import { today } from "./rows.ts";
 import { createRunStore } from "./run-store.ts";
+import { finishClearing, forgetClearedSessions, removeStrayWorkspaces } from "./session-deletion.ts";
 import { createSessionStore } from "./session-store.ts";
 import { createSignInStore } from "./sign-in-store.ts";
 import { openSqlite } from "./sqlite/open.ts";
@@ -67,10 +69,16 @@ export async function openStore(place: StorePlace): Promise<Store> {
     async tidy() {
       await db.tidy();
       await usage.catchUp();
+      const deadline = performance.now() + TIDYING_MS;
+      if (await db.get("SELECT 1 FROM deleted_users LIMIT 1"))
+        await (await import("./user-deletion.ts")).finishDeletingUsers(db, deadline);
+      await finishClearing(db, deadline);
+      await removeStrayWorkspaces(db);
       if (Date.now() < purgedAt + PURGE_MS) return;
+      if (!(await inPieces(db, deleteSomeUnusedUploads, { deadline }))) return;
       purgedAt = Date.now();
       await db.write(false, async (tx) => {
-        await deleteUnusedUploads(tx);
+        forgetClearedSessions(tx);
         deleteExpiredGatewayRows(tx);
         deleteOldUsage(tx);
         tx.run("DELETE FROM allowances WHERE ends_at <= ?", Date.now());

@@ -4,6 +4,7 @@ import { recordDeletion } from "./deletion-records.ts";
 import type { StoreRoster } from "./deployments/roster.ts";
 import { setNextTime, timersOf } from "./deployments/timers.ts";
 import { addFiring, createFiringStore, hasOpenFiring } from "./firing-store.ts";
+import { checkRunExists } from "./rows.ts";
 
 const KEPT_WHEN_DONE = 20;
 const NEXT_AT = "coalesce(next_at, own_next_at)";
@@ -96,8 +97,9 @@ export function createScheduleStore(db: Database, roster: StoreRoster): Schedule
           else addFiring(tx, own, id, { dueAt, status: "skipped", reason: "The one before had not ended." });
         }
       }),
-    addRoutine: ({ id, cron, timezone, nextAt, routine }, most) =>
+    addRoutine: ({ id, cron, timezone, nextAt, routine }, most, runId) =>
       db.write(true, async (tx) => {
+        await checkRunExists(tx, runId);
         const { owner, user } = routine.caller;
         tx.exclude(`routines ${owner}`);
         if (await tx.get("SELECT 1 FROM timers WHERE id = ?", id)) return true;

@@ -1,44 +1,19 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Caller } from "../runtime/access/rules.ts";
-import { SIDE_MARK } from "../runtime/store/side-session.ts";
 import type { SessionKey, SessionRecord, SessionStore } from "../runtime/store/store.ts";
 import type { Database, Transaction } from "./database.ts";
-import { recordSessionDeletion, wasDeleted } from "./deletion-records.ts";
-import { unlinkFiles } from "./file-store.ts";
+import { TIDYING_MS } from "./pieces.ts";
 import { lockSession, withinReach } from "./rows.ts";
+import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
 import { newSessionKey } from "./session-keys.ts";
 
 const SESSIONS =
   'SELECT key, id, owner, title, pinned_at AS "pinnedAt", created_at AS "createdAt", updated_at AS "updatedAt" FROM sessions';
-const SESSION_TABLES = ["log", "inbox", "waits", "runs", "workspace_files"];
 
 async function setTitle(tx: Transaction, session: SessionKey, title: string): Promise<void> {
   if (!(await lockSession(tx, session))) return;
   await tx.search.retitle(tx, session, title);
   tx.run("UPDATE sessions SET title = ?, is_title_indexed = 1 WHERE key = ?", title, session);
-}
-
-/** Together, because SQLite's index then rewrites each page once, and not once for each session. */
-export async function deleteSessions(tx: Transaction, given: SessionKey[]): Promise<void> {
-  if (!given.length) return;
-  const sessions = new Set(given);
-  const sideOf =
-    "SELECT s.key FROM sessions m JOIN sessions s ON s.id = m.id || ? AND s.owner = m.owner WHERE m.key = ?";
-  for (const session of sessions) {
-    await lockSession(tx, session);
-    const side = await tx.get<{ key: SessionKey }>(sideOf, SIDE_MARK, session);
-    if (side) sessions.add(side.key);
-  }
-  await tx.search.remove(tx, [...sessions]);
-  for (const session of sessions) {
-    await unlinkFiles(tx, session);
-    const queued = "SELECT count(*) FROM runs WHERE session = ?1 AND request IS NOT NULL";
-    tx.run(`UPDATE counters SET queued = queued - (${queued}) WHERE (${queued}) > 0`, session);
-    for (const table of SESSION_TABLES) tx.run(`DELETE FROM ${table} WHERE session = ?`, session);
-    recordSessionDeletion(tx, session);
-    tx.run("DELETE FROM sessions WHERE key = ?", session);
-  }
-  tx.touch("all");
 }
 
 async function fork(
@@ -112,28 +87,25 @@ export function createSessionStore(db: Database): SessionStore {
     pin: (session, at) =>
       db.write(true, async (tx) => tx.run("UPDATE sessions SET pinned_at = ? WHERE key = ?", at, session)),
     fork: (...details) => db.write(true, (tx) => fork(tx, ...details)),
-    async delete(sessions) {
-      await db.write(true, (tx) => deleteSessions(tx, sessions));
+    async delete(sessions, onDeleted) {
+      const deleted = await db.write(true, (tx) => deleteSessions(tx, sessions));
+      deleted.forEach(onDeleted);
+      await clearSessions(db, deleted);
       await db.eraseHistory();
     },
-    async deleteIdleSince(time, limit) {
+    async deleteIdleSince(time, onDeleted) {
       const sql = "SELECT key FROM sessions WHERE updated_at < ? AND open_run IS NULL AND wake_at IS NULL LIMIT ?";
-      if (!(await db.get(sql, time, 1))) return [];
-      const deleted = await db.write(true, async (tx) => {
-        const idle = await tx.all<{ key: SessionKey }>(`${sql} FOR UPDATE SKIP LOCKED`, time, limit);
-        const keys = idle.map(({ key }) => key);
-        await deleteSessions(tx, keys);
-        return keys;
-      });
-      await db.eraseHistory();
-      return deleted;
-    },
-    async deleted(sessions) {
-      const rows = await db.all<{ key: SessionKey }>("SELECT key FROM sessions WHERE key = ANY(?)", sessions);
-      const present = new Set(rows.map(({ key }) => key));
-      const deleted: SessionKey[] = [];
-      for (const key of sessions) if (!present.has(key) && (await wasDeleted(db, key))) deleted.push(key);
-      return deleted;
+      for (const deadline = performance.now() + TIDYING_MS; await db.get(sql, time, 1); ) {
+        const deleted = await db.write(false, async (tx) => {
+          const idle = await tx.all<{ key: SessionKey }>(`${sql} FOR UPDATE SKIP LOCKED`, time, SESSIONS_AT_ONCE);
+          return deleteSessions(
+            tx,
+            idle.map(({ key }) => key),
+          );
+        });
+        deleted.forEach(onDeleted);
+        if (!deleted.length || !(await clearSessions(db, deleted, deadline))) return;
+      }
     },
   };
 }

@@ -22,7 +22,7 @@ const ABOUT_NOBODY = [
   ...["counters", "schedulers", "sqlite_sequence", "store", "nodes", "receipts"],
   ...["deployments", "workers", "abilities", "own_schedulers", "node_messages"],
   // Rows that only pass through.
-  "new_usage",
+  ...["new_usage", "deleted_users", "deleted_sessions"],
   // Random ids and digests, which keep a restore from bringing anything back.
   "deletions",
   // On SQLite, workspaces are folders.

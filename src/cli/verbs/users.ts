@@ -1,6 +1,5 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { Deletions } from "../../runtime/runs/deletions.ts";
-import { deleteUser } from "../../runtime/runs/users.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { print, printJson, tell } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
@@ -24,7 +23,7 @@ const ACTIONS: Record<string, Action> = {
   },
   async delete(store, command, words) {
     const [owner = ""] = expectWords(words, "OWNER");
-    if (!(await deleteUser(store, new Deletions(store), owner)))
+    if (!(await new Deletions(store).deleteUser(owner)))
       throw new AgentfoldError("not-found", `Nothing is stored of ${owner}. See "agentfold users list".`);
     if (command.has("json")) printJson({ deleted: owner });
     else tell(`Deleted ${owner}.`);

@@ -36,7 +36,7 @@ export const createFeature: CreateFeature<true> = (_config, { store }) => {
       const [notes, owner] = await notesOf(context);
       // Named after the call, so that repeating it after a crash adds no second note.
       const note = { id: context.callId.replace(/^call/, "note"), text, createdAt: new Date().toISOString() };
-      if (await notes.add(owner, note, MOST_NOTES)) return { id: note.id };
+      if (await notes.add(owner, note, MOST_NOTES, context.runId)) return { id: note.id };
       throw new Error(`This user has ${MOST_NOTES} notes, which is the most. Delete one that no longer matters.`);
     },
   });

@@ -70,13 +70,13 @@ export function routineTools(settings: RoutineRules, store: Store, timers: Sched
       },
     ),
     ...{ roles, approval, idempotent: true },
-    async execute(request, { callId }, site) {
+    async execute(request, { callId, runId }, site) {
       const caller = callerAt(site);
       if (caller.user.attributes.scheduledBy) throw new Error("A scheduled run cannot create routines.");
       // Named after the call, so that repeating it after a crash adds no second routine.
       const id = callId.replace(/^call/, "routine");
       const timer = ((await timers.timer(id)) as RoutineTimer | undefined) ?? newRoutine(id, caller, request, settings);
-      if (!(await timers.addRoutine(timer, perUser)))
+      if (!(await timers.addRoutine(timer, perUser, runId)))
         throw new Error(`This user has ${perUser} routines, which is the most. One has to be deleted first.`);
       const losesRoles = isUncheckable(caller) && !keepRoles && caller.user.roles.length > 0;
       return {

@@ -10,7 +10,6 @@ import { fromStandardSchema } from "../model/output-schema.ts";
 import type { RunRecord } from "../store/store.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
 import type { Engine } from "./engine.ts";
-import { deleteUser } from "./users.ts";
 
 const isStandard = (schema: unknown): schema is StandardSchemaV1 => "~standard" in Object(schema);
 
@@ -92,8 +91,7 @@ export function toAgent(
     async deleteCredential(name, { user } = {}) {
       if (!(await host.vault.delete(vaultOwnerOf(user), name))) throw notFound("credential");
     },
-    deleteUser: async (user) =>
-      deleteUser(host.store, engine.deletions, typeof user === "string" ? user : appCaller(user).owner),
+    deleteUser: async (user) => engine.deletions.deleteUser(typeof user === "string" ? user : appCaller(user).owner),
     async file(id) {
       const [info, data] = [await host.store.files.info(id, { of: "all" }), await host.store.files.data(id)];
       if (!info || !data) throw notFound("file");

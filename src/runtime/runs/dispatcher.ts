@@ -70,7 +70,7 @@ export class Dispatcher {
     host.store.watch((sessions) => {
       if (sessions === "all") this.hub.wakeAll();
       else for (const session of sessions) this.hub.wake(session);
-      if (sessions === "all" && host.store.peers) this.#abandonLostWork().catch(this.#report);
+      if (sessions === "all") this.#abandonLostWork().catch(this.#report);
       this.deliver();
     });
     this.sweep();

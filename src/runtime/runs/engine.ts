@@ -38,12 +38,9 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
   const dispatcher = new Dispatcher(host, scope);
   const deletions = new Deletions(store, (session) => dispatcher.forget(session));
   const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });
-  let orphansRemoved: Promise<void> | undefined;
   const tidy = async (): Promise<void> => {
     await store.tidy();
-    if (!Number.isFinite(limits.retention)) return;
-    await (orphansRemoved ??= deletions.removeOrphanedWorkspaces().catch(warn));
-    await deletions.deleteIdleSince(Date.now() - limits.retention);
+    if (Number.isFinite(limits.retention)) await deletions.deleteIdleSince(Date.now() - limits.retention);
   };
   let tidying: Promise<void> | undefined;
   const timer = setInterval(() => {

@@ -86,7 +86,7 @@ export interface ScheduleStore {
   /** Newest first. */
   history(timer: string, limit: number): Promise<StoredFiring[]>;
   /** Durable. Resolves to false if the owner has `most` unfinished ones. An id that exists changes nothing. */
-  addRoutine(timer: RoutineTimer, most: number): Promise<boolean>;
+  addRoutine(timer: RoutineTimer, most: number, runId: string): Promise<boolean>;
   /** Newest first. */
   routines(reach: Reach, limit: number, before?: string): Promise<RoutineTimer[]>;
   /** Durable. Also forgets its failures. */

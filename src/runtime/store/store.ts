@@ -184,12 +184,10 @@ export interface SessionStore {
   pin(session: SessionKey, at: number | null): Promise<void>;
   /** Copies the log up to `position`, with its files, to a new session of `caller`. Throws `session-exists`. */
   fork(source: SessionRecord, position: number, id: string, caller: Caller): Promise<SessionRecord>;
-  /** Durable. On SQLite, it overwrites the rows and empties the write-ahead log. */
-  delete(sessions: SessionKey[]): Promise<void>;
-  /** Like `delete`, for sessions with no unfinished run that were last used before `time`. Resolves to them. */
-  deleteIdleSince(time: number, limit: number): Promise<SessionKey[]>;
-  /** Those of the keys whose sessions this store has deleted. Any other key may be that of a store that was moved away. */
-  deleted(sessions: SessionKey[]): Promise<SessionKey[]>;
+  /** Durable. `onDeleted` is called once nothing finds a session. Resolves when its rows and workspace are gone too. */
+  delete(sessions: SessionKey[], onDeleted: (session: SessionKey) => void): Promise<void>;
+  /** Like `delete`, for about a second, with sessions that have no unfinished run and were last used before `time`. */
+  deleteIdleSince(time: number, onDeleted: (session: SessionKey) => void): Promise<void>;
 }
 
 export type FileLimits = Pick<Limits, "fileBytes" | "guestFileBytes">;

@@ -45,7 +45,7 @@ export interface AllowanceStore {
 
 export interface NoteStore {
   /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */
-  add(owner: string, note: Note, most: number): Promise<boolean>;
+  add(owner: string, note: Note, most: number, runId: string): Promise<boolean>;
   /** Newest first. */
   list(owner: string): Promise<Note[]>;
   /** Durable. Resolves to whether there was such a note. */
@@ -55,10 +55,11 @@ export interface NoteStore {
 export interface UserStore {
   /** The owners of whom something is stored, in order. With `ending`, only those that end so. */
   owners(filter: { ending?: string; after?: string; limit: number }): Promise<string[]>;
-  someSessions(owner: string, limit: number): Promise<SessionKey[]>;
-  /**
-   * Durable. It is one transaction, so delete most sessions first.
-   * Resolves to the sessions that were left, or to undefined if nothing was stored.
-   */
-  delete(owner: string, options: { keepsSpending?: boolean }): Promise<SessionKey[] | undefined>;
+  /** Durable once it has begun: if it breaks off, housekeeping finishes it. Resolves to whether anything was stored. */
+  delete(owner: string, options: UserDeletion): Promise<boolean>;
+}
+
+export interface UserDeletion {
+  keepsSpending?: boolean;
+  onSessionDeleted?(session: SessionKey): void;
 }

@@ -6,12 +6,16 @@ import type { Workspaces } from "../../runtime/store/store.ts";
 import type { Reader } from "../database.ts";
 import { MIGRATIONS, tooNew } from "../migrations.ts";
 import type { ReadOnlyStore } from "../read-only.ts";
+import { unclearedSessions } from "../session-deletion.ts";
 import { partsOf, scan, unlessGone, workspaceFolders } from "../workspace-rows.ts";
 import { BULK, tablesOf } from "./dialects.ts";
-import { type Batch, HOLD_FILES, writeBackupFile } from "./file.ts";
+import { type Batch, HOLD_FILES, type Row, writeBackupFile } from "./file.ts";
 
 /** Rows, by table. */
 export type Counts = Record<string, number>;
+
+/** Where a deleted session has rows for a moment longer. Its files are left to the restore, which knows who shares them. */
+const CLEARED_LATER = ["log", "runs", "workspace_files"];
 
 async function* workspacesIn(workspaces: Workspaces, reader: Reader): AsyncGenerator<Batch> {
   for (const [session, folder] of await workspaceFolders(workspaces, reader)) {
@@ -26,9 +30,11 @@ async function* workspacesIn(workspaces: Workspaces, reader: Reader): AsyncGener
 async function* contentsOf(db: ReadOnlyStore, reader: Reader): AsyncGenerator<Batch> {
   const bulk = BULK[db.dialect];
   await bulk.allowWaiting(reader);
+  const deleted = new Set<unknown>(db.format > 2 ? await unclearedSessions(reader) : []);
   for (const table of tablesOf(db.format)) {
+    const isKept = ({ session }: Row): boolean => !deleted.has(session) || !CLEARED_LATER.includes(table);
     for await (const rows of bulk.pages(reader, table, HOLD_FILES.includes(table) ? 2 : 100))
-      yield { table, rows: rows.map(({ rowid: _, ...row }) => row) };
+      yield { table, rows: rows.filter(isKept).map(({ rowid: _, ...row }) => row) };
   }
   if (db.workspaces) yield* workspacesIn(db.workspaces, reader);
 }

@@ -2,7 +2,7 @@
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "../database.ts";
 import { type DeletionKind, digestOf, recordDeletion, SESSION_IDENTITY } from "../deletion-records.ts";
-import { deleteSessions } from "../session-store.ts";
+import { clearSome, deleteSessions, SESSIONS_AT_ONCE, unclearedSessions } from "../session-deletion.ts";
 import { keepClosed } from "../token-store.ts";
 import { createUserStore } from "../user-store.ts";
 
@@ -93,6 +93,8 @@ export async function upholdDeletions(db: Database, tx: Transaction, remembered:
   const sql = `SELECT key FROM sessions WHERE ${SESSION_IDENTITY} IN ${recorded("session")}`;
   const sessions = (await tx.all<{ key: SessionKey }>(sql)).map(({ key }) => key);
   await deleteSessions(tx, sessions);
+  for (let some: SessionKey[]; (some = await unclearedSessions(tx, SESSIONS_AT_ONCE)).length; )
+    await clearSome(tx, some);
   tx.run(`DELETE FROM firings WHERE timer IN ${recorded("routine")}`);
   if (remembered.hadTokens && !(await tx.get("SELECT 1 FROM tokens LIMIT 1"))) keepClosed(tx);
   return {

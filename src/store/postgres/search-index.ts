@@ -25,6 +25,10 @@ export const searchIndex: SearchIndex = {
     addText(tx, session, title, true);
   },
   remove: async (tx, sessions) => tx.run("DELETE FROM search WHERE session = ANY(?)", sessions),
+  async deleteFromLog(tx, ids) {
+    tx.run("DELETE FROM log WHERE id = ANY(?)", ids);
+    return true;
+  },
   matching: async (search) => [
     "SELECT session FROM search WHERE terms @@ ?::tsquery",
     search

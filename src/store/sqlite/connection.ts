@@ -83,7 +83,6 @@ export class Connection {
       if (!fs.existsSync(file)) fs.writeFileSync(file, "", { flag: "a", mode: 0o600 });
       this.#connection = new Driver(file);
       this.#prepareStore();
-      this.#connection.exec("PRAGMA busy_timeout = 0");
     } catch (error) {
       throw unusable(error, file);
     }

@@ -13,6 +13,8 @@ export function openSqlite(dataFolder: string, addonFile: string | undefined): D
   const file = path.join(dataFolder, "agentfold.db");
   const connection = new Connection(driver, file);
   claimNumberedFolders(connection, dataFolder);
+  // From here on a lock is waited for off the event loop.
+  connection.get("PRAGMA busy_timeout = 0");
   const upkeep = new Upkeep(driver, file, connection);
   const holders = new LockingHolders(driver, path.join(dataFolder, "holders"), connection);
   const search = createSearchIndex(connection);

@@ -7,6 +7,8 @@ import type { Connection } from "./connection.ts";
 
 const ROWS_AT_ONCE = 64;
 const SLICE_MS = 6;
+/** Each is sought and overwritten on its page, which takes about 30 µs. */
+const TERMS_REMOVED_AT_ONCE = 600;
 
 const textOfRow = ({ entry }: { entry: string }): string => saidIn(JSON.parse(entry));
 
@@ -14,9 +16,8 @@ function addText(db: Connection, row: number, text: string): void {
   if (text) db.run("INSERT INTO search (rowid, text) VALUES (CAST(? AS INTEGER), ?)", row, termsOf(text));
 }
 
-function removeText(db: Connection, row: number, text: string): void {
-  if (text)
-    db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', CAST(? AS INTEGER), ?)", row, termsOf(text));
+function removeTerms(db: Connection, row: number, terms: string): void {
+  db.run("INSERT INTO search (search, rowid, text) VALUES ('delete', CAST(? AS INTEGER), ?)", row, terms);
 }
 
 function backlog(db: Connection): { indexed: number; last: number } {
@@ -46,7 +47,32 @@ export async function catchUp(db: Connection): Promise<void> {
 
 function removeTitle(db: Connection, session: SessionKey): void {
   const row = db.get<{ title: string }>("SELECT title FROM sessions WHERE key = ? AND is_title_indexed", session);
-  if (row) removeText(db, -session, row.title);
+  if (row?.title) removeTerms(db, -session, termsOf(row.title));
+}
+
+/** Takes rows of the log out of the index, as far as one piece goes. Returns those that are out. */
+function unindexSome(db: Connection, ids: number[]): number[] {
+  const sql = `SELECT type, entry FROM log WHERE id = ? AND id <= (SELECT indexed FROM counters) AND (${SAID} OR type = 'terms')`;
+  const free: number[] = [];
+  let room = TERMS_REMOVED_AT_ONCE;
+  // In order, because a row below the last one makes the index write out what it has gathered.
+  for (const id of ids.toSorted((a, b) => a - b)) {
+    const row = db.get<{ type: string; entry: string }>(sql, id);
+    const text = row && (row.type === "terms" ? row.entry : termsOf(textOfRow(row)));
+    const terms = text ? [...new Set(text.split(" "))] : [];
+    if (terms.length > room && room < TERMS_REMOVED_AT_ONCE) break;
+    if (terms.length > room) {
+      // A long message gives way to the terms that it still has in the index. The empty row keeps the index's count.
+      db.run("UPDATE log SET type = 'terms', entry = ? WHERE id = ?", terms.slice(room).join(" "), id);
+      db.run("INSERT INTO search (rowid, text) VALUES (CAST(? AS INTEGER), '')", id);
+      removeTerms(db, id, terms.slice(0, room).join(" "));
+      break;
+    }
+    if (text) removeTerms(db, id, terms.join(" "));
+    room -= terms.length;
+    free.push(id);
+  }
+  return free;
 }
 
 export const createSearchIndex = (db: Connection): SearchIndex => ({
@@ -58,13 +84,17 @@ export const createSearchIndex = (db: Connection): SearchIndex => ({
   },
   async remove(_tx, sessions) {
     for (const session of sessions) removeTitle(db, session);
-    // In order, because a row below the last one makes the index write out what it has gathered.
-    const sql = `SELECT id FROM log WHERE session = ANY(?) AND +id <= (SELECT indexed FROM counters) AND ${SAID} ORDER BY +id`;
-    for (const { id } of db.all<{ id: number }>(sql, sessions))
-      removeText(db, id, textOfRow(db.get("SELECT entry FROM log WHERE id = ?", id) as { entry: string }));
-    // SQLite hands out the ids at the end of the log again.
-    const last = "SELECT id FROM log WHERE NOT +session = ANY(?) ORDER BY id DESC LIMIT 1";
-    db.run(`UPDATE counters SET indexed = min(indexed, coalesce((${last}), 0))`, sessions);
+  },
+  async deleteFromLog(tx, ids) {
+    const free = unindexSome(db, ids);
+    const { last } = backlog(db);
+    db.run("DELETE FROM log WHERE id = ANY(?)", free);
+    if (free.includes(last)) {
+      // SQLite hands out the ids at the end of the log again.
+      db.run("UPDATE counters SET indexed = min(indexed, ?)", backlog(db).last);
+      tx.touch("all");
+    }
+    return free.length === ids.length;
   },
   async matching(search) {
     await catchUp(db);

@@ -1,0 +1,106 @@
+// Deleting a user reaches into every table. The test of it fails for a table that it does not account for.
+// While it goes on in pieces, a row in `deleted_users` lets any process finish it.
+import { partsOfOwner } from "../runtime/access/rules.ts";
+import type { SessionKey } from "../runtime/store/store.ts";
+import type { UserDeletion } from "../runtime/store/user-stores.ts";
+import type { Database, Transaction } from "./database.ts";
+import { digestOf, recordDeletion } from "./deletion-records.ts";
+import { deleteSomeFilesOf } from "./file-store.ts";
+import { deleteGatewayRowsOf } from "./gateway-store.ts";
+import { inPieces } from "./pieces.ts";
+import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
+import { deleteTokens } from "./token-store.ts";
+import { anonymiseUsage, createUsageStore } from "./usage-store.ts";
+
+/** The rows that simply go. `?1` is the owner. */
+const ROWS = [
+  "firings WHERE timer IN (SELECT id FROM timers WHERE owner = ?1)",
+  "timers WHERE owner = ?1",
+  "notes WHERE owner = ?1",
+  "credentials WHERE owner = ?1",
+  "credentials WHERE expires_at IS NOT NULL AND concerns = ?1",
+  "sign_ins WHERE owner = ?1",
+  "tickets WHERE owner = ?1",
+  "allowances WHERE name = ?1",
+  "guest_addresses WHERE owner = ?1",
+];
+// A shard follows the owner after a space, which sorts just before "!".
+const SPENDING = "spending WHERE owner >= ?1 AND owner < ?1 || '!'";
+
+const SESSIONS = "SELECT key FROM sessions WHERE owner = ? AND updated_at > 0 LIMIT ?";
+
+/** All but sessions and files, of which there can be any amount. Resolves to whether there was anything. */
+async function deleteRows(tx: Transaction, owner: string, keepsSpending: boolean): Promise<boolean> {
+  const { source, tenant, id } = partsOfOwner(owner);
+  tx.exclude("timers");
+  const found = [
+    await deleteGatewayRowsOf(tx, owner),
+    await anonymiseUsage(tx, owner),
+    source === "token" && (await deleteTokens(tx, id, tenant)),
+  ];
+  for (const rows of keepsSpending ? ROWS : [...ROWS, SPENDING])
+    found.push((await tx.all(`DELETE FROM ${rows} RETURNING 1`, owner)).length > 0);
+  recordDeletion(tx, "user", digestOf(owner));
+  return found.includes(true);
+}
+
+/** Deletes what is left of the user. Resolves to their sessions, which are still to be cleared. */
+async function finish(
+  db: Database,
+  owner: string,
+  onSessionDeleted?: UserDeletion["onSessionDeleted"],
+  deadline?: number,
+): Promise<SessionKey[]> {
+  const deleted = new Set<SessionKey>();
+  let latest: SessionKey[] = [];
+  async function piece(tx: Transaction): Promise<boolean> {
+    latest = [];
+    const sql = "SELECT keeps_spending FROM deleted_users WHERE owner = ? FOR UPDATE";
+    const asked = await tx.get<{ keeps_spending: number }>(sql, owner);
+    // Another process has finished, and whatever is stored now is a new user's.
+    if (!asked) return false;
+    const some = await tx.all<{ key: SessionKey }>(SESSIONS, owner, SESSIONS_AT_ONCE);
+    latest = await deleteSessions(
+      tx,
+      some.map(({ key }) => key),
+    );
+    if (some.length || (await deleteSomeFilesOf(tx, owner))) return true;
+    // Again, for what their runs have stored meanwhile.
+    await deleteRows(tx, owner, !!asked.keeps_spending);
+    tx.run("DELETE FROM deleted_users WHERE owner = ?", owner);
+    return false;
+  }
+  const afterCommit = (): void => {
+    for (const session of latest) {
+      deleted.add(session);
+      onSessionDeleted?.(session);
+    }
+  };
+  await inPieces(db, piece, { deadline, afterCommit });
+  return [...deleted];
+}
+
+export async function deleteUser(db: Database, owner: string, options: UserDeletion): Promise<boolean> {
+  const { keepsSpending = false, onSessionDeleted } = options;
+  // Or the next transaction would have to sum every run that has ended since.
+  await createUsageStore(db).catchUp();
+  const hadAny = await db.write(true, async (tx) => {
+    const found = [
+      await deleteRows(tx, owner, keepsSpending),
+      await tx.get(SESSIONS, owner, 1),
+      await tx.get("SELECT 1 FROM files WHERE owner = ? LIMIT 1", owner),
+    ].some(Boolean);
+    if (found) tx.run("INSERT INTO deleted_users VALUES (?, ?) ON CONFLICT DO NOTHING", owner, Number(keepsSpending));
+    return found;
+  });
+  if (!hadAny) return false;
+  await clearSessions(db, await finish(db, owner, onSessionDeleted));
+  await db.eraseHistory();
+  return true;
+}
+
+/** Goes on with deletions that have broken off. Their sessions are left to `finishClearing`. */
+export async function finishDeletingUsers(db: Database, deadline: number): Promise<void> {
+  for (const { owner } of await db.all<{ owner: string }>("SELECT owner FROM deleted_users"))
+    await finish(db, owner, undefined, deadline);
+}
