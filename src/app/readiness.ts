@@ -10,14 +10,14 @@ import type { BuildCheck } from "./build-check.ts";
 
 const CHECK_MS = 2000;
 
-/** The same store, whose `check` covers all three, and which neither accepts nor hands out runs while that fails. */
+/** The same store, whose `check` covers all three, and which neither accepts runs nor hands out work while that fails. */
 export async function whileReady(store: Store, vault: Vault, build: BuildCheck | undefined, log: Log): Promise<Store> {
   let problem: AgentfoldError | undefined;
   let checking: Promise<void> | undefined;
 
   async function checkAll(): Promise<void> {
     try {
-      await build?.check();
+      build?.check();
       await store.check();
       await vault.checkKey();
     } catch (error) {
@@ -46,6 +46,12 @@ export async function whileReady(store: Store, vault: Vault, build: BuildCheck |
       },
       claim: async (...details) => (problem ? [] : store.runs.claim(...details)),
     },
+    // Or they would use up their attempts here, while another node could do them.
+    gateways: { ...store.gateways, claim: async (...details) => (problem ? [] : store.gateways.claim(...details)) },
+    async schedules() {
+      const schedules = await store.schedules();
+      return { ...schedules, take: async (firing) => !problem && schedules.take(firing) };
+    },
     close() {
       clearInterval(timer);
       return store.close();
@@ -55,7 +61,7 @@ export async function whileReady(store: Store, vault: Vault, build: BuildCheck |
 
 /** A start from the wrong folder, or without the volume, otherwise looks like any other. */
 export async function announceIfEmpty(store: Store, env: Env, dataFolder: string, say: Log["info"]): Promise<void> {
-  if (await store.tokens.everIssued()) return;
+  if ((await store.tokens.everIssued()) || (await store.credentials.page(undefined, 1)).length) return;
   if ((await store.sessions.list({ reach: { of: "all" }, limit: 1 })).length) return;
   const url = env.AGENTFOLD_DATABASE_URL;
   const [setting, place] = url

@@ -63,6 +63,8 @@ test("a server with the wrong vault key leaves stored work to one that has the r
   await cli(shop.folder, ["vault", "set", "KEY"], { env: { ...store.env, ...right }, input: "a secret" });
   const wrong = await store.serve({ AGENTFOLD_VAULT_KEY: "x".repeat(32) });
   await expectNotReady(wrong, /vault's key is missing or wrong/, "Set AGENTFOLD_VAULT_KEY");
+  const { stdout } = await cli(shop.folder, ["doctor"], { env: { ...store.env, AGENTFOLD_VAULT_KEY: "x".repeat(32) } });
+  expect(stdout).toMatch(/written with another key/);
   const server = await store.serve(right);
   const start = (name) => server.run(calling(["linger", { name, gate: "" }]), { startAt: new Date(Date.now() + 200) });
   for (const { runId } of await Promise.all([..."abcd"].map(start)))

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { findSqliteAddon } from "../../compiler/project/package-files.ts";
+import { Keyring } from "../../runtime/access/keyring.ts";
 import { migrationsFrom } from "../../store/migrations.ts";
 import { openToRead, type ReadOnlyStore } from "../../store/read-only.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
@@ -22,7 +23,7 @@ function checkWritable(folder: string): void {
   fs.accessSync(folder, fs.constants.W_OK | fs.constants.X_OK);
 }
 
-async function inspect({ name, format, dialect, read }: ReadOnlyStore): Promise<CheckedStore> {
+async function inspect({ name, format, dialect, read }: ReadOnlyStore, keyring: Keyring): Promise<CheckedStore> {
   const isCurrent = !migrationsFrom(format, [], name).length;
   if (!format) return { finding: fine("store", `${name} is created by the first run.`), hasTokens: false, isCurrent };
   if (dialect === "sqlite") {
@@ -31,6 +32,13 @@ async function inspect({ name, format, dialect, read }: ReadOnlyStore): Promise<
     if (checked?.quick_check !== "ok") throw new Error(`${name} is damaged. Run "agentfold restore FILE --replace".`);
   }
   const hasTokens = !!(await read((db) => db.get("SELECT 1 FROM tokens LIMIT 1")));
+  try {
+    const sql = "SELECT sealed FROM credentials WHERE expires_at IS NULL LIMIT 1";
+    // Format 1 has no vault.
+    if (format > 1) keyring.checkOpens((await read((db) => db.get<{ sealed: string }>(sql)))?.sealed);
+  } catch (error) {
+    return { finding: faulty("store", error, "A server is not ready without the vault's key."), hasTokens, isCurrent };
+  }
   const finding = fine("store", `${name} ${isCurrent ? "is sound" : "is upgraded by the next run"}.`);
   return { finding, hasTokens, isCurrent };
 }
@@ -39,7 +47,7 @@ export async function checkStore({ env, dataFolder }: ProjectSetup): Promise<Che
   try {
     checkWritable(nearestExisting(dataFolder));
     const store = await openToRead({ env, dataFolder, addonFile: findSqliteAddon() });
-    return await inspect(store).finally(store.close);
+    return await inspect(store, new Keyring(env, dataFolder)).finally(store.close);
   } catch (error) {
     const fix = env.AGENTFOLD_DATABASE_URL
       ? "Check AGENTFOLD_DATABASE_URL, and that the database is up."

@@ -18,7 +18,7 @@ const MOST_ATTEMPTS = 5;
 const RETRY_MS = 5000;
 const STOP_GRACE_MS = 5000;
 const LONGEST_REASON = 500;
-const PASSING = /^(queue-full|shutting-down|storage-.*)$/;
+const PASSING = /^(queue-full|shutting-down|not-ready|storage-.*)$/;
 const NOBODY_THERE = "This run was started by a schedule, so nobody can answer. Do what you can without.";
 
 type DestinationOf = (schedule: ScheduleConfig) => Destination | undefined;

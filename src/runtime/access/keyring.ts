@@ -64,8 +64,9 @@ export class Keyring {
     }
   }
 
-  hasKeyOf(sealed: string): boolean {
-    return this.#keyOf(sealed) !== undefined;
+  /** Throws unless one of the keys is that of `sealed`, which is any stored value. */
+  checkOpens(sealed: string | undefined): void {
+    if (sealed && !this.#keyOf(sealed)) throw lockedVault("The vault was written with another key.");
   }
 
   #keyOf(sealed: string): Key | undefined {

@@ -47,7 +47,7 @@ export class Vault {
     const [first] = await this.#store.page(undefined, 1);
     const keyring = this.#readKeys();
     try {
-      if (first && !keyring.hasKeyOf(first.sealed)) throw lockedVault("It holds values that no key here opens.");
+      keyring.checkOpens(first?.sealed);
     } catch (error) {
       throw notReady("The vault's key is missing or wrong.", messageOf(error));
     }
@@ -86,7 +86,7 @@ export class Vault {
   ): Promise<string | undefined> {
     // A process with the wrong key would write what the others cannot read.
     const [other] = await this.#store.page(undefined, 1);
-    if (other && !this.#keyring.hasKeyOf(other.sealed)) throw lockedVault("The vault was written with another key.");
+    this.#keyring.checkOpens(other?.sealed);
     const sealed = this.#keyring.seal(value, placeOf(owner, name));
     return (await this.#store.put({ owner, name, sealed, updatedAt: Date.now(), expiresAt, concerns }, replaces))
       ? sealed
