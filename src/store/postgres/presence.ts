@@ -4,6 +4,7 @@ import type { Address } from "./address.ts";
 import type { Connection } from "./connection.ts";
 import { Pool } from "./pool.ts";
 import { startStandIn } from "./stand-in.ts";
+import { END_STUCK } from "./stuck.ts";
 
 const BEAT_MS = 500;
 /** A node is dead when it has been silent this long, or for the shorter time if its connection is gone too. */
@@ -83,7 +84,9 @@ export class Presence implements Holders {
   async dead(): Promise<string[]> {
     if (this.#wasCutOff) return [];
     const rows = await this.#query<{ id: string }>(DEAD, this.self).catch(() => []);
-    return rows.map(({ id }) => id);
+    const dead = rows.map(({ id }) => id);
+    if (dead.length) await this.#query(END_STUCK, dead).catch(() => {});
+    return dead;
   }
 
   async isAlive(holder: string): Promise<boolean> {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { workerData } from "node:worker_threads";
 import type { StandInOrders } from "./stand-in.ts";
+import { END_STUCK } from "./stuck.ts";
 
 const LOOK_MS = 1000;
 const { url, node, longestMs, turns } = workerData as StandInOrders;
@@ -10,8 +11,12 @@ async function beatWhile(isNeeded: () => boolean): Promise<void> {
   const pool = new Pool({ ...parseAddress(url), connections: 1 }, { syncsCommits: false });
   for (; isNeeded(); await sleep(LOOK_MS)) {
     const patience = setTimeout(() => pool.cut(), 3 * LOOK_MS);
-    const sql = "UPDATE nodes SET seen_at = now() WHERE id = ?";
-    await pool.use((connection) => connection.alone(sql, [node])).catch(() => {});
+    await pool
+      .use(async (connection) => {
+        await connection.alone("UPDATE nodes SET seen_at = now() WHERE id = ?", [node]);
+        await connection.alone(END_STUCK, [[node]]);
+      })
+      .catch(() => {});
     clearTimeout(patience);
   }
   await pool.close();
