@@ -61,6 +61,7 @@ export async function startPostgres(settings = { fsync: "off", max_connections: 
     port,
     url: `postgres://agent@127.0.0.1:${port}/postgres`,
     pid: () => Number.parseInt(fs.readFileSync(path.join(folder, "data/postmaster.pid"), "utf8"), 10),
+    log: () => fs.readFileSync(path.join(folder, "log"), "utf8"),
     start,
     crash,
     async remove() {
@@ -86,6 +87,7 @@ export async function startPooler(url, settings = {}) {
     child.stderr.on("data", (text) => String(text).includes("process up") && resolve());
   });
   return {
+    pid: child.pid,
     through: (direct) => direct.replace(`:${target}/`, `:${port}/`),
     remove() {
       child.kill("SIGKILL");
