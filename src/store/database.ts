@@ -2,14 +2,14 @@
 // - `?` or `?1` for values, and `column = ANY(?)` for an array of them;
 // - `FOR UPDATE`, which SQLite drops because it has one writer at a time;
 // - `INDEXED BY` and a unary `+`, hints that PostgreSQL drops.
-import type { Settings } from "../core/config/settings.ts";
+import type { Limits, Settings } from "../core/config/settings.ts";
 import type { Entry } from "../runtime/log/entries.ts";
 import type { SessionKey, Store } from "../runtime/store/store.ts";
 
 export type Value = string | number | null | Uint8Array | string[] | number[];
 
 /** The agent whose runs a store holds. */
-export type Occupant = Pick<Settings, "name" | "instructions">;
+export type Occupant = Pick<Settings, "name" | "instructions"> & Partial<Pick<Limits, "blockTimeout">>;
 
 export interface Reader {
   get<Row>(sql: string, ...values: Value[]): Promise<Row | undefined>;

@@ -1,11 +1,12 @@
+import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { statusesOf, workshop } from "../runs/workshop.mjs";
 import { calling } from "../support/model.mjs";
 import { startPooler } from "../support/postgres.mjs";
-import { until } from "../support/process.mjs";
+import { CLI, startNode, until } from "../support/process.mjs";
 import { fleet, sql } from "./fleet.mjs";
 
-const shop = workshop();
+const shop = workshop({}, '  blockTimeout: "${env.BLOCK_TIMEOUT:1m}"\n');
 const LATER = { background: true };
 
 async function startBlocked(node, env) {
@@ -42,3 +43,20 @@ test.each(["directly", "behind a pooler"])(
     expect([blocked.trace(), other.trace()]).toEqual([["pay a", "block"], []]);
   },
 );
+
+test("in a host's process, which is never ended, the heartbeat stops after limits.blockTimeout", async () => {
+  const { env, url } = fleet(shop);
+  const store = shop.store();
+  const script = `const { loadAgent } = await import("${new URL("index.mjs", pathToFileURL(CLI))}");
+    const agent = await loadAgent(".");
+    await agent.run(${JSON.stringify(calling(["block", { gate: "g" }]))});`;
+  const options = { cwd: shop.folder, env: { ...store.env, ...env, BLOCK_TIMEOUT: "2s" } };
+  const { child } = startNode(["--input-type=module", "--eval", script], options);
+  onTestFinished(() => child.kill("SIGKILL"));
+  await store.traced(1);
+  await until(
+    "silence",
+    async () => (await sql(url, "SELECT FROM nodes WHERE seen_at < now() - interval '3 s'")).rowCount,
+  );
+  expect([child.exitCode, child.signalCode]).toEqual([null, null]);
+});

@@ -12,13 +12,12 @@ import { createTransactions } from "./transactions.ts";
 import { shareWorkspaces } from "./workspaces.ts";
 
 const TIDY_MS = 60_000;
-const LONGEST_BLOCK_MS = 60_000;
 
 export async function openPostgres(url: string, dataFolder: string, agent: Occupant | undefined): Promise<Database> {
   const address = parseAddress(url);
   const pool = new Pool(address);
   const messages = new Messages((payloads) => presence.notify(payloads));
-  const presence: Presence = new Presence(address, LONGEST_BLOCK_MS, {
+  const presence: Presence = new Presence(address, agent?.blockTimeout ?? 0, {
     channel: `agentfold_${address.schema}`,
     onMessage: (payload) => messages.receive(payload),
     onGap() {
