@@ -11,6 +11,7 @@ if (!hasMailServer) console.warn("Dovecot or aiosmtpd is not installed, so the e
 
 const ONLY_POSTGRES = "test/postgres/*.test.mjs";
 const ALSO_POSTGRES = [
+  "test/deployments/*.test.mjs",
   "test/gateways/{crossed,webhook,recovery}.test.mjs",
   "test/runs/{approvals,backup,containment,locked-folders,queue,recovery,tools}.test.mjs",
   "test/server/{access,credentials,deletion,runs,sessions,users}.test.mjs",
