@@ -10,7 +10,6 @@ import type { Host } from "../runtime/runs/host.ts";
 import type { Member, StrandedWork } from "../runtime/store/roster.ts";
 
 const TEND_MS = 5000;
-const TENDINGS_A_LOOK = 12;
 
 /** What `agentfold build` last built in the project, which is what its servers run. */
 function builtEnvironment(project: string): string | undefined {
@@ -59,17 +58,15 @@ function describe({ deployment, isTooNew }: StrandedWork): string {
   if (!deployment)
     return "Runs are due that agentfold 0.1 stored, with no environment. They wait for a server of their agent.";
   const { agent, environment } = deployment;
-  return `Runs of "${agent}" in ${environment} are due, and no server of theirs is running. Start one, or cancel them. If this is that agent under another name, set "name: ${agent}" in Agent.yaml.`;
+  return `Runs of "${agent}" in ${environment} are due, and no server of theirs is running. Start one, or delete their sessions. If this is that agent under another name, set "name: ${agent}" in Agent.yaml.`;
 }
 
 /** Keeps a server's place on the roster, and says so when work is due that nobody can take. */
 export function keepMembership({ store: { roster }, log }: Host): BackgroundWork {
   let timer: NodeJS.Timeout | undefined;
-  let tendings = 0;
   let said: string[] = [];
   async function tend(): Promise<void> {
     await roster.tend();
-    if (tendings++ % TENDINGS_A_LOOK) return;
     const stranded = await roster.stranded();
     for (const work of stranded)
       if (!said.includes(describe(work))) log.warn(describe(work), { sessions: work.sessions });

@@ -39,6 +39,7 @@ export const SHARED = `
     instructions TEXT NOT NULL,
     address TEXT NOT NULL,
     is_at_home INTEGER NOT NULL,
+    was_served INTEGER NOT NULL,
     has_inherited INTEGER NOT NULL,
     seen_at INTEGER NOT NULL,
     PRIMARY KEY (agent, environment)

@@ -112,15 +112,19 @@ export function createGatewayStore(db: Database, deployment: string): GatewaySto
       if (ids.length) await db.write(false, (tx) => tx.run(sql, Date.now(), ids));
     },
     async get(key) {
-      const sql = "SELECT value FROM gateway_values WHERE key = ? AND expires_at > ?";
-      const row = await db.get<{ value: string }>(sql, key, Date.now());
+      // What format 2 stored has no prefix, and is production's if there is one.
+      const sql = `SELECT value FROM gateway_values WHERE key IN (?1, ?2) AND expires_at > ?3
+        AND (key = ?1 OR NOT EXISTS (SELECT 1 FROM deployments WHERE deployments.key = '')) ORDER BY length(key) DESC`;
+      const row = await db.get<{ value: string }>(sql, prefixOf(deployment) + key, key, Date.now());
       return row && JSON.parse(row.value);
     },
     set(key, value, keepMs = Number.MAX_SAFE_INTEGER, owner) {
       const sql = `INSERT INTO gateway_values VALUES (?, ?, ?, ?)
         ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at, owner = excluded.owner`;
       const expiresAt = Math.min(Date.now() + keepMs, Number.MAX_SAFE_INTEGER);
-      return db.write(false, (tx) => tx.run(sql, key, JSON.stringify(value), expiresAt, owner ?? null));
+      return db.write(false, (tx) =>
+        tx.run(sql, prefixOf(deployment) + key, JSON.stringify(value), expiresAt, owner ?? null),
+      );
     },
   };
 }

@@ -30,6 +30,7 @@ test("another environment takes no run, routine or message, and says that they w
   const store = sharedStore();
   const first = await store.start(production, "production");
   const waiting = await first.run(REFUND, { sessionId: "both" });
+  const unwanted = await first.run(REFUND);
   const routine = await first.run(calling(["create_routine", { title: "Later", prompt: "the routine", in: "1d" }]));
   expect(routine.toolCalls).toMatchObject([{ status: "ok" }]);
   platform.respond = () => ({ status: 503 });
@@ -44,12 +45,14 @@ test("another environment takes no run, routine or message, and says that they w
   const behind = await other.run("next", { sessionId: "both" });
   expect(behind.status).toBe("queued");
   await until("the warning", () => /in production are due, and no server/.test(other.app.stderr));
+  expect((await other.api(`/api/runs/${unwanted.runId}/cancel`, { method: "POST" })).body.status).toBe("running");
   const { texts, heard } = repliesTo(platform);
   expect([await statusOf(other, waiting), texts("ada")]).toEqual(["running", []]);
 
   const second = await store.start(production, "production");
   expect((await second.ended(waiting.runId)).output).toBe("refund by production");
   expect((await second.ended(behind.runId)).output).toBe("staging heard next");
+  expect((await second.ended(unwanted.runId)).status).toBe("cancelled");
   await heard("ada", /production heard a message/);
   const asked = await until("the routine", () =>
     model.requests.find(

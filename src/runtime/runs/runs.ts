@@ -219,11 +219,12 @@ export class Runs {
     throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);
   }
 
-  /** Resolves to the run once it has ended. Cancelling one that already has changes nothing. */
+  /** Resolves to the run once it has ended, or at once if no process is there to end it. */
   async cancel(run: RunRecord): Promise<RunResult> {
     await this.#host.store.runs.post(run.id, { type: "cancelled" });
     this.stir(run);
-    return this.settled(run);
+    const { isOwn, isServed } = await this.#host.store.roster.ownerOf(run.id);
+    return isOwn || isServed ? this.settled(run) : this.result(run);
   }
 
   async steer(run: RunRecord, text: string): Promise<void> {

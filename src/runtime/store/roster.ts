@@ -31,6 +31,8 @@ export interface StrandedWork {
 export interface RunOwner {
   /** Absent if the run is of format 2 and nobody has inherited it. */
   deployment?: Deployment;
+  /** Whether this process could take the run up. */
+  isOwn: boolean;
   /** Whether a server is there that can carry the run on. */
   isServed: boolean;
   /** Whether a process of format 2 is there that may be of the run's deployment. */

@@ -24,7 +24,9 @@ export interface DeploymentRow {
   key: string;
   is_named: number;
   instructions: string;
+  /** Of its latest server or, if it has had none, of its latest command. */
   address: string;
+  was_served: number;
   is_at_home: number;
   has_inherited: number;
   seen_at: number;
@@ -81,11 +83,11 @@ export async function identify(db: Database, member: Member): Promise<Identity> 
     const isFirst = mayBeFirst && !rows.some(({ key }) => key === FIRST_KEY);
     const key = row?.key ?? (isFirst ? FIRST_KEY : `${name} (${environment})`);
     tx.run(
-      `INSERT INTO deployments (agent, environment, key, is_named, instructions, address, is_at_home, has_inherited, seen_at)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (agent, environment) DO UPDATE SET is_named = excluded.is_named,
+      `INSERT INTO deployments (agent, environment, key, is_named, instructions, address, is_at_home, was_served,
+        has_inherited, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (agent, environment) DO UPDATE SET is_named = excluded.is_named,
         instructions = excluded.instructions, is_at_home = excluded.is_at_home, seen_at = excluded.seen_at`,
       ...[name, environment, key, Number(isNamed), instructions, row?.address ?? address],
-      ...[Number(isAtHome || !!row?.is_at_home), row?.has_inherited ?? 0, Date.now()],
+      ...[Number(isAtHome || !!row?.is_at_home), row?.was_served ?? 0, row?.has_inherited ?? 0, Date.now()],
     );
     return key;
   });

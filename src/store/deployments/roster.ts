@@ -51,14 +51,17 @@ export class StoreRoster implements Roster {
     const digest = (this.self.abilities = digestOf(names));
     this.#takesWork = takesWork;
     const { address, name, environment } = this.#member as Member;
-    if (takesWork || !(await db.get("SELECT 1 FROM abilities WHERE digest = ?", digest))) {
+    const rows = await readDeployments(db);
+    const own = rows.find((row) => row.agent === name && row.environment === environment);
+    const movesHere = takesWork || (!own?.was_served && own?.address !== address);
+    if (movesHere || !(await db.get("SELECT 1 FROM abilities WHERE digest = ?", digest))) {
       await db.write(false, (tx) => {
         tx.run("INSERT INTO abilities (digest, names) VALUES (?, ?) ON CONFLICT DO NOTHING", digest, names);
-        const sql = "UPDATE deployments SET address = ?, seen_at = ? WHERE agent = ? AND environment = ?";
-        if (takesWork) tx.run(sql, address, Date.now(), name, environment);
+        const sql =
+          "UPDATE deployments SET address = ?, was_served = ?, seen_at = ? WHERE agent = ? AND environment = ?";
+        if (movesHere) tx.run(sql, address, Number(takesWork), Date.now(), name, environment);
       });
     }
-    const rows = await readDeployments(db);
     const isSettled = rows.some(({ key, has_inherited }) => key === this.self.deployment && has_inherited);
     this.#awaitsInheritance = !isSettled && (await this.#isHeir());
     await this.tend();
@@ -80,9 +83,12 @@ export class StoreRoster implements Roster {
   }
 
   async stranded(): Promise<StrandedWork[]> {
+    const keys = [FIRST_KEY, ...(await readDeployments(this.#db)).map(({ key }) => key)];
+    // Naming every value of the index's first columns spares reading the sessions that are not due.
     const groups = await this.#db.all<{ deployment: string; format: number; sessions: number }>(
       `SELECT deployment, format, count(*) AS sessions FROM sessions INDEXED BY sessions_to_claim
-        WHERE wake_at <= ? GROUP BY deployment, format`,
+        WHERE deployment = ANY(?) AND is_background % 2 IN (0, 1) AND wake_at <= ? GROUP BY deployment, format`,
+      keys,
       Date.now() - OVERDUE_MS,
     );
     const stranded: StrandedWork[] = [];
@@ -113,7 +119,8 @@ export class StoreRoster implements Roster {
     const row = (await readDeployments(this.#db)).find((each) => each.key === key);
     const hasOlderServer = key === FIRST_KEY && (await this.#hasOlderProcess());
     const isServed = (hasOlderServer && format < 3) || (await this.workers.isServed(key, format));
-    return { deployment: row && toDeployment(row), isServed, hasOlderServer };
+    const isOwn = !!this.#member && key === this.self.deployment && format <= FORMAT;
+    return { deployment: row && toDeployment(row), isOwn, isServed, hasOlderServer };
   }
 
   async #isHeir(): Promise<boolean> {
