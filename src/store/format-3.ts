@@ -24,6 +24,9 @@ const ROSTER = `
 
 // A node of format 2 finds due sessions by `is_background` being 0 or 1, so a newer session has 2 added to it.
 const NEEDS_HIDING = "new.format > 2 AND new.wake_at IS NOT NULL AND new.is_background < 2";
+// It looks for sessions with five crashes apart from those, so this is added to a newer session's count.
+export const CRASHES_OFFSET = 1_000_000;
+const SUSPECT_NEEDS_HIDING = "new.format > 2 AND new.crashes = 5";
 // It also takes an idle session when it gets a message for it, and gives itself away by not counting its lease.
 const TAKEN_BY_OLDER_NODE = "new.format > 2 AND new.holder IS NOT NULL AND new.leases = old.leases";
 const REFUSAL = "A newer agentfold has worked on this session. Send the message to one of its nodes.";
@@ -89,6 +92,8 @@ export const SQLITE = `
   ${ROSTER}
   CREATE TRIGGER hide_newer_session AFTER UPDATE OF format, wake_at, is_background ON sessions WHEN ${NEEDS_HIDING}
     BEGIN UPDATE sessions SET is_background = is_background + 2 WHERE key = new.key; END;
+  CREATE TRIGGER hide_newer_suspect AFTER UPDATE OF format, crashes ON sessions WHEN ${SUSPECT_NEEDS_HIDING}
+    BEGIN UPDATE sessions SET crashes = crashes + ${CRASHES_OFFSET} WHERE key = new.key; END;
   CREATE TRIGGER refuse_older_node BEFORE UPDATE OF holder ON sessions WHEN ${TAKEN_BY_OLDER_NODE}
     BEGIN SELECT RAISE(ABORT, '${REFUSAL}'); END;
 
@@ -114,6 +119,10 @@ export const POSTGRES = `
     AS 'BEGIN new.is_background = new.is_background + 2; RETURN new; END';
   CREATE TRIGGER hide_newer_session BEFORE UPDATE OF format, wake_at, is_background ON sessions
     FOR EACH ROW WHEN (${NEEDS_HIDING}) EXECUTE FUNCTION hide_newer_session();
+  CREATE FUNCTION hide_newer_suspect() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN new.crashes = new.crashes + ${CRASHES_OFFSET}; RETURN new; END';
+  CREATE TRIGGER hide_newer_suspect BEFORE UPDATE OF format, crashes ON sessions
+    FOR EACH ROW WHEN (${SUSPECT_NEEDS_HIDING}) EXECUTE FUNCTION hide_newer_suspect();
   -- The older node answers this code with 503, so its client tries again.
   CREATE FUNCTION refuse_older_node() RETURNS trigger LANGUAGE plpgsql
     AS 'BEGIN RAISE ''${REFUSAL}'' USING ERRCODE = ''57P03''; END';

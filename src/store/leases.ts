@@ -14,6 +14,7 @@ import type { Database, Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";
 import type { Identity } from "./deployments/identity.ts";
 import type { Workers } from "./deployments/workers.ts";
+import { CRASHES_OFFSET } from "./format-3.ts";
 import { appendToLog, type RunRow, readInbox, runRow, scheduleQueue, today, toRunRecord } from "./rows.ts";
 import { nextPosition } from "./submit.ts";
 import { addMeasures } from "./usage-store.ts";
@@ -28,6 +29,9 @@ interface DueSession {
   abilities: string;
 }
 
+// Triggers add to these two columns, to hide a session from nodes of format 2.
+const [CRASHES, IS_BACKGROUND] = [`crashes % ${CRASHES_OFFSET}`, "is_background % 2"];
+
 const RETRY_AFTER_FAILURE_MS = 1000;
 
 /** Those whose abilities are `among` these, or else all `except` those. */
@@ -41,10 +45,10 @@ function dueSessions(
   // The unary plus keeps SQLite to the index of the few sessions that have crashed.
   const ofKind =
     kind === "suspect"
-      ? `+deployment = ?3 AND crashes > 0 AND crashes = ${SUSPECT_CRASHES}`
-      : `deployment = ?3 AND is_background % 2 = ${Number(kind === "background")} AND crashes <> ${SUSPECT_CRASHES}`;
+      ? `+deployment = ?3 AND crashes > 0 AND ${CRASHES} = ${SUSPECT_CRASHES}`
+      : `deployment = ?3 AND ${IS_BACKGROUND} = ${Number(kind === "background")} AND ${CRASHES} <> ${SUSPECT_CRASHES}`;
   return db.all(
-    `SELECT key, open_run, epoch, crashes, is_background % 2 AS is_background, format, abilities FROM sessions
+    `SELECT key, open_run, epoch, ${CRASHES} AS crashes, ${IS_BACKGROUND} AS is_background, format, abilities FROM sessions
       WHERE ${ofKind} AND wake_at <= ?1 AND format <= ${FORMAT} AND ${"among" in abilities ? "" : "NOT"} abilities = ANY(?4)
       ${only ? "AND key = ANY(?5)" : ""} ORDER BY wake_at LIMIT ?2${locking}`,
     Date.now(),

@@ -27,7 +27,10 @@ export const namingModel = () =>
 
 export function shopFiles(model, settings = "name: shop\n") {
   const yaml = model.yaml.replace("local/m", () => '"local/${env.WHO:nobody}"');
-  return { "Agent.yaml": `${yaml}${settings}environments: { staging: {} }\n`, "tools/refund.ts": approvedTool("refund") };
+  return {
+    "Agent.yaml": `${yaml}${settings}environments: { staging: {} }\n`,
+    "tools/refund.ts": approvedTool("refund"),
+  };
 }
 
 export async function built(files, environment, program = CLI) {

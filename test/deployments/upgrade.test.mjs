@@ -50,6 +50,8 @@ describe.runIf(hasReleased)("after the release before", () => {
     const waiting = await first.run(REFUND, { sessionId: "waits" });
     await first.kill();
     await ticked(store, "old");
+    // So many crashes make a node look for the session by another query.
+    await store.query("UPDATE sessions SET crashes = 5 WHERE id = 'waits'");
     await approve(older, waiting);
     const behind = await older.run("behind", { sessionId: "waits", background: true });
     expect((await older.api("/api/runs", { body: { input: "More", sessionId: "idle" } })).status).toBeGreaterThan(499);
