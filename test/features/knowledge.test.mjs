@@ -138,7 +138,8 @@ test("a rebuild changes one shard, gives a cold build's bytes, and leaves a runn
   ).toEqual([false, true]);
 
   const cold = project({ ...files, ...edit });
-  await Promise.all([build(cold), build(cold)]);
+  const builds = await Promise.all([cli(cold, ["build"]), cli(cold, ["build"])]);
+  expect(builds.map(({ code }) => code)).toEqual([0, 0]);
   expect(indexOf(cold)).toEqual(after);
   expect((await running("part7"))[0].file).toBe("knowledge/7.md");
 

@@ -1,7 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { inject } from "vitest";
 import { databaseEnv } from "./database.mjs";
 import { cleanUp, REPOSITORY } from "./project.mjs";
 
@@ -13,7 +17,7 @@ export function startNode(args, { cwd, env = {} } = {}) {
   const child = spawn(process.execPath, args, { cwd, env: { PATH, HOME, ...databaseEnv(env, cwd), ...env } });
   const started = { child, stdout: "", stderr: "", exited: once(child, "close").then(([code]) => code) };
   for (const stream of ["stdout", "stderr"])
-    child[stream].setEncoding("utf8").on("data", (text) => (started[stream] += text));
+    child[stream].setEncoding("utf8").on("data", (piece) => (started[stream] += piece));
   started.kill = (signal = "SIGKILL") => {
     child.kill(signal);
     return started.exited;
@@ -40,9 +44,17 @@ export async function runNode(args, { input, ...options } = {}) {
 
 export const cli = (folder, args, options) => runNode([CLI, ...args], { cwd: folder, ...options });
 
+async function askBuilder(folder) {
+  const errors = await text(net.connect(inject("builderPort"), "127.0.0.1").end(folder));
+  if (errors) throw new Error(`The build failed: ${errors}`);
+}
+
+/** The first plain build of a folder is left to `builder.mjs`, which is quicker. Any other is `agentfold build`. */
 export async function build(folder, ...flags) {
-  const { code, stderr } = await cli(folder, ["build", ...flags]);
-  if (code !== 0) throw new Error(`The build failed: ${stderr}`);
+  if (flags.length || fs.existsSync(path.join(folder, ".build"))) {
+    const { code, stderr } = await cli(folder, ["build", ...flags]);
+    if (code !== 0) throw new Error(`The build failed: ${stderr}`);
+  } else await askBuilder(folder);
   return folder;
 }
 

@@ -1,0 +1,34 @@
+// A process that builds the projects which tests need before they can start. Most of a small build's CPU time goes into
+// loading the compiler, and this process loads it once. A connection sends a folder, and gets its errors or nothing.
+import fs from "node:fs";
+import net from "node:net";
+import { text } from "node:stream/consumers";
+
+const LIBRARY = new URL("../../dist/lib/", import.meta.url);
+
+/** The package's build names such a file after its source, and adds a hash. */
+const importBuilt = (name) =>
+  import(
+    new URL(
+      fs.readdirSync(LIBRARY).find((file) => file.startsWith(`${name}-`)),
+      LIBRARY,
+    )
+  );
+
+async function build(folder) {
+  const [{ ensureBuild }, { readProjectSetup }] = await Promise.all(["ensure-build", "project-setup"].map(importBuilt));
+  await ensureBuild({ ...readProjectSetup(folder), forServer: true });
+}
+
+const server = net.createServer({ allowHalfOpen: true }, async (socket) => {
+  // A test that has timed out is no longer there.
+  socket.on("error", () => {});
+  try {
+    await build(await text(socket.iterator({ destroyOnReturn: false })));
+    socket.end();
+  } catch (error) {
+    socket.end(String(error));
+  }
+});
+server.listen(0, "127.0.0.1", () => process.send(server.address().port));
+process.on("disconnect", () => process.exit());
