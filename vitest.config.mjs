@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 import manifest from "./package.json" with { type: "json" };
 import { hasMailServer } from "./test/support/mail.mjs";
 import { hasPostgres } from "./test/support/postgres.mjs";
+import { SlowFirst } from "./test/support/slow-first.mjs";
 
 if (!hasPostgres && process.env.CI) throw new Error("CI needs PostgreSQL's server programs.");
 if (!hasPostgres) console.warn("PostgreSQL is not installed, so the tests that need it are skipped.");
@@ -64,8 +65,9 @@ export default defineConfig({
     ],
     // For agents that run inside a test. Servers and commands get an environment of their own.
     env: { AGENTFOLD_LOG: "silent" },
-    // The tests mostly wait for the processes that they start.
-    maxWorkers: availableParallelism() + 1,
+    // Many tests wait for leases and timers, and others can use the processor meanwhile.
+    maxWorkers: availableParallelism() + 4,
+    sequence: { sequencer: SlowFirst },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Node has to load the built package and built apps itself, as it does for users.

@@ -6,6 +6,8 @@ import { cleanUp } from "./project.mjs";
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 const WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
+// Every rule runs all the same, but axe does not describe each element that passes.
+const AXE_OPTIONS = { runOnly: WCAG_22_AA, preload: false, resultTypes: ["violations"] };
 
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
@@ -66,10 +68,10 @@ export async function say(page, text) {
 
 /** In light and in dark. */
 export async function expectAccessible(page) {
-  await page.evaluate(AXE);
+  if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(AXE);
   for (const colorScheme of ["dark", "light"]) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate((runOnly) => axe.run({ runOnly, preload: false }), WCAG_22_AA);
+    const violations = await page.evaluate(async (options) => (await axe.run(options)).violations, AXE_OPTIONS);
     expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`))).toEqual([]);
   }
 }
