@@ -9,8 +9,16 @@ export type FindText = (event: Event) => { holder: Event; field: string; block: 
 export const RESPONSES_TEXT: FindText = (event) =>
   event.type === "response.output_text.delta" && { holder: event, field: "delta", block: event.item_id };
 
-export const MESSAGES_TEXT: FindText = ({ type, delta, index }) =>
-  type === "content_block_delta" && delta.type === "text_delta" && { holder: delta, field: "text", block: index };
+const MESSAGES_FIELDS = new Map([
+  ["text_delta", "text"],
+  ["thinking_delta", "thinking"],
+  ["input_json_delta", "partial_json"],
+]);
+
+export const MESSAGES_TEXT: FindText = ({ type, delta, index }) => {
+  const field = type === "content_block_delta" && MESSAGES_FIELDS.get(delta.type);
+  return !!field && { holder: delta, field, block: index };
+};
 
 export const GEMINI_TEXT: FindText = ({ candidates: [{ content, index: block, ...others }, another] }) =>
   !another &&
@@ -37,7 +45,7 @@ export function mergeDeltas(batch: string[], findText: FindText): string[] {
   for (const data of batch) {
     const [last, delta] = [kept.at(-1), readDelta(data, findText)];
     // The later event stays, because it has the later usage.
-    if (delta && typeof last === "object" && last.block === delta.block) {
+    if (delta && typeof last === "object" && last.block === delta.block && last.field === delta.field) {
       delta.holder[delta.field] = last.holder[last.field] + delta.holder[delta.field];
       kept.pop();
     }

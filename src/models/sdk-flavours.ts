@@ -29,6 +29,15 @@ function responses(): RewriteEvents {
   return (batch) => mergeDeltas(batch, RESPONSES_TEXT).map(marked);
 }
 
+/** OpenAI's package would check each of these against every kind of event, though others say all that they do. */
+const REDUNDANT =
+  /^\{ ?"type": ?"response\.(created|in_progress|content_part\.\w+|function_call_arguments\.\w+|(output|reasoning_summary)_text\.done)"/;
+
+function openAiResponses(): RewriteEvents {
+  const rewrite = responses();
+  return (batch) => rewrite(batch.filter((data) => !REDUNDANT.test(data)));
+}
+
 /** xAI's package fails on an item without `status`, which the Responses format makes optional and gateways leave out. */
 function withStatus(data: string): string {
   if (!/"(item|output)"/.test(data)) return data;
@@ -51,8 +60,18 @@ const openAiOptions = ({ params, omitsSummary }: Endpoint): Record<string, unkno
 
 // With `store: false` the provider keeps nothing, and reasoning comes back encrypted for the log to keep.
 export const SDK_FLAVOURS = {
-  openai: { optionsKey: "openai", options: openAiOptions, toolFields: { strict: false }, startRewriting: responses },
-  azure: { optionsKey: "azure", options: openAiOptions, toolFields: { strict: false }, startRewriting: responses },
+  openai: {
+    optionsKey: "openai",
+    options: openAiOptions,
+    toolFields: { strict: false },
+    startRewriting: openAiResponses,
+  },
+  azure: {
+    optionsKey: "azure",
+    options: openAiOptions,
+    toolFields: { strict: false },
+    startRewriting: openAiResponses,
+  },
   xai: {
     optionsKey: "xai",
     options: () => ({ store: false }),

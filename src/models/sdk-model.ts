@@ -7,12 +7,13 @@ import type {
 import type { ToolInfo } from "../core/config/definition.ts";
 import { messageOf } from "../core/errors/error.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
-import { type Model, ModelError } from "../runtime/model/model.ts";
+import { type Model, ModelError, type ModelRequest } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { isImageOrPdf, memoised } from "./history.ts";
 import { fromResponse, fromStream } from "./provider-error.ts";
 import { promptWriter } from "./sdk-prompt.ts";
-import { gather } from "./sdk-reply.ts";
+import { gather, type SdkReply } from "./sdk-reply.ts";
+import { addedUsage } from "./usage.ts";
 import { portableSchema } from "./wire-schema.ts";
 
 /** Sees the data of the server-sent events that arrive together, before the package does. */
@@ -43,6 +44,8 @@ export interface SdkFlavour {
   /** Whether the format has no way to forbid calls while it still declares tools. */
   cannotForbidCalls?: boolean;
 }
+
+const MOST_PAUSES = 10;
 
 // The AWS and Google packages report missing credentials as plain errors.
 const NO_CREDENTIALS =
@@ -91,28 +94,41 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
       ...flavour.toolFields,
     })),
   );
+  async function ask(request: ModelRequest): Promise<SdkReply> {
+    const prompt = await writePrompt(request);
+    // A paused reply may end in a block that takes no mark.
+    const end = cache?.endOf?.(prompt) ?? prompt.findLastIndex(({ role }) => role !== "assistant");
+    for (const index of cacheMark ? [0, end] : []) {
+      prompt[index] = { ...(prompt[index] as (typeof prompt)[number]), providerOptions: cacheMark };
+    }
+    const hasTools = request.tools.length > 0;
+    try {
+      const { stream } = await model.doStream({
+        ...params,
+        prompt,
+        tools: hasTools ? (wireTools(request.tools) as LanguageModelV4CallOptions["tools"]) : undefined,
+        toolChoice: hasTools && request.forbidCalls && !flavour.cannotForbidCalls ? { type: "none" } : undefined,
+        providerOptions,
+        abortSignal: request.signal,
+      });
+      return await gather(stream, request.onDelta, flavour.parsesArguments);
+    } catch (error) {
+      throw toModelError(error, endpoint);
+    }
+  }
   return {
     provider: endpoint.provider,
     name: endpoint.model,
     async generate(request) {
-      const prompt = await writePrompt(request);
-      for (const index of cacheMark ? [0, cache?.endOf?.(prompt) ?? prompt.length - 1] : []) {
-        prompt[index] = { ...(prompt[index] as (typeof prompt)[number]), providerOptions: cacheMark };
+      let reply = await ask(request);
+      for (let pauses = 0; reply.isPaused; pauses++) {
+        if (pauses === MOST_PAUSES) return { parts: reply.parts, usage: reply.usage, stoppedBy: "length" };
+        const parts = reply.parts.filter((part) => part.type !== "call");
+        const soFar = { role: "assistant", provider: endpoint.provider, model: endpoint.model, parts } as const;
+        const rest = await ask({ ...request, messages: [...request.messages, soFar] });
+        reply = { ...rest, parts: [...parts, ...rest.parts], usage: addedUsage(reply.usage, rest.usage) };
       }
-      const hasTools = request.tools.length > 0;
-      try {
-        const { stream } = await model.doStream({
-          ...params,
-          prompt,
-          tools: hasTools ? (wireTools(request.tools) as LanguageModelV4CallOptions["tools"]) : undefined,
-          toolChoice: hasTools && request.forbidCalls && !flavour.cannotForbidCalls ? { type: "none" } : undefined,
-          providerOptions,
-          abortSignal: request.signal,
-        });
-        return await gather(stream, request.onDelta, flavour.parsesArguments);
-      } catch (error) {
-        throw toModelError(error, endpoint);
-      }
+      return reply;
     },
   };
 }

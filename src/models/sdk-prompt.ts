@@ -2,8 +2,7 @@ import type { LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/pr
 import type { AssistantMessage, Message, ModelRequest, ToolMessage } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { contentOf, hasFiles, isOwn, memoised, wireIdOf, wireNameOf } from "./history.ts";
-
-type AssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
+import { type AssistantPart, actIn } from "./provider-acts.ts";
 
 function assistantMessage(message: AssistantMessage, endpoint: Endpoint): LanguageModelV4Message {
   const isSameModel = isOwn(message, endpoint);
@@ -13,6 +12,8 @@ function assistantMessage(message: AssistantMessage, endpoint: Endpoint): Langua
       const toolCallId = wireIdOf(part, isSameModel);
       return [{ type: "tool-call", toolCallId, toolName: wireNameOf(part), input: part.arguments, providerOptions }];
     }
+    const act = isSameModel && part.type === "reasoning" && actIn(part);
+    if (act) return [act];
     // Providers refuse blank text, unless it carries a signature of theirs.
     const isKept = part.type === "reasoning" ? isSameModel && !part.data?.tag : part.text.trim() || providerOptions;
     return isKept ? [{ type: part.type, text: part.text, providerOptions }] : [];

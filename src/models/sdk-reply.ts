@@ -2,6 +2,7 @@ import type { LanguageModelV4FinishReason, LanguageModelV4StreamPart } from "@ai
 import type { ProviderData, TextPart } from "../runtime/log/entries.ts";
 import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
+import { fromAct, isSummary } from "./provider-acts.ts";
 import { badGeneration, windowFilled } from "./provider-error.ts";
 import { endedEarly } from "./transport.ts";
 import { toUsage } from "./usage.ts";
@@ -17,6 +18,8 @@ interface StopDetails {
 
 /** Gemini's and Bedrock's reasons for a call that they could not read. */
 const BAD_GENERATION = /^malformed_|^unexpected_tool_call$/i;
+
+const PAUSES = new Set<string | undefined>(["pause_turn", "compaction"]);
 
 /** A signature and the like may come with any piece of a block. */
 function merge(part: { data?: ProviderData }, metadata: Record<string, object> | undefined): void {
@@ -50,7 +53,12 @@ function cachedInCompaction({ usage: { raw } }: Finish, field: string): number {
   return iterations.reduce((sum, each) => sum + ((each.type === "compaction" && Number(each[field])) || 0), 0);
 }
 
-function toReply(parts: ModelReply["parts"], finish: Finish): ModelReply {
+export interface SdkReply extends ModelReply {
+  /** Set if the provider broke off its own work, and goes on when it is sent this reply. */
+  isPaused?: boolean;
+}
+
+function toReply(parts: ModelReply["parts"], finish: Finish): SdkReply {
   const { inputTokens: input, outputTokens: output } = finish.usage;
   const read = cachedInCompaction(finish, "cache_read_input_tokens");
   const written = cachedInCompaction(finish, "cache_creation_input_tokens");
@@ -61,6 +69,8 @@ function toReply(parts: ModelReply["parts"], finish: Finish): ModelReply {
     cacheWriteTokens: (input.cacheWrite ?? 0) + written,
     reasoningTokens: output.reasoning,
   });
+  if (PAUSES.has(finish.finishReason.raw) && !parts.some(({ type }) => type === "call"))
+    return { parts, usage, isPaused: true };
   const stop = stoppedBy(finish.finishReason, parts);
   return { parts, usage, stoppedBy: stop, refusal: stop === "filter" ? refusalIn(finish) : undefined };
 }
@@ -70,7 +80,7 @@ export async function gather(
   stream: AsyncIterable<LanguageModelV4StreamPart>,
   onDelta: ModelRequest["onDelta"],
   parsesArguments = false,
-): Promise<ModelReply> {
+): Promise<SdkReply> {
   const parts: ModelReply["parts"] = [];
   const blocks = new Map<string, TextPart>();
   const calls = new Map<string, RawCall>();
@@ -80,7 +90,12 @@ export async function gather(
     parts.push(part);
     return part;
   };
-  let reply: ModelReply | undefined;
+  const keepAct = (piece: Parameters<typeof fromAct>[0]): void => {
+    const part = fromAct(piece);
+    parts.push(part);
+    onDelta("reasoning", part.text);
+  };
+  let reply: SdkReply | undefined;
   for await (const piece of stream) {
     switch (piece.type) {
       case "text-start":
@@ -91,21 +106,39 @@ export async function gather(
       case "reasoning-end": {
         const type = piece.type[0] === "t" ? "text" : "reasoning";
         const known = piece.type.endsWith("start") ? undefined : blocks.get(type + piece.id);
-        const block = known ?? begin(blocks, type + piece.id, { type, text: "" });
+        const block =
+          known ??
+          begin(blocks, type + piece.id, { type: isSummary(piece.providerMetadata) ? "reasoning" : type, text: "" });
         merge(block, piece.providerMetadata);
         if (!("delta" in piece)) break;
         block.text += piece.delta;
-        onDelta(type, piece.delta);
+        onDelta(block.type, piece.delta);
         break;
       }
       // A call that is cut off may never come whole, and the model still has to be told.
       case "tool-input-start":
-        begin(calls, piece.id, { type: "call", wireId: piece.id, name: piece.toolName, json: "{" });
+        if (!piece.providerExecuted)
+          begin(calls, piece.id, { type: "call", wireId: piece.id, name: piece.toolName, json: "{" });
         break;
       case "tool-input-delta":
         if (piece.delta) withArguments.add(calls.get(piece.id));
         break;
+      case "tool-result":
+        if (!piece.preliminary) keepAct(piece);
+        break;
+      case "custom":
+        // That one only repeats the reply's id and usage.
+        if (piece.kind !== "anthropic.message_start") keepAct(piece);
+        break;
       case "tool-call": {
+        if (piece.providerExecuted) {
+          // Its start may not have said who runs it.
+          const begun = calls.get(piece.toolCallId);
+          if (begun) parts.splice(parts.indexOf(begun), 1);
+          calls.delete(piece.toolCallId);
+          keepAct(piece);
+          break;
+        }
         const { toolCallId: wireId, toolName: name, input: json } = piece;
         const call = calls.get(wireId) ?? begin(calls, wireId, { type: "call", wireId, name, json });
         calls.delete(wireId);

@@ -13,3 +13,9 @@ export function toUsage(given: Partial<Record<keyof Usage, unknown>>): Usage {
   if (reasoning) usage.reasoningTokens = reasoning;
   return usage;
 }
+
+export function addedUsage(first: Usage, second: Usage): Usage {
+  const sum = { ...first };
+  for (const [key, tokens] of Object.entries(second) as [keyof Usage, number][]) sum[key] = (sum[key] ?? 0) + tokens;
+  return sum;
+}
