@@ -57,7 +57,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     credentials: createCredentialStore(db),
     notes: createNoteStore(db),
     schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db, roster),
-    users: async () => (await import("./user-store.ts")).createUserStore(db),
+    users: async () => (await import("./user-store.ts")).createUserStore(db, place.dataFolder),
     usage,
     allowances: createAllowanceStore(db),
     workspaces,

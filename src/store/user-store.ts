@@ -1,4 +1,7 @@
+import { existsSync } from "node:fs";
+import { removeTree } from "../core/system/remove-tree.ts";
 import { ownerFrom } from "../runtime/access/rules.ts";
+import { callSessionOf, callWorkspaceOf } from "../runtime/store/files.ts";
 import type { UserStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
 import { deleteUser } from "./user-deletion.ts";
@@ -6,7 +9,7 @@ import { deleteUser } from "./user-deletion.ts";
 /** The tables by which users are listed. */
 const OWNED = ["sessions", "file_totals", "notes", "credentials", "timers"];
 
-export const createUserStore = (db: Database): UserStore => ({
+export const createUserStore = (db: Database, dataFolder?: string): UserStore => ({
   async owners({ ending = "", after = "", limit }) {
     // What the agent itself keeps in the vault has an owner with no slash.
     const page = `WHERE owner > ?1 AND owner LIKE '%/%' AND substr(owner, length(owner) - length(?2) + 1) = ?2
@@ -25,5 +28,10 @@ export const createUserStore = (db: Database): UserStore => ({
       .sort()
       .slice(0, limit);
   },
-  delete: (owner, options) => deleteUser(db, owner, options),
+  async delete(owner, options) {
+    const folder = dataFolder && callWorkspaceOf(dataFolder, callSessionOf(owner));
+    const hasFolder = !!folder && existsSync(folder);
+    if (hasFolder) await removeTree(folder);
+    return (await deleteUser(db, owner, options)) || hasFolder;
+  },
 });

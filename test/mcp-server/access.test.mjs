@@ -76,6 +76,16 @@ test("each user has a workspace of their own", async () => {
   expect(structuredContent).toEqual({ user: "finance", files: ["theirs"] });
 });
 
+test("a user who was deleted leaves no files to the next of that name", async () => {
+  const stash = async (name) => {
+    const { pat } = await createTokens(folder, { pat: [] });
+    return (await (await as(pat)).call("stash", { name })).structuredContent.files;
+  };
+  await stash("first");
+  await cli(folder, ["users", "delete", "token//pat"]);
+  expect(await stash("second")).toEqual(["second"]);
+});
+
 test("a guest gets the exposed tools and the agent, but no skill and no hook's failure", async () => {
   const guest = await as(await issuer.signIn("visitor"));
   expect(Object.keys(guest.tools).sort()).toEqual(["greet", "hold", "order", "refund", "shop"]);

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { CallToolResult, Tool as ToolListing } from "@modelcontextprotocol/server";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { Check } from "../../core/config/definition.ts";
@@ -13,6 +12,7 @@ import { describeErrors } from "../../runtime/calls/tools/schema-errors.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";
+import { callSessionOf } from "../../runtime/store/files.ts";
 import type { StoredFile } from "../../runtime/store/store.ts";
 import { askApproval } from "./approval-form.ts";
 import { contentOf, failed, text } from "./content.ts";
@@ -39,8 +39,7 @@ function wrapped({ $defs, ...result }: JsonSchema): JsonSchema {
 }
 
 /** Each user has a workspace of their own. */
-const sessionOf = (caller: Caller): string =>
-  isLocal(caller) ? "direct" : `mcp-${createHash("sha256").update(caller.owner).digest("hex").slice(0, 32)}`;
+const sessionOf = (caller: Caller): string => (isLocal(caller) ? "direct" : callSessionOf(caller.owner));
 
 /** One of the agent's tools, called with no model and no run. */
 export class OfferedTool implements Offer {

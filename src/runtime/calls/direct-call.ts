@@ -1,12 +1,11 @@
 import fs from "node:fs";
-import path from "node:path";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { User } from "../../core/api/user.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { isDeeperThan } from "../../core/json/to-json.ts";
 import { newId } from "../../core/system/ids.ts";
 import { LOCAL } from "../access/rules.ts";
-import { infoOf, toStoredFile, writeToWorkspace } from "../store/files.ts";
+import { callWorkspaceOf, infoOf, toStoredFile, writeToWorkspace } from "../store/files.ts";
 import type { StoredFile } from "../store/store.ts";
 import type { PipelineHost } from "./call-host.ts";
 import { type Passage, passCall, type Stage, WITHHELD } from "./pipeline.ts";
@@ -50,7 +49,7 @@ export interface CallSetting extends PipelineHost {
 
 function scopeOf({ secrets, log, dataFolder }: CallSetting, options: OutsideOptions): CallScope {
   const { user = LOCAL.user, services, sessionId = "direct", keep, onProgress = () => {} } = options;
-  const folder = (): string => path.join(dataFolder, "workspaces", sessionId);
+  const folder = (): string => callWorkspaceOf(dataFolder, sessionId);
   return {
     user,
     services,

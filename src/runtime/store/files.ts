@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import type { FileContent, FileInfo } from "../../core/api/run.ts";
@@ -29,6 +30,14 @@ export function toStoredFile({ name, mediaType, data }: FileContent): StoredFile
 export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ id, name, mediaType, size });
 
 export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string => workspaces.folderOf(session);
+
+/** Stands for the session in a user's calls over MCP, which share one workspace. */
+export const callSessionOf = (owner: string): string =>
+  `mcp-${createHash("sha256").update(owner).digest("hex").slice(0, 32)}`;
+
+/** Of calls that have no run. */
+export const callWorkspaceOf = (dataFolder: string, sessionId: string): string =>
+  path.join(dataFolder, "workspaces", sessionId);
 
 export async function writeToWorkspace(folder: string, name: string, data: Uint8Array): Promise<string> {
   const file = path.join(folder, name);
