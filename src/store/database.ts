@@ -72,6 +72,8 @@ export interface Database extends Reader, Pick<Store, "watch" | "tidy" | "close"
     work: (tx: Transaction) => Promise<Result> | Result,
     session?: string,
   ): Promise<Result>;
+  /** Where writes block the event loop: tries one long statement off it, outside any transaction. Never rejects. */
+  writeAside?(sql: string, ...values: (string | number)[]): Promise<void>;
   /** Waits, for a moment at most, until deleted rows are gone from the files. That happens without this call too. */
   eraseHistory(): Promise<void>;
 }

@@ -2,16 +2,20 @@ import type { FileInfo } from "../core/api/run.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import type { FileLimits, FileStore, SessionKey, StoredFile } from "../runtime/store/store.ts";
-import type { Database, Transaction } from "./database.ts";
-import { fitting } from "./pieces.ts";
+import type { Database, Transaction, Value } from "./database.ts";
+import { fitting, inPieces } from "./pieces.ts";
 import { lockSession, withinReach } from "./rows.ts";
 
 const UNUSED_UPLOAD_MS = 24 * 60 * 60_000;
 const FILES_AT_ONCE = 100;
+const LARGE_BYTES = 8 * 1024 * 1024;
 
-/** Not so for the files of a deleted session, whose rows go a little later. */
-const IS_KEPT = `(EXISTS (SELECT 1 FROM unused_uploads WHERE file = files.id)
-  OR EXISTS (SELECT 1 FROM session_files JOIN sessions ON key = session WHERE file = files.id))`;
+/** Not so for a file whose row is about to be deleted. Its value is `oldestUpload`. */
+const IS_KEPT = `(EXISTS (SELECT 1 FROM session_files JOIN sessions ON key = session WHERE file = files.id)
+  OR EXISTS (SELECT 1 FROM unused_uploads WHERE file = files.id AND created_at >= ?)
+    AND NOT EXISTS (SELECT 1 FROM deleted_users WHERE deleted_users.owner = files.owner))`;
+
+const oldestUpload = (): number => Date.now() - UNUSED_UPLOAD_MS;
 
 /** What a file counts for beyond its size, so that empty ones are not free. */
 const ROW_BYTES = 1024;
@@ -69,6 +73,14 @@ async function deleteIfUnused(tx: Transaction, file: string): Promise<void> {
   if (deleted) addToTotal(tx, deleted.owner, -deleted.size - ROW_BYTES);
 }
 
+/** Overwriting a large file is too long for a piece, so that is done beforehand for those of `ids` that will go. */
+export async function emptyLargeFiles(db: Database, ids: string, value: Value): Promise<void> {
+  if (!db.writeAside) return;
+  const large = `SELECT id FROM files WHERE id IN (${ids}) AND octet_length(data) > ${LARGE_BYTES} AND NOT ${IS_KEPT}`;
+  for (const { id } of await db.all<{ id: string }>(large, value, oldestUpload()))
+    await db.writeAside(`UPDATE files SET data = x'' WHERE id = ? AND NOT ${IS_KEPT}`, id, oldestUpload());
+}
+
 /** One piece of the work. Resolves to whether there were any. */
 export async function unlinkSomeFiles(tx: Transaction, sessions: SessionKey[]): Promise<boolean> {
   const sql = `SELECT session, file, coalesce(size, 0) AS size FROM session_files LEFT JOIN files ON id = file
@@ -81,16 +93,21 @@ export async function unlinkSomeFiles(tx: Transaction, sessions: SessionKey[]): 
   return links.length > 0;
 }
 
-/** One piece of the work. Resolves to whether there were any. */
-export async function deleteSomeUnusedUploads(tx: Transaction): Promise<boolean> {
+async function deleteSomeUnusedUploads(tx: Transaction): Promise<boolean> {
   const sql = `SELECT file, coalesce(size, 0) AS size FROM unused_uploads LEFT JOIN files ON id = file
     WHERE created_at < ? LIMIT ${FILES_AT_ONCE}`;
-  const uploads = await tx.all<{ file: string; size: number }>(sql, Date.now() - UNUSED_UPLOAD_MS);
+  const uploads = await tx.all<{ file: string; size: number }>(sql, oldestUpload());
   for (const { file } of fitting(uploads)) {
     tx.run("DELETE FROM unused_uploads WHERE file = ?", file);
     await deleteIfUnused(tx, file);
   }
   return uploads.length > 0;
+}
+
+/** Resolves to false if `deadline` came first. */
+export async function deleteUnusedUploads(db: Database, deadline: number): Promise<boolean> {
+  await emptyLargeFiles(db, "SELECT file FROM unused_uploads WHERE created_at < ?", oldestUpload());
+  return inPieces(db, deleteSomeUnusedUploads, { deadline });
 }
 
 /**
@@ -136,7 +153,7 @@ export function createFileStore(db: Database): FileStore {
     async info(id, reach) {
       const [condition, ...values] = withinReach(reach);
       const sql = `SELECT id, name, media_type AS "mediaType", size FROM files WHERE id = ? AND ${condition} AND ${IS_KEPT}`;
-      const row = await db.get<FileInfo>(sql, id, ...values);
+      const row = await db.get<FileInfo>(sql, id, ...values, oldestUpload());
       return row && { ...row };
     },
     data: async (id) => (await db.get<{ data: Uint8Array }>("SELECT data FROM files WHERE id = ?", id))?.data,

@@ -7,10 +7,10 @@ import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";
 import { openRoster } from "./deployments/roster.ts";
-import { createFileStore, deleteSomeUnusedUploads } from "./file-store.ts";
+import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
 import { createNoteStore } from "./note-store.ts";
-import { inPieces, TIDYING_MS } from "./pieces.ts";
+import { TIDYING_MS } from "./pieces.ts";
 import { today } from "./rows.ts";
 import { createRunStore } from "./run-store.ts";
 import { finishClearing, forgetClearedSessions, removeStrayWorkspaces } from "./session-deletion.ts";
@@ -75,7 +75,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
       await finishClearing(db, deadline);
       await removeStrayWorkspaces(db);
       if (Date.now() < purgedAt + PURGE_MS) return;
-      if (!(await inPieces(db, deleteSomeUnusedUploads, { deadline }))) return;
+      if (!(await deleteUnusedUploads(db, deadline))) return;
       purgedAt = Date.now();
       await db.write(false, async (tx) => {
         forgetClearedSessions(tx);

@@ -6,7 +6,7 @@ import { SIDE_MARK } from "../runtime/store/side-session.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { recordSessionDeletion } from "./deletion-records.ts";
-import { unlinkSomeFiles } from "./file-store.ts";
+import { emptyLargeFiles, unlinkSomeFiles } from "./file-store.ts";
 import { fitting, inPieces } from "./pieces.ts";
 import { lockSession } from "./rows.ts";
 
@@ -87,6 +87,7 @@ export async function clearSessions(db: Database, sessions: SessionKey[], deadli
     const some = sessions.slice(from, from + SESSIONS_AT_ONCE);
     // First, so that a crash leaves no folder that no row speaks of. One that cannot be removed must not keep the rows.
     const removals = await Promise.allSettled(some.map((session) => removeTree(db.workspaces.folderOf(session))));
+    await emptyLargeFiles(db, "SELECT file FROM session_files WHERE session = ANY(?)", some);
     if (!(await inPieces(db, (tx) => clearSome(tx, some), { deadline }))) return false;
     for (const removal of removals) if (removal.status === "rejected") throw removal.reason;
   }

@@ -5,7 +5,7 @@ import type { SessionKey } from "../runtime/store/store.ts";
 import type { UserDeletion } from "../runtime/store/user-stores.ts";
 import type { Database, Transaction } from "./database.ts";
 import { digestOf, recordDeletion } from "./deletion-records.ts";
-import { deleteSomeFilesOf } from "./file-store.ts";
+import { deleteSomeFilesOf, emptyLargeFiles } from "./file-store.ts";
 import { deleteGatewayRowsOf } from "./gateway-store.ts";
 import { inPieces } from "./pieces.ts";
 import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
@@ -53,20 +53,24 @@ async function finish(
 ): Promise<SessionKey[]> {
   const deleted = new Set<SessionKey>();
   let latest: SessionKey[] = [];
-  async function piece(tx: Transaction): Promise<boolean> {
-    latest = [];
-    const sql = "SELECT keeps_spending FROM deleted_users WHERE owner = ? FOR UPDATE";
-    const asked = await tx.get<{ keeps_spending: number }>(sql, owner);
-    // Another process has finished, and whatever is stored now is a new user's.
-    if (!asked) return false;
-    const some = await tx.all<{ key: SessionKey }>(SESSIONS, owner, SESSIONS_AT_ONCE);
+  // Without the row another process has finished, and whatever is stored now is a new user's.
+  const requestIn = (tx: Transaction): Promise<{ keeps_spending: number } | undefined> =>
+    tx.get("SELECT keeps_spending FROM deleted_users WHERE owner = ? FOR UPDATE", owner);
+  async function deleteSomeSessions(tx: Transaction): Promise<boolean> {
+    const some = (await requestIn(tx)) ? await tx.all<{ key: SessionKey }>(SESSIONS, owner, SESSIONS_AT_ONCE) : [];
     latest = await deleteSessions(
       tx,
       some.map(({ key }) => key),
     );
-    if (some.length || (await deleteSomeFilesOf(tx, owner))) return true;
-    // Again, for what their runs have stored meanwhile.
-    await deleteRows(tx, owner, !!asked.keeps_spending);
+    return some.length > 0;
+  }
+  async function deleteSomeOfTheRest(tx: Transaction): Promise<boolean> {
+    // Sessions and rows again, for what has been stored meanwhile.
+    if (await deleteSomeSessions(tx)) return true;
+    const request = await requestIn(tx);
+    if (!request) return false;
+    if (await deleteSomeFilesOf(tx, owner)) return true;
+    await deleteRows(tx, owner, !!request.keeps_spending);
     tx.run("DELETE FROM deleted_users WHERE owner = ?", owner);
     return false;
   }
@@ -76,7 +80,10 @@ async function finish(
       onSessionDeleted?.(session);
     }
   };
-  await inPieces(db, piece, { deadline, afterCommit });
+  if (await inPieces(db, deleteSomeSessions, { deadline, afterCommit })) {
+    await emptyLargeFiles(db, "SELECT id FROM files WHERE owner = ?", owner);
+    await inPieces(db, deleteSomeOfTheRest, { afterCommit });
+  }
   return [...deleted];
 }
 

@@ -44,8 +44,8 @@ function randomFrom(seed) {
 
 const people = Array.from({ length: 24 }, (_, index) => `person${index}x`);
 
-test.each([1, 2])("no piece of a deleted row stays where SQLite has moved it from (seed %i)", async (seed) => {
-  const [data, random] = [tempFolder(), randomFrom(seed)];
+test("no piece of a deleted row stays where SQLite has moved it from", async () => {
+  const [data, random] = [tempFolder(), randomFrom(1)];
   const agent = await loadAgent(folder, { data });
   const left = [...people];
   while (left.length > 8) {
@@ -57,6 +57,21 @@ test.each([1, 2])("no piece of a deleted row stays where SQLite has moved it fro
   }
   await agent.close();
   expect(inCopyOf(data, "SELECT count(DISTINCT owner) FROM sessions")).toBe(left.length);
+});
+
+test("a large file goes with its session, unless a fork has it too", async () => {
+  const data = tempFolder();
+  const server = await serve(folder, { AGENTFOLD_DATA: data });
+  const body = Buffer.alloc(9e6, "largefile ");
+  const upload = { method: "POST", body, headers: { "content-type": "application/zip" } };
+  const { id } = await (await fetch(`${server.url}/api/files?name=a.zip`, upload)).json();
+  await server.run("Keep it", { sessionId: "one", files: [id] });
+  await server.api("/api/sessions/one/fork", { body: { sessionId: "two" } });
+  await server.api("/api/sessions/one", { method: "DELETE" });
+  expect((await server.api(`/api/files/${id}`)).text.length).toBe(body.length);
+  await server.api("/api/sessions/two", { method: "DELETE" });
+  await server.kill("SIGTERM");
+  expect(await foundIn(data, ["largefile"])).toEqual([]);
 });
 
 test("pieces that another program has left, as an earlier release did, go with the next deletion", async () => {

@@ -57,6 +57,7 @@ async function deleteUsers(db: Database, tx: Transaction, times: Map<string, num
     get: (...query) => tx.get(...query),
     all: (...query) => tx.all(...query),
     write: async (_durable, work) => work(tx),
+    writeAside: undefined,
     eraseHistory: async () => {},
   });
   const owners = new Set(await users.owners({ limit: Number.MAX_SAFE_INTEGER }));

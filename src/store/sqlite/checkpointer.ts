@@ -6,9 +6,9 @@ import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import type { Driver } from "../../core/system/sqlite-driver.ts";
 import { whenFree } from "./busy.ts";
-import { type Checkpointed, checkpointInThread } from "./checkpoint-thread.ts";
 import { PageFile } from "./page-file.ts";
 import type { Layout } from "./page-gaps.ts";
+import { runInThread, WRITER_SETTINGS } from "./statement-thread.ts";
 import { WalFile } from "./wal-file.ts";
 
 /** To let the log start again; to leave it empty; or also to leave no copy of a deleted row anywhere. */
@@ -23,6 +23,13 @@ interface Unwiped {
   after: number | null;
 }
 
+/** What `PRAGMA wal_checkpoint` answers, in frames. Both counts are -1 if another checkpoint was under way. */
+interface Checkpointed {
+  busy: number;
+  log: number;
+  checkpointed: number;
+}
+
 const FRAMES_ON_THE_LOOP = 4000;
 const WIPED_AT_ONCE = 2000;
 const SWEPT_AT_ONCE: Record<Goal, number> = { restart: 256, empty: 256, erase: 8192 };
@@ -31,14 +38,14 @@ const LONG_WAL_BYTES = 64 * 1024 * 1024;
 
 /** A commit that changes nothing of substance. It also makes every other connection drop the pages it has cached. */
 const NUDGE = "UPDATE counters SET nudges = nudges + 1";
+const CHECKPOINT = "PRAGMA wal_checkpoint(PASSIVE)";
 const LAYOUT = `SELECT page_size AS pageSize, page_count AS pageCount, auto_vacuum AS hasPointerMaps
   FROM pragma_page_size, pragma_page_count, pragma_auto_vacuum`;
 
 function connect(Driver: Driver, file: string): DatabaseSync {
   const connection = new Driver(file);
   try {
-    connection.exec("PRAGMA busy_timeout = 0; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
-    connection.exec("PRAGMA wal_autocheckpoint = 0; SELECT 1 FROM counters");
+    connection.exec(`PRAGMA busy_timeout = 0; ${WRITER_SETTINGS}; SELECT 1 FROM counters`);
     return connection;
   } catch (error) {
     connection.close();
@@ -162,8 +169,8 @@ export class Checkpointer {
 
   async #checkpoint(): Promise<Checkpointed> {
     const result = this.#wal.isLongerThan(this.#moved() + FRAMES_ON_THE_LOOP)
-      ? await checkpointInThread(this.#file)
-      : (this.#mover.prepare("PRAGMA wal_checkpoint(PASSIVE)").get() as unknown as Checkpointed);
+      ? await runInThread<Checkpointed>(this.#file, CHECKPOINT)
+      : (this.#mover.prepare(CHECKPOINT).get() as unknown as Checkpointed);
     this.#reached = { salt: this.#wal.salt(), frames: Math.max(result.checkpointed, 0) };
     return result;
   }

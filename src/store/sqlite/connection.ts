@@ -7,6 +7,7 @@ import * as format3 from "../format-3.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
 import { termsOf } from "../search-terms.ts";
 import { LONGEST_WAIT_MS, whenFree } from "./busy.ts";
+import { WRITER_SETTINGS } from "./statement-thread.ts";
 
 interface Write {
   work(): unknown;
@@ -166,9 +167,7 @@ export class Connection {
     const isCurrent = !this.#missingMigrations().length;
     for (const deadline = Date.now() + LONGEST_WAIT_MS; ; ) {
       try {
-        this.#connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
-        // Checkpoints are left to `Upkeep`.
-        this.#connection.exec("PRAGMA wal_autocheckpoint = 0");
+        this.#connection.exec(`PRAGMA journal_mode = WAL; ${WRITER_SETTINGS}`);
         break;
       } catch (error) {
         // Changing the journal mode ignores the busy timeout when two processes create the store at once.

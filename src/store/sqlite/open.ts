@@ -40,6 +40,7 @@ export function openSqlite(dataFolder: string, addonFile: string | undefined): D
     workspaces: workspacesIn(dataFolder, connection),
     read: (work) => connection.read(() => work(reader)),
     write: (durable, work) => connection.write(durable, () => work(tx)),
+    writeAside: (...statement) => upkeep.writeAside(...statement),
     eraseHistory: () => upkeep.erase(),
     watch: (listener) => timers.push(watchChanges(connection, listener)),
     async tidy() {

@@ -5,6 +5,7 @@ import type { Driver } from "../../core/system/sqlite-driver.ts";
 import { Checkpointer, type Goal } from "./checkpointer.ts";
 import type { Connection } from "./connection.ts";
 import { inodeOf } from "./page-file.ts";
+import { runInThread } from "./statement-thread.ts";
 import { WalFile } from "./wal-file.ts";
 
 const FRAMES_A_CHECKPOINT = 1000;
@@ -57,6 +58,12 @@ export class Upkeep {
     });
   }
 
+  async writeAside(sql: string, ...values: (string | number)[]): Promise<void> {
+    await this.#inTurn(async () => {
+      if (!this.#isClosing) await runInThread(this.#checkedFile(), sql, ...values);
+    });
+  }
+
   /** The last process to close leaves everything in the database's own file, and nothing to erase. */
   async close(isLast: boolean): Promise<void> {
     this.#isClosing = true;
@@ -97,13 +104,18 @@ export class Upkeep {
   }
 
   async #reach(goal: Goal, tries: number): Promise<boolean> {
-    // Its path now leads to another file, which must not be mixed with this one's log.
-    if (inodeOf(this.#file) !== this.#inode) throw new Error(`${this.#file} has been replaced.`);
-    this.#checkpointer ??= new Checkpointer(this.#Driver, this.#file);
+    const file = this.#checkedFile();
+    this.#checkpointer ??= new Checkpointer(this.#Driver, file);
     for (let triesLeft = tries; ; await sleep(RETRY_MS)) {
       const outcome = await this.#checkpointer.step(goal);
       if (outcome === "done" || (outcome === "blocked" && !--triesLeft)) return outcome === "done";
     }
+  }
+
+  /** If its path has come to lead to another file, that must not be mixed with this one's log. */
+  #checkedFile(): string {
+    if (inodeOf(this.#file) !== this.#inode) throw new Error(`${this.#file} has been replaced.`);
+    return this.#file;
   }
 
   #walFile(): WalFile {
