@@ -56,21 +56,24 @@ const postgres = {
   globalSetup: [FRESH_BUILD, "test/support/postgres-setup.mjs"],
 };
 
-export default defineConfig({
+/** Projects do not extend the root, because its `maxWorkers` would then overrule `--maxWorkers`. */
+const projectOf = (test) => ({
   test: {
-    projects: [
-      { extends: true, ...fast },
-      { extends: true, test: sqlite },
-      ...(hasPostgres ? [{ extends: true, test: postgres }] : []),
-    ],
-    // For agents that run inside a test. Servers and commands get an environment of their own.
-    env: { AGENTFOLD_LOG: "silent" },
-    // Many tests wait for leases and timers, and others can use the processor meanwhile.
-    maxWorkers: availableParallelism() + 4,
-    sequence: { sequencer: SlowFirst },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Node has to load the built package and built apps itself, as it does for users.
     server: { deps: { external: [/\/dist\//, /\/\.build\//] } },
+    ...test,
+    // For agents that run inside a test. Servers and commands get an environment of their own.
+    env: { AGENTFOLD_LOG: "silent", ...test.env },
+  },
+});
+
+export default defineConfig({
+  test: {
+    projects: [{ ...fast, ...projectOf(fast.test) }, projectOf(sqlite), ...(hasPostgres ? [projectOf(postgres)] : [])],
+    // Many tests wait for leases and timers, and others can use the processor meanwhile.
+    maxWorkers: availableParallelism() + 4,
+    sequence: { sequencer: SlowFirst },
   },
 });

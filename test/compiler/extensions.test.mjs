@@ -103,18 +103,23 @@ describe.each([installed, linked].map((make) => [make.name, make]))("an extensio
   });
 });
 
+/** Where `inspect` and `call` build. */
+const INSPECTED = ".build/local-development";
+
 test("a change in an extension makes the build stale, and the bytes do not depend on the place", async () => {
   const [folder, other] = [linked(), linked()];
   await diagnose(folder);
   const changes = { "../post/data/rate.txt": "99", "../post/tools/more/track.ts": tool("track") };
+  let before = outputOf(folder);
   for (const [name, text] of Object.entries(changes)) {
-    const before = outputOf(folder);
     await inspect(write(folder, { [name]: text }));
-    expect(differences(before, outputOf(folder))).toContain("manifest.json");
+    const after = outputOf(folder, INSPECTED);
+    expect(differences(before, after)).toContain("manifest.json");
+    before = after;
   }
   expect(await call(folder, "track")).toBe("track theirs mine");
-  await diagnose(write(other, changes));
-  expect(differences(outputOf(folder), outputOf(other))).toEqual([]);
+  await inspect(write(other, changes));
+  expect(differences(outputOf(folder, INSPECTED), outputOf(other, INSPECTED))).toEqual([]);
 });
 
 test("a subagent has extensions of its own, and a package may hold the project that tries it", async () => {
@@ -132,7 +137,7 @@ test("a subagent has extensions of its own, and a package may hold the project t
     tools: [],
     subagents: [{ tools: [{ name: "box" }, { name: "quote" }] }],
   });
-  expect(fs.readdirSync(path.join(folder, ".build/app/subagents/clerk/extensions/@acme/post"))).not.toContain(
+  expect(fs.readdirSync(path.join(folder, INSPECTED, "app/subagents/clerk/extensions/@acme/post"))).not.toContain(
     "example",
   );
 });

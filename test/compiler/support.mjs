@@ -34,9 +34,9 @@ export async function call(folder, name, ...flags) {
 }
 
 /** Everything that a build ships, by path. */
-export function outputOf(folder) {
-  const names = ["manifest.json", ...filesUnder(path.join(folder, ".build/app")).map((name) => `app/${name}`)];
-  return Object.fromEntries(names.map((name) => [name, fs.readFileSync(path.join(folder, ".build", name), "latin1")]));
+export function outputOf(folder, output = ".build") {
+  const names = ["manifest.json", ...filesUnder(path.join(folder, output, "app")).map((name) => `app/${name}`)];
+  return Object.fromEntries(names.map((name) => [name, fs.readFileSync(path.join(folder, output, name), "latin1")]));
 }
 
 /** The paths at which two outputs differ. */
