@@ -18,6 +18,11 @@ export const print = (text: string): void => write(`${text}\n`);
 export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
 export const tell = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 
+/** Takes the next text only when the last has gone out. */
+export async function writeAll(texts: AsyncIterable<string>): Promise<void> {
+  for await (const text of texts) await new Promise((resolve) => writeResult(printable(text), resolve));
+}
+
 type Styled = string | readonly [style: "bold" | "dim" | "green" | "red", text: string];
 
 /** In colour if standard output is a terminal that takes it. */

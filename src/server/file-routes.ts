@@ -9,7 +9,7 @@ import { type Route, route } from "./route.ts";
 const UNKNOWN_TYPE = "application/octet-stream";
 
 /** Whatever the file holds, a browser saves it and never runs it. */
-export function download(name: string, mediaType: string, bytes: Uint8Array | string): Reply {
+export function download(name: string, mediaType: string, bytes?: Uint8Array | string): Reply {
   const encoded = encodeURIComponent(name).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
   const headers = {
     "content-type": mediaType,

@@ -13,7 +13,7 @@ export const PROFILE_ROUTES: Route[] = [
     async handle({ engine: { host }, caller, query: { sessionId } }) {
       const { store, settings } = host;
       const [session] = sessionId && settings.profiles ? await store.sessions.find(sessionId, ownReach(caller)) : [];
-      const chosen = session && profileChosenIn(await store.runs.entries(session.key, 0));
+      const chosen = session && (await profileChosenIn((types) => store.log.read(session.key, { types })));
       return { json: { profiles: await listProfiles(host, caller, chosen) } };
     },
   }),

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { RunEvent, ToolRun } from "../core/api/run.ts";
+import { hasEnded, type RunEvent, type ToolRun } from "../core/api/run.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { PIECE_LENGTH } from "../core/json/json-pieces.ts";
 import { nextTurn } from "../core/system/pacer.ts";
@@ -125,9 +125,11 @@ export const RUN_ROUTES: Route[] = [
     path: "/api/runs/:id",
     summary: "The run as it is now.",
     replies: { 200: ["RunResult"] },
-    handle: async ({ engine: { runs }, caller, view, id }) => ({
-      json: view.result(await runs.result(await runs.find(caller, id))),
-    }),
+    async handle({ engine: { host, runs }, caller, view, id, room }) {
+      const run = await runs.find(caller, id);
+      await room.forReply(await host.store.log.bytesOfRun(id));
+      return { json: view.result(await runs.result(run)) };
+    },
   }),
   route({
     method: "GET",
@@ -139,6 +141,8 @@ export const RUN_ROUTES: Route[] = [
       const { engine, caller, id, request } = input;
       const run = await engine.runs.find(caller, id);
       const lastEventId = request.header("last-event-id");
+      // One that is under way may be followed for long, and counts among the runs.
+      if (hasEnded(run.status)) await input.room.forReply(await engine.host.store.log.bytesOfRun(id));
       // 204 is what stops an EventSource from rejoining for ever.
       if (!(await engine.runs.hasEventsAfter(run, lastEventId))) return { status: 204 };
       engine.runs.checkRoomForStream(caller);

@@ -1,8 +1,10 @@
 import * as z from "zod/mini";
 import { invalidRequest } from "../core/errors/refusals.ts";
-import { toMarkdown } from "../runtime/log/transcript.ts";
+import { EXPORTS } from "../runtime/log/export.ts";
+import type { SessionStream } from "../runtime/log/transcript.ts";
 import type { SessionRecord } from "../runtime/store/store.ts";
 import { download } from "./file-routes.ts";
+import { withTexts } from "./long-reply.ts";
 import { PAGE, type Route, type RouteInput, route } from "./route.ts";
 
 const OWNER = { owner: z.optional(z.string()) };
@@ -10,6 +12,20 @@ const OfOwner = z.strictObject(OWNER);
 
 const find = ({ engine, caller, id, query }: RouteInput<unknown, { owner?: string }>): Promise<SessionRecord> =>
   engine.sessions.find(caller, id, query.owner);
+
+/** About what one large turn takes. No more than a turn is in memory at a time. */
+const ROOM_FOR_A_TURN = 16 * 1024 * 1024;
+
+export async function readSession(
+  { engine, view, room }: RouteInput<unknown, unknown>,
+  session: SessionRecord,
+  after = 0,
+): Promise<SessionStream> {
+  const { log } = engine.host.store;
+  const bytes = (await log.bytes(session.key, { after })) + (await log.bytesQueued(session.key));
+  await room.forReply(Math.min(bytes, ROOM_FOR_A_TURN));
+  return view.session(await engine.sessions.read(session, after));
+}
 
 export const SESSION_ROUTES: Route[] = [
   route({
@@ -38,7 +54,7 @@ export const SESSION_ROUTES: Route[] = [
     }),
     replies: { 200: ["Session"] },
     handle: async (input) => ({
-      json: input.view.session(await input.engine.sessions.read(await find(input), Number(input.query.after ?? 0))),
+      json: await readSession(input, await find(input), Number(input.query.after ?? 0)),
     }),
   }),
   route({
@@ -88,10 +104,9 @@ export const SESSION_ROUTES: Route[] = [
     query: z.strictObject({ ...OWNER, format: z.optional(z.enum(["json", "markdown"])) }),
     replies: { 200: ["Session", "text/markdown"] },
     async handle(input) {
-      const session = input.view.session(await input.engine.sessions.read(await find(input)));
-      return input.query.format === "markdown"
-        ? download(`${session.id}.md`, "text/markdown; charset=utf-8", toMarkdown(session))
-        : download(`${session.id}.json`, "application/json", JSON.stringify(session, null, 2));
+      const session = await readSession(input, await find(input));
+      const { extension, mediaType, write } = EXPORTS[input.query.format ?? "json"];
+      return withTexts(download(`${session.id}.${extension}`, mediaType), write(session));
     },
   }),
 ];

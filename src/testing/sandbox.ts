@@ -13,6 +13,7 @@ import { LOCAL } from "../runtime/access/rules.ts";
 import { isGenerator } from "../runtime/calls/tools/invoke.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { type Entry, innermost } from "../runtime/log/entries.ts";
+import { collect } from "../runtime/store/log-store.ts";
 import { RunState, toToolCall } from "../runtime/log/run-state.ts";
 import type { Model } from "../runtime/model/model.ts";
 import type { Host } from "../runtime/runs/host.ts";
@@ -222,9 +223,9 @@ export class Sandbox {
     const current = this.#agent;
     try {
       const result = await rest(await current);
-      const { runs } = (this.#hosts[0] as Host).store;
+      const { runs, log: stored } = (this.#hosts[0] as Host).store;
       const run = await runs.record(result.runId);
-      const log = run ? await runs.entries(run.session, 0) : [];
+      const log = run ? await collect(stored.read(run.session)) : [];
       const decide: Outcome["decide"] = async (approvalId, decision) => {
         await (await this.#agent).decide(approvalId, decision);
         return this.#follow(rest, addressed);

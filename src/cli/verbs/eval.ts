@@ -16,6 +16,7 @@ import { toJunit } from "../../evals/junit.ts";
 import type { Report } from "../../evals/results.ts";
 import { planEvals, refuseIfAny, runEvals } from "../../evals/run-evals.ts";
 import { isLocal, LOCAL } from "../../runtime/access/rules.ts";
+import { collect } from "../../runtime/store/log-store.ts";
 import { Sessions } from "../../runtime/runs/sessions.ts";
 import { readTestSetup } from "../../testing/test-build.ts";
 import { chooseFiles, readGrep } from "../choose-files.ts";
@@ -117,7 +118,7 @@ async function saveSession(command: Command, id: string): Promise<number> {
   const setup = projectSetupOf(command);
   const text = await withStore(setup, async (store) => {
     const session = await new Sessions(store).find(LOCAL, id, command.flag("owner"));
-    const log = await store.runs.entries(session.key, 0);
+    const log = await collect(store.log.read(session.key));
     const first = log[0]?.entry;
     const caller = first?.type === "run.started" ? (await store.runs.record(first.runId))?.caller : undefined;
     return caseFromSession(name, log, caller && !isLocal(caller) ? caller.user : undefined);

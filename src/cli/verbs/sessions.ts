@@ -1,10 +1,12 @@
-import type { Session, SessionInfo } from "../../core/api/session.ts";
+import type { SessionInfo } from "../../core/api/session.ts";
+import type { Texts } from "../../core/json/json-pieces.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
-import { toMarkdown } from "../../runtime/log/transcript.ts";
+import { EXPORTS } from "../../runtime/log/export.ts";
+import type { SessionStream } from "../../runtime/log/transcript.ts";
 import { Deletions } from "../../runtime/runs/deletions.ts";
 import { Sessions } from "../../runtime/runs/sessions.ts";
 import type { SessionRecord, Store } from "../../runtime/store/store.ts";
-import { print, printJson, printTable, tell } from "../output.ts";
+import { print, printJson, printTable, tell, writeAll } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
@@ -28,12 +30,17 @@ async function list(sessions: Sessions, command: Command, search?: string): Prom
   if (page.next) tell(`More with --cursor ${page.next}`);
 }
 
-function show({ messages }: Session): void {
-  for (const { role, runId, text, files, toolCalls } of messages) {
+async function* shown({ messages }: SessionStream): Texts {
+  for await (const { role, runId, text, files, toolCalls } of messages) {
     const calls = toolCalls.map(({ name, arguments: args, status }) => `→ ${name} ${JSON.stringify(args)} (${status})`);
     const lines = [text, ...calls, ...files.map(({ name }) => `File: ${name}`)].filter(Boolean).join("\n");
-    print(`${role === "user" ? `User (${runId})` : "Agent"}\n${lines.replace(/^/gm, "  ")}`);
+    yield `${role === "user" ? `User (${runId})` : "Agent"}\n${lines.replace(/^/gm, "  ")}\n`;
   }
+}
+
+async function* asJson(session: SessionStream): Texts {
+  yield* EXPORTS.json.write(session);
+  yield "\n";
 }
 
 const ACTIONS: Record<string, Action> = {
@@ -41,7 +48,7 @@ const ACTIONS: Record<string, Action> = {
   search: (sessions, command, words) =>
     list(sessions, command, expectWords(words.slice(0, 1), "WORDS") && words.join(" ")),
   async show(sessions, command, words) {
-    (command.has("json") ? printJson : show)(await sessions.read(await find(sessions, command, words)));
+    await writeAll((command.has("json") ? asJson : shown)(await sessions.read(await find(sessions, command, words))));
   },
   async rename(sessions, command, words) {
     printInfo(await sessions.rename(await find(sessions, command, words, "TITLE"), words[1] ?? ""), command);
@@ -54,8 +61,7 @@ const ACTIONS: Record<string, Action> = {
     const format = command.flag("format") ?? "json";
     if (format !== "json" && format !== "markdown") throw usageError("--format is json or markdown.");
     const session = await sessions.read(await find(sessions, command, words));
-    if (format === "json") printJson(session);
-    else print(toMarkdown(session).trimEnd());
+    await writeAll(format === "json" ? asJson(session) : EXPORTS.markdown.write(session));
   },
   async delete(sessions, command, words, store) {
     const { key, id } = await find(sessions, command, words);

@@ -82,7 +82,7 @@ const usage: ChatCommand = {
       totals.set(key, { input: input + inputTokens, output: output + outputTokens, cost: cost + (entry.cost ?? 0) });
     };
     const { key } = await ownSession(active, sessionId);
-    for (const { entry } of await host.store.runs.entries(key, 0)) add(innermost(entry));
+    for await (const { entry } of host.store.log.read(key)) add(innermost(entry));
     const priced = (cost: number): string => (cost ? `, cost ${cost.toFixed(4)}` : "");
     const lines = [...totals].map(
       ([key, { input, output, cost }]) => `- ${key}: ${number(input)} tokens in, ${number(output)} out${priced(cost)}`,

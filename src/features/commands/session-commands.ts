@@ -1,8 +1,9 @@
-import type { SessionInfo } from "../../core/api/session.ts";
+import type { SessionInfo, SessionMessage } from "../../core/api/session.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
 import { viewFor } from "../../runtime/access/guest-view.ts";
-import { escaped, toMarkdown } from "../../runtime/log/transcript.ts";
+import { EXPORTS } from "../../runtime/log/export.ts";
+import { escaped } from "../../runtime/log/transcript.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
 import { Sessions } from "../../runtime/runs/sessions.ts";
 import type { SessionRecord } from "../../runtime/store/store.ts";
@@ -94,14 +95,25 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     },
     async run(format, { sessionId, runId, attach }, active) {
       const whole = await sessionsOf(active).read(await ownSession(active, sessionId));
-      const messages = whole.messages.filter((message) => message.runId !== runId);
-      const session = viewFor(active.host, active.run.caller).session({ ...whole, messages });
-      const file = await attach(
-        /^json$/i.test(format)
-          ? { name: `${sessionId}.json`, mediaType: "application/json", data: JSON.stringify(session, null, 2) }
-          : { name: `${sessionId}.md`, mediaType: "text/markdown", data: toMarkdown(session) },
-      );
-      return { text: `Exported ${messages.length} messages.`, action: { type: "save-file", file } };
+      let count = 0;
+      async function* earlier(): AsyncGenerator<SessionMessage> {
+        for await (const message of whole.messages) {
+          if (message.runId === runId) continue;
+          count++;
+          yield message;
+        }
+      }
+      const session = viewFor(active.host, active.run.caller).session({ ...whole, messages: earlier() });
+      const { extension, mediaType, write } = EXPORTS[/^json$/i.test(format) ? "json" : "markdown"];
+      const { requestBytes } = active.host.limits;
+      let data = "";
+      for await (const piece of write(session)) {
+        if ((data += piece).length <= requestBytes) continue;
+        const message = `This session is larger than a file may be, ${requestBytes} bytes (limits.requestBytes). Download it from /api/sessions/ID/export.`;
+        throw new AgentfoldError("too-large", message);
+      }
+      const file = await attach({ name: `${sessionId}.${extension}`, mediaType, data });
+      return { text: `Exported ${count} messages.`, action: { type: "save-file", file } };
     },
   },
 ];

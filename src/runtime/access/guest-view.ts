@@ -1,7 +1,8 @@
 import type { PendingApproval, RunError, RunEvent, RunResult } from "../../core/api/run.ts";
-import type { DecidedCall, Session } from "../../core/api/session.ts";
+import type { DecidedCall } from "../../core/api/session.ts";
 import { delegationToolOf } from "../../core/config/definition.ts";
 import type { Settings } from "../../core/config/settings.ts";
+import type { SessionStream } from "../log/transcript.ts";
 import { type Caller, decidersFor, mayDecide } from "./rules.ts";
 
 /** What decides how much a guest is shown. */
@@ -14,7 +15,7 @@ interface Agent {
 export interface View {
   result(result: RunResult): RunResult;
   events(events: RunEvent[]): RunEvent[];
-  session(session: Session): Session;
+  session(session: SessionStream): SessionStream;
 }
 
 const MEMBER_VIEW: View = { result: (result) => result, events: (events) => events, session: (session) => session };
@@ -24,6 +25,10 @@ const plainError = ({ code, message }: RunError): RunError => ({
   code,
   message: /^(model-|interceptor-|command-failed)/.test(code) ? "The agent could not answer." : message,
 });
+
+async function* mapped<Item>(items: AsyncIterable<Item>, change: (item: Item) => Item): AsyncGenerator<Item> {
+  for await (const item of items) yield change(item);
+}
 
 /** What a caller is shown of a run. A guest only ever sees runs of their own. */
 export function viewFor(root: Agent, caller: Caller): View {
@@ -71,12 +76,12 @@ export function viewFor(root: Agent, caller: Caller): View {
     events: (events) => events.flatMap(event),
     session: (full) => ({
       ...full,
-      messages: full.messages.map((message) => ({
+      messages: mapped(full.messages, (message) => ({
         ...message,
         reasoning: undefined,
         toolCalls: message.toolCalls.map(call),
       })),
-      runs: full.runs.map((run) => ({
+      runs: mapped(full.runs, (run) => ({
         ...run,
         approvals: run.approvals.map(approval),
         error: run.error && plainError(run.error),

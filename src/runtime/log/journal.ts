@@ -13,5 +13,5 @@ export interface Journal {
   /** Callers in the same turn of the event loop share one commit. */
   commit(durable?: boolean): Promise<void>;
   /** All that the run's agent has before it: the session's stored entries, or a child run's own. */
-  history(): Promise<Entry[]>;
+  history(): AsyncIterable<Logged> | Iterable<Logged>;
 }

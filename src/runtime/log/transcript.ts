@@ -1,6 +1,6 @@
-import type { DecidedCall, Session, SessionMessage, SessionRun } from "../../core/api/session.ts";
+import type { DecidedCall, SessionInfo, SessionMessage, SessionRun } from "../../core/api/session.ts";
 import { innermost, type Logged, type QueuedRun, textOf, toPending, VERDICTS } from "./entries.ts";
-import { standingEntries } from "./replaced-turns.ts";
+import { type LogReader, replacedRuns } from "./replaced-turns.ts";
 import { type CallState, RunState, toToolCall } from "./run-state.ts";
 
 function withDecision(call: CallState): DecidedCall {
@@ -22,19 +22,18 @@ const describeQueued = ({ id, startAt, request: { text, files = [] } }: QueuedRu
   queued: { text, files, startAt: new Date(startAt).toISOString() },
 });
 
-/** A session's log as people read it: one message for each thing said, with the calls under the step that made them. */
-export function transcriptOf(log: Logged[], queue: QueuedRun[]): Pick<Session, "messages" | "runs"> {
-  const lasts = new Map<string, { state: RunState; position: number; isWaiting: boolean }>();
+/** A session that is read as it is sent, a turn at a time. Read `messages` to their end before `runs`. */
+export interface SessionStream extends SessionInfo {
+  messages: AsyncIterable<SessionMessage>;
+  runs: AsyncIterable<SessionRun>;
+}
+
+/** A run as people read it: one message for each thing said, with the calls under the step that made them. */
+function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[]; run: SessionRun } {
   const drafts: (Omit<SessionMessage, "toolCalls"> & { calls: CallState[] })[] = [];
-  let state = new RunState();
-  let runId = "";
-  const standing = new Set(standingEntries(log).map(({ entry }) => entry.type === "run.started" && entry.runId));
-  for (const { position, at: time, entry } of log) {
-    if (entry.type === "run.started") [state, runId] = [new RunState(), entry.runId];
-    // A part of the log can begin within a run.
-    if (!runId) continue;
+  const state = new RunState();
+  for (const { at: time, entry } of entries) {
     state.apply(entry);
-    lasts.set(runId, { state, position, isWaiting: entry.type === "run.waiting" });
     const at = new Date(time).toISOString();
     const inner = innermost(entry);
     if (entry.type === "run.started" || entry.type === "steered") {
@@ -59,46 +58,54 @@ export function transcriptOf(log: Logged[], queue: QueuedRun[]): Pick<Session, "
     } else if (inner.type === "file.created")
       drafts.findLast(({ role }) => role === "assistant")?.files.push(inner.file);
   }
-  const started = [...lasts].map(
-    ([runId, { state, position, isWaiting }]): SessionRun => ({
+  const last = entries.at(-1) as Logged;
+  return {
+    messages: drafts.map(({ calls, ...message }) => ({ ...message, toolCalls: calls.map(withDecision) })),
+    run: {
       runId,
-      status: state.ended?.status ?? (isWaiting ? "waiting" : "running"),
+      status: state.ended?.status ?? (last.entry.type === "run.waiting" ? "waiting" : "running"),
       ...(state.ended?.error && { error: state.ended.error }),
       ...(state.ended && state.action && { action: state.action }),
       approvals: state.ended ? [] : state.pending.map(toPending),
-      lastEventId: `${position}`,
-    }),
-  );
-  return {
-    messages: drafts.map(({ calls, ...message }) => ({
-      ...message,
-      toolCalls: calls.map(withDecision),
-      ...(!standing.has(message.runId) && { isReplaced: true }),
-    })),
-    runs: [...started, ...queue.filter(({ id }) => !lasts.has(id)).map(describeQueued)],
+      lastEventId: `${last.position}`,
+    },
   };
+}
+
+async function* turnsIn(log: AsyncIterable<Logged>): AsyncGenerator<ReturnType<typeof turnOf>> {
+  let runId = "";
+  const entries: Logged[] = [];
+  for await (const logged of log) {
+    if (logged.entry.type === "run.started") runId = logged.entry.runId;
+    // A part of the log can begin within a run.
+    if (!runId) continue;
+    entries.push(logged);
+    if (logged.entry.type === "run.ended") yield turnOf(runId, entries.splice(0));
+  }
+  if (entries.length) yield turnOf(runId, entries);
+}
+
+export function transcriptOf(read: LogReader, queue: AsyncIterable<QueuedRun>): Pick<SessionStream, "messages" | "runs"> {
+  const started = new Map<string, SessionRun>();
+  async function* messages(): AsyncGenerator<SessionMessage> {
+    const replaced = await replacedRuns(read);
+    for await (const { messages, run } of turnsIn(read())) {
+      started.set(run.runId, run);
+      for (const message of messages) yield replaced.has(run.runId) ? { ...message, isReplaced: true } : message;
+    }
+  }
+  async function* runs(): AsyncGenerator<SessionRun> {
+    yield* started.values();
+    for await (const queued of queue) if (!started.has(queued.id)) yield describeQueued(queued);
+  }
+  return { messages: messages(), runs: runs() };
 }
 
 /** In a code fence longer than any inside it, text cannot become markup, a link or a remote image. */
 export function fenced(text: string, language: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  let fence = "```";
+  for (const [run] of text.matchAll(/`{3,}/g)) if (run.length >= fence.length) fence = `${run}\``;
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
 export const escaped = (text: string): string => text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&!#|~:]/g, "\\$&");
-
-export function toMarkdown({ title, id, messages }: Session): string {
-  const sections = messages.flatMap(({ role, at, text, files, toolCalls }) => [
-    `## ${role === "user" ? "User" : "Agent"}, ${at}`,
-    ...(text ? [fenced(text, "text")] : []),
-    ...toolCalls.flatMap(({ id: _id, name, status, ...details }) => [
-      `Called ${escaped(name)} (${status})`,
-      ...(Object.values(details).some((value) => value != null)
-        ? [fenced(JSON.stringify(details, null, 2), "json")]
-        : []),
-    ]),
-    ...files.map(({ name, size }) => `File: ${escaped(name)}, ${size} bytes`),
-  ]);
-  return `${[`# ${escaped(title || id)}`, ...sections].join("\n\n")}\n`;
-}

@@ -15,7 +15,10 @@ import { messageIdsOf } from "../log/replaced-turns.ts";
 import { SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
 import type { Message, UserMessage } from "./model.ts";
 import { prefaceToSay } from "./preface.ts";
+import { MOST_FILE_BYTES, MOST_WEIGHT, withLightFiles, withShortText } from "./shed.ts";
 import { cutOff, sum, weightOf } from "./weights.ts";
+
+const KEPT_SHARE = 0.8;
 
 interface OpenStep {
   step: Step;
@@ -34,6 +37,9 @@ function promptOf({ text, outputSchema }: RunRequest): string {
   const schema = JSON.stringify(outputSchema);
   return `${text}\n\nGive your final answer as one JSON value that fits this JSON Schema, and nothing else:\n${schema}`;
 }
+
+const fileBytesOf = (message: Message): number =>
+  message.role === "user" ? sum(message.files ?? [], ({ size }) => size) : 0;
 
 /** A session's log, folded into what a model is sent. */
 export class Conversation {
@@ -56,6 +62,7 @@ export class Conversation {
   /** Where the current run's messages begin that the model has not answered. */
   #unanswered = 0;
   #request: RunRequest = { text: "" };
+  readonly #irreducible = new Map<unknown, number>();
   readonly #messageIds = new Set<string | undefined>();
 
   constructor(resultLimit: number) {
@@ -102,6 +109,8 @@ export class Conversation {
       if (entry.withdraws) {
         this.#replace(this.messages.filter(({ role }, index) => index < this.#unanswered || role === "tool"));
       }
+      this.#shed(this.weight, MOST_WEIGHT, weightOf, withShortText);
+      this.#shed(this.fileBytes, MOST_FILE_BYTES, fileBytesOf, withLightFiles);
     } else if (this.#open) this.#applyToCalls(entry, this.#open);
   }
 
@@ -112,7 +121,7 @@ export class Conversation {
 
   #push(message: Message): number {
     this.weight += weightOf(message);
-    if (message.role === "user") this.fileBytes += sum(message.files ?? [], ({ size }) => size);
+    this.fileBytes += fileBytesOf(message);
     return this.messages.push(message);
   }
 
@@ -120,6 +129,20 @@ export class Conversation {
   #replace(messages: Message[]): void {
     [this.messages, this.weight, this.fileBytes] = [[], 0, 0];
     for (const message of messages) this.#push(message);
+  }
+
+  /** Lightens the oldest messages, with room to spare. Each keeps its place, by which compactions count. */
+  #shed(total: number, most: number, amountOf: (message: Message) => number, lighten: (message: Message) => Message): void {
+    if (total <= (this.#irreducible.get(lighten) ?? 0) + most) return;
+    let left = total;
+    const messages = this.messages.map((message) => {
+      const lighter = left > most * KEPT_SHARE ? lighten(message) : message;
+      left -= amountOf(message) - amountOf(lighter);
+      return lighter;
+    });
+    // Or a session of very many short messages would be gone through again at each turn.
+    this.#irreducible.set(lighten, Math.max(0, left - most * KEPT_SHARE));
+    this.#replace(messages);
   }
 
   #say(message: UserMessage): void {

@@ -1,11 +1,21 @@
 import { LRUCache } from "lru-cache";
 import type { CallHost } from "../calls/call-host.ts";
 import type { Logged } from "../log/entries.ts";
-import { standingEntries } from "../log/replaced-turns.ts";
+import { readStanding } from "../log/replaced-turns.ts";
 import type { SessionKey } from "../store/store.ts";
 import { Conversation } from "./conversation.ts";
 
 const CACHED_CHARACTERS = 16_000_000;
+
+/** Resolves to false at a turn that replaces an earlier one. */
+async function fold(conversation: Conversation, log: AsyncIterable<Logged> | Logged[]): Promise<boolean> {
+  for await (const logged of log) {
+    if (logged.position <= conversation.position) continue;
+    if (conversation.isRedoneBy(logged.entry)) return false;
+    conversation.apply(logged);
+  }
+  return true;
+}
 
 /** Keeps the conversations of recent sessions, so that a turn reads only what the log has gained. */
 export class Conversations {
@@ -25,17 +35,19 @@ export class Conversations {
     const { store, limits } = this.#host;
     const conversation = this.#stillTrue(session, entries) ?? new Conversation(limits.resultCharacters);
     this.forget(session);
-    const hasGap = conversation.position + 1 < (entries[0]?.position ?? 0);
-    for (const logged of hasGap ? await store.runs.entries(session, conversation.position) : entries) {
-      if (logged.position <= conversation.position) continue;
-      if (conversation.isRedoneBy(logged.entry)) {
-        const redone = new Conversation(limits.resultCharacters);
-        for (const standing of standingEntries(await store.runs.entries(session, 0))) redone.apply(standing);
-        return redone;
-      }
-      conversation.apply(logged);
-    }
-    return conversation;
+    const upTo = (entries[0]?.position ?? 0) - 1;
+    const after = conversation.position;
+    const isWhole =
+      (after >= upTo || (await fold(conversation, store.log.read(session, { after, upTo })))) &&
+      (await fold(conversation, entries));
+    if (isWhole) return conversation;
+    const redone = new Conversation(limits.resultCharacters);
+    for await (const standing of readStanding((types) => store.log.read(session, { types }))) redone.apply(standing);
+    return redone;
+  }
+
+  peek(session: SessionKey): Conversation | undefined {
+    return this.#kept.peek(session);
   }
 
   keep(session: SessionKey, conversation: Conversation): void {

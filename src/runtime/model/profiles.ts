@@ -3,8 +3,7 @@ import { DEFAULT_PROFILE } from "../../core/config/settings.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { type Caller, hasAnyRole } from "../access/rules.ts";
-import type { Logged } from "../log/entries.ts";
-import { standingEntries } from "../log/replaced-turns.ts";
+import { type LogReader, readStanding } from "../log/replaced-turns.ts";
 import type { ModelHost, ModelRun, ModelSetup } from "./model-run.ts";
 
 const ownName = ({ settings }: ModelHost): string => settings.profile ?? DEFAULT_PROFILE;
@@ -45,10 +44,10 @@ export async function setupOf({ host, journal, conversation, run, parent }: Mode
   return openProfile(host, request.profile ?? conversation.profile ?? DEFAULT_PROFILE, run.caller);
 }
 
-export function profileChosenIn(log: Logged[]): string | undefined {
-  return standingEntries(log)
-    .flatMap(({ entry }) => (entry.type === "directive" && entry.profile) || [])
-    .at(-1);
+export async function profileChosenIn(read: LogReader): Promise<string | undefined> {
+  let chosen: string | undefined;
+  for await (const { entry } of readStanding(read)) if (entry.type === "directive") chosen = entry.profile || chosen;
+  return chosen;
 }
 
 export function listProfiles(host: ModelHost, caller: Caller, chosen = DEFAULT_PROFILE): Promise<ProfileInfo[]> {

@@ -4,16 +4,16 @@ import type { Arguments } from "../calls/tools/argument-reader.ts";
 import { takes } from "../calls/tools/takes.ts";
 import type { Tool } from "../calls/tools/tool.ts";
 import { handmade } from "../calls/tools/toolbox.ts";
-import { type Entry, resultText } from "../log/entries.ts";
+import { resultText } from "../log/entries.ts";
 import type { ModelHost, ModelRun } from "./model-run.ts";
 import { setupOf } from "./profiles.ts";
 import { READ_RESULT } from "./weights.ts";
 
 const ROOM_FOR_NOTICE = 100;
 
-function findResult(history: Entry[], given: string): string {
+async function findResult({ journal }: ModelRun, given: string): Promise<string> {
   let callId = given;
-  for (const entry of history) {
+  for await (const { entry } of journal.history()) {
     // Models often pass the id by which their provider knows the call.
     const calls = entry.type === "step" ? entry.parts.filter((part) => part.type === "call") : [];
     callId = calls.find(({ id, wireId }) => wireId === given || id.slice(-9) === given)?.id ?? callId;
@@ -23,7 +23,7 @@ function findResult(history: Entry[], given: string): string {
 }
 
 async function readResult({ callId, offset }: Arguments, active: ModelRun): Promise<string> {
-  const text = findResult(await active.journal.history(), String(callId));
+  const text = await findResult(active, String(callId));
   const from = Number(offset);
   if (from >= text.length) return `[The result has only ${text.length} characters.]`;
   const { contextWindow = Infinity } = (await setupOf(active)).settings;

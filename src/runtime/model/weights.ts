@@ -21,9 +21,12 @@ export function weightOf(message: Message): number {
 
 export const READ_RESULT = "read_result";
 
+/** A mere slice would keep the whole text in memory. */
+export const copyOfStart = (text: string, length: number): string => structuredClone(text.slice(0, length).toWellFormed());
+
 /** `length` is that of the whole result, of which `text` may be only the start. */
 export function cutOff(text: string, limit: number, length: number, callId: string): string {
-  const start = text.slice(0, limit).toWellFormed();
+  const start = copyOfStart(text, limit);
   return `${start}\n[Cut off: these are the first ${limit} of ${length} characters. ${READ_RESULT} with callId "${callId}" and offset ${limit} gives more.]`;
 }
 

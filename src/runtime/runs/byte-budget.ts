@@ -65,11 +65,16 @@ export class ByteBudget {
       const attempt = (): void => {
         if (!fits()) return;
         this.#waiting.delete(attempt);
+        signal.removeEventListener("abort", giveUp);
         start();
         resolve();
       };
+      const giveUp = (): void => {
+        this.#waiting.delete(attempt);
+        reject(signal.reason);
+      };
       this.#waiting.add(attempt);
-      signal.addEventListener("abort", () => this.#waiting.delete(attempt) && reject(signal.reason));
+      signal.addEventListener("abort", giveUp);
     });
   }
 }

@@ -52,7 +52,7 @@ export class ChildJournal implements LoopJournal {
     return { inbox: [], isClosed: true, hasMore: false };
   }
 
-  async history(): Promise<Entry[]> {
-    return this.entries.map(({ entry }) => entry);
+  history(): Logged[] {
+    return [...this.entries];
   }
 }

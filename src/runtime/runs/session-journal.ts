@@ -91,8 +91,8 @@ export class SessionJournal implements LoopJournal {
     await this.#send();
   }
 
-  async history(): Promise<Entry[]> {
-    return (await this.#host.store.runs.entries(this.#lease.session, 0)).map(({ entry }) => entry);
+  history(): AsyncIterable<Logged> {
+    return this.#host.store.log.read(this.#lease.session);
   }
 
   #next(entry: Entry): Logged {

@@ -1,10 +1,11 @@
 import fs from "node:fs/promises";
-import type { Session, SessionInfo, SessionPage } from "../../core/api/session.ts";
+import type { SessionInfo, SessionPage } from "../../core/api/session.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { newId } from "../../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../access/rules.ts";
-import { transcriptOf } from "../log/transcript.ts";
+import type { Entry } from "../log/entries.ts";
+import { type SessionStream, transcriptOf } from "../log/transcript.ts";
 import { workspaceOf } from "../store/files.ts";
 import type { SessionRecord, Store } from "../store/store.ts";
 
@@ -62,10 +63,11 @@ export class Sessions {
   }
 
   /** With `after`, a place in the log, only the turns that began later. */
-  async read(session: SessionRecord, after = 0): Promise<Session> {
+  async read(session: SessionRecord, after = 0): Promise<SessionStream> {
+    const { log } = this.#store;
     // The queue first, so that a run which starts in between is not missed.
-    const queue = await this.#store.runs.queued(session.key);
-    return { ...describe(session), ...transcriptOf(await this.#store.runs.entries(session.key, after), queue) };
+    const queue = await log.queued(session.key);
+    return { ...describe(session), ...transcriptOf((types) => log.read(session.key, { after, types }), queue) };
   }
 
   async pin(session: SessionRecord, isPinned: boolean): Promise<SessionInfo> {
@@ -91,17 +93,25 @@ export class Sessions {
     { runId, sessionId = newId("session") }: { runId?: string; sessionId?: string } = {},
   ): Promise<SessionInfo> {
     checkId("sessionId", sessionId);
-    const log = await this.#store.runs.entries(source.key, 0);
-    const start = log.findIndex(({ entry }) => entry.type === "run.started" && entry.runId === runId);
-    if (runId !== undefined && start < 0) throw notFound("turn in this session");
-    const ends = log.slice(Math.max(start, 0)).filter(({ entry }) => entry.type === "run.ended");
-    const end = ends.at(runId === undefined ? -1 : 0);
-    if (!end) throw new AgentfoldError("run-not-ended", "A session can be forked only from a turn that has ended.");
-    const fork = await this.#store.sessions.fork(source, end.position, sessionId, caller);
+    const fork = await this.#store.sessions.fork(source, await this.#endOfTurn(source, runId), sessionId, caller);
     const [from, to] = [source, fork].map(({ key }) => workspaceOf(this.#store, key)) as [string, string];
     await fs.cp(from, to, { recursive: true, verbatimSymlinks: true }).catch((error: NodeJS.ErrnoException) => {
       if (error.code !== "ENOENT") throw error;
     });
     return describe(fork);
+  }
+
+  /** The position at which the run ended, or else the last that did. */
+  async #endOfTurn({ key }: SessionRecord, runId?: string): Promise<number> {
+    let [end, isFound] = [0, runId === undefined];
+    const types: Entry["type"][] = isFound ? ["run.ended"] : ["run.started", "run.ended"];
+    for await (const { position, entry } of this.#store.log.read(key, { types })) {
+      if (entry.type === "run.started") isFound ||= entry.runId === runId;
+      else if (isFound) end = position;
+      if (end && runId !== undefined) break;
+    }
+    if (!isFound) throw notFound("turn in this session");
+    if (!end) throw new AgentfoldError("run-not-ended", "A session can be forked only from a turn that has ended.");
+    return end;
   }
 }

@@ -1,7 +1,9 @@
 import * as z from "zod/mini";
 import type { RunPage, RunSummary } from "../../core/api/observing.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import { pacer } from "../../core/system/pacer.ts";
 import { maySee, reachOf } from "../../runtime/access/rules.ts";
+import { copyOfStart } from "../../runtime/model/weights.ts";
 import { readStats } from "../../runtime/observe/stats.ts";
 import { timelineOf } from "../../runtime/observe/timeline.ts";
 import type { StoredRun } from "../../runtime/store/store.ts";
@@ -12,7 +14,8 @@ import { sentRequest } from "./sent-request.ts";
 const SHOWN_INPUT = 200;
 const replies = { 200: ["application/json"] };
 
-async function readRun({ engine, caller, id }: RouteInput<unknown, unknown>): Promise<StoredRun> {
+async function readRun({ engine, caller, id, room }: RouteInput<unknown, unknown>): Promise<StoredRun> {
+  await room.forReply(await engine.host.store.log.bytesOfRun(id));
   const run = await engine.host.store.runs.read(id);
   if (!run || !maySee(caller, run.caller)) throw notFound("run");
   return run;
@@ -20,17 +23,20 @@ async function readRun({ engine, caller, id }: RouteInput<unknown, unknown>): Pr
 
 function summaryOf(run: StoredRun): RunSummary {
   const { spans: _, input, ...summary } = timelineOf(run);
-  return { ...summary, input: input.slice(0, SHOWN_INPUT).toWellFormed() };
+  return { ...summary, input: copyOfStart(input, SHOWN_INPUT) };
 }
 
 export const list: Behaviour = forAdmins({
   query: z.strictObject({ ...PAGE, status: z.optional(z.literal("failed")) }),
   replies,
-  async handle({ engine, caller, query: { limit = 25, cursor, status } }) {
-    const { usage, runs } = engine.host.store;
+  async handle({ engine, caller, room, query: { limit = 25, cursor, status } }) {
+    const { usage, runs, log } = engine.host.store;
     const ids = await usage.runs({ reach: reachOf(caller), onlyFailed: !!status, before: cursor, limit: limit + 1 });
     const page: RunPage = { runs: [], next: ids.length > limit ? ids[limit - 1] : undefined };
+    const pause = pacer();
     for (const id of ids.slice(0, limit)) {
+      await pause();
+      await room.forReply(await log.bytesOfRun(id));
       const run = await runs.read(id);
       if (run) page.runs.push(summaryOf(run));
     }

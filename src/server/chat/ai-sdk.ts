@@ -5,6 +5,7 @@ import type { DecidedCall, SessionMessage } from "../../core/api/session.ts";
 import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
+import { readSession } from "../session-routes.ts";
 import { aiSdkWriter, errorTextOf, filePart, takesOutput } from "./ai-sdk-writer.ts";
 import { type ClientMessage, joinTexts, ToolDescription, toToolInfo } from "./client-message.ts";
 import { follow } from "./follow.ts";
@@ -129,10 +130,24 @@ function toolPart({ id, name, arguments: input = {}, status, result }: DecidedCa
   return { ...call, state: "output-error", errorText: errorTextOf(result) };
 }
 
-function toUiMessages(messages: SessionMessage[], basePath: string): object[] {
-  const made = new Map<string, { id: string; role: string; parts: object[] }>();
-  for (const [index, { role, runId, messageId, text, files, toolCalls, isReplaced }] of messages.entries()) {
+interface UiMessage {
+  id: string;
+  role: string;
+  parts: object[];
+}
+
+/** All of a run's steps are one message, so a turn is given only once it is whole. */
+async function* toUiMessages(messages: AsyncIterable<SessionMessage>, basePath: string): AsyncGenerator<UiMessage> {
+  const made = new Map<string, UiMessage>();
+  let [index, turn] = [-1, ""];
+  for await (const { role, runId, messageId, text, files, toolCalls, isReplaced } of messages) {
+    index++;
     if (isReplaced) continue;
+    if (runId !== turn) {
+      yield* made.values();
+      made.clear();
+      turn = runId;
+    }
     const id = role === "assistant" ? runId : (messageId ?? `message-${index}`);
     if (!made.has(id)) made.set(id, { id, role, parts: [] });
     made
@@ -144,14 +159,15 @@ function toUiMessages(messages: SessionMessage[], basePath: string): object[] {
         ...files.map((file) => filePart(file, basePath)),
       );
   }
-  return [...made.values()];
+  yield* made.values();
 }
 
 export const READ = behaviour({
   replies: { 200: ["application/json"] },
-  async handle({ engine: { sessions }, caller, view, request, id }) {
-    const session = await sessions.find(caller, id, caller.owner).catch(ignoring("not-found"));
-    const messages = session ? view.session(await sessions.read(session)).messages : [];
-    return { json: { messages: toUiMessages(messages, request.basePath) } };
+  async handle(asker) {
+    const { engine, caller, request, id } = asker;
+    const session = await engine.sessions.find(caller, id, caller.owner).catch(ignoring("not-found"));
+    const messages = session ? toUiMessages((await readSession(asker, session)).messages, request.basePath) : [];
+    return { json: { messages } };
   },
 });

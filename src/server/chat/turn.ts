@@ -3,7 +3,7 @@
 import { type Decision, hasEnded, type PendingApproval, type Usage } from "../../core/api/run.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
-import { innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
+import { type Entry, innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
 import { messageIdsOf } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
 import { decide } from "../../runtime/runs/approvals.ts";
@@ -101,11 +101,10 @@ export async function rejoin({ engine, caller }: Asker, run: RunRecord, answers?
 
 /** Whether the message is that of the unfinished run, sent again. If it replaces that run instead, ends it. */
 async function isResent({ engine }: Asker, open: RunRecord, message: ClientMessage, isRedo = false): Promise<boolean> {
-  const log = message.id === undefined ? [] : await engine.host.store.runs.entries(open.session, 0);
-  const earlier = log
-    .flatMap(({ entry }) => (entry.type === "run.started" ? [entry] : []))
-    .filter((entry) => messageIdsOf(entry).includes(message.id as string))
-    .at(-1);
+  if (message.id === undefined) return false;
+  let earlier: Extract<Entry, { type: "run.started" }> | undefined;
+  for await (const { entry } of engine.host.store.log.read(open.session, { types: ["run.started"] }))
+    if (entry.type === "run.started" && messageIdsOf(entry).includes(message.id)) earlier = entry;
   if (!isRedo && earlier?.runId === open.id && earlier.text === message.text) return true;
   if (earlier) await engine.runs.cancel(open);
   return false;

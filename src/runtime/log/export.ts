@@ -1,0 +1,22 @@
+import { jsonPieces, type Texts } from "../../core/json/json-pieces.ts";
+import { escaped, fenced, type SessionStream } from "./transcript.ts";
+
+export const EXPORTS = {
+  json: { extension: "json", mediaType: "application/json", write: (session: SessionStream) => jsonPieces(session, "  ") },
+  markdown: { extension: "md", mediaType: "text/markdown; charset=utf-8", write: toMarkdown },
+};
+
+async function* toMarkdown({ title, id, messages }: SessionStream): Texts {
+  const section = (text: string): string => `\n${text}\n`;
+  yield `# ${escaped(title || id)}\n`;
+  for await (const { role, at, text, files, toolCalls } of messages) {
+    yield section(`## ${role === "user" ? "User" : "Agent"}, ${at}`);
+    if (text) yield section(fenced(text, "text"));
+    for (const { id: _id, name, status, ...details } of toolCalls) {
+      yield section(`Called ${escaped(name)} (${status})`);
+      if (Object.values(details).some((value) => value != null))
+        yield section(fenced(JSON.stringify(details, null, 2), "json"));
+    }
+    for (const { name, size } of files) yield section(`File: ${escaped(name)}, ${size} bytes`);
+  }
+}
