@@ -10,6 +10,7 @@ import {
   SUSPECT_CRASHES,
   tokensOf,
 } from "../runtime/store/store.ts";
+import { fittingOneClaim } from "./claim-size.ts";
 import type { Database, Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";
 import type { Identity } from "./deployments/identity.ts";
@@ -111,7 +112,7 @@ export async function claim(
   wanted: Claim,
   among: string[],
 ): Promise<Lease[]> {
-  const due = await dueSessions(tx, self, wanted, { among }, " FOR UPDATE SKIP LOCKED");
+  const due = await fittingOneClaim(tx, await dueSessions(tx, self, wanted, { among }, " FOR UPDATE SKIP LOCKED"));
   const taken = await Promise.all(due.map((session) => lease(tx, holders.enlist(), self, session)));
   const leases = taken.filter((each) => each !== undefined);
   const started = leases.filter(({ started }) => started).length;

@@ -54,7 +54,8 @@ async function* withRequests(db: Reader, rows: (Omit<QueuedRun, "request"> & Sto
 
 export function createLogStore(db: Reader): LogStore {
   const sumOf = async (column: string, rows: string, ...values: Value[]): Promise<number> =>
-    (await db.get<{ bytes: number | null }>(`SELECT sum(octet_length(${column})) AS bytes ${rows}`, ...values))?.bytes ?? 0;
+    (await db.get<{ bytes: number | null }>(`SELECT sum(octet_length(${column})) AS bytes ${rows}`, ...values))
+      ?.bytes ?? 0;
   return {
     read: (session, range) => readLog(db, session, range),
     async queued(session) {

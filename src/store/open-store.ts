@@ -9,6 +9,7 @@ import type { Database } from "./database.ts";
 import { openRoster } from "./deployments/roster.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
+import { createLogStore } from "./log-store.ts";
 import { createNoteStore } from "./note-store.ts";
 import { TIDYING_MS } from "./pieces.ts";
 import { today } from "./rows.ts";
@@ -50,6 +51,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     approvals: createApprovalStore(db),
     sessions: createSessionStore(db),
     files: createFileStore(db),
+    log: createLogStore(db),
     tokens: createTokenStore(db),
     gateways: createGatewayStore(db, roster.self.deployment),
     signIns: createSignInStore(db),

@@ -48,16 +48,6 @@ export const toRunRecord = (row: RunRow): RunRecord => ({
   startAt: row.start_at,
 });
 
-export async function readLog(db: Reader, session: SessionKey, first: number, last: number | null): Promise<Logged[]> {
-  const rows = await db.all<{ position: number; at: number; entry: string }>(
-    "SELECT position, at, entry FROM log WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position",
-    session,
-    first,
-    last ?? Number.MAX_SAFE_INTEGER,
-  );
-  return rows.map(({ position, at, entry }) => ({ position, at, entry: parseEntry(entry) }));
-}
-
 export function appendToLog(tx: Transaction, session: SessionKey, { position, at, entry }: Logged): void {
   const sql = "INSERT INTO log (session, position, at, type, entry) VALUES (?, ?, ?, ?, ?)";
   tx.run(sql, session, position, at, entry.type, JSON.stringify(entry));

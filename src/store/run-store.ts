@@ -1,27 +1,39 @@
 import { hasEnded } from "../core/api/run.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { InboxEntry } from "../runtime/log/entries.ts";
+import { SMALL_BYTES } from "../runtime/runs/byte-budget.ts";
+import { collect } from "../runtime/store/log-store.ts";
 import type { RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { NOBODY } from "./deployments/identity.ts";
 import { Workers } from "./deployments/workers.ts";
 import { claim, commit, lookForWork, reap, release } from "./leases.ts";
+import { readLog } from "./log-store.ts";
 import {
   CURRENT_RUN,
   lockSessionOf,
   postToInbox,
   type RunRow,
   readInbox,
-  readLog,
   runRow,
   scheduleQueue,
   today,
   toInboxItem,
   toRunRecord,
 } from "./rows.ts";
-import { submit } from "./submit.ts";
+import { nextPosition, submit } from "./submit.ts";
 
-async function post(tx: Transaction, runId: string, entry: InboxEntry): Promise<void> {
+/** A run is held in memory whole, so what steers it is bounded as a whole. */
+async function checkRoomToSteer(tx: Transaction, run: RunRow, text: string, most: number): Promise<void> {
+  const sql = `SELECT coalesce(sum(octet_length(entry)), 0) AS bytes FROM (SELECT entry FROM inbox WHERE session = ?1
+    UNION ALL SELECT entry FROM log WHERE session = ?1 AND position > ?2 AND type = 'steered') AS steers`;
+  const { bytes } = (await tx.get(sql, run.session, run.first_position)) as { bytes: number };
+  if (bytes + Buffer.byteLength(text) <= most) return;
+  const message = `The messages that steer one run may hold ${most} bytes together (limits.messageBytes). Send this one as a new run.`;
+  throw new AgentfoldError("too-large", message);
+}
+
+async function post(tx: Transaction, runId: string, entry: InboxEntry, steeredBytes = Infinity): Promise<void> {
   lockSessionOf(tx, "runs", runId);
   const run = await runRow(tx, runId);
   const isCancel = entry.type === "cancelled";
@@ -29,6 +41,7 @@ async function post(tx: Transaction, runId: string, entry: InboxEntry): Promise<
     if (!isCancel) throw new AgentfoldError("run-ended", "The run has ended. Send the message as a new run.");
   } else if (run.status !== "queued") {
     if (isCancel) tx.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", run.session);
+    if (entry.type === "steered") await checkRoomToSteer(tx, run, entry.text, steeredBytes);
     postToInbox(tx, run, entry);
   } else if (isCancel) {
     tx.run("UPDATE runs SET status = 'cancelled', request = NULL WHERE id = ?", runId);
@@ -46,16 +59,24 @@ async function isBlocked(db: Reader, runId: string): Promise<boolean> {
   return (await db.get(sql, runId, Date.now())) !== undefined;
 }
 
-async function read(db: Reader, runId: string): Promise<StoredRun | undefined> {
-  const row = await runRow(db, runId);
-  if (!row) return undefined;
-  const { session, first_position, last_position, open_run, status } = row;
-  return {
-    ...toRunRecord(row),
-    entries: first_position === null ? [] : await readLog(db, session, first_position, last_position),
-    undrained: open_run === runId ? (await readInbox(db, session)).map(({ entry }) => entry) : [],
-    isBlocked: status === "queued" && (await isBlocked(db, runId)),
-  };
+async function read(db: Database, runId: string): Promise<StoredRun | undefined> {
+  const found = await db.read(async (reader) => {
+    const row = await runRow(reader, runId);
+    if (!row) return undefined;
+    const { session, first_position, last_position, open_run, status } = row;
+    const run = {
+      ...toRunRecord(row),
+      undrained: open_run === runId ? (await readInbox(reader, session)).map(({ entry }) => entry) : [],
+      isBlocked: status === "queued" && (await isBlocked(reader, runId)),
+    };
+    if (first_position === null) return { run, after: 0, upTo: 0 };
+    return { run, after: first_position - 1, upTo: last_position ?? (await nextPosition(reader, session)) - 1 };
+  });
+  if (!found) return undefined;
+  // Outside the snapshot, which must not pause. Entries never change, unless they are deleted with their session.
+  const { run, after, upTo } = found;
+  const entries = upTo ? await collect(readLog(db, run.session, { after, upTo })) : [];
+  return entries.length === upTo - after ? { ...run, entries } : undefined;
 }
 
 // A shard starts with a space, which sorts just before "!". The owner "" is everyone.
@@ -89,15 +110,15 @@ export function createRunStore(db: Database, workers: Workers = new Workers(db, 
       await reap(db);
       return (await lookForWork(db, self, workers, { kind: "suspect", limit: 1, only })).length > 0;
     },
-    post: (runId, entry) => db.write(true, (tx) => post(tx, runId, entry)),
+    post: (...details) => db.write(true, (tx) => post(tx, ...details)),
     async held() {
       const sql = "SELECT key, epoch FROM sessions WHERE holder = ?";
       const rows = await db.all<{ key: number; epoch: number }>(sql, holders.self);
       return new Map(rows.map(({ key, epoch }) => [key, epoch]));
     },
     async inbox() {
-      const sql =
-        "SELECT i.id, i.session, i.entry FROM inbox i CROSS JOIN sessions s WHERE s.key = i.session AND s.holder = ? ORDER BY i.id";
+      const sql = `SELECT i.id, i.session, i.entry FROM inbox i CROSS JOIN sessions s
+        WHERE s.key = i.session AND s.holder = ? AND octet_length(i.entry) < ${SMALL_BYTES} ORDER BY i.id`;
       return (await db.all<never>(sql, holders.self)).map(toInboxItem);
     },
     async record(runId) {
@@ -108,14 +129,7 @@ export function createRunStore(db: Database, workers: Workers = new Workers(db, 
       const row = await db.get<RunRow>(CURRENT_RUN, Date.now(), sessionId, owner);
       return row && toRunRecord(row);
     },
-    read: (runId) => db.read((reader) => read(reader, runId)),
-    entries: (session, after) => readLog(db, session, after + 1, null),
-    async queued(session) {
-      const sql =
-        "SELECT id, start_at, request FROM runs WHERE session = ? AND request IS NOT NULL ORDER BY start_at, rowid";
-      const rows = await db.all<{ id: string; start_at: number; request: string }>(sql, session);
-      return rows.map(({ id, start_at, request }) => ({ id, startAt: start_at, request: JSON.parse(request) }));
-    },
+    read: (runId) => read(db, runId),
     countQueued: async () => (await db.get<{ queued: number }>("SELECT queued FROM counters"))?.queued ?? 0,
     async spending(owner) {
       const [byOwner, byAll] = (await db.all(SPENDING, today(), owner)) as [Spending, Spending];

@@ -2,7 +2,7 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import { filesOf, startEntry } from "../runtime/log/entries.ts";
 import { mayRunAtSide, SIDE_MARK, withoutSideMark } from "../runtime/store/side-session.ts";
 import type { Lease, NewRun, RunRecord, RunStore } from "../runtime/store/store.ts";
-import type { Holders, Transaction } from "./database.ts";
+import type { Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";
 import type { Identity } from "./deployments/identity.ts";
 import { checkRoomForFiles, insertFile, linkFile } from "./file-store.ts";
@@ -26,10 +26,10 @@ const titleOf = ({ text, files }: NewRun["request"]): string =>
     .toWellFormed()
     .replace(/[\s\p{Cc}]+/gu, " ");
 
-const count = async (tx: Transaction, sql: string, ...values: number[]): Promise<number> =>
+const count = async (tx: Reader, sql: string, ...values: number[]): Promise<number> =>
   (await tx.get<{ n: number | null }>(sql, ...values))?.n ?? 0;
 
-export const nextPosition = async (tx: Transaction, session: number): Promise<number> =>
+export const nextPosition = async (tx: Reader, session: number): Promise<number> =>
   (await count(tx, "SELECT max(position) AS n FROM log WHERE session = ?", session)) + 1;
 
 async function checkRoomInQueue(

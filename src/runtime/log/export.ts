@@ -2,7 +2,11 @@ import { jsonPieces, type Texts } from "../../core/json/json-pieces.ts";
 import { escaped, fenced, type SessionStream } from "./transcript.ts";
 
 export const EXPORTS = {
-  json: { extension: "json", mediaType: "application/json", write: (session: SessionStream) => jsonPieces(session, "  ") },
+  json: {
+    extension: "json",
+    mediaType: "application/json",
+    write: (session: SessionStream) => jsonPieces(session, "  "),
+  },
   markdown: { extension: "md", mediaType: "text/markdown; charset=utf-8", write: toMarkdown },
 };
 

@@ -85,7 +85,10 @@ async function* turnsIn(log: AsyncIterable<Logged>): AsyncGenerator<ReturnType<t
   if (entries.length) yield turnOf(runId, entries);
 }
 
-export function transcriptOf(read: LogReader, queue: AsyncIterable<QueuedRun>): Pick<SessionStream, "messages" | "runs"> {
+export function transcriptOf(
+  read: LogReader,
+  queue: AsyncIterable<QueuedRun>,
+): Pick<SessionStream, "messages" | "runs"> {
   const started = new Map<string, SessionRun>();
   async function* messages(): AsyncGenerator<SessionMessage> {
     const replaced = await replacedRuns(read);

@@ -132,7 +132,12 @@ export class Conversation {
   }
 
   /** Lightens the oldest messages, with room to spare. Each keeps its place, by which compactions count. */
-  #shed(total: number, most: number, amountOf: (message: Message) => number, lighten: (message: Message) => Message): void {
+  #shed(
+    total: number,
+    most: number,
+    amountOf: (message: Message) => number,
+    lighten: (message: Message) => Message,
+  ): void {
     if (total <= (this.#irreducible.get(lighten) ?? 0) + most) return;
     let left = total;
     const messages = this.messages.map((message) => {

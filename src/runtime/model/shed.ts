@@ -10,7 +10,9 @@ const KEPT_CHARACTERS = 1000;
 const SMALL_FILE = 200_000;
 
 const startOf = (text: string): string =>
-  text.length > KEPT_CHARACTERS ? `${copyOfStart(text, KEPT_CHARACTERS)}\n[The rest of this old message is left out.]` : text;
+  text.length > KEPT_CHARACTERS
+    ? `${copyOfStart(text, KEPT_CHARACTERS)}\n[The rest of this old message is left out.]`
+    : text;
 
 export function withShortText(message: Message): Message {
   if (message.role === "tool") return shortened(message, KEPT_CHARACTERS);
@@ -24,5 +26,9 @@ const isHeavy = ({ size, mediaType }: FileInfo): boolean => size > SMALL_FILE ||
 export function withLightFiles(message: Message): Message {
   if (message.role !== "user" || !message.files?.some(isHeavy)) return message;
   const names = message.files.filter(isHeavy).map(({ name }) => `[File ${JSON.stringify(name)}, no longer shown.]`);
-  return { ...message, text: [message.text, ...names].join("\n"), files: message.files.filter((file) => !isHeavy(file)) };
+  return {
+    ...message,
+    text: [message.text, ...names].join("\n"),
+    files: message.files.filter((file) => !isHeavy(file)),
+  };
 }

@@ -22,7 +22,8 @@ export function weightOf(message: Message): number {
 export const READ_RESULT = "read_result";
 
 /** A mere slice would keep the whole text in memory. */
-export const copyOfStart = (text: string, length: number): string => structuredClone(text.slice(0, length).toWellFormed());
+export const copyOfStart = (text: string, length: number): string =>
+  structuredClone(text.slice(0, length).toWellFormed());
 
 /** `length` is that of the whole result, of which `text` may be only the start. */
 export function cutOff(text: string, limit: number, length: number, callId: string): string {

@@ -15,6 +15,7 @@ import { Hub } from "./events/hub.ts";
 import { Relay } from "./events/relay.ts";
 import { type Host, hostOf } from "./host.ts";
 import { RunLoop } from "./run-loop.ts";
+import { isSmall, RunRoom } from "./run-room.ts";
 import { SessionJournal } from "./session-journal.ts";
 
 const SWEEP_MS = 500;
@@ -53,6 +54,8 @@ export class Dispatcher {
   readonly #isBehind = { interactive: true, background: true };
   readonly #admissions = new Set<Promise<unknown>>();
   #isStopping = false;
+  /** Ends the waits for memory. */
+  readonly #stopping = new AbortController();
   #quietUntil = 0;
   #isRetired: boolean;
   readonly #takesRuns: boolean;
@@ -148,6 +151,7 @@ export class Dispatcher {
   /** Lets steps finish for the grace period, then leaves the rest for the next process. */
   async stop(graceMs: number): Promise<void> {
     this.#isStopping = true;
+    this.#stopping.abort();
     clearInterval(this.#timer);
     await Promise.allSettled([this.#sweep, ...this.#admissions]);
     for (const { loop } of this.#work) loop?.stop();
@@ -249,14 +253,21 @@ export class Dispatcher {
     const { lease } = work;
     const { run, session } = lease;
     const { store, log } = this.#host;
+    const room = new RunRoom(lease, this.#stopping.signal);
     let feed: Feed | undefined;
     try {
-      const entries = lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []);
-      feed = this.hub.open(run, entries);
+      if (lease.started && isSmall(lease.started)) feed = this.hub.open(run, [lease.started]);
+      await room.enter(store.log, this.#conversations.peek(session));
+      feed ??= this.hub.open(run, lease.started ? [lease.started] : ((await store.runs.read(run.id))?.entries ?? []));
+      const { entries } = feed;
       const conversation = await this.#conversations.take(session, entries);
+      await room.settle(conversation, entries);
       // A run that is only to be ended does without its workspace, which may be what keeps failing.
       if (lease.crashes <= SUSPECT_CRASHES) await prepareWorkspace(store, lease, entries);
-      const journal = new SessionJournal(this.#host, lease, feed, ({ inbox }) => work.loop?.receive(inbox));
+      const journal = new SessionJournal(this.#host, lease, feed, ({ inbox }) => {
+        room.grow(entries);
+        work.loop?.receive(inbox);
+      });
       const { agent } = journal.state.request;
       const host = hostOf(this.#host, agent);
       work.journal = journal;
@@ -281,10 +292,14 @@ export class Dispatcher {
     } catch (error) {
       work.loop?.abandon();
       if (isAgentfoldError(error) && error.code === "lease-lost") return false;
-      this.#report(error);
-      await this.#releaseAfterFailure(lease);
+      if (error === this.#stopping.signal.reason) await store.runs.release(lease, false).catch(this.#report);
+      else {
+        this.#report(error);
+        await this.#releaseAfterFailure(lease);
+      }
       return false;
     } finally {
+      room.leave();
       if (feed) this.hub.drop(feed);
       if (feed?.status !== "waiting") this.refinements.delete(run.id);
     }

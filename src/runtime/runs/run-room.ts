@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { sizeOf } from "../../core/json/size-of.ts";
 import { filesOf, type Logged } from "../log/entries.ts";
 import type { Conversation } from "../model/conversation.ts";
@@ -28,13 +29,17 @@ export class RunRoom {
   constructor(lease: Lease, signal: AbortSignal) {
     this.#lease = lease;
     this.#hold = budget.hold(lease.run.caller.owner);
-    this.#signal = () => signal;
+    this.#signal = () => {
+      // Any number of runs may wait on it.
+      setMaxListeners(0, signal);
+      return signal;
+    };
   }
 
   /** Resolves when the log may be read. A run that has to wait lets go of what its lease brought along. */
   async enter(log: LogStore, kept: Conversation | undefined): Promise<void> {
     const lease = this.#lease;
-    const [after, upTo] = [kept?.position ?? 0, (lease.started?.position ?? Infinity) - 1];
+    const [after, upTo] = [kept?.position ?? 0, (lease.started?.position ?? Number.MAX_SAFE_INTEGER) - 1];
     const unread = after < upTo ? await log.bytes(lease.session, { after, upTo }) : 0;
     const own = lease.started ? bytesOfStart(lease.started) : await log.bytesOfRun(lease.run.id);
     const earlier = (kept ? bytesOf(kept) : 0) + Math.max(0, unread - (lease.started ? 0 : own));

@@ -233,7 +233,7 @@ export class Runs {
     checkMessageSize("The message", limits, text);
     // Otherwise steering would be a way around whatever guards a run's first message.
     const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);
-    await store.runs.post(run.id, { type: "steered", text: input });
+    await store.runs.post(run.id, { type: "steered", text: input }, limits.messageBytes);
     this.stir(run);
   }
 

@@ -5,8 +5,9 @@ import type { Limits } from "../../core/config/settings.ts";
 import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import type { Caller, Deciders, Reach } from "../access/rules.ts";
 import type { CredentialStore, TokenStore } from "../access/stores.ts";
-import type { InboxEntry, Logged, QueuedRun, RunRequest, WaitResolved } from "../log/entries.ts";
+import type { InboxEntry, Logged, RunRequest, WaitResolved } from "../log/entries.ts";
 import type { GatewayStore } from "./gateway-store.ts";
+import type { LogStore } from "./log-store.ts";
 import type { Roster } from "./roster.ts";
 import type { ScheduleStore } from "./schedule-store.ts";
 import type { SessionKey } from "./session-key.ts";
@@ -142,19 +143,20 @@ export interface RunStore {
   release(lease: Lease, asCrash: boolean): Promise<void>;
   /** Frees the sessions of processes that have died. Resolves to whether a suspect is waiting. */
   reap(only?: SessionKey[]): Promise<boolean>;
-  /** Durable. Cancelling a queued run ends it at once. Throws `run-ended` or `run-not-started`. */
-  post(runId: string, entry: Extract<InboxEntry, { type: "steered" | "cancelled" }>): Promise<void>;
+  /** Durable. Cancelling a queued run ends it at once. Throws `run-ended`, `run-not-started` or `too-large`. */
+  post(
+    runId: string,
+    entry: Extract<InboxEntry, { type: "steered" | "cancelled" }>,
+    steeredBytes?: number,
+  ): Promise<void>;
   /** The epochs of the sessions that this process holds. */
   held(): Promise<Map<SessionKey, number>>;
-  /** The inboxes of all sessions that this process holds. */
+  /** The inboxes of all sessions that this process holds. A large entry comes only with the next commit. */
   inbox(): Promise<InboxItem[]>;
   record(runId: string): Promise<RunRecord | undefined>;
   /** The session's open run, or else the latest that is not delayed. */
   current(owner: string, sessionId: string): Promise<RunRecord | undefined>;
   read(runId: string): Promise<StoredRun | undefined>;
-  entries(session: SessionKey, after: number): Promise<Logged[]>;
-  /** The runs that have not started, in the order in which they will. */
-  queued(session: SessionKey): Promise<QueuedRun[]>;
   /** How many runs of all sessions have not started. */
   countQueued(): Promise<number>;
   /** For the current UTC day. */
@@ -221,6 +223,7 @@ export interface Store {
   workspaces: Workspaces;
   peers?: Peers;
   credentials: CredentialStore;
+  log: LogStore;
   notes: NoteStore;
   roster: Roster;
   runs: RunStore;

@@ -5,7 +5,7 @@ import type { ToolInfo } from "../../core/config/definition.ts";
 import { DEFAULT_PROFILE, ENV_REFERENCE } from "../../core/config/settings.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { innermost, type Logged, type Sent, type Step } from "../../runtime/log/entries.ts";
-import { standingEntries } from "../../runtime/log/replaced-turns.ts";
+import { readStanding } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
 import { withClientTools } from "../../runtime/model/client-tools.ts";
 import { Conversation } from "../../runtime/model/conversation.ts";
@@ -15,7 +15,7 @@ import { openProfile } from "../../runtime/model/profiles.ts";
 import { withReadResult } from "../../runtime/model/read-result.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";
-import type { RunRecord } from "../../runtime/store/store.ts";
+import type { StoredRun } from "../../runtime/store/store.ts";
 
 const CAVEATS = {
   hooked: "A beforeModel hook changed the instructions, and its text is not stored. These are the agent's own.",
@@ -58,12 +58,12 @@ async function bodyOf(model: Model, request: Omit<ModelRequest, "signal" | "onDe
   return dryRun.body;
 }
 
-export async function sentRequest(root: Host, run: RunRecord, { position, entry }: Logged): Promise<SentRequest> {
+export async function sentRequest(root: Host, run: StoredRun, { position, entry }: Logged): Promise<SentRequest> {
   const step = innermost(entry);
   if ((step.type !== "step" && step.type !== "step.failed") || !step.sent) throw notFound("model step");
   const { sent } = step;
   const name = `${step.provider}/${step.model}`;
-  const log = before(standingEntries((await root.store.runs.entries(run.session, 0)).slice(0, position)));
+  const log = before(run.entries.filter((logged) => logged.position <= position));
   const state = RunState.of(log.slice(log.findLastIndex(({ entry }) => entry.type === "run.started")));
   const agent = state.request.agent === undefined ? root : root.subagents.get(state.request.agent);
   const model = agent && (await findModel([agent, root], step, sent));
@@ -72,7 +72,8 @@ export async function sentRequest(root: Host, run: RunRecord, { position, entry 
   const host = await personalHost(agent, run.caller);
   const { instructions, secrets, store } = host;
   const conversation = new Conversation(host.limits.resultCharacters);
-  for (const logged of log) conversation.apply(logged);
+  const upToStep = readStanding((types) => store.log.read(run.session, { upTo: position - 1, types }));
+  for await (const logged of entry.type === "delegated" ? log : upToStep) conversation.apply(logged);
   const toolbox = await host.toolbox.completed({ caller: run.caller, secrets, wanted: [] });
   const offered = toolbox.offeredTo(run.caller.user);
   const chosen: ToolInfo[] = sent.tools?.flatMap((tool) => offered.find(({ name }) => name === tool) ?? []) ?? offered;

@@ -9,7 +9,7 @@ import type { ReadOnlyStore } from "../read-only.ts";
 import { unclearedSessions } from "../session-deletion.ts";
 import { partsOf, scan, unlessGone, workspaceFolders } from "../workspace-rows.ts";
 import { BULK, tablesOf } from "./dialects.ts";
-import { type Batch, HOLD_FILES, type Row, writeBackupFile } from "./file.ts";
+import { type Batch, type Row, writeBackupFile } from "./file.ts";
 
 /** Rows, by table. */
 export type Counts = Record<string, number>;
@@ -33,7 +33,7 @@ async function* contentsOf(db: ReadOnlyStore, reader: Reader): AsyncGenerator<Ba
   const deleted = new Set<unknown>(db.format > 2 ? await unclearedSessions(reader) : []);
   for (const table of tablesOf(db.format)) {
     const isKept = ({ session }: Row): boolean => !deleted.has(session) || !CLEARED_LATER.includes(table);
-    for await (const rows of bulk.pages(reader, table, HOLD_FILES.includes(table) ? 2 : 100))
+    for await (const rows of bulk.pages(reader, table))
       yield { table, rows: rows.filter(isKept).map(({ rowid: _, ...row }) => row) };
   }
   if (db.workspaces) yield* workspacesIn(db.workspaces, reader);

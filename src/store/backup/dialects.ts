@@ -2,6 +2,7 @@
 import type { Database, Reader, Transaction } from "../database.ts";
 import { MIGRATIONS } from "../migrations.ts";
 import type { Row } from "./file.ts";
+import { postgresPages, sqlitePages } from "./pages.ts";
 
 /** The rows of these follow from the others. */
 const DERIVED = ["counters", "file_totals"];
@@ -20,7 +21,7 @@ interface Bulk {
   /** Lets a transaction wait for a file. */
   allowWaiting(reader: Reader): Promise<unknown>;
   /** In the order in which they were inserted, where queries rely on that. */
-  pages(reader: Reader, table: string, size: number): AsyncGenerator<Row[]>;
+  pages(reader: Reader, table: string): AsyncGenerator<Row[]>;
   /** Resolves to false if another process has the store open. */
   takeOver(db: Database): Promise<boolean>;
   clear(tx: Transaction): void;
@@ -29,20 +30,7 @@ interface Bulk {
 
 const sqlite: Bulk = {
   allowWaiting: async () => {},
-  async *pages(reader, table, size) {
-    const keySql = `SELECT name FROM pragma_table_info(?1) WHERE pk AND (SELECT wr FROM pragma_table_list(?1)) ORDER BY pk`;
-    const ownKey = (await reader.all<{ name: string }>(keySql, table)).map(({ name }) => name);
-    const key = ownKey.length ? ownKey : ["rowid"];
-    const select = `SELECT ${ownKey.length ? "" : "rowid AS rowid,"} * FROM ${table}`;
-    for (let last: Row | undefined; ; ) {
-      const after = last ? `WHERE (${key}) > (${key.map(() => "?")})` : "";
-      const values = last ? key.map((name) => last?.[name] ?? null) : [];
-      const rows = await reader.all<Row>(`${select} ${after} ORDER BY ${key} LIMIT ${size}`, ...values);
-      if (!rows.length) return;
-      last = rows.at(-1);
-      yield rows;
-    }
-  },
+  pages: sqlitePages,
   async takeOver(db) {
     // Not through `write`, which would wait for the lock.
     const statements = ["PRAGMA locking_mode = EXCLUSIVE", "BEGIN IMMEDIATE", "COMMIT"];
@@ -56,12 +44,7 @@ const sqlite: Bulk = {
 
 const postgres: Bulk = {
   allowWaiting: (reader) => reader.get("SET LOCAL idle_in_transaction_session_timeout = 0"),
-  async *pages(reader, table, size) {
-    const hasRowid = "SELECT FROM pg_attribute WHERE attrelid = ?::regclass AND attname = 'rowid'";
-    const order = table === "workspace_files" ? "session, path, part" : (await reader.get(hasRowid, table)) && "rowid";
-    await reader.get(`DECLARE all_${table} CURSOR FOR SELECT * FROM ${table} ${order ? `ORDER BY ${order}` : ""}`);
-    for (let rows: Row[]; (rows = await reader.all<Row>(`FETCH ${size} FROM all_${table}`)).length; ) yield rows;
-  },
+  pages: postgresPages,
   takeOver: async (db) =>
     !(await db.get(
       // A pooler's connection outlives the node. The start of another role's connection is hidden.

@@ -1,6 +1,5 @@
 // A backup is gzipped JSON, a value a line: a header, each table's name and columns followed by its rows, and an end.
 import fs from "node:fs";
-import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import { constants, createGunzip, gzip } from "node:zlib";
@@ -49,15 +48,27 @@ function checkHeader(file: string, { agentfoldBackup, storeFormat }: Record<stri
   throw new AgentfoldError("storage-too-new", `${file} was made by a newer agentfold. Upgrade to restore it.`);
 }
 
+/** Not `readline`, which reads a thousand lines ahead, however long they are. */
+async function* linesOf(texts: AsyncIterable<string>): AsyncGenerator<string> {
+  let open = "";
+  for await (const text of texts) {
+    const lines = text.split("\n");
+    lines[0] = open + lines[0];
+    open = lines.pop() as string;
+    yield* lines;
+  }
+  if (open) yield open;
+}
+
 /** Throws at the point where the file turns out to be damaged or cut short. */
 export async function* readBackupFile(file: string): AsyncGenerator<[table: string, row: Row]> {
   const source = fs.createReadStream(file);
-  const input = source.pipe(createGunzip());
+  const input = source.pipe(createGunzip({ chunkSize: 262_144 }));
   source.on("error", (error) => input.destroy(error));
   let section: { table: string; columns: string[] } | { end: true } | undefined;
   let isFirst = true;
   try {
-    for await (const text of createInterface({ input })) {
+    for await (const text of linesOf(input.setEncoding("utf8"))) {
       const value = JSON.parse(text);
       if (isFirst) checkHeader(file, value);
       else if (!Array.isArray(value)) section = value;

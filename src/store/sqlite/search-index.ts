@@ -28,12 +28,14 @@ function backlog(db: Connection): { indexed: number; last: number } {
 /** Indexing blocks the event loop, so it stops in time for the next deltas to go out. */
 function indexSlice(db: Connection): void {
   const deadline = performance.now() + SLICE_MS;
-  const sql = `SELECT id, entry FROM log WHERE id > ? AND id <= ? AND ${SAID}`;
+  // A row at a time, since each can be megabytes long.
+  const sql = `SELECT id, entry FROM log WHERE id > ? AND id <= ? AND ${SAID} ORDER BY id LIMIT 1`;
   let { indexed, last } = backlog(db);
   do {
     const to = Math.min(indexed + ROWS_AT_ONCE, last);
-    for (const row of db.all<{ id: number; entry: string }>(sql, indexed, to)) addText(db, row.id, textOfRow(row));
-    indexed = to;
+    const row = db.get<{ id: number; entry: string }>(sql, indexed, to);
+    if (row) addText(db, row.id, textOfRow(row));
+    indexed = row?.id ?? to;
   } while (indexed < last && performance.now() < deadline);
   db.run("UPDATE counters SET indexed = ?", indexed);
 }
