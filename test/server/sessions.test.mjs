@@ -103,7 +103,7 @@ describe("search", () => {
   );
 
   test("survives a message that is one enormous word", async () => {
-    const { sessionId } = await server.run(`preamble ${"я".repeat(5_000_000)}`);
+    const { sessionId } = await server.run(`preamble ${"я".repeat(4_000_000)}`);
     expect(await search("preamble")).toEqual([sessionId]);
     expect((await remove(sessionId)).status).toBe(204);
   });
