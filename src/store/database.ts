@@ -33,9 +33,8 @@ export interface Transaction extends Reader {
 }
 
 export interface SearchIndex {
-  /** An index that follows the log by itself ignores these two. */
+  /** An index that follows the log by itself ignores this. */
   add(tx: Transaction, session: SessionKey, entry: Entry): void;
-  addSession(tx: Transaction, session: SessionKey): Promise<void>;
   /** Call these before the session's rows change. */
   retitle(tx: Transaction, session: SessionKey, title: string): Promise<void>;
   remove(tx: Transaction, sessions: SessionKey[]): Promise<void>;

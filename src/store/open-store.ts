@@ -8,6 +8,7 @@ import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";
 import { openRoster } from "./deployments/roster.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
+import { discardAbandonedForks } from "./fork.ts";
 import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
 import { createLogStore } from "./log-store.ts";
 import { createNoteStore } from "./note-store.ts";
@@ -79,6 +80,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
       if (Date.now() < purgedAt + PURGE_MS) return;
       if (!(await deleteUnusedUploads(db, deadline))) return;
       purgedAt = Date.now();
+      await discardAbandonedForks(db);
       await db.write(false, async (tx) => {
         forgetClearedSessions(tx);
         deleteExpiredGatewayRows(tx);

@@ -35,6 +35,12 @@ export const runRow = (db: Reader, id: string): Promise<RunRow | undefined> => d
 export const lockSession = (tx: Transaction, session: SessionKey): Promise<unknown> =>
   tx.get("SELECT 1 FROM sessions WHERE key = ? FOR UPDATE", session);
 
+export async function setTitle(tx: Transaction, session: SessionKey, title: string): Promise<void> {
+  if (!(await lockSession(tx, session))) return;
+  await tx.search.retitle(tx, session, title);
+  tx.run("UPDATE sessions SET title = ?, is_title_indexed = 1 WHERE key = ?", title, session);
+}
+
 /** Locks the session that a row of the table belongs to. */
 export const lockSessionOf = (tx: Transaction, table: "runs" | "waits", id: string): void =>
   tx.run(`SELECT 1 FROM sessions WHERE key = (SELECT session FROM ${table} WHERE id = ?) FOR UPDATE`, id);

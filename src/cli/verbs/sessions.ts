@@ -1,8 +1,8 @@
 import type { SessionInfo } from "../../core/api/session.ts";
+import type { SessionStream } from "../../core/api/session-stream.ts";
 import type { Texts } from "../../core/json/json-pieces.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { EXPORTS } from "../../runtime/log/export.ts";
-import type { SessionStream } from "../../runtime/log/transcript.ts";
 import { Deletions } from "../../runtime/runs/deletions.ts";
 import { Sessions } from "../../runtime/runs/sessions.ts";
 import type { SessionRecord, Store } from "../../runtime/store/store.ts";

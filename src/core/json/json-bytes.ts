@@ -7,7 +7,7 @@ import { endOfString, excessFinder, isEscaped, SHORT_JSON } from "./json-excess.
 const DECODED_AT_ONCE = 262_144;
 const STRETCH = 32_768;
 const LONGEST_ESCAPE = 6;
-const NOT_UTF8 = "is not valid UTF-8";
+export const NOT_UTF8 = "is not valid UTF-8";
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 const SPACE = /[ \t\n\r]*/y;
 const LITERAL = /[\w.+-]*/y;
@@ -149,6 +149,21 @@ async function decodeWithinLimits(bytes: Uint8Array, deepest: number): Promise<s
     await pause();
   }
   return pieces.join("");
+}
+
+/** Why the bytes must not be handed to a parser. One that is lenient may take text that is not UTF-8. */
+export async function excessInBytes(bytes: Uint8Array, deepest: number): Promise<string | undefined> {
+  const [decoder, excessIn, pause] = [new TextDecoder(), excessFinder(deepest), pacer()];
+  let isJson = false;
+  for (let at = 0; bytes.length >= SHORT_JSON && at < bytes.length; at += DECODED_AT_ONCE) {
+    const piece = decoder.decode(bytes.subarray(at, at + DECODED_AT_ONCE), { stream: true });
+    if (!isJson && /^\s*[^\s[{]/.test(piece)) return undefined;
+    isJson ||= /\S/.test(piece);
+    const excess = excessIn(piece);
+    if (excess) return excess;
+    await pause();
+  }
+  return undefined;
 }
 
 /** As `readJson`, from UTF-8 and without holding the event loop. No bytes give no value and no problem. */

@@ -2,7 +2,7 @@ import type { InboundMessage } from "../../core/api/platform.ts";
 import type { GatewayConfig } from "../../core/config/gateway-config.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/errors/refusals.ts";
-import { excessIn } from "../../core/json/json-excess.ts";
+import { excessInBytes } from "../../core/json/json-bytes.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { digest } from "../../runtime/runs/delivery.ts";
 import type { BackgroundWork, Engine } from "../../runtime/runs/engine.ts";
@@ -74,8 +74,7 @@ export class Service implements BackgroundWork {
     const { requestBytes, nesting } = this.#started.engine.host.limits;
     const body = method === "POST" ? await request.body(requestBytes) : undefined;
     // Some adapters parse a body before they verify it.
-    const text = new TextDecoder().decode(body);
-    const excess = /^\s*[[{]/.test(text) && excessIn(text, nesting);
+    const excess = body && (await excessInBytes(body, nesting));
     if (excess) throw invalidRequest(`The body ${excess}.`);
     const headers = request.headerNames().map((header): [string, string] => [header, request.header(header) ?? ""]);
     const init = { method, headers: headers.filter(([header]) => !header.startsWith(":")), body } as RequestInit;

@@ -8,7 +8,7 @@ import { rateLimiter } from "../../server/rate-limit.ts";
 import type { Behaviour } from "../../server/route.ts";
 import { batchRefusal, receiveBatch } from "./batch.ts";
 import { checkHeaders } from "./http-headers.ts";
-import { CODES, type Decoded, decode, encode, failure, type Message, RpcError } from "./json-rpc.ts";
+import { CODES, type Decoded, decodeInPieces, encode, failure, type Message, RpcError } from "./json-rpc.ts";
 import { type Client, OpenCalls } from "./open-calls.ts";
 import { Outbox } from "./outbox.ts";
 import { claimedRevision } from "./revisions.ts";
@@ -109,12 +109,13 @@ export class McpEndpoints implements Behaviour {
     ...failure(null, new RpcError(CODES.refused, message, { code })),
   });
 
-  readonly handle: Behaviour["handle"] = async ({ engine, caller, request, id }) => {
+  readonly handle: Behaviour["handle"] = async ({ engine, caller, request, id, room }) => {
     const server = await this.#server(id, engine);
     const { requestBytes, nesting } = engine.host.limits;
     if (!/^application\/json\s*(;|$)/i.test(request.header("content-type") ?? ""))
       return asJson(failure(null, new RpcError(CODES.refused, 'Send "Content-Type: application/json".')), 415);
-    const decoded = decode(await request.body(requestBytes), nesting);
+    const decoded = await decodeInPieces(await request.body(requestBytes), nesting);
+    room.keepBody();
     if ("refusal" in decoded) return asJson(decoded.refusal, 400);
     if ("batch" in decoded) {
       const refusal = batchRefusal(request.header("mcp-protocol-version"));

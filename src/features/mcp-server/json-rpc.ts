@@ -1,5 +1,6 @@
-import { readJson } from "../../core/json/exact-json.ts";
-import { excessIn } from "../../core/json/json-excess.ts";
+import { NOT_JSON, readJson } from "../../core/json/exact-json.ts";
+import { NOT_UTF8, readJsonBytes } from "../../core/json/json-bytes.ts";
+import { excessIn, SHORT_JSON } from "../../core/json/json-excess.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { END_BYTES, idIn } from "./lines.ts";
 
@@ -84,19 +85,39 @@ function checked(value: unknown): Decoded {
   return problem === undefined ? { message: value as Message } : refuse(value, problem);
 }
 
-export function decode(bytes: Uint8Array, nesting: number): Decoded | { batch: Decoded[] } {
+type Received = Decoded | { batch: Decoded[] };
+
+const unreadable = (): Decoded => ({
+  refusal: failure(null, new RpcError(CODES.parse, "The message is not valid JSON in UTF-8.")),
+});
+
+function received(value: unknown): Received {
+  if (!Array.isArray(value)) return checked(value);
+  if (value.length && value.length <= LONGEST_BATCH) return { batch: value.map(checked) };
+  return refuse(value, `is a batch of ${value.length}. Send 1 to ${LONGEST_BATCH} messages at a time`);
+}
+
+function refuseUnparsed(bytes: Uint8Array, problem: string): Decoded {
+  const textOf = (part: Uint8Array): string => Buffer.from(part).toString();
+  return refuse({ id: idIn(textOf(bytes.subarray(0, END_BYTES)), textOf(bytes.subarray(-END_BYTES))) }, problem);
+}
+
+export function decode(bytes: Uint8Array, nesting: number): Received {
   try {
     const text = UTF8.decode(bytes);
     const { value, problem } = readJson(text, nesting);
+    if (problem === undefined) return received(value);
     // JSON that is too deep or inexact still has an id, and its sender waits for an answer under it.
-    if (problem !== undefined) {
-      if (!excessIn(text, nesting)) return refuse(JSON.parse(text), problem);
-      return refuse({ id: idIn(text.slice(0, END_BYTES), text.slice(-END_BYTES)) }, problem);
-    }
-    if (!Array.isArray(value)) return checked(value);
-    if (value.length && value.length <= LONGEST_BATCH) return { batch: value.map(checked) };
-    return refuse(value, `is a batch of ${value.length}. Send 1 to ${LONGEST_BATCH} messages at a time`);
+    return excessIn(text, nesting) ? refuseUnparsed(bytes, problem) : refuse(JSON.parse(text), problem);
   } catch {
-    return { refusal: failure(null, new RpcError(CODES.parse, "The message is not valid JSON in UTF-8.")) };
+    return unreadable();
   }
+}
+
+/** For a server that has other clients to serve meanwhile. */
+export async function decodeInPieces(bytes: Uint8Array, nesting: number): Promise<Received> {
+  if (bytes.length < SHORT_JSON) return decode(bytes, nesting);
+  const { value, problem } = await readJsonBytes(bytes, nesting);
+  if (problem === undefined) return received(value);
+  return problem === NOT_JSON || problem === NOT_UTF8 ? unreadable() : refuseUnparsed(bytes, problem);
 }

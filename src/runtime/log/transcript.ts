@@ -1,4 +1,5 @@
-import type { DecidedCall, SessionInfo, SessionMessage, SessionRun } from "../../core/api/session.ts";
+import type { DecidedCall, SessionMessage, SessionRun } from "../../core/api/session.ts";
+import type { SessionStream } from "../../core/api/session-stream.ts";
 import { innermost, type Logged, type QueuedRun, textOf, toPending, VERDICTS } from "./entries.ts";
 import { type LogReader, replacedRuns } from "./replaced-turns.ts";
 import { type CallState, RunState, toToolCall } from "./run-state.ts";
@@ -21,12 +22,6 @@ const describeQueued = ({ id, startAt, request: { text, files = [] } }: QueuedRu
   approvals: [],
   queued: { text, files, startAt: new Date(startAt).toISOString() },
 });
-
-/** A session that is read as it is sent, a turn at a time. Read `messages` to their end before `runs`. */
-export interface SessionStream extends SessionInfo {
-  messages: AsyncIterable<SessionMessage>;
-  runs: AsyncIterable<SessionRun>;
-}
 
 /** A run as people read it: one message for each thing said, with the calls under the step that made them. */
 function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[]; run: SessionRun } {

@@ -1,11 +1,12 @@
 import fs from "node:fs/promises";
 import type { SessionInfo, SessionPage } from "../../core/api/session.ts";
+import type { SessionStream } from "../../core/api/session-stream.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { newId } from "../../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../access/rules.ts";
 import type { Entry } from "../log/entries.ts";
-import { type SessionStream, transcriptOf } from "../log/transcript.ts";
+import { transcriptOf } from "../log/transcript.ts";
 import { workspaceOf } from "../store/files.ts";
 import type { SessionRecord, Store } from "../store/store.ts";
 

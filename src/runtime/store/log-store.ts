@@ -1,5 +1,5 @@
 import type { Entry, Logged, QueuedRun } from "../log/entries.ts";
-import type { SessionKey } from "./store.ts";
+import type { SessionKey } from "./session-key.ts";
 
 /** Positions in a session's log. */
 export interface LogRange {

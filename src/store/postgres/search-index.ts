@@ -1,7 +1,7 @@
 // Unlike SQLite's, this index is written with the log: ids are not committed in order, so nothing could follow them.
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { SearchIndex, Transaction } from "../database.ts";
-import { SAID, saidIn, termsOf } from "../search-terms.ts";
+import { saidIn, termsOf } from "../search-terms.ts";
 
 /** A tsvector has positions up to 16,383. */
 const WORDS_A_ROW = 16_000;
@@ -16,10 +16,6 @@ function addText(tx: Transaction, session: SessionKey, text: string, isTitle = f
 
 export const searchIndex: SearchIndex = {
   add: (tx, session, entry) => addText(tx, session, saidIn(entry)),
-  async addSession(tx, session) {
-    const rows = await tx.all<{ entry: string }>(`SELECT entry FROM log WHERE session = ? AND ${SAID}`, session);
-    for (const { entry } of rows) addText(tx, session, saidIn(JSON.parse(entry)));
-  },
   async retitle(tx, session, title) {
     tx.run("DELETE FROM search WHERE session = ? AND is_title = 1", session);
     addText(tx, session, title, true);

@@ -79,7 +79,6 @@ function unindexSome(db: Connection, ids: number[]): number[] {
 
 export const createSearchIndex = (db: Connection): SearchIndex => ({
   add: () => {},
-  addSession: async () => {},
   async retitle(_tx, session, title) {
     removeTitle(db, session);
     addText(db, -session, title);
