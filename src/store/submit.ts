@@ -58,7 +58,9 @@ async function hasWorkAhead(tx: Transaction, { key, open_run, wake_at }: Session
   if (!open_run && wake_at === null) return false;
   const sql = `UPDATE runs INDEXED BY runs_queued SET start_at = ?1
     WHERE session = ?2 AND request IS NOT NULL AND start_at > ?1 AND is_immediate = 1 RETURNING 1`;
-  return (await tx.all(sql, now, key)).length > 0 || !!open_run || (wake_at ?? Infinity) <= now;
+  const isPulledForward = (await tx.all(sql, now, key)).length > 0;
+  if (isPulledForward) await scheduleQueue(tx, key);
+  return isPulledForward || !!open_run || (wake_at ?? Infinity) <= now;
 }
 
 function touchSession(

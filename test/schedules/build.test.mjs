@@ -63,7 +63,7 @@ test("a project pays only once it has a schedule, which add makes", async () => 
   await cli(folder, ["add", "schedule", "digest"]);
   const ran = await cli(folder, ["schedules", "run", "digest", "--due-at", "2020-01-31T09:00:00Z", "--json"]);
   expect(ran.json.status).toBe("completed");
-  expect(fs.existsSync(path.join(folder, ".build/app/runtime/schedules.mjs"))).toBe(true);
+  expect(fs.existsSync(path.join(folder, ".build/local-development/app/runtime/schedules.mjs"))).toBe(true);
   expect((await cli(folder, ["schedules", "history", "digest"])).stdout).toMatch(
     /2020-01-31T09:00.* completed \(manual\)/,
   );
