@@ -109,7 +109,6 @@ const [runtime, library] = await Promise.all([
       "test-reporter": "src/testing/runner/reporter.ts",
     },
     outdir: "dist/lib",
-    external: [...SHARED.external, "esbuild"],
     plugins: [builtinsOnDemand, installedChecker],
   }),
   // These two are bundled again by others, so each is one file.

@@ -1,5 +1,6 @@
 // The browser that the tests and the benchmark drive.
 import fs from "node:fs";
+import { createRequire } from "node:module";
 import path from "node:path";
 
 const onPath = (name) => (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, name));
@@ -9,8 +10,9 @@ const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "googl
 
 export const CHROMIUM = process.env.CHROMIUM ?? NAMES.flatMap(onPath).find(fs.existsSync);
 
-export async function launchChromium() {
-  const { chromium } = await import("playwright-core");
+export function launchChromium() {
+  // With `import`, Node would first search its megabytes of source for exports.
+  const { chromium } = createRequire(import.meta.url)("playwright-core");
   const onlyLoopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
   return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic", onlyLoopback] });
 }

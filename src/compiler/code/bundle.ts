@@ -2,15 +2,7 @@ import fs from "node:fs";
 import { isBuiltin } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import {
-  type BuildFailure,
-  build,
-  type Message,
-  type Metafile,
-  type OnResolveResult,
-  type Plugin,
-  type PluginBuild,
-} from "esbuild";
+import type { BuildFailure, Message, Metafile, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import { isHidden, type ProjectFile } from "../project/files.ts";
@@ -18,6 +10,7 @@ import type { Inputs } from "../project/inputs.ts";
 import { packageFile } from "../project/package-files.ts";
 import { asPackageImport, type PackageImport } from "../project/packages.ts";
 import { besideModule } from "./beside-module.ts";
+import { esbuild } from "./esbuild.ts";
 
 export interface BundleJob {
   root: string;
@@ -79,16 +72,16 @@ function referenceTo(real: string, { locate, outFile }: BundleJob, asUrl: boolea
   return `./${asUrl ? place.split("/").map(encodeURIComponent).join("/") : place}`;
 }
 
-function keepPackagesOutside(esbuild: PluginBuild, job: BundleJob): void {
+function keepPackagesOutside(bundler: PluginBuild, job: BundleJob): void {
   const required = (target: string): OnResolveResult => ({ path: target, namespace: "commonjs" });
-  esbuild.onResolve(
+  bundler.onResolve(
     { filter: /^[^./]|\.node$/ },
     async ({ path: specifier, kind, resolveDir, importer, namespace, pluginData }) => {
       if (pluginData || path.isAbsolute(specifier)) return undefined;
       if (namespace === "commonjs" || isBuiltin(specifier) || specifier.startsWith("node:")) return { external: true };
       if (job.outside && Object.hasOwn(job.outside, specifier)) return { path: job.outside[specifier], external: true };
       if (Object.hasOwn(OWN_MODULES, specifier)) return { path: specifier, namespace: "agentfold" };
-      const { path: resolved } = await esbuild.resolve(specifier, { kind, resolveDir, importer, pluginData: true });
+      const { path: resolved } = await bundler.resolve(specifier, { kind, resolveDir, importer, pluginData: true });
       const found = resolved ? asPackageImport(specifier, resolved, resolveDir, job.root) : undefined;
       if (!found && !resolved.endsWith(".node")) return undefined;
       if (found) job.onPackage?.(found);
@@ -98,17 +91,17 @@ function keepPackagesOutside(esbuild: PluginBuild, job: BundleJob): void {
       return required(isByName ? specifier : referenceTo(resolved, job, false, found));
     },
   );
-  esbuild.onResolve({ filter: /./, namespace: "commonjs" }, () => ({ external: true }));
-  esbuild.onLoad({ filter: /./, namespace: "commonjs" }, ({ path: target }) => ({
+  bundler.onResolve({ filter: /./, namespace: "commonjs" }, () => ({ external: true }));
+  bundler.onLoad({ filter: /./, namespace: "commonjs" }, ({ path: target }) => ({
     contents: `module.exports = require(${JSON.stringify(target)});`,
   }));
-  esbuild.onLoad({ filter: /./, namespace: "agentfold" }, ({ path: name }) => ({
+  bundler.onLoad({ filter: /./, namespace: "agentfold" }, ({ path: name }) => ({
     contents: fs.readFileSync(packageFile(OWN_MODULES[name] as string)),
   }));
 }
 
-function readSources(esbuild: PluginBuild, job: BundleJob, sources: string[]): void {
-  esbuild.onLoad({ filter: /./, namespace: "file" }, ({ path: file }) => {
+function readSources(bundler: PluginBuild, job: BundleJob, sources: string[]): void {
+  bundler.onLoad({ filter: /./, namespace: "file" }, ({ path: file }) => {
     if (isHidden(job.root, file)) {
       const text = `${relativePath(job.root, file)} cannot be imported: names that start with a dot stay out of the build. Rename it, or use an environment variable.`;
       return { errors: [{ text, detail: "hidden-import" }] };
@@ -163,13 +156,13 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
   );
   const plugin: Plugin = {
     name: "agentfold",
-    setup(esbuild) {
-      keepPackagesOutside(esbuild, job);
-      readSources(esbuild, job, sources);
+    setup(bundler) {
+      keepPackagesOutside(bundler, job);
+      readSources(bundler, job, sources);
     },
   };
   try {
-    const { outputFiles, metafile } = await build({
+    const { outputFiles, metafile } = await esbuild.build({
       stdin: {
         contents: `__modules = {\n${loaders.join("")}};\nif (false) ${RESERVED}`,
         resolveDir: job.root,

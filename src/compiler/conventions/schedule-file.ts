@@ -1,7 +1,8 @@
 // Both kinds of file become YAML whose keys are on their own lines, so that one schema checks them.
-import { transformSync } from "esbuild";
+
 import { distance } from "fastest-levenshtein";
 import { didYouMean } from "../../core/errors/suggest.ts";
+import { esbuild } from "../code/esbuild.ts";
 import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 export type Report = (message: string, line?: number) => undefined;
@@ -37,8 +38,8 @@ export function readFunctionFile(text: string, keys: string[], report: Report): 
   try {
     // The first pass drops comments and types. The second starts a line with each statement, and lists all exports.
     const options = { target: "node20", charset: "utf8", legalComments: "none", logLevel: "silent" } as const;
-    const bare = transformSync(text, { ...options, loader: "ts", minifyWhitespace: true }).code;
-    ({ code } = transformSync(bare, { ...options, format: "esm" }));
+    const bare = esbuild.transformSync(text, { ...options, loader: "ts", minifyWhitespace: true }).code;
+    ({ code } = esbuild.transformSync(bare, { ...options, format: "esm" }));
   } catch {
     // The bundler reports the syntax error.
     return undefined;
