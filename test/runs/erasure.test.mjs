@@ -48,11 +48,11 @@ test("no piece of a deleted row stays where SQLite has moved it from", async () 
   const [data, random] = [tempFolder(), randomFrom(1)];
   const agent = await loadAgent(folder, { data });
   const left = [...people];
-  while (left.length > 8) {
+  for (const count of [1500, 200, 200]) {
     const start = (id) =>
       agent.start(`${id} `.repeat(1 + random(80)), { user: { id }, sessionId: `${random(1000)}${id}`, startAt: LATER });
-    await Promise.all(Array.from({ length: 120 }, (_, index) => start(left[index] ?? left[random(left.length)])));
-    for (const id of left.splice(random(left.length - 1), 2)) await agent.deleteUser({ id });
+    await Promise.all(Array.from({ length: count }, (_, index) => start(left[index] ?? left[random(left.length)])));
+    for (const id of left.splice(random(left.length - 6), 7)) await agent.deleteUser({ id });
     expect(await foundIn(data, people)).toEqual(left);
   }
   await agent.close();
