@@ -47,11 +47,14 @@ function pricedBy(providerId) {
   });
 }
 
+/** pi-ai ends some windows where a higher price begins, which is a bound on the input alone. */
+const windowOf = ({ contextWindow, maxTokens, cost }) =>
+  contextWindow + (cost.tiers?.some(({ inputTokensAbove }) => inputTokensAbove === contextWindow) ? maxTokens : 0);
+
 async function rowsOf(type, source) {
   const [served, priced] = [await servedBy(source.served), pricedBy(source.priced)];
   const limitsOf = (model, window = 0) => ({
-    // pi-ai ends some windows where a higher price begins.
-    contextWindow: Math.max(model.contextWindow, window),
+    contextWindow: Math.max(windowOf(model), window),
     maxOutputTokens: model.maxTokens,
     ...(source.efforts && {
       efforts: model.reasoning ? getSupportedThinkingLevels(model).map((level) => level.replace("off", "none")) : [],

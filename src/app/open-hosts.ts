@@ -53,7 +53,7 @@ async function openHost(
     ...{ environment, skills, loadWebApp, limits, models, subagents, telemetry, instructionsFor },
     openProfile: profileOpener(definition.wires, settings, limits, env, shared.secrets),
     describeSubagents: () => describeSubagents(definition.subagents),
-    settings: { ...settings, instructions },
+    settings: { ...settings, instructions, contextWindow: models[0]?.contextWindow },
     instructions: instructionsFor(),
     budgets: [...abilities.budgets, ({ run }) => guestBudget(host, run.caller)],
     services: services.value,

@@ -1,9 +1,9 @@
 import type { AgentDefinition } from "../core/config/definition.ts";
-import { findModelRow } from "../core/config/model-table.ts";
+import { findModelRow, type ModelFacts } from "../core/config/model-table.ts";
 import type { Rate } from "../core/config/prices.ts";
 import { chooseModel, type ModelChoice } from "../core/config/providers.ts";
 import { fillIn } from "../core/config/resolve-settings.ts";
-import type { Limits, Settings } from "../core/config/settings.ts";
+import type { Limits, ModelParams, Settings } from "../core/config/settings.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { VERSION } from "../core/system/version.ts";
@@ -16,6 +16,9 @@ import type { Endpoint, Wire } from "./endpoint.ts";
 import { withMendedHistory } from "./mended-history.ts";
 import { withFittingReasoning } from "./reasoning.ts";
 import { withTidyReplies } from "./tidy-reply.ts";
+
+/** Some models may fill their whole window with one answer, and hardly ever do. */
+const LARGEST_ANSWER_SHARE = 0.4;
 
 function keyOf(
   { provider, settings, keyVariables = [], isKeyOptional }: ModelChoice,
@@ -62,6 +65,12 @@ function forCacheTime(rates: Rate[], { settings: { options = {} } }: ModelChoice
   return mark?.ttl === "1h" ? rates.map((rate) => ({ ...rate, cacheWrite: rate.input * 2 })) : rates;
 }
 
+/** Less room for the answer, which compaction leaves by itself only for an output limit that the settings name. */
+function windowIn({ contextWindow, maxOutputTokens = 0 }: ModelFacts, params: ModelParams): number | undefined {
+  if (!contextWindow || params.maxOutputTokens) return contextWindow;
+  return contextWindow - Math.min(maxOutputTokens, Math.floor(contextWindow * LARGEST_ANSWER_SHARE));
+}
+
 /** The model and then its fallbacks. Throws if any of them could not be called. */
 export function openModels(
   wires: AgentDefinition["wires"],
@@ -103,8 +112,7 @@ export function openModels(
     );
     return {
       ...(choice.type === "mock" ? opened : withTidyReplies(opened)),
-      contextWindow: contextWindow ?? opened.contextWindow ?? facts.contextWindow,
-      maxOutputTokens: params.maxOutputTokens ?? facts.maxOutputTokens,
+      contextWindow: contextWindow ?? opened.contextWindow ?? windowIn(facts, params),
       rates,
       setup,
       account,
@@ -122,7 +130,8 @@ export function profileOpener(
     const { name: agent, providers, prices, priceList, profiles } = settings;
     const { description: _, ...written } = profiles?.[name] ?? {};
     const own = { name: agent, providers, prices, priceList, ...fillIn(written, env, `profiles.${name}`) };
-    return { settings: own, models: await openModels(wires, own, limits, env, secrets) };
+    const models = await openModels(wires, own, limits, env, secrets);
+    return { settings: { ...own, contextWindow: models[0]?.contextWindow }, models };
   };
   return (name) => {
     if (!opened.has(name)) opened.set(name, open(name));

@@ -74,9 +74,11 @@ export function sdkSettings({ baseUrl, apiKey, settings, timeoutMs, type }: Endp
       signal,
       timeoutMs,
     });
+    // The packages need the headers only of a refusal, and copy them twice.
+    if (startRewriting && response.statusCode === 200)
+      return new Response(bodyOf(response, url, eventRewriter(startRewriting())));
     const init = { status: response.statusCode, headers: response.headers as Record<string, string> };
-    const rewrite = startRewriting && response.statusCode === 200 ? eventRewriter(startRewriting()) : undefined;
-    return new Response(bodyOf(response, url, rewrite), init);
+    return new Response(bodyOf(response, url), init);
   };
   return { baseURL: baseUrl, apiKey, headers: settings.headers, fetch: overTransport };
 }

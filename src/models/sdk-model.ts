@@ -83,7 +83,9 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
   const { [cache?.option ?? ""]: ownMark, ...options } = endpoint.settings.options ?? {};
   const forPackage = (fields: object) => ({ [optionsKey]: fields }) as SharedV4ProviderOptions;
   const cacheMark = cache && forPackage({ [cache.option]: { ...cache.mark, ...(ownMark as object) } });
-  const providerOptions = forPackage({ ...flavour.options?.(endpoint), ...options });
+  const allOptions = { ...flavour.options?.(endpoint), ...options };
+  // The package would check even empty options against its schema, for each request.
+  const providerOptions = Object.keys(allOptions).length ? forPackage(allOptions) : undefined;
   const params = { ...endpoint.params, maxOutputTokens: endpoint.params.maxOutputTokens ?? flavour.outputLimit };
   const wireTools = memoised((tools: readonly ToolInfo[]) =>
     tools.map(({ name, description, inputSchema }) => ({

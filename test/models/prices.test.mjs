@@ -4,6 +4,7 @@ import { obedientModel } from "../support/model.mjs";
 import { build } from "../support/process.mjs";
 import { project, read } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
+import { agentOn } from "./harness.mjs";
 
 test("a run's cost comes from the table, then from prices, and is otherwise unknown", async () => {
   const { url } = await obedientModel();
@@ -26,4 +27,11 @@ test("an app carries only the prices of its own models", async () => {
   const code = read(await build(project({ "Agent.yaml": "model: openai/gpt-5.1" })), ".build/app/agent.mjs");
   expect(code).toContain("contextWindow");
   expect(code).not.toMatch(/gpt-4|claude/);
+});
+
+test("a session is compacted near the table's window, with no setting", async () => {
+  const { ask, summaries } = await agentOn("groq");
+  const { sessionId } = await ask(["word ".repeat(90_000)]);
+  const { output, retries } = await ask(["Done"], { sessionId });
+  expect([output, retries, summaries.length > 0]).toEqual(["Done", 0, true]);
 });

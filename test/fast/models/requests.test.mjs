@@ -68,8 +68,10 @@ describe("the output limit", () => {
 
 test("the window comes from the settings, then from what Ollama is asked for or the table", async () => {
   const windowOf = async (provider, settings) =>
-    (await modelOn(provider, { ...knowing(provider, { contextWindow: 5000 }), ...settings })).model.contextWindow;
-  expect(await windowOf("openai")).toBe(5000);
+    (await modelOn(provider, { ...knowing(provider, { contextWindow: 5000, maxOutputTokens: 1000 }), ...settings }))
+      .model.contextWindow;
+  expect(await windowOf("openai")).toBe(4000);
+  expect(await windowOf("openai", { params: { maxOutputTokens: 10 } })).toBe(5000);
   expect(await windowOf("openai", { contextWindow: 900 })).toBe(900);
   expect(await windowOf("ollama")).toBe(32_768);
 });
