@@ -2,12 +2,14 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
+import type { RunResult } from "../core/api/run.ts";
 import { notFound } from "../core/errors/refusals.ts";
 import { siteOf } from "../core/system/site.ts";
 import { resultOf } from "../runtime/log/event-cursor.ts";
 import type { RunOwner } from "../runtime/store/roster.ts";
 import type { Store } from "../runtime/store/store.ts";
 import { printJson, tell } from "./output.ts";
+import { withAgent } from "./project.ts";
 import { report } from "./turn.ts";
 import { EXIT } from "./verb.ts";
 
@@ -44,4 +46,31 @@ export async function leaveToServers(store: Store, runId: string, asJson: boolea
     if (asJson) printJson(resultOf(run, run));
     return EXIT.done;
   }
+}
+
+/** Of runs that have just been changed, carries on those that this project may, and resolves to their results. */
+export async function carryOnUnserved(
+  store: Store,
+  runIds: string[],
+  setup: ProjectSetup,
+  chosen?: string,
+): Promise<RunResult[]> {
+  const byEnvironment = new Map<string, string[]>();
+  const waits = new Set<string>();
+  for (const runId of runIds) {
+    if ((await store.runs.record(runId))?.status !== "running") continue;
+    const owner = await store.roster.ownerOf(runId);
+    const environment = mayCarryOn(owner, setup, chosen) ? owner.deployment?.environment : undefined;
+    if (environment) byEnvironment.get(environment)?.push(runId) ?? byEnvironment.set(environment, [runId]);
+    else if (!owner.isServed) waits.add(describeWait(owner));
+  }
+  for (const wait of waits) tell(wait);
+  const results: RunResult[][] = [];
+  for (const [environment, ids] of byEnvironment) {
+    tell(
+      `No server is running, so this command carries them on in ${environment}. If you stop it, the next server does.`,
+    );
+    results.push(await withAgent({ ...setup, environment }, (agent) => Promise.all(ids.map((id) => agent.wait(id)))));
+  }
+  return results.flat();
 }

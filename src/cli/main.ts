@@ -19,6 +19,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   mcp: ["Serve the tools to an MCP client on stdio", () => import("./verbs/mcp.ts")],
   eval: ["Measure the agent on the cases in evals/", () => import("./verbs/eval.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
+  runs: ["List, retry and cancel runs, also in bulk", () => import("./verbs/runs.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
   users: ["List users, and delete one with all that they own", () => import("./verbs/users.ts")],
   schedules: ["List and run schedules, and manage routines", () => import("./verbs/schedules.ts")],

@@ -78,6 +78,11 @@ export class RunClient {
     return this.connection.json(at("runs", runId, "/cancel"), { method: "POST" });
   }
 
+  /** Carries a failed run on from its last stored step. Resolves as `run` does, or with `background` as `start` does. */
+  retry(runId: string, options: { background?: boolean } = {}): Promise<RunResult> {
+    return this.connection.json(at("runs", runId, "/retry"), { method: "POST", json: options });
+  }
+
   steer(runId: string, input: string): Promise<RunResult> {
     return this.connection.json(at("runs", runId, "/steer"), { method: "POST", json: { input } });
   }

@@ -161,6 +161,19 @@ export const RUN_ROUTES: Route[] = [
   }),
   route({
     method: "POST",
+    path: "/api/runs/:id/retry",
+    summary:
+      "Carry a failed run on from its last stored step. Answers once it ends or waits; with 202 in the background.",
+    body: z.strictObject({ background: z.optional(z.boolean()) }),
+    replies: { 200: ["RunResult"], 202: ["RunResult"] },
+    async handle({ engine: { runs }, caller, view, request, id, body: { background } }) {
+      const run = await runs.retry(caller, await runs.find(caller, id), background);
+      const result = await (background ? runs.result(run) : runs.answer(run, request.onLeave));
+      return { status: background ? 202 : 200, json: view.result(result) };
+    },
+  }),
+  route({
+    method: "POST",
     path: "/api/runs/:id/steer",
     summary: "Add a message that the running turn reads at its next step.",
     body: z.strictObject({ input: z.string() }),

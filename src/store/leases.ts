@@ -16,7 +16,7 @@ import { FORMAT, raiseFormat } from "./deployments/formats.ts";
 import type { Identity } from "./deployments/identity.ts";
 import type { Workers } from "./deployments/workers.ts";
 import { CRASHES_OFFSET } from "./format-3.ts";
-import { appendToLog, type RunRow, readInbox, runRow, scheduleQueue, today, toRunRecord } from "./rows.ts";
+import { appendToLog, lockSession, type RunRow, readInbox, runRow, scheduleQueue, today, toRunRecord } from "./rows.ts";
 import { nextPosition } from "./submit.ts";
 import { addMeasures } from "./usage-store.ts";
 
@@ -130,7 +130,7 @@ function describeWait(wait: WaitOpened): [string, string, string] {
 /** Keeps the tables that are derived from the log in step with it. */
 function project(tx: Transaction, { session, run }: Lease, { at, entry: whole }: Logged): void {
   const entry = innermost(whole);
-  if ("usage" in entry && tokensOf(entry.usage)) {
+  if ("usage" in entry && entry.usage && tokensOf(entry.usage)) {
     tx.run(
       `INSERT INTO spending VALUES (?1, ?2, ?3, ?4), (?1, ?5, ?3, ?4)
         ON CONFLICT (day, owner) DO UPDATE SET tokens = spending.tokens + ?3, cost = spending.cost + ?4`,
@@ -193,11 +193,17 @@ export async function commit(
   return { inbox, isClosed: true, hasMore: ((await close(tx, lease, closing)) ?? Infinity) <= Date.now() };
 }
 
-export function release(tx: Transaction, { session, epoch }: Lease, asCrash: boolean): void {
+export async function release(
+  tx: Transaction,
+  { session, epoch }: Lease,
+  asCrash: boolean,
+  resumeAt?: number,
+): Promise<void> {
+  const isPostponed = resumeAt && (await lockSession(tx, session)) && !(await readInbox(tx, session)).length;
   tx.run(
     "UPDATE sessions SET holder = NULL, epoch = epoch + 1, crashes = crashes + ?, wake_at = ? WHERE key = ? AND epoch = ? AND holder IS NOT NULL",
     Number(asCrash),
-    Date.now() + (asCrash ? RETRY_AFTER_FAILURE_MS : 0),
+    isPostponed ? Math.ceil(resumeAt) : Date.now() + (asCrash ? RETRY_AFTER_FAILURE_MS : 0),
     session,
     epoch,
   );

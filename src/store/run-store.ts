@@ -9,6 +9,7 @@ import { NOBODY } from "./deployments/identity.ts";
 import { Workers } from "./deployments/workers.ts";
 import { claim, commit, lookForWork, reap, release } from "./leases.ts";
 import { readLog } from "./log-store.ts";
+import { retry } from "./retry.ts";
 import {
   CURRENT_RUN,
   lockSessionOf,
@@ -51,11 +52,11 @@ async function post(tx: Transaction, runId: string, entry: InboxEntry, steeredBy
   } else throw new AgentfoldError("run-not-started", "The run is still queued. Steer it once it has started.");
 }
 
-/** Whether the queued run is behind one that waits for a person, or that only another deployment can take up. */
+/** Whether the queued run is behind one that waits or is postponed, or that only another deployment can take up. */
 async function isBlocked(db: Reader, runId: string): Promise<boolean> {
   // A wait that has expired blocks nothing, even if no process has taken its run up yet.
   const sql = `SELECT 1 FROM runs r JOIN sessions s ON s.key = r.session LEFT JOIN runs ahead ON ahead.id = s.open_run
-    WHERE r.id = ? AND (ahead.status = 'waiting' AND s.wake_at > ? OR s.holder IS NULL AND s.deployment <> r.deployment)`;
+    WHERE r.id = ? AND (ahead.id IS NOT NULL AND s.wake_at > ? OR s.holder IS NULL AND s.deployment <> r.deployment)`;
   return (await db.get(sql, runId, Date.now())) !== undefined;
 }
 
@@ -105,12 +106,14 @@ export function createRunStore(db: Database, workers: Workers = new Workers(db, 
       return among.length ? db.write(false, (tx) => claim(tx, holders, self, wanted, among)) : [];
     },
     commit: (lease, batch) => db.write(batch.durable, (tx) => commit(tx, lease, batch)),
-    release: (lease, asCrash) => db.write(false, (tx) => release(tx, lease, asCrash)),
+    release: (...details) => db.write(false, (tx) => release(tx, ...details)),
     async reap(only) {
       await reap(db);
       return (await lookForWork(db, self, workers, { kind: "suspect", limit: 1, only })).length > 0;
     },
     post: (...details) => db.write(true, (tx) => post(tx, ...details)),
+    retry: (...details) => db.write(true, (tx) => retry(tx, ...details)),
+    list: async (filter) => (await import("./run-list.ts")).listRuns(db, filter),
     async held() {
       const sql = "SELECT key, epoch FROM sessions WHERE holder = ?";
       const rows = await db.all<{ key: number; epoch: number }>(sql, holders.self);

@@ -62,6 +62,7 @@ export function hostWith(tools, { limits, hooks, ...rest } = {}) {
 /** One run. `log` holds what is committed, as it would come back from a database. */
 export class MemoryRun {
   inbox = [];
+  isBackground = false;
   #posts = 0;
 
   constructor(log) {
@@ -99,7 +100,15 @@ export class MemoryRun {
       this.loop.receive(inbox),
     );
     const conversation = new Conversation(host.limits.resultCharacters);
-    const active = new ActiveRun({ host, run: RUN, epoch: 1, feed, journal, conversation });
+    const active = new ActiveRun({
+      host,
+      run: RUN,
+      epoch: 1,
+      feed,
+      journal,
+      conversation,
+      isBackground: this.isBackground,
+    });
     this.loop = new RunLoop(active, driversWith(NOTHING));
     this.loop.receive(this.inbox);
     await this.loop.run();

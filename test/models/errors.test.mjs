@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { recordingServer, sse } from "../support/model.mjs";
 import { cli } from "../support/process.mjs";
 import { PROVIDERS } from "./formats.mjs";
@@ -164,6 +164,8 @@ describe("with a fallback", () => {
     ["retry-after-ms beyond the ceiling", refusal(429, undefined, { "retry-after-ms": "3600000" })],
     ["Google's retryDelay beyond the ceiling", withStatus(429, "No.", { details: [{ retryDelay: "3600s" }] })],
   ])("falls back at once on %s", async (_, reply) => {
+    // Later runs of an agent would keep to the wait, so each case has its own.
+    onTestFinished(() => delete agents.fallback);
     expect(await ask([reply, "Done"])).toMatchObject({ asked: ["groq", "anthropic"], output: "Done" });
   });
 

@@ -10,19 +10,19 @@ export async function photo(context: ToolContext) {
   return "Taken";
 }`;
 
-test("a tool's file that the provider refuses does not block the session", async () => {
+test("a tool's file that the provider refuses is only named to the model", async () => {
   const model = await scriptedModel(({ body, last, response }) => {
     if (JSON.stringify(body).includes("image_url")) response.writeHead(400).end('{"error":"The image is damaged."}');
     else return last.content === "Take one" ? [["photo"]] : "Fine";
   });
   const agent = await loadAgent(project({ "Agent.yaml": model.yaml, "tools/camera.ts": CAMERA }));
   cleanUp(agent.close);
-  expect((await agent.run("Take one", { sessionId: "s" })).error.code).toBe("model-rejected");
+  expect((await agent.run("Take one", { sessionId: "s" })).output).toBe("Fine");
   expect((await agent.run("Never mind", { sessionId: "s" })).output).toBe("Fine");
   expect(
     model.requests
       .at(-1)
       .messages.slice(1)
       .map(({ content }) => content),
-  ).toEqual(["Take one", null, "Taken", "Never mind"]);
+  ).toEqual(["Take one", null, "Taken", expect.stringContaining("photo.png is attached"), "Fine", "Never mind"]);
 });

@@ -27,6 +27,8 @@ const ROWS = {
   "GET /api/runs/{id}": { status: 200, id: "runId" },
   "GET /api/runs/{id}/events": { status: 200, id: "runId" },
   "POST /api/runs/{id}/cancel": { status: 200, id: "runId" },
+  // The run waits, so there is nothing to retry.
+  "POST /api/runs/{id}/retry": { status: 409, id: "runId" },
   "POST /api/runs/{id}/steer": { status: 200, id: "runId", body: () => ({ input: "also this" }) },
   "GET /api/approvals": { status: 200 },
   "GET /api/approvals/{id}": { status: 200, id: "approvalId" },

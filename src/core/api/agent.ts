@@ -55,6 +55,8 @@ export interface Agent {
   /** Resolves when the run ends or waits for approval. */
   wait(runId: string): Promise<RunResult>;
   cancel(runId: string): Promise<RunResult>;
+  /** Carries a failed run on from its last stored step. Resolves as `run` does, or with `background` as `start` does. */
+  retry(runId: string, options?: { background?: boolean }): Promise<RunResult>;
   /** Adds a message that the running turn reads at its next step. */
   steer(runId: string, input: string): Promise<void>;
   /** The pending approvals that the user may decide. */

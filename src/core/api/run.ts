@@ -1,6 +1,8 @@
 import type { User } from "./user.ts";
 
-export type RunStatus = "queued" | "running" | "waiting" | "completed" | "failed" | "cancelled";
+export const RUN_STATUSES = ["queued", "running", "waiting", "completed", "failed", "cancelled"] as const;
+
+export type RunStatus = (typeof RUN_STATUSES)[number];
 export type EndStatus = Extract<RunStatus, "completed" | "failed" | "cancelled">;
 export type CallStatus = "pending" | "ok" | "error" | "rejected" | "unknown";
 

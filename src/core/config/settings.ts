@@ -36,6 +36,7 @@ const MINUTE = 60_000;
 export const DEFAULT_DURATIONS = {
   toolTimeout: 5 * MINUTE,
   modelTimeout: 10 * MINUTE,
+  outageWait: 24 * 60 * MINUTE,
   approvalWait: 7 * 24 * 60 * MINUTE,
   blockTimeout: MINUTE,
   shutdownGrace: 20_000,

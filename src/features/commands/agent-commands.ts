@@ -2,7 +2,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { type Entry, innermost } from "../../runtime/log/entries.ts";
 import { compact } from "../../runtime/model/make-room.ts";
-import { listProfiles, openProfile, profilesFor, setupOf } from "../../runtime/model/profiles.ts";
+import { listProfiles, openProfile, profilesFor, setupOf, windowOf } from "../../runtime/model/profiles.ts";
 import type { ChatCommand } from "./command.ts";
 import { ownSession } from "./session-commands.ts";
 
@@ -59,7 +59,7 @@ const compactNow: ChatCommand = {
     const before = conversation.weight;
     if (before < SHORTEST_TO_COMPACT) return { text: "The conversation is too short to gain from a summary." };
     active.setup = await setupOf(active);
-    const { contextWindow } = active.setup.settings;
+    const contextWindow = windowOf(active.setup);
     const plan = { summarised: conversation.messages.length };
     const error = await compact(active, plan, contextWindow ? contextWindow * 2 : PIECE_WITHOUT_WINDOW, signal);
     if (error) throw new AgentfoldError(error.code, error.message);
@@ -75,8 +75,8 @@ const usage: ChatCommand = {
     const { host, run, conversation } = active;
     const totals = new Map<string, { input: number; output: number; cost: number }>();
     const add = (entry: Entry): void => {
-      if (!("usage" in entry) || !(entry.usage.inputTokens + entry.usage.outputTokens)) return;
-      const key = entry.type === "step" ? `${entry.provider}/${entry.model}` : "Summaries";
+      if (!("usage" in entry) || !entry.usage || !(entry.usage.inputTokens + entry.usage.outputTokens)) return;
+      const key = entry.type === "compacted" ? "Summaries" : `${entry.provider}/${entry.model}`;
       const { input = 0, output = 0, cost = 0 } = totals.get(key) ?? {};
       const { inputTokens, outputTokens } = entry.usage;
       totals.set(key, { input: input + inputTokens, output: output + outputTokens, cost: cost + (entry.cost ?? 0) });

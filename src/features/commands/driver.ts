@@ -6,8 +6,8 @@ import { CANCELLED, type Driver } from "../../runtime/calls/driver.ts";
 import { scopeOf } from "../../runtime/calls/hooks/run-hooks.ts";
 import { Invocation } from "../../runtime/calls/tools/invoke.ts";
 import { withinBudget } from "../../runtime/model/driver.ts";
-import { answerStep } from "../../runtime/model/model-step.ts";
 import { isUnprepared, recordPrepared, screenMessage } from "../../runtime/model/screen-message.ts";
+import { answerStep } from "../../runtime/model/to-step.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
 import { infoOf, toStoredFile } from "../../runtime/store/files.ts";
 import { commandsFor } from "./catalogue.ts";
@@ -88,10 +88,10 @@ async function runCommand(own: ChatCommand[], active: DrivenRun, signal: AbortSi
 /** Runs the command. The model's driver then ends the run with its answer, or takes up its prompt. */
 export const commandDriver = (own: ChatCommand[], active: DrivenRun, model: Driver): Driver => ({
   toolFor: model.toolFor,
-  async advance(signal, isStopping) {
-    if (!isUnprepared(active)) return model.advance(signal, isStopping);
+  async advance(signal) {
+    if (!isUnprepared(active)) return model.advance(signal);
     if (active.journal.state.isCancelled) return { ...CANCELLED, withdraws: true };
-    if (isStopping) return "idle";
+    if (active.stopping.aborted) return "idle";
     const next = await withinBudget(active, signal, () => runCommand(own, active, signal));
     return next === "again" ? next : { ...next, withdraws: true };
   },

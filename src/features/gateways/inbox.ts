@@ -128,7 +128,14 @@ class Handling {
     const isShared = !isPrivate && !isCommand;
     const turns = isShared ? await turnsIn(gateway, thread) : [];
     const preface = await quoteOthers(host.store, turns, caller);
-    const run = await runs.submit(caller, { input: text, sessionId, files, preface, idempotencyKey: key });
+    const run = await runs.submit(caller, {
+      input: text,
+      sessionId,
+      files,
+      preface,
+      idempotencyKey: key,
+      isPatient: true,
+    });
     if (run.sessionId !== sessionId) await switchSession(gateway, thread, caller, run.sessionId);
     if (isShared) await keepTurns(gateway, thread, [...turns, { runId: run.id, owner: digest(caller.owner) }]);
     this.next.push(followJob(run, { gateway: gateway.name, thread }, true));

@@ -5,11 +5,21 @@ import type { Tool } from "./tools/tool.ts";
 export interface Driver {
   /**
    * Asked whenever the log has changed. It records what comes next and says "again", or says "idle" to wait for its
-   * open calls. `signal` aborts when the run is cancelled or dropped.
+   * open calls. It may throw `Postponed`. `signal` aborts when the run is cancelled or dropped.
    */
-  advance(signal: AbortSignal, isStopping: boolean): Promise<RunEnded | "again" | "idle">;
+  advance(signal: AbortSignal): Promise<RunEnded | "again" | "idle">;
   /** The tool that one of its calls means, if the run may use it. */
   toolFor(call: Call): Tool | undefined;
+}
+
+/** Leaves a run in the store until a time, as `running`. Its driver is then asked again. */
+export class Postponed extends Error {
+  readonly until: number;
+
+  constructor(until: number) {
+    super("The run is postponed.");
+    this.until = until;
+  }
 }
 
 export const failure = (error: NonNullable<RunEnded["error"]>): RunEnded => ({

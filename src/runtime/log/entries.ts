@@ -67,6 +67,8 @@ export interface RunRequest {
   /** The one call of a run that is started by code. */
   call?: Pick<Call, "name" | "arguments">;
   profile?: string;
+  /** Set if the answer is worth waiting out an outage for, as that of any background run is. */
+  isPatient?: boolean;
   /** The subagent that answers. */
   agent?: string;
   /** The client's id for the message. One that the session has had before replaces that turn and all after it. */
@@ -105,11 +107,21 @@ export interface Step {
   usage: Usage;
   cost?: number;
   stoppedBy?: "length" | "filter";
+  /** Why it was filtered, in the provider's words. */
+  refusal?: string;
   /** Set on an answer that is only for the user. No model is sent it. */
   isAside?: boolean;
   /** In milliseconds. */
   took?: number;
   sent?: Sent;
+}
+
+/** It has `usage` if there was a reply, but of no use. */
+export interface FailedStep
+  extends Pick<Step, "provider" | "model" | "took" | "sent" | "cost">,
+    Partial<Pick<Step, "usage">> {
+  type: "step.failed";
+  error: RunError;
 }
 
 /** Shortens what the model is sent from here on. */
@@ -121,6 +133,10 @@ export interface Compacted extends Partial<Pick<Step, "provider" | "model" | "to
   /** How many messages, from the first on, `summary` replaces. */
   summarised?: number;
   summary?: string;
+  /** Set if the images and documents that the model has not answered are only to be named. */
+  withoutMedia?: boolean;
+  /** Set on a guess at why a request was refused. It is undone unless a step follows in its run. */
+  isTrial?: boolean;
   usage: Usage;
   cost?: number;
 }
@@ -193,9 +209,9 @@ export type Entry =
   | { type: "directive"; action?: CommandAction; profile?: string }
   | Step
   | Compacted
-  | ({ type: "step.failed"; error: RunError } & Pick<Step, "provider" | "model" | "took" | "sent">)
+  | FailedStep
   | { type: "step.retried" }
-  | { type: "notice"; reason: "step-limit" | "invalid-output"; text: string }
+  | { type: "notice"; reason: "step-limit" | "invalid-output" | "bad-reply"; text: string }
   /** A call that no step of a model has made. */
   | { type: "call.opened"; call: Call }
   | ToolStarted
@@ -208,6 +224,8 @@ export type Entry =
   /** An entry of the child run that the call started. One log and one lease serve a run and all below it. */
   | { type: "delegated"; callId: string; entry: Entry }
   | { type: "run.waiting" }
+  /** Follows the end of a run that failed, which then goes on. */
+  | { type: "run.retried" }
   | RunEnded;
 
 export interface Logged {
@@ -230,6 +248,10 @@ export function textOf(parts: StepPart[], type: TextPart["type"] = "text"): stri
 
 /** The entry itself, however deep in child runs it happened. */
 export const innermost = (entry: Entry): Entry => (entry.type === "delegated" ? innermost(entry.entry) : entry);
+
+/** Undefined for an entry that used no tokens. */
+export const spendingOf = (entry: Entry): Pick<Step, "usage" | "cost"> | undefined =>
+  "usage" in entry && entry.usage ? { usage: entry.usage, cost: entry.cost } : undefined;
 
 export const isForPerson = (wait: WaitOpened): wait is PersonWait => wait.on !== "time" && "deciders" in wait.on;
 

@@ -152,9 +152,11 @@ export class EventCursor {
     } else if (entry.type !== "step.retried") this.#discardPartial();
     this.#partial = undefined;
     this.#position = position;
-    const isResolvedWait =
-      entry.type === "run.waiting" && (view.status !== "waiting" || entry !== view.entries.at(-1)?.entry);
-    const body = isResolvedWait ? undefined : this.#bodyOf(entry, this.#state);
+    const isLast = entry === view.entries.at(-1)?.entry;
+    // The run has gone on since: its wait was resolved, or it was retried.
+    const isOvertaken =
+      entry.type === "run.waiting" ? view.status !== "waiting" || !isLast : entry.type === "run.ended" && !isLast;
+    const body = isOvertaken ? undefined : this.#bodyOf(entry, this.#state);
     if (body) this.#emit(body);
     if (body?.type === "run.waiting") this.isFinished = true;
   }

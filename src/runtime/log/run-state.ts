@@ -9,6 +9,7 @@ import {
   type RunEnded,
   type RunRequest,
   type Step,
+  spendingOf,
   type ToolOutcome,
   type ToolStarted,
   textOf,
@@ -97,6 +98,8 @@ export class RunState {
   action: RunResult["action"];
   isOutOfSteps = false;
   invalidOutputs = 0;
+  /** How often the model has been asked again since its last step. */
+  badReplies = 0;
   isCancelled = false;
   ended: RunEnded | undefined;
   /** By id, also those of child runs, each with the call of this run that it belongs to. */
@@ -154,6 +157,7 @@ export class RunState {
         break;
       case "step":
         this.steps++;
+        this.badReplies = 0;
         this.lastStep = entry;
         for (const part of entry.parts) if (part.type === "call") this.#open(part);
         this.needsStep = this.open.size > 0;
@@ -163,6 +167,7 @@ export class RunState {
         break;
       case "notice":
         if (entry.reason === "step-limit") this.isOutOfSteps = true;
+        else if (entry.reason === "bad-reply") this.badReplies++;
         else this.invalidOutputs++;
         this.needsStep = true;
         break;
@@ -202,6 +207,11 @@ export class RunState {
       case "run.ended":
         this.ended = entry;
         break;
+      case "run.retried":
+        [this.ended, this.invalidOutputs, this.badReplies] = [undefined, 0, 0];
+        // An answer that stands is judged again. Where there is none, the model is asked again.
+        this.needsStep ||= this.lastStep?.stoppedBy === "filter" || !textOf(this.lastStep?.parts ?? []).trim();
+        break;
     }
   }
 
@@ -223,10 +233,11 @@ export class RunState {
 
   #count(entry: Entry): void {
     if (entry.type === "file.created") this.files.push(entry.file);
-    if (!("usage" in entry)) return;
-    this.usage.inputTokens += entry.usage.inputTokens;
-    this.usage.outputTokens += entry.usage.outputTokens;
-    this.cost += entry.cost ?? 0;
+    const spent = spendingOf(entry);
+    if (!spent) return;
+    this.usage.inputTokens += spent.usage.inputTokens;
+    this.usage.outputTokens += spent.usage.outputTokens;
+    this.cost += spent.cost ?? 0;
   }
 
   #call(id: string): CallState {

@@ -54,6 +54,7 @@ export function currentEntry(entry: Entry | Format2Entry): Entry {
     case "steered":
     case "cancelled":
     case "run.waiting":
+    case "run.retried":
     case "run.ended":
       return entry;
     default: {

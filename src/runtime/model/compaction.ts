@@ -8,7 +8,7 @@ export const LARGEST_KEPT_SHARE = 0.8;
 
 export const SUMMARY_HEADING = "[A summary of the conversation so far]\n";
 
-export type Plan = Pick<Compacted, "oldResults" | "latestResults" | "summarised">;
+export type Plan = Pick<Compacted, "oldResults" | "latestResults" | "summarised" | "isTrial">;
 
 const latestResultsAt = (messages: readonly Message[]): number => {
   const at = messages.findLastIndex(({ role }) => role !== "user");

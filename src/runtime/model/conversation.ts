@@ -5,6 +5,7 @@ import {
   type Entry,
   type Logged,
   type PrefaceMessage,
+  type RunEnded,
   type RunRequest,
   resultText,
   type Step,
@@ -13,6 +14,7 @@ import {
 } from "../log/entries.ts";
 import { messageIdsOf } from "../log/replaced-turns.ts";
 import { SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
+import { blanked, withoutMedia } from "./leave-out.ts";
 import type { Message, UserMessage } from "./model.ts";
 import { prefaceToSay } from "./preface.ts";
 import { MOST_FILE_BYTES, MOST_WEIGHT, withLightFiles, withShortText } from "./shed.ts";
@@ -57,10 +59,15 @@ export class Conversation {
   profile: string | undefined;
   /** The index of the current run's own message. */
   question = 0;
+  /** What has been tried since the last step, to get a refused request through. */
+  readonly trials = new Set<"smaller" | "simpler">();
+  #beforeTrials: { messages: Message[]; question: number; unanswered: number; hasCutResults: boolean } | undefined;
   readonly #resultLimit: number;
   #open: OpenStep | undefined;
   /** Where the current run's messages begin that the model has not answered. */
   #unanswered = 0;
+  /** It takes effect with the next run, since until then its own may be retried. */
+  #lastEnding: RunEnded | undefined;
   #request: RunRequest = { text: "" };
   readonly #irreducible = new Map<unknown, number>();
   readonly #messageIds = new Set<string | undefined>();
@@ -74,9 +81,16 @@ export class Conversation {
     return entry.type === "run.started" && this.#messageIds.has(entry.messageId);
   }
 
+  get hasUnansweredMedia(): boolean {
+    return this.messages.slice(this.#unanswered).some((message) => message !== withoutMedia(message));
+  }
+
   apply({ position, entry }: Logged): void {
     this.position = position;
     if (entry.type === "run.started") {
+      this.#withdraw();
+      this.#shed(this.weight, MOST_WEIGHT, weightOf, withShortText);
+      this.#shed(this.fileBytes, MOST_FILE_BYTES, fileBytesOf, withLightFiles);
       this.#unanswered = this.messages.length;
       this.#request = entry;
       this.#sayPreface(entry.preface);
@@ -106,11 +120,10 @@ export class Conversation {
     else if (entry.type === "compacted") this.#compact(entry);
     else if (entry.type === "run.ended") {
       for (const id of messageIdsOf(this.#request)) this.#messageIds.add(id);
-      if (entry.withdraws) {
-        this.#replace(this.messages.filter(({ role }, index) => index < this.#unanswered || role === "tool"));
-      }
-      this.#shed(this.weight, MOST_WEIGHT, weightOf, withShortText);
-      this.#shed(this.fileBytes, MOST_FILE_BYTES, fileBytesOf, withLightFiles);
+      this.#undoTrials();
+      this.#lastEnding = entry;
+    } else if (entry.type === "run.retried") {
+      this.#lastEnding = undefined;
     } else if (this.#open) this.#applyToCalls(entry, this.#open);
   }
 
@@ -155,7 +168,37 @@ export class Conversation {
     else this.#push(message);
   }
 
-  #compact({ summary, summarised = 0, ...limits }: Compacted): void {
+  #undoTrials(): void {
+    const before = this.#beforeTrials;
+    this.#endTrials();
+    if (!before) return;
+    this.#replace(before.messages);
+    [this.question, this.#unanswered, this.hasCutResults] = [before.question, before.unanswered, before.hasCutResults];
+  }
+
+  #endTrials(): void {
+    this.#beforeTrials = undefined;
+    this.trials.clear();
+  }
+
+  #withdraw(): void {
+    const { withdraws, error } = this.#lastEnding ?? {};
+    this.#lastEnding = undefined;
+    if (!withdraws) return;
+    const kept = this.messages.filter(({ role }, index) => index < this.#unanswered || role === "tool");
+    // Any of the run's text may be what was filtered. Its calls stay, or the model would make them again.
+    const from = error?.code === "content-filter" ? this.question : Infinity;
+    this.#replace(kept.map((message, index) => (index < from ? message : blanked(message))));
+  }
+
+  #compact({ summary, summarised = 0, isTrial, withoutMedia: isSimpler, ...limits }: Compacted): void {
+    if (isTrial) {
+      const { messages, question, hasCutResults } = this;
+      this.#beforeTrials ??= { messages, question, hasCutResults, unanswered: this.#unanswered };
+      this.trials.add(isSimpler ? "simpler" : "smaller");
+    }
+    if (isSimpler)
+      this.#replace(this.messages.map((each, index) => (index < this.#unanswered ? each : withoutMedia(each))));
     const before = this.weight;
     this.#replace(withShorterResults(this.messages, limits));
     this.hasCutResults ||= this.weight < before;
@@ -170,7 +213,8 @@ export class Conversation {
 
   #applyStep(step: Step): void {
     const { provider, model, parts, usage } = step;
-    if (step.isAside) return;
+    if (step.isAside || step.stoppedBy === "filter") return;
+    this.#endTrials();
     if (usage.inputTokens) this.measured = { tokens: usage.inputTokens, weight: this.weight };
     const calls = parts.filter((part) => part.type === "call");
     // Providers refuse an assistant message that says nothing.

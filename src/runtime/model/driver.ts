@@ -12,7 +12,7 @@ import type { Refine } from "./output-schema.ts";
 import { boundToRun } from "./read-result.ts";
 import { isUnprepared, recordPrepared, screenMessage } from "./screen-message.ts";
 
-const REFUSALS = ["model-rejected", "refused", "interceptor-failed"];
+const REFUSALS = ["model-rejected", "content-filter", "refused", "interceptor-failed"];
 
 const isUnscreened = (active: ModelRun): boolean => isUnprepared(active) && active.host.hooks.has("beforeRun");
 
@@ -53,18 +53,18 @@ export const modelDriver = (active: ModelRun, refine: () => Refine | undefined):
     const tool = host.toolbox.find(name, run.caller.user);
     return tool ? boundToRun(tool, active) : findClientTool(journal.state.request, host.toolbox, name);
   },
-  async advance(signal, isStopping) {
+  async advance(signal) {
     const { journal, host } = active;
     const { state } = journal;
     if (state.open.size) return "idle";
     if (state.isCancelled) return withdrawing(active, CANCELLED);
     if (!state.needsStep) {
       const entry = await judgeAnswer(state, host.limits.steps, refine());
-      if (entry.type === "run.ended") return entry;
+      if (entry.type === "run.ended") return withdrawing(active, entry);
       journal.record(entry);
       return "again";
     }
-    if (isStopping) return "idle";
+    if (active.stopping.aborted) return "idle";
     if (state.steps >= host.limits.steps && !state.isOutOfSteps) journal.record(STEP_LIMIT_NOTICE);
     if (isUnscreened(active)) return withinBudget(active, signal, () => prepare(active, signal));
     await active.renewTools([]);

@@ -16,7 +16,10 @@ function shortfallOf({ isOutOfSteps, lastStep }: RunState, stepLimit: number): R
   if (isOutOfSteps)
     return { code: "step-limit", message: `The run reached its limit of ${stepLimit} steps (limits.steps).` };
   if (lastStep?.stoppedBy === "filter") {
-    return { code: "content-filter", message: "The provider's content filter stopped the answer." };
+    return {
+      code: "content-filter",
+      message: `The model or the provider's content filter refused to answer${lastStep.refusal ? `: ${lastStep.refusal}` : "."}`,
+    };
   }
   if (lastStep?.stoppedBy !== "length") return undefined;
   // llama.cpp and others report a full window in the same way.

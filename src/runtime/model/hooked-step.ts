@@ -1,15 +1,16 @@
 import type { RunError } from "../../core/api/run.ts";
 import { MOST_TOOLS } from "../../core/config/feature-config.ts";
 import { RunHooks } from "../calls/hooks/run-hooks.ts";
+import { askModels } from "./ask-models.ts";
 import { withClientTools } from "./client-tools.ts";
-import type { Plan } from "./compaction.ts";
 import { hashOfPrompt } from "./fingerprint.ts";
 import { viewOf } from "./hook-messages.ts";
 import { budgetNearWindow, compact, planFor } from "./make-room.ts";
 import type { ModelRun } from "./model-run.ts";
-import { answerStep, askModels } from "./model-step.ts";
 import { setupOf } from "./profiles.ts";
 import { withReadResult } from "./read-result.ts";
+import { recoverFromRefusal, recoverFromReply } from "./recovery.ts";
+import { answerStep } from "./to-step.ts";
 
 /** Asks the model, or first makes room, with the hooks around it. Resolves to an error if the run has to fail. */
 export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<RunError | undefined> {
@@ -36,26 +37,21 @@ export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<R
   const request = { ...prompt, messages, tools: hasCutResults ? withReadResult(host, prompt.tools) : prompt.tools };
   const isRewritten = prompt.instructions !== instructions || undefined;
   const sent = { prompt: hashOfPrompt(request.instructions, request.tools), tools: chosen, isRewritten };
-  const planHalving = (): Plan | undefined => planFor(active, weight / 2);
+  const canShorten = (): boolean => !!planFor(active, weight / 2);
   // Text that a hook may yet change or refuse must not reach anyone first.
-  const outcome = await askModels(
-    active,
-    { ...request, sent },
-    !host.hooks.has("afterModel"),
-    signal,
-    () => !!planHalving(),
-  );
+  const outcome = await askModels(active, { ...request, sent }, !host.hooks.has("afterModel"), signal, canShorten);
   if (!outcome) return undefined;
-  if ("error" in outcome) {
-    const remedy = outcome.isTooLong ? planHalving() : undefined;
-    return remedy ? compact(active, remedy, weight / 2, signal) : outcome.error;
-  }
+  const recovery = await ("error" in outcome
+    ? recoverFromRefusal(active, outcome, signal)
+    : recoverFromReply(active, outcome, signal));
+  if (recovery) return recovery === "again" ? undefined : recovery;
+  if ("error" in outcome) return outcome.error;
   try {
-    journal.record(await hooks.afterModel(outcome));
+    journal.record(await hooks.afterModel(outcome.step));
     return undefined;
   } catch (error) {
     // The tokens were spent all the same.
-    if (!journal.isAbandoned) journal.record({ ...outcome, parts: [] });
+    if (!journal.isAbandoned) journal.record({ ...outcome.step, parts: [] });
     throw error;
   }
 }

@@ -1,10 +1,11 @@
 import type { RunError } from "../../core/api/run.ts";
 import type { Prompt } from "../calls/hooks/run-hooks.ts";
 import { type Compacted, textOf } from "../log/entries.ts";
+import { askModels } from "./ask-models.ts";
 import { LARGEST_KEPT_SHARE, type Plan, planCompaction, SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
 import type { Message } from "./model.ts";
 import type { ModelRun } from "./model-run.ts";
-import { askModels } from "./model-step.ts";
+import { windowOf } from "./profiles.ts";
 import { sum, weightOf } from "./weights.ts";
 
 const CHARACTERS_A_TOKEN = 4;
@@ -32,7 +33,8 @@ function toText(message: Message): string {
 
 /** The weight to compact the messages to if the next request would come near `contextWindow`. */
 export function budgetNearWindow({ host, setup, conversation }: ModelRun, prompt: Prompt): number | undefined {
-  const { contextWindow, params } = (setup ?? host).settings;
+  const { params } = (setup ?? host).settings;
+  const contextWindow = windowOf(setup ?? host);
   if (!contextWindow) return undefined;
   const room = contextWindow - Math.min(params?.maxOutputTokens ?? 0, contextWindow / 2);
   const fixed = prompt.instructions.length + sum(prompt.tools, (tool) => JSON.stringify(tool).length);
@@ -64,13 +66,15 @@ async function summarise(
     const messages: Message[] = [
       { role: "user", text: summary ? `Summary so far:\n${summary}\n\nIt went on:\n${piece}` : piece },
     ];
-    const outcome = await askModels(active, { instructions, tools: [], messages }, false, signal);
-    if (!outcome) return undefined;
-    if ("error" in outcome) {
-      if (!outcome.isTooLong || length <= SMALLEST_PIECE) return outcome.error;
-      length = Math.floor(length / 2);
+    const asked = await askModels(active, { instructions, tools: [], messages }, false, signal);
+    if (!asked) return undefined;
+    if ("error" in asked) {
+      const mayBeTooLong = asked.cause.code === "model-rejected" && !asked.cause.isFiltered;
+      if (!mayBeTooLong || length <= SMALLEST_PIECE) return asked.error;
+      length = Math.floor(Math.min(length, piece.length) / 2);
       continue;
     }
+    const { step: outcome } = asked;
     spent.usage.inputTokens += outcome.usage.inputTokens;
     spent.usage.outputTokens += outcome.usage.outputTokens;
     if (outcome.cost !== undefined) spent.cost = (spent.cost ?? 0) + outcome.cost;

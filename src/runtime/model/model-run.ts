@@ -48,6 +48,9 @@ export interface ModelRun extends RunPort {
   /** Grows whenever a process takes the run up, which tells apart what each has streamed. */
   readonly epoch: number;
   readonly feed: TextFeed;
+  readonly isBackground: boolean;
+  /** Aborts when the process is about to end. Work under way may finish, and none begins. */
+  readonly stopping: AbortSignal;
   /** What answers the step under way. */
   setup?: ModelSetup;
   /** Whether something has arrived for the run that is not logged yet. */

@@ -6,6 +6,9 @@ import { type Caller, hasAnyRole } from "../access/rules.ts";
 import { type LogReader, readStanding } from "../log/replaced-turns.ts";
 import type { ModelHost, ModelRun, ModelSetup } from "./model-run.ts";
 
+/** In tokens, if the settings or the bundled table give it. */
+export const windowOf = ({ models }: ModelSetup): number | undefined => models[0]?.contextWindow;
+
 const ownName = ({ settings }: ModelHost): string => settings.profile ?? DEFAULT_PROFILE;
 
 /** A guest could otherwise run up the bill with the dearest model. */

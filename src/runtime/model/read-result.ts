@@ -6,7 +6,7 @@ import type { Tool } from "../calls/tools/tool.ts";
 import { handmade } from "../calls/tools/toolbox.ts";
 import { resultText } from "../log/entries.ts";
 import type { ModelHost, ModelRun } from "./model-run.ts";
-import { setupOf } from "./profiles.ts";
+import { setupOf, windowOf } from "./profiles.ts";
 import { READ_RESULT } from "./weights.ts";
 
 const ROOM_FOR_NOTICE = 100;
@@ -26,7 +26,7 @@ async function readResult({ callId, offset }: Arguments, active: ModelRun): Prom
   const text = await findResult(active, String(callId));
   const from = Number(offset);
   if (from >= text.length) return `[The result has only ${text.length} characters.]`;
-  const { contextWindow = Infinity } = (await setupOf(active)).settings;
+  const contextWindow = windowOf(await setupOf(active)) ?? Infinity;
   // As many characters as the window has tokens fill about a quarter of it.
   const pageLength = Math.max(1, Math.min(active.host.limits.resultCharacters - ROOM_FOR_NOTICE, contextWindow));
   const end = from + pageLength + Number(/[\ud800-\udbff]/.test(text[from + pageLength - 1] ?? ""));

@@ -6,7 +6,7 @@ import { RunHooks } from "../calls/hooks/run-hooks.ts";
 import { filesOf, type PrefaceMessage } from "../log/entries.ts";
 import { workspaceOf } from "../store/files.ts";
 import type { ModelRun } from "./model-run.ts";
-import { answerStep } from "./model-step.ts";
+import { answerStep } from "./to-step.ts";
 
 /** Tools would otherwise find the refused files later. */
 async function removeFiles({ host, run, journal }: ModelRun, files: FileInfo[] = []): Promise<void> {

@@ -4,7 +4,14 @@ import type { Measure } from "../store/usage-store.ts";
 import { RunSpans, totalOf } from "./spans.ts";
 
 /** What a run that has ended adds to the usage figures. Waiting for people is no part of any time. */
-export function measuresOf(entries: readonly Logged[], ending: Logged): Measure[] {
+export function measuresOf(all: readonly Logged[], ending: Logged): Measure[] {
+  // What came before a retry was counted when the run failed.
+  const entries = all.slice(
+    Math.max(
+      0,
+      all.findLastIndex(({ entry }) => entry.type === "run.retried"),
+    ),
+  );
   const { spans, waited, waitedIn } = new RunSpans([...entries, ending], ending.at);
   const measures: Measure[] = [];
   const add = (kind: Measure[0], name: string, time: number, isError: boolean, spent: Spent): unknown =>

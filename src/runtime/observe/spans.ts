@@ -26,7 +26,7 @@ export function totalOf(parts: readonly Spent[]): Spent {
 }
 
 /** A provider that counted no tokens has still charged for them. */
-function spentOn({ usage, cost, provider }: Step | Compacted): Spent {
+function spentOn({ usage, cost, provider }: Pick<Compacted, "usage" | "cost" | "provider">): Spent {
   const isKnown = provider === "mock" || (cost !== undefined && usage.inputTokens > 0);
   return { ...usage, cost: isKnown ? (cost ?? 0) : null, unpriced: Number(!isKnown) };
 }
@@ -59,7 +59,7 @@ export class RunSpans {
   }
 
   #passTime(until: number): void {
-    if (this.#last?.entry.type !== "run.waiting") return;
+    if (this.#last?.entry.type !== "run.waiting" && this.#last?.entry.type !== "run.ended") return;
     const gap = until - this.#last.at;
     this.waited += gap;
     for (const span of this.#open) this.waitedIn.set(span, (this.waitedIn.get(span) ?? 0) + gap);
@@ -123,7 +123,8 @@ export class RunSpans {
     else if (entry.type === "call.opened") this.#openCall(logged, entry.call, siblings);
     else if (entry.type === "step.failed") {
       const span = this.#span(logged, "model", modelOf(entry), { ...entry.error }, entry.took);
-      siblings.push({ ...span, status: "error", hasRequest: !!entry.sent });
+      const spent = entry.usage && spentOn({ ...entry, usage: entry.usage });
+      siblings.push({ ...span, ...spent, status: "error", hasRequest: !!entry.sent });
     } else if (entry.type === "compacted" && entry.provider) {
       const span = this.#span(logged, "compaction", modelOf(entry), { summary: entry.summary }, entry.took);
       siblings.push({ ...span, ...spentOn(entry) });

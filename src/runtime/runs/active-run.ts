@@ -9,7 +9,7 @@ import type { Feed } from "./events/feed.ts";
 import type { DrivenRun, Host } from "./host.ts";
 import type { LoopJournal } from "./session-journal.ts";
 
-interface Parts extends Pick<ActiveRun, "host" | "run" | "journal" | "epoch" | "feed" | "parent"> {
+interface Parts extends Pick<ActiveRun, "host" | "run" | "journal" | "epoch" | "feed" | "parent" | "isBackground"> {
   /** Up to the run's first entry, or further. */
   conversation: Conversation;
 }
@@ -22,21 +22,24 @@ export class ActiveRun implements DrivenRun {
   readonly journal: LoopJournal;
   readonly epoch: number;
   readonly feed: TextFeed & Pick<Feed, "report">;
+  readonly isBackground: boolean;
   readonly parent?: ActiveRun;
   readonly wholeState: RunState;
   readonly places: Places[];
   /** What has arrived in the inbox and is not logged yet. */
   readonly mail: InboxItem[] = [];
   readonly #conversation: Conversation;
+  readonly #stop = new AbortController();
   /** Without the tools that come and go. */
   #ownToolbox: Host["toolbox"] | undefined;
 
-  constructor({ host, run, journal, epoch, feed, parent, conversation }: Parts) {
+  constructor({ host, run, journal, epoch, feed, parent, conversation, isBackground }: Parts) {
     this.host = host;
     this.run = run;
     this.journal = journal;
     this.epoch = epoch;
     this.feed = feed;
+    this.isBackground = isBackground;
     this.parent = parent;
     this.wholeState = parent?.wholeState ?? journal.state;
     this.places = [new Places(Math.max(1, host.limits.parallelCalls)), ...(parent?.places ?? [])];
@@ -48,6 +51,14 @@ export class ActiveRun implements DrivenRun {
     const folded = this.#conversation.position - (entries[0]?.position ?? 1) + 1;
     for (const logged of entries.slice(folded)) this.#conversation.apply(logged);
     return this.#conversation;
+  }
+
+  get stopping(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  stop(): void {
+    this.#stop.abort();
   }
 
   hasMail(): boolean {
@@ -72,6 +83,7 @@ export class ActiveRun implements DrivenRun {
       host,
       run: this.run,
       epoch: this.epoch,
+      isBackground: this.isBackground,
       parent: this,
       journal: new ChildJournal(this.journal, parentCallId, child),
       conversation: new Conversation(host.limits.resultCharacters),

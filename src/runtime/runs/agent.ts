@@ -77,6 +77,10 @@ export function toAgent(
     get: async (runId) => runs.result(await find(runId)),
     wait: async (runId) => runs.settled(await find(runId)),
     cancel: async (runId) => runs.cancel(await find(runId)),
+    async retry(runId, { background = false } = {}) {
+      const run = await runs.retry(runsAs, await runs.find(runsAs, runId), background);
+      return background ? runs.result(run) : runs.settled(run);
+    },
     steer: async (runId, input) => runs.steer(await find(runId), input),
     approvals: ({ user, ...page } = {}) => pendingApprovals(host.store.approvals, callerOf(user), page),
     async decide(approvalId, { user, ...decision }) {

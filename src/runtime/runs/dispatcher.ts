@@ -271,8 +271,9 @@ export class Dispatcher {
       const { agent } = journal.state.request;
       const host = hostOf(this.#host, agent);
       work.journal = journal;
+      const { epoch, isBackground } = lease;
       const usable = hostAfter(lease.crashes, host ?? this.#host);
-      const active = new ActiveRun({ host: usable, run, epoch: lease.epoch, feed, journal, conversation });
+      const active = new ActiveRun({ host: usable, run, epoch, feed, journal, conversation, isBackground });
       work.loop = new RunLoop(
         active,
         driversWith(() => this.refinements.get(run.id)),
@@ -284,9 +285,10 @@ export class Dispatcher {
       work.loop.receive(lease.inbox);
       if (this.#isStopping) work.loop.stop();
       const closed = await work.loop.run();
-      if (!closed) await store.runs.release(lease, false);
+      if (!closed) await store.runs.release(lease, false, work.loop.resumeAt);
       // Most sessions have one turn, so only those that came back are kept.
       else if (entries[0]?.position !== 1) this.#conversations.keep(session, active.conversation);
+      if (work.loop.resumeAt !== undefined) return false;
       log.info("run", { runId: run.id, status: feed.status, ms: Date.now() - (entries[0]?.at ?? 0) });
       return closed?.hasMore ?? false;
     } catch (error) {
@@ -301,7 +303,7 @@ export class Dispatcher {
     } finally {
       room.leave();
       if (feed) this.hub.drop(feed);
-      if (feed?.status !== "waiting") this.refinements.delete(run.id);
+      if (feed?.status !== "waiting" && !work.loop?.resumeAt) this.refinements.delete(run.id);
     }
   }
 }

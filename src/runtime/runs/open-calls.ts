@@ -7,6 +7,7 @@ import type { Deadlines } from "./deadlines.ts";
 
 /** The loop of a child run, as the call around it steers it. */
 export interface ChildLoop {
+  readonly resumeAt: number | undefined;
   run(): Promise<unknown>;
   nudge(): void;
   stop(): void;
@@ -27,6 +28,8 @@ export class OpenCalls {
   readonly #running = new Map<CallState, { stored: StoredCall; child?: ChildLoop }>();
   /** Those that have come to rest without a result since the last look. */
   #settled: CallState[] = [];
+  /** Those whose child runs are postponed, with their times. */
+  readonly #postponed = new Map<CallState, number>();
   #isStopping = false;
 
   constructor(active: ActiveRun, around: Surroundings) {
@@ -38,6 +41,11 @@ export class OpenCalls {
     return this.#running.size > 0;
   }
 
+  /** When the first postponed call is to go on, or Infinity. */
+  get resumeAt(): number {
+    return [...this.#postponed.values()].reduce((first, each) => Math.min(first, each), Infinity);
+  }
+
   /** Acts on each call that the log has changed. Resolves to whether that has given any a result already. */
   async advance(driver: Driver): Promise<boolean> {
     const { journal } = this.#active;
@@ -46,6 +54,7 @@ export class OpenCalls {
     const ready: CallState[] = [];
     for (const call of changed) {
       const running = this.#running.get(call);
+      this.#postponed.delete(call);
       // A child run winds up by itself, so that its own calls get their results.
       if (running?.child) running.child.nudge();
       else if (running) {
@@ -91,7 +100,7 @@ export class OpenCalls {
     this.#around.deadlines.watch(call.child ? [] : openWaitsOf(call));
     const settle = (error?: unknown): void => {
       this.#running.delete(call);
-      if (!call.outcome) this.#settled.push(call);
+      if (!call.outcome && (!this.#postponed.has(call) || call.isCancelled)) this.#settled.push(call);
       this.#around.onSettled(error);
     };
     stored.advance(driver.toolFor(call.part)).then(settle, settle);
@@ -112,6 +121,10 @@ export class OpenCalls {
     } catch (error) {
       loop.abandon();
       throw error;
+    }
+    if (loop.resumeAt !== undefined) {
+      this.#postponed.set(call, loop.resumeAt);
+      running.stored.stop();
     }
     return call.child.state;
   }

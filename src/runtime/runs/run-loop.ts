@@ -1,6 +1,6 @@
 import type { RunError } from "../../core/api/run.ts";
 import { framesOf } from "../../core/system/logger.ts";
-import { CANCELLED, type Driver, failure } from "../calls/driver.ts";
+import { CANCELLED, type Driver, failure, Postponed } from "../calls/driver.ts";
 import { beforeEnding } from "../calls/hooks/before-ending.ts";
 import type { RunEnded } from "../log/entries.ts";
 import { isBlocked } from "../log/run-state.ts";
@@ -19,6 +19,8 @@ export type DriverFor = (active: ActiveRun) => Promise<Driver | undefined> | Dri
  * only on the log, so a new run, a resolved wait and a recovery all take this one path.
  */
 export class RunLoop implements ChildLoop {
+  /** Set if the loop has left the run for later. */
+  resumeAt: number | undefined;
   readonly #active: ActiveRun;
   readonly #driverFor: DriverFor;
   readonly #calls: OpenCalls;
@@ -31,7 +33,6 @@ export class RunLoop implements ChildLoop {
   /** A run that has failed is not driven on, whatever arrives before its end is stored. */
   #failure: RunEnded | undefined;
   #hasSeenCancel: boolean;
-  #isStopping = false;
   #broken: unknown;
 
   constructor(active: ActiveRun, driverFor: DriverFor) {
@@ -76,20 +77,20 @@ export class RunLoop implements ChildLoop {
 
   /** Lets what is under way finish, and starts nothing more. */
   stop(): void {
-    this.#isStopping = true;
+    this.#active.stop();
     this.#calls.stop();
   }
 
   /** Drops what is under way, as a crash would. */
   abandon(): void {
-    this.#isStopping = true;
+    this.#active.stop();
     this.#active.journal.isAbandoned = true;
     this.#abort.abort();
     this.#calls.abandon();
     this.nudge();
   }
 
-  /** Resolves to the commit that gave up the lease, or to undefined if the loop was stopped first. */
+  /** Resolves to the commit that gave up the lease, or to undefined if the run was stopped or postponed first. */
   run(): Promise<Committed | undefined> {
     return this.#active.host.telemetry.run(this.#active, () => this.#carryOn().finally(() => this.#deadlines.clear()));
   }
@@ -123,22 +124,25 @@ export class RunLoop implements ChildLoop {
     if (!driver || this.#failure) return this.#windUp(this.#failure as RunEnded);
     const next = await this.#ask(driver);
     if (next === "again" || journal.isAbandoned) return "again";
+    if (next instanceof Postponed) return this.#postpone(next.until);
     if (next !== "idle") return this.#windUp(next);
     if (await this.#calls.advance(driver)) return "again";
     if (this.#calls.areRunning) return this.#untilNews();
     if (this.#hasNews) return "again";
+    if (this.#calls.resumeAt < Infinity) return this.#postpone(this.#calls.resumeAt);
     const { open } = journal.state;
-    if (this.#isStopping && !(open.size && [...open].every(isBlocked))) return "stopped";
+    if (this.#active.stopping.aborted && !(open.size && [...open].every(isBlocked))) return "stopped";
     await this.#deadlines.expireOverdue();
     return this.#hasNews ? "again" : { type: "run.waiting" };
   }
 
-  async #ask(driver: Driver): Promise<RunEnded | "again" | "idle"> {
+  async #ask(driver: Driver): Promise<RunEnded | Postponed | "again" | "idle"> {
     try {
-      const next = await driver.advance(this.#abort.signal, this.#isStopping);
+      const next = await driver.advance(this.#abort.signal);
       if (typeof next === "object" && next.status === "failed") this.#failure = next;
       return next;
     } catch (error) {
+      if (error instanceof Postponed) return error;
       // The driver is asked again once the store is back.
       if (mayPass(error)) throw error;
       const { host, run } = this.#active;
@@ -146,6 +150,14 @@ export class RunLoop implements ChildLoop {
       this.fail({ code: "internal", message: "The step failed unexpectedly. The server's log has the cause." });
       return "again";
     }
+  }
+
+  async #postpone(until: number): Promise<"again" | "stopped"> {
+    await this.#deadlines.expireOverdue();
+    if (this.#hasNews || this.#calls.areRunning) return this.#untilNews();
+    const deadlines = this.#active.journal.state.openWaits.map((wait) => wait.until);
+    this.resumeAt = deadlines.reduce((first, each) => Math.min(first, each), until);
+    return "stopped";
   }
 
   /** Calls that are executing may finish, so that the log says what they did. */

@@ -17,8 +17,9 @@ import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts"
 import { type Host, hostOf, type ReadMessage } from "./host.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
 import { checkMessageSize } from "./message-size.ts";
+import { storeRetry } from "./retry.ts";
 
-export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"> {
+export interface Submission extends Pick<RunRequest, "messageId" | "clientTools" | "isPatient"> {
   /** A message, or the one call of a run with no model. */
   input: string | ToolRun;
   /** Set if the project's own files ask for the call, which may then be any tool's. */
@@ -111,6 +112,7 @@ export class Runs {
       driver: message.driver,
       command: message.command,
       call: message.call,
+      isPatient: submission.isPatient || (startAt ?? 0) > Date.now() || undefined,
       profile,
       outputSchema,
       agent,
@@ -172,6 +174,7 @@ export class Runs {
 
   /** Resolves when the run has ended or waits for a person. */
   settled(run: RunRecord): Promise<RunResult> {
+    this.#dispatcher.adopt(run.session);
     return this.#resultWhen(run, ({ status }) => status !== "queued" && status !== "running");
   }
 
@@ -225,6 +228,14 @@ export class Runs {
     this.stir(run);
     const { isOwn, isServed } = await this.#host.store.roster.ownerOf(run.id);
     return isOwn || isServed ? this.settled(run) : this.result(run);
+  }
+
+  /** Resolves once it is stored that the failed run goes on. */
+  async retry(caller: Caller, run: RunRecord, inBackground = false): Promise<RunRecord> {
+    if (this.#dispatcher.isStopping) throw shuttingDown();
+    await storeRetry(this.#host.store.runs, caller, run.id, inBackground);
+    this.stir(run);
+    return { ...run, status: "running" };
   }
 
   async steer(run: RunRecord, text: string): Promise<void> {

@@ -107,9 +107,10 @@ export class Sessions {
     let [end, isFound] = [0, runId === undefined];
     const types: Entry["type"][] = isFound ? ["run.ended"] : ["run.started", "run.ended"];
     for await (const { position, entry } of this.#store.log.read(key, { types })) {
+      // Not at its first end, since a run that was retried has several.
+      if (entry.type === "run.started" && end && runId !== undefined) break;
       if (entry.type === "run.started") isFound ||= entry.runId === runId;
       else if (isFound) end = position;
-      if (end && runId !== undefined) break;
     }
     if (!isFound) throw notFound("turn in this session");
     if (!end) throw new AgentfoldError("run-not-ended", "A session can be forked only from a turn that has ended.");

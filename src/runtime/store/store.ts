@@ -1,6 +1,6 @@
 // Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
 
-import type { FileInfo, PendingApproval, RunStatus, Usage } from "../../core/api/run.ts";
+import type { FileInfo, PendingApproval, RunError, RunStatus, Usage } from "../../core/api/run.ts";
 import type { Limits } from "../../core/config/settings.ts";
 import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import type { Caller, Deciders, Reach } from "../access/rules.ts";
@@ -52,6 +52,22 @@ export interface StoredRun extends RunRecord {
   undrained: InboxEntry[];
   /** Whether an earlier run of the session waits for a person, or for another deployment. */
   isBlocked: boolean;
+}
+
+export interface RunFilter {
+  statuses?: RunStatus[];
+  owner?: string;
+  /** Only those that were to start at this time or later. */
+  since?: number;
+  /** Only those whose ids sort before this one. */
+  before?: string;
+  limit: number;
+}
+
+export interface ListedRun extends Pick<RunRecord, "id" | "sessionId" | "status" | "startAt"> {
+  owner: string;
+  /** Why it failed. */
+  error?: RunError;
 }
 
 export interface InboxItem {
@@ -139,8 +155,11 @@ export interface RunStore {
   claim(claim: Claim): Promise<Lease[]>;
   /** Throws `lease-lost` if the epoch has moved on. */
   commit(lease: Lease, commit: Commit): Promise<Committed>;
-  /** Gives up a lease and leaves its run for any process to carry on. `asCrash` counts against the run. */
-  release(lease: Lease, asCrash: boolean): Promise<void>;
+  /**
+   * Gives up a lease and leaves its run for any process to carry on: from `resumeAt` on, or once something arrives for it.
+   * `asCrash` counts against the run.
+   */
+  release(lease: Lease, asCrash: boolean, resumeAt?: number): Promise<void>;
   /** Frees the sessions of processes that have died. Resolves to whether a suspect is waiting. */
   reap(only?: SessionKey[]): Promise<boolean>;
   /** Durable. Cancelling a queued run ends it at once. Throws `run-ended`, `run-not-started` or `too-large`. */
@@ -149,6 +168,13 @@ export interface RunStore {
     entry: Extract<InboxEntry, { type: "steered" | "cancelled" }>,
     steeredBytes?: number,
   ): Promise<void>;
+  /**
+   * Durable. Makes a session's latest run due again, if it failed. `inBackground` puts it behind interactive runs.
+   * Throws `run-not-failed` or `run-not-latest`.
+   */
+  retry(runId: string, inBackground: boolean): Promise<void>;
+  /** Newest first. */
+  list(filter: RunFilter): Promise<ListedRun[]>;
   /** The epochs of the sessions that this process holds. */
   held(): Promise<Map<SessionKey, number>>;
   /** The inboxes of all sessions that this process holds. A large entry comes only with the next commit. */

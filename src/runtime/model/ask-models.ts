@@ -1,0 +1,79 @@
+import type { RunError } from "../../core/api/run.ts";
+import { Postponed } from "../calls/driver.ts";
+import { innermost, type Sent } from "../log/entries.ts";
+import { type Answered, askModel, mayPassByWaiting, voidFailedAttempt } from "./ask-model.ts";
+import { type Model, ModelError, type ModelRequest } from "./model.ts";
+import { type ModelRun, withAncestors } from "./model-run.ts";
+import { healthOf } from "./providers/health.ts";
+
+/** How often a request may fail while the provider answers others, before it counts as the request's fault. */
+const FAILURES_BESIDE_ANSWERS = 12;
+
+export interface Unanswered {
+  error: RunError;
+  /** The last model's. */
+  cause: ModelError;
+}
+
+/** Whether nobody is waiting for the run's answer, and it has not been held up for too long. */
+function isPatient(active: ModelRun): boolean {
+  const { host, journal, isBackground } = withAncestors(active).at(-1) as ModelRun;
+  if (!isBackground && !journal.state.request.isPatient) return false;
+  const progress = journal.entries.findLast(({ entry }) => !/^step\.(failed|retried)$/.test(innermost(entry).type));
+  return Date.now() < (progress?.at ?? 0) + host.limits.outageWait;
+}
+
+/** When to ask the model again, or undefined if waiting will not help. */
+function resumeTime({ journal }: ModelRun, model: Model, error: ModelError): number | undefined {
+  if (!mayPassByWaiting(error)) return undefined;
+  const { outage, pace } = healthOf(model);
+  const sinceStep = journal.entries.slice(journal.entries.findLastIndex(({ entry }) => entry.type === "step") + 1);
+  const failures = sinceStep.filter(
+    ({ entry }) => entry.type === "step.failed" && entry.error.code === "model-unavailable",
+  );
+  if (error.code === "model-unavailable" && !outage.isOn && failures.length >= FAILURES_BESIDE_ANSWERS)
+    return undefined;
+  return Math.max(outage.resumeAt, pace.pausedUntil);
+}
+
+/**
+ * Asks the run's model and then its fallbacks. Resolves to undefined if the run is stopped first. Throws `Postponed` if
+ * none can be reached and the run can wait.
+ */
+export async function askModels(
+  active: ModelRun,
+  { instructions, tools, messages, sent }: Pick<ModelRequest, "instructions" | "tools" | "messages"> & { sent?: Sent },
+  isStreamed: boolean,
+  signal: AbortSignal,
+  canShorten = (): boolean => true,
+): Promise<Answered | Unanswered | undefined> {
+  const { host, journal, feed } = active;
+  const request: ModelRequest = {
+    instructions,
+    messages,
+    tools,
+    forbidCalls: journal.state.isOutOfSteps,
+    signal,
+    readFile: async (id) => (await host.store.files.data(id)) ?? new Uint8Array(),
+    onDelta: (type, text) => isStreamed && feed.stream(type, text),
+  };
+  const { models } = active.setup ?? host;
+  const question = { request, sent, isPatient: isPatient(active) };
+  const reasons: string[] = [];
+  let resumeAt = Infinity;
+  for (let index = 0; ; index++) {
+    const model = models[index] as Model;
+    const hasFallback = index + 1 < models.length;
+    const outcome = await askModel(active, model, { ...question, hasFallback });
+    if (!(outcome instanceof ModelError)) return outcome;
+    reasons.push(`${model.provider}/${model.name}: ${host.secrets.mask(outcome.message).toWellFormed()}`);
+    if (question.isPatient) resumeAt = Math.min(resumeAt, resumeTime(active, model, outcome) ?? Infinity);
+    const canBeShortened = outcome.isTooLong && canShorten();
+    // A wrong key is the operator's to fix, and a request that can be shortened ours: a fallback would hide both.
+    const isLast = !hasFallback || outcome.code === "model-auth" || canBeShortened;
+    if (isLast && (resumeAt === Infinity || canBeShortened))
+      return { error: { code: outcome.code, message: reasons.join("\n") }, cause: outcome };
+    await voidFailedAttempt(active);
+    if (isLast) throw new Postponed(resumeAt);
+  }
+}
