@@ -18,6 +18,8 @@ process.chdir(path.join(import.meta.dirname, ".."));
 const { version } = JSON.parse(fs.readFileSync("package.json", "utf8"));
 const WIRES = ["chat", "ollama", "mock", "openai", "anthropic", "google", "xai", "installed"];
 
+const FEATURES = fs.readdirSync("src/features").filter((name) => !name.endsWith(".ts"));
+
 const SHARED = {
   bundle: true,
   format: "esm",
@@ -87,7 +89,7 @@ fs.mkdirSync("dist");
 const runtimeEntries = {
   serve: "src/app/serve.ts",
   agent: "src/app/agent.ts",
-  ...Object.fromEntries(fs.readdirSync("src/features").map((name) => [name, `src/features/${name}/feature.ts`])),
+  ...Object.fromEntries(FEATURES.map((name) => [name, `src/features/${name}/feature.ts`])),
   ...Object.fromEntries(WIRES.map((wire) => [wire, `src/models/${wire}.ts`])),
 };
 const bundlingWebApp = bundleWebApp();

@@ -12,7 +12,7 @@ const MAY_IMPORT = {
   runtime: ["core"],
   client: ["core"],
   models: ["core", "runtime"],
-  store: ["core", "runtime"],
+  store: ["core", "runtime", "features"],
   server: ["core", "runtime"],
   telemetry: ["core", "runtime"],
   features: ["core", "runtime", "server"],

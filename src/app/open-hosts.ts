@@ -8,7 +8,6 @@ import { followProxyVariables } from "../core/system/proxy.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import { startServices } from "../runtime/calls/tools/services.ts";
-import { guestBudget } from "../runtime/model/guest-tokens.ts";
 import { Telemetry } from "../runtime/observe/telemetry.ts";
 import { type Abilities, loadAbilities } from "../runtime/runs/feature.ts";
 import type { Host } from "../runtime/runs/host.ts";
@@ -55,7 +54,6 @@ async function openHost(
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions, contextWindow: models[0]?.contextWindow },
     instructions: instructionsFor(),
-    budgets: [...abilities.budgets, ({ run }) => guestBudget(host, run.caller)],
     services: services.value,
   };
   return { host, guards, background };

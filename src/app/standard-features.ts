@@ -1,11 +1,10 @@
 import type { AgentDefinition } from "../core/config/definition.ts";
-import * as commands from "../features/commands/feature.ts";
+import { LISTED_FEATURES } from "../features/list.ts";
 
-/** What every agent has, by name. A build lists one of these only to give it a config. */
-const STANDARD = { commands };
-
+/** Adds the features that every agent has, unless its build lists them with a config. */
 export function withStandardFeatures(definition: AgentDefinition): AgentDefinition {
-  const missing = Object.entries(STANDARD).filter(([name]) => !definition.features.some((own) => own.name === name));
-  const added = missing.map(([name, module]) => ({ name, load: async () => module, config: undefined }));
+  const added = Object.entries(LISTED_FEATURES)
+    .filter(([name, { createFeature }]) => createFeature && !definition.features.some((own) => own.name === name))
+    .map(([name, { createFeature }]) => ({ name, load: async () => ({ createFeature }), config: undefined }));
   return { ...definition, features: [...definition.features, ...added] };
 }

@@ -113,6 +113,7 @@ export function openModels(
     return {
       ...(choice.type === "mock" ? opened : withTidyReplies(opened)),
       contextWindow: contextWindow ?? opened.contextWindow ?? windowIn(facts, params),
+      maxOutputTokens: params.maxOutputTokens ?? facts.maxOutputTokens,
       rates,
       setup,
       account,

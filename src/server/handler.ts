@@ -1,5 +1,4 @@
 import { TrieRouter } from "hono/router/trie-router";
-import { GUEST_KEY_PREFIX } from "../core/api/widget.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest, notFound } from "../core/errors/refusals.ts";
 import { readJsonBytes } from "../core/json/json-bytes.ts";
@@ -12,7 +11,15 @@ import { bearerOf, type Gate } from "./gate.ts";
 import { inPiecesIfLong } from "./long-reply.ts";
 import { rateLimiter } from "./rate-limit.ts";
 import { RequestRoom } from "./request-room.ts";
-import { type Behaviour, behaviourOf, NO_FIELDS, type Route, type RouteInput, validate } from "./route.ts";
+import {
+  type Behaviour,
+  behaviourOf,
+  type Entrance,
+  NO_FIELDS,
+  type Route,
+  type RouteInput,
+  validate,
+} from "./route.ts";
 import { routesOf } from "./routes.ts";
 
 type Match = [Route, params: Record<string, string>];
@@ -52,6 +59,7 @@ async function readBodyInto(
 /** The whole API, from request to reply. It never rejects. */
 export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "identify">, isWorker = false): Handler {
   const { host } = engine;
+  const entrances = host.entrances as Entrance[];
   const throttle = rateLimiter(host.limits);
   const router = new TrieRouter<Route>();
   for (const route of routesOf(host)) if (!isWorker || route.isForOperators) router.add("ALL", route.path, route);
@@ -75,9 +83,9 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
       const local = route?.isSigned
         ? undefined
         : await gate.localCaller(request, route?.isPublic && route.isForOperators);
-      const key = route?.isPublic || !host.settings.widget ? undefined : bearerOf(request);
-      const guests = key?.startsWith(GUEST_KEY_PREFIX) ? await import("./widget/guests.ts") : undefined;
-      const known = guests?.identifyGuest(host, key as string, route) ?? local;
+      const key = route?.isPublic || !entrances.length ? undefined : bearerOf(request);
+      const entrance = key ? await entrances.find(({ prefix }) => key.startsWith(prefix))?.load() : undefined;
+      const known = entrance?.identify(host, key as string, route) ?? local;
       const caller: Caller | undefined = route?.isPublic ? undefined : (known ?? (await gate.identify(request)));
       if (caller) throttle(caller);
       if (!behaviour) return refuseRoute(matches.map(([other]) => other.method));
@@ -94,8 +102,8 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
         id: decodePath(params?.id ?? ""),
         query: querySchema ? validate(querySchema, fields ?? {}) : {},
       } as RouteInput<unknown, unknown>;
-      await readBodyInto(input, guests?.withSmallBody(input.request) ?? input.request, behaviour);
-      if (guests && route) await guests.admitGuest(host, route, input);
+      await readBodyInto(input, entrance?.withLimits(input.request) ?? input.request, behaviour);
+      if (entrance && route) await entrance.admit(host, route, input);
       const reply = await behaviour.handle(input);
       input.body = undefined;
       room.release("body");

@@ -8,6 +8,7 @@ import type { View } from "../runtime/access/guest-view.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import type { Engine } from "../runtime/runs/engine.ts";
 import type { Feature } from "../runtime/runs/feature.ts";
+import type { Host } from "../runtime/runs/host.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 import type { RequestRoom } from "./request-room.ts";
 
@@ -75,6 +76,19 @@ export type Route = (Place & Behaviour) | LazyRoute;
 /** What `createFeature` returns if the feature adds routes. Those built in come first. */
 export interface ServingFeature extends Feature {
   routes: Route[];
+  entrances?: Entrance[];
+}
+
+/** A kind of bearer token that a feature vouches for, and the terms on which it lets its holders in. */
+export interface Entrance {
+  prefix: string;
+  load(): Promise<{
+    /** Throws unless the key is valid, and its holder may use the route. */
+    identify(host: Host, key: string, route: Place | undefined): Caller;
+    withLimits(request: HttpRequest): HttpRequest;
+    /** Throws to refuse a request whose body has been read. */
+    admit(host: Host, route: Place, input: RouteInput<unknown, unknown>): Promise<void>;
+  }>;
 }
 
 export const behaviour = <Body, Query>(definition: Behaviour<Body, Query>): Behaviour => definition as Behaviour;

@@ -4,7 +4,6 @@ import type { Host } from "../runtime/runs/host.ts";
 import { builderRoutesOf } from "./builder/routes.ts";
 import { CHAT_ROUTES } from "./chat/routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
-import { NOTE_ROUTES } from "./note-routes.ts";
 import { PROFILE_ROUTES } from "./profile-routes.ts";
 import { ready } from "./ready.ts";
 import { type Route, route } from "./route.ts";
@@ -80,7 +79,6 @@ const ROUTES: Route[] = [
   ...CHAT_ROUTES,
   ...FILE_ROUTES,
   ...SESSION_ROUTES,
-  ...NOTE_ROUTES,
   ...PROFILE_ROUTES,
   ...VAULT_ROUTES,
 ];

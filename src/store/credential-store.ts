@@ -1,6 +1,7 @@
 import type { CredentialStore, SealedCredential } from "../runtime/store/store.ts";
+import { recordDeletion } from "../runtime/store/tables.ts";
 import type { Database, Reader } from "./database.ts";
-import { digestOf, recordDeletion } from "./deletion-records.ts";
+import { digestOf } from "./deletion-records.ts";
 
 const SELECT = `SELECT owner, name, sealed, updated_at AS "updatedAt", expires_at AS "expiresAt" FROM credentials
   WHERE (expires_at IS NULL OR expires_at > ?)`;

@@ -1,30 +1,17 @@
-// What the store needs of SQLite and of PostgreSQL. Its queries are written once, in the SQL that both speak, with:
-// - `?` or `?1` for values, and `column = ANY(?)` for an array of them;
-// - `FOR UPDATE`, which SQLite drops because it has one writer at a time;
-// - `INDEXED BY` and a unary `+`, hints that PostgreSQL drops.
+// What the store needs of SQLite and of PostgreSQL. `runtime/store/tables.ts` describes the SQL that both speak.
+
 import type { Limits, Settings } from "../core/config/settings.ts";
 import type { Entry } from "../runtime/log/entries.ts";
 import type { SessionKey, Store } from "../runtime/store/store.ts";
+import type { Reader, Sql, Value, Writer } from "../runtime/store/tables.ts";
 
-export type Value = string | number | null | Uint8Array | string[] | number[];
+export type { Reader, Value };
 
 /** The agent whose runs a store holds. */
 export type Occupant = Pick<Settings, "name" | "instructions"> & Partial<Pick<Limits, "blockTimeout">>;
 
-export interface Reader {
-  get<Row>(sql: string, ...values: Value[]): Promise<Row | undefined>;
-  all<Row>(sql: string, ...values: Value[]): Promise<Row[]>;
-}
-
-/**
- * In PostgreSQL, transactions run side by side. One that changes anything of a session first locks the session's row.
- * It may be run again after a conflict, so it must have no effect outside the database.
- */
-export interface Transaction extends Reader {
-  /** Is not waited for: its failure fails the transaction. Use `RETURNING` with `get` to learn what it did. */
-  run(sql: string, ...values: Value[]): void;
-  /** Makes other transactions that name the same thing wait, where there is no row to lock. */
-  exclude(name: string): void;
+/** In PostgreSQL, transactions run side by side. One that changes anything of a session first locks the session's row. */
+export interface Transaction extends Writer {
   /** Says that other processes should look at the session again, or at all sessions. */
   touch(session: SessionKey | "all"): void;
   /** Follows the key of a row that all transactions add to, so that they do not queue for one row. */
@@ -55,7 +42,7 @@ export interface Holders {
   forget(holder: string): void;
 }
 
-export interface Database extends Reader, Pick<Store, "watch" | "tidy" | "close" | "workspaces" | "peers"> {
+export interface Database extends Sql, Pick<Store, "watch" | "tidy" | "close" | "workspaces" | "peers"> {
   readonly dialect: "sqlite" | "postgres";
   readonly holders: Holders;
   readonly search: SearchIndex;
@@ -73,6 +60,4 @@ export interface Database extends Reader, Pick<Store, "watch" | "tidy" | "close"
   ): Promise<Result>;
   /** Where writes block the event loop: tries one long statement off it, outside any transaction. Never rejects. */
   writeAside?(sql: string, ...values: (string | number)[]): Promise<void>;
-  /** Waits, for a moment at most, until deleted rows are gone from the files. That happens without this call too. */
-  eraseHistory(): Promise<void>;
 }

@@ -4,11 +4,6 @@ import { createHash } from "node:crypto";
 import type { SessionKey } from "../runtime/store/store.ts";
 import type { Transaction } from "./database.ts";
 
-export type DeletionKind = "session" | "user" | "note" | "credential" | "sign-in" | "routine" | "token";
-
-const INSERT = "INSERT INTO deletions (kind, id, at)";
-const OR_RENEW = "ON CONFLICT (kind, id) DO UPDATE SET at = excluded.at";
-
 /** Of a row of `sessions`. The time tells apart the sessions to which stores of format 2 gave the same key. */
 export const SESSION_IDENTITY = "CAST(key AS TEXT) || '-' || CAST(created_at AS TEXT)";
 
@@ -19,12 +14,12 @@ export const SESSION_DELETION = "kind = 'session' AND id > ?1 || '-' AND id < ?1
 export const digestOf = (...names: string[]): string =>
   createHash("sha256").update(JSON.stringify(names)).digest("base64url").slice(0, 16);
 
-export function recordDeletion(tx: Transaction, kind: DeletionKind, id: string, at = Date.now()): void {
-  tx.run(`${INSERT} VALUES (?, ?, ?) ${OR_RENEW}`, kind, id, at);
-}
-
 /** Call it while the session's row is still there. */
 export function recordSessionDeletion(tx: Transaction, session: SessionKey): void {
   const values = `SELECT 'session', ${SESSION_IDENTITY}, CAST(? AS BIGINT) FROM sessions WHERE key = ?`;
-  tx.run(`${INSERT} ${values} ${OR_RENEW}`, Date.now(), session);
+  tx.run(
+    `INSERT INTO deletions (kind, id, at) ${values} ON CONFLICT (kind, id) DO UPDATE SET at = excluded.at`,
+    Date.now(),
+    session,
+  );
 }

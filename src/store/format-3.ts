@@ -1,5 +1,11 @@
 // The migration to format 3. The rules at `MIGRATIONS` apply. Each part of the product keeps its lines together.
 
+import { FEATURE_TABLES } from "../features/list.ts";
+import { erasureOf } from "../runtime/store/tables.ts";
+
+const ofFeatures = (part: "shared" | "sqlite" | "postgres"): string =>
+  FEATURE_TABLES.map(({ migrations }) => migrations?.[3]?.[part] ?? "").join("");
+
 const COUNT_DELETION = "UPDATE counters SET deletions = deletions + 1";
 
 // Running nodes of format 2 insert by position into `waits`, `spending`, `schedulers` and others, so those get no column.
@@ -84,6 +90,7 @@ export const SHARED = `
   CREATE TABLE deleted_users (owner TEXT PRIMARY KEY, keeps_spending INTEGER NOT NULL);
 
   -- Waits and models
+  ${ofFeatures("shared")}
 `;
 
 /** Runs after the shared part. */
@@ -105,10 +112,9 @@ export const SQLITE = `
   ALTER TABLE counters ADD erased INTEGER NOT NULL DEFAULT 0;
   -- What was deleted under an earlier format may have left pieces.
   UPDATE counters SET deletions = (SELECT user_version > 0 FROM pragma_user_version);
-  ${["sessions", "files", "notes", "credentials", "timers", "deleted_users"]
-    .map((table) => `CREATE TRIGGER ${table}_erasure AFTER DELETE ON ${table} BEGIN ${COUNT_DELETION}; END;`)
-    .join("")}
+  ${["sessions", "files", "credentials", "timers", "deleted_users"].map(erasureOf).join("")}
   CREATE TRIGGER clearing_erasure AFTER UPDATE ON deleted_sessions BEGIN ${COUNT_DELETION}; END;
+  ${ofFeatures("sqlite")}
 `;
 
 /** Runs after the shared part. */
@@ -141,4 +147,5 @@ export const POSTGRES = `
     payloads VARCHAR[] NOT NULL
   );
   CREATE INDEX node_messages_by_node ON node_messages (node);
+  ${ofFeatures("postgres")}
 `;

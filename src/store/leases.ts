@@ -10,13 +10,14 @@ import {
   SUSPECT_CRASHES,
   tokensOf,
 } from "../runtime/store/store.ts";
+import { today } from "../runtime/store/tables.ts";
 import { fittingOneClaim } from "./claim-size.ts";
 import type { Database, Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";
 import type { Identity } from "./deployments/identity.ts";
 import type { Workers } from "./deployments/workers.ts";
 import { CRASHES_OFFSET } from "./format-3.ts";
-import { appendToLog, lockSession, type RunRow, readInbox, runRow, scheduleQueue, today, toRunRecord } from "./rows.ts";
+import { appendToLog, lockSession, type RunRow, readInbox, runRow, scheduleQueue, toRunRecord } from "./rows.ts";
 import { nextPosition } from "./submit.ts";
 import { addMeasures } from "./usage-store.ts";
 

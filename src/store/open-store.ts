@@ -1,8 +1,9 @@
 import { createDataFolder } from "../core/system/data-folder.ts";
 import type { Env } from "../core/system/env-file.ts";
+import { FEATURE_TABLES } from "../features/list.ts";
 import type { Member } from "../runtime/store/roster.ts";
 import type { Store } from "../runtime/store/store.ts";
-import { createAllowanceStore } from "./allowance-store.ts";
+import { today } from "../runtime/store/tables.ts";
 import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";
@@ -11,16 +12,13 @@ import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { discardAbandonedForks } from "./fork.ts";
 import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
 import { createLogStore } from "./log-store.ts";
-import { createNoteStore } from "./note-store.ts";
 import { TIDYING_MS } from "./pieces.ts";
-import { today } from "./rows.ts";
 import { createRunStore } from "./run-store.ts";
 import { finishClearing, forgetClearedSessions, removeStrayWorkspaces } from "./session-deletion.ts";
 import { createSessionStore } from "./session-store.ts";
 import { createSignInStore } from "./sign-in-store.ts";
 import { openSqlite } from "./sqlite/open.ts";
 import { withCheck } from "./store-check.ts";
-import { createTicketStore } from "./ticket-store.ts";
 import { createTokenStore } from "./token-store.ts";
 import { createUsageStore, deleteOldUsage } from "./usage-store.ts";
 
@@ -48,6 +46,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
   let purgedAt = 0;
   return {
     roster,
+    sql: db,
     runs: createRunStore(db, roster.workers),
     approvals: createApprovalStore(db),
     sessions: createSessionStore(db),
@@ -56,13 +55,10 @@ export async function openStore(place: StorePlace): Promise<Store> {
     tokens: createTokenStore(db),
     gateways: createGatewayStore(db, roster.self.deployment),
     signIns: createSignInStore(db),
-    tickets: createTicketStore(db),
     credentials: createCredentialStore(db),
-    notes: createNoteStore(db),
     schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db, roster),
     users: async () => (await import("./user-store.ts")).createUserStore(db, place.dataFolder),
     usage,
-    allowances: createAllowanceStore(db),
     workspaces,
     peers,
     watch,
@@ -85,10 +81,9 @@ export async function openStore(place: StorePlace): Promise<Store> {
         forgetClearedSessions(tx);
         deleteExpiredGatewayRows(tx);
         deleteOldUsage(tx);
-        tx.run("DELETE FROM allowances WHERE ends_at <= ?", Date.now());
+        for (const rows of FEATURE_TABLES.flatMap(({ expired = [] }) => expired))
+          tx.run(`DELETE FROM ${rows}`, Date.now());
         tx.run("DELETE FROM spending WHERE day < ?", today());
-        tx.run("DELETE FROM guest_addresses WHERE day < ?", today());
-        tx.run("DELETE FROM tickets WHERE expires_at <= ?", Date.now());
         tx.run("DELETE FROM credentials WHERE expires_at <= ?", Date.now());
       });
     },

@@ -1,7 +1,6 @@
 // Queries that several parts of the store share.
 
 import type { RunStatus } from "../core/api/run.ts";
-import { AgentfoldError } from "../core/errors/error.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import type { InboxEntry, Logged } from "../runtime/log/entries.ts";
 import { parseEntry } from "../runtime/log/stored-entry.ts";
@@ -111,12 +110,4 @@ export async function scheduleQueue(tx: Transaction, session: SessionKey): Promi
 export function withinReach(reach: Reach): [string, ...string[]] {
   if (reach.of === "all") return ["TRUE"];
   return reach.of === "owner" ? ["owner = ?", reach.owner] : ["tenant = ?", reach.tenant];
-}
-
-export const today = (): number => Math.floor(Date.now() / 86_400_000);
-
-/** Keeps a tool that is still running from storing anything for a user who has been deleted. */
-export async function checkRunExists(tx: Transaction, runId: string): Promise<void> {
-  lockSessionOf(tx, "runs", runId);
-  if (!(await runRow(tx, runId))) throw new AgentfoldError("not-found", "The session has been deleted.");
 }

@@ -4,6 +4,7 @@ import type { InboxEntry } from "../runtime/log/entries.ts";
 import { SMALL_BYTES } from "../runtime/runs/byte-budget.ts";
 import { collect } from "../runtime/store/log-store.ts";
 import type { RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
+import { today } from "../runtime/store/tables.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { NOBODY } from "./deployments/identity.ts";
 import { Workers } from "./deployments/workers.ts";
@@ -18,7 +19,6 @@ import {
   readInbox,
   runRow,
   scheduleQueue,
-  today,
   toInboxItem,
   toRunRecord,
 } from "./rows.ts";

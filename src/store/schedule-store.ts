@@ -1,10 +1,9 @@
 import { FIRING, type RoutineTimer, type ScheduleStore, type Timer } from "../runtime/store/schedule-store.ts";
+import { checkRunExists, recordDeletion } from "../runtime/store/tables.ts";
 import type { Database, Transaction, Value } from "./database.ts";
-import { recordDeletion } from "./deletion-records.ts";
 import type { StoreRoster } from "./deployments/roster.ts";
 import { setNextTime, timersOf } from "./deployments/timers.ts";
 import { addFiring, createFiringStore, hasOpenFiring } from "./firing-store.ts";
-import { checkRunExists } from "./rows.ts";
 
 const KEPT_WHEN_DONE = 20;
 const NEXT_AT = "coalesce(next_at, own_next_at)";

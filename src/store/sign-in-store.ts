@@ -1,6 +1,6 @@
 import type { SignInStore } from "../runtime/store/store.ts";
+import { recordDeletion } from "../runtime/store/tables.ts";
 import type { Database } from "./database.ts";
-import { recordDeletion } from "./deletion-records.ts";
 
 export function createSignInStore(db: Database): SignInStore {
   return {

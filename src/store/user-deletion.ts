@@ -1,10 +1,12 @@
 // Deleting a user reaches into every table. The test of it fails for a table that it does not account for.
 // While it goes on in pieces, a row in `deleted_users` lets any process finish it.
+import { FEATURE_TABLES } from "../features/list.ts";
 import { partsOfOwner } from "../runtime/access/rules.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
+import { recordDeletion } from "../runtime/store/tables.ts";
 import type { UserDeletion } from "../runtime/store/user-stores.ts";
 import type { Database, Transaction } from "./database.ts";
-import { digestOf, recordDeletion } from "./deletion-records.ts";
+import { digestOf } from "./deletion-records.ts";
 import { deleteSomeFilesOf, emptyLargeFiles } from "./file-store.ts";
 import { deleteGatewayRowsOf } from "./gateway-store.ts";
 import { inPieces } from "./pieces.ts";
@@ -16,13 +18,10 @@ import { anonymiseUsage, createUsageStore } from "./usage-store.ts";
 const ROWS = [
   "firings WHERE timer IN (SELECT id FROM timers WHERE owner = ?1)",
   "timers WHERE owner = ?1",
-  "notes WHERE owner = ?1",
   "credentials WHERE owner = ?1",
   "credentials WHERE expires_at IS NOT NULL AND concerns = ?1",
   "sign_ins WHERE owner = ?1",
-  "tickets WHERE owner = ?1",
-  "allowances WHERE name = ?1",
-  "guest_addresses WHERE owner = ?1",
+  ...FEATURE_TABLES.flatMap(({ ofUser = [] }) => ofUser),
 ];
 // A shard follows the owner after a space, which sorts just before "!".
 const SPENDING = "spending WHERE owner >= ?1 AND owner < ?1 || '!'";

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/system/remove-tree.ts";
+import { FEATURE_TABLES } from "../features/list.ts";
 import { ownerFrom } from "../runtime/access/rules.ts";
 import { callSessionOf, callWorkspaceOf } from "../runtime/store/files.ts";
 import type { UserStore } from "../runtime/store/store.ts";
@@ -7,7 +8,13 @@ import type { Database } from "./database.ts";
 import { deleteUser } from "./user-deletion.ts";
 
 /** The tables by which users are listed. */
-const OWNED = ["sessions", "file_totals", "notes", "credentials", "timers"];
+const OWNED = [
+  "sessions",
+  "file_totals",
+  "credentials",
+  "timers",
+  ...FEATURE_TABLES.flatMap(({ listsUsers = [] }) => listsUsers),
+];
 
 export const createUserStore = (db: Database, dataFolder?: string): UserStore => ({
   async owners({ ending = "", after = "", limit }) {

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { isRecord } from "../../core/json/json-schema.ts";
-import type { TicketStore } from "../../runtime/store/store.ts";
 import { invalidParams } from "./json-rpc.ts";
 import type { CallRequest } from "./open-calls.ts";
+import type { TicketStore } from "./tickets.ts";
 
 /** What a call was asking when it ended with a form, and what it needs to go on from there. */
 export interface Asked {

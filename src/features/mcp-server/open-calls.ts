@@ -9,6 +9,7 @@ import type { Store } from "../../runtime/store/store.ts";
 import { type Asked, AskedForms } from "./asked-forms.ts";
 import type { Fields, Id, Message } from "./json-rpc.ts";
 import { OtherNodes } from "./other-nodes.ts";
+import { createTicketStore } from "./tickets.ts";
 
 /** Whoever sent a message, and the way back to them. */
 export interface Client {
@@ -99,12 +100,14 @@ export class OpenCalls {
   readonly #byGuest = new Map<string, number>();
   #isClosing = false;
 
-  constructor(limits: Limits, store?: Pick<Store, "tickets" | "peers">) {
+  constructor(limits: Limits, store?: Pick<Store, "sql" | "peers">) {
+    const tickets = store && createTicketStore(store.sql);
     this.#limits = limits;
-    this.#forms = new AskedForms(store?.tickets);
+    this.#forms = new AskedForms(tickets);
     this.#others =
-      store?.peers &&
-      new OtherNodes(store.peers, store.tickets, {
+      tickets &&
+      store.peers &&
+      new OtherNodes(store.peers, tickets, {
         cancel: (request) => cancel(this.#byRequest.get(request)),
         answerer: (question) => this.#byQuestion.get(question)?.takeAnswer,
       });

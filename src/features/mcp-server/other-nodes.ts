@@ -1,4 +1,5 @@
-import type { Peers, TicketStore } from "../../runtime/store/store.ts";
+import type { Peers } from "../../runtime/store/store.ts";
+import type { TicketStore } from "./tickets.ts";
 
 /** A message between nodes must be short. */
 const LONGEST_KEY = 1000;

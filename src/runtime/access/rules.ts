@@ -69,6 +69,9 @@ export const isAdmin = (user: User): boolean => user.roles.includes("admin");
 /** The one person at this machine: the command line, and the server before it has credentials. */
 export const LOCAL: Caller = callerFrom("local", { id: "local", roles: ["admin"], attributes: {} });
 
+/** For the library, where no user means the local one. */
+export const callerOf = (user: AppUser | undefined): Caller => (user === undefined ? LOCAL : appCaller(user));
+
 export const isLocal = (caller: Caller): boolean => caller.owner === LOCAL.owner;
 
 /** How the `owner` of each of the widget's anonymous visitors starts. */

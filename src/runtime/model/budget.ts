@@ -5,8 +5,9 @@ import { type ModelRun, withAncestors } from "./model-run.ts";
 /** Why the run may not take another step, if a limit on tokens or cost is used up: its own, or that of a run above. */
 export async function overBudget(active: ModelRun): Promise<RunError | undefined> {
   const lineage = withAncestors(active);
-  for (const budget of (lineage.at(-1) as ModelRun).host.budgets) {
-    const error = await budget(active);
+  const { host: root } = lineage.at(-1) as ModelRun;
+  for (const budget of root.budgets) {
+    const error = await budget(active.run.caller, root);
     if (error) return error;
   }
   const { byOwner, byAll } = await active.host.store.runs.spending(active.run.caller.owner);

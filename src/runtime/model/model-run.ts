@@ -1,5 +1,6 @@
 import type { RunError } from "../../core/api/run.ts";
 import type { ProfileSettings } from "../../core/config/settings.ts";
+import type { Caller } from "../access/rules.ts";
 import type { CallHost, CallObserver } from "../calls/call-host.ts";
 import type { RunPort } from "../calls/run-port.ts";
 import type { TextPart } from "../log/entries.ts";
@@ -28,7 +29,7 @@ export interface ModelHost extends CallHost {
   models: Model[];
   openProfile(name: string): Promise<ModelSetup>;
   /** Features' own limits. Each says why a run may ask no model now, if that is so. */
-  budgets: ((run: RunPort) => Promise<RunError | undefined>)[];
+  budgets: ((caller: Caller, host: ModelHost) => Promise<RunError | undefined>)[];
   telemetry: ModelObserver;
 }
 

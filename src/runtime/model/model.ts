@@ -73,6 +73,7 @@ export interface Model {
   rates?: Rate[];
   /** In tokens, from the settings or else from the bundled table. */
   contextWindow?: number;
+  maxOutputTokens?: number;
   /** The same for models that are called at one address with one key, and so share an outage. It holds no secret. */
   account?: string;
   /** A hash of the settings that shape its requests. */

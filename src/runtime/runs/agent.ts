@@ -3,7 +3,7 @@ import type { Agent, RunOptions } from "../../core/api/agent.ts";
 import type { RunEvent, RunResult, ToolRun } from "../../core/api/run.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
-import { appCaller, type Caller, LOCAL } from "../access/rules.ts";
+import { appCaller, type Caller, callerOf, LOCAL } from "../access/rules.ts";
 import { setSecret } from "../access/set-secret.ts";
 import { AGENT } from "../access/vault.ts";
 import { fromStandardSchema } from "../model/output-schema.ts";
@@ -12,8 +12,6 @@ import { decide, pendingApprovals } from "./approvals.ts";
 import type { Engine } from "./engine.ts";
 
 const isStandard = (schema: unknown): schema is StandardSchemaV1 => "~standard" in Object(schema);
-
-const callerOf = (user: RunOptions["user"]): Caller => (user === undefined ? LOCAL : appCaller(user));
 
 const vaultOwnerOf = (user: RunOptions["user"]): string => (user === undefined ? AGENT : callerOf(user).owner);
 
@@ -61,6 +59,8 @@ export function toAgent(
   const find = (runId: string): Promise<RunRecord> => runs.find(LOCAL, runId);
 
   return {
+    // Those that features bring.
+    ...(host.methods as Agent),
     name: host.settings.name,
     async run(input, options = {}) {
       return withParsedData(await runs.answer(await submit(input, options, false)), options);
@@ -85,10 +85,6 @@ export function toAgent(
     approvals: ({ user, ...page } = {}) => pendingApprovals(host.store.approvals, callerOf(user), page),
     async decide(approvalId, { user, ...decision }) {
       return { runId: (await decide(host, runs, callerOf(user), approvalId, decision)).id };
-    },
-    notes: async ({ user } = {}) => host.store.notes.list(callerOf(user).owner),
-    async deleteNote(id, { user } = {}) {
-      if (!(await host.store.notes.delete(callerOf(user).owner, id))) throw notFound("note");
     },
     credentials: async ({ user } = {}) => host.vault.list(vaultOwnerOf(user)),
     setCredential: async (name, value, { user } = {}) => setSecret(host.vault, vaultOwnerOf(user), name, value),

@@ -13,8 +13,14 @@ import type { Store } from "../store/store.ts";
 import type { BackgroundWork } from "./engine.ts";
 import type { Host } from "./host.ts";
 
+/** What a host gathers from all of its features. */
+type Gathered = Pick<
+  Host,
+  "drivers" | "waitRules" | "readMessage" | "budgets" | "promises" | "routes" | "entrances" | "methods"
+>;
+
 /** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
-export interface Feature extends Partial<Pick<Host, "drivers" | "waitRules" | "readMessage" | "budgets" | "promises">> {
+export interface Feature extends Partial<Gathered> {
   tools?: Tool[];
   /** Follows the agent's own instructions. */
   instructions?: string;
@@ -22,8 +28,6 @@ export interface Feature extends Partial<Pick<Host, "drivers" | "waitRules" | "r
   interceptors?: Record<string, Interceptor>;
   /** Whether the interceptors also watch over the subagents below. */
   guardsSubagents?: boolean;
-  /** The runtime only hands these on. `ServingFeature` in `server/route.ts` has their type. */
-  routes?: unknown[];
   /** Lets work that belongs to no run finish, before the store and the services close. */
   drain?(): Promise<void>;
   /** Tools that are known only at run time, or that differ from user to user. */
@@ -47,18 +51,14 @@ interface Surroundings {
 
 export interface FeatureSetting
   extends Surroundings,
-    Pick<AgentDefinition, "environment" | "folder" | "modules" | "settings" | "wires"> {
+    Pick<AgentDefinition, "environment" | "folder" | "loadWebApp" | "modules" | "settings" | "wires"> {
   toolbox: Toolbox;
 }
 
 /** What each module in `features/` exports. `config` comes from its half in the compiler. */
 export type CreateFeature<Config> = (config: Config, setting: FeatureSetting) => Feature | Promise<Feature>;
 
-export interface Abilities
-  extends Pick<
-    Host,
-    "toolbox" | "hooks" | "drivers" | "waitRules" | "readMessage" | "budgets" | "promises" | "routes" | "drain"
-  > {
+export interface Abilities extends Gathered, Pick<Host, "toolbox" | "hooks" | "drain"> {
   /** Those of the hooks that subagents inherit. */
   guards: Hooks;
   /** With `allowed`, without those of features that have none of these tools. */
@@ -102,6 +102,8 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
       return undefined;
     },
     routes: features.flatMap(({ routes = [] }) => routes),
+    entrances: features.flatMap(({ entrances = [] }) => entrances),
+    methods: Object.assign({}, ...features.map(({ methods }) => methods)),
     background: () => Promise.all(features.flatMap((feature) => feature.background?.() ?? [])),
     close: async () => void (await Promise.all(features.map((feature) => feature.close?.()))),
   };

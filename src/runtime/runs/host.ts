@@ -1,3 +1,4 @@
+import type { Agent } from "../../core/api/agent.ts";
 import type { SubagentInfo } from "../../core/api/agent-info.ts";
 import type { Decision } from "../../core/api/run.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
@@ -53,6 +54,10 @@ export interface Host extends ModelHost, Pick<AgentDefinition, "environment" | "
   promises: string[];
   /** What features add to the server. `Route` in `server/route.ts` is their type. */
   routes: unknown[];
+  /** Likewise their own kinds of credential, as `Entrance`. */
+  entrances: unknown[];
+  /** What features add to the library's agent. */
+  methods: Partial<Agent>;
   /** Lets the features' work that belongs to no run finish. */
   drain(): Promise<unknown>;
   vault: Vault;

@@ -11,8 +11,9 @@ import type { LogStore } from "./log-store.ts";
 import type { Roster } from "./roster.ts";
 import type { ScheduleStore } from "./schedule-store.ts";
 import type { SessionKey } from "./session-key.ts";
+import type { Sql } from "./tables.ts";
 import type { Measure, UsageStore } from "./usage-store.ts";
-import type { AllowanceStore, NoteStore, SignInStore, TicketStore, UserStore } from "./user-stores.ts";
+import type { SignInStore, UserStore } from "./user-stores.ts";
 
 export type * from "../access/stores.ts";
 export type * from "./user-stores.ts";
@@ -250,7 +251,8 @@ export interface Store {
   peers?: Peers;
   credentials: CredentialStore;
   log: LogStore;
-  notes: NoteStore;
+  /** For features, each of which queries only its own tables. */
+  sql: Sql;
   roster: Roster;
   runs: RunStore;
   approvals: ApprovalStore;
@@ -258,14 +260,12 @@ export interface Store {
   files: FileStore;
   tokens: TokenStore;
   signIns: SignInStore;
-  tickets: TicketStore;
   /** Loads its code, which only a project with schedules or routines needs. */
   schedules(): Promise<ScheduleStore>;
   /** Loads its code. */
   users(): Promise<UserStore>;
   gateways: GatewayStore;
   usage: UsageStore;
-  allowances: AllowanceStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;
   /** Throws `not-ready` if work that was accepted now would be lost, as when the store has been removed or replaced. */

@@ -42,15 +42,4 @@ const APP_ROUTES: LazyRoute[] = [
   },
 ];
 
-const WIDGET_ROUTES: LazyRoute[] = [
-  {
-    ...OPEN,
-    path: "/widget.js",
-    summary: "The widget.",
-    load: async () => (await import("../widget/pages.ts")).script,
-  },
-  { ...OPEN, path: "/widget", summary: "Its frame.", load: async () => (await import("../widget/pages.ts")).frame },
-];
-
-export const webRoutesOf = ({ loadWebApp, settings }: Host): Route[] =>
-  loadWebApp ? [ME, ...APP_ROUTES, ...(settings.widget ? WIDGET_ROUTES : [])] : [ME];
+export const webRoutesOf = ({ loadWebApp }: Host): Route[] => (loadWebApp ? [ME, ...APP_ROUTES] : [ME]);

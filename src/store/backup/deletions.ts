@@ -1,19 +1,21 @@
 // A backup holds what has been deleted or revoked since. Whatever the store that it replaces knows of that holds.
+import { FEATURE_TABLES } from "../../features/list.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
+import { recordDeletion } from "../../runtime/store/tables.ts";
 import type { Database, Reader, Transaction } from "../database.ts";
-import { type DeletionKind, digestOf, recordDeletion, SESSION_IDENTITY } from "../deletion-records.ts";
+import { digestOf, SESSION_IDENTITY } from "../deletion-records.ts";
 import { clearSome, deleteSessions, SESSIONS_AT_ONCE, unclearedSessions } from "../session-deletion.ts";
 import { keepClosed } from "../token-store.ts";
 import { createUserStore } from "../user-store.ts";
 
 export interface DeletionRecord {
-  kind: DeletionKind;
+  kind: string;
   id: string;
   at: number;
 }
 
 /** How many of each kind were kept from coming back. */
-export type Upheld = Record<DeletionKind, number>;
+export type Upheld = Record<string, number> & { token: number };
 
 /** What would be lost with the replaced store's rows. Its other records stay in their table. */
 export interface Remembered {
@@ -29,7 +31,7 @@ export const REVOKED_TOKENS = `SELECT 'token' AS kind, hash AS id, revoked_at AS
 const OTHER_OWNERS = `SELECT owner FROM sign_ins UNION SELECT owner FROM tickets UNION SELECT owner FROM gateway_jobs
   UNION SELECT owner FROM gateway_values UNION SELECT name FROM usage WHERE kind = 'user'`;
 
-const recorded = (kind: DeletionKind): string => `(SELECT id FROM deletions WHERE kind = '${kind}')`;
+const recorded = (kind: string): string => `(SELECT id FROM deletions WHERE kind = '${kind}')`;
 
 /** Call it before the store is emptied. */
 export async function rememberDeletions(tx: Transaction): Promise<Remembered> {
@@ -47,7 +49,7 @@ async function unknownToBackup(db: Reader, records: DeletionRecord[]): Promise<D
   return unknown;
 }
 
-const timesOf = (records: DeletionRecord[], wanted: DeletionKind): Map<string, number> =>
+const timesOf = (records: DeletionRecord[], wanted: string): Map<string, number> =>
   new Map(records.filter(({ kind }) => kind === wanted).map(({ id, at }) => [id, at]));
 
 async function deleteUsers(db: Database, tx: Transaction, times: Map<string, number>): Promise<number> {
@@ -98,12 +100,15 @@ export async function upholdDeletions(db: Database, tx: Transaction, remembered:
     await clearSome(tx, some);
   tx.run(`DELETE FROM firings WHERE timer IN ${recorded("routine")}`);
   if (remembered.hadTokens && !(await tx.get("SELECT 1 FROM tokens LIMIT 1"))) keepClosed(tx);
+  const ofFeatures: Record<string, number> = {};
+  for (const [kind, table] of FEATURE_TABLES.flatMap(({ deletedIn = {} }) => Object.entries(deletedIn)))
+    ofFeatures[kind] = await count(`DELETE FROM ${table} WHERE id IN ${recorded(kind)}`);
   return {
     token: await count(`UPDATE tokens SET revoked_at = (SELECT at FROM deletions WHERE kind = 'token' AND id = hash)
       WHERE revoked_at IS NULL AND hash IN ${recorded("token")}`),
     user,
     session: sessions.length,
-    note: await count(`DELETE FROM notes WHERE id IN ${recorded("note")}`),
+    ...ofFeatures,
     credential,
     routine: await count(`DELETE FROM timers WHERE id IN ${recorded("routine")}`),
     "sign-in": await count(`DELETE FROM sign_ins WHERE hash IN ${recorded("sign-in")}`),

@@ -6,20 +6,21 @@ import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access/rules.ts";
 import { hashToken } from "../../runtime/access/tokens.ts";
+import { READ_RESULT } from "../../runtime/model/weights.ts";
+import type { Host } from "../../runtime/runs/host.ts";
+import { DAY, HOUR } from "../../runtime/store/usage-store.ts";
+import type { HttpRequest } from "../../server/exchange.ts";
+import { isLoopbackRequest, unauthorized } from "../../server/gate.ts";
+import { RateLimited } from "../../server/rate-limit.ts";
+import type { Place, RouteInput } from "../../server/route.ts";
+import { createAllowanceStore } from "./allowances.ts";
 import {
   addressShare,
   areGuestsOutOfTokens,
   GUESTS_DAY_IS_OVER,
   guestLimit,
   isAddressOutOfTokens,
-} from "../../runtime/model/guest-tokens.ts";
-import { READ_RESULT } from "../../runtime/model/weights.ts";
-import type { Host } from "../../runtime/runs/host.ts";
-import { DAY, HOUR } from "../../runtime/store/usage-store.ts";
-import type { HttpRequest } from "../exchange.ts";
-import { isLoopbackRequest, unauthorized } from "../gate.ts";
-import { RateLimited } from "../rate-limit.ts";
-import type { Place, RouteInput } from "../route.ts";
+} from "./guest-tokens.ts";
 import { visitorAddress } from "./visitor-address.ts";
 
 const LARGEST_BODY = 32 * 1024;
@@ -59,7 +60,7 @@ const closed = (what: string): AgentfoldError => new AgentfoldError("forbidden",
 const endOf = (period: number): number => (Math.floor(Date.now() / period) + 1) * period;
 const secondsUntil = (time: number): number => Math.ceil((time - Date.now()) / 1000);
 
-export function identifyGuest({ settings }: Host, key: string, route: Place | undefined): Caller {
+export function identify({ settings }: Host, key: string, route: Place | undefined): Caller {
   const guests = settings.widget?.guests;
   if (!guests || !KEY.test(key)) throw unauthorized(guests ? "That is no guest's key." : "This agent takes no guests.");
   if (!route || !OPEN.has(nameOf(route))) throw closed("this route");
@@ -67,7 +68,7 @@ export function identifyGuest({ settings }: Host, key: string, route: Place | un
   return callerFrom("widget", { id: hashToken(key).slice(0, 32), name: "Guest", roles: [], attributes: {}, tools });
 }
 
-export const withSmallBody = (request: HttpRequest): HttpRequest => ({
+export const withLimits = (request: HttpRequest): HttpRequest => ({
   ...request,
   body: (limit) =>
     request.body(Math.min(limit, LARGEST_BODY)).catch((error: unknown) => {
@@ -93,7 +94,7 @@ function addressOf(host: Host, request: HttpRequest): string | undefined {
 }
 
 /** Throws unless the guest may make this request, and counts it if it is a message. */
-export async function admitGuest(host: Host, route: Place, input: RouteInput<unknown, unknown>): Promise<void> {
+export async function admit(host: Host, route: Place, input: RouteInput<unknown, unknown>): Promise<void> {
   if (!COUNTED.includes(nameOf(route))) return;
   const { caller, body, request } = input;
   const field = isRecord(body) && CLOSED_FIELDS.find((name) => [body[name] ?? []].flat().length);
@@ -102,7 +103,7 @@ export async function admitGuest(host: Host, route: Place, input: RouteInput<unk
     warnDaily(host, warning);
     return new RateLimited(GUESTS_DAY_IS_OVER, secondsUntil(endOf(DAY)));
   };
-  const { allowances } = host.store;
+  const allowances = createAllowanceStore(host.store.sql);
   const address = addressOf(host, request);
   if (await areGuestsOutOfTokens(host)) throw dayIsOver(usedUp("tokensPerDay"));
   if (address && (await isAddressOutOfTokens(host, { address }))) throw dayIsOver(SHARE_USED_UP);

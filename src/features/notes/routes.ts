@@ -1,5 +1,6 @@
-import { notFound } from "../core/errors/refusals.ts";
-import { type Route, route } from "./route.ts";
+import { notFound } from "../../core/errors/refusals.ts";
+import { type Route, route } from "../../server/route.ts";
+import { createNoteStore } from "./store.ts";
 
 export const NOTE_ROUTES: Route[] = [
   route({
@@ -7,7 +8,9 @@ export const NOTE_ROUTES: Route[] = [
     path: "/api/notes",
     summary: "What the agent has noted about you, newest first. Nobody else sees these, not even an admin.",
     replies: { 200: ["Notes"] },
-    handle: async ({ engine, caller }) => ({ json: { notes: await engine.host.store.notes.list(caller.owner) } }),
+    handle: async ({ engine, caller }) => ({
+      json: { notes: await createNoteStore(engine.host.store.sql).list(caller.owner) },
+    }),
   }),
   route({
     method: "DELETE",
@@ -15,7 +18,7 @@ export const NOTE_ROUTES: Route[] = [
     summary: "Delete one of your notes.",
     replies: { 204: [] },
     async handle({ engine, caller, id }) {
-      if (!(await engine.host.store.notes.delete(caller.owner, id))) throw notFound("note");
+      if (!(await createNoteStore(engine.host.store.sql).delete(caller.owner, id))) throw notFound("note");
       return { status: 204 };
     },
   }),

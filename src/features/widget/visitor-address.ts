@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import type { HttpRequest } from "../exchange.ts";
+import type { HttpRequest } from "../../server/exchange.ts";
 
 /** One customer of a provider commonly gets a /56. */
 const IPV6_NETWORK_BYTES = 7;

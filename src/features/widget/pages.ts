@@ -3,8 +3,8 @@ import type { WidgetInfo } from "../../core/api/ui.ts";
 import { isOrigin } from "../../core/api/widget.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Host } from "../../runtime/runs/host.ts";
-import { behaviour } from "../route.ts";
-import { pageReply, webAppOf } from "../web/page.ts";
+import { behaviour } from "../../server/route.ts";
+import { pageReply, webAppOf } from "../../server/web/page.ts";
 
 function infoOf({ settings: { name, ui, widget } }: Host): WidgetInfo {
   const { title = name, colors } = ui || {};

@@ -1,9 +1,17 @@
-import type { NoteStore } from "../runtime/store/store.ts";
-import type { Database } from "./database.ts";
-import { recordDeletion } from "./deletion-records.ts";
-import { checkRunExists } from "./rows.ts";
+import type { Note } from "../../core/api/session.ts";
+import type { Sql } from "../../runtime/store/tables.ts";
+import { checkRunExists, recordDeletion } from "../../runtime/store/tables.ts";
 
-export function createNoteStore(db: Database): NoteStore {
+export interface NoteStore {
+  /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */
+  add(owner: string, note: Note, most: number, runId: string): Promise<boolean>;
+  /** Newest first. */
+  list(owner: string): Promise<Note[]>;
+  /** Durable. Resolves to whether there was such a note. */
+  delete(owner: string, id: string): Promise<boolean>;
+}
+
+export function createNoteStore(db: Sql): NoteStore {
   return {
     add: (owner, { id, text, createdAt }, most, runId) =>
       db.write(true, async (tx) => {

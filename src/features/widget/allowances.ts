@@ -1,8 +1,27 @@
-import type { AllowanceStore } from "../runtime/store/store.ts";
-import type { Database } from "./database.ts";
-import { today } from "./rows.ts";
+import type { Sql } from "../../runtime/store/tables.ts";
+import { today } from "../../runtime/store/tables.ts";
 
-export function createAllowanceStore(db: Database): AllowanceStore {
+export interface Allowance {
+  name: string;
+  most: number;
+  /** A later period starts from nothing. */
+  endsAt: number;
+}
+
+export type GuestPlace = { address: string } | { owner: string };
+
+export interface AllowanceStore {
+  /** Takes one of each or, if one is used up, none. Resolves to that one. */
+  take(allowances: Allowance[]): Promise<Allowance | undefined>;
+  /** Those used in the current UTC day by all owners that start with the prefix. */
+  tokensOf(prefix: string): Promise<number>;
+  /** For the current UTC day, the guest's tokens count against the first address that is given. */
+  placeGuest(owner: string, address: string): Promise<void>;
+  /** Those used in the current UTC day by all guests of an address, or of the address of one guest. */
+  tokensAt(place: GuestPlace): Promise<number>;
+}
+
+export function createAllowanceStore(db: Sql): AllowanceStore {
   return {
     take: (allowances) =>
       db.write(false, async (tx) => {

@@ -1,8 +1,8 @@
 import type { RunError } from "../../core/api/run.ts";
 import { GUEST_LIMITS } from "../../core/api/widget.ts";
-import { type Caller, isWidgetGuest, WIDGET_GUESTS } from "../access/rules.ts";
-import type { GuestPlace } from "../store/store.ts";
-import type { ModelHost } from "./model-run.ts";
+import { type Caller, WIDGET_GUESTS } from "../../runtime/access/rules.ts";
+import type { ModelHost } from "../../runtime/model/model-run.ts";
+import { createAllowanceStore, type GuestPlace } from "./allowances.ts";
 
 export const GUESTS_DAY_IS_OVER = "This chat has reached its limit for today. Please come back tomorrow.";
 
@@ -14,14 +14,13 @@ export const addressShare = (host: ModelHost, name: "messagesPerDay" | "tokensPe
   Math.ceil((guestLimit(host, name) * guestLimit(host, "percentPerAddress")) / 100);
 
 export const isAddressOutOfTokens = async (host: ModelHost, place: GuestPlace): Promise<boolean> =>
-  (await host.store.allowances.tokensAt(place)) >= addressShare(host, "tokensPerDay");
+  (await createAllowanceStore(host.store.sql).tokensAt(place)) >= addressShare(host, "tokensPerDay");
 
 /** Whether the widget's guests have together used up the day's tokens, or those of `guest`'s address their share. */
 export const areGuestsOutOfTokens = async (host: ModelHost, guest?: { owner: string }): Promise<boolean> =>
-  (await host.store.allowances.tokensOf(WIDGET_GUESTS)) >= guestLimit(host, "tokensPerDay") ||
+  (await createAllowanceStore(host.store.sql).tokensOf(WIDGET_GUESTS)) >= guestLimit(host, "tokensPerDay") ||
   (!!guest && (await isAddressOutOfTokens(host, { owner: guest.owner })));
 
-export async function guestBudget(host: ModelHost, caller: Caller): Promise<RunError | undefined> {
-  const isOver = isWidgetGuest(caller) && (await areGuestsOutOfTokens(host, caller));
-  return isOver ? { code: "token-limit", message: GUESTS_DAY_IS_OVER } : undefined;
+export async function guestBudget(host: ModelHost, guest: Caller): Promise<RunError | undefined> {
+  return (await areGuestsOutOfTokens(host, guest)) ? { code: "token-limit", message: GUESTS_DAY_IS_OVER } : undefined;
 }

@@ -1,0 +1,27 @@
+import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
+import { isWidgetGuest } from "../../runtime/access/rules.ts";
+import type { FeatureSetting } from "../../runtime/runs/feature.ts";
+import type { FeatureTables } from "../../runtime/store/tables.ts";
+import type { LazyRoute, ServingFeature } from "../../server/route.ts";
+
+export const tables: FeatureTables = {
+  ofUser: ["allowances WHERE name = ?1", "guest_addresses WHERE owner = ?1"],
+  expired: ["allowances WHERE ends_at <= ?1", "guest_addresses WHERE (day + 1) * 86400000 <= ?1"],
+};
+
+const OPEN = { method: "GET", isPublic: true, isUnlisted: true } as const;
+
+const ROUTES: LazyRoute[] = [
+  { ...OPEN, path: "/widget.js", summary: "The widget.", load: async () => (await import("./pages.ts")).script },
+  { ...OPEN, path: "/widget", summary: "Its frame.", load: async () => (await import("./pages.ts")).frame },
+];
+
+export const createFeature = (_config: undefined, { settings, loadWebApp }: FeatureSetting): ServingFeature => ({
+  routes: settings.widget && loadWebApp ? ROUTES : [],
+  entrances: settings.widget ? [{ prefix: GUEST_KEY_PREFIX, load: () => import("./guests.ts") }] : [],
+  // Also without the widget, since a guest's run may outlast it.
+  budgets: [
+    async (caller, host) =>
+      isWidgetGuest(caller) ? (await import("./guest-tokens.ts")).guestBudget(host, caller) : undefined,
+  ],
+});
