@@ -40,7 +40,7 @@ const sourcesOnly = {
 const fast = {
   plugins: [sourcesOnly],
   define: { AGENTFOLD_VERSION: JSON.stringify(manifest.version) },
-  test: { name: "fast", include: [FAST] },
+  test: { name: "fast", include: [FAST], isolate: false, setupFiles: "test/support/fresh-modules.mjs" },
 };
 
 const sqlite = {
