@@ -50,7 +50,10 @@ test("a refusal runs nothing, gives its reason, and is not sent again, but the c
   const model = inTurn(calls("pay"), calls("pay", { stoppedBy: "filter", refusal: "Not that." }));
   const run = MemoryRun.of({ text: "something bad" });
   await run.carryOn(hostWith([tool("pay", () => `bad too ${++executions}`)], { models: [model] }));
-  expect([executions, run.state.ended.error.message]).toEqual([1, "The provider refused to answer: Not that."]);
+  expect([executions, run.state.ended.error.message]).toEqual([
+    1,
+    "The model or the provider's content filter refused to answer: Not that.",
+  ]);
   const history = historyAfter(run);
   expect(history.map(({ role }) => role)).toEqual(["user", "assistant", "tool"]);
   expect(JSON.stringify(history)).not.toContain("bad");
