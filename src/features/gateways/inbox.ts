@@ -92,7 +92,7 @@ class Handling {
 
   /** "/tmp is full" is none. Throws if it is a mistyped one. */
   async #commandIn(text: string, caller: Caller): Promise<ReadMessage | undefined> {
-    if (parseCommand(text)?.name === "stop") return { text, command: "stop" };
+    if (parseCommand(text)?.name === "stop") return { text, command: "stop", isAside: true };
     const { host } = this.#engine;
     return host.readMessage(caller, text, host);
   }
