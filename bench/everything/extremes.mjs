@@ -54,9 +54,9 @@ export const extremes = (messages) => ({
     messages: [{ role: "user", content: "Thanks" }],
     more: times(20, (part) => Object.fromEntries(times(49_500, (n) => [`k${part}_${n}`, 1]))),
   })),
-  "POST /v1/chat/completions, 300,000 messages": posting("POST /v1/chat/completions", () => ({
+  "POST /v1/chat/completions, 20,000 messages": posting("POST /v1/chat/completions", () => ({
     model: "desk",
-    messages: times(300_000, () => ({ role: "user", content: "Thanks" })),
+    messages: times(20_000, () => ({ role: "user", content: "Thanks" })),
   })),
   "POST /mcp/{id}, 30 MiB":
     ({ owner }) =>

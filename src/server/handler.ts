@@ -47,12 +47,13 @@ function decodePath(path: string): string {
 async function readBodyInto(
   input: RouteInput<unknown, unknown>,
   request: HttpRequest,
-  { body: schema, mayRound }: Behaviour,
+  { body: schema, mayRound, screen }: Behaviour,
 ): Promise<void> {
   if (!schema) return;
   const { requestBytes, nesting } = input.engine.host.limits;
   const { value, problem } = await readJsonBytes(await request.body(requestBytes, mayRound), nesting, mayRound);
   if (problem) throw invalidRequest(`The body ${problem}.`);
+  screen?.(value);
   input.body = validate(schema, value === undefined ? {} : value);
 }
 

@@ -52,6 +52,8 @@ export interface Behaviour<Body = unknown, Query = unknown, Input = RouteInput<B
   body?: z.ZodMiniType<Body>;
   /** For a body in which long numbers are no ids, such as a schema's bound or a client's copy of a result. */
   mayRound?: boolean;
+  /** Sees the body before it is validated, to refuse what would take too long to validate. */
+  screen?(body: unknown): void;
   /** Without it any query is refused, except on a public route. */
   query?: z.ZodMiniType<Query>;
   headers?: Record<string, string>;

@@ -74,12 +74,13 @@ describe("a server", () => {
   );
 
   test.each([
-    ["/v1/chat/completions", "1", 990_000],
-    ["/api/chat", "{}", 490_000],
-    ["/ag-ui", "{}", 490_000],
+    ["/v1/chat/completions", "1", 20_000],
+    ["/api/chat", "{}", 20_000],
+    ["/ag-ui", "{}", 20_000],
   ])("%s names the first of very many wrong messages", async (route, message, count) => {
-    const body = `{"model":"desk","id":"a","threadId":"a","runId":"b","messages":${listOf(message, count)}}`;
-    expect(await send(route, body)).toMatchObject({ status: 400, text: expect.stringContaining("messages.0") });
+    const body = (n) => `{"model":"desk","id":"a","threadId":"a","runId":"b","messages":${listOf(message, n)}}`;
+    expect(await send(route, body(count))).toMatchObject({ status: 400, text: expect.stringContaining("messages.0") });
+    expect(await send(route, body(count + 1))).toMatchObject({ status: 400, text: expect.stringContaining("20000") });
   });
 
   test("a short body gets all of its mistakes named", async () => {

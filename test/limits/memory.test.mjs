@@ -8,9 +8,9 @@ import { build, cli } from "../support/process.mjs";
 import { cleanUp, project } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 
-const SMALL_HEAP = { NODE_OPTIONS: "--max-old-space-size=128" };
+const SMALL_HEAP = { NODE_OPTIONS: "--max-old-space-size=96" };
 const LIMIT = 4_000_000;
-const COUNT = 36;
+const COUNT = 26;
 const LONGEST = "x".repeat(LIMIT);
 
 let folder;

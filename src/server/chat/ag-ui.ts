@@ -12,6 +12,7 @@ import { agUiWriter } from "./ag-ui-writer.ts";
 import {
   type ClientFile,
   type ClientMessage,
+  checkMessageCount,
   dataUrl,
   joinTexts,
   NOT_SHOWN,
@@ -156,6 +157,7 @@ async function turnFor(asker: Asker, input: Input): Promise<Turn> {
 export const RUN = behaviour({
   body: Input,
   mayRound: true,
+  screen: checkMessageCount,
   replies: { 200: ["text/event-stream"] },
   errorBody: (error) => ({ type: "RUN_ERROR", ...error }),
   errorSchema: "AgUiError",

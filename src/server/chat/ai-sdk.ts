@@ -7,7 +7,7 @@ import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
 import { readSession } from "../session-routes.ts";
 import { aiSdkWriter, errorTextOf, filePart, takesOutput } from "./ai-sdk-writer.ts";
-import { type ClientMessage, joinTexts, ToolDescription, toToolInfo } from "./client-message.ts";
+import { type ClientMessage, checkMessageCount, joinTexts, ToolDescription, toToolInfo } from "./client-message.ts";
 import { follow } from "./follow.ts";
 import { type Answers, type Asker, ignoring, isRunId, rejoin, startTurn, type Turn } from "./turn.ts";
 
@@ -91,6 +91,7 @@ async function continueMessage(asker: Asker, chatId: string, message: Message): 
 export const SEND = behaviour({
   body: Chat,
   mayRound: true,
+  screen: checkMessageCount,
   headers: { "Idempotency-Key": "A key that you have used before answers with that run, and starts none." },
   replies: { 200: ["text/event-stream"] },
   async handle(asker) {

@@ -32,6 +32,14 @@ export const toToolInfo = (name: string, { description, parameters }: z.infer<ty
   inputSchema: parameters ?? { type: "object", properties: {} },
 });
 
+const MOST_MESSAGES = 20_000;
+
+export function checkMessageCount(body: unknown): void {
+  const { messages } = Object(body);
+  if (Array.isArray(messages) && messages.length > MOST_MESSAGES)
+    throw invalidRequest(`"messages" may be at most ${MOST_MESSAGES} items. Send only the latest.`);
+}
+
 export const joinTexts = (texts: (string | null | undefined)[]): string => texts.filter(Boolean).join("\n\n");
 
 export const dataUrl = (mediaType: string, base64: string): string => `data:${mediaType};base64,${base64}`;

@@ -4,6 +4,7 @@ import { invalidRequest } from "../../core/errors/refusals.ts";
 import { errorReply } from "../error-reply.ts";
 import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
+import { checkMessageCount } from "./client-message.ts";
 import { decidableIn, follow } from "./follow.ts";
 import { chunkWriter, completionOf, errorBody, failureOf, type ReplyForm, statusOf } from "./openai-reply.ts";
 import { Completion, type Message, outputSchemaOf, textIn, toNewMessage } from "./openai-request.ts";
@@ -82,6 +83,7 @@ export const COMPLETE = behaviour({
   ...ERRORS,
   body: Completion,
   mayRound: true,
+  screen: checkMessageCount,
   headers: {
     "X-Session-Id": "Continues this session, whose stored history then counts instead of the one in the request.",
     "Idempotency-Key": "A key that you have used before answers with that run, and starts none.",
