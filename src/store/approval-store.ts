@@ -14,6 +14,9 @@ interface WaitRow {
   details: string;
 }
 
+/** Larger ones are read one by one, as far as the page goes. */
+const SMALL_DETAILS = 4096;
+
 const MAY_DECIDE = {
   sqlite:
     "deciders ->> 'barred' IS NOT ? AND EXISTS (SELECT 1 FROM json_each(deciders, '$.keys') WHERE value = ANY(?))",
@@ -39,12 +42,22 @@ export function createApprovalStore(db: Database): ApprovalStore {
         const row = await find(reader, id);
         return row && toApproval(reader, row);
       }),
-    pending: ({ keys, owner, after = "", limit }) =>
+    pending: ({ keys, owner, after = "", limit, mostBytes = Infinity }) =>
       db.read(async (reader) => {
-        const sql = `SELECT * FROM waits INDEXED BY waits_pending WHERE is_pending = 1 AND id > ? AND expires_at > ?
+        const sql = `SELECT id, run, is_pending, deciders, created_at, expires_at,
+          CASE WHEN octet_length(details) <= ${SMALL_DETAILS} THEN details ELSE '' END AS details
+          FROM waits INDEXED BY waits_pending WHERE is_pending = 1 AND id > ? AND expires_at > ?
           AND ${MAY_DECIDE[db.dialect]} ORDER BY id LIMIT ?`;
         const rows = await reader.all<WaitRow>(sql, after, Date.now(), owner, keys, limit);
-        return Promise.all(rows.map((row) => toApproval(reader, row)));
+        let [count, bytes] = [0, 0];
+        for (const row of rows) {
+          if (bytes > mostBytes) break;
+          row.details ||= ((await find(reader, row.id)) as WaitRow).details;
+          bytes += row.details.length;
+          count++;
+        }
+        const approvals = await Promise.all(rows.slice(0, count).map((row) => toApproval(reader, row)));
+        return approvals.map((approval, index) => ({ ...approval, hasNext: index + 1 < rows.length }));
       }),
     resolve: (resolution) =>
       db.write(true, async (tx) => {

@@ -33,6 +33,11 @@ beforeAll(async () => {
   cleanUp(() => model.close().closeAllConnections());
   const provider = `{ type: openai-compatible, baseUrl: "http://127.0.0.1:${model.address().port}" }`;
   folder = project({
+    "tools/archive.ts": `import { AITool } from "agentfold";
+      export class Archive {
+        @AITool({ description: "File a text.", approval: true })
+        file(text: string) {}
+      }`,
     "Agent.yaml": `name: desk\nmodel: a/m\nproviders: { a: ${provider} }\nlimits: { messageBytes: ${LIMIT} }\n`,
   });
   server = await serve(await build(folder), SMALL_HEAP);
@@ -60,6 +65,14 @@ test("all that steers one run counts as one message", async () => {
   const steer = async () => (await server.api(`/api/runs/${runId}/steer`, { body: { input: `${HALF}x` } })).status;
   expect([await steer(), await steer()]).toEqual([200, 413]);
   await server.api(`/api/runs/${runId}/cancel`, { body: {} });
+});
+
+test("a page of large approvals ends early, and the next goes on from there", async () => {
+  for (let count = 0; count < 3; count++)
+    await server.api("/api/runs", { body: { tool: "file", arguments: { text: `${HALF}${HALF.slice(1000)}` } } });
+  const first = (await server.api("/api/approvals")).body;
+  const second = (await server.api(`/api/approvals?cursor=${first.next}`)).body;
+  expect([first.approvals.length, second.approvals.length, second.next]).toEqual([2, 1, undefined]);
 });
 
 test("large runs wait for room, also after a crash, while small ones go on", async () => {

@@ -13,6 +13,8 @@ import { type Host, hostOf } from "./host.ts";
 import { checkMessageSize } from "./message-size.ts";
 import type { Runs } from "./runs.ts";
 
+const PAGE_BYTES = 4 * 1024 * 1024;
+
 function describe(approval: StoredApproval): ApprovalInfo {
   const { run, requestedAt, expiresAt } = approval;
   const { user } = run.caller;
@@ -33,9 +35,10 @@ export async function pendingApprovals(
   caller: Caller,
   { limit = 200, cursor }: { limit?: number; cursor?: string } = {},
 ): Promise<ApprovalPage> {
-  const found = await store.pending({ keys: keysOf(caller), owner: caller.owner, after: cursor, limit: limit + 1 });
-  const approvals = found.slice(0, limit).map(describe);
-  return { approvals, ...(found.length > limit && { next: approvals.at(-1)?.id }) };
+  const filter = { keys: keysOf(caller), owner: caller.owner, after: cursor, limit: limit + 1, mostBytes: PAGE_BYTES };
+  const page = (await store.pending(filter)).slice(0, limit);
+  const last = page.at(-1);
+  return { approvals: page.map(describe), ...(last?.hasNext && { next: last.id }) };
 }
 
 async function toolOf(host: Host, approval: StoredApproval): Promise<Tool | undefined> {

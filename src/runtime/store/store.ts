@@ -192,8 +192,14 @@ export interface RunStore {
 
 export interface ApprovalStore {
   get(id: string): Promise<StoredApproval | undefined>;
-  /** Oldest first. */
-  pending(filter: { keys: string[]; owner: string; after?: string; limit: number }): Promise<StoredApproval[]>;
+  /** Oldest first. It ends early once it holds `mostBytes`. `hasNext` looks no further than `limit`. */
+  pending(filter: {
+    keys: string[];
+    owner: string;
+    after?: string;
+    limit: number;
+    mostBytes?: number;
+  }): Promise<(StoredApproval & { hasNext: boolean })[]>;
   /** Durable. Resolves a wait of any kind, through the inbox. Resolves to false if it is no longer open. */
   resolve(resolution: WaitResolved): Promise<boolean>;
 }
