@@ -31,7 +31,9 @@ class Router extends Agent {
     this.protocol = protocol;
   }
 
-  connect(_request: ClientRequest, { host = "localhost", port, secureEndpoint }: AgentConnectOpts): http.Agent {
+  connect(_request: ClientRequest, options: AgentConnectOpts): http.Agent {
+    if ("socketPath" in options && options.socketPath) return this.#direct;
+    const { host = "localhost", port, secureEndpoint } = options;
     const proxy = this.#proxyFor(new URL(`${this.protocol}//${net.isIPv6(host) ? `[${host}]` : host}:${port}`));
     return proxy ? (secureEndpoint ? tunnelTo : relayTo)(proxy) : this.#direct;
   }
