@@ -52,7 +52,7 @@ async function openHost(
     ...{ environment, skills, loadWebApp, limits, models, subagents, telemetry, instructionsFor },
     openProfile: profileOpener(definition.wires, settings, limits, env, shared.secrets),
     describeSubagents: () => describeSubagents(definition.subagents),
-    settings: { ...settings, instructions, contextWindow: models[0]?.contextWindow },
+    settings: { ...settings, instructions },
     instructions: instructionsFor(),
     services: services.value,
   };

@@ -29,7 +29,7 @@ export interface Judge {
 export async function openJudge(setup: ProjectSetup, chosen: string | undefined): Promise<Judge> {
   const meter = new Meter();
   const redefine = (definition: AgentDefinition): void => {
-    const { model, providers, prices, priceList, limits: { retries, modelTimeout } = {} } = definition.settings;
+    const { model, providers, prices, modelTable, limits: { retries, modelTimeout } = {} } = definition.settings;
     const limits = { ...(retries !== undefined && { retries }), ...(modelTimeout && { modelTimeout }) };
     const settings = {
       name: "judge",
@@ -37,7 +37,7 @@ export async function openJudge(setup: ProjectSetup, chosen: string | undefined)
       model: chosen ?? model,
       providers,
       prices,
-      priceList,
+      modelTable,
       limits,
     };
     Object.assign(definition, {

@@ -74,7 +74,7 @@ function windowIn({ contextWindow, maxOutputTokens = 0 }: ModelFacts, params: Mo
 /** The model and then its fallbacks. Throws if any of them could not be called. */
 export function openModels(
   wires: AgentDefinition["wires"],
-  { model = "mock", fallback = [], providers, params = {}, contextWindow, prices, priceList }: Settings,
+  { model = "mock", fallback = [], providers, params = {}, contextWindow, prices, modelTable }: Settings,
   limits: Limits,
   env: Env,
   secrets: Secrets,
@@ -93,7 +93,7 @@ export function openModels(
     }
     checkHeaders(choice);
     const own = prices?.[reference];
-    const facts = findModelRow(priceList?.[choice.type], choice.model)?.[1] ?? {};
+    const facts = findModelRow(modelTable?.[choice.type], choice.model)?.[1] ?? {};
     const rates = own ? [own] : forCacheTime(facts.rates ?? [], choice);
     if (hasCostLimit && !rates.length && choice.type !== "mock") {
       throw new AgentfoldError(
@@ -128,11 +128,10 @@ export function profileOpener(
 ): Host["openProfile"] {
   const opened = new Map<string, Promise<ModelSetup>>();
   const open = async (name: string): Promise<ModelSetup> => {
-    const { name: agent, providers, prices, priceList, profiles } = settings;
+    const { name: agent, providers, prices, modelTable, profiles } = settings;
     const { description: _, ...written } = profiles?.[name] ?? {};
-    const own = { name: agent, providers, prices, priceList, ...fillIn(written, env, `profiles.${name}`) };
-    const models = await openModels(wires, own, limits, env, secrets);
-    return { settings: { ...own, contextWindow: models[0]?.contextWindow }, models };
+    const own = { name: agent, providers, prices, modelTable, ...fillIn(written, env, `profiles.${name}`) };
+    return { settings: own, models: await openModels(wires, own, limits, env, secrets) };
   };
   return (name) => {
     if (!opened.has(name)) opened.set(name, open(name));

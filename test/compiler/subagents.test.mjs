@@ -81,7 +81,7 @@ describe("a team", () => {
     });
     expect(writer.settings).toEqual({
       name: "writer",
-      priceList: {},
+      modelTable: {},
       description: "Is writer",
       instructions: "Be writer.",
       model: "local/small",

@@ -6,10 +6,10 @@ import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import type { Env } from "../../core/system/env-file.ts";
 import type { Finding } from "./finding.ts";
 
-function findingOn(written: string, { providers, priceList }: Settings, env: Env): Finding[] {
+function findingOn(written: string, { providers, modelTable }: Settings, env: Env): Finding[] {
   const reference = fillIn(written, env, "model");
   const { type, model, settings } = chooseModel(reference, providers);
-  const { retires } = findModelRow(priceList?.[type], model)?.[1] ?? {};
+  const { retires } = findModelRow(modelTable?.[type], model)?.[1] ?? {};
   if (!retires) return [];
   const isPast = retires !== true && Date.parse(retires) <= Date.now();
   const when = retires === true ? "is retired or being retired" : `${isPast ? "was retired" : "retires"} on ${retires}`;

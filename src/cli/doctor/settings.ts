@@ -100,13 +100,13 @@ export async function checkModels(
     params,
     contextWindow,
     prices,
-    priceList,
+    modelTable,
     limits,
   } = settings;
   const open = async (reference: string): Promise<CheckedModel[]> => {
     try {
       const own = resolveSettings(
-        { name, model: reference, providers, params, contextWindow, prices, priceList, limits },
+        { name, model: reference, providers, params, contextWindow, prices, modelTable, limits },
         env,
       );
       const choice = chooseModel(own.model ?? "", providers);

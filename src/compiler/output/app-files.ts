@@ -59,7 +59,7 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
   const webApp = project.id || settings.ui === false ? "" : '\n  loadWebApp: () => import("./runtime/web-app.mjs"),';
   return `{
   ...${code.expression},${webApp}
-  ...${asExpression({ environment, settings: { ...settings, priceList: modelRowsFor(providers) }, skills: features.flatMap(({ skills = [] }) => skills) })},
+  ...${asExpression({ environment, settings: { ...settings, modelTable: modelRowsFor(providers) }, skills: features.flatMap(({ skills = [] }) => skills) })},
   features: [
 ${featureList.join("")}  ],
   folder: process.getBuiltinModule("node:url").fileURLToPath(${besideModule(JSON.stringify(`./${homeOf(project)}`))}),

@@ -39,11 +39,11 @@ export const variablesIn = (given: unknown): string[] =>
 
 /** Providers and profiles are left as they are: one that is not used must not demand its variables. */
 export function resolveSettings(
-  { providers, profiles, instructions, priceList, ...rest }: Settings,
+  { providers, profiles, instructions, modelTable, ...rest }: Settings,
   env: Env,
 ): Settings {
   const filled = Object.entries(rest).map(([key, value]) => [key, fillIn(value, env, key)]);
-  return { ...Object.fromEntries(filled), providers, profiles, instructions, priceList };
+  return { ...Object.fromEntries(filled), providers, profiles, instructions, modelTable };
 }
 
 export function resolveLimits(given: Settings["limits"] = {}): Limits {

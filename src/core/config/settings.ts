@@ -106,7 +106,7 @@ export interface Settings {
   /** For a million tokens, by model. */
   prices?: Record<string, Price>;
   /** Set by the build: what the bundled table says of the models that the settings can lead to. */
-  priceList?: ModelTable;
+  modelTable?: ModelTable;
   limits?: Partial<Record<keyof Limits, number | string>>;
   /** The built-in tools that are turned on. */
   tools?: string[];

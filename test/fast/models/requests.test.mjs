@@ -3,7 +3,7 @@ import { costOf } from "../../../src/runtime/model/model.ts";
 import { askOnce, failing, modelOn, OSLO } from "./wire.mjs";
 
 /** Rows of our own, so that a refresh of the table changes nothing here. */
-const knowing = (provider, facts) => ({ priceList: { [provider]: [["", facts]] } });
+const knowing = (provider, facts) => ({ modelTable: { [provider]: [["", facts]] } });
 const effortIn = (body) => body.reasoning?.effort ?? body.reasoning_effort;
 const valuesOf = (body, key) => JSON.stringify(body).match(new RegExp(`(?<="${key}":)\\{.*?\\}`, "g")) ?? [];
 
@@ -61,7 +61,7 @@ describe("the output limit", () => {
   });
 
   test("of a Claude on Bedrock that the table lacks is not left at 4,096", async () => {
-    const { body } = await askOnce("bedrock", "Hi", { name: "eu.anthropic.claude-novel-9", priceList: {} });
+    const { body } = await askOnce("bedrock", "Hi", { name: "eu.anthropic.claude-novel-9", modelTable: {} });
     expect(body.inferenceConfig.maxTokens).toBe(32_000);
   });
 });

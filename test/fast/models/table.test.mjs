@@ -72,7 +72,7 @@ test("doctor knows a retired model, also as a fallback, in a profile or from a v
     model: SUGGESTED_MODELS.openai,
     fallback: ["claude/claude-3-opus-20240229", `openai/\${env.UNSET}`, "openai/novel"],
     profiles: { old: { model: `anthropic/\${env.MODEL}` } },
-    priceList: table,
+    modelTable: table,
   };
   expect(checkRetirement(settings, { MODEL: "claude-sonnet-4-5" })).toMatchObject([
     { status: "warning", message: expect.stringContaining("claude-3-opus-20240229 is retired") },

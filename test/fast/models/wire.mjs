@@ -46,7 +46,7 @@ const { url } = await recordingServer((body, response, _index, request) => {
 export async function modelOn(provider, { name = PROVIDERS[provider].model, options, ...settings } = {}) {
   const script = { format: PROVIDERS[provider].format };
   const providers = { [provider]: { baseUrl: `${url}/${scripts.push(script) - 1}`, options } };
-  const all = { model: `${provider}/${name}`, providers, priceList: TABLE, ...settings };
+  const all = { model: `${provider}/${name}`, providers, modelTable: TABLE, ...settings };
   const [model] = await openModels(WIRES, all, resolveLimits({}), ENV, new Secrets(ENV));
   async function ask(replies, request) {
     const { bodies } = Object.assign(script, { replies, bodies: [] });
