@@ -1,5 +1,6 @@
 import type { Usage } from "../core/api/run.ts";
-import { costOf, type Model } from "../runtime/model/model.ts";
+import { NO_USAGE, sumUsage } from "../core/api/usage.ts";
+import { costOf, type Model, ModelError } from "../runtime/model/model.ts";
 
 export interface Spending {
   usage: Usage;
@@ -8,16 +9,15 @@ export interface Spending {
 }
 
 export function totalOf(parts: Spending[]): Spending {
-  const sum = (amountOf: (part: Spending) => number): number => parts.reduce((all, part) => all + amountOf(part), 0);
   return {
-    usage: { inputTokens: sum(({ usage }) => usage.inputTokens), outputTokens: sum(({ usage }) => usage.outputTokens) },
-    cost: parts.some(({ cost }) => cost === null) ? null : sum(({ cost }) => cost ?? 0),
+    usage: sumUsage(parts.map(({ usage }) => usage)),
+    cost: parts.some(({ cost }) => cost === null) ? null : parts.reduce((sum, { cost }) => sum + (cost ?? 0), 0),
   };
 }
 
 /** Adds up what the models that it wraps have used. */
 export class Meter implements Spending {
-  readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
+  usage: Usage = NO_USAGE;
   /** Null once a model with no price was asked, or one did not count its tokens. */
   cost: number | null = 0;
 
@@ -25,14 +25,19 @@ export class Meter implements Spending {
     ...model,
     generate: async (request) => {
       if (!model.rates?.length && model.provider !== "mock") this.cost = null;
-      const reply = await model.generate(request);
-      const { inputTokens, outputTokens } = reply.usage;
-      this.usage.inputTokens += inputTokens;
-      this.usage.outputTokens += outputTokens;
-      if (model.provider === "mock") return reply;
-      const cost = inputTokens ? costOf(model, reply.usage) : undefined;
-      this.cost = cost === undefined || this.cost === null ? null : this.cost + cost;
+      const reply = await model.generate(request).catch((error: unknown) => {
+        if (error instanceof ModelError && error.usage) this.#count(model, error.usage);
+        throw error;
+      });
+      this.#count(model, reply.usage);
       return reply;
     },
   });
+
+  #count(model: Model, usage: Usage): void {
+    this.usage = sumUsage([this.usage, usage]);
+    if (model.provider === "mock") return;
+    const cost = usage.inputTokens ? costOf(model, usage) : undefined;
+    this.cost = cost === undefined || this.cost === null ? null : this.cost + cost;
+  }
 }

@@ -79,6 +79,8 @@ export const MEASURES: [label: string, show: (summary: Summary) => string][] = [
   ["Median latency", ({ latency }) => (latency ? duration(latency.medianMs) : "unknown")],
   ["95th percentile", ({ latency }) => (latency ? duration(latency.p95Ms) : "unknown")],
   ["Tokens in, out", ({ usage }) => `${usage.inputTokens}, ${usage.outputTokens}`],
+  ["From, to cache", ({ usage }) => `${usage.cacheReadTokens ?? 0}, ${usage.cacheWriteTokens ?? 0}`],
+  ["Reasoning", ({ usage }) => `${usage.reasoningTokens ?? 0}`],
   ["Cost", ({ cost }) => money(cost)],
 ];
 

@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { packageFile } from "../compiler/project/package-files.ts";
+import { NO_USAGE } from "../core/api/usage.ts";
 import type { Spending } from "./meter.ts";
 import type { Trial } from "./trial.ts";
 import type { Delivery, Order } from "./trial-process.ts";
@@ -17,7 +18,7 @@ const lostTrial = (cause: string): Trial => ({
   status: "error",
   problems: [`The agent's process ended during this trial: ${cause}.`],
   ms: 0,
-  usage: { inputTokens: 0, outputTokens: 0 },
+  usage: NO_USAGE,
   cost: null,
   transcript: [],
 });

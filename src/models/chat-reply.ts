@@ -5,6 +5,7 @@ import { type CallFragment, ChatCalls } from "./chat-calls.ts";
 import { type ChatUsage, fromChatUsage } from "./chat-usage.ts";
 import { fromStream, windowFilled } from "./provider-error.ts";
 import { endedEarly, parseChunk } from "./transport.ts";
+import { paidWith } from "./usage.ts";
 
 interface ReasoningDetail {
   type?: string;
@@ -86,6 +87,10 @@ export class ChatReply {
   }
 
   finish(): ModelReply {
+    return paidWith(this.#usage, () => this.#whole());
+  }
+
+  #whole(): ModelReply {
     const reason = this.#finishReason;
     if (!reason) throw endedEarly();
     if (reason === "model_length" || reason === "model_context_window_exceeded") throw windowFilled();

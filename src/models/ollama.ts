@@ -145,7 +145,8 @@ export function createModel(endpoint: Endpoint): Model {
       });
       const stoppedBy = last.done_reason === "length" ? "length" : undefined;
       // Ollama gives the same reason for a full context as for the output limit.
-      if (stoppedBy && usage.inputTokens + usage.outputTokens >= fields.options.num_ctx) throw windowFilled(endpoint);
+      if (stoppedBy && usage.inputTokens + usage.outputTokens >= fields.options.num_ctx)
+        throw Object.assign(windowFilled(endpoint), { usage });
       const parts: ModelReply["parts"] = (["reasoning", "text"] as const).map((type) => ({ type, text: said[type] }));
       return {
         parts: [...parts.filter((part) => part.type === "call" || part.text), ...calls],

@@ -4,6 +4,7 @@ import type {
   LanguageModelV4Message,
   SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
+import { sumUsage } from "../core/api/usage.ts";
 import type { ToolInfo } from "../core/config/definition.ts";
 import { messageOf } from "../core/errors/error.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
@@ -13,7 +14,6 @@ import { isImageOrPdf, memoised } from "./history.ts";
 import { fromResponse, fromStream } from "./provider-error.ts";
 import { promptWriter } from "./sdk-prompt.ts";
 import { gather, type SdkReply } from "./sdk-reply.ts";
-import { addedUsage } from "./usage.ts";
 import { portableSchema } from "./wire-schema.ts";
 
 /** Sees the data of the server-sent events that arrive together, before the package does. */
@@ -128,7 +128,7 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
         const parts = reply.parts.filter((part) => part.type !== "call");
         const soFar = { role: "assistant", provider: endpoint.provider, model: endpoint.model, parts } as const;
         const rest = await ask({ ...request, messages: [...request.messages, soFar] });
-        reply = { ...rest, parts: [...parts, ...rest.parts], usage: addedUsage(reply.usage, rest.usage) };
+        reply = { ...rest, parts: [...parts, ...rest.parts], usage: sumUsage([reply.usage, rest.usage]) };
       }
       return reply;
     },

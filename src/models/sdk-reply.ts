@@ -5,7 +5,7 @@ import { fromParsed } from "./parsed-arguments.ts";
 import { fromAct, isSummary } from "./provider-acts.ts";
 import { badGeneration, windowFilled } from "./provider-error.ts";
 import { endedEarly } from "./transport.ts";
-import { toUsage } from "./usage.ts";
+import { paidWith, toUsage } from "./usage.ts";
 
 type Finish = Extract<LanguageModelV4StreamPart, { type: "finish" }>;
 
@@ -71,7 +71,7 @@ function toReply(parts: ModelReply["parts"], finish: Finish): SdkReply {
   });
   if (PAUSES.has(finish.finishReason.raw) && !parts.some(({ type }) => type === "call"))
     return { parts, usage, isPaused: true };
-  const stop = stoppedBy(finish.finishReason, parts);
+  const stop = paidWith(usage, () => stoppedBy(finish.finishReason, parts));
   return { parts, usage, stoppedBy: stop, refusal: stop === "filter" ? refusalIn(finish) : undefined };
 }
 

@@ -1,4 +1,5 @@
 import type { Usage } from "../core/api/run.ts";
+import { ModelError } from "../runtime/model/model.ts";
 
 const count = (value: unknown): number => Math.max(Number(value) || 0, 0);
 
@@ -14,8 +15,12 @@ export function toUsage(given: Partial<Record<keyof Usage, unknown>>): Usage {
   return usage;
 }
 
-export function addedUsage(first: Usage, second: Usage): Usage {
-  const sum = { ...first };
-  for (const [key, tokens] of Object.entries(second) as [keyof Usage, number][]) sum[key] = (sum[key] ?? 0) + tokens;
-  return sum;
+/** A reply that turns out to be a failure is paid for all the same. */
+export function paidWith<Value>(usage: Usage, judge: () => Value): Value {
+  try {
+    return judge();
+  } catch (error) {
+    if (error instanceof ModelError && usage.inputTokens) error.usage = usage;
+    throw error;
+  }
 }

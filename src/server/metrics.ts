@@ -53,6 +53,11 @@ export const metrics = behaviour({
       histogram("agentfold_tool_call_duration_seconds", "The time that a tool call takes.", telemetry.toolCalls),
       histogram("agentfold_http_request_duration_seconds", "The time until a reply begins.", telemetry.requests),
       counter("agentfold_tokens_total", "Tokens as providers report them.", telemetry.tokens),
+      counter(
+        "agentfold_token_parts_total",
+        "Those of the tokens that were cached or reasoning.",
+        telemetry.tokenParts,
+      ),
       counter("agentfold_cost_total", "What the tokens of models with a price have cost.", telemetry.cost),
       single("process_cpu_seconds_total", "User and system CPU time.", (user + system) / 1e6),
       single("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss()),

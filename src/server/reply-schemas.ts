@@ -84,7 +84,13 @@ const RunResult = z.object({
   files: z.array(FileInfo),
   toolCalls: z.array(z.object(CALL)),
   approvals: z.array(z.object(APPROVAL)),
-  usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
+  usage: z.object({
+    inputTokens: z.number(),
+    outputTokens: z.number(),
+    cacheReadTokens: z.optional(z.number()),
+    cacheWriteTokens: z.optional(z.number()),
+    reasoningTokens: z.optional(z.number()),
+  }),
   action: z.optional(
     z.union([
       z.object({ type: z.literal("switch-session"), sessionId: text }),

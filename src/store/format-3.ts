@@ -90,6 +90,20 @@ export const SHARED = `
   CREATE TABLE deleted_users (owner TEXT PRIMARY KEY, keeps_spending INTEGER NOT NULL);
 
   -- Waits and models
+
+  -- Cached and reasoning tokens
+  CREATE TABLE usage_parts (
+    grain INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    tenant TEXT NOT NULL,
+    bucket INTEGER NOT NULL,
+    cache_read_tokens REAL NOT NULL,
+    cache_write_tokens REAL NOT NULL,
+    reasoning_tokens REAL NOT NULL,
+    PRIMARY KEY (grain, kind, start, name, tenant, bucket)
+  ) WITHOUT ROWID;
   ${ofFeatures("shared")}
 `;
 

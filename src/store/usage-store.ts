@@ -1,5 +1,7 @@
 // A run that ends appends one row of measures. Those are summed later and in bulk, so no turn waits for a shared row.
+
 import { setImmediate as breathe } from "node:timers/promises";
+import { USAGE_PARTS } from "../core/api/usage.ts";
 import { type Caller, isWidgetGuest, WIDGET_GUESTS } from "../runtime/access/rules.ts";
 import { DAY, HOUR, KEPT, type Measure, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
@@ -12,18 +14,49 @@ const bucketOf = (time: number): number => Math.round(4 * Math.log2(Math.max(tim
 
 const DELETED_USERS = "(deleted)";
 
+const KEY = "grain, kind, start, name, tenant, bucket";
 const SUMS = ["count", "time", "errors", "input_tokens", "output_tokens", "cost", "unpriced"];
-const OR_ADD = `ON CONFLICT (grain, kind, start, name, tenant, bucket)
-  DO UPDATE SET ${SUMS.map((sum) => `${sum} = usage.${sum} + excluded.${sum}`)}`;
-const ROW = `(?, ?, ?, ?, ?, ?, ${SUMS.map(() => "?")})`;
+const PART_SUMS = ["cache_read_tokens", "cache_write_tokens", "reasoning_tokens"];
+/** Both have the same key. A row of `usage` has one of `usage_parts` only if it has such tokens. */
+const TABLES = { usage: SUMS, usage_parts: PART_SUMS };
+type Table = keyof typeof TABLES;
+const TABLE_NAMES = Object.keys(TABLES) as Table[];
+
+const orAdd = (table: Table): string =>
+  `ON CONFLICT (${KEY}) DO UPDATE SET ${TABLES[table].map((sum) => `${sum} = ${table}.${sum} + excluded.${sum}`)}`;
 const TALLY = `sum(count) AS count, sum(time) AS time, sum(errors) AS errors, sum(input_tokens) AS "inputTokens",
-  sum(output_tokens) AS "outputTokens", sum(cost) AS cost, sum(unpriced) AS unpriced`;
+  sum(output_tokens) AS "outputTokens", sum(cost) AS cost, sum(unpriced) AS unpriced,
+  ${PART_SUMS.map((sum, index) => `sum(${sum}) AS "${USAGE_PARTS[index]}"`)}`;
+
+/** Nodes of format 2 sum these too. They take each measure's amounts by position, and pass over `parts`. */
+type Ended = [
+  at: number,
+  tenant: string,
+  owner: string,
+  measures: [kind: string, name: string, time: number, ...amounts: number[]][],
+  parts?: number[][],
+];
 
 export function addMeasures(tx: Transaction, caller: Caller, at: number, measures: Measure[]): void {
-  const { owner, user } = caller;
-  // Guests of the widget come and go without number.
-  const ended = [at, user.tenant ?? "", isWidgetGuest(caller) ? WIDGET_GUESTS : owner, measures];
+  const ended: Ended = [
+    at,
+    caller.user.tenant ?? "",
+    // Guests of the widget come and go without number.
+    isWidgetGuest(caller) ? WIDGET_GUESTS : caller.owner,
+    measures.map(({ kind, name, time, isError, usage, cost, unpriced }) => {
+      return [kind, name, time, +isError, usage.inputTokens, usage.outputTokens, cost, unpriced];
+    }),
+    measures.map(({ usage }) => USAGE_PARTS.map((key) => usage[key] ?? 0)),
+  ];
   tx.run("INSERT INTO new_usage (ended) VALUES (?)", JSON.stringify(ended));
+}
+
+function addRows(tx: Transaction, table: Table, rows: Value[][]): void {
+  const row = `(?, ?, ?, ?, ?, ?, ${TABLES[table].map(() => "?")})`;
+  while (rows.length) {
+    const some = rows.splice(-ROWS_A_STATEMENT);
+    tx.run(`INSERT INTO ${table} VALUES ${some.map(() => row)} ${orAdd(table)}`, ...some.flat());
+  }
 }
 
 /** Resolves to whether there may be more. */
@@ -33,7 +66,7 @@ async function sumSome(tx: Transaction): Promise<boolean> {
   const rows = await tx.all<{ ended: string }>(sql);
   const sums = new Map<string, { key: Value[]; amounts: number[] }>();
   for (const { ended } of rows) {
-    const [at, tenant, owner, measures] = JSON.parse(ended) as [number, string, string, Measure[]];
+    const [at, tenant, owner, measures, parts] = JSON.parse(ended) as Ended;
     const add = (kind: string, name: string, amounts: number[]): void => {
       for (const grain of at < Date.now() - KEPT[HOUR] ? [DAY] : [HOUR, DAY]) {
         const key = [grain, kind, at - (at % grain), name, tenant, bucketOf(amounts[1] ?? 0)];
@@ -42,15 +75,24 @@ async function sumSome(tx: Transaction): Promise<boolean> {
         sums.set(id, { key, amounts: known?.map((sum, index) => sum + (amounts[index] ?? 0)) ?? amounts });
       }
     };
-    for (const [kind, name, ...amounts] of measures) {
-      add(kind, name, [1, ...amounts]);
-      if (kind === "run") add("user", owner, [1, ...amounts]);
+    for (const [index, [kind, name, ...given]] of measures.entries()) {
+      const amounts = [1, ...given, ...(parts?.[index] ?? PART_SUMS.map(() => 0))];
+      add(kind, name, amounts);
+      if (kind === "run") add("user", owner, amounts);
     }
   }
-  for (const left = [...sums.values()].map(({ key, amounts }) => [...key, ...amounts]); left.length; ) {
-    const some = left.splice(-ROWS_A_STATEMENT);
-    tx.run(`INSERT INTO usage VALUES ${some.map(() => ROW)} ${OR_ADD}`, ...some.flat());
-  }
+  const all = [...sums.values()];
+  const withParts = all.filter(({ amounts }) => amounts.slice(SUMS.length).some(Boolean));
+  addRows(
+    tx,
+    "usage",
+    all.map(({ key, amounts }) => [...key, ...amounts.slice(0, SUMS.length)]),
+  );
+  addRows(
+    tx,
+    "usage_parts",
+    withParts.map(({ key, amounts }) => [...key, ...amounts.slice(SUMS.length)]),
+  );
   return rows.length === RUNS_AT_ONCE;
 }
 
@@ -65,22 +107,26 @@ export async function anonymiseUsage(tx: Transaction, owner: string): Promise<bo
       SELECT (SELECT min(start) FROM usage WHERE grain = ?1 AND kind = 'user' AND start > periods.start)
         FROM periods WHERE start IS NOT NULL) SELECT start FROM periods WHERE start IS NOT NULL`;
     const starts = (await tx.all<{ start: number }>(periods, grain)).map(({ start }) => start);
-    const own = "FROM usage WHERE grain = ? AND kind = 'user' AND start = ANY(?) AND name = ?";
-    const moved = `SELECT grain, kind, start, '${DELETED_USERS}', tenant, bucket, ${SUMS} ${own}`;
-    tx.run(`INSERT INTO usage ${moved} ${OR_ADD}`, grain, starts, owner);
-    if ((await tx.all(`DELETE ${own} RETURNING 1`, grain, starts, owner)).length) hadAny = true;
+    for (const table of TABLE_NAMES) {
+      const own = `FROM ${table} WHERE grain = ? AND kind = 'user' AND start = ANY(?) AND name = ?`;
+      const moved = `SELECT grain, kind, start, '${DELETED_USERS}', tenant, bucket, ${TABLES[table]} ${own}`;
+      tx.run(`INSERT INTO ${table} ${moved} ${orAdd(table)}`, grain, starts, owner);
+      if ((await tx.all(`DELETE ${own} RETURNING 1`, grain, starts, owner)).length) hadAny = true;
+    }
   }
   return hadAny;
 }
 
 export function deleteOldUsage(tx: Transaction): void {
-  const sql = "DELETE FROM usage WHERE grain = ? AND kind IN ('run', 'model', 'tool', 'user') AND start < ?";
-  for (const [grain, kept] of Object.entries(KEPT)) tx.run(sql, Number(grain), Date.now() - kept - Number(grain));
+  for (const table of TABLE_NAMES) {
+    const sql = `DELETE FROM ${table} WHERE grain = ? AND kind IN ('run', 'model', 'tool', 'user') AND start < ?`;
+    for (const [grain, kept] of Object.entries(KEPT)) tx.run(sql, Number(grain), Date.now() - kept - Number(grain));
+  }
 }
 
 function matching({ kind, reach, grain, from, names }: UsageFilter): [string, ...Value[]] {
   const [condition, ...values] = withinReach(reach);
-  const sql = `FROM usage WHERE grain = ? AND kind = ? AND start >= ? AND ${condition} ${names ? "AND name = ANY(?)" : ""}`;
+  const sql = `WHERE grain = ? AND kind = ? AND start >= ? AND ${condition} ${names ? "AND name = ANY(?)" : ""}`;
   return [sql, grain, kind, from, ...values, ...(names ? [names] : [])];
 }
 
@@ -91,15 +137,18 @@ export function createUsageStore(db: Database): UsageStore {
       while (await db.write(false, sumSome)) await breathe();
     },
     async busiest(filter, limit) {
-      const [from, ...values] = matching(filter);
-      const sql = `SELECT name ${from} GROUP BY name ORDER BY sum(count) DESC, name LIMIT ?`;
+      const [where, ...values] = matching(filter);
+      const sql = `SELECT name FROM usage ${where} GROUP BY name ORDER BY sum(count) DESC, name LIMIT ?`;
       return (await db.all<{ name: string }>(sql, ...values, limit)).map(({ name }) => name);
     },
     async tallies(filter, by) {
-      const [from, ...values] = matching(filter);
+      const [where, ...values] = matching(filter);
       // SQLite answers on the event loop, so runs get their turn between two queries.
       await breathe();
-      return db.all(`SELECT ${by}, ${TALLY} ${from} GROUP BY ${by}`, ...values);
+      return db.all(
+        `SELECT ${by}, ${TALLY} FROM usage LEFT JOIN usage_parts USING (${KEY}) ${where} GROUP BY ${by}`,
+        ...values,
+      );
     },
     async runs({ reach, onlyFailed, before = "~", limit }) {
       const [condition, ...values] = withinReach(reach);

@@ -14,10 +14,11 @@ import {
 } from "@opentelemetry/api";
 import { callWithTimeout, TimeoutError, W3CTraceContextPropagator } from "@opentelemetry/core";
 import type { Log, Usage } from "../core/api/run.ts";
+import { sumUsage, USAGE_PARTS } from "../core/api/usage.ts";
 import { VERSION } from "../core/system/version.ts";
 import type { ObservedCall, OutcomeOf } from "../runtime/calls/call-host.ts";
 import type { TraceCarrier } from "../runtime/log/entries.ts";
-import type { Model, ModelReply, ModelRequest } from "../runtime/model/model.ts";
+import { type Model, ModelError, type ModelReply, type ModelRequest } from "../runtime/model/model.ts";
 import type { Generate, ModelRun } from "../runtime/model/model-run.ts";
 import {
   errorTypeOf,
@@ -51,9 +52,14 @@ interface Flushable {
   forceFlush?(): Promise<void>;
 }
 
-const usageOf = ({ inputTokens, outputTokens }: Usage, before?: Usage): Attributes => ({
-  "gen_ai.usage.input_tokens": inputTokens - (before?.inputTokens ?? 0),
-  "gen_ai.usage.output_tokens": outputTokens - (before?.outputTokens ?? 0),
+const usageOf = (usage: Usage): Attributes => ({
+  "gen_ai.usage.input_tokens": usage.inputTokens,
+  "gen_ai.usage.output_tokens": usage.outputTokens,
+  "gen_ai.usage.cache_read.input_tokens": usage.cacheReadTokens,
+  // The conventions have renamed this one, and backends know one name or the other.
+  "gen_ai.usage.cache_write.input_tokens": usage.cacheWriteTokens,
+  "gen_ai.usage.cache_creation.input_tokens": usage.cacheWriteTokens,
+  "gen_ai.usage.reasoning.output_tokens": usage.reasoningTokens,
 });
 
 const placeOf = ({ run }: ModelRun): Attributes => ({
@@ -111,7 +117,7 @@ export class OtelTracing implements Tracing {
   run<Value>(active: ModelRun, work: Work<Value>): Promise<Value> {
     const { settings, hooks, secrets } = active.host;
     const { state } = active.journal;
-    const before = { ...state.usage };
+    const before = state.usage;
     const operation = {
       name: `invoke_agent ${settings.name}`,
       // What is active here belongs to whichever request made the dispatcher look for work.
@@ -123,7 +129,10 @@ export class OtelTracing implements Tracing {
     return this.#observe(operation, async (span, fail) => {
       const closed = await work();
       const { ended, lastStep, request } = state;
-      span.setAttributes({ ...usageOf(state.usage, before), "agentfold.run.status": runStatusOf(active, closed) });
+      span.setAttributes({
+        ...usageOf(sumUsage([state.usage], before)),
+        "agentfold.run.status": runStatusOf(active, closed),
+      });
       if (ended?.status === "failed") fail(ended.error?.code ?? "error");
       if (!this.#wantsText(span)) return closed;
       // What an interceptor takes out of a message must not leave by this way.
@@ -137,7 +146,7 @@ export class OtelTracing implements Tracing {
 
   model(active: ModelRun, model: Model, request: ModelRequest, generate: Generate): Promise<ModelReply> {
     const { hooks, secrets } = active.host;
-    const { tokens, firstChunk, model: duration } = this.#instruments;
+    const { firstChunk, model: duration } = this.#instruments;
     const labels = {
       "gen_ai.operation.name": "chat",
       "gen_ai.provider.name": PROVIDER_NAMES.get(model.provider) ?? model.provider,
@@ -153,15 +162,16 @@ export class OtelTracing implements Tracing {
         waited ??= secondsSince(start);
         request.onDelta(type, text);
       };
-      const reply = await generate({ ...request, onDelta });
+      const reply = await generate({ ...request, onDelta }).catch((error: unknown) => {
+        if (error instanceof ModelError && error.usage) this.#count(span, labels, error.usage);
+        throw error;
+      });
+      this.#count(span, labels, reply.usage);
       span.setAttributes({
-        ...usageOf(reply.usage),
         "gen_ai.response.finish_reasons": [finishReasonOf(reply)],
         "gen_ai.response.time_to_first_chunk": waited,
       });
       if (waited !== undefined) firstChunk.record(waited, labels);
-      tokens.record(reply.usage.inputTokens, { ...labels, "gen_ai.token.type": "input" });
-      tokens.record(reply.usage.outputTokens, { ...labels, "gen_ai.token.type": "output" });
       if (this.#wantsText(span) && !hooks.has("afterModel")) span.setAttributes(outputOf(reply, secrets.mask));
       return reply;
     });
@@ -213,6 +223,15 @@ export class OtelTracing implements Tracing {
 
   #within<Value>(context: Context, work: () => Value): Value {
     return this.#providers.context ? this.#providers.context.with(context, work) : work();
+  }
+
+  #count(span: Span, labels: Attributes, usage: Usage): void {
+    const { tokens, totals } = this.#instruments;
+    span.setAttributes(usageOf(usage));
+    tokens.record(usage.inputTokens, { ...labels, "gen_ai.token.type": "input" });
+    tokens.record(usage.outputTokens, { ...labels, "gen_ai.token.type": "output" });
+    for (const key of ["inputTokens", "outputTokens", ...USAGE_PARTS] as const)
+      if (usage[key]) totals[key].add(usage[key], { ...labels, "gen_ai.token.modality": "unknown" });
   }
 
   #wantsText(span: Span): boolean {

@@ -24,7 +24,13 @@ const Exchange = z.object({
         z.object({ type: z.literal("call"), name: z.string(), json: z.string(), problem: z.string().optional() }),
       ]),
     ),
-    usage: z.object({ inputTokens: z.number(), outputTokens: z.number() }),
+    usage: z.object({
+      inputTokens: z.number(),
+      outputTokens: z.number(),
+      cacheReadTokens: z.number().optional(),
+      cacheWriteTokens: z.number().optional(),
+      reasoningTokens: z.number().optional(),
+    }),
     stoppedBy: z.enum(["length", "filter"]).optional(),
   }),
 });

@@ -19,10 +19,12 @@ export async function startCollector(respond = (response) => response.end()) {
     for (const { resource, scopeSpans } of resourceSpans)
       for (const span of scopeSpans.flatMap(({ spans }) => spans))
         collector.spans.push({ ...span, attributes: flat(span.attributes), resource: flat(resource.attributes) });
-    for (const { name, histogram } of resourceMetrics.flatMap((each) => each.scopeMetrics.flatMap((s) => s.metrics)))
+    for (const { name, histogram, sum } of resourceMetrics.flatMap((each) =>
+      each.scopeMetrics.flatMap((s) => s.metrics),
+    ))
       collector.metrics.set(
         name,
-        histogram.dataPoints.map((point) => ({ ...point, attributes: flat(point.attributes) })),
+        (histogram ?? sum).dataPoints.map((point) => ({ ...point, attributes: flat(point.attributes) })),
       );
     respond(response);
   });

@@ -52,7 +52,13 @@ function SpanRow({ span, run, depth }: { span: Span; run: Timeline; depth: numbe
       <Fold class={`span of-${status === "error" ? status : kind}`} summary={summary}>
         {() => (
           <>
-            <Fields of={{ started: `after ${formatTime(start)}`, ...details }} />
+            <Fields
+              of={{
+                started: `after ${formatTime(start)}`,
+                ...(hasSpent && { usage: figures.formatUsage(span) }),
+                ...details,
+              }}
+            />
             {span.hasRequest && <SentRequestView runId={run.runId} span={span.id} />}
           </>
         )}
@@ -93,8 +99,8 @@ function RunView({ run }: { run: Timeline }): VNode {
       <Tiles
         of={[
           ["Time", formatTime(run.duration - run.waited), run.waited > 0 && `and ${formatTime(run.waited)} of waiting`],
-          ["Tokens in", formatCount(run.inputTokens)],
-          ["Tokens out", formatCount(run.outputTokens)],
+          ["Tokens in", formatCount(run.inputTokens), figures.formatCached(run)],
+          ["Tokens out", formatCount(run.outputTokens), figures.formatReasoning(run)],
           ["Cost", formatCost(run), unpricedNote(run.unpriced)],
         ]}
       />

@@ -8,7 +8,7 @@ import { describeProblem, useLoaded } from "../state/requests.ts";
 import { Chart, type Line } from "./chart.tsx";
 import { Choices, Scrolling, Tiles, unpricedNote } from "./parts.tsx";
 
-const { COLUMNS, formatCost, formatCount, formatErrorRate, formatOwner, formatTime } = figures;
+const { columnsFor, formatCost, formatCount, formatErrorRate, formatOwner, formatTime } = figures;
 
 const PERIODS: [string, string][] = [
   ["24h", "24 hours"],
@@ -61,7 +61,10 @@ function Overview({ stats }: { stats: Stats }): VNode {
           hasBars
           format={formatCount}
           lines={[
-            line("In", "--series-0", ({ inputTokens }) => inputTokens),
+            line("In", "--series-0", ({ inputTokens, cacheReadTokens = 0 }) => inputTokens - cacheReadTokens),
+            ...(total.cacheReadTokens
+              ? [line("In, from the cache", "--series-2", ({ cacheReadTokens = 0 }) => cacheReadTokens)]
+              : []),
             line("Out", "--series-1", ({ outputTokens }) => outputTokens),
           ]}
         />
@@ -92,7 +95,7 @@ function ByGroup({ stats }: { stats: Stats }): VNode {
   const { rows, series, isCut } = stats[group];
   const [noun, unit] = GROUPS[group];
   const title = `${unit} by ${noun.toLowerCase()}`;
-  const columns = COLUMNS.filter(([, , isOfModels]) => group !== "tools" || !isOfModels);
+  const columns = columnsFor(rows, group !== "tools");
   const nameOf = group === "users" ? formatOwner : String;
   const lines = series.map(({ name, counts }, index) => ({
     name: nameOf(name),

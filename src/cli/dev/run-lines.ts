@@ -1,3 +1,4 @@
+import { formatUsage } from "../../core/text/figures.ts";
 import {
   type Call,
   innermost,
@@ -83,8 +84,7 @@ function linesOf(feed: Feed, logged: Logged): Line[] {
     case "notice":
       return [["notice", "yellow", entry.text]];
     case "run.ended": {
-      const { inputTokens, outputTokens } = RunState.of(feed.entries).usage;
-      const took = `${at - (feed.entries[0]?.at ?? at)} ms, ${inputTokens} tokens in, ${outputTokens} out`;
+      const took = `${at - (feed.entries[0]?.at ?? at)} ms, ${formatUsage(RunState.of(feed.entries).usage)}`;
       const text = `${entry.status} in ${took}${entry.error ? `. ${entry.error.message}` : ""}`;
       return [["end", entry.status === "completed" ? "dim" : "red", text]];
     }

@@ -1,6 +1,6 @@
 import type { Figures } from "../../core/api/observing.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
-import { COLUMNS, formatCount, formatOwner } from "../../core/text/figures.ts";
+import { columnsFor, formatCount, formatOwner } from "../../core/text/figures.ts";
 import type { Reach } from "../../runtime/access/rules.ts";
 import { readStats } from "../../runtime/observe/stats.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
@@ -11,7 +11,7 @@ import { EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts"
 const BAR = 20;
 
 function printFigures(heading: [string, string], rows: (Figures & { name: string })[], hasTokens = true): void {
-  const columns = COLUMNS.filter(([, , isOfModels]) => hasTokens || !isOfModels);
+  const columns = columnsFor(rows, hasTokens);
   const most = Math.max(...rows.filter(({ name }) => name !== "total").map(({ count }) => count), 1);
   const barOf = ({ name, count }: (typeof rows)[number]): string =>
     name === "total" ? "" : "▇".repeat(Math.ceil((BAR * count) / most));

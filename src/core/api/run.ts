@@ -27,6 +27,7 @@ export interface Attachment extends FileContent {
   toModel?: boolean;
 }
 
+/** A part that is zero is left out. */
 export interface Usage {
   inputTokens: number;
   outputTokens: number;

@@ -1,5 +1,7 @@
 // How the terminal and the web app word usage.
+
 import type { Figures, Spent } from "../api/observing.ts";
+import type { Usage } from "../api/run.ts";
 
 export function formatCost({ cost, unpriced }: Pick<Spent, "cost" | "unpriced">): string {
   if (cost === null) return "unknown";
@@ -18,6 +20,24 @@ export function formatTime(milliseconds: number | null): string {
 export const formatCount = (count: number): string =>
   count.toLocaleString("en", count < 100_000 ? {} : { notation: "compact", maximumFractionDigits: 1 });
 
+const listed = (parts: [tokens: number | undefined, words: string][]): string =>
+  parts.flatMap(([tokens, words]) => (tokens ? `${formatCount(tokens)} ${words}` : [])).join(", ");
+
+/** Empty if there are none. */
+export const formatCached = ({ cacheReadTokens, cacheWriteTokens }: Usage): string =>
+  listed([
+    [cacheReadTokens, "from the cache"],
+    [cacheWriteTokens, "to the cache"],
+  ]);
+
+export const formatReasoning = ({ reasoningTokens }: Usage): string => listed([[reasoningTokens, "reasoning"]]);
+
+/** Such as "1,200 tokens in (1,000 from the cache), 30 out". */
+export function formatUsage(usage: Usage): string {
+  const [cached, reasoning] = [formatCached(usage), formatReasoning(usage)].map((text) => text && ` (${text})`);
+  return `${usage.inputTokens.toLocaleString("en")} tokens in${cached}, ${usage.outputTokens.toLocaleString("en")} out${reasoning}`;
+}
+
 export const formatErrorRate = ({ count, errors }: Pick<Figures, "count" | "errors">): string =>
   count ? `${errors && errors / count < 0.001 ? "< 0.1" : +((100 * errors) / count).toFixed(1)}%` : "–";
 
@@ -29,11 +49,26 @@ export function formatOwner(owner: string): string {
   return notes.length ? `${id} (${notes.join(", ")})` : id;
 }
 
-export const COLUMNS: [title: string, format: (figures: Figures) => string, isOfModels?: boolean][] = [
-  ["Errors", formatErrorRate],
-  ["Median", ({ p50 }) => formatTime(p50)],
-  ["95th pct.", ({ p95 }) => formatTime(p95)],
-  ["Tokens in", ({ inputTokens }) => formatCount(inputTokens), true],
-  ["Tokens out", ({ outputTokens }) => formatCount(outputTokens), true],
-  ["Cost", formatCost, true],
-];
+type Column = [title: string, format: (figures: Figures) => string];
+
+/** Tools have no tokens. A part of the tokens has a column only if some row has it. */
+export function columnsFor(rows: Figures[], hasTokens: boolean): Column[] {
+  const tokens = (title: string, key: keyof Usage): Column => [title, (row) => formatCount(row[key] ?? 0)];
+  const part = (title: string, key: keyof Usage): Column[] =>
+    rows.some((row) => row[key]) ? [tokens(title, key)] : [];
+  const ofAll: Column[] = [
+    ["Errors", formatErrorRate],
+    ["Median", ({ p50 }) => formatTime(p50)],
+    ["95th pct.", ({ p95 }) => formatTime(p95)],
+  ];
+  if (!hasTokens) return ofAll;
+  return [
+    ...ofAll,
+    tokens("Tokens in", "inputTokens"),
+    ...part("From cache", "cacheReadTokens"),
+    ...part("To cache", "cacheWriteTokens"),
+    tokens("Tokens out", "outputTokens"),
+    ...part("Reasoning", "reasoningTokens"),
+    ["Cost", formatCost],
+  ];
+}

@@ -1,4 +1,7 @@
+import type { Usage } from "../../core/api/run.ts";
+import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
+import { formatUsage } from "../../core/text/figures.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { type Entry, innermost } from "../../runtime/log/entries.ts";
 import { compact } from "../../runtime/model/make-room.ts";
@@ -73,20 +76,17 @@ const usage: ChatCommand = {
   isOpenTo: isMember,
   async run(_args, { sessionId }, active) {
     const { host, run, conversation } = active;
-    const totals = new Map<string, { input: number; output: number; cost: number }>();
+    const totals = new Map<string, { used: Usage; cost: number }>();
     const add = (entry: Entry): void => {
       if (!("usage" in entry) || !entry.usage || !(entry.usage.inputTokens + entry.usage.outputTokens)) return;
       const key = entry.type === "compacted" ? "Summaries" : `${entry.provider}/${entry.model}`;
-      const { input = 0, output = 0, cost = 0 } = totals.get(key) ?? {};
-      const { inputTokens, outputTokens } = entry.usage;
-      totals.set(key, { input: input + inputTokens, output: output + outputTokens, cost: cost + (entry.cost ?? 0) });
+      const { used = NO_USAGE, cost = 0 } = totals.get(key) ?? {};
+      totals.set(key, { used: sumUsage([used, entry.usage]), cost: cost + (entry.cost ?? 0) });
     };
     const { key } = await ownSession(active, sessionId);
     for await (const { entry } of host.store.log.read(key)) add(innermost(entry));
     const priced = (cost: number): string => (cost ? `, cost ${cost.toFixed(4)}` : "");
-    const lines = [...totals].map(
-      ([key, { input, output, cost }]) => `- ${key}: ${number(input)} tokens in, ${number(output)} out${priced(cost)}`,
-    );
+    const lines = [...totals].map(([key, { used, cost }]) => `- ${key}: ${formatUsage(used)}${priced(cost)}`);
     const { byOwner } = await host.store.runs.spending(run.caller.owner);
     const { measured } = conversation;
     return {

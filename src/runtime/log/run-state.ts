@@ -1,4 +1,5 @@
 import { type FileInfo, hasEnded, type RunResult, type ToolCall, type Usage } from "../../core/api/run.ts";
+import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import {
   type Call,
   type Entry,
@@ -86,7 +87,7 @@ export class RunState {
   /** The calls that may or may not have acted, in child runs too. */
   readonly unknown: CallState[] = [];
   readonly files: FileInfo[] = [];
-  readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
+  usage: Usage = NO_USAGE;
   cost = 0;
   steps = 0;
   lastStep: Step | undefined;
@@ -235,8 +236,7 @@ export class RunState {
     if (entry.type === "file.created") this.files.push(entry.file);
     const spent = spendingOf(entry);
     if (!spent) return;
-    this.usage.inputTokens += spent.usage.inputTokens;
-    this.usage.outputTokens += spent.usage.outputTokens;
+    this.usage = sumUsage([this.usage, spent.usage]);
     this.cost += spent.cost ?? 0;
   }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { NO_USAGE } from "../../core/api/usage.ts";
 import type { Sent, Step } from "../log/entries.ts";
-import { type Model, ModelError, type ModelReply, type ModelRequest } from "./model.ts";
+import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "./model.ts";
 import type { ModelRun } from "./model-run.ts";
 import { type Health, healthOf } from "./providers/health.ts";
 import type { Ticket } from "./providers/pace.ts";
@@ -31,8 +32,7 @@ export const mayPassByWaiting = ({ code, isBadGeneration }: ModelError): boolean
 function keepPartialText(active: ModelRun, model: Model, trace: Trace): undefined {
   const text = active.feed.attempt?.text;
   if (!text || active.journal.isAbandoned) return;
-  const usage = { inputTokens: 0, outputTokens: 0 };
-  active.journal.record(toStep(active, model, { parts: [{ type: "text", text }], usage }, trace));
+  active.journal.record(toStep(active, model, { parts: [{ type: "text", text }], usage: NO_USAGE }, trace));
 }
 
 function share(health: Health, ticket: Ticket, error: ModelError): void {
@@ -66,7 +66,8 @@ async function askOnce(
     if (!(error instanceof ModelError)) throw error;
     share(health, ticket, error);
     const failure = { code: error.code, message: host.secrets.mask(error.message).toWellFormed() };
-    journal.record({ type: "step.failed", provider: model.provider, model: model.name, error: failure, ...trace() });
+    const attempt = { ...trace(), ...(error.usage && { usage: error.usage, cost: costOf(model, error.usage) }) };
+    journal.record({ type: "step.failed", provider: model.provider, model: model.name, error: failure, ...attempt });
     return error;
   }
 }

@@ -1,4 +1,5 @@
 import type { RunError } from "../../core/api/run.ts";
+import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import type { Prompt } from "../calls/hooks/run-hooks.ts";
 import { type Compacted, textOf } from "../log/entries.ts";
 import { askModels } from "./ask-models.ts";
@@ -75,8 +76,7 @@ async function summarise(
       continue;
     }
     const { step: outcome } = asked;
-    spent.usage.inputTokens += outcome.usage.inputTokens;
-    spent.usage.outputTokens += outcome.usage.outputTokens;
+    spent.usage = sumUsage([spent.usage, outcome.usage]);
     if (outcome.cost !== undefined) spent.cost = (spent.cost ?? 0) + outcome.cost;
     [spent.provider, spent.model, spent.took] = [
       outcome.provider,
@@ -107,7 +107,7 @@ export async function compact(
   signal: AbortSignal,
 ): Promise<RunError | undefined> {
   const { journal, conversation } = active;
-  const spent: Compacted = { type: "compacted", usage: { inputTokens: 0, outputTokens: 0 } };
+  const spent: Compacted = { type: "compacted", usage: NO_USAGE };
   if (!plan.summarised) return void journal.record({ ...spent, ...plan });
   const oldest = withShorterResults(conversation.messages, plan).slice(0, plan.summarised);
   // By what it replaces, files included and the question not, so that each compaction gains and none goes on for ever.

@@ -101,6 +101,8 @@ export class ModelError extends Error {
   isBadGeneration = false;
   /** Set if the provider's moderation refused the request, so that no smaller or simpler one will pass. */
   isFiltered = false;
+  /** Set if the provider counted the tokens of the reply that failed. */
+  usage: Usage | undefined;
 
   constructor(code: ModelFailure, message: string, retryAfterMs?: number) {
     super(message);

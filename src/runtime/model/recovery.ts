@@ -1,5 +1,7 @@
 // What is tried when a provider refuses a request or a reply is of no use. None of it depends on the provider's words.
+
 import type { RunError } from "../../core/api/run.ts";
+import { NO_USAGE } from "../../core/api/usage.ts";
 import { type Entry, textOf } from "../log/entries.ts";
 import type { Answered } from "./ask-model.ts";
 import type { Unanswered } from "./ask-models.ts";
@@ -33,8 +35,7 @@ export async function recoverFromRefusal(
   if (cause.code !== "model-rejected" || cause.isFiltered) return undefined;
   const isGuess = !cause.isTooLong;
   if (isGuess && hasUnansweredMedia) {
-    const usage = { inputTokens: 0, outputTokens: 0 };
-    active.journal.record({ type: "compacted", withoutMedia: true, isTrial: true, usage });
+    active.journal.record({ type: "compacted", withoutMedia: true, isTrial: true, usage: NO_USAGE });
     return "again";
   }
   if (isGuess && trials.has("smaller")) return undefined;

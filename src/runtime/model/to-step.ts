@@ -1,3 +1,4 @@
+import { NO_USAGE } from "../../core/api/usage.ts";
 import { readJson } from "../../core/json/exact-json.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
@@ -66,5 +67,5 @@ export const answerStep = ({ epoch }: ModelRun, text: string): Step => ({
   provider: "interceptor",
   model: "",
   attempt: epoch,
-  usage: { inputTokens: 0, outputTokens: 0 },
+  usage: NO_USAGE,
 });

@@ -1,4 +1,5 @@
 import type { Span, Spent } from "../../core/api/observing.ts";
+import { sumUsage } from "../../core/api/usage.ts";
 import type { Logged } from "../log/entries.ts";
 import type { Measure } from "../store/usage-store.ts";
 import { RunSpans, totalOf } from "./spans.ts";
@@ -14,8 +15,16 @@ export function measuresOf(all: readonly Logged[], ending: Logged): Measure[] {
   );
   const { spans, waited, waitedIn } = new RunSpans([...entries, ending], ending.at);
   const measures: Measure[] = [];
-  const add = (kind: Measure[0], name: string, time: number, isError: boolean, spent: Spent): unknown =>
-    measures.push([kind, name, time, +isError, spent.inputTokens, spent.outputTokens, spent.cost ?? 0, spent.unpriced]);
+  const add = (kind: Measure["kind"], name: string, time: number, isError: boolean, spent: Spent): unknown =>
+    measures.push({
+      kind,
+      name,
+      time,
+      isError,
+      usage: sumUsage([spent]),
+      cost: spent.cost ?? 0,
+      unpriced: spent.unpriced,
+    });
   const visit = (span: Span): void => {
     const { kind, name, status, isSkipped } = span;
     const time = span.duration - (waitedIn.get(span) ?? 0);

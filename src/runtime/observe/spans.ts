@@ -1,5 +1,7 @@
 // One run's log entries, folded into what took time and what it cost.
+
 import type { Span, Spent } from "../../core/api/observing.ts";
+import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import {
   type Call,
   type Compacted,
@@ -11,18 +13,13 @@ import {
   VERDICTS,
   type WaitOpened,
 } from "../log/entries.ts";
+import { sum } from "../model/weights.ts";
 
-const NOTHING: Spent = { inputTokens: 0, outputTokens: 0, cost: 0, unpriced: 0 };
+const NOTHING: Spent = { ...NO_USAGE, cost: 0, unpriced: 0 };
 
 export function totalOf(parts: readonly Spent[]): Spent {
-  let [inputTokens, outputTokens, cost, unpriced] = [0, 0, 0, 0];
-  for (const part of parts) {
-    inputTokens += part.inputTokens;
-    outputTokens += part.outputTokens;
-    cost += part.cost ?? 0;
-    unpriced += part.unpriced;
-  }
-  return { inputTokens, outputTokens, cost: unpriced && !cost ? null : cost, unpriced };
+  const [cost, unpriced] = [sum(parts, (part) => part.cost ?? 0), sum(parts, (part) => part.unpriced)];
+  return { ...sumUsage(parts), cost: unpriced && !cost ? null : cost, unpriced };
 }
 
 /** A provider that counted no tokens has still charged for them. */

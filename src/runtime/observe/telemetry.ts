@@ -1,9 +1,13 @@
+import type { Usage } from "../../core/api/run.ts";
+import { USAGE_PARTS } from "../../core/api/usage.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import type { ObservedCall, OutcomeOf } from "../calls/call-host.ts";
 import type { TraceCarrier } from "../log/entries.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "../model/model.ts";
 import type { Generate, ModelObserver, ModelRun } from "../model/model-run.ts";
-import { Tally } from "./tally.ts";
+import { type Labels, Tally } from "./tally.ts";
+
+const PARTS = { cacheReadTokens: "cache_read", cacheWriteTokens: "cache_write", reasoningTokens: "reasoning" };
 
 export type Work<Value> = () => Promise<Value>;
 
@@ -50,6 +54,7 @@ export class Telemetry implements ModelObserver {
   readonly modelCalls = new Tally();
   readonly toolCalls = new Tally();
   readonly tokens = new Tally();
+  readonly tokenParts = new Tally();
   readonly cost = new Tally();
 
   readonly flush = async (): Promise<void> => this.tracing?.flush();
@@ -86,17 +91,23 @@ export class Telemetry implements ModelObserver {
     let status = "ok";
     try {
       const reply = await (this.tracing?.model(active, model, request, generate) ?? generate(request));
-      this.tokens.add({ ...labels, direction: "input" }, reply.usage.inputTokens);
-      this.tokens.add({ ...labels, direction: "output" }, reply.usage.outputTokens);
-      const cost = costOf(model, reply.usage);
-      if (cost !== undefined) this.cost.add(labels, cost);
+      this.#count(labels, model, reply.usage);
       return reply;
     } catch (error) {
       status = modelFailureOf(error, request);
+      if (error instanceof ModelError && error.usage) this.#count(labels, model, error.usage);
       throw error;
     } finally {
       this.modelCalls.add({ ...labels, status }, secondsSince(start));
     }
+  }
+
+  #count(labels: Labels, model: Model, usage: Usage): void {
+    this.tokens.add({ ...labels, direction: "input" }, usage.inputTokens);
+    this.tokens.add({ ...labels, direction: "output" }, usage.outputTokens);
+    for (const key of USAGE_PARTS) if (usage[key]) this.tokenParts.add({ ...labels, part: PARTS[key] }, usage[key]);
+    const cost = costOf(model, usage);
+    if (cost !== undefined) this.cost.add(labels, cost);
   }
 
   async tool<Value>(call: ObservedCall, work: Work<Value>, outcomeOf: OutcomeOf<Value>): Promise<Value> {

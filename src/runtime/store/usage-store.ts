@@ -8,16 +8,15 @@ export const DAY = 86_400_000;
 export const KEPT = { [HOUR]: 3 * DAY, [DAY]: 400 * DAY };
 
 /** "run" has no name, and also counts for its user. */
-export type Measure = [
-  kind: "run" | "model" | "tool",
-  name: string,
-  time: number,
-  errors: number,
-  inputTokens: number,
-  outputTokens: number,
-  cost: number,
-  unpriced: number,
-];
+export interface Measure {
+  kind: "run" | "model" | "tool";
+  name: string;
+  time: number;
+  isError: boolean;
+  usage: Usage;
+  cost: number;
+  unpriced: number;
+}
 
 /** A sum of measures. Of `name`, `start` and `bucket`, it has those that it was grouped by. */
 export interface Tally extends Usage {

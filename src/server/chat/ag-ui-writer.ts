@@ -121,7 +121,8 @@ export function agUiWriter({ threadId, runId, messages }: Thread, { run, shownUs
       return frame({ type: "TOOL_CALL_RESULT", messageId: id, toolCallId, content, role: "tool" });
     },
     end(ending) {
-      const usage = [usageSince(shownUsage, ending.result)];
+      const { cacheReadTokens, cacheWriteTokens, ...counts } = usageSince(shownUsage, ending.result);
+      const usage = [{ ...counts, cachedInputTokens: cacheReadTokens, cacheWriteInputTokens: cacheWriteTokens }];
       return frame({ type: "RUN_FINISHED", threadId, runId, outcome: outcomeOf(ending), usage });
     },
     fail: (error) => frame({ type: "RUN_ERROR", ...error }),

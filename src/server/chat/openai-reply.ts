@@ -44,8 +44,15 @@ const headOf = ({ run }: Turn, model: string, object: string): object => ({
 });
 
 function usageOf(turn: Turn, result: RunResult): object {
-  const { inputTokens, outputTokens, totalTokens } = usageSince(turn.shownUsage, result);
-  return { prompt_tokens: inputTokens, completion_tokens: outputTokens, total_tokens: totalTokens };
+  const usage = usageSince(turn.shownUsage, result);
+  const { cacheReadTokens: cached_tokens = 0, cacheWriteTokens: cache_write_tokens, reasoningTokens } = usage;
+  return {
+    prompt_tokens: usage.inputTokens,
+    completion_tokens: usage.outputTokens,
+    total_tokens: usage.totalTokens,
+    ...((cached_tokens || cache_write_tokens) && { prompt_tokens_details: { cached_tokens, cache_write_tokens } }),
+    ...(reasoningTokens && { completion_tokens_details: { reasoning_tokens: reasoningTokens } }),
+  };
 }
 
 /** What the protocol has no field for. */

@@ -1,6 +1,7 @@
 // Starts a run for a chat client's new message, or takes its answers to a run that waits.
 
 import { type Decision, hasEnded, type PendingApproval, type Usage } from "../../core/api/run.ts";
+import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { type Entry, innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
@@ -57,7 +58,7 @@ const freshTurn = (run: RunRecord, clientTools: ToolInfo[], isNew: boolean): Tur
   run,
   isNew,
   shown: 0,
-  shownUsage: { inputTokens: 0, outputTokens: 0 },
+  shownUsage: NO_USAGE,
   clientTools,
   given: new Map(),
 });
@@ -166,8 +167,8 @@ export const HELD_UP = "Your message is queued. It will be answered once the cal
 
 /** Clients add up what each reply reports, so a run that waited reports only what it has used since. */
 export function usageSince(shown: Usage, { usage }: { usage: Usage }): Usage & { totalTokens: number } {
-  const [inputTokens, outputTokens] = [usage.inputTokens - shown.inputTokens, usage.outputTokens - shown.outputTokens];
-  return { inputTokens, outputTokens, totalTokens: inputTokens + outputTokens };
+  const since = sumUsage([usage], shown);
+  return { ...since, totalTokens: since.inputTokens + since.outputTokens };
 }
 
 /** The run that asked for an approval or an answer. */
