@@ -136,10 +136,11 @@ function project(tx: Transaction, { session, run }: Lease, { at, entry: whole }:
       `INSERT INTO spending VALUES (?1, ?2, ?3, ?4), (?1, ?5, ?3, ?4)
         ON CONFLICT (day, owner) DO UPDATE SET tokens = spending.tokens + ?3, cost = spending.cost + ?4`,
       today(),
-      run.caller.owner + tx.shard,
+      // Everyone's row first, so that two transactions cannot each hold a row that the other waits for.
+      tx.shard,
       tokensOf(entry.usage),
       entry.cost ?? 0,
-      tx.shard,
+      run.caller.owner + tx.shard,
     );
   } else if (entry.type === "wait.opened") {
     const [kind, deciders, details] = describeWait(entry);
@@ -150,7 +151,12 @@ function project(tx: Transaction, { session, run }: Lease, { at, entry: whole }:
 }
 
 /** Returns when the session next has work. */
-async function close(tx: Transaction, { session, run }: Lease, closing: Logged): Promise<number | undefined> {
+async function close(
+  tx: Transaction,
+  { session, run }: Lease,
+  closing: Logged,
+  hasQueue: boolean,
+): Promise<number | undefined> {
   const { position, at, entry } = closing;
   appendToLog(tx, session, closing);
   if (entry.type !== "run.ended") {
@@ -161,16 +167,25 @@ async function close(tx: Transaction, { session, run }: Lease, closing: Logged):
   }
   tx.run("UPDATE runs SET status = ?, last_position = ? WHERE id = ?", entry.status, position, run.id);
   tx.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", session);
-  tx.run("UPDATE sessions SET holder = NULL, open_run = NULL WHERE key = ?", session);
-  // Two indexes follow this column, so a short run does not write it a second time.
-  if (at - run.startAt > 1000) tx.run("UPDATE sessions SET updated_at = ? WHERE key = ?", at, session);
-  return scheduleQueue(tx, session);
+  const free = "UPDATE sessions SET holder = NULL, open_run = NULL, wake_at = NULL";
+  // Two indexes follow `updated_at`, so a short run does not write it a second time.
+  if (at - run.startAt > 1000) tx.run(`${free}, updated_at = ? WHERE key = ?`, at, session);
+  else tx.run(`${free} WHERE key = ?`, session);
+  return hasQueue ? scheduleQueue(tx, session) : undefined;
+}
+
+interface HeldSession {
+  crashes: number;
+  has_mail: number | boolean;
+  has_queue: number | boolean;
 }
 
 /** Locks the session. Throws `lease-lost` if the epoch has moved on. */
-export async function checkLease(tx: Transaction, { session, epoch }: Lease): Promise<{ crashes: number }> {
-  const sql = "SELECT crashes FROM sessions WHERE key = ? AND epoch = ? FOR UPDATE";
-  const held = await tx.get<{ crashes: number }>(sql, session, epoch);
+export async function checkLease(tx: Transaction, { session, epoch }: Lease): Promise<HeldSession> {
+  const sql = `SELECT crashes, EXISTS (SELECT 1 FROM inbox WHERE session = ?1) AS has_mail,
+    EXISTS (SELECT 1 FROM runs INDEXED BY runs_queued WHERE session = ?1 AND request IS NOT NULL) AS has_queue
+    FROM sessions WHERE key = ?1 AND epoch = ?2 FOR UPDATE`;
+  const held = await tx.get<HeldSession>(sql, session, epoch);
   if (held) return held;
   throw new AgentfoldError("lease-lost", "The session was deleted or has passed to another process.");
 }
@@ -181,7 +196,9 @@ export async function commit(
   { entries, drained, closing, measures }: Commit,
 ): Promise<Committed> {
   const { session } = lease;
-  const [held, mail] = await Promise.all([checkLease(tx, lease), readInbox(tx, session)]);
+  // A query sees nothing that was stored while it waited for its lock. Only a closing cannot leave that to the next commit.
+  const [, held] = await Promise.all([closing && lockSession(tx, session), checkLease(tx, lease)]);
+  const mail = held.has_mail ? await readInbox(tx, session) : [];
   if (held.crashes && (entries.length || closing)) tx.run("UPDATE sessions SET crashes = 0 WHERE key = ?", session);
   for (const logged of entries) {
     appendToLog(tx, session, logged);
@@ -191,7 +208,11 @@ export async function commit(
   const inbox = mail.filter(({ id }) => !drained.includes(id));
   if (!closing || inbox.length) return { inbox, isClosed: false, hasMore: false };
   if (measures) addMeasures(tx, lease.run.caller, closing.at, measures);
-  return { inbox, isClosed: true, hasMore: ((await close(tx, lease, closing)) ?? Infinity) <= Date.now() };
+  return {
+    inbox,
+    isClosed: true,
+    hasMore: ((await close(tx, lease, closing, !!held.has_queue)) ?? Infinity) <= Date.now(),
+  };
 }
 
 export async function release(

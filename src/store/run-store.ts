@@ -3,7 +3,7 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import type { InboxEntry } from "../runtime/log/entries.ts";
 import { SMALL_BYTES } from "../runtime/runs/byte-budget.ts";
 import { collect } from "../runtime/store/log-store.ts";
-import type { RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
+import type { RunRecord, RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
 import { today } from "../runtime/store/tables.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { NOBODY } from "./deployments/identity.ts";
@@ -86,6 +86,9 @@ const spentBy = (owner: string): string =>
     WHERE day = ?1 AND owner >= ${owner} AND owner < ${owner} || '!'`;
 const SPENDING = `${spentBy("?2")} UNION ALL ${spentBy("''")}`;
 
+const nameOfSession = ({ caller, sessionId }: Pick<RunRecord, "caller" | "sessionId">): string =>
+  `${caller.owner} ${sessionId}`;
+
 export function createRunStore(db: Database, workers: Workers = new Workers(db, NOBODY)): RunStore {
   const { holders } = db;
   const { self } = workers;
@@ -93,10 +96,12 @@ export function createRunStore(db: Database, workers: Workers = new Workers(db, 
   const lastSubmissions = new Map<string, Promise<unknown>>();
   return {
     submit(run, options) {
+      const session = nameOfSession(run);
+      // The room for queued runs and for files is counted across sessions.
+      const isOwnAffair = options.start && !run.uploads.length;
       const write = (): ReturnType<RunStore["submit"]> =>
-        db.write(true, (tx) => submit(tx, holders, self, run, options));
+        db.write(true, (tx) => submit(tx, holders, self, run, options), isOwnAffair ? session : undefined);
       if (db.dialect === "sqlite") return write();
-      const session = `${run.caller.owner} ${run.sessionId}`;
       const done = lastSubmissions.get(session)?.then(write, write) ?? write();
       lastSubmissions.set(session, done);
       return done.finally(() => lastSubmissions.get(session) === done && lastSubmissions.delete(session));
@@ -105,7 +110,7 @@ export function createRunStore(db: Database, workers: Workers = new Workers(db, 
       const among = await lookForWork(db, self, workers, wanted);
       return among.length ? db.write(false, (tx) => claim(tx, holders, self, wanted, among)) : [];
     },
-    commit: (lease, batch) => db.write(batch.durable, (tx) => commit(tx, lease, batch)),
+    commit: (lease, batch) => db.write(batch.durable, (tx) => commit(tx, lease, batch), nameOfSession(lease.run)),
     release: (...details) => db.write(false, (tx) => release(tx, ...details)),
     async reap(only) {
       await reap(db);
