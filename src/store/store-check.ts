@@ -75,7 +75,7 @@ async function checkedPostgres(db: Database): Promise<CheckedDatabase> {
       }
       known = found;
     },
-    write: (durable, work) => (isLost ? Promise.reject(lost()) : db.write(durable, work)),
+    write: (...details) => (isLost ? Promise.reject(lost()) : db.write(...details)),
   };
 }
 

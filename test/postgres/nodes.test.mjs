@@ -169,6 +169,15 @@ test("a commit whose connection breaks takes effect exactly once", async () => {
   expect((await server.api("/api/sessions/s")).body.messages).toHaveLength(18);
 });
 
+test("the entries of one commit are stored by one statement", async () => {
+  const { node, url } = fleet(shop);
+  await (await node()).run(calling(["pay", { to: "a" }]));
+  const counts = `SELECT count(*)::int AS entries, count(DISTINCT xmin::text)::int AS commits,
+    count(DISTINCT (xmin::text, cmin::text))::int AS statements FROM log`;
+  const [{ entries, commits, statements }] = (await sql(url, counts)).rows;
+  expect([statements, entries > commits]).toEqual([commits, true]);
+});
+
 test("during a rolling upgrade every run ends once", async () => {
   const { node } = fleet(shop);
   const old = await node({ LIMIT_shutdownGrace: "30s" });
