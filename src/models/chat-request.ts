@@ -3,7 +3,7 @@ import { type TextPart, textOf } from "../runtime/log/entries.ts";
 import type { AssistantMessage, Message, ModelRequest, UserMessage } from "../runtime/model/model.ts";
 import type { Dialect } from "./chat-dialects.ts";
 import { EncodedHistory } from "./encoded-history.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { type Endpoint, isOpenAi } from "./endpoint.ts";
 import { contentOf, hasFiles, isImage, isOwn, joinText, memoised, wireIdOf, wireNameOf } from "./history.ts";
 import { claudeSchema } from "./provider-schemas.ts";
 import { taggedThought } from "./think-tags.ts";
@@ -17,9 +17,10 @@ export const toFunctionTool = (
   extra: object = {},
 ): object => ({ type: "function", function: { name, description, parameters: adaptSchema(inputSchema), ...extra } });
 
-/** Azure's and OpenAI's own chat endpoints, which are stricter than the servers that imitate them. */
-const isOpenAi = ({ baseUrl = "" }: Endpoint): boolean =>
-  /(^|\.)openai\.(azure\.)?com$/.test(new URL(baseUrl).hostname);
+function formatField({ schema, isStrict }: NonNullable<ModelRequest["answerFormat"]>): string {
+  const format = { type: "json_schema", json_schema: { name: "answer", schema, strict: isStrict } };
+  return `,"response_format":${JSON.stringify(format)}`;
+}
 
 function fixedFields(endpoint: Endpoint, dialect: Dialect): object {
   const { model, params, settings, facts } = endpoint;
@@ -131,6 +132,8 @@ export function chatRequestWriter(
       const system = JSON.stringify({ role: "system", content: instructions });
       opening = { instructions, bytes: Buffer.from(`${fields},"messages":[${system}`) };
     }
-    return [opening.bytes, history.bytes, (forbidCalls ? closingWithoutCalls : closing)(tools)];
+    const end = (forbidCalls ? closingWithoutCalls : closing)(tools);
+    if (!request.answerFormat || endpoint.settings.options?.response_format) return [opening.bytes, history.bytes, end];
+    return [opening.bytes, history.bytes, end.subarray(0, -1), Buffer.from(`${formatField(request.answerFormat)}}`)];
   };
 }

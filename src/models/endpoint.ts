@@ -23,6 +23,13 @@ export interface Wire {
   createModel(endpoint: Endpoint): Model;
 }
 
+/** Azure's and OpenAI's own chat endpoints, which are stricter than the servers that imitate them. */
+export const isOpenAi = ({ baseUrl }: Endpoint): boolean =>
+  !!baseUrl && /(^|\.)openai\.(azure\.)?com$/.test(new URL(baseUrl).hostname);
+
+/** Before Gemini 3, functions go neither with a schema for the answer nor with Google's own tools. */
+export const isEarlyGemini = (model: string): boolean => /gemini-[12]\b|gemma/.test(model);
+
 export const jsonHeaders = ({ apiKey, settings }: Endpoint): Record<string, string> => ({
   "content-type": "application/json",
   ...(apiKey && { authorization: `Bearer ${apiKey}` }),

@@ -106,7 +106,7 @@ export function createModel(endpoint: Endpoint): Model {
       const messages: object[] = [{ role: "system", content: request.instructions }];
       for (const message of request.messages) messages.push(...(await toWire(message, request, endpoint)));
       const tools = request.tools.length && !request.forbidCalls ? wireTools(request.tools) : undefined;
-      const body = JSON.stringify({ ...fields, messages, tools });
+      const body = JSON.stringify({ format: request.answerFormat?.schema, ...fields, messages, tools });
       const response = await post({ url, headers, body, signal: request.signal, timeoutMs: endpoint.timeoutMs });
       const { statusCode = 0 } = response;
       if (statusCode !== 200)

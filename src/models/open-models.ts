@@ -3,7 +3,7 @@ import { findModelRow, type ModelFacts } from "../core/config/model-table.ts";
 import type { Rate } from "../core/config/prices.ts";
 import { chooseModel, type ModelChoice } from "../core/config/providers.ts";
 import { fillIn } from "../core/config/resolve-settings.ts";
-import type { Limits, ModelParams, Settings } from "../core/config/settings.ts";
+import { type Fallback, type Limits, type ModelParams, modelOf, type Settings } from "../core/config/settings.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { VERSION } from "../core/system/version.ts";
@@ -12,8 +12,10 @@ import { shortHash } from "../runtime/model/fingerprint.ts";
 import type { Model } from "../runtime/model/model.ts";
 import type { ModelSetup } from "../runtime/model/model-run.ts";
 import type { Host } from "../runtime/runs/host.ts";
+import { withBorrowedParams, withinOutputLimit } from "./borrowed-params.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
 import { withMendedHistory } from "./mended-history.ts";
+import { withNativeOutput } from "./native-output.ts";
 import { withFittingReasoning } from "./reasoning.ts";
 import { withTidyReplies } from "./tidy-reply.ts";
 
@@ -74,13 +76,14 @@ function windowIn({ contextWindow, maxOutputTokens = 0 }: ModelFacts, params: Mo
 /** The model and then its fallbacks. Throws if any of them could not be called. */
 export function openModels(
   wires: AgentDefinition["wires"],
-  { model = "mock", fallback = [], providers, params = {}, contextWindow, prices, modelTable }: Settings,
+  { model = "mock", fallback = [], providers, params: shared = {}, contextWindow, prices, modelTable }: Settings,
   limits: Limits,
   env: Env,
   secrets: Secrets,
 ): Promise<Model[]> {
   const hasCostLimit = Number.isFinite(Math.min(limits.costPerRun, limits.costPerDay));
-  const open = async (reference: string): Promise<Model> => {
+  const open = async (written: Fallback, index: number): Promise<Model> => {
+    const reference = modelOf(written);
     const named = chooseModel(reference, providers);
     const choice = { ...named, settings: fillIn(named.settings, env, `providers.${named.provider}`) };
     secrets.rememberProvider(named.settings);
@@ -94,6 +97,8 @@ export function openModels(
     checkHeaders(choice);
     const own = prices?.[reference];
     const facts = findModelRow(modelTable?.[choice.type], choice.model)?.[1] ?? {};
+    const ownParams = !index ? shared : typeof written === "string" ? undefined : written.params;
+    const params = ownParams ?? withinOutputLimit(shared, facts);
     const rates = own ? [own] : forCacheTime(facts.rates ?? [], choice);
     if (hasCostLimit && !rates.length && choice.type !== "mock") {
       throw new AgentfoldError(
@@ -103,13 +108,22 @@ export function openModels(
     }
     const wire = (await wires[choice.wire]?.()) as unknown as Wire;
     const installed = await loadPackage(choice, wires);
-    const endpoint = { ...choice, ...keyOf(choice, secrets), baseUrl, params, contextWindow, facts, installed };
+    const endpoint = {
+      ...choice,
+      ...keyOf(choice, secrets),
+      baseUrl,
+      params,
+      contextWindow,
+      facts,
+      installed,
+      timeoutMs: limits.modelTimeout,
+    };
     const shaping = [VERSION, choice.type, params, contextWindow, choice.settings.options, limits.resultCharacters];
     const setup = shortHash(JSON.stringify(shaping));
     const account = shortHash(JSON.stringify([choice.type, baseUrl, endpoint.apiKey, choice.settings.headers]));
-    const opened = withFittingReasoning({ ...endpoint, timeoutMs: limits.modelTimeout }, (fitted) =>
-      withMendedHistory(wire.createModel(fitted)),
-    );
+    const create = (given: Endpoint): Model =>
+      withFittingReasoning(given, (fitted) => withNativeOutput(fitted, withMendedHistory(wire.createModel(fitted))));
+    const opened = ownParams ? create(endpoint) : withBorrowedParams(endpoint, create);
     return {
       ...(choice.type === "mock" ? opened : withTidyReplies(opened)),
       contextWindow: contextWindow ?? opened.contextWindow ?? windowIn(facts, params),

@@ -91,6 +91,10 @@ export const badGeneration = (said: string): ModelError =>
 const filtered = (said: string): ModelError =>
   Object.assign(new ModelError("model-rejected", said), { isFiltered: true });
 
+/** Whether the same question might get through with other settings. */
+export const isRefusedForm = (error: unknown): error is ModelError =>
+  error instanceof ModelError && error.code === "model-rejected" && !error.isTooLong && !error.isFiltered;
+
 const notFound = (said: string): ModelError =>
   new ModelError("model-not-found", `${said}. Check the model's name and the provider's baseUrl.`);
 

@@ -1,6 +1,7 @@
 // Fits `params.reasoning` to what a model takes: by the table where it knows, and otherwise by the provider's refusal.
 import { EFFORTS, type Effort } from "../core/config/model-table.ts";
 import { type Model, ModelError } from "../runtime/model/model.ts";
+import { adapting, type CreateModel } from "./adapting.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 const ABOUT_REASONING = /reasoning|think|effort/i;
@@ -24,26 +25,9 @@ function withoutRefused(endpoint: Endpoint, error: unknown): Endpoint | undefine
   return isSummary ? { ...endpoint, omitsSummary: true } : withEffort(endpoint, undefined);
 }
 
-export function withFittingReasoning(given: Endpoint, create: (endpoint: Endpoint) => Model): Model {
+export function withFittingReasoning(given: Endpoint, create: CreateModel): Model {
   const { reasoning } = given.params;
   if (!reasoning) return create(given);
   const endpoint = withEffort(given, nearestEffort(reasoning, given.facts.efforts ?? EFFORTS));
-  let accepted = { endpoint, model: create(endpoint) };
-  return {
-    ...accepted.model,
-    async generate(request) {
-      for (let tried = accepted, isFirst = true; ; isFirst = false) {
-        try {
-          const reply = await tried.model.generate(request);
-          // Only a success shows that it was the reasoning that had been refused.
-          if (!isFirst) accepted = tried;
-          return reply;
-        } catch (error) {
-          const simpler = withoutRefused(tried.endpoint, error);
-          if (!simpler) throw error;
-          tried = { endpoint: simpler, model: create(simpler) };
-        }
-      }
-    },
-  };
+  return adapting(endpoint, create, withoutRefused);
 }

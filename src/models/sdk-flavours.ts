@@ -58,17 +58,22 @@ const openAiOptions = ({ params, omitsSummary }: Endpoint): Record<string, unkno
   ...(omitsSummary && { reasoningSummary: null }),
 });
 
+const openAiFormat = (strictJsonSchema: boolean): Record<string, unknown> => ({ strictJsonSchema });
+const claudeFormat = (): Record<string, unknown> => ({ structuredOutputMode: "outputFormat" });
+
 // With `store: false` the provider keeps nothing, and reasoning comes back encrypted for the log to keep.
 export const SDK_FLAVOURS = {
   openai: {
     optionsKey: "openai",
     options: openAiOptions,
+    formatOptions: openAiFormat,
     toolFields: { strict: false },
     startRewriting: openAiResponses,
   },
   azure: {
     optionsKey: "azure",
     options: openAiOptions,
+    formatOptions: openAiFormat,
     toolFields: { strict: false },
     startRewriting: openAiResponses,
   },
@@ -80,12 +85,13 @@ export const SDK_FLAVOURS = {
   },
   anthropic: {
     optionsKey: "anthropic",
+    formatOptions: claudeFormat,
     adaptSchema: claudeSchema,
     cache: { option: "cacheControl", mark: { type: "ephemeral" } },
     startRewriting: () => (batch) => mergeDeltas(batch, MESSAGES_TEXT),
   },
   // Told to forbid calls, the package drops the tools and with them every call and result in the history.
-  bedrock: { optionsKey: "bedrock", adaptSchema: claudeSchema, cannotForbidCalls: true },
+  bedrock: { optionsKey: "bedrock", formatOptions: claudeFormat, adaptSchema: claudeSchema, cannotForbidCalls: true },
   google: { optionsKey: "google", adaptSchema: geminiSchema, parsesArguments: true, startRewriting: gemini },
   vertex: { optionsKey: "vertex", adaptSchema: geminiSchema, parsesArguments: true, startRewriting: gemini },
 } satisfies Record<string, SdkFlavour>;

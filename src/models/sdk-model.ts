@@ -1,4 +1,5 @@
 import type {
+  JSONSchema7,
   LanguageModelV4,
   LanguageModelV4CallOptions,
   LanguageModelV4Message,
@@ -23,6 +24,8 @@ export interface SdkFlavour {
   /** The key under which the package reads its options. */
   optionsKey: string;
   options?(endpoint: Endpoint): Record<string, unknown>;
+  /** The options that make the package send a schema for the answer as such, and not as a tool that has to be called. */
+  formatOptions?(isStrict: boolean): Record<string, unknown>;
   /** For providers that cache a prompt only when asked: the system message and the end of the prompt get a mark. */
   cache?: {
     /** The option of a message that holds the mark. Under `options` in the settings, it changes every mark. */
@@ -103,6 +106,7 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
     for (const index of cacheMark ? [0, end] : []) {
       prompt[index] = { ...(prompt[index] as (typeof prompt)[number]), providerOptions: cacheMark };
     }
+    const format = request.answerFormat;
     const hasTools = request.tools.length > 0;
     try {
       const { stream } = await model.doStream({
@@ -110,7 +114,10 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
         prompt,
         tools: hasTools ? (wireTools(request.tools) as LanguageModelV4CallOptions["tools"]) : undefined,
         toolChoice: hasTools && request.forbidCalls && !flavour.cannotForbidCalls ? { type: "none" } : undefined,
-        providerOptions,
+        responseFormat: format && { type: "json", name: "answer", schema: format.schema as JSONSchema7 },
+        providerOptions: format
+          ? forPackage({ ...flavour.formatOptions?.(format.isStrict), ...allOptions })
+          : providerOptions,
         abortSignal: request.signal,
       });
       return await gather(stream, request.onDelta, flavour.parsesArguments);

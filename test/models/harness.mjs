@@ -75,7 +75,8 @@ export async function agentOn(provider, { provider: own, ...settings } = {}, { f
     if (typeof reply === "function") return reply(response, format, sent);
     return raw(...format.write(typeof reply === "string" ? { text: reply } : reply))(response);
   });
-  const { model = referenceOf(provider), fallback = [] } = settings;
+  const { model = referenceOf(provider) } = settings;
+  const fallback = (settings.fallback ?? []).map((each) => each.model ?? each);
   const chosen = Object.values(settings.profiles ?? {}).map((profile) => profile.model);
   const names = [model, ...fallback, ...chosen].map((reference) => reference.split("/")[0]);
   const providers = Object.fromEntries(names.map((name) => [name, { baseUrl: `${url}/${name}`, ...own }]));

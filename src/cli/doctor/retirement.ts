@@ -1,7 +1,7 @@
 import { findModelRow } from "../../core/config/model-table.ts";
 import { chooseModel } from "../../core/config/providers.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
-import type { Settings } from "../../core/config/settings.ts";
+import { modelsOf, type Settings } from "../../core/config/settings.ts";
 import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import type { Env } from "../../core/system/env-file.ts";
 import type { Finding } from "./finding.ts";
@@ -23,7 +23,7 @@ function findingOn(written: string, { providers, modelTable }: Settings, env: En
 /** The models, fallbacks and profiles that the bundled table knows to be retired, or about to be. */
 export function checkRetirement(settings: Settings, env: Env): Finding[] {
   const setups = [settings, ...Object.values(settings.profiles ?? {})];
-  return [...new Set(setups.flatMap(({ model = "mock", fallback = [] }) => [model, ...fallback]))].flatMap((model) => {
+  return [...new Set(setups.flatMap(modelsOf))].flatMap((model) => {
     try {
       return findingOn(model, settings, env);
     } catch {

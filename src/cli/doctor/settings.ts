@@ -2,7 +2,7 @@ import type { AgentDefinition } from "../../core/config/definition.ts";
 import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
 import { chooseModel } from "../../core/config/providers.ts";
 import { fillIn, resolveLimits, resolveSettings } from "../../core/config/resolve-settings.ts";
-import { ENV_REFERENCE, type Settings } from "../../core/config/settings.ts";
+import { ENV_REFERENCE, modelsOf, type Settings } from "../../core/config/settings.ts";
 import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
@@ -25,8 +25,8 @@ function unsetIn(value: unknown, path: string, env: Env): [name: string, path: s
 }
 
 /** A provider that no model uses demands no variables. */
-function providersInUse({ model = "mock", fallback = [], providers, toolOptions }: Settings, env: Env): object {
-  const used = [model, ...fallback, toolOptions?.search_knowledge?.embedding ?? []].flat().flatMap((reference) => {
+function providersInUse({ providers, toolOptions, ...rest }: Settings, env: Env): object {
+  const used = [...modelsOf(rest), toolOptions?.search_knowledge?.embedding ?? []].flat().flatMap((reference) => {
     try {
       const { provider, settings } = chooseModel(fillIn(reference, env, "model"), providers);
       return [[provider, settings]];
@@ -92,17 +92,7 @@ export async function checkModels(
   env: Env,
   secrets: Secrets,
 ): Promise<CheckedModel[]> {
-  const {
-    name,
-    model: first = "mock",
-    fallback = [],
-    providers,
-    params,
-    contextWindow,
-    prices,
-    modelTable,
-    limits,
-  } = settings;
+  const { name, providers, params, contextWindow, prices, modelTable, limits } = settings;
   const open = async (reference: string): Promise<CheckedModel[]> => {
     try {
       const own = resolveSettings(
@@ -122,7 +112,7 @@ export async function checkModels(
     }
   };
   const retired = checkRetirement(settings, env).map((finding) => ({ finding }));
-  return [...(await Promise.all([first, ...fallback].map(open))).flat(), ...retired];
+  return [...(await Promise.all(modelsOf(settings).map(open))).flat(), ...retired];
 }
 
 export function checkAccess({ settings, environment }: AgentDefinition, env: Env, hasTokens: boolean): Finding {

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { chooseModel, PROVIDER_TYPES } from "../../core/config/providers.ts";
-import { hasEnvReference, type Settings, STANDARD_ENVIRONMENTS } from "../../core/config/settings.ts";
+import { hasEnvReference, modelsOf, type Settings, STANDARD_ENVIRONMENTS } from "../../core/config/settings.ts";
 import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
@@ -25,8 +25,8 @@ function merge(base: unknown, override: unknown): unknown {
 
 type Reference = { reference: string; key: [string, ...(string | number)[]] };
 
-const referencesIn = ({ model = "mock", fallback = [] }: Partial<Settings>, at: string[]): Reference[] =>
-  [model, ...fallback].map((reference, index) => ({
+const referencesIn = (settings: Partial<Settings>, at: string[]): Reference[] =>
+  modelsOf(settings).map((reference, index) => ({
     reference,
     key: [...at, ...(index ? ["fallback", index - 1] : ["model"])] as Reference["key"],
   }));

@@ -154,20 +154,29 @@ const Widget = z.strictObject({
     .describe("Lets anonymous visitors chat."),
 });
 
+const Params = group({
+  temperature: number,
+  topP: number,
+  topK: count,
+  maxOutputTokens: count,
+  presencePenalty: number,
+  frequencyPenalty: number,
+  seed: number,
+  stopSequences: names,
+  reasoning: z.enum(["none", "minimal", "low", "medium", "high", "xhigh"]),
+});
+
 const MODEL = {
   model: text.describe('provider/model, or "mock".'),
-  fallback: names.describe("Models to try, in order, when the model fails."),
-  params: group({
-    temperature: number,
-    topP: number,
-    topK: count,
-    maxOutputTokens: count,
-    presencePenalty: number,
-    frequencyPenalty: number,
-    seed: number,
-    stopSequences: names,
-    reasoning: z.enum(["none", "minimal", "low", "medium", "high", "xhigh"]),
-  }),
+  fallback: z
+    .array(
+      z.union(
+        [text, z.strictObject({ model: text, params: Params.optional() })],
+        'must be provider/model, or have "model" and "params"',
+      ),
+    )
+    .describe("Models to try, in order, when the model fails."),
+  params: Params,
   contextWindow: count.describe("In tokens. A session that comes near it is compacted."),
 };
 

@@ -1,5 +1,5 @@
 import type { AgentDefinition, ToolInfo, ToolPolicy } from "../config/definition.ts";
-import type { Settings } from "../config/settings.ts";
+import { modelOf, type Settings } from "../config/settings.ts";
 
 /** What `inspect` and `GET /api/agent` show. */
 export interface AgentInfo {
@@ -56,5 +56,14 @@ export function describeAgent(
       isReadyMade,
     };
   });
-  return { name, description, environment, model, fallback, instructions, tools: described, skills };
+  return {
+    name,
+    description,
+    environment,
+    model,
+    fallback: fallback.map(modelOf),
+    instructions,
+    tools: described,
+    skills,
+  };
 }

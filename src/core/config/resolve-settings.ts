@@ -5,7 +5,7 @@ import { DURATION_RULE, parseDuration } from "../time/duration.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, ENV_REFERENCE, type Limits, type Settings } from "./settings.ts";
 
 const NUMBER_SETTING =
-  /^(profiles\.[\w-]+\.)?(contextWindow|params\.(?!stopSequences|reasoning)|prices\.|widget\.guests\.\w+Per(Hour|Day)$)/;
+  /^(profiles\.[\w-]+\.)?(contextWindow|(fallback\.)?params\.(?!stopSequences|reasoning)|prices\.|widget\.guests\.\w+Per(Hour|Day)$)/;
 
 const invalid = (path: string, rule: string): AgentfoldError =>
   new AgentfoldError("invalid-setting", `${path} in Agent.yaml must be ${rule}. Check the variable that it names.`);

@@ -67,6 +67,17 @@ export interface ModelParams {
   reasoning?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh";
 }
 
+/** A name alone takes the first model's `params`, as far as it accepts them. */
+export type Fallback = string | { model: string; params?: ModelParams };
+
+export const modelOf = (fallback: Fallback): string => (typeof fallback === "string" ? fallback : fallback.model);
+
+/** The model, then its fallbacks. */
+export const modelsOf = ({ model = "mock", fallback = [] }: Pick<Settings, "model" | "fallback">): string[] => [
+  model,
+  ...fallback.map(modelOf),
+];
+
 export interface ProfileSettings extends Pick<Settings, "description" | "fallback" | "params" | "contextWindow"> {
   model: string;
   /** Who may choose it. Without roles, members may. */
@@ -93,7 +104,7 @@ export interface Settings {
   description?: string;
   instructions?: string;
   model?: string;
-  fallback?: string[];
+  fallback?: Fallback[];
   params?: ModelParams;
   contextWindow?: number;
   profiles?: Record<string, ProfileSettings>;

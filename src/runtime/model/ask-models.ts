@@ -42,7 +42,13 @@ function resumeTime({ journal }: ModelRun, model: Model, error: ModelError): num
  */
 export async function askModels(
   active: ModelRun,
-  { instructions, tools, messages, sent }: Pick<ModelRequest, "instructions" | "tools" | "messages"> & { sent?: Sent },
+  {
+    instructions,
+    tools,
+    messages,
+    outputSchema,
+    sent,
+  }: Pick<ModelRequest, "instructions" | "tools" | "messages" | "outputSchema"> & { sent?: Sent },
   isStreamed: boolean,
   signal: AbortSignal,
   canShorten = (): boolean => true,
@@ -52,6 +58,7 @@ export async function askModels(
     instructions,
     messages,
     tools,
+    outputSchema,
     forbidCalls: journal.state.isOutOfSteps,
     signal,
     readFile: async (id) => (await host.store.files.data(id)) ?? new Uint8Array(),

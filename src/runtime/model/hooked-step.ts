@@ -37,9 +37,16 @@ export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<R
   const request = { ...prompt, messages, tools: hasCutResults ? withReadResult(host, prompt.tools) : prompt.tools };
   const isRewritten = prompt.instructions !== instructions || undefined;
   const sent = { prompt: hashOfPrompt(request.instructions, request.tools), tools: chosen, isRewritten };
+  const { outputSchema } = journal.state.request;
   const canShorten = (): boolean => !!planFor(active, weight / 2);
   // Text that a hook may yet change or refuse must not reach anyone first.
-  const outcome = await askModels(active, { ...request, sent }, !host.hooks.has("afterModel"), signal, canShorten);
+  const outcome = await askModels(
+    active,
+    { ...request, outputSchema, sent },
+    !host.hooks.has("afterModel"),
+    signal,
+    canShorten,
+  );
   if (!outcome) return undefined;
   const recovery = await ("error" in outcome
     ? recoverFromRefusal(active, outcome, signal)

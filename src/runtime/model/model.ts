@@ -1,6 +1,7 @@
 import type { FileInfo, Usage } from "../../core/api/run.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { costAt, type Rate } from "../../core/config/prices.ts";
+import type { JsonSchema } from "../../core/json/json-schema.ts";
 import type { CallPart, ProviderData, Step, StepPart, TextPart } from "../log/entries.ts";
 
 export interface UserMessage {
@@ -36,6 +37,10 @@ export interface ModelRequest {
   tools: readonly ToolInfo[];
   /** Set when the model has to answer in words. */
   forbidCalls: boolean;
+  /** What the answer has to fit. The messages say so too. */
+  outputSchema?: JsonSchema;
+  /** The part of it that the provider is to enforce. It is strict if every property is required. */
+  answerFormat?: { schema: JsonSchema; isStrict: boolean };
   signal: AbortSignal;
   readFile(id: string): Promise<Uint8Array>;
   onDelta(type: TextPart["type"], text: string): void;

@@ -84,7 +84,14 @@ export async function sentRequest(root: Host, run: StoredRun, { position, entry 
   const body =
     model.provider === "mock"
       ? JSON.stringify({ instructions, tools, messages })
-      : await bodyOf(model, { instructions, tools, messages, forbidCalls: state.isOutOfSteps, readFile });
+      : await bodyOf(model, {
+          instructions,
+          tools,
+          messages,
+          outputSchema: state.request.outputSchema,
+          forbidCalls: state.isOutOfSteps,
+          readFile,
+        });
 
   // A provider's options go into the body, and may take a key from a variable. Finding it has it masked.
   const options = Object.values(host.settings.providers ?? {}).map(({ options }) => options);
