@@ -23,20 +23,31 @@ export class Tunnel extends HttpsProxyAgent<string> {
       tls.checkServerIdentity(name, certificate);
     const options = { checkServerIdentity, ...given, ...this.#certificates } as AgentConnectOpts;
     return new Promise((resolve, reject) => {
+      let opened: Socket | undefined;
       let hasFailed = false;
-      const fail = (problem: string): void => {
+      const fail = (error: Error): void => {
         hasFailed = true;
-        reject(new Error(`the proxy ${this.proxy.host} ${problem}`));
+        clearTimeout(timer);
+        opened?.destroy();
+        reject(error);
       };
-      const timer = setTimeout(fail, OPENING_MS, "did not answer").unref();
-      request.once("proxyConnect", ({ statusCode }) => statusCode === 200 || fail(`answered ${statusCode}`));
-      super
-        .connect(request, options)
-        .then(
-          (socket) => (hasFailed ? socket.destroy() : resolve(socket)),
-          ({ message, code }) => fail(`could not be reached (${message || code})`),
-        )
-        .finally(() => clearTimeout(timer));
+      const blame = (problem: string): void => fail(new Error(`the proxy ${this.proxy.host} ${problem}`));
+      const timer = setTimeout(blame, OPENING_MS, "did not answer").unref();
+      const handOver = (socket: Socket): void => {
+        clearTimeout(timer);
+        resolve(socket);
+      };
+      request.once("proxyConnect", ({ statusCode }) => statusCode === 200 || blame(`answered ${statusCode}`));
+      super.connect(request, options).then(
+        (socket) => {
+          opened = socket;
+          if (hasFailed) socket.destroy();
+          else if (!given.secureEndpoint) handOver(socket);
+          // Node.js 24 drops a socket that has unread bytes when a request gets it, as one may amid its handshake.
+          else socket.once("error", fail).once("secureConnect", () => handOver(socket.off("error", fail)));
+        },
+        ({ message, code }) => blame(`could not be reached (${message || code})`),
+      );
     });
   }
 }
