@@ -14,6 +14,7 @@ import { LOCAL } from "../runtime/access/rules.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
 import { RunHooks } from "../runtime/calls/hooks/run-hooks.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
+import { offerOf } from "../runtime/model/offer.ts";
 import { type CreateFeature, type Feature, loadAbilities } from "../runtime/runs/feature.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
@@ -99,13 +100,14 @@ export async function promptOf(
       wanted: [],
     });
     const host = { hooks: abilities.hooks, limits: DEFAULT_DURATIONS, secrets, log, dataFolder } as Host;
-    const { instructions, tools: offered } = await new RunHooks(host, { caller: LOCAL } as RunRecord).beforeModel(
+    const hooked = await new RunHooks(host, { caller: LOCAL } as RunRecord).beforeModel(
       {
         instructions: [settings.instructions, ...abilities.addedInstructions()].join("\n\n"),
         tools: toolbox.offeredTo(LOCAL.user),
       },
       () => [],
     );
+    const { instructions, tools: offered } = offerOf(toolbox, hooked, { text: "" }, []);
     const costed = offered.map((tool) => {
       const { name, description, inputSchema } = tool;
       return { name, description, inputSchema, tokens: tokensOf(tool) };

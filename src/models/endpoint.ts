@@ -42,3 +42,5 @@ export function urlOf({ baseUrl = "" }: Endpoint, route: string): URL {
   url.pathname = url.pathname.replace(/\/+$/, "") + route;
   return url;
 }
+
+export const CLAUDE_BEFORE_4_5 = /claude-(instant|v?[23]|[a-z]+-4(-[01]\b|[-@]\d{8}|$))/;

@@ -1,12 +1,11 @@
 // Has the provider itself hold the answer to `outputSchema`, where it can. The prompt asks for the same in any case.
 import { LRUCache } from "lru-cache";
 import { type Model, ModelError } from "../runtime/model/model.ts";
-import { type Endpoint, isEarlyGemini, isOpenAi } from "./endpoint.ts";
+import { CLAUDE_BEFORE_4_5, type Endpoint, isEarlyGemini, isOpenAi } from "./endpoint.ts";
 import { memoised } from "./history.ts";
 import { type OutputShape, outputShapeOf } from "./output-shape.ts";
 import { isRefusedForm } from "./provider-error.ts";
 
-const CLAUDE_BEFORE_4_5 = /claude-(instant|v?[23]|[a-z]+-4(-[01]\b|[-@]\d{8}|$))/;
 /** With more, Claude's grammar takes too long to compile. */
 const CLAUDE_MOST_OPTIONAL = 10;
 /** Local servers report a grammar that they cannot build as their own failure. */

@@ -17,6 +17,7 @@ import type { Endpoint, Wire } from "./endpoint.ts";
 import { withMendedHistory } from "./mended-history.ts";
 import { withNativeOutput } from "./native-output.ts";
 import { withFittingReasoning } from "./reasoning.ts";
+import { withStablePrefix } from "./stable-prefix.ts";
 import { withTidyReplies } from "./tidy-reply.ts";
 
 /** Some models may fill their whole window with one answer, and hardly ever do. */
@@ -125,7 +126,9 @@ export function openModels(
       withFittingReasoning(given, (fitted) => withNativeOutput(fitted, withMendedHistory(wire.createModel(fitted))));
     const opened = ownParams ? create(endpoint) : withBorrowedParams(endpoint, create);
     return {
-      ...(choice.type === "mock" ? opened : withTidyReplies(opened)),
+      ...(choice.type === "mock"
+        ? opened
+        : withStablePrefix(withTidyReplies(opened), choice.wire, rates, limits.retries > 0)),
       contextWindow: contextWindow ?? opened.contextWindow ?? windowIn(facts, params),
       maxOutputTokens: params.maxOutputTokens ?? facts.maxOutputTokens,
       rates,

@@ -1,3 +1,4 @@
+import { ADDITIONAL_TOOLS, TOOL_REFERENCES } from "./deferred-tools.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { GEMINI_TEXT, MESSAGES_TEXT, mergeDeltas, RESPONSES_TEXT } from "./merge-deltas.ts";
 import { claudeSchema, geminiSchema } from "./provider-schemas.ts";
@@ -65,6 +66,7 @@ const claudeFormat = (): Record<string, unknown> => ({ structuredOutputMode: "ou
 export const SDK_FLAVOURS = {
   openai: {
     optionsKey: "openai",
+    deferring: ADDITIONAL_TOOLS,
     options: openAiOptions,
     formatOptions: openAiFormat,
     toolFields: { strict: false },
@@ -85,6 +87,7 @@ export const SDK_FLAVOURS = {
   },
   anthropic: {
     optionsKey: "anthropic",
+    deferring: TOOL_REFERENCES,
     formatOptions: claudeFormat,
     adaptSchema: claudeSchema,
     cache: { option: "cacheControl", mark: { type: "ephemeral" } },

@@ -1,7 +1,7 @@
 import type {
   JSONSchema7,
   LanguageModelV4,
-  LanguageModelV4CallOptions,
+  LanguageModelV4FunctionTool,
   LanguageModelV4Message,
   SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
@@ -10,11 +10,13 @@ import type { ToolInfo } from "../core/config/definition.ts";
 import { messageOf } from "../core/errors/error.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
 import { type Model, ModelError, type ModelRequest } from "../runtime/model/model.ts";
+import { type Deferring, defer, deferringIfAble } from "./deferred-tools.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { isImageOrPdf, memoised } from "./history.ts";
 import { fromResponse, fromStream } from "./provider-error.ts";
 import { promptWriter } from "./sdk-prompt.ts";
 import { gather, type SdkReply } from "./sdk-reply.ts";
+import { endsToMark } from "./stable-prefix.ts";
 import { portableSchema } from "./wire-schema.ts";
 
 /** Sees the data of the server-sent events that arrive together, before the package does. */
@@ -34,6 +36,7 @@ export interface SdkFlavour {
     /** The index of the last message to cache, if not the last of all. */
     endOf?(prompt: LanguageModelV4Message[]): number;
   };
+  deferring?: Deferring;
   /** Sent if the settings name none. */
   outputLimit?: number;
   adaptSchema?(schema: JsonSchema): JsonSchema;
@@ -80,7 +83,7 @@ function toModelError(error: unknown, endpoint: Endpoint): ModelError {
 
 /** Drives an AI SDK provider package one step at a time. */
 export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: SdkFlavour): Model {
-  const { optionsKey, cache, adaptSchema = portableSchema, canRead = isImageOrPdf } = flavour;
+  const { optionsKey, cache, deferring, adaptSchema = portableSchema, canRead = isImageOrPdf } = flavour;
   const writePrompt = promptWriter(endpoint, canRead);
   // Claude refuses a mark that lasts longer than one before it, so all are alike.
   const { [cache?.option ?? ""]: ownMark, ...options } = endpoint.settings.options ?? {};
@@ -90,20 +93,20 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
   // The package would check even empty options against its schema, for each request.
   const providerOptions = Object.keys(allOptions).length ? forPackage(allOptions) : undefined;
   const params = { ...endpoint.params, maxOutputTokens: endpoint.params.maxOutputTokens ?? flavour.outputLimit };
-  const wireTools = memoised((tools: readonly ToolInfo[]) =>
-    tools.map(({ name, description, inputSchema }) => ({
+  const wireTool = memoised(
+    ({ name, description, inputSchema }: ToolInfo): LanguageModelV4FunctionTool => ({
       type: "function",
       name,
       description,
-      inputSchema: adaptSchema(inputSchema),
+      inputSchema: adaptSchema(inputSchema) as JSONSchema7,
       ...flavour.toolFields,
-    })),
+    }),
   );
   async function ask(request: ModelRequest): Promise<SdkReply> {
     const prompt = await writePrompt(request);
-    // A paused reply may end in a block that takes no mark.
-    const end = cache?.endOf?.(prompt) ?? prompt.findLastIndex(({ role }) => role !== "assistant");
-    for (const index of cacheMark ? [0, end] : []) {
+    const tools =
+      deferring && request.deferred ? defer(deferring, request, prompt, wireTool) : request.tools.map(wireTool);
+    for (const index of cache ? [0, ...(cache.endOf ? [cache.endOf(prompt)] : endsToMark(prompt))] : []) {
       prompt[index] = { ...(prompt[index] as (typeof prompt)[number]), providerOptions: cacheMark };
     }
     const format = request.answerFormat;
@@ -112,7 +115,7 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
       const { stream } = await model.doStream({
         ...params,
         prompt,
-        tools: hasTools ? (wireTools(request.tools) as LanguageModelV4CallOptions["tools"]) : undefined,
+        tools: hasTools ? tools : undefined,
         toolChoice: hasTools && request.forbidCalls && !flavour.cannotForbidCalls ? { type: "none" } : undefined,
         responseFormat: format && { type: "json", name: "answer", schema: format.schema as JSONSchema7 },
         providerOptions: format
@@ -125,7 +128,7 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
       throw toModelError(error, endpoint);
     }
   }
-  return {
+  return deferringIfAble(deferring, {
     provider: endpoint.provider,
     name: endpoint.model,
     async generate(request) {
@@ -139,5 +142,5 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
       }
       return reply;
     },
-  };
+  });
 }

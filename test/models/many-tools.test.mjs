@@ -9,8 +9,13 @@ test.each(ONE_OF_EACH)("%s finds and calls one of 2,000 tools", { timeout: 120_0
   const model = await agentOn(provider, {}, { files });
   const steps = [{ calls: [call("search_tools", '{"query":"job1999"}')] }, { calls: [call("job1999")] }, "Done"];
   const { output, requests, last } = await model.ask(steps);
-  const [before, after] = requests.map(({ schemas }) => Object.keys(schemas));
-  expect([output, before, last.results[1].text]).toEqual(["Done", ["search_tools"], "1999"]);
-  expect(after).toContain("job1999");
-  expect(after.length).toBeLessThanOrEqual(15);
+  const shown = ({ body, schemas }) => Object.keys(schemas).filter((_, index) => !body.tools?.[index]?.defer_loading);
+  const [before, after] = requests.map(shown);
+  expect([output, last.results[1].text]).toEqual(["Done", "1999"]);
+  expect(before.filter((name) => name !== "read_result")).toEqual(["search_tools"]);
+  if (provider === "anthropic")
+    expect(last.results[0].text[0]).toEqual({ type: "tool_reference", tool_name: "job1999" });
+  else if (provider === "openai") expect(last.body.input.find(({ tools }) => tools).tools[0].name).toBe("job1999");
+  else expect(after).toContain("job1999");
+  expect(after.length).toBeLessThanOrEqual(16);
 });

@@ -23,7 +23,7 @@ test.each(["openai", "azure"])(
       reasoning: { effort: "low" },
       user: "u1",
     });
-    expect(body.tools.map(({ strict }) => strict)).toEqual([false, false, false]);
+    expect(body.tools.map(({ strict }) => strict)).toEqual([false, false, false, false]);
     expect(body.tools.find(({ name }) => name === "add").parameters.required).toEqual(["a"]);
   },
 );

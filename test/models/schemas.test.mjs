@@ -73,5 +73,8 @@ test("128 tools are sent, and an agent with 129 has the model search", async () 
   const { ask } = await agentOn("groq", {}, { files: tools(128) });
   expect((await ask(["Hello"])).last.body.tools).toHaveLength(128);
   const more = await agentOn("groq", {}, { files: tools(129) });
-  expect((await more.ask(["Hello"])).last.body.tools.map((tool) => tool.function.name)).toEqual(["search_tools"]);
+  expect((await more.ask(["Hello"])).last.body.tools.map((tool) => tool.function.name)).toEqual([
+    "search_tools",
+    "read_result",
+  ]);
 });

@@ -2,7 +2,7 @@ import type { HookMessage } from "../../core/api/interceptor.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { MOST_TOOLS, TOOLS_AFTER_SEARCH, type ToolSearchConfig } from "../../core/config/feature-config.ts";
 import { takes } from "../../runtime/calls/tools/takes.ts";
-import type { Tool } from "../../runtime/calls/tools/tool.ts";
+import type { Deferral, Tool } from "../../runtime/calls/tools/tool.ts";
 import { handmade, type Toolbox, type ToolSource } from "../../runtime/calls/tools/toolbox.ts";
 import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { indexTools } from "./tool-index.ts";
@@ -15,12 +15,15 @@ const INSTRUCTIONS = `# More tools
 
 You have many more tools than you are shown. Before you decide that you cannot do something, look for one with ${SEARCH}.`;
 
+const foundIn: Deferral["foundIn"] = (tool, result) =>
+  tool === SEARCH ? Array.from(result.matchAll(FOUND_LINE), ([, name = ""]) => name) : [];
+
 /** What the session's searches found, oldest first. The log is the only record of it, so it survives a restart. */
-function foundIn(messages: readonly HookMessage[], room: number): string[] {
+function foundSoFar(messages: readonly HookMessage[], room: number): string[] {
   const found = new Set<string>();
   for (const message of messages) {
     if (message.role !== "tool" || message.name !== SEARCH) continue;
-    const names = Array.from(message.text.matchAll(FOUND_LINE), ([, name = ""]) => name);
+    const names = foundIn(SEARCH, message.text);
     // A tool that is offered keeps its place, because prompt caches depend on the order.
     for (const name of names) found.add(name);
     for (const name of found) if (found.size > room && !names.includes(name)) found.delete(name);
@@ -28,9 +31,27 @@ function foundIn(messages: readonly HookMessage[], room: number): string[] {
   return [...found];
 }
 
-function searchOver(toolbox: Toolbox, always: string[]): Tool {
+/** Shows the model the tools that are `always` there and those that it has found, and defers all but the former. */
+function narrowing(always: string[], addsInstructions: boolean): Tool["narrow"] {
+  const sorted = new WeakMap<readonly ToolInfo[], { byName: Map<string, ToolInfo>; deferred: Deferral }>();
+  return ({ instructions, tools }, messages) => {
+    const { byName, deferred } = sorted.get(tools) ?? {
+      byName: new Map(tools.map((tool) => [tool.name, tool])),
+      deferred: { tools: tools.filter(({ name }) => !always.includes(name)), foundIn },
+    };
+    sorted.set(tools, { byName, deferred });
+    const shown = [...always, ...foundSoFar(messages, MOST_TOOLS - always.length)];
+    return {
+      instructions: addsInstructions ? `${instructions}\n\n${INSTRUCTIONS}` : instructions,
+      tools: shown.flatMap((name) => byName.get(name) ?? []),
+      deferred,
+    };
+  };
+}
+
+function searchOver(toolbox: Toolbox, always: string[], isLate: boolean): Tool {
   let rank: ((query: string) => string[]) | undefined;
-  return handmade({
+  const search = handmade({
     name: SEARCH,
     description: "Find tools by what they do. Those found can be called from your next step on.",
     inputSchema: takes({ query: { type: "string", description: "What the tool should do, in a few words." } }),
@@ -48,6 +69,7 @@ function searchOver(toolbox: Toolbox, always: string[]): Tool {
       return lines.length ? `You can now call:\n${lines.join("\n")}` : "No tool matches. Try other words.";
     },
   });
+  return { ...search, narrow: narrowing(always, isLate) };
 }
 
 /** Supplies the search to those users who turn out to have more tools than `threshold`. */
@@ -57,7 +79,7 @@ function searchWhenNeeded(threshold: number, always: string[]): ToolSource {
     isLocal: true,
     toolsFor({ caller }, toolbox) {
       if (toolbox.offeredTo(caller.user).length <= threshold) return [];
-      if (!searches.has(toolbox)) searches.set(toolbox, [searchOver(toolbox, always)]);
+      if (!searches.has(toolbox)) searches.set(toolbox, [searchOver(toolbox, always, true)]);
       return searches.get(toolbox) ?? [];
     },
   };
@@ -65,25 +87,13 @@ function searchWhenNeeded(threshold: number, always: string[]): ToolSource {
 
 export const createFeature: CreateFeature<ToolSearchConfig> = ({ pinned, threshold }, { toolbox }) => {
   const always = [SEARCH, ...pinned];
-  const beforeModel = ({
-    instructions,
-    tools,
-    messages,
-  }: {
-    instructions: string;
-    tools: readonly ToolInfo[];
-    messages: readonly HookMessage[];
-  }): { tools?: ToolInfo[]; instructions?: string } => {
-    // An interceptor that takes the search away has chosen the tools itself.
-    if (!tools.some(({ name }) => name === SEARCH))
-      return tools.length > MOST_TOOLS ? { tools: tools.slice(0, MOST_TOOLS) } : {};
-    const offered = [...always, ...foundIn(messages, MOST_TOOLS - always.length)];
-    const byName = new Map(tools.map((tool) => [tool.name, tool]));
-    const chosen = { tools: offered.flatMap((name) => byName.get(name) ?? []) };
-    return threshold === undefined ? chosen : { ...chosen, instructions: `${instructions}\n\n${INSTRUCTIONS}` };
-  };
+  // An interceptor that takes the search away has chosen the tools itself.
+  const beforeModel = ({ tools }: { tools: readonly ToolInfo[] }): { tools?: ToolInfo[] } =>
+    tools.length > MOST_TOOLS && !tools.some(({ name }) => name === SEARCH)
+      ? { tools: tools.slice(0, MOST_TOOLS) }
+      : {};
   const interceptors = { [SEARCH]: { beforeModel } };
   return threshold === undefined
-    ? { tools: [searchOver(toolbox, always)], instructions: INSTRUCTIONS, interceptors }
+    ? { tools: [searchOver(toolbox, always, false)], instructions: INSTRUCTIONS, interceptors }
     : { source: searchWhenNeeded(threshold, always), interceptors };
 };

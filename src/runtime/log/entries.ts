@@ -91,8 +91,9 @@ export interface Sent {
   prompt: string;
   /** The model's. */
   setup?: string;
-  /** Those that a hook chose. */
+  /** Those that a hook chose, or else those that it took out. */
   tools?: string[];
+  without?: string[];
   /** Whether a hook changed the instructions. */
   isRewritten?: boolean;
 }

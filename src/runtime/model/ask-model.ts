@@ -57,7 +57,8 @@ async function askOnce(
   const trace = (): Trace => ({ took: Date.now() - askedAt, sent: sent && { ...sent, setup: model.setup } });
   try {
     feed.beginAttempt(epoch);
-    const reply = await host.telemetry.model(active, model, request, (observed) => model.generate(observed));
+    const isRetry = journal.entries.at(-1)?.entry.type === "step.retried";
+    const reply = await host.telemetry.model(active, model, request, (seen) => model.generate({ ...seen, isRetry }));
     health.outage.answered();
     health.pace.answered(ticket);
     return { step: toStep(active, model, reply, trace()), model, reply };

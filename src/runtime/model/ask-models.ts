@@ -1,5 +1,6 @@
 import type { RunError } from "../../core/api/run.ts";
 import { Postponed } from "../calls/driver.ts";
+import type { Offer } from "../calls/tools/tool.ts";
 import { innermost, type Sent } from "../log/entries.ts";
 import { type Answered, askModel, mayPassByWaiting, voidFailedAttempt } from "./ask-model.ts";
 import { type Model, ModelError, type ModelRequest } from "./model.ts";
@@ -42,23 +43,14 @@ function resumeTime({ journal }: ModelRun, model: Model, error: ModelError): num
  */
 export async function askModels(
   active: ModelRun,
-  {
-    instructions,
-    tools,
-    messages,
-    outputSchema,
-    sent,
-  }: Pick<ModelRequest, "instructions" | "tools" | "messages" | "outputSchema"> & { sent?: Sent },
+  { sent, ...prompt }: Offer & Pick<ModelRequest, "messages" | "outputSchema"> & { sent?: Sent },
   isStreamed: boolean,
   signal: AbortSignal,
   canShorten = (): boolean => true,
 ): Promise<Answered | Unanswered | undefined> {
   const { host, journal, feed } = active;
   const request: ModelRequest = {
-    instructions,
-    messages,
-    tools,
-    outputSchema,
+    ...prompt,
     forbidCalls: journal.state.isOutOfSteps,
     signal,
     readFile: async (id) => (await host.store.files.data(id)) ?? new Uint8Array(),

@@ -1,16 +1,27 @@
 import type { RunError } from "../../core/api/run.ts";
+import type { ToolInfo } from "../../core/config/definition.ts";
 import { MOST_TOOLS } from "../../core/config/feature-config.ts";
 import { RunHooks } from "../calls/hooks/run-hooks.ts";
+import type { Sent } from "../log/entries.ts";
 import { askModels } from "./ask-models.ts";
-import { withClientTools } from "./client-tools.ts";
 import { hashOfPrompt } from "./fingerprint.ts";
 import { viewOf } from "./hook-messages.ts";
 import { budgetNearWindow, compact, planFor } from "./make-room.ts";
 import type { ModelRun } from "./model-run.ts";
+import { offerOf } from "./offer.ts";
 import { setupOf } from "./profiles.ts";
 import { withReadResult } from "./read-result.ts";
 import { recoverFromRefusal, recoverFromReply } from "./recovery.ts";
 import { answerStep } from "./to-step.ts";
+
+/** The tools that the hooks chose, in the fewest names. */
+function choiceOf(all: readonly ToolInfo[], chosen: readonly ToolInfo[]): Pick<Sent, "tools" | "without"> {
+  if (chosen === all) return {};
+  const kept = new Set(chosen);
+  const isInOrder = all.filter((tool) => kept.has(tool)).every((tool, index) => tool === chosen[index]);
+  if (!isInOrder || chosen.length <= MOST_TOOLS) return { tools: chosen.map(({ name }) => name) };
+  return { without: all.flatMap((tool) => (kept.has(tool) ? [] : tool.name)) };
+}
 
 /** Asks the model, or first makes room, with the hooks around it. Resolves to an error if the run has to fail. */
 export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<RunError | undefined> {
@@ -20,23 +31,22 @@ export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<R
   const tools = host.toolbox.offeredTo(run.caller.user);
   const prompt = await hooks.beforeModel({ instructions, tools }, () => conversation.messages.flatMap(viewOf));
   if (prompt.answer !== undefined) return void journal.record(answerStep(active, prompt.answer));
-  const chosen = prompt.tools === tools ? undefined : prompt.tools.map(({ name }) => name);
-  prompt.tools = withClientTools(prompt.tools, journal.state.request, host.toolbox);
-  if (journal.state.request.clientTools && prompt.tools.length > MOST_TOOLS) {
+  const offer = offerOf(host.toolbox, prompt, journal.state.request, conversation.messages);
+  if (journal.state.request.clientTools && offer.tools.length > MOST_TOOLS) {
     return {
       code: "too-many-tools",
       message: `With the agent's own, there are more than ${MOST_TOOLS} tools. Send fewer.`,
     };
   }
   active.setup = await setupOf(active);
-  const budget = budgetNearWindow(active, prompt);
+  const budget = budgetNearWindow(active, offer);
   const plan = budget === undefined ? undefined : planFor(active, budget);
   if (plan) return compact(active, plan, budget ?? 0, signal);
 
   const { messages, hasCutResults, weight } = active.conversation;
-  const request = { ...prompt, messages, tools: hasCutResults ? withReadResult(host, prompt.tools) : prompt.tools };
+  const request = { ...withReadResult(host, offer, hasCutResults), messages };
   const isRewritten = prompt.instructions !== instructions || undefined;
-  const sent = { prompt: hashOfPrompt(request.instructions, request.tools), tools: chosen, isRewritten };
+  const sent = { prompt: hashOfPrompt(request), ...choiceOf(tools, prompt.tools), isRewritten };
   const { outputSchema } = journal.state.request;
   const canShorten = (): boolean => !!planFor(active, weight / 2);
   // Text that a hook may yet change or refuse must not reach anyone first.

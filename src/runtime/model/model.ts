@@ -2,6 +2,7 @@ import type { FileInfo, Usage } from "../../core/api/run.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { costAt, type Rate } from "../../core/config/prices.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
+import type { Offer } from "../calls/tools/tool.ts";
 import type { CallPart, ProviderData, Step, StepPart, TextPart } from "../log/entries.ts";
 
 export interface UserMessage {
@@ -29,14 +30,15 @@ export interface ToolMessage {
 /** Messages never change, so a model may cache what it derives from one. */
 export type Message = UserMessage | AssistantMessage | ToolMessage;
 
-export interface ModelRequest {
-  instructions: string;
+export interface ModelRequest extends Offer {
   /** The same array, grown at its end, for as long as the earlier messages stand. */
   messages: readonly Message[];
-  /** The same array for as long as the tools are the same. */
-  tools: readonly ToolInfo[];
+  /** A tool that may join the others in a later step. */
+  spare?: ToolInfo;
   /** Set when the model has to answer in words. */
   forbidCalls: boolean;
+  /** Set if the attempt before this one failed. */
+  isRetry?: boolean;
   /** What the answer has to fit. The messages say so too. */
   outputSchema?: JsonSchema;
   /** The part of it that the provider is to enforce. It is strict if every property is required. */

@@ -1,11 +1,11 @@
 import type { ToolInfo } from "../../core/config/definition.ts";
-import { MOST_TOOLS } from "../../core/config/feature-config.ts";
 import type { Arguments } from "../calls/tools/argument-reader.ts";
 import { takes } from "../calls/tools/takes.ts";
-import type { Tool } from "../calls/tools/tool.ts";
+import type { Offer, Tool } from "../calls/tools/tool.ts";
 import { handmade } from "../calls/tools/toolbox.ts";
 import { resultText } from "../log/entries.ts";
 import type { ModelHost, ModelRun } from "./model-run.ts";
+import { withSpare } from "./offer.ts";
 import { setupOf, windowOf } from "./profiles.ts";
 import { READ_RESULT } from "./weights.ts";
 
@@ -33,7 +33,7 @@ async function readResult({ callId, offset }: Arguments, active: ModelRun): Prom
   return `${text.slice(from, end)}\n${end < text.length ? `[More at offset ${end}, of ${text.length}.]` : "[End.]"}`;
 }
 
-/** Pages through a stored result. It is offered only in a session in which one has been cut off. */
+/** Pages through a stored result. It is offered once one has been cut off, or sooner to keep a cache. */
 export const READ_RESULT_TOOL: Tool = {
   ...handmade({
     name: READ_RESULT,
@@ -54,11 +54,12 @@ export const READ_RESULT_TOOL: Tool = {
 export const boundToRun = (tool: Tool, active: ModelRun): Tool =>
   tool.isOnDemand && tool.info.name === READ_RESULT ? { ...tool, execute: (args) => readResult(args, active) } : tool;
 
-const extended = new WeakMap<readonly ToolInfo[], ToolInfo[]>();
-
-export function withReadResult({ toolbox }: ModelHost, tools: readonly ToolInfo[]): readonly ToolInfo[] {
+export function withReadResult(
+  { toolbox }: ModelHost,
+  offer: Offer,
+  hasCutResults: boolean,
+): Offer & { spare?: ToolInfo } {
   const tool = toolbox.get(READ_RESULT);
-  if (!tool?.isOnDemand || tools.length >= MOST_TOOLS) return tools;
-  if (!extended.has(tools)) extended.set(tools, [...tools, tool.info]);
-  return extended.get(tools) ?? tools;
+  if (!tool?.isOnDemand) return offer;
+  return { ...offer, spare: tool.info, tools: hasCutResults ? withSpare(offer.tools, tool.info) : offer.tools };
 }

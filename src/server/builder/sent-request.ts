@@ -7,10 +7,10 @@ import { notFound } from "../../core/errors/refusals.ts";
 import { innermost, type Logged, type Sent, type Step } from "../../runtime/log/entries.ts";
 import { readStanding } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
-import { withClientTools } from "../../runtime/model/client-tools.ts";
 import { Conversation } from "../../runtime/model/conversation.ts";
 import { hashOfPrompt } from "../../runtime/model/fingerprint.ts";
 import { DryRun, type Model, type ModelRequest } from "../../runtime/model/model.ts";
+import { offerOf } from "../../runtime/model/offer.ts";
 import { openProfile } from "../../runtime/model/profiles.ts";
 import { withReadResult } from "../../runtime/model/read-result.ts";
 import type { Host } from "../../runtime/runs/host.ts";
@@ -76,17 +76,24 @@ export async function sentRequest(root: Host, run: StoredRun, { position, entry 
   for await (const logged of entry.type === "delegated" ? log : upToStep) conversation.apply(logged);
   const toolbox = await host.toolbox.completed({ caller: run.caller, secrets, wanted: [] });
   const offered = toolbox.offeredTo(run.caller.user);
-  const chosen: ToolInfo[] = sent.tools?.flatMap((tool) => offered.find(({ name }) => name === tool) ?? []) ?? offered;
-  const withClients = withClientTools(chosen, state.request, toolbox);
-  const tools = conversation.hasCutResults ? withReadResult(host, withClients) : withClients;
+  const without = new Set(sent.without);
+  const chosen: ToolInfo[] =
+    sent.tools?.flatMap((tool) => offered.find(({ name }) => name === tool) ?? []) ??
+    offered.filter(({ name }) => !without.has(name));
+  const { messages, hasCutResults } = conversation;
+  const offer = withReadResult(
+    host,
+    offerOf(toolbox, { instructions, tools: chosen }, state.request, messages),
+    hasCutResults,
+  );
+  const isRetry = log.at(-1)?.entry.type === "step.retried";
   const readFile = async (id: string): Promise<Uint8Array> => (await store.files.data(id)) ?? new Uint8Array();
-  const { messages } = conversation;
   const body =
     model.provider === "mock"
-      ? JSON.stringify({ instructions, tools, messages })
+      ? JSON.stringify({ instructions: offer.instructions, tools: offer.tools, messages })
       : await bodyOf(model, {
-          instructions,
-          tools,
+          ...offer,
+          isRetry,
           messages,
           outputSchema: state.request.outputSchema,
           forbidCalls: state.isOutOfSteps,
@@ -99,7 +106,7 @@ export async function sentRequest(root: Host, run: StoredRun, { position, entry 
   const caveat =
     (body === undefined && CAVEATS.unsent) ||
     (sent.isRewritten && CAVEATS.hooked) ||
-    (sent.prompt !== hashOfPrompt(instructions, tools) && CAVEATS.prompt) ||
+    (sent.prompt !== hashOfPrompt(offer) && CAVEATS.prompt) ||
     (sent.setup !== model.setup && CAVEATS.setup) ||
     undefined;
   return { model: name, body: body && secrets.mask(body), isExact: !caveat, caveat };

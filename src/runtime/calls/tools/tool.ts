@@ -1,9 +1,23 @@
 import type { ApprovalPredicate } from "../../../core/api/annotation.ts";
+import type { HookMessage } from "../../../core/api/interceptor.ts";
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { ToolInfo, ToolPolicy } from "../../../core/config/definition.ts";
 import { Places } from "../places.ts";
 import type { CallSite } from "../run-port.ts";
 import type { ArgumentReader, Arguments } from "./argument-reader.ts";
+
+/** Tools that the model is shown only once a result names them. */
+export interface Deferral {
+  tools: readonly ToolInfo[];
+  foundIn(tool: string, result: string): string[];
+}
+
+export interface Offer {
+  instructions: string;
+  /** The same array for as long as the tools are the same. Deferred tools are among them once they are found. */
+  tools: readonly ToolInfo[];
+  deferred?: Deferral;
+}
 
 export interface Tool extends Omit<ToolPolicy, "approval"> {
   info: ToolInfo;
@@ -16,6 +30,8 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   places?: Places;
   /** Set if the call's work is a child run, whose own calls take the places in its run. */
   runsChild?: boolean;
+  /** Set on a tool that finds others. It defers them. */
+  narrow?(offer: Offer, messages: readonly HookMessage[]): Offer;
   reader(): Promise<ArgumentReader> | ArgumentReader;
   /** `site` is absent when the tool is called with no run. */
   execute(args: Arguments, context: ToolContext, site?: CallSite): unknown;
