@@ -40,6 +40,9 @@ export interface RunOptions<Data = unknown> extends AsUser {
   onStored?(runId: string): void;
 }
 
+/** Gives a run its Standard Schema again, in a process that did not start it. */
+export type WithSchema<Data = unknown> = Pick<RunOptions<Data>, "outputSchema">;
+
 export interface Agent {
   readonly name: string;
   /** Resolves when the run ends or waits. A run that is delayed, or behind one that waits, comes back as queued. */
@@ -49,14 +52,14 @@ export interface Agent {
   /** Resolves once the run is stored. It is carried out behind interactive runs. */
   start(input: string | ToolRun, options?: RunOptions): Promise<RunResult>;
   /** The events of a run that exists, after the one whose id is `after`. */
-  events(runId: string, options?: { after?: string }): AsyncGenerator<RunEvent, void>;
+  events(runId: string, options?: WithSchema & { after?: string }): AsyncGenerator<RunEvent, void>;
   /** The run as it is now. */
-  get(runId: string): Promise<RunResult>;
+  get<Data = unknown>(runId: string, options?: WithSchema<Data>): Promise<RunResult<Data>>;
   /** Resolves when the run ends or waits for approval. */
-  wait(runId: string): Promise<RunResult>;
+  wait<Data = unknown>(runId: string, options?: WithSchema<Data>): Promise<RunResult<Data>>;
   cancel(runId: string): Promise<RunResult>;
   /** Carries a failed run on from its last stored step. Resolves as `run` does, or with `background` as `start` does. */
-  retry(runId: string, options?: { background?: boolean }): Promise<RunResult>;
+  retry<Data = unknown>(runId: string, options?: WithSchema<Data> & { background?: boolean }): Promise<RunResult<Data>>;
   /** Adds a message that the running turn reads at its next step. */
   steer(runId: string, input: string): Promise<void>;
   /** The pending approvals that the user may decide. */

@@ -60,6 +60,8 @@ export interface RunRequest {
   text: string;
   files?: FileInfo[];
   outputSchema?: JsonSchema;
+  /** Set if that stands for a Standard Schema. With "code", only the Standard Schema itself can judge an answer. */
+  outputParser?: "plain" | "code";
   /** What decides the run's calls, if the model does not. `text` then reaches no model unless the driver sends it. */
   driver?: string;
   /** The name of the command that `text` calls. */

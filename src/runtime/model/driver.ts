@@ -8,7 +8,7 @@ import { findClientTool } from "./client-tools.ts";
 import { judgeAnswer, STEP_LIMIT_NOTICE } from "./ending.ts";
 import { takeStep } from "./hooked-step.ts";
 import type { ModelRun } from "./model-run.ts";
-import type { Refine } from "./output-schema.ts";
+import type { OutputParser } from "./output-parser.ts";
 import { boundToRun } from "./read-result.ts";
 import { isUnprepared, recordPrepared, screenMessage } from "./screen-message.ts";
 
@@ -47,7 +47,7 @@ async function prepare(active: ModelRun, signal: AbortSignal): Promise<undefined
 }
 
 /** Lets the model decide: a step, then its calls, until a step makes none. */
-export const modelDriver = (active: ModelRun, refine: () => Refine | undefined): Driver => ({
+export const modelDriver = (active: ModelRun, parser: () => OutputParser | undefined): Driver => ({
   toolFor({ name }) {
     const { host, run, journal } = active;
     const tool = host.toolbox.find(name, run.caller.user);
@@ -59,7 +59,7 @@ export const modelDriver = (active: ModelRun, refine: () => Refine | undefined):
     if (state.open.size) return "idle";
     if (state.isCancelled) return withdrawing(active, CANCELLED);
     if (!state.needsStep) {
-      const entry = await judgeAnswer(state, host.limits.steps, refine());
+      const entry = await judgeAnswer(journal, host.limits.steps, parser());
       if (entry.type === "run.ended") return withdrawing(active, entry);
       journal.record(entry);
       return "again";

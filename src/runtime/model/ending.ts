@@ -1,10 +1,21 @@
 import type { RunError } from "../../core/api/run.ts";
-import { failure } from "../calls/driver.ts";
+import { asParsed } from "../../core/json/as-parsed.ts";
+import { failure, Postponed } from "../calls/driver.ts";
 import { type Entry, textOf } from "../log/entries.ts";
+import type { Journal } from "../log/journal.ts";
 import type { RunState } from "../log/run-state.ts";
-import { type Refine, readOutput } from "./output-schema.ts";
+import type { OutputParser } from "./output-parser.ts";
+import { readOutput } from "./output-schema.ts";
 
 const OUTPUT_RETRIES = 2;
+/** How long an answer is left for the process that has its schema's code, and how soon that may take it. */
+const [CODE_WAIT_MS, HANDOVER_MS] = [10_000, 50];
+
+const UNCHECKED: RunError = {
+  code: "output-unchecked",
+  message:
+    "The answer is stored, but no running process has the code of its outputSchema to check it. Pass the schema again to wait or retry, or with the same idempotencyKey.",
+};
 
 export const STEP_LIMIT_NOTICE: Entry = {
   type: "notice",
@@ -28,13 +39,23 @@ function shortfallOf({ isOutOfSteps, lastStep }: RunState, stepLimit: number): R
 }
 
 /** Judges the model's last word: the run's end, or a notice that makes the model try again. */
-export async function judgeAnswer(state: RunState, stepLimit: number, refine?: Refine): Promise<Entry> {
+export async function judgeAnswer(
+  { state, entries }: Journal,
+  stepLimit: number,
+  given?: OutputParser,
+): Promise<Entry> {
   const text = textOf(state.lastStep?.parts ?? []);
   const error = shortfallOf(state, stepLimit);
   if (error && !text.trim()) return failure(error);
-  const { outputSchema } = state.request;
+  const { outputSchema, outputParser } = state.request;
   if (!outputSchema) return { type: "run.ended", status: "completed", error };
-  const { value, problem } = await readOutput(text, outputSchema, refine);
+  let { value, problem } = await readOutput(text, outputSchema);
+  if (outputParser && !problem) {
+    if (given?.isOf(state.request)) ({ value, problem } = await given.parse(value));
+    else if (outputParser === "plain") value = asParsed(value, outputSchema);
+    else if (Date.now() < (entries.at(-1)?.at ?? 0) + CODE_WAIT_MS) throw new Postponed(Date.now() + HANDOVER_MS);
+    else return failure(UNCHECKED);
+  }
   if (!problem) return { type: "run.ended", status: "completed", error, data: value };
   if (error || state.invalidOutputs >= OUTPUT_RETRIES) {
     return failure(error ?? { code: "invalid-output", message: `The answer does not fit outputSchema: ${problem}.` });

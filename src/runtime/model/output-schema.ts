@@ -1,15 +1,15 @@
 import vm from "node:vm";
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { LRUCache } from "lru-cache";
 import type { Check } from "../../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { readJson } from "../../core/json/exact-json.ts";
 import { isRecord, type JsonSchema, mapSchema } from "../../core/json/json-schema.ts";
-import { describeIssue } from "../calls/tools/foreign-schema.ts";
 import { describeErrors } from "../calls/tools/schema-errors.ts";
 
-/** Checks what JSON Schema cannot say, such as a Zod refinement. Resolves to the problem, if any. */
-export type Refine = (value: unknown) => Promise<string | undefined>;
+export interface Output {
+  value?: unknown;
+  problem?: string;
+}
 
 const LARGEST_SCHEMA = 100_000;
 const CHECK_TIMEOUT_MS = 250;
@@ -42,28 +42,6 @@ export async function compileOutputSchema(schema: JsonSchema): Promise<Check> {
   return check;
 }
 
-export function fromStandardSchema(schema: StandardSchemaV1): { jsonSchema: JsonSchema; refine: Refine } {
-  const standard = schema["~standard"] as StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
-  let jsonSchema: JsonSchema;
-  try {
-    if (!standard.jsonSchema) throw new Error("its library has no converter");
-    jsonSchema = standard.jsonSchema.input({ target: "draft-2020-12" });
-  } catch (error) {
-    const message = `This ${standard.vendor} schema cannot describe itself as JSON Schema: ${messageOf(error)}. Pass a JSON Schema instead.`;
-    throw new AgentfoldError("invalid-request", message);
-  }
-  return {
-    jsonSchema,
-    refine: async (value) => {
-      try {
-        return (await standard.validate(value)).issues?.map(describeIssue).join("; ");
-      } catch (error) {
-        return messageOf(error);
-      }
-    },
-  };
-}
-
 /** Making a context costs far more than a check, so all checks share one. */
 let timed: vm.Context | undefined;
 
@@ -87,14 +65,10 @@ function problemWith(value: unknown, check: Check): string | undefined {
   return fits ? undefined : describeErrors(check.errors ?? [], "the answer");
 }
 
-export async function readOutput(
-  text: string,
-  schema: JsonSchema,
-  refine?: Refine,
-): Promise<{ value?: unknown; problem?: string }> {
+export async function readOutput(text: string, schema: JsonSchema): Promise<Output> {
   const bare = readJson(text);
   const fenced = bare.problem && /```(?:json)?(.*)```/is.exec(text)?.[1];
   const { value, problem } = fenced ? readJson(fenced) : bare;
   if (problem) return { problem: `it ${problem}` };
-  return { value, problem: problemWith(value, await compileOutputSchema(schema)) ?? (await refine?.(value)) };
+  return { value, problem: problemWith(value, await compileOutputSchema(schema)) };
 }

@@ -1,17 +1,14 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Agent, RunOptions } from "../../core/api/agent.ts";
-import type { RunEvent, RunResult, ToolRun } from "../../core/api/run.ts";
-import { notFound } from "../../core/errors/refusals.ts";
+import type { Agent, RunOptions, WithSchema } from "../../core/api/agent.ts";
+import type { RunEvent, ToolRun } from "../../core/api/run.ts";
+import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { appCaller, type Caller, callerOf, LOCAL } from "../access/rules.ts";
 import { setSecret } from "../access/set-secret.ts";
 import { AGENT } from "../access/vault.ts";
-import { fromStandardSchema } from "../model/output-schema.ts";
 import type { RunRecord } from "../store/store.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
 import type { Engine } from "./engine.ts";
-
-const isStandard = (schema: unknown): schema is StandardSchemaV1 => "~standard" in Object(schema);
+import { parserOf, supplyAgain, typed } from "./typed-results.ts";
 
 const vaultOwnerOf = (user: RunOptions["user"]): string => (user === undefined ? AGENT : callerOf(user).owner);
 
@@ -25,61 +22,58 @@ export function toAgent(
 
   async function submit(input: string | ToolRun, options: RunOptions, isBackground: boolean): Promise<RunRecord> {
     const { user, outputSchema, sessionId, agent, profile, commands, files, startAt, idempotencyKey } = options;
-    const { jsonSchema, refine } = isStandard(outputSchema)
-      ? fromStandardSchema(outputSchema)
-      : { jsonSchema: outputSchema as JsonSchema | undefined, refine: undefined };
+    const parser = parserOf(outputSchema);
     const submission = { input, sessionId, agent, profile, commands, files, startAt, idempotencyKey, isBackground };
     const run = await runs.submit(user === undefined ? runsAs : appCaller(user), {
       ...submission,
-      outputSchema: jsonSchema,
-      refine,
+      outputSchema: parser?.jsonSchema ?? (outputSchema as JsonSchema | undefined),
+      parser,
     });
+    // The key has been used before.
+    if (parser && runs.parsers.get(run.id) !== parser) await supplyAgain(engine, run, parser);
     options.onStored?.(run.id);
     return run;
-  }
-
-  /** The log holds the JSON that the model wrote. A Standard Schema may turn it into something else. */
-  async function withParsedData<Data>(result: RunResult, { outputSchema }: RunOptions): Promise<RunResult<Data>> {
-    if (!isStandard(outputSchema) || result.status !== "completed") return result as RunResult<Data>;
-    const parsed = await outputSchema["~standard"].validate(result.data);
-    if (!parsed.issues) return { ...result, data: parsed.value as Data };
-    const message = `The answer does not fit outputSchema: ${parsed.issues[0]?.message}.`;
-    return { ...result, data: undefined, status: "failed", error: { code: "invalid-output", message } };
   }
 
   async function* follow(run: RunRecord, after?: string): AsyncGenerator<RunEvent, void> {
     const events = runs.events(run, after);
     try {
-      for (let batch = await events.next(); batch; batch = await events.next()) yield* batch;
+      for (let batch = await events.next(); batch; batch = await events.next())
+        for (const event of batch)
+          yield event.type === "run.finished" ? { ...event, result: await typed(engine, event.result) } : event;
     } finally {
       events.close();
     }
   }
 
-  const find = (runId: string): Promise<RunRecord> => runs.find(LOCAL, runId);
+  async function find(runId: string, { outputSchema }: WithSchema = {}, mayRetry = true): Promise<RunRecord> {
+    const run = await runs.find(LOCAL, runId);
+    const parser = parserOf(outputSchema);
+    if (parser && !(await supplyAgain(engine, run, parser, mayRetry)))
+      throw invalidRequest("This is not the outputSchema that the run was started with.");
+    return run;
+  }
 
   return {
     // Those that features bring.
     ...(host.methods as Agent),
     name: host.settings.name,
-    async run(input, options = {}) {
-      return withParsedData(await runs.answer(await submit(input, options, false)), options);
-    },
+    run: async (input, options = {}) => typed(engine, await runs.answer(await submit(input, options, false))),
     async *stream(input, options = {}) {
-      for await (const event of follow(await submit(input, options, false))) {
-        yield event.type === "run.finished" ? { ...event, result: await withParsedData(event.result, options) } : event;
-      }
+      yield* follow(await submit(input, options, false));
     },
-    async *events(runId, { after } = {}) {
-      yield* follow(await find(runId), after);
+    async *events(runId, options = {}) {
+      yield* follow(await find(runId, options), options.after);
     },
-    start: async (input, options = {}) => runs.result(await submit(input, options, true)),
-    get: async (runId) => runs.result(await find(runId)),
-    wait: async (runId) => runs.settled(await find(runId)),
-    cancel: async (runId) => runs.cancel(await find(runId)),
-    async retry(runId, { background = false } = {}) {
+    start: async (input, options = {}) => typed(engine, await runs.result(await submit(input, options, true))),
+    get: async (runId, options) => typed(engine, await runs.result(await find(runId, options, false))),
+    wait: async (runId, options) => typed(engine, await runs.settled(await find(runId, options))),
+    cancel: async (runId) => typed(engine, await runs.cancel(await find(runId))),
+    async retry(runId, options = {}) {
+      const { background = false } = options;
+      await find(runId, options, false);
       const run = await runs.retry(runsAs, await runs.find(runsAs, runId), background);
-      return background ? runs.result(run) : runs.settled(run);
+      return typed(engine, await (background ? runs.result(run) : runs.settled(run)));
     },
     steer: async (runId, input) => runs.steer(await find(runId), input),
     approvals: ({ user, ...page } = {}) => pendingApprovals(host.store.approvals, callerOf(user), page),

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import { supervisor } from "../calls/tools/supervisor.ts";
 import { Conversations } from "../model/conversations.ts";
-import type { Refine } from "../model/output-schema.ts";
+import { OutputParsers } from "../model/output-parser.ts";
 import { prepareWorkspace } from "../store/files.ts";
 import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "../store/store.ts";
 import { ActiveRun } from "./active-run.ts";
@@ -35,8 +36,7 @@ interface Work {
 /** Decides which runs this process works on, and when. */
 export class Dispatcher {
   readonly hub: Hub;
-  /** By run id. */
-  readonly refinements = new Map<string, Refine>();
+  readonly parsers = new OutputParsers();
   readonly #host: Host;
   /** A one-shot command works only on the sessions that it was given. */
   readonly #only: Set<SessionKey> | undefined;
@@ -276,7 +276,7 @@ export class Dispatcher {
       const active = new ActiveRun({ host: usable, run, epoch, feed, journal, conversation, isBackground });
       work.loop = new RunLoop(
         active,
-        driversWith(() => this.refinements.get(run.id)),
+        driversWith(() => this.parsers.get(run.id)),
       );
       const failure = failureAfter(lease.crashes);
       if (failure) work.loop.fail(failure);
@@ -303,7 +303,7 @@ export class Dispatcher {
     } finally {
       room.leave();
       if (feed) this.hub.drop(feed);
-      if (feed?.status !== "waiting" && !work.loop?.resumeAt) this.refinements.delete(run.id);
+      if (feed && hasEnded(feed.status)) this.parsers.noteEnd(run.id);
     }
   }
 }

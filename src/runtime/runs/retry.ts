@@ -5,7 +5,8 @@ import { RunState } from "../log/run-state.ts";
 import type { RunStore } from "../store/store.ts";
 
 /** A refusal by a hook, or a run that kills its process, is not for its own user to overrule. */
-const MODEL_FAILURE = /^(model-|(invalid-output|output-limit|compaction-failed|token-limit|cost-limit)$)/;
+const MODEL_FAILURE =
+  /^(model-|(invalid-output|output-unchecked|output-limit|compaction-failed|token-limit|cost-limit)$)/;
 
 /** Resolves once it is stored that the run goes on from its last entry. The caller must be able to see the run. */
 export async function storeRetry(store: RunStore, caller: Caller, runId: string, inBackground: boolean): Promise<void> {

@@ -8,7 +8,8 @@ import { RunHooks } from "../calls/hooks/run-hooks.ts";
 import type { PrefaceMessage, RunRequest } from "../log/entries.ts";
 import { EventCursor, type RunView, resultOf } from "../log/event-cursor.ts";
 import { checkClientTools } from "../model/client-tools.ts";
-import { compileOutputSchema, type Refine } from "../model/output-schema.ts";
+import type { OutputParser, OutputParsers } from "../model/output-parser.ts";
+import { compileOutputSchema } from "../model/output-schema.ts";
 import { openProfile } from "../model/profiles.ts";
 import type { RunRecord, StoredFile } from "../store/store.ts";
 import { readCall } from "./call-request.ts";
@@ -35,7 +36,8 @@ export interface Submission extends Pick<RunRequest, "messageId" | "clientTools"
   files?: GivenFile[];
   preface?: PrefaceMessage<GivenFile>[];
   outputSchema?: JsonSchema;
-  refine?: Refine;
+  /** The Standard Schema that `outputSchema` was made from. */
+  parser?: OutputParser;
   startAt?: Date | string | number;
   idempotencyKey?: string;
   isBackground?: boolean;
@@ -52,6 +54,7 @@ function timeOf(startAt: Submission["startAt"]): number | undefined {
 
 /** Starts, follows and stops runs on a caller's behalf. Every surface uses this. */
 export class Runs {
+  readonly parsers: OutputParsers;
   readonly #host: Host;
   readonly #dispatcher: Dispatcher;
   readonly #streams = new Set<EventStream>();
@@ -59,6 +62,7 @@ export class Runs {
   readonly #guestStreams = new Map<string, number>();
 
   constructor(host: Host, dispatcher: Dispatcher) {
+    this.parsers = dispatcher.parsers;
     this.#host = host;
     this.#dispatcher = dispatcher;
   }
@@ -115,6 +119,7 @@ export class Runs {
       isPatient: submission.isPatient || (startAt ?? 0) > Date.now() || undefined,
       profile,
       outputSchema,
+      outputParser: submission.parser?.kind,
       agent,
       messageId,
       clientTools,
@@ -144,7 +149,7 @@ export class Runs {
       );
     };
     const { run, lease } = await (this.#host.telemetry.tracing?.submit(id, admit) ?? admit());
-    if (submission.refine && run.id === id) this.#dispatcher.refinements.set(id, submission.refine);
+    if (submission.parser && run.id === id) this.parsers.hold(id, submission.parser);
     this.#dispatcher.adopt(run.session);
     if (!lease) this.#dispatcher.sweep();
     return run;
