@@ -34,11 +34,12 @@ export const TOOL_REFERENCES: Deferring = {
   isKnownTo: (model) => model.includes("claude") && !CLAUDE_BEFORE_4_5.test(model),
   toolOptions: { anthropic: { deferLoading: true } },
   declaresAll: true,
-  reveal: (result, found) => ({
+  // Each reference is paid for as the whole tool. Only the best match is worth that twice.
+  reveal: (result, found, fresh) => ({
     ...result,
     output: {
       type: "content",
-      value: found.map((toolName) => ({
+      value: [...new Set([...found.slice(0, 1), ...fresh])].map((toolName) => ({
         type: "custom",
         providerOptions: { anthropic: { type: "tool-reference", toolName } },
       })),

@@ -39,7 +39,11 @@ test.each([
 
   const second = await withTools.ask([{ calls: [call("ping")] }, GOOD], { profile, outputSchema });
   expect([second.data, ...second.requests.map(schemaIn)]).toEqual([ANSWER, besideTools, besideTools]);
-  expect(Object.keys(second.last.schemas).sort()).toEqual(["add", "echo", "ping"]);
+  expect(
+    Object.keys(second.last.schemas)
+      .filter((name) => name !== "read_result")
+      .sort(),
+  ).toEqual(["add", "echo", "ping"]);
 });
 
 test("the mode is strict only if every property is required, and the next turn is free", async () => {

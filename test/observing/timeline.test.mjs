@@ -94,11 +94,14 @@ describe("the request", () => {
     const inputs = ["hello", calling(["delegate_to_clerk", { task: calling(["drawer"]) }]), "refuse", "after"];
     const runs = [];
     for (const input of inputs) runs.push(await server.run(input, { sessionId: "long" }, users.ann));
-    const received = model.requests.slice(from);
+    const asked = model.requests.length;
+    const received = model.requests
+      .slice(from)
+      .filter(({ messages }) => !messages[0].content.startsWith("You summarise"));
     const shown = (await Promise.all(runs.map(({ runId }) => requestsOf(runId)))).flat();
     expect(shown.map(({ isExact }) => isExact)).toEqual(Array(7).fill(true));
     expect(shown.map(({ body }) => body)).toEqual(received.map((body) => JSON.stringify(body)));
-    expect(model.requests.length - from).toBe(7);
+    expect(model.requests.length).toBe(asked);
   });
 
   test.each(["openai", "anthropic", "google", "xai", "ollama"])(

@@ -10,7 +10,7 @@ import { startAuthority } from "../mcp-client/authority.mjs";
 import { sql } from "../postgres/fleet.mjs";
 import { EARLY_IN_THE_HOUR } from "../support/clock.mjs";
 import { databaseEnv, isOnPostgres } from "../support/database.mjs";
-import { calling } from "../support/model.mjs";
+import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
 import { filesUnder, tempFolder, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
@@ -28,9 +28,11 @@ const ABOUT_NOBODY = [
   // On SQLite, workspaces are folders.
   ...(isOnPostgres ? [] : ["workspace_files"]),
 ];
+const isNameless = ({ kind, name }) => kind !== "user" || name === "(deleted)" || name === "widget//";
 /** What stays of a deleted user in sums and as markers, without their name. */
 const ANONYMOUS = {
-  usage: ({ kind, name }) => kind !== "user" || name === "(deleted)" || name === "widget//",
+  usage: isNameless,
+  usage_parts: isNameless,
   spending: ({ owner }) => !owner.includes("/"),
   allowances: ({ name }) => !/^widget\/\/./.test(name),
   tokens: ({ name }) => name === "",
@@ -46,7 +48,7 @@ beforeAll(async () => {
   // It never takes a message, so answers stay in the store.
   platform = await platformApi(() => ({ status: 429, headers: { "retry-after": "3600" } }));
   const crm = { name: "crm", url: `${(await startAuthority()).url}/open`, oauth: true, connectTimeout: "50s" };
-  ({ folder, model } = await buildShop());
+  ({ folder, model } = await buildShop("", await obedientModel({ prompt_tokens_details: { cached_tokens: 4 } })));
   const settings = `name: shop\n${model.yaml}${issuer.yaml}notes: true\nroutines: { minInterval: 1s }\nuserSecrets: [OWN_KEY]
 tools: [ask_user]\nmcpServers: [${JSON.stringify(crm)}]
 widget: { origins: ["https://shop.example.com"], guests: {} }\n`;

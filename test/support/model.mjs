@@ -18,8 +18,8 @@ export async function recordingServer(respond) {
 
 export const sse = (data) => `data: ${JSON.stringify(data)}\n\n`;
 export const chunk = (delta, finish_reason = null) => sse({ choices: [{ index: 0, delta, finish_reason }] });
-export const ending = (reason = "stop") =>
-  `${chunk({}, reason)}${sse({ choices: [], usage: { prompt_tokens: 10, completion_tokens: 5 } })}data: [DONE]\n\n`;
+export const ending = (reason = "stop", usage = {}) =>
+  `${chunk({}, reason)}${sse({ choices: [], usage: { prompt_tokens: 10, completion_tokens: 5, ...usage } })}data: [DONE]\n\n`;
 
 /** What providers insist on: each call is followed at once by exactly one result. Returns the breach, if any. */
 export function faultIn(messages) {
@@ -44,7 +44,7 @@ export function faultIn(messages) {
  * A chat-completions server that refuses an invalid history, and notes that in `faults`.
  * `reply({ body, last, index, response })` gives text, or a list of `[name, arguments]`, or writes the response itself.
  */
-export async function scriptedModel(reply) {
+export async function scriptedModel(reply, usage) {
   const faults = [];
   const server = await recordingServer(async (body, response, index) => {
     const fault = faultIn(body.messages);
@@ -54,14 +54,14 @@ export async function scriptedModel(reply) {
     }
     response.setHeader("content-type", "text/event-stream");
     const answer = await reply({ body, last: body.messages.at(-1), index, response });
-    if (typeof answer === "string") response.end(chunk({ content: answer }) + ending());
+    if (typeof answer === "string") response.end(chunk({ content: answer }) + ending("stop", usage));
     if (!Array.isArray(answer)) return;
     const tool_calls = answer.map(([name, args = {}], order) => ({
       index: order,
       id: `call_${index}_${order}`,
       function: { name, arguments: typeof args === "string" ? args : JSON.stringify(args) },
     }));
-    response.end(chunk({ tool_calls }) + ending("tool_calls"));
+    response.end(chunk({ tool_calls }) + ending("tool_calls", usage));
   });
   const yaml = `model: local/m\nproviders:\n  local: { type: openai-compatible, baseUrl: "${server.url}" }\n`;
   return { ...server, faults, yaml };
@@ -72,11 +72,11 @@ export const lastResults = ({ messages }) =>
   messages.slice(messages.findLastIndex(({ role }) => role !== "tool") + 1).map(({ content }) => content);
 
 /** Takes a message that is a JSON list of `[name, arguments]` as calls to make, and then answers with their results. */
-export const obedientModel = () =>
+export const obedientModel = (usage) =>
   scriptedModel(({ body, last }) => {
     if (last.role === "tool") return lastResults(body).join(" | ");
     return String(last.content).startsWith("[[") ? JSON.parse(last.content) : `You said: ${last.content}`;
-  });
+  }, usage);
 
 /** The message that makes `obedientModel` call tools. */
 export const calling = (...calls) => JSON.stringify(calls);
