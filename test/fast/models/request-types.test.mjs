@@ -5,7 +5,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { SUGGESTED_MODELS } from "../../../src/core/config/suggested-models.ts";
 import { REPOSITORY, tempFolder, write } from "../../support/project.mjs";
-import { modelOn, OSLO } from "./wire.mjs";
+import { modelOn, OSLO, WEATHER } from "./wire.mjs";
 
 const IMPORTS = `
 import type Anthropic from "@anthropic-ai/sdk";
@@ -64,7 +64,9 @@ async function bodiesOf([provider, , name, thought]) {
   const { ask, after } = await modelOn(provider, { name, params });
   const first = await ask([{ thought, text: "I will look.", calls: [OSLO] }]);
   const messages = [...after(first).messages, { role: "user", text: "And here?", files }];
-  return [first.body, (await ask(["Rain"], { messages, forbidCalls: true })).body];
+  const deferred = { tools: [{ ...WEATHER, name: "forecast" }], foundIn: () => ["forecast"] };
+  const withFound = await ask(["Rain"], { messages, deferred });
+  return [first.body, (await ask(["Rain"], { messages, forbidCalls: true })).body, withFound.body];
 }
 
 test("requests with params, reasoning, calls, results and files fit the types of the providers' SDKs", async () => {
