@@ -114,6 +114,8 @@ const Schedule = z.object({
   name: text,
   file: text,
   cron: text,
+  tool: maybeText,
+  arguments: z.optional(z.record(text, z.unknown())),
   next: z.array(text),
 }) satisfies z.ZodMiniType<ScheduleInfo>;
 const Routine = z.object({

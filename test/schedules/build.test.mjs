@@ -26,9 +26,25 @@ test("every mistake is a build error with its line", async () => {
     "slip.ts": [code(DAILY, "", 'export const timeZone = "UTC";'), 4, 'Did you mean "timezone"'],
     "computed.ts": [code(DAILY, "", "export const timezone = process.env.TZ;"), 4, "literal"],
     "listed.ts": [code(DAILY, "", 'const zone = "UTC"; export const timezone = `${zone}`;'), 4, "literal"],
+    "unknown.md": [prompt(DAILY, "tool: clos", ""), 3, 'Did you mean "close"'],
+    "wrong.md": [prompt(DAILY, "tool: close\narguments: { days: many }", ""), 4, '"days" must be of type number'],
+    "lacking.md": [prompt(DAILY, "tool: close", ""), 3, '"days" is required'],
+    "both.md": [prompt(DAILY, "tool: close\narguments: { days: 1 }"), 6, "both"],
+    "loose.md": [prompt(DAILY, "arguments: { days: 1 }"), 3, "are for a tool"],
+    "role.md": [prompt(DAILY, "tool: audit", ""), 3, "needs one of the roles clerk"],
     "idle.ts": [`export const cron = "${DAILY}";`, 1, "default export"],
   };
   const files = Object.entries(cases).map(([name, [text]]) => [`schedules/${name}`, text]);
+  files.push([
+    "tools/all.ts",
+    `/** @AITool Closes. */
+export const close = (days: number) => days;
+/**
+ * @AITool Audits.
+ * @roles clerk
+ */
+export const audit = () => 1;`,
+  ]);
   const { diagnostics } = (await cli(project(Object.fromEntries(files)), ["build", "--json"])).json;
   for (const [name, [, line, words]] of Object.entries(cases)) {
     expect(

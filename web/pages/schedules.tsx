@@ -101,7 +101,7 @@ function Row({ title, of: { cron, timezone, last }, history, actions, children }
 
 function Schedule({ schedule }: { schedule: ScheduleInfo }): VNode {
   const { client } = useAgent();
-  const { name, next } = schedule;
+  const { name, next, tool } = schedule;
   const [isAsking, setAsking] = useState(false);
   return (
     <Row
@@ -114,6 +114,11 @@ function Schedule({ schedule }: { schedule: ScheduleInfo }): VNode {
         </Button>
       }
     >
+      {tool && (
+        <p class="value">
+          Calls <code>{tool}</code> {schedule.arguments && <code>{JSON.stringify(schedule.arguments)}</code>}
+        </p>
+      )}
       <p class="times">
         Next
         {next.map((at) => (

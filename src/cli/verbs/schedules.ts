@@ -37,7 +37,7 @@ async function list({ command, client }: Asked): Promise<number> {
         each.cron,
         timeIn(each.timezone, each.next[0]),
         each.last?.status,
-        each.file,
+        each.tool ? `${each.file} calls ${each.tool} ${JSON.stringify(each.arguments ?? {})}` : each.file,
       ]),
       ...routines.map((each) => [
         ...[each.id, each.cron ?? "once", timeIn(each.timezone, each.next) || each.status, each.last?.status],

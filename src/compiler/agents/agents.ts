@@ -106,11 +106,14 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const builtIn = compileBuiltInTools(settings, file);
   const search = compileToolSearch([...own, ...toolsOf(builtIn)], toolsOf(draft.features), settings, file);
   const drafted = [...draft.features, ...builtIn, search];
-  const features = drafted.map((feature) => ({ ...feature, ...feature.finish?.(own, toolsOf(drafted)) }));
+  const features = drafted.map((feature) => {
+    const { diagnostics = [], ...finished } = feature.finish?.(own, toolsOf(drafted), code.tools) ?? {};
+    return { ...feature, ...finished, diagnostics: [...(feature.diagnostics ?? []), ...diagnostics] };
+  });
   const diagnostics = [
     ...project.diagnostics.map(requireGuards),
     ...draft.diagnostics,
-    ...features.flatMap((feature) => feature.diagnostics ?? []),
+    ...features.flatMap((feature) => feature.diagnostics),
     ...checkExtensionTools(draft, code),
     ...checkReserved(code.tools, toolsOf(features)),
   ];

@@ -1,3 +1,4 @@
+import type { ToolDefinition } from "../../core/config/definition.ts";
 import type { Settings } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { ProjectFile } from "../project/files.ts";
@@ -20,8 +21,8 @@ export interface CompiledFeature {
   /** For `inspect`. */
   skills?: { name: string; description: string }[];
   diagnostics?: Diagnostic[];
-  /** For what depends on the names of the agent's own tools, and of those that features add. */
-  finish?(own: string[], added: string[]): Pick<CompiledFeature, "config" | "diagnostics">;
+  /** For what depends on the names of the agent's own tools, and of those that features add. Its diagnostics are added. */
+  finish?(own: string[], added: string[], tools: ToolDefinition[]): Pick<CompiledFeature, "config" | "diagnostics">;
 }
 
 /** Gets the files of the folder that has the convention's name. */

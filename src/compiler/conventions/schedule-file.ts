@@ -7,17 +7,22 @@ import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 export type Report = (message: string, line?: number) => undefined;
 
+interface ScheduleFile {
+  yaml: string;
+  prompt?: string;
+  promptLine?: number;
+}
+
 // YAML would take a leading "*" for an alias.
 const BARE_CRON = /^(cron:[ \t]+)([*@].*?)([ \t]+#.*)?$/m;
 const STRING = /"(?:[^"\\]|\\.)*"/g;
 
-export function readPromptFile(text: string, report: Report): { yaml: string; prompt?: string } | undefined {
+export function readPromptFile(text: string, report: Report): ScheduleFile | undefined {
   const { fields, linesAbove, end } = findFrontMatter(text);
   if (!end) return report('A schedule starts with front matter: a line "---", then cron: "0 7 * * *", then "---".');
   const prompt = text.slice(end).trim();
-  if (!prompt) report("The schedule has no prompt. Write what the agent is to do.", lineAt(text, end));
   const yaml = fields.replace(BARE_CRON, (_, key: string, cron: string) => key + JSON.stringify(cron));
-  return { yaml: "\n".repeat(linesAbove) + yaml, prompt };
+  return { yaml: "\n".repeat(linesAbove) + yaml, prompt: prompt || undefined, promptLine: lineAt(text, end) };
 }
 
 /** As YAML. Undefined unless the top-level constant is text, or a list or map of it. */
@@ -33,7 +38,7 @@ function literalOf(code: string, name: string): string | undefined {
 }
 
 /** A build runs none of the project's code, so the settings have to be literals. */
-export function readFunctionFile(text: string, keys: string[], report: Report): { yaml: string } | undefined {
+export function readFunctionFile(text: string, keys: string[], report: Report): ScheduleFile | undefined {
   let code: string;
   try {
     // The first pass drops comments and types. The second starts a line with each statement, and lists all exports.

@@ -19,6 +19,7 @@ import { fixedDuration } from "../settings/settings-schema.ts";
 import { MARKDOWN, NOT_READ } from "./commands.ts";
 import type { Convention } from "./convention.ts";
 import { compile as compileGateways, gatewayNames } from "./gateways/compile.ts";
+import { CALL_KEYS, callCheck, type NamedCall } from "./named-call.ts";
 import { type Report, readFunctionFile, readPromptFile } from "./schedule-file.ts";
 
 const DEFAULTS = { timezone: "UTC", overlap: "skip", catchUp: DEFAULT_CATCH_UP, timeout: "1h", roles: [] };
@@ -41,7 +42,7 @@ function shapesFor(gateways: string[]): Record<"ofPrompt" | "ofFunction", z.ZodO
     gateways.includes(name)
       ? undefined
       : `names no file in gateways/.${didYouMean(name, gateways)} Give the file's name in lower case, without ".yaml"`;
-  const ofPrompt = z.strictObject({
+  const common = z.strictObject({
     cron: textWithout((cron) => cronProblem(tidyCron(cron)), 'must be given, as text such as "0 7 * * 1-5"'),
     timezone: textWithout(timezoneProblem, "must be text").optional(),
     overlap: z.enum(["skip", "allow"]).optional(),
@@ -57,13 +58,14 @@ function shapesFor(gateways: string[]): Record<"ofPrompt" | "ofFunction", z.ZodO
       })
       .optional(),
   });
-  return { ofPrompt, ofFunction: ofPrompt.extend({ timeout: fixedDuration.optional() }) };
+  return { ofPrompt: common.extend(CALL_KEYS), ofFunction: common.extend({ timeout: fixedDuration.optional() }) };
 }
 
 export const compile: Convention = async (files, settings, root, project, inputs) => {
   const schedules: ScheduleConfig[] = [];
   const modules: ProjectFile[] = [];
   const diagnostics: Diagnostic[] = [];
+  const calls: NamedCall[] = [];
   const taken = new Map<string, string>();
   const { ofPrompt, ofFunction } = shapesFor(gatewayNames(project));
 
@@ -95,11 +97,16 @@ export const compile: Convention = async (files, settings, root, project, inputs
         ? readPromptFile(text, report)
         : readFunctionFile(text, Object.keys(ofFunction.shape), report);
       if (!read) continue;
-      const { yaml, ...content } = read;
-      const { values, diagnostics: found } = parseSettings(file.name, yaml, isPrompt ? ofPrompt : ofFunction);
+      const { yaml, prompt, promptLine } = read;
+      const { values, diagnostics: found, lineOf } = parseSettings(file.name, yaml, isPrompt ? ofPrompt : ofFunction);
       diagnostics.push(...found);
       const cron = tidyCron(String(values.cron));
-      schedules.push({ name, file: file.name, ...DEFAULTS, ...values, cron, ...content } as ScheduleConfig);
+      const schedule = { name, file: file.name, ...DEFAULTS, ...values, cron, prompt } as ScheduleConfig;
+      if (prompt && schedule.tool) report('The schedule has both a "tool" and a prompt. Keep one.', promptLine);
+      if (isPrompt && !prompt && !lineOf(["tool"]))
+        report('The schedule has no prompt. Write what the agent is to do, or name a "tool".', promptLine);
+      schedules.push(schedule);
+      calls.push({ ...schedule, lineOf });
     } catch (error) {
       reportAs("unreadable-file")(messageOf(error));
     }
@@ -117,5 +124,6 @@ export const compile: Convention = async (files, settings, root, project, inputs
     tools: routines && ["create_routine", "list_routines", "change_routine"],
     modules,
     diagnostics,
+    finish: await callCheck(calls, settings),
   };
 };

@@ -47,6 +47,8 @@ export interface OutboundMessage {
   text: string;
   buttons?: Button[];
   file?: FileContent & { data: Uint8Array };
+  /** For a run that is one call: what the tool returned, which `text` shows too. */
+  data?: unknown;
 }
 
 /** What `send` and `edit` may add to an error. Without either, sending is tried again at growing intervals. */

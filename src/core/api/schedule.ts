@@ -1,14 +1,14 @@
 import type { GatewayConfig } from "../config/gateway-config.ts";
 import type { Agent } from "./agent.ts";
-import type { Log, RunStatus } from "./run.ts";
+import type { Log, RunStatus, ToolRun } from "./run.ts";
 
 export interface Timetable {
   cron: string;
   timezone: string;
 }
 
-/** What the compiler makes of a file in `schedules/`. One without a prompt is a function. */
-export interface ScheduleConfig extends Timetable {
+/** What the compiler makes of a file in `schedules/`. One with neither a prompt nor a tool is a function. */
+export interface ScheduleConfig extends Timetable, Partial<ToolRun> {
   name: string;
   file: string;
   prompt?: string;
@@ -65,7 +65,8 @@ export interface Firing {
   run?: { runId: string; sessionId: string; owner: string };
 }
 
-export interface ScheduleInfo extends Timetable {
+/** `tool` and `arguments` are as its file gives them, if it does. */
+export interface ScheduleInfo extends Timetable, Partial<ToolRun> {
   name: string;
   file: string;
   /** The next three due times. */

@@ -1,12 +1,14 @@
 // What the compiler makes of gateways/*.yaml.
 import type { Sender } from "../api/platform.ts";
+import type { ToolRun } from "../api/run.ts";
 
 export const BUSY_POLICIES = ["queue", "steer", "interrupt", "decline"] as const;
 
 export type BuiltInName =
   "slack" | "telegram" | "discord" | "teams" | "github" | "whatsapp" | "twilio" | "email" | "webhook";
 
-export interface GatewayConfig {
+/** With a `tool`, each request is a call of it, and `arguments` are those that no sender may give. */
+export interface GatewayConfig extends Partial<ToolRun> {
   name: string;
   file: string;
   /** A built-in platform's name, or the path of the project's module. */

@@ -1,6 +1,7 @@
 // Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
 import { hasEnded, type RunResult } from "../../core/api/run.ts";
 import { viewFor } from "../../runtime/access/guest-view.ts";
+import { fenced } from "../../runtime/log/transcript.ts";
 import { type Following, originOf } from "../../runtime/runs/delivery.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/store/gateway-store.ts";
@@ -73,6 +74,12 @@ async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Fo
   }
 }
 
+/** What a tool has returned. As with an empty answer, nothing is posted for nothing. */
+const shownData = (data: unknown): string =>
+  typeof data === "string" || data === undefined || data === null
+    ? (data ?? "")
+    : fenced(JSON.stringify(data, null, 2), "json");
+
 function answerOf(
   { engine, gateway }: Follower,
   run: RunRecord,
@@ -82,12 +89,12 @@ function answerOf(
 ): NewJob[] {
   if (result.status === "cancelled") return [];
   // Others may read the thread, so even an admin's errors are worded as for a guest.
-  const { output, error, files } = viewFor(engine.host, { ...run.caller, isMember: false }).result(result);
+  const { output, data, error, files } = viewFor(engine.host, { ...run.caller, isMember: false }).result(result);
   const { sendsFiles } = gateway.platform;
   const unsent = sendsFiles ? [] : files.map(cannotSend);
-  const text = [output, error?.message, ...unsent].filter(Boolean).join("\n\n");
+  const text = [output || shownData(data), error?.message, ...unsent].filter(Boolean).join("\n\n");
   return [
-    ...post(gateway, { thread }, run.id, { text, slot }),
+    ...post(gateway, { thread }, run.id, { text, data, slot }),
     ...(sendsFiles ? files : []).flatMap((file) => post(gateway, { thread }, file.id, { text: "", file })),
   ];
 }

@@ -1,5 +1,5 @@
 import type { CreatePlatform, Platform, PlatformContext, PlatformMemory, Sender } from "../../core/api/platform.ts";
-import type { Log } from "../../core/api/run.ts";
+import type { Log, ToolRun } from "../../core/api/run.ts";
 import { type BuiltInName, type GatewayConfig, rolesOf } from "../../core/config/gateway-config.ts";
 import { fillIn, variablesIn } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
@@ -12,7 +12,7 @@ import type { Store } from "../../runtime/store/store.ts";
 /** A built-in platform also gets the packages that the project installs for it. */
 export type BuiltInPlatform<Options> = (
   options: Options,
-  context: PlatformContext & { load<Module>(name: string): Promise<Module> },
+  context: PlatformContext & { load<Module>(name: string): Promise<Module>; callsTool: boolean },
 ) => Platform | Promise<Platform>;
 
 const BUILT_IN: Record<string, () => Promise<{ createPlatform: BuiltInPlatform<never> }>> = {
@@ -29,6 +29,8 @@ const BUILT_IN: Record<string, () => Promise<{ createPlatform: BuiltInPlatform<n
 
 export interface Gateway extends Pick<GatewayConfig, "name" | "whenBusy" | "stream"> {
   platform: Platform;
+  /** Set if its file names a tool. */
+  call?: Required<ToolRun>;
   memory: PlatformMemory;
   log: Log;
   /** Undefined for a sender who may not talk to the agent. */
@@ -73,7 +75,8 @@ async function openPlatform(
   const options = readOptions(config, setting);
   const builtIn = BUILT_IN[config.platform];
   const load = async <Module>(name: string): Promise<Module> => (await setting.wires[name]?.()) as Module;
-  if (builtIn) return (await builtIn()).createPlatform(options as never, { ...context, load });
+  if (builtIn)
+    return (await builtIn()).createPlatform(options as never, { ...context, load, callsTool: !!config.tool });
   const create = (await setting.modules[config.platform]?.())?.default;
   const platform = typeof create === "function" ? await (create as CreatePlatform)(options, context) : undefined;
   if (typeof platform?.send === "function") return platform;
@@ -81,7 +84,7 @@ async function openPlatform(
 }
 
 export async function openGateway(config: GatewayConfig, setting: FeatureSetting): Promise<Gateway> {
-  const { name, file, whenBusy, stream } = config;
+  const { name, file, whenBusy, stream, tool } = config;
   const { gateways } = setting.store as Store;
   const ownerOf = (id: string): string => callerFrom(sourceOf(name), { id, roles: [], attributes: {} }).owner;
   const memoryOf = (scope: string): PlatformMemory => ({
@@ -101,6 +104,7 @@ export async function openGateway(config: GatewayConfig, setting: FeatureSetting
   const listed = Object.values(senders).flatMap((entries) => entries.filter((entry) => !/^\*?@/.test(entry)));
   return {
     ...{ name, whenBusy, stream, platform, log },
+    call: tool ? { tool, arguments: fillIn(config.arguments ?? {}, setting.env, "arguments", file) } : undefined,
     memory: memoryOf("gateway"),
     staff: [...new Set(listed.map((entry) => (entry.includes("@") ? entry.toLowerCase() : entry)))],
     callerOf(sender, place) {

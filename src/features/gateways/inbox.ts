@@ -67,6 +67,7 @@ class Handling {
     const order = gateway.platform.hasSignatures ? (text.split(/\r?\n/, 1)[0] as string) : text;
     const verdict = await takeDecision(engine, gateway, caller, order);
     if (verdict !== undefined) return this.say(verdict);
+    if (gateway.call) return this.say("There is no such request.");
     const { command, isAside: isBuiltIn } = (await this.#commandIn(order, caller)) ?? {};
     if (isBuiltIn && !isPrivate && PRIVATE_COMMANDS.includes(command ?? ""))
       return this.say(`/${command} works only in a private chat with me.`);

@@ -21,6 +21,7 @@ export interface Content {
   text: string;
   buttons?: Button[];
   file?: FileInfo;
+  data?: unknown;
   /** Messages that name the same slot replace each other. */
   slot?: string;
   /** A part of an answer, which the next one makes good if it is lost. */
@@ -44,11 +45,18 @@ export const cannotSend = ({ name }: FileInfo): string => `The file ${escaped(na
 export function post(gateway: Gateway, to: Recipient, key: string, content: Content): NewJob[] {
   const queue = `${gateway.name} send`;
   const lane = `send ${digest(gateway.name, JSON.stringify(to))}`;
-  const { slot, isDraft } = content;
+  const { slot, data, isDraft } = content;
   const parts = content.file ? [""] : partsOf(gateway, content.text);
   return parts.slice(0, isDraft ? 1 : undefined).map((text, index) => {
     const id = digest(lane, key, `${index}`);
-    const payload: Outgoing = { ...content, id, to, text, slot: index ? undefined : slot };
+    const payload: Outgoing = {
+      ...content,
+      id,
+      to,
+      text,
+      slot: index ? undefined : slot,
+      data: index ? undefined : data,
+    };
     return { queue, lane, payload, ...(isDraft ? { isSkippable: true } : { key: id }) };
   });
 }
@@ -59,11 +67,18 @@ export function sender(store: Store, gateway: Gateway): (job: Job<Outgoing>) => 
   // A platform's limit may be the whole bot's, so all threads wait for it. One that drafts meet is often only on edits.
   let [pausedUntil, draftsPausedUntil] = [0, 0];
 
-  async function send({ id, to, text, buttons, file, slot, isDraft }: Outgoing): Promise<void> {
+  async function send({ id, to, text, buttons, file, data: result, slot, isDraft }: Outgoing): Promise<void> {
     const thread = "thread" in to ? to.thread : await platform.privateThread?.(to.senderId);
     const data = file && (await store.files.data(file.id));
     if (!thread || (file && !data)) return;
-    const message: OutboundMessage = { id, thread, text, buttons, file: file && data && { ...file, data } };
+    const message: OutboundMessage = {
+      id,
+      thread,
+      text,
+      buttons,
+      data: result,
+      file: file && data && { ...file, data },
+    };
     const shown = slot ? await memory.get<{ sentId: string; text: string }>(`slot ${slot}`) : undefined;
     if (shown?.text === digest(text)) return;
     let sentId = shown?.sentId;

@@ -15,6 +15,7 @@ import { follow } from "./follow.ts";
 import { type Gateway, isLeftOff, openGateway } from "./gateway.ts";
 import { handleMessage, messageJob } from "./inbox.ts";
 import { post, sender } from "./outbox.ts";
+import { type InboundCall, startCall } from "./tool-call.ts";
 import { WebhookBursts } from "./webhook-bursts.ts";
 import { type Queue, Worker } from "./worker.ts";
 
@@ -131,10 +132,11 @@ export class Service implements BackgroundWork {
           "A platform's message needs id, thread, sender.id and text, as strings.",
         );
       checkId("The sender's id", sender.id);
-      if (sender.isBot || !(text.trim() || files?.length)) continue;
+      const isCall = gateway.call && "arguments" in message;
+      if (sender.isBot || !(isCall || text.trim() || files?.length)) continue;
       const joined = `joined ${digest(thread, sender.id)}`;
       if (isAside && !(await gateway.memory.get(joined))) continue;
-      const caller = gateway.callerOf(sender);
+      const caller = gateway.callerOf(sender, { thread, isPrivate: !!isPrivate });
       if (!caller) {
         gateway.log.info('A sender who is not under "allow" was ignored.', { sender: sender.id, thread });
         continue;
@@ -142,10 +144,14 @@ export class Service implements BackgroundWork {
       throttle(caller);
       this.#bursts.noteArrival();
       if (!isPrivate && !isAside) await gateway.memory.set(joined, true, REMEMBERED_MS);
-      jobs.push(messageJob(gateway, caller, message));
+      jobs.push(
+        isCall
+          ? await startCall(engine, gateway, caller, message as InboundCall)
+          : messageJob(gateway, caller, message),
+      );
     }
     if (!jobs.length) return;
     await engine.host.store.gateways.add(jobs);
-    worker.look(`${gateway.name} receive`);
+    for (const { queue } of jobs) worker.look(queue);
   }
 }

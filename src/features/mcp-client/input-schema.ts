@@ -1,7 +1,7 @@
+import { ArgumentReader } from "../../core/json/argument-reader.ts";
 import { isRecord, type JsonSchema, mapSchema, schemaAt, typesOf } from "../../core/json/json-schema.ts";
 import { compileChecks, createAjv } from "../../core/json/schema-compiler.ts";
 import { isDeeperThan } from "../../core/json/to-json.ts";
-import { ArgumentReader } from "../../runtime/calls/tools/argument-reader.ts";
 
 const DEEPEST = 64;
 

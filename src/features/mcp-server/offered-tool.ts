@@ -2,13 +2,13 @@ import type { CallToolResult, Tool as ToolListing } from "@modelcontextprotocol/
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { Check } from "../../core/config/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import type { Arguments } from "../../core/json/argument-reader.ts";
 import { isRecord, type JsonSchema, withObjectRoot } from "../../core/json/json-schema.ts";
+import { describeErrors } from "../../core/json/schema-errors.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { type Caller, decidersFor, hasAnyRole, isLocal, mayDecide } from "../../runtime/access/rules.ts";
 import { callTool } from "../../runtime/calls/direct-call.ts";
-import type { Arguments } from "../../runtime/calls/tools/argument-reader.ts";
-import { describeErrors } from "../../runtime/calls/tools/schema-errors.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";

@@ -3,7 +3,6 @@ import type { ScheduleConfig, SchedulesConfig } from "../../core/api/schedule.ts
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { roleOf } from "../../core/system/node-role.ts";
 import { whileLoading } from "../../runtime/calls/tools/load-tools.ts";
-import type { Destination } from "../../runtime/runs/delivery.ts";
 import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import type { ScheduleStore } from "../../runtime/store/schedule-store.ts";
 import type { Store } from "../../runtime/store/store.ts";
@@ -38,7 +37,7 @@ export const createFeature: CreateFeature<SchedulesConfig> = async (given, { sto
   if (!store) return { tools };
   const { schedules } = given;
   const functions = new Map<string, ScheduleFunction>();
-  for (const { name, file } of schedules.filter(({ prompt }) => !prompt)) {
+  for (const { name, file } of schedules.filter(({ prompt, tool }) => !prompt && !tool)) {
     await whileLoading(file, async () => {
       const work = (await modules[file]?.())?.default;
       if (typeof work !== "function") throw new Error("its default export is not a function.");
@@ -46,14 +45,17 @@ export const createFeature: CreateFeature<SchedulesConfig> = async (given, { sto
     });
   }
   const config = { schedules, routines };
-  const destinationOf = ({ deliver, file }: ScheduleConfig): Destination | undefined =>
-    fillIn(deliver, env, "deliver", file);
+  const filled = ({ file, deliver, arguments: given, ...rest }: ScheduleConfig): ScheduleConfig => ({
+    ...{ ...rest, file },
+    deliver: fillIn(deliver, env, "deliver", file),
+    arguments: fillIn(given, env, "arguments", file),
+  });
   const background = (): Scheduler => {
     // A missing variable stops the server now, and not the schedule tomorrow.
-    schedules.forEach(destinationOf);
+    schedules.forEach(filled);
     return new Scheduler(config, timers, firings);
   };
-  const firings = new Firings(config, timers, functions, destinationOf);
+  const firings = new Firings(config, timers, functions, filled);
   const takesWork = roleOf(env) !== "api";
   return {
     tools,

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ToolRun } from "../../core/api/run.ts";
 import type { ScheduleConfig, SchedulesConfig } from "../../core/api/schedule.ts";
 import { isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { framesOf } from "../../core/system/logger.ts";
@@ -21,7 +22,7 @@ const LONGEST_REASON = 500;
 const PASSING = /^(queue-full|shutting-down|not-ready|storage-.*)$/;
 const NOBODY_THERE = "This run was started by a schedule, so nobody can answer. Do what you can without.";
 
-type DestinationOf = (schedule: ScheduleConfig) => Destination | undefined;
+type FillIn = (schedule: ScheduleConfig) => ScheduleConfig;
 
 /** Tools and the model can tell from these attributes that nobody asked just now. */
 function fired({ user, ...caller }: Caller, { timer, dueAt }: StoredFiring, timezone: string): Caller {
@@ -38,22 +39,17 @@ export class Firings {
   readonly #config: SchedulesConfig;
   readonly #store: ScheduleStore;
   readonly #functions: Map<string, ScheduleFunction>;
-  readonly #destinationOf: DestinationOf;
+  readonly #fillIn: FillIn;
   /** Those that this process holds, by id. */
   readonly #held = new Map<string, Promise<void>>();
   readonly #stopping = new AbortController();
   #stopped: Promise<void> | undefined;
 
-  constructor(
-    config: SchedulesConfig,
-    store: ScheduleStore,
-    functions: Map<string, ScheduleFunction>,
-    destinationOf: DestinationOf,
-  ) {
+  constructor(config: SchedulesConfig, store: ScheduleStore, functions: Map<string, ScheduleFunction>, fillIn: FillIn) {
     this.#config = config;
     this.#store = store;
     this.#functions = functions;
-    this.#destinationOf = destinationOf;
+    this.#fillIn = fillIn;
     setMaxListeners(0, this.#stopping.signal);
   }
 
@@ -114,10 +110,10 @@ export class Firings {
   }
 
   async #startSchedule(engine: Engine, firing: StoredFiring, schedule: ScheduleConfig): Promise<RunRecord | Ending> {
-    const { name, roles, timezone, prompt } = schedule;
+    const { name, roles, timezone, prompt, tool, arguments: given, deliver: to } = this.#fillIn(schedule);
     const caller = fired(callerFrom("schedule", { id: name, name, roles, attributes: {} }), firing, timezone);
-    const to = this.#destinationOf(schedule);
-    if (prompt) return this.#submit(engine, firing, caller, prompt, to);
+    const input = tool ? { tool, arguments: given } : prompt;
+    if (input) return this.#submit(engine, firing, caller, input, to);
     const call = { engine, store: this.#store, firing, schedule, caller, stopping: this.#stopping.signal };
     const run = await callFunction(this.#functions.get(name) as ScheduleFunction, call);
     if (run && to) await deliver(engine.host.store, run, to);
@@ -143,7 +139,7 @@ export class Firings {
     engine: Engine,
     firing: StoredFiring,
     caller: Caller,
-    input: string,
+    input: string | ToolRun,
     to?: Destination,
   ): Promise<RunRecord> {
     const { id } = firing;
@@ -152,6 +148,7 @@ export class Firings {
     const run = await engine.runs.submit(caller, {
       input,
       commands,
+      isTrusted: true,
       sessionId: id,
       idempotencyKey: id,
       isBackground: true,

@@ -19,11 +19,11 @@ async function history(store: ScheduleStore, timer: string, limit = PAGE_SIZE): 
 }
 
 async function describeSchedule(store: ScheduleStore, schedule: ScheduleConfig): Promise<ScheduleInfo> {
-  const { name, file, cron, timezone } = schedule;
+  const { name, file, cron, timezone, tool, arguments: given } = schedule;
   const next: string[] = [];
   for (let time = nextTime(schedule, Date.now()); time && next.length < 3; time = nextTime(schedule, time))
     next.push(isoTime(time));
-  return { name, file, cron, timezone, next, last: await lastFiring(store, name) };
+  return { name, file, cron, timezone, tool, arguments: given, next, last: await lastFiring(store, name) };
 }
 
 /** Without `firings`, as on a node that only takes requests, the leader carries out what is asked for. */

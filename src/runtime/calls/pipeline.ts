@@ -1,12 +1,12 @@
 // Every call passes through here, whoever makes it: validation, hooks, approval, a place, the function, and hooks again.
 import type { HookCall } from "../../core/api/interceptor.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import type { ArgumentReader, Arguments } from "../../core/json/argument-reader.ts";
 import type { ToolOutcome } from "../log/entries.ts";
 import type { PipelineHost } from "./call-host.ts";
 import { type HookedCall, type Screened, screenCall, screenResult } from "./hooks/tool-hooks.ts";
 import { type Claim, Places } from "./places.ts";
 import type { CallSite } from "./run-port.ts";
-import type { ArgumentReader, Arguments } from "./tools/argument-reader.ts";
 import { Interrupted, type Invocation } from "./tools/invoke.ts";
 import { asksForApproval } from "./tools/needs-approval.ts";
 import { toResult } from "./tools/result.ts";

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Attachment, FileInfo } from "../../core/api/run.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import type { Arguments } from "../../core/json/argument-reader.ts";
 import { newId } from "../../core/system/ids.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { decidersFor } from "../access/rules.ts";
@@ -20,7 +21,6 @@ import {
 } from "./pipeline.ts";
 import type { Claim, Places } from "./places.ts";
 import type { CallSite, RunPort } from "./run-port.ts";
-import type { Arguments } from "./tools/argument-reader.ts";
 import { Invocation } from "./tools/invoke.ts";
 import type { Tool } from "./tools/tool.ts";
 import type { WaitRequest, WaitRules } from "./wait.ts";

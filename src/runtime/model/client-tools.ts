@@ -1,8 +1,8 @@
 // Tools that a run's client offers and carries out itself.
 import { type Check, TOOL_NAME, TOOL_NAME_RULE, type ToolInfo } from "../../core/config/definition.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
+import { ArgumentReader } from "../../core/json/argument-reader.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
-import { ArgumentReader } from "../calls/tools/argument-reader.ts";
 import type { Tool } from "../calls/tools/tool.ts";
 import type { Toolbox } from "../calls/tools/toolbox.ts";
 import { Wait, type WaitRules } from "../calls/wait.ts";

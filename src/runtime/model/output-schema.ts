@@ -4,7 +4,7 @@ import type { Check } from "../../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { readJson } from "../../core/json/exact-json.ts";
 import { isRecord, type JsonSchema, mapSchema } from "../../core/json/json-schema.ts";
-import { describeErrors } from "../calls/tools/schema-errors.ts";
+import { describeErrors } from "../../core/json/schema-errors.ts";
 
 export interface Output {
   value?: unknown;

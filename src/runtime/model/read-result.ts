@@ -1,5 +1,5 @@
 import type { ToolInfo } from "../../core/config/definition.ts";
-import type { Arguments } from "../calls/tools/argument-reader.ts";
+import type { Arguments } from "../../core/json/argument-reader.ts";
 import { takes } from "../calls/tools/takes.ts";
 import type { Offer, Tool } from "../calls/tools/tool.ts";
 import { handmade } from "../calls/tools/toolbox.ts";

@@ -11,6 +11,7 @@ import { findPackage, installCommand } from "../../settings/extensions.ts";
 import { parseSettings } from "../../settings/settings-file.ts";
 import { parseYaml } from "../../settings/yaml-file.ts";
 import type { Convention } from "../convention.ts";
+import { CALL_KEYS, callCheck, type NamedCall } from "../named-call.ts";
 import { PLATFORMS, type PlatformSettings } from "./platforms.ts";
 
 // As a number, a phone number would lose its plus and a Discord id its last digits.
@@ -40,7 +41,7 @@ function shapeOf(settings: PlatformSettings | undefined): z.ZodObject {
     ...[...Object.keys(variables), ...optional].map((key) => [key, text.optional()]),
     ...required.map((key) => [key, z.string("must be given, as text").min(1, "must not be empty")]),
   ];
-  return z.strictObject({ ...COMMON, ...Object.fromEntries(own) });
+  return z.strictObject({ ...COMMON, ...Object.fromEntries(own), ...(settings === PLATFORMS.webhook && CALL_KEYS) });
 }
 
 const isYaml = ({ name }: ProjectFile): boolean => /\.ya?ml$/i.test(name);
@@ -51,10 +52,11 @@ const nameOf = ({ name }: ProjectFile): string => path.posix.parse(name).name.to
 export const gatewayNames = ({ folders }: Project): string[] =>
   (folders.gateways ?? []).filter((file) => isYaml(file) && isAtTop(file)).map(nameOf);
 
-export const compile: Convention = (files, _settings, root, project, inputs) => {
+export const compile: Convention = async (files, settings, root, project, inputs) => {
   const gateways: GatewayConfig[] = [];
   const diagnostics: Diagnostic[] = [];
   const modules = new Set<ProjectFile>();
+  const calls: NamedCall[] = [];
   const packages = new Set<string>();
   const ownPlatforms = files.filter((file) => isAtTop(file) && isSearched(file) && SOURCE_FILE.test(file.name));
 
@@ -83,10 +85,13 @@ export const compile: Convention = (files, _settings, root, project, inputs) => 
       report("missing-package", `This gateway needs a package. Run: ${installCommand(root)} ${missing.join(" ")}`);
     for (const each of builtIn?.packages ?? []) packages.add(each);
     if (module) modules.add(module);
-    const { platform: _platform, allow, roles = {}, whenBusy = "queue", stream = true, ...own } = parsed.values;
+    const { platform: _platform, allow, roles = {}, whenBusy = "queue", stream = true, ...rest } = parsed.values;
+    const { tool, arguments: fixed, ...own } = rest;
     const defaults = Object.entries(builtIn?.variables ?? {}).map(([key, variable]) => [key, `\${env.${variable}}`]);
+    const gateway = { name, file: file.name, allow, roles, whenBusy, stream, tool, arguments: fixed } as GatewayConfig;
+    calls.push({ ...gateway, roles: Object.keys(gateway.roles), isPartial: true, lineOf });
     gateways.push({
-      ...({ name, file: file.name, allow, roles, whenBusy, stream } as GatewayConfig),
+      ...gateway,
       platform: module?.name ?? platform,
       options: builtIn ? { ...Object.fromEntries(defaults), ...own } : (own.options ?? {}),
       required: [...Object.keys(builtIn?.variables ?? {}), ...(builtIn?.required ?? [])],
@@ -108,5 +113,6 @@ export const compile: Convention = (files, _settings, root, project, inputs) => 
     diagnostics.push({ severity: "warning", code: "unused-file", message, file: unused.name, line: 1 });
   }
   const config = gateways.length ? ({ gateways } satisfies GatewaysConfig) : undefined;
-  return { name: "gateways", config, modules: [...modules], packages: [...packages], diagnostics };
+  const finish = await callCheck(calls, settings);
+  return { name: "gateways", config, modules: [...modules], packages: [...packages], diagnostics, finish };
 };

@@ -3,8 +3,10 @@ import { createHmac, timingSafeEqual } from "node:crypto";
 import * as z from "zod/mini";
 import { AgentfoldError } from "../../../core/errors/error.ts";
 import { checkId, invalidRequest } from "../../../core/errors/refusals.ts";
+import { signInCodeIn } from "../../../core/text/sign-in-code.ts";
 import { validate } from "../../../server/route.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
+import { isDecision } from "../waits.ts";
 import { failureOf, isFresh, STALE_SECONDS } from "./http.ts";
 
 const SHORTEST_KEY = 16;
@@ -13,15 +15,22 @@ const TIMEOUT_MS = 30_000;
 /** The mark keeps user 42's approvals and sign-in links out of room 42. */
 const privateThreadOf = (sender: string): string => `@${sender}`;
 
-const Body = z.strictObject({
+const FROM = {
   sender: z.string(),
   name: z.optional(z.string().check(z.maxLength(200))),
   thread: z.optional(z.string()),
+};
+const Call = z.strictObject({ ...FROM, arguments: z.optional(z.record(z.string(), z.unknown())) });
+const Message = z.strictObject({
+  ...FROM,
   text: z.string(),
   files: z.optional(z.array(z.strictObject({ name: z.string(), mediaType: z.string(), data: z.base64() }))),
 });
 
-export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string }> = ({ secret, replyUrl }) => {
+export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string }> = (
+  { secret, replyUrl },
+  { callsTool },
+) => {
   const key = secret.startsWith("whsec_") ? Buffer.from(secret.slice(6), "base64") : Buffer.from(secret);
   if (key.length < SHORTEST_KEY) throw new Error(`its secret must have at least ${SHORTEST_KEY} bytes.`);
   if (replyUrl && !/^https?:\/\//.test(replyUrl)) throw new Error("replyUrl must start with https:// or http://.");
@@ -48,24 +57,30 @@ export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string
       const json = await new Response(bytes)
         .json()
         .catch(() => Promise.reject(invalidRequest("The body is not JSON.")));
-      const { sender, name, thread = privateThreadOf(sender), text, files = [] } = validate(Body, json);
+      // Where a tool is called, the only words that count are decisions on its approvals.
+      const { text: said } = Object(json);
+      const isCall = callsTool && !(typeof said === "string" && (isDecision(said) || signInCodeIn(said)));
+      const body: z.infer<typeof Call> & Partial<z.infer<typeof Message>> = isCall
+        ? validate(Call, json)
+        : validate(Message, json);
+      const { sender, name, thread = privateThreadOf(sender), text = "", files = [] } = body;
       const isPrivate = thread === privateThreadOf(sender);
       checkId("sender", sender);
       if (!isPrivate) checkId("thread", thread);
       if (!isPrivate && thread.startsWith("@"))
         throw invalidRequest('A thread that starts with "@" is the private one of the sender whom it names.');
-      if (!text.trim() && !files.length) throw invalidRequest("The message is empty. Give some text or a file.");
+      if (!isCall && !text.trim() && !files.length)
+        throw invalidRequest("The message is empty. Give some text or a file.");
       const uploads = files.map((file) => ({ ...file, data: Buffer.from(file.data, "base64") }));
-      return {
-        messages: [{ id, thread, sender: { id: sender, name }, text, files: uploads, isPrivate }],
-      };
+      const call = isCall && { arguments: body.arguments ?? {} };
+      return { messages: [{ id, thread, sender: { id: sender, name }, text, files: uploads, isPrivate, ...call }] };
     },
-    async send({ id, thread, text, file }) {
+    async send({ id, thread, text, data, file }) {
       if (!replyUrl) return;
       const files = file && [
         { name: file.name, mediaType: file.mediaType, data: Buffer.from(file.data).toString("base64") },
       ];
-      const body = JSON.stringify({ thread, text, files });
+      const body = JSON.stringify({ thread, text, data, files });
       const timestamp = `${Math.floor(Date.now() / 1000)}`;
       const response = await fetch(replyUrl, {
         method: "POST",

@@ -1,6 +1,6 @@
 import type { HookCall } from "../../../core/api/interceptor.ts";
+import type { ArgumentReader, Arguments } from "../../../core/json/argument-reader.ts";
 import { toJson } from "../../../core/json/to-json.ts";
-import type { ArgumentReader, Arguments } from "../tools/argument-reader.ts";
 import type { Invocation } from "../tools/invoke.ts";
 import { toResult } from "../tools/result.ts";
 import type { Hooks } from "./hooks.ts";

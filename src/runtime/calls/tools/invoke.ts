@@ -1,9 +1,9 @@
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import { AgentfoldError } from "../../../core/errors/error.ts";
+import type { Arguments } from "../../../core/json/argument-reader.ts";
 import { toJson } from "../../../core/json/to-json.ts";
 import { formatDuration, timerDelay } from "../../../core/time/duration.ts";
 import type { CallSite } from "../run-port.ts";
-import type { Arguments } from "./argument-reader.ts";
 import { type CallScope, contextOf, LONGEST_PROGRESS } from "./context.ts";
 import { type Activity, supervise } from "./supervisor.ts";
 import type { Tool } from "./tool.ts";

@@ -5,7 +5,7 @@ import { approvalOf } from "../../../core/api/annotation.ts";
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { Binding, CompiledTool, CompiledTools } from "../../../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
-import { ArgumentReader, type Arguments } from "./argument-reader.ts";
+import { ArgumentReader, type Arguments } from "../../../core/json/argument-reader.ts";
 
 import { placesFor, type Tool } from "./tool.ts";
 

@@ -1,7 +1,7 @@
 import type { Log } from "../../../core/api/run.ts";
+import type { ArgumentReader, Arguments } from "../../../core/json/argument-reader.ts";
 import { framesOf } from "../../../core/system/logger.ts";
 import type { HookedCall } from "../hooks/tool-hooks.ts";
-import type { ArgumentReader, Arguments } from "./argument-reader.ts";
 import type { Tool } from "./tool.ts";
 
 const isLeftOut = (value: unknown, [key, ...rest]: string[]): boolean =>

@@ -2,8 +2,8 @@
 import type { AIToolOptions } from "../../../core/api/annotation.ts";
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
+import type { ArgumentReader } from "../../../core/json/argument-reader.ts";
 import { isRecord, type JsonSchema, mapSchema, typesOf } from "../../../core/json/json-schema.ts";
-import type { ArgumentReader } from "./argument-reader.ts";
 import { type ForeignSchema, readSchema } from "./foreign-schema.ts";
 import type { Tool } from "./tool.ts";
 import { type HandmadeTool, handmade } from "./toolbox.ts";

@@ -2,9 +2,9 @@ import type { ApprovalPredicate } from "../../../core/api/annotation.ts";
 import type { HookMessage } from "../../../core/api/interceptor.ts";
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { ToolInfo, ToolPolicy } from "../../../core/config/definition.ts";
+import type { ArgumentReader, Arguments } from "../../../core/json/argument-reader.ts";
 import { Places } from "../places.ts";
 import type { CallSite } from "../run-port.ts";
-import type { ArgumentReader, Arguments } from "./argument-reader.ts";
 
 /** Tools that the model is shown only once a result names them. */
 export interface Deferral {

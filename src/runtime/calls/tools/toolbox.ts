@@ -4,11 +4,11 @@ import type { User } from "../../../core/api/user.ts";
 import { TOOL_NAME, TOOL_NAME_RULE, type ToolInfo } from "../../../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { didYouMean } from "../../../core/errors/suggest.ts";
+import { ArgumentReader } from "../../../core/json/argument-reader.ts";
 import type { JsonSchema } from "../../../core/json/json-schema.ts";
 import { DURATION_RULE, parseDuration } from "../../../core/time/duration.ts";
 import { type Caller, hasAnyRole } from "../../access/rules.ts";
 import type { Secrets } from "../../access/secrets.ts";
-import { ArgumentReader } from "./argument-reader.ts";
 import { placesFor, type Tool } from "./tool.ts";
 
 /** A tool made in code, for which no types can be read. */

@@ -1,4 +1,4 @@
-import type { SchemaError } from "../../../core/config/definition.ts";
+import type { SchemaError } from "../config/definition.ts";
 
 function pathOf({ instancePath, params }: SchemaError): string[] {
   const segments = instancePath.split("/").slice(1);

@@ -1,7 +1,7 @@
-import type { Check, Checks, NativeType } from "../../../core/config/definition.ts";
-import { messageOf } from "../../../core/errors/error.ts";
-import { exactNumber, readJson } from "../../../core/json/exact-json.ts";
-import { isRecord, type JsonSchema, schemaAt, typesOf } from "../../../core/json/json-schema.ts";
+import type { Check, Checks, NativeType } from "../config/definition.ts";
+import { messageOf } from "../errors/error.ts";
+import { exactNumber, readJson } from "./exact-json.ts";
+import { isRecord, type JsonSchema, schemaAt, typesOf } from "./json-schema.ts";
 import { describeErrors } from "./schema-errors.ts";
 
 export type Arguments = Record<string, unknown>;
