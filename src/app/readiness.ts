@@ -47,11 +47,7 @@ export async function whileReady(store: Store, vault: Vault, build: BuildCheck |
       claim: async (...details) => (problem ? [] : store.runs.claim(...details)),
     },
     // Or they would use up their attempts here, while another node could do them.
-    gateways: { ...store.gateways, claim: async (...details) => (problem ? [] : store.gateways.claim(...details)) },
-    async schedules() {
-      const schedules = await store.schedules();
-      return { ...schedules, take: async (firing) => !problem && schedules.take(firing) };
-    },
+    jobs: { ...store.jobs, claim: async (...details) => (problem ? [] : store.jobs.claim(...details)) },
     close() {
       clearInterval(timer);
       return store.close();

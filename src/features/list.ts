@@ -3,8 +3,10 @@
 import type { CreateFeature } from "../runtime/runs/feature.ts";
 import type { FeatureTables } from "../runtime/store/tables.ts";
 import * as commands from "./commands/feature.ts";
+import * as gateways from "./gateways/tables.ts";
 import * as tickets from "./mcp-server/tickets.ts";
 import * as notes from "./notes/feature.ts";
+import * as schedules from "./schedules/tables.ts";
 import * as widget from "./widget/feature.ts";
 
 interface Listed {
@@ -13,6 +15,13 @@ interface Listed {
   tables?: FeatureTables;
 }
 
-export const LISTED_FEATURES: Record<string, Listed> = { commands, notes, widget, "mcp-server": tickets };
+export const LISTED_FEATURES: Record<string, Listed> = {
+  commands,
+  notes,
+  widget,
+  schedules,
+  gateways,
+  "mcp-server": tickets,
+};
 
 export const FEATURE_TABLES: FeatureTables[] = Object.values(LISTED_FEATURES).flatMap(({ tables }) => tables ?? []);

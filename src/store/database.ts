@@ -2,6 +2,7 @@
 
 import type { Limits, Settings } from "../core/config/settings.ts";
 import type { Entry } from "../runtime/log/entries.ts";
+import type { Processes } from "../runtime/store/roster.ts";
 import type { SessionKey, Store } from "../runtime/store/store.ts";
 import type { Reader, Sql, Value, Writer } from "../runtime/store/tables.ts";
 
@@ -32,13 +33,9 @@ export interface SearchIndex {
 }
 
 /** The processes that can hold leases. */
-export interface Holders {
-  readonly self: string;
-  /** This process's name, once others can tell that it lives. */
-  enlist(): string;
+export interface Holders extends Processes {
   /** Those that have died and may still hold sessions. */
   dead(): Promise<string[]>;
-  isAlive(holder: string): Promise<boolean>;
   forget(holder: string): void;
 }
 

@@ -20,13 +20,7 @@ const ROSTER = `
     place INTEGER NOT NULL,
     has_left INTEGER NOT NULL DEFAULT 0
   );
-  CREATE TABLE abilities (digest TEXT PRIMARY KEY, names TEXT NOT NULL);
-  CREATE TABLE own_schedulers (
-    holder TEXT PRIMARY KEY,
-    place INTEGER NOT NULL,
-    is_leading INTEGER NOT NULL,
-    deployment TEXT NOT NULL
-  );`;
+  CREATE TABLE abilities (digest TEXT PRIMARY KEY, names TEXT NOT NULL);`;
 
 // A node of format 2 finds due sessions by `is_background` being 0 or 1, so a newer session has 2 added to it.
 const NEEDS_HIDING = "new.format > 2 AND new.wake_at IS NOT NULL AND new.is_background < 2";
@@ -64,14 +58,10 @@ export const SHARED = `
   ALTER TABLE sessions ADD COLUMN format INTEGER NOT NULL DEFAULT 2;
   ALTER TABLE sessions ADD COLUMN leases INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX sessions_to_claim ON sessions (deployment, (is_background % 2), wake_at, format) WHERE wake_at IS NOT NULL;
-  -- Nodes of format 2 fire whatever has a time in the old columns, so all deployments but theirs have their own.
-  ALTER TABLE timers ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
-  ALTER TABLE timers ADD COLUMN own_next_at INTEGER;
-  CREATE INDEX own_timers_due ON timers (deployment, own_next_at) WHERE own_next_at IS NOT NULL;
-  ALTER TABLE firings ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
-  ALTER TABLE firings ADD COLUMN own_look_at INTEGER;
-  CREATE INDEX own_firings_open ON firings (deployment, own_look_at) WHERE own_look_at IS NOT NULL;
   ALTER TABLE gateway_jobs ADD COLUMN deployment TEXT NOT NULL DEFAULT '';
+  ALTER TABLE gateway_jobs ADD COLUMN run_status TEXT;
+  ALTER TABLE gateway_jobs ADD COLUMN failed_run TEXT;
+  CREATE INDEX gateway_jobs_set_aside ON gateway_jobs (failed_run) WHERE failed_run IS NOT NULL;
 
   -- Identity
   CREATE TABLE deletions (kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
@@ -126,7 +116,7 @@ export const SQLITE = `
   ALTER TABLE counters ADD erased INTEGER NOT NULL DEFAULT 0;
   -- What was deleted under an earlier format may have left pieces.
   UPDATE counters SET deletions = (SELECT user_version > 0 FROM pragma_user_version);
-  ${["sessions", "files", "credentials", "timers", "deleted_users"].map(erasureOf).join("")}
+  ${["sessions", "files", "credentials", "deleted_users"].map(erasureOf).join("")}
   CREATE TRIGGER clearing_erasure AFTER UPDATE ON deleted_sessions BEGIN ${COUNT_DELETION}; END;
   ${ofFeatures("sqlite")}
 `;

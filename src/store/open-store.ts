@@ -10,7 +10,7 @@ import type { Database } from "./database.ts";
 import { openRoster } from "./deployments/roster.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { discardAbandonedForks } from "./fork.ts";
-import { createGatewayStore, deleteExpiredGatewayRows } from "./gateway-store.ts";
+import { createJobStore, deleteExpiredJobRows } from "./job-store.ts";
 import { createLogStore } from "./log-store.ts";
 import { TIDYING_MS } from "./pieces.ts";
 import { createRunStore } from "./run-store.ts";
@@ -53,10 +53,9 @@ export async function openStore(place: StorePlace): Promise<Store> {
     files: createFileStore(db),
     log: createLogStore(db),
     tokens: createTokenStore(db),
-    gateways: createGatewayStore(db, roster.self.deployment),
+    jobs: createJobStore(db, roster.self.deployment),
     signIns: createSignInStore(db),
     credentials: createCredentialStore(db),
-    schedules: async () => (await import("./schedule-store.ts")).createScheduleStore(db, roster),
     users: async () => (await import("./user-store.ts")).createUserStore(db, place.dataFolder),
     usage,
     workspaces,
@@ -79,7 +78,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
       await discardAbandonedForks(db);
       await db.write(false, async (tx) => {
         forgetClearedSessions(tx);
-        deleteExpiredGatewayRows(tx);
+        deleteExpiredJobRows(tx);
         deleteOldUsage(tx);
         for (const rows of FEATURE_TABLES.flatMap(({ expired = [] }) => expired))
           tx.run(`DELETE FROM ${rows}`, Date.now());

@@ -2,6 +2,7 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
 import type { Transaction } from "./database.ts";
 import { raiseFormat } from "./deployments/formats.ts";
+import { wakeJobsOfRetried } from "./job-store.ts";
 import { appendToLog, lockSessionOf, runRow } from "./rows.ts";
 import { nextPosition } from "./submit.ts";
 
@@ -19,6 +20,7 @@ export async function retry(tx: Transaction, runId: string, inBackground: boolea
       "Its session has gone on since this run failed. Send the message again.",
     );
   raiseFormat(tx, session);
+  wakeJobsOfRetried(tx, runId);
   appendToLog(tx, session, { position, at: Date.now(), entry: { type: "run.retried" } });
   tx.run("UPDATE runs SET status = 'running', last_position = NULL WHERE id = ?", runId);
   tx.run(

@@ -18,10 +18,11 @@ export interface RunRow {
   first_position: number | null;
   last_position: number | null;
   open_run: string | null;
+  wake_at: number | null;
 }
 
 const RUN_ROWS = `SELECT r.id, r.session, s.id AS session_id, r.caller, r.status, r.start_at, r.first_position,
-  r.last_position, s.open_run FROM runs r JOIN sessions s ON s.key = r.session`;
+  r.last_position, s.open_run, s.wake_at FROM runs r JOIN sessions s ON s.key = r.session`;
 const RUN_BY_ID = `${RUN_ROWS} WHERE r.id = ?`;
 export const RUN_BY_KEY = `${RUN_ROWS} WHERE r.owner = ? AND r.idempotency_key = ?`;
 
@@ -41,7 +42,7 @@ export async function setTitle(tx: Transaction, session: SessionKey, title: stri
 }
 
 /** Locks the session that a row of the table belongs to. */
-export const lockSessionOf = (tx: Transaction, table: "runs" | "waits", id: string): void =>
+export const lockSessionOf = (tx: Pick<Transaction, "run">, table: "runs" | "waits", id: string): void =>
   tx.run(`SELECT 1 FROM sessions WHERE key = (SELECT session FROM ${table} WHERE id = ?) FOR UPDATE`, id);
 
 export const toRunRecord = (row: RunRow): RunRecord => ({

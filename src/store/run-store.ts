@@ -64,11 +64,12 @@ async function read(db: Database, runId: string): Promise<StoredRun | undefined>
   const found = await db.read(async (reader) => {
     const row = await runRow(reader, runId);
     if (!row) return undefined;
-    const { session, first_position, last_position, open_run, status } = row;
+    const { session, first_position, last_position, open_run, wake_at, status } = row;
+    const isPostponed = status === "running" && (wake_at ?? 0) > Date.now();
     const run = {
       ...toRunRecord(row),
       undrained: open_run === runId ? (await readInbox(reader, session)).map(({ entry }) => entry) : [],
-      isBlocked: status === "queued" && (await isBlocked(reader, runId)),
+      isBlocked: status === "queued" ? await isBlocked(reader, runId) : isPostponed,
     };
     if (first_position === null) return { run, after: 0, upTo: 0 };
     return { run, after: first_position - 1, upTo: last_position ?? (await nextPosition(reader, session)) - 1 };

@@ -8,7 +8,7 @@ import type { UserDeletion } from "../runtime/store/user-stores.ts";
 import type { Database, Transaction } from "./database.ts";
 import { digestOf } from "./deletion-records.ts";
 import { deleteSomeFilesOf, emptyLargeFiles } from "./file-store.ts";
-import { deleteGatewayRowsOf } from "./gateway-store.ts";
+import { deleteJobsOf } from "./job-store.ts";
 import { inPieces } from "./pieces.ts";
 import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
 import { deleteTokens } from "./token-store.ts";
@@ -16,8 +16,6 @@ import { anonymiseUsage, createUsageStore } from "./usage-store.ts";
 
 /** The rows that simply go. `?1` is the owner. */
 const ROWS = [
-  "firings WHERE timer IN (SELECT id FROM timers WHERE owner = ?1)",
-  "timers WHERE owner = ?1",
   "credentials WHERE owner = ?1",
   "credentials WHERE expires_at IS NOT NULL AND concerns = ?1",
   "sign_ins WHERE owner = ?1",
@@ -31,9 +29,9 @@ const SESSIONS = "SELECT key FROM sessions WHERE owner = ? AND updated_at > 0 LI
 /** All but sessions and files, of which there can be any amount. Resolves to whether there was anything. */
 async function deleteRows(tx: Transaction, owner: string, keepsSpending: boolean): Promise<boolean> {
   const { source, tenant, id } = partsOfOwner(owner);
-  tx.exclude("timers");
+  for (const { lock } of FEATURE_TABLES) if (lock) tx.exclude(lock);
   const found = [
-    await deleteGatewayRowsOf(tx, owner),
+    await deleteJobsOf(tx, owner),
     await anonymiseUsage(tx, owner),
     source === "token" && (await deleteTokens(tx, id, tenant)),
   ];

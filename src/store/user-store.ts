@@ -12,7 +12,6 @@ const OWNED = [
   "sessions",
   "file_totals",
   "credentials",
-  "timers",
   ...FEATURE_TABLES.flatMap(({ listsUsers = [] }) => listsUsers),
 ];
 

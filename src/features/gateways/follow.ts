@@ -2,10 +2,10 @@
 import { hasEnded, type RunResult } from "../../core/api/run.ts";
 import { viewFor } from "../../runtime/access/guest-view.ts";
 import { fenced } from "../../runtime/log/transcript.ts";
-import { type Following, originOf } from "../../runtime/runs/delivery.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
-import type { Job, JobOutcome, NewJob } from "../../runtime/store/gateway-store.ts";
+import type { Job, JobOutcome, NewJob } from "../../runtime/store/jobs.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
+import { type Following, originOf } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 import { cannotSend, post } from "./outbox.ts";
 import { switchSession } from "./threads.ts";
@@ -17,20 +17,18 @@ const DRAFT_MS = { private: 1500, shared: 3500 };
 interface Follower {
   engine: Engine;
   gateway: Gateway;
-  /** Says that a queue has a new job. */
-  look(queue: string): void;
 }
 
-async function enqueue({ engine, gateway, look }: Follower, { caller }: RunRecord, jobs: NewJob[]): Promise<void> {
+async function enqueue({ engine, gateway }: Follower, { caller }: RunRecord, jobs: NewJob[]): Promise<void> {
   if (!jobs.length) return;
-  await engine.host.store.gateways.add(jobs.map((job) => ({ ...job, owner: caller.owner })));
-  look(`${gateway.name} send`);
+  await engine.host.store.jobs.add(jobs.map((job) => ({ ...job, owner: caller.owner })));
+  engine.jobs.look(`${gateway.name} send`);
 }
 
 /** Text after a wait goes into a new message, below the request. */
 const slotOf = (run: RunRecord, waits: number): string => `${run.id} ${waits}`;
 
-/** Resolves once the run ends or waits, with the slot that its drafts went to. */
+/** Resolves once the run ends or waits, with the slot that its drafts went to, or to nothing once it is held up. */
 async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Following, signal: AbortSignal) {
   const { engine, gateway } = follower;
   const events = engine.runs.events(run);
@@ -54,7 +52,7 @@ async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Fo
   signal.addEventListener("abort", events.close);
   try {
     signal.throwIfAborted();
-    for (let batch = await events.next(); batch; batch = await events.next()) {
+    for (let batch = await events.next(true); batch; batch = await events.next(true)) {
       for (const event of batch) {
         if (event.type === "run.waiting" || event.type === "run.finished")
           return { result: event.result, slot: streams ? slotOf(run, state.waits) : undefined };
@@ -65,7 +63,8 @@ async function watch(follower: Follower, run: RunRecord, { thread, isReply }: Fo
         if (event.type !== "reasoning.delta") state.isStepOver = event.type !== "text.delta";
       }
     }
-    throw new Error("The run's events ended early.");
+    signal.throwIfAborted();
+    return undefined;
   } finally {
     signal.removeEventListener("abort", events.close);
     clearInterval(timer);
@@ -92,9 +91,11 @@ function answerOf(
   const { output, data, error, files } = viewFor(engine.host, { ...run.caller, isMember: false }).result(result);
   const { sendsFiles } = gateway.platform;
   const unsent = sendsFiles ? [] : files.map(cannotSend);
+  // A retry's answer follows the failure's.
+  const key = error ? `${run.id} ${error.code}` : run.id;
   const text = [output || shownData(data), error?.message, ...unsent].filter(Boolean).join("\n\n");
   return [
-    ...post(gateway, { thread }, run.id, { text, data, slot }),
+    ...post(gateway, { thread }, key, { text, data, slot }),
     ...(sendsFiles ? files : []).flatMap((file) => post(gateway, { thread }, file.id, { text: "", file })),
   ];
 }
@@ -104,19 +105,21 @@ export async function follow(follower: Follower, job: Job<Following>, signal: Ab
   const { store } = engine.host;
   const { runId, thread, isReply, notice } = job.payload;
   if (notice) return { is: "done", next: post(gateway, { thread }, `${runId} notice`, { text: notice }) };
-  // Read first, so that whatever happens from here on wakes the job again.
-  const epoch = await store.gateways.epochOf(runId);
+  const mark = await store.jobs.markOf(runId);
   const run = await store.runs.record(runId);
   if (!run) return { is: "done" };
   // A crowd of scheduled runs must not take the places of replies.
-  if (run.status === "queued" && !isReply) return { is: "parked", runId, epoch };
-  const { result, slot } = await watch(follower, run, job.payload, signal);
+  if (run.status === "queued" && !isReply) return { is: "parked", at: mark };
+  const seen = await watch(follower, run, job.payload, signal);
+  if (!seen) return { is: "parked", at: mark };
+  const { result, slot } = seen;
   if (hasEnded(result.status)) {
     const { action } = result;
     // The session of /new was taken up when it was sent, and a later /new must not be undone.
     if (isReply && action?.type === "switch-session" && action.sessionId !== run.sessionId)
       await switchSession(gateway, thread, run.caller, action.sessionId);
-    return { is: "done", next: answerOf(follower, run, thread, result, slot) };
+    const againIfRetried = result.status === "failed" ? mark : undefined;
+    return { is: "done", next: answerOf(follower, run, thread, result, slot), againIfRetried };
   }
   const jobs = isReply ? post(gateway, { thread }, `${run.id} ${result.output}`, { text: result.output, slot }) : [];
   for (const { id } of result.approvals) {
@@ -124,5 +127,5 @@ export async function follow(follower: Follower, job: Job<Following>, signal: Ab
     if (wait?.isPending) jobs.push(...(await announce(engine, gateway, thread, wait)));
   }
   await enqueue(follower, run, jobs);
-  return { is: "parked", runId, epoch };
+  return { is: "parked", at: { ...mark, status: "waiting" } };
 }

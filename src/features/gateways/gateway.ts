@@ -5,9 +5,10 @@ import { fillIn, variablesIn } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { withFields } from "../../core/system/logger.ts";
 import { type Caller, callerFrom } from "../../runtime/access/rules.ts";
-import { type Origin, sourceOf } from "../../runtime/runs/delivery.ts";
 import type { FeatureSetting } from "../../runtime/runs/feature.ts";
 import type { Store } from "../../runtime/store/store.ts";
+import { type Origin, sourceOf } from "./delivery.ts";
+import { memoryOf } from "./memory.ts";
 
 /** A built-in platform also gets the packages that the project installs for it. */
 export type BuiltInPlatform<Options> = (
@@ -85,15 +86,13 @@ async function openPlatform(
 
 export async function openGateway(config: GatewayConfig, setting: FeatureSetting): Promise<Gateway> {
   const { name, file, whenBusy, stream, tool } = config;
-  const { gateways } = setting.store as Store;
-  const ownerOf = (id: string): string => callerFrom(sourceOf(name), { id, roles: [], attributes: {} }).owner;
-  const memoryOf = (scope: string): PlatformMemory => ({
-    get: (key) => gateways.get(`${scope} ${name} ${key}`),
-    set: (key, value, keepMs, senderId) =>
-      gateways.set(`${scope} ${name} ${key}`, value, keepMs, senderId && ownerOf(senderId)),
-  });
+  const store = setting.store as Store;
   const log = withFields(setting.log, { gateway: name });
-  const context = { secret: (variable: string) => setting.secrets.get(variable), memory: memoryOf("platform"), log };
+  const context = {
+    secret: (variable: string) => setting.secrets.get(variable),
+    memory: memoryOf(store, "platform", name),
+    log,
+  };
   const platform = await openPlatform(config, setting, context).catch((error) => {
     throw isAgentfoldError(error)
       ? error
@@ -105,7 +104,7 @@ export async function openGateway(config: GatewayConfig, setting: FeatureSetting
   return {
     ...{ name, whenBusy, stream, platform, log },
     call: tool ? { tool, arguments: fillIn(config.arguments ?? {}, setting.env, "arguments", file) } : undefined,
-    memory: memoryOf("gateway"),
+    memory: memoryOf(store, "gateway", name),
     staff: [...new Set(listed.map((entry) => (entry.includes("@") ? entry.toLowerCase() : entry)))],
     callerOf(sender, place) {
       const roles = rolesOf(sender, { allow, roles: senders });

@@ -2,12 +2,12 @@ import type { Button, OutboundMessage, SendFailure } from "../../core/api/platfo
 import type { FileInfo } from "../../core/api/run.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { escaped } from "../../runtime/log/transcript.ts";
-import { digest } from "../../runtime/runs/delivery.ts";
-import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
+import { retryLater } from "../../runtime/runs/job-worker.ts";
+import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/store/jobs.ts";
 import type { Store } from "../../runtime/store/store.ts";
+import { digest } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 import { splitMarkdown } from "./split.ts";
-import { retryLater } from "./worker.ts";
 
 /** With the worker's intervals, about a day. */
 const MOST_ATTEMPTS = 300;

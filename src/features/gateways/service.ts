@@ -4,29 +4,28 @@ import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/errors/refusals.ts";
 import { excessInBytes } from "../../core/json/json-bytes.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
-import { digest } from "../../runtime/runs/delivery.ts";
 import type { BackgroundWork, Engine } from "../../runtime/runs/engine.ts";
 import type { FeatureSetting } from "../../runtime/runs/feature.ts";
-import { type NewJob, REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
+import type { Queue } from "../../runtime/runs/job-worker.ts";
+import { type NewJob, REMEMBERED_MS } from "../../runtime/store/jobs.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";
 import { rateLimiter } from "../../server/rate-limit.ts";
+import { digest } from "./delivery.ts";
 import { follow } from "./follow.ts";
 import { type Gateway, isLeftOff, openGateway } from "./gateway.ts";
 import { handleMessage, messageJob } from "./inbox.ts";
 import { post, sender } from "./outbox.ts";
 import { type InboundCall, startCall } from "./tool-call.ts";
 import { WebhookBursts } from "./webhook-bursts.ts";
-import { type Queue, Worker } from "./worker.ts";
 
-const STOP_GRACE_MS = 5000;
 const RECONNECT_MS = 5000;
 
 /** The gateways of one process: takes messages in, and does the stored work that follows from them. */
 export class Service implements BackgroundWork {
   readonly #gateways: Gateway[];
   readonly #bursts = new WebhookBursts();
-  #started: { engine: Engine; worker: Worker; throttle(caller: Caller): void } | undefined;
+  #started: { engine: Engine; throttle(caller: Caller): void } | undefined;
 
   static async open(configs: GatewayConfig[], setting: FeatureSetting): Promise<Service> {
     const wanted = configs.filter((config) => !isLeftOff(config, setting));
@@ -34,7 +33,7 @@ export class Service implements BackgroundWork {
     // Listening is a job that never ends, so exactly one process does it.
     const queues = gateways.filter(({ platform }) => platform.listen).map(({ name }) => `${name} listen`);
     const jobs = queues.map((queue) => ({ queue, lane: queue, isSkippable: true, payload: {} }));
-    if (jobs.length) await (setting.store as Store).gateways.add(jobs);
+    if (jobs.length) await (setting.store as Store).jobs.add(jobs);
     return new Service(gateways);
   }
 
@@ -43,27 +42,24 @@ export class Service implements BackgroundWork {
   }
 
   start(engine: Engine): void {
-    const { store, log, limits } = engine.host;
-    const look = (queue: string): void => worker.look(queue);
-    const queues = this.#gateways.flatMap((gateway) => {
-      const byKind: Record<string, Queue> = {
-        receive: {
-          limit: 32,
-          beforeClaim: () => this.#bursts.untilCalm(),
-          work: (job) => handleMessage(engine, gateway, job),
-        },
-        follow: { limit: 2000, work: (job, signal) => follow({ engine, gateway, look }, job, signal) },
-        send: { limit: 16, work: sender(store, gateway) },
-        ...(gateway.platform.listen && { listen: this.#listener(gateway) }),
-      };
-      return Object.entries(byKind).map(([kind, queue]): [string, Queue] => [`${gateway.name} ${kind}`, queue]);
-    });
-    const worker = new Worker(store.gateways, log, queues);
-    this.#started = { engine, worker, throttle: rateLimiter(limits) };
-  }
-
-  async stop(): Promise<void> {
-    await this.#started?.worker.stop(STOP_GRACE_MS);
+    const { jobs, host } = engine;
+    this.#started = { engine, throttle: rateLimiter(host.limits) };
+    for (const gateway of this.#gateways) {
+      const { name, platform } = gateway;
+      jobs.serve({
+        name: `${name} receive`,
+        limit: 32,
+        mayClaim: () => this.#bursts.untilCalm().then(() => true),
+        work: (job) => handleMessage(engine, gateway, job),
+      });
+      jobs.serve({
+        name: `${name} follow`,
+        limit: 2000,
+        work: (job, signal) => follow({ engine, gateway }, job, signal),
+      });
+      jobs.serve({ name: `${name} send`, limit: 16, work: sender(host.store, gateway) });
+      if (platform.listen) jobs.serve(this.#listener(gateway));
+    }
   }
 
   /** Verify, store, acknowledge. */
@@ -93,6 +89,7 @@ export class Service implements BackgroundWork {
 
   #listener(gateway: Gateway): Queue {
     return {
+      name: `${gateway.name} listen`,
       limit: 1,
       work: async (_job, signal) => {
         try {
@@ -115,14 +112,14 @@ export class Service implements BackgroundWork {
         if (error.code !== "rate-limited") return;
         const onceAMinute = `${sender.id} ${Math.floor(Date.now() / 60_000)}`;
         const text = "You are writing too fast, so I have left some messages out. Send them again in a minute.";
-        await this.#started?.engine.host.store.gateways.add(post(gateway, { thread }, onceAMinute, { text }));
+        await this.#started?.engine.host.store.jobs.add(post(gateway, { thread }, onceAMinute, { text }));
       });
     }
   }
 
   async #accept(gateway: Gateway, messages: InboundMessage[]): Promise<void> {
     if (!this.#started) throw shuttingDown();
-    const { engine, worker, throttle } = this.#started;
+    const { engine, throttle } = this.#started;
     const jobs: NewJob[] = [];
     for (const message of messages) {
       const { id, thread, sender, text, files, isPrivate, isAside } = message;
@@ -151,7 +148,7 @@ export class Service implements BackgroundWork {
       );
     }
     if (!jobs.length) return;
-    await engine.host.store.gateways.add(jobs);
-    for (const { queue } of jobs) worker.look(queue);
+    await engine.host.store.jobs.add(jobs);
+    for (const { queue } of jobs) engine.jobs.look(queue);
   }
 }

@@ -3,9 +3,9 @@
 import { type Caller, hasAnyRole } from "../../runtime/access/rules.ts";
 import type { PrefaceMessage } from "../../runtime/log/entries.ts";
 import { resultOf } from "../../runtime/log/event-cursor.ts";
-import { digest } from "../../runtime/runs/delivery.ts";
-import { REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
+import { REMEMBERED_MS } from "../../runtime/store/jobs.ts";
 import type { Store } from "../../runtime/store/store.ts";
+import { digest } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 
 const QUOTED_TURNS = 10;

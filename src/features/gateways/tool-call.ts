@@ -3,9 +3,9 @@ import type { InboundMessage } from "../../core/api/platform.ts";
 import type { ToolRun } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
-import { digest, followJob } from "../../runtime/runs/delivery.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
-import type { NewJob } from "../../runtime/store/gateway-store.ts";
+import type { NewJob } from "../../runtime/store/jobs.ts";
+import { digest, followJob } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 
 export interface InboundCall extends InboundMessage {

@@ -7,10 +7,10 @@ import { signInCodeIn } from "../../core/text/sign-in-code.ts";
 import { type Caller, mayDecide } from "../../runtime/access/rules.ts";
 import { escaped, fenced } from "../../runtime/log/transcript.ts";
 import { decide } from "../../runtime/runs/approvals.ts";
-import { digest, originOf } from "../../runtime/runs/delivery.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
-import { type NewJob, REMEMBERED_MS } from "../../runtime/store/gateway-store.ts";
+import { type NewJob, REMEMBERED_MS } from "../../runtime/store/jobs.ts";
 import type { StoredApproval } from "../../runtime/store/store.ts";
+import { digest, originOf } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 import { post, type Recipient } from "./outbox.ts";
 

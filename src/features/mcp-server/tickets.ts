@@ -9,6 +9,7 @@ export interface TicketStore {
 }
 
 export const tables: FeatureTables = {
+  namesUsers: ["tickets"],
   ofUser: ["tickets WHERE owner = ?1"],
   expired: ["tickets WHERE expires_at <= ?1"],
 };

@@ -12,7 +12,7 @@ export const tables: FeatureTables = {
   migrations: { 3: { sqlite: erasureOf("notes") } },
   listsUsers: ["notes"],
   ofUser: ["notes WHERE owner = ?1"],
-  deletedIn: { note: "notes" },
+  deletedIn: { note: ["notes.id"] },
 };
 
 export async function createFeature(config: true | undefined, { store }: FeatureSetting): Promise<ServingFeature> {

@@ -4,13 +4,14 @@ import { fillIn } from "../../core/config/resolve-settings.ts";
 import { roleOf } from "../../core/system/node-role.ts";
 import { whileLoading } from "../../runtime/calls/tools/load-tools.ts";
 import type { CreateFeature } from "../../runtime/runs/feature.ts";
-import type { ScheduleStore } from "../../runtime/store/schedule-store.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import type { ServingFeature } from "../../server/route.ts";
 import { Firings } from "./firings.ts";
 import type { ScheduleFunction } from "./function-call.ts";
 import { routineRoutes, scheduleRoutes } from "./routes.ts";
 import { Scheduler } from "./scheduler.ts";
+import { createScheduleStore } from "./timer-store.ts";
+import type { ScheduleStore } from "./timers.ts";
 import { routineTools } from "./tools.ts";
 
 /** "Yesterday's orders" means nothing without a date. */
@@ -32,7 +33,7 @@ export const createFeature: CreateFeature<SchedulesConfig> = async (given, { sto
     },
   };
   // With no store, the tools are only listed: they refuse a call outside a run.
-  const timers = (await store?.schedules()) as ScheduleStore;
+  const timers = (store && createScheduleStore(store)) as ScheduleStore;
   const tools = routines && routineTools(routines, store as Store, timers);
   if (!store) return { tools };
   const { schedules } = given;
@@ -61,7 +62,6 @@ export const createFeature: CreateFeature<SchedulesConfig> = async (given, { sto
     tools,
     interceptors: { schedules: DUE_TIME },
     routes: [...scheduleRoutes(schedules, timers, takesWork ? firings : undefined), ...routineRoutes(timers)],
-    drain: () => firings.stop(),
     ...(takesWork && { background }),
   } satisfies ServingFeature;
 };

@@ -9,19 +9,17 @@ import type { Caller } from "../../runtime/access/rules.ts";
 import { supervise } from "../../runtime/calls/tools/supervisor.ts";
 import { toAgent } from "../../runtime/runs/agent.ts";
 import type { Engine } from "../../runtime/runs/engine.ts";
-import type { ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
-
-const CHECK_MS = 2000;
+import type { StoredFiring } from "./firing-store.ts";
 
 export type ScheduleFunction = (context: ScheduleContext) => unknown;
 
 interface Call {
   engine: Engine;
-  store: ScheduleStore;
   firing: StoredFiring;
   schedule: ScheduleConfig;
   caller: Caller;
+  /** Aborts when this process has to give the work up. */
   stopping: AbortSignal;
 }
 
@@ -46,7 +44,7 @@ function agentFor({ engine, firing, caller }: Call): ScheduleContext["agent"] {
 
 /** Resolves to the run whose result the function returns, if it returns one. Rejects once its signal aborts. */
 export async function callFunction(work: ScheduleFunction, call: Call): Promise<RunRecord | undefined> {
-  const { engine, store, firing, schedule, stopping } = call;
+  const { engine, firing, schedule, stopping } = call;
   const { services, log } = engine.host;
   const controller = new AbortController();
   const { signal } = controller;
@@ -56,12 +54,8 @@ export async function callFunction(work: ScheduleFunction, call: Call): Promise<
     () => controller.abort(new Error(`It took longer than its timeout of ${schedule.timeout}.`)),
     timerDelay(parseDuration(schedule.timeout) as number),
   );
-  // A node that was silent for too long has been taken for dead.
-  const watch = setInterval(async () => {
-    const present = await store.firing(firing.id).catch(() => firing);
-    if (present?.holder !== store.self) controller.abort(new Error("Another process has taken this over."));
-  }, CHECK_MS).unref();
   try {
+    stopping.throwIfAborted();
     const context = { agent: agentFor(call), dueAt: new Date(firing.dueAt), signal, services };
     const aborted = once(signal, "abort").then(() => signal.throwIfAborted());
     const start = (): unknown => work({ ...context, log: withFields(log, { schedule: schedule.name }) });
@@ -72,7 +66,6 @@ export async function callFunction(work: ScheduleFunction, call: Call): Promise<
     return typeof runId === "string" ? await engine.host.store.runs.record(runId) : undefined;
   } finally {
     clearTimeout(timeout);
-    clearInterval(watch);
     stopping.removeEventListener("abort", stop);
   }
 }

@@ -4,18 +4,19 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { nextTime } from "../../core/time/timetable.ts";
 import { type Caller, ownReach, reachOf } from "../../runtime/access/rules.ts";
-import type { ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
 import type { Reply } from "../../server/exchange.ts";
 import { PAGE, type Route, route } from "../../server/route.ts";
+import type { StoredFiring } from "./firing-store.ts";
 import type { Firings } from "./firings.ts";
 import { describeFiring, describeRoutine, findRoutine, isoTime, lastFiring, setPaused } from "./routines.ts";
+import type { ScheduleStore } from "./timers.ts";
 
 const PAGE_SIZE = 100;
 const DUE_AT_RULE = 'must be a time such as "2030-01-31T09:00:00Z"';
 const query = z.strictObject({ limit: PAGE.limit });
 
 async function history(store: ScheduleStore, timer: string, limit = PAGE_SIZE): Promise<Reply> {
-  return { json: { firings: (await store.history(timer, limit)).map(describeFiring) } };
+  return { json: { firings: (await store.firings.history(timer, limit)).map(describeFiring) } };
 }
 
 async function describeSchedule(store: ScheduleStore, schedule: ScheduleConfig): Promise<ScheduleInfo> {
@@ -61,12 +62,12 @@ export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore
       replies: { 202: ["Firing"] },
       async handle({ engine, caller, id, body: { dueAt } }) {
         const { name, overlap } = find(caller, id);
-        await firings?.look(engine, await store.open({ timers: [name] }));
-        const firing = await store.fireNow(name, overlap === "allow", dueAt ? Date.parse(dueAt) : Date.now());
+        await firings?.carryOn(engine, await store.firings.openIds([name]));
+        const firing = await store.firings.openNow(name, overlap === "allow", dueAt ? Date.parse(dueAt) : Date.now());
         if (!firing)
           throw new AgentfoldError("run-not-ended", `The last run of ${name} has not ended. See its history.`);
-        await firings?.look(engine, [firing]);
-        return { status: 202, json: describeFiring((await store.firing(firing.id)) as StoredFiring) };
+        await firings?.carryOn(engine, [firing]);
+        return { status: 202, json: describeFiring((await store.firings.get(firing)) as StoredFiring) };
       },
     }),
   ];

@@ -2,9 +2,9 @@ import type { RoutineRules } from "../../core/api/schedule.ts";
 import { rolesOf } from "../../core/config/gateway-config.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import { type Caller, callerFrom, hasAnyRole, sourceOfOwner } from "../../runtime/access/rules.ts";
-import { sourceOf } from "../../runtime/runs/delivery.ts";
 import type { Host } from "../../runtime/runs/host.ts";
-import type { Routine, ScheduleStore } from "../../runtime/store/schedule-store.ts";
+import { sourceOf } from "../gateways/delivery.ts";
+import type { Routine, ScheduleStore } from "./timers.ts";
 
 /** Whether the owner's roles can be known only from a request of theirs, as with a JWT or a host app. */
 export const isUncheckable = (caller: Caller): boolean =>

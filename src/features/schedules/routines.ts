@@ -11,7 +11,8 @@ import {
   timezoneProblem,
 } from "../../core/time/timetable.ts";
 import { type Caller, isWidgetGuest, maySee } from "../../runtime/access/rules.ts";
-import type { RoutineTimer, ScheduleStore, StoredFiring } from "../../runtime/store/schedule-store.ts";
+import type { StoredFiring } from "./firing-store.ts";
+import type { RoutineTimer, ScheduleStore } from "./timers.ts";
 
 const FURTHEST_MS = 5 * 366 * 86_400_000;
 const TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?$/;
@@ -28,19 +29,21 @@ export interface RoutineRequest {
 export const isoTime = (time: number): string => new Date(time).toISOString();
 
 export function describeFiring(firing: StoredFiring): Firing {
-  const { id, dueAt, status, reason, isManual, holder, runId, runStatus, sessionId, owner } = firing;
+  const { id, dueAt, status, reason, isManual, runId, runStatus, sessionId, owner } = firing;
+  // A run knows best, also before its job has heard of its end or its retry.
+  const shown = runStatus ?? (status === "due" ? "queued" : status);
   return {
     id,
     dueAt: isoTime(dueAt),
-    status: status === "queued" ? (runStatus ?? (holder ? "running" : status)) : status,
-    ...(reason && { reason }),
+    status: shown,
+    ...(reason && shown === status && { reason }),
     ...(isManual && { isManual: true }),
     ...(runId && sessionId && owner && { run: { runId, sessionId, owner } }),
   };
 }
 
 export const lastFiring = async (store: ScheduleStore, timer: string): Promise<Firing | undefined> =>
-  (await store.history(timer, 1)).map(describeFiring)[0];
+  (await store.firings.history(timer, 1)).map(describeFiring)[0];
 
 export async function describeRoutine(store: ScheduleStore, timer: RoutineTimer): Promise<RoutineInfo> {
   const { id, cron, timezone, nextAt, pausedFor, routine } = timer;

@@ -3,8 +3,8 @@ import { framesOf } from "../../core/system/logger.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import { latestTime, localTime, nextTime } from "../../core/time/timetable.ts";
 import type { BackgroundWork, Engine } from "../../runtime/runs/engine.ts";
-import type { Advance, ScheduleStore, Timer } from "../../runtime/store/schedule-store.ts";
 import type { Firings } from "./firings.ts";
+import type { Advance, ScheduleStore, Timer } from "./timers.ts";
 
 const TICK_MS = 1000;
 const BATCH = 100;
@@ -28,13 +28,22 @@ export class Scheduler implements BackgroundWork {
   }
 
   start(engine: Engine): void {
+    // The leader's build is the newest, so its files are those that count.
+    engine.jobs.serve({ ...this.#firings.queue(engine), mayClaim: () => this.#store.isLeading() });
+    this.#keepTicking(engine);
+  }
+
+  #keepTicking(engine: Engine): void {
     this.#ticking = this.#tick(engine)
       .catch((error) =>
         engine.host.log.error("The scheduler failed, and will try again.", { error, at: framesOf(error) }),
       )
       .then((hasMore) => {
         if (this.#isStopping) return;
-        this.#timer = setTimeout(() => this.start(engine), hasMore ? 0 : TICK_MS - (Date.now() % TICK_MS)).unref();
+        this.#timer = setTimeout(
+          () => this.#keepTicking(engine),
+          hasMore ? 0 : TICK_MS - (Date.now() % TICK_MS),
+        ).unref();
       });
   }
 
@@ -44,7 +53,6 @@ export class Scheduler implements BackgroundWork {
     await this.#ticking;
     // If the store is out of reach, the others find this process gone.
     await this.#store.leave().catch(() => {});
-    await this.#firings.stop();
   }
 
   /** Resolves to whether more is due already. */
@@ -59,18 +67,17 @@ export class Scheduler implements BackgroundWork {
         schedules.map((each) => ({ ...each, id: each.name, nextAt: nextTime(each, now) ?? null, pausedFor: null })),
       );
     }
+    await store.firings.adoptOlder();
     const due = await store.due(now, BATCH);
     if (due.length) {
       // Overlap and failures are judged by what has ended by now.
-      await this.#firings.look(engine, await store.open({ timers: due.map(({ id }) => id) }));
+      await this.#firings.carryOn(engine, await store.firings.openIds(due.map(({ id }) => id)));
       const advances = due.map((timer) => this.#advanceOf(timer, now));
-      await store.advance(advances);
+      await this.#firings.carryOn(engine, await store.advance(advances));
       for (const { timer, missed } of advances)
         if (missed) engine.host.log.warn("A due time was missed.", { schedule: timer.id, reason: missed.reason });
     }
-    const open = await store.open({ now, limit: BATCH });
-    await this.#firings.look(engine, open);
-    return due.length === BATCH || open.length === BATCH;
+    return due.length === BATCH;
   }
 
   /** Of several times that have passed, only the last can fire. */

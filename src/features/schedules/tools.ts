@@ -6,11 +6,11 @@ import { runTool } from "../../runtime/calls/tools/run-tool.ts";
 import { takes } from "../../runtime/calls/tools/takes.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { textOf } from "../../runtime/log/entries.ts";
-import { originOf } from "../../runtime/runs/delivery.ts";
-import type { RoutineTimer, ScheduleStore } from "../../runtime/store/schedule-store.ts";
 import type { Store } from "../../runtime/store/store.ts";
+import { originOf } from "../gateways/delivery.ts";
 import { isUncheckable } from "./routine-owner.ts";
 import { describeRoutine, newRoutine, setPaused } from "./routines.ts";
+import type { RoutineTimer, ScheduleStore } from "./timers.ts";
 
 const SHOWN_ANSWER = 1000;
 const MOST_LISTED = 1000;

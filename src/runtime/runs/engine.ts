@@ -4,6 +4,7 @@ import { Deletions } from "./deletions.ts";
 import { Dispatcher, type Scope } from "./dispatcher.ts";
 import type { Hub } from "./events/hub.ts";
 import type { Host } from "./host.ts";
+import { JobWorker } from "./job-worker.ts";
 import { Runs } from "./runs.ts";
 import { Sessions } from "./sessions.ts";
 
@@ -13,6 +14,7 @@ export interface Engine {
   runs: Runs;
   sessions: Sessions;
   deletions: Deletions;
+  jobs: JobWorker;
   observe(observer: Hub["observer"]): void;
   isStopping(): boolean;
   /** For when a successor shares the store: takes up no more stored work, and resolves once its own runs are over. */
@@ -25,7 +27,7 @@ export interface Engine {
 export interface BackgroundWork {
   start(engine: Engine): void;
   /** Called once, before the engine stops or makes way for a successor. */
-  stop(): Promise<void>;
+  stop?(): Promise<void>;
 }
 
 const TIDY_MS = 1000;
@@ -51,12 +53,15 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
         tidying = undefined;
       });
   }, TIDY_MS).unref();
+  const jobs = new JobWorker(store.jobs, log);
   let stopping: Promise<unknown> | undefined;
-  const stopBackground = (): Promise<unknown> => (stopping ??= Promise.all(background.map((work) => work.stop())));
+  const stopBackground = (): Promise<unknown> =>
+    (stopping ??= Promise.all([jobs.stop(), ...background.map((work) => work.stop?.())]));
   const engine: Engine = {
     host,
     sessions: new Sessions(store),
     deletions,
+    jobs,
     runs: new Runs(host, dispatcher),
     observe(observer) {
       dispatcher.hub.observer = observer;
@@ -69,7 +74,7 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
     async stop() {
       clearInterval(timer);
       if (background.length) await stopBackground();
-      await Promise.all([dispatcher.stop(limits.shutdownGrace), host.drain()]);
+      await Promise.all([dispatcher.stop(limits.shutdownGrace), host.drain(), jobs.stop()]);
       await tidying;
     },
   };

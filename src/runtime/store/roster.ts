@@ -1,6 +1,19 @@
 // Work belongs to a deployment: one agent in one environment. Only a process of that deployment takes it up.
 import type { Site } from "../../core/system/site.ts";
 
+/** The key of all that format 2 stored. Production takes it as its own, so its old and new nodes share their work. */
+export const FIRST_KEY = "";
+
+/** Starts the names that deployments might otherwise share. */
+export const prefixOf = (deployment: string): string => deployment && `${deployment} `;
+
+export interface Processes {
+  readonly self: string;
+  /** This process's name, once others can tell that it lives. */
+  enlist(): string;
+  isAlive(holder: string): Promise<boolean>;
+}
+
 /** A process that carries out runs or accepts them, as it presents itself to the store. */
 export interface Member extends Site {
   name: string;
@@ -40,6 +53,11 @@ export interface RunOwner {
 }
 
 export interface Roster {
+  /** The key of this process's deployment. */
+  readonly deployment: string;
+  readonly processes: Processes;
+  /** Whether the work of format 2 will be this deployment's once the processes of that format are gone. */
+  readonly awaitsInheritance: boolean;
   /** Says what this build can do. With `takesWork`, others leave it the work that it does better than they. */
   join(abilities: string[], takesWork: boolean): Promise<void>;
   leave(): Promise<void>;

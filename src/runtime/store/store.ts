@@ -6,10 +6,9 @@ import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.t
 import type { Caller, Deciders, Reach } from "../access/rules.ts";
 import type { CredentialStore, TokenStore } from "../access/stores.ts";
 import type { InboxEntry, Logged, RunRequest, WaitResolved } from "../log/entries.ts";
-import type { GatewayStore } from "./gateway-store.ts";
+import type { Jobs } from "./jobs.ts";
 import type { LogStore } from "./log-store.ts";
 import type { Roster } from "./roster.ts";
-import type { ScheduleStore } from "./schedule-store.ts";
 import type { SessionKey } from "./session-key.ts";
 import type { Sql } from "./tables.ts";
 import type { Measure, UsageStore } from "./usage-store.ts";
@@ -51,7 +50,7 @@ export interface StoredRun extends RunRecord {
   entries: Logged[];
   /** Decisions that are stored and not yet logged. */
   undrained: InboxEntry[];
-  /** Whether an earlier run of the session waits for a person, or for another deployment. */
+  /** Whether it is postponed, or is queued behind a run that is, or that waits for a person or another deployment. */
   isBlocked: boolean;
 }
 
@@ -266,11 +265,9 @@ export interface Store {
   files: FileStore;
   tokens: TokenStore;
   signIns: SignInStore;
-  /** Loads its code, which only a project with schedules or routines needs. */
-  schedules(): Promise<ScheduleStore>;
   /** Loads its code. */
   users(): Promise<UserStore>;
-  gateways: GatewayStore;
+  jobs: Jobs;
   usage: UsageStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;

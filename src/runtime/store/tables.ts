@@ -32,12 +32,20 @@ export interface FeatureTables {
   migrations?: Record<number, { shared?: string; sqlite?: string; postgres?: string }>;
   /** Tables with an `owner` column, by which users are listed. */
   listsUsers?: string[];
+  /** Its other tables with that column. */
+  namesUsers?: string[];
+  /** What a user's deletion has to `exclude`. */
+  lock?: string;
   /** The rows that go with a user, each as "table WHERE condition". `?1` is the owner. */
   ofUser?: string[];
   /** Likewise the rows that housekeeping deletes. `?1` is the time. */
   expired?: string[];
-  /** By the kind given to `recordDeletion`: the tables whose rows, by `id`, a restore must not bring back. */
-  deletedIn?: Record<string, string>;
+  /** By the kind given to `recordDeletion`: the rows that a restore must not bring back, as "table.column". The first count. */
+  deletedIn?: Record<string, string[]>;
+  /** After a restore, gives up the work that may have been done since the backup. Resolves to how much, by kind. */
+  giveUp?(tx: Writer, now: number): Promise<Record<string, number>>;
+  /** Makes what format 2 stored, with no deployment, this one's. */
+  inherit?(tx: Writer, deployment: string): void;
 }
 
 /** A store remembers what it has deleted, so that a restore does not bring it back. `id` must say nothing of its owner. */

@@ -28,8 +28,12 @@ export const REVOKED_TOKENS = `SELECT 'token' AS kind, hash AS id, revoked_at AS
   WHERE revoked_at IS NOT NULL AND hash <> ''`;
 
 /** Those who may have nothing that `owners` lists. */
-const OTHER_OWNERS = `SELECT owner FROM sign_ins UNION SELECT owner FROM tickets UNION SELECT owner FROM gateway_jobs
-  UNION SELECT owner FROM gateway_values UNION SELECT name FROM usage WHERE kind = 'user'`;
+const OTHER_OWNERS = [
+  ...["sign_ins", "gateway_jobs", ...FEATURE_TABLES.flatMap(({ namesUsers = [] }) => namesUsers)].map(
+    (table) => `SELECT owner FROM ${table}`,
+  ),
+  "SELECT name FROM usage WHERE kind = 'user'",
+].join(" UNION ");
 
 const recorded = (kind: string): string => `(SELECT id FROM deletions WHERE kind = '${kind}')`;
 
@@ -98,11 +102,13 @@ export async function upholdDeletions(db: Database, tx: Transaction, remembered:
   await deleteSessions(tx, sessions);
   for (let some: SessionKey[]; (some = await unclearedSessions(tx, SESSIONS_AT_ONCE)).length; )
     await clearSome(tx, some);
-  tx.run(`DELETE FROM firings WHERE timer IN ${recorded("routine")}`);
   if (remembered.hadTokens && !(await tx.get("SELECT 1 FROM tokens LIMIT 1"))) keepClosed(tx);
   const ofFeatures: Record<string, number> = {};
-  for (const [kind, table] of FEATURE_TABLES.flatMap(({ deletedIn = {} }) => Object.entries(deletedIn)))
-    ofFeatures[kind] = await count(`DELETE FROM ${table} WHERE id IN ${recorded(kind)}`);
+  for (const [kind, columns] of FEATURE_TABLES.flatMap(({ deletedIn = {} }) => Object.entries(deletedIn)))
+    for (const column of columns) {
+      const deleted = await count(`DELETE FROM ${column.split(".")[0]} WHERE ${column} IN ${recorded(kind)}`);
+      ofFeatures[kind] ??= deleted;
+    }
   return {
     token: await count(`UPDATE tokens SET revoked_at = (SELECT at FROM deletions WHERE kind = 'token' AND id = hash)
       WHERE revoked_at IS NULL AND hash IN ${recorded("token")}`),
@@ -110,7 +116,6 @@ export async function upholdDeletions(db: Database, tx: Transaction, remembered:
     session: sessions.length,
     ...ofFeatures,
     credential,
-    routine: await count(`DELETE FROM timers WHERE id IN ${recorded("routine")}`),
     "sign-in": await count(`DELETE FROM sign_ins WHERE hash IN ${recorded("sign-in")}`),
   };
 }

@@ -7,7 +7,7 @@ import { MIGRATIONS } from "../migrations.ts";
 
 export const FORMAT: number = MIGRATIONS.length;
 
-/** Starts the name of a gateway's queue that older processes must not serve. */
+/** Starts the name of a queue of jobs that older processes must not serve. */
 export const QUEUE_MARK = `${FORMAT}:`;
 
 export function raiseFormat(tx: Transaction, session: SessionKey): void {

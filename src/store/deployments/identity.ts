@@ -1,9 +1,6 @@
 import { createHash } from "node:crypto";
-import type { Deployment, Member } from "../../runtime/store/roster.ts";
+import { type Deployment, FIRST_KEY, type Member } from "../../runtime/store/roster.ts";
 import type { Database, Reader } from "../database.ts";
-
-/** The key of all that format 2 stored. Production takes it as its own, so its old and new nodes share their work. */
-export const FIRST_KEY = "";
 
 /** What the stores mark this process's work with. */
 export interface Identity {
@@ -33,9 +30,6 @@ export interface DeploymentRow {
 }
 
 export const digestOf = (text: string): string => createHash("sha256").update(text).digest("base64url").slice(0, 16);
-
-/** Starts the names that deployments might otherwise share. */
-export const prefixOf = (deployment: string): string => deployment && `${deployment} `;
 
 /** An agent that was renamed has a row for each name. The latest comes first. */
 export const readDeployments = (db: Reader): Promise<DeploymentRow[]> =>

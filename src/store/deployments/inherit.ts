@@ -1,8 +1,8 @@
 // Format 2 recorded no environment. In a store that has no production, another deployment takes its work over.
-import type { Transaction } from "../database.ts";
-import { FIRST_KEY, prefixOf } from "./identity.ts";
 
-const SCHEDULES = "SELECT id FROM timers WHERE deployment = '' AND owner IS NULL";
+import { FEATURE_TABLES } from "../../features/list.ts";
+import { FIRST_KEY, prefixOf } from "../../runtime/store/roster.ts";
+import type { Transaction } from "../database.ts";
 
 export async function inherit(tx: Transaction, deployment: string): Promise<void> {
   tx.exclude("deployments");
@@ -13,15 +13,7 @@ export async function inherit(tx: Transaction, deployment: string): Promise<void
     tx.run(`UPDATE sessions SET deployment = ? WHERE deployment = '' AND ${column} IS NOT NULL`, deployment);
   tx.run("UPDATE runs SET deployment = ? WHERE deployment = '' AND request IS NOT NULL", deployment);
 
-  tx.exclude("timers");
-  tx.run(`UPDATE firings SET timer = ? || timer WHERE timer IN (${SCHEDULES})`, prefix);
-  tx.run("UPDATE firings SET deployment = ?, own_look_at = look_at, look_at = NULL WHERE deployment = ''", deployment);
-  tx.run(`DELETE FROM timers WHERE id IN (${SCHEDULES}) AND ? || id IN (SELECT id FROM timers)`, prefix);
-  tx.run(`UPDATE timers SET id = ? || id WHERE id IN (${SCHEDULES})`, prefix);
-  tx.run("UPDATE timers SET deployment = ?, own_next_at = next_at, next_at = NULL WHERE deployment = ''", deployment);
-
-  // Each server adds the job of listening for itself.
-  tx.run("DELETE FROM gateway_jobs WHERE deployment = '' AND queue LIKE '% listen'");
+  for (const tables of FEATURE_TABLES) tables.inherit?.(tx, deployment);
   const jobs = "UPDATE gateway_jobs SET deployment = ?1, queue = ?2 || queue, lane = ?2 || lane WHERE deployment = ''";
   tx.run(jobs, deployment, prefix);
 }

@@ -1,19 +1,10 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import type { Member, Roster, RunOwner, StrandedWork } from "../../runtime/store/roster.ts";
+import { FIRST_KEY, type Member, type Roster, type RunOwner, type StrandedWork } from "../../runtime/store/roster.ts";
 import type { Database } from "../database.ts";
 import { unlessGone } from "../workspace-rows.ts";
 import { FORMAT } from "./formats.ts";
-import {
-  digestOf,
-  FIRST_KEY,
-  type Identity,
-  identify,
-  NOBODY,
-  ownsOldWork,
-  readDeployments,
-  toDeployment,
-} from "./identity.ts";
+import { digestOf, type Identity, identify, NOBODY, ownsOldWork, readDeployments, toDeployment } from "./identity.ts";
 import { Workers } from "./workers.ts";
 
 /** Work that has been due for less may be about to be taken. */
@@ -40,7 +31,14 @@ export class StoreRoster implements Roster {
     this.workers = new Workers(db, this.self);
   }
 
-  /** Whether the work of format 2 will be this deployment's once the processes of that format are gone. */
+  get deployment(): string {
+    return this.self.deployment;
+  }
+
+  get processes(): Roster["processes"] {
+    return this.#db.holders;
+  }
+
   get awaitsInheritance(): boolean {
     return this.#awaitsInheritance;
   }

@@ -92,8 +92,11 @@ export class RunWatch {
 }
 
 export interface EventStream {
-  /** The next events, or undefined after the last. The slower the reader, the more text each delta holds. */
-  next(): Promise<RunEvent[] | undefined>;
+  /**
+   * The next events, or undefined after the last. The slower the reader, the more text each delta holds.
+   * With `untilBlocked`, also undefined once the run is postponed, or is queued behind one that does not move.
+   */
+  next(untilBlocked?: boolean): Promise<RunEvent[] | undefined>;
   /** Whether `next` has given the last event. */
   isFinished(): boolean;
   close(): void;
@@ -102,13 +105,15 @@ export interface EventStream {
 export function streamEvents(hub: Hub, store: RunStore, run: RunRecord, lastEventId?: string): EventStream {
   const cursor = new EventCursor(run, lastEventId);
   const watch = new RunWatch(hub, store, run, true);
+  let isBlocked = false;
   return {
     isFinished: () => cursor.isFinished,
     close: () => watch.close(),
-    async next() {
-      while (!cursor.isFinished) {
+    async next(untilBlocked) {
+      while (!cursor.isFinished && !(untilBlocked && isBlocked)) {
         const view = await watch.next();
         if (!view) break;
+        isBlocked = !!view.isBlocked;
         const events = cursor.advance(view);
         if (events.length) return events;
       }

@@ -1,9 +1,8 @@
-import { FIRING, type RoutineTimer, type ScheduleStore, type Timer } from "../runtime/store/schedule-store.ts";
-import { checkRunExists, recordDeletion } from "../runtime/store/tables.ts";
-import type { Database, Transaction, Value } from "./database.ts";
-import type { StoreRoster } from "./deployments/roster.ts";
-import { setNextTime, timersOf } from "./deployments/timers.ts";
-import { addFiring, createFiringStore, hasOpenFiring } from "./firing-store.ts";
+import type { Store } from "../../runtime/store/store.ts";
+import { checkRunExists, recordDeletion, type Value, type Writer } from "../../runtime/store/tables.ts";
+import { FIRING, FiringStore, IS_OPEN } from "./firing-store.ts";
+import { setNextTime, timersOf } from "./own-timers.ts";
+import type { RoutineTimer, ScheduleStore, Timer } from "./timers.ts";
 
 const KEPT_WHEN_DONE = 20;
 const NEXT_AT = "coalesce(next_at, own_next_at)";
@@ -18,15 +17,17 @@ interface SchedulerRow {
   is_leading: number;
 }
 
-function deleteTimer(tx: Transaction, id: string): void {
+function deleteTimer(tx: Writer, id: string): void {
   tx.run("DELETE FROM firings WHERE timer = ?", id);
   tx.run("DELETE FROM timers WHERE id = ?", id);
 }
 
-export function createScheduleStore(db: Database, roster: StoreRoster): ScheduleStore {
-  const own = timersOf(roster.self.deployment);
+export function createScheduleStore(store: Store): ScheduleStore {
+  const { sql: db, roster } = store;
+  const own = timersOf(roster.deployment);
+  const firings = new FiringStore(store);
   const { deployment, nextColumn, schedulers, isOwnScheduler } = own;
-  const { holders } = db;
+  const holders = roster.processes;
   const { self } = holders;
   const timers = async <Found = Timer>(where: string, ...values: Value[]): Promise<Found[]> =>
     (await db.all<TimerRow>(`${SELECT} WHERE ${where}`, ...values)).map(
@@ -35,6 +36,7 @@ export function createScheduleStore(db: Database, roster: StoreRoster): Schedule
     );
   const dismiss = (holder: string): Promise<void> =>
     db.write(false, (tx) => tx.run(`DELETE FROM ${schedulers} WHERE holder = ?`, holder));
+  const leads = `SELECT 1 FROM ${schedulers} WHERE holder = ? AND is_leading = 1`;
   /** A process that was taken for dead comes back in its old place. */
   let place: number | undefined;
 
@@ -58,10 +60,9 @@ export function createScheduleStore(db: Database, roster: StoreRoster): Schedule
   }
 
   return {
-    ...createFiringStore(db, own),
-    self,
+    firings,
     standing,
-    isAlive: (holder) => holders.isAlive(holder),
+    isLeading: async () => !!(await db.get(leads, self)),
     leave: () => dismiss(self),
     declare: (schedules) =>
       db.write(true, (tx) => {
@@ -84,17 +85,20 @@ export function createScheduleStore(db: Database, roster: StoreRoster): Schedule
     advance: (advances) =>
       db.write(true, async (tx) => {
         tx.exclude("timers");
-        if (!(await tx.get(`SELECT 1 FROM ${schedulers} WHERE holder = ? AND is_leading = 1`, self))) return;
+        const opened: string[] = [];
+        if (!(await tx.get(leads, self))) return opened;
         for (const { timer, nextAt, missed, fire } of advances) {
           const id = own.idOf(timer.id);
           const sql = `UPDATE timers SET ${nextColumn} = ? WHERE id = ? AND ${nextColumn} = ? RETURNING 1`;
           if (!(await tx.get(sql, nextAt, id, timer.nextAt))) continue;
-          if (missed) addFiring(tx, own, id, { ...missed, status: "missed" });
+          if (missed) await firings.add(tx, timer.id, { ...missed, status: "missed" });
           if (!fire) continue;
           const { dueAt, mayOverlap } = fire;
-          if (mayOverlap || !(await hasOpenFiring(tx, id))) addFiring(tx, own, id, { dueAt, status: "queued" });
-          else addFiring(tx, own, id, { dueAt, status: "skipped", reason: "The one before had not ended." });
+          const firing = await firings.open(tx, timer.id, mayOverlap, dueAt);
+          if (firing) opened.push(firing);
+          else await firings.add(tx, timer.id, { dueAt, status: "skipped", reason: "The one before had not ended." });
         }
+        return opened;
       }),
     addRoutine: ({ id, cron, timezone, nextAt, routine }, most, runId) =>
       db.write(true, async (tx) => {
@@ -105,7 +109,7 @@ export function createScheduleStore(db: Database, roster: StoreRoster): Schedule
         const unfinished = `SELECT 1 FROM timers WHERE owner = ? AND NOT (${IS_DONE}) LIMIT 1 OFFSET ?`;
         if (await tx.get(unfinished, owner, most - 1)) return false;
         const done = `SELECT id FROM timers WHERE owner = ? AND ${IS_DONE}
-          AND NOT EXISTS (SELECT 1 FROM firings WHERE timer = timers.id AND status = 'queued') ORDER BY id DESC`;
+          AND NOT EXISTS (SELECT 1 FROM firings WHERE timer = timers.id AND ${IS_OPEN}) ORDER BY id DESC`;
         for (const old of (await tx.all<{ id: string }>(done, owner)).slice(KEPT_WHEN_DONE)) deleteTimer(tx, old.id);
         tx.run(
           `INSERT INTO timers (id, deployment, owner, tenant, cron, timezone, ${nextColumn}, routine) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,

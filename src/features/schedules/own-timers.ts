@@ -1,15 +1,14 @@
 // Where a deployment keeps its timers. The first shares them with nodes of format 2, which must not see the others'.
-import type { Transaction } from "../database.ts";
-import { FIRST_KEY, prefixOf } from "./identity.ts";
+import { FIRST_KEY, prefixOf } from "../../runtime/store/roster.ts";
+import type { Writer } from "../../runtime/store/tables.ts";
 
 export interface OwnTimers {
   deployment: string;
   nextColumn: string;
-  lookColumn: string;
   /** A table, and a condition on it whose value is the deployment. */
   schedulers: string;
   isOwnScheduler: string;
-  addScheduler(tx: Transaction, holder: string, place: number): void;
+  addScheduler(tx: Writer, holder: string, place: number): void;
   /** Deployments may have schedules of the same name, while a routine's id is unique. */
   idOf(name: string): string;
   nameOf(id: string): string;
@@ -22,7 +21,6 @@ export function timersOf(deployment: string): OwnTimers {
   return {
     deployment,
     nextColumn: `${mark}next_at`,
-    lookColumn: `${mark}look_at`,
     schedulers: `${mark}schedulers`,
     isOwnScheduler: isFirst ? "'' = ?" : "deployment = ?",
     addScheduler: (tx, holder, place) =>
@@ -35,7 +33,7 @@ export function timersOf(deployment: string): OwnTimers {
 }
 
 /** For a timer of any deployment. */
-export function setNextTime(tx: Transaction, id: string, time: number | null): void {
+export function setNextTime(tx: Writer, id: string, time: number | null): void {
   tx.run("UPDATE timers SET next_at = ? WHERE id = ? AND deployment = ''", time, id);
   tx.run("UPDATE timers SET own_next_at = ? WHERE id = ? AND deployment <> ''", time, id);
 }

@@ -2,9 +2,9 @@
 // - `deliver(store, run, destination)`: post the run's approvals, questions and answer there, once.
 // - `originOf(run.caller)`: the gateway thread in which the run was asked for, which is itself a destination.
 import { createHash } from "node:crypto";
-import type { Caller } from "../access/rules.ts";
-import type { NewJob } from "../store/gateway-store.ts";
-import type { RunRecord, Store } from "../store/store.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
+import type { NewJob } from "../../runtime/store/jobs.ts";
+import type { RunRecord, Store } from "../../runtime/store/store.ts";
 
 export interface Destination {
   /** The base name of a file in `gateways/`, in lower case. */
@@ -55,7 +55,7 @@ export function followJob(run: RunRecord, { gateway, thread }: Destination, isRe
  * one-shot command it happens when one runs. An empty answer is not posted.
  */
 export const deliver = (store: Store, run: RunRecord, destination: Destination): Promise<void> =>
-  store.gateways.add([followJob(run, destination)]);
+  store.jobs.add([followJob(run, destination)]);
 
 /** Posts `notice` once in the caller's thread, if there is one, after what `deliver` posts there of the run. */
 export async function notifyAfter(store: Store, runId: string, caller: Caller, notice: string): Promise<void> {
@@ -64,5 +64,5 @@ export async function notifyAfter(store: Store, runId: string, caller: Caller, n
   const { gateway, thread } = origin;
   const lane = followKey(runId, { gateway, thread });
   const payload: Following = { runId, thread, notice };
-  await store.gateways.add([{ queue: `${gateway} follow`, lane, key: `${lane} notice`, owner: caller.owner, payload }]);
+  await store.jobs.add([{ queue: `${gateway} follow`, lane, key: `${lane} notice`, owner: caller.owner, payload }]);
 }
