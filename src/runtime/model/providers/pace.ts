@@ -102,7 +102,8 @@ export class Pace {
     if (this.#refusedAt !== undefined) this.#endPause(this.#refusedAt, now);
     if (now < this.#nextAt) return undefined;
     const gap = this.#isProbing ? 2 * FIRST_PAUSE_MS : 1 / this.#rate.at(now);
-    this.#nextAt = Math.max(this.#nextAt, now - CATCH_UP_MS) + gap;
+    // With no limit on the rate, a clock that is set back must hold nobody up.
+    this.#nextAt = gap ? Math.max(this.#nextAt, now - CATCH_UP_MS) + gap : 0;
     return { round: this.#round, counted: this.#rate.count(now) };
   }
 
