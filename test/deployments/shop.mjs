@@ -22,7 +22,8 @@ export default ({ dueAt }) => fs.appendFileSync(process.env.AGENTFOLD_DATA + "/t
 export const namingModel = () =>
   scriptedModel(({ body, last }) => {
     if (last.role === "tool") return lastResults(body).join(" | ");
-    return last.content.startsWith("[[") ? JSON.parse(last.content) : `${body.model} heard ${last.content}`;
+    const [calls] = /^\[\[.*/m.exec(last.content) ?? [];
+    return calls ? JSON.parse(calls) : `${body.model} heard ${last.content}`;
   });
 
 export function shopFiles(model, settings = "name: shop\n") {

@@ -1,6 +1,7 @@
 // With real processes of the release that has store format 2.
 import { beforeAll, describe, expect, test } from "vitest";
 import { codeIn, hook, platformApi, repliesTo } from "../gateways/desk.mjs";
+import { prompt, reached } from "../schedules/files.mjs";
 import { calling } from "../support/model.mjs";
 import { until } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
@@ -9,6 +10,9 @@ import { approve, built, namingModel, sharedStore, shopFiles, soon, TICK } from 
 
 const REFUND = calling(["refund"]);
 const ROUTINE = calling(["create_routine", { title: "Later", prompt: "the routine", in: "1d" }]);
+const NEVER = "0 0 29 2 *";
+const HANGS = `export const cron = "* * * * * *";
+export default () => process.env.WHO === "hanging" && new Promise(() => {});`;
 
 describe.runIf(hasReleased)("after the release before", () => {
   let model, platform, files, released, old, production, staging;
@@ -18,6 +22,8 @@ describe.runIf(hasReleased)("after the release before", () => {
     files = {
       ...shopFiles(model, "name: shop\nroutines: true\n"),
       "schedules/tick.ts": TICK,
+      "schedules/waits.md": prompt(NEVER, "", REFUND),
+      "schedules/hangs.ts": HANGS,
       "gateways/webhook.yaml": `allow: anyone\nreplyUrl: ${platform.url}`,
     };
     [old, production, staging] = await Promise.all([
@@ -72,6 +78,22 @@ describe.runIf(hasReleased)("after the release before", () => {
     await approve(rolledBack, again);
     expect((await rolledBack.ended(again.runId)).output).toBe("refund by back");
     await ticked(store, "back");
+  }, 120_000);
+
+  test("its open firings go on: one whose run waits, and one whose function it was running", async () => {
+    const store = sharedStore();
+    const older = await store.start(old, "hanging");
+    await older.api("/api/schedules/waits/run", { method: "POST" });
+    const { run } = await reached(older, "schedules/waits", "waiting");
+    const hanging = await reached(older, "schedules/hangs", "running");
+    const server = await store.start(production, "new");
+    await ticked(store, "new");
+    const statusOf = async ({ id }) => (await store.query(`SELECT status FROM firings WHERE id = '${id}'`))[0].status;
+    expect(await statusOf(hanging)).toBe("queued");
+    await older.kill();
+    await approve(server, (await server.api(`/api/runs/${run.runId}`)).body);
+    for (const firing of [hanging, { id: run.sessionId }])
+      await until("the firing to end", async () => (await statusOf(firing)) === "completed");
   }, 120_000);
 
   test("its store and its backup open whole, and their waiting work goes on", async () => {

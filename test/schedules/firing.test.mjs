@@ -76,6 +76,21 @@ test("a function that is killed runs again for the same time, and rejoins the ru
   await second.kill();
 });
 
+test("a manual run whose process dies has failed, and does not block the next", async () => {
+  const body = 'note("begun"); if (!fs.existsSync("go-on")) await new Promise(() => {});';
+  const folder = await built({ "schedules/work.ts": code(NEVER, body) });
+  const first = startNode([CLI, "schedules", "run", "work"], { cwd: folder });
+  await until("the function", () => linesOf(folder, "notes.txt").length);
+  await first.kill();
+  expect((await cli(write(folder, { "go-on": "" }), ["schedules", "run", "work"])).code).toBe(0);
+  const { firings } = (await cli(folder, ["schedules", "history", "work", "--json"])).json;
+  expect(firings).toMatchObject([
+    { status: "completed" },
+    { status: "failed", reason: "Its process ended before it did." },
+  ]);
+  expect(linesOf(folder, "notes.txt")).toHaveLength(2);
+});
+
 test("in a rolling upgrade only the new build's schedules fire, and the old ones again after a rollback", async () => {
   const noting = (word) => code(EACH_SECOND, `note(dueAt.toISOString() + " ${word}");`, ALLOW);
   const folder = await built({ "schedules/before.ts": noting("old"), "schedules/slowed.md": prompt(EACH_SECOND) });

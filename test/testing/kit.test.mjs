@@ -253,12 +253,14 @@ test("a schedule can be run, delivers nothing, and fails the test if it throws",
       "gateways/hook.yaml": "platform: webhook\nallow: anyone\n",
       "schedules/prompt.md":
         '---\ncron: "0 7 * * *"\ndeliver: { gateway: hook, thread: "${env.UNSET}" }\n---\nFind A.\n',
+      "schedules/direct.md": '---\ncron: "0 7 * * *"\ntool: findOrder\narguments: { orderId: B }\n---\n',
       "schedules/quiet.ts": `${cron}export default () => {};`,
       "schedules/broken.ts": `${cron}export default () => { throw new Error("No feed."); };`,
     }),
     model: [call("findOrder", { orderId: "A" }), "Found."],
   });
   (await agent.runSchedule("prompt")).assertCalled("findOrder").assertAnswer("Found.");
+  (await agent.runSchedule("direct")).assertCalled("findOrder", { orderId: "B" });
   expect(await agent.runSchedule("quiet")).toBeUndefined();
   await expect(agent.runSchedule("broken")).rejects.toThrow("The schedule broken failed: No feed.");
   await expect(agent.runSchedule("quite")).rejects.toThrow('Did you mean "quiet"');

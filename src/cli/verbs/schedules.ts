@@ -1,18 +1,16 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { type AgentClient, ApiError } from "../../client/index.ts";
 import type { Agent } from "../../core/api/agent.ts";
 import type { Firing } from "../../core/api/schedule.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { localTime } from "../../core/time/timetable.ts";
+import { fireNow } from "../../features/schedules/fire-now.ts";
 import { localClient } from "../local-client.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { cancelOnInterrupt, report } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
-
-const POLL_MS = 200;
 
 interface Asked {
   command: Command;
@@ -65,12 +63,7 @@ async function history({ command, client, name }: Asked): Promise<number> {
 }
 
 async function run({ command, client, agent, name }: Asked): Promise<number> {
-  let firing = await client.runSchedule(name, { dueAt: command.flag("due-at") });
-  while (!firing.run && ["queued", "running"].includes(firing.status)) {
-    await sleep(POLL_MS);
-    const { id } = firing;
-    firing = (await client.scheduleHistory(name)).find((each) => each.id === id) ?? firing;
-  }
+  const firing = await fireNow(client, name, command.flag("due-at"));
   if (firing.run) {
     cancelOnInterrupt(agent, firing.run.runId);
     return report(await agent.wait(firing.run.runId), command.has("json"));
