@@ -13,7 +13,7 @@ if (!hasMailServer) console.warn("Dovecot or aiosmtpd is not installed, so the e
 const ONLY_POSTGRES = "test/postgres/*.test.mjs";
 const ALSO_POSTGRES = [
   "test/deployments/*.test.mjs",
-  "test/gateways/{crossed,webhook,recovery}.test.mjs",
+  "test/gateways/{crossed,following,webhook,recovery}.test.mjs",
   "test/runs/{approvals,backup,containment,identity,locked-folders,readiness,restore-deletions,queue,recovery,retry,tools}.test.mjs",
   "test/server/{access,credentials,deletion,runs,sessions,users}.test.mjs",
   "test/features/{ask-user,subagents}.test.mjs",

@@ -82,7 +82,9 @@ test("a manual run whose process dies has failed, and does not block the next", 
   const first = startNode([CLI, "schedules", "run", "work"], { cwd: folder });
   await until("the function", () => linesOf(folder, "notes.txt").length);
   await first.kill();
-  expect((await cli(write(folder, { "go-on": "" }), ["schedules", "run", "work"])).code).toBe(0);
+  write(folder, { "go-on": "" });
+  // PostgreSQL takes a moment to count a process as dead.
+  await until("the next to run", async () => (await cli(folder, ["schedules", "run", "work"])).code === 0);
   const { firings } = (await cli(folder, ["schedules", "history", "work", "--json"])).json;
   expect(firings).toMatchObject([
     { status: "completed" },
