@@ -36,7 +36,7 @@ async function openHost(
   if (!instructions)
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   const limits = resolveLimits(settings.limits);
-  const models = await openModels(definition.wires, settings, limits, env, shared.secrets);
+  const models = await openModels(definition, settings, limits, env, shared.secrets);
   const { guards, close, addedInstructions, background, ...abilities } = await loadAbilities(
     withStandardFeatures(definition),
     { env, ...shared },
@@ -50,7 +50,7 @@ async function openHost(
     ...shared,
     ...abilities,
     ...{ environment, skills, loadWebApp, limits, models, subagents, telemetry, instructionsFor },
-    openProfile: profileOpener(definition.wires, settings, limits, env, shared.secrets),
+    openProfile: profileOpener(definition, settings, limits, env, shared.secrets),
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },
     instructions: instructionsFor(),

@@ -26,6 +26,7 @@ export type {
   PendingApproval,
   RunEvent,
   RunResult,
+  Source,
   ToolCall,
 } from "../core/api/run.ts";
 export type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/api/schedule.ts";

@@ -3,6 +3,7 @@
 import type {
   LanguageModelV4FunctionTool,
   LanguageModelV4Message,
+  LanguageModelV4ProviderTool,
   LanguageModelV4ToolResultPart,
   SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
@@ -13,6 +14,8 @@ import { withSpare } from "../runtime/model/offer.ts";
 import { CLAUDE_BEFORE_4_5 } from "./endpoint.ts";
 import { memoised } from "./history.ts";
 import { isRefusedForm } from "./provider-error.ts";
+
+export type WireTool = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool;
 
 /** How one format defers a tool. */
 export interface Deferring {
@@ -88,8 +91,8 @@ export function defer(
   way: Deferring,
   request: ModelRequest,
   prompt: LanguageModelV4Message[],
-  wireTool: (tool: ToolInfo) => LanguageModelV4FunctionTool,
-): LanguageModelV4FunctionTool[] {
+  wireTool: (tool: ToolInfo) => WireTool,
+): WireTool[] {
   const { tools, foundIn } = request.deferred as Deferral;
   const known = byName(tools);
   const revealed = new Set<string>();

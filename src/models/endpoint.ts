@@ -14,8 +14,10 @@ export interface Endpoint extends ModelChoice {
   facts: ModelFacts;
   contextWindow?: number;
   timeoutMs: number;
-  /** The exports of the provider package that the project installed. */
+  /** The exports of the provider package or module that the project brings. */
   installed?: Record<string, unknown>;
+  /** Those of its package for credentials. */
+  credentials?: Record<string, unknown>;
 }
 
 /** What each wire module exports. */

@@ -1,5 +1,6 @@
 // Has the provider itself hold the answer to `outputSchema`, where it can. The prompt asks for the same in any case.
 import { LRUCache } from "lru-cache";
+import { isClaudeOnVertex } from "../core/config/providers.ts";
 import { type Model, ModelError } from "../runtime/model/model.ts";
 import { CLAUDE_BEFORE_4_5, type Endpoint, isEarlyGemini, isOpenAi } from "./endpoint.ts";
 import { memoised } from "./history.ts";
@@ -24,9 +25,10 @@ function isOffered(endpoint: Endpoint, { optional }: OutputShape, hasTools: bool
       return isAbleClaude;
     case "bedrock":
       return model.includes("anthropic.claude") && isAbleClaude;
+    // For Claude, a Google Cloud organisation has to allow it first.
     case "google":
     case "vertex":
-      return !hasTools || !isEarlyGemini(model);
+      return !isClaudeOnVertex(endpoint) && (!hasTools || !isEarlyGemini(model));
     case "xai":
       return !hasTools || !/^grok-[23]/.test(model);
     // DeepSeek takes no schema, and Groq none in a stream.

@@ -1,10 +1,9 @@
-import type { AgentDefinition } from "../core/config/definition.ts";
 import { findModelRow, type ModelFacts } from "../core/config/model-table.ts";
 import type { Rate } from "../core/config/prices.ts";
 import { chooseModel, type ModelChoice } from "../core/config/providers.ts";
 import { fillIn } from "../core/config/resolve-settings.ts";
 import { type Fallback, type Limits, type ModelParams, modelOf, type Settings } from "../core/config/settings.ts";
-import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { VERSION } from "../core/system/version.ts";
 import type { Secrets } from "../runtime/access/secrets.ts";
@@ -14,8 +13,10 @@ import type { ModelSetup } from "../runtime/model/model-run.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import { withBorrowedParams, withinOutputLimit } from "./borrowed-params.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
+import { type Loaders, loadPackages } from "./load-packages.ts";
 import { withMendedHistory } from "./mended-history.ts";
 import { withNativeOutput } from "./native-output.ts";
+import { withOwnProviderTools } from "./provider-tools.ts";
 import { withFittingReasoning } from "./reasoning.ts";
 import { withStablePrefix } from "./stable-prefix.ts";
 import { withTidyReplies } from "./tidy-reply.ts";
@@ -48,20 +49,6 @@ function checkHeaders({ provider, settings }: ModelChoice): void {
   throw new AgentfoldError("invalid-setting", `providers.${provider}.headers.${name} may hold only printable ASCII.`);
 }
 
-async function loadPackage(
-  { package: name, provider }: ModelChoice,
-  wires: AgentDefinition["wires"],
-): Promise<Endpoint["installed"]> {
-  try {
-    return name ? await wires[name]?.() : undefined;
-  } catch (error) {
-    throw new AgentfoldError(
-      "missing-package",
-      `The provider "${provider}" needs ${name}: run "npm install ${name}". ${messageOf(error)}`,
-    );
-  }
-}
-
 /** The table has the price of writing to Claude's cache for five minutes. An hour costs twice as much as input. */
 function forCacheTime(rates: Rate[], { settings: { options = {} } }: ModelChoice): Rate[] {
   const mark = (options.cacheControl ?? options.cachePoint ?? options.cache_control) as { ttl?: string } | undefined;
@@ -76,7 +63,7 @@ function windowIn({ contextWindow, maxOutputTokens = 0 }: ModelFacts, params: Mo
 
 /** The model and then its fallbacks. Throws if any of them could not be called. */
 export function openModels(
-  wires: AgentDefinition["wires"],
+  loaders: Loaders,
   { model = "mock", fallback = [], providers, params: shared = {}, contextWindow, prices, modelTable }: Settings,
   limits: Limits,
   env: Env,
@@ -107,8 +94,8 @@ export function openModels(
         `A cost limit needs the price of "${reference}" under "prices" in Agent.yaml.`,
       );
     }
-    const wire = (await wires[choice.wire]?.()) as unknown as Wire;
-    const installed = await loadPackage(choice, wires);
+    const wire = (await loaders.wires[choice.wire]?.()) as unknown as Wire;
+    const packages = await loadPackages(choice, loaders);
     const endpoint = {
       ...choice,
       ...keyOf(choice, secrets),
@@ -116,19 +103,23 @@ export function openModels(
       params,
       contextWindow,
       facts,
-      installed,
+      ...packages,
       timeoutMs: limits.modelTimeout,
     };
     const shaping = [VERSION, choice.type, params, contextWindow, choice.settings.options, limits.resultCharacters];
     const setup = shortHash(JSON.stringify(shaping));
-    const account = shortHash(JSON.stringify([choice.type, baseUrl, endpoint.apiKey, choice.settings.headers]));
+    const { headers, settings, awsProfile } = choice.settings;
+    const connection = [choice.package, choice.module, headers, settings, awsProfile];
+    const account = shortHash(JSON.stringify([choice.type, baseUrl, endpoint.apiKey, connection]));
     const create = (given: Endpoint): Model =>
       withFittingReasoning(given, (fitted) => withNativeOutput(fitted, withMendedHistory(wire.createModel(fitted))));
     const opened = ownParams ? create(endpoint) : withBorrowedParams(endpoint, create);
     return {
-      ...(choice.type === "mock"
-        ? opened
-        : withStablePrefix(withTidyReplies(opened), choice.wire, rates, limits.retries > 0)),
+      ...withOwnProviderTools(
+        choice.type === "mock"
+          ? opened
+          : withStablePrefix(withTidyReplies(opened), choice.wire, rates, limits.retries > 0),
+      ),
       contextWindow: contextWindow ?? opened.contextWindow ?? windowIn(facts, params),
       maxOutputTokens: params.maxOutputTokens ?? facts.maxOutputTokens,
       rates,
@@ -141,14 +132,14 @@ export function openModels(
 
 /** Opens each profile when it is first asked for, so that a key is needed only by those who use it. */
 export function profileOpener(
-  ...[wires, settings, limits, env, secrets]: Parameters<typeof openModels>
+  ...[loaders, settings, limits, env, secrets]: Parameters<typeof openModels>
 ): Host["openProfile"] {
   const opened = new Map<string, Promise<ModelSetup>>();
   const open = async (name: string): Promise<ModelSetup> => {
     const { name: agent, providers, prices, modelTable, profiles } = settings;
     const { description: _, ...written } = profiles?.[name] ?? {};
     const own = { name: agent, providers, prices, modelTable, ...fillIn(written, env, `profiles.${name}`) };
-    return { settings: own, models: await openModels(wires, own, limits, env, secrets) };
+    return { settings: own, models: await openModels(loaders, own, limits, env, secrets) };
   };
   return (name) => {
     if (!opened.has(name)) opened.set(name, open(name));

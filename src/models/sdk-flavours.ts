@@ -74,6 +74,7 @@ export const SDK_FLAVOURS = {
   },
   azure: {
     optionsKey: "azure",
+    toolMaker: "openai",
     options: openAiOptions,
     formatOptions: openAiFormat,
     toolFields: { strict: false },
@@ -96,5 +97,11 @@ export const SDK_FLAVOURS = {
   // Told to forbid calls, the package drops the tools and with them every call and result in the history.
   bedrock: { optionsKey: "bedrock", formatOptions: claudeFormat, adaptSchema: claudeSchema, cannotForbidCalls: true },
   google: { optionsKey: "google", adaptSchema: geminiSchema, parsesArguments: true, startRewriting: gemini },
-  vertex: { optionsKey: "vertex", adaptSchema: geminiSchema, parsesArguments: true, startRewriting: gemini },
+  vertex: {
+    optionsKey: "vertex",
+    toolMaker: "google",
+    adaptSchema: geminiSchema,
+    parsesArguments: true,
+    startRewriting: gemini,
+  },
 } satisfies Record<string, SdkFlavour>;

@@ -1,8 +1,8 @@
 import type {
   JSONSchema7,
-  LanguageModelV4,
-  LanguageModelV4FunctionTool,
+  LanguageModelV4CallOptions,
   LanguageModelV4Message,
+  LanguageModelV4StreamPart,
   SharedV4ProviderOptions,
 } from "@ai-sdk/provider";
 import { sumUsage } from "../core/api/usage.ts";
@@ -10,7 +10,7 @@ import type { ToolInfo } from "../core/config/definition.ts";
 import { messageOf } from "../core/errors/error.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
 import { type Model, ModelError, type ModelRequest } from "../runtime/model/model.ts";
-import { type Deferring, defer, deferringIfAble } from "./deferred-tools.ts";
+import { type Deferring, defer, deferringIfAble, type WireTool } from "./deferred-tools.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { isImageOrPdf, memoised } from "./history.ts";
 import { fromResponse, fromStream } from "./provider-error.ts";
@@ -22,9 +22,16 @@ import { portableSchema } from "./wire-schema.ts";
 /** Sees the data of the server-sent events that arrive together, before the package does. */
 export type RewriteEvents = (batch: string[]) => string[];
 
+/** As much of a language model as is used. */
+export interface SdkModel {
+  doStream(options: LanguageModelV4CallOptions): PromiseLike<{ stream: AsyncIterable<LanguageModelV4StreamPart> }>;
+}
+
 export interface SdkFlavour {
   /** The key under which the package reads its options. */
   optionsKey: string;
+  /** What the ids of the tools that the provider runs start with, if not with that key. */
+  toolMaker?: string;
   options?(endpoint: Endpoint): Record<string, unknown>;
   /** The options that make the package send a schema for the answer as such, and not as a tool that has to be called. */
   formatOptions?(isStrict: boolean): Record<string, unknown>;
@@ -55,7 +62,7 @@ const MOST_PAUSES = 10;
 
 // The AWS and Google packages report missing credentials as plain errors.
 const NO_CREDENTIALS =
-  /^(AWS SigV4 authentication|Could not load the default credentials|invalid_grant)|GOOGLE_APPLICATION_CREDENTIALS/;
+  /^(AWS credential provider failed|Could not load the default credentials|invalid_grant)|GOOGLE_APPLICATION_CREDENTIALS/;
 
 function toModelError(error: unknown, endpoint: Endpoint): ModelError {
   if (error instanceof ModelError) return error;
@@ -69,6 +76,8 @@ function toModelError(error: unknown, endpoint: Endpoint): ModelError {
     message = String(error),
   } = Object(error);
   if (cause instanceof ModelError) return cause;
+  if (/^AWS SigV4 authentication/.test(message))
+    return new ModelError("model-auth", `${message}\nFor a profile or a role, install @aws-sdk/credential-providers.`);
   if (/LoadAPIKey|LoadSetting/.test(name) || NO_CREDENTIALS.test(message)) return new ModelError("model-auth", message);
   if (statusCode !== 200) {
     // An error inside a stream has a status too, and its code in `data`.
@@ -82,7 +91,7 @@ function toModelError(error: unknown, endpoint: Endpoint): ModelError {
 }
 
 /** Drives an AI SDK provider package one step at a time. */
-export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: SdkFlavour): Model {
+export function fromSdk(endpoint: Endpoint, model: SdkModel, flavour: SdkFlavour): Model {
   const { optionsKey, cache, deferring, adaptSchema = portableSchema, canRead = isImageOrPdf } = flavour;
   const writePrompt = promptWriter(endpoint, canRead);
   // Claude refuses a mark that lasts longer than one before it, so all are alike.
@@ -94,13 +103,16 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
   const providerOptions = Object.keys(allOptions).length ? forPackage(allOptions) : undefined;
   const params = { ...endpoint.params, maxOutputTokens: endpoint.params.maxOutputTokens ?? flavour.outputLimit };
   const wireTool = memoised(
-    ({ name, description, inputSchema }: ToolInfo): LanguageModelV4FunctionTool => ({
-      type: "function",
-      name,
-      description,
-      inputSchema: adaptSchema(inputSchema) as JSONSchema7,
-      ...flavour.toolFields,
-    }),
+    ({ name, description, inputSchema, provider }: ToolInfo): WireTool =>
+      provider
+        ? { type: "provider", name, id: provider.id as `${string}.${string}`, args: provider.args }
+        : {
+            type: "function",
+            name,
+            description,
+            inputSchema: adaptSchema(inputSchema) as JSONSchema7,
+            ...flavour.toolFields,
+          },
   );
   async function ask(request: ModelRequest): Promise<SdkReply> {
     const prompt = await writePrompt(request);
@@ -131,14 +143,16 @@ export function fromSdk(endpoint: Endpoint, model: LanguageModelV4, flavour: Sdk
   return deferringIfAble(deferring, {
     provider: endpoint.provider,
     name: endpoint.model,
+    toolMaker: flavour.toolMaker ?? optionsKey,
     async generate(request) {
       let reply = await ask(request);
       for (let pauses = 0; reply.isPaused; pauses++) {
-        if (pauses === MOST_PAUSES) return { parts: reply.parts, usage: reply.usage, stoppedBy: "length" };
+        if (pauses === MOST_PAUSES) return { ...reply, stoppedBy: "length" };
         const parts = reply.parts.filter((part) => part.type !== "call");
         const soFar = { role: "assistant", provider: endpoint.provider, model: endpoint.model, parts } as const;
         const rest = await ask({ ...request, messages: [...request.messages, soFar] });
-        reply = { ...rest, parts: [...parts, ...rest.parts], usage: sumUsage([reply.usage, rest.usage]) };
+        const sources = [...(reply.sources ?? []), ...(rest.sources ?? [])];
+        reply = { ...rest, sources, parts: [...parts, ...rest.parts], usage: sumUsage([reply.usage, rest.usage]) };
       }
       return reply;
     },

@@ -1,9 +1,11 @@
 import type { LanguageModelV4FinishReason, LanguageModelV4StreamPart } from "@ai-sdk/provider";
+import type { Source } from "../core/api/run.ts";
 import type { ProviderData, TextPart } from "../runtime/log/entries.ts";
 import { ModelError, type ModelReply, type ModelRequest, type RawCall } from "../runtime/model/model.ts";
 import { fromParsed } from "./parsed-arguments.ts";
 import { fromAct, isSummary } from "./provider-acts.ts";
 import { badGeneration, windowFilled } from "./provider-error.ts";
+import { checkToolsWereSent, toSource } from "./provider-tools.ts";
 import { endedEarly } from "./transport.ts";
 import { paidWith, toUsage } from "./usage.ts";
 
@@ -82,6 +84,7 @@ export async function gather(
   parsesArguments = false,
 ): Promise<SdkReply> {
   const parts: ModelReply["parts"] = [];
+  const sources: Source[] = [];
   const blocks = new Map<string, TextPart>();
   const calls = new Map<string, RawCall>();
   const withArguments = new Set<RawCall | undefined>();
@@ -148,10 +151,16 @@ export async function gather(
         merge(call, piece.providerMetadata);
         break;
       }
+      case "stream-start":
+        checkToolsWereSent(piece.warnings);
+        break;
+      case "source":
+        sources.push(toSource(piece));
+        break;
       case "error":
         throw piece.error;
       case "finish":
-        reply = toReply(parts, piece);
+        reply = { ...toReply(parts, piece), sources };
     }
   }
   if (!reply) throw endedEarly();

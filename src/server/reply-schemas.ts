@@ -42,12 +42,15 @@ const Decision = z.object({
   reason: maybeText,
 });
 
+const Sources = z.array(z.object({ title: text, url: maybeText }));
+
 const Message = z.object({
   role: z.enum(["user", "assistant"]),
   runId: text,
   at: text,
   text,
   reasoning: maybeText,
+  sources: z.optional(Sources),
   files: z.array(FileInfo),
   toolCalls: z.array(z.object({ ...CALL, approval: z.optional(Decision) })),
   messageId: maybeText,
@@ -82,6 +85,7 @@ const RunResult = z.object({
   output: text,
   data: z.optional(z.unknown()),
   files: z.array(FileInfo),
+  sources: z.optional(Sources),
   toolCalls: z.array(z.object(CALL)),
   approvals: z.array(z.object(APPROVAL)),
   usage: z.object({
@@ -136,6 +140,7 @@ const RunEvent = z.discriminatedUnion("type", [
   event("tool.started", { callId: text, name: text, arguments: hidden }),
   event("tool.progress", { callId: text, message: text }),
   event("tool.finished", { callId: text, name: text, status: CALL.status, result: CALL.result }),
+  event("sources.found", { sources: Sources }),
   event("file.created", { file: FileInfo }),
   event("approval.requested", { callId: text, approval: z.object(APPROVAL) }),
   event("approval.decided", { approvalId: text, decision: Decision.shape.decision, by: z.optional(Person), at: text }),

@@ -11,7 +11,7 @@ import type { Feature } from "../runtime/runs/feature.ts";
 type Inert =
   | ("name" | "description" | "instructions" | "params" | "contextWindow" | "prices" | "limits" | "userSecrets")
   | ("profile" | "defaultProfile" | "followsParent" | "tools" | "extensions" | "subAgents" | "approvers" | "notes")
-  | ("expose" | "auth" | "cors" | "ui" | "widget" | "modelTable" | "routines");
+  | ("expose" | "auth" | "cors" | "ui" | "widget" | "modelTable" | "routines" | "providerTools");
 type CutOffHere = "model" | "fallback" | "profiles" | "providers" | "toolOptions" | "mcpServers";
 
 // A new setting fails the type check here, until it is known to reach nothing in a run or is cut off below.

@@ -15,5 +15,8 @@ export function readersProject(files = {}) {
   fs.cpSync(path.join(import.meta.dirname, "stand-ins"), folder, { recursive: true });
   write(folder, { ...EXTENSION, ...files });
   fs.symlinkSync(REPOSITORY, path.join(folder, "node_modules/agentfold"));
+  fs.mkdirSync(path.join(folder, "node_modules/@aws-sdk"));
+  const aws = path.join(REPOSITORY, "node_modules/aws-credential-providers");
+  fs.symlinkSync(aws, path.join(folder, "node_modules/@aws-sdk/credential-providers"));
   return folder;
 }

@@ -24,6 +24,7 @@ function sourcesOf({ name, status, arguments: args, result, toolCalls = [] }: De
 
 function SourceView({ source: { name, place, url, passage } }: { source: Source }): VNode {
   if (url) return <OutsideLink href={url}>{name}</OutsideLink>;
+  if (passage === undefined) return <span class="name">{name}</span>;
   const summary = (
     <>
       <span class="name">{name}</span> <span class="muted">{place}</span>
@@ -36,9 +37,12 @@ function SourceView({ source: { name, place, url, passage } }: { source: Source 
   );
 }
 
-/** What the turn's tools really read, whatever the model says that it did. Those that the answer names come first. */
+/** What the turn's tools, and its provider's, really read, whatever the model says that it did. Those that the answer names come first. */
 export function Sources({ messages, answer }: { messages: SessionMessage[]; answer: string }): VNode | null {
-  const found = messages.flatMap(({ toolCalls }) => toolCalls.flatMap(sourcesOf));
+  const found = messages.flatMap(({ toolCalls, sources = [] }): Source[] => [
+    ...toolCalls.flatMap(sourcesOf),
+    ...sources.map(({ title, url }) => ({ name: title, url })),
+  ]);
   const distinct = [...new Map(found.map((source) => [JSON.stringify(source), source]))];
   if (!distinct.length) return null;
   const isCited = ({ name }: Source): boolean => answer.includes(name.split("/").findLast(Boolean) ?? name);

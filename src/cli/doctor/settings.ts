@@ -88,7 +88,7 @@ interface CheckedModel {
 
 /** Opens each model by itself, so that one missing key does not hide the next. */
 export async function checkModels(
-  { settings, wires }: AgentDefinition,
+  { settings, ...loaders }: AgentDefinition,
   env: Env,
   secrets: Secrets,
 ): Promise<CheckedModel[]> {
@@ -102,7 +102,7 @@ export async function checkModels(
       const choice = chooseModel(own.model ?? "", providers);
       const identity = JSON.stringify(choice);
       if (choice.type === "mock") return [{ finding: MOCK }];
-      const [model] = await openModels(wires, own, resolveLimits(own.limits), env, secrets);
+      const [model] = await openModels(loaders, own, resolveLimits(own.limits), env, secrets);
       const finding = fine("model", `${own.model} has its settings, and its key if it needs one.`);
       return [{ finding, model, identity }];
     } catch (error) {

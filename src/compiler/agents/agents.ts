@@ -17,6 +17,7 @@ import { type Project, settingsFileOf } from "../project/project.ts";
 import { compileSettings } from "../settings/compile-settings.ts";
 import type { CompiledSettings } from "../settings/compiled-settings.ts";
 import { withExtensions } from "../settings/extensions.ts";
+import { modulesOf } from "../settings/provider-code.ts";
 
 /** An agent whose code is yet to be read, which happens for all agents at once. */
 export interface AgentDraft extends CompiledSettings {
@@ -61,11 +62,12 @@ export async function draftAgents(project: Project, environment: string, inputs:
 export const sourcesOf = ({
   project: { root, toolFiles, extensionFiles, servicesFile },
   features,
+  providers,
 }: AgentDraft): AgentSources => ({
   files: toolFiles,
   extensionFiles,
   services: servicesFile ? { name: servicesFile, real: fs.realpathSync(path.join(root, servicesFile)) } : undefined,
-  others: features.flatMap(({ modules = [] }) => modules),
+  others: [...features.flatMap(({ modules = [] }) => modules), ...modulesOf(providers, root)],
 });
 
 const toolsOf = (features: CompiledFeature[]): string[] => features.flatMap(({ tools = [] }) => tools);

@@ -1,7 +1,7 @@
 // From a project's files to those of its app. Nothing is written here.
 import path from "node:path";
 import { type AgentInfo, describeAgent } from "../../core/api/agent-info.ts";
-import { PROVIDER_TYPES, type ProviderType } from "../../core/config/providers.ts";
+import { everyProvider, type ProviderType } from "../../core/config/providers.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { type AgentDraft, type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "../agents/agents.ts";
 import { compileLogo } from "../agents/logo.ts";
@@ -73,7 +73,7 @@ export async function compileProject(
   const app = path.join(root, outputOf(options), "app");
 
   const drafts = await draftAgents(project, environment, inputs);
-  if (forTests) for (const draft of drafts) draft.providers = Object.values(PROVIDER_TYPES);
+  if (forTests) for (const draft of drafts) draft.providers = everyProvider(draft.settings.providers);
   drafts[0]?.providers.push(...extraProviders);
   const extensionFiles = drafts.map((draft) => draft.project.extensionFiles);
   const readsResults = options.forMcp || project.folders.mcp !== undefined;

@@ -9,12 +9,12 @@ const FEATURES = {
   "ask-user": ["ask_user"],
 } as const;
 
-/** The tools that `tools:` turns on, and that need no folder. Each feature's config holds their options by name. */
+/** The tools that `tools:` and `providerTools:` turn on, and that need no folder. Each feature's config holds their options by name. */
 export function compileBuiltInTools(
-  { tools = [], toolOptions = {} }: Settings,
+  { tools = [], toolOptions = {}, providerTools }: Settings,
   file = "Agent.yaml",
 ): CompiledFeature[] {
-  return Object.entries(FEATURES).map(([name, all]): CompiledFeature => {
+  const ours = Object.entries(FEATURES).map(([name, all]): CompiledFeature => {
     const chosen = all.filter((tool) => tools.includes(tool));
     const diagnostics = all
       .filter((tool) => toolOptions[tool] && !tools.includes(tool))
@@ -25,4 +25,5 @@ export function compileBuiltInTools(
     const options = Object.fromEntries(chosen.map((tool) => [tool, toolOptions[tool] ?? {}]));
     return { name, config: chosen.length ? options : undefined, tools: chosen, diagnostics };
   });
+  return [...ours, { name: "provider-tools", config: providerTools, tools: Object.keys(providerTools ?? {}) }];
 }

@@ -95,7 +95,10 @@ const isServerFile = ({ name }: ProjectFile): boolean => /\.ya?ml$/i.test(name);
 
 export const compile: Convention = (files, _settings, _root, project) => ({
   name: "mcp-server",
-  finish(own, added) {
+  finish(_own, others, tools) {
+    const namesOf = (isRunByProvider: boolean): string[] =>
+      tools.filter((tool) => !!tool.isRunByProvider === isRunByProvider).map(({ name }) => name);
+    const [own, added] = [namesOf(false), [...others, ...namesOf(true)]];
     const hosted: McpServerConfig[] = [];
     const paths = new Map<string, string>();
     const diagnostics = files.filter(isServerFile).flatMap(({ name: file, real }) => {

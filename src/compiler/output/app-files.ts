@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import type { WebFile } from "../../core/api/ui.ts";
 import { SQLITE_ADDON } from "../../core/config/definition.ts";
+import { CLAUDE_ON_VERTEX } from "../../core/config/providers.ts";
 import type { CompiledAgent } from "../agents/agents.ts";
 import { asExpression } from "../code/as-expression.ts";
 import { besideModule } from "../code/beside-module.ts";
@@ -45,7 +46,8 @@ function definitionOf({ project, code, settings, providers, features }: Compiled
   const wires = new Map(
     providers.flatMap((provider) => [
       [provider.wire, `./runtime/${provider.wire}.mjs`] as const,
-      ...(provider.package ? [[provider.package, provider.package] as const] : []),
+      ...[provider.package, provider.credentialPackage].flatMap((name) => (name ? [[name, name] as const] : [])),
+      ...(CLAUDE_ON_VERTEX.startsWith(`${provider.package}/`) ? [[CLAUDE_ON_VERTEX, CLAUDE_ON_VERTEX] as const] : []),
     ]),
   );
   for (const name of features.flatMap(({ packages = [] }) => packages)) wires.set(name, name);

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { chooseModel, PROVIDER_TYPES } from "../../core/config/providers.ts";
+import { chooseModel, everyProvider } from "../../core/config/providers.ts";
 import { hasEnvReference, modelsOf, type Settings, STANDARD_ENVIRONMENTS } from "../../core/config/settings.ts";
 import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
@@ -12,9 +12,9 @@ import { isHidden } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
 import { type Project, settingsFileOf } from "../project/project.ts";
 import type { CompiledSettings } from "./compiled-settings.ts";
-import { findPackage, installCommand } from "./extensions.ts";
 import { checkSubagentSettings, inherit } from "./inherited-settings.ts";
 import { withoutOverruled, withProfile } from "./profiles.ts";
+import { findProviderCode } from "./provider-code.ts";
 import type { ParsedSettings } from "./settings-file.ts";
 
 function merge(base: unknown, override: unknown): unknown {
@@ -111,15 +111,14 @@ export async function compileSettings(
   ];
   const providers = references.flatMap(({ reference, key }) => {
     const [provider = ""] = reference.split("/");
-    if (hasEnvReference(reference) && provider.includes("${")) return Object.values(PROVIDER_TYPES);
+    if (hasEnvReference(reference) && provider.includes("${")) return everyProvider(settings.providers);
     try {
       const choice = chooseModel(reference, settings.providers);
       const isOwn = key[0] in own || !parent;
-      if (choice.package && isOwn && !findPackage({ ...project, base: "" }, choice.package, inputs)) {
-        const message = `The provider "${choice.provider}" needs a package. Run: ${installCommand(root)} ${choice.package}`;
-        modelDiagnostics.push(problem("missing-package", message, ...key));
-      }
-      return [choice];
+      const { found, missing } = findProviderCode(choice, project, inputs);
+      if (missing && isOwn)
+        modelDiagnostics.push(problem(choice.module ? "invalid-setting" : "missing-package", missing, ...key));
+      return [found];
     } catch (error) {
       const lostProviders = !settings.providers && parsed?.lineOf(["providers"]) !== undefined && !isWhole;
       const isInherited = !(key[0] in own) && !(parent && own.providers);

@@ -6,6 +6,7 @@ import { MOST_TOOLS } from "../../core/config/feature-config.ts";
 import { PROVIDER_NAMES } from "../../core/config/providers.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../../core/config/settings.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
+import { ProviderTools } from "./provider-tools-schema.ts";
 
 const text = z.string().min(1);
 const names = z.array(text);
@@ -34,13 +35,37 @@ const group = (shape: z.ZodRawShape): z.ZodObject => z.strictObject(shape).parti
 const mapKeys = (defaults: object, typeOf: (key: string) => z.ZodType): z.ZodRawShape =>
   Object.fromEntries(Object.keys(defaults).map((key) => [key, typeOf(key)]));
 
+const setOf = (given: Record<string, unknown>, ...keys: string[]): string[] => keys.filter((key) => given[key]);
+
 const Provider = group({
   type: z.enum(PROVIDER_NAMES).describe("Needed unless the provider's name is a built-in one."),
+  package: z
+    .string()
+    .regex(/^(@[\w.-]+\/)?\w[\w.-]*$/, 'must be the name of a package, such as "@ai-sdk/cohere"')
+    .describe("An AI SDK provider package that the project has installed."),
+  module: text.describe("A file whose default export is an AI SDK model or provider."),
+  settings: z
+    .record(z.string(), z.unknown())
+    .describe("More for the function that creates an installed package's provider."),
+  awsProfile: text.describe("Bedrock signs in with this profile."),
+  entra: z.boolean().describe("Azure signs in with Microsoft Entra ID, and not with a key."),
   baseUrl: url,
   apiKeyEnv: z.string().describe("The name of the variable that holds the key."),
   headers: z.record(z.string().regex(/^[\w-]+$/), z.string()),
   options: z.record(z.string(), z.unknown()).describe("Request fields that only this provider knows."),
-});
+})
+  .refine(
+    (provider) => setOf(provider, "type", "package", "module").length < 2,
+    'takes only one of "type", "package" and "module"',
+  )
+  .refine(
+    (provider) => setOf(provider, "apiKeyEnv", "awsProfile", "entra").length < 2,
+    'takes only one of "apiKeyEnv", "awsProfile" and "entra"',
+  )
+  .refine(
+    (provider) => !provider.module || !setOf(provider, "baseUrl", "apiKeyEnv", "headers", "settings").length,
+    'has a module, so it takes no "baseUrl", "apiKeyEnv", "headers" or "settings". Set those in the module',
+  );
 
 const builtIn = (own: z.ZodRawShape = {}): z.ZodType =>
   group({
@@ -69,8 +94,6 @@ const BUILT_IN_TOOLS = {
   current_time: builtIn(),
   ask_user: builtIn(),
 };
-
-const setOf = (server: Record<string, unknown>, ...keys: string[]): string[] => keys.filter((key) => server[key]);
 
 const McpServer = group({
   command: names.min(1).describe("The program and its arguments, for a server on standard input and output."),
@@ -220,6 +243,7 @@ const SETTINGS = {
     search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
     ...BUILT_IN_TOOLS,
   }),
+  providerTools: ProviderTools,
   extensions: z
     .array(
       z.string().regex(/^(@[\w~-][\w.~-]*\/)?\w[\w.~-]*$/, "must be the name of a package, with no version or path"),

@@ -1,6 +1,6 @@
 import type { Node, SourceFile, StringLiteralLikeNode } from "typescript/ast";
 import type { Checker, Program } from "typescript/sync";
-import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
+import { NO_PROVIDER_APPROVAL, TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { relativePath } from "../../core/system/paths.ts";
@@ -14,7 +14,7 @@ import { startReading } from "./own-code.ts";
 import { readSignature, unmatchedParamTags } from "./parameters.ts";
 import { Problem } from "./problem.ts";
 import { createProgram } from "./program.ts";
-import { writtenDescription } from "./ready-made.ts";
+import { isRunByProvider, writtenDescription } from "./ready-made.ts";
 import { readResultSchema } from "./result-schema.ts";
 import { findTarget } from "./targets.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
@@ -77,6 +77,9 @@ class FileReader {
         `Providers refuse the name "${name}". Give the tool a name of ${TOOL_NAME_RULE}.`,
       );
     }
+    const isProviders = !!readyMade && isRunByProvider(this.#checker, readyMade);
+    if (isProviders && (policy.approval || policy.approvers))
+      throw new Problem("invalid-annotation", `${name} ${NO_PROVIDER_APPROVAL}.`);
     if (!description && !readyMade) {
       this.#report(
         "warning",
@@ -99,6 +102,7 @@ class FileReader {
       ...policy,
       ...(readyMade && {
         isReadyMade: true,
+        ...(isProviders && { isRunByProvider: true }),
         description: description || (writtenDescription(this.#checker, readyMade) ?? ""),
       }),
       resultSchema: this.#readsResults ? declaration && readResultSchema(this.#checker, declaration) : undefined,

@@ -9,6 +9,14 @@ export function isReadyMade(checker: Checker, value: Node): boolean {
   return checker.getPropertiesOfType(type).some(({ name }) => name === "inputSchema" || name === "execute");
 }
 
+/** Whether its type says that a provider runs it. */
+export function isRunByProvider(checker: Checker, value: Node): boolean {
+  const type = checker.getTypeAtLocation(value);
+  const mark = type && checker.getPropertiesOfType(type).find(({ name }) => name === "isProviderExecuted");
+  const markType = mark && checker.getTypeOfSymbol(mark);
+  return !!markType && checker.typeToString(markType) === "true";
+}
+
 /** The description in `tool({ description: "…" })`, which lets `inspect` show it without running anything. */
 export function writtenDescription(checker: Checker, value: Node): string | undefined {
   const node = unwrap(value);

@@ -77,6 +77,13 @@ export interface ToolRun {
   arguments?: Record<string, unknown>;
 }
 
+/** A page or a document that a tool of the provider found, or that the model cited. */
+export interface Source {
+  title: string;
+  /** Always http or https. */
+  url?: string;
+}
+
 export interface RunResult<Data = unknown> {
   runId: string;
   sessionId: string;
@@ -86,6 +93,7 @@ export interface RunResult<Data = unknown> {
   /** The answer as a value that fits `outputSchema`, or what the run's tool returned. */
   data?: Data;
   files: FileInfo[];
+  sources?: Source[];
   toolCalls: ToolCall[];
   approvals: PendingApproval[];
   usage: Usage;
@@ -114,6 +122,7 @@ export type RunEventBody =
   | { type: "tool.started"; callId: string; name: string; arguments: unknown }
   | { type: "tool.progress"; callId: string; message: string }
   | { type: "tool.finished"; callId: string; name: string; status: CallStatus; result?: unknown }
+  | { type: "sources.found"; sources: Source[] }
   | { type: "file.created"; file: FileInfo }
   | { type: "approval.requested"; callId: string; approval: PendingApproval }
   | { type: "approval.decided"; approvalId: string; decision: Verdict; by?: Pick<User, "id" | "name">; at: string }

@@ -1,4 +1,13 @@
-import type { CommandAction, FileInfo, PendingApproval, RunError, RunStatus, ToolCall, Verdict } from "./run.ts";
+import type {
+  CommandAction,
+  FileInfo,
+  PendingApproval,
+  RunError,
+  RunStatus,
+  Source,
+  ToolCall,
+  Verdict,
+} from "./run.ts";
 import type { User } from "./user.ts";
 
 export interface SessionInfo {
@@ -23,6 +32,7 @@ export interface SessionMessage {
   at: string;
   text: string;
   reasoning?: string;
+  sources?: Source[];
   files: FileInfo[];
   toolCalls: DecidedCall[];
   /** A chat client's id for the user's message. */

@@ -26,10 +26,21 @@ export type NativeType = "Date" | "URL" | "bigint" | "Set" | "Map" | "NumberMap"
 export type Binding =
   { from: "argument" | "rest"; name: string } | { from: "properties"; names: string[] } | { from: "all" | "context" };
 
+/** A tool that the model's provider runs, as the AI SDK names and sets it up. */
+export interface ProviderRun {
+  /** Such as "openai.web_search". */
+  id: string;
+  args: Record<string, unknown>;
+}
+
+export const NO_PROVIDER_APPROVAL =
+  "is run by the provider within a reply, so nothing can wait for approval. Limit it with roles instead";
+
 export interface ToolInfo {
   name: string;
   description: string;
   inputSchema: JsonSchema;
+  provider?: ProviderRun;
   file?: string;
   line?: number;
 }
@@ -51,6 +62,8 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy {
   target: { exportName: string; method?: string; isStatic?: boolean };
   /** The export is an object, such as an AI SDK tool. Its schema and its own guards are known once it is loaded. */
   isReadyMade?: boolean;
+  /** Set if its type says so. */
+  isRunByProvider?: boolean;
   bindings: Binding[];
   /** The JSON Schema of the return type, as text. Only a build that serves MCP has it. */
   resultSchema?: string;

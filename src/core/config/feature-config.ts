@@ -83,3 +83,10 @@ export interface ToolSearchConfig {
 export const MOST_TOOLS = 128;
 /** The most that are offered after one search: `search_tools`, the pinned tools and those found. */
 export const TOOLS_AFTER_SEARCH = 15;
+
+export interface ProviderToolSettings {
+  id: string;
+  args?: Record<string, unknown>;
+  roles?: string[];
+  hidden?: boolean;
+}

@@ -13,7 +13,14 @@ export interface ProviderType {
   isKeyOptional?: boolean;
   /** A package that the project has to install. */
   package?: string;
+  /** One that finds the cloud's credentials. It is used if the project has it. */
+  credentialPackage?: string;
+  /** A file of the project's that exports the model or its provider. */
+  module?: string;
 }
+
+/** Claude has its own part of the package for Vertex. */
+export const CLAUDE_ON_VERTEX = "@ai-sdk/google-vertex/anthropic";
 
 export const PROVIDER_TYPES: Record<string, ProviderType> = {
   openai: { wire: "openai", baseUrl: "https://api.openai.com/v1", keyVariables: ["OPENAI_API_KEY"] },
@@ -30,10 +37,16 @@ export const PROVIDER_TYPES: Record<string, ProviderType> = {
   mistral: { wire: "chat", baseUrl: "https://api.mistral.ai/v1", keyVariables: ["MISTRAL_API_KEY"] },
   openrouter: { wire: "chat", baseUrl: "https://openrouter.ai/api/v1", keyVariables: ["OPENROUTER_API_KEY"] },
   "openai-compatible": { wire: "chat" },
-  azure: { wire: "installed", package: "@ai-sdk/azure", keyVariables: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"] },
+  azure: {
+    wire: "installed",
+    package: "@ai-sdk/azure",
+    credentialPackage: "@azure/identity",
+    keyVariables: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"],
+  },
   bedrock: {
     wire: "installed",
     package: "@ai-sdk/amazon-bedrock",
+    credentialPackage: "@aws-sdk/credential-providers",
     keyVariables: ["AWS_BEARER_TOKEN_BEDROCK"],
     isKeyOptional: true,
   },
@@ -58,6 +71,30 @@ export interface ModelChoice extends ProviderType {
   type: string;
   model: string;
   settings: ProviderSettings;
+  needsCredentialPackage?: boolean;
+}
+
+export const isClaudeOnVertex = ({ type, model }: Pick<ModelChoice, "type" | "model">): boolean =>
+  type === "vertex" && model.startsWith("claude");
+
+/** Undefined unless the project brings the provider's code. */
+export const broughtProvider = ({ package: name, module }: ProviderSettings): ProviderType | undefined =>
+  name || module ? { wire: "installed", package: name, module: module?.replace(/^\.\//, "") } : undefined;
+
+/** All that a model can be of that is chosen after the build. */
+export const everyProvider = (providers: Record<string, ProviderSettings> = {}): ProviderType[] => [
+  ...Object.values(PROVIDER_TYPES),
+  ...Object.values(providers).flatMap((settings) => broughtProvider(settings) ?? []),
+];
+
+/** Settings that name another way to sign in win over a key in the environment. */
+function withSignIn(choice: ModelChoice): ModelChoice {
+  const { type, settings } = choice;
+  if ((type === "azure" && settings.entra) || (type === "bedrock" && settings.awsProfile))
+    return { ...choice, keyVariables: [], needsCredentialPackage: true };
+  if (type === "azure") return { ...choice, credentialPackage: undefined };
+  // Vertex takes a key only for Google's own models.
+  return isClaudeOnVertex(choice) ? { ...choice, keyVariables: [] } : choice;
 }
 
 /** Reads `provider/model`. */
@@ -74,13 +111,17 @@ export function chooseModel(reference: string, providers: Record<string, Provide
   const fail = (problem: string): never => {
     throw new AgentfoldError("unknown-model", `The model "${reference}" ${problem}`);
   };
+  const brought = broughtProvider(settings);
+  // A module may export one model, which then needs no name.
+  if (brought && (model || brought.module))
+    return { ...brought, provider, type: "custom", model: model || "default", settings };
   if (!model && type !== "mock") fail(`is not of the form provider/model, such as "${SUGGESTED_MODELS.openai}".`);
   if (!Object.hasOwn(PROVIDER_TYPES, type)) {
     const hint = didYouMean(named, [...PROVIDER_NAMES, ...configured.keys()]);
     fail(
-      `names an unknown provider.${hint} Use one of ${PROVIDER_NAMES.join(", ")}, or give it a type under "providers".`,
+      `names an unknown provider.${hint} Use one of ${PROVIDER_NAMES.join(", ")}, or give it a type, package or module under "providers".`,
     );
   }
   if (type === "openai-compatible" && !settings.baseUrl) fail(`needs providers.${provider}.baseUrl in Agent.yaml.`);
-  return { ...(PROVIDER_TYPES[type] as ProviderType), provider, type, model, settings };
+  return withSignIn({ ...(PROVIDER_TYPES[type] as ProviderType), provider, type, model, settings });
 }

@@ -1,7 +1,7 @@
 import type { RoutineSettings } from "../api/schedule.ts";
 import type { UiSettings } from "../api/ui.ts";
 import type { WidgetSettings } from "../api/widget.ts";
-import type { BuiltInOptions, FetchOptions, McpServerSettings } from "./feature-config.ts";
+import type { BuiltInOptions, FetchOptions, McpServerSettings, ProviderToolSettings } from "./feature-config.ts";
 import type { ModelTable } from "./model-table.ts";
 import type { Price } from "./prices.ts";
 
@@ -48,6 +48,13 @@ export type Limits = typeof DEFAULT_COUNTS & typeof DEFAULT_DURATIONS;
 
 export interface ProviderSettings {
   type?: string;
+  /** In place of a type: an AI SDK provider package, or a file that exports a model or a provider. */
+  package?: string;
+  module?: string;
+  /** For the function that creates the provider, in a package that the project installs. */
+  settings?: Record<string, unknown>;
+  awsProfile?: string;
+  entra?: boolean;
   baseUrl?: string;
   apiKeyEnv?: string;
   headers?: Record<string, string>;
@@ -132,6 +139,7 @@ export interface Settings {
     ask_user?: BuiltInOptions;
     search_knowledge?: { embedding?: string };
   };
+  providerTools?: Record<string, ProviderToolSettings>;
   /** The names of packages. */
   extensions?: string[];
   subAgents?: string[];

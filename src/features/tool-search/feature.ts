@@ -31,16 +31,20 @@ function foundSoFar(messages: readonly HookMessage[], room: number): string[] {
   return [...found];
 }
 
+/** A provider's own tool has no description to be found by. */
+const isAlwaysShown = ({ name, provider }: ToolInfo, always: string[]): boolean => !!provider || always.includes(name);
+
 /** Shows the model the tools that are `always` there and those that it has found, and defers all but the former. */
 function narrowing(always: string[], addsInstructions: boolean): Tool["narrow"] {
   const sorted = new WeakMap<readonly ToolInfo[], { byName: Map<string, ToolInfo>; deferred: Deferral }>();
   return ({ instructions, tools }, messages) => {
     const { byName, deferred } = sorted.get(tools) ?? {
       byName: new Map(tools.map((tool) => [tool.name, tool])),
-      deferred: { tools: tools.filter(({ name }) => !always.includes(name)), foundIn },
+      deferred: { tools: tools.filter((tool) => !isAlwaysShown(tool, always)), foundIn },
     };
     sorted.set(tools, { byName, deferred });
-    const shown = [...always, ...foundSoFar(messages, MOST_TOOLS - always.length)];
+    const fixed = new Set([...always, ...tools.flatMap(({ name, provider }) => (provider ? name : []))]);
+    const shown = [...fixed, ...foundSoFar(messages, MOST_TOOLS - fixed.size)];
     return {
       instructions: addsInstructions ? `${instructions}\n\n${INSTRUCTIONS}` : instructions,
       tools: shown.flatMap((name) => byName.get(name) ?? []),
@@ -58,7 +62,7 @@ function searchOver(toolbox: Toolbox, always: string[], isLate: boolean): Tool {
     idempotent: true,
     execute({ query }, { user }) {
       rank ??= indexTools(
-        toolbox.all().flatMap(({ info, isOnDemand }) => (isOnDemand || always.includes(info.name) ? [] : [info])),
+        toolbox.all().flatMap(({ info, isOnDemand }) => (isOnDemand || isAlwaysShown(info, always) ? [] : [info])),
       );
       const found = rank(query)
         .flatMap((name) => toolbox.find(name, user)?.info ?? [])

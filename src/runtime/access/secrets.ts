@@ -65,9 +65,9 @@ export class Secrets {
     this.rememberFilled(/^[^/]*\/\/[^/]*(\/.*)/s.exec(written)?.[1]);
   }
 
-  rememberProvider({ baseUrl, headers, options }: ProviderSettings): void {
+  rememberProvider({ baseUrl, headers, options, settings }: ProviderSettings): void {
     this.rememberFilledUrl(baseUrl);
-    this.rememberFilled([headers, options]);
+    this.rememberFilled([headers, options, settings]);
   }
 
   find(name: string): string | undefined {

@@ -7,6 +7,7 @@ import type {
   FileInfo,
   PendingApproval,
   RunError,
+  Source,
   Usage,
   Verdict,
 } from "../../core/api/run.ts";
@@ -112,6 +113,7 @@ export interface Step {
   stoppedBy?: "length" | "filter";
   /** Why it was filtered, in the provider's words. */
   refusal?: string;
+  sources?: Source[];
   /** Set on an answer that is only for the user. No model is sent it. */
   isAside?: boolean;
   /** In milliseconds. */

@@ -50,7 +50,7 @@ export function resultOf({ id, sessionId }: RunIds, { status, entries, undrained
 const EVENT_ID = /^(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15})\.(\d{1,15})|\+(\d{1,15}))?$/;
 
 /** A subagent's text is its call's result, and would garble the parent's if it came as deltas too. */
-const SHOWN_ON_PARENT = /^(delegated|tool\.|file\.|wait\.opened)/;
+const SHOWN_ON_PARENT = /^(delegated|step$|tool\.|file\.|wait\.opened)/;
 
 /** Text may be sent up to here without parting the halves of an emoji. */
 const wholeLength = (text: string): number => text.length - Number(/[\ud800-\udbff]/.test(text.slice(-1)));
@@ -167,6 +167,8 @@ export class EventCursor {
     switch (entry.type) {
       case "run.started":
         return { type: entry.type, sessionId };
+      case "step":
+        return entry.sources && { type: "sources.found", sources: entry.sources };
       case "step.retried":
         return { type: entry.type };
       case "delegated": {

@@ -1,4 +1,5 @@
-import { type FileInfo, hasEnded, type RunResult, type ToolCall, type Usage } from "../../core/api/run.ts";
+import { type FileInfo, hasEnded, type RunResult, type Source, type ToolCall, type Usage } from "../../core/api/run.ts";
+import { distinctSources } from "../../core/api/sources.ts";
 import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import {
   type Call,
@@ -87,6 +88,7 @@ export class RunState {
   /** The calls that may or may not have acted, in child runs too. */
   readonly unknown: CallState[] = [];
   readonly files: FileInfo[] = [];
+  readonly sources: Source[] = [];
   usage: Usage = NO_USAGE;
   cost = 0;
   steps = 0;
@@ -224,6 +226,7 @@ export class RunState {
       output: textOf(this.lastStep?.parts ?? []),
       ...(this.ended?.data !== undefined && { data: this.ended.data }),
       files: [...this.files],
+      ...(this.sources.length && { sources: distinctSources(this.sources) }),
       toolCalls: [...this.calls.values()].map(toToolCall),
       approvals: hasEnded(status) ? [] : this.pending.map(toPending),
       usage: { ...this.usage },
@@ -234,6 +237,7 @@ export class RunState {
 
   #count(entry: Entry): void {
     if (entry.type === "file.created") this.files.push(entry.file);
+    if (entry.type === "step" && entry.sources) this.sources.push(...entry.sources);
     const spent = spendingOf(entry);
     if (!spent) return;
     this.usage = sumUsage([this.usage, spent.usage]);

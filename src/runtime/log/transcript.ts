@@ -1,5 +1,6 @@
 import type { DecidedCall, SessionMessage, SessionRun } from "../../core/api/session.ts";
 import type { SessionStream } from "../../core/api/session-stream.ts";
+import { distinctSources } from "../../core/api/sources.ts";
 import { innermost, type Logged, type QueuedRun, textOf, toPending, VERDICTS } from "./entries.ts";
 import { type LogReader, replacedRuns } from "./replaced-turns.ts";
 import { type CallState, RunState, toToolCall } from "./run-state.ts";
@@ -52,6 +53,8 @@ function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[];
       drafts.at(-1)?.calls.push(state.calls.get(entry.call.id) as CallState);
     } else if (inner.type === "file.created")
       drafts.findLast(({ role }) => role === "assistant")?.files.push(inner.file);
+    const citing = inner.type === "step" && inner.sources && drafts.findLast(({ role }) => role === "assistant");
+    if (citing) citing.sources = distinctSources([...(citing.sources ?? []), ...(inner.sources ?? [])]);
   }
   const last = entries.at(-1) as Logged;
   return {

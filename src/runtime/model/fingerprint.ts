@@ -10,7 +10,8 @@ const ofTools = new WeakMap<ToolInfo, string>();
 const ofPrompts = new WeakMap<readonly ToolInfo[], { instructions: string; hash: string }>();
 
 function hashOfTool(tool: ToolInfo): string {
-  if (!ofTools.has(tool)) ofTools.set(tool, shortHash(JSON.stringify([tool.name, tool.description, tool.inputSchema])));
+  if (!ofTools.has(tool))
+    ofTools.set(tool, shortHash(JSON.stringify([tool.name, tool.description, tool.provider ?? tool.inputSchema])));
   return ofTools.get(tool) as string;
 }
 

@@ -1,4 +1,4 @@
-import type { FileInfo, Usage } from "../../core/api/run.ts";
+import type { FileInfo, Source, Usage } from "../../core/api/run.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { costAt, type Rate } from "../../core/config/prices.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
@@ -66,6 +66,7 @@ export interface ModelReply {
    */
   parts: (TextPart | RawCall)[];
   usage: Usage;
+  sources?: Source[];
   /** A reply that a filter or a refusal stopped holds no calls. */
   stoppedBy?: Step["stoppedBy"];
   /** Why it was refused or filtered, in the provider's words, if it gave any. */
@@ -83,6 +84,8 @@ export interface Model {
   maxOutputTokens?: number;
   /** The same for models that are called at one address with one key, and so share an outage. It holds no secret. */
   account?: string;
+  /** What the ids of the tools that its provider runs start with. */
+  toolMaker?: string;
   /** A hash of the settings that shape its requests. */
   setup?: string;
   /** Rejects with a `ModelError`. */

@@ -17,7 +17,8 @@ export function offerOf(toolbox: Toolbox, prompt: Offer, request: RunRequest, me
 const extended = new WeakMap<readonly ToolInfo[], ToolInfo[]>();
 
 export function withSpare(tools: readonly ToolInfo[], spare: ToolInfo | undefined): readonly ToolInfo[] {
-  if (!spare || !tools.length || tools.length >= MOST_TOOLS || tools.includes(spare)) return tools;
+  if (!spare || tools.every(({ provider }) => provider) || tools.length >= MOST_TOOLS || tools.includes(spare))
+    return tools;
   if (!extended.has(tools)) extended.set(tools, [...tools, spare]);
   return extended.get(tools) ?? tools;
 }

@@ -1,3 +1,4 @@
+import { distinctSources } from "../../core/api/sources.ts";
 import { NO_USAGE } from "../../core/api/usage.ts";
 import { readJson } from "../../core/json/exact-json.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
@@ -33,7 +34,7 @@ function readCall(raw: RawCall, isCutOff: boolean, takenIds: (id: string) => boo
 export function toStep(
   { host, epoch, journal, conversation }: ModelRun,
   model: Model,
-  { parts, usage, stoppedBy, refusal: reason }: ModelReply,
+  { parts, usage, stoppedBy, sources, refusal: reason }: ModelReply,
   trace: Trace,
 ): Step {
   const inThisStep = new Set<string>();
@@ -56,6 +57,7 @@ export function toStep(
     cost,
     stoppedBy,
     refusal,
+    sources: stoppedBy !== "filter" && sources?.length ? distinctSources(sources) : undefined,
     ...trace,
   };
 }

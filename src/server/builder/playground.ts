@@ -32,6 +32,7 @@ export const tools: Behaviour = forAdmins({
       const { toolbox } = await hostFor(agent, caller, []);
       const hidden = toolbox.all().flatMap(({ info, hidden }) => (hidden ? [info] : []));
       return [...toolbox.offeredTo(caller.user), ...hidden]
+        .filter(({ provider }) => !provider)
         .filter(({ name, file }) => file || !(name.startsWith(delegationToolOf("")) || name === "ask_user"))
         .map(({ name, description, inputSchema }) => {
           return { name, description, inputSchema, agent: agent.id, roles: toolbox.get(name)?.roles };

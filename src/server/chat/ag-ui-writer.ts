@@ -110,6 +110,7 @@ export function agUiWriter({ threadId, runId, messages }: Thread, { run, shownUs
       );
     },
     progress: (toolCallId, message) => frame({ type: "CUSTOM", name: "progress", value: { toolCallId, message } }),
+    source: (value) => frame({ type: "CUSTOM", name: "source", value }),
     file: (file) =>
       frame({ type: "CUSTOM", name: "file", value: { ...file, url: `${basePath}/api/files/${file.id}` } }),
     outcome({ callId: toolCallId, status, result, request }) {

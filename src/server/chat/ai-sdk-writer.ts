@@ -50,6 +50,12 @@ export function aiSdkWriter(runId: string, basePath: string): Writer {
     retry: () => frame({ type: "reset-step" }),
     call: (call) => input(call, true),
     progress: (toolCallId, message) => frame({ type: "data-progress", data: { toolCallId, message }, transient: true }),
+    source: ({ title, url }) =>
+      frame(
+        url
+          ? { type: "source-url", sourceId: url, url, title }
+          : { type: "source-document", sourceId: title, title, mediaType: "text/plain" },
+      ),
     file: (file) => frame(filePart(file, basePath)),
     decided(request, approved, isNews) {
       if (takesOutput(request)) return "";

@@ -1,6 +1,14 @@
 // Turns a run's events into what chat protocols speak of: steps, blocks of text, calls and their results.
 import { isDeepStrictEqual } from "node:util";
-import type { CallStatus, FileInfo, PendingApproval, RunError, RunEvent, RunResult } from "../../core/api/run.ts";
+import type {
+  CallStatus,
+  FileInfo,
+  PendingApproval,
+  RunError,
+  RunEvent,
+  RunResult,
+  Source,
+} from "../../core/api/run.ts";
 import type { Turn } from "./turn.ts";
 
 export type TextKind = "text" | "reasoning";
@@ -48,6 +56,8 @@ export interface Writer {
   progress?(callId: string, message: string): string;
   decided?(request: Request, isApproved: boolean, isNews: boolean): string;
   outcome?(outcome: Outcome): string;
+  /** Each comes once in a run. */
+  source?(source: Source): string;
   file?(file: FileInfo): string;
   /** Comes before the calls that wait, if one of them is a subagent's. */
   beforeSubagent?(): string;
@@ -61,6 +71,7 @@ export class Narrator {
   readonly #writer: Writer;
   readonly #turn: Turn;
   readonly #announced = new Map<string, unknown>();
+  readonly #sources = new Set<string>();
   readonly #open = new Set<string>();
   /** By call id. */
   readonly #requests = new Map<string, Request>();
@@ -161,6 +172,13 @@ export class Narrator {
       }
       case "tool.finished":
         if (!event.parentCallId || this.#requests.has(event.callId)) this.#finish(event);
+        break;
+      case "sources.found":
+        for (const source of event.sources) {
+          const key = source.url ?? source.title;
+          if (!this.#sources.has(key)) this.#say(writer.source?.(source));
+          this.#sources.add(key);
+        }
         break;
       case "file.created":
         this.#say(writer.file?.(event.file));

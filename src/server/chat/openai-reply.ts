@@ -55,6 +55,12 @@ function usageOf(turn: Turn, result: RunResult): object {
   };
 }
 
+/** A source stands for the whole answer, so it marks no span of the text. */
+const annotationsOf = ({ sources }: RunResult): object[] | undefined =>
+  sources?.flatMap(({ title, url }) =>
+    url ? { type: "url_citation", url_citation: { url, title, start_index: 0, end_index: 0 } } : [],
+  );
+
 /** What the protocol has no field for. */
 const extrasOf = ({ runId, sessionId, status, approvals, files }: RunResult): object => ({
   agentfold: { runId, sessionId, status, approvals, files },
@@ -89,6 +95,7 @@ export function completionOf(turn: Turn, form: ReplyForm, result: RunResult, dec
     refusal: null,
     [fieldFor(form, result)]: said || (calls ? null : ""),
     tool_calls: calls,
+    annotations: annotationsOf(result),
   };
   return {
     ...headOf(turn, form.model, "chat.completion"),
@@ -137,6 +144,7 @@ export function chunkWriter(turn: Turn, form: ReplyForm): Writer {
       const last = { ...head, choices: [{ index: 0, delta: {}, finish_reason: reason }], ...extrasOf(result) };
       return [
         text && chunk({ [fieldFor(form, result)]: hasText ? `\n\n${text}` : text }),
+        result.sources && chunk({ annotations: annotationsOf(result) }),
         calls && chunk({ tool_calls: calls.map((call, index) => ({ index, ...call })) }),
         frame(last),
         form.includesUsage ? frame({ ...head, choices: [], usage: usageOf(turn, result) }) : "",

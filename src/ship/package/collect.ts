@@ -99,7 +99,9 @@ export async function collect({ setup, machine, include, out }: PackageJob): Pro
   if (addon) contents.addFile(SQLITE_ADDON, addon);
 
   for (const agent of agents) {
-    const providers = agent.providers.flatMap((provider) => provider.package ?? []);
+    const providers = agent.providers.flatMap((provider) =>
+      [provider.package ?? [], provider.credentialPackage ?? []].flat(),
+    );
     for (const name of [...providers, ...agent.features.flatMap(({ packages = [] }) => packages)])
       dependencies.wantByName(name);
     warnings.push(...wantMcpServers(agent, files, dependencies));

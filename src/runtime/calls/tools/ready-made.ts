@@ -1,10 +1,12 @@
 // Tools that were made for the AI SDK, or with a schema library.
 import type { AIToolOptions } from "../../../core/api/annotation.ts";
 import type { ToolContext } from "../../../core/api/tool-context.ts";
+import type { ProviderRun } from "../../../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import type { ArgumentReader } from "../../../core/json/argument-reader.ts";
 import { isRecord, type JsonSchema, mapSchema, typesOf } from "../../../core/json/json-schema.ts";
 import { type ForeignSchema, readSchema } from "./foreign-schema.ts";
+import { providerTool } from "./provider-tool.ts";
 import type { Tool } from "./tool.ts";
 import { type HandmadeTool, handmade } from "./toolbox.ts";
 
@@ -14,8 +16,9 @@ interface ModelOutput {
   reason?: string;
 }
 
-interface SdkTool extends Omit<AIToolOptions, "description"> {
+interface SdkTool extends Omit<AIToolOptions, "description">, ProviderRun {
   type?: string;
+  isProviderExecuted?: boolean;
   description?: string | ((options: { context: unknown }) => string);
   inputSchema?: unknown;
   needsApproval?: boolean | ((input: unknown, options: object) => unknown);
@@ -97,8 +100,17 @@ export function readyMade(name: string, given: unknown, options: AIToolOptions =
   };
   if (!isRecord(given)) refuse("is no object with an execute function");
   const tool = given as SdkTool;
-  if (tool.type === "provider")
-    refuse("is defined by a provider, which only the AI SDK can pass on. Use a function tool");
+  if (tool.type === "provider") {
+    if (!tool.isProviderExecuted) refuse("is defined by a provider, which does not run it. Use a function tool");
+    const { id, args = {}, roles, hidden, approvers } = tool;
+    const guards = {
+      roles: options.roles ?? roles,
+      hidden: options.hidden ?? hidden,
+      approvers: options.approvers ?? approvers,
+    };
+    const approval = !!(options.approval || tool.approval || tool.needsApproval);
+    return providerTool(name, { id, args }, { ...options, ...guards, approval });
+  }
   if (typeof tool.execute !== "function") refuse("needs an execute function");
   let schema: ForeignSchema;
   try {

@@ -1,0 +1,22 @@
+import type { AIToolOptions } from "../../../core/api/annotation.ts";
+import { NO_PROVIDER_APPROVAL, type ProviderRun } from "../../../core/config/definition.ts";
+import { AgentfoldError } from "../../../core/errors/error.ts";
+import type { Tool } from "./tool.ts";
+import { handmade } from "./toolbox.ts";
+
+/** It is offered like any tool, and its provider runs it within a reply. Only a stray call gets here. */
+export function providerTool(name: string, provider: ProviderRun, options: AIToolOptions): Tool {
+  if (options.approval || options.approvers)
+    throw new AgentfoldError("invalid-tool", `The tool "${name}" ${NO_PROVIDER_APPROVAL}.`);
+  const tool = handmade({
+    name,
+    description: options.description || `The provider runs ${provider.id}.`,
+    roles: options.roles,
+    hidden: options.hidden,
+    idempotent: true,
+    execute() {
+      throw new Error(`${name} works only within a reply of its own provider's model.`);
+    },
+  });
+  return { ...tool, info: { ...tool.info, provider } };
+}
