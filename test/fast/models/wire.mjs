@@ -47,7 +47,7 @@ export async function modelOn(provider, { name = PROVIDERS[provider].model, opti
   const script = { format: PROVIDERS[provider].format };
   const providers = { [provider]: { baseUrl: `${url}/${scripts.push(script) - 1}`, options } };
   const all = { model: `${provider}/${name}`, providers, modelTable: TABLE, ...settings };
-  const [model] = await openModels(WIRES, all, resolveLimits({}), ENV, new Secrets(ENV));
+  const [model] = await openModels({ wires: WIRES }, all, resolveLimits({}), ENV, new Secrets(ENV));
   async function ask(replies, request) {
     const { bodies } = Object.assign(script, { replies, bodies: [] });
     const said = { text: "", reasoning: "" };
