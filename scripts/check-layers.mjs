@@ -3,7 +3,8 @@
 import fs from "node:fs";
 import path from "node:path";
 
-const SERVING = ["core", "runtime", "models", "store", "server", "telemetry"];
+const BASE = ["core", "runtime", "engine", "loading"];
+const SERVING = [...BASE, "models", "store", "server", "telemetry"];
 
 /** What each folder of `src/` may import besides itself. One that is not listed may import any. */
 const MAY_IMPORT = {
@@ -11,13 +12,15 @@ const MAY_IMPORT = {
   compiler: ["core"],
   runtime: ["core"],
   client: ["core"],
-  models: ["core", "runtime"],
+  engine: ["core", "runtime"],
+  loading: ["core", "runtime", "engine"],
+  models: ["core", "runtime", "loading"],
   store: ["core", "runtime", "features"],
-  server: ["core", "runtime"],
+  server: BASE,
   telemetry: ["core", "runtime"],
-  features: ["core", "runtime", "server"],
+  features: [...BASE, "server"],
   importer: ["core", "compiler"],
-  library: ["core", "compiler", "runtime"],
+  library: [...BASE, "compiler"],
   app: [...SERVING, "features"],
 };
 
@@ -28,7 +31,7 @@ const INNER_ORDER = {
 };
 
 /** The folders of `src/` whose files form no circle, not even through types or `import()`. */
-const WITHOUT_CIRCLES = ["core", "compiler", "runtime"];
+const WITHOUT_CIRCLES = ["core", "compiler", "runtime", "engine", "loading"];
 
 /** What a built app carries must not load the tools of the build. */
 const IN_APPS = [...SERVING, "features", "app", "client"];

@@ -3,7 +3,7 @@ import type { Agent, AgentOptions, MountOptions } from "../core/api/agent.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { dataFolderOf } from "../core/system/env-file.ts";
-import { toAgent } from "../runtime/runs/agent.ts";
+import { toAgent } from "../engine/agent.ts";
 import { type EngineOptions, type OpenEngine, openEngine } from "./open-engine.ts";
 
 /** Checks the options at once, and loads the server's code with the first request. */

@@ -5,7 +5,7 @@ import path from "node:path";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { projectOf, siteOf } from "../core/system/site.ts";
-import type { BackgroundWork } from "../runtime/runs/engine.ts";
+import type { BackgroundWork } from "../engine/engine.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { Member, StrandedWork } from "../runtime/store/roster.ts";
 

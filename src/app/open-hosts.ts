@@ -5,11 +5,11 @@ import { resolveLimits, resolveSettings } from "../core/config/resolve-settings.
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { followProxyVariables } from "../core/system/proxy.ts";
+import { type Abilities, loadAbilities } from "../loading/feature.ts";
+import { startServices } from "../loading/services.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
-import { startServices } from "../runtime/calls/tools/services.ts";
 import { Telemetry } from "../runtime/observe/telemetry.ts";
-import { type Abilities, loadAbilities } from "../runtime/runs/feature.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { Route } from "../server/route.ts";
 import { withStandardFeatures } from "./standard-features.ts";

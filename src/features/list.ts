@@ -1,6 +1,6 @@
 // The features that matter to every agent, whatever its build has chosen. Keep what these modules import small, since
 // each process loads it at its start.
-import type { CreateFeature } from "../runtime/runs/feature.ts";
+import type { CreateFeature } from "../loading/feature.ts";
 import type { FeatureTables } from "../runtime/store/tables.ts";
 import * as commands from "./commands/feature.ts";
 import * as gateways from "./gateways/tables.ts";

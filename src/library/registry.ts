@@ -4,11 +4,11 @@ import type { ToolInfo } from "../core/config/definition.ts";
 import { resolveLimits } from "../core/config/resolve-settings.ts";
 import { dataFolderOf } from "../core/system/env-file.ts";
 import { createLog } from "../core/system/logger.ts";
+import { type CallOptions, callDirectly } from "../engine/direct-call.ts";
+import { loadTools } from "../loading/load-tools.ts";
+import { readyMade } from "../loading/ready-made.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
-import { type CallOptions, callDirectly } from "../runtime/calls/direct-call.ts";
 import { Hooks } from "../runtime/calls/hooks/hooks.ts";
-import { loadTools } from "../runtime/calls/tools/load-tools.ts";
-import { readyMade } from "../runtime/calls/tools/ready-made.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { type HandmadeTool, Toolbox } from "../runtime/calls/tools/toolbox.ts";
 

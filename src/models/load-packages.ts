@@ -2,7 +2,7 @@
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { CLAUDE_ON_VERTEX, isClaudeOnVertex, type ModelChoice } from "../core/config/providers.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
-import { whileLoading } from "../runtime/calls/tools/load-tools.ts";
+import { whileLoading } from "../loading/load-tools.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export type Loaders = Pick<AgentDefinition, "wires" | "modules">;

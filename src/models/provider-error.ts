@@ -117,8 +117,8 @@ export function fromResponse(endpoint: Endpoint, status: number, headers: Respon
   if (UNREADABLE.test(body)) return new ModelError("model-rejected", said);
   if (status === 429) return new ModelError("model-rate-limited", said, retryAfter(headers, body));
   if (BAD_GENERATION.test(body)) return badGeneration(said);
-  const mayPass = status >= 500 || PASSING_STATUSES.has(status);
-  return new ModelError(mayPass ? "model-unavailable" : "model-rejected", said, retryAfter(headers, body));
+  const isTemporary = status >= 500 || PASSING_STATUSES.has(status);
+  return new ModelError(isTemporary ? "model-unavailable" : "model-rejected", said, retryAfter(headers, body));
 }
 
 /** An error that came inside a stream, after HTTP 200. Gateways put the status that they were given into `code`. */

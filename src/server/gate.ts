@@ -1,8 +1,8 @@
 import type { User } from "../core/api/user.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
+import { hashToken, TOKEN_PREFIX } from "../engine/tokens.ts";
 import { type Caller, callerFrom, LOCAL } from "../runtime/access/rules.ts";
-import { hashToken, TOKEN_PREFIX } from "../runtime/access/tokens.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { HttpRequest } from "./exchange.ts";
 

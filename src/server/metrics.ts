@@ -1,7 +1,7 @@
 import { AgentfoldError } from "../core/errors/error.ts";
+import { type Labels, SECONDS, type Tally } from "../core/system/tally.ts";
 import { VERSION } from "../core/system/version.ts";
 import { reachOf } from "../runtime/access/rules.ts";
-import { type Labels, SECONDS, type Tally } from "../runtime/observe/tally.ts";
 import { behaviour } from "./route.ts";
 
 const escaped = (value: string): string => value.toWellFormed().replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");

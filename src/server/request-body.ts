@@ -1,5 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
-import { SMALL_BYTES } from "../runtime/runs/byte-budget.ts";
+import { SMALL_BYTES } from "../core/system/byte-budget.ts";
 import type { MakeRoom } from "./exchange.ts";
 
 export const bodyBrokeOff = (): AgentfoldError => new AgentfoldError("invalid-request", "The body broke off.");

@@ -1,5 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
-import { ByteBudget, type Hold } from "../runtime/runs/byte-budget.ts";
+import { ByteBudget, type Hold } from "../core/system/byte-budget.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 import { bodyBrokeOff } from "./request-body.ts";
 

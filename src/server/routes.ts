@@ -64,7 +64,7 @@ const ROUTES: Route[] = [
       );
       const subagents = host.describeSubagents().map((subagent) => ({
         ...subagent,
-        tools: subagent.tools.filter(({ roles }) => !roles || hasAnyRole(caller.user, roles)),
+        tools: subagent.tools.filter(({ hidden, roles }) => !hidden && (!roles || hasAnyRole(caller.user, roles))),
       }));
       return { json: { ...info, subagents } };
     },

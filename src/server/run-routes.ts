@@ -3,7 +3,7 @@ import { hasEnded, type RunEvent, type ToolRun } from "../core/api/run.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { PIECE_LENGTH } from "../core/json/json-pieces.ts";
 import { nextTurn } from "../core/system/pacer.ts";
-import { approvalDetails, decide, pendingApprovals } from "../runtime/runs/approvals.ts";
+import { approvalDetails, decide, pendingApprovals } from "../engine/approvals.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import type { Reply } from "./exchange.ts";
 import { NO_FIELDS, PAGE, type Route, type RouteInput, route } from "./route.ts";

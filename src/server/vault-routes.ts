@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
+import { checkSecretName, setSecret } from "../engine/set-secret.ts";
 import { type Caller, reachOf } from "../runtime/access/rules.ts";
-import { checkSecretName, setSecret } from "../runtime/access/set-secret.ts";
 import { AGENT } from "../runtime/access/vault.ts";
 import { type Route, route } from "./route.ts";
 

@@ -1,4 +1,4 @@
-import { SMALL_BYTES } from "../runtime/runs/byte-budget.ts";
+import { SMALL_BYTES } from "../core/system/byte-budget.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import type { Reader } from "./database.ts";
 

@@ -2,7 +2,6 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { type Entry, filesOf, innermost } from "../runtime/log/entries.ts";
-import { parseEntry } from "../runtime/log/stored-entry.ts";
 import type { SessionKey, SessionRecord } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { fitting, inPieces } from "./pieces.ts";
@@ -10,6 +9,7 @@ import { lockSession, setTitle } from "./rows.ts";
 import { SAID } from "./search-terms.ts";
 import { clearSessions, deleteSessions } from "./session-deletion.ts";
 import { newSessionKey } from "./session-keys.ts";
+import { parseEntry } from "./stored-entry.ts";
 
 /** No client's id holds a control character. */
 const DRAFT = "\u0001fork ";

@@ -1,6 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import { innermost, isForPerson, type Logged, startEntry, toPending, type WaitOpened } from "../runtime/log/entries.ts";
-import { currentEntry } from "../runtime/log/stored-entry.ts";
 import {
   type Claim,
   type Commit,
@@ -18,6 +17,7 @@ import type { Identity } from "./deployments/identity.ts";
 import type { Workers } from "./deployments/workers.ts";
 import { CRASHES_OFFSET } from "./format-3.ts";
 import { appendToLog, lockSession, type RunRow, readInbox, runRow, scheduleQueue, toRunRecord } from "./rows.ts";
+import { currentEntry } from "./stored-entry.ts";
 import { nextPosition } from "./submit.ts";
 import { addMeasures } from "./usage-store.ts";
 

@@ -2,10 +2,10 @@
 // value's length without reading it.
 import { pacer } from "../core/system/pacer.ts";
 import type { Logged, QueuedRun } from "../runtime/log/entries.ts";
-import { parseEntry } from "../runtime/log/stored-entry.ts";
 import type { LogStore } from "../runtime/store/log-store.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import type { Reader, Value } from "./database.ts";
+import { parseEntry } from "./stored-entry.ts";
 
 const ROWS_AT_ONCE = 250;
 const END = Number.MAX_SAFE_INTEGER;

@@ -3,10 +3,10 @@
 import type { RunStatus } from "../core/api/run.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import type { InboxEntry, Logged } from "../runtime/log/entries.ts";
-import { parseEntry } from "../runtime/log/stored-entry.ts";
-import { withoutSideMark } from "../runtime/store/side-session.ts";
 import type { InboxItem, RunRecord, SessionKey } from "../runtime/store/store.ts";
 import type { Reader, Transaction } from "./database.ts";
+import { withoutSideMark } from "./side-session.ts";
+import { parseEntry } from "./stored-entry.ts";
 
 export interface RunRow {
   id: string;

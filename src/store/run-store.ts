@@ -1,7 +1,7 @@
 import { hasEnded } from "../core/api/run.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
+import { SMALL_BYTES } from "../core/system/byte-budget.ts";
 import type { InboxEntry } from "../runtime/log/entries.ts";
-import { SMALL_BYTES } from "../runtime/runs/byte-budget.ts";
 import { collect } from "../runtime/store/log-store.ts";
 import type { RunRecord, RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
 import { today } from "../runtime/store/tables.ts";

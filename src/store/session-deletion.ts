@@ -2,13 +2,13 @@
 // from which any process clears the rest in pieces, also after a crash.
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/system/remove-tree.ts";
-import { SIDE_MARK } from "../runtime/store/side-session.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { recordSessionDeletion } from "./deletion-records.ts";
 import { emptyLargeFiles, unlinkSomeFiles } from "./file-store.ts";
 import { fitting, inPieces } from "./pieces.ts";
 import { lockSession } from "./rows.ts";
+import { SIDE_MARK } from "./side-session.ts";
 
 export const SESSIONS_AT_ONCE = 50;
 const ROWS_AT_ONCE = 400;

@@ -1,6 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import { filesOf, startEntry } from "../runtime/log/entries.ts";
-import { mayRunAtSide, SIDE_MARK, withoutSideMark } from "../runtime/store/side-session.ts";
 import type { Lease, NewRun, RunRecord, RunStore } from "../runtime/store/store.ts";
 import type { Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";
@@ -8,6 +7,7 @@ import type { Identity } from "./deployments/identity.ts";
 import { checkRoomForFiles, insertFile, linkFile } from "./file-store.ts";
 import { appendToLog, RUN_BY_KEY, type RunRow, scheduleQueue, toRunRecord } from "./rows.ts";
 import { newSessionKey } from "./session-keys.ts";
+import { mayRunAtSide, SIDE_MARK, withoutSideMark } from "./side-session.ts";
 
 type Options = Parameters<RunStore["submit"]>[1];
 

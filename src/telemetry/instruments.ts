@@ -1,7 +1,7 @@
 import { type Counter, createNoopMeter, type Histogram, type MeterProvider } from "@opentelemetry/api";
 import type { Usage } from "../core/api/run.ts";
+import { SECONDS } from "../core/system/tally.ts";
 import { VERSION } from "../core/system/version.ts";
-import { SECONDS } from "../runtime/observe/tally.ts";
 
 const TOKENS = Array.from({ length: 14 }, (_, index) => 4 ** index);
 

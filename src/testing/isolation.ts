@@ -5,8 +5,8 @@ import type { AgentDefinition } from "../core/config/definition.ts";
 import { type McpServerSettings, prefixOf } from "../core/config/feature-config.ts";
 import type { Settings } from "../core/config/settings.ts";
 import { failing } from "../features/mcp-client/server.ts";
+import type { Feature } from "../loading/feature.ts";
 import { hasAnyRole } from "../runtime/access/rules.ts";
-import type { Feature } from "../runtime/runs/feature.ts";
 
 type Inert =
   | ("name" | "description" | "instructions" | "params" | "contextWindow" | "prices" | "limits" | "userSecrets")

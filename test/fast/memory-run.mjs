@@ -1,13 +1,12 @@
 // The real loop, drivers, pipeline and journal, on a store that is two arrays.
 import { resolveLimits } from "../../src/core/config/resolve-settings.ts";
+import { runTool } from "../../src/loading/run-tool.ts";
 import { LOCAL } from "../../src/runtime/access/rules.ts";
 import { Secrets } from "../../src/runtime/access/secrets.ts";
 import { Hooks } from "../../src/runtime/calls/hooks/hooks.ts";
-import { runTool } from "../../src/runtime/calls/tools/run-tool.ts";
 import { Toolbox } from "../../src/runtime/calls/tools/toolbox.ts";
 import { startEntry } from "../../src/runtime/log/entries.ts";
 import { RunState } from "../../src/runtime/log/run-state.ts";
-import { parseEntry } from "../../src/runtime/log/stored-entry.ts";
 import { Conversation } from "../../src/runtime/model/conversation.ts";
 import { Telemetry } from "../../src/runtime/observe/telemetry.ts";
 import { ActiveRun } from "../../src/runtime/runs/active-run.ts";
@@ -15,6 +14,7 @@ import { driversWith } from "../../src/runtime/runs/drivers.ts";
 import { Feed } from "../../src/runtime/runs/events/feed.ts";
 import { RunLoop } from "../../src/runtime/runs/run-loop.ts";
 import { SessionJournal } from "../../src/runtime/runs/session-journal.ts";
+import { parseEntry } from "../../src/store/stored-entry.ts";
 
 const NOTHING = () => {};
 const UNSPENT = { tokens: 0, cost: 0 };

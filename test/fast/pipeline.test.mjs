@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { callTool } from "../../src/runtime/calls/direct-call.ts";
+import { callTool } from "../../src/engine/direct-call.ts";
 import { hostWith, MemoryRun, tool } from "./memory-run.mjs";
 
 const inputSchema = { type: "object", properties: { cents: { type: "integer" } }, required: ["cents"] };

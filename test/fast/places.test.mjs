@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { callDirectly } from "../../src/engine/direct-call.ts";
 import { delegate } from "../../src/features/subagents/delegation.ts";
-import { callDirectly } from "../../src/runtime/calls/direct-call.ts";
 import { Places } from "../../src/runtime/calls/places.ts";
 import { hostWith, MemoryRun, tool } from "./memory-run.mjs";
 

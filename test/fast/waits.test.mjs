@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { delegate } from "../../src/features/subagents/delegation.ts";
 import { Wait } from "../../src/runtime/calls/wait.ts";
-import { parseEntry } from "../../src/runtime/log/stored-entry.ts";
+import { parseEntry } from "../../src/store/stored-entry.ts";
 import { hostWith, MemoryRun, tool } from "./memory-run.mjs";
 
 const held = () => {

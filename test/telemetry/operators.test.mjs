@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { beforeAll, expect, test } from "vitest";
-import { Tally } from "../../src/runtime/observe/tally.ts";
+import { Tally } from "../../src/core/system/tally.ts";
 import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli, runNode } from "../support/process.mjs";
 import { project, tempFolder, write } from "../support/project.mjs";

@@ -7,7 +7,7 @@ import { newId } from "../../core/system/ids.ts";
 import { saveFile } from "../files.ts";
 import type { Display } from "./display.ts";
 
-interface Turn {
+interface FollowedRun {
   findRun(): Promise<string>;
   /** Aborting it stops following the run, and leaves the run alone. */
   following: AbortController;
@@ -49,7 +49,7 @@ export class Chat {
   readonly folder: string;
   readonly display: Display;
   readonly #barred = new Set<string>();
-  #turn: Turn | undefined;
+  #turn: FollowedRun | undefined;
 
   constructor(client: AgentClient, display: Display, folder: string) {
     this.client = client;
@@ -126,10 +126,10 @@ export class Chat {
   }
 
   async #follow(
-    findRun: Turn["findRun"],
+    findRun: FollowedRun["findRun"],
     open: (signal: AbortSignal) => AsyncIterable<RunEvent>,
   ): Promise<RunResult | undefined> {
-    const turn: Turn = { findRun, following: new AbortController(), isCancelled: false };
+    const turn: FollowedRun = { findRun, following: new AbortController(), isCancelled: false };
     const { signal } = turn.following;
     this.#turn = turn;
     try {
@@ -163,7 +163,7 @@ export class Chat {
   }
 
   /** Resolves once something that the run waits for is answered, here or anywhere else, or the run is cancelled. */
-  async #settle({ runId, approvals }: RunResult, turn: Turn): Promise<void> {
+  async #settle({ runId, approvals }: RunResult, turn: FollowedRun): Promise<void> {
     const settled = new AbortController();
     const signal = AbortSignal.any([turn.following.signal, settled.signal]);
     const watch = async (): Promise<void> => {

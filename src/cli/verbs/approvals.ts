@@ -1,8 +1,8 @@
 import type { Decision } from "../../core/api/run.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { siteOf } from "../../core/system/site.ts";
+import { decideAlone, pendingApprovals } from "../../engine/approvals.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
-import { decideAlone, pendingApprovals } from "../../runtime/runs/approvals.ts";
 import { leaveToServers, mayCarryOn } from "../carry-on.ts";
 import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";

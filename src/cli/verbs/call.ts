@@ -6,12 +6,12 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/e
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json/json-schema.ts";
 import { createLog } from "../../core/system/logger.ts";
+import { callDirectly } from "../../engine/direct-call.ts";
+import { loadAbilities } from "../../loading/feature.ts";
+import { startServices } from "../../loading/services.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import type { Vault } from "../../runtime/access/vault.ts";
-import { callDirectly } from "../../runtime/calls/direct-call.ts";
-import { startServices } from "../../runtime/calls/tools/services.ts";
-import { loadAbilities } from "../../runtime/runs/feature.ts";
 import { startTelemetry } from "../../telemetry/open-tracing.ts";
 import { objectFrom } from "../json-flag.ts";
 import { openVault } from "../open-vault.ts";

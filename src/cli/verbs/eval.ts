@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { endProcess } from "../../core/system/end-process.ts";
+import { Sessions } from "../../engine/sessions.ts";
 import {
   type Baseline,
   checkBaseline,
@@ -16,7 +17,6 @@ import { toJunit } from "../../evals/junit.ts";
 import type { Report } from "../../evals/results.ts";
 import { planEvals, refuseIfAny, runEvals } from "../../evals/run-evals.ts";
 import { isLocal, LOCAL } from "../../runtime/access/rules.ts";
-import { Sessions } from "../../runtime/runs/sessions.ts";
 import { collect } from "../../runtime/store/log-store.ts";
 import { readTestSetup } from "../../testing/test-build.ts";
 import { chooseFiles, readGrep } from "../choose-files.ts";

@@ -1,10 +1,10 @@
 import type { SessionInfo } from "../../core/api/session.ts";
 import type { SessionStream } from "../../core/api/session-stream.ts";
 import type { Texts } from "../../core/json/json-pieces.ts";
+import { Deletions } from "../../engine/deletions.ts";
+import { EXPORTS } from "../../engine/export.ts";
+import { Sessions } from "../../engine/sessions.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
-import { EXPORTS } from "../../runtime/log/export.ts";
-import { Deletions } from "../../runtime/runs/deletions.ts";
-import { Sessions } from "../../runtime/runs/sessions.ts";
 import type { SessionRecord, Store } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell, writeAll } from "../output.ts";
 import { projectSetupOf } from "../project.ts";

@@ -1,8 +1,8 @@
 import type { Figures } from "../../core/api/observing.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { columnsFor, formatCount, formatOwner } from "../../core/text/figures.ts";
+import { readStats } from "../../engine/stats.ts";
 import type { Reach } from "../../runtime/access/rules.ts";
-import { readStats } from "../../runtime/observe/stats.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
 import { withStore } from "../stored.ts";

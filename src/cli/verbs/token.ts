@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
-import { issueToken } from "../../runtime/access/tokens.ts";
+import { issueToken } from "../../engine/tokens.ts";
 import type { TokenRecord, TokenStore } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
 import { projectSetupOf } from "../project.ts";

@@ -1,5 +1,5 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
-import { Deletions } from "../../runtime/runs/deletions.ts";
+import { Deletions } from "../../engine/deletions.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { print, printJson, tell } from "../output.ts";
 import { projectSetupOf } from "../project.ts";

@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
+import { checkSecretName, LONGEST_SECRET, setSecret } from "../../engine/set-secret.ts";
 import { callerFrom, LOCAL } from "../../runtime/access/rules.ts";
-import { checkSecretName, LONGEST_SECRET, setSecret } from "../../runtime/access/set-secret.ts";
 import { AGENT, Vault } from "../../runtime/access/vault.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { counted, printJson, printTable, tell } from "../output.ts";

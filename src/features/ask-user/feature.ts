@@ -1,9 +1,9 @@
 import type { BuiltInOptions } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
+import { takes } from "../../core/json/takes.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
 import { Wait } from "../../runtime/calls/wait.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
 
 export const createFeature: CreateFeature<{ ask_user: BuiltInOptions }> = (config, { env }) => ({
   waitRules: {

@@ -1,6 +1,6 @@
 // Every agent has the built-in commands, so their code loads only with the first message that starts with a slash.
 import type { CommandsConfig } from "../../core/api/command.ts";
-import type { FeatureSetting } from "../../runtime/runs/feature.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
 import { route, type ServingFeature } from "../../server/route.ts";
 
 const catalogue = (): Promise<typeof import("./catalogue.ts")> => import("./catalogue.ts");

@@ -4,8 +4,8 @@ import type { CompiledTools } from "../../core/config/definition.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
+import { whileLoading } from "../../loading/load-tools.ts";
 import { hasAnyRole } from "../../runtime/access/rules.ts";
-import { whileLoading } from "../../runtime/calls/tools/load-tools.ts";
 import type { ChatCommand, Outcome } from "./command.ts";
 
 const EXPORTS = ["description", "usage", "roles"];

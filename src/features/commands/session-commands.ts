@@ -1,11 +1,11 @@
 import type { SessionInfo, SessionMessage } from "../../core/api/session.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
-import { viewFor } from "../../runtime/access/guest-view.ts";
-import { EXPORTS } from "../../runtime/log/export.ts";
+import { EXPORTS } from "../../engine/export.ts";
+import { viewFor } from "../../engine/guest-view.ts";
+import { Sessions } from "../../engine/sessions.ts";
 import { escaped } from "../../runtime/log/transcript.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
-import { Sessions } from "../../runtime/runs/sessions.ts";
 import type { SessionRecord } from "../../runtime/store/store.ts";
 import type { Answer, ChatCommand } from "./command.ts";
 

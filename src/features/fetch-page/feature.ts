@@ -2,9 +2,9 @@ import { ALLOWED_HOST_RULE, type AllowedHost, parseAllowedHost } from "../../cor
 import type { FetchOptions } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
+import { takes } from "../../core/json/takes.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { download } from "./download.ts";
 import { pageText } from "./page-text.ts";
 

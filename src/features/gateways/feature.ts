@@ -1,6 +1,6 @@
 import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
 import { notFound } from "../../core/errors/refusals.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import { publicRoute, type ServingFeature } from "../../server/route.ts";
 import type { Service } from "./service.ts";
 

@@ -1,8 +1,8 @@
 // Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
 import { hasEnded, type RunResult } from "../../core/api/run.ts";
-import { viewFor } from "../../runtime/access/guest-view.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { viewFor } from "../../engine/guest-view.ts";
 import { fenced } from "../../runtime/log/transcript.ts";
-import type { Engine } from "../../runtime/runs/engine.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/store/jobs.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import { type Following, originOf } from "./delivery.ts";

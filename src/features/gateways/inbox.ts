@@ -4,9 +4,9 @@ import { parseCommand } from "../../core/api/command.ts";
 import type { InboundFile, InboundMessage } from "../../core/api/platform.ts";
 import { type FileContent, hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import type { Engine } from "../../engine/engine.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { escaped } from "../../runtime/log/transcript.ts";
-import type { Engine } from "../../runtime/runs/engine.ts";
 import type { ReadMessage } from "../../runtime/runs/host.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/store/jobs.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
@@ -100,7 +100,7 @@ class Handling {
 
   async #cancel(run: RunRecord): Promise<void> {
     await this.#engine.host.store.runs.post(run.id, { type: "cancelled" });
-    this.#engine.runs.stir(run);
+    this.#engine.runs.noticeInbox(run);
   }
 
   /** Resolves to true if the message is not to become a run. */

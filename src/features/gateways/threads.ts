@@ -19,21 +19,21 @@ export const sessionIn = async ({ name, memory }: Gateway, thread: string, calle
 export const switchSession = ({ memory }: Gateway, thread: string, caller: Caller, sessionId: string): Promise<void> =>
   memory.set(sessionKey(thread, caller), sessionId, undefined, caller.user.id);
 
-interface Turn {
+interface ThreadRun {
   runId: string;
   /** A digest. */
   owner: string;
 }
 
-export async function turnsIn({ memory }: Gateway, thread: string): Promise<Turn[]> {
-  return (await memory.get<Turn[]>(`turns ${digest(thread)}`)) ?? [];
+export async function turnsIn({ memory }: Gateway, thread: string): Promise<ThreadRun[]> {
+  return (await memory.get<ThreadRun[]>(`turns ${digest(thread)}`)) ?? [];
 }
 
-export const keepTurns = ({ memory }: Gateway, thread: string, turns: Turn[]): Promise<void> =>
+export const keepTurns = ({ memory }: Gateway, thread: string, turns: ThreadRun[]): Promise<void> =>
   memory.set(`turns ${digest(thread)}`, turns.slice(-QUOTED_TURNS), REMEMBERED_MS);
 
 /** Leaves out senders who lack a role of the caller's: their words must not steer a run that can do more. */
-export async function quoteOthers(store: Store, turns: Turn[], caller: Caller): Promise<PrefaceMessage<never>[]> {
+export async function quoteOthers(store: Store, turns: ThreadRun[], caller: Caller): Promise<PrefaceMessage<never>[]> {
   const quotes: PrefaceMessage<never>[] = [];
   for (const { runId } of turns.filter(({ owner }) => owner !== digest(caller.owner))) {
     const run = await store.runs.read(runId);

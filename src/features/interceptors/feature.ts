@@ -1,8 +1,8 @@
 import { distance } from "fastest-levenshtein";
 import { HOOK_NAMES, type Interceptor } from "../../core/api/interceptor.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
-import { whileLoading } from "../../runtime/calls/tools/load-tools.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
+import { whileLoading } from "../../loading/load-tools.ts";
 
 const looksLikeHook = (name: string): boolean =>
   /^([bB]efore|[aA]fter|[oO]n|pre|post)[A-Z_]/.test(name) ||

@@ -1,7 +1,7 @@
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { chooseEmbedding, EMBEDDING_SETTING } from "../../core/knowledge/embedding-model.ts";
-import type { FeatureSetting } from "../../runtime/runs/feature.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
 
 export interface Embedder {
   /** Vectors can be compared only if this is the same. */

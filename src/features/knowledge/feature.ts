@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
+import { takes } from "../../core/json/takes.ts";
 import { type KnowledgeConfig, Shard } from "../../core/knowledge/shard.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { createRanking } from "./ranking.ts";
 
 const PASSAGES = 6;

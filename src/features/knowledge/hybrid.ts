@@ -2,7 +2,7 @@ import path from "node:path";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import type { Passage, Shard } from "../../core/knowledge/shard.ts";
-import type { FeatureSetting } from "../../runtime/runs/feature.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
 import { openEmbedder } from "./embedder.ts";
 import { LONGEST_QUERY, type Ranking } from "./ranking.ts";
 import { keyOf } from "./vector-files.ts";

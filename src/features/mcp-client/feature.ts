@@ -1,6 +1,6 @@
 import type { McpClientConfig } from "../../core/config/feature-config.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
-import type { FeatureSetting } from "../../runtime/runs/feature.ts";
 import type { FeatureWaitRules } from "../../runtime/runs/host.ts";
 import type { Route, ServingFeature } from "../../server/route.ts";
 import { CALLBACK_PATH, SIGN_IN_PATH } from "./oauth/paths.ts";

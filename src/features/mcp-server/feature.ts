@@ -1,5 +1,5 @@
 import type { McpHostingConfig } from "../../core/config/feature-config.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import type { ServingFeature } from "../../server/route.ts";
 import type { McpEndpoints } from "./http.ts";
 

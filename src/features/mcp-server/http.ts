@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { McpServerConfig } from "../../core/config/feature-config.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import type { Engine } from "../../engine/engine.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
-import type { Engine } from "../../runtime/runs/engine.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";
 import { rateLimiter } from "../../server/rate-limit.ts";
 import type { Behaviour } from "../../server/route.ts";

@@ -7,8 +7,8 @@ import { isRecord, type JsonSchema, withObjectRoot } from "../../core/json/json-
 import { describeErrors } from "../../core/json/schema-errors.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import { framesOf } from "../../core/system/logger.ts";
+import { callTool } from "../../engine/direct-call.ts";
 import { type Caller, decidersFor, hasAnyRole, isLocal, mayDecide } from "../../runtime/access/rules.ts";
-import { callTool } from "../../runtime/calls/direct-call.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";

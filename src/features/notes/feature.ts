@@ -1,8 +1,8 @@
 // Users can read and delete their notes even after `notes` is switched off, so only the tools depend on the config.
 import type { AsUser } from "../../core/api/agent.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
 import { callerOf } from "../../runtime/access/rules.ts";
-import type { FeatureSetting } from "../../runtime/runs/feature.ts";
 import { erasureOf, type FeatureTables } from "../../runtime/store/tables.ts";
 import type { ServingFeature } from "../../server/route.ts";
 import { NOTE_ROUTES } from "./routes.ts";

@@ -1,9 +1,9 @@
 import type { Note } from "../../core/api/session.ts";
+import { takes } from "../../core/json/takes.ts";
 import { rankerOf } from "../../core/text/ranking.ts";
+import type { Feature } from "../../loading/feature.ts";
+import { runTool } from "../../loading/run-tool.ts";
 import type { CallSite } from "../../runtime/calls/run-port.ts";
-import { runTool } from "../../runtime/calls/tools/run-tool.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
-import type { Feature } from "../../runtime/runs/feature.ts";
 import type { NoteStore } from "./store.ts";
 
 const MOST_NOTES = 500;

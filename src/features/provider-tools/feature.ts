@@ -1,7 +1,7 @@
 import type { ProviderToolSettings } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
-import { providerTool } from "../../runtime/calls/tools/provider-tool.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
+import { providerTool } from "../../loading/provider-tool.ts";
 
 export const createFeature: CreateFeature<Record<string, ProviderToolSettings>> = (config, { env, secrets }) => {
   secrets.rememberFilled(Object.values(config).map(({ args }) => args));

@@ -5,10 +5,10 @@ import type { ToolRun } from "../../core/api/run.ts";
 import type { ScheduleConfig, ScheduleContext } from "../../core/api/schedule.ts";
 import { withFields } from "../../core/system/logger.ts";
 import { parseDuration, timerDelay } from "../../core/time/duration.ts";
+import { toAgent } from "../../engine/agent.ts";
+import type { Engine } from "../../engine/engine.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { supervise } from "../../runtime/calls/tools/supervisor.ts";
-import { toAgent } from "../../runtime/runs/agent.ts";
-import type { Engine } from "../../runtime/runs/engine.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import type { StoredFiring } from "./firing-store.ts";
 

@@ -2,7 +2,7 @@ import { DEFAULT_CATCH_UP, type SchedulesConfig } from "../../core/api/schedule.
 import { framesOf } from "../../core/system/logger.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import { latestTime, localTime, nextTime } from "../../core/time/timetable.ts";
-import type { BackgroundWork, Engine } from "../../runtime/runs/engine.ts";
+import type { BackgroundWork, Engine } from "../../engine/engine.ts";
 import type { Firings } from "./firings.ts";
 import type { Advance, ScheduleStore, Timer } from "./timers.ts";
 

@@ -1,9 +1,9 @@
 import type { RoutineRules } from "../../core/api/schedule.ts";
+import { takes } from "../../core/json/takes.ts";
 import { localTime } from "../../core/time/timetable.ts";
+import { runTool } from "../../loading/run-tool.ts";
 import { type Caller, ownReach } from "../../runtime/access/rules.ts";
 import type { CallSite } from "../../runtime/calls/run-port.ts";
-import { runTool } from "../../runtime/calls/tools/run-tool.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { textOf } from "../../runtime/log/entries.ts";
 import type { Store } from "../../runtime/store/store.ts";

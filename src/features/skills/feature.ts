@@ -5,9 +5,9 @@ import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
+import { takes } from "../../core/json/takes.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { runScript } from "./run-script.ts";
 
 const LISTED_FILES = 200;

@@ -1,7 +1,7 @@
 import { type Delegate, delegationToolOf } from "../../core/config/definition.ts";
-import { runTool } from "../../runtime/calls/tools/run-tool.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
+import { takes } from "../../core/json/takes.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
+import { runTool } from "../../loading/run-tool.ts";
 import { delegate } from "./delegation.ts";
 
 const TASK = "What to do, with every fact that it takes: the subagent sees nothing of this conversation.";

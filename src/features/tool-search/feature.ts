@@ -1,10 +1,10 @@
 import type { HookMessage } from "../../core/api/interceptor.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { MOST_TOOLS, TOOLS_AFTER_SEARCH, type ToolSearchConfig } from "../../core/config/feature-config.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
+import { takes } from "../../core/json/takes.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import type { Deferral, Tool } from "../../runtime/calls/tools/tool.ts";
 import { handmade, type Toolbox, type ToolSource } from "../../runtime/calls/tools/toolbox.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { indexTools } from "./tool-index.ts";
 
 const SEARCH = "search_tools";

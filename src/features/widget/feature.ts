@@ -1,6 +1,6 @@
 import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
 import { isWidgetGuest } from "../../runtime/access/rules.ts";
-import type { FeatureSetting } from "../../runtime/runs/feature.ts";
 import type { FeatureTables } from "../../runtime/store/tables.ts";
 import type { LazyRoute, ServingFeature } from "../../server/route.ts";
 

@@ -4,8 +4,8 @@
 import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
+import { hashToken } from "../../engine/tokens.ts";
 import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access/rules.ts";
-import { hashToken } from "../../runtime/access/tokens.ts";
 import { READ_RESULT } from "../../runtime/model/weights.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import { DAY, HOUR } from "../../runtime/store/usage-store.ts";

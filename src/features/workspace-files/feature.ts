@@ -3,9 +3,9 @@ import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { BuiltInOptions } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
-import { takes } from "../../runtime/calls/tools/takes.ts";
+import { takes } from "../../core/json/takes.ts";
+import type { CreateFeature } from "../../loading/feature.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
-import type { CreateFeature } from "../../runtime/runs/feature.ts";
 import { searchFiles } from "./search.ts";
 import { locate, readBytes, writeText } from "./workspace.ts";
 

@@ -2,7 +2,7 @@ import { variablesIn } from "../../core/config/resolve-settings.ts";
 import { ENV_REFERENCE, type ProviderSettings } from "../../core/config/settings.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Env } from "../../core/system/env-file.ts";
-import { credentialsInUrl, partsOfCredential } from "./credential-parts.ts";
+import { credentialsInUrl, partsOfCredential } from "../../core/text/credential-parts.ts";
 
 // Masking a shorter value would garble ordinary text.
 const SHORTEST_MASKED = 8;

@@ -25,7 +25,7 @@ export interface Answered {
   reply: ModelReply;
 }
 
-export const mayPassByWaiting = ({ code, isBadGeneration }: ModelError): boolean =>
+export const isTemporaryModelError = ({ code, isBadGeneration }: ModelError): boolean =>
   !isBadGeneration && (code === "model-unavailable" || code === "model-rate-limited");
 
 /** What the user read before cancelling stays in the conversation. */
@@ -36,10 +36,10 @@ function keepPartialText(active: ModelRun, model: Model, trace: Trace): undefine
 }
 
 function share(health: Health, ticket: Ticket, error: ModelError): void {
-  const mayPass = mayPassByWaiting(error);
-  if (mayPass && error.code === "model-unavailable") health.outage.failed();
+  const isTemporary = isTemporaryModelError(error);
+  if (isTemporary && error.code === "model-unavailable") health.outage.failed();
   else health.outage.answered();
-  if (!mayPass) return;
+  if (!isTemporary) return;
   health.lastError = error;
   if (error.code === "model-rate-limited" || error.retryAfterMs !== undefined)
     health.pace.refused(ticket, error.retryAfterMs);
@@ -105,7 +105,7 @@ export async function askModel(
     const outcome = await askOnce(active, model, question, ticket);
     if (!(outcome instanceof ModelError)) return outcome;
     const isPaced = outcome.code === "model-rate-limited" || outcome.retryAfterMs !== undefined;
-    if (failures >= active.host.limits.retries || !(mayPassByWaiting(outcome) || outcome.isBadGeneration))
+    if (failures >= active.host.limits.retries || !(isTemporaryModelError(outcome) || outcome.isBadGeneration))
       return outcome;
     if ((outcome.retryAfterMs ?? 0) > patienceMs || (isPatient && outage.isOn)) return outcome;
     await voidFailedAttempt(active);

@@ -2,7 +2,7 @@ import type { RunError } from "../../core/api/run.ts";
 import { Postponed } from "../calls/driver.ts";
 import type { Offer } from "../calls/tools/tool.ts";
 import { innermost, type Sent } from "../log/entries.ts";
-import { type Answered, askModel, mayPassByWaiting, voidFailedAttempt } from "./ask-model.ts";
+import { type Answered, askModel, isTemporaryModelError, voidFailedAttempt } from "./ask-model.ts";
 import { type Model, ModelError, type ModelRequest } from "./model.ts";
 import { type ModelRun, withAncestors } from "./model-run.ts";
 import { healthOf } from "./providers/health.ts";
@@ -26,7 +26,7 @@ function isPatient(active: ModelRun): boolean {
 
 /** When to ask the model again, or undefined if waiting will not help. */
 function resumeTime({ journal }: ModelRun, model: Model, error: ModelError): number | undefined {
-  if (!mayPassByWaiting(error)) return undefined;
+  if (!isTemporaryModelError(error)) return undefined;
   const { outage, pace } = healthOf(model);
   const sinceStep = journal.entries.slice(journal.entries.findLastIndex(({ entry }) => entry.type === "step") + 1);
   const failures = sinceStep.filter(

@@ -4,9 +4,9 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import { LRUCache } from "lru-cache";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { goesBeyondJsonSchema } from "../../core/json/beyond-json-schema.ts";
+import { describeIssue } from "../../core/json/foreign-schema.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
-import { describeIssue } from "../calls/tools/foreign-schema.ts";
 import type { RunRequest } from "../log/entries.ts";
 import { type Output, readOutput } from "./output-schema.ts";
 

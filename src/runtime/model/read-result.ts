@@ -1,6 +1,6 @@
 import type { ToolInfo } from "../../core/config/definition.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
-import { takes } from "../calls/tools/takes.ts";
+import { takes } from "../../core/json/takes.ts";
 import type { Offer, Tool } from "../calls/tools/tool.ts";
 import { handmade } from "../calls/tools/toolbox.ts";
 import { resultText } from "../log/entries.ts";

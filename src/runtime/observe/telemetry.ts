@@ -1,11 +1,11 @@
 import type { Usage } from "../../core/api/run.ts";
 import { USAGE_PARTS } from "../../core/api/usage.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
+import { type Labels, Tally } from "../../core/system/tally.ts";
 import type { ObservedCall, OutcomeOf } from "../calls/call-host.ts";
 import type { TraceCarrier } from "../log/entries.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "../model/model.ts";
 import type { Generate, ModelObserver, ModelRun } from "../model/model-run.ts";
-import { type Labels, Tally } from "./tally.ts";
 
 const PARTS = { cacheReadTokens: "cache_read", cacheWriteTokens: "cache_write", reasoningTokens: "reasoning" };
 

@@ -7,7 +7,7 @@ import { supervisor } from "../calls/tools/supervisor.ts";
 import { Conversations } from "../model/conversations.ts";
 import { OutputParsers } from "../model/output-parser.ts";
 import { prepareWorkspace } from "../store/files.ts";
-import { type Lease, mayPass, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "../store/store.ts";
+import { isTemporaryStoreError, type Lease, type SessionKey, STORE_RETRY_MS, SUSPECT_CRASHES } from "../store/store.ts";
 import { ActiveRun } from "./active-run.ts";
 import { failureAfter, hostAfter } from "./crashed-run.ts";
 import { driversWith } from "./drivers.ts";
@@ -165,7 +165,7 @@ export class Dispatcher {
   }
 
   readonly #report = (error: unknown): void => {
-    if (mayPass(error)) {
+    if (isTemporaryStoreError(error)) {
       if (Date.now() < this.#quietUntil) return;
       this.#quietUntil = Date.now() + OUTAGE_REPORT_MS;
     }
@@ -186,7 +186,7 @@ export class Dispatcher {
       try {
         return await this.#host.store.runs.release(lease, true);
       } catch (error) {
-        if (this.#isStopping || !mayPass(error)) return this.#report(error);
+        if (this.#isStopping || !isTemporaryStoreError(error)) return this.#report(error);
       }
     }
   }

@@ -4,7 +4,7 @@ import { CANCELLED, type Driver, failure, Postponed } from "../calls/driver.ts";
 import { beforeEnding } from "../calls/hooks/before-ending.ts";
 import type { RunEnded } from "../log/entries.ts";
 import { isBlocked } from "../log/run-state.ts";
-import { type Committed, type InboxItem, mayPass } from "../store/store.ts";
+import { type Committed, type InboxItem, isTemporaryStoreError } from "../store/store.ts";
 import type { ActiveRun } from "./active-run.ts";
 import { Deadlines } from "./deadlines.ts";
 import { type ChildLoop, OpenCalls } from "./open-calls.ts";
@@ -144,7 +144,7 @@ export class RunLoop implements ChildLoop {
     } catch (error) {
       if (error instanceof Postponed) return error;
       // The driver is asked again once the store is back.
-      if (mayPass(error)) throw error;
+      if (isTemporaryStoreError(error)) throw error;
       const { host, run } = this.#active;
       host.log.error("A step failed unexpectedly.", { runId: run.id, error, at: framesOf(error) });
       this.fail({ code: "internal", message: "The step failed unexpectedly. The server's log has the cause." });

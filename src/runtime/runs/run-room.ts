@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { sizeOf } from "../../core/json/size-of.ts";
+import { ByteBudget, type Hold, SMALL_BYTES } from "../../core/system/byte-budget.ts";
 import { filesOf, type Logged } from "../log/entries.ts";
 import type { Conversation } from "../model/conversation.ts";
 import { MOST_WEIGHT } from "../model/shed.ts";
 import { sum } from "../model/weights.ts";
 import type { LogStore } from "../store/log-store.ts";
 import type { Lease } from "../store/store.ts";
-import { ByteBudget, type Hold, SMALL_BYTES } from "./byte-budget.ts";
 
 /** A run holds its text several times over: as entries, in its provider's form, and as a request. */
 const budget = new ByteBudget(1 / 10);

@@ -230,7 +230,7 @@ export class Runs {
   /** Resolves to the run once it has ended, or at once if no process is there to end it. */
   async cancel(run: RunRecord): Promise<RunResult> {
     await this.#host.store.runs.post(run.id, { type: "cancelled" });
-    this.stir(run);
+    this.noticeInbox(run);
     const { isOwn, isServed } = await this.#host.store.roster.ownerOf(run.id);
     return isOwn || isServed ? this.settled(run) : this.result(run);
   }
@@ -239,7 +239,7 @@ export class Runs {
   async retry(caller: Caller, run: RunRecord, inBackground = false): Promise<RunRecord> {
     if (this.#dispatcher.isStopping) throw shuttingDown();
     await storeRetry(this.#host.store.runs, caller, run.id, inBackground);
-    this.stir(run);
+    this.noticeInbox(run);
     return { ...run, status: "running" };
   }
 
@@ -250,11 +250,11 @@ export class Runs {
     // Otherwise steering would be a way around whatever guards a run's first message.
     const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);
     await store.runs.post(run.id, { type: "steered", text: input }, limits.messageBytes);
-    this.stir(run);
+    this.noticeInbox(run);
   }
 
   /** Makes this process notice that something was stored for the run. */
-  stir(run: RunRecord): void {
+  noticeInbox(run: RunRecord): void {
     this.#dispatcher.adopt(run.session);
     this.#dispatcher.hub.wake(run.session);
     this.#dispatcher.deliver();

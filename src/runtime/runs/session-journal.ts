@@ -8,8 +8,8 @@ import {
   type Commit,
   type Committed,
   type InboxItem,
+  isTemporaryStoreError,
   type Lease,
-  mayPass,
   STORE_RETRY_MS,
   type Store,
   SUSPECT_CRASHES,
@@ -135,7 +135,7 @@ export class SessionJournal implements LoopJournal {
         if (workspaces.push && this.#lease.crashes <= SUSPECT_CRASHES) await workspaces.push(this.#lease, batch);
         return await runs.commit(this.#lease, batch);
       } catch (error) {
-        if (!mayPass(error) || this.isAbandoned || refusals === REFUSALS) throw error;
+        if (!isTemporaryStoreError(error) || this.isAbandoned || refusals === REFUSALS) throw error;
         if (!failures) this.#host.log.error(error.message, { code: error.code, runId: this.#lease.run.id });
         if (error.code === "storage-full") this.#feed.stall(error);
         else if (await runs.commit(this.#lease, emptyBatch()).catch(() => false)) refusals++;

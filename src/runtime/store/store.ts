@@ -285,5 +285,5 @@ export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outp
 export const STORE_RETRY_MS = 1000;
 
 /** Whether the store failed for a reason that waiting may cure. */
-export const mayPass = (error: unknown): error is AgentfoldError =>
+export const isTemporaryStoreError = (error: unknown): error is AgentfoldError =>
   isAgentfoldError(error) && ["storage-full", "storage-busy", "not-ready"].includes(error.code);

@@ -7,8 +7,8 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/e
 import { notFound } from "../../core/errors/refusals.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
 import { toJson } from "../../core/json/to-json.ts";
+import { callTool } from "../../engine/direct-call.ts";
 import { type Caller, decidersFor, mayDecide } from "../../runtime/access/rules.ts";
-import { callTool } from "../../runtime/calls/direct-call.ts";
 import { shortHash } from "../../runtime/model/fingerprint.ts";
 import { type Host, hostOf } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";

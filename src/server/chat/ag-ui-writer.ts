@@ -1,7 +1,7 @@
 // AG-UI's events. Each step is one assistant message, whose id starts with the run's.
 import { resultText } from "../../runtime/log/entries.ts";
 import { type Ending, frame, type TextKind, type Writer } from "./narrator.ts";
-import { type Turn, usageSince } from "./turn.ts";
+import { type ShownRun, usageSince } from "./turn.ts";
 
 export interface Thread {
   threadId: string;
@@ -50,7 +50,11 @@ function outcomeOf({ result, pending }: Ending): object {
 
 const PREFIX = { text: "TEXT_MESSAGE", reasoning: "REASONING_MESSAGE" };
 
-export function agUiWriter({ threadId, runId, messages }: Thread, { run, shownUsage }: Turn, basePath: string): Writer {
+export function agUiWriter(
+  { threadId, runId, messages }: Thread,
+  { run, shownUsage }: ShownRun,
+  basePath: string,
+): Writer {
   /** The run's messages so far. The protocol takes nothing back except by a snapshot of all. */
   const written = new Map<string, Written>();
   let stepId = "";

@@ -21,7 +21,7 @@ import {
   uploadUrl,
 } from "./client-message.ts";
 import { follow } from "./follow.ts";
-import { type Answers, type Asked, type Asker, rejoin, runThatAsked, startTurn, type Turn } from "./turn.ts";
+import { type Answers, type Asked, type Asker, rejoin, runThatAsked, type ShownRun, startTurn } from "./turn.ts";
 
 const maybeText = z.optional(z.string());
 
@@ -132,7 +132,7 @@ async function interruptedRun(asker: Asker, { threadId, resume = [] }: Input): P
   return run;
 }
 
-async function turnFor(asker: Asker, input: Input): Promise<Turn> {
+async function turnFor(asker: Asker, input: Input): Promise<ShownRun> {
   const { threadId, runId, messages, tools = [], context = [] } = input;
   const interrupted = await interruptedRun(asker, input);
   const last = messages.findLast(({ role }) => role === "user" || role === "assistant" || role === "tool");

@@ -9,7 +9,7 @@ import { readSession } from "../session-routes.ts";
 import { aiSdkWriter, errorTextOf, filePart, takesOutput } from "./ai-sdk-writer.ts";
 import { type ClientMessage, checkMessageCount, joinTexts, ToolDescription, toToolInfo } from "./client-message.ts";
 import { follow } from "./follow.ts";
-import { type Answers, type Asker, ignoring, isRunId, rejoin, startTurn, type Turn } from "./turn.ts";
+import { type Answers, type Asker, ignoring, isRunId, rejoin, type ShownRun, startTurn } from "./turn.ts";
 
 const maybeText = z.optional(z.string());
 
@@ -75,10 +75,10 @@ function answersIn(messages: Message[]): Answers {
   };
 }
 
-const reply = (asker: Asker, turn: Turn): Reply =>
+const reply = (asker: Asker, turn: ShownRun): Reply =>
   follow(asker, turn, aiSdkWriter(turn.run.id, asker.request.basePath), { "x-vercel-ai-ui-message-stream": "v1" });
 
-async function continueMessage(asker: Asker, chatId: string, message: Message): Promise<Turn> {
+async function continueMessage(asker: Asker, chatId: string, message: Message): Promise<ShownRun> {
   if (!isRunId(message.id) || !message.parts.some((part) => outputOf(part) ?? verdictOf(part)))
     throw invalidRequest("There is nothing to answer. End with a user's message, a tool's output or an approval.");
   const run = await asker.engine.runs.find(asker.caller, message.id);

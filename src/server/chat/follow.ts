@@ -3,7 +3,7 @@ import { mayDecide } from "../../runtime/access/rules.ts";
 import { errorReply } from "../error-reply.ts";
 import type { Reply } from "../exchange.ts";
 import { Narrator, type Writer } from "./narrator.ts";
-import { type Asker, HELD_UP, isHeldUp, type Turn } from "./turn.ts";
+import { type Asker, HELD_UP, isHeldUp, type ShownRun } from "./turn.ts";
 
 /** The ids of the run's pending items that the caller may decide. */
 export async function decidableIn({ approvals }: RunResult, { engine, caller }: Asker): Promise<Set<string>> {
@@ -16,7 +16,7 @@ export async function decidableIn({ approvals }: RunResult, { engine, caller }: 
 }
 
 /** Streams a turn in a protocol's words, until the run ends or waits. */
-export function follow(asker: Asker, turn: Turn, writer: Writer, headers?: Record<string, string>): Reply {
+export function follow(asker: Asker, turn: ShownRun, writer: Writer, headers?: Record<string, string>): Reply {
   const { engine, view } = asker;
   const { run } = turn;
   const stream = engine.runs.events(run);

@@ -9,7 +9,7 @@ import type {
   RunResult,
   Source,
 } from "../../core/api/run.ts";
-import type { Turn } from "./turn.ts";
+import type { ShownRun } from "./turn.ts";
 
 export type TextKind = "text" | "reasoning";
 
@@ -69,7 +69,7 @@ export const frame = (data: unknown): string => `data: ${JSON.stringify(data)}\n
 
 export class Narrator {
   readonly #writer: Writer;
-  readonly #turn: Turn;
+  readonly #turn: ShownRun;
   readonly #announced = new Map<string, unknown>();
   readonly #sources = new Set<string>();
   readonly #open = new Set<string>();
@@ -85,7 +85,7 @@ export class Narrator {
   /** The log position that the current step's text follows. */
   #textAfter: number | undefined;
 
-  constructor(writer: Writer, turn: Turn) {
+  constructor(writer: Writer, turn: ShownRun) {
     this.#writer = writer;
     this.#turn = turn;
     this.#isCaughtUp = turn.isNew;

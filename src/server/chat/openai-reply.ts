@@ -3,7 +3,7 @@ import type { RunError, RunResult } from "../../core/api/run.ts";
 import { joinTexts } from "./client-message.ts";
 import { frame, type Writer } from "./narrator.ts";
 import { askAbout } from "./openai-waits.ts";
-import { type Turn, usageSince } from "./turn.ts";
+import { type ShownRun, usageSince } from "./turn.ts";
 
 export interface ReplyForm {
   model: string;
@@ -36,14 +36,14 @@ export const failureOf = ({ status, error }: RunResult): RunError | undefined =>
 export const statusOf = ({ code }: RunError): number =>
   code === "refused" ? 400 : code === "cancelled" ? 409 : /^(token|cost)-limit$/.test(code) ? 429 : 502;
 
-const headOf = ({ run }: Turn, model: string, object: string): object => ({
+const headOf = ({ run }: ShownRun, model: string, object: string): object => ({
   id: run.id,
   object,
   created: Math.floor(run.startAt / 1000),
   model,
 });
 
-function usageOf(turn: Turn, result: RunResult): object {
+function usageOf(turn: ShownRun, result: RunResult): object {
   const usage = usageSince(turn.shownUsage, result);
   const { cacheReadTokens: cached_tokens = 0, cacheWriteTokens: cache_write_tokens, reasoningTokens } = usage;
   return {
@@ -86,7 +86,7 @@ function closingOf(result: RunResult, decidable: Set<string>): { text: string; c
 const fieldFor = ({ isStructured }: ReplyForm, { data }: RunResult): string =>
   isStructured && data === undefined ? "refusal" : "content";
 
-export function completionOf(turn: Turn, form: ReplyForm, result: RunResult, decidable: Set<string>): object {
+export function completionOf(turn: ShownRun, form: ReplyForm, result: RunResult, decidable: Set<string>): object {
   const { text, calls, reason } = closingOf(result, decidable);
   const said = joinTexts([form.isStructured && result.status !== "queued" ? "" : result.output, text]);
   const message = {
@@ -105,7 +105,7 @@ export function completionOf(turn: Turn, form: ReplyForm, result: RunResult, dec
   };
 }
 
-export function chunkWriter(turn: Turn, form: ReplyForm): Writer {
+export function chunkWriter(turn: ShownRun, form: ReplyForm): Writer {
   const head = headOf(turn, form.model, "chat.completion.chunk");
   const opening = `data: ${JSON.stringify(head).slice(0, -1)},"choices":[{"index":0,"finish_reason":null,"delta":`;
   const chunk = (delta: object): string => `${opening}${JSON.stringify(delta)}}]}\n\n`;

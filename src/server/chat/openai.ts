@@ -9,7 +9,7 @@ import { decidableIn, follow } from "./follow.ts";
 import { chunkWriter, completionOf, errorBody, failureOf, type ReplyForm, statusOf } from "./openai-reply.ts";
 import { Completion, type Message, outputSchemaOf, textIn, toNewMessage } from "./openai-request.ts";
 import { decisionIn, isCommand, referencesIn } from "./openai-waits.ts";
-import { type Asker, HELD_UP, isHeldUp, rejoin, runThatAsked, startTurn, type Turn } from "./turn.ts";
+import { type Asker, HELD_UP, isHeldUp, rejoin, runThatAsked, type ShownRun, startTurn } from "./turn.ts";
 
 const ERRORS = { errorBody, errorSchema: "OpenAiError" };
 // OpenAI's clients would send the request again, and the agent would repeat what it has done.
@@ -30,7 +30,7 @@ function checkModel(asker: Asker, name: string): string {
   throw new AgentfoldError("not-found", `There is no model ${JSON.stringify(name.slice(0, 100))}. Ask for ${known}.`);
 }
 
-async function withResults(asker: Asker, results: Message[]): Promise<Turn> {
+async function withResults(asker: Asker, results: Message[]): Promise<ShownRun> {
   const texts = new Map(results.map((result) => [result.tool_call_id, textIn(result)]));
   const run = await runThatAsked(asker, results.at(-1)?.tool_call_id ?? "");
   const knows = ({ id, kind }: { id: string; kind?: string }): boolean => kind === "client-tool" && texts.has(id);
@@ -45,7 +45,7 @@ async function withResults(asker: Asker, results: Message[]): Promise<Turn> {
 }
 
 /** Undefined if the user's message is no reply to what the one before it asked. */
-async function withReply(asker: Asker, asking: string, reply: string): Promise<Turn | undefined> {
+async function withReply(asker: Asker, asking: string, reply: string): Promise<ShownRun | undefined> {
   const ids = referencesIn(asking);
   const first = ids[0] === undefined ? undefined : await asker.engine.host.store.approvals.get(ids[0]);
   const isReply = first && (first.kind === "question" ? first.isPending : isCommand(reply, first));
@@ -57,7 +57,7 @@ async function withReply(asker: Asker, asking: string, reply: string): Promise<T
   });
 }
 
-async function turnFor(asker: Asker, completion: Completion): Promise<Turn> {
+async function turnFor(asker: Asker, completion: Completion): Promise<ShownRun> {
   const said = completion.messages.filter(({ role }) => role !== "system" && role !== "developer");
   const [last, before] = [said.at(-1), said.at(-2)];
   if (last?.role === "tool")
@@ -67,7 +67,7 @@ async function turnFor(asker: Asker, completion: Completion): Promise<Turn> {
   return replied || startTurn(asker, toNewMessage(completion, asker.request.header("x-session-id")));
 }
 
-async function answerWhole(asker: Asker, turn: Turn, form: ReplyForm): Promise<Reply> {
+async function answerWhole(asker: Asker, turn: ShownRun, form: ReplyForm): Promise<Reply> {
   const { engine, view, request } = asker;
   const isQueued = await isHeldUp(asker, turn.run);
   const result = view.result(await engine.runs.answer(turn.run, request.onLeave));

@@ -4,10 +4,10 @@ import { type Decision, hasEnded, type PendingApproval, type Usage } from "../..
 import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
+import { decide } from "../../engine/approvals.ts";
 import { type Entry, innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
 import { messageIdsOf } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
-import { decide } from "../../runtime/runs/approvals.ts";
 import { hostOf } from "../../runtime/runs/host.ts";
 import type { Submission } from "../../runtime/runs/runs.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
@@ -17,7 +17,7 @@ import { type ClientMessage, contentOf, joinTexts, toPreface } from "./client-me
 export type Asker = RouteInput<unknown, unknown>;
 
 /** A run, and how much of it the client has. */
-export interface Turn {
+export interface ShownRun {
   run: RunRecord;
   isNew: boolean;
   /** The client has been shown the log up to this position. */
@@ -54,7 +54,7 @@ const LONGEST_HISTORY = 1000;
 
 export const isRunId = (id: string | undefined): id is string => id?.startsWith("run_") ?? false;
 
-const freshTurn = (run: RunRecord, clientTools: ToolInfo[], isNew: boolean): Turn => ({
+const freshTurn = (run: RunRecord, clientTools: ToolInfo[], isNew: boolean): ShownRun => ({
   run,
   isNew,
   shown: 0,
@@ -70,7 +70,7 @@ export const ignoring =
   };
 
 /** Stores the answers to what the log says is pending. Whatever else the client claims has no effect. */
-export async function rejoin({ engine, caller }: Asker, run: RunRecord, answers?: Answers): Promise<Turn> {
+export async function rejoin({ engine, caller }: Asker, run: RunRecord, answers?: Answers): Promise<ShownRun> {
   const { host, runs } = engine;
   const { entries = [], undrained = [] } = (await host.store.runs.read(run.id)) ?? {};
   const state = RunState.of(entries);
@@ -111,7 +111,7 @@ async function isResent({ engine }: Asker, open: RunRecord, message: ClientMessa
   return false;
 }
 
-export async function startTurn(asker: Asker, given: NewMessage): Promise<Turn> {
+export async function startTurn(asker: Asker, given: NewMessage): Promise<ShownRun> {
   const { engine, caller, request } = asker;
   const { messages, clientTools, isRedo, answers, sessionId, agent, outputSchema } = given;
   const said = messages.filter(({ role }) => role !== "system");

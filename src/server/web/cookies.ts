@@ -1,6 +1,6 @@
 import { parseCookie, stringifySetCookie } from "cookie";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import { hashToken } from "../../runtime/access/tokens.ts";
+import { hashToken } from "../../engine/tokens.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import { mayBeForged } from "../cross-site.ts";
 import type { HttpRequest } from "../exchange.ts";

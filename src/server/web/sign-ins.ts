@@ -4,7 +4,7 @@ import { decodeJwt } from "jose";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
-import { hashToken } from "../../runtime/access/tokens.ts";
+import { hashToken } from "../../engine/tokens.ts";
 import type { Host } from "../../runtime/runs/host.ts";
 import type { SignInProof } from "../../runtime/store/store.ts";
 import type { HttpRequest } from "../exchange.ts";

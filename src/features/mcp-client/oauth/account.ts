@@ -8,11 +8,11 @@ import {
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
 import type { McpServerSettings } from "../../../core/config/feature-config.ts";
+import type { FeatureSetting } from "../../../loading/feature.ts";
 import type { Caller } from "../../../runtime/access/rules.ts";
 import type { Secrets } from "../../../runtime/access/secrets.ts";
 import type { Vault } from "../../../runtime/access/vault.ts";
 import { Wait } from "../../../runtime/calls/wait.ts";
-import type { FeatureSetting } from "../../../runtime/runs/feature.ts";
 import { type Challenge, NotRun, reasonOf, SignInNeeded } from "../failures.ts";
 import { invite } from "./invite.ts";
 import { boundedFetch, type Grant, REQUEST_MS, readRecord, refreshTimeOf, type Versioned } from "./records.ts";

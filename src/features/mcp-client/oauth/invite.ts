@@ -9,9 +9,9 @@ import {
 } from "@modelcontextprotocol/client";
 import type { McpServerSettings, OAuthSettings } from "../../../core/config/feature-config.ts";
 import { fillIn, resolveLimits } from "../../../core/config/resolve-settings.ts";
+import type { FeatureSetting } from "../../../loading/feature.ts";
 import type { Caller } from "../../../runtime/access/rules.ts";
 import { RUNTIME, type Vault } from "../../../runtime/access/vault.ts";
-import type { FeatureSetting } from "../../../runtime/runs/feature.ts";
 import { isLoopback } from "../../../server/gate.ts";
 import type { Challenge } from "../failures.ts";
 import { CALLBACK_PATH, publicUrlOf, SIGN_IN_PATH } from "./paths.ts";

@@ -3,9 +3,9 @@
 import { exchangeAuthorization, startAuthorization } from "@modelcontextprotocol/client";
 import { parse, serialize } from "hono/utils/cookie";
 import * as z from "zod/mini";
-import { hashToken } from "../../../runtime/access/tokens.ts";
+import { decide } from "../../../engine/approvals.ts";
+import { hashToken } from "../../../engine/tokens.ts";
 import { RUNTIME, type Vault } from "../../../runtime/access/vault.ts";
-import { decide } from "../../../runtime/runs/approvals.ts";
 import type { Reply } from "../../../server/exchange.ts";
 import { behaviour } from "../../../server/route.ts";
 import { reasonOf } from "../failures.ts";

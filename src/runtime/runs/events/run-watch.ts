@@ -1,7 +1,7 @@
 import { hasEnded, type RunEvent } from "../../../core/api/run.ts";
 import { notFound, shuttingDown } from "../../../core/errors/refusals.ts";
 import { EventCursor, type RunView } from "../../log/event-cursor.ts";
-import { mayPass, type RunRecord, type RunStore, STORE_RETRY_MS } from "../../store/store.ts";
+import { isTemporaryStoreError, type RunRecord, type RunStore, STORE_RETRY_MS } from "../../store/store.ts";
 import type { Feed } from "./feed.ts";
 import type { Hub } from "./hub.ts";
 import { Heard, type News } from "./relay.ts";
@@ -72,7 +72,7 @@ export class RunWatch {
     try {
       stored = this.#stored ?? (await this.#read());
     } catch (error) {
-      if (!isFollowing || !mayPass(error)) throw error;
+      if (!isFollowing || !isTemporaryStoreError(error)) throw error;
       // The run outlasts the outage, and so does whoever follows it.
       setTimeout(() => this.wake(), STORE_RETRY_MS).unref();
       return this.next();

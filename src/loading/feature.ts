@@ -1,17 +1,17 @@
-import type { Interceptor } from "../../core/api/interceptor.ts";
-import type { Log } from "../../core/api/run.ts";
-import type { AgentDefinition } from "../../core/config/definition.ts";
-import type { Env } from "../../core/system/env-file.ts";
-import type { Secrets } from "../access/secrets.ts";
-import type { Vault } from "../access/vault.ts";
-import { Hooks } from "../calls/hooks/hooks.ts";
-import { loadTools } from "../calls/tools/load-tools.ts";
-import type { Tool } from "../calls/tools/tool.ts";
-import { Toolbox, type ToolSource } from "../calls/tools/toolbox.ts";
-import { CLIENT_TOOL_RULES } from "../model/client-tools.ts";
-import type { Store } from "../store/store.ts";
-import type { BackgroundWork } from "./engine.ts";
-import type { Host } from "./host.ts";
+import type { Interceptor } from "../core/api/interceptor.ts";
+import type { Log } from "../core/api/run.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
+import type { Env } from "../core/system/env-file.ts";
+import type { BackgroundWork } from "../engine/engine.ts";
+import type { Secrets } from "../runtime/access/secrets.ts";
+import type { Vault } from "../runtime/access/vault.ts";
+import { Hooks } from "../runtime/calls/hooks/hooks.ts";
+import type { Tool } from "../runtime/calls/tools/tool.ts";
+import { Toolbox, type ToolSource } from "../runtime/calls/tools/toolbox.ts";
+import { CLIENT_TOOL_RULES } from "../runtime/model/client-tools.ts";
+import type { Host } from "../runtime/runs/host.ts";
+import type { Store } from "../runtime/store/store.ts";
+import { loadTools } from "./load-tools.ts";
 
 /** What a host gathers from all of its features. */
 type Gathered = Pick<

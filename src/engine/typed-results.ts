@@ -1,11 +1,11 @@
 // The library's side of a Standard Schema: handing it to a run again, and giving `data` the schema's types.
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { hasEnded, type RunResult } from "../../core/api/run.ts";
-import { isAgentfoldError } from "../../core/errors/error.ts";
-import { LOCAL } from "../access/rules.ts";
-import { RunState } from "../log/run-state.ts";
-import { OutputParser } from "../model/output-parser.ts";
-import type { RunRecord } from "../store/store.ts";
+import { hasEnded, type RunResult } from "../core/api/run.ts";
+import { isAgentfoldError } from "../core/errors/error.ts";
+import { LOCAL } from "../runtime/access/rules.ts";
+import { RunState } from "../runtime/log/run-state.ts";
+import { OutputParser } from "../runtime/model/output-parser.ts";
+import type { RunRecord } from "../runtime/store/store.ts";
 import type { Engine } from "./engine.ts";
 
 export const parserOf = (schema: unknown): OutputParser | undefined =>

@@ -1,7 +1,7 @@
-import type { Timeline } from "../../core/api/observing.ts";
-import { hasEnded } from "../../core/api/run.ts";
-import type { StoredRun } from "../store/store.ts";
-import { RunSpans, totalOf } from "./spans.ts";
+import type { Timeline } from "../core/api/observing.ts";
+import { hasEnded } from "../core/api/run.ts";
+import { RunSpans, totalOf } from "../runtime/observe/spans.ts";
+import type { StoredRun } from "../runtime/store/store.ts";
 
 export function timelineOf({ id, sessionId, caller, status, startAt, entries }: StoredRun): Timeline {
   const [first, last] = [entries[0], entries.at(-1)];

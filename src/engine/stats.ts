@@ -1,9 +1,9 @@
-import type { Breakdown, Figures, Stats } from "../../core/api/observing.ts";
-import { AgentfoldError } from "../../core/errors/error.ts";
-import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
-import type { Reach } from "../access/rules.ts";
-import { DAY, HOUR, KEPT, type Tally, type UsageFilter, type UsageStore } from "../store/usage-store.ts";
-import { totalOf } from "./spans.ts";
+import type { Breakdown, Figures, Stats } from "../core/api/observing.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
+import type { Reach } from "../runtime/access/rules.ts";
+import { totalOf } from "../runtime/observe/spans.ts";
+import { DAY, HOUR, KEPT, type Tally, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
 
 const MOST_ROWS = 50;
 const MOST_SERIES = 5;

@@ -1,8 +1,8 @@
 // The one place where stored entries become those of today. Stored rows are never rewritten, so a node of the release
 // before can finish the runs that it holds.
-import type { Verdict } from "../../core/api/run.ts";
-import { AgentfoldError } from "../../core/errors/error.ts";
-import type { Entry, PersonAsked, WaitResolved } from "./entries.ts";
+import type { Verdict } from "../core/api/run.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { Entry, PersonAsked, WaitResolved } from "../runtime/log/entries.ts";
 
 type Format2Entry =
   | ({ type: "approval.requested"; id: string; callId: string; expiresAt: number } & PersonAsked)

@@ -1,17 +1,17 @@
-import type { Decision } from "../../core/api/run.ts";
-import type { ApprovalDetails, ApprovalInfo, ApprovalPage } from "../../core/api/session.ts";
-import { AgentfoldError } from "../../core/errors/error.ts";
-import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
-import type { Arguments } from "../../core/json/argument-reader.ts";
-import { toJson } from "../../core/json/to-json.ts";
-import { type Caller, keysOf, mayDecide } from "../access/rules.ts";
-import type { Tool } from "../calls/tools/tool.ts";
-import type { WaitRules } from "../calls/wait.ts";
-import { pendingOf } from "../log/entries.ts";
-import type { ApprovalStore, RunRecord, StoredApproval } from "../store/store.ts";
-import { type Host, hostOf } from "./host.ts";
-import { checkMessageSize } from "./message-size.ts";
-import type { Runs } from "./runs.ts";
+import type { Decision } from "../core/api/run.ts";
+import type { ApprovalDetails, ApprovalInfo, ApprovalPage } from "../core/api/session.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { invalidRequest, notFound } from "../core/errors/refusals.ts";
+import type { Arguments } from "../core/json/argument-reader.ts";
+import { toJson } from "../core/json/to-json.ts";
+import { type Caller, keysOf, mayDecide } from "../runtime/access/rules.ts";
+import type { Tool } from "../runtime/calls/tools/tool.ts";
+import type { WaitRules } from "../runtime/calls/wait.ts";
+import { pendingOf } from "../runtime/log/entries.ts";
+import { type Host, hostOf } from "../runtime/runs/host.ts";
+import { checkMessageSize } from "../runtime/runs/message-size.ts";
+import type { Runs } from "../runtime/runs/runs.ts";
+import type { ApprovalStore, RunRecord, StoredApproval } from "../runtime/store/store.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 
@@ -124,6 +124,6 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
   await resolve(host.store.approvals, caller, id, { decision, reason, answer, arguments: edited });
   host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });
-  runs.stir(approval.run);
+  runs.noticeInbox(approval.run);
   return approval.run;
 }

@@ -1,13 +1,13 @@
 import equal from "ajv/dist/runtime/equal.js";
 import ucs2length from "ajv/dist/runtime/ucs2length.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
-import { approvalOf } from "../../../core/api/annotation.ts";
-import type { ToolContext } from "../../../core/api/tool-context.ts";
-import type { Binding, CompiledTool, CompiledTools } from "../../../core/config/definition.ts";
-import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
-import { ArgumentReader, type Arguments } from "../../../core/json/argument-reader.ts";
+import { approvalOf } from "../core/api/annotation.ts";
+import type { ToolContext } from "../core/api/tool-context.ts";
+import type { Binding, CompiledTool, CompiledTools } from "../core/config/definition.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { ArgumentReader, type Arguments } from "../core/json/argument-reader.ts";
 
-import { placesFor, type Tool } from "./tool.ts";
+import { placesFor, type Tool } from "../runtime/calls/tools/tool.ts";
 
 type Callable = (...parameters: unknown[]) => unknown;
 

@@ -1,8 +1,8 @@
-import type { AIToolOptions } from "../../../core/api/annotation.ts";
-import { NO_PROVIDER_APPROVAL, type ProviderRun } from "../../../core/config/definition.ts";
-import { AgentfoldError } from "../../../core/errors/error.ts";
-import type { Tool } from "./tool.ts";
-import { handmade } from "./toolbox.ts";
+import type { AIToolOptions } from "../core/api/annotation.ts";
+import { NO_PROVIDER_APPROVAL, type ProviderRun } from "../core/config/definition.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import type { Tool } from "../runtime/calls/tools/tool.ts";
+import { handmade } from "../runtime/calls/tools/toolbox.ts";
 
 /** It is offered like any tool, and its provider runs it within a reply. Only a stray call gets here. */
 export function providerTool(name: string, provider: ProviderRun, options: AIToolOptions): Tool {

@@ -1,14 +1,14 @@
 import fs from "node:fs/promises";
-import type { SessionInfo, SessionPage } from "../../core/api/session.ts";
-import type { SessionStream } from "../../core/api/session-stream.ts";
-import { AgentfoldError } from "../../core/errors/error.ts";
-import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
-import { newId } from "../../core/system/ids.ts";
-import { type Caller, ownReach, reachOf } from "../access/rules.ts";
-import type { Entry } from "../log/entries.ts";
-import { transcriptOf } from "../log/transcript.ts";
-import { workspaceOf } from "../store/files.ts";
-import type { SessionRecord, Store } from "../store/store.ts";
+import type { SessionInfo, SessionPage } from "../core/api/session.ts";
+import type { SessionStream } from "../core/api/session-stream.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { checkId, invalidRequest, notFound } from "../core/errors/refusals.ts";
+import { newId } from "../core/system/ids.ts";
+import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
+import type { Entry } from "../runtime/log/entries.ts";
+import { transcriptOf } from "../runtime/log/transcript.ts";
+import { workspaceOf } from "../runtime/store/files.ts";
+import type { SessionRecord, Store } from "../runtime/store/store.ts";
 
 export interface SessionQuery {
   /** Words that one message, or the title, must all hold. */

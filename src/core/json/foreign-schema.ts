@@ -1,7 +1,7 @@
 // The schemas that other libraries make: Standard Schema, and the AI SDK's own.
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { messageOf } from "../../../core/errors/error.ts";
-import { isRecord, type JsonSchema } from "../../../core/json/json-schema.ts";
+import { messageOf } from "../errors/error.ts";
+import { isRecord, type JsonSchema } from "./json-schema.ts";
 
 type Parsed = { value: unknown; problem?: undefined } | { problem: string };
 

@@ -1,20 +1,20 @@
 import fs from "node:fs";
-import type { ToolContext } from "../../core/api/tool-context.ts";
-import type { User } from "../../core/api/user.ts";
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
-import type { Arguments } from "../../core/json/argument-reader.ts";
-import { isDeeperThan } from "../../core/json/to-json.ts";
-import { newId } from "../../core/system/ids.ts";
-import { LOCAL } from "../access/rules.ts";
-import { callWorkspaceOf, infoOf, toStoredFile, writeToWorkspace } from "../store/files.ts";
-import type { StoredFile } from "../store/store.ts";
-import type { PipelineHost } from "./call-host.ts";
-import { type Passage, passCall, type Stage, WITHHELD } from "./pipeline.ts";
-import type { Claim } from "./places.ts";
-import type { CallScope } from "./tools/context.ts";
-import { Interrupted, Invocation } from "./tools/invoke.ts";
-import type { Tool } from "./tools/tool.ts";
-import type { Toolbox } from "./tools/toolbox.ts";
+import type { ToolContext } from "../core/api/tool-context.ts";
+import type { User } from "../core/api/user.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../core/errors/error.ts";
+import type { Arguments } from "../core/json/argument-reader.ts";
+import { isDeeperThan } from "../core/json/to-json.ts";
+import { newId } from "../core/system/ids.ts";
+import { LOCAL } from "../runtime/access/rules.ts";
+import type { PipelineHost } from "../runtime/calls/call-host.ts";
+import { type Passage, passCall, type Stage, WITHHELD } from "../runtime/calls/pipeline.ts";
+import type { Claim } from "../runtime/calls/places.ts";
+import type { CallScope } from "../runtime/calls/tools/context.ts";
+import { Interrupted, Invocation } from "../runtime/calls/tools/invoke.ts";
+import type { Tool } from "../runtime/calls/tools/tool.ts";
+import type { Toolbox } from "../runtime/calls/tools/toolbox.ts";
+import { callWorkspaceOf, infoOf, toStoredFile, writeToWorkspace } from "../runtime/store/files.ts";
+import type { StoredFile } from "../runtime/store/store.ts";
 
 const DEEPEST = 128;
 

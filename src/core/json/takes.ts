@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../../../core/json/json-schema.ts";
+import type { JsonSchema } from "./json-schema.ts";
 
 /** The `inputSchema` of a tool with these arguments and no others. */
 export const takes = (required: Record<string, JsonSchema>, optional: Record<string, JsonSchema> = {}): JsonSchema => ({

@@ -1,13 +1,13 @@
-import type { Agent, RunOptions, WithSchema } from "../../core/api/agent.ts";
-import type { RunEvent, ToolRun } from "../../core/api/run.ts";
-import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
-import type { JsonSchema } from "../../core/json/json-schema.ts";
-import { appCaller, type Caller, callerOf, LOCAL } from "../access/rules.ts";
-import { setSecret } from "../access/set-secret.ts";
-import { AGENT } from "../access/vault.ts";
-import type { RunRecord } from "../store/store.ts";
+import type { Agent, RunOptions, WithSchema } from "../core/api/agent.ts";
+import type { RunEvent, ToolRun } from "../core/api/run.ts";
+import { invalidRequest, notFound } from "../core/errors/refusals.ts";
+import type { JsonSchema } from "../core/json/json-schema.ts";
+import { appCaller, type Caller, callerOf, LOCAL } from "../runtime/access/rules.ts";
+import { AGENT } from "../runtime/access/vault.ts";
+import type { RunRecord } from "../runtime/store/store.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
 import type { Engine } from "./engine.ts";
+import { setSecret } from "./set-secret.ts";
 import { parserOf, supplyAgain, typed } from "./typed-results.ts";
 
 const vaultOwnerOf = (user: RunOptions["user"]): string => (user === undefined ? AGENT : callerOf(user).owner);

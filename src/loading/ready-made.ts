@@ -1,14 +1,14 @@
 // Tools that were made for the AI SDK, or with a schema library.
-import type { AIToolOptions } from "../../../core/api/annotation.ts";
-import type { ToolContext } from "../../../core/api/tool-context.ts";
-import type { ProviderRun } from "../../../core/config/definition.ts";
-import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
-import type { ArgumentReader } from "../../../core/json/argument-reader.ts";
-import { isRecord, type JsonSchema, mapSchema, typesOf } from "../../../core/json/json-schema.ts";
-import { type ForeignSchema, readSchema } from "./foreign-schema.ts";
+import type { AIToolOptions } from "../core/api/annotation.ts";
+import type { ToolContext } from "../core/api/tool-context.ts";
+import type { ProviderRun } from "../core/config/definition.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import type { ArgumentReader } from "../core/json/argument-reader.ts";
+import { type ForeignSchema, readSchema } from "../core/json/foreign-schema.ts";
+import { isRecord, type JsonSchema, mapSchema, typesOf } from "../core/json/json-schema.ts";
+import type { Tool } from "../runtime/calls/tools/tool.ts";
+import { type HandmadeTool, handmade } from "../runtime/calls/tools/toolbox.ts";
 import { providerTool } from "./provider-tool.ts";
-import type { Tool } from "./tool.ts";
-import { type HandmadeTool, handmade } from "./toolbox.ts";
 
 interface ModelOutput {
   type: string;

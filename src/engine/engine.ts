@@ -1,11 +1,11 @@
-import { READ_RESULT_TOOL } from "../model/read-result.ts";
-import { READ_RESULT } from "../model/weights.ts";
+import { READ_RESULT_TOOL } from "../runtime/model/read-result.ts";
+import { READ_RESULT } from "../runtime/model/weights.ts";
+import { Dispatcher, type Scope } from "../runtime/runs/dispatcher.ts";
+import type { Hub } from "../runtime/runs/events/hub.ts";
+import type { Host } from "../runtime/runs/host.ts";
+import { Runs } from "../runtime/runs/runs.ts";
 import { Deletions } from "./deletions.ts";
-import { Dispatcher, type Scope } from "./dispatcher.ts";
-import type { Hub } from "./events/hub.ts";
-import type { Host } from "./host.ts";
 import { JobWorker } from "./job-worker.ts";
-import { Runs } from "./runs.ts";
 import { Sessions } from "./sessions.ts";
 
 /** A running agent, as the surfaces see it. */

@@ -1,10 +1,10 @@
-import type { ServicesContext } from "../../../core/api/services.ts";
-import type { AgentDefinition } from "../../../core/config/definition.ts";
-import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
-import { isRecord } from "../../../core/json/json-schema.ts";
-import { createDataFolder } from "../../../core/system/data-folder.ts";
+import type { ServicesContext } from "../core/api/services.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { isRecord } from "../core/json/json-schema.ts";
+import { createDataFolder } from "../core/system/data-folder.ts";
+import { supervisor } from "../runtime/calls/tools/supervisor.ts";
 import { whileLoading } from "./load-tools.ts";
-import { supervisor } from "./supervisor.ts";
 
 export interface Services {
   value: unknown;

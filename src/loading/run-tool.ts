@@ -1,7 +1,7 @@
-import type { ToolContext } from "../../../core/api/tool-context.ts";
-import type { CallSite } from "../run-port.ts";
-import type { Tool } from "./tool.ts";
-import { type HandmadeTool, handmade } from "./toolbox.ts";
+import type { ToolContext } from "../core/api/tool-context.ts";
+import type { CallSite } from "../runtime/calls/run-port.ts";
+import type { Tool } from "../runtime/calls/tools/tool.ts";
+import { type HandmadeTool, handmade } from "../runtime/calls/tools/toolbox.ts";
 
 interface RunTool extends Omit<HandmadeTool, "execute">, Pick<Tool, "runsChild"> {
   execute(args: Parameters<HandmadeTool["execute"]>[0], context: ToolContext, site?: CallSite): unknown;

@@ -1,9 +1,9 @@
-import type { PendingApproval, RunError, RunEvent, RunResult } from "../../core/api/run.ts";
-import type { DecidedCall } from "../../core/api/session.ts";
-import type { SessionStream } from "../../core/api/session-stream.ts";
-import { delegationToolOf } from "../../core/config/definition.ts";
-import type { Settings } from "../../core/config/settings.ts";
-import { type Caller, decidersFor, mayDecide } from "./rules.ts";
+import type { PendingApproval, RunError, RunEvent, RunResult } from "../core/api/run.ts";
+import type { DecidedCall } from "../core/api/session.ts";
+import type { SessionStream } from "../core/api/session-stream.ts";
+import { delegationToolOf } from "../core/config/definition.ts";
+import type { Settings } from "../core/config/settings.ts";
+import { type Caller, decidersFor, mayDecide } from "../runtime/access/rules.ts";
 
 /** What decides how much a guest is shown. */
 interface Agent {

@@ -1,5 +1,5 @@
-import { ownerFrom, partsOfOwner } from "../access/rules.ts";
-import type { SessionKey, Store } from "../store/store.ts";
+import { ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
+import type { SessionKey, Store } from "../runtime/store/store.ts";
 
 /** Deletes sessions and users. `onDeleted` stops what this process is doing in a session. */
 export class Deletions {
