@@ -78,14 +78,17 @@ function describeRoute({
 
 export async function describeApi(routes: Route[], title: string): Promise<object> {
   const paths: Record<string, object> = {};
+  const named = { ...REPLY_SCHEMAS };
   for (const route of routes.filter(({ isUnlisted }) => !isUnlisted)) {
+    const described = { ...route, ...(await behaviourOf(route)) };
+    Object.assign(named, await described.schemas?.());
     const path = route.path.replace(":id", "{id}");
     paths[path] = {
       ...paths[path],
-      [route.method.toLowerCase()]: describeRoute({ ...route, ...(await behaviourOf(route)) }),
+      [route.method.toLowerCase()]: describeRoute(described),
     };
   }
-  const schemas = Object.fromEntries(Object.entries(REPLY_SCHEMAS).map(([name, type]) => [name, toSchema(type)]));
+  const schemas = Object.fromEntries(Object.entries(named).map(([name, type]) => [name, toSchema(type)]));
   return {
     openapi: "3.1.0",
     info: { title, version: VERSION },

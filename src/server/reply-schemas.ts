@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
 import type { RunEvent as Event, FileInfo as File, RunResult as Result } from "../core/api/run.ts";
-import type { RoutineInfo, ScheduleInfo } from "../core/api/schedule.ts";
 import type { ApprovalPage, Session, SessionPage } from "../core/api/session.ts";
 
 const text = z.string();
@@ -57,7 +56,7 @@ const Message = z.object({
   isReplaced: z.optional(z.boolean()),
 });
 
-const RunStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
+export const RunStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
 
 const Run = z.object({
   runId: text,
@@ -103,30 +102,6 @@ const RunResult = z.object({
   ),
   error: z.optional(Problem),
 }) satisfies z.ZodMiniType<Result>;
-
-const Firing = z.object({
-  id: text,
-  dueAt: text,
-  status: z.enum([...RunStatus.options, "missed", "skipped"]),
-  reason: maybeText,
-  isManual: z.optional(z.boolean()),
-  run: z.optional(z.object({ runId: text, sessionId: text, owner: text })),
-});
-const TIMER = { timezone: text, last: z.optional(Firing) };
-const Schedule = z.object({
-  ...TIMER,
-  name: text,
-  file: text,
-  cron: text,
-  tool: maybeText,
-  arguments: z.optional(z.record(text, z.unknown())),
-  next: z.array(text),
-}) satisfies z.ZodMiniType<ScheduleInfo>;
-const Routine = z.object({
-  ...TIMER,
-  ...{ id: text, owner: text, title: text, prompt: text, cron: maybeText, reason: maybeText, next: maybeText },
-  status: z.enum(["active", "paused", "done"]),
-}) satisfies z.ZodMiniType<RoutineInfo>;
 
 const event = <const Type extends Event["type"], Fields extends z.core.$ZodShape>(type: Type, fields: Fields) =>
   z.object({ type: z.literal(type), id: text, runId: text, agent: maybeText, parentCallId: maybeText, ...fields });
@@ -177,7 +152,6 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
     isMember: z.boolean(),
   }),
   Decided: z.object({ id: text, decision: z.enum(["approve", "reject"]), runId: text }),
-  Commands: z.object({ commands: z.array(z.object({ name: text, description: text, usage: maybeText })) }),
   Profiles: z.object({
     profiles: z.array(
       z.object({ name: text, description: maybeText, model: maybeText, isCurrent: z.boolean(), problem: maybeText }),
@@ -187,12 +161,6 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
     credentials: z.array(z.object({ name: text, updatedAt: text })),
     userSecrets: z.array(text),
   }),
-  Notes: z.object({ notes: z.array(z.object({ id: text, text, createdAt: text })) }),
-  Firing,
-  Firings: z.object({ firings: z.array(Firing) }),
-  Schedules: z.object({ schedules: z.array(Schedule) }),
-  Routine,
-  RoutinePage: z.object({ routines: z.array(Routine), next: maybeText }),
   SessionInfo: z.object(SESSION),
   SessionPage: z.object({ sessions: z.array(z.object(SESSION)), next: maybeText }) satisfies z.ZodMiniType<SessionPage>,
   Session: z.object({ ...SESSION, messages: z.array(Message), runs: z.array(Run) }) satisfies z.ZodMiniType<Session>,

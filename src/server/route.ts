@@ -12,6 +12,8 @@ import type { Host } from "../runtime/runs/host.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 import type { RequestRoom } from "./request-room.ts";
 
+export type Schemas = Record<string, z.ZodMiniType>;
+
 export interface PublicInput<Body, Query> {
   engine: Engine;
   request: HttpRequest;
@@ -58,8 +60,10 @@ export interface Behaviour<Body = unknown, Query = unknown, Input = RouteInput<B
   query?: z.ZodMiniType<Query>;
   headers?: Record<string, string>;
   takesUpload?: boolean;
-  /** By status: the name of a schema in `reply-schemas.ts`, or a media type. */
+  /** By status: the name of a schema in `reply-schemas.ts` or in `schemas`, or a media type. */
   replies: Record<number, string[]>;
+  /** A feature's own, for the OpenAPI document. */
+  schemas?(): Schemas | Promise<Schemas>;
   /** The body of any refusal, for a protocol that has an error form of its own. */
   errorBody?(error: RunError, status: number): unknown;
   /** The name of that body's schema in `reply-schemas.ts`. */

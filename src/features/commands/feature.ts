@@ -1,4 +1,5 @@
 // Every agent has the built-in commands, so their code loads only with the first message that starts with a slash.
+import * as z from "zod/mini";
 import type { CommandsConfig } from "../../core/api/command.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { route, type ServingFeature } from "../../server/route.ts";
@@ -21,6 +22,11 @@ export async function createFeature(
         path: "/api/commands",
         summary: "The commands that you can send as a run's input.",
         replies: { 200: ["Commands"] },
+        schemas: () => ({
+          Commands: z.object({
+            commands: z.array(z.object({ name: z.string(), description: z.string(), usage: z.optional(z.string()) })),
+          }),
+        }),
         handle: async ({ engine, caller }) => ({
           json: { commands: (await catalogue()).listCommands(own, engine.host, caller) },
         }),

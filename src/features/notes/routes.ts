@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import { notFound } from "../../core/errors/refusals.ts";
 import { type Route, route } from "../../server/route.ts";
 import { createNoteStore } from "./store.ts";
@@ -8,6 +9,9 @@ export const NOTE_ROUTES: Route[] = [
     path: "/api/notes",
     summary: "What the agent has noted about you, newest first. Nobody else sees these, not even an admin.",
     replies: { 200: ["Notes"] },
+    schemas: () => ({
+      Notes: z.object({ notes: z.array(z.object({ id: z.string(), text: z.string(), createdAt: z.string() })) }),
+    }),
     handle: async ({ engine, caller }) => ({
       json: { notes: await createNoteStore(engine.host.store.sql).list(caller.owner) },
     }),

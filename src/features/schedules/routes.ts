@@ -5,7 +5,7 @@ import { notFound } from "../../core/errors/refusals.ts";
 import { nextTime } from "../../core/time/timetable.ts";
 import { type Caller, ownReach, reachOf } from "../../runtime/access/rules.ts";
 import type { Reply } from "../../server/exchange.ts";
-import { PAGE, type Route, route } from "../../server/route.ts";
+import { PAGE, type Route, route, type Schemas } from "../../server/route.ts";
 import type { StoredFiring } from "./firing-store.ts";
 import type { Firings } from "./firings.ts";
 import { describeFiring, describeRoutine, findRoutine, isoTime, lastFiring, setPaused } from "./routines.ts";
@@ -14,6 +14,7 @@ import type { ScheduleStore } from "./timers.ts";
 const PAGE_SIZE = 100;
 const DUE_AT_RULE = 'must be a time such as "2030-01-31T09:00:00Z"';
 const query = z.strictObject({ limit: PAGE.limit });
+const schemas = async (): Promise<Schemas> => (await import("./reply-schemas.ts")).REPLY_SCHEMAS;
 
 async function history(store: ScheduleStore, timer: string, limit = PAGE_SIZE): Promise<Reply> {
   return { json: { firings: (await store.firings.history(timer, limit)).map(describeFiring) } };
@@ -42,6 +43,7 @@ export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore
       path: "/api/schedules",
       summary: "The files of schedules/, with their next times. Empty for all but admins of no tenant.",
       replies: { 200: ["Schedules"] },
+      schemas,
       handle: async ({ caller }) => ({
         json: { schedules: await Promise.all(seenBy(caller).map((each) => describeSchedule(store, each))) },
       }),
@@ -52,6 +54,7 @@ export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore
       summary: "What became of a schedule's due times, newest first.",
       query,
       replies: { 200: ["Firings"] },
+      schemas,
       handle: ({ caller, id, query }) => history(store, find(caller, id).name, query.limit),
     }),
     route({
@@ -60,6 +63,7 @@ export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore
       summary: "Run a schedule now, outside its timetable. `dueAt` is the time that it is told it was due.",
       body: z.strictObject({ dueAt: z.optional(z.iso.datetime({ offset: true, error: DUE_AT_RULE })) }),
       replies: { 202: ["Firing"] },
+      schemas,
       async handle({ engine, caller, id, body: { dueAt } }) {
         const { name, overlap } = find(caller, id);
         await firings?.carryOn(engine, await store.firings.openIds([name]));
@@ -80,6 +84,7 @@ export const routineRoutes = (store: ScheduleStore): Route[] => [
     summary: "Your routines, newest first. An admin gets everyone's, unless `mine` is set.",
     query: z.strictObject({ ...PAGE, mine: z.optional(z.enum(["true", "false"])) }),
     replies: { 200: ["RoutinePage"] },
+    schemas,
     async handle({ caller, query: { mine, cursor, limit = PAGE_SIZE } }) {
       const found = await store.routines(mine === "true" ? ownReach(caller) : reachOf(caller), limit + 1, cursor);
       const routines = await Promise.all(found.slice(0, limit).map((timer) => describeRoutine(store, timer)));
@@ -92,6 +97,7 @@ export const routineRoutes = (store: ScheduleStore): Route[] => [
     summary: "What became of a routine's due times, newest first.",
     query,
     replies: { 200: ["Firings"] },
+    schemas,
     handle: async ({ caller, id, query }) => history(store, (await findRoutine(store, caller, id)).id, query.limit),
   }),
   route({
@@ -100,6 +106,7 @@ export const routineRoutes = (store: ScheduleStore): Route[] => [
     summary: "Pause or resume a routine.",
     body: z.strictObject({ paused: z.boolean() }),
     replies: { 200: ["Routine"] },
+    schemas,
     async handle({ caller, id, body }) {
       const changed = await setPaused(store, caller, await findRoutine(store, caller, id), body.paused);
       return { json: await describeRoutine(store, changed) };
