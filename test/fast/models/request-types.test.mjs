@@ -57,6 +57,11 @@ const CASES = [
 const params = { temperature: 1, maxOutputTokens: 4000, seed: 7, stopSequences: ["END"], reasoning: "low" };
 const files = ["image/png", "application/pdf"].map((mediaType) => ({ id: "f", name: "a", mediaType, size: 4 }));
 
+const SEARCHES = ["openai.web_search", "anthropic.web_search_20250305", "google.google_search"].map((id, index) => ({
+  ...{ name: `search${index}`, description: "", inputSchema: {} },
+  provider: { id, args: {} },
+}));
+
 /** Bedrock's SDK takes bytes where its API takes Base64. */
 const literalOf = (body) => JSON.stringify(body).replace(/"bytes":"[^"]*"/g, "bytes: new Uint8Array()");
 
@@ -66,10 +71,12 @@ async function bodiesOf([provider, , name, thought]) {
   const messages = [...after(first).messages, { role: "user", text: "And here?", files }];
   const deferred = { tools: [{ ...WEATHER, name: "forecast" }], foundIn: () => ["forecast"] };
   const withFound = await ask(["Rain"], { messages, deferred });
-  return [first.body, (await ask(["Rain"], { messages, forbidCalls: true })).body, withFound.body];
+  const tools = /ollama|compatible/.test(provider) ? [] : [WEATHER, ...SEARCHES];
+  const typed = await ask(["{}"], { tools, outputSchema: WEATHER.inputSchema });
+  return [typed.body, first.body, (await ask(["Rain"], { messages, forbidCalls: true })).body, withFound.body];
 }
 
-test("requests with params, reasoning, calls, results and files fit the types of the providers' SDKs", async () => {
+test("requests with params, reasoning, calls, results, files, searches and schemas fit the types of the providers' SDKs", async () => {
   const bodies = await Promise.all(CASES.map(bodiesOf));
   const literals = CASES.flatMap(([provider, type], index) =>
     bodies[index].map((body) => `// ${provider}\n(${literalOf(body)}) satisfies ${type};`),
