@@ -28,16 +28,21 @@ const chatEnd = (reason) => [
   "data: [DONE]\n\n",
 ];
 
+const chatCalls = (calls) => [
+  chatDelta({ role: "assistant", content: "" }),
+  ...calls.flatMap(([id, name, json], index) => [
+    chatDelta({ tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] }),
+    chatDelta({ tool_calls: [{ index, function: { arguments: json } }] }),
+  ]),
+  ...chatEnd("tool_calls"),
+];
+
 const chat = {
   route: /\/chat\/completions$/,
   turn: byRole,
   tools: ({ tools = [] }) => tools.length,
-  call: (id, name, json) => [
-    chatDelta({ role: "assistant", content: "" }),
-    chatDelta({ tool_calls: [{ index: 0, id, type: "function", function: { name, arguments: "" } }] }),
-    chatDelta({ tool_calls: [{ index: 0, function: { arguments: json } }] }),
-    ...chatEnd("tool_calls"),
-  ],
+  call: (...call) => chatCalls([call]),
+  calls: chatCalls,
   opening: [chatDelta({ role: "assistant", content: "" })],
   delta: chatDelta({ content: "TEXT" }),
   closing: chatEnd("stop"),
