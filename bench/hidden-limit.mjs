@@ -14,14 +14,14 @@ const BATCH_LIMIT_MS = 600_000;
 const [chat] = WIRE_FORMATS;
 const ANSWER = [...chat.opening, chat.delta, ...chat.closing].join("");
 
-/** A token bucket that holds one second's requests. No header tells the limit or what is left of it. */
-async function startProvider(perSecond, saysWhen) {
+/** A token bucket that holds `burst` requests. No header tells the limit or what is left of it. */
+async function startProvider({ perSecond, burst, saysWhen }) {
   const seen = { accepted: 0, refused: 0, firstAt: undefined, lastAt: undefined };
-  let [tokens, filledAt] = [perSecond, performance.now()];
+  let [tokens, filledAt] = [burst, performance.now()];
   const server = createServer({ keepAliveTimeout: BATCH_LIMIT_MS }, async (request, response) => {
     await once(request.resume(), "end");
     const now = performance.now();
-    [tokens, filledAt] = [Math.min(perSecond, tokens + ((now - filledAt) * perSecond) / 1000), now];
+    [tokens, filledAt] = [Math.min(burst, tokens + ((now - filledAt) * perSecond) / 1000), now];
     if (tokens < 1) {
       seen.refused++;
       const headers = saysWhen ? { "retry-after": Math.ceil((1 - tokens) / perSecond) } : {};
@@ -68,21 +68,25 @@ function sendInteractiveRuns(http, seen, isOver) {
   return Promise.all(Array.from({ length: INTERACTIVE_RUNS }, send));
 }
 
-async function measure(perSecond, saysWhen) {
-  const { url, seen, stop } = await startProvider(perSecond, saysWhen);
+async function measure(limit) {
+  const { perSecond, burst, saysWhen } = limit;
+  const { url, seen, stop } = await startProvider(limit);
   const [statuses, interactive] = await withBuiltAgent({ modelUrl: url }, (http) => {
     let isOver = false;
     const batch = submitBatch(http).then((runIds) => statusesOf(http, runIds));
     return Promise.all([batch.finally(() => (isOver = true)), sendInteractiveRuns(http, seen, () => isOver)]);
   }).finally(stop);
   const seconds = (seen.lastAt - seen.firstAt) / 1000;
-  // The bucket is full at the start, so the provider would have taken a second's requests more.
-  const reached = seen.accepted / (perSecond * (seconds + 1));
+  // The bucket is full at the start, so the provider would have taken that many requests more.
+  const reached = seen.accepted / (burst + perSecond * seconds);
   const refused = seen.refused / (seen.accepted + seen.refused);
-  const failed = [...statuses, ...interactive.map(({ status }) => status)].filter((each) => each !== "completed").length;
+  const failed = [...statuses, ...interactive.map(({ status }) => status)].filter(
+    (each) => each !== "completed",
+  ).length;
   const addedMs = interactive.map(({ addedMs }) => addedMs);
   const cells = [
     perSecond,
+    burst,
     saysWhen ? "Yes" : "No",
     seconds.toFixed(1),
     ...[reached, refused].map((share) => `${(100 * share).toFixed(1)}%`),
@@ -94,8 +98,9 @@ async function measure(perSecond, saysWhen) {
 }
 
 console.log(
-  "| Limit a second | Retry-After | Seconds | Of the limit | Refused | Failed | Interactive wait, ms | Longest | Targets |",
+  "| Limit a second | Burst | Retry-After | Seconds | Of the limit | Refused | Failed | Interactive wait, ms | Longest | Targets |",
 );
-console.log("| --: | --- | --: | --: | --: | --: | --: | --: | --- |");
+console.log("| --: | --: | --- | --: | --: | --: | --: | --: | --: | --- |");
 for (const perSecond of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [50, 100])
-  for (const saysWhen of [true, false]) await measure(perSecond, saysWhen);
+  for (const burst of [perSecond, Math.ceil(0.3 * perSecond)])
+    for (const saysWhen of [true, false]) await measure({ perSecond, burst, saysWhen });

@@ -5,13 +5,18 @@ export interface Accepted {
 }
 
 const KEPT_SECONDS = 60;
-/** How many times as long as the last pause the rate takes to grow by a tenth. So pauses cost little of the time. */
+/** Providers count by the second at the finest, so a refusal can come that long after the rate became too high. */
+const SHORTEST_LAG_MS = 1000;
+/** How many times as long as the last pause a known rate takes to grow by a tenth. So pauses cost little of the time. */
 const PAUSES_TO_GROW = 30;
 const SHORTEST_GROWTH_MS = 15_000;
+/** A guess may be far too low, as when a provider takes only a small burst. So it grows fast, until refusals confirm it. */
+const LAGS_TO_GROW_A_GUESS = 2;
+const SLOWING_BY_REFUSAL = 4;
 /** A rate that has grown this many times with no refusal is no limit any more. */
 const FORGOTTEN_AT = 64;
 
-/** Finds the rate that a provider allows: it falls at each refusal, and grows slowly near where the last one came. */
+/** Finds the rate that a provider allows: it falls at each refusal, and grows the more slowly the better it is known. */
 export class Rate {
   /** In requests a millisecond, as of `#since`. */
   #base = Infinity;
@@ -42,11 +47,16 @@ export class Rate {
     for (const second of this.#history.toReversed())
       achieved = Math.max(achieved, (count += second.count) / (now - second.from));
     if (!count) return false;
-    const [tried, pause] = [this.at(refusedAt), now - refusedAt];
+    const pause = now - refusedAt;
+    const lag = Math.max(pause, SHORTEST_LAG_MS);
     const wasFarOver = refusedAt - this.#since < 3 * pause;
-    this.#base = tried === Infinity ? achieved : Math.min(tried * (wasFarOver ? 0.88 : 0.96), 2 * achieved);
+    const held = this.at(Math.max(this.#since, refusedAt - lag)) * (wasFarOver ? 0.88 : 0.96);
+    const isGuess = held > 2 * achieved;
+    this.#base = held === Infinity ? achieved : Math.min(held, 2 * achieved);
     this.#since = now;
-    this.#growthMs = Math.max(SHORTEST_GROWTH_MS, PAUSES_TO_GROW * pause);
+    this.#growthMs = isGuess
+      ? LAGS_TO_GROW_A_GUESS * lag
+      : Math.min(SLOWING_BY_REFUSAL * this.#growthMs, Math.max(SHORTEST_GROWTH_MS, PAUSES_TO_GROW * pause));
     this.#history = [];
     return true;
   }
