@@ -5,7 +5,7 @@ import { printable } from "../core/text/terminal.ts";
 import { print, printJson, tell } from "./output.ts";
 import { EXIT } from "./verb.ts";
 
-const QUEUED = `The message is queued behind a run that waits for approval, or for a server of another environment.
+const QUEUED = `The message is queued behind a run that waits for approval, for its provider, or for a server of another environment.
 See "agentfold approvals list". Once that run has ended, a server or this session's next invoke takes the message up.`;
 
 const describeCall = ({ tool, arguments: args }: PendingApproval): string => `${tool} ${JSON.stringify(args)}`;

@@ -26,6 +26,8 @@ export function toAgent(
     const submission = { input, sessionId, agent, profile, commands, files, startAt, idempotencyKey, isBackground };
     const run = await runs.submit(user === undefined ? runsAs : appCaller(user), {
       ...submission,
+      // A schedule's function is the project's own code, unless it acts for a user.
+      isTrusted: user === undefined,
       outputSchema: parser?.jsonSchema ?? (outputSchema as JsonSchema | undefined),
       parser,
     });

@@ -56,6 +56,7 @@ export function viewFor(root: Agent, caller: Caller): View {
     ...full,
     toolCalls: full.toolCalls.map(call),
     approvals: full.approvals.map(approval),
+    delayedBy: full.delayedBy && plainError(full.delayedBy),
     error: full.error && plainError(full.error),
   });
   const exposedCalls = new Set<string>();

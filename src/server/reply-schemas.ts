@@ -100,6 +100,7 @@ const RunResult = z.object({
       z.object({ type: z.literal("save-file"), file: FileInfo }),
     ]),
   ),
+  delayedBy: z.optional(Problem),
   error: z.optional(Problem),
 }) satisfies z.ZodMiniType<Result>;
 

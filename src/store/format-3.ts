@@ -30,6 +30,9 @@ const SUSPECT_NEEDS_HIDING = "new.format > 2 AND new.crashes = 5";
 // It also takes an idle session when it gets a message for it, and gives itself away by not counting its lease.
 const TAKEN_BY_OLDER_NODE = "new.format > 2 AND new.holder IS NOT NULL AND new.leases = old.leases";
 const REFUSAL = "A newer agentfold has worked on this session. Send the message to one of its nodes.";
+// A node of format 2 that deletes a user knows only `usage`, and would leave their name in `usage_parts`.
+const DELETE_PARTS = `DELETE FROM usage_parts WHERE grain = old.grain AND kind = old.kind AND start = old.start
+  AND name = old.name AND tenant = old.tenant AND bucket = old.bucket`;
 
 /** For both databases, in SQLite's words. A backup holds every table that is created here. */
 export const SHARED = `
@@ -79,8 +82,6 @@ export const SHARED = `
   CREATE INDEX deleted_sessions_watched ON deleted_sessions (watched_until);
   CREATE TABLE deleted_users (owner TEXT PRIMARY KEY, keeps_spending INTEGER NOT NULL);
 
-  -- Waits and models
-
   -- Cached and reasoning tokens
   CREATE TABLE usage_parts (
     grain INTEGER NOT NULL,
@@ -108,9 +109,8 @@ export const SQLITE = `
   CREATE TRIGGER refuse_older_node BEFORE UPDATE OF holder ON sessions WHEN ${TAKEN_BY_OLDER_NODE}
     BEGIN SELECT RAISE(ABORT, '${REFUSAL}'); END;
 
-  -- Identity
-
   -- Deletion
+  CREATE TRIGGER delete_usage_parts AFTER DELETE ON usage WHEN old.kind = 'user' BEGIN ${DELETE_PARTS}; END;
   ALTER TABLE counters ADD nudges INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE counters ADD deletions INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE counters ADD erased INTEGER NOT NULL DEFAULT 0;
@@ -139,9 +139,11 @@ export const POSTGRES = `
   CREATE TRIGGER refuse_older_node BEFORE UPDATE OF holder ON sessions
     FOR EACH ROW WHEN (${TAKEN_BY_OLDER_NODE}) EXECUTE FUNCTION refuse_older_node();
 
-  -- Identity
-
   -- Deletion
+  CREATE FUNCTION delete_usage_parts() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN ${DELETE_PARTS}; RETURN NULL; END';
+  CREATE TRIGGER delete_usage_parts AFTER DELETE ON usage
+    FOR EACH ROW WHEN (old.kind = 'user') EXECUTE FUNCTION delete_usage_parts();
 
   -- Connections
   ALTER TABLE nodes ADD is_pooled BOOLEAN NOT NULL DEFAULT FALSE;

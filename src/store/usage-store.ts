@@ -18,7 +18,8 @@ const KEY = "grain, kind, start, name, tenant, bucket";
 const SUMS = ["count", "time", "errors", "input_tokens", "output_tokens", "cost", "unpriced"];
 const PART_SUMS = ["cache_read_tokens", "cache_write_tokens", "reasoning_tokens"];
 /** Both have the same key. A row of `usage` has one of `usage_parts` only if it has such tokens. */
-const TABLES = { usage: SUMS, usage_parts: PART_SUMS };
+// The parts come first, because a trigger deletes a user's along with their row of `usage`.
+const TABLES = { usage_parts: PART_SUMS, usage: SUMS };
 type Table = keyof typeof TABLES;
 const TABLE_NAMES = Object.keys(TABLES) as Table[];
 

@@ -57,8 +57,8 @@ export function sharedStore() {
       onTestFinished(() => server.kill());
       return server;
     },
-    command: (folder, words, program = CLI) =>
-      runNode([program, ...words], { cwd: folder, env: { ...env, WHO: "command" } }),
+    command: (folder, words, program = CLI, more = {}) =>
+      runNode([program, ...words], { cwd: folder, env: { ...env, WHO: "command", ...more } }),
     ticksOf: (who) => linesOf(data, "ticks").flatMap((line) => (line.startsWith(`${who} `) ? line.split(" ")[1] : [])),
     async query(text) {
       if (isOnPostgres) return (await sql(databaseEnv(env).AGENTFOLD_DATABASE_URL, text)).rows;

@@ -78,6 +78,15 @@ describe.runIf(hasReleased)("after the release before", () => {
     await approve(rolledBack, again);
     expect((await rolledBack.ended(again.runId)).output).toBe("refund by back");
     await ticked(store, "back");
+
+    // It knows no table of cached tokens, and still leaves no deleted user's name there.
+    const named = "WHERE kind = 'user' AND name <> '(deleted)'";
+    await store.query(
+      `INSERT INTO usage_parts SELECT grain, kind, start, name, tenant, bucket, 1, 1, 1 FROM usage ${named}`,
+    );
+    const [{ name }] = await store.query(`SELECT name FROM usage_parts ${named} AND name NOT LIKE '%webhook%'`);
+    await store.command(old, ["users", "delete", name], released, { AGENTFOLD_ACCEPT_FORMAT: "3" });
+    expect((await store.query(`SELECT name FROM usage_parts ${named}`)).map((row) => row.name)).not.toContain(name);
   }, 120_000);
 
   test("its open firings go on: one whose run waits, and one whose function it was running", async () => {

@@ -79,7 +79,8 @@ test.each([
   ["a cancellation", (run) => run.post({ type: "cancelled" }), ["unknown", "error", "error"]],
 ])("queued calls have not started when %s comes", async (_, disturb, statuses) => {
   let executions = 0;
-  const host = hostWith([tool("pay", () => (executions++ ? "paid" : new Promise(() => {})), { concurrency: 1 })]);
+  const start = () =>
+    hostWith([tool("pay", () => (executions++ ? "paid" : new Promise(() => {})), { concurrency: 1 })]);
   const run = MemoryRun.of([
     [
       ["pay", { n: 1 }],
@@ -87,11 +88,28 @@ test.each([
       ["pay", { n: 3 }],
     ],
   ]);
-  const first = run.carryOn(host);
+  const first = run.carryOn(start());
   await vi.waitUntil(() => executions, SOON);
   disturb(run);
-  if ((await first) === "running") await run.carryOn(host);
+  if ((await first) === "running") await run.carryOn(start());
   expect(run.calls.map(({ status }) => status)).toEqual(statuses);
+});
+
+test("a cancelled call keeps its place until its function returns", async () => {
+  const finishers = [];
+  const host = hostWith([tool("pay", () => new Promise((resolve) => finishers.push(resolve)), { concurrency: 1 })]);
+  const cancelled = MemoryRun.of([[["pay"]]]);
+  const first = cancelled.carryOn(host);
+  await vi.waitUntil(() => finishers.length, SOON);
+  cancelled.post({ type: "cancelled" });
+  expect(await first).toBe("cancelled");
+  const second = callDirectly(host, "pay", {}, {});
+  await new Promise((resolve) => setTimeout(resolve, 20));
+  expect(finishers).toHaveLength(1);
+  finishers[0]();
+  await vi.waitUntil(() => finishers[1], SOON);
+  finishers[1]("paid");
+  expect(await second).toBe("paid");
 });
 
 test("a queued call's time does not run", async () => {

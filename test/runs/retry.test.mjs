@@ -75,11 +75,18 @@ test("a background run waits out an outage in the store, outlives a kill there, 
   const [kept, dropped] = await Promise.all([1, 2].map((count) => server.run(`fail ${count}`, { background: true })));
   await until("more tries", () => model.requests.length > before + 3);
   expect((await post(`/api/runs/${dropped.runId}/cancel`)).body.status).toBe("cancelled");
-  expect((await server.api(`/api/runs/${kept.runId}`)).body.status).toBe("running");
+  const behind = await post("/api/runs", { input: "Are you there?", sessionId: kept.sessionId });
+  expect([behind.status, behind.body.status]).toEqual([202, "queued"]);
+  expect((await server.api(`/api/runs/${kept.runId}`)).body).toMatchObject({
+    status: "running",
+    delayedBy: { code: "model-unavailable" },
+  });
   await server.kill();
   failsWith = undefined;
   server = await serve(folder, env);
-  expect((await server.ended(kept.runId)).output).toBe("You said: fail 1");
+  const ended = await server.ended(kept.runId);
+  expect([ended.output, ended.delayedBy]).toEqual(["You said: fail 1", undefined]);
+  expect((await server.ended(behind.body.runId)).output).toBe("You said: Are you there?");
 });
 
 test("an admin starts any tool with no model, and its value is the data", async () => {
@@ -91,6 +98,7 @@ test("an admin starts any tool with no model, and its value is the data", async 
   expect((await post(`/api/runs/${thrown.runId}/retry`)).body.error.code).toBe("run-not-retryable");
 
   const waiting = (await post("/api/runs", { tool: "refund" })).body;
+  expect((await post(`/api/runs/${waiting.runId}/steer`, { input: "Stop" })).body.error.message).toContain("no model");
   await post(`/api/approvals/${waiting.approvals[0].id}`, { decision: "approve" });
   expect((await server.ended(waiting.runId)).data).toBe("refunded");
   expect(model.requests).toHaveLength(before);
@@ -106,6 +114,10 @@ test("a request for a tool that cannot be met is refused, and a hidden tool is i
   expect(await codeOf({ tool: "pay", input: "hi" })).toBe("invalid-request");
   expect((await server.run(calling(["wire", { cents: 5 }]))).output).toBe('Error: There is no tool named "wire".');
   expect(JSON.stringify(model.requests.at(-1).tools)).not.toContain("wire");
+
+  const { sessionId, toolCalls } = (await post("/api/runs", { tool: "wire", arguments: { cents: 7 } })).body;
+  const read = await server.run(calling(["read_result", { callId: toolCalls[0].id }]), { sessionId });
+  expect(read.output).toContain("No call of this session has the id");
 });
 
 test("runs lists, retries and cancels in bulk, through a server or by itself", async () => {
@@ -123,4 +135,15 @@ test("runs lists, retries and cancels in bulk, through a server or by itself", a
   expect((await runs("cancel", "--all")).json.cancelled).toEqual([waiting.runId]);
   const shown = await Promise.all([poor[0], waiting.runId].map((id) => runs("show", id)));
   expect(shown.map(({ json }) => json.status)).toEqual(["completed", "cancelled"]);
+});
+
+test("a run that fails for a pause which another was given says how long it lasts", async () => {
+  const pausing = await scriptedModel(
+    ({ response }) => void response.writeHead(429, { "retry-after": "600" }).end("{}"),
+  );
+  const paused = await serve(await build(project({ "Agent.yaml": pausing.yaml })), env);
+  await paused.run("first");
+  const { error } = await paused.run("second");
+  expect([pausing.requests.length, error.code]).toEqual([1, "model-rate-limited"]);
+  expect(error.message).toMatch(/not asked again until \d{4}-/);
 });

@@ -53,7 +53,7 @@ test("two processes fire each due time once, and one goes on when the other is k
 });
 
 test("a function that is killed runs again for the same time, and rejoins the run that it had started", async () => {
-  const body = `const result = await agent.run("count");
+  const body = `const result = await agent.run({ tool: "count" });
     note(dueAt.toISOString() + " " + result.runId);
     if (!fs.existsSync("go-on")) await new Promise(() => {});
     return result;`;

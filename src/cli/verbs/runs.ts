@@ -52,12 +52,13 @@ const show: Action = async (store, command, words) => {
   const run = await store.runs.read(expectWords(words, "ID")[0] ?? "");
   if (!run) throw notFound("run");
   const result = resultOf(run, run);
-  const { status, sessionId, toolCalls, approvals, output, data, error } = result;
+  const { status, sessionId, toolCalls, approvals, output, data, delayedBy, error } = result;
   const lines = [
     `${run.id} of ${run.caller.owner}, in the session ${sessionId}: ${status}`,
     ...toolCalls.map((call) => `→ ${call.name} ${JSON.stringify(call.arguments)} (${call.status})`),
     ...approvals.map(({ id, tool, kind = "approval" }) => `${tool} waits: ${kind} ${id}`),
     indented(data === undefined ? output : JSON.stringify(data, null, 2), 2),
+    delayedBy && `It waits for its provider. ${delayedBy.code}: ${delayedBy.message}`,
     error && `${error.code}: ${error.message}`,
   ];
   if (command.has("json")) printJson(result);

@@ -98,6 +98,8 @@ export interface RunResult<Data = unknown> {
   approvals: PendingApproval[];
   usage: Usage;
   action?: CommandAction;
+  /** Why a run that is `running` waits for its model's provider. */
+  delayedBy?: RunError;
   /** Why the run failed, or why a completed run stopped early. */
   error?: RunError;
 }

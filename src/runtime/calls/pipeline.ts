@@ -1,7 +1,9 @@
 // Every call passes through here, whoever makes it: validation, hooks, approval, a place, the function, and hooks again.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { HookCall } from "../../core/api/interceptor.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { ArgumentReader, Arguments } from "../../core/json/argument-reader.ts";
+import { timerDelay } from "../../core/time/duration.ts";
 import type { ToolOutcome } from "../log/entries.ts";
 import type { PipelineHost } from "./call-host.ts";
 import { type HookedCall, type Screened, screenCall, screenResult } from "./hooks/tool-hooks.ts";
@@ -136,6 +138,7 @@ async function executeInTurn(maker: CallMaker, tool: Tool, reader: ArgumentReade
   // Its child's calls need the places, and would otherwise wait for their own parent.
   const shared = tool.runsChild ? [] : places;
   const claim = Places.claim(tool.places ? [tool.places, ...shared] : shared);
+  let passage: Passage | undefined;
   try {
     if (claim.granted) {
       maker.onQueued(claim);
@@ -143,9 +146,14 @@ async function executeInTurn(maker: CallMaker, tool: Tool, reader: ArgumentReade
     }
     const work = (): Promise<Passage> => execute(maker, tool, reader, args);
     const call = { tool, callId: invocation.context.callId, arguments: args, mask: host.secrets.mask };
-    return await (host.telemetry?.tool(call, work, (passage) => observed(passage, tool)) ?? work());
+    passage = await (host.telemetry?.tool(call, work, (passage) => observed(passage, tool)) ?? work());
+    return passage;
   } finally {
-    claim.release();
+    if (passage?.is === "interrupted" && tool.places) {
+      // The function may still be at work. One that never returns must not keep the place for ever.
+      const patience = sleep(timerDelay(tool.timeoutMs ?? host.limits.toolTimeout), undefined, { ref: false });
+      Promise.race([invocation.lastWork, patience]).then(claim.release, claim.release);
+    } else claim.release();
   }
 }
 

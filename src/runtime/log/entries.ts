@@ -215,7 +215,7 @@ export type Entry =
   | Step
   | Compacted
   | FailedStep
-  | { type: "step.retried" }
+  | { type: "step.retried"; delayedBy?: RunError }
   | { type: "notice"; reason: "step-limit" | "invalid-output" | "bad-reply"; text: string }
   /** A call that no step of a model has made. */
   | { type: "call.opened"; call: Call }

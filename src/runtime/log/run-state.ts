@@ -1,3 +1,4 @@
+import type { RunError } from "../../core/api/run.ts";
 import { type FileInfo, hasEnded, type RunResult, type Source, type ToolCall, type Usage } from "../../core/api/run.ts";
 import { distinctSources } from "../../core/api/sources.ts";
 import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
@@ -105,6 +106,8 @@ export class RunState {
   badReplies = 0;
   isCancelled = false;
   ended: RunEnded | undefined;
+  /** Why it waits for a provider, or a child run does. */
+  delayedBy: RunError | undefined;
   /** By id, also those of child runs, each with the call of this run that it belongs to. */
   readonly #waits = new Map<string, { call: CallState; wait: WaitState }>();
   #changed: CallState[] = [];
@@ -231,11 +234,14 @@ export class RunState {
       approvals: hasEnded(status) ? [] : this.pending.map(toPending),
       usage: { ...this.usage },
       ...(this.action && { action: this.action }),
+      ...(this.delayedBy && { delayedBy: this.delayedBy }),
       ...(this.ended?.error && { error: this.ended.error }),
     };
   }
 
   #count(entry: Entry): void {
+    if (entry.type === "step.retried") this.delayedBy = entry.delayedBy ?? this.delayedBy;
+    if (entry.type === "step" || entry.type === "run.ended") this.delayedBy = undefined;
     if (entry.type === "file.created") this.files.push(entry.file);
     if (entry.type === "step" && entry.sources) this.sources.push(...entry.sources);
     const spent = spendingOf(entry);

@@ -9,6 +9,8 @@ import { healthOf } from "./providers/health.ts";
 
 /** How often a request may fail while the provider answers others, before it counts as the request's fault. */
 const FAILURES_BESIDE_ANSWERS = 12;
+/** Only this process knows of a pause. After a restart or with a new key, the run should not sit it out. */
+const LONGEST_PAUSED_REST_MS = 30_000;
 
 export interface Unanswered {
   error: RunError;
@@ -34,7 +36,15 @@ function resumeTime({ journal }: ModelRun, model: Model, error: ModelError): num
   );
   if (error.code === "model-unavailable" && !outage.isOn && failures.length >= FAILURES_BESIDE_ANSWERS)
     return undefined;
-  return Math.max(outage.resumeAt, pace.pausedUntil);
+  return Math.max(outage.resumeAt, Math.min(pace.pausedUntil, Date.now() + LONGEST_PAUSED_REST_MS));
+}
+
+/** A run may fail for a pause that the provider asked of another, with no request of its own. */
+function describePause(model: Model): string {
+  const until = healthOf(model).pace.pausedUntil;
+  return until > Date.now() + LONGEST_PAUSED_REST_MS
+    ? ` It is not asked again until ${new Date(until).toISOString()}.`
+    : "";
 }
 
 /**
@@ -65,14 +75,17 @@ export async function askModels(
     const hasFallback = index + 1 < models.length;
     const outcome = await askModel(active, model, { ...question, hasFallback });
     if (!(outcome instanceof ModelError)) return outcome;
-    reasons.push(`${model.provider}/${model.name}: ${host.secrets.mask(outcome.message).toWellFormed()}`);
+    const said = host.secrets.mask(outcome.message).toWellFormed();
+    reasons.push(`${model.provider}/${model.name}: ${said}${describePause(model)}`);
     if (question.isPatient) resumeAt = Math.min(resumeAt, resumeTime(active, model, outcome) ?? Infinity);
     const canBeShortened = outcome.isTooLong && canShorten();
     // A wrong key is the operator's to fix, and a request that can be shortened ours: a fallback would hide both.
     const isLast = !hasFallback || outcome.code === "model-auth" || canBeShortened;
-    if (isLast && (resumeAt === Infinity || canBeShortened))
-      return { error: { code: outcome.code, message: reasons.join("\n") }, cause: outcome };
+    const error = { code: outcome.code, message: reasons.join("\n") };
+    if (isLast && (resumeAt === Infinity || canBeShortened)) return { error, cause: outcome };
     await voidFailedAttempt(active);
-    if (isLast) throw new Postponed(resumeAt);
+    if (!isLast) continue;
+    if (journal.state.delayedBy?.code !== error.code) journal.record({ type: "step.retried", delayedBy: error });
+    throw new Postponed(resumeAt);
   }
 }

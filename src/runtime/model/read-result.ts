@@ -12,11 +12,12 @@ import { READ_RESULT } from "./weights.ts";
 const ROOM_FOR_NOTICE = 100;
 
 async function findResult({ journal }: ModelRun, given: string): Promise<string> {
-  let callId = given;
+  // Only the model's own calls are found, and not those that code has made in the session.
+  let callId: string | undefined;
   for await (const { entry } of journal.history()) {
     // Models often pass the id by which their provider knows the call.
     const calls = entry.type === "step" ? entry.parts.filter((part) => part.type === "call") : [];
-    callId = calls.find(({ id, wireId }) => wireId === given || id.slice(-9) === given)?.id ?? callId;
+    callId = calls.find(({ id, wireId }) => [id, wireId, id.slice(-9)].includes(given))?.id ?? callId;
     if (entry.type === "tool.finished" && entry.callId === callId) return resultText(entry.result);
   }
   throw new Error(`No call of this session has the id "${given}".`);

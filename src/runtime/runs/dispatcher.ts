@@ -288,7 +288,11 @@ export class Dispatcher {
       if (!closed) await store.runs.release(lease, false, work.loop.resumeAt);
       // Most sessions have one turn, so only those that came back are kept.
       else if (entries[0]?.position !== 1) this.#conversations.keep(session, active.conversation);
-      if (work.loop.resumeAt !== undefined) return false;
+      if (work.loop.resumeAt !== undefined) {
+        // Whoever waits for a run behind it is told not to.
+        this.hub.wake(session);
+        return false;
+      }
       log.info("run", { runId: run.id, status: feed.status, ms: Date.now() - (entries[0]?.at ?? 0) });
       return closed?.hasMore ?? false;
     } catch (error) {

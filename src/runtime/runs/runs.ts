@@ -14,6 +14,7 @@ import { openProfile } from "../model/profiles.ts";
 import type { RunRecord, StoredFile } from "../store/store.ts";
 import { readCall } from "./call-request.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import { ONE_CALL } from "./drivers.ts";
 import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts";
 import { type Host, hostOf, type ReadMessage } from "./host.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
@@ -247,6 +248,9 @@ export class Runs {
     if (typeof text !== "string" || !text.trim()) throw invalidRequest("The message is empty.");
     const { store, limits } = this.#host;
     checkMessageSize("The message", limits, text);
+    const started = (await this.#viewWhen(run, () => true)).entries[0]?.entry;
+    if (started?.type === "run.started" && started.driver === ONE_CALL)
+      throw invalidRequest("The run is one call with no model, so nothing would read the message. Cancel it instead.");
     // Otherwise steering would be a way around whatever guards a run's first message.
     const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);
     await store.runs.post(run.id, { type: "steered", text: input }, limits.messageBytes);

@@ -163,7 +163,8 @@ export async function isHeldUp({ engine: { runs }, request }: Asker, run: RunRec
   return false;
 }
 
-export const HELD_UP = "Your message is queued. It will be answered once the call that waits for approval is decided.";
+export const HELD_UP =
+  "Your message is queued. It will be answered after the one that waits for approval or for the model.";
 
 /** Clients add up what each reply reports, so a run that waited reports only what it has used since. */
 export function usageSince(shown: Usage, { usage }: { usage: Usage }): Usage & { totalTokens: number } {

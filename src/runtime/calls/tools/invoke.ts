@@ -36,6 +36,8 @@ function progressOf(value: unknown): string {
 /** One call of a tool's own code, which can be interrupted without waiting for it. */
 export class Invocation {
   readonly context: ToolContext;
+  /** What was awaited last. After an interruption it may not have settled. */
+  lastWork: Promise<unknown> | undefined;
   readonly #scope: CallScope;
   #controller: AbortController | undefined;
   #interruption: Interrupted | undefined;
@@ -85,7 +87,7 @@ export class Invocation {
 
   #unlessInterrupted<Value>(started: Promise<Value>): Promise<Value> {
     return new Promise((resolve, reject) => {
-      this.#reject = reject;
+      [this.#reject, this.lastWork] = [reject, started];
       started.then(resolve, reject);
       if (this.#interruption) reject(this.#interruption);
     });
