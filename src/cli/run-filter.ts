@@ -23,11 +23,12 @@ function timeOf(given: string): number {
   return time;
 }
 
-/** Newest first. `among` are the statuses that the action applies to. */
+/** Newest first. `among` are the statuses that the action applies to. `onOtherCode` hears what `--error` passes over. */
 export async function* matchingRuns(
   store: RunStore,
   command: Command,
   among: readonly RunStatus[],
+  onOtherCode: (code: string) => void = () => {},
 ): AsyncGenerator<ListedRun> {
   const chosen = command.flags.get("status")?.flatMap((list) => list.toLowerCase().split(","));
   const wrong = chosen?.find((status) => !among.includes(status as RunStatus));
@@ -45,7 +46,10 @@ export async function* matchingRuns(
   };
   for (let before = command.flag("cursor"); ; ) {
     const page = await store.list({ ...filter, before });
-    yield* page.filter(hasCode);
+    for (const run of page) {
+      if (hasCode(run)) yield run;
+      else if (run.error) onOtherCode(run.error.code);
+    }
     if (page.length < PAGE) return;
     before = page.at(-1)?.id;
   }

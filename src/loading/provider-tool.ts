@@ -1,5 +1,6 @@
 import type { AIToolOptions } from "../core/api/annotation.ts";
 import { NO_PROVIDER_APPROVAL, type ProviderRun } from "../core/config/definition.ts";
+import { argumentProblems } from "../core/config/provider-tool-args.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { handmade } from "../runtime/calls/tools/toolbox.ts";
@@ -8,6 +9,8 @@ import { handmade } from "../runtime/calls/tools/toolbox.ts";
 export function providerTool(name: string, provider: ProviderRun, options: AIToolOptions): Tool {
   if (options.approval || options.approvers)
     throw new AgentfoldError("invalid-tool", `The tool "${name}" ${NO_PROVIDER_APPROVAL}.`);
+  const problems = argumentProblems(provider.id, provider.args).map(({ path, rule }) => `"${path.join(".")}" ${rule}`);
+  if (problems.length) throw new AgentfoldError("invalid-tool", `In the tool "${name}", ${problems.join(" ")}`);
   const tool = handmade({
     name,
     description: options.description || `The provider runs ${provider.id}.`,

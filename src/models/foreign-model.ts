@@ -8,6 +8,7 @@ import type {
 import { formatDuration, timerDelay } from "../core/time/duration.ts";
 import { ModelError } from "../runtime/model/model.ts";
 import type { SdkModel } from "./sdk-model.ts";
+import { startStream } from "./start-stream.ts";
 
 const VERSIONS = ["v2", "v3", "v4"];
 
@@ -63,8 +64,13 @@ export function adopt(given: unknown, timeoutMs: number): SdkModel {
       });
     let reader: ReadableStreamDefaultReader | undefined;
     try {
-      const sent = { ...(version === "v4" ? options : forEarlier(options, version)), abortSignal };
-      reader = (await unlessAborted(Promise.resolve(model.doStream(sent)))).stream.getReader();
+      // The packages report a refusal that comes with a call as a plain call, so only the raw chunks show it.
+      const sent = {
+        ...(version === "v4" ? options : forEarlier(options, version)),
+        abortSignal,
+        includeRawChunks: true,
+      };
+      reader = (await unlessAborted(startStream(model, sent))).stream.getReader();
       for (let next = await unlessAborted(reader.read()); !next.done; next = await unlessAborted(reader.read())) {
         timer.refresh();
         yield version === "v2" ? fromVersion2(next.value) : next.value;

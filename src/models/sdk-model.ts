@@ -17,6 +17,7 @@ import { fromResponse, fromStream } from "./provider-error.ts";
 import { promptWriter } from "./sdk-prompt.ts";
 import { gather, type SdkReply } from "./sdk-reply.ts";
 import { endsToMark } from "./stable-prefix.ts";
+import { startStream } from "./start-stream.ts";
 import { portableSchema } from "./wire-schema.ts";
 
 /** Sees the data of the server-sent events that arrive together, before the package does. */
@@ -124,7 +125,7 @@ export function fromSdk(endpoint: Endpoint, model: SdkModel, flavour: SdkFlavour
     const format = request.answerFormat;
     const hasTools = request.tools.length > 0;
     try {
-      const { stream } = await model.doStream({
+      const { stream } = await startStream(model, {
         ...params,
         prompt,
         tools: hasTools ? tools : undefined,

@@ -60,7 +60,14 @@ export interface SdkReply extends ModelReply {
   isPaused?: boolean;
 }
 
-function toReply(parts: ModelReply["parts"], finish: Finish): SdkReply {
+/** A piece of a refusal, in a chat completion or in the Responses format. */
+function refusalInChunk(chunk: unknown): string {
+  const { choices, type, delta } = Object(chunk);
+  const words: unknown = type === "response.refusal.delta" ? delta : choices?.[0]?.delta?.refusal;
+  return typeof words === "string" ? words : "";
+}
+
+function toReply(parts: ModelReply["parts"], finish: Finish, refusal: string): SdkReply {
   const { inputTokens: input, outputTokens: output } = finish.usage;
   const read = cachedInCompaction(finish, "cache_read_input_tokens");
   const written = cachedInCompaction(finish, "cache_creation_input_tokens");
@@ -71,6 +78,7 @@ function toReply(parts: ModelReply["parts"], finish: Finish): SdkReply {
     cacheWriteTokens: (input.cacheWrite ?? 0) + written,
     reasoningTokens: output.reasoning,
   });
+  if (refusal) return { parts, usage, stoppedBy: "filter", refusal };
   if (PAUSES.has(finish.finishReason.raw) && !parts.some(({ type }) => type === "call"))
     return { parts, usage, isPaused: true };
   const stop = paidWith(usage, () => stoppedBy(finish.finishReason, parts));
@@ -99,6 +107,7 @@ export async function gather(
     onDelta("reasoning", part.text);
   };
   let reply: SdkReply | undefined;
+  let refusal = "";
   for await (const piece of stream) {
     switch (piece.type) {
       case "text-start":
@@ -157,10 +166,13 @@ export async function gather(
       case "source":
         sources.push(toSource(piece));
         break;
+      case "raw":
+        refusal += refusalInChunk(piece.rawValue);
+        break;
       case "error":
         throw piece.error;
       case "finish":
-        reply = { ...toReply(parts, piece), sources };
+        reply = { ...toReply(parts, piece, refusal), sources };
     }
   }
   if (!reply) throw endedEarly();

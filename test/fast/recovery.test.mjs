@@ -2,6 +2,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { delegate } from "../../src/features/subagents/delegation.ts";
 import { Conversation } from "../../src/runtime/model/conversation.ts";
 import { ModelError } from "../../src/runtime/model/model.ts";
+import { measuresOf } from "../../src/runtime/observe/measures.ts";
 import { hostWith, MemoryRun, tool } from "./memory-run.mjs";
 
 afterEach(() => vi.useRealTimers());
@@ -83,6 +84,32 @@ test("an answer that a full window cuts off is asked for again with less before 
     expect.objectContaining({ output: "It is long", usage: expect.objectContaining({ outputTokens: 25 }) }),
   );
   expect(run.state.ended.error).toBeUndefined();
+});
+
+test("a call that the output limit keeps cutting off ends the run, and a retry counts only what it spends", async () => {
+  const parts = [{ type: "call", wireId: "", name: "dump", json: '{"a' }];
+  const cut = { parts, usage: { ...usage, outputTokens: 4096 }, stoppedBy: "length" };
+  const model = inTurn(cut, cut, calls("ping"), cut);
+  const host = hostWith([dump, tool("ping", () => "pong")], { models: [model] });
+  const run = MemoryRun.of({ text: "go" });
+  expect([await run.carryOn(host), model.asked.length]).toEqual(["failed", 6]);
+  expect(model.asked[1]).toContain("reached its output limit");
+  expect(run.state.ended.error).toEqual({ code: "output-limit", message: expect.stringContaining("maxOutputTokens") });
+
+  run.log.push({ position: run.log.length + 1, at: Date.now(), entry: { type: "run.retried" } });
+  expect([await run.carryOn(host), model.asked.length]).toEqual(["failed", 9]);
+  expect(measuresOf(run.log.slice(0, -1), run.log.at(-1)).at(-1)).toMatchObject({
+    kind: "run",
+    usage: { inputTokens: 30 },
+  });
+});
+
+test("the log names the fallback that takes over", async () => {
+  const models = [inTurn(new ModelError("model-not-found", "No.")), { ...inTurn(says("Hi")), name: "spare" }];
+  const host = hostWith([], { models });
+  const warn = vi.spyOn(host.log, "warn");
+  await MemoryRun.of({ text: "go" }).carryOn(host);
+  expect(warn.mock.calls).toMatchObject([[expect.stringContaining("fallback test/spare"), { model: "test/m" }]]);
 });
 
 const DOWN = new ModelError("model-unavailable", "Overloaded");

@@ -1,8 +1,9 @@
 // Providers whose code the project brings.
 import { expect, test } from "vitest";
+import { sse } from "../support/model.mjs";
 import { tempFolder } from "../support/project.mjs";
 import { PROVIDERS } from "./formats.mjs";
-import { agentOn, call, open, projectWith, refusal } from "./harness.mjs";
+import { agentOn, call, open, projectWith, raw, refusal } from "./harness.mjs";
 
 test("any provider package is a model, with its key, calls and errors", async () => {
   const provider = { package: "@ai-sdk/openai-compatible", apiKeyEnv: "GROQ_API_KEY", options: { user: "ada" } };
@@ -19,6 +20,12 @@ test("any provider package is a model, with its key, calls and errors", async ()
   });
   expect(last.body).toMatchObject({ model: PROVIDERS.groq.model, user: "ada" });
   expect(last.headers.authorization).toBe(`Bearer ${process.env.GROQ_API_KEY}`);
+  const tool_calls = [{ index: 0, id: "c1", type: "function", function: { name: "ping", arguments: "{}" } }];
+  const choices = [{ delta: { refusal: "Not that." } }, { delta: { tool_calls }, finish_reason: "tool_calls" }];
+  expect(await ask([raw(...choices.map((choice) => sse({ choices: [choice] })))])).toMatchObject({
+    toolCalls: [],
+    error: { code: "content-filter", message: expect.stringContaining("Not that.") },
+  });
   expect((await ask([refusal(401)])).error).toMatchObject({
     code: "model-auth",
     message: expect.stringContaining("GROQ_API_KEY"),

@@ -156,7 +156,41 @@ test.each([
   [{}, { "tools/search.ts": SEARCH.replace("TAGS", "@approval") }, /wait for approval/],
   [{}, { "tools/search.ts": SEARCH.replace("TAGS", ""), "mcp/a.yaml": "tools: [search]" }, /works only in a run/],
   [{ providerTools: { s: { id: "openai.websearch" } } }, {}, /Did you mean "openai.web_search"/],
+  [
+    { providerTools: { s: { id: "xai.web_search", args: { allowed_domains: [] } } } },
+    {},
+    /s.args.allowed_domains" is not.*"allowedDomains"\?$/,
+  ],
+  [
+    {},
+    { "tools/search.ts": SEARCH.replace("TAGS", "").replace("ContextSize", "_context_size") },
+    /search_context_size.*'searchContextSize'/,
+  ],
+  [
+    {},
+    { "tools/search.ts": SEARCH.replace("TAGS", "Søk på nettet. 🔎").replace('"low"', "3") },
+    /, searchContextSize: Type/,
+  ],
 ])("mistake %# fails the build", async (settings, files, message) => {
   const error = await open(projectWith(settings, files)).catch((error) => error);
   expect(error).toMatchObject({ code: "build-failed", diagnostics: [{ message: expect.stringMatching(message) }] });
+});
+
+test("arguments that the build cannot see are checked when the agent starts", async () => {
+  const code = SEARCH.replace("TAGS", "").replace(/\{ search.*\}/, `JSON.parse('{"allowedDomains":[]}')`);
+  const folder = projectWith({ model: "mock" }, { "tools/search.ts": code });
+  await expect(open(folder)).rejects.toThrow('Did you mean "filters.allowedDomains"?');
+});
+
+test("a request that the package refuses to build is not blamed on the provider", async () => {
+  const { ask } = await agentOn("xai", {
+    providerTools: { s: { id: "xai.web_search", args: { allowedDomains: [..."abcdef"] } } },
+  });
+  expect(await ask(["Hi."])).toMatchObject({
+    requests: [],
+    error: {
+      code: "model-rejected",
+      message: expect.stringContaining("refused the args of s. allowedDomains: Too big"),
+    },
+  });
 });

@@ -126,6 +126,7 @@ test("runs lists, retries and cancels in bulk, through a server or by itself", a
   const listed = (await runs("list", "--error", "model-q*", "--since", "1h")).json.runs;
   expect(listed.map(({ runId }) => runId)).toEqual(poor.toReversed());
   expect((await runs("retry")).code).toBe(2);
+  expect((await runs("retry", "--error", "model_quota")).stderr).toMatch(/have these codes: .*model-quota/);
   expect((await runs("retry", "--error", "model-quota", "--owner", "token//ada")).json.retried).toEqual([poor[1]]);
   expect((await server.ended(poor[1])).output).toBe("You said: fail b");
 

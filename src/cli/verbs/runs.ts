@@ -25,11 +25,25 @@ const LISTED = 50;
 /** Writes that are made together share one sync of the disk. */
 const CHANGED_AT_ONCE = 50;
 
+/** The runs that the filters choose. If `--error` leaves none, this tells which codes there are. */
+async function* chosenRuns(store: Store, command: Command, among: readonly RunStatus[]): AsyncGenerator<ListedRun> {
+  const others = new Set<string>();
+  let hasAny = false;
+  for await (const run of matchingRuns(store.runs, command, among, (code) => others.add(code))) {
+    hasAny = true;
+    yield run;
+  }
+  if (hasAny || !others.size) return;
+  tell(
+    `No run failed with "${command.flag("error")}". The failed runs have these codes: ${[...others].sort().join(", ")}.`,
+  );
+}
+
 const list: Action = async (store, command, words) => {
   expectWords(words);
   const { limit = LISTED } = pageOf(command);
   const found: ListedRun[] = [];
-  for await (const run of matchingRuns(store.runs, command, RUN_STATUSES)) if (found.push(run) > limit) break;
+  for await (const run of chosenRuns(store, command, RUN_STATUSES)) if (found.push(run) > limit) break;
   const runs = found
     .slice(0, limit)
     .map(({ id, startAt, ...rest }) => ({ runId: id, ...rest, startAt: new Date(startAt).toISOString() }));
@@ -72,8 +86,7 @@ async function chosenIds(store: Store, command: Command, words: string[], { appl
     throw usageError("Name the runs by their ids, or else choose them with filters or --all.");
   const { limit = Infinity } = pageOf(command);
   const ids = [...new Set(words)];
-  if (hasFilter)
-    for await (const { id } of matchingRuns(store.runs, command, appliesTo)) if (ids.push(id) === limit) break;
+  if (hasFilter) for await (const { id } of chosenRuns(store, command, appliesTo)) if (ids.push(id) === limit) break;
   return hasFilter ? ids.reverse() : ids;
 }
 
@@ -133,7 +146,13 @@ export const verb: Verb = {
   ],
   about:
     "Works on the runs of every user. A server carries them on. With none running, this command does, if they are this project's own.",
-  flags: { ...FILTER_FLAGS, all: { help: "Every run that can be retried or cancelled" }, ...PAGE_FLAGS, ...JSON_FLAG },
+  flags: {
+    ...FILTER_FLAGS,
+    all: { help: "Every run that can be retried or cancelled" },
+    ...PAGE_FLAGS,
+    limit: { value: "N", help: "How many to list, retry or cancel, from the newest" },
+    ...JSON_FLAG,
+  },
   run(command) {
     const [action, words] = chooseAction(command, ACTIONS);
     return withStore(serverSetupOf(command), (store) => action(store, command, words));

@@ -1,16 +1,9 @@
 import * as z from "zod";
 import { NO_PROVIDER_APPROVAL, TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
+import { argumentProblems, PROVIDER_TOOL_ARGS } from "../../core/config/provider-tool-args.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 
-/** Those that the bundled packages know, and whose results are words. Other providers' are not checked. */
-const KNOWN_IDS = Object.entries({
-  anthropic: `web_search_20250305 web_search_20260209 web_search_20260318 web_fetch_20250910 web_fetch_20260209
-    web_fetch_20260318 code_execution_20250522 code_execution_20250825 code_execution_20260120 advisor_20260301`,
-  openai: "web_search web_search_preview file_search code_interpreter mcp",
-  google: `google_search enterprise_web_search url_context code_execution file_search google_maps vertex_rag_store
-    mcp_server`,
-  xai: "web_search x_search code_execution file_search view_image view_x_video mcp",
-}).flatMap(([maker, names]) => names.split(/\s+/).map((name) => `${maker}.${name}`));
+const KNOWN_IDS = Object.keys(PROVIDER_TOOL_ARGS);
 
 const id = z
   .string()
@@ -27,13 +20,18 @@ const refused = z.unknown().refine((value) => !value, `the tool ${NO_PROVIDER_AP
 export const ProviderTools = z
   .record(
     z.string().regex(TOOL_NAME, `must be ${TOOL_NAME_RULE}`),
-    z.strictObject({
-      id: id.describe("The AI SDK's id of the tool."),
-      args: z.record(z.string(), z.unknown()).optional().describe("What the AI SDK's function for the tool takes."),
-      roles: z.array(z.string().min(1)).min(1).optional(),
-      hidden: z.boolean().optional(),
-      approval: refused.optional().describe("Not possible."),
-      approvers: refused.optional().describe("Not possible."),
-    }),
+    z
+      .strictObject({
+        id: id.describe("The AI SDK's id of the tool."),
+        args: z.record(z.string(), z.unknown()).optional().describe("What the AI SDK's function for the tool takes."),
+        roles: z.array(z.string().min(1)).min(1).optional(),
+        hidden: z.boolean().optional(),
+        approval: refused.optional().describe("Not possible."),
+        approvers: refused.optional().describe("Not possible."),
+      })
+      .superRefine(({ id, args }, context) => {
+        for (const { path, rule } of argumentProblems(id, args))
+          context.addIssue({ code: "custom", path, message: rule, params: { isWhole: true } });
+      }),
   )
   .describe("Tools that the model's provider runs, such as its web search, by name.");

@@ -57,6 +57,8 @@ function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string;
       message: `"${[...path, key].join(".")}" is not a setting.${didYouMean(key, known) || ` Use one of: ${known.join(", ")}.`}`,
     }));
   }
+  if (issue.code === "custom" && issue.params?.isWhole)
+    return [{ code: "invalid-setting", path, message: `"${path.join(".")}" ${issue.message}` }];
   let rule = /^(must|needs|has|takes|names) /.test(issue.message) ? issue.message : `is not valid: ${issue.message}`;
   if (issue.code === "invalid_value") rule = `must be one of ${issue.values.join(", ")}`;
   if (issue.code === "invalid_type" && !rule.startsWith("must"))

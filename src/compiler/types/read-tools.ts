@@ -14,7 +14,7 @@ import { startReading } from "./own-code.ts";
 import { readSignature, unmatchedParamTags } from "./parameters.ts";
 import { Problem } from "./problem.ts";
 import { createProgram } from "./program.ts";
-import { isRunByProvider, writtenDescription } from "./ready-made.ts";
+import { isRunByProvider, writtenDescription, wrongArguments } from "./ready-made.ts";
 import { readResultSchema } from "./result-schema.ts";
 import { findTarget } from "./targets.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
@@ -23,13 +23,15 @@ import { validatorSource } from "./validators.ts";
 /** Reads the tools of one file. */
 class FileReader {
   readonly result: ToolFile = { tools: [], diagnostics: [], isToolFile: false };
+  readonly #program: Program;
   readonly #checker: Checker;
   readonly #source: SourceFile;
   readonly #name: string;
   readonly #readsResults: boolean;
 
-  constructor(checker: Checker, source: SourceFile, name: string, readsResults: boolean) {
-    this.#checker = checker;
+  constructor(program: Program, source: SourceFile, name: string, readsResults: boolean) {
+    this.#program = program;
+    this.#checker = program.getProject().checker;
     this.#source = source;
     this.#name = name;
     this.#readsResults = readsResults;
@@ -80,6 +82,8 @@ class FileReader {
     const isProviders = !!readyMade && isRunByProvider(this.#checker, readyMade);
     if (isProviders && (policy.approval || policy.approvers))
       throw new Problem("invalid-annotation", `${name} ${NO_PROVIDER_APPROVAL}.`);
+    for (const { at, message } of isProviders ? wrongArguments(this.#program, readyMade) : [])
+      this.#report("error", new Problem("invalid-tool", `${name} has a wrong argument, ${message}`), at);
     if (!description && !readyMade) {
       this.#report(
         "warning",
@@ -132,7 +136,7 @@ function readFile(program: Program, { name, real }: ProjectFile, readsResults: b
   const source = program.getSourceFile(real);
   const { checker } = program.getProject();
   startReading(checker, real);
-  if (source && !syntaxError) return new FileReader(checker, source, name, readsResults).read();
+  if (source && !syntaxError) return new FileReader(program, source, name, readsResults).read();
   const { line = 0, character = 0 } = syntaxError?.startPosition ?? {};
   const message = syntaxError?.text ?? "TypeScript cannot read this file. Write its extension in lower case.";
   const diagnostic: Diagnostic = {

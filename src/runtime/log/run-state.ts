@@ -66,6 +66,11 @@ export const openWaitsOf = (call: CallState): WaitOpened[] => call.child?.state.
 export const isBlocked = ({ started, isPaused, news, approval }: CallState): boolean =>
   started ? !!isPaused && !news : !!approval && !approval.resolved;
 
+const isCutInCall = ({ stoppedBy, parts }: Step): boolean =>
+  stoppedBy === "length" &&
+  parts.at(-1)?.type === "call" &&
+  parts.every((part) => part.type !== "call" || part.problem);
+
 function applyToChild(child: ChildRun | undefined, entry: Entry): void {
   child?.state.apply(entry);
   child?.entries.push({ position: child.entries.length + 1, at: 0, entry });
@@ -104,6 +109,8 @@ export class RunState {
   invalidOutputs = 0;
   /** How often the model has been asked again since its last step. */
   badReplies = 0;
+  /** The steps in a row that the output limit left with no call that could run. */
+  cutSteps = 0;
   isCancelled = false;
   ended: RunEnded | undefined;
   /** Why it waits for a provider, or a child run does. */
@@ -167,6 +174,7 @@ export class RunState {
         this.lastStep = entry;
         for (const part of entry.parts) if (part.type === "call") this.#open(part);
         this.needsStep = this.open.size > 0;
+        this.cutSteps = isCutInCall(entry) ? this.cutSteps + 1 : 0;
         break;
       case "call.opened":
         this.#open(entry.call);
@@ -214,7 +222,7 @@ export class RunState {
         this.ended = entry;
         break;
       case "run.retried":
-        [this.ended, this.invalidOutputs, this.badReplies] = [undefined, 0, 0];
+        [this.ended, this.invalidOutputs, this.badReplies, this.cutSteps] = [undefined, 0, 0, 0];
         // An answer that stands is judged again. Where there is none, the model is asked again.
         this.needsStep ||= this.lastStep?.stoppedBy === "filter" || !textOf(this.lastStep?.parts ?? []).trim();
         break;

@@ -74,11 +74,12 @@ async function askOnce(
 }
 
 /** Tells followers that the text of the attempt that has just failed is void. */
-export async function voidFailedAttempt({ host, run, journal }: ModelRun): Promise<void> {
+export async function voidFailedAttempt({ host, run, journal }: ModelRun, next?: Model): Promise<void> {
   const failed = journal.entries.at(-1)?.entry;
   if (failed?.type !== "step.failed") return;
   const fields = { runId: run.id, model: `${failed.provider}/${failed.model}`, code: failed.error.code };
-  host.log.warn("A model call failed and is tried again.", fields);
+  if (next) host.log.warn(`A model call failed, so the fallback ${next.provider}/${next.name} is asked.`, fields);
+  else host.log.warn("A model call failed and is tried again.", fields);
   journal.record({ type: "step.retried" });
   await journal.commit();
 }

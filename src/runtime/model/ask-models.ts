@@ -83,7 +83,7 @@ export async function askModels(
     const isLast = !hasFallback || outcome.code === "model-auth" || canBeShortened;
     const error = { code: outcome.code, message: reasons.join("\n") };
     if (isLast && (resumeAt === Infinity || canBeShortened)) return { error, cause: outcome };
-    await voidFailedAttempt(active);
+    await voidFailedAttempt(active, isLast ? undefined : models[index + 1]);
     if (!isLast) continue;
     if (journal.state.delayedBy?.code !== error.code) journal.record({ type: "step.retried", delayedBy: error });
     throw new Postponed(resumeAt);

@@ -5,13 +5,14 @@ import { reportHookFailure } from "../calls/hooks/run-hooks.ts";
 import type { RunEnded } from "../log/entries.ts";
 import { overBudget } from "./budget.ts";
 import { findClientTool } from "./client-tools.ts";
-import { judgeAnswer, STEP_LIMIT_NOTICE } from "./ending.ts";
+import { judgeAnswer, OUTPUT_LIMIT, STEP_LIMIT_NOTICE } from "./ending.ts";
 import { takeStep } from "./hooked-step.ts";
 import type { ModelRun } from "./model-run.ts";
 import type { OutputParser } from "./output-parser.ts";
 import { boundToRun } from "./read-result.ts";
 import { isUnprepared, recordPrepared, screenMessage } from "./screen-message.ts";
 
+const MOST_CUT_STEPS = 3;
 const REFUSALS = ["model-rejected", "content-filter", "refused", "interceptor-failed"];
 
 const isUnscreened = (active: ModelRun): boolean => isUnprepared(active) && active.host.hooks.has("beforeRun");
@@ -64,6 +65,7 @@ export const modelDriver = (active: ModelRun, parser: () => OutputParser | undef
       journal.record(entry);
       return "again";
     }
+    if (state.cutSteps >= MOST_CUT_STEPS) return failure(OUTPUT_LIMIT);
     if (active.stopping.aborted) return "idle";
     if (state.steps >= host.limits.steps && !state.isOutOfSteps) journal.record(STEP_LIMIT_NOTICE);
     if (isUnscreened(active)) return withinBudget(active, signal, () => prepare(active, signal));

@@ -17,6 +17,13 @@ const UNCHECKED: RunError = {
     "The answer is stored, but no running process has the code of its outputSchema to check it. Pass the schema again to wait or retry, or with the same idempotencyKey.",
 };
 
+// llama.cpp and others report a full window in the same way.
+export const OUTPUT_LIMIT: RunError = {
+  code: "output-limit",
+  message:
+    "The model reached its output limit. Raise params.maxOutputTokens, or set contextWindow if the model's window is full.",
+};
+
 export const STEP_LIMIT_NOTICE: Entry = {
   type: "notice",
   reason: "step-limit",
@@ -32,10 +39,7 @@ function shortfallOf({ isOutOfSteps, lastStep }: RunState, stepLimit: number): R
       message: `The model or the provider's content filter refused to answer${lastStep.refusal ? `: ${lastStep.refusal}` : "."}`,
     };
   }
-  if (lastStep?.stoppedBy !== "length") return undefined;
-  // llama.cpp and others report a full window in the same way.
-  const remedy = "Raise params.maxOutputTokens, or set contextWindow if the model's window is full.";
-  return { code: "output-limit", message: `The model reached its output limit. ${remedy}` };
+  return lastStep?.stoppedBy === "length" ? OUTPUT_LIMIT : undefined;
 }
 
 /** Judges the model's last word: the run's end, or a notice that makes the model try again. */

@@ -20,13 +20,14 @@ function readCall(raw: RawCall, isCutOff: boolean, takenIds: (id: string) => boo
   if (typeof read.value === "string") read = readJson(read.value);
   const value = read.problem ? undefined : (read.value ?? {});
   const problem = read.problem ?? (isRecord(value) ? undefined : "is not an object");
+  const cause = isCutOff ? " Your reply reached its output limit. Write less in one call, or split the work." : "";
   return {
     type: "call",
     id: newId("call"),
     wireId: raw.wireId && !takenIds(raw.wireId) ? raw.wireId : undefined,
     name: raw.name,
     arguments: isRecord(value) ? (toJson(value) as Record<string, unknown>) : {},
-    problem: problem && `The call was not run: the JSON of its arguments ${problem}.`,
+    problem: problem && `The call was not run: the JSON of its arguments ${problem}.${cause}`,
     data: raw.data,
   };
 }
