@@ -109,6 +109,9 @@ export const SQLITE = `
   CREATE TRIGGER refuse_older_node BEFORE UPDATE OF holder ON sessions WHEN ${TAKEN_BY_OLDER_NODE}
     BEGIN SELECT RAISE(ABORT, '${REFUSAL}'); END;
 
+  -- Limits
+  CREATE INDEX runs_queued_starts ON runs (id, start_at) WHERE request IS NOT NULL;
+
   -- Deletion
   CREATE TRIGGER delete_usage_parts AFTER DELETE ON usage WHEN old.kind = 'user' BEGIN ${DELETE_PARTS}; END;
   ALTER TABLE counters ADD nudges INTEGER NOT NULL DEFAULT 0;

@@ -26,8 +26,12 @@ const RUN_ROWS = `SELECT r.id, r.session, s.id AS session_id, r.caller, r.status
 const RUN_BY_ID = `${RUN_ROWS} WHERE r.id = ?`;
 export const RUN_BY_KEY = `${RUN_ROWS} WHERE r.owner = ? AND r.idempotency_key = ?`;
 
+/** For going through many runs `r`. To reach the column itself, SQLite would read all of each queued message. */
+export const START_AT = `CASE WHEN r.request IS NULL THEN r.start_at
+  ELSE (SELECT start_at FROM runs INDEXED BY runs_queued_starts WHERE id = r.id AND request IS NOT NULL) END`;
+
 export const CURRENT_RUN = `${RUN_ROWS} WHERE r.id = (SELECT coalesce(open_run,
-  (SELECT id FROM runs WHERE session = sessions.key AND (is_immediate = 1 OR start_at <= ?) ORDER BY rowid DESC LIMIT 1))
+  (SELECT id FROM runs r WHERE session = sessions.key AND (is_immediate = 1 OR ${START_AT} <= ?) ORDER BY rowid DESC LIMIT 1))
    FROM sessions WHERE id = ? AND owner = ?)`;
 
 export const runRow = (db: Reader, id: string): Promise<RunRow | undefined> => db.get<RunRow>(RUN_BY_ID, id);
