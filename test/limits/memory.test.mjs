@@ -38,6 +38,9 @@ beforeAll(async () => {
         @AITool({ description: "File a text.", approval: true })
         file(text: string) {}
       }`,
+    // Each turn of that session would otherwise send the model several messages of the longest kind.
+    "interceptors/spare.ts": `export const beforeRun = (_: unknown, { sessionId }: { sessionId?: string }) =>
+      sessionId === "big" ? { answer: "Noted" } : undefined;`,
     "Agent.yaml": `name: desk\nmodel: a/m\nproviders: { a: ${provider} }\nlimits: { messageBytes: ${LIMIT} }\n`,
   });
   server = await serve(await build(folder), SMALL_HEAP);
@@ -67,26 +70,7 @@ test("all that steers one run counts as one message", async () => {
   await server.api(`/api/runs/${runId}/cancel`, { body: {} });
 });
 
-test("a page of large approvals ends early, and the next goes on from there", async () => {
-  for (let count = 0; count < 3; count++)
-    await server.api("/api/runs", { body: { tool: "file", arguments: { text: `${HALF}${HALF.slice(1000)}` } } });
-  const first = (await server.api("/api/approvals")).body;
-  const second = (await server.api(`/api/approvals?cursor=${first.next}`)).body;
-  expect([first.approvals.length, second.approvals.length, second.next]).toEqual([2, 1, undefined]);
-});
-
-test("large runs wait for room, also after a crash, while small ones go on", async () => {
-  const start = () => server.run(`hold${LONGEST.slice(4)}`, { background: true });
-  const runs = await Promise.all(Array.from({ length: COUNT }, start));
-  expect((await server.run("Hi")).status).toBe("completed");
-  await server.kill("SIGKILL");
-  server = await serve(folder, SMALL_HEAP);
-  expect((await server.run("Hi")).status).toBe("completed");
-  release();
-  for (const { runId } of runs) expect((await server.ended(runId)).status).toBe("completed");
-  expect(mostAtOnce).toBeLessThan(COUNT / 2);
-}, 240_000);
-
+// Before the others that store much, so that its backups hold no more than it needs.
 test("a session that is larger than the heap can be read, forked, resumed, backed up and restored", async () => {
   const later = { sessionId: "big", startAt: "2099-01-01T00:00:00Z" };
   await server.run(LONGEST, later);
@@ -111,4 +95,27 @@ test("a session that is larger than the heap can be read, forked, resumed, backe
     expect(await cli(folder, verb, { env: SMALL_HEAP })).toMatchObject({ code: 0 });
   const { stdout } = await cli(folder, ["sessions", "export", "big"], { env: SMALL_HEAP });
   expect(lengthsIn(JSON.parse(stdout))).toEqual([COUNT, 1]);
+  server = await serve(folder, SMALL_HEAP);
 }, 480_000);
+
+test("a page of large approvals ends early, and the next goes on from there", async () => {
+  for (let count = 0; count < 3; count++)
+    await server.api("/api/runs", { body: { tool: "file", arguments: { text: `${HALF}${HALF.slice(1000)}` } } });
+  const first = (await server.api("/api/approvals")).body;
+  const second = (await server.api(`/api/approvals?cursor=${first.next}`)).body;
+  expect([first.approvals.length, second.approvals.length, second.next]).toEqual([2, 1, undefined]);
+});
+
+test("large runs wait for room, also after a crash, while small ones go on and cancelled ones end", async () => {
+  const start = () => server.run(`hold${LONGEST.slice(4)}`, { background: true });
+  const runs = await Promise.all(Array.from({ length: COUNT }, start));
+  expect((await server.run("Hi")).status).toBe("completed");
+  const cancelled = await server.api(`/api/runs/${(await start()).runId}/cancel`, { body: {} });
+  expect(cancelled.body.status).toBe("cancelled");
+  await server.kill("SIGKILL");
+  server = await serve(folder, SMALL_HEAP);
+  expect((await server.run("Hi")).status).toBe("completed");
+  release();
+  for (const { runId } of runs) expect((await server.ended(runId)).status).toBe("completed");
+  expect(mostAtOnce).toBeLessThan(COUNT / 2);
+}, 240_000);

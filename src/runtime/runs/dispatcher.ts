@@ -28,6 +28,7 @@ export type Scope = "all" | "own" | "none";
 
 interface Work {
   lease: Lease;
+  room: RunRoom;
   journal?: SessionJournal;
   loop?: RunLoop;
   done: Promise<void>;
@@ -124,7 +125,10 @@ export class Dispatcher {
       for (const item of items) {
         const work = bySession.get(item.session);
         if (work?.loop) work.loop.receive([item]);
-        else work?.lease.inbox.push(item);
+        else {
+          work?.lease.inbox.push(item);
+          work?.room.notice(item);
+        }
       }
     }, this.#report);
   }
@@ -236,7 +240,7 @@ export class Dispatcher {
 
   #begin(lease: Lease): Work {
     const kind = lease.isBackground ? "background" : "interactive";
-    const work: Work = { lease, done: Promise.resolve() };
+    const work: Work = { lease, room: new RunRoom(lease, this.#stopping.signal), done: Promise.resolve() };
     this.#taken[kind]++;
     this.#work.add(work);
     work.done = this.#carryOn(work).then((hasMore) => {
@@ -250,10 +254,9 @@ export class Dispatcher {
 
   /** Resolves to whether the session has more to do. */
   async #carryOn(work: Work): Promise<boolean> {
-    const { lease } = work;
+    const { lease, room } = work;
     const { run, session } = lease;
     const { store, log } = this.#host;
-    const room = new RunRoom(lease, this.#stopping.signal);
     let feed: Feed | undefined;
     try {
       if (lease.started && isSmall(lease.started)) feed = this.hub.open(run, [lease.started]);

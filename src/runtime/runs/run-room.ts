@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { sizeOf } from "../../core/json/size-of.ts";
 import { ByteBudget, type Hold, SMALL_BYTES } from "../../core/system/byte-budget.ts";
 import { filesOf, type Logged } from "../log/entries.ts";
@@ -6,10 +5,12 @@ import type { Conversation } from "../model/conversation.ts";
 import { MOST_WEIGHT } from "../model/shed.ts";
 import { sum } from "../model/weights.ts";
 import type { LogStore } from "../store/log-store.ts";
-import type { Lease } from "../store/store.ts";
+import type { InboxItem, Lease } from "../store/store.ts";
 
 /** A run holds its text several times over: as entries, in its provider's form, and as a request. */
 const budget = new ByteBudget(1 / 10);
+/** Cancelled runs need memory only for a moment, so they wait for each other and for no run that goes on. */
+const budgetForEnding = new ByteBudget(1 / 20);
 
 export const isSmall = (value: unknown): boolean => sizeOf(value, SMALL_BYTES) < SMALL_BYTES;
 
@@ -21,19 +22,27 @@ const bytesOfStart = ({ entry }: Logged): number =>
 /** The memory that a run may fill while this process works on it. Each wait rejects once `signal` is aborted. */
 export class RunRoom {
   readonly #lease: Lease;
-  readonly #hold: Hold;
-  readonly #signal: () => AbortSignal;
+  readonly #signal: AbortSignal;
+  #hold: Hold;
+  #wait: AbortController | undefined;
+  #isCancelled = false;
   #bytes = 0;
   #counted = 0;
 
   constructor(lease: Lease, signal: AbortSignal) {
     this.#lease = lease;
     this.#hold = budget.hold(lease.run.caller.owner);
-    this.#signal = () => {
-      // Any number of runs may wait on it.
-      setMaxListeners(0, signal);
-      return signal;
-    };
+    this.#signal = signal;
+    for (const item of lease.inbox) this.notice(item);
+  }
+
+  /** Call it for what arrives before the run's loop is there. */
+  notice({ entry }: InboxItem): void {
+    if (entry.type !== "cancelled" || this.#isCancelled) return;
+    this.#isCancelled = true;
+    this.#wait?.abort();
+    this.leave();
+    this.#hold = budgetForEnding.hold(this.#lease.run.caller.owner);
   }
 
   /** Resolves when the log may be read. A run that has to wait lets go of what its lease brought along. */
@@ -71,6 +80,10 @@ export class RunRoom {
   }
 
   #take(bytes: number): Promise<void> | undefined {
-    return this.#hold.take((this.#bytes = bytes), this.#signal);
+    const giveUp = (): AbortSignal => AbortSignal.any([this.#signal, (this.#wait = new AbortController()).signal]);
+    return this.#hold.take((this.#bytes = bytes), giveUp)?.catch(() => {
+      this.#signal.throwIfAborted();
+      return this.#take(bytes);
+    });
   }
 }
