@@ -16,6 +16,7 @@ export const DEFAULT_COUNTS = {
   guestFileBytes: 1024 ** 3,
   nesting: 64,
   resultBytes: 16 * 1024 * 1024,
+  resultBytesPerRun: 64 * 1024 * 1024,
   concurrentRuns: 10_000,
   backgroundRuns: 100,
   queuedRuns: 1_000_000,

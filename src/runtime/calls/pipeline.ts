@@ -40,6 +40,8 @@ export interface CallMaker {
   onQueued(claim: Claim): void;
   /** Runs just before the function, and resolves to false if that is not to start. */
   beforeStart?(tool: Tool, args: Arguments): Promise<boolean>;
+  /** Hears of a result before it is held for long, and of any that takes its place. Throws if there is no room for it. */
+  onResult?(result: unknown): void;
   onThrown?(error: unknown): Promise<void>;
   /** Whether the caller gets the function's own value, and not masked JSON. */
   keepsValue?: boolean;
@@ -92,6 +94,7 @@ export async function passResult(
   let result: unknown;
   try {
     result = resultOf(maker, call.name, value, status === "error");
+    maker.onResult?.(result);
   } catch (cause) {
     const thrown = new AgentfoldError("unusable-result", `${WITHHELD} ${messageOf(cause)}`, { cause });
     log.warn("A tool's result is too large or cannot be read.", { tool: call.name, runId: maker.site?.run.id });
@@ -100,7 +103,11 @@ export async function passResult(
   if (!hooks.has("afterTool")) return { is: "done", status, result };
   try {
     const changed = await screenResult(hookedOf(maker), call, status, result);
-    return { is: "done", status, result: changed === result ? result : resultOf(maker, call.name, changed) };
+    if (changed !== result) {
+      result = resultOf(maker, call.name, changed);
+      maker.onResult?.(result);
+    }
+    return { is: "done", status, result };
   } catch (error) {
     return { is: "withheld", error };
   }

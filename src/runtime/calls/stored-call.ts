@@ -4,6 +4,7 @@ import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
 import { newId } from "../../core/system/ids.ts";
 import { framesOf } from "../../core/system/logger.ts";
+import { nextTurn } from "../../core/system/pacer.ts";
 import { decidersFor } from "../access/rules.ts";
 import { type Entry, isForPerson, type ToolOutcome, type WaitOpened, type WaitResolved } from "../log/entries.ts";
 import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
@@ -20,6 +21,7 @@ import {
   WITHHELD,
 } from "./pipeline.ts";
 import type { Claim, Places } from "./places.ts";
+import type { ResultRoom } from "./result-room.ts";
 import type { CallSite, RunPort } from "./run-port.ts";
 import { Invocation } from "./tools/invoke.ts";
 import type { Tool } from "./tools/tool.ts";
@@ -32,6 +34,8 @@ export interface CallingRun extends RunPort {
   readonly wholeState: RunState;
   /** The bounds of this run and of those around it. */
   readonly places: Places[];
+  /** That of the outermost run. */
+  readonly resultRoom: ResultRoom;
   report(callId: string, message: string): void;
 }
 
@@ -66,6 +70,7 @@ export class StoredCall implements CallMaker {
   #queued: Claim | undefined;
   #isStopping = false;
   #isOver = false;
+  #resultBytes = 0;
   #childFailure: unknown;
 
   constructor(calling: CallingRun, call: CallState, runChild: CallSite["runChild"]) {
@@ -145,7 +150,16 @@ export class StoredCall implements CallMaker {
     if (!started || isPaused)
       journal.record({ type: "tool.started", callId: part.id, arguments: args, idempotent, isRepeat: started && true });
     await journal.commit(!idempotent);
+    // Or calls that return at once would all hold their results before any is measured.
+    if (this.#run.wholeState.open.size > 1) await nextTurn();
     return true;
+  }
+
+  onResult(result: unknown): void {
+    const { resultRoom } = this.#run;
+    resultRoom.giveBack(this.#resultBytes);
+    this.#resultBytes = 0;
+    this.#resultBytes = resultRoom.take(result);
   }
 
   async onThrown(error: unknown): Promise<void> {
@@ -190,6 +204,7 @@ export class StoredCall implements CallMaker {
       }
       case "withheld":
         this.#attached.length = 0;
+        this.onResult(null);
         return failed(`${WITHHELD} ${reportHookFailure(this.host, passage.error).message}`);
       case "interrupted":
         return tool?.idempotent ? failed(passage.error.message) : unknownOutcome(passage.error.message);

@@ -243,6 +243,7 @@ export class Conversation {
     });
     this.#open = undefined;
     this.#push({ role: "tool", provider: open.step.provider, model: open.step.model, results });
+    this.#shed(this.weight, MOST_WEIGHT, weightOf, withShortText);
     if (open.shownFiles.length) this.#say({ role: "user", text: "[Files from the tools]", files: open.shownFiles });
     for (const message of open.held) this.#push(message);
   }

@@ -1,5 +1,6 @@
 import type { EventOrigin } from "../../core/api/run.ts";
 import { Places } from "../calls/places.ts";
+import { ResultRoom } from "../calls/result-room.ts";
 import type { ChildRun, RunState } from "../log/run-state.ts";
 import { Conversation } from "../model/conversation.ts";
 import type { ModelSetup, TextFeed } from "../model/model-run.ts";
@@ -26,6 +27,7 @@ export class ActiveRun implements DrivenRun {
   readonly parent?: ActiveRun;
   readonly wholeState: RunState;
   readonly places: Places[];
+  readonly resultRoom: ResultRoom;
   /** What has arrived in the inbox and is not logged yet. */
   readonly mail: InboxItem[] = [];
   readonly #conversation: Conversation;
@@ -43,6 +45,7 @@ export class ActiveRun implements DrivenRun {
     this.parent = parent;
     this.wholeState = parent?.wholeState ?? journal.state;
     this.places = [new Places(Math.max(1, host.limits.parallelCalls)), ...(parent?.places ?? [])];
+    this.resultRoom = parent?.resultRoom ?? new ResultRoom(journal.state, host.limits.resultBytesPerRun);
     this.#conversation = conversation;
   }
 
