@@ -2,8 +2,8 @@ import { RUN_STATUSES } from "../core/api/run.ts";
 import type { RunEnded } from "../runtime/log/entries.ts";
 import type { ListedRun, RunFilter } from "../runtime/store/store.ts";
 import type { Reader } from "./database.ts";
-import { withoutSideMark } from "./side-session.ts";
 import { START_AT } from "./rows.ts";
+import { withoutSideMark } from "./side-session.ts";
 
 export async function listRuns(
   db: Reader,
