@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { FileContent } from "../core/api/run.ts";
 import { invalidRequest, notFound } from "../core/errors/refusals.ts";
+import { letOthersIn } from "../core/system/pacer.ts";
 import { reachOf } from "../runtime/access/rules.ts";
 import { infoOf, toStoredFile } from "../runtime/store/files.ts";
 import type { Reply } from "./exchange.ts";
@@ -20,7 +21,11 @@ export function download(name: string, mediaType: string, bytes?: Uint8Array | s
 }
 
 async function fromForm(data: Uint8Array, contentType: string): Promise<FileContent> {
-  const form = await new Response(data, { headers: { "content-type": contentType } }).formData().catch(() => undefined);
+  // Each of these steps copies the whole file.
+  const encoded = new Response(data, { headers: { "content-type": contentType } });
+  await letOthersIn();
+  const form = await encoded.formData().catch(() => undefined);
+  await letOthersIn();
   const [file, ...others] = [...(form?.values() ?? [])].filter((value) => typeof value !== "string");
   if (!file || others.length) throw invalidRequest("The form must hold exactly one file.");
   return { name: file.name, mediaType: file.type || UNKNOWN_TYPE, data: new Uint8Array(await file.arrayBuffer()) };
@@ -37,11 +42,13 @@ export const FILE_ROUTES: Route[] = [
     replies: { 201: ["FileInfo"] },
     async handle({ engine: { host }, caller, request, query }) {
       const data = await request.body(host.limits.requestBytes);
+      await letOthersIn();
       const mediaType = request.header("content-type") ?? UNKNOWN_TYPE;
       const content = /^multipart\/form-data/i.test(mediaType)
         ? await fromForm(data, mediaType)
         : { name: "file", mediaType, data };
       const file = toStoredFile({ ...content, name: query.name ?? content.name });
+      await letOthersIn();
       await host.store.files.upload(file, caller, host.limits);
       return { status: 201, json: infoOf(file) };
     },

@@ -17,6 +17,9 @@ interface Write {
   outcome?: { value: unknown } | { error: unknown };
 }
 
+/** Past this, the rest of a group's writes wait for the next turn of the event loop. */
+const LONGEST_GROUP_MS = 20;
+
 export const OWN_TABLES = [
   `
   CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii');
@@ -184,6 +187,12 @@ export class Connection {
     }
   }
 
+  /** They stay ahead of those that came later. */
+  #putOff(writes: Write[]): void {
+    if (writes.length && !this.#queued.length) setImmediate(this.#flush);
+    this.#queued = [...writes, ...this.#queued];
+  }
+
   readonly #flush = async (): Promise<void> => {
     // Writes that come while another connection holds the lock join this group.
     const group = this.#queued;
@@ -191,7 +200,11 @@ export class Connection {
       await whenFree(() => this.run("BEGIN IMMEDIATE")).finally(() => {
         this.#queued = [];
       });
-      for (const write of group) write.outcome = await attempt(write.work);
+      const deadline = performance.now() + LONGEST_GROUP_MS;
+      for (const [index, write] of group.entries()) {
+        write.outcome = await attempt(write.work);
+        if (performance.now() > deadline) this.#putOff(group.splice(index + 1));
+      }
       this.run("COMMIT");
       this.onCommit();
     } catch (error) {
