@@ -4,6 +4,7 @@ import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { dataFolderOf } from "../core/system/env-file.ts";
 import { toAgent } from "../engine/agent.ts";
+import { checkEnvironment } from "./check-environment.ts";
 import { type EngineOptions, type OpenEngine, openEngine } from "./open-engine.ts";
 
 /** Checks the options at once, and loads the server's code with the first request. */
@@ -31,6 +32,8 @@ export async function createAgent(
   overrides: Partial<EngineOptions> = {},
 ): Promise<Agent> {
   const { env } = process;
+  // Those that pass their own have built for the environment that was chosen.
+  if (!overrides.env) checkEnvironment(definition, env);
   const dataFolder = data === undefined ? dataFolderOf(process.cwd(), env) : path.resolve(data);
   const engine = await openEngine(definition, {
     env,

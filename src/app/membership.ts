@@ -53,24 +53,29 @@ export function abilitiesOf(root: Host): string[] {
   );
 }
 
-function describe({ deployment, isTooNew }: StrandedWork): string {
+function describe({ deployment, isTooNew }: StrandedWork, own: Host): string {
   if (isTooNew) return "Runs are due that a newer agentfold began. They wait until it is deployed again.";
   if (!deployment)
     return "Runs are due that agentfold 0.1 stored, with no environment. They wait for a server of their agent.";
   const { agent, environment } = deployment;
-  return `Runs of "${agent}" in ${environment} are due, and no server of theirs is running. Start one, or delete their sessions. If this is that agent under another name, set "name: ${agent}" in Agent.yaml.`;
+  const due = `Runs of "${agent}" in ${environment} are due, and no server of theirs is running.`;
+  if (environment !== own.environment)
+    return `${due} This one was built for ${own.environment}. Start one that was built with "agentfold build --environment ${environment}".`;
+  if (agent === own.settings.name) return `${due} This one only accepts them. Start one with AGENTFOLD_ROLE=worker.`;
+  return `${due} This one serves "${own.settings.name}". Start that agent, or if this is it under a new name, set "name: ${agent}" in Agent.yaml.`;
 }
 
 /** Keeps a server's place on the roster, and says so when work is due that nobody can take. */
-export function keepMembership({ store: { roster }, log }: Host): BackgroundWork {
+export function keepMembership(host: Host): BackgroundWork {
+  const { log } = host;
+  const { roster } = host.store;
   let timer: NodeJS.Timeout | undefined;
   let said: string[] = [];
   async function tend(): Promise<void> {
     await roster.tend();
-    const stranded = await roster.stranded();
-    for (const work of stranded)
-      if (!said.includes(describe(work))) log.warn(describe(work), { sessions: work.sessions });
-    said = stranded.map(describe);
+    const stranded = (await roster.stranded()).map((work) => ({ ...work, text: describe(work, host) }));
+    for (const { text, sessions } of stranded) if (!said.includes(text)) log.warn(text, { sessions });
+    said = stranded.map(({ text }) => text);
   }
   // Whatever ails the store also fails the sweep for due work, which reports it.
   const ignore = (): void => {};

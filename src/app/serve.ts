@@ -15,6 +15,7 @@ import { Gate, isLoopback, isProduction } from "../server/gate.ts";
 import { createHandler } from "../server/handler.ts";
 import { createServer, listen } from "../server/node-server.ts";
 import type { Route } from "../server/route.ts";
+import { checkEnvironment } from "./check-environment.ts";
 import { guardProcess } from "./guard/guard-process.ts";
 import { type EngineOptions, type OpenEngine, openEngine } from "./open-engine.ts";
 
@@ -40,6 +41,8 @@ export interface OpenServer {
 
 export async function openServer(definition: AgentDefinition, supervision?: Supervision): Promise<OpenServer> {
   const env = supervision?.env ?? loadEnvFile(process.cwd());
+  // `dev` has just built for the environment that was chosen, perhaps with a flag.
+  if (!supervision) checkEnvironment(definition, env);
   const { port, hostname } = supervision ? { port: 0, ...supervision } : addressOf(env);
   let status = 0;
   let onOwnFault = (): unknown => endProcess(1);
@@ -58,6 +61,7 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
       const message = `A server with no credentials listens only on this machine, not on ${hostname}. Run "agentfold token create NAME", or set AGENTFOLD_TOKEN.`;
       throw new AgentfoldError("open-server", message);
     }
+    if (!(await gate.isOpen())) await host.store.roster.markClosed();
     server = createServer((request) => handler(request), host.log);
     host.routes.unshift(...(supervision?.routes ?? []));
     await listen(server, port, supervision ? "127.0.0.1" : hostname);
@@ -101,7 +105,8 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
 async function start(definition: AgentDefinition): Promise<void> {
   const { engine, server, hostname, access, stop } = await openServer(definition);
   process.on("SIGTERM", stop).once("SIGINT", stop);
-  engine.host.log.info("listening", { url: urlOf(server, hostname), agent: engine.host.settings.name, access });
+  const { log, settings, environment } = engine.host;
+  log.info("listening", { url: urlOf(server, hostname), agent: settings.name, environment, access });
 }
 
 function exitWith(error: unknown): never {

@@ -8,6 +8,7 @@ import { siteOf } from "../core/system/site.ts";
 import { resultOf } from "../runtime/log/event-cursor.ts";
 import type { RunOwner } from "../runtime/store/roster.ts";
 import type { Store } from "../runtime/store/store.ts";
+import { describeEdits, mayStandInForServer } from "./deployed-code.ts";
 import { printJson, tell } from "./output.ts";
 import { withAgent } from "./project.ts";
 import { report } from "./turn.ts";
@@ -16,7 +17,7 @@ import { EXIT } from "./verb.ts";
 const POLL_MS = 200;
 
 /** `chosen` is the environment that the user has named, if any. */
-export function mayCarryOn(
+function isLeftToProject(
   { deployment, isServed, hasOlderServer }: RunOwner,
   setup: ProjectSetup,
   chosen?: string,
@@ -25,6 +26,23 @@ export function mayCarryOn(
   const { address, isAtHome } = siteOf(setup.root, setup.dataFolder, setup.env);
   const isOwnProject = deployment.address === address || (deployment.isAtHome && isAtHome);
   return isOwnProject && deployment.environment === (chosen ?? deployment.environment);
+}
+
+/** Says so if only the project's sources stand in the way. */
+async function hasRightCode(store: Store, setup: ProjectSetup): Promise<boolean> {
+  const isRight = await mayStandInForServer(store.roster, setup);
+  if (!isRight) tell(describeEdits(setup.environment));
+  return isRight;
+}
+
+export async function mayCarryOn(
+  store: Store,
+  owner: RunOwner,
+  setup: ProjectSetup,
+  chosen?: string,
+): Promise<boolean> {
+  if (!owner.deployment || !isLeftToProject(owner, setup, chosen)) return false;
+  return hasRightCode(store, { ...setup, environment: owner.deployment.environment });
 }
 
 function describeWait({ deployment, hasOlderServer }: RunOwner): string {
@@ -56,12 +74,16 @@ export async function carryOnUnserved(
   chosen?: string,
 ): Promise<RunResult[]> {
   const byEnvironment = new Map<string, string[]>();
+  const isRightCode = new Map<string, boolean>();
   const waits = new Set<string>();
   for (const runId of runIds) {
     if ((await store.runs.record(runId))?.status !== "running") continue;
     const owner = await store.roster.ownerOf(runId);
-    const environment = mayCarryOn(owner, setup, chosen) ? owner.deployment?.environment : undefined;
-    if (environment) byEnvironment.get(environment)?.push(runId) ?? byEnvironment.set(environment, [runId]);
+    const environment = isLeftToProject(owner, setup, chosen) ? owner.deployment?.environment : undefined;
+    if (environment && !isRightCode.has(environment))
+      isRightCode.set(environment, await hasRightCode(store, { ...setup, environment }));
+    if (environment && isRightCode.get(environment))
+      byEnvironment.get(environment)?.push(runId) ?? byEnvironment.set(environment, [runId]);
     else if (!owner.isServed) waits.add(describeWait(owner));
   }
   for (const wait of waits) tell(wait);

@@ -54,7 +54,12 @@ export async function readStats(store: UsageStore, reach: Reach, last = "7d"): P
   const count = Math.ceil(length / grain);
   const from = (Math.floor(Date.now() / grain) - count + 1) * grain;
   const starts = Array.from({ length: count }, (_, index) => from + index * grain);
-  const of = (kind: UsageFilter["kind"]): UsageFilter => ({ kind, reach, grain, from });
+  const of = (kind: UsageFilter["kind"]): UsageFilter => {
+    if (reach.of !== "owner") return { kind, reach, grain, from };
+    // Only the figures of runs are kept by user.
+    const names = kind === "run" || kind === "user" ? [reach.owner] : [];
+    return { kind: "user", reach: { of: "all" }, grain, from, names };
+  };
   await store.catchUp();
   const byStart = grouped(await store.tallies(of("run"), ["start", "bucket"]), ({ start }) => start);
   return {

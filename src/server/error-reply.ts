@@ -19,6 +19,7 @@ const STATUS: Record<string, number> = {
   "already-decided": 409,
   "ambiguous-session": 409,
   "session-exists": 409,
+  "other-agent": 409,
   "run-ended": 409,
   "run-not-failed": 409,
   "run-not-latest": 409,

@@ -19,6 +19,8 @@ const FORWARDING_HEADERS = [
   "x-real-ip",
 ];
 
+const CONFINED: Caller = { ...LOCAL, isConfined: true };
+
 export const isLoopback = (host: string): boolean =>
   /^(localhost|127(\.(25[0-5]|2[0-4]\d|1?\d?\d)){3}|\[::1\]|::1)$/i.test(host);
 
@@ -63,7 +65,7 @@ export class Gate {
     if (this.#isClosed) return undefined;
     const sign = this.#signOfStranger(request);
     if ((isProbe && !sign) || !(await this.isOpen())) return undefined;
-    if (!sign) return LOCAL;
+    if (!sign) return (await this.#host.store.roster.wasEverClosed()) ? CONFINED : LOCAL;
     const message = `Without credentials this server answers only its own machine, and ${sign}. Run "agentfold token create NAME" to let others in.`;
     throw new AgentfoldError("forbidden", message);
   }

@@ -1,7 +1,7 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import { type Labels, SECONDS, type Tally } from "../core/system/tally.ts";
 import { VERSION } from "../core/system/version.ts";
-import { reachOf } from "../runtime/access/rules.ts";
+import { isOperator } from "../runtime/access/rules.ts";
 import { behaviour } from "./route.ts";
 
 const escaped = (value: string): string => value.toWellFormed().replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");
@@ -35,7 +35,7 @@ function histogram(name: string, help: string, { series }: Tally): string {
 export const metrics = behaviour({
   replies: { 200: ["text/plain"] },
   async handle({ engine: { host }, caller }) {
-    if (reachOf(caller).of !== "all")
+    if (!isOperator(caller))
       throw new AgentfoldError("forbidden", "The metrics cover every tenant, so they need an admin who has none.");
     const { telemetry, store, settings } = host;
     // The rest matters most when the store is down.

@@ -2,16 +2,18 @@ import * as z from "zod/mini";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
 import { checkSecretName, setSecret } from "../engine/set-secret.ts";
-import { type Caller, reachOf } from "../runtime/access/rules.ts";
+import { type Caller, isOperator } from "../runtime/access/rules.ts";
 import { AGENT } from "../runtime/access/vault.ts";
 import { type Route, route } from "./route.ts";
 
 const query = z.strictObject({ scope: z.optional(z.enum(["user", "agent"])) });
 
-const isOperator = (caller: Caller): boolean => reachOf(caller).of === "all";
-
 function ownerOf(caller: Caller, scope: string | undefined): string {
   if (scope !== "agent") return caller.owner;
+  if (caller.isConfined) {
+    const message = 'A server with credentials shares these secrets. Use "agentfold vault", or a token.';
+    throw new AgentfoldError("forbidden", message);
+  }
   if (isOperator(caller)) return AGENT;
   throw new AgentfoldError("forbidden", "The agent's secrets serve every tenant, so they need an admin of none.");
 }

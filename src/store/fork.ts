@@ -66,9 +66,10 @@ export async function fork(
   await db.write(false, async (tx) => {
     await lockBoth(tx, source.key);
     await checkIdIsFree(tx, id, owner);
-    const sql = `INSERT INTO sessions (key, id, owner, tenant, title, created_at, updated_at, format)
-      VALUES (?, ?, ?, ?, '', ?, ?, (SELECT format FROM sessions WHERE key = ?))`;
-    tx.run(sql, key, DRAFT + key, owner, user.tenant ?? null, createdAt, createdAt, source.key);
+    const sql = `INSERT INTO sessions (key, id, owner, tenant, title, created_at, updated_at, format, deployment)
+      VALUES (?, ?, ?, ?, '', ?, ?, (SELECT format FROM sessions WHERE key = ?),
+        (SELECT deployment FROM sessions WHERE key = ?))`;
+    tx.run(sql, key, DRAFT + key, owner, user.tenant ?? null, createdAt, createdAt, source.key, source.key);
   });
   try {
     await inPieces(db, (tx) => copySome(tx, source.key, key, end));

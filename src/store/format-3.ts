@@ -46,6 +46,8 @@ export const SHARED = `
     address TEXT NOT NULL,
     is_at_home INTEGER NOT NULL,
     was_served INTEGER NOT NULL,
+    served_build TEXT,
+    was_closed INTEGER NOT NULL DEFAULT 0,
     has_inherited INTEGER NOT NULL,
     seen_at INTEGER NOT NULL,
     PRIMARY KEY (agent, environment)

@@ -3,7 +3,7 @@ import { filesOf, startEntry } from "../runtime/log/entries.ts";
 import type { Lease, NewRun, RunRecord, RunStore } from "../runtime/store/store.ts";
 import type { Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";
-import type { Identity } from "./deployments/identity.ts";
+import { checkOwnSession, type Identity } from "./deployments/identity.ts";
 import { checkRoomForFiles, insertFile, linkFile } from "./file-store.ts";
 import { appendToLog, RUN_BY_KEY, type RunRow, scheduleQueue, toRunRecord } from "./rows.ts";
 import { newSessionKey } from "./session-keys.ts";
@@ -18,6 +18,7 @@ interface SessionRow {
   epoch: number;
   is_untitled: number;
   format: number;
+  deployment: string;
 }
 
 const titleOf = ({ text, files }: NewRun["request"]): string =>
@@ -122,12 +123,13 @@ export async function submit(
   const now = Date.now();
   const startAt = Math.max(run.startAt ?? now, now);
   const sql =
-    "SELECT key, open_run, wake_at, epoch, format, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ? FOR UPDATE";
+    "SELECT key, open_run, wake_at, epoch, format, deployment, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ? FOR UPDATE";
   const found = await tx.get<SessionRow>(sql, sessionId, caller.owner);
   if (found && found.format > FORMAT) {
     const message = "A newer agentfold has worked on this session. Send the message to one of its nodes.";
     throw new AgentfoldError("storage-too-new", message);
   }
+  if (found) await checkOwnSession(tx, self, found);
   const isBusy = found && (await hasWorkAhead(tx, found, now));
   if (isBusy && mayRunAtSide(run) && !sessionId.endsWith(SIDE_MARK))
     return submit(tx, holders, self, { ...run, sessionId: sessionId + SIDE_MARK }, options);

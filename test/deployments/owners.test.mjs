@@ -44,7 +44,7 @@ test("another environment takes no run, routine or message, and says that they w
   await approve(other, waiting);
   const behind = await other.run("next", { sessionId: "both" });
   expect(behind.status).toBe("queued");
-  await until("the warning", () => /in production are due, and no server/.test(other.app.stderr));
+  await until("the warning", () => /in production are due, .* built for staging/.test(other.app.stderr));
   expect((await other.api(`/api/runs/${unwanted.runId}/cancel`, { method: "POST" })).body.status).toBe("running");
   const { texts, heard } = repliesTo(platform);
   expect([await statusOf(other, waiting), texts("ada")]).toEqual(["running", []]);

@@ -106,15 +106,10 @@ describe("a server with no credentials", () => {
     for (const token of ["", "from-the-environmen"]) expect(await statusFor(running, { token })).toBe(401);
   });
 
-  test("is never open in production, whether built or started for it", async () => {
+  test("is never open in production", async () => {
     const built = await build(project({ "Agent.yaml": "model: mock\n" }), "--environment", "production");
-    const servers = await Promise.all([
-      serve(built, { AGENTFOLD_ENV: "development" }),
-      serve(folder, { AGENTFOLD_DATA: tempFolder(), AGENTFOLD_ENV: "production" }),
-    ]);
-    for (const running of servers) {
-      expect([await statusFor(running), (await running.api("/health")).status]).toEqual([401, 200]);
-    }
+    const running = await serve(built);
+    expect([await statusFor(running), (await running.api("/health")).status]).toEqual([401, 200]);
   });
 });
 

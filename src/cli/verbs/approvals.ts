@@ -47,7 +47,7 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
       // Opening the agent makes it the heir of what format 2 stored in its project.
       owner = await withAgent(setup, () => store.roster.ownerOf(runId), "none");
     }
-    if (!owner.deployment || !mayCarryOn(owner, setup, chosenEnvironment(command, setup))) {
+    if (!owner.deployment || !(await mayCarryOn(store, owner, setup, chosenEnvironment(command, setup)))) {
       if (!(await decideAlone(store.approvals, LOCAL, id, details)))
         await withAgent(setup, (agent) => agent.decide(id, details), "none");
       return leaveToServers(store, runId, asJson);
@@ -68,7 +68,7 @@ export const verb: Verb = {
     "approvals answer ID TEXT",
   ],
   about:
-    "A server carries the run on after a decision, and its answer is printed. With none running, this command does, if the run is this project's own.",
+    "A server carries the run on after a decision, and its answer is printed. With none running, this command does, if the run is this project's own and its sources are as built.",
   flags: {
     args: { value: "JSON", help: "Approve with these arguments instead" },
     reason: { value: "TEXT", help: "Tell the model why" },

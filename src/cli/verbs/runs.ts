@@ -145,7 +145,7 @@ export const verb: Verb = {
     "runs cancel ID… | FILTERS | --all",
   ],
   about:
-    "Works on the runs of every user. A server carries them on. With none running, this command does, if they are this project's own.",
+    "Works on the runs of every user. A server carries them on. With none running, this command does, if they are this project's own and its sources are as built.",
   flags: {
     ...FILTER_FLAGS,
     all: { help: "Every run that can be retried or cancelled" },

@@ -5,6 +5,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { localTime } from "../../core/time/timetable.ts";
 import { fireNow } from "../../features/schedules/fire-now.ts";
+import { describeEdits, mayStandInForServer } from "../deployed-code.ts";
 import { localClient } from "../local-client.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
@@ -73,6 +74,15 @@ async function run({ command, client, agent, name }: Asked): Promise<number> {
   return firing.status === "completed" ? EXIT.done : EXIT.failed;
 }
 
+const leaveToNextServer =
+  (environment: string) =>
+  async ({ command, client, name }: Asked): Promise<number> => {
+    const firing = await client.runSchedule(name, { dueAt: command.flag("due-at") });
+    tell(`${describeEdits(environment)} The request is stored, and ${name} runs when a server starts.`);
+    if (command.has("json")) printJson(firing);
+    return EXIT.done;
+  };
+
 const setPaused =
   (isPaused: boolean) =>
   async ({ command, client, name }: Asked): Promise<number> => {
@@ -117,13 +127,17 @@ export const verb: Verb = {
     const [action, words] = chooseAction(command, actions);
     const [name = ""] = action === list ? expectWords(words) : expectWords(words, "NAME");
     const setup = action === run ? projectSetupOf(command) : serverSetupOf(command);
-    const isServed = action === run && (await withStore(setup, ({ roster }) => roster.isServed(setup.environment)));
+    const { environment } = setup;
+    const isServed = action === run && (await withStore(setup, ({ roster }) => roster.isServed(environment)));
+    const mustWait =
+      action === run && !isServed && !(await withStore(setup, ({ roster }) => mayStandInForServer(roster, setup)));
+    const onlyAsks = isServed || mustWait;
     // Where a server takes up work, this process only asks for it. Otherwise it does it, whatever its node's role.
-    const env = { ...setup.env, AGENTFOLD_ROLE: isServed ? "api" : "" };
+    const env = { ...setup.env, AGENTFOLD_ROLE: onlyAsks ? "api" : "" };
     const work = (agent: Agent): Promise<number> => {
       const asked = { command, client: localClient(agent), agent, name };
-      return action(asked).catch((error) => explain(error, asked));
+      return (mustWait ? leaveToNextServer(environment) : action)(asked).catch((error) => explain(error, asked));
     };
-    return withAgent({ ...setup, env }, work, isServed ? "none" : "own");
+    return withAgent({ ...setup, env }, work, onlyAsks ? "none" : "own");
   },
 };

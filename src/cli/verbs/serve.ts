@@ -14,7 +14,7 @@ export const verb: Verb = {
     const setup = projectSetupOf(command);
     await buildIfStale(setup);
     process.chdir(setup.root);
-    Object.assign(process.env, address);
+    Object.assign(process.env, address, { AGENTFOLD_ENV: setup.environment });
     await import(builtFileUrl(setup.root, "app.mjs", outputOf(setup)));
     return undefined;
   },

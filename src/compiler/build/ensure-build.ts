@@ -23,6 +23,9 @@ function isFresh(project: Project, { root, environment, toolsOnly }: ProjectSetu
   );
 }
 
+/** Whether `.build/app` is what building the sources for this environment would give. */
+export const isServerBuildFresh = (setup: ProjectSetup): boolean => isFresh(findProject(setup.root), setup, ".build");
+
 /**
  * Builds only if something has changed, and afterwards `outputOf(setup)` is up to date.
  * Resolves to the warnings of a new build, and throws on errors.

@@ -3,7 +3,7 @@ import type { ScheduleConfig, ScheduleInfo } from "../../core/api/schedule.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { nextTime } from "../../core/time/timetable.ts";
-import { type Caller, ownReach, reachOf } from "../../runtime/access/rules.ts";
+import { type Caller, isOperator, ownReach, reachOf } from "../../runtime/access/rules.ts";
 import type { Reply } from "../../server/exchange.ts";
 import { PAGE, type Route, route, type Schemas } from "../../server/route.ts";
 import type { StoredFiring } from "./firing-store.ts";
@@ -31,7 +31,7 @@ async function describeSchedule(store: ScheduleStore, schedule: ScheduleConfig):
 /** Without `firings`, as on a node that only takes requests, the leader carries out what is asked for. */
 export function scheduleRoutes(schedules: ScheduleConfig[], store: ScheduleStore, firings?: Firings): Route[] {
   // Schedules belong to no tenant, so a tenant's admin does not see them.
-  const seenBy = (caller: Caller): ScheduleConfig[] => (reachOf(caller).of === "all" ? schedules : []);
+  const seenBy = (caller: Caller): ScheduleConfig[] => (isOperator(caller) ? schedules : []);
   function find(caller: Caller, id: string): ScheduleConfig {
     const schedule = seenBy(caller).find(({ name }) => name === id.normalize().toLowerCase());
     if (!schedule) throw notFound("schedule");

@@ -8,6 +8,8 @@ export interface Caller {
   /** The user's id, scoped to its source and tenant. */
   owner: string;
   isMember: boolean;
+  /** An admin who reaches only their own things: one with no credential, on a store that a closed server has used. */
+  isConfined?: boolean;
 }
 
 /** What a caller can see: everything, one tenant's, or one owner's. */
@@ -66,6 +68,9 @@ export function appCaller(user: AppUser): Caller {
 
 export const isAdmin = (user: User): boolean => user.roles.includes("admin");
 
+/** May look after the process and its own deployment, which belong to no tenant. */
+export const isOperator = ({ user }: Caller): boolean => isAdmin(user) && user.tenant === undefined;
+
 /** The one person at this machine: the command line, and the server before it has credentials. */
 export const LOCAL: Caller = callerFrom("local", { id: "local", roles: ["admin"], attributes: {} });
 
@@ -85,7 +90,7 @@ export const hasAnyRole = (user: User, roles: readonly string[]): boolean =>
 export const ownReach = ({ owner }: Caller): Reach => ({ of: "owner", owner });
 
 export function reachOf(caller: Caller): Reach {
-  if (!isAdmin(caller.user)) return ownReach(caller);
+  if (!isAdmin(caller.user) || caller.isConfined) return ownReach(caller);
   return caller.user.tenant === undefined ? { of: "all" } : { of: "tenant", tenant: caller.user.tenant };
 }
 
@@ -112,10 +117,8 @@ export function decidersFor(requester: Caller, approvers: readonly string[] | un
   return { keys, barred: requester.owner };
 }
 
-export const keysOf = ({ user, owner }: Caller): string[] => [
-  owner,
-  ...user.roles.map((role) => roleKey(user.tenant, role)),
-];
+export const keysOf = ({ user, owner, isConfined }: Caller): string[] =>
+  isConfined ? [owner] : [owner, ...user.roles.map((role) => roleKey(user.tenant, role))];
 
 export const mayDecide = (caller: Caller, { keys, barred }: Deciders): boolean =>
   caller.owner !== barred && keysOf(caller).some((key) => keys.includes(key));

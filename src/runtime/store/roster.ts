@@ -67,4 +67,9 @@ export interface Roster {
   ownerOf(runId: string): Promise<RunOwner>;
   /** Whether a server of that environment takes up work. */
   isServed(environment: string): Promise<boolean>;
+  /** The build that each agent of that environment last served. */
+  servedBuilds(environment: string): Promise<(string | null)[]>;
+  /** Records that a server which asks for credentials uses this store. */
+  markClosed(): Promise<void>;
+  wasEverClosed(): Promise<boolean>;
 }

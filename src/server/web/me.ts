@@ -1,5 +1,5 @@
 import type { Me } from "../../core/api/ui.ts";
-import { hasAnyRole, isLocal, isWidgetGuest, reachOf } from "../../runtime/access/rules.ts";
+import { hasAnyRole, isLocal, isOperator, isWidgetGuest } from "../../runtime/access/rules.ts";
 import { behaviour, type Route } from "../route.ts";
 
 export const me = behaviour({
@@ -16,7 +16,7 @@ export const me = behaviour({
     };
     const routines = !!host.settings.routines;
     const serves = (wanted: string): boolean => (host.routes as Route[]).some(({ path }) => path === wanted);
-    const hasSchedules = reachOf(caller).of === "all" && serves("/api/schedules");
+    const hasSchedules = isOperator(caller) && serves("/api/schedules");
     const timers = routines || hasSchedules ? { routines } : undefined;
     const flags = {
       isMember,

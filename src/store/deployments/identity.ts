@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import { type Deployment, FIRST_KEY, type Member } from "../../runtime/store/roster.ts";
 import type { Database, Reader } from "../database.ts";
 
@@ -24,6 +25,10 @@ export interface DeploymentRow {
   /** Of its latest server or, if it has had none, of its latest command. */
   address: string;
   was_served: number;
+  /** Of its latest server. */
+  served_build: string | null;
+  /** Whether a server of it has asked for credentials. */
+  was_closed: number;
   is_at_home: number;
   has_inherited: number;
   seen_at: number;
@@ -49,6 +54,31 @@ export async function ownsOldWork(db: Database, { name, subagents, isAtHome }: M
     "SELECT agent FROM runs WHERE environment IS NULL ORDER BY id DESC LIMIT 1",
   );
   return !last || [name, ...subagents].includes(last.agent);
+}
+
+const isSameAgent = (a: DeploymentRow, b: DeploymentRow): boolean =>
+  a.agent === b.agent ||
+  a.address === b.address ||
+  !!(a.is_at_home && b.is_at_home) ||
+  (!a.is_named && !b.is_named && a.instructions === b.instructions);
+
+/** A session may go on in another environment, but not with another agent, whose model would read its history. */
+export async function checkOwnSession(
+  db: Reader,
+  self: Identity,
+  session: { key: number; deployment: string },
+): Promise<void> {
+  if (session.deployment === self.deployment || self.environment === null) return;
+  const rows = await readDeployments(db);
+  const own = rows.filter(({ key }) => key === self.deployment);
+  const theirs = rows.filter(({ key }) => key === session.deployment);
+  if (!theirs[0] || theirs.some((a) => own.some((b) => isSameAgent(a, b)))) return;
+  // All sessions of format 2 have the first key, whichever agent's they are.
+  const names = own.map(({ agent }) => agent);
+  if (await db.get("SELECT 1 FROM runs WHERE session = ? AND agent = ANY(?) LIMIT 1", session.key, names)) return;
+  const { agent } = theirs[0];
+  const message = `This session belongs to the agent "${agent}". Use another session id, and give each agent a store of its own. If this is that agent under a new name, set "name: ${agent}" in Agent.yaml.`;
+  throw new AgentfoldError("other-agent", message);
 }
 
 function rowOf(rows: DeploymentRow[], member: Member, instructions: string): DeploymentRow | undefined {

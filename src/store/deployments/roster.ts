@@ -22,6 +22,7 @@ export class StoreRoster implements Roster {
   readonly #member: Member | undefined;
   #takesWork = false;
   #awaitsInheritance = false;
+  #hasSignedInUsers: boolean | undefined;
 
   constructor(db: Database, dataFolder: string, self: Identity, member?: Member) {
     this.#db = db;
@@ -48,7 +49,7 @@ export class StoreRoster implements Roster {
     const names = JSON.stringify(abilities.toSorted());
     const digest = (this.self.abilities = digestOf(names));
     this.#takesWork = takesWork;
-    const { address, name, environment } = this.#member as Member;
+    const { address, name, environment, build } = this.#member as Member;
     const rows = await readDeployments(db);
     const own = rows.find((row) => row.agent === name && row.environment === environment);
     const movesHere = takesWork || (!own?.was_served && own?.address !== address);
@@ -58,6 +59,7 @@ export class StoreRoster implements Roster {
         const sql =
           "UPDATE deployments SET address = ?, was_served = ?, seen_at = ? WHERE agent = ? AND environment = ?";
         if (movesHere) tx.run(sql, address, Number(takesWork), Date.now(), name, environment);
+        if (takesWork) tx.run("UPDATE deployments SET served_build = ? WHERE key = ?", build, this.self.deployment);
       });
     }
     const isSettled = rows.some(({ key, has_inherited }) => key === this.self.deployment && has_inherited);
@@ -111,6 +113,27 @@ export class StoreRoster implements Roster {
     for (const row of await readDeployments(this.#db))
       if (row.environment === environment && (await this.workers.isServed(row.key, FORMAT))) return true;
     return false;
+  }
+
+  async servedBuilds(environment: string): Promise<(string | null)[]> {
+    const rows = await readDeployments(this.#db);
+    return rows.filter((row) => row.environment === environment && row.was_served).map((row) => row.served_build);
+  }
+
+  async markClosed(): Promise<void> {
+    const { deployment } = this.self;
+    if (await this.#db.get("SELECT 1 FROM deployments WHERE key = ? AND was_closed = 1", deployment)) return;
+    await this.#db.write(true, (tx) => tx.run("UPDATE deployments SET was_closed = 1 WHERE key = ?", deployment));
+  }
+
+  async wasEverClosed(): Promise<boolean> {
+    // Production also counts where it lives in another program, which has no gate of ours.
+    const marked = `SELECT 1 FROM deployments
+      WHERE was_closed = 1 OR (was_served = 1 AND lower(environment) = 'production')`;
+    if (await this.#db.get(marked)) return true;
+    // Servers of format 2 left no mark but their users' sessions.
+    const signedIn = "SELECT 1 FROM sessions WHERE owner LIKE 'env/%' OR owner LIKE 'jwt%' LIMIT 1";
+    return (this.#hasSignedInUsers ??= !!(await this.#db.get(signedIn)));
   }
 
   async #ownerOfWork(key: string, format: number): Promise<RunOwner> {
