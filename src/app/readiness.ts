@@ -2,7 +2,7 @@
 import path from "node:path";
 import type { Log } from "../core/api/run.ts";
 import type { AgentfoldError } from "../core/errors/error.ts";
-import { isNotReady } from "../core/errors/not-ready.ts";
+import { asNotReady } from "../core/errors/not-ready.ts";
 import type { Env } from "../core/system/env-file.ts";
 import type { Vault } from "../runtime/access/vault.ts";
 import type { Store } from "../runtime/store/store.ts";
@@ -20,8 +20,9 @@ export async function whileReady(store: Store, vault: Vault, build: BuildCheck |
       build?.check();
       await store.check();
       await vault.checkKey();
-    } catch (error) {
-      if (!isNotReady(error)) throw error;
+    } catch (thrown) {
+      const error = asNotReady(thrown);
+      if (!error) throw thrown;
       if (error.cause !== problem?.cause) log.error(`Not ready. ${error.cause}`);
       problem = error;
       throw error;
@@ -33,6 +34,11 @@ export async function whileReady(store: Store, vault: Vault, build: BuildCheck |
   const check = (): Promise<void> => (checking ??= checkAll().finally(() => (checking = undefined)));
   // A store that does not answer is reported by the work that needs it.
   const checkQuietly = (): Promise<void> => check().catch(() => {});
+  /** Work can come upon a problem before the next check does. */
+  async function checkAfter(error: unknown): Promise<never> {
+    if (asNotReady(error)) await checkQuietly();
+    throw asNotReady(error) ?? error;
+  }
   await checkQuietly();
   const timer = setInterval(checkQuietly, CHECK_MS).unref();
   return {
@@ -42,7 +48,16 @@ export async function whileReady(store: Store, vault: Vault, build: BuildCheck |
       ...store.runs,
       async submit(...details) {
         if (problem || build?.hasChanged()) await check();
-        return store.runs.submit(...details);
+        return store.runs.submit(...details).catch(checkAfter);
+      },
+      async reap(...details) {
+        try {
+          return !problem && (await store.runs.reap(...details));
+        } catch (error) {
+          await checkQuietly();
+          if (problem) return false;
+          throw error;
+        }
       },
       claim: async (...details) => (problem ? [] : store.runs.claim(...details)),
     },

@@ -1,3 +1,4 @@
+import { asNotReady } from "../core/errors/not-ready.ts";
 import { READ_RESULT_TOOL } from "../runtime/model/read-result.ts";
 import { READ_RESULT } from "../runtime/model/weights.ts";
 import { Dispatcher, type Scope } from "../runtime/runs/dispatcher.ts";
@@ -39,7 +40,9 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
     if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([READ_RESULT_TOOL]);
   const dispatcher = new Dispatcher(host, scope);
   const deletions = new Deletions(store, (session) => dispatcher.forget(session));
-  const warn = (error: unknown): void => log.warn("Housekeeping failed.", { error });
+  const warn = (error: unknown): void => {
+    if (!asNotReady(error)) log.warn("Housekeeping failed.", { error });
+  };
   const tidy = async (): Promise<void> => {
     await store.tidy();
     if (Number.isFinite(limits.retention)) await deletions.deleteIdleSince(Date.now() - limits.retention);

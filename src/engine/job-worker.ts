@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../core/api/run.ts";
 import { messageOf } from "../core/errors/error.ts";
+import { asNotReady } from "../core/errors/not-ready.ts";
 import type { Job, JobOutcome, Jobs } from "../runtime/store/jobs.ts";
 
 const POLL_MS = 500;
@@ -115,7 +116,8 @@ export class JobWorker {
   }
 
   readonly #report = (error: unknown): void => {
-    if (!this.#stopped) this.#log.error(`Work in the background failed and will be tried again: ${messageOf(error)}`);
+    if (!this.#stopped && !asNotReady(error))
+      this.#log.error(`Work in the background failed and will be tried again: ${messageOf(error)}`);
   };
 
   async #poll(): Promise<void> {

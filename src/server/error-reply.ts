@@ -1,6 +1,6 @@
 import type { Log, RunError } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
-import { buildLost } from "../core/errors/not-ready.ts";
+import { asNotReady, buildLost } from "../core/errors/not-ready.ts";
 import { framesOf } from "../core/system/logger.ts";
 import type { Reply } from "./exchange.ts";
 import { RateLimited } from "./rate-limit.ts";
@@ -46,7 +46,8 @@ const HEADERS: Record<number, Record<string, string>> = {
 
 const ownForm = (error: RunError, _status: number): unknown => ({ error });
 
-export function errorReply(error: unknown, log: Log, errorBody = ownForm): Reply {
+export function errorReply(thrown: unknown, log: Log, errorBody = ownForm): Reply {
+  const error = asNotReady(thrown) ?? thrown;
   const status = isAgentfoldError(error) ? STATUS[error.code] : undefined;
   if (status && isAgentfoldError(error)) {
     const headers = error instanceof RateLimited ? { "retry-after": `${error.retryAfterSeconds}` } : HEADERS[status];

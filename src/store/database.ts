@@ -55,6 +55,8 @@ export interface Database extends Sql, Pick<Store, "watch" | "tidy" | "close" | 
     work: (tx: Transaction) => Promise<Result> | Result,
     session?: string,
   ): Promise<Result>;
+  /** Where the store is a file: throws `storage-damaged` once it is known to be. */
+  checkSound?(): void;
   /** Where writes block the event loop: tries one long statement off it, outside any transaction. Never rejects. */
   writeAside?(sql: string, ...values: (string | number)[]): Promise<void>;
 }

@@ -8,8 +8,9 @@ import type { Workspaces } from "../runtime/store/store.ts";
 import type { Database, Reader, Value } from "./database.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import type { StorePlace } from "./open-store.ts";
-import { unusable } from "./sqlite/connection.ts";
+import { damaged, explain, unusable } from "./sqlite/connection.ts";
 import { openSqlite } from "./sqlite/open.ts";
+import { hasBeenEmptied } from "./sqlite/overwrite-watch.ts";
 import { ERASURE_DUE } from "./sqlite/upkeep.ts";
 import { workspacesIn } from "./sqlite/workspaces.ts";
 
@@ -25,12 +26,20 @@ export interface ReadOnlyStore extends Pick<Database, "dialect" | "read" | "clos
 function openSqliteToRead({ dataFolder, addonFile }: StorePlace): ReadOnlyStore {
   const file = path.join(dataFolder, "agentfold.db");
   let connection: DatabaseSync | undefined;
-  const get = (sql: string, ...values: Value[]) => connection?.prepare(sql).get(...(values as never[])) as never;
+  function query(method: "get" | "all", sql: string, values: Value[]): never {
+    try {
+      return connection?.prepare(sql)[method](...(values as never[])) as never;
+    } catch (error) {
+      throw explain(error, file);
+    }
+  }
+  const get = (sql: string, ...values: Value[]) => query("get", sql, values);
   const reader: Reader = {
     get: async (sql, ...values) => get(sql, ...values),
-    all: async (sql, ...values) => connection?.prepare(sql).all(...(values as never[])) as never,
+    all: async (sql, ...values) => query("all", sql, values),
   };
   try {
+    if (hasBeenEmptied(file)) throw damaged(file);
     if (fs.existsSync(file)) connection = new (loadDriver(addonFile))(file);
     connection?.exec("PRAGMA busy_timeout = 10000; PRAGMA query_only = ON; BEGIN");
     const format = Number(connection?.prepare("PRAGMA user_version").get()?.user_version ?? 0);

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { notReady } from "../core/errors/not-ready.ts";
 import type { Store } from "../runtime/store/store.ts";
-import type { Database } from "./database.ts";
+import type { Database, Value } from "./database.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 export type CheckedDatabase = Database & Pick<Store, "check" | "generation">;
@@ -39,6 +39,7 @@ function checkedSqlite(db: Database, dataFolder: string): CheckedDatabase {
     async check() {
       look();
       if (moved) throw lost();
+      db.checkSound?.();
     },
     write(durable, work) {
       // Only after a durable write is anything acknowledged or done.
@@ -58,7 +59,7 @@ async function checkedPostgres(db: Database): Promise<CheckedDatabase> {
   let isLost = false;
   const lost = (): Error =>
     storeLost("AGENTFOLD_DATABASE_URL no longer leads to the store that this process opened. Restore it, or restart.");
-  return {
+  const checked: CheckedDatabase = {
     ...db,
     generation: () => `${known.oid} ${known.started}`,
     async check() {
@@ -75,8 +76,17 @@ async function checkedPostgres(db: Database): Promise<CheckedDatabase> {
       }
       known = found;
     },
-    write: (...details) => (isLost ? Promise.reject(lost()) : db.write(...details)),
+    get: <Row>(sql: string, ...values: Value[]) => db.get<Row>(sql, ...values).catch(explain),
+    all: <Row>(sql: string, ...values: Value[]) => db.all<Row>(sql, ...values).catch(explain),
+    read: (work) => db.read(work).catch(explain),
+    write: (...details) => (isLost ? Promise.reject(lost()) : db.write(...details).catch(explain)),
   };
+  /** A missing table is how most work learns that the store is gone. */
+  async function explain(error: unknown): Promise<never> {
+    if (Object(error).code === NO_SUCH_TABLE) await checked.check();
+    throw error;
+  }
+  return checked;
 }
 
 /** The same database, which refuses to write once it is no longer the one in its place. */

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { sql } from "../postgres/fleet.mjs";
 import { databaseEnv, isOnPostgres } from "../support/database.mjs";
@@ -57,6 +58,56 @@ test("without its store a server takes no run, and those under way go on once it
   expect([(await server.api("/ready")).status, store.trace()]).toEqual([200, ["pay a"]]);
 });
 
+const errorsOf = ({ app }) => app.stderr.split("\n").filter((line) => /"level":"(error|warn)"/.test(line));
+
+test.skipIf(isOnPostgres).for([
+  ["emptied", (file) => fs.truncateSync(file)],
+  ["cut short", (file) => fs.truncateSync(file, 8192)],
+  ["overwritten with an older copy", (file, older) => fs.writeFileSync(file, older)],
+])("a store that is %s while serving takes no more runs", async ([how, damage]) => {
+  const store = shop.store();
+  const file = path.join(store.data, "agentfold.db");
+  await cli(shop.folder, ["invoke", "First"], { env: store.env });
+  const older = fs.readFileSync(file);
+  if (damage.length > 1) await cli(shop.folder, ["invoke", "Second"], { env: store.env });
+  const server = await store.serve();
+  expect((await server.run("Hi")).status).toBe("completed");
+  damage(file, older);
+  expect((await server.run("At once")).error.code).toBe("not-ready");
+  await expectNotReady(server, /store is damaged/, "restore FILE --replace");
+  expect((await server.api("/api/sessions")).status).toBe(503);
+  if (!how.includes("older"))
+    expect((await cli(shop.folder, ["backup"], { env: store.env })).stderr).toMatch(/^\S+ is damaged[^\n]*\n$/);
+  expect(errorsOf(server)).toHaveLength(1);
+});
+
+test.skipIf(isOnPostgres)("damage that only a read finds makes a server not ready, and a verb name it", async () => {
+  const store = shop.store();
+  const file = path.join(store.data, "agentfold.db");
+  await cli(shop.folder, ["invoke", "First"], { env: store.env });
+  const bytes = fs.readFileSync(file);
+  const page = Math.floor(bytes.indexOf("You said: First") / 4096) * 4096;
+  const server = await store.serve();
+  fs.writeFileSync(file, bytes.fill(0xff, page, page + 4096), { flag: "r+" });
+  expect((await cli(shop.folder, ["backup"], { env: store.env })).stderr).toMatch(/^\S+ is damaged[^\n]*\n$/);
+  // Another process's commit makes the server drop the pages that it has cached.
+  await cli(shop.folder, ["vault", "set", "KEY"], { env: store.env, input: "a secret" });
+  await until("the damage to show", async () => (await server.api("/ready")).status === 503);
+  await expectNotReady(server, /store is damaged/, "restore FILE --replace");
+});
+
+test.runIf(isOnPostgres)("a server whose schema is dropped says so once", async () => {
+  const store = shop.store();
+  const server = await store.serve();
+  const url = databaseEnv(store.env).AGENTFOLD_DATABASE_URL;
+  await sql(url, "DO $$ BEGIN EXECUTE format('DROP SCHEMA %I CASCADE', current_schema()); END $$");
+  expect((await server.api("/api/sessions")).body.error.code).toBe("not-ready");
+  await expectNotReady(server, /store has been removed or replaced/, "DATABASE_URL");
+  // Long enough for the sweep and for housekeeping to come round.
+  await sleep(1200);
+  expect(errorsOf(server)).toHaveLength(1);
+});
+
 test("a server with the wrong vault key leaves stored work to one that has the right key", async () => {
   const store = shop.store();
   const right = { AGENTFOLD_VAULT_KEY: "k".repeat(32) };
@@ -78,7 +129,11 @@ test.skipIf(isOnPostgres)("a vault key that is lost while serving is missed unti
   const file = path.join(store.data, "vault.key");
   fs.renameSync(file, `${file}.away`);
   await expectNotReady(server, /vault's key/, "put vault.key back");
+  const put = () => server.api("/api/vault/OTHER?scope=agent", { method: "PUT", body: { value: "another" } });
+  expect(await put()).toMatchObject({ status: 503, body: { error: { code: "vault-locked" } } });
+  expect(fs.existsSync(file)).toBe(false);
   fs.renameSync(`${file}.away`, file);
+  expect((await put()).status).toBe(204);
   expect((await server.run("Hi")).status).toBe("completed");
 });
 

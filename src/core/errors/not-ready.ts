@@ -8,3 +8,10 @@ export const buildLost = (advice = ""): AgentfoldError => notReady("The build ha
 
 export const isNotReady = (error: unknown): error is AgentfoldError =>
   isAgentfoldError(error) && error.code === "not-ready";
+
+/** The `not-ready` that a failure amounts to in a server, if any. The server logs those itself, and once. */
+export function asNotReady(error: unknown): AgentfoldError | undefined {
+  if (isAgentfoldError(error) && error.code === "storage-damaged")
+    return notReady("The store is damaged.", error.message);
+  return isNotReady(error) ? error : undefined;
+}

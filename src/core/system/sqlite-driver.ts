@@ -30,7 +30,13 @@ export const loadedAddon = (): string | undefined => Reflect.get(globalThis, LOA
 
 const SQLITE_CODES = { busy: 5, ioError: 10, corrupt: 11, full: 13, constraint: 19, notADatabase: 26 };
 
+/** The addon's `all` throws with no number, and only SQLite's fixed text. */
+const CODES_BY_TEXT: Record<string, number> = {
+  "database disk image is malformed": SQLITE_CODES.corrupt,
+  "file is not a database": SQLITE_CODES.notADatabase,
+};
+
 export function isSqliteError(error: unknown, ...kinds: (keyof typeof SQLITE_CODES)[]): boolean {
-  const { errcode, sqliteCode } = error as { errcode?: number; sqliteCode?: number };
-  return kinds.some((kind) => ((errcode ?? sqliteCode ?? 0) & 0xff) === SQLITE_CODES[kind]);
+  const { errcode, sqliteCode, message } = error as Error & { errcode?: number; sqliteCode?: number };
+  return kinds.some((kind) => ((errcode ?? sqliteCode ?? CODES_BY_TEXT[message] ?? 0) & 0xff) === SQLITE_CODES[kind]);
 }

@@ -1,4 +1,5 @@
 import { DEFAULT_CATCH_UP, type SchedulesConfig } from "../../core/api/schedule.ts";
+import { asNotReady } from "../../core/errors/not-ready.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import { latestTime, localTime, nextTime } from "../../core/time/timetable.ts";
@@ -35,9 +36,10 @@ export class Scheduler implements BackgroundWork {
 
   #keepTicking(engine: Engine): void {
     this.#ticking = this.#tick(engine)
-      .catch((error) =>
-        engine.host.log.error("The scheduler failed, and will try again.", { error, at: framesOf(error) }),
-      )
+      .catch((error) => {
+        if (asNotReady(error)) return;
+        engine.host.log.error("The scheduler failed, and will try again.", { error, at: framesOf(error) });
+      })
       .then((hasMore) => {
         if (this.#isStopping) return;
         this.#timer = setTimeout(

@@ -86,7 +86,10 @@ export class Vault {
   ): Promise<string | undefined> {
     // A process with the wrong key would write what the others cannot read.
     const [other] = await this.#store.page(undefined, 1);
-    this.#keyring.checkOpens(other?.sealed);
+    // The key must still be in its place, except for a renewal: its service has already ended the token that it replaces.
+    const keyring = replaces ? this.#keyring : this.#readKeys();
+    keyring.checkOpens(other?.sealed);
+    this.#keyring = keyring;
     const sealed = this.#keyring.seal(value, placeOf(owner, name));
     return (await this.#store.put({ owner, name, sealed, updatedAt: Date.now(), expiresAt, concerns }, replaces))
       ? sealed

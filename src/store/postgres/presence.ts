@@ -58,6 +58,7 @@ export class Presence implements Holders {
   #failedAt = -Infinity;
   #beatAt = Infinity;
   #livelyUntil = 0;
+  #hasGap = false;
 
   constructor(address: Address, longestBlockMs: number, hearing: Hearing) {
     this.#pool = new Pool({ ...address, connections: 1 }, { syncsCommits: false });
@@ -146,7 +147,13 @@ export class Presence implements Holders {
     try {
       return await this.#pool.use(async (connection) => {
         if (connection !== this.#connection) await this.#listen(connection);
-        return work(connection);
+        const result = await work(connection);
+        // Only now: telling of a gap sends a message, whose failure would make the next gap at once.
+        if (this.#hasGap) {
+          this.#hasGap = false;
+          this.#hearing.onGap();
+        }
+        return result;
       });
     } catch (error) {
       this.#failedAt = performance.now();
@@ -168,7 +175,7 @@ export class Presence implements Holders {
     } else this.#fetchTimer ??= setTimeout(this.#fetch, QUIET_MS).unref();
     if (this.#connection) {
       this.#failedAt = performance.now();
-      this.#hearing.onGap();
+      this.#hasGap = true;
     }
     this.#connection = connection;
   }

@@ -6,6 +6,7 @@ import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import type { Driver } from "../../core/system/sqlite-driver.ts";
 import { whenFree } from "./busy.ts";
+import { COUNT_A_CHANGE } from "./overwrite-watch.ts";
 import { PageFile } from "./page-file.ts";
 import type { Layout } from "./page-gaps.ts";
 import { runInThread, WRITER_SETTINGS } from "./statement-thread.ts";
@@ -101,6 +102,8 @@ export class Checkpointer {
   }
 
   async #advance(goal: Goal, unwiped: Unwiped): Promise<Outcome> {
+    // So that every earlier copy of the file can be told from what this makes of it.
+    await whenFree(() => this.#mover.exec(COUNT_A_CHANGE));
     const scanned = await this.#moveMost();
     if (scanned === undefined) return "blocked";
     const salt = this.#wal.salt();

@@ -7,6 +7,7 @@ import * as format3 from "../format-3.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
 import { termsOf } from "../search-terms.ts";
 import { LONGEST_WAIT_MS, whenFree } from "./busy.ts";
+import { hasBeenEmptied, OverwriteWatch } from "./overwrite-watch.ts";
 import { WRITER_SETTINGS } from "./statement-thread.ts";
 
 interface Write {
@@ -44,7 +45,16 @@ const translate = (sql: string): string =>
 const bound = (values: Value[]): SQLInputValue[] =>
   values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
 
-function explain(error: unknown, file: string): unknown {
+const isDamage = (error: unknown): boolean => isSqliteError(error, "corrupt", "notADatabase");
+
+export const damaged = (file: string, cause?: unknown): AgentfoldError =>
+  new AgentfoldError(
+    "storage-damaged",
+    `${file} is damaged or is not an agentfold store. Stop its servers and run "agentfold restore FILE --replace", or move it away.`,
+    { cause },
+  );
+
+export function explain(error: unknown, file: string): unknown {
   const fail = (code: string, message: string): AgentfoldError => new AgentfoldError(code, message, { cause: error });
   const { code } = error as NodeJS.ErrnoException;
   if (isSqliteError(error, "full", "ioError") || code === "ENOSPC" || code === "EDQUOT") {
@@ -55,10 +65,7 @@ function explain(error: unknown, file: string): unknown {
   }
   if (isSqliteError(error, "busy"))
     return fail("storage-busy", "Another process has kept the store locked for too long.");
-  if (isSqliteError(error, "corrupt", "notADatabase")) {
-    return fail("storage-damaged", `${file} is damaged or is not an agentfold store. Restore it, or move it away.`);
-  }
-  return error;
+  return isDamage(error) ? damaged(file, error) : error;
 }
 
 export function unusable(error: unknown, file: string): AgentfoldError {
@@ -73,6 +80,9 @@ export class Connection {
   readonly #file: string;
   readonly #connection: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
+  readonly #watch: OverwriteWatch;
+  /** Once set, it is the answer to every statement: what is read may be wrong, and what is written may be lost. */
+  #damage: AgentfoldError | undefined;
   #queued: Write[] = [];
   #unsynced: Write[] = [];
   #syncing: Promise<void> | undefined;
@@ -83,25 +93,33 @@ export class Connection {
   constructor(Driver: Driver, file: string) {
     this.#file = file;
     try {
+      if (hasBeenEmptied(file)) throw damaged(file);
       // Only if it is missing: closing a descriptor would release this process's locks on the file.
       if (!fs.existsSync(file)) fs.writeFileSync(file, "", { flag: "a", mode: 0o600 });
       this.#connection = new Driver(file);
       this.#prepareStore();
+      this.#watch = new OverwriteWatch(file);
     } catch (error) {
       throw unusable(error, file);
     }
   }
 
   get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.#statement(sql).get(...bound(values)) as Row | undefined;
+    return this.#execute("get", sql, values) as Row | undefined;
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
-    return this.#statement(sql).all(...bound(values)) as Row[];
+    return this.#execute("all", sql, values) as Row[];
   }
 
   run(sql: string, ...values: Value[]): void {
-    this.#statement(sql).run(...bound(values));
+    this.#execute("run", sql, values);
+  }
+
+  /** Throws if the file has been overwritten, or any of this process's connections has found it damaged. */
+  checkSound(): void {
+    if (!this.#damage && !this.#isClosed && this.#watch.isOverwritten()) this.#damage = damaged(this.#file);
+    if (this.#damage) throw this.#damage;
   }
 
   /** Reads that overlap share a snapshot. No write can: each group of writes has a turn of the event loop to itself. */
@@ -130,12 +148,14 @@ export class Connection {
 
   /** Gives up the exclusive lock that a restore takes. SQLite lets go at the next read. */
   share(): void {
-    if (this.#isClosed || this.get<{ locking_mode: string }>("PRAGMA locking_mode")?.locking_mode === "normal") return;
+    if (this.#isClosed || this.#damage) return;
+    if (this.get<{ locking_mode: string }>("PRAGMA locking_mode")?.locking_mode === "normal") return;
     this.#connection.exec("PRAGMA locking_mode = NORMAL; PRAGMA user_version");
   }
 
+  /** Also takes the failures of the file's other connections, and remembers damage. */
   explain(error: unknown): unknown {
-    return explain(error, this.#file);
+    return isDamage(error) ? (this.#damage ??= damaged(this.#file, error)) : explain(error, this.#file);
   }
 
   async close(): Promise<void> {
@@ -143,7 +163,17 @@ export class Connection {
     this.#isClosed = true;
     await this.#syncing;
     this.#connection.close();
+    this.#watch.close();
     if (this.#walDescriptor !== undefined) fs.closeSync(this.#walDescriptor);
+  }
+
+  #execute(method: "get" | "all" | "run", sql: string, values: Value[]): unknown {
+    if (this.#damage) throw this.#damage;
+    try {
+      return this.#statement(sql)[method](...bound(values));
+    } catch (error) {
+      throw isDamage(error) ? this.explain(error) : error;
+    }
   }
 
   #statement(sql: string): StatementSync {
@@ -205,11 +235,12 @@ export class Connection {
         write.outcome = await attempt(write.work);
         if (performance.now() > deadline) this.#putOff(group.splice(index + 1));
       }
+      this.checkSound();
       this.run("COMMIT");
       this.onCommit();
     } catch (error) {
       this.#rollBack();
-      for (const write of group) write.reject(explain(error, this.#file));
+      for (const write of group) write.reject(this.explain(error));
       return;
     }
     for (const write of group) {

@@ -33,6 +33,12 @@ export class PageFile {
     return `${ino} ${mtimeNs}`;
   }
 
+  /** Fills `buffer` from the file's start. Returns the file's size. */
+  readStart(buffer: Buffer): number {
+    fs.readSync(this.#shared.fd, buffer, 0, buffer.length, 0);
+    return fs.fstatSync(this.#shared.fd).size;
+  }
+
   /** Adds the pages with leftovers among `count` that follow `after`. Resolves to the last one read, or to null at the end. */
   async sweep(after: number, count: number, layout: Layout, found: Set<number>): Promise<number | null> {
     const { pageSize } = layout;

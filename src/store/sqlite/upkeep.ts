@@ -108,6 +108,7 @@ export class Upkeep {
     this.#checkpointer ??= new Checkpointer(this.#Driver, file);
     for (let triesLeft = tries; ; await sleep(RETRY_MS)) {
       const outcome = await this.#checkpointer.step(goal);
+      this.#store.checkSound();
       if (outcome === "done" || (outcome === "blocked" && !--triesLeft)) return outcome === "done";
     }
   }
@@ -115,6 +116,7 @@ export class Upkeep {
   /** If its path has come to lead to another file, that must not be mixed with this one's log. */
   #checkedFile(): string {
     if (inodeOf(this.#file) !== this.#inode) throw new Error(`${this.#file} has been replaced.`);
+    this.#store.checkSound();
     return this.#file;
   }
 
