@@ -18,10 +18,11 @@ export interface RegisteredTool extends Omit<HandmadeTool, "inputSchema"> {
 }
 
 export interface AIToolRegistry {
-  /** Adds the tools under a folder, in place of those that an earlier scan of it found. Resolves to them. */
+  /** Adds the tools under a folder, in place of those that an earlier scan of it found. Resolves to those not hidden. */
   scan(folder: string): Promise<ToolInfo[]>;
+  /** The tools to offer a model, so none that is hidden. */
   list(): ToolInfo[];
-  get(name: string): ToolInfo | undefined;
+  get(name: string): (ToolInfo & { hidden?: true }) | undefined;
   has(name: string): boolean;
   /** Resolves to the function's own value. Rejects if the arguments are invalid or the function throws. */
   call(name: string, args?: unknown, options?: CallOptions): Promise<unknown>;
@@ -32,6 +33,8 @@ export interface AIToolRegistry {
   /** Returns whether there was such a tool. */
   unregister(name: string): boolean;
 }
+
+const unhidden = (tools: Tool[]): ToolInfo[] => tools.flatMap(({ info, hidden }) => (hidden ? [] : [info]));
 
 /** A new, empty registry. */
 export function aiToolRegistry(): AIToolRegistry {
@@ -49,10 +52,13 @@ export function aiToolRegistry(): AIToolRegistry {
       const real = fs.realpathSync(folder);
       toolbox.add(tools, scanned.get(real));
       scanned.set(real, tools);
-      return tools.map(({ info }) => info);
+      return unhidden(tools);
     },
-    list: () => toolbox.all().map(({ info }) => info),
-    get: (name) => toolbox.get(name)?.info,
+    list: () => unhidden(toolbox.all()),
+    get(name) {
+      const tool = toolbox.get(name);
+      return tool?.hidden ? { ...tool.info, hidden: true } : tool?.info;
+    },
     has: (name) => toolbox.get(name) !== undefined,
     call: (name, args = {}, options = {}) => callDirectly(setting, name, args, { ...options, keepsValue: true }),
     register: (first: RegisteredTool | string, tool?: object, options?: AIToolOptions) =>

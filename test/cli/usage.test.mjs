@@ -62,6 +62,7 @@ test.concurrent.for([
   ["serve --port 65536", 2, "--port needs a number"],
   ["approvals aprove x", 2, 'Did you mean "approve"'],
   ["approvals approve x", 1, "no such approval"],
+  ["restore nope.gz", 1, "There is no file"],
   ["sessions --limit 0", 2, "--limit"],
   ["sessions show x", 1, "no such session"],
   ["token create x --expires soon", 2, "--expires"],

@@ -84,7 +84,7 @@ test.skipIf(isOnPostgres).for([
 test.skipIf(isOnPostgres)("damage that only a read finds makes a server not ready, and a verb name it", async () => {
   const store = shop.store();
   const file = path.join(store.data, "agentfold.db");
-  await cli(shop.folder, ["invoke", "First"], { env: store.env });
+  const { runId } = (await cli(shop.folder, ["invoke", "First", "--json"], { env: store.env })).json;
   const bytes = fs.readFileSync(file);
   const page = Math.floor(bytes.indexOf("You said: First") / 4096) * 4096;
   const server = await store.serve();
@@ -92,7 +92,7 @@ test.skipIf(isOnPostgres)("damage that only a read finds makes a server not read
   expect((await cli(shop.folder, ["backup"], { env: store.env })).stderr).toMatch(/^\S+ is damaged[^\n]*\n$/);
   // Another process's commit makes the server drop the pages that it has cached.
   await cli(shop.folder, ["vault", "set", "KEY"], { env: store.env, input: "a secret" });
-  await until("the damage to show", async () => (await server.api("/ready")).status === 503);
+  expect((await server.api(`/api/runs/${runId}`)).body.error.code).toBe("not-ready");
   await expectNotReady(server, /store is damaged/, "restore FILE --replace");
 });
 

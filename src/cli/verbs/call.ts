@@ -47,8 +47,10 @@ function argumentsFrom(raw: string[], schema: JsonSchema): Record<string, unknow
   const given = [...command.flags]
     .filter(([name]) => properties.has(name))
     .map(([name, values]) => {
+      if (values.length > 1 && !is(name, "array"))
+        throw usageError(`--${name} is given ${values.length} times, but takes one value.`);
       const isList = is(name, "array") && (values.length > 1 || !values[0]?.trimStart().startsWith("["));
-      return [name, isList ? values : values.at(-1)];
+      return [name, isList ? values : values[0]];
     });
   return { ...objectFrom("--args", command.flag("args")), ...Object.fromEntries(given) };
 }

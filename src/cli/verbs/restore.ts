@@ -100,6 +100,8 @@ export const verb: Verb = {
   },
   run(command) {
     const file = path.resolve(expectWords(command.words, "FILE")[0] ?? "");
+    if (fs.statSync(file, { throwIfNoEntry: false })?.isDirectory() ?? true)
+      throw new AgentfoldError("not-found", `There is no file ${file}. Name one that "agentfold backup" wrote.`);
     fs.accessSync(file, fs.constants.R_OK);
     return restoreFrom(file, projectSetupOf(command), command);
   },

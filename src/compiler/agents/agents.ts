@@ -7,6 +7,7 @@ import type { AgentCode, AgentSources } from "../code/compile-code.ts";
 import { compileBuiltInTools } from "../conventions/built-in-tools.ts";
 import type { CompiledFeature } from "../conventions/convention.ts";
 import { compileFolders } from "../conventions/folders.ts";
+import { hiddenToolsOf } from "../conventions/hidden-tools.ts";
 import { compileMcpClient } from "../conventions/mcp-client.ts";
 import { compileNotes } from "../conventions/notes.ts";
 import { compileDelegation } from "../conventions/subagents.ts";
@@ -106,7 +107,8 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const file = settingsFileOf(project);
   const own = code.tools.map(({ name }) => name);
   const builtIn = compileBuiltInTools(settings, file);
-  const search = compileToolSearch([...own, ...toolsOf(builtIn)], toolsOf(draft.features), settings, file);
+  const hidden = hiddenToolsOf(code.tools, settings);
+  const search = compileToolSearch([...own, ...toolsOf(builtIn)], toolsOf(draft.features), hidden, settings, file);
   const drafted = [...draft.features, ...builtIn, search];
   const features = drafted.map((feature) => {
     const { diagnostics = [], ...finished } = feature.finish?.(own, toolsOf(drafted), code.tools) ?? {};

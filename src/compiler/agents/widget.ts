@@ -1,6 +1,7 @@
 import { hasEnvReference } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
+import { hiddenFrom, hiddenToolsOf } from "../conventions/hidden-tools.ts";
 import { mayBeMcpTool } from "../conventions/mcp-client.ts";
 import type { CompiledAgent } from "./agents.ts";
 
@@ -10,10 +11,17 @@ export function checkWidget(agents: CompiledAgent[]): Diagnostic[] {
   if (settings.ui === false)
     return [problem("invalid-setting", 'The widget is part of the web app. Remove "widget" or "ui: false".', "widget")];
   const known = agents.flatMap(({ toolNames }) => toolNames);
+  const offered = agents.flatMap((agent) => {
+    const hidden = hiddenToolsOf(agent.code.tools, agent.settings);
+    return agent.toolNames.filter((name) => !hidden.includes(name));
+  });
   return (settings.widget.guests?.tools ?? []).flatMap((name, index) => {
-    if (known.includes(name) || hasEnvReference(name) || agents.some((agent) => mayBeMcpTool(name, agent.settings)))
+    if (offered.includes(name) || hasEnvReference(name) || agents.some((agent) => mayBeMcpTool(name, agent.settings)))
       return [];
-    const message = `Guests are given ${name}, which is no tool.${didYouMean(name, known)}`;
-    return [{ ...problem("unknown-tool", message, "widget", "guests", "tools", index), severity: "warning" }];
+    const [code, reason] = known.includes(name)
+      ? ["hidden-tool", hiddenFrom("their model")]
+      : ["unknown-tool", `which is no tool.${didYouMean(name, offered)}`];
+    const message = `Guests are given ${name}, ${reason}`;
+    return [{ ...problem(code, message, "widget", "guests", "tools", index), severity: "warning" }];
   });
 }

@@ -11,6 +11,7 @@ import type { KeyPath } from "../project/literal-secrets.ts";
 import type { Project } from "../project/project.ts";
 import { parseSettings } from "../settings/settings-file.ts";
 import type { Convention } from "./convention.ts";
+import { hiddenFrom, hiddenToolsOf } from "./hidden-tools.ts";
 import { findProjectSkills } from "./skills.ts";
 
 const SERVER_NAME = /^[\w-]+$/;
@@ -44,13 +45,13 @@ class ServerReader {
     return void this.diagnostics.push({ severity: "error", code, message, file: this.#file, line });
   }
 
-  read(real: string, project: Project, own: string[], added: string[]): McpServerConfig | undefined {
+  read(real: string, project: Project, own: string[], added: string[], hidden: string[]): McpServerConfig | undefined {
     const name = path.posix.parse(this.#file).name.toLowerCase();
     if (!SERVER_NAME.test(name))
       this.report("invalid-name", 'The file\'s name goes into a URL. Use only letters, digits, "_" and "-".');
     const given = this.#parse(real);
     if (!given) return undefined;
-    const tools = this.#choose("tools", given.tools, own, added);
+    const tools = this.#choose("tools", given.tools, own, added, hidden);
     const found = given.skills ? findProjectSkills(project.folders.skills ?? []).skills : [];
     const skillNames = found.map((skill) => skill.name);
     const chosen = this.#choose("skills", given.skills, skillNames);
@@ -77,10 +78,18 @@ class ServerReader {
   }
 
   /** "*" means all of `own`. One of `added` has to be named. */
-  #choose(key: "tools" | "skills", given: string | string[] = [], own: string[], added: string[] = []): string[] {
+  #choose(
+    key: "tools" | "skills",
+    given: string | string[] = [],
+    own: string[],
+    added: string[] = [],
+    hidden: string[] = [],
+  ): string[] {
     const kind = key.slice(0, -1);
     const names = [given].flat().flatMap((name, index) => {
       if (name === "*") return own;
+      if (hidden.includes(name))
+        return this.report("hidden-tool", `"${key}" names ${name}, ${hiddenFrom("clients")}`, key, index) ?? [];
       if (own.includes(name) || (added.includes(name) && NEEDS_NO_RUN.test(name))) return [name];
       const problem = added.includes(name)
         ? 'works only in a run. Remove it, and offer the agent with "agent: true".'
@@ -93,7 +102,7 @@ class ServerReader {
 
 const isServerFile = ({ name }: ProjectFile): boolean => /\.ya?ml$/i.test(name);
 
-export const compile: Convention = (files, _settings, _root, project) => ({
+export const compile: Convention = (files, settings, _root, project) => ({
   name: "mcp-server",
   finish(_own, others, tools) {
     const namesOf = (isRunByProvider: boolean): string[] =>
@@ -104,7 +113,7 @@ export const compile: Convention = (files, _settings, _root, project) => ({
     const diagnostics = files.filter(isServerFile).flatMap(({ name: file, real }) => {
       const reader = new ServerReader(file);
       const server = /^[^/]+\/[^/]+$/.test(file)
-        ? reader.read(real, project, own, added)
+        ? reader.read(real, project, own, added, hiddenToolsOf(tools, settings))
         : reader.report("stray-file", "Only a file directly in the project's own mcp/ is a server. Move it there.");
       const twin = server && paths.get(server.name);
       if (twin) reader.report("duplicate-name", `There are both ${twin} and ${file}. Keep one.`);

@@ -3,22 +3,26 @@ import type { Settings } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import type { CompiledFeature } from "./convention.ts";
+import { hiddenFrom } from "./hidden-tools.ts";
 import { mayBeMcpTool } from "./mcp-client.ts";
 
 /** Comes last, because it depends on how many tools all the rest make. Those that features add are always offered. */
 export function compileToolSearch(
   own: string[],
   added: string[],
+  hidden: string[],
   settings: Settings,
   file = "Agent.yaml",
 ): CompiledFeature {
   const { threshold = MOST_TOOLS, pinned = [] } = settings.toolOptions?.search_tools ?? {};
   const isSearchable = (name: string): boolean => own.includes(name) || mayBeMcpTool(name, settings);
   const diagnostics = pinned
-    .filter((name) => !isSearchable(name) && !added.includes(name))
+    .filter((name) => hidden.includes(name) || (!isSearchable(name) && !added.includes(name)))
     .map((name): Diagnostic => {
-      const message = `"pinned" names ${name}, which is no tool.${didYouMean(name, own)}`;
-      return { severity: "warning", code: "unknown-tool", message, file, line: 1 };
+      const [code, problem] = hidden.includes(name)
+        ? ["hidden-tool", hiddenFrom("the model")]
+        : ["unknown-tool", `which is no tool.${didYouMean(name, own)}`];
+      return { severity: "warning", code, message: `"pinned" names ${name}, ${problem}`, file, line: 1 };
     });
   const isLate = !!settings.mcpServers?.length;
   if (!isLate && own.length + added.length <= threshold) return { name: "tool-search", diagnostics };

@@ -12,7 +12,7 @@ import { unwrap } from "./constant.ts";
 import { type Comment, commentsFrom, type Doc, isDocComment, joinDocs, parseDoc } from "./doc-comment.ts";
 import { isOptionLike } from "./options.ts";
 import { Problem } from "./problem.ts";
-import { accessTagIn, faultInTag } from "./stray-tags.ts";
+import { faultInTag, policyTagIn } from "./stray-tags.ts";
 
 /** A declaration that is marked `@AITool`, in either form. */
 export interface Annotation {
@@ -144,10 +144,10 @@ class Search {
       if (fault || isTagged) this.#used.add(comment.start);
     }
     for (const { comment } of this.found.size ? comments : []) {
-      const name = this.#used.has(comment.start) ? undefined : accessTagIn(comment);
+      const name = this.#used.has(comment.start) ? undefined : policyTagIn(comment);
       if (name)
         this.#refuse(
-          `@${name} guards nothing here. Move it into a tool's own doc comment, or remove it.`,
+          `@${name} has no effect here. Move it into a tool's own doc comment, or remove it.`,
           comment.start,
         );
     }

@@ -17,7 +17,9 @@ export interface Comment {
   text: string;
 }
 
-export const OPTION_TAGS = ["name", "approval", "approvers", "roles", "idempotent", "hidden", "concurrency", "timeout"];
+/** The options that govern a tool's calls. None may stand where it has no effect. */
+export const POLICY_TAGS = ["approval", "approvers", "roles", "idempotent", "hidden", "concurrency", "timeout"];
+export const OPTION_TAGS = ["name", ...POLICY_TAGS];
 export const CONSTRAINT_TAGS = [
   "integer",
   "minimum",

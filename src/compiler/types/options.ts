@@ -13,7 +13,7 @@ import { didYouMean } from "../../core/errors/suggest.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { checkSpelling } from "./constraints.ts";
-import { type Doc, isConstraint, isInlineTag, namedDocs, OPTION_TAGS } from "./doc-comment.ts";
+import { type Doc, isConstraint, isInlineTag, namedDocs, OPTION_TAGS, POLICY_TAGS } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
 
 export interface Options extends ToolPolicy {
@@ -21,18 +21,17 @@ export interface Options extends ToolPolicy {
   description?: string;
 }
 
-const GUARDS = ["approval", "approvers", "roles", "idempotent", "hidden", "concurrency", "timeout"];
-
 const ROLE = /^[\p{L}\p{N}_][^"'`()[\]{}|&;=]*$/u;
-const ACCESS_TAG_IN_TEXT = /(?<![`\w])@(approval|approvers|roles)\b/i;
+const POLICY_TAG_IN_TEXT = new RegExp(`(?<![\`\\w])@(${POLICY_TAGS.join("|")})\\b`, "i");
 
-export const isAccessTag = (name: string): boolean => /^(approval|approvers?|roles?)$/.test(name);
+/** Also in the singular, such as `@role`. */
+export const isPolicyTag = (name: string): boolean => POLICY_TAGS.includes(name) || POLICY_TAGS.includes(`${name}s`);
 
 /** A misspelt guard must not leave a tool unguarded. */
 const misspells = (name: string): boolean =>
   !isInlineTag(name) &&
   (/approv|^roles?[-_]|^(requir|allow|need|has).*roles?$/.test(name) ||
-    GUARDS.some((guard) => distance(name, guard) <= (guard.length > 5 ? 2 : 1)));
+    POLICY_TAGS.some((guard) => distance(name, guard) <= (guard.length > 5 ? 2 : 1)));
 
 export const isOptionLike = (name: string): boolean => isInlineTag(name) || misspells(name);
 
@@ -55,7 +54,7 @@ const toCount = (value: unknown, node?: Node): number =>
 function fromTags(doc: Doc): Options {
   const options: Options = {};
   const ofParameters = new Set([...namedDocs(doc).values()].flatMap(({ tags }) => tags));
-  const buried = [doc, ...doc.tags].map(({ text }) => ACCESS_TAG_IN_TEXT.exec(text)?.[0]).find(Boolean);
+  const buried = [doc, ...doc.tags].map(({ text }) => POLICY_TAG_IN_TEXT.exec(text)?.[0]).find(Boolean);
   if (buried)
     refuse(`${buried} is not read as a tag here. Put it on a line of its own, or in backticks to mention it.`);
   for (const tag of doc.tags) {

@@ -1,6 +1,6 @@
 // Comments that were meant to make or guard a tool, and would do neither.
 import { type Comment, isDocComment, parseDoc } from "./doc-comment.ts";
-import { isAccessTag } from "./options.ts";
+import { isPolicyTag } from "./options.ts";
 
 const LOOKS_LIKE_TAG = /(?<![`\w])@ai[-_]?tool/i;
 const MID_SENTENCE = /^[^@]*\p{L} @A[Ii]Tool([.,]|'s| +\p{Ll})/u;
@@ -24,9 +24,9 @@ export function faultInTag(comment: Comment, hasTag: boolean): string | undefine
 }
 
 /** The name of a tag such as `@approval` in a comment that belongs to no tool. */
-export function accessTagIn(comment: Comment): string | undefined {
+export function policyTagIn(comment: Comment): string | undefined {
   const names = isDocComment(comment)
     ? parseDoc(comment.text).tags.map(({ name }) => name)
     : linesOf(comment).map((line) => /^@([\w-]+)/.exec(line)?.[1]?.toLowerCase() ?? "");
-  return names.find(isAccessTag);
+  return names.find(isPolicyTag);
 }
