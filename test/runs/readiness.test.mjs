@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
 import { sql } from "../postgres/fleet.mjs";
 import { databaseEnv, isOnPostgres } from "../support/database.mjs";
@@ -94,6 +95,17 @@ test.skipIf(isOnPostgres)("damage that only a read finds makes a server not read
   await cli(shop.folder, ["vault", "set", "KEY"], { env: store.env, input: "a secret" });
   expect((await server.api(`/api/runs/${runId}`)).body.error.code).toBe("not-ready");
   await expectNotReady(server, /store is damaged/, "restore FILE --replace");
+});
+
+test.skipIf(isOnPostgres)("a file that another program grows and vacuums is not taken for damaged", async () => {
+  const store = shop.store();
+  const server = await store.serve();
+  const other = new DatabaseSync(path.join(store.data, "agentfold.db"));
+  for (const change of ["CREATE TABLE ballast AS SELECT zeroblob(1000000)", "DROP TABLE ballast; VACUUM"]) {
+    other.exec(`PRAGMA busy_timeout = 10000; ${change}; PRAGMA wal_checkpoint(TRUNCATE)`);
+    expect((await server.run("Hi")).status).toBe("completed");
+  }
+  other.close();
 });
 
 test.runIf(isOnPostgres)("a server whose schema is dropped says so once", async () => {
