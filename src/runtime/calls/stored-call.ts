@@ -5,6 +5,7 @@ import type { Arguments } from "../../core/json/argument-reader.ts";
 import { newId } from "../../core/system/ids.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { nextTurn } from "../../core/system/pacer.ts";
+import type { ResultRoom } from "../../core/system/result-room.ts";
 import { decidersFor } from "../access/rules.ts";
 import { type Entry, isForPerson, type ToolOutcome, type WaitOpened, type WaitResolved } from "../log/entries.ts";
 import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
@@ -21,7 +22,6 @@ import {
   WITHHELD,
 } from "./pipeline.ts";
 import type { Claim, Places } from "./places.ts";
-import type { ResultRoom } from "./result-room.ts";
 import type { CallSite, RunPort } from "./run-port.ts";
 import { Invocation } from "./tools/invoke.ts";
 import type { Tool } from "./tools/tool.ts";

@@ -1,6 +1,6 @@
 import type { EventOrigin } from "../../core/api/run.ts";
+import { ResultRoom } from "../../core/system/result-room.ts";
 import { Places } from "../calls/places.ts";
-import { ResultRoom } from "../calls/result-room.ts";
 import type { ChildRun, RunState } from "../log/run-state.ts";
 import { Conversation } from "../model/conversation.ts";
 import type { ModelSetup, TextFeed } from "../model/model-run.ts";
@@ -45,7 +45,8 @@ export class ActiveRun implements DrivenRun {
     this.parent = parent;
     this.wholeState = parent?.wholeState ?? journal.state;
     this.places = [new Places(Math.max(1, host.limits.parallelCalls)), ...(parent?.places ?? [])];
-    this.resultRoom = parent?.resultRoom ?? new ResultRoom(journal.state, host.limits.resultBytesPerRun);
+    const results = [...journal.state.allCalls()].map(({ outcome }) => outcome?.result);
+    this.resultRoom = parent?.resultRoom ?? new ResultRoom(results, host.limits.resultBytesPerRun);
     this.#conversation = conversation;
   }
 

@@ -1,6 +1,5 @@
-import { AgentfoldError } from "../../core/errors/error.ts";
-import { sizeOf } from "../../core/json/size-of.ts";
-import type { RunState } from "../log/run-state.ts";
+import { AgentfoldError } from "../errors/error.ts";
+import { sizeOf } from "../json/size-of.ts";
 
 /** So that a run that is full still hears of its errors, and of what its tools have done. */
 const ALWAYS_KEPT_BYTES = 4096;
@@ -10,9 +9,9 @@ export class ResultRoom {
   readonly #most: number;
   #bytes = 0;
 
-  constructor(state: RunState, most: number) {
+  constructor(stored: unknown[], most: number) {
     this.#most = most;
-    for (const { outcome } of state.allCalls()) this.#bytes += sizeOf(outcome?.result);
+    for (const result of stored) this.#bytes += sizeOf(result);
   }
 
   /** Gives the bytes that the result now holds. Throws `unusable-result`, whose message is fit for the model. */
