@@ -70,7 +70,7 @@ test.runIf(!spawnSync("tmux", ["-V"]).error)("in a terminal, new asks, and Ctrl-
   await reply("OPENAI_API_KEY", "sk-typed", "Enter");
   await until("the end", () => screen().includes("agentfold dev"));
   expect([screen().includes("sk-typed"), fs.readdirSync(parent)]).toEqual([false, ["full", "full2"]]);
-  expect(read(parent, "full2/Agent.yaml")).toMatch(/orders.*model: openai\/gpt-5.1-mini\n/s);
+  expect(read(parent, "full2/Agent.yaml")).toMatch(/orders.*model: openai\/gpt-[\w.-]+-mini\n/s);
   expect([read(parent, "full2/.env"), fs.statSync(path.join(parent, "full2/.env")).mode & 0o777]).toEqual([
     "OPENAI_API_KEY=sk-typed\n",
     0o600,

@@ -43,6 +43,8 @@ describe.each(Object.entries(TEMPLATES))("the %s template", (template, { agent =
   test("works as its advice says, and passes its tests and the type check", async () => {
     const trial = await packed(folder, ...wordsOf(/agentfold (invoke .*)/.exec(advice)[1]), "--json");
     expect(trial.json).toMatchObject({ status: "completed", toolCalls: [{ status: "ok" }] });
+    // Its server imports the build.
+    if (template === "app") await own("build");
     expect(await typeCheck(folder)).toMatchObject({ code: 0, stdout: "" });
     expect(await own("test")).toMatchObject({ code: 0, stderr: "" });
     const pages = [...read(folder, "AGENTS.md").matchAll(/`([a-z-]+\.md)`(?! is)/g)].map(

@@ -3,7 +3,7 @@ import path from "node:path";
 import { loadAgent } from "agentfold";
 import { expect, test } from "vitest";
 import { calling, obedientModel } from "../support/model.mjs";
-import { cli } from "../support/process.mjs";
+import { build, cli } from "../support/process.mjs";
 import { cleanUp, filesUnder, project, read, tempFolder, write } from "../support/project.mjs";
 
 const WHERE = `import type { ToolContext } from "agentfold";
@@ -77,7 +77,7 @@ test("the time comes in any zone, and only the named tools are offered or carrie
   expect(Date.parse(time)).toSatisfy((at) => at >= before && at <= Date.now());
   expect(await call("current_time", { timeZone: "Mars" })).toContain("no time zone");
   expect(offered()).toEqual(["where", "current_time"]);
-  expect(filesUnder(path.join(folder, ".build/app")).join()).not.toMatch(/fetch-page|workspace-files/);
+  expect(filesUnder(path.join(await build(folder), ".build/app")).join()).not.toMatch(/fetch-page|workspace-files/);
 });
 
 test("they take roles and approval, and are searched for like any tool", async () => {

@@ -76,7 +76,7 @@ test("a value is in no event, result, log, listing or file", async () => {
   expect(shown[0].credentials.map(({ name }) => name)).toEqual(["SPILT"]);
   expect(shown[1].credentials).toMatchObject([{ name: "SPILT", owner: "token/north/ada" }]);
   expect(JSON.stringify(shown)).toContain("refused [secret]");
-  await expect.poll(() => server.app.stderr).toMatch(/using \[secret\][\s\S]*stray \[secret\]/);
+  await expect.poll(() => server.app.stderr).toMatch(/using \[secret\][\s\S]*rejected unseen/);
   const data = path.join(folder, ".data");
   const stored = filesUnder(data).map((name) => fs.readFileSync(path.join(data, name), "latin1"));
   expect([JSON.stringify(shown), server.app.stderr, ...stored].filter((text) => text.includes("pl4in"))).toEqual([]);

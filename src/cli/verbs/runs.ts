@@ -138,12 +138,7 @@ const ACTIONS: Record<string, Action> = {
 };
 
 export const verb: Verb = {
-  usage: [
-    "runs list [FILTERS]",
-    "runs show ID",
-    "runs retry ID… | FILTERS | --all",
-    "runs cancel ID… | FILTERS | --all",
-  ],
+  usage: ["runs list [FILTERS]", "runs show ID", "runs retry [ID...] [FILTERS]", "runs cancel [ID...] [FILTERS]"],
   about:
     "Works on the runs of every user. A server carries them on. With none running, this command does, if they are this project's own and its sources are as built.",
   flags: {
