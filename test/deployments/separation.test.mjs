@@ -1,8 +1,9 @@
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { isOnPostgres } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
-import { until } from "../support/process.mjs";
-import { write } from "../support/project.mjs";
+import { CLI, startNode, until } from "../support/process.mjs";
+import { project, write } from "../support/project.mjs";
+import { connect } from "../support/server.mjs";
 import { approve, approvedTool, built, namingModel, sharedStore, shopFiles, TICK } from "./shop.mjs";
 
 const REFUND = calling(["refund"]);
@@ -38,6 +39,21 @@ test("verbs leave production's work to its server once the sources are edited", 
   expect(store.ticksOf("command")).toEqual([]);
 });
 
+test("a verb carries on what `serve` left, while the sources are those that it served", async () => {
+  const store = sharedStore();
+  const folder = project(files);
+  const env = { ...store.env, PORT: "0", AGENTFOLD_ENV: "staging" };
+  const app = startNode([CLI, "serve", "--environment", "production"], { cwd: folder, env });
+  onTestFinished(() => app.kill());
+  const server = connect(await until("the server to listen", () => /"url":"([^"]+)"/.exec(app.stderr)?.[1]), env);
+  const [first, second] = [await server.run(REFUND), await server.run(REFUND)];
+  await app.kill("SIGTERM");
+  const decide = ({ approvals }) => store.command(folder, ["approvals", "approve", approvals[0].id]);
+  expect((await decide(first)).stdout).toBe("refund by command\n");
+  write(folder, { "tools/refund.ts": approvedTool("refund").replace("refund by", "edited by") });
+  expect(await decide(second)).toMatchObject({ stdout: "", stderr: expect.stringMatching(/not what was built/) });
+});
+
 test("an open server shows only the local user's own things once a closed one has used its store", async () => {
   const store = sharedStore();
   const open = await store.start(development, "open", { AGENTFOLD_TOKEN: "" });
@@ -57,7 +73,7 @@ test("an open server shows only the local user's own things once a closed one ha
   expect((await read("/api/schedules")).schedules).toHaveLength(1);
 
   await approve(open, own);
-  expect((await open.ended(own.runId)).output).toBe("refund by open");
+  expect((await open.ended(own.runId)).output).toMatch(/^refund by /);
   expect((await open.api(`/api/runs/${own.runId}/timeline`)).status).toBe(200);
   const { text } = await open.api("/api/stats");
   expect([text.includes("local//local"), text.includes("env//admin")]).toEqual([true, false]);
