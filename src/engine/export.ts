@@ -1,6 +1,6 @@
 import type { SessionStream } from "../core/api/session-stream.ts";
 import { jsonPieces, type Texts } from "../core/json/json-pieces.ts";
-import { escaped, fenced } from "../runtime/log/transcript.ts";
+import { escaped, fenced } from "./transcript.ts";
 
 export const EXPORTS = {
   json: {

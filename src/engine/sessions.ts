@@ -6,9 +6,9 @@ import { checkId, invalidRequest, notFound } from "../core/errors/refusals.ts";
 import { newId } from "../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
 import type { Entry } from "../runtime/log/entries.ts";
-import { transcriptOf } from "../runtime/log/transcript.ts";
 import { workspaceOf } from "../runtime/store/files.ts";
 import type { SessionRecord, Store } from "../runtime/store/store.ts";
+import { transcriptOf } from "./transcript.ts";
 
 export interface SessionQuery {
   /** Words that one message, or the title, must all hold. */

@@ -4,7 +4,7 @@ import { invalidRequest } from "../../core/errors/refusals.ts";
 import { EXPORTS } from "../../engine/export.ts";
 import { viewFor } from "../../engine/guest-view.ts";
 import { Sessions } from "../../engine/sessions.ts";
-import { escaped } from "../../runtime/log/transcript.ts";
+import { escaped } from "../../engine/transcript.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
 import type { SessionRecord } from "../../runtime/store/store.ts";
 import type { Answer, ChatCommand } from "./command.ts";

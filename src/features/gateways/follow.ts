@@ -2,7 +2,7 @@
 import { hasEnded, type RunResult } from "../../core/api/run.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { viewFor } from "../../engine/guest-view.ts";
-import { fenced } from "../../runtime/log/transcript.ts";
+import { fenced } from "../../engine/transcript.ts";
 import type { Job, JobOutcome, NewJob } from "../../runtime/store/jobs.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import { type Following, originOf } from "./delivery.ts";

@@ -1,7 +1,7 @@
 // This protocol has no approvals or questions, so they are put to the user in words, and read from the next message.
 import type { Decision, PendingApproval } from "../../core/api/run.ts";
 import { signInCodeIn } from "../../core/text/sign-in-code.ts";
-import { fenced } from "../../runtime/log/transcript.ts";
+import { fenced } from "../../engine/transcript.ts";
 import { joinTexts } from "./client-message.ts";
 
 const REFERENCE = /\n\n\(Reference: (approval_\w+(?: approval_\w+)*)\)\s*$/;

@@ -1,9 +1,9 @@
-import type { DecidedCall, SessionMessage, SessionRun } from "../../core/api/session.ts";
-import type { SessionStream } from "../../core/api/session-stream.ts";
-import { distinctSources } from "../../core/api/sources.ts";
-import { innermost, type Logged, type QueuedRun, textOf, toPending, VERDICTS } from "./entries.ts";
-import { type LogReader, replacedRuns } from "./replaced-turns.ts";
-import { type CallState, RunState, toToolCall } from "./run-state.ts";
+import type { DecidedCall, SessionMessage, SessionRun } from "../core/api/session.ts";
+import type { SessionStream } from "../core/api/session-stream.ts";
+import { distinctSources } from "../core/api/sources.ts";
+import { innermost, type Logged, type QueuedRun, textOf, toPending, VERDICTS } from "../runtime/log/entries.ts";
+import { type LogReader, replacedRuns } from "../runtime/log/replaced-turns.ts";
+import { type CallState, RunState, toToolCall } from "../runtime/log/run-state.ts";
 
 function withDecision(call: CallState): DecidedCall {
   const described = toToolCall(call);
