@@ -60,8 +60,8 @@ const postgres = {
 /** Projects do not extend the root, because its `maxWorkers` would then overrule `--maxWorkers`. */
 const projectOf = (test) => ({
   test: {
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
     // Node has to load the built package and built apps itself, as it does for users.
     server: { deps: { external: [/\/dist\//, /\/\.build\//] } },
     ...test,

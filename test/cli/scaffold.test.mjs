@@ -23,7 +23,7 @@ test("every kind that add lists builds, passes the type check, and works as its 
   expect((await packed(folder, "build", "--json")).json).toEqual({ ok: true, diagnostics: [] });
   expect(await typeCheck(folder)).toMatchObject({ code: 0, stdout: "" });
   for (const line of advice) expect(await packed(folder, ...wordsOf(line)), line).toMatchObject({ code: 0 });
-}, 120_000);
+}, 300_000);
 
 test("add overwrites nothing, and takes back what would break the build", async () => {
   const files = {

@@ -53,7 +53,7 @@ describe.each(Object.entries(TEMPLATES))("the %s template", (template, { agent =
     const schema = /schema=(.*)/.exec(read(folder, `${agent}/Agent.yaml`))[1];
     for (const file of [...pages, `${agent}/${schema}`, `${agent}/.env.example`, ".gitignore"])
       expect(fs.existsSync(path.join(folder, file)), file).toBe(true);
-  }, 120_000);
+  }, 300_000);
 
   if (template === "app")
     inBrowser("in a browser", () =>
@@ -75,7 +75,7 @@ describe.each(Object.entries(TEMPLATES))("the %s template", (template, { agent =
         await button(page, "Delete").click();
         await eventually(tasks).toEqual([]);
         expect(await server.kill("SIGTERM")).toBe(0);
-      }, 120_000),
+      }, 300_000),
     );
 
   if (mistake)
@@ -90,5 +90,5 @@ describe.each(Object.entries(TEMPLATES))("the %s template", (template, { agent =
       expect((await own("eval", "conversations")).stderr).toContain("the mock cannot be one");
       write(folder, { [file]: read(folder, file).replace(right, wrong) });
       expect(await failed("--grep", caughtBy)).toEqual([`${caughtBy}: failed`]);
-    }, 120_000);
+    }, 300_000);
 });

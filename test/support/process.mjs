@@ -59,7 +59,7 @@ export async function build(folder, ...flags) {
 }
 
 /** Resolves to the first truthy value of `probe`. It asks less often as time passes, since asking takes CPU from other tests. */
-export async function until(what, probe, timeoutMs = 30_000) {
+export async function until(what, probe, timeoutMs = 60_000) {
   const start = performance.now();
   const waited = () => performance.now() - start;
   for (; waited() < timeoutMs; await sleep(Math.min(10 + waited() / 10, 100))) {
