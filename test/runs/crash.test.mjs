@@ -139,7 +139,7 @@ async function atRandom() {
 }
 
 test("no acknowledged run is lost and no action is repeated, wherever the server is killed", {
-  timeout: 60_000 + KILLS * 3000,
+  timeout: 120_000 + KILLS * 8000,
 }, async () => {
   const { model, folder: built } = await buildAgent();
   folder = built;

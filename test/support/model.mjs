@@ -11,6 +11,8 @@ export async function recordingServer(respond) {
     if (body) await respond(body, response, requests.push(body) - 1, request);
     else response.writeHead(400).end();
   });
+  // After a test has blocked the event loop, an overdue timer would close a connection just as it is used again.
+  server.keepAliveTimeout = 600_000;
   await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 8192 }), "listening");
   cleanUp(() => server.close().closeAllConnections());
   return { requests, url: `http://127.0.0.1:${server.address().port}/v1` };
