@@ -10,7 +10,7 @@ import { digestOf } from "./deletion-records.ts";
 import { deleteSomeFilesOf, emptyLargeFiles } from "./file-store.ts";
 import { deleteJobsOf } from "./job-store.ts";
 import { inPieces } from "./pieces.ts";
-import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
+import { clearSessions, deleteSessions, finishClearing, SESSIONS_AT_ONCE } from "./session-deletion.ts";
 import { deleteTokens } from "./token-store.ts";
 import { anonymiseUsage, createUsageStore } from "./usage-store.ts";
 
@@ -99,6 +99,8 @@ export async function deleteUser(db: Database, owner: string, options: UserDelet
   });
   if (!hadAny) return false;
   await clearSessions(db, await finish(db, owner, onSessionDeleted));
+  // Housekeeping may have deleted some of the sessions meanwhile, and not yet their rows.
+  await finishClearing(db, Infinity);
   await db.eraseHistory();
   return true;
 }
