@@ -20,12 +20,14 @@ export function watchBuild(folder: string, log: Log): BuildCheck | undefined {
   if (builtAt === undefined || seenAt === undefined) return undefined;
   // The name of a shared file changes with its content.
   const needed = fs.readdirSync(runtime).map((name) => path.join(runtime, name));
+  // While this file stays, the build is of the same agentfold, and has dropped only what the project no longer uses.
+  const own = path.join(runtime, path.basename(import.meta.url));
   let missing: string | undefined;
   return {
     hasChanged: () => timeOf(runtime) !== seenAt,
     check() {
       const [built, now] = [timeOf(agent), timeOf(runtime)];
-      if (now !== seenAt) missing ??= needed.find((file) => !fs.existsSync(file));
+      if (now !== seenAt && !fs.existsSync(own)) missing ??= needed.find((file) => !fs.existsSync(file));
       if (built !== builtAt && !missing)
         log.warn("The build has been replaced. This process serves the old one until it is restarted.", { folder });
       [builtAt, seenAt] = [built, now];

@@ -139,7 +139,7 @@ test("with no tool file, the app has no tools folder and the model gets no tools
   const folder = project({ "Agent.yaml": model.yaml, "tools/helper.ts": "export const a = 1;" });
   expect((await cli(folder, ["invoke", "Hello"])).stdout).toBe("You said: Hello\n");
   expect(model.requests[0]).not.toHaveProperty("tools");
-  expect(Object.keys(outputOf(folder)).filter((name) => name.startsWith("app/tools"))).toEqual([]);
+  expect(Object.keys(outputOf(await build(folder))).filter((name) => name.startsWith("app/tools"))).toEqual([]);
 });
 
 test("a project may lie below a dot, and its path may hold spaces, accents and URL characters", async () => {

@@ -143,6 +143,7 @@ describe("a failure in the user's code points to its source", () => {
       ...installed("broken", { type: "module" }, { "index.js": 'throw new Error("No luck.");' }),
       "tools/a.ts": `import "broken";\n${tool("a")}`,
     });
+    await build(broken);
     const results = [await cli(broken, ["call", "a"]), await runNode([".build/app/app.mjs"], { cwd: broken })];
     for (const { code, stderr } of results) {
       expect(code).toBe(1);

@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { build, cli, runNode } from "../support/process.mjs";
 import { filesUnder, project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
-import { brief, call, diagnose, differences, inspect, link, outputOf, tool } from "./support.mjs";
+import { brief, call, diagnose, differences, inspect, LOCAL_OUTPUT, link, outputOf, tool } from "./support.mjs";
 
 const remove = (folder, name) => fs.rmSync(path.join(folder, name), { recursive: true });
 
@@ -86,7 +86,8 @@ describe("after an edit, the next command builds what a cold build would", () =>
     expect(JSON.stringify(await inspect(write(folder, files)))).toContain(expected);
     const cold = tempFolder();
     fs.cpSync(folder, cold, { recursive: true, filter: (file) => !file.endsWith(".build") });
-    expect(differences(outputOf(folder), outputOf(await build(cold)))).toEqual([]);
+    await inspect(cold);
+    expect(differences(outputOf(folder, LOCAL_OUTPUT), outputOf(cold, LOCAL_OUTPUT))).toEqual([]);
   });
 });
 
@@ -140,7 +141,8 @@ test("what a tool wrote into the output is rescued by a build and by clean", asy
   });
   const rescued = () =>
     filesUnder(path.join(folder, ".data/rescued")).map((name) => read(folder, `.data/rescued/${name}`));
-  await call(await build(folder), "a");
+  await diagnose(folder);
+  await call(folder, "a");
   expect(brief(await diagnose(folder)).sort()).toEqual([
     ".build/app/tools/notes.txt:1 warning rescued-file",
     ".build/app/tools/seed.txt:1 warning rescued-file",

@@ -128,7 +128,7 @@ describe("a team", () => {
     write(folder, subagent("editor"));
     expect((await inspect(folder)).subagents).toHaveLength(4);
     const other = project({ ...TEAM, ...changes, ...subagent("editor") });
-    await diagnose(other);
+    await Promise.all([diagnose(folder), diagnose(other)]);
     expect(differences(outputOf(folder), outputOf(other))).toEqual([]);
   });
 });

@@ -33,6 +33,9 @@ export async function call(folder, name, ...flags) {
   return result.json;
 }
 
+/** Where other verbs than `build` put theirs. */
+export const LOCAL_OUTPUT = ".build/local-development";
+
 /** Everything that a build ships, by path. */
 export function outputOf(folder, output = ".build") {
   const names = ["manifest.json", ...filesUnder(path.join(folder, output, "app")).map((name) => `app/${name}`)];

@@ -84,7 +84,7 @@ describe("a server", () => {
   });
 
   test("a short body gets all of its mistakes named", async () => {
-    expect((await send("/api/runs", '{"inpt":"a"}')).text).toMatch(/must be given as string.*Did you mean/);
+    expect((await send("/api/runs", '{"input":1,"sesionId":"a"}')).text).toMatch(/must be.*string.*Did you mean/);
   });
 
   test("takes a body of 32 MiB, and refuses one of 3 GiB while it arrives", async () => {

@@ -72,7 +72,7 @@ describe("requests", () => {
   test.each([
     ['{"input":"a","sesionId":"b"}', 'Did you mean "sessionId"'],
     ['{"input":"a","__proto__":{}}', "not a known field"],
-    ["", '"input" must be given as string'],
+    ["", 'Give either "input" as a string'],
     ["[]", "must be given as object"],
     ['{"input":', "JSON"],
     ['{"input":" "}', "empty"],
