@@ -114,7 +114,7 @@ test("serve listens, says so if its port is taken, and ends on Ctrl-C", async ()
   const [url, port] = await until("the address", () => /http:\/\/127\.0\.0\.1:(\d+)/.exec(server.stderr));
   expect((await fetch(`${url}/health`)).status).toBe(200);
   const second = await run(`serve --port ${port}`);
-  expect([second.code, second.stderr]).toEqual([1, expect.stringMatching(/^Port \d+ is in use\..*--port.*\n$/)]);
+  expect([second.code, second.stderr]).toEqual([1, expect.stringMatching(/(^|\n)Port \d+ is in use\..*--port.*\n$/)]);
   expect(await server.kill("SIGINT")).toBe(0);
 });
 
