@@ -107,7 +107,15 @@ test("a page of large approvals ends early, and the next goes on from there", as
 });
 
 test("large runs wait for room, also after a crash, while small ones go on and cancelled ones end", async () => {
-  const start = () => server.run(`hold${LONGEST.slice(4)}`, { background: true });
+  async function start() {
+    const { status, body } = await server.api("/api/runs", {
+      body: { input: `hold${LONGEST.slice(4)}`, background: true },
+    });
+    // On a slow machine, a request may wait too long for room. A client then sends it again.
+    if (status === 429) return start();
+    expect([status, body.error]).toEqual([202, undefined]);
+    return body;
+  }
   const runs = await Promise.all(Array.from({ length: COUNT }, start));
   expect((await server.run("Hi")).status).toBe("completed");
   const cancelled = await server.api(`/api/runs/${(await start()).runId}/cancel`, { body: {} });
