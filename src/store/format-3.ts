@@ -71,8 +71,6 @@ export const SHARED = `
   -- Identity
   CREATE TABLE deletions (kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
 
-  -- Limits
-
   -- Deletion
   CREATE TABLE deleted_sessions (
     session INTEGER NOT NULL,
