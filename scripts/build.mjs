@@ -6,6 +6,7 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
+import { featureFiles } from "./feature-files.mjs";
 import { hashOfSources, isSource } from "./freshness.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
@@ -30,7 +31,7 @@ const SHARED = {
   metafile: true,
   legalComments: "none",
   define: { AGENTFOLD_VERSION: JSON.stringify(version) },
-  plugins: [builtinsOnDemand],
+  plugins: [builtinsOnDemand, featureFiles],
   // Optional parts of pg that it never loads here.
   external: ["pg-native", "pg-cloudflare"],
   logLevel: "warning",
@@ -98,7 +99,7 @@ const [runtime, library] = await Promise.all([
     ...SPLIT,
     entryPoints: runtimeEntries,
     outdir: "dist/unmerged",
-    plugins: [builtinsOnDemand, separateMiniZod],
+    plugins: [builtinsOnDemand, featureFiles, separateMiniZod],
   }),
   build({
     ...SPLIT,
@@ -111,7 +112,7 @@ const [runtime, library] = await Promise.all([
       "test-reporter": "src/testing/runner/reporter.ts",
     },
     outdir: "dist/lib",
-    plugins: [builtinsOnDemand, installedChecker],
+    plugins: [builtinsOnDemand, featureFiles, installedChecker],
   }),
   // These two are bundled again by others, so each is one file.
   build({

@@ -1,27 +1,20 @@
-// The features that matter to every agent, whatever its build has chosen. Keep what these modules import small, since
-// each process loads it at its start.
+// What every agent has of a feature, whatever its build has chosen. Keep what these modules import small, since each
+// process loads it at its start.
 import type { CreateFeature } from "../loading/feature.ts";
 import type { FeatureTables } from "../runtime/store/tables.ts";
-import * as commands from "./commands/feature.ts";
-import * as gateways from "./gateways/tables.ts";
-import * as tickets from "./mcp-server/tickets.ts";
-import * as notes from "./notes/feature.ts";
-import * as schedules from "./schedules/tables.ts";
-import * as widget from "./widget/feature.ts";
 
-interface Listed {
-  /** Called with no config where the build has none for it. */
-  createFeature?: CreateFeature<undefined>;
-  tables?: FeatureTables;
+declare global {
+  interface ImportMeta {
+    /** Becomes plain imports when the package is built, and in tests. The keys are the paths of the files. */
+    glob<Module>(pattern: string, options: { eager: true }): Record<string, Module>;
+  }
 }
 
-export const LISTED_FEATURES: Record<string, Listed> = {
-  commands,
-  notes,
-  widget,
-  schedules,
-  gateways,
-  "mcp-server": tickets,
-};
+/** Each is created with no config where the build has none for it. */
+export const STANDARD_FEATURES = Object.entries(
+  import.meta.glob<{ createFeature: CreateFeature<undefined> }>("./*/standard.ts", { eager: true }),
+).map(([file, module]) => ({ name: file.split("/")[1] as string, module }));
 
-export const FEATURE_TABLES: FeatureTables[] = Object.values(LISTED_FEATURES).flatMap(({ tables }) => tables ?? []);
+export const FEATURE_TABLES: FeatureTables[] = Object.values(
+  import.meta.glob<{ tables: FeatureTables }>("./*/tables.ts", { eager: true }),
+).map(({ tables }) => tables);

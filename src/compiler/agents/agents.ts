@@ -6,10 +6,8 @@ import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { AgentCode, AgentSources } from "../code/compile-code.ts";
 import { compileBuiltInTools } from "../conventions/built-in-tools.ts";
 import type { CompiledFeature } from "../conventions/convention.ts";
-import { compileFolders } from "../conventions/folders.ts";
 import { hiddenToolsOf } from "../conventions/hidden-tools.ts";
-import { compileMcpClient } from "../conventions/mcp-client.ts";
-import { compileNotes } from "../conventions/notes.ts";
+import { compileConventions } from "../conventions/list.ts";
 import { compileDelegation } from "../conventions/subagents.ts";
 import { compileToolSearch } from "../conventions/tool-search.ts";
 import type { ProjectFile } from "../project/files.ts";
@@ -43,11 +41,7 @@ async function draftTree(
   const compiled = await compileSettings(own, environment, inputs, parent?.settings);
   const { settings } = compiled;
   const project = settings.extensions?.length ? withExtensions(own, compiled, inputs) : own;
-  const features = [
-    ...(await compileFolders(project, settings, inputs)),
-    ...compileNotes(settings),
-    ...compileMcpClient(settings, project.base),
-  ];
+  const features = await compileConventions(project, settings, inputs);
   const drafts: AgentDraft[] = [{ ...compiled, project, parent, features }];
   for (const child of project.subagents) drafts.push(...(await draftTree(child, environment, inputs, drafts[0])));
   return drafts;

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { failToRead } from "../../core/system/text-file.ts";
-import { FOLDER_CONVENTIONS } from "../conventions/folders.ts";
+import { CONVENTIONS } from "../conventions/list.ts";
 import { isHidden, listFolder, type ProjectFile } from "../project/files.ts";
 import { kindOf, type Project } from "../project/project.ts";
 
@@ -12,9 +12,11 @@ const FILES = {
   servicesFile: /^services\.m?[jt]s$/i,
 };
 
+const FOLDERS = Object.keys(CONVENTIONS).filter((name) => CONVENTIONS[name]?.folder);
+
 /** Only the project's own are read. */
 const isRootFolder = (name: string): boolean =>
-  ["deploy", "evals"].includes(name) || !!FOLDER_CONVENTIONS[name]?.isRootOnly;
+  ["deploy", "evals"].includes(name) || CONVENTIONS[name]?.folder === "root only";
 
 /** Reads the entries of one agent's folder. */
 class FolderReader {
@@ -84,7 +86,7 @@ function findAgent(root: string, base: string, id: string, above: string[]): Pro
   for (const [key, pattern] of Object.entries(FILES)) project[key as keyof typeof FILES] = reader.find(pattern, "file");
   project.toolsFolder = reader.find(/^tools$/i, "folder");
   if (project.toolsFolder) project.toolFiles = reader.list(project.toolsFolder);
-  for (const name of Object.keys(FOLDER_CONVENTIONS).filter((each) => !base || !isRootFolder(each))) {
+  for (const name of FOLDERS.filter((each) => !base || !isRootFolder(each))) {
     const folder = reader.find(new RegExp(`^${name}$`, "i"), "folder");
     if (folder) project.folders[name] = reader.list(folder);
   }

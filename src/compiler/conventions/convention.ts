@@ -25,7 +25,7 @@ export interface CompiledFeature {
   finish?(own: string[], added: string[], tools: ToolDefinition[]): Pick<CompiledFeature, "config" | "diagnostics">;
 }
 
-/** Gets the files of the folder that has the convention's name. */
+/** Gets the files of the folder that has the convention's name, if there is one. */
 export type Convention = (
   files: ProjectFile[],
   settings: Settings,

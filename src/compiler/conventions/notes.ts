@@ -1,5 +1,7 @@
-import type { Settings } from "../../core/config/settings.ts";
-import type { CompiledFeature } from "./convention.ts";
+import type { Convention } from "./convention.ts";
 
-export const compileNotes = ({ notes }: Settings): CompiledFeature[] =>
-  notes ? [{ name: "notes", config: true, tools: ["write_note", "search_notes", "delete_note"] }] : [];
+export const compile: Convention = () => ({
+  name: "notes",
+  config: true,
+  tools: ["write_note", "search_notes", "delete_note"],
+});

@@ -1,4 +1,4 @@
-import type { FeatureTables, Sql } from "../../runtime/store/tables.ts";
+import type { Sql } from "../../runtime/store/tables.ts";
 
 /** JSON that one request leaves for a later one, which any process may get. */
 export interface TicketStore {
@@ -7,12 +7,6 @@ export interface TicketStore {
   /** Durable. Only the first to ask gets the value. */
   take(key: string): Promise<unknown>;
 }
-
-export const tables: FeatureTables = {
-  namesUsers: ["tickets"],
-  ofUser: ["tickets WHERE owner = ?1"],
-  expired: ["tickets WHERE expires_at <= ?1"],
-};
 
 export function createTicketStore(db: Sql): TicketStore {
   return {

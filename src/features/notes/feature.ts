@@ -3,17 +3,9 @@ import type { AsUser } from "../../core/api/agent.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { callerOf } from "../../runtime/access/rules.ts";
-import { erasureOf, type FeatureTables } from "../../runtime/store/tables.ts";
 import type { ServingFeature } from "../../server/route.ts";
 import { NOTE_ROUTES } from "./routes.ts";
 import { createNoteStore } from "./store.ts";
-
-export const tables: FeatureTables = {
-  migrations: { 3: { sqlite: erasureOf("notes") } },
-  listsUsers: ["notes"],
-  ofUser: ["notes WHERE owner = ?1"],
-  deletedIn: { note: ["notes.id"] },
-};
 
 export async function createFeature(config: true | undefined, { store }: FeatureSetting): Promise<ServingFeature> {
   const notes = store && createNoteStore(store.sql);

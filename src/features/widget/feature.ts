@@ -1,13 +1,7 @@
 import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { isWidgetGuest } from "../../runtime/access/rules.ts";
-import type { FeatureTables } from "../../runtime/store/tables.ts";
 import type { LazyRoute, ServingFeature } from "../../server/route.ts";
-
-export const tables: FeatureTables = {
-  ofUser: ["allowances WHERE name = ?1", "guest_addresses WHERE owner = ?1"],
-  expired: ["allowances WHERE ends_at <= ?1", "guest_addresses WHERE (day + 1) * 86400000 <= ?1"],
-};
 
 const OPEN = { method: "GET", isPublic: true, isUnlisted: true } as const;
 

@@ -1,0 +1,6 @@
+import type { FeatureTables } from "../../runtime/store/tables.ts";
+
+export const tables: FeatureTables = {
+  ofUser: ["allowances WHERE name = ?1", "guest_addresses WHERE owner = ?1"],
+  expired: ["allowances WHERE ends_at <= ?1", "guest_addresses WHERE (day + 1) * 86400000 <= ?1"],
+};
