@@ -1,3 +1,4 @@
+import type { JsonSchema } from "../json/json-schema.ts";
 import type { User } from "./user.ts";
 
 export const RUN_STATUSES = ["queued", "running", "waiting", "completed", "failed", "cancelled"] as const;
@@ -43,13 +44,24 @@ export interface RunError {
   message: string;
 }
 
-export interface ToolCall {
+/** What a workflow does besides calling a tool. */
+export type OperationKind = "step" | "generate" | "delegate" | "approve" | "ask" | "sleep" | "receive";
+
+/** What a call of a workflow says of itself. */
+export interface CallMarks {
+  /** Absent for the call of a tool. */
+  kind?: OperationKind;
+  /** Set if only admins see its arguments and its result. */
+  hidden?: boolean;
+}
+
+export interface ToolCall extends CallMarks {
   id: string;
   name: string;
   arguments: unknown;
   status: CallStatus;
   result?: unknown;
-  /** The calls of the subagent that this call delegated to. */
+  /** The calls of the subagent that this call delegated to, or the steps of its workflow. */
   toolCalls?: ToolCall[];
 }
 
@@ -62,6 +74,10 @@ export interface PendingApproval {
   arguments: unknown;
   /** Absent for a real approval. */
   kind?: WaitKind;
+  /** Set if the workflow that `tool` names asks this itself. Its `arguments` are for reading, and take no edits. */
+  question?: string;
+  /** What the answer to a workflow's question has to fit, unless that is any text. */
+  answerSchema?: JsonSchema;
   /** Where to sign in. */
   url?: string;
   /** The subagent that made the call. */
@@ -121,9 +137,9 @@ export type RunEventBody =
   | { type: "text.delta"; text: string }
   | { type: "reasoning.delta"; text: string }
   | { type: "step.retried" }
-  | { type: "tool.started"; callId: string; name: string; arguments: unknown }
+  | ({ type: "tool.started"; callId: string; name: string; arguments: unknown } & CallMarks)
   | { type: "tool.progress"; callId: string; message: string }
-  | { type: "tool.finished"; callId: string; name: string; status: CallStatus; result?: unknown }
+  | ({ type: "tool.finished"; callId: string; name: string; status: CallStatus; result?: unknown } & CallMarks)
   | { type: "sources.found"; sources: Source[] }
   | { type: "file.created"; file: FileInfo }
   | { type: "approval.requested"; callId: string; approval: PendingApproval }

@@ -10,3 +10,5 @@ export type { ScheduleContext } from "./schedule.ts";
 export type { ServicesContext } from "./services.ts";
 export type { ToolContext } from "./tool-context.ts";
 export type { User } from "./user.ts";
+export { StepError, type StepOptions, type StepStatus, type Stored } from "./workflow.ts";
+export type { WorkflowContext } from "./workflow-context.ts";

@@ -64,6 +64,8 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy {
   isReadyMade?: boolean;
   /** Set if its type says so. */
   isRunByProvider?: boolean;
+  /** Set if its context is a `WorkflowContext`. */
+  isWorkflow?: boolean;
   bindings: Binding[];
   /** The JSON Schema of the return type, as text. Only a build that serves MCP has it. */
   resultSchema?: string;
@@ -79,8 +81,13 @@ export interface CompiledTool extends ToolDefinition {
   checks(require: (name: string) => unknown): Checks;
 }
 
+/** The type argument of a workflow's call, such as `receive<Receipt>`, compiled as the one parameter `value`. */
+export type CompiledType = Pick<CompiledTool, "inputSchema" | "natives" | "checks">;
+
 export interface CompiledTools {
   tools: CompiledTool[];
+  /** By the id that the compiler has written into the call: `receive<Receipt>(key)` runs as `receive.as(id)(key)`. */
+  valueTypes?: Record<string, CompiledType>;
   /** The user's modules, by path from the project root. */
   modules: Record<string, ModuleLoader>;
   servicesFile?: string;
