@@ -12,6 +12,7 @@ import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
 import { mergeStartUp } from "./merge-start-up.mjs";
 import { modelTable } from "./model-table.mjs";
+import { bundleReader, readerAt } from "./reader-thread.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
 import { bundleWebApp } from "./web-app.mjs";
 
@@ -94,12 +95,13 @@ const runtimeEntries = {
   ...Object.fromEntries(WIRES.map((wire) => [wire, `src/models/${wire}.ts`])),
 };
 const bundlingWebApp = bundleWebApp();
+const bundlingReader = bundleReader(SHARED);
 const [runtime, library] = await Promise.all([
   build({
     ...SPLIT,
     entryPoints: runtimeEntries,
     outdir: "dist/unmerged",
-    plugins: [builtinsOnDemand, featureFiles, separateMiniZod],
+    plugins: [builtinsOnDemand, featureFiles, separateMiniZod, readerAt("./reader.mjs")],
   }),
   build({
     ...SPLIT,
@@ -112,7 +114,7 @@ const [runtime, library] = await Promise.all([
       "test-reporter": "src/testing/runner/reporter.ts",
     },
     outdir: "dist/lib",
-    plugins: [builtinsOnDemand, featureFiles, installedChecker],
+    plugins: [builtinsOnDemand, featureFiles, installedChecker, readerAt("../runtime/reader.mjs")],
   }),
   // These two are bundled again by others, so each is one file.
   build({
@@ -139,12 +141,15 @@ const models = JSON.stringify(await modelTable());
 fs.writeFileSync("dist/models.json", models);
 const webApp = await bundlingWebApp;
 fs.writeFileSync("dist/runtime/web-files.mjs", webApp.text);
+const reader = await bundlingReader;
+fs.writeFileSync("dist/runtime/reader.mjs", reader.text);
 fs.writeFileSync(
   "dist/runtime/LICENSES.txt",
   licensesOf({
     inputs: {
       ...runtime.metafile.inputs,
       ...webApp.metafile.inputs,
+      ...reader.inputs,
       "node_modules/@pydantic/genai-prices": {},
       "node_modules/@earendil-works/pi-ai": {},
     },
@@ -157,7 +162,7 @@ fs.cpSync("examples", "dist/templates", {
   filter: (file) => isSource(path.basename(file)),
 });
 
-const hash = createHash("sha256").update(webApp.text).update(models);
+const hash = createHash("sha256").update(webApp.text).update(reader.text).update(models);
 for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [

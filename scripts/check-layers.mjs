@@ -10,6 +10,7 @@ const SERVING = [...BASE, "models", "store", "server", "telemetry"];
 const MAY_IMPORT = {
   core: [],
   compiler: ["core"],
+  reader: ["core"],
   runtime: ["core"],
   client: ["core"],
   engine: ["core", "runtime"],

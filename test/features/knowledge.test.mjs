@@ -102,7 +102,7 @@ test("each file that is left out is named, by a later build too", async () => {
       "b.docx": "Not a ZIP",
       "c.pdf": pdf(""),
       "d.md": " \n",
-      "e.txt": Buffer.from("café", "latin1"),
+      "e.txt": Buffer.from([1, 0, 2, 3, 4, 0, 0, 5, 200]),
       "f.png": "Pixels",
     }),
   );

@@ -2,8 +2,8 @@ import { isMap, isScalar, LineCounter, parseDocument } from "yaml";
 import type { PromptCommand } from "../../core/api/command.ts";
 import type { Settings } from "../../core/config/settings.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
+import { findFrontMatter, lineAt } from "../../core/text/front-matter.ts";
 import { unknownProfile } from "../settings/profiles.ts";
-import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 type Report = (message: string, line: number) => void;
 type Fields = Partial<Pick<PromptCommand, "description" | "usage" | "roles" | "profile">>;

@@ -2,8 +2,8 @@
 
 import { distance } from "fastest-levenshtein";
 import { didYouMean } from "../../core/errors/suggest.ts";
+import { findFrontMatter, lineAt } from "../../core/text/front-matter.ts";
 import { esbuild } from "../code/esbuild.ts";
-import { findFrontMatter, lineAt } from "./front-matter.ts";
 
 export type Report = (message: string, line?: number) => undefined;
 

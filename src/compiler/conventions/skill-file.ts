@@ -1,6 +1,6 @@
 import { parseDocument } from "yaml";
 import { isRecord } from "../../core/json/json-schema.ts";
-import { findFrontMatter } from "./front-matter.ts";
+import { findFrontMatter } from "../../core/text/front-matter.ts";
 
 /** One key's value, read by itself, because skills in the wild often hold YAML that is not valid. */
 function readField(frontMatter: string, key: string): string | undefined {

@@ -102,7 +102,7 @@ export function appFiles(
     ...agents.flatMap(({ features }) => features.map(({ name }) => name)),
     ...agents.flatMap(({ providers }) => providers.map(({ wire }) => wire)),
   ];
-  for (const name of ["LICENSES.txt", ...entries.flatMap((entry) => runtime.entries[entry] ?? [])]) {
+  for (const name of ["LICENSES.txt", "reader.mjs", ...entries.flatMap((entry) => runtime.entries[entry] ?? [])]) {
     files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`) });
   }
   if (agents[0]?.settings.ui !== false) {

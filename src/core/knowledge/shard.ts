@@ -1,16 +1,17 @@
 // The index is a few shards, each made from its own documents alone, so a change rewrites one.
 // A shard is a list of the sizes of its sections, then the sections, each padded to four bytes.
 
+import type { Place } from "../documents/document.ts";
+
 export interface KnowledgeConfig {
   /** From the root of the built app. */
   shards: string[];
 }
 
-export interface Passage {
+export interface Passage extends Place {
   file: string;
   /** With the headings above it, as in "Repairs > Brakes". */
   heading?: string;
-  page?: number;
   text: string;
 }
 

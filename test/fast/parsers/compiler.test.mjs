@@ -2,16 +2,15 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseCommandFile } from "../../../src/compiler/conventions/command-file.ts";
-import { findFrontMatter } from "../../../src/compiler/conventions/front-matter.ts";
-import { htmlSections } from "../../../src/compiler/conventions/knowledge/html.ts";
-import { markdownSections } from "../../../src/compiler/conventions/knowledge/markdown.ts";
-import { passagesOf } from "../../../src/compiler/conventions/knowledge/sections.ts";
 import { parseSkillFile } from "../../../src/compiler/conventions/skill-file.ts";
 import { parseSettings } from "../../../src/compiler/settings/settings-file.ts";
 import { applyDoc } from "../../../src/compiler/types/constraints.ts";
 import { maskOwnTags, namedDocs, parseDoc } from "../../../src/compiler/types/doc-comment.ts";
 import { Problem } from "../../../src/compiler/types/problem.ts";
 import { fillIn } from "../../../src/core/config/resolve-settings.ts";
+import { passagesOf } from "../../../src/core/documents/passages.ts";
+import { markdownSections } from "../../../src/core/documents/sections.ts";
+import { findFrontMatter } from "../../../src/core/text/front-matter.ts";
 import { readAgentFile } from "../../../src/importer/agent-file.ts";
 import { attempt } from "../../../src/importer/boxlang/tokens.ts";
 import { readScheduler } from "../../../src/importer/schedules.ts";
@@ -134,27 +133,26 @@ environments:\n  test:\n    routines: { perUser: 2 }\n    limits: { steps: 3 }\n
   });
 });
 
-test.each([
-  ["Markdown", markdownSections, ["\n", "\n\n", "\n# ", "\n### ", "\n```\n", "\n===\n", "\n---\n", ". ", " | "]],
-  ["HTML", htmlSections, ["<h1>", "</h1>", "<h3>", "<p>", "<table><tr><td>", "<td>", "<pre>\n", "<li>", "<br>", " "]],
-])("the passages of %s are short, whole in their characters, and lose no word", (_, sectionsOf, marks) => {
-  const filler = ["😀".repeat(101), "茶。".repeat(400), "tea ".repeat(300)];
-  check(textOf([...marks, " WORD ", " WORD ", ...filler], 20), (template) => {
-    let count = 0;
-    const source = template.replaceAll("WORD", () => `w${count++}w`);
-    const passages = passagesOf("a", sectionsOf(source));
-    const texts = passages.flatMap(({ heading = "", text }) => [heading, text]);
-    expect(passages.filter(({ text }) => text.length > 1500)).toEqual([]);
-    expect(texts.filter((text) => !text.isWellFormed())).toEqual([]);
-    expect(new Set(texts.join(" ").match(/w\d+w/g)).size).toBe(count);
-  });
-});
+test.each([["Markdown", ["\n", "\n\n", "\n# ", "\n### ", "\n```\n", "\n===\n", "\n---\n", ". ", " | "]]])(
+  "the passages of %s are short, whole in their characters, and lose no word",
+  (_, marks) => {
+    const filler = ["😀".repeat(101), "茶。".repeat(400), "tea ".repeat(300)];
+    check(textOf([...marks, " WORD ", " WORD ", ...filler], 20), (template) => {
+      let count = 0;
+      const source = template.replaceAll("WORD", () => `w${count++}w`);
+      const passages = passagesOf("a", { format: "markdown", parts: [{ text: source }] });
+      const texts = passages.flatMap(({ heading = "", text }) => [heading, text]);
+      expect(passages.filter(({ text }) => text.length > 1500)).toEqual([]);
+      expect(texts.filter((text) => !text.isWellFormed())).toEqual([]);
+      expect(new Set(texts.join(" ").match(/w\d+w/g)).size).toBe(count);
+    });
+  },
+);
 
 // Each takes minutes if its work grows with the square of its length.
 test.each([
   ["a fence", () => markdownSections(`${"`".repeat(1e6)}x\``)],
   ["a heading", () => markdownSections(`# ${"a ".repeat(2e5)}\n${"## b\nc\n".repeat(2e4)}`)],
-  ["empty lines", () => htmlSections(`<pre>a${"\n".repeat(1e6)}b</pre>`)],
   ["references", () => parseSettings("Agent.yaml", `name: "${"${env.A:".repeat(1e5)}"`).diagnostics],
   ["mentions", () => parseDoc(`/** ${"@a ".repeat(3e5)} */`).tags],
 ])("a megabyte of %s is read", (_, read) => expect(read()).not.toHaveLength(0));

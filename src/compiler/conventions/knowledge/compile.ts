@@ -1,4 +1,5 @@
 import type { Settings } from "../../../core/config/settings.ts";
+import { FORMATS, formatByName } from "../../../core/documents/document.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
@@ -8,23 +9,22 @@ import { hashFile, sha256 } from "../../project/hash.ts";
 import { settingsFileOf } from "../../project/project.ts";
 import type { Convention } from "../convention.ts";
 import { Cache } from "./cache.ts";
-import { extensionOf, FORMATS } from "./formats.ts";
-import { type Document, indexShard, warning } from "./index-shard.ts";
+import { indexShard, type KnowledgeFile, warning } from "./index-shard.ts";
 
 const DOCUMENTS_A_SHARD = 250;
 /** Each shard adds a little to every search. */
 const MOST_SHARDS = 16;
 
-function identify(file: ProjectFile, cache: Cache): Document | Diagnostic {
-  const extension = extensionOf(file.name);
-  const format = FORMATS[extension];
+function identify(file: ProjectFile, cache: Cache): KnowledgeFile | Diagnostic {
+  const format = formatByName(file.name);
   if (!format) {
     const message = `This is left out. Convert it to one of ${Object.keys(FORMATS).join(", ")}, or move it.`;
     return warning(file.name, "unknown-format", message);
   }
   try {
     const { hash } = hashFile(file.real);
-    return { ...file, format, hash, textFile: format.isSlow ? cache.place(extension, hash) : undefined };
+    const isQuick = format === "markdown" || format === "text";
+    return { ...file, hash, textFile: isQuick ? undefined : cache.place(format, hash) };
   } catch (error) {
     const message = `This cannot be read: ${messageOf(error)}. Check its permissions.`;
     return { ...warning(file.name, "unreadable-file", message), severity: "error" };
@@ -32,10 +32,10 @@ function identify(file: ProjectFile, cache: Cache): Document | Diagnostic {
 }
 
 /** By name, so that adding or editing a document leaves the others where they are. */
-function intoShards(documents: Document[]): Document[][] {
+function intoShards(documents: KnowledgeFile[]): KnowledgeFile[][] {
   let count = 1;
   while (count < MOST_SHARDS && count * DOCUMENTS_A_SHARD < documents.length) count *= 2;
-  const shards = Array.from({ length: count }, (): Document[] => []);
+  const shards = Array.from({ length: count }, (): KnowledgeFile[] => []);
   for (const document of documents)
     shards[Number.parseInt(sha256(document.name).slice(0, 4), 16) % count]?.push(document);
   return shards;

@@ -1,4 +1,7 @@
 import fs from "node:fs";
+import type { Document } from "../../../core/documents/document.ts";
+import { passagesOf } from "../../../core/documents/passages.ts";
+import { LIMITS, readDocument } from "../../../core/documents/read-document.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { encodeShard, type Passage } from "../../../core/knowledge/shard.ts";
@@ -6,11 +9,8 @@ import { termsOf } from "../../../core/knowledge/terms.ts";
 import type { ProjectFile } from "../../project/files.ts";
 import { sha256 } from "../../project/hash.ts";
 import type { Cache } from "./cache.ts";
-import type { Format } from "./formats.ts";
-import { passagesOf, type Section } from "./sections.ts";
 
-export interface Document extends ProjectFile {
-  format: Format;
+export interface KnowledgeFile extends ProjectFile {
   hash: string;
   /** Where its text is cached, if it is slow to read. */
   textFile?: string;
@@ -30,31 +30,30 @@ export const warning = (file: string, code: string, message: string): Diagnostic
   line: 1,
 });
 
-async function read({ real, format, textFile, hash }: Document, cache: Cache): Promise<Section[] | string> {
-  const cached = textFile && cache.readJson<Section[]>(textFile);
+/** Nobody waits for a build as for an answer, and what it has read is cached. */
+const READING_MS = 10 * 60_000;
+
+async function read({ name, real, textFile, hash }: KnowledgeFile, cache: Cache): Promise<Document | string> {
+  const cached = textFile && cache.readJson<Document>(textFile);
   if (cached) return cached;
   const bytes = fs.readFileSync(real);
-  let sections: Section[];
-  try {
-    sections = await format.read(bytes);
-  } catch (error) {
-    return messageOf(error);
-  }
-  if (textFile && sha256(bytes) === hash) cache.write(textFile, JSON.stringify(sections));
-  return sections;
+  const document = await readDocument({ name, bytes }, { milliseconds: READING_MS }).catch(messageOf);
+  if (textFile && typeof document !== "string" && sha256(bytes) === hash)
+    cache.write(textFile, JSON.stringify(document));
+  return document;
 }
 
 function* withTerms(passages: Passage[]): Generator<{ passage: Passage; terms: string[] }> {
   for (const passage of passages) {
-    const { file, heading = "", text } = passage;
+    const { file, sheet = "", heading = "", text } = passage;
     const name = file.replace(/^(subagents\/[^/]+\/)*[^/]*\/|\.[^.]*$/gi, "");
     // A word in a heading counts twice.
-    yield { passage, terms: termsOf(`${name} ${heading} ${heading} ${text}`) };
+    yield { passage, terms: termsOf(`${name} ${sheet} ${heading} ${heading} ${text}`) };
   }
 }
 
 /** Makes the shard of these documents, unless the cache has it. */
-export async function indexShard(documents: Document[], cache: Cache): Promise<IndexedShard & { file: string }> {
+export async function indexShard(documents: KnowledgeFile[], cache: Cache): Promise<IndexedShard & { file: string }> {
   const key = sha256(JSON.stringify(documents.map(({ name, hash }) => [name, hash])));
   const [file, recordFile] = [cache.place("shard", key), cache.place("record", key)];
   const known = cache.readJson<IndexedShard>(recordFile);
@@ -64,17 +63,22 @@ export async function indexShard(documents: Document[], cache: Cache): Promise<I
   const diagnostics: Diagnostic[] = [];
   for (const document of documents) {
     const { name } = document;
-    const sections = await read(document, cache);
-    if (typeof sections === "string") {
-      diagnostics.push(warning(name, "unreadable-document", `This cannot be read, so it is left out. ${sections}`));
+    const content = await read(document, cache);
+    if (typeof content === "string") {
+      diagnostics.push(warning(name, "unreadable-document", `This cannot be read, so it is left out. ${content}`));
       continue;
     }
-    const found = passagesOf(name, sections);
+    const found = passagesOf(name, content);
     passages.push(found);
     if (!found.length)
       diagnostics.push(
         warning(name, "no-text", "This has no text, so it is left out. If it is a scan, run OCR on it."),
       );
+    else for (const message of content.warnings) diagnostics.push(warning(name, "partly-read", message));
+    if (content.isCut) {
+      const message = `Only its first ${LIMITS.characters.toLocaleString("en")} characters are read. Split it.`;
+      diagnostics.push(warning(name, "partly-read", message));
+    }
   }
   const all = passages.flat();
   const bytes = encodeShard(withTerms(all));

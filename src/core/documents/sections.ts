@@ -1,10 +1,41 @@
-import { findFrontMatter } from "../front-matter.ts";
-import { type Block, outline, type Section } from "./sections.ts";
+import { findFrontMatter } from "../text/front-matter.ts";
+
+/** A heading and the text up to the next. The text before the first has level 0. */
+interface Block {
+  level: number;
+  title: string;
+  text: string;
+}
+
+/** Of any length. Its heading has those above it, as in "Repairs > Brakes". */
+export interface Section {
+  heading?: string;
+  text: string;
+}
 
 const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})/;
 const HEADING = /^ {0,3}(#{1,6})[ \t](.*)$/;
 const UNDERLINE = /^ {0,3}(=+|-{2,})[ \t]*$/;
 const PARAGRAPH = /^ {0,3}(?![-*+] |\d+[.)] |[>|`~]|-+$)\S/;
+const LONGEST_TITLE = 200;
+
+export const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
+
+/** Gives each block the headings above it. */
+function outline(all: Block[]): Section[] {
+  const blocks = all.filter(({ title, text }) => hasWords(title) || hasWords(text));
+  let trail: Omit<Block, "text">[] = [];
+  return blocks.flatMap((block, index) => {
+    const title = block.title.replace(/\s+/g, " ").trim().slice(0, LONGEST_TITLE).toWellFormed();
+    trail = [...trail.filter(({ level }) => level < block.level), { level: block.level, title }];
+    const heading = trail.flatMap((each) => each.title || []).join(" > ");
+    // A heading is text too, if no section would show all of it.
+    const isLeaf = (blocks[index + 1]?.level ?? 0) <= block.level;
+    const isTitleText = block.title.length > LONGEST_TITLE || (isLeaf && !hasWords(block.text));
+    const text = `${isTitleText ? block.title : ""}\n${block.text}`.trim();
+    return text ? [{ ...(heading && { heading }), text }] : [];
+  });
+}
 
 export function markdownSections(source: string): Section[] {
   const found = findFrontMatter(source);

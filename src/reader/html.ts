@@ -1,5 +1,4 @@
 import { compile, type FormatCallback } from "html-to-text";
-import { type Block, outline, type Section } from "./sections.ts";
 
 // Noncharacters, which no document holds, mark headings and table cells in the converter's flat text.
 const [START, END, CELL] = ["\ufdd0", "\ufdd1", "\ufdd2"];
@@ -38,11 +37,10 @@ const toText = compile({
   ],
 });
 
-export function htmlSections(html: string): Section[] {
-  const [first = "", ...rest] = toText(html).replace(BETWEEN_CELLS, " | ").split(START);
-  const blocks = rest.map((part): Block => {
-    const [title = "", ...text] = part.slice(1).split(END);
-    return { level: Number(part[0]) || 1, title, text: text.join("") };
-  });
-  return outline([{ level: 0, title: "", text: first }, ...blocks]);
-}
+export const htmlText = (html: string): string =>
+  toText(html)
+    .replace(BETWEEN_CELLS, " | ")
+    .replace(
+      /\ufdd0(\d)([^\ufdd1]*)\ufdd1/g,
+      (_, level, title) => `${"#".repeat(level)} ${title.replace(/\s+/g, " ")}`,
+    );
