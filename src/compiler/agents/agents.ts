@@ -10,6 +10,7 @@ import { hiddenToolsOf } from "../conventions/hidden-tools.ts";
 import { compileConventions } from "../conventions/list.ts";
 import { compileDelegation } from "../conventions/subagents.ts";
 import { compileToolSearch } from "../conventions/tool-search.ts";
+import { compileWorkflows } from "../conventions/workflows.ts";
 import type { ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
 import { type Project, settingsFileOf } from "../project/project.ts";
@@ -103,7 +104,7 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const builtIn = compileBuiltInTools(settings, file);
   const hidden = hiddenToolsOf(code.tools, settings);
   const search = compileToolSearch([...own, ...toolsOf(builtIn)], toolsOf(draft.features), hidden, settings, file);
-  const drafted = [...draft.features, ...builtIn, search];
+  const drafted = [...draft.features, ...builtIn, search, compileWorkflows(code.tools)];
   const features = drafted.map((feature) => {
     const { diagnostics = [], ...finished } = feature.finish?.(own, toolsOf(drafted), code.tools) ?? {};
     return { ...feature, ...finished, diagnostics: [...(feature.diagnostics ?? []), ...diagnostics] };

@@ -5,57 +5,21 @@ import {
   type ObjectBindingPattern,
   type ParameterDeclaration,
 } from "typescript/ast";
-import { type Checker, type Type, TypeFlags } from "typescript/sync";
-import type { ToolContext } from "../../core/api/tool-context.ts";
+import type { Checker, Type } from "typescript/sync";
 import type { Binding, NativeType, ToolDefinition } from "../../core/config/definition.ts";
 import { isRecord, type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { applyDoc } from "./constraints.ts";
+import { type ContextName, contextNameOf } from "./contexts.ts";
 import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
 import { withoutRepeats } from "./repeats.ts";
-import {
-  checkName,
-  type Member,
-  mayBeAbsent,
-  NATIVE,
-  objectOf,
-  presentTypes,
-  SchemaBuilder,
-} from "./schema-builder.ts";
+import { checkName, type Member, mayBeAbsent, NATIVE, objectOf, SchemaBuilder } from "./schema-builder.ts";
 
-export type Signature = Pick<ToolDefinition, "inputSchema" | "bindings" | "natives" | "computedDefaults">;
-
-const CONTEXT_FILE = /\/types\/core\/api\/tool-context\.d\.ts$/;
-
-const CONTEXT_KEYS: Record<keyof ToolContext, 1> = {
-  signal: 1,
-  user: 1,
-  sessionId: 1,
-  runId: 1,
-  callId: 1,
-  approval: 1,
-  services: 1,
-  workspace: 1,
-  attach: 1,
-  progress: 1,
-  secret: 1,
-  log: 1,
-};
-
-function isContext(type: Type): boolean {
-  const [only, ...others] = presentTypes(type);
-  if (!only || others.length || !(only.flags & TypeFlags.StructuredType)) return false;
-  const properties = only.getProperties();
-  if (!properties.some(({ declarations }) => declarations.some(({ path }) => CONTEXT_FILE.test(path)))) return false;
-  const added = properties.find(({ name }) => !Object.hasOwn(CONTEXT_KEYS, name));
-  if (added)
-    throw new Problem(
-      "unsupported-type",
-      `adds ${added.name} to ToolContext, where nobody supplies it. Make that a parameter of its own`,
-    );
-  return true;
-}
+export type Signature = Pick<
+  ToolDefinition,
+  "inputSchema" | "bindings" | "natives" | "computedDefaults" | "isWorkflow"
+>;
 
 /** The checker types `{ a, b = 1 } = {}` by its default, which leaves `a` out. */
 function withEveryName(schema: JsonSchema, names: string[]): JsonSchema {
@@ -86,6 +50,7 @@ class ParameterReader {
   readonly #docs: Map<string, Doc>;
   /** The schema of a destructured union or record, which has no fixed list of properties. */
   #whole: JsonSchema | undefined;
+  #context: ContextName | undefined;
 
   constructor(checker: Checker, doc: Doc) {
     this.#checker = checker;
@@ -98,7 +63,8 @@ class ParameterReader {
     this.#builder.path = isIdentifier(name) ? [name.text] : [];
     try {
       const type = this.#checker.getTypeAtLocation(parameter) as Type;
-      if (isContext(type)) this.bindings.push({ from: "context" });
+      const context = contextNameOf(type);
+      if (context) this.#readContext(context);
       else if (isIdentifier(name)) this.#readNamed(parameter, name.text, type);
       else if (isObjectBindingPattern(name)) this.#readDestructured(parameter, name, type);
       else
@@ -134,7 +100,17 @@ class ParameterReader {
       bindings: this.bindings,
       natives: Object.keys(natives).length ? natives : undefined,
       computedDefaults: this.#computedDefaults.length ? this.#computedDefaults : undefined,
+      isWorkflow: this.#context === "WorkflowContext" || undefined,
     };
+  }
+
+  #readContext(name: ContextName): void {
+    if (this.#context && this.#context !== name) {
+      const message = `is a ${name} beside a ${this.#context}. Remove the ToolContext: a workflow gets one in each step`;
+      throw new Problem("unsupported-type", message);
+    }
+    this.#context = name;
+    this.bindings.push({ from: "context" });
   }
 
   #add(member: Member, initializer?: Node, outerDefault?: unknown): void {

@@ -88,6 +88,10 @@ class FileReader {
       const message = `${name} is run by the provider, so of its guards only @roles and @hidden have an effect. Remove the others.`;
       throw new Problem("ineffective-annotation", message);
     }
+    if (signature.isWorkflow && policy.timeoutMs) {
+      const message = `${name} is a workflow, which may wait for days, so @timeout has no effect. Give its steps and waits a "timeout" each.`;
+      throw new Problem("ineffective-annotation", message);
+    }
     if (!description && !readyMade) {
       this.#report(
         "warning",

@@ -1,0 +1,3 @@
+import type { CreateFeature } from "../../loading/feature.ts";
+
+export const createFeature: CreateFeature<true> = () => ({});
