@@ -16,7 +16,15 @@ import { loadTools } from "./load-tools.ts";
 /** What a host gathers from all of its features. */
 type Gathered = Pick<
   Host,
-  "drivers" | "waitRules" | "readMessage" | "budgets" | "promises" | "routes" | "entrances" | "methods"
+  | "drivers"
+  | "waitRules"
+  | "readMessage"
+  | "budgets"
+  | "recollections"
+  | "promises"
+  | "routes"
+  | "entrances"
+  | "methods"
 >;
 
 /** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
@@ -93,6 +101,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     drivers: Object.assign({}, ...features.map(({ drivers }) => drivers)),
     waitRules: Object.assign({}, CLIENT_TOOL_RULES, ...features.map(({ waitRules }) => waitRules)),
     budgets: features.flatMap(({ budgets = [] }) => budgets),
+    recollections: features.flatMap(({ recollections = [] }) => recollections),
     promises: features.flatMap(({ promises = [] }) => promises),
     readMessage(...given) {
       for (const { readMessage } of features) {

@@ -37,6 +37,7 @@ export function currentEntry(entry: Entry | Format2Entry): Entry {
     case "delegated":
       return { ...entry, entry: currentEntry(entry.entry) };
     case "preface.screened":
+    case "recalled":
     case "run.prepared":
     case "effect.started":
     case "directive":

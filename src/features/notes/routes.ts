@@ -7,7 +7,7 @@ export const NOTE_ROUTES: Route[] = [
   route({
     method: "GET",
     path: "/api/notes",
-    summary: "What the agent has noted about you, newest first. Nobody else sees these, not even an admin.",
+    summary: "What the agent has noted about you, newest first. Only you can list these.",
     replies: { 200: ["Notes"] },
     schemas: () => ({
       Notes: z.object({ notes: z.array(z.object({ id: z.string(), text: z.string(), createdAt: z.string() })) }),

@@ -84,6 +84,12 @@ export const WIDGET_GUESTS = "widget//";
 
 export const isWidgetGuest = ({ owner }: Caller): boolean => owner.startsWith(WIDGET_GUESTS);
 
+/** Whether others read what the user is answered. A gateway says so in `attributes.origin`. */
+export function isInSharedThread({ attributes }: User): boolean {
+  const origin = attributes?.origin as { thread?: string; isPrivate?: boolean } | undefined;
+  return origin?.thread !== undefined && !origin.isPrivate;
+}
+
 export const hasAnyRole = (user: User, roles: readonly string[]): boolean =>
   isAdmin(user) || roles.some((role) => user.roles.includes(role));
 

@@ -207,6 +207,8 @@ export type Entry =
   | ({ type: "run.started"; runId: string } & RunRequest)
   /** What `beforeRun` has left of the run's preface. */
   | { type: "preface.screened"; preface: PrefaceMessage[] }
+  /** What features knew of the user at this time. It may be empty. */
+  | { type: "recalled"; text: string }
   | { type: "run.prepared"; input?: string; context?: string; profile?: string }
   /** The driver is about to run code of its own that must not run twice. */
   | { type: "effect.started" }

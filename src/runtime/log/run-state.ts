@@ -103,6 +103,7 @@ export class RunState {
   needsStep = true;
   /** What `beforeRun` and the driver have made of the message. */
   prepared: Extract<Entry, { type: "run.prepared" }> | undefined;
+  hasRecalled = false;
   isEffectStarted = false;
   action: RunResult["action"];
   isOutOfSteps = false;
@@ -161,6 +162,9 @@ export class RunState {
         break;
       case "run.prepared":
         this.prepared = entry;
+        break;
+      case "recalled":
+        this.hasRecalled = true;
         break;
       case "effect.started":
         this.isEffectStarted = true;

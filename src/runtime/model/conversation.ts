@@ -66,6 +66,8 @@ export class Conversation {
   #open: OpenStep | undefined;
   /** Where the current run's messages begin that the model has not answered. */
   #unanswered = 0;
+  /** Where the recalled text stands, or would if there were any. */
+  #recalledAt: number | undefined;
   /** It takes effect with the next run, since until then its own may be retried. */
   #lastEnding: RunEnded | undefined;
   #request: RunRequest = { text: "" };
@@ -79,6 +81,10 @@ export class Conversation {
   /** Whether the entry starts a turn in place of an earlier one. Only a fresh fold can take that out. */
   isRedoneBy(entry: Entry): boolean {
     return entry.type === "run.started" && this.#messageIds.has(entry.messageId);
+  }
+
+  get hasRecalled(): boolean {
+    return this.#recalledAt !== undefined;
   }
 
   get hasUnansweredMedia(): boolean {
@@ -116,6 +122,7 @@ export class Conversation {
       }
     } else if (entry.type === "directive") this.profile = entry.profile ?? this.profile;
     else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
+    else if (entry.type === "recalled") this.#recall(entry.text);
     else if (entry.type === "step") this.#applyStep(entry);
     else if (entry.type === "compacted") this.#compact(entry);
     else if (entry.type === "run.ended") {
@@ -130,6 +137,15 @@ export class Conversation {
   #sayPreface(preface?: PrefaceMessage[]): void {
     for (const message of preface ? prefaceToSay(preface, this.messages, this.#messageIds) : []) this.#push(message);
     this.question = this.messages.length;
+  }
+
+  /** Ahead of the run's messages, which no model has answered yet. */
+  #recall(text: string): void {
+    const at = Math.min(this.#unanswered, this.question);
+    this.#recalledAt = at;
+    if (!text) return;
+    this.#replace(this.messages.toSpliced(at, 0, { role: "user", text }));
+    this.question++;
   }
 
   #push(message: Message): number {
@@ -185,6 +201,7 @@ export class Conversation {
     const { withdraws, error } = this.#lastEnding ?? {};
     this.#lastEnding = undefined;
     if (!withdraws) return;
+    if ((this.#recalledAt ?? 0) >= this.#unanswered) this.#recalledAt = undefined;
     const kept = this.messages.filter(({ role }, index) => index < this.#unanswered || role === "tool");
     // Any of the run's text may be what was filtered. Its calls stay, or the model would make them again.
     const from = error?.code === "content-filter" ? this.question : Infinity;
@@ -208,6 +225,7 @@ export class Conversation {
     const shift = summarised - head.length;
     this.question = this.question < summarised ? 1 : this.question - shift;
     this.#unanswered = Math.max(this.#unanswered - shift, 1);
+    this.#recalledAt = this.#recalledAt && this.#recalledAt >= summarised ? this.#recalledAt - shift : undefined;
     this.#replace([...head, ...this.messages.slice(summarised)]);
   }
 

@@ -11,6 +11,7 @@ import type { ModelRun } from "./model-run.ts";
 import { offerOf } from "./offer.ts";
 import { setupOf } from "./profiles.ts";
 import { withReadResult } from "./read-result.ts";
+import { recall } from "./recall.ts";
 import { recoverFromRefusal, recoverFromReply } from "./recovery.ts";
 import { answerStep } from "./to-step.ts";
 
@@ -25,6 +26,7 @@ function choiceOf(all: readonly ToolInfo[], chosen: readonly ToolInfo[]): Pick<S
 
 /** Asks the model, or first makes room, with the hooks around it. Resolves to an error if the run has to fail. */
 export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<RunError | undefined> {
+  if (active.host.recollections.length) await recall(active);
   const { host, run, journal, conversation } = active;
   const hooks = new RunHooks(host, run, signal);
   const { instructions } = host;

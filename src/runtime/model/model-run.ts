@@ -30,6 +30,8 @@ export interface ModelHost extends CallHost {
   openProfile(name: string): Promise<ModelSetup>;
   /** Features' own limits. Each says why a run may ask no model now, if that is so. */
   budgets: ((caller: Caller, host: ModelHost) => Promise<RunError | undefined>)[];
+  /** Each gives what a feature knows of the user, if anything, for the start of a session. */
+  recollections: ((caller: Caller, toolbox: CallHost["toolbox"]) => Promise<string | undefined>)[];
   telemetry: ModelObserver;
 }
 

@@ -26,6 +26,8 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   resultSchema?: string;
   /** Such a tool can be called, but is offered only when the runtime sees a use for it. */
   isOnDemand?: boolean;
+  /** Set if it reads or changes what is the user's alone. It does not exist where others read the answers. */
+  isPrivate?: boolean;
   /** Its bound in this process, if it has `concurrency`. */
   places?: Places;
   /** Set if the call's work is a child run, whose own calls take the places in its run. */

@@ -7,7 +7,7 @@ import { didYouMean } from "../../../core/errors/suggest.ts";
 import { ArgumentReader } from "../../../core/json/argument-reader.ts";
 import type { JsonSchema } from "../../../core/json/json-schema.ts";
 import { DURATION_RULE, parseDuration } from "../../../core/time/duration.ts";
-import { type Caller, hasAnyRole } from "../../access/rules.ts";
+import { type Caller, hasAnyRole, isInSharedThread } from "../../access/rules.ts";
 import type { Secrets } from "../../access/secrets.ts";
 import { placesFor, type Tool } from "./tool.ts";
 
@@ -156,14 +156,15 @@ export class Toolbox {
   /** For calls that the project's own code or an admin makes. */
   findEvenHidden(name: string, user: User): Tool | undefined {
     const tool = user.tools?.includes(name) === false ? undefined : this.#tools.get(name);
+    if (tool?.isPrivate && isInSharedThread(user)) return undefined;
     return tool?.roles && !hasAnyRole(user, tool.roles) ? undefined : tool;
   }
 
   /** The same array for all users with the same access, so that models can cache its wire form. */
   offeredTo(user: User): ToolInfo[] {
     this.#gatingRoles ??= [...new Set(this.all().flatMap((tool) => tool.roles ?? []))];
-    const access =
-      this.#gatingRoles.map((role) => Number(hasAnyRole(user, [role]))).join("") + (user.tools ? ` ${user.tools}` : "");
+    const roles = this.#gatingRoles.map((role) => Number(hasAnyRole(user, [role]))).join("");
+    const access = `${roles} ${isInSharedThread(user)}${user.tools ? ` ${user.tools}` : ""}`;
     let offer = this.#offers.get(access);
     if (!offer) {
       offer = this.all().flatMap(({ info, isOnDemand }) => (!isOnDemand && this.find(info.name, user) ? [info] : []));
