@@ -81,6 +81,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
     await store.roster.join(abilitiesOf(host), scope === "all");
     await options.beforeStart?.(host);
     const engine = startEngine(host, scope, background);
+    opened.start(engine, options.scope === "all");
     let closing: Promise<void> | undefined;
     return { ...engine, close: () => (closing ??= engine.stop().finally(release)) };
   } catch (error) {

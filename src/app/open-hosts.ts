@@ -21,7 +21,7 @@ export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log
   onClose(dispose: () => Promise<void>): void;
 }
 
-interface Opened extends Pick<Abilities, "background"> {
+interface Opened extends Pick<Abilities, "background" | "start"> {
   host: Host;
   guards: Hooks;
 }
@@ -37,7 +37,7 @@ async function openHost(
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   const limits = resolveLimits(settings.limits);
   const models = await openModels(definition, settings, limits, env, shared.secrets);
-  const { guards, close, addedInstructions, background, ...abilities } = await loadAbilities(
+  const { guards, close, addedInstructions, background, start, ...abilities } = await loadAbilities(
     withStandardFeatures(definition),
     { env, ...shared },
   );
@@ -56,7 +56,7 @@ async function openHost(
     instructions: instructionsFor(),
     services: services.value,
   };
-  return { host, guards, background };
+  return { host, guards, background, start };
 }
 
 /** The root agent's host. A subagent takes from the folders above it their guards and, having none, their services. */
@@ -86,5 +86,5 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
     served.push(...(host.routes as Route[]).filter(isNew));
     lineages.set(id, [opened, ...above]);
   }
-  return top;
+  return { ...top, start: (...given) => lineages.forEach(([own]) => void own?.start(...given)) };
 }

@@ -2,6 +2,7 @@ import type { Agent } from "../core/api/agent.ts";
 import type { Decision, PendingApproval, RunResult } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { printable } from "../core/text/terminal.ts";
+import { BackgroundCalls } from "./background-calls.ts";
 import { print, printJson, tell } from "./output.ts";
 import { EXIT } from "./verb.ts";
 
@@ -74,6 +75,40 @@ export async function askUntilSettled(agent: Agent, first: RunResult): Promise<R
     result = await agent.wait(result.runId);
   }
   return result;
+}
+
+/**
+ * Reports a turn. Its background calls execute in this process, so it stays until they end or wait, and reports the
+ * turns that they lead to. As JSON, only the first is printed.
+ */
+export async function reportWithOutcomes(agent: Agent, first: RunResult, asJson: boolean): Promise<number> {
+  let status = report(first, asJson);
+  if (!first.toolCalls.some(({ backgroundRunId }) => backgroundRunId)) return status;
+  const calls = new BackgroundCalls((await import("./local-client.ts")).localClient(agent));
+  calls.note(first);
+  const followed = new Set<string>();
+  const follow = async (runId: string): Promise<RunResult> => {
+    cancelOnInterrupt(agent, runId);
+    return askUntilSettled(agent, await agent.wait(runId));
+  };
+  const show = (result: RunResult): void => {
+    const own = report(asJson ? { ...result, output: "" } : result, false);
+    status ||= own;
+  };
+  for (let runId: string | undefined; (runId = calls.open.find((id) => !followed.has(id))); ) {
+    followed.add(runId);
+    tell(`Waiting for the background call ${runId}. Ctrl-C cancels it.`);
+    const work = await follow(runId);
+    if (work.status === "waiting") show(work);
+    // Behind a turn that waits, they stay queued.
+    for (const turn of status === EXIT.waiting ? [] : await calls.turnsAfter(work)) {
+      const result = await follow(turn);
+      calls.note(result);
+      show(result);
+      if (result.status === "waiting") break;
+    }
+  }
+  return status;
 }
 
 /** Prints how a run stands, and returns the exit status for that. */

@@ -1,4 +1,3 @@
-import fs from "node:fs/promises";
 import type { SessionInfo, SessionPage } from "../core/api/session.ts";
 import type { SessionStream } from "../core/api/session-stream.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
@@ -6,7 +5,7 @@ import { checkId, invalidRequest, notFound } from "../core/errors/refusals.ts";
 import { newId } from "../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
 import type { Entry } from "../runtime/log/entries.ts";
-import { workspaceOf } from "../runtime/store/files.ts";
+import { copyWorkspace } from "../runtime/store/files.ts";
 import type { SessionRecord, Store } from "../runtime/store/store.ts";
 import { transcriptOf } from "./transcript.ts";
 
@@ -95,10 +94,7 @@ export class Sessions {
   ): Promise<SessionInfo> {
     checkId("sessionId", sessionId);
     const fork = await this.#store.sessions.fork(source, await this.#endOfTurn(source, runId), sessionId, caller);
-    const [from, to] = [source, fork].map(({ key }) => workspaceOf(this.#store, key)) as [string, string];
-    await fs.cp(from, to, { recursive: true, verbatimSymlinks: true }).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== "ENOENT") throw error;
-    });
+    await copyWorkspace(this.#store, source.key, fork.key);
     return describe(fork);
   }
 

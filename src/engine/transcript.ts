@@ -32,7 +32,8 @@ function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[];
     state.apply(entry);
     const at = new Date(time).toISOString();
     const inner = innermost(entry);
-    if (entry.type === "run.started" || entry.type === "steered") {
+    // A turn that a feature has started begins with no message.
+    if ((entry.type === "run.started" && !entry.brief) || entry.type === "steered") {
       const files = (entry.type === "run.started" && entry.files) || [];
       const messageId = entry.type === "run.started" && entry.messageId;
       drafts.push({ role: "user", runId, at, text: entry.text, files, calls: [], ...(messageId && { messageId }) });

@@ -2,7 +2,7 @@ import type { Interceptor } from "../core/api/interceptor.ts";
 import type { Log } from "../core/api/run.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import type { Env } from "../core/system/env-file.ts";
-import type { BackgroundWork } from "../engine/engine.ts";
+import type { BackgroundWork, Engine } from "../engine/engine.ts";
 import type { Secrets } from "../runtime/access/secrets.ts";
 import type { Vault } from "../runtime/access/vault.ts";
 import { Hooks } from "../runtime/calls/hooks/hooks.ts";
@@ -42,6 +42,8 @@ export interface Feature extends Partial<Gathered> {
   source?: ToolSource;
   /** Ends its connections and processes, once no run needs them. The store may be closed by then. */
   close?(): Promise<void>;
+  /** Called with the engine in every process. A one-shot command or a test is not serving. */
+  start?(engine: Engine, isServing: boolean): void;
   /** Not called in one-shot commands or tests. If it throws, the agent does not start. */
   background?(): BackgroundWork | Promise<BackgroundWork>;
 }
@@ -72,6 +74,7 @@ export interface Abilities extends Gathered, Pick<Host, "toolbox" | "hooks" | "d
   /** With `allowed`, without those of features that have none of these tools. */
   addedInstructions(allowed?: string[]): string[];
   close(): Promise<void>;
+  start: NonNullable<Feature["start"]>;
   background(): Promise<BackgroundWork[]>;
 }
 
@@ -113,6 +116,9 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     routes: features.flatMap(({ routes = [] }) => routes),
     entrances: features.flatMap(({ entrances = [] }) => entrances),
     methods: Object.assign({}, ...features.map(({ methods }) => methods)),
+    start(...given) {
+      for (const feature of features) feature.start?.(...given);
+    },
     background: () => Promise.all(features.flatMap((feature) => feature.background?.() ?? [])),
     close: async () => void (await Promise.all(features.map((feature) => feature.close?.()))),
   };

@@ -95,7 +95,7 @@ async function loadReadyMade(definition: CompiledTool, exported: unknown): Promi
     timeout,
   };
   const tool = (await import("./ready-made.ts")).readyMade(name, exported, options);
-  return { ...tool, info: { ...tool.info, file, line } };
+  return { ...tool, background: definition.background, info: { ...tool.info, file, line } };
 }
 
 /** Imports the tool files and constructs each class once. */

@@ -23,6 +23,7 @@ const CALL = {
   arguments: hidden,
   status: z.enum(["pending", "ok", "error", "rejected", "unknown"]),
   result: z.optional(z.unknown()),
+  backgroundRunId: maybeText,
   toolCalls: z.optional(z.array(z.any())),
 };
 const SESSION = {

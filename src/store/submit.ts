@@ -1,4 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
+import { notFound } from "../core/errors/refusals.ts";
 import { filesOf, startEntry } from "../runtime/log/entries.ts";
 import type { Lease, NewRun, RunRecord, RunStore } from "../runtime/store/store.ts";
 import type { Holders, Reader, Transaction } from "./database.ts";
@@ -125,6 +126,7 @@ export async function submit(
   const sql =
     "SELECT key, open_run, wake_at, epoch, format, deployment, (title = '' AND is_title_indexed = 0) AS is_untitled FROM sessions WHERE id = ? AND owner = ? FOR UPDATE";
   const found = await tx.get<SessionRow>(sql, sessionId, caller.owner);
+  if (run.session !== undefined && run.session !== found?.key) throw notFound("session");
   if (found && found.format > FORMAT) {
     const message = "A newer agentfold has worked on this session. Send the message to one of its nodes.";
     throw new AgentfoldError("storage-too-new", message);

@@ -36,7 +36,8 @@ export interface Outgoing {
   key: string;
 }
 
-export const isOver = ({ status }: SessionRun): boolean => !["queued", "running", "waiting"].includes(status);
+export const isOver = ({ status }: Pick<SessionRun, "status">): boolean =>
+  !["queued", "running", "waiting"].includes(status);
 
 const placeOf = (eventId = "0"): number => Number.parseInt(eventId, 10);
 
@@ -116,6 +117,13 @@ export class Conversation {
 
   async stop(runId: string): Promise<void> {
     await this.client.cancel(runId);
+    announceChange();
+  }
+
+  /** Carries a failed turn on. */
+  async retry(runId: string): Promise<void> {
+    await this.client.retry(runId, { background: true });
+    this.turns.value = this.turns.value.filter((turn) => turn.runId !== runId);
     announceChange();
   }
 

@@ -11,6 +11,7 @@ import { isRecord } from "../components/value.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
+import { BackgroundCall } from "./background-call.tsx";
 import type { ChatProps } from "./chat-view.tsx";
 import { type Conversation, isOver, newKey, type Outgoing, type Turn } from "./conversation.ts";
 import { Files } from "./files.tsx";
@@ -88,7 +89,8 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
   const { me, linkToRun } = useAgent();
   const { show } = me.ui;
   const action = useAction();
-  const [request] = messages;
+  // A turn that brings the outcome of a background call has no message to send again.
+  const request = messages[0]?.role === "user" ? messages[0] : undefined;
   const again = (): Outgoing => ({ text: request?.text ?? "", files: request?.files ?? [], key: newKey() });
   const moveTo = (sessionId: string): void => {
     onMove(sessionId);
@@ -97,7 +99,10 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
   const replace = async (message: Outgoing): Promise<void> => moveTo(await conversation.replace(turn, message));
   // In place after a failure, so that the model knows which tools have run already.
   const retry = (): Promise<void> =>
-    action.run(() => (isLast && status !== "completed" ? conversation.send(again()) : replace(again())));
+    action.run(() => {
+      if (!request) return conversation.retry(runId);
+      return isLast && status !== "completed" ? conversation.send(again()) : replace(again());
+    });
   const answer = messages.flatMap(({ role, text }) => (role === "assistant" && text) || []).join("\n\n");
   const mayChange = isOwn && isOver(turn);
   const timeline = linkToRun && (
@@ -142,6 +147,14 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
       {turn.approvals.map((approval) => (
         <ApprovalCard key={approval.id} approval={approval} />
       ))}
+      {messages
+        .flatMap(({ toolCalls }) => toolCalls)
+        .map(
+          ({ id, name, backgroundRunId }) =>
+            backgroundRunId && (
+              <BackgroundCall key={id} runId={backgroundRunId} name={name} conversation={conversation} />
+            ),
+        )}
       {!isOver(turn) && <UnderWay turn={turn} conversation={conversation} />}
       {isOver(turn) && show.sources && <Sources messages={messages} answer={answer} />}
       {request?.isReplaced && <p class="note">A later message has replaced this turn.</p>}
@@ -156,7 +169,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
       {isOver(turn) && !(status === "failed" && isLast) && (
         <div class={isLast ? "turn-actions shown" : "turn-actions"}>
           {answer && <CopyButton text={answer} label="Copy answer" />}
-          {mayChange && <IconButton icon={RotateCcw} label="Retry" onClick={retry} />}
+          {mayChange && request && <IconButton icon={RotateCcw} label="Retry" onClick={retry} />}
           {mayChange && (
             <IconButton
               icon={GitBranch}

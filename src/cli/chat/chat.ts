@@ -1,9 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type AgentClient, ApiError } from "../../client/index.ts";
-import type { Decision, FileContent, FileInfo, PendingApproval, RunEvent, RunResult } from "../../core/api/run.ts";
-import type { SessionInfo } from "../../core/api/session.ts";
+import {
+  type Decision,
+  type FileContent,
+  type FileInfo,
+  hasEnded,
+  type PendingApproval,
+  type RunEvent,
+  type RunResult,
+} from "../../core/api/run.ts";
+import { BACKGROUND_SESSIONS, type SessionInfo } from "../../core/api/session.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { newId } from "../../core/system/ids.ts";
+import { BackgroundCalls } from "../background-calls.ts";
 import { saveFile } from "../files.ts";
 import type { Display } from "./display.ts";
 
@@ -16,6 +25,7 @@ interface FollowedRun {
 }
 
 const POLL_MS = 1000;
+const BACKGROUND_SKIPPED = 50;
 
 const idsOf = (approvals: PendingApproval[]): string => approvals.map(({ id }) => id).join();
 
@@ -30,7 +40,8 @@ export const explain = (error: unknown): string =>
 
 /** The person's own sessions in which something was said, latest first. */
 export async function recentSessions(client: AgentClient, limit: number): Promise<SessionInfo[]> {
-  return (await client.sessions({ mine: true, limit })).sessions;
+  const { sessions } = await client.sessions({ mine: true, limit: limit + BACKGROUND_SKIPPED });
+  return sessions.filter(({ id }) => !id.startsWith(BACKGROUND_SESSIONS)).slice(0, limit);
 }
 
 /** One person's conversation with an agent. It knows only the HTTP client, whether the agent is local or deployed. */
@@ -48,6 +59,7 @@ export class Chat {
   /** Where the person stood when the chat began, which is what their paths mean. */
   readonly folder: string;
   readonly display: Display;
+  readonly background: BackgroundCalls;
   readonly #barred = new Set<string>();
   #turn: FollowedRun | undefined;
 
@@ -55,6 +67,7 @@ export class Chat {
     this.client = client;
     this.display = display;
     this.folder = folder;
+    this.background = new BackgroundCalls(client);
   }
 
   /** Resolves when the run has ended, or waits for someone who is not here. Rejects if the message was not taken. */
@@ -100,10 +113,45 @@ export class Chat {
       (message) => !isOpen || message.runId !== runId || message.role === "user",
     );
     if (session.title) this.display.replay({ ...session, messages });
-    if (!isOpen) return undefined;
+    if (last && !isOpen) this.background.note(last);
+    return isOpen ? this.#join(runId) : undefined;
+  }
+
+  /** The background calls that have ended, or that ask what has not been put to the person yet. */
+  async backgroundNews(): Promise<RunResult[]> {
+    const read = (runId: string): Promise<RunResult | undefined> =>
+      this.client.get(runId).catch((error: unknown) => {
+        if (hasCode(error, "not-found")) this.background.forget(runId);
+        return undefined;
+      });
+    const isNews = ({ status, approvals }: RunResult): boolean =>
+      hasEnded(status) || (!!this.display.ask && approvals.some(({ id }) => !this.#barred.has(id)));
+    return (await Promise.all(this.background.open.map(read))).flatMap((work) => (work && isNews(work) ? work : []));
+  }
+
+  /** Asks what the call asks, or shows the turns that its outcome has led to. Resolves to their results. */
+  async takeUp(work: RunResult): Promise<RunResult[]> {
+    for (const pending of work.approvals)
+      await this.#whileCancellable(work.runId, (signal) => this.#answer(pending, signal));
+    const results: RunResult[] = [];
+    for (const runId of await this.background.turnsAfter(work)) {
+      const result = await this.#join(runId);
+      if (result) results.push(result);
+      if (result?.status === "waiting") break;
+    }
+    return results;
+  }
+
+  async #whileCancellable(runId: string, work: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
+    const following = new AbortController();
+    this.#turn = { findRun: async () => runId, following, isCancelled: false, onCancelled: () => following.abort() };
+    await work(following.signal).finally(() => (this.#turn = undefined));
+  }
+
+  #join(runId: string): Promise<RunResult | undefined> {
     return this.#follow(
       async () => runId,
-      (signal) => client.events(runId, { signal }),
+      (signal) => this.client.events(runId, { signal }),
     );
   }
 
@@ -144,6 +192,7 @@ export class Chat {
           if (event.type === "run.waiting" || event.type === "run.finished") result = event.result;
           this.display.event(event);
         }
+        if (result) this.background.note(result);
         if (result?.status !== "waiting" || !this.display.ask) return result;
         const { runId } = result;
         // With several things to answer, the run waits on after the first, and no new event says so.

@@ -33,6 +33,17 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
     await new Promise(setImmediate);
     return status;
   };
+  // Before the next line, so that a script's output has one order.
+  const showOutcomes = async (): Promise<number> => {
+    for (const runId of chat.background.open) {
+      const work = await chat.client.wait(runId);
+      for (const result of work.status === "waiting" ? [work] : await chat.takeUp(work)) {
+        const status = await show(result);
+        if (status !== EXIT.done) return status;
+      }
+    }
+    return chat.background.open.length ? showOutcomes() : EXIT.done;
+  };
   try {
     let status = await show(sessionId === undefined ? undefined : await chat.resume(sessionId));
     if (status !== EXIT.done) return status;
@@ -45,6 +56,7 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
       isBusy = false;
       if (result === "exit") break;
       status = await show(result);
+      if (status === EXIT.done) status = await showOutcomes();
       if (status !== EXIT.done || isReaderGone) break;
     }
     return status;

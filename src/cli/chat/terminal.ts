@@ -15,6 +15,7 @@ import { Transcript } from "./transcript.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPINNER_MS = 100;
+const BACKGROUND_POLL_MS = 500;
 const SESSIONS_IN_HISTORY = 3;
 
 /** The chat in a terminal: the transcript, and below it what is under way, the editor and a line of hints. */
@@ -59,8 +60,10 @@ export class TerminalChat implements Display {
     const restore = this.#catchStrayOutput();
     this.#screen.open();
     this.#transcript.print([`${bold(oneLine(agent.name))}  ${dim(oneLine(agent.description ?? ""))}`]);
-    void this.#work(sessionId);
+    void this.#work(sessionId === undefined ? undefined : () => chat.resume(sessionId));
+    const polling = setInterval(() => void this.#lookAtBackground(), BACKGROUND_POLL_MS);
     await left;
+    clearInterval(polling);
     this.#transcript.settle();
     this.#screen.close();
     restore();
@@ -127,8 +130,15 @@ export class TerminalChat implements Display {
     };
   }
 
-  /** Takes up the session, if one is given, and then each queued message in turn. */
-  async #work(sessionId?: string): Promise<void> {
+  async #lookAtBackground(): Promise<void> {
+    const [work] = this.#busy ? [] : await this.#chat.backgroundNews();
+    // A question would take the place of what the person is typing.
+    if (work && !this.#busy && !(work.approvals.length && this.#composer.draft))
+      await this.#work(() => this.#chat.takeUp(work));
+  }
+
+  /** Does what is to come first, and then takes up each queued message in turn. */
+  async #work(first?: () => Promise<unknown>): Promise<void> {
     const chat = this.#chat;
     const ticking = setInterval(() => this.#screen.refresh(), SPINNER_MS);
     const attempt = async (action: () => Promise<unknown>, onFailure?: () => void): Promise<void> => {
@@ -140,7 +150,7 @@ export class TerminalChat implements Display {
       });
       this.#transcript.settle();
     };
-    if (sessionId !== undefined) await attempt(() => chat.resume(sessionId));
+    if (first) await attempt(first);
     if (!this.#model) this.#showModel();
     for (let text = this.#queue.shift(); text !== undefined; text = this.#queue.shift()) {
       const message = text;
@@ -201,7 +211,8 @@ export class TerminalChat implements Display {
     if (this.#isAboutToLeave) return "Press Ctrl-C again to leave";
     const files = this.#chat.attachments.map(({ name }) => `+ ${oneLine(name)}`);
     const keys = this.#busy ? ["Ctrl-C cancel"] : ["/ commands", "Alt-Enter new line", "Ctrl-D leave"];
-    return [this.#model, ...files, ...keys].filter(Boolean).join(" · ");
+    const { length } = this.#chat.background.open;
+    return [this.#model, length && `${length} in the background`, ...files, ...keys].filter(Boolean).join(" · ");
   }
 
   #render(width: number): string[] {

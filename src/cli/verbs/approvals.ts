@@ -8,7 +8,7 @@ import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { chosenEnvironment, projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
-import { cancelOnInterrupt, report } from "../turn.ts";
+import { cancelOnInterrupt, reportWithOutcomes } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 async function list(command: Command, words: string[]): Promise<number> {
@@ -55,7 +55,7 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
     return withAgent({ ...setup, environment: owner.deployment.environment }, async (agent) => {
       await agent.decide(id, details);
       cancelOnInterrupt(agent, runId);
-      return report(await agent.wait(runId), asJson);
+      return reportWithOutcomes(agent, await agent.wait(runId), asJson);
     });
   });
 }

@@ -23,6 +23,7 @@ function describeTool(tool: CostedTool, isOffered: boolean): string {
     idempotent,
     isReadyMade,
     hidden,
+    background,
     concurrency,
   } = tool;
   const parameters = Object.keys(inputSchema.properties ?? {}).map((key) =>
@@ -36,6 +37,7 @@ function describeTool(tool: CostedTool, isOffered: boolean): string {
     roles && `for ${roles.join(" or ")}`,
     idempotent && "idempotent",
     hidden && "hidden",
+    background && "in the background",
     concurrency && `${concurrency} at once`,
     isReadyMade && "ready-made",
   ];

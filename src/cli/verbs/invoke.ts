@@ -5,7 +5,7 @@ import { readFiles, reading, saveFile } from "../files.ts";
 import { objectFrom } from "../json-flag.ts";
 import { tell, write } from "../output.ts";
 import { projectSetupOf, withAgent } from "../project.ts";
-import { askUntilSettled, cancelOnInterrupt, describeStart, report } from "../turn.ts";
+import { askUntilSettled, cancelOnInterrupt, describeStart, reportWithOutcomes } from "../turn.ts";
 import { type Command, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
 async function messageFrom({ words }: Command, hasFiles: boolean): Promise<string> {
@@ -51,7 +51,7 @@ async function takeTurn(agent: Agent, message: string, options: RunOptions, asJs
     tell(`Saved ${saveFile(STARTED_IN, name, data)}`);
   }
   if (!asJson && !options.sessionId && process.stderr.isTTY) tell(`(continue with --session ${result.sessionId})`);
-  return report(result, asJson);
+  return reportWithOutcomes(agent, result, asJson);
 }
 
 export const verb: Verb = {

@@ -4,6 +4,7 @@ import path from "node:path";
 import type { ToolDefinition } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { AgentCode, AgentSources } from "../code/compile-code.ts";
+import { compileBackground } from "../conventions/background.ts";
 import { compileBuiltInTools } from "../conventions/built-in-tools.ts";
 import type { CompiledFeature } from "../conventions/convention.ts";
 import { hiddenToolsOf } from "../conventions/hidden-tools.ts";
@@ -104,7 +105,7 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const builtIn = compileBuiltInTools(settings, file);
   const hidden = hiddenToolsOf(code.tools, settings);
   const search = compileToolSearch([...own, ...toolsOf(builtIn)], toolsOf(draft.features), hidden, settings, file);
-  const drafted = [...draft.features, ...builtIn, search, compileWorkflows(code.tools)];
+  const drafted = [...draft.features, ...builtIn, search, compileWorkflows(code.tools), compileBackground(code.tools)];
   const features = drafted.map((feature) => {
     const { diagnostics = [], ...finished } = feature.finish?.(own, toolsOf(drafted), code.tools) ?? {};
     return { ...feature, ...finished, diagnostics: [...(feature.diagnostics ?? []), ...diagnostics] };

@@ -18,7 +18,16 @@ export interface Comment {
 }
 
 /** The options that govern a tool's calls. None may stand where it has no effect. */
-export const POLICY_TAGS = ["approval", "approvers", "roles", "idempotent", "hidden", "concurrency", "timeout"];
+export const POLICY_TAGS = [
+  "approval",
+  "approvers",
+  "roles",
+  "idempotent",
+  "hidden",
+  "background",
+  "concurrency",
+  "timeout",
+];
 export const OPTION_TAGS = ["name", ...POLICY_TAGS];
 export const CONSTRAINT_TAGS = [
   "integer",

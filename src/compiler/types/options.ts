@@ -71,7 +71,7 @@ function fromTags(doc: Doc): Options {
     } else if (name === "name") options.name = text;
     else if (name === "timeout") options.timeoutMs = toMilliseconds(text);
     else if (name === "concurrency") options.concurrency = toCount(Number(text));
-    else if (name === "approval" || name === "idempotent" || name === "hidden") {
+    else if (name === "approval" || name === "idempotent" || name === "hidden" || name === "background") {
       if (text)
         refuse(
           `@${name} takes no text, but "${text.split("\n")[0]}" follows it. A condition needs the decorator; a description goes before the tags.`,
@@ -97,7 +97,7 @@ function readOption(checker: Checker, key: string, node: Node): Options {
       ? { [key]: value }
       : refuse(`${key} must be ${rule}, written out or in a const: it is read at build time.`, node);
   if (key === "name" || key === "description") return check(typeof value === "string", "text");
-  if (key === "approval" || key === "idempotent" || key === "hidden")
+  if (key === "approval" || key === "idempotent" || key === "hidden" || key === "background")
     return check(typeof value === "boolean", "true or false");
   if (key === "concurrency") return { concurrency: toCount(value, node) };
   if (key === "timeout") return { timeoutMs: toMilliseconds(value, node) };
@@ -140,6 +140,8 @@ export function readOptions(checker: Checker, doc: Doc, decorator: Decorator | u
   }
   if (tagged.hidden && !options.hidden)
     refuse("hidden is false, but the comment says @hidden. Keep one of them.", decorator);
+  if (options.background && options.hidden)
+    refuse("@background is for a model's calls, and no model can call a @hidden tool. Keep one of them.", decorator);
   if (tagged.approval || (options.approvers && !options.approval)) options.approval = true;
   return { ...options, description: options.description ?? doc.text };
 }

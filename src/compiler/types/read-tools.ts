@@ -84,7 +84,7 @@ class FileReader {
       throw new Problem("invalid-annotation", `${name} ${NO_PROVIDER_APPROVAL}.`);
     for (const { at, message } of isProviders ? wrongArguments(this.#program, readyMade) : [])
       this.#report("error", new Problem("invalid-tool", `${name} has a wrong argument, ${message}`), at);
-    if (isProviders && (policy.idempotent || policy.concurrency || policy.timeoutMs)) {
+    if (isProviders && (policy.idempotent || policy.background || policy.concurrency || policy.timeoutMs)) {
       const message = `${name} is run by the provider, so of its guards only @roles and @hidden have an effect. Remove the others.`;
       throw new Problem("ineffective-annotation", message);
     }

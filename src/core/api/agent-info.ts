@@ -38,7 +38,7 @@ export function describeAgent(
 ): AgentInfo {
   const described = tools.map((tool) => {
     const { name, description, inputSchema, file, line, approvers, roles, idempotent, timeoutMs, isReadyMade } = tool;
-    const { hidden, concurrency } = tool;
+    const { hidden, background, concurrency } = tool;
     const approval = tool.approval ? tool.approval === true || ("conditional" as const) : undefined;
     return {
       name,
@@ -51,6 +51,7 @@ export function describeAgent(
       roles,
       idempotent,
       hidden,
+      background,
       concurrency,
       timeoutMs,
       isReadyMade,

@@ -16,6 +16,8 @@ export interface AIToolOptions {
   idempotent?: boolean;
   /** Whether models and MCP clients are kept from seeing and calling the tool. */
   hidden?: boolean;
+  /** Whether a model gets a receipt at once, and the outcome in a later turn. */
+  background?: boolean;
   /** How many calls of the tool execute at once in one process. */
   concurrency?: number;
   /** A duration such as "30s", or milliseconds. */

@@ -61,6 +61,8 @@ export interface ToolCall extends CallMarks {
   arguments: unknown;
   status: CallStatus;
   result?: unknown;
+  /** Set if the result is only a receipt, and that run does the work. */
+  backgroundRunId?: string;
   /** The calls of the subagent that this call delegated to, or the steps of its workflow. */
   toolCalls?: ToolCall[];
 }

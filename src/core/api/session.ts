@@ -10,6 +10,9 @@ import type {
 } from "./run.ts";
 import type { User } from "./user.ts";
 
+/** How the id of a session starts in which a `@background` call goes on. */
+export const BACKGROUND_SESSIONS = "background_";
+
 export interface SessionInfo {
   id: string;
   /** Tells apart sessions of different users that have the same id. */

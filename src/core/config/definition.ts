@@ -52,6 +52,7 @@ export interface ToolPolicy {
   roles?: string[];
   idempotent?: boolean;
   hidden?: boolean;
+  background?: boolean;
   concurrency?: number;
   timeoutMs?: number;
 }

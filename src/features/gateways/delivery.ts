@@ -23,6 +23,8 @@ export interface Following {
   thread: string;
   /** Set if the run answers a message in that thread. */
   isReply?: boolean;
+  /** Set if its outcome reaches the thread in another way. */
+  isOnlyForWaits?: boolean;
   /** Posted in place of anything of the run's. */
   notice?: string;
 }
@@ -35,6 +37,10 @@ export function originOf({ user, owner }: Caller): Origin | undefined {
   return origin && owner.startsWith(`${sourceOf(origin.gateway)}/`) ? origin : undefined;
 }
 
+/** Where the answers to a caller go: the thread that they wrote in, or that their schedule delivers to. */
+export const destinationOf = (caller: Caller): Destination | undefined =>
+  caller.owner.startsWith("schedule/") ? (caller.user.attributes.deliver as Destination | undefined) : originOf(caller);
+
 /** Keys outlive a deleted user, so those of gateways hold no id or address in the clear. */
 export const digest = (...parts: string[]): string =>
   createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
@@ -42,11 +48,15 @@ export const digest = (...parts: string[]): string =>
 const followKey = (runId: string, { gateway, thread }: Destination): string =>
   `follow ${digest(gateway, runId, thread)}`;
 
-export function followJob(run: RunRecord, { gateway, thread }: Destination, isReply?: boolean): NewJob {
+export function followJob(
+  run: RunRecord,
+  { gateway, thread }: Destination,
+  manner: Pick<Following, "isReply" | "isOnlyForWaits"> = {},
+): NewJob {
   const key = followKey(run.id, { gateway, thread });
   // A session's replies go out in the order of its runs.
-  const lane = isReply ? `follow ${run.session}` : key;
-  const payload: Following = { runId: run.id, thread, isReply };
+  const lane = manner.isReply ? `follow ${run.session}` : key;
+  const payload: Following = { runId: run.id, thread, ...manner };
   return { queue: `${gateway} follow`, lane, key, owner: run.caller.owner, payload };
 }
 

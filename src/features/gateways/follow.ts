@@ -103,7 +103,7 @@ function answerOf(
 export async function follow(follower: Follower, job: Job<Following>, signal: AbortSignal): Promise<JobOutcome> {
   const { engine, gateway } = follower;
   const { store } = engine.host;
-  const { runId, thread, isReply, notice } = job.payload;
+  const { runId, thread, isReply, isOnlyForWaits, notice } = job.payload;
   if (notice) return { is: "done", next: post(gateway, { thread }, `${runId} notice`, { text: notice }) };
   const mark = await store.jobs.markOf(runId);
   const run = await store.runs.record(runId);
@@ -119,7 +119,7 @@ export async function follow(follower: Follower, job: Job<Following>, signal: Ab
     if (isReply && action?.type === "switch-session" && action.sessionId !== run.sessionId)
       await switchSession(gateway, thread, run.caller, action.sessionId);
     const againIfRetried = result.status === "failed" ? mark : undefined;
-    return { is: "done", next: answerOf(follower, run, thread, result, slot), againIfRetried };
+    return { is: "done", next: isOnlyForWaits ? [] : answerOf(follower, run, thread, result, slot), againIfRetried };
   }
   const jobs = isReply ? post(gateway, { thread }, `${run.id} ${result.output}`, { text: result.output, slot }) : [];
   for (const { id } of result.approvals) {

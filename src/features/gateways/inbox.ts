@@ -139,7 +139,7 @@ class Handling {
     });
     if (run.sessionId !== sessionId) await switchSession(gateway, thread, caller, run.sessionId);
     if (isShared) await keepTurns(gateway, thread, [...turns, { runId: run.id, owner: digest(caller.owner) }]);
-    this.next.push(followJob(run, { gateway: gateway.name, thread }, true));
+    this.next.push(followJob(run, { gateway: gateway.name, thread }, { isReply: true }));
     return run;
   }
 

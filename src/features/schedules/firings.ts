@@ -93,7 +93,8 @@ export class Firings {
     stopping: AbortSignal,
   ): Promise<RunRecord | Ending> {
     const { name, roles, timezone, prompt, tool, arguments: given, deliver: to } = this.#fillIn(schedule);
-    const caller = fired(callerFrom("schedule", { id: name, name, roles, attributes: {} }), firing, timezone);
+    const attributes = to ? { deliver: to } : {};
+    const caller = fired(callerFrom("schedule", { id: name, name, roles, attributes }), firing, timezone);
     const input = tool ? { tool, arguments: given } : prompt;
     if (input) return this.#submit(engine, firing, caller, input, to);
     const call = { engine, firing, schedule, caller, stopping };

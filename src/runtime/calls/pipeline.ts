@@ -57,7 +57,7 @@ export type Passage =
   | { is: "interrupted"; error: Interrupted }
   /** The function ran, and then an `afterTool` hook refused its result or failed. */
   | { is: "withheld"; error: unknown }
-  | { is: "done"; status: "ok" | "error"; result: unknown; thrown?: unknown };
+  | { is: "done"; status: "ok" | "error"; result: unknown; thrown?: unknown; backgroundRunId?: string };
 
 export const WITHHELD = "The tool ran, but its result is withheld.";
 
@@ -130,7 +130,9 @@ async function execute(maker: CallMaker, tool: Tool, reader: ArgumentReader, arg
     await maker.onThrown?.(thrown);
     return passError(maker, call, thrown);
   }
-  return value instanceof Wait ? { is: "waiting", arguments: args, wait: value } : passResult(maker, call, "ok", value);
+  if (value instanceof Wait) return { is: "waiting", arguments: args, wait: value };
+  if (tool.givesReceipt) return { is: "done", status: "ok", result: value, backgroundRunId: Object(value).runId };
+  return passResult(maker, call, "ok", value);
 }
 
 function observed(passage: Passage, tool: Tool): ToolOutcome | undefined {

@@ -53,8 +53,8 @@ function refusal({ outcome, reason }: WaitResolved, rules: WaitRules): ToolOutco
 
 const mayHaveActed = ({ started, isPaused, child }: CallState): boolean => !!started && (!isPaused || !!child);
 
-function stageOf({ started, approval }: CallState): Stage {
-  if (started) return "started";
+function stageOf({ part, started, approval }: CallState): Stage {
+  if (started || part.cleared) return "started";
   return approval?.resolved ? (approval.resolved.arguments ? "edited" : "approved") : "new";
 }
 
@@ -95,7 +95,9 @@ export class StoredCall implements CallMaker {
     this.invocation = new Invocation({
       ...scopeOf(host, run),
       callId,
-      approval: decision?.by && { by: decision.by, at: new Date(decision.at).toISOString() },
+      approval: decision?.by
+        ? { by: decision.by, at: new Date(decision.at).toISOString() }
+        : call.part.cleared?.approval,
       attach: (attachment) => this.#attach(attachment),
       progress: (message) => {
         if (!this.#isOver) calling.report(callId, host.secrets.mask(String(message)));
@@ -195,7 +197,7 @@ export class StoredCall implements CallMaker {
   #log(passage: Passage, tool?: Tool): ToolOutcome | undefined {
     switch (passage.is) {
       case "done":
-        return { status: passage.status, result: passage.result ?? null };
+        return { status: passage.status, result: passage.result ?? null, backgroundRunId: passage.backgroundRunId };
       case "invalid":
         return failed(passage.message);
       case "stopped": {

@@ -26,6 +26,8 @@ export interface Call {
   arguments: Record<string, unknown>;
   /** Why the arguments could not be read. Such a call is never run. */
   problem?: string;
+  /** Set if it has passed the hooks, and any approval, in the run that it comes from. */
+  cleared?: { approval?: { by: User; at: string } };
 }
 
 export interface CallPart extends Call {
@@ -68,7 +70,9 @@ export interface RunRequest {
   /** The name of the command that `text` calls. */
   command?: string;
   /** The one call of a run that is started by code. */
-  call?: Pick<Call, "name" | "arguments">;
+  call?: Pick<Call, "name" | "arguments" | "cleared">;
+  /** Set on a run that a feature has started by itself: what its driver needs to know. */
+  brief?: unknown;
   profile?: string;
   /** Set if the answer is worth waiting out an outage for, as that of any background run is. */
   isPatient?: boolean;
@@ -189,6 +193,8 @@ export interface ToolStarted {
 export interface ToolOutcome {
   status: Exclude<CallStatus, "pending">;
   result: unknown;
+  /** Set if the result is only a receipt, and that run does the work. */
+  backgroundRunId?: string;
 }
 
 export interface RunEnded {

@@ -82,6 +82,7 @@ export const toToolCall = (call: CallState): ToolCall => ({
   arguments: argumentsOf(call),
   status: call.outcome?.status ?? "pending",
   ...(call.outcome && { result: call.outcome.result }),
+  ...(call.outcome?.backgroundRunId && { backgroundRunId: call.outcome.backgroundRunId }),
   ...(call.child && { toolCalls: [...call.child.state.calls.values()].map(toToolCall) }),
 });
 

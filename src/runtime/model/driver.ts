@@ -52,6 +52,8 @@ export const modelDriver = (active: ModelRun, parser: () => OutputParser | undef
   toolFor({ name }) {
     const { host, run, journal } = active;
     const tool = host.toolbox.find(name, run.caller.user);
+    // A subagent has no later turn for an outcome to come back in.
+    if (tool?.inBackground && !active.parent) return tool.inBackground;
     return tool ? boundToRun(tool, active) : findClientTool(journal.state.request, host.toolbox, name);
   },
   async advance(signal) {

@@ -11,10 +11,9 @@ import { checkClientTools } from "../model/client-tools.ts";
 import type { OutputParser, OutputParsers } from "../model/output-parser.ts";
 import { compileOutputSchema } from "../model/output-schema.ts";
 import { openProfile } from "../model/profiles.ts";
-import type { RunRecord, StoredFile } from "../store/store.ts";
+import type { NewRun, RunRecord, StoredFile } from "../store/store.ts";
 import { readCall } from "./call-request.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import { ONE_CALL } from "./drivers.ts";
 import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts";
 import { type Host, hostOf, type ReadMessage } from "./host.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
@@ -71,7 +70,7 @@ export class Runs {
   /** Resolves once the run is on disk. */
   async submit(caller: Caller, submission: Submission): Promise<RunRecord> {
     const { input, profile, outputSchema, idempotencyKey, isBackground = false } = submission;
-    const { store, settings, limits } = this.#host;
+    const { settings, limits } = this.#host;
     const isText = typeof input === "string";
     if (isText ? !input.trim() && !submission.files?.length : !isRecord(input)) {
       throw invalidRequest("The message is empty. Give some text or a file.");
@@ -127,9 +126,7 @@ export class Runs {
     };
     if (preface.length)
       request.preface = preface.map(({ id, role, text, files }) => ({ id, role, ...said(text, files) }));
-    const id = newId("run");
     const draft = {
-      id,
       sessionId,
       caller,
       agent: agent ?? settings.name,
@@ -141,6 +138,14 @@ export class Runs {
       startAt,
       idempotencyKey,
     };
+    return this.store(draft, submission.parser);
+  }
+
+  /** For a request that needs no checks, as one that a feature has made. Resolves once the run is on disk. */
+  async store(given: Omit<NewRun, "id">, parser?: OutputParser): Promise<RunRecord> {
+    const { store, limits } = this.#host;
+    const draft = { ...given, id: newId("run") };
+    const { id, request, isBackground } = draft;
     if (this.#dispatcher.isStopping) throw shuttingDown();
     const { queuedRuns, queuedMessages, fileBytes, guestFileBytes } = limits;
     const admit = (trace?: RunRequest["trace"]) => {
@@ -150,7 +155,7 @@ export class Runs {
       );
     };
     const { run, lease } = await (this.#host.telemetry.tracing?.submit(id, admit) ?? admit());
-    if (submission.parser && run.id === id) this.parsers.hold(id, submission.parser);
+    if (parser && run.id === id) this.parsers.hold(id, parser);
     this.#dispatcher.adopt(run.session);
     if (!lease) this.#dispatcher.sweep();
     return run;
@@ -249,7 +254,7 @@ export class Runs {
     const { store, limits } = this.#host;
     checkMessageSize("The message", limits, text);
     const started = (await this.#viewWhen(run, () => true)).entries[0]?.entry;
-    if (started?.type === "run.started" && started.driver === ONE_CALL)
+    if (started?.type === "run.started" && started.call)
       throw invalidRequest("The run is one call with no model, so nothing would read the message. Cancel it instead.");
     // Otherwise steering would be a way around whatever guards a run's first message.
     const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);

@@ -31,6 +31,14 @@ export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ 
 
 export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string => workspaces.folderOf(session);
 
+/** This machine's folder. A store that several share has copied its own when the session was forked. */
+export const copyWorkspace = (store: Store, from: SessionKey, to: SessionKey): Promise<void> =>
+  fs
+    .cp(workspaceOf(store, from), workspaceOf(store, to), { recursive: true, verbatimSymlinks: true })
+    .catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "ENOENT") throw error;
+    });
+
 /** Stands for the session in a user's calls over MCP, which share one workspace. */
 export const callSessionOf = (owner: string): string =>
   `mcp-${createHash("sha256").update(owner).digest("hex").slice(0, 32)}`;
@@ -52,7 +60,9 @@ export async function writeToWorkspace(folder: string, name: string, data: Uint8
 
 /** Brings this machine's folder up to date and, if the run has only begun, puts its uploads there. */
 export async function prepareWorkspace(store: Store, lease: Lease, [first, second]: Logged[]): Promise<void> {
-  if (lease.started?.position !== 1) await store.workspaces.pull?.(lease);
+  // A feature may have given the new session of its run a copy of a workspace.
+  const isBriefed = first?.entry.type === "run.started" && first.entry.brief !== undefined;
+  if (lease.started?.position !== 1 || isBriefed) await store.workspaces.pull?.(lease);
   if (second || first?.entry.type !== "run.started") return;
   // Later on, the files of earlier messages are there already, and tools may have changed them.
   for (const { id, name } of first.position === 1 ? filesOf(first.entry) : (first.entry.files ?? [])) {

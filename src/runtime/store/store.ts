@@ -22,6 +22,8 @@ export type { SessionKey };
 export interface NewRun {
   id: string;
   sessionId: string;
+  /** Set if the run is for this very session, and must not make a new one of that id. Otherwise `not-found`. */
+  session?: SessionKey;
   caller: Caller;
   agent: string;
   parent?: string;

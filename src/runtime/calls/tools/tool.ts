@@ -32,6 +32,10 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   places?: Places;
   /** Set if the call's work is a child run, whose own calls take the places in its run. */
   runsChild?: boolean;
+  /** What the model of an outermost run calls in its place. */
+  inBackground?: Tool;
+  /** Set if it returns `{ runId }` of the run that does the work. That is no result for `afterTool` to see. */
+  givesReceipt?: boolean;
   /** Set on a tool that finds others. It defers them. */
   narrow?(offer: Offer, messages: readonly HookMessage[]): Offer;
   reader(): Promise<ArgumentReader> | ArgumentReader;

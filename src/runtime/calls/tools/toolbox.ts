@@ -12,7 +12,7 @@ import type { Secrets } from "../../access/secrets.ts";
 import { placesFor, type Tool } from "./tool.ts";
 
 /** A tool made in code, for which no types can be read. */
-export interface HandmadeTool extends AIToolOptions {
+export interface HandmadeTool extends Omit<AIToolOptions, "background"> {
   name: string;
   description: string;
   inputSchema?: JsonSchema;
