@@ -10,7 +10,7 @@ import { featureFiles } from "./feature-files.mjs";
 import { hashOfSources, isSource } from "./freshness.mjs";
 import { installedChecker } from "./installed-checker.mjs";
 import { licensesOf } from "./licenses.mjs";
-import { mergeStartUp } from "./merge-start-up.mjs";
+import { loadedWith, mergeStartUp } from "./merge-start-up.mjs";
 import { modelTable } from "./model-table.mjs";
 import { bundleReader, readerAt } from "./reader-thread.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
@@ -59,6 +59,14 @@ function filesNeededBy({ outputs }, entry) {
   return [...needed].map((file) => path.basename(file)).sort();
 }
 
+/** What `invoke` loads, less the command line's own code, which a host's app must not load with the library. */
+function sharedByVerbs(metafile) {
+  const { outputs } = metafile;
+  const invoke = Object.keys(outputs).find((file) => outputs[file].entryPoint === "src/cli/verbs/invoke.ts");
+  const isOwn = (file) => Object.keys(outputs[file].inputs).some((input) => /^src\/(cli|app)\//.test(input));
+  return new Set([...loadedWith(metafile, invoke)].filter((file) => ![...loadedWith(metafile, file)].some(isOwn)));
+}
+
 async function writeTypes() {
   const options = ["--declaration", "--emitDeclarationOnly", "--noCheck", "--outDir", "dist/types"];
   await promisify(execFile)(process.execPath, ["node_modules/typescript/bin/tsc", ...options]);
@@ -94,6 +102,14 @@ const runtimeEntries = {
   ...Object.fromEntries(FEATURES.map((name) => [name, `src/features/${name}/feature.ts`])),
   ...Object.fromEntries(WIRES.map((wire) => [wire, `src/models/${wire}.ts`])),
 };
+const libraryEntries = {
+  cli: "src/cli/bin.ts",
+  "dev-worker": "src/cli/dev/worker.ts",
+  index: "src/index.ts",
+  testing: "src/testing/index.ts",
+  "eval-trials": "src/evals/trial-process.ts",
+  "test-reporter": "src/testing/runner/reporter.ts",
+};
 const bundlingWebApp = bundleWebApp();
 const bundlingReader = bundleReader(SHARED);
 const [runtime, library] = await Promise.all([
@@ -105,15 +121,8 @@ const [runtime, library] = await Promise.all([
   }),
   build({
     ...SPLIT,
-    entryPoints: {
-      cli: "src/cli/bin.ts",
-      "dev-worker": "src/cli/dev/worker.ts",
-      index: "src/index.ts",
-      testing: "src/testing/index.ts",
-      "eval-trials": "src/evals/trial-process.ts",
-      "test-reporter": "src/testing/runner/reporter.ts",
-    },
-    outdir: "dist/lib",
+    entryPoints: libraryEntries,
+    outdir: "dist/unmerged-lib",
     plugins: [builtinsOnDemand, featureFiles, installedChecker, readerAt("../runtime/reader.mjs")],
   }),
   // These two are bundled again by others, so each is one file.
@@ -130,13 +139,19 @@ const [runtime, library] = await Promise.all([
   writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),
 ]);
 
-const merged = await mergeStartUp(
-  runtime.metafile,
-  "dist/unmerged/serve.mjs",
-  Object.keys(runtimeEntries).map((name) => `dist/unmerged/${name}.mjs`),
-  { ...SPLIT, outdir: "dist/runtime", chunkNames: "[hash]" },
-);
-fs.rmSync("dist/unmerged", { recursive: true });
+const entriesIn = (folder, entries) => Object.keys(entries).map((name) => `${folder}/${name}.mjs`);
+const [merged, mergedLibrary] = await Promise.all([
+  mergeStartUp(
+    runtime.metafile,
+    { atStart: loadedWith(runtime.metafile, "dist/unmerged/serve.mjs") },
+    { ...SPLIT, entryPoints: entriesIn("dist/unmerged", runtimeEntries), outdir: "dist/runtime", chunkNames: "[hash]" },
+  ),
+  mergeStartUp(
+    library.metafile,
+    { atStart: sharedByVerbs(library.metafile), first: "dist/unmerged-lib/cli.mjs" },
+    { ...SPLIT, entryPoints: entriesIn("dist/unmerged-lib", libraryEntries), outdir: "dist/lib" },
+  ),
+]);
 const models = JSON.stringify(await modelTable());
 fs.writeFileSync("dist/models.json", models);
 const webApp = await bundlingWebApp;
@@ -163,7 +178,7 @@ fs.cpSync("examples", "dist/templates", {
 });
 
 const hash = createHash("sha256").update(webApp.text).update(reader.text).update(models);
-for (const file of Object.keys({ ...merged.metafile.outputs, ...library.metafile.outputs }).sort())
+for (const file of Object.keys({ ...merged.metafile.outputs, ...mergedLibrary.metafile.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [
   name,

@@ -2,18 +2,28 @@ import fs from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 
+/** `file` and all that is loaded with it. */
+export function loadedWith({ outputs }, file) {
+  const loaded = new Set([file]);
+  for (const each of loaded)
+    for (const { path, kind, external } of outputs[each].imports)
+      if (kind === "import-statement" && !external) loaded.add(path);
+  return loaded;
+}
+
 /**
- * esbuild makes a chunk for each set of entry points that share code, and a server would load some seventy of them.
- * This bundles its output again with every module importing `start`, so that all that `start` needs is one chunk.
+ * esbuild makes a chunk for each set of entry points that share code, and a server or a verb would load dozens of them.
+ * This bundles its output again with every module importing those of `atStart`, so that they become one chunk.
+ * The module `first` is spared, so that it runs before any other is loaded.
  */
-export async function mergeStartUp({ outputs }, start, entryPoints, options) {
-  const atStart = new Set([start]);
-  for (const file of atStart)
-    for (const { path, kind, external } of outputs[file].imports)
-      if (kind === "import-statement" && !external) atStart.add(path);
+export async function mergeStartUp({ outputs }, { atStart, first }, options) {
+  const folder = path.posix.dirname([...atStart][0]);
+  const start = [...atStart].map((file) => `import "./${path.basename(file)}";`).join("");
   const plugin = {
     name: "merge-start-up",
     setup(esbuild) {
+      esbuild.onResolve({ filter: /^start-up$/ }, () => ({ path: "start-up", namespace: "start-up" }));
+      esbuild.onLoad({ filter: /./, namespace: "start-up" }, () => ({ contents: start, resolveDir: folder }));
       esbuild.onResolve({ filter: /./ }, ({ path: name, kind, resolveDir }) => {
         const file = path.resolve(resolveDir, name);
         return path.relative(".", file).replaceAll(path.sep, "/") in outputs || kind === "entry-point"
@@ -21,10 +31,13 @@ export async function mergeStartUp({ outputs }, start, entryPoints, options) {
           : { external: true };
       });
       esbuild.onLoad({ filter: /./ }, ({ path: file }) => {
-        const isLater = !atStart.has(path.posix.join(path.posix.dirname(start), path.basename(file)));
-        return { contents: `${isLater ? `import "./${path.basename(start)}";` : ""}${fs.readFileSync(file, "utf8")}` };
+        const name = path.posix.join(folder, path.basename(file));
+        const isLater = !atStart.has(name) && name !== first;
+        return { contents: `${isLater ? 'import "start-up";' : ""}${fs.readFileSync(file, "utf8")}` };
       });
     },
   };
-  return build({ ...options, entryPoints, plugins: [plugin] });
+  const merged = await build({ ...options, plugins: [plugin] });
+  fs.rmSync(folder, { recursive: true });
+  return merged;
 }
