@@ -80,6 +80,7 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
       hooks: guarded(["beforeTool", "afterTool"]),
       hooksWhenAddressed: guarded(HOOK_NAMES),
     });
+    top.host.methods = { ...host.methods, ...top.host.methods };
     const served = top.host.routes as Route[];
     const isNew = ({ method, path }: Route): boolean =>
       !served.some((each) => each.method === method && each.path === path);

@@ -59,6 +59,7 @@ export function toAgent(
   return {
     // Those that features bring.
     ...(host.methods as Agent),
+    signal: host.methods.signal ?? (() => Promise.reject(invalidRequest("This agent has no workflow to receive a signal."))),
     name: host.settings.name,
     run: async (input, options = {}) => typed(engine, await runs.answer(await submit(input, options, false))),
     async *stream(input, options = {}) {
@@ -70,11 +71,12 @@ export function toAgent(
     start: async (input, options = {}) => typed(engine, await runs.result(await submit(input, options, true))),
     get: async (runId, options) => typed(engine, await runs.result(await find(runId, options, false))),
     wait: async (runId, options) => typed(engine, await runs.settled(await find(runId, options))),
-    cancel: async (runId) => typed(engine, await runs.cancel(await find(runId))),
+    cancel: async (runId, { force } = {}) =>
+      typed(engine, await runs.cancel(await find(runId), { forcedBy: force ? runsAs : undefined })),
     async retry(runId, options = {}) {
-      const { background = false } = options;
+      const { background = false, force } = options;
       await find(runId, options, false);
-      const run = await runs.retry(runsAs, await runs.find(runsAs, runId), background);
+      const run = await runs.retry(runsAs, await runs.find(runsAs, runId), { inBackground: background, force });
       return typed(engine, await (background ? runs.result(run) : runs.settled(run)));
     },
     steer: async (runId, input) => runs.steer(await find(runId), input),

@@ -6,9 +6,8 @@ import type { Arguments } from "../core/json/argument-reader.ts";
 import { toJson } from "../core/json/to-json.ts";
 import { type Caller, keysOf, mayDecide } from "../runtime/access/rules.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
-import type { WaitRules } from "../runtime/calls/wait.ts";
 import { pendingOf } from "../runtime/log/entries.ts";
-import { type Host, hostOf } from "../runtime/runs/host.ts";
+import { type FeatureWaitRules, type Host, hostOf } from "../runtime/runs/host.ts";
 import { checkMessageSize } from "../runtime/runs/message-size.ts";
 import type { Runs } from "../runtime/runs/runs.ts";
 import type { ApprovalStore, RunRecord, StoredApproval } from "../runtime/store/store.ts";
@@ -56,13 +55,19 @@ async function checkEdits(host: Host, approval: StoredApproval, edited: Argument
 }
 
 /** Without rules, this build lacks the kind of wait, and leaves the answer to a node that has it. */
-function checkAnswer({ kind }: StoredApproval, { answer, arguments: args }: Decision, rules?: WaitRules): unknown {
+async function checkAnswer(approval: StoredApproval, decision: Decision, rules?: FeatureWaitRules): Promise<unknown> {
+  const [{ kind, question }, { answer, arguments: args }] = [approval, decision];
+  if (question && args) throw invalidRequest("A workflow's request takes no edits. Approve it as it is, or reject it.");
   const takesAnswer = kind && !rules ? answer !== undefined : rules?.takesAnswer;
   if (kind && args) throw invalidRequest("Only the arguments of a call that waits for approval can be edited.");
   if (takesAnswer && answer === undefined)
     throw invalidRequest('This call waits for an "answer". Give one, or reject.');
   if (!takesAnswer && answer !== undefined) throw invalidRequest('This call takes no "answer". Approve or reject it.');
-  return takesAnswer ? toJson(answer) : undefined;
+  if (!takesAnswer) return undefined;
+  const json = toJson(answer);
+  const problem = await rules?.problemWith?.(approval, json);
+  if (problem) throw invalidRequest(`The answer does not fit the question: ${problem}.`);
+  return json;
 }
 
 const settled = (): AgentfoldError =>
@@ -80,7 +85,8 @@ async function findPending(store: ApprovalStore, caller: Caller, id: string): Pr
 
 export async function approvalDetails(host: Host, caller: Caller, id: string): Promise<ApprovalDetails> {
   const approval = await findPending(host.store.approvals, caller, id);
-  const { description, inputSchema } = (!approval.kind && (await toolOf(host, approval))?.info) || {};
+  const { description, inputSchema } =
+    (!approval.kind && !approval.question && (await toolOf(host, approval))?.info) || {};
   return { ...describe(approval), description, inputSchema };
 }
 
@@ -101,8 +107,8 @@ async function resolve(store: ApprovalStore, caller: Caller, id: string, checked
 /** For a process that has no agent. Resolves to false, storing nothing, if only the agent can check the decision. */
 export async function decideAlone(store: ApprovalStore, caller: Caller, id: string, given: Decision): Promise<boolean> {
   const { decision, reason, answer } = given;
-  const { kind } = await findPending(store, caller, id);
-  const isPlain = kind === (answer === undefined ? undefined : "question") && !given.arguments;
+  const { kind, answerSchema } = await findPending(store, caller, id);
+  const isPlain = kind === (answer === undefined ? undefined : "question") && !given.arguments && !answerSchema;
   if (decision === "approve" && !isPlain) return false;
   await resolve(store, caller, id, { decision, reason, answer });
   return true;
@@ -119,7 +125,7 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
     await rules.confirm(approval, given.answer, { host, decide: (...decided) => decide(host, runs, ...decided) });
     return approval.run;
   }
-  const answer = decision === "approve" ? checkAnswer(approval, given, rules) : undefined;
+  const answer = decision === "approve" ? await checkAnswer(approval, given, rules) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
   await resolve(host.store.approvals, caller, id, { decision, reason, answer, arguments: edited });

@@ -61,7 +61,7 @@ interface Surroundings {
 
 export interface FeatureSetting
   extends Surroundings,
-    Pick<AgentDefinition, "environment" | "folder" | "loadWebApp" | "modules" | "settings" | "wires"> {
+    Pick<AgentDefinition, "environment" | "folder" | "loadWebApp" | "modules" | "settings" | "valueTypes" | "wires"> {
   toolbox: Toolbox;
 }
 

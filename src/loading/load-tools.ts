@@ -2,8 +2,7 @@ import equal from "ajv/dist/runtime/equal.js";
 import ucs2length from "ajv/dist/runtime/ucs2length.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
 import { approvalOf } from "../core/api/annotation.ts";
-import type { ToolContext } from "../core/api/tool-context.ts";
-import type { Binding, CompiledTool, CompiledTools } from "../core/config/definition.ts";
+import type { Binding, CompiledTool, CompiledTools, CompiledType } from "../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import { ArgumentReader, type Arguments } from "../core/json/argument-reader.ts";
 
@@ -18,7 +17,14 @@ const VALIDATOR_IMPORTS: Record<string, unknown> = {
   formats: fullFormats,
 };
 
-function bind(bindings: Binding[], args: Arguments, context: ToolContext): unknown[] {
+export const readerOf = ({ inputSchema, checks, natives }: CompiledType): ArgumentReader =>
+  new ArgumentReader(
+    inputSchema,
+    checks((id) => VALIDATOR_IMPORTS[id]),
+    natives,
+  );
+
+function bind(bindings: Binding[], args: Arguments, context: unknown): unknown[] {
   const has = (name: string): boolean => Object.hasOwn(args, name);
   const parameters: unknown[] = [];
   for (const binding of bindings) {
@@ -45,20 +51,25 @@ function predicateOf(owner: unknown, name: string): Tool["approval"] {
 }
 
 function toTool(definition: CompiledTool, owner: unknown, method: Callable): Tool {
-  const { name, description, inputSchema, file, line, bindings, natives, checks, approval = false } = definition;
+  const { name, description, inputSchema, file, line, bindings, approval = false } = definition;
   let reader: ArgumentReader | undefined;
+  const call = (args: Arguments, context: unknown): unknown => method.apply(owner, bind(bindings, args, context));
+  // A constructor may have put a bound copy in front of the method that a workflow names.
+  const declared = owner && Reflect.get(Object.getPrototypeOf(owner), definition.target.method ?? "");
+  const needsRun = (): never => {
+    throw new AgentfoldError(
+      "needs-run",
+      `${name} is a workflow, so it works only in a run of the agent that it was built with.`,
+    );
+  };
   return {
     ...definition,
     info: { name, description, inputSchema, file, line },
     approval: approval === "decorator" ? predicateOf(owner, definition.target.method ?? "") : approval,
     places: placesFor(definition),
-    reader: () =>
-      (reader ??= new ArgumentReader(
-        inputSchema,
-        checks((id) => VALIDATOR_IMPORTS[id]),
-        natives,
-      )),
-    execute: (args, context) => method.apply(owner, bind(bindings, args, context)),
+    reader: () => (reader ??= readerOf(definition)),
+    code: { functions: [method, declared], bindings, call },
+    execute: definition.isWorkflow ? needsRun : call,
   };
 }
 

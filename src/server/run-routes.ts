@@ -6,7 +6,7 @@ import { nextTurn } from "../core/system/pacer.ts";
 import { approvalDetails, decide, pendingApprovals } from "../engine/approvals.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import type { Reply } from "./exchange.ts";
-import { NO_FIELDS, PAGE, type Route, type RouteInput, route } from "./route.ts";
+import { PAGE, type Route, type RouteInput, route } from "./route.ts";
 
 export const MOST_FILES = 100;
 
@@ -152,11 +152,11 @@ export const RUN_ROUTES: Route[] = [
   route({
     method: "POST",
     path: "/api/runs/:id/cancel",
-    summary: "Cancel the run, without waiting for its tools.",
-    body: NO_FIELDS,
+    summary: "Cancel the run, without waiting for its tools. An admin's force also keeps workflows from tidying up.",
+    body: z.strictObject({ force: z.optional(z.boolean()) }),
     replies: { 200: ["RunResult"] },
-    handle: async ({ engine: { runs }, caller, view, id }) => ({
-      json: view.result(await runs.cancel(await runs.find(caller, id))),
+    handle: async ({ engine: { runs }, caller, view, id, body: { force } }) => ({
+      json: view.result(await runs.cancel(await runs.find(caller, id), { forcedBy: force ? caller : undefined })),
     }),
   }),
   route({
@@ -164,10 +164,10 @@ export const RUN_ROUTES: Route[] = [
     path: "/api/runs/:id/retry",
     summary:
       "Carry a failed run on from its last stored step. Answers once it ends or waits; with 202 in the background.",
-    body: z.strictObject({ background: z.optional(z.boolean()) }),
+    body: z.strictObject({ background: z.optional(z.boolean()), force: z.optional(z.boolean()) }),
     replies: { 200: ["RunResult"], 202: ["RunResult"] },
-    async handle({ engine: { runs }, caller, view, request, id, body: { background } }) {
-      const run = await runs.retry(caller, await runs.find(caller, id), background);
+    async handle({ engine: { runs }, caller, view, request, id, body: { background, force } }) {
+      const run = await runs.retry(caller, await runs.find(caller, id), { inBackground: background, force });
       const result = await (background ? runs.result(run) : runs.answer(run, request.onLeave));
       return { status: background ? 202 : 200, json: view.result(result) };
     },

@@ -1,12 +1,17 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
+import type { StoredRetry } from "../runtime/store/store.ts";
 import type { Transaction } from "./database.ts";
 import { raiseFormat } from "./deployments/formats.ts";
 import { wakeJobsOfRetried } from "./job-store.ts";
 import { appendToLog, lockSessionOf, runRow } from "./rows.ts";
 import { nextPosition } from "./submit.ts";
 
-export async function retry(tx: Transaction, runId: string, inBackground: boolean): Promise<void> {
+export async function retry(
+  tx: Transaction,
+  runId: string,
+  { inBackground, force, openWaits }: StoredRetry,
+): Promise<void> {
   lockSessionOf(tx, "runs", runId);
   const run = await runRow(tx, runId);
   if (!run) throw notFound("run");
@@ -21,7 +26,8 @@ export async function retry(tx: Transaction, runId: string, inBackground: boolea
     );
   raiseFormat(tx, session);
   wakeJobsOfRetried(tx, runId);
-  appendToLog(tx, session, { position, at: Date.now(), entry: { type: "run.retried" } });
+  appendToLog(tx, session, { position, at: Date.now(), entry: { type: "run.retried", force: force || undefined } });
+  if (openWaits.length) tx.run("UPDATE waits SET is_pending = 1 WHERE id = ANY(?)", openWaits);
   tx.run("UPDATE runs SET status = 'running', last_position = NULL WHERE id = ?", runId);
   tx.run(
     `UPDATE sessions SET open_run = ?1, wake_at = ?2, updated_at = ?2, crashes = 0, is_background = ?3,

@@ -34,6 +34,19 @@ async function checkRoomToSteer(tx: Transaction, run: RunRow, text: string, most
   throw new AgentfoldError("too-large", message);
 }
 
+async function wasCancelled(tx: Transaction, run: RunRow): Promise<boolean> {
+  const sql = "SELECT 1 FROM log WHERE session = ? AND position > ? AND type = 'cancelled'";
+  return !!(await tx.get(sql, run.session, run.first_position));
+}
+
+async function wake(tx: Transaction, runId: string, callId: string): Promise<RunRecord | undefined> {
+  lockSessionOf(tx, "runs", runId);
+  const run = await runRow(tx, runId);
+  if (!run || hasEnded(run.status)) return undefined;
+  postToInbox(tx, run, { type: "call.woken", callId });
+  return toRunRecord(run);
+}
+
 async function post(tx: Transaction, runId: string, entry: InboxEntry, steeredBytes = Infinity): Promise<void> {
   lockSessionOf(tx, "runs", runId);
   const run = await runRow(tx, runId);
@@ -41,6 +54,8 @@ async function post(tx: Transaction, runId: string, entry: InboxEntry, steeredBy
   if (!run || hasEnded(run.status)) {
     if (!isCancel) throw new AgentfoldError("run-ended", "The run has ended. Send the message as a new run.");
   } else if (run.status !== "queued") {
+    // A second click must not cut off what the run does to tidy up.
+    if (isCancel && !entry.force && (await wasCancelled(tx, run))) return;
     if (isCancel) tx.run("UPDATE waits SET is_pending = 0 WHERE session = ? AND is_pending = 1", run.session);
     if (entry.type === "steered") await checkRoomToSteer(tx, run, entry.text, steeredBytes);
     postToInbox(tx, run, entry);
@@ -119,6 +134,7 @@ export function createRunStore(db: Database, workers: Workers = new Workers(db, 
     },
     post: (...details) => db.write(true, (tx) => post(tx, ...details)),
     retry: (...details) => db.write(true, (tx) => retry(tx, ...details)),
+    wakeIn: (tx, ...details) => wake(tx as Transaction, ...details),
     list: async (filter) => (await import("./run-list.ts")).listRuns(db, filter),
     async held() {
       const sql = "SELECT key, epoch FROM sessions WHERE holder = ?";

@@ -2,6 +2,7 @@
 // from which any process clears the rest in pieces, also after a crash.
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/system/remove-tree.ts";
+import { FEATURE_TABLES } from "../features/list.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { recordSessionDeletion } from "./deletion-records.ts";
@@ -67,6 +68,8 @@ export async function clearSome(tx: Transaction, given: SessionKey[]): Promise<b
   const log = await some<number>("log", "entry");
   if (!(await tx.search.deleteFromLog(tx, log.ids)) || !log.isAll) return true;
   const runs = await some<string>("runs", "request");
+  for (const table of FEATURE_TABLES.flatMap(({ ofRuns = [] }) => ofRuns))
+    tx.run(`DELETE FROM ${table} WHERE run = ANY(?)`, runs.ids);
   tx.run("DELETE FROM runs WHERE id = ANY(?)", runs.ids);
   if (!runs.isAll) return true;
 

@@ -46,6 +46,8 @@ export function currentEntry(entry: Entry | Format2Entry): Entry {
     case "step.retried":
     case "notice":
     case "call.opened":
+    case "call.woken":
+    case "marked":
     case "tool.started":
     case "tool.paused":
     case "file.created":

@@ -132,7 +132,7 @@ const ACTIONS: Record<string, Action> = {
   retry: changing({
     appliesTo: ["failed"],
     done: "retried",
-    store: ({ runs }, id) => storeRetry(runs, LOCAL, id, true),
+    store: ({ runs }, id) => storeRetry(runs, LOCAL, id, { inBackground: true }),
   }),
   cancel: changing({ appliesTo: ["queued", "running", "waiting"], done: "cancelled", store: storeCancel }),
 };

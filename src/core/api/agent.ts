@@ -1,6 +1,7 @@
 import type { Decision, FileContent, FileInfo, RunEvent, RunResult, ToolRun } from "./run.ts";
 import type { ApprovalPage, CredentialInfo, Note } from "./session.ts";
 import type { User } from "./user.ts";
+import type { SignalOptions, SignalReceipt } from "./workflow.ts";
 
 /** The part of a Standard Schema (Zod, ArkType and others) that carries its type. */
 export interface TypedSchema<Data> {
@@ -57,9 +58,15 @@ export interface Agent {
   get<Data = unknown>(runId: string, options?: WithSchema<Data>): Promise<RunResult<Data>>;
   /** Resolves when the run ends or waits for approval. */
   wait<Data = unknown>(runId: string, options?: WithSchema<Data>): Promise<RunResult<Data>>;
-  cancel(runId: string): Promise<RunResult>;
+  /** With `force`, a workflow ends at once, without the steps of its `catch` and `finally`. */
+  cancel(runId: string, options?: { force?: boolean }): Promise<RunResult>;
+  /** Resolves once it is stored. The workflow that waits for the key receives it, now or within 7 days. */
+  signal(key: string, value?: unknown, options?: SignalOptions & AsUser): Promise<SignalReceipt>;
   /** Carries a failed run on from its last stored step. Resolves as `run` does, or with `background` as `start` does. */
-  retry<Data = unknown>(runId: string, options?: WithSchema<Data> & { background?: boolean }): Promise<RunResult<Data>>;
+  retry<Data = unknown>(
+    runId: string,
+    options?: WithSchema<Data> & { background?: boolean; force?: boolean },
+  ): Promise<RunResult<Data>>;
   /** Adds a message that the running turn reads at its next step. */
   steer(runId: string, input: string): Promise<void>;
   /** The pending approvals that the user may decide. */

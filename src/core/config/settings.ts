@@ -9,6 +9,7 @@ export const DEFAULT_COUNTS = {
   steps: 25,
   retries: 3,
   parallelCalls: 32,
+  workflowSteps: 25_000,
   resultCharacters: 100_000,
   messageBytes: 8 * 1024 * 1024,
   requestBytes: 32 * 1024 * 1024,

@@ -3,16 +3,10 @@ import { fillIn } from "../../core/config/resolve-settings.ts";
 import { takes } from "../../core/json/takes.ts";
 import type { CreateFeature } from "../../loading/feature.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
-import { Wait } from "../../runtime/calls/wait.ts";
+import { QUESTION_RULES, Wait } from "../../runtime/calls/wait.ts";
 
 export const createFeature: CreateFeature<{ ask_user: BuiltInOptions }> = (config, { env }) => ({
-  waitRules: {
-    question: {
-      takesAnswer: true,
-      expired: "The user did not answer in time.",
-      rejected: "The user declined to answer.",
-    },
-  },
+  waitRules: { question: QUESTION_RULES },
   tools: [
     handmade({
       ...fillIn(config, env, "toolOptions").ask_user,

@@ -1,24 +1,16 @@
 import type { Log } from "../../core/api/run.ts";
 import type { Delegate } from "../../core/config/definition.ts";
+import { withCallsMade } from "../../runtime/calls/calls-made.ts";
 import type { CallSite } from "../../runtime/calls/run-port.ts";
 import { Wait } from "../../runtime/calls/wait.ts";
 import { type RunEnded, textOf } from "../../runtime/log/entries.ts";
-import { argumentsOf, type RunState } from "../../runtime/log/run-state.ts";
+import type { RunState } from "../../runtime/log/run-state.ts";
 
-const SHOWN_ARGUMENTS = 200;
-
-/** Names what the subagent had already done, or its parent would have it done again. */
-function describeFailure(name: string, state: RunState, { error }: RunEnded): string {
-  const acts = [...state.allCalls()]
-    .filter(({ started }) => started && !started.idempotent)
-    .map((call) => {
-      const args = JSON.stringify(argumentsOf(call)).slice(0, SHOWN_ARGUMENTS);
-      return `\n- ${call.part.name} ${args}: ${call.outcome?.status ?? "unknown"}`;
-    });
+export function describeFailure(name: string, state: RunState, { error }: RunEnded): string {
   // What a provider or a failing hook says can name hosts, files and variables, which the model would pass on.
   const reason = error?.code === "refused" ? error.message : error?.code;
   const cause = error ? `${name} could not finish (${reason}).` : `The run was cancelled before ${name} had finished.`;
-  return acts.length ? `${cause} It had made these calls:${acts.join("")}` : cause;
+  return withCallsMade(cause, state);
 }
 
 /** Starts the call's child run, or rejoins it, and carries it on until it ends or waits. */

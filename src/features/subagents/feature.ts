@@ -16,6 +16,7 @@ export const createFeature: CreateFeature<Delegate[]> = (subagents, { log }) => 
       idempotent: true,
       timeout: Infinity,
       runsChild: true,
+      subagent: subagent.id,
       execute({ task }, _context, site) {
         if (site) return delegate(subagent, task, site, log);
         throw new Error(`A subagent works only in a run. Try: agentfold invoke --agent ${subagent.id} "…"`);

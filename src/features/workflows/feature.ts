@@ -1,3 +1,61 @@
-import type { CreateFeature } from "../../loading/feature.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
+import { callerOf } from "../../runtime/access/rules.ts";
+import type { Tool } from "../../runtime/calls/tools/tool.ts";
+import { QUESTION_RULES } from "../../runtime/calls/wait.ts";
+import { publicUrlOf } from "../../server/public-url.ts";
+import type { ServingFeature } from "../../server/route.ts";
+import { CALLBACK_TOKEN } from "./callback-token.ts";
+import { type CreateScript, runScript } from "./driver.ts";
+import { signalRoutes } from "./routes.ts";
+import { sendSignal } from "./signals.ts";
+import { TEXT, type ValueType, valueTypesOf } from "./value-types.ts";
+import { type WorkflowSetting, workflowScript } from "./workflow-script.ts";
 
-export const createFeature: CreateFeature<true> = () => ({});
+/** By store, since a subagent's workflows get their signals through the root. An id stands for the same type in all. */
+const familyTypes = new WeakMap<object, Map<string, ValueType>>();
+
+function asWorkflow(tool: Tool, setting: WorkflowSetting): Tool {
+  const createScript: CreateScript = (...given) => workflowScript(tool, setting, ...given);
+  return {
+    ...tool,
+    runsChild: true,
+    // Each step has a limit of its own.
+    timeoutMs: Infinity,
+    createScript,
+    execute: (args, context, site) =>
+      site ? runScript(createScript, args, context, site) : tool.execute(args, context),
+  };
+}
+
+export function createFeature(_config: true, given: FeatureSetting): ServingFeature {
+  const { toolbox, secrets, env, environment, store, valueTypes } = given;
+  const own = valueTypesOf(valueTypes);
+  const types = (store && familyTypes.get(store)) ?? new Map<string, ValueType>();
+  if (store) familyTypes.set(store, types);
+  for (const [id, type] of own) types.set(id, type);
+  const setting = { types: own, publicUrl: () => publicUrlOf(env, environment, "A callback address") };
+  const workflows = toolbox.all().filter(({ isWorkflow }) => isWorkflow);
+  toolbox.add(
+    workflows.map((tool) => asWorkflow(tool, setting)),
+    workflows,
+  );
+  secrets.rememberPattern(CALLBACK_TOKEN);
+  let engine: Engine;
+  return {
+    routes: signalRoutes(types),
+    waitRules: {
+      question: {
+        ...QUESTION_RULES,
+        problemWith: async ({ question, answerSchema }, answer) =>
+          question && (answerSchema ? types.get(String(answerSchema.$comment)) : TEXT)?.problemWith(answer),
+      },
+    },
+    methods: {
+      signal: (key, value, { user, ...options } = {}) => sendSignal(engine, types, callerOf(user), { ...options, key, value }),
+    },
+    start(started) {
+      engine = started;
+    },
+  };
+}

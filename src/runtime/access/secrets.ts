@@ -19,7 +19,7 @@ const spellingsOf = (value: string): string[] => [
   encodeURIComponent(value.toWellFormed()),
 ];
 
-function blank(text: string, values: Iterable<string>): string {
+function blank(text: string, values: Iterable<string | RegExp>): string {
   let masked = text;
   for (const value of values) masked = masked.replaceAll(value, "[secret]");
   return masked;
@@ -32,6 +32,7 @@ export class Secrets {
   readonly #stored: ReadonlyMap<string, Opened> | undefined;
   readonly #recent = new Set<string>();
   #known = new Set<string>();
+  readonly #patterns = new Set<RegExp>();
 
   constructor(env: Env, shared?: Secrets, stored?: ReadonlyMap<string, Opened>) {
     this.#env = env;
@@ -48,6 +49,11 @@ export class Secrets {
     if (value.length < SHORTEST_MASKED || this.#known.has(value)) return;
     // Longest first, or a secret that holds another would be masked only in part.
     this.#known = new Set([...this.#known, ...spellingsOf(value)].sort((a, b) => b.length - a.length));
+  }
+
+  /** For secrets that are made all the time, and can be told by their form. */
+  rememberPattern(pattern: RegExp): void {
+    this.#patterns.add(pattern);
   }
 
   /** Remembers all that `${env.NAME}` fills into `settings`, such as headers, which a server may echo. */
@@ -87,7 +93,7 @@ export class Secrets {
   }
 
   // The shared ones first, or a user could break one up with a value of their own and so unmask the rest.
-  readonly mask = (text: string): string => blank(this.#shared?.mask(text) ?? text, this.#known);
+  readonly mask = (text: string): string => blank(this.#shared?.mask(text) ?? blank(text, this.#patterns), this.#known);
 
   /** Also masks what users' tools have read lately, for lines that belong to no run. */
   readonly maskLog = (text: string): string => blank(this.mask(text), this.#recent);

@@ -10,6 +10,8 @@ export interface Driver {
   advance(signal: AbortSignal): Promise<RunEnded | "again" | "idle">;
   /** The tool that one of its calls means, if the run may use it. */
   toolFor(call: Call): Tool | undefined;
+  /** Called once the loop has left the run, for whatever reason. */
+  close?(): void;
 }
 
 /** Leaves a run in the store until a time, as `running`. Its driver is then asked again. */
@@ -26,6 +28,21 @@ export const failure = (error: NonNullable<RunEnded["error"]>): RunEnded => ({
   type: "run.ended",
   status: "failed",
   error,
+});
+
+/** Carries a failure that keeps its calls up through the runs around it. */
+export class Halted extends Error {
+  readonly ending: RunEnded;
+
+  constructor(error: NonNullable<RunEnded["error"]>) {
+    super(error.message);
+    this.ending = { ...failure(error), keepsCalls: true };
+  }
+}
+
+export const replayMismatch = (name: string, cause: string): NonNullable<RunEnded["error"]> => ({
+  code: "replay-mismatch",
+  message: `This build cannot go on with ${name}, because ${cause}. Nothing has been done. Mend the code, then retry the run.`,
 });
 
 export const CANCELLED: RunEnded = { type: "run.ended", status: "cancelled" };

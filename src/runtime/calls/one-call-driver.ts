@@ -13,13 +13,14 @@ export const oneCallDriver = (calling: CallingRun): Driver => ({
     const { request, calls, open, isCancelled } = journal.state;
     if (open.size) return "idle";
     if (isCancelled) return CANCELLED;
-    const outcome = calls.values().next().value?.outcome;
-    if (!outcome) {
+    const call = calls.values().next().value;
+    if (!call?.outcome) {
       journal.record({ type: "call.opened", call: { name: "", arguments: {}, ...request.call, id: newId("call") } });
       return "idle";
     }
-    const { status, result } = outcome;
+    const { status, result } = call.outcome;
     if (status === "ok") return { type: "run.ended", status: "completed", data: result };
-    return failure({ code: CODES[status], message: resultText(result) });
+    const failedAt = call.child?.state.request.replays ? { callId: call.part.id, seen: 1 } : undefined;
+    return { ...failure({ code: CODES[status], message: resultText(result) }), failedAt };
   },
 });

@@ -4,7 +4,7 @@ import type { HookCall } from "../../core/api/interceptor.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { ArgumentReader, Arguments } from "../../core/json/argument-reader.ts";
 import { timerDelay } from "../../core/time/duration.ts";
-import type { ToolOutcome } from "../log/entries.ts";
+import type { ToolOutcome, ValueTypes } from "../log/entries.ts";
 import type { PipelineHost } from "./call-host.ts";
 import { type HookedCall, type Screened, screenCall, screenResult } from "./hooks/tool-hooks.ts";
 import { type Claim, Places } from "./places.ts";
@@ -45,6 +45,8 @@ export interface CallMaker {
   onThrown?(error: unknown): Promise<void>;
   /** Whether the caller gets the function's own value, and not masked JSON. */
   keepsValue?: boolean;
+  /** The tool that is being called, where its `isInternal` and `flatten` may be set. */
+  tool?: Tool;
 }
 
 export type Passage =
@@ -57,7 +59,7 @@ export type Passage =
   | { is: "interrupted"; error: Interrupted }
   /** The function ran, and then an `afterTool` hook refused its result or failed. */
   | { is: "withheld"; error: unknown }
-  | { is: "done"; status: "ok" | "error"; result: unknown; thrown?: unknown; backgroundRunId?: string };
+  | { is: "done"; status: "ok" | "error"; result: unknown; types?: ValueTypes; thrown?: unknown; backgroundRunId?: string };
 
 export const WITHHELD = "The tool ran, but its result is withheld.";
 
@@ -92,22 +94,25 @@ export async function passResult(
 ): Promise<Passage> {
   const { hooks, log } = maker.host;
   let result: unknown;
+  let types: ValueTypes | undefined;
   try {
-    result = resultOf(maker, call.name, value, status === "error");
+    const flat = status === "ok" ? maker.tool?.flatten?.(value) : undefined;
+    types = flat?.types;
+    result = resultOf(maker, call.name, flat ? flat.plain : value, status === "error");
     maker.onResult?.(result);
   } catch (cause) {
     const thrown = new AgentfoldError("unusable-result", `${WITHHELD} ${messageOf(cause)}`, { cause });
     log.warn("A tool's result is too large or cannot be read.", { tool: call.name, runId: maker.site?.run.id });
     return passError(maker, call, thrown);
   }
-  if (!hooks.has("afterTool")) return { is: "done", status, result };
+  if (!hooks.has("afterTool") || maker.tool?.isInternal) return { is: "done", status, result, types };
   try {
     const changed = await screenResult(hookedOf(maker), call, status, result);
     if (changed !== result) {
       result = resultOf(maker, call.name, changed);
       maker.onResult?.(result);
     }
-    return { is: "done", status, result };
+    return { is: "done", status, result, types };
   } catch (error) {
     return { is: "withheld", error };
   }
@@ -145,7 +150,7 @@ function observed(passage: Passage, tool: Tool): ToolOutcome | undefined {
 async function executeInTurn(maker: CallMaker, tool: Tool, reader: ArgumentReader, args: Arguments): Promise<Passage> {
   const { host, invocation, places = [] } = maker;
   // Its child's calls need the places, and would otherwise wait for their own parent.
-  const shared = tool.runsChild ? [] : places;
+  const shared = tool.runsChild || tool.onlyWaits ? [] : places;
   const claim = Places.claim(tool.places ? [tool.places, ...shared] : shared);
   let passage: Passage | undefined;
   try {
@@ -175,7 +180,7 @@ export async function passCall(maker: CallMaker, tool: Tool, given: unknown, sta
   if (read.problem !== undefined) return { is: "invalid", message: `Invalid arguments for ${name}: ${read.problem}.` };
   let screened: Screened = { arguments: read.arguments, needsApproval: false };
   try {
-    if (stage !== "started" && hooks.has("beforeTool"))
+    if (stage !== "started" && !tool.isInternal && hooks.has("beforeTool"))
       screened = await screenCall(hookedOf(maker), { name, arguments: read.arguments }, reader, stage === "approved");
   } catch (error) {
     return { is: "stopped", error };

@@ -1,16 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Attachment, FileInfo } from "../../core/api/run.ts";
-import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
 import { newId } from "../../core/system/ids.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { nextTurn } from "../../core/system/pacer.ts";
 import type { ResultRoom } from "../../core/system/result-room.ts";
 import { decidersFor } from "../access/rules.ts";
-import { type Entry, isForPerson, type ToolOutcome, type WaitOpened, type WaitResolved } from "../log/entries.ts";
+import { type Entry, isForPerson, type PersonAsked, type ToolOutcome, type WaitResolved } from "../log/entries.ts";
 import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
 import { infoOf, toStoredFile } from "../store/files.ts";
 import type { CallHost } from "./call-host.ts";
+import { Halted, replayMismatch } from "./driver.ts";
 import { RunHooks, reportHookFailure, scopeOf } from "./hooks/run-hooks.ts";
 import {
   type CallMaker,
@@ -24,8 +25,8 @@ import {
 import type { Claim, Places } from "./places.ts";
 import type { CallSite, RunPort } from "./run-port.ts";
 import { Invocation } from "./tools/invoke.ts";
-import type { Tool } from "./tools/tool.ts";
-import type { WaitRequest, WaitRules } from "./wait.ts";
+import { isRepeatable, type Tool } from "./tools/tool.ts";
+import type { PersonRequest, WaitRequest, WaitRules } from "./wait.ts";
 
 /** A run, as its calls see it. */
 export interface CallingRun extends RunPort {
@@ -53,6 +54,17 @@ function refusal({ outcome, reason }: WaitResolved, rules: WaitRules): ToolOutco
 
 const mayHaveActed = ({ started, isPaused, child }: CallState): boolean => !!started && (!isPaused || !!child);
 
+/** Whether the function has failed in a way after which it is safe to try again. */
+const mayPassLater = (passage: Passage, { idempotent }: Tool): boolean =>
+  passage.is === "interrupted"
+    ? !!idempotent && passage.error.code === "tool-timeout"
+    : passage.is === "done" && passage.status === "error" && !isWithheld(passage.thrown);
+
+const isWithheld = (thrown: unknown): boolean => isAgentfoldError(thrown) && thrown.code === "unusable-result";
+
+const withdrawals = (call: CallState): Entry[] =>
+  ownOpenWaits(call).map(({ id }) => ({ type: "wait.resolved", id, outcome: "withdrawn", at: Date.now() }));
+
 function stageOf({ part, started, approval }: CallState): Stage {
   if (started || part.cleared) return "started";
   return approval?.resolved ? (approval.resolved.arguments ? "edited" : "approved") : "new";
@@ -64,6 +76,7 @@ export class StoredCall implements CallMaker {
   readonly invocation: Invocation;
   readonly site: CallSite;
   readonly places: Places[];
+  tool: Tool | undefined;
   readonly #run: CallingRun;
   readonly #call: CallState;
   readonly #attached: Promise<Entry | undefined>[] = [];
@@ -85,9 +98,10 @@ export class StoredCall implements CallMaker {
       run,
       journal,
       call,
+      wholeState: calling.wholeState,
       trace: () => host.telemetry.carrier(),
-      runChild: (request) =>
-        runChild(request).catch((error: unknown) => {
+      runChild: (request, options) =>
+        runChild(request, options).catch((error: unknown) => {
           this.#childFailure = error;
           throw error;
         }),
@@ -118,24 +132,26 @@ export class StoredCall implements CallMaker {
 
   async advance(tool: Tool | undefined): Promise<void> {
     const { journal } = this.#run;
+    this.tool = tool;
     const outcome = await this.#outcome(tool);
     this.#isOver = true;
     if (outcome && this.#attached.length && !journal.isAbandoned)
       for (const entry of await Promise.all(this.#attached)) if (entry) journal.record(entry);
     if (journal.isAbandoned) return;
     if (outcome) {
-      for (const { id } of ownOpenWaits(this.#call))
-        journal.record({ type: "wait.resolved", id, outcome: "withdrawn", at: Date.now() });
+      for (const entry of withdrawals(this.#call)) journal.record(entry);
       journal.record({ type: "tool.finished", callId: this.#call.part.id, ...outcome });
     }
-    await journal.commit();
+    // If a crash loses this result, the call runs again, so it can wait for the commit that starts the next one.
+    if (outcome && this.#call.started?.idempotent) journal.commitSoon();
+    else await journal.commit();
   }
 
   /** Repeating a call that may have acted is for a person to decide. */
-  mustAsk({ info }: Tool, args: Arguments): boolean {
-    return this.#run.wholeState.unknown.some(
-      (earlier) => earlier.part.name === info.name && isDeepStrictEqual(argumentsOf(earlier), args),
-    );
+  mustAsk({ info, isInternal }: Tool, args: Arguments): boolean {
+    const isSame = (earlier: CallState): boolean =>
+      !earlier.part.kind && earlier.part.name === info.name && isDeepStrictEqual(argumentsOf(earlier), args);
+    return !isInternal && this.#run.wholeState.unknown.some(isSame);
   }
 
   onQueued(claim: Claim): void {
@@ -143,17 +159,19 @@ export class StoredCall implements CallMaker {
     if (this.#isStopping) claim.release();
   }
 
-  async beforeStart({ idempotent }: Tool, args: Arguments): Promise<boolean> {
+  async beforeStart(tool: Tool, args: Arguments): Promise<boolean> {
     const { journal } = this.#run;
+    const idempotent = isRepeatable(tool);
     const { part, started, isPaused, isCancelled } = this.#call;
     const hasLeftQueue = this.#queued && this.#isStopping;
     this.#queued = undefined;
     if (journal.isAbandoned || isCancelled || hasLeftQueue) return false;
     if (!started || isPaused)
       journal.record({ type: "tool.started", callId: part.id, arguments: args, idempotent, isRepeat: started && true });
-    await journal.commit(!idempotent);
+    // Whatever a child run does, it commits first.
+    if (!tool.runsChild) await journal.commit(!idempotent);
     // Or calls that return at once would all hold their results before any is measured.
-    if (this.#run.wholeState.open.size > 1) await nextTurn();
+    if (journal.state.open.size > 1 || this.#run.wholeState.open.size > 1) await nextTurn();
     return true;
   }
 
@@ -177,27 +195,34 @@ export class StoredCall implements CallMaker {
   }
 
   async #outcome(tool: Tool | undefined): Promise<ToolOutcome | undefined> {
-    const { part, started, isPaused, approval, news } = this.#call;
+    const { part, started, isPaused, approval, news, child } = this.#call;
+    const isReplayed = !!child?.state.request.replays;
+    if (isReplayed && !tool?.runsChild)
+      throw new Halted(replayMismatch(part.name, "it has no such workflow for this run's user"));
     if (isPaused && news?.resolved && news.opened.callId === part.id && isForPerson(news.opened)) {
       const { kind = "", arguments: args } = news.opened.on;
-      const rules = this.host.waitRules[kind];
+      const rules = tool?.waitRules ?? this.host.waitRules[kind];
       if (rules && news.resolved.outcome !== "fulfilled") return refusal(news.resolved, rules);
       if (rules?.takesAnswer)
         return this.#log(await passResult(this, { name: part.name, arguments: args }, "ok", news.resolved.value));
     }
-    if (mayHaveActed(this.#call) && !(started?.idempotent && tool?.idempotent))
+    if (mayHaveActed(this.#call) && !(started?.idempotent && tool && isRepeatable(tool)))
       return unknownOutcome("The process stopped while this call was running.");
     if (part.problem) return failed(part.problem);
     if (approval?.resolved && approval.resolved.outcome !== "fulfilled") return refusal(approval.resolved, APPROVAL);
     if (!tool) return failed(this.host.toolbox.describeUnknown(part.name, this.#run.run.caller.user));
-    return this.#log(await passCall(this, tool, argumentsOf(this.#call), stageOf(this.#call)), tool);
+    const passage = await passCall(this, tool, argumentsOf(this.#call), stageOf(this.#call));
+    if (isReplayed && passage.is === "invalid")
+      throw new Halted(replayMismatch(part.name, `its parameters have changed (${passage.message})`));
+    const nextTry = mayPassLater(passage, tool) && tool.retryAfter?.(this.#call.waits.length + 1);
+    return nextTry && !this.#call.isCancelled ? this.#openWait(nextTry) : this.#log(passage, tool);
   }
 
   /** Gives the call's outcome, or logs what it waits for. */
   #log(passage: Passage, tool?: Tool): ToolOutcome | undefined {
     switch (passage.is) {
       case "done":
-        return { status: passage.status, result: passage.result ?? null, backgroundRunId: passage.backgroundRunId };
+        return { status: passage.status, result: passage.result ?? null, types: passage.types, backgroundRunId: passage.backgroundRunId };
       case "invalid":
         return failed(passage.message);
       case "stopped": {
@@ -211,7 +236,7 @@ export class StoredCall implements CallMaker {
       case "interrupted":
         return tool?.idempotent ? failed(passage.error.message) : unknownOutcome(passage.error.message);
       case "unapproved":
-        return this.#openWait(this.#person(passage.arguments, tool?.approvers ?? this.host.settings.approvers));
+        return this.#openWait({ on: { arguments: passage.arguments, approvers: tool?.approvers } });
       case "waiting":
         return this.#pause(passage.wait.requests, passage.arguments);
       case "unstarted":
@@ -222,8 +247,7 @@ export class StoredCall implements CallMaker {
   #pause(requests: WaitRequest[], args: Arguments): ToolOutcome | undefined {
     const { journal } = this.#run;
     const { part, child, news, isCancelled } = this.#call;
-    for (const { on, until } of requests)
-      this.#openWait(on !== "time" && "kind" in on ? { ...this.#person(args, ["requester"]), ...on } : on, until);
+    for (const request of requests) this.#openWait(request, args);
     if (requests.length || isCancelled || journal.isAbandoned) return undefined;
     if (!child && !news && !ownOpenWaits(this.#call).length) return failed("The tool waits, but for nothing.");
     // A child run that was only stopped goes on as soon as a process takes the run up.
@@ -231,17 +255,21 @@ export class StoredCall implements CallMaker {
     return undefined;
   }
 
-  #person(args: Arguments, approvers: readonly string[] | undefined): Extract<WaitOpened["on"], { tool: string }> {
-    const deciders = decidersFor(this.#run.run.caller, approvers);
-    return { tool: this.#call.part.name, arguments: args, agent: this.host.id, deciders };
+  #person({ approvers, ...shown }: PersonRequest, args: Arguments): PersonAsked {
+    const usual = shown.kind ? ["requester"] : this.host.settings.approvers;
+    const deciders = decidersFor(this.#run.run.caller, approvers ?? usual);
+    return { tool: this.#call.part.name, arguments: args, agent: this.host.id, deciders, ...shown };
   }
 
-  #openWait(on: WaitOpened["on"], until = Date.now() + this.host.limits.approvalWait): undefined {
+  #openWait(request: WaitRequest, args: Arguments = {}): undefined {
+    const { isBrief, until = Date.now() + this.host.limits.approvalWait } = request;
+    const on = request.on === "time" || "signal" in request.on ? request.on : this.#person(request.on, args);
     const { journal } = this.#run;
     if (journal.isAbandoned || this.#call.isCancelled) return;
     // JSON has no Infinity.
     const deadline = Math.min(until, Number.MAX_SAFE_INTEGER);
-    journal.record({ type: "wait.opened", id: newId("approval"), callId: this.#call.part.id, on, until: deadline });
+    const { id: callId } = this.#call.part;
+    journal.record({ type: "wait.opened", id: newId("approval"), callId, on, until: deadline, isBrief });
   }
 
   #attach(attachment: Attachment): Promise<FileInfo> {
@@ -257,15 +285,19 @@ export class StoredCall implements CallMaker {
   }
 }
 
-/** A result for an open call that will not go on, after those for the calls of its child run. */
-export function lastResults(call: CallState, cause: string): Entry[] {
+/**
+ * A result for an open call that will not go on, after those for the calls of its child run. `withdraws` is for when
+ * the outermost run goes on, since only its end closes all waits.
+ */
+export function lastResults(call: CallState, cause: string, withdraws: boolean): Entry[] {
   const { id: callId } = call.part;
-  const inner = [...(call.child?.state.open ?? [])].flatMap((each) => lastResults(each, cause));
+  const inner = [...(call.child?.state.open ?? [])].flatMap((each) => lastResults(each, cause, withdraws));
   const outcome = mayHaveActed(call)
     ? unknownOutcome(`${cause} during this call.`)
     : failed(`${cause} before this call started.`);
   return [
     ...inner.map((entry): Entry => ({ type: "delegated", callId, entry })),
-    { type: "tool.finished", callId, ...outcome },
+    ...(withdraws ? withdrawals(call) : []),
+    { type: "tool.finished", callId, ...outcome, isGivenUp: true },
   ];
 }

@@ -1,10 +1,15 @@
-import type { WaitKind } from "../../core/api/run.ts";
+import type { PersonAsked, WaitOpened } from "../log/entries.ts";
 
 const BRAND = Symbol.for("agentfold.wait");
 
-export interface WaitRequest {
-  /** A person is the run's user, and is shown the call's arguments. */
-  on: { kind: WaitKind; url?: string } | { signal: string } | "time";
+/** The person is shown the call's name and arguments, unless this gives others. */
+export interface PersonRequest extends Partial<Omit<PersonAsked, "deciders" | "agent">> {
+  /** The default is the run's user for a wait with a `kind`, and else those who approve the agent's calls. */
+  approvers?: readonly string[];
+}
+
+export interface WaitRequest extends Pick<WaitOpened, "isBrief"> {
+  on: PersonRequest | { signal: string } | "time";
   /** When the wait expires. The default is `limits.approvalWait` from now. */
   until?: number;
 }
@@ -17,6 +22,12 @@ export interface WaitRules {
   rejected: string;
   expired: string;
 }
+
+export const QUESTION_RULES: WaitRules = {
+  takesAnswer: true,
+  expired: "The user did not answer in time.",
+  rejected: "The user declined to answer.",
+};
 
 /**
  * A tool returns this when it cannot go on, and has done nothing that would harm to repeat. It holds no memory

@@ -1,6 +1,7 @@
 // A session is an append-only list of these. They are stored as JSON, so a change here needs a new store format.
 
 import type {
+  CallMarks,
   CallStatus,
   CommandAction,
   EndStatus,
@@ -19,8 +20,11 @@ import type { Deciders } from "../access/rules.ts";
 /** Opaque data that a provider wants back unchanged, such as a signature. */
 export type ProviderData = Record<string, unknown>;
 
+/** What JSON cannot say of a value, such as that a string was a date. Only the driver that wrote it reads it. */
+export type ValueTypes = object;
+
 /** A call as its driver asked for it. */
-export interface Call {
+export interface Call extends CallMarks {
   id: string;
   name: string;
   arguments: Record<string, unknown>;
@@ -28,6 +32,9 @@ export interface Call {
   problem?: string;
   /** Set if it has passed the hooks, and any approval, in the run that it comes from. */
   cleared?: { approval?: { by: User; at: string } };
+  /** By which a driver that replays code knows the call again. */
+  key?: string;
+  types?: ValueTypes;
 }
 
 export interface CallPart extends Call {
@@ -67,6 +74,8 @@ export interface RunRequest {
   outputParser?: "plain" | "code";
   /** What decides the run's calls, if the model does not. `text` then reaches no model unless the driver sends it. */
   driver?: string;
+  /** Set if the driver replays code. That code tidies up after a cancellation, and a retry reopens its failed calls. */
+  replays?: boolean;
   /** The name of the command that `text` calls. */
   command?: string;
   /** The one call of a run that is started by code. */
@@ -163,6 +172,8 @@ export interface WaitOpened {
   on: PersonAsked | { signal: string } | "time";
   /** When the wait expires. */
   until: number;
+  /** Set if it ends so soon that the process keeps the run meanwhile. */
+  isBrief?: boolean;
 }
 
 export type PersonWait = Omit<WaitOpened, "on"> & { on: PersonAsked };
@@ -195,6 +206,19 @@ export interface ToolOutcome {
   result: unknown;
   /** Set if the result is only a receipt, and that run does the work. */
   backgroundRunId?: string;
+  types?: ValueTypes;
+  /** Set if the call's run ended or was cancelled before the call could. */
+  isGivenUp?: boolean;
+}
+
+/** What a retry has to know of a failure. */
+export interface FailurePoint {
+  /** The call whose failure the driver did not get past. */
+  callId?: string;
+  /** Set if other calls were opened because of that failure, so that it has to stand. */
+  isActedOn?: boolean;
+  /** How many results, in the order of the log, the driver had looked at. */
+  seen: number;
 }
 
 export interface RunEnded {
@@ -204,10 +228,20 @@ export interface RunEnded {
   data?: unknown;
   /** Set if the messages that the model has not answered are to be left out of later requests. */
   withdraws?: boolean;
+  types?: ValueTypes;
+  failedAt?: FailurePoint;
+  /** Set on a failure that leaves the open calls as they are, here and in the runs around it, for a retry to go on with. */
+  keepsCalls?: boolean;
 }
 
 /** What anyone may send to the process that holds a session. It logs each as it is. */
-export type InboxEntry = WaitResolved | { type: "steered"; text: string } | { type: "cancelled" };
+export type InboxEntry =
+  | WaitResolved
+  | { type: "steered"; text: string }
+  /** With `force`, nothing gets the chance to tidy up. */
+  | { type: "cancelled"; force?: boolean }
+  /** Something that the call looks for has been stored. This may come before the call's wait is opened. */
+  | { type: "call.woken"; callId: string };
 
 export type Entry =
   | ({ type: "run.started"; runId: string } & RunRequest)
@@ -226,7 +260,9 @@ export type Entry =
   | { type: "step.retried"; delayedBy?: RunError }
   | { type: "notice"; reason: "step-limit" | "invalid-output" | "bad-reply"; text: string }
   /** A call that no step of a model has made. */
-  | { type: "call.opened"; call: Call }
+  | { type: "call.opened"; call: Call; isCancelled?: boolean }
+  /** Something that a driver has decided, and has to decide alike when it replays. */
+  | { type: "marked"; name: string; value: string }
   | ToolStarted
   /** The tool waits for what is logged already. Opening a wait says the same. */
   | { type: "tool.paused"; callId: string }
@@ -237,8 +273,8 @@ export type Entry =
   /** An entry of the child run that the call started. One log and one lease serve a run and all below it. */
   | { type: "delegated"; callId: string; entry: Entry }
   | { type: "run.waiting" }
-  /** Follows the end of a run that failed, which then goes on. */
-  | { type: "run.retried" }
+  /** Follows the end of a run that failed, which then goes on. With `force`, a call whose outcome is unknown runs again. */
+  | { type: "run.retried"; force?: boolean }
   | RunEnded;
 
 export interface Logged {
@@ -269,13 +305,23 @@ export const spendingOf = (entry: Entry): Pick<Step, "usage" | "cost"> | undefin
 export const isForPerson = (wait: WaitOpened): wait is PersonWait => wait.on !== "time" && "deciders" in wait.on;
 
 /** Only the fields that the API shows. */
-export const pendingOf = ({ id, tool, arguments: args, kind, url, agent }: PendingApproval): PendingApproval => ({
-  id,
-  tool,
-  arguments: args,
+export function pendingOf(whole: PendingApproval): PendingApproval {
+  const { id, tool, arguments: args, kind, question, answerSchema, url, agent } = whole;
+  return {
+    id,
+    tool,
+    arguments: args,
+    ...(kind && { kind }),
+    ...(question && { question }),
+    ...(answerSchema && { answerSchema }),
+    ...(url && { url }),
+    ...(agent && { agent }),
+  };
+}
+
+export const marksOf = ({ kind, hidden }: CallMarks): CallMarks => ({
   ...(kind && { kind }),
-  ...(url && { url }),
-  ...(agent && { agent }),
+  ...(hidden && { hidden }),
 });
 
 export const toPending = ({ id, on }: PersonWait): PendingApproval => pendingOf({ id, ...on });

@@ -1,4 +1,5 @@
 import {
+  type CallMarks,
   type EventOrigin,
   hasEnded,
   type RunEvent,
@@ -7,7 +8,16 @@ import {
   type RunStatus,
 } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import { type Entry, type InboxEntry, isForPerson, type Logged, textOf, toPending, VERDICTS } from "./entries.ts";
+import {
+  type Entry,
+  type InboxEntry,
+  isForPerson,
+  type Logged,
+  marksOf,
+  textOf,
+  toPending,
+  VERDICTS,
+} from "./entries.ts";
 import { RunState } from "./run-state.ts";
 
 /** What a model has streamed of a step that is not logged yet. */
@@ -163,7 +173,10 @@ export class EventCursor {
 
   #bodyOf(entry: Entry, state: RunState): (RunEventBody & EventOrigin) | undefined {
     const { id, sessionId } = this.#run;
-    const nameOf = (callId: string): string => state.calls.get(callId)?.part.name ?? "";
+    const named = (callId: string): CallMarks & { callId: string; name: string } => {
+      const part = state.calls.get(callId)?.part;
+      return { callId, name: part?.name ?? "", ...(part && marksOf(part)) };
+    };
     switch (entry.type) {
       case "run.started":
         return { type: entry.type, sessionId };
@@ -178,10 +191,10 @@ export class EventCursor {
       }
       case "tool.started":
         if (entry.isRepeat) return undefined;
-        return { type: entry.type, callId: entry.callId, name: nameOf(entry.callId), arguments: entry.arguments };
+        return { type: entry.type, ...named(entry.callId), arguments: entry.arguments };
       case "tool.finished": {
         const { type, callId, status, result } = entry;
-        return { type, callId, name: nameOf(callId), status, result };
+        return { type, ...named(callId), status, result };
       }
       case "file.created":
         return { type: entry.type, file: entry.file };

@@ -8,6 +8,7 @@ import {
   innermost,
   isForPerson,
   type Logged,
+  marksOf,
   type PersonWait,
   type RunEnded,
   type RunRequest,
@@ -37,10 +38,15 @@ export interface CallState {
   isPaused?: boolean;
   /** The first wait, its own or its child run's, to be resolved since it last started. */
   news?: WaitState;
+  /** Set if it is to start again although none of its waits has been resolved. */
+  isWoken?: boolean;
   /** Set if the call was open when the run was cancelled. */
   isCancelled?: boolean;
+  /** In place of that, if its child run tidies up first. */
+  isTidyingUp?: boolean;
   child?: ChildRun;
   outcome?: ToolOutcome;
+  finishedAt?: number;
 }
 
 /** A run within a call, such as a subagent's. Its positions count from 1. */
@@ -63,22 +69,29 @@ export const ownOpenWaits = ({ approval, waits }: CallState): WaitOpened[] =>
 export const openWaitsOf = (call: CallState): WaitOpened[] => call.child?.state.openWaits ?? ownOpenWaits(call);
 
 /** Whether an open call can get no further until one of its waits is resolved. */
-export const isBlocked = ({ started, isPaused, news, approval }: CallState): boolean =>
-  started ? !!isPaused && !news : !!approval && !approval.resolved;
+export const isBlocked = ({ started, isPaused, news, isWoken, approval }: CallState): boolean =>
+  started ? !!isPaused && !news && !isWoken : !!approval && !approval.resolved;
 
 const isCutInCall = ({ stoppedBy, parts }: Step): boolean =>
   stoppedBy === "length" &&
   parts.at(-1)?.type === "call" &&
   parts.every((part) => part.type !== "call" || part.problem);
 
-function applyToChild(child: ChildRun | undefined, entry: Entry): void {
-  child?.state.apply(entry);
-  child?.entries.push({ position: child.entries.length + 1, at: 0, entry });
+function applyToChild(child: ChildRun | undefined, entry: Entry, at = 0): void {
+  child?.state.apply(entry, at);
+  child?.entries.push({ position: child.entries.length + 1, at, entry });
 }
+
+/** Whether the call is, or leads to, code that is replayed and has not ended. */
+export const isReplaying = ({ child }: CallState): boolean =>
+  !!child && !child.state.ended && (!!child.state.request.replays || [...child.state.open].some(isReplaying));
+
+const awaitsSignal = (call: CallState): boolean => ownOpenWaits(call).some(({ on }) => on !== "time" && "signal" in on);
 
 export const toToolCall = (call: CallState): ToolCall => ({
   id: call.part.id,
   name: call.part.name,
+  ...marksOf(call.part),
   arguments: argumentsOf(call),
   status: call.outcome?.status ?? "pending",
   ...(call.outcome && { result: call.outcome.result }),
@@ -92,8 +105,14 @@ export class RunState {
   readonly calls = new Map<string, CallState>();
   /** The calls that have no result yet. */
   readonly open = new Set<CallState>();
+  /** The others, in the order in which they got it. */
+  finished: CallState[] = [];
   /** The calls that may or may not have acted, in child runs too. */
-  readonly unknown: CallState[] = [];
+  unknown: CallState[] = [];
+  /** How many calls drivers have opened by themselves, in child runs too. */
+  openedCalls = 0;
+  marks: Map<string, string> | undefined;
+  startedAt = 0;
   readonly files: FileInfo[] = [];
   readonly sources: Source[] = [];
   usage: Usage = NO_USAGE;
@@ -114,6 +133,7 @@ export class RunState {
   /** The steps in a row that the output limit left with no call that could run. */
   cutSteps = 0;
   isCancelled = false;
+  isForced = false;
   ended: RunEnded | undefined;
   /** Why it waits for a provider, or a child run does. */
   delayedBy: RunError | undefined;
@@ -123,7 +143,7 @@ export class RunState {
 
   static of(entries: readonly Logged[]): RunState {
     const state = new RunState();
-    for (const { entry } of entries) state.apply(entry);
+    for (const { entry, at } of entries) state.apply(entry, at);
     return state;
   }
 
@@ -155,11 +175,12 @@ export class RunState {
     }
   }
 
-  apply(entry: Entry): void {
+  apply(entry: Entry, at = 0): void {
     this.#count(innermost(entry));
     switch (entry.type) {
       case "run.started":
         this.request = entry;
+        this.startedAt = at;
         break;
       case "run.prepared":
         this.prepared = entry;
@@ -182,7 +203,13 @@ export class RunState {
         this.cutSteps = isCutInCall(entry) ? this.cutSteps + 1 : 0;
         break;
       case "call.opened":
-        this.#open(entry.call);
+        this.#open(entry.call).isCancelled = entry.isCancelled;
+        break;
+      case "call.woken":
+        this.#wake(entry);
+        break;
+      case "marked":
+        (this.marks ??= new Map()).set(entry.name, entry.value);
         break;
       case "notice":
         if (entry.reason === "step-limit") this.isOutOfSteps = true;
@@ -194,26 +221,23 @@ export class RunState {
         this.needsStep = true;
         break;
       case "cancelled":
-        this.isCancelled = true;
-        for (const call of this.open) {
-          call.isCancelled = true;
-          applyToChild(call.child, entry);
-          this.#changed.push(call);
-        }
+        this.#cancel(entry);
         break;
       case "tool.started":
-        Object.assign(this.#call(entry.callId), { started: entry, isPaused: false, news: undefined });
+        Object.assign(this.#call(entry.callId), { started: entry, isPaused: false, news: undefined, isWoken: false });
         break;
       case "tool.paused":
         this.#call(entry.callId).isPaused = true;
         break;
       case "delegated":
-        this.#applyDelegated(this.#call(entry.callId), entry.entry);
+        this.#applyDelegated(this.#call(entry.callId), entry.entry, at);
         break;
       case "tool.finished": {
         const call = this.#call(entry.callId);
         call.outcome = entry;
+        call.finishedAt = at;
         this.open.delete(call);
+        this.finished.push(call);
         if (entry.status === "unknown") this.unknown.push(call);
         break;
       }
@@ -227,6 +251,7 @@ export class RunState {
         this.ended = entry;
         break;
       case "run.retried":
+        this.#reopenCalls(entry);
         [this.ended, this.invalidOutputs, this.badReplies, this.cutSteps] = [undefined, 0, 0, 0];
         // An answer that stands is judged again. Where there is none, the model is asked again.
         this.needsStep ||= this.lastStep?.stoppedBy === "filter" || !textOf(this.lastStep?.parts ?? []).trim();
@@ -255,6 +280,7 @@ export class RunState {
   #count(entry: Entry): void {
     if (entry.type === "step.retried") this.delayedBy = entry.delayedBy ?? this.delayedBy;
     if (entry.type === "step" || entry.type === "run.ended") this.delayedBy = undefined;
+    if (entry.type === "call.opened") this.openedCalls++;
     if (entry.type === "file.created") this.files.push(entry.file);
     if (entry.type === "step" && entry.sources) this.sources.push(...entry.sources);
     const spent = spendingOf(entry);
@@ -267,16 +293,67 @@ export class RunState {
     return this.calls.get(id) as CallState;
   }
 
-  #open(part: Call): void {
+  #open(part: Call): CallState {
     const call: CallState = { part, waits: [] };
     this.calls.set(part.id, call);
     this.open.add(call);
     this.#changed.push(call);
+    return call;
   }
 
-  #applyDelegated(call: CallState, entry: Entry): void {
+  #cancel(entry: Extract<Entry, { type: "cancelled" }>): void {
+    if (this.isCancelled && !entry.force) return;
+    [this.isCancelled, this.isForced] = [true, !!entry.force];
+    for (const call of this.open) {
+      if (!entry.force && isReplaying(call)) call.isTidyingUp = call.isWoken = true;
+      else call.isCancelled = true;
+      applyToChild(call.child, entry);
+      this.#changed.push(call);
+    }
+  }
+
+  /** The open call that has this id, or under which it lies. */
+  #above(id: string): CallState | undefined {
+    const own = this.calls.get(id);
+    if (own) return own.outcome ? undefined : own;
+    for (const call of this.open) if (call.child ? call.child.state.#above(id) : false) return call;
+    return undefined;
+  }
+
+  #wake(entry: Extract<Entry, { type: "call.woken" }>): void {
+    const call = this.#above(entry.callId);
+    if (!call) return;
+    call.isWoken = true;
+    this.#changed.push(call);
+    applyToChild(call.child, entry);
+  }
+
+  /** A model is told of its failed calls, and makes new ones. Code that is replayed needs the same call to run again. */
+  #reopenCalls(entry: Extract<Entry, { type: "run.retried" }>): void {
+    const { callId, seen = Infinity } = this.ended?.failedAt ?? {};
+    const isToRepeat = ({ part, outcome, child }: CallState, index: number): boolean => {
+      const isUnseen = this.request.replays && (index >= seen || outcome?.isGivenUp);
+      const mayRepeat = outcome?.status === "error" || (outcome?.status === "unknown" && (!!child || !!entry.force));
+      return part.id === callId || (!!isUnseen && mayRepeat);
+    };
+    for (const call of this.finished.filter(isToRepeat)) {
+      call.outcome = undefined;
+      if (!call.child) Object.assign(call, { started: undefined, approval: undefined, waits: [], isPaused: false });
+      this.open.add(call);
+    }
+    this.finished = this.finished.filter(({ outcome }) => outcome);
+    for (const call of this.open) {
+      // A signal may have been kept for it while the run stood still.
+      call.isWoken ||= !!call.child || awaitsSignal(call);
+      applyToChild(call.child, entry);
+      this.#changed.push(call);
+    }
+    this.unknown = this.unknown.filter(({ outcome }) => outcome);
+  }
+
+  #applyDelegated(call: CallState, entry: Entry, at: number): void {
     const child = (call.child ??= { state: new RunState(), entries: [] });
-    applyToChild(child, entry);
+    applyToChild(child, entry, at);
     const inner = innermost(entry);
     if (inner.type === "wait.opened")
       this.#waits.set(inner.id, { call, wait: child.state.wait(inner.id) as WaitState });

@@ -94,6 +94,7 @@ export class Conversation {
   apply({ position, entry }: Logged): void {
     this.position = position;
     if (entry.type === "run.started") {
+      this.#closeKeptCalls();
       this.#withdraw();
       this.#shed(this.weight, MOST_WEIGHT, weightOf, withShortText);
       this.#shed(this.fileBytes, MOST_FILE_BYTES, fileBytesOf, withLightFiles);
@@ -132,6 +133,14 @@ export class Conversation {
     } else if (entry.type === "run.retried") {
       this.#lastEnding = undefined;
     } else if (this.#open) this.#applyToCalls(entry, this.#open);
+  }
+
+  /** Those that a failed run has kept open for a retry, which can no longer come. */
+  #closeKeptCalls(): void {
+    const open = this.#open;
+    const result = "The run failed during this call. It may have done part of its work. Check before you repeat it.";
+    for (const { id: callId } of open?.calls.filter(({ id }) => !open.outcomes.has(id)) ?? [])
+      this.#applyToCalls({ type: "tool.finished", callId, status: "unknown", result }, open as OpenStep);
   }
 
   #sayPreface(preface?: PrefaceMessage[]): void {

@@ -39,7 +39,9 @@ export async function openProfile(host: ModelHost, name: string, caller?: Caller
 /** The run's own profile, then its driver's, then the session's. Never another model in the place of a chosen one. */
 export async function setupOf({ host, journal, conversation, run, parent }: ModelRun): Promise<ModelSetup> {
   if (parent) {
-    const above = host.settings.followsParent ? await setupOf(parent) : undefined;
+    const { profile, agent } = journal.state.request;
+    if (profile !== undefined) return openProfile(host, profile);
+    const above = host.settings.followsParent || agent === undefined ? await setupOf(parent) : undefined;
     return above && above !== parent.host ? above : host;
   }
   const { request, prepared } = journal.state;

@@ -1,6 +1,10 @@
+import { HOOK_NAMES } from "../../core/api/interceptor.ts";
 import type { EventOrigin } from "../../core/api/run.ts";
 import { ResultRoom } from "../../core/system/result-room.ts";
+import { Hooks } from "../calls/hooks/hooks.ts";
 import { Places } from "../calls/places.ts";
+import type { ChildOptions } from "../calls/run-port.ts";
+import { Toolbox } from "../calls/tools/toolbox.ts";
 import type { ChildRun, RunState } from "../log/run-state.ts";
 import { Conversation } from "../model/conversation.ts";
 import type { ModelSetup, TextFeed } from "../model/model-run.ts";
@@ -14,6 +18,19 @@ interface Parts extends Pick<ActiveRun, "host" | "run" | "journal" | "epoch" | "
   /** Up to the run's first entry, or further. */
   conversation: Conversation;
 }
+
+/** A child run's message comes from code, so `beforeRun` has no say in it. */
+const withOnly = (instructions: string, host: Host): Host => ({
+  ...host,
+  instructions,
+  instructionsFor: () => instructions,
+  toolbox: new Toolbox(),
+  hooks: new Hooks().within(
+    host.hooks,
+    HOOK_NAMES.filter((name) => name !== "beforeRun"),
+    host.services,
+  ),
+});
 
 /** A run while this process works on it. */
 export class ActiveRun implements DrivenRun {
@@ -81,7 +98,10 @@ export class ActiveRun implements DrivenRun {
   }
 
   /** Its text is its call's result and streams to nobody, but its progress reaches this run's followers. */
-  child(host: Host, parentCallId: string, child: ChildRun): ActiveRun {
+  child(parentCallId: string, child: ChildRun, { onlyInstructions }: ChildOptions): ActiveRun {
+    const same = this.#ownToolbox ? { ...this.host, toolbox: this.#ownToolbox } : this.host;
+    const whole = this.host.subagents.get(child.state.request.agent ?? "") ?? same;
+    const host = onlyInstructions ? withOnly(onlyInstructions, whole) : whole;
     const own: EventOrigin = { agent: host.id, parentCallId };
     return new ActiveRun({
       host,

@@ -38,6 +38,10 @@ export class ChildJournal implements LoopJournal {
     return this.#parent.commit(durable);
   }
 
+  commitSoon(): void {
+    this.#parent.commitSoon();
+  }
+
   expire(waitId: string): Promise<void> {
     return this.#parent.expire(waitId);
   }

@@ -32,6 +32,8 @@ export interface ReadMessage
 export type Decide = (caller: Caller, approvalId: string, decision: Decision) => Promise<unknown>;
 
 export interface FeatureWaitRules extends WaitRules {
+  /** What is wrong with an answer, if anything. */
+  problemWith?(approval: StoredApproval, answer: unknown): Promise<string | undefined>;
   /** Takes an answer that is no result, such as a code, and decides the wait itself. */
   confirm?(approval: StoredApproval, answer: unknown, decider: { host: Host; decide: Decide }): Promise<void>;
 }

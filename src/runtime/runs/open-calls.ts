@@ -1,4 +1,5 @@
-import type { Driver } from "../calls/driver.ts";
+import { type Driver, Halted } from "../calls/driver.ts";
+import type { ChildOptions } from "../calls/run-port.ts";
 import { lastResults, StoredCall } from "../calls/stored-call.ts";
 import { type RunRequest, startEntry } from "../log/entries.ts";
 import { type CallState, isBlocked, openWaitsOf, type RunState } from "../log/run-state.ts";
@@ -16,7 +17,7 @@ export interface ChildLoop {
 
 interface Surroundings {
   deadlines: Deadlines;
-  loopFor(child: ActiveRun): ChildLoop;
+  loopFor(child: ActiveRun, driver: ChildOptions["driver"]): ChildLoop;
   /** Called whenever a call has come to rest, with the error if it could not be logged. */
   onSettled(error?: unknown): void;
 }
@@ -63,7 +64,8 @@ export class OpenCalls {
       else if (!isBlocked(call) && !this.#isStopping) ready.push(call);
       else this.#around.deadlines.watch(openWaitsOf(call));
     }
-    if (ready.length) await this.#active.renewTools(ready.map(({ part }) => part.name));
+    const wanted = ready.flatMap(({ part }) => (part.kind ? [] : part.name));
+    if (wanted.length) await this.#active.renewTools(wanted);
     for (const call of ready) if (!this.#isStopping) this.#start(call, driver);
     return journal.state.open.size < before;
   }
@@ -91,11 +93,12 @@ export class OpenCalls {
   }
 
   #giveUp(call: CallState, cause: string): void {
-    for (const entry of lastResults(call, cause)) this.#active.journal.record(entry);
+    const { journal, parent } = this.#active;
+    for (const entry of lastResults(call, cause, !!parent)) journal.record(entry);
   }
 
   #start(call: CallState, driver: Driver): void {
-    const stored = new StoredCall(this.#active, call, (request) => this.#runChild(call, request));
+    const stored = new StoredCall(this.#active, call, (...given) => this.#runChild(call, ...given));
     this.#running.set(call, { stored });
     this.#around.deadlines.watch(call.child ? [] : openWaitsOf(call));
     const settle = (error?: unknown): void => {
@@ -106,20 +109,20 @@ export class OpenCalls {
     stored.advance(driver.toolFor(call.part)).then(settle, settle);
   }
 
-  async #runChild(call: CallState, request: RunRequest): Promise<RunState | undefined> {
-    const { host, run, journal } = this.#active;
+  async #runChild(call: CallState, request: RunRequest, options: ChildOptions = {}): Promise<RunState | undefined> {
+    const { run, journal } = this.#active;
     const { id: callId } = call.part;
     if (!call.child && !call.isCancelled)
       journal.record({ type: "delegated", callId, entry: startEntry(run.id, request) });
     const running = this.#running.get(call);
     if (!call.child || call.child.state.ended || !running) return call.child?.state;
-    const childHost = host.subagents.get(request.agent ?? "") ?? host;
-    const loop = (running.child = this.#around.loopFor(this.#active.child(childHost, callId, call.child)));
+    const child = this.#active.child(callId, call.child, options);
+    const loop = (running.child = this.#around.loopFor(child, options.driver));
     if (this.#isStopping) loop.stop();
     try {
       await loop.run();
     } catch (error) {
-      loop.abandon();
+      if (!(error instanceof Halted)) loop.abandon();
       throw error;
     }
     if (loop.resumeAt !== undefined) {

@@ -8,17 +8,41 @@ import type { RunStore } from "../store/store.ts";
 const MODEL_FAILURE =
   /^(model-|(invalid-output|output-unchecked|output-limit|compaction-failed|token-limit|cost-limit)$)/;
 
+export interface RetryOptions {
+  inBackground?: boolean;
+  /** Whether a workflow's step may run again although its outcome is unknown. */
+  force?: boolean;
+}
+
+const notRetryable = (message: string): AgentfoldError => new AgentfoldError("run-not-retryable", message);
+
+/** Follows the failure down to the call that a retry would run again. */
+function checkFailedCall({ ended, calls }: RunState, force: boolean): void {
+  const call = calls.get(ended?.failedAt?.callId ?? "");
+  if (!call) return;
+  const { name } = call.part;
+  if (ended?.failedAt?.isActedOn)
+    throw notRetryable(`Other steps have started since "${name}" failed, so it cannot run again. Start a new run.`);
+  if (call.child) checkFailedCall(call.child.state, force);
+  else if (call.outcome?.status === "unknown" && !force)
+    throw notRetryable(`"${name}" may have taken effect. Check that it has not, then retry with force.`);
+}
+
 /** Resolves once it is stored that the run goes on from its last entry. The caller must be able to see the run. */
-export async function storeRetry(store: RunStore, caller: Caller, runId: string, inBackground: boolean): Promise<void> {
+export async function storeRetry(
+  store: RunStore,
+  caller: Caller,
+  runId: string,
+  { inBackground = false, force = false }: RetryOptions,
+): Promise<void> {
   const run = await store.read(runId);
   if (!run) throw notFound("run");
-  const { request, prepared, ended } = RunState.of(run.entries);
-  if (run.status === "failed" && request.driver && !prepared)
-    throw new AgentfoldError(
-      "run-not-retryable",
-      "A retry repeats no call or command, so this run would only fail again. Start a new one.",
-    );
+  const state = RunState.of(run.entries);
+  const { request, prepared, ended } = state;
+  if (run.status === "failed" && request.driver && !prepared && !ended?.failedAt && !ended?.keepsCalls)
+    throw notRetryable("A retry repeats no call or command, so this run would only fail again. Start a new one.");
   if (run.status === "failed" && !isAdmin(caller.user) && !MODEL_FAILURE.test(ended?.error?.code ?? ""))
     throw new AgentfoldError("forbidden", "Only an admin may retry a run that did not fail because of its model.");
-  await store.retry(runId, inBackground);
+  checkFailedCall(state, force);
+  await store.retry(runId, { inBackground, force, openWaits: state.openWaits.map(({ id }) => id) });
 }

@@ -1,7 +1,8 @@
 import type { RunError } from "../../core/api/run.ts";
 import { framesOf } from "../../core/system/logger.ts";
-import { CANCELLED, type Driver, failure, Postponed } from "../calls/driver.ts";
+import { CANCELLED, type Driver, failure, Halted, Postponed } from "../calls/driver.ts";
 import { beforeEnding } from "../calls/hooks/before-ending.ts";
+import type { ChildOptions } from "../calls/run-port.ts";
 import type { RunEnded } from "../log/entries.ts";
 import { isBlocked } from "../log/run-state.ts";
 import { type Committed, type InboxItem, isTemporaryStoreError } from "../store/store.ts";
@@ -35,16 +36,20 @@ export class RunLoop implements ChildLoop {
   #hasSeenCancel: boolean;
   #broken: unknown;
 
-  constructor(active: ActiveRun, driverFor: DriverFor) {
+  #driver: Driver | undefined;
+
+  /** `own` is this run's driver if its call has brought one. */
+  constructor(active: ActiveRun, driverFor: DriverFor, own?: ChildOptions["driver"]) {
     const onSettled = (error?: unknown): void => {
-      this.#broken ??= error;
+      if (error instanceof Halted) this.#failure ??= error.ending;
+      else this.#broken ??= error;
       this.nudge();
     };
     this.#active = active;
-    this.#driverFor = driverFor;
+    this.#driverFor = (own as DriverFor | undefined) ?? driverFor;
     this.#hasSeenCancel = active.journal.state.isCancelled;
     this.#deadlines = new Deadlines(active.journal, onSettled);
-    const loopFor = (child: ActiveRun): ChildLoop => new RunLoop(child, driverFor);
+    const loopFor = (child: ActiveRun, driver: typeof own): ChildLoop => new RunLoop(child, driverFor, driver);
     this.#calls = new OpenCalls(active, { deadlines: this.#deadlines, loopFor, onSettled });
   }
 
@@ -79,6 +84,7 @@ export class RunLoop implements ChildLoop {
   stop(): void {
     this.#active.stop();
     this.#calls.stop();
+    this.nudge();
   }
 
   /** Drops what is under way, as a crash would. */
@@ -92,14 +98,18 @@ export class RunLoop implements ChildLoop {
 
   /** Resolves to the commit that gave up the lease, or to undefined if the run was stopped or postponed first. */
   run(): Promise<Committed | undefined> {
-    return this.#active.host.telemetry.run(this.#active, () => this.#carryOn().finally(() => this.#deadlines.clear()));
+    const leave = (): void => {
+      this.#deadlines.clear();
+      this.#driver?.close?.();
+    };
+    return this.#active.host.telemetry.run(this.#active, () => this.#carryOn().finally(leave));
   }
 
   async #carryOn(): Promise<Committed | undefined> {
     const active = this.#active;
     const { journal, mail } = active;
     active.host = await personalHost(active.host, active.run.caller);
-    const driver = await this.#driverFor(active);
+    const driver = (this.#driver = await this.#driverFor(active));
     if (!driver) this.fail({ code: "not-found", message: "This build lacks the feature that started the run." });
     while (!journal.isAbandoned && !this.#broken) {
       for (const item of mail.splice(0)) journal.drain(item);
@@ -109,7 +119,7 @@ export class RunLoop implements ChildLoop {
       const next = await this.#advance(driver);
       if (next === "stopped") break;
       if (next === "again" || mail.length) continue;
-      const closing = next.type === "run.ended" ? await beforeEnding(active, next, this.#abort.signal) : next;
+      const closing = next.type === "run.ended" ? await this.#beforeEnding(next) : next;
       if (journal.isAbandoned) break;
       const committed = await journal.close(closing);
       if (committed.isClosed) return committed;
@@ -117,6 +127,14 @@ export class RunLoop implements ChildLoop {
     if (this.#broken) throw this.#broken;
     if (!journal.isAbandoned) await journal.commit();
     return undefined;
+  }
+
+  #beforeEnding(ending: RunEnded): Promise<RunEnded> | RunEnded {
+    const active = this.#active;
+    if (active.parent && ending.keepsCalls && ending.error) throw new Halted(ending.error);
+    // To the hooks, a child run of the same agent is part of the run around it.
+    const isOwnRun = !active.parent || active.journal.state.request.agent !== undefined;
+    return isOwnRun ? beforeEnding(active, ending, this.#abort.signal) : ending;
   }
 
   async #advance(driver: Driver | undefined): Promise<Closing | "again" | "stopped"> {
@@ -130,8 +148,10 @@ export class RunLoop implements ChildLoop {
     if (this.#calls.areRunning) return this.#untilNews();
     if (this.#hasNews) return "again";
     if (this.#calls.resumeAt < Infinity) return this.#postpone(this.#calls.resumeAt);
-    const { open } = journal.state;
-    if (this.#active.stopping.aborted && !(open.size && [...open].every(isBlocked))) return "stopped";
+    const { open, openWaits } = journal.state;
+    if (this.#active.stopping.aborted) {
+      if (!(open.size && [...open].every(isBlocked))) return "stopped";
+    } else if (openWaits.some(({ isBrief }) => isBrief)) return this.#untilNews();
     await this.#deadlines.expireOverdue();
     return this.#hasNews ? "again" : { type: "run.waiting" };
   }
@@ -166,6 +186,7 @@ export class RunLoop implements ChildLoop {
       this.#calls.stop();
       return this.#untilNews();
     }
+    if (ending.keepsCalls) return ending;
     const isCancelled = this.#active.journal.state.isCancelled && ending.status !== "completed";
     this.#calls.giveUpAll(
       isCancelled ? "The run was cancelled" : `The run ${ending.status === "failed" ? "failed" : "ended"}`,

@@ -3,7 +3,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/errors/refusals.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { newId } from "../../core/system/ids.ts";
-import { type Caller, maySee } from "../access/rules.ts";
+import { type Caller, isAdmin, maySee } from "../access/rules.ts";
 import { RunHooks } from "../calls/hooks/run-hooks.ts";
 import type { PrefaceMessage, RunRequest } from "../log/entries.ts";
 import { EventCursor, type RunView, resultOf } from "../log/event-cursor.ts";
@@ -18,7 +18,7 @@ import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts"
 import { type Host, hostOf, type ReadMessage } from "./host.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
 import { checkMessageSize } from "./message-size.ts";
-import { storeRetry } from "./retry.ts";
+import { type RetryOptions, storeRetry } from "./retry.ts";
 
 export interface Submission extends Pick<RunRequest, "messageId" | "clientTools" | "isPatient"> {
   /** A message, or the one call of a run with no model. */
@@ -234,17 +234,19 @@ export class Runs {
   }
 
   /** Resolves to the run once it has ended, or at once if no process is there to end it. */
-  async cancel(run: RunRecord): Promise<RunResult> {
-    await this.#host.store.runs.post(run.id, { type: "cancelled" });
+  async cancel(run: RunRecord, { forcedBy }: { forcedBy?: Caller } = {}): Promise<RunResult> {
+    if (forcedBy && !isAdmin(forcedBy.user))
+      throw new AgentfoldError("forbidden", "Only an admin may cancel with force, which lets no workflow tidy up.");
+    await this.#host.store.runs.post(run.id, { type: "cancelled", force: forcedBy && true });
     this.noticeInbox(run);
     const { isOwn, isServed } = await this.#host.store.roster.ownerOf(run.id);
     return isOwn || isServed ? this.settled(run) : this.result(run);
   }
 
   /** Resolves once it is stored that the failed run goes on. */
-  async retry(caller: Caller, run: RunRecord, inBackground = false): Promise<RunRecord> {
+  async retry(caller: Caller, run: RunRecord, options: RetryOptions = {}): Promise<RunRecord> {
     if (this.#dispatcher.isStopping) throw shuttingDown();
-    await storeRetry(this.#host.store.runs, caller, run.id, inBackground);
+    await storeRetry(this.#host.store.runs, caller, run.id, options);
     this.noticeInbox(run);
     return { ...run, status: "running" };
   }

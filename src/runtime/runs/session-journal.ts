@@ -47,6 +47,7 @@ export class SessionJournal implements LoopJournal {
   readonly #onCommitted: (committed: Committed) => void;
   #batch = emptyBatch();
   #batchDone: Promise<Committed> | undefined;
+  #soon: NodeJS.Immediate | undefined;
   #lastCommit: Promise<unknown> = Promise.resolve();
 
   constructor(host: { store: Store; log: Log }, lease: Lease, feed: Feed, onCommitted: (committed: Committed) => void) {
@@ -77,6 +78,14 @@ export class SessionJournal implements LoopJournal {
     }
   }
 
+  commitSoon(): void {
+    // Whoever commits next hears of a failure.
+    this.#soon ??= setImmediate(() => {
+      this.#soon = undefined;
+      if (!this.isAbandoned) this.commit().catch(() => {});
+    });
+  }
+
   close(entry: Closing): Promise<Committed> {
     this.#batch.closing = this.#next(entry);
     return this.#send();
@@ -100,11 +109,13 @@ export class SessionJournal implements LoopJournal {
   }
 
   #apply(logged: Logged): void {
-    this.state.apply(logged.entry);
+    this.state.apply(logged.entry, logged.at);
     this.entries.push(logged);
   }
 
   #send(): Promise<Committed> {
+    clearImmediate(this.#soon);
+    this.#soon = undefined;
     this.#batchDone ??= this.#lastCommit.then(() => {
       const batch = this.#batch;
       this.#batch = emptyBatch();

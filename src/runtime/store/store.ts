@@ -10,7 +10,7 @@ import type { Jobs } from "./jobs.ts";
 import type { LogStore } from "./log-store.ts";
 import type { Roster } from "./roster.ts";
 import type { SessionKey } from "./session-key.ts";
-import type { Sql } from "./tables.ts";
+import type { Sql, Writer } from "./tables.ts";
 import type { Measure, UsageStore } from "./usage-store.ts";
 import type { SignInStore, UserStore } from "./user-stores.ts";
 
@@ -147,6 +147,14 @@ export interface Spending {
   cost: number;
 }
 
+export interface StoredRetry {
+  /** Puts the run behind interactive ones. */
+  inBackground: boolean;
+  force: boolean;
+  /** The ids of the waits that its failure closed, and that still hold its calls up. */
+  openWaits: string[];
+}
+
 export interface RunStore {
   /** Durable. With `start`, a run that need not wait comes back started, under a lease. */
   submit(
@@ -171,10 +179,12 @@ export interface RunStore {
     steeredBytes?: number,
   ): Promise<void>;
   /**
-   * Durable. Makes a session's latest run due again, if it failed. `inBackground` puts it behind interactive runs.
+   * Durable. Makes a session's latest run due again, if it failed.
    * Throws `run-not-failed` or `run-not-latest`.
    */
-  retry(runId: string, inBackground: boolean): Promise<void>;
+  retry(runId: string, options: StoredRetry): Promise<void>;
+  /** Makes a call that waits start again, as part of `tx`. Resolves to its run, unless that has ended. */
+  wakeIn(tx: Writer, runId: string, callId: string): Promise<RunRecord | undefined>;
   /** Newest first. */
   list(filter: RunFilter): Promise<ListedRun[]>;
   /** The epochs of the sessions that this process holds. */

@@ -38,7 +38,9 @@ export interface FeatureTables {
   lock?: string;
   /** The rows that go with a user, each as "table WHERE condition". `?1` is the owner. */
   ofUser?: string[];
-  /** Likewise the rows that housekeeping deletes. `?1` is the time. */
+  /** The tables whose rows go with the run that their column `run` names. */
+  ofRuns?: string[];
+  /** The rows that housekeeping deletes, as in `ofUser`. `?1` is the time. */
   expired?: string[];
   /** By the kind given to `recordDeletion`: the rows that a restore must not bring back, as "table.column". The first count. */
   deletedIn?: Record<string, string[]>;

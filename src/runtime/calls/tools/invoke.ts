@@ -6,7 +6,7 @@ import { formatDuration, timerDelay } from "../../../core/time/duration.ts";
 import type { CallSite } from "../run-port.ts";
 import { type CallScope, contextOf, LONGEST_PROGRESS } from "./context.ts";
 import { type Activity, supervise } from "./supervisor.ts";
-import type { Tool } from "./tool.ts";
+import { isRepeatable, type Tool } from "./tool.ts";
 
 /** What runs. */
 type Code = Pick<Activity, "source" | "place" | "isRepeatable">;
@@ -105,7 +105,7 @@ export class Invocation {
       const value = tool.execute(args, this.context, site);
       return typeof Object(value).then === "function" ? Promise.resolve(value).then(drained) : drained(value);
     };
-    const code = { source: `tool ${tool.info.name}`, place: tool.info, isRepeatable: !!site && tool.idempotent };
+    const code = { source: `tool ${tool.info.name}`, place: tool.info, isRepeatable: !!site && isRepeatable(tool) };
     return this.within(tool.timeoutMs ?? defaultTimeoutMs, work, code);
   }
 
