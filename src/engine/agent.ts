@@ -59,7 +59,8 @@ export function toAgent(
   return {
     // Those that features bring.
     ...(host.methods as Agent),
-    signal: host.methods.signal ?? (() => Promise.reject(invalidRequest("This agent has no workflow to receive a signal."))),
+    signal:
+      host.methods.signal ?? (() => Promise.reject(invalidRequest("This agent has no workflow to receive a signal."))),
     name: host.settings.name,
     run: async (input, options = {}) => typed(engine, await runs.answer(await submit(input, options, false))),
     async *stream(input, options = {}) {

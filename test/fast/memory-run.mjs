@@ -55,6 +55,7 @@ export function hostWith(tools, { limits, hooks, ...rest } = {}) {
     drivers: {},
     waitRules: {},
     budgets: [],
+    recollections: [],
     ...rest,
   };
 }

@@ -52,7 +52,8 @@ export function createFeature(_config: true, given: FeatureSetting): ServingFeat
       },
     },
     methods: {
-      signal: (key, value, { user, ...options } = {}) => sendSignal(engine, types, callerOf(user), { ...options, key, value }),
+      signal: (key, value, { user, ...options } = {}) =>
+        sendSignal(engine, types, callerOf(user), { ...options, key, value }),
     },
     start(started) {
       engine = started;

@@ -59,7 +59,14 @@ export type Passage =
   | { is: "interrupted"; error: Interrupted }
   /** The function ran, and then an `afterTool` hook refused its result or failed. */
   | { is: "withheld"; error: unknown }
-  | { is: "done"; status: "ok" | "error"; result: unknown; types?: ValueTypes; thrown?: unknown; backgroundRunId?: string };
+  | {
+      is: "done";
+      status: "ok" | "error";
+      result: unknown;
+      types?: ValueTypes;
+      thrown?: unknown;
+      backgroundRunId?: string;
+    };
 
 export const WITHHELD = "The tool ran, but its result is withheld.";
 

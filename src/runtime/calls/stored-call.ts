@@ -222,7 +222,12 @@ export class StoredCall implements CallMaker {
   #log(passage: Passage, tool?: Tool): ToolOutcome | undefined {
     switch (passage.is) {
       case "done":
-        return { status: passage.status, result: passage.result ?? null, types: passage.types, backgroundRunId: passage.backgroundRunId };
+        return {
+          status: passage.status,
+          result: passage.result ?? null,
+          types: passage.types,
+          backgroundRunId: passage.backgroundRunId,
+        };
       case "invalid":
         return failed(passage.message);
       case "stopped": {

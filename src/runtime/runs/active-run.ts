@@ -25,6 +25,7 @@ const withOnly = (instructions: string, host: Host): Host => ({
   instructions,
   instructionsFor: () => instructions,
   toolbox: new Toolbox(),
+  recollections: [],
   hooks: new Hooks().within(
     host.hooks,
     HOOK_NAMES.filter((name) => name !== "beforeRun"),
