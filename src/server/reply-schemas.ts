@@ -14,10 +14,17 @@ const APPROVAL = {
   tool: text,
   arguments: hidden,
   kind: z.optional(z.enum(["question", "sign-in", "client-tool"])),
+  question: maybeText,
+  answerSchema: z.optional(z.record(text, z.unknown())),
   url: maybeText,
   agent: maybeText,
 };
+const MARKS = {
+  kind: z.optional(z.enum(["step", "generate", "delegate", "approve", "ask", "sleep", "receive"])),
+  hidden: z.optional(z.boolean()),
+};
 const CALL = {
+  ...MARKS,
   id: text,
   name: text,
   arguments: hidden,
@@ -114,9 +121,9 @@ const RunEvent = z.discriminatedUnion("type", [
   event("text.delta", { text }),
   event("reasoning.delta", { text }),
   event("step.retried", {}),
-  event("tool.started", { callId: text, name: text, arguments: hidden }),
+  event("tool.started", { ...MARKS, callId: text, name: text, arguments: hidden }),
   event("tool.progress", { callId: text, message: text }),
-  event("tool.finished", { callId: text, name: text, status: CALL.status, result: CALL.result }),
+  event("tool.finished", { ...MARKS, callId: text, name: text, status: CALL.status, result: CALL.result }),
   event("sources.found", { sources: Sources }),
   event("file.created", { file: FileInfo }),
   event("approval.requested", { callId: text, approval: z.object(APPROVAL) }),

@@ -245,7 +245,7 @@ test.each([
   ["gives a bad duration", (_, flow) => flow.sleep("soon"), "a duration with a unit"],
   ["calls a function that is no tool", (_, flow) => flow.call(Math.abs, 1), "abs is no tool"],
   ["calls a tool that is not there", (_, flow) => flow.call("mian"), 'Did you mean "main"'],
-  ["calls itself without end", (_, flow) => flow.call("main"), "limits.workflowSteps"],
+  ["calls itself without end", (_, flow) => flow.call("main"), "20 deep"],
   [
     "never stops, whatever it catches",
     async (_, flow) => {
@@ -254,7 +254,7 @@ test.each([
     "limits.workflowSteps",
   ],
 ])("a workflow that %s ends with its reason", async (_, main, reason) => {
-  const { error } = await outcomeOf(main, { limits: { resultBytes: 1000, workflowSteps: 12 } });
+  const { error } = await outcomeOf(main, { limits: { resultBytes: 1000, workflowSteps: 30 } });
   expect(error).toEqual({ code: "tool-failed", message: expect.stringContaining(reason) });
 });
 

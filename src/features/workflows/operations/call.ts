@@ -10,6 +10,9 @@ import type { Operation } from "../replay.ts";
 import { flatten, withCallbacks } from "../values.ts";
 import { checkName } from "./operation.ts";
 
+/** Each level wraps every entry below it once more. */
+const DEEPEST = 20;
+
 const known = new WeakMap<object, Tool>();
 
 function toolWith(toolbox: Toolbox, reference: object): Tool {
@@ -54,6 +57,8 @@ export function call(run: ScriptRun, target: unknown, given: unknown[]): Operati
   const referred = typeof target === "function" ? toolWith(toolbox, target) : undefined;
   const name = referred?.info.name ?? (target as string);
   if (!referred) checkName("A tool that is given by name", name);
+  if (run.within.length >= DEEPEST && toolbox.get(name)?.runsChild)
+    throw new RangeError(`Workflows may call each other ${DEEPEST} deep. Use a loop in place of recursion.`);
   const named = referred ? byName(referred.code?.bindings ?? [], given) : (given[0] ?? {});
   if (!isRecord(named)) throw new TypeError(`Give the arguments of "${name}" by name, in one object.`);
   const { plain, types } = flatten(named, limits.resultBytes);
