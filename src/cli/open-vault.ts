@@ -3,6 +3,7 @@ import path from "node:path";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import { findSqliteAddon } from "../compiler/project/package-files.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
+import { needsSignIn } from "../core/config/settings.ts";
 import type { Vault } from "../runtime/access/vault.ts";
 
 /** For verbs that run tools with no run. They open no store unless a secret may be in it or a sign-in may need it. */
@@ -11,7 +12,7 @@ export async function openVault(
   { settings }: AgentDefinition,
 ): Promise<{ vault?: Vault; closeVault(): Promise<void> }> {
   const hasStore = env.AGENTFOLD_DATABASE_URL || fs.existsSync(path.join(dataFolder, "agentfold.db"));
-  if (!hasStore && !settings.mcpServers?.some(({ oauth }) => oauth)) return { closeVault: async () => {} };
+  if (!hasStore && !needsSignIn(settings)) return { closeVault: async () => {} };
   const { openStore } = await import("../store/open-store.ts");
   const { Vault } = await import("../runtime/access/vault.ts");
   const store = await openStore({ dataFolder, env, addonFile: findSqliteAddon() });

@@ -1,7 +1,7 @@
 import { isRecord } from "../core/json/json-schema.ts";
+import { type ResponseHeaders, retryAfter } from "../core/time/retry-after.ts";
 import { ModelError } from "../runtime/model/model.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { type ResponseHeaders, retryAfter } from "./retry-after.ts";
 
 const OUT_OF_CREDIT =
   /insufficient[_ ](quota|balance|credit)|credit balance is too low|billing_hard_limit|specified API usage limits|all available credits|have any credits|Key limit exceeded/i;

@@ -7,8 +7,8 @@ interface Listed {
   load(): Promise<{ compile: Convention }>;
   /** Who may have a folder with the convention's name. Without this, such a folder means nothing. */
   folder?: "any agent" | "root only";
-  /** A setting that calls for it, even without a folder. */
-  setting?: keyof Settings;
+  /** The settings that call for it, even without a folder. */
+  setting?: keyof Settings | (keyof Settings)[];
 }
 
 /** Each is loaded only for a project that uses it. Their hooks run in this order. */
@@ -22,6 +22,7 @@ export const CONVENTIONS: Record<string, Listed> = {
   knowledge: { load: () => import("./knowledge/compile.ts"), folder: "any agent" },
   notes: { load: () => import("./notes.ts"), setting: "notes" },
   "mcp-client": { load: () => import("./mcp-client.ts"), setting: "mcpServers" },
+  "sign-in": { load: () => import("./sign-in.ts"), setting: ["mcpServers"] },
 };
 
 export async function compileConventions(
@@ -30,8 +31,8 @@ export async function compileConventions(
   inputs: Inputs,
 ): Promise<CompiledFeature[]> {
   const features: CompiledFeature[] = [];
-  for (const [name, { load, setting }] of Object.entries(CONVENTIONS)) {
-    const files = project.folders[name] ?? (setting && settings[setting] ? [] : undefined);
+  for (const [name, { load, setting = [] }] of Object.entries(CONVENTIONS)) {
+    const files = project.folders[name] ?? ([setting].flat().some((key) => settings[key]) ? [] : undefined);
     for (const { real } of files ?? []) inputs.add(real);
     if (files) features.push(await (await load()).compile(files, settings, project.root, project, inputs));
   }

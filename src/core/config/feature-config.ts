@@ -40,6 +40,7 @@ export interface McpServerConfig {
 export interface McpHostingConfig {
   hosted: McpServerConfig[];
 }
+
 export interface OAuthSettings {
   clientId?: string;
   clientSecret?: string;
@@ -47,13 +48,9 @@ export interface OAuthSettings {
   anyBrowser?: boolean;
 }
 
-/** One entry of `mcpServers`. It has either a `command` or a `url`. */
-export interface McpServerSettings extends Pick<BuiltInOptions, "approvers" | "roles" | "timeout"> {
+/** What an MCP server and an API have in common. */
+export interface RemoteSettings extends Pick<BuiltInOptions, "approvers" | "roles" | "timeout"> {
   name: string;
-  command?: string[];
-  cwd?: string;
-  env?: Record<string, string | number | boolean>;
-  url?: string;
   headers?: Record<string, string>;
   token?: string;
   /** The name of a secret that is sent as the token, so that each user can have their own. */
@@ -62,6 +59,14 @@ export interface McpServerSettings extends Pick<BuiltInOptions, "approvers" | "r
   allow?: string[];
   deny?: string[];
   approval?: boolean | "writes" | string[];
+}
+
+/** One entry of `mcpServers`. It has either a `command` or a `url`. */
+export interface McpServerSettings extends RemoteSettings {
+  command?: string[];
+  cwd?: string;
+  env?: Record<string, string | number | boolean>;
+  url?: string;
   connectTimeout?: string;
 }
 
@@ -70,7 +75,7 @@ export interface McpClientConfig {
   base: string;
 }
 
-/** What the names of a server's tools start with. */
+/** What the names of a server's or an API's tools start with. */
 export const prefixOf = (server: { name: string }): string => `${server.name}__`;
 
 export interface ToolSearchConfig {

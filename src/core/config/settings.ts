@@ -157,6 +157,8 @@ export interface Settings {
   widget?: WidgetSettings;
 }
 
+export const needsSignIn = ({ mcpServers = [] }: Settings): boolean => mcpServers.some(({ oauth }) => oauth);
+
 /** Every project has these, listed or not. */
 export const STANDARD_ENVIRONMENTS = ["development", "test", "production"];
 

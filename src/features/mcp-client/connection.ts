@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { prefixOf } from "../../core/config/feature-config.ts";
 import { timerDelay } from "../../core/time/duration.ts";
-import { type Challenge, challengeIn, NotRun, reasonOf } from "./failures.ts";
+import { type Challenge, challengeIn, NotRun, reasonOf } from "../../loading/remote/failures.ts";
 import type { Call, ListedTool, Session, Target } from "./session.ts";
 
 /** A notice of change can get lost, and many servers send none. */

@@ -1,9 +1,9 @@
 import { type McpServerSettings, prefixOf } from "../../core/config/feature-config.ts";
-import { fillIn, variablesIn } from "../../core/config/resolve-settings.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { withFields, withMask } from "../../core/system/logger.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
+import { resolveRemote } from "../../loading/remote/settings.ts";
 import { hasAnyRole } from "../../runtime/access/rules.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { handmade, type ToolRequest } from "../../runtime/calls/tools/toolbox.ts";
@@ -16,7 +16,6 @@ export const NO_TOOLS: Tool[] = [];
 
 const CONNECT_TIMEOUT = "10s";
 const IDLE_MS = 5 * 60_000;
-const NAMES_A_SECRET = /key|secret|token|passw|auth|cookie|credential/i;
 
 /** One connection with the tools that go through it: everyone's, or those of one credential. */
 interface Line extends Access {
@@ -41,16 +40,8 @@ export class McpServer {
   }
 
   get settings(): McpServerSettings {
-    if (this.#settings) return this.#settings;
-    const { env, secrets } = this.#setting;
-    const settings = fillIn(this.#given, env, "mcpServers");
-    secrets.rememberFilledUrl(this.#given.url);
-    secrets.rememberFilled(this.#given.headers);
-    // A command's words and variables are mostly paths, which its results have to name.
-    for (const name of variablesIn(this.#given)) if (NAMES_A_SECRET.test(name)) secrets.find(name);
-    for (const [name, value] of Object.entries({ ...settings.env, ...settings.headers, token: settings.token ?? "" }))
-      if (NAMES_A_SECRET.test(name)) secrets.remember(String(value));
-    return (this.#settings = settings);
+    const given = this.#given;
+    return (this.#settings ??= resolveRemote(given, given.url, this.#setting, "mcpServers"));
   }
 
   owns(name: string): boolean {
@@ -82,9 +73,9 @@ export class McpServer {
 
   async #lineFor({ caller, secrets: callers }: ToolRequest): Promise<Line> {
     const { settings } = this;
-    const oauth = settings.oauth ? await import("./oauth/account.ts") : undefined;
+    const oauth = settings.oauth ? await import("./authority.ts") : undefined;
     const secrets = this.#setting.secrets.beneath(new Map());
-    const account = oauth && new oauth.Account(settings, caller, secrets, this.#setting);
+    const account = oauth?.accountAt(settings, caller, secrets, this.#setting);
     const token = settings.credential ? callers.find(settings.credential) : settings.token;
     // A new sign-in may be to another account, which must not inherit the old one's session or tools.
     const key = account ? `${caller.owner} ${await account.grantId()}` : (token ?? "");

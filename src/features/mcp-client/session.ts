@@ -14,9 +14,9 @@ import type { Log } from "../../core/api/run.ts";
 import type { McpServerSettings } from "../../core/config/feature-config.ts";
 import { VERSION } from "../../core/system/version.ts";
 import { timerDelay } from "../../core/time/duration.ts";
+import { causesOf, challengeIn, NotRun, neverConnected, reasonOf } from "../../loading/remote/failures.ts";
 import { Interrupted } from "../../runtime/calls/tools/invoke.ts";
 import type { TraceCarrier } from "../../runtime/log/entries.ts";
-import { causesOf, challengeIn, NotRun, reasonOf } from "./failures.ts";
 import { httpTransport, REPLY_LOST, stdioTransport } from "./transports.ts";
 
 export interface Target {
@@ -55,7 +55,6 @@ interface Listeners {
 
 const MOST_PAGES = 1000;
 const GOODBYE_MS = 1000;
-const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
 
 /** Undefined if the server may have acted on the request. */
 function refusalIn(error: unknown): NotRun | undefined {
@@ -65,11 +64,10 @@ function refusalIn(error: unknown): NotRun | undefined {
     const isStale = status === 404 || status === 400;
     return status < 500 ? new NotRun(`The server refused the request with HTTP ${status}.`, isStale) : undefined;
   }
-  const causes = causesOf(error);
-  const isUnsent =
-    (error instanceof SdkError && error.code === SdkErrorCode.NotConnected) ||
-    causes.some((cause) => NEVER_CONNECTED.test(String((cause as NodeJS.ErrnoException).code)));
-  return isUnsent ? new NotRun("The server is not there.", true) : causes.find((cause) => cause instanceof NotRun);
+  const isUnsent = (error instanceof SdkError && error.code === SdkErrorCode.NotConnected) || neverConnected(error);
+  return isUnsent
+    ? new NotRun("The server is not there.", true)
+    : causesOf(error).find((cause) => cause instanceof NotRun);
 }
 
 /** One process of a server, or one session with it. */

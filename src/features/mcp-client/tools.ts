@@ -1,19 +1,19 @@
-import { createHash } from "node:crypto";
 import { TOOL_NAME } from "../../core/config/definition.ts";
 import { type McpServerSettings, prefixOf } from "../../core/config/feature-config.ts";
+import { chooseTools, hashedName } from "../../core/config/remote-tools.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import type { ArgumentReader } from "../../core/json/argument-reader.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
+import { readerOf, usableSchema } from "../../core/json/remote-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import { parseDuration } from "../../core/time/duration.ts";
+import { challengeIn } from "../../loading/remote/failures.ts";
 import type { Secrets } from "../../runtime/access/secrets.ts";
 import { Interrupted } from "../../runtime/calls/tools/invoke.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import type { Account } from "../sign-in/account.ts";
 import type { Connection } from "./connection.ts";
-import { challengeIn } from "./failures.ts";
-import { readerOf, usableSchema } from "./input-schema.ts";
-import type { Account } from "./oauth/account.ts";
 import { valueOfResult } from "./results.ts";
 import type { ListedTool } from "./session.ts";
 
@@ -29,22 +29,7 @@ const SIGN_IN = "sign_in";
 /** Depends on the name alone, so that no other tool can ever come to answer to a pending approval. */
 function wireNameOf(server: McpServerSettings, name: string): string {
   const plain = prefixOf(server) + name;
-  if (TOOL_NAME.test(plain) && !(server.oauth && name === SIGN_IN)) return plain;
-  const hash = createHash("sha256").update(name).digest("hex").slice(0, 8);
-  return `${plain.replace(/[^\w-]/g, "_").slice(0, 55)}_${hash}`;
-}
-
-/** A pattern may name a tool as its server does or as the model does. */
-function matcherOf(server: McpServerSettings, patterns: string[]): (tool: ListedTool) => boolean {
-  const sources = patterns.map((pattern) => pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*"));
-  const matcher = new RegExp(`^(${sources.join("|")})$`, "is");
-  return ({ name }) => [name, prefixOf(server) + name, wireNameOf(server, name)].some((each) => matcher.test(each));
-}
-
-function approvalRuleOf(server: McpServerSettings): (tool: ListedTool) => boolean {
-  const { approval = server.approvers !== undefined } = server;
-  if (approval === "writes") return ({ annotations }) => annotations?.readOnlyHint !== true;
-  return Array.isArray(approval) ? matcherOf(server, approval) : () => approval;
+  return TOOL_NAME.test(plain) && !(server.oauth && name === SIGN_IN) ? plain : hashedName(plain, name);
 }
 
 function toTool(
@@ -93,16 +78,21 @@ function signInTool(server: McpServerSettings, connection: Connection, account: 
 /** The server's tools that its lists let through. */
 export function toolsOf(server: McpServerSettings, access: Access, warn: (message: string) => void): Tool[] {
   const { connection, account } = access;
-  const { allow = ["*"], deny = [], approval } = server;
-  const [isAllowed, isDenied, asks] = [matcherOf(server, allow), matcherOf(server, deny), approvalRuleOf(server)];
   const { listed = [] } = connection;
-  for (const pattern of listed.length ? [...allow, ...deny, ...(Array.isArray(approval) ? approval : [])] : [])
-    if (!listed.some(matcherOf(server, [pattern]))) warn(`"${pattern}" in Agent.yaml matches no tool of this server.`);
+  const candidates = listed.map((listing) => ({
+    listing,
+    name: listing.name,
+    wireName: wireNameOf(server, listing.name),
+    isReadOnly: listing.annotations?.readOnlyHint === true,
+  }));
+  const { chosen, unmatched } = chooseTools({ approval: server.approvers !== undefined, ...server }, candidates);
+  for (const pattern of listed.length ? unmatched : [])
+    warn(`"${pattern}" in Agent.yaml matches no tool of this server.`);
 
   const tools = new Map<string, Tool>();
-  for (const each of listed.filter((tool) => isAllowed(tool) && !isDenied(tool))) {
+  for (const { listing: each, approval } of chosen) {
     try {
-      const tool = { ...toTool(server, access, each, usableSchema(each.inputSchema)), approval: asks(each) };
+      const tool = { ...toTool(server, access, each, usableSchema(each.inputSchema)), approval };
       if (tools.has(tool.info.name)) warn(`The tool ${each.name} is left out: another is named ${tool.info.name} too.`);
       else tools.set(tool.info.name, tool);
     } catch (error) {

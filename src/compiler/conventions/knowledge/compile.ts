@@ -7,8 +7,8 @@ import type { KnowledgeConfig } from "../../../core/knowledge/shard.ts";
 import type { ProjectFile } from "../../project/files.ts";
 import { hashFile, sha256 } from "../../project/hash.ts";
 import { settingsFileOf } from "../../project/project.ts";
+import { Cache } from "../cache.ts";
 import type { Convention } from "../convention.ts";
-import { Cache } from "./cache.ts";
 import { indexShard, type KnowledgeFile, warning } from "./index-shard.ts";
 
 const DOCUMENTS_A_SHARD = 250;
@@ -53,7 +53,7 @@ function checkEmbedding({ toolOptions, providers }: Settings, file: string): Dia
 }
 
 export const compile: Convention = async (files, settings, root, agent) => {
-  const cache = new Cache(root, agent.base);
+  const cache = new Cache(root, agent.base, "knowledge");
   const identified = files.map((file) => identify(file, cache));
   let diagnostics = identified.filter((each) => "code" in each);
   const copies = new Map<string, string>();

@@ -8,7 +8,7 @@ import { encodeShard, type Passage } from "../../../core/knowledge/shard.ts";
 import { termsOf } from "../../../core/knowledge/terms.ts";
 import type { ProjectFile } from "../../project/files.ts";
 import { sha256 } from "../../project/hash.ts";
-import type { Cache } from "./cache.ts";
+import type { Cache } from "../cache.ts";
 
 export interface KnowledgeFile extends ProjectFile {
   hash: string;

@@ -1,5 +1,5 @@
 import { html, raw } from "hono/html";
-import type { Reply } from "../../../server/exchange.ts";
+import type { Reply } from "../../server/exchange.ts";
 
 const STYLE = `:root{color-scheme:light dark}body{font:1.05rem/1.5 system-ui;max-width:32rem;margin:15vh auto;padding:0 1rem;overflow-wrap:anywhere}button{font:inherit;padding:.5rem 1.25rem}`;
 

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   computeScopeUnion,
@@ -7,37 +6,35 @@ import {
   OAuthError,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
-import type { McpServerSettings } from "../../../core/config/feature-config.ts";
-import type { FeatureSetting } from "../../../loading/feature.ts";
-import type { Caller } from "../../../runtime/access/rules.ts";
-import type { Secrets } from "../../../runtime/access/secrets.ts";
-import type { Vault } from "../../../runtime/access/vault.ts";
-import { Wait } from "../../../runtime/calls/wait.ts";
-import { type Challenge, NotRun, reasonOf, SignInNeeded } from "../failures.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
+import { type Challenge, NotRun, reasonOf, SignInNeeded } from "../../loading/remote/failures.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
+import type { Secrets } from "../../runtime/access/secrets.ts";
+import type { Vault } from "../../runtime/access/vault.ts";
+import { Wait } from "../../runtime/calls/wait.ts";
+import type { Authority } from "./authority.ts";
 import { invite } from "./invite.ts";
 import { boundedFetch, type Grant, REQUEST_MS, readRecord, refreshTimeOf, type Versioned } from "./records.ts";
 
 const POLL_MS = 50;
 const GRANT_IS_GONE = ["invalid_grant", "invalid_client", "unauthorized_client", "invalid_scope"];
 
-/** One user's standing with one MCP server. Tokens are read from the vault for each request. */
+/** One user's standing with one MCP server or API. Tokens are read from the vault for each request. */
 export class Account {
-  readonly #server: McpServerSettings;
+  readonly #authority: Authority;
   readonly #caller: Caller;
   readonly #secrets: Secrets;
   readonly #setting: FeatureSetting;
   readonly #vault: Vault;
-  readonly #name: string;
 
-  constructor(server: McpServerSettings, caller: Caller, secrets: Secrets, setting: FeatureSetting) {
-    if (!setting.vault) throw new Error(`${server.name} needs a sign-in, and there is no vault to keep it in.`);
-    this.#server = server;
+  constructor(authority: Authority, caller: Caller, secrets: Secrets, setting: FeatureSetting) {
+    if (!setting.vault)
+      throw new Error(`${authority.remote.name} needs a sign-in, and there is no vault to keep it in.`);
+    this.#authority = authority;
     this.#caller = caller;
     this.#secrets = secrets;
     this.#setting = setting;
     this.#vault = setting.vault;
-    // With the address in the name, a token never follows a changed setting to another server.
-    this.#name = `mcp:${server.name}:${createHash("sha256").update(`${server.url}`).digest("hex").slice(0, 12)}`;
   }
 
   async grantId(): Promise<string | undefined> {
@@ -45,8 +42,8 @@ export class Account {
   }
 
   async signIn(challenge: Challenge): Promise<Wait> {
-    const invitation = { server: this.#server, caller: this.#caller, grantName: this.#name, challenge };
-    const { name } = this.#server;
+    const invitation = { authority: this.#authority, caller: this.#caller, challenge };
+    const { name } = this.#authority.remote;
     const url = await invite(invitation, this.#vault, this.#setting).catch((error: unknown) => {
       this.#setting.log.error("A sign-in could not be prepared.", { server: name, reason: reasonOf(error) });
       throw new Error(`${name} needs a sign-in, which cannot be offered now. The agent's log has the cause.`);
@@ -88,11 +85,11 @@ export class Account {
   };
 
   #read(): Promise<Versioned<Grant> | undefined> {
-    return readRecord(this.#vault, this.#caller.owner, this.#name);
+    return readRecord(this.#vault, this.#caller.owner, this.#authority.grantName);
   }
 
   #replace(version: string, grant: Grant): Promise<string | undefined> {
-    return this.#vault.put(this.#caller.owner, this.#name, JSON.stringify(grant), { replaces: version });
+    return this.#vault.put(this.#caller.owner, this.#authority.grantName, JSON.stringify(grant), { replaces: version });
   }
 
   /** One process at a time, because an issuer that sees a refresh token twice revokes the whole grant. */
@@ -121,14 +118,16 @@ export class Account {
       return next;
     } catch (error) {
       if (error instanceof OAuthError && GRANT_IS_GONE.includes(error.code)) {
-        await this.#vault.delete(this.#caller.owner, this.#name, lock);
+        await this.#vault.delete(this.#caller.owner, this.#authority.grantName, lock);
         return undefined;
       }
       // An outage is no reason to make the user sign in again.
       await this.#replace(lock, grant);
-      const fields = { server: this.#server.name, reason: this.#secrets.mask(reasonOf(error)) };
+      const fields = { server: this.#authority.remote.name, reason: this.#secrets.mask(reasonOf(error)) };
       this.#setting.log.warn("A sign-in could not be renewed.", fields);
-      throw new NotRun(`The sign-in to ${this.#server.name} cannot be renewed just now, so the call was not run.`);
+      throw new NotRun(
+        `The sign-in to ${this.#authority.remote.name} cannot be renewed just now, so the call was not run.`,
+      );
     }
   }
 }

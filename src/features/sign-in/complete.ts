@@ -1,11 +1,11 @@
 // The end of a sign-in. If nothing says whose browser made it, its tokens are held back until the code that the browser
 // was shown comes from the link's owner. So a link that is passed on connects nobody's account.
 import { randomInt } from "node:crypto";
-import { isAgentfoldError } from "../../../core/errors/error.ts";
-import { invalidRequest } from "../../../core/errors/refusals.ts";
-import { signInCodeIn } from "../../../core/text/sign-in-code.ts";
-import { RUNTIME, type Vault } from "../../../runtime/access/vault.ts";
-import type { Decide, Host } from "../../../runtime/runs/host.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { invalidRequest } from "../../core/errors/refusals.ts";
+import { signInCodeIn } from "../../core/text/sign-in-code.ts";
+import { RUNTIME, type Vault } from "../../runtime/access/vault.ts";
+import type { Decide, Host } from "../../runtime/runs/host.ts";
 
 export interface SignIn {
   /** The last part of the link's address. */

@@ -3,17 +3,17 @@
 import { exchangeAuthorization, startAuthorization } from "@modelcontextprotocol/client";
 import { parse, serialize } from "hono/utils/cookie";
 import * as z from "zod/mini";
-import { decide } from "../../../engine/approvals.ts";
-import { hashToken } from "../../../engine/tokens.ts";
-import { RUNTIME, type Vault } from "../../../runtime/access/vault.ts";
-import type { Reply } from "../../../server/exchange.ts";
-import { behaviour } from "../../../server/route.ts";
-import { reasonOf } from "../failures.ts";
+import { decide } from "../../engine/approvals.ts";
+import { hashToken } from "../../engine/tokens.ts";
+import { reasonOf } from "../../loading/remote/failures.ts";
+import { RUNTIME, type Vault } from "../../runtime/access/vault.ts";
+import type { Reply } from "../../server/exchange.ts";
+import { behaviour } from "../../server/route.ts";
+import { CODE_MINUTES, completeSignIn, holdSignIn } from "./complete.ts";
 import { randomToken } from "./invite.ts";
 import { page } from "./page.ts";
 import { CALLBACK_PATH } from "./paths.ts";
 import { boundedFetch, type Grant, type Link, linkName, readRecord, refreshTimeOf, type Versioned } from "./records.ts";
-import { CODE_MINUTES, completeSignIn, holdSignIn } from "./sign-in.ts";
 import { judgeVisitor } from "./visitor.ts";
 
 const ATTEMPT_SECONDS = 15 * 60;

@@ -26,8 +26,14 @@ export class NotRun extends Error {
   }
 }
 
-/** The SDK and `fetch` both wrap what went wrong. */
+/** The MCP SDK and `fetch` both wrap what went wrong. */
 export const causesOf = (error: unknown): Error[] => (error instanceof Error ? [error, ...causesOf(error.cause)] : []);
+
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
+
+/** Whether a request failed before any of it was sent. */
+export const neverConnected = (error: unknown): boolean =>
+  causesOf(error).some((cause) => NEVER_CONNECTED.test(String((cause as NodeJS.ErrnoException).code)));
 
 export const challengeIn = (error: unknown): Challenge | undefined =>
   causesOf(error).find((cause) => cause instanceof SignInNeeded)?.challenge;

@@ -1,14 +1,15 @@
-import { ArgumentReader } from "../../core/json/argument-reader.ts";
-import { isRecord, type JsonSchema, mapSchema, schemaAt, typesOf } from "../../core/json/json-schema.ts";
-import { compileChecks, createAjv } from "../../core/json/schema-compiler.ts";
-import { isDeeperThan } from "../../core/json/to-json.ts";
+// The schemas of tools that another server runs.
+import { ArgumentReader } from "./argument-reader.ts";
+import { isRecord, type JsonSchema, mapSchema, schemaAt, typesOf } from "./json-schema.ts";
+import { compileChecks, createAjv } from "./schema-compiler.ts";
+import { isDeeperThan } from "./to-json.ts";
 
 const DEEPEST = 64;
 
 let judge: ReturnType<typeof createAjv> | undefined;
 
 /** Older drafts write tuples and open bounds in other ways. */
-function modernised(node: JsonSchema): JsonSchema {
+export function modernised(node: JsonSchema): JsonSchema {
   if (Array.isArray(node.items)) {
     const { items, additionalItems, ...rest } = node;
     return modernised({

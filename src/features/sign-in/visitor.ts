@@ -1,8 +1,8 @@
 // Whoever signs in through a link gives its owner the use of their account, so a link must not work once passed on.
-import { isAgentfoldError } from "../../../core/errors/error.ts";
-import { LOCAL, sourceOfOwner } from "../../../runtime/access/rules.ts";
-import type { Reply } from "../../../server/exchange.ts";
-import type { PublicInput } from "../../../server/route.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { LOCAL, sourceOfOwner } from "../../runtime/access/rules.ts";
+import type { Reply } from "../../server/exchange.ts";
+import type { PublicInput } from "../../server/route.ts";
 import { page } from "./page.ts";
 import type { Link } from "./records.ts";
 

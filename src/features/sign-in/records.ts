@@ -4,17 +4,18 @@ import type {
   OAuthClientInformationMixed,
   OAuthTokens,
 } from "@modelcontextprotocol/client";
-import type { Vault } from "../../../runtime/access/vault.ts";
+import type { Vault } from "../../runtime/access/vault.ts";
 
 /** An authorisation server, and who the agent is to it. */
 export interface Issuer {
   url: string;
   metadata?: AuthorizationServerMetadata;
   clientInformation: OAuthClientInformationMixed;
-  resource: string;
+  /** Only an MCP server has one. */
+  resource?: string;
 }
 
-/** One user's tokens for one MCP server. */
+/** One user's tokens for one MCP server or API. */
 export interface Grant {
   /** New at each sign-in, and kept by a refresh. */
   id: string;
@@ -25,7 +26,7 @@ export interface Grant {
   lockedUntil?: number;
 }
 
-/** An invitation to one user to sign in to one MCP server. */
+/** An invitation to one user to sign in to one MCP server or API. */
 export interface Link {
   secret: string;
   publicUrl: string;

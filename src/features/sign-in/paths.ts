@@ -1,6 +1,6 @@
-import type { Env } from "../../../core/system/env-file.ts";
-import { addressOf } from "../../../server/address.ts";
-import { isLoopback } from "../../../server/gate.ts";
+import type { Env } from "../../core/system/env-file.ts";
+import { addressOf } from "../../server/address.ts";
+import { isLoopback } from "../../server/gate.ts";
 
 export const SIGN_IN_PATH = "/sign-in";
 export const CALLBACK_PATH = `${SIGN_IN_PATH}/callback`;

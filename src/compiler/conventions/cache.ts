@@ -1,22 +1,22 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError, messageOf } from "../../../core/errors/error.ts";
-import { sha256 } from "../../project/hash.ts";
-import { readRuntimeIndex } from "../../project/package-files.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { sha256 } from "../project/hash.ts";
+import { readRuntimeIndex } from "../project/package-files.ts";
 
 /** An entry that this build does not need may be one that another build is about to copy. */
 const GRACE_MS = 10 * 60_000;
 
-/** Files in `.build/knowledge`, each named after all that it was made from. */
+/** Files in a feature's folder under `.build`, each named after all that it was made from. */
 export class Cache {
   readonly #folder: string;
   readonly #buildId = readRuntimeIndex().buildId;
   readonly #needed = new Set<string>();
 
   /** Each agent has a cache of its own, because it prunes what it does not need. */
-  constructor(root: string, base: string) {
-    this.#folder = path.join(root, ".build", base, "knowledge");
+  constructor(root: string, base: string, feature: string) {
+    this.#folder = path.join(root, ".build", base, feature);
   }
 
   /** The place of an entry, which `prune` then spares. */
