@@ -11,6 +11,7 @@ import { packageFile } from "../project/package-files.ts";
 import { asPackageImport, type PackageImport } from "../project/packages.ts";
 import { besideModule } from "./beside-module.ts";
 import { esbuild } from "./esbuild.ts";
+import { type Insertions, withInsertions } from "./insertions.ts";
 
 export interface BundleJob {
   root: string;
@@ -26,6 +27,7 @@ export interface BundleJob {
   /** Modules that are imported from a URL, by the name that the code gives them. */
   outside?: Record<string, string>;
   withImports?: boolean;
+  insertions?: Insertions;
 }
 
 export interface Bundle {
@@ -109,8 +111,11 @@ function readSources(bundler: PluginBuild, job: BundleJob, sources: string[]): v
     job.inputs.addImported(file);
     sources.push(file);
     const language = /\.[cm]?([jt]sx?)$/.exec(file)?.[1] as "js" | "ts" | undefined;
-    const text = language && fs.readFileSync(file, "utf8");
-    if (!text || !USES_META.test(text)) return undefined;
+    if (!language) return undefined;
+    const insertions = job.insertions?.[relativePath(job.root, file)];
+    const source = fs.readFileSync(file, "utf8");
+    const text = insertions ? withInsertions(source, insertions) : source;
+    if (!USES_META.test(text)) return insertions && { contents: text, loader: language };
     // On the first line, so that line numbers stay as they are.
     const locator = `var __meta = __locate(${JSON.stringify(referenceTo(file, job, true))});`;
     return { contents: locator + text.replace(/^\uFEFF?#!/, "//"), loader: language };
@@ -125,7 +130,10 @@ function toDiagnostic({ text, location, detail }: Message, { root, modules }: Bu
   const code = typeof detail === "string" ? detail : isUnresolved ? "unresolved-import" : "syntax-error";
   const message = isMissing
     ? `${text}. Check the path, or install the package.`
-    : text.replace(/"agentfold:agentfold"(.*)/, '"agentfold"$1. Inside an agent, it offers only AITool and types.');
+    : text.replace(
+        /"agentfold:agentfold"(.*)/,
+        '"agentfold"$1. Inside an agent, it offers only AITool, StepError and types.',
+      );
   const inserted = /^var __meta = __locate\(".*?"\);/.exec(location?.lineText ?? "")?.[0].length ?? 0;
   const column = Math.max(0, (location?.column ?? 0) - inserted) + 1;
   return { severity: "error", code, message, file, line: location?.line ?? 1, column };

@@ -8,7 +8,8 @@ import type { KeptChecker } from "../types/checker.ts";
 import type { BundleJob } from "./bundle.ts";
 import type { AgentTools, EarlierReading, FoundTools } from "./find-tools.ts";
 import { findTools } from "./find-tools.ts";
-import { type CodeGenerator, type GeneratedFile, generateOneBundle } from "./generate-code.ts";
+import { type CodeGenerator, type GeneratedFile, generateOneBundle, withChecks } from "./generate-code.ts";
+import { changedBetween, insertionsOf } from "./insertions.ts";
 
 export interface AgentSources {
   /** Those of its tools folder. */
@@ -66,8 +67,11 @@ function checkUnsearched(root: string, files: ProjectFile[], sources: string[]):
   });
 }
 
-const expressionOf = (toolList: string, services?: ProjectFile): string =>
-  `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: ${toolList} }`;
+function expressionOf(toolList: string, { valueTypes }: AgentTools, services?: ProjectFile): string {
+  const types = valueTypes.map(([id, type]) => `"${id}": ${withChecks(type)},\n`);
+  const typeTable = types.length ? `, valueTypes: {\n${types.join("")}}` : "";
+  return `{ modules: __modules, servicesFile: ${JSON.stringify(services?.name)}, tools: ${toolList}${typeTable} }`;
+}
 
 /** For an app that leaves its project, where a path up out of the output would lead nowhere. */
 function withSourcesFromRoot(map: string, { root, outFile }: Pick<BundleJob, "root" | "outFile">): string {
@@ -100,7 +104,9 @@ export async function compileCode({
   const copies = copiesOf?.(found.agents);
   const locate: BundleJob["locate"] = (real, inPackage) => copies?.get(real) ?? elsewhere?.(real, inPackage) ?? real;
   const tools = found.agents.flatMap((agent) => agent.tools);
-  const { listOf, ...bundled } = await generateCode({ ...job, modules, locate }, tools, earlier?.changed);
+  const insertions = insertionsOf(found.reading);
+  const changed = earlier && [...earlier.changed, ...changedBetween(insertionsOf(earlier.reading), insertions)];
+  const { listOf, ...bundled } = await generateCode({ ...job, modules, locate, insertions }, tools, changed);
   const diagnostics = [
     ...found.diagnostics,
     ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),
@@ -111,7 +117,7 @@ export async function compileCode({
     ...bundled,
     agents: found.agents.map((agent, index) => ({
       ...agent,
-      expression: expressionOf(listOf(isSound ? agent.tools : []), agents[index]?.services),
+      expression: expressionOf(listOf(isSound ? agent.tools : []), agent, agents[index]?.services),
     })),
     reading: found.reading,
     diagnostics,

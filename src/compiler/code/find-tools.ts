@@ -6,12 +6,13 @@ import { relativePath } from "../../core/system/paths.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
 import { type Inputs, PACKAGE_FILES } from "../project/inputs.ts";
 import type { KeptChecker } from "../types/checker.ts";
-import type { ReadTool, ToolFile, ToolReading } from "../types/tool-reading.ts";
+import type { ReadTool, ReadType, ToolFile, ToolReading } from "../types/tool-reading.ts";
 import { findUnported } from "./unported.ts";
 
 export interface AgentTools {
   tools: ReadTool[];
   toolFiles: ProjectFile[];
+  valueTypes: [id: string, type: ReadType][];
 }
 
 export interface FoundTools {
@@ -234,10 +235,14 @@ export async function findTools(
   const agents = lists.map((files) => ({
     tools: resultsOf(files).flatMap((result) => result.tools),
     toolFiles: toolFilesOf(files),
+    valueTypes: [...new Map(resultsOf(files).flatMap(({ valueTypes = {} }) => Object.entries(valueTypes)))],
   }));
   const diagnostics = [
     ...reading.diagnostics,
-    ...resultsOf(all).flatMap((result) => result.diagnostics),
+    // Workflows of several files may reach the same faulty line.
+    ...new Map(
+      resultsOf(all).flatMap((result) => result.diagnostics.map((each) => [JSON.stringify(each), each])),
+    ).values(),
     ...agents.flatMap(({ tools, toolFiles }) => checkNames(tools, toolFiles)),
     ...checkStrays(all, toolFilesOf(all)),
   ];

@@ -19,8 +19,11 @@ export type CodeGenerator = (job: BundleJob, tools: ReadTool[], changed?: string
 
 export const NO_MODULES: Bundle = { code: "const __modules = {};\n", map: "", sources: [], diagnostics: [] };
 
-const listOf = (tools: ReadTool[]): string =>
-  `[\n${tools.map(({ checks, ...tool }) => `{ ...${asExpression(tool)}, checks: ${checks} },\n`).join("")}]`;
+/** An expression for a definition whose `checks` are source code. */
+export const withChecks = ({ checks, ...data }: { checks: string }): string =>
+  `{ ...${asExpression(data)}, checks: ${checks} }`;
+
+const listOf = (tools: ReadTool[]): string => `[\n${tools.map((tool) => `${withChecks(tool)},\n`).join("")}]`;
 
 export const generateOneBundle: CodeGenerator = async (job) => ({
   ...(job.modules.length ? await (await import("./bundle.ts")).bundle(job) : NO_MODULES),

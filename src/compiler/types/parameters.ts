@@ -40,6 +40,13 @@ function defaultsWithin(pattern: Node | undefined, path: string[]): string[][] {
   });
 }
 
+/** Makes a sentence of a problem with a type. */
+function about(subject: string, error: unknown, node: Node): unknown {
+  if (!(error instanceof Problem)) return error;
+  const detail = error.code === "invalid-constraint" ? `has a tag that cannot apply: ${error.message}` : error.message;
+  return new Problem(error.code, `${subject} ${detail.replace(/[^?]$/, "$&.")}`, node);
+}
+
 /** Reads the parameters of one function. */
 class ParameterReader {
   readonly bindings: Binding[] = [];
@@ -79,11 +86,20 @@ class ParameterReader {
         );
       }
     } catch (error) {
-      if (!(error instanceof Problem)) throw error;
       const subject = this.#builder.path.join(".") || name.getText().replace(/\s+/g, " ");
-      const detail =
-        error.code === "invalid-constraint" ? `has a tag that cannot apply: ${error.message}` : error.message;
-      throw new Problem(error.code, `The parameter "${subject}" ${detail.replace(/[^?]$/, "$&.")}`, parameter);
+      throw about(`The parameter "${subject}"`, error, parameter);
+    }
+  }
+
+  /** Reads a type as if it were that of the required parameter `value`. `call` is how the source writes its use. */
+  readValue(typeNode: Node, call: string): void {
+    const builder = this.#builder;
+    try {
+      const type = this.#checker.getTypeAtLocation(typeNode);
+      const declared = builder.declaredSchema(type, { type: typeNode } as never);
+      this.#add({ name: "value", schema: builder.docs.applyWritten(declared, typeNode), isOptional: false });
+    } catch (error) {
+      throw about(builder.path.length ? `"${builder.path.join(".")}" in ${call}` : call, error, typeNode);
     }
   }
 
@@ -229,5 +245,11 @@ export function readSignature(
       report(error);
     }
   }
+  return reader.finish();
+}
+
+export function readValueSignature(checker: Checker, typeNode: Node, call: string): Signature {
+  const reader = new ParameterReader(checker, NO_DOC);
+  reader.readValue(typeNode, call);
   return reader.finish();
 }

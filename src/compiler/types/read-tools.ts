@@ -19,6 +19,7 @@ import { readResultSchema } from "./result-schema.ts";
 import { findTarget } from "./targets.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { validatorSource } from "./validators.ts";
+import { WorkflowReader } from "./workflows/workflow-reader.ts";
 
 /** Reads the tools of one file. */
 class FileReader {
@@ -188,7 +189,11 @@ export function readTools(
         });
         continue;
       }
-      for (const file of files) reading.files[file.name] = readFile(program, file, readsResults);
+      const workflows = new WorkflowReader(program, root);
+      for (const file of files) {
+        reading.files[file.name] = readFile(program, file, readsResults);
+        workflows.read(file.real, reading.files[file.name] as ToolFile);
+      }
       noteDependencies(program, root, reading);
     }
     if (kept && !reading.diagnostics.length) kept.checker = checker;
