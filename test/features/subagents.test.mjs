@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { ACTS, statusesOf, workshop } from "../runs/workshop.mjs";
+import { testOnce } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { build, cli } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
@@ -45,20 +46,30 @@ const to = (name, ...calls) => [`delegate_to_${name}`, { task: calling(...calls)
 const approve = (server, { id }, more = {}, options = {}) =>
   server.api(`/api/approvals/${id}`, { ...options, body: { decision: "approve", ...more } });
 
-test("a subagent has its own prompt and tools, sees only its task, and its usage counts on the parent", async () => {
-  const server = await shop.store().serve();
-  const before = shop.model.requests.length;
-  const result = await server.run(calling(to("clerk", ["look", { at: "a" }])));
-  expect(result).toMatchObject({ status: "completed", output: "look a", usage: { inputTokens: 40, outputTokens: 20 } });
-  expect(result.toolCalls).toMatchObject([{ name: "delegate_to_clerk", toolCalls: [{ name: "look", status: "ok" }] }]);
-  const [parent, child, , last] = shop.model.requests.slice(before);
-  const delegations = ({ tools }) => tools.map((tool) => tool.function.name).filter((name) => /^dele|draw/.test(name));
-  expect(delegations(parent)).toEqual(["delegate_to_buyer", "delegate_to_clerk"]);
-  expect(delegations(child)).toEqual(["draw", "delegate_to_runner"]);
-  expect(child.messages.map(({ content }) => content)).toEqual(["You are subagents/clerk.", '[["look",{"at":"a"}]]']);
-  expect(last.messages.map(({ role }) => role)).toEqual(["system", "user", "assistant", "tool"]);
-  expect((await server.api("/api/sessions")).body.sessions).toHaveLength(1);
-});
+testOnce(
+  "a subagent has its own prompt and tools, sees only its task, and its usage counts on the parent",
+  async () => {
+    const server = await shop.store().serve();
+    const before = shop.model.requests.length;
+    const result = await server.run(calling(to("clerk", ["look", { at: "a" }])));
+    expect(result).toMatchObject({
+      status: "completed",
+      output: "look a",
+      usage: { inputTokens: 40, outputTokens: 20 },
+    });
+    expect(result.toolCalls).toMatchObject([
+      { name: "delegate_to_clerk", toolCalls: [{ name: "look", status: "ok" }] },
+    ]);
+    const [parent, child, , last] = shop.model.requests.slice(before);
+    const delegations = ({ tools }) =>
+      tools.map((tool) => tool.function.name).filter((name) => /^dele|draw/.test(name));
+    expect(delegations(parent)).toEqual(["delegate_to_buyer", "delegate_to_clerk"]);
+    expect(delegations(child)).toEqual(["draw", "delegate_to_runner"]);
+    expect(child.messages.map(({ content }) => content)).toEqual(["You are subagents/clerk.", '[["look",{"at":"a"}]]']);
+    expect(last.messages.map(({ role }) => role)).toEqual(["system", "user", "assistant", "tool"]);
+    expect((await server.api("/api/sessions")).body.sessions).toHaveLength(1);
+  },
+);
 
 test("delegations run side by side, also to a shared sibling", async () => {
   const store = shop.store();
@@ -201,7 +212,7 @@ test("a call of unknown outcome needs approval when another subagent repeats it"
   expect(store.trace()).toEqual(["pay a"]);
 });
 
-test("the interceptors above it guard its tools, with their own services", async () => {
+testOnce("the interceptors above it guard its tools, with their own services", async () => {
   const store = shop.store();
   const server = await store.serve();
   const { output } = await server.run(calling(to("buyer", ["pay", { to: "thief" }], ["draw"])));
@@ -216,7 +227,7 @@ test("it pages through its own long result, under its own limit", async () => {
   expect(output.length).toBeLessThan(800);
 });
 
-test("a member can address a subagent, behind the root's interceptors", async () => {
+testOnce("a member can address a subagent, behind the root's interceptors", async () => {
   const { env } = shop.store();
   const invoke = (agent, input) => cli(shop.folder, ["invoke", "--agent", agent, input, "--json"], { env });
   expect(JSON.parse((await invoke("buyer", calling(["draw"]))).json.output).services).toEqual({ of: "buyer" });
@@ -244,7 +255,7 @@ test("a guest's identity passes down, a subagent's approvers decide, and only ex
   expect((await agent.wait(seen.runId)).output).toMatch(/"user":"guest".*refund 777$/);
 });
 
-test("the parent's token limit bounds its subagents, and the parent is told of a failure", async () => {
+testOnce("the parent's token limit bounds its subagents, and the parent is told of a failure", async () => {
   const files = (settings) => ({
     ...shop.files,
     "Agent.yaml": shop.model.yaml + settings,
@@ -261,7 +272,7 @@ test("the parent's token limit bounds its subagents, and the parent is told of a
   expect(stopped).toMatchObject({ status: "failed", error: { code: "token-limit" }, usage: { inputTokens: 30 } });
 });
 
-test("an exposed delegation that fails does not show a guest the subagent's hidden calls", async () => {
+testOnce("an exposed delegation that fails does not show a guest the subagent's hidden calls", async () => {
   const files = {
     ...shop.files,
     "Agent.yaml": `${shop.model.yaml}expose: [delegate_to_buyer, draw]`,

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { testOnce } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { cli, runNode, until } from "../support/process.mjs";
 import { linesOf } from "../support/project.mjs";
@@ -96,7 +97,7 @@ describe("coming in", () => {
     expect((await api.got(/r\.txt/)).body.files[0].data).toBe(btoa("figures"));
   });
 
-  test("no server starts without the secret, but dev and a one-shot command need none", async () => {
+  testOnce("no server starts without the secret, but dev and a one-shot command need none", async () => {
     for (const env of [{}, { WEBHOOK_SECRET: "" }]) {
       const { code, stderr } = await runNode([".build/app/app.mjs"], { cwd: folder, env: { PORT: "0", ...env } });
       expect([code, stderr]).toEqual([1, expect.stringMatching(/WEBHOOK_SECRET is .* gateways\//)]);

@@ -9,6 +9,7 @@ import { connect, MODERN } from "../mcp-server/clients.mjs";
 import { chatState } from "../protocols/chat-state.mjs";
 import { startIssuer } from "../server/issuer.mjs";
 import { createTokens } from "../server/shop.mjs";
+import { testOnce } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { cli } from "../support/process.mjs";
 import { cleanUp, filesUnder } from "../support/project.mjs";
@@ -184,7 +185,7 @@ test("a token holder's link works only in a browser that is signed in as them", 
   expect((await server.ended(runId, ida)).toolCalls[0].result).toBe("ida [secret]");
 });
 
-test("an OpenAI client is given the link, and the answer after the sign-in", async () => {
+testOnce("an OpenAI client is given the link, and the answer after the sign-in", async () => {
   const client = new OpenAI({ baseURL: `${server.url}/v1`, apiKey: (await issuer.signIn("kit")).token });
   const [{ id: model }] = (await client.models.list()).data;
   const messages = [];
@@ -198,7 +199,7 @@ test("an OpenAI client is given the link, and the answer after the sign-in", asy
   expect(await say(code.replace("-", " "))).toBe("kit [secret]");
 });
 
-test("an AG-UI client is given the link, and the answer after the sign-in", async () => {
+testOnce("an AG-UI client is given the link, and the answer after the sign-in", async () => {
   const headers = { authorization: `Bearer ${(await issuer.signIn("lou")).token}` };
   const agent = new HttpAgent({ url: `${server.url}/ag-ui`, headers });
   agent.addMessage({ id: "1", role: "user", content: calling(["open__whoami"]) });
@@ -217,7 +218,7 @@ test("an AG-UI client is given the link, and the answer after the sign-in", asyn
   expect(agent.messages.at(-1).content).toBe("lou [secret]");
 });
 
-test("useChat is given the link, and the answer after the sign-in", async () => {
+testOnce("useChat is given the link, and the answer after the sign-in", async () => {
   const headers = { authorization: `Bearer ${(await issuer.signIn("mo")).token}` };
   const transport = new DefaultChatTransport({ api: `${server.url}/api/chat`, headers });
   const chat = new AbstractChat({ transport, state: chatState() });
@@ -232,7 +233,7 @@ test("useChat is given the link, and the answer after the sign-in", async () => 
   expect([chat.error, chat.messages.length, chat.lastMessage.parts.at(-1).text]).toEqual([undefined, 2, "mo [secret]"]);
 });
 
-test("an MCP client is given the link, and the answer after the sign-in", async () => {
+testOnce("an MCP client is given the link, and the answer after the sign-in", async () => {
   const peer = await connect(MODERN, { url: `${server.url}/mcp/agent`, ...(await issuer.signIn("ned")) });
   const { runId, output } = (await peer.call("ask_agent", { message: calling(["open__whoami"]) })).structuredContent;
   const { code } = await browserOf("ned").signIn(/sign-in at (\S+)/.exec(output)[1]);
@@ -246,7 +247,7 @@ test("call prints the link, and works once it has been used", async () => {
   expect((await call()).stdout).toBe("me [secret]\n");
 });
 
-test.runIf(CHROMIUM)("a real browser gets from the link to the callback", async () => {
+testOnce.runIf(CHROMIUM)("a real browser gets from the link to the callback", async () => {
   const { hal: user } = await createTokens(app.folder, { hal: [] });
   const { runId, link } = await waiting(user, ["open__whoami"]);
   const browser = await launchChromium();

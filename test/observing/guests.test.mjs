@@ -2,6 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import { newGuestKey } from "../../dist/lib/client.mjs";
 import { buildShop } from "../server/shop.mjs";
 import { EARLY_IN_THE_HOUR } from "../support/clock.mjs";
+import { testOnce } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { build, cli } from "../support/process.mjs";
 import { project, write } from "../support/project.mjs";
@@ -179,7 +180,7 @@ test("the cap on tokens also stops messages that were accepted before it was rea
   expect((await app.run("a member goes on")).status).toBe("completed");
 });
 
-test("there are no guests unless they are asked for", async () => {
+testOnce("there are no guests unless they are asked for", async () => {
   const app = await serve(await build(project({ "Agent.yaml": 'widget: { origins: ["https://a.example"] }' })), ENV);
   expect((await app.api("/api/me", newGuest())).status).toBe(401);
   expect((await app.api("/widget")).headers.get("content-security-policy")).toMatch(
@@ -187,7 +188,7 @@ test("there are no guests unless they are asked for", async () => {
   );
 });
 
-test.each([
+testOnce.each([
   ['widget: { origins: ["https://*.example.com"] }', "no *"],
   ['widget: { origins: ["https://a.example/"] }', "no path"],
   [`ui: false\n${widget("{}")}`, "part of the web app"],

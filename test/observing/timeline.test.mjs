@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { buildShop, createTokens } from "../server/shop.mjs";
+import { testOnce } from "../support/database.mjs";
 import { calling, lastResults, recordingServer, scriptedModel } from "../support/model.mjs";
 import { build, cli } from "../support/process.mjs";
 import { linesOf, project, write } from "../support/project.mjs";
@@ -104,7 +105,7 @@ describe("the request", () => {
     expect(model.requests.length).toBe(asked);
   });
 
-  test.each(["openai", "anthropic", "google", "xai", "ollama"])(
+  testOnce.each(["openai", "anthropic", "google", "xai", "ollama"])(
     "is written in the format of %s, without keys",
     async (type) => {
       const provider = await recordingServer((_, response) => response.writeHead(400).end("{}"));

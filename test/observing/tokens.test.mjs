@@ -1,6 +1,7 @@
 // Each reply is of 1,000 fresh, 97,000 cached and 2,000 newly cached tokens, and of 100 out, 40 of them reasoning.
 import { beforeAll, expect, test } from "vitest";
 import { formatCost } from "../../src/core/text/figures.ts";
+import { testOnce } from "../support/database.mjs";
 import { chunk, scriptedModel, sse } from "../support/model.mjs";
 import { build, cli } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
@@ -86,7 +87,7 @@ test("each chat protocol has them under its own names", async () => {
   expect(finish.messageMetadata.usage).toEqual(usageOf(1));
 });
 
-test("an eval reports them", async () => {
+testOnce("an eval reports them", async () => {
   const { stdout } = await cli(folder, ["eval", "--json"]);
   expect(JSON.parse(stdout).models[0].cases[0].trials[0]).toMatchObject({ usage: usageOf(1), cost: costOf(1) });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { testOnce } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { cli, until } from "../support/process.mjs";
 import { statusesOf, workshop } from "./workshop.mjs";
@@ -85,7 +86,7 @@ const linesOf = ({ app }, pattern) =>
     .map((line) => JSON.parse(line));
 
 describe("a tool's mistake", () => {
-  test("costs no other call, and the log names the tool and quotes nothing", async () => {
+  testOnce("costs no other call, and the log names the tool and quotes nothing", async () => {
     const store = shop.store();
     const server = await store.serve({ API_KEY });
     const bystander = server.run(calling(["pay", { to: "a", gate: "g" }]));
@@ -102,7 +103,7 @@ describe("a tool's mistake", () => {
     expect(await server.kill("SIGTERM")).toBe(0);
   });
 
-  test("is named by its trace in a server that has long been running, and exactly from then on", async () => {
+  testOnce("is named by its trace in a server that has long been running, and exactly from then on", async () => {
     const server = await shop.store().serve({ API_KEY });
     await server.run(calling(["churn"]));
     const logged = (count) => until("the lines", () => linesOf(server, /could catch/).length === count);
@@ -117,7 +118,7 @@ describe("a tool's mistake", () => {
     ]);
   });
 
-  test.each([
+  testOnce.each([
     ["call", "quitLater"],
     ["invoke", calling(["quitLater"])],
   ])("does not end the verb %s", async (...args) => {

@@ -4,6 +4,7 @@ import http from "node:http";
 import path from "node:path";
 import { generateKeyPair, UnsecuredJWT } from "jose";
 import { beforeAll, describe, expect, test } from "vitest";
+import { testOnce } from "../support/database.mjs";
 import { calling } from "../support/model.mjs";
 import { build, cli, runNode, until } from "../support/process.mjs";
 import { filesUnder, project, tempFolder } from "../support/project.mjs";
@@ -61,7 +62,7 @@ describe("a server with no credentials", () => {
     expect((await server.api("/api/sessions/forged")).status).toBe(404);
   });
 
-  test("will not start on another address", async () => {
+  testOnce("will not start on another address", async () => {
     // The port is taken, so an attempt to bind would fail with another message.
     const env = { HOST: "0.0.0.0", PORT: new URL(server.url).port, AGENTFOLD_DATA: tempFolder() };
     const { code, stderr } = await runNode([".build/app/app.mjs"], { cwd: folder, env });
@@ -106,7 +107,7 @@ describe("a server with no credentials", () => {
     for (const token of ["", "from-the-environmen"]) expect(await statusFor(running, { token })).toBe(401);
   });
 
-  test("is never open in production", async () => {
+  testOnce("is never open in production", async () => {
     const built = await build(project({ "Agent.yaml": "model: mock\n" }), "--environment", "production");
     const running = await serve(built);
     expect([await statusFor(running), (await running.api("/health")).status]).toEqual([401, 200]);
@@ -123,7 +124,7 @@ describe("a server that takes JWTs", () => {
     server = await serve(folder, { SHOP_KEY: "planted-shop-key", AGENTFOLD_TOKEN: "planted-admin-token" });
   });
 
-  test("answers 503 while the issuer is down, and recovers", async () => {
+  testOnce("answers 503 while the issuer is down, and recovers", async () => {
     const running = await serve(folder, { AGENTFOLD_DATA: tempFolder() });
     const customer = await issuer.signIn("customer");
     issuer.isDown = true;

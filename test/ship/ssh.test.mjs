@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { databaseEnv } from "../support/database.mjs";
+import { databaseEnv, testOnce } from "../support/database.mjs";
 import { freePort } from "../support/postgres.mjs";
 import { CLI, runNode, startNode, until } from "../support/process.mjs";
 import { linesOf, project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
@@ -50,7 +50,7 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     agent = connect(`http://127.0.0.1:${settings.listen.port}`, { AGENTFOLD_TOKEN: TOKEN });
   });
 
-  test("a dry run neither connects nor builds", async () => {
+  testOnce("a dry run neither connects nor builds", async () => {
     const folder = withTarget(versioned("one"));
     const { stdout } = await runNode([CLI, "deploy", "live", "--dry-run"], { cwd: folder });
     expect(stdout).toMatch(/1\. Log in.*shop\.service.*roll back/s);
@@ -61,7 +61,7 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     ]);
   });
 
-  test("an unknown or changed host key is refused, whatever ssh_config says", async () => {
+  testOnce("an unknown or changed host key is refused, whatever ssh_config says", async () => {
     const keys = tempFolder();
     write(keys, { none: "", other: `[127.0.0.1]:${settings.port} ${makeKey(keys, "key")}` });
     for (const name of ["none", "other"])
@@ -69,7 +69,7 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     expect([read(keys, "none"), sshd.log.includes("Accepted")]).toEqual(["", false]);
   });
 
-  test("a missing Node and the wrong user are named", async () => {
+  testOnce("a missing Node and the wrong user are named", async () => {
     expect((await deploy(versioned("one"), { node: "/no/such/node" })).json.error.code).toBe("no-node");
     expect((await deploy(versioned("one"), { runAs: isRoot ? undefined : "nobody" })).json.error.code).toBe(
       "wrong-user",
@@ -95,7 +95,7 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     expect(linesOf(sshd.home, "calls")).toContain(`systemctl ${isRoot ? "" : "--user "}enable shop.service`);
   });
 
-  test.skipIf(!hasSystemdAnalyze)("systemd accepts the unit", () => {
+  testOnce.skipIf(!hasSystemdAnalyze)("systemd accepts the unit", () => {
     const checked = spawnSync("systemd-analyze", ["verify", `${settings.unitFolder}/shop.service`], {
       encoding: "utf8",
     });
@@ -114,7 +114,7 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     expect(releases()).toEqual([good]);
   });
 
-  test("a release whose tools cannot load never takes over", async () => {
+  testOnce("a release whose tools cannot load never takes over", async () => {
     const pid = read(sshd.home, "shop.service.pid");
     const files = versioned("two");
     files["tools/version.ts"] += 'if (!process.env.CRM_URL) throw new Error("CRM_URL is missing");';
@@ -122,7 +122,7 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     expect(read(sshd.home, "shop.service.pid")).toBe(pid);
   });
 
-  test("the old release's answers do not pass for the new one's", async () => {
+  testOnce("the old release's answers do not pass for the new one's", async () => {
     write(sshd.home, { "ignore-restart": "" });
     const { error } = (await deploy(versioned("two"), { healthTimeout: "5s" })).json;
     fs.rmSync(`${sshd.home}/ignore-restart`);
@@ -166,14 +166,14 @@ describe.skipIf(!hasSshd)("over SSH", () => {
     expect((await agent.api(`/api/sessions/${sessionId}`)).status).toBe(200);
   });
 
-  test("another deployment's unit is left alone", async () => {
+  testOnce("another deployment's unit is left alone", async () => {
     const unit = read(settings.unitFolder, "shop.service");
     expect((await deploy(versioned("six"), { path: `${home}2` })).json.error.code).toBe("foreign-unit");
     expect(read(settings.unitFolder, "shop.service")).toBe(unit);
   });
 
   // For anyone else, the tests above have done this.
-  test.runIf(isRoot)("an ordinary user gets a unit of their own", async () => {
+  testOnce.runIf(isRoot)("an ordinary user gets a unit of their own", async () => {
     const { home: own, settings: login } = await startSshd(settings.node);
     fs.chmodSync(own, 0o777);
     const asNobody = 'exec setpriv --reuid="$(id -u nobody)" --regid="$(id -g nobody)" --keep-groups';

@@ -15,9 +15,12 @@ const importBuilt = (name) =>
     )
   );
 
+// As under `dev`, one type checker serves all builds, and so parses the standard library once.
+const keptChecker = {};
+
 async function build(folder) {
   const [{ ensureBuild }, { readProjectSetup }] = await Promise.all(["ensure-build", "project-setup"].map(importBuilt));
-  await ensureBuild({ ...readProjectSetup(folder), forServer: true });
+  await ensureBuild({ ...readProjectSetup(folder), forServer: true, keptChecker });
 }
 
 const server = net.createServer({ allowHalfOpen: true }, async (socket) => {

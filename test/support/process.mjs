@@ -62,7 +62,7 @@ export async function build(folder, ...flags) {
 export async function until(what, probe, timeoutMs = 60_000) {
   const start = performance.now();
   const waited = () => performance.now() - start;
-  for (; waited() < timeoutMs; await sleep(Math.min(10 + waited() / 10, 100))) {
+  for (; waited() < timeoutMs; await sleep(Math.min(10 + waited() / 5, 250))) {
     const value = await probe();
     if (value) return value;
   }

@@ -17,15 +17,25 @@ export async function collect(events) {
   return all;
 }
 
+function urlOf(app) {
+  let timer;
+  return new Promise((resolve, reject) => {
+    const look = () => {
+      const url = /"url":"([^"]+)"/.exec(app.stderr)?.[1];
+      if (!url) return;
+      app.child.stderr.off("data", look);
+      resolve(url);
+    };
+    app.child.stderr.on("data", look);
+    app.exited.then(() => reject(new Error(`The server exited: ${app.stderr}`)), reject);
+    timer = setTimeout(() => reject(new Error("Timed out waiting for the server to listen.")), 60_000);
+  }).finally(() => clearTimeout(timer));
+}
+
 /** Starts a built app on a free port, unless `env.PORT` names one. */
 export async function serve(folder, env = {}, file = ".build/app/app.mjs") {
   const app = startNode([file], { cwd: folder, env: { PORT: "0", ...env } });
-  const url = await until("the server to listen", () => {
-    const found = /"url":"([^"]+)"/.exec(app.stderr)?.[1];
-    if (!found && (app.child.exitCode !== null || app.child.signalCode))
-      throw new Error(`The server exited: ${app.stderr}`);
-    return found;
-  });
+  const url = await urlOf(app);
   return { ...connect(url, env), app, kill: app.kill };
 }
 

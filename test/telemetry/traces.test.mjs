@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import * as conventions from "@opentelemetry/semantic-conventions/incubating";
 import { beforeAll, expect, test } from "vitest";
+import { testOnce } from "../support/database.mjs";
 import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli, runNode } from "../support/process.mjs";
 import { project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
@@ -148,7 +149,7 @@ test("a trace survives the queue, an approval and a move to another process", as
   expect(runsOf(TRACE).map(({ attributes }) => attributes["agentfold.run.id"])).toEqual([queued.runId]);
 });
 
-test("a hosted tool continues its client's trace, and a malformed header starts a new one", async () => {
+testOnce("a hosted tool continues its client's trace, and a malformed header starts a new one", async () => {
   const collector = await startCollector();
   const server = await serve(folder, fresh(collector.env));
   const params = { name: "look", arguments: { word: "a" }, _meta: { traceparent: headers.traceparent } };
@@ -159,7 +160,7 @@ test("a hosted tool continues its client's trace, and a malformed header starts 
   expect(named(collector, "POST /api/runs").parentSpanId).toBeUndefined();
 });
 
-test("invoke sends text on request, without secrets or what an interceptor removed", async () => {
+testOnce("invoke sends text on request, without secrets or what an interceptor removed", async () => {
   const collector = await startCollector();
   const env = {
     ...collector.env,
@@ -180,7 +181,7 @@ test("invoke sends text on request, without secrets or what an interceptor remov
   expect(collector.requests.map(({ body }) => body).join()).not.toMatch(/a-long-secret|card 4111/);
 });
 
-test("a message that beforeModel refuses is in no span", async () => {
+testOnce("a message that beforeModel refuses is in no span", async () => {
   const { env, requests } = await startCollector();
   const guarded = project({
     "Agent.yaml": "name: shop\nmodel: mock\n",
@@ -192,7 +193,7 @@ test("a message that beforeModel refuses is in no span", async () => {
   expect([sent.includes("invoke_agent shop"), sent.includes("card 4111")]).toEqual([true, false]);
 });
 
-test("call sends protobuf by default, with the headers, and only the signal that is on", async () => {
+testOnce("call sends protobuf by default, with the headers, and only the signal that is on", async () => {
   const { url, requests } = await startCollector();
   const env = { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${url}/spans`, OTEL_EXPORTER_OTLP_HEADERS: "x-key=k" };
   await cli(folder, ["call", "look", "--word", "a"], { env });
@@ -202,7 +203,7 @@ test("call sends protobuf by default, with the headers, and only the signal that
   expect(requests[0].body.includes("execute_tool look")).toBe(true);
 });
 
-test.each([
+testOnce.each([
   ["is switched off", { OTEL_SDK_DISABLED: "true" }, /^(?!.*OTLP)/s],
   ["has no exporter", { OTEL_TRACES_EXPORTER: "none", OTEL_METRICS_EXPORTER: "none" }, /^(?!.*OTLP)/s],
   ["is to speak gRPC", { OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" }, /Use http\/protobuf/],
@@ -213,7 +214,7 @@ test.each([
   expect(stderr).toMatch(said);
 });
 
-test.each([
+testOnce.each([
   ["refuses", (response) => response.writeHead(400).end()],
   ["hangs up", (response) => response.destroy()],
   ["never answers", () => {}],
@@ -224,7 +225,7 @@ test.each([
   expect(stderr).toMatch(/"level":"warn","message":"The OTLP collector/);
 });
 
-test("an app that has switched nothing on runs without the SDK's file", async () => {
+testOnce("an app that has switched nothing on runs without the SDK's file", async () => {
   const copy = tempFolder();
   fs.cpSync(folder, copy, { recursive: true });
   const runtime = path.join(copy, ".build/app/runtime");
@@ -234,7 +235,7 @@ test("an app that has switched nothing on runs without the SDK's file", async ()
   expect((await (await serve(copy, fresh())).run("hello")).status).toBe("completed");
 });
 
-test("a host app's own provider gets the spans, below its own", async () => {
+testOnce("a host app's own provider gets the spans, below its own", async () => {
   const { env, requests } = await startCollector();
   write(folder, {
     "host.mjs": `import { context, trace } from "@opentelemetry/api";
