@@ -5,7 +5,7 @@ import { builtFileUrl } from "../compiler/build/import-build.ts";
 import { outputOf } from "../compiler/build/options.ts";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { AgentOutline } from "../compiler/output/state.ts";
-import type { AgentInfo } from "../core/api/agent-info.ts";
+import { type AgentInfo, describeAgent } from "../core/api/agent-info.ts";
 import type { AgentDefinition, ToolInfo } from "../core/config/definition.ts";
 import { DEFAULT_DURATIONS } from "../core/config/settings.ts";
 import { messageOf } from "../core/errors/error.ts";
@@ -51,13 +51,13 @@ function caveatOf(name: string, isLoaded: boolean): string | undefined {
   return undefined;
 }
 
-/** Without `loaded`, none of the project's code is run. */
+/** Without `loaded`, none of the project's code is run. `generated` are the tools that features make from a file. */
 export async function promptOf(
   setup: ProjectSetup,
   { tools, environment }: AgentInfo,
   { home, settings, features }: AgentOutline,
   loaded?: AgentDefinition,
-): Promise<Prompt> {
+): Promise<{ prompt: Prompt; generated: AgentInfo["tools"] }> {
   const { root, env, dataFolder } = setup;
   const caveats = features.flatMap(({ name }) => caveatOf(name, !!loaded) ?? []);
   if (!loaded && tools.some(({ isReadyMade }) => isReadyMade))
@@ -114,7 +114,12 @@ export async function promptOf(
     });
     const instructionTokens = tokensIn(instructions);
     const tokens = costed.reduce((total, tool) => total + tool.tokens, instructionTokens);
-    return { instructions, instructionTokens, tools: costed, tokens, caveats };
+    const generated = toolbox
+      .all()
+      .filter(({ info }) => info.file && !abilities.toolbox.get(info.name))
+      .map(({ info, approval, approvers, roles, idempotent, timeoutMs }) => ({ ...info, approval, approvers, roles, idempotent, timeoutMs }));
+    const prompt = { instructions, instructionTokens, tools: costed, tokens, caveats };
+    return { prompt, generated: describeAgent(settings, environment, generated, []).tools };
   } finally {
     await abilities.close().finally(closeVault);
   }

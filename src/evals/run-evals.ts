@@ -49,7 +49,7 @@ export async function planEvals(setup: ProjectSetup, cases: EvalCase[], given: s
     for (const { file, references, connect } of cases) {
       // Either default would do harm unseen: effects on a real server, or a score for an agent that lacks its tools.
       if (!connect && sandbox.servers.length) {
-        const message = `The agent has MCP servers. Write "connect: [${sandbox.servers.join(", ")}]" to really use them, or "connect: []" to go without their tools.`;
+        const message = `The agent has MCP servers or APIs. Write "connect: [${sandbox.servers.join(", ")}]" to really use them, or "connect: []" to go without their tools.`;
         report(message, file, 1);
       }
       for (const reference of references) {

@@ -77,7 +77,7 @@ const SURROUNDINGS = {
   connect: z
     .union([text.transform((name) => [name]), z.array(text)])
     .optional()
-    .describe("The MCP servers to really use. The model is not offered the tools of any other."),
+    .describe("The MCP servers and APIs to really use. No other is contacted."),
   env: z.record(z.string(), z.string()).optional().describe("Variables for the settings, services.ts and secrets."),
   user: User.optional(),
   agent: text.optional().describe("A subagent that answers in the main agent's place."),

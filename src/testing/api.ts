@@ -22,7 +22,7 @@ export interface TestOptions extends AsUser {
   recording?: string;
   /** By the tool's name, for subagents too. Any other tool really runs. */
   stubs?: Record<string, Stub>;
-  /** The MCP servers to really use. The tools of any other can only be stubbed. */
+  /** The MCP servers and APIs to really use. The tools of any other can only be stubbed. */
   connect?: string[];
   /** Used instead of what `services.ts` makes. */
   services?: unknown;

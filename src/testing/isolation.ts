@@ -1,8 +1,9 @@
 // Changes a definition so that a test or an eval reaches only what it has asked for.
 
 import type { SchedulesConfig } from "../core/api/schedule.ts";
+import type { ApiSettings } from "../core/config/api-config.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
-import { type McpServerSettings, prefixOf } from "../core/config/feature-config.ts";
+import { type McpServerSettings, prefixOf, type RemoteSettings } from "../core/config/feature-config.ts";
 import type { Settings } from "../core/config/settings.ts";
 import { failing } from "../features/mcp-client/server.ts";
 import type { Feature } from "../loading/feature.ts";
@@ -12,7 +13,7 @@ type Inert =
   | ("name" | "description" | "instructions" | "params" | "contextWindow" | "prices" | "limits" | "userSecrets")
   | ("profile" | "defaultProfile" | "followsParent" | "tools" | "extensions" | "subAgents" | "approvers" | "notes")
   | ("expose" | "auth" | "cors" | "ui" | "widget" | "modelTable" | "routines" | "providerTools");
-type CutOffHere = "model" | "fallback" | "profiles" | "providers" | "toolOptions" | "mcpServers";
+type CutOffHere = "model" | "fallback" | "profiles" | "providers" | "toolOptions" | "mcpServers" | "apis";
 
 // A new setting fails the type check here, until it is known to reach nothing in a run or is cut off below.
 ({}) satisfies Record<Exclude<keyof Settings, Inert | CutOffHere>, never>;
@@ -67,8 +68,14 @@ const standInFor = (server: McpServerSettings): Feature => ({
   },
 });
 
-/** Replaces every MCP server but those in `connect`. Returns them all. */
-export function disconnect(root: AgentDefinition, connect: string[]): McpServerSettings[] {
+/** Its tools keep their schemas, roles and approvals, and need none of its variables. */
+const cutOff = ({ name, document, roles, approvers, timeout }: ApiSettings): ApiSettings => ({
+  ...{ name, document, roles, approvers, timeout },
+  refusal: `The API "${name}" is not connected. Stub this tool, or list the API under "connect".`,
+});
+
+/** Replaces every MCP server and API but those in `connect`. Returns them all. */
+export function disconnect(root: AgentDefinition, connect: string[]): RemoteSettings[] {
   return agentsOf(root).flatMap(({ settings, features }) => {
     const servers = settings.mcpServers ?? [];
     // A user is better served without a slow server. A test on a busy machine would only fail for it.
@@ -76,6 +83,7 @@ export function disconnect(root: AgentDefinition, connect: string[]): McpServerS
     if (servers.length) settings.mcpServers = connected;
     for (const server of servers.filter(({ name }) => !connect.includes(name)))
       features.push({ name: "mcp-stand-in", load: async () => ({ createFeature: standInFor }), config: server });
-    return servers;
+    settings.apis &&= settings.apis.map((api) => (connect.includes(api.name) ? api : cutOff(api)));
+    return [...servers, ...(settings.apis ?? [])];
   });
 }

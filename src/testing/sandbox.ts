@@ -7,7 +7,7 @@ import type { Agent, AsUser, RunOptions } from "../core/api/agent.ts";
 import type { Decision, RunResult } from "../core/api/run.ts";
 import type { ToolContext } from "../core/api/tool-context.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
-import { type McpServerSettings, prefixOf } from "../core/config/feature-config.ts";
+import { prefixOf, type RemoteSettings } from "../core/config/feature-config.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
 import { LOCAL } from "../runtime/access/rules.ts";
 import { isGenerator } from "../runtime/calls/tools/invoke.ts";
@@ -29,7 +29,7 @@ export interface SandboxOptions {
   /** Gets each agent's model, and gives the one that is asked. */
   wrapModel(model: Model, host: Host): Model;
   services?: unknown;
-  /** The MCP servers that are really used. */
+  /** The MCP servers and APIs that are really used. */
   connect?: string[];
 }
 
@@ -71,7 +71,7 @@ export class Sandbox {
   readonly #tools = new Set<string>();
   #agent: Promise<Agent>;
   #hosts: Host[] = [];
-  #servers: McpServerSettings[] = [];
+  #servers: RemoteSettings[] = [];
   #isRestarting = false;
 
   private constructor(options: SandboxOptions) {
@@ -108,7 +108,7 @@ export class Sandbox {
     return `There is no tool named "${name}".${didYouMean(name, [...this.#tools])}`;
   }
 
-  /** The names of all agents' MCP servers, connected or not. */
+  /** The names of all agents' MCP servers and APIs, connected or not. */
   get servers(): string[] {
     return [...new Set(this.#servers.map(({ name }) => name))];
   }
@@ -117,12 +117,13 @@ export class Sandbox {
   checkListed(name: string): string | undefined {
     const server = this.#servers.find((each) => each.name === name);
     if (server && [...this.#tools].some((tool) => tool.startsWith(prefixOf(server)))) return undefined;
+    if (server && "document" in server) return `The API "${name}" offers no tool. "agentfold build" says why.`;
     return `The MCP server "${name}" is down or offers no tool. "agentfold doctor --mcp" says why.`;
   }
 
   checkServer(name: string): string | undefined {
     const { servers } = this;
-    return servers.includes(name) ? undefined : `There is no MCP server "${name}".${didYouMean(name, servers)}`;
+    return servers.includes(name) ? undefined : `There is no MCP server or API "${name}".${didYouMean(name, servers)}`;
   }
 
   checkSubagent(id: string): string | undefined {

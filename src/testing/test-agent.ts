@@ -36,7 +36,7 @@ function checkOptions(options: TestOptions): void {
   for (const key of Object.keys(options))
     refuse(!OPTIONS.includes(key) && `testAgent has no option "${key}".${didYouMean(key, OPTIONS)}`);
   const { recording, model, subagents, connect = [] } = options;
-  refuse(!Array.isArray(connect) && '"connect" is a list of the names of MCP servers.');
+  refuse(!Array.isArray(connect) && '"connect" is a list of the names of MCP servers and APIs.');
   if (recording === undefined) return;
   refuse(
     !/^[\w-][\w ./-]*$/.test(recording) || recording.includes("..")

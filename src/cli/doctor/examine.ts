@@ -12,6 +12,7 @@ import { followProxyVariables } from "../../core/system/proxy.ts";
 import { loadTools } from "../../loading/load-tools.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import { enterProject } from "../project.ts";
+import { checkApis } from "./apis.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
 import { checkEnvFile, checkNode } from "./machine.ts";
 import { callMcpServer, callModel } from "./online.ts";
@@ -21,6 +22,7 @@ import { type CheckedStore, checkStore } from "./store.ts";
 export interface Requests {
   providers: boolean;
   mcp: boolean;
+  apis: boolean;
 }
 
 const fromDiagnostic = ({ severity, file, line, message }: Diagnostic): Finding => ({
@@ -89,6 +91,7 @@ async function checkAgents(
     ...agents.flatMap((agent) => checkSettings(agent, env)),
     ...models.map(({ finding }) => finding),
     ...(hasTokens === undefined ? [] : [checkAccess(root, env, hasTokens)]),
+    ...(await Promise.all(agents.map((agent) => checkApis(agent, env, requests.apis)))).flat(),
     ...(requests.providers ? await Promise.all([...distinct.values()].map(callModel)) : []),
     ...(requests.mcp ? await withUsableStore(setup, isCurrent, (place) => checkMcpServers(place, root, secrets)) : []),
   ];

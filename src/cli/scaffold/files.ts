@@ -7,6 +7,16 @@ import { usageError } from "../verb.ts";
 /** Contents by path, with forward slashes. */
 export type Files = Record<string, string>;
 
+/** What `add` writes. */
+export interface Made {
+  files: Files;
+  /** The new contents of files that exist. */
+  changes?: Files;
+  note?: string;
+  /** How to see it work. */
+  next: string;
+}
+
 export const toJsonFile = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 /** Makes editors check and complete the YAML file at this path in the project. */
@@ -54,4 +64,14 @@ export function removeFiles(root: string, files: string[]): void {
     for (let folder = path.dirname(file); folder !== "."; folder = path.dirname(folder))
       if (!fs.readdirSync(path.join(root, folder)).length) fs.rmdirSync(path.join(root, folder));
   }
+}
+
+/** Returns what the files held until now. */
+export function replaceFiles(root: string, files: Files): Files {
+  const earlier: Files = {};
+  for (const [file, content] of Object.entries(files)) {
+    earlier[file] = fs.readFileSync(path.join(root, file), "utf8");
+    fs.writeFileSync(path.join(root, file), content);
+  }
+  return earlier;
 }

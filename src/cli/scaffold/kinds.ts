@@ -1,11 +1,12 @@
 // What `add` can make. A new kind is one more entry.
-import { type Files, schemaComment } from "./files.ts";
+import { type Files, type Made, schemaComment } from "./files.ts";
 import { gatewayFile } from "./gateway.ts";
 
 export interface Kind {
   about: string;
-  /** `next` says how to see it work. */
-  make(name: string): { files: Files; next: string };
+  /** Set if it takes a file in place of a name. */
+  takesFile?: boolean;
+  make(name: string, root: string): Made | Promise<Made>;
 }
 
 const camelCase = (name: string): string => name.replace(/-+(.?)/g, (_, letter: string) => letter.toUpperCase());
@@ -63,7 +64,7 @@ const MCP_SERVER = `# "*" offers every tool in tools/. A list offers only those 
 tools: "*"
 `;
 
-const EVAL = `# The MCP servers that these cases may really use.
+const EVAL = `# The MCP servers and APIs that these cases may really use.
 connect: []
 
 cases:
@@ -111,6 +112,11 @@ export const KINDS: Record<string, Kind> = {
       files: { [`tools/${name}.ts`]: tool(camelCase(name)) },
       next: `call ${camelCase(name)} --text "two words"`,
     }),
+  },
+  api: {
+    about: "The operations of an OpenAPI document, whose file is NAME",
+    takesFile: true,
+    make: async (file, root) => (await import("./api.ts")).makeApi(file, root),
   },
   skill: {
     about: "Instructions that the model loads when it needs them",

@@ -6,14 +6,14 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { readTestSetup } from "../../testing/test-build.ts";
 import { print, printJson, tell, tellDiagnostics } from "../output.ts";
 import { checkIsProject } from "../project.ts";
-import { checkName, createFiles, removeFiles } from "../scaffold/files.ts";
+import { checkName, createFiles, removeFiles, replaceFiles } from "../scaffold/files.ts";
 import { KINDS } from "../scaffold/kinds.ts";
 import { chooseFrom, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 const isSame = (a: Diagnostic, b: Diagnostic): boolean => a.file === b.file && a.message === b.message;
 
 export const verb: Verb = {
-  usage: ["add KIND NAME"],
+  usage: ["add KIND NAME", "add api FILE"],
   about: [
     "Adds a working example to the agent, for you to change. It overwrites nothing.\n",
     ...Object.entries(KINDS).map(([name, { about }]) => `  ${name.padEnd(13)}${about}`),
@@ -21,26 +21,33 @@ export const verb: Verb = {
   flags: JSON_FLAG,
   async run(command) {
     const [kind = "", name = ""] = expectWords(command.words, "KIND", "NAME");
-    const { make } = chooseFrom(KINDS, kind, "kind");
-    checkName(name);
+    const { make, takesFile } = chooseFrom(KINDS, kind, "kind");
+    if (!takesFile) checkName(name);
     const setup = readTestSetup(command.flag("project") ?? ".", command.flag("environment"), "test");
     const { root } = setup;
     checkIsProject(setup);
     const check = (): Promise<Diagnostic[]> => build(findProject(root), { ...setup, toolsOnly: true });
     const before = await check();
-    const made = make(name);
+    const made = await make(name, root);
     const files = createFiles(root, made.files);
+    const changed = Object.keys(made.changes ?? {});
+    const earlier = replaceFiles(root, made.changes ?? {});
     const news = (await check()).filter((diagnostic) => !before.some((old) => isSame(old, diagnostic)));
     // That one says what to install, and is no fault of the new file.
     const faults = news.filter(({ code }) => code !== "missing-package");
     if (hasErrors(faults)) {
       const problems = formatDiagnostics(root, news);
       removeFiles(root, files);
-      throw new AgentfoldError("cannot-add", `${problems}\n\nNothing was added. Choose another name.`);
+      replaceFiles(root, earlier);
+      throw new AgentfoldError("cannot-add", `${problems}\n\nNothing was added.${takesFile ? "" : " Choose another name."}`);
     }
     tellDiagnostics(root, faults);
-    if (command.has("json")) printJson({ files });
-    else print(`Created ${files.join(", ")}`);
+    if (command.has("json")) printJson({ files: [...files, ...changed] });
+    else {
+      if (files.length) print(`Created ${files.join(", ")}`);
+      if (changed.length) print(`Changed ${changed.join(", ")}`);
+    }
+    if (made.note) tell(made.note);
     for (const { message } of news.filter((each) => !faults.includes(each))) tell(message);
     tell(`Try it:\n  agentfold ${made.next}`);
     return EXIT.done;

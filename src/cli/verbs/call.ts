@@ -6,6 +6,7 @@ import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/e
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json/json-schema.ts";
 import { createLog } from "../../core/system/logger.ts";
+import { followProxyVariables } from "../../core/system/proxy.ts";
 import { callDirectly } from "../../engine/direct-call.ts";
 import { loadAbilities } from "../../loading/feature.ts";
 import { startServices } from "../../loading/services.ts";
@@ -69,7 +70,9 @@ async function call(
   const own = definition.tools.filter((candidate) => candidate.name === name);
   const server = definition.settings.mcpServers?.find((each) => name.startsWith(prefixOf(each)));
   // Other MCP servers stay unstarted.
-  const settings = server ? { ...definition.settings, mcpServers: [server] } : definition.settings;
+  const isOperation = definition.settings.apis?.some((each) => name.startsWith(prefixOf(each)));
+  const settings =
+    server || isOperation ? { ...definition.settings, mcpServers: server && [server] } : definition.settings;
   // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
   const { hooks, close, ...abilities } = await loadAbilities(
     own.length || !definition.features.length ? { ...definition, tools: own } : { ...definition, settings },
@@ -118,6 +121,7 @@ export const verb: Verb = {
     if (name === undefined) throw usageError("TOOL is missing.");
     const setup = { ...projectSetupOf(command), toolsOnly: true };
     const { definition } = await enterProject(setup);
+    await followProxyVariables();
     const { vault, closeVault } = await openVault(setup, definition);
     await call(name, command, setup, definition, vault).finally(closeVault);
     return EXIT.done;

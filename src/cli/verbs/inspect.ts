@@ -31,7 +31,7 @@ function describeTool(tool: CostedTool, isOffered: boolean): string {
   );
   const notes = [
     `~${tool.tokens} tokens${isOffered ? "" : " once a search finds it"}`,
-    file ? `${file}:${line}` : "added by the runtime",
+    file ? [file, line].filter(Boolean).join(":") : "added by the runtime",
     approval &&
       `${approval === true ? "needs" : "may need"} approval${approvers ? ` by ${approvers.join(" or ")}` : ""}`,
     roles && `for ${roles.join(" or ")}`,
@@ -84,9 +84,9 @@ export const verb: Verb = {
     async function inspect(agent: AgentInfo & { id?: string }): Promise<Inspected> {
       const outline = outlines[agent.id ?? ""] as AgentOutline;
       const definition = agent.id ? root?.subagents?.[agent.id] : root;
-      const prompt = await promptOf(setup, agent, outline, definition);
+      const { prompt, generated } = await promptOf(setup, agent, outline, definition);
       const sent = new Map(prompt.tools.map((tool) => [tool.name, tool]));
-      const tools = agent.tools.map((tool) => ({ ...tool, ...(sent.get(tool.name) ?? { tokens: tokensOf(tool) }) }));
+      const tools = [...agent.tools, ...generated].map((tool) => ({ ...tool, ...(sent.get(tool.name) ?? { tokens: tokensOf(tool) }) }));
       return { ...agent, tools, prompt };
     }
 

@@ -18,6 +18,8 @@ export interface CompiledFeature {
   copies?: Map<string, string>;
   /** The names of the tools that it adds. */
   tools?: string[];
+  /** Whether the model finds those tools by a search when there are many. Otherwise they are always offered. */
+  isSearched?: boolean;
   /** For `inspect`. */
   skills?: { name: string; description: string }[];
   diagnostics?: Diagnostic[];

@@ -22,7 +22,8 @@ export const CONVENTIONS: Record<string, Listed> = {
   knowledge: { load: () => import("./knowledge/compile.ts"), folder: "any agent" },
   notes: { load: () => import("./notes.ts"), setting: "notes" },
   "mcp-client": { load: () => import("./mcp-client.ts"), setting: "mcpServers" },
-  "sign-in": { load: () => import("./sign-in.ts"), setting: ["mcpServers"] },
+  apis: { load: () => import("./apis/compile.ts"), setting: "apis" },
+  "sign-in": { load: () => import("./sign-in.ts"), setting: ["mcpServers", "apis"] },
 };
 
 export async function compileConventions(

@@ -15,7 +15,7 @@ import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { cronProblem, tidyCron, timezoneProblem } from "../../core/time/timetable.ts";
 import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
 import { parseSettings } from "../settings/settings-file.ts";
-import { fixedDuration } from "../settings/settings-schema.ts";
+import { fixedDuration } from "../settings/schema-parts.ts";
 import { MARKDOWN, NOT_READ } from "./commands.ts";
 import type { Convention } from "./convention.ts";
 import { compile as compileGateways, gatewayNames } from "./gateways/compile.ts";

@@ -24,8 +24,9 @@ export function compileToolSearch(
         : ["unknown-tool", `which is no tool.${didYouMean(name, own)}`];
       return { severity: "warning", code, message: `"pinned" names ${name}, ${problem}`, file, line: 1 };
     });
-  const isLate = !!settings.mcpServers?.length;
-  if (!isLate && own.length + added.length <= threshold) return { name: "tool-search", diagnostics };
+  const isUnbounded = !!settings.mcpServers?.length;
+  const isLate = isUnbounded || !!settings.apis?.length;
+  if (!isUnbounded && own.length + added.length <= threshold) return { name: "tool-search", diagnostics };
   const config: ToolSearchConfig = {
     pinned: [...new Set([...added, ...pinned.filter(isSearchable)])],
     ...(isLate && { threshold }),

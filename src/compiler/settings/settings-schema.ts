@@ -4,38 +4,26 @@ import { GUEST_LIMITS, isOrigin } from "../../core/api/widget.ts";
 import { ALLOWED_HOST_RULE, parseAllowedHost } from "../../core/config/allowed-host.ts";
 import { MOST_TOOLS } from "../../core/config/feature-config.ts";
 import { PROVIDER_NAMES } from "../../core/config/providers.ts";
-import { DEFAULT_COUNTS, DEFAULT_DURATIONS, hasEnvReference } from "../../core/config/settings.ts";
+import { DEFAULT_COUNTS, DEFAULT_DURATIONS } from "../../core/config/settings.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { ProviderTools } from "./provider-tools-schema.ts";
-
-const text = z.string().min(1);
-const names = z.array(text);
-const secretName = z.string().regex(/^[A-Za-z_]\w*$/, "must be a name such as GITHUB_TOKEN");
+import { Api, McpServer } from "./remote-schema.ts";
+import { checked, fixedDuration, group, names, secretName, setOf, text, url } from "./schema-parts.ts";
 
 const orEnv = <Type extends z.ZodType>(type: Type, rule: string): z.ZodType =>
   z.union([type, z.string().regex(/\$\{env\./, `must be ${rule}, with no quotes`)], `must be ${rule}`);
-const checked = (isValid: (value: string) => boolean, rule: string): z.ZodType =>
-  z.string(`must be ${rule}`).refine((value) => hasEnvReference(value) || isValid(value), `must be ${rule}`);
 
 const number = orEnv(z.number(), "a number");
 const count = orEnv(z.int().positive("must be at least 1"), "a whole number of at least 1");
 const amount = orEnv(z.number().nonnegative("must be at least 0"), "a number of at least 0");
 const duration = checked((value) => parseDuration(value) !== undefined, DURATION_RULE);
-export const fixedDuration = z.string().refine((value) => !!parseDuration(value), `must be ${DURATION_RULE}`);
-const url = checked(
-  (value) => /^https?:\/\//.test(value) && URL.canParse(value),
-  "a URL that starts with http:// or https://",
-);
 const origin = checked(
   (value) => URL.canParse(value) && new URL(value).origin === value,
   'an origin such as "https://app.example.com"',
 );
 
-const group = (shape: z.ZodRawShape): z.ZodObject => z.strictObject(shape).partial();
 const mapKeys = (defaults: object, typeOf: (key: string) => z.ZodType): z.ZodRawShape =>
   Object.fromEntries(Object.keys(defaults).map((key) => [key, typeOf(key)]));
-
-const setOf = (given: Record<string, unknown>, ...keys: string[]): string[] => keys.filter((key) => given[key]);
 
 const Provider = group({
   type: z.enum(PROVIDER_NAMES).describe("Needed unless the provider's name is a built-in one."),
@@ -94,59 +82,6 @@ const BUILT_IN_TOOLS = {
   current_time: builtIn(),
   ask_user: builtIn(),
 };
-
-const McpServer = group({
-  command: names.min(1).describe("The program and its arguments, for a server on standard input and output."),
-  cwd: text.describe("Where the command runs. Defaults to the agent's folder."),
-  env: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
-  url,
-  headers: z.record(z.string().regex(/^[\w-]+$/), z.string()),
-  token: text.describe("A bearer token for everyone."),
-  credential: secretName.describe("The secret to send as the bearer token: the user's, else the agent's."),
-  oauth: z
-    .union([
-      z.boolean(),
-      group({
-        clientId: text,
-        clientSecret: text,
-        scopes: names,
-        anyBrowser: z.boolean().describe("A sign-in link also works in a browser that is not signed in to the agent."),
-      }),
-    ])
-    .describe("Each user signs in with their own account."),
-  allow: names.min(1).describe('The only tools to take. "*" stands for any text.'),
-  deny: names,
-  roles: names.min(1),
-  approval: z.union(
-    [z.boolean(), z.literal("writes"), names.min(1)],
-    'must be true, false, "writes" or a list of tools',
-  ),
-  approvers: names.min(1),
-  timeout: fixedDuration,
-  connectTimeout: fixedDuration.describe("How long a turn waits for the server to start."),
-})
-  .extend({
-    name: z
-      .string()
-      .regex(
-        /^(?=.{1,32}$)[A-Za-z]([-_]?[A-Za-z0-9])*$/,
-        'must be up to 32 letters and digits, with single "-" or "_" between them',
-      ),
-  })
-  .refine((server) => setOf(server, "command", "url").length === 1, 'needs either "command" or "url"')
-  .refine((server) => !server.url || !setOf(server, "cwd", "env").length, 'has a url, so it takes no "cwd" or "env"')
-  .refine(
-    (server) => !server.command || !setOf(server, "headers", "token", "credential", "oauth").length,
-    'has a command, so it takes no "headers", "token", "credential" or "oauth". Pass secrets in "env"',
-  )
-  .refine(
-    (server) => setOf(server, "token", "credential", "oauth").length < 2,
-    'takes only one of "token", "credential" and "oauth"',
-  )
-  .refine(
-    (server: Record<string, unknown>) => !server.approvers || server.approval !== false,
-    "has approvers, so approval cannot be false",
-  );
 
 const color = checked((value) => HEX_COLOR.test(value), 'a colour in quotes, such as "#4f46e5"');
 
@@ -274,6 +209,10 @@ const SETTINGS = {
     .array(McpServer)
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "names a server twice")
     .describe("MCP servers whose tools the agent gets, as <server>__<tool>."),
+  apis: z
+    .array(Api)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "names an API twice")
+    .describe("OpenAPI documents whose operations the agent gets, as <api>__<operation>."),
   userSecrets: z.array(secretName).describe("The secrets for which users may store a value of their own."),
   approvers: names.min(1).describe("The roles that decide approvals, for tools that name none."),
   expose: names.describe("The tools whose arguments and results guests may see."),

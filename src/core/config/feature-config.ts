@@ -80,7 +80,7 @@ export const prefixOf = (server: { name: string }): string => `${server.name}__`
 
 export interface ToolSearchConfig {
   pinned: string[];
-  /** Set if the number of tools is known only at run time. */
+  /** Set if some tools are loaded only when a run needs them. */
   threshold?: number;
 }
 

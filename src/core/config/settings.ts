@@ -1,6 +1,7 @@
 import type { RoutineSettings } from "../api/schedule.ts";
 import type { UiSettings } from "../api/ui.ts";
 import type { WidgetSettings } from "../api/widget.ts";
+import type { ApiSettings } from "./api-config.ts";
 import type { BuiltInOptions, FetchOptions, McpServerSettings, ProviderToolSettings } from "./feature-config.ts";
 import type { ModelTable } from "./model-table.ts";
 import type { Price } from "./prices.ts";
@@ -149,6 +150,7 @@ export interface Settings {
   notes?: boolean;
   routines?: boolean | Partial<RoutineSettings>;
   mcpServers?: McpServerSettings[];
+  apis?: ApiSettings[];
   userSecrets?: string[];
   expose?: string[];
   auth?: AuthSettings;
@@ -157,7 +159,8 @@ export interface Settings {
   widget?: WidgetSettings;
 }
 
-export const needsSignIn = ({ mcpServers = [] }: Settings): boolean => mcpServers.some(({ oauth }) => oauth);
+export const needsSignIn = ({ mcpServers = [], apis = [] }: Settings): boolean =>
+  [...mcpServers, ...apis].some(({ oauth }) => oauth);
 
 /** Every project has these, listed or not. */
 export const STANDARD_ENVIRONMENTS = ["development", "test", "production"];

@@ -31,6 +31,15 @@ function inexactNumberIn(json: string): string | undefined {
   return undefined;
 }
 
+/** Makes text of each number that would be rounded, such as a 64-bit id. */
+export function withLongNumbersQuoted(json: string): string {
+  let isInString = false;
+  return json.replace(QUOTE_ESCAPE_OR_NUMBER, (token) => {
+    if (token === '"') isInString = !isInString;
+    return token === '"' || isInString || !losesDigits(token) ? token : `"${token}"`;
+  });
+}
+
 /** `problem` completes a sentence that starts with what was read. */
 export interface ReadJson {
   value?: unknown;

@@ -9,7 +9,7 @@ const DEEPEST = 64;
 let judge: ReturnType<typeof createAjv> | undefined;
 
 /** Older drafts write tuples and open bounds in other ways. */
-export function modernised(node: JsonSchema): JsonSchema {
+function modernised(node: JsonSchema): JsonSchema {
   if (Array.isArray(node.items)) {
     const { items, additionalItems, ...rest } = node;
     return modernised({

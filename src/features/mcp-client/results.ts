@@ -1,24 +1,16 @@
-import { isUtf8 } from "node:buffer";
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
-import mime from "mime/lite";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import { readJson } from "../../core/json/exact-json.ts";
+import { toAttachment } from "../../loading/remote/attachment.ts";
 
 type Mask = (text: string) => string;
 
-/** What every provider that takes images takes. */
-const SHOWN_TO_MODEL = /^image\/(png|jpeg|gif|webp)$/;
-
 async function textOf(block: ContentBlock, stem: string, context: ToolContext, mask: Mask): Promise<string> {
   const attach = async (base64: string, type = ""): Promise<string> => {
-    const mediaType = /^[\w.+-]+\/[\w.+-]+/.exec(type)?.[0] ?? "application/octet-stream";
-    const name = `${stem}.${mime.getExtension(mediaType) ?? "bin"}`;
-    const bytes = Buffer.from(base64, "base64");
-    // A server can put the token that it was sent in a file, which a guest may download.
-    const data = isUtf8(bytes) ? Buffer.from(mask(bytes.toString())) : bytes;
-    await context.attach({ name, mediaType, data, toModel: SHOWN_TO_MODEL.test(mediaType) });
-    return `[Attached ${name}]`;
+    const attachment = toAttachment(Buffer.from(base64, "base64"), type, stem, mask);
+    await context.attach(attachment);
+    return `[Attached ${attachment.name}]`;
   };
   switch (block.type) {
     case "text":

@@ -1,0 +1,53 @@
+import fs from "node:fs/promises";
+import path from "node:path";
+import { unescape as decoded } from "node:querystring";
+import { toAttachment } from "../../loading/remote/attachment.ts";
+import { toStoredFile } from "../../runtime/store/files.ts";
+import type { Reading } from "./response.ts";
+
+export interface Download {
+  /** From the workspace. */
+  file: string;
+  mediaType: string;
+  size: number;
+}
+
+function nameIn({ headers, url }: Response): string | undefined {
+  const disposition = headers.get("content-disposition") ?? "";
+  const encoded = /filename\*=utf-8'[^']*'([^;\s]+)/i.exec(disposition)?.[1];
+  const [, quoted, bare] = /filename=(?:"([^"]+)"|([^;]+))/i.exec(disposition) ?? [];
+  const inPath = /[^/]+\.[a-z]\w{1,4}$/i.exec(new URL(url).pathname)?.[0];
+  return encoded ? decoded(encoded) : (quoted ?? bare?.trim() ?? (inPath && decoded(inPath)));
+}
+
+/** Resolves to the name that it got. No file is replaced and no link followed, since the server chooses the name. */
+async function writeNew(workspace: string, wish: string, data: Uint8Array): Promise<string> {
+  // A name that starts with a dot can be a setting that makes a script run code.
+  const { name: stem, ext } = path.parse(wish.replace(/^\./, "_"));
+  for (let count = 1; ; count++) {
+    const name = count > 1 ? `${stem}-${count}${ext}` : stem + ext;
+    try {
+      await fs.writeFile(path.join(workspace, name), data, { flag: "wx" });
+      return name;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    }
+  }
+}
+
+/** Other tools find the file in the workspace, and the user among the run's files. */
+export async function saveDownload(
+  bytes: Buffer,
+  response: Response,
+  tool: string,
+  { context, mask }: Reading,
+): Promise<Download> {
+  const attachment = toAttachment(bytes, response.headers.get("content-type") ?? "", tool, mask);
+  const { name, mediaType, size, data } = toStoredFile({
+    ...attachment,
+    name: mask(nameIn(response) ?? attachment.name),
+  });
+  const file = await writeNew(context.workspace, name, data);
+  await context.attach({ ...attachment, name: file });
+  return { file, mediaType, size };
+}
