@@ -117,7 +117,14 @@ export async function promptOf(
     const generated = toolbox
       .all()
       .filter(({ info }) => info.file && !abilities.toolbox.get(info.name))
-      .map(({ info, approval, approvers, roles, idempotent, timeoutMs }) => ({ ...info, approval, approvers, roles, idempotent, timeoutMs }));
+      .map(({ info, approval, approvers, roles, idempotent, timeoutMs }) => ({
+        ...info,
+        approval,
+        approvers,
+        roles,
+        idempotent,
+        timeoutMs,
+      }));
     const prompt = { instructions, instructionTokens, tools: costed, tokens, caveats };
     return { prompt, generated: describeAgent(settings, environment, generated, []).tools };
   } finally {

@@ -17,7 +17,12 @@ async function reach(name: string, { origin }: URL): Promise<Finding> {
     await fetch(origin, { method: "HEAD", redirect: "manual", signal: AbortSignal.timeout(PATIENCE_MS) });
     return fine("api", `${name} answers at ${origin}.`);
   } catch (error) {
-    return faulty("api", reasonOf(error), "Check its baseUrl, and that this machine can reach it.", `${name} at ${origin}: `);
+    return faulty(
+      "api",
+      reasonOf(error),
+      "Check its baseUrl, and that this machine can reach it.",
+      `${name} at ${origin}: `,
+    );
   }
 }
 
@@ -27,7 +32,9 @@ async function checkApi(api: ApiSettings, compiled: CompiledApi, connects: boole
   const address = baseUrl?.trim() || compiled.server;
   if (address === undefined && baseUrl === undefined) return [fine("api", `${offers}.`)];
   if (!address || !/^https?:\/\//i.test(address) || !URL.canParse(address))
-    return [faulty("api", `The baseUrl of ${name} is no http:// or https:// address.`, "Correct the variable that it names.")];
+    return [
+      faulty("api", `The baseUrl of ${name} is no http:// or https:// address.`, "Correct the variable that it names."),
+    ];
   const url = new URL(address);
   const hasCredential = !!(token || credential || oauth || headers || url.search || url.password);
   const findings = [fine("api", `${offers} at ${url.origin}.`)];
@@ -38,7 +45,11 @@ async function checkApi(api: ApiSettings, compiled: CompiledApi, connects: boole
   return connects ? [...findings, await reach(name, url)] : findings;
 }
 
-export async function checkApis({ settings, features }: AgentDefinition, env: Env, connects: boolean): Promise<Finding[]> {
+export async function checkApis(
+  { settings, features }: AgentDefinition,
+  env: Env,
+  connects: boolean,
+): Promise<Finding[]> {
   const config = features.find(({ name }) => name === "apis")?.config as ApisConfig | undefined;
   const checks = (config?.apis ?? []).map((compiled, index) => {
     try {

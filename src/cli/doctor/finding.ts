@@ -1,7 +1,18 @@
 import { messageOf } from "../../core/errors/error.ts";
 
 export interface Finding {
-  check: "node" | "build" | "code" | "variables" | "settings" | "model" | "store" | "access" | "provider" | "mcp";
+  check:
+    | "node"
+    | "build"
+    | "code"
+    | "variables"
+    | "settings"
+    | "model"
+    | "store"
+    | "access"
+    | "provider"
+    | "mcp"
+    | "api";
   status: "ok" | "warning" | "error";
   message: string;
   /** Absent only if all is well. */

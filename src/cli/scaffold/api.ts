@@ -11,10 +11,12 @@ import { counted } from "../output.ts";
 import { type Files, type Made, schemaComment } from "./files.ts";
 
 /** Words of a file's name or a title that do not say which API it is. */
-const SAYS_NOTHING = /^(open|openapi|swagger|apis?|rest|docs?|spec\d*|schema|index|main|latest|the|com|io|org|v?\d+|json|ya?ml)$/;
+const SAYS_NOTHING =
+  /^(open|openapi|swagger|apis?|rest|docs?|spec\d*|schema|index|main|latest|the|com|io|org|v?\d+|json|ya?ml)$/;
 
 function nameOf(file: string, { root }: ApiDocument): string {
-  const wordsOf = (text: string): string[] => (text.toLowerCase().match(/[a-z][a-z\d]*/g) ?? []).filter((word) => !SAYS_NOTHING.test(word));
+  const wordsOf = (text: string): string[] =>
+    (text.toLowerCase().match(/[a-z][a-z\d]*/g) ?? []).filter((word) => !SAYS_NOTHING.test(word));
   const words = [path.basename(file), textOf(nodeOf(root.info).title)].map(wordsOf).find((each) => each.length);
   return (words ?? ["api"]).slice(0, 3).join("-").slice(0, 24).replace(/-$/, "");
 }
@@ -32,10 +34,14 @@ function copiesOf(document: ApiDocument, name: string): Map<string, string> {
 /** Keeps the file's comments and order. */
 function withEntry(text: string, entry: Record<string, string>): string {
   const settings = parseDocument(text);
-  if (settings.errors.length) throw new AgentfoldError("cannot-add", 'Agent.yaml is not valid YAML. "agentfold build" shows where.');
+  if (settings.errors.length)
+    throw new AgentfoldError("cannot-add", 'Agent.yaml is not valid YAML. "agentfold build" shows where.');
   const apis = settings.get("apis");
   if (isSeq(apis) && apis.toJSON().some((api) => nodeOf(api).name === entry.name))
-    throw new AgentfoldError("exists", `Agent.yaml has an API named ${entry.name} already. To add another, rename its file.`);
+    throw new AgentfoldError(
+      "exists",
+      `Agent.yaml has an API named ${entry.name} already. To add another, rename its file.`,
+    );
   if (isSeq(apis)) apis.add(settings.createNode(entry));
   else settings.set("apis", settings.createNode([entry]));
   return settings.toString({ lineWidth: 0, flowCollectionPadding: false });

@@ -39,7 +39,10 @@ export const verb: Verb = {
       const problems = formatDiagnostics(root, news);
       removeFiles(root, files);
       replaceFiles(root, earlier);
-      throw new AgentfoldError("cannot-add", `${problems}\n\nNothing was added.${takesFile ? "" : " Choose another name."}`);
+      throw new AgentfoldError(
+        "cannot-add",
+        `${problems}\n\nNothing was added.${takesFile ? "" : " Choose another name."}`,
+      );
     }
     tellDiagnostics(root, faults);
     if (command.has("json")) printJson({ files: [...files, ...changed] });

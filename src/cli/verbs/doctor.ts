@@ -16,7 +16,11 @@ export const verb: Verb = {
     const setup = projectSetupOf(command);
     checkIsProject(setup);
     const { examine } = await import("../doctor/examine.ts");
-    const findings = await examine(setup, { providers: command.has("providers"), mcp: command.has("mcp"), apis: command.has("apis") });
+    const findings = await examine(setup, {
+      providers: command.has("providers"),
+      mcp: command.has("mcp"),
+      apis: command.has("apis"),
+    });
     const countOf = (status: string): number => findings.filter((finding) => finding.status === status).length;
     const ok = !countOf("error");
     if (command.has("json")) printJson({ ok, findings });

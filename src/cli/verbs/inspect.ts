@@ -86,7 +86,10 @@ export const verb: Verb = {
       const definition = agent.id ? root?.subagents?.[agent.id] : root;
       const { prompt, generated } = await promptOf(setup, agent, outline, definition);
       const sent = new Map(prompt.tools.map((tool) => [tool.name, tool]));
-      const tools = [...agent.tools, ...generated].map((tool) => ({ ...tool, ...(sent.get(tool.name) ?? { tokens: tokensOf(tool) }) }));
+      const tools = [...agent.tools, ...generated].map((tool) => ({
+        ...tool,
+        ...(sent.get(tool.name) ?? { tokens: tokensOf(tool) }),
+      }));
       return { ...agent, tools, prompt };
     }
 

@@ -5,8 +5,9 @@ import type { FeatureSetting } from "../../loading/feature.ts";
 import type { Challenge } from "../../loading/remote/failures.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { RUNTIME, type Vault } from "../../runtime/access/vault.ts";
+import { publicUrlOf } from "../../server/public-url.ts";
 import { type Authority, oauthOf } from "./authority.ts";
-import { publicUrlOf, SIGN_IN_PATH } from "./paths.ts";
+import { SIGN_IN_PATH } from "./paths.ts";
 import { type Link, linkName, readRecord } from "./records.ts";
 
 interface Invitation {
@@ -22,7 +23,7 @@ export async function invite(invitation: Invitation, vault: Vault, setting: Feat
   const { authority, caller, challenge } = invitation;
   const { remote, grantName } = authority;
   const { env, environment, settings } = setting;
-  const publicUrl = publicUrlOf(env, environment);
+  const publicUrl = publicUrlOf(env, environment, "A sign-in");
   const key = createHash("sha256").update(`${caller.owner} ${grantName}`).digest("hex").slice(0, 32);
   const expiresAt = Date.now() + resolveLimits(fillIn(settings.limits, env, "limits")).approvalWait;
   const { id, name, tenant } = caller.user;

@@ -43,9 +43,8 @@ export class Security {
 
   /** An operation that names no scheme gets the token as the others do, since many answer more to one. */
   tokenPlaceOf(operation: Node): Operation["tokenPlace"] {
-    const named = this.#waysOf(operation).flatMap((way) =>
-      Object.keys(way).flatMap((name): Node | Node[] => this.#schemes.get(name) ?? []),
-    );
+    const names = this.#waysOf(operation).flatMap((way) => Object.keys(way));
+    const named = names.map((name) => this.#schemes.get(name)).filter((scheme) => !!scheme);
     const schemes = named.length ? named : [...this.#schemes.values()];
     if (schemes.some(isBearer)) return undefined;
     const key = schemes.find(isKey);

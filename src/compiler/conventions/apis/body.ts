@@ -32,7 +32,13 @@ function fieldsOf(encoding: unknown): Map<string, Field> {
 }
 
 /** Has each field that is a file take its path, also in the branches of a union, and marks it in `fields`. */
-function withPaths(shapes: Shapes, shape: Shape, fields: Map<string, Field>, above: Shape[] = []): Shape {
+function withPaths(
+  shapes: Shapes,
+  shape: Shape,
+  fields: Map<string, Field>,
+  isMultipart: boolean,
+  above: Shape[] = [],
+): Shape {
   const properties = Object.entries(shape.properties ?? {}).map(([name, raw]) => {
     const member = shapes.of(raw);
     const { mediaType } = fields.get(name) ?? {};
@@ -40,9 +46,11 @@ function withPaths(shapes: Shapes, shape: Shape, fields: Map<string, Field>, abo
     const isBytes = (each: Shape): boolean =>
       isFile(each) ||
       [...shapes.branchesOf(each)].some(isFile) ||
-      (!each.type && !each.anyOf && !!mediaType && !isJsonType(mediaType));
+      (isMultipart && !each.type && !each.anyOf && !!mediaType && !isJsonType(mediaType));
     const isList = typesOf(member).includes("array") && (isFile(member) || isBytes(shapes.of(member.items)));
-    if (!isList && !isBytes(member)) return [name, raw];
+    // Many documents say no more of an upload than this.
+    const isNamedSo = isMultipart && name === "file" && member.type === "string" && !member.format && !member.enum;
+    if (!isList && !isNamedSo && !isBytes(member)) return [name, raw];
     fields.set(name, { mediaType, isFile: true });
     return [name, isList ? { ...member, format: undefined, items: pathOfFile("") } : pathOfFile(member.description)];
   });
@@ -50,7 +58,7 @@ function withPaths(shapes: Shapes, shape: Shape, fields: Map<string, Field>, abo
   return {
     ...shape,
     ...(shape.properties && { properties: Object.fromEntries(properties) }),
-    anyOf: branches?.map((branch) => withPaths(shapes, shapes.of(branch), fields, [...above, shape])),
+    anyOf: branches?.map((branch) => withPaths(shapes, shapes.of(branch), fields, isMultipart, [...above, shape])),
   };
 }
 
@@ -59,7 +67,7 @@ function readAs(shapes: Shapes, mediaType: string, { schema, encoding }: Node): 
   const shape = shapes.of(schema);
   if (essence === FORM || essence === MULTIPART) {
     const fields = fieldsOf(encoding);
-    const form = { type: "object", ...withPaths(shapes, shape, fields) };
+    const form = { type: "object", ...withPaths(shapes, shape, fields, essence === MULTIPART) };
     if (form.type !== "object" && !typesOf(form).includes("object"))
       return { rank: 5, body: { kind: "text", mediaType }, schema: { type: "string", description: shape.description } };
     const hasFiles = [...fields.values()].some(({ isFile }) => isFile);

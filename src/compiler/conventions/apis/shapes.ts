@@ -6,6 +6,7 @@ import { isNullable, keywordsOf } from "./keywords.ts";
 export type Shape = JsonSchema;
 
 const ANYTHING: Shape = {};
+const MOST_BRANCHES = 5000;
 
 const both = (first: unknown, second: unknown): JsonSchema => ({ allOf: [first, second] as JsonSchema[] });
 
@@ -104,8 +105,6 @@ export class Shapes {
     return isNullable(raw) ? orNull(shape) : shape;
   }
 }
-
-const MOST_BRANCHES = 5000;
 
 /** The values that choose a branch are often named nowhere else. */
 function withTags(own: JsonSchema, { propertyName, mapping }: Node): JsonSchema {

@@ -2,9 +2,20 @@
 import { type JsonSchema, mapSchema } from "../../../core/json/json-schema.ts";
 import type { Shape, Shapes } from "./shapes.ts";
 
-/** In characters of JSON. The model pays for a tool's arguments in every step, and for its result in every program. */
-const ROOM = { arguments: 24_000, result: 6000 };
+/** How much of a schema is written. The model pays for a tool's arguments in every step. */
+interface Side {
+  unused: "readOnly" | "writeOnly";
+  /** In characters of JSON. */
+  room: number;
+  /** How many levels of objects are written even without room. */
+  levelsAlways: number;
+  /** What an object whose members have this size adds to its distance from the top. The nearest are written first. */
+  distanceOf(size: number): number;
+  keep(schema: JsonSchema): JsonSchema;
+}
+
 const MOST_SHAPES = 1500;
+const MOST_ALWAYS = 20;
 const MOST_CHOICES_IN_RESULT = 20;
 const DEEPEST_WITHOUT_OBJECT = 5;
 
@@ -43,9 +54,10 @@ interface Closed {
   shape: Shape;
   schema: JsonSchema;
   above: Shape[];
-  /** Of its members, and of those of all the objects above it. */
   distance: number;
 }
+
+type Note = (shape: Shape, schema: JsonSchema) => void;
 
 function withDistinctBranches(schema: JsonSchema): JsonSchema {
   if (!schema.anyOf) return schema;
@@ -58,29 +70,27 @@ function withDistinctBranches(schema: JsonSchema): JsonSchema {
 /** Writes as much of a schema as there is room for. The other objects stay, but say nothing of their members. */
 class Outliner {
   readonly #shapes: Shapes;
-  readonly #unused: "readOnly" | "writeOnly";
-  readonly #keep: (schema: JsonSchema) => JsonSchema;
+  readonly #side: Side;
   readonly #sizes = new WeakMap<Shape, number>();
 
-  constructor(shapes: Shapes, unused: "readOnly" | "writeOnly", keep = (schema: JsonSchema) => schema) {
+  constructor(shapes: Shapes, side: Side) {
     this.#shapes = shapes;
-    this.#unused = unused;
-    this.#keep = keep;
+    this.#side = side;
   }
 
-  /** Small objects near the top come first, so one vast option does not crowd out the rest. */
-  outline(root: Shape, room: number, levelsAlways: number): JsonSchema {
+  outline(root: Shape): JsonSchema {
+    const { room, levelsAlways, distanceOf } = this.#side;
     const waiting: Closed[] = [];
     const noting =
-      (above: Shape[], distance: number) =>
-      (shape: Shape, schema: JsonSchema): void => {
+      (above: Shape[], distance: number): Note =>
+      (shape, schema) => {
         if (above.includes(shape)) return;
-        const isDue = above.length < levelsAlways && waiting.length < MOST_CHOICES_IN_RESULT;
-        waiting.push({ shape, schema, above, distance: isDue ? 0 : distance + this.#sizeOf(shape) });
+        const isDue = above.length < levelsAlways && waiting.length < MOST_ALWAYS;
+        waiting.push({ shape, schema, above, distance: isDue ? 0 : distance + distanceOf(this.#sizeOf(shape)) });
       };
     const top = this.#closed(root, noting([], 0));
     for (let left = room; waiting.length; ) {
-      const { shape, schema, above, distance } = waiting.sort((a, b) => b.distance - a.distance).pop() as Closed;
+      const { shape, schema, above, distance } = waiting.sort((a, b) => a.distance - b.distance).shift() as Closed;
       if (distance && this.#sizeOf(shape) > left) continue;
       left -= this.#sizeOf(shape);
       Object.assign(schema, this.#membersOf(shape, noting([...above, shape], distance)));
@@ -95,20 +105,20 @@ class Outliner {
 
   #membersOf({ properties, required, additionalProperties }: Shape, note: Note): JsonSchema {
     const members = { properties, required, additionalProperties };
-    return this.#keep(this.#shapes.map(members, this.#unused, (child) => this.#closed(child, note)));
+    return this.#side.keep(this.#shapes.map(members, this.#side.unused, (child) => this.#closed(child, note)));
   }
 
   #closed(shape: Shape, note: Note, depth = 0): JsonSchema {
     if (depth > DEEPEST_WITHOUT_OBJECT) return {};
     const { properties, required: _required, additionalProperties, ...own } = shape;
     if (own.anyOf && this.#shapes.branchesOf(shape).has(shape)) delete own.anyOf;
-    const schema = this.#keep(this.#shapes.map(own, this.#unused, (child) => this.#closed(child, note, depth + 1)));
+    const schema = this.#side.keep(
+      this.#shapes.map(own, this.#side.unused, (child) => this.#closed(child, note, depth + 1)),
+    );
     if (properties || additionalProperties) note(shape, schema);
     return schema;
   }
 }
-
-type Note = (shape: Shape, schema: JsonSchema) => void;
 
 /** Only what a type can say. Nobody checks a response, and it may have more in it. */
 function asType(schema: JsonSchema): JsonSchema {
@@ -125,6 +135,17 @@ function asType(schema: JsonSchema): JsonSchema {
   };
 }
 
+/** The arguments and the body's own members are always written. Then one vast option must not crowd out the rest. */
+const ARGUMENTS: Side = {
+  unused: "readOnly",
+  room: 24_000,
+  levelsAlways: 2,
+  distanceOf: (size) => size,
+  keep: (schema) => schema,
+};
+/** Level by level, in the document's order, which mostly has what matters first. */
+const RESULT: Side = { unused: "writeOnly", room: 6000, levelsAlways: 1, distanceOf: () => 1, keep: asType };
+
 export class SchemaWriter {
   readonly #shapes: Shapes;
   readonly #arguments: Outliner;
@@ -133,21 +154,19 @@ export class SchemaWriter {
 
   constructor(shapes: Shapes) {
     this.#shapes = shapes;
-    this.#arguments = new Outliner(shapes, "readOnly");
-    this.#results = new Outliner(shapes, "writeOnly", asType);
+    this.#arguments = new Outliner(shapes, ARGUMENTS);
+    this.#results = new Outliner(shapes, RESULT);
   }
 
   ofArguments(shape: Shape): JsonSchema {
     const schema = whole(this.#shapes, shape);
-    const fits = schema && JSON.stringify(schema).length <= ROOM.arguments;
-    // The arguments and the body's own members are always written.
-    return fits ? schema : this.#arguments.outline(shape, ROOM.arguments, 2);
+    const fits = schema && JSON.stringify(schema).length <= ARGUMENTS.room;
+    return fits ? schema : this.#arguments.outline(shape);
   }
 
   /** As JSON text. */
   ofResult(shape: Shape): string {
-    if (!this.#written.has(shape))
-      this.#written.set(shape, JSON.stringify(this.#results.outline(shape, ROOM.result, 1)));
+    if (!this.#written.has(shape)) this.#written.set(shape, JSON.stringify(this.#results.outline(shape)));
     return this.#written.get(shape) as string;
   }
 }
