@@ -1,3 +1,5 @@
+import { UnderWay } from "../core/system/under-way.ts";
+
 /** Resolves once this many bytes may be held in memory. */
 export type MakeRoom = (bytes: number) => Promise<void>;
 
@@ -49,7 +51,7 @@ export type Handler = (request: HttpRequest) => Promise<Reply>;
 export const HEARTBEAT = ":\n\n";
 export const HEARTBEAT_MS = 15_000;
 
-const beats = new Set<() => void>();
+const beats = new UnderWay<() => void>();
 /** One timer serves all streams, and ends at the first beat that finds none. */
 let heartbeat: NodeJS.Timeout | undefined;
 
@@ -60,9 +62,9 @@ function beatAll(): void {
 
 /** Calls `beat` at each heartbeat, until the returned function is called. */
 export function onHeartbeat(beat: () => void): () => void {
-  beats.add(beat);
+  const key = beats.add(beat);
   heartbeat ??= setTimeout(beatAll, HEARTBEAT_MS).unref();
-  return () => beats.delete(beat);
+  return () => beats.delete(key);
 }
 
 const ALWAYS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };

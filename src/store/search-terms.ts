@@ -9,6 +9,18 @@ const INDEXED_CHARACTERS = 250_000;
 // Made on first use, because reading its Unicode properties would slow every start.
 let unspacedCharacter: RegExp | undefined;
 
+/** Every number below 36² as two digits. Joining these takes a fraction of the time of `toString(36)`. */
+let pairs: string[] | undefined;
+const PAIR = 36 ** 2;
+
+/** For up to 21 bits, whose fifth digit can only be 1. */
+function inBase36(number: number): string {
+  if (number < 36 * PAIR) return number.toString(36);
+  pairs ??= Array.from({ length: PAIR }, (_, pair) => pair.toString(36).padStart(2, "0"));
+  const lowest = `${pairs[((number / PAIR) | 0) % PAIR]}${pairs[number % PAIR]}`;
+  return number < PAIR ** 2 ? lowest : `1${lowest}`;
+}
+
 /** 42 bits, from two multiplicative hashes. */
 function digest(word: string): string {
   let [high, low] = [0x811c9dc5, 0x9e3779b9];
@@ -17,7 +29,7 @@ function digest(word: string): string {
     high = Math.imul(high ^ (high >>> 15) ^ code, 0x85ebca6b);
     low = Math.imul(low ^ (low >>> 13) ^ code, 0xc2b2ae35);
   }
-  return (high >>> 11).toString(36) + (low >>> 11).toString(36);
+  return inBase36(high >>> 11) + inBase36(low >>> 11);
 }
 
 const KNOWN_WORDS = 20_000;

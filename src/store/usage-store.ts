@@ -70,10 +70,13 @@ async function sumSome(tx: Transaction): Promise<boolean> {
     const [at, tenant, owner, measures, parts] = JSON.parse(ended) as Ended;
     const add = (kind: string, name: string, amounts: number[]): void => {
       for (const grain of at < Date.now() - KEPT[HOUR] ? [DAY] : [HOUR, DAY]) {
-        const key = [grain, kind, at - (at % grain), name, tenant, bucketOf(amounts[1] ?? 0)];
-        const id = key.join("\n");
+        const [start, bucket] = [at - (at % grain), bucketOf(amounts[1] ?? 0)];
+        const key = [grain, kind, start, name, tenant, bucket];
+        // In hours, since small integers are turned into text much faster.
+        const id = `${grain}\n${kind}\n${start / HOUR}\n${name}\n${tenant}\n${bucket}`;
         const known = sums.get(id)?.amounts;
-        sums.set(id, { key, amounts: known?.map((sum, index) => sum + (amounts[index] ?? 0)) ?? amounts });
+        if (!known) sums.set(id, { key, amounts: [...amounts] });
+        else for (const [index, sum] of known.entries()) known[index] = sum + (amounts[index] ?? 0);
       }
     };
     for (const [index, [kind, name, ...given]] of measures.entries()) {

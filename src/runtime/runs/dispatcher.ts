@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { framesOf } from "../../core/system/logger.ts";
+import { UnderWay } from "../../core/system/under-way.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import { supervisor } from "../calls/tools/supervisor.ts";
 import { Conversations } from "../model/conversations.ts";
@@ -41,7 +42,7 @@ export class Dispatcher {
   readonly #host: Host;
   /** A one-shot command works only on the sessions that it was given. */
   readonly #only: Set<SessionKey> | undefined;
-  readonly #work = new Set<Work>();
+  readonly #work = new UnderWay<Work>();
   readonly #conversations: Conversations;
   readonly #timer: NodeJS.Timeout;
   /** Places taken by work, or promised to a submission or a claim under way. */
@@ -53,7 +54,7 @@ export class Dispatcher {
   #firstLook: Promise<void> | "over" | undefined;
   /** Whether due work may be waiting for a place, which new runs must not overtake. */
   readonly #isBehind = { interactive: true, background: true };
-  readonly #admissions = new Set<Promise<unknown>>();
+  readonly #admissions = new UnderWay<Promise<unknown>>();
   #isStopping = false;
   /** Ends the waits for memory. */
   readonly #stopping = new AbortController();
@@ -104,13 +105,13 @@ export class Dispatcher {
     const hasRoom = this.#room(kind) > 0 && !this.#isBehind[kind];
     if (hasRoom) this.#taken[kind]++;
     const admission = submit(hasRoom);
-    this.#admissions.add(admission);
+    const key = this.#admissions.add(admission);
     try {
       const result = await admission;
       if (result.lease) this.#begin(result.lease);
       return result;
     } finally {
-      this.#admissions.delete(admission);
+      this.#admissions.delete(key);
       if (hasRoom) this.#taken[kind]--;
     }
   }
@@ -242,10 +243,10 @@ export class Dispatcher {
     const kind = lease.isBackground ? "background" : "interactive";
     const work: Work = { lease, room: new RunRoom(lease, this.#stopping.signal), done: Promise.resolve() };
     this.#taken[kind]++;
-    this.#work.add(work);
+    const key = this.#work.add(work);
     work.done = this.#carryOn(work).then((hasMore) => {
       this.#taken[kind]--;
-      this.#work.delete(work);
+      this.#work.delete(key);
       if (this.#suspect === work) this.#suspect = undefined;
       if (hasMore || this.#isBehind.interactive || this.#isBehind.background) this.sweep();
     });

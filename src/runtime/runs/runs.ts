@@ -57,7 +57,7 @@ export class Runs {
   readonly parsers: OutputParsers;
   readonly #host: Host;
   readonly #dispatcher: Dispatcher;
-  readonly #streams = new Set<EventStream>();
+  #streams = 0;
   /** By the owner of the run, which for a guest is also whoever follows it. */
   readonly #guestStreams = new Map<string, number>();
 
@@ -203,14 +203,16 @@ export class Runs {
     const stream = streamEvents(this.#dispatcher.hub, this.#host.store.runs, run, lastEventId);
     const count = (change: number): void => {
       const { owner, isMember } = run.caller;
+      this.#streams += change;
       const open = (this.#guestStreams.get(owner) ?? 0) + change;
       if (open && !isMember) this.#guestStreams.set(owner, open);
       else this.#guestStreams.delete(owner);
     };
-    this.#streams.add(stream);
+    let isOpen = true;
     count(1);
     const close = (): void => {
-      if (this.#streams.delete(stream)) count(-1);
+      if (isOpen) count(-1);
+      isOpen = false;
       stream.close();
     };
     return { ...stream, close };
@@ -229,7 +231,7 @@ export class Runs {
       throw new AgentfoldError("rate-limited", `You have ${guestStreams} streams open already (limits.guestStreams).`);
     }
     // Any run that is being stored may be about to open one.
-    if (this.#streams.size + this.#dispatcher.admitting < openStreams) return;
+    if (this.#streams + this.#dispatcher.admitting < openStreams) return;
     throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);
   }
 

@@ -6,6 +6,7 @@ import { SAID, saidIn, termsOf } from "../search-terms.ts";
 import type { Connection } from "./connection.ts";
 
 const ROWS_AT_ONCE = 64;
+const SHORT_ROW_BYTES = 4096;
 const SLICE_MS = 6;
 /** Each is sought and overwritten on its page, which takes about 30 µs. */
 const TERMS_REMOVED_AT_ONCE = 600;
@@ -28,14 +29,20 @@ function backlog(db: Connection): { indexed: number; last: number } {
 /** Indexing blocks the event loop, so it stops in time for the next deltas to go out. */
 function indexSlice(db: Connection): void {
   const deadline = performance.now() + SLICE_MS;
-  // A row at a time, since each can be megabytes long.
-  const sql = `SELECT id, entry FROM log WHERE id > ? AND id <= ? AND ${SAID} ORDER BY id LIMIT 1`;
+  // Long rows are read one at a time, since each can have megabytes.
+  const sql = `SELECT id, CASE WHEN octet_length(entry) < ${SHORT_ROW_BYTES} THEN entry END AS entry FROM log
+    WHERE id > ? AND id <= ? AND ${SAID} ORDER BY id`;
   let { indexed, last } = backlog(db);
   do {
     const to = Math.min(indexed + ROWS_AT_ONCE, last);
-    const row = db.get<{ id: number; entry: string }>(sql, indexed, to);
-    if (row) addText(db, row.id, textOfRow(row));
-    indexed = row?.id ?? to;
+    const rows = db.all<{ id: number; entry: string | null }>(sql, indexed, to);
+    indexed = to;
+    for (const { id, entry } of rows) {
+      addText(db, id, textOfRow(entry ? { entry } : (db.get("SELECT entry FROM log WHERE id = ?", id) as never)));
+      if (performance.now() < deadline) continue;
+      indexed = id;
+      break;
+    }
   } while (indexed < last && performance.now() < deadline);
   db.run("UPDATE counters SET indexed = ?", indexed);
 }

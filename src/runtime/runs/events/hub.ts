@@ -1,3 +1,4 @@
+import { UnderWay } from "../../../core/system/under-way.ts";
 import type { Logged } from "../../log/entries.ts";
 import type { RunRecord, SessionKey } from "../../store/store.ts";
 import { type Audience, Feed } from "./feed.ts";
@@ -11,13 +12,13 @@ export interface Watcher {
 
 /** Connects the runs that this process works on with those who follow them. */
 export class Hub implements Audience {
-  readonly feeds = new Map<string, Feed>();
+  readonly feeds = new UnderWay<Feed>();
   isClosed = false;
   /** Set if other machines share the store. */
   relay: Relay | undefined;
   observer: Audience["observer"];
   readonly #watchers = new Map<SessionKey, Set<Watcher>>();
-  readonly #due = new Set<RunRecord>();
+  readonly #due: RunRecord[] = [];
   readonly #onWatched: (isWatched: boolean) => void;
 
   constructor(onWatched: (isWatched: boolean) => void) {
@@ -26,7 +27,7 @@ export class Hub implements Audience {
 
   open(run: RunRecord, entries: Logged[]): Feed {
     const feed = new Feed(this, run, entries);
-    this.feeds.set(run.id, feed);
+    this.feeds.add(feed, run.id);
     if (entries.length === 1) this.observer?.(feed, entries);
     this.wake(run.session, run.id);
     return feed;
@@ -61,14 +62,13 @@ export class Hub implements Audience {
     for (const session of this.#watchers.keys()) this.wake(session);
   }
 
-  /** Deltas that arrive in one turn of the event loop travel together. */
+  /** Deltas that arrive in one read from the provider travel together. */
   wakeSoon(run: RunRecord): void {
-    if (!this.#due.size) setImmediate(this.#wakeDue);
-    this.#due.add(run);
+    if (!this.#due.length) process.nextTick(this.#wakeDue);
+    if (this.#due.at(-1) !== run) this.#due.push(run);
   }
 
   readonly #wakeDue = (): void => {
-    for (const run of this.#due) this.wake(run.session, run.id);
-    this.#due.clear();
+    for (const run of this.#due.splice(0)) this.wake(run.session, run.id);
   };
 }
