@@ -5,6 +5,7 @@ import flue from "./flue/subject.mjs";
 import mastra from "./mastra/subject.mjs";
 import openaiAgents from "./openai-agents/subject.mjs";
 import relay from "./relay/subject.mjs";
+import storingRelay from "./storing-relay/subject.mjs";
 
 /**
  * @typedef {object} Subject
@@ -28,5 +29,5 @@ import relay from "./relay/subject.mjs";
 
 /** @type {Record<string, Subject>} */
 export const SUBJECTS = Object.fromEntries(
-  [agentfold, eve, mastra, flue, aiSdk, openaiAgents, relay].map((subject) => [subject.name, subject]),
+  [agentfold, eve, mastra, flue, aiSdk, openaiAgents, relay, storingRelay].map((subject) => [subject.name, subject]),
 );

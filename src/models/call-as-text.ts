@@ -2,7 +2,7 @@
 import type { ToolInfo } from "../core/config/definition.ts";
 
 const MARKUP =
-  /<(?:\w+:)?(?:tool_?calls?|tool_use|tool_code|function_calls?|invoke name=|function=|tools>)|<[|｜][^>\n]{0,20}(?:tool|python_tag|DSML)|\[TOOL_(?:CALLS|REQUEST)\]|\bto=functions\./i;
+  /<(?:\w+:)?(?:tool_?calls?|tool_use|tool_code|function_calls?|invoke name=|function=|tools>)|<[|\uff5c][^>\n]{0,20}(?:tool|python_tag|DSML)|\[TOOL_(?:CALLS|REQUEST)\]|\bto=functions\./i;
 const QUOTED_CODE = /```.*?```|`[^`\n]*`/gs;
 const FENCED = /^```\w*\n(.*)```$/s;
 const JSON_START = /^[ \t]*(?:\[\s*)?\{\s*"(?:name|tool|tool_name|function|type|id|tool_calls?|arguments)"/m;

@@ -65,8 +65,9 @@ function bodyOf(response: IncomingMessage, url: URL, rewrite: Rewrite = (bytes) 
 /** What every provider package's factory takes. Its requests go over our transport, and so have our timeout. */
 export function sdkSettings({ baseUrl, apiKey, settings, timeoutMs, type }: Endpoint): SdkSettings {
   const { startRewriting }: SdkFlavour = SDK_FLAVOURS[type as keyof typeof SDK_FLAVOURS];
+  let last: URL | undefined;
   const overTransport: typeof fetch = async (target, { headers, body, signal } = {}) => {
-    const url = new URL(String(target));
+    const url = (last = last?.href === target ? last : new URL(String(target)));
     const response = await post({
       url,
       headers: Object.fromEntries(new Headers(headers)),

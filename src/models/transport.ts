@@ -9,13 +9,15 @@ import { memoised } from "./history.ts";
 export interface Post {
   url: URL;
   headers: Record<string, string>;
-  /** Pieces are sent without being joined first. */
+  /** The pieces of a long body are sent without being joined first. */
   body: string | Uint8Array | Uint8Array[];
   signal?: AbortSignal | null;
   /** The longest silence, before the headers or between two chunks. */
   timeoutMs: number;
 }
 
+/** Up to here, a copy costs less than a write for each piece. */
+const JOINED_BYTES = 16 * 1024;
 const LONGEST_RESPONSE = 256 * 1024 * 1024;
 const LONGEST_ERROR_BODY = 64 * 1024;
 
@@ -56,10 +58,9 @@ export function post({ url, headers, body, signal, timeoutMs }: Post): Promise<I
     });
     request.on("error", (error) => reject(unavailable(error, url)));
     if (!Array.isArray(body)) return void request.end(body);
-    request.setHeader(
-      "content-length",
-      body.reduce((length, piece) => length + piece.length, 0),
-    );
+    const length = body.reduce((sum, piece) => sum + piece.length, 0);
+    if (length <= JOINED_BYTES) return void request.end(Buffer.concat(body, length));
+    request.setHeader("content-length", length);
     for (const piece of body) request.write(piece);
     request.end();
   });

@@ -177,14 +177,20 @@ async function close(
 interface HeldSession {
   crashes: number;
   has_mail: number | boolean;
-  has_queue: number | boolean;
+  /** Only asked for a closing. */
+  has_queue?: number | boolean;
 }
 
-/** Locks the session. Throws `lease-lost` if the epoch has moved on. */
-export async function checkLease(tx: Transaction, { session, epoch }: Lease): Promise<HeldSession> {
-  const sql = `SELECT crashes, EXISTS (SELECT 1 FROM inbox WHERE session = ?1) AS has_mail,
-    EXISTS (SELECT 1 FROM runs INDEXED BY runs_queued WHERE session = ?1 AND request IS NOT NULL) AS has_queue
+const heldSession = (more = ""): string =>
+  `SELECT crashes, EXISTS (SELECT 1 FROM inbox WHERE session = ?1) AS has_mail${more}
     FROM sessions WHERE key = ?1 AND epoch = ?2 FOR UPDATE`;
+const HELD_SESSION = heldSession();
+const CLOSING_SESSION = heldSession(
+  ", EXISTS (SELECT 1 FROM runs INDEXED BY runs_queued WHERE session = ?1 AND request IS NOT NULL) AS has_queue",
+);
+
+/** Locks the session. Throws `lease-lost` if the epoch has moved on. */
+export async function checkLease(tx: Transaction, { session, epoch }: Lease, sql = HELD_SESSION): Promise<HeldSession> {
   const held = await tx.get<HeldSession>(sql, session, epoch);
   if (held) return held;
   throw new AgentfoldError("lease-lost", "The session was deleted or has passed to another process.");
@@ -197,7 +203,9 @@ export async function commit(
 ): Promise<Committed> {
   const { session } = lease;
   // A query sees nothing that was stored while it waited for its lock. Only a closing cannot leave that to the next commit.
-  const [, held] = await Promise.all([closing && lockSession(tx, session), checkLease(tx, lease)]);
+  const held = closing
+    ? (await Promise.all([lockSession(tx, session), checkLease(tx, lease, CLOSING_SESSION)]))[1]
+    : await checkLease(tx, lease);
   const mail = held.has_mail ? await readInbox(tx, session) : [];
   if (held.crashes && (entries.length || closing)) tx.run("UPDATE sessions SET crashes = 0 WHERE key = ?", session);
   for (const logged of entries) {

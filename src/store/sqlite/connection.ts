@@ -20,6 +20,8 @@ interface Write {
 
 /** Past this, the rest of a group's writes wait for the next turn of the event loop. */
 const LONGEST_GROUP_MS = 20;
+/** Commits that are not synced, and follow each other this closely, share one look at the file. */
+const SOUND_FOR_MS = 1;
 
 export const OWN_TABLES = [
   `
@@ -43,7 +45,9 @@ const translate = (sql: string): string =>
   sql.replace(/ FOR UPDATE( SKIP LOCKED)?/g, "").replace(/= ANY\((\?\d*)\)/g, "IN (SELECT value FROM json_each($1))");
 
 const bound = (values: Value[]): SQLInputValue[] =>
-  values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
+  values.some(Array.isArray)
+    ? values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value))
+    : (values as SQLInputValue[]);
 
 const isDamage = (error: unknown): boolean => isSqliteError(error, "corrupt", "notADatabase");
 
@@ -76,13 +80,14 @@ export function unusable(error: unknown, file: string): AgentfoldError {
 
 /** One SQLite connection. Writes made in the same turn of the event loop share a transaction and a sync. */
 export class Connection {
-  onCommit = (): void => {};
+  onCommit = (_writes: number): void => {};
   readonly #file: string;
   readonly #connection: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   readonly #watch: OverwriteWatch;
   /** Once set, it is the answer to every statement: what is read may be wrong, and what is written may be lost. */
   #damage: AgentfoldError | undefined;
+  #soundUntil = 0;
   #queued: Write[] = [];
   #unsynced: Write[] = [];
   #syncing: Promise<void> | undefined;
@@ -120,6 +125,7 @@ export class Connection {
   checkSound(): void {
     if (!this.#damage && !this.#isClosed && this.#watch.isOverwritten()) this.#damage = damaged(this.#file);
     if (this.#damage) throw this.#damage;
+    this.#soundUntil = performance.now() + SOUND_FOR_MS;
   }
 
   /** Reads that overlap share a snapshot. No write can: each group of writes has a turn of the event loop to itself. */
@@ -235,9 +241,9 @@ export class Connection {
         write.outcome = await attempt(write.work);
         if (performance.now() > deadline) this.#putOff(group.splice(index + 1));
       }
-      this.checkSound();
+      if (group.some(({ durable }) => durable) || performance.now() > this.#soundUntil) this.checkSound();
       this.run("COMMIT");
-      this.onCommit();
+      this.onCommit(group.length);
     } catch (error) {
       this.#rollBack();
       for (const write of group) write.reject(this.explain(error));

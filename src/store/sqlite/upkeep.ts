@@ -10,6 +10,8 @@ import { WalFile } from "./wal-file.ts";
 
 const FRAMES_A_CHECKPOINT = 1000;
 const LOOK_MS = 1000;
+/** Under load, a second's log is so long that its checkpoint would need a thread, whose start costs more than the work. */
+const WRITES_A_LOOK = 1200;
 const RETRY_MS = 20;
 /** Another process's reads pass in a moment. Its backup does not, and is left to finish. */
 const TRIES = 8;
@@ -26,6 +28,7 @@ export class Upkeep {
   #wal: WalFile | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
+  #writes = 0;
   #isLooking = false;
   #failure: unknown;
   #hasDeleted = false;
@@ -36,7 +39,9 @@ export class Upkeep {
     this.#file = file;
     this.#inode = inodeOf(file);
     this.#store = store;
-    store.onCommit = () => {
+    store.onCommit = (writes) => {
+      this.#writes += writes;
+      if (this.#writes >= WRITES_A_LOOK) return this.#look();
       this.#timer ??= setTimeout(() => this.#look(), LOOK_MS).unref();
     };
   }
@@ -79,6 +84,7 @@ export class Upkeep {
   #look(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#writes = 0;
     if (this.#isLooking || this.#isClosing) return;
     this.#isLooking = true;
     this.#inTurn(async () => {

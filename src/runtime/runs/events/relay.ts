@@ -21,7 +21,7 @@ export type News = { runId: string; session: SessionKey } & ({ piece: Piece } | 
 
 /** This machine's runs and their followers. */
 interface Hub {
-  feeds: ReadonlyMap<string, Feed>;
+  feeds: Pick<ReadonlyMap<string, Feed>, "get">;
   tell(news: News): void;
 }
 
