@@ -4,10 +4,11 @@ import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { relativePath } from "../../../core/system/paths.ts";
 import { Problem } from "../problem.ts";
 import type { Insertion, ReadType, ToolFile } from "../tool-reading.ts";
+import { EffectChecker } from "./check-effects.ts";
 import { checkUntyped, findTypedCalls } from "./typed-calls.ts";
 import { readValueType } from "./value-types.ts";
 
-interface TypedFile {
+interface ReadFile {
   valueTypes: [id: string, type: ReadType][];
   insertions: Insertion[];
   problems: Problem[];
@@ -18,35 +19,40 @@ export class WorkflowReader {
   readonly #program: Program;
   readonly #checker: Checker;
   readonly #root: string;
-  readonly #typed = new Map<SourceFile, TypedFile>();
+  readonly #effects: EffectChecker;
+  readonly #files = new Map<SourceFile, ReadFile>();
 
   constructor(program: Program, root: string) {
     this.#program = program;
     this.#checker = program.getProject().checker;
     this.#root = root;
+    this.#effects = new EffectChecker(this.#checker, (node) => {
+      const { file, line } = this.#placeOf(node);
+      return `${file}:${line}`;
+    });
   }
 
   /** Adds to the reading of a tool file, if it has a workflow. */
   read(real: string, result: ToolFile): void {
     if (!result.tools.some(({ isWorkflow }) => isWorkflow)) return;
     const file = this.#program.getSourceFile(real) as SourceFile;
-    const files = this.#withImports(file).map((each) => ({ name: this.#nameOf(each), ...this.#typesIn(each) }));
+    const files = this.#withImports(file).map((each) => ({ name: this.#nameOf(each), ...this.#readFile(each) }));
     result.valueTypes = Object.fromEntries(files.flatMap(({ valueTypes }) => valueTypes));
     result.insertions = Object.fromEntries(
       files.flatMap(({ name, insertions }) => (insertions.length ? [[name, insertions]] : [])),
     );
-    const problems = files.flatMap((each) => each.problems);
-    result.diagnostics.push(...problems.map((problem) => this.#toDiagnostic(problem)));
+    for (const { code, message, node } of files.flatMap(({ problems }) => problems))
+      result.diagnostics.push({ severity: "error", code, message, ...this.#placeOf(node as Node) });
   }
 
   #nameOf(file: SourceFile): string {
     return relativePath(this.#root, file.fileName);
   }
 
-  #toDiagnostic({ code, message, node }: Problem): Diagnostic {
-    const file = (node as Node).getSourceFile();
-    const { line, character } = file.getLineAndCharacterOfPosition((node as Node).getStart());
-    return { severity: "error", code, message, file: this.#nameOf(file), line: line + 1, column: character + 1 };
+  #placeOf(node: Node): Pick<Diagnostic, "file" | "line" | "column"> {
+    const file = node.getSourceFile();
+    const { line, character } = file.getLineAndCharacterOfPosition(node.getStart());
+    return { file: this.#nameOf(file), line: line + 1, column: character + 1 };
   }
 
   /** The file, and all source that it imports at any depth. */
@@ -62,23 +68,23 @@ export class WorkflowReader {
     return [...files];
   }
 
-  #typesIn(file: SourceFile): TypedFile {
-    const known = this.#typed.get(file);
+  #readFile(file: SourceFile): ReadFile {
+    const known = this.#files.get(file);
     if (known) return known;
-    const typed: TypedFile = { valueTypes: [], insertions: [], problems: [] };
-    this.#typed.set(file, typed);
+    const read: ReadFile = { valueTypes: [], insertions: [], problems: this.#effects.check(file) };
+    this.#files.set(file, read);
     for (const call of findTypedCalls(this.#checker, file)) {
       try {
         if (!call.typeNode) checkUntyped(this.#checker, call);
         const valueType = call.typeNode && readValueType(this.#checker, call.typeNode, call.operation);
         if (!valueType) continue;
-        typed.valueTypes.push(valueType);
-        typed.insertions.push([call.callee.end, `.as("${valueType[0]}")`]);
+        read.valueTypes.push(valueType);
+        read.insertions.push([call.callee.end, `.as("${valueType[0]}")`]);
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
-        typed.problems.push(new Problem(error.code, error.message, call.node));
+        read.problems.push(new Problem(error.code, error.message, call.node));
       }
     }
-    return typed;
+    return read;
   }
 }

@@ -1,0 +1,78 @@
+// Refuses what a workflow does outside its steps and a replay would do again, or differently.
+import type { Node, SourceFile } from "typescript/ast";
+import type { Checker } from "typescript/sync";
+import { findAnnotations } from "../annotations.ts";
+import { contextNameOf } from "../contexts.ts";
+import { Problem } from "../problem.ts";
+import { findTarget } from "../targets.ts";
+import { Judge, type Project } from "./judge.ts";
+import { Names } from "./names.ts";
+import { isClass, isStatic, keyOf, partsOf } from "./syntax.ts";
+import { CONTEXT, NONE } from "./values.ts";
+import { Walker } from "./walker.ts";
+
+/** What is wrong with a tool itself is reported where the tool is read. */
+function unlessFaulty<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Problem) return undefined;
+    throw error;
+  }
+}
+
+export class EffectChecker implements Project {
+  readonly checker: Checker;
+  readonly placeOf: Project["placeOf"];
+  readonly #names: Names;
+  /** The names of each file's tools, by their functions. */
+  readonly #tools = new Map<SourceFile, Map<Node, string>>();
+
+  constructor(checker: Checker, placeOf: Project["placeOf"]) {
+    this.checker = checker;
+    this.placeOf = placeOf;
+    this.#names = new Names(checker);
+  }
+
+  toolOf(declaration: Node): string | undefined {
+    return this.#toolsIn(declaration.getSourceFile()).get(declaration);
+  }
+
+  /** The problems of the workflows that are declared in this file. */
+  check(file: SourceFile): Problem[] {
+    return [...this.#toolsIn(file)].flatMap(([declaration, name]) => this.#checkTool(declaration, name));
+  }
+
+  #toolsIn(file: SourceFile): Map<Node, string> {
+    const known = this.#tools.get(file);
+    if (known) return known;
+    const tools = new Map<Node, string>();
+    for (const { node, decorator } of /aitool/i.test(file.text) ? findAnnotations(this.checker, file, () => {}) : []) {
+      const { declaration, name } = unlessFaulty(() => findTarget(this.checker, node, !!decorator)) ?? {};
+      if (declaration) tools.set(declaration, name ?? "default");
+    }
+    this.#tools.set(file, tools);
+    return tools;
+  }
+
+  #checkTool(declaration: Node, name: string): Problem[] {
+    const parameters = (partsOf(declaration).parameters ?? []).filter((each) => keyOf(partsOf(each).name) !== "this");
+    const context = parameters.find(
+      (each) => unlessFaulty(() => contextNameOf(this.checker.getTypeAtLocation(each))) === "WorkflowContext",
+    );
+    if (!context) return [];
+    const judge = new Judge(this, { name, declaration, flow: keyOf(partsOf(context).name) ?? "flow" });
+    const { calls, top } = new Walker(this.#names, judge);
+    const member = [declaration, declaration.parent].find(({ parent }) => parent && isClass(parent));
+    const self =
+      member && !isStatic(member)
+        ? judge.within("loading", () =>
+            calls.construct(declaration, { is: "class", node: member.parent, scope: top }, []),
+          )
+        : NONE;
+    // The caller may leave out any argument that has a default.
+    const given = parameters.map((each) => (each === context ? CONTEXT : undefined));
+    calls.enter(declaration, { is: "function", node: declaration, scope: { ...top, self } }, given, self);
+    return [...judge.problems.values()];
+  }
+}
