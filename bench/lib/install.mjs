@@ -14,7 +14,7 @@ function npm(args, cwd) {
   if (status !== 0) throw new Error(`npm ${args[0]} failed in ${cwd}:\n${error?.message ?? stderr.slice(-2000)}`);
 }
 
-function installIfChanged(folder, tarballs = []) {
+function installIfChanged(folder, tarballs = [], flags = []) {
   const hash = createHash("sha256");
   for (const file of [join(folder, "package.json"), ...tarballs]) hash.update(readFileSync(file));
   const fingerprint = hash.digest("hex");
@@ -23,7 +23,7 @@ function installIfChanged(folder, tarballs = []) {
 
   console.error(`Installing in ${folder}`);
   rmSync(join(folder, "node_modules"), { recursive: true, force: true });
-  npm(["install", "--no-audit", "--no-fund", "--no-package-lock", "--no-save", ...tarballs], folder);
+  npm(["install", "--no-audit", "--no-fund", "--no-package-lock", "--no-save", ...flags, ...tarballs], folder);
   mkdirSync(join(folder, "node_modules"), { recursive: true });
   writeFileSync(stamp, fingerprint);
 }
@@ -45,7 +45,8 @@ export function prepareWorkFolder() {
 
 export function installSubject(subject) {
   writeFiles(subject, { "package.json": readFileSync(join(BENCH_FOLDER, "subjects", subject.name, "package.json")) });
-  installIfChanged(projectFolder(subject), subject.kind === "product" ? [packRepository()] : []);
+  const flags = subject.skipsScripts ? ["--ignore-scripts"] : [];
+  installIfChanged(projectFolder(subject), subject.kind === "product" ? [packRepository()] : [], flags);
 }
 
 export function installedVersion(subject) {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { random, unlessDisconnected } from "../runs/crash-plans.mjs";
 import { isOnPostgres } from "../support/database.mjs";
-import { build } from "../support/process.mjs";
+import { build, until } from "../support/process.mjs";
 import { linesOf, project } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 
@@ -15,7 +15,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { StepError, WorkflowContext } from "agentfold";
 
 async function act(line: string, ms: number) {
-  fs.appendFileSync("acts", line + "\\n");
+  fs.appendFileSync("acts", line + " " + process.pid + "\\n");
   await pause(ms);
   return line;
 }
@@ -99,8 +99,14 @@ test("workflows repeat no act, lose no signal and end as without kills, wherever
       plans.push(plan);
       driven.push(drive(plan));
     }
-    await sleep(50 + random(300));
-    const victim = random(nodes.length);
+    // The kill hits the node that is acting, at once or a little later.
+    const before = linesOf(folder, "acts").length;
+    const [, pid] = (await until("an act", () => linesOf(folder, "acts")[before])).split(" ");
+    await sleep(random(2) * random(250));
+    const victim = Math.max(
+      0,
+      nodes.findIndex(({ app }) => app.child.pid === Number(pid)),
+    );
     await nodes[victim].kill();
     nodes[victim] = await serve(folder);
   }
@@ -115,7 +121,7 @@ test("workflows repeat no act, lose no signal and end as without kills, wherever
     unknown += JSON.stringify(toolCalls).split('"status":"unknown"').length - 1;
   }
   expect(pooled.toSorted()).toEqual(plans.map((plan) => plan.arguments.name).toSorted());
-  const acts = linesOf(folder, "acts");
+  const acts = linesOf(folder, "acts").map((line) => line.split(" ")[0]);
   expect(new Set(acts).size).toBe(acts.length);
   const planned = plans.reduce((sum, plan) => sum + plan.arguments.delays.length + 2, 0);
   expect(acts.length).toBeGreaterThanOrEqual(planned - unknown);
