@@ -10,9 +10,10 @@ const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "googl
 
 export const CHROMIUM = process.env.CHROMIUM ?? NAMES.flatMap(onPath).find(fs.existsSync);
 
-export function launchChromium() {
+export function launchChromium(flags = []) {
   // With `import`, Node would first search its megabytes of source for exports.
   const { chromium } = createRequire(import.meta.url)("playwright-core");
   const onlyLoopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
-  return chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic", onlyLoopback] });
+  const args = ["--disable-gpu", "--disable-quic", onlyLoopback, ...flags];
+  return chromium.launch({ executablePath: CHROMIUM, args });
 }

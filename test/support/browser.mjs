@@ -8,6 +8,8 @@ const AXE = fs.readFileSync(createRequire(import.meta.url).resolve("axe-core/axe
 const WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
 // Every rule runs all the same, but axe does not describe each element that passes.
 const AXE_OPTIONS = { runOnly: WCAG_22_AA, preload: false, resultTypes: ["violations"] };
+// A test's page is closed before optimised code has paid for itself.
+const NO_OPTIMISER = "--js-flags=--no-opt --no-maglev";
 
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
@@ -26,7 +28,7 @@ afterEach(async () => {
 /** A page in a browser profile of its own. An uncaught error or a breach of the security policy fails the test. */
 export async function openPage(url, options = {}) {
   if (!launching) cleanUp(async () => (await launching).close());
-  const browser = await (launching ??= launchChromium());
+  const browser = await (launching ??= launchChromium([NO_OPTIMISER]));
   const context = await browser.newContext({
     viewport: { width: 1280, height: 800 },
     reducedMotion: "reduce",
