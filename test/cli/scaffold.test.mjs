@@ -6,6 +6,14 @@ import { pack, packed, scaffold, typeCheck, wordsOf } from "../support/packed.mj
 import { CLI, cli, until } from "../support/process.mjs";
 import { cleanUp, filesUnder, project, read, tempFolder, write } from "../support/project.mjs";
 
+// With nothing to read in it, the advice is to inspect it, and no request is made.
+const ROTA_API = {
+  openapi: "3.1.0",
+  info: { title: "Rota", version: "1" },
+  servers: [{ url: "http://127.0.0.1" }],
+  paths: { "/shifts": { post: { operationId: "addShift", summary: "Add a shift.", responses: {} } } },
+};
+
 beforeAll(pack);
 
 test("every kind that add lists builds, passes the type check, and works as its advice says", async () => {
@@ -15,9 +23,11 @@ test("every kind that add lists builds, passes the type check, and works as its 
   );
   expect(kinds).toEqual(expect.arrayContaining(["tool", "skill", "subagent", "interceptor", "command", "mcp", "eval"]));
   const advice = [];
+  write(folder, { "rota.json": JSON.stringify(ROTA_API) });
   for (const kind of kinds) {
-    const added = await packed(folder, "add", kind, "night-Shift");
-    expect(added).toMatchObject({ code: 0, stderr: expect.stringMatching(/^Try it:/) });
+    const [name, start] = kind === "api" ? ["rota.json", /^Try it:/m] : ["night-Shift", /^Try it:/];
+    const added = await packed(folder, "add", kind, name);
+    expect(added).toMatchObject({ code: 0, stderr: expect.stringMatching(start) });
     advice.push(/agentfold (.*)/.exec(added.stderr)[1]);
   }
   expect((await packed(folder, "build", "--json")).json).toEqual({ ok: true, diagnostics: [] });

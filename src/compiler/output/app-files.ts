@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import path from "node:path";
 import type { WebFile } from "../../core/api/ui.ts";
 import { SQLITE_ADDON } from "../../core/config/definition.ts";
 import { CLAUDE_ON_VERTEX } from "../../core/config/providers.ts";
@@ -26,12 +27,23 @@ const { definition } = await import("./agent.mjs").catch((error) => {
 await serve(definition);
 `;
 
-const AGENT_TYPES = `import type { Agent, AgentOptions } from "./types/agent.js";
-export type * from "./types/agent.js";
-export type * from "./types/run.js";
-export type * from "./types/user.js";
+const AGENT_TYPES = `import type { Agent, AgentOptions } from "./types/api/agent.js";
+export type * from "./types/api/agent.js";
+export type * from "./types/api/run.js";
+export type * from "./types/api/user.js";
 export declare function createAgent(options?: AgentOptions): Promise<Agent>;
 `;
+
+/** Those of `Agent` and all that they import, by their path in `core`. */
+function* declarations(): Generator<[name: string, text: string]> {
+  const names = new Set(["api/agent"]);
+  for (const name of names) {
+    const text = fs.readFileSync(packageFile(`types/core/${name}.d.ts`), "utf8");
+    for (const [, target = ""] of text.matchAll(/"(\.[^"]+)\.js"/g))
+      names.add(path.posix.join(path.posix.dirname(name), target));
+    yield [name, text];
+  }
+}
 
 /** An agent's folder in the app: empty, or with a slash at the end. */
 export const homeOf = ({ id }: Project): string => (id ? `subagents/${id.replaceAll("/", "/subagents/")}/` : "");
@@ -112,10 +124,7 @@ export function appFiles(
   }
   const addon = findSqliteAddon();
   if (addon) files.set(SQLITE_ADDON, { from: addon });
-  for (const name of ["agent", "run", "session", "user"]) {
-    const text = fs.readFileSync(packageFile(`types/core/api/${name}.d.ts`), "utf8");
-    files.set(`types/${name}.d.ts`, { text });
-  }
+  for (const [name, text] of declarations()) files.set(`types/${name}.d.ts`, { text });
   for (const [name, content] of code.imported ?? []) files.set(name, content);
   if (code.map) files.set("agent.mjs.map", { text: code.map });
   files.set("agent.d.mts", { text: AGENT_TYPES });
