@@ -17,6 +17,7 @@ const ALSO_POSTGRES = [
   "test/runs/{approvals,backup,containment,identity,locked-folders,readiness,restore-deletions,queue,recovery,retry,tools}.test.mjs",
   "test/server/{access,credentials,deletion,runs,sessions,users}.test.mjs",
   "test/features/{ask-user,background,subagents}.test.mjs",
+  "test/features/{knowledge-access,session-search}.test.mjs",
   "test/models/typed-answers.test.mjs",
   "test/observing/*.test.mjs",
   "test/mcp-client/oauth.test.mjs",

@@ -5,23 +5,11 @@ import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { percentile } from "./lib/statistics.mjs";
+import { documentText, words } from "./lib/zipf-text.mjs";
 import { millisecondsOf } from "./wide/set-up.mjs";
 
 const CLI = path.join(import.meta.dirname, "../dist/lib/cli.mjs");
-const VOCABULARY = 50_000;
 const SEARCHES = 1000;
-
-let seed = 1;
-function random() {
-  seed = (seed * 48271) % 2147483647;
-  return seed / 2147483647;
-}
-
-const letter = () => String.fromCharCode(97 + Math.floor(random() * 26));
-const WORDS = Array.from({ length: VOCABULARY }, () => Array.from({ length: 3 + random() * 8 }, letter).join(""));
-/** A rank that is uniform in its logarithm follows Zipf's law. */
-const words = (count) => Array.from({ length: count }, () => WORDS[Math.floor(VOCABULARY ** random()) - 1]).join(" ");
-const documentText = () => Array.from({ length: 4 }, () => `## ${words(3)}\n\n${words(100)}\n`).join("\n");
 
 async function searchTimes(app) {
   const { definition } = await import(pathToFileURL(path.join(app, "agent.mjs")));
@@ -31,7 +19,7 @@ async function searchTimes(app) {
   for (let round = 0; round < SEARCHES; round++) {
     const query = words(8);
     let found;
-    times.push(await millisecondsOf(async () => (found = await search.execute({ query }))));
+    times.push(await millisecondsOf(async () => (found = await search.execute({ query }, { user: { roles: [] } }))));
     if (!Array.isArray(found)) throw new Error(`Nothing was found for "${query}".`);
   }
   return times;

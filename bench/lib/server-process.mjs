@@ -42,12 +42,12 @@ function isListening(port) {
 }
 
 /** Runs `node ...args` with PORT and HOST set, and the port in place of an argument "$PORT". `spawnedAt` is on the clock of `performance.now()`. */
-export async function startServer({ args, cwd, env, logFile }) {
+export async function startServer({ node = NODE_24, args, cwd, env, logFile }) {
   const port = await findFreePort();
   const log = openSync(logFile, "w");
   const spawnedAt = performance.now();
   const child = spawn(
-    NODE_24,
+    node,
     args.map((arg) => (arg === "$PORT" ? String(port) : arg)),
     {
       cwd,

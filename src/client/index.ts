@@ -14,10 +14,12 @@ import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "..
 import type { Me } from "../core/api/ui.ts";
 import type { DevStatus } from "../core/errors/diagnostic.ts";
 import { ApiError, at, type ClientOptions, type Page, unread } from "./connection.ts";
+import { type KnowledgeClient, knowledgeClient } from "./knowledge.ts";
 import { RunClient } from "./runs.ts";
 
 export type { AgentInfo } from "../core/api/agent-info.ts";
 export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/api/command.ts";
+export type { DocumentInfo, DocumentPage, NewDocument } from "../core/api/knowledge.ts";
 export type * from "../core/api/observing.ts";
 export type {
   CommandAction,
@@ -54,6 +56,9 @@ type VaultScope = { scope?: "user" | "agent" };
 
 /** A typed client for an agent's HTTP API, for Node and browsers. */
 export class AgentClient extends RunClient {
+  /** For admins: the documents that are added while the agent serves. */
+  readonly knowledge: KnowledgeClient = knowledgeClient(this.connection);
+
   /** Guests get only the name and description. */
   info(): Promise<Pick<AgentInfo, "name"> & Partial<AgentInfo>> {
     return this.connection.json("/api/agent");

@@ -11,6 +11,7 @@ import { Toolbox, type ToolSource } from "../runtime/calls/tools/toolbox.ts";
 import { CLIENT_TOOL_RULES } from "../runtime/model/client-tools.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { Store } from "../runtime/store/store.ts";
+import type { Sql } from "../runtime/store/tables.ts";
 import { loadTools } from "./load-tools.ts";
 
 /** What a host gathers from all of its features. */
@@ -57,6 +58,8 @@ interface Surroundings {
   vault?: Vault;
   /** Absent when a tool is called with no run. */
   store?: Store;
+  /** In its place then, if anything has been stored: for a tool that only reads its feature's tables. */
+  sql?: Sql;
 }
 
 export interface FeatureSetting

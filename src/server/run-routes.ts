@@ -12,7 +12,7 @@ export const MOST_FILES = 100;
 
 const JsonObject = z.record(z.string(), z.unknown());
 
-const FileReference = z.union(
+export const FileReference = z.union(
   [
     z.string(),
     // What an upload answered can be passed on as it is.

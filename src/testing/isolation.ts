@@ -12,6 +12,7 @@ import { hasAnyRole } from "../runtime/access/rules.ts";
 type Inert =
   | ("name" | "description" | "instructions" | "params" | "contextWindow" | "prices" | "limits" | "userSecrets")
   | ("profile" | "defaultProfile" | "followsParent" | "tools" | "extensions" | "subAgents" | "approvers" | "notes")
+  | "knowledge"
   | ("expose" | "auth" | "cors" | "ui" | "widget" | "modelTable" | "routines" | "providerTools");
 type CutOffHere = "model" | "fallback" | "profiles" | "providers" | "toolOptions" | "mcpServers" | "apis";
 

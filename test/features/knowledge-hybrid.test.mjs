@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { loadAgent } from "agentfold";
+import { expect, test, vi } from "vitest";
 import { recordingServer } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
-import { filesUnder, project, write } from "../support/project.mjs";
+import { cleanUp, filesUnder, project, write } from "../support/project.mjs";
 import { eventsOf, serve } from "../support/server.mjs";
 
 const KEY = "key-for-the-test";
@@ -95,6 +96,29 @@ test("a search that is cancelled does not turn the ranking by meaning off for ot
     await server.api(`/api/runs/${first.runId}/cancel`, { body: {} });
   }
   expect((await server.run(input)).toolCalls[0].result).toMatchObject([{ file: "knowledge/tyres.md" }]);
+});
+
+test("added documents are ranked by meaning too, under their roles, with vectors that every node shares", async () => {
+  let isDown = false;
+  const { folder, search, sent } = await setUp({ refuse: (response) => isDown && response.writeHead(500).end() });
+  vi.stubEnv("OWN_KEY", KEY);
+  const agent = await loadAgent(folder);
+  cleanUp(agent.close);
+  const text = "# One\nPay the bill.\n# Two\nAnother bill.";
+  await agent.knowledge.put("bills", { text, roles: ["finance"] });
+  await agent.knowledge.put("bills", { text: text.replace("Another", "A second"), roles: ["finance"] });
+  expect(sent()).toEqual(["One\n\nPay the bill.", "Two\n\nAnother bill.", "Two\n\nA second bill."]);
+  const { toolCalls } = await agent.run("search_knowledge query=invoice", { user: { id: "guest" } });
+  expect(toolCalls[0].result).toMatchObject([{ file: "knowledge/paying.md" }]);
+
+  isDown = true;
+  await agent.knowledge.put("late", { text: "A late bill." });
+  isDown = false;
+  sent();
+  expect((await search("invoice")).files.sort()).toEqual(["bills", "bills", "late", "paying.md"]);
+  expect(sent()).toEqual(["A late bill.", "invoice"]);
+  await search("invoice");
+  expect(sent()).toEqual(["invoice"]);
 });
 
 test("a provider without embeddings fails the build", async () => {

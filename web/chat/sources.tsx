@@ -15,9 +15,11 @@ interface Source {
 function sourcesOf({ name, status, arguments: args, result, toolCalls = [] }: DecidedCall): Source[] {
   if (name === "fetch_page" && status === "ok" && isRecord(args)) return [{ name: `${args.url}`, url: `${args.url}` }];
   if (name !== "search_knowledge" || !Array.isArray(result)) return toolCalls.flatMap(sourcesOf);
-  return result.filter(isRecord).map(({ file, heading, page, text }) => ({
+  return result.filter(isRecord).map(({ file, title, heading, page, sheet, slide, text }) => ({
     name: `${file}`,
-    place: [heading, page && `page ${page}`].filter(Boolean).join(", "),
+    place: [title, sheet && `sheet ${sheet}`, heading, page && `page ${page}`, slide && `slide ${slide}`]
+      .filter(Boolean)
+      .join(", "),
     passage: text,
   }));
 }

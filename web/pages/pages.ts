@@ -1,6 +1,7 @@
 import type { Me } from "agentfold/client";
 import {
   Activity,
+  BookOpen,
   CalendarClock,
   ChartColumn,
   FlaskConical,
@@ -40,6 +41,15 @@ export const PAGES = new Map<string, PageEntry>([
   [
     "account",
     { title: "Your data", icon: NotebookText, View: lazy(async () => (await import("./account.tsx")).AccountPage) },
+  ],
+  [
+    "knowledge",
+    {
+      title: "Knowledge",
+      icon: BookOpen,
+      isFor: ({ managesKnowledge }) => !!managesKnowledge,
+      View: lazy(async () => (await import("./knowledge.tsx")).KnowledgePage),
+    },
   ],
   [
     "runs",

@@ -7,6 +7,7 @@ const FEATURES = {
   "workspace-files": ["read_file", "write_file", "search_files"],
   "current-time": ["current_time"],
   "ask-user": ["ask_user"],
+  "session-search": ["search_sessions"],
 } as const;
 
 /** The tools that `tools:` and `providerTools:` turn on, and that need no folder. Each feature's config holds their options by name. */

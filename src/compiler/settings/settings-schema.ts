@@ -81,6 +81,7 @@ const BUILT_IN_TOOLS = {
   search_files: builtIn(),
   current_time: builtIn(),
   ask_user: builtIn(),
+  search_sessions: builtIn(),
 };
 
 const color = checked((value) => HEX_COLOR.test(value), 'a colour in quotes, such as "#4f46e5"');
@@ -187,6 +188,19 @@ const SETTINGS = {
   subAgents: names.describe(
     "In a subagent: the siblings that it may delegate to. At the top: the only subagents it gets.",
   ),
+  knowledge: z
+    .union(
+      [
+        group({
+          access: z
+            .record(text, names.min(1, "must name at least one role"))
+            .describe("By a pattern of paths under knowledge/, the roles that may find those documents."),
+        }),
+        z.literal(true),
+      ],
+      'must be true, or a map with "access"',
+    )
+    .describe("Who may find which documents. With true, documents can be added even with no knowledge/ folder."),
   notes: z.boolean().describe("Lets the agent remember things about each user across sessions."),
   routines: z
     .union(

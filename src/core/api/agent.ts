@@ -76,6 +76,7 @@ export interface Agent {
   /** What the agent has noted about the user, newest first. */
   notes(options?: AsUser): Promise<Note[]>;
   deleteNote(id: string, options?: AsUser): Promise<void>;
+  readonly knowledge: import("./knowledge.ts").Knowledge<AsUser & import("./knowledge.ts").DocumentScope>;
   /** The names of the user's secrets and sign-ins in the vault. Without a user, these three work on the agent's. */
   credentials(options?: AsUser): Promise<CredentialInfo[]>;
   setCredential(name: string, value: string, options?: AsUser): Promise<void>;

@@ -42,6 +42,8 @@ export interface Me {
   isLocal: boolean;
   /** Set if this user can see schedules or keep routines. */
   timers?: { routines: boolean };
+  /** Set if this user may add documents to the agent's knowledge. */
+  managesKnowledge?: true;
   /** An anonymous visitor, who can attach no files. */
   isWidgetGuest: boolean;
   /** Whether `agentfold dev` is serving. */

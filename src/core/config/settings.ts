@@ -140,6 +140,7 @@ export interface Settings {
     search_files?: BuiltInOptions;
     current_time?: BuiltInOptions;
     ask_user?: BuiltInOptions;
+    search_sessions?: BuiltInOptions;
     search_knowledge?: { embedding?: string };
   };
   providerTools?: Record<string, ProviderToolSettings>;
@@ -147,6 +148,7 @@ export interface Settings {
   extensions?: string[];
   subAgents?: string[];
   approvers?: string[];
+  knowledge?: true | { access?: Record<string, string[]> };
   notes?: boolean;
   routines?: boolean | Partial<RoutineSettings>;
   mcpServers?: McpServerSettings[];

@@ -3,71 +3,26 @@
 
 import type { Place } from "../documents/document.ts";
 
-export interface KnowledgeConfig {
-  /** From the root of the built app. */
-  shards: string[];
-}
-
 export interface Passage extends Place {
+  /** A built document's path, or an added one's id. */
   file: string;
+  title?: string;
   /** With the headings above it, as in "Repairs > Brakes". */
   heading?: string;
   text: string;
 }
 
-const SECTIONS = 7;
+/** A shard's passages are those of its documents, in order. */
+export interface ShardDocument {
+  name: string;
+  roles?: string[];
+  passages: number;
+}
+
+const SECTIONS = 8;
 /** A posting is one number: that of a passage, and in its lowest bits how often the term is in it. */
 export const COUNT_BITS = 6;
 export const HIGHEST_COUNT = 2 ** COUNT_BITS - 1;
-
-const bytesOf = (numbers: Uint32Array): Buffer => Buffer.from(numbers.buffer);
-
-function startsOf(sizes: number[]): Uint32Array {
-  const starts = new Uint32Array(sizes.length + 1);
-  let end = 0;
-  for (const [index, size] of sizes.entries()) {
-    end += size;
-    starts[index + 1] = end;
-  }
-  return starts;
-}
-
-const stringSections = (strings: string[]): Buffer[] => [
-  bytesOf(startsOf(strings.map((string) => Buffer.byteLength(string)))),
-  Buffer.from(strings.join("")),
-];
-
-export function encodeShard(entries: Iterable<{ passage: Passage; terms: string[] }>): Buffer {
-  const postings = new Map<string, number[]>();
-  const passages: string[] = [];
-  const lengths: number[] = [];
-  for (const { passage, terms } of entries) {
-    const base = passages.length << COUNT_BITS;
-    passages.push(JSON.stringify(passage));
-    lengths.push(terms.length);
-    for (const term of terms) {
-      const list = postings.get(term);
-      const last = list?.[list.length - 1] ?? 0;
-      if (!list) postings.set(term, [base + 1]);
-      else if (last < base) list.push(base + 1);
-      else if (last < base + HIGHEST_COUNT) list[list.length - 1] = last + 1;
-    }
-  }
-  const terms = [...postings.keys()].sort();
-  const lists = terms.map((term) => postings.get(term) ?? []);
-  const starts = startsOf(lists.map(({ length }) => length));
-  const all = new Uint32Array(starts.at(-1) ?? 0);
-  for (const [index, list] of lists.entries()) all.set(list, starts[index]);
-  const sections = [
-    ...stringSections(terms),
-    ...stringSections(passages),
-    ...[starts, all, Uint32Array.from(lengths)].map(bytesOf),
-  ];
-  return Buffer.concat([
-    bytesOf(Uint32Array.from(sections, ({ length }) => length)),
-    ...sections.flatMap((section) => [section, Buffer.alloc(-section.length & 3)]),
-  ]);
-}
 
 /** Reads a shard in place: opening one parses nothing. */
 export class Shard {
@@ -79,6 +34,8 @@ export class Shard {
   readonly #passages: Buffer;
   readonly #postingStarts: Uint32Array;
   readonly #postings: Uint32Array;
+  readonly #documents: Buffer;
+  #totalLength: number | undefined;
 
   constructor(file: Uint8Array) {
     const { buffer, byteOffset } = file.byteOffset % 4 ? new Uint8Array(file) : file;
@@ -97,11 +54,24 @@ export class Shard {
     this.#postingStarts = nextNumbers();
     this.#postings = nextNumbers();
     this.lengths = nextNumbers();
+    this.#documents = nextBytes();
+  }
+
+  get totalLength(): number {
+    return (this.#totalLength ??= this.lengths.reduce((total, length) => total + length, 0));
+  }
+
+  get distinctTerms(): number {
+    return this.#termStarts.length - 1;
+  }
+
+  documents(): ShardDocument[] {
+    return JSON.parse(this.#documents.toString());
   }
 
   /** The place of the first term that does not sort before `term`. */
   seek(term: string): number {
-    let [low, high] = [0, this.#termStarts.length - 1];
+    let [low, high] = [0, this.distinctTerms];
     while (low < high) {
       const middle = (low + high) >>> 1;
       if (this.termAt(middle) < term) low = middle + 1;
@@ -120,7 +90,8 @@ export class Shard {
     return this.#postings.subarray(this.#postingStarts[place], this.#postingStarts[place + 1]);
   }
 
-  passage(number: number): Passage {
+  /** What the passage was written with. */
+  content<Content>(number: number): Content {
     return JSON.parse(this.#passages.toString("utf8", this.#passageStarts[number], this.#passageStarts[number + 1]));
   }
 }

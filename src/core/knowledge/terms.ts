@@ -1,5 +1,6 @@
 // Documents and queries become terms in the same way.
 import { fold, isAscii, stem, UNSPACED, wordsOf } from "../text/words.ts";
+import type { Passage } from "./shard.ts";
 
 const UNSPACED_RUN = new RegExp(`((?:(?=[\\p{L}\\p{N}])[${UNSPACED}]\\p{M}*)+)`, "u");
 const CHARACTER = /\P{M}\p{M}*/gu;
@@ -31,3 +32,7 @@ export function termsOf(text: string): string[] {
     .split(UNSPACED_RUN)
     .flatMap((part, index) => (index % 2 ? gramsOf(part) : wordsOf(part).map(rememberedStem)));
 }
+
+/** `name` is the document's path or id. A word in a heading counts twice. */
+export const termsOfPassage = (name: string, { title = "", sheet = "", heading = "", text }: Passage): string[] =>
+  termsOf(`${name.replace(/\.[a-z]+$/i, "")} ${title} ${sheet} ${heading} ${heading} ${text}`);

@@ -1,28 +1,21 @@
-import { setImmediate as pause } from "node:timers/promises";
-import type { Passage, Shard } from "../../core/knowledge/shard.ts";
+import { BestHits, type Hit } from "../../core/knowledge/hits.ts";
+import type { Shard } from "../../core/knowledge/shard.ts";
+import { pacer } from "../../core/system/pacer.ts";
+import { embedInBatches, type Patience } from "./embed-batches.ts";
 import type { Embedder } from "./embedder.ts";
-import { keyOf, readVectors, writeVectors } from "./vector-files.ts";
+import type { Shelf, ShelfView } from "./shelf.ts";
+import type { VectorHome } from "./vector-homes.ts";
 
-const BATCH = 32;
-const REQUESTS_AT_ONCE = 4;
-/** How long one search goes on sending passages. */
-const CATCH_UP_MS = 10_000;
-const BATCH_TIMEOUT_MS = 60_000;
 const QUERY_TIMEOUT_MS = 10_000;
 /** Passages between two pauses, in which other runs get their turn. */
 const SLICE = 1000;
 
-interface Entry {
-  shard: Shard;
-  number: number;
-  key: string;
-  vector?: Int8Array;
-  norm?: number;
-}
-
-function textOf({ shard, number }: Omit<Entry, "key">): string {
-  const { heading, text } = shard.passage(number);
-  return heading ? `${heading}\n\n${text}` : text;
+interface Vectors {
+  /** By passage. */
+  known: ({ vector: Int8Array; norm: number } | undefined)[];
+  /** The numbers of the passages that have none yet. */
+  missing: number[];
+  catchingUp?: Promise<void>;
 }
 
 function dot(one: Int8Array, other: Int8Array): number {
@@ -33,73 +26,68 @@ function dot(one: Int8Array, other: Int8Array): number {
 
 /** A vector for each passage. A build needs no key or network, so searches fetch them. */
 export class VectorIndex {
-  readonly #entries: Entry[];
   readonly #embedder: Embedder;
-  readonly #folder: string;
-  #catchingUp: Promise<number> | undefined;
+  readonly #homeOf: (shelf: Shelf) => VectorHome;
+  readonly #vectors = new WeakMap<Shard, Vectors>();
 
-  private constructor(entries: Entry[], embedder: Embedder, folder: string) {
-    this.#entries = entries;
+  constructor(embedder: Embedder, homeOf: (shelf: Shelf) => VectorHome) {
     this.#embedder = embedder;
-    this.#folder = folder;
+    this.#homeOf = homeOf;
   }
 
-  static async open(shards: Shard[], embedder: Embedder, folder: string): Promise<VectorIndex> {
-    const stored = await readVectors(folder);
-    const entries: Entry[] = [];
-    for (const shard of shards) {
-      for (let number = 0; number < shard.lengths.length; number++) {
-        const key = keyOf(textOf({ shard, number }));
-        if (entries.push({ shard, number, key, vector: stored.get(key) }) % SLICE === 0) await pause();
-      }
-    }
-    return new VectorIndex(entries, embedder, folder);
-  }
-
-  /** Embeds passages for a while, and resolves to how many are left. Searches at the same time share the work. */
-  catchUp(signal: AbortSignal): Promise<number> {
-    this.#catchingUp ??= this.#embedMissing(signal).finally(() => {
-      this.#catchingUp = undefined;
+  /** Fetches vectors for a while, and resolves to how many are left. Searches at the same time share the work. */
+  async catchUp(shelf: Shelf, patience: Patience): Promise<number> {
+    const vectors = this.#vectors.get(shelf.shard) ?? { known: [], missing: [...shelf.shard.lengths.keys()] };
+    this.#vectors.set(shelf.shard, vectors);
+    if (!vectors.missing.length) return 0;
+    vectors.catchingUp ??= this.#fetch(shelf, vectors, patience).finally(() => {
+      vectors.missing = vectors.missing.filter((number) => !vectors.known[number] && !shelf.isRemoved(number));
+      vectors.catchingUp = undefined;
     });
-    return this.#catchingUp;
+    await vectors.catchingUp;
+    return vectors.missing.length;
   }
 
-  async #embedMissing(signal: AbortSignal): Promise<number> {
-    const missing = this.#entries.filter(({ vector }) => !vector);
-    const deadline = Date.now() + CATCH_UP_MS;
-    const work = async (): Promise<void> => {
-      while (missing.length && Date.now() < deadline) {
-        const batch = missing.splice(0, BATCH);
-        const vectors = await this.#embedder.embed(batch.map(textOf), signal, BATCH_TIMEOUT_MS);
-        for (const [index, entry] of batch.entries()) entry.vector = vectors[index];
-        await writeVectors(
-          this.#folder,
-          batch.map(({ key, vector }) => [key, vector as Int8Array]),
-        );
-      }
-    };
-    // All of them end before a failure is thrown, so that no request outlives the search.
-    const outcomes = await Promise.allSettled(Array.from({ length: REQUESTS_AT_ONCE }, work));
-    // That one search was cancelled is no failure of the others that wait for this.
-    for (const outcome of outcomes) if (outcome.status === "rejected" && !signal.aborted) throw outcome.reason;
-    return this.#entries.filter(({ vector }) => !vector).length;
-  }
-
-  /** By cosine. Every passage must have its vector. */
-  async nearest(query: string, limit: number, signal: AbortSignal): Promise<Passage[]> {
+  /** By cosine. */
+  async nearest(views: ShelfView[], query: string, limit: number, signal: AbortSignal): Promise<Hit<ShelfView>[]> {
     const [wanted] = (await this.#embedder.embed([query], signal, QUERY_TIMEOUT_MS)) as [Int8Array];
-    const top: { entry: Entry; score: number }[] = [];
-    for (const [index, entry] of this.#entries.entries()) {
-      if (index % SLICE === SLICE - 1) await pause();
-      const { vector } = entry;
-      if (vector?.length !== wanted.length)
-        throw new Error(`The model's vectors have changed their length. Remove ${this.#folder} and restart.`);
-      entry.norm ??= Math.sqrt(dot(vector, vector)) || 1;
-      const score = dot(vector, wanted) / entry.norm;
-      if (score <= (top[limit - 1]?.score ?? 0)) continue;
-      top.push({ entry, score });
-      top.sort((a, b) => b.score - a.score).splice(limit);
+    const best = new BestHits<ShelfView>(limit);
+    const pause = pacer();
+    for (const view of views) {
+      for (const [passage, known] of this.#vectors.get(view.shard)?.known.entries() ?? []) {
+        if (passage % SLICE === 0) await pause();
+        if (!known || view.isVisible?.[passage] === 0) continue;
+        if (known.vector.length !== wanted.length)
+          throw new Error(`The model's vectors have changed their length. ${this.#homeOf(view.shelf).remedy}`);
+        const score = dot(known.vector, wanted) / known.norm;
+        if (score > best.lowest) best.add({ view, passage, score });
+      }
     }
-    return top.map(({ entry }) => entry.shard.passage(entry.number));
+    return best.hits;
+  }
+
+  async #fetch(shelf: Shelf, { known, missing }: Vectors, patience: Patience): Promise<void> {
+    const home = this.#homeOf(shelf);
+    const pause = pacer();
+    const learn = (number: number, vector: Int8Array): void => {
+      known[number] = { vector, norm: Math.sqrt(dot(vector, vector)) || 1 };
+    };
+    const wanted = missing.filter((number) => !shelf.isRemoved(number));
+    for (
+      let from = 0;
+      from < wanted.length && Date.now() < patience.until && !patience.signal?.aborted;
+      from += SLICE
+    ) {
+      await pause();
+      const numbers = wanted.slice(from, from + SLICE);
+      const read = await home.read(shelf, numbers);
+      const found = read.flatMap((each, index) => (each ? { ...each, number: numbers[index] as number } : []));
+      for (const { number, vector } of found) if (vector) learn(number, vector);
+      const unembedded = found.filter(({ vector }) => !vector);
+      await embedInBatches(this.#embedder, unembedded, patience, (batch) => {
+        for (const { number, vector } of batch) learn(number, vector);
+        return home.keep(shelf, batch);
+      });
+    }
   }
 }

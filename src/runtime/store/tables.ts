@@ -44,6 +44,8 @@ export interface FeatureTables {
   expired?: string[];
   /** By the kind given to `recordDeletion`: the rows that a restore must not bring back, as "table.column". The first count. */
   deletedIn?: Record<string, string[]>;
+  /** Mends what depends on the rows that a restore has left out. */
+  restored?(tx: Writer): void;
   /** After a restore, gives up the work that may have been done since the backup. Resolves to how much, by kind. */
   giveUp?(tx: Writer, now: number): Promise<Record<string, number>>;
   /** Makes what format 2 stored, with no deployment, this one's. */
@@ -58,8 +60,11 @@ export function recordDeletion(tx: Writer, kind: string, id: string, at = Date.n
 }
 
 /** A migration for SQLite, after which what is deleted from the table is also erased from the files. */
-export const erasureOf = (table: string): string =>
-  `CREATE TRIGGER ${table}_erasure AFTER DELETE ON ${table} BEGIN UPDATE counters SET deletions = deletions + 1; END;`;
+export const erasureOf = (table: string): string => erasureWhere(table, "");
+
+/** As `erasureOf`, for the rows that meet a condition such as "WHEN old.size > 0". */
+export const erasureWhere = (table: string, when: string): string =>
+  `CREATE TRIGGER ${table}_erasure AFTER DELETE ON ${table} ${when} BEGIN UPDATE counters SET deletions = deletions + 1; END;`;
 
 /** For what a tool stores. It may outlive its run's deletion, and must not bring a deleted user's data back. */
 export async function checkRunExists(tx: Writer, runId: string): Promise<void> {

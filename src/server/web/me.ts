@@ -1,5 +1,5 @@
 import type { Me } from "../../core/api/ui.ts";
-import { hasAnyRole, isLocal, isOperator, isWidgetGuest } from "../../runtime/access/rules.ts";
+import { hasAnyRole, isLocal, isOperator, isWidgetGuest, reachOf } from "../../runtime/access/rules.ts";
 import { behaviour, type Route } from "../route.ts";
 
 export const me = behaviour({
@@ -22,8 +22,9 @@ export const me = behaviour({
       isMember,
       isLocal: isLocal(caller),
       isWidgetGuest: isWidgetGuest(caller),
+      managesKnowledge: (reachOf(caller).of !== "owner" && serves("/api/knowledge")) || undefined,
       isDev: serves("/api/dev"),
-    };
+    } as const;
     return { json: { timers, user: named, owner, ...flags, ui } satisfies Me };
   },
 });

@@ -109,6 +109,7 @@ export async function upholdDeletions(db: Database, tx: Transaction, remembered:
       const deleted = await count(`DELETE FROM ${column.split(".")[0]} WHERE ${column} IN ${recorded(kind)}`);
       ofFeatures[kind] ??= deleted;
     }
+  for (const { restored } of FEATURE_TABLES) restored?.(tx);
   return {
     token: await count(`UPDATE tokens SET revoked_at = (SELECT at FROM deletions WHERE kind = 'token' AND id = hash)
       WHERE revoked_at IS NULL AND hash IN ${recorded("token")}`),

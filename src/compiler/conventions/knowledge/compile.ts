@@ -3,12 +3,13 @@ import { FORMATS, formatByName } from "../../../core/documents/document.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
-import type { KnowledgeConfig } from "../../../core/knowledge/shard.ts";
+import type { KnowledgeConfig } from "../../../core/knowledge/knowledge-config.ts";
 import type { ProjectFile } from "../../project/files.ts";
 import { hashFile, sha256 } from "../../project/hash.ts";
 import { settingsFileOf } from "../../project/project.ts";
 import { Cache } from "../cache.ts";
 import type { Convention } from "../convention.ts";
+import { compileAccess } from "./access.ts";
 import { indexShard, type KnowledgeFile, warning } from "./index-shard.ts";
 
 const DOCUMENTS_A_SHARD = 250;
@@ -64,8 +65,12 @@ export const compile: Convention = async (files, settings, root, agent) => {
   }
   cache.prune();
   diagnostics.sort((a, b) => (a.file < b.file ? -1 : 1));
-  diagnostics.push(...checkEmbedding(settings, settingsFileOf(agent)));
-  if (!copies.size) return { name: "knowledge", diagnostics };
-  const config: KnowledgeConfig = { shards: [...copies.keys()] };
+  const { knowledge } = settings;
+  const file = settingsFileOf(agent);
+  const access = compileAccess((typeof knowledge === "object" && knowledge.access) || {}, files, file);
+  diagnostics.push(...access.diagnostics, ...checkEmbedding(settings, file));
+  const takesDocuments = !agent.base;
+  if (!copies.size && !(takesDocuments && knowledge)) return { name: "knowledge", diagnostics };
+  const config: KnowledgeConfig = { shards: [...copies.keys()], access: access.rules, takesDocuments };
   return { name: "knowledge", config, copies, tools: ["search_knowledge"], diagnostics };
 };

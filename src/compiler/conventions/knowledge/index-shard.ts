@@ -4,11 +4,12 @@ import { passagesOf } from "../../../core/documents/passages.ts";
 import { LIMITS, readDocument } from "../../../core/documents/read-document.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
-import { encodeShard, type Passage } from "../../../core/knowledge/shard.ts";
-import { termsOf } from "../../../core/knowledge/terms.ts";
+import { ShardWriter } from "../../../core/knowledge/shard-writer.ts";
+import { termsOfPassage } from "../../../core/knowledge/terms.ts";
 import type { ProjectFile } from "../../project/files.ts";
 import { sha256 } from "../../project/hash.ts";
 import type { Cache } from "../cache.ts";
+import { pathInKnowledge } from "./access.ts";
 
 export interface KnowledgeFile extends ProjectFile {
   hash: string;
@@ -43,15 +44,6 @@ async function read({ name, real, textFile, hash }: KnowledgeFile, cache: Cache)
   return document;
 }
 
-function* withTerms(passages: Passage[]): Generator<{ passage: Passage; terms: string[] }> {
-  for (const passage of passages) {
-    const { file, sheet = "", heading = "", text } = passage;
-    const name = file.replace(/^(subagents\/[^/]+\/)*[^/]*\/|\.[^.]*$/gi, "");
-    // A word in a heading counts twice.
-    yield { passage, terms: termsOf(`${name} ${sheet} ${heading} ${heading} ${text}`) };
-  }
-}
-
 /** Makes the shard of these documents, unless the cache has it. */
 export async function indexShard(documents: KnowledgeFile[], cache: Cache): Promise<IndexedShard & { file: string }> {
   const key = sha256(JSON.stringify(documents.map(({ name, hash }) => [name, hash])));
@@ -59,7 +51,7 @@ export async function indexShard(documents: KnowledgeFile[], cache: Cache): Prom
   const known = cache.readJson<IndexedShard>(recordFile);
   if (known && cache.claim(file, known.hash)) return { ...known, file };
 
-  const passages: Passage[][] = [];
+  const writer = new ShardWriter();
   const diagnostics: Diagnostic[] = [];
   for (const document of documents) {
     const { name } = document;
@@ -69,7 +61,9 @@ export async function indexShard(documents: KnowledgeFile[], cache: Cache): Prom
       continue;
     }
     const found = passagesOf(name, content);
-    passages.push(found);
+    const path = pathInKnowledge(name);
+    writer.beginDocument({ name: path });
+    for (const passage of found) writer.addPassage(termsOfPassage(path, passage), passage);
     if (!found.length)
       diagnostics.push(
         warning(name, "no-text", "This has no text, so it is left out. If it is a scan, run OCR on it."),
@@ -80,9 +74,8 @@ export async function indexShard(documents: KnowledgeFile[], cache: Cache): Prom
       diagnostics.push(warning(name, "partly-read", message));
     }
   }
-  const all = passages.flat();
-  const bytes = encodeShard(withTerms(all));
-  const record = { hash: sha256(bytes), passages: all.length, diagnostics };
+  const bytes = writer.encode();
+  const record = { hash: sha256(bytes), passages: writer.passages, diagnostics };
   cache.write(file, bytes);
   // A document that was saved meanwhile must not be remembered under its old hash.
   if (documents.every(({ real, hash }) => sha256(fs.readFileSync(real)) === hash))

@@ -1,5 +1,5 @@
-import type { Shard } from "../../core/knowledge/shard.ts";
-import { isUnspaced } from "../../core/knowledge/terms.ts";
+import type { Shard } from "./shard.ts";
+import { isUnspaced } from "./terms.ts";
 
 export interface Form {
   postings: Uint32Array;
