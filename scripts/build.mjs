@@ -112,6 +112,13 @@ const libraryEntries = {
 };
 const bundlingWebApp = bundleWebApp();
 const bundlingReader = bundleReader(SHARED);
+// A project's bundle takes in the one for its schema library, so each is one file.
+const bundlingDescribers = build({
+  ...SHARED,
+  entryPoints: ["src/loading/schemas/describe-*.ts"],
+  outdir: "dist/lib",
+  minify: true,
+});
 const [runtime, library] = await Promise.all([
   build({
     ...SPLIT,
@@ -165,6 +172,7 @@ fs.writeFileSync(
       ...runtime.metafile.inputs,
       ...webApp.metafile.inputs,
       ...reader.inputs,
+      ...(await bundlingDescribers).metafile.inputs,
       "node_modules/@pydantic/genai-prices": {},
       "node_modules/@earendil-works/pi-ai": {},
     },

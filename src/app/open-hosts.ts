@@ -6,6 +6,7 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { followProxyVariables } from "../core/system/proxy.ts";
 import { type Abilities, loadAbilities } from "../loading/feature.ts";
+import { useServices } from "../loading/load-tools.ts";
 import { startServices } from "../loading/services.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
@@ -44,6 +45,7 @@ async function openHost(
   onClose(close);
   const services = await startServices(definition, { env, ...shared }, lentServices);
   onClose(services.dispose);
+  await useServices(abilities.toolbox.all(), services.value);
   const { environment, skills, loadWebApp } = definition;
   const instructionsFor = (tools?: string[]): string => [instructions, ...addedInstructions(tools)].join("\n\n");
   const host: Host = {

@@ -62,6 +62,8 @@ export async function promptOf(
   const caveats = features.flatMap(({ name }) => caveatOf(name, !!loaded) ?? []);
   if (!loaded && tools.some(({ isReadyMade }) => isReadyMade))
     caveats.push("The schemas of ready-made tools are left out. --load reads them.");
+  if (!loaded && tools.some(({ hasSchemas }) => hasSchemas))
+    caveats.push("What the schemas behind types add, such as limits and descriptions, is left out. --load reads it.");
   const tolerant = features
     // Slash commands are the user's code, and add nothing to the prompt.
     .filter(({ name }) => name !== "commands" && !caveatOf(name, !!loaded))

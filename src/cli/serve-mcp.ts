@@ -18,6 +18,7 @@ import { OpenCalls } from "../features/mcp-server/open-calls.ts";
 import { McpServer } from "../features/mcp-server/server.ts";
 import { serveLines } from "../features/mcp-server/stdio.ts";
 import { loadAbilities } from "../loading/feature.ts";
+import { useServices } from "../loading/load-tools.ts";
 import { startServices } from "../loading/services.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
 import { startTelemetry } from "../telemetry/open-tracing.ts";
@@ -71,6 +72,7 @@ async function openTools(definition: AgentDefinition, setup: ProjectSetup): Prom
   const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
   const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, { env, secrets, dataFolder, log });
   const { value: services, dispose } = await startServices(definition, { dataFolder, env, log });
+  await useServices(toolbox.all(), services);
   const { vault, closeVault } = await openVault(setup, definition);
   const telemetry = await startTelemetry(definition.settings.name, log);
   const close = (): Promise<void> => telemetry.flush().finally(dispose).finally(closeFeatures).finally(closeVault);

@@ -9,7 +9,8 @@ import { EXIT } from "./verb.ts";
 const QUEUED = `The message is queued behind a run that waits for approval, for its provider, or for a server of another environment.
 See "agentfold approvals list". Once that run has ended, a server or this session's next invoke takes the message up.`;
 
-const describeCall = ({ tool, arguments: args }: PendingApproval): string => `${tool} ${JSON.stringify(args)}`;
+const describeCall = ({ tool, arguments: args, parsedArguments = args }: PendingApproval): string =>
+  `${tool} ${JSON.stringify(parsedArguments)}`;
 
 function describeQuestion({ arguments: args }: PendingApproval): string {
   const { question, options } = args as { question: string; options?: string[] };

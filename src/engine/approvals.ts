@@ -5,6 +5,7 @@ import { invalidRequest, notFound } from "../core/errors/refusals.ts";
 import type { Arguments } from "../core/json/argument-reader.ts";
 import { toJson } from "../core/json/to-json.ts";
 import { type Caller, keysOf, mayDecide } from "../runtime/access/rules.ts";
+import { readAhead } from "../runtime/calls/parse-arguments.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { pendingOf } from "../runtime/log/entries.ts";
 import { type FeatureWaitRules, type Host, hostOf } from "../runtime/runs/host.ts";
@@ -49,7 +50,7 @@ async function toolOf(host: Host, approval: StoredApproval): Promise<Tool | unde
 async function checkEdits(host: Host, approval: StoredApproval, edited: Arguments): Promise<Arguments> {
   const tool = await toolOf(host, approval);
   if (!tool) throw invalidRequest(`The tool ${approval.tool} no longer exists, so its arguments cannot be edited.`);
-  const read = (await tool.reader()).read(toJson(edited));
+  const read = await readAhead(await tool.reader(), toJson(edited));
   if (read.problem === undefined) return read.arguments;
   throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${approval.tool}: ${read.problem}.`);
 }

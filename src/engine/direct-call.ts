@@ -36,8 +36,8 @@ interface OutsideOptions extends Omit<CallOptions, "signal"> {
   sessionId?: string;
   /** Takes what the tool attaches, which is otherwise written to the workspace. */
   keep?(file: StoredFile): void;
-  /** Throws unless a person approves. Without it, no call asks. */
-  approve?(args: Arguments): Promise<ToolContext["approval"]>;
+  /** Throws unless a person approves. `shown` is what the function will get. Without it, no call asks. */
+  approve?(args: Arguments, shown: unknown): Promise<ToolContext["approval"]>;
   /** The arguments that an earlier request asked a person about. The call goes on from there. */
   asked?: Arguments;
 }
@@ -119,7 +119,12 @@ export async function callTool(
     throw new AgentfoldError("invalid-arguments", message);
   }
   const scope = scopeOf(host, options);
-  const pass = (args: unknown, stage: Stage, approval?: ToolContext["approval"]): Promise<Passage> => {
+  const pass = (
+    args: unknown,
+    stage: Stage,
+    approval?: ToolContext["approval"],
+    approvedAs?: unknown,
+  ): Promise<Passage> => {
     const invocation = new Invocation({ ...scope, approval });
     onStop(() => invocation.interrupt("cancelled", "The call was cancelled."));
     const onQueued = (claim: Claim): void =>
@@ -127,13 +132,15 @@ export async function callTool(
         invocation.interrupt("cancelled", "The call was cancelled.");
         claim.release();
       });
-    return passCall({ host, invocation, onQueued, keepsValue }, tool, args, stage);
+    return passCall({ host, invocation, onQueued, keepsValue, approvedAs }, tool, args, stage);
   };
   let passage: Passage = asked
     ? { is: "unapproved", arguments: asked }
     : await pass(given, approve ? "new" : "trusted");
-  while (passage.is === "unapproved")
-    passage = await pass(passage.arguments, "approved", await approve?.(passage.arguments));
+  while (passage.is === "unapproved") {
+    const { arguments: args, parsedArguments } = passage;
+    passage = await pass(args, "approved", await approve?.(args, parsedArguments ?? args), parsedArguments);
+  }
   return valueOrThrow(passage, name, keepsValue ? String : host.secrets.mask);
 }
 

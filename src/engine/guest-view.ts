@@ -51,7 +51,7 @@ export function viewFor(root: Agent, caller: Caller): View {
     return isExposed(full.name) ? shown : { ...shown, arguments: undefined, result: undefined, approval };
   };
   const approval = (full: PendingApproval): PendingApproval =>
-    isExposed(full.tool) || isToDecide(full) ? full : { ...full, arguments: undefined };
+    isExposed(full.tool) || isToDecide(full) ? full : { ...full, arguments: undefined, parsedArguments: undefined };
   const result = (full: RunResult): RunResult => ({
     ...full,
     toolCalls: full.toolCalls.map(call),

@@ -5,7 +5,7 @@ import { resolveLimits } from "../core/config/resolve-settings.ts";
 import { dataFolderOf } from "../core/system/env-file.ts";
 import { createLog } from "../core/system/logger.ts";
 import { type CallOptions, callDirectly } from "../engine/direct-call.ts";
-import { loadTools } from "../loading/load-tools.ts";
+import { loadTools, useServices } from "../loading/load-tools.ts";
 import { readyMade } from "../loading/ready-made.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
 import { Hooks } from "../runtime/calls/hooks/hooks.ts";
@@ -49,6 +49,7 @@ export function aiToolRegistry(): AIToolRegistry {
       const { scanFolder } = await import("../compiler/build/scan.ts");
       process.setSourceMapsEnabled(true);
       const tools = await loadTools(await scanFolder(folder));
+      await useServices(tools);
       const real = fs.realpathSync(folder);
       toolbox.add(tools, scanned.get(real));
       scanned.set(real, tools);

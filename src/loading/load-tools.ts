@@ -1,28 +1,13 @@
-import equal from "ajv/dist/runtime/equal.js";
-import ucs2length from "ajv/dist/runtime/ucs2length.js";
-import { fullFormats } from "ajv-formats/dist/formats.js";
 import { approvalOf } from "../core/api/annotation.ts";
-import type { Binding, CompiledTool, CompiledTools, CompiledType } from "../core/config/definition.ts";
+import type { Binding, CompiledTool, CompiledTools } from "../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
-import { ArgumentReader, type Arguments } from "../core/json/argument-reader.ts";
+import type { Arguments } from "../core/json/argument-reader.ts";
 
 import { placesFor, type Tool } from "../runtime/calls/tools/tool.ts";
+import { type Class, Instances } from "./instances.ts";
+import { type LoadedType, loadType } from "./load-type.ts";
 
 type Callable = (...parameters: unknown[]) => unknown;
-
-// What the validators that Ajv generated ask for. These are CommonJS modules, imported whole.
-const VALIDATOR_IMPORTS: Record<string, unknown> = {
-  "ajv/dist/runtime/equal": equal,
-  "ajv/dist/runtime/ucs2length": ucs2length,
-  formats: fullFormats,
-};
-
-export const readerOf = ({ inputSchema, checks, natives }: CompiledType): ArgumentReader =>
-  new ArgumentReader(
-    inputSchema,
-    checks((id) => VALIDATOR_IMPORTS[id]),
-    natives,
-  );
 
 function bind(bindings: Binding[], args: Arguments, context: unknown): unknown[] {
   const has = (name: string): boolean => Object.hasOwn(args, name);
@@ -38,24 +23,29 @@ function bind(bindings: Binding[], args: Arguments, context: unknown): unknown[]
   return parameters;
 }
 
-/** A constructor may have put a bound copy in front of the decorated method. */
-function predicateOf(owner: unknown, name: string): Tool["approval"] {
-  for (let holder = owner; holder; holder = Object.getPrototypeOf(holder)) {
-    const method: unknown = Object.getOwnPropertyDescriptor(holder, name)?.value;
-    const approval = typeof method === "function" ? approvalOf(method) : undefined;
-    if (approval !== undefined) return approval;
-    if (holder !== owner || typeof owner === "function") break;
-  }
-  // Another decorator has hidden the predicate, so every call asks.
-  return true;
+/** If another decorator has hidden the predicate, every call asks. */
+function predicateOf(holder: object, name: string): Tool["approval"] {
+  const method: unknown = Object.getOwnPropertyDescriptor(holder, name)?.value;
+  return (typeof method === "function" ? approvalOf(method) : undefined) ?? true;
 }
 
-function toTool(definition: CompiledTool, owner: unknown, method: Callable): Tool {
-  const { name, description, inputSchema, file, line, bindings, approval = false } = definition;
-  let reader: ArgumentReader | undefined;
-  const call = (args: Arguments, context: unknown): unknown => method.apply(owner, bind(bindings, args, context));
-  // A constructor may have put a bound copy in front of the method that a workflow names.
-  const declared = owner && Reflect.get(Object.getPrototypeOf(owner), definition.target.method ?? "");
+function toTool(definition: CompiledTool, exported: unknown, type: LoadedType, instances: Instances): Tool {
+  const { name, description, file, line, bindings, target, approval = false } = definition;
+  const { method, isStatic } = target;
+  const hasInstance = method !== undefined && !isStatic;
+  const holder = (hasInstance ? (exported as Class).prototype : exported) as object;
+  // A constructor may put a bound copy in front of the method that a workflow names, so there can be two.
+  const functions = [method === undefined ? exported : Reflect.get(holder, method)];
+  let owner = hasInstance || method === undefined ? undefined : holder;
+  const useServices = (services?: unknown): void => {
+    if (!hasInstance || owner) return;
+    owner = instances.of(exported as Class, target, services);
+    functions.unshift(Reflect.get(owner, method));
+  };
+  const call = (args: Arguments, context: unknown): unknown => {
+    useServices();
+    return (functions[0] as Callable).apply(owner, bind(bindings, args, context));
+  };
   const needsRun = (): never => {
     throw new AgentfoldError(
       "needs-run",
@@ -64,11 +54,11 @@ function toTool(definition: CompiledTool, owner: unknown, method: Callable): Too
   };
   return {
     ...definition,
-    info: { name, description, inputSchema, file, line },
-    approval: approval === "decorator" ? predicateOf(owner, definition.target.method ?? "") : approval,
+    info: { name, description, inputSchema: type.inputSchema, file, line },
+    approval: approval === "decorator" ? predicateOf(holder, method ?? "") : approval,
     places: placesFor(definition),
-    reader: () => (reader ??= readerOf(definition)),
-    code: { functions: [method, declared], bindings, call },
+    reader: type.reader,
+    code: { functions, bindings, call, useServices },
     execute: definition.isWorkflow ? needsRun : call,
   };
 }
@@ -109,20 +99,22 @@ async function loadReadyMade(definition: CompiledTool, exported: unknown): Promi
   return { ...tool, background: definition.background, info: { ...tool.info, file, line } };
 }
 
-/** Imports the tool files and constructs each class once. */
+/** Imports the tool files. Their classes get instances with `useServices`. */
 export async function loadTools({ tools, modules }: CompiledTools): Promise<Tool[]> {
-  const instances = new Map<unknown, object>();
+  const instances = new Instances();
   const loaded: Tool[] = [];
   for (const definition of tools) {
-    const { exportName, method, isStatic } = definition.target;
     await whileLoading(definition.file, async () => {
-      const exported = (await modules[definition.file]?.())?.[exportName];
-      if (definition.isReadyMade) return loaded.push(await loadReadyMade(definition, exported));
-      if (method === undefined) return loaded.push(toTool(definition, undefined, exported as Callable));
-      if (!isStatic && !instances.has(exported)) instances.set(exported, new (exported as new () => object)());
-      const owner = (isStatic ? exported : instances.get(exported)) as object;
-      return loaded.push(toTool(definition, owner, Reflect.get(owner, method)));
+      const exported = (await modules[definition.file]?.())?.[definition.target.exportName];
+      if (definition.isReadyMade) loaded.push(await loadReadyMade(definition, exported));
+      else loaded.push(toTool(definition, exported, await loadType(definition, modules), instances));
     });
   }
   return loaded;
+}
+
+/** Gives each class with tools the instance that the services hold, or else constructs it. */
+export async function useServices(tools: Tool[], services?: unknown): Promise<void> {
+  for (const { info, code } of tools)
+    if (code) await whileLoading(info.file ?? info.name, async () => code.useServices(services));
 }

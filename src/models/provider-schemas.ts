@@ -45,7 +45,16 @@ function reduced(given: JsonSchema, kept: Set<string>, told: string[]): JsonSche
 const OLLAMA_KEYWORDS = new Set(["type", "description", "enum", "items", "anyOf", "properties", "required"]);
 const SHAPE_KEYWORDS = ["format", "prefixItems", "minItems", "maxItems", "minimum", "maximum"];
 const GEMINI_KEYWORDS = new Set([...OLLAMA_KEYWORDS, ...SHAPE_KEYWORDS, "$defs", "$ref", "title"]);
-const WORTH_TELLING = ["default", "pattern", "minLength", "maxLength", "uniqueItems"];
+const WORTH_TELLING = [
+  "default",
+  "examples",
+  "exclusiveMinimum",
+  "exclusiveMaximum",
+  "pattern",
+  "minLength",
+  "maxLength",
+  "uniqueItems",
+];
 
 export function geminiSchema(schema: JsonSchema): JsonSchema {
   const { definitions, ...root } = portableSchema(schema);

@@ -13,6 +13,7 @@ const APPROVAL = {
   id: text,
   tool: text,
   arguments: hidden,
+  parsedArguments: z.optional(z.unknown()),
   kind: z.optional(z.enum(["question", "sign-in", "client-tool"])),
   question: maybeText,
   answerSchema: z.optional(z.record(text, z.unknown())),

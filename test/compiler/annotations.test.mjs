@@ -301,7 +301,7 @@ describe("what cannot take effect is an error", () => {
 
 test("a missing description, a misspelt @param and an annotation outside tools/, are warnings", async () => {
   const folder = project({
-    "tools/a.ts": 'export * from "../lib/b.ts";\n/** @AITool @param amout */\nexport function a(amount) {}',
+    "tools/a.ts": 'import "../lib/b.ts";\n/** @AITool @param amout */\nexport function a(amount) {}',
     "lib/b.ts": `\n${tool("b")}`,
   });
   expect(brief(await diagnose(folder))).toEqual([

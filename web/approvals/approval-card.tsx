@@ -78,10 +78,11 @@ function Verdict({ approval, decide }: ReplyProps): VNode {
   const [mode, setMode] = useState<"editing" | "rejecting">();
   const close = (): void => setMode(undefined);
   if (mode === "editing") return <Editing approval={approval} decide={decide} onClose={close} />;
-  const hasArguments = isRecord(approval.arguments) && Object.keys(approval.arguments).length > 0;
+  const shown = approval.parsedArguments ?? approval.arguments;
+  const hasArguments = isRecord(shown) && Object.keys(shown).length > 0;
   return (
     <>
-      {hasArguments && <Fields of={approval.arguments} />}
+      {hasArguments && <Fields of={shown} />}
       {mode ? (
         <Line
           label="Reason (optional)"

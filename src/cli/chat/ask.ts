@@ -54,7 +54,7 @@ async function edit(dialogue: Dialogue, args: unknown): Promise<Decision | undef
 async function approval(dialogue: Dialogue, pending: PendingApproval, refused?: Decision): Promise<Decision> {
   const { tool, arguments: args } = pending;
   const title = `${warning("?")} ${bold(oneLine(tool))} needs approval`;
-  if (!refused) dialogue.print([title, ...argumentRows(args, dialogue.width)]);
+  if (!refused) dialogue.print([title, ...argumentRows(pending.parsedArguments ?? args, dialogue.width)]);
   let decision = refused?.arguments && (await edit(dialogue, refused.arguments));
   const choices = ["Yes, run it", "No, reject it", "Edit the arguments"];
   while (!decision) {

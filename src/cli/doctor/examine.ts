@@ -9,7 +9,7 @@ import { BuildError } from "../../compiler/project/report.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { followProxyVariables } from "../../core/system/proxy.ts";
-import { loadTools } from "../../loading/load-tools.ts";
+import { loadTools, useServices } from "../../loading/load-tools.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import { enterProject } from "../project.ts";
 import { checkApis } from "./apis.ts";
@@ -78,7 +78,12 @@ async function checkAgents(
   await followProxyVariables();
   const { definition: root } = await enterProject(setup);
   const agents = [root, ...Object.values(root.subagents ?? {})];
-  const code = await Promise.all(agents.map(loadTools)).then(
+  // Services are not started here, and may hold the classes' instances.
+  const load = async (agent: AgentDefinition): Promise<unknown> => {
+    const tools = await loadTools(agent);
+    return agents.some(({ servicesFile }) => servicesFile) || useServices(tools);
+  };
+  const code = await Promise.all(agents.map(load)).then(
     () => fine("code", "The tool files load."),
     (error: unknown) => faulty("code", error, "Mend what that file does when it is imported."),
   );

@@ -20,7 +20,7 @@ async function list(command: Command, words: string[]): Promise<number> {
     each.id,
     each.requestedAt,
     each.requester.id,
-    `${each.tool} ${JSON.stringify(each.arguments)}`,
+    `${each.tool} ${JSON.stringify(each.parsedArguments ?? each.arguments)}`,
   ]);
   if (command.has("json")) printJson(page);
   else if (!rows.length) tell("Nothing waits for approval.");

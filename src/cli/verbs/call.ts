@@ -9,6 +9,7 @@ import { createLog } from "../../core/system/logger.ts";
 import { followProxyVariables } from "../../core/system/proxy.ts";
 import { callDirectly } from "../../engine/direct-call.ts";
 import { loadAbilities } from "../../loading/feature.ts";
+import { useServices } from "../../loading/load-tools.ts";
 import { startServices } from "../../loading/services.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
@@ -97,6 +98,7 @@ async function call(
     const services = await startServices(definition, { dataFolder, env, log });
     const telemetry = await startTelemetry(definition.settings.name, log);
     dispose = () => telemetry.flush().finally(services.dispose);
+    await useServices(toolbox.all(), services.value);
     const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };
     const setting = { toolbox, hooks, secrets, log, dataFolder, limits, telemetry };
     const returned = await callDirectly(setting, name, args, options).catch((cause: unknown) => {

@@ -9,6 +9,7 @@ import { isHidden, type ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
 import { packageFile } from "../project/package-files.ts";
 import { asPackageImport, type PackageImport } from "../project/packages.ts";
+import { TscOptions } from "./as-tsc.ts";
 import { besideModule } from "./beside-module.ts";
 import { esbuild } from "./esbuild.ts";
 import { type Insertions, withInsertions } from "./insertions.ts";
@@ -28,6 +29,10 @@ export interface BundleJob {
   outside?: Record<string, string>;
   withImports?: boolean;
   insertions?: Insertions;
+  /** Statements to add to files, by their real path, so that they export the schemas behind types. */
+  addedExports?: Record<string, string>;
+  /** Those of our own modules that are loaded by name, like the user's. */
+  ownModules?: string[];
 }
 
 export interface Bundle {
@@ -39,6 +44,8 @@ export interface Bundle {
   imports?: Record<string, string[]>;
   /** With `imports`: whether loading the bundle loads a package. */
   loadsPackages?: boolean;
+  /** The entries of a workspace's built packages, which stay outside the bundle but can change like the sources. */
+  linked?: string[];
   diagnostics: Diagnostic[];
 }
 
@@ -47,6 +54,14 @@ export const OWN_MODULES: Record<string, string> = {
   agentfold: "lib/tool-api.mjs",
   "agentfold/client": "lib/client.mjs",
 };
+
+const DESCRIBER = /^agentfold\/(describe-\w+)$/;
+const ownFileOf = (name: string): string | undefined =>
+  Object.hasOwn(OWN_MODULES, name)
+    ? OWN_MODULES[name]
+    : DESCRIBER.test(name)
+      ? name.replace(DESCRIBER, "lib/$1.mjs")
+      : undefined;
 
 // Webpack warns of import.meta.resolve unless it is destructured.
 const BANNER = `const { createRequire: __createRequire } = process.getBuiltinModule("node:module");
@@ -74,7 +89,7 @@ function referenceTo(real: string, { locate, outFile }: BundleJob, asUrl: boolea
   return `./${asUrl ? place.split("/").map(encodeURIComponent).join("/") : place}`;
 }
 
-function keepPackagesOutside(bundler: PluginBuild, job: BundleJob): void {
+function keepPackagesOutside(bundler: PluginBuild, job: BundleJob, linked: Set<string>): void {
   const required = (target: string): OnResolveResult => ({ path: target, namespace: "commonjs" });
   bundler.onResolve(
     { filter: /^[^./]|\.node$/ },
@@ -82,11 +97,12 @@ function keepPackagesOutside(bundler: PluginBuild, job: BundleJob): void {
       if (pluginData || path.isAbsolute(specifier)) return undefined;
       if (namespace === "commonjs" || isBuiltin(specifier) || specifier.startsWith("node:")) return { external: true };
       if (job.outside && Object.hasOwn(job.outside, specifier)) return { path: job.outside[specifier], external: true };
-      if (Object.hasOwn(OWN_MODULES, specifier)) return { path: specifier, namespace: "agentfold" };
+      if (ownFileOf(specifier)) return { path: specifier, namespace: "agentfold" };
       const { path: resolved } = await bundler.resolve(specifier, { kind, resolveDir, importer, pluginData: true });
       const found = resolved ? asPackageImport(specifier, resolved, resolveDir, job.root) : undefined;
       if (!found && !resolved.endsWith(".node")) return undefined;
       if (found) job.onPackage?.(found);
+      if (found && !found.folder.split(path.sep).includes("node_modules")) linked.add(resolved);
       const isByName = found?.isReachable && job.isInProject;
       if (found?.isCommonJs === false)
         return { path: isByName ? found.specifier : referenceTo(resolved, job, true, found), external: true };
@@ -98,12 +114,12 @@ function keepPackagesOutside(bundler: PluginBuild, job: BundleJob): void {
     contents: `module.exports = require(${JSON.stringify(target)});`,
   }));
   bundler.onLoad({ filter: /./, namespace: "agentfold" }, ({ path: name }) => ({
-    contents: fs.readFileSync(packageFile(OWN_MODULES[name] as string)),
+    contents: fs.readFileSync(packageFile(ownFileOf(name) as string)),
   }));
 }
 
-function readSources(bundler: PluginBuild, job: BundleJob, sources: string[]): void {
-  bundler.onLoad({ filter: /./, namespace: "file" }, ({ path: file }) => {
+function readSources(bundler: PluginBuild, job: BundleJob, sources: string[], tsc: TscOptions): void {
+  bundler.onLoad({ filter: /./, namespace: "file" }, async ({ path: file }) => {
     if (isHidden(job.root, file)) {
       const text = `${relativePath(job.root, file)} cannot be imported: names that start with a dot stay out of the build. Rename it, or use an environment variable.`;
       return { errors: [{ text, detail: "hidden-import" }] };
@@ -114,11 +130,15 @@ function readSources(bundler: PluginBuild, job: BundleJob, sources: string[]): v
     if (!language) return undefined;
     const insertions = job.insertions?.[relativePath(job.root, file)];
     const source = fs.readFileSync(file, "utf8");
-    const text = insertions ? withInsertions(source, insertions) : source;
-    if (!USES_META.test(text)) return insertions && { contents: text, loader: language };
+    const written = insertions ? withInsertions(source, insertions) : source;
+    const text = (language.startsWith("ts") && (await tsc.compile(file, written, !!insertions))) || written;
+    const added = job.addedExports?.[file];
+    if (text === source && !added && !USES_META.test(text)) return undefined;
     // On the first line, so that line numbers stay as they are.
-    const locator = `var __meta = __locate(${JSON.stringify(referenceTo(file, job, true))});`;
-    return { contents: locator + text.replace(/^\uFEFF?#!/, "//"), loader: language };
+    const locator = USES_META.test(text)
+      ? `var __meta = __locate(${JSON.stringify(referenceTo(file, job, true))});`
+      : "";
+    return { contents: `${locator}${text.replace(/^\uFEFF?#!/, "//")}\n${added ?? ""}`, loader: language };
   });
 }
 
@@ -158,15 +178,18 @@ const loadsPackages = ({ outputs }: Metafile): boolean =>
 /** Bundles the user's modules. Each is evaluated only when its loader is called. */
 export async function bundle(job: BundleJob): Promise<Bundle> {
   const sources: string[] = [];
-  const loaders = job.modules.map(
-    ({ name, real }) =>
-      `  ${JSON.stringify(name)}: () => import(${JSON.stringify(`./${relativePath(job.root, real)}`)}),\n`,
-  );
+  const loaders = [
+    ...job.modules.map(({ name, real }) => [name, `./${relativePath(job.root, real)}`]),
+    ...(job.ownModules ?? []).map((name) => [name, name]),
+  ].map(([name, specifier]) => `  ${JSON.stringify(name)}: () => import(${JSON.stringify(specifier)}),\n`);
+  const linked = new Set<string>();
+  const tsc = new TscOptions(job.root, job.inputs);
   const plugin: Plugin = {
     name: "agentfold",
     setup(bundler) {
-      keepPackagesOutside(bundler, job);
-      readSources(bundler, job, sources);
+      tsc.resolveAliases(bundler);
+      keepPackagesOutside(bundler, job, linked);
+      readSources(bundler, job, sources, tsc);
     },
   };
   try {
@@ -185,7 +208,7 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
       platform: "node",
       target: "node20.19",
       mainFields: ["main", "module"],
-      conditions: [],
+      conditions: tsc.conditionsFor(job.modules.map(({ real }) => real)),
       keepNames: true,
       sourcemap: "external",
       sourcesContent: false,
@@ -199,10 +222,12 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
       imports: importsIn(metafile, job.root, sources),
       loadsPackages: loadsPackages(metafile),
     };
-    return { code, map, sources, ...graph, diagnostics: [] };
+    return { code, map, sources, linked: [...linked], ...graph, diagnostics: [] };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;
     return { code: "", map: "", sources, diagnostics: errors.map((message) => toDiagnostic(message, job)) };
+  } finally {
+    await tsc.close();
   }
 }

@@ -5,11 +5,13 @@ import { relativePath } from "../../core/system/paths.ts";
 import { failToRead } from "../../core/system/text-file.ts";
 import { isSearched, type ProjectFile } from "../project/files.ts";
 import type { KeptChecker } from "../types/checker.ts";
+import type { ReadTool } from "../types/tool-reading.ts";
 import type { BundleJob } from "./bundle.ts";
 import type { AgentTools, EarlierReading, FoundTools } from "./find-tools.ts";
 import { findTools } from "./find-tools.ts";
 import { type CodeGenerator, type GeneratedFile, generateOneBundle, withChecks } from "./generate-code.ts";
 import { changedBetween, insertionsOf } from "./insertions.ts";
+import { schemaModulesOf } from "./schema-modules.ts";
 
 export interface AgentSources {
   /** Those of its tools folder. */
@@ -56,16 +58,33 @@ const isNews = (diagnostic: Diagnostic, known: Diagnostic[]): boolean =>
   );
 
 /** A tool file may import annotated code from elsewhere, but that does not make it a tool. */
-function checkUnsearched(root: string, files: ProjectFile[], sources: string[]): Diagnostic[] {
-  const searched = new Set(files.filter(isSearched).map(({ real }) => real));
+function checkUnsearched(root: string, files: ProjectFile[], tools: ReadTool[], sources: string[]): Diagnostic[] {
+  const origins = tools.flatMap(({ target }) => target.origin?.replace(/:\d+$/, "") ?? []);
+  const searched = new Set([
+    ...files.filter(isSearched).map(({ real }) => real),
+    ...origins.map((name) => path.resolve(root, name)),
+  ]);
   return sources.toSorted().flatMap((real): Diagnostic[] => {
     const lines = searched.has(real) ? [] : fs.readFileSync(real, "utf8").split("\n");
     const line = lines.findIndex((text) => /^\s*(\/?\*+(.*\s)?)?@AITool\b/.test(text)) + 1;
-    const message = "This file is not searched for tools, so its annotation has no effect. Move it into tools/.";
+    const message =
+      "This file is not searched for tools, so its annotation has no effect. Re-export the function or class from a file in tools/.";
     const file = relativePath(root, real);
     return line ? [{ severity: "warning", code: "ineffective-annotation", message, file, line }] : [];
   });
 }
+
+/** For a project with no services.ts. */
+const checkConstructors = (tools: ReadTool[]): Diagnostic[] =>
+  tools
+    .filter(({ target }) => target.needsInstance)
+    .map(({ name, file, line }) => ({
+      severity: "error",
+      code: "ineffective-annotation",
+      message: `The class of ${name} is abstract, or its constructor needs arguments or is private. Add a services.ts that returns an instance of it.`,
+      file,
+      line,
+    }));
 
 function expressionOf(toolList: string, { valueTypes }: AgentTools, services?: ProjectFile): string {
   const types = valueTypes.map(([id, type]) => `"${id}": ${withChecks(type)},\n`);
@@ -96,21 +115,29 @@ export async function compileCode({
   const found = await findTools(job.root, lists, job.inputs, earlier, extensionFiles, readsResults, keptChecker).catch(
     failToRead,
   );
+  const tools = found.agents.flatMap((agent) => agent.tools);
+  const valueTypes = found.agents.flatMap((agent) => agent.valueTypes.map(([, type]) => type));
+  const { files: schemaFiles, ...forSchemas } = schemaModulesOf(job.root, [...tools, ...valueTypes]);
   const wanted = [
+    ...schemaFiles,
     ...found.agents.flatMap(({ toolFiles }) => toolFiles),
     ...agents.flatMap(({ services, others = [] }) => [...(services ? [services] : []), ...others]),
   ];
   const modules = [...new Map(wanted.map((file) => [file.name, file])).values()];
   const copies = copiesOf?.(found.agents);
   const locate: BundleJob["locate"] = (real, inPackage) => copies?.get(real) ?? elsewhere?.(real, inPackage) ?? real;
-  const tools = found.agents.flatMap((agent) => agent.tools);
   const insertions = insertionsOf(found.reading);
   const changed = earlier && [...earlier.changed, ...changedBetween(insertionsOf(earlier.reading), insertions)];
-  const { listOf, ...bundled } = await generateCode({ ...job, modules, locate, insertions }, tools, changed);
+  const { listOf, ...bundled } = await generateCode(
+    { ...job, ...forSchemas, modules, locate, insertions },
+    tools,
+    changed,
+  );
   const diagnostics = [
     ...found.diagnostics,
     ...bundled.diagnostics.filter((each) => isNews(each, found.diagnostics)),
-    ...checkUnsearched(job.root, lists.flat(), bundled.sources),
+    ...checkUnsearched(job.root, lists.flat(), tools, bundled.sources),
+    ...(agents.some(({ services }) => services) ? [] : checkConstructors(tools)),
   ];
   const isSound = !hasErrors(diagnostics);
   return {

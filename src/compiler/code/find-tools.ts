@@ -5,6 +5,7 @@ import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
 import { type Inputs, PACKAGE_FILES } from "../project/inputs.ts";
+import { Tsconfigs } from "../project/tsconfigs.ts";
 import type { KeptChecker } from "../types/checker.ts";
 import type { ReadTool, ReadType, ToolFile, ToolReading } from "../types/tool-reading.ts";
 import { findUnported } from "./unported.ts";
@@ -30,33 +31,12 @@ export interface EarlierReading {
 // The decorator may have been imported under any name.
 const MAY_HOLD_TOOL = /ai[-_]?tool|(^|[{};]|\*\/)\s*@[\w$(]/im;
 
+const MAY_RE_EXPORT = /\bexport\s*(\*|\{|default\s+[\w$]+\s*(;|$))/m;
+
 export const entryNameOf = (file: string): string => path.posix.parse(file).name;
 
 const isInstalled = ({ extension, real }: ProjectFile): boolean =>
   !!extension && real.split(path.sep).includes("node_modules");
-
-function groupByTsconfig(files: ProjectFile[], inputs: Inputs): Map<string | undefined, ProjectFile[]> {
-  const nearest = new Map<string, string | undefined>();
-  const find = (folder: string): string | undefined => {
-    if (!nearest.has(folder)) {
-      const candidates = ["tsconfig.json", "jsconfig.json"].map((name) => path.join(folder, name));
-      for (const candidate of candidates) inputs.add(candidate);
-      const parent = path.dirname(folder);
-      nearest.set(
-        folder,
-        candidates.find((file) => fs.existsSync(file)) ?? (parent === folder ? undefined : find(parent)),
-      );
-    }
-    return nearest.get(folder);
-  };
-  const groups = new Map<string | undefined, ProjectFile[]>();
-  for (const file of files) {
-    // As in the bundler, no tsconfig.json holds for an installed package.
-    const tsconfig = isInstalled(file) ? undefined : find(path.dirname(file.real));
-    if (!groups.get(tsconfig)?.push(file)) groups.set(tsconfig, [file]);
-  }
-  return groups;
-}
 
 const stemOfSegment = (segment: string): string => segment.replace(/\..*/, "").toLowerCase();
 
@@ -107,7 +87,7 @@ function staleAmong(
 async function read(
   root: string,
   files: ProjectFile[],
-  inputs: Inputs,
+  tsconfigs: Tsconfigs,
   extensionFiles: ProjectFile[],
   readsResults: boolean,
   earlier?: EarlierReading,
@@ -132,7 +112,7 @@ async function read(
     const bytes = fs.readFileSync(real);
     const text = bytes.toString();
     // In UTF-16 every other byte is zero, which would hide the annotation.
-    if (!MAY_HOLD_TOOL.test(text.replaceAll("\0", ""))) return false;
+    if (!MAY_HOLD_TOOL.test(text.replaceAll("\0", ""))) return MAY_RE_EXPORT.test(text) && /\bfrom\s*["']/.test(text);
     if (isUtf8(bytes) && MAY_HOLD_TOOL.test(text)) return true;
     const message = "This file is not UTF-8 text. Save it as UTF-8.";
     const diagnostic: Diagnostic = { severity: "error", code: "not-utf8", message, file: name, line: 1 };
@@ -148,7 +128,7 @@ async function read(
   for (const file of extensionFiles.filter(isInstalled))
     if (/\.[cm]?js$/.test(file.name) || DECLARATION_FILE.test(file.name)) companions.push(file.real);
   const { readTools } = await import("../types/read-tools.ts");
-  const fresh = readTools(root, groupByTsconfig(candidates, inputs), companions, readsResults, keptChecker);
+  const fresh = readTools(root, candidates, tsconfigs, companions, readsResults, keptChecker);
   for (const file of candidates) fresh.files[file.name]?.diagnostics.push(...findUnported(file));
   return {
     listed,
@@ -173,6 +153,18 @@ function duplicates<Item extends { file: string; line: number }>(
       ];
     firsts.set(keyOf(item), item);
     return [];
+  });
+}
+
+/** A re-export of what is a tool already, as in an index.ts among the tool files, adds nothing. */
+function withoutEchoes(tools: ReadTool[]): ReadTool[] {
+  const placeOf = ({ file, line, target }: ReadTool): string =>
+    `${target.origin ?? `${file}:${line}`} ${target.method}`;
+  const seen = new Set(tools.filter(({ target }) => !target.origin).map(placeOf));
+  return tools.filter((tool) => {
+    if (!tool.target.origin) return true;
+    const key = `${placeOf(tool)} ${tool.name}`;
+    return !seen.has(placeOf(tool)) && !seen.has(key) && seen.add(key);
   });
 }
 
@@ -224,26 +216,30 @@ export async function findTools(
   keptChecker?: KeptChecker,
 ): Promise<FoundTools> {
   const all = [...new Map(lists.flat().map((file) => [file.name, file])).values()];
-  const reading = await read(root, all, inputs, extensionFiles, readsResults, earlier, keptChecker);
+  const tsconfigs = new Tsconfigs((file) => inputs.add(file));
+  const reading = await read(root, all, tsconfigs, extensionFiles, readsResults, earlier, keptChecker);
   const resultsOf = (files: ProjectFile[]): ToolFile[] => files.flatMap(({ name }) => reading.files[name] ?? []);
   const toolFilesOf = (files: ProjectFile[]): ProjectFile[] =>
     files.filter(({ name }) => reading.files[name]?.isToolFile);
   // For the files that were not read again: a nearer tsconfig.json may yet appear.
-  groupByTsconfig(toolFilesOf(all), inputs);
+  for (const { real } of all.filter(({ name }) => reading.files[name])) tsconfigs.of(real);
   for (const { real } of all) inputs.add(real);
   for (const file of reading.inputs) inputs.addImported(file);
-  const agents = lists.map((files) => ({
-    tools: resultsOf(files).flatMap((result) => result.tools),
-    toolFiles: toolFilesOf(files),
-    valueTypes: [...new Map(resultsOf(files).flatMap(({ valueTypes = {} }) => Object.entries(valueTypes)))],
-  }));
+  const agents = lists.map((files) => {
+    const tools = withoutEchoes(resultsOf(files).flatMap((result) => result.tools));
+    const holders = new Set(tools.map(({ file }) => file));
+    return {
+      tools,
+      toolFiles: files.filter(({ name }) => holders.has(name) || reading.files[name]?.isToolFile),
+      valueTypes: [...new Map(resultsOf(files).flatMap(({ valueTypes = {} }) => Object.entries(valueTypes)))],
+    };
+  });
+  // Several files may reach the same faulty line, through a workflow or a re-export.
+  const problems = resultsOf(all).flatMap((result) => result.diagnostics);
   const diagnostics = [
     ...reading.diagnostics,
-    // Workflows of several files may reach the same faulty line.
-    ...new Map(
-      resultsOf(all).flatMap((result) => result.diagnostics.map((each) => [JSON.stringify(each), each])),
-    ).values(),
-    ...agents.flatMap(({ tools, toolFiles }) => checkNames(tools, toolFiles)),
+    ...new Map(problems.map((each) => [JSON.stringify(each), each])).values(),
+    ...agents.flatMap(({ tools, toolFiles }) => checkNames(tools, toolFilesOf(toolFiles))),
     ...checkStrays(all, toolFilesOf(all)),
   ];
   return { agents, diagnostics, reading };

@@ -1,8 +1,9 @@
 import { distance } from "fastest-levenshtein";
 import { didYouMean } from "../../core/errors/suggest.ts";
+import { readJson } from "../../core/json/exact-json.ts";
 import { isRecord, type JsonSchema, typesOf } from "../../core/json/json-schema.ts";
 import { KNOWN_FORMATS } from "../../core/json/schema-compiler.ts";
-import { CONSTRAINT_TAGS, type Doc, type DocTag, isConstraint } from "./doc-comment.ts";
+import { CONSTRAINT_TAGS, type Doc, type DocTag, descriptionOf, isConstraint } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
 
 const RANGES = [
@@ -84,12 +85,37 @@ function applyTag(schema: JsonSchema, tag: DocTag): JsonSchema {
   return prose ? { ...constrained, description: [schema.description, prose].filter(Boolean).join(" ") } : constrained;
 }
 
+/** A model cannot follow a link, and in an SDK's comments the addresses are much of the text. */
+const withoutLinks = (text: string): string =>
+  text.replace(/\[([^[\]]+)\]\((?:https?:)?\/[^\s)]*\)/g, "$1").replace(/<\/?(p|code|em|strong|a)( [^<>]*)?>/g, "");
+
+/** An example that is no value of the type, such as a sample of code, would mislead. */
+function withExample(schema: JsonSchema, text: string): JsonSchema {
+  const types = typesOf(schema).map((type) => (type === "integer" ? "number" : type));
+  const { value } = readJson(text);
+  const fits = value !== undefined && types.includes(Array.isArray(value) ? "array" : typeof value);
+  const isText = types.includes("string") && /^[^\n`]{1,200}$/.test(text);
+  if (schema.enum || !(fits || isText)) return schema;
+  return { ...schema, examples: [...new Set([...((schema.examples as unknown[]) ?? []), fits ? value : text])] };
+}
+
+function describe(doc: Doc, isFromPackage: boolean): string {
+  const notes = doc.tags.flatMap(({ name, text }) => {
+    if (name === "deprecated") return `Deprecated${text ? `: ${text}` : "."}`;
+    return /^default(value)?$/.test(name) && text ? `Default: ${text}` : [];
+  });
+  const text = [descriptionOf(doc), ...notes].filter(Boolean).join("\n");
+  return isFromPackage ? withoutLinks(text) : text;
+}
+
 /** A package's own comments cannot be fixed by the user, so a tag there that does not fit is passed over. */
-export function applyDoc(schema: JsonSchema, { text, tags }: Doc, isFromPackage = false): JsonSchema {
+export function applyDoc(schema: JsonSchema, doc: Doc, isFromPackage = false): JsonSchema {
+  const text = describe(doc, isFromPackage);
   let described = text ? { ...schema, description: text } : schema;
-  for (const tag of tags) {
+  for (const tag of doc.tags) {
     try {
       if (isConstraint(tag)) described = applyTag(described, tag);
+      else if (tag.name === "example") described = withExample(described, tag.text);
       else checkSpelling(tag);
     } catch (error) {
       if (!isFromPackage) throw error;

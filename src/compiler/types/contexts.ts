@@ -2,8 +2,8 @@
 import { type Type, TypeFlags } from "typescript/sync";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { WorkflowContext } from "../../core/api/workflow-context.ts";
+import { presentTypes } from "./present-types.ts";
 import { Problem } from "./problem.ts";
-import { presentTypes } from "./schema-builder.ts";
 
 export type ContextName = "ToolContext" | "WorkflowContext";
 

@@ -42,9 +42,18 @@ export const CONSTRAINT_TAGS = [
 ];
 
 const INLINE_TAGS = new Set(
-  ["aitool", "param", "returns", "default", "example", "deprecated", ...OPTION_TAGS, ...CONSTRAINT_TAGS].map((name) =>
-    name.toLowerCase(),
-  ),
+  [
+    "aitool",
+    "param",
+    "omit",
+    "description",
+    "returns",
+    "default",
+    "example",
+    "deprecated",
+    ...OPTION_TAGS,
+    ...CONSTRAINT_TAGS,
+  ].map((name) => name.toLowerCase()),
 );
 
 const LINE_START = /(?<=(?:^|\n)[^\S\n]*)/y;
@@ -86,6 +95,10 @@ export function parseDoc(comment: string, isKnown: (name: string) => boolean = i
   }));
   return { text: body.slice(0, starts[0]?.index).trim(), tags };
 }
+
+/** Generated types often put their text after `@description`. */
+export const descriptionOf = ({ text, tags }: Doc): string =>
+  [text, ...tags.filter(({ name }) => name === "description").map((tag) => tag.text)].filter(Boolean).join("\n");
 
 export const joinDocs = (docs: Doc[]): Doc => ({
   text: docs.findLast(({ text }) => text)?.text ?? "",

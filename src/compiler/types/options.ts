@@ -13,7 +13,15 @@ import { didYouMean } from "../../core/errors/suggest.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { checkSpelling } from "./constraints.ts";
-import { type Doc, isConstraint, isInlineTag, namedDocs, OPTION_TAGS, POLICY_TAGS } from "./doc-comment.ts";
+import {
+  type Doc,
+  descriptionOf,
+  isConstraint,
+  isInlineTag,
+  namedDocs,
+  OPTION_TAGS,
+  POLICY_TAGS,
+} from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
 
 export interface Options extends ToolPolicy {
@@ -143,5 +151,5 @@ export function readOptions(checker: Checker, doc: Doc, decorator: Decorator | u
   if (options.background && options.hidden)
     refuse("@background is for a model's calls, and no model can call a @hidden tool. Keep one of them.", decorator);
   if (tagged.approval || (options.approvers && !options.approval)) options.approval = true;
-  return { ...options, description: options.description ?? doc.text };
+  return { ...options, description: options.description ?? descriptionOf(doc) };
 }

@@ -6,19 +6,24 @@ import {
   type ParameterDeclaration,
 } from "typescript/ast";
 import type { Checker, Type } from "typescript/sync";
-import type { Binding, NativeType, ToolDefinition } from "../../core/config/definition.ts";
-import { isRecord, type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
+import type { Binding, SchemaSource, ToolDefinition } from "../../core/config/definition.ts";
+import { isRecord, type JsonSchema, schemaAt } from "../../core/json/json-schema.ts";
+import { collapseWarning } from "./collapse.ts";
 import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { applyDoc } from "./constraints.ts";
 import { type ContextName, contextNameOf } from "./contexts.ts";
 import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
+import { Omissions } from "./omissions.ts";
+import { fillsGap, PARSERS, parsersOf, withoutFilling, withParsers } from "./parsed-types.ts";
+import { mayBeAbsent } from "./present-types.ts";
+import { NATIVE } from "./primitives.ts";
 import { Problem } from "./problem.ts";
-import { withoutRepeats } from "./repeats.ts";
-import { checkName, type Member, mayBeAbsent, NATIVE, objectOf, SchemaBuilder } from "./schema-builder.ts";
+import { checkName, type Member, objectOf, SchemaBuilder } from "./schema-builder.ts";
+import { shapeOf, warningsOf } from "./type-shape.ts";
 
 export type Signature = Pick<
   ToolDefinition,
-  "inputSchema" | "bindings" | "natives" | "computedDefaults" | "isWorkflow"
+  "inputSchema" | "bindings" | "natives" | "parsers" | "computedDefaults" | "isWorkflow"
 >;
 
 /** The checker types `{ a, b = 1 } = {}` by its default, which leaves `a` out. */
@@ -51,6 +56,10 @@ function about(subject: string, error: unknown, node: Node): unknown {
 class ParameterReader {
   readonly bindings: Binding[] = [];
   readonly #members: Member[] = [];
+  readonly #warnings: Problem[] = [];
+  /** Those of destructured parameters, each of which parses some of the arguments together. */
+  readonly #parsers: SchemaSource[] = [];
+  readonly #omissions: Omissions;
   readonly #computedDefaults: string[][] = [];
   readonly #checker: Checker;
   readonly #builder: SchemaBuilder;
@@ -61,7 +70,10 @@ class ParameterReader {
 
   constructor(checker: Checker, doc: Doc) {
     this.#checker = checker;
-    this.#builder = new SchemaBuilder(checker);
+    this.#omissions = new Omissions(
+      doc.tags.flatMap(({ name, text }) => (name === "omit" ? text.split(/[\s,]+/) : [])),
+    );
+    this.#builder = new SchemaBuilder(checker, "arguments", this.#omissions);
     this.#docs = namedDocs(doc);
   }
 
@@ -104,20 +116,20 @@ class ParameterReader {
   }
 
   finish(): Signature {
-    const { defs } = this.#builder;
-    const root = { ...(this.#whole ?? objectOf(this.#members)), ...(Object.keys(defs).length && { $defs: defs }) };
-    const natives: Record<string, NativeType> = {};
-    const inputSchema = mapSchema(withoutRepeats(root), ({ [NATIVE]: native, ...schema }, pointer) => {
-      if (native) natives[pointer] = native as NativeType;
-      return schema;
-    });
     return {
-      inputSchema,
+      ...shapeOf(this.#builder, this.#whole ?? withParsers(objectOf(this.#members), this.#parsers)),
       bindings: this.bindings,
-      natives: Object.keys(natives).length ? natives : undefined,
       computedDefaults: this.#computedDefaults.length ? this.#computedDefaults : undefined,
       isWorkflow: this.#context === "WorkflowContext" || undefined,
     };
+  }
+
+  warningsAbout(subject: string): Problem[] {
+    return [...this.#warnings, ...warningsOf(this.#builder, subject)];
+  }
+
+  get unusedOmissions(): string[] {
+    return this.#omissions.unused;
   }
 
   #readContext(name: ContextName): void {
@@ -129,7 +141,7 @@ class ParameterReader {
     this.bindings.push({ from: "context" });
   }
 
-  #add(member: Member, initializer?: Node, outerDefault?: unknown): void {
+  #add(member: Member, initializer?: Node, outerDefault?: unknown, isInSchema = false): void {
     if (this.#members.some(({ name }) => name === member.name)) {
       this.#builder.path = [member.name];
       throw new Problem("duplicate-name", "is there twice. Rename one");
@@ -138,12 +150,14 @@ class ParameterReader {
     const value = initializer ? constantOf(this.#checker, initializer) : outerDefault;
     // A named object may be changed while the program runs, so only the function knows its value.
     const isShared = typeof value === "object" && initializer && initializerOf(this.#checker, unwrap(initializer));
-    const isKnown = value !== undefined && !isShared;
+    // A default in the signature is already what the function wants, and must not be transformed.
+    const written = JSON.stringify([member.schema, this.#builder.defs]);
+    const isKnown = value !== undefined && !isShared && !(initializer && (isInSchema || written.includes(PARSERS)));
     if (!isKnown) this.#computedDefaults.push([member.name]);
     this.#members.push({
       ...member,
       isOptional: true,
-      schema: isKnown ? { ...member.schema, default: value } : member.schema,
+      schema: isKnown ? { ...member.schema, default: value } : withoutFilling(member.schema),
     });
   }
 
@@ -151,13 +165,16 @@ class ParameterReader {
     checkName(name);
     const { docs } = this.#builder;
     const isRest = parameter.dotDotDotToken !== undefined;
-    const schema = applyDoc(
-      docs.apply(this.#builder.declaredSchema(type, parameter), parameter, name),
-      this.#docs.get(name) ?? NO_DOC,
+    const mayBeLeftOut = parameter.questionToken !== undefined || (type.isUnionType() && mayBeAbsent(type));
+    const declared = this.#builder.unlessLeftOut(mayBeLeftOut || !!parameter.initializer, () =>
+      this.#builder.declaredSchema(type, parameter),
     );
-    const isOptional = (isRest && !schema.minItems) || parameter.questionToken !== undefined || mayBeAbsent(type);
-    this.#add({ name, schema: this.#withPropertyDocs(schema, name), isOptional }, parameter.initializer);
     this.bindings.push({ from: isRest ? "rest" : "argument", name });
+    if (!declared) return;
+    this.#warnings.push(...collapseWarning(this.#checker, parameter, declared));
+    const schema = applyDoc(docs.apply(declared, parameter, name), this.#docs.get(name) ?? NO_DOC);
+    const isOptional = (isRest && !schema.minItems) || mayBeLeftOut || fillsGap(schema);
+    this.#add({ name, schema: this.#withPropertyDocs(schema, name), isOptional }, parameter.initializer);
   }
 
   /** `@param address.city`, in TypeScript, where the tag does not declare the property itself. */
@@ -185,12 +202,14 @@ class ParameterReader {
     );
     for (const [name, element] of elements) this.#computedDefaults.push(...defaultsWithin(element.name, [name]));
     const schema = parameter.type ? resolve(given) : withEveryName(resolve(given), [...elements.keys()]);
+    const parsers = parsersOf(given.$ref ? { ...schema, ...given } : given);
+    this.#warnings.push(...collapseWarning(this.#checker, parameter, given));
     if (schema.additionalProperties !== false || !schema.properties) {
       const isObject = (option: JsonSchema): boolean => (option.type ?? "object") === "object" && !option[NATIVE];
       if (!(schema.anyOf ?? [schema]).map(resolve).every(isObject))
         throw new Problem("unsupported-type", "is destructured but is not a plain object");
       for (const [name, { initializer }] of elements) if (initializer) this.#computedDefaults.push([name]);
-      this.#whole = { type: "object", ...schema };
+      this.#whole = withParsers({ type: "object", ...schema }, parsers);
       this.bindings.push({ from: "all" });
       return;
     }
@@ -214,9 +233,14 @@ class ParameterReader {
         tagged ?? NO_DOC,
       );
       const member = { name, schema: described, isOptional: !schema.required?.includes(name) };
-      this.#add(member, element?.initializer, isRecord(outer) && Object.hasOwn(outer, name) ? outer[name] : undefined);
+      const outerDefault = isRecord(outer) && Object.hasOwn(outer, name) ? outer[name] : undefined;
+      this.#add(member, element?.initializer, outerDefault, parsers.length > 0);
     }
-    this.bindings.push({ from: "properties", names: Object.keys(schema.properties) });
+    const keys = Object.keys(schema.properties);
+    this.#parsers.push(...parsers.map((parser) => ({ keys, ...parser })));
+    // A transform may give other properties than it takes.
+    const parsed = parsers.length ? type.getNonNullableType().getProperties() : [];
+    this.bindings.push({ from: "properties", names: [...new Set([...keys, ...parsed.map(({ name }) => name)])] });
   }
 }
 
@@ -233,9 +257,10 @@ export function readSignature(
   checker: Checker,
   parameters: readonly ParameterDeclaration[],
   doc: Doc,
-  report: (problem: Problem) => void,
+  report: (problem: Problem, severity?: "warning") => void,
 ): Signature {
   const reader = new ParameterReader(checker, doc);
+  let isSound = true;
   for (const parameter of parameters) {
     if (isIdentifier(parameter.name) && parameter.name.text === "this") continue;
     try {
@@ -243,13 +268,25 @@ export function readSignature(
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       report(error);
+      isSound = false;
     }
+  }
+  for (const warning of isSound ? reader.warningsAbout("The parameter") : []) report(warning, "warning");
+  for (const path of isSound ? reader.unusedOmissions : []) {
+    const message = `"@omit ${path}" names no optional argument or property of one. Write its path, as in "@omit params.metadata".`;
+    report(new Problem("invalid-annotation", message));
   }
   return reader.finish();
 }
 
-export function readValueSignature(checker: Checker, typeNode: Node, call: string): Signature {
+export function readValueSignature(
+  checker: Checker,
+  typeNode: Node,
+  call: string,
+  warn: (problem: Problem) => void,
+): Signature {
   const reader = new ParameterReader(checker, NO_DOC);
   reader.readValue(typeNode, call);
+  for (const warning of reader.warningsAbout(call)) warn(warning);
   return reader.finish();
 }

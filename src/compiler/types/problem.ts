@@ -11,3 +11,10 @@ export class Problem extends Error {
     this.node = node;
   }
 }
+
+/** A type that JSON cannot carry. Where it is optional, it is left out. */
+export class Unsendable extends Problem {
+  constructor(what: string) {
+    super("unsupported-type", `has ${what}`);
+  }
+}

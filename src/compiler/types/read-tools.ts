@@ -6,6 +6,7 @@ import { messageOf } from "../../core/errors/error.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import type { ProjectFile } from "../project/files.ts";
 import { packageFile } from "../project/package-files.ts";
+import type { Tsconfig, Tsconfigs } from "../project/tsconfigs.ts";
 import { type Annotation, findAnnotations } from "./annotations.ts";
 import { CheckerProcess, type KeptChecker } from "./checker.ts";
 import { isLibraryFile } from "./member-docs.ts";
@@ -14,12 +15,16 @@ import { startReading } from "./own-code.ts";
 import { readSignature, unmatchedParamTags } from "./parameters.ts";
 import { Problem } from "./problem.ts";
 import { createProgram } from "./program.ts";
+import { findReExports, isPartOf, type ReExport } from "./re-exports.ts";
 import { isRunByProvider, writtenDescription, wrongArguments } from "./ready-made.ts";
 import { readResultSchema } from "./result-schema.ts";
+import { sizeWarning } from "./size.ts";
 import { findTarget } from "./targets.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { validatorSource } from "./validators.ts";
 import { WorkflowReader } from "./workflows/workflow-reader.ts";
+
+type Place = Record<"line" | "column", number> & { file: string };
 
 /** Reads the tools of one file. */
 class FileReader {
@@ -38,13 +43,19 @@ class FileReader {
     this.#readsResults = readsResults;
   }
 
-  read(): ToolFile {
+  /** With `reExports`, only what another file exports of this one. `placeOf` gives a place in that file. */
+  read(reExports?: ReExport[], placeOf?: (at: number) => Place): ToolFile {
     const report = (problem: Problem, at?: number): void => this.#report("error", problem, at ?? 0);
     for (const annotation of findAnnotations(this.#checker, this.#source, report)) {
       this.result.isToolFile = true;
       const at = this.#startOf(annotation.node);
       try {
-        this.#readTool(annotation, at);
+        if (!reExports) this.#readTool(annotation, at);
+        for (const each of reExports?.filter((reExport) => isPartOf(annotation.node, reExport)) ?? []) {
+          const tool = this.#readTool(annotation, at, each.exportName);
+          const { file, line } = placeOf?.(each.at) ?? tool;
+          Object.assign(tool, { file, line, target: { ...tool.target, origin: `${tool.file}:${tool.line}` } });
+        }
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
         report(error, at);
@@ -53,11 +64,23 @@ class FileReader {
     return this.result;
   }
 
+  /** Adds the tools that the file takes from others. */
+  readReExports(root: string): ToolFile {
+    for (const [origin, reExports] of findReExports(this.#checker, this.#source)) {
+      startReading(this.#checker, { root, file: this.#source, origin: origin.fileName });
+      const reader = new FileReader(this.#program, origin, relativePath(root, origin.fileName), this.#readsResults);
+      const { tools, diagnostics } = reader.read(reExports, (at) => this.#place(at));
+      this.result.tools.push(...tools);
+      this.result.diagnostics.push(...diagnostics);
+    }
+    return this.result;
+  }
+
   #startOf(node: Node): number {
     return ((node as { name?: Node }).name ?? node).getStart();
   }
 
-  #place(at: number): { file: string; line: number; column: number } {
+  #place(at: number): Place {
     const { line, character } = this.#source.getLineAndCharacterOfPosition(at);
     return { file: this.#name, line: line + 1, column: character + 1 };
   }
@@ -67,10 +90,17 @@ class FileReader {
     this.result.diagnostics.push({ severity, code, message, ...this.#place(at) });
   }
 
-  #readTool({ node, doc, decorator }: Annotation, at: number): void {
-    const { target, declaration, name: ownName, readyMade } = findTarget(this.#checker, node, decorator !== undefined);
+  #readTool({ node, doc, decorator }: Annotation, at: number, reExportedAs?: string): ReadTool {
+    const {
+      target,
+      declaration,
+      name: ownName,
+      readyMade,
+    } = findTarget(this.#checker, node, decorator !== undefined, reExportedAs);
     const parameters = declaration?.parameters ?? [];
-    const signature = readSignature(this.#checker, parameters, doc, (problem) => this.#report("error", problem, at));
+    const signature = readSignature(this.#checker, parameters, doc, (problem, severity) =>
+      this.#report(severity ?? "error", problem, at),
+    );
     const { name = ownName, description = "", ...policy } = readOptions(this.#checker, doc, decorator);
     if (name === undefined)
       throw new Problem("invalid-name", "This tool has no name. Name the function, or add @name.");
@@ -121,7 +151,9 @@ class FileReader {
       resultSchema: this.#readsResults ? declaration && readResultSchema(this.#checker, declaration) : undefined,
       checks: validatorSource(signature.inputSchema),
     };
+    for (const warning of sizeWarning(tool)) this.#report("warning", warning, at);
     this.result.tools.push(tool);
+    return tool;
   }
 }
 
@@ -140,12 +172,16 @@ function noteDependencies(program: Program, root: string, reading: ToolReading):
   }
 }
 
-function readFile(program: Program, { name, real }: ProjectFile, readsResults: boolean): ToolFile {
+function readFile(program: Program, root: string, { name, real }: ProjectFile, readsResults: boolean): ToolFile {
   const [syntaxError] = program.getSyntacticDiagnostics(real);
   const source = program.getSourceFile(real);
   const { checker } = program.getProject();
-  startReading(checker, real);
-  if (source && !syntaxError) return new FileReader(program, source, name, readsResults).read();
+  if (source && !syntaxError) {
+    startReading(checker, { root, file: source, origin: real });
+    const reader = new FileReader(program, source, name, readsResults);
+    reader.read();
+    return reader.readReExports(root);
+  }
   const { line = 0, character = 0 } = syntaxError?.startPosition ?? {};
   const message = syntaxError?.text ?? "TypeScript cannot read this file. Write its extension in lower case.";
   const diagnostic: Diagnostic = {
@@ -159,15 +195,21 @@ function readFile(program: Program, { name, real }: ProjectFile, readsResults: b
   return { tools: [], diagnostics: [diagnostic], isToolFile: false };
 }
 
-/** The only door to the TypeScript checker. `groups` holds the files by their nearest tsconfig.json. */
+/** The only door to the TypeScript checker. */
 export function readTools(
   root: string,
-  groups: Map<string | undefined, ProjectFile[]>,
+  candidates: ProjectFile[],
+  tsconfigs: Tsconfigs,
   declarations: string[],
   readsResults: boolean,
   kept?: KeptChecker,
 ): ToolReading {
   const reading: ToolReading = { files: {}, inputs: [], shared: [], diagnostics: [] };
+  const groups = new Map<Tsconfig | undefined, ProjectFile[]>();
+  for (const file of candidates) {
+    const tsconfig = tsconfigs.of(file.real);
+    if (!groups.get(tsconfig)?.push(file)) groups.set(tsconfig, [file]);
+  }
   const checker = kept?.checker ?? new CheckerProcess(root);
   // It is kept only after a reading that went well, because it may be the checker that failed.
   if (kept) kept.checker = undefined;
@@ -176,7 +218,7 @@ export function readTools(
       const roots = [...files.map(({ real }) => real), ...declarations];
       let program: Program;
       try {
-        program = createProgram(checker, root, roots, tsconfig, (file) => reading.inputs.push(file));
+        program = createProgram(checker, { root, files: roots, tsconfig, tsconfigs });
       } catch (error) {
         if (!tsconfig) throw error;
         const message = `This file cannot be used: ${messageOf(error)}`;
@@ -184,18 +226,19 @@ export function readTools(
           severity: "error",
           code: "invalid-tsconfig",
           message,
-          file: relativePath(root, tsconfig),
+          file: relativePath(root, tsconfig.file),
           line: 1,
         });
         continue;
       }
       const workflows = new WorkflowReader(program, root);
       for (const file of files) {
-        reading.files[file.name] = readFile(program, file, readsResults);
+        reading.files[file.name] = readFile(program, root, file, readsResults);
         workflows.read(file.real, reading.files[file.name] as ToolFile);
       }
       noteDependencies(program, root, reading);
     }
+    reading.inputs.push(...tsconfigs.filesRead);
     if (kept && !reading.diagnostics.length) kept.checker = checker;
   } finally {
     if (kept?.checker) checker.endReading();

@@ -1,9 +1,10 @@
 import type { Node } from "typescript/ast";
 import { type Checker, type Type, TypeFlags, type TypeReference } from "typescript/sync";
 import { type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
+import { mayBeAbsent, presentTypes } from "./present-types.ts";
 import { Problem } from "./problem.ts";
 import { withoutRepeats } from "./repeats.ts";
-import { mayBeAbsent, presentTypes, SchemaBuilder } from "./schema-builder.ts";
+import { SchemaBuilder } from "./schema-builder.ts";
 import { unionOf } from "./unions.ts";
 
 /** Text needs no schema, and the others have none to give. */

@@ -7,6 +7,7 @@ import {
   isExportDeclaration,
   isFunctionDeclaration,
   isFunctionExpression,
+  isFunctionTypeNode,
   isIdentifier,
   isMethodDeclaration,
   isNamedExports,
@@ -70,13 +71,14 @@ function exportNameOf(statement: Node, local: string | undefined, what: string):
 function functionOf(value: Node | undefined): FunctionNode {
   const node = value && unwrap(value);
   if (node && (isArrowFunction(node) || isFunctionExpression(node))) return node;
+  // A built package declares an arrow function by its type.
+  if (node && isFunctionTypeNode(node) && node.getSourceFile().isDeclarationFile) return node;
   return refuse("@AITool marks something that is not written as a function. Write the function out here.");
 }
 
-function checkConstructor(checker: Checker, owner: ClassLikeDeclaration): void {
-  if (has(owner, SyntaxKind.AbstractKeyword))
-    refuse("An abstract class cannot be constructed. Make the method static, or annotate a subclass.");
-  if (!owner.heritageClauses?.length && !owner.members.some(({ kind }) => kind === SyntaxKind.Constructor)) return;
+function canConstruct(checker: Checker, owner: ClassLikeDeclaration): boolean {
+  if (has(owner, SyntaxKind.AbstractKeyword)) return false;
+  if (!owner.heritageClauses?.length && !owner.members.some(({ kind }) => kind === SyntaxKind.Constructor)) return true;
   const symbol = checker.getTypeAtLocation(owner)?.getSymbol();
   const signatures = (symbol && checker.getTypeOfSymbol(symbol)?.getConstructSignatures()) ?? [];
   const isUsable = signatures.map(({ declaration }) => {
@@ -84,14 +86,10 @@ function checkConstructor(checker: Checker, owner: ClassLikeDeclaration): void {
     if (node && has(node, SyntaxKind.PrivateKeyword, SyntaxKind.ProtectedKeyword)) return false;
     return node?.parameters?.every((each) => each.questionToken || each.initializer || each.dotDotDotToken) ?? true;
   });
-  if (isUsable.length && !isUsable.includes(true)) {
-    refuse(
-      "The class's constructor needs arguments or is private, and a tool's class is constructed with none. Share things through services.ts.",
-    );
-  }
+  return !isUsable.length || isUsable.includes(true);
 }
 
-function methodTarget(checker: Checker, member: Node, declaration: FunctionNode): Target {
+function methodTarget(checker: Checker, member: Node, declaration: FunctionNode, reExportedAs?: string): Target {
   const owner = member.parent;
   if (!isClassDeclaration(owner) && !isClassExpression(owner))
     refuse("A method is a tool only in an exported class. Make it an exported function.");
@@ -104,22 +102,21 @@ function methodTarget(checker: Checker, member: Node, declaration: FunctionNode)
     refuse(`The method ${method} is private, protected or abstract, so it cannot be called. Make it public.`);
   }
   const variable = isVariableDeclaration(owner.parent) ? owner.parent : undefined;
-  const exportName = variable
-    ? exportNameOf(variable.parent.parent, nameOf(variable), "class")
-    : exportNameOf(owner, nameOf(owner), "class");
+  const exportName = reExportedAs ?? exportNameOf(variable?.parent.parent ?? owner, nameOf(variable ?? owner), "class");
   const isStatic = has(member, SyntaxKind.StaticKeyword);
-  if (!isStatic) checkConstructor(checker, owner);
-  return { target: { exportName, method, isStatic: isStatic || undefined }, name: method, declaration };
+  const needsInstance = (!isStatic && !canConstruct(checker, owner)) || undefined;
+  return { target: { exportName, method, isStatic: isStatic || undefined, needsInstance }, name: method, declaration };
 }
 
-export function findTarget(checker: Checker, node: Node, isDecorated: boolean): Target {
-  if (isMethodDeclaration(node)) return methodTarget(checker, node, node);
+export function findTarget(checker: Checker, node: Node, isDecorated: boolean, reExportedAs?: string): Target {
+  if (isMethodDeclaration(node)) return methodTarget(checker, node, node, reExportedAs);
   if (isDecorated) refuse("The @AITool decorator works only on methods. Elsewhere, write /** @AITool */.");
-  if (isPropertyDeclaration(node)) return methodTarget(checker, node, functionOf(node.initializer));
+  if (isPropertyDeclaration(node))
+    return methodTarget(checker, node, functionOf(node.initializer ?? node.type), reExportedAs);
   const exported = (name: string | undefined, declaration?: FunctionNode): Target => {
-    const exportName = exportNameOf(node, name, "function");
+    const exportName = reExportedAs ?? exportNameOf(node, name, "function");
     if (exportName === "then") refuse('JavaScript calls an export named "then" when it imports the file. Rename it.');
-    return { target: { exportName }, name, declaration };
+    return { target: { exportName }, name: reExportedAs === "default" ? name : (reExportedAs ?? name), declaration };
   };
   const exportedValue = (name: string | undefined, value: Node | undefined): Target =>
     value && !isArrowFunction(unwrap(value)) && isReadyMade(checker, value)
@@ -128,6 +125,8 @@ export function findTarget(checker: Checker, node: Node, isDecorated: boolean): 
   if (isFunctionDeclaration(node)) return exported(nameOf(node), node);
   if (isExportAssignment(node)) return exportedValue(nameOf(unwrap(node.expression)), node.expression);
   const [variable, another] = isVariableStatement(node) ? node.declarationList.declarations : [];
+  if (variable?.type && !another && node.getSourceFile().isDeclarationFile)
+    return exported(nameOf(variable), functionOf(variable.type));
   if (variable && !another) return exportedValue(nameOf(variable), variable.initializer);
   return refuse("@AITool belongs right before one exported function, or a method of an exported class.");
 }

@@ -11,6 +11,10 @@ export function unionOf(members: JsonSchema[]): JsonSchema {
   let literals = members.filter((member) => isOnly(member, "type", "const"));
   const others = members.filter((member) => !isOnly(member, "type") && !literals.includes(member));
   if (literals.filter(({ type }) => type === "boolean").length === 2) plain.add("boolean");
+  // `"a" | "b" | (string & {})` takes any text, and tells which is known.
+  const examples = literals
+    .filter(({ type }) => type !== "boolean" && plain.has(type as string))
+    .map((each) => each.const);
   literals = literals.filter(({ type }) => !plain.has(type as string));
 
   const branches: JsonSchema[] = [];
@@ -21,7 +25,9 @@ export function unionOf(members: JsonSchema[]): JsonSchema {
     branches.push({ type, enum: literals.map((literal) => literal.const) });
   }
   branches.push(...new Map(others.map((other) => [JSON.stringify(other), other])).values());
-  if (plain.size)
-    branches.push({ type: oneOrAll([...plain].sort((a, b) => Number(a === "null") - Number(b === "null"))) });
+  if (plain.size) {
+    const type = oneOrAll([...plain].sort((a, b) => Number(a === "null") - Number(b === "null")));
+    branches.push({ type, ...(examples.length && { examples }) });
+  }
   return branches.length === 1 ? (branches[0] as JsonSchema) : { anyOf: branches };
 }

@@ -9,7 +9,12 @@ export interface AgentInfo {
   model?: string;
   fallback: string[];
   instructions?: string;
-  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: boolean | "conditional"; isReadyMade?: boolean })[];
+  tools: (ToolInfo &
+    Omit<ToolPolicy, "approval"> & {
+      approval?: boolean | "conditional";
+      isReadyMade?: boolean;
+      hasSchemas?: boolean;
+    })[];
   skills: { name: string; description: string }[];
   /** Only in the root: all its subagents, at any depth. */
   subagents?: SubagentInfo[];
@@ -33,7 +38,7 @@ export const describeSubagents = (subagents: Record<string, Describable> = {}): 
 export function describeAgent(
   { name, description, model, fallback = [], instructions }: Settings,
   environment: string,
-  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: unknown; isReadyMade?: boolean })[],
+  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: unknown; isReadyMade?: boolean; parsers?: object })[],
   skills: AgentInfo["skills"],
 ): AgentInfo {
   const described = tools.map((tool) => {
@@ -55,6 +60,7 @@ export function describeAgent(
       concurrency,
       timeoutMs,
       isReadyMade,
+      hasSchemas: tool.parsers && true,
     };
   });
   return {

@@ -73,7 +73,10 @@ export type WaitKind = "question" | "sign-in" | "client-tool";
 export interface PendingApproval {
   id: string;
   tool: string;
+  /** As they were sent. An edit starts from these. */
   arguments: unknown;
+  /** What the function will get, if the schemas behind its types change the arguments. Show these to the approver. */
+  parsedArguments?: unknown;
   /** Absent for a real approval. */
   kind?: WaitKind;
   /** Set if the workflow that `tool` names asks this itself. Its `arguments` are for reading, and take no edits. */

@@ -22,6 +22,35 @@ export type Checks = { "#": Check } & Record<string, Check>;
 /** A type that travels as JSON and arrives as the real thing. */
 export type NativeType = "Date" | "URL" | "bigint" | "Set" | "Map" | "NumberMap";
 
+/** Where the running agent finds a Standard Schema that a type was inferred from. */
+export interface SchemaSource {
+  /** As the source writes it. */
+  name: string;
+  /** Among the user's modules. */
+  module: string;
+  /** From the module's exports to the schema. */
+  path: string[];
+  /** A statement that the bundler adds to the module, if that does not export the schema. */
+  addedExport?: string;
+  /** Which of our modules turns it into JSON Schema, if it cannot do so itself. */
+  describer?: "zod3" | "zod4" | "valibot";
+  /** Set if it parses only these properties of an object. */
+  keys?: string[];
+  /** The type is the schema's input, so the value stays as it is. */
+  onlyChecks?: boolean;
+  /** It is also asked for a value that was left out. */
+  fillsGap?: boolean;
+}
+
+export const describerModuleOf = (describer: string): string => `agentfold/describe-${describer}`;
+
+/** What the compiler has read of a type. The records go by schema pointer. */
+export interface TypeShape {
+  inputSchema: JsonSchema;
+  natives?: Record<string, NativeType>;
+  parsers?: Record<string, SchemaSource[]>;
+}
+
 /** Where one parameter of the function gets its value. */
 export type Binding =
   { from: "argument" | "rest"; name: string } | { from: "properties"; names: string[] } | { from: "all" | "context" };
@@ -57,10 +86,18 @@ export interface ToolPolicy {
   timeoutMs?: number;
 }
 
-export interface ToolDefinition extends ToolInfo, ToolPolicy {
+export interface ToolDefinition extends ToolInfo, ToolPolicy, TypeShape {
   file: string;
   line: number;
-  target: { exportName: string; method?: string; isStatic?: boolean };
+  target: {
+    exportName: string;
+    method?: string;
+    isStatic?: boolean;
+    /** The class cannot be constructed with no arguments, so the services must hold an instance. */
+    needsInstance?: boolean;
+    /** The file and line of the annotation, if `file` only re-exports it. */
+    origin?: string;
+  };
   /** The export is an object, such as an AI SDK tool. Its schema and its own guards are known once it is loaded. */
   isReadyMade?: boolean;
   /** Set if its type says so. */
@@ -70,8 +107,6 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy {
   bindings: Binding[];
   /** The JSON Schema of the return type, as text. Only a build that serves MCP has it. */
   resultSchema?: string;
-  /** By schema pointer. */
-  natives?: Record<string, NativeType>;
   /** The paths of arguments whose default is computed or nested, and so unknown until the function runs. */
   computedDefaults?: string[][];
 }
@@ -83,7 +118,7 @@ export interface CompiledTool extends ToolDefinition {
 }
 
 /** The type argument of a workflow's call, such as `receive<Receipt>`, compiled as the one parameter `value`. */
-export type CompiledType = Pick<CompiledTool, "inputSchema" | "natives" | "checks">;
+export type CompiledType = TypeShape & Pick<CompiledTool, "checks">;
 
 export interface CompiledTools {
   tools: CompiledTool[];

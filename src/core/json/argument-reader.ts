@@ -6,6 +6,8 @@ import { describeErrors } from "./schema-errors.ts";
 
 export type Arguments = Record<string, unknown>;
 
+export type Parsed<Value = unknown> = { value: Value; problem?: undefined } | { problem: string };
+
 type Change = (child: unknown, schema: JsonSchema, key: string | number) => unknown;
 
 /** Each gives undefined for a value that it cannot use. */
@@ -32,6 +34,11 @@ export class ArgumentReader {
   readonly #checks: Map<JsonSchema | undefined, Check>;
   readonly #natives: Map<JsonSchema | undefined, NativeType>;
   readonly #defaults: [string, unknown][];
+
+  /** Set if schemas are behind the type. It takes the place of `revive`, and runs the user's code. */
+  parse?(valid: Arguments): Promise<Parsed<Arguments>>;
+  /** With `parse`: a reader that passes over what the schemas parse, for values that they have made. */
+  outsideSchemas?(): Promise<ArgumentReader>;
 
   constructor(root: JsonSchema, checks: Checks, natives: Record<string, NativeType> = {}) {
     const bySchema = <Value>(byPointer: Record<string, Value>): Map<JsonSchema | undefined, Value> =>
@@ -66,15 +73,15 @@ export class ArgumentReader {
     return this.#revive(valid, this.#root, "") as Arguments;
   }
 
-  #resolve(schema: JsonSchema): JsonSchema {
+  protected resolve(schema: JsonSchema): JsonSchema {
     return (schema.$ref && schemaAt(this.#root, schema.$ref)) || schema;
   }
 
-  #fits(value: unknown, branch: JsonSchema): boolean {
+  protected fits(value: unknown, branch: JsonSchema): boolean {
     return this.#checks.get(branch)?.(value) ?? false;
   }
 
-  #mapChildren(value: unknown, schema: JsonSchema, change: Change): unknown {
+  protected mapChildren(value: unknown, schema: JsonSchema, change: Change): unknown {
     const orAny = (child: unknown): JsonSchema => (isRecord(child) ? child : {});
     if (Array.isArray(value)) {
       return value.map((item, index) => change(item, orAny(schema.prefixItems?.[index] ?? schema.items), index));
@@ -89,12 +96,16 @@ export class ArgumentReader {
   }
 
   #revive(value: unknown, reference: JsonSchema, path: string): unknown {
-    const schema = this.#resolve(reference);
-    const branch = this.#natives.size ? schema.anyOf?.find((option) => this.#fits(value, option)) : undefined;
+    const schema = this.resolve(reference);
+    const branch = this.#natives.size ? schema.anyOf?.find((option) => this.fits(value, option)) : undefined;
     if (branch) return this.#revive(value, branch, path);
-    const copy = this.#mapChildren(value, schema, (child, childSchema, key) =>
+    const copy = this.mapChildren(value, schema, (child, childSchema, key) =>
       this.#revive(child, childSchema, `${path}.${key}`),
     );
+    return this.toNative(copy, schema, path);
+  }
+
+  protected toNative(copy: unknown, schema: JsonSchema, path: string): unknown {
     const native = this.#natives.get(schema);
     if (!native || copy === undefined || copy === null) return copy;
     const revived = REVIVE[native](copy as never);
@@ -103,15 +114,15 @@ export class ArgumentReader {
   }
 
   #acceptsNull(reference: JsonSchema): boolean {
-    const schema = this.#resolve(reference);
+    const schema = this.resolve(reference);
     const branches = schema.anyOf ?? schema.oneOf;
-    if (branches) return branches.some((branch) => this.#fits(null, branch));
+    if (branches) return branches.some((branch) => this.fits(null, branch));
     return schema.enum ? schema.enum.includes(null) : !schema.type || typesOf(schema).includes("null");
   }
 
   /** `tried` keeps the branches of a recursive union from repairing the same value again and again. */
   #repair(given: unknown, reference: JsonSchema, tried: Map<JsonSchema, Map<unknown, unknown>>): unknown {
-    const schema = this.#resolve(reference);
+    const schema = this.resolve(reference);
     const branches = schema.anyOf ?? schema.oneOf;
     if (branches && !schema.properties) {
       const known = tried.get(schema) ?? new Map<unknown, unknown>();
@@ -120,9 +131,11 @@ export class ArgumentReader {
       return known.get(given);
     }
     const types = typesOf(schema);
-    if (this.#natives.get(schema) === "bigint" && Number.isSafeInteger(given)) return String(given);
+    // Such as an order's number. Only a whole one is sure to read as it was written.
+    if (Number.isSafeInteger(given) && types.includes("string") && !types.some((type) => /number|integer/.test(type)))
+      return String(given);
     const value = typeof given === "string" && !types.includes("string") ? decodeText(given, types) : given;
-    const repaired = this.#mapChildren(value, schema, (child, childSchema) => this.#repair(child, childSchema, tried));
+    const repaired = this.mapChildren(value, schema, (child, childSchema) => this.#repair(child, childSchema, tried));
     if (!isRecord(repaired)) return repaired;
     for (const [name, property] of Object.entries(schema.properties ?? {})) {
       const meansAbsent = repaired[name] === null && !schema.required?.includes(name) && !this.#acceptsNull(property);
@@ -132,10 +145,10 @@ export class ArgumentReader {
   }
 
   #repairUnion(given: unknown, branches: JsonSchema[], tried: Map<JsonSchema, Map<unknown, unknown>>): unknown {
-    if (branches.some((branch) => this.#fits(given, branch))) return given;
+    if (branches.some((branch) => this.fits(given, branch))) return given;
     for (const branch of branches) {
       const repaired = this.#repair(given, branch, tried);
-      if (this.#fits(repaired, branch)) return repaired;
+      if (this.fits(repaired, branch)) return repaired;
     }
     return given;
   }

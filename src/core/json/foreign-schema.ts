@@ -1,9 +1,8 @@
 // The schemas that other libraries make: Standard Schema, and the AI SDK's own.
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { messageOf } from "../errors/error.ts";
+import type { Parsed } from "./argument-reader.ts";
 import { isRecord, type JsonSchema } from "./json-schema.ts";
-
-type Parsed = { value: unknown; problem?: undefined } | { problem: string };
 
 export interface ForeignSchema {
   jsonSchema: JsonSchema;

@@ -84,7 +84,7 @@ export async function announce(
   const buttons = ["Approve", "Reject"].map((label) => ({ label, value: `${label.toLowerCase()} ${code}` }));
   const howTo = `Reply \`approve ${code}\` or \`reject ${code}\`.`;
   const who = escaped(run.caller.user.name ?? run.caller.user.id);
-  const details = `Approve \`${tool}\` for ${who}?\n\n${fenced(JSON.stringify(wait.arguments, null, 2), "json")}`;
+  const details = `Approve \`${tool}\` for ${who}?\n\n${fenced(JSON.stringify(wait.parsedArguments ?? wait.arguments, null, 2), "json")}`;
   const isExposed = engine.host.settings.expose?.includes(tool);
   const requesterDecides = mayDecide(run.caller, deciders);
   if (isPrivate && requesterDecides) return offer({ thread }, details, buttons, howTo);

@@ -109,11 +109,11 @@ class AgentCall {
     const { host, runs } = this.#engine;
     const call = this.#call;
     let isSettled = false;
-    for (const { id, tool, kind, arguments: args } of pending) {
+    for (const { id, tool, kind, arguments: args, parsedArguments = args } of pending) {
       const stored = await host.store.approvals.get(id);
       if (!stored?.isPending || !mayDecide(call.caller, stored.deciders) || (kind && kind !== "question")) continue;
       const asked = { subject: id, place: { runId: this.#run.id, lastEventId: this.#lastEventId } satisfies Place };
-      const verdict = kind ? undefined : await askApproval(call, tool, args, asked);
+      const verdict = kind ? undefined : await askApproval(call, tool, parsedArguments, asked);
       const decision = kind ? await askQuestion(call, args, asked) : verdict && { decision: verdict };
       if (!decision) return false;
       await decide(host, runs, call.caller, id, decision).catch((error: unknown) => {

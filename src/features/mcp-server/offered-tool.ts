@@ -87,7 +87,7 @@ export class OfferedTool implements Offer {
         onProgress: (message) => call.progress(secrets.mask(String(message))),
         keep: (file) => files.push(file),
         asked: call.place as Arguments | undefined,
-        approve: (args) => this.#approve(args, call),
+        approve: (args, shown) => this.#approve(args, shown, call),
       });
     } catch (error) {
       return failed(secrets.mask(this.#explain(error, call.caller)));
@@ -109,7 +109,7 @@ export class OfferedTool implements Offer {
     return (this.#check ??= compileCheck(this.listing.outputSchema as JsonSchema));
   }
 
-  async #approve(args: Arguments, call: Call): Promise<ToolContext["approval"]> {
+  async #approve(args: Arguments, shown: unknown, call: Call): Promise<ToolContext["approval"]> {
     const { settings, secrets, log } = this.#host;
     const { caller } = call;
     const { name } = this.listing;
@@ -119,7 +119,7 @@ export class OfferedTool implements Offer {
     if (!mayDecide(caller, decidersFor(caller, this.#tool.approvers ?? settings.approvers)))
       refuse("It needs someone else's approval, which only a run of the agent can wait for.");
     if (!call.canAsk()) refuse("It needs approval, and this client cannot ask for it: it lacks form elicitation.");
-    const decision = await askApproval(call, name, toJson(args, secrets.mask), { subject: name, place: args });
+    const decision = await askApproval(call, name, toJson(shown, secrets.mask), { subject: name, place: args });
     if (decision) log.info("approval", { tool: name, decision, by: caller.owner });
     if (decision !== "approve") refuse(decision ? "A person rejected the call." : "Nobody approved the call.");
     return { by: toJson(caller.user) as Caller["user"], at: new Date().toISOString() };

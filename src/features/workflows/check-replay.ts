@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/errors/error.ts";
+import type { Arguments, Parsed } from "../../core/json/argument-reader.ts";
 import { replayMismatch } from "../../runtime/calls/driver.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Call } from "../../runtime/log/entries.ts";
@@ -6,6 +7,7 @@ import { argumentsOf, type CallState, isReplaying, RunState } from "../../runtim
 import { type Host, hostOf } from "../../runtime/runs/host.ts";
 import type { RunRecord, StoredRun } from "../../runtime/store/store.ts";
 import type { CreateScript } from "./driver.ts";
+import { asAtStart } from "./parsed-arguments.ts";
 import { Replay } from "./replay.ts";
 
 type ToolFor = (call: Call) => Tool | undefined;
@@ -32,8 +34,12 @@ async function mismatchOfCall(
   const reader = await tool.reader();
   const read = reader.read(argumentsOf(call));
   if (read.problem !== undefined) return because(`its parameters have changed (${read.problem})`);
+  const parsed: Parsed<Arguments> = reader.parse
+    ? asAtStart(call, await reader.parse(read.arguments).catch((error) => ({ problem: messageOf(error) })))
+    : { value: reader.revive(read.arguments) };
+  if (parsed.problem !== undefined) return because(`its parameters have changed (${parsed.problem})`);
   const replay = new Replay(state);
-  const script = (tool.createScript as CreateScript)(reader.revive(read.arguments), replay, {
+  const script = (tool.createScript as CreateScript)(parsed.value, replay, {
     host,
     run,
     within: [],

@@ -97,6 +97,7 @@ export async function runScript(
   args: Arguments,
   context: ToolContext,
   site: CallSite,
+  brief?: unknown,
 ): Promise<unknown> {
   const { name } = site.call.part;
   const driver = (active: DrivenRun): Driver => {
@@ -113,7 +114,7 @@ export async function runScript(
     };
     return replayDriver(active, name, (replay) => createScript(args, replay, run));
   };
-  const child = await site.runChild({ text: name, driver: "replay", replays: true }, { driver });
+  const child = await site.runChild({ text: name, driver: "replay", replays: true, brief }, { driver });
   if (!child?.ended) return new Wait();
   const { status, data, types, error } = child.ended;
   if (status === "completed") return restore(data, types);

@@ -7,9 +7,11 @@ import { publicUrlOf } from "../../server/public-url.ts";
 import type { ServingFeature } from "../../server/route.ts";
 import { CALLBACK_TOKEN } from "./callback-token.ts";
 import { type CreateScript, runScript } from "./driver.ts";
+import { asAtStart } from "./parsed-arguments.ts";
 import { signalRoutes } from "./routes.ts";
 import { sendSignal } from "./signals.ts";
 import { TEXT, type ValueType, valueTypesOf } from "./value-types.ts";
+import { flatten } from "./values.ts";
 import { type WorkflowSetting, workflowScript } from "./workflow-script.ts";
 
 /** By store, since a subagent's workflows get their signals through the root. An id stands for the same type in all. */
@@ -23,14 +25,18 @@ function asWorkflow(tool: Tool, setting: WorkflowSetting): Tool {
     // Each step has a limit of its own.
     timeoutMs: Infinity,
     createScript,
-    execute: (args, context, site) =>
-      site ? runScript(createScript, args, context, site) : tool.execute(args, context),
+    parsedBefore: asAtStart,
+    async execute(args, context, site) {
+      if (!site) return tool.execute(args, context);
+      const isFirstParse = !site.call.child && (await tool.reader()).parse;
+      return runScript(createScript, args, context, site, isFirstParse ? flatten(args, Infinity) : undefined);
+    },
   };
 }
 
-export function createFeature(_config: true, given: FeatureSetting): ServingFeature {
+export async function createFeature(_config: true, given: FeatureSetting): Promise<ServingFeature> {
   const { toolbox, secrets, env, environment, store, valueTypes } = given;
-  const own = valueTypesOf(valueTypes);
+  const own = await valueTypesOf(valueTypes, given.modules);
   const types = (store && familyTypes.get(store)) ?? new Map<string, ValueType>();
   if (store) familyTypes.set(store, types);
   for (const [id, type] of own) types.set(id, type);
@@ -48,7 +54,7 @@ export function createFeature(_config: true, given: FeatureSetting): ServingFeat
       question: {
         ...QUESTION_RULES,
         problemWith: async ({ question, answerSchema }, answer) =>
-          question && (answerSchema ? types.get(String(answerSchema.$comment)) : TEXT)?.problemWith(answer),
+          question && (await (answerSchema ? types.get(String(answerSchema.$comment)) : TEXT)?.take(answer))?.problem,
       },
     },
     methods: {

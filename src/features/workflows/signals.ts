@@ -18,7 +18,7 @@ export async function deliver({ host, runs }: Engine, types: KnownTypes, signal:
   const earlier = await store.receiptOf(signal);
   if (earlier) return earlier;
   // The receiver checks again, since another may have come first by then.
-  const problem = await types.get((await store.receiverOf(signal))?.type ?? "")?.problemWith(signal.value);
+  const { problem } = (await types.get((await store.receiverOf(signal))?.type ?? "")?.take(signal.value)) ?? {};
   if (problem) throw invalidRequest(`The signal does not fit what the run waits for: ${problem}.`);
   const { receipt, woken } = await store.send(signal);
   if (woken) runs.noticeInbox(woken);

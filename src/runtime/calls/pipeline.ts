@@ -2,11 +2,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { HookCall } from "../../core/api/interceptor.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
-import type { ArgumentReader, Arguments } from "../../core/json/argument-reader.ts";
+import type { Arguments, Parsed } from "../../core/json/argument-reader.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import type { ToolOutcome, ValueTypes } from "../log/entries.ts";
 import type { PipelineHost } from "./call-host.ts";
 import { type HookedCall, type Screened, screenCall, screenResult } from "./hooks/tool-hooks.ts";
+import { parseArguments, parsedForPerson } from "./parse-arguments.ts";
 import { type Claim, Places } from "./places.ts";
 import type { CallSite } from "./run-port.ts";
 import { Interrupted, type Invocation } from "./tools/invoke.ts";
@@ -45,6 +46,8 @@ export interface CallMaker {
   onThrown?(error: unknown): Promise<void>;
   /** Whether the caller gets the function's own value, and not masked JSON. */
   keepsValue?: boolean;
+  /** The `parsedArguments` that a person has approved. */
+  approvedAs?: unknown;
   /** The tool that is being called, where its `isInternal` and `flatten` may be set. */
   tool?: Tool;
 }
@@ -53,7 +56,7 @@ export type Passage =
   | { is: "invalid"; message: string }
   /** A `beforeTool` hook refused the call or failed. */
   | { is: "stopped"; error: unknown }
-  | { is: "unapproved"; arguments: Arguments }
+  | { is: "unapproved"; arguments: Arguments; parsedArguments?: unknown }
   | { is: "unstarted" }
   | { is: "waiting"; arguments: Arguments; wait: Wait }
   | { is: "interrupted"; error: Interrupted }
@@ -130,13 +133,13 @@ async function passError(maker: CallMaker, call: HookCall, thrown: unknown): Pro
   return passage.is === "done" ? { ...passage, thrown } : passage;
 }
 
-async function execute(maker: CallMaker, tool: Tool, reader: ArgumentReader, args: Arguments): Promise<Passage> {
+async function execute(maker: CallMaker, tool: Tool, real: () => Arguments, args: Arguments): Promise<Passage> {
   const { host, invocation, site } = maker;
   const call = { name: tool.info.name, arguments: args };
   if ((await maker.beforeStart?.(tool, args)) === false) return { is: "unstarted" };
   let value: unknown;
   try {
-    value = await invocation.run(host.standInFor?.(tool) ?? tool, reader.revive(args), host.limits.toolTimeout, site);
+    value = await invocation.run(host.standInFor?.(tool) ?? tool, real(), host.limits.toolTimeout, site);
   } catch (thrown) {
     if (thrown instanceof Interrupted) return { is: "interrupted", error: thrown };
     await maker.onThrown?.(thrown);
@@ -154,7 +157,7 @@ function observed(passage: Passage, tool: Tool): ToolOutcome | undefined {
   return { status: tool.idempotent ? "error" : "unknown", result: passage.error.message };
 }
 
-async function executeInTurn(maker: CallMaker, tool: Tool, reader: ArgumentReader, args: Arguments): Promise<Passage> {
+async function executeInTurn(maker: CallMaker, tool: Tool, real: () => Arguments, args: Arguments): Promise<Passage> {
   const { host, invocation, places = [] } = maker;
   // Its child's calls need the places, and would otherwise wait for their own parent.
   const shared = tool.runsChild || tool.onlyWaits ? [] : places;
@@ -165,7 +168,7 @@ async function executeInTurn(maker: CallMaker, tool: Tool, reader: ArgumentReade
       maker.onQueued(claim);
       if (!(await claim.granted)) return { is: "unstarted" };
     }
-    const work = (): Promise<Passage> => execute(maker, tool, reader, args);
+    const work = (): Promise<Passage> => execute(maker, tool, real, args);
     const call = { tool, callId: invocation.context.callId, arguments: args, mask: host.secrets.mask };
     passage = await (host.telemetry?.tool(call, work, (passage) => observed(passage, tool)) ?? work());
     return passage;
@@ -184,19 +187,33 @@ export async function passCall(maker: CallMaker, tool: Tool, given: unknown, sta
   const { name } = tool.info;
   const reader = await tool.reader();
   const read = reader.read(given);
-  if (read.problem !== undefined) return { is: "invalid", message: `Invalid arguments for ${name}: ${read.problem}.` };
+  const invalid = (problem: string): Passage => ({
+    is: "invalid",
+    message: `Invalid arguments for ${name}: ${problem.replace(/\.$/, "")}.`,
+  });
+  if (read.problem !== undefined) return invalid(read.problem);
+  const parse = (args: Arguments): Promise<Parsed<Arguments>> =>
+    parseArguments(hookedOf(maker), name, reader, args, maker.approvedAs);
+  let parsed: Parsed<Arguments> | undefined;
   let screened: Screened = { arguments: read.arguments, needsApproval: false };
   try {
+    parsed = reader.parse && (await parse(read.arguments));
+    if (parsed && maker.site) parsed = tool.parsedBefore?.(maker.site.call, parsed) ?? parsed;
+    if (parsed?.problem !== undefined) return invalid(parsed.problem);
     if (stage !== "started" && !tool.isInternal && hooks.has("beforeTool"))
       screened = await screenCall(hookedOf(maker), { name, arguments: read.arguments }, reader, stage === "approved");
+    if (parsed && screened.arguments !== read.arguments) parsed = await parse(screened.arguments);
+    if (parsed?.problem !== undefined) return invalid(parsed.problem);
   } catch (error) {
     return { is: "stopped", error };
   }
   const { arguments: args, needsApproval, answer } = screened;
+  const value = parsed?.value;
+  const real = (): Arguments => value ?? reader.revive(args);
   const asks =
     stage === "new" &&
-    (needsApproval || maker.mustAsk?.(tool, args) || (await asksForApproval(hookedOf(maker), tool, reader, args, log)));
-  if (asks) return { is: "unapproved", arguments: args };
+    (needsApproval || maker.mustAsk?.(tool, args) || (await asksForApproval(hookedOf(maker), tool, real, args, log)));
+  if (asks) return { is: "unapproved", arguments: args, parsedArguments: parsedForPerson(value, args) };
   if (answer) return passResult(maker, { name, arguments: args }, "ok", answer.result);
-  return executeInTurn(maker, tool, reader, args);
+  return executeInTurn(maker, tool, real, args);
 }

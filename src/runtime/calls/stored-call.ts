@@ -119,6 +119,11 @@ export class StoredCall implements CallMaker {
     });
   }
 
+  get approvedAs(): unknown {
+    const { opened, resolved } = this.#call.approval ?? {};
+    return opened && isForPerson(opened) && !resolved?.arguments ? opened.on.parsedArguments : undefined;
+  }
+
   /** A function that is executing may finish. A call that queues for a place, now or later, is left unstarted. */
   stop(): void {
     this.#isStopping = true;
@@ -240,8 +245,10 @@ export class StoredCall implements CallMaker {
         return failed(`${WITHHELD} ${reportHookFailure(this.host, passage.error).message}`);
       case "interrupted":
         return tool?.idempotent ? failed(passage.error.message) : unknownOutcome(passage.error.message);
-      case "unapproved":
-        return this.#openWait({ on: { arguments: passage.arguments, approvers: tool?.approvers } });
+      case "unapproved": {
+        const { is, ...shown } = passage;
+        return this.#openWait({ on: { ...shown, approvers: tool?.approvers } });
+      }
       case "waiting":
         return this.#pause(passage.wait.requests, passage.arguments);
       case "unstarted":

@@ -306,11 +306,12 @@ export const isForPerson = (wait: WaitOpened): wait is PersonWait => wait.on !==
 
 /** Only the fields that the API shows. */
 export function pendingOf(whole: PendingApproval): PendingApproval {
-  const { id, tool, arguments: args, kind, question, answerSchema, url, agent } = whole;
+  const { id, tool, arguments: args, parsedArguments, kind, question, answerSchema, url, agent } = whole;
   return {
     id,
     tool,
     arguments: args,
+    ...(parsedArguments !== undefined && { parsedArguments }),
     ...(kind && { kind }),
     ...(question && { question }),
     ...(answerSchema && { answerSchema }),

@@ -4,6 +4,7 @@ import { invalidRequest } from "../../core/errors/refusals.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import { type Caller, isAdmin } from "../access/rules.ts";
+import { readAhead } from "../calls/parse-arguments.ts";
 import { ONE_CALL } from "./drivers.ts";
 import type { Host, ReadMessage } from "./host.ts";
 import { personalHost } from "./personal-host.ts";
@@ -26,7 +27,7 @@ export async function readCall(agent: Host, caller: Caller, request: ToolRun, op
   const tool = toolbox.findEvenHidden(name, caller.user);
   if (!tool) throw new AgentfoldError("not-found", toolbox.describeUnknown(name.slice(0, 100), caller.user));
   const args = toJson(given) as Record<string, unknown>;
-  const { problem } = (await tool.reader()).read(structuredClone(args));
+  const { problem } = await readAhead(await tool.reader(), structuredClone(args));
   if (problem !== undefined)
     throw new AgentfoldError("invalid-arguments", `Invalid arguments for ${name}: ${problem}.`);
   return { text: name, driver: ONE_CALL, call: { name, arguments: args } };

@@ -24,7 +24,11 @@ const VERDICT = objectOf(
 );
 
 function toInterrupt({ id, callId, tool, kind, url, agent, mayDecide, ...rest }: Ending["pending"][number]): object {
-  const known = { id, toolCallId: callId, metadata: { kind, url, agent, mayDecide } };
+  const known = {
+    id,
+    toolCallId: callId,
+    metadata: { kind, url, agent, mayDecide, parsedArguments: rest.parsedArguments },
+  };
   if (kind === "question") {
     const { question, options } = rest.arguments as { question?: string; options?: string[] };
     const responseSchema = objectOf({ answer: { type: "string", examples: options } }, "answer");

@@ -32,7 +32,9 @@ function describe(asked: PendingApproval[], isDecidable: boolean): string {
     const { question, options = [] } = first as { question: string; options?: string[] };
     return joinTexts([question, options.map((option) => `- ${option}`).join("\n")]);
   }
-  const calls = asked.map(({ tool, arguments: args }) => `${tool} ${JSON.stringify(args) ?? ""}`.trim());
+  const calls = asked.map(({ tool, arguments: args, parsedArguments = args }) =>
+    `${tool} ${JSON.stringify(parsedArguments) ?? ""}`.trim(),
+  );
   const next = isDecidable
     ? 'Reply "approve", or "reject: " and a reason.'
     : 'Someone else has to decide. Reply "continue" to see whether they have.';

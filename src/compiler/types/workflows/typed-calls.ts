@@ -14,8 +14,8 @@ import {
 } from "typescript/ast";
 import { type Checker, TypeFlags } from "typescript/sync";
 import { WORKFLOW_CONTEXT_FILE } from "../contexts.ts";
+import { presentTypes } from "../present-types.ts";
 import { Problem } from "../problem.ts";
-import { presentTypes } from "../schema-builder.ts";
 
 export const TYPED_OPERATIONS = ["generate", "delegate", "ask", "receive"];
 

@@ -32,13 +32,18 @@ function openParameterIn(checker: Checker, written: Node, seen = new Set<Node>()
 }
 
 /** The id changes only with the schema, so equal types share one. */
-export function readValueType(checker: Checker, typeNode: Node, operation: string): [id: string, type: ReadType] {
+export function readValueType(
+  checker: Checker,
+  typeNode: Node,
+  operation: string,
+  warn: (problem: Problem) => void,
+): [id: string, type: ReadType] {
   const written = `${operation}<${typeNode.getText().replace(/\s+/g, " ").slice(0, 60)}>`;
   const parameter = openParameterIn(checker, typeNode);
   if (parameter) {
     const message = `The schema of ${written} is read at build time, when the type parameter ${parameter} is not known. Name the type itself, or let the caller pass a function that makes this call.`;
     throw new Problem("unsupported-type", message, typeNode);
   }
-  const { bindings, ...type } = readValueSignature(checker, typeNode, written);
+  const { bindings, ...type } = readValueSignature(checker, typeNode, written, warn);
   return [sha256(JSON.stringify(type)).slice(0, 12), { ...type, checks: validatorSource(type.inputSchema) }];
 }

@@ -12,6 +12,7 @@ interface ReadFile {
   valueTypes: [id: string, type: ReadType][];
   insertions: Insertion[];
   problems: Problem[];
+  warnings: Problem[];
 }
 
 /** Reads what the workflows of one program need beyond their parameters. Each file is read once. */
@@ -43,6 +44,8 @@ export class WorkflowReader {
     );
     for (const { code, message, node } of files.flatMap(({ problems }) => problems))
       result.diagnostics.push({ severity: "error", code, message, ...this.#placeOf(node as Node) });
+    for (const { code, message, node } of files.flatMap(({ warnings }) => warnings))
+      result.diagnostics.push({ severity: "warning", code, message, ...this.#placeOf(node as Node) });
   }
 
   #nameOf(file: SourceFile): string {
@@ -71,12 +74,14 @@ export class WorkflowReader {
   #readFile(file: SourceFile): ReadFile {
     const known = this.#files.get(file);
     if (known) return known;
-    const read: ReadFile = { valueTypes: [], insertions: [], problems: this.#effects.check(file) };
+    const read: ReadFile = { valueTypes: [], insertions: [], problems: this.#effects.check(file), warnings: [] };
     this.#files.set(file, read);
     for (const call of findTypedCalls(this.#checker, file)) {
+      const warn = ({ code, message }: Problem): void =>
+        void read.warnings.push(new Problem(code, message, call.node));
       try {
         if (!call.typeNode) checkUntyped(this.#checker, call);
-        const valueType = call.typeNode && readValueType(this.#checker, call.typeNode, call.operation);
+        const valueType = call.typeNode && readValueType(this.#checker, call.typeNode, call.operation, warn);
         if (!valueType) continue;
         read.valueTypes.push(valueType);
         read.insertions.push([call.callee.end, `.as("${valueType[0]}")`]);

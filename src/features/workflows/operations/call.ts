@@ -6,6 +6,7 @@ import type { Tool } from "../../../runtime/calls/tools/tool.ts";
 import type { Toolbox } from "../../../runtime/calls/tools/toolbox.ts";
 import type { Call } from "../../../runtime/log/entries.ts";
 import type { ScriptRun } from "../driver.ts";
+import { forOwnTypes } from "../parsed-arguments.ts";
 import type { Operation } from "../replay.ts";
 import { flatten, withCallbacks } from "../values.ts";
 import { checkName } from "./operation.ts";
@@ -49,7 +50,8 @@ function withRealCallbacks(reader: ArgumentReader, { types }: Call): ArgumentRea
       ? { arguments: flatten(result.arguments, Infinity).plain as Arguments }
       : result;
   };
-  return { read, revive: (valid) => reader.revive(real(valid)) } as ArgumentReader;
+  const parse = reader.parse && ((valid: Arguments) => reader.parse?.(real(valid)));
+  return { read, parse, revive: (valid) => reader.revive(real(valid)) } as ArgumentReader;
 }
 
 export function call(run: ScriptRun, target: unknown, given: unknown[]): Operation {
@@ -71,7 +73,11 @@ export function call(run: ScriptRun, target: unknown, given: unknown[]): Operati
       ...found,
       // A workflow that calls itself would otherwise wait for its own place.
       places: run.within.includes(name) ? undefined : found.places,
-      reader: stored.types ? async () => withRealCallbacks(await found.reader(), stored) : found.reader,
+      async reader() {
+        const reader = await found.reader();
+        const wrap = (each: ArgumentReader): ArgumentReader => (stored.types ? withRealCallbacks(each, stored) : each);
+        return referred && reader.parse ? forOwnTypes(reader, stored, wrap) : wrap(reader);
+      },
       flatten: (value) => flatten(value, limits.resultBytes, host.secrets.mask),
     };
   };

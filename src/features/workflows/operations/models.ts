@@ -58,9 +58,9 @@ const answerer =
       throw new Error(describeFailure(request.agent ?? "The model", child, ended));
     }
     const answer = child.request.outputSchema ? ended.data : saidIn(lastStep?.parts ?? []);
-    const problem = await type.problemWith(answer);
-    if (problem) throw new Error(`The answer does not fit its type: ${problem}.`);
-    return answer;
+    const taken = await type.take(answer);
+    if (taken.problem !== undefined) throw new Error(`The answer does not fit its type: ${taken.problem}.`);
+    return taken.value;
   };
 
 const AS_CHILD = { runsChild: true, timeoutMs: Infinity };
@@ -96,7 +96,8 @@ export function delegate(
   const tool = (): Tool | undefined => {
     const found = run.host.toolbox.findEvenHidden(name, run.run.caller.user);
     if (!found?.subagent) return undefined;
-    return { ...found, reader: () => AS_GIVEN, execute: answerer(run, type, "task", { agent: found.subagent }) };
+    const execute = answerer(run, type, "task", { agent: found.subagent });
+    return { ...found, reader: () => AS_GIVEN, execute, flatten: internalTool(run, name, { execute }).flatten };
   };
   const args = { task: textOf(run, "The task", task), files };
   return { kind: "delegate", name, hidden: true, arguments: args, identity: files, tool, read: type.read };

@@ -85,7 +85,10 @@ export function ask(
     rules: { rejected: "The user declined to answer.", expired: "The user did not answer in time." },
     timeoutMs: timeoutOf(timeout),
     // The answer was checked when it was given, unless that node had another build.
-    resultOf: async ({ value }) => ((await type.problemWith(value)) ? undefined : { result: value }),
+    async resultOf({ value }) {
+      const taken = await type.take(value);
+      return taken.problem === undefined ? { result: taken.value } : undefined;
+    },
   };
   const tool = (): ReturnType<Operation["tool"]> => askingTool(run, "ask", asking);
   return { kind: "ask", name: "ask", arguments: { question }, tool, read: type.read };

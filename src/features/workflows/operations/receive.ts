@@ -44,12 +44,12 @@ export function receive(
       : (wait?.opened.until ?? Math.min(now + timeoutMs, Number.MAX_SAFE_INTEGER));
     const receiver = { run: site.run, callId: site.call.part.id, key, type: type.id, until };
     for (let signal = await signals.take(receiver); signal; signal = await signals.take(receiver)) {
-      const problem = await type.problemWith(signal.value);
-      if (!problem) return signal.value;
+      const taken = await type.take(signal.value);
+      if (taken.problem === undefined) return taken.value;
       run.host.log.warn("A signal that came early does not fit its type, and is dropped.", {
         runId: site.run.id,
         key,
-        problem,
+        problem: taken.problem,
       });
       await signals.drop(signal.id);
     }

@@ -1,5 +1,5 @@
 import type { Log } from "../../../core/api/run.ts";
-import type { ArgumentReader, Arguments } from "../../../core/json/argument-reader.ts";
+import type { Arguments } from "../../../core/json/argument-reader.ts";
 import { framesOf } from "../../../core/system/logger.ts";
 import type { HookedCall } from "../hooks/tool-hooks.ts";
 import type { Tool } from "./tool.ts";
@@ -11,7 +11,7 @@ const isLeftOut = (value: unknown, [key, ...rest]: string[]): boolean =>
 export async function asksForApproval(
   { invocation, timeoutMs }: HookedCall,
   { approval, computedDefaults, info }: Tool,
-  reader: ArgumentReader,
+  real: () => Arguments,
   args: Arguments,
   log: Log,
 ): Promise<boolean> {
@@ -19,7 +19,7 @@ export async function asksForApproval(
   // The predicate cannot be shown a default that only the function will compute.
   if (computedDefaults?.some((path) => isLeftOut(args, path))) return true;
   try {
-    const work = (): unknown => approval(reader.revive(args), invocation.context);
+    const work = (): unknown => approval(real(), invocation.context);
     return (
       (await invocation.within(timeoutMs, work, { source: `approval of ${info.name}`, isRepeatable: true })) !== false
     );

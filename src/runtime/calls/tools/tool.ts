@@ -2,7 +2,7 @@ import type { ApprovalPredicate } from "../../../core/api/annotation.ts";
 import type { HookMessage } from "../../../core/api/interceptor.ts";
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { Binding, ToolInfo, ToolPolicy } from "../../../core/config/definition.ts";
-import type { ArgumentReader, Arguments } from "../../../core/json/argument-reader.ts";
+import type { ArgumentReader, Arguments, Parsed } from "../../../core/json/argument-reader.ts";
 import type { ValueTypes } from "../../log/entries.ts";
 import { Places } from "../places.ts";
 import type { CallSite } from "../run-port.ts";
@@ -49,8 +49,15 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   /** For a caller that wants more of the function's value than JSON holds. */
   flatten?(value: unknown): { plain: unknown; types?: ValueTypes };
   /** For one of the project's own: the function, and where its parameters come from. */
-  code?: { functions: unknown[]; bindings: Binding[]; call(args: Arguments, context: unknown): unknown };
+  code?: {
+    functions: unknown[];
+    bindings: Binding[];
+    call(args: Arguments, context: unknown): unknown;
+    useServices(services: unknown): void;
+  };
   isWorkflow?: boolean;
+  /** For a tool that keeps what its schemas first made of a call's arguments. */
+  parsedBefore?(call: CallSite["call"], fresh: Parsed<Arguments>): Parsed<Arguments>;
   /** Set if its child run replays code, which can then also be checked against a log without being run for real. */
   createScript?: unknown;
   /** The id of the subagent that does the call's work. */

@@ -1,0 +1,217 @@
+// To the checker, `z.infer<typeof Email>` is just a string, so the schemas behind a type are found in its source.
+import {
+  isArrayTypeNode,
+  isIndexedAccessTypeNode,
+  isQualifiedName,
+  isTupleTypeNode,
+  isTypeQueryNode,
+  isUnionTypeNode,
+  type Node,
+  SyntaxKind,
+} from "typescript/ast";
+import { type Checker, SymbolFlags, type Type, type Symbol as TypeSymbol } from "typescript/sync";
+import { isLibraryFile, typeNodeOf } from "./member-docs.ts";
+import { innerSchema, type NamedSchema, sidesOf } from "./named-schema.ts";
+import { readingOf } from "./own-code.ts";
+import { originalOf, placeOfValue } from "./schema-source.ts";
+
+export interface Written {
+  type: Type;
+  behind?: Behind;
+}
+
+/** What the type parameters stand for, by the id of their symbol. */
+export type Scope = ReadonlyMap<number, Written>;
+
+/** Where schemas stand in a type. Those in an object's properties are found from each one's own declaration. */
+export interface Behind {
+  /** Those that the type itself is made from. */
+  own?: NamedSchema[];
+  /** A tuple's members, or as the only one, what a list, set, map or record holds. */
+  items?: (Behind | undefined)[];
+  choices?: Written[];
+  scope?: Scope;
+  /** All that are named anywhere in it. */
+  all: NamedSchema[];
+}
+
+const NO_SCOPE: Scope = new Map();
+const DEEPEST = 24;
+const COLLECTION = /^((Readonly)?(Array|Set|Map)|Record)$/;
+const INPUT_NAME = /(^|\.)(_?input|InferInput|inferIn)$/;
+const NAMES = ["typeName", "qualifier", "expression"];
+const SAYS_NOTHING = [SyntaxKind.FunctionType, SyntaxKind.LiteralType, SyntaxKind.TemplateLiteralType];
+
+const allIn = (parts: (Behind | undefined)[]): NamedSchema[] => [...new Set(parts.flatMap((part) => part?.all ?? []))];
+export const madeFrom = (own: NamedSchema[]): Behind => ({ own, all: own });
+
+function merged(given: (Behind | undefined)[]): Behind | undefined {
+  const parts = [...new Set(given)].filter((part) => !!part);
+  if (parts.length < 2) return parts[0];
+  return {
+    own: [...new Set(parts.flatMap(({ own = [] }) => own))],
+    items: parts.find(({ items }) => items)?.items,
+    scope: new Map(parts.flatMap(({ scope = [] }) => [...scope])),
+    all: allIn(parts),
+  };
+}
+
+export class SchemaFinder {
+  readonly #checker: Checker;
+  /** The declarations that are being followed. A recursive alias gets its own result, which is filled in later. */
+  readonly #open = new Map<number, Behind>();
+  /** The symbols that are known to have no schema behind them. */
+  readonly #plain = new Set<number>();
+
+  constructor(checker: Checker) {
+    this.#checker = checker;
+  }
+
+  /** Undefined if no schema is behind the type. */
+  behind(node: Node | undefined, scope = NO_SCOPE): Behind | undefined {
+    const found = this.#visit(node, scope);
+    return found?.all.length ? found : undefined;
+  }
+
+  #visit(node: Node | undefined, scope: Scope): Behind | undefined {
+    if (!node || SAYS_NOTHING.includes(node.kind) || this.#open.size > DEEPEST) return undefined;
+    if ((node as { operator?: SyntaxKind }).operator === SyntaxKind.KeyOfKeyword) return undefined;
+    if (isTypeQueryNode(node)) return this.#query(node.exprName);
+    if (isArrayTypeNode(node)) return this.#holding([node.elementType], scope);
+    if (isTupleTypeNode(node)) return this.#holding(node.elements, scope);
+    if (isUnionTypeNode(node)) return this.#union(node.types, scope);
+    if (isIndexedAccessTypeNode(node)) return this.#indexed(node.objectType, node.indexType, scope);
+    if (node.kind === SyntaxKind.TypeLiteral) return this.#withMembers(scope);
+    const name = NAMES.map((key) => Reflect.get(node, key) as Node | undefined).find(Boolean);
+    if (name) return this.#reference(name, (node as { typeArguments?: readonly Node[] }).typeArguments ?? [], scope);
+    const children: (Behind | undefined)[] = [];
+    node.forEachChild((child) => void children.push(this.#visit(child, scope)));
+    return merged(children);
+  }
+
+  #withMembers(scope: Scope): Behind | undefined {
+    const all = allIn([...scope.values()].map(({ behind }) => behind));
+    return all.length ? { scope, all } : undefined;
+  }
+
+  #holding(nodes: readonly Node[], scope: Scope): Behind | undefined {
+    const items = nodes.map((node) => {
+      const behind = this.#visit(node, scope);
+      const isRest = node.kind === SyntaxKind.RestType || Reflect.get(node, "dotDotDotToken");
+      return isRest ? (behind?.items?.[0] ?? behind) : behind;
+    });
+    return items.some(Boolean) ? { items, all: allIn(items) } : undefined;
+  }
+
+  #written(nodes: readonly Node[], scope: Scope): Written[] | undefined {
+    const found = nodes.map((node) => this.#visit(node, scope));
+    if (!found.some(Boolean)) return undefined;
+    return this.#checker.getTypeAtLocation(nodes).map((type, index) => ({
+      type: (type.isTypeParameter() && scope.get(type.getSymbol()?.id ?? 0)?.type) || type,
+      behind: found[index],
+    }));
+  }
+
+  #union(members: readonly Node[], scope: Scope): Behind | undefined {
+    const choices = this.#written(members, scope);
+    return choices && { choices, scope, all: allIn(choices.map(({ behind }) => behind)) };
+  }
+
+  /** `typeof Order`, `typeof schemas.order` or ArkType's `typeof Order.infer`. */
+  #query(entity: Node, beyond: { key: string; type: Type }[] = []): Behind | undefined {
+    const checker = this.#checker;
+    const names = [entity];
+    while (isQualifiedName(names[0] as Node)) names.unshift(Reflect.get(names[0] as Node, "left"));
+    const steps = [
+      ...checker.getTypeAtLocation(names).map((type, index) => {
+        const name = names[index] as Node;
+        return { type, key: Reflect.get(isQualifiedName(name) ? name.right : name, "text") as string };
+      }),
+      ...beyond,
+    ];
+    const last = steps.findLastIndex(({ type }) => sidesOf(checker, type));
+    const sides = sidesOf(checker, steps[last]?.type);
+    if (!sides) return undefined;
+    const symbols = checker.getSymbolAtLocation(names).map((symbol) => originalOf(checker, symbol));
+    const first = symbols.findIndex((symbol) => symbol?.valueDeclaration?.kind !== SyntaxKind.SourceFile);
+    const start = symbols[first] && placeOfValue(checker, symbols[first], readingOf(checker).file);
+    const keys = steps.map(({ key }) => key);
+    const place = start && { ...start, path: [...start.path, ...keys.slice(first + 1, last + 1)] };
+    const isForInput = INPUT_NAME.test(keys[last + 1] ?? "");
+    return madeFrom([{ ...sides, place, isForInput, name: keys.slice(0, last + 1).join(".") }]);
+  }
+
+  #indexed(object: Node, index: Node, scope: Scope): Behind | undefined {
+    const checker = this.#checker;
+    const key: string | undefined = Reflect.get(index, "literal")?.text;
+    const bare = object.kind === SyntaxKind.ParenthesizedType ? (typeNodeOf(object) as Node) : object;
+    if (key && isTypeQueryNode(bare))
+      return this.#query(bare.exprName, [{ key, type: checker.getTypeAtLocation(object.parent) }]);
+    const outer = this.#visit(object, scope);
+    if (key === undefined && index.kind !== SyntaxKind.NumberKeyword) return outer;
+    if (outer?.items) return outer.items[Number(key)] ?? (outer.items.length === 1 ? outer.items[0] : undefined);
+    const inner = outer?.own?.flatMap((schema) => innerSchema(checker, schema, key) ?? []);
+    if (inner?.length) return madeFrom(inner);
+    const handle = key === undefined ? undefined : checker.getTypeAtLocation(object).getProperty(key)?.declarations[0];
+    const declared = handle && !isLibraryFile(handle.path) ? typeNodeOf(handle.resolve()) : undefined;
+    const isOfLibrary = outer?.own?.length && declared?.getSourceFile().isDeclarationFile;
+    if (declared && !isOfLibrary) return this.#visit(declared, outer?.scope ?? NO_SCOPE);
+    // Such as `Schema["_output"]`, or a property whose own schema the library does not hand out.
+    return outer;
+  }
+
+  #reference(name: Node, given: readonly Node[], scope: Scope): Behind | undefined {
+    const symbol = originalOf(this.#checker, this.#checker.getSymbolAtLocation(name));
+    if (!symbol) return undefined;
+    if (symbol.flags & SymbolFlags.TypeParameter && scope.has(symbol.id)) return scope.get(symbol.id)?.behind;
+    if (symbol.declarations.some(({ path }) => isLibraryFile(path))) {
+      if (!COLLECTION.test(symbol.name)) return merged(given.map((node) => this.#visit(node, scope)));
+      const items = [this.#visit(given.at(-1), scope)];
+      const all = allIn([...items, given.length > 1 ? this.#visit(given[0], scope) : undefined]);
+      return all.length || items[0] ? { items, all } : undefined;
+    }
+    const typeArguments = this.#written(given, scope);
+    const own = typeArguments?.length === 1 && typeArguments[0]?.behind?.own;
+    if (own && INPUT_NAME.test(symbol.name)) return madeFrom(own.map((schema) => ({ ...schema, isForInput: true })));
+    return this.#declared(symbol, typeArguments);
+  }
+
+  #declared(symbol: TypeSymbol, typeArguments: Written[] | undefined): Behind | undefined {
+    if (!typeArguments && this.#plain.has(symbol.id)) return undefined;
+    const pending = this.#open.get(symbol.id);
+    if (pending) return pending;
+    const result: Behind = { all: [] };
+    this.#open.set(symbol.id, result);
+    const parts = symbol.declarations.flatMap((handle) => this.#declaration(handle.resolve(), typeArguments ?? []));
+    this.#open.delete(symbol.id);
+    const found = merged(parts);
+    if (!found && !typeArguments) this.#plain.add(symbol.id);
+    Object.assign(result, found);
+    return found;
+  }
+
+  #declaration(declaration: Node | undefined, typeArguments: Written[]): (Behind | undefined)[] {
+    const {
+      typeParameters = [],
+      heritageClauses = [],
+      constraint,
+    } = (declaration ?? {}) as {
+      typeParameters?: Node[];
+      heritageClauses?: { token: SyntaxKind; types: Node[] }[];
+      constraint?: Node;
+    };
+    const scope: Scope = new Map(
+      typeArguments.flatMap((written, index): [number, Written][] => {
+        const symbol = typeParameters[index] && this.#checker.getSymbolOfNode(typeParameters[index]);
+        return symbol ? [[symbol.id, written]] : [];
+      }),
+    );
+    if (declaration?.kind === SyntaxKind.TypeParameter) return [this.#visit(constraint, scope)];
+    if (/TypeAlias/.test(SyntaxKind[declaration?.kind ?? 0] ?? ""))
+      return [this.#visit(typeNodeOf(declaration), scope)];
+    const bases = [...heritageClauses].flatMap(({ token, types }) =>
+      token === SyntaxKind.ExtendsKeyword ? [...types] : [],
+    );
+    return [this.#withMembers(scope), ...bases.map((base) => this.#visit(base, scope))];
+  }
+}
