@@ -96,6 +96,8 @@ async function loadReadyMade(definition: CompiledTool, exported: unknown): Promi
     timeout,
   };
   const tool = (await import("./ready-made.ts")).readyMade(name, exported, options);
+  // A schema that cannot be used has to stop the start, and not a run.
+  if (!tool.info.provider) await tool.reader();
   return { ...tool, background: definition.background, info: { ...tool.info, file, line } };
 }
 

@@ -76,6 +76,20 @@ async function* reportingAll(values: AsyncIterable<unknown>, finish: (last: unkn
 /** The library's own validator is the judge of these, and reads some of them differently. */
 const withoutTextRules = (schema: JsonSchema): JsonSchema => mapSchema(schema, ({ pattern, format, ...rest }) => rest);
 
+/** OpenAPI's `nullable` is no JSON Schema, and validators take it only beside `type`. */
+const withoutNullable = (schema: JsonSchema): JsonSchema =>
+  mapSchema(schema, ({ nullable, ...rest }) => {
+    if (nullable !== true) return rest;
+    const { description, ...own } = rest;
+    if (!own.type || ["oneOf", "anyOf", "allOf", "$ref", "const"].some((keyword) => keyword in own))
+      return { ...(description && { description }), anyOf: [own, { type: "null" }] };
+    return {
+      ...rest,
+      type: [...new Set([...typesOf(own), "null"])],
+      ...(own.enum && { enum: [...new Set([...own.enum, null])] }),
+    };
+  });
+
 /** So that nobody is asked to approve arguments that the tool will refuse. */
 function withEarlyCheck(reader: ArgumentReader, parse: ForeignSchema["parse"]): ArgumentReader {
   const read = reader.read.bind(reader);
@@ -118,7 +132,7 @@ export function readyMade(name: string, given: unknown, options: AIToolOptions =
   } catch (error) {
     return refuse(`has an inputSchema that cannot be used: ${messageOf(error)}`);
   }
-  const { $schema, ...inputSchema } = schema.jsonSchema;
+  const { $schema, ...inputSchema } = withoutNullable(schema.jsonSchema);
   if (inputSchema.type && !typesOf(inputSchema).includes("object"))
     refuse("needs an inputSchema that describes an object, because models pass arguments by name");
 

@@ -150,3 +150,13 @@ export const photo = tool({
     expect(brief(await diagnose(project(files)))).toEqual(["tools/a.ts:2 error ineffective-annotation"]);
   });
 });
+
+test("a ready-made schema may say nullable, and one that cannot be used stops the start by name", async () => {
+  const properties = { id: { nullable: true, oneOf: [{ type: "string" }, { type: "number" }] } };
+  const registry = holding({ inputSchema: { type: "object", properties }, execute: echo });
+  for (const id of [null, "a", 1]) expect(await registry.call("made", { id })).toEqual({ id });
+  await expect(registry.call("made", { id: true })).rejects.toMatchObject({ code: "invalid-arguments" });
+  const broken = '{ inputSchema: { type: "object", properties: { a: { $ref: "#/none" } } }, execute() {} }';
+  const folder = project({ "tools/t.js": `/** @AITool Fails. */\nexport const broken = ${broken};` });
+  await expect(aiToolRegistry().scan(path.join(folder, "tools"))).rejects.toThrow('"broken" has an inputSchema');
+});

@@ -8,6 +8,7 @@ import { compileBackground } from "../conventions/background.ts";
 import { compileBuiltInTools } from "../conventions/built-in-tools.ts";
 import type { CompiledFeature } from "../conventions/convention.ts";
 import { hiddenToolsOf } from "../conventions/hidden-tools.ts";
+import { withLentCommands } from "../conventions/lent-commands.ts";
 import { compileConventions } from "../conventions/list.ts";
 import { compileDelegation } from "../conventions/subagents.ts";
 import { compileToolSearch } from "../conventions/tool-search.ts";
@@ -43,7 +44,7 @@ async function draftTree(
   const compiled = await compileSettings(own, environment, inputs, parent?.settings);
   const { settings } = compiled;
   const project = settings.extensions?.length ? withExtensions(own, compiled, inputs) : own;
-  const features = await compileConventions(project, settings, inputs);
+  const features = withLentCommands(await compileConventions(project, settings, inputs));
   const drafts: AgentDraft[] = [{ ...compiled, project, parent, features }];
   for (const child of project.subagents) drafts.push(...(await draftTree(child, environment, inputs, drafts[0])));
   return drafts;

@@ -1,3 +1,4 @@
+import type { PromptCommand } from "../../core/api/command.ts";
 import type { ToolDefinition } from "../../core/config/definition.ts";
 import type { Settings } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
@@ -20,6 +21,8 @@ export interface CompiledFeature {
   tools?: string[];
   /** Whether the model finds those tools by a search when there are many. Otherwise they are always offered. */
   isSearched?: boolean;
+  /** Slash commands that it adds. */
+  commands?: PromptCommand[];
   /** For `inspect`. */
   skills?: { name: string; description: string }[];
   diagnostics?: Diagnostic[];

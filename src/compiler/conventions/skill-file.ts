@@ -15,9 +15,15 @@ function readField(frontMatter: string, key: string): string | undefined {
   return (isRecord(parsed) ? String(parsed.value) : value).replace(/\s+/g, " ").trim() || undefined;
 }
 
-export function parseSkillFile(text: string): { name?: string; description?: string; body: string } {
+export function parseSkillFile(text: string): {
+  name?: string;
+  description?: string;
+  body: string;
+  isForPeople: boolean;
+} {
   const { fields: frontMatter, end } = findFrontMatter(text);
   const body = text.slice(end).trim();
   const name = readField(frontMatter, "name")?.replace(/ #.*/, "");
-  return { name, description: readField(frontMatter, "description"), body };
+  const isForPeople = /^(true|yes|on)\b/i.test(readField(frontMatter, "disable-model-invocation") ?? "");
+  return { name, description: readField(frontMatter, "description"), body, isForPeople };
 }

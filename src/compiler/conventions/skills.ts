@@ -1,4 +1,5 @@
 import path from "node:path";
+import type { PromptCommand } from "../../core/api/command.ts";
 import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
@@ -44,7 +45,7 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
     } catch (error) {
       return report("error", "unreadable-file", file, messageOf(error));
     }
-    const { name = path.posix.basename(folder), description, body } = parsed;
+    const { name = path.posix.basename(folder), description, body, isForPeople } = parsed;
     if (!description)
       return report(
         "error",
@@ -71,7 +72,16 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
     const own = (members.get(folder) ?? []).filter(
       (member) => member !== file && !member.includes("/node_modules/", folder.length),
     );
-    return [{ name, description, body, folder, files: own.map((member) => member.slice(folder.length + 1)) }];
+    return [
+      {
+        name,
+        description,
+        body,
+        folder,
+        files: own.map((member) => member.slice(folder.length + 1)),
+        ...(isForPeople && { isForPeople }),
+      },
+    ];
   });
   for (const file of (members.get(undefined) ?? []).filter((name) => /(?<!\/(readme|licen[cs]e))\.md$/i.test(name))) {
     report("warning", "stray-file", file, "This belongs to no skill. A skill is a folder with a SKILL.md in it.");
@@ -89,6 +99,14 @@ export function findProjectSkills(files: ProjectFile[]): ReturnType<typeof findS
   return found;
 }
 
+function asCommand({ name, description, body, files }: Skill): PromptCommand {
+  const listed = files.length ? `\n\nFiles of the skill ${name}:\n${files.join("\n")}` : "";
+  const texts = (body + listed).split("$ARGUMENTS");
+  const parameters = texts.length > 1 ? [{ name: "arguments", isOptional: true }] : [];
+  const pieces = texts.flatMap((text, index) => (index ? [{ name: "arguments" }, text] : [text]));
+  return { name: name.toLowerCase().replace(/[^\p{L}\p{N}_-]+/gu, "-"), description, parameters, pieces };
+}
+
 export const compile: Convention = (files, { tools = [], toolOptions }) => {
   const { skills: found, diagnostics } = findProjectSkills(files);
   const places = new Map(files.map((file) => [path.posix.dirname(file.name), path.posix.dirname(placeOf(file))]));
@@ -102,7 +120,8 @@ export const compile: Convention = (files, { tools = [], toolOptions }) => {
     name: "skills",
     config: { skills, scripts } satisfies SkillsConfig,
     copies: new Map(files.map((file) => [placeOf(file), file.real])),
-    tools: ["load_skill", ...forFiles],
+    tools: [...(skills.every(({ isForPeople }) => isForPeople) ? [] : ["load_skill"]), ...forFiles],
+    commands: skills.filter(({ isForPeople }) => isForPeople).map(asCommand),
     skills: skills.map(({ name, description }) => ({ name, description })),
     diagnostics,
   };

@@ -12,30 +12,26 @@ export interface ReExport {
 
 const TYPE_ONLY_KINDS = [SyntaxKind.InterfaceDeclaration, SyntaxKind.TypeAliasDeclaration, SyntaxKind.SourceFile];
 
+/** The checker's own list also has what `export type *` gives, which is not there at run time. */
+function exportsOf(checker: Checker, module: TypeSymbol, seen: Set<number>): TypeSymbol[] {
+  if (seen.has(module.id)) return [];
+  seen.add(module.id);
+  const starred = module.declarations
+    .flatMap((handle) => [...((handle.resolve() as Partial<SourceFile>).statements ?? [])])
+    .filter(isExportDeclaration)
+    .filter(({ exportClause, isTypeOnly }) => !exportClause && !isTypeOnly)
+    .flatMap(({ moduleSpecifier }) => (moduleSpecifier && checker.getSymbolAtLocation(moduleSpecifier)) ?? [])
+    .flatMap((other) => exportsOf(checker, other, seen))
+    .filter(({ name }) => name !== "default");
+  return [...new Map([...starred, ...module.getExports().values()].map((symbol) => [symbol.name, symbol])).values()];
+}
+
 /** The values that a file exports and other files declare, by those files. */
 export function findReExports(checker: Checker, file: SourceFile): Map<SourceFile, ReExport[]> {
   const found = new Map<SourceFile, ReExport[]>();
   const statements = file.statements.filter((each) => isExportDeclaration(each) || isExportAssignment(each));
   const module = statements.length ? checker.getSymbolOfSourceFile(file.fileName) : undefined;
-  const valuesOf = (exporter: TypeSymbol, seen: Set<number>): TypeSymbol[] => {
-    if (seen.has(exporter.id)) return [];
-    seen.add(exporter.id);
-    const stars = exporter.declarations
-      .flatMap((handle) => [...((handle.resolve() as Partial<SourceFile>).statements ?? [])])
-      .filter(isExportDeclaration)
-      .filter(({ exportClause }) => !exportClause);
-    // The checker counts what `export type *` gives among a module's exports.
-    if (!stars.some(({ isTypeOnly }) => isTypeOnly)) return [...checker.getExportsOfModule(exporter)];
-    const others = stars.flatMap(
-      ({ isTypeOnly, moduleSpecifier }) =>
-        (!isTypeOnly && moduleSpecifier && checker.getSymbolAtLocation(moduleSpecifier)) || [],
-    );
-    return [
-      ...exporter.getExports().values(),
-      ...others.flatMap((other) => valuesOf(other, seen)).filter(({ name }) => name !== "default"),
-    ];
-  };
-  for (const exported of module ? valuesOf(module, new Set()) : []) {
+  for (const exported of module ? exportsOf(checker, module, new Set()) : []) {
     const isAlias = exported.flags & SymbolFlags.Alias;
     if (!((isAlias ? checker.getSymbolFlags(exported, true) : exported.flags) & SymbolFlags.Value)) continue;
     const declarations = (originalOf(checker, exported)?.declarations ?? [])

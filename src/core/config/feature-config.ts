@@ -10,6 +10,8 @@ export interface Skill {
   folder: string;
   /** From the skill's folder. Nothing else can be read or run. */
   files: string[];
+  /** No model is offered it. A person starts it as a command. */
+  isForPeople?: boolean;
 }
 
 export type BuiltInOptions = Pick<AIToolOptions, "approvers" | "roles"> & { approval?: boolean; timeout?: string };

@@ -13,10 +13,10 @@ const formats = new LRUCache<string, Intl.DateTimeFormat>({
   max: 500,
   memoMethod: (timeZone) => new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" }),
 });
-// Croner takes a "?" for a day as "every day", whatever the other field of days says.
+// Croner takes a "?" for a day as "every day", whatever the other field of days says. "5/15" is a sloppy range to it.
 const patterns = new LRUCache<string, Cron>({
   max: 500,
-  memoMethod: (cron) => new Cron(cron.replaceAll("?", "*"), { utcOffset: 0, mode: "5-or-6-parts" }),
+  memoMethod: (cron) => new Cron(cron.replaceAll("?", "*"), { utcOffset: 0, mode: "5-or-6-parts", sloppyRanges: true }),
 });
 
 export const tidyCron = (cron: string): string => cron.trim().replace(/\s+/g, " ");

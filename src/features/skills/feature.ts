@@ -35,13 +35,14 @@ async function readFile(file: string, context: ToolContext): Promise<string> {
 }
 
 export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, { folder, env }) => {
-  function find(name: string): Skill {
-    const skill = skills.find((each) => each.name === name);
+  const offered = skills.filter(({ isForPeople }) => !isForPeople);
+  function find(name: string, among = skills): Skill {
+    const skill = among.find((each) => each.name === name);
     if (skill) return skill;
     throw new Error(
       `There is no skill named "${name}".${didYouMean(
         name,
-        skills.map((each) => each.name),
+        offered.map((each) => each.name),
       )}`,
     );
   }
@@ -59,7 +60,7 @@ export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, 
     description: "Get the instructions of a skill, and the list of its files.",
     inputSchema: takes({ name: NAME }),
     idempotent: true,
-    execute: ({ name }) => instructionsOf(find(name)),
+    execute: ({ name }) => instructionsOf(find(name, offered)),
   });
   const read = handmade({
     name: "read_skill_file",
@@ -67,7 +68,9 @@ export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, 
     inputSchema: takes({ name: NAME, path: PATH }),
     idempotent: true,
     execute: (args, context) =>
-      /^(\.\/)?skill\.md$/i.test(args.path) ? find(args.name).body : readFile(locate(args.name, args.path), context),
+      /^(\.\/)?skill\.md$/i.test(args.path)
+        ? find(args.name, offered).body
+        : readFile(locate(args.name, args.path), context),
   });
   const run =
     scripts &&
@@ -85,7 +88,7 @@ export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, 
     });
   const hasFiles = skills.some(({ files }) => files.length);
   return {
-    instructions: catalogue(skills),
-    tools: [load, ...(hasFiles ? [read] : []), ...(hasFiles && run ? [run] : [])],
+    instructions: offered.length ? catalogue(offered) : undefined,
+    tools: [...(offered.length ? [load] : []), ...(hasFiles ? [read] : []), ...(hasFiles && run ? [run] : [])],
   };
 };

@@ -93,7 +93,14 @@ function readMethod(
   readAttributes(cursor, head.annotations);
   const from = cursor.peek().start + 1;
   const body = cursor.enclosed("{");
-  const hint = doc.get("") ?? doc.get("hint") ?? plainText(head.annotations.get("hint"));
+  // A tag in the doc comment is an annotation too, and its text is the tool's description.
+  if (/(^|\n)[\s*]*@aitool\b/i.test(comment ?? "") && !head.annotations.has("aitool"))
+    head.annotations.set("aitool", undefined);
+  const hint =
+    doc.get("aitool")?.replace(/^"(.*)"$/, "$1") ??
+    doc.get("") ??
+    doc.get("hint") ??
+    plainText(head.annotations.get("hint"));
   return { ...head, name, line, hint, parameters, body, source: source.slice(from, body.at(-1)?.start) };
 }
 

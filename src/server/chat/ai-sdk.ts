@@ -30,7 +30,8 @@ type Part = z.infer<typeof Part>;
 const Message = z.object({ id: z.string(), role: z.enum(["user", "assistant", "system"]), parts: z.array(Part) });
 type Message = z.infer<typeof Message>;
 
-const Chat = z.strictObject({
+// Front ends add keys of their own, as assistant-ui does `metadata`, `config` and `callSettings`.
+const Chat = z.object({
   id: z.string(),
   messages: z.array(Message).check(z.minLength(1)),
   trigger: z.optional(z.enum(["submit-message", "regenerate-message"])),

@@ -1,0 +1,172 @@
+import path from "node:path";
+import { aiToolRegistry } from "agentfold";
+import { beforeAll, describe, expect, test } from "vitest";
+import { cli } from "../support/process.mjs";
+import { project } from "../support/project.mjs";
+import { brief, call, diagnose, inspect, tool } from "./support.mjs";
+
+describe("an SDK's types", () => {
+  const SDK = {
+    "node_modules/sdk/package.json": '{ "types": "index.d.ts" }',
+    "node_modules/sdk/index.d.ts": `export interface Stream { read(): void; next?: Params }
+      export interface Params {
+        /** @description Why, as [the guide](https://example.com/guide) says.
+         * @example too_late */
+        reason: "duplicate" | "fraudulent" | (string & {});
+        /** @example 5
+         * @default 1 */
+        count?: number;
+        body?: string | Stream;
+        upload?: { stream: Stream };
+        lines?: { id: string; price?: { cents: number } }[];
+      }
+      export interface Open { id: string; secret?: string; [key: string]: unknown }
+      export interface Huge { id: string; all?: Record<\`field_\${Digit}\${Digit}\${Digit}\`, string> }
+      type Digit = 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9;`,
+    "node_modules/@octokit/types/package.json": '{ "types": "dist-types/RequestParameters.d.ts" }',
+    "node_modules/@octokit/types/dist-types/RequestParameters.d.ts":
+      "export type RequestParameters = { baseUrl?: string; [parameter: string]: unknown };",
+  };
+  const IMPORTS = 'import type { Huge, Open, Params, Stream } from "sdk";\n';
+  const registry = aiToolRegistry();
+  beforeAll(async () => {
+    const tools = `${IMPORTS}import type { RequestParameters } from "@octokit/types";
+      /** @AITool Refunds.
+       * @omit params.lines.price params.upload, stream */
+      export const refund = (params: Params, stream?: Stream) => params;
+      /** @AITool Opens. @omit open.secret */
+      export const open = (open: Open) => open;
+      /** @AITool Requests. */
+      export const request = (params: RequestParameters & { owner: string }) => params;`;
+    await registry.scan(path.join(project({ ...SDK, "tools/t.ts": tools }), "tools"));
+  });
+
+  test("keep descriptions, examples and known values, and lose what is hidden or cannot be sent", () => {
+    expect(registry.get("refund").inputSchema.properties).toEqual({
+      params: expect.objectContaining({
+        properties: {
+          reason: {
+            type: "string",
+            description: "Why, as the guide says.",
+            examples: ["duplicate", "fraudulent", "too_late"],
+          },
+          count: { type: "number", description: "Default: 1", examples: [5] },
+          body: { type: "string" },
+          lines: { type: "array", items: expect.objectContaining({ properties: { id: { type: "string" } } }) },
+        },
+      }),
+    });
+  });
+
+  test.each([
+    ["refund", { params: { reason: "x", lines: [{ id: "a", price: { cents: 1 } }] } }],
+    ["open", { open: { id: "a", secret: "b" } }],
+    ["request", { params: { owner: "a", baseUrl: "https://example.com" } }],
+  ])("%s refuses what is left out", async (name, args) => {
+    await expect(registry.call(name, args)).rejects.toMatchObject({ code: "invalid-arguments" });
+  });
+
+  test("warn of what is left out, shapeless or large, and refuse an @omit that cannot hold", async () => {
+    const tools = `${IMPORTS}/** @AITool A. */ export const a = (params: Params) => 1;
+      /** @AITool B. */ export const b = (params: Omit<Open, "id">, meant: Record<string, unknown>) => 1;
+      /** @AITool C. */ export const c = (params: Huge) => 1;
+      /** @AITool D. @omit params.id */ export const d = (params: Open) => 1;
+      /** @AITool E. @omit params.secrett */ export const e = (params: Open) => 1;
+      /** @AITool F. */ export const f = (params: { stream: Stream }) => 1;`;
+    const diagnostics = await diagnose(project({ ...SDK, "tools/t.ts": tools }));
+    expect(diagnostics.map(({ line, severity, code, message }) => [line, severity, code, message])).toEqual([
+      [2, "warning", "left-out", expect.stringContaining("params.upload")],
+      [3, "warning", "shapeless-type", expect.stringContaining('Omit<Open, "id">')],
+      [4, "warning", "large-tool", expect.stringContaining("params.all")],
+      [5, "error", "invalid-annotation", expect.stringContaining("is required")],
+      [6, "error", "invalid-annotation", expect.stringContaining("params.secrett")],
+      [7, "error", "unsupported-type", expect.stringContaining("params.stream.read")],
+    ]);
+  });
+});
+
+test("re-exports give tools, each once", async () => {
+  const folder = project({
+    "lib/a.ts": `${tool("named")}${tool("renamed")}${tool("unexported")}${tool("onlyType")}`,
+    "lib/barrel.ts": 'export * from "./b.ts";\nexport type * from "./c.ts";',
+    "lib/b.ts": `${tool("starred")}export class Shelf {\n/** @AITool Counts. */ count() { return 3; } }`,
+    "lib/c.ts": tool("typeStarred"),
+    "node_modules/built/package.json": '{ "type": "module", "exports": "./index.js" }',
+    "node_modules/built/index.js": "export const arrow = (n) => n + 1;\nexport function plain(n) { return n + 2; }",
+    "node_modules/built/index.d.ts": `/** @AITool Adds. */ export declare const arrow: (n: number) => number;
+      /** @AITool Adds. */ export declare function plain(n: number): number;`,
+    "tools/own.ts": tool("own"),
+    "tools/index.ts": `export { named, renamed as other, type onlyType } from "../lib/a.ts";
+      export * from "../lib/barrel.ts";
+      export * from "./own.ts";
+      export * from "built";`,
+    "tools/again/index.ts": 'import { named } from "../../lib/a.ts";\nexport { named };',
+  });
+  const registry = aiToolRegistry();
+  const names = (await registry.scan(path.join(folder, "tools"))).map(({ name }) => name);
+  expect(names.sort()).toEqual(["arrow", "count", "named", "other", "own", "plain", "starred"]);
+  const results = [registry.call("other"), registry.call("count"), registry.call("arrow", { n: 1 })];
+  expect(await Promise.all(results)).toEqual(["renamed", 3, 2]);
+});
+
+test("a class's tools use the instance that the services hold", async () => {
+  const folder = project({
+    "src/orders.ts": `export class Orders {
+        constructor(private prefix: string) {}
+        /** @AITool Finds. */ find(id: string) { return this.prefix + id; }
+      }
+      export class Counter {
+        static made = 0;
+        number = ++Counter.made;
+        /** @AITool Counts. */ count = () => [this.number, Counter.made];
+      }`,
+    "tools/orders.ts": 'export { Counter, Orders } from "../src/orders.ts";',
+    "services.ts": `import { Counter, Orders } from "./src/orders.ts";
+      const orders = { one: { shop: { orders: new Orders("#") } }, two: { a: new Orders("a"), b: new Orders("b") } };
+      export default () => ({ counter: new Counter(), ...orders[process.env.HELD ?? "one"] });`,
+  });
+  expect(await diagnose(folder)).toEqual([]);
+  expect([await call(folder, "find", "--id", "7"), await call(folder, "count")]).toEqual(["#7", [1, 1]]);
+  const failure = async (HELD) => (await cli(folder, ["call", "find", "--id", "7"], { env: { HELD } })).stderr;
+  expect(await failure("two")).toContain("services.a and services.b");
+  expect(await failure("none")).toContain("the services hold no instance");
+});
+
+test("tsconfig.json holds as under tsc", async () => {
+  const json = JSON.stringify;
+  const folder = project({
+    "tsconfig.json": json({ files: [], references: [{ path: "./tsconfig.app.json" }, { path: "./packages/core" }] }),
+    "tsconfig.app.json": json({
+      include: ["src", "tools"],
+      compilerOptions: {
+        paths: { "@/*": ["./src/*"] },
+        customConditions: ["source"],
+        experimentalDecorators: true,
+        emitDecoratorMetadata: true,
+      },
+    }),
+    "packages/core/tsconfig.json": json({ compilerOptions: { paths: { "@/*": ["./*"] } } }),
+    "packages/core/size.ts": 'export type Size = "S" | "L";',
+    "packages/core/index.ts": 'export type { Size } from "@/size.js";',
+    "node_modules/fees/package.json": json({ exports: { source: "./fee.ts", default: "./missing.js" } }),
+    "node_modules/fees/fee.ts": "export const fee = 7;\nexport type Unit = 1 | 2;",
+    "src/size.ts":
+      "export type Size = 0;\nexport interface Row {}\nexport enum State { Open = 'open' }\nexport class Pool {}",
+    "src/entity.ts": `import { Pool, Row, State } from "@/size.js";
+      export const seen: string[] = [];
+      Object.assign(Reflect, { metadata: (_: string, type: unknown) => () => void seen.push(...[type].flat().map((each: any) => each.name)) });
+      const Mark = (): any => () => {};
+      @Mark() export class Order { @Mark() state!: State; @Mark() at!: Date; constructor(pool: Pool, row: Row) {} }`,
+    "tools/t.ts": `import { Order, seen } from "@/entity.js";
+      import { fee, type Unit } from "fees";
+      import type { Size } from "../packages/core/index.js";
+      /** @AITool Tells. */ export const tell = (size?: Size, unit?: Unit) => [Order.name, seen, fee];`,
+  });
+  expect(brief(await diagnose(folder))).toEqual([]);
+  const { size, unit } = (await inspect(folder)).tools[0].inputSchema.properties;
+  expect([size.enum, unit.enum]).toEqual([
+    ["S", "L"],
+    [1, 2],
+  ]);
+  expect(await call(folder, "tell")).toEqual(["Order", ["String", "Date", "Pool", "Object"], 7]);
+});
