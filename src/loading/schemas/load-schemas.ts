@@ -9,12 +9,10 @@ import {
   type TypeShape,
 } from "../../core/config/definition.ts";
 import { type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
-import { ParsingReader } from "./parsing-reader.ts";
+import { type LoadedSchema, ParsingReader } from "./parsing-reader.ts";
 import { ConstraintCopier } from "./with-constraints.ts";
 
 type Modules = CompiledTools["modules"];
-
-export interface LoadedSchema extends SchemaSource, Pick<StandardSchemaV1.Props, "validate"> {}
 
 export interface LoadedShape {
   /** With the schemas' constraints and descriptions. It is only for showing: the schemas themselves judge. */

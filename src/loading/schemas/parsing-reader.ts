@@ -1,8 +1,10 @@
-import type { Checks, TypeShape } from "../../core/config/definition.ts";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Checks, SchemaSource, TypeShape } from "../../core/config/definition.ts";
 import { ArgumentReader, type Arguments, type Parsed } from "../../core/json/argument-reader.ts";
 import { describeIssue } from "../../core/json/foreign-schema.ts";
 import { isRecord, type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
-import type { LoadedSchema } from "./load-schemas.ts";
+
+export interface LoadedSchema extends SchemaSource, Pick<StandardSchemaV1.Props, "validate"> {}
 
 const MOST_ISSUES = 8;
 

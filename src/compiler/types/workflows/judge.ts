@@ -2,8 +2,8 @@
 import { isAwaitExpression, isForOfStatement, type Node, SyntaxKind } from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
 import { isLibraryFile } from "../member-docs.ts";
-import { Problem } from "../problem.ts";
 import { presentTypes } from "../present-types.ts";
+import { Problem } from "../problem.ts";
 import { type Effect, effectOfCall } from "./effects.ts";
 import { functionAround, isStatic, isWrapper, keyOf, partsOf } from "./syntax.ts";
 import type { Given, Scope } from "./values.ts";

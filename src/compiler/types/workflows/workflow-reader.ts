@@ -77,8 +77,7 @@ export class WorkflowReader {
     const read: ReadFile = { valueTypes: [], insertions: [], problems: this.#effects.check(file), warnings: [] };
     this.#files.set(file, read);
     for (const call of findTypedCalls(this.#checker, file)) {
-      const warn = ({ code, message }: Problem): void =>
-        void read.warnings.push(new Problem(code, message, call.node));
+      const warn = ({ code, message }: Problem): void => void read.warnings.push(new Problem(code, message, call.node));
       try {
         if (!call.typeNode) checkUntyped(this.#checker, call);
         const valueType = call.typeNode && readValueType(this.#checker, call.typeNode, call.operation, warn);
