@@ -22,6 +22,7 @@ const ALSO_POSTGRES = [
   "test/observing/*.test.mjs",
   "test/mcp-client/oauth.test.mjs",
   "test/schedules/{firing,routines}.test.mjs",
+  "test/workflows/surfaces.test.mjs",
   "test/ship/ssh.test.mjs",
   "test/workflows/{running,crash}.test.mjs",
   "test/telemetry/{traces,operators}.test.mjs",

@@ -16,10 +16,10 @@ import { openStore } from "../store/open-store.ts";
 import { startTelemetry } from "../telemetry/open-tracing.ts";
 import { watchBuild } from "./build-check.ts";
 import { abilitiesOf, keepMembership, memberOf } from "./membership.ts";
-import { openHosts } from "./open-hosts.ts";
+import { type Commons, openHosts } from "./open-hosts.ts";
 import { announceIfEmpty, whileReady } from "./readiness.ts";
 
-export interface EngineOptions {
+export interface EngineOptions extends Pick<Commons, "mayLackModel"> {
   env: Env;
   dataFolder: string;
   services?: unknown;
@@ -70,7 +70,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
     }
     const { host, ...opened } = await openHosts(
       definition,
-      { env, store, vault, secrets, log, dataFolder, onClose },
+      { env, store, vault, secrets, log, dataFolder, onClose, mayLackModel: options.mayLackModel },
       options.services,
     );
     // One-shot commands log only errors, but whoever has asked for telemetry has to hear that it is lost.

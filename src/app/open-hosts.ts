@@ -2,7 +2,7 @@ import { describeSubagents } from "../core/api/agent-info.ts";
 import { HOOK_NAMES, type HookName } from "../core/api/interceptor.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { resolveLimits, resolveSettings } from "../core/config/resolve-settings.ts";
-import { AgentfoldError } from "../core/errors/error.ts";
+import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { followProxyVariables } from "../core/system/proxy.ts";
 import { type Abilities, loadAbilities } from "../loading/feature.ts";
@@ -10,6 +10,7 @@ import { useServices } from "../loading/load-tools.ts";
 import { startServices } from "../loading/services.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
+import { ModelError } from "../runtime/model/model.ts";
 import { Telemetry } from "../runtime/observe/telemetry.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { Route } from "../server/route.ts";
@@ -18,6 +19,8 @@ import { withStandardFeatures } from "./standard-features.ts";
 /** What an agent has in common with its subagents. */
 export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log" | "dataFolder"> {
   env: Env;
+  /** With it, missing instructions and keys matter only once a model is asked. */
+  mayLackModel?: boolean;
   /** Registers what is to be undone when the engine closes. The last goes first. */
   onClose(dispose: () => Promise<void>): void;
 }
@@ -29,15 +32,19 @@ interface Opened extends Pick<Abilities, "background" | "start"> {
 
 async function openHost(
   definition: AgentDefinition,
-  { env, onClose, ...shared }: Commons,
+  { env, onClose, mayLackModel, ...shared }: Commons,
   { subagents, telemetry }: Pick<Host, "subagents" | "telemetry">,
   lentServices: unknown,
 ): Promise<Opened> {
-  const { instructions, ...settings } = resolveSettings(definition.settings, env);
-  if (!instructions)
+  const { instructions = "", ...settings } = resolveSettings(definition.settings, env);
+  if (!instructions && !mayLackModel)
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
   const limits = resolveLimits(settings.limits);
-  const models = await openModels(definition, settings, limits, env, shared.secrets);
+  const models = await openModels(definition, settings, limits, env, shared.secrets).catch((error: unknown) => {
+    if (!mayLackModel) throw error;
+    const generate = (): Promise<never> => Promise.reject(new ModelError("model-auth", messageOf(error)));
+    return [{ provider: "none", name: settings.model ?? "", generate }];
+  });
   const { guards, close, addedInstructions, background, start, ...abilities } = await loadAbilities(
     withStandardFeatures(definition),
     { env, ...shared },

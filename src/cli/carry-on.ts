@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
+import type { Agent } from "../core/api/agent.ts";
 import type { RunResult } from "../core/api/run.ts";
 import { notFound } from "../core/errors/refusals.ts";
 import { siteOf } from "../core/system/site.ts";
@@ -26,6 +27,12 @@ function isLeftToProject(
   const { address, isAtHome } = siteOf(setup.root, setup.dataFolder, setup.env);
   const isOwnProject = deployment.address === address || (deployment.isAtHome && isAtHome);
   return isOwnProject && deployment.environment === (chosen ?? deployment.environment);
+}
+
+/** Such a run can go on in a project that has no instructions or no key. */
+export async function isStartedByCode({ runs }: Store, runId: string): Promise<boolean> {
+  const first = (await runs.read(runId))?.entries[0]?.entry;
+  return first?.type === "run.started" && !!first.call && !first.brief;
 }
 
 /** Says so if only the project's sources stand in the way. */
@@ -92,7 +99,10 @@ export async function carryOnUnserved(
     tell(
       `No server is running, so this command carries them on in ${environment}. If you stop it, the next server does.`,
     );
-    results.push(await withAgent({ ...setup, environment }, (agent) => Promise.all(ids.map((id) => agent.wait(id)))));
+    let toolsOnly = true;
+    for (const id of ids) toolsOnly &&= await isStartedByCode(store, id);
+    const carryOn = (agent: Agent): Promise<RunResult[]> => Promise.all(ids.map((id) => agent.wait(id)));
+    results.push(await withAgent({ ...setup, environment, toolsOnly }, carryOn));
   }
   return results.flat();
 }

@@ -20,6 +20,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   eval: ["Measure the agent on the cases in evals/", () => import("./verbs/eval.ts")],
   approvals: ["List, approve and reject waiting calls", () => import("./verbs/approvals.ts")],
   runs: ["List, retry and cancel runs, also in bulk", () => import("./verbs/runs.ts")],
+  signal: ["Send a signal to a waiting workflow", () => import("./verbs/signal.ts")],
   sessions: ["List, search, export and delete conversations", () => import("./verbs/sessions.ts")],
   users: ["List users, and delete one with all that they own", () => import("./verbs/users.ts")],
   schedules: ["List and run schedules, and manage routines", () => import("./verbs/schedules.ts")],
@@ -39,7 +40,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
 const HELP = [
   "Usage: agentfold VERB [FLAGS]\n",
   ...Object.entries(VERBS).map(([name, [summary]]) => `  ${name.padEnd(11)}${summary}`),
-  '\n"agentfold VERB --help" says more. Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval.',
+  '\n"agentfold VERB --help" says more. Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting.',
 ].join("\n");
 
 async function dispatch(args: string[]): Promise<number | undefined> {

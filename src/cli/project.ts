@@ -58,7 +58,8 @@ export async function withAgent<Value>(
   scope: "own" | "none" = "own",
 ): Promise<Value> {
   const { env, dataFolder } = setup;
-  const agent = await (await enterProject(setup)).createAgent({}, { env, dataFolder, scope, logLevel: "error" });
+  const options = { env, dataFolder, scope, logLevel: "error", mayLackModel: setup.toolsOnly };
+  const agent = await (await enterProject(setup)).createAgent({}, options);
   try {
     return await work(agent);
   } finally {

@@ -1,4 +1,4 @@
-import { RUN_STATUSES, type RunStatus } from "../core/api/run.ts";
+import { RUN_STATUSES, type RunStatus, WAIT_REASONS } from "../core/api/run.ts";
 import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
 import { ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
 import type { ListedRun, RunStore } from "../runtime/store/store.ts";
@@ -11,6 +11,9 @@ export const FILTER_FLAGS = {
   error: { value: "CODE", help: 'Only runs that failed with this code; "model-*" stands for several' },
   since: { value: "TIME", help: "Only runs that started within a duration such as 2h, or from a time on" },
   owner: { value: "OWNER", help: "Only the runs of one user, such as token//ada" },
+  workflow: { value: "NAME", help: "Only runs that have started this workflow" },
+  "waits-for": { value: "WHAT", help: `Only runs that wait for one of: ${WAIT_REASONS.join(", ")}` },
+  signal: { value: "KEY", help: "Only runs that wait for the signal with this key" },
 };
 
 function timeOf(given: string): number {
@@ -36,7 +39,12 @@ export async function* matchingRuns(
   const [code, since, owner] = ["error", "since", "owner"].map((name) => command.flag(name));
   const hasCode = ({ error }: ListedRun): boolean =>
     code === undefined || (code.endsWith("*") ? !!error?.code.startsWith(code.slice(0, -1)) : error?.code === code);
+  const waitsFor = WAIT_REASONS.find((reason) => reason === command.flag("waits-for"));
+  if (command.has("waits-for") && !waitsFor) throw usageError(`--waits-for must be one of ${WAIT_REASONS.join(", ")}.`);
   const filter = {
+    workflow: command.flag("workflow"),
+    waitsFor,
+    signal: command.flag("signal"),
     statuses:
       (chosen as RunStatus[] | undefined) ??
       (code === undefined ? [...among] : among.filter((status) => status === "failed")),

@@ -85,12 +85,18 @@ async function openTools(definition: AgentDefinition, setup: ProjectSetup): Prom
 
 async function openAgent(definition: AgentDefinition, setup: ProjectSetup): Promise<Opened> {
   const { root, env, dataFolder } = setup;
-  // Now the instructions and the model matter.
+  // For the agent itself, the instructions and the model matter.
   await buildIfStale(setup);
   const { openEngine } = (await import(
     builtFileUrl(root, "runtime/agent.mjs", outputOf(setup))
   )) as typeof import("../app/agent.ts");
-  const engine = await openEngine(definition, { env, dataFolder, scope: "own", logLevel: "warn" });
+  const engine = await openEngine(definition, {
+    env,
+    dataFolder,
+    scope: "own",
+    logLevel: "warn",
+    mayLackModel: setup.toolsOnly,
+  });
   return { host: engine.host, engine, close: engine.close };
 }
 
@@ -103,7 +109,11 @@ export async function serveMcp(
   const setup = { ...projectSetupOf(command), forMcp: true };
   const { definition } = await enterProject({ ...setup, toolsOnly: true });
   const config = chooseServer(definition, setup, name);
-  const { host, engine, close } = await (config.agent ? openAgent : openTools)(definition, setup);
+  const hasWorkflow = definition.tools.some(
+    ({ name, isWorkflow, hidden }) => isWorkflow && !hidden && config.tools.includes(name),
+  );
+  const open = config.agent || hasWorkflow ? openAgent : openTools;
+  const { host, engine, close } = await open(definition, { ...setup, toolsOnly: !config.agent });
   try {
     const calls = new OpenCalls(host.limits);
     const server = await McpServer.open(config, { host, engine, calls, appFolder: definition.folder });

@@ -1,16 +1,29 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import type { Agent } from "../core/api/agent.ts";
-import type { Decision, PendingApproval, RunResult } from "../core/api/run.ts";
+import type { Decision, PendingApproval, RunResult, ToolCall } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
+import { howToAnswer } from "../core/text/answer-form.ts";
 import { printable } from "../core/text/terminal.ts";
+import { isUnattended, noticeOfWaits } from "../core/text/waits.ts";
+import { askForm } from "./ask-form.ts";
 import { BackgroundCalls } from "./background-calls.ts";
-import { print, printJson, tell } from "./output.ts";
+import { indented, print, printJson, tell } from "./output.ts";
 import { EXIT } from "./verb.ts";
 
-const QUEUED = `The message is queued behind a run that waits for approval, for its provider, or for a server of another environment.
+const QUEUED = `The message is queued behind a run that waits for approval, in a workflow, for its provider, or for a server of another environment.
 See "agentfold approvals list". Once that run has ended, a server or this session's next invoke takes the message up.`;
 
-const describeCall = ({ tool, arguments: args, parsedArguments = args }: PendingApproval): string =>
-  `${tool} ${JSON.stringify(parsedArguments)}`;
+/** A command stays for a sleep or a timeout that ends within this time. */
+const LONGEST_STAY_MS = 60_000;
+const POLL_MS = 250;
+
+export function describeCall({ tool, question, arguments: args, parsedArguments = args }: PendingApproval): string {
+  if (!question) return `${tool} ${JSON.stringify(parsedArguments)}`;
+  const { question: repeated, ...others } = Object(args);
+  const details = repeated === question ? others : args;
+  return `${tool}: ${question}${Object.keys(details ?? {}).length ? ` ${JSON.stringify(details)}` : ""}`;
+}
 
 function describeQuestion({ arguments: args }: PendingApproval): string {
   const { question, options } = args as { question: string; options?: string[] };
@@ -21,17 +34,22 @@ function describeQuestion({ arguments: args }: PendingApproval): string {
 function describeWait(approval: PendingApproval): string {
   const { id, kind, url } = approval;
   const [approve, answer] = [`agentfold approvals approve ${id}`, `agentfold approvals answer ${id} TEXT`];
+  const form = howToAnswer(approval.answerSchema);
   const [what, how] = {
     approval: () => [`approval of ${describeCall(approval)}`, approve],
-    question: () => [`an answer: ${describeQuestion(approval)}`, answer],
+    question: () => [`an answer: ${describeQuestion(approval)}${form && `\n${indented(form, 2)}`}`, answer],
     "sign-in": () => [`a sign-in for ${approval.tool}`, url],
     "client-tool": () => [`the result of ${describeCall(approval)}`, answer],
   }[kind ?? "approval"]();
   return `Waiting for ${what}\n  ${how}\n  agentfold approvals reject ${id}`;
 }
 
-export const describeStart = (call: { name: string; arguments: unknown }): string =>
-  `→ ${call.name} ${JSON.stringify(call.arguments ?? {}).slice(0, 200)}`;
+export const describeStart = ({
+  name,
+  kind,
+  arguments: args,
+}: Pick<ToolCall, "name" | "kind" | "arguments">): string =>
+  kind === "step" || kind === "receive" ? `→ ${kind} ${name}` : `→ ${name} ${JSON.stringify(args ?? {}).slice(0, 200)}`;
 
 /** Without this, Ctrl-C would count as a crash and the next process would carry the run on. A second one kills. */
 export function cancelOnInterrupt(agent: Agent, runId: string): void {
@@ -46,6 +64,11 @@ async function askAbout(approval: PendingApproval): Promise<Decision | undefined
   const ask = (question: string): Promise<string | undefined> =>
     Promise.race([terminal.question(printable(question)).catch(() => undefined), closed]);
   try {
+    if (approval.answerSchema) {
+      tell(`${approval.question} (Ctrl-D leaves it for later)`);
+      const answer = await askForm(approval.answerSchema, (title) => ask(`${title}\n> `));
+      return answer === undefined ? undefined : { decision: "approve", answer };
+    }
     if (approval.kind === "question") {
       const answer = (await ask(`${describeQuestion(approval)}\nYour answer (or none, for later): `))?.trim();
       return answer ? { decision: "approve", answer } : undefined;
@@ -62,21 +85,42 @@ async function askAbout(approval: PendingApproval): Promise<Decision | undefined
   }
 }
 
-/** In a terminal, asks about each approval and carries the run on. */
-export async function askUntilSettled(agent: Agent, first: RunResult): Promise<RunResult> {
+/** Stays while a workflow sleeps or waits for a signal, if that ends soon. Resolves to whether the run has moved on. */
+async function sitOutWait(agent: Agent, { runId, waits = [] }: RunResult): Promise<boolean> {
+  const end = Date.parse(waits.find(isUnattended)?.until ?? "");
+  if (!(end - Date.now() <= LONGEST_STAY_MS)) return false;
+  tell(noticeOfWaits({ waits }));
+  while (isDeepStrictEqual((await agent.get(runId)).waits, waits)) {
+    // The run may be another deployment's to take up.
+    if (Date.now() > end + LONGEST_STAY_MS) return false;
+    await sleep(POLL_MS);
+  }
+  return true;
+}
+
+/** Carries the run on through short waits and, in a terminal, asks about each approval. */
+export async function askUntilSettled(
+  agent: Agent,
+  first: RunResult,
+  mayAsk = process.stdin.isTTY && process.stderr.isTTY,
+): Promise<RunResult> {
   let result = first;
-  while (result.status === "waiting" && result.approvals[0] && process.stdin.isTTY && process.stderr.isTTY) {
-    const decision = await askAbout(result.approvals[0]);
-    if (!decision) break;
-    await agent.decide(result.approvals[0].id, decision).catch((error: unknown) => {
-      // Someone else may have answered while the question stood.
-      if (!isAgentfoldError(error) || error.code !== "already-decided") throw error;
-      tell(`${error.message} Your answer does not count.`);
-    });
+  while (result.status === "waiting") {
+    const [approval] = mayAsk ? result.approvals : [];
+    const decision = approval && (await askAbout(approval));
+    if (decision) {
+      await agent.decide(approval.id, decision).catch((error: unknown) => {
+        // Someone else may have answered while the question stood. An answer that does not fit is asked for again.
+        if (!isAgentfoldError(error) || !/^(already-decided|invalid-request)$/.test(error.code)) throw error;
+        tell(`${error.message} Your answer does not count.`);
+      });
+    } else if (result.approvals.length || !(await sitOutWait(agent, result))) break;
     result = await agent.wait(result.runId);
   }
   return result;
 }
+
+export const sitOutWaits = (agent: Agent, first: RunResult): Promise<RunResult> => askUntilSettled(agent, first, false);
 
 /**
  * Reports a turn. Its background calls execute in this process, so it stays until they end or wait, and reports the
@@ -124,6 +168,10 @@ export function report(result: RunResult, asJson: boolean): number {
     if (status === "cancelled") tell("The run was cancelled.");
     if (status === "queued") tell(QUEUED);
     for (const approval of approvals) tell(describeWait(approval));
+    if (result.waits?.some(isUnattended))
+      tell(`${noticeOfWaits(result)} A server carries it on from there: ${result.runId}`);
+    for (const { key } of result.waits?.filter(({ key }) => key).slice(0, 1) ?? [])
+      tell(`  agentfold signal ${JSON.stringify(key)} --value JSON`);
   }
   if (status === "waiting" || status === "queued") return EXIT.waiting;
   return status === "completed" ? EXIT.done : EXIT.failed;

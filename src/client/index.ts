@@ -1,14 +1,7 @@
 import type { AgentInfo } from "../core/api/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/api/command.ts";
-import type {
-  PlaygroundTool,
-  RunPage,
-  SentRequest,
-  Stats,
-  Timeline,
-  Trial,
-  TrialRequest,
-} from "../core/api/observing.ts";
+import type { RunPage, RunQuery, SentRequest, Stats, Timeline } from "../core/api/observing.ts";
+import type { PlaygroundTool, Trial, TrialRequest } from "../core/api/playground.ts";
 import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/api/schedule.ts";
 import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/api/session.ts";
 import type { Me } from "../core/api/ui.ts";
@@ -21,6 +14,7 @@ export type { AgentInfo } from "../core/api/agent-info.ts";
 export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/api/command.ts";
 export type { DocumentInfo, DocumentPage, NewDocument } from "../core/api/knowledge.ts";
 export type * from "../core/api/observing.ts";
+export type * from "../core/api/playground.ts";
 export type {
   CommandAction,
   Decision,
@@ -28,6 +22,7 @@ export type {
   PendingApproval,
   RunEvent,
   RunResult,
+  RunWait,
   Source,
   ToolCall,
 } from "../core/api/run.ts";
@@ -47,6 +42,7 @@ export type {
 } from "../core/api/session.ts";
 export type { Appearance, Me, WidgetInfo } from "../core/api/ui.ts";
 export { newGuestKey } from "../core/api/widget.ts";
+export type { SignalOptions, SignalReceipt } from "../core/api/workflow.ts";
 export type { DevStatus } from "../core/errors/diagnostic.ts";
 export * as figures from "../core/text/figures.ts";
 export type { RunOptions } from "./runs.ts";
@@ -184,8 +180,8 @@ export class AgentClient extends RunClient {
   }
 
   /** From here on, for admins. */
-  runs(query: Page & { status?: "failed" } = {}): Promise<RunPage> {
-    return this.connection.json("/api/runs", { query });
+  runs(query: RunQuery = {}): Promise<RunPage> {
+    return this.connection.json("/api/runs", { query: { ...query } });
   }
 
   timeline(runId: string): Promise<Timeline> {

@@ -1,5 +1,6 @@
 import type { Decision, FileInfo, RunEvent, RunResult, ToolRun } from "../core/api/run.ts";
 import type { ApprovalDetails, ApprovalPage } from "../core/api/session.ts";
+import type { SignalOptions, SignalReceipt } from "../core/api/workflow.ts";
 import { at, type ClientOptions, Connection, isPassing, type Page, type Sending, unread } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 
@@ -19,13 +20,16 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
+// randomUUID exists only on secure pages.
+const keyed = (key = crypto.getRandomValues(new Uint32Array(4)).join("-")): Record<string, string> => ({
+  "idempotency-key": key,
+});
+
 function newRun(input: string | ToolRun, { idempotencyKey, signal, ...fields }: RunOptions, mode?: object): Sending {
-  // randomUUID exists only on secure pages.
-  const key = idempotencyKey ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
   return {
     method: "POST",
     json: { ...(typeof input === "string" ? { input } : input), ...fields, ...mode },
-    headers: { "idempotency-key": key },
+    headers: keyed(idempotencyKey),
     signal,
   };
 }
@@ -74,12 +78,19 @@ export class RunClient {
     return this.get(runId);
   }
 
-  cancel(runId: string): Promise<RunResult> {
-    return this.connection.json(at("runs", runId, "/cancel"), { method: "POST" });
+  /** With an admin's `force`, a workflow ends at once, without the steps of its `catch` and `finally`. */
+  cancel(runId: string, options: { force?: boolean } = {}): Promise<RunResult> {
+    return this.connection.json(at("runs", runId, "/cancel"), { method: "POST", json: options });
+  }
+
+  /** For admins. Resolves once it is stored. The workflow that waits for the key receives it, now or within 7 days. */
+  signal(key: string, value?: unknown, { idempotencyKey, ...options }: SignalOptions = {}): Promise<SignalReceipt> {
+    const json = { key, value, ...options };
+    return this.connection.json("/api/signals", { method: "POST", json, headers: keyed(idempotencyKey) });
   }
 
   /** Carries a failed run on from its last stored step. Resolves as `run` does, or with `background` as `start` does. */
-  retry(runId: string, options: { background?: boolean } = {}): Promise<RunResult> {
+  retry(runId: string, options: { background?: boolean; force?: boolean } = {}): Promise<RunResult> {
     return this.connection.json(at("runs", runId, "/retry"), { method: "POST", json: options });
   }
 

@@ -2,7 +2,7 @@ import type { Agent, RunOptions, WithSchema } from "../core/api/agent.ts";
 import type { RunEvent, ToolRun } from "../core/api/run.ts";
 import { invalidRequest, notFound } from "../core/errors/refusals.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
-import { appCaller, type Caller, callerOf, LOCAL } from "../runtime/access/rules.ts";
+import { appCaller, type Caller, callerOf, LOCAL, reachOf } from "../runtime/access/rules.ts";
 import { AGENT } from "../runtime/access/vault.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
@@ -72,6 +72,7 @@ export function toAgent(
     start: async (input, options = {}) => typed(engine, await runs.result(await submit(input, options, true))),
     get: async (runId, options) => typed(engine, await runs.result(await find(runId, options, false))),
     wait: async (runId, options) => typed(engine, await runs.settled(await find(runId, options))),
+    runs: async (query = {}) => (await import("./run-page.ts")).readRunPage(host.store, reachOf(runsAs), query),
     cancel: async (runId, { force } = {}) =>
       typed(engine, await runs.cancel(await find(runId), { forcedBy: force ? runsAs : undefined })),
     async retry(runId, options = {}) {

@@ -1,9 +1,9 @@
 import type { PendingApproval, RunError, RunEvent, RunResult } from "../core/api/run.ts";
 import type { DecidedCall } from "../core/api/session.ts";
-import type { SessionStream } from "../core/api/session-stream.ts";
 import { delegationToolOf } from "../core/config/definition.ts";
 import type { Settings } from "../core/config/settings.ts";
-import { type Caller, decidersFor, mayDecide } from "../runtime/access/rules.ts";
+import { type Caller, decidersFor, isAdmin, mayDecide } from "../runtime/access/rules.ts";
+import { MEMBER_VIEW, mapped, type View } from "./member-view.ts";
 
 /** What decides how much a guest is shown. */
 interface Agent {
@@ -12,13 +12,9 @@ interface Agent {
   subagents: ReadonlyMap<string, Agent>;
 }
 
-export interface View {
-  result(result: RunResult): RunResult;
-  events(events: RunEvent[]): RunEvent[];
-  session(session: SessionStream): SessionStream;
-}
+export type { View };
 
-const MEMBER_VIEW: View = { result: (result) => result, events: (events) => events, session: (session) => session };
+const ADMIN_VIEW: View = { result: (result) => result, events: (events) => events, session: (session) => session };
 
 /** What a provider or a failing hook says can name hosts, files and variables. */
 const plainError = ({ code, message }: RunError): RunError => ({
@@ -26,13 +22,18 @@ const plainError = ({ code, message }: RunError): RunError => ({
   message: /^(model-|interceptor-|command-failed)/.test(code) ? "The agent could not answer." : message,
 });
 
-async function* mapped<Item>(items: AsyncIterable<Item>, change: (item: Item) => Item): AsyncGenerator<Item> {
-  for await (const item of items) yield change(item);
+/** What a caller is shown of a run. Whoever is no admin only ever sees runs of their own. */
+export function viewFor(root: Agent, caller: Caller): View {
+  if (caller.isMember) return isAdmin(caller.user) ? ADMIN_VIEW : MEMBER_VIEW;
+  const guests = guestView(root, caller);
+  return {
+    result: (result) => guests.result(MEMBER_VIEW.result(result)),
+    events: (events) => guests.events(MEMBER_VIEW.events(events)),
+    session: (session) => guests.session(MEMBER_VIEW.session(session)),
+  };
 }
 
-/** What a caller is shown of a run. A guest only ever sees runs of their own. */
-export function viewFor(root: Agent, caller: Caller): View {
-  if (caller.isMember) return MEMBER_VIEW;
+function guestView(root: Agent, caller: Caller): View {
   const isExposed = (tool: string): boolean => root.settings.expose?.includes(tool) ?? false;
   const isToDecide = ({ tool, agent, kind, url }: PendingApproval): boolean => {
     // Whoever is sent to an address has no need of the call's arguments.
@@ -40,7 +41,7 @@ export function viewFor(root: Agent, caller: Caller): View {
     const host = agent === undefined ? root : root.subagents.get(agent);
     return mayDecide(caller, decidersFor(caller, host?.toolbox.approversOf(tool) ?? host?.settings.approvers));
   };
-  const call = <Call extends Pick<DecidedCall, "name" | "toolCalls" | "approval"> & { status?: string }>(
+  const call = <Call extends Pick<DecidedCall, "name" | "kind" | "toolCalls" | "approval"> & { status?: string }>(
     full: Call,
   ): Call => {
     // A subagent's failure quotes the arguments of its calls, exposed or not.
@@ -48,10 +49,12 @@ export function viewFor(root: Agent, caller: Caller): View {
     const shown = { ...full, toolCalls: full.toolCalls?.map(call), ...(isFailedDelegation && { result: undefined }) };
     // The reason for a rejection is part of the call's result.
     const approval = full.approval && { ...full.approval, reason: undefined };
-    return isExposed(full.name) ? shown : { ...shown, arguments: undefined, result: undefined, approval };
+    return isExposed(full.name) && !full.kind ? shown : { ...shown, arguments: undefined, result: undefined, approval };
   };
-  const approval = (full: PendingApproval): PendingApproval =>
-    isExposed(full.tool) || isToDecide(full) ? full : { ...full, arguments: undefined, parsedArguments: undefined };
+  const approval = (full: PendingApproval): PendingApproval => {
+    if (full.question) return full.isForOthers ? { ...full, question: undefined, arguments: undefined } : full;
+    return isExposed(full.tool) || isToDecide(full) ? full : { ...full, arguments: undefined, parsedArguments: undefined };
+  };
   const result = (full: RunResult): RunResult => ({
     ...full,
     toolCalls: full.toolCalls.map(call),
@@ -63,7 +66,7 @@ export function viewFor(root: Agent, caller: Caller): View {
   const event = (full: RunEvent): RunEvent[] => {
     // Reasoning quotes the prompt and tool results freely.
     if (full.type === "reasoning.delta") return [];
-    if (full.type === "tool.started" && isExposed(full.name)) exposedCalls.add(full.callId);
+    if (full.type === "tool.started" && isExposed(full.name) && !full.kind) exposedCalls.add(full.callId);
     // A generator's last progress report is its result.
     if (full.type === "tool.progress") return exposedCalls.has(full.callId) ? [full] : [];
     if (full.type === "tool.started" || full.type === "tool.finished") return [call(full)];

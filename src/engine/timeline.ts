@@ -1,5 +1,7 @@
 import type { Timeline } from "../core/api/observing.ts";
 import { hasEnded } from "../core/api/run.ts";
+import { RunState } from "../runtime/log/run-state.ts";
+import { waitsOf } from "../runtime/log/run-waits.ts";
 import { RunSpans, totalOf } from "../runtime/observe/spans.ts";
 import type { StoredRun } from "../runtime/store/store.ts";
 
@@ -17,6 +19,7 @@ export function timelineOf({ id, sessionId, caller, status, startAt, entries }: 
     startedAt: new Date(first?.at ?? startAt).toISOString(),
     duration: first ? endedAt - first.at : 0,
     waited,
+    ...(status === "waiting" && waitsOf(RunState.of(entries).openWaits)),
     error: last?.entry.type === "run.ended" ? last.entry.error : undefined,
     ...totalOf(spans),
     spans,

@@ -4,6 +4,7 @@ import { distinctSources } from "../core/api/sources.ts";
 import { innermost, type Logged, type QueuedRun, textOf, toPending, VERDICTS } from "../runtime/log/entries.ts";
 import { type LogReader, replacedRuns } from "../runtime/log/replaced-turns.ts";
 import { type CallState, RunState, toToolCall } from "../runtime/log/run-state.ts";
+import { waitsOf } from "../runtime/log/run-waits.ts";
 
 function withDecision(call: CallState): DecidedCall {
   const described = toToolCall(call);
@@ -66,6 +67,7 @@ function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[];
       ...(state.ended?.error && { error: state.ended.error }),
       ...(state.ended && state.action && { action: state.action }),
       approvals: state.ended ? [] : state.pending.map(toPending),
+      ...(!state.ended && waitsOf(state.openWaits)),
       lastEventId: `${last.position}`,
     },
   };

@@ -1,9 +1,15 @@
 import * as z from "zod/mini";
-import type { RunEvent as Event, FileInfo as File, RunResult as Result } from "../core/api/run.ts";
+import {
+  type RunEvent as Event,
+  type FileInfo as File,
+  type RunResult as Result,
+  WAIT_REASONS,
+} from "../core/api/run.ts";
 import type { ApprovalPage, Session, SessionPage } from "../core/api/session.ts";
 
 const text = z.string();
 const maybeText = z.optional(text);
+const maybeFlag = z.optional(z.boolean());
 // Guests do not always see arguments and results.
 const hidden = z.optional(z.unknown()) as z.ZodMiniType<unknown>;
 const Person = z.object({ id: text, name: maybeText });
@@ -16,14 +22,17 @@ const APPROVAL = {
   parsedArguments: z.optional(z.unknown()),
   kind: z.optional(z.enum(["question", "sign-in", "client-tool"])),
   question: maybeText,
-  answerSchema: z.optional(z.record(text, z.unknown())),
+  answerSchema: z.optional(z.record(z.string(), z.any())),
+  hidden: maybeFlag,
+  isForOthers: maybeFlag,
   url: maybeText,
   agent: maybeText,
 };
 const MARKS = {
   kind: z.optional(z.enum(["step", "generate", "delegate", "approve", "ask", "sleep", "receive"])),
-  hidden: z.optional(z.boolean()),
+  hidden: maybeFlag,
 };
+const Waits = z.optional(z.array(z.object({ on: z.enum(WAIT_REASONS), key: maybeText, until: maybeText })));
 const CALL = {
   ...MARKS,
   id: text,
@@ -72,6 +81,7 @@ const Run = z.object({
   status: RunStatus,
   error: z.optional(Problem),
   approvals: z.array(z.object(APPROVAL)),
+  waits: Waits,
   lastEventId: maybeText,
   queued: z.optional(z.object({ text, files: z.array(FileInfo), startAt: text })),
 });
@@ -96,6 +106,7 @@ const RunResult = z.object({
   sources: z.optional(Sources),
   toolCalls: z.array(z.object(CALL)),
   approvals: z.array(z.object(APPROVAL)),
+  waits: Waits,
   usage: z.object({
     inputTokens: z.number(),
     outputTokens: z.number(),
@@ -122,9 +133,9 @@ const RunEvent = z.discriminatedUnion("type", [
   event("text.delta", { text }),
   event("reasoning.delta", { text }),
   event("step.retried", {}),
-  event("tool.started", { ...MARKS, callId: text, name: text, arguments: hidden }),
-  event("tool.progress", { callId: text, message: text }),
-  event("tool.finished", { ...MARKS, callId: text, name: text, status: CALL.status, result: CALL.result }),
+  event("tool.started", { callId: text, name: text, arguments: hidden, ...MARKS }),
+  event("tool.progress", { callId: text, message: text, hidden: maybeFlag }),
+  event("tool.finished", { callId: text, name: text, status: CALL.status, result: CALL.result, ...MARKS }),
   event("sources.found", { sources: Sources }),
   event("file.created", { file: FileInfo }),
   event("approval.requested", { callId: text, approval: z.object(APPROVAL) }),

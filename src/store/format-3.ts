@@ -68,6 +68,9 @@ export const SHARED = `
   ALTER TABLE gateway_jobs ADD COLUMN failed_run TEXT;
   CREATE INDEX gateway_jobs_set_aside ON gateway_jobs (failed_run) WHERE failed_run IS NOT NULL;
 
+  -- The names of the workflows that a run has started, each between spaces
+  ALTER TABLE runs ADD COLUMN workflows TEXT NOT NULL DEFAULT ' ';
+
   -- Identity
   CREATE TABLE deletions (kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
 

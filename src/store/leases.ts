@@ -17,6 +17,7 @@ import type { Identity } from "./deployments/identity.ts";
 import type { Workers } from "./deployments/workers.ts";
 import { CRASHES_OFFSET } from "./format-3.ts";
 import { appendToLog, lockSession, type RunRow, readInbox, runRow, scheduleQueue, toRunRecord } from "./rows.ts";
+import { namesWorkflow } from "./run-list.ts";
 import { currentEntry } from "./stored-entry.ts";
 import { nextPosition } from "./submit.ts";
 import { addMeasures } from "./usage-store.ts";
@@ -142,6 +143,9 @@ function project(tx: Transaction, { session, run }: Lease, { at, entry: whole }:
       entry.cost ?? 0,
       run.caller.owner + tx.shard,
     );
+  } else if (entry.type === "run.started" && entry.replays) {
+    const sql = `UPDATE runs SET workflows = workflows || ? WHERE id = ? AND NOT ${namesWorkflow("?")}`;
+    tx.run(sql, `${entry.text} `, run.id, ` ${entry.text} `);
   } else if (entry.type === "wait.opened") {
     const [kind, deciders, details] = describeWait(entry);
     const sql = "INSERT INTO waits VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?)";

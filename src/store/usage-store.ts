@@ -154,11 +154,5 @@ export function createUsageStore(db: Database): UsageStore {
         ...values,
       );
     },
-    async runs({ reach, onlyFailed, before = "~", limit }) {
-      const [condition, ...values] = withinReach(reach);
-      const sql = `SELECT id FROM runs WHERE id < ? ${onlyFailed ? "AND status = 'failed'" : ""}
-        AND EXISTS (SELECT 1 FROM sessions WHERE key = runs.session AND ${condition}) ORDER BY id DESC LIMIT ?`;
-      return (await db.all<{ id: string }>(sql, before, ...values, limit)).map(({ id }) => id);
-    },
   };
 }

@@ -125,6 +125,12 @@ export class OtelTracing implements Tracing {
       labels: { "gen_ai.agent.name": settings.name },
       details: { "gen_ai.operation.name": "invoke_agent", ...placeOf(active) },
       duration: this.#instruments.run,
+      ...(state.request.replays && {
+        name: `invoke_workflow ${state.request.text}`,
+        labels: { "gen_ai.workflow.name": state.request.text },
+        details: { "gen_ai.operation.name": "invoke_workflow", ...placeOf(active) },
+        duration: undefined,
+      }),
     };
     return this.#observe(operation, async (span, fail) => {
       const closed = await work();
@@ -134,7 +140,7 @@ export class OtelTracing implements Tracing {
         "agentfold.run.status": runStatusOf(active, closed),
       });
       if (ended?.status === "failed") fail(ended.error?.code ?? "error");
-      if (!this.#wantsText(span)) return closed;
+      if (!this.#wantsText(span) || request.replays) return closed;
       // What an interceptor takes out of a message must not leave by this way.
       const mayBeRefused = hooks.has("beforeModel") && ended?.status === "failed";
       if (!hooks.has("beforeRun") && !mayBeRefused)
@@ -184,6 +190,13 @@ export class OtelTracing implements Tracing {
       labels: { "gen_ai.tool.name": name, "gen_ai.tool.type": "function" },
       details: { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.call.id": call.callId },
       duration: this.#instruments.tool,
+      // The name of a step can hold any id, so it makes no metric.
+      ...(call.tool.isInternal && {
+        name: `step ${name}`,
+        labels: undefined,
+        details: { "agentfold.step.name": name, "gen_ai.tool.call.id": call.callId },
+        duration: undefined,
+      }),
     };
     return this.#observe(operation, async (span, fail) => {
       const wantsText = this.#wantsText(span);

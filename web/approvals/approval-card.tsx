@@ -10,6 +10,7 @@ import { Fields, isRecord } from "../components/value.tsx";
 import { useAgent } from "../state/agent.ts";
 import { announceChange } from "../state/changes.ts";
 import { useAction, useLoaded } from "../state/requests.ts";
+import type { Schema } from "./schema.ts";
 
 const SchemaForm = lazy(async () => (await import("./schema-form.tsx")).SchemaForm);
 
@@ -82,6 +83,11 @@ function Verdict({ approval, decide }: ReplyProps): VNode {
   const hasArguments = isRecord(shown) && Object.keys(shown).length > 0;
   return (
     <>
+      {approval.question && (
+        <p class="question" dir="auto">
+          {approval.question}
+        </p>
+      )}
       {hasArguments && <Fields of={shown} />}
       {mode ? (
         <Line
@@ -100,9 +106,11 @@ function Verdict({ approval, decide }: ReplyProps): VNode {
             Approve
           </Button>
           <Button onClick={() => setMode("rejecting")}>Reject</Button>
-          <Button look="quiet" icon={Pencil} onClick={() => setMode("editing")}>
-            Edit
-          </Button>
+          {!approval.question && (
+            <Button look="quiet" icon={Pencil} onClick={() => setMode("editing")}>
+              Edit
+            </Button>
+          )}
         </div>
       )}
     </>
@@ -147,6 +155,31 @@ function Question({ approval, decide }: ReplyProps): VNode {
   );
 }
 
+/** A workflow's question, whose answer has a type. */
+function Form({ approval: { question, answerSchema = {} }, decide }: ReplyProps): VNode {
+  const { $defs, properties } = answerSchema;
+  // A form is made of named fields, so any other answer gets a name.
+  const schema = properties
+    ? answerSchema
+    : { type: "object", properties: { Answer: answerSchema }, required: ["Answer"], $defs };
+  return (
+    <>
+      <p class="question" dir="auto">
+        {question}
+      </p>
+      <SchemaForm
+        schema={schema as Schema}
+        onSubmit={(value) => decide({ decision: "approve", answer: properties ? value : value.Answer })}
+      >
+        <Button type="submit" look="primary">
+          Answer
+        </Button>
+        <Skip decide={decide} />
+      </SchemaForm>
+    </>
+  );
+}
+
 function SignIn({ approval: { tool, url = "" }, decide }: ReplyProps): VNode {
   const host = /^https?:/i.test(url) && URL.parse(url)?.host;
   return (
@@ -187,6 +220,7 @@ const ClientTool = ({ approval, decide }: ReplyProps): VNode => (
 
 const KINDS = {
   approval: { Icon: ShieldCheck, title: "Approval needed", Reply: Verdict },
+  form: { Icon: MessageCircleQuestion, title: "A question for you", Reply: Form },
   question: { Icon: MessageCircleQuestion, title: "A question for you", Reply: Question },
   "sign-in": { Icon: KeyRound, title: "Sign-in needed", Reply: SignIn },
   "client-tool": { Icon: Plug, title: "Waiting for another program", Reply: ClientTool },
@@ -213,7 +247,7 @@ export function ApprovalCard({
     });
   if (isSettled || refusal === 409) return null;
 
-  const { Icon, title, Reply } = KINDS[approval.kind ?? "approval"];
+  const { Icon, title, Reply } = KINDS[approval.answerSchema ? "form" : (approval.kind ?? "approval")];
   const isForOthers = refusal === 403 || refusal === 404;
   return (
     <section class="approval stack" aria-label={`${title}: ${approval.tool}`} aria-busy={action.isBusy}>

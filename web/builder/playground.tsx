@@ -14,11 +14,13 @@ import { useOnChange } from "../state/changes.ts";
 import { go } from "../state/place.ts";
 import { useAction, useLoaded } from "../state/requests.ts";
 import { StatusPill } from "./parts.tsx";
+import { TrialRun } from "./trial-run.tsx";
 
 const fromBase64 = (data: string): Blob => new Blob([Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0))]);
 
 function Outcome({ trial, onDecide }: { trial: Trial; onDecide(isApproved: boolean): void }): VNode {
   const { status, duration, progress, result, files } = trial;
+  if (status === "started") return <TrialRun runId={trial.runId as string} />;
   if (status === "needs-approval") {
     return (
       <>

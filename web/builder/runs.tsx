@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Empty, Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
+import { Wait } from "../components/waits.tsx";
 import type { PageProps } from "../pages/pages.ts";
 import { useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
@@ -20,6 +21,12 @@ function Row({ run }: { run: RunSummary }): VNode {
         <span class="name asked">{run.input || (run.status === "queued" ? "Not started yet" : "No text")}</span>
         <span class="name muted who">
           {run.user} · <Time at={run.startedAt} />
+          {run.waits?.[0] && (
+            <>
+              {" "}
+              · <Wait of={run.waits[0]} />
+            </>
+          )}
         </span>
         <span class="amounts muted">
           <span>{figures.formatTime(run.duration - run.waited)}</span>
@@ -32,7 +39,7 @@ function Row({ run }: { run: RunSummary }): VNode {
   );
 }
 
-function RunList({ status }: { status?: "failed" }): VNode {
+function RunList({ status }: { status?: "waiting" | "failed" }): VNode {
   const { client } = useAgent();
   const [count, setCount] = useState(1);
   const loaded = useLoaded(() => firstPages(count, (cursor) => client.runs({ status, cursor })), [count]);
@@ -48,7 +55,10 @@ function RunList({ status }: { status?: "failed" }): VNode {
             {hasMore && <Button onClick={() => setCount(count + 1)}>Show more</Button>}
           </>
         ) : (
-          <Empty icon={Activity} title={status ? "No run has failed" : "No runs yet"}>
+          <Empty
+            icon={Activity}
+            title={status ? (status === "failed" ? "No run has failed" : "No run waits") : "No runs yet"}
+          >
             <p>Each message to the agent is a run, from whichever surface it comes.</p>
           </Empty>
         )
@@ -58,7 +68,7 @@ function RunList({ status }: { status?: "failed" }): VNode {
 }
 
 export function RunsPage({ segments: [runId] }: PageProps): VNode {
-  const [status, setStatus] = useState<"failed" | undefined>();
+  const [status, setStatus] = useState<"waiting" | "failed" | undefined>();
   if (runId) return <TimelinePage key={runId} runId={runId} />;
   return (
     <Page title="Runs" lead="What the agent did, for whom, and what it cost. The newest come first." isWide>
@@ -67,6 +77,7 @@ export function RunsPage({ segments: [runId] }: PageProps): VNode {
           label="Which runs"
           of={[
             [undefined, "All"],
+            ["waiting", "Waiting"],
             ["failed", "Failed"],
           ]}
           value={status}

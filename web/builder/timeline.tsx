@@ -1,19 +1,38 @@
 import { figures, type Span, type Timeline } from "agentfold/client";
-import { ArrowLeft, Bot, Clock, type LucideIcon, MessageSquare, Shrink, Sparkles, Wrench, Zap } from "lucide-preact";
+import {
+  ArrowLeft,
+  Bot,
+  CircleDot,
+  Clock,
+  Layers,
+  type LucideIcon,
+  MessageSquare,
+  Shrink,
+  Sparkles,
+  Workflow,
+  Wrench,
+  Zap,
+} from "lucide-preact";
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useState } from "preact/hooks";
+import { Button } from "../components/button.tsx";
 import { Fold } from "../components/fold.tsx";
 import { Problem, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { Fields } from "../components/value.tsx";
+import { Waits } from "../components/waits.tsx";
 import { useAgent } from "../state/agent.ts";
 import { linkTo } from "../state/place.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded, usePolling } from "../state/requests.ts";
 import { StatusPill, Tiles, unpricedNote } from "./parts.tsx";
+import { RunActions } from "./run-actions.tsx";
 import { SentRequestView } from "./sent-request.tsx";
 
 const { formatCost, formatCount, formatTime } = figures;
 const POLL_MS = 1500;
+/** So many steps in a row that went the same way are one row, until it is opened. */
+const LONG_STRETCH = 20;
+const ROWS_AT_ONCE = 100;
 
 const KINDS: Record<Span["kind"], [LucideIcon, (name: string) => string]> = {
   model: [Sparkles, (name) => name],
@@ -21,25 +40,37 @@ const KINDS: Record<Span["kind"], [LucideIcon, (name: string) => string]> = {
   answer: [Zap, (name) => `Answer by ${name}`],
   tool: [Wrench, (name) => name],
   subagent: [Bot, (name) => name.replace(/^delegate_to_/, "")],
-  wait: [Clock, (name) => `Wait for ${name}`],
+  workflow: [Workflow, (name) => name],
+  step: [CircleDot, (name) => name],
+  wait: [Clock, (name) => (name === "time" ? "Pause" : `Wait for ${name}`)],
   steering: [MessageSquare, () => "Message from the user"],
 };
+
+function Track({ start, duration, run }: Pick<Span, "start" | "duration"> & { run: Timeline }): VNode {
+  const share = (time: number): string => `${(100 * time) / Math.max(run.duration, 1)}%`;
+  return (
+    <span class="track" aria-hidden="true">
+      <span style={{ "--start": share(start), "--length": share(duration) }} />
+    </span>
+  );
+}
 
 function SpanRow({ span, run, depth }: { span: Span; run: Timeline; depth: number }): VNode {
   const { kind, name, start, duration, status, inputTokens, outputTokens, details, children } = span;
   const [Icon, titleOf] = KINDS[kind];
-  const share = (time: number): string => `${(100 * time) / Math.max(run.duration, 1)}%`;
+  const about = kind === "wait" && (details.signal ?? details.question);
   const hasSpent = inputTokens + outputTokens + span.unpriced > 0;
   const summary = (
     <>
       <span class="what" style={{ "--depth": depth }}>
         <Icon size={15} aria-hidden="true" />
-        <span class="name">{titleOf(name)}</span>
+        <span class="name">
+          {titleOf(name)}
+          {about ? `: ${about}` : ""}
+        </span>
         {status !== "ok" && <StatusPill status={status} />}
       </span>
-      <span class="track" aria-hidden="true">
-        <span style={{ "--start": share(start), "--length": share(duration) }} />
-      </span>
+      <Track start={start} duration={duration} run={run} />
       <span class="amount took">{formatTime(duration)}</span>
       <span class="amount tokens muted">
         {hasSpent && `${formatCount(inputTokens)} → ${formatCount(outputTokens)}`}
@@ -63,22 +94,77 @@ function SpanRow({ span, run, depth }: { span: Span; run: Timeline; depth: numbe
           </>
         )}
       </Fold>
-      {children.length > 0 && <Spans of={children} run={run} depth={depth + 1} />}
+      {children.length > 0 && <Spans of={children} run={run} depth={depth + 1} folds={kind === "workflow"} />}
     </li>
   );
 }
 
-function Spans({ of, run, depth }: { of: Span[]; run: Timeline; depth: number }): VNode {
+interface ListProps {
+  of: Span[];
+  run: Timeline;
+  depth: number;
+}
+
+function Paged<Item>({ items, draw }: { items: Item[]; draw(item: Item): VNode }): VNode {
+  const [shown, setShown] = useState(ROWS_AT_ONCE);
   return (
     <ul>
-      {of.map((span) => (
-        <SpanRow key={span.id} span={span} run={run} depth={depth} />
-      ))}
+      {items.slice(0, shown).map(draw)}
+      {items.length > shown && (
+        <li class="more-spans">
+          <Button look="quiet" onClick={() => setShown(shown + ROWS_AT_ONCE)}>
+            Show more ({formatCount(items.length - shown)} left)
+          </Button>
+        </li>
+      )}
     </ul>
   );
 }
 
-function RunView({ run }: { run: Timeline }): VNode {
+function Stretch({ of, run, depth }: ListProps): VNode {
+  const { start, status } = of[0] as Span;
+  const duration = of.reduce((end, span) => Math.max(end, span.start + span.duration), start) - start;
+  const summary = (
+    <>
+      <span class="what" style={{ "--depth": depth }}>
+        <Layers size={15} aria-hidden="true" />
+        <span class="name">{of.length.toLocaleString("en")} steps</span>
+        {status !== "ok" && <StatusPill status={status} />}
+      </span>
+      <Track start={start} duration={duration} run={run} />
+      <span class="amount took">{formatTime(duration)}</span>
+      <span class="amount tokens" />
+      <span class="amount cost" />
+    </>
+  );
+  return (
+    <li>
+      <Fold class="span stretch of-step" summary={summary}>
+        {() => <Paged items={of} draw={(span) => <SpanRow key={span.id} span={span} run={run} depth={depth + 1} />} />}
+      </Fold>
+    </li>
+  );
+}
+
+/** Only a workflow's steps are folded. What went wrong or still waits then stands out between them. */
+function Spans({ of, run, depth, folds }: ListProps & { folds?: boolean }): VNode {
+  const stretches: Span[][] = [];
+  for (const span of of) {
+    const last = stretches.at(-1);
+    if (folds && last?.[0]?.status === span.status) last.push(span);
+    else stretches.push([span]);
+  }
+  const rows = stretches.flatMap((spans): (Span | Span[])[] => (spans.length < LONG_STRETCH ? spans : [spans]));
+  const draw = (row: Span | Span[]): VNode =>
+    Array.isArray(row) ? (
+      <Stretch key={row[0]?.id} of={row} run={run} depth={depth} />
+    ) : (
+      <SpanRow key={row.id} span={row} run={run} depth={depth} />
+    );
+  return <Paged items={rows} draw={draw} />;
+}
+
+function RunView({ run, onChange }: { run: Timeline; onChange(): void }): VNode {
   const { me } = useAgent();
   return (
     <>
@@ -94,8 +180,10 @@ function RunView({ run }: { run: Timeline }): VNode {
           </span>
           <a href={linkTo("sessions", run.sessionId, run.owner === me.owner ? undefined : run.owner)}>Open chat</a>
         </p>
+        <Waits of={run.waits} />
       </header>
       <Problem text={run.error?.message} />
+      <RunActions run={run} onChange={onChange} />
       <Tiles
         of={[
           ["Time", formatTime(run.duration - run.waited), run.waited > 0 && `and ${formatTime(run.waited)} of waiting`],
@@ -125,14 +213,11 @@ export function TimelinePage({ runId }: { runId: string }): VNode {
   const { client } = useAgent();
   const loaded = useLoaded(() => client.timeline(runId), [runId]);
   const isLive = ["queued", "running", "waiting"].includes(loaded.value?.status ?? "");
-  useEffect(() => {
-    const timer = isLive ? setInterval(() => document.hidden || loaded.reload(), POLL_MS) : undefined;
-    return () => clearInterval(timer);
-  }, [isLive, loaded.reload]);
+  usePolling(loaded.reload, isLive && POLL_MS);
   return (
     <div class="page">
       <div class="column wide close">
-        <WhenLoaded of={loaded}>{(run) => <RunView run={run} />}</WhenLoaded>
+        <WhenLoaded of={loaded}>{(run) => <RunView run={run} onChange={loaded.reload} />}</WhenLoaded>
       </div>
     </div>
   );

@@ -2,8 +2,9 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { Spinner } from "../components/page.tsx";
+import { Waits } from "../components/waits.tsx";
 import { useOnChange } from "../state/changes.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded, usePolling } from "../state/requests.ts";
 import { type Conversation, isOver } from "./conversation.ts";
 
 /** Streams are left to turns, since a browser allows only six connections to a server. */
@@ -20,17 +21,16 @@ function Watched({ runId, name, conversation, onEnd }: Props & { onEnd(): void }
   const hasEnded = (work && isOver(work)) || Object(error).status === 404;
   useOnChange(reload);
   useEffect(() => {
-    if (hasEnded) return void conversation.refresh().then(onEnd);
-    if (work?.status === "waiting") return;
-    const timer = setInterval(() => document.hidden || reload(), POLL_MS);
-    return () => clearInterval(timer);
-  }, [hasEnded, work?.status]);
+    if (hasEnded) void conversation.refresh().then(onEnd);
+  }, [hasEnded]);
+  usePolling(reload, !hasEnded && work?.status !== "waiting" && POLL_MS);
   if (!work || hasEnded) return null;
   return (
     <>
       <p class="note" role="status">
         {work.status !== "waiting" && <Spinner />} {name} goes on in the background
       </p>
+      <Waits of={work.waits} hasCards />
       {work.approvals.map((approval) => (
         <ApprovalCard key={approval.id} approval={approval} />
       ))}

@@ -7,7 +7,7 @@ import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
 import { useCompletion } from "./commands.tsx";
-import type { Conversation, Outgoing } from "./conversation.ts";
+import { type Conversation, type Outgoing, takesText } from "./conversation.ts";
 import type { Draft } from "./draft.ts";
 import { ProfilePicker } from "./profile-picker.tsx";
 
@@ -70,7 +70,7 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   const isEmpty = !message.text.trim() && !message.files.length;
   const isReady = !isEmpty && !uploads.length;
   const failed = uploads.find(({ problem }) => problem);
-  const isAsked = active?.approvals.some(({ kind }) => kind === "question");
+  const isAsked = active?.approvals.some(takesText);
   const isSteering = active && active.status !== "queued";
   const submit = (event: Event): void => {
     event.preventDefault();

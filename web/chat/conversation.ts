@@ -5,6 +5,7 @@ import {
   ApiError,
   type CommandAction,
   type FileInfo,
+  type PendingApproval,
   READING_COMMANDS,
   type RunEvent,
   type RunResult,
@@ -38,6 +39,9 @@ export interface Outgoing {
 
 export const isOver = ({ status }: Pick<SessionRun, "status">): boolean =>
   !["queued", "running", "waiting"].includes(status);
+
+/** A question with a form is answered there. */
+export const takesText = ({ kind, answerSchema }: PendingApproval): boolean => kind === "question" && !answerSchema;
 
 const placeOf = (eventId = "0"): number => Number.parseInt(eventId, 10);
 
@@ -101,7 +105,7 @@ export class Conversation {
   /** Answers the question that is open, steers the run that is under way, or starts one. */
   async send({ text, files, key }: Outgoing): Promise<void> {
     const active = files.length || text.startsWith("/") ? undefined : this.active.value;
-    const question = active?.approvals.find(({ kind }) => kind === "question");
+    const question = active?.approvals.find(takesText);
     if (question) await this.client.decide(question.id, { decision: "approve", answer: text });
     else if (!active || active.status === "queued" || !(await this.#steer(active, text))) {
       const options = { sessionId: this.id, files: files.map(({ id }) => id), idempotencyKey: key };
@@ -155,7 +159,8 @@ export class Conversation {
     try {
       await this.client.steer(runId, text);
     } catch (error) {
-      if (error instanceof ApiError && error.code === "run-ended") return false;
+      // A run that code has started has no model to steer, so the message queues behind it.
+      if (error instanceof ApiError && ["run-ended", "invalid-request"].includes(error.code)) return false;
       throw error;
     }
     const earlier = this.steering.value.filter((sent) => sent.runId === runId);

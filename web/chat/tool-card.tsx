@@ -1,6 +1,8 @@
 import type { DecidedCall } from "agentfold/client";
 import { Ban, Check, CircleAlert, CircleHelp, Clock, type LucideIcon } from "lucide-preact";
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Button } from "../components/button.tsx";
 import { Fold } from "../components/fold.tsx";
 import { Spinner } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
@@ -9,6 +11,8 @@ import type { Conversation, Turn } from "./conversation.ts";
 
 const DELEGATION = /^delegate_to_/;
 const LONGEST_GIST = 200;
+/** A workflow may have thousands of steps. */
+const [INNER_AT_FIRST, INNER_AT_ONCE] = [8, 100];
 
 const STATES: Record<DecidedCall["status"], [LucideIcon, string]> = {
   pending: [Clock, "Waiting"],
@@ -63,6 +67,8 @@ export function ToolCard({
   conversation: Conversation;
 }): VNode {
   const { id, name, status, toolCalls = [] } = call;
+  const [shown, setShown] = useState(INNER_AT_FIRST);
+  const earlier = toolCalls.length - shown;
   const isRunning = status === "pending" && turn.status === "running";
   const [Icon, state] = STATES[status];
   const summary = (
@@ -86,7 +92,12 @@ export function ToolCard({
       )}
       {toolCalls.length > 0 && (
         <div class="inner-calls">
-          {toolCalls.map((inner) => (
+          {earlier > 0 && (
+            <Button look="quiet" onClick={() => setShown(shown + INNER_AT_ONCE)}>
+              {earlier.toLocaleString("en")} earlier
+            </Button>
+          )}
+          {toolCalls.slice(-shown).map((inner) => (
             <ToolCard key={inner.id} call={inner} turn={turn} conversation={conversation} />
           ))}
         </div>

@@ -8,6 +8,7 @@ import { Problem } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
 import { isRecord } from "../components/value.tsx";
+import { Waits } from "../components/waits.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
@@ -34,7 +35,12 @@ function Call({ call, turn, conversation }: { call: DecidedCall } & Omit<StepPro
   const { show } = useAgent().me.ui;
   const { name, status, arguments: args, result } = call;
   // Its approval card says it all.
-  if (status === "pending" && turn.status === "waiting" && turn.approvals.some(({ tool }) => tool === name))
+  if (
+    status === "pending" &&
+    !call.toolCalls &&
+    turn.status === "waiting" &&
+    turn.approvals.some(({ tool }) => tool === name)
+  )
     return null;
   if (name === "ask_user" && status === "ok" && isRecord(args) && typeof result === "string") {
     return (
@@ -147,6 +153,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
       {turn.approvals.map((approval) => (
         <ApprovalCard key={approval.id} approval={approval} />
       ))}
+      {status === "waiting" && <Waits of={turn.waits} hasCards />}
       {messages
         .flatMap(({ toolCalls }) => toolCalls)
         .map(

@@ -33,6 +33,22 @@ export function useLoaded<Value>(load: () => Promise<Value>, inputs: unknown[]):
   return { ...state, reload };
 }
 
+/** Pauses between one answer and the next request, so that slow ones never pile up. A hidden tab asks nothing. */
+export function usePolling(reload: () => Promise<void>, pauseMs: number | false): void {
+  useEffect(() => {
+    if (!pauseMs) return;
+    let isStopped = false;
+    let timer = setTimeout(async function poll() {
+      if (!document.hidden) await reload();
+      if (!isStopped) timer = setTimeout(poll, pauseMs);
+    }, pauseMs);
+    return () => {
+      isStopped = true;
+      clearTimeout(timer);
+    };
+  }, [reload, pauseMs]);
+}
+
 export interface Action {
   isBusy: boolean;
   problem?: string;

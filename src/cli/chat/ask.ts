@@ -2,8 +2,10 @@
 
 import type { Decision, PendingApproval } from "../../core/api/run.ts";
 import { messageOf } from "../../core/errors/error.ts";
-import { isRecord } from "../../core/json/json-schema.ts";
+import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
+import { labelOf } from "../../core/text/answer-form.ts";
 import { printable } from "../../core/text/terminal.ts";
+import { askForm } from "../ask-form.ts";
 import { markdownRows, textRows } from "./rows.ts";
 import { accent, bad, bold, oneLine, plain, warning } from "./style.ts";
 
@@ -25,6 +27,7 @@ export interface Dialogue {
   ask(question: Question): Promise<string | undefined>;
 }
 
+const APPROVED: Decision = { decision: "approve" };
 const CHOOSE = "↑↓ choose · Enter confirm · Ctrl-C cancel the turn";
 
 /** Whole, because nobody should approve what they were not shown. */
@@ -51,6 +54,11 @@ async function edit(dialogue: Dialogue, args: unknown): Promise<Decision | undef
   }
 }
 
+async function reject(dialogue: Dialogue, title: string): Promise<Decision | undefined> {
+  const reason = await dialogue.ask({ title: `${title} (optional)`, takesText: true, hint: "Enter reject · Esc back" });
+  return reason === undefined ? undefined : { decision: "reject", reason: reason || undefined };
+}
+
 async function approval(dialogue: Dialogue, pending: PendingApproval, refused?: Decision): Promise<Decision> {
   const { tool, arguments: args } = pending;
   const title = `${warning("?")} ${bold(oneLine(tool))} needs approval`;
@@ -59,15 +67,39 @@ async function approval(dialogue: Dialogue, pending: PendingApproval, refused?: 
   const choices = ["Yes, run it", "No, reject it", "Edit the arguments"];
   while (!decision) {
     const choice = await dialogue.ask({ title: `Run ${oneLine(tool)}?`, choices, keys: "yne", hint: CHOOSE });
-    if (choice === choices[0]) decision = { decision: "approve" };
+    if (choice === choices[0]) decision = APPROVED;
     else if (choice === choices[2]) decision = await edit(dialogue, args ?? {});
-    else if (choice === choices[1]) {
-      const hint = "Enter reject · Esc back";
-      const reason = await dialogue.ask({ title: "Why not? The model reads this. (optional)", takesText: true, hint });
-      if (reason !== undefined) decision = { decision: "reject", reason: reason || undefined };
-    }
+    else if (choice === choices[1]) decision = await reject(dialogue, "Why not? The model reads this.");
   }
   return decision;
+}
+
+/** A workflow's own request, which takes no edits. */
+async function request(
+  dialogue: Dialogue,
+  { tool, question = "", arguments: details }: PendingApproval,
+): Promise<Decision> {
+  const { width } = dialogue;
+  const title = `${warning("?")} ${bold(oneLine(tool))} needs approval`;
+  dialogue.print([title, ...textRows(question, width, plain, "  "), ...argumentRows(details, width)]);
+  const choices = ["Yes, approve", "No, reject"];
+  for (;;) {
+    const choice = await dialogue.ask({ title: "Approve?", choices, keys: "yn", hint: CHOOSE });
+    const decision = choice === choices[0] ? APPROVED : choice === choices[1] && (await reject(dialogue, "Why not?"));
+    if (decision) return decision;
+  }
+}
+
+async function form(dialogue: Dialogue, question: string, schema: JsonSchema): Promise<Decision> {
+  dialogue.print(markdownRows(question, dialogue.width));
+  const answer = await askForm(schema, async (title, { name, choices, isRequired }) => {
+    const labels = choices.map(labelOf);
+    const hint = `${labels.length ? "↑↓ choose" : "Type it"} · Enter answer · Esc ${isRequired ? "decline" : "leave it out"}`;
+    const given = await dialogue.ask({ title: oneLine(title), choices: labels, takesText: !labels.length, hint });
+    if (given) dialogue.print(textRows(name ? `${name}: ${given}` : given, dialogue.width, plain, "  "));
+    return given ?? (isRequired ? undefined : "");
+  });
+  return answer === undefined ? { decision: "reject" } : { decision: "approve", answer };
 }
 
 async function question(dialogue: Dialogue, { tool, arguments: args }: PendingApproval): Promise<Decision> {
@@ -98,6 +130,7 @@ async function signIn(dialogue: Dialogue, { tool, url = "" }: PendingApproval): 
 }
 
 export function askAbout(dialogue: Dialogue, pending: PendingApproval, refused?: Decision): Promise<Decision> {
-  if (!pending.kind) return approval(dialogue, pending, refused);
+  if (pending.answerSchema) return form(dialogue, pending.question ?? "", pending.answerSchema);
+  if (!pending.kind) return pending.question ? request(dialogue, pending) : approval(dialogue, pending, refused);
   return (pending.kind === "sign-in" ? signIn : question)(dialogue, pending);
 }

@@ -9,6 +9,7 @@ export interface ShownCall {
   arguments?: unknown;
   /** The subagent that made the call. */
   agent?: string;
+  parentCallId?: string;
   status?: CallStatus;
   result?: unknown;
   progress?: string;
@@ -58,7 +59,7 @@ function describeArguments(args: unknown): string {
 export function callRows(call: ShownCall, width: number, spinner?: string): string[] {
   const { agent, name, status = "pending", result, progress } = call;
   const [mark, paint] = STATUS_MARKS[status];
-  const indent = agent ? "  " : "";
+  const indent = call.parentCallId ? "  " : "";
   const title = `${agent ? dim(`${oneLine(agent)} › `) : ""}${bold(oneLine(name))}`;
   const head = `${indent}${spinner ?? paint(mark)} ${title} ${dim(describeArguments(call.arguments))}`;
   const detail = typeof result === "string" ? result : (JSON.stringify(result ?? undefined) ?? progress ?? "");

@@ -72,7 +72,8 @@ export class TerminalChat implements Display {
 
   event(event: RunEvent): void {
     if (this.#busy && this.#busy.doing !== "Cancelling") {
-      this.#busy.doing = event.type === "run.waiting" ? "Waiting for a decision" : "Working";
+      this.#busy.doing =
+        event.type !== "run.waiting" ? "Working" : event.result.approvals.length ? "Waiting for a decision" : "Waiting";
     }
     this.#transcript.event(event);
   }

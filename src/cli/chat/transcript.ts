@@ -1,6 +1,7 @@
 import { Marked } from "@earendil-works/pi-tui";
 import type { RunEvent, RunResult } from "../../core/api/run.ts";
 import type { Session } from "../../core/api/session.ts";
+import { isUnattended, noticeOfWaits } from "../../core/text/waits.ts";
 import { callRows, fileRows, markdownRows, messageRows, type ShownCall, textRows } from "./rows.ts";
 import type { Screen } from "./screen.ts";
 import { bad, dim, type Paint, warning } from "./style.ts";
@@ -72,7 +73,9 @@ export class Transcript {
     else if (event.type === "tool.finished") {
       this.print(callRows({ ...this.#calls.get(event.callId), ...event }, width), "call");
       this.#calls.delete(event.callId);
-    } else if (event.type === "run.finished") this.#finish(event.result);
+    } else if (event.type === "run.waiting" && event.result.waits?.some(isUnattended))
+      this.say(noticeOfWaits(event.result), dim);
+    else if (event.type === "run.finished") this.#finish(event.result);
   }
 
   /** For when a turn is over, however it ended. */

@@ -16,6 +16,7 @@ import { checkApis } from "./apis.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
 import { checkEnvFile, checkNode } from "./machine.ts";
 import { callMcpServer, callModel } from "./online.ts";
+import { checkReplays } from "./replays.ts";
 import { checkAccess, checkModels, checkSettings, checkVariables } from "./settings.ts";
 import { type CheckedStore, checkStore } from "./store.ts";
 
@@ -97,6 +98,7 @@ async function checkAgents(
     ...models.map(({ finding }) => finding),
     ...(hasTokens === undefined ? [] : [checkAccess(root, env, hasTokens)]),
     ...(await Promise.all(agents.map((agent) => checkApis(agent, env, requests.apis)))).flat(),
+    ...(isCurrent && code.status === "ok" ? await checkReplays(setup, root, secrets) : []),
     ...(requests.providers ? await Promise.all([...distinct.values()].map(callModel)) : []),
     ...(requests.mcp ? await withUsableStore(setup, isCurrent, (place) => checkMcpServers(place, root, secrets)) : []),
   ];

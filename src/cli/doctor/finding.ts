@@ -12,7 +12,8 @@ export interface Finding {
     | "access"
     | "provider"
     | "mcp"
-    | "api";
+    | "api"
+    | "workflows";
   status: "ok" | "warning" | "error";
   message: string;
   /** Absent only if all is well. */

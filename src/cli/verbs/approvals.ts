@@ -1,14 +1,15 @@
 import type { Decision } from "../../core/api/run.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { siteOf } from "../../core/system/site.ts";
+import { answerIn } from "../../core/text/answer-form.ts";
 import { decideAlone, pendingApprovals } from "../../engine/approvals.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
-import { leaveToServers, mayCarryOn } from "../carry-on.ts";
+import { isStartedByCode, leaveToServers, mayCarryOn } from "../carry-on.ts";
 import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { chosenEnvironment, projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
-import { cancelOnInterrupt, reportWithOutcomes } from "../turn.ts";
+import { cancelOnInterrupt, describeCall, reportWithOutcomes, sitOutWaits } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 async function list(command: Command, words: string[]): Promise<number> {
@@ -16,12 +17,7 @@ async function list(command: Command, words: string[]): Promise<number> {
   const page = await withStore(projectSetupOf(command), (store) =>
     pendingApprovals(store.approvals, LOCAL, pageOf(command)),
   );
-  const rows = page.approvals.map((each) => [
-    each.id,
-    each.requestedAt,
-    each.requester.id,
-    `${each.tool} ${JSON.stringify(each.parsedArguments ?? each.arguments)}`,
-  ]);
+  const rows = page.approvals.map((each) => [each.id, each.requestedAt, each.requester.id, describeCall(each)]);
   if (command.has("json")) printJson(page);
   else if (!rows.length) tell("Nothing waits for approval.");
   else printTable([["ID", "ASKED", "BY", "CALL"], ...rows]);
@@ -34,14 +30,17 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
   const details: Decision = {
     decision: action === "reject" ? action : "approve",
     arguments: objectFrom("--args", command.flag("args")),
-    answer,
     reason: command.flag("reason"),
   };
   const setup = serverSetupOf(command);
   const asJson = command.has("json");
   return withStore(setup, async (store) => {
-    const runId = (await store.approvals.get(id))?.run.id;
-    if (!runId) throw notFound("approval");
+    const approval = await store.approvals.get(id);
+    if (!approval) throw notFound("approval");
+    const runId = approval.run.id;
+    if (answer !== undefined) details.answer = answerIn(answer, approval.answerSchema);
+    // A workflow may never ask a model.
+    setup.toolsOnly = await isStartedByCode(store, runId);
     let owner = await store.roster.ownerOf(runId);
     if (!owner.deployment && !owner.hasOlderServer && siteOf(setup.root, setup.dataFolder, setup.env).isAtHome) {
       // Opening the agent makes it the heir of what format 2 stored in its project.
@@ -55,7 +54,7 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
     return withAgent({ ...setup, environment: owner.deployment.environment }, async (agent) => {
       await agent.decide(id, details);
       cancelOnInterrupt(agent, runId);
-      return reportWithOutcomes(agent, await agent.wait(runId), asJson);
+      return reportWithOutcomes(agent, await sitOutWaits(agent, await agent.wait(runId)), asJson);
     });
   });
 }

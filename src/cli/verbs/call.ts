@@ -1,5 +1,5 @@
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
-import type { AgentDefinition } from "../../core/config/definition.ts";
+import type { AgentDefinition, ToolInfo } from "../../core/config/definition.ts";
 import { prefixOf } from "../../core/config/feature-config.ts";
 import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
@@ -57,6 +57,21 @@ function argumentsFrom(raw: string[], schema: JsonSchema): Record<string, unknow
   return { ...objectFrom("--args", command.flag("args")), ...Object.fromEntries(given) };
 }
 
+function printValue(command: Command, value: unknown = null): void {
+  if (typeof value === "string" && !command.has("json")) print(value);
+  else printJson(value);
+}
+
+async function startWorkflow({ name, inputSchema }: ToolInfo, command: Command, setup: ProjectSetup): Promise<number> {
+  const [{ callWorkflow }, { report }] = await Promise.all([import("../call-workflow.ts"), import("../turn.ts")]);
+  const result = await callWorkflow(setup, { tool: name, arguments: argumentsFrom(command.raw, inputSchema) });
+  if (result.error) throw new AgentfoldError(result.error.code, `${result.error.message}\nThe run is ${result.runId}.`);
+  if (result.status !== "completed") return report(result, command.has("json"));
+  for (const file of result.files) tell(`Attached ${file.name} to the session ${result.sessionId}`);
+  printValue(command, result.data);
+  return EXIT.done;
+}
+
 async function call(
   name: string,
   command: Command,
@@ -105,9 +120,7 @@ async function call(
       if (isAgentfoldError(cause)) throw cause;
       throw new AgentfoldError("tool-failed", `${name} threw: ${secrets.mask(messageOf(cause))}`, { cause });
     });
-    const value = returned ?? null;
-    if (typeof value === "string" && !command.has("json")) print(value);
-    else printJson(value);
+    printValue(command, returned);
   } finally {
     await dispose().finally(close);
   }
@@ -115,7 +128,8 @@ async function call(
 
 export const verb: Verb = {
   usage: ["call TOOL [--args JSON] [--<argument> VALUE]"],
-  about: "Runs one tool with no model, and asks for no approval. Repeat a flag to give a list.",
+  about:
+    "Runs one tool with no model, and asks for no approval. A workflow is a stored run, and does ask. Repeat a flag to give a list.",
   flags: FLAGS,
   takesOtherFlags: true,
   async run(command) {
@@ -124,6 +138,8 @@ export const verb: Verb = {
     const setup = { ...projectSetupOf(command), toolsOnly: true };
     const { definition } = await enterProject(setup);
     await followProxyVariables();
+    const workflow = definition.tools.find((tool) => tool.name === name && tool.isWorkflow);
+    if (workflow) return startWorkflow(workflow, command, setup);
     const { vault, closeVault } = await openVault(setup, definition);
     await call(name, command, setup, definition, vault).finally(closeVault);
     return EXIT.done;

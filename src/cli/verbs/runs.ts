@@ -1,6 +1,7 @@
-import { hasEnded, RUN_STATUSES, type RunStatus } from "../../core/api/run.ts";
+import { hasEnded, RUN_STATUSES, type RunStatus, type ToolCall } from "../../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import { describeWaits } from "../../core/text/waits.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { resultOf } from "../../runtime/log/event-cursor.ts";
 import { storeRetry } from "../../runtime/runs/retry.ts";
@@ -18,7 +19,7 @@ interface Change {
   appliesTo: RunStatus[];
   /** The past participle, for the report. */
   done: string;
-  store(store: Store, runId: string): Promise<void>;
+  store(store: Store, runId: string, force: boolean): Promise<void>;
 }
 
 const LISTED = 50;
@@ -48,29 +49,38 @@ const list: Action = async (store, command, words) => {
     .slice(0, limit)
     .map(({ id, startAt, ...rest }) => ({ runId: id, ...rest, startAt: new Date(startAt).toISOString() }));
   const next = found.length > limit ? runs.at(-1)?.runId : undefined;
-  const rows = runs.map(({ runId, startAt, status, owner, error }) => [
+  const rows = runs.map(({ runId, startAt, status, owner, error, workflows, wait }) => [
     runId,
     startAt,
     status,
     owner,
     error?.code ?? "",
+    workflows?.join(", ") ?? "",
+    wait ? describeWaits([wait]) : "",
   ]);
   if (command.has("json")) printJson({ runs, next });
   else if (!runs.length) tell("No runs were found.");
-  else printTable([["ID", "STARTED", "STATUS", "OWNER", "ERROR"], ...rows]);
+  else printTable([["ID", "STARTED", "STATUS", "OWNER", "ERROR", "WORKFLOWS", "WAITS"], ...rows]);
   if (next && !command.has("json")) tell(`More with --cursor ${next}`);
   return EXIT.done;
 };
+
+const callLines = (calls: ToolCall[], indent: string): string[] =>
+  calls.flatMap(({ name, kind, arguments: args, status, toolCalls = [] }) => [
+    `${indent}→ ${kind === "step" || kind === "receive" ? `${kind} ${name}` : `${name} ${JSON.stringify(args)}`} (${status})`,
+    ...callLines(toolCalls, `${indent}  `),
+  ]);
 
 const show: Action = async (store, command, words) => {
   const run = await store.runs.read(expectWords(words, "ID")[0] ?? "");
   if (!run) throw notFound("run");
   const result = resultOf(run, run);
-  const { status, sessionId, toolCalls, approvals, output, data, delayedBy, error } = result;
+  const { status, sessionId, toolCalls, approvals, waits, output, data, delayedBy, error } = result;
   const lines = [
     `${run.id} of ${run.caller.owner}, in the session ${sessionId}: ${status}`,
-    ...toolCalls.map((call) => `→ ${call.name} ${JSON.stringify(call.arguments)} (${call.status})`),
+    ...callLines(toolCalls, ""),
     ...approvals.map(({ id, tool, kind = "approval" }) => `${tool} waits: ${kind} ${id}`),
+    waits && `It waits ${describeWaits(waits)}.`,
     indented(data === undefined ? output : JSON.stringify(data, null, 2), 2),
     delayedBy && `It waits for its provider. ${delayedBy.code}: ${delayedBy.message}`,
     error && `${error.code}: ${error.message}`,
@@ -97,7 +107,7 @@ const changing =
     const changed: string[] = [];
     const skipped: { runId: string; code: string; message: string }[] = [];
     const apply = (runId: string): Promise<unknown> =>
-      change.store(store, runId).then(
+      change.store(store, runId, command.has("force")).then(
         () => changed.push(runId),
         (error: unknown) => {
           if (!isAgentfoldError(error) || error.code.startsWith("storage-")) throw error;
@@ -119,11 +129,11 @@ const changing =
     return failed.length || (skipped.length && words.length) ? EXIT.failed : EXIT.done;
   };
 
-async function storeCancel({ runs }: Store, runId: string): Promise<void> {
+async function storeCancel({ runs }: Store, runId: string, force: boolean): Promise<void> {
   const run = await runs.record(runId);
   if (!run) throw notFound("run");
   if (hasEnded(run.status)) throw new AgentfoldError("run-ended", `The run has ended already: it is ${run.status}.`);
-  await runs.post(runId, { type: "cancelled" });
+  await runs.post(runId, { type: "cancelled", force: force || undefined });
 }
 
 const ACTIONS: Record<string, Action> = {
@@ -132,7 +142,7 @@ const ACTIONS: Record<string, Action> = {
   retry: changing({
     appliesTo: ["failed"],
     done: "retried",
-    store: ({ runs }, id) => storeRetry(runs, LOCAL, id, { inBackground: true }),
+    store: ({ runs }, id, force) => storeRetry(runs, LOCAL, id, { inBackground: true, force }),
   }),
   cancel: changing({ appliesTo: ["queued", "running", "waiting"], done: "cancelled", store: storeCancel }),
 };
@@ -144,6 +154,7 @@ export const verb: Verb = {
   flags: {
     ...FILTER_FLAGS,
     all: { help: "Every run that can be retried or cancelled" },
+    force: { help: "Cancel without letting workflows tidy up, or retry a step whose outcome is unknown" },
     ...PAGE_FLAGS,
     limit: { value: "N", help: "How many to list, retry or cancel, from the newest" },
     ...JSON_FLAG,

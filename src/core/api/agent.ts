@@ -1,3 +1,4 @@
+import type { RunPage, RunQuery } from "./observing.ts";
 import type { Decision, FileContent, FileInfo, RunEvent, RunResult, ToolRun } from "./run.ts";
 import type { ApprovalPage, CredentialInfo, Note } from "./session.ts";
 import type { User } from "./user.ts";
@@ -58,6 +59,8 @@ export interface Agent {
   get<Data = unknown>(runId: string, options?: WithSchema<Data>): Promise<RunResult<Data>>;
   /** Resolves when the run ends or waits for approval. */
   wait<Data = unknown>(runId: string, options?: WithSchema<Data>): Promise<RunResult<Data>>;
+  /** Everyone's runs, the newest first. */
+  runs(query?: RunQuery): Promise<RunPage>;
   /** With `force`, a workflow ends at once, without the steps of its `catch` and `finally`. */
   cancel(runId: string, options?: { force?: boolean }): Promise<RunResult>;
   /** Resolves once it is stored. The workflow that waits for the key receives it, now or within 7 days. */

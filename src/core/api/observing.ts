@@ -1,6 +1,5 @@
 // What builders are told about runs and usage. Times are in milliseconds.
-import type { ToolInfo } from "../config/definition.ts";
-import type { CallStatus, RunError, RunStatus, Usage } from "./run.ts";
+import type { CallStatus, RunError, RunStatus, RunWait, Usage } from "./run.ts";
 
 export interface Spent extends Usage {
   /** Of the model calls whose cost is known. Null if there are calls, and it is known of none. */
@@ -12,8 +11,8 @@ export interface Spent extends Usage {
 export interface Span extends Spent {
   /** The position in the session's log. */
   id: number;
-  /** "answer" comes from a command or an interceptor, and "wait" is for a person or a client. */
-  kind: "model" | "compaction" | "answer" | "tool" | "subagent" | "wait" | "steering";
+  /** "answer" comes from a command or an interceptor, and "wait" is for a person, a client, a signal or a time. */
+  kind: "model" | "compaction" | "answer" | "tool" | "subagent" | "workflow" | "step" | "wait" | "steering";
   name: string;
   /** From the start of the run. */
   start: number;
@@ -38,7 +37,21 @@ export interface RunSummary extends Spent {
   duration: number;
   /** The part of `duration` in which the whole run waited. */
   waited: number;
+  /** The names of those that it has started. */
+  workflows?: string[];
+  waits?: RunWait[];
   error?: RunError;
+}
+
+export interface RunQuery {
+  status?: RunStatus;
+  /** Only runs that have started the workflow of this name, by themselves or through a model or another workflow. */
+  workflow?: string;
+  waitsFor?: RunWait["on"];
+  /** Only runs that wait for the signal with this key. */
+  signal?: string;
+  limit?: number;
+  cursor?: string;
 }
 
 export interface Timeline extends RunSummary {
@@ -85,29 +98,4 @@ export interface Stats {
   models: Breakdown;
   tools: Breakdown;
   users: Breakdown;
-}
-
-export interface PlaygroundTool extends Pick<ToolInfo, "name" | "description" | "inputSchema"> {
-  agent?: string;
-  roles?: string[];
-}
-
-export interface TrialRequest {
-  agent?: string;
-  arguments: Record<string, unknown>;
-  /** In the place of the caller's own. */
-  roles?: string[];
-  /** The `arguments` of a "needs-approval" answer. */
-  approved?: Record<string, unknown>;
-}
-
-export interface Trial {
-  status: "ok" | "error" | "refused" | "needs-approval";
-  result?: unknown;
-  /** With "needs-approval": what the function would get. */
-  arguments?: Record<string, unknown>;
-  duration: number;
-  progress: string[];
-  /** `data` is base64. */
-  files: { name: string; mediaType: string; data: string }[];
 }

@@ -83,10 +83,25 @@ export interface PendingApproval {
   question?: string;
   /** What the answer to a workflow's question has to fit, unless that is any text. */
   answerSchema?: JsonSchema;
+  /** Set if it is about a call whose arguments only admins see, and whoever decides it. */
+  hidden?: boolean;
+  /** Set on a workflow's request, or a hidden call's, that the run's own user may not decide. */
+  isForOthers?: boolean;
   /** Where to sign in. */
   url?: string;
   /** The subagent that made the call. */
   agent?: string;
+}
+
+export const WAIT_REASONS = ["approval", "question", "sign-in", "client-tool", "signal", "time"] as const;
+
+/** Something that holds a run up. */
+export interface RunWait {
+  on: (typeof WAIT_REASONS)[number];
+  /** A signal's. Only admins see it. */
+  key?: string;
+  /** When it ends or expires, in ISO 8601. Absent if it never does. */
+  until?: string;
 }
 
 /** What a command asks of the surface that it was sent from. */
@@ -117,6 +132,8 @@ export interface RunResult<Data = unknown> {
   sources?: Source[];
   toolCalls: ToolCall[];
   approvals: PendingApproval[];
+  /** All that it waits for, people included, with the earliest end first. */
+  waits?: RunWait[];
   usage: Usage;
   action?: CommandAction;
   /** Why a run that is `running` waits for its model's provider. */
@@ -143,7 +160,7 @@ export type RunEventBody =
   | { type: "reasoning.delta"; text: string }
   | { type: "step.retried" }
   | ({ type: "tool.started"; callId: string; name: string; arguments: unknown } & CallMarks)
-  | { type: "tool.progress"; callId: string; message: string }
+  | { type: "tool.progress"; callId: string; message: string; hidden?: boolean }
   | ({ type: "tool.finished"; callId: string; name: string; status: CallStatus; result?: unknown } & CallMarks)
   | { type: "sources.found"; sources: Source[] }
   | { type: "file.created"; file: FileInfo }

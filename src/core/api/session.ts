@@ -4,6 +4,7 @@ import type {
   PendingApproval,
   RunError,
   RunStatus,
+  RunWait,
   Source,
   ToolCall,
   Verdict,
@@ -52,6 +53,7 @@ export interface SessionRun {
   action?: CommandAction;
   /** The pending ones. */
   approvals: PendingApproval[];
+  waits?: RunWait[];
   /** Follow the run's events after this one to get what the messages lack. */
   lastEventId?: string;
   /** The message of a queued run, which is not among the session's until the run starts. */

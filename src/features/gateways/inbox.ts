@@ -111,8 +111,9 @@ class Handling {
       return true;
     }
     if (open.status === "waiting") return false;
-    if (whenBusy === "interrupt") await this.#cancel(open);
-    else if (whenBusy === "steer" && isPlain) {
+    if (whenBusy === "interrupt") {
+      if (!(await this.#engine.runs.isInWorkflow(open))) await this.#cancel(open);
+    } else if (whenBusy === "steer" && isPlain) {
       return this.#engine.runs.steer(open, this.#message.text).then(
         () => true,
         (error) => (/^run-(ended|not-started)$/.test(error?.code) ? false : Promise.reject(error)),

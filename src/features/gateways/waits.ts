@@ -2,7 +2,9 @@
 
 import type { Button } from "../../core/api/platform.ts";
 import type { Decision } from "../../core/api/run.ts";
+import { BACKGROUND_SESSIONS } from "../../core/api/session.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
+import { answerIn, fieldsOf, howToAnswer, labelOf } from "../../core/text/answer-form.ts";
 import { signInCodeIn } from "../../core/text/sign-in-code.ts";
 import { decide } from "../../engine/approvals.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -27,7 +29,11 @@ async function codeOf({ memory }: Gateway, { id, expiresAt }: StoredApproval): P
   return code;
 }
 
-const optionsOf = ({ arguments: { options } }: StoredApproval): string[] => (Array.isArray(options) ? options : []);
+function optionsOf({ arguments: { options }, answerSchema }: StoredApproval): string[] {
+  const [field] = fieldsOf(answerSchema);
+  if (answerSchema) return field && field.name === undefined ? field.choices.map(labelOf) : [];
+  return Array.isArray(options) ? options : [];
+}
 
 const askedKey = (thread: string, owner: string): string => `asked ${digest(thread, owner)}`;
 
@@ -38,12 +44,12 @@ export async function announce(
   thread: string,
   wait: StoredApproval,
 ): Promise<NewJob[]> {
-  const { id, tool, kind, deciders, run } = wait;
+  const { id, tool, kind, question, deciders, run } = wait;
   const { platform, memory } = gateway;
   const origin = originOf(run.caller);
   const requester = origin?.gateway === gateway.name ? run.caller.user.id : undefined;
   // A schedule declines these by itself, and nobody here could answer.
-  if (kind && !requester) return [];
+  if (kind && !requester && !question) return [];
   const code = await codeOf(gateway, wait);
   const isPrivate = requester !== undefined && origin?.thread === thread && origin.isPrivate;
   const tell = (to: Recipient, text: string): NewJob[] => post(gateway, to, id, { text });
@@ -57,9 +63,15 @@ export async function announce(
     const earlier = (await memory.get<string[]>(key)) ?? [];
     await memory.set(key, [...new Set([...earlier, id])].slice(-20), wait.expiresAt - Date.now());
     const options = optionsOf(wait);
-    const text = [`${wait.arguments.question}\n`, ...options.map((option, index) => `${index + 1}. ${option}`)].join(
-      "\n",
-    );
+    const form = options.length ? "" : howToAnswer(wait.answerSchema);
+    // There, a plain message is taken for no answer.
+    const isByCode = !requester || gateway.call;
+    const text = [
+      `${wait.arguments.question}\n`,
+      ...options.map((option, index) => `${index + 1}. ${option}`),
+      ...(form ? [fenced(form, "text")] : []),
+      ...(isByCode ? [`Start your reply with \`answer ${code}\`.`] : []),
+    ].join("\n");
     const buttons = options.map((option, index) => ({
       label: `${index + 1}. ${option}`.slice(0, LONGEST_LABEL).toWellFormed(),
       value: `answer ${code} ${index + 1}`,
@@ -84,8 +96,12 @@ export async function announce(
   const buttons = ["Approve", "Reject"].map((label) => ({ label, value: `${label.toLowerCase()} ${code}` }));
   const howTo = `Reply \`approve ${code}\` or \`reject ${code}\`.`;
   const who = escaped(run.caller.user.name ?? run.caller.user.id);
-  const details = `Approve \`${tool}\` for ${who}?\n\n${fenced(JSON.stringify(wait.parsedArguments ?? wait.arguments, null, 2), "json")}`;
-  const isExposed = engine.host.settings.expose?.includes(tool);
+  const args = wait.parsedArguments ?? wait.arguments;
+  const shown = question && !Object.keys(args).length ? "" : fenced(JSON.stringify(args, null, 2), "json");
+  const asking = question ? `\`${tool}\` asks, for ${who}: ${escaped(question)}` : `Approve \`${tool}\` for ${who}?`;
+  const details = `${asking}\n\n${shown}`.trim();
+  // What a workflow asks is only for those who may decide it.
+  const isExposed = !question && !wait.hidden && engine.host.settings.expose?.includes(tool);
   const requesterDecides = mayDecide(run.caller, deciders);
   if (isPrivate && requesterDecides) return offer({ thread }, details, buttons, howTo);
   if (isExposed && !isPrivate) return offer({ thread }, details, buttons, howTo);
@@ -106,7 +122,7 @@ export async function announce(
 function answerTo(wait: StoredApproval, text: string, isPick: boolean): Decision {
   const options = optionsOf(wait);
   const picked = /^\d+$/.test(text) && (isPick || !options.includes(text)) ? options[Number(text) - 1] : undefined;
-  return { decision: "approve", answer: picked ?? text };
+  return { decision: "approve", answer: answerIn(picked ?? text, wait.answerSchema) };
 }
 
 /** The code may come in the thread or in the private chat that got the link, so the sender alone says what it is for. */
@@ -168,8 +184,10 @@ export async function takeAnswer(
   for (const id of answered ? [answered] : asked) {
     const wait = await host.store.approvals.get(id);
     if (!wait?.isPending) continue;
-    // Whoever has left a session, as by /new, has left its question too. A routine asks from a session of its own.
-    if (wait.run.sessionId !== message.sessionId && !wait.run.caller.user.attributes.scheduledBy) continue;
+    // Whoever has left a session, as by /new, has left its question too. Routines and background calls have their own.
+    const { sessionId, caller: asker } = wait.run;
+    const isApart = asker.user.attributes.scheduledBy || sessionId.startsWith(BACKGROUND_SESSIONS);
+    if (sessionId !== message.sessionId && !isApart) continue;
     await memory.set(`answered ${message.key}`, id, REMEMBERED_MS);
     await decide(host, runs, caller, id, answerTo(wait, message.text, false));
     return true;

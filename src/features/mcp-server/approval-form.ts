@@ -9,14 +9,17 @@ export async function askApproval(
   tool: string,
   args: unknown,
   asked: Asked,
+  question?: string,
 ): Promise<Decision["decision"] | undefined> {
   const { action, content } = await call.ask(
     {
-      message: printable(`Allow ${tool} to run with these arguments?\n${JSON.stringify(args, null, 2)}`),
+      message: printable(
+        `${question ?? `Allow ${tool} to run with these arguments?`}\n${JSON.stringify(args, null, 2)}`,
+      ),
       // With a field to fill in, a client that accepts forms by itself has not yet approved.
       requestedSchema: {
         type: "object",
-        properties: { approve: { type: "boolean", title: `Run ${tool}` } },
+        properties: { approve: { type: "boolean", title: question ? "Approve" : `Run ${tool}` } },
         required: ["approve"],
       },
     },

@@ -21,7 +21,7 @@ import type { SkillResources } from "./skill-resources.ts";
 
 export interface ServerSetting {
   host: ToolHost;
-  /** Needed only to offer the agent. */
+  /** Needed only to offer the agent or a workflow. */
   engine?: Engine;
   calls: OpenCalls;
   appFolder: string;
@@ -44,9 +44,19 @@ export class McpServer {
 
   static async open(config: McpServerConfig, setting: ServerSetting): Promise<McpServer> {
     const { host, engine, appFolder } = setting;
-    const offers: Offer[] = config.tools
-      .flatMap((name) => host.toolbox.get(name) ?? [])
-      .map((tool) => new OfferedTool(host, tool));
+    const tools = config.tools.flatMap((name) => host.toolbox.get(name) ?? []);
+    let offers: Offer[] = tools.map((tool) => new OfferedTool(host, tool));
+    if (engine && tools.some(({ isWorkflow }) => isWorkflow)) {
+      const { resultOffer, workflowOffer } = await import("./workflow-offer.ts");
+      offers = offers.map((offer, index) => (tools[index]?.isWorkflow ? workflowOffer(engine, offer) : offer));
+      // First, so that a tool of the project's by that name takes its place.
+      offers.unshift(
+        resultOffer(
+          engine,
+          offers.filter((_, index) => tools[index]?.isWorkflow),
+        ),
+      );
+    }
     if (config.agent && engine) offers.push((await import("./agent-offer.ts")).agentOffer(engine, config.agent));
     const skills = config.skills.length
       ? new (await import("./skill-resources.ts")).SkillResources(config.skills, appFolder)

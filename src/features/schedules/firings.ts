@@ -155,8 +155,9 @@ export class Firings {
       return { is: "done", againIfRetried: mark };
     }
     if (run.caller.owner.startsWith("schedule/"))
-      for (const { id, kind } of (await runs.result(run)).approvals)
-        if (kind) await decide(host, runs, run.caller, id, { decision: "reject", reason: NOBODY_THERE });
+      // An admin can answer what a workflow asks, which has no way to do without.
+      for (const { id, kind, question } of (await runs.result(run)).approvals)
+        if (kind && !question) await decide(host, runs, run.caller, id, { decision: "reject", reason: NOBODY_THERE });
     return { is: "parked", at: mark };
   }
 

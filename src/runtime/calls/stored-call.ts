@@ -270,7 +270,9 @@ export class StoredCall implements CallMaker {
   #person({ approvers, ...shown }: PersonRequest, args: Arguments): PersonAsked {
     const usual = shown.kind ? ["requester"] : this.host.settings.approvers;
     const deciders = decidersFor(this.#run.run.caller, approvers ?? usual);
-    return { tool: this.#call.part.name, arguments: args, agent: this.host.id, deciders, ...shown };
+    const { name: tool, hidden, kind } = this.#call.part;
+    const isForOthers = (deciders.barred && (hidden || kind) && true) || undefined;
+    return { tool, arguments: args, agent: this.host.id, deciders, hidden, isForOthers, ...shown };
   }
 
   #openWait(request: WaitRequest, args: Arguments = {}): undefined {

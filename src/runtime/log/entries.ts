@@ -307,6 +307,7 @@ export const isForPerson = (wait: WaitOpened): wait is PersonWait => wait.on !==
 /** Only the fields that the API shows. */
 export function pendingOf(whole: PendingApproval): PendingApproval {
   const { id, tool, arguments: args, parsedArguments, kind, question, answerSchema, url, agent } = whole;
+  const { hidden, isForOthers } = whole;
   return {
     id,
     tool,
@@ -315,6 +316,8 @@ export function pendingOf(whole: PendingApproval): PendingApproval {
     ...(kind && { kind }),
     ...(question && { question }),
     ...(answerSchema && { answerSchema }),
+    ...(hidden && { hidden }),
+    ...(isForOthers && { isForOthers }),
     ...(url && { url }),
     ...(agent && { agent }),
   };

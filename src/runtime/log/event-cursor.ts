@@ -33,7 +33,7 @@ export interface Progress {
   after: number;
   callId: string;
   message: string;
-  origin?: EventOrigin;
+  origin?: EventOrigin & Pick<CallMarks, "hidden">;
 }
 
 interface RunIds {

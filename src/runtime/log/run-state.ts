@@ -21,6 +21,7 @@ import {
   type WaitOpened,
   type WaitResolved,
 } from "./entries.ts";
+import { waitsOf } from "./run-waits.ts";
 
 export interface WaitState {
   opened: WaitOpened;
@@ -140,6 +141,8 @@ export class RunState {
   /** By id, also those of child runs, each with the call of this run that it belongs to. */
   readonly #waits = new Map<string, { call: CallState; wait: WaitState }>();
   #changed: CallState[] = [];
+  /** The values of a hidden call show again in the calls that it makes, so those are hidden too. */
+  #isHidden: boolean | undefined;
 
   static of(entries: readonly Logged[]): RunState {
     const state = new RunState();
@@ -270,6 +273,7 @@ export class RunState {
       ...(this.sources.length && { sources: distinctSources(this.sources) }),
       toolCalls: [...this.calls.values()].map(toToolCall),
       approvals: hasEnded(status) ? [] : this.pending.map(toPending),
+      ...(!hasEnded(status) && waitsOf(this.openWaits)),
       usage: { ...this.usage },
       ...(this.action && { action: this.action }),
       ...(this.delayedBy && { delayedBy: this.delayedBy }),
@@ -293,7 +297,8 @@ export class RunState {
     return this.calls.get(id) as CallState;
   }
 
-  #open(part: Call): CallState {
+  #open(given: Call): CallState {
+    const part = this.#isHidden ? { ...given, hidden: true } : given;
     const call: CallState = { part, waits: [] };
     this.calls.set(part.id, call);
     this.open.add(call);
@@ -353,6 +358,7 @@ export class RunState {
 
   #applyDelegated(call: CallState, entry: Entry, at: number): void {
     const child = (call.child ??= { state: new RunState(), entries: [] });
+    child.state.#isHidden = call.part.hidden;
     applyToChild(child, entry, at);
     const inner = innermost(entry);
     if (inner.type === "wait.opened")

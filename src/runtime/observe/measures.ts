@@ -31,7 +31,8 @@ export function measuresOf(all: readonly Logged[], ending: Logged): Measure[] {
     const isError = status === "error" || status === "unknown";
     if (kind === "model" || kind === "compaction") add("model", name, time, isError, span);
     // A call that reached no tool can have any name that a model made up.
-    else if ((kind === "tool" || kind === "subagent") && !isSkipped) add("tool", name, time, isError, span);
+    else if ((kind === "tool" || kind === "subagent" || kind === "workflow") && !isSkipped)
+      add("tool", name, time, isError, span);
     span.children.forEach(visit);
   };
   spans.forEach(visit);

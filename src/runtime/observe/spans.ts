@@ -1,6 +1,7 @@
 // One run's log entries, folded into what took time and what it cost.
 
 import type { Span, Spent } from "../../core/api/observing.ts";
+import type { OperationKind, RunWait } from "../../core/api/run.ts";
 import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import {
   type Call,
@@ -12,7 +13,9 @@ import {
   textOf,
   VERDICTS,
   type WaitOpened,
+  type WaitResolved,
 } from "../log/entries.ts";
+import { toRunWait } from "../log/run-waits.ts";
 import { sum } from "../model/weights.ts";
 
 const NOTHING: Spent = { ...NO_USAGE, cost: 0, unpriced: 0 };
@@ -31,6 +34,14 @@ function spentOn({ usage, cost, provider }: Pick<Compacted, "usage" | "cost" | "
 const modelOf = ({ provider, model }: { provider?: string; model?: string }): string =>
   provider === "mock" ? provider : `${provider}/${model}`;
 
+/** A workflow's operations that do nothing but wait, with the names of their waits. Each is one span with its wait. */
+const WAITING: Partial<Record<OperationKind, RunWait["on"]>> = {
+  approve: "approval",
+  ask: "question",
+  sleep: "time",
+  receive: "signal",
+};
+
 export class RunSpans {
   readonly spans: Span[] = [];
   /** For how long the whole run has waited. */
@@ -39,7 +50,7 @@ export class RunSpans {
   readonly waitedIn = new Map<Span, number>();
   readonly #startedAt: number;
   /** By call id and by wait id, at any depth. */
-  readonly #known = new Map<string, { span: Span; siblings: Span[] }>();
+  readonly #known = new Map<string, { span: Span; siblings: Span[]; isPlaced?: boolean; isOfCall?: boolean }>();
   readonly #open = new Set<Span>();
   #last: Logged | undefined;
 
@@ -76,13 +87,17 @@ export class RunSpans {
 
   /** A call gets its place once something happens to it, so that it follows the wait for its approval. */
   #begin(callId: string, { position, at }: Logged): Span | undefined {
-    const { span, siblings } = this.#known.get(callId) ?? {};
-    if (!span || this.#open.has(span)) return span;
-    span.id = position;
-    span.start = at - this.#startedAt;
-    siblings?.push(span);
-    this.#open.add(span);
-    return span;
+    const known = this.#known.get(callId);
+    if (!known || this.#open.has(known.span)) return known?.span;
+    // After a retry, a workflow goes on in its span, and the call that failed gets another.
+    if (!known.isPlaced || !known.span.children.length) {
+      const { result: _, ...details } = known.span.details;
+      known.span = { ...known.span, id: position, start: at - this.#startedAt, details, children: [] };
+      known.siblings.push(known.span);
+    }
+    known.isPlaced = true;
+    this.#open.add(known.span);
+    return known.span;
   }
 
   #applyStep(logged: Logged, step: Step, siblings: Span[]): void {
@@ -102,17 +117,49 @@ export class RunSpans {
     for (const call of calls) this.#openCall(logged, call, siblings);
   }
 
-  #openCall(logged: Logged, { id, name, arguments: args }: Call, siblings: Span[]): void {
-    const span = this.#span(logged, "tool", name, { arguments: args });
+  #openCall(logged: Logged, { id, name, kind, arguments: args }: Call, siblings: Span[]): void {
+    const waitsFor = kind && WAITING[kind];
+    const span = waitsFor
+      ? this.#span(logged, "wait", waitsFor, kind === "receive" ? { signal: name } : { ...args })
+      : this.#span(
+          logged,
+          kind === "step" || kind === "generate" ? "step" : "tool",
+          name,
+          kind === "step" ? {} : { arguments: args },
+        );
     span.isSkipped = true;
     this.#known.set(id, { span, siblings });
   }
 
-  #waitSpan(logged: Logged, wait: WaitOpened): Span {
-    if (isForPerson(wait)) return this.#span(logged, "wait", wait.on.kind ?? "approval", { tool: wait.on.tool });
-    return wait.on === "time"
-      ? this.#span(logged, "wait", "time", {})
-      : this.#span(logged, "wait", "signal", { ...wait.on });
+  #openWait(logged: Logged, wait: WaitOpened, siblings: Span[]): void {
+    const { on, key: signal, until } = toRunWait(wait);
+    const call = this.#known.get(wait.callId)?.span;
+    const isOfCall = call?.kind === "wait";
+    const span = isOfCall
+      ? call
+      : this.#span(logged, "wait", on, isForPerson(wait) ? { tool: wait.on.tool } : { signal });
+    span.details.until = until;
+    if (!isOfCall) siblings.push(span);
+    this.#open.add(span);
+    this.#known.set(wait.id, { span, siblings, isOfCall });
+  }
+
+  #resolveWait({ at }: Logged, { id, outcome, by, reason, arguments: edited }: WaitResolved): void {
+    const { span, isOfCall } = this.#known.get(id) ?? {};
+    if (!span || !this.#open.has(span)) return;
+    const isPause = span.name === "time";
+    if (span.name === "signal") span.details.timedOut = outcome === "expired" || undefined;
+    else if (!isPause)
+      Object.assign(span.details, { decision: VERDICTS[outcome], by: by?.name ?? by?.id, reason, edited });
+    if (!isOfCall) this.#end(span, at, isPause || outcome === "fulfilled" ? "ok" : "rejected");
+  }
+
+  #applyDelegated(logged: Logged, callId: string, entry: Entry, siblings: Span[]): void {
+    // Entries from a retry on hold neither the call nor its name, and their tokens still count.
+    if (!this.#known.has(callId)) this.#openCall(logged, { id: callId, name: "", arguments: {} }, siblings);
+    const span = this.#begin(callId, logged) as Span;
+    if (span.kind === "tool" && entry.type === "run.started") span.kind = entry.replays ? "workflow" : "subagent";
+    this.#apply(logged, entry, span.children);
   }
 
   #apply(logged: Logged, entry: Entry, siblings: Span[]): void {
@@ -128,31 +175,17 @@ export class RunSpans {
     } else if (entry.type === "steered") siblings.push(this.#span(logged, "steering", "user", { text: entry.text }));
     else if (entry.type === "tool.started") {
       const span = this.#begin(entry.callId, logged);
-      if (span) Object.assign(span, { isSkipped: undefined, details: { arguments: entry.arguments } });
+      if (span?.name) span.isSkipped = undefined;
+      if (span?.details.arguments) span.details.arguments = entry.arguments;
     } else if (entry.type === "tool.finished") {
       const span = this.#begin(entry.callId, logged);
       if (!span) return;
-      span.details.result = entry.result;
+      if (span.kind !== "wait" || entry.result !== null) span.details.result = entry.result;
       this.#end(span, logged.at, entry.status);
-    } else if (entry.type === "delegated") {
-      const span = this.#begin(entry.callId, logged);
-      if (!span) return;
-      span.kind = "subagent";
-      this.#apply(logged, entry.entry, span.children);
-    } else if (entry.type === "wait.opened") {
-      const span = this.#waitSpan(logged, entry);
-      siblings.push(span);
-      this.#open.add(span);
-      this.#known.set(entry.id, { span, siblings });
-    } else if (entry.type === "wait.resolved") {
-      const { outcome, by, reason, arguments: edited } = entry;
-      const span = this.#known.get(entry.id)?.span;
-      if (!span || !this.#open.has(span)) return;
-      const isPause = span.name === "time";
-      if (!isPause)
-        Object.assign(span.details, { decision: VERDICTS[outcome], by: by?.name ?? by?.id, reason, edited });
-      this.#end(span, logged.at, isPause || outcome === "fulfilled" ? "ok" : "rejected");
-    } else if (entry.type === "run.ended") {
+    } else if (entry.type === "delegated") this.#applyDelegated(logged, entry.callId, entry.entry, siblings);
+    else if (entry.type === "wait.opened") this.#openWait(logged, entry, siblings);
+    else if (entry.type === "wait.resolved") this.#resolveWait(logged, entry);
+    else if (entry.type === "run.ended" && !entry.keepsCalls) {
       for (const span of siblings) if (this.#open.has(span)) this.#end(span, logged.at, "rejected");
     }
   }

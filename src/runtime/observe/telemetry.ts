@@ -81,7 +81,9 @@ export class Telemetry implements ModelObserver {
       return (closed = await (this.tracing?.run(active, work) ?? work()));
     } finally {
       if (!active.parent) this.activeRuns--;
-      this.runs.add({ agent: active.host.settings.name, status: runStatusOf(active, closed) }, secondsSince(start));
+      // A workflow is counted as a call of its tool.
+      if (!active.journal.state.request.replays)
+        this.runs.add({ agent: active.host.settings.name, status: runStatusOf(active, closed) }, secondsSince(start));
     }
   }
 
@@ -118,7 +120,8 @@ export class Telemetry implements ModelObserver {
       status = outcomeOf(value)?.status ?? "waiting";
       return value;
     } finally {
-      this.toolCalls.add({ tool: call.tool.info.name, status }, secondsSince(start));
+      // The name of a step can hold any id, and a label must have few values.
+      if (!call.tool.isInternal) this.toolCalls.add({ tool: call.tool.info.name, status }, secondsSince(start));
     }
   }
 }

@@ -88,7 +88,9 @@ export class ActiveRun implements DrivenRun {
   }
 
   report(callId: string, message: string): void {
-    this.feed.report(callId, message);
+    const { hidden, kind } = this.journal.state.calls.get(callId)?.part ?? {};
+    // A generator's last report is its result. A step makes its reports for the user.
+    this.feed.report(callId, message, hidden && kind !== "step" ? { hidden } : undefined);
   }
 
   async renewTools(wanted: string[]): Promise<void> {
@@ -116,7 +118,7 @@ export class ActiveRun implements DrivenRun {
         attempt: undefined,
         beginAttempt: () => {},
         stream: () => {},
-        report: (callId, message, origin = own) => this.feed.report(callId, message, origin),
+        report: (callId, message, origin) => this.feed.report(callId, message, { ...own, ...origin }),
       },
     });
   }

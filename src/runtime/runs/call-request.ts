@@ -16,8 +16,12 @@ type Options = { isTrusted?: boolean } & Partial<Record<(typeof FOR_MODELS)[numb
 /** Checks a request for a run that is one call, so that a mistake is refused before anything is stored. */
 export async function readCall(agent: Host, caller: Caller, request: ToolRun, options: Options): Promise<ReadMessage> {
   const { tool: name, arguments: given = {}, ...others } = request;
-  if (!options.isTrusted && !isAdmin(caller.user))
-    throw new AgentfoldError("forbidden", "Only an admin may start a run with a tool. Send a message as the input.");
+  // A hidden workflow gets the same answer as a tool that does not exist.
+  const isOpenToThem = caller.isMember && agent.toolbox.find(name, caller.user)?.isWorkflow;
+  if (!options.isTrusted && !isAdmin(caller.user) && !isOpenToThem) {
+    const what = caller.isMember ? "a tool other than the workflows that you have" : "a tool";
+    throw new AgentfoldError("forbidden", `Only an admin may start a run with ${what}. Send a message as the input.`);
+  }
   if (typeof name !== "string" || !isRecord(given) || Object.keys(others).length)
     throw invalidRequest("A run with no model takes { tool, arguments }: a tool's name, and its arguments by name.");
   const needless = FOR_MODELS.find((key) => options[key] !== undefined);

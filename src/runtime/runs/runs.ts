@@ -7,6 +7,7 @@ import { type Caller, isAdmin, maySee } from "../access/rules.ts";
 import { RunHooks } from "../calls/hooks/run-hooks.ts";
 import type { PrefaceMessage, RunRequest } from "../log/entries.ts";
 import { EventCursor, type RunView, resultOf } from "../log/event-cursor.ts";
+import { isReplaying, RunState } from "../log/run-state.ts";
 import { checkClientTools } from "../model/client-tools.ts";
 import type { OutputParser, OutputParsers } from "../model/output-parser.ts";
 import { compileOutputSchema } from "../model/output-schema.ts";
@@ -233,6 +234,11 @@ export class Runs {
     // Any run that is being stored may be about to open one.
     if (this.#streams + this.#dispatcher.admitting < openStreams) return;
     throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);
+  }
+
+  /** A new message must not cancel such a run, whatever it does to others. */
+  async isInWorkflow(run: RunRecord): Promise<boolean> {
+    return [...RunState.of((await this.#viewWhen(run, () => true)).entries).open].some(isReplaying);
   }
 
   /** Resolves to the run once it has ended, or at once if no process is there to end it. */

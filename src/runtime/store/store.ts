@@ -1,6 +1,7 @@
 // Every operation is whole and atomic, and those marked durable have reached the disk when they resolve.
 
-import type { FileInfo, PendingApproval, RunError, RunStatus, Usage } from "../../core/api/run.ts";
+import type { RunQuery } from "../../core/api/observing.ts";
+import type { FileInfo, PendingApproval, RunError, RunStatus, RunWait, Usage } from "../../core/api/run.ts";
 import type { Limits } from "../../core/config/settings.ts";
 import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import type { Caller, Deciders, Reach } from "../access/rules.ts";
@@ -56,7 +57,8 @@ export interface StoredRun extends RunRecord {
   isBlocked: boolean;
 }
 
-export interface RunFilter {
+export interface RunFilter extends Pick<RunQuery, "workflow" | "waitsFor" | "signal"> {
+  reach?: Reach;
   statuses?: RunStatus[];
   owner?: string;
   /** Only those that were to start at this time or later. */
@@ -68,6 +70,9 @@ export interface RunFilter {
 
 export interface ListedRun extends Pick<RunRecord, "id" | "sessionId" | "status" | "startAt"> {
   owner: string;
+  workflows?: string[];
+  /** Of those that it has, the one that ends first. */
+  wait?: RunWait;
   /** Why it failed. */
   error?: RunError;
 }

@@ -45,6 +45,4 @@ export interface UsageStore {
   catchUp(): Promise<void>;
   busiest(filter: UsageFilter, limit: number): Promise<string[]>;
   tallies(filter: UsageFilter, by: ("name" | "start" | "bucket")[]): Promise<Tally[]>;
-  /** The ids of runs, the newest first. */
-  runs(filter: { reach: Reach; onlyFailed: boolean; before?: string; limit: number }): Promise<string[]>;
 }

@@ -1,17 +1,15 @@
 import * as z from "zod/mini";
-import type { RunPage, RunSummary } from "../../core/api/observing.ts";
+import { RUN_STATUSES, WAIT_REASONS } from "../../core/api/run.ts";
 import { notFound } from "../../core/errors/refusals.ts";
-import { pacer } from "../../core/system/pacer.ts";
+import { readRunPage } from "../../engine/run-page.ts";
 import { readStats } from "../../engine/stats.ts";
 import { timelineOf } from "../../engine/timeline.ts";
 import { maySee, reachOf } from "../../runtime/access/rules.ts";
-import { copyOfStart } from "../../runtime/model/weights.ts";
 import type { StoredRun } from "../../runtime/store/store.ts";
 import { type Behaviour, PAGE, type RouteInput } from "../route.ts";
 import { forAdmins } from "./for-admins.ts";
 import { sentRequest } from "./sent-request.ts";
 
-const SHOWN_INPUT = 200;
 const replies = { 200: ["application/json"] };
 
 async function readRun({ engine, caller, id, room }: RouteInput<unknown, unknown>): Promise<StoredRun> {
@@ -21,26 +19,18 @@ async function readRun({ engine, caller, id, room }: RouteInput<unknown, unknown
   return run;
 }
 
-function summaryOf(run: StoredRun): RunSummary {
-  const { spans: _, input, ...summary } = timelineOf(run);
-  return { ...summary, input: copyOfStart(input, SHOWN_INPUT) };
-}
-
 export const list: Behaviour = forAdmins({
-  query: z.strictObject({ ...PAGE, status: z.optional(z.literal("failed")) }),
+  query: z.strictObject({
+    ...PAGE,
+    status: z.optional(z.enum(RUN_STATUSES)),
+    workflow: z.optional(z.string()),
+    waitsFor: z.optional(z.enum(WAIT_REASONS)),
+    signal: z.optional(z.string()),
+  }),
   replies,
-  async handle({ engine, caller, room, query: { limit = 25, cursor, status } }) {
-    const { usage, runs, log } = engine.host.store;
-    const ids = await usage.runs({ reach: reachOf(caller), onlyFailed: !!status, before: cursor, limit: limit + 1 });
-    const page: RunPage = { runs: [], next: ids.length > limit ? ids[limit - 1] : undefined };
-    const pause = pacer();
-    for (const id of ids.slice(0, limit)) {
-      await pause();
-      await room.forReply(await log.bytesOfRun(id));
-      const run = await runs.read(id);
-      if (run) page.runs.push(summaryOf(run));
-    }
-    return { json: page };
+  async handle({ engine: { host }, caller, room, query }) {
+    const makeRoom = async (id: string): Promise<unknown> => room.forReply(await host.store.log.bytesOfRun(id));
+    return { json: await readRunPage(host.store, reachOf(caller), query, makeRoom) };
   },
 });
 

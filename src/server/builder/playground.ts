@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
-import type { PlaygroundTool, Trial } from "../../core/api/observing.ts";
+import type { PlaygroundTool, Trial } from "../../core/api/playground.ts";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import { delegationToolOf } from "../../core/config/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
@@ -61,6 +61,12 @@ export const call: Behaviour = forAdmins({
     const tool = toolbox.findEvenHidden(name, user);
     if (!tool) throw new AgentfoldError("not-found", toolbox.describeUnknown(name, user));
     const trial: Trial = { status: "ok", duration: 0, progress: [], files: [] };
+    if (tool.isWorkflow) {
+      const input = { tool: name, arguments: body.arguments };
+      const { id: runId } = await engine.runs.submit(caller, { input, agent: body.agent, isTrusted: true });
+      log.info("playground", { tool: name, agent: host.id, by: admin.owner, runId });
+      return { json: { ...trial, status: "started", runId } satisfies Trial };
+    }
 
     async function approve(args: Arguments): Promise<ToolContext["approval"]> {
       if (!mayDecide(admin, decidersFor(caller, tool?.approvers ?? settings.approvers))) {

@@ -12,7 +12,7 @@ const observing = (path: string, name: keyof Observing, summary: string): LazyRo
 
 const OBSERVING = [
   observing("/api/runs", "list", "Everyone's runs with their time, tokens and cost, the newest first."),
-  observing("/api/runs/:id/timeline", "timeline", "The run's model steps, tools, subagents and waits."),
+  observing("/api/runs/:id/timeline", "timeline", "The run's model steps, tools, subagents, workflow steps and waits."),
   observing("/api/runs/:id/request", "request", "What the model was sent in one step of the timeline."),
   observing("/api/stats", "stats", "Usage, errors and latency over time, and by model, tool and user."),
 ];

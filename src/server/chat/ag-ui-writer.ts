@@ -18,10 +18,9 @@ interface Written {
 }
 
 const objectOf = (properties: object, ...required: string[]): object => ({ type: "object", properties, required });
-const VERDICT = objectOf(
-  { approved: { type: "boolean" }, reason: { type: "string" }, editedArgs: { type: "object" } },
-  "approved",
-);
+const DECISION = { approved: { type: "boolean" }, reason: { type: "string" } };
+const PLAIN_VERDICT = objectOf(DECISION, "approved");
+const VERDICT = objectOf({ ...DECISION, editedArgs: { type: "object" } }, "approved");
 
 function toInterrupt({ id, callId, tool, kind, url, agent, mayDecide, ...rest }: Ending["pending"][number]): object {
   const known = {
@@ -31,7 +30,8 @@ function toInterrupt({ id, callId, tool, kind, url, agent, mayDecide, ...rest }:
   };
   if (kind === "question") {
     const { question, options } = rest.arguments as { question?: string; options?: string[] };
-    const responseSchema = objectOf({ answer: { type: "string", examples: options } }, "answer");
+    const { $defs, ...answer } = rest.answerSchema ?? { type: "string", examples: options };
+    const responseSchema = { ...objectOf({ answer }, "answer"), $defs };
     return { ...known, reason: "input_required", message: question, responseSchema };
   }
   if (kind)
@@ -41,8 +41,13 @@ function toInterrupt({ id, callId, tool, kind, url, agent, mayDecide, ...rest }:
       message: `Sign in at ${url} and give as the reason any code that you are shown.`,
       responseSchema: VERDICT,
     };
-  const message = mayDecide ? `Approve ${tool}?` : `Someone else has to approve ${tool}.`;
-  return { ...known, reason: "tool_call", message, responseSchema: mayDecide ? VERDICT : undefined };
+  const message = mayDecide ? (rest.question ?? `Approve ${tool}?`) : `Someone else has to approve ${tool}.`;
+  return {
+    ...known,
+    reason: "tool_call",
+    message,
+    responseSchema: mayDecide ? (rest.question ? PLAIN_VERDICT : VERDICT) : undefined,
+  };
 }
 
 function outcomeOf({ result, pending }: Ending): object {

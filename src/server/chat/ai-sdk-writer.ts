@@ -1,5 +1,6 @@
 // The AI SDK's UI message stream. One run is one assistant message, which has the run's id.
 import type { FileInfo } from "../../core/api/run.ts";
+import { isUnattended } from "../../core/text/waits.ts";
 import { resultText } from "../../runtime/log/entries.ts";
 import { type Call, frame, type Request, type Writer } from "./narrator.ts";
 
@@ -22,12 +23,12 @@ export const filePart = ({ id, name, mediaType }: FileInfo, basePath: string): o
 const input = ({ id, name, arguments: args = {} }: Call, providerExecuted: boolean): string =>
   frame({ type: "tool-input-available", toolCallId: id, toolName: name, input: args, providerExecuted });
 
-const approvalRequest = ({ id, callId, kind, url, agent }: Request, mayDecide?: boolean): string =>
+const approvalRequest = ({ id, callId, kind, url, agent, question }: Request, mayDecide?: boolean): string =>
   frame({
     type: "tool-approval-request",
     approvalId: id,
     toolCallId: callId,
-    approvalDescriptor: { kind, url, agent, mayDecide },
+    approvalDescriptor: { kind, url, agent, question, mayDecide },
   });
 
 export function aiSdkWriter(runId: string, basePath: string): Writer {
@@ -69,14 +70,24 @@ export function aiSdkWriter(runId: string, basePath: string): Writer {
         return frame({ type: "tool-output-denied", toolCallId });
       return frame({ type: "tool-output-error", ...call, errorText: errorTextOf(result) });
     },
-    end({ result: { status, usage, error }, pending }) {
+    end({ result: { status, usage, error, waits }, pending }) {
       let text = "";
       for (const request of pending.filter(({ isNews }) => isNews)) {
-        const call = { id: request.callId, name: request.tool, arguments: request.arguments };
+        const { callId: id, tool: name, arguments: args, answerSchema } = request;
+        const call = { id, name, arguments: answerSchema ? { ...(args as object), answerSchema } : args };
         text += takesOutput(request) ? input(call, false) : approvalRequest(request, request.mayDecide);
       }
       const finishReason = status === "waiting" ? "tool-calls" : status === "completed" && !error ? "stop" : "other";
-      return text + endStep() + frame({ type: "finish", finishReason, messageMetadata: { status, usage } }) + DONE;
+      return (
+        text +
+        endStep() +
+        frame({
+          type: "finish",
+          finishReason,
+          messageMetadata: { status, usage, waits: waits?.some(isUnattended) ? waits : undefined },
+        }) +
+        DONE
+      );
     },
     fail: ({ message }) => frame({ type: "error", errorText: message }) + DONE,
   };

@@ -1,5 +1,7 @@
 // Chat completions, whole or in chunks. The agent's own tools do not appear: a client would try to run them.
+
 import type { RunError, RunResult } from "../../core/api/run.ts";
+import { noticeOfWaits } from "../../core/text/waits.ts";
 import { joinTexts } from "./client-message.ts";
 import { frame, type Writer } from "./narrator.ts";
 import { askAbout } from "./openai-waits.ts";
@@ -78,6 +80,7 @@ function closingOf(result: RunResult, decidable: Set<string>): { text: string; c
     }));
   if (calls.length) return { text: "", calls, reason: "tool_calls" };
   if (approvals.length) return { text: askAbout(approvals, decidable), reason: "stop" };
+  if (result.status === "waiting") return { text: noticeOfWaits(result), reason: "stop" };
   const reason = !error ? "stop" : error.code.includes("filter") ? "content_filter" : "length";
   return { text: data === undefined ? "" : JSON.stringify(data), reason };
 }

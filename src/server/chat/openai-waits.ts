@@ -1,5 +1,6 @@
 // This protocol has no approvals or questions, so they are put to the user in words, and read from the next message.
 import type { Decision, PendingApproval } from "../../core/api/run.ts";
+import { answerIn, howToAnswer } from "../../core/text/answer-form.ts";
 import { signInCodeIn } from "../../core/text/sign-in-code.ts";
 import { fenced } from "../../engine/transcript.ts";
 import { joinTexts } from "./client-message.ts";
@@ -16,8 +17,9 @@ export const withoutReference = (text: string): string => text.replace(/\n{0,2}\
 export const isCommand = (text: string, { kind }: PendingApproval): boolean =>
   COMMAND.test(text.trim()) || (kind === "sign-in" && !!signInCodeIn(text));
 
-export function decisionIn(text: string, { kind }: PendingApproval): Decision | undefined {
-  if (kind === "question" || (kind === "sign-in" && signInCodeIn(text))) return { decision: "approve", answer: text };
+export function decisionIn(text: string, { kind, answerSchema }: PendingApproval): Decision | undefined {
+  if (kind === "question" || (kind === "sign-in" && signInCodeIn(text)))
+    return { decision: "approve", answer: answerIn(text, answerSchema) };
   const [command, word, reason] = COMMAND.exec(text.trim()) ?? [];
   if (!command) return undefined;
   if (!word) return { decision: "reject", reason };
@@ -25,15 +27,15 @@ export function decisionIn(text: string, { kind }: PendingApproval): Decision | 
 }
 
 function describe(asked: PendingApproval[], isDecidable: boolean): string {
-  const [{ kind, url, arguments: first }] = asked as [PendingApproval];
+  const [{ kind, url, answerSchema, arguments: first }] = asked as [PendingApproval];
   if (kind === "sign-in")
     return `Sign in at ${url} and then reply with the code that you are shown, or else "continue".`;
   if (kind === "question") {
     const { question, options = [] } = first as { question: string; options?: string[] };
-    return joinTexts([question, options.map((option) => `- ${option}`).join("\n")]);
+    return joinTexts([question, options.map((option) => `- ${option}`).join("\n"), howToAnswer(answerSchema)]);
   }
-  const calls = asked.map(({ tool, arguments: args, parsedArguments = args }) =>
-    `${tool} ${JSON.stringify(parsedArguments) ?? ""}`.trim(),
+  const calls = asked.map(({ tool, question = tool, arguments: args, parsedArguments = args }) =>
+    `${question} ${JSON.stringify(parsedArguments) ?? ""}`.trim(),
   );
   const next = isDecidable
     ? 'Reply "approve", or "reject: " and a reason.'

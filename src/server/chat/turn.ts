@@ -107,7 +107,7 @@ async function isResent({ engine }: Asker, open: RunRecord, message: ClientMessa
   for await (const { entry } of engine.host.store.log.read(open.session, { types: ["run.started"] }))
     if (entry.type === "run.started" && messageIdsOf(entry).includes(message.id)) earlier = entry;
   if (!isRedo && earlier?.runId === open.id && earlier.text === message.text) return true;
-  if (earlier) await engine.runs.cancel(open);
+  if (earlier && !(await engine.runs.isInWorkflow(open))) await engine.runs.cancel(open);
   return false;
 }
 
@@ -149,7 +149,7 @@ export async function startTurn(asker: Asker, given: NewMessage): Promise<ShownR
 }
 
 /**
- * Resolves once a queued run starts, or to true if it is behind one that waits for approval.
+ * Resolves once a queued run starts, or to true if it is behind one that waits for approval or in a workflow.
  * A run that waits for this same client is cancelled: the user has moved on without answering.
  */
 export async function isHeldUp({ engine: { runs }, request }: Asker, run: RunRecord): Promise<boolean> {
@@ -157,14 +157,14 @@ export async function isHeldUp({ engine: { runs }, request }: Asker, run: RunRec
     const ahead = (await runs.current(run.caller, run.sessionId)) ?? run;
     const { status, approvals } = await runs.result(ahead);
     if (status !== "waiting") continue;
-    if (approvals.some(({ kind }) => !kind)) return true;
+    if (approvals.some(({ kind }) => !kind) || (await runs.isInWorkflow(ahead))) return true;
     await runs.cancel(ahead);
   }
   return false;
 }
 
 export const HELD_UP =
-  "Your message is queued. It will be answered after the one that waits for approval or for the model.";
+  "Your message is queued. It will be answered after the one that waits for approval, in a workflow or for the model.";
 
 /** Clients add up what each reply reports, so a run that waited reports only what it has used since. */
 export function usageSince(shown: Usage, { usage }: { usage: Usage }): Usage & { totalTokens: number } {

@@ -1,4 +1,4 @@
-import type { EventOrigin, RunStatus } from "../../../core/api/run.ts";
+import type { RunStatus } from "../../../core/api/run.ts";
 import type { Logged, TextPart } from "../../log/entries.ts";
 import type { Attempt, Progress } from "../../log/event-cursor.ts";
 import type { RunRecord } from "../../store/store.ts";
@@ -41,7 +41,7 @@ export class Feed {
     this.#audience.wakeSoon(this.run);
   }
 
-  report(callId: string, message: string, origin?: EventOrigin): void {
+  report(callId: string, message: string, origin?: Progress["origin"]): void {
     const after = this.entries.at(-1)?.position ?? 0;
     if (this.progress.push({ sequence: ++this.#reports, after, callId, message, origin }) > KEPT_PROGRESS)
       this.progress.shift();

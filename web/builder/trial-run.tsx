@@ -1,0 +1,43 @@
+import type { VNode } from "preact";
+import { ApprovalCard } from "../approvals/approval-card.tsx";
+import { isOver } from "../chat/conversation.ts";
+import { Files } from "../chat/files.tsx";
+import { Problem, WhenLoaded } from "../components/page.tsx";
+import { Fields } from "../components/value.tsx";
+import { Waits } from "../components/waits.tsx";
+import { useAgent } from "../state/agent.ts";
+import { useOnChange } from "../state/changes.ts";
+import { linkTo } from "../state/place.ts";
+import { useLoaded, usePolling } from "../state/requests.ts";
+import { StatusPill } from "./parts.tsx";
+
+const POLL_MS = 700;
+
+/** A workflow that the playground has started. It is a stored run, and goes on when the page is left. */
+export function TrialRun({ runId }: { runId: string }): VNode {
+  const { client } = useAgent();
+  const loaded = useLoaded(() => client.get(runId), [runId]);
+  const isLive = !loaded.value || !isOver(loaded.value);
+  useOnChange(loaded.reload);
+  usePolling(loaded.reload, isLive && POLL_MS);
+  return (
+    <WhenLoaded of={loaded}>
+      {({ status, data = null, error, approvals, waits, files }) => (
+        <>
+          <div class="actions">
+            <h2 class="spacer">Result</h2>
+            <a href={linkTo("runs", runId)}>Timeline</a>
+            <StatusPill status={status} />
+          </div>
+          {approvals.map((approval) => (
+            <ApprovalCard key={approval.id} approval={approval} />
+          ))}
+          <Waits of={waits} hasCards />
+          <Problem text={error?.message} />
+          {status === "completed" && <Fields of={data} />}
+          <Files files={files} />
+        </>
+      )}
+    </WhenLoaded>
+  );
+}
