@@ -87,8 +87,18 @@ export function checkNotCalled(calls: SeenCall[], tool: string): Problem {
   return call && `Expected no call of ${tool}, but there was one with ${shown(call.arguments)}.`;
 }
 
-export function describeStatus({ status, error, approvals }: RunResult): string {
-  if (status === "waiting") return `the run waits for ${approvals.map(({ tool }) => tool).join(", ")}`;
+/** The tools that wait for a person, and the open operations of workflows. */
+function awaited({ approvals, toolCalls }: RunResult): string[] {
+  const operations = (calls: ToolCall[]): string[] =>
+    calls.flatMap(({ name, kind, status, toolCalls: inner = [] }) =>
+      status === "pending" ? [...(kind ? [name] : []), ...operations(inner)] : [],
+    );
+  return [...approvals.map(({ tool }) => tool), ...operations(toolCalls)];
+}
+
+export function describeStatus(result: RunResult): string {
+  const { status, error } = result;
+  if (status === "waiting") return `the run waits for ${awaited(result).join(", ")}`;
   if (status === "queued") return "the run is queued behind an earlier one that waits, or is delayed";
   return status === "failed"
     ? `the run failed (${error?.code}): ${error?.message.replace(/\.$/, "")}`
@@ -99,7 +109,7 @@ export const checkCompleted = (result: RunResult): Problem =>
   result.status === "completed" ? undefined : `Expected an answer, but ${describeStatus(result)}.`;
 
 export const checkWaiting = (result: RunResult, tool?: string): Problem =>
-  result.approvals.some((approval) => tool === undefined || approval.tool === tool)
+  awaited(result).some((name) => tool === undefined || name === tool)
     ? undefined
     : `Expected the run to wait${tool ? ` for ${tool}` : ""}, but ${describeStatus(result)}.`;
 

@@ -2,13 +2,15 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { Agent, AsUser, RunOptions } from "../core/api/agent.ts";
-import type { Decision, RunResult } from "../core/api/run.ts";
+import type { Decision, RunResult, ToolRun } from "../core/api/run.ts";
 import type { ToolContext } from "../core/api/tool-context.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { prefixOf, type RemoteSettings } from "../core/config/feature-config.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
+import type { Engine } from "../engine/engine.ts";
 import { LOCAL } from "../runtime/access/rules.ts";
 import { isGenerator } from "../runtime/calls/tools/invoke.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
@@ -17,9 +19,11 @@ import { RunState, toToolCall } from "../runtime/log/run-state.ts";
 import type { Model } from "../runtime/model/model.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import { collect } from "../runtime/store/log-store.ts";
+import type { RunRecord } from "../runtime/store/store.ts";
 import type { SeenCall } from "./expectations.ts";
 import { disconnect, dropDeliveries } from "./isolation.ts";
-import { importTestBuild } from "./test-build.ts";
+import { type Deadline, SkippedTime } from "./skipped-time.ts";
+import { importTestBuild, readTestBuild } from "./test-build.ts";
 import { type Line, linesOf } from "./transcript.ts";
 
 export interface SandboxOptions {
@@ -31,6 +35,15 @@ export interface SandboxOptions {
   services?: unknown;
   /** The MCP servers and APIs that are really used. */
   connect?: string[];
+  /** Takes the place of each execution of a step or of a tool's function. */
+  aroundCall?(execution: Execution): unknown;
+}
+
+export interface Execution {
+  name: string;
+  isIdempotent: boolean;
+  run(): unknown;
+  sandbox: Sandbox;
 }
 
 /** A run that has ended or waits. */
@@ -42,11 +55,17 @@ export interface Outcome {
   transcript: Line[];
   /** Whether a provider failed for good, a subagent's included. */
   hasLostModel: boolean;
+  deadlines: Deadline[];
+  /** Does something to the run, and follows it until it next ends or waits. */
+  carryOn(act?: (engine: Engine, run: RunRecord) => Promise<unknown>): Promise<Outcome>;
   /** Stores a decision, and carries the run on. */
   decide(approvalId: string, decision: Decision & AsUser): Promise<Outcome>;
 }
 
 export type StubFunction = (args: Record<string, unknown>, context: ToolContext) => unknown;
+
+/** How long the steps under way have, when a process stops between steps. */
+const GRACE_MS = 10_000;
 
 const unclosed = new Set<string>();
 const remove = (folder: string): void => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
@@ -55,21 +74,30 @@ process.once("exit", () => unclosed.forEach(remove));
 const isModelFailure = (entry: Entry): boolean =>
   entry.type === "run.ended" && !!entry.error?.code.startsWith("model-");
 
+/** The bundle has every string in double quotes, with escapes for what is not ASCII. */
+const isSpeltOut = (name: string, bundle: string): boolean =>
+  /[^ -~]|"/.test(name) || bundle.includes(JSON.stringify(name));
+
 const callsOf = (state: RunState, agent?: string): SeenCall[] =>
   [...state.calls.values()].flatMap((call) => [
     { ...toToolCall(call), ...(agent && { agent }) },
-    ...(call.child ? callsOf(call.child.state, call.child.state.request.agent) : []),
+    ...(call.child ? callsOf(call.child.state, call.child.state.request.agent ?? agent) : []),
   ]);
 
 /** The real agent on a store of its own, which is thrown away. Tests and evals both run in one. */
 export class Sandbox {
   readonly stubs = new Map<string, StubFunction>();
-  /** The process dies in the next call of each of these tools. */
+  readonly stepStubs = new Map<string, (context: ToolContext) => unknown>();
+  readonly time = new SkippedTime();
+  /** The process dies in the next call of each of these tools and steps. */
   readonly crashesIn = new Set<string>();
   readonly dataFolder = fs.mkdtempSync(path.join(process.env.AGENTFOLD_TEST_DATA || os.tmpdir(), "agentfold-data-"));
   readonly #options: SandboxOptions;
   readonly #tools = new Set<string>();
+  /** The names of the operations that workflows have made. */
+  readonly #operations = new Set<string>();
   #agent: Promise<Agent>;
+  #engine: Engine | undefined;
   #hosts: Host[] = [];
   #servers: RemoteSettings[] = [];
   #isRestarting = false;
@@ -108,6 +136,19 @@ export class Sandbox {
     return `There is no tool named "${name}".${didYouMean(name, [...this.#tools])}`;
   }
 
+  /** A step's name is known once it has run, or if the code spells it out. */
+  checkStep(name: string): string | undefined {
+    const hasWorkflow = this.#hosts.some(({ toolbox }) => toolbox.all().some(({ isWorkflow }) => isWorkflow));
+    if (this.#operations.has(name) || (hasWorkflow && isSpeltOut(name, readTestBuild(this.#options.setup))))
+      return undefined;
+    return `There is no step named "${name}".${didYouMean(name, [...this.#operations])}`;
+  }
+
+  checkToolOrStep(name: string): string | undefined {
+    const problem = this.checkTool(name);
+    return problem && this.checkStep(name) && problem;
+  }
+
   /** The names of all agents' MCP servers and APIs, connected or not. */
   get servers(): string[] {
     return [...new Set(this.#servers.map(({ name }) => name))];
@@ -131,7 +172,7 @@ export class Sandbox {
     return ids.includes(id) ? undefined : `There is no subagent "${id}".${didYouMean(id, ids)}`;
   }
 
-  send(input: string, options: RunOptions): Promise<Outcome> {
+  send(input: string | ToolRun, options: RunOptions): Promise<Outcome> {
     // With a key, sending again rejoins the run: after a decision, or in the process that follows a crash.
     const keyed = { ...options, idempotencyKey: options.idempotencyKey ?? randomUUID() };
     return this.#follow((agent) => agent.run(input, keyed), options.agent);
@@ -163,6 +204,27 @@ export class Sandbox {
     return new Promise(() => {});
   }
 
+  /** The work takes effect, and its result is lost with the process. */
+  async crashDuring(work: () => unknown): Promise<never> {
+    try {
+      const value = await work();
+      if (isGenerator(value)) while (!(await value.next()).done);
+    } catch {
+      // Whether it threw is lost too.
+    }
+    return this.crash();
+  }
+
+  /** The work's result is stored, and whatever follows is left to the next process. */
+  async stopAfter(work: () => unknown): Promise<unknown> {
+    const engine = this.#engine as Engine;
+    engine.host.limits.shutdownGrace = GRACE_MS;
+    this.restart().catch(() => {});
+    do await nextTurn();
+    while (!engine.isStopping());
+    return work();
+  }
+
   async close(): Promise<void> {
     try {
       await (await this.#agent.catch(() => undefined))?.close();
@@ -182,6 +244,12 @@ export class Sandbox {
     await redefine(definition);
     this.#servers = disconnect(definition, connect);
     dropDeliveries(definition);
+    const start = (engine: Engine): void => void (this.#engine = engine);
+    definition.features.unshift({
+      name: "sandbox",
+      load: async () => ({ createFeature: () => ({ start }) }),
+      config: true,
+    });
     const { dataFolder } = this;
     const env = { ...setup.env, AGENTFOLD_DATA: dataFolder, AGENTFOLD_DATABASE_URL: undefined };
     const beforeStart = async (root: Host): Promise<void> => {
@@ -194,6 +262,7 @@ export class Sandbox {
         host.models = wrapAll(host.models);
         host.openProfile = (name) => openProfile(name).then((made) => ({ ...made, models: wrapAll(made.models) }));
         host.standInFor = (tool) => this.#standInFor(tool);
+        host.clockAt = this.time.clockAt;
       }
     };
     return createAgent({ services }, { env, dataFolder, scope: "own", logLevel: "error", beforeStart });
@@ -202,22 +271,26 @@ export class Sandbox {
   /** Only the function is replaced: validation, roles, approval and interceptors apply as ever. */
   #standInFor(tool: Tool): Tool {
     const { name } = tool.info;
+    const { retryAfter } = tool;
+    // A step's tool is made anew for each try, and no test is to sit out the pause before the next.
+    if (retryAfter)
+      tool.retryAfter = (failures) => retryAfter(failures) && { on: "time", until: Date.now(), isBrief: true };
     const execute: Tool["execute"] = (args, context, site) => {
-      const stub = this.stubs.get(name);
-      const run = (): unknown => (stub ? stub(args, context) : tool.execute(args, context, site));
-      return this.crashesIn.delete(name) ? this.#crashAfter(run) : run();
+      const { kind } = site?.call.part ?? {};
+      if (kind) this.#operations.add(name);
+      if (tool.isInternal && kind !== "step") return tool.execute(args, context, site);
+      const stub =
+        kind === "step"
+          ? this.stepStubs.get(name)?.bind(undefined, context)
+          : this.stubs.get(name)?.bind(undefined, args, context);
+      const run = stub ?? ((): unknown => tool.execute(args, context, site));
+      if (this.crashesIn.delete(name)) return this.crashDuring(run);
+      const { aroundCall } = this.#options;
+      return aroundCall && !tool.runsChild
+        ? aroundCall({ name, isIdempotent: !!tool.idempotent, run, sandbox: this })
+        : run();
     };
     return { ...tool, execute };
-  }
-
-  async #crashAfter(run: () => unknown): Promise<never> {
-    try {
-      const value = await run();
-      if (isGenerator(value)) while (!(await value.next()).done);
-    } catch {
-      // Whether it threw is lost with the process, like its result.
-    }
-    return this.crash();
   }
 
   async #follow(rest: (agent: Agent) => Promise<RunResult>, addressed?: string): Promise<Outcome> {
@@ -227,14 +300,24 @@ export class Sandbox {
       const { runs, log: stored } = (this.#hosts[0] as Host).store;
       const run = await runs.record(result.runId);
       const log = run ? await collect(stored.read(run.session)) : [];
-      const decide: Outcome["decide"] = async (approvalId, decision) => {
-        await (await this.#agent).decide(approvalId, decision);
+      const carryOn: Outcome["carryOn"] = async (act) => {
+        await this.#agent;
+        await act?.(this.#engine as Engine, run as RunRecord);
         return this.#follow(rest, addressed);
       };
+      const decide: Outcome["decide"] = (approvalId, decision) =>
+        carryOn(async () => (await this.#agent).decide(approvalId, decision));
       const own = (await runs.read(result.runId))?.entries ?? [];
-      const calls = callsOf(RunState.of(own), addressed);
-      const hasLostModel = own.some(({ entry }) => isModelFailure(innermost(entry)));
-      return { result, calls, hasLostModel, decide, transcript: linesOf(log.map(({ entry }) => entry)) };
+      const state = RunState.of(own);
+      return {
+        result,
+        calls: callsOf(state, addressed),
+        hasLostModel: own.some(({ entry }) => isModelFailure(innermost(entry))),
+        deadlines: this.time.deadlinesOf(state, own),
+        carryOn,
+        decide,
+        transcript: linesOf(log.map(({ entry }) => entry)),
+      };
     } catch (error) {
       if (current === this.#agent) throw error;
       return this.#follow(rest, addressed);

@@ -7,6 +7,7 @@ import type { Agent } from "../core/api/agent.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
+import { toJson } from "../core/json/to-json.ts";
 import { viewOf } from "../runtime/model/hook-messages.ts";
 import type { Model, ModelReply, ModelRequest } from "../runtime/model/model.ts";
 import type { Host } from "../runtime/runs/host.ts";
@@ -14,13 +15,13 @@ import type { TestAgent, TestOptions, Turn } from "./api.ts";
 import { dropEmbeddings, goOffline, useModel } from "./isolation.ts";
 import { type Recording, record, replay } from "./recording.ts";
 import { runSchedule } from "./run-schedule.ts";
-import { type Outcome, Sandbox, type StubFunction } from "./sandbox.ts";
+import { type Outcome, Sandbox, type SandboxOptions, type StubFunction } from "./sandbox.ts";
 import { Script, type Stage } from "./script.ts";
 import type { SeenRequest } from "./steps.ts";
 import { readTestSetup } from "./test-build.ts";
 import { failWith, toTurn } from "./turn.ts";
 
-const OPTIONS = "folder environment model subagents recording stubs connect services env user".split(" ");
+const OPTIONS = "folder environment model subagents recording stubs steps connect services env user".split(" ");
 
 // Read before any .env is, so that no file can make tests call a model.
 const { AGENTFOLD_RECORD = "" } = process.env;
@@ -51,7 +52,11 @@ function openRecording(name: string, { root, env }: ProjectSetup): Recording {
   return IS_RECORDING ? record(file, env) : replay(file);
 }
 
-export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
+interface Watchers extends Pick<SandboxOptions, "aroundCall"> {
+  onTurn?(turn: Turn): void;
+}
+
+export async function openTestAgent(options: TestOptions, { aroundCall, onTurn }: Watchers = {}): Promise<TestAgent> {
   checkOptions(options);
   const { folder = ".", environment, services, connect, user } = options;
   const setup = readTestSetup(typeof folder === "string" ? folder : fileURLToPath(folder), environment, "test");
@@ -93,6 +98,7 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
     services,
     connect,
     redefine,
+    aroundCall,
     wrapModel: (model, host) => ({ ...model, generate: (request) => generate(model, request, host) }),
   });
 
@@ -102,7 +108,9 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
     if (recording && IS_RECORDING && outcome.hasLostModel)
       failWith("A model failed, so this turn is not recorded.", outcome.transcript);
     recording?.onRest(sandbox.hosts[0] as Host);
-    return toTurn(outcome, sandbox, settle<Data>);
+    const turn = toTurn(outcome, sandbox, settle<Data>);
+    onTurn?.(turn);
+    return turn;
   }
 
   /** Each request goes to the agent of that moment, so an app that has mounted it outlives a restart. */
@@ -119,6 +127,9 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
     };
 
   async function close(): Promise<void> {
+    // Only now are the names known that a workflow puts together.
+    faults.push(...[...sandbox.stepStubs.keys()].flatMap((name) => sandbox.checkStep(name) ?? []));
+    sandbox.stepStubs.clear();
     await sandbox.close();
     // A request to the mounted agent has no turn that could have told of it.
     if (faults.length) throw new AssertionError({ message: messageOf(faults.splice(0)[0]) });
@@ -139,6 +150,17 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
       recording?.onInput(input);
       return await settle(sandbox.send(input, { sessionId: "test", user, ...runOptions }));
     },
+    async run(tool, args = {}, runOptions) {
+      refuse(sandbox.checkTool(tool));
+      const input = { tool, arguments: toJson(args) as Record<string, unknown> };
+      recording?.onInput(JSON.stringify(input));
+      return await settle(sandbox.send(input, { user, ...runOptions }));
+    },
+    signal: async (key, value, signalOptions) =>
+      (await sandbox.agent).signal(key, value, {
+        tenant: typeof user === "object" ? user.tenant : undefined,
+        ...signalOptions,
+      }),
     script(steps, subagent) {
       refuse(recording && "Give a script or a recording, not both.");
       refuse(!Array.isArray(steps) && "A script is a list of replies. A test calls a real model only to record it.");
@@ -151,8 +173,11 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
       refuse(sandbox.checkTool(tool));
       sandbox.stubs.set(tool, typeof stub === "function" ? (stub as StubFunction) : () => stub);
     },
+    stubStep(name, stub) {
+      sandbox.stepStubs.set(name, typeof stub === "function" ? (stub as () => unknown) : () => stub);
+    },
     crashIn(tool) {
-      refuse(sandbox.checkTool(tool));
+      refuse(sandbox.checkToolOrStep(tool));
       sandbox.crashesIn.add(tool);
     },
     assertScriptDone() {
@@ -170,6 +195,7 @@ export async function openTestAgent(options: TestOptions): Promise<TestAgent> {
     if (options.model !== undefined) agent.script(options.model);
     for (const [id, steps] of Object.entries(options.subagents ?? {})) agent.script(steps, id);
     for (const [tool, stub] of Object.entries(options.stubs ?? {})) agent.stub(tool, stub);
+    for (const [name, stub] of Object.entries(options.steps ?? {})) agent.stubStep(name, stub);
     return agent;
   } catch (error) {
     await agent.close();

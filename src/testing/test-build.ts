@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { type AgentModule, importAgent } from "../compiler/build/import-build.ts";
@@ -12,8 +13,11 @@ export function readTestSetup(folder: string, environment: string | undefined, b
   return { ...chosen, root, env, dataFolder: path.join(root, outputOf(chosen)) };
 }
 
+const moduleOf = (setup: ProjectSetup): string => path.join(setup.root, outputOf(setup), "app", "agent.mjs");
+
+export const readTestBuild = (setup: ProjectSetup): string => fs.readFileSync(moduleOf(setup), "utf8");
+
 /** A copy of its own for each caller, who may change it. The tools' modules start afresh, as in a new process. */
 export function importTestBuild(setup: ProjectSetup): Promise<AgentModule> {
-  const file = path.join(setup.root, outputOf(setup), "app", "agent.mjs");
-  return importAgent(`${pathToFileURL(file).href}?copy=${randomUUID()}`);
+  return importAgent(`${pathToFileURL(moduleOf(setup)).href}?copy=${randomUUID()}`);
 }

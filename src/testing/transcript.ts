@@ -17,7 +17,10 @@ function clipped(text: string, longest: number): string {
 }
 
 /** By the id of a call: its tool, and the subagent that it started. */
-type Names = Record<"tools" | "agents", Map<string, string | undefined>>;
+interface Names extends Record<"tools" | "agents", Map<string, string | undefined>> {
+  /** The ids of the waits that are not for a person. */
+  unattended: Set<string>;
+}
 
 /** The lines of subagents that work side by side are mixed, so each has its subagent's name. */
 function linesFor(entry: Entry, depth: number, names: Names, agent?: string): Line[] {
@@ -39,10 +42,13 @@ function linesFor(entry: Entry, depth: number, names: Names, agent?: string): Li
     }
     case "call.opened":
       names.tools.set(entry.call.id, entry.call.name);
-      return line("call", `${entry.call.name} ${JSON.stringify(entry.call.arguments)}`);
+      return line(entry.call.kind ?? "call", `${entry.call.name} ${JSON.stringify(entry.call.arguments)}`);
     case "wait.opened":
-      return isForPerson(entry) ? line("waits", `${entry.on.tool} (${entry.on.kind ?? "approval"})`) : [];
+      if (isForPerson(entry)) return line("waits", `${entry.on.tool} (${entry.on.kind ?? "approval"})`);
+      names.unattended.add(entry.id);
+      return line("waits", `${names.tools.get(entry.callId)} (${entry.on === "time" ? "time" : "signal"})`);
     case "wait.resolved":
+      if (names.unattended.has(entry.id)) return [];
       return line("person", entry.value === undefined ? VERDICTS[entry.outcome] : resultText(entry.value));
     case "tool.finished":
       return line(
@@ -60,7 +66,7 @@ function linesFor(entry: Entry, depth: number, names: Names, agent?: string): Li
 
 /** What happened in a session, in order, with what its subagents did. */
 export function linesOf(entries: Entry[]): Line[] {
-  const names: Names = { tools: new Map(), agents: new Map() };
+  const names: Names = { tools: new Map(), agents: new Map(), unattended: new Set() };
   return entries.flatMap((entry) => linesFor(entry, 0, names));
 }
 

@@ -9,10 +9,12 @@ import {
   checkFailed,
   checkNotCalled,
   checkWaiting,
+  describeStatus,
   fits,
   shown,
 } from "./expectations.ts";
 import type { Outcome, Sandbox } from "./sandbox.ts";
+import { skip } from "./skip.ts";
 import { formatTranscript, type Line } from "./transcript.ts";
 
 export function failWith(problem: string, transcript: Line[]): never {
@@ -33,11 +35,15 @@ export function toTurn<Data>(
 
   async function decide({ call, ...decision }: DecisionOptions & Decision & AsUser): Promise<Turn<Data>> {
     const [first, second] = result.approvals.filter(
-      ({ id, tool }) => call === undefined || call === id || call === tool,
+      ({ id, tool, question }) => call === undefined || [id, tool, question].includes(call),
     );
-    if (!first) failWith(checkWaiting(result, call) ?? "", transcript);
+    if (!first)
+      failWith(`Expected the run to wait for ${call ?? "a person"}, but ${describeStatus(result)}.`, transcript);
     if (second && call === undefined)
-      failWith(`Several calls wait. Say which one is meant, as in { call: "${first.tool}" }.`, transcript);
+      failWith(
+        `Several calls wait. Say which one is meant, as in { call: "${second.tool === first.tool ? (first.question ?? first.id) : first.tool}" }.`,
+        transcript,
+      );
     return carryOn(outcome.decide(first.id, decision));
   }
 
@@ -47,11 +53,11 @@ export function toTurn<Data>(
     transcript: formatTranscript(transcript),
     assertCalled: (tool, args, more = {}) =>
       assert(
-        sandbox.checkTool(tool) ??
+        sandbox.checkToolOrStep(tool) ??
           (more.agent && sandbox.checkSubagent(more.agent)) ??
           checkCalled(calls, { ...more, tool, arguments: args }),
       ),
-    assertNotCalled: (tool) => assert(sandbox.checkTool(tool) ?? checkNotCalled(calls, tool)),
+    assertNotCalled: (tool) => assert(sandbox.checkToolOrStep(tool) ?? checkNotCalled(calls, tool)),
     assertCalls: (tools) =>
       assert(!fits(names, tools) && `Expected the calls ${shown(tools)}, but they were ${shown(names)}.`),
     assertAnswer(expected) {
@@ -68,6 +74,12 @@ export function toTurn<Data>(
     approve: (options) => decide({ ...options, decision: "approve" }),
     reject: (reason, options) => decide({ ...options, decision: "reject", reason }),
     answer: (answer, options) => decide({ ...options, decision: "approve", answer }),
+    async signal(key, value) {
+      assert(checkWaiting(result, key));
+      return carryOn(outcome.carryOn(async () => (await sandbox.agent).signal(key, value, { runId: result.runId })));
+    },
+    skip: (time) => carryOn(skip(sandbox, outcome, time)),
+    cancel: (options) => carryOn(outcome.carryOn(async () => (await sandbox.agent).cancel(result.runId, options))),
   };
   // On the prototype, so that a runner's diff or snapshot shows the result alone.
   const turn: Turn<Data> = Object.assign(Object.create(methods), result);

@@ -25,7 +25,8 @@ test("every kind that add lists builds, passes the type check, and works as its 
   const advice = [];
   write(folder, { "rota.json": JSON.stringify(ROTA_API) });
   for (const kind of kinds) {
-    const [name, start] = kind === "api" ? ["rota.json", /^Try it:/m] : ["night-Shift", /^Try it:/];
+    const [name, start] =
+      kind === "api" ? ["rota.json", /^Try it:/m] : [kind === "workflow" ? "day-Shift" : "night-Shift", /^Try it:/];
     const added = await packed(folder, "add", kind, name);
     expect(added).toMatchObject({ code: 0, stderr: expect.stringMatching(start) });
     advice.push(/agentfold (.*)/.exec(added.stderr)[1]);

@@ -12,6 +12,7 @@ const TEMPLATES = {
   minimal: {},
   research: {},
   mcp: {},
+  invoices: {},
   support: {
     mistake: ["database/orders.ts", "(:isStaff OR", "(:isStaff OR 1 OR"],
     caughtBy: "hides another customer's order",

@@ -93,6 +93,8 @@ describe("files that a verb reads", () => {
   const runWith = ({ file, text }, ...args) => cli(write(folder, { [file]: text }), args, { env: { VERSION: "1" } });
 
   test.for(samplesOf("test"))("the test at $where passes", async (sample) => {
+    const { file, text } = sample.previous ?? {};
+    if (file?.startsWith("tools/")) write(folder, { [file]: text });
     expect(await runWith(sample, "test", sample.file)).toMatchObject({ code: 0 });
   });
 

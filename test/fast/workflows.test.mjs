@@ -289,8 +289,15 @@ describe("a stored value", () => {
       at = new Date(0);
       total = { toJSON: () => "1.50" };
       pay = () => {};
+      get year() {
+        return this.at.getUTCFullYear();
+      }
+      get next() {
+        return new Order();
+      }
     }
-    expect(roundTrip(new Order())).toStrictEqual({ at: new Date(0), total: "1.50" });
+    expect(roundTrip(new Order())).toStrictEqual({ at: new Date(0), total: "1.50", year: 1970 });
+    expect(roundTrip(new Response("", { status: 404 }))).toMatchObject({ ok: false, status: 404 });
     const circle = {};
     circle.self = circle;
     expect(() => roundTrip(circle)).toThrow("refers to itself");

@@ -27,6 +27,33 @@ export function ${name}(text: string) {
 }
 `;
 
+const workflow = (name: string): string => `import type { WorkflowContext } from "agentfold";
+
+/**
+ * Say here what the workflow does. The model reads this to decide when to start it.
+ * @AITool
+ */
+export async function ${name}(text: string, flow: WorkflowContext) {
+  // Whatever has an effect, or could give another answer next time, goes into a step.
+  const receivedAt = await flow.step("note the time", () => new Date(), { idempotent: true });
+  if (text.length > 20) await flow.approve("Go on with this long text?", { details: { text } });
+  // It can also wait for days, with flow.sleep("3d") or flow.receive<Reply>("key"), and call tools with flow.call.
+  return { text, receivedAt };
+}
+`;
+
+const workflowTest = (name: string): string => `import { test } from "node:test";
+import { crashAtEveryStep } from "agentfold/testing";
+
+test("${name} waits for approval, and survives a crash at any step", async () => {
+  await crashAtEveryStep({ steps: { "note the time": new Date(0) } }, async (agent) => {
+    const waiting = await agent.run("${name}", { text: "A text that is too long." });
+    const turn = await waiting.assertWaiting("approve").approve();
+    turn.assertData({ receivedAt: new Date(0) });
+  });
+});
+`;
+
 const skill = (name: string): string => `---
 name: ${name}
 description: Use when the user asks about ${name.replaceAll("-", " ")}.
@@ -111,6 +138,16 @@ export const KINDS: Record<string, Kind> = {
     make: (name) => ({
       files: { [`tools/${name}.ts`]: tool(camelCase(name)) },
       next: `call ${camelCase(name)} --text "two words"`,
+    }),
+  },
+  workflow: {
+    about: "A tool that can wait for days and never repeats a step, with its test",
+    make: (name) => ({
+      files: {
+        [`tools/${name}.ts`]: workflow(camelCase(name)),
+        [`tests/${name}.test.ts`]: workflowTest(camelCase(name)),
+      },
+      next: `test ${name}`,
     }),
   },
   api: {

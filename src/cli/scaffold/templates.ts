@@ -44,6 +44,11 @@ export const TEMPLATES: Record<string, Template> = {
     folder: "research",
     trial: 'invoke "load_skill name=briefing"',
   },
+  invoices: {
+    about: "A workflow that checks an invoice, pays it and waits for the bank",
+    folder: "invoices",
+    trial: 'invoke "listOrders"',
+  },
   mcp: {
     about: "An MCP server",
     folder: "mcp-server",
@@ -79,6 +84,7 @@ it: those pages match the installed version. Start with \`getting-started.md\`, 
 - \`instructions.md\` is the system prompt, and \`Agent.yaml\` holds the settings. Keys go in \`.env\`, never elsewhere.
 - An exported function under \`tools/\` with \`@AITool\` in its doc comment is a tool. Its types are its schema: write no other.
 - Mark a tool \`@approval\` if a person should agree first, and \`@idempotent\` only if running it twice does no harm.
+- A tool with a \`WorkflowContext\` is a workflow, whose effects go into steps. Read \`workflows.md\` first.
 - \`npx agentfold add KIND NAME\` starts a tool, skill, subagent and more. \`npx agentfold add --help\` lists them.
 - After a change, run \`npx agentfold build\`, \`npm run typecheck\` and \`npm test\`. None of them calls a model.
 - \`npx agentfold eval\` calls the real model, and costs money.

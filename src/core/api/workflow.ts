@@ -17,14 +17,19 @@ type Callable = (...parameters: never[]) => unknown;
 // biome-ignore lint/suspicious/noConfusingVoidType: a step may return nothing
 type Kept = string | number | boolean | bigint | null | undefined | void | Date | URL | ArrayBuffer | ArrayBufferView;
 
+type Plain = Kept | readonly Plain[] | { readonly [key: string]: Plain };
+
+/** A mere `name` and `message` do not make an error. */
+type IsError<Value> = Value extends Error ? ("stack" extends keyof Value ? true : false) : false;
+
 /** What comes back of a value that was stored: its data, without its methods. */
 export type Stored<Value> = unknown extends Value
   ? Value
-  : Value extends Kept
+  : Value extends Plain
     ? Value
     : Value extends Callable | symbol
       ? undefined
-      : Value extends Error
+      : IsError<Value> extends true
         ? { name: string; message: string }
         : Value extends { toJSON(): infer Json }
           ? Stored<Json>
@@ -34,17 +39,40 @@ export type Stored<Value> = unknown extends Value
               ? Set<Stored<Item>>
               : Value extends readonly unknown[]
                 ? { [Index in keyof Value]: Stored<Value[Index]> }
-                : { [Key in keyof Value as IsMethod<Value[Key]> extends true ? never : Key]: Stored<Value[Key]> };
+                : {
+                    [Key in keyof Value as IsMethod<Value[Key]> extends true ? never : Exclude<Key, symbol>]: Stored<
+                      Value[Key]
+                    >;
+                  };
 
-type IsMethod<Member> = unknown extends Member ? false : [Member] extends [Callable] ? true : false;
-
-type Context = Pick<ToolContext, "runId" | "user" | "progress">;
-
-type IsContext<Parameter> = unknown extends Parameter
+type IsMethod<Member> = unknown extends Member
   ? false
-  : [NonNullable<Parameter>] extends [Context]
-    ? true
-    : false;
+  : [NonNullable<Member>] extends [never]
+    ? false
+    : [NonNullable<Member>] extends [Callable]
+      ? true
+      : false;
+
+/** Text that a tool may well take as data, under a name that a context has too. */
+type Commonplace = "runId" | "sessionId" | "callId" | "workspace" | "now";
+
+/** Whether it is a context or a `Pick` of one. */
+type IsContext<Parameter, Given = NonNullable<Parameter>> = unknown extends Parameter
+  ? false
+  : [keyof Given] extends [Commonplace]
+    ? false
+    : [keyof Given] extends [keyof ToolContext]
+      ? [Given] extends [Pick<ToolContext, keyof Given & keyof ToolContext>]
+        ? true
+        : false
+      : [Given[keyof Given & Operation]] extends [never]
+        ? false
+        : [Given[keyof Given & Operation]] extends [Callable]
+          ? true
+          : false;
+
+type Operation =
+  "step" | "call" | "generate" | "delegate" | "approve" | "ask" | "sleep" | "receive" | "callbackUrl" | "since";
 
 /** A tool's parameters, less its context. */
 export type ArgumentsOf<Parameters extends unknown[]> = Parameters extends []

@@ -33,6 +33,27 @@ function hasPlainKeys(map: Map<unknown, unknown>): map is Map<string | number, u
   return keys.every(isPlain) && new Set(keys.map(String)).size === keys.length;
 }
 
+/** A result's type has its class's getters, such as a response's `ok`. One that gives an object could lead on without end. */
+function gettersOf(item: object): [string, unknown][] {
+  const found = new Map<string, unknown>();
+  for (
+    let owner = Object.getPrototypeOf(item);
+    owner && Object.getPrototypeOf(owner);
+    owner = Object.getPrototypeOf(owner)
+  ) {
+    for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(owner))) {
+      if (!get || found.has(name) || Object.hasOwn(item, name)) continue;
+      try {
+        found.set(name, get.call(item));
+      } catch {
+        // It has no value for this instance.
+      }
+    }
+  }
+  const isSimple = (value: unknown): boolean => Object(value) !== value || value instanceof Date;
+  return [...found].filter(([, value]) => (Array.isArray(value) ? value.every(isSimple) : isSimple(value)));
+}
+
 /** `clean` sees all text, and may throw to refuse it. */
 export function flatten(value: unknown, mostBytes: number, clean: (text: string) => string = String): Flat {
   const ancestors = new Set<object>();
@@ -75,7 +96,7 @@ export function flatten(value: unknown, mostBytes: number, clean: (text: string)
     if (item instanceof Error) return visit({ name: item.name, message: item.message });
     if (item instanceof Promise) throw new Error("It holds a promise. Await that first.");
     if ("toJSON" in item && typeof item.toJSON === "function") return visit(item.toJSON());
-    return members(Object.entries(item), false);
+    return members([...Object.entries(item), ...gettersOf(item)], false);
   }
 
   function visit(item: unknown): Flat {

@@ -62,7 +62,7 @@ function contextOf(
       return replay.mark(`since ${name}`, () => (replay.isReplaying ? undefined : "")) !== undefined;
     },
     get now(): Date {
-      return new Date(replay.now);
+      return new Date(run.host.clockAt?.(replay.now) ?? replay.now);
     },
     /** A copy, so that the function cannot change whom the run acts for. */
     get user(): unknown {

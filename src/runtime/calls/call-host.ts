@@ -32,6 +32,8 @@ export interface PipelineHost {
   telemetry?: CallObserver;
   /** Set by tests and evals: what is executed in the place of a tool. */
   standInFor?(tool: Tool): Tool;
+  /** Set by tests that skip time: what replayed code takes a real time for. */
+  clockAt?(time: number): number;
 }
 
 /** What one agent's calls in runs are carried out with. */

@@ -42,7 +42,10 @@ export function step(
 }
 
 export function sleep(run: ScriptRun, given: Duration | Date): Operation {
-  const end = new Date(given instanceof Date ? given : Date.now() + millisecondsOf("A sleep", given));
+  const now = Date.now();
+  const length =
+    given instanceof Date ? given.getTime() - (run.host.clockAt?.(now) ?? now) : millisecondsOf("A sleep", given);
+  const end = new Date(now + length);
   if (Number.isNaN(end.getTime())) throw new TypeError("A sleep must end at a valid date.");
   const tool = (): ReturnType<typeof internalTool> =>
     internalTool(run, "sleep", {
