@@ -2,13 +2,12 @@
 import type { FileInfo } from "../core/api/run.ts";
 import type { CallPart } from "../runtime/log/entries.ts";
 import type { AssistantMessage, Message, ModelRequest, ToolMessage, UserMessage } from "../runtime/model/model.ts";
+import { mediaAmong } from "../runtime/model/shed.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export type ContentPart = { type: "text"; text: string } | { type: "file"; file: FileInfo; base64: string };
 
 const IMAGE = /^image\/(png|jpeg|gif|webp)$/;
-const TEXT = /^text\/|[/+](json|xml|yaml)$/;
-const LONGEST_INLINE_TEXT = 200_000;
 
 export const isImage = (mediaType: string): boolean => IMAGE.test(mediaType);
 export const isImageOrPdf = (mediaType: string): boolean => isImage(mediaType) || mediaType === "application/pdf";
@@ -23,20 +22,21 @@ export const wireIdOf = (call: CallPart, isOwnCall: boolean): string => (isOwnCa
 /** A name that a model made up, such as "functions.add" or none, would make providers refuse the whole history. */
 export const wireNameOf = ({ name }: CallPart): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
 
-/** A file that the model cannot read is only named: tools find it in the workspace. */
+/** Of a file that the model is not sent as it is, it gets the preview. */
 export async function contentOf(
   { text, files = [] }: UserMessage,
   { readFile }: ModelRequest,
   canRead: (mediaType: string) => boolean,
 ): Promise<ContentPart[]> {
   const parts: ContentPart[] = text.trim() ? [{ type: "text", text }] : [];
+  const media = mediaAmong(files);
   for (const file of files) {
     const label = `[File ${JSON.stringify(file.name)}, ${file.mediaType}, ${file.size} bytes`;
-    if (canRead(file.mediaType)) {
+    if (media.includes(file) && canRead(file.mediaType)) {
       const base64 = Buffer.from(await readFile(file.id)).toString("base64");
       parts.push({ type: "text", text: `${label}]` }, { type: "file", file, base64 });
-    } else if (TEXT.test(file.mediaType) && file.size <= LONGEST_INLINE_TEXT) {
-      parts.push({ type: "text", text: `${label}]\n${new TextDecoder().decode(await readFile(file.id))}` });
+    } else if (file.preview !== undefined) {
+      parts.push({ type: "text", text: `${label}]\n${file.preview}` });
     } else parts.push({ type: "text", text: `${label}. Its content is not shown.]` });
   }
   return parts;

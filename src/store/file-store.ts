@@ -156,6 +156,7 @@ export function createFileStore(db: Database): FileStore {
       const row = await db.get<FileInfo>(sql, id, ...values, oldestUpload());
       return row && { ...row };
     },
-    data: async (id) => (await db.get<{ data: Uint8Array }>("SELECT data FROM files WHERE id = ?", id))?.data,
+    data: async (id, most) =>
+      (await db.get<{ data: Uint8Array }>("SELECT data FROM files WHERE id = ?", id))?.data.slice(0, most),
   };
 }

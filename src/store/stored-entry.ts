@@ -38,6 +38,7 @@ export function currentEntry(entry: Entry | Format2Entry): Entry {
       return { ...entry, entry: currentEntry(entry.entry) };
     case "preface.screened":
     case "recalled":
+    case "previewed":
     case "run.prepared":
     case "effect.started":
     case "directive":

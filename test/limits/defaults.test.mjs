@@ -97,14 +97,14 @@ describe("a server", () => {
     expect([response.statusCode, error.message]).toEqual([413, expect.stringContaining("limits.requestBytes")]);
   });
 
-  test("the model sees a text file of 200,000 bytes, and only the name of a longer one", async () => {
+  test("the model sees a text file of 20,000 characters, and only the start of a longer one", async () => {
     const sent = async (length) => {
       await run({ files: [textFile(x(length))] });
       return JSON.stringify(model.requests.at(-1).messages);
     };
-    expect((await sent(200_000)).includes(x(200_000))).toBe(true);
-    const longer = await sent(200_001);
-    expect([longer.includes("a.txt"), longer.includes(x(1000))]).toEqual([true, false]);
+    expect((await sent(20_000)).includes(x(20_000))).toBe(true);
+    const longer = await sent(20_001);
+    expect([longer.includes(x(4000)), longer.includes(x(4001))]).toEqual([true, false]);
   });
 
   test("a search of sessions reads 250,000 characters of a message", async () => {

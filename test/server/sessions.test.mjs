@@ -268,6 +268,24 @@ describe("files", () => {
     expect(await workspaceOf("elsewhere")).toEqual({});
   });
 
+  test("that are long reach the model as a preview and a path, and it can read on", async () => {
+    const rows = Array.from({ length: 12_000 }, (_, index) => `part${index},${index}\n`).join("");
+    const { id } = await (await upload("?name=parts.csv", rows, { "content-type": "text/csv" })).json();
+    const { sessionId } = await server.run("Look", { files: [id] });
+    const { content } = model.requests.at(-1).messages.at(-1);
+    const [notice, offset] = /offset (\d+) gives more\. .* workspace, at "parts.csv"/.exec(content);
+    expect(content).toContain(`${rows.slice(0, offset)}\n[Cut off`);
+    expect([content.length < 4500, notice]).toEqual([true, expect.any(String)]);
+
+    const pages = [Number(offset), 150_000].map((from) => ["read_result", { callId: id, offset: from }]);
+    const { toolCalls } = await server.run(calling(...pages), { sessionId });
+    expect(toolCalls[0].result).toBe(`${rows.substr(offset, 99_900)}\n[More at offset ${+offset + 99_900}.]`);
+    expect(toolCalls[1].result.replace(/\n+\[End.]$/, "")).toBe(rows.slice(150_000).trimEnd());
+    expect(model.requests.at(-1).messages[1].content).toBe(content);
+    const elsewhere = await server.run(calling(pages[0]));
+    expect(elsewhere.toolCalls[0].status).toBe("error");
+  });
+
   test("take the place of a folder or a link of the same name, without following it", async () => {
     const { sessionId } = await server.run(calling(["clutter"]));
     await server.run("here", { sessionId, files: [inline("folder", "one"), inline("link", "two")] });

@@ -52,6 +52,13 @@ export interface TextPart {
 
 export type StepPart = TextPart | CallPart;
 
+export interface Preview {
+  /** The id of the file of which a model reads this. */
+  file: string;
+  text: string;
+  isCut?: boolean;
+}
+
 /** What a chat client sent before its new message. All of it has only the user's authority. */
 export interface PrefaceMessage<File = FileInfo> {
   id?: string;
@@ -249,6 +256,7 @@ export type Entry =
   | { type: "preface.screened"; preface: PrefaceMessage[] }
   /** What features knew of the user at this time. It may be empty. */
   | { type: "recalled"; text: string }
+  | { type: "previewed"; previews: Preview[] }
   | { type: "run.prepared"; input?: string; context?: string; profile?: string }
   /** The driver is about to run code of its own that must not run twice. */
   | { type: "effect.started" }

@@ -5,6 +5,7 @@ import {
   type Entry,
   type Logged,
   type PrefaceMessage,
+  type Preview,
   type RunEnded,
   type RunRequest,
   resultText,
@@ -15,9 +16,9 @@ import {
 import { messageIdsOf } from "../log/replaced-turns.ts";
 import { SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
 import { blanked, withoutMedia } from "./leave-out.ts";
-import type { Message, UserMessage } from "./model.ts";
+import type { Message, ShownFile, UserMessage } from "./model.ts";
 import { prefaceToSay } from "./preface.ts";
-import { MOST_FILE_BYTES, MOST_WEIGHT, withLightFiles, withShortText } from "./shed.ts";
+import { MOST_FILE_BYTES, MOST_WEIGHT, mediaAmong, withLightFiles, withShortText } from "./shed.ts";
 import { cutOff, sum, weightOf } from "./weights.ts";
 
 const KEPT_SHARE = 0.8;
@@ -40,8 +41,10 @@ function promptOf({ text, outputSchema }: RunRequest): string {
   return `${text}\n\nGive your final answer as one JSON value that fits this JSON Schema, and nothing else:\n${schema}`;
 }
 
+const isPicture = ({ mediaType }: FileInfo): boolean => /^image\/(?!svg)/.test(mediaType);
+
 const fileBytesOf = (message: Message): number =>
-  message.role === "user" ? sum(message.files ?? [], ({ size }) => size) : 0;
+  message.role === "user" ? sum(mediaAmong(message.files), ({ size }) => size) : 0;
 
 /** A session's log, folded into what a model is sent. */
 export class Conversation {
@@ -52,6 +55,8 @@ export class Conversation {
   weight = 0;
   /** The bytes of their files, which a model may hold in memory. */
   fileBytes = 0;
+  /** By id: their files that are no images, and have no preview yet. */
+  readonly unpreviewed = new Map<string, FileInfo>();
   /** The provider's count of the last request, and the messages' weight at that time. */
   measured: { tokens: number; weight: number } | undefined;
   hasCutResults = false;
@@ -124,6 +129,7 @@ export class Conversation {
     } else if (entry.type === "directive") this.profile = entry.profile ?? this.profile;
     else if (entry.type === "steered" || entry.type === "notice") this.#say({ role: "user", text: entry.text });
     else if (entry.type === "recalled") this.#recall(entry.text);
+    else if (entry.type === "previewed") this.#addPreviews(entry.previews);
     else if (entry.type === "step") this.#applyStep(entry);
     else if (entry.type === "compacted") this.#compact(entry);
     else if (entry.type === "run.ended") {
@@ -157,7 +163,21 @@ export class Conversation {
     this.question++;
   }
 
+  #addPreviews(previews: Preview[]): void {
+    const texts = new Map(previews.map(({ file, text }) => [file, text]));
+    const isDue = ({ id, preview }: ShownFile): boolean => preview === undefined && texts.has(id);
+    const completed = (message: Message): Message => {
+      if (message.role !== "user" || !message.files?.some(isDue)) return message;
+      const files = message.files.map((file) => (isDue(file) ? { ...file, preview: texts.get(file.id) } : file));
+      return { ...message, files };
+    };
+    this.#replace(this.messages.map(completed));
+    this.hasCutResults ||= previews.some(({ isCut }) => isCut);
+  }
+
   #push(message: Message): number {
+    for (const file of (message.role === "user" && message.files) || [])
+      if (file.preview === undefined && !isPicture(file)) this.unpreviewed.set(file.id, file);
     this.weight += weightOf(message);
     this.fileBytes += fileBytesOf(message);
     return this.messages.push(message);
@@ -166,6 +186,7 @@ export class Conversation {
   /** With a new array, which tells the models that what they cached is void. */
   #replace(messages: Message[]): void {
     [this.messages, this.weight, this.fileBytes] = [[], 0, 0];
+    this.unpreviewed.clear();
     for (const message of messages) this.#push(message);
   }
 

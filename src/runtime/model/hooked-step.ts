@@ -27,6 +27,10 @@ function choiceOf(all: readonly ToolInfo[], chosen: readonly ToolInfo[]): Pick<S
 /** Asks the model, or first makes room, with the hooks around it. Resolves to an error if the run has to fail. */
 export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<RunError | undefined> {
   if (active.host.recollections.length) await recall(active);
+  if (active.conversation.unpreviewed.size) {
+    await (await import("./previews.ts")).previewFiles(active, signal);
+    if (signal.aborted) return undefined;
+  }
   const { host, run, journal, conversation } = active;
   const hooks = new RunHooks(host, run, signal);
   const { instructions } = host;

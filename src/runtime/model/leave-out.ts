@@ -2,7 +2,7 @@
 import type { FileInfo } from "../../core/api/run.ts";
 import type { Message } from "./model.ts";
 
-const isMedia = ({ mediaType }: FileInfo): boolean => /^(image\/|application\/pdf$)/.test(mediaType);
+export const isMedia = ({ mediaType }: FileInfo): boolean => /^(image\/|application\/pdf$)/.test(mediaType);
 
 /** The same message if it has no image or PDF. */
 export function withoutMedia(message: Message): Message {

@@ -5,10 +5,15 @@ import type { JsonSchema } from "../../core/json/json-schema.ts";
 import type { Offer } from "../calls/tools/tool.ts";
 import type { CallPart, ProviderData, Step, StepPart, TextPart } from "../log/entries.ts";
 
+export interface ShownFile extends FileInfo {
+  /** Its text, or the start of that, for a model that is not sent the file itself. */
+  preview?: string;
+}
+
 export interface UserMessage {
   role: "user";
   text: string;
-  files?: FileInfo[];
+  files?: ShownFile[];
 }
 
 export interface AssistantMessage {

@@ -11,34 +11,51 @@ import { READ_RESULT } from "./weights.ts";
 
 const ROOM_FOR_NOTICE = 100;
 
-async function findResult({ journal }: ModelRun, given: string): Promise<string> {
+interface Found {
+  text: string;
+  /** Whether there is more than `text`. */
+  isCut?: boolean;
+}
+
+async function findFile(active: ModelRun, id: string, end: number, signal: AbortSignal): Promise<Found> {
+  const { MOST_PAGED, readStart } = await import("./previews.ts");
+  const file = await active.host.store.files.info(id, { of: "all" });
+  if (!file) throw new Error("The file has been deleted.");
+  if (end > MOST_PAGED) throw new Error(`Only the first ${MOST_PAGED} characters of a file can be read in this way.`);
+  return readStart(active, file, end + ROOM_FOR_NOTICE, signal);
+}
+
+async function findResult(active: ModelRun, given: string, end: number, signal: AbortSignal): Promise<Found> {
   // Only the model's own calls are found, and not those that code has made in the session.
   let callId: string | undefined;
-  for await (const { entry } of journal.history()) {
+  for await (const { entry } of active.journal.history()) {
+    if (entry.type === "previewed" && entry.previews.some(({ file, isCut }) => isCut && file === given))
+      return findFile(active, given, end, signal);
     // Models often pass the id by which their provider knows the call.
     const calls = entry.type === "step" ? entry.parts.filter((part) => part.type === "call") : [];
     callId = calls.find(({ id, wireId }) => [id, wireId, id.slice(-9)].includes(given))?.id ?? callId;
-    if (entry.type === "tool.finished" && entry.callId === callId) return resultText(entry.result);
+    if (entry.type === "tool.finished" && entry.callId === callId) return { text: resultText(entry.result) };
   }
   throw new Error(`No call of this session has the id "${given}".`);
 }
 
-async function readResult({ callId, offset }: Arguments, active: ModelRun): Promise<string> {
-  const text = await findResult(active, String(callId));
+async function readResult({ callId, offset }: Arguments, active: ModelRun, signal: AbortSignal): Promise<string> {
   const from = Number(offset);
-  if (from >= text.length) return `[The result has only ${text.length} characters.]`;
   const contextWindow = windowOf(await setupOf(active)) ?? Infinity;
   // As many characters as the window has tokens fill about a quarter of it.
   const pageLength = Math.max(1, Math.min(active.host.limits.resultCharacters - ROOM_FOR_NOTICE, contextWindow));
+  const { text, isCut } = await findResult(active, String(callId), from + pageLength, signal);
+  if (from >= text.length) return `[The result has only ${text.length} characters.]`;
   const end = from + pageLength + Number(/[\ud800-\udbff]/.test(text[from + pageLength - 1] ?? ""));
-  return `${text.slice(from, end)}\n${end < text.length ? `[More at offset ${end}, of ${text.length}.]` : "[End.]"}`;
+  const more = isCut ? `[More at offset ${end}.]` : `[More at offset ${end}, of ${text.length}.]`;
+  return `${text.slice(from, end)}\n${isCut || end < text.length ? more : "[End.]"}`;
 }
 
 /** Pages through a stored result. It is offered once one has been cut off, or sooner to keep a cache. */
 export const READ_RESULT_TOOL: Tool = {
   ...handmade({
     name: READ_RESULT,
-    description: "Read more of a tool result that was cut off.",
+    description: "Read more of a tool result or a file that was cut off.",
     inputSchema: takes(
       { callId: { type: "string" } },
       { offset: { type: "integer", minimum: 0, default: 0, description: "In characters." } },
@@ -48,12 +65,15 @@ export const READ_RESULT_TOOL: Tool = {
       throw new Error("Only a model can read on in its results.");
     },
   }),
+  // A page of a file is new text, which no hook has seen before. A page of a result is not.
   isOnDemand: true,
 };
 
 /** The tool as the model of one run gets it. A tool of the project's own by that name stays as it is. */
 export const boundToRun = (tool: Tool, active: ModelRun): Tool =>
-  tool.isOnDemand && tool.info.name === READ_RESULT ? { ...tool, execute: (args) => readResult(args, active) } : tool;
+  tool.isOnDemand && tool.info.name === READ_RESULT
+    ? { ...tool, execute: (args, { signal }) => readResult(args, active, signal) }
+    : tool;
 
 export function withReadResult(
   { toolbox }: ModelHost,

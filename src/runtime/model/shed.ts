@@ -1,11 +1,14 @@
 // Compaction needs a model that answers and says when it is full. Without one, a conversation would outgrow memory.
 import type { FileInfo } from "../../core/api/run.ts";
+import { isMedia } from "./leave-out.ts";
 import type { Message } from "./model.ts";
 import { copyOfStart, shortened } from "./weights.ts";
 
 /** More than any model takes: about three million tokens. */
 export const MOST_WEIGHT = 12_000_000;
 export const MOST_FILE_BYTES = 40 * 1024 * 1024;
+/** Of the images and PDFs of one message. No provider takes much more. */
+export const MOST_MEDIA_BYTES = 32 * 1024 * 1024;
 const KEPT_CHARACTERS = 1000;
 const SMALL_FILE = 200_000;
 
@@ -16,12 +19,22 @@ const startOf = (text: string): string =>
 
 export function withShortText(message: Message): Message {
   if (message.role === "tool") return shortened(message, KEPT_CHARACTERS);
-  if (message.role === "user") return { ...message, text: startOf(message.text) };
+  if (message.role === "user") {
+    const files = message.files?.map((file) => ({ ...file, preview: file.preview && startOf(file.preview) }));
+    return { ...message, text: startOf(message.text), files };
+  }
   const parts = message.parts.map((part) => (part.type === "text" ? { ...part, text: startOf(part.text) } : part));
   return { ...message, parts };
 }
 
-const isHeavy = ({ size, mediaType }: FileInfo): boolean => size > SMALL_FILE || mediaType.startsWith("image/");
+/** Those of a message's files that a model may be sent as they are. */
+export function mediaAmong(files: FileInfo[] = []): FileInfo[] {
+  let room = MOST_MEDIA_BYTES;
+  return files.filter((file) => isMedia(file) && file.size <= room && (room -= file.size) >= 0);
+}
+
+const isHeavy = (file: FileInfo): boolean =>
+  isMedia(file) && (file.size > SMALL_FILE || file.mediaType.startsWith("image/"));
 
 export function withLightFiles(message: Message): Message {
   if (message.role !== "user" || !message.files?.some(isHeavy)) return message;

@@ -1,12 +1,13 @@
 // A weight is a number of characters. It stands in for tokens, which only the provider can count.
-import type { FileInfo } from "../../core/api/run.ts";
-import type { Message, ToolMessage } from "./model.ts";
+import type { Message, ShownFile, ToolMessage } from "./model.ts";
 
 const IMAGE_WEIGHT = 6000;
 const HEAVIEST_FILE = 200_000;
 
-const weightOfFile = ({ mediaType, size }: FileInfo): number =>
-  Math.min(size, mediaType.startsWith("image/") ? IMAGE_WEIGHT : HEAVIEST_FILE);
+function weightOfFile({ mediaType, size, preview }: ShownFile): number {
+  if (mediaType === "application/pdf") return Math.min(size, HEAVIEST_FILE);
+  return preview?.length ?? Math.min(size, IMAGE_WEIGHT);
+}
 
 export const sum = <Item>(items: readonly Item[], amountOf: (item: Item) => number): number =>
   items.reduce((total, item) => total + amountOf(item), 0);

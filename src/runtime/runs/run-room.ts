@@ -2,7 +2,7 @@ import { sizeOf } from "../../core/json/size-of.ts";
 import { ByteBudget, type Hold, SMALL_BYTES } from "../../core/system/byte-budget.ts";
 import { filesOf, type Logged } from "../log/entries.ts";
 import type { Conversation } from "../model/conversation.ts";
-import { MOST_WEIGHT } from "../model/shed.ts";
+import { MOST_WEIGHT, mediaAmong } from "../model/shed.ts";
 import { sum } from "../model/weights.ts";
 import type { LogStore } from "../store/log-store.ts";
 import type { InboxItem, Lease } from "../store/store.ts";
@@ -17,7 +17,7 @@ export const isSmall = (value: unknown): boolean => sizeOf(value, SMALL_BYTES) <
 const bytesOf = ({ weight, fileBytes }: Conversation): number => weight + fileBytes;
 
 const bytesOfStart = ({ entry }: Logged): number =>
-  sizeOf(entry) + (entry.type === "run.started" ? sum(filesOf(entry), ({ size }) => size) : 0);
+  sizeOf(entry) + (entry.type === "run.started" ? sum(mediaAmong(filesOf(entry)), ({ size }) => size) : 0);
 
 /** The memory that a run may fill while this process works on it. Each wait rejects once `signal` is aborted. */
 export class RunRoom {

@@ -248,7 +248,8 @@ export interface FileStore {
   upload(file: StoredFile, caller: Caller, limits: FileLimits): Promise<void>;
   put(file: StoredFile, caller: Caller, session: SessionKey): Promise<void>;
   info(id: string, reach: Reach): Promise<FileInfo | undefined>;
-  data(id: string): Promise<Uint8Array | undefined>;
+  /** The whole file in memory, or its first `most` bytes. */
+  data(id: string, most?: number): Promise<Uint8Array | undefined>;
 }
 
 /** Each session's folder lies under `root`. A store that several machines share also keeps a copy of it. */
