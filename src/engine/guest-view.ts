@@ -53,7 +53,9 @@ function guestView(root: Agent, caller: Caller): View {
   };
   const approval = (full: PendingApproval): PendingApproval => {
     if (full.question) return full.isForOthers ? { ...full, question: undefined, arguments: undefined } : full;
-    return isExposed(full.tool) || isToDecide(full) ? full : { ...full, arguments: undefined, parsedArguments: undefined };
+    return isExposed(full.tool) || isToDecide(full)
+      ? full
+      : { ...full, arguments: undefined, parsedArguments: undefined };
   };
   const result = (full: RunResult): RunResult => ({
     ...full,
