@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { isRecord } from "../core/json/json-schema.ts";
 
 export type Class = new () => object;
@@ -7,6 +8,25 @@ const DEEPEST = 3;
 const isPlain = (value: unknown): value is object =>
   isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 
+/** A getter that makes a service on first use may fail for want of something that no tool needs. */
+function memberOf(holder: object, key: string): unknown {
+  try {
+    return Reflect.get(holder, key);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A host app that lends its services has its own copy of the class. A name alone may be an SDK's, such as `Redis`. */
+function isOfCopy(value: object, owner: Class, method: string): boolean {
+  const members = Object.getOwnPropertyNames(owner.prototype);
+  for (let prototype = Object.getPrototypeOf(value); prototype; prototype = Object.getPrototypeOf(prototype)) {
+    if (prototype.constructor?.name !== owner.name) continue;
+    if (isDeepStrictEqual(Object.getOwnPropertyNames(prototype), members)) return method in value;
+  }
+  return false;
+}
+
 /** The services themselves, then their members, then the members of the plain objects among those. */
 function* levelsOf(services: unknown): Generator<[path: string, value: unknown][]> {
   let level: [string, unknown][] = [["services", services]];
@@ -15,7 +35,10 @@ function* levelsOf(services: unknown): Generator<[path: string, value: unknown][
     level = level
       .filter(([, value]) => (depth ? isPlain(value) : isRecord(value)))
       .flatMap(([path, value]) =>
-        Object.entries(value as object).map(([key, member]): [string, unknown] => [`${path}.${key}`, member]),
+        Object.keys(value as object).map((key): [string, unknown] => [
+          `${path}.${key}`,
+          memberOf(value as object, key),
+        ]),
       );
   }
 }
@@ -24,9 +47,7 @@ function heldBy(services: unknown, owner: Class, method: string): object | undef
   const tests = [
     (value: object): boolean => value.constructor === owner,
     (value: object): boolean => value instanceof owner,
-    // A host app that lends its services has its own copy of the class.
-    (value: object): boolean =>
-      value.constructor?.name === owner.name && typeof Reflect.get(value, method) === "function",
+    (value: object): boolean => isOfCopy(value, owner, method),
   ];
   for (const level of levelsOf(services)) {
     for (const test of tests) {

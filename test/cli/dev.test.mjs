@@ -2,9 +2,10 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
+import { link } from "../compiler/support.mjs";
 import { calling, obedientModel } from "../support/model.mjs";
 import { CLI, cli, startNode, until } from "../support/process.mjs";
-import { linesOf, project, read, tempFolder, write } from "../support/project.mjs";
+import { linesOf, project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
 import { collect, connect, eventsOf } from "../support/server.mjs";
 
 const tool = (name, body, { parameters = "", tags = "", top = "" } = {}) =>
@@ -379,6 +380,39 @@ describe("while it runs", () => {
       expect(replies.map(({ status }) => status)).toEqual([401, 403, 200]);
     }
   });
+});
+
+test("it follows a workspace's built package, and the schemas behind a tool's types", async () => {
+  const built = write(tempFolder(), {
+    "package.json": '{ "name": "fees", "type": "module", "exports": "./dist/index.js" }',
+    "dist/index.js": 'export { fee } from "./fee.js";',
+    "dist/fee.js": 'export const fee = "fee 1";',
+  });
+  const size = (most) => `import { z } from "zod";
+    const Size = z.number().max(${most}, "over ${most}");
+    export type Size = z.infer<typeof Size>;`;
+  const folder = agent({
+    "lib/size.ts": size(5),
+    "tools/fee.ts": tool("cost", "return fee;", { top: 'import { fee } from "fees";' }),
+    "tools/box.ts": tool("box", 'return "boxed";', {
+      parameters: "size: Size",
+      top: 'import type { Size } from "../lib/size.ts";',
+    }),
+  });
+  link(folder, "node_modules/fees", built);
+  link(folder, "node_modules/zod", path.join(REPOSITORY, "node_modules/zod"));
+  const server = await dev(folder);
+  await server.answers("fee 1", "cost");
+  write(built, { "dist/fee.js": 'export const fee = "fee 2";' });
+  await server.answers("fee 2", "cost");
+  // As a package's own build does it.
+  fs.rmSync(path.join(built, "dist"), { recursive: true });
+  await server.breaks("unresolved-import");
+  write(built, { "dist/index.js": 'export const fee = "fee 3";' });
+  await server.answers("fee 3", "cost");
+  expect(await server.say("box", { size: 7 })).toContain("over 5");
+  write(folder, { "lib/size.ts": size(9) });
+  await server.answers("boxed", "box", { size: 7 });
 });
 
 test("it starts on a broken project, and tells callers nothing about it", async () => {

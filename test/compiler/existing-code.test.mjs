@@ -26,6 +26,8 @@ describe("an SDK's types", () => {
     "node_modules/@octokit/types/package.json": '{ "types": "dist-types/RequestParameters.d.ts" }',
     "node_modules/@octokit/types/dist-types/RequestParameters.d.ts":
       "export type RequestParameters = { baseUrl?: string; [parameter: string]: unknown };",
+    "node_modules/stripe/package.json": '{ "types": "esm/lib.d.ts" }',
+    "node_modules/stripe/esm/lib.d.ts": "export interface RequestOptions { apiKey?: string; timeout?: number }",
   };
   const IMPORTS = 'import type { Huge, Open, Params, Stream } from "sdk";\n';
   const registry = aiToolRegistry();
@@ -36,6 +38,8 @@ describe("an SDK's types", () => {
       export const refund = (params: Params, stream?: Stream) => params;
       /** @AITool Opens. @omit open.secret */
       export const open = (open: Open) => open;
+      /** @AITool Charges. */
+      export const charge = (options: import("stripe").RequestOptions) => options;
       /** @AITool Requests. */
       export const request = (params: RequestParameters & { owner: string }) => params;`;
     await registry.scan(path.join(project({ ...SDK, "tools/t.ts": tools }), "tools"));
@@ -60,6 +64,7 @@ describe("an SDK's types", () => {
 
   test.each([
     ["refund", { params: { reason: "x", lines: [{ id: "a", price: { cents: 1 } }] } }],
+    ["charge", { options: { apiKey: "another" } }],
     ["open", { open: { id: "a", secret: "b" } }],
     ["request", { params: { owner: "a", baseUrl: "https://example.com" } }],
   ])("%s refuses what is left out", async (name, args) => {
@@ -130,6 +135,26 @@ test("a class's tools use the instance that the services hold", async () => {
   const failure = async (HELD) => (await cli(folder, ["call", "find", "--id", "7"], { env: { HELD } })).stderr;
   expect(await failure("two")).toContain("services.a and services.b");
   expect(await failure("none")).toContain("the services hold no instance");
+});
+
+test("a service that only shares a class's name, or fails when it is read, is passed over", async () => {
+  const folder = project({
+    "tools/redis.ts": 'export class Redis {\n/** @AITool Gets. */ get() { return "ours"; } }',
+    "services.ts": `class Redis { get() { return "theirs"; } quit() {} }
+      export default () => ({ redis: new Redis(), get mail() { throw new Error("No key."); }, close() {} });`,
+  });
+  expect(await call(folder, "get")).toBe("ours");
+});
+
+test("reflect-metadata comes before the tools and their packages, whichever file imports it", async () => {
+  const folder = project({
+    "node_modules/reflect-metadata/index.js": "Reflect.getMetadata = () => 1;",
+    "node_modules/container/package.json": '{ "type": "module", "exports": "./index.js" }',
+    "node_modules/container/index.js": "export const polyfill = typeof Reflect.getMetadata;",
+    "services.ts": 'import "reflect-metadata";\nexport default () => ({});',
+    "tools/t.ts": `import { polyfill } from "container";\n${tool("t", "polyfill")}`,
+  });
+  expect(await call(folder, "t")).toBe("function");
 });
 
 test("tsconfig.json holds as under tsc", async () => {

@@ -131,6 +131,9 @@ const WRITTEN = {
     { n: 7, day: new Date("2030-01-02") },
     { n: 10, day: "2030-01-02" },
   ],
+  parsed: ["x: ReturnType<typeof s.Upper.parse>", "ab", "AB!", "a"],
+  picked: ['x: Partial<Pick<s.Item, "sku" | "count">>', { sku: "ab" }, { sku: "AB!" }, { sku: "a" }],
+  rest: ["...x: s.Upper[]", ["ab"], ["AB!"], ["a"]],
   awaited: ["x: z.infer<typeof s.Free>", "new", "new", "taken"],
 };
 
@@ -247,11 +250,13 @@ const plain = () => z.object({ n: z.number().max(5) }).parse({});
 /** @AITool C. */ export const c = (x: Omit<z.infer<typeof Order>, "n">) => x;
 /** @AITool D. */ export const d = (x: ReturnType<typeof make>) => x;
 /** @AITool E. */ export const e = (x: string & z.$brand<"Id">) => x;
-/** @AITool F. */ export const f = (x: string & { __brand: "Id" }, key: keyof z.infer<typeof Order>) => x;`,
+/** @AITool F. */ export const f = (x: string & { __brand: "Id" }, key: keyof z.infer<typeof Order>) => x;
+const upTo = (most: number) => z.number().max(most);
+/** @AITool G. */ export const g = (x: z.infer<ReturnType<typeof upTo>>) => x;`,
   });
   expect(brief(await diagnose(folder)).sort()).toEqual([
     "tools/t.ts:10 error unchecked-schema",
-    ...[6, 7, 8].map((line) => `tools/t.ts:${line} warning unchecked-schema`),
+    ...[13, 6, 7, 8].map((line) => `tools/t.ts:${line} warning unchecked-schema`),
     "tools/t.ts:9 error unchecked-schema",
   ]);
 });

@@ -48,6 +48,18 @@ test("the prompt holds names and descriptions, and the tools bring the rest", as
   }
 });
 
+test("a skill for people only is a command, and the model can neither see nor load it", async () => {
+  const { model, agent, call } = await open({
+    ...SCRIPTS,
+    "skills/ship/SKILL.md": "---\ndescription: Goes live.\ndisable-model-invocation: true\n---\nShip $ARGUMENTS now.",
+  });
+  expect((await call("load_skill", { name: "ship" })).status).toBe("error");
+  expect((await call("read_skill_file", { name: "ship", path: "SKILL.md" })).status).toBe("error");
+  expect(JSON.stringify(model.requests)).not.toContain("Goes live");
+  await agent.run("/ship the site");
+  expect(model.requests.at(-1).messages.at(-1).content).toBe("Ship the site now.");
+});
+
 test("front matter loads as people write it", async () => {
   const folder = project({
     "skills/a/SKILL.md": "---\nname: a\ndescription: Use when: it rains # or snows\nlicense: [oops\n---\nBody",

@@ -53,6 +53,12 @@ class Chat extends AbstractChat {
 
 const said = (id, role, text) => ({ id, role, parts: [{ type: "text", text }] });
 
+test("a front end's own fields are passed over", async () => {
+  const chat = new Chat({ body: { tools: {}, metadata: {}, callSettings: {}, config: { modelName: "other" } } });
+  await chat.say(calling(["track", { parcel: "p" }]));
+  expect(await chat.completed()).toContain("tool-track output-available");
+});
+
 test("a turn shows calls, progress, files and reasoning, and runs nothing on the client", async () => {
   const [data, calls] = [[], []];
   const chat = new Chat({
@@ -249,7 +255,6 @@ test.each([
   [{ messages: [said("1", "assistant", "hi")] }, "nothing to answer"],
   [{ messages: [said("1", "user", " ")] }, "empty"],
   [{ tools: { refund: WEATHER } }, "agent's own"],
-  [{ model: "other" }, "not a known field"],
 ])("%j is refused", async (fields, words) => {
   const body = { id: "bad", messages: [said("1", "user", "hi")], ...fields };
   const reply = await desk.api("/api/chat", { ...desk.users.ada, body });

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { link } from "../compiler/support.mjs";
-import { calling, obedientModel } from "../support/model.mjs";
+import { calling, lastResults, scriptedModel } from "../support/model.mjs";
 import { build } from "../support/process.mjs";
 import { project, REPOSITORY, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
@@ -28,6 +28,9 @@ export async function relay(key: string, flow: WorkflowContext, tries = 1) {
 }
 /** Pay by name. @AITool */
 export const named = (flow: WorkflowContext) => flow.call("pay", { payment: { amount: 2, to: "a" } });
+const Code = z.string().regex(/^[a-z\\_]+$/i).refine((code) => code !== "taken", "is taken").transform((code) => code + "!");
+/** Make up a code. @AITool */
+export const invent = (flow: WorkflowContext) => flow.generate<z.infer<typeof Code>>("Invent.");
 /** Book. @AITool */
 export async function book(booking: z.infer<typeof Booking>, flow: WorkflowContext) {
   const first = await flow.step("note", () => booking.key);
@@ -37,7 +40,11 @@ export async function book(booking: z.infer<typeof Booking>, flow: WorkflowConte
 
 let folder, server, model;
 beforeAll(async () => {
-  model = await obedientModel();
+  model = await scriptedModel(({ body, last }) => {
+    if (last.role === "tool") return lastResults(body).join();
+    if (last.content.startsWith("[[")) return JSON.parse(last.content);
+    return last.content.includes("is taken") ? '"FREE"' : '"taken"';
+  });
   folder = project({ "Agent.yaml": model.yaml, "tools/bank.ts": TOOLS });
   link(folder, "node_modules/zod", path.join(REPOSITORY, "node_modules/zod"));
   await build(folder);
@@ -104,4 +111,8 @@ test("a waiting workflow keeps the arguments that it began with", async () => {
   write(folder, { "too-late": "" });
   await signal("booked", 1);
   expect((await server.ended(runId)).data).toEqual([true, 2030]);
+});
+
+test("a model corrects an answer that the schema behind T refuses, and only the schema judges", async () => {
+  expect(await start("invent", {})).toMatchObject({ status: "completed", data: "FREE!" });
 });

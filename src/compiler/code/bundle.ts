@@ -89,7 +89,16 @@ function referenceTo(real: string, { locate, outFile }: BundleJob, asUrl: boolea
   return `./${asUrl ? place.split("/").map(encodeURIComponent).join("/") : place}`;
 }
 
-function keepPackagesOutside(bundler: PluginBuild, job: BundleJob, linked: Set<string>): void {
+/** An app imports one of these once, in its entry point, and its decorated classes count on that. */
+const REFLECT_POLYFILL = /^(reflect-metadata|@abraham\/reflection)(\/|$)/;
+
+/** What the bundler has learnt of the packages that it left outside. */
+interface Outside {
+  linked: Set<string>;
+  polyfills: Set<string>;
+}
+
+function keepPackagesOutside(bundler: PluginBuild, job: BundleJob, { linked, polyfills }: Outside): void {
   const required = (target: string): OnResolveResult => ({ path: target, namespace: "commonjs" });
   bundler.onResolve(
     { filter: /^[^./]|\.node$/ },
@@ -104,8 +113,9 @@ function keepPackagesOutside(bundler: PluginBuild, job: BundleJob, linked: Set<s
       if (found) job.onPackage?.(found);
       if (found && !found.folder.split(path.sep).includes("node_modules")) linked.add(resolved);
       const isByName = found?.isReachable && job.isInProject;
-      if (found?.isCommonJs === false)
-        return { path: isByName ? found.specifier : referenceTo(resolved, job, true, found), external: true };
+      const imported = (): string => (isByName ? found.specifier : referenceTo(resolved, job, true, found));
+      if (found && kind === "import-statement" && REFLECT_POLYFILL.test(specifier)) polyfills.add(imported());
+      if (found?.isCommonJs === false) return { path: imported(), external: true };
       return required(isByName ? specifier : referenceTo(resolved, job, false, found));
     },
   );
@@ -182,13 +192,13 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
     ...job.modules.map(({ name, real }) => [name, `./${relativePath(job.root, real)}`]),
     ...(job.ownModules ?? []).map((name) => [name, name]),
   ].map(([name, specifier]) => `  ${JSON.stringify(name)}: () => import(${JSON.stringify(specifier)}),\n`);
-  const linked = new Set<string>();
+  const outside: Outside = { linked: new Set(), polyfills: new Set() };
   const tsc = new TscOptions(job.root, job.inputs);
   const plugin: Plugin = {
     name: "agentfold",
     setup(bundler) {
       tsc.resolveAliases(bundler);
-      keepPackagesOutside(bundler, job, linked);
+      keepPackagesOutside(bundler, job, outside);
       readSources(bundler, job, sources, tsc);
     },
   };
@@ -217,12 +227,15 @@ export async function bundle(job: BundleJob): Promise<Bundle> {
       logLevel: "silent",
       plugins: [plugin],
     });
-    const [map, code] = outputFiles.map(({ text }) => text) as [string, string];
+    const [map, bundled] = outputFiles.map(({ text }) => text) as [string, string];
+    // On the banner's first line, so that the source map holds.
+    const first = [...outside.polyfills].sort().map((name) => `import ${JSON.stringify(name)};`);
+    const code = first.join("") + bundled;
     const graph = metafile && {
       imports: importsIn(metafile, job.root, sources),
-      loadsPackages: loadsPackages(metafile),
+      loadsPackages: first.length > 0 || loadsPackages(metafile),
     };
-    return { code, map, sources, linked: [...linked], ...graph, diagnostics: [] };
+    return { code, map, sources, linked: [...outside.linked], ...graph, diagnostics: [] };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;

@@ -82,7 +82,7 @@ export class ParsedTypes {
     if (!lost) return undefined;
     return lost.place
       ? `is not checked by ${lost.name} as a whole, because its type was changed after it was inferred. Make a schema of that shape, and infer the type from it`
-      : `is not checked by ${lost.name}, which the agent cannot import. Export it, or declare it at the top level of a module`;
+      : `is not checked by ${lost.name}, which the agent cannot import. Make it a constant at the top level of a module, which a built package must also export`;
   }
 
   #use(schema: NamedSchema): SchemaSource {

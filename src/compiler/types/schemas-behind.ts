@@ -39,6 +39,7 @@ const NO_SCOPE: Scope = new Map();
 const DEEPEST = 24;
 const COLLECTION = /^((Readonly)?(Array|Set|Map)|Record)$/;
 const INPUT_NAME = /(^|\.)(_?input|InferInput|inferIn)$/;
+const INFER_NAME = /^(infer|TypeOf|(Infer)?(in|out)put)$/i;
 const NAMES = ["typeName", "qualifier", "expression"];
 const SAYS_NOTHING = [SyntaxKind.FunctionType, SyntaxKind.LiteralType, SyntaxKind.TemplateLiteralType];
 
@@ -173,7 +174,16 @@ export class SchemaFinder {
     const typeArguments = this.#written(given, scope);
     const own = typeArguments?.length === 1 && typeArguments[0]?.behind?.own;
     if (own && INPUT_NAME.test(symbol.name)) return madeFrom(own.map((schema) => ({ ...schema, isForInput: true })));
-    return this.#declared(symbol, typeArguments);
+    return (
+      this.#declared(symbol, typeArguments) ?? (INFER_NAME.test(symbol.name) ? this.#unnamed(given[0]) : undefined)
+    );
+  }
+
+  /** A schema of which only the type is known, as in `z.infer<ReturnType<typeof make>>`. */
+  #unnamed(node: Node | undefined): Behind | undefined {
+    const type = node && this.#checker.getTypeAtLocation(node);
+    const sides = type && !type.isTypeParameter() ? sidesOf(this.#checker, type) : undefined;
+    return node && sides && madeFrom([{ ...sides, name: node.getText().replace(/\s+/g, " ") }]);
   }
 
   #declared(symbol: TypeSymbol, typeArguments: Written[] | undefined): Behind | undefined {

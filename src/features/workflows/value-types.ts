@@ -11,6 +11,8 @@ export interface ValueType {
   id?: string;
   /** Absent for any text, and for any value. Its `$comment` is the id. */
   schema?: JsonSchema;
+  /** Whether schemas stand behind the type. They have rules that `schema` lacks or tells only roughly. */
+  isParsed?: boolean;
   /** What to store of this JSON, or what is wrong with it. Schemas parse it here, so that no replay asks them again. */
   take(json: unknown): Promise<Parsed>;
   /** The value of what was stored, with its dates and the like made real. Throws if that does not fit. */
@@ -29,12 +31,13 @@ export const TEXT: ValueType = {
   },
 };
 
-function toValueType(id: string, { inputSchema, reader }: LoadedType): ValueType {
+function toValueType(id: string, { inputSchema, reader }: LoadedType, isParsed: boolean): ValueType {
   const { properties, $defs } = inputSchema;
   const own = properties?.value ?? {};
-  const isText = own.type === "string" && Object.keys(own).length === 1;
+  const isText = own.type === "string" && Object.keys(own).length === 1 && !isParsed;
   return {
     id,
+    isParsed,
     schema: isText ? undefined : { ...own, ...($defs && { $defs }), $comment: id },
     async take(value) {
       const read = reader().read({ value });
@@ -46,7 +49,7 @@ function toValueType(id: string, { inputSchema, reader }: LoadedType): ValueType
       return "value" in parsed ? { value: parsed.value.value } : parsed;
     },
     read(value) {
-      if (reader().parse) return value;
+      if (isParsed) return value;
       const read = reader().read({ value });
       if (read.problem !== undefined) throw new Error(read.problem);
       return reader().revive(read.arguments).value;
@@ -59,7 +62,9 @@ export async function valueTypesOf(
   modules: CompiledTools["modules"],
 ): Promise<Map<string, ValueType>> {
   const types = new Map<string, ValueType>();
-  for (const [id, type] of Object.entries(compiled))
-    types.set(id, toValueType(id, await whileLoading("A workflow's schema", () => loadType(type, modules))));
+  for (const [id, type] of Object.entries(compiled)) {
+    const loaded = await whileLoading("A workflow's schema", () => loadType(type, modules));
+    types.set(id, toValueType(id, loaded, !!type.parsers));
+  }
   return types;
 }

@@ -14,6 +14,8 @@ export interface ChildOptions {
   driver?(child: never): unknown;
   /** Makes the child one request to the model, with these instructions and no tools. */
   onlyInstructions?: string;
+  /** Says what is wrong with an answer. It judges in place of the request's `outputSchema`, which is then only shown. */
+  problemWith?(answer: unknown): Promise<string | undefined>;
 }
 
 /** One call's place in a run. A user's tool never sees it. */

@@ -62,7 +62,7 @@ export const modelDriver = (active: ModelRun, parser: () => OutputParser | undef
     if (state.open.size) return "idle";
     if (state.isCancelled) return withdrawing(active, CANCELLED);
     if (!state.needsStep) {
-      const entry = await judgeAnswer(journal, host.limits.steps, parser());
+      const entry = await judgeAnswer(journal, host.limits.steps, parser(), active.problemWith);
       if (entry.type === "run.ended") return withdrawing(active, entry);
       journal.record(entry);
       return "again";

@@ -1,6 +1,7 @@
 import type { RunError } from "../../core/api/run.ts";
 import { asParsed } from "../../core/json/as-parsed.ts";
 import { failure, Postponed } from "../calls/driver.ts";
+import type { ChildOptions } from "../calls/run-port.ts";
 import { type Entry, textOf } from "../log/entries.ts";
 import type { Journal } from "../log/journal.ts";
 import type { RunState } from "../log/run-state.ts";
@@ -47,13 +48,15 @@ export async function judgeAnswer(
   { state, entries }: Journal,
   stepLimit: number,
   given?: OutputParser,
+  problemWith?: ChildOptions["problemWith"],
 ): Promise<Entry> {
   const text = textOf(state.lastStep?.parts ?? []);
   const error = shortfallOf(state, stepLimit);
   if (error && !text.trim()) return failure(error);
   const { outputSchema, outputParser } = state.request;
   if (!outputSchema) return { type: "run.ended", status: "completed", error };
-  let { value, problem } = await readOutput(text, outputSchema);
+  let { value, problem } = await readOutput(text, problemWith ? {} : outputSchema);
+  problem ??= await problemWith?.(value);
   if (outputParser && !problem) {
     if (given?.isOf(state.request)) ({ value, problem } = await given.parse(value));
     else if (outputParser === "plain") value = asParsed(value, outputSchema);

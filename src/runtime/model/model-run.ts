@@ -2,7 +2,7 @@ import type { RunError } from "../../core/api/run.ts";
 import type { ProfileSettings } from "../../core/config/settings.ts";
 import type { Caller } from "../access/rules.ts";
 import type { CallHost, CallObserver } from "../calls/call-host.ts";
-import type { RunPort } from "../calls/run-port.ts";
+import type { ChildOptions, RunPort } from "../calls/run-port.ts";
 import type { TextPart } from "../log/entries.ts";
 import type { Attempt } from "../log/event-cursor.ts";
 import type { Conversation } from "./conversation.ts";
@@ -47,6 +47,7 @@ export interface ModelRun extends RunPort {
   readonly host: ModelHost;
   /** Set in a child run. */
   readonly parent?: ModelRun;
+  readonly problemWith?: ChildOptions["problemWith"];
   readonly conversation: Conversation;
   /** Grows whenever a process takes the run up, which tells apart what each has streamed. */
   readonly epoch: number;

@@ -17,6 +17,7 @@ import type { LoopJournal } from "./session-journal.ts";
 interface Parts extends Pick<ActiveRun, "host" | "run" | "journal" | "epoch" | "feed" | "parent" | "isBackground"> {
   /** Up to the run's first entry, or further. */
   conversation: Conversation;
+  problemWith?: ChildOptions["problemWith"];
 }
 
 /** A child run's message comes from code, so `beforeRun` has no say in it. */
@@ -43,6 +44,7 @@ export class ActiveRun implements DrivenRun {
   readonly feed: TextFeed & Pick<Feed, "report">;
   readonly isBackground: boolean;
   readonly parent?: ActiveRun;
+  readonly problemWith: ChildOptions["problemWith"];
   readonly wholeState: RunState;
   readonly places: Places[];
   readonly resultRoom: ResultRoom;
@@ -53,7 +55,7 @@ export class ActiveRun implements DrivenRun {
   /** Without the tools that come and go. */
   #ownToolbox: Host["toolbox"] | undefined;
 
-  constructor({ host, run, journal, epoch, feed, parent, conversation, isBackground }: Parts) {
+  constructor({ host, run, journal, epoch, feed, parent, conversation, isBackground, problemWith }: Parts) {
     this.host = host;
     this.run = run;
     this.journal = journal;
@@ -61,6 +63,7 @@ export class ActiveRun implements DrivenRun {
     this.feed = feed;
     this.isBackground = isBackground;
     this.parent = parent;
+    this.problemWith = problemWith;
     this.wholeState = parent?.wholeState ?? journal.state;
     this.places = [new Places(Math.max(1, host.limits.parallelCalls)), ...(parent?.places ?? [])];
     const results = [...journal.state.allCalls()].map(({ outcome }) => outcome?.result);
@@ -101,7 +104,7 @@ export class ActiveRun implements DrivenRun {
   }
 
   /** Its text is its call's result and streams to nobody, but its progress reaches this run's followers. */
-  child(parentCallId: string, child: ChildRun, { onlyInstructions }: ChildOptions): ActiveRun {
+  child(parentCallId: string, child: ChildRun, { onlyInstructions, problemWith }: ChildOptions): ActiveRun {
     const same = this.#ownToolbox ? { ...this.host, toolbox: this.#ownToolbox } : this.host;
     const whole = this.host.subagents.get(child.state.request.agent ?? "") ?? same;
     const host = onlyInstructions ? withOnly(onlyInstructions, whole) : whole;
@@ -112,6 +115,7 @@ export class ActiveRun implements DrivenRun {
       epoch: this.epoch,
       isBackground: this.isBackground,
       parent: this,
+      problemWith,
       journal: new ChildJournal(this.journal, parentCallId, child),
       conversation: new Conversation(host.limits.resultCharacters),
       feed: {

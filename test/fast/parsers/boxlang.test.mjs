@@ -58,3 +58,12 @@ test("damaged source is refused or gives valid TypeScript", () => {
   fc.assert(property, { seed: 10, numRuns: 1500 });
   expect(read).toBeGreaterThan(200);
 });
+
+test.each([
+  ["/**\n * @AITool Waves at someone\n * @who The person\n */", "Waves at someone"],
+  ['/** @aitool "Waves at someone" */', "Waves at someone"],
+  ["/**\n * Waves at someone\n * @AITool\n */", "Waves at someone"],
+])("a tool can be marked in its doc comment: %j", (comment, description) => {
+  const { text } = translateToolFile("Any", `class {\n${comment}\nfunction wave( who ) { return who } }`, () => {});
+  expect(text).toContain(`@AITool("${description}")`);
+});

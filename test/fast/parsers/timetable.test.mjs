@@ -71,3 +71,12 @@ test('"?" for the day of the month leaves the weekday in force', () => {
     Date.parse("2027-01-04T09:00Z"),
   );
 });
+
+test.each([
+  ["5/15 * * * *", ["00:05", "00:20", "00:35"]],
+  ["0 0 0/8 * * ?", ["08:00", "16:00", "00:00"]],
+])("%s steps from its start", (cron, times) => {
+  let at = Date.parse("2027-01-01");
+  const next = () => new Date((at = nextTime({ cron, timezone: "UTC" }, at))).toISOString().slice(11, 16);
+  expect(times.map(next)).toEqual(times);
+});

@@ -49,7 +49,9 @@ const answerer =
     const names = site.call.child ? [] : ((args.files ?? []) as string[]);
     const files = names.length ? await Promise.all(names.map((name) => fileOf(run, name, context))) : undefined;
     const whole = { ...request, text: String(args[textName]), files, outputSchema: type.schema, isPatient: true };
-    const child = await site.runChild(whole, options);
+    // So that the model gets to correct what a refinement refuses.
+    const problemWith = async (answer: unknown): Promise<string | undefined> => (await type.take(answer)).problem;
+    const child = await site.runChild(whole, { ...options, ...(type.isParsed && { problemWith }) });
     if (!child?.ended) return new Wait();
     const { ended, lastStep } = child;
     // Code would take an answer that was cut short for the whole.
