@@ -38,9 +38,13 @@ const SHARED = {
   logLevel: "warning",
 };
 
+const threadInputs = {};
+
 /** A thread's program as one text, for `new Worker(text, { eval: true })`. */
-async function threadProgram(entry) {
-  const { outputFiles } = await build({ ...SHARED, entryPoints: [entry], format: "iife", minify: true, write: false });
+async function threadProgram(entry, more) {
+  const options = { ...SHARED, entryPoints: [entry], format: "iife", minify: true, write: false, ...more };
+  const { outputFiles, metafile } = await build(options);
+  Object.assign(threadInputs, metafile.inputs);
   return JSON.stringify(outputFiles[0].text);
 }
 
@@ -52,6 +56,11 @@ const SPLIT = {
   lineLimit: 200,
   define: { ...SHARED.define, AGENTFOLD_STAND_IN_THREAD: await threadProgram("src/store/postgres/stand-in-thread.ts") },
 };
+
+const AGENTFOLD_ISOLATE_THREAD = await threadProgram("src/features/run-code/isolate/thread.ts", {
+  loader: { ".wasm": "base64", ".so": "base64" },
+  define: { AGENTFOLD_GUEST: await threadProgram("src/features/run-code/isolate/guest.ts") },
+});
 
 function filesNeededBy({ outputs }, entry) {
   const needed = new Set([entry]);
@@ -122,6 +131,7 @@ const bundlingDescribers = build({
 const [runtime, library] = await Promise.all([
   build({
     ...SPLIT,
+    define: { ...SPLIT.define, AGENTFOLD_ISOLATE_THREAD },
     entryPoints: runtimeEntries,
     outdir: "dist/unmerged",
     plugins: [builtinsOnDemand, featureFiles, separateMiniZod, readerAt("./reader.mjs")],
@@ -173,6 +183,7 @@ fs.writeFileSync(
       ...webApp.metafile.inputs,
       ...reader.inputs,
       ...(await bundlingDescribers).metafile.inputs,
+      ...threadInputs,
       "node_modules/@pydantic/genai-prices": {},
       "node_modules/@earendil-works/pi-ai": {},
     },

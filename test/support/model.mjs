@@ -77,8 +77,12 @@ export const lastResults = ({ messages }) =>
 export const obedientModel = (usage) =>
   scriptedModel(({ body, last }) => {
     if (last.role === "tool") return lastResults(body).join(" | ");
-    return String(last.content).startsWith("[[") ? JSON.parse(last.content) : `You said: ${last.content}`;
+    // What is said of attached files follows on further lines.
+    const [line] = textOf(last.content).split("\n");
+    return line.startsWith("[[") ? JSON.parse(line) : `You said: ${last.content}`;
   }, usage);
+
+const textOf = (content) => (Array.isArray(content) ? (content.find(({ text }) => text)?.text ?? "") : String(content));
 
 /** The message that makes `obedientModel` call tools. */
 export const calling = (...calls) => JSON.stringify(calls);

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { random, unlessDisconnected } from "../runs/crash-plans.mjs";
 import { isOnPostgres } from "../support/database.mjs";
+import { calling, obedientModel } from "../support/model.mjs";
 import { build, until } from "../support/process.mjs";
 import { linesOf, project } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
@@ -30,6 +31,15 @@ const once = (line: string, result: Promise<string>) =>
 /** Pay. @AITool @hidden */
 export const pay = (line: string, ms: number) => act(line, ms);
 
+/** Note. @AITool */
+export const note = (line: string, ms: number) => act(line, ms);
+
+/** Sign. @AITool @approval */
+export const sign = (line: string) => act(line, 1);
+
+/** Echo. @AITool @idempotent */
+export const echo = (text: string) => pause(3, text);
+
 /** A part. @AITool @hidden */
 export async function part(line: string, ms: number, flow: WorkflowContext) {
   const at = await flow.step("look", () => pause(ms, new Date(ms)), { idempotent: true });
@@ -51,6 +61,15 @@ export async function whole(name: string, delays: number[], nap: number, flow: W
   return { steady: [first, parts, own, last], pooled };
 }`;
 
+/** A replay with another clock, random number or winner would not find its calls in the log. */
+const programOf = ({ name, delays, nap }) => `const once = (tool, line, more) =>
+    tools[tool]({ line, ...more }).catch((error) => { if (error.status !== "unknown") throw error; return line; });
+  const parts = await Promise.all(${JSON.stringify(delays)}.map((ms, index) => once("note", "${name}:" + index, { ms })));
+  const winner = await Promise.race(["a", "b"].map((text) => tools.echo({ text })));
+  await tools.echo({ text: winner + Math.random() + Date.now() });
+  await new Promise((resolve) => setTimeout(resolve, ${nap}));
+  return [...parts, await once("sign", "${name}:!")];`;
+
 const steadyResultOf = ({ name, delays }) => [
   name,
   delays.map((ms, index) => [ms, `${name}.${index}`]),
@@ -58,10 +77,11 @@ const steadyResultOf = ({ name, delays }) => [
   `${name}!`,
 ];
 
-test("workflows repeat no act, lose no signal and end as without kills, wherever their servers are killed", {
+test("workflows and programs repeat no act, lose no signal and end as without kills, wherever their servers are killed", {
   timeout: 120_000 + KILLS * 5000,
 }, async () => {
-  const folder = await build(project({ "tools/flows.ts": TOOLS }));
+  const settings = `${(await obedientModel()).yaml}tools: [run_code]\n`;
+  const folder = await build(project({ "Agent.yaml": settings, "tools/flows.ts": TOOLS }));
   const nodes = await Promise.all(Array.from({ length: isOnPostgres ? 3 : 1 }, () => serve(folder)));
   const plans = [];
 
@@ -91,13 +111,24 @@ test("workflows repeat no act, lose no signal and end as without kills, wherever
     plan.runId = (await started).runId;
   }
 
+  async function driveProgram(plan) {
+    const input = calling(["run_code", { code: programOf(plan.arguments) }]);
+    const send = (route, options) => nodes[random(nodes.length)].api(route, options).catch(unlessDisconnected);
+    const { runId } = await post("/api/runs", { input, background: true }, `program ${plan.arguments.name}`);
+    for (; !plan.program; await sleep(150)) {
+      const run = (await send(`/api/runs/${runId}`))?.body;
+      if (["completed", "failed"].includes(run?.status)) plan.program = run;
+      for (const { id } of run?.approvals ?? []) await send(`/api/approvals/${id}`, { body: { decision: "approve" } });
+    }
+  }
+
   const driven = [];
   for (let kill = 0; kill < KILLS; kill++) {
     for (let count = 0; count < RUNS_A_KILL; count++) {
       const delays = Array.from({ length: 1 + random(4) }, () => random(40));
       const plan = { arguments: { name: `run-${plans.length}`, delays, nap: random(2) * 800 + random(50) } };
       plans.push(plan);
-      driven.push(drive(plan));
+      driven.push(drive(plan), count ? undefined : driveProgram(plan));
     }
     // The kill hits the node that is acting, at once or a little later.
     const before = linesOf(folder, "acts").length;
@@ -120,12 +151,19 @@ test("workflows repeat no act, lose no signal and end as without kills, wherever
     pooled.push(data.pooled);
     unknown += JSON.stringify(toolCalls).split('"status":"unknown"').length - 1;
   }
+  const programs = plans.filter(({ program }) => program);
+  for (const { program, arguments: given } of programs) {
+    const result = [...given.delays.keys(), "!"].map((part) => `${given.name}:${part}`);
+    expect(program.toolCalls.map((call) => call.result)).toEqual([{ result, logs: [] }]);
+    unknown += JSON.stringify(program.toolCalls).split('"status":"unknown"').length - 1;
+  }
   expect(pooled.toSorted()).toEqual(plans.map((plan) => plan.arguments.name).toSorted());
   const acts = linesOf(folder, "acts").map((line) => line.split(" ")[0]);
   expect(new Set(acts).size).toBe(acts.length);
-  const planned = plans.reduce((sum, plan) => sum + plan.arguments.delays.length + 2, 0);
+  const actsIn = (some, fixed) => some.reduce((sum, plan) => sum + plan.arguments.delays.length + fixed, 0);
+  const planned = actsIn(plans, 2) + actsIn(programs, 1);
   expect(acts.length).toBeGreaterThanOrEqual(planned - unknown);
   console.info(
-    `${nodes.length} nodes, ${KILLS} kills: ${plans.length} workflows, ${acts.length} acts, ${unknown} unknown`,
+    `${nodes.length} nodes, ${KILLS} kills: ${plans.length} workflows, ${programs.length} programs, ${acts.length} acts, ${unknown} unknown`,
   );
 });

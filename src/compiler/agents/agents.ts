@@ -105,8 +105,8 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const own = code.tools.map(({ name }) => name);
   const builtIn = compileBuiltInTools(settings, file);
   const hidden = hiddenToolsOf(code.tools, settings);
-  const searched = toolsOf([...builtIn, ...draft.features.filter(({ isSearched }) => isSearched)]);
-  const offered = toolsOf(draft.features.filter(({ isSearched }) => !isSearched));
+  const searched = toolsOf([...builtIn, ...draft.features].filter(({ isSearched }) => isSearched));
+  const offered = toolsOf([...builtIn, ...draft.features].filter(({ isSearched }) => !isSearched));
   const search = compileToolSearch([...own, ...searched], offered, hidden, settings, file);
   const drafted = [...draft.features, ...builtIn, search, compileWorkflows(code.tools), compileBackground(code.tools)];
   const features = drafted.map((feature) => {

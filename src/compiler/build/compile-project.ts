@@ -76,7 +76,10 @@ export async function compileProject(
   if (forTests) for (const draft of drafts) draft.providers = everyProvider(draft.settings.providers);
   drafts[0]?.providers.push(...extraProviders);
   const extensionFiles = drafts.map((draft) => draft.project.extensionFiles);
-  const readsResults = options.forMcp || project.folders.mcp !== undefined;
+  const readsResults =
+    options.forMcp ||
+    project.folders.mcp !== undefined ||
+    drafts.some(({ settings }) => settings.tools?.includes("run_code"));
   const runtime = readRuntimeIndex();
   const cacheKey = sha256(JSON.stringify([runtime.buildId, root, extensionFiles, readsResults]));
   const code = await compileCode({

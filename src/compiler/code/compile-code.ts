@@ -32,7 +32,7 @@ export interface CodeJob extends Omit<BundleJob, "modules" | "locate"> {
   earlier?: EarlierReading;
   generateCode?: CodeGenerator;
   keptChecker?: KeptChecker;
-  /** Return types take the checker half as long again, and only an MCP server needs them. */
+  /** Return types take the checker half as long again, and only an MCP server and programs need them. */
   readsResults?: boolean;
 }
 

@@ -8,6 +8,7 @@ const FEATURES = {
   "current-time": ["current_time"],
   "ask-user": ["ask_user"],
   "session-search": ["search_sessions"],
+  "run-code": ["run_code"],
 } as const;
 
 /** The tools that `tools:` and `providerTools:` turn on, and that need no folder. Each feature's config holds their options by name. */
@@ -19,12 +20,24 @@ export function compileBuiltInTools(
     const chosen = all.filter((tool) => tools.includes(tool));
     const diagnostics = all
       .filter((tool) => toolOptions[tool] && !tools.includes(tool))
+      .filter(() => name !== "workspace-files" || !tools.includes("run_code"))
       .map((tool): Diagnostic => {
         const message = `${tool} has options, but is off. Name it under "tools" to turn it on.`;
         return { severity: "warning", code: "unknown-tool", message, file, line: 1 };
       });
-    const options = Object.fromEntries(chosen.map((tool) => [tool, toolOptions[tool] ?? {}]));
-    return { name, config: chosen.length ? options : undefined, tools: chosen, diagnostics };
+    // A program's `files` go by the options of the tools for files.
+    const optioned = name === "run-code" ? [...chosen, ...FEATURES["workspace-files"]] : chosen;
+    const options = Object.fromEntries(optioned.map((tool) => [tool, toolOptions[tool] ?? {}]));
+    return {
+      name,
+      config: chosen.length ? options : undefined,
+      tools: chosen,
+      diagnostics,
+      isSearched: name !== "run-code",
+    };
   });
-  return [...ours, { name: "provider-tools", config: providerTools, tools: Object.keys(providerTools ?? {}) }];
+  return [
+    ...ours,
+    { name: "provider-tools", config: providerTools, tools: Object.keys(providerTools ?? {}), isSearched: true },
+  ];
 }

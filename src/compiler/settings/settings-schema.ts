@@ -82,6 +82,14 @@ const BUILT_IN_TOOLS = {
   current_time: builtIn(),
   ask_user: builtIn(),
   search_sessions: builtIn(),
+  run_code: builtIn({
+    tools: names.min(1).describe("The tools that programs may call, with * for any text. The default is all."),
+    memoryBytes: z
+      .int()
+      .min(8 * 1024 ** 2, "must be at least 8388608")
+      .max(2 * 1024 ** 3, "must be at most 2147483648"),
+    maxCalls: z.int().min(1, "must be at least 1"),
+  }),
 };
 
 const color = checked((value) => HEX_COLOR.test(value), 'a colour in quotes, such as "#4f46e5"');

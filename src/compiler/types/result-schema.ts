@@ -7,8 +7,6 @@ import { withoutRepeats } from "./repeats.ts";
 import { SchemaBuilder } from "./schema-builder.ts";
 import { unionOf } from "./unions.ts";
 
-/** Text needs no schema, and the others have none to give. */
-const SHAPELESS = TypeFlags.String | TypeFlags.AnyOrUnknown;
 const GENERATOR = /^(Async)?Generator$/;
 
 /** What a call can end with. A generator that returns nothing ends with what it last yielded. */
@@ -49,14 +47,13 @@ function schemaOf(checker: Checker, outcomes: Type[]): JsonSchema {
   return withoutRepeats({ ...(isObject && { type: "object" }), ...root, ...(Object.keys($defs).length && { $defs }) });
 }
 
-/** The schema of what a tool's function returns, as JSON text. Undefined if that is text, nothing, or not plain data. */
+/** The schema of what a tool's function returns, as JSON text. Undefined if that is not known, or not plain data. */
 export function readResultSchema(checker: Checker, declaration: Node): string | undefined {
   const signature = checker.getSignatureFromDeclaration(declaration);
   const returned = signature && checker.getReturnTypeOfSignature(signature);
   const outcomes = returned ? outcomesOf(checker, returned) : [];
   const present = outcomes.flatMap(presentTypes);
-  if (present.every(({ flags }) => flags & SHAPELESS) || present.some(({ flags }) => flags & TypeFlags.AnyOrUnknown))
-    return undefined;
+  if (present.some(({ flags }) => flags & TypeFlags.AnyOrUnknown) || !outcomes.length) return undefined;
   try {
     return JSON.stringify(mapSchema(schemaOf(checker, outcomes), loosened));
   } catch (error) {

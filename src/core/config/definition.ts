@@ -105,7 +105,7 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy, TypeShape {
   /** Set if its context is a `WorkflowContext`. */
   isWorkflow?: boolean;
   bindings: Binding[];
-  /** The JSON Schema of the return type, as text. Only a build that serves MCP has it. */
+  /** The JSON Schema of the return type, as text. Only a build that serves MCP or runs programs has it. */
   resultSchema?: string;
   /** The paths of arguments whose default is computed or nested, and so unknown until the function runs. */
   computedDefaults?: string[][];

@@ -23,6 +23,16 @@ export interface FetchOptions extends BuiltInOptions {
   maxRedirects?: number;
 }
 
+export interface RunCodeOptions extends BuiltInOptions {
+  /** Patterns for the names of the tools that programs may call. */
+  tools?: string[];
+  memoryBytes?: number;
+  maxCalls?: number;
+}
+
+/** With the options of the tools for files, which also hold in programs. */
+export type RunCodeConfig = { run_code?: RunCodeOptions } & Record<string, BuiltInOptions | undefined>;
+
 export interface SkillsConfig {
   skills: Skill[];
   /** Set only if the settings turn scripts on. */

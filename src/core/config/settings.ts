@@ -2,7 +2,13 @@ import type { RoutineSettings } from "../api/schedule.ts";
 import type { UiSettings } from "../api/ui.ts";
 import type { WidgetSettings } from "../api/widget.ts";
 import type { ApiSettings } from "./api-config.ts";
-import type { BuiltInOptions, FetchOptions, McpServerSettings, ProviderToolSettings } from "./feature-config.ts";
+import type {
+  BuiltInOptions,
+  FetchOptions,
+  McpServerSettings,
+  ProviderToolSettings,
+  RunCodeOptions,
+} from "./feature-config.ts";
 import type { ModelTable } from "./model-table.ts";
 import type { Price } from "./prices.ts";
 
@@ -141,6 +147,7 @@ export interface Settings {
     current_time?: BuiltInOptions;
     ask_user?: BuiltInOptions;
     search_sessions?: BuiltInOptions;
+    run_code?: RunCodeOptions;
     search_knowledge?: { embedding?: string };
   };
   providerTools?: Record<string, ProviderToolSettings>;

@@ -42,6 +42,13 @@ function wrapped({ $defs, ...result }: JsonSchema): JsonSchema {
 const sessionOf = (caller: Caller): string => (isLocal(caller) ? "direct" : callSessionOf(caller.owner));
 
 /** One of the agent's tools, called with no model and no run. */
+/** Such a result needs no schema. */
+const isTextOrNothing = (schema: JsonSchema): boolean =>
+  schema.anyOf?.every(isTextOrNothing) ??
+  (!schema.enum &&
+    schema.const === undefined &&
+    [schema.type].flat().every((type) => type === "string" || type === "null"));
+
 export class OfferedTool implements Offer {
   readonly listing: ToolListing;
   readonly #host: ToolHost;
@@ -52,8 +59,9 @@ export class OfferedTool implements Offer {
   constructor(host: ToolHost, tool: Tool) {
     const { name, description, inputSchema } = tool.info;
     // An interceptor may put anything in a result's place, and clients refuse a result that breaks its schema.
-    const result: JsonSchema | undefined =
+    const known: JsonSchema | undefined =
       tool.resultSchema && !host.hooks.has("afterTool") ? JSON.parse(tool.resultSchema) : undefined;
+    const result = known && !isTextOrNothing(known) ? known : undefined;
     this.#host = host;
     this.#tool = tool;
     this.#isWrapped = result !== undefined && result.type !== "object";

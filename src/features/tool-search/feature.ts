@@ -40,7 +40,11 @@ function narrowing(always: string[], addsInstructions: boolean): Tool["narrow"] 
   return ({ instructions, tools }, messages) => {
     const { byName, deferred } = sorted.get(tools) ?? {
       byName: new Map(tools.map((tool) => [tool.name, tool])),
-      deferred: { tools: tools.filter((tool) => !isAlwaysShown(tool, always)), foundIn },
+      deferred: {
+        tools: tools.filter((tool) => !isAlwaysShown(tool, always)),
+        always: tools.filter((tool) => isAlwaysShown(tool, always)),
+        foundIn,
+      },
     };
     sorted.set(tools, { byName, deferred });
     const fixed = new Set([...always, ...tools.flatMap(({ name, provider }) => (provider ? name : []))]);
@@ -70,7 +74,10 @@ function searchOver(toolbox: Toolbox, always: string[], isLate: boolean): Tool {
       const lines = found.map(
         ({ name, description }) => `- ${name}: ${description.replace(/\s+/g, " ").slice(0, 100)}`,
       );
-      return lines.length ? `You can now call:\n${lines.join("\n")}` : "No tool matches. Try other words.";
+      if (!lines.length) return "No tool matches. Try other words.";
+      return [`You can now call:\n${lines.join("\n")}`, ...toolbox.declarations(toolbox.offeredTo(user), found)].join(
+        "\n\n",
+      );
     },
   });
   return { ...search, narrow: narrowing(always, isLate) };

@@ -23,6 +23,8 @@ export interface ScriptRun extends Pick<DrivenRun, "host" | "run"> {
 }
 
 export interface DrivenScript extends Script {
+  /** Set if nobody maintains the code. It gets no chance to tidy up, and a mismatch is only its own failure. */
+  isDisposable?: boolean;
   /** For what has to be stored elsewhere before the log speaks of it. */
   beforeRecording?(entries: Entry[]): Promise<unknown> | undefined;
   /** It is called again if a crash comes before the end is stored. */
@@ -32,7 +34,7 @@ export interface DrivenScript extends Script {
 
 export type CreateScript = (args: Arguments, replay: Replay, run: ScriptRun) => DrivenScript;
 
-const STUCK = "It awaits something that can never come. Outside a step, await only the operations of its context.";
+const STUCK = "It awaits something that can never come. Await only its own calls and steps.";
 
 function endingOf({ host, run }: DrivenRun, name: string, verdict: Verdict): RunEnded {
   const { secrets, limits, log } = host;
@@ -41,7 +43,7 @@ function endingOf({ host, run }: DrivenRun, name: string, verdict: Verdict): Run
   if (verdict.is === "thrown") {
     const { error, failedAt } = verdict;
     if (error instanceof StepError) return { ...failed(`"${error.step}" did not succeed: ${error.message}`), failedAt };
-    log.warn("A workflow threw.", { tool: name, runId: run.id, at: framesOf(error) });
+    log.warn("A tool threw.", { tool: name, runId: run.id, at: framesOf(error) });
     return { ...failed(messageOf(error)), failedAt };
   }
   if (verdict.is !== "returned") return failed(STUCK);
@@ -63,16 +65,21 @@ function replayDriver(active: DrivenRun, name: string, scriptOf: (replay: Replay
     await script.beforeEnding?.(state);
     return ending;
   };
+  const close = (): void => script.close?.();
+  const isCutOff = (): boolean => state.isForced || (state.isCancelled && !!script.isDisposable);
   const canGoOn = (): boolean => {
     for (const call of state.open) if (!isBlocked(call)) return true;
     return false;
   };
   return {
     toolFor: (call) => replay.toolFor(call),
-    close: () => script.close?.(),
-    async advance() {
-      if (state.isForced) return state.open.size ? "idle" : end(CANCELLED);
-      const verdict = await replay.catchUp(script);
+    close,
+    async advance(signal) {
+      if (script.isDisposable) signal.addEventListener("abort", close);
+      const verdict = isCutOff() ? undefined : await replay.catchUp(script);
+      if (!verdict || isCutOff()) return state.open.size ? "idle" : end(CANCELLED);
+      if (verdict.is === "mismatch" && script.isDisposable)
+        return failure({ code: "tool-failed", message: `It could not be resumed, because ${verdict.cause}.` });
       if (verdict.is === "mismatch")
         return new Halted(replayMismatch(name, active.host.secrets.mask(verdict.cause))).ending;
       if (verdict.is === "thrown") return end(endingOf(active, name, verdict));

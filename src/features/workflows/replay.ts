@@ -42,12 +42,18 @@ interface Asked {
   reject(error: unknown): void;
 }
 
+/** From within a promise's reaction, a tick comes only once all promises that can go on have done so. */
+export async function afterPromises(): Promise<void> {
+  await undefined;
+  await new Promise((resolve) => process.nextTick(resolve));
+}
+
 const OPEN: Verdict = { is: "open" };
 
 const sorted = (_: string, value: unknown): unknown =>
   isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
-const digestOf = (identity: unknown): string =>
+export const digestOf = (identity: unknown): string =>
   identity === undefined
     ? ""
     : createHash("sha256").update(JSON.stringify(identity, sorted)).digest("hex").slice(0, 20);

@@ -11,7 +11,7 @@ import { checkName } from "./operations/operation.ts";
 import { approve, ask } from "./operations/people.ts";
 import { receive } from "./operations/receive.ts";
 import { sleep, step } from "./operations/step.ts";
-import type { Operation, Replay } from "./replay.ts";
+import { afterPromises, type Operation, type Replay } from "./replay.ts";
 import { SignalStore } from "./signal-store.ts";
 import { ANY, TEXT, type ValueType } from "./value-types.ts";
 
@@ -21,12 +21,6 @@ export interface WorkflowSetting {
 }
 
 const CALLBACK_MARK = "callback ";
-
-/** From within a promise's reaction, a tick comes only once all promises that can go on have done so. */
-async function afterPromises(): Promise<void> {
-  await undefined;
-  await new Promise((resolve) => process.nextTick(resolve));
-}
 
 function contextOf(
   workflow: string,

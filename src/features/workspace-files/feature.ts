@@ -1,29 +1,13 @@
 import mime from "mime/lite";
-import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { BuiltInOptions } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
-import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { takes } from "../../core/json/takes.ts";
 import type { CreateFeature } from "../../loading/feature.ts";
-import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import { type FileTool, fileTool, PATH, WRITE_FILE } from "./file-tool.ts";
 import { searchFiles } from "./search.ts";
-import { locate, readBytes, writeText } from "./workspace.ts";
-
-interface FileTool {
-  description: string;
-  inputSchema: JsonSchema;
-  /** `name` is the `path` argument, once it is known to lie in the workspace. */
-  run(name: string, args: { offset?: number; content?: string; query?: string }, context: ToolContext): Promise<string>;
-}
+import { readBytes } from "./workspace.ts";
 
 const PAGE = 40_000;
-const PATH = { type: "string", description: "From the workspace, such as notes/plan.md." };
-const PROBLEMS: Record<string, string> = {
-  ENOENT: "does not exist",
-  EISDIR: "is a folder",
-  ENOTDIR: "leads through a file",
-  ENAMETOOLONG: "is too long",
-};
 
 const TOOLS: Record<string, FileTool> = {
   read_file: {
@@ -47,17 +31,7 @@ const TOOLS: Record<string, FileTool> = {
       return text.slice(offset, end) + more;
     },
   },
-  write_file: {
-    description:
-      "Write a text file in this conversation's workspace, replacing any of that name. The user gets what you save in outputs/.",
-    inputSchema: takes({ path: PATH, content: { type: "string" } }),
-    async run(name, { content = "" }, { workspace, attach }) {
-      await writeText(workspace, name, content);
-      if (!name.startsWith("outputs/")) return `Wrote ${name}.`;
-      await attach({ name, mediaType: mime.getType(name) ?? "text/plain", data: content });
-      return `Wrote ${name}, and gave it to the user.`;
-    },
-  },
+  write_file: WRITE_FILE,
   search_files: {
     description: "Search the names and text of the files in this conversation's workspace, or list them.",
     inputSchema: takes(
@@ -78,22 +52,5 @@ const TOOLS: Record<string, FileTool> = {
 export const createFeature: CreateFeature<Record<string, BuiltInOptions>> = (config, { env }) => ({
   tools: Object.entries(TOOLS)
     .filter(([name]) => name in config)
-    .map(([name, { description, inputSchema, run }]) =>
-      handmade({
-        ...fillIn(config[name], env, `toolOptions.${name}`),
-        name,
-        description,
-        inputSchema,
-        idempotent: true,
-        async execute({ path = "", ...args }, context) {
-          try {
-            return await run(await locate(context.workspace, path), args, context);
-          } catch (error) {
-            // The system's own message names a place on the server.
-            const { syscall, code = "" } = error as NodeJS.ErrnoException;
-            throw syscall ? new Error(`"${path}" ${PROBLEMS[code] ?? `cannot be used (${code})`}.`) : error;
-          }
-        },
-      }),
-    ),
+    .map(([name, tool]) => fileTool(name, fillIn(config[name], env, `toolOptions.${name}`), tool)),
 });

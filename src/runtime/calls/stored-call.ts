@@ -153,10 +153,10 @@ export class StoredCall implements CallMaker {
   }
 
   /** Repeating a call that may have acted is for a person to decide. */
-  mustAsk({ info, isInternal }: Tool, args: Arguments): boolean {
+  mustAsk({ info, isInternal, asksAgain }: Tool, args: Arguments): boolean {
     const isSame = (earlier: CallState): boolean =>
       !earlier.part.kind && earlier.part.name === info.name && isDeepStrictEqual(argumentsOf(earlier), args);
-    return !isInternal && this.#run.wholeState.unknown.some(isSame);
+    return !isInternal && (this.#run.wholeState.unknown.some(isSame) || !!asksAgain?.(args));
   }
 
   onQueued(claim: Claim): void {

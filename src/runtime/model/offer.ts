@@ -11,7 +11,10 @@ import type { Message } from "./model.ts";
 export function offerOf(toolbox: Toolbox, prompt: Offer, request: RunRequest, messages: readonly Message[]): Offer {
   const finder = toolbox.get(prompt.tools.find(({ name }) => toolbox.get(name)?.narrow)?.name ?? "");
   const offer = finder?.narrow?.(prompt, messages.flatMap(viewOf)) ?? prompt;
-  return { ...offer, tools: withClientTools(offer.tools, request, toolbox) };
+  // A search declares what it finds, so the instructions stay the same.
+  const declared = toolbox.declarations(offer.tools, offer.deferred?.always ?? offer.tools);
+  const instructions = declared.length ? [offer.instructions, ...declared].join("\n\n") : offer.instructions;
+  return { ...offer, instructions, tools: withClientTools(offer.tools, request, toolbox) };
 }
 
 const extended = new WeakMap<readonly ToolInfo[], ToolInfo[]>();

@@ -11,6 +11,8 @@ import type { WaitRequest, WaitRules } from "../wait.ts";
 /** Tools that the model is shown only once a result names them. */
 export interface Deferral {
   tools: readonly ToolInfo[];
+  /** The others. */
+  always: readonly ToolInfo[];
   foundIn(tool: string, result: string): string[];
 }
 
@@ -64,6 +66,10 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   subagent?: string;
   /** Set on a tool that finds others. It defers them. */
   narrow?(offer: Offer, messages: readonly HookMessage[]): Offer;
+  /** Set on a tool that calls others. It says what a model has to know of those, to have them called. */
+  declare?(tools: Tool[]): string;
+  /** Whether this call needs approval because it may repeat an earlier one. */
+  asksAgain?(args: Arguments): boolean;
   reader(): Promise<ArgumentReader> | ArgumentReader;
   /** `site` is absent when the tool is called with no run. */
   execute(args: Arguments, context: ToolContext, site?: CallSite): unknown;

@@ -173,6 +173,12 @@ export class Toolbox {
     return offer;
   }
 
+  /** What the `callers` have to tell a model of these tools. */
+  declarations(callers: readonly ToolInfo[], tools: readonly ToolInfo[]): string[] {
+    const find = ({ name }: ToolInfo): Tool | [] => this.get(name) ?? [];
+    return callers.flatMap(({ name }) => this.get(name)?.declare?.(tools.flatMap(find)) || []);
+  }
+
   describeUnknown(name: string, user: User): string {
     const names = this.offeredTo(user).map((tool) => tool.name);
     return `There is no tool named "${name}".${didYouMean(name, names)}`;

@@ -1,0 +1,5 @@
+// The build bundles each of these as base64.
+declare module "quickjs-wasi/*" {
+  const base64: string;
+  export default base64;
+}

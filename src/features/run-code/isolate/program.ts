@@ -1,0 +1,137 @@
+// One program in its isolate. It sees no real clock and no real randomness, so it does the same each time.
+import { JSException, type JSValueHandle, MAX_STACK_SIZE, QuickJS, type QuickJSOptions } from "quickjs-wasi";
+import { HELPERS } from "./helpers.ts";
+import type { Ending, Order, Reply, Request, Start } from "./messages.ts";
+import { compile, FILE } from "./source.ts";
+
+/** The build bundles `guest.ts` into this. */
+declare const AGENTFOLD_GUEST: string;
+
+/** The compiled modules. */
+export type Engine = Pick<QuickJSOptions, "wasm" | "extensions">;
+
+const MIB = 1024 * 1024;
+const [KEPT_LOG, MOST_LOGGED] = [20_000, 10 * MIB];
+const LONGEST_ERROR = 2000;
+const SPENT_BYTES = 32 * MIB;
+
+export class Program {
+  readonly #start: Start;
+  readonly #logs: string[] = [];
+  /** Rejections that nothing has handled, by their promise. */
+  readonly #unhandled = new Map<number, string>();
+  #vm: QuickJS | undefined;
+  #control: JSValueHandle | undefined;
+  #requests: Request[] = [];
+  #now: number;
+  #sentBytes = 0;
+  #logged = 0;
+  /** Why it has to end, whatever it catches. */
+  #excess: string | undefined;
+
+  constructor(start: Start) {
+    this.#start = start;
+    this.#now = start.seed;
+  }
+
+  /** Never rejects. */
+  async carryOut(order: Order, engine: Engine): Promise<Reply> {
+    let named: string[] | undefined;
+    let ending: Omit<Ending, "logs"> | undefined;
+    try {
+      if (order.is === "start") named = await this.#begin(engine, order.now);
+      else {
+        this.#now = order.now;
+        this.#call("settle", order.id, order.json, order.isError);
+      }
+      this.#vm?.executePendingJobs();
+      const [unhandled] = this.#unhandled.values();
+      const json = this.#call("ending");
+      if (json && json.length > this.#start.mostBytes)
+        throw new Error("Its result is too large. Return less, or write a file.");
+      ending = json ? JSON.parse(json) : undefined;
+      // A call may fail before the program comes to await it, so only now is it known that nothing will.
+      if (ending && !("error" in ending) && unhandled)
+        ending = { error: `${unhandled} (in a promise that it did not await)` };
+    } catch (error) {
+      ending = { error: this.#describe(error) };
+    }
+    if (this.#excess) ending = { error: this.#excess };
+    const requests = this.#requests.splice(0);
+    return ending ? { requests, named, ...this.#end(ending) } : { requests, named };
+  }
+
+  async #begin(engine: Engine, now: number): Promise<string[]> {
+    const { expression, named } = compile(this.#start.code);
+    const vm = await QuickJS.create({
+      ...engine,
+      memoryLimit: this.#start.memoryBytes,
+      maxStackSize: MAX_STACK_SIZE,
+      timezoneOffset: 0,
+      interruptHandler: () => this.#excess !== undefined,
+      onUnhandledRejection: (promise: JSValueHandle, reason: JSValueHandle, isHandled: boolean) => {
+        if (isHandled) this.#unhandled.delete(promise.identity);
+        else this.#unhandled.set(promise.identity, this.#call("describe", reason) ?? "");
+      },
+      // Its first reading also seeds Math.random.
+      wasi: (memory: { buffer: ArrayBuffer }) => ({
+        clock_time_get: (_id: number, _precision: bigint, at: number) => {
+          new DataView(memory.buffer).setBigUint64(at, BigInt(this.#now) * 1_000_000n, true);
+          return 0;
+        },
+      }),
+    });
+    [this.#vm, this.#now] = [vm, now];
+    const host = vm.newFunction("host", (what, text) => vm.newString(this.#answer(`${what}`, `${text}`)));
+    vm.setProp(vm.global, "host", host);
+    this.#control = vm.evalCode(`${AGENTFOLD_GUEST};{ const taken = control; delete globalThis.control; taken }`);
+    this.#call("run", vm.evalCode(expression, FILE));
+    return named;
+  }
+
+  #call(name: string, ...given: (JSValueHandle | string | number | boolean)[]): string | undefined {
+    const [vm, control] = [this.#vm as QuickJS, this.#control as JSValueHandle];
+    return vm.withScope(() => {
+      const handles = given.map((value) => (typeof value === "object" ? value : vm.hostToHandle(value)));
+      const result = vm.callFunction(control.getProp(name), control, ...handles);
+      return result.isString ? result.toString() : undefined;
+    });
+  }
+
+  #answer(what: string, text: string): string {
+    if (what === "log") this.#log(text);
+    else if (what === "request") this.#request(text);
+    else return JSON.stringify(HELPERS[what]?.(...((what === "parseCsv" ? [text] : JSON.parse(text)) as never[])));
+    return "";
+  }
+
+  #request(json: string): void {
+    // Each has a price of its own, so that a loop that never awaits is stopped too.
+    this.#sentBytes += json.length + 1000;
+    if (this.#sentBytes <= this.#start.mostBytes) this.#requests.push(JSON.parse(json));
+    else this.#excess = "It has made too many calls, or their arguments are too large. Do the work in smaller parts.";
+  }
+
+  #log(line: string): void {
+    const room = KEPT_LOG - this.#logged;
+    this.#logged += line.length + 1;
+    if (room > 0) this.#logs.push(line.slice(0, room).toWellFormed());
+    if (this.#logged > MOST_LOGGED)
+      this.#excess = `It has logged over ${MOST_LOGGED / MIB} MiB. Log less, or write a file.`;
+  }
+
+  #describe(error: unknown): string {
+    const { name, message } = error as Error;
+    if (/out of memory/.test(message))
+      return `It needs more than ${Math.round(this.#start.memoryBytes / MIB)} MiB of memory.`;
+    return error instanceof JSException || error instanceof RangeError ? `${name}: ${message}` : message;
+  }
+
+  #end(ending: Omit<Ending, "logs">): Pick<Reply, "ending" | "isSpent"> {
+    const cut = this.#logged > KEPT_LOG + 1 ? [`[${this.#logged - KEPT_LOG} more characters were logged.]`] : [];
+    const error = "error" in ending ? { error: String(ending.error).slice(0, LONGEST_ERROR) } : {};
+    // Each isolate has a memory of its own, which goes when nothing refers to it.
+    const isSpent = "error" in ending || (this.#vm?.getLinearMemorySize() ?? 0) > SPENT_BYTES;
+    return { ending: { ...ending, ...error, logs: [...this.#logs, ...cut] } as Ending, isSpent };
+  }
+}
