@@ -59,7 +59,10 @@ const SPLIT = {
 
 const AGENTFOLD_ISOLATE_THREAD = await threadProgram("src/features/run-code/isolate/thread.ts", {
   loader: { ".wasm": "base64", ".so": "base64" },
-  define: { AGENTFOLD_GUEST: await threadProgram("src/features/run-code/isolate/guest.ts") },
+  define: {
+    AGENTFOLD_GUEST: await threadProgram("src/features/run-code/isolate/guest.ts"),
+    AGENTFOLD_GUEST_URL: await threadProgram("src/features/run-code/isolate/guest-url.ts"),
+  },
 });
 
 function filesNeededBy({ outputs }, entry) {

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Agent } from "../core/api/agent.ts";
-import type { Decision, PendingApproval, RunResult, ToolCall } from "../core/api/run.ts";
+import { alikeOf } from "../core/api/alike-approvals.ts";
+import type { PendingApproval, RunResult, ToolCall } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { howToAnswer } from "../core/text/answer-form.ts";
 import { printable } from "../core/text/terminal.ts";
 import { isUnattended, noticeOfWaits } from "../core/text/waits.ts";
+import { type Answer, sendAnswer } from "./answer.ts";
 import { askForm } from "./ask-form.ts";
 import { BackgroundCalls } from "./background-calls.ts";
 import { indented, print, printJson, tell } from "./output.ts";
@@ -57,7 +59,7 @@ export function cancelOnInterrupt(agent: Agent, runId: string): void {
 }
 
 /** Undefined if the person leaves the question for later. */
-async function askAbout(approval: PendingApproval): Promise<Decision | undefined> {
+async function askAbout(approval: PendingApproval, alike: PendingApproval[]): Promise<Answer | undefined> {
   const { createInterface } = process.getBuiltinModule("node:readline/promises");
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<undefined>((resolve) => terminal.once("close", () => resolve(undefined)));
@@ -74,11 +76,17 @@ async function askAbout(approval: PendingApproval): Promise<Decision | undefined
       return answer ? { decision: "approve", answer } : undefined;
     }
     if (approval.kind) return undefined;
-    for (;;) {
-      const answer = (await ask(`Approve ${describeCall(approval)}? [y]es, [n]o, [l]ater: `))?.trim().toLowerCase();
+    for (let forAll: PendingApproval[] | undefined; ; ) {
+      const what = forAll ? `these ${forAll.length} calls` : describeCall(approval);
+      const more = alike.length > 1 && !forAll ? `, [s]how all ${alike.length} to decide them at once` : "";
+      const answer = (await ask(`Approve ${what}? [y]es, [n]o, [l]ater${more}: `))?.trim().toLowerCase();
       if (answer === undefined || /^l(ater)?$/.test(answer)) return undefined;
-      if (/^y(es)?$/.test(answer)) return { decision: "approve" };
-      if (/^no?$/.test(answer)) return { decision: "reject", reason: (await ask("Reason (optional): ")) || undefined };
+      if (/^y(es)?$/.test(answer)) return { decision: "approve", forAll };
+      if (/^no?$/.test(answer))
+        return { decision: "reject", reason: (await ask("Reason (optional): ")) || undefined, forAll };
+      if (!more || !/^s(how)?$/.test(answer)) continue;
+      forAll = alike;
+      tell(alike.map(describeCall).join("\n"));
     }
   } finally {
     terminal.close();
@@ -107,13 +115,14 @@ export async function askUntilSettled(
   let result = first;
   while (result.status === "waiting") {
     const [approval] = mayAsk ? result.approvals : [];
-    const decision = approval && (await askAbout(approval));
+    const decision = approval && (await askAbout(approval, alikeOf(approval, result.approvals)));
     if (decision) {
-      await agent.decide(approval.id, decision).catch((error: unknown) => {
+      const late = await sendAnswer(agent, approval.id, decision).catch((error: unknown) => {
         // Someone else may have answered while the question stood. An answer that does not fit is asked for again.
         if (!isAgentfoldError(error) || !/^(already-decided|invalid-request)$/.test(error.code)) throw error;
-        tell(`${error.message} Your answer does not count.`);
+        return [error.message];
       });
+      for (const message of late) tell(`${message} Your answer does not count.`);
     } else if (result.approvals.length || !(await sitOutWait(agent, result))) break;
     result = await agent.wait(result.runId);
   }
@@ -168,6 +177,11 @@ export function report(result: RunResult, asJson: boolean): number {
     if (status === "cancelled") tell("The run was cancelled.");
     if (status === "queued") tell(QUEUED);
     for (const approval of approvals) tell(describeWait(approval));
+    const [first] = approvals;
+    if (first && alikeOf(first, approvals).length > 1)
+      tell(
+        `To approve all calls of that tool at once:\n  agentfold approvals approve --run ${result.runId} --tool ${first.tool}`,
+      );
     if (result.waits?.some(isUnattended))
       tell(`${noticeOfWaits(result)} A server carries it on from there: ${result.runId}`);
     for (const { key } of result.waits?.filter(({ key }) => key).slice(0, 1) ?? [])

@@ -11,14 +11,17 @@ import { type KnowledgeClient, knowledgeClient } from "./knowledge.ts";
 import { RunClient } from "./runs.ts";
 
 export type { AgentInfo } from "../core/api/agent-info.ts";
+export { alikeOf } from "../core/api/alike-approvals.ts";
 export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/api/command.ts";
 export type { DocumentInfo, DocumentPage, NewDocument } from "../core/api/knowledge.ts";
 export type * from "../core/api/observing.ts";
 export type * from "../core/api/playground.ts";
 export type {
   CommandAction,
+  DecidedMany,
   Decision,
   FileInfo,
+  JointDecision,
   PendingApproval,
   RunEvent,
   RunResult,

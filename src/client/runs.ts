@@ -1,4 +1,4 @@
-import type { Decision, FileInfo, RunEvent, RunResult, ToolRun } from "../core/api/run.ts";
+import type { DecidedMany, Decision, FileInfo, JointDecision, RunEvent, RunResult, ToolRun } from "../core/api/run.ts";
 import type { ApprovalDetails, ApprovalPage } from "../core/api/session.ts";
 import type { SignalOptions, SignalReceipt } from "../core/api/workflow.ts";
 import { at, type ClientOptions, Connection, isPassing, type Page, type Sending, unread } from "./connection.ts";
@@ -108,6 +108,11 @@ export class RunClient {
 
   decide(approvalId: string, decision: Decision): Promise<{ runId: string }> {
     return this.connection.json(at("approvals", approvalId), { method: "POST", json: decision });
+  }
+
+  /** Decides up to 1,000 calls of one tool. Each is recorded alone. */
+  decideMany(approvalIds: string[], decision: JointDecision): Promise<DecidedMany> {
+    return this.connection.json("/api/approvals", { method: "POST", json: { ids: approvalIds, ...decision } });
   }
 
   upload(file: Blob, name: string = (file as { name?: string }).name ?? "file"): Promise<FileInfo> {

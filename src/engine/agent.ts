@@ -6,6 +6,7 @@ import { appCaller, type Caller, callerOf, LOCAL, reachOf } from "../runtime/acc
 import { AGENT } from "../runtime/access/vault.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
+import { decideMany } from "./decide-many.ts";
 import type { Engine } from "./engine.ts";
 import { setSecret } from "./set-secret.ts";
 import { parserOf, supplyAgain, typed } from "./typed-results.ts";
@@ -86,6 +87,8 @@ export function toAgent(
     async decide(approvalId, { user, ...decision }) {
       return { runId: (await decide(host, runs, callerOf(user), approvalId, decision)).id };
     },
+    decideMany: (ids, { user, ...decision }) =>
+      decideMany(host.store.approvals, callerOf(user), ids, (id) => decide(host, runs, callerOf(user), id, decision)),
     credentials: async ({ user } = {}) => host.vault.list(vaultOwnerOf(user)),
     setCredential: async (name, value, { user } = {}) => setSecret(host.vault, vaultOwnerOf(user), name, value),
     async deleteCredential(name, { user } = {}) {

@@ -74,7 +74,7 @@ async function checkAnswer(approval: StoredApproval, decision: Decision, rules?:
 const settled = (): AgentfoldError =>
   new AgentfoldError("already-decided", "This approval has been decided, has expired or was cancelled.");
 
-async function findPending(store: ApprovalStore, caller: Caller, id: string): Promise<StoredApproval> {
+export async function findPending(store: ApprovalStore, caller: Caller, id: string): Promise<StoredApproval> {
   const approval = await store.get(id);
   if (!approval || !mayDecide(caller, approval.deciders)) {
     if (approval?.run.caller.owner !== caller.owner) throw notFound("approval");

@@ -172,6 +172,10 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
     owner: text,
     isMember: z.boolean(),
   }),
+  DecidedMany: z.object({
+    decided: z.array(z.object({ id: text, runId: text })),
+    refused: z.array(z.object({ id: text, code: text, message: text })),
+  }),
   Decided: z.object({ id: text, decision: z.enum(["approve", "reject"]), runId: text }),
   Profiles: z.object({
     profiles: z.array(

@@ -4,6 +4,7 @@ import { invalidRequest } from "../core/errors/refusals.ts";
 import { PIECE_LENGTH } from "../core/json/json-pieces.ts";
 import { nextTurn } from "../core/system/pacer.ts";
 import { approvalDetails, decide, pendingApprovals } from "../engine/approvals.ts";
+import { decideMany } from "../engine/decide-many.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import type { Reply } from "./exchange.ts";
 import { PAGE, type Route, type RouteInput, route } from "./route.ts";
@@ -193,6 +194,21 @@ export const RUN_ROUTES: Route[] = [
     handle: async ({ engine, caller, query }) => ({
       json: await pendingApprovals(engine.host.store.approvals, caller, query),
     }),
+  }),
+  route({
+    method: "POST",
+    path: "/api/approvals",
+    summary: "Decide many calls of one tool. Each is recorded alone, and the reply names those that were not decided.",
+    body: z.strictObject({
+      ids: z.array(z.string()),
+      decision: z.enum(["approve", "reject"]),
+      reason: z.optional(z.string()),
+    }),
+    replies: { 200: ["DecidedMany"] },
+    async handle({ engine: { host, runs }, caller, body: { ids, ...decision } }) {
+      const decideOne = (id: string): Promise<unknown> => decide(host, runs, caller, id, decision);
+      return { json: await decideMany(host.store.approvals, caller, ids, decideOne) };
+    },
   }),
   route({
     method: "GET",

@@ -94,7 +94,7 @@ test("a program has the usual globals, and nothing that leads outside", async ()
       ["b", "ä", "C"].sort((a, b) => a.localeCompare(b)), new Date(0).toLocaleDateString(), Math.abs(Date.now() - ${Date.now()}) < 1e6,
       lacks(() => fetch("/")), lacks(() => process.env), typeof host, typeof control,
     ];`);
-  expect(result.result).toEqual([
+  expect(result.result ?? result).toEqual([
     ...["d", "é", { a: "1" }, "YQ==", "1.234,5", "1,000", ["ä", "b", "C"], "1/1/1970", true],
     ...[expect.stringContaining("only through tools"), expect.stringContaining("no process"), "undefined", "undefined"],
   ]);
@@ -132,6 +132,32 @@ test("calls made together wait together, and after a kill the program goes on as
   expect(actsOf(name).toSorted()).toEqual([`pay ${name}`, `refund ${name}1`, `refund ${name}3`]);
 });
 
+test("many calls of one tool are decided at once, and each is recorded alone", async () => {
+  const refunds = (name, count) =>
+    `await Promise.allSettled(Array.from({ length: ${count} }, (_, n) => tools.refund({ name: "${name}" + n })))`;
+  const { runId, sessionId, approvals } = await start(`${refunds("many", 120)}; ${refunds("later", 3)}`);
+  const ids = approvals.map(({ id }) => id);
+  const decideAll = (given, options) =>
+    server.api("/api/approvals", { body: { ids: given, decision: "approve" }, ...options });
+  expect((await decideAll(ids, member)).body).toMatchObject({
+    decided: [],
+    refused: ids.map(() => ({ code: "not-found" })),
+  });
+  const program = ["run_code", { code: 'tools.pay({ name: "o" })' }];
+  const other = await server.run(calling(program, program));
+  expect((await decideAll([...ids, other.approvals[0].id])).text).toContain("one tool");
+  await decide(approvals[0], "reject");
+  const { decided, refused } = (await decideAll(ids)).body;
+  expect([decided.length, refused]).toMatchObject([119, [{ id: ids[0], code: "already-decided" }]]);
+  await until("the next calls", async () => (await server.api(`/api/runs/${runId}`)).body.approvals.length === 3);
+  expect((await cli(folder, ["approvals", "approve", "--run", runId, "--tool", "refund"])).stderr).toContain(
+    "Approved 3 of 3",
+  );
+  await server.ended(runId);
+  expect([actsOf("many").length, actsOf("later").length]).toEqual([119, 3]);
+  expect((await server.api(`/api/sessions/${sessionId}`)).text.match(/"decision":"approve","by"/g)).toHaveLength(122);
+});
+
 test("a call that another program of the run has made needs approval", async () => {
   const program = ["run_code", { code: 'await tools.findCustomer({ id: 1 }); return tools.pay({ name: "twice" })' }];
   const { approvals } = await server.run(calling(program, program));
@@ -143,14 +169,14 @@ test("cancelling stops a program whatever it catches, and lets its workflow tidy
   const spinning = await start('await tools.pay({ name: "spin" }); for (;;);', { background: true });
   await until("the program to spin", () => actsOf("spin").length);
   for (const { runId } of [waiting, spinning])
-    expect((await server.api(`/api/runs/${runId}/cancel`, { body: {} })).body.status).toBe("cancelled");
+    expect((await server.api(`/api/runs/${runId}/cancel`, { body: {} })).body).toMatchObject({ status: "cancelled" });
   expect(actsOf("w")).toEqual(["tidy w"]);
 });
 
 describe("the model gets a clear error for", () => {
   test.each([
     ["a syntax error", "const a = 1;\nconst = 2;", /Line 2: SyntaxError/],
-    ["an import", 'import fs from "fs";', /Line 1: A program can import nothing/],
+    ["an import", 'import fs from "fs"; fs.rm(".")', /Line 1: A program can import nothing/],
     [
       "an exception",
       'console.log("so far");\nawait tools.pay({ name: "e" });\nnull.x',
@@ -176,7 +202,7 @@ describe("the model gets a clear error for", () => {
       /32 MiB of memory/,
     ],
     ["an output flood", 'for (;;) try { console.log("x".repeat(1e5)); } catch {}', /logged over/],
-    ["too many calls", "for (;;) tools.findCustomer({ id: 1 }).catch(() => {});", /too many calls|400 calls/],
+    ["too many calls", "for (;;) tools.findCustomer({ id: 1 }).catch(() => {});", /may make 400 calls/],
     ["deep recursion", "const down = () => 1 + down(); down()", /RangeError.*stack/],
     ["waiting for nothing", "await new Promise(() => {})", /can never come/],
   ])("%s", async (_, code, message) => {

@@ -5,6 +5,7 @@ import { messageOf } from "../../core/errors/error.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { labelOf } from "../../core/text/answer-form.ts";
 import { printable } from "../../core/text/terminal.ts";
+import type { Answer } from "../answer.ts";
 import { askForm } from "../ask-form.ts";
 import { markdownRows, textRows } from "./rows.ts";
 import { accent, bad, bold, oneLine, plain, warning } from "./style.ts";
@@ -28,6 +29,7 @@ export interface Dialogue {
 }
 
 const APPROVED: Decision = { decision: "approve" };
+const WHY_NOT = "Why not? The model reads this.";
 const CHOOSE = "↑↓ choose · Enter confirm · Ctrl-C cancel the turn";
 
 /** Whole, because nobody should approve what they were not shown. */
@@ -59,17 +61,40 @@ async function reject(dialogue: Dialogue, title: string): Promise<Decision | und
   return reason === undefined ? undefined : { decision: "reject", reason: reason || undefined };
 }
 
-async function approval(dialogue: Dialogue, pending: PendingApproval, refused?: Decision): Promise<Decision> {
+async function together(dialogue: Dialogue, forAll: PendingApproval[]): Promise<Answer | undefined> {
+  const line = (each: PendingApproval, index: number): string[] =>
+    textRows(`${index + 1}. ${JSON.stringify(each.parsedArguments ?? each.arguments)}`, dialogue.width, plain, "  ");
+  dialogue.print(forAll.flatMap(line));
+  // Enter twice in a row must not approve them all.
+  const choices = ["Back", `Yes, run all ${forAll.length}`, "No, reject them all"];
+  const choice = await dialogue.ask({ title: `Run these ${forAll.length} calls?`, choices, keys: "byn", hint: CHOOSE });
+  const decision = choice === choices[1] ? APPROVED : choice === choices[2] && (await reject(dialogue, WHY_NOT));
+  return decision ? { ...decision, forAll } : undefined;
+}
+
+async function approval(
+  dialogue: Dialogue,
+  pending: PendingApproval,
+  alike: PendingApproval[],
+  refused?: Decision,
+): Promise<Answer> {
   const { tool, arguments: args } = pending;
   const title = `${warning("?")} ${bold(oneLine(tool))} needs approval`;
   if (!refused) dialogue.print([title, ...argumentRows(pending.parsedArguments ?? args, dialogue.width)]);
   let decision = refused?.arguments && (await edit(dialogue, refused.arguments));
   const choices = ["Yes, run it", "No, reject it", "Edit the arguments"];
+  if (alike.length > 1) choices.push(`All ${alike.length} calls of this tool at once`);
   while (!decision) {
-    const choice = await dialogue.ask({ title: `Run ${oneLine(tool)}?`, choices, keys: "yne", hint: CHOOSE });
+    const choice = await dialogue.ask({
+      title: `Run ${oneLine(tool)}?`,
+      choices,
+      keys: "ynea".slice(0, choices.length),
+      hint: CHOOSE,
+    });
     if (choice === choices[0]) decision = APPROVED;
     else if (choice === choices[2]) decision = await edit(dialogue, args ?? {});
-    else if (choice === choices[1]) decision = await reject(dialogue, "Why not? The model reads this.");
+    else if (choice === choices[1]) decision = await reject(dialogue, WHY_NOT);
+    else if (choice && choice === choices[3]) decision = await together(dialogue, alike);
   }
   return decision;
 }
@@ -129,8 +154,13 @@ async function signIn(dialogue: Dialogue, { tool, url = "" }: PendingApproval): 
   }
 }
 
-export function askAbout(dialogue: Dialogue, pending: PendingApproval, refused?: Decision): Promise<Decision> {
+export function askAbout(
+  dialogue: Dialogue,
+  pending: PendingApproval,
+  alike: PendingApproval[],
+  refused?: Decision,
+): Promise<Answer> {
   if (pending.answerSchema) return form(dialogue, pending.question ?? "", pending.answerSchema);
-  if (!pending.kind) return pending.question ? request(dialogue, pending) : approval(dialogue, pending, refused);
+  if (!pending.kind) return pending.question ? request(dialogue, pending) : approval(dialogue, pending, alike, refused);
   return (pending.kind === "sign-in" ? signIn : question)(dialogue, pending);
 }

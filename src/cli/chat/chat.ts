@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type AgentClient, ApiError } from "../../client/index.ts";
+import { type AgentClient, ApiError, alikeOf } from "../../client/index.ts";
 import {
-  type Decision,
   type FileContent,
   type FileInfo,
   hasEnded,
@@ -12,6 +11,7 @@ import {
 import { BACKGROUND_SESSIONS, type SessionInfo } from "../../core/api/session.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { newId } from "../../core/system/ids.ts";
+import { type Answer, sendAnswer } from "../answer.ts";
 import { BackgroundCalls } from "../background-calls.ts";
 import { saveFile } from "../files.ts";
 import type { Display } from "./display.ts";
@@ -132,7 +132,7 @@ export class Chat {
   /** Asks what the call asks, or shows the turns that its outcome has led to. Resolves to their results. */
   async takeUp(work: RunResult): Promise<RunResult[]> {
     for (const pending of work.approvals)
-      await this.#whileCancellable(work.runId, (signal) => this.#answer(pending, signal));
+      await this.#whileCancellable(work.runId, (signal) => this.#answer(pending, [pending], signal));
     const results: RunResult[] = [];
     for (const runId of await this.background.turnsAfter(work)) {
       const result = await this.#join(runId);
@@ -224,7 +224,7 @@ export class Chat {
     };
     const elsewhere = watch();
     const here = async (): Promise<void> => {
-      for (const pending of approvals) if (await this.#answer(pending, signal)) return;
+      for (const pending of approvals) if (await this.#answer(pending, alikeOf(pending, approvals), signal)) return;
       await elsewhere;
     };
     const cancelled = new Promise<void>((resolve) => {
@@ -234,7 +234,7 @@ export class Chat {
   }
 
   /** False if this person may not answer. */
-  async #answer(pending: PendingApproval, signal: AbortSignal): Promise<boolean> {
+  async #answer(pending: PendingApproval, alike: PendingApproval[], signal: AbortSignal): Promise<boolean> {
     if (this.#barred.has(pending.id)) return false;
     const { approvals, next } = await this.client.approvals();
     if (!next && !approvals.some(({ id }) => id === pending.id)) {
@@ -242,11 +242,11 @@ export class Chat {
       this.#barred.add(pending.id);
       return false;
     }
-    for (let decision: Decision | undefined; ; ) {
-      decision = await this.display.ask?.(pending, signal, decision);
+    for (let decision: Answer | undefined; ; ) {
+      decision = await this.display.ask?.(pending, alike, signal, decision);
       if (!decision) return false;
       try {
-        await this.client.decide(pending.id, decision);
+        for (const late of await sendAnswer(this.client, pending.id, decision)) this.display.problem(late);
         return true;
       } catch (error) {
         this.display.problem(explain(error));

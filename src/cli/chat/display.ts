@@ -2,6 +2,8 @@ import type { Decision, PendingApproval, RunEvent } from "../../core/api/run.ts"
 import type { Session } from "../../core/api/session.ts";
 
 /** How a chat reaches the person: in a terminal, or as plain lines. */
+import type { Answer } from "../answer.ts";
+
 export interface Display {
   event(event: RunEvent): void;
   note(text: string): void;
@@ -10,7 +12,12 @@ export interface Display {
   replay(session: Session): void;
   /**
    * Absent if nobody can be asked. Resolves to undefined once `signal` aborts.
-   * `refused` is the last answer, if the agent did not accept it.
+   * `alike` holds it and the others that can be decided with it. `refused` is the last answer, if the agent did not accept it.
    */
-  ask?(pending: PendingApproval, signal: AbortSignal, refused?: Decision): Promise<Decision | undefined>;
+  ask?(
+    pending: PendingApproval,
+    alike: PendingApproval[],
+    signal: AbortSignal,
+    refused?: Decision,
+  ): Promise<Answer | undefined>;
 }

@@ -2,6 +2,7 @@ import { isKeyRelease, matchesKey } from "@earendil-works/pi-tui";
 import { parseCommand } from "../../core/api/command.ts";
 import type { Decision, PendingApproval, RunEvent } from "../../core/api/run.ts";
 import type { Session } from "../../core/api/session.ts";
+import type { Answer } from "../answer.ts";
 import { askAbout, type Dialogue } from "./ask.ts";
 import { type Chat, explain, recentSessions } from "./chat.ts";
 import { completion } from "./completion.ts";
@@ -91,13 +92,18 @@ export class TerminalChat implements Display {
     this.#rememberMessages(session);
   }
 
-  async ask(pending: PendingApproval, signal: AbortSignal, refused?: Decision): Promise<Decision | undefined> {
+  async ask(
+    pending: PendingApproval,
+    alike: PendingApproval[],
+    signal: AbortSignal,
+    refused?: Decision,
+  ): Promise<Answer | undefined> {
     const dialogue: Dialogue = {
       width: this.#screen.width,
       print: (rows) => this.#transcript.print(rows),
       ask: (question) => this.#composer.ask(question, signal),
     };
-    return askAbout(dialogue, pending, refused).catch((error: unknown) => {
+    return askAbout(dialogue, pending, alike, refused).catch((error: unknown) => {
       if (!signal.aborted) throw error;
       return undefined;
     });

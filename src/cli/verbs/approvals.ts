@@ -3,14 +3,17 @@ import { notFound } from "../../core/errors/refusals.ts";
 import { siteOf } from "../../core/system/site.ts";
 import { answerIn } from "../../core/text/answer-form.ts";
 import { decideAlone, pendingApprovals } from "../../engine/approvals.ts";
+import { decideMany } from "../../engine/decide-many.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
-import { isStartedByCode, leaveToServers, mayCarryOn } from "../carry-on.ts";
+import { resultOf } from "../../runtime/log/event-cursor.ts";
+import type { Store } from "../../runtime/store/store.ts";
+import { carryOnUnserved, isStartedByCode, leaveToServers, mayCarryOn } from "../carry-on.ts";
 import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { chosenEnvironment, projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
-import { cancelOnInterrupt, describeCall, reportWithOutcomes, sitOutWaits } from "../turn.ts";
-import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
+import { cancelOnInterrupt, describeCall, report, reportWithOutcomes, sitOutWaits } from "../turn.ts";
+import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
 async function list(command: Command, words: string[]): Promise<number> {
   expectWords(words);
@@ -59,11 +62,40 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
   });
 }
 
+async function idsIn(store: Store, runId: string, tool: string): Promise<string[]> {
+  const run = await store.runs.read(runId);
+  if (!run) throw notFound("run");
+  const ids = resultOf(run, run).approvals.flatMap((each) => (each.tool === tool && !each.kind ? each.id : []));
+  if (!ids.length) throw usageError(`That run has no call of ${tool} that waits for approval.`);
+  return ids;
+}
+
+function decideTogether(command: Command, words: string[], decision: Decision["decision"]): Promise<number> {
+  const [runId, tool, reason] = ["run", "tool", "reason"].map((flag) => command.flag(flag));
+  if (command.flag("args")) throw usageError("--args is for one approval at a time.");
+  if (words.length ? runId || tool : !runId || !tool) throw usageError("Give either ids, or both --run and --tool.");
+  const setup = serverSetupOf(command);
+  return withStore(setup, async (store) => {
+    const ids = runId && tool ? await idsIn(store, runId, tool) : words;
+    const decideOne = (id: string): Promise<unknown> => decideAlone(store.approvals, LOCAL, id, { decision, reason });
+    const outcome = await decideMany(store.approvals, LOCAL, ids, decideOne);
+    tell(`${decision === "approve" ? "Approved" : "Rejected"} ${outcome.decided.length} of ${new Set(ids).size}.`);
+    for (const { id, message } of outcome.refused) tell(`${id}: ${message}`);
+    if (command.has("json")) printJson(outcome);
+    const runIds = [...new Set(outcome.decided.map((each) => each.runId))];
+    const results = await carryOnUnserved(store, runIds, setup, chosenEnvironment(command, setup));
+    if (!command.has("json")) for (const result of results) report(result, false);
+    return outcome.refused.length ? EXIT.failed : EXIT.done;
+  });
+}
+
 export const verb: Verb = {
   usage: [
     "approvals list",
     "approvals approve ID [--args JSON]",
     "approvals reject ID [--reason TEXT]",
+    "approvals approve|reject ID ID...",
+    "approvals approve|reject --run RUN_ID --tool NAME",
     "approvals answer ID TEXT",
   ],
   about:
@@ -71,6 +103,8 @@ export const verb: Verb = {
   flags: {
     args: { value: "JSON", help: "Approve with these arguments instead" },
     reason: { value: "TEXT", help: "Tell the model why" },
+    run: { value: "RUN_ID", help: "With --tool: decide all of this run's calls of one tool" },
+    tool: { value: "NAME", help: "That tool" },
     ...PAGE_FLAGS,
     ...JSON_FLAG,
   },
@@ -81,6 +115,8 @@ export const verb: Verb = {
       reject: "reject",
       answer: "answer",
     } as const);
-    return action ? decide(command, words, action) : list(command, words);
+    if (!action) return list(command, words);
+    const isMany = words.length > 1 || command.flag("run") || command.flag("tool");
+    return isMany && action !== "answer" ? decideTogether(command, words, action) : decide(command, words, action);
   },
 };

@@ -1,5 +1,14 @@
 import type { RunPage, RunQuery } from "./observing.ts";
-import type { Decision, FileContent, FileInfo, RunEvent, RunResult, ToolRun } from "./run.ts";
+import type {
+  DecidedMany,
+  Decision,
+  FileContent,
+  FileInfo,
+  JointDecision,
+  RunEvent,
+  RunResult,
+  ToolRun,
+} from "./run.ts";
 import type { ApprovalPage, CredentialInfo, Note } from "./session.ts";
 import type { User } from "./user.ts";
 import type { SignalOptions, SignalReceipt } from "./workflow.ts";
@@ -76,6 +85,8 @@ export interface Agent {
   approvals(options?: AsUser & { limit?: number; cursor?: string }): Promise<ApprovalPage>;
   /** Resolves once the decision is stored. The run goes on by itself. */
   decide(approvalId: string, decision: Decision & AsUser): Promise<{ runId: string }>;
+  /** Decides up to 1,000 calls of one tool. Each is recorded alone. */
+  decideMany(approvalIds: string[], decision: JointDecision & AsUser): Promise<DecidedMany>;
   /** What the agent has noted about the user, newest first. */
   notes(options?: AsUser): Promise<Note[]>;
   deleteNote(id: string, options?: AsUser): Promise<void>;

@@ -152,6 +152,15 @@ export interface Decision {
   reason?: string;
 }
 
+/** For many calls of one tool. Each runs as it was asked for, or not at all. */
+export type JointDecision = Pick<Decision, "decision" | "reason">;
+
+export interface DecidedMany {
+  decided: { id: string; runId: string }[];
+  /** Those that were not decided by this request, such as one that a colleague had decided already. */
+  refused: { id: string; code: string; message: string }[];
+}
+
 export type Verdict = Decision["decision"] | "expire";
 
 export type RunEventBody =

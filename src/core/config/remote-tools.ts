@@ -16,10 +16,15 @@ export function hashedName(plain: string, identity: string): string {
   return `${plain.replace(/[^\w-]/g, "_").slice(0, 55)}_${hash}`;
 }
 
+/** In a pattern, `*` stands for any text. Letter case is ignored. */
+export function namesLike(patterns: string[]): RegExp {
+  const sources = patterns.map((pattern) => pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*"));
+  return new RegExp(`^(${sources.join("|")})$`, "is");
+}
+
 /** A pattern may name a tool as its server does or as the model does, with the prefix or without. */
 function matcherOf(prefix: string, patterns: string[]): (tool: RemoteTool) => boolean {
-  const sources = patterns.map((pattern) => pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*"));
-  const matcher = new RegExp(`^(${sources.join("|")})$`, "is");
+  const matcher = namesLike(patterns);
   return ({ name, wireName }) =>
     [name, prefix + name, wireName, wireName.slice(prefix.length)].some((each) => matcher.test(each));
 }

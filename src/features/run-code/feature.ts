@@ -1,5 +1,5 @@
-import picomatch from "picomatch";
 import type { RunCodeConfig } from "../../core/config/feature-config.ts";
+import { namesLike } from "../../core/config/remote-tools.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { takes } from "../../core/json/takes.ts";
 import { parseDuration } from "../../core/time/duration.ts";
@@ -18,10 +18,10 @@ const MOST_AT_ONCE = 16;
 export const createFeature: CreateFeature<RunCodeConfig> = (config, { env }) => {
   const { run_code: own = {}, ...forFiles } = fillIn(config, env, "toolOptions");
   const { tools: patterns, timeout = "30s", memoryBytes = 256 * 1024 * 1024, maxCalls = 10_000, ...policy } = own;
-  const isListed = patterns ? picomatch(patterns) : () => true;
+  const listed = namesLike(patterns ?? ["*"]);
   // The others work on what the model has been shown.
   const allows = ({ info, narrow }: Tool): boolean =>
-    info.name !== NAME && !info.provider && !narrow && info.name !== READ_RESULT && isListed(info.name);
+    info.name !== NAME && !info.provider && !narrow && info.name !== READ_RESULT && listed.test(info.name);
   const setting: ProgramSetting = {
     files: fileTools(forFiles),
     allows,

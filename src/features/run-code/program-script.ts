@@ -38,7 +38,6 @@ export class ProgramScript implements DrivenScript {
   #isolate: Isolate | undefined;
   #next: Start | Settle | undefined;
   #end: { resolve(value: unknown): void; reject(error: Error): void } | undefined;
-  #calls = 0;
 
   constructor(code: string, replay: Replay, run: ScriptRun, site: CallSite, setting: ProgramSetting) {
     this.#code = code;
@@ -50,10 +49,10 @@ export class ProgramScript implements DrivenScript {
   }
 
   start(): Promise<unknown> {
-    const { memoryBytes } = this.#setting;
+    const { memoryBytes, mostCalls } = this.#setting;
     const mostBytes = this.#run.host.limits.resultBytesPerRun;
     this.#isolate = new Isolate();
-    this.#next = { is: "start", code: this.#code, seed: this.#replay.now, memoryBytes, mostBytes };
+    this.#next = { is: "start", code: this.#code, seed: this.#replay.now, memoryBytes, mostBytes, mostCalls };
     return new Promise((resolve, reject) => {
       this.#end = { resolve, reject };
     });
@@ -79,10 +78,6 @@ export class ProgramScript implements DrivenScript {
   }
 
   #take({ requests, ending }: Reply): void {
-    const { mostCalls } = this.#setting;
-    this.#calls += requests.length;
-    if (this.#calls > mostCalls)
-      throw new Error(`A program may make ${mostCalls} calls. Do the work in smaller parts.`);
     for (const request of requests) {
       const settle = (value: unknown, isError: boolean): void => {
         this.#next = { is: "settle", id: request.id, json: JSON.stringify(value ?? null), isError };

@@ -76,7 +76,9 @@ function replayDriver(active: DrivenRun, name: string, scriptOf: (replay: Replay
     close,
     async advance(signal) {
       if (script.isDisposable) signal.addEventListener("abort", close);
-      const verdict = isCutOff() ? undefined : await replay.catchUp(script);
+      // A workflow that it has called tidies up, and only a replay finds that call's tool.
+      const isReplayed = !isCutOff() || (!state.isForced && [...state.open].some(({ child }) => child));
+      const verdict = isReplayed ? await replay.catchUp(script) : undefined;
       if (!verdict || isCutOff()) return state.open.size ? "idle" : end(CANCELLED);
       if (verdict.is === "mismatch" && script.isDisposable)
         return failure({ code: "tool-failed", message: `It could not be resumed, because ${verdict.cause}.` });

@@ -55,7 +55,7 @@ function lacking(name: string, advice: string): void {
   const refuse = (): never => {
     throw new ReferenceError(`A program has no ${name}. ${advice}`);
   };
-  scope[name] = new Proxy(() => {}, { get: refuse, apply: refuse, construct: refuse });
+  scope[name] = new Proxy(Object, { get: refuse, apply: refuse, construct: refuse });
 }
 
 for (const name of ["fetch", "XMLHttpRequest", "WebSocket"])
@@ -64,9 +64,24 @@ for (const name of ["require", "process"]) lacking(name, "Use tools, files, pars
 lacking("Buffer", "Use TextEncoder, TextDecoder, atob and btoa.");
 lacking("setInterval", "Use a loop with setTimeout.");
 
+const ADDRESS_CLASSES = ["URL", "URLSearchParams"];
+for (const name of ADDRESS_CLASSES)
+  Object.defineProperty(scope, name, {
+    configurable: true,
+    get() {
+      for (const each of ADDRESS_CLASSES) delete scope[each];
+      // It looks into these, to learn where it runs.
+      const { process, fetch } = scope;
+      Object.assign(scope, { process: undefined, fetch: undefined });
+      host("loadUrl", "");
+      Object.assign(scope, { process, fetch });
+      return scope[name];
+    },
+  });
+
 /** Callable with and without `new`, as the real ones are. */
 const formatter = (make: (...given: unknown[]) => object): unknown =>
-  new Proxy(() => {}, { apply: (_, __, given) => make(...given), construct: (_, given) => make(...given) });
+  new Proxy(Object, { apply: (_, __, given) => make(...given), construct: (_, given) => make(...given) });
 
 const timers = new Set<number>();
 

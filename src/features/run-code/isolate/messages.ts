@@ -7,6 +7,7 @@ export interface Start {
   memoryBytes: number;
   /** Of all its arguments together, and of its result. */
   mostBytes: number;
+  mostCalls: number;
 }
 
 export interface Settle {

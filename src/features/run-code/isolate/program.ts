@@ -4,8 +4,9 @@ import { HELPERS } from "./helpers.ts";
 import type { Ending, Order, Reply, Request, Start } from "./messages.ts";
 import { compile, FILE } from "./source.ts";
 
-/** The build bundles `guest.ts` into this. */
+/** The build bundles `guest.ts` and `guest-url.ts` into these. */
 declare const AGENTFOLD_GUEST: string;
+declare const AGENTFOLD_GUEST_URL: string;
 
 /** The compiled modules. */
 export type Engine = Pick<QuickJSOptions, "wasm" | "extensions">;
@@ -13,6 +14,7 @@ export type Engine = Pick<QuickJSOptions, "wasm" | "extensions">;
 const MIB = 1024 * 1024;
 const [KEPT_LOG, MOST_LOGGED] = [20_000, 10 * MIB];
 const LONGEST_ERROR = 2000;
+const IN_PARTS = "Do the work in smaller parts.";
 const SPENT_BYTES = 32 * MIB;
 
 export class Program {
@@ -24,6 +26,7 @@ export class Program {
   #control: JSValueHandle | undefined;
   #requests: Request[] = [];
   #now: number;
+  #calls = 0;
   #sentBytes = 0;
   #logged = 0;
   /** Why it has to end, whatever it catches. */
@@ -57,7 +60,7 @@ export class Program {
       ending = { error: this.#describe(error) };
     }
     if (this.#excess) ending = { error: this.#excess };
-    const requests = this.#requests.splice(0);
+    const requests = this.#excess ? [] : this.#requests.splice(0);
     return ending ? { requests, named, ...this.#end(ending) } : { requests, named };
   }
 
@@ -101,15 +104,17 @@ export class Program {
   #answer(what: string, text: string): string {
     if (what === "log") this.#log(text);
     else if (what === "request") this.#request(text);
+    else if (what === "loadUrl") this.#vm?.evalCode(AGENTFOLD_GUEST_URL);
     else return JSON.stringify(HELPERS[what]?.(...((what === "parseCsv" ? [text] : JSON.parse(text)) as never[])));
     return "";
   }
 
   #request(json: string): void {
-    // Each has a price of its own, so that a loop that never awaits is stopped too.
-    this.#sentBytes += json.length + 1000;
-    if (this.#sentBytes <= this.#start.mostBytes) this.#requests.push(JSON.parse(json));
-    else this.#excess = "It has made too many calls, or their arguments are too large. Do the work in smaller parts.";
+    const { mostCalls, mostBytes } = this.#start;
+    this.#sentBytes += json.length;
+    if (++this.#calls > mostCalls) this.#excess = `A program may make ${mostCalls} calls. ${IN_PARTS}`;
+    else if (this.#sentBytes > mostBytes) this.#excess = `The arguments of its calls are too large. ${IN_PARTS}`;
+    else this.#requests.push(JSON.parse(json));
   }
 
   #log(line: string): void {

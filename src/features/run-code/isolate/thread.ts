@@ -3,7 +3,6 @@ import { parentPort } from "node:worker_threads";
 import encoding from "quickjs-wasi/encoding.so";
 import quickjs from "quickjs-wasi/quickjs.wasm";
 import structuredClone from "quickjs-wasi/structured-clone.so";
-import url from "quickjs-wasi/url.so";
 import type { Order } from "./messages.ts";
 import { type Engine, Program } from "./program.ts";
 
@@ -13,7 +12,7 @@ const moduleOf = (base64: string): object => new WebAssembly.Module(Buffer.from(
 
 const engine = {
   wasm: moduleOf(quickjs),
-  extensions: Object.entries({ url, encoding, structured_clone: structuredClone }).map(([name, bytes]) => ({
+  extensions: Object.entries({ encoding, structured_clone: structuredClone }).map(([name, bytes]) => ({
     name,
     wasm: moduleOf(bytes),
   })),
