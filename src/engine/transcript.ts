@@ -64,6 +64,7 @@ function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[];
     run: {
       runId,
       status: state.ended?.status ?? (last.entry.type === "run.waiting" ? "waiting" : "running"),
+      ...(state.request.call && !state.request.brief && { tool: state.request.call.name }),
       ...(state.ended?.error && { error: state.ended.error }),
       ...(state.ended && state.action && { action: state.action }),
       approvals: state.ended ? [] : state.pending.map(toPending),
@@ -77,11 +78,13 @@ async function* turnsIn(log: AsyncIterable<Logged>): AsyncGenerator<ReturnType<t
   let runId = "";
   const entries: Logged[] = [];
   for await (const logged of log) {
-    if (logged.entry.type === "run.started") runId = logged.entry.runId;
+    // A turn is not over at its run's end, since a retry may follow.
+    if (logged.entry.type === "run.started") {
+      if (entries.length) yield turnOf(runId, entries.splice(0));
+      runId = logged.entry.runId;
+    }
     // A part of the log can begin within a run.
-    if (!runId) continue;
-    entries.push(logged);
-    if (logged.entry.type === "run.ended") yield turnOf(runId, entries.splice(0));
+    if (runId) entries.push(logged);
   }
   if (entries.length) yield turnOf(runId, entries);
 }

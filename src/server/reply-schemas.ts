@@ -79,6 +79,7 @@ export const RunStatus = z.enum(["queued", "running", "waiting", "completed", "f
 const Run = z.object({
   runId: text,
   status: RunStatus,
+  tool: maybeText,
   error: z.optional(Problem),
   approvals: z.array(z.object(APPROVAL)),
   waits: Waits,

@@ -24,6 +24,12 @@ export async function look(word: string) {
 /** @AITool Pay.
  * @approval */
 export const pay = () => "paid";
+/** @AITool Ship. */
+export async function ship(flow: import("agentfold").WorkflowContext) {
+  await flow.step("pack", () => tracer.startSpan("weigh").end());
+  await flow.receive("collected");
+  return flow.call(look, "parcel");
+}
 /** @AITool Fail. */
 export function fail(word: string) { throw new Error("no " + word); }
 /** @AITool Leak. */
@@ -126,6 +132,27 @@ test("one trace reaches from the caller to a tool's own span, a subagent and an 
   expect(counts("gen_ai.client.operation.duration")).toEqual([3]);
   expect(counts("gen_ai.execute_tool.duration")).toEqual([1, 1, 1, 1]);
   expect(counts("gen_ai.invoke_agent.duration")).toEqual([1, 1]);
+});
+
+testOnce("a workflow's steps and calls nest in it, in one trace before and after a wait", async () => {
+  const collector = await startCollector();
+  const server = await serve(folder, fresh(collector.env));
+  const { runId } = await server.run(undefined, { tool: "ship" }, { headers });
+  await server.api("/api/signals", { body: { key: "collected" } });
+  await server.ended(runId);
+  await server.kill("SIGTERM");
+  const flow = "POST /api/runs > submit_run > invoke_agent shop > execute_tool ship > invoke_workflow ship";
+  const paths = pathsOf(collector.spans.filter(({ traceId }) => traceId === TRACE));
+  expect(paths.filter((each) => each.startsWith(flow)).map((each) => each.slice(flow.length))).toEqual([
+    "",
+    "",
+    " > execute_tool look",
+    " > execute_tool look > query",
+    " > step collected",
+    " > step collected",
+    " > step pack",
+    " > step pack > weigh",
+  ]);
 });
 
 test("a trace survives the queue, an approval and a move to another process", async () => {

@@ -1,12 +1,14 @@
 import { beforeAll, expect, test } from "vitest";
 import { button, eventually, expectAccessible, inBrowser, openPage, say, see } from "../support/browser.mjs";
+import { write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { buildOffice, callOf, TRIP } from "../workflows/office.mjs";
 
 inBrowser("workflows in the web app", () => {
-  let server;
+  let folder, server;
   beforeAll(async () => {
-    server = await serve(await buildOffice());
+    folder = await buildOffice();
+    server = await serve(folder);
   });
 
   test("the chat shows a request that takes no edits, and then the wait for a signal", async () => {
@@ -48,7 +50,31 @@ inBrowser("workflows in the web app", () => {
     await page.locator("summary", { hasText: "250 steps" }).click();
     await eventually(() => page.locator(".stretch summary").count()).toBe(101);
     await expectAccessible(page);
-    await button(page, "Cancel the run").click();
+    await button(page, "Stop the run").click();
+    await page.getByLabel("End it at once").check();
+    await button(page.getByRole("dialog"), "Stop").click();
     await see(page.locator(".run-head"), "cancelled");
+  });
+
+  test("the timeline asks before it retries a step whose outcome is unknown", async () => {
+    const { runId } = await server.run(undefined, { tool: "hang" });
+    write(folder, { "line.txt": "" });
+    const page = await openPage(`${server.url}/#/runs/${runId}`);
+    await button(page, "Retry").click();
+    await see(page.getByRole("dialog"), '"send" may have taken effect');
+    await button(page, "Retry with force").click();
+    await see(page.locator(".run-head"), "completed");
+    await page.getByRole("link", { name: "Open chat" }).click();
+    await see(page, /^got through$/);
+  });
+
+  test("the inbox shows a question as a form, and keeps it if the answer is missing", async () => {
+    const { runId } = await server.run(undefined, { tool: "pick" });
+    const page = await openPage(`${server.url}/#/inbox`);
+    await see(page, "Which size?");
+    await button(page, "Answer").click();
+    await page.getByRole("combobox", { name: "Answer" }).selectOption("large");
+    await button(page, "Answer").click();
+    expect((await server.ended(runId)).data).toBe("large");
   });
 });

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { APPROVE, connect } from "../mcp-server/clients.mjs";
-import { cli } from "../support/process.mjs";
-import { linesOf, project, write } from "../support/project.mjs";
+import { build, cli } from "../support/process.mjs";
+import { filesUnder, linesOf, project, read, write } from "../support/project.mjs";
 import { hasTmux, openTerminal } from "../support/terminal.mjs";
 import { buildOffice, callOf, TOOLS, TRIP } from "./office.mjs";
 
@@ -31,6 +31,14 @@ describe("with no instructions, no key and no server", () => {
     expect((await run("signal", "CLASSIFIED-15A", "--value", '"booked"')).json).toEqual({ receipt: "booked" });
   });
 
+  test("runs retry goes on from the failed step", async () => {
+    const { code, stderr } = await run("call", "fragile");
+    expect([code, stderr]).toEqual([1, expect.stringContaining('"read" did not succeed')]);
+    write(folder, { "mended.txt": "mended" });
+    const [runId] = (await run("runs", "retry", "--workflow", "fragile", "--json")).json.retried;
+    expect((await run("runs", "show", runId)).stdout).toMatch(/completed.*step read \(ok\).*mended/s);
+  });
+
   test("mcp runs a workflow, and asks for its approval", async () => {
     const peer = await connect("SDK 1", { folder, env: { PATH: process.env.PATH } });
     peer.answers.push(APPROVE);
@@ -44,6 +52,20 @@ describe("in a whole project", () => {
     folder = await buildOffice();
   });
 
+  test("only a build with a workflow carries the code for workflows", async () => {
+    // One message each of the driver, the operations, the values, the signals and the routes.
+    const marks = ["can never come", "may call each other", "holds a secret", "may send a signal", "can hold none"];
+    const marksIn = (root) => {
+      const app = `${root}/.build/app`;
+      const code = filesUnder(app).flatMap((file) => (file.endsWith(".mjs") ? read(app, file) : []));
+      return marks.filter((mark) => code.some((text) => text.includes(mark)));
+    };
+    const plain = await build(
+      project({ "tools/greet.ts": '/** Greets. @AITool */\nexport const greet = () => "Hi";' }),
+    );
+    expect([marksIn(folder), marksIn(plain)]).toEqual([marks, []]);
+  });
+
   test.skipIf(!hasTmux)("call asks for each field, and again if the answer does not fit", async () => {
     const terminal = openTerminal(folder, ["call", "pick"]);
     await terminal.sees("small / large");
@@ -55,7 +77,7 @@ describe("in a whole project", () => {
     const terminal = openTerminal(folder, ["chat"]);
     await terminal.idle();
     expect(await terminal.enter(callOf("confirm"), /Go ahead\?.*cents: 5.*No, reject/s)).not.toContain("Edit");
-    terminal.keys("y");
+    terminal.keys("y", "Enter");
     await terminal.sees("confirmed");
     await terminal.idle();
     await terminal.enter(callOf("plan"), "city: text (Where to.)");

@@ -59,6 +59,15 @@ export async function count(to: number, flow: WorkflowContext) {
   for (let at = 0; at < to; at++) await flow.step("count " + at, () => at, { idempotent: true });
   await flow.receive("counted");
 }
+/** Asks once the parcel is there. @AITool */
+export async function parcel(flow: WorkflowContext) {
+  await flow.receive("parcel");
+  await flow.receive("label");
+  return (await flow.ask<boolean>("Send it?")) ? "sent" : "kept";
+}
+/** Hangs until it is mended. @AITool */
+export const hang = (flow: WorkflowContext) =>
+  flow.step("send", () => (fs.existsSync("line.txt") ? "got through" : new Promise<string>(() => {})), { timeout: "300ms" });
 /** Asks later. @AITool @background */
 export async function survey(flow: WorkflowContext) {
   return "They like " + (await flow.ask("What do you like?"));

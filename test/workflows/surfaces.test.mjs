@@ -1,9 +1,12 @@
+import { HttpAgent } from "@ag-ui/client";
 import { createClient, newGuestKey } from "agentfold/client";
+import { AbstractChat, DefaultChatTransport } from "ai";
 import { beforeAll, describe, expect, test } from "vitest";
 import { codeIn, hook, platformApi, repliesTo, WEBHOOK_SECRET } from "../gateways/desk.mjs";
 import { APPROVE, CLIENTS, connect } from "../mcp-server/clients.mjs";
+import { chatState } from "../protocols/chat-state.mjs";
 import { prompt } from "../schedules/files.mjs";
-import { until } from "../support/process.mjs";
+import { cli, until } from "../support/process.mjs";
 import { linesOf, write } from "../support/project.mjs";
 import { collect, serve } from "../support/server.mjs";
 import { buildOffice, callOf, TRIP, tokenFor } from "./office.mjs";
@@ -73,6 +76,16 @@ describe("over the API", () => {
     expect(JSON.stringify(shown)).not.toContain("CLASSIFIED");
   });
 
+  test("a guest's workflow reaches hidden tools, which their model still cannot call", async () => {
+    const guest = guestClient();
+    expect((await guest.run(callOf("transfer", { iban: "X" }))).output).toContain("no tool named");
+    const { runId, toolCalls } = await approveFirst(await guest.run(callOf("pay", { invoice: "G" })));
+    expect(toolCalls[0].toolCalls.find(({ name }) => name === "transfer").status).toBe("ok");
+    const shown = [await guest.get(runId), await collect(guest.events(runId))];
+    expect(JSON.stringify(shown)).not.toMatch(/CLASSIFIED|over the limit/);
+    await admin.cancel(runId);
+  });
+
   test("a guest sees a workflow's request only if they may decide it", async () => {
     const guest = guestClient();
     const [others] = (await guest.run(callOf("pay", { invoice: "B" }))).approvals;
@@ -106,12 +119,16 @@ describe("over the API", () => {
   });
 
   test("a retry shows the failed step and its second try in one workflow", async () => {
-    const { runId } = await admin.run({ tool: "fragile" });
+    const { runId, sessionId } = await admin.run({ tool: "fragile" });
     write(folder, { "mended.txt": "mended" });
     expect((await admin.retry(runId)).data).toBe("mended");
     expect((await admin.timeline(runId)).spans).toMatchObject([
       { status: "ok", children: [{ status: "error" }, { status: "ok" }] },
     ]);
+    expect(await admin.session(sessionId)).toMatchObject({
+      runs: [{ runId, tool: "fragile", status: "completed" }],
+      messages: [{ role: "user" }, { toolCalls: [{ result: "mended", toolCalls: [{ status: "ok" }] }] }],
+    });
   });
 
   test("a chat client's new message queues behind a workflow, which only force ends without tidying up", async () => {
@@ -131,6 +148,44 @@ describe("over the API", () => {
   test("the playground starts a stored run, whose approval is asked", async () => {
     const { runId } = await admin.tryTool("confirm", { arguments: {} });
     expect((await admin.wait(runId)).approvals).toMatchObject([{ question: "Go ahead?" }]);
+  });
+});
+
+describe("a form is answered", () => {
+  const headers = () => ({ authorization: `Bearer ${adaToken}` });
+
+  test("by the AI SDK's chat, with a tool's output", async () => {
+    const transport = new DefaultChatTransport({ api: `${server.url}/api/chat`, headers });
+    const chat = new (class extends AbstractChat {})({ state: chatState([]), transport });
+    await chat.sendMessage({ text: callOf("plan") });
+    const { toolCallId, input } = chat.lastMessage.parts.findLast((part) => part.input?.question);
+    expect(input.answerSchema.required).toEqual(["city", "nights", "seat"]);
+    await chat.addToolOutput({ tool: "plan", toolCallId, output: TRIP });
+    await chat.sendMessage();
+    expect([chat.error, JSON.parse(chat.lastMessage.parts.at(-1).text)]).toEqual([undefined, TRIP]);
+  });
+
+  test("by AG-UI's client, as an interrupt", async () => {
+    const thread = new HttpAgent({ url: `${server.url}/ag-ui`, headers: headers() });
+    thread.addMessage({ id: "first", role: "user", content: callOf("plan") });
+    await thread.runAgent();
+    const [{ id, responseSchema }] = thread.pendingInterrupts;
+    expect(responseSchema.properties.answer.required).toEqual(["city", "nights", "seat"]);
+    await thread.runAgent({ resume: [{ interruptId: id, status: "resolved", payload: { answer: TRIP } }] });
+    expect(JSON.parse(thread.messages.at(-1).content)).toEqual(TRIP);
+  });
+
+  test("on the command line, which also signals a run that the server carries on", async () => {
+    const { runId } = await ada.run({ tool: "parcel" });
+    const signal = async (key) => (await cli(folder, ["signal", key, "--run", runId, "--json"])).json;
+    expect(await signal("label")).toEqual({ status: "kept" });
+    expect(await signal("parcel")).toEqual({ status: "delivered", runId });
+    const { id } = await until("the question", async () => (await ada.get(runId)).approvals[0]);
+    expect(await cli(folder, ["approvals", "answer", id, "perhaps"])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("does not fit"),
+    });
+    expect((await cli(folder, ["approvals", "answer", id, "No"])).stdout).toContain("kept");
   });
 });
 
@@ -165,6 +220,18 @@ describe("on a gateway", () => {
     await say("di", "Hello");
     await heard("di", /You said: Hello/);
     expect(texts("di")[0]).toBe('{"isRested":true}');
+  });
+
+  test("a thread is told once of long waits, and is asked what comes after them", async () => {
+    await say("gus", callOf("parcel"));
+    await heard("gus", /This takes a while/);
+    await admin.signal("parcel");
+    await until("the next wait", async () => (await admin.runs({ signal: "label" })).runs.length);
+    await admin.signal("label");
+    await heard("gus", /Send it\?.*1\. yes/s);
+    await say("gus", "1");
+    await heard("gus", /^sent$/);
+    expect(texts("gus")).toHaveLength(3);
   });
 
   test("a background workflow asks in the thread, and its outcome follows", async () => {

@@ -1,44 +1,83 @@
-import { ApiError, type Timeline } from "agentfold/client";
+import { ApiError, type Span, type Timeline } from "agentfold/client";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
+import { Ask } from "../components/dialog.tsx";
 import { Problem } from "../components/page.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
 
-/** Cancels or retries a run. Force is offered only once the plain way has not been enough. */
-export function RunActions({ run: { runId, status }, onChange }: { run: Timeline; onChange(): void }): VNode | null {
+interface Props {
+  run: Timeline;
+  onChange(): void;
+}
+
+const hasOpenWorkflow = (spans: Span[]): boolean =>
+  spans.some(
+    ({ kind, status, children }) => status === "pending" && (kind === "workflow" || hasOpenWorkflow(children)),
+  );
+
+function Cancel({ run: { runId, spans }, onChange }: Props): VNode {
+  const { client } = useAgent();
+  const [isAsking, setAsking] = useState(false);
+  return (
+    <div class="actions">
+      <Button onClick={() => setAsking(true)}>Stop the run</Button>
+      {isAsking && (
+        <Ask
+          title="Stop this run?"
+          verb="Stop"
+          isDestructive
+          onConfirm={(fields) => client.cancel(runId, { force: fields.has("force") }).then(onChange)}
+          onClose={() => setAsking(false)}
+        >
+          <p class="muted">It cannot be taken up again.</p>
+          {hasOpenWorkflow(spans) && (
+            <label class="tick">
+              <input type="checkbox" name="force" /> End it at once, without the steps with which its workflow tidies up
+            </label>
+          )}
+        </Ask>
+      )}
+    </div>
+  );
+}
+
+function Retry({ run: { runId }, onChange }: Props): VNode {
   const { client } = useAgent();
   const action = useAction();
-  const [forceFor, setForceFor] = useState<"cancel" | "retry">();
-  if (status === "completed" || status === "cancelled") return null;
-  const verb = status === "failed" ? "retry" : "cancel";
-  const force = forceFor === verb;
-  async function retry(): Promise<void> {
-    setForceFor(undefined);
-    await client.retry(runId, { background: true, force }).catch((error: unknown) => {
-      if (error instanceof ApiError && error.message.endsWith("with force.")) setForceFor("retry");
-      throw error;
-    });
-  }
-  const cancel = (): Promise<void> => client.cancel(runId, { force }).then(() => setForceFor("cancel"));
-  const labels = force
-    ? { retry: "Retry with force", cancel: "End it without tidying up" }
-    : { retry: "Retry", cancel: "Cancel the run" };
+  /** Why the server wants force, once it has said so. */
+  const [doubt, setDoubt] = useState<string>();
+  const retry = (force: boolean): Promise<void> => client.retry(runId, { background: true, force }).then(onChange);
+  const askForForce = (error: unknown): void => {
+    if (!(error instanceof ApiError && error.message.endsWith("with force."))) throw error;
+    setDoubt(error.message);
+  };
   return (
     <div class="stack">
       <Problem text={action.problem} />
       <div class="actions">
-        <Button
-          look={force ? "danger" : undefined}
-          aria-busy={action.isBusy}
-          onClick={({ detail }) =>
-            detail < 2 && action.run(() => (verb === "retry" ? retry() : cancel()).finally(onChange))
-          }
-        >
-          {labels[verb]}
+        <Button aria-busy={action.isBusy} onClick={() => action.run(() => retry(false).catch(askForForce))}>
+          Retry
         </Button>
       </div>
+      {doubt && (
+        <Ask
+          title="Run this step again?"
+          verb="Retry with force"
+          isDestructive
+          onConfirm={() => retry(true)}
+          onClose={() => setDoubt(undefined)}
+        >
+          <p class="muted">{doubt}</p>
+        </Ask>
+      )}
     </div>
   );
+}
+
+export function RunActions(props: Props): VNode | null {
+  const { status } = props.run;
+  if (status === "completed" || status === "cancelled") return null;
+  return status === "failed" ? <Retry {...props} /> : <Cancel {...props} />;
 }

@@ -127,7 +127,6 @@ export class Conversation {
   /** Carries a failed turn on. */
   async retry(runId: string): Promise<void> {
     await this.client.retry(runId, { background: true });
-    this.turns.value = this.turns.value.filter((turn) => turn.runId !== runId);
     announceChange();
   }
 
@@ -172,7 +171,10 @@ export class Conversation {
   async #read(): Promise<void> {
     this.#isReadDue = false;
     if (!this.id) return;
-    const over = this.turns.value.filter(isOver);
+    // The last turn is read again if it has failed, since an admin may have retried it.
+    const over = this.turns.value.filter(
+      (turn, index, { length }) => isOver(turn) && (turn.status !== "failed" || index < length - 1),
+    );
     try {
       const query = { owner: this.owner, after: over.at(-1)?.lastEventId };
       const { messages, runs, ...info } = await this.client.session(this.id, query);

@@ -7,7 +7,7 @@ import { Fold } from "../components/fold.tsx";
 import { Problem } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
-import { isRecord } from "../components/value.tsx";
+import { Fields, isRecord } from "../components/value.tsx";
 import { Waits } from "../components/waits.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
@@ -91,7 +91,10 @@ function UnderWay({ turn, conversation }: { turn: Turn; conversation: Conversati
 }
 
 function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): VNode {
-  const { runId, status, messages, queued, error } = turn;
+  const { runId, status, queued, error } = turn;
+  // Nobody has written to a run that was started with a tool. What the tool returns is its answer.
+  const messages = turn.tool ? turn.messages.slice(1) : turn.messages;
+  const returned = turn.tool && status === "completed" ? messages[0]?.toolCalls[0]?.result : undefined;
   const { me, linkToRun } = useAgent();
   const { show } = me.ui;
   const action = useAction();
@@ -150,6 +153,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
           <Step key={index} step={message} turn={turn} conversation={conversation} isGrowing={!message.role} />
         ),
       )}
+      {returned !== undefined && returned !== null && <Fields of={returned} />}
       {turn.approvals.map((approval) => (
         <ApprovalCard key={approval.id} approval={approval} />
       ))}

@@ -1,4 +1,5 @@
 import { formatUsage } from "../../core/text/figures.ts";
+import { describeWaits } from "../../core/text/waits.ts";
 import {
   type Call,
   innermost,
@@ -9,6 +10,7 @@ import {
   VERDICTS,
 } from "../../runtime/log/entries.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
+import { toRunWait } from "../../runtime/log/run-waits.ts";
 import type { Feed } from "../../runtime/runs/events/feed.ts";
 import { type Colour, show } from "./lines.ts";
 
@@ -44,6 +46,14 @@ function resultLine({ entries }: Feed, at: number, callId: string, status: strin
 
 const callLine = (call: Call): Line => ["call", "cyan", `${call.name} ${JSON.stringify(call.arguments)}`];
 
+function wasForPerson({ entries }: Feed, waitId: string): boolean {
+  for (const { entry } of entries.toReversed()) {
+    const own = innermost(entry);
+    if (own.type === "wait.opened" && own.id === waitId) return isForPerson(own);
+  }
+  return true;
+}
+
 function linesOf(feed: Feed, logged: Logged): Line[] {
   const { at, entry } = logged;
   switch (entry.type) {
@@ -74,8 +84,11 @@ function linesOf(feed: Feed, logged: Logged): Line[] {
     case "call.opened":
       return [callLine(entry.call)];
     case "wait.opened":
-      return isForPerson(entry) ? [["waits", "yellow", `${entry.on.tool} needs an answer to ${entry.id}`]] : [];
+      if (!isForPerson(entry)) return [["waits", "yellow", describeWaits([toRunWait(entry)])]];
+      return [["waits", "yellow", `${entry.on.tool} needs an answer to ${entry.id}`]];
     case "wait.resolved":
+      // The result that follows says how a sleep or the wait for a signal has ended.
+      if (!wasForPerson(feed, entry.id)) return [];
       return [
         ["answer", "yellow", `${VERDICTS[entry.outcome]}${entry.by ? ` by ${entry.by.name ?? entry.by.id}` : ""}`],
       ];

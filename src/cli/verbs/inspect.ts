@@ -32,6 +32,7 @@ function describeTool(tool: CostedTool, isOffered: boolean): string {
   const notes = [
     `~${tool.tokens} tokens${isOffered ? "" : " once a search finds it"}`,
     file ? [file, line].filter(Boolean).join(":") : "added by the runtime",
+    tool.isWorkflow && "workflow",
     approval &&
       `${approval === true ? "needs" : "may need"} approval${approvers ? ` by ${approvers.join(" or ")}` : ""}`,
     roles && `for ${roles.join(" or ")}`,

@@ -13,6 +13,7 @@ export interface AgentInfo {
     Omit<ToolPolicy, "approval"> & {
       approval?: boolean | "conditional";
       isReadyMade?: boolean;
+      isWorkflow?: boolean;
       hasSchemas?: boolean;
     })[];
   skills: { name: string; description: string }[];
@@ -38,12 +39,18 @@ export const describeSubagents = (subagents: Record<string, Describable> = {}): 
 export function describeAgent(
   { name, description, model, fallback = [], instructions }: Settings,
   environment: string,
-  tools: (ToolInfo & Omit<ToolPolicy, "approval"> & { approval?: unknown; isReadyMade?: boolean; parsers?: object })[],
+  tools: (ToolInfo &
+    Omit<ToolPolicy, "approval"> & {
+      approval?: unknown;
+      isReadyMade?: boolean;
+      isWorkflow?: boolean;
+      parsers?: object;
+    })[],
   skills: AgentInfo["skills"],
 ): AgentInfo {
   const described = tools.map((tool) => {
     const { name, description, inputSchema, file, line, approvers, roles, idempotent, timeoutMs, isReadyMade } = tool;
-    const { hidden, background, concurrency } = tool;
+    const { hidden, background, concurrency, isWorkflow } = tool;
     const approval = tool.approval ? tool.approval === true || ("conditional" as const) : undefined;
     return {
       name,
@@ -60,6 +67,7 @@ export function describeAgent(
       concurrency,
       timeoutMs,
       isReadyMade,
+      isWorkflow,
       hasSchemas: tool.parsers && true,
     };
   });

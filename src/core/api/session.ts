@@ -49,6 +49,8 @@ export interface SessionMessage {
 export interface SessionRun {
   runId: string;
   status: RunStatus;
+  /** Set if it was started with this tool. Its first message is then only the tool's name. */
+  tool?: string;
   error?: RunError;
   action?: CommandAction;
   /** The pending ones. */

@@ -5,6 +5,6 @@ export interface User {
   name?: string;
   roles: string[];
   attributes: Record<string, unknown>;
-  /** Set for a guest of the widget: no other tool exists for them, in any agent. */
+  /** Set for a guest of the widget: no other tool exists for them in any agent, but the hidden ones that these call. */
   tools?: string[];
 }

@@ -1,5 +1,6 @@
 // Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
 import { hasEnded, type RunResult } from "../../core/api/run.ts";
+import { isUnattended } from "../../core/text/waits.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { viewFor } from "../../engine/guest-view.ts";
 import { fenced } from "../../engine/transcript.ts";
@@ -13,6 +14,10 @@ import { announce } from "./waits.ts";
 
 /** Telegram allows a group 20 messages a minute, and edits count. */
 const DRAFT_MS = { private: 1500, shared: 3500 };
+
+/** A shorter pause passes for ordinary work. */
+const SILENT_WAIT_MS = 60_000;
+const TAKES_LONG = "This takes a while. I will answer here when it is done. /stop cancels it.";
 
 interface Follower {
   engine: Engine;
@@ -100,6 +105,11 @@ function answerOf(
   ];
 }
 
+/** Whether a workflow will now be silent for long, with no request to show for it. */
+const isLongSilence = ({ waits = [] }: RunResult): boolean =>
+  waits.length > 0 &&
+  waits.every((wait) => isUnattended(wait) && (!wait.until || Date.parse(wait.until) > Date.now() + SILENT_WAIT_MS));
+
 export async function follow(follower: Follower, job: Job<Following>, signal: AbortSignal): Promise<JobOutcome> {
   const { engine, gateway } = follower;
   const { store } = engine.host;
@@ -122,6 +132,8 @@ export async function follow(follower: Follower, job: Job<Following>, signal: Ab
     return { is: "done", next: isOnlyForWaits ? [] : answerOf(follower, run, thread, result, slot), againIfRetried };
   }
   const jobs = isReply ? post(gateway, { thread }, `${run.id} ${result.output}`, { text: result.output, slot }) : [];
+  if (isReply && isLongSilence(result))
+    jobs.push(...post(gateway, { thread }, `${run.id} waits`, { text: TAKES_LONG }));
   for (const { id } of result.approvals) {
     const wait = await store.approvals.get(id);
     if (wait?.isPending) jobs.push(...(await announce(engine, gateway, thread, wait)));

@@ -155,7 +155,9 @@ export class Toolbox {
 
   /** For calls that the project's own code or an admin makes. */
   findEvenHidden(name: string, user: User): Tool | undefined {
-    const tool = user.tools?.includes(name) === false ? undefined : this.#tools.get(name);
+    const tool = this.#tools.get(name);
+    // A list says what a guest may ask for. Only the workflows on it can lead to a hidden tool.
+    if (user.tools?.includes(name) === false && !tool?.hidden) return undefined;
     if (tool?.isPrivate && isInSharedThread(user)) return undefined;
     return tool?.roles && !hasAnyRole(user, tool.roles) ? undefined : tool;
   }
