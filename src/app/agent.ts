@@ -23,6 +23,7 @@ function mounter(engine: OpenEngine, kind: "fetchHandler" | "nodeHandler") {
 }
 
 export { markAsBlocking } from "./guard/mark-as-blocking.ts";
+export { consultingAlone } from "./hook-models.ts";
 export { openEngine };
 
 /** What `createAgent` in a built app calls. `loadAgent` and the command line also pass `overrides`. */

@@ -14,6 +14,7 @@ import { ModelError } from "../runtime/model/model.ts";
 import { Telemetry } from "../runtime/observe/telemetry.ts";
 import type { Host } from "../runtime/runs/host.ts";
 import type { Route } from "../server/route.ts";
+import { consulting } from "./hook-models.ts";
 import { withStandardFeatures } from "./standard-features.ts";
 
 /** What an agent has in common with its subagents. */
@@ -47,7 +48,7 @@ async function openHost(
   });
   const { guards, close, addedInstructions, background, start, ...abilities } = await loadAbilities(
     withStandardFeatures(definition),
-    { env, ...shared },
+    { env, ...shared, consult: consulting(() => host) },
   );
   onClose(close);
   const services = await startServices(definition, { env, ...shared }, lentServices);
@@ -86,7 +87,7 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
     subagents.set(id, {
       ...host,
       id,
-      hooks: guarded(["beforeTool", "afterTool"]),
+      hooks: guarded(["beforeContent", "beforeTool", "afterTool"]),
       hooksWhenAddressed: guarded(HOOK_NAMES),
     });
     top.host.methods = { ...host.methods, ...top.host.methods };

@@ -22,6 +22,7 @@ import { useServices } from "../loading/load-tools.ts";
 import { startServices } from "../loading/services.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
 import { startTelemetry } from "../telemetry/open-tracing.ts";
+import { hookModels } from "./hook-models.ts";
 import { openVault } from "./open-vault.ts";
 import { tell } from "./output.ts";
 import { buildIfStale, enterProject, projectSetupOf } from "./project.ts";
@@ -70,7 +71,8 @@ async function openTools(definition: AgentDefinition, setup: ProjectSetup): Prom
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
-  const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, { env, secrets, dataFolder, log });
+  const surroundings = { env, secrets, dataFolder, log, consult: hookModels(definition, setup, secrets, log) };
+  const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, surroundings);
   const { value: services, dispose } = await startServices(definition, { dataFolder, env, log });
   await useServices(toolbox.all(), services);
   const { vault, closeVault } = await openVault(setup, definition);

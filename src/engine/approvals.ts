@@ -7,7 +7,7 @@ import { toJson } from "../core/json/to-json.ts";
 import { type Caller, keysOf, mayDecide } from "../runtime/access/rules.ts";
 import { readAhead } from "../runtime/calls/parse-arguments.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
-import { pendingOf } from "../runtime/log/entries.ts";
+import { pendingOf, type WaitResolved } from "../runtime/log/entries.ts";
 import { type FeatureWaitRules, type Host, hostOf } from "../runtime/runs/host.ts";
 import { checkMessageSize } from "../runtime/runs/message-size.ts";
 import type { Runs } from "../runtime/runs/runs.ts";
@@ -91,8 +91,8 @@ export async function approvalDetails(host: Host, caller: Caller, id: string): P
   return { ...describe(approval), description, inputSchema };
 }
 
-async function resolve(store: ApprovalStore, caller: Caller, id: string, checked: Decision): Promise<void> {
-  const isStored = await store.resolve({
+function resolutionOf(caller: Caller, id: string, checked: Decision): WaitResolved {
+  return {
     type: "wait.resolved",
     id,
     outcome: checked.decision === "approve" ? "fulfilled" : "rejected",
@@ -101,17 +101,21 @@ async function resolve(store: ApprovalStore, caller: Caller, id: string, checked
     arguments: checked.arguments,
     value: checked.answer,
     reason: checked.reason?.toWellFormed(),
-  });
-  if (!isStored) throw settled();
+  };
+}
+
+async function resolve(store: ApprovalStore, resolution: WaitResolved): Promise<void> {
+  if (!(await store.resolve(resolution))) throw settled();
 }
 
 /** For a process that has no agent. Resolves to false, storing nothing, if only the agent can check the decision. */
 export async function decideAlone(store: ApprovalStore, caller: Caller, id: string, given: Decision): Promise<boolean> {
   const { decision, reason, answer } = given;
-  const { kind, answerSchema } = await findPending(store, caller, id);
+  const { kind, answerSchema, isForModel } = await findPending(store, caller, id);
+  if (isForModel && (reason || answer !== undefined)) return false;
   const isPlain = kind === (answer === undefined ? undefined : "question") && !given.arguments && !answerSchema;
   if (decision === "approve" && !isPlain) return false;
-  await resolve(store, caller, id, { decision, reason, answer });
+  await resolve(store, resolutionOf(caller, id, { decision, reason, answer }));
   return true;
 }
 
@@ -129,7 +133,11 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
   const answer = decision === "approve" ? await checkAnswer(approval, given, rules) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
-  await resolve(host.store.approvals, caller, id, { decision, reason, answer, arguments: edited });
+  let resolution = resolutionOf(caller, id, { decision, reason, answer, arguments: edited });
+  const asker = approval.isForModel && hostOf(host, approval.agent);
+  if (asker && asker.hooks.has("beforeContent"))
+    resolution = await (await import("./screen-decision.ts")).screenDecision(asker, approval, resolution);
+  await resolve(host.store.approvals, resolution);
   host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });
   runs.noticeInbox(approval.run);
   return approval.run;

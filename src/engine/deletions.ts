@@ -5,8 +5,10 @@ import type { SessionKey, Store } from "../runtime/store/store.ts";
 export class Deletions {
   readonly #store: Store;
   readonly #onDeleted: (session: SessionKey) => void;
+  readonly #beforeUser: ((owner: string) => Promise<void>) | undefined;
 
-  constructor(store: Store, onDeleted: (session: SessionKey) => void = () => {}) {
+  constructor(store: Store, onDeleted: (session: SessionKey) => void = () => {}, beforeUser?: (owner: string) => Promise<void>) {
+    this.#beforeUser = beforeUser;
     this.#store = store;
     this.#onDeleted = onDeleted;
   }
@@ -22,6 +24,8 @@ export class Deletions {
   /** Resolves to whether anything was stored of them. */
   async deleteUser(givenOwner: string, { keepsSpending }: { keepsSpending?: boolean } = {}): Promise<boolean> {
     const owner = ownerFrom(partsOfOwner(givenOwner));
+    // First, because whoever has deleted their own account could not ask again after a failure.
+    await this.#beforeUser?.(owner);
     return (await this.#store.users()).delete(owner, { keepsSpending, onSessionDeleted: this.#onDeleted });
   }
 }

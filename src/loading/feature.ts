@@ -5,6 +5,7 @@ import type { Env } from "../core/system/env-file.ts";
 import type { BackgroundWork, Engine } from "../engine/engine.ts";
 import type { Secrets } from "../runtime/access/secrets.ts";
 import type { Vault } from "../runtime/access/vault.ts";
+import type { Consult } from "../runtime/calls/hooks/hook-context.ts";
 import { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { Toolbox, type ToolSource } from "../runtime/calls/tools/toolbox.ts";
@@ -58,6 +59,8 @@ interface Surroundings {
   vault?: Vault;
   /** Absent when a tool is called with no run. */
   store?: Store;
+  /** What the hooks' `generate` calls. */
+  consult?: Consult;
   /** In its place then, if anything has been stored: for a tool that only reads its feature's tables. */
   sql?: Sql;
 }
@@ -94,7 +97,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     features.push(feature);
   }
   const hooksOf = (some: Feature[]): Hooks =>
-    new Hooks(some.flatMap(({ interceptors = {} }) => Object.entries(interceptors)));
+    new Hooks(some.flatMap(({ interceptors = {} }) => Object.entries(interceptors)).map((each) => [...each, surroundings.consult]));
   return {
     toolbox,
     hooks: hooksOf(features),

@@ -1,6 +1,7 @@
 // What every wire format needs to turn stored messages into its own.
 import type { FileInfo } from "../core/api/run.ts";
 import type { CallPart } from "../runtime/log/entries.ts";
+import { labelOf } from "../runtime/model/file-label.ts";
 import type { AssistantMessage, Message, ModelRequest, ToolMessage, UserMessage } from "../runtime/model/model.ts";
 import { mediaAmong } from "../runtime/model/shed.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -31,7 +32,7 @@ export async function contentOf(
   const parts: ContentPart[] = text.trim() ? [{ type: "text", text }] : [];
   const media = mediaAmong(files);
   for (const file of files) {
-    const label = `[File ${JSON.stringify(file.name)}, ${file.mediaType}, ${file.size} bytes`;
+    const label = labelOf(file);
     if (media.includes(file) && canRead(file.mediaType)) {
       const base64 = Buffer.from(await readFile(file.id)).toString("base64");
       parts.push({ type: "text", text: `${label}]` }, { type: "file", file, base64 });

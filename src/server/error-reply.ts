@@ -55,6 +55,10 @@ export function errorReply(thrown: unknown, log: Log, errorBody = ownForm): Repl
   }
   log.error("A request failed unexpectedly.", { error, at: framesOf(error) });
   if (Object(error).code === "ERR_MODULE_NOT_FOUND") return errorReply(buildLost(), log, errorBody);
+  if (Object(error).code === "interceptor-failed") {
+    const message = "An interceptor failed, so the request was not carried out. The server's log has the cause.";
+    return { status: 500, json: errorBody({ code: "interceptor-failed", message }, 500) };
+  }
   const message = "The request failed unexpectedly. The server's log has the cause.";
   return { status: 500, json: errorBody({ code: "internal", message }, 500) };
 }

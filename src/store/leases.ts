@@ -124,8 +124,10 @@ export async function claim(
 
 /** The columns `kind`, `deciders` and `details`. A wait that nobody decides is in nobody's list. */
 function describeWait(wait: WaitOpened): [string, string, string] {
-  if (isForPerson(wait))
-    return [wait.on.kind ?? "approval", JSON.stringify(wait.on.deciders), JSON.stringify(toPending(wait))];
+  if (isForPerson(wait)) {
+    const { kind = "approval", deciders, isForModel } = wait.on;
+    return [kind, JSON.stringify(deciders), JSON.stringify({ ...toPending(wait), isForModel })];
+  }
   return [wait.on === "time" ? "time" : "signal", '{"keys":[]}', JSON.stringify(wait.on === "time" ? {} : wait.on)];
 }
 

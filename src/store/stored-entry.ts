@@ -43,6 +43,7 @@ export function currentEntry(entry: Entry | Format2Entry): Entry {
     case "effect.started":
     case "directive":
     case "compacted":
+    case "consulted":
     case "step.failed":
     case "step.retried":
     case "notice":

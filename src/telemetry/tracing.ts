@@ -143,7 +143,8 @@ export class OtelTracing implements Tracing {
       if (!this.#wantsText(span) || request.replays) return closed;
       // What an interceptor takes out of a message must not leave by this way.
       const mayBeRefused = hooks.has("beforeModel") && ended?.status === "failed";
-      if (!hooks.has("beforeRun") && !mayBeRefused)
+      const isUnscreened = hooks.has("beforeContent") && !request.isScreened;
+      if (!hooks.has("beforeRun") && !mayBeRefused && !isUnscreened)
         span.setAttributes(inputOf([{ role: "user", text: request.text }], secrets.mask));
       if (ended && lastStep) span.setAttributes(outputOf(lastStep, secrets.mask));
       return closed;
@@ -161,7 +162,8 @@ export class OtelTracing implements Tracing {
     const failureOf = (error: unknown): string => modelFailureOf(error, request);
     const operation = { name: `chat ${model.name}`, kind: SpanKind.CLIENT, details: placeOf(active) };
     return this.#observe({ ...operation, labels, duration, failureOf }, async (span) => {
-      if (this.#wantsText(span)) span.setAttributes(promptOf(request, secrets.mask));
+      const wantsText = this.#wantsText(span) && !active.isUnscreened;
+      if (wantsText) span.setAttributes(promptOf(request, secrets.mask));
       const start = performance.now();
       let waited: number | undefined;
       const onDelta: ModelRequest["onDelta"] = (type, text) => {
@@ -178,7 +180,7 @@ export class OtelTracing implements Tracing {
         "gen_ai.response.time_to_first_chunk": waited,
       });
       if (waited !== undefined) firstChunk.record(waited, labels);
-      if (this.#wantsText(span) && !hooks.has("afterModel")) span.setAttributes(outputOf(reply, secrets.mask));
+      if (wantsText && !hooks.has("afterModel")) span.setAttributes(outputOf(reply, secrets.mask));
       return reply;
     });
   }

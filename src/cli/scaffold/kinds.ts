@@ -1,6 +1,7 @@
 // What `add` can make. A new kind is one more entry.
 import { type Files, type Made, schemaComment } from "./files.ts";
 import { gatewayFile } from "./gateway.ts";
+import { GUARD_NAMES, makeInterceptor } from "./interceptor.ts";
 
 export interface Kind {
   about: string;
@@ -61,14 +62,6 @@ description: Use when the user asks about ${name.replaceAll("-", " ")}.
 
 Write the steps here. The model sees only the description until it loads the skill, and can then read any other file in
 this folder.
-`;
-
-const INTERCEPTOR = `import type { Interceptor } from "agentfold";
-
-// The other hooks are beforeModel, afterModel, beforeTool, afterTool, afterRun and onError.
-export default {
-  beforeRun: () => ({ context: \`Today is \${new Date().toDateString()}.\` }),
-} satisfies Interceptor;
 `;
 
 const COMMAND = `---
@@ -177,8 +170,8 @@ export const KINDS: Record<string, Kind> = {
     }),
   },
   interceptor: {
-    about: "Hooks around runs, model calls and tool calls",
-    make: (name) => ({ files: { [`interceptors/${name}.ts`]: INTERCEPTOR }, next: "invoke Hello" }),
+    about: `Hooks of your own, or a guard if NAME is ${GUARD_NAMES}`,
+    make: makeInterceptor,
   },
   command: {
     about: "A prompt that users call as /NAME",

@@ -15,6 +15,7 @@ import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import type { Vault } from "../../runtime/access/vault.ts";
 import { startTelemetry } from "../../telemetry/open-tracing.ts";
+import { hookModels } from "../hook-models.ts";
 import { objectFrom } from "../json-flag.ts";
 import { openVault } from "../open-vault.ts";
 import { print, printJson, tell } from "../output.ts";
@@ -92,7 +93,7 @@ async function call(
   // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
   const { hooks, close, ...abilities } = await loadAbilities(
     own.length || !definition.features.length ? { ...definition, tools: own } : { ...definition, settings },
-    { env, secrets: shared, dataFolder, log, vault },
+    { env, secrets: shared, dataFolder, log, vault, consult: hookModels(definition, setup, shared, log) },
   );
   let dispose = async (): Promise<void> => {};
   try {

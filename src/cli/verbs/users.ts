@@ -1,12 +1,22 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { Deletions } from "../../engine/deletions.ts";
 import type { Store } from "../../runtime/store/store.ts";
+import { hasDeletionHook } from "../deletion-hook.ts";
+import { describeEdits, mayStandInForServer } from "../deployed-code.ts";
 import { print, printJson, tell } from "../output.ts";
-import { projectSetupOf } from "../project.ts";
+import { projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 type Action = (store: Store, command: Command, words: string[]) => Promise<void>;
+
+async function deleteUser(store: Store, command: Command, owner: string): Promise<boolean> {
+  const setup = serverSetupOf(command);
+  if (!(await hasDeletionHook(setup))) return new Deletions(store).deleteUser(owner);
+  if (await mayStandInForServer(store.roster, setup)) return withAgent(setup, (agent) => agent.deleteUser(owner), "none");
+  const advice = 'Nothing is deleted, since onDeleteUser has to run. Build first, or use "DELETE /api/users".';
+  throw new AgentfoldError("stale-build", `${describeEdits(setup.environment)} ${advice}`);
+}
 
 const ACTIONS: Record<string, Action> = {
   async list(store, command, words) {
@@ -23,7 +33,7 @@ const ACTIONS: Record<string, Action> = {
   },
   async delete(store, command, words) {
     const [owner = ""] = expectWords(words, "OWNER");
-    if (!(await new Deletions(store).deleteUser(owner)))
+    if (!(await deleteUser(store, command, owner)))
       throw new AgentfoldError("not-found", `Nothing is stored of ${owner}. See "agentfold users list".`);
     if (command.has("json")) printJson({ deleted: owner });
     else tell(`Deleted ${owner}.`);

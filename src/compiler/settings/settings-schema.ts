@@ -72,7 +72,7 @@ const BUILT_IN_TOOLS = {
   fetch_page: builtIn({
     allow: z
       .array(checked((value) => !!parseAllowedHost(value), ALLOWED_HOST_RULE))
-      .describe("What may be fetched although it is not public."),
+      .describe("What may be fetched with no approval, and although it is not public."),
     maxBytes: z.int().min(1, "must be at least 1"),
     maxRedirects: z.int().min(0, "must be at least 0"),
   }),

@@ -17,7 +17,7 @@ export interface Skill {
 export type BuiltInOptions = Pick<AIToolOptions, "approvers" | "roles"> & { approval?: boolean; timeout?: string };
 
 export interface FetchOptions extends BuiltInOptions {
-  /** What may be fetched although it is not public. */
+  /** What may be fetched with no approval, and although it is not public. */
   allow?: string[];
   maxBytes?: number;
   maxRedirects?: number;

@@ -55,7 +55,7 @@ async function runCommand(own: ChatCommand[], active: DrivenRun, signal: AbortSi
   const { input, context } = screened;
   const { host, run, journal } = active;
   const { name, args = "" } = parseCommand(input) ?? {};
-  if (name !== journal.state.request.command) return void recordPrepared(active, { input, context });
+  if (name !== journal.state.request.command) return void (await recordPrepared(active, { input, context }, signal));
   const command = commandsFor(own, host, run.caller).find((each) => each.name === name);
   if (!command) return { code: "unknown-command", message: `The command /${name} no longer exists.` };
   const files: FileInfo[] = [];
@@ -76,7 +76,7 @@ async function runCommand(own: ChatCommand[], active: DrivenRun, signal: AbortSi
   if (signal.aborted) return undefined;
   if ("prompt" in outcome) {
     const input = host.secrets.mask(outcome.prompt).toWellFormed();
-    recordPrepared(active, { input, context, profile: outcome.profile });
+    await recordPrepared(active, { input, context, profile: outcome.profile }, signal);
   } else {
     journal.record({ type: "directive", action: outcome.action, profile: outcome.profile });
     journal.record({ ...answerStep(active, host.secrets.mask(outcome.text)), provider: "command", isAside: true });

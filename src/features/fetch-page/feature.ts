@@ -4,8 +4,12 @@ import { fillIn } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { takes } from "../../core/json/takes.ts";
 import type { CreateFeature } from "../../loading/feature.ts";
+import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import { isListed } from "./address-guard.ts";
 import { download } from "./download.ts";
+import { wasGiven } from "./known-address.ts";
+import { mentionOf } from "./mention.ts";
 import { pageText } from "./page-text.ts";
 
 function toAllowedHost(entry: string): AllowedHost {
@@ -14,7 +18,7 @@ function toAllowedHost(entry: string): AllowedHost {
   throw new AgentfoldError("invalid-setting", `Each of toolOptions.fetch_page.allow must be ${ALLOWED_HOST_RULE}.`);
 }
 
-export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (config, { env }) => {
+export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (config, { env, settings, store }) => {
   const options = fillIn(config, env, "toolOptions").fetch_page;
   const { allow = [], maxBytes = 2 * 1024 * 1024, maxRedirects = 5, ...policy } = options;
   const allowed = allow.map(toAllowedHost);
@@ -28,5 +32,14 @@ export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (confi
     execute: async ({ url }, { signal }) =>
       pageText(await download(url, { allowed, maxBytes, maxRedirects, signal }), signal),
   });
-  return { tools: [tool] };
+  const asksInRun: Tool["asksInRun"] = async ({ url: address }, site, { signal }) => {
+    // The call will fail without sending anything.
+    if (!URL.canParse(String(address))) return false;
+    const url = new URL(String(address));
+    if (!/^https?:$/.test(url.protocol) || isListed(url, allowed)) return false;
+    if (url.username || url.password) return true;
+    if (mentionOf(url)(settings.instructions ?? "")) return false;
+    return !(store && (await wasGiven(url, site, store, signal)));
+  };
+  return { tools: [policy.approval === undefined ? { ...tool, asksInRun } : tool] };
 };

@@ -22,6 +22,8 @@ interface StoredMessage extends Pick<InboundMessage, "thread" | "sender" | "text
   key: string;
   isPrivate: boolean;
   files: StoredUpload[];
+  /** In place of `text`, which `beforeContent` has yet to see. */
+  sealed?: string;
 }
 
 const DOWNLOAD_ATTEMPTS = 3;
@@ -32,13 +34,16 @@ const REFUSALS = /^(invalid-|unknown-|refused|forbidden|too-large|queue-full|not
 const PRIVATE_COMMANDS = ["sessions", "resume", "export"];
 
 export function messageJob(
+  { hooks, vault }: Engine["host"],
   { name }: Gateway,
   { owner }: Caller,
   { id, thread, sender, text, files = [], isPrivate }: InboundMessage,
 ): NewJob {
   const key = digest(name, thread, id);
   const uploads = files.map(({ data, ...file }) => ({ ...file, base64: data && Buffer.from(data).toString("base64") }));
-  const payload: StoredMessage = { key, thread, sender, text: text.trim(), isPrivate: !!isPrivate, files: uploads };
+  // A platform wants its receipt sooner than a guard may answer, and the text may be for no model, as a decision is.
+  const sealed = hooks.has("beforeContent") ? vault.seal(text.trim(), key) : undefined;
+  const payload: StoredMessage = { key, thread, sender, text: sealed ? "" : text.trim(), sealed, isPrivate: !!isPrivate, files: uploads };
   return { queue: `${name} receive`, lane: `receive ${digest(name, thread)}`, key, owner, payload };
 }
 
@@ -63,6 +68,7 @@ class Handling {
 
   async handle(caller: Caller): Promise<void> {
     const [engine, gateway, message] = [this.#engine, this.#gateway, this.#message];
+    if (message.sealed) message.text = engine.host.vault.unseal(message.sealed, message.key);
     const { text, thread, isPrivate } = message;
     const order = gateway.platform.hasSignatures ? (text.split(/\r?\n/, 1)[0] as string) : text;
     const verdict = await takeDecision(engine, gateway, caller, order);

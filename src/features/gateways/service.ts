@@ -144,7 +144,7 @@ export class Service implements BackgroundWork {
       jobs.push(
         isCall
           ? await startCall(engine, gateway, caller, message as InboundCall)
-          : messageJob(gateway, caller, message),
+          : messageJob(engine.host, gateway, caller, message),
       );
     }
     if (!jobs.length) return;

@@ -40,6 +40,10 @@ export class Keyring {
     this.#file = path.join(dataFolder, "vault.key");
   }
 
+  get canSeal(): boolean {
+    return !this.#env.AGENTFOLD_DATABASE_URL || this.#keys().length > 0;
+  }
+
   /** `place` is authenticated too, so a value that is moved to another row does not open. */
   seal(value: string, place: string): string {
     const { id, bytes } = this.#keys()[0] ?? this.#createKey();

@@ -96,6 +96,17 @@ export class Vault {
       : undefined;
   }
 
+  /** For text that has to wait in the store unread. Undefined where machines share a database, but no key. */
+  seal(text: string, place: string): string | undefined {
+    return this.#keyring.canSeal ? this.#keyring.seal(text, place) : undefined;
+  }
+
+  unseal(sealed: string, place: string): string {
+    const text = this.#keyring.open(sealed, place);
+    if (text === undefined) throw lockedVault("A stored message cannot be decrypted.");
+    return text;
+  }
+
   delete(owner: string, name: string, version?: string): Promise<boolean> {
     return this.#store.delete(owner, name, version);
   }

@@ -6,6 +6,7 @@ import type { Arguments, Parsed } from "../../core/json/argument-reader.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import type { ToolOutcome, ValueTypes } from "../log/entries.ts";
 import type { PipelineHost } from "./call-host.ts";
+import { screenOf, screenValue } from "./hooks/screen-content.ts";
 import { type HookedCall, type Screened, screenCall, screenResult } from "./hooks/tool-hooks.ts";
 import { parseArguments, parsedForPerson } from "./parse-arguments.ts";
 import { type Claim, Places } from "./places.ts";
@@ -44,6 +45,8 @@ export interface CallMaker {
   /** Hears of a result before it is held for long, and of any that takes its place. Throws if there is no room for it. */
   onResult?(result: unknown): void;
   onThrown?(error: unknown): Promise<void>;
+  /** Set if a model reads the result, and so `beforeContent` has to see it. */
+  isForModel?: boolean;
   /** Whether the caller gets the function's own value, and not masked JSON. */
   keepsValue?: boolean;
   /** The `parsedArguments` that a person has approved. */
@@ -60,7 +63,7 @@ export type Passage =
   | { is: "unstarted" }
   | { is: "waiting"; arguments: Arguments; wait: Wait }
   | { is: "interrupted"; error: Interrupted }
-  /** The function ran, and then an `afterTool` hook refused its result or failed. */
+  /** The function ran, and then a hook refused its result or failed. */
   | { is: "withheld"; error: unknown }
   | {
       is: "done";
@@ -95,12 +98,13 @@ function resultOf({ host, invocation, keepsValue }: CallMaker, name: string, val
   return supervise({ source: `tool ${name}`, runId: invocation.context.runId, isRepeatable: true }, convert);
 }
 
-/** Shows `afterTool` a result, which may also be a hook's or a person's answer in the function's place. */
+/** Shows the hooks a result, which may also be a hook's or a person's answer in the function's place. */
 export async function passResult(
   maker: CallMaker,
   call: { name: string; arguments: Arguments },
   status: "ok" | "error",
   value: unknown,
+  isScreened = maker.tool?.repeatsResults,
 ): Promise<Passage> {
   const { hooks, log } = maker.host;
   let result: unknown;
@@ -115,13 +119,16 @@ export async function passResult(
     log.warn("A tool's result is too large or cannot be read.", { tool: call.name, runId: maker.site?.run.id });
     return passError(maker, call, thrown);
   }
-  if (!hooks.has("afterTool") || maker.tool?.isInternal) return { is: "done", status, result, types };
+  const given = result;
+  const replace = (changed: unknown): void => {
+    if (changed === result) return;
+    result = resultOf(maker, call.name, changed);
+    maker.onResult?.(result);
+  };
   try {
-    const changed = await screenResult(hookedOf(maker), call, status, result);
-    if (changed !== result) {
-      result = resultOf(maker, call.name, changed);
-      maker.onResult?.(result);
-    }
+    if (hooks.has("afterTool") && !maker.tool?.isInternal) replace(await screenResult(hookedOf(maker), call, status, result));
+    if (maker.isForModel && result !== undefined && !(isScreened && result === given))
+      replace(await screenValue(screenOf(hookedOf(maker)), { source: "result", name: call.name }, result));
     return { is: "done", status, result, types };
   } catch (error) {
     return { is: "withheld", error };
@@ -212,7 +219,7 @@ export async function passCall(maker: CallMaker, tool: Tool, given: unknown, sta
   const real = (): Arguments => value ?? reader.revive(args);
   const asks =
     stage === "new" &&
-    (needsApproval || maker.mustAsk?.(tool, args) || (await asksForApproval(hookedOf(maker), tool, real, args, log)));
+    (needsApproval || maker.mustAsk?.(tool, args) || (maker.site && (await tool.asksInRun?.(args, maker.site, maker.invocation.context))) || (await asksForApproval(hookedOf(maker), tool, real, args, log)));
   if (asks) return { is: "unapproved", arguments: args, parsedArguments: parsedForPerson(value, args) };
   if (answer) return passResult(maker, { name, arguments: args }, "ok", answer.result);
   return executeInTurn(maker, tool, real, args);

@@ -7,12 +7,12 @@ import { framesOf } from "../../core/system/logger.ts";
 import { nextTurn } from "../../core/system/pacer.ts";
 import type { ResultRoom } from "../../core/system/result-room.ts";
 import { decidersFor } from "../access/rules.ts";
-import { type Entry, isForPerson, type PersonAsked, type ToolOutcome, type WaitResolved } from "../log/entries.ts";
+import { type Call, type Entry, isForPerson, type PersonAsked, type ToolOutcome, type WaitResolved } from "../log/entries.ts";
 import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
 import { infoOf, toStoredFile } from "../store/files.ts";
 import type { CallHost } from "./call-host.ts";
 import { Halted, replayMismatch } from "./driver.ts";
-import { RunHooks, reportHookFailure, scopeOf } from "./hooks/run-hooks.ts";
+import { hooksOf, paidBy, reportHookFailure, scopeOf } from "./hooks/run-hooks.ts";
 import {
   type CallMaker,
   type Passage,
@@ -47,10 +47,8 @@ const APPROVAL: WaitRules = {
 
 const failed = (message: string): ToolOutcome => ({ status: "error", result: message });
 
-function refusal({ outcome, reason }: WaitResolved, rules: WaitRules): ToolOutcome {
-  const cause = rules[outcome === "rejected" ? "rejected" : "expired"];
-  return { status: "rejected", result: `${cause}${reason ? ` Reason: ${reason}` : ""}` };
-}
+/** One that is `cleared` does the work of a model's call in the background. */
+const isModelsCall = (call: Call): boolean => "type" in call || !!call.cleared;
 
 const mayHaveActed = ({ started, isPaused, child }: CallState): boolean => !!started && (!isPaused || !!child);
 
@@ -76,6 +74,7 @@ export class StoredCall implements CallMaker {
   readonly invocation: Invocation;
   readonly site: CallSite;
   readonly places: Places[];
+  readonly isForModel: boolean;
   tool: Tool | undefined;
   readonly #run: CallingRun;
   readonly #call: CallState;
@@ -92,6 +91,7 @@ export class StoredCall implements CallMaker {
     const decision = call.approval?.resolved;
     this.host = host;
     this.places = calling.places;
+    this.isForModel = host.hooks.has("beforeContent") && isModelsCall(call.part);
     this.#run = calling;
     this.#call = call;
     this.site = {
@@ -108,6 +108,7 @@ export class StoredCall implements CallMaker {
     };
     this.invocation = new Invocation({
       ...scopeOf(host, run),
+      ...paidBy(calling),
       callId,
       approval: decision?.by
         ? { by: decision.by, at: new Date(decision.at).toISOString() }
@@ -196,7 +197,7 @@ export class StoredCall implements CallMaker {
     host.log.warn("A tool threw.", { ...fields, at: framesOf(error) });
     host.log.debug(messageOf(error), fields);
     const message = host.secrets.mask(messageOf(error));
-    await new RunHooks(host, run, this.invocation.context.signal).onError({ code: "tool-failed", message, tool });
+    await hooksOf(this.#run, this.invocation.context.signal).onError({ code: "tool-failed", message, tool });
   }
 
   async #outcome(tool: Tool | undefined): Promise<ToolOutcome | undefined> {
@@ -207,20 +208,30 @@ export class StoredCall implements CallMaker {
     if (isPaused && news?.resolved && news.opened.callId === part.id && isForPerson(news.opened)) {
       const { kind = "", arguments: args } = news.opened.on;
       const rules = tool?.waitRules ?? this.host.waitRules[kind];
-      if (rules && news.resolved.outcome !== "fulfilled") return refusal(news.resolved, rules);
+      if (rules && news.resolved.outcome !== "fulfilled") return this.#refusal(news.resolved, rules);
       if (rules?.takesAnswer)
-        return this.#log(await passResult(this, { name: part.name, arguments: args }, "ok", news.resolved.value));
+        return this.#log(await passResult(this, { name: part.name, arguments: args }, "ok", news.resolved.value, !!news.resolved.isScreened));
     }
     if (mayHaveActed(this.#call) && !(started?.idempotent && tool && isRepeatable(tool)))
       return unknownOutcome("The process stopped while this call was running.");
     if (part.problem) return failed(part.problem);
-    if (approval?.resolved && approval.resolved.outcome !== "fulfilled") return refusal(approval.resolved, APPROVAL);
+    if (approval?.resolved && approval.resolved.outcome !== "fulfilled") return this.#refusal(approval.resolved, APPROVAL);
     if (!tool) return failed(this.host.toolbox.describeUnknown(part.name, this.#run.run.caller.user));
     const passage = await passCall(this, tool, argumentsOf(this.#call), stageOf(this.#call));
     if (isReplayed && passage.is === "invalid")
       throw new Halted(replayMismatch(part.name, `its parameters have changed (${passage.message})`));
     const nextTry = mayPassLater(passage, tool) && tool.retryAfter?.(this.#call.waits.length + 1);
     return nextTry && !this.#call.isCancelled ? this.#openWait(nextTry) : this.#log(passage, tool);
+  }
+
+  async #refusal({ outcome, reason, isScreened }: WaitResolved, rules: WaitRules): Promise<ToolOutcome> {
+    const cause = rules[outcome === "rejected" ? "rejected" : "expired"];
+    // It was decided where there was no such hook, as before this build.
+    if (reason && this.isForModel && !isScreened) {
+      const hooks = hooksOf(this.#run, this.invocation.context.signal);
+      reason = await hooks.beforeContent({ source: "message", text: reason }).catch(() => undefined);
+    }
+    return { status: "rejected", result: `${cause}${reason ? ` Reason: ${reason}` : ""}` };
   }
 
   /** Gives the call's outcome, or logs what it waits for. */
@@ -272,7 +283,7 @@ export class StoredCall implements CallMaker {
     const deciders = decidersFor(this.#run.run.caller, approvers ?? usual);
     const { name: tool, hidden, kind } = this.#call.part;
     const isForOthers = (deciders.barred && (hidden || kind) && true) || undefined;
-    return { tool, arguments: args, agent: this.host.id, deciders, hidden, isForOthers, ...shown };
+    return { tool, arguments: args, agent: this.host.id, deciders, isForModel: this.isForModel || undefined, hidden, isForOthers, ...shown };
   }
 
   #openWait(request: WaitRequest, args: Arguments = {}): undefined {

@@ -57,6 +57,9 @@ export interface Preview {
   file: string;
   text: string;
   isCut?: boolean;
+  /** Set by `beforeContent`: the model gets nothing else of the file, or knows it by another name. */
+  replacesFile?: boolean;
+  name?: string;
 }
 
 /** What a chat client sent before its new message. All of it has only the user's authority. */
@@ -73,7 +76,19 @@ export interface TraceCarrier {
   tracestate?: string;
 }
 
-export interface RunRequest {
+/** What a hook's `generate` has cost. Nothing of its text is kept. */
+export interface Consulted extends Pick<Step, "provider" | "model" | "usage" | "cost" | "took"> {
+  type: "consulted";
+}
+
+/** Text from outside a run passes `beforeContent` on its way to the store. */
+export interface Screened {
+  isScreened?: boolean;
+  /** What the hooks have spent on it. The journal logs these after the entry that holds them. */
+  consulted?: Consulted[];
+}
+
+export interface RunRequest extends Screened {
   text: string;
   files?: FileInfo[];
   outputSchema?: JsonSchema;
@@ -98,6 +113,8 @@ export interface RunRequest {
   messageId?: string;
   preface?: PrefaceMessage[];
   clientTools?: ToolInfo[];
+  /** Set if the message was refused before it was stored. The run only fails with this. */
+  refusal?: RunError;
   /** The span that submitted the run, from which any process continues. */
   trace?: TraceCarrier;
 }
@@ -170,6 +187,8 @@ export interface Compacted extends Partial<Pick<Step, "provider" | "model" | "to
 export interface PersonAsked extends Omit<PendingApproval, "id"> {
   arguments: Record<string, unknown>;
   deciders: Deciders;
+  /** Set if the words of the decision have to pass `beforeContent`. */
+  isForModel?: boolean;
 }
 
 export interface WaitOpened {
@@ -186,7 +205,7 @@ export interface WaitOpened {
 export type PersonWait = Omit<WaitOpened, "on"> & { on: PersonAsked };
 
 /** Only the first for a wait counts. */
-export interface WaitResolved {
+export interface WaitResolved extends Screened {
   type: "wait.resolved";
   id: string;
   /** A wait is withdrawn if its call ends without it. */
@@ -195,6 +214,8 @@ export interface WaitResolved {
   by?: User;
   /** An approver's, in place of the call's. */
   arguments?: Record<string, unknown>;
+  /** What a model is told of those, if `beforeContent` has changed it. */
+  argumentsAsTold?: string;
   value?: unknown;
   reason?: string;
 }
@@ -244,7 +265,7 @@ export interface RunEnded {
 /** What anyone may send to the process that holds a session. It logs each as it is. */
 export type InboxEntry =
   | WaitResolved
-  | { type: "steered"; text: string }
+  | ({ type: "steered"; text: string } & Screened)
   /** With `force`, nothing gets the chance to tidy up. */
   | { type: "cancelled"; force?: boolean }
   /** Something that the call looks for has been stored. This may come before the call's wait is opened. */
@@ -264,6 +285,7 @@ export type Entry =
   | { type: "directive"; action?: CommandAction; profile?: string }
   | Step
   | Compacted
+  | Consulted
   | FailedStep
   | { type: "step.retried"; delayedBy?: RunError }
   | { type: "notice"; reason: "step-limit" | "invalid-output" | "bad-reply"; text: string }

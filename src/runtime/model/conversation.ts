@@ -11,7 +11,6 @@ import {
   resultText,
   type Step,
   type ToolOutcome,
-  type WaitResolved,
 } from "../log/entries.ts";
 import { messageIdsOf } from "../log/replaced-turns.ts";
 import { SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
@@ -29,7 +28,7 @@ interface OpenStep {
   outcomes: Map<string, ToolOutcome>;
   /** By wait id, then by call id once an approver has changed the arguments. */
   askedFor: Map<string, string>;
-  edits: Map<string, WaitResolved["arguments"]>;
+  edits: Map<string, string>;
   shownFiles: FileInfo[];
   /** Messages that arrived meanwhile. Providers want nothing between a call and its result. */
   held: UserMessage[];
@@ -40,8 +39,6 @@ function promptOf({ text, outputSchema }: RunRequest): string {
   const schema = JSON.stringify(outputSchema);
   return `${text}\n\nGive your final answer as one JSON value that fits this JSON Schema, and nothing else:\n${schema}`;
 }
-
-const isPicture = ({ mediaType }: FileInfo): boolean => /^image\/(?!svg)/.test(mediaType);
 
 const fileBytesOf = (message: Message): number =>
   message.role === "user" ? sum(mediaAmong(message.files), ({ size }) => size) : 0;
@@ -55,7 +52,7 @@ export class Conversation {
   weight = 0;
   /** The bytes of their files, which a model may hold in memory. */
   fileBytes = 0;
-  /** By id: their files that are no images, and have no preview yet. */
+  /** By id: their files that have no preview yet. */
   readonly unpreviewed = new Map<string, FileInfo>();
   /** The provider's count of the last request, and the messages' weight at that time. */
   measured: { tokens: number; weight: number } | undefined;
@@ -164,12 +161,18 @@ export class Conversation {
   }
 
   #addPreviews(previews: Preview[]): void {
-    const texts = new Map(previews.map(({ file, text }) => [file, text]));
-    const isDue = ({ id, preview }: ShownFile): boolean => preview === undefined && texts.has(id);
+    const byId = new Map(previews.map((preview) => [preview.file, preview]));
+    const dueFor = ({ id, preview }: ShownFile): Preview | undefined => (preview === undefined ? byId.get(id) : undefined);
     const completed = (message: Message): Message => {
-      if (message.role !== "user" || !message.files?.some(isDue)) return message;
-      const files = message.files.map((file) => (isDue(file) ? { ...file, preview: texts.get(file.id) } : file));
-      return { ...message, files };
+      if (message.role !== "user" || !message.files?.some(dueFor)) return message;
+      const texts = [message.text];
+      const files = message.files.flatMap((file): ShownFile[] => {
+        const due = dueFor(file);
+        if (!due?.replacesFile) return [due ? { ...file, name: due.name ?? file.name, preview: due.text } : file];
+        texts.push(due.text);
+        return [];
+      });
+      return { ...message, text: texts.filter(Boolean).join("\n\n"), files };
     };
     this.#replace(this.messages.map(completed));
     this.hasCutResults ||= previews.some(({ isCut }) => isCut);
@@ -177,7 +180,7 @@ export class Conversation {
 
   #push(message: Message): number {
     for (const file of (message.role === "user" && message.files) || [])
-      if (file.preview === undefined && !isPicture(file)) this.unpreviewed.set(file.id, file);
+      if (file.preview === undefined) this.unpreviewed.set(file.id, file);
     this.weight += weightOf(message);
     this.fileBytes += fileBytesOf(message);
     return this.messages.push(message);
@@ -276,13 +279,13 @@ export class Conversation {
   #applyToCalls(entry: Entry, open: OpenStep): void {
     if (entry.type === "wait.opened") open.askedFor.set(entry.id, entry.callId);
     if (entry.type === "wait.resolved" && entry.arguments)
-      open.edits.set(open.askedFor.get(entry.id) ?? "", entry.arguments);
+      open.edits.set(open.askedFor.get(entry.id) ?? "", entry.argumentsAsTold ?? JSON.stringify(entry.arguments));
     if (entry.type === "file.created" && entry.toModel) open.shownFiles.push(entry.file);
     if (entry.type !== "tool.finished" || open.outcomes.set(entry.callId, entry).size < open.calls.length) return;
     const results = open.calls.map((call) => {
       const { status, result } = open.outcomes.get(call.id) as ToolOutcome;
       const edited = open.edits.get(call.id);
-      const preface = edited ? `[The approver changed the arguments to ${JSON.stringify(edited)}]\n` : "";
+      const preface = edited ? `[The approver changed the arguments to ${edited}]\n` : "";
       const whole = resultText(result);
       const isCut = whole.length > this.#resultLimit;
       const text = preface + (isCut ? cutOff(whole, this.#resultLimit, whole.length, call.id) : whole);

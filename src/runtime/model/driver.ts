@@ -15,7 +15,11 @@ import { isUnprepared, recordPrepared, screenMessage } from "./screen-message.ts
 const MOST_CUT_STEPS = 3;
 const REFUSALS = ["model-rejected", "content-filter", "refused", "interceptor-failed"];
 
-const isUnscreened = (active: ModelRun): boolean => isUnprepared(active) && active.host.hooks.has("beforeRun");
+function isUnscreened(active: ModelRun): boolean {
+  const { hooks } = active.host;
+  const isUnseen = hooks.has("beforeContent") && !active.journal.state.request.isScreened;
+  return isUnprepared(active) && (isUnseen || hooks.has("beforeRun"));
+}
 
 /** A refused message would get every later turn refused too, and one that no hook has seen must not slip through. */
 const withdrawing = (active: ModelRun, ending: RunEnded): RunEnded =>
@@ -44,22 +48,23 @@ export async function withinBudget(
 
 async function prepare(active: ModelRun, signal: AbortSignal): Promise<undefined> {
   const screened = await screenMessage(active, signal);
-  if (screened) recordPrepared(active, screened);
+  if (screened) await recordPrepared(active, screened, signal);
 }
 
 /** Lets the model decide: a step, then its calls, until a step makes none. */
 export const modelDriver = (active: ModelRun, parser: () => OutputParser | undefined): Driver => ({
-  toolFor({ name }) {
+  toolFor({ name, arguments: args }) {
     const { host, run, journal } = active;
     const tool = host.toolbox.find(name, run.caller.user);
     // A subagent has no later turn for an outcome to come back in.
     if (tool?.inBackground && !active.parent) return tool.inBackground;
-    return tool ? boundToRun(tool, active) : findClientTool(journal.state.request, host.toolbox, name);
+    return tool ? boundToRun(tool, args, active) : findClientTool(journal.state.request, host.toolbox, name);
   },
   async advance(signal) {
     const { journal, host } = active;
     const { state } = journal;
     if (state.open.size) return "idle";
+    if (state.request.refusal) return { ...failure(state.request.refusal), withdraws: true };
     if (state.isCancelled) return withdrawing(active, CANCELLED);
     if (!state.needsStep) {
       const entry = await judgeAnswer(journal, host.limits.steps, parser(), active.problemWith);

@@ -1,9 +1,10 @@
 import type { RunError } from "../../core/api/run.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { MOST_TOOLS } from "../../core/config/feature-config.ts";
-import { RunHooks } from "../calls/hooks/run-hooks.ts";
+import { hooksOf } from "../calls/hooks/run-hooks.ts";
 import type { Sent } from "../log/entries.ts";
 import { askModels } from "./ask-models.ts";
+import { isPicture } from "./file-label.ts";
 import { hashOfPrompt } from "./fingerprint.ts";
 import { viewOf } from "./hook-messages.ts";
 import { budgetNearWindow, compact, planFor } from "./make-room.ts";
@@ -26,13 +27,15 @@ function choiceOf(all: readonly ToolInfo[], chosen: readonly ToolInfo[]): Pick<S
 
 /** Asks the model, or first makes room, with the hooks around it. Resolves to an error if the run has to fail. */
 export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<RunError | undefined> {
-  if (active.host.recollections.length) await recall(active);
-  if (active.conversation.unpreviewed.size) {
-    await (await import("./previews.ts")).previewFiles(active, signal);
+  const hooks = hooksOf(active, signal);
+  if (active.host.recollections.length) await recall(active, hooks);
+  // A picture has no text, but a hook may still refuse it.
+  const files = [...active.conversation.unpreviewed.values()].filter((file) => !isPicture(file) || active.host.hooks.has("beforeContent"));
+  if (files.length) {
+    await (await import("./previews.ts")).previewFiles(active, files, signal);
     if (signal.aborted) return undefined;
   }
   const { host, run, journal, conversation } = active;
-  const hooks = new RunHooks(host, run, signal);
   const { instructions } = host;
   const tools = host.toolbox.offeredTo(run.caller.user);
   const prompt = await hooks.beforeModel({ instructions, tools }, () => conversation.messages.flatMap(viewOf));

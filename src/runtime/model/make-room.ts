@@ -1,6 +1,7 @@
 import type { RunError } from "../../core/api/run.ts";
 import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
-import type { Prompt } from "../calls/hooks/run-hooks.ts";
+import { hooksOf, type Prompt } from "../calls/hooks/run-hooks.ts";
+import { withheld } from "../calls/hooks/screen-content.ts";
 import { type Compacted, textOf } from "../log/entries.ts";
 import { askModels } from "./ask-models.ts";
 import { LARGEST_KEPT_SHARE, type Plan, planCompaction, SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
@@ -83,7 +84,9 @@ async function summarise(
       outcome.model,
       (spent.took ?? 0) + (outcome.took ?? 0),
     ];
-    summary = textOf(outcome.parts).trim();
+    const written = { source: "summary" as const, text: textOf(outcome.parts).trim() };
+    // Failing for a refusal would leave the session too long for good.
+    summary = await hooksOf(active, signal).beforeContent(written).catch(withheld("The summary"));
     if (!summary || summary.length > longest) {
       return {
         code: "compaction-failed",
@@ -116,9 +119,14 @@ export async function compact(
     weightOf,
   );
   const longest = replaced * LARGEST_KEPT_SHARE - SUMMARY_HEADING.length;
-  const summary = await summarise(active, oldest.map(toText).join("\n\n"), longest, budget, spent, signal);
+  let summary: string | RunError | undefined;
+  try {
+    summary = await summarise(active, oldest.map(toText).join("\n\n"), longest, budget, spent, signal);
+  } finally {
+    // After a failure, only what it cost is recorded.
+    const made = typeof summary === "string" ? { ...spent, ...plan, summary } : spent;
+    if (!journal.isAbandoned && (summary !== undefined || spent.provider)) journal.record(made);
+  }
   if (journal.isAbandoned) return undefined;
-  // After a failure, only what it cost is recorded.
-  journal.record(typeof summary === "string" ? { ...spent, ...plan, summary } : spent);
   return typeof summary === "string" ? undefined : summary;
 }

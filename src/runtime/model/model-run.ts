@@ -55,6 +55,8 @@ export interface ModelRun extends RunPort {
   readonly isBackground: boolean;
   /** Aborts when the process is about to end. Work under way may finish, and none begins. */
   readonly stopping: AbortSignal;
+  /** Set for a hook's own request, whose text no trace may hold. */
+  readonly isUnscreened?: boolean;
   /** What answers the step under way. */
   setup?: ModelSetup;
   /** Whether something has arrived for the run that is not logged yet. */

@@ -5,7 +5,9 @@ import { type Document, formatByName, textOfDocument } from "../../core/document
 import { previewDocument } from "../../core/documents/read-document.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { filesOf, type Preview } from "../log/entries.ts";
-import type { ModelRun } from "./model-run.ts";
+import { isPicture } from "./file-label.ts";
+import type { ModelHost, ModelRun } from "./model-run.ts";
+import { screenPreview } from "./screen-preview.ts";
 import { MOST_MEDIA_BYTES } from "./shed.ts";
 import { copyOfStart, READ_RESULT } from "./weights.ts";
 
@@ -38,7 +40,7 @@ function toFileText(document: Document, characters: number): FileText {
 
 /** The first `characters` of a stored file, or somewhat more. Throws as `readDocument` does. */
 export const readStart = (
-  { host }: ModelRun,
+  { host }: { host: Pick<ModelHost, "store"> },
   { id, name, mediaType, size }: FileInfo,
   characters: number,
   signal: AbortSignal,
@@ -52,6 +54,8 @@ export const readStart = (
     return toFileText({ ...document, isCut: document.isCut || file.isPartial }, characters);
   });
 
+const warningsOf = ({ warnings }: FileText): string => warnings.map((warning) => `[${warning}]\n`).join("");
+
 /** Ends with a whole line, unless that would lose much. */
 function startOf(text: string, length: number): string {
   const end = text.lastIndexOf("\n", length);
@@ -59,6 +63,7 @@ function startOf(text: string, length: number): string {
 }
 
 async function previewOf(active: ModelRun, file: FileInfo, share: number, signal: AbortSignal): Promise<Preview> {
+  if (isPicture(file)) return { file: file.id, text: "[Its content is not shown.]" };
   const { host, journal, parent } = active;
   const canReadOn = !!host.toolbox.get(READ_RESULT)?.isOnDemand;
   const isUpload = !parent && filesOf(journal.state.request).some(({ id }) => id === file.id);
@@ -70,7 +75,7 @@ async function previewOf(active: ModelRun, file: FileInfo, share: number, signal
     if (!isAgentfoldError(error) || !/^binary-file$|document/.test(error.code)) throw error;
     return { file: file.id, text: `[Its content is not shown. ${error.message}${place}]` };
   }
-  const warnings = read.warnings.map((warning) => `[${warning}]\n`).join("");
+  const warnings = warningsOf(read);
   if (!read.isCut) return { file: file.id, text: warnings + read.text };
   const start = startOf(read.text, canReadOn ? Math.min(share, START) : share);
   const more = canReadOn ? ` ${READ_RESULT} with callId "${file.id}" and offset ${start.length} gives more.` : "";
@@ -78,16 +83,21 @@ async function previewOf(active: ModelRun, file: FileInfo, share: number, signal
   return { file: file.id, text, isCut: true };
 }
 
-/** Logs a preview of each file in the conversation that has none. This is the only way in for the text of a file. */
-export async function previewFiles(active: ModelRun, signal: AbortSignal): Promise<void> {
-  const { host, journal, conversation } = active;
-  const files = [...conversation.unpreviewed.values()];
+/** Logs a preview of each of these files. This is the only way in for the text of a file. */
+export async function previewFiles(active: ModelRun, files: FileInfo[], signal: AbortSignal): Promise<void> {
+  const { host, journal } = active;
+  const masked = (text: string): string => host.secrets.mask(text).toWellFormed();
   const share = Math.max(LEAST, Math.floor(TOGETHER / files.length));
   const previews: Preview[] = [];
   try {
     for (const file of files) {
-      const preview = await previewOf(active, file, share, signal);
-      previews.push({ ...preview, text: host.secrets.mask(preview.text).toWellFormed() });
+      const made = await previewOf(active, file, share, signal);
+      const preview = { ...made, text: masked(made.text) };
+      const readWhole = async (): Promise<string | undefined> => {
+        const read = await readStart(active, file, TOGETHER, signal);
+        return read.isCut ? undefined : masked(warningsOf(read) + read.text);
+      };
+      previews.push(host.hooks.has("beforeContent") ? await screenPreview(active, file, preview, readWhole, signal) : preview);
     }
   } catch (error) {
     if (signal.aborted) return;

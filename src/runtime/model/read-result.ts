@@ -65,14 +65,18 @@ export const READ_RESULT_TOOL: Tool = {
       throw new Error("Only a model can read on in its results.");
     },
   }),
-  // A page of a file is new text, which no hook has seen before. A page of a result is not.
   isOnDemand: true,
 };
 
 /** The tool as the model of one run gets it. A tool of the project's own by that name stays as it is. */
-export const boundToRun = (tool: Tool, active: ModelRun): Tool =>
+export const boundToRun = (tool: Tool, { callId }: Arguments, active: ModelRun): Tool =>
   tool.isOnDemand && tool.info.name === READ_RESULT
-    ? { ...tool, execute: (args, { signal }) => readResult(args, active, signal) }
+    ? {
+        ...tool,
+        // A page of a file is new text, which no hook has seen before.
+        repeatsResults: !String(callId).includes("file_"),
+        execute: (args, { signal }) => readResult(args, active, signal),
+      }
     : tool;
 
 export function withReadResult(

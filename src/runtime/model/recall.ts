@@ -1,11 +1,14 @@
+import type { RunHooks } from "../calls/hooks/run-hooks.ts";
+import { withheld } from "../calls/hooks/screen-content.ts";
 import type { ModelRun } from "./model-run.ts";
 
 /**
  * Puts what features know of the user, such as notes, ahead of the run's message. This is the only way in for such text.
  * It happens once in a session, and again after a summary. Being logged, the text stays as it was, and so does the prompt cache.
  */
-export async function recall({ host, run, journal, conversation }: ModelRun): Promise<void> {
+export async function recall({ host, run, journal, conversation }: ModelRun, hooks: RunHooks): Promise<void> {
   if (conversation.hasRecalled || journal.state.hasRecalled || journal.state.steps) return;
   const known = await Promise.all(host.recollections.map((recollect) => recollect(run.caller, host.toolbox)));
-  journal.record({ type: "recalled", text: known.filter(Boolean).join("\n\n") });
+  const content = { source: "note" as const, text: known.filter(Boolean).join("\n\n") };
+  journal.record({ type: "recalled", text: await hooks.beforeContent(content).catch(withheld("What you noted")) });
 }

@@ -2,7 +2,7 @@ import fs from "node:fs/promises";
 import path from "node:path";
 import type { FileInfo } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
-import { RunHooks } from "../calls/hooks/run-hooks.ts";
+import { hooksOf, type RunHooks } from "../calls/hooks/run-hooks.ts";
 import { filesOf, type PrefaceMessage } from "../log/entries.ts";
 import { workspaceOf } from "../store/files.ts";
 import type { ModelRun } from "./model-run.ts";
@@ -16,11 +16,12 @@ async function removeFiles({ host, run, journal }: ModelRun, files: FileInfo[] =
 
 /** A client's history would otherwise be a way around the hooks. What they refuse is left out. */
 async function screenPreface(active: ModelRun, hooks: RunHooks): Promise<void> {
-  const { preface = [] } = active.journal.state.request;
+  const { preface = [], isScreened } = active.journal.state.request;
   const passed: PrefaceMessage[] = [];
   for (const message of preface) {
     try {
-      const { input } = await hooks.beforeRun(message, true);
+      const text = isScreened ? message.text : await hooks.beforeContent({ source: "history", text: message.text });
+      const { input } = await hooks.beforeRun({ ...message, text }, true);
       passed.push(input === message.text ? message : { ...message, text: input });
     } catch (error) {
       if (!isAgentfoldError(error) || error.code !== "refused") throw error;
@@ -39,10 +40,10 @@ export async function screenMessage(
   active: ModelRun,
   signal: AbortSignal,
 ): Promise<{ input: string; context?: string } | undefined> {
-  const { host, run, journal } = active;
+  const { journal } = active;
   const { request } = journal.state;
-  const hooks = new RunHooks(host, run, signal);
-  const isFirst = journal.entries.at(-1)?.position === 1;
+  const hooks = hooksOf(active, signal);
+  const isFirst = journal.entries[0]?.position === 1;
   const { input, context, answer } = await screenPreface(active, hooks)
     .then(() => hooks.beforeRun(request, false))
     .catch(async (error: unknown) => {
@@ -51,16 +52,22 @@ export async function screenMessage(
     });
   const screened = { input, context: context.join("\n") || undefined };
   if (answer === undefined) return screened;
-  recordPrepared(active, screened);
+  await recordPrepared(active, screened, signal);
   journal.record(answerStep(active, answer));
   return undefined;
 }
 
-/** From here on the message counts for the model. */
-export function recordPrepared(
-  { journal }: ModelRun,
-  made: { input: string; context?: string; profile?: string },
-): void {
-  const input = made.input === journal.state.request.text ? undefined : made.input;
-  journal.record({ type: "run.prepared", ...made, input });
+/** From here on the message counts for the model. Whatever of it `beforeContent` has not seen passes that first. */
+export async function recordPrepared(
+  active: ModelRun,
+  { input, context, profile }: { input: string; context?: string; profile?: string },
+  signal: AbortSignal,
+): Promise<void> {
+  const { journal, parent } = active;
+  const { text, isScreened } = journal.state.request;
+  const hooks = hooksOf(active, signal);
+  const source = parent || input !== text ? "prompt" : "message";
+  const passed = isScreened && input === text ? input : await hooks.beforeContent({ source, text: input });
+  context &&= await hooks.beforeContent({ source: "prompt", text: context });
+  journal.record({ type: "run.prepared", input: passed === text ? undefined : passed, context, profile });
 }

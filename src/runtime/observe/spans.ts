@@ -172,6 +172,9 @@ export class RunSpans {
     } else if (entry.type === "compacted" && entry.provider) {
       const span = this.#span(logged, "compaction", modelOf(entry), { summary: entry.summary }, entry.took);
       siblings.push({ ...span, ...spentOn(entry) });
+    } else if (entry.type === "consulted") {
+      const span = this.#span(logged, "model", modelOf(entry), { askedBy: "interceptor" }, entry.took);
+      siblings.push({ ...span, ...spentOn(entry) });
     } else if (entry.type === "steered") siblings.push(this.#span(logged, "steering", "user", { text: entry.text }));
     else if (entry.type === "tool.started") {
       const span = this.#begin(entry.callId, logged);

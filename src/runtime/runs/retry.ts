@@ -39,6 +39,7 @@ export async function storeRetry(
   if (!run) throw notFound("run");
   const state = RunState.of(run.entries);
   const { request, prepared, ended } = state;
+  if (request.refusal) throw notRetryable("The run's message was not stored. Send it again.");
   if (run.status === "failed" && request.driver && !prepared && !ended?.failedAt && !ended?.keepsCalls)
     throw notRetryable("A retry repeats no call or command, so this run would only fail again. Start a new one.");
   if (run.status === "failed" && !isAdmin(caller.user) && !MODEL_FAILURE.test(ended?.error?.code ?? ""))

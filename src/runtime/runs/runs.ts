@@ -4,7 +4,6 @@ import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/erro
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { newId } from "../../core/system/ids.ts";
 import { type Caller, isAdmin, maySee } from "../access/rules.ts";
-import { RunHooks } from "../calls/hooks/run-hooks.ts";
 import type { PrefaceMessage, RunRequest } from "../log/entries.ts";
 import { EventCursor, type RunView, resultOf } from "../log/event-cursor.ts";
 import { isReplaying, RunState } from "../log/run-state.ts";
@@ -128,6 +127,7 @@ export class Runs {
     if (preface.length)
       request.preface = preface.map(({ id, role, text, files }) => ({ id, role, ...said(text, files) }));
     const draft = {
+      id: newId("run"),
       sessionId,
       caller,
       agent: agent ?? settings.name,
@@ -139,13 +139,14 @@ export class Runs {
       startAt,
       idempotencyKey,
     };
-    return this.store(draft, submission.parser);
+    if (message.call || !host.hooks.has("beforeContent")) return this.store(draft, submission.parser);
+    return this.store(await (await import("./screen-request.ts")).screenRun(host, draft), submission.parser);
   }
 
   /** For a request that needs no checks, as one that a feature has made. Resolves once the run is on disk. */
-  async store(given: Omit<NewRun, "id">, parser?: OutputParser): Promise<RunRecord> {
+  async store(given: Omit<NewRun, "id"> & { id?: string }, parser?: OutputParser): Promise<RunRecord> {
     const { store, limits } = this.#host;
-    const draft = { ...given, id: newId("run") };
+    const draft = { ...given, id: given.id ?? newId("run") };
     const { id, request, isBackground } = draft;
     if (this.#dispatcher.isStopping) throw shuttingDown();
     const { queuedRuns, queuedMessages, fileBytes, guestFileBytes } = limits;
@@ -267,8 +268,9 @@ export class Runs {
     if (started?.type === "run.started" && started.call)
       throw invalidRequest("The run is one call with no model, so nothing would read the message. Cancel it instead.");
     // Otherwise steering would be a way around whatever guards a run's first message.
-    const { input } = await new RunHooks(this.#host, run).beforeRun({ text: text.toWellFormed() }, true);
-    await store.runs.post(run.id, { type: "steered", text: input }, limits.messageBytes);
+    const host = hostOf(this.#host, started?.type === "run.started" ? started.agent : undefined) ?? this.#host;
+    const { screenSteering } = await import("./screen-request.ts");
+    await store.runs.post(run.id, await screenSteering(host, run, text.toWellFormed()), limits.messageBytes);
     this.noticeInbox(run);
   }
 

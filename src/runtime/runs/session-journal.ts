@@ -57,6 +57,7 @@ export class SessionJournal implements LoopJournal {
     this.#onCommitted = onCommitted;
     this.state = RunState.of(feed.entries);
     this.entries = [...feed.entries];
+    if (this.entries.length === 1) this.#recordConsulted((this.entries[0] as Logged).entry);
   }
 
   record(entry: Entry): void {
@@ -67,6 +68,7 @@ export class SessionJournal implements LoopJournal {
 
   drain(item: InboxItem): void {
     this.record(item.entry);
+    this.#recordConsulted(item.entry);
     this.#batch.drained.push(item.id);
   }
 
@@ -102,6 +104,10 @@ export class SessionJournal implements LoopJournal {
 
   history(): AsyncIterable<Logged> {
     return this.#host.store.log.read(this.#lease.session);
+  }
+
+  #recordConsulted(entry: Entry): void {
+    if ("consulted" in entry) for (const each of entry.consulted ?? []) this.record(each);
   }
 
   #next(entry: Entry): Logged {

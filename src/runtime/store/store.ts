@@ -128,6 +128,7 @@ export interface StoredApproval extends PendingApproval {
   run: RunRecord;
   arguments: Record<string, unknown>;
   deciders: Deciders;
+  isForModel?: boolean;
   isPending: boolean;
   requestedAt: number;
   expiresAt: number;

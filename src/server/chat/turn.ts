@@ -5,7 +5,7 @@ import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { decide } from "../../engine/approvals.ts";
-import { type Entry, innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
+import { type Entry, type RunRequest, innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
 import { messageIdsOf } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
 import { hostOf } from "../../runtime/runs/host.ts";
@@ -100,13 +100,21 @@ export async function rejoin({ engine, caller }: Asker, run: RunRecord, answers?
   return { ...turn, shown: shown.at(-1)?.position ?? 0, shownUsage: usage, shownOutput: output };
 }
 
+/** The log holds only what `beforeContent` has left of a message. */
+async function isSaidBy({ host }: Asker["engine"], run: RunRecord, started: RunRequest, text: string): Promise<boolean> {
+  if (started.text === text || !started.isScreened) return started.text === text;
+  const { screeningFor } = await import("../../runtime/runs/screen-request.ts");
+  const { screen } = await screeningFor(hostOf(host, started.agent) ?? host, run);
+  return started.text === (await screen({ source: "message", text }).catch(ignoring("refused")));
+}
+
 /** Whether the message is that of the unfinished run, sent again. If it replaces that run instead, ends it. */
 async function isResent({ engine }: Asker, open: RunRecord, message: ClientMessage, isRedo = false): Promise<boolean> {
   if (message.id === undefined) return false;
   let earlier: Extract<Entry, { type: "run.started" }> | undefined;
   for await (const { entry } of engine.host.store.log.read(open.session, { types: ["run.started"] }))
     if (entry.type === "run.started" && messageIdsOf(entry).includes(message.id)) earlier = entry;
-  if (!isRedo && earlier?.runId === open.id && earlier.text === message.text) return true;
+  if (!isRedo && earlier?.runId === open.id && (await isSaidBy(engine, open, earlier, message.text))) return true;
   if (earlier && !(await engine.runs.isInWorkflow(open))) await engine.runs.cancel(open);
   return false;
 }

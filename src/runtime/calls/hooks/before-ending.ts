@@ -1,7 +1,7 @@
 import type { RunEnded } from "../../log/entries.ts";
 import type { CallHost } from "../call-host.ts";
 import type { RunPort } from "../run-port.ts";
-import { RunHooks, reportHookFailure } from "./run-hooks.ts";
+import { hooksOf, reportHookFailure } from "./run-hooks.ts";
 
 /** Shows the hooks how the run is about to end. If `afterRun` throws, a run that would complete fails. */
 export async function beforeEnding(
@@ -10,7 +10,7 @@ export async function beforeEnding(
   signal: AbortSignal,
 ): Promise<RunEnded> {
   if (!host.hooks.has("afterRun") && !host.hooks.has("onError")) return ending;
-  const hooks = new RunHooks(host, run, signal);
+  const hooks = hooksOf({ host, run, journal }, signal);
   const { status, error, data } = ending;
   if (status === "failed" && error) await hooks.onError(error);
   try {

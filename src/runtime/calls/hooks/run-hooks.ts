@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import type { HookMessage, HookName } from "../../../core/api/interceptor.ts";
+import type { Content, HookMessage, HookName } from "../../../core/api/interceptor.ts";
 import type { RunError, RunResult } from "../../../core/api/run.ts";
 import type { ToolInfo } from "../../../core/config/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../../core/errors/error.ts";
@@ -8,9 +8,11 @@ import { type RunRequest, type Step, textOf } from "../../log/entries.ts";
 import { workspaceOf } from "../../store/files.ts";
 import type { RunRecord } from "../../store/store.ts";
 import type { CallHost } from "../call-host.ts";
+import type { RunPort } from "../run-port.ts";
 import type { CallScope } from "../tools/context.ts";
 import { Invocation } from "../tools/invoke.ts";
 import type { Changes, Subject } from "./hooks.ts";
+import { screenOf } from "./screen-content.ts";
 
 export interface Prompt {
   instructions: string;
@@ -34,6 +36,16 @@ export function scopeOf({ services, secrets, log, store }: CallHost, run: RunRec
   return { ...place, services, secrets, log, workspace, attach: onlyInTools, progress: onlyInTools };
 }
 
+type Payment = Pick<CallScope, "onConsulted" | "budgetOf">;
+
+/** What the hooks ask a model counts towards the run. */
+export const paidBy = ({ journal }: RunPort): Payment => ({
+  onConsulted: (entry) => void (journal.isAbandoned || journal.record(entry)),
+});
+
+export const hooksOf = (active: RunPort & { host: CallHost }, signal: AbortSignal): RunHooks =>
+  new RunHooks(active.host, active.run, signal, paidBy(active));
+
 /** Logs a hook's failure, and gives the error that a run or a model is shown for it. */
 export function reportHookFailure({ log, secrets }: CallHost, error: unknown): RunError {
   if (!isAgentfoldError(error)) throw error;
@@ -47,11 +59,20 @@ export class RunHooks {
   readonly #host: CallHost;
   readonly #run: RunRecord;
   readonly #signal: AbortSignal | undefined;
+  readonly #payment: Payment | undefined;
 
-  constructor(host: CallHost, run: RunRecord, signal?: AbortSignal) {
+  constructor(host: CallHost, run: RunRecord, signal?: AbortSignal, payment?: Payment) {
     this.#host = host;
     this.#run = run;
     this.#signal = signal;
+    this.#payment = payment;
+  }
+
+  /** Resolves to the text that a model may read. */
+  async beforeContent(content: Content): Promise<string> {
+    const { hooks, limits } = this.#host;
+    if (!hooks.has("beforeContent")) return content.text;
+    return this.#invoke((invocation) => screenOf({ hooks, invocation, timeoutMs: limits.toolTimeout })(content));
   }
 
   async beforeRun(
@@ -134,13 +155,16 @@ export class RunHooks {
     apply?: (changes: Changes<Name>) => unknown,
   ): Promise<void> {
     const { hooks, limits } = this.#host;
-    if (!hooks.has(name)) return;
-    const invocation = new Invocation(scopeOf(this.#host, this.#run));
+    if (hooks.has(name)) await this.#invoke((invocation) => hooks.run(name, invocation, limits.toolTimeout, subject, apply));
+  }
+
+  async #invoke<Value>(work: (invocation: Invocation) => Promise<Value>): Promise<Value> {
+    const invocation = new Invocation({ ...scopeOf(this.#host, this.#run), ...this.#payment });
     const interrupt = (): void => invocation.interrupt("cancelled", "The run was stopped.");
     if (this.#signal?.aborted) interrupt();
     this.#signal?.addEventListener("abort", interrupt);
     try {
-      await hooks.run(name, invocation, limits.toolTimeout, subject, apply);
+      return await work(invocation);
     } finally {
       this.#signal?.removeEventListener("abort", interrupt);
     }

@@ -5,7 +5,9 @@ import { AgentfoldError } from "../../../core/errors/error.ts";
 import { toJson } from "../../../core/json/to-json.ts";
 import { withFields } from "../../../core/system/logger.ts";
 import { shorten } from "../../../core/text/shorten.ts";
+import type { Caller } from "../../access/rules.ts";
 import type { Secrets } from "../../access/secrets.ts";
+import type { Consulted } from "../../log/entries.ts";
 
 export const LONGEST_PROGRESS = 16_384;
 const MOST_FILES = 1000;
@@ -19,6 +21,10 @@ export interface CallScope extends Pick<ToolContext, "sessionId" | "runId" | "ca
   workspace(): string;
   attach(attachment: Attachment): Promise<FileInfo>;
   progress(message: string): void;
+  /** Hears what a hook's `generate` has cost. */
+  onConsulted?(entry: Consulted): void;
+  /** Whose limits for the day `generate` has to check, where no step does. */
+  budgetOf?: Caller;
 }
 
 /** Not a private field, which a tool that wraps its context in a proxy or derives from it could not reach. */

@@ -38,13 +38,13 @@ export class Invocation {
   readonly context: ToolContext;
   /** What was awaited last. After an interruption it may not have settled. */
   lastWork: Promise<unknown> | undefined;
-  readonly #scope: CallScope;
+  readonly scope: CallScope;
   #controller: AbortController | undefined;
   #interruption: Interrupted | undefined;
   #reject: ((reason: Interrupted) => void) | undefined;
 
   constructor(scope: CallScope) {
-    this.#scope = scope;
+    this.scope = scope;
     this.context = contextOf(scope, () => {
       this.#controller ??= new AbortController();
       if (this.#interruption) this.#controller.abort(this.#interruption);
@@ -65,7 +65,7 @@ export class Invocation {
     const timers: NodeJS.Timeout[] = [];
     const onStray = (): void =>
       void timers.push(setTimeout(() => this.interrupt("tool-failed", STRAY), STRAY_GRACE_MS));
-    const activity = { ...code, runId: this.#scope.runId, onStray };
+    const activity = { ...code, runId: this.scope.runId, onStray };
     try {
       let value = supervise(activity, work);
       // Most tools and hooks are done at once, and a timer costs more than they do.
@@ -76,7 +76,7 @@ export class Invocation {
       // No timer fires while the loop is blocked. If another call has ended since the deadline, that one blocked it.
       if (performance.now() <= deadline + LATE_MS || lastEndedAt > deadline) return value;
       const fields = { source: code.source, runId: activity.runId };
-      this.#scope.log.warn("A call blocked the process until after its timeout.", fields);
+      this.scope.log.warn("A call blocked the process until after its timeout.", fields);
       throw this.#timeOut(timeoutMs);
     } finally {
       lastEndedAt = performance.now();

@@ -44,6 +44,10 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
   onlyWaits?: boolean;
   /** Set on a part of a driver's own code, such as a workflow's step, which the hooks for tools do not see. */
   isInternal?: boolean;
+  /** Set if it gives only what `beforeContent` has passed already. */
+  repeatsResults?: boolean;
+  /** Whether a call needs approval because of what the session has held so far. */
+  asksInRun?(args: Arguments, site: CallSite, context: ToolContext): Promise<boolean>;
   /** In place of those that the host has for the kind of wait. */
   waitRules?: WaitRules;
   /** The wait before the next try, if there is to be one after so many have failed. */

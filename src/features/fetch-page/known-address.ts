@@ -1,0 +1,64 @@
+// An address can carry whatever the model knows to a stranger. One that someone else has written carries nothing new.
+import type { FileInfo } from "../../core/api/run.ts";
+import type { CallSite } from "../../runtime/calls/run-port.ts";
+import { type Entry, filesOf, innermost } from "../../runtime/log/entries.ts";
+import { isPicture } from "../../runtime/model/file-label.ts";
+import type { Store } from "../../runtime/store/store.ts";
+import { mentionOf } from "./mention.ts";
+
+/** Their results are the work of a model's own code, or what a model wrote in another session. */
+const UNTRUSTED_TOOLS = ["run_code", "run_command", "run_skill_script", "search_notes", "search_sessions"];
+
+const SEARCHED_CHARACTERS = 200_000;
+
+const someText = (value: unknown, holds: (text: string) => boolean): boolean =>
+  typeof value === "string"
+    ? holds(value)
+    : typeof value === "object" && value !== null && Object.values(value).some((each) => someText(each, holds));
+
+/** What people and the project have said to the outermost run. A child run's message may be a model's. */
+function saidIn(entry: Entry): unknown {
+  if (entry.type === "steered") return entry.text;
+  if (entry.type === "run.prepared") return [entry.input, entry.context];
+  if (entry.type === "wait.resolved") return [entry.value, entry.reason];
+  if (entry.type !== "run.started") return undefined;
+  const history = entry.preface?.filter(({ role }) => role !== "assistant");
+  return [entry.text, history, !entry.call?.cleared && entry.call?.arguments];
+}
+
+function writtenByModel(entry: Entry): unknown {
+  if (entry.type === "step") return entry.parts;
+  if (entry.type === "call.opened") return entry.call.arguments;
+  return entry.type === "recalled" ? entry.text : undefined;
+}
+
+/**
+ * Whether a message, a result or an upload of the session has held the address. A result counts only if no model or code
+ * wrote the address before it, because many tools give back what they are given.
+ */
+export async function wasGiven(url: URL, { run, journal }: CallSite, store: Store, signal: AbortSignal): Promise<boolean> {
+  const holds = mentionOf(url);
+  const untrusted = new Set<string>();
+  const uploads: FileInfo[] = [];
+  let isWritten = false;
+  await journal.commit();
+  for await (const { entry: whole } of store.log.read(run.session)) {
+    const entry = innermost(whole);
+    if (someText(saidIn(whole), holds)) return true;
+    if (whole.type === "run.started") uploads.push(...filesOf(whole));
+    if (isWritten) continue;
+    if (entry.type === "tool.finished" && !untrusted.has(entry.callId) && someText(entry.result, holds)) return true;
+    if (entry.type === "step" && someText(entry.sources, holds)) return true;
+    const calls = entry.type === "step" ? entry.parts.filter((part) => part.type === "call") : entry.type === "call.opened" ? [entry.call] : [];
+    for (const { id, name } of calls) if (UNTRUSTED_TOOLS.includes(name)) untrusted.add(id);
+    // A model has made the result of each call around this step.
+    if (entry.type === "step") for (let each = whole; each.type === "delegated"; each = each.entry) untrusted.add(each.callId);
+    isWritten = someText(writtenByModel(entry), holds);
+  }
+  for (const file of uploads.filter((each) => !isPicture(each)).reverse()) {
+    const { readStart } = await import("../../runtime/model/previews.ts");
+    const read = await readStart({ host: { store } }, file, SEARCHED_CHARACTERS, signal).catch(() => undefined);
+    if (read && holds(read.text)) return true;
+  }
+  return false;
+}
