@@ -23,7 +23,16 @@ export function consultingAlone(
     const limits = resolveLimits(settings.limits);
     const opening = [definition, settings, limits, env, secrets] as const;
     const [models, openProfile] = [await openModels(...opening), profileOpener(...opening)];
-    const host: Partial<ModelHost> = { settings, limits, secrets, log, models, openProfile, hooks: new Hooks(), telemetry: new Telemetry() };
+    const host: Partial<ModelHost> = {
+      settings,
+      limits,
+      secrets,
+      log,
+      models,
+      openProfile,
+      hooks: new Hooks(),
+      telemetry: new Telemetry(),
+    };
     return host as ModelHost;
   };
   let opened: Promise<ModelHost> | undefined;

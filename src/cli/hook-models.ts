@@ -9,7 +9,9 @@ import type { Consult } from "../runtime/calls/hooks/hook-context.ts";
 /** Gives hooks their `generate`. It is the build's own code, which knows the errors of the build's providers. */
 export function hookModels(definition: AgentDefinition, setup: ProjectSetup, secrets: Secrets, log: Log): Consult {
   const load = async (): Promise<Consult> => {
-    const built: typeof import("../app/agent.ts") = await import(builtFileUrl(setup.root, "runtime/agent.mjs", outputOf(setup)));
+    const built: typeof import("../app/agent.ts") = await import(
+      builtFileUrl(setup.root, "runtime/agent.mjs", outputOf(setup))
+    );
     return built.consultingAlone(definition, { env: setup.env, secrets, log });
   };
   let loading: Promise<Consult> | undefined;

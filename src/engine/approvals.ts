@@ -134,8 +134,8 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
   let resolution = resolutionOf(caller, id, { decision, reason, answer, arguments: edited });
-  const asker = approval.isForModel && hostOf(host, approval.agent);
-  if (asker && asker.hooks.has("beforeContent"))
+  const asker = approval.isForModel ? hostOf(host, approval.agent) : undefined;
+  if (asker?.hooks.has("beforeContent"))
     resolution = await (await import("./screen-decision.ts")).screenDecision(asker, approval, resolution);
   await resolve(host.store.approvals, resolution);
   host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });

@@ -7,7 +7,11 @@ export class Deletions {
   readonly #onDeleted: (session: SessionKey) => void;
   readonly #beforeUser: ((owner: string) => Promise<void>) | undefined;
 
-  constructor(store: Store, onDeleted: (session: SessionKey) => void = () => {}, beforeUser?: (owner: string) => Promise<void>) {
+  constructor(
+    store: Store,
+    onDeleted: (session: SessionKey) => void = () => {},
+    beforeUser?: (owner: string) => Promise<void>,
+  ) {
     this.#beforeUser = beforeUser;
     this.#store = store;
     this.#onDeleted = onDeleted;

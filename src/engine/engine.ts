@@ -39,7 +39,11 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
   for (const each of [host, ...host.subagents.values()])
     if (!each.toolbox.get(READ_RESULT)) each.toolbox.add([READ_RESULT_TOOL]);
   const dispatcher = new Dispatcher(host, scope);
-  const deletions = new Deletions(store, (session) => dispatcher.forget(session), async (owner) => (await import("./erase-copies.ts")).eraseCopies(host, owner));
+  const deletions = new Deletions(
+    store,
+    (session) => dispatcher.forget(session),
+    async (owner) => (await import("./erase-copies.ts")).eraseCopies(host, owner),
+  );
   const warn = (error: unknown): void => {
     if (!asNotReady(error)) log.warn("Housekeeping failed.", { error });
   };

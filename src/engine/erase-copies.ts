@@ -11,7 +11,9 @@ export async function eraseCopies(root: Host, owner: string): Promise<void> {
   for (const host of [root, ...root.subagents.values()].filter(({ hooks }) => hooks.has("onDeleteUser"))) {
     // With the user's own secrets, which may be what it takes to reach their copies.
     const secrets = await host.vault.secretsOf(owner, host.secrets);
-    const invocation = new Invocation(scopeOf({ ...host, secrets }, { id: "", sessionId: "", caller } as unknown as RunRecord));
+    const invocation = new Invocation(
+      scopeOf({ ...host, secrets }, { id: "", sessionId: "", caller } as unknown as RunRecord),
+    );
     await host.hooks.run("onDeleteUser", invocation, host.limits.toolTimeout, () => ({ id, tenant, owner }));
   }
 }

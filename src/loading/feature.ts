@@ -97,7 +97,11 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     features.push(feature);
   }
   const hooksOf = (some: Feature[]): Hooks =>
-    new Hooks(some.flatMap(({ interceptors = {} }) => Object.entries(interceptors)).map((each) => [...each, surroundings.consult]));
+    new Hooks(
+      some
+        .flatMap(({ interceptors = {} }) => Object.entries(interceptors))
+        .map((each) => [...each, surroundings.consult]),
+    );
   return {
     toolbox,
     hooks: hooksOf(features),

@@ -180,7 +180,8 @@ export class OtelTracing implements Tracing {
         "gen_ai.response.time_to_first_chunk": waited,
       });
       if (waited !== undefined) firstChunk.record(waited, labels);
-      if (wantsText && !hooks.has("afterModel")) span.setAttributes(outputOf(reply, secrets.mask));
+      const mayChange = hooks.has("afterModel") || (request.isSummary && hooks.has("beforeContent"));
+      if (wantsText && !mayChange) span.setAttributes(outputOf(reply, secrets.mask));
       return reply;
     });
   }

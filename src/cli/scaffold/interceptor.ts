@@ -105,7 +105,11 @@ const GUARDS: Record<string, Omit<Made, "files"> & { text: string }> = {
 export const GUARD_NAMES: string = Object.keys(GUARDS).join(" or ");
 
 export function makeInterceptor(name: string): Made {
-  const example = { text: EXAMPLE, note: `For a working guard, give it the name ${GUARD_NAMES}.`, next: "invoke Hello" };
+  const example = {
+    text: EXAMPLE,
+    note: `For a working guard, give it the name ${GUARD_NAMES}.`,
+    next: "invoke Hello",
+  };
   const key = name.toLowerCase();
   const { text, ...rest } = (Object.hasOwn(GUARDS, key) && GUARDS[key]) || example;
   return { files: { [`interceptors/${name}.ts`]: text }, ...rest };

@@ -13,7 +13,8 @@ type Action = (store: Store, command: Command, words: string[]) => Promise<void>
 async function deleteUser(store: Store, command: Command, owner: string): Promise<boolean> {
   const setup = serverSetupOf(command);
   if (!(await hasDeletionHook(setup))) return new Deletions(store).deleteUser(owner);
-  if (await mayStandInForServer(store.roster, setup)) return withAgent(setup, (agent) => agent.deleteUser(owner), "none");
+  if (await mayStandInForServer(store.roster, setup))
+    return withAgent(setup, (agent) => agent.deleteUser(owner), "none");
   const advice = 'Nothing is deleted, since onDeleteUser has to run. Build first, or use "DELETE /api/users".';
   throw new AgentfoldError("stale-build", `${describeEdits(setup.environment)} ${advice}`);
 }

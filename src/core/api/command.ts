@@ -12,7 +12,8 @@ export interface CommandInfo {
   usage?: string;
 }
 
-export type CommandContext<Services = unknown> = Omit<HookContext<Services>, "generate"> & Pick<ToolContext<Services>, "attach">;
+export type CommandContext<Services = unknown> = Omit<HookContext<Services>, "generate"> &
+  Pick<ToolContext<Services>, "attach">;
 
 /** Text is the answer, and no model is asked. A `prompt` goes to the model in the message's place. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a command that only attaches a file returns nothing

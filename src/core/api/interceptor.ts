@@ -23,8 +23,7 @@ export type HookContext<Services = unknown> = Omit<
 
 /** A text that is about to enter a model's context. */
 export interface Content {
-  source:
-    /** A person's or a caller's words: a message, steering, an answer, or what goes with a decision. */
+  source: /** A person's or a caller's words: a message, steering, an answer, or what goes with a decision. */
     | "message"
     /** An earlier message that a chat client has sent along, or a gateway quotes. */
     | "history"

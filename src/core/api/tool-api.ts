@@ -3,7 +3,15 @@
 export type { JsonSchema } from "../json/json-schema.ts";
 export { AITool, type AIToolOptions } from "./annotation.ts";
 export type { Command, CommandContext, CommandResult } from "./command.ts";
-export type { Content, DeletedUser, HookCall, HookContext, HookMessage, Interceptor, ToolHookContext } from "./interceptor.ts";
+export type {
+  Content,
+  DeletedUser,
+  HookCall,
+  HookContext,
+  HookMessage,
+  Interceptor,
+  ToolHookContext,
+} from "./interceptor.ts";
 export type { CreatePlatform, InboundMessage, OutboundMessage, Platform, PlatformContext } from "./platform.ts";
 export type { Attachment, FileInfo, Log, RunEvent, RunResult, ToolCall } from "./run.ts";
 export type { ScheduleContext } from "./schedule.ts";

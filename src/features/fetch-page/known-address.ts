@@ -1,7 +1,7 @@
 // An address can carry whatever the model knows to a stranger. One that someone else has written carries nothing new.
 import type { FileInfo } from "../../core/api/run.ts";
 import type { CallSite } from "../../runtime/calls/run-port.ts";
-import { type Entry, filesOf, innermost } from "../../runtime/log/entries.ts";
+import { type Entry, filesOf, innermost, isForPerson } from "../../runtime/log/entries.ts";
 import { isPicture } from "../../runtime/model/file-label.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { mentionOf } from "./mention.ts";
@@ -33,12 +33,18 @@ function writtenByModel(entry: Entry): unknown {
 }
 
 /**
- * Whether a message, a result or an upload of the session has held the address. A result counts only if no model or code
+ * Whether a message, a result or an upload of the session has held the address, or a person has approved it. A result counts only if no model or code
  * wrote the address before it, because many tools give back what they are given.
  */
-export async function wasGiven(url: URL, { run, journal }: CallSite, store: Store, signal: AbortSignal): Promise<boolean> {
+export async function wasGiven(
+  url: URL,
+  { run, journal }: CallSite,
+  store: Store,
+  signal: AbortSignal,
+): Promise<boolean> {
   const holds = mentionOf(url);
   const untrusted = new Set<string>();
+  const askedAbout = new Set<string>();
   const uploads: FileInfo[] = [];
   let isWritten = false;
   await journal.commit();
@@ -46,13 +52,22 @@ export async function wasGiven(url: URL, { run, journal }: CallSite, store: Stor
     const entry = innermost(whole);
     if (someText(saidIn(whole), holds)) return true;
     if (whole.type === "run.started") uploads.push(...filesOf(whole));
+    if (entry.type === "wait.opened" && isForPerson(entry) && entry.on.tool === "fetch_page" && someText(entry.on.arguments, holds))
+      askedAbout.add(entry.id);
+    if (entry.type === "wait.resolved" && askedAbout.has(entry.id) && entry.outcome === "fulfilled" && !entry.arguments) return true;
     if (isWritten) continue;
     if (entry.type === "tool.finished" && !untrusted.has(entry.callId) && someText(entry.result, holds)) return true;
     if (entry.type === "step" && someText(entry.sources, holds)) return true;
-    const calls = entry.type === "step" ? entry.parts.filter((part) => part.type === "call") : entry.type === "call.opened" ? [entry.call] : [];
+    const calls =
+      entry.type === "step"
+        ? entry.parts.filter((part) => part.type === "call")
+        : entry.type === "call.opened"
+          ? [entry.call]
+          : [];
     for (const { id, name } of calls) if (UNTRUSTED_TOOLS.includes(name)) untrusted.add(id);
     // A model has made the result of each call around this step.
-    if (entry.type === "step") for (let each = whole; each.type === "delegated"; each = each.entry) untrusted.add(each.callId);
+    if (entry.type === "step")
+      for (let each = whole; each.type === "delegated"; each = each.entry) untrusted.add(each.callId);
     isWritten = someText(writtenByModel(entry), holds);
   }
   for (const file of uploads.filter((each) => !isPicture(each)).reverse()) {

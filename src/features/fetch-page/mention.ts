@@ -3,7 +3,8 @@ import { domainToUnicode } from "node:url";
 /** What may stand before a host that is not the tail of another. */
 const START = String.raw`(?<=^|[^\w.@%-]|\\[nrt]|\.\.)(?:www\.)?`;
 /** After an address: a fragment, or punctuation and then something that cannot go on with it. */
-const END = /\/?(?:#|\]\(|[.,;:!?*_~')\]}]*(?:$|[\s"<>`|\\]|(?![\0-\x7f])[\p{P}\p{S}]|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]))/uy;
+const END =
+  /\/?(?:#|\]\(|[.,;:!?*_~')\]}]*(?:$|[\s"<>`|\\]|(?![\0-\x7f])[\p{P}\p{S}]|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]))/uy;
 
 const escaped = (text: string): string => text.replace(/[.[\]]/g, "\\$&");
 
@@ -20,10 +21,16 @@ function decoded(text: string): string {
  * fragment do not matter. All else does, the path's letter case too, because any of it could carry data.
  */
 export function mentionOf(url: URL): (text: string) => boolean {
-  const hosts = [url.hostname, domainToUnicode(url.hostname) || url.hostname].map((host) => escaped(host.replace(/^www\./, "")));
+  const hosts = [url.hostname, domainToUnicode(url.hostname) || url.hostname].map((host) =>
+    escaped(host.replace(/^www\./, "")),
+  );
   const hostPattern = new RegExp(`${START}(?:${hosts.join("|")})${url.port ? `:${url.port}` : "(?::80|:443)?"}`, "gi");
   const rest = url.search ? url.pathname + url.search : url.pathname.replace(/\/$/, "");
-  const spellings = [rest, rest.replace(/^\/\?/, "?")].flatMap((each) => [each, decoded(each), each.replaceAll("&", "&amp;")]);
+  const spellings = [rest, rest.replace(/^\/\?/, "?")].flatMap((each) => [
+    each,
+    decoded(each),
+    each.replaceAll("&", "&amp;"),
+  ]);
   const forms = [...new Set(spellings)];
   return (text) => {
     for (const { 0: host, index } of text.matchAll(hostPattern)) {

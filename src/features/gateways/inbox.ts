@@ -43,7 +43,15 @@ export function messageJob(
   const uploads = files.map(({ data, ...file }) => ({ ...file, base64: data && Buffer.from(data).toString("base64") }));
   // A platform wants its receipt sooner than a guard may answer, and the text may be for no model, as a decision is.
   const sealed = hooks.has("beforeContent") ? vault.seal(text.trim(), key) : undefined;
-  const payload: StoredMessage = { key, thread, sender, text: sealed ? "" : text.trim(), sealed, isPrivate: !!isPrivate, files: uploads };
+  const payload: StoredMessage = {
+    key,
+    thread,
+    sender,
+    text: sealed ? "" : text.trim(),
+    sealed,
+    isPrivate: !!isPrivate,
+    files: uploads,
+  };
   return { queue: `${name} receive`, lane: `receive ${digest(name, thread)}`, key, owner, payload };
 }
 

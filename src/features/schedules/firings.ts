@@ -77,7 +77,10 @@ export class Firings {
         : this.#startRoutine(engine, firing));
     } catch (error) {
       if (signal.aborted) throw error;
-      const isPassing = isAgentfoldError(error) && error.code !== "interceptor-failed" ? PASSING.test(error.code) : earlier < MOST_ATTEMPTS;
+      const isPassing =
+        isAgentfoldError(error) && error.code !== "interceptor-failed"
+          ? PASSING.test(error.code)
+          : earlier < MOST_ATTEMPTS;
       if (isPassing && !isFunction) return { is: "due", at: Date.now() + RETRY_MS };
       outcome = { status: "failed", reason: messageOf(error) };
     }

@@ -126,7 +126,8 @@ export async function passResult(
     maker.onResult?.(result);
   };
   try {
-    if (hooks.has("afterTool") && !maker.tool?.isInternal) replace(await screenResult(hookedOf(maker), call, status, result));
+    if (hooks.has("afterTool") && !maker.tool?.isInternal)
+      replace(await screenResult(hookedOf(maker), call, status, result));
     if (maker.isForModel && result !== undefined && !(isScreened && result === given))
       replace(await screenValue(screenOf(hookedOf(maker)), { source: "result", name: call.name }, result));
     return { is: "done", status, result, types };
@@ -219,7 +220,10 @@ export async function passCall(maker: CallMaker, tool: Tool, given: unknown, sta
   const real = (): Arguments => value ?? reader.revive(args);
   const asks =
     stage === "new" &&
-    (needsApproval || maker.mustAsk?.(tool, args) || (maker.site && (await tool.asksInRun?.(args, maker.site, maker.invocation.context))) || (await asksForApproval(hookedOf(maker), tool, real, args, log)));
+    (needsApproval ||
+      maker.mustAsk?.(tool, args) ||
+      (maker.site && (await tool.asksInRun?.(args, maker.site, maker.invocation.context))) ||
+      (await asksForApproval(hookedOf(maker), tool, real, args, log)));
   if (asks) return { is: "unapproved", arguments: args, parsedArguments: parsedForPerson(value, args) };
   if (answer) return passResult(maker, { name, arguments: args }, "ok", answer.result);
   return executeInTurn(maker, tool, real, args);

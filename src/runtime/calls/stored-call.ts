@@ -7,7 +7,14 @@ import { framesOf } from "../../core/system/logger.ts";
 import { nextTurn } from "../../core/system/pacer.ts";
 import type { ResultRoom } from "../../core/system/result-room.ts";
 import { decidersFor } from "../access/rules.ts";
-import { type Call, type Entry, isForPerson, type PersonAsked, type ToolOutcome, type WaitResolved } from "../log/entries.ts";
+import {
+  type Call,
+  type Entry,
+  isForPerson,
+  type PersonAsked,
+  type ToolOutcome,
+  type WaitResolved,
+} from "../log/entries.ts";
 import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
 import { infoOf, toStoredFile } from "../store/files.ts";
 import type { CallHost } from "./call-host.ts";
@@ -210,12 +217,21 @@ export class StoredCall implements CallMaker {
       const rules = tool?.waitRules ?? this.host.waitRules[kind];
       if (rules && news.resolved.outcome !== "fulfilled") return this.#refusal(news.resolved, rules);
       if (rules?.takesAnswer)
-        return this.#log(await passResult(this, { name: part.name, arguments: args }, "ok", news.resolved.value, !!news.resolved.isScreened));
+        return this.#log(
+          await passResult(
+            this,
+            { name: part.name, arguments: args },
+            "ok",
+            news.resolved.value,
+            !!news.resolved.isScreened,
+          ),
+        );
     }
     if (mayHaveActed(this.#call) && !(started?.idempotent && tool && isRepeatable(tool)))
       return unknownOutcome("The process stopped while this call was running.");
     if (part.problem) return failed(part.problem);
-    if (approval?.resolved && approval.resolved.outcome !== "fulfilled") return this.#refusal(approval.resolved, APPROVAL);
+    if (approval?.resolved && approval.resolved.outcome !== "fulfilled")
+      return this.#refusal(approval.resolved, APPROVAL);
     if (!tool) return failed(this.host.toolbox.describeUnknown(part.name, this.#run.run.caller.user));
     const passage = await passCall(this, tool, argumentsOf(this.#call), stageOf(this.#call));
     if (isReplayed && passage.is === "invalid")
@@ -283,7 +299,16 @@ export class StoredCall implements CallMaker {
     const deciders = decidersFor(this.#run.run.caller, approvers ?? usual);
     const { name: tool, hidden, kind } = this.#call.part;
     const isForOthers = (deciders.barred && (hidden || kind) && true) || undefined;
-    return { tool, arguments: args, agent: this.host.id, deciders, isForModel: this.isForModel || undefined, hidden, isForOthers, ...shown };
+    return {
+      tool,
+      arguments: args,
+      agent: this.host.id,
+      deciders,
+      isForModel: this.isForModel || undefined,
+      hidden,
+      isForOthers,
+      ...shown,
+    };
   }
 
   #openWait(request: WaitRequest, args: Arguments = {}): undefined {

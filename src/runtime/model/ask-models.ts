@@ -53,7 +53,7 @@ function describePause(model: Model): string {
  */
 export async function askModels(
   active: ModelRun,
-  { sent, ...prompt }: Offer & Pick<ModelRequest, "messages" | "outputSchema"> & { sent?: Sent },
+  { sent, ...prompt }: Offer & Pick<ModelRequest, "messages" | "outputSchema" | "isSummary"> & { sent?: Sent },
   isStreamed: boolean,
   signal: AbortSignal,
   canShorten = (): boolean => true,

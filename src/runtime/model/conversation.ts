@@ -162,7 +162,8 @@ export class Conversation {
 
   #addPreviews(previews: Preview[]): void {
     const byId = new Map(previews.map((preview) => [preview.file, preview]));
-    const dueFor = ({ id, preview }: ShownFile): Preview | undefined => (preview === undefined ? byId.get(id) : undefined);
+    const dueFor = ({ id, preview }: ShownFile): Preview | undefined =>
+      preview === undefined ? byId.get(id) : undefined;
     const completed = (message: Message): Message => {
       if (message.role !== "user" || !message.files?.some(dueFor)) return message;
       const texts = [message.text];

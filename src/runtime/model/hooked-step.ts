@@ -30,7 +30,9 @@ export async function takeStep(active: ModelRun, signal: AbortSignal): Promise<R
   const hooks = hooksOf(active, signal);
   if (active.host.recollections.length) await recall(active, hooks);
   // A picture has no text, but a hook may still refuse it.
-  const files = [...active.conversation.unpreviewed.values()].filter((file) => !isPicture(file) || active.host.hooks.has("beforeContent"));
+  const files = [...active.conversation.unpreviewed.values()].filter(
+    (file) => !isPicture(file) || active.host.hooks.has("beforeContent"),
+  );
   if (files.length) {
     await (await import("./previews.ts")).previewFiles(active, files, signal);
     if (signal.aborted) return undefined;

@@ -68,7 +68,7 @@ async function summarise(
     const messages: Message[] = [
       { role: "user", text: summary ? `Summary so far:\n${summary}\n\nIt went on:\n${piece}` : piece },
     ];
-    const asked = await askModels(active, { instructions, tools: [], messages }, false, signal);
+    const asked = await askModels(active, { instructions, tools: [], messages, isSummary: true }, false, signal);
     if (!asked) return undefined;
     if ("error" in asked) {
       const mayBeTooLong = asked.cause.code === "model-rejected" && !asked.cause.isFiltered;

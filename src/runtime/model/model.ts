@@ -42,6 +42,8 @@ export interface ModelRequest extends Offer {
   spare?: ToolInfo;
   /** Set when the model has to answer in words. */
   forbidCalls: boolean;
+  /** Set if the answer is a summary, which `beforeContent` has yet to see. */
+  isSummary?: boolean;
   /** Set if the attempt before this one failed. */
   isRetry?: boolean;
   /** What the answer has to fit. The messages say so too. */

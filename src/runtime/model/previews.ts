@@ -97,7 +97,9 @@ export async function previewFiles(active: ModelRun, files: FileInfo[], signal: 
         const read = await readStart(active, file, TOGETHER, signal);
         return read.isCut ? undefined : masked(warningsOf(read) + read.text);
       };
-      previews.push(host.hooks.has("beforeContent") ? await screenPreview(active, file, preview, readWhole, signal) : preview);
+      previews.push(
+        host.hooks.has("beforeContent") ? await screenPreview(active, file, preview, readWhole, signal) : preview,
+      );
     }
   } catch (error) {
     if (signal.aborted) return;

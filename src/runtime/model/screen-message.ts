@@ -1,8 +1,8 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import type { FileInfo } from "../../core/api/run.ts";
-import { isAgentfoldError } from "../../core/errors/error.ts";
 import { hooksOf, type RunHooks } from "../calls/hooks/run-hooks.ts";
+import { isRefusal } from "../calls/hooks/screen-content.ts";
 import { filesOf, type PrefaceMessage } from "../log/entries.ts";
 import { workspaceOf } from "../store/files.ts";
 import type { ModelRun } from "./model-run.ts";
@@ -24,7 +24,7 @@ async function screenPreface(active: ModelRun, hooks: RunHooks): Promise<void> {
       const { input } = await hooks.beforeRun({ ...message, text }, true);
       passed.push(input === message.text ? message : { ...message, text: input });
     } catch (error) {
-      if (!isAgentfoldError(error) || error.code !== "refused") throw error;
+      if (!isRefusal(error)) throw error;
       await removeFiles(active, message.files);
     }
   }

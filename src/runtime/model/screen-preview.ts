@@ -29,7 +29,12 @@ export async function screenPreview(
     if (text === given && (!isPdf || whole !== undefined)) return preview;
     // Of a picture, only the name can have changed.
     if (isPicture(file)) return { ...preview, name: "image" };
-    return { file: id, text: text || "[A file is withheld.]", isCut: whole === undefined && preview.isCut, replacesFile: true };
+    return {
+      file: id,
+      text: text || "[A file is withheld.]",
+      isCut: whole === undefined && preview.isCut,
+      replacesFile: true,
+    };
   } catch (error) {
     return { file: id, text: withheld("A file")(error), replacesFile: true };
   }

@@ -1,12 +1,14 @@
 // A weight is a number of characters. It stands in for tokens, which only the provider can count.
+import { isPicture } from "./file-label.ts";
 import type { Message, ShownFile, ToolMessage } from "./model.ts";
 
 const IMAGE_WEIGHT = 6000;
 const HEAVIEST_FILE = 200_000;
 
-function weightOfFile({ mediaType, size, preview }: ShownFile): number {
+function weightOfFile(file: ShownFile): number {
+  const { mediaType, size, preview } = file;
   if (mediaType === "application/pdf") return Math.min(size, HEAVIEST_FILE);
-  return preview?.length ?? Math.min(size, IMAGE_WEIGHT);
+  return preview === undefined || isPicture(file) ? Math.min(size, IMAGE_WEIGHT) : preview.length;
 }
 
 export const sum = <Item>(items: readonly Item[], amountOf: (item: Item) => number): number =>

@@ -8,7 +8,7 @@ import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import type { Hooks } from "../calls/hooks/hooks.ts";
 import { RunHooks, reportHookFailure } from "../calls/hooks/run-hooks.ts";
-import { reasonOf, type Screen, screenValue } from "../calls/hooks/screen-content.ts";
+import { isRefusal, reasonOf, type Screen, screenValue } from "../calls/hooks/screen-content.ts";
 import { type Consulted, filesOf, type InboxEntry, type PrefaceMessage, type RunRequest } from "../log/entries.ts";
 import { checkClientTools } from "../model/client-tools.ts";
 import { compileOutputSchema } from "../model/output-schema.ts";
@@ -46,7 +46,7 @@ export async function screeningFor(agent: Host, run: Place): Promise<Screening> 
 }
 
 /** Throws `refused`, since there is no run of its own that could fail. */
-export async function screenSteering(host: Host, run: RunRecord, given: string): Promise<InboxEntry> {
+export async function screenSteering(host: Host, run: RunRecord, given: string): Promise<Extract<InboxEntry, { type: "steered" }>> {
   const { hooks, screen, consulted } = await screeningFor(host, run);
   const said = await screen({ source: "message", text: given });
   if (!said.trim()) throw nothingLeft();
@@ -63,10 +63,13 @@ const remembered = new WeakMap<Hooks, LRUCache<string, Verdict>>();
 /** Chat clients send their history and tools again with every message. */
 function remembering(screen: Screen, hooks: Hooks, { caller }: Place): Screen {
   const sizeCalculation = ({ text = "" }: Verdict): number => text.length + 200;
-  const verdicts = remembered.get(hooks) ?? new LRUCache<string, Verdict>({ maxSize: 8_000_000, sizeCalculation, ttl: 3_600_000 });
+  const verdicts =
+    remembered.get(hooks) ?? new LRUCache<string, Verdict>({ maxSize: 8_000_000, sizeCalculation, ttl: 3_600_000 });
   remembered.set(hooks, verdicts);
   return async (content: Content) => {
-    const key = createHash("sha256").update(JSON.stringify([caller, content])).digest("base64");
+    const key = createHash("sha256")
+      .update(JSON.stringify([caller, content]))
+      .digest("base64");
     let verdict = verdicts.get(key);
     if (!verdict) {
       verdict = await screen(content).then(
@@ -86,7 +89,7 @@ async function screenHistory(screen: Screen, history: PrefaceMessage[]): Promise
   const pass = (message: PrefaceMessage): Promise<PrefaceMessage[]> =>
     screen({ source: "history", text: message.text }).then(
       (text) => [{ ...message, text }],
-      (error: unknown) => (reasonOf(error), []),
+      (error: unknown) => (isRefusal(error) ? [] : Promise.reject(error)),
     );
   return (await limit.map(history, pass).finally(limit.clearQueue)).flat();
 }
@@ -97,7 +100,8 @@ async function screenSchemas(screen: Screen, host: Host, request: RunRequest): P
     if (passed === value || isIntact(passed)) return passed as Value;
     throw new AgentfoldError("refused", "A schema of this request holds text that the agent does not take.");
   };
-  const isTool = (tool: unknown): boolean => isRecord(tool) && typeof tool.name === "string" && isRecord(tool.inputSchema);
+  const isTool = (tool: unknown): boolean =>
+    isRecord(tool) && typeof tool.name === "string" && isRecord(tool.inputSchema);
   // A Standard Schema is the program's own code, and knows its answers by the schema that it gave.
   const outputSchema = request.outputParser ? request.outputSchema : await pass(request.outputSchema, isRecord);
   const clientTools = await pass(request.clientTools, (tools) => Array.isArray(tools) && tools.every(isTool));
@@ -108,7 +112,8 @@ async function screenSchemas(screen: Screen, host: Host, request: RunRequest): P
 
 function refusalIn(error: unknown): RunError {
   const { cause } = Object(error);
-  if (isAgentfoldError(cause) && /^(token|cost)-limit$/.test(cause.code)) return { code: cause.code, message: cause.message };
+  if (isAgentfoldError(cause) && /^(token|cost)-limit$/.test(cause.code))
+    return { code: cause.code, message: cause.message };
   return { code: "refused", message: reasonOf(error) };
 }
 
@@ -124,7 +129,14 @@ export async function screenRun(host: Host, draft: NewRun): Promise<NewRun> {
     if (!text.trim() && !given.files) throw nothingLeft();
     const again = remembering(screen, host.hooks, draft);
     const preface = given.preface && (await screenHistory(again, given.preface));
-    const request = { ...given, ...(await screenSchemas(again, host, given)), text, preface, isScreened: true, consulted };
+    const request = {
+      ...given,
+      ...(await screenSchemas(again, host, given)),
+      text,
+      preface,
+      isScreened: true,
+      consulted,
+    };
     const kept = new Set(filesOf(request).map(({ id }) => id));
     return { ...draft, request, uploads: draft.uploads.filter(({ id }) => kept.has(id)) };
   } catch (error) {

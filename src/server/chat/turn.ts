@@ -5,7 +5,14 @@ import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { decide } from "../../engine/approvals.ts";
-import { type Entry, type RunRequest, innermost, isForPerson, type PersonWait, toPending } from "../../runtime/log/entries.ts";
+import {
+  type Entry,
+  innermost,
+  isForPerson,
+  type PersonWait,
+  type RunRequest,
+  toPending,
+} from "../../runtime/log/entries.ts";
 import { messageIdsOf } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
 import { hostOf } from "../../runtime/runs/host.ts";
@@ -101,7 +108,12 @@ export async function rejoin({ engine, caller }: Asker, run: RunRecord, answers?
 }
 
 /** The log holds only what `beforeContent` has left of a message. */
-async function isSaidBy({ host }: Asker["engine"], run: RunRecord, started: RunRequest, text: string): Promise<boolean> {
+async function isSaidBy(
+  { host }: Asker["engine"],
+  run: RunRecord,
+  started: RunRequest,
+  text: string,
+): Promise<boolean> {
   if (started.text === text || !started.isScreened) return started.text === text;
   const { screeningFor } = await import("../../runtime/runs/screen-request.ts");
   const { screen } = await screeningFor(hostOf(host, started.agent) ?? host, run);

@@ -4,13 +4,22 @@ import type { CallScope } from "../tools/context.ts";
 import type { Invocation } from "../tools/invoke.ts";
 
 /** Asks a model of the agent that a hook belongs to. */
-export type Consult = (prompt: string, options: GenerateOptions, scope: CallScope, signal: AbortSignal) => Promise<string>;
+export type Consult = (
+  prompt: string,
+  options: GenerateOptions,
+  scope: CallScope,
+  signal: AbortSignal,
+) => Promise<string>;
 
 /** These may run when the session has no folder: before it is stored, or with no session at all. */
 const WITHOUT_WORKSPACE: HookName[] = ["beforeContent", "onDeleteUser"];
 
 /** The context of one call of a hook. `end` stops what it has asked a model and not waited for. */
-export function hookContext(name: HookName, { context, scope }: Invocation, consult?: Consult): [object, end: () => void] {
+export function hookContext(
+  name: HookName,
+  { context, scope }: Invocation,
+  consult?: Consult,
+): [object, end: () => void] {
   let asking: AbortController | undefined;
   let isOver = false;
   const generate = async (prompt: string, options: GenerateOptions = {}): Promise<string> => {

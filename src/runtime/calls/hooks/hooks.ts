@@ -104,7 +104,9 @@ export class Hooks {
         if (changes.refuse === undefined && apply(changes as Changes<Name>) === true) return;
       } catch (cause) {
         if (cause instanceof Interrupted && cause.code !== "tool-timeout") throw cause;
-        throw new AgentfoldError("interceptor-failed", `${name} in ${source} failed: ${describeFailure(name, cause)}`, { cause });
+        throw new AgentfoldError("interceptor-failed", `${name} in ${source} failed: ${describeFailure(name, cause)}`, {
+          cause,
+        });
       } finally {
         end();
       }

@@ -155,7 +155,8 @@ export class RunHooks {
     apply?: (changes: Changes<Name>) => unknown,
   ): Promise<void> {
     const { hooks, limits } = this.#host;
-    if (hooks.has(name)) await this.#invoke((invocation) => hooks.run(name, invocation, limits.toolTimeout, subject, apply));
+    if (hooks.has(name))
+      await this.#invoke((invocation) => hooks.run(name, invocation, limits.toolTimeout, subject, apply));
   }
 
   async #invoke<Value>(work: (invocation: Invocation) => Promise<Value>): Promise<Value> {

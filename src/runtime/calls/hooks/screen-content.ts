@@ -31,9 +31,11 @@ export async function screenValue(screen: Screen, about: Omit<Content, "text">, 
   }
 }
 
+export const isRefusal = (error: unknown): error is Error => isAgentfoldError(error) && error.code === "refused";
+
 /** Rethrows anything but a hook's refusal. */
 export function reasonOf(error: unknown): string {
-  if (isAgentfoldError(error) && error.code === "refused") return error.message;
+  if (isRefusal(error)) return error.message;
   throw error;
 }
 
