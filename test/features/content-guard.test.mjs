@@ -123,7 +123,9 @@ test("a hook that throws lets nothing through, and its error is not repeated", a
   const upload = await server.run("Read", { files: [file("a.txt", "text/plain", "BOOM FILEDthrown")] });
   expect(upload.error.code).toBe("interceptor-failed");
   expect(model.requests).toHaveLength(before);
-  const { toolCalls } = await server.run(calling(["look", { word: "boom hush" }], ["look", { word: "forbidden hush" }]));
+  const { toolCalls } = await server.run(
+    calling(["look", { word: "boom hush" }], ["look", { word: "forbidden hush" }]),
+  );
   expect(toolCalls.map(({ result }) => result)).toEqual([
     expect.stringMatching(/withheld. beforeContent in interceptors\/guard.ts failed: it threw/),
     "The tool ran, but its result is withheld. Not here.",
@@ -188,9 +190,14 @@ test("a later page of a file passes, and one of a result does not pass again", a
   const page = await server.run(calling(["read_result", { callId: fileId, offset: 29_990 }]), { sessionId: "pages" });
   expect(page.output).toContain("[gone]");
   const { toolCalls } = await server.run(calling(["much"]), { sessionId: "pages" });
-  const rest = await server.run(calling(["read_result", { callId: toolCalls[0].id, offset: 149_990 }]), { sessionId: "pages" });
+  const rest = await server.run(calling(["read_result", { callId: toolCalls[0].id, offset: 149_990 }]), {
+    sessionId: "pages",
+  });
   expect(rest.output).toContain("word word");
-  expect(seenIn("pages").flatMap(({ source, name }) => (source === "result" ? name : []))).toEqual(["read_result", "much"]);
+  expect(seenIn("pages").flatMap(({ source, name }) => (source === "result" ? name : []))).toEqual([
+    "read_result",
+    "much",
+  ]);
 });
 
 test("a client's history and tools pass once, though it sends them with each message", async () => {
@@ -201,7 +208,9 @@ test("a client's history and tools pass once, though it sends them with each mes
     { role: "assistant", content: "Yes HUSHassistant" },
     { role: "user", content: "Now" },
   ];
-  const tools = [{ type: "function", function: { name: "pick", description: "HUSHtool", parameters: { type: "object" } } }];
+  const tools = [
+    { type: "function", function: { name: "pick", description: "HUSHtool", parameters: { type: "object" } } },
+  ];
   const count = () => linesOf(folder, "seen.log").length;
   const before = count();
   for (const _ of [1, 2]) await server.api("/v1/chat/completions", { body: { model: "agent", messages, tools } });
@@ -238,12 +247,19 @@ test("a subagent's task and results pass, and so does a background call's outcom
   expect(sourcesIn("sub")).toEqual(["message", "prompt", "result", "result"]);
   expect((await server.run("HUSHaddressed", { agent: "clerk" })).output).toBe("You said: [gone]");
   await server.run(calling(["slow", { word: "hush" }]));
-  await until("the outcome", () => model.requests.at(-1).messages.at(-1).content === "[gone]" && /background call/.test(lastRequest()));
+  await until(
+    "the outcome",
+    () => model.requests.at(-1).messages.at(-1).content === "[gone]" && /background call/.test(lastRequest()),
+  );
 });
 
 test("a workflow gets results unaltered, and its prompts pass", async () => {
   const { toolCalls } = await server.run(calling(["process"]), { sessionId: "flow" });
-  expect(toolCalls[0].result).toEqual({ isIntact: true, said: "You said: About [gone]", told: "You said: Task [gone]" });
+  expect(toolCalls[0].result).toEqual({
+    isIntact: true,
+    said: "You said: About [gone]",
+    told: "You said: Task [gone]",
+  });
   expect(sourcesIn("flow")).toEqual(["message", "prompt", "prompt", "result"]);
 });
 

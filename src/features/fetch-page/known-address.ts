@@ -52,9 +52,15 @@ export async function wasGiven(
     const entry = innermost(whole);
     if (someText(saidIn(whole), holds)) return true;
     if (whole.type === "run.started") uploads.push(...filesOf(whole));
-    if (entry.type === "wait.opened" && isForPerson(entry) && entry.on.tool === "fetch_page" && someText(entry.on.arguments, holds))
+    if (
+      entry.type === "wait.opened" &&
+      isForPerson(entry) &&
+      entry.on.tool === "fetch_page" &&
+      someText(entry.on.arguments, holds)
+    )
       askedAbout.add(entry.id);
-    if (entry.type === "wait.resolved" && askedAbout.has(entry.id) && entry.outcome === "fulfilled" && !entry.arguments) return true;
+    if (entry.type === "wait.resolved" && askedAbout.has(entry.id) && entry.outcome === "fulfilled" && !entry.arguments)
+      return true;
     if (isWritten) continue;
     if (entry.type === "tool.finished" && !untrusted.has(entry.callId) && someText(entry.result, holds)) return true;
     if (entry.type === "step" && someText(entry.sources, holds)) return true;

@@ -46,7 +46,11 @@ export async function screeningFor(agent: Host, run: Place): Promise<Screening> 
 }
 
 /** Throws `refused`, since there is no run of its own that could fail. */
-export async function screenSteering(host: Host, run: RunRecord, given: string): Promise<Extract<InboxEntry, { type: "steered" }>> {
+export async function screenSteering(
+  host: Host,
+  run: RunRecord,
+  given: string,
+): Promise<Extract<InboxEntry, { type: "steered" }>> {
   const { hooks, screen, consulted } = await screeningFor(host, run);
   const said = await screen({ source: "message", text: given });
   if (!said.trim()) throw nothingLeft();
