@@ -18,6 +18,8 @@ const env = { AGENTFOLD_TOKEN: "an-admin-token-of-enough-length-0123456789", WEB
 const FILES = {
   "Agent.yaml": "notes: true\nroutines: true\nwidget: { origins: [https://shop.example.com] }",
   "mcp/shop.yaml": 'tools: "*"',
+  "tools/wait.ts":
+    '/** Wait. @AITool */\nexport const wait = (flow: import("agentfold").WorkflowContext) => flow.receive("go");',
   "gateways/orders.yaml": "platform: webhook\nallow: anyone",
 };
 

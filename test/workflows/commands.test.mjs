@@ -49,7 +49,7 @@ describe("with no instructions, no key and no server", () => {
 describe("in a whole project", () => {
   let folder;
   beforeAll(async () => {
-    folder = await buildOffice();
+    folder = await buildOffice({}, "tools: [run_code]\n");
   });
 
   test("only a build with a workflow carries the code for workflows", async () => {
@@ -94,11 +94,17 @@ describe("in a whole project", () => {
 
   test("doctor names the runs that a changed workflow cannot go on with, and force ends them", async () => {
     const { runId } = (await cli(folder, ["call", "nap", "--time", "9d", "--json"])).json;
+    const program = callOf("run_code", { code: 'return tools.nap({ time: "8d" });' });
+    const inProgram = (await cli(folder, ["invoke", program, "--json"])).json;
+    expect(inProgram.status).toBe("waiting");
     const finding = async () =>
       (await cli(folder, ["doctor", "--json"])).json.findings.find(({ check }) => check === "workflows");
     expect(await finding()).toMatchObject({ status: "ok" });
     write(folder, { "tools/office.ts": TOOLS.replace("lie down", "sit down") });
-    expect(await finding()).toMatchObject({ status: "error", message: expect.stringMatching(`${runId}.*lie down`) });
+    expect(await finding()).toMatchObject({
+      status: "error",
+      message: expect.stringMatching(`${inProgram.runId}, ${runId}.*lie down`),
+    });
     await cli(folder, ["runs", "cancel", "--workflow", "nap", "--force"]);
     expect((await cli(folder, ["runs", "show", runId, "--json"])).json.status).toBe("cancelled");
     expect(linesOf(folder, "up.txt")).toEqual([]);

@@ -14,6 +14,8 @@ import { type Finding, fine } from "./finding.ts";
 
 const PAGE = 500;
 const NAMED_RUNS = 3;
+/** The features whose calls can hold a workflow. */
+const WITH_CHILD_RUNS = ["workflows", "subagents", "run-code"];
 const FIX =
   'Put the change behind flow.since(), or take it back. Otherwise these runs fail when they go on. "agentfold runs cancel --force" ends them.';
 
@@ -22,7 +24,7 @@ async function hostOf(root: AgentDefinition, { env, dataFolder }: ProjectSetup, 
   const log = createLog("error", secrets.mask);
   const subagents = new Map<string, Host>();
   const open = async (agent: AgentDefinition): Promise<Host> => {
-    const features = agent.features.filter(({ name }) => name === "workflows" || name === "subagents");
+    const features = agent.features.filter(({ name }) => WITH_CHILD_RUNS.includes(name));
     const { toolbox } = await loadAbilities({ ...agent, features }, { env, secrets, dataFolder, log });
     const limits = resolveLimits(fillIn(agent.settings.limits, env, "limits"));
     return { toolbox, limits, secrets, log, subagents } as Host;

@@ -30,6 +30,8 @@ async function mismatchOfCall(
   }
   const because = (cause: string): string => replayMismatch(call.part.name, host.secrets.mask(cause)).message;
   const tool = toolFor(call.part);
+  // A model's program has its source in the log, so only the workflows that it has called can have changed.
+  if (tool?.runsChild && !tool.createScript) return mismatchIn(host, run, state, ownTools(host, run));
   if (!tool?.createScript) return because("it has no such workflow for this run's user");
   const reader = await tool.reader();
   const read = reader.read(argumentsOf(call));
