@@ -31,8 +31,12 @@ test("every kind that add lists builds, passes the type check, and works as its 
     expect(added).toMatchObject({ code: 0, stderr: expect.stringMatching(start) });
     advice.push(/agentfold (.*)/.exec(added.stderr)[1]);
   }
+  const guards = ["mask-personal-data", "screen-untrusted-text"];
+  for (const name of guards) expect(await packed(folder, "add", "interceptor", name)).toMatchObject({ code: 0 });
   expect((await packed(folder, "build", "--json")).json).toEqual({ ok: true, diagnostics: [] });
   expect(await typeCheck(folder)).toMatchObject({ code: 0, stdout: "" });
+  // The mock cannot screen, so that guard would withhold every result.
+  for (const name of guards) fs.rmSync(path.join(folder, `interceptors/${name}.ts`));
   for (const line of advice) expect(await packed(folder, ...wordsOf(line)), line).toMatchObject({ code: 0 });
 }, 300_000);
 

@@ -269,8 +269,10 @@ export class Runs {
       throw invalidRequest("The run is one call with no model, so nothing would read the message. Cancel it instead.");
     // Otherwise steering would be a way around whatever guards a run's first message.
     const host = hostOf(this.#host, started?.type === "run.started" ? started.agent : undefined) ?? this.#host;
-    const { screenSteering } = await import("./screen-request.ts");
-    await store.runs.post(run.id, await screenSteering(host, run, text.toWellFormed()), limits.messageBytes);
+    let entry = { type: "steered" as const, text: text.toWellFormed() };
+    if (host.hooks.has("beforeContent") || host.hooks.has("beforeRun"))
+      entry = await (await import("./screen-request.ts")).screenSteering(host, run, entry.text);
+    await store.runs.post(run.id, entry, limits.messageBytes);
     this.noticeInbox(run);
   }
 
