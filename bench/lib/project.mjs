@@ -53,3 +53,11 @@ export function startProject(subject, model, { nodeFlags = [], env } = {}) {
     logFile: join(WORK_FOLDER, `${subject.name}.log`),
   });
 }
+
+/** The subjects that the arguments name, or all. */
+export function chooseAmong(subjects, args) {
+  const named = args.filter((arg) => !arg.startsWith("--"));
+  const unknown = named.find((name) => !subjects[name]);
+  if (unknown) throw new Error(`There is no subject "${unknown}". Choose from ${Object.keys(subjects).join(", ")}.`);
+  return (named.length ? named : Object.keys(subjects)).map((key) => ({ ...subjects[key], key }));
+}

@@ -1,4 +1,5 @@
 // Each runs `steps` steps in turn. A step gives `{ index, sum }`, and the workflow the last sum.
+import { chooseAmong } from "../lib/project.mjs";
 import agentfold from "../subjects/agentfold/subject.mjs";
 import mastra from "../subjects/mastra/subject.mjs";
 import { TSCONFIG } from "../subjects/sources.mjs";
@@ -149,10 +150,4 @@ const SUBJECTS = {
   dbos: peer("dbos", "DBOS on PostgreSQL", "@dbos-inc/dbos-sdk", DBOS, { syncs: true, database: "DATABASE_URL" }),
 };
 
-/** Those that the arguments name, or all. */
-export function chosenSubjects(args) {
-  const named = args.filter((arg) => !arg.startsWith("--"));
-  const unknown = named.find((name) => !SUBJECTS[name]);
-  if (unknown) throw new Error(`There is no subject "${unknown}". Choose from ${Object.keys(SUBJECTS).join(", ")}.`);
-  return (named.length ? named : Object.keys(SUBJECTS)).map((key) => ({ ...SUBJECTS[key], key }));
-}
+export const chosenSubjects = (args) => chooseAmong(SUBJECTS, args);
