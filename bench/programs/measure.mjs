@@ -66,7 +66,15 @@ async function measure(subject, http, started) {
 
 const results = new Map();
 const line = (cells) => console.log(`| ${cells.join(" | ")} |`);
-line(["", "Stores", "In turn, CPU ms", "In turn, ms", "At once, CPU ms", "At once, ms", "A turn with a trivial one, ms"]);
+line([
+  "",
+  "Stores",
+  "In turn, CPU ms",
+  "In turn, ms",
+  "At once, CPU ms",
+  "At once, ms",
+  "A turn with a trivial one, ms",
+]);
 line(Array(7).fill("---"));
 for (const subject of chosenSubjects(process.argv.slice(2))) {
   resetProject(subject);
@@ -88,8 +96,11 @@ server.close();
 
 const own = results.get("agentfold");
 const peers = [...results.values()].filter(({ isPeer }) => isPeer);
-if (own) console.log(`\nThe job on 300 customers takes ${own.tokens[0]} tokens with a program, and ${own.tokens[1]} without.`);
+if (own)
+  console.log(`\nThe job on 300 customers takes ${own.tokens[0]} tokens with a program, and ${own.tokens[1]} without.`);
 for (const [key, how] of own && peers.length ? Object.entries({ inTurn: "in turn", atOnce: "at once" }) : []) {
   const ratio = own[key].cpu / Math.min(...peers.map((peer) => peer[key].cpu));
-  console.log(`${ratio <= 0.5 ? "Met" : "Missed"}: ${how}, CPU is ${formatNumber(ratio)} of the best peer's. The target is 0.5.`);
+  console.log(
+    `${ratio <= 0.5 ? "Met" : "Missed"}: ${how}, CPU is ${formatNumber(ratio)} of the best peer's. The target is 0.5.`,
+  );
 }

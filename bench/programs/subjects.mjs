@@ -66,7 +66,11 @@ function own(label, tag) {
   return {
     ...agentfold,
     label,
-    files: () => ({ ...files, "Agent.yaml": `${files["Agent.yaml"]}tools: [run_code]\n`, "tools/all.ts": toolsOf(tag) }),
+    files: () => ({
+      ...files,
+      "Agent.yaml": `${files["Agent.yaml"]}tools: [run_code]\n`,
+      "tools/all.ts": toolsOf(tag),
+    }),
     toolFile: noTools,
     codeCall: (code) => ["run_code", { code }],
     turn: (http, { message }) => http.json("/api/runs", { input: message }),

@@ -57,7 +57,7 @@ export class Isolate {
   }
 
   /** Resolves when the program can get no further. Whatever goes wrong is its ending. */
-  send(order: Order, allowance: Allowance): Promise<Reply> {
+  send(orders: Order[], allowance: Allowance): Promise<Reply> {
     const timeUp = (): void =>
       this.stop(`It has computed for over ${formatDuration(allowance.wholeMs)}. It may have an endless loop.`);
     const timer = setTimeout(timeUp, timerDelay(Math.max(0, allowance.leftMs)));
@@ -67,7 +67,7 @@ export class Isolate {
         allowance.leftMs -= reply.tookMs ?? 0;
         resolve(reply);
       };
-      if (this.#thread) this.#thread.postMessage(order);
+      if (this.#thread) this.#thread.postMessage(orders);
       else this.stop();
     });
   }

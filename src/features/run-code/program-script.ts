@@ -10,7 +10,7 @@ import type { Toolbox } from "../../runtime/calls/tools/toolbox.ts";
 import type { DrivenScript, ScriptRun } from "../workflows/driver.ts";
 import { sleep } from "../workflows/operations/step.ts";
 import { afterPromises, type Operation, type Replay } from "../workflows/replay.ts";
-import type { Ending, Order, Reply, Request, Settle, Start } from "./isolate/messages.ts";
+import type { Ending, Order, Reply, Request } from "./isolate/messages.ts";
 import { Allowance, Isolate } from "./isolate.ts";
 import { isRepeated } from "./repeats.ts";
 
@@ -24,6 +24,7 @@ export interface ProgramSetting {
 }
 
 const LONGEST_TIMER_MS = 5 * 60_000;
+const MOST_ORDERS = 200;
 const LOG_IN_ERROR = 2000;
 
 export class ProgramScript implements DrivenScript {
@@ -36,7 +37,8 @@ export class ProgramScript implements DrivenScript {
   /** A replay has one of its own, so that a program is not charged twice for the same work. */
   readonly #allowances: Record<"fresh" | "replay", Allowance>;
   #isolate: Isolate | undefined;
-  #next: Start | Settle | undefined;
+  /** What the isolate has yet to be sent. */
+  readonly #orders: Order[] = [];
   #end: { resolve(value: unknown): void; reject(error: Error): void } | undefined;
 
   constructor(code: string, replay: Replay, run: ScriptRun, site: CallSite, setting: ProgramSetting) {
@@ -52,18 +54,21 @@ export class ProgramScript implements DrivenScript {
     const { memoryBytes, mostCalls } = this.#setting;
     const mostBytes = this.#run.host.limits.resultBytesPerRun;
     this.#isolate = new Isolate();
-    this.#next = { is: "start", code: this.#code, seed: this.#replay.now, memoryBytes, mostBytes, mostCalls };
+    this.#orders.push({ is: "start", code: this.#code, now: this.#replay.now, memoryBytes, mostBytes, mostCalls });
     return new Promise((resolve, reject) => {
       this.#end = { resolve, reject };
     });
   }
 
-  async idle(): Promise<void> {
-    await afterPromises();
-    const { isReplaying, now } = this.#replay;
-    const order = { ...this.#next, now } as Order;
-    this.#next = undefined;
-    const reply = await (this.#isolate as Isolate).send(order, this.#allowances[isReplaying ? "replay" : "fresh"]);
+  async idle(isMoreReady: boolean): Promise<void> {
+    // The result's reaction, which queues its order, comes first.
+    await undefined;
+    if (isMoreReady && this.#orders.length < MOST_ORDERS) return;
+    const { isReplaying } = this.#replay;
+    const reply = await (this.#isolate as Isolate).send(
+      this.#orders.splice(0),
+      this.#allowances[isReplaying ? "replay" : "fresh"],
+    );
     try {
       if (reply.named && !isReplaying) await this.#checkNamed(reply.named);
       this.#take(reply);
@@ -78,9 +83,11 @@ export class ProgramScript implements DrivenScript {
   }
 
   #take({ requests, ending }: Reply): void {
-    for (const request of requests) {
+    for (const json of requests) {
+      const request: Request = JSON.parse(json);
       const settle = (value: unknown, isError: boolean): void => {
-        this.#next = { is: "settle", id: request.id, json: JSON.stringify(value ?? null), isError };
+        const { now } = this.#replay;
+        this.#orders.push({ is: "settle", id: request.id, json: JSON.stringify(value ?? null), isError, now });
       };
       this.#replay.request(this.#operationOf(request)).then(
         (value) => settle(value, false),

@@ -25,8 +25,11 @@ export interface Operation extends CallMarks, Pick<Call, "name" | "arguments" | 
 export interface Script {
   /** Settles when the code has ended. */
   start(): Promise<unknown>;
-  /** Resolves once the code has done all that it can with the results that it has. */
-  idle(): Promise<void>;
+  /**
+   * Resolves once the code has done all that it can with the results that it has. If another result follows at once, code
+   * that is costly to reach may be given them together, in their order.
+   */
+  idle(isMoreReady: boolean): Promise<void>;
 }
 
 export type Verdict =
@@ -203,7 +206,7 @@ export class Replay {
   async #run(script: Script, begin: () => unknown): Promise<void> {
     this.#isRunning = true;
     begin();
-    await script.idle();
+    await script.idle(this.#asked.has(this.#state.finished[this.#seen]?.part.id ?? ""));
     this.#isRunning = false;
   }
 

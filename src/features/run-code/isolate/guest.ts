@@ -30,7 +30,10 @@ const help = (name: string, ...given: unknown[]): never => parse(host(name, stri
 function request(of: Request["of"], name: string, args: unknown): Promise<unknown> {
   const error = of === "timer" ? undefined : new Error();
   return new Promise((resolve, reject) => {
-    host("request", stringify({ id: lastId + 1, of, name, arguments: args }, asData));
+    host(
+      "request",
+      `{"id":${lastId + 1},"of":"${of}","name":${stringify(name)},"arguments":${stringify(args, asData) ?? null}}`,
+    );
     waiting.set(++lastId, { resolve, reject, error });
     if (error) openCalls++;
   });
@@ -140,12 +143,19 @@ Object.assign(scope, {
   /** The thread takes this away before the program starts. */
   control: {
     run(program: () => Promise<unknown>): void {
+      const end = (how: typeof outcome): void => {
+        outcome = how;
+        host("ended", "");
+      };
       program().then(
-        (result) => (outcome = { result }),
-        (error: unknown) => (outcome = { error }),
+        (result) => end({ result }),
+        (error: unknown) => end({ error }),
       );
     },
-    settle(id: number, json: string, isError: boolean): void {
+    /** The id, a space, 1 for an error or else 0, and the JSON. One string is the cheapest thing to pass in. */
+    settle(order: string): void {
+      const space = order.indexOf(" ");
+      const [id, isError, json] = [Number(order.slice(0, space)), order[space + 1] === "1", order.slice(space + 2)];
       const { resolve, reject, error } = waiting.get(id) as Waiting;
       waiting.delete(id);
       if (error) openCalls--;

@@ -3,7 +3,6 @@
 export interface Start {
   is: "start";
   code: string;
-  seed: number;
   memoryBytes: number;
   /** Of all its arguments together, and of its result. */
   mostBytes: number;
@@ -18,7 +17,7 @@ export interface Settle {
   isError: boolean;
 }
 
-/** `now` is all that the program knows of the time. */
+/** `now` is all that the program knows of the time. Orders are sent in lists, and carried out one by one. */
 export type Order = (Start | Settle) & { now: number };
 
 export interface Request {
@@ -33,7 +32,8 @@ export type Ending = { logs: string[] } & ({ result: unknown } | { error: string
 
 /** Sent when the program can get no further. */
 export interface Reply {
-  requests: Request[];
+  /** Each is the JSON of a `Request`. */
+  requests: string[];
   /** In the first: the tools that its source names. */
   named?: string[];
   ending?: Ending;

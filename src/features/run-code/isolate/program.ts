@@ -1,7 +1,7 @@
 // One program in its isolate. It sees no real clock and no real randomness, so it does the same each time.
 import { JSException, type JSValueHandle, MAX_STACK_SIZE, QuickJS, type QuickJSOptions } from "quickjs-wasi";
 import { HELPERS } from "./helpers.ts";
-import type { Ending, Order, Reply, Request, Start } from "./messages.ts";
+import type { Ending, Order, Reply, Start } from "./messages.ts";
 import { compile, FILE } from "./source.ts";
 
 /** The build bundles `guest.ts` and `guest-url.ts` into these. */
@@ -14,6 +14,7 @@ export type Engine = Pick<QuickJSOptions, "wasm" | "extensions">;
 const MIB = 1024 * 1024;
 const [KEPT_LOG, MOST_LOGGED] = [20_000, 10 * MIB];
 const LONGEST_ERROR = 2000;
+const CONTROLS = ["run", "settle", "describe", "ending"] as const;
 const IN_PARTS = "Do the work in smaller parts.";
 const SPENT_BYTES = 32 * MIB;
 
@@ -23,9 +24,10 @@ export class Program {
   /** Rejections that nothing has handled, by their promise. */
   readonly #unhandled = new Map<number, string>();
   #vm: QuickJS | undefined;
-  #control: JSValueHandle | undefined;
-  #requests: Request[] = [];
-  #now: number;
+  readonly #controls = new Map<string, JSValueHandle>();
+  #requests: string[] = [];
+  #now = 0;
+  #hasEnded = false;
   #calls = 0;
   #sentBytes = 0;
   #logged = 0;
@@ -34,22 +36,23 @@ export class Program {
 
   constructor(start: Start) {
     this.#start = start;
-    this.#now = start.seed;
   }
 
   /** Never rejects. */
-  async carryOut(order: Order, engine: Engine): Promise<Reply> {
+  async carryOut(orders: Order[], engine: Engine): Promise<Reply> {
     let named: string[] | undefined;
+    let json: string | undefined;
     let ending: Omit<Ending, "logs"> | undefined;
     try {
-      if (order.is === "start") named = await this.#begin(engine, order.now);
-      else {
+      for (const order of orders) {
         this.#now = order.now;
-        this.#call("settle", order.id, order.json, order.isError);
+        if (order.is === "start") named = await this.#begin(engine);
+        else this.#call("settle", `${order.id} ${Number(order.isError)}${order.json}`);
+        this.#vm?.executePendingJobs();
+        json = this.#hasEnded ? this.#call("ending") : undefined;
+        if (json) break;
       }
-      this.#vm?.executePendingJobs();
       const [unhandled] = this.#unhandled.values();
-      const json = this.#call("ending");
       if (json && json.length > this.#start.mostBytes)
         throw new Error("Its result is too large. Return less, or write a file.");
       ending = json ? JSON.parse(json) : undefined;
@@ -64,7 +67,7 @@ export class Program {
     return ending ? { requests, named, ...this.#end(ending) } : { requests, named };
   }
 
-  async #begin(engine: Engine, now: number): Promise<string[]> {
+  async #begin(engine: Engine): Promise<string[]> {
     const { expression, named } = compile(this.#start.code);
     const vm = await QuickJS.create({
       ...engine,
@@ -84,29 +87,34 @@ export class Program {
         },
       }),
     });
-    [this.#vm, this.#now] = [vm, now];
-    const host = vm.newFunction("host", (what, text) => vm.newString(this.#answer(`${what}`, `${text}`)));
+    this.#vm = vm;
+    const host = vm.newFunction("host", (what, text) => {
+      const answer = this.#answer(`${what}`, `${text}`);
+      return answer === undefined ? vm.undefined : vm.newString(answer);
+    });
     vm.setProp(vm.global, "host", host);
-    this.#control = vm.evalCode(`${AGENTFOLD_GUEST};{ const taken = control; delete globalThis.control; taken }`);
+    const control = vm.evalCode(`${AGENTFOLD_GUEST};{ const taken = control; delete globalThis.control; taken }`);
+    for (const name of CONTROLS) this.#controls.set(name, control.getProp(name));
     this.#call("run", vm.evalCode(expression, FILE));
     return named;
   }
 
-  #call(name: string, ...given: (JSValueHandle | string | number | boolean)[]): string | undefined {
-    const [vm, control] = [this.#vm as QuickJS, this.#control as JSValueHandle];
+  #call(name: (typeof CONTROLS)[number], given: JSValueHandle | string = ""): string | undefined {
+    const vm = this.#vm as QuickJS;
     return vm.withScope(() => {
-      const handles = given.map((value) => (typeof value === "object" ? value : vm.hostToHandle(value)));
-      const result = vm.callFunction(control.getProp(name), control, ...handles);
+      const handle = typeof given === "string" ? vm.newString(given) : given;
+      const result = vm.callFunction(this.#controls.get(name) as JSValueHandle, vm.undefined, handle);
       return result.isString ? result.toString() : undefined;
     });
   }
 
-  #answer(what: string, text: string): string {
-    if (what === "log") this.#log(text);
+  #answer(what: string, text: string): string | undefined {
+    if (what === "ended") this.#hasEnded = true;
+    else if (what === "log") this.#log(text);
     else if (what === "request") this.#request(text);
     else if (what === "loadUrl") this.#vm?.evalCode(AGENTFOLD_GUEST_URL);
     else return JSON.stringify(HELPERS[what]?.(...((what === "parseCsv" ? [text] : JSON.parse(text)) as never[])));
-    return "";
+    return undefined;
   }
 
   #request(json: string): void {
@@ -114,7 +122,7 @@ export class Program {
     this.#sentBytes += json.length;
     if (++this.#calls > mostCalls) this.#excess = `A program may make ${mostCalls} calls. ${IN_PARTS}`;
     else if (this.#sentBytes > mostBytes) this.#excess = `The arguments of its calls are too large. ${IN_PARTS}`;
-    else this.#requests.push(JSON.parse(json));
+    else this.#requests.push(json);
   }
 
   #log(line: string): void {

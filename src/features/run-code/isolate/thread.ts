@@ -20,10 +20,10 @@ const engine = {
 
 let program: Program | undefined;
 
-parentPort?.on("message", async (order: Order) => {
+parentPort?.on("message", async (orders: Order[]) => {
   const startedAt = performance.now();
-  if (order.is === "start") program = new Program(order);
-  const reply = await program?.carryOut(order, engine);
+  if (orders[0]?.is === "start") program = new Program(orders[0]);
+  const reply = await program?.carryOut(orders, engine);
   if (reply?.ending) program = undefined;
   parentPort?.postMessage({ ...reply, tookMs: performance.now() - startedAt });
 });
