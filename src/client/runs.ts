@@ -123,6 +123,11 @@ export class RunClient {
     return this.connection.send(at("files", fileId), {}, (response) => response.blob());
   }
 
+  /** As `download`, for a file that is too large to hold in memory. */
+  downloadStream(fileId: string): Promise<ReadableStream<Uint8Array>> {
+    return this.connection.send(at("files", fileId), {}, (response) => response.body as ReadableStream<Uint8Array>);
+  }
+
   async *#follow(
     runId: string,
     after?: string,

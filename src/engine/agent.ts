@@ -100,6 +100,11 @@ export function toAgent(
       if (!info || !data) throw notFound("file");
       return { ...info, data };
     },
+    async fileStream(id) {
+      const info = await host.store.files.info(id, { of: "all" });
+      if (!info) throw notFound("file");
+      return { ...info, stream: host.store.files.read(id) };
+    },
     close,
   };
 }

@@ -1,5 +1,4 @@
 // Takes a `fetch` request in, and gives a reply out as a `fetch` response.
-import { isAgentfoldError } from "../core/errors/error.ts";
 import {
   encodeReply,
   HEARTBEAT,
@@ -11,15 +10,18 @@ import {
 } from "./exchange.ts";
 import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 
-async function readBody({ body, headers }: Request, limit: number, makeRoom?: MakeRoom): Promise<Uint8Array> {
-  const whole = new RequestBody(limit, headers.get("content-length"), makeRoom);
-  // Cancelling would make some servers drop the connection before they have sent the refusal.
-  const arriving = body?.values({ preventCancel: true }) ?? [];
+async function* chunksOf({ body }: Request): AsyncGenerator<Uint8Array> {
   try {
-    for await (const chunk of arriving) await whole.add(chunk);
-  } catch (error) {
-    throw isAgentfoldError(error) ? error : bodyBrokeOff();
+    // Cancelling would make some servers drop the connection before they have sent the refusal.
+    yield* body?.values({ preventCancel: true }) ?? [];
+  } catch {
+    throw bodyBrokeOff();
   }
+}
+
+async function readBody(request: Request, limit: number, makeRoom?: MakeRoom): Promise<Uint8Array> {
+  const whole = new RequestBody(limit, request.headers.get("content-length"), makeRoom);
+  for await (const chunk of chunksOf(request)) await whole.add(chunk);
   return whole.take();
 }
 
@@ -32,6 +34,7 @@ export function fromFetchRequest(request: Request): HttpRequest {
     header: (name) => request.headers.get(name) ?? (name === "host" ? host : undefined),
     headerNames: () => [...request.headers.keys()],
     body: (limit, _mayRound, makeRoom) => readBody(request, limit, makeRoom),
+    chunks: () => chunksOf(request),
     // The closure keeps the request alive. Its signal stops following the server's once it is collected.
     onLeave: (listener) => (request.signal.aborted ? listener() : request.signal.addEventListener("abort", listener)),
   };

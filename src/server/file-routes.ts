@@ -1,13 +1,16 @@
 import * as z from "zod/mini";
-import type { FileContent } from "../core/api/run.ts";
-import { invalidRequest, notFound } from "../core/errors/refusals.ts";
-import { letOthersIn } from "../core/system/pacer.ts";
+import { AgentfoldError } from "../core/errors/error.ts";
+import { notFound } from "../core/errors/refusals.ts";
+import { nextTurn } from "../core/system/pacer.ts";
 import { reachOf } from "../runtime/access/rules.ts";
-import { infoOf, toStoredFile } from "../runtime/store/files.ts";
-import type { Reply } from "./exchange.ts";
+import { describeFile, PART_BYTES } from "../runtime/store/files.ts";
+import type { FileSource } from "../runtime/store/store.ts";
+import type { HttpRequest, Pieces, Reply } from "./exchange.ts";
 import { type Route, route } from "./route.ts";
 
 const UNKNOWN_TYPE = "application/octet-stream";
+/** What a form may hold besides its file. */
+const FORM_BYTES = 1024 * 1024;
 
 /** Whatever the file holds, a browser saves it and never runs it. */
 export function download(name: string, mediaType: string, bytes?: Uint8Array | string): Reply {
@@ -20,15 +23,49 @@ export function download(name: string, mediaType: string, bytes?: Uint8Array | s
   return { headers, bytes };
 }
 
-async function fromForm(data: Uint8Array, contentType: string): Promise<FileContent> {
-  // Each of these steps copies the whole file.
-  const encoded = new Response(data, { headers: { "content-type": contentType } });
-  await letOthersIn();
-  const form = await encoded.formData().catch(() => undefined);
-  await letOthersIn();
-  const [file, ...others] = [...(form?.values() ?? [])].filter((value) => typeof value !== "string");
-  if (!file || others.length) throw invalidRequest("The form must hold exactly one file.");
-  return { name: file.name, mediaType: file.type || UNKNOWN_TYPE, data: new Uint8Array(await file.arrayBuffer()) };
+function tooLarge(limit: number): AgentfoldError {
+  const megabytes = `${Number((limit / 1e6).toPrecision(3))} MB`;
+  return new AgentfoldError("too-large", `The file is larger than ${megabytes} (limits.uploadBytes is ${limit}).`);
+}
+
+async function* upTo(chunks: FileSource["chunks"], most: number, limit = most): AsyncGenerator<Uint8Array> {
+  let size = 0;
+  for await (const chunk of chunks) {
+    if ((size += chunk.length) > most) throw tooLarge(limit);
+    yield chunk;
+  }
+}
+
+/** Throws `too-large`, here or from its chunks, as soon as the file is known to exceed the limit. */
+async function sourceOf(
+  request: HttpRequest,
+  body: AsyncIterable<Uint8Array>,
+  limit: number,
+  name?: string,
+): Promise<FileSource> {
+  const mediaType = request.header("content-type") ?? UNKNOWN_TYPE;
+  const isForm = /^multipart\/form-data/i.test(mediaType);
+  const size = Number(request.header("content-length")) || undefined;
+  if (size && size > limit + (isForm ? FORM_BYTES : 0)) throw tooLarge(limit);
+  if (!isForm) return { ...describeFile({ name: name ?? "file", mediaType }), size, chunks: upTo(body, limit) };
+  const file = await (await import("./upload-form.ts")).fileInForm(body, mediaType);
+  return { ...describeFile({ ...file, name: name ?? file.name }), chunks: upTo(file.chunks, limit) };
+}
+
+function piecesOf(parts: AsyncGenerator<Uint8Array>, size: number): Pieces {
+  let sent = 0;
+  return {
+    isPrompt: true,
+    isFinished: () => sent >= size,
+    close: () => {},
+    async next() {
+      // A socket that takes all that it is given never makes its writer wait.
+      await nextTurn();
+      const { value } = await parts.next();
+      sent += value?.length ?? 0;
+      return value;
+    },
+  };
 }
 
 export const FILE_ROUTES: Route[] = [
@@ -40,17 +77,16 @@ export const FILE_ROUTES: Route[] = [
     query: z.strictObject({ name: z.optional(z.string()) }),
     takesUpload: true,
     replies: { 201: ["FileInfo"] },
-    async handle({ engine: { host }, caller, request, query }) {
-      const data = await request.body(host.limits.requestBytes);
-      await letOthersIn();
-      const mediaType = request.header("content-type") ?? UNKNOWN_TYPE;
-      const content = /^multipart\/form-data/i.test(mediaType)
-        ? await fromForm(data, mediaType)
-        : { name: "file", mediaType, data };
-      const file = toStoredFile({ ...content, name: query.name ?? content.name });
-      await letOthersIn();
-      await host.store.files.upload(file, caller, host.limits);
-      return { status: 201, json: infoOf(file) };
+    async handle({ engine: { host }, caller, request, query, room }) {
+      const { uploadBytes } = host.limits;
+      await room.forBody(Math.min(Number(request.header("content-length")) || Infinity, 2 * PART_BYTES));
+      const body = upTo(request.chunks(), uploadBytes + FORM_BYTES, uploadBytes);
+      try {
+        const source = await sourceOf(request, body, uploadBytes, query.name);
+        return { status: 201, json: await host.store.files.upload(source, caller, host.limits) };
+      } finally {
+        await body.return(undefined);
+      }
     },
   }),
   route({
@@ -59,11 +95,12 @@ export const FILE_ROUTES: Route[] = [
     summary: "Download an upload, or a file that a tool attached.",
     replies: { 200: [UNKNOWN_TYPE] },
     async handle({ engine: { host }, caller, id, room }) {
-      const info = await host.store.files.info(id, reachOf(caller));
-      await room.forReply(info?.size ?? 0);
-      const data = info && (await host.store.files.data(id));
-      if (!data) throw notFound("file");
-      return download(info.name, info.mediaType, data);
+      const { files } = host.store;
+      const info = await files.info(id, reachOf(caller));
+      if (!info) throw notFound("file");
+      await room.forReply(info.size > PART_BYTES ? await files.partSize(id) : info.size);
+      const { headers } = download(info.name, info.mediaType);
+      return { headers: { ...headers, "content-length": `${info.size}` }, stream: piecesOf(files.read(id), info.size) };
     },
   }),
 ];

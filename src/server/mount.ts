@@ -105,6 +105,7 @@ export function nodeHandler(
       basePath: basePath ?? incoming.baseUrl ?? "",
       body: async (limit, mayRound, makeRoom) =>
         incoming.readableEnded ? restoreBody(incoming, limit, mayRound) : request.body(limit, mayRound, makeRoom),
+      chunks: () => (incoming.readableEnded ? [restoreBody(incoming, Infinity)] : request.chunks()),
       authenticate: () => authenticate(incoming),
     });
     return sendReply(reply, outgoing, engine.host.log);

@@ -14,11 +14,15 @@ import {
 import { bodyBrokeOff, RequestBody } from "./request-body.ts";
 
 // Longer than a load balancer's usual minute, so that it is never the server that hangs up first.
-export const KEEP_ALIVE_MS = 75_000;
+const KEEP_ALIVE_MS = 75_000;
 const BACKLOG = 8192;
+// Node's own five minutes for a request are too few for a large upload. They still hold for a body that takes up memory.
+export const SERVER_OPTIONS = { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: 2 * 60 * 60_000 };
+const LARGE_BODY_MS = 5 * 60_000;
 
 function readBody(incoming: IncomingMessage, limit: number, makeRoom?: MakeRoom): Promise<Uint8Array> {
   const body = new RequestBody(limit, incoming.headers["content-length"], makeRoom);
+  let timer: NodeJS.Timeout | undefined;
   // The listeners last as long as the reply, so they must not lead to the bytes.
   const arrival = new Promise<void>((resolve, reject) => {
     let room: Promise<void> | undefined;
@@ -32,6 +36,7 @@ function readBody(incoming: IncomingMessage, limit: number, makeRoom?: MakeRoom)
         const waiting = body.add(chunk);
         if (!waiting) return;
         incoming.pause();
+        timer = setTimeout(() => incoming.destroy(bodyBrokeOff()), LARGE_BODY_MS);
         room = waiting.then(() => void incoming.resume(), refuse);
       } catch (error) {
         refuse(error);
@@ -41,7 +46,17 @@ function readBody(incoming: IncomingMessage, limit: number, makeRoom?: MakeRoom)
     incoming.on("end", () => resolve(room));
     incoming.on("error", () => reject(bodyBrokeOff()));
   });
-  return arrival.then(() => body.take());
+  return arrival.finally(() => clearTimeout(timer)).then(() => body.take());
+}
+
+async function* chunksOf(incoming: IncomingMessage): AsyncGenerator<Uint8Array> {
+  try {
+    yield* incoming.iterator({ destroyOnReturn: false });
+  } catch {
+    throw bodyBrokeOff();
+  } finally {
+    incoming.resume();
+  }
 }
 
 export const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): HttpRequest => ({
@@ -52,6 +67,7 @@ export const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): 
   header: (name) => incoming.headers[name]?.toString(),
   headerNames: () => Object.keys(incoming.headers),
   body: async (limit, _mayRound, makeRoom) => readBody(incoming, limit, makeRoom),
+  chunks: () => chunksOf(incoming),
   onLeave: (listener) => (outgoing.destroyed ? listener() : outgoing.on("close", listener)),
 });
 
@@ -109,11 +125,9 @@ export async function sendReply(coming: Promise<Reply>, outgoing: ServerResponse
 }
 
 export function createServer(handler: Handler, log: Log): Server {
-  return process
-    .getBuiltinModule("node:http")
-    .createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) => {
-      void sendReply(handler(toRequest(incoming, outgoing)), outgoing, log);
-    });
+  return process.getBuiltinModule("node:http").createServer(SERVER_OPTIONS, (incoming, outgoing) => {
+    void sendReply(handler(toRequest(incoming, outgoing)), outgoing, log);
+  });
 }
 
 export function listen(server: Server, port: number, host: string): Promise<void> {

@@ -28,6 +28,11 @@ export class RequestRoom {
     this.request = request.method === "GET" ? request : { ...request, body };
   }
 
+  /** For a body that is read in chunks, of which this many bytes are held at a time. */
+  forBody(bytes: number): Promise<void> {
+    return this.#take("body", bytes);
+  }
+
   /** Call it before loading much for the reply. The room is held until that has been sent. */
   forReply(bytes: number): Promise<void> {
     return this.#take("reply", bytes);

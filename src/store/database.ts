@@ -59,4 +59,6 @@ export interface Database extends Sql, Pick<Store, "watch" | "tidy" | "close" | 
   checkSound?(): void;
   /** Where writes block the event loop: tries one long statement off it, outside any transaction. Never rejects. */
   writeAside?(sql: string, ...values: (string | number)[]): Promise<void>;
+  /** Call it now and then between large writes, where a log would otherwise grow by all of them. Never rejects. */
+  keepUp?(): Promise<unknown>;
 }

@@ -1,14 +1,15 @@
 import type { FileInfo } from "../core/api/run.ts";
-import { AgentfoldError } from "../core/errors/error.ts";
+import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
 import type { Caller } from "../runtime/access/rules.ts";
-import type { FileLimits, FileStore, SessionKey, StoredFile } from "../runtime/store/store.ts";
+import { infoOf, LARGE_BYTES, PART_BYTES } from "../runtime/store/files.ts";
+import type { FileLimits, FileSource, FileStore, SessionKey, StoredFile } from "../runtime/store/store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
+import { abandonUploads, readParts, writeParts } from "./file-parts.ts";
 import { fitting, inPieces } from "./pieces.ts";
 import { lockSession, withinReach } from "./rows.ts";
 
 const UNUSED_UPLOAD_MS = 24 * 60 * 60_000;
 const FILES_AT_ONCE = 100;
-const LARGE_BYTES = 8 * 1024 * 1024;
 
 /** Not so for a file whose row is about to be deleted. Its value is `oldestUpload`. */
 const IS_KEPT = `(EXISTS (SELECT 1 FROM session_files JOIN sessions ON key = session WHERE file = files.id)
@@ -32,15 +33,17 @@ export function recountFiles(tx: Transaction): void {
   tx.run(`INSERT INTO file_totals SELECT owner, sum(size + ${ROW_BYTES}) FROM files GROUP BY owner`);
 }
 
-/** Throws unless the uploads fit beside the caller's stored files. What tools attach counts, but is never refused. */
+/** Throws unless the uploads fit beside the caller's stored and arriving files. What tools attach counts, but is never refused. */
 export async function checkRoomForFiles(
   tx: Transaction,
   { owner, isMember }: Caller,
-  uploads: FileInfo[],
+  uploads: Pick<FileInfo, "size">[],
   limits: FileLimits,
 ): Promise<void> {
   tx.exclude(`files ${owner}`);
-  const stored = await tx.get<{ bytes: number }>("SELECT bytes FROM file_totals WHERE owner = ?", owner);
+  const sql = `SELECT coalesce((SELECT bytes FROM file_totals WHERE owner = ?1), 0)
+    + CAST(coalesce(sum(size), 0) AS BIGINT) AS bytes FROM loose_files WHERE owner = ?1`;
+  const stored = await tx.get<{ bytes: number }>(sql, owner);
   const limit = isMember ? "fileBytes" : "guestFileBytes";
   if (uploads.reduce((sum, { size }) => sum + size + ROW_BYTES, stored?.bytes ?? 0) <= limits[limit]) return;
   const message = `Your files would take more than ${limits[limit]} bytes (limits.${limit}). Delete sessions that hold files, or wait a day for unused uploads to go.`;
@@ -73,7 +76,7 @@ async function deleteIfUnused(tx: Transaction, file: string): Promise<void> {
   if (deleted) addToTotal(tx, deleted.owner, -deleted.size - ROW_BYTES);
 }
 
-/** Overwriting a large file is too long for a piece, so that is done beforehand for those of `ids` that will go. */
+/** Overwriting a large file of format 2, which has no parts, is too long for a piece, so that is done beforehand for those of `ids` that will go. */
 export async function emptyLargeFiles(db: Database, ids: string, value: Value): Promise<void> {
   if (!db.writeAside) return;
   const large = `SELECT id FROM files WHERE id IN (${ids}) AND octet_length(data) > ${LARGE_BYTES} AND NOT ${IS_KEPT}`;
@@ -136,27 +139,81 @@ export async function deleteSomeFilesOf(tx: Transaction, owner: string): Promise
   return files.length > 0;
 }
 
+interface Storing {
+  isDurable: boolean;
+  checkRoom?(tx: Transaction, bytes: number): Promise<void>;
+  /** Throws, before anything is written, if the file is no longer wanted. */
+  check?(tx: Transaction): Promise<void>;
+  keep(tx: Transaction): void;
+}
+
+async function storeFile(db: Database, source: FileSource, caller: Caller, storing: Storing): Promise<FileInfo> {
+  let hasBegun = false;
+  try {
+    const { claim, ...content } = await writeParts(db, source, caller.owner, async (tx, bytes) => {
+      await storing.checkRoom?.(tx, bytes);
+      hasBegun = true;
+    });
+    const file = { ...source, ...content };
+    await db.write(storing.isDurable, async (tx) => {
+      await storing.check?.(tx);
+      await (claim ? claim(tx) : storing.checkRoom?.(tx, file.size));
+      insertFile(tx, file, caller);
+      storing.keep(tx);
+    });
+    return infoOf(file);
+  } catch (error) {
+    // If this fails too, the parts expire.
+    if (hasBegun) await db.write(false, (tx) => abandonUploads(tx, "file", source.id)).catch(() => {});
+    throw error;
+  }
+}
+
+async function readStart(db: Database, id: string, most = Infinity): Promise<Uint8Array | undefined> {
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const part of readParts(db, id)) {
+      parts.push(part);
+      if ((size += part.length) >= most) break;
+    }
+  } catch (error) {
+    if (isAgentfoldError(error) && error.code === "not-found") return undefined;
+    throw error;
+  }
+  return parts.length === 1 && size <= most ? parts[0] : Buffer.concat(parts, Math.min(size, most));
+}
+
 export function createFileStore(db: Database): FileStore {
   return {
-    upload: (file, caller, limits) =>
-      db.write(true, async (tx) => {
-        await checkRoomForFiles(tx, caller, [file], limits);
-        insertFile(tx, file, caller);
-        tx.run("INSERT INTO unused_uploads VALUES (?, ?)", file.id, Date.now());
+    upload: (source, caller, limits) =>
+      storeFile(db, source, caller, {
+        isDurable: true,
+        checkRoom: (tx, size) => checkRoomForFiles(tx, caller, [{ size }], limits),
+        keep: (tx) => tx.run("INSERT INTO unused_uploads VALUES (?, ?)", source.id, Date.now()),
       }),
-    put: (file, caller, session) =>
-      db.write(false, async (tx) => {
-        if (!(await lockSession(tx, session))) throw new AgentfoldError("not-found", "The session has been deleted.");
-        insertFile(tx, file, caller);
-        linkFile(tx, session, file.id);
-      }),
+    async put({ data, ...info }, caller, session) {
+      await storeFile(db, { ...info, chunks: [data] }, caller, {
+        isDurable: false,
+        async check(tx) {
+          if (!(await lockSession(tx, session))) throw new AgentfoldError("not-found", "The session has been deleted.");
+        },
+        keep: (tx) => linkFile(tx, session, info.id),
+      });
+    },
     async info(id, reach) {
       const [condition, ...values] = withinReach(reach);
       const sql = `SELECT id, name, media_type AS "mediaType", size FROM files WHERE id = ? AND ${condition} AND ${IS_KEPT}`;
       const row = await db.get<FileInfo>(sql, id, ...values, oldestUpload());
       return row && { ...row };
     },
-    data: async (id, most) =>
-      (await db.get<{ data: Uint8Array }>("SELECT data FROM files WHERE id = ?", id))?.data.slice(0, most),
+    data: (id, most) => readStart(db, id, most),
+    read: (id) => readParts(db, id),
+    async partSize(id) {
+      const sql =
+        "SELECT size, (SELECT part FROM file_parts WHERE file = id AND part = 1) AS part FROM files WHERE id = ?";
+      const row = await db.get<{ size: number; part: number | null }>(sql, id);
+      return row?.part ? PART_BYTES : (row?.size ?? 0);
+    },
   };
 }

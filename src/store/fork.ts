@@ -80,6 +80,11 @@ export async function fork(
       const files =
         "INSERT INTO workspace_files SELECT ?, path, part, stamp, data FROM workspace_files WHERE session = ?";
       tx.run(files, key, source.key);
+      const uploads =
+        "INSERT INTO workspace_uploads SELECT ?, path, file, size, time FROM workspace_uploads WHERE session = ?";
+      tx.run(uploads, key, source.key);
+      const links = "INSERT INTO session_files SELECT session, file FROM workspace_uploads WHERE session = ?";
+      tx.run(`${links} ON CONFLICT DO NOTHING`, key);
       tx.run("UPDATE sessions SET id = ?, updated_at = ? WHERE key = ?", id, updatedAt, key);
       await setTitle(tx, key, source.title);
       return { key, id, owner, title: source.title, createdAt, updatedAt };

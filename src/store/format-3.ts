@@ -1,7 +1,7 @@
 // The migration to format 3. The rules at `MIGRATIONS` apply. Each part of the product keeps its lines together.
 
 import { FEATURE_TABLES } from "../features/list.ts";
-import { erasureOf } from "../runtime/store/tables.ts";
+import { erasureOf, erasureWhere } from "../runtime/store/tables.ts";
 
 const ofFeatures = (part: "shared" | "sqlite" | "postgres"): string =>
   FEATURE_TABLES.map(({ migrations }) => migrations?.[3]?.[part] ?? "").join("");
@@ -33,6 +33,9 @@ const REFUSAL = "A newer agentfold has worked on this session. Send the message 
 // A node of format 2 that deletes a user knows only `usage`, and would leave their name in `usage_parts`.
 const DELETE_PARTS = `DELETE FROM usage_parts WHERE grain = old.grain AND kind = old.kind AND start = old.start
   AND name = old.name AND tenant = old.tenant AND bucket = old.bucket`;
+
+// As a trigger, so that it also holds for what such a node deletes.
+const LOOSEN_PARTS = "INSERT INTO loose_files SELECT file, '', 0, 0 FROM file_parts WHERE file = old.id AND part = 0";
 
 /** For both databases, in SQLite's words. A backup holds every table that is created here. */
 export const SHARED = `
@@ -85,6 +88,18 @@ export const SHARED = `
   CREATE INDEX deleted_sessions_watched ON deleted_sessions (watched_until);
   CREATE TABLE deleted_users (owner TEXT PRIMARY KEY, keeps_spending INTEGER NOT NULL);
 
+  -- Large files
+  CREATE TABLE file_parts (file TEXT NOT NULL, part INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (file, part));
+  CREATE TABLE loose_files (file TEXT PRIMARY KEY, owner TEXT NOT NULL, size INTEGER NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE TABLE workspace_uploads (
+    session INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    file TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    PRIMARY KEY (session, path)
+  );
+
   -- Cached and reasoning tokens
   CREATE TABLE usage_parts (
     grain INTEGER NOT NULL,
@@ -124,6 +139,10 @@ export const SQLITE = `
   UPDATE counters SET deletions = (SELECT user_version > 0 FROM pragma_user_version);
   ${["sessions", "files", "credentials", "deleted_users"].map(erasureOf).join("")}
   CREATE TRIGGER clearing_erasure AFTER UPDATE ON deleted_sessions BEGIN ${COUNT_DELETION}; END;
+
+  -- Large files
+  CREATE TRIGGER loosen_parts AFTER DELETE ON files BEGIN ${LOOSEN_PARTS}; END;
+  ${erasureWhere("loose_files", "WHEN old.expires_at = 0")}
   ${ofFeatures("sqlite")}
 `;
 
@@ -150,6 +169,12 @@ export const POSTGRES = `
     AS 'BEGIN ${DELETE_PARTS}; RETURN NULL; END';
   CREATE TRIGGER delete_usage_parts AFTER DELETE ON usage
     FOR EACH ROW WHEN (old.kind = 'user') EXECUTE FUNCTION delete_usage_parts();
+
+  -- Large files
+  CREATE FUNCTION loosen_parts() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN ${LOOSEN_PARTS}; RETURN NULL; END$$;
+  CREATE TRIGGER loosen_parts AFTER DELETE ON files FOR EACH ROW EXECUTE FUNCTION loosen_parts();
+  -- Compressing a part takes longer than writing it.
+  ALTER TABLE file_parts ALTER data SET STORAGE EXTERNAL;
 
   -- Connections
   ALTER TABLE nodes ADD is_pooled BOOLEAN NOT NULL DEFAULT FALSE;

@@ -8,9 +8,11 @@ import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";
 import { openRoster } from "./deployments/roster.ts";
+import { deleteLooseParts } from "./file-parts.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { discardAbandonedForks } from "./fork.ts";
 import { createJobStore, deleteExpiredJobRows } from "./job-store.ts";
+import { createLargeUploads } from "./large-uploads.ts";
 import { createLogStore } from "./log-store.ts";
 import { TIDYING_MS } from "./pieces.ts";
 import { createRunStore } from "./run-store.ts";
@@ -51,6 +53,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     approvals: createApprovalStore(db),
     sessions: createSessionStore(db),
     files: createFileStore(db),
+    largeUploads: createLargeUploads(db),
     log: createLogStore(db),
     tokens: createTokenStore(db),
     jobs: createJobStore(db, roster.self.deployment),
@@ -71,6 +74,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
       if (await db.get("SELECT 1 FROM deleted_users LIMIT 1"))
         await (await import("./user-deletion.ts")).finishDeletingUsers(db, deadline);
       await finishClearing(db, deadline);
+      await deleteLooseParts(db, deadline);
       await removeStrayWorkspaces(db);
       if (Date.now() < purgedAt + PURGE_MS) return;
       if (!(await deleteUnusedUploads(db, deadline))) return;

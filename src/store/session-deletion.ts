@@ -6,10 +6,12 @@ import { FEATURE_TABLES } from "../features/list.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { recordSessionDeletion } from "./deletion-records.ts";
+import { deleteLooseParts } from "./file-parts.ts";
 import { emptyLargeFiles, unlinkSomeFiles } from "./file-store.ts";
 import { fitting, inPieces } from "./pieces.ts";
 import { lockSession } from "./rows.ts";
 import { SIDE_MARK } from "./side-session.ts";
+import { draftsOf } from "./workspace-rows.ts";
 
 export const SESSIONS_AT_ONCE = 50;
 const ROWS_AT_ONCE = 400;
@@ -73,7 +75,8 @@ export async function clearSome(tx: Transaction, given: SessionKey[]): Promise<b
   tx.run("DELETE FROM runs WHERE id = ANY(?)", runs.ids);
   if (!runs.isAll) return true;
 
-  tx.run("DELETE FROM workspace_files WHERE session = ANY(?)", sessions);
+  tx.run("DELETE FROM workspace_files WHERE session = ANY(?)", [...sessions, ...sessions.map(draftsOf)]);
+  tx.run("DELETE FROM workspace_uploads WHERE session = ANY(?)", sessions);
   tx.run("UPDATE deleted_sessions SET is_cleared = 1 WHERE session = ANY(?)", sessions);
   tx.run("DELETE FROM deleted_sessions WHERE session = ANY(?) AND watched_until IS NULL", sessions);
   return false;
@@ -94,7 +97,7 @@ export async function clearSessions(db: Database, sessions: SessionKey[], deadli
     if (!(await inPieces(db, (tx) => clearSome(tx, some), { deadline }))) return false;
     for (const removal of removals) if (removal.status === "rejected") throw removal.reason;
   }
-  return true;
+  return deleteLooseParts(db, deadline);
 }
 
 /** Goes on with what others have left or not waited for. Resolves to false if `deadline` came first. */

@@ -7,6 +7,7 @@ import { recordDeletion } from "../runtime/store/tables.ts";
 import type { UserDeletion } from "../runtime/store/user-stores.ts";
 import type { Database, Transaction } from "./database.ts";
 import { digestOf } from "./deletion-records.ts";
+import { abandonUploads } from "./file-parts.ts";
 import { deleteSomeFilesOf, emptyLargeFiles } from "./file-store.ts";
 import { deleteJobsOf } from "./job-store.ts";
 import { inPieces } from "./pieces.ts";
@@ -37,6 +38,7 @@ async function deleteRows(tx: Transaction, owner: string, keepsSpending: boolean
   ];
   for (const rows of keepsSpending ? ROWS : [...ROWS, SPENDING])
     found.push((await tx.all(`DELETE FROM ${rows} RETURNING 1`, owner)).length > 0);
+  abandonUploads(tx, "owner", owner);
   recordDeletion(tx, "user", digestOf(owner));
   return found.includes(true);
 }

@@ -4,10 +4,12 @@ import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { isInside } from "../core/system/paths.ts";
+import { PART_BYTES } from "../runtime/store/files.ts";
 import type { SessionKey, Workspaces } from "../runtime/store/store.ts";
 import type { Reader } from "./database.ts";
 
-export const PART_BYTES = 4 * 1024 * 1024;
+/** Where the parts of a session's large file wait until all of them are stored. */
+export const draftsOf = (session: SessionKey): SessionKey => -session;
 
 /** By path: the kind, then for a file or link its mode, size and time. */
 export type Stamps = Map<string, string>;
@@ -32,6 +34,12 @@ export const timeOf = (stamp: string): number => Number(stamp.split(" ")[3]);
 export const unlessGone = (error: NodeJS.ErrnoException): undefined => {
   if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error;
 };
+
+/** Undefined if there is nothing, or nothing that a workspace keeps. */
+export async function stampAt(file: string): Promise<string | undefined> {
+  const stats = await fs.lstat(file).catch(unlessGone);
+  return stats && stampOf(stats);
+}
 
 /** The folders that exist, of the sessions that the store holds. */
 export async function workspaceFolders({ root, folderOf }: Workspaces, db: Reader): Promise<Map<SessionKey, string>> {

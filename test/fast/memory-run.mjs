@@ -122,6 +122,7 @@ export class MemoryRun {
 
   #store = {
     workspaces: {},
+    largeUploads: { provide() {}, settle() {} },
     approvals: { resolve: async (entry) => void this.inbox.push({ id: ++this.#posts, session: 1, entry }) },
     runs: {
       spending: async () => ({ byOwner: UNSPENT, byAll: UNSPENT }),

@@ -88,13 +88,23 @@ describe("a server", () => {
   });
 
   test("takes a body of 32 MiB, and refuses one of 3 GiB while it arrives", async () => {
-    expect((await send("/api/files", Buffer.alloc(32 * MIB))).status).toBe(201);
-    const request = http.request(`${server.url}/api/files`, { method: "POST" });
+    expect((await send("/api/runs", '{"input":"a"}'.padEnd(32 * MIB))).status).toBeLessThan(300);
+    const request = http.request(`${server.url}/api/runs`, { method: "POST" });
     Readable.from(Array(3072).fill(Buffer.alloc(MIB))).pipe(request);
     const [response] = await once(request, "response");
     const { error } = await json(response);
     request.destroy();
     expect([response.statusCode, error.message]).toEqual([413, expect.stringContaining("limits.requestBytes")]);
+  });
+
+  test("refuses an upload of more than 256 MiB before it arrives", async () => {
+    const headers = { "content-length": 256 * MIB + 1 };
+    const request = http.request(`${server.url}/api/files`, { method: "POST", headers });
+    request.flushHeaders();
+    const [response] = await once(request, "response");
+    const { error } = await json(response);
+    request.destroy();
+    expect([response.statusCode, error.message]).toEqual([413, expect.stringMatching(/268 MB.*limits.uploadBytes/)]);
   });
 
   test("the model sees a text file of 20,000 characters, and only the start of a longer one", async () => {

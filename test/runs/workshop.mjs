@@ -90,7 +90,8 @@ const LIMITS = {
  * "again" first repeats the last calls. "ramble" streams some text and never ends.
  */
 function reply({ body, last, response }) {
-  const asked = body.messages.findLast(({ role }) => role === "user").content;
+  // Less what the model is told of files.
+  const [asked] = body.messages.findLast(({ role }) => role === "user").content.split("\n\n[File ");
   if (last.role === "tool") {
     const callers = body.messages.filter(({ tool_calls }) => tool_calls);
     const shouldRepeat = asked.endsWith(" again") && callers.length === 1;

@@ -8,6 +8,7 @@ import { buildShop, FAR_AHEAD } from "./shop.mjs";
 
 const LIMITS = [
   "requestBytes",
+  "uploadBytes",
   "nesting",
   "queuedMessages",
   "queuedRuns",
@@ -40,7 +41,7 @@ const cancel = (server, { runId }) => server.api(`/api/runs/${runId}/cancel`, { 
 describe("requests", () => {
   let server;
   beforeAll(async () => {
-    server = await serveWith({ requestBytes: 1000, nesting: 8 });
+    server = await serveWith({ requestBytes: 1000, uploadBytes: 1000, nesting: 8 });
   });
 
   const post = (route, body) =>

@@ -21,6 +21,8 @@ import { buildShop, createToken, createTokens, FAR_AHEAD } from "./shop.mjs";
 const ABOUT_NOBODY = [
   ...["counters", "schedulers", "sqlite_sequence", "store", "nodes", "receipts"],
   ...["deployments", "workers", "abilities", "own_schedulers", "node_messages"],
+  // The tests of large files delete their owner.
+  ...["file_parts", "loose_files", "workspace_uploads"],
   // Rows that only pass through.
   ...["new_usage", "deleted_users", "deleted_sessions"],
   // Random ids and digests, which keep a restore from bringing anything back.

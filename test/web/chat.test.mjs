@@ -20,7 +20,7 @@ import { serve } from "../support/server.mjs";
 import { buildDesk } from "./desk.mjs";
 
 const SETTINGS = `profiles: { careful: { model: local/large } }
-limits: { requestBytes: 200000 }
+limits: { uploadBytes: 200000 }
 ui: { greeting: Welcome in, prompts: [Opening hours] }
 `;
 const RICH =

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type AgentClient, ApiError, alikeOf } from "../../client/index.ts";
 import {
-  type FileContent,
   type FileInfo,
   hasEnded,
+  type MessageFile,
   type PendingApproval,
   type RunEvent,
   type RunResult,
@@ -52,7 +52,7 @@ export class Chat {
   /** For each run, over the session's own choice. */
   profile: string | undefined;
   /** They go with the next message that is no command. */
-  attachments: FileContent[] = [];
+  attachments: MessageFile[] = [];
   /** What the agent has attached, oldest first. */
   received: FileInfo[] = [];
   readonly client: AgentClient;
@@ -156,8 +156,8 @@ export class Chat {
   }
 
   async save(file: FileInfo): Promise<void> {
-    const data = await (await this.client.download(file.id)).arrayBuffer();
-    this.display.note(`Saved ${saveFile(this.folder, file.name, new Uint8Array(data))}`);
+    const chunks = await this.client.downloadStream(file.id);
+    this.display.note(`Saved ${await saveFile(this.folder, file.name, chunks)}`);
   }
 
   /** Cancels the run. A second time, stops waiting for an agent that does not answer. */

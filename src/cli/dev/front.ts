@@ -2,7 +2,7 @@
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from "node:http";
 import { pipeline } from "node:stream";
 import { encodeReply } from "../../server/exchange.ts";
-import { KEEP_ALIVE_MS } from "../../server/node-server.ts";
+import { SERVER_OPTIONS } from "../../server/node-server.ts";
 import { STATUS_HEADER } from "./messages.ts";
 import type { StatusBoard } from "./status.ts";
 import type { WorkerProcess } from "./worker-process.ts";
@@ -46,7 +46,7 @@ function forward(worker: WorkerProcess, board: StatusBoard, incoming: IncomingMe
 
 /** `withWorker` calls back with the worker that is to answer, or with none if no build runs. */
 export const createFront = (withWorker: (use: (worker?: WorkerProcess) => void) => void, board: StatusBoard): Server =>
-  createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (incoming, outgoing) =>
+  createServer(SERVER_OPTIONS, (incoming, outgoing) =>
     withWorker((worker) => {
       if (outgoing.destroyed) return;
       if (worker) forward(worker, board, incoming, outgoing);

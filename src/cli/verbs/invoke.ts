@@ -47,8 +47,8 @@ async function takeTurn(agent: Agent, message: string, options: RunOptions, asJs
   if (first.status !== "queued" && first.output === (await shown)) first = { ...first, output: "" };
   const result = await askUntilSettled(agent, first);
   if (!asJson && result.action?.type === "save-file") {
-    const { name, data } = await agent.file(result.action.file.id);
-    tell(`Saved ${saveFile(STARTED_IN, name, data)}`);
+    const { name, stream } = await agent.fileStream(result.action.file.id);
+    tell(`Saved ${await saveFile(STARTED_IN, name, stream)}`);
   }
   if (!asJson && !options.sessionId && process.stderr.isTTY) tell(`(continue with --session ${result.sessionId})`);
   return reportWithOutcomes(agent, result, asJson);

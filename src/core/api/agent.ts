@@ -2,9 +2,9 @@ import type { RunPage, RunQuery } from "./observing.ts";
 import type {
   DecidedMany,
   Decision,
-  FileContent,
   FileInfo,
   JointDecision,
+  MessageFile,
   RunEvent,
   RunResult,
   ToolRun,
@@ -41,7 +41,7 @@ export interface RunOptions<Data = unknown> extends AsUser {
   profile?: string;
   /** With false, input that starts with a slash is plain text. */
   commands?: boolean;
-  files?: (FileContent | string)[];
+  files?: (MessageFile | string)[];
   /** A Standard Schema or a JSON Schema that the answer must fit. */
   outputSchema?: TypedSchema<Data> | Record<string, unknown>;
   /** A key that the user has used before gives that run again, and starts none. */
@@ -98,6 +98,8 @@ export interface Agent {
   /** Deletes all that is stored of a user, or of an owner such as "token/north/ada". Resolves to whether there was any. */
   deleteUser(user: AppUser | string): Promise<boolean>;
   file(id: string): Promise<FileInfo & { data: Uint8Array }>;
+  /** As `file`, for one that is too large to hold in memory. */
+  fileStream(id: string): Promise<FileInfo & { stream: AsyncIterable<Uint8Array> }>;
   /** The HTTP API as a `fetch` handler. Its second argument, if any, is passed on to `authenticate`. */
   handler<Context = unknown>(
     options: MountOptions<[request: Request, context: Context]>,

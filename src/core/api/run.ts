@@ -24,6 +24,11 @@ export interface FileContent {
   data: Uint8Array | string;
 }
 
+/** A file for a message. A `Blob`, as `fs.openAsBlob` gives it, is stored without being held in memory. */
+export interface MessageFile extends Omit<FileContent, "data"> {
+  data: FileContent["data"] | Blob;
+}
+
 export interface Attachment extends FileContent {
   toModel?: boolean;
 }

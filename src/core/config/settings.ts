@@ -20,6 +20,7 @@ export const DEFAULT_COUNTS = {
   resultCharacters: 100_000,
   messageBytes: 8 * 1024 * 1024,
   requestBytes: 32 * 1024 * 1024,
+  uploadBytes: 256 * 1024 * 1024,
   fileBytes: 20 * 1024 ** 3,
   guestFileBytes: 1024 ** 3,
   nesting: 64,

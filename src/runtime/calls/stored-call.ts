@@ -146,6 +146,9 @@ export class StoredCall implements CallMaker {
   async advance(tool: Tool | undefined): Promise<void> {
     const { journal } = this.#run;
     this.tool = tool;
+    // A file's further pages come from the store.
+    const providing = tool?.isOnDemand ? undefined : this.host.store.largeUploads.provide(this.#run.run);
+    if (providing) await providing;
     const outcome = await this.#outcome(tool);
     this.#isOver = true;
     if (outcome && this.#attached.length && !journal.isAbandoned)

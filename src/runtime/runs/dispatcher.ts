@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { HOOK_NAMES } from "../../core/api/interceptor.ts";
 import { hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { UnderWay } from "../../core/system/under-way.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import { supervisor } from "../calls/tools/supervisor.ts";
+import type { Logged } from "../log/entries.ts";
 import { Conversations } from "../model/conversations.ts";
 import { OutputParsers } from "../model/output-parser.ts";
 import { prepareWorkspace } from "../store/files.ts";
@@ -33,6 +35,13 @@ interface Work {
   journal?: SessionJournal;
   loop?: RunLoop;
   done: Promise<void>;
+}
+
+/** Whether code other than a tool's may look into the run's workspace: a hook's or a command's. */
+function seesWorkspace(root: Host, [first]: Logged[]): boolean {
+  const request = first?.entry.type === "run.started" ? first.entry : undefined;
+  const hooks = hostOf(root, request?.agent)?.hooks;
+  return !!request?.driver || HOOK_NAMES.some((name) => hooks?.has(name));
 }
 
 /** Decides which runs this process works on, and when. */
@@ -268,6 +277,7 @@ export class Dispatcher {
       await room.settle(conversation, entries);
       // A run that is only to be ended does without its workspace, which may be what keeps failing.
       if (lease.crashes <= SUSPECT_CRASHES) await prepareWorkspace(store, lease, entries);
+      if (seesWorkspace(this.#host, entries)) await store.largeUploads.provide(run);
       const journal = new SessionJournal(this.#host, lease, feed, ({ inbox }) => {
         room.grow(entries);
         work.loop?.receive(inbox);

@@ -1,15 +1,31 @@
-import type { FileContent, FileInfo } from "../../core/api/run.ts";
+import type { FileContent, FileInfo, MessageFile } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { type Caller, ownReach } from "../access/rules.ts";
-import { toStoredFile, withDistinctNames } from "../store/files.ts";
-import type { StoredFile } from "../store/store.ts";
+import { describeFile, LARGE_BYTES, PART_BYTES, toStoredFile, withDistinctNames } from "../store/files.ts";
+import type { FileSource, StoredFile } from "../store/store.ts";
 import type { Host } from "./host.ts";
 
 /** The id of a file uploaded earlier, or the file itself. */
-export type GivenFile = string | { id: string } | FileContent;
+export type GivenFile = string | { id: string } | MessageFile;
 
-/** Adds to `uploads` the files that came with the message. */
+/** `stream` would read a file's blob to its end, however slowly the parts are taken. */
+async function* slicesOf(blob: Blob): AsyncGenerator<Uint8Array> {
+  for (let at = 0; at < blob.size; at += PART_BYTES)
+    yield new Uint8Array(await blob.slice(at, at + PART_BYTES).arrayBuffer());
+}
+
+async function fromMessage(file: MessageFile): Promise<StoredFile | (FileSource & FileInfo)> {
+  const { data } = file;
+  if (!(data instanceof Blob)) {
+    const { data: bytes, ...info } = toStoredFile(file as FileContent);
+    return info.size > LARGE_BYTES ? { ...info, chunks: [bytes] } : { ...info, data: bytes };
+  }
+  if (data.size > LARGE_BYTES) return { ...describeFile(file), size: data.size, chunks: slicesOf(data) };
+  return toStoredFile({ ...file, data: new Uint8Array(await data.arrayBuffer()) });
+}
+
+/** Adds to `uploads` the small files that came with the message. Large ones are stored here. */
 export async function gatherFiles(
   host: Host,
   caller: Caller,
@@ -18,10 +34,12 @@ export async function gatherFiles(
 ): Promise<FileInfo[]> {
   const { store, limits } = host;
   const files: FileInfo[] = [];
+  const large: FileSource[] = [];
   for (const item of given) {
     if (typeof item === "object" && "data" in item && item.data !== undefined) {
-      const upload = toStoredFile(item);
-      uploads.push(upload);
+      const upload = await fromMessage(item);
+      if ("chunks" in upload) large.push(upload);
+      else uploads.push(upload);
       files.push(upload);
       continue;
     }
@@ -32,9 +50,10 @@ export async function gatherFiles(
     if (!stored) throw notFound("file");
     files.push(stored);
   }
-  if (files.reduce((bytes, { size }) => bytes + size, 0) > limits.requestBytes) {
-    const message = `The files of one message may hold ${limits.requestBytes} bytes together (limits.requestBytes).`;
+  if (files.reduce((bytes, { size }) => bytes + size, 0) > limits.uploadBytes) {
+    const message = `The files of one message may hold ${limits.uploadBytes} bytes together (limits.uploadBytes).`;
     throw new AgentfoldError("too-large", message);
   }
+  for (const file of large) await store.files.upload(file, caller, limits);
   return withDistinctNames(files);
 }

@@ -145,11 +145,12 @@ export class SessionJournal implements LoopJournal {
 
   /** A full disk must not lose the result of a tool that has already acted, so the batch waits for room. */
   async #storeWhenPossible(batch: Commit): Promise<Committed> {
-    const { runs, workspaces } = this.#host.store;
+    const { runs, workspaces, largeUploads } = this.#host.store;
     for (let failures = 0, refusals = 0; ; failures++) {
       try {
         // First, so that no stored result speaks of a file that another machine would not find.
         if (workspaces.push && this.#lease.crashes <= SUSPECT_CRASHES) await workspaces.push(this.#lease, batch);
+        await largeUploads.settle(this.#lease, !!batch.closing);
         return await runs.commit(this.#lease, batch);
       } catch (error) {
         if (!isTemporaryStoreError(error) || this.isAbandoned || refusals === REFUSALS) throw error;

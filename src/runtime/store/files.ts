@@ -7,6 +7,11 @@ import { newId } from "../../core/system/ids.ts";
 import { filesOf, type Logged } from "../log/entries.ts";
 import type { Lease, SessionKey, Store, StoredFile } from "./store.ts";
 
+/** A file is stored in parts of this size. */
+export const PART_BYTES = 1024 * 1024;
+/** A larger file is never written in one transaction, and is copied to a workspace only for code that may read it. */
+export const LARGE_BYTES = 8 * PART_BYTES;
+
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+$/;
 
 /** A name that is one path segment on every platform, and fits a file system's 255 bytes. */
@@ -17,14 +22,23 @@ function safeName(name: string): string {
   return characters.join("") || "file";
 }
 
-export function toStoredFile({ name, mediaType, data }: FileContent): StoredFile {
+const badFile = (): AgentfoldError =>
+  new AgentfoldError(
+    "invalid-request",
+    'A file needs a name, a mediaType such as "image/png", and data as bytes or text.',
+  );
+
+/** A new file's id, with its name and type as they are stored. */
+export function describeFile({ name, mediaType }: Omit<FileContent, "data">): Omit<FileInfo, "size"> {
   const type = String(mediaType).split(";")[0]?.trim().toLowerCase() ?? "";
-  const bytes = typeof data === "string" ? Buffer.from(data) : data;
-  if (typeof name !== "string" || !MEDIA_TYPE.test(type) || !(bytes instanceof Uint8Array)) {
-    const message = 'A file needs a name, a mediaType such as "image/png", and data as bytes or text.';
-    throw new AgentfoldError("invalid-request", message);
-  }
-  return { id: newId("file"), name: safeName(name), mediaType: type, size: bytes.byteLength, data: bytes };
+  if (typeof name !== "string" || !MEDIA_TYPE.test(type)) throw badFile();
+  return { id: newId("file"), name: safeName(name), mediaType: type };
+}
+
+export function toStoredFile(file: FileContent): StoredFile {
+  const data = typeof file.data === "string" ? Buffer.from(file.data) : file.data;
+  if (!(data instanceof Uint8Array)) throw badFile();
+  return { ...describeFile(file), size: data.byteLength, data };
 }
 
 export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ id, name, mediaType, size });
@@ -32,12 +46,13 @@ export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ 
 export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string => workspaces.folderOf(session);
 
 /** This machine's folder. A store that several share has copied its own when the session was forked. */
-export const copyWorkspace = (store: Store, from: SessionKey, to: SessionKey): Promise<void> =>
-  fs
-    .cp(workspaceOf(store, from), workspaceOf(store, to), { recursive: true, verbatimSymlinks: true })
-    .catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== "ENOENT") throw error;
-    });
+export async function copyWorkspace(store: Store, from: SessionKey, to: SessionKey): Promise<void> {
+  const copies = await store.largeUploads.copiesIn(from);
+  const options = { recursive: true, verbatimSymlinks: true, filter: (file: string) => !copies.includes(file) };
+  await fs.cp(workspaceOf(store, from), workspaceOf(store, to), options).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ENOENT") throw error;
+  });
+}
 
 /** Stands for the session in a user's calls over MCP, which share one workspace. */
 export const callSessionOf = (owner: string): string =>
@@ -47,26 +62,35 @@ export const callSessionOf = (owner: string): string =>
 export const callWorkspaceOf = (dataFolder: string, sessionId: string): string =>
   path.join(dataFolder, "workspaces", sessionId);
 
-export async function writeToWorkspace(folder: string, name: string, data: Uint8Array): Promise<string> {
+/** Resolves to the path, at which there is then nothing. */
+export async function makeWayFor(folder: string, name: string): Promise<string> {
   const file = path.join(folder, name);
   await fs.mkdir(folder, { recursive: true, mode: 0o700 });
   // A tool may have left a folder of that name, which cannot be written, or a link, which must not be followed.
   const existing = await fs.lstat(file).catch(() => undefined);
   if (existing?.isDirectory()) await fs.rename(file, path.join(folder, newId("moved")));
   else if (existing) await fs.rm(file, { force: true });
+  return file;
+}
+
+export async function writeToWorkspace(folder: string, name: string, data: Uint8Array): Promise<string> {
+  const file = await makeWayFor(folder, name);
   await fs.writeFile(file, data);
   return file;
 }
 
 /** Brings this machine's folder up to date and, if the run has only begun, puts its uploads there. */
 export async function prepareWorkspace(store: Store, lease: Lease, [first, second]: Logged[]): Promise<void> {
+  const start = first?.entry.type === "run.started" ? first.entry : undefined;
   // A feature may have given the new session of its run a copy of a workspace.
-  const isBriefed = first?.entry.type === "run.started" && first.entry.brief !== undefined;
-  if (lease.started?.position !== 1 || isBriefed) await store.workspaces.pull?.(lease);
-  if (second || first?.entry.type !== "run.started") return;
+  const mayHaveFiles = lease.started?.position !== 1 || start?.brief !== undefined;
+  if (mayHaveFiles) await store.workspaces.pull?.(lease);
   // Later on, the files of earlier messages are there already, and tools may have changed them.
-  for (const { id, name } of first.position === 1 ? filesOf(first.entry) : (first.entry.files ?? [])) {
-    const data = await store.files.data(id);
+  const uploads = second || !start ? [] : first?.position === 1 ? filesOf(start) : (start.files ?? []);
+  const large = uploads.filter(({ size }) => size > LARGE_BYTES);
+  if (mayHaveFiles || large.length) await store.largeUploads.prepare(lease, large);
+  for (const { id, name, size } of uploads) {
+    const data = size <= LARGE_BYTES && (await store.files.data(id));
     if (data) await writeToWorkspace(workspaceOf(store, lease.session), name, data);
   }
 }

@@ -148,6 +148,13 @@ export interface StoredFile extends FileInfo {
   data: Uint8Array;
 }
 
+/** A file whose bytes are yet to come. */
+export interface FileSource extends Omit<FileInfo, "size"> {
+  /** As it was announced, if it was. */
+  size?: number;
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+}
+
 export interface Spending {
   tokens: number;
   cost: number;
@@ -246,11 +253,27 @@ export type FileLimits = Pick<Limits, "fileBytes" | "guestFileBytes">;
 
 export interface FileStore {
   /** Durable. Keeps the file for a day, unless a run uses it. Throws `too-large` if the caller has no room for it. */
-  upload(file: StoredFile, caller: Caller, limits: FileLimits): Promise<void>;
+  upload(file: FileSource, caller: Caller, limits: FileLimits): Promise<FileInfo>;
   put(file: StoredFile, caller: Caller, session: SessionKey): Promise<void>;
   info(id: string, reach: Reach): Promise<FileInfo | undefined>;
   /** The whole file in memory, or its first `most` bytes. */
   data(id: string, most?: number): Promise<Uint8Array | undefined>;
+  /** In parts. Throws `not-found` at the point where the file turns out to be deleted. */
+  read(id: string): AsyncGenerator<Uint8Array>;
+  /** The size of the largest of those. */
+  partSize(id: string): Promise<number>;
+}
+
+/** The uploads that a workspace holds only by name, until code needs them as files. */
+export interface LargeUploads {
+  /** Call it when a run is taken up whose workspace may have any. Adds `files`, in place of what has their names. */
+  prepare(lease: Lease, files: FileInfo[]): Promise<void>;
+  /** Puts them in the folder, if they are not there yet. */
+  provide(run: RunRecord): Promise<unknown> | undefined;
+  /** Ahead of each commit: forgets those that a tool has removed. With `isClosing`, the folder need not keep the rest. */
+  settle(lease: Lease, isClosing: boolean): Promise<void>;
+  /** The paths of the files in the folder that are only copies of them. */
+  copiesIn(session: SessionKey): Promise<string[]>;
 }
 
 /** Each session's folder lies under `root`. A store that several machines share also keeps a copy of it. */
@@ -282,6 +305,7 @@ export interface Store {
   approvals: ApprovalStore;
   sessions: SessionStore;
   files: FileStore;
+  largeUploads: LargeUploads;
   tokens: TokenStore;
   signIns: SignInStore;
   /** Loads its code. */

@@ -4,6 +4,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { newId } from "../../core/system/ids.ts";
 import type { Workspaces } from "../../runtime/store/store.ts";
 import type { Reader } from "../database.ts";
+import { withoutCopies } from "../large-uploads.ts";
 import { MIGRATIONS, tooNew } from "../migrations.ts";
 import type { ReadOnlyStore } from "../read-only.ts";
 import { unclearedSessions } from "../session-deletion.ts";
@@ -15,11 +16,12 @@ import { type Batch, type Row, writeBackupFile } from "./file.ts";
 export type Counts = Record<string, number>;
 
 /** Where a deleted session has rows for a moment longer. Its files are left to the restore, which knows who shares them. */
-const CLEARED_LATER = ["log", "runs", "workspace_files"];
+const CLEARED_LATER = ["log", "runs", "workspace_files", "workspace_uploads"];
 
-async function* workspacesIn(workspaces: Workspaces, reader: Reader): AsyncGenerator<Batch> {
+async function* workspacesIn(workspaces: Workspaces, reader: Reader, format: number): AsyncGenerator<Batch> {
   for (const [session, folder] of await workspaceFolders(workspaces, reader)) {
-    for (const [place, stamp] of await scan(folder)) {
+    const files = await scan(folder);
+    for (const [place, stamp] of format > 2 ? await withoutCopies(reader, session, files) : files) {
       let part = 0;
       for await (const data of partsOf(path.join(folder, place), stamp))
         yield { table: "workspace_files", rows: [{ session, path: place, part: part++, stamp, data }] };
@@ -31,12 +33,17 @@ async function* contentsOf(db: ReadOnlyStore, reader: Reader): AsyncGenerator<Ba
   const bulk = BULK[db.dialect];
   await bulk.allowWaiting(reader);
   const deleted = new Set<unknown>(db.format > 2 ? await unclearedSessions(reader) : []);
+  const loose = db.format > 2 ? await reader.all<{ file: string }>("SELECT file FROM loose_files") : [];
   for (const table of tablesOf(db.format)) {
-    const isKept = ({ session }: Row): boolean => !deleted.has(session) || !CLEARED_LATER.includes(table);
+    function isKept({ session, file }: Row): boolean {
+      if (table === "file_parts") return !loose.some((each) => each.file === file);
+      const isDraft = table === "workspace_files" && Number(session) < 0;
+      return !isDraft && !(deleted.has(session) && CLEARED_LATER.includes(table));
+    }
     for await (const rows of bulk.pages(reader, table))
       yield { table, rows: rows.filter(isKept).map(({ rowid: _, ...row }) => row) };
   }
-  if (db.workspaces) yield* workspacesIn(db.workspaces, reader);
+  if (db.workspaces) yield* workspacesIn(db.workspaces, reader, db.format);
 }
 
 /** Writes the store as it is at one instant. `db` must serve nothing else meanwhile. The file appears whole or not at all. */

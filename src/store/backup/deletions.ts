@@ -64,6 +64,7 @@ async function deleteUsers(db: Database, tx: Transaction, times: Map<string, num
     all: (...query) => tx.all(...query),
     write: async (_durable, work) => work(tx),
     writeAside: undefined,
+    keepUp: undefined,
     eraseHistory: async () => {},
   });
   const owners = new Set(await users.owners({ limit: Number.MAX_SAFE_INTEGER }));
@@ -102,6 +103,8 @@ export async function upholdDeletions(db: Database, tx: Transaction, remembered:
   await deleteSessions(tx, sessions);
   for (let some: SessionKey[]; (some = await unclearedSessions(tx, SESSIONS_AT_ONCE)).length; )
     await clearSome(tx, some);
+  tx.run("DELETE FROM file_parts WHERE file IN (SELECT file FROM loose_files)");
+  tx.run("DELETE FROM loose_files");
   if (remembered.hadTokens && !(await tx.get("SELECT 1 FROM tokens LIMIT 1"))) keepClosed(tx);
   const ofFeatures: Record<string, number> = {};
   for (const [kind, columns] of FEATURE_TABLES.flatMap(({ deletedIn = {} }) => Object.entries(deletedIn)))

@@ -4,8 +4,8 @@ import { MIGRATIONS } from "../migrations.ts";
 import type { Row } from "./file.ts";
 import { postgresPages, sqlitePages } from "./pages.ts";
 
-/** The rows of these follow from the others. */
-const DERIVED = ["counters", "file_totals"];
+/** The rows of these follow from the others, or are about to go. */
+const DERIVED = ["counters", "file_totals", "loose_files"];
 
 export const tablesOf = (format: number): string[] =>
   Array.from(

@@ -80,6 +80,7 @@ async function load(tx: Transaction, file: string, workspaces: WorkspaceSwap | u
 async function replaceRows(db: Database, tx: Transaction, file: string, workspaces?: WorkspaceSwap): Promise<Counts> {
   const bulk = BULK[db.dialect];
   for (const table of TABLES) if (table !== "deletions") tx.run(`DELETE FROM ${table}`);
+  tx.run("DELETE FROM loose_files");
   bulk.clear(tx);
   const counts = await load(tx, file, workspaces);
   // Their holders belong to the store that was backed up.

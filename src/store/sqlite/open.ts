@@ -41,6 +41,7 @@ export function openSqlite(dataFolder: string, addonFile: string | undefined): D
     read: (work) => connection.read(() => work(reader)),
     write: (durable, work) => connection.write(durable, () => work(tx)),
     writeAside: (...statement) => upkeep.writeAside(...statement),
+    keepUp: () => upkeep.keepUp(),
     checkSound: () => connection.checkSound(),
     eraseHistory: () => upkeep.erase(),
     watch: (listener) => timers.push(watchChanges(connection, listener)),

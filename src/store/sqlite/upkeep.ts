@@ -63,6 +63,12 @@ export class Upkeep {
     });
   }
 
+  keepUp(): Promise<unknown> {
+    return this.#inTurn(async () => {
+      if (!this.#isClosing) await this.#restartIfLong();
+    });
+  }
+
   async writeAside(sql: string, ...values: (string | number)[]): Promise<void> {
     await this.#inTurn(async () => {
       if (!this.#isClosing) await runInThread(this.#checkedFile(), sql, ...values);
@@ -89,7 +95,7 @@ export class Upkeep {
     this.#isLooking = true;
     this.#inTurn(async () => {
       await this.#erase(1);
-      if (this.#walFile().isLongerThan(FRAMES_A_CHECKPOINT)) await this.#reach("restart", 1);
+      await this.#restartIfLong();
     }).then(() => {
       this.#isLooking = false;
     });
@@ -101,6 +107,10 @@ export class Upkeep {
       this.#failure = this.#store.explain(error);
     });
     return this.#last;
+  }
+
+  async #restartIfLong(): Promise<void> {
+    if (this.#walFile().isLongerThan(FRAMES_A_CHECKPOINT)) await this.#reach("restart", 1);
   }
 
   async #erase(tries: number): Promise<void> {
