@@ -9,8 +9,8 @@ import path from "node:path";
 import { json } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { parseArgs } from "node:util";
-import { createClient } from "../dist/lib/client.mjs";
 import pg from "pg";
+import { createClient } from "../dist/lib/client.mjs";
 import { startPostgres } from "../test/support/postgres.mjs";
 import { startServer } from "./lib/server-process.mjs";
 import { millisecondsOf } from "./wide/set-up.mjs";
@@ -32,11 +32,14 @@ const megabytes = Number(flags.megabytes ?? 200);
 const size = megabytes * 1e6;
 
 function* rows() {
-  const megabyte = randomBytes(750_000).toString("base64").replace(/(.{49}).(.{49})./g, "$1,$2\n");
+  const megabyte = randomBytes(750_000)
+    .toString("base64")
+    .replace(/(.{49}).(.{49})./g, "$1,$2\n");
   for (let count = 0; count < megabytes; count++) yield megabyte;
 }
 
-const statusMiB = (pid, name) => new RegExp(`${name}:\\s+(\\d+)`).exec(fs.readFileSync(`/proc/${pid}/status`))[1] / 1024;
+const statusMiB = (pid, name) =>
+  new RegExp(`${name}:\\s+(\\d+)`).exec(fs.readFileSync(`/proc/${pid}/status`))[1] / 1024;
 
 /** Resolves to the seconds that `work` takes, and the MiB by which it raises the process above where it began. */
 async function costOf(pid, work) {
@@ -62,7 +65,9 @@ async function storeBytes(folder, database) {
   if (!database) return Number.parseInt(execFileSync("du", ["-sb", path.join(folder, ".data")]), 10);
   const client = new pg.Client(database.url);
   await client.connect();
-  const { rows } = await client.query("SELECT pg_database_size(current_database()) AS size").finally(() => client.end());
+  const { rows } = await client
+    .query("SELECT pg_database_size(current_database()) AS size")
+    .finally(() => client.end());
   return Number(rows[0].size);
 }
 
@@ -80,11 +85,19 @@ async function measure(folder, database) {
   await pipeline(rows, fs.createWriteStream(file));
   function peakOf(args, more) {
     const options = { cwd: folder, stdio: "pipe", env: { ...process.env, ...env, ...more } };
-    return /peak (\d+)/.exec(execFileSync(process.execPath, ["--import", REPORT_PEAK, CLI, ...args], options))[1] / 1024;
+    return (
+      /peak (\d+)/.exec(execFileSync(process.execPath, ["--import", REPORT_PEAK, CLI, ...args], options))[1] / 1024
+    );
   }
   async function inServer(work) {
     const logFile = path.join(folder, "log");
-    const server = await startServer({ node: process.execPath, args: [".build/app/app.mjs"], cwd: folder, env, logFile });
+    const server = await startServer({
+      node: process.execPath,
+      args: [".build/app/app.mjs"],
+      cwd: folder,
+      env,
+      logFile,
+    });
     const url = `http://127.0.0.1:${server.port}`;
     const client = createClient({ url });
     try {
@@ -100,19 +113,31 @@ async function measure(folder, database) {
   await inServer(() => {});
   const elsewhere = (name) => ({
     AGENTFOLD_DATA: path.join(folder, name),
-    ...(database && { AGENTFOLD_DATABASE_URL: `${database.url}${database.url.includes("?") ? "&" : "?"}schema=${name}` }),
+    ...(database && {
+      AGENTFOLD_DATABASE_URL: `${database.url}${database.url.includes("?") ? "&" : "?"}schema=${name}`,
+    }),
   });
-  const empty = { backup: peakOf(["backup", "empty.gz"]), restore: peakOf(["restore", "empty.gz"], elsewhere("empty")) };
+  const empty = {
+    backup: peakOf(["backup", "empty.gz"]),
+    restore: peakOf(["restore", "empty.gz"], elsewhere("empty")),
+  };
+  let inClient;
   figures.Upload = await inServer(async (client) => {
     const blob = await fs.openAsBlob(file, { type: "text/csv" });
-    figures["The same, in the client"] = await costOf(process.pid, async () => ({ id } = await client.upload(blob, "rows.csv")));
+    inClient = await costOf(
+      process.pid,
+      async () => ({ id } = await client.upload(blob, "rows.csv")),
+    );
   });
+  figures["The same, in the client"] = inClient;
   figures.Download = await inServer(async (client) => {
     let received = 0;
     for await (const { length } of await client.downloadStream(id)) received += length;
     checkSize(received);
   });
-  figures["A run that shows the model a preview"] = await inServer((client) => client.run("Look", { sessionId: "s", files: [id] }));
+  figures["A run that shows the model a preview"] = await inServer((client) =>
+    client.run("Look", { sessionId: "s", files: [id] }),
+  );
   figures["A run whose tool reads the workspace"] = await inServer(async (client) =>
     checkSize((await client.run({ tool: "size", arguments: {} }, { sessionId: "s" })).data),
   );

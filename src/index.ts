@@ -1,6 +1,14 @@
 export type { Agent, AgentOptions, AppUser, MountOptions, RunOptions } from "./core/api/agent.ts";
 export type { DocumentInfo, DocumentPage, NewDocument } from "./core/api/knowledge.ts";
-export type { DecidedMany, Decision, JointDecision, MessageFile, PendingApproval, Source, ToolRun } from "./core/api/run.ts";
+export type {
+  DecidedMany,
+  Decision,
+  JointDecision,
+  MessageFile,
+  PendingApproval,
+  Source,
+  ToolRun,
+} from "./core/api/run.ts";
 export type { ApprovalInfo, Note } from "./core/api/session.ts";
 export * from "./core/api/tool-api.ts";
 export type { ToolInfo } from "./core/config/definition.ts";

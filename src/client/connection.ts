@@ -19,6 +19,10 @@ export interface Sending {
   outwaitsLimits?: boolean;
 }
 
+const LARGE_BYTES = 32 * 1024 * 1024;
+/** Otherwise Node keeps the whole body in memory, in case it has to send it again. */
+const SENT_ONCE = { redirect: "error", window: null } as const;
+
 export interface Page {
   limit?: number;
   cursor?: string;
@@ -89,6 +93,7 @@ export class Connection {
     const target = this.#base + path + (fields.length ? `?${new URLSearchParams(fields)}` : "");
     // Bad input throws a TypeError too, so all that can meet it stays outside the `try`.
     const body = json === undefined ? blob : JSON.stringify(json);
+    const isLarge = !!blob && blob.size > LARGE_BYTES;
     const headers = new Headers(sending.headers);
     if (json !== undefined) headers.set("content-type", "application/json");
     let giveUpAt: number | undefined;
@@ -96,7 +101,7 @@ export class Connection {
       if (token) headers.set("authorization", `Bearer ${typeof token === "string" ? token : await token()}`);
       const sentAt = Date.now();
       try {
-        const response = await send(target, { method, headers, signal, body });
+        const response = await send(target, { method, headers, signal, body, ...(isLarge && SENT_ONCE) });
         if (!response.ok) throw await refusalOf(response);
         return await read(response);
       } catch (error) {
