@@ -124,10 +124,7 @@ async function measure(folder, database) {
   let inClient;
   figures.Upload = await inServer(async (client) => {
     const blob = await fs.openAsBlob(file, { type: "text/csv" });
-    inClient = await costOf(
-      process.pid,
-      async () => ({ id } = await client.upload(blob, "rows.csv")),
-    );
+    inClient = await costOf(process.pid, async () => ({ id } = await client.upload(blob, "rows.csv")));
   });
   figures["The same, in the client"] = inClient;
   figures.Download = await inServer(async (client) => {

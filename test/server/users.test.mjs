@@ -23,6 +23,8 @@ const ABOUT_NOBODY = [
   ...["deployments", "workers", "abilities", "own_schedulers", "node_messages"],
   // The tests of large files delete their owner.
   ...["file_parts", "loose_files", "workspace_uploads"],
+  // Added documents belong to a tenant, and do not say who added them.
+  ...["documents", "texts", "passages", "shards", "indexes"].map((name) => `knowledge_${name}`),
   // Rows that only pass through.
   ...["new_usage", "deleted_users", "deleted_sessions"],
   // Random ids and digests, which keep a restore from bringing anything back.
