@@ -1,4 +1,5 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { loadAgent } from "agentfold";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { APPROVE, connect } from "../mcp-server/clients.mjs";
 import { build, cli } from "../support/process.mjs";
 import { filesUnder, linesOf, project, read, write } from "../support/project.mjs";
@@ -64,6 +65,19 @@ describe("in a whole project", () => {
       project({ "tools/greet.ts": '/** Greets. @AITool */\nexport const greet = () => "Hi";' }),
     );
     expect([marksIn(folder), marksIn(plain)]).toEqual([marks, []]);
+  });
+
+  test("the library starts a workflow, finds it by its wait and signals it", async () => {
+    const agent = await loadAgent(folder);
+    onTestFinished(() => agent.close());
+    const call = { tool: "count", arguments: { to: 2 } };
+    await expect(agent.run(call, { user: { id: "guest" } })).rejects.toMatchObject({ code: "forbidden" });
+    const { runId } = await agent.run(call);
+    expect((await agent.runs({ workflow: "count", waitsFor: "signal" })).runs).toMatchObject([
+      { runId, waits: [{ on: "signal", key: "counted" }] },
+    ]);
+    await agent.signal("counted");
+    expect((await agent.wait(runId)).status).toBe("completed");
   });
 
   test.skipIf(!hasTmux)("call asks for each field, and again if the answer does not fit", async () => {

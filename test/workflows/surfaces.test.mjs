@@ -265,5 +265,6 @@ test.each(CLIENTS)("over MCP, %s is asked in forms, and comes back for a run tha
   ]);
   peer.answers.push(APPROVE);
   expect(await peer.text("workflow_result", { runId: JSON.parse(content[1].text).runId })).toBe("confirmed");
+  expect((await peer.call("nap", { time: "300ms" })).structuredContent).toEqual({ isRested: true });
   expect(await peer.text("nap", { time: "9d" })).toContain("waits until");
 });
