@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { isOver } from "../chat/conversation.ts";
 import { Files } from "../chat/files.tsx";
@@ -6,7 +7,7 @@ import { Problem, WhenLoaded } from "../components/page.tsx";
 import { Fields } from "../components/value.tsx";
 import { Waits } from "../components/waits.tsx";
 import { useAgent } from "../state/agent.ts";
-import { useOnChange } from "../state/changes.ts";
+import { announceChange, useOnChange } from "../state/changes.ts";
 import { linkTo } from "../state/place.ts";
 import { useLoaded, usePolling } from "../state/requests.ts";
 import { StatusPill } from "./parts.tsx";
@@ -19,6 +20,8 @@ export function TrialRun({ runId }: { runId: string }): VNode {
   const loaded = useLoaded(() => client.get(runId), [runId]);
   const isLive = !loaded.value || !isOver(loaded.value);
   useOnChange(loaded.reload);
+  // The sidebar gets its session, and the inbox what it asks.
+  useEffect(announceChange, [runId, loaded.value?.status]);
   usePolling(loaded.reload, isLive && POLL_MS);
   return (
     <WhenLoaded of={loaded}>
