@@ -60,32 +60,45 @@ function addRows(tx: Transaction, table: Table, rows: Value[][]): void {
   }
 }
 
+interface Sum {
+  key: [grain: number, kind: string, start: number, name: string, tenant: string, bucket: number];
+  amounts: number[];
+}
+
+function addTo(sums: Map<string, Sum>, key: Sum["key"], amounts: number[]): void {
+  // In hours, since small integers are turned into text much faster.
+  const id = `${key[1]}\n${key[2] / HOUR}\n${key[3]}\n${key[4]}\n${key[5]}`;
+  const known = sums.get(id)?.amounts;
+  if (!known) sums.set(id, { key, amounts: [...amounts] });
+  else for (let index = 0; index < known.length; index++) known[index] = (known[index] ?? 0) + (amounts[index] ?? 0);
+}
+
+/** A workflow has a measure for each step, so each is added only to its hour, and the few hours to their days. */
+function sumsOf(runs: Ended[]): Sum[] {
+  const [hours, days] = [new Map<string, Sum>(), new Map<string, Sum>()];
+  for (const [at, tenant, owner, measures, parts] of runs) {
+    const start = at - (at % HOUR);
+    measures.forEach(([kind, name, ...given], index) => {
+      const amounts = [1].concat(given, parts?.[index] ?? PART_SUMS.map(() => 0));
+      const bucket = bucketOf(given[0]);
+      addTo(hours, [HOUR, kind, start, name, tenant, bucket], amounts);
+      if (kind === "run") addTo(hours, [HOUR, "user", start, owner, tenant, bucket], amounts);
+    });
+  }
+  for (const { key, amounts } of hours.values()) {
+    const [, kind, start, ...rest] = key;
+    addTo(days, [DAY, kind, start - (start % DAY), ...rest], amounts);
+  }
+  const isKept = ({ key: [, , start] }: Sum): boolean => start + HOUR > Date.now() - KEPT[HOUR];
+  return [...[...hours.values()].filter(isKept), ...days.values()];
+}
+
 /** Resolves to whether there may be more. */
 async function sumSome(tx: Transaction): Promise<boolean> {
   tx.exclude("usage");
   const sql = `DELETE FROM new_usage WHERE id IN (SELECT id FROM new_usage ORDER BY id LIMIT ${RUNS_AT_ONCE}) RETURNING ended`;
   const rows = await tx.all<{ ended: string }>(sql);
-  const sums = new Map<string, { key: Value[]; amounts: number[] }>();
-  for (const { ended } of rows) {
-    const [at, tenant, owner, measures, parts] = JSON.parse(ended) as Ended;
-    const add = (kind: string, name: string, amounts: number[]): void => {
-      for (const grain of at < Date.now() - KEPT[HOUR] ? [DAY] : [HOUR, DAY]) {
-        const [start, bucket] = [at - (at % grain), bucketOf(amounts[1] ?? 0)];
-        const key = [grain, kind, start, name, tenant, bucket];
-        // In hours, since small integers are turned into text much faster.
-        const id = `${grain}\n${kind}\n${start / HOUR}\n${name}\n${tenant}\n${bucket}`;
-        const known = sums.get(id)?.amounts;
-        if (!known) sums.set(id, { key, amounts: [...amounts] });
-        else for (const [index, sum] of known.entries()) known[index] = sum + (amounts[index] ?? 0);
-      }
-    };
-    for (const [index, [kind, name, ...given]] of measures.entries()) {
-      const amounts = [1, ...given, ...(parts?.[index] ?? PART_SUMS.map(() => 0))];
-      add(kind, name, amounts);
-      if (kind === "run") add("user", owner, amounts);
-    }
-  }
-  const all = [...sums.values()];
+  const all = sumsOf(rows.map(({ ended }) => JSON.parse(ended)));
   const withParts = all.filter(({ amounts }) => amounts.slice(SUMS.length).some(Boolean));
   addRows(
     tx,
