@@ -26,7 +26,7 @@ export async function readCall(agent: Host, caller: Caller, request: ToolRun, op
     throw invalidRequest("A run with no model takes { tool, arguments }: a tool's name, and its arguments by name.");
   const needless = FOR_MODELS.find((key) => options[key] !== undefined);
   if (needless) throw invalidRequest(`A run that starts with a tool asks no model, so it takes no ${needless}.`);
-  const { secrets } = await personalHost(agent, caller);
+  const { secrets } = agent.toolbox.hasSources ? await personalHost(agent, caller) : agent;
   const toolbox = await agent.toolbox.completed({ caller, secrets, wanted: [name] });
   const tool = toolbox.findEvenHidden(name, caller.user);
   if (!tool) throw new AgentfoldError("not-found", toolbox.describeUnknown(name.slice(0, 100), caller.user));

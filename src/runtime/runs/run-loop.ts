@@ -105,10 +105,15 @@ export class RunLoop implements ChildLoop {
     return this.#active.host.telemetry.run(this.#active, () => this.#carryOn().finally(leave));
   }
 
+  /** A child run of the same agent is part of the run around it: it has that one's secrets, and hooks see no end of it. */
+  get #isOwnRun(): boolean {
+    return !this.#active.parent || this.#active.journal.state.request.agent !== undefined;
+  }
+
   async #carryOn(): Promise<Committed | undefined> {
     const active = this.#active;
     const { journal, mail } = active;
-    active.host = await personalHost(active.host, active.run.caller);
+    if (this.#isOwnRun) active.host = await personalHost(active.host, active.run.caller);
     const driver = (this.#driver = await this.#driverFor(active));
     if (!driver) this.fail({ code: "not-found", message: "This build lacks the feature that started the run." });
     while (!journal.isAbandoned && !this.#broken) {
@@ -132,9 +137,7 @@ export class RunLoop implements ChildLoop {
   #beforeEnding(ending: RunEnded): Promise<RunEnded> | RunEnded {
     const active = this.#active;
     if (active.parent && ending.keepsCalls && ending.error) throw new Halted(ending.error);
-    // To the hooks, a child run of the same agent is part of the run around it.
-    const isOwnRun = !active.parent || active.journal.state.request.agent !== undefined;
-    return isOwnRun ? beforeEnding(active, ending, this.#abort.signal) : ending;
+    return this.#isOwnRun ? beforeEnding(active, ending, this.#abort.signal) : ending;
   }
 
   async #advance(driver: Driver | undefined): Promise<Closing | "again" | "stopped"> {
