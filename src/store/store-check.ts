@@ -32,6 +32,14 @@ function checkedSqlite(db: Database, dataFolder: string): CheckedDatabase {
   const look = (): void => {
     moved = opened.find(({ name, inode }) => inode !== undefined && inodeOf(name) !== inode)?.name;
   };
+  let hasLookedThisTurn = false;
+  /** The writes of one turn of the event loop share a commit, and so can share a look. */
+  const lookOnceATurn = (): void => {
+    if (hasLookedThisTurn) return;
+    look();
+    hasLookedThisTurn = true;
+    setImmediate(() => (hasLookedThisTurn = false));
+  };
   const lost = (): Error => storeLost(`${moved} is not the file that this process opened. Move it back, or restart.`);
   return {
     ...db,
@@ -43,7 +51,7 @@ function checkedSqlite(db: Database, dataFolder: string): CheckedDatabase {
     },
     write(durable, work) {
       // Only after a durable write is anything acknowledged or done.
-      if (durable || moved) look();
+      if (durable || moved) lookOnceATurn();
       return moved ? Promise.reject(lost()) : db.write(durable, work);
     },
   };

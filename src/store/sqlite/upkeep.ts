@@ -40,7 +40,8 @@ export class Upkeep {
     this.#inode = inodeOf(file);
     this.#store = store;
     store.onCommit = (writes) => {
-      this.#writes += writes;
+      // A commit adds pages to the log that the writes of a group would share.
+      this.#writes += writes + 1;
       if (this.#writes >= WRITES_A_LOOK) return this.#look();
       this.#timer ??= setTimeout(() => this.#look(), LOOK_MS).unref();
     };
