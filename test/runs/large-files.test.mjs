@@ -71,6 +71,8 @@ test("an upload is stored once, also in a fork and a backup, and comes back the 
 
   const { file } = (await cli(shop.folder, ["backup", "--json"], { env })).json;
   expect(gunzipSync(fs.readFileSync(file)).length).toBeLessThan(BYTES.length * 1.4);
+  await client.deleteSession("two");
+  expect(await storedIn("file_parts")).toBe(0);
   await server.kill();
   const target = shop.store();
   expect((await cli(shop.folder, ["restore", file], { env: target.env })).code).toBe(0);
@@ -79,9 +81,9 @@ test("an upload is stored once, also in a fork and a backup, and comes back the 
   expect(await moved.call("two", ["digests"])).toEqual(AS_UPLOADED);
 
   await moved.client.deleteSession("two");
-  expect(await moved.storedIn("file_parts")).toBe(0);
   await moved.server.kill();
-  expect((await cli(shop.folder, ["restore", file, "--replace"], { env: target.env })).code).toBe(0);
+  const { code, stderr } = await cli(shop.folder, ["restore", file, "--replace"], { env: target.env });
+  expect(code, stderr).toBe(0);
   expect(await moved.storedIn("file_parts")).toBe(0);
 });
 
