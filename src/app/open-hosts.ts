@@ -84,12 +84,12 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
     const { host } = opened;
     const guarded = (names: readonly HookName[]): Hooks =>
       above.reduce((hooks, outer) => hooks.within(outer.guards, names, outer.host.services), host.hooks);
-    subagents.set(id, {
-      ...host,
+    // In place, so that its hooks ask the models that a test puts there.
+    subagents.set(id, Object.assign(host, {
       id,
       hooks: guarded(["beforeContent", "beforeTool", "afterTool"]),
       hooksWhenAddressed: guarded(HOOK_NAMES),
-    });
+    }));
     top.host.methods = { ...host.methods, ...top.host.methods };
     const served = top.host.routes as Route[];
     const isNew = ({ method, path }: Route): boolean =>

@@ -247,3 +247,17 @@ test("a guard that would be left out fails the build", async () => {
     "error",
   ]);
 });
+
+test("a user whose tokens are used up cannot have a guard spend more", async () => {
+  const { agent } = await agentWith(
+    {},
+    {
+      "Agent.yaml": `${model.yaml}limits: { userTokensPerDay: 20 }\n`,
+      "interceptors/ask.ts": "export const beforeContent = async ({ text }, { generate }) => void (await generate(text));",
+    },
+  );
+  expect((await agent.run("First")).status).toBe("completed");
+  const before = model.requests.length;
+  expect((await agent.run("Second")).error.code).toBe("token-limit");
+  expect(model.requests).toHaveLength(before);
+});
