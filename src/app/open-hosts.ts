@@ -85,11 +85,14 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
     const guarded = (names: readonly HookName[]): Hooks =>
       above.reduce((hooks, outer) => hooks.within(outer.guards, names, outer.host.services), host.hooks);
     // In place, so that its hooks ask the models that a test puts there.
-    subagents.set(id, Object.assign(host, {
+    subagents.set(
       id,
-      hooks: guarded(["beforeContent", "beforeTool", "afterTool"]),
-      hooksWhenAddressed: guarded(HOOK_NAMES),
-    }));
+      Object.assign(host, {
+        id,
+        hooks: guarded(["beforeContent", "beforeTool", "afterTool"]),
+        hooksWhenAddressed: guarded(HOOK_NAMES),
+      }),
+    );
     top.host.methods = { ...host.methods, ...top.host.methods };
     const served = top.host.routes as Route[];
     const isNew = ({ method, path }: Route): boolean =>

@@ -253,7 +253,8 @@ test("a user whose tokens are used up cannot have a guard spend more", async () 
     {},
     {
       "Agent.yaml": `${model.yaml}limits: { userTokensPerDay: 20 }\n`,
-      "interceptors/ask.ts": "export const beforeContent = async ({ text }, { generate }) => void (await generate(text));",
+      "interceptors/ask.ts":
+        "export const beforeContent = async ({ text }, { generate }) => void (await generate(text));",
     },
   );
   expect((await agent.run("First")).status).toBe("completed");
