@@ -32,14 +32,15 @@ export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (confi
     execute: async ({ url }, { signal }) =>
       pageText(await download(url, { allowed, maxBytes, maxRedirects, signal }), signal),
   });
-  const asksInRun: Tool["asksInRun"] = async ({ url: address }, site, { signal }) => {
+  const asksInRun: Tool["asksInRun"] = async (args, site, { signal }) => {
+    const address = String(args.url);
     // The call will fail without sending anything.
-    if (!URL.canParse(String(address))) return false;
-    const url = new URL(String(address));
+    if (!URL.canParse(address)) return false;
+    const url = new URL(address);
     if (!/^https?:$/.test(url.protocol) || isListed(url, allowed)) return false;
     if (url.username || url.password) return true;
-    if (mentionOf(url)(settings.instructions ?? "")) return false;
-    return !(store && (await wasGiven(url, site, store, signal)));
+    if (mentionOf(address)(settings.instructions ?? "")) return false;
+    return !(store && (await wasGiven(address, site, store, signal)));
   };
   return { tools: [policy.approval === undefined ? { ...tool, asksInRun } : tool] };
 };

@@ -37,12 +37,12 @@ function writtenByModel(entry: Entry): unknown {
  * wrote the address before it, because many tools give back what they are given.
  */
 export async function wasGiven(
-  url: URL,
+  address: string,
   { run, journal }: CallSite,
   store: Store,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const holds = mentionOf(url);
+  const holds = mentionOf(address);
   const untrusted = new Set<string>();
   const askedAbout = new Set<string>();
   const uploads: FileInfo[] = [];

@@ -6,6 +6,11 @@ const START = String.raw`(?<=^|[^\w.@%-]|\\[nrt]|\.\.)(?:www\.)?`;
 const END =
   /\/?(?:#|\]\(|[.,;:!?*_~')\]}]*(?:$|[\s"<>`|\\]|(?![\0-\x7f])[\p{P}\p{S}]|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]))/uy;
 
+function endsAt(text: string, index: number): boolean {
+  END.lastIndex = index;
+  return END.test(text);
+}
+
 const escaped = (text: string): string => text.replace(/[.[\]]/g, "\\$&");
 
 function decoded(text: string): string {
@@ -20,7 +25,8 @@ function decoded(text: string): string {
  * Tells whether a text holds this very address, as people and pages write one. The scheme, "www.", a last slash and the
  * fragment do not matter. All else does, the path's letter case too, because any of it could carry data.
  */
-export function mentionOf(url: URL): (text: string) => boolean {
+export function mentionOf(address: string): (text: string) => boolean {
+  const url = new URL(address);
   const hosts = [url.hostname, domainToUnicode(url.hostname) || url.hostname].map((host) =>
     escaped(host.replace(/^www\./, "")),
   );
@@ -33,12 +39,12 @@ export function mentionOf(url: URL): (text: string) => boolean {
   ]);
   const forms = [...new Set(spellings)];
   return (text) => {
+    // Parsing respells some addresses, such as those with "/../" or with a host that is one number.
+    for (let at = text.indexOf(address); at >= 0; at = text.indexOf(address, at + 1))
+      if (endsAt(text, at + address.length)) return true;
     for (const { 0: host, index } of text.matchAll(hostPattern)) {
       const at = index + host.length;
-      for (const form of forms) {
-        END.lastIndex = at + form.length;
-        if (text.startsWith(form, at) && END.test(text)) return true;
-      }
+      if (forms.some((form) => text.startsWith(form, at) && endsAt(text, at + form.length))) return true;
     }
     return false;
   };

@@ -7,12 +7,13 @@ test.each([
   ["https://www.shop.example/", "Is shop.example up?"],
   ["https://shop.example/a#data", '{"text":"Links:\\nshop.example/a\\n"}'],
   ["https://shop.example/a?b=1&c=2", '<a href="https://shop.example/a?b=1&amp;c=2#top">'],
+  ["https://shop.example/b/../a", "Try https://shop.example/b/../a"],
   ["https://shop.example/?q=1", "shop.example?q=1"],
   ["https://wiki.example/Tree_(graph)", "(https://wiki.example/Tree_(graph))"],
   ["https://bücher.example/Küche", "请看https://bücher.example/Küche。谢谢"],
   ["http://[2001:db8::1]:81/a", "Next [http://[2001:db8::1]:81/a]"],
 ])("%s is held by %s", (address, text) => {
-  expect(mentionOf(new URL(address))(text)).toBe(true);
+  expect(mentionOf(address)(text)).toBe(true);
 });
 
 test.each([
@@ -24,5 +25,5 @@ test.each([
   ["https://shop.example/", "https://shop.example.test/ https://shop.example:81/ ada@shop.example"],
   ["https://shop.example:9/", "https://shop.example:90/ https://shop.example/"],
 ])("%s is not held by %s", (address, text) => {
-  expect(mentionOf(new URL(address))(text)).toBe(false);
+  expect(mentionOf(address)(text)).toBe(false);
 });
