@@ -8,6 +8,7 @@ import { brief, call, diagnose, inspect, tool } from "./support.mjs";
 describe("an SDK's types", () => {
   const SDK = {
     "node_modules/sdk/package.json": '{ "types": "index.d.ts" }',
+    "node_modules/sdk/index.js": "exports.table = (columns) => columns;",
     "node_modules/sdk/index.d.ts": `export interface Stream { read(): void; next?: Params }
       export interface Params {
         /** @description Why, as [the guide](https://example.com/guide) says.
@@ -16,10 +17,16 @@ describe("an SDK's types", () => {
         /** @example 5
          * @default 1 */
         count?: number;
+        since?: Shared["parameters"]["since"];
         body?: string | Stream;
         upload?: { stream: Stream };
         lines?: { id: string; price?: { cents: number } }[];
       }
+      interface Shared { parameters: {
+        /** @description Only later ones. */
+        since: string } }
+      export declare function table<Columns>(columns: Columns): Columns & {
+        $inferInsert: { [Key in keyof Columns & string as Key]: Columns[Key] } };
       export interface Open { id: string; secret?: string; [key: string]: unknown }
       export interface Huge { id: string; all?: Record<\`field_\${Digit}\${Digit}\${Digit}\`, string> }
       type Digit = 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9;`,
@@ -38,6 +45,13 @@ describe("an SDK's types", () => {
       export const refund = (params: Params, stream?: Stream) => params;
       /** @AITool Opens. @omit open.secret */
       export const open = (open: Open) => open;
+      import { table } from "sdk";
+      const users = table({
+        /** Where receipts go. */
+        email: "" });
+      type NewUser = typeof users.$inferInsert;
+      /** @AITool Adds. */
+      export const add = (rows: Partial<NewUser>[], email: NewUser["email"]) => rows;
       /** @AITool Charges. */
       export const charge = (options: import("stripe").RequestOptions) => options;
       /** @AITool Requests. */
@@ -55,11 +69,19 @@ describe("an SDK's types", () => {
             examples: ["duplicate", "fraudulent", "too_late"],
           },
           count: { type: "number", description: "Default: 1", examples: [5] },
+          since: { type: "string", description: "Only later ones." },
           body: { type: "string" },
           lines: { type: "array", items: expect.objectContaining({ properties: { id: { type: "string" } } }) },
         },
       }),
     });
+  });
+
+  test("of a row have the comments of its table's columns", () => {
+    const { rows, email } = registry.get("add").inputSchema.properties;
+    expect([rows.items.properties.email, email]).toEqual(
+      Array(2).fill({ type: "string", description: "Where receipts go." }),
+    );
   });
 
   test.each([

@@ -53,11 +53,16 @@ const Transfer = type({
 export type Transfer = typeof Transfer.infer;`,
 };
 
-const SHAPES = `import { z } from "zod";
+const SHAPES = `import { type } from "arktype";
+import { z } from "zod";
 export const Upper = z.string().min(2).transform((text) => text.toUpperCase() + "!");
 export type Upper = z.infer<typeof Upper>;
 export const Item = z.object({ sku: Upper, count: z.number().min(1).default(1) });
 export type Item = z.infer<typeof Item>;
+export const Ark = type({ n: "number <= 5" });
+export const Action = z.union([z.object({ is: z.literal("a"), to: Upper }), z.object({ is: z.literal("b") })]);
+export type Box<T = Upper> = { held: T };
+export type Handler = (text: Upper) => unknown;
 export const Digits = z.string().regex(/^\\d+$/);
 export const Limit = z.number().max(50).default(10);
 export const Renamed = z.object({ first: z.string() }).transform(({ first }) => ({ name: first + "?" }));
@@ -134,6 +139,16 @@ const WRITTEN = {
   parsed: ["x: ReturnType<typeof s.Upper.parse>", "ab", "AB!", "a"],
   picked: ['x: Partial<Pick<s.Item, "sku" | "count">>', { sku: "ab" }, { sku: "AB!" }, { sku: "a" }],
   rest: ["...x: s.Upper[]", ["ab"], ["AB!"], ["a"]],
+  computed: ["x: type.infer<typeof s.Ark>", { n: 1 }, { n: 1 }, { n: 9 }],
+  narrowed: [
+    'x: Extract<z.infer<typeof s.Action>, { is: "a" }>',
+    { is: "a", to: "ab" },
+    { is: "a", to: "AB!" },
+    { is: "b" },
+  ],
+  fallback: ["x: s.Box", { held: "ab" }, { held: "AB!" }, { held: "a" }],
+  mapped: ['x: { [Key in "k"]: s.Upper }', { k: "ab" }, { k: "AB!" }, { k: "a" }],
+  borrowed: ["x: Parameters<s.Handler>[0]", "ab", "AB!", "a"],
   awaited: ["x: z.infer<typeof s.Free>", "new", "new", "taken"],
 };
 
@@ -158,12 +173,15 @@ describe("schemas behind types", () => {
          * @param {z.infer<typeof Small>} x */
         export function script(x) { return x; }`,
       "tools/shapes.ts": `import type { z } from "zod";
+        import type { type } from "arktype";
         import type * as s from "../lib/shapes";
         import type { Small } from "built";
         ${Object.entries(WRITTEN)
           .map(([name, [parameters]]) => echo(name, parameters))
           .join("")}
         ${echo("built", "x: Small")}
+        /** @AITool Echoes. */ export const contextual: s.Handler = (x) => x;
+        /** @AITool Echoes. */ export function bounded<T extends s.Upper>(x: T) { return x; }
         ${echo("destructured", "{ name }: z.infer<typeof s.Renamed>, other: s.Upper", "[name, other]")}
         ${echo("instance", "x: z.infer<typeof s.Price>", "x.double()")}`,
     });
@@ -191,7 +209,7 @@ describe("schemas behind types", () => {
       expect(registry.get(name).inputSchema.properties.x).toMatchObject({
         required: expect.not.arrayContaining(["unit"]),
         properties: {
-          to: { pattern: expect.stringContaining("^acc") },
+          to: { pattern: expect.stringMatching(/^\^acc_/) },
           cents: { type: "integer", exclusiveMinimum: 0, maximum: 500, description: "In cents." },
           unit: { default: "EUR" },
           at: { type: "string", format: "date-time" },
@@ -208,6 +226,10 @@ describe("schemas behind types", () => {
   test.each(["built", "script"])("are found in a %s module", async (name) => {
     expect(await registry.call(name, { x: 2 })).toBe(2);
     await expect(registry.call(name, { x: 3 })).rejects.toThrow("Too big");
+  });
+
+  test.each(["contextual", "bounded"])("are found behind a %s parameter", async (name) => {
+    expect(await registry.call(name, { x: "ab" })).toBe("AB!");
   });
 
   test("may give the function other properties than the model sends, or an instance", async () => {

@@ -76,6 +76,13 @@ export function sideOf(checker: Checker, type: Type, schema: NamedSchema): "inpu
   return sides.find((side) => isSameType(checker, type, schema[side]));
 }
 
+/** Whether `type` is some of the members of a schema's union, as `Extract` leaves them, and can be sent as it is. */
+export function isNarrowed(checker: Checker, type: Type, { input, output, isForInput }: NamedSchema): boolean {
+  const members = new Set(output.isUnionType() && !isForInput ? presentTypes(output).map(({ id }) => id) : []);
+  const own = presentTypes(type);
+  return own.length > 0 && own.every((each) => members.has(each.id) && checker.isTypeAssignableTo(each, input));
+}
+
 /** Whether `type` has all that a schema of objects gives, unchanged, so that the schema can parse that part of it. */
 export function includesOutput(checker: Checker, type: Type, { input, output, isForInput }: NamedSchema): boolean {
   if (isForInput || [input, output].some((side) => side.isUnionType() || !side.getProperties().length)) return false;

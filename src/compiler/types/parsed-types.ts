@@ -2,7 +2,7 @@
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
 import type { SchemaSource } from "../../core/config/definition.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
-import { describerOf, includesOutput, innerSchema, type NamedSchema, sideOf } from "./named-schema.ts";
+import { describerOf, includesOutput, innerSchema, isNarrowed, type NamedSchema, sideOf } from "./named-schema.ts";
 import { mayBeAbsent, presentTypes } from "./present-types.ts";
 import { type Behind, madeFrom, type Written } from "./schemas-behind.ts";
 
@@ -46,7 +46,8 @@ export class ParsedTypes {
       };
       return { parser, sent: takesAnything ? schema.output : schema.input };
     }
-    return undefined;
+    const wider = own.find((schema) => schema.place && isNarrowed(this.#checker, type, schema));
+    return wider && { parser: this.#use(wider), sent: type };
   }
 
   /** The schemas that each parse some of an object's properties, as in `Order & { note: string }`. */

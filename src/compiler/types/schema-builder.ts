@@ -68,6 +68,8 @@ export class SchemaBuilder {
   #isInSchema = false;
   /** Whether the property that is being read was declared by a package. */
   #isOfPackage = false;
+  /** How the source writes the type that is being read. */
+  #written: Node | undefined;
 
   constructor(checker: Checker, purpose: "arguments" | "result" = "arguments", omissions = new Omissions()) {
     this.#isResult = purpose === "result";
@@ -94,7 +96,7 @@ export class SchemaBuilder {
         [whole.parser],
       );
     if (behind?.choices && !(type.flags & TypeFlags.StructuredType)) return this.#union(type, behind);
-    if (!(type.flags & TypeFlags.StructuredType)) return this.#simple(type);
+    if (!(type.flags & TypeFlags.StructuredType)) return this.#simple(type, behind);
     const [only, another] = presentTypes(type);
     if (only && only !== type && !another) return this.schemaOf(only, behind);
     const isCut = this.#omissions.liesBelow(this.path);
@@ -115,7 +117,13 @@ export class SchemaBuilder {
   /** The schema of a type as `node` writes it, which tells of the schemas behind it. */
   writtenSchema(type: Type, node: Node | undefined, outer?: Behind): JsonSchema {
     if (hasUnresolvedArgument(this.#checker, node)) this.#refuse(UNRESOLVED);
-    return this.#checked(type, this.#looksForSchemas ? this.#finder.behind(node, outer?.scope) : undefined);
+    const around = this.#written;
+    this.#written = node;
+    try {
+      return this.#checked(type, this.#looksForSchemas ? this.#finder.behind(node, outer?.scope) : undefined);
+    } finally {
+      this.#written = around;
+    }
   }
 
   /** An `any` that nobody wrote is a string, and a default of `null` or `[]` says nothing of what else may come. */
@@ -124,7 +132,9 @@ export class SchemaBuilder {
     const isUntyped = declaration && !node && "dotDotDotToken" in declaration;
     if (!isUntyped || type.isErrorType() || declaration.getSourceFile().isDeclarationFile)
       return this.writtenSchema(type, node, outer);
-    const schema = type.flags & (TypeFlags.Any | TypeFlags.Undefined) ? { type: "string" } : this.schemaOf(type);
+    const behind = this.#looksForSchemas ? this.#finder.behindUntyped(declaration) : undefined;
+    const schema =
+      type.flags & (TypeFlags.Any | TypeFlags.Undefined) ? { type: "string" } : this.#checked(type, behind);
     const initializer = (declaration as { initializer?: Node }).initializer?.kind;
     if (initializer === SyntaxKind.NullKeyword && (schema.type === "null" || type.flags & TypeFlags.Any))
       return { type: ["string", "null"] };
@@ -177,12 +187,12 @@ export class SchemaBuilder {
     );
   }
 
-  #simple(type: Type): JsonSchema {
+  #simple(type: Type, behind: Behind | undefined): JsonSchema {
     if (type.isErrorType()) this.#refuse(UNRESOLVED);
     if (!(type.flags & TypeFlags.Instantiable) || type.flags & TypeFlags.StringLike)
       return primitiveSchema(type) ?? this.#unsupported(type);
     const constraint = this.#checker.getBaseConstraintOfType(type);
-    return constraint && constraint.id !== type.id ? this.schemaOf(constraint) : {};
+    return constraint && constraint.id !== type.id ? this.schemaOf(constraint, behind) : {};
   }
 
   #union(type: Type, behind: Behind | undefined): JsonSchema {
@@ -231,7 +241,11 @@ export class SchemaBuilder {
     } finally {
       this.#isOfPackage = wasOfPackage;
     }
-    schema &&= this.docs.apply(schema, declaration, name);
+    schema &&= this.docs.apply(
+      schema,
+      declarations.length ? declaration : this.docs.columnOf(this.#written, name),
+      name,
+    );
     this.path.pop();
     return schema ? [{ name, schema, isOptional: isOptional || fillsGap(schema) }] : [];
   }

@@ -5,6 +5,7 @@ import {
   isQualifiedName,
   isTupleTypeNode,
   isTypeQueryNode,
+  isTypeReferenceNode,
   isUnionTypeNode,
   type Node,
   SyntaxKind,
@@ -12,7 +13,7 @@ import {
 import { type Checker, SymbolFlags, type Type, type Symbol as TypeSymbol } from "typescript/sync";
 import { isLibraryFile, typeNodeOf } from "./member-docs.ts";
 import { innerSchema, type NamedSchema, sidesOf } from "./named-schema.ts";
-import { readingOf } from "./own-code.ts";
+import { isFromPackage, readingOf } from "./own-code.ts";
 import { originalOf, placeOfValue } from "./schema-source.ts";
 
 export interface Written {
@@ -57,10 +58,24 @@ function merged(given: (Behind | undefined)[]): Behind | undefined {
   };
 }
 
+/** A mapped type whose values do not depend on their key. */
+function isLikeRecord(node: Node): boolean {
+  const value = node.kind === SyntaxKind.MappedType ? typeNodeOf(node) : undefined;
+  const key: string | undefined = value && Reflect.get(node, "typeParameter").name.text;
+  return (
+    !!value &&
+    !value
+      .getText()
+      .split(/[^\w$]+/)
+      .includes(key as string)
+  );
+}
+
 export class SchemaFinder {
   readonly #checker: Checker;
   /** The declarations that are being followed. A recursive alias gets its own result, which is filled in later. */
   readonly #open = new Map<number, Behind>();
+  readonly #openDefaults = new Set<Node>();
   /** The symbols that are known to have no schema behind them. */
   readonly #plain = new Set<number>();
 
@@ -74,6 +89,20 @@ export class SchemaFinder {
     return found?.all.length ? found : undefined;
   }
 
+  /** For a parameter that takes its type from its variable, as in `const pay: Handler = (order) => …`. */
+  behindUntyped(parameter: Node): Behind | undefined {
+    const { parameters = [], parent } = parameter.parent as Node & { parameters?: Node[] };
+    const owner = /(Variable|Property)Declaration/.test(SyntaxKind[parent.kind] ?? "") ? typeNodeOf(parent) : undefined;
+    return owner && this.behind(this.#parameterOf(owner, [...parameters].indexOf(parameter)));
+  }
+
+  /** How the function type `node` writes the type of one parameter. */
+  #parameterOf(node: Node, index: number): Node | undefined {
+    const handle = this.#checker.getTypeAtLocation(node).getCallSignatures().at(-1)?.declaration;
+    const declaration = handle && !isLibraryFile(handle.path) ? handle.resolve() : undefined;
+    return typeNodeOf((declaration as { parameters?: Node[] } | undefined)?.parameters?.[index]);
+  }
+
   #visit(node: Node | undefined, scope: Scope): Behind | undefined {
     if (!node || SAYS_NOTHING.includes(node.kind) || this.#open.size > DEEPEST) return undefined;
     if ((node as { operator?: SyntaxKind }).operator === SyntaxKind.KeyOfKeyword) return undefined;
@@ -83,6 +112,10 @@ export class SchemaFinder {
     if (isUnionTypeNode(node)) return this.#union(node.types, scope);
     if (isIndexedAccessTypeNode(node)) return this.#indexed(node.objectType, node.indexType, scope);
     if (node.kind === SyntaxKind.TypeLiteral) return this.#withMembers(scope);
+    if (isLikeRecord(node)) return this.#holding([typeNodeOf(node) as Node], scope);
+    // A package computes with these, and following every branch would not end. Only what it was given can come out.
+    if (node.kind === SyntaxKind.ConditionalType && isFromPackage(this.#checker, node.getSourceFile().fileName))
+      return merged([...scope.values()].map(({ behind }) => behind));
     const name = NAMES.map((key) => Reflect.get(node, key) as Node | undefined).find(Boolean);
     if (name) return this.#reference(name, (node as { typeArguments?: readonly Node[] }).typeArguments ?? [], scope);
     const children: (Behind | undefined)[] = [];
@@ -148,6 +181,8 @@ export class SchemaFinder {
     const bare = object.kind === SyntaxKind.ParenthesizedType ? (typeNodeOf(object) as Node) : object;
     if (key && isTypeQueryNode(bare))
       return this.#query(bare.exprName, [{ key, type: checker.getTypeAtLocation(object.parent) }]);
+    const signature = isTypeReferenceNode(bare) && bare.typeName.getText() === "Parameters" && bare.typeArguments?.[0];
+    if (key && signature) return this.#visit(this.#parameterOf(signature, Number(key)), NO_SCOPE);
     const outer = this.#visit(object, scope);
     if (key === undefined && index.kind !== SyntaxKind.NumberKeyword) return outer;
     if (outer?.items) return outer.items[Number(key)] ?? (outer.items.length === 1 ? outer.items[0] : undefined);
@@ -171,12 +206,24 @@ export class SchemaFinder {
       const all = allIn([...items, given.length > 1 ? this.#visit(given[0], scope) : undefined]);
       return all.length || items[0] ? { items, all } : undefined;
     }
-    const typeArguments = this.#written(given, scope);
+    const defaults = this.#defaultsOf(symbol, given.length);
+    for (const node of defaults) this.#openDefaults.add(node);
+    const typeArguments = this.#written([...given, ...defaults], scope);
+    for (const node of defaults) this.#openDefaults.delete(node);
     const own = typeArguments?.length === 1 && typeArguments[0]?.behind?.own;
     if (own && INPUT_NAME.test(symbol.name)) return madeFrom(own.map((schema) => ({ ...schema, isForInput: true })));
     return (
       this.#declared(symbol, typeArguments) ?? (INFER_NAME.test(symbol.name) ? this.#unnamed(given[0]) : undefined)
     );
+  }
+
+  /** For the type parameters that a reference leaves out. */
+  #defaultsOf({ declarations: [handle], flags }: TypeSymbol, given: number): Node[] {
+    if (!handle || flags & SymbolFlags.TypeParameter || isFromPackage(this.#checker, handle.path)) return [];
+    const { typeParameters = [] } = (handle.resolve() ?? {}) as { typeParameters?: { defaultType?: Node }[] };
+    const defaults = [...typeParameters].slice(given).flatMap(({ defaultType }) => defaultType ?? []);
+    // A default may name its own type, as in `Tree<Child = Tree>`.
+    return defaults.filter((node) => !this.#openDefaults.has(node));
   }
 
   /** A schema of which only the type is known, as in `z.infer<ReturnType<typeof make>>`. */

@@ -14,7 +14,23 @@ const valuesOf = (schema: JsonSchema): unknown[] | undefined =>
 const namesOf = ({ properties = {} }: JsonSchema): string[] => Object.keys(properties).sort();
 const isShapeless = (schema: JsonSchema): boolean => !schema.type && !schema.anyOf && !schema.$ref && !valuesOf(schema);
 
-function keywordsOf(given: JsonSchema): JsonSchema {
+/** JSON Schema's patterns are read with the `u` flag, under which a needless escape such as `\_` is a mistake. */
+function portable(pattern: unknown): string | undefined {
+  if (typeof pattern !== "string") return undefined;
+  const plain = pattern.replace(/\\(.)/gs, (escaped, sign) =>
+    /[a-z\d^$\\.*+?()[\]{}|/-]/i.test(sign) ? escaped : sign,
+  );
+  return [plain, plain.replace(/\\(.)/gs, (escaped, sign) => (sign === "-" ? "\\x2d" : escaped))].find((candidate) => {
+    try {
+      return new RegExp(candidate, "u");
+    } catch {
+      return false;
+    }
+  });
+}
+
+function keywordsOf(source: JsonSchema): JsonSchema {
+  const given: JsonSchema = { ...source, pattern: portable(source.pattern) };
   const isKnownFormat = Object.hasOwn(fullFormats, String(given.format));
   const isNoise = (keyword: string): boolean =>
     // The bounds of every whole number, and the long pattern that spells out a format.
