@@ -13,6 +13,11 @@ const { O_RDONLY, O_NOFOLLOW = 0, O_NONBLOCK = 0 } = fs.constants;
 
 export const unreadable = (message: string): AgentfoldError => new AgentfoldError("unreadable-document", message);
 
+export const notADocument = (): AgentfoldError =>
+  new AgentfoldError("binary-file", "It is a binary file, which is not text or a document of a known format.");
+
+export const locked = (): AgentfoldError => unreadable("It is protected by a password. Save it without one.");
+
 export function openSource(file: DocumentFile): Source {
   if ("bytes" in file) {
     const bytes = Buffer.from(file.bytes.buffer, file.bytes.byteOffset, file.bytes.byteLength);
