@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
 /** Large, and needed by few files. Each is kept compressed, and is unpacked and compiled when it is first imported. */
-const PACKED = /^(unpdf\/pdfjs|@e965\/xlsx|jschardet|\.\/character-maps\.ts)$/;
+const PACKED = /^(@e965\/xlsx|jschardet|\.\/(pdfjs|character-maps)\.ts)$/;
 const MAPS = "node_modules/pdfjs-dist/cmaps";
 /** The PDF standard does not predefine these, so a file that uses one has to bring it. */
 const RARE_MAP = /^LICENSE|UTF8|UTF32|^78|^HK(d|g|m)|^NWP|Johab|^GBT/;

@@ -1,5 +1,5 @@
 // What lies on top of a page: the values of a form, comments, and strokes through its text.
-import type { PDFPageProxy } from "unpdf/pdfjs";
+import type { PDFPageProxy } from "pdfjs-dist";
 import { comment, oneLine, tickBox } from "../markdown.ts";
 import type { Pen } from "./pen.ts";
 

@@ -1,9 +1,7 @@
 // Follows a page's drawing operators. PDF.js's own text has no place for each letter, and no lines.
-import type { getResolvedPDFJS } from "unpdf";
-import type { PDFPageProxy } from "unpdf/pdfjs";
+import type { PDFPageProxy } from "pdfjs-dist";
+import { OPS } from "./pdfjs.ts";
 import { type DrawnGlyph, INITIAL_STATE, matrixOf, Pen, times } from "./pen.ts";
-
-export type Operators = Awaited<ReturnType<typeof getResolvedPDFJS>>["OPS"];
 
 export interface Drawn extends Pick<Pen, "glyphs" | "lines" | "curves"> {
   /** The share of the page that pictures cover. */
@@ -17,14 +15,15 @@ const [UNKNOWN_SHARE, UNKNOWN_COUNT] = [0.05, 30];
 const UNKNOWN = /^$|[^\P{Cc}\s]|(?![\uf020-\uf0ff])[\p{Co}\ufffd]/u;
 
 /** `skipped` are the annotations that are read from their values. */
-export async function drawnOn(page: PDFPageProxy, OPS: Operators, skipped: Set<string>): Promise<Drawn> {
+export async function drawnOn(page: PDFPageProxy, skipped: Set<string>): Promise<Drawn> {
   const { fnArray, argsArray } = await page.getOperatorList();
   const [left = 0, bottom = 0, right = 0, top = 0] = page.view;
   const pen = new Pen();
   let [isSkipping, pictures] = [false, 0];
   const setFont = async ([id, size]: [string, number]): Promise<void> => {
     const font: unknown = await new Promise((resolve) => page.commonObjs.get(id, resolve));
-    Object.assign(pen.state, { font: typeof font === "object" && font ? font : {}, size });
+    // In place of a font that it cannot load, PDF.js gives the error's message.
+    Object.assign(pen.state, { font: typeof font === "object" && font ? font : { isLost: true }, size });
   };
   const settings = {
     ...{ [OPS.setCharSpacing]: "letterGap", [OPS.setWordSpacing]: "wordGap" },

@@ -1,13 +1,13 @@
-import { getResolvedPDFJS } from "unpdf";
-import type { PDFPageProxy } from "unpdf/pdfjs";
+import type { PDFPageProxy } from "pdfjs-dist";
 import { joinBlocks } from "../markdown.ts";
 import type { Output } from "../output.ts";
 import { locked, type Source } from "../source.ts";
 import { annotationsOn } from "./annotations.ts";
 import { Mender } from "./broken-words.ts";
-import { type Drawn, drawnOn, type Operators } from "./drawn.ts";
+import { type Drawn, drawnOn } from "./drawn.ts";
 import { frameOf } from "./frame.ts";
 import { pageText } from "./layout.ts";
+import { getDocument, PDFDataRangeTransport } from "./pdfjs.ts";
 
 const CHUNK = 1024 * 1024;
 /** A scan may have a typed stamp or heading. One that has been through OCR has more characters than this. */
@@ -33,10 +33,10 @@ function isPicture({ pictures, curves, lines }: Drawn, text: string): boolean {
   return text.length < LITTLE_TEXT && (pictures > LARGE_PICTURE || curves > 2000);
 }
 
-async function readPage(page: PDFPageProxy, operators: Operators, mender: Mender, output: Output): Promise<void> {
+async function readPage(page: PDFPageProxy, mender: Mender, output: Output): Promise<void> {
   const place = { page: page.pageNumber };
   const { fields, comments, strokes, ids, hasFiles } = await annotationsOn(page);
-  const drawn = await drawnOn(page, operators, ids);
+  const drawn = await drawnOn(page, ids);
   page.cleanup();
   const text = pageText(frameOf({ glyphs: drawn.glyphs, lines: [...drawn.lines, ...strokes] }), fields, mender);
   if (drawn.hasUnknownLetters) output.warn(UNKNOWN_LETTERS, place);
@@ -46,7 +46,6 @@ async function readPage(page: PDFPageProxy, operators: Operators, mender: Mender
 }
 
 export async function readPdf(source: Source, output: Output): Promise<void> {
-  const { getDocument, OPS, PDFDataRangeTransport } = await getResolvedPDFJS();
   const range = new PDFDataRangeTransport(source.size, null);
   // PDF.js takes over the arrays that it gets.
   range.requestDataRange = (start: number, end: number) =>
@@ -67,7 +66,7 @@ export async function readPdf(source: Source, output: Output): Promise<void> {
     for (let page = 1; page <= pdf.numPages && !output.isCut; page++)
       await pdf
         .getPage(page)
-        .then((found) => readPage(found, OPS, mender, output))
+        .then((found) => readPage(found, mender, output))
         .catch(() => output.warn("The content is damaged, and is not read.", { page }));
   } finally {
     await loading.destroy();

@@ -19,6 +19,7 @@ interface Font {
   bbox?: number[];
   vertical?: boolean;
   isType3Font?: boolean;
+  isLost?: boolean;
 }
 
 interface ShownGlyph {
@@ -91,7 +92,7 @@ export class Pen {
     // Spaced letters are still one word. A short string uses the same setting to make its spaces.
     const spacing = glyphs.length > 3 ? Math.min(Math.max(letterGap, 0), Math.abs(size) * 0.6) : 0;
     let along = 0;
-    if (!font.fontMatrix) this.hasLostFont = true;
+    if (font.isLost) this.hasLostFont = true;
     for (const glyph of glyphs) {
       if (typeof glyph === "number") {
         along -= (turn * glyph * size) / 1000;
@@ -111,7 +112,8 @@ export class Pen {
     for (let index = 0; index < steps.length && this.lines.length < MOST_LINES; ) {
       const kind = steps[index] as number;
       index += (OPERANDS[kind] ?? 0) + 1;
-      const next: Point | undefined = kind === 4 ? start : apply(this.state.transform, steps[index - 2] ?? 0, steps[index - 1] ?? 0);
+      const next: Point | undefined =
+        kind === 4 ? start : apply(this.state.transform, steps[index - 2] ?? 0, steps[index - 1] ?? 0);
       if (kind === 0) start = next;
       else if (kind === 2 || kind === 3) this.curves++;
       else if (last && next) this.lines.push([last, next]);
