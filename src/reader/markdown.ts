@@ -67,7 +67,7 @@ export const heading = (level: number, text: string): string =>
 export const paragraph = (text: string): string => text.trim().replace(/^(?=#{1,6} |```|~~~)/gm, "\\");
 
 export const listItem = (depth: number, label: string, text: string): string =>
-  `${"  ".repeat(Math.min(depth, 8))}${label} ${text.trim()}`.trimEnd();
+  `${"  ".repeat(Math.min(depth, 8))}${label && `${label} `}${text.trim()}`.trimEnd();
 
 export const joinBlocks = (blocks: string[]): string => blocks.filter((block) => block.trim()).join("\n\n");
 

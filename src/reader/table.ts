@@ -37,7 +37,7 @@ const filledIn = (cells: Grid[number]): Cell[] =>
 
 /** Leaves out the rows and columns that add nothing. */
 function trimmed(grid: Grid): Grid {
-  const rows = grid.filter((row) => row.some((cell) => cell?.text.trim()));
+  const rows = grid.filter((row, index) => row.some((cell, at) => cell?.text.trim() && cell !== grid[index - 1]?.[at]));
   const used = new Set<number>();
   for (const row of rows)
     row.forEach((cell, column) => void (cell !== row[column - 1] && cell?.text.trim() && used.add(column)));

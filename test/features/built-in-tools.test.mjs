@@ -35,22 +35,15 @@ test("files are written, read in pages and searched, in one session only", async
   expect(await call("read_file", { path: "outputs/b.txt", offset: 40_001 })).toBe("end");
 });
 
-test("a search gives 200 lines, counted as saved, and files are read up to 32 MiB", async () => {
+test("a search gives 200 lines, counted as saved", async () => {
   const { call } = await open(FILE_TOOLS);
-  const workspace = write(await call("where", {}), {
+  write(await call("where", {}), {
     "a.txt": `\ufeffİZMİR\r\n\r\n${"ΟΔΟΣ hit hit\r\n".repeat(200)}οδοσ`,
   });
   const search = async (query) => (await call("search_files", { query })).split("\n");
   expect(await search("izmir")).toEqual(["a.txt:1: İZMİR"]);
   expect((await search("HIT")).slice(199)).toEqual(["a.txt:202: ΟΔΟΣ hit hit"]);
   expect((await search("οδος")).slice(200)).toEqual(["[There are more. Narrow the query or the path.]"]);
-  for (const [extra, words] of [
-    [0, "binary file"],
-    [1, "too large"],
-  ]) {
-    fs.truncateSync(path.join(workspace, "a.txt"), 32 * 1024 * 1024 + extra);
-    expect(await call("read_file", { path: "a.txt" })).toContain(words);
-  }
 });
 
 test("the workspace cannot be left", async () => {

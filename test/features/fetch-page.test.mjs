@@ -6,6 +6,7 @@ import { beforeAll, expect, test } from "vitest";
 import { parseAllowedHost } from "../../src/core/config/allowed-host.ts";
 import { mayConnect } from "../../src/features/fetch-page/address-guard.ts";
 import { download } from "../../src/features/fetch-page/download.ts";
+import { docx, drawnPdf, shown } from "../support/documents.mjs";
 import { calling, obedientModel } from "../support/model.mjs";
 import { cleanUp, project } from "../support/project.mjs";
 
@@ -32,6 +33,9 @@ beforeAll(async () => {
     if (redirects[url]) response.writeHead(302, { location: redirects[url] }).end();
     else if (url === "/docs/a") send("text/html", Buffer.from(HTML, "latin1"));
     else if (url === "/packed") send("text/plain", gzipSync("a".repeat(5e6)), { "content-encoding": "gzip" });
+    else if (url === "/rules") send("application/octet-stream", docx(["Thirty days."]));
+    else if (url === "/source.html") send("text/plain", "<html>Source");
+    else if (url === "/manual") send("application/pdf", drawnPdf([shown("Unpack it.") + " ".repeat(3e6)]));
     else if (url === "/image") send("image/png", "png");
     else if (url === "/slow") response.write("a");
     else response.writeHead(404).end();
@@ -48,17 +52,24 @@ async function fetcherWith(option) {
 }
 
 test("a page comes as text, in its own encoding, with links from where it was found", async () => {
-  expect(await fetchPage(`${open.url}/moved`)).toBe(`Café\n\nNext [${open.url}/docs/b]\n\n1 | 2 |`);
+  expect(await fetchPage(`${open.url}/moved`)).toBe(`# Café\n\nNext [${open.url}/docs/b]\n\n| 1 | 2\n| --- | ---`);
 });
 
 test.each([
   ["/loop", "more than 5 times"],
   ["/data", "Only http"],
   ["/image", "not text"],
+  ["/rules", /^Thirty days.$/],
+  ["/source.html", /^<html>Source$/],
+  ["/manual", "more than 1000 bytes"],
   ["/missing", "status 404"],
   ["/packed", /^\[Only the first 1000 bytes.*\na{1000}$/],
 ])("%s gives %s", async (path, result) => {
   expect(await fetchPage(open.url + path)).toMatch(result);
+});
+
+test("by default a document may be larger than a page", async () => {
+  expect(await (await fetcherWith(""))(`${open.url}/manual`)).toBe("[Page 1]\nUnpack it.");
 });
 
 test("a page that never ends times out", async () => {

@@ -7,7 +7,7 @@ import { databaseEnv, isOnPostgres } from "../support/database.mjs";
 import { build, cli } from "../support/process.mjs";
 import { cleanUp, filesUnder, project, tempFolder } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
-import { pdf } from "./knowledge-documents.mjs";
+import { pdf } from "../support/documents.mjs";
 
 const person = (roles = [], tenant = undefined) => ({ id: `user-${roles}`, roles, tenant });
 const [ANYONE, HR, BOARD, HR_ON_BOARD, ADMIN] = [[], ["hr"], ["board"], ["hr", "board"], ["admin"]].map((roles) =>

@@ -4,7 +4,7 @@ import { loadAgent } from "agentfold";
 import { beforeAll, expect, test } from "vitest";
 import { build, cli } from "../support/process.mjs";
 import { cleanUp, filesUnder, project, write } from "../support/project.mjs";
-import { docx, pdf } from "./knowledge-documents.mjs";
+import { docx, pdf } from "../support/documents.mjs";
 
 const NOTHING = "No passage matches. Try other words.";
 

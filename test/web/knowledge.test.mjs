@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pdf } from "../features/knowledge-documents.mjs";
+import { pdf } from "../support/documents.mjs";
 import { button, eventually, expectAccessible, inBrowser, openPage, see } from "../support/browser.mjs";
 import { build } from "../support/process.mjs";
 import { project } from "../support/project.mjs";

@@ -67,6 +67,9 @@ function labelOf({ page, sheet, slide }: Place): string {
   return page ? `[Page ${page}]\n` : "";
 }
 
+export const textOfWarnings = (warnings: string[]): string => warnings.map((warning) => `[${warning}]\n`).join("");
+
+export const textOfParts = (parts: Part[]): string => parts.map((part) => labelOf(part) + part.text).join("\n\n");
+
 /** A document as one text for a model: its warnings, then each part under its page, sheet or slide. */
-export const textOfDocument = ({ parts, warnings }: Document): string =>
-  warnings.map((warning) => `[${warning}]\n`).join("") + parts.map((part) => labelOf(part) + part.text).join("\n\n");
+export const textOfDocument = ({ parts, warnings }: Document): string => textOfWarnings(warnings) + textOfParts(parts);

@@ -2,6 +2,8 @@
 import { isUtf8 } from "node:buffer";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import { isJsonType, isReadOnly, isTextType, type Operation } from "../../core/config/api-config.ts";
+import { textOfParts } from "../../core/documents/document.ts";
+import { readDocument } from "../../core/documents/read-document.ts";
 import { readJson, withLongNumbersQuoted } from "../../core/json/exact-json.ts";
 import { shorten } from "../../core/text/shorten.ts";
 import { reasonOf } from "../../loading/remote/failures.ts";
@@ -30,18 +32,16 @@ async function bytesOf({ body }: Response, mostBytes: number): Promise<Buffer> {
   return Buffer.concat(pieces);
 }
 
-function decoded(bytes: Buffer, contentType: string): string {
-  const charset = /charset="?([\w-]+)/i.exec(contentType)?.[1];
-  try {
-    return new TextDecoder(charset).decode(bytes);
-  } catch {
-    return bytes.toString();
-  }
+/** UTF-8 needs no reader. */
+async function decoded(bytes: Buffer, mediaType: string): Promise<string> {
+  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
+  return textOfParts((await readDocument({ name: "", bytes, mediaType }, { asWritten: ["csv", "html"] })).parts);
 }
 
 async function failureOf(response: Response, said: string, { mask }: Reading): Promise<Error> {
   const bytes = await bytesOf(response, 8 * LONGEST_ERROR).catch(() => Buffer.alloc(0));
-  const body = shorten(mask(decoded(bytes, response.headers.get("content-type") ?? "").trim()), LONGEST_ERROR);
+  const text = await decoded(bytes, response.headers.get("content-type") ?? "").catch(() => "");
+  const body = shorten(mask(text.trim()), LONGEST_ERROR);
   const wait = waitAskedBy(response);
   const advice = wait === undefined ? "" : ` and asks to wait ${Math.ceil(wait / 1000)} s`;
   return new Error(`${said}${advice}${body ? `: ${body}` : "."}`);
@@ -75,7 +75,8 @@ export async function readResponse(response: Response, operation: Operation, rea
   if (bytes.length > mostBytes) throw unread(`has more than ${mostBytes} bytes${limit}`);
   if (!bytes.length) return { status, location: headers.get("location") ?? undefined };
   if (isFile || (!contentType && !isUtf8(bytes))) return saveDownload(bytes, response, operation.name, reading);
-  const text = decoded(bytes, contentType);
+  const text = await decoded(bytes, contentType).catch(() => undefined);
+  if (text === undefined) return saveDownload(bytes, response, operation.name, reading);
   // Servers often leave out the type of JSON, or call it text.
   const mayBeJson = isJson || (/json/.test(operation.accept ?? "json") && /^\s*[{[]/.test(text));
   return mayBeJson ? jsonOrText(text) : text;

@@ -12,6 +12,8 @@ import { mayConnect, withoutBrackets } from "./address-guard.ts";
 export interface DownloadRules {
   allowed: AllowedHost[];
   maxBytes: number;
+  /** In its place for a PDF or an Office file, which cannot be read in part. */
+  maxDocumentBytes?: number;
   maxRedirects: number;
   signal: AbortSignal;
   resolve?(host: string): Promise<LookupAddress[]>;
@@ -27,6 +29,7 @@ export interface Download {
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 const HEADERS = { "user-agent": "agentfold", accept: "text/*, */*;q=0.5", "accept-encoding": "gzip, br" };
+const DOCUMENT = /pdf|officedocument|opendocument|ms-excel|ms-word|octet-stream/i;
 const DECODERS = new Map<string, () => Transform>([
   ["gzip", () => zlib.createUnzip()],
   ["deflate", () => zlib.createUnzip()],
@@ -92,9 +95,10 @@ export async function download(address: string, rules: DownloadRules): Promise<D
   for (let redirects = 0; redirects <= rules.maxRedirects; redirects++) {
     const response = await get(url, rules);
     const { statusCode = 0, headers } = response;
+    const contentType = headers["content-type"] ?? "";
+    const maxBytes = (DOCUMENT.test(contentType) && rules.maxDocumentBytes) || rules.maxBytes;
     try {
-      if (statusCode >= 200 && statusCode < 300)
-        return { url, contentType: headers["content-type"] ?? "", ...(await readBody(response, rules.maxBytes)) };
+      if (statusCode >= 200 && statusCode < 300) return { url, contentType, ...(await readBody(response, maxBytes)) };
       if (!REDIRECTS.includes(statusCode) || !headers.location)
         throw new Error(`${url.host} answered with status ${statusCode}.`);
       url = new URL(headers.location, url);

@@ -21,16 +21,17 @@ function toAllowedHost(entry: string): AllowedHost {
 export const createFeature: CreateFeature<{ fetch_page: FetchOptions }> = (config, { env, settings, store }) => {
   const options = fillIn(config, env, "toolOptions").fetch_page;
   const { allow = [], maxBytes = 2 * 1024 * 1024, maxRedirects = 5, ...policy } = options;
+  const maxDocumentBytes = options.maxBytes ?? 32 * 1024 * 1024;
   const allowed = allow.map(toAllowedHost);
   const tool = handmade({
     timeout: "30s",
     ...policy,
     name: "fetch_page",
-    description: "Fetch a web page or other URL from the internet, and read it as text.",
+    description: "Fetch a web page, PDF or other URL from the internet, and read it as text.",
     inputSchema: takes({ url: { type: "string", description: "Starts with https:// or http://." } }),
     idempotent: true,
     execute: async ({ url }, { signal }) =>
-      pageText(await download(url, { allowed, maxBytes, maxRedirects, signal }), signal),
+      pageText(await download(url, { allowed, maxBytes, maxDocumentBytes, maxRedirects, signal }), signal),
   });
   const asksInRun: Tool["asksInRun"] = async (args, site, { signal }) => {
     const address = String(args.url);

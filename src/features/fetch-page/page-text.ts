@@ -1,24 +1,25 @@
+import { textOfDocument } from "../../core/documents/document.ts";
+import { readDocument } from "../../core/documents/read-document.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
 import type { Download } from "./download.ts";
-import { htmlText } from "./html-text.ts";
 
-const TEXT_TYPE = /^text\/|[/+](json|xml|yaml|javascript)$/;
+/** A small file can unpack to more text than a tool's result may hold. */
+const MOST_CHARACTERS = 4_000_000;
 
-function decode({ data, contentType }: Download): string {
-  const declared = /<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?([\w-]+)/i.exec(data.toString("latin1", 0, 2048));
-  const [, charset] = /charset=["']?([\w-]+)/i.exec(contentType) ?? declared ?? [];
-  try {
-    return new TextDecoder(charset).decode(data);
-  } catch {
-    return new TextDecoder().decode(data);
-  }
-}
-
-export async function pageText(page: Download, signal: AbortSignal): Promise<string> {
-  const type = page.contentType.split(";")[0]?.trim().toLowerCase() ?? "";
-  if (type ? !TEXT_TYPE.test(type) : page.data.includes(0))
-    throw new Error(`The page is ${type || "binary"}, which is not text.`);
-  const source = decode(page);
-  const isHtml = type ? type.includes("html") : /^\s*<(!doctype )?html/i.test(source);
-  const text = isHtml ? await htmlText(source, page.url, signal) : source;
-  return page.isCut ? `[Only the first ${page.data.length} bytes of the page were read.]\n${text}` : text;
+export async function pageText({ url, contentType, data, isCut }: Download, signal: AbortSignal): Promise<string> {
+  const type = contentType.split(";")[0]?.trim().toLowerCase() ?? "";
+  const notText = new Error(`The page is ${type || "binary"}, which is not text.`);
+  if (/^(image|audio|video|font)\/(?!svg)/.test(type)) throw notText;
+  // An address that ends in ".pdf" or ".html" may well show something else.
+  const name = !type || type.endsWith("octet-stream") ? url.pathname : "";
+  const document = await readDocument(
+    { name, bytes: data, mediaType: contentType, isPartial: isCut, url: url.href },
+    { characters: Math.max(MOST_CHARACTERS, data.length), asWritten: ["csv"], signal },
+  ).catch((error: unknown) => {
+    if (!isAgentfoldError(error)) throw error;
+    throw error.code === "binary-file" ? notText : new Error(`The page cannot be read. ${error.message}`);
+  });
+  const text = textOfDocument(document);
+  if (isCut) return `[Only the first ${data.length} bytes of the page were read.]\n${text}`;
+  return document.isCut ? `[Only the first ${text.length} characters of the page were read.]\n${text}` : text;
 }

@@ -1,6 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import mime from "mime/lite";
+import { LIMITS } from "../../core/documents/read-document.ts";
+import { readForModel } from "../workspace-files/read-file.ts";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
@@ -25,13 +26,8 @@ function instructionsOf({ body, files }: Skill): string {
 }
 
 async function readFile(file: string, context: ToolContext): Promise<string> {
-  const data = await fs.readFile(file);
-  const mediaType = mime.getType(file) ?? "";
-  if (/^image\/(png|jpeg|gif|webp)$|^application\/pdf$/.test(mediaType)) {
-    await context.attach({ name: path.basename(file), mediaType, data, toModel: true });
-    return "The file is attached.";
-  }
-  return data.includes(0) ? `This is a binary file of ${data.length} bytes.` : new TextDecoder().decode(data);
+  const { dir, base } = path.parse(await fs.realpath(file));
+  return readForModel(dir, base, context, { length: LIMITS.characters });
 }
 
 export const createFeature: CreateFeature<SkillsConfig> = ({ skills, scripts }, { folder, env }) => {

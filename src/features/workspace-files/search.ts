@@ -1,4 +1,6 @@
-import { filesAt, LARGEST_FILE, readBytes } from "./workspace.ts";
+import { isAgentfoldError } from "../../core/errors/error.ts";
+import { fileText } from "./file-text.ts";
+import { filesAt, LARGEST_FILE } from "./workspace.ts";
 
 const MOST_LINES = 200;
 const AROUND = 150;
@@ -25,11 +27,16 @@ async function* matches(workspace: string, folder: string, query: string, signal
   for await (const { name, size } of filesAt(workspace, folder)) {
     signal.throwIfAborted();
     if (folded(name).includes(wanted)) yield `${name} (${size} bytes)`;
-    if (!query || size > LARGEST_FILE) continue;
-    // A file may be gone by now.
-    const data = await readBytes(workspace, name).catch(() => undefined);
-    if (!data || data.includes(0)) continue;
-    for (const line of linesWith(data.toString(), wanted)) yield `${name}:${line}`;
+    if (!query) continue;
+    try {
+      const { text, isCut } = await fileText(workspace, name, size > LARGEST_FILE ? 0 : LARGEST_FILE, signal);
+      for (const line of linesWith(text, wanted)) yield `${name}:${line}`;
+      if (isCut) yield `[Only the first ${text.length} characters of ${name} were searched.]`;
+    } catch (error) {
+      signal.throwIfAborted();
+      // Any other file is gone by now, or has no text.
+      if (isAgentfoldError(error) && error.code !== "binary-file") yield `[${name} was not searched. ${error.message}]`;
+    }
   }
 }
 

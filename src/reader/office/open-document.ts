@@ -126,7 +126,8 @@ class OpenReader {
     const rows = findAll(table, "table-row").flatMap((row) => {
       const cells = childrenOf(row, "table-cell").flatMap((cell) => {
         const { "number-columns-spanned": columns, "number-rows-spanned": rows } = cell.attributes;
-        const text = markdown.joinBlocks(childrenOf(cell).map((child) => this.#block(child)));
+        // Impress makes a list of one item of a cell that came from PowerPoint.
+        const text = markdown.joinBlocks(childrenOf(cell).map((child) => this.#block(child))).replace(/^\* (?=.*$)/, "");
         return repeated(
           { text, columns: Number(columns), rows: Number(rows) },
           cell.attributes["number-columns-repeated"],

@@ -31,6 +31,24 @@ const filledIn = (row: Row = []): SheetCell[] =>
 const hasFigures = (row?: Row): boolean => filledIn(row).some(({ isFigure }) => isFigure);
 const placesIn = (row: Row = []): string => row.flatMap((cell, column) => (cell?.text.trim() ? [column] : [])).join();
 
+/** Past an empty column, a table that begins further down has a header of its own. */
+function sideBySide(rows: Row[]): Row[][] {
+  const tops: number[] = [];
+  for (const [index, row] of rows.entries())
+    for (const [column, cell] of row.entries()) if (cell?.text.trim()) tops[column] ??= index;
+  for (let left = tops.findIndex((top) => top !== undefined) + 2; left < tops.length; left++) {
+    if (tops[left] === undefined || tops[left - 1] !== undefined) continue;
+    const top = Math.min(...tops.slice(left).flat());
+    const right = rows.slice(top).map((row) => row.slice(left));
+    const isLower = top > Math.min(...tops.slice(0, left).flat());
+    // Above the headings of its figures, a report may have only titles.
+    const isBesideTable = rows.slice(0, top).some((row) => filledIn(row).length > 1);
+    if (isLower && isBesideTable && filledIn(right[0]).length > 1 && !hasFigures(right[0]) && right.some(hasFigures))
+      return [rows.map((row) => row.slice(0, left)), ...sideBySide(right.filter((row) => filledIn(row).length))];
+  }
+  return [rows];
+}
+
 /** An empty row may end a table or only space it out. A new one begins with a title, or with a row of words. */
 function tablesIn(rows: Row[]): string[] {
   const groups: Row[][] = [];
@@ -52,7 +70,7 @@ function tablesIn(rows: Row[]): string[] {
     else last.push(row);
     isAfterGap = false;
   }
-  return groups.flatMap((group) => {
+  return groups.flatMap(sideBySide).flatMap((group) => {
     // A lone cell above the header is a title, unless it is merged over some of the columns.
     const isTitle = (row: Row, index: number): boolean =>
       filledIn(row).length < 2 &&

@@ -68,7 +68,8 @@ export class Numbering {
     const level = levelAt(depth);
     const formatAt = (at: number): string | undefined => findAll(levelAt(at), "numFmt").at(-1)?.attributes.val;
     const pattern = valueAt(level, "lvlText") ?? "";
-    if (formatAt(depth) === "bullet")
+    // An item's later paragraphs may have a blank for their bullet.
+    if (formatAt(depth) === "bullet" && pattern !== " ")
       return { depth, label: bulletOf(pattern, childOf(level, "rPr", "rFonts")?.attributes.ascii) };
     const isDecimal = isSet(childOf(level, "isLgl"));
     const label = pattern.replace(/%([1-9])/g, (_, number) =>

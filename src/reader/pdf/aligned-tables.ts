@@ -1,6 +1,7 @@
 // Tables that only their white space makes.
 import { type Cell, tableOf } from "../table.ts";
 import type { Line } from "./lines.ts";
+import { withColumnsInOrder } from "./right-to-left.ts";
 
 interface Stretch {
   left: number;
@@ -44,6 +45,21 @@ function columnsOf(rows: Line[]): Stretch[] {
   return columns;
 }
 
+/** A cell that is centred beside two rows is drawn between them, and belongs to both. */
+function withCentredCells(lines: Line[], grid: Cell[][]): Cell[][] {
+  const rows = lines.map((line, index) => ({ ...line, cells: grid[index] as Cell[] })).sort((a, b) => a.y - b.y);
+  const filled = (cells: Cell[]): number => cells.filter(({ text }) => text).length;
+  const kept = rows.filter(({ y, size, cells }, index) => {
+    const near = [rows[index - 1], rows[index + 1]].flatMap((row) => (row && Math.abs(row.y - y) < size * 0.8 ? row : []));
+    const hasRoom = (other: Cell[]): boolean =>
+      filled(other) > filled(cells) && cells.every(({ text }, column) => !text || !other[column]?.text);
+    const takers = near.filter((row) => hasRoom(row.cells));
+    for (const row of takers) row.cells = row.cells.map((cell, column) => (cell.text ? cell : (cells[column] as Cell)));
+    return !takers.length;
+  });
+  return kept.map(({ cells }) => cells);
+}
+
 function tableIn(lines: Line[]): string | undefined {
   const rows = lines.filter(isRow);
   const columns = columnsOf(rows);
@@ -58,7 +74,7 @@ function tableIn(lines: Line[]): string | undefined {
     for (const phrase of phrases) (cells[nearest(columns, phrase)] as Cell).text += ` ${phrase.text}`;
     return cells;
   });
-  return tableOf(grid);
+  return tableOf(withColumnsInOrder(withCentredCells(lines, grid)));
 }
 
 /** The table that begins at a line, if any, and how many lines were looked at for it. */
@@ -67,7 +83,7 @@ export function alignedTable(lines: Line[], start: number): { text?: string; len
   for (let next = start; next < lines.length && next - end <= MOST_LINES_BETWEEN; next++) {
     const [line, above = line] = [lines[next] as Line, next > start ? lines[next - 1] : undefined];
     const drop = (line.y - above.y) / line.size;
-    if (line.angle !== above.angle || drop < -1 || drop > WIDEST_SPACING) break;
+    if (line.angle !== above.angle || drop < -1.5 || drop > WIDEST_SPACING) break;
     if (isRow(line)) end = next + 1;
     // Between rows stand only short lines, such as the rest of a cell.
     else if (next === start || line.phrases.some((each) => touchedBy(each, lines[end - 1]?.phrases ?? []).length > 1))

@@ -1,4 +1,6 @@
 const BROKEN = /(?<![\p{L}\p{M}])([\p{L}\p{M}]+)([-\u2010\u00ad])\n([\p{L}\p{M}]+)(\S*) ?/gu;
+/** Such as an article number, which keeps its hyphen. */
+const BROKEN_CODE = /(?<=\d)-\n(?=[\p{Lu}\d])|(?<=\p{L})-\n(?=\d)/gu;
 /** These begin a compound far more often than a longer word. */
 const COMPOUND = /^(well|self|third|long|short|full|half|high|low|cross|one|two|three|four|five|non|year|\p{L})$/iu;
 /** As in "pre- and post-war". */
@@ -29,6 +31,7 @@ export class Mender {
         const joint = hyphen === "\u00ad" ? "" : this.#jointOf(head, tail);
         return `${head}${joint}${tail}${rest}${whole.endsWith(" ") ? "\n" : ""}`;
       })
+      .replace(BROKEN_CODE, "-")
       .replaceAll("\u00ad", "-");
   }
 }

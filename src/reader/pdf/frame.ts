@@ -1,5 +1,6 @@
 // A page turned so that its text runs to the right, with y downwards.
 import type { DrawnGlyph, Pen, Point } from "./pen.ts";
+import { withColumnsTurned } from "./vertical.ts";
 
 export interface Glyph {
   text: string;
@@ -93,7 +94,8 @@ function markStruck(glyphs: Glyph[], level: Rule[]): Rule[] {
   });
 }
 
-export function frameOf({ glyphs: drawn, lines }: Pick<Pen, "glyphs" | "lines">): Frame {
+export function frameOf({ glyphs: placed, lines }: Pick<Pen, "glyphs" | "lines">): Frame {
+  const drawn = withColumnsTurned(placed);
   const main = mainAngle(drawn);
   const turn: Frame["turn"] = (x, y) => turned(x, y, main);
   const glyphs = withoutDoubles(

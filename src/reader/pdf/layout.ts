@@ -6,21 +6,24 @@ import type { Mender } from "./broken-words.ts";
 import type { Frame } from "./frame.ts";
 import { type Line, linesOf, type Phrase, textOfLine } from "./lines.ts";
 import { type RuledTable, ruledTables } from "./ruled-tables.ts";
+import { WIDE_LETTER } from "./vertical.ts";
 
 /** In characters. Columns of prose are wider. */
 const NARROW = 28;
 /** Between baselines, in sizes of the type. */
-const PARAGRAPH_GAP = 1.7;
+const [PARAGRAPH_GAP, WIDEST_LEADING] = [1.7, 2.6];
 const UNSPACED = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー、]{2}$/u;
 
+/** A Chinese character says as much as several letters. */
+const widthOf = (text: string): number => text.length + 2 * (text.split(WIDE_LETTER).length - 1);
 const rightOf = ({ phrases }: Line): number => phrases.at(-1)?.right ?? 0;
 const leftOf = ({ phrases }: Line): number => phrases[0]?.left ?? 0;
 
 /** Whether `line` goes on with the paragraph of `above`. */
-function follows(line: Line | undefined, above: Line | undefined): boolean {
+function follows(line: Line | undefined, above: Line | undefined, gap = PARAGRAPH_GAP): boolean {
   if (!line || above?.angle !== line.angle) return false;
   const isUnder = leftOf(line) < rightOf(above) && rightOf(line) > leftOf(above) - line.size * 4;
-  return isUnder && line.y > above.y && line.y - above.y < line.size * PARAGRAPH_GAP;
+  return isUnder && line.y > above.y && line.y - above.y < line.size * gap;
 }
 
 function addTo(line: Line, phrases: Phrase[]): void {
@@ -29,7 +32,7 @@ function addTo(line: Line, phrases: Phrase[]): void {
 
 /** Forms are filled in after they are drawn, and some tables are drawn column by column. Both belong in their rows. */
 function inRows(lines: Line[]): Line[] {
-  const isWide = (line?: Line): boolean => !!line?.phrases.some(({ text }) => text.length > NARROW);
+  const isWide = (line?: Line): boolean => !!line?.phrases.some(({ text }) => widthOf(text) > NARROW);
   const rows: Line[] = [];
   const open = new Map<number, Line>();
   for (const [index, line] of lines.entries()) {
@@ -74,10 +77,10 @@ function gapBetween(above: Line, line: Line): string {
   const [end, start] = [textOfLine(above), textOfLine(line)];
   // A word may be broken between columns too.
   if (/\p{L}[-\u2010\u00ad]$/u.test(end) && /^\p{Ll}/u.test(start)) return "\n";
-  if (!follows(line, above)) return "\n\n";
   // Chinese and Japanese break anywhere in a word, when the line is full.
   const isFull = end.length > 12 && rightOf(above) > rightOf(line) - line.size * 1.5;
-  return isFull && UNSPACED.test(`${end.at(-1)}${start[0]}`) ? "" : "\n";
+  if (isFull && UNSPACED.test(`${end.at(-1)}${start[0]}`) && follows(line, above, WIDEST_LEADING)) return "";
+  return follows(line, above) ? "\n" : "\n\n";
 }
 
 function proseAndTables(lines: Line[], mender: Mender): string {

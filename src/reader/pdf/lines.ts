@@ -31,11 +31,14 @@ const ACCENTS: Record<string, string> = {
 /** Word leaves the signs of Symbol and Wingdings in one private range. These are the bullets and boxes among them. */
 const WINGDINGS = /[\uf06e-\uf076\uf0a7\uf0a8\uf0d8\uf0fb-\uf0fe]/;
 
-/** Ligatures, joined forms of Arabic and radicals become ordinary letters. Raised digits must not. */
+/** Word draws the space after such a word on its other side. */
+const LATIN_THEN_RIGHT_TO_LEFT = new RegExp(`[A-Za-z](?=${RIGHT_TO_LEFT.source})`, "gu");
+
+/** Ligatures, joined and vertical forms, and radicals become ordinary letters. Raised digits must not. */
 function lettersOf(text: string): string {
   if (text.length === 1 && text >= " " && text <= "~") return text;
   return text
-    .replace(/[\ufb00-\ufdff\ufe70-\ufefe\u2f00-\u2fdf]/g, (form) => form.normalize("NFKC").trim())
+    .replace(/[\ufb00-\ufdff\ufe10-\ufe19\ufe30-\ufe4f\ufe70-\ufefe\u2f00-\u2fdf]/g, (form) => form.normalize("NFKC").trim())
     .replace(/[\uf020-\uf0ff]/g, (sign) => inUnicode(sign, WINGDINGS.test(sign) ? "Wingdings" : "Symbol"))
     .replace(/\s/g, " ")
     .replace(/[\p{Cc}\p{Co}]/gu, "");
@@ -68,7 +71,7 @@ function phraseOf(glyphs: Glyph[]): Phrase {
     }
     [before, right] = [glyph, Math.max(right, glyph.right)];
   }
-  const text = joinSpans(inReadingOrder(spans)).replace(/ +/g, " ").trim();
+  const text = joinSpans(inReadingOrder(spans)).replace(LATIN_THEN_RIGHT_TO_LEFT, "$& ").replace(/ +/g, " ").trim();
   return { text, left: first.left, right, y: base.y, size: base.size };
 }
 
@@ -94,6 +97,19 @@ const isNewLine = (a: Glyph, b: Glyph): boolean =>
   a.angle !== b.angle || Math.abs(a.y - b.y) > Math.min(sizeOf(a, b) * SAME_LINE, a.size, b.size);
 const isBack = (a: Glyph, b: Glyph): boolean => b.left < a.left - sizeOf(a, b) / 2;
 
+/** Each letter with the vowel marks that stand over or under it, which come first. */
+function withMarks(row: Glyph[]): Glyph[][] {
+  const isMark = ({ text }: Glyph): boolean => /^\p{M}+$/u.test(text);
+  const letters = row.filter((glyph) => !isMark(glyph)).map((glyph) => [glyph]);
+  for (const mark of row.filter(isMark)) {
+    const distance = ([first]: Glyph[]): number => Math.abs((first?.left ?? 0) - mark.left);
+    const under = letters.findLast(([first]) => first && first.left - 0.5 <= mark.left && mark.left < first.right - 0.5);
+    const letter = under ?? letters.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+    letter.unshift({ ...(letter[0] as Glyph), text: mark.text });
+  }
+  return letters;
+}
+
 export function linesOf(glyphs: Glyph[], upright: Rule[]): Line[] {
   return cut(glyphs, isNewLine).flatMap((row) => {
     const { y, size, angle } = row[0] as Glyph;
@@ -103,7 +119,7 @@ export function linesOf(glyphs: Glyph[], upright: Rule[]): Line[] {
       (b.left - a.right > size * SPACE && borders.some(({ at }) => at > a.right - 1 && at < b.left + 1));
     // A line may be drawn in any order, and one that runs to the left often is, letter by letter.
     const strokes = row.some(({ text }) => RIGHT_TO_LEFT.test(text))
-      ? row.map((glyph) => [glyph])
+      ? withMarks(row)
       : cut(row, (a, b) => isBack(a, b) || isApart(a, b));
     const sorted = strokes.sort(([a], [b]) => (a?.left ?? 0) - (b?.left ?? 0)).flat();
     const phrases = cut(sorted, (a, b) => isApart(a, b) || b.left < a.left - sizeOf(a, b))

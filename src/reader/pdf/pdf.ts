@@ -61,7 +61,7 @@ export async function readPdf(source: Source, output: Output): Promise<void> {
     });
     const info = (await pdf.getMetadata()).info as Record<string, unknown>;
     if (info.IsXFAPresent && !info.IsAcroFormPresent) output.warn("Its XFA form is not read. Print it to a new PDF.");
-    if (info.IsCollectionPresent) output.warn(ATTACHED);
+    if (info.IsCollectionPresent || (await pdf.getAttachments().catch(() => null))) output.warn(ATTACHED);
     const mender = new Mender();
     for (let page = 1; page <= pdf.numPages && !output.isCut; page++)
       await pdf

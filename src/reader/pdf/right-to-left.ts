@@ -1,5 +1,6 @@
 // A PDF holds Arabic and Hebrew as they stand on the page, from left to right.
 import type { Span } from "../markdown.ts";
+import type { Grid } from "../table.ts";
 
 export const RIGHT_TO_LEFT = /(?=\p{L})[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/u;
 const MIRRORED: Record<string, string> = { "(": ")", ")": "(", "[": "]", "]": "[", "«": "»", "»": "«" };
@@ -7,6 +8,12 @@ const MIRRORED: Record<string, string> = { "(": ")", ")": "(", "[": "]", "]": "[
 const UNIT = /L(?:[^R]*[L9])?|9(?:[.,:/-]?9)*%?|m*R|./gs;
 
 export const isRightToLeft = (text: string): boolean => RIGHT_TO_LEFT.test(/\p{L}/u.exec(text)?.[0] ?? "");
+
+/** Such a table has its first column on the right. */
+export function withColumnsInOrder(grid: Grid): Grid {
+  const worded = grid.flat().flatMap((cell) => (cell && /\p{L}/u.test(cell.text) ? cell.text : []));
+  return worded.filter(isRightToLeft).length * 2 > worded.length ? grid.map((row) => row.toReversed()) : grid;
+}
 
 /** One character for a glyph. */
 function kindOf({ text }: Span): string {

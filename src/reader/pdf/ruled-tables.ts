@@ -3,6 +3,7 @@ import { type Cell, tableOf } from "../table.ts";
 import type { Mender } from "./broken-words.ts";
 import { type Frame, NEAR, type Rule } from "./frame.ts";
 import { type Phrase, textOfLine } from "./lines.ts";
+import { withColumnsInOrder } from "./right-to-left.ts";
 
 export interface RuledTable {
   text: string;
@@ -60,7 +61,9 @@ function linesIn({ phrases }: RuledCell): string[] {
 /** Whether lines part only some of the rows or columns, so that one box holds several figures. */
 function isCoarse(row: RuledCell[]): boolean {
   const cells = [...new Set(row)].filter(({ phrases }) => phrases.length > 1);
-  return cells.length > 1 && cells.some(({ phrases }) => phrases.filter(({ text }) => FIGURE.test(text)).length > 1);
+  const hasRows = (cell: RuledCell): boolean => cell.phrases.length >= 2 * linesIn(cell).length;
+  const withFigures = cells.filter(({ phrases }) => phrases.filter(({ text }) => FIGURE.test(text)).length > 1);
+  return withFigures.some((cell) => cells.length > 1 || (hasRows(cell) && linesIn(cell).length > 1));
 }
 
 const hasBorder = (rules: Rule[], at = 0, from = 0, to = 0): boolean =>
@@ -91,7 +94,7 @@ function tableIn({ level, upright }: Lattice, phrases: Phrase[], mender: Mender)
   const isTable = grid.filter((row) => filledIn(row) > 1).length > 1 && filledIn(cells) >= cells.length * LEAST_FILLED;
   if (!isTable || grid.some(isCoarse)) return undefined;
   for (const cell of cells) cell.text = mender.mend(linesIn(cell).join("\n")).replaceAll("\n", " ");
-  return { text: tableOf(grid), phrases: inside };
+  return { text: tableOf(withColumnsInOrder(grid)), phrases: inside };
 }
 
 export function ruledTables(frame: Frame, phrases: Phrase[], mender: Mender): RuledTable[] {

@@ -30,19 +30,18 @@ function countIn(text: string, pattern: RegExp): number {
   return count;
 }
 
+/** Many programs export a page or a list under the name of a document or a spreadsheet. */
+function formatOf(named: Format | undefined, isMarkup: boolean): Format {
+  if (named && named !== "spreadsheet" && !PACKED[named]) return named;
+  if (isMarkup && named !== "pdf") return "html";
+  return named === "spreadsheet" ? "csv" : "text";
+}
+
 export async function readText(source: Source, { file, asWritten }: ReadOrder, output: Output): Promise<Format> {
   const [type = "", ...parameters] = (file.mediaType ?? "").toLowerCase().split(/\s*;\s*/);
   const named = BY_TYPE[type.trim()] ?? formatByName(file.name);
-  // Many programs export a page or a list under the name of a spreadsheet.
   const isMarkup = /^\W*<(!doctype html|html|table)/i.test(source.slice(0, 256).toString("latin1"));
-  const format =
-    named && named !== "spreadsheet" && !PACKED[named]
-      ? named
-      : isMarkup && named !== "pdf"
-        ? "html"
-        : named === "spreadsheet"
-          ? "csv"
-          : "text";
+  const format = formatOf(named, isMarkup && type !== "text/plain");
   if (format === "text" && named && PACKED[named] && !type.startsWith("text/"))
     throw unreadable(source.size ? `It is not ${PACKED[named]}, or its start is damaged.` : "It is empty.");
   const isConverted = (format === "html" || format === "csv") && !asWritten.includes(format);

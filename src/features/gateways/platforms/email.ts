@@ -4,6 +4,9 @@ import type { ImapFlow } from "imapflow";
 import type { Email } from "postal-mime";
 import { parseCommand } from "../../../core/api/command.ts";
 import type { InboundMessage, Platform } from "../../../core/api/platform.ts";
+import { textOfParts } from "../../../core/documents/document.ts";
+import { readDocument } from "../../../core/documents/read-document.ts";
+import { messageOf } from "../../../core/errors/error.ts";
 import { signInCodeIn } from "../../../core/text/sign-in-code.ts";
 import { REMEMBERED_MS } from "../../../runtime/store/jobs.ts";
 import { digest } from "../delivery.ts";
@@ -12,7 +15,6 @@ import { isDecision } from "../waits.ts";
 import { ADDRESS, objectionTo, signaturesOf } from "./mail-checks.ts";
 
 const LARGEST_MAIL = 48 * 1024 * 1024;
-const DEEPEST_HTML = 200;
 const RECHECK_MS = 30_000;
 const HOUR = 60 * 60_000;
 /** Ends a loop with a responder that does not mark its mail. */
@@ -51,10 +53,18 @@ function withoutHistory(text: string): string {
     .trim();
 }
 
+function htmlText(html: string): Promise<string> {
+  // No mail program shows the title, and it would stand before a decision or a command.
+  const bytes = Buffer.from(html.replace(/<title[^<]*<\/title>/i, ""));
+  return readDocument({ name: "", bytes, mediaType: "text/html; charset=utf-8" }).then(
+    ({ parts }) => textOfParts(parts),
+    (error: unknown) => `[The text of this mail cannot be read. ${messageOf(error)}]`,
+  );
+}
+
 /** `isFollowUp` is set if the session has the conversation so far. A forwarded mail also names one that it replies to. */
 async function textOf({ text, html = "", subject, inReplyTo }: Email, isFollowUp: boolean): Promise<string> {
-  const whole =
-    text ?? (await import("html-to-text")).convert(html, { wordwrap: false, limits: { maxDepth: DEEPEST_HTML } });
+  const whole = text ?? (await htmlText(html));
   if (isFollowUp) return withoutHistory(whole);
   const body = whole.trim();
   // These count only at the start.
