@@ -43,7 +43,11 @@ const cells = (rows, font) =>
 const stroke = (x1, y1, x2, y2) => `${x1} ${y1} m ${x2} ${y2} l S\n`;
 const across = (...heights) => heights.map((y) => stroke(68, y, 368, y)).join("");
 const down = (bottom, ...places) => places.map((x) => stroke(x, 734, x, bottom)).join("");
-const FEES = [["Plan", "Fee", "Seats"], ["Solo", "", "1"], ["Duo", "20", "2"]];
+const FEES = [
+  ["Plan", "Fee", "Seats"],
+  ["Solo", "", "1"],
+  ["Duo", "20", "2"],
+];
 const FEES_READ = "| Plan | Fee | Seats\n| --- | --- | ---\n| Solo |  | 1\n| Duo | 20 | 2";
 const column = (text, x) => Array.from(text, (letter, row) => shown(letter, x, 720 - 12 * row, "Japanese")).join("");
 const PROSE = ["保証期間は購入の日から五年です。", "修理の送料は当社が負担します。", "電池は保証の対象になりません。"];
@@ -68,17 +72,32 @@ test.each([
   ["a table with lines", cells(FEES) + across(734, 714, 694, 674) + down(674, 68, 168, 268, 368), FEES_READ],
   [
     "a table with lines in its header only",
-    cells([...FEES, ["Trio", "30", "3"]]) + across(734, 714, 674, 654) + down(654, 68, 368) + down(714, 168, 268) + [168, 268].map((x) => stroke(x, 674, x, 654)).join(""),
+    cells([...FEES, ["Trio", "30", "3"]]) +
+      across(734, 714, 674, 654) +
+      down(654, 68, 368) +
+      down(714, 168, 268) +
+      [168, 268].map((x) => stroke(x, 674, x, 654)).join(""),
     `${FEES_READ}\n| Trio | 30 | 3`,
   ],
   [
     "a cell that is centred beside two rows",
-    shown("Plan") + shown("Fee", 172) + shown("Seats", 272) + shown("Duo", 72, 693) + ["10", "20"].map((fee, row) => shown(fee, 172, 700 - 14 * row) + shown("2", 272, 700 - 14 * row)).join(""),
+    shown("Plan") +
+      shown("Fee", 172) +
+      shown("Seats", 272) +
+      shown("Duo", 72, 693) +
+      ["10", "20"].map((fee, row) => shown(fee, 172, 700 - 14 * row) + shown("2", 272, 700 - 14 * row)).join(""),
     "| Plan | Fee | Seats\n| --- | --- | ---\n| Duo | 10 | 2\n| Duo | 20 | 2",
   ],
   [
     "a table from right to left",
-    cells([["C", "CAB"], ["1", "B"], ["2", "BB"]], "Arabic"),
+    cells(
+      [
+        ["C", "CAB"],
+        ["1", "B"],
+        ["2", "BB"],
+      ],
+      "Arabic",
+    ),
     "| سلام | م\n| --- | ---\n| س | 1\n| سس | 2",
   ],
 ])("a PDF with %s is read", async (name, content, text) => {

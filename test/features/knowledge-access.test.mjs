@@ -4,10 +4,10 @@ import { loadAgent } from "agentfold";
 import { createClient } from "agentfold/client";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { databaseEnv, isOnPostgres } from "../support/database.mjs";
+import { pdf } from "../support/documents.mjs";
 import { build, cli } from "../support/process.mjs";
 import { cleanUp, filesUnder, project, tempFolder } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
-import { pdf } from "../support/documents.mjs";
 
 const person = (roles = [], tenant = undefined) => ({ id: `user-${roles}`, roles, tenant });
 const [ANYONE, HR, BOARD, HR_ON_BOARD, ADMIN] = [[], ["hr"], ["board"], ["hr", "board"], ["admin"]].map((roles) =>

@@ -2,9 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { loadAgent } from "agentfold";
 import { beforeAll, expect, test } from "vitest";
+import { docx, pdf } from "../support/documents.mjs";
 import { build, cli } from "../support/process.mjs";
 import { cleanUp, filesUnder, project, write } from "../support/project.mjs";
-import { docx, pdf } from "../support/documents.mjs";
 
 const NOTHING = "No passage matches. Try other words.";
 

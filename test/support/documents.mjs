@@ -69,13 +69,18 @@ export const wordFile = (body, parts = {}) =>
   zip({
     "word/document.xml": `<w:document><w:body>${body}</w:body></w:document>`,
     "word/_rels/document.xml.rels": relations(...Object.keys(parts)),
-    ...Object.fromEntries(Object.entries(parts).map(([type, xml]) => [`word/${type}.xml`, `<w:${type}>${xml}</w:${type}>`])),
+    ...Object.fromEntries(
+      Object.entries(parts).map(([type, xml]) => [`word/${type}.xml`, `<w:${type}>${xml}</w:${type}>`]),
+    ),
   });
 
 /** Each paragraph is `[text, style]`. */
 export const docx = (...paragraphs) =>
   wordFile(
     paragraphs
-      .map(([text, style = "Normal"]) => `<w:p><w:pPr><w:pStyle w:val="${style}"/></w:pPr><w:r><w:t>${text}</w:t></w:r></w:p>`)
+      .map(
+        ([text, style = "Normal"]) =>
+          `<w:p><w:pPr><w:pStyle w:val="${style}"/></w:pPr><w:r><w:t>${text}</w:t></w:r></w:p>`,
+      )
       .join(""),
   );

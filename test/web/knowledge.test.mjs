@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { pdf } from "../support/documents.mjs";
 import { button, eventually, expectAccessible, inBrowser, openPage, see } from "../support/browser.mjs";
+import { pdf } from "../support/documents.mjs";
 import { build } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";

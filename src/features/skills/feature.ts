@@ -1,14 +1,14 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { LIMITS } from "../../core/documents/read-document.ts";
-import { readForModel } from "../workspace-files/read-file.ts";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
+import { LIMITS } from "../../core/documents/read-document.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { takes } from "../../core/json/takes.ts";
 import type { CreateFeature } from "../../loading/feature.ts";
 import { handmade } from "../../runtime/calls/tools/toolbox.ts";
+import { readForModel } from "../workspace-files/read-file.ts";
 import { runScript } from "./run-script.ts";
 
 const LISTED_FILES = 200;

@@ -8,7 +8,8 @@ import { searchFiles } from "./search.ts";
 
 const TOOLS: Record<string, FileTool> = {
   read_file: {
-    description: "Read a file in this conversation's workspace, which holds the user's uploads. PDF and Office files come as text.",
+    description:
+      "Read a file in this conversation's workspace, which holds the user's uploads. PDF and Office files come as text.",
     inputSchema: takes(
       { path: PATH },
       { offset: { type: "integer", minimum: 0, description: "The characters to skip." } },

@@ -127,7 +127,9 @@ class OpenReader {
       const cells = childrenOf(row, "table-cell").flatMap((cell) => {
         const { "number-columns-spanned": columns, "number-rows-spanned": rows } = cell.attributes;
         // Impress makes a list of one item of a cell that came from PowerPoint.
-        const text = markdown.joinBlocks(childrenOf(cell).map((child) => this.#block(child))).replace(/^\* (?=.*$)/, "");
+        const text = markdown
+          .joinBlocks(childrenOf(cell).map((child) => this.#block(child)))
+          .replace(/^\* (?=.*$)/, "");
         return repeated(
           { text, columns: Number(columns), rows: Number(rows) },
           cell.attributes["number-columns-repeated"],

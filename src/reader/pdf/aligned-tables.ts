@@ -1,12 +1,14 @@
 // Tables that only their white space makes.
 import { type Cell, tableOf } from "../table.ts";
-import type { Line } from "./lines.ts";
+import type { Line, Phrase } from "./lines.ts";
 import { withColumnsInOrder } from "./right-to-left.ts";
 
 interface Stretch {
   left: number;
   right: number;
 }
+
+type PlacedCell = Pick<Phrase, "text" | "y" | "size">;
 
 const MARKER = /^([^\p{L}\p{N}]|\(?(\d+(\.\d+)*|[a-z]|[ivx]+)[.)]|\d+(\.\d+){2,}|\[\w+\])$/iu;
 /** Lines further apart, in sizes of their type, are not rows of one table. */
@@ -46,18 +48,26 @@ function columnsOf(rows: Line[]): Stretch[] {
 }
 
 /** A cell that is centred beside two rows is drawn between them, and belongs to both. */
-function withCentredCells(lines: Line[], grid: Cell[][]): Cell[][] {
-  const rows = lines.map((line, index) => ({ ...line, cells: grid[index] as Cell[] })).sort((a, b) => a.y - b.y);
-  const filled = (cells: Cell[]): number => cells.filter(({ text }) => text).length;
-  const kept = rows.filter(({ y, size, cells }, index) => {
-    const near = [rows[index - 1], rows[index + 1]].flatMap((row) => (row && Math.abs(row.y - y) < size * 0.8 ? row : []));
-    const hasRoom = (other: Cell[]): boolean =>
-      filled(other) > filled(cells) && cells.every(({ text }, column) => !text || !other[column]?.text);
-    const takers = near.filter((row) => hasRoom(row.cells));
-    for (const row of takers) row.cells = row.cells.map((cell, column) => (cell.text ? cell : (cells[column] as Cell)));
-    return !takers.length;
-  });
-  return kept.map(({ cells }) => cells);
+function withCentredCells(grid: PlacedCell[][]): Cell[][] {
+  const filledIn = (cells: PlacedCell[]): PlacedCell[] => cells.filter(({ text }) => text);
+  const rows = grid
+    .map((cells) => {
+      const own = filledIn(cells).sort((a, b) => a.y - b.y);
+      return { cells, own, y: own[own.length >> 1]?.y ?? 0 };
+    })
+    .sort((a, b) => a.y - b.y);
+  const moved = new Set<Cell>();
+  for (const [index, { cells, own, y }] of rows.entries())
+    for (const other of [rows[index - 1], rows[index + 1]])
+      for (const [column, cell] of other?.cells.entries() ?? []) {
+        if (!other?.own.includes(cell) || cells[column]?.text || Math.abs(cell.y - y) > cell.size * 0.8) continue;
+        const isBetween = Math.abs(cell.y - other.y) > cell.size * 0.3;
+        if (other.own.length < own.length) moved.add(cell);
+        if (isBetween || moved.has(cell)) cells[column] = cell;
+      }
+  const isNeeded = ({ cells, own }: (typeof rows)[number]): boolean =>
+    filledIn(cells).length > own.length || own.some((cell) => !moved.has(cell));
+  return rows.filter(isNeeded).map(({ cells }) => cells);
 }
 
 function tableIn(lines: Line[]): string | undefined {
@@ -70,11 +80,14 @@ function tableIn(lines: Line[]): string | undefined {
   if (rows.length < (widest > 2 ? 2 : 3) || rows.filter(fits).length < Math.max(rows.length * 0.6, 2)) return undefined;
   if (columns.length > widest + 2) return undefined;
   const grid = lines.map(({ phrases }) => {
-    const cells: Cell[] = columns.map(() => ({ text: "" }));
-    for (const phrase of phrases) (cells[nearest(columns, phrase)] as Cell).text += ` ${phrase.text}`;
+    const cells = columns.map(() => ({ text: "", y: 0, size: 0 }));
+    for (const phrase of phrases) {
+      const column = nearest(columns, phrase);
+      cells[column] = { ...phrase, text: `${cells[column]?.text} ${phrase.text}` };
+    }
     return cells;
   });
-  return tableOf(withColumnsInOrder(withCentredCells(lines, grid)));
+  return tableOf(withColumnsInOrder(withCentredCells(grid)));
 }
 
 /** The table that begins at a line, if any, and how many lines were looked at for it. */

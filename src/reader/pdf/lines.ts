@@ -38,7 +38,9 @@ const LATIN_THEN_RIGHT_TO_LEFT = new RegExp(`[A-Za-z](?=${RIGHT_TO_LEFT.source})
 function lettersOf(text: string): string {
   if (text.length === 1 && text >= " " && text <= "~") return text;
   return text
-    .replace(/[\ufb00-\ufdff\ufe10-\ufe19\ufe30-\ufe4f\ufe70-\ufefe\u2f00-\u2fdf]/g, (form) => form.normalize("NFKC").trim())
+    .replace(/[\ufb00-\ufdff\ufe10-\ufe19\ufe30-\ufe4f\ufe70-\ufefe\u2f00-\u2fdf]/g, (form) =>
+      form.normalize("NFKC").trim(),
+    )
     .replace(/[\uf020-\uf0ff]/g, (sign) => inUnicode(sign, WINGDINGS.test(sign) ? "Wingdings" : "Symbol"))
     .replace(/\s/g, " ")
     .replace(/[\p{Cc}\p{Co}]/gu, "");
@@ -103,7 +105,9 @@ function withMarks(row: Glyph[]): Glyph[][] {
   const letters = row.filter((glyph) => !isMark(glyph)).map((glyph) => [glyph]);
   for (const mark of row.filter(isMark)) {
     const distance = ([first]: Glyph[]): number => Math.abs((first?.left ?? 0) - mark.left);
-    const under = letters.findLast(([first]) => first && first.left - 0.5 <= mark.left && mark.left < first.right - 0.5);
+    const under = letters.findLast(
+      ([first]) => first && first.left - 0.5 <= mark.left && mark.left < first.right - 0.5,
+    );
     const letter = under ?? letters.reduce((a, b) => (distance(b) < distance(a) ? b : a));
     letter.unshift({ ...(letter[0] as Glyph), text: mark.text });
   }

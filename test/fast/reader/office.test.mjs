@@ -9,10 +9,20 @@ const word = (...file) => textOf("a.docx", wordFile(...file));
 
 test("Word's marks, boxes, formulas and notes are kept", async () => {
   const body = [
-    paragraph(run("4", "<w:strike/>"), run("0", "<w:strike/>"), run("55 for 10"), run("6", '<w:vertAlign w:val="superscript"/>')),
-    paragraph('<w:sdt><w:sdtPr><w14:checkbox><w14:checked w14:val="1"/></w14:checkbox></w:sdtPr></w:sdt>', run(" Theft")),
+    paragraph(
+      run("4", "<w:strike/>"),
+      run("0", "<w:strike/>"),
+      run("55 for 10"),
+      run("6", '<w:vertAlign w:val="superscript"/>'),
+    ),
+    paragraph(
+      '<w:sdt><w:sdtPr><w14:checkbox><w14:checked w14:val="1"/></w14:checkbox></w:sdtPr></w:sdt>',
+      run(" Theft"),
+    ),
     paragraph('<w:r><w:sym w:font="Wingdings" w:char="F0A8"/></w:r>', run(" Flood"), run(" unseen", "<w:vanish/>")),
-    paragraph("<m:oMath><m:f><m:num><m:r><m:t>a</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f></m:oMath>"),
+    paragraph(
+      "<m:oMath><m:f><m:num><m:r><m:t>a</m:t></m:r></m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f></m:oMath>",
+    ),
     paragraph(run("Rent"), '<w:r><w:footnoteReference w:id="7"/></w:r>'),
   ];
   const footnotes = `<w:footnote w:id="7">${paragraph(run("With heating."))}</w:footnote>`;
@@ -65,9 +75,11 @@ function workbookOf(rows, bookType = "xlsx") {
 }
 
 test.each(["xlsx", "xls", "ods"])("a sheet of %s gives its figures as they are shown", async (type) => {
-  const rows = [["Prices"], [], ["Article", "Note", "Tax"], [4006381333931, null, { t: "n", v: 0.19, z: "0%" }]];
+  const rows = [["Prices"], [], ["Article", "Note", "Tax"], [4006381333931, null, { t: "n", v: 0.19, z: "0%", w: "19%" }]];
   const { parts } = await documentOf("upload", workbookOf(rows, type));
-  expect(parts).toEqual([{ sheet: "Stock", text: `Prices\n\n${table("Article | Note | Tax", "4006381333931 |  | 19%")}` }]);
+  expect(parts).toEqual([
+    { sheet: "Stock", text: `Prices\n\n${table("Article | Note | Tax", "4006381333931 |  | 19%")}` },
+  ]);
 });
 
 test("tables side by side keep their own headers, and a formula is given once", async () => {
@@ -84,7 +96,8 @@ test("slides come in the order of the show, with their notes, and a picture alon
   const shape = (type, text) =>
     `<p:sp><p:nvSpPr><p:nvPr><p:ph type="${type}"/></p:nvPr></p:nvSpPr><p:txBody><a:p><a:r><a:t>${text}</a:t></a:r></a:p></p:txBody></p:sp>`;
   const slides = zip({
-    "ppt/presentation.xml": '<p:presentation><p:sldIdLst><p:sldId id="1" r:id="b"/><p:sldId id="2" r:id="a"/></p:sldIdLst></p:presentation>',
+    "ppt/presentation.xml":
+      '<p:presentation><p:sldIdLst><p:sldId id="1" r:id="b"/><p:sldId id="2" r:id="a"/></p:sldIdLst></p:presentation>',
     "ppt/_rels/presentation.xml.rels": relations("a", "b"),
     "ppt/a.xml": "<p:sld><p:pic><a:blip/></p:pic></p:sld>",
     "ppt/b.xml": `<p:sld>${shape("body", "Sell more")}${shape("title", "Plan")}</p:sld>`,
@@ -107,6 +120,15 @@ test("OpenDocument text keeps its headings, numbers, marks and tables", async ()
     <text:list text:style-name="Clauses" text:continue-numbering="true">${item("Pets")}</text:list>
     <table:table><table:table-row>${cell(`<text:list>${item("Room")}</text:list>`)}${cell("<text:p>Size</text:p>")}</table:table-row>
     <table:table-row>${cell("")}${cell("<text:p>12</text:p>")}</table:table-row></table:table></office:text></office:body>`;
-  const text = await textOf("a.odt", zip({ mimetype: "application/vnd.oasis.opendocument.text", "content.xml": content }));
-  expect(text.split("\n\n")).toEqual(["## Lease", "1. ~~40~~ 55", "Monthly.", "2. Pets", table("Room | Size", " | 12")]);
+  const text = await textOf(
+    "a.odt",
+    zip({ mimetype: "application/vnd.oasis.opendocument.text", "content.xml": content }),
+  );
+  expect(text.split("\n\n")).toEqual([
+    "## Lease",
+    "1. ~~40~~ 55",
+    "Monthly.",
+    "2. Pets",
+    table("Room | Size", " | 12"),
+  ]);
 });
