@@ -55,7 +55,7 @@ test.each([
     { file: "guide.md", heading: "Guide > Repairs > Brakes", text: "Bleed them yearly.\n```sh\n# torque\n```" },
   ],
   ["how do you ship it?", { file: "guide.md", heading: "Guide > Repairs > Chains", text: "We shipped lubricant." }],
-  ["saddle", { file: "page.HTML", heading: "Sizes > Kids & teens", text: "Saddle | 52\n\nStem | 9" }],
+  ["saddle", { file: "page.HTML", heading: "Sizes > Kids & teens", text: "| Saddle | 52\n| --- | ---\n| Stem | 9" }],
   ["smorgas", { file: "old.htm", text: "Smörgås" }],
   ["mudguard", { file: "wide.txt", text: "Mudguards rattle." }],
   ["batteries", { file: "manual.pdf", page: 3, text: "Charge the battery overnight." }],
@@ -94,7 +94,7 @@ test("a query is only words, and scripts and dotfiles are not indexed", async ()
   for (const query of ["", '"*', "hiddenword", "constructor"]) expect(await search(query)).toBe(NOTHING);
 });
 
-test("each file that is left out is named, by a later build too", async () => {
+test("each file that is left out or in doubt is named, by a later build too", async () => {
   const folder = project(
     inKnowledge({
       "0.pdf": "",
@@ -114,7 +114,7 @@ test("each file that is left out is named, by a later build too", async () => {
     "unreadable-document knowledge/b.docx",
     "no-text knowledge/c.pdf",
     "no-text knowledge/d.md",
-    "unreadable-document knowledge/e.txt",
+    "partly-read knowledge/e.txt",
     "unknown-format knowledge/f.png",
   ];
   expect(await problems()).toEqual(expected);

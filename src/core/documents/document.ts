@@ -59,6 +59,9 @@ export const FORMATS: Record<string, Format> = {
   ...{ ".xlsx": "spreadsheet", ".xlsm": "spreadsheet", ".xls": "spreadsheet", ".ods": "spreadsheet" },
 };
 
+/** These are slow to read, and cannot be read in part. */
+export const isPacked = (format?: Format): boolean => /^(pdf|document|spreadsheet|slides)$/.test(format ?? "");
+
 export const formatByName = (name: string): Format | undefined => FORMATS[/\.\w+$/.exec(name.toLowerCase())?.[0] ?? ""];
 
 function labelOf({ page, sheet, slide }: Place): string {

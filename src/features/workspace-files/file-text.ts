@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { LRUCache } from "lru-cache";
-import { type Document, textOfParts } from "../../core/documents/document.ts";
+import { type Document, isPacked, textOfParts } from "../../core/documents/document.ts";
 import { LIMITS, readDocument } from "../../core/documents/read-document.ts";
 
 export interface FileText extends Omit<Document, "parts"> {
@@ -43,6 +43,6 @@ export async function fileText(
   );
   const read = { ...rest, text: textOfParts(parts) };
   // Text is quick to read again, and may be rewritten within one tick of the file system's clock.
-  if (["pdf", "document", "spreadsheet", "slides"].includes(read.format)) recent.set(key, read);
+  if (isPacked(read.format)) recent.set(key, read);
   return read;
 }

@@ -1,7 +1,7 @@
 // What a model reads of a file. Being logged, a preview is made once, and stays as it was in every later request.
 import pLimit from "p-limit";
 import type { FileInfo } from "../../core/api/run.ts";
-import { type Document, formatByName, textOfDocument } from "../../core/documents/document.ts";
+import { type Document, formatByName, isPacked, textOfParts, textOfWarnings } from "../../core/documents/document.ts";
 import { previewDocument } from "../../core/documents/read-document.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { filesOf, type Preview } from "../log/entries.ts";
@@ -20,7 +20,6 @@ const LEAST = 200;
 /** Each page is read from the file's start, so paging ends here. */
 export const MOST_PAGED = 2_000_000;
 
-const PACKED_FORMATS = ["pdf", "document", "spreadsheet", "slides"];
 const PACKED_TYPE = /pdf|officedocument|opendocument|ms-excel/;
 const LEAST_BYTES = 1024 * 1024;
 
@@ -34,7 +33,7 @@ export interface FileText {
 }
 
 function toFileText(document: Document, characters: number): FileText {
-  const text = textOfDocument({ ...document, warnings: [] });
+  const text = textOfParts(document.parts);
   return { text, warnings: document.warnings, isCut: document.isCut || text.length > characters };
 }
 
@@ -46,15 +45,13 @@ export const readStart = (
   signal: AbortSignal,
 ): Promise<FileText> =>
   inTurn(async () => {
-    const isPacked = PACKED_FORMATS.includes(formatByName(name) ?? "") || PACKED_TYPE.test(mediaType);
-    const wanted = isPacked && size <= MOST_MEDIA_BYTES ? size : Math.max(LEAST_BYTES, characters * 4 + 4);
+    const needsAll = isPacked(formatByName(name)) || PACKED_TYPE.test(mediaType);
+    const wanted = needsAll && size <= MOST_MEDIA_BYTES ? size : Math.max(LEAST_BYTES, characters * 4 + 4);
     const bytes = (await host.store.files.data(id, wanted)) ?? new Uint8Array();
     const file = { name, mediaType, bytes, isPartial: bytes.length < size };
     const document = await previewDocument(file, { characters: characters + 1, signal });
     return toFileText({ ...document, isCut: document.isCut || file.isPartial }, characters);
   });
-
-const warningsOf = ({ warnings }: FileText): string => warnings.map((warning) => `[${warning}]\n`).join("");
 
 /** Ends with a whole line, unless that would lose much. */
 function startOf(text: string, length: number): string {
@@ -75,7 +72,7 @@ async function previewOf(active: ModelRun, file: FileInfo, share: number, signal
     if (!isAgentfoldError(error) || !/^binary-file$|document/.test(error.code)) throw error;
     return { file: file.id, text: `[Its content is not shown. ${error.message}${place}]` };
   }
-  const warnings = warningsOf(read);
+  const warnings = textOfWarnings(read.warnings);
   if (!read.isCut) return { file: file.id, text: warnings + read.text };
   const start = startOf(read.text, canReadOn ? Math.min(share, START) : share);
   const more = canReadOn ? ` ${READ_RESULT} with callId "${file.id}" and offset ${start.length} gives more.` : "";
@@ -95,7 +92,7 @@ export async function previewFiles(active: ModelRun, files: FileInfo[], signal: 
       const preview = { ...made, text: masked(made.text) };
       const readWhole = async (): Promise<string | undefined> => {
         const read = await readStart(active, file, TOGETHER, signal);
-        return read.isCut ? undefined : masked(warningsOf(read) + read.text);
+        return read.isCut ? undefined : masked(textOfWarnings(read.warnings) + read.text);
       };
       previews.push(
         host.hooks.has("beforeContent") ? await screenPreview(active, file, preview, readWhole, signal) : preview,

@@ -75,7 +75,12 @@ function workbookOf(rows, bookType = "xlsx") {
 }
 
 test.each(["xlsx", "xls", "ods"])("a sheet of %s gives its figures as they are shown", async (type) => {
-  const rows = [["Prices"], [], ["Article", "Note", "Tax"], [4006381333931, null, { t: "n", v: 0.19, z: "0%", w: "19%" }]];
+  const rows = [
+    ["Prices"],
+    [],
+    ["Article", "Note", "Tax"],
+    [4006381333931, null, { t: "n", v: 0.19, z: "0%", w: "19%" }],
+  ];
   const { parts } = await documentOf("upload", workbookOf(rows, type));
   expect(parts).toEqual([
     { sheet: "Stock", text: `Prices\n\n${table("Article | Note | Tax", "4006381333931 |  | 19%")}` },
