@@ -48,11 +48,16 @@ export interface RunView {
   attempt?: Attempt;
   progress?: readonly Progress[];
   undrained?: InboxEntry[];
+  /** The entries already folded, from the process in which the run has ended. */
+  finalState?: RunState;
   isBlocked?: boolean;
 }
 
-export function resultOf({ id, sessionId }: RunIds, { status, entries, undrained = [] }: RunView): RunResult {
-  const state = RunState.of(entries);
+export function resultOf(
+  { id, sessionId }: RunIds,
+  { status, entries, undrained = [], finalState }: RunView,
+): RunResult {
+  const state = finalState ?? RunState.of(entries);
   for (const entry of undrained) state.apply(entry);
   return state.result({ id, sessionId, status });
 }

@@ -138,6 +138,7 @@ export class SessionJournal implements LoopJournal {
     this.hasProgressed = true;
     const closing = committed.isClosed ? batch.closing : undefined;
     if (closing) this.#apply(closing);
+    if (closing?.entry.type === "run.ended") this.#feed.finalState = this.state;
     this.#feed.publish(closing ? [...batch.entries, closing] : batch.entries);
     this.#onCommitted(committed);
     return committed;

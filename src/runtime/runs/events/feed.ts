@@ -1,6 +1,6 @@
 import type { RunStatus } from "../../../core/api/run.ts";
 import type { Logged, TextPart } from "../../log/entries.ts";
-import type { Attempt, Progress } from "../../log/event-cursor.ts";
+import type { Attempt, Progress, RunView } from "../../log/event-cursor.ts";
 import type { RunRecord } from "../../store/store.ts";
 
 /** Those who follow the feeds. */
@@ -20,6 +20,7 @@ export class Feed {
   readonly progress: Progress[] = [];
   status: RunStatus = "running";
   attempt: Attempt | undefined;
+  finalState: RunView["finalState"];
   /** Set while the store cannot be written. */
   stalledBy: Error | undefined;
   readonly #audience: Audience;
