@@ -11,7 +11,7 @@ import { judgeTargets } from "./report/targets.mjs";
 import { SUBJECTS } from "./subjects/index.mjs";
 
 const job = JSON.parse(process.argv[2]);
-const plan = PLANS[job.plan];
+const plan = { ...PLANS[job.plan], ...(job.warmSeconds && { warmSeconds: job.warmSeconds }) };
 
 // One subject's failure is reported and does not cost the others their figures.
 async function resultFor(subject, model) {

@@ -8,6 +8,7 @@ import { SUBJECTS } from "./subjects/index.mjs";
 const USAGE = `Usage: node bench/run.mjs [options]
 
   --quick       Short rounds; agentfold and the relay unless --only is given
+  --warm N      Seconds for which each server is warmed (default: 20, or 5 with --quick)
   --only A,B    Some of: ${Object.keys(SUBJECTS).join(", ")}
   --json FILE   Where the results go (default: bench/.work/results.json)
   --chart FILE  Also write an SVG chart of CPU a turn`;
@@ -15,10 +16,13 @@ const USAGE = `Usage: node bench/run.mjs [options]
 function readOptions() {
   const [flag, text] = [{ type: "boolean" }, { type: "string" }];
   try {
-    const { values } = parseArgs({ options: { help: flag, quick: flag, only: text, json: text, chart: text } });
+    const { values } = parseArgs({
+      options: { help: flag, quick: flag, warm: text, only: text, json: text, chart: text },
+    });
     const names = values.only?.split(",") ?? (values.quick ? ["agentfold", "relay"] : Object.keys(SUBJECTS));
     const unknown = names.find((name) => !Object.hasOwn(SUBJECTS, name));
     if (unknown !== undefined) throw new Error(`There is no subject "${unknown}"`);
+    if (values.warm !== undefined && !(Number(values.warm) > 0)) throw new Error("--warm takes a number of seconds");
     return { ...values, names: [...new Set(names)] };
   } catch (error) {
     console.error(`${error.message}\n\n${USAGE}`);
@@ -46,6 +50,7 @@ const job = {
   names: options.names,
   installErrors,
   plan: options.quick ? "quick" : "full",
+  warmSeconds: options.warm && Number(options.warm),
   jsonFile: resolve(options.json ?? join(WORK_FOLDER, "results.json")),
   chartFile: options.chart && resolve(options.chart),
 };

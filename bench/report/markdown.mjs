@@ -61,7 +61,7 @@ function distanceFromFloor(subjects) {
   if (!product || !floor) return undefined;
   const times = (mode) =>
     formatNumber(product.figures[mode].cpuMsPerTurn.median / floor.figures[mode].cpuMsPerTurn.median);
-  return `${product.label} takes ${times("burst")}× the relay's CPU in a burst and ${times("paced")}× when paced.`;
+  return `${product.label} takes ${times("burst")}× the CPU of the ${floor.label.toLowerCase()} in a burst and ${times("paced")}× when paced.`;
 }
 
 export function renderMarkdown({ machine, plan, subjects, targets }) {
