@@ -17,7 +17,7 @@ import { separateMiniZod } from "./separate-mini-zod.mjs";
 import { bundleWebApp } from "./web-app.mjs";
 
 process.chdir(path.join(import.meta.dirname, ".."));
-const { version } = JSON.parse(fs.readFileSync("package.json", "utf8"));
+const { version, peerDependencies } = JSON.parse(fs.readFileSync("package.json", "utf8"));
 const WIRES = ["chat", "ollama", "mock", "openai", "anthropic", "google", "xai", "installed"];
 
 const FEATURES = fs.readdirSync("src/features").filter((name) => !name.endsWith(".ts"));
@@ -31,7 +31,7 @@ const SHARED = {
   outExtension: { ".js": ".mjs" },
   metafile: true,
   legalComments: "none",
-  define: { AGENTFOLD_VERSION: JSON.stringify(version) },
+  define: { AGENTFOLD_VERSION: JSON.stringify(version), AGENTFOLD_PEERS: JSON.stringify(peerDependencies) },
   plugins: [builtinsOnDemand, featureFiles],
   // Optional parts of pg that it never loads here.
   external: ["pg-native", "pg-cloudflare"],

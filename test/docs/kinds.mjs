@@ -15,7 +15,7 @@ export const namesOwnServer = (text) => text.search(OWN_SERVER) >= 0;
 
 const KINDS = {
   // project.test.mjs
-  script: (sample) => isScript(sample) && !KINDS.translation(sample),
+  script: (sample) => isScript(sample) && !KINDS.translation(sample) && !KINDS.program(sample),
   tool: (sample) => KINDS.script(sample) && sample.text.includes("@AITool"),
   convention: (sample) => isUnder(CONVENTIONS, sample),
   settings: ({ language, file = "Agent.yaml" }) => language === "yaml" && file === "Agent.yaml",
@@ -25,6 +25,8 @@ const KINDS = {
   target: (sample) => isUnder(["deploy"], sample),
   boxlang: ({ file }) => file?.endsWith(".bx"),
   translation: (sample) => isScript(sample) && sample.previous && KINDS.boxlang(sample.previous),
+  // programs.test.mjs
+  program: (sample) => isScript(sample) && /\btools\.\w+\(\{/.test(sample.text) && /^return /m.test(sample.text),
   // shell.test.mjs
   shell: ({ language }) => language === "sh",
   mcpClient: (sample) => isJsonWith("mcpServers", sample),

@@ -84,7 +84,7 @@ test("add keeps a gateway whose package is missing, and says what to install", a
 
 test("every fault in gateways/ is a build error with its line and remedy", async () => {
   const cases = {
-    "slack.yaml": ["allow: anyone", 1, /npm install @chat-adapter\/slack$/],
+    "slack.yaml": ["allow: anyone", 1, /npm install "@chat-adapter\/slack@~4[\d.]+"$/],
     "open.yaml": ["platform: webhook", 1, /"allow" must say who may talk/],
     "star.yaml": ['platform: webhook\nallow: ["*"]', 2, /allow: anyone/],
     "number.yaml": ["platform: webhook\nallow: [+15550001]", 2, /in quotes/],

@@ -11,6 +11,8 @@ import { buildDesk, codeIn, deskModel, nowInSeconds, platformApi, saying } from 
 const SECRET = "signing-secret";
 const TEAMS_TOKEN = new UnsecuredJWT({ appid: "app" }).encode();
 const SMS_URL = "https://agent.example.com/gateways/twilio";
+const MARKDOWN =
+  "# Sums\n\n**bold** ~~40~~ `a_b` 2*3*4 a < b @types/node [map](https://a.example/x_y)\n\n3. one\n   - two\n\n|a|b|\n|-|-|\n|1|2|";
 const discordKeys = generateKeyPairSync("ed25519");
 let [model, server, discord, discordSocket, teams, teamsKeys, whatsapp, twilio, telegram, github, slack, files] = [];
 
@@ -169,6 +171,11 @@ describe("Discord", () => {
     expect((await files.got(/discord/)).headers.authorization).toBeUndefined();
   });
 
+  test("makes no mention of a package, and no italics of a product", async () => {
+    await ask("19", saying(MARKDOWN));
+    expect((await discord.got(/Sums/)).body.content).toContain("2\\*3\\*4 a < b @types/node");
+  });
+
   test("a long code block is closed and opened again, and a rate limit is waited out", async () => {
     const { respond } = discord;
     discord.respond = (call) => (discord.refused.length ? respond(call) : { status: 429, body: { retry_after: 0.8 } });
@@ -318,6 +325,13 @@ describe("WhatsApp", () => {
     expect((await files.got(/whatsapp/)).headers.authorization).toBe("Bearer wa-token");
   });
 
+  test("answers with its own marks", async () => {
+    await send(text(saying(MARKDOWN)));
+    expect((await whatsapp.got(/Sums/)).body.text.body).toContain(
+      "*Sums*\n\n*bold* ~40~ `a_b` 2*3*4 a < b @types/node map (https://a.example/x_y)",
+    );
+  });
+
   test("logs a message that was accepted and then not delivered", async () => {
     const errors = [{ code: 131047, title: "Re-engagement message" }];
     await send({}, { statuses: [{ status: "failed", recipient_id: "15550001", errors }] });
@@ -354,6 +368,23 @@ describe("Twilio", () => {
     await send({ Body: calling(["cancel", { order: "A-1234" }]) });
     await send({ Body: `Approve ${codeIn((await twilio.got(/A-1234/)).body.Body)}` });
     await twilio.got(/cancelled 6/);
+  });
+
+  test("answers in plain text, from the number that was written to", async () => {
+    await send({ Body: saying(MARKDOWN), To: "+15558888" });
+    expect((await twilio.got(/Sums/)).body).toMatchObject({
+      From: "+15558888",
+      Body: "Sums\n\nbold [struck out: 40] a_b 2*3*4 a < b @types/node map (https://a.example/x_y)\n\n3. one\n  - two\n\na | b\n1 | 2",
+    });
+  });
+
+  test("a refusal is logged with Twilio's reason", async () => {
+    twilio.respond = () => ({
+      status: 400,
+      body: { code: 21610, message: "Attempt to send to unsubscribed recipient" },
+    });
+    await send({ Body: "again" });
+    await until("the log", () => server.app.stderr.includes("unsubscribed recipient (21610)"));
   });
 });
 

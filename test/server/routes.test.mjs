@@ -31,6 +31,7 @@ const ROWS = {
   "POST /api/runs/{id}/retry": { status: 409, id: "runId" },
   "POST /api/runs/{id}/steer": { status: 200, id: "runId", body: () => ({ input: "also this" }) },
   "GET /api/approvals": { status: 200 },
+  "POST /api/approvals": { status: 200, body: () => ({ ids: ["none"], decision: "approve" }) },
   "GET /api/approvals/{id}": { status: 200, id: "approvalId" },
   "POST /api/approvals/{id}": { status: 200, id: "approvalId", body: () => ({ decision: "approve" }) },
   "POST /v1/chat/completions": { status: 200, body: () => ({ model: "shop", messages: [HELLO] }) },

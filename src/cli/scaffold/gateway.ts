@@ -1,6 +1,7 @@
 import { PLATFORMS, type PlatformSettings } from "../../compiler/conventions/gateways/platforms.ts";
 
 const EXAMPLES: Record<string, string> = {
+  slack: "# mode: socket # Needs no public address, and SLACK_APP_TOKEN in place of the signing secret.\n",
   telegram: "mode: polling # Needs no public address. For a webhook, remove this and set TELEGRAM_WEBHOOK_SECRET.\n",
   github: "userName: my-agent # The login that people mention. Set GITHUB_TOKEN too.\n",
   twilio: "url: https://agent.example.com/gateways/twilio # Exactly as Twilio calls it.\n",

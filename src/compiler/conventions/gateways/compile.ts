@@ -7,11 +7,11 @@ import { didYouMean } from "../../../core/errors/suggest.ts";
 import { readTextFile } from "../../../core/system/text-file.ts";
 import { isSearched, type ProjectFile, SOURCE_FILE } from "../../project/files.ts";
 import type { Project } from "../../project/project.ts";
-import { findPackage, installCommand } from "../../settings/extensions.ts";
 import { parseSettings } from "../../settings/settings-file.ts";
 import { parseYaml } from "../../settings/yaml-file.ts";
 import type { Convention } from "../convention.ts";
 import { CALL_KEYS, callCheck, type NamedCall } from "../named-call.ts";
+import { checkPackages } from "./packages.ts";
 import { PLATFORMS, type PlatformSettings } from "./platforms.ts";
 
 // As a number, a phone number would lose its plus and a Discord id its last digits.
@@ -36,8 +36,9 @@ const COMMON = {
 
 function shapeOf(settings: PlatformSettings | undefined): z.ZodObject {
   if (!settings) return z.strictObject({ ...COMMON, options: z.record(z.string(), z.unknown()).optional() });
-  const { variables, required = [], optional } = settings;
+  const { variables, required = [], optional, modes } = settings;
   const own = [
+    ...(modes ? [["mode", z.enum(Object.keys(modes)).optional()]] : []),
     ...[...Object.keys(variables), ...optional].map((key) => [key, text.optional()]),
     ...required.map((key) => [key, z.string("must be given, as text").min(1, "must not be empty")]),
   ];
@@ -52,7 +53,7 @@ const nameOf = ({ name }: ProjectFile): string => path.posix.parse(name).name.to
 export const gatewayNames = ({ folders }: Project): string[] =>
   (folders.gateways ?? []).filter((file) => isYaml(file) && isAtTop(file)).map(nameOf);
 
-export const compile: Convention = async (files, settings, root, project, inputs) => {
+export const compile: Convention = async (files, settings, _root, project, inputs) => {
   const gateways: GatewayConfig[] = [];
   const diagnostics: Diagnostic[] = [];
   const modules = new Set<ProjectFile>();
@@ -72,7 +73,8 @@ export const compile: Convention = async (files, settings, root, project, inputs
     if (errors.length) return void diagnostics.push(...errors);
     const platform = String(Object(value).platform ?? name).toLowerCase();
     const module = ownPlatforms.find((each) => nameOf(each) === platform);
-    const builtIn = module || !Object.hasOwn(PLATFORMS, platform) ? undefined : PLATFORMS[platform];
+    const usual = module || !Object.hasOwn(PLATFORMS, platform) ? undefined : PLATFORMS[platform];
+    const builtIn = usual?.modes ? { ...usual, ...usual.modes[Object(value).mode] } : usual;
     if (!module && !builtIn) {
       const known = [...Object.keys(PLATFORMS), ...ownPlatforms.map(nameOf)];
       const message = `There is no platform "${platform}".${didYouMean(platform, known)} Set "platform" to one of ${known.join(", ")}, or write your own as gateways/${platform}.ts.`;
@@ -80,9 +82,8 @@ export const compile: Convention = async (files, settings, root, project, inputs
     }
     const parsed = parseSettings(file.name, source, shapeOf(builtIn));
     diagnostics.push(...parsed.diagnostics);
-    const missing = builtIn?.packages.filter((each) => !findPackage(project, each, inputs)) ?? [];
-    if (missing.length)
-      report("missing-package", `This gateway needs a package. Run: ${installCommand(root)} ${missing.join(" ")}`);
+    const unfit = checkPackages(builtIn?.packages ?? [], project, inputs);
+    if (unfit) report(...unfit);
     for (const each of builtIn?.packages ?? []) packages.add(each);
     if (module) modules.add(module);
     const { platform: _platform, allow, roles = {}, whenBusy = "queue", stream = true, ...rest } = parsed.values;

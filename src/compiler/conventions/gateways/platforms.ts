@@ -9,6 +9,8 @@ export interface PlatformSettings {
   /** Have to be in the file. */
   required?: string[];
   optional: string[];
+  /** By the value of `mode`, what differs. */
+  modes?: Record<string, Partial<PlatformSettings>>;
 }
 
 export const PLATFORMS: Record<string, PlatformSettings> = {
@@ -16,6 +18,13 @@ export const PLATFORMS: Record<string, PlatformSettings> = {
     packages: ["@chat-adapter/slack"],
     variables: { token: "SLACK_BOT_TOKEN", signingSecret: "SLACK_SIGNING_SECRET" },
     optional: ["apiUrl"],
+    modes: {
+      webhook: {},
+      socket: {
+        packages: ["@chat-adapter/slack", "@slack/socket-mode"],
+        variables: { token: "SLACK_BOT_TOKEN", appToken: "SLACK_APP_TOKEN" },
+      },
+    },
   },
   telegram: {
     packages: ["@chat-adapter/telegram"],

@@ -1,6 +1,6 @@
 // Makes a `Platform` of a `chat` adapter. An adapter acknowledges without waiting for what it hands on, and some note a
 // delivery as seen before that. So it gets a stand-in for `Chat` that only collects, and the storing is done here.
-import type { ActionEvent, Adapter, Attachment, Author, FormatConverter, Message, SlashCommandEvent } from "chat";
+import type { ActionEvent, Adapter, Attachment, Author, Message, SlashCommandEvent } from "chat";
 import type {
   InboundMessage,
   OutboundMessage,
@@ -11,6 +11,8 @@ import type {
 import type { Log } from "../../../core/api/run.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { failureOf } from "./http.ts";
+import { inert, type MarkdownNode, type Marks, markedText } from "./markup.ts";
+import { privateMember, replaceMembers } from "./private-members.ts";
 
 export type Reading = Omit<InboundMessage, "thread" | "isPrivate">;
 
@@ -36,29 +38,12 @@ export interface Fitting extends Pick<Platform, "maxLength" | "maxButtons" | "se
   /** Set if the adapter asks the platform who it is. It cannot tell its own messages before it knows. */
   needsIdentity?: boolean;
   failureOf?(error: AdapterError): SendFailure | undefined;
-  /** Applied to text outside code. */
-  defuse?(text: string): string;
-}
-
-interface MarkdownNode {
-  type: string;
-  value?: string;
-  alt?: string;
-  url?: string;
-  children?: MarkdownNode[];
-}
-
-/** A platform fetches an image, which would carry off whatever its address holds. */
-function inert(node: MarkdownNode, defuse: (text: string) => string): MarkdownNode {
-  const { type, value = "", alt, url, children } = node;
-  if (type === "text" || type === "html") return { type: "text", value: defuse(value) };
-  if (!type.startsWith("image"))
-    return { ...node, ...(children && { children: children.map((child) => inert(child, defuse)) }) };
-  return {
-    ...node,
-    type: type.replace("image", "link"),
-    children: [{ type: "text", value: defuse(alt || url || "image") }],
-  };
+  /** The platform's own words for a refusal, if the adapter's message lacks them. */
+  reasonOf?(error: AdapterError): string | undefined;
+  /** The node for a piece of text outside code. An adapter leaves one of the type "html" as it is. */
+  textOf?(text: string): MarkdownNode;
+  /** For a platform to which the adapter would send Markdown that it cannot show. */
+  marks?: Marks;
 }
 
 const PERMANENT = ["VALIDATION_ERROR", "PERMISSION_DENIED", "NOT_FOUND"];
@@ -117,6 +102,7 @@ function postableOf({ text, buttons, file }: OutboundMessage): Parameters<Adapte
   };
 }
 
+type Render = (tree: MarkdownNode) => string;
 type Heard = [threadId: string, read: (isPrivate: boolean, body: string) => Reading | undefined];
 type Options = { heard: Heard[]; waitUntil?(task: Promise<unknown>): void };
 
@@ -161,16 +147,23 @@ export type AdapterPlatform = Omit<Platform, "receive"> & {
 
 export function fromAdapter(fitting: Fitting): AdapterPlatform {
   const adapter = fitting.adapter as Adapter;
-  const { log, maxLength, maxButtons, sendsFiles, pauseMs, defuse = (text) => text } = fitting;
+  const {
+    log,
+    maxLength,
+    maxButtons,
+    sendsFiles,
+    pauseMs,
+    marks,
+    textOf = (value) => ({ type: "text", value }),
+  } = fitting;
   const { ours, theirs } = fitting.threads ?? {
     ours: (id: string) => id.slice(adapter.name.length + 1),
     theirs: (thread: string) => `${adapter.name}:${thread}`,
   };
-  const converter = (
-    adapter as unknown as { formatConverter: FormatConverter & { fromMarkdown(text: string): string } }
-  ).formatConverter;
-  const render = converter.fromAst.bind(converter);
-  converter.fromAst = (ast) => render(inert(ast as MarkdownNode, defuse) as typeof ast);
+  const converter = privateMember<object>(adapter, "formatConverter");
+  const render: Render = marks ? (tree) => markedText(tree, marks) : privateMember(converter, "fromAst");
+  replaceMembers(converter, { fromAst: (tree: MarkdownNode) => render(inert(tree, textOf)) });
+  const fromMarkdown = privateMember<(text: string) => string>(converter, "fromMarkdown");
 
   let starting: Promise<void> | undefined;
   const start = async (): Promise<void> => {
@@ -190,13 +183,16 @@ export function fromAdapter(fitting: Fitting): AdapterPlatform {
   async function call<Result>(work: () => Promise<Result>): Promise<Result> {
     await ready();
     return work().catch((error: AdapterError) => {
-      throw Object.assign(new Error(messageOf(error)), fitting.failureOf?.(error) ?? usualFailure(error));
+      throw Object.assign(
+        new Error(fitting.reasonOf?.(error) ?? messageOf(error)),
+        fitting.failureOf?.(error) ?? usualFailure(error),
+      );
     });
   }
   const { openDM } = adapter;
   return {
     ...{ maxLength, maxButtons, sendsFiles, pauseMs },
-    lengthOf: (markdown) => converter.fromMarkdown(markdown).length,
+    lengthOf: (markdown) => fromMarkdown(markdown).length,
     async receive(request) {
       await ready();
       const options: Options = { heard: [] };

@@ -4,6 +4,7 @@ import type { InboundMessage } from "../../../core/api/platform.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { fromAdapter, loggerFor } from "./adapter.ts";
 import { failureOf, isFresh } from "./http.ts";
+import { privateMember, replaceMembers } from "./private-members.ts";
 
 const [SUPPRESS_EMBEDS, EPHEMERAL] = [4, 64];
 const [CHANNEL_MESSAGE, DEFERRED_CHANNEL_MESSAGE] = [4, 5];
@@ -34,18 +35,20 @@ function readMessage(data: APIMessage & { guild_id?: string }, self: string | un
 export const createPlatform: BuiltInPlatform<Options> = async ({ token, apiUrl, ...application }, { load, log }) => {
   const { createDiscordAdapter } = await load<typeof import("@chat-adapter/discord")>("@chat-adapter/discord");
   const adapter = createDiscordAdapter({ ...application, botToken: token, apiUrl, logger: loggerFor(log) });
-  const call = (adapter as unknown as { discordFetch: Call }).discordFetch.bind(adapter);
+  const call = privateMember<Call>(adapter, "discordFetch");
   const quietly: Call = (path, method, body) =>
     call(
       path,
       method,
       body && "content" in body ? { ...body, allowed_mentions: { parse: [] }, flags: SUPPRESS_EMBEDS } : body,
     );
-  Object.assign(adapter, { discordFetch: quietly });
+  replaceMembers(adapter, { discordFetch: quietly });
   const platform = fromAdapter({
     ...{ adapter, log, maxLength: 2000, maxButtons: 5, pauseMs: 1000, streams: true },
     // The adapter sends files to Discord's own address, whatever it is given.
     sendsFiles: !apiUrl,
+    // The adapter would make a mention of @types/node.
+    textOf: (text) => ({ type: "html", value: text.replaceAll("*", "\\*") }),
     // A thread is a channel too.
     threads: { ours: (id) => id.split(":").at(-1) as string, theirs: (channel) => `discord:@me:${channel}` },
     failureOf({ message }) {

@@ -43,7 +43,7 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
       return { ...reading, sender, text: isDecision(own) ? own : body.replace(mention, "") };
     },
     // Any name may be a team's, or one of fifty.
-    defuse: (text) => text.replace(/(?<![a-z\d])@(?=\w)/gi, "@\u200b"),
+    textOf: (text) => ({ type: "text", value: text.replace(/(?<![a-z\d])@(?=\w)/gi, "@\u200b") }),
     failureOf(error) {
       const headers = (error as { response?: { headers: Record<string, string> } }).response?.headers ?? {};
       if (headers["retry-after"]) return { retryAfter: Number(headers["retry-after"]) };

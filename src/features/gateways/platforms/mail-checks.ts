@@ -1,5 +1,6 @@
 // Which mail is taken to come from a person, from the one whom it names, and to be meant for the agent.
 import type { Email } from "postal-mime";
+import { passedFor, withoutAsides } from "./mail-results.ts";
 
 export const ADDRESS = /^[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[a-z\d.-]{1,130}$/i;
 const ROBOTS = /^(mailer-daemon|postmaster|(do-?not|no)[-_.]?reply|bounces?)([-+.][^@]*)?@/i;
@@ -24,35 +25,6 @@ const valuesOf = ({ headers }: Email, name: string): string[] =>
 function hasOddHeader(source: Buffer): boolean {
   const [head = ""] = source.toString("latin1").split(/\r?\n\r?\n/, 1);
   return head.split(/\r?\n/).some((line) => line && !/^([!-9;-~]+:|[ \t])[^\r]*$/.test(line));
-}
-
-/** Comments and quoted strings hold text of the sender's choosing. */
-function withoutAsides(header: string): string {
-  let [plain, depth, isQuoted] = ["", 0, false];
-  for (const [token] of header.matchAll(/\\.|./gs)) {
-    if (token === '"' && !depth) isQuoted = !isQuoted;
-    else if (isQuoted) continue;
-    else if (token === "(") depth++;
-    else if (token === ")") depth = Math.max(0, depth - 1);
-    else if (!depth) plain += token;
-  }
-  return plain;
-}
-
-/** Only the topmost Authentication-Results (RFC 8601) is the receiving server's. The sender can write the others. */
-function passedFor(mail: Email, domain: string, server: string): Record<"dmarc" | "dkim" | "spf", boolean> {
-  const [[author] = [], ...results] = withoutAsides(valuesOf(mail, "authentication-results")[0] ?? "")
-    .toLowerCase()
-    .split(";")
-    .map((part) => part.trim().split(/\s+/));
-  const passed = (method: string, isProof: (property: string) => boolean): boolean =>
-    author === server.toLowerCase() &&
-    results.some(([verdict, ...rest]) => verdict === `${method}=pass` && rest.some(isProof));
-  return {
-    dmarc: passed("dmarc", (property) => property === `header.from=${domain}`),
-    dkim: passed("dkim", (property) => property === `header.d=${domain}` || property === `header.i=@${domain}`),
-    spf: passed("spf", (property) => property.replace(/^(smtp\.mailfrom=).*@/, "$1") === `smtp.mailfrom=${domain}`),
-  };
 }
 
 /** The tags of each DKIM-Signature (RFC 6376). */

@@ -1,5 +1,6 @@
 import type { BuiltInPlatform } from "../gateway.ts";
 import { fromAdapter, loggerFor, readingOf } from "./adapter.ts";
+import { privateMember, replaceMembers } from "./private-members.ts";
 
 const TIMEOUT_MS = 30_000;
 const MARGIN_SECONDS = 300;
@@ -44,12 +45,13 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
     ...{ appId, apiUrl, appTenantId: tenantId, appType: "SingleTenant" },
     ...{ token: tokenSource(options), logger: loggerFor(log) },
   });
-  const { app } = adapter as unknown as { app: { cloud: object } };
-  if (openIdUrl) app.cloud = { ...app.cloud, openIdMetadataUrl: openIdUrl };
+  const app = privateMember<{ cloud: object }>(adapter, "app");
+  if (openIdUrl) replaceMembers(app, { cloud: { ...app.cloud, openIdMetadataUrl: openIdUrl } });
   // It would ask for the sender's profile before acknowledging.
-  Object.assign(adapter, { getIncomingUser: async () => null });
+  replaceMembers(adapter, { getIncomingUser: async () => null });
   const platform = fromAdapter({
     ...{ adapter, log, maxLength: 12_000, maxButtons: 6, pauseMs: 1000, streams: true },
+    textOf: (text) => ({ type: "text", value: text.replaceAll("*", "\\*") }),
     read(message, isPrivate) {
       const { text = "", recipient } = message.raw as Activity;
       if (!isPrivate && !message.isMention) return undefined;

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Platform } from "../../../core/api/platform.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { fromAdapter, loggerFor, readingOf } from "./adapter.ts";
+import { privateMember, replaceMembers } from "./private-members.ts";
 
 const SECRET_HEADER = "x-telegram-bot-api-secret-token";
 const POLL = { timeout: 30, allowed_updates: ["message", "callback_query"] };
@@ -18,8 +19,8 @@ export const createPlatform: BuiltInPlatform<Options> = async (options, { load, 
   const { createTelegramAdapter } = await load<typeof import("@chat-adapter/telegram")>("@chat-adapter/telegram");
   const settings = { botToken: token, secretToken, apiUrl, mentionOnReply: true, logger: loggerFor(log) };
   const adapter = createTelegramAdapter({ ...settings, mode: "webhook" });
-  const call = (adapter as unknown as { telegramFetch: Call }).telegramFetch.bind(adapter);
-  Object.assign(adapter, {
+  const call = privateMember<Call>(adapter, "telegramFetch");
+  replaceMembers(adapter, {
     // Rich messages embed images, and a preview fetches its link.
     richMessagesAvailable: false,
     telegramFetch: ((method, payload, request) =>

@@ -23,6 +23,7 @@ export const createPlatform: BuiltInPlatform<Options> = async ({ token, ...optio
     memory.set(key, value, keepMs, typeof value === "string" ? value : key.split(":").at(-1));
   const platform = fromAdapter({
     ...{ adapter, log, memory: { ...memory, set }, maxLength: 4096, maxButtons: 3, pauseMs: 1000, sendsFiles: true },
+    marks: { strong: "*", emphasis: "_", delete: "~", inlineCode: "`", code: "```" },
     threads: {
       ours: (id) => (id.startsWith(prefix) ? id.slice(prefix.length) : ELSEWHERE),
       theirs: (user) => prefix + user,

@@ -1,0 +1,29 @@
+import path from "node:path";
+import satisfies from "semver/functions/satisfies.js";
+import { readTextFile } from "../../../core/system/text-file.ts";
+import type { Inputs } from "../../project/inputs.ts";
+import type { Project } from "../../project/project.ts";
+import { findPackage, installCommand } from "../../settings/extensions.ts";
+
+/** The build puts the `peerDependencies` of package.json here. They are the versions that the tests cover. */
+declare const AGENTFOLD_PEERS: Record<string, string>;
+
+/** In quotes, because some shells give `^` a meaning. */
+const withRange = (name: string): string => `"${name}@${AGENTFOLD_PEERS[name]}"`;
+
+/** The code and message of an error, if the project lacks one of the packages or has another version of it. */
+export function checkPackages(names: string[], project: Project, inputs: Inputs): [string, string] | undefined {
+  const versionOf = (name: string): string | undefined => {
+    const folder = findPackage(project, name, inputs);
+    const manifest = folder && path.resolve(project.root, folder, "package.json");
+    if (manifest) inputs.add(manifest);
+    return manifest && String(JSON.parse(readTextFile(manifest)).version);
+  };
+  const unfit = names
+    .map((name) => ({ name, version: versionOf(name) }))
+    .filter(({ name, version = "" }) => !satisfies(version, AGENTFOLD_PEERS[name] as string));
+  const remedy = `Run: ${installCommand(project.root)} ${unfit.map(({ name }) => withRange(name)).join(" ")}`;
+  const other = unfit.find(({ version }) => version);
+  if (other) return ["untested-package", `This gateway is not made for ${other.name} ${other.version}. ${remedy}`];
+  return unfit.length ? ["missing-package", `This gateway needs a package. ${remedy}`] : undefined;
+}
