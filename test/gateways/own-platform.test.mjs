@@ -77,7 +77,7 @@ test("add keeps a gateway whose package is missing, and says what to install", a
   const folder = project();
   expect(await cli(folder, ["add", "gateway", "email"])).toMatchObject({
     code: 0,
-    stderr: expect.stringContaining("npm install imapflow nodemailer postal-mime"),
+    stderr: expect.stringMatching(/npm install "imapflow@.+" "nodemailer@.+" "postal-mime@.+"/),
   });
   expect(read(folder, "gateways/email.yaml")).toContain("allow: []");
 });

@@ -34,7 +34,7 @@ export const verb: Verb = {
     const earlier = replaceFiles(root, made.changes ?? {});
     const news = (await check()).filter((diagnostic) => !before.some((old) => isSame(old, diagnostic)));
     // That one says what to install, and is no fault of the new file.
-    const faults = news.filter(({ code }) => code !== "missing-package");
+    const faults = news.filter(({ code }) => !["missing-package", "untested-package"].includes(code));
     if (hasErrors(faults)) {
       const problems = formatDiagnostics(root, news);
       removeFiles(root, files);
