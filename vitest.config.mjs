@@ -21,6 +21,7 @@ const ALSO_POSTGRES = [
   "test/models/typed-answers.test.mjs",
   "test/observing/*.test.mjs",
   "test/mcp-client/oauth.test.mjs",
+  "test/sandbox/files.test.mjs",
   "test/schedules/{firing,routines}.test.mjs",
   "test/workflows/surfaces.test.mjs",
   "test/ship/ssh.test.mjs",

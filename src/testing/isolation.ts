@@ -13,7 +13,7 @@ type Inert =
   | ("name" | "description" | "instructions" | "params" | "contextWindow" | "prices" | "limits" | "userSecrets")
   | ("profile" | "defaultProfile" | "followsParent" | "tools" | "extensions" | "subAgents" | "approvers" | "notes")
   | "knowledge"
-  | ("expose" | "auth" | "cors" | "ui" | "widget" | "modelTable" | "routines" | "providerTools");
+  | ("expose" | "auth" | "cors" | "ui" | "widget" | "modelTable" | "routines" | "providerTools" | "sandbox");
 type CutOffHere = "model" | "fallback" | "profiles" | "providers" | "toolOptions" | "mcpServers" | "apis";
 
 // A new setting fails the type check here, until it is known to reach nothing in a run or is cut off below.

@@ -5,8 +5,9 @@ import { pathToFileURL } from "node:url";
 import { loadAgent } from "agentfold";
 import { expect, test } from "vitest";
 import { calling, obedientModel } from "../support/model.mjs";
-import { cli, until } from "../support/process.mjs";
+import { cli } from "../support/process.mjs";
 import { cleanUp, filesUnder, project, tempFolder, write } from "../support/project.mjs";
+import { ANY_SANDBOX } from "../support/sandbox.mjs";
 
 const skill = (name, body = "Fold it twice.") => `---\nname: ${name}\ndescription: Use for ${name}.\n---\n${body}\n`;
 
@@ -18,14 +19,14 @@ const SCRIPTS = {
     fs.symlinkSync(process.argv[1], "outputs/link.txt");
     console.log(JSON.stringify({ args: process.argv.slice(2), secret: process.env.PLANTED }));
     process.exitCode = 4;`,
-  "skills/report/scripts/hang.mjs": `import fs from "node:fs"; fs.writeFileSync(process.argv[2], String(process.pid)); setInterval(() => {}, 1000);`,
+  "skills/report/scripts/hang.mjs": `setInterval(() => {}, 1000);`,
   "skills/other/SKILL.md": skill("other"),
   "skills/other/private.txt": "Not the report's",
 };
 
 async function open(files, settings = "") {
   const model = await obedientModel();
-  const folder = project({ "Agent.yaml": model.yaml + settings, ...files });
+  const folder = project({ "Agent.yaml": model.yaml + ANY_SANDBOX + settings, ...files });
   const agent = await loadAgent(folder);
   cleanUp(agent.close);
   const call = async (name, args, options) => (await agent.run(calling([name, args]), options)).toolCalls[0];
@@ -113,6 +114,7 @@ test("a script runs in the workspace with no shell and no secrets, and its outpu
     stdout: `${JSON.stringify({ args })}\n`,
     stderr: "",
     attached: ["report.csv"],
+    notKept: ["outputs/link.txt"],
   });
   expect(Buffer.from((await agent.file(attached[0].id)).data).toString()).toBe("a,b");
 });
@@ -125,18 +127,10 @@ test("scripts can need approval, are only the skill's own, and are killed when t
   const { call } = await open(SCRIPTS, settings("{ timeout: 2s }"));
   expect((await call("run_skill_script", { name: "report", path: "../../app.mjs" })).result).toContain("has no file");
   expect((await call("run_skill_script", { name: "report", path: "notes/style.md" })).result).toContain("can be run");
-  const pidFile = path.join(tempFolder(), "pid");
-  expect((await call("run_skill_script", { name: "report", path: "scripts/hang.mjs", args: [pidFile] })).status).toBe(
-    "unknown",
-  );
-  const isAlive = () => {
-    try {
-      return process.kill(Number(fs.readFileSync(pidFile, "utf8")), 0);
-    } catch (error) {
-      expect(error.code).toBe("ESRCH");
-    }
-  };
-  await until("the script to end", () => !isAlive());
+  expect(await call("run_skill_script", { name: "report", path: "scripts/hang.mjs" })).toMatchObject({
+    status: "error",
+    result: expect.stringContaining("ran for more than 2 seconds"),
+  });
 });
 
 test("skills are added from a folder or a git URL, listed and removed", async () => {

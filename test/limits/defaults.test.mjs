@@ -8,6 +8,7 @@ import { diagnose, tool } from "../compiler/support.mjs";
 import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
+import { ANY_SANDBOX } from "../support/sandbox.mjs";
 import { serve } from "../support/server.mjs";
 
 const SMALL_HEAP = { NODE_OPTIONS: "--max-old-space-size=256" };
@@ -32,7 +33,7 @@ describe("a server", () => {
   beforeAll(async () => {
     model = await obedientModel();
     const folder = project({
-      "Agent.yaml": `name: desk\n${model.yaml}tools: [search_files, run_skill_script]\n`,
+      "Agent.yaml": `name: desk\n${model.yaml}tools: [search_files, run_skill_script]\n${ANY_SANDBOX}`,
       "skills/make/SKILL.md": "---\nname: make\ndescription: Makes files.\n---\nRun it.\n",
       "skills/make/make.mjs": SCRIPT,
     });
@@ -130,9 +131,9 @@ describe("a server", () => {
 
   test("a script gives 40,000 characters, 50 files and 32 MiB", async () => {
     const many = await make(4_000_000, 51, 1);
-    expect(many.stdout).toBe(`${x(40_000)}\n[3960000 more characters]`);
+    expect(many.stdout).toBe(`${x(30_000)}\n[3960000 characters are left out]\n${x(10_000)}`);
     expect([many.attached.length, many.notAttached.length]).toEqual([50, 1]);
-    expect(await make(0, 1, 32 * MIB + 1)).toMatchObject({ attached: [], notAttached: ["0"] });
+    expect(await make(0, 1, 32 * MIB + 1)).toEqual({ exitCode: 0, stdout: "", stderr: "", notAttached: ["0"] });
   });
 });
 

@@ -1,11 +1,17 @@
 import { CHROMIUM } from "../../scripts/chromium.mjs";
+import { hasBubblewrap } from "./sandbox.mjs";
 import { hasSshd, hasSystemdAnalyze } from "./ssh-programs.mjs";
 
 export function setup() {
+  if (process.env.CI && !hasBubblewrap) throw new Error("CI needs bubblewrap, and the right to make user namespaces.");
   if (process.env.CI && !(hasSshd && hasSystemdAnalyze)) throw new Error("CI needs sshd and systemd-analyze.");
 }
 
 export function teardown() {
+  if (!hasBubblewrap)
+    console.warn(
+      "The tests of what the sandbox keeps out, and of its limits, were skipped: install bubblewrap, on Linux.",
+    );
   if (!hasSshd) console.warn("The tests of deploying over SSH were skipped: install openssh-server, on Linux.");
   else if (!hasSystemdAnalyze) console.warn("The check of the systemd unit was skipped: install systemd.");
   if (!CHROMIUM)

@@ -17,6 +17,7 @@ import { type Finding, faulty, fine } from "./finding.ts";
 import { checkEnvFile, checkNode } from "./machine.ts";
 import { callMcpServer, callModel } from "./online.ts";
 import { checkReplays } from "./replays.ts";
+import { checkSandbox } from "./sandbox.ts";
 import { checkAccess, checkModels, checkSettings, checkVariables } from "./settings.ts";
 import { type CheckedStore, checkStore } from "./store.ts";
 
@@ -97,6 +98,7 @@ async function checkAgents(
     ...agents.flatMap((agent) => checkSettings(agent, env)),
     ...models.map(({ finding }) => finding),
     ...(hasTokens === undefined ? [] : [checkAccess(root, env, hasTokens)]),
+    ...(await Promise.all(agents.map((agent) => checkSandbox(setup, agent, secrets)))).flat(),
     ...(await Promise.all(agents.map((agent) => checkApis(agent, env, requests.apis)))).flat(),
     ...(isCurrent && code.status === "ok" ? await checkReplays(setup, root, secrets) : []),
     ...(requests.providers ? await Promise.all([...distinct.values()].map(callModel)) : []),

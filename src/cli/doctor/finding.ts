@@ -11,6 +11,7 @@ export interface Finding {
     | "store"
     | "access"
     | "provider"
+    | "sandbox"
     | "mcp"
     | "api"
     | "workflows";

@@ -50,6 +50,7 @@ export const verb: Verb = {
       tell(`Packaging for ${environment} on ${platformOf(machine)}`);
       const app = await collect({ setup: { ...here, environment }, machine, out, include: target.include });
       tellDiagnostics(here.root, app.warnings);
+      for (const need of app.needs) tell(`The target needs ${need}`);
       return { app, archive: await writeArchive(app, scratch) };
     };
     try {

@@ -48,9 +48,11 @@ export const verb: Verb = {
       if (writeUnlessEdited(out, name, text)) files.push(path.join(out, name));
       else tell(`${path.join(out, name)} is your own, so it was left as it is.`);
     }
-    if (command.has("json")) printJson({ ...archive, environment, platform: platformOf(machine), files });
+    if (command.has("json"))
+      printJson({ ...archive, environment, platform: platformOf(machine), files, needs: app.needs });
     else print(files.map((file) => path.relative(".", file)).join("\n"));
     tell(`Packaged for ${environment} on ${platformOf(machine)}. Unpack it, and run "node ${app.name}/app.mjs".`);
+    for (const need of app.needs) tell(`The target needs ${need}`);
     return EXIT.done;
   },
 };

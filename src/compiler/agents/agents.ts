@@ -10,6 +10,7 @@ import type { CompiledFeature } from "../conventions/convention.ts";
 import { hiddenToolsOf } from "../conventions/hidden-tools.ts";
 import { withLentCommands } from "../conventions/lent-commands.ts";
 import { compileConventions } from "../conventions/list.ts";
+import { compileSandbox } from "../conventions/sandbox.ts";
 import { compileDelegation } from "../conventions/subagents.ts";
 import { compileToolSearch } from "../conventions/tool-search.ts";
 import { compileWorkflows } from "../conventions/workflows.ts";
@@ -45,6 +46,7 @@ async function draftTree(
   const { settings } = compiled;
   const project = settings.extensions?.length ? withExtensions(own, compiled, inputs) : own;
   const features = withLentCommands(await compileConventions(project, settings, inputs));
+  features.push(compileSandbox(project, compiled, features, inputs));
   const drafts: AgentDraft[] = [{ ...compiled, project, parent, features }];
   for (const child of project.subagents) drafts.push(...(await draftTree(child, environment, inputs, drafts[0])));
   return drafts;

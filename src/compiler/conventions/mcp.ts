@@ -17,7 +17,7 @@ import { findProjectSkills } from "./skills.ts";
 const SERVER_NAME = /^[\w-]+$/;
 /** The tools that the runtime adds and that work with no run around them. */
 const NEEDS_NO_RUN =
-  /^(search_knowledge|fetch_page|current_time|(read|write)_file|search_files|load_skill|read_skill_file|run_skill_script)$/;
+  /^(search_knowledge|fetch_page|current_time|(read|write)_file|search_files|load_skill|read_skill_file|run_(skill_script|command))$/;
 
 const text = z.string().min(1, "must not be empty");
 const AgentTool = z.strictObject({ name: text.regex(TOOL_NAME, `must be ${TOOL_NAME_RULE}`), description: text });

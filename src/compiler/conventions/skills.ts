@@ -107,18 +107,15 @@ function asCommand({ name, description, body, files }: Skill): PromptCommand {
   return { name: name.toLowerCase().replace(/[^\p{L}\p{N}_-]+/gu, "-"), description, parameters, pieces };
 }
 
-export const compile: Convention = (files, { tools = [], toolOptions }) => {
+export const compile: Convention = (files) => {
   const { skills: found, diagnostics } = findProjectSkills(files);
   const places = new Map(files.map((file) => [path.posix.dirname(file.name), path.posix.dirname(placeOf(file))]));
   const skills = found.map((skill) => ({ ...skill, folder: places.get(skill.folder) as string }));
-  const scripts = tools.includes("run_skill_script") ? (toolOptions?.run_skill_script ?? {}) : undefined;
-  const forFiles = skills.some((skill) => skill.files.length)
-    ? ["read_skill_file", ...(scripts ? ["run_skill_script"] : [])]
-    : [];
+  const forFiles = skills.some((skill) => skill.files.length) ? ["read_skill_file"] : [];
   if (!skills.length) return { name: "skills", diagnostics };
   return {
     name: "skills",
-    config: { skills, scripts } satisfies SkillsConfig,
+    config: { skills } satisfies SkillsConfig,
     copies: new Map(files.map((file) => [placeOf(file), file.real])),
     tools: [...(skills.every(({ isForPeople }) => isForPeople) ? [] : ["load_skill"]), ...forFiles],
     commands: skills.filter(({ isForPeople }) => isForPeople).map(asCommand),

@@ -9,7 +9,7 @@ import type { Project } from "../project/project.ts";
 import type { CompiledSettings } from "./compiled-settings.ts";
 
 const CONTRIBUTED = /^(tools|skills|interceptors)(?=\/|$)/i;
-const NOT_CONTRIBUTED = /^(knowledge|subagents|commands|mcp|gateways|schedules|services\.m?[jt]s)$/i;
+const NOT_CONTRIBUTED = /^(knowledge|subagents|commands|mcp|gateways|schedules|(services|sandbox)\.m?[jt]s)$/i;
 
 const INSTALL_COMMANDS = { "pnpm-lock.yaml": "pnpm add", "yarn.lock": "yarn add", "bun.lock": "bun add" };
 

@@ -58,6 +58,7 @@ export function inherit(own: Settings, parent: Settings): Settings {
     profile,
     profiles,
     defaultProfile,
+    sandbox,
   } = parent;
   // What is tuned to one model may be wrong for another.
   const isSameModel = !own.profile && (!own.model || own.model === model);
@@ -68,9 +69,10 @@ export function inherit(own: Settings, parent: Settings): Settings {
     approvers,
     profiles,
     defaultProfile,
+    sandbox,
     ...(isSameModel && { model, fallback, params, contextWindow, profile }),
   };
-  const maps = (["providers", "prices", "limits", "params"] as const)
+  const maps = (["providers", "prices", "limits", "params", "sandbox"] as const)
     .filter((key) => defaults[key] && own[key])
     .map((key) => [key, { ...defaults[key], ...own[key] }]);
   const given = Object.entries(defaults).filter(([, value]) => value !== undefined);

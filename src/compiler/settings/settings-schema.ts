@@ -4,6 +4,7 @@ import { GUEST_LIMITS, isOrigin } from "../../core/api/widget.ts";
 import { ALLOWED_HOST_RULE, parseAllowedHost } from "../../core/config/allowed-host.ts";
 import { MOST_TOOLS } from "../../core/config/feature-config.ts";
 import { PROVIDER_NAMES } from "../../core/config/providers.ts";
+import { CONTAINER_ENGINES, SANDBOX_TYPES } from "../../core/config/sandbox-config.ts";
 import { DEFAULT_COUNTS, DEFAULT_DURATIONS } from "../../core/config/settings.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { ProviderTools } from "./provider-tools-schema.ts";
@@ -68,6 +69,7 @@ const builtIn = (own: z.ZodRawShape = {}): z.ZodType =>
   );
 
 const BUILT_IN_TOOLS = {
+  run_command: builtIn(),
   run_skill_script: builtIn(),
   fetch_page: builtIn({
     allow: z
@@ -91,6 +93,22 @@ const BUILT_IN_TOOLS = {
     maxCalls: z.int().min(1, "must be at least 1"),
   }),
 };
+
+const atLeast = (least: number): z.ZodType => z.int().min(least, `must be at least ${least}`);
+
+const Sandbox = group({
+  type: z.enum(SANDBOX_TYPES).describe('The default is "custom" if there is a sandbox.ts, and otherwise "bubblewrap".'),
+  network: z.boolean(),
+  image: checked((value) => /^\w\S*$/.test(value), 'the name of an image, such as "python:3.13-slim"'),
+  engine: z.enum(CONTAINER_ENGINES).describe("The default is the first that works."),
+  folders: z
+    .array(checked((value) => value.startsWith("/"), 'a full path, such as "/opt/venv"'))
+    .describe("More folders that bubblewrap shows, read-only. The bin/ of each is on the PATH."),
+  memoryBytes: atLeast(32 * 1024 ** 2),
+  diskBytes: atLeast(1024 ** 2).describe("What a command may leave in the workspace."),
+  processes: atLeast(8).describe("Threads count too."),
+  concurrency: atLeast(1).describe("How many commands a server runs at once."),
+});
 
 const color = checked((value) => HEX_COLOR.test(value), 'a colour in quotes, such as "#4f46e5"');
 
@@ -187,6 +205,7 @@ const SETTINGS = {
     search_knowledge: group({ embedding: text.describe("provider/model. With it, the ranking is hybrid.") }),
     ...BUILT_IN_TOOLS,
   }),
+  sandbox: Sandbox.describe("Where run_command and run_skill_script run."),
   providerTools: ProviderTools,
   extensions: z
     .array(

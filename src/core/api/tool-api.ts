@@ -14,6 +14,7 @@ export type {
 } from "./interceptor.ts";
 export type { CreatePlatform, InboundMessage, OutboundMessage, Platform, PlatformContext } from "./platform.ts";
 export type { Attachment, FileInfo, Log, RunEvent, RunResult, ToolCall } from "./run.ts";
+export type { Sandbox, SandboxContext, SandboxJob } from "./sandbox.ts";
 export type { ScheduleContext } from "./schedule.ts";
 export type { ServicesContext } from "./services.ts";
 export type { ToolContext } from "./tool-context.ts";

@@ -35,8 +35,6 @@ export type RunCodeConfig = { run_code?: RunCodeOptions } & Record<string, Built
 
 export interface SkillsConfig {
   skills: Skill[];
-  /** Set only if the settings turn scripts on. */
-  scripts?: BuiltInOptions;
 }
 
 /** One file of `mcp/`. */

@@ -11,6 +11,7 @@ import type {
 } from "./feature-config.ts";
 import type { ModelTable } from "./model-table.ts";
 import type { Price } from "./prices.ts";
+import type { SandboxSettings } from "./sandbox-config.ts";
 
 export const DEFAULT_COUNTS = {
   steps: 25,
@@ -140,6 +141,7 @@ export interface Settings {
   tools?: string[];
   toolOptions?: {
     search_tools?: { threshold?: number; pinned?: string[] };
+    run_command?: BuiltInOptions;
     run_skill_script?: BuiltInOptions;
     fetch_page?: FetchOptions;
     read_file?: BuiltInOptions;
@@ -151,6 +153,7 @@ export interface Settings {
     run_code?: RunCodeOptions;
     search_knowledge?: { embedding?: string };
   };
+  sandbox?: SandboxSettings;
   providerTools?: Record<string, ProviderToolSettings>;
   /** The names of packages. */
   extensions?: string[];

@@ -20,6 +20,7 @@ import { Contents } from "./contents.ts";
 import { Dependencies } from "./dependencies.ts";
 import { wantMcpServers } from "./mcp-servers.ts";
 import { ProjectFiles } from "./project-files.ts";
+import { sandboxNeedsOf, usesBubblewrap } from "./sandbox-needs.ts";
 import { checkForSecrets } from "./secret-check.ts";
 
 export interface PackageJob {
@@ -37,6 +38,9 @@ export interface App {
   contents: Contents;
   warnings: Diagnostic[];
   boundToNode: string[];
+  /** What the target must have besides Node.js. */
+  needs: string[];
+  usesBubblewrap: boolean;
   /** How long a supervisor has to wait after SIGTERM. */
   stopSeconds: number;
 }
@@ -118,5 +122,8 @@ export async function collect({ setup, machine, include, out }: PackageJob): Pro
   const { settings } = agents[0] as CompiledAgent;
   const grace = parseDuration(withDefaults(String(settings.limits?.shutdownGrace))) ?? DEFAULT_DURATIONS.shutdownGrace;
   const stopSeconds = Math.ceil(grace / 1000) + STOP_MARGIN_SECONDS;
-  return { name: slugOf(settings.name), contents, warnings, boundToNode: dependencies.boundToNode, stopSeconds };
+  const needs = [...new Set(agents.flatMap((agent) => sandboxNeedsOf(agent, machine)))];
+  const sandbox = { needs, usesBubblewrap: agents.some(usesBubblewrap) };
+  const { boundToNode } = dependencies;
+  return { name: slugOf(settings.name), contents, warnings, boundToNode, stopSeconds, ...sandbox };
 }

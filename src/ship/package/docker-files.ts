@@ -14,10 +14,19 @@ export const dockerPlatformOf = ({ cpu }: Machine): string => `linux/${cpu === "
 const baseImageOf = ({ libc }: Machine): string =>
   `node:${Number.parseInt(process.versions.node, 10)}-${libc === "musl" ? "alpine" : "slim"}`;
 
-export const dockerfileOf = ({ name }: App, machine: Machine, base = baseImageOf(machine)): string => `${MARK}
+function installBubblewrap({ libc }: Machine): string {
+  const install =
+    libc === "musl"
+      ? "apk add --no-cache bash bubblewrap util-linux-misc"
+      : "apt-get update && apt-get install -y --no-install-recommends bubblewrap && rm -rf /var/lib/apt/lists/*";
+  return `# Add the programs that commands use. The agent starts only where its container may make user namespaces.\nRUN ${install}\n`;
+}
+
+/** A `base` of the user's own brings its programs with it. */
+export const dockerfileOf = ({ name, usesBubblewrap }: App, machine: Machine, base?: string): string => `${MARK}
 # The archive's native code is for ${dockerPlatformOf(machine)}.
-FROM ${base}
-RUN mkdir -p /data && chown 1000:1000 /data
+FROM ${base ?? baseImageOf(machine)}
+${usesBubblewrap && !base ? installBubblewrap(machine) : ""}RUN mkdir -p /data && chown 1000:1000 /data
 # The code belongs to root, so the agent cannot change it.
 ADD ${name}.tgz /opt/
 ENV NODE_ENV=production HOST=0.0.0.0 PORT=8080 AGENTFOLD_DATA=/data
