@@ -7,10 +7,12 @@ import { button, eventually, expectAccessible, inBrowser, openPage, say, see } f
 import { pack, packed, scaffold, typeCheck, wordsOf } from "../support/packed.mjs";
 import { startNode, until } from "../support/process.mjs";
 import { read, write } from "../support/project.mjs";
+import { hasPandas } from "../support/sandbox.mjs";
 
 const TEMPLATES = {
   minimal: {},
   research: {},
+  ...(hasPandas && { analyst: {} }),
   mcp: {},
   invoices: {},
   support: {

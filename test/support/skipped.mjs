@@ -1,8 +1,9 @@
 import { CHROMIUM } from "../../scripts/chromium.mjs";
-import { hasBubblewrap } from "./sandbox.mjs";
+import { hasBubblewrap, hasPandas } from "./sandbox.mjs";
 import { hasSshd, hasSystemdAnalyze } from "./ssh-programs.mjs";
 
 export function setup() {
+  if (process.env.CI && hasBubblewrap && !hasPandas) throw new Error("CI needs pandas, matplotlib and openpyxl.");
   if (process.env.CI && !hasBubblewrap) throw new Error("CI needs bubblewrap, and the right to make user namespaces.");
   if (process.env.CI && !(hasSshd && hasSystemdAnalyze)) throw new Error("CI needs sshd and systemd-analyze.");
 }
@@ -12,6 +13,8 @@ export function teardown() {
     console.warn(
       "The tests of what the sandbox keeps out, and of its limits, were skipped: install bubblewrap, on Linux.",
     );
+  if (!hasPandas)
+    console.warn("The analyst template's tests were skipped: install bubblewrap, pandas, matplotlib and openpyxl.");
   if (!hasSshd) console.warn("The tests of deploying over SSH were skipped: install openssh-server, on Linux.");
   else if (!hasSystemdAnalyze) console.warn("The check of the systemd unit was skipped: install systemd.");
   if (!CHROMIUM)

@@ -49,6 +49,12 @@ export const TEMPLATES: Record<string, Template> = {
     folder: "invoices",
     trial: 'invoke "listOrders"',
   },
+  analyst: {
+    about: "An analyst that answers questions about a CSV or Excel file, with charts",
+    folder: "analyst",
+    first: "sudo apt install bubblewrap python3-pandas python3-matplotlib python3-openpyxl",
+    trial: 'invoke "run_command command=ls"',
+  },
   mcp: {
     about: "An MCP server",
     folder: "mcp-server",
