@@ -66,20 +66,22 @@ export async function startAuthority({ clients = [] } = {}) {
   };
   resource.server.on("request", getRequestListener(serve, { overrideGlobalObjects: false }));
   return Object.assign(state, {
+    issuer: issuer.url,
     expireTokens: () => Promise.all(state.issued.map((token) => token.destroy())),
     revokeGrants: () => Promise.all(state.issued.map(({ grantId }) => provider.RefreshToken.revokeByGrantId(grantId))),
   });
 }
 
-/** Keeps cookies, and fills in the authorisation server's forms as `account`. */
-export function browserOf(account) {
+/** Keeps cookies, and fills in the authorisation server's forms as `account`. `proxies` maps public origins to real ones. */
+export function browserOf(account, proxies = {}) {
   const cookies = new Map();
   async function visit(url, form) {
+    const { origin } = new URL(url);
     const headers = {
       cookie: [...cookies].map((pair) => pair.join("=")).join("; "),
-      ...(form && { origin: new URL(url).origin }),
+      ...(form && { origin }),
     };
-    const response = await fetch(url, {
+    const response = await fetch(url.replace(origin, proxies[origin] ?? origin), {
       method: form ? "POST" : "GET",
       body: form && new URLSearchParams(form),
       headers,

@@ -100,8 +100,9 @@ export async function requestFor(
   url.pathname = url.pathname.replace(/\/+$/, "") + filledPath(template, given);
   const ownQuery = new URLSearchParams(url.search);
   if (credential?.in === "query") ownQuery.set(credential.name, credential.value);
-  // An object's keys become names, and must not pass for one of the settings'.
-  const query = pairsIn("query").filter((pair) => !ownQuery.has(nameIn(pair)));
+  // An object's keys become names, and must not pass for one that the settings or the operation have fixed.
+  const fixed = new Set([...ownQuery.keys(), ...new URLSearchParams(fixedQuery).keys()]);
+  const query = pairsIn("query").filter((pair) => !fixed.has(nameIn(pair)));
   url.search = [fixedQuery, ...query, String(ownQuery)].filter(Boolean).join("&");
 
   const headers = new Headers({ accept, "user-agent": USER_AGENT });

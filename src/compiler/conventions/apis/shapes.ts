@@ -101,7 +101,7 @@ export class Shapes {
     }
     // Documents say oneOf of branches that overlap, and would then allow no value at all.
     for (const union of [raw.oneOf, raw.anyOf]) if (listOf(union).length) parts.push({ anyOf: union as Shape[] });
-    const shape = [...parts, withTags(keywordsOf(raw), nodeOf(raw.discriminator))].reduce(merged);
+    const shape = withFittingExample([...parts, withTags(keywordsOf(raw), nodeOf(raw.discriminator))].reduce(merged));
     return isNullable(raw) ? orNull(shape) : shape;
   }
 }
@@ -114,4 +114,11 @@ function withTags(own: JsonSchema, { propertyName, mapping }: Node): JsonSchema 
     ...own,
     description: `${own.description ?? ""} ${textOf(propertyName)} is one of: ${tags.join(", ")}.`.trim(),
   };
+}
+
+/** A list's example is often the text of a whole query, which a model would copy. */
+function withFittingExample(shape: Shape): Shape {
+  if (!shape.examples || !shape.type || typesOf(shape).includes("string")) return shape;
+  const { examples: _examples, ...rest } = shape;
+  return rest;
 }
