@@ -14,7 +14,7 @@ function npm(args, cwd) {
   if (status !== 0) throw new Error(`npm ${args[0]} failed in ${cwd}:\n${error?.message ?? stderr.slice(-2000)}`);
 }
 
-function installIfChanged(folder, tarballs = [], flags = []) {
+export function installIfChanged(folder, tarballs = [], flags = []) {
   const hash = createHash("sha256");
   for (const file of [join(folder, "package.json"), ...tarballs]) hash.update(readFileSync(file));
   const fingerprint = hash.digest("hex");
