@@ -78,11 +78,12 @@ test("an operation that cannot be used is left out with its reason, and the rest
 });
 
 test("every name is one that providers take, and no two are the same", () => {
-  const ids = ["a.b", "a/b", "x".repeat(70), "größe", undefined];
+  const ids = ["a.b", "a/b", "x".repeat(70), "créer", "查询", undefined];
   const paths = Object.fromEntries(ids.map((operationId, index) => [`/p/${index}`, { get: { operationId } }]));
   const names = namesIn(readDocument({ paths }));
   for (const name of names) expect(name).toMatch(/^shop__[\w-]{1,58}$/);
-  expect([new Set(names).size, names.at(-1)]).toEqual([ids.length, "shop__get_p_4"]);
+  expect(new Set(names).size).toBe(ids.length);
+  expect(names.slice(3)).toEqual(["shop__creer", "shop__get_p_4", "shop__get_p_5"]);
   const reordered = namesIn(readDocument({ paths: Object.fromEntries(Object.entries(paths).reverse()) }));
   expect(reordered.reverse()).toEqual(names);
 });
@@ -118,9 +119,26 @@ describe("the arguments' schema", () => {
     const members = (from) => Array.from({ length: 12 }, (_, at) => [`m${at}`, ref(`S${(from * 7 + at) % 300}`)]);
     const schemas = Array.from({ length: 300 }, (_, at) => [`S${at}`, objectOf(Object.fromEntries(members(at)))]);
     const operation = takingBody(ref("S1"), Object.fromEntries(schemas));
-    expect(JSON.stringify(operation.inputSchema).length).toBeLessThan(25_000);
+    expect(JSON.stringify(operation.inputSchema).length).toBeLessThan(35_000);
     expect(Object.keys(operation.inputSchema.properties.body.properties)).toHaveLength(12);
     expect(problemWith(operation, { m0: { m1: { m2: { m3: { m4: {} } } } } })).toBeUndefined();
+  });
+
+  test("keeps the required members of an object that is cut, and the names of its others", () => {
+    const kind = { enum: Array.from({ length: 3000 }, (_, at) => `kind number ${at}`) };
+    const limit = objectOf({ amount: { type: "integer" }, kind }, { required: ["amount"] });
+    const operation = takingBody(objectOf({ limit }));
+    const cut = objectOf({ amount: { type: "integer" } }, { required: ["amount"], description: "It may have: kind." });
+    expect(operation.inputSchema.properties.body.properties.limit).toEqual(cut);
+    expect(problemWith(operation, { limit: { amount: 1, kind: "any" } })).toBeUndefined();
+  });
+
+  test("is the same where the document puts quotes around its values", () => {
+    const schemaWith = (minimum, yes) => {
+      const parameter = { name: "n", in: "query", required: yes, schema: { type: "integer", minimum, nullable: yes } };
+      return operationAt("/x", { parameters: [parameter], requestBody: { required: yes, ...json({}) } }).inputSchema;
+    };
+    expect(schemaWith("1", "true")).toEqual(schemaWith(1, true));
   });
 
   test("has descriptions without markup, and only examples that fit", () => {

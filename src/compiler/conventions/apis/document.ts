@@ -13,6 +13,8 @@ export type Node = Record<string, unknown>;
 export const nodeOf = (value: unknown): Node => (isRecord(value) ? value : {});
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const textOf = (value: unknown): string => (typeof value === "string" ? value.trim() : "");
+/** Some generators put quotes around every value. */
+export const isTrue = (value: unknown): boolean => value === true || value === "true";
 
 const LONGEST_CHAIN = 64;
 // Generators repeat keys and use one anchor thousands of times. Nothing copies what an alias stands for.

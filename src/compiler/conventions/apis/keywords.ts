@@ -1,6 +1,6 @@
 // One schema's own keywords, from any version of OpenAPI, as JSON Schema 2020-12 has them.
 import { isRecord, type JsonSchema } from "../../../core/json/json-schema.ts";
-import { listOf, type Node } from "./document.ts";
+import { isTrue, listOf, type Node } from "./document.ts";
 import { prose } from "./prose.ts";
 
 const LONGEST_DESCRIPTION = 500;
@@ -9,7 +9,7 @@ const TYPES = ["string", "number", "integer", "boolean", "object", "array", "nul
 
 const isCount = (value: unknown): boolean => Number.isInteger(value) && (value as number) >= 0;
 const isText = (value: unknown): boolean => typeof value === "string";
-const isTrue = (value: unknown): boolean => value === true;
+const isOn = (value: unknown): boolean => value === true;
 const isPlain = (value: unknown): boolean => value === null || typeof value !== "object";
 const each = (keywords: string, test: (value: unknown) => boolean): [string, typeof test][] =>
   keywords.split(" ").map((keyword) => [keyword, test]);
@@ -19,7 +19,7 @@ const KEPT = new Map([
   ...each("minimum maximum exclusiveMinimum exclusiveMaximum", Number.isFinite),
   ...each("minLength maxLength minItems maxItems minProperties maxProperties", isCount),
   ...each("format pattern", isText),
-  ...each("uniqueItems readOnly writeOnly", isTrue),
+  ...each("uniqueItems readOnly writeOnly", isOn),
   ...each("const default", isPlain),
   // Floating point would find 19.99 no multiple of 0.01.
   ...each("multipleOf", (value) => isCount(value) && value !== 0),
@@ -27,7 +27,10 @@ const KEPT = new Map([
   ...each("additionalProperties", (value) => value === false || isRecord(value)),
 ]);
 
-export const isNullable = (raw: Node): boolean => raw.nullable === true || raw["x-nullable"] === true;
+const unquoted = (value: unknown): unknown =>
+  typeof value === "string" && /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(value) ? JSON.parse(value) : value;
+
+export const isNullable = (raw: Node): boolean => isTrue(raw.nullable) || isTrue(raw["x-nullable"]);
 
 /** Its subschemas stay as the document has them. */
 export function keywordsOf(raw: Node): JsonSchema {
@@ -37,7 +40,11 @@ export function keywordsOf(raw: Node): JsonSchema {
   if (types.length) own.type = (types.length > 1 ? types : types[0]) as string | string[];
   const description = prose(raw.description, LONGEST_DESCRIPTION);
   if (description) own.description = description;
-  for (const keyword in raw) if (KEPT.get(keyword)?.(raw[keyword])) own[keyword] = raw[keyword];
+  for (const keyword in raw) {
+    const fits = KEPT.get(keyword);
+    if (fits?.(raw[keyword])) own[keyword] = raw[keyword];
+    else if (fits?.(unquoted(raw[keyword]))) own[keyword] = unquoted(raw[keyword]);
+  }
   if (isFile || (raw.contentMediaType === "application/octet-stream" && !raw.contentEncoding)) own.format = "binary";
   if (raw.exclusiveMinimum === true && "minimum" in own) own.exclusiveMinimum = own.minimum;
   if (raw.exclusiveMaximum === true && "maximum" in own) own.exclusiveMaximum = own.maximum;

@@ -16,7 +16,12 @@ export interface Listed extends RemoteTool {
   operation: Node;
 }
 
-const cleaned = (name: string): string => name.replace(/[^\w-]+/g, "_").replace(/^_+(?=.)|(?<=.)_+$/g, "");
+const cleaned = (name: string): string =>
+  name
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[^\w-]+/g, "_")
+    .replace(/^_+(?=.)|(?<=.)_+$/g, "");
 
 /** `warn` gets each path that cannot be read. */
 export function listOperations(document: ApiDocument, api: ApiSettings, warn: (message: string) => void): Listed[] {
@@ -26,9 +31,12 @@ export function listOperations(document: ApiDocument, api: ApiSettings, warn: (m
       const pathItem = path.startsWith("x-") ? {} : document.resolve(given);
       for (const key of METHODS.filter((each) => isRecord(pathItem[each]))) {
         const operation = document.resolve(pathItem[key]);
-        const name = String(nodeOf(operation).operationId ?? "").trim() || cleaned(`${key} ${path}`);
+        const afterPath = cleaned(`${key} ${path}`);
+        const name = String(nodeOf(operation).operationId ?? "").trim() || afterPath;
         const method = key.toUpperCase();
-        const wireName = prefixOf(api) + (/^[\w-]+$/.test(name) ? name : cleaned(name));
+        const plain = /^[\w-]+$/.test(name) ? name : cleaned(name);
+        // Nothing is left of an id in another script.
+        const wireName = prefixOf(api) + (/[a-z\d]/i.test(plain) ? plain : afterPath);
         listed.push({ name, wireName, isReadOnly: isReadOnly(method), method, path, pathItem, operation });
       }
     } catch (error) {

@@ -1,5 +1,5 @@
 import { isJsonType, type Parameter, type Place, type Style } from "../../../core/config/api-config.ts";
-import { type Node, nodeOf, textOf } from "./document.ts";
+import { isTrue, type Node, nodeOf, textOf } from "./document.ts";
 import type { Shapes } from "./shapes.ts";
 
 /** The first of each is the default. */
@@ -73,9 +73,9 @@ export function readParameters(
     let argument = place.name;
     while (names.has(argument)) argument = `${argument}_${place.in}`;
     names.add(argument);
-    const fallback = raw.required === true && place.in !== "path" ? shapes.of(schema).default : undefined;
+    const fallback = isTrue(raw.required) && place.in !== "path" ? shapes.of(schema).default : undefined;
     const style = isJsonType(mediaType) ? { style: "json", explode: false } : styleOf(raw, place.in);
-    const isRequired = place.in === "path" || (raw.required === true && fallback === undefined);
+    const isRequired = place.in === "path" || (isTrue(raw.required) && fallback === undefined);
     return [{ parameter: { ...place, ...style, argument, fallback }, schema, isRequired }];
   });
 }

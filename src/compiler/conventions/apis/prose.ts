@@ -9,6 +9,7 @@ export function prose(given: unknown, longest: number): string {
     .slice(0, longest * 4)
     .replace(MARKUP, (tag) => (/^<\/?(p|li|br|div)\b/i.test(tag) ? " " : ""))
     .replace(LINK, "$1")
+    .replace(/\p{Cc}/gu, " ")
     .replace(/\s{2,}|[^\S ]/g, " ")
     .trim();
   if (text.length <= longest) return text.toWellFormed();

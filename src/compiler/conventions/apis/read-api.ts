@@ -4,7 +4,7 @@ import { chooseTools } from "../../../core/config/remote-tools.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { Security, serverOf } from "./access.ts";
 import { type BodyArgument, readBody } from "./body.ts";
-import { type ApiDocument, listOf, type Node } from "./document.ts";
+import { type ApiDocument, isTrue, listOf, type Node } from "./document.ts";
 import { type Listed, listOperations } from "./listing.ts";
 import { readParameters } from "./parameters.ts";
 import { prose } from "./prose.ts";
@@ -67,7 +67,7 @@ class OperationReader {
     const members = all.map(({ parameter, schema }) => [parameter.argument, schema]);
     const required = all.flatMap(({ parameter, isRequired }) => (isRequired ? [parameter.argument] : []));
     if (body) members.push(["body", body.schema]);
-    if (body && requestBody.required === true) required.push("body");
+    if (body && isTrue(requestBody.required)) required.push("body");
     const inputSchema = this.#writer.ofArguments({
       type: "object",
       properties: Object.fromEntries(members.map(([key, schema]) => [key, this.#asArgument(schema)])),
@@ -103,7 +103,7 @@ class OperationReader {
   }
 
   #bodyOf({ isReadOnly, method }: Listed, requestBody: Node): BodyArgument | undefined {
-    if (isReadOnly && requestBody.required === true) throw new Error(`it needs a body, which a ${method} cannot have`);
+    if (isReadOnly && isTrue(requestBody.required)) throw new Error(`it needs a body, which a ${method} cannot have`);
     return isReadOnly ? undefined : readBody(this.#shapes, requestBody);
   }
 }

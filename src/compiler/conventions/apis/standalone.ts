@@ -7,6 +7,8 @@ interface Side {
   unused: "readOnly" | "writeOnly";
   /** In characters of JSON. */
   room: number;
+  /** Further room, for the required members of objects that do not fit, and then for the names of their others. */
+  reserve: number;
   /** How many levels of objects are written even without room. */
   levelsAlways: number;
   /** What an object whose members have this size adds to its distance from the top. The nearest are written first. */
@@ -67,7 +69,12 @@ function withDistinctBranches(schema: JsonSchema): JsonSchema {
   return branches.length > 1 || own.type ? { ...own, anyOf: branches } : { ...branches[0], ...own };
 }
 
-/** Writes as much of a schema as there is room for. The other objects stay, but say nothing of their members. */
+function requiredPartOf({ properties = {}, required }: Shape): Shape | undefined {
+  const members = Object.entries(properties).filter(([name]) => required?.includes(name));
+  return required && { properties: Object.fromEntries(members), required };
+}
+
+/** Writes as much of a schema as there is room for. The other objects stay, and take any members. */
 class Outliner {
   readonly #shapes: Shapes;
   readonly #side: Side;
@@ -79,7 +86,7 @@ class Outliner {
   }
 
   outline(root: Shape): JsonSchema {
-    const { room, levelsAlways, distanceOf } = this.#side;
+    const { levelsAlways, distanceOf } = this.#side;
     const waiting: Closed[] = [];
     const noting =
       (above: Shape[], distance: number): Note =>
@@ -89,13 +96,38 @@ class Outliner {
         waiting.push({ shape, schema, above, distance: isDue ? 0 : distance + distanceOf(this.#sizeOf(shape)) });
       };
     const top = this.#closed(root, noting([], 0));
-    for (let left = room; waiting.length; ) {
-      const { shape, schema, above, distance } = waiting.sort((a, b) => a.distance - b.distance).shift() as Closed;
-      if (distance && this.#sizeOf(shape) > left) continue;
-      left -= this.#sizeOf(shape);
-      Object.assign(schema, this.#membersOf(shape, noting([...above, shape], distance)));
+    const cut: Closed[] = [];
+    let { room, reserve } = this.#side;
+    while (waiting.length) {
+      const next = waiting.sort((a, b) => a.distance - b.distance).shift() as Closed;
+      const { shape, schema, above, distance } = next;
+      const open = (part: Shape): unknown =>
+        Object.assign(schema, this.#membersOf(part, noting([...above, shape], distance)));
+      if (!distance || this.#sizeOf(shape) <= room) {
+        room -= this.#sizeOf(shape);
+        open(shape);
+      } else if (reserve) {
+        cut.push(next);
+        const least = requiredPartOf(shape);
+        if (!least || this.#sizeOf(least) > reserve) continue;
+        reserve -= this.#sizeOf(least);
+        open(least);
+      }
+    }
+    for (const { shape, schema } of cut) {
+      const sentence = this.#namesLeftOut(shape, schema);
+      if (!sentence || sentence.length > reserve) continue;
+      reserve -= sentence.length;
+      schema.description = `${schema.description ?? ""} ${sentence}`.trim();
     }
     return mapSchema(top, withDistinctBranches);
+  }
+
+  #namesLeftOut({ properties = {} }: Shape, { properties: written = {} }: JsonSchema): string | undefined {
+    const names = Object.keys(properties).filter(
+      (name) => !Object.hasOwn(written, name) && !this.#shapes.of(properties[name])[this.#side.unused],
+    );
+    return names.length ? `It may have: ${names.join(", ")}.` : undefined;
   }
 
   #sizeOf(shape: Shape): number {
@@ -139,12 +171,20 @@ function asType(schema: JsonSchema): JsonSchema {
 const ARGUMENTS: Side = {
   unused: "readOnly",
   room: 24_000,
+  reserve: 8000,
   levelsAlways: 2,
   distanceOf: (size) => size,
   keep: (schema) => schema,
 };
 /** Level by level, in the document's order, which mostly has what matters first. */
-const RESULT: Side = { unused: "writeOnly", room: 6000, levelsAlways: 1, distanceOf: () => 1, keep: asType };
+const RESULT: Side = {
+  unused: "writeOnly",
+  room: 6000,
+  reserve: 0,
+  levelsAlways: 1,
+  distanceOf: () => 1,
+  keep: asType,
+};
 
 export class SchemaWriter {
   readonly #shapes: Shapes;
