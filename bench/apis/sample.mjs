@@ -19,7 +19,7 @@ function textFor({ description, format, pattern, minLength = 0, maxLength = Infi
   if (!pattern) return FORMATS[format] ?? AWKWARD.padEnd(minLength, "x").slice(0, maxLength);
   const maker = new RandExp(pattern);
   // Ever longer texts, with no chance involved.
-  for (let step = 1; ; step++) {
+  for (let step = 2; ; step++) {
     maker.randInt = (least, most) => Math.min(most, least + step);
     const text = maker.gen();
     if (text.length >= minLength || step > 100) return text;
