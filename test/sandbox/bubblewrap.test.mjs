@@ -59,6 +59,14 @@ describe.skipIf(!hasBubblewrap)("in bubblewrap", () => {
     expect((await shell.sh("bash /skills/count/scripts/count.sh a b")).stdout).toBe("2 words\n");
   });
 
+  test("its streams open by name, and no device or part of /proc is its own to change", async () => {
+    const streams = await shell.sh("echo a > /dev/stdout; echo b > /dev/stderr; echo c > /dev/null; cat /dev/stdin");
+    expect(streams).toEqual({ exitCode: 0, stdout: "a\n", stderr: "b\n" });
+    const look = `for place in /dev/{null,zero,urandom,tty} /proc/meminfo; do
+      [ -O $place ] && findmnt -no VFS-OPTIONS -T $place | grep ^rw; done; cat /proc/self/oom_score_adj`;
+    expect(await shell.sh(look)).toEqual({ exitCode: 0, stdout: "1000\n", stderr: "" });
+  });
+
   test("it reaches no listener of this machine, unless the network is on", async () => {
     const { port } = await listener({ port: 0, host: "127.0.0.1" });
     const socket = await listener(path.join(tempFolder(), "socket"));

@@ -17,14 +17,24 @@ const SHARED_MEMORY_BYTES = 64 * 1024 * 1024;
 const [INFO, GATE, PASSWD] = [3, 4, 5];
 const DISKS = ["workspace", "tmp", "dev/shm"];
 
+/** Node gives a child sockets, on which `> /dev/stderr` fails. This puts pipes in between. */
+const RELAY = `exec cat ${INFO}>&- ${GATE}>&- ${PASSWD}>&-`;
+const WITH_PIPES = ["bash", "-c", `exec "$@" > >(${RELAY}) 2> >(${RELAY} >&2)`, "bash"];
+
+/**
+ * Under root, the command's user owns the host's /dev/null, and could change its mode. bwrap cannot show a device
+ * read-only, but keeps it so if it is so already.
+ */
+const REMOUNT = 'mount -o remount,bind,ro /dev && exec "$@"';
+const WITH_FIXED_DEVICES = ["unshare", "--map-root-user", "--mount", "sh", "-c", REMOUNT, "sh"];
+
 /**
  * The first process. It says that the sandbox is set up, and waits for the files. It closes the descriptors that the
  * server has inherited, which bwrap passes on. When it exits, the kernel ends all others before bwrap learns of it.
- * If the machine runs out of memory, the command goes before the server does.
  */
-const FIRST = `echo 1000 >/proc/self/oom_score_adj; echo >&${GATE}; read -r <&${GATE} || exit
+const FIRST = `echo >&${GATE}; read -r <&${GATE} || exit
 for fd in /proc/self/fd/*; do fd=\${fd##*/}; ((fd > 2)) && exec {fd}>&-; done
-"$@"; exit $?`;
+exec </dev/null; "$@"; exit $?`;
 
 function argumentsOf({ command, mounts, env, network, limits }: Job, view: View): string[] {
   const diskBytes = limits.diskBytes + SPARE_BYTES;
@@ -36,20 +46,24 @@ function argumentsOf({ command, mounts, env, network, limits }: Job, view: View)
     ...["--die-with-parent", "--new-session", "--as-pid-1", "--info-fd", `${INFO}`],
     ...["--clearenv", ...Object.entries(variables).flatMap((variable) => ["--setenv", ...variable])],
     ...["--proc", "/proc", "--dev", "/dev", ...disk("/dev/shm", SHARED_MEMORY_BYTES), "--remount-ro", "/dev"],
-    // If the server is root, the kernel's settings belong to the command's user.
-    ...["--ro-bind", "/proc/sys", "/proc/sys"],
+    // Under root, the kernel's settings belong to the command's user too.
+    ...["--remount-ro", "/proc"],
     ...[...disk("/tmp", diskBytes), ...disk("/workspace", diskBytes), ...view.args],
     ...Object.entries(mounts).flatMap(([place, folder]) => ["--ro-bind", folder, place]),
     ...["--ro-bind-data", `${PASSWD}`, "/etc/passwd", "--remount-ro", "/", "--chdir", "/workspace", "--"],
     // Limiting the address space, in place of the data, would keep Node and Java from starting.
     ...["prlimit", `--data=${limits.memoryBytes}`, `--fsize=${diskBytes}`, "--core=0", "--nofile=1024"],
     // Above the limit, so that the server sees it passed and can say so.
-    ...[`--nproc=${2 * limits.processes}`, "--", "nice", "-n", "19", "bash", "-c", FIRST, "bash", ...command],
+    ...[`--nproc=${2 * limits.processes}`, "--", "nice", "-n", "10", "bash", "-c", FIRST, "bash", ...command],
   ];
 }
 
 async function open(program: string, view: View, job: Job): Promise<Stage> {
-  const child = spawn(program, argumentsOf(job, view), { env: {}, stdio: ["ignore", ...Array(5).fill("pipe")] });
+  const [launcher = "", ...args] = [...WITH_PIPES, ...(process.getuid?.() === 0 ? WITH_FIXED_DEVICES : []), program];
+  const child = spawn(launcher, [...args, ...argumentsOf(job, view)], {
+    env: {},
+    stdio: ["ignore", ...Array(5).fill("pipe")],
+  });
   let complaint = "";
   let write: Job["write"] = (_, data) => void (complaint += data);
   const exited = follow(child, { write: (...piece) => write(...piece) });
@@ -76,6 +90,8 @@ async function open(program: string, view: View, job: Job): Promise<Stage> {
     pipe(PASSWD).end("sandbox:x:1000:1000::/tmp:/bin/bash\n").resume();
     const [info] = await Promise.race([Promise.all([text(pipe(INFO)), once(pipe(GATE), "data")]), failed]);
     first = JSON.parse(info)["child-pid"];
+    // If the machine runs out of memory, the command goes before the server does.
+    await fs.writeFile(`/proc/${first}/oom_score_adj`, "1000");
     const proc = await hold("proc");
     const disks: string[] = [];
     for (const disk of DISKS) disks.push(await hold(disk));

@@ -69,7 +69,7 @@ async function openBubblewrap(settings: Settings, mounts: Job["mounts"], setting
   const runner = bubblewrap(program, viewOf(settings.folders ?? [], secluded, settings.network));
   await tryOut(runner, settings, mounts).catch((error: unknown) => {
     throw unusable(
-      `Commands run in bubblewrap, which does not work here: ${sentence(error)} Check that it is version 0.8 or later, that bash and prlimit are installed, and that this user may make user namespaces, which containers and AppArmor often forbid. Otherwise ${OTHERWISE}.`,
+      `Commands run in bubblewrap, which does not work here: ${sentence(error)} Check that it is version 0.8 or later, that bash and util-linux are installed, and that this user may make user namespaces, which containers and AppArmor often forbid. Otherwise ${OTHERWISE}.`,
     );
   });
   return runner;

@@ -3,7 +3,7 @@ import { CONTAINER_ENGINES, sandboxConfigIn } from "../../core/config/sandbox-co
 import type { Machine } from "../../core/system/machine.ts";
 
 const BUBBLEWRAP =
-  "bubblewrap 0.8 or later, bash, prlimit and the programs that commands use. Its user must be allowed to make user namespaces, which a container is not by default.";
+  "bubblewrap 0.8 or later, bash, util-linux and the programs that commands use. Its user must be allowed to make user namespaces, which a container is not by default.";
 
 export const usesBubblewrap = ({ features }: CompiledAgent): boolean =>
   sandboxConfigIn(features)?.type === "bubblewrap";
