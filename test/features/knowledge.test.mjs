@@ -94,7 +94,7 @@ test("a query is only words, and scripts and dotfiles are not indexed", async ()
   for (const query of ["", '"*', "hiddenword", "constructor"]) expect(await search(query)).toBe(NOTHING);
 });
 
-test("each file that is left out or in doubt is named, by a later build too", async () => {
+test("each file that is left out is named, by a later build too", async () => {
   const folder = project(
     inKnowledge({
       "0.pdf": "",
@@ -114,7 +114,7 @@ test("each file that is left out or in doubt is named, by a later build too", as
     "unreadable-document knowledge/b.docx",
     "no-text knowledge/c.pdf",
     "no-text knowledge/d.md",
-    "partly-read knowledge/e.txt",
+    "unreadable-document knowledge/e.txt",
     "unknown-format knowledge/f.png",
   ];
   expect(await problems()).toEqual(expected);

@@ -1,15 +1,10 @@
 import type { CellObject, WorkSheet } from "@e965/xlsx";
 import * as XLSX from "@e965/xlsx";
-import { comment, joinBlocks, linked, marked, paragraph } from "../markdown.ts";
+import { comment, joinBlocks, linked, marked } from "../markdown.ts";
 import type { Output } from "../output.ts";
-import { type Cell, tableOf } from "../table.ts";
+import { filledIn, type Row, tablesIn } from "../sheet-tables.ts";
 import type { Archive } from "./archive.ts";
 import { richText, type SheetExtras, sheetExtras } from "./excel-extras.ts";
-
-interface SheetCell extends Cell {
-  isFigure: boolean;
-}
-type Row = (SheetCell | undefined)[];
 
 const MOST_FORMULAS = 200;
 
@@ -24,61 +19,6 @@ function shown(cell: CellObject): string {
   )
     return String(Number(cell.v.toPrecision(15)));
   return linked((typeof cell.r === "string" && richText(cell.r)) || (cell.w ?? String(cell.v ?? "")), cell.l?.Target);
-}
-
-const filledIn = (row: Row = []): SheetCell[] =>
-  [...new Set(row)].filter((cell): cell is SheetCell => !!cell?.text.trim());
-const hasFigures = (row?: Row): boolean => filledIn(row).some(({ isFigure }) => isFigure);
-const placesIn = (row: Row = []): string => row.flatMap((cell, column) => (cell?.text.trim() ? [column] : [])).join();
-
-/** Past an empty column, a table that begins further down has a header of its own. */
-function sideBySide(rows: Row[]): Row[][] {
-  const tops: number[] = [];
-  for (const [index, row] of rows.entries())
-    for (const [column, cell] of row.entries()) if (cell?.text.trim()) tops[column] ??= index;
-  for (let left = tops.findIndex((top) => top !== undefined) + 2; left < tops.length; left++) {
-    if (tops[left] === undefined || tops[left - 1] !== undefined) continue;
-    const top = Math.min(...tops.slice(left).flat());
-    const right = rows.slice(top).map((row) => row.slice(left));
-    const isLower = top > Math.min(...tops.slice(0, left).flat());
-    // Above the headings of its figures, a report may have only titles.
-    const isBesideTable = rows.slice(0, top).some((row) => filledIn(row).length > 1);
-    if (isLower && isBesideTable && filledIn(right[0]).length > 1 && !hasFigures(right[0]) && right.some(hasFigures))
-      return [rows.map((row) => row.slice(0, left)), ...sideBySide(right.filter((row) => filledIn(row).length))];
-  }
-  return [rows];
-}
-
-/** An empty row may end a table or only space it out. A new one begins with a title, or with a row of words. */
-function tablesIn(rows: Row[]): string[] {
-  const groups: Row[][] = [];
-  let isAfterGap = true;
-  for (const [index, row] of rows.entries()) {
-    if (!filledIn(row).length) {
-      isAfterGap = true;
-      continue;
-    }
-    const last = groups.at(-1) ?? [];
-    const header = filledIn(row).length > 1 ? row : rows[index + 1];
-    const isHeader = (): boolean =>
-      filledIn(header).length > 1 &&
-      !hasFigures(header) &&
-      (hasFigures(last.at(-1)) || placesIn(header) !== placesIn(last.at(-1)));
-    const isBeside = (): boolean =>
-      !row.some((cell, column) => cell?.text && last.some((above) => above[column]?.text));
-    if (!groups.length || (isAfterGap && (isHeader() || isBeside()))) groups.push([row]);
-    else last.push(row);
-    isAfterGap = false;
-  }
-  return groups.flatMap(sideBySide).flatMap((group) => {
-    // A lone cell above the header is a title, unless it is merged over some of the columns.
-    const isTitle = (row: Row, index: number): boolean =>
-      filledIn(row).length < 2 &&
-      row.findIndex((cell) => cell?.text) <= (group[index + 1] ?? row).findIndex((cell) => cell?.text);
-    const first = group.findIndex((row, index) => !isTitle(row, index));
-    const titles = group.slice(0, first < 0 ? group.length : first);
-    return [...titles.map((row) => paragraph(filledIn(row)[0]?.text ?? "")), tableOf(group.slice(titles.length))];
-  });
 }
 
 function sheetText(sheet: WorkSheet, extras: SheetExtras | undefined): string {

@@ -13,6 +13,9 @@ const LABELS: Record<string, string> = {
 /** A few accents fit several alphabets about as well, and most such files are Western. */
 const WESTERN_ADVANTAGE = 2;
 
+const canDecode = (userEncoding: string): boolean =>
+  getEncoding(new Uint8Array(), { userEncoding, defaultEncoding: UNDECLARED }) !== UNDECLARED;
+
 /** Undefined if it is no text. */
 async function guessEncoding(bytes: Buffer): Promise<string | undefined> {
   const { chardet } = await import("jschardet");
@@ -25,8 +28,11 @@ async function guessEncoding(bytes: Buffer): Promise<string | undefined> {
   const options = { encodingEra: chardet.EncodingEra.MODERN_WEB, preferSuperset: true, ignoreThreshold: true };
   const scoreOf = ({ encoding, confidence }: DetectionResult): number =>
     confidence * (encoding === "Windows-1252" ? WESTERN_ADVANTAGE : 1);
-  const encoding = chardet.detectAll(sample, options).sort((a, b) => scoreOf(b) - scoreOf(a))[0]?.encoding;
-  return encoding ? (LABELS[encoding] ?? encoding.replace("ascii", "utf-8")) : undefined;
+  const labels = chardet
+    .detectAll(sample, options)
+    .sort((a, b) => scoreOf(b) - scoreOf(a))
+    .map(({ encoding }) => (encoding ? (LABELS[encoding] ?? encoding.replace("ascii", "utf-8")) : undefined));
+  return labels.find((label) => !label || canDecode(label));
 }
 
 export interface Decoded {
@@ -44,8 +50,11 @@ export async function decode(bytes: Buffer, charset?: string): Promise<Decoded |
   const declared = getEncoding(bytes, { userEncoding, transportLayerEncodingLabel: charset, defaultEncoding });
   const encoding = declared === UNDECLARED ? await guessEncoding(bytes) : declared;
   if (!encoding) return undefined;
+  const text = decodeBuffer(bytes, { userEncoding: encoding });
+  // Any bytes pass for UTF-16.
+  if (encoding !== declared && /^utf-16/i.test(encoding) && /[^\P{Cc}\s]/u.test(text)) return undefined;
   return {
-    text: decodeBuffer(bytes, { userEncoding: encoding }),
+    text,
     guessed: /^utf/i.test(encoding) || encoding === declared ? undefined : encoding,
   };
 }

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { type Format, formatByName, type ReadOrder } from "../../core/documents/document.ts";
 import type { Output } from "../output.ts";
 import { notADocument, type Source, unreadable } from "../source.ts";
@@ -15,8 +16,8 @@ const PACKED: Partial<Record<Format, string>> = {
 const BYTES_A_CHARACTER = 4;
 /** The text of a page may begin only after this much markup. */
 const LEAST_OF_A_PAGE = 2 * 1024 * 1024;
-/** Of the characters, past which it is no text. */
-const MOST_DAMAGE = 0.1;
+/** Of the characters, past which it is no text. Random bytes have 8%. */
+const MOST_DAMAGE = 0.04;
 
 /** Ends before the last character of UTF-8, which may lack some of its bytes. */
 function withoutCutCharacter(bytes: Buffer): Buffer {
@@ -52,7 +53,7 @@ export async function readText(source: Source, { file, asWritten }: ReadOrder, o
   const charset = parameters.find((each) => each.startsWith("charset="))?.replace(/charset=|["']/g, "");
   const decoded = await decode(isCut ? withoutCutCharacter(bytes) : bytes, charset);
   if (!decoded) throw notADocument();
-  const text = isCut ? decoded.text.replace(/\ufffd$/, "") : decoded.text;
+  const text = stripVTControlCharacters(isCut ? decoded.text.replace(/\ufffd$/, "") : decoded.text);
   // biome-ignore lint/suspicious/noControlCharactersInRegex: They are what it counts.
   if (countIn(text, /[\0-\x06\x0e-\x1a]/g) > Math.max(text.length * MOST_DAMAGE, 1)) throw notADocument();
   if (decoded.guessed)

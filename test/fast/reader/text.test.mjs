@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -15,10 +16,18 @@ test.each([
   ["UTF-16 without a BOM", Buffer.from(FEES, "utf16le")],
   ["the type that Windows gives it", FEES, "application/vnd.ms-excel"],
   ["tabs and empty lines", FEES.replaceAll(";", "\t").replaceAll("\r\n", "\n\n")],
+  ["a terminal's colours", FEES.replace("Grün", "\x1b[32mGrün\x1b[0m")],
   ["Excel's hint", `sep=;\r\n${FEES}`],
 ])("a CSV file in %s gives the same table", async (_, content, mediaType) => {
   const { parts } = await documentOf("fees.csv", content, { mediaType });
   expect(parts).toEqual([{ text: table("name | fee", "Müller | 12 €", "Grün | 7 €") }]);
+});
+
+test.each([
+  ["Shift_JIS", "名前,住所,電話番号\n山田太郎,東京都の港区です", "96bc914f2c8f5a8f8a2c9364986294d48d860a8e52936391be98592c938c8b9e937382cc8d608be682c582b7"],
+  ["Windows-1251", "Договор аренды вступает в силу", "c4eee3eee2eef020e0f0e5ede4fb20e2f1f2f3efe0e5f220e220f1e8ebf3"],
+])("%s is recognised", async (_, text, hex) => {
+  expect((await documentOf("a.txt", Buffer.from(hex, "hex"))).parts).toEqual([{ text }]);
 });
 
 test("a guessed encoding and a stray quotation mark are warned of", async () => {
@@ -31,6 +40,14 @@ test("a title above a CSV file's header does not hide its separator", async () =
   expect(text).toBe(`Fees, by name\n\n${table("name | fee | paid", "Al | 1,5 | yes", "Bo | 2 | no")}`);
 });
 
+test.each([
+  ["Fees,,,\n,,,\n", `Fees\n\n${table("name | town | May | June", "Al | Ulm | 1 | 2")}`],
+  ["Account,4711\n\n", `${table("Account | 4711")}\n\n${table("name | town | May | June", "Al | Ulm | 1 | 2")}`],
+  ["Who,,Fee,\n", table("Who / name | Who / town | Fee / May | Fee / June", "Al | Ulm | 1 | 2")],
+])("%j above a CSV file's header does not take its place", async (above, text) => {
+  expect(await textOf("a.csv", `${above}name,town,May,June\nAl,Ulm,1,2\n`)).toBe(text);
+});
+
 test("every passage of a long table has its header, and no row is lost", async () => {
   const rows = Array.from({ length: 300 }, (_, index) => `part${index},${index}`);
   const passages = passagesOf("a.csv", await documentOf("a.csv", ["Part,Price", ...rows].join("\n")));
@@ -41,7 +58,8 @@ test("every passage of a long table has its header, and no row is lost", async (
 
 test("what is no document is refused with its cause", async () => {
   const packed = gzipSync(Array.from({ length: 2000 }, (_, index) => index ** 3).join());
-  for (const bytes of [packed, Buffer.alloc(100)]) await expect(textOf("a", bytes)).rejects.toThrow("binary file");
+  const random = createHash("shake128", { outputLength: 20_000 }).digest();
+  for (const bytes of [packed, random, random.filter(Boolean), Buffer.alloc(100)]) await expect(textOf("a", bytes)).rejects.toThrow("binary file");
   await expect(textOf("a.pdf", "Not found")).rejects.toThrow("not a PDF");
   await expect(textOf("a.docx", "")).rejects.toThrow("empty");
   await expect(textOf("a.pdf", "%PDF-1.4", { isPartial: true })).rejects.toThrow("in part");
