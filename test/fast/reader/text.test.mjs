@@ -24,7 +24,11 @@ test.each([
 });
 
 test.each([
-  ["Shift_JIS", "名前,住所,電話番号\n山田太郎,東京都の港区です", "96bc914f2c8f5a8f8a2c9364986294d48d860a8e52936391be98592c938c8b9e937382cc8d608be682c582b7"],
+  [
+    "Shift_JIS",
+    "名前,住所,電話番号\n山田太郎,東京都の港区です",
+    "96bc914f2c8f5a8f8a2c9364986294d48d860a8e52936391be98592c938c8b9e937382cc8d608be682c582b7",
+  ],
   ["Windows-1251", "Договор аренды вступает в силу", "c4eee3eee2eef020e0f0e5ede4fb20e2f1f2f3efe0e5f220e220f1e8ebf3"],
 ])("%s is recognised", async (_, text, hex) => {
   expect((await documentOf("a.txt", Buffer.from(hex, "hex"))).parts).toEqual([{ text }]);
@@ -59,7 +63,8 @@ test("every passage of a long table has its header, and no row is lost", async (
 test("what is no document is refused with its cause", async () => {
   const packed = gzipSync(Array.from({ length: 2000 }, (_, index) => index ** 3).join());
   const random = createHash("shake128", { outputLength: 20_000 }).digest();
-  for (const bytes of [packed, random, random.filter(Boolean), Buffer.alloc(100)]) await expect(textOf("a", bytes)).rejects.toThrow("binary file");
+  for (const bytes of [packed, random, random.filter(Boolean), Buffer.alloc(100)])
+    await expect(textOf("a", bytes)).rejects.toThrow("binary file");
   await expect(textOf("a.pdf", "Not found")).rejects.toThrow("not a PDF");
   await expect(textOf("a.docx", "")).rejects.toThrow("empty");
   await expect(textOf("a.pdf", "%PDF-1.4", { isPartial: true })).rejects.toThrow("in part");
