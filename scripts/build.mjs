@@ -9,7 +9,8 @@ import { builtinsOnDemand } from "./builtins-on-demand.mjs";
 import { featureFiles } from "./feature-files.mjs";
 import { hashOfSources, isSource } from "./freshness.mjs";
 import { installedChecker } from "./installed-checker.mjs";
-import { licensesOf } from "./licenses.mjs";
+import { billOf, licensesOf, sourcesByFile } from "./bundled.mjs";
+import { nameChunks } from "./name-chunks.mjs";
 import { loadedWith, mergeStartUp } from "./merge-start-up.mjs";
 import { modelTable } from "./model-table.mjs";
 import { bundleReader, readerAt } from "./reader-thread.mjs";
@@ -38,13 +39,14 @@ const SHARED = {
   logLevel: "warning",
 };
 
-const threadInputs = {};
+/** By the source that starts a thread, the sources of that thread. */
+const threadSources = {};
 
 /** A thread's program as one text, for `new Worker(text, { eval: true })`. */
-async function threadProgram(entry, more) {
+async function threadProgram(entry, starter, more) {
   const options = { ...SHARED, entryPoints: [entry], format: "iife", minify: true, write: false, ...more };
   const { outputFiles, metafile } = await build(options);
-  Object.assign(threadInputs, metafile.inputs);
+  threadSources[starter] = [...(threadSources[starter] ?? []), ...Object.keys(metafile.inputs)];
   return JSON.stringify(outputFiles[0].text);
 }
 
@@ -54,14 +56,15 @@ const SPLIT = {
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  define: { ...SHARED.define, AGENTFOLD_STAND_IN_THREAD: await threadProgram("src/store/postgres/stand-in-thread.ts") },
+  define: { ...SHARED.define, AGENTFOLD_STAND_IN_THREAD: await threadProgram("src/store/postgres/stand-in-thread.ts", "src/store/postgres/stand-in.ts") },
 };
 
-const AGENTFOLD_ISOLATE_THREAD = await threadProgram("src/features/run-code/isolate/thread.ts", {
+const ISOLATE = "src/features/run-code/isolate.ts";
+const AGENTFOLD_ISOLATE_THREAD = await threadProgram("src/features/run-code/isolate/thread.ts", ISOLATE, {
   loader: { ".wasm": "base64", ".so": "base64" },
   define: {
-    AGENTFOLD_GUEST: await threadProgram("src/features/run-code/isolate/guest.ts"),
-    AGENTFOLD_GUEST_URL: await threadProgram("src/features/run-code/isolate/guest-url.ts"),
+    AGENTFOLD_GUEST: await threadProgram("src/features/run-code/isolate/guest.ts", ISOLATE),
+    AGENTFOLD_GUEST_URL: await threadProgram("src/features/run-code/isolate/guest-url.ts", ISOLATE),
   },
 });
 
@@ -131,7 +134,12 @@ const bundlingDescribers = build({
   outdir: "dist/lib",
   minify: true,
 });
-const [runtime, library] = await Promise.all([
+const describing = Promise.all([
+  writeTypes(),
+  writeSchema("agent", "src/compiler/settings/settings-schema.ts", "settingsJsonSchema"),
+  writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),
+]);
+const [runtime, library, ...others] = await Promise.all([
   build({
     ...SPLIT,
     define: { ...SPLIT.define, AGENTFOLD_ISOLATE_THREAD },
@@ -154,10 +162,8 @@ const [runtime, library] = await Promise.all([
   }),
   // Sent over SSH as one command, so it is one small file.
   build({ ...SHARED, entryPoints: { installer: "src/ship/server/main.ts" }, outdir: "dist/lib", minify: true }),
-  writeTypes(),
-  writeSchema("agent", "src/compiler/settings/settings-schema.ts", "settingsJsonSchema"),
-  writeSchema("eval", "src/evals/schema.ts", "evalJsonSchema"),
 ]);
+await describing;
 
 const entriesIn = (folder, entries) => Object.keys(entries).map((name) => `${folder}/${name}.mjs`);
 const [merged, mergedLibrary] = await Promise.all([
@@ -178,21 +184,19 @@ const webApp = await bundlingWebApp;
 fs.writeFileSync("dist/runtime/web-files.mjs", webApp.text);
 const reader = await bundlingReader;
 fs.writeFileSync("dist/runtime/reader.mjs", reader.text);
-fs.writeFileSync(
-  "dist/runtime/LICENSES.txt",
-  licensesOf({
-    inputs: {
-      ...runtime.metafile.inputs,
-      ...webApp.metafile.inputs,
-      ...reader.inputs,
-      ...(await bundlingDescribers).metafile.inputs,
-      ...threadInputs,
-      "node_modules/@pydantic/genai-prices": {},
-      "node_modules/@earendil-works/pi-ai": {},
-    },
-  }),
-);
-fs.writeFileSync("dist/lib/LICENSES.txt", licensesOf(library.metafile));
+const runtimeFiles = nameChunks(merged.metafile, runtime.metafile, Object.keys(runtimeEntries));
+const libraryFiles = nameChunks(mergedLibrary.metafile, library.metafile, Object.keys(libraryEntries));
+const sources = {
+  ...sourcesByFile(runtimeFiles, runtime.metafile),
+  ...sourcesByFile(libraryFiles, library.metafile),
+  ...Object.assign({}, ...[await bundlingDescribers, ...others].map(({ metafile }) => sourcesByFile(metafile))),
+  "dist/runtime/web-files.mjs": Object.keys(webApp.metafile.inputs),
+  "dist/runtime/reader.mjs": Object.keys(reader.inputs),
+  "dist/models.json": ["node_modules/@pydantic/genai-prices", "node_modules/@earendil-works/pi-ai"],
+};
+for (const ofFile of Object.values(sources)) ofFile.push(...ofFile.flatMap((source) => threadSources[source] ?? []));
+fs.writeFileSync("dist/sbom.cdx.json", billOf(sources));
+fs.writeFileSync("dist/runtime/LICENSES.txt", licensesOf(Object.values(sources).flat()));
 fs.copyFileSync("src/compiler/types/ambient.d.txt", "dist/agentfold-ambient.d.ts");
 fs.cpSync("examples", "dist/templates", {
   recursive: true,
@@ -200,11 +204,11 @@ fs.cpSync("examples", "dist/templates", {
 });
 
 const hash = createHash("sha256").update(webApp.text).update(reader.text).update(models);
-for (const file of Object.keys({ ...merged.metafile.outputs, ...mergedLibrary.metafile.outputs }).sort())
+for (const file of Object.keys({ ...runtimeFiles.outputs, ...libraryFiles.outputs }).sort())
   hash.update(fs.readFileSync(file));
 const entries = Object.keys(runtimeEntries).map((name) => [
   name,
-  filesNeededBy(merged.metafile, `dist/runtime/${name}.mjs`),
+  filesNeededBy(runtimeFiles, `dist/runtime/${name}.mjs`),
 ]);
 fs.writeFileSync(
   "dist/runtime/index.json",

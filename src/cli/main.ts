@@ -33,6 +33,7 @@ const VERBS: Record<string, [summary: string, load: () => Promise<{ verb: Verb }
   package: ["Pack the app into an archive that runs with Node alone", () => import("./verbs/package.ts")],
   deploy: ["Send the app to a target in deploy/", () => import("./verbs/deploy.ts")],
   doctor: ["Check this machine, the settings, keys and the store", () => import("./verbs/doctor.ts")],
+  audit: ["Check the bundled libraries against advisories", () => import("./verbs/audit.ts")],
   import: ["Bring over a BX Agents (BoxLang) project", () => import("./verbs/import.ts")],
   clean: ["Remove the build output", () => import("./verbs/clean.ts")],
 };

@@ -1,23 +1,18 @@
-import { execFile } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { promisify } from "node:util";
+import { npm } from "../npm.ts";
 import { packageFile } from "../../compiler/project/package-files.ts";
 import { VERSION } from "../../core/system/version.ts";
 import { toJsonFile } from "./files.ts";
 import { ownManifest } from "./templates.ts";
-
-// Windows starts npm only through a shell. The arguments are fixed words, and the folder is given as cwd.
-const npm = (cwd: string, ...args: string[]): Promise<unknown> =>
-  promisify(execFile)("npm", [...args, "--loglevel=error"], { cwd, shell: process.platform === "win32" });
 
 /** Installs the running copy, and so never some other package that a registry has under this name. */
 export async function install(folder: string): Promise<void> {
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "agentfold-"));
   const tarball = `agentfold-${VERSION}.tgz`;
   try {
-    const { scripts: _scripts, devDependencies: _development, ...manifest } = ownManifest();
+    const { scripts: _scripts, devDependencies: _development, overrides: _overrides, ...manifest } = ownManifest();
     fs.writeFileSync(path.join(scratch, "package.json"), toJsonFile(manifest));
     for (const name of [...manifest.files, "LICENSE", "README.md"])
       fs.cpSync(packageFile(`../${name}`), path.join(scratch, name), { recursive: true });

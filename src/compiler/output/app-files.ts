@@ -12,6 +12,7 @@ import { placeOf } from "../project/files.ts";
 import { sha256 } from "../project/hash.ts";
 import { findSqliteAddon, packageFile, type RuntimeIndex } from "../project/package-files.ts";
 import type { Project } from "../project/project.ts";
+import { appBill, BILL } from "./bill.ts";
 import { modelRowsFor } from "./model-rows.ts";
 
 /** Text to write, with its hash if that is known, or a file to copy. */
@@ -124,6 +125,12 @@ export function appFiles(
   }
   const addon = findSqliteAddon();
   if (addon) files.set(SQLITE_ADDON, { from: addon });
+  const placeInApp = (file: string): string | undefined => {
+    const describer = /^lib\/(describe-\w+)/.exec(file)?.[1];
+    if (describer && code.code.includes(`"agentfold/${describer}"`)) return "agent.mjs";
+    return files.has(file) ? file : undefined;
+  };
+  files.set(BILL, { text: appBill(agents[0]?.settings.name ?? "", placeInApp, addon) });
   for (const [name, text] of declarations()) files.set(`types/${name}.d.ts`, { text });
   for (const [name, content] of code.imported ?? []) files.set(name, content);
   if (code.map) files.set("agent.mjs.map", { text: code.map });

@@ -9,7 +9,7 @@ import type { Content } from "./app-files.ts";
 /** What a build wrote: the hash of each file, by its path in `.build/app`. */
 export type Written = Record<string, string>;
 
-const GENERATED = /^(runtime\/|types\/|agent\.((\w+\.)?mjs(\.map)?|d\.mts)$|app\.mjs$)/;
+const GENERATED = /^(runtime\/|types\/|agent\.((\w+\.)?mjs(\.map)?|d\.mts)$|app\.mjs$|sbom\.cdx\.json$)/;
 
 const parentOf = (name: string): string => name.slice(0, Math.max(0, name.lastIndexOf("/")));
 
