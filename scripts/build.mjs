@@ -6,13 +6,13 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
+import { billOf, licensesOf, sourcesByFile } from "./bundled.mjs";
 import { featureFiles } from "./feature-files.mjs";
 import { hashOfSources, isSource } from "./freshness.mjs";
 import { installedChecker } from "./installed-checker.mjs";
-import { billOf, licensesOf, sourcesByFile } from "./bundled.mjs";
-import { nameChunks } from "./name-chunks.mjs";
 import { loadedWith, mergeStartUp } from "./merge-start-up.mjs";
 import { modelTable } from "./model-table.mjs";
+import { nameChunks } from "./name-chunks.mjs";
 import { bundleReader, readerAt } from "./reader-thread.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
 import { bundleWebApp } from "./web-app.mjs";
@@ -56,7 +56,13 @@ const SPLIT = {
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  define: { ...SHARED.define, AGENTFOLD_STAND_IN_THREAD: await threadProgram("src/store/postgres/stand-in-thread.ts", "src/store/postgres/stand-in.ts") },
+  define: {
+    ...SHARED.define,
+    AGENTFOLD_STAND_IN_THREAD: await threadProgram(
+      "src/store/postgres/stand-in-thread.ts",
+      "src/store/postgres/stand-in.ts",
+    ),
+  },
 };
 
 const ISOLATE = "src/features/run-code/isolate.ts";
@@ -184,8 +190,8 @@ const webApp = await bundlingWebApp;
 fs.writeFileSync("dist/runtime/web-files.mjs", webApp.text);
 const reader = await bundlingReader;
 fs.writeFileSync("dist/runtime/reader.mjs", reader.text);
-const runtimeFiles = nameChunks(merged.metafile, runtime.metafile, Object.keys(runtimeEntries));
-const libraryFiles = nameChunks(mergedLibrary.metafile, library.metafile, Object.keys(libraryEntries));
+const runtimeFiles = nameChunks(merged.metafile, runtime.metafile);
+const libraryFiles = nameChunks(mergedLibrary.metafile, library.metafile);
 const sources = {
   ...sourcesByFile(runtimeFiles, runtime.metafile),
   ...sourcesByFile(libraryFiles, library.metafile),

@@ -22,7 +22,9 @@ interface Report {
 
 /** A project that has each library under an alias, since two may be versions of one. */
 function writeLockfile(folder: string, libraries: Bill["components"]): void {
-  const dependencies = Object.fromEntries(libraries.map(({ name, version }, at) => [`p${at}`, `npm:${name}@${version}`]));
+  const dependencies = Object.fromEntries(
+    libraries.map(({ name, version }, at) => [`p${at}`, `npm:${name}@${version}`]),
+  );
   const installed = libraries.map(({ name, version }, at) => [`node_modules/p${at}`, { name, version }]);
   const packages = { "": { dependencies }, ...Object.fromEntries(installed) };
   fs.writeFileSync(path.join(folder, "package.json"), JSON.stringify({ dependencies }));
@@ -46,7 +48,10 @@ export async function advisoriesFor(libraries: Bill["components"], root: string)
     if (fs.existsSync(settings)) fs.copyFileSync(settings, path.join(folder, ".npmrc"));
     const { vulnerabilities, message } = await askNpm(folder);
     if (!vulnerabilities)
-      throw new AgentfoldError("audit-failed", `Nothing was checked, because the registry gave no advisories: ${message}`);
+      throw new AgentfoldError(
+        "audit-failed",
+        `Nothing was checked, because the registry gave no advisories: ${message}`,
+      );
     const found = Object.values(vulnerabilities).flatMap(({ via }) => via.filter((each) => typeof each === "object"));
     return found.flatMap(({ name, severity, title, url, range }) =>
       libraries

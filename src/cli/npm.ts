@@ -5,4 +5,8 @@ const LONGEST_OUTPUT = 64 * 1024 * 1024;
 
 /** Windows starts npm only through a shell. So the arguments must be fixed words, and the folder is given as `cwd`. */
 export const npm = (cwd: string, ...args: string[]): Promise<{ stdout: string }> =>
-  promisify(execFile)("npm", [...args, "--loglevel=error"], { cwd, shell: process.platform === "win32", maxBuffer: LONGEST_OUTPUT });
+  promisify(execFile)("npm", [...args, "--loglevel=error"], {
+    cwd,
+    shell: process.platform === "win32",
+    maxBuffer: LONGEST_OUTPUT,
+  });

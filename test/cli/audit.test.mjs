@@ -28,7 +28,9 @@ const namesIn = (text) => JSON.parse(text).components.map(({ name }) => name);
 
 test("the package lists all that it bundles, and an app only what it carries", () => {
   const all = namesIn(read(REPOSITORY, "dist/sbom.cdx.json"));
-  expect(all).toEqual(expect.arrayContaining(["pg", "yaml", "preact", "quickjs-wasi", "pdfjs-dist", "@ai-sdk/anthropic"]));
+  expect(all).toEqual(
+    expect.arrayContaining(["pg", "yaml", "preact", "quickjs-wasi", "pdfjs-dist", "@ai-sdk/anthropic"]),
+  );
   const bill = read(folder, ".build/app/sbom.cdx.json");
   expect(namesIn(bill)).toEqual(expect.arrayContaining(["agentfold", "pg", "preact"]));
   expect(namesIn(bill).filter((name) => ["quickjs-wasi", "@ai-sdk/anthropic"].includes(name))).toEqual([]);
@@ -45,7 +47,11 @@ test("audit reports the advisories for the versions that are there", async () =>
   expect([found.code, found.json.advisories]).toMatchObject([1, [{ name: "pg", version: asked.pg[0], title: "Bad" }]]);
   advisories = {};
   const { code, stderr } = await cli(folder, ["audit"], { env });
-  expect([code, stderr, Object.keys(asked)]).toEqual([0, expect.stringContaining("None has"), expect.arrayContaining(["agentfold", "quickjs-wasi"])]);
+  expect([code, stderr, Object.keys(asked)]).toEqual([
+    0,
+    expect.stringContaining("None has"),
+    expect.arrayContaining(["agentfold", "quickjs-wasi"]),
+  ]);
 });
 
 test("a registry that gives no advisories is not taken for an all-clear", async () => {

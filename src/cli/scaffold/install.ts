@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { npm } from "../npm.ts";
 import { packageFile } from "../../compiler/project/package-files.ts";
 import { VERSION } from "../../core/system/version.ts";
+import { npm } from "../npm.ts";
 import { toJsonFile } from "./files.ts";
 import { ownManifest } from "./templates.ts";
 

@@ -25,7 +25,12 @@ export const verb: Verb = {
     const { metadata, components } = readBill(app);
     const libraries = [metadata.component, ...components].filter(({ version }) => version);
     const advisories = await advisoriesFor(libraries, path.resolve(command.flag("project") ?? "."));
-    const rows = advisories.map(({ name, version, severity, title, url }) => [`${name} ${version}`, severity, title, url]);
+    const rows = advisories.map(({ name, version, severity, title, url }) => [
+      `${name} ${version}`,
+      severity,
+      title,
+      url,
+    ]);
     if (command.has("json")) printJson({ libraries: libraries.length, advisories });
     else if (rows.length) printTable([["LIBRARY", "SEVERITY", "ADVISORY", "ADDRESS"], ...rows]);
     const remedy = "Upgrade agentfold and build again. If the latest version has it too, report it.";

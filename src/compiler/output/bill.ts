@@ -18,7 +18,9 @@ export interface Bill {
 }
 
 function addonOf(file: string): object {
-  const { name, version, license } = JSON.parse(fs.readFileSync(`${file.split(/[\\/]prebuilds[\\/]/)[0]}/package.json`, "utf8"));
+  const { name, version, license } = JSON.parse(
+    fs.readFileSync(`${file.split(/[\\/]prebuilds[\\/]/)[0]}/package.json`, "utf8"),
+  );
   const purl = `pkg:npm/${name.replace("@", "%40")}@${version}`;
   const evidence = { occurrences: [{ location: SQLITE_ADDON }] };
   return { type: "library", name, version, purl, licenses: [{ expression: license }], evidence };
@@ -28,7 +30,9 @@ function addonOf(file: string): object {
 export function appBill(name: string, placeOf: (file: string) => string | undefined, addon?: string): string {
   const bill: Bill = JSON.parse(fs.readFileSync(packageFile(BILL), "utf8"));
   const carried = bill.components.flatMap((component) => {
-    const places = component.evidence?.occurrences.flatMap(({ location }) => placeOf(location.replace("dist/", "")) ?? []);
+    const places = component.evidence?.occurrences.flatMap(
+      ({ location }) => placeOf(location.replace("dist/", "")) ?? [],
+    );
     return places?.length ? { ...component, evidence: { occurrences: places.map((location) => ({ location })) } } : [];
   });
   const components = [bill.metadata.component, ...carried, ...(addon ? [addonOf(addon)] : [])];
