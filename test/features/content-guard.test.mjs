@@ -8,7 +8,7 @@ import { build, cli, until } from "../support/process.mjs";
 import { filesUnder, linesOf, project, tempFolder } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { startCollector } from "../telemetry/collector.mjs";
-import { pdf } from "./knowledge-documents.mjs";
+import { pdf } from "../support/documents.mjs";
 
 const GUARD = `import fs from "node:fs";
 import type { Interceptor } from "agentfold";
