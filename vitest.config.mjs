@@ -25,7 +25,7 @@ const ALSO_POSTGRES = [
   "test/schedules/{firing,routines}.test.mjs",
   "test/workflows/surfaces.test.mjs",
   "test/ship/ssh.test.mjs",
-  "test/workflows/{running,crash}.test.mjs",
+  "test/workflows/{crossed,running,crash}.test.mjs",
   "test/telemetry/{traces,operators}.test.mjs",
 ];
 

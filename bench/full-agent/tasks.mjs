@@ -20,6 +20,17 @@ export const TASKS = {
   write: (id) => ({ tool: "write_file", args: { path: `${id}.txt`, content: id }, proof: `${id}.txt` }),
   ask: (id) => ({ tool: "ask_user", args: { question: "Which colour?" }, proof: `blue ${id}` }),
   delegate: (id) => ({ tool: "delegate_to_billing", args: { task: `Task credit ${id}` }, proof: `${id} confirmed` }),
+  ship: forOrder("ship", "shipped"),
+  program: (id) => ({
+    tool: "run_code",
+    args: { code: `return (await Promise.all([1, 2, 3].map(() => tools.findOrder({ order: "${id}" })))).join()` },
+    proof: `found ${id},found ${id},found ${id}`,
+  }),
+  shell: (id) => ({
+    tool: "run_command",
+    args: { command: `echo ${id} | tee id.txt | rev` },
+    proof: [...id].reverse().join(""),
+  }),
   routine: (id) => ({
     tool: "create_routine",
     args: { title: id, prompt: `Task charge ${id}later`, in: "3s" },

@@ -74,7 +74,7 @@ export class Job {
         return this.#count("completed after its subagent failed", false);
     }
     assert(!isRejected && output === answerTo(kind, id).join(""), `Wrong answer: ${describe()}`);
-    if (["charge", "refund", "delegate"].includes(kind)) this.bookings.set(id, 1);
+    if (["charge", "refund", "delegate", "ship"].includes(kind)) this.bookings.set(id, 1);
     return this.#count("completed with the right answer", true);
   }
 

@@ -56,6 +56,20 @@ const decided = (kind, decision) =>
     await job.judge({ runId }, kind, { isRejected: decision === "reject" });
   };
 
+/** The signal comes before the workflow waits for it, or after. */
+async function workflow(job) {
+  const started = await job.start(`Task ship ${job.id}`, { background: true });
+  await sleep(Math.random() * 3000);
+  await job.admin.call("POST /api/signals", { key: job.id, value: "shipped" });
+  await job.judge(started, "ship");
+}
+
+async function addedDocument(job) {
+  await job.admin.call(`PUT /api/knowledge/${job.id}`, { text: `Order ${job.id} is a tandem.` });
+  await task("search")(job);
+  await job.admin.call(`DELETE /api/knowledge/${job.id}`);
+}
+
 async function cancel(job) {
   const { runId } = await job.start(`Task slow ${job.id}`, { background: true });
   await sleep(500);
@@ -160,6 +174,10 @@ export const JOBS = {
   reject: [10, decided("refund", "reject")],
   question: [10, decided("ask", "approve")],
   subagent: [15, decided("delegate", "approve")],
+  workflow: [20, workflow],
+  program: [15, task("program")],
+  "sandboxed command": [5, task("shell")],
+  "added document": [5, addedDocument],
   cancel: [15, cancel],
   steer: [10, steer],
   upload: [10, upload],

@@ -4,7 +4,7 @@ fallback: [local/second]
 contextWindow: 12000
 providers:
   local: { type: openai-compatible, baseUrl: "${env.OUTSIDE_URL}/v1" }
-tools: [ask_user, read_file, write_file]
+tools: [ask_user, read_file, write_file, run_code, run_command]
 notes: true
 routines: { perUser: 1000, minInterval: 1s }
 userSecrets: [CARRIER_KEY]

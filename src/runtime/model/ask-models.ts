@@ -20,8 +20,9 @@ export interface Unanswered {
 
 /** Whether nobody is waiting for the run's answer, and it has not been held up for too long. */
 function isPatient(active: ModelRun): boolean {
-  const { host, journal, isBackground } = withAncestors(active).at(-1) as ModelRun;
-  if (!isBackground && !journal.state.request.isPatient) return false;
+  const runs = withAncestors(active);
+  const { host, journal, isBackground } = runs.at(-1) as ModelRun;
+  if (!isBackground && !runs.some((run) => run.journal.state.request.isPatient)) return false;
   const progress = journal.entries.findLast(({ entry }) => !/^step\.(failed|retried)$/.test(innermost(entry).type));
   return Date.now() < (progress?.at ?? 0) + host.limits.outageWait;
 }

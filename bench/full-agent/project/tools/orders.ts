@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ToolContext } from "agentfold";
+import type { ToolContext, WorkflowContext } from "agentfold";
 import type { Services } from "../services.ts";
 
 /**
@@ -18,6 +18,12 @@ export async function charge(order: string, { services, progress }: ToolContext<
   // A kill in this pause finds the money moved and the result not yet stored.
   await sleep(400);
   return `charged ${order}`;
+}
+
+/** @AITool Charge for an order, and wait until the carrier has it. */
+export async function ship(order: string, flow: WorkflowContext<Services>) {
+  await Promise.all([flow.call(charge, order), flow.sleep("1s")]);
+  return `${await flow.receive<string>(order, { timeout: "1m" })} ${order}`;
 }
 
 /** @AITool Ask the carrier where an order is. */
