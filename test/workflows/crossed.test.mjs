@@ -19,6 +19,10 @@ export async function order(item: string, flow: WorkflowContext) {
 export const summarise = async (key: string, flow: WorkflowContext) => flow.generate(\`Sum up \${await flow.receive<string>(key)}\`);
 /** Collect two. @AITool */
 export const collect = async (key: string, flow: WorkflowContext) => [await flow.receive(key), await flow.receive(key + " early")];
+/** Pay, or else take it back. @AITool */
+export async function settle(flow: WorkflowContext) {
+  try { await flow.receive("settled"); } catch { await flow.step("reverse", () => {}); }
+}
 /** Wire money. @AITool @hidden */
 export function wire(): never { throw new Error("WIRED"); }`;
 
@@ -123,8 +127,9 @@ test("deleting a user ends their waiting workflows, and frees their keys for oth
   expect((await start("collect", { key: "shared" })).body.data).toEqual([1, 2]);
 });
 
-test("a backup holds waiting workflows and early signals", async () => {
+test("a backup holds waiting workflows and early signals, and one that is not resumed reverses nothing", async () => {
   const { runId } = (await start("collect", { key: "kept" })).body;
+  const settling = (await start("settle")).body;
   await signal("kept early", "second");
   expect((await cli(folder, ["backup", "all.gz"])).code).toBe(0);
   const elsewhere = { ...env, AGENTFOLD_DATA: "restored" };
@@ -132,4 +137,9 @@ test("a backup holds waiting workflows and early signals", async () => {
   server = await serve(folder, elsewhere);
   expect((await signal("kept", "first")).body.status).toBe("delivered");
   expect((await server.ended(runId)).data).toEqual(["first", "second"]);
+
+  const overtaken = { ...env, AGENTFOLD_DATA: "overtaken" };
+  await cli(folder, ["restore", "all.gz"], { env: overtaken });
+  const { status, toolCalls } = await (await serve(folder, overtaken)).ended(settling.runId);
+  expect([status, toolCalls[0].toolCalls.map(({ name }) => name)]).toEqual(["cancelled", ["settled"]]);
 });

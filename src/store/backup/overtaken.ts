@@ -14,7 +14,8 @@ export async function giveUpOvertakenWork(db: Database, tx: Transaction): Promis
   const unfinished = await tx.all<{ id: string }>(sql, now);
   // In the restore's own transaction, so that no crash leaves the runs to go on.
   const runs = createRunStore({ ...db, write: async (_durable, work) => work(tx) });
-  for (const { id } of unfinished) await runs.post(id, { type: "cancelled" });
+  // With force, so that a workflow does not reverse what the old store has since completed.
+  for (const { id } of unfinished) await runs.post(id, { type: "cancelled", force: true });
   const overtaken: Overtaken = { runs: unfinished.length };
   for (const { giveUp } of FEATURE_TABLES) Object.assign(overtaken, await giveUp?.(tx, now));
   return overtaken;
