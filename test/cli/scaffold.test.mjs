@@ -25,11 +25,10 @@ test("every kind that add lists builds, passes the type check, and works as its 
   const advice = [];
   write(folder, { "rota.json": JSON.stringify(ROTA_API) });
   for (const kind of kinds) {
-    const [name, start] =
-      kind === "api" ? ["rota.json", /^Try it:/m] : [kind === "workflow" ? "day-Shift" : "night-Shift", /^Try it:/];
+    const name = { api: "rota.json", workflow: "day-Shift" }[kind] ?? "night-Shift";
     const added = await packed(folder, "add", kind, name);
-    expect(added).toMatchObject({ code: 0, stderr: expect.stringMatching(start) });
-    advice.push(/agentfold (.*)/.exec(added.stderr)[1]);
+    expect(added).toMatchObject({ code: 0, stderr: expect.not.stringMatching(/warning/i) });
+    advice.push(/^Try it:\n +agentfold (.*)/m.exec(added.stderr)[1]);
   }
   const guards = ["mask-personal-data", "screen-untrusted-text"];
   for (const name of guards) expect(await packed(folder, "add", "interceptor", name)).toMatchObject({ code: 0 });
