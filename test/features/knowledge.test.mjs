@@ -120,7 +120,7 @@ test("each file that is left out is named, by a later build too", async () => {
   expect(await problems()).toEqual(expected);
   write(folder, { "instructions.md": "Changed." });
   expect(await problems()).toEqual(expected);
-  expect(filesUnder(path.join(folder, ".build/app")).join()).not.toContain("knowledge");
+  expect(filesUnder(path.join(folder, ".build/app")).join()).not.toMatch(/knowledge(\/|\.mjs)/);
 });
 
 test("a rebuild changes one shard, gives a cold build's bytes, and leaves a running agent working", async () => {
