@@ -3,6 +3,8 @@ export interface ClientOptions {
   url: string;
   /** A function is asked again for every request, so it can refresh the token. */
   token?: string | (() => string | Promise<string>);
+  /** Whom the requests are meant for, as `me()` names them. The server refuses them if the credential is someone else's. */
+  owner?: string;
   /** How long to keep trying while the server cannot be reached. Default: 60,000. */
   retryForMs?: number;
   fetch?: typeof fetch;
@@ -87,7 +89,7 @@ export class Connection {
     read: (response: Response) => Value | Promise<Value>,
   ): Promise<Value> {
     const { method, json, blob, signal, outwaitsLimits } = sending;
-    const { token, retryForMs = 60_000, fetch: send = fetch } = this.#options;
+    const { token, owner, retryForMs = 60_000, fetch: send = fetch } = this.#options;
     const mayRepeat = !method || !!sending.headers?.["idempotency-key"];
     const fields = Object.entries(sending.query ?? {}).filter(([, value]) => value !== undefined);
     const target = this.#base + path + (fields.length ? `?${new URLSearchParams(fields)}` : "");
@@ -96,6 +98,7 @@ export class Connection {
     const isLarge = !!blob && blob.size > LARGE_BYTES;
     const headers = new Headers(sending.headers);
     if (json !== undefined) headers.set("content-type", "application/json");
+    if (owner !== undefined) headers.set("agentfold-owner", encodeURIComponent(owner));
     let giveUpAt: number | undefined;
     for (let failures = 0; ; failures++) {
       if (token) headers.set("authorization", `Bearer ${typeof token === "string" ? token : await token()}`);

@@ -76,8 +76,11 @@ export class AgentClient extends RunClient {
     );
   }
 
-  /** Where to send the browser to sign in with OpenID Connect. It comes back to `app`, with `place` as its fragment. */
-  async signInUrl(query: { app: string; place: string }): Promise<string> {
+  /**
+   * Where to send the browser to sign in with OpenID Connect. It comes back to `app`, with `place` as its fragment.
+   * With `prompt`, the provider asks who it is even if it remembers someone.
+   */
+  async signInUrl(query: { app: string; place: string; prompt?: "login" }): Promise<string> {
     return (await this.connection.json<{ url: string }>("/auth/oidc", { method: "POST", query })).url;
   }
 

@@ -43,6 +43,13 @@ function decodePath(path: string): string {
   }
 }
 
+/** A cookie or a site's token can change under a page that still shows the last user. */
+function checkOwner(request: HttpRequest, { owner }: Caller): void {
+  const expected = request.header("agentfold-owner");
+  if (expected !== undefined && expected !== owner && expected !== encodeURIComponent(owner))
+    throw new AgentfoldError("user-changed", "Someone else is signed in now, so nothing was done.");
+}
+
 /** A function of its own, because one that waits keeps all that it has ever held. */
 async function readBodyInto(
   input: RouteInput<unknown, unknown>,
@@ -88,7 +95,10 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
       const entrance = key ? await entrances.find(({ prefix }) => key.startsWith(prefix))?.load() : undefined;
       const known = entrance?.identify(host, key as string, route) ?? local;
       const caller: Caller | undefined = route?.isPublic ? undefined : (known ?? (await gate.identify(request)));
-      if (caller) throttle(caller);
+      if (caller) {
+        throttle(caller);
+        checkOwner(request, caller);
+      }
       if (!behaviour) return refuseRoute(matches.map(([other]) => other.method));
       const fields = search.length ? Object.fromEntries(new URLSearchParams(search.join("?"))) : undefined;
       const querySchema = behaviour.query ?? (caller && fields && NO_FIELDS);

@@ -9,6 +9,7 @@ import { Problem, WhenLoaded } from "../components/page.tsx";
 import { Fields, isRecord } from "../components/value.tsx";
 import { useAgent } from "../state/agent.ts";
 import { announceChange } from "../state/changes.ts";
+import { kept, useKept } from "../state/kept.ts";
 import { useAction, useLoaded } from "../state/requests.ts";
 import type { Schema } from "./schema.ts";
 
@@ -23,15 +24,17 @@ interface ReplyProps {
 function Line({
   label,
   isRequired,
+  keptAs,
   onSubmit,
   children,
 }: {
   label: string;
   isRequired?: boolean;
+  keptAs?: string;
   onSubmit(text: string): void;
   children: ComponentChildren;
 }): VNode {
-  const [text, setText] = useState("");
+  const [text = "", setText] = useKept<string>(keptAs);
   return (
     <form
       class="actions"
@@ -63,6 +66,7 @@ function Editing({ approval, decide, onClose }: ReplyProps & { onClose(): void }
           schema={inputSchema}
           initial={args}
           takesFocus
+          keptAs={`edit ${approval.id}`}
           onSubmit={(edited) => decide({ decision: "approve", arguments: edited })}
         >
           <Button type="submit" look="primary">
@@ -76,8 +80,11 @@ function Editing({ approval, decide, onClose }: ReplyProps & { onClose(): void }
 }
 
 function Verdict({ approval, decide }: ReplyProps): VNode {
-  const [mode, setMode] = useState<"editing" | "rejecting">();
-  const close = (): void => setMode(undefined);
+  const [mode, setMode] = useKept<"editing" | "rejecting">(`mode ${approval.id}`);
+  function close(): void {
+    for (const part of ["edit", "reason"]) kept().set(`${part} ${approval.id}`, undefined);
+    setMode(undefined);
+  }
   if (mode === "editing") return <Editing approval={approval} decide={decide} onClose={close} />;
   const shown = approval.parsedArguments ?? approval.arguments;
   const hasArguments = isRecord(shown) && Object.keys(shown).length > 0;
@@ -92,6 +99,7 @@ function Verdict({ approval, decide }: ReplyProps): VNode {
       {mode ? (
         <Line
           label="Reason (optional)"
+          keptAs={`reason ${approval.id}`}
           onSubmit={(reason) => decide({ decision: "reject", reason: reason || undefined })}
         >
           <Button type="submit" look="danger">
@@ -145,7 +153,12 @@ function Question({ approval, decide }: ReplyProps): VNode {
           ))}
         </div>
       )}
-      <Line label={choices.length ? "Another answer" : "Your answer"} isRequired onSubmit={reply}>
+      <Line
+        label={choices.length ? "Another answer" : "Your answer"}
+        isRequired
+        keptAs={`answer ${approval.id}`}
+        onSubmit={reply}
+      >
         <Button type="submit" look="primary">
           Answer
         </Button>
@@ -156,7 +169,7 @@ function Question({ approval, decide }: ReplyProps): VNode {
 }
 
 /** A workflow's question, whose answer has a type. */
-function Form({ approval: { question, answerSchema = {} }, decide }: ReplyProps): VNode {
+function Form({ approval: { id, question, answerSchema = {} }, decide }: ReplyProps): VNode {
   const { $defs, properties } = answerSchema;
   // A form is made of named fields, so any other answer gets a name.
   const schema = properties
@@ -169,6 +182,7 @@ function Form({ approval: { question, answerSchema = {} }, decide }: ReplyProps)
       </p>
       <SchemaForm
         schema={schema as Schema}
+        keptAs={`answer ${id}`}
         onSubmit={(value) => decide({ decision: "approve", answer: properties ? value : value.Answer })}
       >
         <Button type="submit" look="primary">

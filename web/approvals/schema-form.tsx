@@ -4,6 +4,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import { isRecord } from "../components/value.tsx";
+import { useKept } from "../state/kept.ts";
 import { choicesOf, controlOf, resolve, type Schema, startingValue } from "./schema.ts";
 
 interface FieldProps {
@@ -195,18 +196,21 @@ interface SchemaFormProps {
   /** Without it, the form starts from the schema's defaults. */
   initial?: unknown;
   takesFocus?: boolean;
+  /** The name under which what is entered outlasts a reload. */
+  keptAs?: string;
   onSubmit(value: Record<string, unknown>): void;
   /** The buttons. */
   children: ComponentChildren;
 }
 
-export function SchemaForm({ schema: root, initial, takesFocus, onSubmit, children }: SchemaFormProps): VNode {
+export function SchemaForm({ schema: root, initial, takesFocus, keptAs, onSubmit, children }: SchemaFormProps): VNode {
   const schema = resolve(root, root);
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => {
     if (takesFocus) form.current?.querySelector<HTMLElement>("input, select, textarea, button")?.focus();
   }, [takesFocus]);
-  const [value, setValue] = useState(() => initial ?? startingValue(schema, root) ?? {});
+  const [start] = useState(() => initial ?? startingValue(schema, root) ?? {});
+  const [value = start, setValue] = useKept<unknown>(keptAs);
   const props = {
     name: "Arguments",
     schema,

@@ -18,7 +18,7 @@ import { Transcript } from "./transcript.tsx";
 export interface ChatProps {
   conversation: Conversation;
   /** The session that is to be shown now: a new one, a branch, or none. */
-  onMove(sessionId: string | undefined): void;
+  onMove(sessionId: string | undefined, isBranch?: boolean): void;
 }
 
 function Welcome({ send }: { send(message: Outgoing): Promise<void> }): VNode {
@@ -67,10 +67,7 @@ function Aside({ conversation: { aside } }: Pick<ChatProps, "conversation">): VN
 export function ChatView({ conversation, onMove }: ChatProps): VNode {
   const { me, client } = useAgent();
   const [isDropping, setDropping] = useState(false);
-  const draft = useMemo(
-    () => new Draft(client, `${me.owner} ${conversation.id ?? ""}`),
-    [client, me.owner, conversation],
-  );
+  const draft = useMemo(() => Draft.of(client, conversation.id), [client, conversation]);
   const isShown = useRef(true);
   useEffect(() => conversation.watch(), [conversation]);
   useEffect(() => () => void (isShown.current = false), []);
@@ -81,7 +78,7 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
     const isFirst = !conversation.id;
     await conversation.send(message);
     if (!isFirst) return;
-    draft.moveTo(`${me.owner} ${conversation.id}`);
+    draft.moveTo(conversation.id);
     if (isShown.current) onMove(conversation.id);
   }
   conversation.onAction = (action) => {

@@ -42,7 +42,7 @@ function Attachments({ draft }: { draft: Draft }): VNode | null {
         </Chip>
       ))}
       {uploads.map((upload) => (
-        <Chip key={upload} name={upload.name} onRemove={() => draft.dismiss(upload)}>
+        <Chip key={upload.id} name={upload.name} onRemove={() => draft.dismiss(upload)}>
           {upload.problem ? <CircleAlert class="bad" size={16} aria-hidden="true" /> : <Spinner />}
         </Chip>
       ))}
@@ -62,7 +62,8 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   const picker = useRef<HTMLInputElement>(null);
   const sending = useAction();
   useEffect(() => {
-    if (!hasTouchKeyboard) box.current?.focus();
+    // A widget that opens by itself after a reload must not take the focus from its site.
+    if (!hasTouchKeyboard && (window === top || document.hasFocus())) box.current?.focus();
   }, []);
 
   const [message, uploads, active] = [draft.message.value, draft.uploads.value, conversation.active.value];

@@ -1,14 +1,20 @@
 import { signal } from "@preact/signals";
 import type { AgentClient, FileInfo } from "agentfold/client";
+import { type Kept, type KeptFile, kept } from "../state/kept.ts";
 import { describeProblem } from "../state/requests.ts";
 import { newKey, type Outgoing } from "./conversation.ts";
 
-export interface Upload {
+export interface Upload extends KeptFile {
   name: string;
   problem?: string;
 }
 
 const blank = (): Outgoing => ({ text: "", files: [], key: newKey() });
+
+const nameOf = (sessionId = ""): string => `draft ${sessionId}`;
+
+/** Each user's, by name. A draft outlives its view, so that uploads and sending go on while another chat is shown. */
+const drafts = new WeakMap<Kept, Map<string, Draft>>();
 
 /** What has been typed and attached. It outlasts a reload, a visit to another chat and a trip to the sign-in page. */
 export class Draft {
@@ -16,13 +22,23 @@ export class Draft {
   /** Those that are under way, or have failed. */
   readonly uploads = signal<Upload[]>([]);
   readonly #client: AgentClient;
+  readonly #kept = kept();
   #name: string;
 
-  constructor(client: AgentClient, name: string) {
+  static of(client: AgentClient, sessionId: string | undefined): Draft {
+    return drafts.get(kept())?.get(nameOf(sessionId)) ?? new Draft(client, nameOf(sessionId));
+  }
+
+  private constructor(client: AgentClient, name: string) {
     this.#client = client;
     this.#name = name;
-    const kept = sessionStorage.getItem(this.#key);
-    if (kept) this.message.value = JSON.parse(kept);
+    drafts.set(this.#kept, (drafts.get(this.#kept) ?? new Map()).set(name, this));
+    const last = this.#kept.get<{ message: Outgoing; uploads: Upload[] }>(name);
+    if (!last) return;
+    this.message.value = last.message;
+    this.uploads.value = last.uploads;
+    // Also those that have failed: leaving a page breaks its requests off, and that looks like any other failure.
+    for (const upload of last.uploads) void this.#upload(upload, this.#kept.getFile(upload));
   }
 
   change(changes: { text?: string; files?: FileInfo[] }): void {
@@ -39,45 +55,52 @@ export class Draft {
     });
   }
 
-  moveTo(name: string): void {
-    sessionStorage.removeItem(this.#key);
-    this.#name = name;
+  /** A new chat has got its id. */
+  moveTo(sessionId: string | undefined): void {
+    this.#kept.set(this.#name, undefined);
+    drafts.get(this.#kept)?.delete(this.#name);
+    this.#name = nameOf(sessionId);
+    drafts.get(this.#kept)?.set(this.#name, this);
     this.#keep();
   }
 
   attach(files: FileList): void {
-    for (const file of files) void this.#upload(file);
+    for (const file of files) {
+      const upload = { id: newKey(), since: Date.now(), name: file.name };
+      this.uploads.value = [...this.uploads.value, upload];
+      this.#kept.setFile(upload, file);
+      void this.#upload(upload, file);
+    }
   }
 
   dismiss(upload: Upload): void {
-    this.uploads.value = this.uploads.value.filter((other) => other !== upload);
+    this.uploads.value = this.uploads.value.filter(({ id }) => id !== upload.id);
+    this.#kept.setFile(upload, undefined);
+    this.#keep();
   }
 
-  async #upload(file: File): Promise<void> {
-    const upload = { name: file.name };
-    this.uploads.value = [...this.uploads.value, upload];
+  async #upload(upload: Upload, source: File | Promise<File | undefined>): Promise<void> {
+    this.#mark(upload, undefined);
     try {
+      const file = await source;
+      if (!file) throw new Error("The page was left before it had arrived. Attach it again.");
       const stored = await this.#client.upload(file);
-      if (this.uploads.value.includes(upload)) this.change({ files: [...this.message.value.files, stored] });
+      if (this.uploads.value.some(({ id }) => id === upload.id))
+        this.change({ files: [...this.message.value.files, stored] });
       this.dismiss(upload);
     } catch (error) {
-      const failed = { ...upload, problem: describeProblem(error) };
-      this.uploads.value = this.uploads.value.map((other) => (other === upload ? failed : other));
+      this.#mark(upload, describeProblem(error));
     }
   }
 
-  get #key(): string {
-    return `agentfold.draft ${this.#name}`;
+  #mark({ id }: Upload, problem: string | undefined): void {
+    this.uploads.value = this.uploads.value.map((upload) => (upload.id === id ? { ...upload, problem } : upload));
+    this.#keep();
   }
 
   #keep(): void {
-    const { text, files } = this.message.value;
-    // First, so that a text beyond the browser's quota leaves no older one behind.
-    sessionStorage.removeItem(this.#key);
-    try {
-      if (text || files.length) sessionStorage.setItem(this.#key, JSON.stringify(this.message.value));
-    } catch {
-      // It is still in the box.
-    }
+    const [message, uploads] = [this.message.value, this.uploads.value];
+    const isEmpty = !message.text && !message.files.length && !uploads.length;
+    this.#kept.set(this.#name, isEmpty ? undefined : { message, uploads });
   }
 }

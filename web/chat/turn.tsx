@@ -102,7 +102,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
   const request = messages[0]?.role === "user" ? messages[0] : undefined;
   const again = (): Outgoing => ({ text: request?.text ?? "", files: request?.files ?? [], key: newKey() });
   const moveTo = (sessionId: string): void => {
-    onMove(sessionId);
+    onMove(sessionId, true);
     tell("This is a new branch. The original chat is unchanged.");
   };
   const replace = async (message: Outgoing): Promise<void> => moveTo(await conversation.replace(turn, message));

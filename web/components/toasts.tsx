@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { describeProblem } from "../state/requests.ts";
 
 const SHOWN_MS = 6000;
@@ -18,6 +19,8 @@ export const attempt = (work: () => Promise<unknown>) => (): void =>
   void work().catch((error: unknown) => tell(describeProblem(error)));
 
 export function Toasts(): VNode {
+  // What was said to one user is not for the next.
+  useLayoutEffect(() => () => void (toast.value = undefined), []);
   return (
     <div class="toasts" role="status">
       {toast.value && <p>{toast.value.text}</p>}

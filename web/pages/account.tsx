@@ -81,7 +81,10 @@ function Erasure(): VNode {
 
 export function AccountPage(): VNode {
   return (
-    <Page title="Your data" lead="Other users cannot see what is listed here, not even admins.">
+    <Page
+      title="Your data"
+      lead="What the agent keeps about you. Admins can read your chats, and the notes that the agent used in them."
+    >
       <Notes />
       <Credentials />
       <Erasure />

@@ -32,7 +32,10 @@ function ChatPage({ id, owner }: { id?: string; owner?: string }): VNode {
   const last = shown.current;
   // A new chat gets its address with its first message, and must carry on undisturbed.
   const isSame = last && last.conversation.owner === owner && (last.id === id || (id && last.conversation.id === id));
-  shown.current = { ...(isSame ? last : { conversation: new Conversation(client, id, owner), key: newKey() }), id };
+  shown.current = {
+    ...(isSame ? last : { conversation: new Conversation(client.value, id, owner), key: newKey() }),
+    id,
+  };
   const { conversation, key } = shown.current;
   useTitle(conversation.info.value?.title);
   return <ChatView key={key} conversation={conversation} onMove={(moved) => go(moved && "sessions", moved)} />;
@@ -63,7 +66,8 @@ function Shell(): VNode {
   }, []);
   const skip = (): void => (main.current?.querySelector<HTMLElement>(".composer textarea") ?? main.current)?.focus();
   return (
-    <div class="shell">
+    // Whoever sits down at a browser whose sign-in has expired need not be the same person.
+    <div class="shell" hidden={needsSignIn.value}>
       <button type="button" class="button plain skip" onClick={skip}>
         Skip to content
       </button>
@@ -103,7 +107,7 @@ export function App(): VNode {
   const { error, reload } = useLoaded(identify, []);
   const user = me.value;
   const agent = useMemo(
-    () => user && { ...brand, client, me: user, linkToRun: isAdmin(user) ? linkToRun : undefined },
+    () => user && { ...brand, client: client.value, me: user, linkToRun: isAdmin(user) ? linkToRun : undefined },
     [user],
   );
   if (!agent) {
@@ -123,7 +127,7 @@ export function App(): VNode {
           <SignIn {...brand} hasExpired />
         </Dialog>
       )}
-      <Toasts />
+      <Toasts key={`toasts ${agent.me.owner}`} />
     </AgentContext.Provider>
   );
 }

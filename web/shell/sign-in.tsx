@@ -4,9 +4,9 @@ import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Logo } from "../components/logo.tsx";
 import { Problem } from "../components/page.tsx";
-import { announceChange, useOnChange } from "../state/changes.ts";
-import { client, identify, needsSignIn } from "../state/connection.ts";
-import { appearance, appUrl } from "../state/page.ts";
+import { useOnChange } from "../state/changes.ts";
+import { identify, needsSignIn, notice, signIn, signInWithProvider } from "../state/connection.ts";
+import { appearance } from "../state/page.ts";
 import { useAction } from "../state/requests.ts";
 
 const FAILURES = new Map([
@@ -22,19 +22,11 @@ async function withToken(token: string): Promise<void> {
   const refused = new Error("This token is unknown, has expired or was revoked.");
   // A header can hold nothing else.
   if (!/^[ -~]+$/.test(token)) throw refused;
-  await client.signIn(token).catch((error: unknown) => {
+  await signIn(token).catch((error: unknown) => {
     throw error instanceof ApiError && error.status === 401 ? refused : error;
   });
-  await identify();
   if (needsSignIn.value) throw new Error("The browser did not keep the sign-in. Allow cookies for this site.");
-  announceChange();
 }
-
-const withProvider = async (): Promise<void> =>
-  location.assign(await client.signInUrl({ app: appUrl, place: location.hash.slice(1) }));
-
-/** Another tab may have signed in. */
-const notice = (): void => void identify().catch(() => {});
 
 export function SignIn({
   title,
@@ -59,7 +51,7 @@ export function SignIn({
       onSubmit={(event) => {
         event.preventDefault();
         const token = `${new FormData(event.currentTarget).get("token")}`.trim();
-        void action.run({ token: () => withToken(token), oidc: withProvider, host: identify }[method]);
+        void action.run({ token: () => withToken(token), oidc: signInWithProvider, host: identify }[method]);
       }}
     >
       <Logo title={title} logoUrl={logoUrl} />

@@ -1,7 +1,7 @@
 import { ApiError, type Me, type WidgetInfo } from "agentfold/client";
-import { SquarePen, X } from "lucide-preact";
+import { ChevronLeft, ChevronRight, type LucideIcon, SquarePen, X } from "lucide-preact";
 import { render, type VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
 import { ChatView } from "../chat/chat-view.tsx";
 import { Conversation, newKey } from "../chat/conversation.ts";
 import { IconButton } from "../components/button.tsx";
@@ -9,7 +9,7 @@ import { Logo } from "../components/logo.tsx";
 import { WhenLoaded } from "../components/page.tsx";
 import { Toasts } from "../components/toasts.tsx";
 import { AgentContext } from "../state/agent.ts";
-import { onChange } from "../state/changes.ts";
+import { useOnChange } from "../state/changes.ts";
 import { applyColors } from "../state/colors.ts";
 import { appearance, brand, root } from "../state/page.ts";
 import { type Loaded, useLoaded } from "../state/requests.ts";
@@ -17,42 +17,66 @@ import { Visitor } from "./visitor.ts";
 
 const widget = appearance.widget as WidgetInfo;
 
-function Chat({ visitor, me, restarts }: { visitor: Visitor; me: Me; restarts: number }): VNode {
-  const { client, kept } = visitor;
+function Branches({ all, shown, onChoose }: { all: string[]; shown: string; onChoose(id: string): void }): VNode {
+  const index = all.indexOf(shown);
+  const step = (icon: LucideIcon, label: string, id?: string): VNode => (
+    <IconButton icon={icon} label={label} disabled={!id} onClick={() => onChoose(id as string)} />
+  );
+  return (
+    <nav class="branches muted" aria-label="Branches of this chat">
+      {step(ChevronLeft, "Earlier branch", all[index - 1])}
+      <span role="status">
+        Branch {index + 1} of {all.length}
+      </span>
+      {step(ChevronRight, "Later branch", all[index + 1])}
+    </nav>
+  );
+}
+
+interface ChatProps {
+  visitor: Visitor;
+  me: Me;
+  restarts: number;
+  onRefused(): void;
+}
+
+function Chat({ visitor, me, restarts, onRefused }: ChatProps): VNode {
+  const client = useMemo(() => visitor.clientFor(me.owner, onRefused), []);
   const open = (id?: string): { conversation: Conversation; key: string } => ({
     conversation: new Conversation(client, id),
     key: newKey(),
   });
-  const [shown, setShown] = useState(() => open(kept.chat?.owner === me.owner ? kept.chat.sessionId : undefined));
-  function move(sessionId?: string): void {
-    visitor.keep({ chat: { owner: me.owner, sessionId } });
+  const [shown, setShown] = useState(() => open(visitor.chatOf(me.owner).sessionId));
+  function move(sessionId?: string, isBranch?: boolean): void {
+    const { branches = [] } = visitor.chatOf(me.owner);
+    const related = sessionId && (isBranch || branches.includes(sessionId)) ? branches : [];
+    visitor.keepChat(me.owner, { sessionId, branches: sessionId ? [...new Set([...related, sessionId])] : [] });
     // A new chat gets its id with its first message, and must carry on undisturbed.
     setShown((last) => (sessionId && sessionId === last.conversation.id ? { ...last } : open(sessionId)));
   }
   useEffect(() => {
     if (restarts) move();
   }, [restarts]);
+  const { sessionId, branches = [] } = visitor.chatOf(me.owner);
   return (
     <AgentContext.Provider value={useMemo(() => ({ ...brand, client, me }), [me])}>
+      {sessionId && branches.length > 1 && <Branches all={branches} shown={sessionId} onChoose={move} />}
       <ChatView key={shown.key} conversation={shown.conversation} onMove={move} />
     </AgentContext.Provider>
   );
 }
 
-/** The site may sign its user in or out without a reload. */
-function useMe({ client, hasToken }: Visitor): Loaded<Me> {
-  const loaded = useLoaded(() => client.me(), []);
-  const { error, reload } = loaded;
-  useEffect(() => {
-    if (!hasToken) return;
-    window.onfocus = reload;
-    return onChange(reload);
-  }, []);
+/** The launcher sees a token change, but only the server sees a cookie do so. */
+function useMe(visitor: Visitor): Loaded<Me> {
+  const loaded = useLoaded(() => visitor.identify(), []);
+  const { value, error, reload } = loaded;
+  useOnChange(useCallback(() => void ((error || !value?.isWidgetGuest) && reload()), [value, error]));
   return error instanceof ApiError && error.status === 401 ? { error, reload } : loaded;
 }
 
 function Widget({ visitor }: { visitor: Visitor }): VNode {
   const [restarts, setRestarts] = useState(0);
+  const loaded = useMe(visitor);
   const close = (): void => visitor.tell({ type: "close" });
   useEffect(() => {
     window.onkeydown = ({ key, defaultPrevented }) => {
@@ -68,8 +92,8 @@ function Widget({ visitor }: { visitor: Visitor }): VNode {
           <IconButton icon={SquarePen} label="New chat" onClick={() => setRestarts(restarts + 1)} />
           <IconButton icon={X} label="Close the chat" onClick={close} />
         </div>
-        <WhenLoaded of={useMe(visitor)}>
-          {(me) => <Chat key={me.owner} visitor={visitor} me={me} restarts={restarts} />}
+        <WhenLoaded of={loaded}>
+          {(me) => <Chat key={me.owner} visitor={visitor} me={me} restarts={restarts} onRefused={loaded.reload} />}
         </WhenLoaded>
       </main>
       <Toasts />
@@ -78,8 +102,11 @@ function Widget({ visitor }: { visitor: Visitor }): VNode {
 }
 
 applyColors(document.documentElement, appearance.colors);
+let visitor: Visitor | undefined;
 window.onmessage = (event) => {
   if (event.source !== parent || !widget.origins.includes(event.origin) || !event.ports.length) return;
-  window.onmessage = null;
-  render(<Widget visitor={new Visitor(event, widget.takesGuests)} />, root);
+  visitor?.leave();
+  visitor = new Visitor(event, widget.takesGuests);
+  render(<Widget key={newKey()} visitor={visitor} />, root);
+  visitor.tell({ type: "ready" });
 };

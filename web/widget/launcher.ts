@@ -2,59 +2,50 @@
 import type { WidgetInfo } from "agentfold/client";
 import { applyColors } from "../state/colors.ts";
 import type { FrameMessage, Greeting } from "./messages.ts";
+import { read, siteToken, watchVisits, write } from "./site.ts";
 
 /** The server wraps this script in a function with that parameter. */
 declare const agentfoldWidget: WidgetInfo;
 
 const STYLE = `
 :host { all: initial !important; }
-button, iframe { position: fixed; right: 20px; z-index: 2147483000; box-sizing: border-box; border: 0; }
+button, iframe, p { position: fixed; right: 20px; z-index: 2147483000; box-sizing: border-box; border: 0; }
 button { bottom: 20px; display: grid; place-items: center; width: 56px; height: 56px; padding: 0; border-radius: 50%;
   background: var(--light-accent, #3f51d4); box-shadow: 0 2px 6px #0003, 0 8px 24px #0003; cursor: pointer; }
 button:focus-visible { outline: 2px solid #fff; box-shadow: 0 0 0 5px #1c1d21; }
 svg { width: 26px; fill: none; stroke: var(--light-on-accent, #fff); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; }
 iframe { bottom: 88px; width: 400px; height: min(660px, 100dvh - 108px); border-radius: 16px; color-scheme: light dark;
   background: Canvas; box-shadow: 0 0 0 1px #8884, 0 16px 48px #0004; }
+p { bottom: 88px; max-width: calc(100vw - 40px); margin: 0; padding: 12px 16px; border-radius: 12px; color-scheme: light dark;
+  font: 15px/1.4 system-ui, sans-serif; color: CanvasText; background: Canvas; box-shadow: 0 0 0 1px #8884, 0 8px 24px #0003; }
 @media (max-width: 480px), (max-height: 480px) {
   iframe { inset: 0; width: 100%; height: 100dvh; border-radius: 0; }
-  [aria-expanded="true"] { visibility: hidden; }
+  .covered { visibility: hidden; }
 }`;
+const ANSWER_MS = 2000;
+const RETRY_MS = 5000;
 const BUBBLE = "M6 4h12a3 3 0 0 1 3 3v7a3 3 0 0 1-3 3h-7l-5 4v-4a3 3 0 0 1-3-3V7a3 3 0 0 1 3-3z";
 const CHEVRON = "m6 9 6 6 6-6";
 const SVG = "http://www.w3.org/2000/svg";
 
 const frameUrl = new URL("widget", (document.currentScript as HTMLScriptElement).src);
 const storageKey = `agentfold ${frameUrl}`;
-const site = window as { agentfoldToken?(): string | Promise<string> };
+const [openKey, visitKey] = [`${storageKey} open`, `${storageKey} visit`];
 
-function withStorage(use: (storage: Storage) => string | null | undefined): string | null {
-  try {
-    return use(localStorage) ?? null;
-  } catch {
-    // A browser that stores nothing makes each visit a new guest.
-    return null;
-  }
-}
-
-function greet(frame: HTMLIFrameElement, close: () => void): void {
+function greet(
+  frame: HTMLIFrameElement,
+  visit: string | undefined,
+  on: Record<"ready" | "close", () => void>,
+): MessagePort {
   const { port1, port2 } = new MessageChannel();
   port1.onmessage = async ({ data, ports: [answer] }: MessageEvent<FrameMessage>) => {
-    if (data.type === "close") close();
-    else if (data.type === "keep") withStorage((storage) => void storage.setItem(storageKey, data.text));
-    else {
-      let token: string | undefined;
-      try {
-        token = await site.agentfoldToken?.();
-      } finally {
-        answer?.postMessage(token);
-      }
-    }
+    if (data.type === "keep") write("localStorage", storageKey, data.text);
+    else if (data.type === "token") answer?.postMessage(await siteToken());
+    else on[data.type]();
   };
-  const greeting: Greeting = {
-    hasToken: !!site.agentfoldToken,
-    kept: withStorage((storage) => storage.getItem(storageKey)),
-  };
+  const greeting: Greeting = { visit, kept: read("localStorage", storageKey) };
   frame.contentWindow?.postMessage(greeting, frameUrl.origin, [port2]);
+  return port1;
 }
 
 function mount({ title, colors }: WidgetInfo): void {
@@ -74,16 +65,61 @@ function mount({ title, colors }: WidgetInfo): void {
   // The chat cannot navigate the site's page.
   frame.sandbox.value =
     "allow-scripts allow-same-origin allow-forms allow-downloads allow-popups allow-popups-to-escape-sandbox";
-  const show = (isOpen: boolean): void => {
+  const note = root.appendChild(Object.assign(document.createElement("p"), { role: "status" }));
+  let [isOpen, isReady, wantsFocus] = [false, false, false];
+  let port: MessagePort | undefined;
+  let retry: number | undefined;
+
+  // Until the chat says that it is ready, the frame may hold an error page, which has no way to close it.
+  function draw(): void {
     button.ariaExpanded = `${isOpen}`;
     path.setAttribute("d", isOpen ? CHEVRON : BUBBLE);
-    frame.hidden = !isOpen;
-    if (isOpen && !frame.isConnected) root.append(frame);
-    if (frame.isConnected) (isOpen ? frame : button).focus();
+    frame.hidden = !isOpen || !isReady;
+    note.hidden = !isOpen || isReady;
+    button.classList.toggle("covered", !frame.hidden);
+    if (wantsFocus) (frame.hidden ? button : frame).focus();
+    wantsFocus &&= !note.hidden;
+  }
+  function load(): void {
+    clearTimeout(retry);
+    if (!isOpen || isReady) return;
+    note.textContent ||= "Loading the chat…";
+    // Adding a frame again loads it again.
+    root.append(frame);
+  }
+  function show(shown: boolean, takesFocus = true): void {
+    [isOpen, wantsFocus] = [shown, takesFocus];
+    write("sessionStorage", openKey, isOpen ? "yes" : undefined);
+    void visits.check();
+    draw();
+    load();
+  }
+  function ready(): void {
+    clearTimeout(retry);
+    isReady = true;
+    draw();
+  }
+  function connect(): void {
+    // The last visitor's chat gets no more tokens.
+    port?.close();
+    port = greet(frame, visits.current(), { ready, close: () => show(false) });
+  }
+  const visits = watchVisits(visitKey, { isChatLoaded: () => frame.isConnected, onChange: () => isReady && connect() });
+  frame.onload = async () => {
+    await visits.check();
+    connect();
+    clearTimeout(retry);
+    retry = setTimeout(() => {
+      note.textContent = "The chat cannot be reached. Trying again…";
+      retry = setTimeout(load, RETRY_MS);
+    }, ANSWER_MS);
   };
-  frame.onload = () => greet(frame, () => show(false));
-  button.onclick = () => show(!!frame.hidden);
-  show(false);
+  button.onclick = () => show(!isOpen);
+  draw();
+  // By then the site's scripts have defined its token.
+  const reopen = (): void => void (read("sessionStorage", openKey) && !isOpen && show(true, false));
+  if (document.readyState === "complete") reopen();
+  else addEventListener("load", reopen);
 }
 
 if (!agentfoldWidget.origins.includes(location.origin))

@@ -1,10 +1,10 @@
-/** What the site's page sends with the port, over which all else is said. */
+/** What the site's page sends with the port, over which all else is said. It greets again when its user changes. */
 export interface Greeting {
-  /** Whether the site signs its users in. */
-  hasToken: boolean;
+  /** Changes with each sign-in and sign-out on the site. */
+  visit?: string;
   /** What the frame last asked it to keep. */
-  kept: string | null;
+  kept?: string;
 }
 
 /** From the frame. "token" comes with a port for the answer. */
-export type FrameMessage = { type: "close" | "token" } | { type: "keep"; text: string };
+export type FrameMessage = { type: "ready" | "close" } | { type: "token" } | { type: "keep"; text: string };

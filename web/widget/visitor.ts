@@ -1,13 +1,21 @@
-import { type AgentClient, createClient, newGuestKey } from "agentfold/client";
+import { type AgentClient, createClient, type Me, newGuestKey } from "agentfold/client";
+import { forgetKept, keepFor } from "../state/kept.ts";
 import { appUrl } from "../state/page.ts";
 import type { FrameMessage, Greeting } from "./messages.ts";
 
 const RETRY_FOR_MS = 5000;
 
-interface Kept {
+export interface OpenChat {
+  sessionId?: string;
+  /** The chat with its edits and retries, oldest first. The widget has no list of sessions in which to find them. */
+  branches?: string[];
+}
+
+/** All of it holds for one visit. */
+interface Remembered {
+  visit?: string;
   guestKey?: string;
-  /** The open chat, which holds only for this user. */
-  chat?: { owner: string; sessionId?: string };
+  chat?: OpenChat & { owner: string };
 }
 
 /** Where third-party cookies are blocked, a browser may deny a frame all storage. */
@@ -19,49 +27,68 @@ function hasStorage(): boolean {
   }
 }
 
-/** Drafts then last for as long as the frame does. */
-function replaceSessionStorage(): void {
-  const items = new Map<string, string>();
-  const value = {
-    getItem: items.get.bind(items),
-    setItem: items.set.bind(items),
-    removeItem: items.delete.bind(items),
-  };
-  Object.defineProperty(window, "sessionStorage", { value });
-}
-
 /** Who is chatting, as far as the site and this browser know. It needs no cookie. */
 export class Visitor {
-  readonly client: AgentClient;
-  readonly kept: Kept;
-  readonly hasToken: boolean;
+  #remembered: Remembered;
+  #hasLeft = false;
   readonly #port: MessagePort;
   readonly #storageKey: string | undefined;
 
-  constructor({ data, origin, ports }: MessageEvent<Greeting>, takesGuests: boolean) {
+  constructor({ data: { visit, kept }, origin, ports }: MessageEvent<Greeting>, takesGuests: boolean) {
     this.#port = ports[0] as MessagePort;
-    this.hasToken = data.hasToken;
     this.#storageKey = hasStorage() ? `agentfold.widget ${appUrl} ${origin}` : undefined;
-    if (!this.#storageKey) replaceSessionStorage();
-    this.kept = JSON.parse((this.#storageKey && localStorage.getItem(this.#storageKey)) || data.kept || "{}");
-    if (takesGuests && !this.kept.guestKey) this.keep({ guestKey: newGuestKey() });
-    const guestKey = takesGuests ? this.kept.guestKey : undefined;
-    const token = data.hasToken ? async () => (await this.#askForToken()) || guestKey || "" : guestKey;
-    // A sign-in to the web app must not turn a visitor into that user.
-    const send: typeof fetch = (url, options) =>
-      fetch(url, { ...options, credentials: token ? "omit" : "same-origin" });
-    this.client = createClient({ url: appUrl, token, fetch: send, retryForMs: RETRY_FOR_MS });
+    this.#remembered = JSON.parse((this.#storageKey && localStorage.getItem(this.#storageKey)) || kept || "{}");
+    const isSameVisit = this.#remembered.visit === visit;
+    if (!isSameVisit) forgetKept();
+    const { guestKey = newGuestKey(), chat } = isSameVisit ? this.#remembered : ({} as Remembered);
+    this.#remember({ visit, guestKey: takesGuests ? guestKey : undefined, chat });
   }
 
-  /** In the frame's own storage, which the site cannot read, if it has any. */
-  keep(changes: Kept): void {
-    const text = JSON.stringify(Object.assign(this.kept, changes));
-    if (this.#storageKey) localStorage.setItem(this.#storageKey, text);
-    else this.tell({ type: "keep", text });
+  /** With an owner, it acts for nobody else, and calls `onRefused` when the server finds another user or none. */
+  clientFor(owner?: string, onRefused?: () => void): AgentClient {
+    const send: typeof fetch = async (url, options) => {
+      const given = await this.#askForToken();
+      const token = given || this.#remembered.guestKey;
+      const headers = new Headers(options?.headers);
+      if (token) headers.set("authorization", `Bearer ${token}`);
+      // A sign-in to the web app must not turn a visitor into that user.
+      const credentials = token || given !== undefined ? "omit" : "same-origin";
+      const response = await fetch(url, { ...options, headers, credentials });
+      if ([401, 412].includes(response.status)) onRefused?.();
+      return response;
+    };
+    return createClient({ url: appUrl, owner, fetch: send, retryForMs: RETRY_FOR_MS });
+  }
+
+  async identify(): Promise<Me> {
+    const me = await this.clientFor().me();
+    if (!this.#hasLeft) keepFor(me.owner);
+    return me;
+  }
+
+  chatOf(owner: string): OpenChat {
+    return this.#remembered.chat?.owner === owner ? this.#remembered.chat : {};
+  }
+
+  keepChat(owner: string, chat: OpenChat): void {
+    this.#remember({ ...this.#remembered, chat: { ...chat, owner } });
+  }
+
+  leave(): void {
+    this.#hasLeft = true;
+    forgetKept();
   }
 
   tell(message: FrameMessage, ...ports: MessagePort[]): void {
     this.#port.postMessage(message, ports);
+  }
+
+  /** In the frame's own storage, which the site cannot read, if it has any. */
+  #remember(remembered: Remembered): void {
+    if (this.#hasLeft) return;
+    const text = JSON.stringify((this.#remembered = remembered));
+    if (this.#storageKey) localStorage.setItem(this.#storageKey, text);
+    else this.tell({ type: "keep", text });
   }
 
   #askForToken(): Promise<string | undefined> {

@@ -54,7 +54,11 @@ function providerOf(host: Host, request: HttpRequest): Promise<Provider> {
 }
 
 export const begin = behaviour({
-  query: z.strictObject({ app: z.string().check(z.maxLength(500)), place: z.string().check(z.maxLength(1500)) }),
+  query: z.strictObject({
+    app: z.string().check(z.maxLength(500)),
+    place: z.string().check(z.maxLength(1500)),
+    prompt: z.optional(z.literal("login")),
+  }),
   replies: { 200: ["application/json"] },
   async handle({ engine: { host }, request, query }) {
     refuseForgery(request);
@@ -77,6 +81,9 @@ export const begin = behaviour({
       code_challenge_method: "S256",
       state: pending.state,
       nonce: pending.nonce,
+      // Without it, Auth0 issues a token that is not for the API and holds no roles. OAuth has others ignore it.
+      ...(auth.audience !== auth.clientId && { audience: auth.audience }),
+      ...(query.prompt && { prompt: query.prompt }),
     });
     const value = new URLSearchParams(pending).toString();
     const headers = cookieHeader(host, app.href, "oidc", value, Date.now() + TIME_TO_SIGN_IN_MS);
