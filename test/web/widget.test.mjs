@@ -40,6 +40,10 @@ inBrowser("the widget", () => {
 
   async function openChat(page) {
     await button(page, "Chat with desk").click();
+    return chatIn(page);
+  }
+
+  async function chatIn(page) {
     const frame = await (await page.locator("iframe").elementHandle()).contentFrame();
     await frame.getByRole("textbox", { name: "Message" }).waitFor();
     return frame;
@@ -80,7 +84,7 @@ inBrowser("the widget", () => {
     await say(chat, "hello");
     await see(chat, "You said: hello");
     await page.reload();
-    await see(await openChat(page), "You said: hello");
+    await see(await chatIn(page), "You said: hello");
   });
 
   test("says when a guest has reached their limit, and keeps what they typed", async () => {

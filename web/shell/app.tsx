@@ -1,6 +1,6 @@
 import { Compass, PanelLeft, SquarePen, WifiOff } from "lucide-preact";
 import type { VNode } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { ChatView } from "../chat/chat-view.tsx";
 import { Conversation, newKey } from "../chat/conversation.ts";
 import { IconButton } from "../components/button.tsx";
@@ -22,9 +22,11 @@ const linkToRun = (runId: string): string => linkTo("runs", runId);
 const narrow = matchMedia("(max-width: 800px)");
 
 function useTitle(title: string | undefined): void {
-  useEffect(() => {
-    document.title = title ? `${title} · ${brand.title}` : brand.title;
-  }, [title]);
+  const shown = needsSignIn.value ? undefined : title;
+  useLayoutEffect(() => {
+    if (shown) document.title = `${shown} · ${brand.title}`;
+    return () => void (document.title = brand.title);
+  }, [shown]);
 }
 
 function ChatPage({ id, owner }: { id?: string; owner?: string }): VNode {
