@@ -25,7 +25,7 @@ export function download(name: string, mediaType: string, bytes?: Uint8Array | s
 
 function tooLarge(limit: number): AgentfoldError {
   const megabytes = `${Number((limit / 1e6).toPrecision(3))} MB`;
-  return new AgentfoldError("too-large", `The file is larger than ${megabytes} (limits.uploadBytes is ${limit}).`);
+  return new AgentfoldError("too-large", `The file is larger than ${megabytes} (limits.uploadBytes).`);
 }
 
 async function* upTo(chunks: FileSource["chunks"], most: number, limit = most): AsyncGenerator<Uint8Array> {

@@ -99,6 +99,10 @@ const ROWS = {
     query: ({ owner }) => `?owner=${encodeURIComponent(owner)}`,
     ownQuery: "?owner=token/north/unknown",
   },
+  "GET /api/knowledge": { status: 200, ...FOR_ADMINS },
+  "GET /api/knowledge/{id}": { status: 200, id: "documentId", ...FOR_ADMINS, otherAdminStatus: 404 },
+  "PUT /api/knowledge/{id}": { status: 200, name: "new", body: () => ({ text: "Words" }), ...FOR_ADMINS },
+  "DELETE /api/knowledge/{id}": { status: 204, id: "documentId", ...FOR_ADMINS, otherAdminStatus: 404 },
   "GET /api/notes": { status: 200 },
   "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };
@@ -110,7 +114,7 @@ let document;
 beforeAll(async () => {
   const issuer = await startIssuer();
   const { folder } = await buildShop(
-    `${issuer.yaml}notes: true\nroutines: { perUser: 1000 }\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`,
+    `${issuer.yaml}knowledge: true\nnotes: true\nroutines: { perUser: 1000 }\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`,
   );
   await build(
     write(folder, {
@@ -149,7 +153,9 @@ async function belongings() {
   const { owner } = (await server.api(`/api/sessions/${sessionId}`, users.owner)).body;
   await server.api("/api/vault/OWNERS_KEY", { ...users.owner, method: "PUT", body: { value: `${PRIVATE}-key` } });
   const { spans } = (await server.api(`/api/runs/${runId}/timeline`, users.northAdmin)).body;
+  await server.api("/api/knowledge/leave", { ...users.northAdmin, method: "PUT", body: { text: PRIVATE } });
   return {
+    documentId: "leave",
     span: spans[0].id,
     secretName: "OWNERS_KEY",
     sessionId,
