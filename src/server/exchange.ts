@@ -19,7 +19,7 @@ export interface HttpRequest {
   headerNames(): string[];
   /** Can be called once. Rejects with `too-large` as soon as the body is known to exceed `limit`. */
   body(limit: number, mayRound?: boolean, makeRoom?: MakeRoom): Promise<Uint8Array>;
-  /** In place of `body`: the body as it arrives. What is not asked for is dropped. */
+  /** In place of `body`: the body as it arrives. A chunk lasts until the next is asked for, and the rest is dropped. */
   chunks(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
   /** Calls back when the client has gone. It may also call back once the reply has been sent. */
   onLeave(listener: () => void): void;

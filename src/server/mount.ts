@@ -11,7 +11,7 @@ import type { HttpRequest, Reply } from "./exchange.ts";
 import { fromFetchRequest, toFetchResponse } from "./fetch-exchange.ts";
 import { unauthorized } from "./gate.ts";
 import { createHandler } from "./handler.ts";
-import { sendReply, toRequest } from "./node-server.ts";
+import { chunksOf, sendReply, toRequest } from "./node-server.ts";
 import { checkBodySize } from "./request-body.ts";
 
 interface MountedRequest extends HttpRequest {
@@ -105,7 +105,8 @@ export function nodeHandler(
       basePath: basePath ?? incoming.baseUrl ?? "",
       body: async (limit, mayRound, makeRoom) =>
         incoming.readableEnded ? restoreBody(incoming, limit, mayRound) : request.body(limit, mayRound, makeRoom),
-      chunks: () => (incoming.readableEnded ? [restoreBody(incoming, Infinity)] : request.chunks()),
+      // The app may be listening to the chunks too, so they are not freed.
+      chunks: () => (incoming.readableEnded ? [restoreBody(incoming, Infinity)] : chunksOf(incoming)),
       authenticate: () => authenticate(incoming),
     });
     return sendReply(reply, outgoing, engine.host.log);

@@ -49,13 +49,24 @@ function readBody(incoming: IncomingMessage, limit: number, makeRoom?: MakeRoom)
   return arrival.finally(() => clearTimeout(timer)).then(() => body.take());
 }
 
-async function* chunksOf(incoming: IncomingMessage): AsyncGenerator<Uint8Array> {
+export async function* chunksOf(incoming: IncomingMessage): AsyncGenerator<Uint8Array> {
   try {
     yield* incoming.iterator({ destroyOnReturn: false });
   } catch {
     throw bodyBrokeOff();
   } finally {
     incoming.resume();
+  }
+}
+
+/** Frees each chunk once it has been used. The collector would let over 30 MiB of them pile up first. */
+async function* freeing(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  // What is transferred to a closed port is discarded.
+  const { port1: nowhere } = new MessageChannel();
+  nowhere.close();
+  for await (const chunk of chunks) {
+    yield chunk;
+    if (chunk.length === chunk.buffer.byteLength) nowhere.postMessage(null, [chunk.buffer as ArrayBuffer]);
   }
 }
 
@@ -67,7 +78,7 @@ export const toRequest = (incoming: IncomingMessage, outgoing: ServerResponse): 
   header: (name) => incoming.headers[name]?.toString(),
   headerNames: () => Object.keys(incoming.headers),
   body: async (limit, _mayRound, makeRoom) => readBody(incoming, limit, makeRoom),
-  chunks: () => chunksOf(incoming),
+  chunks: () => freeing(chunksOf(incoming)),
   onLeave: (listener) => (outgoing.destroyed ? listener() : outgoing.on("close", listener)),
 });
 

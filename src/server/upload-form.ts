@@ -34,8 +34,8 @@ async function* contentsOf(body: AsyncIterable<Uint8Array>, contentType: string)
     if (isBroken) throw badForm();
     return found.splice(0);
   }
-  for await (const { buffer, byteOffset, length } of body)
-    yield* await feed((done) => form.write(Buffer.from(buffer, byteOffset, length), done));
+  // The parser may keep a piece of a chunk, so it gets a copy.
+  for await (const chunk of body) yield* await feed((done) => form.write(Buffer.from(chunk), done));
   yield* await feed(() => form.end());
 }
 
