@@ -126,7 +126,8 @@ async function measure(folder, database) {
     const blob = await fs.openAsBlob(file, { type: "text/csv" });
     inClient = await costOf(process.pid, async () => ({ id } = await client.upload(blob, "rows.csv")));
   });
-  figures["The same, in the client"] = inClient;
+  // A second upload would reuse the memory that this process has taken for the first.
+  figures["The same, in the client"] = columns.length ? "" : inClient;
   figures.Download = await inServer(async (client) => {
     let received = 0;
     for await (const { length } of await client.downloadStream(id)) received += length;
