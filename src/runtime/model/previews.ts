@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import type { FileInfo } from "../../core/api/run.ts";
 import { type Document, formatByName, isPacked, textOfParts, textOfWarnings } from "../../core/documents/document.ts";
 import { previewDocument } from "../../core/documents/read-document.ts";
-import { isAgentfoldError } from "../../core/errors/error.ts";
+import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { filesOf, type Preview } from "../log/entries.ts";
 import { isPicture } from "./file-label.ts";
 import type { ModelHost, ModelRun } from "./model-run.ts";
@@ -46,7 +46,9 @@ export const readStart = (
 ): Promise<FileText> =>
   inTurn(async () => {
     const needsAll = isPacked(formatByName(name)) || PACKED_TYPE.test(mediaType);
-    const wanted = needsAll && size <= MOST_MEDIA_BYTES ? size : Math.max(LEAST_BYTES, characters * 4 + 4);
+    if (needsAll && size > MOST_MEDIA_BYTES)
+      throw new AgentfoldError("document-too-large", `It has more than ${MOST_MEDIA_BYTES} bytes.`);
+    const wanted = needsAll ? size : Math.max(LEAST_BYTES, characters * 4 + 4);
     const bytes = (await host.store.files.data(id, wanted)) ?? new Uint8Array();
     const file = { name, mediaType, bytes, isPartial: bytes.length < size };
     const document = await previewDocument(file, { characters: characters + 1, signal });
