@@ -2,6 +2,7 @@ import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import type { AgentDefinition, ToolInfo } from "../../core/config/definition.ts";
 import { prefixOf } from "../../core/config/feature-config.ts";
 import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json/json-schema.ts";
@@ -66,7 +67,8 @@ function printValue(command: Command, value: unknown = null): void {
 async function startWorkflow({ name, inputSchema }: ToolInfo, command: Command, setup: ProjectSetup): Promise<number> {
   const [{ callWorkflow }, { report }] = await Promise.all([import("../call-workflow.ts"), import("../turn.ts")]);
   const result = await callWorkflow(setup, { tool: name, arguments: argumentsFrom(command.raw, inputSchema) });
-  if (result.error) throw new AgentfoldError(result.error.code, `${result.error.message}\nThe run is ${result.runId}.`);
+  if (result.error)
+    throw new AgentfoldError(result.error.code as ErrorCode, `${result.error.message}\nThe run is ${result.runId}.`);
   if (result.status !== "completed") return report(result, command.has("json"));
   for (const file of result.files) tell(`Attached ${file.name} to the session ${result.sessionId}`);
   printValue(command, result.data);

@@ -1,4 +1,5 @@
 import { type AgentClient, ApiError, createClient } from "../../client/index.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isLoopback } from "../../server/gate.ts";
@@ -31,7 +32,10 @@ async function greet(client: AgentClient): ReturnType<AgentClient["info"]> {
   return client.info().catch((error: unknown) => {
     if (error instanceof SyntaxError) throw new AgentfoldError("no-agent", "What answers at --url is not an agent.");
     const advice = error instanceof ApiError && error.status === 401 ? " Put a token in AGENTFOLD_TOKEN." : "";
-    throw new AgentfoldError(error instanceof ApiError ? error.code : "no-agent", explain(error) + advice);
+    throw new AgentfoldError(
+      error instanceof ApiError ? (error.code as ErrorCode) : "no-agent",
+      explain(error) + advice,
+    );
   });
 }
 

@@ -1,6 +1,7 @@
 import { type AgentClient, ApiError } from "../../client/index.ts";
 import type { Agent } from "../../core/api/agent.ts";
 import type { Firing } from "../../core/api/schedule.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { localTime } from "../../core/time/timetable.ts";
@@ -101,7 +102,7 @@ async function remove({ command, client, name }: Asked): Promise<number> {
 
 async function explain(error: unknown, { client, name }: Asked): Promise<never> {
   if (!(error instanceof ApiError)) throw error;
-  if (!isMissing(error)) throw new AgentfoldError(error.code, error.message);
+  if (!isMissing(error)) throw new AgentfoldError(error.code as ErrorCode, error.message);
   const names = (await client.schedules().catch(() => [])).map((each) => each.name);
   const message = names.includes(name)
     ? `Only routines can be paused and deleted. To stop "${name}", remove its file.`

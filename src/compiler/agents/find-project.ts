@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { failToRead } from "../../core/system/text-file.ts";
 import { CONVENTIONS } from "../conventions/list.ts";
@@ -28,7 +29,7 @@ class FolderReader {
     this.entries = fs.readdirSync(path.join(project.root, project.base)).sort();
   }
 
-  report(severity: Diagnostic["severity"], code: string, message: string, file: string): undefined {
+  report(severity: Diagnostic["severity"], code: ErrorCode, message: string, file: string): undefined {
     this.#project.diagnostics.push({ severity, code, message, file, line: 1 });
   }
 
@@ -60,7 +61,7 @@ function findSubagents(parent: Project, reader: FolderReader, above: string[]): 
   const taken = new Map<string, string>();
   return names.sort().flatMap((name) => {
     const place = `${folder}/${name}`;
-    const refuse = (code: string, message: string): [] => reader.report("error", code, message, place) ?? [];
+    const refuse = (code: ErrorCode, message: string): [] => reader.report("error", code, message, place) ?? [];
     const kind = kindOf(path.join(root, place));
     if (!kind) return refuse("broken-link", "This link leads nowhere. Repair or remove it.");
     if (kind === "file") {

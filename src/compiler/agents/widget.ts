@@ -1,4 +1,5 @@
 import { hasEnvReference } from "../../core/config/settings.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { hiddenFrom, hiddenToolsOf } from "../conventions/hidden-tools.ts";
@@ -18,7 +19,7 @@ export function checkWidget(agents: CompiledAgent[]): Diagnostic[] {
   return (settings.widget.guests?.tools ?? []).flatMap((name, index) => {
     if (offered.includes(name) || hasEnvReference(name) || agents.some((agent) => mayBeMcpTool(name, agent.settings)))
       return [];
-    const [code, reason] = known.includes(name)
+    const [code, reason]: [ErrorCode, string] = known.includes(name)
       ? ["hidden-tool", hiddenFrom("their model")]
       : ["unknown-tool", `which is no tool.${didYouMean(name, offered)}`];
     const message = `Guests are given ${name}, ${reason}`;

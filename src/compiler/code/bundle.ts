@@ -3,6 +3,7 @@ import { isBuiltin } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import type { BuildFailure, Message, Metafile, OnResolveResult, Plugin, PluginBuild } from "esbuild";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import { isHidden, type ProjectFile } from "../project/files.ts";
@@ -157,7 +158,7 @@ function toDiagnostic({ text, location, detail }: Message, { root, modules }: Bu
   const file = modules.find((module) => module.real === real)?.name ?? location?.file ?? "tools";
   const isMissing = text.startsWith("Could not resolve");
   const isUnresolved = isMissing || text.startsWith("No matching export");
-  const code = typeof detail === "string" ? detail : isUnresolved ? "unresolved-import" : "syntax-error";
+  const code = typeof detail === "string" ? (detail as ErrorCode) : isUnresolved ? "unresolved-import" : "syntax-error";
   const message = isMissing
     ? `${text}. Check the path, or install the package.`
     : text.replace(

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import { DECLARATION_FILE, isSearched, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
@@ -189,7 +190,7 @@ function checkStrays(files: ProjectFile[], toolFiles: ProjectFile[]): Diagnostic
   const stemOf = (name: string): string => name.replace(/\.[^./]*$/, "").toLowerCase();
   const stems = new Set(toolFiles.map(({ name }) => stemOf(name)));
   return files.filter(isSearched).flatMap(({ name, real }): Diagnostic[] => {
-    const error = (code: string, message: string): Diagnostic[] => [
+    const error = (code: ErrorCode, message: string): Diagnostic[] => [
       { severity: "error", code, message, file: name, line: 1 },
     ];
     if (/\.bx$/i.test(name) && !stems.has(stemOf(name))) {

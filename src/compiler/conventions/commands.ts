@@ -1,5 +1,6 @@
 import path from "node:path";
 import { COMMAND_NAME, type CommandsConfig } from "../../core/api/command.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
@@ -19,7 +20,7 @@ export const compile: Convention = (files, settings) => {
     const report = (
       message: string,
       line = 1,
-      code = "invalid-command",
+      code: ErrorCode = "invalid-command",
       severity: Diagnostic["severity"] = "error",
     ): void => void diagnostics.push({ severity, code, message, file: file.name, line });
     const isPrompt = MARKDOWN.test(file.name);

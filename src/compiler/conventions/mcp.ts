@@ -2,6 +2,7 @@ import path from "node:path";
 import * as z from "zod";
 import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
 import type { McpHostingConfig, McpServerConfig } from "../../core/config/feature-config.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
@@ -40,7 +41,7 @@ class ServerReader {
     this.#file = file;
   }
 
-  report(code: string, message: string, ...key: KeyPath): undefined {
+  report(code: ErrorCode, message: string, ...key: KeyPath): undefined {
     const line = (key.length && this.#lineOf(key)) || 1;
     return void this.diagnostics.push({ severity: "error", code, message, file: this.#file, line });
   }
@@ -85,7 +86,7 @@ class ServerReader {
     added: string[] = [],
     hidden: string[] = [],
   ): string[] {
-    const kind = key.slice(0, -1);
+    const kind = key.slice(0, -1) as "tool" | "skill";
     const names = [given].flat().flatMap((name, index) => {
       if (name === "*") return own;
       if (hidden.includes(name))

@@ -7,6 +7,7 @@ import {
   type ScheduleConfig,
 } from "../../core/api/schedule.ts";
 import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
@@ -71,7 +72,7 @@ export const compile: Convention = async (files, settings, root, project, inputs
 
   for (const file of files.filter((each) => isSearched(each) && !/\/readme\.md$/i.test(each.name))) {
     const reportAs =
-      (code: string): Report =>
+      (code: ErrorCode): Report =>
       (message, line = 1) =>
         void diagnostics.push({ severity: "error", code, message, file: file.name, line });
     const report = reportAs("invalid-schedule");

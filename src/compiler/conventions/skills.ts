@@ -1,6 +1,7 @@
 import path from "node:path";
 import type { PromptCommand } from "../../core/api/command.ts";
 import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
@@ -13,7 +14,7 @@ const LONGEST_DESCRIPTION = 1024;
 /** Each folder that holds a SKILL.md is a skill, unless it lies in another. `folder` is as in the files' names. */
 export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics: Diagnostic[] } {
   const diagnostics: Diagnostic[] = [];
-  const report = (severity: Diagnostic["severity"], code: string, file: string, message: string): [] => {
+  const report = (severity: Diagnostic["severity"], code: ErrorCode, file: string, message: string): [] => {
     diagnostics.push({ severity, code, message, file, line: 1 });
     return [];
   };

@@ -1,5 +1,7 @@
 // Who may delegate to whom.
+
 import { type Delegate, delegationToolOf, TOOL_NAME } from "../../core/config/definition.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import type { Project } from "../project/project.ts";
@@ -48,7 +50,7 @@ function targetsOf(member: Member, childrenOf: (member?: Member) => Member[], di
   const candidates = [...children, ...(parent ? childrenOf(parent) : [])];
   const named = (settings.subAgents ?? []).flatMap((name, index) => {
     const [found, other] = candidates.filter((each) => each.settings.name === name);
-    const refuse = (code: string, message: string): [] => {
+    const refuse = (code: ErrorCode, message: string): [] => {
       diagnostics.push(problem(code, message, "subAgents", index));
       return [];
     };

@@ -1,5 +1,6 @@
 import { MOST_TOOLS, type ToolSearchConfig } from "../../core/config/feature-config.ts";
 import type { Settings } from "../../core/config/settings.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import type { CompiledFeature } from "./convention.ts";
@@ -19,7 +20,7 @@ export function compileToolSearch(
   const diagnostics = pinned
     .filter((name) => hidden.includes(name) || (!isSearchable(name) && !added.includes(name)))
     .map((name): Diagnostic => {
-      const [code, problem] = hidden.includes(name)
+      const [code, problem]: [ErrorCode, string] = hidden.includes(name)
         ? ["hidden-tool", hiddenFrom("the model")]
         : ["unknown-tool", `which is no tool.${didYouMean(name, own)}`];
       return { severity: "warning", code, message: `"pinned" names ${name}, ${problem}`, file, line: 1 };

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { isInside, relativePath } from "../../core/system/paths.ts";
 import { failToRead } from "../../core/system/text-file.ts";
@@ -51,7 +52,7 @@ export function listFolder(
   { place = path.join(root, folder), admits }: { place?: string; admits?(place: string): boolean } = {},
 ): ToolsFolder {
   const listing: ToolsFolder = { files: [], folders: [], diagnostics: [] };
-  const skip = (file: string, code: string, message: string): undefined =>
+  const skip = (file: string, code: ErrorCode, message: string): undefined =>
     void listing.diagnostics.push({ severity: "warning", code, message, file, line: 1 });
 
   function follow(name: string, link: string, ancestors: string[]): string | undefined {

@@ -3,6 +3,7 @@ import path from "node:path";
 import { chooseModel, everyProvider } from "../../core/config/providers.ts";
 import { hasEnvReference, modelsOf, type Settings, STANDARD_ENVIRONMENTS } from "../../core/config/settings.ts";
 import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
@@ -62,7 +63,7 @@ export async function compileSettings(
   diagnostics.push(...(parsed?.diagnostics ?? []));
   // What a broken file seems to lack may be in the part that could not be read.
   const isWhole = !hasErrors(diagnostics);
-  const problem = (code: string, message: string, ...key: (string | number)[]): Diagnostic => {
+  const problem = (code: ErrorCode, message: string, ...key: (string | number)[]): Diagnostic => {
     const line = parsed?.lineOf(["environments", environment, ...key]) ?? parsed?.lineOf(key) ?? 1;
     return { severity: "error", code, message, file, line };
   };

@@ -1,5 +1,6 @@
 import type { ProviderType } from "../../core/config/providers.ts";
 import type { Settings } from "../../core/config/settings.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 
 export interface CompiledSettings {
@@ -12,5 +13,5 @@ export interface CompiledSettings {
   /** Problems that matter only to an agent that talks to a model. */
   modelDiagnostics: Diagnostic[];
   /** An error at a key of the settings file. */
-  problem(code: string, message: string, ...key: (string | number)[]): Diagnostic;
+  problem(code: ErrorCode, message: string, ...key: (string | number)[]): Diagnostic;
 }

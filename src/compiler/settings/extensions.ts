@@ -1,6 +1,8 @@
 // An extension is an installed package that is laid out as a project. Its files join those of the agent that names it.
+
 import fs from "node:fs";
 import path from "node:path";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { isInside, relativePath } from "../../core/system/paths.ts";
 import { listFolder, localName, type ProjectFile } from "../project/files.ts";
@@ -79,7 +81,7 @@ export function withExtensions(project: Project, { settings, problem }: Compiled
   const diagnostics = [...project.diagnostics];
   const extensionFiles = names.flatMap((name, index) => {
     if (names.indexOf(name) < index) return [];
-    const refuse = (code: string, message: string): [] => {
+    const refuse = (code: ErrorCode, message: string): [] => {
       diagnostics.push(problem(code, message, "extensions", index));
       return [];
     };

@@ -1,5 +1,6 @@
 import type { core, ZodObject } from "zod";
 import { ENV_REFERENCE } from "../../core/config/settings.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
@@ -42,7 +43,7 @@ function keysAt(shape: ZodObject, path: KeyPath): string[] {
   return Object.keys(schema?.properties ?? {});
 }
 
-function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string; path: KeyPath; message: string }[] {
+function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: ErrorCode; path: KeyPath; message: string }[] {
   const path = issue.path as KeyPath;
   // A group that may also be turned off: what is wrong inside it says more than "neither of the two".
   if (issue.code === "invalid_union" && issue.errors[1]?.[0]?.code === "invalid_value") {
@@ -68,7 +69,7 @@ function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: string;
 
 export function parseSettings(file: string, text: string, shape: ZodObject = SettingsFile): ParsedSettings {
   const { value: given, errors: diagnostics, lineOf, nearestLine, hintAt } = parseYaml(file, text);
-  const report = (code: string, message: string, line: number): void =>
+  const report = (code: ErrorCode, message: string, line: number): void =>
     void diagnostics.push({ severity: "error", code, message, file, line });
   const values = isRecord(given) ? given : {};
   // A key with nothing after it, as when all its entries are commented out.
@@ -83,7 +84,7 @@ export function parseSettings(file: string, text: string, shape: ZodObject = Set
   }
   const references = [...REFERENCE_FAULTS].flatMap(([isFaulty, rule]) =>
     findTexts(values, isFaulty).map((path) => ({
-      code: "invalid-setting",
+      code: "invalid-setting" as const,
       path,
       message: `"${path.join(".")}" ${rule}.`,
     })),

@@ -1,11 +1,12 @@
 import type { Node } from "typescript/ast";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 
 /** Something wrong with one tool. It becomes a diagnostic, and the other tools are still read. */
 export class Problem extends Error {
-  readonly code: string;
+  readonly code: ErrorCode;
   node: Node | undefined;
 
-  constructor(code: string, message: string, node?: Node) {
+  constructor(code: ErrorCode, message: string, node?: Node) {
     super(message);
     this.code = code;
     this.node = node;

@@ -1,3 +1,5 @@
+import type { ErrorCode } from "../errors/codes/all.ts";
+
 // What the reader takes and gives. Both cross a thread, so they are plain data.
 
 export type Format = "markdown" | "text" | "html" | "csv" | "pdf" | "document" | "spreadsheet" | "slides";
@@ -49,7 +51,7 @@ export interface Document {
   isCut: boolean;
 }
 
-export type ReadResult = { document: Document } | { code: string; message: string };
+export type ReadResult = { document: Document } | { code: ErrorCode; message: string };
 
 /** The files that are documents by their name. */
 export const FORMATS: Record<string, Format> = {

@@ -1,6 +1,8 @@
+import type { ErrorCode } from "./codes/all.ts";
+
 export interface Diagnostic {
   severity: "error" | "warning";
-  code: string;
+  code: ErrorCode;
   message: string;
   /** From the project root, with forward slashes. */
   file: string;

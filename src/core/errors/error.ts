@@ -1,4 +1,5 @@
 import { shorten } from "../text/shorten.ts";
+import type { ErrorCode } from "./codes/all.ts";
 
 const BRAND = "AgentfoldError";
 const LONGEST_MESSAGE = 100_000;
@@ -6,9 +7,9 @@ const LONGEST_MESSAGE = 100_000;
 /** A failure with a known cause, whose message tells the user what to do. */
 export class AgentfoldError extends Error {
   override readonly name = BRAND;
-  readonly code: string;
+  readonly code: ErrorCode;
 
-  constructor(code: string, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);
     this.code = code;
   }

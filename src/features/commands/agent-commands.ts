@@ -1,5 +1,6 @@
 import type { Usage } from "../../core/api/run.ts";
 import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { formatUsage } from "../../core/text/figures.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
@@ -65,7 +66,7 @@ const compactNow: ChatCommand = {
     const contextWindow = windowOf(active.setup);
     const plan = { summarised: conversation.messages.length };
     const error = await compact(active, plan, contextWindow ? contextWindow * 2 : PIECE_WITHOUT_WINDOW, signal);
-    if (error) throw new AgentfoldError(error.code, error.message);
+    if (error) throw new AgentfoldError(error.code as ErrorCode, error.message);
     return { text: `Compacted from ${number(before)} to ${number(active.conversation.weight)} characters.` };
   },
 };

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Attachment, FileInfo } from "../../core/api/run.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
 import { newId } from "../../core/system/ids.ts";
@@ -138,7 +139,7 @@ export class StoredCall implements CallMaker {
     this.#queued?.release();
   }
 
-  interrupt(code: string, message: string): void {
+  interrupt(code: ErrorCode, message: string): void {
     this.stop();
     this.invocation.interrupt(code, message);
   }

@@ -1,5 +1,7 @@
 // A hook's `generate`: one request with the retries, pacing and fallbacks of a step, but outside any conversation.
+
 import type { GenerateOptions } from "../../core/api/interceptor.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { CallScope } from "../calls/tools/context.ts";
 import { type Logged, textOf } from "../log/entries.ts";
@@ -53,7 +55,7 @@ export async function consult(
     throw new AgentfoldError("invalid-request", "generate() needs a prompt, and any instructions, as text.");
   const active = sideRun(host, scope, signal);
   const limit = scope.budgetOf && (await overBudget(active));
-  if (limit) throw new AgentfoldError(limit.code, limit.message);
+  if (limit) throw new AgentfoldError(limit.code as ErrorCode, limit.message);
   active.setup = profile === undefined ? host : await openProfile(host, profile);
   const request = { instructions, tools: [], messages: [{ role: "user" as const, text: text.toWellFormed() }] };
   const asked = await askModels(active, request, false, signal, () => false);
@@ -61,7 +63,7 @@ export async function consult(
   if ("error" in asked) {
     // A provider's own words may quote the prompt.
     host.log.debug(asked.error.message);
-    throw new AgentfoldError(asked.error.code, `The model gave no answer (${asked.error.code}).`);
+    throw new AgentfoldError(asked.error.code as ErrorCode, `The model gave no answer (${asked.error.code}).`);
   }
   const { provider, model, usage, cost, took, parts, stoppedBy } = asked.step;
   scope.onConsulted?.({ type: "consulted", provider, model, usage, cost, took });

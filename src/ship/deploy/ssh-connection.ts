@@ -3,6 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { createInterface } from "node:readline";
 import { packageFile } from "../../compiler/project/package-files.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Job, Progress, Report } from "../server/job.ts";
 import { localPath } from "./plan.ts";
@@ -52,7 +53,7 @@ export function sshArguments(target: SshTarget, root: string): string[] {
 }
 
 function explain({ host, node = "node" }: SshTarget, job: Job, status: number | null, said: string): AgentfoldError {
-  const fail = (code: string, problem: string): AgentfoldError =>
+  const fail = (code: ErrorCode, problem: string): AgentfoldError =>
     new AgentfoldError(code, `${said.trim()}\n${problem}`.trim());
   if (said.includes("Host key verification failed")) {
     const advice = `Compare its fingerprint with the server's own, then add it to your known_hosts or to the file that "knownHosts" names.`;

@@ -7,6 +7,7 @@ import { parseSettings } from "../../compiler/settings/settings-file.ts";
 import { parseYaml } from "../../compiler/settings/yaml-file.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import { hasEnvReference } from "../../core/config/settings.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
@@ -101,7 +102,7 @@ export function readTarget(root: string, name: string, env: Env): Target {
   const file = findFile(root, name);
   const source = readTextFile(path.join(root, file));
   const { value, errors, nearestLine } = parseYaml(file, source);
-  const problem = (code: string, message: string, key: string): Diagnostic => ({
+  const problem = (code: ErrorCode, message: string, key: string): Diagnostic => ({
     severity: "error",
     code,
     message,

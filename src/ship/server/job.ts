@@ -1,4 +1,5 @@
 // What the command line and the installer on a server say to each other.
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Machine } from "../../core/system/machine.ts";
 
 export interface ServerFacts {
@@ -36,6 +37,6 @@ export interface Installed {
 export type Job = { action: "probe" } | ({ action: "install"; service: Service } & ReleaseJob);
 
 /** One on each line of the installer's output. */
-export type Report = { step: string } | { result: unknown } | { error: { code: string; message: string } };
+export type Report = { step: string } | { result: unknown } | { error: { code: ErrorCode; message: string } };
 
 export type Progress = (step: string) => void;

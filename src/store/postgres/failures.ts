@@ -1,4 +1,5 @@
 import pg from "pg";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { tlsAdvice } from "./tls.ts";
 
@@ -15,7 +16,8 @@ export function isOutage(error: unknown): boolean {
 }
 
 export function explain(error: unknown): unknown {
-  const fail = (code: string, message: string): AgentfoldError => new AgentfoldError(code, message, { cause: error });
+  const fail = (code: ErrorCode, message: string): AgentfoldError =>
+    new AgentfoldError(code, message, { cause: error });
   if (error instanceof AgentfoldError) return error;
   if (isOutage(error)) return fail("storage-busy", "The database cannot be reached. Work goes on once it is back.");
   if ((error as pg.DatabaseError).code !== "53100") return error;

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { type Driver, isSqliteError } from "../../core/system/sqlite-driver.ts";
 import type { Value } from "../database.ts";
@@ -59,7 +60,8 @@ export const damaged = (file: string, cause?: unknown): AgentfoldError =>
   );
 
 export function explain(error: unknown, file: string): unknown {
-  const fail = (code: string, message: string): AgentfoldError => new AgentfoldError(code, message, { cause: error });
+  const fail = (code: ErrorCode, message: string): AgentfoldError =>
+    new AgentfoldError(code, message, { cause: error });
   const { code } = error as NodeJS.ErrnoException;
   if (isSqliteError(error, "full", "ioError") || code === "ENOSPC" || code === "EDQUOT") {
     return fail(

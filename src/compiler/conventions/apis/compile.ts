@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
 import type { ApiSettings, ApisConfig, CompiledApi } from "../../../core/config/api-config.ts";
+import type { ErrorCode } from "../../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { isAgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { relativePath } from "../../../core/system/paths.ts";
@@ -75,7 +76,7 @@ function diagnosticsOf(api: ApiSettings, entry: Entry, document: string, setting
   const { warnings, unmatched } = entry;
   const more = warnings.length - MOST_WARNINGS;
   const told = more > 1 ? [...warnings.slice(0, MOST_WARNINGS), `${more} more operations are left out.`] : warnings;
-  const each = (messages: string[], severity: Diagnostic["severity"], code: string, file: string): Diagnostic[] =>
+  const each = (messages: string[], severity: Diagnostic["severity"], code: ErrorCode, file: string): Diagnostic[] =>
     messages.map((message) => ({ severity, code, message, file, line: 1 }));
   const patterns = unmatched.map((pattern) => `"${pattern}" matches no operation of ${api.name}.`);
   return [

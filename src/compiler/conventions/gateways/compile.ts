@@ -1,6 +1,7 @@
 import path from "node:path";
 import * as z from "zod";
 import { BUSY_POLICIES, type GatewayConfig, type GatewaysConfig } from "../../../core/config/gateway-config.ts";
+import type { ErrorCode } from "../../../core/errors/codes/all.ts";
 import { type Diagnostic, hasErrors } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { didYouMean } from "../../../core/errors/suggest.ts";
@@ -61,7 +62,7 @@ export const compile: Convention = async (files, settings, _root, project, input
   const packages = new Set<string>();
   const ownPlatforms = files.filter((file) => isAtTop(file) && isSearched(file) && SOURCE_FILE.test(file.name));
 
-  function read(file: ProjectFile, report: (code: string, message: string, line?: number) => undefined): undefined {
+  function read(file: ProjectFile, report: (code: ErrorCode, message: string, line?: number) => undefined): undefined {
     const name = nameOf(file);
     const twin = gateways.find((other) => other.name === name);
     if (!isAtTop(file)) return report("stray-file", "Only a file directly in gateways/ is a gateway. Move it there.");
@@ -100,7 +101,7 @@ export const compile: Convention = async (files, settings, _root, project, input
   }
 
   for (const file of files.filter(isYaml)) {
-    const report = (code: string, message: string, line = 1): undefined =>
+    const report = (code: ErrorCode, message: string, line = 1): undefined =>
       void diagnostics.push({ severity: "error", code, message, file: file.name, line });
     try {
       read(file, report);

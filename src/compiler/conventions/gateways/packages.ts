@@ -1,5 +1,6 @@
 import path from "node:path";
 import satisfies from "semver/functions/satisfies.js";
+import type { ErrorCode } from "../../../core/errors/codes/all.ts";
 import { readTextFile } from "../../../core/system/text-file.ts";
 import type { Inputs } from "../../project/inputs.ts";
 import type { Project } from "../../project/project.ts";
@@ -12,7 +13,7 @@ declare const AGENTFOLD_PEERS: Record<string, string>;
 const withRange = (name: string): string => `"${name}@${AGENTFOLD_PEERS[name]}"`;
 
 /** The code and message of an error, if the project lacks one of the packages or has another version of it. */
-export function checkPackages(names: string[], project: Project, inputs: Inputs): [string, string] | undefined {
+export function checkPackages(names: string[], project: Project, inputs: Inputs): [ErrorCode, string] | undefined {
   const versionOf = (name: string): string | undefined => {
     const folder = findPackage(project, name, inputs);
     const manifest = folder && path.resolve(project.root, folder, "package.json");

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import type { Document } from "../../../core/documents/document.ts";
 import { passagesOf } from "../../../core/documents/passages.ts";
 import { LIMITS, readDocument } from "../../../core/documents/read-document.ts";
+import type { ErrorCode } from "../../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { ShardWriter } from "../../../core/knowledge/shard-writer.ts";
@@ -23,7 +24,7 @@ export interface IndexedShard {
   diagnostics: Diagnostic[];
 }
 
-export const warning = (file: string, code: string, message: string): Diagnostic => ({
+export const warning = (file: string, code: ErrorCode, message: string): Diagnostic => ({
   severity: "warning",
   code,
   message,

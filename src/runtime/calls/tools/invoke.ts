@@ -1,4 +1,5 @@
 import type { ToolContext } from "../../../core/api/tool-context.ts";
+import type { ErrorCode } from "../../../core/errors/codes/all.ts";
 import { AgentfoldError } from "../../../core/errors/error.ts";
 import type { Arguments } from "../../../core/json/argument-reader.ts";
 import { toJson } from "../../../core/json/to-json.ts";
@@ -52,7 +53,7 @@ export class Invocation {
     });
   }
 
-  interrupt(code: string, message: string): void {
+  interrupt(code: ErrorCode, message: string): void {
     this.#interruption ??= new Interrupted(code, message);
     this.#reject?.(this.#interruption);
     this.#controller?.abort(this.#interruption);
