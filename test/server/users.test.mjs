@@ -43,6 +43,11 @@ const ANONYMOUS = {
   // Digests and ids of requests, which keep a redelivered message from counting twice.
   gateway_values: ({ owner, expires_at }) => owner === null && expires_at < Date.now() + 40 * 86_400_000,
 };
+const WORKFLOW = `import type { WorkflowContext } from "agentfold";
+/** Wait for two signals. @AITool */
+export async function listen(key: string, flow: WorkflowContext) {
+  return [flow.callbackUrl(key), await flow.receive(key), await flow.receive(key)];
+}`;
 const ADMIN = { token: "the-admins-own-token-0123456789" };
 
 let folder, data, server, issuer, platform, model, tableNames;
@@ -57,7 +62,14 @@ beforeAll(async () => {
 tools: [ask_user]\nmcpServers: [${JSON.stringify(crm)}]
 widget: { origins: ["https://shop.example.com"], guests: {} }\n`;
   const gateway = `platform: webhook\nallow: anyone\nreplyUrl: ${platform.url}`;
-  await build(write(folder, { "Agent.yaml": settings, "mcp/shop.yaml": 'tools: "*"', "gateways/hook.yaml": gateway }));
+  await build(
+    write(folder, {
+      "Agent.yaml": settings,
+      "mcp/shop.yaml": 'tools: "*"',
+      "gateways/hook.yaml": gateway,
+      "tools/listen.ts": WORKFLOW,
+    }),
+  );
   data = path.join(folder, ".data");
   server = await serve(folder, { WEBHOOK_SECRET, AGENTFOLD_TOKEN: ADMIN.token, AGENTFOLD_VAULT_KEY: "k".repeat(32) });
 });
@@ -126,6 +138,10 @@ async function useEverything(name) {
     await client.steer(waiting.runId, words);
     await client.start(words, { sessionId: waiting.sessionId });
     await client.start(calling(["hold", { file: words }]));
+    const { runId } = await client.run(calling(["listen", { key: `${words}${user.token.length}` }]));
+    const tenant = (await client.me()).tenant;
+    const signal = { key: `${words}${user.token.length}`, value: words, runId, tenant };
+    expect((await server.api("/api/signals", { ...ADMIN, body: signal })).body.status).toBe("delivered");
     const _meta = {
       "io.modelcontextprotocol/protocolVersion": "2026-07-28",
       "io.modelcontextprotocol/clientCapabilities": { elicitation: {} },

@@ -5,9 +5,11 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { REPOSITORY } from "./project.mjs";
+import { REPOSITORY, write } from "./project.mjs";
 
 const COMMIT = "5ad3513";
+/** Its readers of documents, which are no longer installed and which no test of it uses. */
+const GONE = ["mammoth", "unpdf", "html-to-text"];
 const run = promisify(execFile);
 
 /** False in a shallow clone. */
@@ -24,6 +26,11 @@ export async function releasedCli() {
     await run("git", ["archive", "--output", path.join(draft, "sources.tar"), COMMIT], { cwd: REPOSITORY });
     await run("tar", ["-xf", "sources.tar"], { cwd: draft });
     fs.symlinkSync(path.join(REPOSITORY, "node_modules"), path.join(draft, "node_modules"));
+    for (const name of GONE)
+      write(path.join(draft, "src/node_modules", name), {
+        "package.json": JSON.stringify({ name }),
+        "index.js": "module.exports = {};",
+      });
     await run(process.execPath, ["scripts/build.mjs"], { cwd: draft });
     // The tests of the other database may have got there first.
     if (!fs.existsSync(cli)) fs.renameSync(draft, folder);
