@@ -94,8 +94,12 @@ export class RunClient {
     return this.connection.json(at("runs", runId, "/retry"), { method: "POST", json: options });
   }
 
-  steer(runId: string, input: string): Promise<RunResult> {
-    return this.connection.json(at("runs", runId, "/steer"), { method: "POST", json: { input } });
+  steer(runId: string, input: string, { idempotencyKey }: Pick<RunOptions, "idempotencyKey"> = {}): Promise<RunResult> {
+    return this.connection.json(at("runs", runId, "/steer"), {
+      method: "POST",
+      json: { input },
+      headers: keyed(idempotencyKey),
+    });
   }
 
   approvals(page: Page = {}): Promise<ApprovalPage> {

@@ -4,9 +4,11 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../core/errors/refusals.ts";
 import { newId } from "../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
-import type { Entry } from "../runtime/log/entries.ts";
+import type { Entry, Logged } from "../runtime/log/entries.ts";
+import type { LogReader } from "../runtime/log/replaced-turns.ts";
 import { copyWorkspace } from "../runtime/store/files.ts";
 import type { SessionRecord, Store } from "../runtime/store/store.ts";
+import { rewindWorkspace } from "./rewind-workspace.ts";
 import { transcriptOf } from "./transcript.ts";
 
 export interface SessionQuery {
@@ -67,7 +69,9 @@ export class Sessions {
     const { log } = this.#store;
     // The queue first, so that a run which starts in between is not missed.
     const queue = await log.queued(session.key);
-    return { ...describe(session), ...transcriptOf((types) => log.read(session.key, { after, types }), queue) };
+    const unread = await log.unread(session.key);
+    const read: LogReader = (types) => log.read(session.key, { after, upTo: unread?.after, types });
+    return { ...describe(session), ...transcriptOf(read, queue, unread?.texts) };
   }
 
   async pin(session: SessionRecord, isPinned: boolean): Promise<SessionInfo> {
@@ -93,20 +97,24 @@ export class Sessions {
     { runId, sessionId = newId("session") }: { runId?: string; sessionId?: string } = {},
   ): Promise<SessionInfo> {
     checkId("sessionId", sessionId);
-    const fork = await this.#store.sessions.fork(source, await this.#endOfTurn(source, runId), sessionId, caller);
+    const end = await this.#endOfTurn(source, runId);
+    const fork = await this.#store.sessions.fork(source, end.position, sessionId, caller);
     await copyWorkspace(this.#store, source.key, fork.key);
+    await rewindWorkspace(this.#store, source.key, fork.key, end, caller);
     return describe(fork);
   }
 
-  /** The position at which the run ended, or else the last that did. */
-  async #endOfTurn({ key }: SessionRecord, runId?: string): Promise<number> {
-    let [end, isFound] = [0, runId === undefined];
+  /** The entry with which the run ended, or else the last that did. */
+  async #endOfTurn({ key }: SessionRecord, runId?: string): Promise<Logged> {
+    let end: Logged | undefined;
+    let isFound = runId === undefined;
     const types: Entry["type"][] = isFound ? ["run.ended"] : ["run.started", "run.ended"];
-    for await (const { position, entry } of this.#store.log.read(key, { types })) {
+    for await (const logged of this.#store.log.read(key, { types })) {
+      const { entry } = logged;
       // Not at its first end, since a run that was retried has several.
       if (entry.type === "run.started" && end && runId !== undefined) break;
       if (entry.type === "run.started") isFound ||= entry.runId === runId;
-      else if (isFound) end = position;
+      else if (isFound) end = logged;
     }
     if (!isFound) throw notFound("turn in this session");
     if (!end) throw new AgentfoldError("run-not-ended", "A session can be forked only from a turn that has ended.");

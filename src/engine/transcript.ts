@@ -1,3 +1,4 @@
+import { hasEnded } from "../core/api/run.ts";
 import type { DecidedCall, SessionMessage, SessionRun } from "../core/api/session.ts";
 import type { SessionStream } from "../core/api/session-stream.ts";
 import { distinctSources } from "../core/api/sources.ts";
@@ -65,6 +66,7 @@ function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[];
       runId,
       status: state.ended?.status ?? (last.entry.type === "run.waiting" ? "waiting" : "running"),
       ...(state.request.call && !state.request.brief && { tool: state.request.call.name }),
+      ...(state.request.command && { command: state.request.command }),
       ...(state.ended?.error && { error: state.ended.error }),
       ...(state.ended && state.action && { action: state.action }),
       approvals: state.ended ? [] : state.pending.map(toPending),
@@ -92,6 +94,7 @@ async function* turnsIn(log: AsyncIterable<Logged>): AsyncGenerator<ReturnType<t
 export function transcriptOf(
   read: LogReader,
   queue: AsyncIterable<QueuedRun>,
+  unread?: string[],
 ): Pick<SessionStream, "messages" | "runs"> {
   const started = new Map<string, SessionRun>();
   async function* messages(): AsyncGenerator<SessionMessage> {
@@ -102,7 +105,7 @@ export function transcriptOf(
     }
   }
   async function* runs(): AsyncGenerator<SessionRun> {
-    yield* started.values();
+    for (const run of started.values()) yield unread && !hasEnded(run.status) ? { ...run, unread } : run;
     for await (const queued of queue) if (!started.has(queued.id)) yield describeQueued(queued);
   }
   return { messages: messages(), runs: runs() };

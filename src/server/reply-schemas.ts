@@ -83,6 +83,8 @@ const Run = z.object({
   error: z.optional(Problem),
   approvals: z.array(z.object(APPROVAL)),
   waits: Waits,
+  command: maybeText,
+  unread: z.optional(z.array(text)),
   lastEventId: maybeText,
   queued: z.optional(z.object({ text, files: z.array(FileInfo), startAt: text })),
 });

@@ -178,10 +178,11 @@ export const RUN_ROUTES: Route[] = [
     path: "/api/runs/:id/steer",
     summary: "Add a message that the running turn reads at its next step.",
     body: z.strictObject({ input: z.string() }),
+    headers: { "Idempotency-Key": "A key that has steered this run before adds nothing, also once the run has ended." },
     replies: { 200: ["RunResult"] },
-    async handle({ engine: { runs }, caller, view, id, body }) {
+    async handle({ engine: { runs }, caller, view, request, id, body }) {
       const run = await runs.find(caller, id);
-      await runs.steer(run, body.input);
+      await runs.steer(run, body.input, request.header("idempotency-key"));
       return { json: view.result(await runs.result(run)) };
     },
   }),

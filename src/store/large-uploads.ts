@@ -3,12 +3,14 @@
 // and hides the upload. An unchanged one is known by its size and time.
 import fs from "node:fs/promises";
 import path from "node:path";
+import { isInside } from "../core/system/paths.ts";
 import { LARGE_BYTES, makeWayFor } from "../runtime/store/files.ts";
 import type { LargeUploads, RunRecord, SessionKey } from "../runtime/store/store.ts";
 import type { Database, Reader } from "./database.ts";
 import { readParts } from "./file-parts.ts";
 import { checkLease } from "./leases.ts";
-import { type Stamps, sizeOf, stampAt, timeOf } from "./workspace-rows.ts";
+import { lockSession } from "./rows.ts";
+import { type Stamps, sizeOf, stampAt, timeOf, unlessGone } from "./workspace-rows.ts";
 
 /** A copy has this name until it is whole. */
 const DRAFT = ".incoming-upload";
@@ -34,10 +36,21 @@ export async function withoutCopies(db: Reader, session: SessionKey, files: Stam
   return files;
 }
 
+/** In whole seconds, which every file system can keep, and in the past, so that any change moves it. */
+const timeOfCopy = (): number => Math.floor(Date.now() / 1000 - 1) * 1000;
+
+/** Whether the file's own folder exists, and no link leads it out of the workspace. */
+async function hasPlaceIn(folder: string, file: string): Promise<boolean> {
+  const parent = await fs.realpath(path.dirname(file)).catch(unlessGone);
+  const root = await fs.realpath(folder).catch(unlessGone);
+  return !!parent && !!root && isInside(root, parent);
+}
+
 async function makeCopy(db: Reader, folder: string, upload: Upload): Promise<void> {
   const [draft, file] = [path.join(folder, DRAFT), path.join(folder, upload.path)];
   if (await stampAt(file)) return;
   await makeWayFor(folder, DRAFT);
+  if (!(await hasPlaceIn(folder, file))) return;
   await fs.writeFile(draft, readParts(db, upload.file), { flag: "wx" });
   await fs.utimes(draft, new Date(), new Date(upload.time));
   await fs.rename(draft, file);
@@ -60,8 +73,7 @@ export function createLargeUploads(db: Database): LargeUploads {
       runs.set(run, {});
       if (!files.length) return;
       for (const { name } of files) await makeWayFor(folderOf(session), name);
-      // In whole seconds, which every file system can keep, and in the past, so that any change moves it.
-      const time = Math.floor(Date.now() / 1000 - 1) * 1000;
+      const time = timeOfCopy();
       await db.write(false, async (tx) => {
         await checkLease(tx, lease);
         for (const { id, name, size } of files) {
@@ -95,6 +107,25 @@ export function createLargeUploads(db: Database): LargeUploads {
         uploads.splice(uploads.indexOf(upload), 1);
       }
       if (removes) state.copies = undefined;
+    },
+    async changedAt(session, place) {
+      const sql = "SELECT stamp FROM workspace_files WHERE session = ? AND path = ? AND part = 0";
+      const stamp = push
+        ? (await db.get<{ stamp: string }>(sql, session, place))?.stamp
+        : await stampAt(path.join(folderOf(session), place));
+      return stamp?.startsWith("file") ? timeOf(stamp) : undefined;
+    },
+    async replace(session, place, stored) {
+      const file = path.join(folderOf(session), place);
+      if ((await hasPlaceIn(folderOf(session), file)) && (await stampAt(file)) !== "folder")
+        await fs.rm(file, { force: true });
+      await db.write(true, async (tx) => {
+        if (!(await lockSession(tx, session))) return;
+        tx.run("DELETE FROM workspace_files WHERE session = ? AND path = ? AND stamp <> 'folder'", session, place);
+        tx.run("DELETE FROM workspace_uploads WHERE session = ? AND path = ?", session, place);
+        const sql = "INSERT INTO workspace_uploads VALUES (?, ?, ?, ?, ?)";
+        if (stored) tx.run(sql, session, place, stored.id, stored.size, timeOfCopy());
+      });
     },
     async copiesIn(session) {
       const copies: string[] = [];

@@ -21,6 +21,11 @@ const QUEUE = "FROM runs INDEXED BY runs_queued WHERE session = ? AND request IS
 const REQUEST = `SELECT coalesce(request, (SELECT entry FROM log WHERE session = runs.session AND position = first_position))
   AS json FROM runs WHERE id = ?`;
 
+/** A condition on a row of the inbox, which has no column for the type. */
+export const IS_STEERING = `entry LIKE '{"type":"steered"%'`;
+const UNREAD = `SELECT id, entry, (SELECT max(position) FROM log WHERE session = ?1) AS position FROM inbox
+  WHERE session = ?1 AND ${IS_STEERING} ORDER BY id`;
+
 type Stored = { json: string | null };
 
 export async function* readLog(
@@ -61,6 +66,10 @@ export function createLogStore(db: Reader): LogStore {
     async queued(session) {
       const sql = `SELECT id, start_at AS "startAt", ${ifSmall("request", 4096)} ${QUEUE} ORDER BY start_at, rowid`;
       return withRequests(db, await db.all(sql, session));
+    },
+    async unread(session) {
+      const rows = await db.all<{ entry: string; position: number }>(UNREAD, session);
+      return rows[0] && { texts: rows.map(({ entry }) => JSON.parse(entry).text), after: rows[0].position };
     },
     bytes: (session, { after = 0, upTo = END } = {}) => sumOf("entry", RANGE, session, after, upTo),
     bytesOfRun: (runId) =>

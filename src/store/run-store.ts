@@ -9,7 +9,7 @@ import type { Database, Reader, Transaction } from "./database.ts";
 import { NOBODY } from "./deployments/identity.ts";
 import { Workers } from "./deployments/workers.ts";
 import { claim, commit, lookForWork, reap, release } from "./leases.ts";
-import { readLog } from "./log-store.ts";
+import { IS_STEERING, readLog } from "./log-store.ts";
 import { retry } from "./retry.ts";
 import {
   CURRENT_RUN,
@@ -34,6 +34,15 @@ async function checkRoomToSteer(tx: Transaction, run: RunRow, text: string, most
   throw new AgentfoldError("too-large", message);
 }
 
+async function wasSteeredWith(tx: Transaction, run: RunRow, key: string): Promise<boolean> {
+  if (run.first_position === null) return false;
+  const sql = `SELECT entry FROM inbox WHERE session = ?1 AND ${IS_STEERING}
+    UNION ALL SELECT entry FROM log WHERE session = ?1 AND position > ?2 AND position <= ?3 AND type = 'steered'`;
+  const end = run.last_position ?? Number.MAX_SAFE_INTEGER;
+  const rows = await tx.all<{ entry: string }>(sql, run.session, run.first_position, end);
+  return rows.some(({ entry }) => JSON.parse(entry).key === key);
+}
+
 async function wasCancelled(tx: Transaction, run: RunRow): Promise<boolean> {
   const sql = "SELECT 1 FROM log WHERE session = ? AND position > ? AND type = 'cancelled'";
   return !!(await tx.get(sql, run.session, run.first_position));
@@ -51,6 +60,7 @@ async function post(tx: Transaction, runId: string, entry: InboxEntry, steeredBy
   lockSessionOf(tx, "runs", runId);
   const run = await runRow(tx, runId);
   const isCancel = entry.type === "cancelled";
+  if (run && entry.type === "steered" && entry.key && (await wasSteeredWith(tx, run, entry.key))) return;
   if (!run || hasEnded(run.status)) {
     if (!isCancel) throw new AgentfoldError("run-ended", "The run has ended. Send the message as a new run.");
   } else if (run.status !== "queued") {

@@ -4,7 +4,6 @@ import {
   type AgentClient,
   ApiError,
   type CommandAction,
-  type FileInfo,
   type PendingApproval,
   READING_COMMANDS,
   type RunEvent,
@@ -14,6 +13,9 @@ import {
   type SessionRun,
 } from "agentfold/client";
 import { announceChange, onChange } from "../state/changes.ts";
+import { deliver, isRefusal, type Outgoing, type Route } from "./deliver.ts";
+
+export type { Outgoing };
 
 const REJOIN_MS = 1000;
 /** The server answers these beside a busy session, if it is asked to wait for the answer. */
@@ -30,18 +32,13 @@ export interface LiveStep {
   reasoning: string;
 }
 
-export interface Outgoing {
-  text: string;
-  files: FileInfo[];
-  /** Stays the same while the message does, so sending it again after a broken connection starts no second run. */
-  key: string;
-}
-
 export const isOver = ({ status }: Pick<SessionRun, "status">): boolean =>
   !["queued", "running", "waiting"].includes(status);
 
 /** A question with a form is answered there. */
 export const takesText = ({ kind, answerSchema }: PendingApproval): boolean => kind === "question" && !answerSchema;
+
+export const choosesProfile = ({ command }: Turn): boolean => command === "model";
 
 const placeOf = (eventId = "0"): number => Number.parseInt(eventId, 10);
 
@@ -58,8 +55,6 @@ export class Conversation {
   readonly active = computed(() => this.turns.value.find((turn) => !isOver(turn)));
   /** The latest report of each call. */
   readonly progress = signal<Record<string, string>>({});
-  /** Steering that the run has not read yet. `order` is how many messages of the user's the turn will then have. */
-  readonly steering = signal<{ runId: string; text: string; order: number }[]>([]);
   /** The answer to a command that ran beside the busy session, and so is not in the transcript. */
   readonly aside = signal<{ command: string; output: string } | undefined>();
   readonly #steps = signal<LiveStep[]>([]);
@@ -103,17 +98,21 @@ export class Conversation {
   }
 
   /** Answers the question that is open, steers the run that is under way, or starts one. */
-  async send({ text, files, key }: Outgoing): Promise<void> {
-    const active = files.length || text.startsWith("/") ? undefined : this.active.value;
-    const question = active?.approvals.find(takesText);
-    if (question) await this.client.decide(question.id, { decision: "approve", answer: text });
-    else if (!active || active.status === "queued" || !(await this.#steer(active, text))) {
-      const options = { sessionId: this.id, files: files.map(({ id }) => id), idempotencyKey: key };
-      const isAside = this.active.value && READING_COMMAND.test(text);
-      const result = await (isAside ? this.client.run(text, options) : this.client.start(text, options));
+  async send(message: Outgoing): Promise<void> {
+    const result = await deliver(message, {
+      client: this.client,
+      sessionId: this.id,
+      chooseRoute: () => this.#routeFor(message),
+      showsAnswer: async (answer) => {
+        await this.refresh();
+        const calls = this.turns.value.flatMap(({ messages }) => messages.flatMap(({ toolCalls }) => toolCalls));
+        return calls.some(({ result }) => result === answer);
+      },
+    });
+    if (result) {
       this.id ??= result.sessionId;
       this.#sentRuns.add(result.runId);
-      if (isAside) await this.#showAside(text, result);
+      if (this.#isAside(message)) await this.#showAside(message.text, result);
     }
     announceChange();
     await this.refresh();
@@ -137,12 +136,61 @@ export class Conversation {
     return id;
   }
 
-  /** Sends a message in place of the turn's, in a new session that holds the turns before it. Resolves to its id. */
+  /**
+   * Sends a message in place of the turn's, in a new session that holds the turns before it and has the profile that
+   * this one has now. Resolves to its id.
+   */
   async replace(turn: Turn, message: Outgoing): Promise<string> {
+    const { client } = this;
     const before = this.turns.value[this.turns.value.indexOf(turn) - 1];
-    const branch = new Conversation(this.client, before && (await this.branch(before)));
-    await branch.send(message);
-    return branch.id as string;
+    // Named after the message, so that a second try goes on where the first broke off.
+    const sessionId = `session_${message.key}`;
+    try {
+      if (before) {
+        await client.forkSession(this.id as string, { runId: before.runId, sessionId }).catch((error: unknown) => {
+          if (!isRefusal(error) || error.code !== "session-exists") throw error;
+        });
+      }
+      if (!choosesProfile(turn)) await this.#passProfileTo(sessionId);
+      await new Conversation(client, sessionId).send(message);
+    } catch (error) {
+      if (isRefusal(error)) await client.deleteSession(sessionId).catch(() => {});
+      throw error;
+    }
+    return sessionId;
+  }
+
+  async #passProfileTo(branchId: string): Promise<void> {
+    if (!this.turns.value.some(choosesProfile)) return;
+    const profileOf = async (sessionId?: string): Promise<string | undefined> =>
+      (await this.client.profiles({ sessionId })).find(({ isCurrent }) => isCurrent)?.name;
+    const [shown, inBranch] = await Promise.all([this.id, branchId].map(profileOf));
+    if (!shown || shown === inBranch) return;
+    const { error } = await this.client.run(`/model ${shown}`, { sessionId: branchId });
+    if (error) throw new ApiError(400, error.code, error.message);
+  }
+
+  #isAside({ text, isPlain }: Outgoing): boolean {
+    return !!this.active.value && !isPlain && READING_COMMAND.test(text);
+  }
+
+  async #routeFor(message: Outgoing): Promise<Route> {
+    const { text, files, isPlain } = message;
+    // What is typed while the chat is still loading may be an answer or steering too.
+    if (this.id && !this.info.value) await this.refresh();
+    const active = files.length ? undefined : this.active.value;
+    const mayBeCommand = !isPlain && text.startsWith("/");
+    const question = active?.approvals.find(takesText);
+    if (question) {
+      const commands = mayBeCommand ? await this.client.commands() : [];
+      const calls = (line: string): boolean =>
+        commands.some(({ name }) => line.split(/\s/, 1)[0]?.toLowerCase() === `/${name}`);
+      // As in any message, a second slash makes text of a command.
+      const answer = calls(text.slice(1)) ? text.slice(1) : text;
+      if (!calls(text)) return { via: "answer", approvalId: question.id, answer };
+    }
+    if (active && active.status !== "queued" && !mayBeCommand) return { via: "steer", runId: active.runId };
+    return { via: this.#isAside(message) ? "run" : "start" };
   }
 
   async #showAside(command: string, { runId, status, output, action, error }: RunResult): Promise<void> {
@@ -152,20 +200,6 @@ export class Conversation {
     if (!this.#sentRuns.delete(runId)) return;
     if (action) this.onAction?.(action);
     else this.aside.value = { command, output: error?.message ?? output };
-  }
-
-  async #steer({ runId, messages }: Turn, text: string): Promise<boolean> {
-    try {
-      await this.client.steer(runId, text);
-    } catch (error) {
-      // A run that code has started has no model to steer, so the message queues behind it.
-      if (error instanceof ApiError && ["run-ended", "invalid-request"].includes(error.code)) return false;
-      throw error;
-    }
-    const earlier = this.steering.value.filter((sent) => sent.runId === runId);
-    const order = Math.max(messages.filter(({ role }) => role === "user").length, earlier.at(-1)?.order ?? 0) + 1;
-    this.steering.value = [...earlier, { runId, text, order }];
-    return true;
   }
 
   async #read(): Promise<void> {

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { Menu } from "../components/menu.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
 import { useLoaded } from "../state/requests.ts";
-import { type Conversation, isOver, newKey, type Outgoing } from "./conversation.ts";
+import { type Conversation, choosesProfile, isOver, newKey, type Outgoing } from "./conversation.ts";
 
 /** The choice is the command /model, so it is kept in the session and holds on every surface. */
 export function ProfilePicker({
@@ -14,7 +14,7 @@ export function ProfilePicker({
   send(message: Outgoing): Promise<void>;
 }): VNode | null {
   const { client, id: sessionId, turns } = conversation;
-  const lastChoice = turns.value.findLast((turn) => isOver(turn) && /^\/model\s/i.test(turn.messages[0]?.text ?? ""));
+  const lastChoice = turns.value.findLast((turn) => isOver(turn) && choosesProfile(turn));
   const { value: profiles = [] } = useLoaded(() => client.profiles({ sessionId }), [lastChoice?.runId]);
   if (profiles.length < 2) return null;
   const current = profiles.find(({ isCurrent }) => isCurrent)?.name ?? "Choose";

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import type { ChatProps } from "./chat-view.tsx";
-import type { Turn } from "./conversation.ts";
+import { choosesProfile, type Turn } from "./conversation.ts";
 import { TurnView } from "./turn.tsx";
 
 /** Few enough to draw within a frame or two. More are added as the reader nears the top. */
@@ -51,6 +51,8 @@ export function Transcript({ conversation, onMove, isOwn }: ChatProps & { isOwn:
   }, [turns.length]);
 
   const last = turns.at(-1);
+  // Choosing another profile is what people do before they try a failed turn again.
+  const lastSaid = turns.findLast((turn) => !choosesProfile(turn));
   return (
     <div class="transcript">
       <h1 class="unseen">{conversation.info.value?.title || "Chat"}</h1>
@@ -72,7 +74,7 @@ export function Transcript({ conversation, onMove, isOwn }: ChatProps & { isOwn:
               conversation={conversation}
               onMove={onMove}
               isOwn={isOwn}
-              isLast={turn === last}
+              isLast={turn === last || turn === lastSaid}
             />
           ))}
         </div>

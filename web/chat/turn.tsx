@@ -11,6 +11,7 @@ import { Fields, isRecord } from "../components/value.tsx";
 import { Waits } from "../components/waits.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
+import { useKept } from "../state/kept.ts";
 import { useAction } from "../state/requests.ts";
 import { BackgroundCall } from "./background-call.tsx";
 import type { ChatProps } from "./chat-view.tsx";
@@ -78,17 +79,17 @@ function Step({ step: { text, reasoning, toolCalls = [], files }, turn, conversa
 
 function UnderWay({ turn, conversation }: { turn: Turn; conversation: Conversation }): VNode {
   const steps = conversation.live.value;
-  const read = turn.messages.filter(({ role }) => role === "user").length;
-  const unread = conversation.steering.value.filter(({ runId, order }) => runId === turn.runId && order > read);
   return (
     <>
       {turn.status === "running" && !steps.at(-1)?.text && <span class="working" aria-hidden="true" />}
-      {unread.map(({ text, order }) => (
-        <UserMessage key={order} text={text} note="Will be read at the next step" />
+      {turn.unread?.map((text, index) => (
+        <UserMessage key={index} text={text} note="Will be read at the next step" />
       ))}
     </>
   );
 }
+
+const firstWord = (text: string): string | undefined => text.split(/\s/, 1)[0];
 
 function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): VNode {
   const { runId, status, queued, error } = turn;
@@ -100,17 +101,30 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
   const action = useAction();
   // A turn that brings the outcome of a background call has no message to send again.
   const request = messages[0]?.role === "user" ? messages[0] : undefined;
-  const again = (): Outgoing => ({ text: request?.text ?? "", files: request?.files ?? [], key: newKey() });
+  // With the steering, which is as much a part of what was asked.
+  const asked = messages.flatMap(({ role, text }) => (role === "user" && text) || []).join("\n\n");
+  const again = (text: string, key: string): Outgoing => ({
+    text,
+    key,
+    files: request?.files ?? [],
+    // "//review" is stored and shown as "/review".
+    isPlain: !turn.command && text.startsWith("/") && firstWord(text) === firstWord(asked),
+  });
   const moveTo = (sessionId: string): void => {
     onMove(sessionId, true);
     tell("This is a new branch. The original chat is unchanged.");
   };
   const replace = async (message: Outgoing): Promise<void> => moveTo(await conversation.replace(turn, message));
   // In place after a failure, so that the model knows which tools have run already.
+  const isInPlace = isLast && status !== "completed";
+  const [retryKey, setRetryKey] = useKept<string>(`${isInPlace ? "repeat" : "retry"} ${runId}`);
   const retry = (): Promise<void> =>
-    action.run(() => {
+    action.run(async () => {
       if (!request) return conversation.retry(runId);
-      return isLast && status !== "completed" ? conversation.send(again()) : replace(again());
+      const message = again(asked, retryKey ?? newKey());
+      setRetryKey(message.key);
+      await (isInPlace ? conversation.send(message) : replace(message));
+      setRetryKey(undefined);
     });
   const answer = messages.flatMap(({ role, text }) => (role === "assistant" && text) || []).join("\n\n");
   const mayChange = isOwn && isOver(turn);
@@ -147,7 +161,11 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
             key={index}
             text={message.text ?? ""}
             files={message.files}
-            onEdit={mayChange && !index ? (text) => replace({ ...again(), text }) : undefined}
+            editing={
+              mayChange && !index
+                ? { id: runId, text: asked, send: (text, key) => replace(again(text, key)) }
+                : undefined
+            }
           />
         ) : (
           <Step key={index} step={message} turn={turn} conversation={conversation} isGrowing={!message.role} />

@@ -1,42 +1,53 @@
 import type { FileInfo } from "agentfold/client";
 import { Pencil } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import { Problem } from "../components/page.tsx";
+import { useKept } from "../state/kept.ts";
 import { useAction } from "../state/requests.ts";
 import { isSendKey } from "./composer.tsx";
+import { newKey, type Outgoing } from "./conversation.ts";
 import { Files } from "./files.tsx";
+
+interface Editing {
+  /** The turn's. */
+  id: string;
+  text: string;
+  send(text: string, key: string): Promise<void>;
+}
 
 interface UserMessageProps {
   text: string;
   files?: FileInfo[];
   note?: ComponentChildren;
-  onEdit?(text: string): Promise<void>;
+  editing?: Editing;
 }
 
-function Editor({
-  text,
-  onSend,
-  onClose,
-}: {
-  text: string;
-  onSend(text: string): Promise<void>;
-  onClose(): void;
-}): VNode {
+type Edit = Pick<Outgoing, "text" | "key">;
+
+interface EditorProps extends Pick<Editing, "send"> {
+  edit: Edit;
+  /** With `undefined`, the editor closes. */
+  onChange(edit: Edit | undefined): void;
+}
+
+function Editor({ edit, send, onChange }: EditorProps): VNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const action = useAction();
   useEffect(() => box.current?.focus(), []);
+  const onClose = (): void => onChange(undefined);
   const submit = (event: Event): void => {
     event.preventDefault();
-    void action.run(() => onSend(box.current?.value ?? ""));
+    void action.run(() => send(edit.text, edit.key).then(onClose));
   };
   return (
     <form class="stack editor" onSubmit={submit}>
       <textarea
         ref={box}
         aria-label="Edited message"
-        defaultValue={text}
+        value={edit.text}
+        onInput={({ currentTarget }) => onChange({ text: currentTarget.value, key: newKey() })}
         onKeyDown={(event) => (event.key === "Escape" ? onClose() : isSendKey(event) && submit(event))}
       />
       <Problem text={action.problem} />
@@ -50,15 +61,21 @@ function Editor({
   );
 }
 
-export function UserMessage({ text, files, note, onEdit }: UserMessageProps): VNode {
-  const [isEditing, setEditing] = useState(false);
-  if (isEditing && onEdit) return <Editor text={text} onSend={onEdit} onClose={() => setEditing(false)} />;
+export function UserMessage({ text, files, note, editing }: UserMessageProps): VNode {
+  const [edit, setEdit] = useKept<Edit>(editing && `edit ${editing.id}`);
+  if (edit && editing) return <Editor edit={edit} send={editing.send} onChange={setEdit} />;
   return (
     <div class="user-message">
       <span class="unseen">You said:</span>
       <Files files={files} />
       <div class="said">
-        {onEdit && <IconButton icon={Pencil} label="Edit message" onClick={() => setEditing(true)} />}
+        {editing && (
+          <IconButton
+            icon={Pencil}
+            label="Edit message"
+            onClick={() => setEdit({ text: editing.text, key: newKey() })}
+          />
+        )}
         {text && <p dir="auto">{text}</p>}
       </div>
       {note && <div class="note">{note}</div>}

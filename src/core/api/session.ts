@@ -51,6 +51,10 @@ export interface SessionRun {
   status: RunStatus;
   /** Set if it was started with this tool. Its first message is then only the tool's name. */
   tool?: string;
+  /** Set if its first message called this command. Otherwise that message is text, even if it starts with a slash. */
+  command?: string;
+  /** Steering that the run has not read yet, and that is not among the session's messages until then. */
+  unread?: string[];
   error?: RunError;
   action?: CommandAction;
   /** The pending ones. */

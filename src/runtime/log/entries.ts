@@ -265,7 +265,8 @@ export interface RunEnded {
 /** What anyone may send to the process that holds a session. It logs each as it is. */
 export type InboxEntry =
   | WaitResolved
-  | ({ type: "steered"; text: string } & Screened)
+  /** A run takes one message for each `key`. */
+  | ({ type: "steered"; text: string; key?: string } & Screened)
   /** With `force`, nothing gets the chance to tidy up. */
   | { type: "cancelled"; force?: boolean }
   /** Something that the call looks for has been stored. This may come before the call's wait is opened. */

@@ -260,10 +260,11 @@ export class Runs {
     return { ...run, status: "running" };
   }
 
-  async steer(run: RunRecord, text: string): Promise<void> {
+  async steer(run: RunRecord, text: string, idempotencyKey?: string): Promise<void> {
     if (typeof text !== "string" || !text.trim()) throw invalidRequest("The message is empty.");
     const { store, limits } = this.#host;
     checkMessageSize("The message", limits, text);
+    checkId("The idempotency key", idempotencyKey);
     const started = (await this.#viewWhen(run, () => true)).entries[0]?.entry;
     if (started?.type === "run.started" && started.call)
       throw invalidRequest("The run is one call with no model, so nothing would read the message. Cancel it instead.");
@@ -272,7 +273,7 @@ export class Runs {
     let entry = { type: "steered" as const, text: text.toWellFormed() };
     if (host.hooks.has("beforeContent") || host.hooks.has("beforeRun"))
       entry = await (await import("./screen-request.ts")).screenSteering(host, run, entry.text);
-    await store.runs.post(run.id, entry, limits.messageBytes);
+    await store.runs.post(run.id, { ...entry, key: idempotencyKey }, limits.messageBytes);
     this.noticeInbox(run);
   }
 

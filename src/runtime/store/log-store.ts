@@ -13,6 +13,8 @@ export interface LogStore {
   read(session: SessionKey, range?: LogRange & { types?: Entry["type"][] }): AsyncIterable<Logged>;
   /** The runs that have not started at the time of the call, in the order in which they will. */
   queued(session: SessionKey): Promise<AsyncIterable<QueuedRun>>;
+  /** The messages that steer the open run and are not logged yet, if any. `after` is where the log ends without them. */
+  unread(session: SessionKey): Promise<{ texts: string[]; after: number } | undefined>;
   /** What the entries take as stored. */
   bytes(session: SessionKey, range?: LogRange): Promise<number>;
   bytesOfRun(runId: string): Promise<number>;

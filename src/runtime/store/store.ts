@@ -274,6 +274,10 @@ export interface LargeUploads {
   settle(lease: Lease, isClosing: boolean): Promise<void>;
   /** The paths of the files in the folder that are only copies of them. */
   copiesIn(session: SessionKey): Promise<string[]>;
+  /** When the workspace's file at that path was last written. Undefined if it has none, or holds it only by name. */
+  changedAt(session: SessionKey, path: string): Promise<number | undefined>;
+  /** For a session with no run yet: removes the file at that path, and holds a stored one of any size in its place. */
+  replace(session: SessionKey, path: string, file: FileInfo | undefined): Promise<void>;
 }
 
 /** Each session's folder lies under `root`. A store that several machines share also keeps a copy of it. */
