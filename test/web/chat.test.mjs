@@ -98,7 +98,7 @@ inBrowser("the chat", () => {
     await see(page, "The connection is lost");
     await messageBox(page).fill("typed meanwhile");
     await button(page, "Send").click();
-    await see(page, "Your message was not sent");
+    await see(page, "Your message may not have arrived");
     await expectAccessible(page);
     server = await serve(desk.folder, { PORT: new URL(server.url).port });
     const answer = await nextAnswer();

@@ -8,8 +8,11 @@ import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
 import { useCompletion } from "./commands.tsx";
 import { type Conversation, type Outgoing, takesText } from "./conversation.ts";
+import { isRefusal } from "./deliver.ts";
 import type { Draft } from "./draft.ts";
 import { ProfilePicker } from "./profile-picker.tsx";
+
+const IN_DOUBT = "Your message may not have arrived. It is safe to send it again.";
 
 const hasTouchKeyboard = matchMedia("(pointer: coarse)").matches;
 
@@ -61,6 +64,7 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const sending = useAction();
+  const isInDoubt = useRef(false);
   useEffect(() => {
     // A widget that opens by itself after a reload must not take the focus from its site.
     if (!hasTouchKeyboard && (window === top || document.hasFocus())) box.current?.focus();
@@ -76,13 +80,17 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   const submit = (event: Event): void => {
     event.preventDefault();
     const sent = draft.message.value;
-    if (isReady) void sending.run(() => send(sent).then(() => draft.remove(sent)));
+    const fail = (error: unknown): never => {
+      isInDoubt.current = !isRefusal(error);
+      throw error;
+    };
+    if (isReady) void sending.run(() => send(sent).then(() => draft.remove(sent), fail));
   };
 
   return (
     <div class="composer-area">
       <Problem text={failed && `${failed.name} was not attached. ${failed.problem}`} />
-      <Problem text={sending.problem && `Your message was not sent. ${sending.problem}`} />
+      <Problem text={sending.problem && `${isInDoubt.current ? IN_DOUBT : "Your message was not sent."} ${sending.problem}`} />
       <form class="composer" onSubmit={submit}>
         {completion.list}
         <Attachments draft={draft} />
