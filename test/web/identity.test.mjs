@@ -5,7 +5,18 @@ import Provider from "oidc-provider";
 import { beforeAll, describe, expect, test } from "vitest";
 import { quietly } from "../mcp-client/authority.mjs";
 import { createTokens } from "../server/shop.mjs";
-import { button, choose, eventually, expectAccessible, inBrowser, messageBox, openPage, PHONE, say, see } from "../support/browser.mjs";
+import {
+  button,
+  choose,
+  eventually,
+  expectAccessible,
+  inBrowser,
+  messageBox,
+  openPage,
+  PHONE,
+  say,
+  see,
+} from "../support/browser.mjs";
 import { hasNginx, makeCertificate, startNginx } from "../support/nginx.mjs";
 import { freePort } from "../support/postgres.mjs";
 import { until } from "../support/process.mjs";
@@ -19,7 +30,8 @@ const TLS = { ignoreHTTPSErrors: true };
 (hasNginx ? inBrowser : describe.skip)("one identity at a time", () => {
   let desk, server, env, app, site, users;
   const whoIs = (page) => page.evaluate(async () => (await fetch("api/me")).json());
-  const traces = (page) => page.evaluate(() => document.documentElement.outerHTML + JSON.stringify([location.href, sessionStorage]));
+  const traces = (page) =>
+    page.evaluate(() => document.documentElement.outerHTML + JSON.stringify([location.href, sessionStorage]));
 
   async function withProvider(page, account) {
     await button(page, "Continue with single sign-on").click();
@@ -84,7 +96,9 @@ widget: { origins: ["${site}"], guests: {} }
     server = await serve(desk.folder, env);
     cleanUp(startNginx(certificate, port, server.url));
     const answers = (resolve) =>
-      https.get(`${app}health`, { ca: certificate.cert, agent: false }, (reply) => resolve(reply.resume())).on("error", () => resolve(false));
+      https
+        .get(`${app}health`, { ca: certificate.cert, agent: false }, (reply) => resolve(reply.resume()))
+        .on("error", () => resolve(false));
     await until("nginx to answer", () => new Promise(answers));
   });
 
@@ -113,7 +127,8 @@ widget: { origins: ["${site}"], guests: {} }
     await withToken(page, "kim");
     await see(page, "Admins can read your chats");
     await button(page, "Erase all my data").click();
-    const signIn = ({ token }) => fetch("auth/token", { method: "POST", headers: { authorization: `Bearer ${token}` } });
+    const signIn = ({ token }) =>
+      fetch("auth/token", { method: "POST", headers: { authorization: `Bearer ${token}` } });
     await page.evaluate(signIn, users.lee);
     const answered = page.waitForResponse(/api\/users/);
     await button(page, "Erase").click();

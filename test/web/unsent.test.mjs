@@ -30,7 +30,9 @@ inBrowser("what is typed, attached and shown", () => {
     const before = idOf(page);
     await act();
     await eventually(() => idOf(page)).not.toBe(before);
-    await eventually(async () => (await server.api(`/api/sessions/${idOf(page)}`)).body.runs.at(-1).status).toBe("completed");
+    await eventually(async () => (await server.api(`/api/sessions/${idOf(page)}`)).body.runs.at(-1).status).toBe(
+      "completed",
+    );
   }
 
   async function edit(page, turn, text) {
@@ -139,7 +141,8 @@ inBrowser("what is typed, attached and shown", () => {
     const page = await open("files");
     const held = [];
     await page.route(/api\/files\?/, (route) => void held.push(route));
-    const attach = (name) => page.locator("[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from(`in ${name}`) });
+    const attach = (name) =>
+      page.locator("[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from(`in ${name}`) });
     await attach("first.txt");
     await visit(page);
     await see(page, "How can I help?");

@@ -90,7 +90,9 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   return (
     <div class="composer-area">
       <Problem text={failed && `${failed.name} was not attached. ${failed.problem}`} />
-      <Problem text={sending.problem && `${isInDoubt.current ? IN_DOUBT : "Your message was not sent."} ${sending.problem}`} />
+      <Problem
+        text={sending.problem && `${isInDoubt.current ? IN_DOUBT : "Your message was not sent."} ${sending.problem}`}
+      />
       <form class="composer" onSubmit={submit}>
         {completion.list}
         <Attachments draft={draft} />

@@ -20,6 +20,8 @@ interface MenuProps {
   children: ComponentChildren;
 }
 
+export const loadMenu = async (): Promise<typeof OpenMenu> => (await import("./open-menu.tsx")).OpenMenu;
+
 /** A closed menu is only a button, so a list can have one in each row. */
 export function Menu({ label, class: look, items, children }: MenuProps): VNode {
   const id = useId();
@@ -29,7 +31,7 @@ export function Menu({ label, class: look, items, children }: MenuProps): VNode 
     setOpen(undefined);
     trigger.current?.focus();
   };
-  const show = attempt(async () => setOpen({ List: (await import("./open-menu.tsx")).OpenMenu }));
+  const show = attempt(async () => setOpen({ List: await loadMenu() }));
   return (
     <>
       <button
