@@ -37,7 +37,6 @@ export const REQUEST_CODES = {
       "There is no such slash command. `/help` lists them, and `//` starts a message with a plain slash.",
     "unknown-profile": "There is no such model profile. `/model` lists them.",
     "unknown-tool": "There is no tool of that name for this user. `agentfold inspect` lists the tools.",
-    "user-changed": "The credential is not that of the user whom `Agentfold-Owner` names. Ask `/api/me` who it is now.",
     "user-changed": "The page acts for a user who is no longer the one signed in. Reload it.",
   },
 };
