@@ -44,9 +44,11 @@ export interface Gateway extends Pick<GatewayConfig, "name" | "whenBusy" | "stre
 const PUBLIC_OPTIONS = ["address", "user", "smtpUser", "userName", "phoneNumber", "url"];
 
 /** Not everyone who works on a project has its bots' secrets. With only some of them, the rest were forgotten. */
-export function isLeftOff({ options, required, file }: GatewayConfig, { env, log }: FeatureSetting): boolean {
+export function isLeftOff({ options, required, file }: GatewayConfig, setting: FeatureSetting): boolean {
+  const { env, log, environment, settings } = setting;
+  const isTryingOut = env.AGENTFOLD_DEV || (environment === "development" && settings.model === "mock");
   const variables = variablesIn(required.map((key) => options[key]));
-  if (!env.AGENTFOLD_DEV || !variables.length || variables.some((name) => env[name])) return false;
+  if (!isTryingOut || !variables.length || variables.some((name) => env[name])) return false;
   log.warn(`${file} is left off. To start it, set ${variables.join(", ")} in .env.`);
   return true;
 }
