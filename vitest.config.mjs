@@ -16,7 +16,7 @@ const ALSO_POSTGRES = [
   "test/gateways/{crossed,following,webhook,recovery}.test.mjs",
   "test/runs/{approvals,backup,containment,identity,large-files,locked-folders,readiness,restore-deletions,queue,recovery,retry,tools}.test.mjs",
   "test/server/{access,branches,credentials,deletion,runs,sessions,users}.test.mjs",
-  "test/features/{ask-user,background,subagents}.test.mjs",
+  "test/features/{ask-user,background,hand-over,subagents}.test.mjs",
   "test/features/{knowledge-access,session-search}.test.mjs",
   "test/models/typed-answers.test.mjs",
   "test/observing/*.test.mjs",

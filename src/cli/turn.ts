@@ -5,6 +5,7 @@ import { alikeOf } from "../core/api/alike-approvals.ts";
 import type { PendingApproval, RunResult, ToolCall } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { howToAnswer } from "../core/text/answer-form.ts";
+import { noticeOfHandover, withLabel } from "../core/text/handover.ts";
 import { printable } from "../core/text/terminal.ts";
 import { isUnattended, noticeOfWaits } from "../core/text/waits.ts";
 import { type Answer, sendAnswer } from "./answer.ts";
@@ -171,7 +172,8 @@ export function report(result: RunResult, asJson: boolean): number {
   if (asJson) printJson(result);
   else {
     if (data !== undefined) printJson(data);
-    else if (output) print(output);
+    else if (output) print(withLabel(result, output));
+    if (noticeOfHandover(result)) tell(noticeOfHandover(result));
     for (const { name } of result.action ? [] : files) tell(`Attached: ${name}`);
     if (error) tell(error.message);
     if (status === "cancelled") tell("The run was cancelled.");

@@ -1,5 +1,6 @@
 import type { AgentInfo } from "../core/api/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/api/command.ts";
+import type { Handovers } from "../core/api/handover.ts";
 import type { RunPage, RunQuery, SentRequest, Stats, Timeline } from "../core/api/observing.ts";
 import type { PlaygroundTool, Trial, TrialRequest } from "../core/api/playground.ts";
 import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/api/schedule.ts";
@@ -7,20 +8,24 @@ import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "..
 import type { Me } from "../core/api/ui.ts";
 import type { DevStatus } from "../core/errors/diagnostic.ts";
 import { ApiError, at, type ClientOptions, type Page, unread } from "./connection.ts";
+import { handoverClient } from "./handovers.ts";
 import { type KnowledgeClient, knowledgeClient } from "./knowledge.ts";
 import { RunClient } from "./runs.ts";
 
 export type { AgentInfo } from "../core/api/agent-info.ts";
 export { alikeOf } from "../core/api/alike-approvals.ts";
 export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/api/command.ts";
+export type * from "../core/api/handover.ts";
 export type { DocumentInfo, DocumentPage, NewDocument } from "../core/api/knowledge.ts";
 export type * from "../core/api/observing.ts";
 export type * from "../core/api/playground.ts";
 export type {
+  Author,
   CommandAction,
   DecidedMany,
   Decision,
   FileInfo,
+  HandoverState,
   JointDecision,
   PendingApproval,
   RunEvent,
@@ -57,6 +62,8 @@ type VaultScope = { scope?: "user" | "agent" };
 export class AgentClient extends RunClient {
   /** For admins: the documents that are added while the agent serves. */
   readonly knowledge: KnowledgeClient = knowledgeClient(this.connection);
+  /** For staff: the sessions that are handed over. */
+  readonly handovers: Handovers = handoverClient(this.connection);
 
   /** Guests get only the name and description. */
   info(): Promise<Pick<AgentInfo, "name"> & Partial<AgentInfo>> {

@@ -14,8 +14,9 @@ export const EXPORTS = {
 async function* toMarkdown({ title, id, messages }: SessionStream): Texts {
   const section = (text: string): string => `\n${text}\n`;
   yield `# ${escaped(title || id)}\n`;
-  for await (const { role, at, text, files, toolCalls } of messages) {
-    yield section(`## ${role === "user" ? "User" : "Agent"}, ${at}`);
+  for await (const { role, author, at, text, files, toolCalls } of messages) {
+    const speaker = author?.type === "staff" ? `${escaped(author.name)} (staff)` : role === "user" ? "User" : "Agent";
+    yield section(`## ${speaker}, ${at}`);
     if (text) yield section(fenced(text, "text"));
     for (const { id: _id, name, status, ...details } of toolCalls) {
       yield section(`Called ${escaped(name)} (${status})`);

@@ -23,7 +23,7 @@ export interface SessionQuery {
 
 const LONGEST_TITLE = 200;
 
-const describe = ({ id, owner, title, pinnedAt, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
+export const describeSession = ({ id, owner, title, pinnedAt, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
   id,
   owner,
   title,
@@ -51,7 +51,10 @@ export class Sessions {
       limit: limit + 1,
     });
     const last = found.length > limit ? found[limit - 1] : undefined;
-    return { sessions: found.slice(0, limit).map(describe), ...(last && { next: `${last.updatedAt}.${last.key}` }) };
+    return {
+      sessions: found.slice(0, limit).map(describeSession),
+      ...(last && { next: `${last.updatedAt}.${last.key}` }),
+    };
   }
 
   /** The caller's own session of that id, or else the only one that the caller can see. */
@@ -71,13 +74,13 @@ export class Sessions {
     const queue = await log.queued(session.key);
     const unread = await log.unread(session.key);
     const read: LogReader = (types) => log.read(session.key, { after, upTo: unread?.after, types });
-    return { ...describe(session), ...transcriptOf(read, queue, unread?.texts) };
+    return { ...describeSession(session), ...transcriptOf(read, queue, unread?.texts) };
   }
 
   async pin(session: SessionRecord, isPinned: boolean): Promise<SessionInfo> {
     const pinnedAt = isPinned ? Date.now() : null;
     await this.#store.sessions.pin(session.key, pinnedAt);
-    return describe({ ...session, pinnedAt });
+    return describeSession({ ...session, pinnedAt });
   }
 
   async rename(session: SessionRecord, newTitle: string): Promise<SessionInfo> {
@@ -87,7 +90,7 @@ export class Sessions {
       .trim();
     if (!title || title.length > LONGEST_TITLE) throw invalidRequest(`A title has 1 to ${LONGEST_TITLE} characters.`);
     await this.#store.sessions.rename(session.key, title);
-    return describe({ ...session, title });
+    return describeSession({ ...session, title });
   }
 
   /** A new session of the caller's that holds the turns up to and including `runId`, or all that have ended. */
@@ -101,7 +104,7 @@ export class Sessions {
     const fork = await this.#store.sessions.fork(source, end.position, sessionId, caller);
     await copyWorkspace(this.#store, source.key, fork.key);
     await rewindWorkspace(this.#store, source.key, fork.key, end, caller);
-    return describe(fork);
+    return describeSession(fork);
   }
 
   /** The entry with which the run ended, or else the last that did. */

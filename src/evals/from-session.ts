@@ -21,7 +21,9 @@ function runsOf(log: Logged[]): RunState[] {
     if (entry.type === "directive" && entry.profile) switches.add(runs.at(-1));
     runs.at(-1)?.apply(entry);
   }
-  return runs.filter((run) => {
+  // No trial has staff, who would answer from there on.
+  const end = runs.findIndex(({ labels }) => labels?.handover) + 1;
+  return runs.slice(0, end || undefined).filter((run) => {
     const { status, error } = run.ended ?? {};
     if (run.request.call || status === "cancelled" || error?.code.startsWith("model-")) return false;
     return !isForNoModel(run) || switches.has(run);

@@ -23,6 +23,7 @@ type Gathered = Pick<
   | "readMessage"
   | "budgets"
   | "recollections"
+  | "standIns"
   | "promises"
   | "routes"
   | "entrances"
@@ -115,6 +116,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
     waitRules: Object.assign({}, CLIENT_TOOL_RULES, ...features.map(({ waitRules }) => waitRules)),
     budgets: features.flatMap(({ budgets = [] }) => budgets),
     recollections: features.flatMap(({ recollections = [] }) => recollections),
+    standIns: features.flatMap(({ standIns = [] }) => standIns),
     promises: features.flatMap(({ promises = [] }) => promises),
     readMessage(...given) {
       for (const { readMessage } of features) {

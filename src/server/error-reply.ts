@@ -17,6 +17,7 @@ const STATUS: Record<string, number> = {
   "not-found": 404,
   "method-not-allowed": 405,
   "already-decided": 409,
+  "already-taken": 409,
   "ambiguous-session": 409,
   "session-exists": 409,
   "other-agent": 409,

@@ -6,7 +6,7 @@ import { reachOf } from "../runtime/access/rules.ts";
 import { describeFile, PART_BYTES } from "../runtime/store/files.ts";
 import type { FileSource } from "../runtime/store/store.ts";
 import type { HttpRequest, Pieces, Reply } from "./exchange.ts";
-import { type Route, route } from "./route.ts";
+import { type Route, type RouteInput, route } from "./route.ts";
 
 const UNKNOWN_TYPE = "application/octet-stream";
 /** What a form may hold besides its file. */
@@ -68,6 +68,21 @@ function piecesOf(parts: AsyncGenerator<Uint8Array>, size: number): Pieces {
   };
 }
 
+export const FILE_DOWNLOAD = {
+  method: "GET" as const,
+  path: "/api/files/:id",
+  summary: "Download an upload, or a file that a tool attached.",
+  replies: { 200: [UNKNOWN_TYPE] },
+  async handle({ engine: { host }, caller, id, room }: RouteInput<unknown, unknown>): Promise<Reply> {
+    const { files } = host.store;
+    const info = await files.info(id, reachOf(caller));
+    if (!info) throw notFound("file");
+    await room.forReply(info.size > PART_BYTES ? await files.partSize(id) : info.size);
+    const { headers } = download(info.name, info.mediaType);
+    return { headers: { ...headers, "content-length": `${info.size}` }, stream: piecesOf(files.read(id), info.size) };
+  },
+};
+
 export const FILE_ROUTES: Route[] = [
   route({
     method: "POST",
@@ -89,18 +104,5 @@ export const FILE_ROUTES: Route[] = [
       }
     },
   }),
-  route({
-    method: "GET",
-    path: "/api/files/:id",
-    summary: "Download an upload, or a file that a tool attached.",
-    replies: { 200: [UNKNOWN_TYPE] },
-    async handle({ engine: { host }, caller, id, room }) {
-      const { files } = host.store;
-      const info = await files.info(id, reachOf(caller));
-      if (!info) throw notFound("file");
-      await room.forReply(info.size > PART_BYTES ? await files.partSize(id) : info.size);
-      const { headers } = download(info.name, info.mediaType);
-      return { headers: { ...headers, "content-length": `${info.size}` }, stream: piecesOf(files.read(id), info.size) };
-    },
-  }),
+  route(FILE_DOWNLOAD),
 ];

@@ -61,11 +61,19 @@ const Decision = z.object({
 
 const Sources = z.array(z.object({ title: text, url: maybeText }));
 
-const Message = z.object({
+const Author = z.union([z.object({ type: z.literal("staff"), name: text }), z.object({ type: z.literal("system") })]);
+
+export const HandoverState = z.object({
+  status: z.enum(["waiting", "taken", "released", "expired"]),
+  staff: maybeText,
+});
+
+export const Message = z.object({
   role: z.enum(["user", "assistant"]),
   runId: text,
   at: text,
   text,
+  author: z.optional(Author),
   reasoning: maybeText,
   sources: z.optional(Sources),
   files: z.array(FileInfo),
@@ -80,6 +88,7 @@ const Run = z.object({
   runId: text,
   status: RunStatus,
   tool: maybeText,
+  handover: z.optional(HandoverState),
   error: z.optional(Problem),
   approvals: z.array(z.object(APPROVAL)),
   waits: Waits,
@@ -104,6 +113,8 @@ const RunResult = z.object({
   sessionId: text,
   status: RunStatus,
   output: text,
+  author: z.optional(Author),
+  handover: z.optional(HandoverState),
   data: z.optional(z.unknown()),
   files: z.array(FileInfo),
   sources: z.optional(Sources),
@@ -133,7 +144,7 @@ const event = <const Type extends Event["type"], Fields extends z.core.$ZodShape
 /** The `data` of one server-sent event. */
 const RunEvent = z.discriminatedUnion("type", [
   event("run.started", { sessionId: text }),
-  event("text.delta", { text }),
+  event("text.delta", { text, author: z.optional(Author) }),
   event("reasoning.delta", { text }),
   event("step.retried", {}),
   event("tool.started", { callId: text, name: text, arguments: hidden, ...MARKS }),
@@ -191,5 +202,10 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   }),
   SessionInfo: z.object(SESSION),
   SessionPage: z.object({ sessions: z.array(z.object(SESSION)), next: maybeText }) satisfies z.ZodMiniType<SessionPage>,
-  Session: z.object({ ...SESSION, messages: z.array(Message), runs: z.array(Run) }) satisfies z.ZodMiniType<Session>,
+  Session: z.object({
+    ...SESSION,
+    handover: z.optional(z.looseObject(HandoverState.shape)),
+    messages: z.array(Message),
+    runs: z.array(Run),
+  }) satisfies z.ZodMiniType<Session>,
 };

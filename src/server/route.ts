@@ -46,6 +46,8 @@ export interface Place {
   isSigned?: boolean;
   /** Left out of `/openapi.json`. */
   isUnlisted?: boolean;
+  /** Set on a feature's route that takes the place of the built-in one with its method and path. */
+  isReplacement?: boolean;
 }
 
 /** One definition both validates a request and describes it in `/openapi.json`. */

@@ -83,8 +83,11 @@ const ROUTES: Route[] = [
   ...VAULT_ROUTES,
 ];
 
+const isReplaced = ({ method, path }: Route, host: Host): boolean =>
+  (host.routes as Route[]).some((other) => other.isReplacement && other.method === method && other.path === path);
+
 export const routesOf = (host: Host): Route[] => [
-  ...ROUTES,
+  ...ROUTES.filter((each) => !isReplaced(each, host)),
   ...builderRoutesOf(host),
   ...webRoutesOf(host),
   ...(host.routes as Route[]),

@@ -8,7 +8,19 @@ import { withTexts } from "./long-reply.ts";
 import { PAGE, type Route, type RouteInput, route } from "./route.ts";
 
 const OWNER = { owner: z.optional(z.string()) };
-const OfOwner = z.strictObject(OWNER);
+export const OfOwner = z.strictObject(OWNER);
+export const SessionPart = z.strictObject({
+  ...OWNER,
+  after: z.optional(z.string().check(z.regex(/^\d{1,15}$/, "must be a run's lastEventId"))),
+});
+
+export const SESSION_READING = {
+  method: "GET" as const,
+  path: "/api/sessions/:id",
+  summary:
+    "A session with its messages and runs. after, the lastEventId of a run, leaves out that turn and earlier ones.",
+  replies: { 200: ["Session"] },
+};
 
 const find = ({ engine, caller, id, query }: RouteInput<unknown, { owner?: string }>): Promise<SessionRecord> =>
   engine.sessions.find(caller, id, query.owner);
@@ -16,15 +28,23 @@ const find = ({ engine, caller, id, query }: RouteInput<unknown, { owner?: strin
 /** About what one large turn takes. No more than a turn is in memory at a time. */
 const ROOM_FOR_A_TURN = 16 * 1024 * 1024;
 
-export async function readSession(
-  { engine, view, room }: RouteInput<unknown, unknown>,
+export async function makeRoomFor(
+  { engine, room }: RouteInput<unknown, unknown>,
   session: SessionRecord,
-  after = 0,
-): Promise<SessionStream> {
+  after: number,
+): Promise<void> {
   const { log } = engine.host.store;
   const bytes = (await log.bytes(session.key, { after })) + (await log.bytesQueued(session.key));
   await room.forReply(Math.min(bytes, ROOM_FOR_A_TURN));
-  return view.session(await engine.sessions.read(session, after));
+}
+
+export async function readSession(
+  input: RouteInput<unknown, unknown>,
+  session: SessionRecord,
+  after = 0,
+): Promise<SessionStream> {
+  await makeRoomFor(input, session, after);
+  return input.view.session(await input.engine.sessions.read(session, after));
 }
 
 export const SESSION_ROUTES: Route[] = [
@@ -44,15 +64,8 @@ export const SESSION_ROUTES: Route[] = [
     }),
   }),
   route({
-    method: "GET",
-    path: "/api/sessions/:id",
-    summary:
-      "A session with its messages and runs. after, the lastEventId of a run, leaves out that turn and earlier ones.",
-    query: z.strictObject({
-      ...OWNER,
-      after: z.optional(z.string().check(z.regex(/^\d{1,15}$/, "must be a run's lastEventId"))),
-    }),
-    replies: { 200: ["Session"] },
+    ...SESSION_READING,
+    query: SessionPart,
     handle: async (input) => ({
       json: await readSession(input, await find(input), Number(input.query.after ?? 0)),
     }),

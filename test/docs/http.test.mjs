@@ -16,7 +16,7 @@ const env = { AGENTFOLD_TOKEN: "an-admin-token-of-enough-length-0123456789", WEB
 
 // Every feature that adds routes.
 const FILES = {
-  "Agent.yaml": "notes: true\nroutines: true\nwidget: { origins: [https://shop.example.com] }",
+  "Agent.yaml": "notes: true\ntools: [hand_over]\nroutines: true\nwidget: { origins: [https://shop.example.com] }",
   "mcp/shop.yaml": 'tools: "*"',
   "tools/wait.ts":
     '/** Wait. @AITool */\nexport const wait = (flow: import("agentfold").WorkflowContext) => flow.receive("go");',

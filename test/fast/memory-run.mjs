@@ -56,6 +56,7 @@ export function hostWith(tools, { limits, hooks, ...rest } = {}) {
     waitRules: {},
     budgets: [],
     recollections: [],
+    standIns: [],
     ...rest,
   };
 }

@@ -103,6 +103,11 @@ const ROWS = {
   "GET /api/knowledge/{id}": { status: 200, id: "documentId", ...FOR_ADMINS, otherAdminStatus: 404 },
   "PUT /api/knowledge/{id}": { status: 200, name: "new", body: () => ({ text: "Words" }), ...FOR_ADMINS },
   "DELETE /api/knowledge/{id}": { status: 204, id: "documentId", ...FOR_ADMINS, otherAdminStatus: 404 },
+  // The session is not handed over. One that is, is in test/features/hand-over.test.mjs.
+  "GET /api/handovers": { status: 200 },
+  "GET /api/sessions/{id}/messages": { status: 404, id: "sessionId" },
+  "POST /api/sessions/{id}/messages": { status: 404, id: "sessionId", body: () => ({ text: "hello" }) },
+  "POST /api/sessions/{id}/release": { status: 404, id: "sessionId" },
   "GET /api/notes": { status: 200 },
   "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };
@@ -114,7 +119,7 @@ let document;
 beforeAll(async () => {
   const issuer = await startIssuer();
   const { folder } = await buildShop(
-    `${issuer.yaml}knowledge: true\nnotes: true\nroutines: { perUser: 1000 }\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`,
+    `${issuer.yaml}knowledge: true\nnotes: true\ntools: [hand_over]\nroutines: { perUser: 1000 }\nuserSecrets: [OWN_KEY, OWNERS_KEY]\n`,
   );
   await build(
     write(folder, {

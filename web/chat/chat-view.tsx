@@ -7,6 +7,7 @@ import { Dialog } from "../components/dialog.tsx";
 import { Logo } from "../components/logo.tsx";
 import { Empty, WhenLoaded } from "../components/page.tsx";
 import { attempt } from "../components/toasts.tsx";
+import { HandoverStatus } from "../handover/in-chat.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
 import { Composer } from "./composer.tsx";
@@ -124,6 +125,7 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
         <Welcome send={send} />
       )}
       <Aside conversation={conversation} />
+      <HandoverStatus conversation={conversation} />
       {isOwn ? (
         <Composer conversation={conversation} draft={draft} send={send} />
       ) : (

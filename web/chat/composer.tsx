@@ -77,6 +77,8 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   const failed = uploads.find(({ problem }) => problem);
   const isAsked = active?.approvals.some(takesText);
   const isSteering = active && active.status !== "queued";
+  const { handover } = conversation.info.value ?? {};
+  const reader = handover ? (handover.staff ?? "staff") : title;
   const submit = (event: Event): void => {
     event.preventDefault();
     const sent = draft.message.value;
@@ -102,7 +104,9 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
           rows={1}
           dir="auto"
           aria-label="Message"
-          placeholder={isAsked ? "Type your answer" : isSteering ? "Add something to this request" : `Message ${title}`}
+          placeholder={
+            isAsked ? "Type your answer" : isSteering ? "Add something to this request" : `Message ${reader}`
+          }
           value={message.text}
           onInput={({ currentTarget }) => draft.change({ text: currentTarget.value })}
           onKeyDown={(event) => !completion.takeKey(event) && isSendKey(event) && submit(event)}

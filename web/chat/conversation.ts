@@ -8,7 +8,7 @@ import {
   READING_COMMANDS,
   type RunEvent,
   type RunResult,
-  type SessionInfo,
+  type Session,
   type SessionMessage,
   type SessionRun,
 } from "agentfold/client";
@@ -49,7 +49,7 @@ export class Conversation {
   /** Undefined until the first message has been sent. */
   id: string | undefined;
   readonly owner: string | undefined;
-  readonly info = signal<SessionInfo | undefined>();
+  readonly info = signal<Omit<Session, "messages" | "runs"> | undefined>();
   readonly turns = signal<Turn[]>([]);
   readonly error = signal<unknown>();
   readonly active = computed(() => this.turns.value.find((turn) => !isOver(turn)));

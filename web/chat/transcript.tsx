@@ -83,7 +83,7 @@ export function Transcript({ conversation, onMove, isOwn }: ChatProps & { isOwn:
         <IconButton look="plain" class="round to-end" icon={ArrowDown} label="Go to the end" onClick={toEnd} />
       )}
       <p class="unseen" role="status">
-        {last && SPOKEN[last.status]}
+        {last && !last.handover && SPOKEN[last.status]}
       </p>
     </div>
   );

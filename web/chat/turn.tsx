@@ -9,6 +9,7 @@ import { Time } from "../components/time.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
 import { Fields, isRecord } from "../components/value.tsx";
 import { Waits } from "../components/waits.tsx";
+import { Authored } from "../handover/in-chat.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useKept } from "../state/kept.ts";
@@ -127,7 +128,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
       setRetryKey(undefined);
     });
   const answer = messages.flatMap(({ role, text }) => (role === "assistant" && text) || []).join("\n\n");
-  const mayChange = isOwn && isOver(turn);
+  const mayChange = isOwn && isOver(turn) && !turn.handover;
   const timeline = linkToRun && (
     <a class="button quiet icon" href={linkToRun(runId)} aria-label="Timeline" title="Timeline">
       <Activity size={16} aria-hidden="true" />
@@ -167,6 +168,8 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
                 : undefined
             }
           />
+        ) : message.author ? (
+          <Authored key={index} author={message.author} text={message.text ?? ""} />
         ) : (
           <Step key={index} step={message} turn={turn} conversation={conversation} isGrowing={!message.role} />
         ),
@@ -195,7 +198,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
           {isLast && timeline}
         </Problem>
       )}
-      {isOver(turn) && !(status === "failed" && isLast) && (
+      {isOver(turn) && !turn.handover && !(status === "failed" && isLast) && (
         <div class={isLast ? "turn-actions shown" : "turn-actions"}>
           {answer && <CopyButton text={answer} label="Copy answer" />}
           {mayChange && request && <IconButton icon={RotateCcw} label="Retry" onClick={retry} />}

@@ -5,12 +5,14 @@ import {
   CalendarClock,
   ChartColumn,
   FlaskConical,
+  Headset,
   Inbox,
   type LucideIcon,
   NotebookText,
 } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { lazy } from "../components/lazy.tsx";
+import { HandoverCount } from "../handover/count.tsx";
 import { isAdmin } from "../state/agent.ts";
 
 export interface PageProps {
@@ -24,11 +26,23 @@ export interface PageEntry {
   icon?: LucideIcon;
   isFor?(me: Me): boolean;
   View: ComponentType<PageProps>;
+  /** Follows the title in the sidebar. */
+  Count?: ComponentType;
 }
 
 /** Every screen but the chat, by the first segment of its address. */
 export const PAGES = new Map<string, PageEntry>([
   ["inbox", { title: "Inbox", icon: Inbox, View: lazy(async () => (await import("./inbox.tsx")).InboxPage) }],
+  [
+    "handovers",
+    {
+      title: "Handovers",
+      icon: Headset,
+      isFor: ({ isStaff }) => !!isStaff,
+      View: lazy(async () => (await import("../handover/queue-page.tsx")).HandoversPage),
+      Count: HandoverCount,
+    },
+  ],
   [
     "schedules",
     {

@@ -72,12 +72,13 @@ export function Sidebar({ onClose }: { onClose?(): void }): VNode {
           <SquarePen size={16} aria-hidden="true" /> New chat
         </a>
         {[...PAGES].map(
-          ([name, { title, icon: Icon, isFor }]) =>
+          ([name, { title, icon: Icon, isFor, Count }]) =>
             Icon &&
             (isFor?.(me) ?? true) && (
               <a key={name} class="nav-link" href={linkTo(name)} aria-current={current(name)}>
                 <Icon size={16} aria-hidden="true" /> {title}
                 {name === "inbox" && <WaitingCount />}
+                {Count && <Count />}
               </a>
             ),
         )}

@@ -47,6 +47,17 @@ test("two refunds that wait together cannot exceed what was paid", async () => {
   assert.equal(refunded(agent), 3000);
 });
 
+test("once a chat is handed over, the model is silent, also after a restart", async () => {
+  await using agent = await testAgent({
+    user: customer,
+    model: [call("hand_over", { summary: "Asks about A-1001." })],
+  });
+  (await agent.send("I want to talk to a person.")).assertCalled("hand_over");
+  await agent.restart();
+  const turn = await agent.send("Is anybody there?");
+  assert.deepEqual([turn.output, turn.handover], ["", { status: "waiting" }]);
+});
+
 test("the workshop cannot book a slot twice", async () => {
   const book = call("bookRepair", { slot: "Monday 09:00", orderId: "A-1001", fault: "Brakes" });
   await using agent = await testAgent({

@@ -15,6 +15,7 @@ import { type Answer, sendAnswer } from "../answer.ts";
 import { BackgroundCalls } from "../background-calls.ts";
 import { saveFile } from "../files.ts";
 import type { Display } from "./display.ts";
+import { StaffTurns } from "./staff-turns.ts";
 
 interface FollowedRun {
   findRun(): Promise<string>;
@@ -60,6 +61,7 @@ export class Chat {
   readonly folder: string;
   readonly display: Display;
   readonly background: BackgroundCalls;
+  readonly staff: StaffTurns;
   readonly #barred = new Set<string>();
   #turn: FollowedRun | undefined;
 
@@ -68,6 +70,7 @@ export class Chat {
     this.display = display;
     this.folder = folder;
     this.background = new BackgroundCalls(client);
+    this.staff = new StaffTurns(client);
   }
 
   /** Resolves when the run has ended, or waits for someone who is not here. Rejects if the message was not taken. */
@@ -103,6 +106,7 @@ export class Chat {
     const session = owner === undefined ? undefined : await client.session(sessionId, { owner }).catch(absent);
     this.sessionId = sessionId;
     this.isStarted = !!session?.title;
+    this.staff.resume(session);
     this.received = session?.messages.flatMap(({ role, files }) => (role === "assistant" ? files : [])) ?? [];
     const runId = session?.messages.at(-1)?.runId;
     if (!session || !runId) return undefined;
@@ -133,8 +137,13 @@ export class Chat {
   async takeUp(work: RunResult): Promise<RunResult[]> {
     for (const pending of work.approvals)
       await this.#whileCancellable(work.runId, (signal) => this.#answer(pending, [pending], signal));
+    return this.show(await this.background.turnsAfter(work));
+  }
+
+  /** Shows turns that the person has not started, up to one that waits. Resolves to their results. */
+  async show(runIds: string[]): Promise<RunResult[]> {
     const results: RunResult[] = [];
-    for (const runId of await this.background.turnsAfter(work)) {
+    for (const runId of runIds) {
       const result = await this.#join(runId);
       if (result) results.push(result);
       if (result?.status === "waiting") break;
@@ -192,7 +201,7 @@ export class Chat {
           if (event.type === "run.waiting" || event.type === "run.finished") result = event.result;
           this.display.event(event);
         }
-        if (result) this.background.note(result);
+        if (result) for (const watcher of [this.background, this.staff]) watcher.note(result);
         if (result?.status !== "waiting" || !this.display.ask) return result;
         const { runId } = result;
         // With several things to answer, the run waits on after the first, and no new event says so.

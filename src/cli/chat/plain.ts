@@ -7,6 +7,8 @@ import { type Chat, explain } from "./chat.ts";
 import type { Display } from "./display.ts";
 import { enter } from "./local-commands.ts";
 
+const STAFF_POLL_MS = 1500;
+
 /** Answers go to standard output once they are whole, so that a retried step leaves nothing there. */
 export const PLAIN_DISPLAY: Display = {
   event(event) {
@@ -44,6 +46,14 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
     }
     return chat.background.open.length ? showOutcomes() : EXIT.done;
   };
+  let showingStaff = Promise.resolve();
+  const showStaff = (): Promise<void> =>
+    (showingStaff = showingStaff
+      .then(async () => {
+        for (const result of await chat.show(await chat.staff.news())) await show(result);
+      })
+      .catch((error: unknown) => tell(explain(error))));
+  const polling = setInterval(() => isBusy || void showStaff(), STAFF_POLL_MS);
   try {
     let status = await show(sessionId === undefined ? undefined : await chat.resume(sessionId));
     if (status !== EXIT.done) return status;
@@ -52,6 +62,7 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
     for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
       if (!line.trim()) continue;
       isBusy = true;
+      await showStaff();
       const result = await enter(chat, line.trim());
       isBusy = false;
       if (result === "exit") break;
@@ -63,5 +74,8 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
   } catch (error) {
     tell(explain(error));
     return EXIT.failed;
+  } finally {
+    clearInterval(polling);
+    await showingStaff;
   }
 }

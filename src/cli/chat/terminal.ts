@@ -17,6 +17,7 @@ import { Transcript } from "./transcript.ts";
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPINNER_MS = 100;
 const BACKGROUND_POLL_MS = 500;
+const STAFF_POLL_MS = 1500;
 const SESSIONS_IN_HISTORY = 3;
 
 /** The chat in a terminal: the transcript, and below it what is under way, the editor and a line of hints. */
@@ -63,8 +64,10 @@ export class TerminalChat implements Display {
     this.#transcript.print([`${bold(oneLine(agent.name))}  ${dim(oneLine(agent.description ?? ""))}`]);
     void this.#work(sessionId === undefined ? undefined : () => chat.resume(sessionId));
     const polling = setInterval(() => void this.#lookAtBackground(), BACKGROUND_POLL_MS);
+    const pollingStaff = setInterval(() => void this.#lookAtStaff(), STAFF_POLL_MS);
     await left;
     clearInterval(polling);
+    clearInterval(pollingStaff);
     this.#transcript.settle();
     this.#screen.close();
     restore();
@@ -144,6 +147,13 @@ export class TerminalChat implements Display {
       await this.#work(() => this.#chat.takeUp(work));
   }
 
+  async #lookAtStaff(): Promise<void> {
+    const { handover } = this.#chat.staff;
+    const turns = this.#busy ? [] : await this.#chat.staff.news();
+    if (turns.length && !this.#busy) await this.#work(() => this.#chat.show(turns));
+    else if (handover) this.#screen.refresh();
+  }
+
   /** Does what is to come first, and then takes up each queued message in turn. */
   async #work(first?: () => Promise<unknown>): Promise<void> {
     const chat = this.#chat;
@@ -219,7 +229,10 @@ export class TerminalChat implements Display {
     const files = this.#chat.attachments.map(({ name }) => `+ ${oneLine(name)}`);
     const keys = this.#busy ? ["Ctrl-C cancel"] : ["/ commands", "Alt-Enter new line", "Ctrl-D leave"];
     const { length } = this.#chat.background.open;
-    return [this.#model, length && `${length} in the background`, ...files, ...keys].filter(Boolean).join(" · ");
+    const { status, staff } = this.#chat.staff.handover ?? {};
+    const answering =
+      status === "waiting" ? "Waiting for a person" : staff ? `${oneLine(staff)} is answering` : this.#model;
+    return [answering, length && `${length} in the background`, ...files, ...keys].filter(Boolean).join(" · ");
   }
 
   #render(width: number): string[] {

@@ -1,6 +1,7 @@
 import { Marked } from "@earendil-works/pi-tui";
 import type { RunEvent, RunResult } from "../../core/api/run.ts";
 import type { Session } from "../../core/api/session.ts";
+import { labelOf, noticeOfHandover, withLabel } from "../../core/text/handover.ts";
 import { isUnattended, noticeOfWaits } from "../../core/text/waits.ts";
 import { callRows, fileRows, markdownRows, messageRows, type ShownCall, textRows } from "./rows.ts";
 import type { Screen } from "./screen.ts";
@@ -46,11 +47,11 @@ export class Transcript {
     const { width } = this.#screen;
     const skipped = messages.length - REPLAYED_MESSAGES;
     this.say(`── ${title}${skipped > 0 ? ` (${skipped} earlier messages: see /export)` : ""} ──`, dim);
-    for (const { role, text, files, toolCalls } of messages.slice(-REPLAYED_MESSAGES)) {
+    for (const { role, author, text, files, toolCalls } of messages.slice(-REPLAYED_MESSAGES)) {
       const attached = files.flatMap((file) => fileRows(file, width));
       if (role === "user") this.print([...messageRows(text, width), ...attached]);
       else {
-        this.print(markdownRows(text, width));
+        this.print(markdownRows(withLabel({ author }, text), width));
         this.print([...toolCalls.flatMap((call) => callRows(call, width)), ...attached], "call");
       }
     }
@@ -58,7 +59,7 @@ export class Transcript {
 
   event(event: RunEvent): void {
     const { width } = this.#screen;
-    if (event.type === "text.delta") this.#text += event.text;
+    if (event.type === "text.delta") this.#text += labelOf(event.author) + event.text;
     else if (event.type === "reasoning.delta") this.#reasoning = (this.#reasoning + event.text).slice(-1000);
     else if (event.type === "step.retried") {
       this.#text = "";
@@ -133,7 +134,9 @@ export class Transcript {
     [this.#text, this.#reasoning, this.#isTextPrinted, this.#triedAt] = ["", "", false, 0];
   }
 
-  #finish({ status, error, files, action }: RunResult): void {
+  #finish(result: RunResult): void {
+    const { status, error, files, action } = result;
+    if (noticeOfHandover(result)) this.say(noticeOfHandover(result), dim);
     const offered = action?.type === "save-file" ? [] : files;
     this.print(offered.flatMap((file) => fileRows(file, this.#screen.width, ": keep it with /save")));
     if (error) this.say(error.message, status === "failed" ? bad : warning);

@@ -22,7 +22,7 @@ export interface Template {
 export const TEMPLATES: Record<string, Template> = {
   minimal: { about: "One tool", folder: "greeter", trial: 'invoke "sayHello name=Ada"' },
   support: {
-    about: "A support desk, with a database, approvals, documents and Slack",
+    about: "A support desk, with a database, approvals, documents, handover and Slack",
     folder: "shop",
     trial: 'invoke "findOrder orderId=A-1001"',
   },

@@ -20,11 +20,12 @@ import { type Command, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.t
 const IN_THE_WAY = "The store is not empty. With --replace, what it holds is backed up and then replaced.";
 const DAMAGED = "The store is damaged. With --replace, its file is kept in the backups folder and then replaced.";
 
-function tellOf({ runs, timers, messages }: Overtaken): void {
+function tellOf({ runs, timers, messages, handovers }: Overtaken): void {
   const done = [
     runs && `cancelled ${counted(runs, "unfinished run")}`,
     timers && `passed over ${counted(timers, "due time")} of schedules and routines`,
     messages && `dropped ${counted(messages, "message")} to or from gateways`,
+    handovers && `gave ${counted(handovers, "handover")} back to the agent`,
   ].filter(Boolean);
   if (done.length)
     tell(

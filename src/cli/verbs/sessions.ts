@@ -1,6 +1,7 @@
 import type { SessionInfo } from "../../core/api/session.ts";
 import type { SessionStream } from "../../core/api/session-stream.ts";
 import type { Texts } from "../../core/json/json-pieces.ts";
+import { withLabel } from "../../core/text/handover.ts";
 import { Deletions } from "../../engine/deletions.ts";
 import { EXPORTS } from "../../engine/export.ts";
 import { Sessions } from "../../engine/sessions.ts";
@@ -31,9 +32,11 @@ async function list(sessions: Sessions, command: Command, search?: string): Prom
 }
 
 async function* shown({ messages }: SessionStream): Texts {
-  for await (const { role, runId, text, files, toolCalls } of messages) {
+  for await (const { role, author, runId, text, files, toolCalls } of messages) {
     const calls = toolCalls.map(({ name, arguments: args, status }) => `→ ${name} ${JSON.stringify(args)} (${status})`);
-    const lines = [text, ...calls, ...files.map(({ name }) => `File: ${name}`)].filter(Boolean).join("\n");
+    const lines = [withLabel({ author }, text), ...calls, ...files.map(({ name }) => `File: ${name}`)]
+      .filter(Boolean)
+      .join("\n");
     yield `${role === "user" ? `User (${runId})` : "Agent"}\n${lines.replace(/^/gm, "  ")}\n`;
   }
 }

@@ -105,7 +105,7 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const { project, settings } = draft;
   const file = settingsFileOf(project);
   const own = code.tools.map(({ name }) => name);
-  const builtIn = compileBuiltInTools(settings, file);
+  const builtIn = compileBuiltInTools(settings, file, !!project.id);
   const hidden = hiddenToolsOf(code.tools, settings);
   const searched = toolsOf([...builtIn, ...draft.features].filter(({ isSearched }) => isSearched));
   const offered = toolsOf([...builtIn, ...draft.features].filter(({ isSearched }) => !isSearched));

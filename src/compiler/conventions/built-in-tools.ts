@@ -8,6 +8,7 @@ const FEATURES = {
   "current-time": ["current_time"],
   "ask-user": ["ask_user"],
   "session-search": ["search_sessions"],
+  "hand-over": ["hand_over"],
   "run-code": ["run_code"],
 } as const;
 
@@ -15,6 +16,7 @@ const FEATURES = {
 export function compileBuiltInTools(
   { tools = [], toolOptions = {}, providerTools }: Settings,
   file = "Agent.yaml",
+  isSubagent = false,
 ): CompiledFeature[] {
   const ours = Object.entries(FEATURES).map(([name, all]): CompiledFeature => {
     const chosen = all.filter((tool) => tools.includes(tool));
@@ -25,6 +27,11 @@ export function compileBuiltInTools(
         const message = `${tool} has options, but is off. Name it under "tools" to turn it on.`;
         return { severity: "warning", code: "unknown-tool", message, file, line: 1 };
       });
+    if (name === "hand-over" && isSubagent && chosen.length) {
+      const message =
+        "A subagent has no session of its own to hand over. Name hand_over in the top agent's Agent.yaml.";
+      diagnostics.push({ severity: "error", code: "invalid-setting", message, file, line: 1 });
+    }
     // A program's `files` go by the options of the tools for files.
     const optioned = name === "run-code" ? [...chosen, ...FEATURES["workspace-files"]] : chosen;
     const options = Object.fromEntries(optioned.map((tool) => [tool, toolOptions[tool] ?? {}]));
@@ -33,7 +40,7 @@ export function compileBuiltInTools(
       config: chosen.length ? options : undefined,
       tools: chosen,
       diagnostics,
-      isSearched: name !== "run-code",
+      isSearched: name !== "run-code" && name !== "hand-over",
     };
   });
   return [

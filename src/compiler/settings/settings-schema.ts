@@ -84,6 +84,10 @@ const BUILT_IN_TOOLS = {
   current_time: builtIn(),
   ask_user: builtIn(),
   search_sessions: builtIn(),
+  hand_over: builtIn({
+    to: names.min(1, "must name at least one role").describe("The roles of staff. Admins always count as staff."),
+    timeout: fixedDuration.describe("How long a user waits for staff before the agent goes on. The default is 30m."),
+  }),
   run_code: builtIn({
     tools: names.min(1).describe("The tools that programs may call, with * for any text. The default is all."),
     memoryBytes: z

@@ -91,6 +91,8 @@ export interface Agent {
   notes(options?: AsUser): Promise<Note[]>;
   deleteNote(id: string, options?: AsUser): Promise<void>;
   readonly knowledge: import("./knowledge.ts").Knowledge<AsUser & import("./knowledge.ts").DocumentScope>;
+  /** What staff do with the sessions that `hand_over` has given them. */
+  readonly handovers: import("./handover.ts").Handovers<AsUser>;
   /** The names of the user's secrets and sign-ins in the vault. Without a user, these three work on the agent's. */
   credentials(options?: AsUser): Promise<CredentialInfo[]>;
   setCredential(name: string, value: string, options?: AsUser): Promise<void>;

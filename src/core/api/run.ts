@@ -125,12 +125,30 @@ export interface Source {
   url?: string;
 }
 
-export interface RunResult<Data = unknown> {
+/** Who has written a text in the model's place: a person, or agentfold itself. */
+export type Author = { type: "staff"; name: string } | { type: "system" };
+
+export interface HandoverState {
+  /** The last two say how it has ended. */
+  status: "waiting" | "taken" | "released" | "expired";
+  /** The name of whoever has taken the session. */
+  staff?: string;
+}
+
+/** What features say of a run in its result. */
+export interface RunLabels {
+  /** Set on a turn that begins a handover, is part of one or ends it. */
+  handover?: HandoverState;
+}
+
+export interface RunResult<Data = unknown> extends RunLabels {
   runId: string;
   sessionId: string;
   status: RunStatus;
   /** The last step's text. */
   output: string;
+  /** Set if no model has written that. */
+  author?: Author;
   /** The answer as a value that fits `outputSchema`, or what the run's tool returned. */
   data?: Data;
   files: FileInfo[];
@@ -170,7 +188,7 @@ export type Verdict = Decision["decision"] | "expire";
 
 export type RunEventBody =
   | { type: "run.started"; sessionId: string }
-  | { type: "text.delta"; text: string }
+  | { type: "text.delta"; text: string; author?: Author }
   | { type: "reasoning.delta"; text: string }
   | { type: "step.retried" }
   | ({ type: "tool.started"; callId: string; name: string; arguments: unknown } & CallMarks)

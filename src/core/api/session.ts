@@ -1,8 +1,11 @@
 import type {
+  Author,
   CommandAction,
   FileInfo,
+  HandoverState,
   PendingApproval,
   RunError,
+  RunLabels,
   RunStatus,
   RunWait,
   Source,
@@ -35,6 +38,8 @@ export interface SessionMessage {
   runId: string;
   at: string;
   text: string;
+  /** Set if no model has written it. */
+  author?: Author;
   reasoning?: string;
   sources?: Source[];
   files: FileInfo[];
@@ -46,7 +51,7 @@ export interface SessionMessage {
 }
 
 /** A turn of a session. */
-export interface SessionRun {
+export interface SessionRun extends RunLabels {
   runId: string;
   status: RunStatus;
   /** Set if it was started with this tool. Its first message is then only the tool's name. */
@@ -67,6 +72,8 @@ export interface SessionRun {
 }
 
 export interface Session extends SessionInfo {
+  /** Set while the session is with staff. */
+  handover?: HandoverState;
   messages: SessionMessage[];
   runs: SessionRun[];
 }

@@ -44,6 +44,8 @@ export interface Me {
   timers?: { routines: boolean };
   /** Set if this user may add documents to the agent's knowledge. */
   managesKnowledge?: true;
+  /** Set if sessions can be handed over to this user. */
+  isStaff?: true;
   /** An anonymous visitor, who can attach no files. */
   isWidgetGuest: boolean;
   /** Whether `agentfold dev` is serving. */

@@ -116,6 +116,12 @@ export interface AuthSettings {
   claims?: { id?: string; tenant?: string; name?: string; roles?: string; attributes?: string[] };
 }
 
+/** `timeout` is how long a user waits for staff. */
+export interface HandOverOptions extends BuiltInOptions {
+  /** The roles of staff. */
+  to?: string[];
+}
+
 /** `Agent.yaml` for one environment. Any value but the instructions may still hold `${env.NAME}`. */
 export interface Settings {
   name: string;
@@ -150,6 +156,7 @@ export interface Settings {
     current_time?: BuiltInOptions;
     ask_user?: BuiltInOptions;
     search_sessions?: BuiltInOptions;
+    hand_over?: HandOverOptions;
     run_code?: RunCodeOptions;
     search_knowledge?: { embedding?: string };
   };

@@ -1,5 +1,6 @@
 // Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
 import { hasEnded, type RunResult } from "../../core/api/run.ts";
+import { withLabel } from "../../core/text/handover.ts";
 import { isUnattended } from "../../core/text/waits.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { viewFor } from "../../engine/guest-view.ts";
@@ -98,7 +99,7 @@ function answerOf(
   const unsent = sendsFiles ? [] : files.map(cannotSend);
   // A retry's answer follows the failure's.
   const key = error ? `${run.id} ${error.code}` : run.id;
-  const text = [output || shownData(data), error?.message, ...unsent].filter(Boolean).join("\n\n");
+  const text = [withLabel(result, output) || shownData(data), error?.message, ...unsent].filter(Boolean).join("\n\n");
   return [
     ...post(gateway, { thread }, key, { text, data, slot }),
     ...(sendsFiles ? files : []).flatMap((file) => post(gateway, { thread }, file.id, { text: "", file })),

@@ -3,7 +3,9 @@ import { hasEnded, type RunResult } from "../../core/api/run.ts";
 import type { McpServerConfig } from "../../core/config/feature-config.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
+import { noticeOfHandover } from "../../core/text/handover.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { missedBefore } from "../../engine/missed-turns.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import { text } from "./content.ts";
 import { asRefusal, attachmentsOf, describeNeeds, followRun, giveSignInCode, type Place } from "./followed-run.ts";
@@ -31,7 +33,8 @@ async function present(engine: Engine, run: RunRecord, result: RunResult): Promi
   if (status === "failed" || status === "cancelled")
     return { content: [text(error?.message ?? "The run was cancelled."), ids], isError: true };
   const waiting = `The agent waits ${describeNeeds(result)}. Once that is settled, call this tool with the runId.`;
-  const output = [result.output, hasEnded(status) ? error?.message : waiting].filter(Boolean).join("\n\n");
+  const said = [await missedBefore(engine.host, run), result.output, noticeOfHandover(result)];
+  const output = [...said, hasEnded(status) ? error?.message : waiting].filter(Boolean).join("\n\n");
   const content = [text(output), ids, ...(await attachmentsOf(engine, run, result))];
   return { content, structuredContent: { output, status, sessionId, runId } };
 }

@@ -1,6 +1,7 @@
 // A session is an append-only list of these. They are stored as JSON, so a change here needs a new store format.
 
 import type {
+  Author,
   CallMarks,
   CallStatus,
   CommandAction,
@@ -8,6 +9,7 @@ import type {
   FileInfo,
   PendingApproval,
   RunError,
+  RunLabels,
   Source,
   Usage,
   Verdict,
@@ -153,6 +155,9 @@ export interface Step {
   sources?: Source[];
   /** Set on an answer that is only for the user. No model is sent it. */
   isAside?: boolean;
+  /** What a model is sent in place of such an answer. It has passed `beforeContent`. */
+  asTold?: string;
+  author?: Author;
   /** In milliseconds. */
   took?: number;
   sent?: Sent;
@@ -282,8 +287,8 @@ export type Entry =
   | { type: "run.prepared"; input?: string; context?: string; profile?: string }
   /** The driver is about to run code of its own that must not run twice. */
   | { type: "effect.started" }
-  /** `action` is for the run's client, and `profile` holds for the session from here on. */
-  | { type: "directive"; action?: CommandAction; profile?: string }
+  /** `action` is for the run's client, `labels` are for its result, and `profile` holds for the session from here on. */
+  | { type: "directive"; action?: CommandAction; labels?: RunLabels; profile?: string }
   | Step
   | Compacted
   | Consulted

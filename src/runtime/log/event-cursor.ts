@@ -1,4 +1,5 @@
 import {
+  type Author,
   type CallMarks,
   type EventOrigin,
   hasEnded,
@@ -146,7 +147,7 @@ export class EventCursor {
     this.#emit({ type: "step.retried" });
   }
 
-  #emitDeltas(attempt: Attempt, isComplete: boolean): void {
+  #emitDeltas(attempt: Attempt, isComplete: boolean, author?: Author): void {
     if (this.#partial?.attempt !== attempt.number) this.#discardPartial();
     for (const type of ["reasoning", "text"] as const) {
       const from = this.#partial?.[type] ?? 0;
@@ -154,7 +155,7 @@ export class EventCursor {
       if (to <= from) continue;
       this.#partial ??= { attempt: attempt.number, reasoning: 0, text: 0 };
       this.#partial[type] = to;
-      this.#emit({ type: `${type}.delta`, text: attempt[type].slice(from, to) });
+      this.#emit({ type: `${type}.delta`, text: attempt[type].slice(from, to), ...(author && { author }) });
     }
   }
 
@@ -163,7 +164,11 @@ export class EventCursor {
     if (entry.type === "step.failed") return;
     if (entry.type === "step") {
       const { attempt, parts } = entry;
-      this.#emitDeltas({ number: attempt, text: textOf(parts), reasoning: textOf(parts, "reasoning") }, true);
+      this.#emitDeltas(
+        { number: attempt, text: textOf(parts), reasoning: textOf(parts, "reasoning") },
+        true,
+        entry.author,
+      );
     } else if (entry.type !== "step.retried") this.#discardPartial();
     this.#partial = undefined;
     this.#position = position;

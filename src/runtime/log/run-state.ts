@@ -1,4 +1,4 @@
-import type { RunError } from "../../core/api/run.ts";
+import type { RunError, RunLabels } from "../../core/api/run.ts";
 import { type FileInfo, hasEnded, type RunResult, type Source, type ToolCall, type Usage } from "../../core/api/run.ts";
 import { distinctSources } from "../../core/api/sources.ts";
 import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
@@ -127,6 +127,7 @@ export class RunState {
   hasRecalled = false;
   isEffectStarted = false;
   action: RunResult["action"];
+  labels: RunLabels | undefined;
   isOutOfSteps = false;
   invalidOutputs = 0;
   /** How often the model has been asked again since its last step. */
@@ -196,6 +197,7 @@ export class RunState {
         break;
       case "directive":
         this.action = entry.action;
+        this.labels = entry.labels;
         break;
       case "step":
         this.steps++;
@@ -268,6 +270,8 @@ export class RunState {
       sessionId,
       status,
       output: textOf(this.lastStep?.parts ?? []),
+      ...(this.lastStep?.author && { author: this.lastStep.author }),
+      ...this.labels,
       ...(this.ended?.data !== undefined && { data: this.ended.data }),
       files: [...this.files],
       ...(this.sources.length && { sources: distinctSources(this.sources) }),

@@ -264,7 +264,9 @@ export class Conversation {
   }
 
   #applyStep(step: Step): void {
-    const { provider, model, parts, usage } = step;
+    const { provider, model, parts, usage, asTold } = step;
+    if (asTold)
+      this.#unanswered = this.#push({ role: "assistant", provider, model, parts: [{ type: "text", text: asTold }] });
     if (step.isAside || step.stoppedBy === "filter") return;
     this.#endTrials();
     if (usage.inputTokens) this.measured = { tokens: usage.inputTokens, weight: this.weight };

@@ -74,8 +74,12 @@ export const modelDriver = (active: ModelRun, parser: () => OutputParser | undef
     }
     if (state.cutSteps >= MOST_CUT_STEPS) return failure(OUTPUT_LIMIT);
     if (active.stopping.aborted) return "idle";
-    if (state.steps >= host.limits.steps && !state.isOutOfSteps) journal.record(STEP_LIMIT_NOTICE);
     if (isUnscreened(active)) return withinBudget(active, signal, () => prepare(active, signal));
+    for (const standIn of active.parent ? [] : host.standIns) {
+      const ending = await standIn(active);
+      if (ending) return ending;
+    }
+    if (state.steps >= host.limits.steps && !state.isOutOfSteps) journal.record(STEP_LIMIT_NOTICE);
     await active.renewTools([]);
     return withinBudget(active, signal, () => takeStep(active, signal));
   },

@@ -3,7 +3,7 @@ import type { ProfileSettings } from "../../core/config/settings.ts";
 import type { Caller } from "../access/rules.ts";
 import type { CallHost, CallObserver } from "../calls/call-host.ts";
 import type { ChildOptions, RunPort } from "../calls/run-port.ts";
-import type { TextPart } from "../log/entries.ts";
+import type { RunEnded, TextPart } from "../log/entries.ts";
 import type { Attempt } from "../log/event-cursor.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Model, ModelReply, ModelRequest } from "./model.ts";
@@ -32,6 +32,8 @@ export interface ModelHost extends CallHost {
   budgets: ((caller: Caller, host: ModelHost) => Promise<RunError | undefined>)[];
   /** Each gives what a feature knows of the user, if anything, for the start of a session. */
   recollections: ((caller: Caller, toolbox: CallHost["toolbox"]) => Promise<string | undefined>)[];
+  /** Asked before each step of an outermost run, once hooks have seen its message. One that gives an end takes the step's place. */
+  standIns: ((active: ModelRun) => Promise<RunEnded | undefined>)[];
   telemetry: ModelObserver;
 }
 

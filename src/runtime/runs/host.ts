@@ -71,5 +71,5 @@ export interface Host extends ModelHost, Pick<AgentDefinition, "environment" | "
 export function hostOf(root: Host, agent: string | undefined): Host | undefined {
   if (agent === undefined) return root;
   const host = root.subagents.get(agent);
-  return host && { ...host, hooks: host.hooksWhenAddressed ?? host.hooks };
+  return host && { ...host, hooks: host.hooksWhenAddressed ?? host.hooks, standIns: root.standIns };
 }

@@ -137,7 +137,9 @@ export function agUiWriter(
     end(ending) {
       const { cacheReadTokens, cacheWriteTokens, ...counts } = usageSince(shownUsage, ending.result);
       const usage = [{ ...counts, cachedInputTokens: cacheReadTokens, cacheWriteInputTokens: cacheWriteTokens }];
-      return frame({ type: "RUN_FINISHED", threadId, runId, outcome: outcomeOf(ending), usage });
+      const { handover: value } = ending.result;
+      const finished = frame({ type: "RUN_FINISHED", threadId, runId, outcome: outcomeOf(ending), usage });
+      return (value ? frame({ type: "CUSTOM", name: "handover", value }) : "") + finished;
     },
     fail: (error) => frame({ type: "RUN_ERROR", ...error }),
   };

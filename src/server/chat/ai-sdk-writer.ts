@@ -70,7 +70,7 @@ export function aiSdkWriter(runId: string, basePath: string): Writer {
         return frame({ type: "tool-output-denied", toolCallId });
       return frame({ type: "tool-output-error", ...call, errorText: errorTextOf(result) });
     },
-    end({ result: { status, usage, error, waits }, pending }) {
+    end({ result: { status, usage, error, waits, handover }, pending }) {
       let text = "";
       for (const request of pending.filter(({ isNews }) => isNews)) {
         const { callId: id, tool: name, arguments: args, answerSchema } = request;
@@ -84,7 +84,7 @@ export function aiSdkWriter(runId: string, basePath: string): Writer {
         frame({
           type: "finish",
           finishReason,
-          messageMetadata: { status, usage, waits: waits?.some(isUnattended) ? waits : undefined },
+          messageMetadata: { status, usage, handover, waits: waits?.some(isUnattended) ? waits : undefined },
         }) +
         DONE
       );

@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import type { Decision } from "../../core/api/run.ts";
 import type { DecidedCall, SessionMessage } from "../../core/api/session.ts";
 import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { labelOf } from "../../core/text/handover.ts";
 import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
 import { readSession } from "../session-routes.ts";
@@ -142,7 +143,7 @@ interface UiMessage {
 async function* toUiMessages(messages: AsyncIterable<SessionMessage>, basePath: string): AsyncGenerator<UiMessage> {
   const made = new Map<string, UiMessage>();
   let [index, turn] = [-1, ""];
-  for await (const { role, runId, messageId, text, files, toolCalls, isReplaced } of messages) {
+  for await (const { role, author, runId, messageId, text, files, toolCalls, isReplaced } of messages) {
     index++;
     if (isReplaced) continue;
     if (runId !== turn) {
@@ -156,7 +157,7 @@ async function* toUiMessages(messages: AsyncIterable<SessionMessage>, basePath: 
       .get(id)
       ?.parts.push(
         ...(role === "assistant" ? [{ type: "step-start" }] : []),
-        ...(text ? [{ type: "text", text }] : []),
+        ...(text ? [{ type: "text", text: labelOf(author) + text }] : []),
         ...toolCalls.map(toolPart),
         ...files.map((file) => filePart(file, basePath)),
       );

@@ -3,7 +3,7 @@ import { mayDecide } from "../../runtime/access/rules.ts";
 import { errorReply } from "../error-reply.ts";
 import type { Reply } from "../exchange.ts";
 import { Narrator, type Writer } from "./narrator.ts";
-import { type Asker, HELD_UP, isHeldUp, type ShownRun } from "./turn.ts";
+import { type Asker, HELD_UP, isHeldUp, missedBy, type ShownRun } from "./turn.ts";
 
 /** The ids of the run's pending items that the caller may decide. */
 export async function decidableIn({ approvals }: RunResult, { engine, caller }: Asker): Promise<Set<string>> {
@@ -36,6 +36,7 @@ export function follow(asker: Asker, turn: ShownRun, writer: Writer, headers?: R
     stage = "running";
     const events = await stream.next();
     if (!events) return undefined;
+    if (events[0]?.type === "run.started") narrator.opening = await missedBy(asker, turn);
     const shown = view.events(events);
     const last = shown.at(-1);
     return (

@@ -9,6 +9,7 @@ import type {
   RunResult,
   Source,
 } from "../../core/api/run.ts";
+import { labelOf, noticeOfHandover } from "../../core/text/handover.ts";
 import type { ShownRun } from "./turn.ts";
 
 export type TextKind = "text" | "reasoning";
@@ -68,6 +69,8 @@ export interface Writer {
 export const frame = (data: unknown): string => `data: ${JSON.stringify(data)}\n\n`;
 
 export class Narrator {
+  /** Text that goes ahead of the run's own. */
+  opening = "";
   readonly #writer: Writer;
   readonly #turn: ShownRun;
   readonly #announced = new Map<string, unknown>();
@@ -103,6 +106,8 @@ export class Narrator {
 
   /** `decidable` holds the ids of the pending items that the caller may decide. */
   end(result: RunResult, decidable: Set<string>): string {
+    const unanswered = noticeOfHandover(result);
+    if (unanswered) this.#write("text", unanswered, -1);
     this.#closeText();
     const requests = new Map([...this.#requests.values()].map((request) => [request.id, request]));
     const pending = result.approvals.flatMap(({ id }) => {
@@ -133,9 +138,14 @@ export class Narrator {
   #tell(event: RunEvent, position: number): void {
     const writer = this.#writer;
     switch (event.type) {
+      case "run.started":
+        if (this.opening) this.#write("text", this.opening, 0);
+        break;
       case "text.delta":
+        this.#write("text", labelOf(event.author) + event.text, position);
+        break;
       case "reasoning.delta":
-        this.#write(event.type === "text.delta" ? "text" : "reasoning", event.text, position);
+        this.#write("reasoning", event.text, position);
         break;
       case "step.retried":
         // The log also notes attempts whose text this stream never carried. Its own is two entries on, after the failure.

@@ -4,7 +4,7 @@ import type { RunError, RunResult } from "../../core/api/run.ts";
 import { noticeOfWaits } from "../../core/text/waits.ts";
 import { joinTexts } from "./client-message.ts";
 import { frame, type Writer } from "./narrator.ts";
-import { askAbout } from "./openai-waits.ts";
+import { askAbout, referenceTo } from "./openai-waits.ts";
 import { type ShownRun, usageSince } from "./turn.ts";
 
 export interface ReplyForm {
@@ -12,6 +12,8 @@ export interface ReplyForm {
   /** Whether the content has to be JSON. It is then sent only once it has been checked. */
   isStructured: boolean;
   includesUsage: boolean;
+  /** Whether the client names its session. */
+  hasSession: boolean;
 }
 
 const BROKE_OFF = "\n\n[The answer broke off here, and starts again.]\n\n";
@@ -64,12 +66,16 @@ const annotationsOf = ({ sources }: RunResult): object[] | undefined =>
   );
 
 /** What the protocol has no field for. */
-const extrasOf = ({ runId, sessionId, status, approvals, files }: RunResult): object => ({
-  agentfold: { runId, sessionId, status, approvals, files },
+const extrasOf = ({ runId, sessionId, status, approvals, files, handover }: RunResult): object => ({
+  agentfold: { runId, sessionId, status, approvals, files, handover },
 });
 
 /** What follows the model's own text. A call has the id of the pending item, which leads back to the run. */
-function closingOf(result: RunResult, decidable: Set<string>): { text: string; calls?: object[]; reason: string } {
+function closingOf(
+  form: ReplyForm,
+  result: RunResult,
+  decidable: Set<string>,
+): { text: string; calls?: object[]; reason: string } {
   const { approvals, data, error } = result;
   const calls = approvals
     .filter(({ kind }) => kind === "client-tool")
@@ -81,6 +87,7 @@ function closingOf(result: RunResult, decidable: Set<string>): { text: string; c
   if (calls.length) return { text: "", calls, reason: "tool_calls" };
   if (approvals.length) return { text: askAbout(approvals, decidable), reason: "stop" };
   if (result.status === "waiting") return { text: noticeOfWaits(result), reason: "stop" };
+  if (result.handover && !form.hasSession) return { text: referenceTo(result.runId), reason: "stop" };
   const reason = !error ? "stop" : error.code.includes("filter") ? "content_filter" : "length";
   return { text: data === undefined ? "" : JSON.stringify(data), reason };
 }
@@ -90,7 +97,7 @@ const fieldFor = ({ isStructured }: ReplyForm, { data }: RunResult): string =>
   isStructured && data === undefined ? "refusal" : "content";
 
 export function completionOf(turn: ShownRun, form: ReplyForm, result: RunResult, decidable: Set<string>): object {
-  const { text, calls, reason } = closingOf(result, decidable);
+  const { text, calls, reason } = closingOf(form, result, decidable);
   const said = joinTexts([form.isStructured && result.status !== "queued" ? "" : result.output, text]);
   const message = {
     role: "assistant",
@@ -141,6 +148,7 @@ export function chunkWriter(turn: ShownRun, form: ReplyForm): Writer {
       const failure = failureOf(result);
       if (failure) return fail(failure);
       const { text, calls, reason } = closingOf(
+        form,
         result,
         new Set(pending.flatMap((item) => (item.mayDecide ? item.id : []))),
       );

@@ -11,8 +11,14 @@ const COMMAND = /^(?:(approve|continue)[.!]?|reject[.!]?|reject[:,]\s*(.*))$/is;
 /** The ids of what a reply of ours asked about. */
 export const referencesIn = (text: string): string[] => REFERENCE.exec(text)?.[1]?.split(" ") ?? [];
 
+/** Ends a reply whose session is with staff, for a client that would otherwise start a new session with each message. */
+export const referenceTo = (runId: string): string => `(Reference: ${runId})`;
+
+export const runReferredToIn = (text: string): string | undefined => /\(Reference: (run_\w+)\)\s*$/.exec(text)?.[1];
+
 /** A model that knew the ids could word a request of its own around them. */
-export const withoutReference = (text: string): string => text.replace(/\n{0,2}\(Reference: approval_[\w ]*\)/g, "");
+export const withoutReference = (text: string): string =>
+  text.replace(/\n{0,2}\(Reference: (?:approval|run)_[\w ]*\)/g, "");
 
 export const isCommand = (text: string, { kind }: PendingApproval): boolean =>
   COMMAND.test(text.trim()) || (kind === "sign-in" && !!signInCodeIn(text));

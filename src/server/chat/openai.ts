@@ -1,15 +1,26 @@
 // `/v1`: the agent as an OpenAI-compatible model.
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
+import { noticeOfHandover } from "../../core/text/handover.ts";
 import { errorReply } from "../error-reply.ts";
 import type { Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
-import { checkMessageCount } from "./client-message.ts";
+import { checkMessageCount, joinTexts } from "./client-message.ts";
 import { decidableIn, follow } from "./follow.ts";
 import { chunkWriter, completionOf, errorBody, failureOf, type ReplyForm, statusOf } from "./openai-reply.ts";
 import { Completion, type Message, outputSchemaOf, textIn, toNewMessage } from "./openai-request.ts";
-import { decisionIn, isCommand, referencesIn } from "./openai-waits.ts";
-import { type Asker, HELD_UP, isHeldUp, rejoin, runThatAsked, type ShownRun, startTurn } from "./turn.ts";
+import { decisionIn, isCommand, referencesIn, runReferredToIn } from "./openai-waits.ts";
+import {
+  type Asker,
+  HELD_UP,
+  ignoring,
+  isHeldUp,
+  missedBy,
+  rejoin,
+  runThatAsked,
+  type ShownRun,
+  startTurn,
+} from "./turn.ts";
 
 const ERRORS = { errorBody, errorSchema: "OpenAiError" };
 // OpenAI's clients would send the request again, and the agent would repeat what it has done.
@@ -57,6 +68,14 @@ async function withReply(asker: Asker, asking: string, reply: string): Promise<S
   });
 }
 
+/** The caller's own session that the last answer refers to, if it does. */
+async function sessionReferredTo({ engine, caller }: Asker, said: Message[]): Promise<string | undefined> {
+  const answer = said.findLast(({ role }) => role === "assistant");
+  const runId = answer && runReferredToIn(textIn(answer));
+  const run = runId ? await engine.runs.find(caller, runId).catch(ignoring("not-found")) : undefined;
+  return run?.caller.owner === caller.owner ? run.sessionId : undefined;
+}
+
 async function turnFor(asker: Asker, completion: Completion): Promise<ShownRun> {
   const said = completion.messages.filter(({ role }) => role !== "system" && role !== "developer");
   const [last, before] = [said.at(-1), said.at(-2)];
@@ -64,7 +83,9 @@ async function turnFor(asker: Asker, completion: Completion): Promise<ShownRun> 
     return withResults(asker, said.slice(said.findLastIndex(({ role }) => role !== "tool") + 1));
   if (last?.role !== "user") throw invalidRequest('"messages" must end with one from the user or from a tool.');
   const replied = before?.role === "assistant" && (await withReply(asker, textIn(before), textIn(last)));
-  return replied || startTurn(asker, toNewMessage(completion, asker.request.header("x-session-id")));
+  if (replied) return replied;
+  const sessionId = asker.request.header("x-session-id") ?? (await sessionReferredTo(asker, said));
+  return startTurn(asker, toNewMessage(completion, sessionId));
 }
 
 async function answerWhole(asker: Asker, turn: ShownRun, form: ReplyForm): Promise<Reply> {
@@ -75,7 +96,8 @@ async function answerWhole(asker: Asker, turn: ShownRun, form: ReplyForm): Promi
   if (failure) return { status: statusOf(failure), json: errorBody(failure, statusOf(failure)) };
   // After a wait with no step since, the output is the one that the client has.
   const isRepeat = result.status === "waiting" && result.output === turn.shownOutput;
-  const output = isQueued && result.status === "queued" ? HELD_UP : isRepeat ? "" : result.output;
+  const own = isQueued && result.status === "queued" ? HELD_UP : isRepeat ? "" : result.output;
+  const output = joinTexts([turn.isNew ? await missedBy(asker, turn) : "", own, noticeOfHandover(result)]);
   return { json: completionOf(turn, form, { ...result, output }, await decidableIn(result, asker)) };
 }
 
@@ -95,6 +117,7 @@ export const COMPLETE = behaviour({
       model: checkModel(asker, body.model),
       isStructured: outputSchemaOf(body) !== undefined,
       includesUsage: !!body.stream_options?.include_usage,
+      hasSession: asker.request.header("x-session-id") !== undefined,
     };
     if (body.stream) engine.runs.checkRoomForStream(caller);
     const turn = await turnFor(asker, body);

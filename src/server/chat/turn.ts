@@ -5,6 +5,7 @@ import { NO_USAGE, sumUsage } from "../../core/api/usage.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { decide } from "../../engine/approvals.ts";
+import { missedBefore } from "../../engine/missed-turns.ts";
 import {
   type Entry,
   innermost,
@@ -34,6 +35,8 @@ export interface ShownRun {
   clientTools: ToolInfo[];
   /** What the client itself gave as results, by call id. A guest sees no others. */
   given: Map<string, unknown>;
+  /** The ids of the client's messages, if it has sent a new one. */
+  knownIds?: string[];
 }
 
 export interface NewMessage extends Pick<Submission, "sessionId" | "agent" | "outputSchema" | "idempotencyKey"> {
@@ -165,7 +168,7 @@ export async function startTurn(asker: Asker, given: NewMessage): Promise<ShownR
     clientTools,
     idempotencyKey: request.header("idempotency-key") ?? given.idempotencyKey,
   });
-  return freshTurn(run, clientTools, true);
+  return { ...freshTurn(run, clientTools, true), knownIds: said.flatMap(({ id }) => (isRunId(id) ? id : [])) };
 }
 
 /**
@@ -182,6 +185,10 @@ export async function isHeldUp({ engine: { runs }, request }: Asker, run: RunRec
   }
   return false;
 }
+
+/** What others have said since the client's last message. A client that resumes has read the chat, and with it that. */
+export const missedBy = async ({ engine }: Asker, { run, isNew, shown, knownIds }: ShownRun): Promise<string> =>
+  isNew || shown ? missedBefore(engine.host, run, knownIds) : "";
 
 export const HELD_UP =
   "Your message is queued. It will be answered after the one that waits for approval, in a workflow or for the model.";

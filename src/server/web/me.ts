@@ -23,6 +23,8 @@ export const me = behaviour({
       isLocal: isLocal(caller),
       isWidgetGuest: isWidgetGuest(caller),
       managesKnowledge: (reachOf(caller).of !== "owner" && serves("/api/knowledge")) || undefined,
+      isStaff:
+        (serves("/api/handovers") && hasAnyRole(user, host.settings.toolOptions?.hand_over?.to ?? [])) || undefined,
       isDev: serves("/api/dev"),
     } as const;
     return { json: { timers, user: named, owner, ...flags, ui } satisfies Me };
