@@ -4,7 +4,7 @@ export const REQUEST_CODES = {
     "An API request that is refused answers `{ error: { code, message } }`. The library and the verbs throw the same codes.",
   remedies: {
     "already-decided": "The approval has been decided, has expired or was cancelled. Read the run to see which.",
-    "already-taken": "Several users have a session with this id. Add `?owner=`.",
+    "already-taken": "A colleague has taken this [handover](handover.md). They, or an admin, can release it.",
     "ambiguous-session": "Several users have a session with this id. Add `?owner=`.",
     "auth-unavailable":
       "The keys of your identity provider could not be fetched. Try again, and check `auth` if it lasts.",
@@ -64,7 +64,7 @@ export const RUN_CODES = {
     "crash-loop": "The process died each time that it took up this run. The log names the tool. Mend it, then retry.",
     "empty-reply": "The model answered with nothing, also when asked again. Retry, or use another model.",
     "exit-refused": "A tool called `process.exit`. Return or throw instead.",
-    "handed-over": "A hook threw or timed out. The server's log has the cause.",
+    "handed-over": "The session is [with staff](handover.md), so no answer fits `outputSchema`. Use another session.",
     "interceptor-failed": "A hook threw or timed out. The server's log has the cause.",
     "invalid-output":
       "The answer did not fit `outputSchema`, also when asked again. Simplify the schema, or use a stronger model.",
