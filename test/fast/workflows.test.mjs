@@ -140,6 +140,17 @@ test("tidying up may wait, outlasts a second cancellation, and ends at once with
   expect([(await finish(run, () => hostOf({ main }))).status, acts]).toEqual(["cancelled", ["reversed"]]);
 });
 
+test("a step has the same callId if the entry that opened it is lost", async () => {
+  const main = async (_, flow) => {
+    const step = () => flow.step("pay", ({ callId }) => callId, { idempotent: true });
+    return [await step(), await step()];
+  };
+  const whole = start();
+  const { data } = await finish(whole, () => hostOf({ main }));
+  expect(new Set(data).size).toBe(2);
+  expect((await finish(new MemoryRun(whole.log.slice(0, 1)), () => hostOf({ main }))).data).toEqual(data);
+});
+
 test("steps in a row run the function once", async () => {
   let starts = 0;
   const { data } = await outcomeOf(async (_, flow) => {

@@ -8,7 +8,7 @@ import { CANCELLED, type Driver, failure, Halted, replayMismatch } from "../../r
 import type { CallSite } from "../../runtime/calls/run-port.ts";
 import { toResult } from "../../runtime/calls/tools/result.ts";
 import { Wait } from "../../runtime/calls/wait.ts";
-import type { Entry, RunEnded } from "../../runtime/log/entries.ts";
+import type { Call, Entry, RunEnded } from "../../runtime/log/entries.ts";
 import { isBlocked, type RunState } from "../../runtime/log/run-state.ts";
 import { withAncestors } from "../../runtime/model/model-run.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
@@ -55,11 +55,11 @@ function endingOf({ host, run }: DrivenRun, name: string, verdict: Verdict): Run
   }
 }
 
-function replayDriver(active: DrivenRun, name: string, scriptOf: (replay: Replay) => DrivenScript): Driver {
+function replayDriver(active: DrivenRun, { id, name }: Call, scriptOf: (replay: Replay) => DrivenScript): Driver {
   const { journal, wholeState } = active;
   const { state } = journal;
   const { workflowSteps } = active.host.limits;
-  const replay = new Replay(state, workflowSteps);
+  const replay = new Replay(state, id, workflowSteps);
   const script = scriptOf(replay);
   const end = async (ending: RunEnded): Promise<RunEnded> => {
     await script.beforeEnding?.(state);
@@ -121,7 +121,7 @@ export async function runScript(
       ),
       report: context.progress,
     };
-    return replayDriver(active, name, (replay) => createScript(args, replay, run));
+    return replayDriver(active, site.call.part, (replay) => createScript(args, replay, run));
   };
   const child = await site.runChild({ text: name, driver: "replay", replays: true, brief }, { driver });
   if (!child?.ended) return new Wait();

@@ -1,10 +1,9 @@
 // Runs code from the top against a log. It changes nothing itself: what is new is left for its driver to record.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { CallMarks } from "../../core/api/run.ts";
 import { StepError, type StepStatus } from "../../core/api/workflow.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
-import { newId } from "../../core/system/ids.ts";
 import { pacer } from "../../core/system/pacer.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { type Call, type Entry, type FailurePoint, resultText, type ToolOutcome } from "../../runtime/log/entries.ts";
@@ -57,9 +56,7 @@ const sorted = (_: string, value: unknown): unknown =>
   isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
 export const digestOf = (identity: unknown): string =>
-  identity === undefined
-    ? ""
-    : createHash("sha256").update(JSON.stringify(identity, sorted)).digest("hex").slice(0, 20);
+  identity === undefined ? "" : hash("sha256", JSON.stringify(identity, sorted)).slice(0, 20);
 
 const labelOf = ({ kind, name }: Pick<Call, "kind" | "name">): string =>
   kind === name ? kind : `${kind ?? "call"} "${name}"`;
@@ -75,6 +72,7 @@ export class Replay {
   /** When the last result that the code was given was stored. */
   now: number;
   readonly #state: RunState;
+  readonly #scope: string;
   readonly #mostCalls: number;
   /** The stored calls that the code has not asked for yet, by label and key. */
   readonly #unreached = new Map<string, Call>();
@@ -92,7 +90,9 @@ export class Replay {
   #knowsOfCancel = false;
   #verdict = OPEN;
 
-  constructor(state: RunState, mostCalls = Infinity) {
+  /** `scope` is the id of the call that runs the code. */
+  constructor(state: RunState, scope = "", mostCalls = Infinity) {
+    this.#scope = scope;
     this.#state = state;
     this.#mostCalls = mostCalls;
     this.now = state.startedAt;
@@ -171,7 +171,9 @@ export class Replay {
   }
 
   #open({ kind, hidden, name, arguments: args, types }: Operation, key: string): Call {
-    const call = { id: newId("call"), kind, hidden, name, key, arguments: args, types };
+    // Users pass it on as an idempotency key, so it has to be the same even if a power cut loses this entry.
+    const id = `call_${hash("sha256", `${this.#scope} ${kind} ${name} ${key}`).slice(0, 31)}`;
+    const call = { id, kind, hidden, name, key, arguments: args, types };
     // The code asks this in answer to a result from before the cancellation, and has to hear of that somehow.
     const isCancelled = (this.#state.isCancelled && !this.#knowsOfCancel) || undefined;
     this.#fresh.push({ type: "call.opened", call, isCancelled });

@@ -1,9 +1,12 @@
-import { newId } from "../../core/system/ids.ts";
+import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { resultText } from "../log/entries.ts";
 import { CANCELLED, type Driver, failure } from "./driver.ts";
 import type { CallingRun } from "./stored-call.ts";
 
-const CODES = { error: "tool-failed", rejected: "tool-rejected", unknown: "outcome-unknown" };
+const CODES = { error: "tool-failed", rejected: "tool-rejected", unknown: "outcome-unknown" } satisfies Record<
+  string,
+  ErrorCode
+>;
 
 /** Drives a run that code has started with a tool and its arguments, and no model. */
 export const oneCallDriver = (calling: CallingRun): Driver => ({
@@ -15,7 +18,9 @@ export const oneCallDriver = (calling: CallingRun): Driver => ({
     if (isCancelled) return CANCELLED;
     const call = calls.values().next().value;
     if (!call?.outcome) {
-      journal.record({ type: "call.opened", call: { name: "", arguments: {}, ...request.call, id: newId("call") } });
+      // From the run's, so that it is the same if a power cut loses this entry.
+      const id = calling.run.id.replace(/^run/, "call");
+      journal.record({ type: "call.opened", call: { name: "", arguments: {}, ...request.call, id } });
       return "idle";
     }
     const { status, result } = call.outcome;

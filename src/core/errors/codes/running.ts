@@ -61,6 +61,7 @@ export const RUN_CODES = {
     "compaction-failed":
       "The model's summary of a long conversation was empty or no shorter. Retry, or start a new session.",
     "content-filter": "The provider refused to answer. Reword the message.",
+    "cost-limit": "A budget of money is used up. Raise the limit that is named, or wait for the next day.",
     "crash-loop": "The process died each time that it took up this run. The log names the tool. Mend it, then retry.",
     "empty-reply": "The model answered with nothing, also when asked again. Retry, or use another model.",
     "exit-refused": "A tool called `process.exit`. Return or throw instead.",
@@ -84,6 +85,8 @@ export const RUN_CODES = {
     "no-call": "`attach` or `progress` was used outside a tool or its hooks.",
     "no-model": "A hook's `generate` was used with no agent running, as under `agentfold call`.",
     "not-started": "The call was cancelled before it began, so it had no effect.",
+    "outcome-unknown":
+      "The process stopped during the run's call. Check whether it took effect, then retry with `force` if it did not.",
     "output-limit": "The answer was cut off at the model's limit. Raise `maxOutputTokens`, or ask for less.",
     "output-unchecked":
       "No running process has the code of the run's `outputSchema`. Pass the schema to `wait` or `get`.",
@@ -94,9 +97,10 @@ export const RUN_CODES = {
     shutdown:
       "The server stopped during the call, whose outcome is `unknown` unless it is idempotent. Raise `limits.shutdownGrace`.",
     "step-limit": "The run has used `limits.steps`. Raise that, or let the model use [`run_code`](programs.md).",
-    "token-limit": "A budget of tokens or money is used up. Raise the limit that is named, or wait for the next day.",
+    "token-limit": "A budget of tokens is used up. Raise the limit that is named, or wait for the next day.",
     "too-many-tools": "A client sent more tools than a provider takes. Send fewer.",
     "tool-failed": "The tool or workflow that the run was started with has thrown. The message has its error.",
+    "tool-rejected": "The call that the run was started with was rejected, or nobody approved it in time.",
     "tool-timeout": "A call or a hook took too long. Raise its `@timeout`, or `limits.toolTimeout`.",
     "unusable-result": "A tool ran, but its result is too large or is not JSON. Return less, or attach a file.",
   },
