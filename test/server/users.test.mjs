@@ -59,7 +59,7 @@ beforeAll(async () => {
   const crm = { name: "crm", url: `${(await startAuthority()).url}/open`, oauth: true, connectTimeout: "50s" };
   ({ folder, model } = await buildShop("", await obedientModel({ prompt_tokens_details: { cached_tokens: 4 } })));
   const settings = `name: shop\n${model.yaml}${issuer.yaml}notes: true\nroutines: { minInterval: 1s }\nuserSecrets: [OWN_KEY]
-tools: [ask_user]\nmcpServers: [${JSON.stringify(crm)}]
+tools: [ask_user, hand_over]\nmcpServers: [${JSON.stringify(crm)}]
 widget: { origins: ["https://shop.example.com"], guests: {} }\n`;
   const gateway = `platform: webhook\nallow: anyone\nreplyUrl: ${platform.url}`;
   await build(
@@ -133,6 +133,8 @@ async function useEverything(name) {
     await client.renameSession(sessionId, `${words} title`);
     await client.forkSession(sessionId, { sessionId: words });
     await client.start(words, { startAt: FAR_AHEAD });
+    const handed = await client.run(calling(["hand_over", { summary: words }]));
+    await createClient({ url: server.url, ...ADMIN }).handovers.reply(handed.sessionId, words);
     const waiting = await client.run(calling(["refund", { cents: 1 }], ["crm__whoami"]));
     expect(waiting.approvals.map(({ kind }) => kind)).toContain("sign-in");
     await client.steer(waiting.runId, words);
