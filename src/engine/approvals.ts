@@ -12,6 +12,7 @@ import { type FeatureWaitRules, type Host, hostOf } from "../runtime/runs/host.t
 import { checkMessageSize } from "../runtime/runs/message-size.ts";
 import type { Runs } from "../runtime/runs/runs.ts";
 import type { ApprovalStore, RunRecord, StoredApproval } from "../runtime/store/store.ts";
+import { messageBehind, outcomeOf } from "./approval-story.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 
@@ -74,21 +75,27 @@ async function checkAnswer(approval: StoredApproval, decision: Decision, rules?:
 const settled = (): AgentfoldError =>
   new AgentfoldError("already-decided", "This approval has been decided, has expired or was cancelled.");
 
-export async function findPending(store: ApprovalStore, caller: Caller, id: string): Promise<StoredApproval> {
+async function find(store: ApprovalStore, caller: Caller, id: string): Promise<StoredApproval> {
   const approval = await store.get(id);
   if (!approval || !mayDecide(caller, approval.deciders)) {
     if (approval?.run.caller.owner !== caller.owner) throw notFound("approval");
     throw new AgentfoldError("forbidden", "Someone else has to decide on your request.");
   }
+  return approval;
+}
+
+export async function findPending(store: ApprovalStore, caller: Caller, id: string): Promise<StoredApproval> {
+  const approval = await find(store, caller, id);
   if (!approval.isPending) throw settled();
   return approval;
 }
 
 export async function approvalDetails(host: Host, caller: Caller, id: string): Promise<ApprovalDetails> {
-  const approval = await findPending(host.store.approvals, caller, id);
+  const approval = await find(host.store.approvals, caller, id);
+  if (!approval.isPending) throw new AgentfoldError("already-decided", await outcomeOf(host.store, approval));
   const { description, inputSchema } =
     (!approval.kind && !approval.question && (await toolOf(host, approval))?.info) || {};
-  return { ...describe(approval), description, inputSchema };
+  return { ...describe(approval), description, inputSchema, message: await messageBehind(host.store, approval) };
 }
 
 function resolutionOf(caller: Caller, id: string, checked: Decision): WaitResolved {

@@ -7,7 +7,7 @@ import { MEMBER_VIEW, mapped, type View } from "./member-view.ts";
 
 /** What decides how much a guest is shown. */
 interface Agent {
-  settings: Pick<Settings, "expose" | "approvers">;
+  settings: Pick<Settings, "expose" | "approvers" | "tools">;
   toolbox: { approversOf(tool: string): readonly string[] | undefined };
   subagents: ReadonlyMap<string, Agent>;
 }
@@ -49,7 +49,11 @@ function guestView(root: Agent, caller: Caller): View {
     const shown = { ...full, toolCalls: full.toolCalls?.map(call), ...(isFailedDelegation && { result: undefined }) };
     // The reason for a rejection is part of the call's result.
     const approval = full.approval && { ...full.approval, reason: undefined };
-    return isExposed(full.name) && !full.kind ? shown : { ...shown, arguments: undefined, result: undefined, approval };
+    // The guest was shown the question, and the result is their answer.
+    const isAnswered = full.name === "ask_user" && full.status === "ok" && root.settings.tools?.includes(full.name);
+    return (isExposed(full.name) || isAnswered) && !full.kind
+      ? shown
+      : { ...shown, arguments: undefined, result: undefined, approval };
   };
   const approval = (full: PendingApproval): PendingApproval => {
     if (full.question) return full.isForOthers ? { ...full, question: undefined, arguments: undefined } : full;

@@ -180,7 +180,11 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   RunResult,
   RunEvent,
   ApprovalPage: z.object({ approvals: z.array(Approval), next: maybeText }) satisfies z.ZodMiniType<ApprovalPage>,
-  ApprovalDetails: z.extend(Approval, { description: maybeText, inputSchema: z.optional(z.unknown()) }),
+  ApprovalDetails: z.extend(Approval, {
+    message: maybeText,
+    description: maybeText,
+    inputSchema: z.optional(z.unknown()),
+  }),
   Me: z.looseObject({
     user: z.extend(Person, { tenant: maybeText, roles: z.array(text) }),
     owner: text,

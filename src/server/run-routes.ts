@@ -214,7 +214,8 @@ export const RUN_ROUTES: Route[] = [
   route({
     method: "GET",
     path: "/api/approvals/:id",
-    summary: "A pending approval that you may decide, with its tool's description and schema.",
+    summary:
+      "A pending approval that you may decide, with the requester's words and its tool's description and schema.",
     replies: { 200: ["ApprovalDetails"] },
     handle: async ({ engine, caller, id }) => ({ json: await approvalDetails(engine.host, caller, id) }),
   }),

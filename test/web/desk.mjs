@@ -71,7 +71,7 @@ export async function buildDesk(yaml = "", files = {}) {
       end: () => response.end(ending()),
     });
   });
-  const settings = `name: desk\ntools: [ask_user]\n${model.yaml}${yaml}`;
+  const settings = `name: desk\n${/^tools:/m.test(yaml) ? "" : "tools: [ask_user]\n"}${model.yaml}${yaml}`;
   const folder = await build(project({ "Agent.yaml": settings, "tools/desk.ts": TOOLS, ...files }));
   return { folder, model, open };
 }

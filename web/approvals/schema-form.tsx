@@ -196,6 +196,8 @@ interface SchemaFormProps {
   /** Without it, the form starts from the schema's defaults. */
   initial?: unknown;
   takesFocus?: boolean;
+  /** Whether it cannot be taken back, so that only its button sends it, and never Enter in a field. */
+  isDecision?: boolean;
   /** The name under which what is entered outlasts a reload. */
   keptAs?: string;
   onSubmit(value: Record<string, unknown>): void;
@@ -203,7 +205,15 @@ interface SchemaFormProps {
   children: ComponentChildren;
 }
 
-export function SchemaForm({ schema: root, initial, takesFocus, keptAs, onSubmit, children }: SchemaFormProps): VNode {
+export function SchemaForm({
+  schema: root,
+  initial,
+  takesFocus,
+  isDecision,
+  keptAs,
+  onSubmit,
+  children,
+}: SchemaFormProps): VNode {
   const schema = resolve(root, root);
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => {
@@ -223,6 +233,10 @@ export function SchemaForm({ schema: root, initial, takesFocus, keptAs, onSubmit
     <form
       ref={form}
       class="stack"
+      onKeyDown={(event) => {
+        if (isDecision && event.key === "Enter" && (event.target as Element).matches("input, select"))
+          event.preventDefault();
+      }}
       onSubmit={(event) => {
         event.preventDefault();
         onSubmit(value as Record<string, unknown>);

@@ -29,6 +29,16 @@ export function resolve({ $ref, ...own }: Schema, root: Schema): Schema {
   return { ...(target as Schema | undefined), ...own };
 }
 
+/** For a type such as `string | null`, the schema of the rest. Any other schema is returned itself. */
+export function withoutNull(schema: Schema, root: Schema): Schema {
+  const { type, anyOf, ...own } = schema;
+  const types = Array.isArray(type) && type.includes("null") ? type.filter((each) => each !== "null") : [];
+  if (types.length === 1) return { ...schema, type: types[0] };
+  const [first, ...more] = anyOf?.filter((branch) => branch.type !== "null") ?? [];
+  if (!first || more.length + 1 === anyOf?.length) return schema;
+  return more.length ? { ...schema, anyOf: [first, ...more] } : { ...resolve(first, root), ...own };
+}
+
 export function choicesOf(schema: Schema): unknown[] | undefined {
   if (schema.enum) return schema.enum;
   if ("const" in schema) return [schema.const];
@@ -51,6 +61,20 @@ export function controlOf(schema: Schema, value: unknown): "choice" | "text" | "
 }
 
 const DEEPEST = 8;
+
+/** What the schema says of one argument, with a line for each described property that is given inside it. */
+export function meaningOf(name: string, value: unknown, root: Schema = {}): string {
+  const lines = new Set<string>();
+  function visit(given: Schema | undefined, part: unknown, path: string[]): void {
+    if (!isRecord(given) || path.length > DEEPEST) return;
+    const { description, items, properties } = withoutNull(resolve(given, root), root);
+    if (description) lines.add(path.length ? `${path.join(".")}: ${description}` : description);
+    if (Array.isArray(part)) for (const item of part) visit(items, item, path);
+    else if (isRecord(part)) for (const key of Object.keys(part)) visit(properties?.[key], part[key], [...path, key]);
+  }
+  visit(resolve(root, root).properties?.[name], value, []);
+  return [...lines].join("\n");
+}
 
 export function startingValue(given: Schema, root: Schema, depth = 0): unknown {
   const schema = resolve(given, root);

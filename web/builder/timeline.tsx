@@ -16,6 +16,7 @@ import {
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
+import { CallValues, runsCode } from "../components/call-values.tsx";
 import { Fold } from "../components/fold.tsx";
 import { Problem, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
@@ -59,6 +60,8 @@ function SpanRow({ span, run, depth }: { span: Span; run: Timeline; depth: numbe
   const { kind, name, start, duration, status, inputTokens, outputTokens, details, children } = span;
   const [Icon, titleOf] = KINDS[kind];
   const about = kind === "wait" && (details.signal ?? details.question);
+  const { arguments: args, result, ...others } = details;
+  const isCode = args !== undefined && runsCode(name);
   const hasSpent = inputTokens + outputTokens + span.unpriced > 0;
   const summary = (
     <>
@@ -87,9 +90,10 @@ function SpanRow({ span, run, depth }: { span: Span; run: Timeline; depth: numbe
               of={{
                 started: `after ${formatTime(start)}`,
                 ...(hasSpent && { usage: figures.formatUsage(span) }),
-                ...details,
+                ...(isCode ? others : details),
               }}
             />
+            {isCode && <CallValues tool={name} args={args} result={result} />}
             {span.hasRequest && <SentRequestView runId={run.runId} span={span.id} />}
           </>
         )}

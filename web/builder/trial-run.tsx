@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { ApprovalCard } from "../approvals/approval-card.tsx";
+import { Approvals } from "../approvals/approvals.tsx";
 import { isOver } from "../chat/conversation.ts";
 import { Files } from "../chat/files.tsx";
 import { Problem, WhenLoaded } from "../components/page.tsx";
@@ -32,9 +32,7 @@ export function TrialRun({ runId }: { runId: string }): VNode {
             <a href={linkTo("runs", runId)}>Timeline</a>
             <StatusPill status={status} />
           </div>
-          {approvals.map((approval) => (
-            <ApprovalCard key={approval.id} approval={approval} />
-          ))}
+          <Approvals of={approvals} />
           <Waits of={waits} hasCards />
           <Problem text={error?.message} />
           {status === "completed" && <Fields of={data} />}

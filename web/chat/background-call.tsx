@@ -1,6 +1,7 @@
+import type { PendingApproval } from "agentfold/client";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { ApprovalCard } from "../approvals/approval-card.tsx";
+import { Approvals } from "../approvals/approvals.tsx";
 import { Spinner } from "../components/page.tsx";
 import { Waits } from "../components/waits.tsx";
 import { useOnChange } from "../state/changes.ts";
@@ -16,10 +17,16 @@ interface Props {
   conversation: Conversation;
 }
 
-function Watched({ runId, name, conversation, onEnd }: Props & { onEnd(): void }): VNode | null {
+interface WatchedProps extends Props {
+  onAsk(approvals: PendingApproval[]): void;
+  onEnd(): void;
+}
+
+function Watched({ runId, name, conversation, onAsk, onEnd }: WatchedProps): VNode | null {
   const { value: work, error, reload } = useLoaded(() => conversation.client.get(runId), [runId]);
   const hasEnded = (work && isOver(work)) || Object(error).status === 404;
   useOnChange(reload);
+  useEffect(() => onAsk((!hasEnded && work?.approvals) || []), [work, hasEnded]);
   useEffect(() => {
     if (hasEnded) void conversation.refresh().then(onEnd);
   }, [hasEnded]);
@@ -31,9 +38,6 @@ function Watched({ runId, name, conversation, onEnd }: Props & { onEnd(): void }
         {work.status !== "waiting" && <Spinner />} {name} goes on in the background
       </p>
       <Waits of={work.waits} hasCards />
-      {work.approvals.map((approval) => (
-        <ApprovalCard key={approval.id} approval={approval} />
-      ))}
     </>
   );
 }
@@ -41,5 +45,12 @@ function Watched({ runId, name, conversation, onEnd }: Props & { onEnd(): void }
 /** Follows the work behind a receipt: shows what it asks, and fetches the turn with its outcome. */
 export function BackgroundCall(props: Props): VNode | null {
   const [hasEnded, setEnded] = useState(false);
-  return hasEnded ? null : <Watched {...props} onEnd={() => setEnded(true)} />;
+  // Kept here, since the notice of a reply that came too late outlasts the work.
+  const [approvals, setApprovals] = useState<PendingApproval[]>([]);
+  return (
+    <>
+      {!hasEnded && <Watched {...props} onAsk={setApprovals} onEnd={() => setEnded(true)} />}
+      <Approvals of={approvals} />
+    </>
+  );
 }

@@ -3,10 +3,11 @@ import { Ban, Check, CircleAlert, CircleHelp, Clock, type LucideIcon } from "luc
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
+import { CallValues } from "../components/call-values.tsx";
 import { Fold } from "../components/fold.tsx";
 import { Spinner } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
-import { Fields, isRecord } from "../components/value.tsx";
+import { isRecord } from "../components/value.tsx";
 import type { Conversation, Turn } from "./conversation.ts";
 
 const DELEGATION = /^delegate_to_/;
@@ -30,22 +31,20 @@ const gistOf = (args: unknown): string =>
     .join(", ")
     .slice(0, LONGEST_GIST);
 
-function Details({ call: { arguments: args, result, approval } }: { call: DecidedCall }): VNode {
-  const parts = Object.entries({
-    Arguments: isRecord(args) && !Object.keys(args).length ? undefined : args,
-    Result: result,
-  });
+/** So that a failure among the folded calls is not overlooked. */
+function tallyOf(calls: DecidedCall[]): string {
+  const troubled = Map.groupBy(
+    calls.filter(({ status }) => status !== "ok"),
+    ({ status }) => STATES[status][1].toLowerCase(),
+  );
+  const counts = [...troubled].map(([state, { length }]) => `${length.toLocaleString("en")} ${state}`);
+  return [`${calls.length.toLocaleString("en")} earlier`, ...counts].join(" · ");
+}
+
+function Details({ call: { name, arguments: args, result, approval } }: { call: DecidedCall }): VNode {
   return (
     <>
-      {parts.map(
-        ([name, value]) =>
-          value !== undefined && (
-            <div key={name}>
-              <p class="label">{name}</p>
-              <Fields of={value} />
-            </div>
-          ),
-      )}
+      <CallValues tool={name} args={args} result={result} />
       {approval && (
         <p class="muted">
           {DECISIONS[approval.decision]} {approval.by && `by ${approval.by.name ?? approval.by.id} `}
@@ -70,13 +69,15 @@ export function ToolCard({
   const [shown, setShown] = useState(INNER_AT_FIRST);
   const earlier = toolCalls.length - shown;
   const isRunning = status === "pending" && turn.status === "running";
-  const [Icon, state] = STATES[status];
+  const exitCode = name === "run_command" && isRecord(call.result) && call.result.exitCode;
+  const look = exitCode ? "error" : status;
+  const [Icon, state] = STATES[look];
   const summary = (
     <>
-      {isRunning ? <Spinner /> : <Icon class={status} size={16} aria-hidden="true" />}
+      {isRunning ? <Spinner /> : <Icon class={look} size={16} aria-hidden="true" />}
       <span class="name">{DELEGATION.test(name) ? `Subagent ${name.replace(DELEGATION, "")}` : name}</span>
       <span class="gist">{(isRunning && conversation.progress.value[id]) || gistOf(call.arguments)}</span>
-      <span class={status === "ok" ? "unseen" : "state"}>{isRunning ? "Running" : state}</span>
+      <span class={look === "ok" ? "unseen" : "state"}>{isRunning ? "Running" : state}</span>
     </>
   );
   // A guest is sent only the name of a tool that is not exposed.
@@ -94,7 +95,7 @@ export function ToolCard({
         <div class="inner-calls">
           {earlier > 0 && (
             <Button look="quiet" onClick={() => setShown(shown + INNER_AT_ONCE)}>
-              {earlier.toLocaleString("en")} earlier
+              {tallyOf(toolCalls.slice(0, earlier))}
             </Button>
           )}
           {toolCalls.slice(-shown).map((inner) => (

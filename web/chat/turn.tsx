@@ -1,7 +1,7 @@
 import type { DecidedCall, SessionMessage } from "agentfold/client";
 import { Activity, Brain, GitBranch, RotateCcw } from "lucide-preact";
 import { Component, type VNode } from "preact";
-import { ApprovalCard } from "../approvals/approval-card.tsx";
+import { Approvals } from "../approvals/approvals.tsx";
 import { Button, CopyButton, IconButton } from "../components/button.tsx";
 import { Fold } from "../components/fold.tsx";
 import { Problem } from "../components/page.tsx";
@@ -175,9 +175,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
         ),
       )}
       {returned !== undefined && returned !== null && <Fields of={returned} />}
-      {turn.approvals.map((approval) => (
-        <ApprovalCard key={approval.id} approval={approval} />
-      ))}
+      <Approvals of={turn.approvals} />
       {status === "waiting" && <Waits of={turn.waits} hasCards />}
       {messages
         .flatMap(({ toolCalls }) => toolCalls)

@@ -9,7 +9,7 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Marks that reorder or hide text could make an approver read something else than the tool gets. */
-const withMarksSpelled = (text: string): string =>
+export const withMarksSpelled = (text: string): string =>
   text.replace(
     /[\u200b\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu,
     (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`,
@@ -34,8 +34,8 @@ export function Value({ of }: { of: unknown }): VNode {
   );
 }
 
-/** An object's properties as a table, and anything else as it is. */
-export function Fields({ of }: { of: unknown }): VNode {
+/** An object's properties as a table, and anything else as it is. `explain` says what a property means. */
+export function Fields({ of, explain }: { of: unknown; explain?(name: string): string | undefined }): VNode {
   if (!isRecord(of) || !Object.keys(of).length) return <Value of={of} />;
   return (
     <dl class="fields">
@@ -44,6 +44,7 @@ export function Fields({ of }: { of: unknown }): VNode {
           <dt>{withMarksSpelled(name)}</dt>
           <dd>
             <Value of={value} />
+            {explain?.(name) && <p class="meaning">{explain(name)}</p>}
           </dd>
         </div>
       ))}

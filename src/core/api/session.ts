@@ -94,8 +94,10 @@ export interface ApprovalInfo extends PendingApproval {
   expiresAt: string;
 }
 
-/** With what a form for editing the arguments needs. */
+/** With what a person needs to judge the call, and to edit it. */
 export interface ApprovalDetails extends ApprovalInfo {
+  /** What the requester wrote in this turn, shortened to about 2,000 characters. */
+  message?: string;
   description?: string;
   inputSchema?: Record<string, unknown>;
 }
