@@ -1,5 +1,5 @@
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
-import type { Agent } from "../core/api/agent.ts";
+import type { Agent, RunOptions } from "../core/api/agent.ts";
 import type { RunResult, ToolRun } from "../core/api/run.ts";
 import { tell } from "./output.ts";
 import { withAgent } from "./project.ts";
@@ -18,12 +18,12 @@ async function showSteps(agent: Agent, runId: string): Promise<void> {
 }
 
 /** A workflow is always a stored run. This follows it until it ends, or waits for long or for someone who is not here. */
-export const callWorkflow = (setup: ProjectSetup, call: ToolRun): Promise<RunResult> =>
+export const callWorkflow = (setup: ProjectSetup, call: ToolRun, files: RunOptions["files"]): Promise<RunResult> =>
   withAgent(setup, async (agent) => {
     const onStored = (runId: string): void => {
       cancelOnInterrupt(agent, runId);
       // Whatever breaks the stream also breaks the result, which reports it.
       showSteps(agent, runId).catch(() => {});
     };
-    return askUntilSettled(agent, await agent.run(call, { onStored }));
+    return askUntilSettled(agent, await agent.run(call, { onStored, files }));
   });

@@ -19,6 +19,7 @@ See "agentfold approvals list". Once that run has ended, a server or this sessio
 
 /** A command stays for a sleep or a timeout that ends within this time. */
 const LONGEST_STAY_MS = 60_000;
+const MOST_DESCRIBED = 5;
 const POLL_MS = 250;
 
 export function describeCall({ tool, question, arguments: args, parsedArguments = args }: PendingApproval): string {
@@ -178,7 +179,9 @@ export function report(result: RunResult, asJson: boolean): number {
     if (error) tell(error.message);
     if (status === "cancelled") tell("The run was cancelled.");
     if (status === "queued") tell(QUEUED);
-    for (const approval of approvals) tell(describeWait(approval));
+    for (const approval of approvals.slice(0, MOST_DESCRIBED)) tell(describeWait(approval));
+    if (approvals.length > MOST_DESCRIBED)
+      tell(`${approvals.length} wait in all. To see them:\n  agentfold approvals list --run ${result.runId}`);
     const [first] = approvals;
     if (first && alikeOf(first, approvals).length > 1)
       tell(

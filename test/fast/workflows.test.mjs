@@ -151,6 +151,27 @@ test("a step has the same callId if the entry that opened it is lost", async () 
   expect((await finish(new MemoryRun(whole.log.slice(0, 1)), () => hostOf({ main }))).data).toEqual(data);
 });
 
+test.each(["main", "outer"])(
+  "a step that fails while %s tidies up fails the run, and a retry finishes it",
+  async (name) => {
+    const acts = [];
+    const main = (_, flow) =>
+      flow.sleep("1d").finally(() =>
+        flow.step("reverse", () => {
+          if (acts.push("reverse") === 1) throw new Error("The bank is down.");
+        }),
+      );
+    const host = () => hostOf({ main, outer: (_, flow) => flow.call("main", {}) });
+    const run = start(name);
+    await run.carryOn(host());
+    run.post({ type: "cancelled" });
+    expect(await run.carryOn(host())).toBe("failed");
+    expect(run.state.ended.error.message).toMatch(/cancelled, but could not tidy up.*The bank is down/);
+    retry(run);
+    expect([await run.carryOn(host()), acts]).toEqual(["cancelled", ["reverse", "reverse"]]);
+  },
+);
+
 test("steps in a row run the function once", async () => {
   let starts = 0;
   const { data } = await outcomeOf(async (_, flow) => {

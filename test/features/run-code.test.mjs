@@ -1,3 +1,4 @@
+import * as XLSX from "@e965/xlsx";
 import { beforeAll, describe, expect, test } from "vitest";
 import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
@@ -116,6 +117,31 @@ test("files pass through the workspace, under the options of the tools for files
   expect((await callOf(code, fields, member)).result).toContain('There is no tool named "write_file"');
 });
 
+test("parseCsv reads files as spreadsheets save them", async () => {
+  const sheet = XLSX.utils.aoa_to_sheet([
+    ["name", "sum"],
+    ["Jos|é", 12],
+  ]);
+  const contents = {
+    "a.csv": Buffer.from("name,sum\r\nJosé Müller,12\r\n", "latin1"),
+    "b.csv": Buffer.from("name;sum, EUR\r\nA;12,50\r\nB;7,00\r\n"),
+    "c.csv": Buffer.from("sep=;\nname;sum\nA,B;1\n"),
+    "d.xlsx": XLSX.write(XLSX.utils.book_new(sheet), { type: "buffer" }),
+  };
+  const files = Object.entries(contents).map(([name, data]) => ({
+    name,
+    mediaType: "text/csv",
+    data: data.toString("base64"),
+  }));
+  const code = `return Promise.all(${JSON.stringify(Object.keys(contents))}.map(async (name) => parseCsv(await files.read(name))[0]))`;
+  expect((await callOf(code, { files })).result.result).toEqual([
+    { name: "José Müller", sum: "12" },
+    { name: "A", "sum, EUR": "12,50" },
+    { name: "A,B", sum: "1" },
+    { name: "Jos|é", sum: "12" },
+  ]);
+});
+
 test("calls made together wait together, and after a kill the program goes on as it was", async () => {
   const { runId, approvals } = await start(`const name = "k" + Math.random() + Date.now();
     await tools.pay({ name });
@@ -150,6 +176,7 @@ test("many calls of one tool are decided at once, and each is recorded alone", a
   const { decided, refused } = (await decideAll(ids)).body;
   expect([decided.length, refused]).toMatchObject([119, [{ id: ids[0], code: "already-decided" }]]);
   await until("the next calls", async () => (await server.api(`/api/runs/${runId}`)).body.approvals.length === 3);
+  expect((await cli(folder, ["approvals", "list", "--run", runId, "--json"])).json.approvals).toHaveLength(3);
   expect((await cli(folder, ["approvals", "approve", "--run", runId, "--tool", "refund"])).stderr).toContain(
     "Approved 3 of 3",
   );

@@ -9,7 +9,8 @@ import { project, write } from "../support/project.mjs";
 import { ANY_SANDBOX } from "../support/sandbox.mjs";
 import { serve } from "../support/server.mjs";
 
-const TOOLS = `import type { WorkflowContext } from "agentfold";
+const TOOLS = `import fs from "node:fs";
+import type { WorkflowContext } from "agentfold";
 /** Order goods. @AITool */
 export async function order(item: string, flow: WorkflowContext) {
   const id = await flow.step("number", () => crypto.randomUUID());
@@ -23,6 +24,8 @@ export const collect = async (key: string, flow: WorkflowContext) => [await flow
 export async function settle(flow: WorkflowContext) {
   try { await flow.receive("settled"); } catch { await flow.step("reverse", () => {}); }
 }
+/** Read an upload. @AITool */
+export const readNote = (flow: WorkflowContext) => flow.step("read", ({ workspace }) => fs.readFileSync(workspace + "/note.txt", "utf8"));
 /** Wire money. @AITool @hidden */
 export function wire(): never { throw new Error("WIRED"); }`;
 
@@ -86,6 +89,22 @@ test("a program's workflow writes to an API, approved through a gateway during a
   const { result } = JSON.parse(await heard("office", /isOrdered/));
   expect(shop.calls.map(({ body }) => [body.id, { isOrdered: true }])).toEqual(result);
   await old.app.exited;
+});
+
+testOnce("a retry does not ask again for what a person has rejected, unless it is forced", async () => {
+  const token = (await cli(folder, ["token", "create", "cy"])).stdout.trim();
+  const { runId, approvals } = (await start("order", { item: "gold" }, { token })).body;
+  await server.api(`/api/approvals/${approvals[0].id}`, { body: { decision: "reject" } });
+  await server.ended(runId);
+  const retry = (body) => server.api(`/api/runs/${runId}/retry`, { body });
+  expect((await retry({})).text).toContain("A person has rejected");
+  expect((await retry({ force: true })).body.approvals).toHaveLength(1);
+});
+
+testOnce("call gives a workflow a file", async () => {
+  write(folder, { "note.txt": "A long day." });
+  const { stdout } = await cli(folder, ["call", "readNote", "--upload", "note.txt"], { env });
+  expect(stdout).toContain("A long day.");
 });
 
 test("a workflow that has waited outlasts an outage inside generate", async () => {

@@ -1,4 +1,5 @@
-import type { Decision } from "../../core/api/run.ts";
+import { MOST_DECIDED_AT_ONCE } from "../../core/api/alike-approvals.ts";
+import type { DecidedMany, Decision, PendingApproval } from "../../core/api/run.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { siteOf } from "../../core/system/site.ts";
 import { answerIn } from "../../core/text/answer-form.ts";
@@ -17,6 +18,7 @@ import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, t
 
 async function list(command: Command, words: string[]): Promise<number> {
   expectWords(words);
+  if (command.flag("run") || command.flag("tool")) return listRun(command, command.flag("run"));
   const page = await withStore(projectSetupOf(command), (store) =>
     pendingApprovals(store.approvals, LOCAL, pageOf(command)),
   );
@@ -62,10 +64,23 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
   });
 }
 
-async function idsIn(store: Store, runId: string, tool: string): Promise<string[]> {
+async function pendingIn(store: Store, runId: string, tool?: string): Promise<PendingApproval[]> {
   const run = await store.runs.read(runId);
   if (!run) throw notFound("run");
-  const ids = resultOf(run, run).approvals.flatMap((each) => (each.tool === tool && !each.kind ? each.id : []));
+  return resultOf(run, run).approvals.filter((each) => !tool || each.tool === tool);
+}
+
+async function listRun(command: Command, runId: string | undefined): Promise<number> {
+  if (!runId) throw usageError("--tool needs --run.");
+  const approvals = await withStore(projectSetupOf(command), (store) => pendingIn(store, runId, command.flag("tool")));
+  if (command.has("json")) printJson({ approvals });
+  else if (!approvals.length) tell("Nothing of that run waits for approval.");
+  else printTable([["ID", "CALL"], ...approvals.map((each) => [each.id, describeCall(each)])]);
+  return EXIT.done;
+}
+
+async function idsIn(store: Store, runId: string, tool: string): Promise<string[]> {
+  const ids = (await pendingIn(store, runId, tool)).flatMap((each) => (each.kind ? [] : each.id));
   if (!ids.length) throw usageError(`That run has no call of ${tool} that waits for approval.`);
   return ids;
 }
@@ -78,7 +93,17 @@ function decideTogether(command: Command, words: string[], decision: Decision["d
   return withStore(setup, async (store) => {
     const ids = runId && tool ? await idsIn(store, runId, tool) : words;
     const decideOne = (id: string): Promise<unknown> => decideAlone(store.approvals, LOCAL, id, { decision, reason });
-    const outcome = await decideMany(store.approvals, LOCAL, ids, decideOne);
+    const outcome: DecidedMany = { decided: [], refused: [] };
+    for (let from = 0; from < ids.length; from += MOST_DECIDED_AT_ONCE) {
+      const { decided, refused } = await decideMany(
+        store.approvals,
+        LOCAL,
+        ids.slice(from, from + MOST_DECIDED_AT_ONCE),
+        decideOne,
+      );
+      outcome.decided.push(...decided);
+      outcome.refused.push(...refused);
+    }
     tell(`${decision === "approve" ? "Approved" : "Rejected"} ${outcome.decided.length} of ${new Set(ids).size}.`);
     for (const { id, message } of outcome.refused) tell(`${id}: ${message}`);
     if (command.has("json")) printJson(outcome);
@@ -91,7 +116,7 @@ function decideTogether(command: Command, words: string[], decision: Decision["d
 
 export const verb: Verb = {
   usage: [
-    "approvals list",
+    "approvals list [--run RUN_ID] [--tool NAME]",
     "approvals approve ID [--args JSON]",
     "approvals reject ID [--reason TEXT]",
     "approvals approve|reject ID ID...",
@@ -103,8 +128,8 @@ export const verb: Verb = {
   flags: {
     args: { value: "JSON", help: "Approve with these arguments instead" },
     reason: { value: "TEXT", help: "Tell the model why" },
-    run: { value: "RUN_ID", help: "With --tool: decide all of this run's calls of one tool" },
-    tool: { value: "NAME", help: "That tool" },
+    run: { value: "RUN_ID", help: "Only this run's. With --tool, all of those can be decided at once" },
+    tool: { value: "NAME", help: "Only the calls of this tool" },
     ...PAGE_FLAGS,
     ...JSON_FLAG,
   },

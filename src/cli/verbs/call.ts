@@ -16,6 +16,7 @@ import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
 import type { Vault } from "../../runtime/access/vault.ts";
 import { startTelemetry } from "../../telemetry/open-tracing.ts";
+import { readFiles } from "../files.ts";
 import { hookModels } from "../hook-models.ts";
 import { objectFrom } from "../json-flag.ts";
 import { openVault } from "../open-vault.ts";
@@ -32,11 +33,16 @@ import {
   type Verb,
 } from "../verb.ts";
 
-const FLAGS = { args: { value: "JSON", help: "The arguments as one object" }, ...JSON_FLAG };
+const FLAGS = {
+  args: { value: "JSON", help: "The arguments as one object" },
+  upload: { value: "PATH", help: "Put a file into a workflow's workspace (repeatable)" },
+  ...JSON_FLAG,
+};
 
 /** Flags arrive as text, which the tool's schema then repairs into numbers and the rest. */
-function argumentsFrom(raw: string[], schema: JsonSchema): Record<string, unknown> {
-  const own = { ...FLAGS, ...COMMON_FLAGS };
+function argumentsFrom(raw: string[], schema: JsonSchema, takesUploads = false): Record<string, unknown> {
+  const { upload, ...fixed } = { ...FLAGS, ...COMMON_FLAGS };
+  const own = takesUploads ? { ...fixed, upload } : fixed;
   const properties = new Map(
     Object.entries(withObjectRoot(schema).properties ?? {}).filter(([name]) => !Object.hasOwn(own, name)),
   );
@@ -66,7 +72,13 @@ function printValue(command: Command, value: unknown = null): void {
 
 async function startWorkflow({ name, inputSchema }: ToolInfo, command: Command, setup: ProjectSetup): Promise<number> {
   const [{ callWorkflow }, { report }] = await Promise.all([import("../call-workflow.ts"), import("../turn.ts")]);
-  const result = await callWorkflow(setup, { tool: name, arguments: argumentsFrom(command.raw, inputSchema) });
+  const takesUploads = !inputSchema.properties?.upload;
+  const files = takesUploads ? await readFiles(command.flags.get("upload") ?? []) : [];
+  const result = await callWorkflow(
+    setup,
+    { tool: name, arguments: argumentsFrom(command.raw, inputSchema, takesUploads) },
+    files,
+  );
   if (result.error)
     throw new AgentfoldError(result.error.code as ErrorCode, `${result.error.message}\nThe run is ${result.runId}.`);
   if (result.status !== "completed") return report(result, command.has("json"));

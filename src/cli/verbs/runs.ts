@@ -154,7 +154,9 @@ export const verb: Verb = {
   flags: {
     ...FILTER_FLAGS,
     all: { help: "Every run that can be retried or cancelled" },
-    force: { help: "Cancel without letting workflows tidy up, or retry a step whose outcome is unknown" },
+    force: {
+      help: "Cancel without letting workflows tidy up, or retry a step that was rejected or whose outcome is unknown",
+    },
     ...PAGE_FLAGS,
     limit: { value: "N", help: "How many to list, retry or cancel, from the newest" },
     ...JSON_FLAG,

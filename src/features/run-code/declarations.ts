@@ -6,10 +6,10 @@ export const INSTRUCTIONS = `# Programs
 With run_code you can call tools from a program. Use it for many calls, or to filter and compute over large results: only what the program returns or logs comes back to you. The code is the body of an async function, in JavaScript or TypeScript. It has no imports, network or process. A call that fails throws an error with a \`status\`. Make independent calls together, with Promise.all. Nothing is kept between programs but files.
 
 \`\`\`ts
-/** This conversation's workspace, which holds the user's uploads. The user gets what you write under outputs/. */
+/** This conversation's workspace, which holds the user's uploads. The user gets what you write under outputs/. read gives a sheet or another document as Markdown. */
 declare const files: { read(path: string): Promise<string>; write(path: string, text: string): Promise<void>; list(folder?: string): Promise<{ path: string; size: number }[]> };
-/** The first line names the columns. Every value is a string. */
-declare function parseCsv(text: string): Record<string, string>[];
+/** Also takes Markdown that has one table. The first line names the columns. Every value is a string. */
+declare function parseCsv(text: string, separator?: string): Record<string, string>[];
 declare function toCsv(rows: object[]): string;
 \`\`\``;
 

@@ -1,6 +1,6 @@
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { BuiltInOptions } from "../../core/config/feature-config.ts";
-import { textOfDocument } from "../../core/documents/document.ts";
+import { isPacked, textOfDocument, textOfParts } from "../../core/documents/document.ts";
 import { readDocument } from "../../core/documents/read-document.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { takes } from "../../core/json/takes.ts";
@@ -17,7 +17,8 @@ async function read(name: string, _args: unknown, { workspace, signal }: ToolCon
     { asWritten: ["csv", "html"], signal },
   );
   if (document.isCut) throw new Error(`"${name}" is too long to read whole.`);
-  return textOfDocument(document);
+  // A remark on the encoding would become the first line of the data.
+  return isPacked(document.format) ? textOfDocument(document) : textOfParts(document.parts);
 }
 
 async function list(name: string, _args: unknown, { workspace }: ToolContext): Promise<unknown> {

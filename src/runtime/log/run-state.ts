@@ -340,8 +340,8 @@ export class RunState {
   /** A model is told of its failed calls, and makes new ones. Code that is replayed needs the same call to run again. */
   #reopenCalls(entry: Extract<Entry, { type: "run.retried" }>): void {
     const { callId, seen = Infinity } = this.ended?.failedAt ?? {};
-    const isToRepeat = ({ part, outcome, child }: CallState, index: number): boolean => {
-      const isUnseen = this.request.replays && (index >= seen || outcome?.isGivenUp);
+    const isToRepeat = ({ part, outcome, child, isCancelled }: CallState, index: number): boolean => {
+      const isUnseen = this.request.replays && !isCancelled && (index >= seen || outcome?.isGivenUp);
       const mayRepeat = outcome?.status === "error" || (outcome?.status === "unknown" && (!!child || !!entry.force));
       return part.id === callId || (!!isUnseen && mayRepeat);
     };

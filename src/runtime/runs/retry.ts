@@ -10,7 +10,7 @@ const MODEL_FAILURE =
 
 export interface RetryOptions {
   inBackground?: boolean;
-  /** Whether a workflow's step may run again although its outcome is unknown. */
+  /** Whether a workflow's step may run again although its outcome is unknown, or a person has rejected it. */
   force?: boolean;
 }
 
@@ -26,6 +26,8 @@ function checkFailedCall({ ended, calls }: RunState, force: boolean): void {
   if (call.child) checkFailedCall(call.child.state, force);
   else if (call.outcome?.status === "unknown" && !force)
     throw notRetryable(`"${name}" may have taken effect. Check that it has not, then retry with force.`);
+  else if ((call.waits.at(-1) ?? call.approval)?.resolved?.outcome === "rejected" && !force)
+    throw notRetryable(`A person has rejected "${name}". To ask again all the same, retry with force.`);
 }
 
 /** Resolves once it is stored that the run goes on from its last entry. The caller must be able to see the run. */

@@ -1,12 +1,13 @@
 import type { RunError } from "../../core/api/run.ts";
 import { framesOf } from "../../core/system/logger.ts";
-import { CANCELLED, type Driver, failure, Halted, Postponed } from "../calls/driver.ts";
+import { type Driver, failure, Halted, Postponed } from "../calls/driver.ts";
 import { beforeEnding } from "../calls/hooks/before-ending.ts";
 import type { ChildOptions } from "../calls/run-port.ts";
 import type { RunEnded } from "../log/entries.ts";
 import { isBlocked } from "../log/run-state.ts";
 import { type Committed, type InboxItem, isTemporaryStoreError } from "../store/store.ts";
 import type { ActiveRun } from "./active-run.ts";
+import { cancelledEnding } from "./cancelled-ending.ts";
 import { Deadlines } from "./deadlines.ts";
 import { type ChildLoop, OpenCalls } from "./open-calls.ts";
 import { personalHost } from "./personal-host.ts";
@@ -194,7 +195,7 @@ export class RunLoop implements ChildLoop {
     this.#calls.giveUpAll(
       isCancelled ? "The run was cancelled" : `The run ${ending.status === "failed" ? "failed" : "ended"}`,
     );
-    return isCancelled ? { ...CANCELLED, withdraws: ending.withdraws } : ending;
+    return isCancelled ? cancelledEnding(this.#active.journal.state, ending) : ending;
   }
 
   #untilNews(): Promise<"again"> | "again" {

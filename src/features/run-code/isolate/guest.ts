@@ -106,9 +106,11 @@ Object.assign(scope, {
     list: (path: unknown) => request("files", "search_files", { path }),
   },
   console: { log, info: log, warn: log, error: log, debug: log, table: log, dir: log },
-  parseCsv(text: unknown): object[] {
+  parseCsv(text: unknown, separator?: unknown): object[] {
     if (typeof text !== "string") throw new TypeError("parseCsv takes text. Await files.read() first.");
-    const { fields, rows }: { fields: string[]; rows: unknown[] } = parse(host("parseCsv", text));
+    const { fields, rows }: { fields: string[]; rows: unknown[] } = parse(
+      host("parseCsv", (typeof separator === "string" ? separator.charAt(0) || " " : " ") + text),
+    );
     // In place, so that a large file is not held twice.
     for (const [at, cells] of rows.entries()) {
       const row: Record<string, string> = {};

@@ -1,17 +1,34 @@
 // What the isolate lacks and its thread does for it. Each depends only on its arguments, so programs still replay.
 import Papa from "papaparse";
+import { csvRows } from "../../../core/documents/csv-rows.ts";
 
 const LOCALE = "en-US";
 /** A spreadsheet would run such text as a formula. A negative number is no such text. */
 const FORMULA = /^(?![+-]?[\d.,]+(e[+-]?\d+)?%?$)[=+\-@\t\r]/i;
+const TABLE_RULE = /^(\| ?-{3,} ?)+\|?$/gm;
 
 type Options = Record<string, unknown> | null;
 
-function parseCsv(text: string): { fields: string[]; rows: string[][] } {
-  const { data, errors } = Papa.parse<string[]>(text, { skipEmptyLines: "greedy" });
-  const broken = errors.find(({ type }) => type === "Quotes");
-  if (broken) throw new Error(`Row ${(broken.row ?? 0) + 1} of the CSV has a quote that is not closed properly.`);
-  const [header = [], ...rows] = data;
+/** The rows of the one table in a sheet or document, as `files.read` gives those. */
+function tableRows(markdown: string, rules: number): string[][] {
+  if (rules > 1) throw new Error(`This text has ${rules} tables. Cut out the lines of the one that you want.`);
+  const lines = markdown.replace(TABLE_RULE, "").match(/^\|.*$/gm) ?? [];
+  const cellOf = (cell: string): string => cell.trim().replaceAll("\\|", "|").replaceAll("<br>", "\n");
+  return lines.map((line) =>
+    line
+      .replace(/^\||(?<!\\)\|$/g, "")
+      .split(/(?<!\\)\|/)
+      .map(cellOf),
+  );
+}
+
+/** The first character of `given` is the separator, or a space for none. A large text is cheaper to pass so than as JSON. */
+function parseCsv(given: string): { fields: string[]; rows: string[][] } {
+  const [separator, text] = [given[0] === " " ? undefined : given[0], given.slice(1)];
+  const rules = text.match(TABLE_RULE)?.length;
+  const { rows: all, brokenRow } = rules ? { rows: tableRows(text, rules) } : csvRows(text, separator);
+  if (brokenRow) throw new Error(`Row ${brokenRow} of the CSV has a quote that is not closed properly.`);
+  const [header = [], ...rows] = all.filter((row) => row.some((cell) => cell.trim()));
   const width = rows.reduce((most, { length }) => Math.max(most, length), header.length);
   const fields = new Set<string>();
   // No column may be lost for having no name, or another's.
