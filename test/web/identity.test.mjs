@@ -154,6 +154,18 @@ widget: { origins: ["${site}"], guests: {} }
     expect(await traces(page)).not.toContain("private");
   });
 
+  test("a phone that shows Your data notices that the sign-in is gone", async () => {
+    const page = await openPage(`${app}#/account`, { ...TLS, ...PHONE });
+    await button(page, "Use an access token").click();
+    await enterToken(page, users.kim.token);
+    await see(page, "noted nothing");
+    await see(page, "keeps no credentials");
+    await page.context().clearCookies();
+    await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+    await see(page, "Your sign-in has expired");
+    await expectAccessible(page);
+  });
+
   async function chatIn(page) {
     const frame = await (await page.locator("iframe:visible").elementHandle()).contentFrame();
     await messageBox(frame).waitFor();
@@ -227,6 +239,8 @@ widget: { origins: ["${site}"], guests: {} }
       expect(await traces(tab)).not.toContain("private");
       await become(shop, undefined);
       await eventually(() => chat.content()).not.toContain("private");
+      await chat.evaluate(() => location.reload());
+      await see(shop, "The chat cannot be reached");
       await launcher.click();
       await see(phone, "The chat cannot be reached");
       await expectAccessible(phone);

@@ -1,6 +1,6 @@
 import { Compass, PanelLeft, SquarePen, WifiOff } from "lucide-preact";
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useCallback, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { ChatView } from "../chat/chat-view.tsx";
 import { Conversation, newKey } from "../chat/conversation.ts";
 import { IconButton } from "../components/button.tsx";
@@ -11,6 +11,7 @@ import { Empty, WhenLoaded } from "../components/page.tsx";
 import { Toasts } from "../components/toasts.tsx";
 import { PAGES } from "../pages/pages.ts";
 import { AgentContext, isAdmin, useAgent } from "../state/agent.ts";
+import { useOnChange } from "../state/changes.ts";
 import { client, identify, isOffline, me, needsSignIn } from "../state/connection.ts";
 import { brand } from "../state/page.ts";
 import { go, linkTo, place } from "../state/place.ts";
@@ -69,6 +70,8 @@ function Shell(): VNode {
     narrow.onchange = () => setNarrow(narrow.matches);
     return place.subscribe(() => setDrawerOpen(false));
   }, []);
+  // Any request shows whether the user has changed. Without the sidebar, some pages make none.
+  useOnChange(useCallback(() => void (isNarrow && client.value.me().catch(() => {})), [isNarrow]));
   const skip = (): void => (main.current?.querySelector<HTMLElement>(".composer textarea") ?? main.current)?.focus();
   return (
     // Whoever sits down at a browser whose sign-in has expired need not be the same person.

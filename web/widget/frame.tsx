@@ -103,6 +103,8 @@ function Widget({ visitor }: { visitor: Visitor }): VNode {
 
 applyColors(document.documentElement, appearance.colors);
 let visitor: Visitor | undefined;
+// The chat may reload itself, and an error page may take its place.
+window.onpagehide = ({ persisted }) => void (persisted || visitor?.tell({ type: "gone" }));
 window.onmessage = (event) => {
   if (event.source !== parent || !widget.origins.includes(event.origin) || !event.ports.length) return;
   visitor?.leave();

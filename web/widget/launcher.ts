@@ -22,8 +22,10 @@ p { bottom: 88px; max-width: calc(100vw - 40px); margin: 0; padding: 12px 16px; 
   iframe { inset: 0; width: 100%; height: 100dvh; border-radius: 0; }
   .covered { visibility: hidden; }
 }`;
+const LOAD_MS = 8000;
 const ANSWER_MS = 2000;
 const RETRY_MS = 5000;
+const LOADING = "Loading the chat…";
 const BUBBLE = "M6 4h12a3 3 0 0 1 3 3v7a3 3 0 0 1-3 3h-7l-5 4v-4a3 3 0 0 1-3-3V7a3 3 0 0 1 3-3z";
 const CHEVRON = "m6 9 6 6 6-6";
 const SVG = "http://www.w3.org/2000/svg";
@@ -35,7 +37,7 @@ const [openKey, visitKey] = [`${storageKey} open`, `${storageKey} visit`];
 function greet(
   frame: HTMLIFrameElement,
   visit: string | undefined,
-  on: Record<"ready" | "close", () => void>,
+  on: Record<"ready" | "gone" | "close", () => void>,
 ): MessagePort {
   const { port1, port2 } = new MessageChannel();
   port1.onmessage = async ({ data, ports: [answer] }: MessageEvent<FrameMessage>) => {
@@ -68,6 +70,7 @@ function mount({ title, colors }: WidgetInfo): void {
   const note = root.appendChild(Object.assign(document.createElement("p"), { role: "status" }));
   let [isOpen, isReady, wantsFocus] = [false, false, false];
   let port: MessagePort | undefined;
+  let tries = 0;
   let retry: number | undefined;
 
   // Until the chat says that it is ready, the frame may hold an error page, which has no way to close it.
@@ -80,12 +83,21 @@ function mount({ title, colors }: WidgetInfo): void {
     if (wantsFocus) (frame.hidden ? button : frame).focus();
     wantsFocus &&= !note.hidden;
   }
+  function awaitChat(ms: number): void {
+    clearTimeout(retry);
+    retry = setTimeout(() => {
+      note.textContent = "The chat cannot be reached. Trying again…";
+      retry = setTimeout(load, RETRY_MS);
+    }, ms);
+  }
   function load(): void {
     clearTimeout(retry);
     if (!isOpen || isReady) return;
-    note.textContent ||= "Loading the chat…";
+    note.textContent ||= LOADING;
     // Adding a frame again loads it again.
     root.append(frame);
+    // Firefox reports no load of its own error page. Each try gets longer, in case the network is only slow.
+    awaitChat(LOAD_MS * Math.min(++tries, 6));
   }
   function show(shown: boolean, takesFocus = true): void {
     [isOpen, wantsFocus] = [shown, takesFocus];
@@ -97,22 +109,25 @@ function mount({ title, colors }: WidgetInfo): void {
   function ready(): void {
     clearTimeout(retry);
     isReady = true;
+    note.textContent = "";
     draw();
+  }
+  function gone(): void {
+    isReady = false;
+    note.textContent = LOADING;
+    draw();
+    awaitChat(LOAD_MS);
   }
   function connect(): void {
     // The last visitor's chat gets no more tokens.
     port?.close();
-    port = greet(frame, visits.current(), { ready, close: () => show(false) });
+    port = greet(frame, visits.current(), { ready, gone, close: () => show(false) });
   }
   const visits = watchVisits(visitKey, { isChatLoaded: () => frame.isConnected, onChange: () => isReady && connect() });
   frame.onload = async () => {
     await visits.check();
     connect();
-    clearTimeout(retry);
-    retry = setTimeout(() => {
-      note.textContent = "The chat cannot be reached. Trying again…";
-      retry = setTimeout(load, RETRY_MS);
-    }, ANSWER_MS);
+    awaitChat(ANSWER_MS);
   };
   button.onclick = () => show(!isOpen);
   draw();

@@ -7,4 +7,4 @@ export interface Greeting {
 }
 
 /** From the frame. "token" comes with a port for the answer. */
-export type FrameMessage = { type: "ready" | "close" } | { type: "token" } | { type: "keep"; text: string };
+export type FrameMessage = { type: "ready" | "gone" | "close" } | { type: "token" } | { type: "keep"; text: string };
