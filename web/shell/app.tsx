@@ -6,7 +6,6 @@ import { Conversation, newKey } from "../chat/conversation.ts";
 import { IconButton } from "../components/button.tsx";
 import { Dialog } from "../components/dialog.tsx";
 import { lazy } from "../components/lazy.tsx";
-import { loadMenu } from "../components/menu.tsx";
 import { Empty, WhenLoaded } from "../components/page.tsx";
 import { Toasts } from "../components/toasts.tsx";
 import { PAGES } from "../pages/pages.ts";
@@ -65,8 +64,6 @@ function Shell(): VNode {
   const [isNarrow, setNarrow] = useState(narrow.matches);
   const [isDrawerOpen, setDrawerOpen] = useState(false);
   useEffect(() => {
-    // Signing out is in a menu, and has to work once the server is gone.
-    loadMenu().catch(() => {});
     narrow.onchange = () => setNarrow(narrow.matches);
     return place.subscribe(() => setDrawerOpen(false));
   }, []);
