@@ -45,6 +45,7 @@ function fits(words, usage, isWhole) {
 
 /** A mention in a line of text may stop short, as `agentfold token create` and `agentfold invoke --agent` do. */
 function faultOfVerb([name, ...args], isWhole) {
+  if (["--version", "VERB"].includes(name)) return undefined;
   if (!verbs.has(name)) return `there is no verb "${name}"`;
   const { flags, usages, takesOtherFlags } = verbs.get(name);
   const lacksValue = !isWhole && flags[args.at(-1)?.slice(2)]?.value;
@@ -67,7 +68,7 @@ function faultOf([program, ...args], isWhole) {
     return OTHER_PROGRAMS.includes(program) || isInRepository(program) ? undefined : "unknown program";
   if (args[0] === "install")
     return args.slice(1).every((name) => PACKAGES.includes(name)) ? undefined : "untried package";
-  return args[0] === "pack" || args[args[0] === "run" ? 1 : 0] in manifest.scripts ? undefined : "no such script";
+  return ["pack", "audit"].includes(args[0]) || args[args[0] === "run" ? 1 : 0] in manifest.scripts ? undefined : "no such script";
 }
 
 const faultsIn = (pieces, commandsIn, isWhole) =>
