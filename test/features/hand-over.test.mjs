@@ -26,6 +26,8 @@ export async function lookUp(context: ToolContext) {
 }
 /** Sends mail.\n * @AITool\n * @approvers requester */
 export const mail = () => "mailed";
+/** @AITool Takes its time. */
+export const nap = (flow: WorkflowContext) => flow.sleep("1d");
 /** @AITool Escalates. */
 export async function escalate(flow: WorkflowContext) {
   await flow.call("hand_over", { summary: "From a workflow" });
@@ -211,6 +213,23 @@ test("it begins once the step's other calls have ended, and holds for messages t
   expect(await entryFor(sam, sessionId)).toBeUndefined();
   await clientOf(ada).decide(approvals[0].id, { decision: "approve" });
   expect(await server.ended(queued.runId, ada)).toMatchObject({ output: "", handover: { status: "waiting" } });
+});
+
+test("a reply waits behind a workflow, and an end that is cancelled there leaves the model free", async () => {
+  const own = clientOf({ token: ADMIN });
+  const { sessionId } = await own.run(HELP);
+  const napping = await own.run({ tool: "nap" }, { sessionId });
+  expect(await staff(central).reply(sessionId, "Soon")).toMatchObject({ isQueued: true });
+  const { messages, handover } = await staff(central).read(sessionId);
+  expect([messages.at(-1), handover]).toMatchObject([
+    { text: "Soon", isQueued: true },
+    { expiresAt: expect.any(String) },
+  ]);
+  await staff(central).release(sessionId);
+  await own.cancel((await own.session(sessionId)).runs.at(-1).runId);
+  await own.cancel(napping.runId);
+  expect((await own.run("Hello", { sessionId })).output).toBe("You said: Hello");
+  expect(lastRequest()).toContain("Soon");
 });
 
 test("a workflow can hand over, and neither a subagent nor a schema gets an answer then", async () => {

@@ -44,6 +44,8 @@ async function begin(parts: Parts, active: DrivenRun, brief: Brief): Promise<voi
   if (brief.is === "catch-up") active.journal.record({ type: "run.prepared", input: CATCH_UP });
   else if (brief.is === "reply") {
     const { name, text, asTold } = brief;
+    const found = await parts.handovers.of(active.run.session);
+    if (found) await parts.handovers.answer(found);
     label(active, { status: "taken", staff: name });
     // On the assistant's side, where no message of the user's can pass for it.
     say(active, { type: "staff", name }, text, `[Written by a member of staff, not by the assistant]\n${asTold}`);

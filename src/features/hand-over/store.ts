@@ -136,13 +136,18 @@ export class HandoverStore {
     });
   }
 
-  /** For a reply. Changes nothing if the handover has ended, or somebody else has it. */
+  /** Changes nothing if the handover has ended, or somebody has it already. */
   take(known: StoredHandover, { owner, name }: Taker): Promise<StoredHandover | undefined> {
     return this.#change(known, (tx, { id, run, taker, end }) => {
-      if (end || (taker && taker.owner !== owner)) return;
-      if (!taker) tx.run("INSERT INTO handover_takers VALUES (?, ?, ?, ?)", id, run, owner, JSON.stringify(name));
-      tx.run("UPDATE handovers SET waiting_since = NULL, due_at = NULL, is_unanswered = 0 WHERE id = ?", id);
+      if (!end && !taker)
+        tx.run("INSERT INTO handover_takers VALUES (?, ?, ?, ?)", id, run, owner, JSON.stringify(name));
     });
+  }
+
+  /** Ends the user's wait. It is for when a reply reaches the log, since one that is lost or held up has ended nothing. */
+  async answer(known: StoredHandover): Promise<void> {
+    const sql = "UPDATE handovers SET waiting_since = NULL, due_at = NULL, is_unanswered = 0 WHERE id = ?";
+    await this.#change(known, (tx, { id }) => tx.run(sql, id));
   }
 
   /** Changes nothing if it has ended already, or `isDue` no longer holds. */
