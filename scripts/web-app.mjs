@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
 const ENTRIES = ["web/main.tsx", "web/widget/frame.tsx", "web/main.css", "web/icon.svg"];
-const MEDIA_TYPES = { ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
+const MEDIA_TYPES = { ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".woff2": "font/woff2" };
 
 /** Bundles web/ into the text of one module, a `WebApp`, so that a user's build has a single file to copy. */
 export async function bundleWebApp() {
@@ -16,7 +16,7 @@ export async function bundleWebApp() {
     minify: true,
     format: "esm",
     target: ["chrome123", "firefox126", "safari17.5"],
-    loader: { ".svg": "copy" },
+    loader: { ".svg": "copy", ".woff2": "file" },
     define: { "process.env.NODE_ENV": '"production"' },
     legalComments: "none",
     metafile: true,

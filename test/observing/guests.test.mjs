@@ -175,6 +175,8 @@ test("the cap on tokens also stops messages that were accepted before it was rea
   await expect
     .poll(async () => (await app.api(`/api/runs/${last.runId}`, guest)).body, { timeout: 30_000 })
     .toMatchObject({ status: "failed", error: { code: "token-limit" } });
+  const { messages } = (await app.api(`/api/sessions/${sessionId}`, guest)).body;
+  expect(messages[1].toolCalls).toMatchObject([{ arguments: { question: "Size?" }, result: "L" }]);
   // Each step takes 15.
   expect(model.requests.length - before).toBe(3);
   expect((await app.run("a member goes on")).status).toBe("completed");

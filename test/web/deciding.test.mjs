@@ -113,6 +113,20 @@ inBrowser("deciding", () => {
     await see(page, "Results: Yes | No");
   });
 
+  test("the Edit form says what an emptied field becomes, and Enter does not approve", async () => {
+    await server.run(pay(900), {}, users.clerk);
+    const page = await inbox(users.boss);
+    await button(page, "Edit").click();
+    await page.getByLabel("memo").clear();
+    await page.getByLabel("fee").clear();
+    await see(page, "Left empty, it is 250.");
+    await page.getByLabel("amount").fill("5");
+    await page.keyboard.press("Enter");
+    await page.keyboard.type("0");
+    await button(page, "Approve with changes").click();
+    await eventually(paid).toEqual([{ amount: 50, fee: 250, memo: "" }]);
+  });
+
   test("many calls of a program are decided at once, less those left out, taken or new", async () => {
     const code = "await Promise.allSettled(Array.from({ length: 40 }, (_, n) => tools.pay({ amount: 1000 + n })));";
     const chat = await signedIn(server.url, users.clerk);

@@ -5,89 +5,8 @@ import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import { isRecord } from "../components/value.tsx";
 import { useKept } from "../state/kept.ts";
-import { choicesOf, controlOf, resolve, type Schema, startingValue } from "./schema.ts";
-
-interface FieldProps {
-  name: string;
-  schema: Schema;
-  root: Schema;
-  isRequired: boolean;
-  value: unknown;
-  /** Undefined leaves the value out. */
-  onChange(value: unknown): void;
-}
-
-type ControlProps = FieldProps & { shared: { id: string; "aria-describedby"?: string } };
-
-function Choice({ schema, isRequired, value, onChange, shared }: ControlProps): VNode {
-  const choices = choicesOf(schema) ?? [];
-  const chosen = choices.findIndex((choice) => JSON.stringify(choice) === JSON.stringify(value));
-  return (
-    <select
-      {...shared}
-      required={isRequired}
-      value={chosen < 0 ? "" : chosen}
-      onChange={({ currentTarget }) => onChange(currentTarget.value ? choices[Number(currentTarget.value)] : undefined)}
-    >
-      {(!isRequired || chosen < 0) && <option value="">{isRequired ? "Choose" : "Not set"}</option>}
-      {choices.map((choice, index) => (
-        <option key={index} value={index}>
-          {typeof choice === "boolean"
-            ? choice
-              ? "Yes"
-              : "No"
-            : typeof choice === "string"
-              ? choice
-              : JSON.stringify(choice)}
-        </option>
-      ))}
-    </select>
-  );
-}
-
-// These three keep their own text, since "1." or half an object has no value yet.
-const Text = ({ schema, isRequired, value, onChange, shared }: ControlProps): VNode => (
-  <textarea
-    {...shared}
-    rows={1}
-    required={isRequired && !!schema.minLength}
-    placeholder={schema.format}
-    defaultValue={useState(value as string | undefined)[0]}
-    onInput={({ currentTarget }) => onChange(currentTarget.value || (isRequired ? "" : undefined))}
-  />
-);
-
-const Numeric = ({ schema, isRequired, value, onChange, shared }: ControlProps): VNode => (
-  <input
-    {...shared}
-    type="number"
-    required={isRequired}
-    min={schema.minimum}
-    max={schema.maximum}
-    step={schema.type === "integer" ? 1 : "any"}
-    defaultValue={useState(value?.toString())[0]}
-    onInput={({ currentTarget }) => onChange(currentTarget.value ? currentTarget.valueAsNumber : undefined)}
-  />
-);
-
-const Json = ({ isRequired, value, onChange, shared }: ControlProps): VNode => (
-  <textarea
-    {...shared}
-    class="structured"
-    placeholder="JSON"
-    spellcheck={false}
-    required={isRequired}
-    defaultValue={useState(JSON.stringify(value, null, 2))[0]}
-    onInput={({ currentTarget }) => {
-      try {
-        onChange(currentTarget.value.trim() ? JSON.parse(currentTarget.value) : undefined);
-        currentTarget.setCustomValidity("");
-      } catch (error) {
-        currentTarget.setCustomValidity(`This is not JSON: ${(error as Error).message}`);
-      }
-    }}
-  />
-);
+import { CONTROLS, type FieldProps } from "./controls.tsx";
+import { choicesOf, controlOf, resolve, type Schema, startingValue, withoutNull } from "./schema.ts";
 
 function Properties({ schema: { properties = {}, required = [] }, root, value, onChange }: FieldProps): VNode {
   const given = isRecord(value) ? value : {};
@@ -144,11 +63,40 @@ function Items({ name, schema, root, value, onChange }: FieldProps): VNode {
   );
 }
 
-const CONTROLS = { choice: Choice, text: Text, number: Numeric, json: Json };
-
+/** A type such as `string | null` gets the control of its other part, and a box to tick for null. */
 function Field(given: FieldProps): VNode {
+  const { name, root, isRequired, value, onChange } = given;
+  const whole = resolve(given.schema, root);
+  const schema = withoutNull(whole, root);
+  // The control keeps its text, so it is made anew when the box empties it.
+  const [ticks, setTicks] = useState(0);
+  if (schema === whole || choicesOf(whole)) return <TypedField {...given} schema={whole} />;
+  const isNull = value === null;
+  const { default: _, ...withoutDefault } = schema;
+  function tick(): void {
+    onChange(!isNull ? null : isRequired ? startingValue(withoutDefault, root) : undefined);
+    setTicks(ticks + 1);
+  }
+  return (
+    <div class="field">
+      <TypedField
+        {...given}
+        key={ticks}
+        schema={isNull ? withoutDefault : schema}
+        isNull={isNull}
+        value={value ?? undefined}
+      />
+      <label class="tick">
+        <input type="checkbox" checked={isNull} onChange={tick} aria-label={`Null for ${name}`} /> Null
+      </label>
+    </div>
+  );
+}
+
+function TypedField({ isNull, ...props }: FieldProps & { isNull?: boolean }): VNode {
   const id = useId();
-  const props = { ...given, schema: resolve(given.schema, given.root) };
+  // A browser would tell of one invalid field at a time.
+  const [problem, setProblem] = useState<string>();
   const { name, schema, root, isRequired, value, onChange } = props;
   const [control] = useState(() => controlOf(schema, value));
   const title = (
@@ -156,17 +104,31 @@ function Field(given: FieldProps): VNode {
       {name} {!isRequired && <span class="muted">optional</span>}
     </>
   );
-  const hint = schema.description && (
+  const fallback =
+    value === undefined &&
+    !isRequired &&
+    schema.default !== undefined &&
+    `Left empty, it is ${JSON.stringify(schema.default)}.`;
+  const hint = (schema.description || fallback) && (
     <p class="muted" id={`${id}-hint`}>
-      {schema.description}
+      {schema.description} {fallback && <strong>{fallback}</strong>}
     </p>
   );
   if (control !== "object" && control !== "array") {
     const Control = CONTROLS[control];
     return (
-      <div class="field">
+      <div
+        class="field"
+        onInvalidCapture={({ target }) => setProblem((target as HTMLInputElement).validationMessage)}
+        onInput={() => setProblem(undefined)}
+      >
         <label for={id}>{title}</label>
-        <Control {...props} shared={{ id, "aria-describedby": hint ? `${id}-hint` : undefined }} />
+        <Control
+          {...props}
+          isRequired={isRequired && !isNull}
+          shared={{ id, "aria-describedby": hint ? `${id}-hint` : undefined }}
+        />
+        {problem && <p class="bad">{problem}</p>}
         {hint}
       </div>
     );

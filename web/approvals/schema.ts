@@ -48,11 +48,20 @@ export function choicesOf(schema: Schema): unknown[] | undefined {
   return branches?.every(Boolean) ? branches.flat() : undefined;
 }
 
+type Control = "choice" | "text" | "date" | "moment" | "number" | "object" | "array" | "json";
+
+const DATES = new Map<unknown, [Control, RegExp]>([
+  ["date", ["date", /^\d{4}-\d\d-\d\d$/]],
+  ["date-time", ["moment", /^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.0+)?(Z|[+-]\d\d:\d\d)$/]],
+]);
+
 /** A value that does not fit its control is edited as JSON, so that nothing is hidden or lost. */
-export function controlOf(schema: Schema, value: unknown): "choice" | "text" | "number" | "object" | "array" | "json" {
+export function controlOf(schema: Schema, value: unknown): Control {
   const { type, properties, items, prefixItems } = schema;
   const isUnset = value === undefined;
   if (choicesOf(schema)?.some((choice) => isUnset || choice === value)) return "choice";
+  const [date, shape] = (type === "string" && DATES.get(schema.format)) || [];
+  if (date && (isUnset || shape?.test(String(value)))) return date;
   if (type === "string" && (isUnset || typeof value === "string")) return "text";
   if ((type === "number" || type === "integer") && (isUnset || typeof value === "number")) return "number";
   if (type === "object" && properties && (isUnset || isRecord(value))) return "object";
@@ -79,6 +88,7 @@ export function meaningOf(name: string, value: unknown, root: Schema = {}): stri
 export function startingValue(given: Schema, root: Schema, depth = 0): unknown {
   const schema = resolve(given, root);
   if ("default" in schema) return schema.default;
+  if (withoutNull(schema, root) !== schema) return null;
   const control = controlOf(schema, undefined);
   if (control === "text") return "";
   if (control === "array") return [];

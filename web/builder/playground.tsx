@@ -25,7 +25,7 @@ function Outcome({ trial, onDecide }: { trial: Trial; onDecide(isApproved: boole
     return (
       <>
         <h2>This call needs approval</h2>
-        <Fields of={trial.arguments} />
+        <Fields of={trial.parsedArguments ?? trial.arguments} />
         <div class="actions">
           <Button look="primary" onClick={() => onDecide(true)}>
             Approve and run
@@ -59,6 +59,11 @@ function Bench({ tool, roles }: { tool: PlaygroundTool; roles?: string[] }): VNo
   const [last, setLast] = useState<{ request: TrialRequest; trial: Trial }>();
   const stopping = useRef<AbortController>();
   useEffect(() => () => stopping.current?.abort(), []);
+  const outcome = useRef<HTMLElement>(null);
+  // A long form ends far below the result beside it, and on a phone the result is below the form.
+  useEffect(() => {
+    if (last || action.problem) outcome.current?.scrollIntoView({ block: "nearest" });
+  }, [last, action.problem]);
   const run = (request: TrialRequest): Promise<void> =>
     action.run(async () => {
       setLast(undefined);
@@ -85,7 +90,7 @@ function Bench({ tool, roles }: { tool: PlaygroundTool; roles?: string[] }): VNo
           {action.isBusy && <Button onClick={stop}>Stop</Button>}
         </SchemaForm>
       </section>
-      <section class="panel padded stack outcome" aria-label="Result" aria-live="polite">
+      <section ref={outcome} class="panel padded stack outcome" aria-label="Result" aria-live="polite">
         <Problem text={action.problem} />
         {last ? (
           <Outcome
@@ -104,8 +109,8 @@ function Bench({ tool, roles }: { tool: PlaygroundTool; roles?: string[] }): VNo
 
 function Tools({ tools, segments: [name, agent] }: PageProps & { tools: PlaygroundTool[] }): VNode {
   const [roles, setRoles] = useState("");
-  const chosen = tools.find((tool) => tool.name === name && tool.agent === agent) ?? tools[0];
-  if (!chosen) {
+  const chosen = name ? tools.find((tool) => tool.name === name && tool.agent === agent) : tools[0];
+  if (!tools.length) {
     return (
       <Empty icon={Wrench} title="This agent has no tools">
         <p>
@@ -122,12 +127,13 @@ function Tools({ tools, segments: [name, agent] }: PageProps & { tools: Playgrou
           <label for="tool">Tool</label>
           <select
             id="tool"
-            value={tools.indexOf(chosen)}
+            value={chosen ? tools.indexOf(chosen) : ""}
             onChange={({ currentTarget }) => {
               const tool = tools[Number(currentTarget.value)];
               go("playground", tool?.name, tool?.agent);
             }}
           >
+            {!chosen && <option value="">Choose</option>}
             {tools.map((tool, index) => (
               <option key={index} value={index}>
                 {tool.agent ? `${tool.agent} › ${tool.name}` : tool.name}
@@ -146,7 +152,11 @@ function Tools({ tools, segments: [name, agent] }: PageProps & { tools: Playgrou
           />
         </div>
       </div>
-      <Bench key={JSON.stringify(chosen)} tool={chosen} roles={listed.length ? listed : undefined} />
+      {chosen ? (
+        <Bench key={JSON.stringify(chosen)} tool={chosen} roles={listed.length ? listed : undefined} />
+      ) : (
+        <Problem text={`There is no tool named ${name}. It may have been renamed or removed.`} />
+      )}
     </div>
   );
 }

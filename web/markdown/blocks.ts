@@ -1,4 +1,6 @@
 import MarkdownIt, { type Token } from "markdown-it";
+import { maths } from "./maths-rules.ts";
+import { asterisks, lineBreaks } from "./text-rules.ts";
 
 export type { Token };
 
@@ -6,6 +8,17 @@ export type { Token };
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true, maxNesting: 20 });
 // A file name such as "notes.md" is no link.
 parser.linkify.set({ fuzzyLink: false });
+parser.use(maths).use(asterisks).use(lineBreaks);
+
+/** A longer cell wraps, but keeps a width that can be read. */
+const LONGEST_UNWRAPPED = 16;
+
+parser.core.ruler.push("cells", ({ tokens }) => {
+  for (const [index, token] of tokens.entries()) {
+    const isCell = token.type === "td_open" || token.type === "th_open";
+    if (isCell && (tokens[index + 1]?.content.length ?? 0) > LONGEST_UNWRAPPED) token.attrSet("class", "long");
+  }
+});
 
 parser.core.ruler.push("tasks", ({ tokens, Token }) => {
   for (const [index, { type, content, children }] of tokens.entries()) {

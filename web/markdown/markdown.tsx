@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 import { OutsideLink } from "../components/link.tsx";
 import { type Block, blocksOf, growingBlocks, type Token } from "./blocks.ts";
 import { Code } from "./code.tsx";
+import { Maths } from "./maths.tsx";
 
 const attribute = (token: Token, name: string): string | undefined => token.attrGet(name)?.toString();
 
@@ -16,9 +17,12 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
   const start = attribute(token, "start");
   // A line such as "2030. What a year" starts a list whose number needs room.
   const style = start && start.length > 2 ? { paddingInlineStart: `${start.length + 1}ch` } : undefined;
-  const element = h(tag, { start, style, class: alignment }, ...children);
+  const look = [alignment, attribute(token, "class")].filter(Boolean).join(" ") || undefined;
+  // Each block has the direction of its own first word.
+  const dir = token.block && token.level === 0 ? "auto" : undefined;
+  if (tag !== "table") return h(tag, { start, style, dir, class: look }, ...children);
   // What scrolls must be within the keyboard's reach.
-  return tag === "table" ? h("div", { class: "table", tabIndex: 0 }, element) : element;
+  return h("div", { class: "table", tabIndex: 0, dir }, h(tag, null, ...children));
 }
 
 function leaf(token: Token, isInLink: boolean): ComponentChild {
@@ -30,6 +34,9 @@ function leaf(token: Token, isInLink: boolean): ComponentChild {
       return <Code language={token.info.trim().split(/\s/)[0]} text={token.content.replace(/\n$/, "")} />;
     case "code_inline":
       return <code>{token.content}</code>;
+    case "maths":
+    case "display_maths":
+      return <Maths tex={token.content} source={token.markup} isDisplayed={token.type === "display_maths"} />;
     case "open_task":
       return <Square class="task" size={16} role="img" aria-label="To do" />;
     case "done_task":
@@ -96,9 +103,5 @@ export function Markdown({ text, isGrowing }: { text: string; isGrowing?: boolea
   const parse = useMemo(() => (isGrowing ? growingBlocks() : blocksOf), [isGrowing]);
   const rows = useMemo(() => (isGrowing ? new Map() : undefined), [isGrowing]);
   const blocks = useMemo(() => parse(text), [parse, text]);
-  return (
-    <div class="markdown" dir="auto">
-      {blocks.map((block) => draw(block, rows))}
-    </div>
-  );
+  return <div class="markdown">{blocks.map((block) => draw(block, rows))}</div>;
 }

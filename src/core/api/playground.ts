@@ -20,8 +20,10 @@ export interface Trial {
   /** With "started": the stored run of a workflow. */
   runId?: string;
   result?: unknown;
-  /** With "needs-approval": what the function would get. */
+  /** With "needs-approval": the arguments after defaults and hooks. */
   arguments?: Record<string, unknown>;
+  /** What the function would get, if the schemas behind its types change them. */
+  parsedArguments?: unknown;
   duration: number;
   progress: string[];
   /** `data` is base64. */

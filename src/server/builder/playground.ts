@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { PlaygroundTool, Trial } from "../../core/api/playground.ts";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import { delegationToolOf } from "../../core/config/definition.ts";
-import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
 import { toJson } from "../../core/json/to-json.ts";
@@ -13,6 +13,7 @@ import { shortHash } from "../../runtime/model/fingerprint.ts";
 import { type Host, hostOf } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";
 import type { Behaviour } from "../route.ts";
+import { describeThrown, problemsOfEach } from "./describe-failure.ts";
 import { forAdmins } from "./for-admins.ts";
 
 const MOST_PROGRESS = 100;
@@ -68,7 +69,7 @@ export const call: Behaviour = forAdmins({
       return { json: { ...trial, status: "started", runId } satisfies Trial };
     }
 
-    async function approve(args: Arguments): Promise<ToolContext["approval"]> {
+    async function approve(args: Arguments, parsed: unknown): Promise<ToolContext["approval"]> {
       if (!mayDecide(admin, decidersFor(caller, tool?.approvers ?? settings.approvers))) {
         const message = `${name} needs someone else's approval, which only a run can wait for. Ask for it in a chat.`;
         throw new AgentfoldError("refused", message);
@@ -77,6 +78,7 @@ export const call: Behaviour = forAdmins({
       // A hook may rewrite them differently the second time, and only what was seen is approved.
       if (!isDeepStrictEqual(shown, body.approved)) {
         trial.arguments = shown;
+        if (parsed !== args) trial.parsedArguments = toJson(parsed, secrets.mask);
         throw new AgentfoldError("refused", `${name} needs approval.`);
       }
       log.info("approval", { tool: name, decision: "approve", by: admin.owner });
@@ -101,7 +103,12 @@ export const call: Behaviour = forAdmins({
     } catch (error) {
       const code = isAgentfoldError(error) && error.code;
       trial.status = trial.arguments ? "needs-approval" : code === "refused" ? "refused" : "error";
-      trial.result = secrets.mask(messageOf(error));
+      const problems = code === "invalid-arguments" ? await problemsOfEach(tool.info.inputSchema, body.arguments) : [];
+      trial.result = secrets.mask(
+        problems.length > 1
+          ? `Invalid arguments for ${name}:\n${problems.join("\n")}`
+          : describeThrown(error, secrets.mask),
+      );
       // A hook that withholds a result withholds its files.
       trial.files = [];
     }
