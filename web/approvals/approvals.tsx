@@ -64,8 +64,10 @@ export function Approvals<Each extends Listed>({ of, holdsStill, factsOf }: Prop
             facts={factsOf?.(approval)}
             onDecided={(decision) => note([id], decision)}
           >
-            {alike.length > 1 && (
+            {/* Its room is kept, since on a phone it takes a line. */}
+            {(alike.length > 1 || holdsStill) && (
               <Button
+                class={alike.length > 1 ? "" : "spare"}
                 look="quiet"
                 icon={ListChecks}
                 onClick={() => setReviewed(pending.filter((each) => ids.has(each.id)))}

@@ -2,6 +2,7 @@
 import type { ApprovalDetails, Decision, PendingApproval } from "agentfold/client";
 import { ExternalLink, Pencil } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { lazy } from "../components/lazy.tsx";
 import { OutsideLink } from "../components/link.tsx";
@@ -35,6 +36,9 @@ function Line({
   children: ComponentChildren;
 }): VNode {
   const [text = "", setText] = useKept<string>(keptAs);
+  const input = useRef<HTMLInputElement>(null);
+  // Only once, or each poll would scroll the inbox back to it.
+  useLayoutEffect(() => void (!isRequired && !text && input.current?.focus()), []);
   return (
     <form
       class="actions"
@@ -44,7 +48,7 @@ function Line({
       }}
     >
       <input
-        ref={(input) => void (!isRequired && !text && input?.focus())}
+        ref={input}
         aria-label={label}
         placeholder={label}
         required={isRequired}

@@ -22,7 +22,7 @@ function Facts({ of: { owner, requester, sessionId, requestedAt, expiresAt } }: 
       <span>
         {isOwn ? "You" : (requester.name ?? requester.id)}, <Time at={requestedAt} />
       </span>
-      <span>
+      <span class="expiry">
         Expires <Time at={expiresAt} />
       </span>
       {(isOwn || isAdmin(me)) && <a href={linkTo("sessions", sessionId, isOwn ? undefined : owner)}>Open chat</a>}
