@@ -94,11 +94,12 @@ export class RunClient {
     return this.connection.json(at("runs", runId, "/retry"), { method: "POST", json: options });
   }
 
+  /** With a key, it is repeated after a broken connection, and the run takes it once. */
   steer(runId: string, input: string, { idempotencyKey }: Pick<RunOptions, "idempotencyKey"> = {}): Promise<RunResult> {
     return this.connection.json(at("runs", runId, "/steer"), {
       method: "POST",
       json: { input },
-      headers: keyed(idempotencyKey),
+      headers: idempotencyKey === undefined ? undefined : keyed(idempotencyKey),
     });
   }
 

@@ -61,7 +61,7 @@ export async function buildDesk(yaml = "", files = {}) {
   const model = await scriptedModel(({ body, last, response }) => {
     if (last.role === "tool") return `Results: ${lastResults(body).join(" | ")}`;
     const text = typeof last.content === "string" ? last.content : last.content.map((part) => part.text).join(" ");
-    if (text.startsWith("[[")) return JSON.parse(text);
+    if (text.startsWith("[[")) return JSON.parse(text.split("\n")[0]);
     if (text.startsWith("echo ")) return text.slice(5);
     if (text === "fail") return void response.writeHead(400).end('{"error":{"message":"the model is unwell"}}');
     if (text !== "slowly") return `You said: ${text}`;

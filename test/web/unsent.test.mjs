@@ -116,6 +116,7 @@ inBrowser("what is typed, attached and shown", () => {
     const sent = page.waitForRequest(/api\/runs$/);
     await button(page, "Retry").click();
     expect((await sent).postDataJSON().input).toBe(`${request}\n\nand say sorry`);
+    await button(page, "Approve").waitFor();
   });
 
   test("a message whose reply is lost does not steer its own run when it is sent again", async () => {
