@@ -15,13 +15,35 @@ import type { Interceptor } from "agentfold";
 
 // Results come as JSON, where a value may follow the n of an escaped line break.
 const START = /(?:(?<![\p{sc=Latin}\d\\])|(?<=\\[nrt]))/u.source;
-const whole = (pattern: RegExp): RegExp => new RegExp(START + "(?:" + pattern.source + ")(?![A-Za-z\\d])", "gu");
+const whole = (...parts: RegExp[]): RegExp =>
+  new RegExp(START + parts.map(({ source }) => "(?:" + source + ")").join("") + "(?![A-Za-z\\d])", "giu");
+
+// Some forms are personal only where nothing around them says that they are a date, an amount or an order's number.
+const NO_LABEL = /(?<!(?:order|invoice|tracking|ticket|ref(?:erence)?)[ _]?(?:no|nr|number|id)?[ .:#="]{0,4})/;
+const NO_LEAD = /(?<![A-Z\d]-|\d[.:]|\d\/\d\d?\/|[$€£¥] ?|\b\d\d (?=\d\d 20\d\d\b))/;
+const NO_TAIL = /(?![-.:]\d|(?:,\d\d)? ?(?:[€£¥]|(?:EUR|USD|GBP|CHF)\b))/;
+const alone = (pattern: RegExp): RegExp => whole(/(?=[\d(])/, NO_LABEL, NO_LEAD, pattern, NO_TAIL);
+
+/** The patterns see every kind of space, hyphen and digit as the plain one. Each character keeps its place. */
+const plain = (text: string): string =>
+  text
+    .replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ")
+    .replace(/[\u00ad\u2010-\u2013\u2212]/g, "-")
+    .replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize("NFKC"));
+
+const digitsOf = (text: string): string => text.replace(/\D/g, "");
 
 function isCard(text: string): boolean {
-  const digits = [...text.replace(/\D/g, "")].reverse().map(Number);
+  const digits = [...digitsOf(text)].reverse().map(Number);
   const values = digits.map((digit, at) => (at % 2 ? digit * 2 - (digit > 4 ? 9 : 0) : digit));
   return values.reduce((sum, value) => sum + value, 0) % 10 === 0;
 }
+
+/** A spreadsheet keeps 15 digits, so the check digit is lost and only the issuer's prefix is left to go by. */
+const hasIssuer = (text: string): boolean => /^(4|5[1-5]|2[2-7]|35|6[0245])/.test(digitsOf(text));
+
+/** Not a month and its year, as in 04-2031-0007. */
+const isNational = (text: string): boolean => digitsOf(text).length >= 9 && !/^0\d[-/]20\d\d\b/.test(text);
 
 function isIban(text: string): boolean {
   const compact = text.replaceAll(" ", "");
@@ -32,20 +54,31 @@ function isIban(text: string): boolean {
 const KINDS: [label: string, pattern: RegExp, isValid?: (match: string) => boolean][] = [
   ["email", whole(/[\p{sc=Latin}\d][\p{sc=Latin}\d._%+'-]{0,63}@(?:[\p{sc=Latin}\d-]{1,63}\.){1,8}[A-Za-z]{2,24}/u)],
   ["iban", whole(/[A-Za-z]{2}\d{2}(?: ?[A-Za-z\d]{4}){2,7}(?: ?[A-Za-z\d]{1,3})?/), isIban],
-  ["card", whole(/[2-6]\d{3}(?:[ -]?\d{4}){3}(?:[ -]?\d{3})?|3\d{3}[ -]?\d{6}[ -]?\d{4,5}/), isCard],
+  ["card", whole(/(?<!\d\.)/, /[2-6]\d{3}(?:[ -]?\d{4}){3}(?:[ -]?\d{3})?|3\d{3}[ -]?\d{6}[ -]?\d{4,5}/), isCard],
+  ["card", alone(/\d{4}(?:[ -]?\d{4}){2}[ -]?\d{3}0|\d\.\d{11,14}E\+?15/), hasIssuer],
   ["ssn", whole(/\d{3}-\d{2}-\d{4}/)],
-  ["phone", whole(/\+\d(?:[ .()-]{0,2}\d){7,14}|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}|0[1-9]\d{1,3}[ /]\d{3,4} ?\d{3,4}/)],
+  ["phone", whole(/\+\d(?:[ .()/-]{0,2}\d){7,14}|\(\d{3}\)[ -]?\d{3}[ .-]?\d{4}|\d{3}[.-]\d{3}[.-]\d{4}/)],
+  ["phone", alone(/[2-9]\d\d [2-9]\d\d[ -]\d{4}|0[1-9](?<gap>[ .-])\d\d(?:\k<gap>\d\d){3}/)],
+  ["phone", alone(/(?:0[1-9]\d{0,3}(?: ?[/-] ?| )|\(0[1-9]\d{0,3}\) ?)\d{3,4}[ -]?\d{2,4}(?: \d\d|-\d{1,4})?/), isNational],
+  ["phone", whole(/(?=\d)(?<=(?:phone|mobile|\btel|\bcell|\bfax)(?:[ _]?number)?[ .:#="]{1,4})\d{9,12}/)],
 ];
 
 /** A match may have run on into the next word or number, so its last groups are dropped until it is valid. */
-function replace(match: string, label: string, isValid = (_: string) => true): string {
+function validLength(match: string, isValid = (_: string) => true): number {
   for (let end = match.length; end >= 14 || end === match.length; end = match.lastIndexOf(" ", end - 1))
-    if (isValid(match.slice(0, end))) return "[" + label + "]" + match.slice(end);
-  return match;
+    if (isValid(match.slice(0, end))) return end;
+  return 0;
 }
 
-export function mask(text: string): string {
-  return KINDS.reduce((left, [label, pattern, isValid]) => left.replace(pattern, (match) => replace(match, label, isValid)), text);
+export function mask(given: string): string {
+  return KINDS.reduce((text, [label, pattern, isValid]) => {
+    let [masked, from] = ["", 0];
+    for (const { 0: match, index } of plain(text).matchAll(pattern)) {
+      const length = validLength(match, isValid);
+      if (length) [masked, from] = [masked + text.slice(from, index) + "[" + label + "]", index + length];
+    }
+    return masked + text.slice(from);
+  }, given);
 }
 
 export default {
