@@ -131,6 +131,43 @@ describe("added documents", () => {
     expect((await agent.run("search_knowledge query=overtime", { agent: "clerk" })).output).toContain("No passage");
   });
 
+  test("fall under a pattern however their id writes the path", async () => {
+    const ids = [
+      "/hr/lead",
+      "./hr/dot",
+      "hr\\win",
+      "//hr//two",
+      "a/../hr/up",
+      "hr/../out",
+      " hr /gap",
+      "knowledge/hr/x",
+    ];
+    for (const id of ids) {
+      await agent.knowledge.put(id, { text: "Severance." });
+      expect([await found("severance"), await found("severance", HR)]).toEqual([[], [id]]);
+      await agent.knowledge.delete(id);
+    }
+  });
+
+  test("keep their roles when they are replaced, until an empty list opens them", async () => {
+    const { knowledge } = clientFor(ADMIN);
+    await knowledge.put("plan", { text: "Takeover.", roles: ["board"] });
+    expect((await knowledge.put("plan", { text: "Takeover, soon." })).roles).toEqual(["board"]);
+    expect([await found("takeover"), await found("takeover", BOARD)]).toEqual([[], ["plan"]]);
+    expect((await knowledge.put("plan", { text: "Takeover.", roles: [] })).roles).toBeUndefined();
+    expect(await found("takeover")).toEqual(["plan"]);
+
+    const slow = agent.knowledge.put("plan", { file: { name: "a.txt", mediaType: "text/plain", data: "Takeover." } });
+    await Promise.all([slow, agent.knowledge.put("plan", { text: "Takeover.", roles: ["hr"] })]);
+    expect(await found("takeover")).toEqual([]);
+  });
+
+  test("that are too large as text are refused unread", async () => {
+    // Read, these bytes would be refused as a binary file.
+    const file = { name: "big.csv", mediaType: "text/csv", data: new Uint8Array(32_000_001) };
+    await expect(agent.knowledge.put("big", { file })).rejects.toMatchObject({ code: "too-large" });
+  });
+
   test("come from a file, and keep its pages when only their roles change", async () => {
     const client = clientFor(ADMIN);
     const { id } = await client.upload(new Blob([pdf("Unpack it.", "Charge the battery.")]), "manual.pdf");
@@ -171,7 +208,6 @@ describe("added documents", () => {
     [{ text: "a", file: "b" }, 'either "text" or "file"'],
     [{ text: " - " }, "no words"],
     [{ text: "a", role: ["hr"] }, 'Did you mean "roles"'],
-    [{ text: "a", roles: [] }, "Leave it out"],
     [{ text: "a", roles: "hr" }, '"roles" must list'],
     [{ text: "a".repeat(8_000_001) }, "Split it"],
     [{ file: { name: "a.pdf", mediaType: "application/pdf", data: "%PDF-1.4 broken" } }, "a.pdf cannot be read"],

@@ -56,7 +56,7 @@ export function DocumentForm({ of, onSaved, onClose }: DocumentFormProps): VNode
       .split(",")
       .flatMap((role) => role.trim() || []);
     const content = file ? { file: (await client.upload(file)).id } : { text: typed("text") || (of?.text ?? "") };
-    const labels = { title: typed("title"), roles: roles.length ? roles : undefined };
+    const labels = { title: typed("title"), roles };
     await onSaved(await client.knowledge.put(id, { ...content, ...labels }));
   }
 

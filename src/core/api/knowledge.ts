@@ -6,7 +6,7 @@ export type NewDocument<File = FileContent | string> = (
   | { file: File; text?: undefined }
 ) & {
   title?: string;
-  /** Only users with one of these find the document. Without them, everyone does. */
+  /** Only users with one of these find the document. With an empty list, everyone does. Left out, a replaced document keeps its roles. */
   roles?: string[];
 };
 

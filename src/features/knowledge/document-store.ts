@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { DocumentInfo } from "../../core/api/knowledge.ts";
 import { newId } from "../../core/system/ids.ts";
 import { fold } from "../../core/text/words.ts";
@@ -13,6 +14,8 @@ export interface IndexedDocument {
   text: string;
   passages: StoredPassage[];
   shard: NewShard;
+  /** Its roles are those of the document that it replaces, as they were when it was indexed. */
+  keepsRoles: boolean;
 }
 
 interface Row {
@@ -46,12 +49,20 @@ async function remove(tx: Writer, tenant: string, id: string): Promise<string | 
   return row.key;
 }
 
-/** Durable. */
-export function storeDocument(db: Sql, tenant: string, document: IndexedDocument): Promise<DocumentInfo> {
+export async function rolesOf(db: Reader, tenant: string, id: string): Promise<string[] | undefined> {
+  const row = await db.get<Pick<Row, "details">>(`SELECT details ${BY_ID}`, tenant, id);
+  return row && (JSON.parse(row.details) as Details).roles;
+}
+
+/** Durable. Stores nothing, and gives undefined, if the roles that the document keeps have changed meanwhile. */
+export function storeDocument(db: Sql, tenant: string, document: IndexedDocument): Promise<DocumentInfo | undefined> {
   const { id, text, passages } = document;
   const details = JSON.stringify(document.details);
   const label = fold(`${id}\n${document.details.title ?? ""}`);
   return db.write(true, async (tx) => {
+    tx.exclude(`document ${JSON.stringify([tenant, id])}`);
+    if (document.keepsRoles && !isDeepStrictEqual(await rolesOf(tx, tenant, id), document.details.roles))
+      return undefined;
     // The key outlasts a replacement, so that a later deletion also holds for the versions in older backups.
     const key = (await remove(tx, tenant, id)) ?? newId("document");
     const [shard, now] = [insertShard(tx, tenant, document.shard), Date.now()];

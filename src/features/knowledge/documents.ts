@@ -38,11 +38,14 @@ export function manageDocuments(
     return {
       async put(id, given, scope) {
         const tenant = tenantFor(id, scope);
-        const { warnings, ...document } = await indexDocument(store, { caller, tenant, id }, given);
-        await hybrid?.embedDocument(sql, tenant, document);
-        const info = await storeDocument(sql, tenant, document);
-        await upkeep.noticeChange(tenant);
-        return { ...info, warnings };
+        for (;;) {
+          const { warnings, ...document } = await indexDocument(store, { caller, tenant, id }, given);
+          await hybrid?.embedDocument(sql, tenant, document);
+          const info = await storeDocument(sql, tenant, document);
+          if (!info) continue;
+          await upkeep.noticeChange(tenant);
+          return { ...info, warnings };
+        }
       },
       async get(id, scope) {
         const document = await getDocument(sql, tenantFor(id, scope), id);

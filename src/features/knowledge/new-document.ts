@@ -1,7 +1,7 @@
 // From what an admin gives to what is stored.
 import type { NewDocument } from "../../core/api/knowledge.ts";
 import type { FileContent } from "../../core/api/run.ts";
-import { type Document, textOfDocument } from "../../core/documents/document.ts";
+import { type Document, formatByName, isPacked, textOfDocument } from "../../core/documents/document.ts";
 import { passagesOf } from "../../core/documents/passages.ts";
 import { readDocument } from "../../core/documents/read-document.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
@@ -15,11 +15,13 @@ import { type Caller, ownReach } from "../../runtime/access/rules.ts";
 import { toStoredFile } from "../../runtime/store/files.ts";
 import type { FileStore, Store } from "../../runtime/store/store.ts";
 import type { Sql } from "../../runtime/store/tables.ts";
-import { getDocument, type IndexedDocument } from "./document-store.ts";
+import { getDocument, type IndexedDocument, rolesOf } from "./document-store.ts";
 import { passagesOfDocument } from "./passage-store.ts";
 
 const FIELDS = ["text", "file", "title", "roles"];
 const MOST_CHARACTERS = 8_000_000;
+/** No encoding takes more than four bytes for a character. */
+const MOST_TEXT_BYTES = 4 * MOST_CHARACTERS;
 const MOST_PASSAGES = 50_000;
 const LONGEST_TITLE = 500;
 const MOST_ROLES = 100;
@@ -49,16 +51,22 @@ function check(given: NewDocument): void {
   if (title !== undefined && (typeof title !== "string" || title.length > LONGEST_TITLE))
     throw invalidRequest(`"title" must be text of at most ${LONGEST_TITLE} characters.`);
   if (roles === undefined) return;
-  if (!Array.isArray(roles) || !roles.length || roles.length > MOST_ROLES)
-    throw invalidRequest(
-      `"roles" must list 1 to ${MOST_ROLES} roles. Leave it out for a document that everyone may find.`,
-    );
+  if (!Array.isArray(roles) || roles.length > MOST_ROLES)
+    throw invalidRequest(`"roles" must list up to ${MOST_ROLES} roles. An empty list lets everyone find the document.`);
   for (const role of roles) checkId("A role", role ?? "");
+}
+
+/** Text that is sure to pass the limit is refused unread. A page may be mostly markup, and a PDF mostly pictures. */
+function checkSize({ name, mediaType }: Pick<FileContent, "name" | "mediaType">, size: number): void {
+  const format = formatByName(name);
+  const isText = format ? !isPacked(format) && format !== "html" : /^text\/(?!html)|json/.test(mediaType);
+  if (isText && size > MOST_TEXT_BYTES) throw tooLarge();
 }
 
 async function fileFrom(file: FileContent | string, files: FileStore, caller: Caller): Promise<FileContent> {
   if (typeof file !== "string") return Object(file);
   const info = await files.info(file, ownReach(caller));
+  if (info) checkSize(info, info.size);
   const data = info && (await files.data(file));
   if (!data) throw notFound("file");
   return { ...info, data };
@@ -77,6 +85,7 @@ function contentFrom(id: string, document: Document, fileName?: string): Content
 
 async function readFile(id: string, file: FileContent): Promise<Content> {
   const { name, data } = toStoredFile(file);
+  checkSize({ name, mediaType: file.mediaType }, data.length);
   const source = { name, bytes: data, mediaType: file.mediaType };
   const document = await readDocument(source, { characters: MOST_CHARACTERS }).catch((error: unknown) => {
     if (!isAgentfoldError(error)) throw error;
@@ -104,7 +113,6 @@ export async function indexDocument(
   given: NewDocument,
 ): Promise<IndexedDocument & Pick<Content, "warnings">> {
   check(given);
-  const { roles } = given;
   const title = given.title?.trim().toWellFormed() || undefined;
   const { fileName, ...content } = await (given.file === undefined
     ? readText(sql, tenant, id, given.text)
@@ -112,6 +120,8 @@ export async function indexDocument(
   const passages = content.passages.map(({ file, title: _earlier, ...rest }) => ({
     passage: { file, title, ...rest },
   }));
+  const listed = given.roles ?? (await rolesOf(sql, tenant, id));
+  const roles = listed?.length ? listed : undefined;
   const writer = new ShardWriter();
   const pause = pacer();
   writer.beginDocument({ name: id, roles });
@@ -120,5 +130,5 @@ export async function indexDocument(
     writer.addPassage(termsOfPassage(id, passage));
   }
   const shard = { data: writer.encode(), passages: passages.length };
-  return { ...content, id, details: { title, roles, fileName }, passages, shard };
+  return { ...content, id, details: { title, roles, fileName }, passages, shard, keepsRoles: !given.roles };
 }

@@ -53,7 +53,7 @@ export const knowledgeRoutes = (documentsFor: (caller: Caller) => Promise<Knowle
     method: "PUT",
     path: "/api/knowledge/:id",
     summary:
-      "For admins: add or replace a document, from `text` or from a `file`. With `roles`, only their holders find it.",
+      "For admins: add or replace a document, from `text` or from a `file`. With `roles`, only their holders find it. Left out, the earlier roles stay.",
     query,
     body: z.strictObject({ text: z.optional(z.string()), file: z.optional(FileReference), ...LABELS }),
     replies: { 200: ["StoredDocument"] },
