@@ -25,6 +25,8 @@ function bind(bindings: Binding[], args: Arguments, context: unknown): unknown[]
 
 /** If another decorator has hidden the predicate, every call asks. */
 function predicateOf(holder: object, name: string): Tool["approval"] {
+  const base: object | null = Object.getPrototypeOf(holder);
+  if (base && !Object.hasOwn(holder, name)) return predicateOf(base, name);
   const method: unknown = Object.getOwnPropertyDescriptor(holder, name)?.value;
   return (typeof method === "function" ? approvalOf(method) : undefined) ?? true;
 }

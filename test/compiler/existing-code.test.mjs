@@ -1,9 +1,9 @@
 import path from "node:path";
-import { aiToolRegistry } from "agentfold";
+import { aiToolRegistry, loadAgent } from "agentfold";
 import { beforeAll, describe, expect, test } from "vitest";
 import { cli } from "../support/process.mjs";
-import { project } from "../support/project.mjs";
-import { brief, call, diagnose, inspect, tool } from "./support.mjs";
+import { cleanUp, project, REPOSITORY } from "../support/project.mjs";
+import { brief, call, diagnose, inspect, link, tool } from "./support.mjs";
 
 describe("an SDK's types", () => {
   const SDK = {
@@ -134,6 +134,57 @@ test("re-exports give tools, each once", async () => {
   expect(names.sort()).toEqual(["arrow", "count", "named", "other", "own", "plain", "starred"]);
   const results = [registry.call("other"), registry.call("count"), registry.call("arrow", { n: 1 })];
   expect(await Promise.all(results)).toEqual(["renamed", 3, 2]);
+});
+
+describe("inherited tools", () => {
+  const FILES = {
+    "src/repo.ts": `import { AITool } from "agentfold";
+      export abstract class Repo<T> {
+        constructor(protected table: string) {}
+        /** @AITool Stores. */ save(row: T) { return [this.table, row]; }
+        /** @AITool Stores several. */ saveAll = ({ rows }: { rows: T[] }) => rows;
+        @AITool({ description: "Counts.", approval: () => false }) count() { return 0; }
+      }`,
+    "src/services.ts": `import { z } from "zod";
+      import { Repo } from "./repo.ts";
+      const Customer = z.object({ name: z.string().trim().min(2) });
+      abstract class Audited<Row> extends Repo<Row> {}
+      export class Customers extends Audited<z.infer<typeof Customer>> {}
+      export class Tags extends Repo<number> { override count() { return 1; } }`,
+    "services.ts": `import { Customers, Tags } from "./src/services.ts";
+      export default () => ({ customers: new Customers("customers"), tags: new Tags("tags") });`,
+  };
+  const exporting = (source, files = FILES) => {
+    const folder = project({ ...files, "tools/all.ts": source });
+    link(folder, "node_modules/zod", path.join(REPOSITORY, "node_modules/zod"));
+    return folder;
+  };
+
+  test("have the subclass's types and schemas, and its name where two would clash", async () => {
+    const folder = exporting('export * from "../src/services.ts";\nexport * from "../src/repo.ts";');
+    expect(await diagnose(folder)).toEqual([]);
+    const agent = await loadAgent(folder);
+    cleanUp(agent.close);
+    const outcome = async (tool, args) => {
+      const { data, error } = await agent.run({ tool, arguments: args }).catch((error) => ({ error }));
+      return error?.message ?? data;
+    };
+    expect(await outcome("Customers_save", { row: { name: " Ada " } })).toEqual(["customers", { name: "Ada" }]);
+    expect(await outcome("Customers_save", { row: { name: "A" } })).toMatch(/row\.name.*2/);
+    expect(await outcome("Customers_saveAll", { rows: [{ name: "A" }] })).toMatch(/rows\.0\.name.*2/);
+    expect(await outcome("Tags_save", { row: 7 })).toEqual(["tags", 7]);
+    expect(await outcome("Tags_save", { row: {} })).toContain("must be of type number");
+    expect(await outcome("count", {})).toBe(0);
+  });
+
+  test("of a class whose type parameter is open get a warning, and a missing services.ts one error", async () => {
+    const folder = exporting('export { Repo } from "../src/repo.ts";', { "src/repo.ts": FILES["src/repo.ts"] });
+    expect(brief(await diagnose(folder)).sort()).toEqual([
+      "src/repo.ts:4 warning shapeless-type",
+      "src/repo.ts:5 warning shapeless-type",
+      "tools/all.ts:1 error ineffective-annotation",
+    ]);
+  });
 });
 
 test("a class's tools use the instance that the services hold", async () => {

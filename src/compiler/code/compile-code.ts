@@ -74,17 +74,18 @@ function checkUnsearched(root: string, files: ProjectFile[], tools: ReadTool[], 
   });
 }
 
-/** For a project with no services.ts. */
-const checkConstructors = (tools: ReadTool[]): Diagnostic[] =>
-  tools
-    .filter(({ target }) => target.needsInstance)
-    .map(({ name, file, line }) => ({
-      severity: "error",
-      code: "ineffective-annotation",
-      message: `The class of ${name} is abstract, or its constructor needs arguments or is private. Add a services.ts that returns an instance of it.`,
-      file,
-      line,
-    }));
+/** For a project with no services.ts. One error for each class. */
+function checkConstructors(tools: ReadTool[]): Diagnostic[] {
+  const byClass = new Map<string, Diagnostic>();
+  for (const { name, file, line, target } of tools) {
+    const key = `${file}#${target.exportName}`;
+    if (!target.needsInstance || byClass.has(key)) continue;
+    const subject = target.exportName === "default" ? `of ${name}` : target.exportName;
+    const message = `The class ${subject} is abstract, or its constructor needs arguments or is private. Add a services.ts that returns an instance of it.`;
+    byClass.set(key, { severity: "error", code: "ineffective-annotation", message, file, line });
+  }
+  return [...byClass.values()];
+}
 
 function expressionOf(toolList: string, { valueTypes }: AgentTools, services?: ProjectFile): string {
   const types = valueTypes.map(([id, type]) => `"${id}": ${withChecks(type)},\n`);

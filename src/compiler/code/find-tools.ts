@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
+import { TOOL_NAME } from "../../core/config/definition.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
@@ -160,12 +161,22 @@ function duplicates<Item extends { file: string; line: number }>(
 /** A re-export of what is a tool already, as in an index.ts among the tool files, adds nothing. */
 function withoutEchoes(tools: ReadTool[]): ReadTool[] {
   const placeOf = ({ file, line, target }: ReadTool): string =>
-    `${target.origin ?? `${file}:${line}`} ${target.method}`;
+    `${target.origin ?? `${file}:${line}`} ${target.method} ${target.heir}`;
   const seen = new Set(tools.filter(({ target }) => !target.origin).map(placeOf));
   return tools.filter((tool) => {
     if (!tool.target.origin) return true;
     const key = `${placeOf(tool)} ${tool.name}`;
     return !seen.has(placeOf(tool)) && !seen.has(key) && seen.add(key);
+  });
+}
+
+/** Subclasses of one base have the same methods, and no place to rename them. */
+function withHeirsApart(tools: ReadTool[]): ReadTool[] {
+  return tools.map((tool) => {
+    const { heir } = tool.target;
+    if (!heir || !tools.some((other) => other !== tool && other.name === tool.name)) return tool;
+    const name = `${heir.replace(/.*#/, "")}_${tool.name}`;
+    return TOOL_NAME.test(name) ? { ...tool, name } : tool;
   });
 }
 
@@ -227,7 +238,7 @@ export async function findTools(
   for (const { real } of all) inputs.add(real);
   for (const file of reading.inputs) inputs.addImported(file);
   const agents = lists.map((files) => {
-    const tools = withoutEchoes(resultsOf(files).flatMap((result) => result.tools));
+    const tools = withHeirsApart(withoutEchoes(resultsOf(files).flatMap((result) => result.tools)));
     const holders = new Set(tools.map(({ file }) => file));
     return {
       tools,

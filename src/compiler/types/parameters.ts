@@ -13,6 +13,7 @@ import { constantOf, initializerOf, unwrap } from "./constant.ts";
 import { applyDoc } from "./constraints.ts";
 import { type ContextName, contextNameOf } from "./contexts.ts";
 import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
+import type { Instantiation } from "./inherited.ts";
 import { Omissions } from "./omissions.ts";
 import { fillsGap, PARSERS, parsersOf, withoutFilling, withParsers } from "./parsed-types.ts";
 import { mayBeAbsent } from "./present-types.ts";
@@ -63,12 +64,14 @@ class ParameterReader {
   readonly #computedDefaults: string[][] = [];
   readonly #checker: Checker;
   readonly #builder: SchemaBuilder;
+  readonly #instantiation: Instantiation | undefined;
   readonly #docs: Map<string, Doc>;
   /** The schema of a destructured union or record, which has no fixed list of properties. */
   #whole: JsonSchema | undefined;
   #context: ContextName | undefined;
 
-  constructor(checker: Checker, doc: Doc) {
+  constructor(checker: Checker, doc: Doc, instantiation?: Instantiation) {
+    this.#instantiation = instantiation;
     this.#checker = checker;
     this.#omissions = new Omissions(
       doc.tags.flatMap(({ name, text }) => (name === "omit" ? text.split(/[\s,]+/) : [])),
@@ -81,7 +84,7 @@ class ParameterReader {
     const { name } = parameter;
     this.#builder.path = isIdentifier(name) ? [name.text] : [];
     try {
-      const type = this.#checker.getTypeAtLocation(parameter) as Type;
+      const type = this.#instantiation?.types.get(parameter) ?? this.#checker.getTypeAtLocation(parameter);
       const context = contextNameOf(type);
       if (context) this.#readContext(context);
       else if (isIdentifier(name)) this.#readNamed(parameter, name.text, type);
@@ -167,7 +170,7 @@ class ParameterReader {
     const isRest = parameter.dotDotDotToken !== undefined;
     const mayBeLeftOut = parameter.questionToken !== undefined || (type.isUnionType() && mayBeAbsent(type));
     const declared = this.#builder.unlessLeftOut(mayBeLeftOut || !!parameter.initializer, () =>
-      this.#builder.declaredSchema(type, parameter),
+      this.#builder.declaredSchema(type, parameter, this.#instantiation?.behind),
     );
     this.bindings.push({ from: isRest ? "rest" : "argument", name });
     if (!declared) return;
@@ -189,7 +192,9 @@ class ParameterReader {
 
   #readDestructured(parameter: ParameterDeclaration, pattern: ObjectBindingPattern, type: Type): void {
     const builder = this.#builder;
-    const given = parameter.type ? builder.declaredSchema(type, parameter) : builder.schemaOf(type);
+    const given = parameter.type
+      ? builder.declaredSchema(type, parameter, this.#instantiation?.behind)
+      : builder.schemaOf(type);
     const resolve = (schema: JsonSchema): JsonSchema =>
       (schema.$ref && schemaAt({ $defs: builder.defs }, schema.$ref)) || schema;
     const elements = new Map(
@@ -258,8 +263,9 @@ export function readSignature(
   parameters: readonly ParameterDeclaration[],
   doc: Doc,
   report: (problem: Problem, severity?: "warning") => void,
+  instantiation?: Instantiation,
 ): Signature {
-  const reader = new ParameterReader(checker, doc);
+  const reader = new ParameterReader(checker, doc, instantiation);
   let isSound = true;
   for (const parameter of parameters) {
     if (isIdentifier(parameter.name) && parameter.name.text === "this") continue;

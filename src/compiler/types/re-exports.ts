@@ -1,5 +1,6 @@
 import { isExportAssignment, isExportDeclaration, type Node, type SourceFile, SyntaxKind } from "typescript/ast";
 import { type Checker, SymbolFlags, type Symbol as TypeSymbol } from "typescript/sync";
+import { mayHoldTools, subclassIn } from "./inherited.ts";
 import { originalOf } from "./schema-source.ts";
 
 export interface ReExport {
@@ -38,7 +39,7 @@ export function findReExports(checker: Checker, file: SourceFile): Map<SourceFil
       .filter(({ kind }) => !TYPE_ONLY_KINDS.includes(kind))
       .flatMap((handle) => handle.resolve() ?? []);
     const origin = declarations[0]?.getSourceFile();
-    if (!origin || origin === file || !/ai[-_]?tool/i.test(origin.text)) continue;
+    if (!origin || origin === file || !(mayHoldTools(origin) || subclassIn(declarations))) continue;
     const named = isAlias ? exported.declarations[0]?.resolve() : undefined;
     const at = (named?.getSourceFile() === file ? named : (statements[0] as Node)).getStart();
     found.set(origin, [...(found.get(origin) ?? []), { exportName: exported.name, declarations, at }]);

@@ -9,9 +9,17 @@ import { packageFile } from "../project/package-files.ts";
 import type { Tsconfig, Tsconfigs } from "../project/tsconfigs.ts";
 import { type Annotation, findAnnotations } from "./annotations.ts";
 import { CheckerProcess, type KeptChecker } from "./checker.ts";
+import {
+  type InheritedMember,
+  inheritedBy,
+  instantiate,
+  mayHoldTools,
+  subclassIn,
+  unboundWarnings,
+} from "./inherited.ts";
 import { isLibraryFile } from "./member-docs.ts";
 import { readOptions } from "./options.ts";
-import { startReading } from "./own-code.ts";
+import { readingOf, startReading } from "./own-code.ts";
 import { readSignature, unmatchedParamTags } from "./parameters.ts";
 import { Problem } from "./problem.ts";
 import { createProgram } from "./program.ts";
@@ -19,12 +27,15 @@ import { findReExports, isPartOf, type ReExport } from "./re-exports.ts";
 import { isRunByProvider, writtenDescription, wrongArguments } from "./ready-made.ts";
 import { readResultSchema } from "./result-schema.ts";
 import { sizeWarning } from "./size.ts";
-import { findTarget } from "./targets.ts";
+import { findTarget, isTemplate } from "./targets.ts";
 import type { ReadTool, ToolFile, ToolReading } from "./tool-reading.ts";
 import { validatorSource } from "./validators.ts";
 import { WorkflowReader } from "./workflows/workflow-reader.ts";
 
 type Place = Record<"line" | "column", number> & { file: string };
+
+/** One way in which a re-export offers an annotated node. */
+type Offer = ReExport & { inherited?: InheritedMember };
 
 /** Reads the tools of one file. */
 class FileReader {
@@ -43,16 +54,16 @@ class FileReader {
     this.#readsResults = readsResults;
   }
 
-  /** With `reExports`, only what another file exports of this one. `placeOf` gives a place in that file. */
-  read(reExports?: ReExport[], placeOf?: (at: number) => Place): ToolFile {
+  /** With `offersOf`, only what another file exports of this one. `placeOf` gives a place in that file. */
+  read(offersOf?: (node: Node) => Offer[], placeOf?: (at: number) => Place): ToolFile {
     const report = (problem: Problem, at?: number): void => this.#report("error", problem, at ?? 0);
     for (const annotation of findAnnotations(this.#checker, this.#source, report)) {
       this.result.isToolFile = true;
       const at = this.#startOf(annotation.node);
       try {
-        if (!reExports) this.#readTool(annotation, at);
-        for (const each of reExports?.filter((reExport) => isPartOf(annotation.node, reExport)) ?? []) {
-          const tool = this.#readTool(annotation, at, each.exportName);
+        if (!offersOf) this.#readTool(annotation, at);
+        for (const each of offersOf?.(annotation.node) ?? []) {
+          const tool = this.#readTool(annotation, at, each);
           const { file, line } = placeOf?.(each.at) ?? tool;
           Object.assign(tool, { file, line, target: { ...tool.target, origin: `${tool.file}:${tool.line}` } });
         }
@@ -66,10 +77,23 @@ class FileReader {
 
   /** Adds the tools that the file takes from others. */
   readReExports(root: string): ToolFile {
-    for (const [origin, reExports] of findReExports(this.#checker, this.#source)) {
+    const byOrigin = findReExports(this.#checker, this.#source);
+    const reExports = [...byOrigin.values()].flat();
+    const heirs = reExports.flatMap((each) => {
+      const heir = subclassIn(each.declarations);
+      return heir ? inheritedBy(this.#checker, heir).map((inherited) => ({ ...each, inherited })) : [];
+    });
+    const offersOf = (node: Node): Offer[] => {
+      const inherited = heirs.filter(({ inherited }) => inherited.node === node);
+      // A barrel exports a base beside its subclasses, and the base's own tool would go round their types.
+      if (inherited.length && isTemplate(node.parent)) return inherited;
+      return [...reExports.filter((each) => isPartOf(node, each)), ...inherited];
+    };
+    const bases = heirs.map(({ inherited }) => inherited.node.getSourceFile());
+    for (const origin of [...new Set([...byOrigin.keys(), ...bases])].filter(mayHoldTools)) {
       startReading(this.#checker, { root, file: this.#source, origin: origin.fileName });
       const reader = new FileReader(this.#program, origin, relativePath(root, origin.fileName), this.#readsResults);
-      const { tools, diagnostics } = reader.read(reExports, (at) => this.#place(at));
+      const { tools, diagnostics } = reader.read(offersOf, (at) => this.#place(at));
       this.result.tools.push(...tools);
       this.result.diagnostics.push(...diagnostics);
     }
@@ -90,17 +114,30 @@ class FileReader {
     this.result.diagnostics.push({ severity, code, message, ...this.#place(at) });
   }
 
-  #readTool({ node, doc, decorator }: Annotation, at: number, reExportedAs?: string): ReadTool {
+  #readTool(
+    { node, doc, decorator }: Annotation,
+    at: number,
+    { exportName, inherited }: Partial<Offer> = {},
+  ): ReadTool {
     const {
       target,
       declaration,
       name: ownName,
       readyMade,
-    } = findTarget(this.#checker, node, decorator !== undefined, reExportedAs);
+    } = findTarget(this.#checker, node, decorator !== undefined, exportName, inherited?.heir);
+    const instantiation = inherited && declaration && instantiate(this.#checker, inherited, declaration);
+    if (inherited)
+      target.heir = `${relativePath(readingOf(this.#checker).root, inherited.heir.getSourceFile().fileName)}#${inherited.heir.name?.text ?? exportName}`;
     const parameters = declaration?.parameters ?? [];
-    const signature = readSignature(this.#checker, parameters, doc, (problem, severity) =>
-      this.#report(severity ?? "error", problem, at),
+    const signature = readSignature(
+      this.#checker,
+      parameters,
+      doc,
+      (problem, severity) => this.#report(severity ?? "error", problem, at),
+      instantiation,
     );
+    for (const warning of unboundWarnings(this.#checker, inherited?.heir ?? node.parent, parameters, instantiation))
+      this.#report("warning", warning, at);
     const { name = ownName, description = "", ...policy } = readOptions(this.#checker, doc, decorator);
     if (name === undefined)
       throw new Problem("invalid-name", "This tool has no name. Name the function, or add @name.");
@@ -148,7 +185,9 @@ class FileReader {
         ...(isProviders && { isRunByProvider: true }),
         description: description || (writtenDescription(this.#checker, readyMade) ?? ""),
       }),
-      resultSchema: this.#readsResults ? declaration && readResultSchema(this.#checker, declaration) : undefined,
+      resultSchema: this.#readsResults
+        ? declaration && readResultSchema(this.#checker, declaration, instantiation?.signature)
+        : undefined,
       checks: validatorSource(signature.inputSchema),
     };
     for (const warning of sizeWarning(tool)) this.#report("warning", warning, at);

@@ -1,5 +1,5 @@
 import type { Node } from "typescript/ast";
-import { type Checker, type Type, TypeFlags, type TypeReference } from "typescript/sync";
+import { type Checker, type Signature, type Type, TypeFlags, type TypeReference } from "typescript/sync";
 import { type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
 import { mayBeAbsent, presentTypes } from "./present-types.ts";
 import { Problem } from "./problem.ts";
@@ -48,8 +48,8 @@ function schemaOf(checker: Checker, outcomes: Type[]): JsonSchema {
 }
 
 /** The schema of what a tool's function returns, as JSON text. Undefined if that is not known, or not plain data. */
-export function readResultSchema(checker: Checker, declaration: Node): string | undefined {
-  const signature = checker.getSignatureFromDeclaration(declaration);
+export function readResultSchema(checker: Checker, declaration: Node, instantiated?: Signature): string | undefined {
+  const signature = instantiated ?? checker.getSignatureFromDeclaration(declaration);
   const returned = signature && checker.getReturnTypeOfSignature(signature);
   const outcomes = returned ? outcomesOf(checker, returned) : [];
   const present = outcomes.flatMap(presentTypes);

@@ -89,7 +89,13 @@ function canConstruct(checker: Checker, owner: ClassLikeDeclaration): boolean {
   return !isUsable.length || isUsable.includes(true);
 }
 
-function methodTarget(checker: Checker, member: Node, declaration: FunctionNode, reExportedAs?: string): Target {
+function methodTarget(
+  checker: Checker,
+  member: Node,
+  declaration: FunctionNode,
+  reExportedAs?: string,
+  heir?: ClassLikeDeclaration,
+): Target {
   const owner = member.parent;
   if (!isClassDeclaration(owner) && !isClassExpression(owner))
     refuse("A method is a tool only in an exported class. Make it an exported function.");
@@ -104,15 +110,22 @@ function methodTarget(checker: Checker, member: Node, declaration: FunctionNode,
   const variable = isVariableDeclaration(owner.parent) ? owner.parent : undefined;
   const exportName = reExportedAs ?? exportNameOf(variable?.parent.parent ?? owner, nameOf(variable ?? owner), "class");
   const isStatic = has(member, SyntaxKind.StaticKeyword);
-  const needsInstance = (!isStatic && !canConstruct(checker, owner)) || undefined;
+  const needsInstance = (!isStatic && !canConstruct(checker, heir ?? owner)) || undefined;
   return { target: { exportName, method, isStatic: isStatic || undefined, needsInstance }, name: method, declaration };
 }
 
-export function findTarget(checker: Checker, node: Node, isDecorated: boolean, reExportedAs?: string): Target {
-  if (isMethodDeclaration(node)) return methodTarget(checker, node, node, reExportedAs);
+/** With `heir`, the re-exported class is that one, which inherits the method. */
+export function findTarget(
+  checker: Checker,
+  node: Node,
+  isDecorated: boolean,
+  reExportedAs?: string,
+  heir?: ClassLikeDeclaration,
+): Target {
+  if (isMethodDeclaration(node)) return methodTarget(checker, node, node, reExportedAs, heir);
   if (isDecorated) refuse("The @AITool decorator works only on methods. Elsewhere, write /** @AITool */.");
   if (isPropertyDeclaration(node))
-    return methodTarget(checker, node, functionOf(node.initializer ?? node.type), reExportedAs);
+    return methodTarget(checker, node, functionOf(node.initializer ?? node.type), reExportedAs, heir);
   const exported = (name: string | undefined, declaration?: FunctionNode): Target => {
     const exportName = reExportedAs ?? exportNameOf(node, name, "function");
     if (exportName === "then") refuse('JavaScript calls an export named "then" when it imports the file. Rename it.');
@@ -130,3 +143,7 @@ export function findTarget(checker: Checker, node: Node, isDecorated: boolean, r
   if (variable && !another) return exportedValue(nameOf(variable), variable.initializer);
   return refuse("@AITool belongs right before one exported function, or a method of an exported class.");
 }
+
+/** Such a class is only there to be extended. */
+export const isTemplate = (owner: Node): boolean =>
+  has(owner, SyntaxKind.AbstractKeyword) || !!(owner as Partial<ClassLikeDeclaration>).typeParameters?.length;

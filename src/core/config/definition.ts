@@ -97,6 +97,8 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy, TypeShape {
     needsInstance?: boolean;
     /** The file and line of the annotation, if `file` only re-exports it. */
     origin?: string;
+    /** As `file#name`, the re-exported class, if it has the method from a base class. */
+    heir?: string;
   };
   /** The export is an object, such as an AI SDK tool. Its schema and its own guards are known once it is loaded. */
   isReadyMade?: boolean;
