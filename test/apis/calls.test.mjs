@@ -18,6 +18,22 @@ const KEY_IN_QUERY = {
   security: [{ key: [] }],
   components: { securitySchemes: { key: { type: "apiKey", in: "query", name: "key" } } },
 };
+const ID = { type: "integer", format: "int64" };
+const holding = (schema) => ({ content: { "application/json": { schema } } });
+const TICKETS = {
+  get: {
+    operationId: "find",
+    parameters: ["page", "queue"].map((name) => ({ name, in: "query", schema: ID })),
+    responses: { 200: { headers: { Link: {} }, ...holding({ type: "array" }) } },
+  },
+  post: {
+    operationId: "open",
+    requestBody: holding({
+      oneOf: [{ required: ["title"] }, { required: ["parent"] }],
+      properties: { parent: { ...ID, nullable: true }, seen: { type: "array", items: ID }, title: { type: "string" } },
+    }),
+  },
+};
 const WORKFLOW = `
 import type { WorkflowContext } from "agentfold";
 /** Orders the same again. @AITool */
@@ -47,6 +63,7 @@ beforeAll(async () => {
   const apis = [
     api("shop", { token: "${env.SHOP_TOKEN}", headers: { "X-Team-Key": "${env.TEAM_KEY}" }, approval: false }),
     api("asking"),
+    api("desk", { document: "apis/desk.json", token: "${env.DESK_TOKEN:}", approval: false }),
     api("keyed", { document: "apis/keyed.json", token: "${env.SHOP_TOKEN}", allow: ["get*"] }),
     api("own", { credential: "OWN_TOKEN", allow: ["list*"] }),
     api("staff", { roles: ["clerk"], allow: ["list*"] }),
@@ -58,6 +75,7 @@ beforeAll(async () => {
   const folder = project({
     "Agent.yaml": model.yaml + issuer.yaml + yaml.join(""),
     "apis/shop.json": JSON.stringify(DOCUMENT),
+    "apis/desk.json": JSON.stringify({ ...DOCUMENT, paths: { "/tickets": TICKETS } }),
     "apis/keyed.json": JSON.stringify(KEY_IN_QUERY),
     "apis/signed.json": JSON.stringify(withSignIn),
     "tools/reorder.ts": WORKFLOW,
@@ -117,6 +135,36 @@ test("roles and lists decide which operations a user has", async () => {
   expect((await call("staff__listOrders", {}, guest)).status).toBe("error");
   const clerk = await issuer.signIn("cy", { realm: { roles: ["clerk"] } });
   expect((await call("staff__listOrders", {}, clerk)).status).toBe("ok");
+});
+
+test("a long id is sent in a JSON body as the number that it is, and text stays text", async () => {
+  const [requests, id] = [shop.answer(), "9007199254740993"];
+  await call("desk__open", { body: { parent: id, seen: [1, "2", id], title: id } });
+  expect(String(requests[0].body)).toBe(`{"parent":${id},"seen":[1,2,${id}],"title":"${id}"}`);
+  expect((await call("desk__open", { body: { parent: "abc" } })).result).toContain("must be of type integer");
+});
+
+test("a Link header gives the arguments for the next page, and cannot add others", async () => {
+  const page = (next) => json([1], 200, { link: `</v1/first>; rel="first", <${next}>; rel="next"` });
+  const requests = shop.answer(page("?queue=5&page=2"), json([2]), page(`${elsewhere.url}/x?cursor=a%2Bb&sudo=root`));
+  const first = (await call("desk__find", { queue: 5 })).result;
+  expect(first).toEqual({ items: [1], nextPage: { queue: 5, page: 2 } });
+  expect((await call("desk__find", first.nextPage)).result).toEqual({ items: [2] });
+  await call("shop__listOrders", (await call("shop__listOrders")).result.nextPage);
+  expect((await call("shop__listOrders", { pageQuery: "sudo=root" })).result).toContain('cannot set "sudo"');
+  expect(linesOf(requests).slice(1)).toEqual([
+    "GET /v1/tickets?page=2&queue=5",
+    "GET /v1/orders",
+    "GET /v1/orders?cursor=a%2Bb",
+  ]);
+  shop.answer(page("/v1/orders/page/2"));
+  expect((await call("shop__listOrders")).result.warning).toContain("There are more pages");
+});
+
+test("a 401 names the token's variable if that is not set", async () => {
+  shop.answer([401], [401]);
+  expect((await call("desk__find")).result).toContain("DESK_TOKEN is not set");
+  expect((await call("shop__listOrders")).result).not.toContain("is not set");
 });
 
 describe("a response", () => {

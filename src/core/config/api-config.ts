@@ -60,6 +60,8 @@ export interface Operation {
   parameters: Parameter[];
   body?: Body;
   accept?: string;
+  /** The document promises a `Link` header, so a list comes as `items` on the last page too. */
+  isPaged?: boolean;
   /** Without it, the token is a bearer token. */
   tokenPlace?: Place | "basic";
 }
@@ -85,6 +87,15 @@ export interface CompiledApi {
 export interface ApisConfig {
   apis: CompiledApi[];
 }
+
+/** The argument for what a `Link` header asks for and the document does not name. */
+export const PAGE_QUERY = "pageQuery";
+
+/** The only undocumented parameters that a call may send. Others could change what it does, or as whom. */
+export const isForPaging = (name: string): boolean =>
+  /^\$?(per_?)?pag(e|ing|ination)(\b|_|[a-z]*$)|cursor|offset|marker|continuation|(after|before)$|^\$?(since|until|start(_?(at|index))?|from|next(_?(page_?)?token)?|skip(token)?|limit|top|size|count|(max|min|since|last|after)_?id)$/i.test(
+    name,
+  );
 
 export const isReadOnly = (method: string): boolean => method === "GET" || method === "HEAD";
 

@@ -98,8 +98,10 @@ export class ArgumentReader {
   #revive(value: unknown, reference: JsonSchema, path: string): unknown {
     const schema = this.resolve(reference);
     const branch = this.#natives.size ? schema.anyOf?.find((option) => this.fits(value, option)) : undefined;
-    if (branch) return this.#revive(value, branch, path);
-    const copy = this.mapChildren(value, schema, (child, childSchema, key) =>
+    const chosen = branch ? this.#revive(value, branch, path) : value;
+    // An API's object may have properties of its own beside a union.
+    if (branch && !schema.properties) return chosen;
+    const copy = this.mapChildren(chosen, schema, (child, childSchema, key) =>
       this.#revive(child, childSchema, `${path}.${key}`),
     );
     return this.toNative(copy, schema, path);

@@ -1,4 +1,5 @@
 // The schemas of tools that another server runs.
+import type { NativeType } from "../config/definition.ts";
 import { ArgumentReader } from "./argument-reader.ts";
 import { isRecord, type JsonSchema, mapSchema, schemaAt, typesOf } from "./json-schema.ts";
 import { compileChecks, createAjv } from "./schema-compiler.ts";
@@ -42,7 +43,7 @@ export function usableSchema(given: unknown = {}): JsonSchema {
   return { ...schema, type: "object" };
 }
 
-export function readerOf(schema: JsonSchema): ArgumentReader {
+export function readerOf(schema: JsonSchema, natives?: Record<string, NativeType>): ArgumentReader {
   const prepared = mapSchema(schema, ({ default: _default, pattern, ...node }) => {
     // Defaults are the server's to apply, and so is a pattern in another language's dialect.
     try {
@@ -51,5 +52,5 @@ export function readerOf(schema: JsonSchema): ArgumentReader {
       return node;
     }
   });
-  return new ArgumentReader(prepared, compileChecks(prepared));
+  return new ArgumentReader(prepared, compileChecks(prepared), natives);
 }

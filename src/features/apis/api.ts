@@ -1,6 +1,6 @@
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { ApiSettings, CompiledApi, Operation } from "../../core/config/api-config.ts";
-import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
+import { fillIn, resolveLimits, variablesIn } from "../../core/config/resolve-settings.ts";
 import type { Limits } from "../../core/config/settings.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
@@ -11,6 +11,7 @@ import { LOCAL } from "../../runtime/access/rules.ts";
 import type { CallSite } from "../../runtime/calls/run-port.ts";
 import { Interrupted } from "../../runtime/calls/tools/invoke.ts";
 import { toResult } from "../../runtime/calls/tools/result.ts";
+import { withNextPage } from "./paging.ts";
 import { requestFor } from "./request.ts";
 import { readResponse } from "./response.ts";
 import { send } from "./send.ts";
@@ -21,9 +22,12 @@ export class Api {
   readonly #compiled: CompiledApi;
   readonly #setting: FeatureSetting;
   readonly #limits: Limits;
+  /** The variables that its credentials name, and that are empty or not set. */
+  readonly #unset: string[];
 
   constructor(given: ApiSettings, compiled: CompiledApi, setting: FeatureSetting) {
     this.#settings = resolveRemote(given, given.baseUrl, setting, "apis");
+    this.#unset = variablesIn([given.token, given.headers]).filter((name) => !setting.env[name]?.trim());
     this.#compiled = compiled;
     this.#setting = setting;
     this.#limits = resolveLimits(fillIn(setting.settings.limits, setting.env, "limits"));
@@ -51,8 +55,9 @@ export class Api {
       const request = await requestFor(operation, args, sender, context);
       const { signal } = context;
       const response = await send(request, { name: settings.name, fetch: account?.fetch ?? fetch, retries, signal });
-      const value = await readResponse(response, operation, { context, mask, mostBytes: resultBytes });
-      return toResult(value, resultBytes, mask);
+      const reading = { context, mask, mostBytes: resultBytes, unset: this.#unset };
+      const value = await readResponse(response, operation, reading);
+      return toResult(withNextPage(value, response.headers, request.url, operation, args), resultBytes, mask);
     } catch (error) {
       const challenge = challengeIn(error);
       if (challenge && account) return account.signIn(challenge);

@@ -4,6 +4,7 @@ import type { ToolContext } from "../../core/api/tool-context.ts";
 import { type Body, essenceOf, type Field, type Style } from "../../core/config/api-config.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { locate, readBytes } from "../workspace-files/workspace.ts";
+import { jsonOf } from "./long-numbers.ts";
 import { asText, pairsOf } from "./styles.ts";
 
 export interface Payload {
@@ -56,7 +57,7 @@ export async function bodyOf(body: Body, value: unknown, context: ToolContext): 
   const { kind, mediaType } = body;
   switch (kind) {
     case "json":
-      return { content: JSON.stringify(value), mediaType };
+      return { content: jsonOf(value), mediaType };
     case "text":
       return { content: asText(value), mediaType };
     case "form": {

@@ -6,6 +6,7 @@ import type { Arguments } from "../../core/json/argument-reader.ts";
 import { VERSION } from "../../core/system/version.ts";
 import type { Secrets } from "../../runtime/access/secrets.ts";
 import { bodyOf, type Payload } from "./body.ts";
+import { pagePairsOf } from "./paging.ts";
 import { pairsOf, percentEncoded, written } from "./styles.ts";
 
 export interface Sender {
@@ -102,7 +103,7 @@ export async function requestFor(
   if (credential?.in === "query") ownQuery.set(credential.name, credential.value);
   // An object's keys become names, and must not pass for one that the settings or the operation have fixed.
   const fixed = new Set([...ownQuery.keys(), ...new URLSearchParams(fixedQuery).keys()]);
-  const query = pairsIn("query").filter((pair) => !fixed.has(nameIn(pair)));
+  const query = [...pairsIn("query"), ...pagePairsOf(operation, args)].filter((pair) => !fixed.has(nameIn(pair)));
   url.search = [fixedQuery, ...query, String(ownQuery)].filter(Boolean).join("&");
 
   const headers = new Headers({ accept, "user-agent": USER_AGENT });

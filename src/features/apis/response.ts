@@ -16,6 +16,8 @@ export interface Reading {
   mask(text: string): string;
   /** Of text and JSON. */
   mostBytes: number;
+  /** The variables that should hold a credential, and do not. */
+  unset?: string[];
 }
 
 const LONGEST_ERROR = 8000;
@@ -38,13 +40,15 @@ async function decoded(bytes: Buffer, mediaType: string): Promise<string> {
   return textOfParts((await readDocument({ name: "", bytes, mediaType }, { asWritten: ["csv", "html"] })).parts);
 }
 
-async function failureOf(response: Response, said: string, { mask }: Reading): Promise<Error> {
+async function failureOf(response: Response, said: string, { mask, unset = [] }: Reading): Promise<Error> {
   const bytes = await bytesOf(response, 8 * LONGEST_ERROR).catch(() => Buffer.alloc(0));
   const text = await decoded(bytes, response.headers.get("content-type") ?? "").catch(() => "");
   const body = shorten(mask(text.trim()), LONGEST_ERROR);
   const wait = waitAskedBy(response);
   const advice = wait === undefined ? "" : ` and asks to wait ${Math.ceil(wait / 1000)} s`;
-  return new Error(`${said}${advice}${body ? `: ${body}` : "."}`);
+  const lacking = response.status === 401 || response.status === 403 ? unset : [];
+  const causes = lacking.map((name) => `\n${name} is not set. Add it to .env or to the environment.`).join("");
+  return new Error(`${said}${advice}${body ? `: ${body}` : "."}${causes}`);
 }
 
 function jsonOrText(text: string): unknown {

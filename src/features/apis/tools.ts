@@ -1,12 +1,18 @@
 import { gunzipSync } from "node:zlib";
-import { type ApiSettings, type CompiledApi, isReadOnly, type Operation } from "../../core/config/api-config.ts";
+import {
+  type ApiSettings,
+  type CompiledApi,
+  isReadOnly,
+  type Operation,
+  PAGE_QUERY,
+} from "../../core/config/api-config.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import type { ArgumentReader } from "../../core/json/argument-reader.ts";
-import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { parseDuration } from "../../core/time/duration.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Api } from "./api.ts";
+import { withLongNumbers } from "./long-numbers.ts";
 
 export interface PackedApi {
   compiled: CompiledApi;
@@ -16,17 +22,17 @@ export interface PackedApi {
   results: Buffer;
 }
 
-const LONG_NUMBER: JsonSchema = { type: "string", pattern: "^-?\\d{16,}$" };
-
 const unpack = <Value>(bytes: Buffer): Value => JSON.parse(gunzipSync(bytes).toString());
 
-/** An id that a double would round comes as text, and in an address it is text anyway. */
-async function readerFor({ inputSchema, parameters }: Operation): Promise<ArgumentReader> {
-  const properties = { ...inputSchema.properties };
-  for (const { argument } of parameters)
-    if (properties[argument]?.type === "integer" && properties[argument].format !== "int32")
-      properties[argument] = { anyOf: [properties[argument], LONG_NUMBER] };
-  return (await import("../../core/json/remote-schema.ts")).readerOf({ ...inputSchema, properties });
+async function readerFor(operation: Operation): Promise<ArgumentReader> {
+  const { inputSchema } = operation;
+  // Any read may turn out to have pages, whatever its document says.
+  const properties = {
+    ...(operation.method === "GET" && { [PAGE_QUERY]: { type: "string" } }),
+    ...inputSchema.properties,
+  };
+  const { schema, natives } = withLongNumbers({ ...inputSchema, properties });
+  return (await import("../../core/json/remote-schema.ts")).readerOf(schema, natives);
 }
 
 export function toolsOf({ compiled, given, ...packed }: PackedApi, setting: FeatureSetting): Tool[] {

@@ -1,5 +1,12 @@
 // From a document to the operations that an agent takes.
-import type { ApiSettings, CompiledApi, Operation, Place } from "../../../core/config/api-config.ts";
+import {
+  type ApiSettings,
+  type CompiledApi,
+  isForPaging,
+  type Operation,
+  PAGE_QUERY,
+  type Place,
+} from "../../../core/config/api-config.ts";
 import { chooseTools } from "../../../core/config/remote-tools.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { Security, serverOf } from "./access.ts";
@@ -68,17 +75,31 @@ class OperationReader {
     const required = all.flatMap(({ parameter, isRequired }) => (isRequired ? [parameter.argument] : []));
     if (body) members.push(["body", body.schema]);
     if (body && isTrue(requestBody.required)) required.push("body");
+    const { accept, schema: result, isPaged, isList } = readResult(document, shapes, this.#writer, method, raw);
+    const hasPageParameter = all.some(
+      ({ parameter: { name } }) => isForPaging(name) && !/limit|size|count|per/i.test(name),
+    );
+    if (method === "GET" && (isPaged || isList) && !hasPageParameter)
+      members.push([PAGE_QUERY, { type: "string", description: `Only as a result's "nextPage" gives it.` }]);
     const inputSchema = this.#writer.ofArguments({
       type: "object",
       properties: Object.fromEntries(members.map(([key, schema]) => [key, this.#asArgument(schema)])),
       ...(required.length && { required }),
       additionalProperties: false,
     });
-    const { accept, schema: result } = readResult(document, shapes, this.#writer, method, raw);
     const server = serverOf(raw.servers) ?? serverOf(pathItem.servers);
     const request = { method, path, server, parameters: all.map(({ parameter }) => parameter), body: body?.body };
     return {
-      operation: { name, description: describe(listed), inputSchema, approval, ...request, accept, tokenPlace },
+      operation: {
+        name,
+        description: describe(listed),
+        inputSchema,
+        approval,
+        ...request,
+        accept,
+        isPaged,
+        tokenPlace,
+      },
       result,
     };
   }

@@ -1,5 +1,6 @@
 // What a call returns, as `features/apis/response.ts` makes it.
 import { isJsonType, isTextType } from "../../../core/config/api-config.ts";
+import type { JsonSchema } from "../../../core/json/json-schema.ts";
 import { takes } from "../../../core/json/takes.ts";
 import { type ApiDocument, type Node, nodeOf } from "./document.ts";
 import type { Shapes } from "./shapes.ts";
@@ -14,6 +15,16 @@ export interface Result {
   accept?: string;
   /** As JSON text. Text needs none, and some documents give none. */
   schema?: string;
+  /** Whether the document promises a `Link` header. */
+  isPaged?: boolean;
+  isList?: boolean;
+}
+
+/** As `features/apis/paging.ts` makes it. */
+function paged(schema: JsonSchema): JsonSchema {
+  const nextPage = { type: "object", description: "If there is a next page, the arguments that ask for it." };
+  if (schema.type === "array") return takes({ items: schema }, { nextPage });
+  return schema.properties ? { ...schema, properties: { nextPage, ...schema.properties } } : schema;
 }
 
 export function readResult(
@@ -42,15 +53,21 @@ export function readResult(
     return mediaType.includes("*/") && shapes.of(schema).format !== "binary" ? schema : FILE;
   };
   let schema: string | undefined;
+  let isPaged: true | undefined;
+  let isList = false;
   try {
     const given = successes.length ? successes : all.filter(([status]) => status === "default");
     const outcomes = method === "HEAD" ? [HEADERS] : [...new Set(given.map(outcomeOf))];
     if (outcomes.length && outcomes.every(Boolean))
       schema = writer.ofResult(shapes.of(outcomes.length > 1 ? { anyOf: outcomes } : outcomes[0]));
+    const headers = given.flatMap(([, response]) => Object.keys(nodeOf(document.resolve(response).headers)));
+    isPaged = (method === "GET" && headers.some((name) => /^link$/i.test(name))) || undefined;
+    isList = outcomes.some((outcome) => !!outcome && shapes.of(outcome).type === "array");
+    if (isPaged && schema) schema = JSON.stringify(paged(JSON.parse(schema)));
   } catch {
     // The operation works without it.
   }
   const isTelling = schema !== "{}" && schema !== JSON.stringify(TEXT);
   const accept = [...accepted].filter((type) => /^[ -~]+$/.test(type)).join(", ");
-  return { accept: accept || undefined, schema: isTelling ? schema : undefined };
+  return { accept: accept || undefined, schema: isTelling ? schema : undefined, isPaged, isList };
 }
