@@ -151,3 +151,17 @@ test("a text of any size is read in pages", async () => {
     expect(more).toMatch(new RegExp(`has over \\d+ characters. Go on with offset ${offset + 40_000}`));
   }
 });
+
+test("a text of any size is searched to its end, in any encoding and across the pieces that it is read in", async () => {
+  const rows = (count) => `${"row ".repeat(25)}\n`.repeat(count);
+  write(workspace, {
+    "large/a.log": `${rows(340_000)}Herr Müller`,
+    "large/b.csv": Buffer.from(`\ufeff${rows(25_000)}Herr Müller\n`, "utf16le"),
+    "large/c.txt": `${"x".repeat(2 * 1024 * 1024 - 7)}Herr Müller${"x".repeat(3_000_000)} Herr Müller`,
+  });
+  expect((await call("search_files", { query: "herr müller", path: "large" })).split("\n")).toEqual([
+    "large/a.log:340001: Herr Müller",
+    "large/b.csv:25001: Herr Müller",
+    expect.stringMatching(/^large\/c.txt:1: x+Herr Müllerx+$/),
+  ]);
+});
