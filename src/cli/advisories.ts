@@ -17,6 +17,8 @@ export interface Advisory {
 
 interface Report {
   message?: string;
+  /** In place of a message, if npm itself fails over what the registry has sent. */
+  error?: { summary?: string };
   vulnerabilities?: Record<string, { via: (string | (Omit<Advisory, "version"> & { range: string }))[] }>;
 }
 
@@ -46,12 +48,11 @@ export async function advisoriesFor(libraries: Bill["components"], root: string)
     writeLockfile(folder, libraries);
     const settings = path.join(root, ".npmrc");
     if (fs.existsSync(settings)) fs.copyFileSync(settings, path.join(folder, ".npmrc"));
-    const { vulnerabilities, message } = await askNpm(folder);
-    if (!vulnerabilities)
-      throw new AgentfoldError(
-        "audit-failed",
-        `Nothing was checked, because the registry gave no advisories: ${message}`,
-      );
+    const { vulnerabilities, message, error } = await askNpm(folder);
+    if (!vulnerabilities) {
+      const why = message || `its answer is not a list of them${error?.summary ? ` (npm: ${error.summary})` : ""}.`;
+      throw new AgentfoldError("audit-failed", `Nothing was checked, because the registry gave no advisories: ${why}`);
+    }
     const found = Object.values(vulnerabilities).flatMap(({ via }) => via.filter((each) => typeof each === "object"));
     return found.flatMap(({ name, severity, title, url, range }) =>
       libraries

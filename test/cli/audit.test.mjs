@@ -59,3 +59,10 @@ test("a registry that gives no advisories is not taken for an all-clear", async 
   const { code, stderr } = await cli(folder, ["audit"], { env });
   expect([code, stderr]).toEqual([1, expect.stringContaining("Nothing was checked")]);
 });
+
+test("audit says so when a registry answers 200 with an error, and when nothing is built yet", async () => {
+  advisories = { error: "Not supported" };
+  const { code, stderr } = await cli(folder, ["audit"], { env });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("its answer is not a list of them")]);
+  expect((await cli(project(), ["audit", ".build/app"], { env })).stderr).toContain('Run "agentfold build" first');
+});

@@ -29,7 +29,7 @@ test("a list that cannot offer a hidden tool says so", async () => {
     "mcp/named.yaml": "tools: [add, pay]",
   });
   expect(brief(await diagnose(folder)).sort()).toEqual([
-    "Agent.yaml:1 warning hidden-tool",
+    "Agent.yaml:2 warning hidden-tool",
     "Agent.yaml:3 warning hidden-tool",
     "mcp/named.yaml:1 error hidden-tool",
   ]);

@@ -87,11 +87,16 @@ describe("permissions", () => {
   });
 
   test.skipIf(isOnPostgres)("with a pattern that matches no file fail the build", async () => {
-    const settings = 'knowledge: { access: { "knowledge/hr": [hr], "legal/**": [legal] } }';
+    const settings = 'knowledge:\n  access:\n    "knowledge/hr": [hr]\n    "legal/**": [legal]';
     const { json } = await cli(project({ "Agent.yaml": settings, "knowledge/hr/a.md": "Pay." }), ["build", "--json"]);
     expect(json.diagnostics).toMatchObject([
-      { severity: "error", code: "unmatched-pattern", message: expect.stringContaining('Did you mean "hr/**"?') },
-      { severity: "error", message: expect.stringContaining('"legal/**"') },
+      {
+        severity: "error",
+        code: "unmatched-pattern",
+        line: 3,
+        message: expect.stringContaining('Did you mean "hr/**"?'),
+      },
+      { severity: "error", line: 4, message: expect.stringContaining('"legal/**"') },
     ]);
   });
 });
@@ -164,7 +169,7 @@ describe("added documents", () => {
 
   test("that are too large as text are refused unread", async () => {
     // Read, these bytes would be refused as a binary file.
-    const file = { name: "big.csv", mediaType: "text/csv", data: new Uint8Array(32_000_001) };
+    const file = { name: "big.csv", mediaType: "text/csv", data: new Uint8Array(35_000_000) };
     await expect(agent.knowledge.put("big", { file })).rejects.toMatchObject({ code: "too-large" });
   });
 

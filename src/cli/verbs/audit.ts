@@ -9,6 +9,8 @@ import { printJson, printTable, tell } from "../output.ts";
 import { EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
 function readBill(given: string): Bill {
+  if (!fs.existsSync(given))
+    throw usageError(`There is no ${given}. Run "agentfold build" first, which writes the app to .build/app.`);
   const file = fs.statSync(given, { throwIfNoEntry: false })?.isDirectory() ? path.join(given, BILL) : given;
   const bill = fs.existsSync(file) ? Object(readJson(readTextFile(file)).value) : {};
   if (bill.bomFormat === "CycloneDX" && Array.isArray(bill.components) && bill.metadata?.component) return bill;

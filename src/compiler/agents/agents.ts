@@ -118,7 +118,9 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const diagnostics = [
     ...project.diagnostics.map(requireGuards),
     ...draft.diagnostics,
-    ...features.flatMap((feature) => feature.diagnostics),
+    ...features
+      .flatMap((feature) => feature.diagnostics)
+      .map(({ key, ...each }) => (key ? { ...each, line: draft.problem(each.code, each.message, ...key).line } : each)),
     ...checkExtensionTools(draft, code),
     ...checkReserved(code.tools, toolsOf(features)),
   ];

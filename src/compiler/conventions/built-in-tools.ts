@@ -1,6 +1,5 @@
 import type { Settings } from "../../core/config/settings.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
-import type { CompiledFeature } from "./convention.ts";
+import type { CompiledFeature, FeatureDiagnostic } from "./convention.ts";
 
 const FEATURES = {
   "fetch-page": ["fetch_page"],
@@ -23,14 +22,14 @@ export function compileBuiltInTools(
     const diagnostics = all
       .filter((tool) => toolOptions[tool] && !tools.includes(tool))
       .filter(() => name !== "workspace-files" || !tools.includes("run_code"))
-      .map((tool): Diagnostic => {
+      .map((tool): FeatureDiagnostic => {
         const message = `${tool} has options, but is off. Name it under "tools" to turn it on.`;
-        return { severity: "warning", code: "unknown-tool", message, file, line: 1 };
+        return { severity: "warning", code: "unknown-tool", message, file, line: 1, key: ["toolOptions", tool] };
       });
     if (name === "hand-over" && isSubagent && chosen.length) {
       const message =
         "A subagent has no session of its own to hand over. Name hand_over in the top agent's Agent.yaml.";
-      diagnostics.push({ severity: "error", code: "invalid-setting", message, file, line: 1 });
+      diagnostics.push({ severity: "error", code: "invalid-setting", message, file, line: 1, key: ["tools"] });
     }
     // A program's `files` go by the options of the tools for files.
     const optioned = name === "run-code" ? [...chosen, ...FEATURES["workspace-files"]] : chosen;

@@ -6,6 +6,9 @@ import type { ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
 import type { Project } from "../project/project.ts";
 
+/** With `key`, it is about that setting, and gets the setting's line. */
+export type FeatureDiagnostic = Diagnostic & { key?: (string | number)[] };
+
 /** The compiler's half of a feature. Its other half is `features/<name>/feature.ts`. */
 export interface CompiledFeature {
   name: string;
@@ -25,7 +28,7 @@ export interface CompiledFeature {
   commands?: PromptCommand[];
   /** For `inspect`. */
   skills?: { name: string; description: string }[];
-  diagnostics?: Diagnostic[];
+  diagnostics?: FeatureDiagnostic[];
   /** For what depends on the names of the agent's own tools, and of those that features add. Its diagnostics are added. */
   finish?(own: string[], added: string[], tools: ToolDefinition[]): Pick<CompiledFeature, "config" | "diagnostics">;
 }

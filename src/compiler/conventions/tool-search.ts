@@ -1,9 +1,8 @@
 import { MOST_TOOLS, type ToolSearchConfig } from "../../core/config/feature-config.ts";
 import type { Settings } from "../../core/config/settings.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
-import type { CompiledFeature } from "./convention.ts";
+import type { CompiledFeature, FeatureDiagnostic } from "./convention.ts";
 import { hiddenFrom } from "./hidden-tools.ts";
 import { mayBeMcpTool } from "./mcp-client.ts";
 
@@ -19,11 +18,12 @@ export function compileToolSearch(
   const isSearchable = (name: string): boolean => own.includes(name) || mayBeMcpTool(name, settings);
   const diagnostics = pinned
     .filter((name) => hidden.includes(name) || (!isSearchable(name) && !added.includes(name)))
-    .map((name): Diagnostic => {
+    .map((name): FeatureDiagnostic => {
       const [code, problem]: [ErrorCode, string] = hidden.includes(name)
         ? ["hidden-tool", hiddenFrom("the model")]
         : ["unknown-tool", `which is no tool.${didYouMean(name, own)}`];
-      return { severity: "warning", code, message: `"pinned" names ${name}, ${problem}`, file, line: 1 };
+      const key = ["toolOptions", "search_tools", "pinned", pinned.indexOf(name)];
+      return { severity: "warning", code, message: `"pinned" names ${name}, ${problem}`, file, line: 1, key };
     });
   const isUnbounded = !!settings.mcpServers?.length;
   const isLate = isUnbounded || !!settings.apis?.length;

@@ -20,8 +20,8 @@ import { passagesOfDocument } from "./passage-store.ts";
 
 const FIELDS = ["text", "file", "title", "roles"];
 const MOST_CHARACTERS = 8_000_000;
-/** No encoding takes more than four bytes for a character. */
-const MOST_TEXT_BYTES = 4 * MOST_CHARACTERS;
+/** No encoding takes more than four bytes for a character, and the reader allows a page 2 MiB more for its markup. */
+const MOST_TEXT_BYTES = 4 * MOST_CHARACTERS + 2 * 1024 * 1024;
 const MOST_PASSAGES = 50_000;
 const LONGEST_TITLE = 500;
 const MOST_ROLES = 100;
@@ -56,10 +56,10 @@ function check(given: NewDocument): void {
   for (const role of roles) checkId("A role", role ?? "");
 }
 
-/** Text that is sure to pass the limit is refused unread. A page may be mostly markup, and a PDF mostly pictures. */
+/** Text that is sure to pass the limit is refused unread. A PDF or Office file may be mostly pictures. */
 function checkSize({ name, mediaType }: Pick<FileContent, "name" | "mediaType">, size: number): void {
   const format = formatByName(name);
-  const isText = format ? !isPacked(format) && format !== "html" : /^text\/(?!html)|json/.test(mediaType);
+  const isText = format ? !isPacked(format) : /^text\/|json/.test(mediaType);
   if (isText && size > MOST_TEXT_BYTES) throw tooLarge();
 }
 

@@ -3,13 +3,12 @@ import path from "node:path";
 import { gzipSync } from "node:zlib";
 import type { ApiSettings, ApisConfig, CompiledApi } from "../../../core/config/api-config.ts";
 import type { ErrorCode } from "../../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { isAgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { relativePath } from "../../../core/system/paths.ts";
 import { hashFile, sha256 } from "../../project/hash.ts";
 import { settingsFileOf } from "../../project/project.ts";
 import { Cache } from "../cache.ts";
-import type { Convention } from "../convention.ts";
+import type { Convention, FeatureDiagnostic } from "../convention.ts";
 import type { ReadApi } from "./read-api.ts";
 
 const MOST_WARNINGS = 20;
@@ -72,12 +71,23 @@ function lacksOf({ name, baseUrl, oauth }: ApiSettings, { hasServers, signIn }: 
   ];
 }
 
-function diagnosticsOf(api: ApiSettings, entry: Entry, document: string, settingsFile: string): Diagnostic[] {
+function diagnosticsOf(
+  api: ApiSettings,
+  entry: Entry,
+  document: string,
+  settingsFile: string,
+  key: FeatureDiagnostic["key"],
+): FeatureDiagnostic[] {
   const { warnings, unmatched } = entry;
   const more = warnings.length - MOST_WARNINGS;
   const told = more > 1 ? [...warnings.slice(0, MOST_WARNINGS), `${more} more operations are left out.`] : warnings;
-  const each = (messages: string[], severity: Diagnostic["severity"], code: ErrorCode, file: string): Diagnostic[] =>
-    messages.map((message) => ({ severity, code, message, file, line: 1 }));
+  const each = (
+    messages: string[],
+    severity: FeatureDiagnostic["severity"],
+    code: ErrorCode,
+    file: string,
+  ): FeatureDiagnostic[] =>
+    messages.map((message) => ({ severity, code, message, file, line: 1, ...(file === settingsFile && { key }) }));
   const patterns = unmatched.map((pattern) => `"${pattern}" matches no operation of ${api.name}.`);
   return [
     ...each(lacksOf(api, entry), "error", "invalid-setting", settingsFile),
@@ -91,7 +101,7 @@ export const compile: Convention = async (_files, { apis = [] }, root, agent, in
   const config: ApisConfig = { apis: [] };
   const copies = new Map<string, string>();
   const tools: string[] = [];
-  const diagnostics: Diagnostic[] = [];
+  const diagnostics: FeatureDiagnostic[] = [];
   for (const api of apis) {
     const file = path.resolve(root, agent.base, api.document);
     const document = relativePath(root, file);
@@ -117,7 +127,7 @@ export const compile: Convention = async (_files, { apis = [] }, root, agent, in
         signIn,
       });
       tools.push(...entry.tools);
-      diagnostics.push(...diagnosticsOf(api, entry, document, settingsFileOf(agent)));
+      diagnostics.push(...diagnosticsOf(api, entry, document, settingsFileOf(agent), ["apis", apis.indexOf(api)]));
     } catch (error) {
       if (isAgentfoldError(error) && error.code === "cannot-write") throw error;
       const message = `The document of ${api.name} cannot be used: ${messageOf(error).replace(/\.$/, "")}.`;

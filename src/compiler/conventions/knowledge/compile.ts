@@ -1,6 +1,5 @@
 import type { Settings } from "../../../core/config/settings.ts";
 import { FORMATS, formatByName } from "../../../core/documents/document.ts";
-import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
 import type { KnowledgeConfig } from "../../../core/knowledge/knowledge-config.ts";
@@ -8,7 +7,7 @@ import type { ProjectFile } from "../../project/files.ts";
 import { hashFile, sha256 } from "../../project/hash.ts";
 import { settingsFileOf } from "../../project/project.ts";
 import { Cache } from "../cache.ts";
-import type { Convention } from "../convention.ts";
+import type { Convention, FeatureDiagnostic } from "../convention.ts";
 import { compileAccess } from "./access.ts";
 import { indexShard, type KnowledgeFile, warning } from "./index-shard.ts";
 
@@ -16,7 +15,7 @@ const DOCUMENTS_A_SHARD = 250;
 /** Each shard adds a little to every search. */
 const MOST_SHARDS = 16;
 
-function identify(file: ProjectFile, cache: Cache): KnowledgeFile | Diagnostic {
+function identify(file: ProjectFile, cache: Cache): KnowledgeFile | FeatureDiagnostic {
   const format = formatByName(file.name);
   if (!format) {
     const message = `This is left out. Convert it to one of ${Object.keys(FORMATS).join(", ")}, or move it.`;
@@ -42,14 +41,15 @@ function intoShards(documents: KnowledgeFile[]): KnowledgeFile[][] {
   return shards;
 }
 
-function checkEmbedding({ toolOptions, providers }: Settings, file: string): Diagnostic[] {
+function checkEmbedding({ toolOptions, providers }: Settings, file: string): FeatureDiagnostic[] {
   const reference = toolOptions?.search_knowledge?.embedding;
   try {
     // A provider that comes from a variable is known only at start.
     if (reference && !/^[^/]*\$\{/.test(reference)) chooseEmbedding(reference, providers);
     return [];
   } catch (error) {
-    return [{ severity: "error", code: "unknown-model", message: messageOf(error), file, line: 1 }];
+    const key = ["toolOptions", "search_knowledge", "embedding"];
+    return [{ severity: "error", code: "unknown-model", message: messageOf(error), file, line: 1, key }];
   }
 }
 
