@@ -1,4 +1,5 @@
 export type { Agent, AgentOptions, AppUser, MountOptions, RunOptions } from "./core/api/agent.ts";
+export type { Feedback, NewFeedback } from "./core/api/feedback.ts";
 export type { HandedMessage, HandedSession, Handover, HandoverPage } from "./core/api/handover.ts";
 export type { DocumentInfo, DocumentPage, NewDocument } from "./core/api/knowledge.ts";
 export type {

@@ -1,5 +1,6 @@
 import { RUN_STATUSES, type RunStatus, WAIT_REASONS } from "../core/api/run.ts";
 import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
+import { parseInstant } from "../core/time/instant.ts";
 import { ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
 import type { ListedRun, RunStore } from "../runtime/store/store.ts";
 import { type Command, usageError } from "./verb.ts";
@@ -18,10 +19,7 @@ export const FILTER_FLAGS = {
 
 function timeOf(given: string): number {
   const ago = parseDuration(given);
-  // A time with no zone would mean another instant on each machine.
-  const time = /^\d{4}-\d\d-\d\d(T.+(Z|[+-]\d\d:\d\d))?$/.test(given)
-    ? Date.parse(given)
-    : Date.now() - (ago ?? Number.NaN);
+  const time = parseInstant(given) ?? Date.now() - (ago ?? Number.NaN);
   if (Number.isNaN(time)) throw usageError(`--since needs ${DURATION_RULE}, or a time such as 2030-01-31T09:00:00Z.`);
   return time;
 }

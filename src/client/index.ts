@@ -1,7 +1,7 @@
 import type { AgentInfo } from "../core/api/agent-info.ts";
 import type { CommandInfo, ProfileInfo } from "../core/api/command.ts";
 import type { Handovers } from "../core/api/handover.ts";
-import type { RunPage, RunQuery, SentRequest, Stats, Timeline } from "../core/api/observing.ts";
+import type { EvalCase, RunPage, RunQuery, SentRequest, Stats, Timeline } from "../core/api/observing.ts";
 import type { PlaygroundTool, Trial, TrialRequest } from "../core/api/playground.ts";
 import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/api/schedule.ts";
 import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/api/session.ts";
@@ -15,6 +15,7 @@ import { RunClient } from "./runs.ts";
 export type { AgentInfo } from "../core/api/agent-info.ts";
 export { alikeOf } from "../core/api/alike-approvals.ts";
 export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/api/command.ts";
+export { type Feedback, LONGEST_COMMENT, type NewFeedback, type Rating } from "../core/api/feedback.ts";
 export type * from "../core/api/handover.ts";
 export type { DocumentInfo, DocumentPage, NewDocument } from "../core/api/knowledge.ts";
 export type * from "../core/api/observing.ts";
@@ -193,12 +194,17 @@ export class AgentClient extends RunClient {
   }
 
   /** From here on, for admins. */
-  runs(query: RunQuery = {}): Promise<RunPage> {
-    return this.connection.json("/api/runs", { query: { ...query } });
+  runs({ search, ...rest }: RunQuery = {}): Promise<RunPage> {
+    return this.connection.json("/api/runs", { query: { ...rest, q: search } });
   }
 
   timeline(runId: string): Promise<Timeline> {
     return this.connection.json(at("runs", runId, "/timeline"));
+  }
+
+  /** The run's session up to this run, as a case that expects it to go as it went. */
+  evalCase(runId: string): Promise<EvalCase> {
+    return this.connection.json(at("runs", runId, "/eval-case"));
   }
 
   /** `span` is the id of one that `hasRequest`. */

@@ -1,3 +1,4 @@
+import type { Feedback, NewFeedback } from "../core/api/feedback.ts";
 import type { DecidedMany, Decision, FileInfo, JointDecision, RunEvent, RunResult, ToolRun } from "../core/api/run.ts";
 import type { ApprovalDetails, ApprovalPage } from "../core/api/session.ts";
 import type { SignalOptions, SignalReceipt } from "../core/api/workflow.ts";
@@ -101,6 +102,15 @@ export class RunClient {
       json: { input },
       headers: idempotencyKey === undefined ? undefined : keyed(idempotencyKey),
     });
+  }
+
+  /** Rates a run of your own that has ended, in place of any earlier rating. */
+  feedback(runId: string, feedback: NewFeedback): Promise<Feedback> {
+    return this.connection.json(at("runs", runId, "/feedback"), { method: "POST", json: feedback });
+  }
+
+  async deleteFeedback(runId: string): Promise<void> {
+    await this.connection.send(at("runs", runId, "/feedback"), { method: "DELETE" }, unread);
   }
 
   approvals(page: Page = {}): Promise<ApprovalPage> {

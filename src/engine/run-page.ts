@@ -1,21 +1,41 @@
 import type { RunPage, RunQuery } from "../core/api/observing.ts";
+import { invalidRequest } from "../core/errors/refusals.ts";
 import { pacer } from "../core/system/pacer.ts";
-import type { Reach } from "../runtime/access/rules.ts";
+import { parseInstant } from "../core/time/instant.ts";
+import { ownerFrom, partsOfOwner, type Reach } from "../runtime/access/rules.ts";
 import { copyOfStart } from "../runtime/model/weights.ts";
 import type { Store } from "../runtime/store/store.ts";
 import { timelineOf } from "./timeline.ts";
 
 const SHOWN_INPUT = 200;
 
+function timeOf(name: string, given: string | undefined): number | undefined {
+  const time = given === undefined ? undefined : parseInstant(given);
+  if (given === undefined || time !== undefined) return time;
+  throw invalidRequest(`"${name}" must be a date such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z.`);
+}
+
 /** The newest first. Each run's log is read for its figures, after `beforeReading` has made room for it. */
 export async function readRunPage(
-  { runs }: Store,
+  { runs, usage, feedback }: Store,
   reach: Reach,
-  { status, workflow, waitsFor, signal, limit = 25, cursor }: RunQuery,
+  { status, search, owner, from, to, limit = 25, cursor, ...rest }: RunQuery,
   beforeReading?: (runId: string) => Promise<unknown>,
 ): Promise<RunPage> {
-  const filter = { reach, statuses: status && [status], workflow, waitsFor, signal, before: cursor };
-  const found = await runs.list({ ...filter, limit: limit + 1 });
+  // Summing is what labels the runs that have just ended.
+  if (rest.tool !== undefined || rest.model !== undefined || rest.toolError) await usage.catchUp();
+  const found = await runs.list({
+    ...rest,
+    reach,
+    statuses: status && [status],
+    search: search?.trim(),
+    owner: owner === undefined ? undefined : ownerFrom(partsOfOwner(owner)),
+    from: timeOf("from", from),
+    to: timeOf("to", to),
+    before: cursor,
+    limit: limit + 1,
+  });
+  const given = await feedback.of(found.map(({ id }) => id));
   const page: RunPage = { runs: [], next: found.length > limit ? found[limit - 1]?.id : undefined };
   const pause = pacer();
   for (const { id, workflows } of found.slice(0, limit)) {
@@ -24,7 +44,7 @@ export async function readRunPage(
     const run = await runs.read(id);
     if (!run) continue;
     const { spans: _, input, ...summary } = timelineOf(run);
-    page.runs.push({ ...summary, input: copyOfStart(input, SHOWN_INPUT), workflows });
+    page.runs.push({ ...summary, input: copyOfStart(input, SHOWN_INPUT), workflows, feedback: given.get(id) });
   }
   return page;
 }

@@ -8,6 +8,7 @@ import type { Entry, Logged } from "../runtime/log/entries.ts";
 import type { LogReader } from "../runtime/log/replaced-turns.ts";
 import { copyWorkspace } from "../runtime/store/files.ts";
 import type { SessionRecord, Store } from "../runtime/store/store.ts";
+import { withFeedback } from "./feedback.ts";
 import { rewindWorkspace } from "./rewind-workspace.ts";
 import { transcriptOf } from "./transcript.ts";
 
@@ -74,7 +75,8 @@ export class Sessions {
     const queue = await log.queued(session.key);
     const unread = await log.unread(session.key);
     const read: LogReader = (types) => log.read(session.key, { after, upTo: unread?.after, types });
-    return { ...describeSession(session), ...transcriptOf(read, queue, unread?.texts) };
+    const { messages, runs } = transcriptOf(read, queue, unread?.texts);
+    return { ...describeSession(session), messages, runs: withFeedback(this.#store.feedback, runs) };
   }
 
   async pin(session: SessionRecord, isPinned: boolean): Promise<SessionInfo> {

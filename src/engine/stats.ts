@@ -3,6 +3,7 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import { totalOf } from "../runtime/observe/spans.ts";
+import type { Store } from "../runtime/store/store.ts";
 import { DAY, HOUR, KEPT, type Tally, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
 
 const MOST_ROWS = 50;
@@ -44,7 +45,11 @@ async function breakdownOf(store: UsageStore, filter: UsageFilter, starts: numbe
 }
 
 /** `last` is rounded up to whole hours or UTC days, the last of which is the current one. */
-export async function readStats(store: UsageStore, reach: Reach, last = "7d"): Promise<Stats> {
+export async function readStats(
+  { usage: store, feedback }: Pick<Store, "usage" | "feedback">,
+  reach: Reach,
+  last = "7d",
+): Promise<Stats> {
   const length = parseDuration(last);
   if (!length || length > KEPT[DAY]) {
     const message = `The period must be ${DURATION_RULE}, of at most ${KEPT[DAY] / DAY} days.`;
@@ -62,6 +67,8 @@ export async function readStats(store: UsageStore, reach: Reach, last = "7d"): P
   };
   await store.catchUp();
   const byStart = grouped(await store.tallies(of("run"), ["start", "bucket"]), ({ start }) => start);
+  const users = await breakdownOf(store, of("user"), starts);
+  for (const row of users.rows) row.displayName = await store.nameOf(row.name);
   return {
     interval: grain === HOUR ? "hour" : "day",
     times: starts.map((start) => new Date(start).toISOString()),
@@ -69,6 +76,7 @@ export async function readStats(store: UsageStore, reach: Reach, last = "7d"): P
     series: starts.map((start) => figuresOf(byStart.get(start))),
     models: await breakdownOf(store, of("model"), starts),
     tools: await breakdownOf(store, of("tool"), starts),
-    users: await breakdownOf(store, of("user"), starts),
+    users,
+    feedback: await feedback.count(reach, from),
   };
 }

@@ -2,6 +2,7 @@ import type { Timeline } from "../core/api/observing.ts";
 import { hasEnded } from "../core/api/run.ts";
 import { RunState } from "../runtime/log/run-state.ts";
 import { waitsOf } from "../runtime/log/run-waits.ts";
+import { countToolErrors } from "../runtime/observe/measures.ts";
 import { RunSpans, totalOf } from "../runtime/observe/spans.ts";
 import type { StoredRun } from "../runtime/store/store.ts";
 
@@ -21,6 +22,7 @@ export function timelineOf({ id, sessionId, caller, status, startAt, entries }: 
     waited,
     ...(status === "waiting" && waitsOf(RunState.of(entries).openWaits)),
     error: last?.entry.type === "run.ended" ? last.entry.error : undefined,
+    toolErrors: countToolErrors(spans),
     ...totalOf(spans),
     spans,
   };

@@ -61,6 +61,8 @@ function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[];
     if (citing) citing.sources = distinctSources([...(citing.sources ?? []), ...(inner.sources ?? [])]);
   }
   const last = entries.at(-1) as Logged;
+  const [lastDraft, ending] = [drafts.at(-1), state.ended?.status];
+  if (lastDraft && (ending === "failed" || ending === "cancelled")) lastDraft.ending = ending;
   return {
     messages: drafts.map(({ calls, ...message }) => ({ ...message, toolCalls: calls.map(withDecision) })),
     run: {

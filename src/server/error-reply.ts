@@ -27,6 +27,7 @@ const STATUS: Record<string, number> = {
   "run-not-retryable": 409,
   "run-not-started": 409,
   "run-not-ended": 409,
+  "empty-session": 409,
   "user-changed": 412,
   "too-large": 413,
   "queue-full": 429,

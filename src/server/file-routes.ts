@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
 import { nextTurn } from "../core/system/pacer.ts";
+import { formatBytes } from "../core/text/figures.ts";
 import { reachOf } from "../runtime/access/rules.ts";
 import { describeFile, PART_BYTES } from "../runtime/store/files.ts";
 import type { FileSource } from "../runtime/store/store.ts";
@@ -24,8 +25,7 @@ export function download(name: string, mediaType: string, bytes?: Uint8Array | s
 }
 
 function tooLarge(limit: number): AgentfoldError {
-  const megabytes = `${Number((limit / 1e6).toPrecision(3))} MB`;
-  return new AgentfoldError("too-large", `The file is larger than ${megabytes} (limits.uploadBytes).`);
+  return new AgentfoldError("too-large", `The file is larger than ${formatBytes(limit)} (limits.uploadBytes).`);
 }
 
 async function* upTo(chunks: FileSource["chunks"], most: number, limit = most): AsyncGenerator<Uint8Array> {

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { RATINGS } from "../core/api/feedback.ts";
 import {
   type RunEvent as Event,
   type FileInfo as File,
@@ -80,11 +81,15 @@ export const Message = z.object({
   toolCalls: z.array(z.object({ ...CALL, approval: z.optional(Decision) })),
   messageId: maybeText,
   isReplaced: z.optional(z.boolean()),
+  ending: z.optional(z.enum(["failed", "cancelled"])),
 });
 
 export const RunStatus = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
 
+const Feedback = z.object({ rating: z.enum(RATINGS), comment: maybeText, at: text });
+
 const Run = z.object({
+  feedback: z.optional(Feedback),
   runId: text,
   status: RunStatus,
   tool: maybeText,
@@ -179,6 +184,7 @@ export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
   FileInfo,
   RunResult,
   RunEvent,
+  Feedback,
   ApprovalPage: z.object({ approvals: z.array(Approval), next: maybeText }) satisfies z.ZodMiniType<ApprovalPage>,
   ApprovalDetails: z.extend(Approval, {
     message: maybeText,

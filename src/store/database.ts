@@ -1,7 +1,7 @@
 // What the store needs of SQLite and of PostgreSQL. `runtime/store/tables.ts` describes the SQL that both speak.
 
 import type { Limits, Settings } from "../core/config/settings.ts";
-import type { Entry } from "../runtime/log/entries.ts";
+import type { Logged } from "../runtime/log/entries.ts";
 import type { Processes } from "../runtime/store/roster.ts";
 import type { SessionKey, Store } from "../runtime/store/store.ts";
 import type { Reader, Sql, Value, Writer } from "../runtime/store/tables.ts";
@@ -20,16 +20,27 @@ export interface Transaction extends Writer {
   readonly search: SearchIndex;
 }
 
+/** Three ways to ask for one search. Each takes `value`. */
+export interface Matching {
+  value: string;
+  /** A query for the keys of the sessions that match. */
+  sessions: string;
+  /** A condition on the run `r`. */
+  ofRun: string;
+  /** A query for the `id` of each matching message's run and the message's time `at`, the newest first. */
+  newestRuns: string;
+}
+
 export interface SearchIndex {
   /** An index that follows the log by itself ignores this. */
-  add(tx: Transaction, session: SessionKey, entry: Entry): void;
+  add(tx: Transaction, session: SessionKey, logged: Logged): void;
   /** Call these before the session's rows change. */
   retitle(tx: Transaction, session: SessionKey, title: string): Promise<void>;
   remove(tx: Transaction, sessions: SessionKey[]): Promise<void>;
   /** Deletes rows of the log whose sessions have been removed. Resolves to false if some are left for another call. */
   deleteFromLog(tx: Transaction, ids: number[]): Promise<boolean>;
-  /** A query for the keys of the sessions that match, and its value. */
-  matching(search: string): Promise<[sql: string, value: string]>;
+  /** Any of `completions` may stand for the last word. */
+  matching(search: string, completions: string[]): Promise<Matching>;
 }
 
 /** The processes that can hold leases. */

@@ -1,5 +1,6 @@
 import type { FileInfo } from "../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
+import { formatBytes } from "../core/text/figures.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { infoOf, LARGE_BYTES, PART_BYTES } from "../runtime/store/files.ts";
 import type { FileLimits, FileSource, FileStore, SessionKey, StoredFile } from "../runtime/store/store.ts";
@@ -46,7 +47,7 @@ export async function checkRoomForFiles(
   const stored = await tx.get<{ bytes: number }>(sql, owner);
   const limit = isMember ? "fileBytes" : "guestFileBytes";
   if (uploads.reduce((sum, { size }) => sum + size + ROW_BYTES, stored?.bytes ?? 0) <= limits[limit]) return;
-  const message = `Your files would take more than ${limits[limit]} bytes (limits.${limit}). Delete sessions that hold files, or wait a day for unused uploads to go.`;
+  const message = `Your files would take more than ${formatBytes(limits[limit])} (limits.${limit}). Delete sessions that hold files, or wait a day for unused uploads to go.`;
   throw new AgentfoldError("too-large", message);
 }
 

@@ -42,12 +42,18 @@ async function copySome(tx: Transaction, source: SessionKey, draft: SessionKey, 
   const piece = "FROM log WHERE session = ? AND position BETWEEN ? AND ?";
   const copy = `INSERT INTO log (session, position, at, type, entry) SELECT ?, position, at, type, entry ${piece} ORDER BY position`;
   tx.run(copy, draft, source, first, last);
-  const telling = `SELECT entry ${piece} AND (${SAID} OR type IN ('file.created', 'delegated'))`;
-  const entries = (await tx.all<{ entry: string }>(telling, source, first, last)).map(({ entry }) => parseEntry(entry));
-  for (const entry of entries) tx.search.add(tx, draft, entry);
+  const telling = `SELECT position, at, entry ${piece} AND (${SAID} OR type IN ('file.created', 'delegated'))`;
+  const stored = await tx.all<{ position: number; at: number; entry: string }>(telling, source, first, last);
+  const entries = stored.map((row) => ({ ...row, entry: parseEntry(row.entry) }));
+  for (const logged of entries) tx.search.add(tx, draft, logged);
   const link = `INSERT INTO session_files SELECT CAST(? AS BIGINT), file FROM session_files WHERE session = ? AND file = ANY(?)
     ON CONFLICT DO NOTHING`;
-  tx.run(link, draft, source, entries.flatMap(fileIdsIn));
+  tx.run(
+    link,
+    draft,
+    source,
+    entries.flatMap(({ entry }) => fileIdsIn(entry)),
+  );
   tx.run("UPDATE sessions SET updated_at = ? WHERE key = ?", Date.now(), draft);
   return rows.length > 0 && last < end;
 }

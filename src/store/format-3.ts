@@ -74,6 +74,22 @@ export const SHARED = `
   -- The names of the workflows that a run has started, each between spaces
   ALTER TABLE runs ADD COLUMN workflows TEXT NOT NULL DEFAULT ' ';
 
+  -- Finding runs. A run that simply completes enters none of these in its own commits.
+  CREATE TABLE run_labels (run TEXT NOT NULL, label TEXT NOT NULL, PRIMARY KEY (run, label)) WITHOUT ROWID;
+  CREATE INDEX runs_by_label ON run_labels (label, run);
+  CREATE INDEX runs_waiting ON runs (id) WHERE status = 'waiting';
+  CREATE INDEX runs_cancelled ON runs (id) WHERE status = 'cancelled';
+  CREATE TABLE feedback (
+    run TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    tenant TEXT,
+    rating TEXT NOT NULL,
+    comment TEXT,
+    at INTEGER NOT NULL
+  );
+  CREATE INDEX feedback_by_rating ON feedback (rating, run);
+  CREATE INDEX feedback_by_time ON feedback (at, tenant, rating);
+
   -- Identity
   CREATE TABLE deletions (kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
 
@@ -137,7 +153,7 @@ export const SQLITE = `
   ALTER TABLE counters ADD erased INTEGER NOT NULL DEFAULT 0;
   -- What was deleted under an earlier format may have left pieces.
   UPDATE counters SET deletions = (SELECT user_version > 0 FROM pragma_user_version);
-  ${["sessions", "files", "credentials", "deleted_users"].map(erasureOf).join("")}
+  ${["sessions", "files", "credentials", "deleted_users", "feedback"].map(erasureOf).join("")}
   CREATE TRIGGER clearing_erasure AFTER UPDATE ON deleted_sessions BEGIN ${COUNT_DELETION}; END;
 
   -- Large files
@@ -175,6 +191,9 @@ export const POSTGRES = `
   CREATE TRIGGER loosen_parts AFTER DELETE ON files FOR EACH ROW EXECUTE FUNCTION loosen_parts();
   -- Compressing a part takes longer than writing it.
   ALTER TABLE file_parts ALTER data SET STORAGE EXTERNAL;
+
+  -- Finding runs. Titles, and what format 2 has written, have no place in the log.
+  ALTER TABLE search ADD position INTEGER, ADD at INTEGER;
 
   -- Connections
   ALTER TABLE nodes ADD is_pooled BOOLEAN NOT NULL DEFAULT FALSE;

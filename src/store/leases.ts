@@ -17,7 +17,7 @@ import type { Identity } from "./deployments/identity.ts";
 import type { Workers } from "./deployments/workers.ts";
 import { CRASHES_OFFSET } from "./format-3.ts";
 import { appendToLog, lockSession, type RunRow, readInbox, runRow, scheduleQueue, toRunRecord } from "./rows.ts";
-import { namesWorkflow } from "./run-list.ts";
+import { addLabel, labelOf } from "./run-labels.ts";
 import { currentEntry } from "./stored-entry.ts";
 import { nextPosition } from "./submit.ts";
 import { addMeasures } from "./usage-store.ts";
@@ -146,8 +146,10 @@ function project(tx: Transaction, { session, run }: Lease, { at, entry: whole }:
       run.caller.owner + tx.shard,
     );
   } else if (entry.type === "run.started" && entry.replays) {
-    const sql = `UPDATE runs SET workflows = workflows || ? WHERE id = ? AND NOT ${namesWorkflow("?")}`;
+    // `LIKE` would take the "_" of a name for a wildcard.
+    const sql = "UPDATE runs SET workflows = workflows || ? WHERE id = ? AND replace(workflows, ?, '') = workflows";
     tx.run(sql, `${entry.text} `, run.id, ` ${entry.text} `);
+    addLabel(tx, labelOf("workflow", entry.text), [run.id]);
   } else if (entry.type === "wait.opened") {
     const [kind, deciders, details] = describeWait(entry);
     const sql = "INSERT INTO waits VALUES (?, ?, ?, ?, 1, ?, ?, ?, ?)";
@@ -221,7 +223,7 @@ export async function commit(
   for (const id of drained) tx.run("DELETE FROM inbox WHERE id = ?", id);
   const inbox = mail.filter(({ id }) => !drained.includes(id));
   if (!closing || inbox.length) return { inbox, isClosed: false, hasMore: false };
-  if (measures) addMeasures(tx, lease.run.caller, closing.at, measures);
+  if (measures) addMeasures(tx, lease.run, closing.at, measures);
   return {
     inbox,
     isClosed: true,

@@ -61,7 +61,7 @@ export const toRunRecord = (row: RunRow): RunRecord => ({
 export function appendToLog(tx: Transaction, session: SessionKey, { position, at, entry }: Logged): void {
   const sql = "INSERT INTO log (session, position, at, type, entry) VALUES (?, ?, ?, ?, ?)";
   tx.run(sql, session, position, at, entry.type, JSON.stringify(entry));
-  tx.search.add(tx, session, entry);
+  tx.search.add(tx, session, { position, at, entry });
   tx.touch(session);
 }
 

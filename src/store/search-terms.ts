@@ -67,3 +67,15 @@ export function saidIn(entry: Entry): string {
   if (entry.type === "step") return textOf(entry.parts);
   return entry.type === "run.started" || entry.type === "steered" ? entry.text : "";
 }
+
+/** What stands between two spaces is searched as a phrase. Gives the terms of each, and the choices for the last. */
+export function phrasesOf(search: string, completions: string[]): string[][] {
+  const words = search.split(/\s+/);
+  return words
+    .map((word, index) => [word, ...(index === words.length - 1 ? completions : [])].map(termsOf).filter(Boolean))
+    .filter((choices) => choices.length);
+}
+
+/** Whether a position of the session's log belongs to the run `r`. */
+export const isInRun = (position: string): string =>
+  `${position} BETWEEN r.first_position AND coalesce(r.last_position, ${Number.MAX_SAFE_INTEGER})`;

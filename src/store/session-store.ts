@@ -1,4 +1,5 @@
 import type { SessionKey, SessionStore } from "../runtime/store/store.ts";
+import { completionsOf } from "./completions.ts";
 import type { Database } from "./database.ts";
 import { fork } from "./fork.ts";
 import { TIDYING_MS } from "./pieces.ts";
@@ -15,16 +16,16 @@ export function createSessionStore(db: Database): SessionStore {
       return db.all(`${SESSIONS} WHERE id = ? AND +${condition}`, id, ...values);
     },
     async list({ reach, search, onlyPinned, before, limit }) {
-      const [matching, ...terms] = search ? await db.search.matching(search) : [];
+      const matching = search && (await db.search.matching(search, await completionsOf(db, search, reach)));
       const [condition, ...values] = withinReach(reach);
       return db.all(
         `${SESSIONS} WHERE ${condition} AND updated_at > 0 AND (updated_at, key) < (?, ?)
-          ${matching ? `AND key IN (${matching})` : ""}
+          ${matching ? `AND key IN (${matching.sessions})` : ""}
           AND (pinned_at IS NOT NULL ${onlyPinned ? "" : "OR title <> ''"}) ORDER BY updated_at DESC, key DESC LIMIT ?`,
         ...values,
         before?.updatedAt ?? Number.MAX_SAFE_INTEGER,
         before?.key ?? 0,
-        ...terms,
+        ...(matching ? [matching.value] : []),
         limit,
       );
     },

@@ -2,10 +2,12 @@
 
 import { setImmediate as breathe } from "node:timers/promises";
 import { USAGE_PARTS } from "../core/api/usage.ts";
-import { type Caller, isWidgetGuest, WIDGET_GUESTS } from "../runtime/access/rules.ts";
+import { isWidgetGuest, WIDGET_GUESTS } from "../runtime/access/rules.ts";
+import type { RunRecord } from "../runtime/store/store.ts";
 import { DAY, HOUR, KEPT, type Measure, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
 import { withinReach } from "./rows.ts";
+import { addLabel, labelOf, TOOL_ERROR } from "./run-labels.ts";
 
 const RUNS_AT_ONCE = 200;
 const ROWS_A_STATEMENT = 16;
@@ -29,16 +31,17 @@ const TALLY = `sum(count) AS count, sum(time) AS time, sum(errors) AS errors, su
   sum(output_tokens) AS "outputTokens", sum(cost) AS cost, sum(unpriced) AS unpriced,
   ${PART_SUMS.map((sum, index) => `sum(${sum}) AS "${USAGE_PARTS[index]}"`)}`;
 
-/** Nodes of format 2 sum these too. They take each measure's amounts by position, and pass over `parts`. */
+/** Nodes of format 2 sum these too. They take each measure's amounts by position, and pass over what follows. */
 type Ended = [
   at: number,
   tenant: string,
   owner: string,
   measures: [kind: string, name: string, time: number, ...amounts: number[]][],
   parts?: number[][],
+  runId?: string,
 ];
 
-export function addMeasures(tx: Transaction, caller: Caller, at: number, measures: Measure[]): void {
+export function addMeasures(tx: Transaction, { id, caller }: RunRecord, at: number, measures: Measure[]): void {
   const ended: Ended = [
     at,
     caller.user.tenant ?? "",
@@ -48,6 +51,7 @@ export function addMeasures(tx: Transaction, caller: Caller, at: number, measure
       return [kind, name, time, +isError, usage.inputTokens, usage.outputTokens, cost, unpriced];
     }),
     measures.map(({ usage }) => USAGE_PARTS.map((key) => usage[key] ?? 0)),
+    id,
   ];
   tx.run("INSERT INTO new_usage (ended) VALUES (?)", JSON.stringify(ended));
 }
@@ -93,12 +97,27 @@ function sumsOf(runs: Ended[]): Sum[] {
   return [...[...hours.values()].filter(isKept), ...days.values()];
 }
 
+function labelRuns(tx: Transaction, runs: Ended[]): void {
+  const byLabel = new Map<string, Set<string>>();
+  for (const [, , , measures, , runId] of runs) {
+    if (!runId) continue;
+    const add = (label: string): unknown => byLabel.get(label)?.add(runId) ?? byLabel.set(label, new Set([runId]));
+    for (const [kind, name, , isError] of measures) {
+      if (kind !== "run") add(labelOf(kind, name));
+      if (kind === "tool" && isError) add(TOOL_ERROR);
+    }
+  }
+  for (const [label, runIds] of byLabel) addLabel(tx, label, [...runIds]);
+}
+
 /** Resolves to whether there may be more. */
 async function sumSome(tx: Transaction): Promise<boolean> {
   tx.exclude("usage");
   const sql = `DELETE FROM new_usage WHERE id IN (SELECT id FROM new_usage ORDER BY id LIMIT ${RUNS_AT_ONCE}) RETURNING ended`;
   const rows = await tx.all<{ ended: string }>(sql);
-  const all = sumsOf(rows.map(({ ended }) => JSON.parse(ended)));
+  const runs = rows.map(({ ended }): Ended => JSON.parse(ended));
+  labelRuns(tx, runs);
+  const all = sumsOf(runs);
   const withParts = all.filter(({ amounts }) => amounts.slice(SUMS.length).some(Boolean));
   addRows(
     tx,
@@ -157,6 +176,12 @@ export function createUsageStore(db: Database): UsageStore {
       const [where, ...values] = matching(filter);
       const sql = `SELECT name FROM usage ${where} GROUP BY name ORDER BY sum(count) DESC, name LIMIT ?`;
       return (await db.all<{ name: string }>(sql, ...values, limit)).map(({ name }) => name);
+    },
+    async nameOf(owner) {
+      const sql = `SELECT caller FROM runs WHERE session =
+        (SELECT key FROM sessions WHERE owner = ? AND updated_at > 0 ORDER BY updated_at DESC LIMIT 1) ORDER BY id DESC LIMIT 1`;
+      const row = await db.get<{ caller: string }>(sql, owner);
+      return row && (JSON.parse(row.caller) as RunRecord["caller"]).user.name;
     },
     async tallies(filter, by) {
       const [where, ...values] = matching(filter);

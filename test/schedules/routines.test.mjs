@@ -102,6 +102,12 @@ test("it pauses after repeated failures, and is resumed, paused and deleted on e
   expect((await cli(folder, ["schedules", "pause", weekly, "--json"], { env: ENV })).json.reason).toBe(
     "An admin paused it.",
   );
+  const refused = await server.api(`/api/routines/${weekly}`, {
+    ...users.ada,
+    method: "PATCH",
+    body: { paused: false },
+  });
+  expect([refused.status, refused.body.error.message]).toEqual([403, expect.stringContaining("only an admin")]);
   await cli(folder, ["schedules", "delete", weekly], { env: ENV });
   expect([await listed(id), await listed(weekly)]).toEqual([undefined, undefined]);
 });

@@ -29,6 +29,8 @@ const ROWS = {
   "POST /api/runs/{id}/cancel": { status: 200, id: "runId" },
   // The run waits, so there is nothing to retry.
   "POST /api/runs/{id}/retry": { status: 409, id: "runId" },
+  "POST /api/runs/{id}/feedback": { status: 409, id: "runId", body: () => ({ rating: "up" }), adminStatus: 403 },
+  "DELETE /api/runs/{id}/feedback": { status: 204, id: "runId", adminStatus: 403 },
   "POST /api/runs/{id}/steer": { status: 200, id: "runId", body: () => ({ input: "also this" }) },
   "GET /api/approvals": { status: 200 },
   "POST /api/approvals": { status: 200, body: () => ({ ids: ["none"], decision: "approve" }) },
@@ -77,6 +79,7 @@ const ROWS = {
     ...FOR_ADMINS,
     otherAdminStatus: 404,
   },
+  "GET /api/runs/{id}/eval-case": { status: 200, id: "runId", ...FOR_ADMINS, otherAdminStatus: 404 },
   "GET /api/stats": { status: 200, ...FOR_ADMINS },
   "GET /api/playground": { status: 200, ...FOR_ADMINS },
   "POST /api/playground/{id}": { status: 200, name: "whoAmI", ...FOR_ADMINS },

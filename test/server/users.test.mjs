@@ -127,7 +127,8 @@ async function useEverything(name) {
       ["create_routine", { title: words, prompt: words, in: "1s" }],
       ["create_routine", { title: words, prompt: words, in: "1d" }],
     );
-    const { sessionId, toolCalls } = await client.run(calls, { idempotencyKey: words });
+    const { runId: rated, sessionId, toolCalls } = await client.run(calls, { idempotencyKey: words });
+    await client.feedback(rated, { rating: "down", comment: words });
     await client.run(words, { sessionId, files: [used.id] });
     expect(toolCalls.map(({ status }) => status)).toEqual(Array(4).fill("ok"));
     await client.renameSession(sessionId, `${words} title`);

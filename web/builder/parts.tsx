@@ -1,4 +1,5 @@
-import type { RunSummary, Span } from "agentfold/client";
+import type { Feedback, RunSummary, Span } from "agentfold/client";
+import { ThumbsDown, ThumbsUp } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 
 type Status = RunSummary["status"] | Span["status"] | "refused";
@@ -17,9 +18,30 @@ export const StatusPill = ({ status }: { status: Status }): VNode => (
   <span class={`pill is-${TONES[status] ?? "plain"}`}>{status === "ok" ? "done" : status}</span>
 );
 
-export function Tiles({ of }: { of: [label: string, value: string, note?: string | false][] }): VNode {
+/** A run whose tool threw can still complete, and must not look as if all went well. */
+export const RunPill = ({ run: { status, toolErrors } }: { run: RunSummary }): VNode =>
+  status === "completed" && toolErrors ? <span class="pill is-warn">Tool error</span> : <StatusPill status={status} />;
+
+export function Verdict({ of: { rating, comment }, isCut }: { of: Feedback; isCut?: boolean }): VNode {
+  const [Icon, words] = rating === "up" ? [ThumbsUp, "Good answer"] : [ThumbsDown, "Bad answer"];
   return (
-    <dl class="tiles">
+    <span class={`verdict is-${rating}`}>
+      <Icon size={14} aria-hidden="true" />
+      <span class={isCut ? "name" : undefined}>
+        {words}
+        {comment && (
+          <>
+            : <bdi>{comment}</bdi>
+          </>
+        )}
+      </span>
+    </span>
+  );
+}
+
+export function Tiles({ of }: { of: [label: string, value: string, note?: ComponentChildren][] }): VNode {
+  return (
+    <dl class={of.length === 6 ? "tiles of-six" : "tiles"}>
       {of.map(([label, value, note]) => (
         <div key={label}>
           <dt class="label">{label}</dt>

@@ -6,6 +6,7 @@ import { Ask } from "../components/dialog.tsx";
 import { Problem } from "../components/page.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
+import { SaveAsEval } from "./save-as-eval.tsx";
 
 interface Props {
   run: Timeline;
@@ -76,8 +77,13 @@ function Retry({ run: { runId }, onChange }: Props): VNode {
   );
 }
 
-export function RunActions(props: Props): VNode | null {
-  const { status } = props.run;
-  if (status === "completed" || status === "cancelled") return null;
-  return status === "failed" ? <Retry {...props} /> : <Cancel {...props} />;
+export function RunActions(props: Props): VNode {
+  const { status, spans } = props.run;
+  const isOver = status === "completed" || status === "cancelled";
+  return (
+    <div class="actions">
+      {!isOver && (status === "failed" ? <Retry {...props} /> : <Cancel {...props} />)}
+      {spans.some(({ kind }) => kind === "model") && <SaveAsEval run={props.run} />}
+    </div>
+  );
 }

@@ -1,7 +1,7 @@
 import { figures, type RunSummary } from "agentfold/client";
 import { Activity } from "lucide-preact";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Empty, Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
@@ -11,7 +11,8 @@ import { useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
 import { linkTo } from "../state/place.ts";
 import { firstPages, useLoaded } from "../state/requests.ts";
-import { Choices, StatusPill } from "./parts.tsx";
+import { RunPill, Verdict } from "./parts.tsx";
+import { currentFilter, type Filter, linkToRuns, queryOf, RunFilter } from "./run-filter.tsx";
 import { TimelinePage } from "./timeline.tsx";
 
 function Row({ run }: { run: RunSummary }): VNode {
@@ -33,16 +34,17 @@ function Row({ run }: { run: RunSummary }): VNode {
           <span>{figures.formatCount(run.inputTokens + run.outputTokens)} tokens</span>
           <span>{run.cost === null ? "cost unknown" : figures.formatCost(run)}</span>
         </span>
-        <StatusPill status={run.status} />
+        <RunPill run={run} />
+        {run.feedback && <Verdict of={run.feedback} isCut />}
       </a>
     </li>
   );
 }
 
-function RunList({ status }: { status?: "waiting" | "failed" }): VNode {
+function RunList({ filter }: { filter: Filter }): VNode {
   const { client } = useAgent();
   const [count, setCount] = useState(1);
-  const loaded = useLoaded(() => firstPages(count, (cursor) => client.runs({ status, cursor })), [count]);
+  const loaded = useLoaded(() => firstPages(count, (cursor) => client.runs({ ...queryOf(filter), cursor })), [count]);
   useOnChange(loaded.reload);
   return (
     <WhenLoaded of={loaded}>
@@ -54,11 +56,12 @@ function RunList({ status }: { status?: "waiting" | "failed" }): VNode {
             </ul>
             {hasMore && <Button onClick={() => setCount(count + 1)}>Show more</Button>}
           </>
+        ) : Object.keys(filter).length ? (
+          <Empty icon={Activity} title="No run matches">
+            <a href={linkTo("runs")}>Show all runs</a>
+          </Empty>
         ) : (
-          <Empty
-            icon={Activity}
-            title={status ? (status === "failed" ? "No run has failed" : "No run waits") : "No runs yet"}
-          >
+          <Empty icon={Activity} title="No runs yet">
             <p>Each message to the agent is a run, from whichever surface it comes.</p>
           </Empty>
         )
@@ -68,22 +71,15 @@ function RunList({ status }: { status?: "waiting" | "failed" }): VNode {
 }
 
 export function RunsPage({ segments: [runId] }: PageProps): VNode {
-  const [status, setStatus] = useState<"waiting" | "failed" | undefined>();
-  if (runId) return <TimelinePage key={runId} runId={runId} />;
+  const list = useRef(linkTo("runs"));
+  if (runId) return <TimelinePage key={runId} runId={runId} back={list.current} />;
+  const filter = currentFilter();
+  list.current = linkToRuns(filter);
   return (
     <Page title="Runs" lead="What the agent did, for whom, and what it cost. The newest come first." isWide>
       <div class="stack">
-        <Choices<typeof status>
-          label="Which runs"
-          of={[
-            [undefined, "All"],
-            ["waiting", "Waiting"],
-            ["failed", "Failed"],
-          ]}
-          value={status}
-          onChange={setStatus}
-        />
-        <RunList key={status} status={status} />
+        <RunFilter filter={filter} />
+        <RunList key={list.current} filter={filter} />
       </div>
     </Page>
   );

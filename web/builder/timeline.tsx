@@ -25,8 +25,9 @@ import { Waits } from "../components/waits.tsx";
 import { useAgent } from "../state/agent.ts";
 import { linkTo } from "../state/place.ts";
 import { useLoaded, usePolling } from "../state/requests.ts";
-import { StatusPill, Tiles, unpricedNote } from "./parts.tsx";
+import { RunPill, StatusPill, Tiles, unpricedNote, Verdict } from "./parts.tsx";
 import { RunActions } from "./run-actions.tsx";
+import { linkToRuns } from "./run-filter.tsx";
 import { SentRequestView } from "./sent-request.tsx";
 
 const { formatCost, formatCount, formatTime } = figures;
@@ -168,25 +169,33 @@ function Spans({ of, run, depth, folds }: ListProps & { folds?: boolean }): VNod
   return <Paged items={rows} draw={draw} />;
 }
 
-function RunView({ run, onChange }: { run: Timeline; onChange(): void }): VNode {
+function RunView({ run, back, onChange }: { run: Timeline; back: string; onChange(): void }): VNode {
   const { me } = useAgent();
   return (
     <>
       <header class="stack run-head">
-        <a class="back muted" href={linkTo("runs")}>
+        <a class="back muted" href={back}>
           <ArrowLeft size={14} aria-hidden="true" /> Runs
         </a>
         <h1>{run.input.slice(0, 300) || "Run"}</h1>
         <p class="actions muted">
-          <StatusPill status={run.status} />
+          <RunPill run={run} />
           <span>
-            {run.user} · <Time at={run.startedAt} /> ·
+            <a href={linkToRuns({ owner: run.owner })} title="All runs of this user">
+              {run.user}
+            </a>{" "}
+            · <Time at={run.startedAt} /> ·
           </span>
           <a href={linkTo("sessions", run.sessionId, run.owner === me.owner ? undefined : run.owner)}>Open chat</a>
         </p>
         <Waits of={run.waits} />
       </header>
       <Problem text={run.error?.message} />
+      {run.feedback && (
+        <p class="panel padded">
+          <Verdict of={run.feedback} />
+        </p>
+      )}
       <RunActions run={run} onChange={onChange} />
       <Tiles
         of={[
@@ -213,7 +222,7 @@ function RunView({ run, onChange }: { run: Timeline; onChange(): void }): VNode 
   );
 }
 
-export function TimelinePage({ runId }: { runId: string }): VNode {
+export function TimelinePage({ runId, back }: { runId: string; back: string }): VNode {
   const { client } = useAgent();
   const loaded = useLoaded(() => client.timeline(runId), [runId]);
   const isLive = ["queued", "running", "waiting"].includes(loaded.value?.status ?? "");
@@ -221,7 +230,7 @@ export function TimelinePage({ runId }: { runId: string }): VNode {
   return (
     <div class="page">
       <div class="column wide close">
-        <WhenLoaded of={loaded}>{(run) => <RunView run={run} onChange={loaded.reload} />}</WhenLoaded>
+        <WhenLoaded of={loaded}>{(run) => <RunView run={run} back={back} onChange={loaded.reload} />}</WhenLoaded>
       </div>
     </div>
   );

@@ -7,8 +7,9 @@ import { useAgent } from "../state/agent.ts";
 import { describeProblem, useLoaded } from "../state/requests.ts";
 import { Chart, type Line } from "./chart.tsx";
 import { Choices, Scrolling, Tiles, unpricedNote } from "./parts.tsx";
+import { isOneUser, linkToRuns } from "./run-filter.tsx";
 
-const { columnsFor, formatCost, formatCount, formatErrorRate, formatOwner, formatTime } = figures;
+const { columnsFor, formatCost, formatCount, formatErrorRate, formatOwner, formatShare, formatTime } = figures;
 
 const PERIODS: [string, string][] = [
   ["24h", "24 hours"],
@@ -19,7 +20,12 @@ const PERIODS: [string, string][] = [
 const GROUPS = { models: ["Model", "Calls"], tools: ["Tool", "Calls"], users: ["User", "Runs"] } as const;
 
 function Overview({ stats }: { stats: Stats }): VNode {
-  const { total, series } = stats;
+  const {
+    total,
+    series,
+    feedback: { up, down },
+  } = stats;
+  const { cacheReadTokens: cached = 0, inputTokens } = total;
   const line = (name: string, color: string, pick: (each: Figures) => number | null): Line => ({
     name,
     color,
@@ -33,6 +39,18 @@ function Overview({ stats }: { stats: Stats }): VNode {
           ["Error rate", formatErrorRate(total), `${formatCount(total.errors)} failed`],
           ["Median time", formatTime(total.p50), `95% within ${formatTime(total.p95)}`],
           ["Cost", formatCost(total), unpricedNote(total.unpriced) || "Estimated"],
+          ["From the cache", formatShare(cached, inputTokens), `of ${formatCount(inputTokens)} tokens in`],
+          [
+            "Rated good",
+            formatShare(up, up + down),
+            up + down ? (
+              <>
+                {formatCount(up)} good, <a href={linkToRuns({ feedback: "down" })}>{formatCount(down)} bad</a>
+              </>
+            ) : (
+              "No feedback"
+            ),
+          ],
         ]}
       />
       <div class="charts">
@@ -96,7 +114,9 @@ function ByGroup({ stats }: { stats: Stats }): VNode {
   const [noun, unit] = GROUPS[group];
   const title = `${unit} by ${noun.toLowerCase()}`;
   const columns = columnsFor(rows, group !== "tools");
-  const nameOf = group === "users" ? formatOwner : String;
+  const nameOf = (name: string): string =>
+    group === "users" ? formatOwner(name, rows.find((row) => row.name === name)?.displayName) : name;
+  const filterKey = group === "users" ? "owner" : noun.toLowerCase();
   const lines = series.map(({ name, counts }, index) => ({
     name: nameOf(name),
     color: `--series-${index}`,
@@ -139,7 +159,13 @@ function ByGroup({ stats }: { stats: Stats }): VNode {
               <tbody>
                 {rows.map((row) => (
                   <tr key={row.name}>
-                    <th scope="row">{nameOf(row.name)}</th>
+                    <th scope="row">
+                      {group !== "users" || isOneUser(row.name) ? (
+                        <a href={linkToRuns({ [filterKey]: row.name })}>{nameOf(row.name)}</a>
+                      ) : (
+                        nameOf(row.name)
+                      )}
+                    </th>
                     <td>{formatCount(row.count)}</td>
                     {columns.map(([heading, format]) => (
                       <td key={heading}>{format(row)}</td>

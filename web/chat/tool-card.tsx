@@ -71,7 +71,7 @@ export function ToolCard({
   const isRunning = status === "pending" && turn.status === "running";
   const exitCode = name === "run_command" && isRecord(call.result) && call.result.exitCode;
   const look = exitCode ? "error" : status;
-  const [Icon, state] = STATES[look];
+  const [Icon, state] = call.approval?.decision === "expire" ? [Clock, DECISIONS.expire] : STATES[look];
   const summary = (
     <>
       {isRunning ? <Spinner /> : <Icon class={look} size={16} aria-hidden="true" />}

@@ -17,6 +17,7 @@ import { useAction } from "../state/requests.ts";
 import { BackgroundCall } from "./background-call.tsx";
 import type { ChatProps } from "./chat-view.tsx";
 import { type Conversation, isOver, newKey, type Outgoing, type Turn } from "./conversation.ts";
+import { FeedbackButtons } from "./feedback.tsx";
 import { Files } from "./files.tsx";
 import { Sources } from "./sources.tsx";
 import { ToolCard } from "./tool-card.tsx";
@@ -199,6 +200,7 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
       {isOver(turn) && !turn.handover && !(status === "failed" && isLast) && (
         <div class={isLast ? "turn-actions shown" : "turn-actions"}>
           {answer && <CopyButton text={answer} label="Copy answer" />}
+          {mayChange && !turn.command && <FeedbackButtons turn={turn} />}
           {mayChange && request && <IconButton icon={RotateCcw} label="Retry" onClick={retry} />}
           {mayChange && (
             <IconButton

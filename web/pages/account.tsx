@@ -7,7 +7,7 @@ import { Ask } from "../components/dialog.tsx";
 import { Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { useAgent } from "../state/agent.ts";
-import { signOut } from "../state/connection.ts";
+import { farewell, signOut } from "../state/connection.ts";
 import { useLoaded } from "../state/requests.ts";
 import { Credentials } from "./credentials.tsx";
 
@@ -57,7 +57,11 @@ function Notes(): VNode {
 function Erasure(): VNode {
   const { client, me } = useAgent();
   const [isAsking, setAsking] = useState(false);
-  const erase = (): Promise<void> => client.deleteUser(me.owner).then(signOut);
+  async function erase(): Promise<void> {
+    await client.deleteUser(me.owner);
+    farewell.value = "All your data has been erased.";
+    await signOut();
+  }
   return (
     <section class="stack">
       <header>

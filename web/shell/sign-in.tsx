@@ -1,11 +1,11 @@
 import { ApiError } from "agentfold/client";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Logo } from "../components/logo.tsx";
 import { Problem } from "../components/page.tsx";
 import { useOnChange } from "../state/changes.ts";
-import { identify, needsSignIn, notice, signIn, signInWithProvider } from "../state/connection.ts";
+import { farewell, identify, needsSignIn, notice, signIn, signInWithProvider } from "../state/connection.ts";
 import { appearance } from "../state/page.ts";
 import { useAction } from "../state/requests.ts";
 
@@ -40,6 +40,7 @@ export function SignIn({
   const [method, setMethod] = useState(appearance.signIn);
   const action = useAction();
   useOnChange(notice);
+  useEffect(() => () => void (farewell.value = undefined), []);
   const leads = {
     token: "Enter the access token that you were given.",
     oidc: "Use your organisation’s account.",
@@ -61,6 +62,7 @@ export function SignIn({
           {leads[method]} {hasExpired && "What you typed is kept."}
         </p>
       </header>
+      {farewell.value && <p role="status">{farewell.value}</p>}
       {method === "token" && (
         <div class="field">
           <label for="token">Access token</label>

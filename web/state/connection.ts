@@ -109,6 +109,9 @@ export async function signInWithProvider(): Promise<void> {
   location.assign(await anonymous.signInUrl({ app: appUrl, place: location.hash.slice(1), prompt }));
 }
 
+/** What the sign-in screen tells the user who has just left. */
+export const farewell = signal<string | undefined>();
+
 /** Holds at once in every tab. A server that cannot be reached is told before anything else is asked of it. */
 export async function signOut(): Promise<void> {
   localStorage.setItem(SIGNED_OUT, "unconfirmed");

@@ -1,9 +1,13 @@
 import { ApiError } from "agentfold/client";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 
+/** Whoever has attached too much can do nothing with the name of a key in Agent.yaml. */
+const withoutSetting = ({ code, message }: ApiError): string =>
+  code === "too-large" ? message.replace(/ \(limits\.\w+\)/, "") : message;
+
 export function describeProblem(error: unknown): string {
   if (error instanceof ApiError)
-    return error.status === 401 ? "You are signed out. Sign in, then try again." : error.message;
+    return error.status === 401 ? "You are signed out. Sign in, then try again." : withoutSetting(error);
   if (error instanceof TypeError) return "The server cannot be reached. Check your connection, then try again.";
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
+import { stringify } from "yaml";
 import { endProcess } from "../../core/system/end-process.ts";
+import { caseOf } from "../../engine/eval-case.ts";
 import { Sessions } from "../../engine/sessions.ts";
 import {
   type Baseline,
@@ -11,12 +13,11 @@ import {
   withResults,
 } from "../../evals/baseline.ts";
 import { type EvalCase, findEvalFiles, readCases } from "../../evals/cases.ts";
-import { caseFromSession } from "../../evals/from-session.ts";
 import { toHtml } from "../../evals/html.ts";
 import { toJunit } from "../../evals/junit.ts";
 import type { Report } from "../../evals/results.ts";
 import { planEvals, refuseIfAny, runEvals } from "../../evals/run-evals.ts";
-import { isLocal, LOCAL } from "../../runtime/access/rules.ts";
+import { LOCAL } from "../../runtime/access/rules.ts";
 import { collect } from "../../runtime/store/log-store.ts";
 import { readTestSetup } from "../../testing/test-build.ts";
 import { chooseFiles, readGrep } from "../choose-files.ts";
@@ -121,7 +122,7 @@ async function saveSession(command: Command, id: string): Promise<number> {
     const log = await collect(store.log.read(session.key));
     const first = log[0]?.entry;
     const caller = first?.type === "run.started" ? (await store.runs.record(first.runId))?.caller : undefined;
-    return caseFromSession(name, log, caller && !isLocal(caller) ? caller.user : undefined);
+    return stringify({ cases: [caseOf(name, log, caller)] }, { aliasDuplicateObjects: false, lineWidth: 120 });
   });
   const file = `evals/${name}.yaml`;
   const files = createFiles(setup.root, { [file]: schemaComment("eval", file) + text });

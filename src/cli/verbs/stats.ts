@@ -33,19 +33,19 @@ export const verb: Verb = {
     expectWords(command.words);
     const tenant = command.flag("tenant");
     const reach: Reach = tenant === undefined ? { of: "all" } : { of: "tenant", tenant };
-    const stats = await withStore(projectSetupOf(command), ({ usage }) =>
-      readStats(usage, reach, command.flag("last")),
+    const stats = await withStore(projectSetupOf(command), (store) =>
+      readStats(store, reach, command.flag("last")),
     ).catch((error: unknown) => {
       throw isAgentfoldError(error) && error.code === "invalid-request" ? usageError(error.message) : error;
     });
-    const { interval, times, series, total, models, tools, users } = stats;
+    const { interval, times, series, total, models, tools, users, feedback } = stats;
     if (command.has("json")) printJson(stats);
     else if (!total.count) tell("No run has ended in this period.");
     else {
       const nameOf = (time = ""): string => time.slice(0, interval === "day" ? 10 : 16).replace("T", " ");
       const overTime = series.flatMap((row, index) => (row.count ? [{ ...row, name: nameOf(times[index]) }] : []));
       printFigures([`${interval.toUpperCase()} (UTC)`, "RUNS"], [...overTime, { ...total, name: "total" }]);
-      const named = users.rows.map((row) => ({ ...row, name: formatOwner(row.name) }));
+      const named = users.rows.map((row) => ({ ...row, name: formatOwner(row.name, row.displayName) }));
       for (const [title, unit, { rows, isCut }] of [
         ["MODEL", "CALLS", models],
         ["TOOL", "CALLS", tools],
@@ -55,6 +55,8 @@ export const verb: Verb = {
         print("");
         printFigures([isCut ? `${title} (TOP ${rows.length})` : title, unit], rows, title !== "TOOL");
       }
+      if (feedback.up + feedback.down)
+        print(`\nFeedback: ${formatCount(feedback.up)} up, ${formatCount(feedback.down)} down`);
       if (total.unpriced)
         tell(`\nThe cost of ${formatCount(total.unpriced)} model calls is unknown. See "prices" in Agent.yaml.`);
     }

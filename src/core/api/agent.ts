@@ -1,3 +1,4 @@
+import type { Feedback, NewFeedback } from "./feedback.ts";
 import type { RunPage, RunQuery } from "./observing.ts";
 import type {
   DecidedMany,
@@ -79,6 +80,9 @@ export interface Agent {
     runId: string,
     options?: WithSchema<Data> & { background?: boolean; force?: boolean },
   ): Promise<RunResult<Data>>;
+  /** Rates a run that has ended, in place of any earlier rating. With `user`, the run has to be that user's. */
+  feedback(runId: string, feedback: NewFeedback & AsUser): Promise<Feedback>;
+  deleteFeedback(runId: string, options?: AsUser): Promise<void>;
   /** Adds a message that the running turn reads at its next step. */
   steer(runId: string, input: string): Promise<void>;
   /** The pending approvals that the user may decide. */

@@ -1,4 +1,5 @@
 // What builders are told about runs and usage. Times are in milliseconds.
+import type { Feedback, Rating } from "./feedback.ts";
 import type { CallStatus, RunError, RunStatus, RunWait, Usage } from "./run.ts";
 
 export interface Spent extends Usage {
@@ -41,10 +42,27 @@ export interface RunSummary extends Spent {
   workflows?: string[];
   waits?: RunWait[];
   error?: RunError;
+  /** How many of its tool calls threw, or have an unknown outcome. A run can complete all the same. */
+  toolErrors: number;
+  feedback?: Feedback;
 }
 
 export interface RunQuery {
+  /** Words that one message or answer of the run must all hold. */
+  search?: string;
   status?: RunStatus;
+  /** One user, such as "token//ada". */
+  owner?: string;
+  /** Only runs that were asked for at this time or later: a date, which is in UTC, or a time with its zone. */
+  from?: string;
+  /** Only runs that were asked for before this time. */
+  to?: string;
+  /** This and the next two find runs that have ended. */
+  tool?: string;
+  /** As "provider/model". */
+  model?: string;
+  toolError?: boolean;
+  feedback?: Rating;
   /** Only runs that have started the workflow of this name, by themselves or through a model or another workflow. */
   workflow?: string;
   waitsFor?: RunWait["on"];
@@ -61,6 +79,14 @@ export interface Timeline extends RunSummary {
 export interface RunPage {
   runs: RunSummary[];
   next?: string;
+}
+
+/** A case as it stands under `cases` in an eval file. It has either `turns`, or the keys of one turn. */
+export interface EvalCase {
+  name: string;
+  expect?: object;
+  turns?: { expect?: object }[];
+  [key: string]: unknown;
 }
 
 export interface SentRequest {
@@ -82,7 +108,7 @@ export interface Figures extends Spent {
 
 export interface Breakdown {
   /** The busiest first. */
-  rows: (Figures & { name: string })[];
+  rows: (Figures & { name: string /** What a user is called, if that is known. */; displayName?: string })[];
   isCut: boolean;
   /** For the first few rows, with a value for each of `Stats.times`. */
   series: { name: string; counts: number[] }[];
@@ -98,4 +124,6 @@ export interface Stats {
   models: Breakdown;
   tools: Breakdown;
   users: Breakdown;
+  /** The ratings that were given in the period, to runs that are still stored. */
+  feedback: Record<Rating, number>;
 }

@@ -1,3 +1,4 @@
+import type { Feedback } from "./feedback.ts";
 import type {
   Author,
   CommandAction,
@@ -48,6 +49,8 @@ export interface SessionMessage {
   messageId?: string;
   /** Set if a client has since regenerated or edited this turn. The model no longer sees it. */
   isReplaced?: boolean;
+  /** Set on the last message of a turn that did not complete. */
+  ending?: "failed" | "cancelled";
 }
 
 /** A turn of a session. */
@@ -62,6 +65,7 @@ export interface SessionRun extends RunLabels {
   unread?: string[];
   error?: RunError;
   action?: CommandAction;
+  feedback?: Feedback;
   /** The pending ones. */
   approvals: PendingApproval[];
   waits?: RunWait[];

@@ -16,3 +16,9 @@ export function newId(prefix: string): string {
   const time = (((last - low) / LOW) | 0).toString(36).padStart(6, "0") + low.toString(36).padStart(5, "0");
   return `${prefix}_${time}${uuid.slice(0, 8)}${uuid.slice(24)}`;
 }
+
+/** Sorts after the ids that were made before this time, and before all others. */
+export const firstIdAt = (prefix: string, time: number): string =>
+  `${prefix}_${Math.min(Math.max(Math.floor(time) * 1000, 0), Number.MAX_SAFE_INTEGER)
+    .toString(36)
+    .padStart(11, "0")}`;

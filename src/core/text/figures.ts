@@ -41,9 +41,21 @@ export function formatUsage(usage: Usage): string {
 export const formatErrorRate = ({ count, errors }: Pick<Figures, "count" | "errors">): string =>
   count ? `${errors && errors / count < 0.001 ? "< 0.1" : +((100 * errors) / count).toFixed(1)}%` : "–";
 
+export const formatShare = (part: number, whole: number): string =>
+  whole ? `${+((100 * part) / whole).toFixed(1)}%` : "–";
+
+/** A size of files, such as "25 MB". */
+export function formatBytes(bytes: number): string {
+  const [unit, size] =
+    bytes >= 1e9 ? ["GB", 1e9] : bytes >= 1e6 ? ["MB", 1e6] : bytes >= 1e3 ? ["kB", 1e3] : ["bytes", 1];
+  return `${Number((bytes / size).toPrecision(3))} ${unit}`;
+}
+
 /** An `owner` as people would say it. */
-export function formatOwner(owner: string): string {
-  const [source = "", tenant, id = ""] = owner.split("/").map(decodeURIComponent);
+export function formatOwner(owner: string, name?: string): string {
+  if (owner === "(deleted)") return "Deleted users";
+  const [source = "", tenant, ownId = ""] = owner.split("/").map(decodeURIComponent);
+  const id = name ?? ownId;
   if (source === "widget") return "Widget guests";
   const notes = [tenant, source === "local" ? "" : source.split(":")[0]].filter(Boolean);
   return notes.length ? `${id} (${notes.join(", ")})` : id;

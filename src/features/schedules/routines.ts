@@ -1,4 +1,5 @@
 import type { Firing, RoutineInfo, RoutineRules } from "../../core/api/schedule.ts";
+import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import {
@@ -10,7 +11,7 @@ import {
   tidyCron,
   timezoneProblem,
 } from "../../core/time/timetable.ts";
-import { type Caller, isWidgetGuest, maySee } from "../../runtime/access/rules.ts";
+import { type Caller, isAdmin, isWidgetGuest, maySee } from "../../runtime/access/rules.ts";
 import type { StoredFiring } from "./firing-store.ts";
 import type { RoutineTimer, ScheduleStore } from "./timers.ts";
 
@@ -104,6 +105,8 @@ export async function findRoutine(store: ScheduleStore, caller: Caller, id: stri
   return timer as RoutineTimer;
 }
 
+const BY_ADMIN = "An admin paused it.";
+
 /** Times that pass during a pause are not made up for, except the only time of a routine that runs once. */
 export async function setPaused(
   store: ScheduleStore,
@@ -113,10 +116,13 @@ export async function setPaused(
 ): Promise<RoutineTimer> {
   const { cron, timezone, nextAt, pausedFor, routine } = timer;
   if (nextAt === null && !pausedFor) throw invalidRequest("This routine is done. It can only be deleted.");
-  if (isPaused === !!pausedFor) return timer;
   const isOwner = caller.owner === routine.caller.owner;
+  if (pausedFor === BY_ADMIN && !isPaused && !isAdmin(caller.user))
+    throw new AgentfoldError("forbidden", "An admin paused this routine, so only an admin can resume it.");
+  // An admin's pause replaces any other, which its owner could lift.
+  if (isPaused === !!pausedFor && (isOwner || !isPaused)) return timer;
   const changed: RoutineTimer = isPaused
-    ? { ...timer, nextAt: null, pausedFor: `${isOwner ? "Its owner" : "An admin"} paused it.` }
+    ? { ...timer, nextAt: null, pausedFor: isOwner ? "Its owner paused it." : BY_ADMIN }
     : { ...timer, pausedFor: null, nextAt: (cron ? nextTime({ cron, timezone }, Date.now()) : routine.at) ?? null };
   if (isOwner && !isPaused) {
     // The attributes stay, because they say which thread gets the answers.

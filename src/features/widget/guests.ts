@@ -39,6 +39,8 @@ const OPEN = new Set([
   "GET /api/runs/:id",
   "GET /api/runs/:id/events",
   "POST /api/runs/:id/cancel",
+  "POST /api/runs/:id/feedback",
+  "DELETE /api/runs/:id/feedback",
   "GET /api/approvals/:id",
   "POST /api/approvals/:id",
   "GET /api/files/:id",

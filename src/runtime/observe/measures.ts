@@ -4,6 +4,18 @@ import type { Logged } from "../log/entries.ts";
 import type { Measure } from "../store/usage-store.ts";
 import { RunSpans, totalOf } from "./spans.ts";
 
+const hasFailed = ({ status }: Span): boolean => status === "error" || status === "unknown";
+
+/** A call that reached no tool can have any name that a model made up. */
+const reachedTool = ({ kind, isSkipped }: Span): boolean =>
+  (kind === "tool" || kind === "subagent" || kind === "workflow") && !isSkipped;
+
+export const countToolErrors = (spans: Span[]): number =>
+  spans.reduce(
+    (count, span) => count + Number(reachedTool(span) && hasFailed(span)) + countToolErrors(span.children),
+    0,
+  );
+
 /** What a run that has ended adds to the usage figures. Waiting for people is no part of any time. */
 export function measuresOf(all: readonly Logged[], ending: Logged): Measure[] {
   // What came before a retry was counted when the run failed.
@@ -26,13 +38,11 @@ export function measuresOf(all: readonly Logged[], ending: Logged): Measure[] {
       unpriced: spent.unpriced,
     });
   const visit = (span: Span): void => {
-    const { kind, name, status, isSkipped } = span;
+    const { kind, name } = span;
     const time = span.duration - (waitedIn.get(span) ?? 0);
-    const isError = status === "error" || status === "unknown";
+    const isError = hasFailed(span);
     if (kind === "model" || kind === "compaction") add("model", name, time, isError, span);
-    // A call that reached no tool can have any name that a model made up.
-    else if ((kind === "tool" || kind === "subagent" || kind === "workflow") && !isSkipped)
-      add("tool", name, time, isError, span);
+    else if (reachedTool(span)) add("tool", name, time, isError, span);
     span.children.forEach(visit);
   };
   spans.forEach(visit);

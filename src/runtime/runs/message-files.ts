@@ -1,6 +1,7 @@
 import type { FileContent, FileInfo, MessageFile } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import { formatBytes } from "../../core/text/figures.ts";
 import { type Caller, ownReach } from "../access/rules.ts";
 import { describeFile, LARGE_BYTES, PART_BYTES, toStoredFile, withDistinctNames } from "../store/files.ts";
 import type { FileSource, StoredFile } from "../store/store.ts";
@@ -51,7 +52,7 @@ export async function gatherFiles(
     files.push(stored);
   }
   if (files.reduce((bytes, { size }) => bytes + size, 0) > limits.uploadBytes) {
-    const message = `The files of one message may hold ${limits.uploadBytes} bytes together (limits.uploadBytes).`;
+    const message = `The files of one message may hold ${formatBytes(limits.uploadBytes)} together (limits.uploadBytes).`;
     throw new AgentfoldError("too-large", message);
   }
   for (const file of large) await store.files.upload(file, caller, limits);

@@ -7,6 +7,7 @@ import { type AgentfoldError, isAgentfoldError } from "../../core/errors/error.t
 import type { Caller, Deciders, Reach } from "../access/rules.ts";
 import type { CredentialStore, TokenStore } from "../access/stores.ts";
 import type { InboxEntry, Logged, RunRequest, WaitResolved } from "../log/entries.ts";
+import type { FeedbackStore } from "./feedback-store.ts";
 import type { Jobs } from "./jobs.ts";
 import type { LogStore } from "./log-store.ts";
 import type { Roster } from "./roster.ts";
@@ -57,10 +58,12 @@ export interface StoredRun extends RunRecord {
   isBlocked: boolean;
 }
 
-export interface RunFilter extends Pick<RunQuery, "workflow" | "waitsFor" | "signal"> {
+export interface RunFilter extends Omit<RunQuery, "status" | "from" | "to" | "cursor"> {
   reach?: Reach;
   statuses?: RunStatus[];
-  owner?: string;
+  /** Only those that were stored from the first of these times on, and before the second. */
+  from?: number;
+  to?: number;
   /** Only those that were to start at this time or later. */
   since?: number;
   /** Only those whose ids sort before this one. */
@@ -316,6 +319,7 @@ export interface Store {
   users(): Promise<UserStore>;
   jobs: Jobs;
   usage: UsageStore;
+  feedback: FeedbackStore;
   /** Calls back after another process has written, with the sessions whose runs may have moved. */
   watch(listener: (sessions: SessionKey[] | "all") => void): void;
   /** Throws `not-ready` if work that was accepted now would be lost, as when the store has been removed or replaced. */

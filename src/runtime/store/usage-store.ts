@@ -44,5 +44,7 @@ export interface UsageStore {
   /** Adds in the runs that have ended since it was last called. */
   catchUp(): Promise<void>;
   busiest(filter: UsageFilter, limit: number): Promise<string[]>;
+  /** What the user was called in their latest session. The figures themselves keep no names of people. */
+  nameOf(owner: string): Promise<string | undefined>;
   tallies(filter: UsageFilter, by: ("name" | "start" | "bucket")[]): Promise<Tally[]>;
 }

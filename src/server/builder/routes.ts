@@ -14,6 +14,7 @@ const OBSERVING = [
   observing("/api/runs", "list", "Everyone's runs with their time, tokens and cost, the newest first."),
   observing("/api/runs/:id/timeline", "timeline", "The run's model steps, tools, subagents, workflow steps and waits."),
   observing("/api/runs/:id/request", "request", "What the model was sent in one step of the timeline."),
+  observing("/api/runs/:id/eval-case", "evalCase", "The run, with the turns before it, as a case for an eval file."),
   observing("/api/stats", "stats", "Usage, errors and latency over time, and by model, tool and user."),
 ];
 

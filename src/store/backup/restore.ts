@@ -52,7 +52,10 @@ async function insert(tx: Transaction, table: string, rows: Row[]): Promise<void
 }
 
 async function index(tx: Transaction, table: string, row: Row): Promise<void> {
-  if (table === "log") tx.search.add(tx, Number(row.session), JSON.parse(String(row.entry)));
+  if (table === "log") {
+    const logged = { position: Number(row.position), at: Number(row.at), entry: JSON.parse(String(row.entry)) };
+    tx.search.add(tx, Number(row.session), logged);
+  }
   if (table === "sessions" && row.is_title_indexed) await tx.search.retitle(tx, Number(row.key), String(row.title));
 }
 

@@ -1,36 +1,43 @@
 // Unlike SQLite's, this index is written with the log: ids are not committed in order, so nothing could follow them.
+import type { Logged } from "../../runtime/log/entries.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { SearchIndex, Transaction } from "../database.ts";
-import { saidIn, termsOf } from "../search-terms.ts";
+import { isInRun, phrasesOf, saidIn, termsOf } from "../search-terms.ts";
 
 /** A tsvector has positions up to 16,383. */
 const WORDS_A_ROW = 16_000;
 
-function addText(tx: Transaction, session: SessionKey, text: string, isTitle = false): void {
+/** A message that format 2 has indexed counts for all runs of its session. */
+const OF_RUN = `search.session = r.session AND is_title = 0 AND coalesce(${isInRun("search.position")}, search.position IS NULL)`;
+
+/** A title has no place in the log. */
+function addText(tx: Transaction, session: SessionKey, text: string, place?: Logged): void {
   const terms = termsOf(text).split(" ").filter(Boolean);
   for (let from = 0; from < terms.length; from += WORDS_A_ROW) {
     const vector = terms.slice(from, from + WORDS_A_ROW).map((term, index) => `${term}:${index + 1}`);
-    tx.run("INSERT INTO search VALUES (?, ?, ?)", session, Number(isTitle), vector.join(" "));
+    const values = [session, Number(!place), vector.join(" "), place?.position ?? null, place?.at ?? null];
+    tx.run("INSERT INTO search VALUES (?, ?, ?, ?, ?)", ...values);
   }
 }
 
 export const searchIndex: SearchIndex = {
-  add: (tx, session, entry) => addText(tx, session, saidIn(entry)),
+  add: (tx, session, logged) => addText(tx, session, saidIn(logged.entry), logged),
   async retitle(tx, session, title) {
     tx.run("DELETE FROM search WHERE session = ? AND is_title = 1", session);
-    addText(tx, session, title, true);
+    addText(tx, session, title);
   },
   remove: async (tx, sessions) => tx.run("DELETE FROM search WHERE session = ANY(?)", sessions),
   async deleteFromLog(tx, ids) {
     tx.run("DELETE FROM log WHERE id = ANY(?)", ids);
     return true;
   },
-  matching: async (search) => [
-    "SELECT session FROM search WHERE terms @@ ?::tsquery",
-    search
-      .split(/\s+/)
-      .map((word) => termsOf(word).replaceAll(" ", " <-> "))
-      .filter(Boolean)
+  matching: async (search, completions) => ({
+    value: phrasesOf(search, completions)
+      .map((choices) => `(${choices.map((terms) => terms.replaceAll(" ", " <-> ")).join(" | ")})`)
       .join(" & "),
-  ],
+    sessions: "SELECT session FROM search WHERE terms @@ ?::tsquery",
+    ofRun: `EXISTS (SELECT 1 FROM search WHERE ${OF_RUN} AND terms @@ ?::tsquery)`,
+    newestRuns: `SELECT r.id, coalesce(search.at, r.start_at) AS at FROM search JOIN runs r ON ${OF_RUN}
+      WHERE terms @@ ?::tsquery ORDER BY at DESC`,
+  }),
 };

@@ -2,7 +2,7 @@
 // Its rows are log ids, or negated session keys for titles.
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { SearchIndex } from "../database.ts";
-import { SAID, saidIn, termsOf } from "../search-terms.ts";
+import { isInRun, phrasesOf, SAID, saidIn, termsOf } from "../search-terms.ts";
 import type { Connection } from "./connection.ts";
 
 const ROWS_AT_ONCE = 64;
@@ -104,15 +104,18 @@ export const createSearchIndex = (db: Connection): SearchIndex => ({
     }
     return free.length === ids.length;
   },
-  async matching(search) {
+  async matching(search, completions) {
     await catchUp(db);
-    return [
-      "SELECT coalesce(log.session, -search.rowid) FROM search LEFT JOIN log ON log.id = search.rowid WHERE search MATCH ?",
-      // Nothing that a user types is query syntax. What stands between two spaces is searched as a phrase.
-      search
-        .split(/\s+/)
-        .map((word) => `"${termsOf(word)}"`)
-        .join(" "),
-    ];
+    // Nothing that a user types is query syntax.
+    const phrases = phrasesOf(search, completions).map((choices) => `("${choices.join('" OR "')}")`);
+    return {
+      value: phrases.join(" AND ") || '""',
+      sessions:
+        "SELECT coalesce(log.session, -search.rowid) FROM search LEFT JOIN log ON log.id = search.rowid WHERE search MATCH ?",
+      ofRun: `EXISTS (SELECT 1 FROM log CROSS JOIN search WHERE log.session = r.session AND ${isInRun("log.position")}
+        AND ${SAID} AND search.rowid = log.id AND search MATCH ?)`,
+      newestRuns: `SELECT r.id, log.at FROM search CROSS JOIN log CROSS JOIN runs r WHERE search MATCH ?
+        AND log.id = search.rowid AND r.session = log.session AND ${isInRun("log.position")} ORDER BY search.rowid DESC`,
+    };
   },
 });

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import { Document } from "yaml";
-import type { User } from "../core/api/user.ts";
+import type { EvalCase } from "../core/api/observing.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
+import { type Caller, isLocal } from "../runtime/access/rules.ts";
 import { isForPerson, type Logged, resultText, textOf } from "../runtime/log/entries.ts";
 import { standingEntries } from "../runtime/log/replaced-turns.ts";
 import { argumentsOf, type CallState, RunState } from "../runtime/log/run-state.ts";
-import type { StubRule } from "./schema.ts";
+
+type StubRule = { when?: Record<string, unknown>; result?: unknown; error?: string };
 
 /** These only read what the project holds, and are part of what an eval tries. */
 const UNSTUBBED = /^(load_skill|read_skill_file|search_knowledge|search_tools|read_result|ask_user)$/;
@@ -13,22 +14,32 @@ const UNSTUBBED = /^(load_skill|read_skill_file|search_knowledge|search_tools|re
 const unlessEmpty = <Value extends object>(value: Value): Value | undefined =>
   Object.keys(value).length ? value : undefined;
 
-function runsOf(log: Logged[]): RunState[] {
+function runsOf(log: Logged[], wanted?: string): RunState[] {
   const runs: RunState[] = [];
+  let wantedRun: RunState | undefined;
   const switches = new Set<RunState | undefined>();
   for (const { entry } of standingEntries(log)) {
     if (entry.type === "run.started") runs.push(new RunState());
+    if (entry.type === "run.started" && entry.runId === wanted) wantedRun = runs.at(-1);
     if (entry.type === "directive" && entry.profile) switches.add(runs.at(-1));
     runs.at(-1)?.apply(entry);
   }
   // No trial has staff, who would answer from there on.
   const end = runs.findIndex(({ labels }) => labels?.handover) + 1;
-  return runs.slice(0, end || undefined).filter((run) => {
-    const { status, error } = run.ended ?? {};
-    if (run.request.call || status === "cancelled" || error?.code.startsWith("model-")) return false;
+  const tried = runs.slice(0, end || undefined);
+  if (wanted && !(wantedRun && tried.includes(wantedRun) && !wantedRun.request.call && !isForNoModel(wantedRun))) {
+    const message = "Only a message that went to a model, before any handover to staff, can become an eval case.";
+    throw new AgentfoldError("empty-session", message);
+  }
+  return tried.filter((run) => {
+    if (run === wantedRun) return true;
+    if (run.request.call || isCutShort(run)) return false;
     return !isForNoModel(run) || switches.has(run);
   });
 }
+
+const isCutShort = ({ ended }: RunState): boolean =>
+  ended?.status === "cancelled" || !!ended?.error?.code.startsWith("model-");
 
 /** No model sees such a command, and one of the project's would act again in each trial. */
 const isForNoModel = ({ request, lastStep }: RunState): boolean =>
@@ -70,6 +81,7 @@ function stubsOf(calls: CallState[]): Record<string, StubRule | StubRule[]> {
 function turnOf(run: RunState, isLast: boolean): object {
   const { text: input, outputSchema } = run.request;
   if (isForNoModel(run)) return { input };
+  if (isCutShort(run)) return { input, outputSchema };
   const made = [...run.calls.values()].filter(
     ({ outcome }) => outcome?.status === "ok" || outcome?.status === "rejected",
   );
@@ -94,9 +106,9 @@ function turnOf(run: RunState, isLast: boolean): object {
   return { input, outputSchema, expect };
 }
 
-/** An eval file with one case that expects the session to go as it went. */
-export function caseFromSession(name: string, log: Logged[], user: User | undefined): string {
-  const runs = runsOf(log);
+/** A case that expects the session to go as it went. A turn that was cut short is left out, unless it is `runId`. */
+export function caseOf(name: string, log: Logged[], caller: Caller | undefined, runId?: string): EvalCase {
+  const runs = runsOf(log, runId);
   if (runs.every(isForNoModel))
     throw new AgentfoldError("empty-session", "The session has no turn that a model answered.");
   const calls = callsOf(runs).filter(({ started, approval }) => started ?? approval);
@@ -104,9 +116,9 @@ export function caseFromSession(name: string, log: Logged[], user: User | undefi
     approval?.resolved ? [[part.name, approval.resolved.outcome === "fulfilled" ? "approve" : "reject"]] : [],
   );
   const turns = runs.map((run, index) => turnOf(run, index === runs.length - 1));
-  const evalCase = {
+  return {
     name,
-    user,
+    user: caller && !isLocal(caller) ? caller.user : undefined,
     agent: runs[0]?.request.agent,
     stubs: unlessEmpty(stubsOf(calls)),
     approvals: unlessEmpty(Object.fromEntries(decisions)),
@@ -119,5 +131,4 @@ export function caseFromSession(name: string, log: Logged[], user: User | undefi
     ),
     ...(turns.length > 1 ? { turns } : turns[0]),
   };
-  return new Document({ cases: [evalCase] }, { aliasDuplicateObjects: false }).toString({ lineWidth: 120 });
 }
