@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { fill, SIZES } from "./everything/fill.mjs";
 import { ROUTES } from "./everything/routes.mjs";
-import { cpuOfChildren, cpuOfServer, time } from "./everything/stopwatch.mjs";
+import { cpuOfChildren, cpuOfServer, time, untilCalm } from "./everything/stopwatch.mjs";
 import { VERBS } from "./everything/verbs.mjs";
 import { connect } from "./full-agent/client.mjs";
 import { installAgent } from "./full-agent/install.mjs";
@@ -46,7 +46,8 @@ async function measure(label, outside) {
   await record("Starting the server", async () => start);
   for (const [name, prepare] of Object.entries(ROUTES)) {
     const timeOnce = async () => {
-      const [client, ...request] = await prepare({ ...clients(), ...stored });
+      const [client, ...request] = await prepare({ ...clients(), ...stored, outside });
+      await untilCalm(server);
       return time(cpuOfServer(server), () => client.call(...request));
     };
     await record(name, async () => {

@@ -5,7 +5,7 @@ import { extremes } from "./everything/extremes.mjs";
 import { fill, SIZES } from "./everything/fill.mjs";
 import { startProbe } from "./everything/health-probe.mjs";
 import { ROUTES } from "./everything/routes.mjs";
-import { cpuOfServer } from "./everything/stopwatch.mjs";
+import { untilCalm } from "./everything/stopwatch.mjs";
 import { VERBS } from "./everything/verbs.mjs";
 import { connect } from "./full-agent/client.mjs";
 import { installAgent } from "./full-agent/install.mjs";
@@ -15,7 +15,6 @@ import { formatNumber } from "./report/format.mjs";
 const TARGET_MS = 100;
 /** Housekeeping, such as indexing, comes round once a second. */
 const AFTERMATH_MS = 1100;
-const CALM = { ms: 100, cpuMs: 30 };
 /** The first refuses to run beside a server, and the second takes its build away. */
 const NOT_BESIDE_A_SERVER = /^(restore|clean)/;
 
@@ -31,25 +30,20 @@ const tokens = { admin: undefined };
 for (const user of ["owner", "other", "leaver"]) tokens[user] = await agent.cli(["token", "create", user]);
 const server = await agent.serve("stalls", { nodeFlags: ["--max-old-space-size=512"] });
 const clients = Object.fromEntries(Object.entries(tokens).map(([user, token]) => [user, connect(server, token)]));
-const given = { ...clients, ...(await fill(clients, values.small ? SIZES.small : SIZES.large)) };
+const given = { ...clients, outside, ...(await fill(clients, values.small ? SIZES.small : SIZES.large)) };
 const probe = startProbe(server);
 const rows = [];
 
 /** What a request leaves for later counts as its own. */
-async function untilCalm() {
-  const cpuMs = cpuOfServer(server);
-  for (let before = -Infinity; cpuMs() - before > CALM.cpuMs; await sleep(CALM.ms)) before = cpuMs();
-}
-
 async function watch(name, prepare) {
   if (!isChosen(name)) return;
   try {
     const work = await prepare(given);
-    await untilCalm();
+    await untilCalm(server);
     await probe.take();
     await work();
     if (/^(POST|DELETE)/.test(name)) await sleep(AFTERMATH_MS);
-    await untilCalm();
+    await untilCalm(server);
     const { wall, cpu } = await probe.take();
     rows.push({ name, wall, cpu });
     console.error(`${name}: ${formatNumber(wall)} ms, ${formatNumber(cpu)} of CPU`);

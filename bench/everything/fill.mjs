@@ -13,6 +13,11 @@ export const SIZES = {
     notes: 5,
     routines: 5,
     secrets: 1,
+    workflows: 20,
+    steps: 10,
+    documents: 10,
+    handovers: 5,
+    decidedAtOnce: 2,
     bytes: 10_000,
     characters: 100,
   },
@@ -23,6 +28,11 @@ export const SIZES = {
     notes: 480,
     routines: 900,
     secrets: 100,
+    workflows: 5000,
+    steps: 1000,
+    documents: 2000,
+    handovers: 1000,
+    decidedAtOnce: 500,
     bytes: 10_000_000,
     characters: 1_000_000,
   },
@@ -35,6 +45,15 @@ async function times(count, work) {
   };
   await Promise.all(Array.from({ length: AT_ONCE }, worker));
 }
+
+export async function startWorkflow(admin, tool, args, status) {
+  const result = await admin.call("POST /api/runs", { tool, arguments: args });
+  assert.equal(result.status, status, JSON.stringify(result.error));
+  return result;
+}
+
+export const failedWorkflow = ({ admin, size }) =>
+  startWorkflow(admin, "reconcile", { payments: size.steps, failsOnce: true }, "failed");
 
 export async function fill({ owner, leaver, admin }, size) {
   async function run(input, options, status = "completed") {
@@ -58,6 +77,16 @@ export async function fill({ owner, leaver, admin }, size) {
   await times(size.secrets, (index) =>
     admin.call(`PUT /api/vault/KEY_${index}?scope=agent`, { value: crypto.randomUUID() }),
   );
+  await times(size.workflows, (index) =>
+    startWorkflow(admin, "awaitPayment", { order: `w${index}`, tellsBank: false }, "waiting"),
+  );
+  const workflowId = (await failedWorkflow({ admin, size })).runId;
+  await times(size.documents, (index) =>
+    admin.call(`PUT /api/knowledge/d${index}`, { text: `Frame f${index} is a tandem, and ships in ${index} days.` }),
+  );
+  await times(size.handovers, (index) => run(`Task handover h${index}`, { sessionId: `handed${index}` }));
+  await owner.call("POST /api/sessions/long/fork", { sessionId: "handed" });
+  await run("Task handover last", { sessionId: "handed" });
 
   const history = Array.from({ length: size.messages }, (_, index) => ({
     id: `m${index}`,
@@ -67,5 +96,5 @@ export async function fill({ owner, leaver, admin }, size) {
   const text = Array.from({ length: size.characters / 10 }, (_, index) => String(index).padEnd(10)).join("");
   const { notes } = await owner.call("GET /api/notes");
   const { routines } = await owner.call("GET /api/routines");
-  return { bytes, fileId: file.id, runId: lastRun.runId, waiting, notes, routines, history, text };
+  return { size, bytes, fileId: file.id, runId: lastRun.runId, workflowId, waiting, notes, routines, history, text };
 }

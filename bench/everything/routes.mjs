@@ -1,6 +1,7 @@
 // A row for each route: its name in openapi.json, perhaps a variant after a comma, and what to send.
 // A row prepares outside the timing, and gives the client and the arguments of its `call`.
 import { mcpRequest, PROTOCOLS, webhookRequest } from "../full-agent/client.mjs";
+import { failedWorkflow, startWorkflow } from "./fill.mjs";
 
 const fresh = () => crypto.randomUUID().replaceAll("-", "");
 const task = (kind) => `Task ${kind} ${fresh()}`;
@@ -14,6 +15,19 @@ async function forked({ owner }) {
   const sessionId = fresh();
   await owner.call("POST /api/sessions/long/fork", { sessionId });
   return sessionId;
+}
+
+/** Gives the key that the new run waits for. */
+async function awaitedPayment({ admin }) {
+  const order = fresh();
+  await startWorkflow(admin, "awaitPayment", { order, tellsBank: true }, "waiting");
+  return order;
+}
+
+async function addedDocument({ admin, text }) {
+  const path = `/api/knowledge/${fresh()}`;
+  await admin.call(`PUT ${path}`, { text });
+  return path;
 }
 
 const chatWithHistory = (protocol, convert) => (it) => {
@@ -40,6 +54,10 @@ export const ROUTES = {
       turn(() => ({ input, sessionId: "long" })),
     ]),
   ),
+  "POST /api/runs, search_sessions": turn(() => ({ input: task("recall") })),
+  "POST /api/runs, run_code": turn(() => ({ input: task("program") })),
+  "POST /api/runs, run_command": turn(() => ({ input: task("shell") })),
+  "POST /api/runs, hand_over": turn(() => ({ input: task("handover") })),
   "POST /api/runs, in the long session": turn(() => ({ input: task("lookup"), sessionId: "long" })),
   "POST /api/runs, long message": turn(({ text }) => ({ input: `Thanks ${text}` })),
   "POST /api/runs, with a file": turn(({ bytes }) => ({
@@ -69,6 +87,41 @@ export const ROUTES = {
     `POST /api/approvals/${approvalOf(waiting.pop())}`,
     { decision: "approve" },
   ],
+
+  "POST /api/approvals, many at once": ({ owner, waiting, size }) => [
+    owner,
+    "POST /api/approvals",
+    { ids: waiting.splice(0, size.decidedAtOnce).map(approvalOf), decision: "approve" },
+  ],
+
+  "POST /api/runs, a workflow": ({ admin, size }) => [
+    admin,
+    "POST /api/runs",
+    { tool: "reconcile", arguments: { payments: size.steps, failsOnce: false } },
+  ],
+  "GET /api/runs/{id}, a workflow": get("admin", ({ workflowId }) => `/api/runs/${workflowId}`),
+  "GET /api/runs/{id}/timeline, a workflow": get("admin", ({ workflowId }) => `/api/runs/${workflowId}/timeline`),
+  "POST /api/runs/{id}/retry": async (it) => [it.admin, `POST /api/runs/${(await failedWorkflow(it)).runId}/retry`, {}],
+  "POST /api/signals": async (it) => [it.admin, "POST /api/signals", { key: await awaitedPayment(it), value: it.text }],
+  "POST /api/signals, an early one": ({ admin, text }) => [admin, "POST /api/signals", { key: fresh(), value: text }],
+  async "POST /callbacks/{id}"(it) {
+    const address = it.outside.replies.get(await awaitedPayment(it));
+    return [it.other, `POST ${new URL(address).pathname}`, it.text];
+  },
+
+  ...plain("admin", "GET /api/knowledge", "GET /api/handovers"),
+  "GET /api/knowledge, a rare word": get("admin", () => "/api/knowledge?q=d7"),
+  "PUT /api/knowledge/{id}": ({ admin, text }) => [admin, `PUT /api/knowledge/${fresh()}`, { text }],
+  "GET /api/knowledge/{id}": async (it) => [it.admin, `GET ${await addedDocument(it)}`],
+  "DELETE /api/knowledge/{id}": async (it) => [it.admin, `DELETE ${await addedDocument(it)}`],
+
+  "GET /api/sessions/{id}/messages": get("admin", () => "/api/sessions/handed/messages"),
+  "POST /api/sessions/{id}/messages": ({ admin }) => [admin, "POST /api/sessions/handed/messages", { text: "Hello." }],
+  async "POST /api/sessions/{id}/release"(it) {
+    const sessionId = await forked(it);
+    await it.owner.call("POST /api/runs", { input: task("handover"), sessionId });
+    return [it.admin, `POST /api/sessions/${sessionId}/release`, {}];
+  },
 
   "POST /api/files": ({ owner, bytes }) => [owner, "POST /api/files?name=upload.bin", bytes],
   "GET /api/files/{id}": get("owner", ({ fileId }) => `/api/files/${fileId}`),

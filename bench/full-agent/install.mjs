@@ -23,6 +23,8 @@ export async function installAgent(name, outside, variables = {}) {
     AGENTFOLD_TOKEN: ADMIN_TOKEN,
     AGENTFOLD_VAULT_KEY: randomBytes(32).toString("base64"),
     WEBHOOK_SECRET,
+    npm_config_registry: outside.url,
+    npm_config_update_notifier: "false",
     ...variables,
   };
 

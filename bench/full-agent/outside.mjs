@@ -1,4 +1,5 @@
-// What the agent reaches out to: a provider that plays the tasks, and the receiver of its gateway's replies.
+// What the agent reaches out to: a provider that plays the tasks, the receiver of its gateway's replies, and a registry
+// that knows of no advisory.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
@@ -55,6 +56,7 @@ export async function startOutside({ faultOf = () => {}, gapMs = 0 } = {}) {
   /** The latest text sent to each thread. */
   const replies = new Map();
   const server = createServer({ keepAliveTimeout: 600_000 }, async (request, response) => {
+    if (request.url.startsWith("/-/npm/")) return request.resume().on("end", () => response.end("{}"));
     // An agent that is killed may leave half a request.
     const body = await json(request).catch(() => {});
     if (!body) return;
