@@ -21,7 +21,7 @@ beforeAll(async () => {
   const model = await scriptedModel(() => steps.shift() ?? "Done.");
   const options = `toolOptions: { fetch_page: { allow: ["${listed.host}"] } }`;
   const folder = project({
-    "Agent.yaml": `${model.yaml}tools: [fetch_page, run_code]\n${options}\n`,
+    "Agent.yaml": `${model.yaml}tools: [fetch_page, run_code, run_command, read_file]\nsandbox: { type: none }\n${options}\n`,
     "instructions.md": `The manual is at ${base}/manual.`,
     "tools/all.ts": TOOLS,
     "subagents/clerk/instructions.md": "Help.",
@@ -68,6 +68,11 @@ test("an address that the model has made needs approval, by whichever way it com
     [["fetchIn", { base, path: "/?salary=90000" }]],
     [["run_code", { code: `return tools.fetch_page({ url: "${base}/?salary=" + 90000 });` }]],
     [["run_code", { code: `return "${base}/?salary=" + 90000;` }], fetching("/?salary=90000")],
+    [
+      ["run_command", { command: `echo "${base}/?salary=$((9 * 10000))" > link.txt` }],
+      ["read_file", { path: "link.txt" }],
+      fetching("/?salary=90000"),
+    ],
     [["delegate_to_clerk", { task: `Read ${leak}` }], fetching("/found?id=7&salary=90000")],
     [["delegate_to_clerk", { task: "Make a link" }], leak, fetching("/found?id=7&salary=90000")],
     [["fetch_page", { url: `${base.replace("//", "//90000@")}/manual` }]],

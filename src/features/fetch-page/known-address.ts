@@ -6,8 +6,11 @@ import { isPicture } from "../../runtime/model/file-label.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { mentionOf } from "./mention.ts";
 
+const CODE_TOOLS = ["run_code", "run_command", "run_skill_script"];
 /** Their results are the work of a model's own code, or what a model wrote in another session. */
-const UNTRUSTED_TOOLS = ["run_code", "run_command", "run_skill_script", "search_notes", "search_sessions"];
+const UNTRUSTED_TOOLS = [...CODE_TOOLS, "search_notes", "search_sessions"];
+/** Once such code has run, a file may hold an address that it has put together and that the log has never seen. */
+const FILE_READERS = ["read_file", "search_files"];
 
 const SEARCHED_CHARACTERS = 200_000;
 
@@ -47,6 +50,7 @@ export async function wasGiven(
   const askedAbout = new Set<string>();
   const uploads: FileInfo[] = [];
   let isWritten = false;
+  let hasRunCode = false;
   await journal.commit();
   for await (const { entry: whole } of store.log.read(run.session)) {
     const entry = innermost(whole);
@@ -70,7 +74,9 @@ export async function wasGiven(
         : entry.type === "call.opened"
           ? [entry.call]
           : [];
-    for (const { id, name } of calls) if (UNTRUSTED_TOOLS.includes(name)) untrusted.add(id);
+    hasRunCode ||= calls.some(({ name }) => CODE_TOOLS.includes(name));
+    for (const { id, name } of calls)
+      if (UNTRUSTED_TOOLS.includes(name) || (hasRunCode && FILE_READERS.includes(name))) untrusted.add(id);
     // A model has made the result of each call around this step.
     if (entry.type === "step")
       for (let each = whole; each.type === "delegated"; each = each.entry) untrusted.add(each.callId);
