@@ -34,6 +34,9 @@ function describeQuestion({ arguments: args }: PendingApproval): string {
   return options?.length ? `${question} (${options.join(" / ")})` : question;
 }
 
+/** For a command that a person may paste. Within double quotes, a shell would run what `$(…)` holds. */
+const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
 /** What the run waits for, and the commands that end the wait. */
 function describeWait(approval: PendingApproval): string {
   const { id, kind, url } = approval;
@@ -55,9 +58,16 @@ export const describeStart = ({
 }: Pick<ToolCall, "name" | "kind" | "arguments">): string =>
   kind === "step" || kind === "receive" ? `→ ${kind} ${name}` : `→ ${name} ${JSON.stringify(args ?? {}).slice(0, 200)}`;
 
-/** Without this, Ctrl-C would count as a crash and the next process would carry the run on. A second one kills. */
+let cancelFollowedRun = (): void => {};
+
+/**
+ * Without this, Ctrl-C would count as a crash and the next process would carry the run on. A second one kills.
+ * Runs that were followed earlier, and may be waiting, are left alone.
+ */
 export function cancelOnInterrupt(agent: Agent, runId: string): void {
-  process.once("SIGINT", () => agent.cancel(runId).catch(() => {}));
+  process.off("SIGINT", cancelFollowedRun);
+  cancelFollowedRun = () => void agent.cancel(runId).catch(() => {});
+  process.once("SIGINT", cancelFollowedRun);
 }
 
 /** Undefined if the person leaves the question for later. */
@@ -190,7 +200,7 @@ export function report(result: RunResult, asJson: boolean): number {
     if (result.waits?.some(isUnattended))
       tell(`${noticeOfWaits(result)} A server carries it on from there: ${result.runId}`);
     for (const { key } of result.waits?.filter(({ key }) => key).slice(0, 1) ?? [])
-      tell(`  agentfold signal ${JSON.stringify(key)} --value JSON`);
+      tell(`  agentfold signal ${shellWord(key ?? "")} --value JSON`);
   }
   if (status === "waiting" || status === "queued") return EXIT.waiting;
   return status === "completed" ? EXIT.done : EXIT.failed;

@@ -24,7 +24,7 @@ describe("with no instructions, no key and no server", () => {
     expect(code).toBe(3);
     expect((await run("approvals", "list")).stdout).toContain('pay: Pay over the limit? {"invoice":"A"}');
     expect((await run("approvals", "approve", json.approvals[0].id)).stderr).toContain(
-      'agentfold signal "CLASSIFIED-15A"',
+      "agentfold signal 'CLASSIFIED-15A'",
     );
     const { runs } = (await run("runs", "list", "--workflow", "pay", "--waits-for", "signal", "--json")).json;
     expect(runs).toMatchObject([{ runId: json.runId, workflows: ["pay", "book"], wait: { key: "CLASSIFIED-15A" } }]);

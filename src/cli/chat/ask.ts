@@ -1,7 +1,7 @@
 // The dialogues for what a run waits for: an approval, a question or a sign-in.
 
 import type { Decision, PendingApproval } from "../../core/api/run.ts";
-import { messageOf } from "../../core/errors/error.ts";
+import { readJson } from "../../core/json/exact-json.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { labelOf } from "../../core/text/answer-form.ts";
 import { printable } from "../../core/text/terminal.ts";
@@ -46,13 +46,9 @@ async function edit(dialogue: Dialogue, args: unknown): Promise<Decision | undef
   for (let draft: string | undefined = printable(JSON.stringify(args, null, 2)); ; ) {
     draft = await dialogue.ask({ title: "Edit the arguments", takesText: true, draft, hint });
     if (draft === undefined) return undefined;
-    try {
-      const edited: unknown = JSON.parse(draft);
-      if (isRecord(edited)) return { decision: "approve", arguments: edited };
-      throw new Error("It has to be an object.");
-    } catch (error) {
-      dialogue.print(textRows(`These arguments cannot be read. ${messageOf(error)}`, dialogue.width, bad));
-    }
+    const { value, problem = "is not a JSON object" } = readJson(draft);
+    if (isRecord(value)) return { decision: "approve", arguments: value };
+    dialogue.print(textRows(`These arguments cannot be read. The text ${problem}.`, dialogue.width, bad));
   }
 }
 
