@@ -1,5 +1,6 @@
 import type { AgentClient } from "../client/index.ts";
 import { hasEnded, type RunResult } from "../core/api/run.ts";
+import { unaskedTurnsAfter } from "./unasked-turns.ts";
 
 /** Keeps track of the `@background` calls of the turns that a person has been shown. */
 export class BackgroundCalls {
@@ -34,11 +35,8 @@ export class BackgroundCalls {
     const origin = this.#open.get(work.runId);
     if (!origin || !hasEnded(work.status)) return [];
     this.forget(work.runId);
-    const { runs, messages } = await this.#client.session(origin.sessionId);
-    const asked = new Set(messages.flatMap(({ role, runId }) => (role === "user" ? runId : [])));
-    const turns = runs
-      .slice(runs.findIndex(({ runId }) => runId === origin.runId))
-      .flatMap(({ runId, queued }) => (asked.has(runId) || queued?.text || this.#seen.has(runId) ? [] : runId));
+    const unasked = unaskedTurnsAfter(await this.#client.session(origin.sessionId), origin.runId);
+    const turns = unasked.map(({ runId }) => runId).filter((runId) => !this.#seen.has(runId));
     for (const runId of turns) this.#seen.add(runId);
     return turns;
   }

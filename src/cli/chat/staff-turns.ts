@@ -1,6 +1,7 @@
 import type { AgentClient } from "../../client/index.ts";
 import { type HandoverState, hasEnded, type RunResult } from "../../core/api/run.ts";
 import type { Session } from "../../core/api/session.ts";
+import { unaskedTurnsAfter } from "../unasked-turns.ts";
 
 /** While a session is with staff, finds the turns that they add to it. */
 export class StaffTurns {
@@ -37,11 +38,8 @@ export class StaffTurns {
     const session = await (watched &&
       this.#client.session(watched.sessionId, { after: watched.after }).catch(() => {}));
     if (!watched || !session || watched !== this.#watched) return [];
-    const { runs, messages, handover } = session;
-    const asked = new Set(messages.flatMap(({ role, runId }) => (role === "user" ? runId : [])));
-    const unseen = runs
-      .slice(runs.findIndex(({ runId }) => runId === watched.from) + 1)
-      .filter(({ runId, queued }) => !this.#seen.has(runId) && !asked.has(runId) && !queued?.text);
+    const { runs, handover } = session;
+    const unseen = unaskedTurnsAfter(session, watched.from).filter(({ runId }) => !this.#seen.has(runId));
     this.handover = handover;
     if (!unseen.length) {
       watched.after =

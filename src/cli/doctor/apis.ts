@@ -5,11 +5,9 @@ import type { Env } from "../../core/system/env-file.ts";
 import { reasonOf } from "../../loading/remote/failures.ts";
 import { isLoopback } from "../../server/gate.ts";
 import { counted } from "../output.ts";
-import { type Finding, faulty, fine } from "./finding.ts";
+import { doubtful, type Finding, faulty, fine } from "./finding.ts";
 
 const PATIENCE_MS = 15_000;
-
-const warning = (message: string, fix: string): Finding => ({ check: "api", status: "warning", message, fix });
 
 /** Any answer will do. No operation is known to be harmless, so the request names none and has no credential. */
 async function reach(name: string, { origin }: URL): Promise<Finding> {
@@ -39,9 +37,13 @@ async function checkApi(api: ApiSettings, compiled: CompiledApi, connects: boole
   const hasCredential = !!(token || credential || oauth || headers || url.search || url.password);
   const findings = [fine("api", `${offers} at ${url.origin}.`)];
   if (compiled.asksForCredential && !hasCredential)
-    findings.push(warning(`${name} needs a credential, and has none.`, 'Set its "token", "credential" or "oauth".'));
+    findings.push(
+      doubtful("api", `${name} needs a credential, and has none.`, 'Set its "token", "credential" or "oauth".'),
+    );
   if (hasCredential && url.protocol === "http:" && !isLoopback(url.hostname))
-    findings.push(warning(`${name} is sent its credential without encryption.`, "Give it a baseUrl with https://."));
+    findings.push(
+      doubtful("api", `${name} is sent its credential without encryption.`, "Give it a baseUrl with https://."),
+    );
   return connects ? [...findings, await reach(name, url)] : findings;
 }
 

@@ -27,6 +27,13 @@ const REMEDY =
 
 export const fine = (check: Finding["check"], message: string): Finding => ({ check, status: "ok", message });
 
+export const doubtful = (check: Finding["check"], message: string, fix: string): Finding => ({
+  check,
+  status: "warning",
+  message,
+  fix,
+});
+
 /** `otherwise` is the fix if the error names none. */
 export function faulty(check: Finding["check"], error: unknown, otherwise: string, subject = ""): Finding {
   const [message, ...remedies] = messageOf(error).split(REMEDY);

@@ -5,7 +5,7 @@ import path from "node:path";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { findSqliteAddon } from "../../compiler/project/package-files.ts";
 import { loadDriver } from "../../core/system/sqlite-driver.ts";
-import { type Finding, faulty, fine } from "./finding.ts";
+import { doubtful, type Finding, faulty, fine } from "./finding.ts";
 
 export function checkNode({ env }: ProjectSetup): Finding {
   try {
@@ -21,5 +21,5 @@ export function checkEnvFile({ root }: ProjectSetup): Finding[] {
   // 0 means ignored. Outside a repository, or with no git, it is neither.
   if (spawnSync("git", ["check-ignore", "--quiet", ".env"], { cwd: root }).status !== 1) return [];
   const fix = 'Add .env to .gitignore. If it was committed, run "git rm --cached .env" and replace its keys.';
-  return [{ check: "variables", status: "warning", message: "Git does not ignore .env.", fix }];
+  return [doubtful("variables", "Git does not ignore .env.", fix)];
 }

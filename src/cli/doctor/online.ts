@@ -9,7 +9,7 @@ import type { Secrets } from "../../runtime/access/secrets.ts";
 import type { Model } from "../../runtime/model/model.ts";
 import { openVault } from "../open-vault.ts";
 import { counted } from "../output.ts";
-import { type Finding, faulty, fine } from "./finding.ts";
+import { doubtful, type Finding, faulty, fine } from "./finding.ts";
 
 const PATIENCE_MS = 30_000;
 
@@ -60,17 +60,17 @@ export async function callMcpServer(
     .finally(closeVault);
   const tools = completed.offeredTo(LOCAL.user).map(({ name }) => name);
   const said = logged.map(({ message, reason }) => reason ?? message).join(" ");
-  const warn = (message: string, fix: string): Finding => ({ check: "mcp", status: "warning", message, fix });
   if (!tools.length && said) {
     const fix = server.command
       ? `Run "${server.command.join(" ")}" yourself to see why, or raise its connectTimeout.`
       : "Check its url and credentials, and that this machine can reach it.";
     return faulty("mcp", said, fix, `${server.name}: `);
   }
-  if (said) return warn(`${server.name}: ${said}`, "Leave such tools out with deny, or tell the server's maker.");
+  if (said)
+    return doubtful("mcp", `${server.name}: ${said}`, "Leave such tools out with deny, or tell the server's maker.");
   if (tools.includes(`${prefixOf(server)}sign_in`))
     return fine("mcp", `${server.name} answers, and asks each user to sign in.`);
   if (!tools.length)
-    return warn(`${server.name} offers no tools.`, "Check its allow and deny lists, and its credentials.");
+    return doubtful("mcp", `${server.name} offers no tools.`, "Check its allow and deny lists, and its credentials.");
   return fine("mcp", `${server.name} offers ${counted(tools.length, "tool")}.`);
 }

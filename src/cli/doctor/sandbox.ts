@@ -4,20 +4,20 @@ import { type SandboxConfig, sandboxConfigIn } from "../../core/config/sandbox-c
 import { createLog } from "../../core/system/logger.ts";
 import { loadAbilities } from "../../loading/feature.ts";
 import type { Secrets } from "../../runtime/access/secrets.ts";
-import { type Finding, faulty, fine } from "./finding.ts";
-
-const warning = (message: string, fix: string): Finding => ({ check: "sandbox", status: "warning", message, fix });
+import { doubtful, type Finding, faulty, fine } from "./finding.ts";
 
 function describe({ type, file }: SandboxConfig, { sandbox }: AgentDefinition["settings"]): Finding {
   if (type === "none")
-    return warning(
+    return doubtful(
+      "sandbox",
       "Commands run on this machine with the server's rights, and can read .env and every session.",
       'Remove "type: none" from the sandbox\'s settings.',
     );
   if (type === "custom") return fine("sandbox", `Commands run in the sandbox of ${file}.`);
   const where = type === "container" ? `a container of ${sandbox?.image}` : type;
   if (!sandbox?.network) return fine("sandbox", `Commands run in ${where}, with no network.`);
-  return warning(
+  return doubtful(
+    "sandbox",
     `Commands run in ${where}, and can reach this machine's own services and its private network.`,
     'Remove "network: true", unless a firewall keeps them from those.',
   );

@@ -12,7 +12,7 @@ import { openModels } from "../../models/open-models.ts";
 import type { Secrets } from "../../runtime/access/secrets.ts";
 import type { Model } from "../../runtime/model/model.ts";
 import { isLoopback, isProduction } from "../../server/gate.ts";
-import { type Finding, faulty, fine } from "./finding.ts";
+import { doubtful, type Finding, faulty, fine } from "./finding.ts";
 import { checkRetirement } from "./retirement.ts";
 
 /** Each `${env.NAME}` below `path` that has no value and no default. */
@@ -120,7 +120,7 @@ export function checkAccess({ settings, environment }: AgentDefinition, env: Env
     return fine("access", "The server asks for credentials.");
   const fix = 'Run "agentfold token create NAME --role admin", or set AGENTFOLD_TOKEN.';
   if (isProduction(environment, env))
-    return { check: "access", status: "warning", message: "Production needs a credential, and there is none.", fix };
+    return doubtful("access", "Production needs a credential, and there is none.", fix);
   if (env.HOST && !isLoopback(env.HOST))
     return {
       check: "access",

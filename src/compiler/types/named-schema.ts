@@ -58,7 +58,7 @@ export function describerOf(checker: Checker, { type }: NamedSchema): SchemaSour
 }
 
 /** Whether both hold the same values, `undefined` aside. */
-export function isSameType(checker: Checker, one: Type, other: Type): boolean {
+function isSameType(checker: Checker, one: Type, other: Type): boolean {
   const fits = (source: Type, target: Type): boolean =>
     presentTypes(source).every((member) => checker.isTypeAssignableTo(member, target));
   // Assignability overlooks optional properties that only one of them has.

@@ -78,7 +78,7 @@ export const isClaudeOnVertex = ({ type, model }: Pick<ModelChoice, "type" | "mo
   type === "vertex" && model.startsWith("claude");
 
 /** Undefined unless the project brings the provider's code. */
-export const broughtProvider = ({ package: name, module }: ProviderSettings): ProviderType | undefined =>
+const broughtProvider = ({ package: name, module }: ProviderSettings): ProviderType | undefined =>
   name || module ? { wire: "installed", package: name, module: module?.replace(/^\.\//, "") } : undefined;
 
 /** All that a model can be of that is chosen after the build. */

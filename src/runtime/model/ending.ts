@@ -10,7 +10,7 @@ import { readOutput } from "./output-schema.ts";
 
 const OUTPUT_RETRIES = 2;
 /** How long an answer is left for the process that has its schema's code, and how soon that may take it. */
-const [CODE_WAIT_MS, HANDOVER_MS] = [10_000, 50];
+const [CODE_WAIT_MS, LOOK_AGAIN_MS] = [10_000, 50];
 
 const UNCHECKED: RunError = {
   code: "output-unchecked",
@@ -60,7 +60,7 @@ export async function judgeAnswer(
   if (outputParser && !problem) {
     if (given?.isOf(state.request)) ({ value, problem } = await given.parse(value));
     else if (outputParser === "plain") value = asParsed(value, outputSchema);
-    else if (Date.now() < (entries.at(-1)?.at ?? 0) + CODE_WAIT_MS) throw new Postponed(Date.now() + HANDOVER_MS);
+    else if (Date.now() < (entries.at(-1)?.at ?? 0) + CODE_WAIT_MS) throw new Postponed(Date.now() + LOOK_AGAIN_MS);
     else return failure(UNCHECKED);
   }
   if (!problem) return { type: "run.ended", status: "completed", error, data: value };

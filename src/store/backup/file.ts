@@ -11,7 +11,7 @@ export type Row = Record<string, Value>;
 export type Batch = { table: string; rows: Row[] };
 
 const VERSION = 1;
-export const HOLD_FILES = ["files", "file_parts", "workspace_files"];
+const HOLD_FILES = ["files", "file_parts", "workspace_files"];
 
 const compress = promisify(gzip);
 

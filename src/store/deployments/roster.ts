@@ -14,7 +14,7 @@ const OVERDUE_MS = 3000;
 const OLDER_PROCESS = "process_";
 
 /** This process's standing among those that share its store. */
-export class StoreRoster implements Roster {
+class StoreRoster implements Roster {
   readonly self: Identity;
   readonly workers: Workers;
   readonly #db: Database;

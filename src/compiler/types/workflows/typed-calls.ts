@@ -17,7 +17,7 @@ import { WORKFLOW_CONTEXT_FILE } from "../contexts.ts";
 import { presentTypes } from "../present-types.ts";
 import { Problem } from "../problem.ts";
 
-export const TYPED_OPERATIONS = ["generate", "delegate", "ask", "receive"];
+const TYPED_OPERATIONS = ["generate", "delegate", "ask", "receive"];
 
 const MAY_HOLD_CALL = new RegExp(`\\b(${TYPED_OPERATIONS.join("|")})\\b|WorkflowContext`);
 const SAYS_NOTHING = TypeFlags.AnyOrUnknown | TypeFlags.Instantiable;
