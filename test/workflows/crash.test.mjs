@@ -10,6 +10,8 @@ import { serve } from "../support/server.mjs";
 
 const KILLS = Number(process.env.CRASH_KILLS ?? 8);
 const RUNS_A_KILL = 4;
+/** After so many, the runs may end. Otherwise they would pile up, and later kills would hit only the oldest. */
+const KILLS_A_ROUND = 4;
 
 const TOOLS = `import fs from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
@@ -140,6 +142,9 @@ test("workflows and programs repeat no act, lose no signal and end as without ki
     );
     await nodes[victim].kill();
     nodes[victim] = await serve(folder);
+    if ((kill + 1) % KILLS_A_ROUND) continue;
+    await Promise.all(driven.splice(0));
+    for (const { runId } of plans.slice(-KILLS_A_ROUND * RUNS_A_KILL)) await nodes[0].ended(runId);
   }
   await Promise.all(driven);
 
