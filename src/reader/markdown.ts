@@ -1,4 +1,5 @@
 // How every format writes what carries meaning. Bold and italics are left out, since they would split words.
+import { isOwnAddress } from "../core/text/links.ts";
 
 export interface Marks {
   isStruck?: boolean;
@@ -82,7 +83,7 @@ export const formula = (latex: string): string => latex.trim() && `$${oneLine(la
 
 /** Only an address that leads somewhere from outside the file is kept. */
 export const linked = (text: string, address = ""): string =>
-  /^(https?|mailto|tel):/i.test(address) && text.trim() && !address.includes(text.trim())
+  /^(https?|mailto|tel):/i.test(address) && text.trim() && !isOwnAddress(text, address)
     ? inside(text, (core) => `${core} [${address}]`)
     : text;
 

@@ -12,7 +12,7 @@ const SECRET = "signing-secret";
 const TEAMS_TOKEN = new UnsecuredJWT({ appid: "app" }).encode();
 const SMS_URL = "https://agent.example.com/gateways/twilio";
 const MARKDOWN =
-  "# Sums\n\n**bold** ~~40~~ `a_b` 2*3*4 a < b @types/node [map](https://a.example/x_y)\n\n3. one\n   - two\n\n|a|b|\n|-|-|\n|1|2|";
+  "# Sums\n\n**bold** ~~40~~ `a_b` 2*3*4 a < b @types/node [map](https://a.example/x_y/map)\n\n3. one\n   - two\n\n|a|b|\n|-|-|\n|1|2|";
 const discordKeys = generateKeyPairSync("ed25519");
 let [model, server, discord, discordSocket, teams, teamsKeys, whatsapp, twilio, telegram, github, slack, files] = [];
 
@@ -328,7 +328,7 @@ describe("WhatsApp", () => {
   test("answers with its own marks", async () => {
     await send(text(saying(MARKDOWN)));
     expect((await whatsapp.got(/Sums/)).body.text.body).toContain(
-      "*Sums*\n\n*bold* ~40~ `a_b` 2*3*4 a < b @types/node map (https://a.example/x_y)",
+      "*Sums*\n\n*bold* ~40~ `a_b` 2*3*4 a < b @types/node map (https://a.example/x_y/map)",
     );
   });
 
@@ -374,7 +374,7 @@ describe("Twilio", () => {
     await send({ Body: saying(MARKDOWN), To: "+15558888" });
     expect((await twilio.got(/Sums/)).body).toMatchObject({
       From: "+15558888",
-      Body: "Sums\n\nbold [struck out: 40] a_b 2*3*4 a < b @types/node map (https://a.example/x_y)\n\n3. one\n  - two\n\na | b\n1 | 2",
+      Body: "Sums\n\nbold [struck out: 40] a_b 2*3*4 a < b @types/node map (https://a.example/x_y/map)\n\n3. one\n  - two\n\na | b\n1 | 2",
     });
   });
 

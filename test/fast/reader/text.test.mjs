@@ -101,11 +101,11 @@ test.each([
 
 test("a page keeps its title, lists and code, and its links follow its base", async () => {
   const html = `<title>Tea &amp; cake</title><base href="/docs/"><svg><title>Icon</title></svg>
-    <ol start="3"><li><p>Boil <b>wa</b>ter</p><ul><li><a href="kettle">Kettle</a></ul><li><a href="#top">Pour</a></ol>
+    <ol start="3"><li><p>Boil <b>wa</b>ter</p><ul><li><a href="kettle">kettle</a></ul><li><a href="#top">Pour</a></ol>
     <pre>if (hot)\n  pour();</pre>One<br>two`;
   const blocks = [
     "Tea & cake",
-    "3. Boil water\n  * Kettle [http://site.test/docs/kettle]\n4. Pour",
+    "3. Boil water\n  * kettle [http://site.test/docs/kettle]\n4. Pour",
     "```\nif (hot)\n  pour();\n```",
     "One\ntwo",
   ];

@@ -1,4 +1,5 @@
 // An answer's Markdown, as the tree that the adapters make of it.
+import { isOwnAddress } from "../../../core/text/links.ts";
 
 export interface MarkdownNode {
   type: string;
@@ -58,7 +59,7 @@ export function markedText(node: MarkdownNode, marks: Marks): string {
       return within(marks[type], value);
     case "link": {
       const label = within();
-      return !label || url.endsWith(label) ? label || url : `${label} (${url})`;
+      return !label || isOwnAddress(label, url) ? label || url : `${label} (${url})`;
     }
     case "linkReference":
     case "footnoteReference":
