@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
 import type { EvalCase } from "../core/api/observing.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
+import { sortedJson } from "../core/json/sorted-json.ts";
 import { type Caller, isLocal } from "../runtime/access/rules.ts";
 import { isForPerson, type Logged, resultText, textOf } from "../runtime/log/entries.ts";
 import { standingEntries } from "../runtime/log/replaced-turns.ts";
@@ -67,9 +67,11 @@ function stubsOf(calls: CallState[]): Record<string, StubRule | StubRule[]> {
         },
       ];
     });
-    const distinct = rules.filter(
-      (rule, at) => rules.findIndex(({ when }) => isDeepStrictEqual(when, rule.when)) === at,
-    );
+    const seen = new Set<string>();
+    const distinct = rules.filter(({ when }) => {
+      const key = sortedJson(when);
+      return !seen.has(key) && seen.add(key);
+    });
     const { when: _any, ...last } = rules.at(-1) ?? { error: "This call did not run in the session." };
     // The first rule that fits answers, and one with fewer arguments also fits a call with more.
     const sizeOf = ({ when }: StubRule): number => JSON.stringify(when).length;

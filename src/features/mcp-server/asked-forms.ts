@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { isRecord } from "../../core/json/json-schema.ts";
+import { sortedJson } from "../../core/json/sorted-json.ts";
 import { invalidParams } from "./json-rpc.ts";
 import type { CallRequest } from "./open-calls.ts";
 import type { TicketStore } from "./tickets.ts";
@@ -10,12 +10,9 @@ export interface Asked {
   place: unknown;
 }
 
-const inOrder = (_key: string, value: unknown): unknown =>
-  isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-
 /** A state counts only for the same user, tool and arguments. */
 const keyOf = ({ client, params }: CallRequest, state: unknown): string =>
-  hash("sha256", JSON.stringify([state, client.caller.owner, params.name, params.arguments ?? {}], inOrder));
+  hash("sha256", sortedJson([state, client.caller.owner, params.name, params.arguments ?? {}]));
 
 /** For a server that has no store, and only one client. */
 function inMemory(): TicketStore {

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { CallMarks } from "../../core/api/run.ts";
 import { StepError, type StepStatus } from "../../core/api/workflow.ts";
 import { messageOf } from "../../core/errors/error.ts";
-import { isRecord } from "../../core/json/json-schema.ts";
+import { sortedJson } from "../../core/json/sorted-json.ts";
 import { pacer } from "../../core/system/pacer.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { type Call, type Entry, type FailurePoint, resultText, type ToolOutcome } from "../../runtime/log/entries.ts";
@@ -52,11 +52,8 @@ export async function afterPromises(): Promise<void> {
 
 const OPEN: Verdict = { is: "open" };
 
-const sorted = (_: string, value: unknown): unknown =>
-  isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-
 export const digestOf = (identity: unknown): string =>
-  identity === undefined ? "" : hash("sha256", JSON.stringify(identity, sorted)).slice(0, 20);
+  identity === undefined ? "" : hash("sha256", sortedJson(identity)).slice(0, 20);
 
 const labelOf = ({ kind, name }: Pick<Call, "kind" | "name">): string =>
   kind === name ? kind : `${kind ?? "call"} "${name}"`;
