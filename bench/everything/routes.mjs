@@ -65,6 +65,17 @@ export const ROUTES = {
     files: [{ name: "receipt.bin", mediaType: "application/octet-stream", data: bytes.toString("base64") }],
   })),
   "GET /api/runs, failed ones": get("admin", () => "/api/runs?status=failed"),
+  ...Object.fromEntries(
+    ["q=p7", "q=parcel", "tool=copyReceipt", "model=local/second", "toolError=true", "feedback=down"]
+      .concat(["workflow=reconcile", "waitsFor=signal", "signal=w7", "owner=token//other"])
+      .map((filter) => [`GET /api/runs, with ${filter}`, get("admin", () => `/api/runs?${filter}`)]),
+  ),
+  "GET /api/runs/{id}/eval-case": get("admin", ({ runId }) => `/api/runs/${runId}/eval-case`),
+  "POST /api/runs/{id}/feedback": ({ owner, runId }) => [owner, `POST /api/runs/${runId}/feedback`, { rating: "up" }],
+  async "DELETE /api/runs/{id}/feedback"({ owner, runId }) {
+    await owner.call(`POST /api/runs/${runId}/feedback`, { rating: "up" });
+    return [owner, `DELETE /api/runs/${runId}/feedback`];
+  },
   "GET /api/runs/{id}": get("owner", ({ runId }) => `/api/runs/${runId}`),
   "GET /api/runs/{id}/events": get("owner", ({ runId }) => `/api/runs/${runId}/events`),
   "GET /api/runs/{id}/timeline": get("admin", ({ runId }) => `/api/runs/${runId}/timeline`),
