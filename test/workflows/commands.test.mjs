@@ -59,7 +59,9 @@ describe("in a whole project", () => {
     const marksIn = (root) => {
       const app = `${root}/.build/app`;
       const code = filesUnder(app).flatMap((file) => (file.endsWith(".mjs") ? read(app, file) : []));
-      return marks.filter((mark) => code.some((text) => text.includes(mark)));
+      // The bundler breaks long lines, also inside a string.
+      const joined = code.join("\n").replaceAll("\\\n", "");
+      return marks.filter((mark) => joined.includes(mark));
     };
     const plain = await build(
       project({ "tools/greet.ts": '/** Greets. @AITool */\nexport const greet = () => "Hi";' }),
