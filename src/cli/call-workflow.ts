@@ -3,7 +3,8 @@ import type { Agent, RunOptions } from "../core/api/agent.ts";
 import type { RunResult, ToolRun } from "../core/api/run.ts";
 import { tell } from "./output.ts";
 import { withAgent } from "./project.ts";
-import { askUntilSettled, cancelOnInterrupt, describeStart } from "./turn.ts";
+import { describeStart } from "./report.ts";
+import { askUntilSettled, cancelOnInterrupt } from "./turn.ts";
 
 /** Tells of each step, also after the run has waited, for as long as the agent is open. */
 async function showSteps(agent: Agent, runId: string): Promise<void> {

@@ -1,6 +1,7 @@
 // After a decision, a run goes on in a server. This command is only for the project's own run, where there is none.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { Agent } from "../core/api/agent.ts";
 import type { RunResult } from "../core/api/run.ts";
@@ -12,10 +13,12 @@ import type { Store } from "../runtime/store/store.ts";
 import { describeEdits, mayStandInForServer } from "./deployed-code.ts";
 import { printJson, tell } from "./output.ts";
 import { withAgent } from "./project.ts";
-import { report } from "./turn.ts";
+import { report } from "./report.ts";
 import { EXIT } from "./verb.ts";
 
 const POLL_MS = 200;
+/** Each run holds its log in memory while it is carried on. */
+const CARRIED_AT_ONCE = 200;
 
 /** `chosen` is the environment that the user has named, if any. */
 function isLeftToProject(
@@ -101,7 +104,7 @@ export async function carryOnUnserved(
     );
     let toolsOnly = true;
     for (const id of ids) toolsOnly &&= await isStartedByCode(store, id);
-    const carryOn = (agent: Agent): Promise<RunResult[]> => Promise.all(ids.map((id) => agent.wait(id)));
+    const carryOn = (agent: Agent): Promise<RunResult[]> => pLimit(CARRIED_AT_ONCE).map(ids, (id) => agent.wait(id));
     results.push(await withAgent({ ...setup, environment, toolsOnly }, carryOn));
   }
   return results.flat();

@@ -1,7 +1,7 @@
 import type { RunResult } from "../../core/api/run.ts";
 import { endProcess } from "../../core/system/end-process.ts";
 import { tell, write } from "../output.ts";
-import { describeStart, report } from "../turn.ts";
+import { describeStart, report } from "../report.ts";
 import { EXIT } from "../verb.ts";
 import { type Chat, explain } from "./chat.ts";
 import type { Display } from "./display.ts";

@@ -12,8 +12,9 @@ import { carryOnUnserved, isStartedByCode, leaveToServers, mayCarryOn } from "..
 import { objectFrom } from "../json-flag.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { chosenEnvironment, projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
+import { describeCall, report } from "../report.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
-import { cancelOnInterrupt, describeCall, report, reportWithOutcomes, sitOutWaits } from "../turn.ts";
+import { cancelOnInterrupt, reportWithOutcomes, sitOutWaits } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
 async function list(command: Command, words: string[]): Promise<number> {

@@ -71,7 +71,7 @@ function printValue(command: Command, value: unknown = null): void {
 }
 
 async function startWorkflow({ name, inputSchema }: ToolInfo, command: Command, setup: ProjectSetup): Promise<number> {
-  const [{ callWorkflow }, { report }] = await Promise.all([import("../call-workflow.ts"), import("../turn.ts")]);
+  const [{ callWorkflow }, { report }] = await Promise.all([import("../call-workflow.ts"), import("../report.ts")]);
   const takesUploads = !inputSchema.properties?.upload;
   const files = takesUploads ? await readFiles(command.flags.get("upload") ?? []) : [];
   const result = await callWorkflow(

@@ -5,7 +5,8 @@ import { readFiles, reading, saveFile } from "../files.ts";
 import { objectFrom } from "../json-flag.ts";
 import { tell, write } from "../output.ts";
 import { projectSetupOf, withAgent } from "../project.ts";
-import { askUntilSettled, cancelOnInterrupt, describeStart, reportWithOutcomes } from "../turn.ts";
+import { describeStart } from "../report.ts";
+import { askUntilSettled, cancelOnInterrupt, reportWithOutcomes } from "../turn.ts";
 import { type Command, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
 async function messageFrom({ words }: Command, hasFiles: boolean): Promise<string> {

@@ -1,4 +1,4 @@
-import { hasEnded, RUN_STATUSES, type RunStatus, type ToolCall } from "../../core/api/run.ts";
+import { hasEnded, RUN_STATUSES, type RunStatus } from "../../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { describeWaits } from "../../core/text/waits.ts";
@@ -9,6 +9,7 @@ import type { ListedRun, Store } from "../../runtime/store/store.ts";
 import { carryOnUnserved } from "../carry-on.ts";
 import { counted, indented, print, printJson, printTable, tell } from "../output.ts";
 import { chosenEnvironment, serverSetupOf } from "../project.ts";
+import { callLines } from "../report.ts";
 import { FILTER_FLAGS, matchingRuns } from "../run-filter.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
@@ -65,12 +66,6 @@ const list: Action = async (store, command, words) => {
   return EXIT.done;
 };
 
-const callLines = (calls: ToolCall[], indent: string): string[] =>
-  calls.flatMap(({ name, kind, arguments: args, status, toolCalls = [] }) => [
-    `${indent}→ ${kind === "step" || kind === "receive" ? `${kind} ${name}` : `${name} ${JSON.stringify(args)}`} (${status})`,
-    ...callLines(toolCalls, `${indent}  `),
-  ]);
-
 const show: Action = async (store, command, words) => {
   const run = await store.runs.read(expectWords(words, "ID")[0] ?? "");
   if (!run) throw notFound("run");
@@ -78,7 +73,7 @@ const show: Action = async (store, command, words) => {
   const { status, sessionId, toolCalls, approvals, waits, output, data, delayedBy, error } = result;
   const lines = [
     `${run.id} of ${run.caller.owner}, in the session ${sessionId}: ${status}`,
-    ...callLines(toolCalls, ""),
+    ...callLines(toolCalls),
     ...approvals.map(({ id, tool, kind = "approval" }) => `${tool} waits: ${kind} ${id}`),
     waits && `It waits ${describeWaits(waits)}.`,
     indented(data === undefined ? output : JSON.stringify(data, null, 2), 2),

@@ -10,8 +10,9 @@ import { describeEdits, mayStandInForServer } from "../deployed-code.ts";
 import { localClient } from "../local-client.ts";
 import { printJson, printTable, tell } from "../output.ts";
 import { projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
+import { report } from "../report.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
-import { cancelOnInterrupt, report } from "../turn.ts";
+import { cancelOnInterrupt } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 interface Asked {

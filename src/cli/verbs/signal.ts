@@ -2,8 +2,8 @@ import { readJson } from "../../core/json/exact-json.ts";
 import { carryOnUnserved } from "../carry-on.ts";
 import { printJson, tell } from "../output.ts";
 import { chosenEnvironment, serverSetupOf, withAgent } from "../project.ts";
+import { report } from "../report.ts";
 import { withStore } from "../stored.ts";
-import { report } from "../turn.ts";
 import { EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
 const FATES = {
