@@ -1,4 +1,5 @@
 // Measures the web app in Chromium: its first load, and a session of 1,000 messages while it scrolls and streams.
+// With --trace it also says what the long tasks were, and tracing slows the page a little.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -9,11 +10,13 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createClient } from "../dist/lib/client.mjs";
 import { launchChromium } from "../scripts/chromium.mjs";
+import { endTrace, startTrace } from "./lib/long-tasks.mjs";
 import { startServer } from "./lib/server-process.mjs";
 import { percentile } from "./lib/statistics.mjs";
 import { WIRE_FORMATS } from "./lib/wire-formats.mjs";
 
 const CLI = path.join(import.meta.dirname, "../dist/lib/cli.mjs");
+const TRACES = process.argv.includes("--trace");
 const TURNS = 500;
 const SCROLL_PX_A_FRAME = 400;
 const DELTA = { characters: 40, gapMs: 10 };
@@ -99,6 +102,7 @@ try {
   );
   async function measure(name, work) {
     const take = () => page.evaluate(() => ({ tasks: times.tasks.splice(0), frames: times.frames.splice(0) }));
+    if (TRACES) await startTrace(browser, page);
     await take();
     const began = performance.now();
     await work();
@@ -110,6 +114,7 @@ try {
     console.log(
       `| ${name} | ${seconds.toFixed(1)} | ${tasks.length} | ${longest} | ${percentile(frames, 0.99).toFixed(0)} |`,
     );
+    if (TRACES) console.error(`  ${await endTrace(browser)}`);
   }
   const lastTurnIs = (text) =>
     page.waitForFunction(

@@ -70,7 +70,7 @@ export async function fillStatements(dialect) {
         ]
       : [
           "DROP INDEX search_by_terms",
-          `INSERT INTO search SELECT session, 0, (CASE k WHEN 0 THEN ${byQuestion(vectorOf)} ELSE '${vectorOf(ANSWER)}' END)::tsvector, position + k, at + k FROM ${both}`,
+          `INSERT INTO search SELECT session, 0, (CASE k WHEN 0 THEN ${byQuestion(vectorOf)} ELSE '${vectorOf(ANSWER)}' END)::tsvector, position + k FROM ${both}`,
           "CREATE INDEX search_by_terms ON search USING gin (terms)",
           "VACUUM ANALYZE",
         ]),

@@ -25,10 +25,12 @@ export interface Matching {
   value: string;
   /** A query for the keys of the sessions that match. */
   sessions: string;
-  /** A condition on the run `r`. */
+  /** A condition on the run `r` and its session `s`. */
   ofRun: string;
-  /** A query for the `id` of each matching message's run and the message's time `at`, the newest first. */
-  newestRuns: string;
+  /** A query for the `id` of each matching message's run. */
+  runs: string;
+  /** Whether that one also gives the message's time `at`, and the newest first. */
+  isByTime: boolean;
 }
 
 export interface SearchIndex {

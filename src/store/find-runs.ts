@@ -1,5 +1,5 @@
 // No database knows which part of a filter is the narrow one, as with a rare word of a busy user, or the reverse. So
-// the leads of all parts are followed in turn, further each time, and the first that has covered a whole page ends it.
+// the leads of all parts are followed in turn, each for as long as the others, until they have covered a whole page.
 import { setImmediate as breathe } from "node:timers/promises";
 import { firstIdAt } from "../core/system/ids.ts";
 import type { RunFilter } from "../runtime/store/store.ts";
@@ -7,9 +7,11 @@ import type { Database, Reader } from "./database.ts";
 import { byId, type Criterion, criteriaOf, type Lead } from "./run-criteria.ts";
 
 const FIRST_ROWS = 128;
-const GROWTH = 3;
-const CHECKED_AT_ONCE = 256;
-const MOST_IDS_AT_ONCE = 8192;
+const FEWEST_CHECKED = 32;
+const MOST_CHECKED = 256;
+const MOST_IDS_AT_ONCE = 1024;
+/** Such a lead is dear and useless for a common word, which the others settle within this time. */
+const UNORDERED_DELAY_MS = 25;
 /** An id is made by one node's clock, and a time may have been written by another's. */
 const SKEW_MS = 5000;
 
@@ -19,13 +21,12 @@ interface Stretch {
   floor: string;
 }
 
-async function follow(db: Reader, lead: Lead, below: string, rows: number): Promise<Stretch> {
+async function follow(db: Reader, lead: Lead, below: string, limit: number): Promise<Stretch> {
   const isById = "byId" in lead;
-  const [sql, ...values] = isById ? [...lead.byId, below] : lead.byTime;
-  const limit = isById ? Math.min(rows, MOST_IDS_AT_ONCE) : rows;
-  const found = await db.all<{ id: string; at: number }>(`${sql} LIMIT ?`, ...values, limit);
+  const [sql, ...values] = isById ? [...lead.byId, below] : "byTime" in lead ? lead.byTime : lead.unordered;
+  const found = await db.all<{ id: string; at?: number }>(`${sql} LIMIT ?`, ...values, limit);
   const last = found[limit - 1];
-  const floor = !last ? "" : isById ? last.id : firstIdAt("run", last.at + SKEW_MS);
+  const floor = !last ? "" : isById ? last.id : firstIdAt("run", (last.at ?? Infinity) + SKEW_MS);
   return { ids: found.map(({ id }) => id), floor };
 }
 
@@ -48,29 +49,51 @@ export async function findRuns(db: Database, filter: RunFilter): Promise<string[
   const bottom = from === undefined ? "" : firstIdAt("run", from);
   const top = to === undefined || before < firstIdAt("run", to) ? before : firstIdAt("run", to);
   const criteria = await criteriaOf(db, filter);
-  const ways = criteria.toReversed().flatMap((own) => {
-    const toCheck = criteria.filter((each) => each !== own || !own.isLeadExact);
-    return own.lead ? { lead: own.lead, toCheck } : [];
-  });
-  // A lead by time cannot start at a page or a date, and all runs can.
-  if (!ways.some(({ lead }) => "byId" in lead)) ways.push({ lead: byId("id", "runs WHERE TRUE"), toCheck: criteria });
-
   let page: string[] = [];
   /** Every run from this id upwards has been seen. */
   let covered = top;
-  const lowestOfUse = (): string => page[limit - 1] ?? bottom;
-  for (let rows = Math.max(FIRST_ROWS, limit); ; rows *= GROWTH) {
-    for (const { lead, toCheck } of ways) {
+
+  /** Pauses after each query. */
+  async function* walk(lead: Lead, toCheck: Criterion[]): AsyncGenerator<void> {
+    // One that is not by id starts from its top again, so it takes few and long strides.
+    for (let rows = FIRST_ROWS; ; rows = "byId" in lead ? Math.min(rows * 2, MOST_IDS_AT_ONCE) : rows * 4) {
       const { ids, floor } = await follow(db, lead, covered, rows);
       const unseen = newestFirst(ids.filter((id) => id < covered && id >= bottom));
-      for (let at = 0; at < unseen.length && (unseen[at] as string) >= lowestOfUse(); at += CHECKED_AT_ONCE) {
-        const met = await meeting(db, unseen.slice(at, at + CHECKED_AT_ONCE), toCheck);
+      for (
+        let at = 0, count = FEWEST_CHECKED;
+        at < unseen.length;
+        at += count, count = Math.min(count * 2, MOST_CHECKED)
+      ) {
+        const some = unseen.slice(at, at + count);
+        const met = await meeting(
+          db,
+          some.filter((id) => id < covered),
+          toCheck,
+        );
         page = newestFirst([...page, ...met]).slice(0, limit);
-        // SQLite answers on the event loop.
-        await breathe();
+        const last = some.at(-1) as string;
+        if (last >= floor && last < covered) covered = last;
+        yield;
       }
       if (floor < covered) covered = floor;
-      if (covered <= lowestOfUse()) return page;
+      yield;
     }
   }
+
+  const ways = criteria.toReversed().flatMap((own) => {
+    const toCheck = criteria.filter((each) => each !== own || !own.isLeadExact);
+    return own.lead ? { steps: walk(own.lead, toCheck), spent: "unordered" in own.lead ? UNORDERED_DELAY_MS : 0 } : [];
+  });
+  // Only a lead by id can start at a page or a date.
+  if (!criteria.some(({ lead }) => lead && "byId" in lead))
+    ways.push({ steps: walk(byId("id", "runs WHERE TRUE"), criteria), spent: 0 });
+  while (covered > (page[limit - 1] ?? bottom)) {
+    const way = ways.reduce((least, each) => (each.spent < least.spent ? each : least));
+    const began = performance.now();
+    await way.steps.next();
+    way.spent += performance.now() - began;
+    // SQLite answers on the event loop.
+    await breathe();
+  }
+  return page;
 }

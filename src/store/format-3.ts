@@ -193,7 +193,7 @@ export const POSTGRES = `
   ALTER TABLE file_parts ALTER data SET STORAGE EXTERNAL;
 
   -- Finding runs. Titles, and what format 2 has written, have no place in the log.
-  ALTER TABLE search ADD position INTEGER, ADD at INTEGER;
+  ALTER TABLE search ADD position INTEGER;
 
   -- Connections
   ALTER TABLE nodes ADD is_pooled BOOLEAN NOT NULL DEFAULT FALSE;

@@ -9,12 +9,14 @@ import { labelOf, TOOL_ERROR } from "./run-labels.ts";
 
 type Query = [sql: string, ...values: Value[]];
 
-/** At least all the runs that meet a criterion, the newest first. The query ends where its LIMIT goes. */
+/** At least all the runs that meet a criterion. The query ends where its LIMIT goes. */
 export type Lead =
-  /** Gives `id`. Its last value, which is left out here, is the id to start below. */
+  /** Gives `id`, the newest first. Its last value, which is left out here, is the id to start below. */
   | { byId: Query }
-  /** Gives `id` and `at`, and is ordered by `at`, a time by which the run had been stored. */
-  | { byTime: Query };
+  /** Gives `id` and `at`, the newest first by `at`, a time by which the run had been stored. */
+  | { byTime: Query }
+  /** Gives `id` in no order, and so helps only once it has given all. */
+  | { unordered: Query };
 
 export interface Criterion {
   /** On the run `r` and its session `s`. */
@@ -65,8 +67,9 @@ const STATUS_LEADS: Partial<Record<RunStatus, Lead>> = {
 };
 
 async function saying(db: Database, search: string, reach: Reach): Promise<Criterion> {
-  const { ofRun, newestRuns, value } = await db.search.matching(search, await completionsOf(db, search, reach));
-  return { condition: [ofRun, value], lead: { byTime: [newestRuns, value] }, isLeadExact: true };
+  const { ofRun, runs, isByTime, value } = await db.search.matching(search, await completionsOf(db, search, reach));
+  const query: Query = [runs, value];
+  return { condition: [ofRun, value], lead: isByTime ? { byTime: query } : { unordered: query }, isLeadExact: true };
 }
 
 /** The one that costs most to check comes last. */

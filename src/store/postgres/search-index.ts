@@ -1,5 +1,4 @@
 // Unlike SQLite's, this index is written with the log: ids are not committed in order, so nothing could follow them.
-import type { Logged } from "../../runtime/log/entries.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { SearchIndex, Transaction } from "../database.ts";
 import { isInRun, phrasesOf, saidIn, termsOf } from "../search-terms.ts";
@@ -11,17 +10,17 @@ const WORDS_A_ROW = 16_000;
 const OF_RUN = `search.session = r.session AND is_title = 0 AND coalesce(${isInRun("search.position")}, search.position IS NULL)`;
 
 /** A title has no place in the log. */
-function addText(tx: Transaction, session: SessionKey, text: string, place?: Logged): void {
+function addText(tx: Transaction, session: SessionKey, text: string, position?: number): void {
   const terms = termsOf(text).split(" ").filter(Boolean);
   for (let from = 0; from < terms.length; from += WORDS_A_ROW) {
     const vector = terms.slice(from, from + WORDS_A_ROW).map((term, index) => `${term}:${index + 1}`);
-    const values = [session, Number(!place), vector.join(" "), place?.position ?? null, place?.at ?? null];
-    tx.run("INSERT INTO search VALUES (?, ?, ?, ?, ?)", ...values);
+    const values = [session, Number(position === undefined), vector.join(" "), position ?? null];
+    tx.run("INSERT INTO search VALUES (?, ?, ?, ?)", ...values);
   }
 }
 
 export const searchIndex: SearchIndex = {
-  add: (tx, session, logged) => addText(tx, session, saidIn(logged.entry), logged),
+  add: (tx, session, { position, entry }) => addText(tx, session, saidIn(entry), position),
   async retitle(tx, session, title) {
     tx.run("DELETE FROM search WHERE session = ? AND is_title = 1", session);
     addText(tx, session, title);
@@ -37,7 +36,9 @@ export const searchIndex: SearchIndex = {
       .join(" & "),
     sessions: "SELECT session FROM search WHERE terms @@ ?::tsquery",
     ofRun: `EXISTS (SELECT 1 FROM search WHERE ${OF_RUN} AND terms @@ ?::tsquery)`,
-    newestRuns: `SELECT r.id, coalesce(search.at, r.start_at) AS at FROM search JOIN runs r ON ${OF_RUN}
-      WHERE terms @@ ?::tsquery ORDER BY at DESC`,
+    // This index knows no order. Planned by itself, the search uses it, and does not read all rows in hope of a few.
+    isByTime: false,
+    runs: `WITH found AS MATERIALIZED (SELECT session, is_title, position FROM search WHERE terms @@ ?::tsquery)
+      SELECT r.id FROM found AS search JOIN runs r ON ${OF_RUN}`,
   }),
 };

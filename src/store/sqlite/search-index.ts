@@ -112,9 +112,11 @@ export const createSearchIndex = (db: Connection): SearchIndex => ({
       value: phrases.join(" AND ") || '""',
       sessions:
         "SELECT coalesce(log.session, -search.rowid) FROM search LEFT JOIN log ON log.id = search.rowid WHERE search MATCH ?",
-      ofRun: `EXISTS (SELECT 1 FROM log CROSS JOIN search WHERE log.session = r.session AND ${isInRun("log.position")}
+      // Through the session, so that SQLite first tries the cheap conditions on that.
+      ofRun: `EXISTS (SELECT 1 FROM log CROSS JOIN search WHERE log.session = s.key AND ${isInRun("log.position")}
         AND ${SAID} AND search.rowid = log.id AND search MATCH ?)`,
-      newestRuns: `SELECT r.id, log.at FROM search CROSS JOIN log CROSS JOIN runs r WHERE search MATCH ?
+      isByTime: true,
+      runs: `SELECT r.id, log.at FROM search CROSS JOIN log CROSS JOIN runs r WHERE search MATCH ?
         AND log.id = search.rowid AND r.session = log.session AND ${isInRun("log.position")} ORDER BY search.rowid DESC`,
     };
   },
