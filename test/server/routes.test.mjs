@@ -191,6 +191,16 @@ function request(name, things, user, query = "") {
   );
 }
 
+const ajv = new Ajv2020({ strict: false });
+const checks = new Map();
+
+/** Compiling takes far longer than a request, and most replies have the same schema: that of an error. */
+function checkFor(schema) {
+  const key = JSON.stringify(schema);
+  if (!checks.has(key)) checks.set(key, ajv.compile({ ...schema, components: document.components }));
+  return checks.get(key);
+}
+
 function expectDescribed(name, { status, headers, body, text }) {
   const [method, path] = name.split(" ");
   const { responses } = document.paths[path][method.toLowerCase()];
@@ -198,8 +208,7 @@ function expectDescribed(name, { status, headers, body, text }) {
   expect(described, `${name} describes ${status}`).toBeDefined();
   const schema = described.content?.[headers.get("content-type")]?.schema;
   if (!schema) return;
-  const ajv = new Ajv2020({ strict: false });
-  const check = ajv.compile({ ...schema, components: document.components });
+  const check = checkFor(schema);
   for (const value of body ? [body] : text.match(/(?<=^data: ).*/gm).map((data) => JSON.parse(data))) {
     check(value);
     expect(check.errors).toBeNull();
