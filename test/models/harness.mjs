@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { loadAgent } from "agentfold";
 import { recordingServer } from "../support/model.mjs";
+import { build } from "../support/process.mjs";
 import { cleanUp, project, REPOSITORY, tempFolder } from "../support/project.mjs";
 import { collect } from "../support/server.mjs";
 import { PROVIDERS } from "./formats.mjs";
@@ -80,7 +81,7 @@ export async function agentOn(provider, { provider: own, ...settings } = {}, { f
   const chosen = Object.values(settings.profiles ?? {}).map((profile) => profile.model);
   const names = [model, ...fallback, ...chosen].map((reference) => reference.split("/")[0]);
   const providers = Object.fromEntries(names.map((name) => [name, { baseUrl: `${url}/${name}`, ...own }]));
-  const folder = projectWith({ ...settings, model, providers }, files);
+  const folder = await build(projectWith({ ...settings, model, providers }, files));
   let agent = await open(folder, { data });
 
   function script(replies) {

@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import net from "node:net";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const LIBRARY = new URL("../../dist/lib/", import.meta.url);
 
@@ -18,7 +19,11 @@ const importBuilt = (name) =>
 // As under `dev`, one type checker serves all builds, and so parses the standard library once.
 const keptChecker = {};
 
+/** A build does not vouch for files saved within `CLOCK_LAG_MS` of its start, so the test's next verb would build again. */
+const SETTLED_AFTER_MS = 15;
+
 async function build(folder) {
+  await sleep(SETTLED_AFTER_MS);
   const [{ ensureBuild }, { readProjectSetup }] = await Promise.all(["ensure-build", "project-setup"].map(importBuilt));
   await ensureBuild({ ...readProjectSetup(folder), forServer: true, keptChecker });
 }
