@@ -3,7 +3,7 @@ import path from "node:path";
 import { loadAgent } from "agentfold";
 import { recordingServer } from "../support/model.mjs";
 import { build } from "../support/process.mjs";
-import { cleanUp, project, REPOSITORY, tempFolder } from "../support/project.mjs";
+import { cleanUp, project, REPOSITORY, tempFolder, write } from "../support/project.mjs";
 import { collect } from "../support/server.mjs";
 import { PROVIDERS } from "./formats.mjs";
 
@@ -55,8 +55,10 @@ export const raw =
  * `ask(replies)` takes one turn. A reply is text, what a format's `write` takes, or `(response, format, sent) => void`.
  * Turns may run side by side, because the server finds a turn's replies by its message.
  * A request for a summary is answered with "SUMMARY", and kept in `summaries`.
+ * `reused` is the folder of an earlier agent with the same `files`, whose types are then not read again.
  */
-export async function agentOn(provider, { provider: own, ...settings } = {}, { files, data = tempFolder() } = {}) {
+export async function agentOn(provider, { provider: own, ...settings } = {}, options = {}) {
+  const { files, reused, data = tempFolder() } = options;
   const turns = new Map();
   const summaries = [];
   const { url } = await recordingServer((body, response, _index, { url, headers }) => {
@@ -81,7 +83,8 @@ export async function agentOn(provider, { provider: own, ...settings } = {}, { f
   const chosen = Object.values(settings.profiles ?? {}).map((profile) => profile.model);
   const names = [model, ...fallback, ...chosen].map((reference) => reference.split("/")[0]);
   const providers = Object.fromEntries(names.map((name) => [name, { baseUrl: `${url}/${name}`, ...own }]));
-  const folder = await build(projectWith({ ...settings, model, providers }, files));
+  const all = { ...settings, model, providers };
+  const folder = reused ? write(reused, { "Agent.yaml": JSON.stringify(all) }) : await build(projectWith(all, files));
   let agent = await open(folder, { data });
 
   function script(replies) {

@@ -4,9 +4,11 @@ import { agentOn, call } from "./harness.mjs";
 
 const job = (n) => `/** Does a job. @AITool */ export const job${n} = () => ${n};`;
 const files = { "tools/jobs.ts": Array.from({ length: 2000 }, (_, n) => job(n)).join("\n") };
+let reused;
 
 test.each(ONE_OF_EACH)("%s finds and calls one of 2,000 tools", { timeout: 120_000 }, async (provider) => {
-  const model = await agentOn(provider, {}, { files });
+  const model = await agentOn(provider, {}, { files, reused });
+  reused = model.folder;
   const steps = [{ calls: [call("search_tools", '{"query":"job1999"}')] }, { calls: [call("job1999")] }, "Done"];
   const { output, requests, last } = await model.ask(steps);
   const shown = ({ body, schemas }) => Object.keys(schemas).filter((_, index) => !body.tools?.[index]?.defer_loading);
