@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
-import { forgetHash, hashFile, sha256 } from "../project/hash.ts";
+import { forgetHash, hashFile, isExecutableFile, sha256 } from "../project/hash.ts";
 import type { Inputs } from "../project/inputs.ts";
 import type { Content } from "./app-files.ts";
 
@@ -23,6 +23,9 @@ function listEntries(folder: string, prefix = "", found: Entry[] = []): Entry[] 
   }
   return found;
 }
+
+const hashOf = (content: Content, stats?: fs.Stats): string =>
+  "text" in content ? (content.hash ?? sha256(content.text)) : hashFile(content.from, stats).hash;
 
 function rescue(root: string, file: string, place: string): Diagnostic {
   fs.mkdirSync(path.dirname(place), { recursive: true, mode: 0o700 });
@@ -57,15 +60,16 @@ export function replaceApp(
   const written: Written = {};
   const staged = new Map<string, string>();
   for (const [name, content] of files) {
-    const { hash, isExecutable } =
-      "text" in content
-        ? { hash: content.hash ?? sha256(content.text), isExecutable: false }
-        : hashFile(content.from, inputs?.statsOf(content.from));
-    written[name] = hash;
-    if (found.get(name)?.hash === hash && found.get(name)?.isExecutable === isExecutable) continue;
+    const present = found.get(name);
+    const stats = "from" in content ? (inputs?.statsOf(content.from) ?? fs.statSync(content.from)) : undefined;
+    const isExecutable = !!stats && isExecutableFile(stats);
+    if (present?.isExecutable === isExecutable && present.hash === hashOf(content, stats)) {
+      written[name] = present.hash;
+      continue;
+    }
     const bytes = "text" in content ? content.text : fs.readFileSync(content.from);
-    // It may have been saved again since.
-    if ("from" in content) written[name] = sha256(bytes);
+    // Of the very bytes that are written, since their file may be saved again at any time.
+    written[name] = "text" in content ? hashOf(content) : sha256(bytes);
     const file = path.join(staging, String(staged.size));
     fs.writeFileSync(file, bytes, { mode: isExecutable ? 0o755 : 0o644 });
     staged.set(name, file);

@@ -9,6 +9,8 @@ interface Hashed {
   isExecutable: boolean;
 }
 
+export const isExecutableFile = ({ mode }: fs.Stats): boolean => !!(mode & 0o100);
+
 const known = new Map<string, Hashed & { stats: fs.Stats }>();
 
 export const forgetHash = (file: string): boolean => known.delete(file);
@@ -19,7 +21,7 @@ export function hashFile(file: string, stats: fs.Stats = fs.statSync(file)): Has
   const { ino, size, ctimeMs } = earlier?.stats ?? {};
   if (earlier && ino === stats.ino && size === stats.size && ctimeMs === stats.ctimeMs) return earlier;
   const isSettled = stats.ctimeMs < Date.now() - CLOCK_LAG_MS;
-  const hashed = { stats, hash: sha256(fs.readFileSync(file)), isExecutable: !!(stats.mode & 0o100) };
+  const hashed = { stats, hash: sha256(fs.readFileSync(file)), isExecutable: isExecutableFile(stats) };
   if (isSettled) known.set(file, hashed);
   return hashed;
 }
