@@ -22,10 +22,10 @@ export const StatusPill = ({ status }: { status: Status }): VNode => (
 export const RunPill = ({ run: { status, toolErrors } }: { run: RunSummary }): VNode =>
   status === "completed" && toolErrors ? <span class="pill is-warn">Tool error</span> : <StatusPill status={status} />;
 
-export function Verdict({ of: { rating, comment }, isCut }: { of: Feedback; isCut?: boolean }): VNode {
+export function GivenFeedback({ of: { rating, comment }, isCut }: { of: Feedback; isCut?: boolean }): VNode {
   const [Icon, words] = rating === "up" ? [ThumbsUp, "Good answer"] : [ThumbsDown, "Bad answer"];
   return (
-    <span class={`verdict is-${rating}`}>
+    <span class={`rating is-${rating}`}>
       <Icon size={14} aria-hidden="true" />
       <span class={isCut ? "name" : undefined}>
         {words}

@@ -11,7 +11,7 @@ import { useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
 import { linkTo } from "../state/place.ts";
 import { firstPages, useLoaded } from "../state/requests.ts";
-import { RunPill, Verdict } from "./parts.tsx";
+import { GivenFeedback, RunPill } from "./parts.tsx";
 import { currentFilter, type Filter, linkToRuns, queryOf, RunFilter } from "./run-filter.tsx";
 import { TimelinePage } from "./timeline.tsx";
 
@@ -35,7 +35,7 @@ function Row({ run }: { run: RunSummary }): VNode {
           <span>{run.cost === null ? "cost unknown" : figures.formatCost(run)}</span>
         </span>
         <RunPill run={run} />
-        {run.feedback && <Verdict of={run.feedback} isCut />}
+        {run.feedback && <GivenFeedback of={run.feedback} isCut />}
       </a>
     </li>
   );

@@ -25,7 +25,7 @@ import { Waits } from "../components/waits.tsx";
 import { useAgent } from "../state/agent.ts";
 import { linkTo } from "../state/place.ts";
 import { useLoaded, usePolling } from "../state/requests.ts";
-import { RunPill, StatusPill, Tiles, unpricedNote, Verdict } from "./parts.tsx";
+import { GivenFeedback, RunPill, StatusPill, Tiles, unpricedNote } from "./parts.tsx";
 import { RunActions } from "./run-actions.tsx";
 import { linkToRuns } from "./run-filter.tsx";
 import { SentRequestView } from "./sent-request.tsx";
@@ -193,7 +193,7 @@ function RunView({ run, back, onChange }: { run: Timeline; back: string; onChang
       <Problem text={run.error?.message} />
       {run.feedback && (
         <p class="panel padded">
-          <Verdict of={run.feedback} />
+          <GivenFeedback of={run.feedback} />
         </p>
       )}
       <RunActions run={run} onChange={onChange} />
