@@ -10,7 +10,7 @@ import { announceChange } from "../state/changes.ts";
 import { useAction, useLoaded } from "../state/requests.ts";
 import { stopStrayClick } from "./aim.ts";
 import { Asked } from "./asked.tsx";
-import { ClientTool, Form, Question, SignIn, Verdict } from "./replies.tsx";
+import { ClientTool, Form, forgetReply, Question, SignIn, Verdict } from "./replies.tsx";
 
 const KINDS = {
   approval: { Icon: ShieldCheck, title: "Approval needed", Reply: Verdict },
@@ -74,6 +74,7 @@ export function ApprovalCard({
     void action.run(async () => {
       try {
         await client.decide(id, decision);
+        forgetReply(id);
         onDecided(decision.decision);
       } catch (error) {
         if (!(error instanceof ApiError) || error.code !== "already-decided") throw error;

@@ -21,6 +21,11 @@ export interface ReplyProps {
   decide(decision: Decision): void;
 }
 
+/** Removes all that was typed into a card, which is kept until then in case the page is reloaded. */
+export function forgetReply(approvalId: string): void {
+  for (const part of ["mode", "edit", "reason", "answer"]) kept().set(`${part} ${approvalId}`, undefined);
+}
+
 /** A form of one line. */
 function Line({
   label,
@@ -82,7 +87,7 @@ function Editing({ approval, decide, onClose }: ReplyProps & { onClose(): void }
 export function Verdict({ approval, decide, children }: ReplyProps): VNode {
   const [mode, setMode] = useKept<"editing" | "rejecting">(`mode ${approval.id}`);
   function close(): void {
-    for (const part of ["edit", "reason"]) kept().set(`${part} ${approval.id}`, undefined);
+    forgetReply(approval.id);
     setMode(undefined);
   }
   if (mode === "editing") return <Editing approval={approval} decide={decide} onClose={close} />;
