@@ -93,7 +93,7 @@ function UnderWay({ turn, conversation }: { turn: Turn; conversation: Conversati
 
 const firstWord = (text: string): string | undefined => text.split(/\s/, 1)[0];
 
-function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): VNode {
+function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): VNode | null {
   const { runId, status, queued, error } = turn;
   // Nobody has written to a run that was started with a tool. What the tool returns is its answer.
   const messages = turn.tool ? turn.messages.slice(1) : turn.messages;
@@ -140,6 +140,8 @@ function TurnContent({ turn, conversation, onMove, isOwn, isLast }: TurnProps): 
   const steps: Partial<SessionMessage>[] = [...messages, ...(isOver(turn) ? [] : conversation.live.value)];
 
   if (queued) {
+    // A reply from staff, or the outcome of a background call. It is no message of the user's to show or to cancel.
+    if (!queued.text && !queued.files.length) return null;
     const note = (
       <>
         Queued
