@@ -1,15 +1,14 @@
 // The filter of the Runs page. It lives in the page's address, so that it can be shared and Back returns to it.
 import { figures, type RunQuery } from "agentfold/client";
-import { ListFilter, Search, X } from "lucide-preact";
+import { ListFilter, X } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
+import { SearchBox } from "../components/search-box.tsx";
 import { useAgent } from "../state/agent.ts";
 import { linkTo, placeQuery, setPlaceQuery } from "../state/place.ts";
 import { useLoaded } from "../state/requests.ts";
 import { Choices } from "./parts.tsx";
-
-const TYPING_PAUSE_MS = 250;
 
 const LABELS = {
   owner: "User",
@@ -62,31 +61,6 @@ export const queryOf = ({ from, to, toolError, ...rest }: Filter): RunQuery => (
 });
 
 const change = (changes: Filter, replaces = false): void => setPlaceQuery({ ...currentFilter(), ...changes }, replaces);
-
-function SearchBox({ search = "" }: { search?: string }): VNode {
-  const [typed, setTyped] = useState(search);
-  const typing = useRef<number>();
-  useEffect(() => setTyped((last) => (last.trim() === search ? last : search)), [search]);
-  useEffect(() => () => clearTimeout(typing.current), []);
-  return (
-    <label class="search">
-      <Search size={16} aria-hidden="true" />
-      <input
-        type="search"
-        aria-label="Search runs"
-        placeholder="Search messages and answers"
-        maxLength={1000}
-        value={typed}
-        onInput={({ currentTarget: { value } }) => {
-          setTyped(value);
-          clearTimeout(typing.current);
-          // One search is one step for Back, however slowly it is typed.
-          typing.current = setTimeout(() => change({ search: value.trim() }, !!search), TYPING_PAUSE_MS);
-        }}
-      />
-    </label>
-  );
-}
 
 function Field({ name, value = "", known }: { name: Name; value?: string; known?: string[][] }): VNode {
   const id = useId();
@@ -175,7 +149,13 @@ export function RunFilter({ filter }: { filter: Filter }): VNode {
   return (
     <search class="stack">
       <div class="filter-bar">
-        <SearchBox search={filter.search} />
+        <SearchBox
+          label="Search runs"
+          placeholder="Search messages and answers"
+          search={filter.search}
+          // One search is one step for Back, however slowly it is typed.
+          onSearch={(search) => change({ search }, !!filter.search)}
+        />
         <Choices<string | undefined>
           label="Which runs"
           of={[

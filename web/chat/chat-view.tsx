@@ -125,7 +125,7 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
         <Welcome send={send} />
       )}
       <Aside conversation={conversation} />
-      <HandoverStatus conversation={conversation} />
+      <HandoverStatus conversation={conversation} isOwn={isOwn} />
       {isOwn ? (
         <Composer conversation={conversation} draft={draft} send={send} />
       ) : (

@@ -1,24 +1,18 @@
-import { ArrowUp, CircleAlert, FileText, Paperclip, Square, X } from "lucide-preact";
+import { CircleAlert, FileText, Paperclip, Square, X } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { IconButton } from "../components/button.tsx";
 import { Problem, Spinner } from "../components/page.tsx";
+import { hasTouchKeyboard, isSendKey, SendButton } from "../components/send.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
 import { useCompletion } from "./commands.tsx";
 import { type Conversation, type Outgoing, takesText } from "./conversation.ts";
-import { isRefusal } from "./deliver.ts";
 import type { Draft } from "./draft.ts";
 import { ProfilePicker } from "./profile-picker.tsx";
 
 const IN_DOUBT = "Your message may not have arrived. It is safe to send it again.";
-
-const hasTouchKeyboard = matchMedia("(pointer: coarse)").matches;
-
-/** A phone has no Shift+Enter, and an input method uses Enter to pick a word. */
-export const isSendKey = (event: KeyboardEvent): boolean =>
-  event.key === "Enter" && !event.shiftKey && !event.isComposing && !hasTouchKeyboard;
 
 function Chip({ name, onRemove, children }: { name: string; onRemove(): void; children: ComponentChildren }): VNode {
   return (
@@ -64,7 +58,6 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const sending = useAction();
-  const isInDoubt = useRef(false);
   useEffect(() => {
     // A widget that opens by itself after a reload must not take the focus from its site.
     if (!hasTouchKeyboard && (window === top || document.hasFocus())) box.current?.focus();
@@ -82,18 +75,14 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
   const submit = (event: Event): void => {
     event.preventDefault();
     const sent = draft.message.value;
-    const fail = (error: unknown): never => {
-      isInDoubt.current = !isRefusal(error);
-      throw error;
-    };
-    if (isReady) void sending.run(() => send(sent).then(() => draft.remove(sent), fail));
+    if (isReady) void sending.run(() => send(sent).then(() => draft.remove(sent)));
   };
 
   return (
     <div class="composer-area">
       <Problem text={failed && `${failed.name} was not attached. ${failed.problem}`} />
       <Problem
-        text={sending.problem && `${isInDoubt.current ? IN_DOUBT : "Your message was not sent."} ${sending.problem}`}
+        text={sending.problem && `${sending.isInDoubt ? IN_DOUBT : "Your message was not sent."} ${sending.problem}`}
       />
       <form class="composer" onSubmit={submit}>
         {completion.list}
@@ -143,17 +132,7 @@ export function Composer({ conversation, draft, send }: ComposerProps): VNode {
               onClick={attempt(() => conversation.stop(active.runId))}
             />
           )}
-          {!(isSteering && isEmpty) && (
-            <IconButton
-              look="primary"
-              class="round"
-              type="submit"
-              icon={ArrowUp}
-              label="Send"
-              disabled={!isReady}
-              aria-busy={sending.isBusy}
-            />
-          )}
+          {!(isSteering && isEmpty) && <SendButton isReady={isReady} isBusy={sending.isBusy} />}
         </div>
       </form>
     </div>

@@ -13,7 +13,8 @@ import {
   type SessionRun,
 } from "agentfold/client";
 import { announceChange, onChange } from "../state/changes.ts";
-import { deliver, isRefusal, type Outgoing, type Route } from "./deliver.ts";
+import { isRefusal } from "../state/requests.ts";
+import { deliver, type Outgoing, type Route } from "./deliver.ts";
 
 export type { Outgoing };
 
@@ -34,6 +35,10 @@ export interface LiveStep {
 
 export const isOver = ({ status }: Pick<SessionRun, "status">): boolean =>
   !["queued", "running", "waiting"].includes(status);
+
+/** Whether a turn need not be read again. The last one must be if it has failed, since an admin may retry it. */
+export const isSettled = (run: SessionRun, index: number, all: SessionRun[]): boolean =>
+  isOver(run) && (run.status !== "failed" || index < all.length - 1);
 
 /** A question with a form is answered there. */
 export const takesText = ({ kind, answerSchema }: PendingApproval): boolean => kind === "question" && !answerSchema;
@@ -205,10 +210,7 @@ export class Conversation {
   async #read(): Promise<void> {
     this.#isReadDue = false;
     if (!this.id) return;
-    // The last turn is read again if it has failed, since an admin may have retried it.
-    const over = this.turns.value.filter(
-      (turn, index, { length }) => isOver(turn) && (turn.status !== "failed" || index < length - 1),
-    );
+    const over = this.turns.value.filter(isSettled);
     try {
       const query = { owner: this.owner, after: over.at(-1)?.lastEventId };
       const { messages, runs, ...info } = await this.client.session(this.id, query);

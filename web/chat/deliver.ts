@@ -1,7 +1,8 @@
 // A message answers a question, steers a run or starts one. Whichever it first tried, it tries again after a lost
 // reply, even though the chat has moved on: the server knows a repeat only on the same route.
-import { type AgentClient, ApiError, type FileInfo, type RunResult } from "agentfold/client";
+import type { AgentClient, FileInfo, RunResult } from "agentfold/client";
 import { kept } from "../state/kept.ts";
+import { isRefusal } from "../state/requests.ts";
 
 export interface Outgoing {
   text: string;
@@ -14,9 +15,6 @@ export interface Outgoing {
 
 export type Route =
   { via: "answer"; approvalId: string; answer: string } | { via: "steer"; runId: string } | { via: "start" | "run" };
-
-/** The server has answered, and has not taken the request. After any other failure, nobody knows whether it has. */
-export const isRefusal = (error: unknown): error is ApiError => error instanceof ApiError && error.status < 500;
 
 export interface Destination {
   client: AgentClient;

@@ -4,9 +4,9 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import { Problem } from "../components/page.tsx";
+import { isSendKey } from "../components/send.tsx";
 import { useKept } from "../state/kept.ts";
 import { useAction } from "../state/requests.ts";
-import { isSendKey } from "./composer.tsx";
 import { newKey, type Outgoing } from "./conversation.ts";
 import { Files } from "./files.tsx";
 

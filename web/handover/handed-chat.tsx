@@ -1,13 +1,13 @@
 // A chat as staff see it, with the box for their reply.
 import type { HandedMessage, Handover } from "agentfold/client";
-import { ArrowLeft, ArrowUp, MessageCircleOff, Undo2 } from "lucide-preact";
+import { ArrowLeft, MessageCircleOff, Undo2 } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { isSendKey } from "../chat/composer.tsx";
 import { Draft } from "../chat/draft.ts";
 import { Files } from "../chat/files.tsx";
-import { Button, IconButton } from "../components/button.tsx";
+import { Button } from "../components/button.tsx";
 import { Empty, Problem, WhenLoaded } from "../components/page.tsx";
+import { isSendKey, SendButton } from "../components/send.tsx";
 import { Time } from "../components/time.tsx";
 import { tell } from "../components/toasts.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
@@ -20,6 +20,7 @@ import { nameOfUser, Standing } from "./standing.tsx";
 import { useHanded } from "./use-handed.ts";
 
 const SHOWN_AT_FIRST = 50;
+const IN_DOUBT = "That may not have gone through. It is safe to try again.";
 
 function Message({ message, user }: { message: HandedMessage; user: string }): VNode {
   const { role, author, text, files, at, isQuoted, isQueued } = message;
@@ -118,7 +119,9 @@ function ReplyBox({ handover, action, draft, reload }: Acting & { draft: Draft; 
       : "Your reply takes this chat.";
   return (
     <div class="composer-area">
-      <Problem text={action.problem && `That did not go through. ${action.problem}`} />
+      <Problem
+        text={action.problem && `${action.isInDoubt ? IN_DOUBT : "That did not go through."} ${action.problem}`}
+      />
       <form class="composer" onSubmit={submit}>
         <textarea
           rows={1}
@@ -134,15 +137,7 @@ function ReplyBox({ handover, action, draft, reload }: Acting & { draft: Draft; 
           <span class="note spacer reply-hint" role="status">
             {hint}
           </span>
-          <IconButton
-            look="primary"
-            class="round"
-            type="submit"
-            icon={ArrowUp}
-            label="Send"
-            disabled={!isReady}
-            aria-busy={action.isBusy}
-          />
+          <SendButton isReady={isReady} isBusy={action.isBusy} />
         </div>
       </form>
     </div>

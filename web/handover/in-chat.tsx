@@ -41,7 +41,7 @@ export function Authored({ author, text }: { author: Author; text: string }): VN
 }
 
 /** Says who is answering, and meanwhile looks for their replies, which no stream of the user's announces. */
-export function HandoverStatus({ conversation }: { conversation: Conversation }): VNode {
+export function HandoverStatus({ conversation, isOwn }: { conversation: Conversation; isOwn: boolean }): VNode {
   const { status, staff } = conversation.info.value?.handover ?? {};
   usePolling(
     useCallback(() => conversation.refresh(), [conversation]),
@@ -52,7 +52,7 @@ export function HandoverStatus({ conversation }: { conversation: Conversation })
     <div class="handover-status" role="status">
       {status === "waiting" && (
         <p>
-          <Clock size={14} aria-hidden="true" /> Waiting for a person. You can keep writing.
+          <Clock size={14} aria-hidden="true" /> Waiting for a person.{isOwn && " You can keep writing."}
         </p>
       )}
       {status === "taken" && (

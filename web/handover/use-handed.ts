@@ -1,6 +1,6 @@
 import { ApiError, type HandedMessage, type HandedSession, type Handover } from "agentfold/client";
 import { useRef } from "preact/hooks";
-import { isOver } from "../chat/conversation.ts";
+import { isSettled } from "../chat/conversation.ts";
 import { useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
 import { type Loaded, useLoaded, usePolling } from "../state/requests.ts";
@@ -19,9 +19,7 @@ interface Settled {
 }
 
 function settledIn(earlier: Settled, { runs, messages }: HandedSession): Settled {
-  const firstOpen = runs.findIndex(
-    (run, index) => !isOver(run) || (run.status === "failed" && index === runs.length - 1),
-  );
+  const firstOpen = runs.findIndex((run, index) => !isSettled(run, index, runs));
   const over = firstOpen < 0 ? runs : runs.slice(0, firstOpen);
   const ids = new Set(over.map(({ runId }) => runId));
   return {

@@ -1,4 +1,4 @@
-import type { Me } from "agentfold/client";
+import type { AgentClient, Me } from "agentfold/client";
 import {
   Activity,
   BookOpen,
@@ -12,8 +12,8 @@ import {
 } from "lucide-preact";
 import type { ComponentType } from "preact";
 import { lazy } from "../components/lazy.tsx";
-import { HandoverCount } from "../handover/count.tsx";
 import { isAdmin } from "../state/agent.ts";
+import { countApprovals, countHandovers, type Waiting } from "./counts.tsx";
 
 export interface PageProps {
   /** The address's segments after the page's name. */
@@ -27,12 +27,20 @@ export interface PageEntry {
   isFor?(me: Me): boolean;
   View: ComponentType<PageProps>;
   /** Follows the title in the sidebar. */
-  Count?: ComponentType;
+  countWaiting?(client: AgentClient): Promise<Waiting>;
 }
 
 /** Every screen but the chat, by the first segment of its address. */
 export const PAGES = new Map<string, PageEntry>([
-  ["inbox", { title: "Inbox", icon: Inbox, View: lazy(async () => (await import("./inbox.tsx")).InboxPage) }],
+  [
+    "inbox",
+    {
+      title: "Inbox",
+      icon: Inbox,
+      View: lazy(async () => (await import("./inbox.tsx")).InboxPage),
+      countWaiting: countApprovals,
+    },
+  ],
   [
     "handovers",
     {
@@ -40,7 +48,7 @@ export const PAGES = new Map<string, PageEntry>([
       icon: Headset,
       isFor: ({ isStaff }) => !!isStaff,
       View: lazy(async () => (await import("../handover/queue-page.tsx")).HandoversPage),
-      Count: HandoverCount,
+      countWaiting: countHandovers,
     },
   ],
   [

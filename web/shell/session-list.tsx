@@ -1,19 +1,19 @@
 import type { SessionInfo } from "agentfold/client";
-import { Braces, Download, Ellipsis, Pencil, Pin, PinOff, Search, Trash2 } from "lucide-preact";
+import { Braces, Download, Ellipsis, Pencil, Pin, PinOff, Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
 import { Menu, type MenuItem } from "../components/menu.tsx";
 import { WhenLoaded } from "../components/page.tsx";
 import { saveFile } from "../components/save-file.ts";
+import { SearchBox } from "../components/search-box.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
 import { announceChange, useOnChange } from "../state/changes.ts";
 import { go, linkTo, place } from "../state/place.ts";
 import { firstPages, useLoaded } from "../state/requests.ts";
 
-const TYPING_PAUSE_MS = 150;
 const DAY_MS = 86_400_000;
 
 function groupOf({ pinned, updatedAt }: SessionInfo): string {
@@ -85,7 +85,6 @@ function Row({ session: { id, title: given, pinned } }: { session: SessionInfo }
 export function SessionList(): VNode {
   const { client } = useAgent();
   const [{ search, count }, setQuery] = useState({ search: "", count: 1 });
-  const typing = useRef<number>();
   const loaded = useLoaded(async () => {
     const query = { mine: true, search: search || undefined };
     const [pinned, { pages, hasMore }] = await Promise.all([
@@ -98,19 +97,7 @@ export function SessionList(): VNode {
   useOnChange(loaded.reload);
   return (
     <>
-      <label class="search">
-        <Search size={16} aria-hidden="true" />
-        <input
-          type="search"
-          aria-label="Search chats"
-          placeholder="Search chats"
-          maxLength={1000}
-          onInput={({ currentTarget: { value } }) => {
-            clearTimeout(typing.current);
-            typing.current = setTimeout(() => setQuery({ search: value.trim(), count: 1 }), TYPING_PAUSE_MS);
-          }}
-        />
-      </label>
+      <SearchBox label="Search chats" search={search} onSearch={(typed) => setQuery({ search: typed, count: 1 })} />
       <div class="sessions">
         <WhenLoaded of={loaded}>
           {({ groups, hasMore }) => (

@@ -4,13 +4,12 @@ import { IconButton } from "../components/button.tsx";
 import { Logo } from "../components/logo.tsx";
 import { Menu, type MenuItem } from "../components/menu.tsx";
 import { attempt } from "../components/toasts.tsx";
+import { WaitingCount } from "../pages/counts.tsx";
 import { PAGES } from "../pages/pages.ts";
 import { useAgent } from "../state/agent.ts";
-import { useOnChange } from "../state/changes.ts";
 import { signOut } from "../state/connection.ts";
 import { appearance } from "../state/page.ts";
 import { linkTo, place } from "../state/place.ts";
-import { useLoaded } from "../state/requests.ts";
 import { theme } from "../state/theme.ts";
 import { SessionList } from "./session-list.tsx";
 
@@ -19,20 +18,6 @@ const THEMES = [
   ["light", "Light", Sun],
   ["dark", "Dark", Moon],
 ] as const;
-
-function WaitingCount(): VNode | null {
-  const { client } = useAgent();
-  const { value, reload } = useLoaded(() => client.approvals({ limit: 20 }), []);
-  useOnChange(reload);
-  if (!value?.approvals.length) return null;
-  return (
-    <span class="count">
-      {value.approvals.length}
-      {value.next && "+"}
-      <span class="unseen"> waiting</span>
-    </span>
-  );
-}
 
 function UserMenu(): VNode {
   const { user, isLocal } = useAgent().me;
@@ -72,13 +57,12 @@ export function Sidebar({ onClose }: { onClose?(): void }): VNode {
           <SquarePen size={16} aria-hidden="true" /> New chat
         </a>
         {[...PAGES].map(
-          ([name, { title, icon: Icon, isFor, Count }]) =>
+          ([name, { title, icon: Icon, isFor, countWaiting }]) =>
             Icon &&
             (isFor?.(me) ?? true) && (
               <a key={name} class="nav-link" href={linkTo(name)} aria-current={current(name)}>
                 <Icon size={16} aria-hidden="true" /> {title}
-                {name === "inbox" && <WaitingCount />}
-                {Count && <Count />}
+                {countWaiting && <WaitingCount load={countWaiting} />}
               </a>
             ),
         )}

@@ -1,6 +1,9 @@
 import { ApiError } from "agentfold/client";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 
+/** The server has answered, and has not taken the request. After any other failure, nobody knows whether it has. */
+export const isRefusal = (error: unknown): error is ApiError => error instanceof ApiError && error.status < 500;
+
 /** Whoever has attached too much can do nothing with the name of a key in Agent.yaml. */
 const withoutSetting = ({ code, message }: ApiError): string =>
   code === "too-large" ? message.replace(/ \(limits\.\w+\)/, "") : message;
@@ -56,6 +59,8 @@ export function usePolling(reload: () => Promise<void>, pauseMs: number | false)
 export interface Action {
   isBusy: boolean;
   problem?: string;
+  /** Whether the work may have been done in spite of the problem. */
+  isInDoubt?: boolean;
   /** Does nothing while an earlier one is under way. */
   run(work: () => Promise<unknown>): Promise<void>;
 }
@@ -67,9 +72,12 @@ export function useAction(): Action {
     if (isUnderWay.current) return;
     isUnderWay.current = true;
     setState({ isBusy: true });
-    const problem = await work().then(() => undefined, describeProblem);
+    const failure = await work().then(
+      () => undefined,
+      (error: unknown) => ({ problem: describeProblem(error), isInDoubt: !isRefusal(error) }),
+    );
     isUnderWay.current = false;
-    setState({ isBusy: false, problem });
+    setState({ isBusy: false, ...failure });
   }
   return { ...state, run };
 }
