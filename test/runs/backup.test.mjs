@@ -158,7 +158,7 @@ test("the tables of every feature come back as they were", async () => {
 
   const { givenUp } = (await store.command("restore", file, "--replace", "--json")).json;
   const { timers, firings, gateway_jobs } = contentsOf(await store.backUp());
-  expect([givenUp, gateway_jobs]).toEqual([{ runs: 0, timers: 2, messages: 1 }, undefined]);
+  expect([givenUp, gateway_jobs]).toEqual([{ runs: 0, timers: 2, messages: 1, handovers: 0 }, undefined]);
   expect([timers, firings].map(String)).toEqual([
     expect.not.stringContaining("next_at"),
     expect.stringContaining("cancelled"),
