@@ -5,6 +5,7 @@ import { type Caller, isLocal } from "../runtime/access/rules.ts";
 import { isForPerson, type Logged, resultText, textOf } from "../runtime/log/entries.ts";
 import { standingEntries } from "../runtime/log/replaced-turns.ts";
 import { argumentsOf, type CallState, RunState } from "../runtime/log/run-state.ts";
+import { withoutEditNotes } from "../runtime/model/edit-note.ts";
 
 type StubRule = { when?: Record<string, unknown>; result?: unknown; error?: string };
 
@@ -14,7 +15,7 @@ const UNSTUBBED = /^(load_skill|read_skill_file|search_knowledge|search_tools|re
 const unlessEmpty = <Value extends object>(value: Value): Value | undefined =>
   Object.keys(value).length ? value : undefined;
 
-function runsOf(log: Logged[], wanted?: string): RunState[] {
+function runsOf(log: Logged[], wanted?: string): { tried: RunState[]; staffTurns: number } {
   const runs: RunState[] = [];
   let wantedRun: RunState | undefined;
   const switches = new Set<RunState | undefined>();
@@ -24,19 +25,22 @@ function runsOf(log: Logged[], wanted?: string): RunState[] {
     if (entry.type === "directive" && entry.profile) switches.add(runs.at(-1));
     runs.at(-1)?.apply(entry);
   }
-  // No trial has staff, who would answer from there on.
-  const end = runs.findIndex(({ labels }) => labels?.handover) + 1;
-  const tried = runs.slice(0, end || undefined);
-  if (wanted && !(wantedRun && tried.includes(wantedRun) && !wantedRun.request.call && !isForNoModel(wantedRun))) {
-    const message = "Only a message that went to a model, before any handover to staff, can become an eval case.";
-    throw new AgentfoldError("empty-session", message);
-  }
-  return tried.filter((run) => {
+  if (wanted && (!wantedRun || wantedRun.request.call || isForNoModel(wantedRun) || hasNoMessageForModel(wantedRun)))
+    throw new AgentfoldError("empty-session", "Only a message that went to a model can become an eval case.");
+  const asked = runs.filter((run) => {
     if (run === wantedRun) return true;
-    if (run.request.call || isCutShort(run)) return false;
+    if (run.request.call || isCutShort(run) || hasNoMessageForModel(run)) return false;
     return !isForNoModel(run) || switches.has(run);
   });
+  // No trial has staff, so nobody would answer after the turn that hands over. It can only be the last.
+  const last = asked.findLast((run) => !isForNoModel(run));
+  const tried = asked.filter((run) => run === last || !run.labels?.handover);
+  return { tried, staffTurns: runs.filter((run) => run.labels?.handover && run !== last).length };
 }
+
+/** A turn that a feature has started, or a message that went to staff. */
+const hasNoMessageForModel = ({ request, labels, calls }: RunState): boolean =>
+  (!!request.brief && !request.text) || (!!labels?.handover && !calls.size);
 
 const isCutShort = ({ ended }: RunState): boolean =>
   ended?.status === "cancelled" || !!ended?.error?.code.startsWith("model-");
@@ -53,6 +57,18 @@ function callsOf(runs: RunState[]): CallState[] {
   return [...calls.filter(({ part }) => !waiting.has(part.name)), ...(inner.length ? callsOf(inner) : [])];
 }
 
+/** A trial approves a call as the model made it, so an approver's edit is no part of the case. */
+function askedArguments(call: CallState): Record<string, unknown> {
+  const { part, approval } = call;
+  return argumentsOf(approval?.resolved?.arguments ? { part, approval: { opened: approval.opened }, waits: [] } : call);
+}
+
+function decisionOn({ approval, outcome }: CallState): string {
+  // What a hook has refused is the edit, and the model's own arguments might pass.
+  const isEditRefused = approval?.resolved?.arguments && outcome?.isRefused;
+  return approval?.resolved?.outcome === "fulfilled" && !isEditRefused ? "approve" : "reject";
+}
+
 /** Every tool that was called is stubbed, also one that never ran, so that the case repeats no side effect. */
 function stubsOf(calls: CallState[]): Record<string, StubRule | StubRule[]> {
   const names = new Set(calls.map(({ part }) => part.name).filter((name) => !UNSTUBBED.test(name)));
@@ -62,7 +78,7 @@ function stubsOf(calls: CallState[]): Record<string, StubRule | StubRule[]> {
       if (part.name !== name || !started || !outcome) return [];
       return [
         {
-          when: argumentsOf(call),
+          when: askedArguments(call),
           ...(outcome.status === "ok" ? { result: outcome.result ?? null } : { error: resultText(outcome.result) }),
         },
       ];
@@ -90,10 +106,10 @@ function turnOf(run: RunState, isLast: boolean): object {
   const calls = made.map((call) => ({
     tool: call.part.name,
     // A model words a query, a question or a task differently each time.
-    arguments: UNSTUBBED.test(call.part.name) || call.child ? undefined : unlessEmpty(argumentsOf(call)),
+    arguments: UNSTUBBED.test(call.part.name) || call.child ? undefined : unlessEmpty(askedArguments(call)),
     status: call.outcome?.status === "rejected" ? "rejected" : undefined,
   }));
-  const answer = run.ended?.status === "completed" && textOf(run.lastStep?.parts ?? []);
+  const answer = run.ended?.status === "completed" && withoutEditNotes(textOf(run.lastStep?.parts ?? []));
   const expect = {
     calls: unlessEmpty(calls),
     notCalled: run.calls.size ? undefined : "*",
@@ -108,17 +124,21 @@ function turnOf(run: RunState, isLast: boolean): object {
   return { input, outputSchema, expect };
 }
 
+export interface MadeCase {
+  evalCase: EvalCase;
+  /** How many turns of handovers it leaves out. */
+  staffTurns: number;
+}
+
 /** A case that expects the session to go as it went. A turn that was cut short is left out, unless it is `runId`. */
-export function caseOf(name: string, log: Logged[], caller: Caller | undefined, runId?: string): EvalCase {
-  const runs = runsOf(log, runId);
+export function caseOf(name: string, log: Logged[], caller: Caller | undefined, runId?: string): MadeCase {
+  const { tried: runs, staffTurns } = runsOf(log, runId);
   if (runs.every(isForNoModel))
     throw new AgentfoldError("empty-session", "The session has no turn that a model answered.");
   const calls = callsOf(runs).filter(({ started, approval }) => started ?? approval);
-  const decisions = calls.flatMap(({ part, approval }) =>
-    approval?.resolved ? [[part.name, approval.resolved.outcome === "fulfilled" ? "approve" : "reject"]] : [],
-  );
+  const decisions = calls.flatMap((call) => (call.approval?.resolved ? [[call.part.name, decisionOn(call)]] : []));
   const turns = runs.map((run, index) => turnOf(run, index === runs.length - 1));
-  return {
+  const evalCase = {
     name,
     user: caller && !isLocal(caller) ? caller.user : undefined,
     agent: runs[0]?.request.agent,
@@ -133,4 +153,5 @@ export function caseOf(name: string, log: Logged[], caller: Caller | undefined, 
     ),
     ...(turns.length > 1 ? { turns } : turns[0]),
   };
+  return { evalCase, staffTurns };
 }

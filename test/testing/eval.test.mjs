@@ -268,6 +268,24 @@ test("a stored session becomes a case that passes and repeats none of its effect
   expect([problemsOf({ json }), linesOf(own, "effects.log")]).toEqual([{ kept: "" }, effects]);
 });
 
+test("a case from a session passes also after an approver's edit and a handover", async () => {
+  const own = desk({
+    "Agent.yaml": `${provider.yaml}tools: [hand_over]\ntoolOptions: { hand_over: { timeout: 1ms } }\n`,
+  });
+  const say = (message) => cli(own, ["invoke", message, "--session", "s", "--json"]);
+  await say(calling(["hand_over", { summary: "Help" }]));
+  await say("Anyone?");
+  await say("Hello");
+  const { id } = (await say(REFUND)).json.approvals[0];
+  await cli(own, ["approvals", "approve", id, "--args", '{"orderId":"A","amount":500}']);
+  expect((await cli(own, ["eval", "kept", "--from-session", "s"])).stderr).toContain("handover are left out");
+  const text = read(own, "evals/kept.yaml");
+  expect(text).toMatch(/input: Hello.*tool: refund.*amount: 900.*Refunded 500/s);
+  expect(text).not.toMatch(/approver changed|hand_over/);
+  write(own, { "evals/kept.yaml": text.replaceAll(/^ *The answer says.*\n/gm, "") });
+  expect(problemsOf(await cli(own, ["eval", "--judge", "local/judge", "--json"]))).toEqual({ kept: "" });
+});
+
 test("a case from a session gives each call its own result, also after a call with fewer arguments", async () => {
   const tool = '/** @AITool List. */\nexport const list = (status?: string) => status ?? "all";\n';
   const own = project({ "Agent.yaml": provider.yaml, "tools/list.ts": tool });

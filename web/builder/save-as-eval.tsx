@@ -3,8 +3,10 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
+import { Problem } from "../components/page.tsx";
 import { saveFile } from "../components/save-file.ts";
 import { useAgent } from "../state/agent.ts";
+import { useAction } from "../state/requests.ts";
 
 /** What went wrong must not be what the case expects, so the wish replaces all that the last turn expected. */
 function expecting(evalCase: EvalCase, judge: string): EvalCase {
@@ -15,12 +17,14 @@ function expecting(evalCase: EvalCase, judge: string): EvalCase {
 
 export function SaveAsEval({ run }: { run: Timeline }): VNode {
   const { client } = useAgent();
-  const [isAsking, setAsking] = useState(false);
+  const action = useAction();
+  // Loaded first, so that nobody fills the form in for a run that gives no case.
+  const [stored, setStored] = useState<EvalCase>();
   const wentWrong = run.feedback?.rating === "down";
-  async function save(fields: FormData): Promise<void> {
+  async function save(made: EvalCase, fields: FormData): Promise<void> {
     const [name, wish] = [`${fields.get("name")}`.trim(), `${fields.get("wish")}`.trim()];
-    const [stored, { stringify }] = await Promise.all([client.evalCase(run.runId), import("yaml")]);
-    const evalCase = { ...(wish ? expecting(stored, wish) : stored), name };
+    const { stringify } = await import("yaml");
+    const evalCase = { ...(wish ? expecting(made, wish) : made), name };
     const file =
       name
         .toLowerCase()
@@ -31,9 +35,17 @@ export function SaveAsEval({ run }: { run: Timeline }): VNode {
   }
   return (
     <>
-      <Button onClick={() => setAsking(true)}>Save as eval case</Button>
-      {isAsking && (
-        <Ask title="Save as an eval case" verb="Download" onConfirm={save} onClose={() => setAsking(false)}>
+      <Button aria-busy={action.isBusy} onClick={() => action.run(() => client.evalCase(run.runId).then(setStored))}>
+        Save as eval case
+      </Button>
+      <Problem text={action.problem} />
+      {stored && (
+        <Ask
+          title="Save as an eval case"
+          verb="Download"
+          onConfirm={(fields) => save(stored, fields)}
+          onClose={() => setStored(undefined)}
+        >
           <div class="field">
             <label for="case-name">Name</label>
             <input id="case-name" name="name" required pattern=".*\S.*" defaultValue={run.input.slice(0, 60)} />
@@ -47,7 +59,7 @@ export function SaveAsEval({ run }: { run: Timeline }): VNode {
           </div>
           <p class="muted">
             Put the file in <code>evals/</code>. It holds what was said up to here and what the tools returned, so read
-            it before you commit it.
+            it before you commit it. What was said with staff is left out.
           </p>
         </Ask>
       )}

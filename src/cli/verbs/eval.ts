@@ -117,17 +117,22 @@ async function saveSession(command: Command, id: string): Promise<number> {
   const [name = ""] = expectWords(command.words, "NAME");
   checkName(name);
   const setup = projectSetupOf(command);
-  const text = await withStore(setup, async (store) => {
+  const { evalCase, staffTurns } = await withStore(setup, async (store) => {
     const session = await new Sessions(store).find(LOCAL, id, command.flag("owner"));
     const log = await collect(store.log.read(session.key));
     const first = log[0]?.entry;
     const caller = first?.type === "run.started" ? (await store.runs.record(first.runId))?.caller : undefined;
-    return stringify({ cases: [caseOf(name, log, caller)] }, { aliasDuplicateObjects: false, lineWidth: 120 });
+    return caseOf(name, log, caller);
   });
+  const text = stringify({ cases: [evalCase] }, { aliasDuplicateObjects: false, lineWidth: 120 });
   const file = `evals/${name}.yaml`;
   const files = createFiles(setup.root, { [file]: schemaComment("eval", file) + text });
   if (command.has("json")) printJson({ files });
   else print(`Created ${files.join(", ")}`);
+  if (staffTurns)
+    tell(
+      `A trial has no staff, so the turns of a handover are left out: ${staffTurns}. The model will not know what was said in them.`,
+    );
   tell("It holds what was said and what the tools returned. Read it before you commit it.");
   return EXIT.done;
 }

@@ -62,7 +62,7 @@ export const evalCase: Behaviour = forAdmins({
     const { id, session, caller, entries } = await readRun(input);
     const range = { upTo: entries.at(-1)?.position ?? 0 };
     await input.room.forReply(await log.bytes(session, range));
-    return { json: caseOf(id, await collect(log.read(session, range)), caller, id) };
+    return { json: caseOf(id, await collect(log.read(session, range)), caller, id).evalCase };
   },
 });
 
