@@ -40,11 +40,13 @@ export class ApiError extends Error {
   override readonly name = "ApiError";
   readonly status: number;
   readonly code: string;
+  declare readonly details?: Record<string, unknown>;
 
-  constructor(status: number, code: string, message: string) {
+  constructor(status: number, code: string, message: string, details?: Record<string, unknown>) {
     super(message);
     this.status = status;
     this.code = code;
+    if (details) this.details = details;
   }
 }
 
@@ -58,10 +60,10 @@ const HEALTH_TIMEOUT_MS = 5000;
 
 async function refusalOf(response: Response): Promise<ApiError> {
   const body = (await response.json().catch(() => undefined)) as
-    | { error?: { code?: string; message?: string } }
+    | { error?: Partial<Pick<ApiError, "code" | "message" | "details">> }
     | undefined;
-  const { code = "http-error", message = `The server answered ${response.status}.` } = body?.error ?? {};
-  return new ApiError(response.status, code, message);
+  const { code = "http-error", message = `The server answered ${response.status}.`, details } = body?.error ?? {};
+  return new ApiError(response.status, code, message, details);
 }
 
 export class Connection {

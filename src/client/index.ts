@@ -133,6 +133,11 @@ export class AgentClient extends RunClient {
     await this.connection.send(at("sessions", id), { method: "DELETE", query }, unread);
   }
 
+  /** Ends the handover of a session of one's own, if it has one. */
+  async leaveHandover(sessionId: string): Promise<void> {
+    await this.connection.send(at("sessions", sessionId, "/handover"), { method: "DELETE" }, unread);
+  }
+
   /** For completion. To call one, send "/name …" as a run's input. */
   async commands(): Promise<CommandInfo[]> {
     return (await this.connection.json<{ commands: CommandInfo[] }>("/api/commands")).commands;

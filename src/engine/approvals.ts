@@ -12,7 +12,7 @@ import { type FeatureWaitRules, type Host, hostOf } from "../runtime/runs/host.t
 import { checkMessageSize } from "../runtime/runs/message-size.ts";
 import type { Runs } from "../runtime/runs/runs.ts";
 import type { ApprovalStore, RunRecord, StoredApproval } from "../runtime/store/store.ts";
-import { messageBehind, outcomeOf } from "./approval-story.ts";
+import { alreadyDecided, messageBehind } from "./approval-story.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 
@@ -92,7 +92,7 @@ export async function findPending(store: ApprovalStore, caller: Caller, id: stri
 
 export async function approvalDetails(host: Host, caller: Caller, id: string): Promise<ApprovalDetails> {
   const approval = await find(host.store.approvals, caller, id);
-  if (!approval.isPending) throw new AgentfoldError("already-decided", await outcomeOf(host.store, approval));
+  if (!approval.isPending) throw await alreadyDecided(host.store, approval);
   const { description, inputSchema } =
     (!approval.kind && !approval.question && (await toolOf(host, approval))?.info) || {};
   return { ...describe(approval), description, inputSchema, message: await messageBehind(host.store, approval) };

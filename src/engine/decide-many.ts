@@ -3,15 +3,30 @@ import type { DecidedMany } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import type { Caller } from "../runtime/access/rules.ts";
-import type { ApprovalStore } from "../runtime/store/store.ts";
+import type { Store } from "../runtime/store/store.ts";
+import { outcomeOf, resolutionsIn } from "./approval-story.ts";
 import { findPending } from "./approvals.ts";
 
 /** So many decisions share a commit, and leave room for other requests. */
 const BATCH = 100;
 
+/** Says who was first. A run is read once, however many of its calls were decided. */
+async function explain(store: Store, refused: DecidedMany["refused"]): Promise<void> {
+  const late = [];
+  for (const refusal of refused) {
+    const approval = refusal.code === "already-decided" && (await store.approvals.get(refusal.id));
+    if (approval) late.push({ refusal, kind: approval.kind, runId: approval.run.id });
+  }
+  for (const runId of new Set(late.map((each) => each.runId))) {
+    const resolutions = await resolutionsIn(store, runId);
+    for (const each of late)
+      if (each.runId === runId) each.refusal.message = outcomeOf(each, resolutions.get(each.refusal.id));
+  }
+}
+
 /** Only ids are taken, never a filter, so that a request which has only just come is not decided unseen. */
 export async function decideMany(
-  store: ApprovalStore,
+  store: Store,
   caller: Caller,
   ids: string[],
   decideOne: (id: string) => Promise<unknown>,
@@ -42,12 +57,13 @@ export async function decideMany(
   const pending = await forEach(
     [...new Set(ids)].map((id) => ({ id })),
     async ({ id }) => {
-      const { tool, kind, question, run } = await findPending(store, caller, id);
+      const { tool, kind, question, run } = await findPending(store.approvals, caller, id);
       return { id, tool, kind, question, runId: run.id };
     },
   );
   if (pending.some((each) => !areAlike(pending[0] ?? each, each)))
     throw invalidRequest("Only approvals of one tool can be decided together, and no questions. None was decided.");
   const decided = await forEach(pending, ({ id, runId }) => decideOne(id).then(() => ({ id, runId })));
+  await explain(store, refused);
   return { decided, refused };
 }

@@ -16,7 +16,7 @@ export function timelineOf({ id, sessionId, caller, status, startAt, entries }: 
     owner: caller.owner,
     user: caller.user.name ?? caller.user.id,
     status,
-    input: first?.entry.type === "run.started" ? first.entry.text : "",
+    input: first?.entry.type === "run.started" ? (first.entry.title ?? first.entry.text) : "",
     startedAt: new Date(first?.at ?? startAt).toISOString(),
     duration: first ? endedAt - first.at : 0,
     waited,

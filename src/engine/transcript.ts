@@ -8,7 +8,8 @@ import { type CallState, RunState, toToolCall } from "../runtime/log/run-state.t
 import { waitsOf } from "../runtime/log/run-waits.ts";
 
 function withDecision(call: CallState): DecidedCall {
-  const described = toToolCall(call);
+  const described: DecidedCall = toToolCall(call);
+  if (call.outcome?.isRefused) described.isRefused = true;
   if (call.child) described.toolCalls = [...call.child.state.calls.values()].map(withDecision);
   if (!call.approval?.resolved) return described;
   const { outcome, by, at, reason } = call.approval.resolved;

@@ -54,7 +54,8 @@ export function errorReply(thrown: unknown, log: Log, errorBody = ownForm): Repl
   const status = isAgentfoldError(error) ? STATUS[error.code] : undefined;
   if (status && isAgentfoldError(error)) {
     const headers = error instanceof RateLimited ? { "retry-after": `${error.retryAfterSeconds}` } : HEADERS[status];
-    return { status, headers, json: errorBody({ code: error.code, message: error.message }, status) };
+    const { code, message, details } = error;
+    return { status, headers, json: errorBody({ code, message, ...(details && { details }) }, status) };
   }
   log.error("A request failed unexpectedly.", { error, at: framesOf(error) });
   if (Object(error).code === "ERR_MODULE_NOT_FOUND") return errorReply(buildLost(), log, errorBody);

@@ -65,7 +65,7 @@ const Sources = z.array(z.object({ title: text, url: maybeText }));
 const Author = z.union([z.object({ type: z.literal("staff"), name: text }), z.object({ type: z.literal("system") })]);
 
 export const HandoverState = z.object({
-  status: z.enum(["waiting", "taken", "released", "expired"]),
+  status: z.enum(["waiting", "taken", "released", "expired", "left"]),
   staff: maybeText,
 });
 
@@ -78,7 +78,7 @@ export const Message = z.object({
   reasoning: maybeText,
   sources: z.optional(Sources),
   files: z.array(FileInfo),
-  toolCalls: z.array(z.object({ ...CALL, approval: z.optional(Decision) })),
+  toolCalls: z.array(z.object({ ...CALL, approval: z.optional(Decision), isRefused: maybeFlag })),
   messageId: maybeText,
   isReplaced: z.optional(z.boolean()),
   ending: z.optional(z.enum(["failed", "cancelled"])),
@@ -165,7 +165,7 @@ const RunEvent = z.discriminatedUnion("type", [
 
 /** `satisfies` keeps these in step with the types that the routes answer with. */
 export const REPLY_SCHEMAS: Record<string, z.ZodMiniType> = {
-  Error: z.object({ error: Problem }),
+  Error: z.object({ error: z.extend(Problem, { details: z.optional(z.record(z.string(), z.any())) }) }),
   OpenAiError: z.object({ error: z.extend(Problem, { type: text, param: z.null() }) }),
   JsonRpcError: z.object({
     jsonrpc: z.literal("2.0"),

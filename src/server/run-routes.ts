@@ -233,7 +233,7 @@ export const RUN_ROUTES: Route[] = [
     replies: { 200: ["DecidedMany"] },
     async handle({ engine: { host, runs }, caller, body: { ids, ...decision } }) {
       const decideOne = (id: string): Promise<unknown> => decide(host, runs, caller, id, decision);
-      return { json: await decideMany(host.store.approvals, caller, ids, decideOne) };
+      return { json: await decideMany(host.store, caller, ids, decideOne) };
     },
   }),
   route({

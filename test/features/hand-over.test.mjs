@@ -122,8 +122,24 @@ test("staff answer in the model's place, and the model then knows what was said"
   );
   expect(model.faults).toEqual([]);
 
-  await handedOver(ada, sessionId);
+  const again = await server.run(HELP, { sessionId }, ada);
   expect(await entryFor(kim, sessionId)).toMatchObject({ status: "waiting" });
+
+  const admin = clientOf({ token: ADMIN });
+  const listed = (await admin.runs()).runs.filter((run) => run.sessionId === sessionId);
+  expect(listed.map(({ input }) => input)).toEqual(
+    expect.arrayContaining(["Reply by Sam: It ships on Monday.", "Handed back"]),
+  );
+  const inputsOf = async ({ runId }) => (await admin.evalCase(runId)).turns?.map(({ input }) => input);
+  expect(await inputsOf(again)).toEqual(["When?", HELP]);
+  expect(await admin.evalCase(listed.find(({ input }) => input === "When?").runId)).toMatchObject({ input: "When?" });
+  await expect(admin.evalCase(thanks.runId)).rejects.toMatchObject({ status: 409 });
+
+  await expect(clientOf(bob).leaveHandover(sessionId)).rejects.toMatchObject({ status: 404 });
+  await clientOf(ada).leaveHandover(sessionId);
+  expect(await entryFor(kim, sessionId)).toBeUndefined();
+  expect((await server.run("Back", { sessionId }, ada)).output).toBe("You said: Back");
+  expect(lastRequest()).toContain("The user has ended the conversation with staff");
 });
 
 test("of two who reply at once, one takes the session and only that reply is sent", async () => {

@@ -111,6 +111,7 @@ const ROWS = {
   "GET /api/sessions/{id}/messages": { status: 404, id: "sessionId" },
   "POST /api/sessions/{id}/messages": { status: 404, id: "sessionId", body: () => ({ text: "hello" }) },
   "POST /api/sessions/{id}/release": { status: 404, id: "sessionId" },
+  "DELETE /api/sessions/{id}/handover": { status: 200, id: "sessionId", adminStatus: 404 },
   "GET /api/notes": { status: 200 },
   "DELETE /api/notes/{id}": { status: 204, id: "noteId", adminStatus: 404 },
 };

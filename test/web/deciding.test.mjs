@@ -22,6 +22,9 @@ export function look(id: number) {
 }
 `;
 
+const LIMIT = `export const beforeTool = (call: { arguments: { amount?: number } }) =>
+  call.arguments.amount === 666 ? { refuse: "Not that amount." } : undefined;`;
+
 inBrowser("deciding", () => {
   let folder, server, users;
   const pay = (amount) => calling(["pay", { amount }]);
@@ -36,7 +39,7 @@ inBrowser("deciding", () => {
 
   beforeAll(async () => {
     const yaml = "tools: [ask_user, run_code, run_command]\nsandbox: { type: none }\n";
-    ({ folder } = await buildDesk(yaml, { "tools/pay.ts": PAY }));
+    ({ folder } = await buildDesk(yaml, { "tools/pay.ts": PAY, "interceptors/limit.ts": LIMIT }));
     const supervisor = ["--role", "supervisor"];
     users = await createTokens(folder, { clerk: [], boss: supervisor, deputy: supervisor, root: ["--role", "admin"] });
     server = await serve(folder);
@@ -115,7 +118,8 @@ inBrowser("deciding", () => {
 
   test("the Edit form says what an emptied field becomes, and Enter does not approve", async () => {
     await server.run(pay(900), {}, users.clerk);
-    const page = await inbox(users.boss);
+    const [page, colleague] = await Promise.all([inbox(users.boss), inbox(users.deputy)]);
+    await button(colleague, "Edit").waitFor();
     await button(page, "Edit").click();
     await page.getByLabel("memo").clear();
     await page.getByLabel("fee").clear();
@@ -125,6 +129,32 @@ inBrowser("deciding", () => {
     await page.keyboard.type("0");
     await button(page, "Approve with changes").click();
     await eventually(paid).toEqual([{ amount: 50, fee: 250, memo: "" }]);
+    await lookAgain(colleague);
+    await see(card(page, "50"), "You edited and approved this.");
+    await see(card(colleague, "50"), "already edited and approved by boss");
+    for (const each of [page, colleague]) await see(card(each, "50"), "Edited from 900.");
+  });
+
+  test("calls for others share a card, and one that a hook stops after its approval is refused", async () => {
+    const chat = await signedIn(server.url, users.clerk);
+    await say(
+      chat,
+      calling(...["A", "B", "C", "D", "E"].map((account) => ["close", { account }]), ["pay", { amount: 1 }]),
+    );
+    await see(chat, "5 requests are waiting.");
+    expect(await chat.locator(".approval").count()).toBe(2);
+    const [first, ...others] = (await pending()).toSorted((a, b) => b.tool.localeCompare(a.tool));
+    const body = { decision: "approve", arguments: { amount: 666 } };
+    await server.api(`/api/approvals/${first.id}`, { ...users.boss, body });
+    await decide(others.pop(), "approve");
+    await lookAgain(chat);
+    await see(chat, "4 requests are waiting.");
+    for (const approval of others) await decide(approval, "approve");
+    await see(chat.locator(".tool-card", { hasText: "pay" }), /^Refused$/);
+    await see(chat, "Results:");
+    const page = await signedIn(`${server.url}/#/runs/${first.runId}`, users.root);
+    await see(page, "Wait for approval: close C");
+    await see(page.locator(".pill"), "refused");
   });
 
   test("many calls of a program are decided at once, less those left out, taken or new", async () => {
@@ -150,6 +180,7 @@ inBrowser("deciding", () => {
     await button(dialog, "Approve 38").click();
     await see(dialog, "Your decision applied to 37. It had no effect on the 1 below.");
     await see(dialog, "1039");
+    await see(dialog, "This was already rejected by boss.");
     await eventually(() => paid().length).toBe(37);
     expect((await pending()).map((each) => each.arguments.amount).sort()).toEqual([1001, 1002, 900000]);
     await button(chat, "Review all 2").first().click();

@@ -90,13 +90,19 @@ widget: { origins: ["${site}"], guests: { tools: [hand_over] } }`;
         .count(),
     ).toBe(0);
 
+    await replyBox(sam).fill("One more thing");
     await button(sam, "Hand back").click();
+    await button(sam, "Discard and hand back").click();
     await see(ada, "The assistant is answering again.");
     await see(kim, "This chat is no longer with staff");
     await see(kim, "You had not sent: Kim here");
+    const asked = [];
+    kim.on("request", (request) => asked.push(request.url()));
+    await kim.evaluate(() => dispatchEvent(new Event("online")));
     expect(await ada.getByText("sam is answering").count()).toBe(0);
     await say(ada, "Goodbye");
     await see(ada, "You said: Goodbye");
+    expect(asked.filter((url) => url.includes("/messages"))).toEqual([]);
   });
 
   test("a guest in the widget is answered by staff on a phone, also after a reload", async () => {
@@ -115,5 +121,13 @@ widget: { origins: ["${site}"], guests: { tools: [hand_over] } }`;
     await see(sam, "It is about my wheel.");
     await expectAccessible({ evaluate: chat.evaluate.bind(chat), emulateMedia: guest.emulateMedia.bind(guest) });
     await expectAccessible(sam);
+
+    await button(chat, "New chat").click();
+    await button(chat, "Cancel").click();
+    await see(chat, "sam is answering");
+    await button(chat, "New chat").click();
+    await button(chat, "End and start anew").click();
+    await see(chat, "How can I help?");
+    await see(sam, "This chat is no longer with staff");
   });
 });

@@ -1,7 +1,7 @@
 import { ApiError, type ApprovalDetails, type Decision, type PendingApproval } from "agentfold/client";
 import { CircleAlert, Clock, KeyRound, MessageCircleQuestion, Plug, ShieldCheck } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { Loading, Problem } from "../components/page.tsx";
 import { tell } from "../components/toasts.tsx";
 import { Value } from "../components/value.tsx";
@@ -24,15 +24,34 @@ const SLID = "Another request has moved under the pointer, so nothing was decide
 
 const statusOf = (error: unknown): number => (error instanceof ApiError ? error.status : 0);
 
-/** What became of a request that this page did not decide. The server says it when it refuses the details. */
-function Outcome({ id, wasTooLate }: { id: string; wasTooLate: boolean }): VNode {
+interface OutcomeProps extends Pick<CardProps, "approval" | "decided"> {
+  /** As they were sent from this card. */
+  edited: Decision["arguments"];
+  wasTooLate: boolean;
+}
+
+/** What became of a request. The server says it when it refuses the details. */
+function Outcome({ approval, decided, edited, wasTooLate }: OutcomeProps): VNode {
   const { client } = useAgent();
-  const { error } = useLoaded(() => client.approval(id), [id]);
-  const text = statusOf(error) === 409 ? (error as ApiError).message : "This is no longer waiting.";
+  const { id, kind } = approval;
+  // Even after an edit of this page's, since the server fills in the defaults.
+  const { error } = useLoaded(async () => (decided && !edited ? undefined : client.approval(id)), [id]);
+  const told = statusOf(error) === 409 ? (error as ApiError) : undefined;
+  const [yes, no] = kind ? ["answered", "skipped"] : [edited ? "edited and approved" : "approved", "rejected"];
   return (
-    <p class={wasTooLate ? "verdict bad" : "verdict"} role={wasTooLate ? "alert" : "status"}>
-      <CircleAlert size={16} aria-hidden="true" /> {text} {wasTooLate && "Your reply had no effect."}
-    </p>
+    <>
+      <Asked approval={approval} edited={told?.details?.editedArguments ?? edited} />
+      {decided ? (
+        <p class="verdict" role="status">
+          You {decided === "approve" ? yes : no} this.
+        </p>
+      ) : (
+        <p class={wasTooLate ? "verdict bad" : "verdict"} role={wasTooLate ? "alert" : "status"}>
+          <CircleAlert size={16} aria-hidden="true" /> {told?.message ?? "This is no longer waiting."}{" "}
+          {wasTooLate && "Your reply had no effect."}
+        </p>
+      )}
+    </>
   );
 }
 
@@ -48,7 +67,11 @@ interface CardProps {
   facts?: ComponentChildren;
   /** Further buttons for an approval. */
   children?: ComponentChildren;
+  /** How many requests it stands for, once it is known that someone else has to decide them. */
+  forOthers?: number;
   onDecided(decision: Decision["decision"]): void;
+  /** The server has said that someone else has to decide. */
+  onForOthers?(): void;
 }
 
 /** Anything that a run waits for. */
@@ -58,7 +81,9 @@ export function ApprovalCard({
   keepsPlace,
   facts,
   children,
+  forOthers = 0,
   onDecided,
+  onForOthers,
   ...given
 }: CardProps): VNode | null {
   const { client, me } = useAgent();
@@ -66,15 +91,18 @@ export function ApprovalCard({
   const action = useAction();
   const element = useRef<HTMLElement>(null);
   const [wasTooLate, setTooLate] = useState(false);
+  const [edited, setEdited] = useState<Decision["arguments"]>();
   const details = useLoaded(() => client.approval(id), [id]);
   const approval = details.value ?? given.approval;
   const refusal = statusOf(details.error);
-  const isForOthers = refusal === 403 || refusal === 404;
+  const isForOthers = forOthers > 0 || refusal === 403 || refusal === 404;
+  useEffect(() => void (refusal === 403 && onForOthers?.()), [refusal]);
   const decide = (decision: Decision): void =>
     void action.run(async () => {
       try {
         await client.decide(id, decision);
         forgetReply(id);
+        setEdited(decision.arguments);
         onDecided(decision.decision);
       } catch (error) {
         if (!(error instanceof ApiError) || error.code !== "already-decided") throw error;
@@ -99,24 +127,17 @@ export function ApprovalCard({
   const { Icon, Reply, ...words } = KINDS[approval.answerSchema ? "form" : (kind ?? "approval")];
   const other = requester && approval.owner !== me.owner ? (requester.name ?? requester.id) : undefined;
   const title = kind === "question" ? `${words.title} ${other ?? "you"}` : words.title;
-  const [yes, no] = kind ? ["answered", "skipped"] : ["approved", "rejected"];
 
   function body(): VNode {
-    if (isSettled) {
+    if (isSettled) return <Outcome approval={approval} decided={decided} edited={edited} wasTooLate={wasTooLate} />;
+    if (isForOthers) {
       return (
-        <>
-          <Asked approval={approval} />
-          {decided ? (
-            <p class="verdict" role="status">
-              You {decided === "approve" ? yes : no} this.
-            </p>
-          ) : (
-            <Outcome id={id} wasTooLate={wasTooLate} />
-          )}
-        </>
+        <p class="muted">
+          {forOthers > 1 && `${forOthers.toLocaleString("en")} requests are waiting. `}
+          The chat goes on by itself once they have replied.
+        </p>
       );
     }
-    if (isForOthers) return <p class="muted">The chat goes on by itself once they have replied.</p>;
     if (!details.value && !details.error) return <Loading />;
     return (
       <>

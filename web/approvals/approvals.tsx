@@ -22,6 +22,10 @@ function firstOfEachKind<Each extends Listed>(pending: Each[]): Each[] {
   return pending.filter((each) => first.has(each));
 }
 
+/** The same for requests of which the user may decide either all or none. */
+const groupOf = ({ id, runId, kind, tool, agent, question, isForOthers }: Listed): string =>
+  (kind || question) && !isForOthers ? id : JSON.stringify([runId, tool, agent, isForOthers]);
+
 interface Props<Each> {
   /** Those that are pending. */
   of: Each[];
@@ -36,8 +40,16 @@ export function Approvals<Each extends Listed>({ of, holdsStill, factsOf }: Prop
   const [more, setMore] = useState(0);
   const [decided, setDecided] = useState<Record<string, Decision["decision"]>>({});
   const [reviewed, setReviewed] = useState<Each[]>();
-  const pending = of.filter(({ id }) => !decided[id]);
+  const [barred, setBarred] = useState(new Set<string>());
+  const undecided = of.filter(({ id }) => !decided[id]);
+  // One card stands for all of a group that someone else has to decide.
+  const forOthers = Map.groupBy(
+    undecided.filter((each) => barred.has(groupOf(each))),
+    groupOf,
+  );
+  const pending = undecided.filter((each) => (forOthers.get(groupOf(each))?.[0] ?? each) === each);
   const pendingIds = new Set(pending.map(({ id }) => id));
+  for (const [id, each] of drawn) if (barred.has(groupOf(each)) && !pendingIds.has(id)) drawn.delete(id);
   for (const each of [...firstOfEachKind(pending).slice(0, CARDS_AT_ONCE), ...pending.slice(0, more)])
     drawn.set(each.id, each);
   const left = pending.filter(({ id }) => !drawn.has(id)).length;
@@ -62,7 +74,9 @@ export function Approvals<Each extends Listed>({ of, holdsStill, factsOf }: Prop
             decided={decided[id]}
             keepsPlace={holdsStill}
             facts={factsOf?.(approval)}
+            forOthers={forOthers.get(groupOf(approval))?.length}
             onDecided={(decision) => note([id], decision)}
+            onForOthers={() => holdsStill || setBarred((earlier) => new Set(earlier).add(groupOf(approval)))}
           >
             {/* Its room is kept, since on a phone it takes a line. */}
             {(alike.length > 1 || holdsStill) && (

@@ -16,7 +16,7 @@ import {
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
-import { CallValues, runsCode } from "../components/call-values.tsx";
+import { CallValues, gistOf, runsCode } from "../components/call-values.tsx";
 import { Fold } from "../components/fold.tsx";
 import { Problem, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
@@ -60,8 +60,9 @@ function Track({ start, duration, run }: Pick<Span, "start" | "duration"> & { ru
 function SpanRow({ span, run, depth }: { span: Span; run: Timeline; depth: number }): VNode {
   const { kind, name, start, duration, status, inputTokens, outputTokens, details, children } = span;
   const [Icon, titleOf] = KINDS[kind];
-  const about = kind === "wait" && (details.signal ?? details.question);
   const { arguments: args, result, ...others } = details;
+  const call = details.tool && `${details.tool} ${gistOf(args)}`;
+  const about = kind === "wait" && (details.signal ?? details.question ?? call);
   const isCode = args !== undefined && runsCode(name);
   const hasSpent = inputTokens + outputTokens + span.unpriced > 0;
   const summary = (
@@ -72,7 +73,7 @@ function SpanRow({ span, run, depth }: { span: Span; run: Timeline; depth: numbe
           {titleOf(name)}
           {about ? `: ${about}` : ""}
         </span>
-        {status !== "ok" && <StatusPill status={status} />}
+        {status !== "ok" && <StatusPill status={span.isRefused ? "refused" : status} />}
       </span>
       <Track start={start} duration={duration} run={run} />
       <span class="amount took">{formatTime(duration)}</span>

@@ -3,7 +3,7 @@ import { Ban, Check, CircleAlert, CircleHelp, Clock, type LucideIcon } from "luc
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
-import { CallValues } from "../components/call-values.tsx";
+import { CallValues, gistOf } from "../components/call-values.tsx";
 import { Fold } from "../components/fold.tsx";
 import { Spinner } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
@@ -11,7 +11,6 @@ import { isRecord } from "../components/value.tsx";
 import type { Conversation, Turn } from "./conversation.ts";
 
 const DELEGATION = /^delegate_to_/;
-const LONGEST_GIST = 200;
 /** A workflow may have thousands of steps. */
 const [INNER_AT_FIRST, INNER_AT_ONCE] = [8, 100];
 
@@ -25,17 +24,14 @@ const STATES: Record<DecidedCall["status"], [LucideIcon, string]> = {
 
 const DECISIONS = { approve: "Approved", reject: "Rejected", expire: "Expired" };
 
-const gistOf = (args: unknown): string =>
-  Object.values(isRecord(args) ? args : {})
-    .filter((value) => typeof value !== "object")
-    .join(", ")
-    .slice(0, LONGEST_GIST);
+const stateOf = ({ status, isRefused, approval }: DecidedCall): [LucideIcon, string] =>
+  isRefused ? [Ban, "Refused"] : approval?.decision === "expire" ? [Clock, DECISIONS.expire] : STATES[status];
 
 /** So that a failure among the folded calls is not overlooked. */
 function tallyOf(calls: DecidedCall[]): string {
   const troubled = Map.groupBy(
     calls.filter(({ status }) => status !== "ok"),
-    ({ status }) => STATES[status][1].toLowerCase(),
+    (call) => stateOf(call)[1].toLowerCase(),
   );
   const counts = [...troubled].map(([state, { length }]) => `${length.toLocaleString("en")} ${state}`);
   return [`${calls.length.toLocaleString("en")} earlier`, ...counts].join(" · ");
@@ -71,7 +67,7 @@ export function ToolCard({
   const isRunning = status === "pending" && turn.status === "running";
   const exitCode = name === "run_command" && isRecord(call.result) && call.result.exitCode;
   const look = exitCode ? "error" : status;
-  const [Icon, state] = call.approval?.decision === "expire" ? [Clock, DECISIONS.expire] : STATES[look];
+  const [Icon, state] = exitCode ? STATES.error : stateOf(call);
   const summary = (
     <>
       {isRunning ? <Spinner /> : <Icon class={look} size={16} aria-hidden="true" />}

@@ -8,6 +8,15 @@ const SOURCES = new Map([
   ["run_command", { argument: "command", language: "bash" }],
 ]);
 
+const LONGEST_GIST = 200;
+
+/** The arguments in one line. */
+export const gistOf = (args: unknown): string =>
+  Object.values(isRecord(args) ? args : {})
+    .filter((value) => typeof value !== "object")
+    .join(", ")
+    .slice(0, LONGEST_GIST);
+
 export const runsCode = (tool: string): boolean => SOURCES.has(tool);
 
 export function CallArguments({ tool, ...fields }: { tool: string } & ComponentProps<typeof Fields>): VNode {

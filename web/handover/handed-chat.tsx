@@ -6,6 +6,7 @@ import { useState } from "preact/hooks";
 import { Draft } from "../chat/draft.ts";
 import { Files } from "../chat/files.tsx";
 import { Button } from "../components/button.tsx";
+import { Ask } from "../components/dialog.tsx";
 import { Empty, Problem, WhenLoaded } from "../components/page.tsx";
 import { isSendKey, SendButton } from "../components/send.tsx";
 import { Time } from "../components/time.tsx";
@@ -62,17 +63,19 @@ function Messages({ messages, user }: { messages: HandedMessage[]; user: string 
 interface Acting {
   handover: Handover;
   action: Action;
+  draft: Draft;
 }
 
-function Head({ handover, action }: Acting): VNode {
+function Head({ handover, action, draft }: Acting): VNode {
   const { client, me } = useAgent();
   const { sessionId, owner, status, isMine, summary } = handover;
-  const release = (): Promise<void> =>
-    action.run(async () => {
-      await client.handovers.release(sessionId, { owner }).finally(announceChange);
-      tell("The agent is answering again.");
-      go("handovers");
-    });
+  const [isAsking, setAsking] = useState(false);
+  async function release(): Promise<void> {
+    await client.handovers.release(sessionId, { owner }).finally(announceChange);
+    draft.change({ text: "" });
+    tell("The agent is answering again.");
+    go("handovers");
+  }
   return (
     <header class="handed-head">
       <div class="handed-title">
@@ -81,7 +84,10 @@ function Head({ handover, action }: Acting): VNode {
         </a>
         <h1>{nameOfUser(handover)}</h1>
         {(status === "waiting" || isMine || isAdmin(me)) && (
-          <Button icon={Undo2} onClick={release}>
+          <Button
+            icon={Undo2}
+            onClick={() => (draft.message.value.text.trim() ? setAsking(true) : action.run(release))}
+          >
             Hand back
           </Button>
         )}
@@ -92,11 +98,22 @@ function Head({ handover, action }: Acting): VNode {
         {summary}
       </p>
       <Standing of={handover} />
+      {isAsking && (
+        <Ask
+          title="Hand back without your reply?"
+          verb="Discard and hand back"
+          isDestructive
+          onConfirm={release}
+          onClose={() => setAsking(false)}
+        >
+          <p class="muted">You have written a reply that is not sent. It cannot be sent once the agent has the chat.</p>
+        </Ask>
+      )}
     </header>
   );
 }
 
-function ReplyBox({ handover, action, draft, reload }: Acting & { draft: Draft; reload(): Promise<void> }): VNode {
+function ReplyBox({ handover, action, draft, reload }: Acting & { reload(): Promise<void> }): VNode {
   const { client } = useAgent();
   const { sessionId, owner, status, staff, isMine } = handover;
   const { text } = draft.message.value;
@@ -147,7 +164,7 @@ function ReplyBox({ handover, action, draft, reload }: Acting & { draft: Draft; 
 function Gone({ unsent }: { unsent: string }): VNode {
   return (
     <Empty icon={MessageCircleOff} title="This chat is no longer with staff">
-      <p role="alert">It has been handed back or deleted, or nobody answered in time.</p>
+      <p role="alert">It has been handed back or deleted, the user has left, or nobody answered in time.</p>
       {unsent && <p class="value">You had not sent: {unsent}</p>}
       <a class="button plain" href={linkTo("handovers")}>
         All handovers
@@ -167,7 +184,7 @@ export function HandedChat({ id, owner }: { id: string; owner?: string }): VNode
       {({ handover, messages }) =>
         handover ? (
           <div class="chat">
-            <Head handover={handover} action={action} />
+            <Head handover={handover} action={action} draft={draft} />
             <Messages messages={messages} user={nameOfUser(handover)} />
             <ReplyBox handover={handover} action={action} draft={draft} reload={loaded.reload} />
           </div>

@@ -1,5 +1,5 @@
 import { ApiError, type HandedMessage, type HandedSession, type Handover } from "agentfold/client";
-import { useRef } from "preact/hooks";
+import { useCallback, useRef } from "preact/hooks";
 import { isSettled } from "../chat/conversation.ts";
 import { useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
@@ -43,7 +43,8 @@ export function useHanded(id: string, owner: string | undefined): Loaded<Handed>
       return { messages: [] };
     }
   }, []);
-  useOnChange(loaded.reload);
+  const hasEnded = !!loaded.value && !loaded.value.handover;
+  useOnChange(useCallback(() => void (hasEnded || loaded.reload()), [hasEnded]));
   usePolling(loaded.reload, !!loaded.value?.handover && POLL_MS);
   return loaded;
 }

@@ -5,6 +5,7 @@ import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
 import { ChatView } from "../chat/chat-view.tsx";
 import { Conversation, newKey } from "../chat/conversation.ts";
 import { IconButton } from "../components/button.tsx";
+import { Ask } from "../components/dialog.tsx";
 import { Logo } from "../components/logo.tsx";
 import { WhenLoaded } from "../components/page.tsx";
 import { Toasts } from "../components/toasts.tsx";
@@ -54,14 +55,37 @@ function Chat({ visitor, me, restarts, onRefused }: ChatProps): VNode {
     // A new chat gets its id with its first message, and must carry on undisturbed.
     setShown((last) => (sessionId && sessionId === last.conversation.id ? { ...last } : open(sessionId)));
   }
+  const [isLeaving, setLeaving] = useState(false);
+  /** The widget has no list of chats, so there is no way back to one that is with staff. */
+  function moveOrAsk(sessionId?: string, isBranch?: boolean): void {
+    if (!sessionId && shown.conversation.info.value?.handover) setLeaving(true);
+    else move(sessionId, isBranch);
+  }
+  async function leave(): Promise<void> {
+    await client.leaveHandover(shown.conversation.id as string).catch((error: unknown) => {
+      if (!(error instanceof ApiError && error.status === 404)) throw error;
+    });
+    move();
+  }
   useEffect(() => {
-    if (restarts) move();
+    if (restarts) moveOrAsk();
   }, [restarts]);
   const { sessionId, branches = [] } = visitor.chatOf(me.owner);
   return (
     <AgentContext.Provider value={useMemo(() => ({ ...brand, client, me }), [me])}>
       {sessionId && branches.length > 1 && <Branches all={branches} shown={sessionId} onChoose={move} />}
-      <ChatView key={shown.key} conversation={shown.conversation} onMove={move} />
+      <ChatView key={shown.key} conversation={shown.conversation} onMove={moveOrAsk} />
+      {isLeaving && (
+        <Ask
+          title="End the chat with staff?"
+          verb="End and start anew"
+          isDestructive
+          onConfirm={leave}
+          onClose={() => setLeaving(false)}
+        >
+          <p class="muted">They will not be able to answer you, and you cannot come back to this chat here.</p>
+        </Ask>
+      )}
     </AgentContext.Provider>
   );
 }

@@ -97,7 +97,7 @@ function decideTogether(command: Command, words: string[], decision: Decision["d
     const outcome: DecidedMany = { decided: [], refused: [] };
     for (let from = 0; from < ids.length; from += MOST_DECIDED_AT_ONCE) {
       const { decided, refused } = await decideMany(
-        store.approvals,
+        store,
         LOCAL,
         ids.slice(from, from + MOST_DECIDED_AT_ONCE),
         decideOne,

@@ -21,6 +21,8 @@ export interface Span extends Spent {
   status: CallStatus;
   /** Set on a call that never reached its tool. */
   isSkipped?: boolean;
+  /** Set if it is `rejected` because a `beforeTool` hook refused it. */
+  isRefused?: boolean;
   /** Whether `GET /api/runs/:id/request` can show what the model was sent. */
   hasRequest?: boolean;
   details: Record<string, unknown>;
@@ -33,6 +35,7 @@ export interface RunSummary extends Spent {
   owner: string;
   user: string;
   status: RunStatus;
+  /** The message. For a turn that has none, such as a reply by staff, what the turn is. */
   input: string;
   startedAt: string;
   duration: number;

@@ -129,8 +129,8 @@ export interface Source {
 export type Author = { type: "staff"; name: string } | { type: "system" };
 
 export interface HandoverState {
-  /** The last two say how it has ended. */
-  status: "waiting" | "taken" | "released" | "expired";
+  /** The last three say how it has ended: by staff, by the timeout or by the user. */
+  status: "waiting" | "taken" | "released" | "expired" | "left";
   /** The name of whoever has taken the session. */
   staff?: string;
 }

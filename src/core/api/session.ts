@@ -30,6 +30,8 @@ export interface SessionInfo {
 
 export interface DecidedCall extends ToolCall {
   approval?: { decision: Verdict; by?: Pick<User, "id" | "name">; at: string; reason?: string };
+  /** Set if it is `rejected` because a `beforeTool` hook refused it. */
+  isRefused?: boolean;
   toolCalls?: DecidedCall[];
 }
 

@@ -8,10 +8,13 @@ const LONGEST_MESSAGE = 100_000;
 export class AgentfoldError extends Error {
   override readonly name = BRAND;
   readonly code: ErrorCode;
+  /** What a program needs besides the message. It is sent to the caller. */
+  declare readonly details?: Record<string, unknown>;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & Pick<AgentfoldError, "details">) {
     super(message, options);
     this.code = code;
+    if (options?.details) this.details = options.details;
   }
 }
 

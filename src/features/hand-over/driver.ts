@@ -11,6 +11,10 @@ const ENDINGS: Record<Outcome, { forUser: string; forModel: string }> = {
     forUser: "The assistant is answering again.",
     forModel: "[Staff have handed the conversation back. You answer from here on, as yourself.]",
   },
+  left: {
+    forUser: "The assistant is answering again.",
+    forModel: "[The user has ended the conversation with staff. You answer from here on, as yourself.]",
+  },
   expired: {
     forUser: "Sorry, nobody could answer in time. The assistant is answering again.",
     forModel:

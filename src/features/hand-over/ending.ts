@@ -37,6 +37,13 @@ export async function handoverOf(
   return undefined;
 }
 
+/** The user ends it, so that staff do not answer somebody who has gone. Does nothing if there is none. */
+export async function leave(parts: Parts, session: SessionKey): Promise<void> {
+  const found = await parts.handovers.of(session);
+  if (found) await parts.handovers.end(found, "left", () => true);
+  await handoverOf(parts, session);
+}
+
 /** Each wait has such a job, and so has each end. */
 export async function watchHandover(parts: Parts, job: Job<SessionKey>): Promise<JobOutcome> {
   const found = await handoverOf(parts, job.payload);

@@ -1,11 +1,12 @@
 import * as z from "zod/mini";
 import { isAgentfoldError } from "../../core/errors/error.ts";
+import { notFound } from "../../core/errors/refusals.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import type { Reply } from "../../server/exchange.ts";
 import { FILE_DOWNLOAD } from "../../server/file-routes.ts";
 import { NO_FIELDS, PAGE, type Route, type RouteInput, route, type Schemas } from "../../server/route.ts";
 import { makeRoomFor, OfOwner, readSession, SESSION_READING, SessionPart } from "../../server/session-routes.ts";
-import { handoverOf, type Parts } from "./ending.ts";
+import { handoverOf, leave, type Parts } from "./ending.ts";
 import type { Named, Staff } from "./staff.ts";
 import { stateOf } from "./turns.ts";
 
@@ -82,6 +83,19 @@ export function handoverRoutes(parts: () => Parts, staffOf: (caller: Caller) => 
       async handle(input) {
         await staffOf(input.caller).release(named(input));
         return { json: { status: "released" } };
+      },
+    }),
+    route({
+      method: "DELETE",
+      path: "/api/sessions/:id/handover",
+      summary: "For the session's own user: end its handover, if it has one.",
+      query: OfOwner,
+      replies: { 200: ["application/json"] },
+      async handle({ engine, caller, id, query }) {
+        const session = await engine.sessions.find(caller, id, query.owner);
+        if (session.owner !== caller.owner) throw notFound("session");
+        await leave(parts(), session.key);
+        return { json: { status: "left" } };
       },
     }),
     route({

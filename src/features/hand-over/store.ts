@@ -8,7 +8,7 @@ import { originOf } from "../gateways/delivery.ts";
 
 export const QUEUE = "hand-over";
 
-export type Outcome = "released" | "expired";
+export type Outcome = "released" | "expired" | "left";
 
 export interface Taker {
   owner: string;

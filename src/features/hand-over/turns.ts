@@ -27,6 +27,19 @@ export interface NewTurn {
   consulted?: Consulted[];
 }
 
+const LONGEST_TITLE = 300;
+
+const ENDINGS: Record<Outcome, string> = {
+  released: "Handed back",
+  expired: "Nobody answered in time",
+  left: "The user ended the handover",
+};
+
+function titleOf(brief: Brief): string {
+  if (brief.is === "reply") return `Reply by ${brief.name}: ${brief.text}`.slice(0, LONGEST_TITLE).toWellFormed();
+  return brief.is === "end" ? ENDINGS[brief.outcome] : "Answer to what was written to staff";
+}
+
 /** The turn is the user's, as all of the session's are. Throws `not-found` if the session has been deleted. */
 export async function storeTurn(
   { host, runs }: Engine,
@@ -38,7 +51,7 @@ export async function storeTurn(
   const { session, sessionId, caller } = latest;
   return runs.store({
     ...{ id, session, sessionId, caller, agent: host.settings.name, idempotencyKey },
-    request: { text: "", driver: DRIVER, brief, consulted, isPatient: true },
+    request: { text: "", title: titleOf(brief), driver: DRIVER, brief, consulted, isPatient: true },
     uploads: [],
     isBackground: false,
     isAside: true,

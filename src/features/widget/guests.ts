@@ -46,6 +46,7 @@ const OPEN = new Set([
   "GET /api/files/:id",
   "GET /api/sessions/:id",
   "DELETE /api/sessions/:id",
+  "DELETE /api/sessions/:id/handover",
 ]);
 
 const CLOSED_FIELDS = ["files", "outputSchema", "startAt", "agent", "profile"];

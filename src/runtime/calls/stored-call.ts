@@ -268,7 +268,8 @@ export class StoredCall implements CallMaker {
         return failed(passage.message);
       case "stopped": {
         const { code, message } = reportHookFailure(this.host, passage.error);
-        return { status: code === "refused" ? "rejected" : "error", result: `The call was not run. ${message}` };
+        const result = `The call was not run. ${message}`;
+        return code === "refused" ? { status: "rejected", result, isRefused: true } : failed(result);
       }
       case "withheld":
         this.#attached.length = 0;

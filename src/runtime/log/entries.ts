@@ -106,6 +106,8 @@ export interface RunRequest extends Screened {
   call?: Pick<Call, "name" | "arguments" | "cleared">;
   /** Set on a run that a feature has started by itself: what its driver needs to know. */
   brief?: unknown;
+  /** What a run that has no message is listed as. */
+  title?: string;
   profile?: string;
   /** Set if the answer is worth waiting out an outage for, as that of any background run is. */
   isPatient?: boolean;
@@ -242,6 +244,8 @@ export interface ToolOutcome {
   types?: ValueTypes;
   /** Set if the call's run ended or was cancelled before the call could. */
   isGivenUp?: boolean;
+  /** Set if it is a hook that has rejected the call, and no person. */
+  isRefused?: boolean;
 }
 
 /** What a retry has to know of a failure. */

@@ -138,6 +138,7 @@ export class RunSpans {
     const span = isOfCall
       ? call
       : this.#span(logged, "wait", on, isForPerson(wait) ? { tool: wait.on.tool } : { signal });
+    if (!isOfCall && on === "approval" && isForPerson(wait)) span.details.arguments = wait.on.arguments;
     span.details.until = until;
     if (!isOfCall) siblings.push(span);
     this.#open.add(span);
@@ -184,6 +185,7 @@ export class RunSpans {
       const span = this.#begin(entry.callId, logged);
       if (!span) return;
       if (span.kind !== "wait" || entry.result !== null) span.details.result = entry.result;
+      if (entry.isRefused) span.isRefused = true;
       this.#end(span, logged.at, entry.status);
     } else if (entry.type === "delegated") this.#applyDelegated(logged, entry.callId, entry.entry, siblings);
     else if (entry.type === "wait.opened") this.#openWait(logged, entry, siblings);
