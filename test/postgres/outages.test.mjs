@@ -19,11 +19,14 @@ export function hang({ signal }: ToolContext) {
   return new Promise((resolve) => signal.addEventListener("abort", () => resolve(note("given up"))));
 }`;
 
-const shop = workshop({
-  "tools/desk.ts": DESK,
-  "subagents/clerk/instructions.md": "Clerk.",
-  "subagents/clerk/Agent.yaml": "description: Clerk",
-});
+const shop = workshop(
+  {
+    "tools/desk.ts": DESK,
+    "subagents/clerk/instructions.md": "Clerk.",
+    "subagents/clerk/Agent.yaml": "description: Clerk",
+  },
+  "  userTokensPerDay: 1000000\n",
+);
 const LATER = { background: true };
 
 /** A way to the database that can fail. `meddle` sees what a node sends, and returns true to have it dropped. */
@@ -82,7 +85,7 @@ test.each([
   const { node, url } = fleet(shop);
   const network = await networkTo(url);
   const server = await node(network.env);
-  // Each step first reads the day's spending. Only its first use on a connection spells the query out.
+  // With a limit for each user, each step first reads the day's spending. Only its first use on a connection spells the query out.
   let [name, reads] = [undefined, who === "a run" ? 1 : 2];
   network.meddle = (text) => {
     name ??= /(s\d+)\0SELECT coalesce\(sum\(tokens/.exec(text)?.[1];

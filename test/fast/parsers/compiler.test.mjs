@@ -74,7 +74,7 @@ test("front matter is found however it is fenced, and a command's roles are neve
   check(above, fence, fence, description, body, (above, opening, closing, description, body) => {
     const file = (fields) => `${above}${opening}${fields}\n${closing}${body}`;
     const skill = parseSkillFile(file(`name: tea\ndescription: ${description}\nlicense: MIT`));
-    expect(skill).toEqual({ name: "tea", description: description.replace(/\s+/g, " "), body });
+    expect(skill).toEqual({ name: "tea", description: description.replace(/\s+/g, " "), body, isForPeople: false });
     expect(parseCommandFile("a", file("roles: [boss]"), {}, expect.unreachable)).toMatchObject({ roles: ["boss"] });
     expect(markdownSections(file("title: Tea"))[0].heading).toMatch(/^(Tea|Tea > .*)$/s);
   });
