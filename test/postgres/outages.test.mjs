@@ -99,6 +99,23 @@ test.each([
   expect(await answer).toMatchObject({ status: "completed", output });
 });
 
+test("a migration that is chosen to end a deadlock is tried again", async () => {
+  const { node, url } = fleet(shop);
+  const schema = new URL(url).searchParams.get("schema");
+  // A sequence is not rolled back, so only the first try fails.
+  await sql(
+    url,
+    `CREATE SCHEMA ${schema}; CREATE SEQUENCE ${schema}.tries;
+    CREATE FUNCTION ${schema}.clash() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+      IF current_schema() = '${schema}' THEN IF nextval('${schema}.tries') = 1 THEN RAISE deadlock_detected; END IF; END IF;
+    END $$;
+    CREATE EVENT TRIGGER ${schema} ON ddl_command_start EXECUTE FUNCTION ${schema}.clash()`,
+  );
+  onTestFinished(() => sql(url, `DROP EVENT TRIGGER ${schema}`));
+  expect((await (await node()).run("Hi")).status).toBe("completed");
+  expect(Number((await sql(url, `SELECT last_value FROM ${schema}.tries`)).rows[0].last_value)).toBeGreaterThan(1);
+});
+
 test("a stream on another node ends though the worker died before it could say so", async () => {
   const { node, url } = fleet(shop);
   const network = await networkTo(url);

@@ -117,7 +117,7 @@ test.runIf(isOnPostgres)("a server whose schema is dropped says so once", async 
   await expectNotReady(server, /store has been removed or replaced/, "DATABASE_URL");
   // Long enough for the sweep and for housekeeping to come round.
   await sleep(1200);
-  expect(errorsOf(server)).toHaveLength(1);
+  expect(errorsOf(server)).toEqual([expect.stringContaining("Not ready")]);
 });
 
 test("a server with the wrong vault key leaves stored work to one that has the right key", async () => {

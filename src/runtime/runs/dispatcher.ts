@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { HOOK_NAMES } from "../../core/api/interceptor.ts";
 import { hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
+import { isNotReady } from "../../core/errors/not-ready.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { UnderWay } from "../../core/system/under-way.ts";
 import { timerDelay } from "../../core/time/duration.ts";
@@ -179,6 +180,7 @@ export class Dispatcher {
   }
 
   readonly #report = (error: unknown): void => {
+    if (isNotReady(error)) return;
     if (isTemporaryStoreError(error)) {
       if (Date.now() < this.#quietUntil) return;
       this.#quietUntil = Date.now() + OUTAGE_REPORT_MS;

@@ -6,7 +6,7 @@ import { unusable } from "./failures.ts";
 import { Messages } from "./messages.ts";
 import { Pool } from "./pool.ts";
 import { DROP_UNFETCHED, Presence } from "./presence.ts";
-import { prepareSchema, readStoreRow } from "./schema.ts";
+import { prepare, readStoreRow } from "./schema.ts";
 import { searchIndex } from "./search-index.ts";
 import { createTransactions } from "./transactions.ts";
 import { shareWorkspaces } from "./workspaces.ts";
@@ -28,9 +28,7 @@ export async function openPostgres(url: string, dataFolder: string, agent: Occup
   });
   let storeId: string;
   try {
-    storeId = await pool.use((connection) =>
-      connection.transaction("write", (client) => prepareSchema(client, address.schema, agent)),
-    );
+    storeId = await prepare(pool, address.schema, agent);
     await presence.start();
   } catch (error) {
     await pool.close();

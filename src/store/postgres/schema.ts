@@ -3,6 +3,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Occupant } from "../database.ts";
 import * as format3 from "../format-3.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
+import type { Pool } from "./pool.ts";
 import { translateTables } from "./statements.ts";
 
 const OWN_TABLES = [
@@ -23,6 +24,9 @@ const OWN_TABLES = [
   "",
   format3.POSTGRES,
 ];
+
+const DEADLOCK = "40P01";
+const TRIES = 20;
 
 interface StoreRow {
   id: string;
@@ -46,7 +50,7 @@ export async function readStoreRow(client: Client, schema: string): Promise<Stor
 }
 
 /** Inside a transaction, creates or upgrades the tables, one node at a time. Resolves to the store's id. */
-export async function prepareSchema(client: Client, schema: string, agent: Occupant | undefined): Promise<string> {
+async function prepareSchema(client: Client, schema: string, agent: Occupant | undefined): Promise<string> {
   const first = async <Row>(sql: string, ...values: unknown[]): Promise<Row> =>
     (await client.query(sql, values)).rows[0];
   const { server_encoding: encoding } = await first<{ server_encoding: string }>("SHOW server_encoding");
@@ -64,4 +68,17 @@ export async function prepareSchema(client: Client, schema: string, agent: Occup
     "UPDATE store SET format = greatest(format, $1), agent = coalesce($2, agent), instructions = coalesce($3, instructions) RETURNING id";
   const { id } = await first<StoreRow>(sql, MIGRATIONS.length, agent?.name, agent?.instructions?.replaceAll("\0", ""));
   return id;
+}
+
+/** A migration locks many tables, in another order than the nodes that are still serving do. */
+export async function prepare(pool: Pool, schema: string, agent: Occupant | undefined): Promise<string> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await pool.use((connection) =>
+        connection.transaction("write", (client) => prepareSchema(client, schema, agent)),
+      );
+    } catch (error) {
+      if (Object(error).code !== DEADLOCK || tries === TRIES) throw error;
+    }
+  }
 }
