@@ -68,7 +68,9 @@ function faultOf([program, ...args], isWhole) {
     return OTHER_PROGRAMS.includes(program) || isInRepository(program) ? undefined : "unknown program";
   if (args[0] === "install")
     return args.slice(1).every((name) => PACKAGES.includes(name)) ? undefined : "untried package";
-  return ["pack", "audit"].includes(args[0]) || args[args[0] === "run" ? 1 : 0] in manifest.scripts ? undefined : "no such script";
+  return ["pack", "audit"].includes(args[0]) || args[args[0] === "run" ? 1 : 0] in manifest.scripts
+    ? undefined
+    : "no such script";
 }
 
 const faultsIn = (pieces, commandsIn, isWhole) =>

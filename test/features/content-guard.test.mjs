@@ -3,12 +3,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { hook, platformApi, repliesTo, WEBHOOK_SECRET } from "../gateways/desk.mjs";
+import { pdf } from "../support/documents.mjs";
 import { calling, lastResults, scriptedModel } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
 import { filesUnder, linesOf, project, tempFolder } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { startCollector } from "../telemetry/collector.mjs";
-import { pdf } from "../support/documents.mjs";
 
 const GUARD = `import fs from "node:fs";
 import type { Interceptor } from "agentfold";
