@@ -50,7 +50,7 @@ export const RUN_CODES = {
     "bad-reply":
       "The model's answer to a hook's `generate` was empty, cut off or filtered. Change the prompt or the model.",
     "bad-return": "A hook returned something that it may not. The message lists what it may.",
-    "call-as-text":
+    "model-call-as-text":
       "The model kept writing a tool call as text. Use a model, or a server's template, that supports tools.",
     "call-over": "A tool used its context after it had returned. Await that work inside the tool.",
     cancelled: "Somebody cancelled the run.",
@@ -63,7 +63,7 @@ export const RUN_CODES = {
     "content-filter": "The provider refused to answer. Reword the message.",
     "cost-limit": "A budget of money is used up. Raise the limit that is named, or wait for the next day.",
     "crash-loop": "The process died each time that it took up this run. The log names the tool. Mend it, then retry.",
-    "empty-reply": "The model answered with nothing, also when asked again. Retry, or use another model.",
+    "model-empty-reply": "The model answered with nothing, also when asked again. Retry, or use another model.",
     "exit-refused": "A tool called `process.exit`. Return or throw instead.",
     "handed-over": "The session is [with staff](handover.md), so no answer fits `outputSchema`. Use another session.",
     "interceptor-failed": "A hook threw or timed out. The server's log has the cause.",

@@ -35,6 +35,8 @@ export class Pace {
   #nextAt = 0;
   /** Set from a refusal until its pause ends. */
   #refusedAt: number | undefined;
+  /** Since the last pause ended. */
+  #refusals = 0;
   /** The pauses since the provider last answered. */
   #pauses = 0;
   /** Whether requests go out one by one, because none of the last round was accepted. */
@@ -81,6 +83,7 @@ export class Pace {
   refused({ round, counted }: Ticket, retryAfterMs?: number): void {
     const now = Date.now();
     counted.count--;
+    this.#refusals++;
     if (round === this.#round) {
       this.#round++;
       this.#refusedAt = now;
@@ -111,7 +114,8 @@ export class Pace {
     [this.#refusedAt, this.#nextAt] = [undefined, now];
     // A refusal that has held nobody else up is no reason to slow later runs.
     const isLone = this.#urgent.size + this.#others.size <= 1 && this.#rate.at(now) === Infinity;
-    this.#isProbing = !isLone && !this.#rate.lower(refusedAt, Math.max(this.pausedUntil, refusedAt + 1));
+    this.#isProbing = !isLone && !this.#rate.lower(refusedAt, Math.max(this.pausedUntil, refusedAt + 1), this.#refusals);
+    this.#refusals = 0;
   }
 
   readonly #serve = (): void => {

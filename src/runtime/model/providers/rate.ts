@@ -1,3 +1,5 @@
+import { Noise } from "./noise.ts";
+
 /** The requests that a provider has accepted within about a second. */
 export interface Accepted {
   from: number;
@@ -23,6 +25,7 @@ export class Rate {
   #since = 0;
   #growthMs = SHORTEST_GROWTH_MS;
   #history: Accepted[] = [];
+  readonly #noise = new Noise();
 
   at(time: number): number {
     const growth = 2 ** (0.15 * ((time - this.#since) / this.#growthMs) ** 2);
@@ -41,12 +44,18 @@ export class Rate {
   }
 
   /** Call it when the pause after a refusal ends. Returns false if nothing was accepted, which tells no rate. */
-  lower(refusedAt: number, now: number): boolean {
+  lower(refusedAt: number, now: number, refusals: number): boolean {
     // The best stretch, since a quiet one says nothing of the limit.
     let [count, achieved] = [0, 0];
     for (const second of this.#history.toReversed())
       achieved = Math.max(achieved, (count += second.count) / (now - second.from));
     if (!count) return false;
+    this.#history = [];
+    const onTrial = this.#noise.nextRate(count, refusals, this.at(refusedAt));
+    if (onTrial) {
+      [this.#base, this.#since] = [onTrial, now];
+      return true;
+    }
     const pause = now - refusedAt;
     const lag = Math.max(pause, SHORTEST_LAG_MS);
     const wasFarOver = refusedAt - this.#since < 3 * pause;
@@ -57,7 +66,6 @@ export class Rate {
     this.#growthMs = isGuess
       ? LAGS_TO_GROW_A_GUESS * lag
       : Math.min(SLOWING_BY_REFUSAL * this.#growthMs, Math.max(SHORTEST_GROWTH_MS, PAUSES_TO_GROW * pause));
-    this.#history = [];
     return true;
   }
 }
