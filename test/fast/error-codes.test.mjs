@@ -21,7 +21,9 @@ test("the page of error codes is as `npm run docs` writes it", () => {
 test("each listed code is used, and each code of a plain error is listed", () => {
   const codes = listed.map(([code]) => code);
   // A few are put together, as in `no-${kind}`.
-  const isUsed = (code) => source.includes(`"${code}"`) || ["no-evals", "no-tests", "unknown-skill", "model-call-as-text", "model-empty-reply"].includes(code);
+  const isUsed = (code) =>
+    source.includes(`"${code}"`) ||
+    ["no-evals", "no-tests", "unknown-skill", "model-call-as-text", "model-empty-reply"].includes(code);
   expect(codes.filter((code) => !isUsed(code))).toEqual([]);
   const plain = [...source.matchAll(/\bcode: "([a-z-]+)",\s+message/g)].map(([, code]) => code);
   // "custom" is Zod's.

@@ -61,28 +61,31 @@ describe.each(Object.keys(SAYS))("a provider that says %s of the wait", (says) =
   });
 });
 
-test.each([1, 2, 3, 4])("a provider that refuses one request in forty at any rate does not hold a steady load up for good (seed %i)", async (seed) => {
-  const [pace, start] = [new Pace(), Date.now()];
-  const draws = fc.sample(fc.noBias(fc.nat(39)), { seed, numRuns: 7000 });
-  async function request(index) {
-    for (;;) {
-      const ticket = pace.tryEnter() ?? (await pace.enter(asker()));
-      const isRefused = draws.pop() === 0;
-      await sleep(isRefused ? 20 : 300);
-      if (isRefused) pace.refused(ticket, 1000);
-      else return pace.answered(ticket) ?? Date.now() - start - index * 50;
+test.each([1, 2, 3, 4])(
+  "a provider that refuses one request in forty at any rate does not hold a steady load up for good (seed %i)",
+  async (seed) => {
+    const [pace, start] = [new Pace(), Date.now()];
+    const draws = fc.sample(fc.noBias(fc.nat(39)), { seed, numRuns: 7000 });
+    async function request(index) {
+      for (;;) {
+        const ticket = pace.tryEnter() ?? (await pace.enter(asker()));
+        const isRefused = draws.pop() === 0;
+        await sleep(isRefused ? 20 : 300);
+        if (isRefused) pace.refused(ticket, 1000);
+        else return pace.answered(ticket) ?? Date.now() - start - index * 50;
+      }
     }
-  }
-  async function load() {
-    const requests = [];
-    while (requests.push(request(requests.length)) < 6000) await sleep(50);
-    return Promise.all(requests);
-  }
-  const waits = load();
-  await vi.runAllTimersAsync();
-  // The first minutes go into finding that out.
-  expect(Math.max(...(await waits).slice(3000))).toBeLessThan(10_000);
-});
+    async function load() {
+      const requests = [];
+      while (requests.push(request(requests.length)) < 6000) await sleep(50);
+      return Promise.all(requests);
+    }
+    const waits = load();
+    await vi.runAllTimersAsync();
+    // The first minutes go into finding that out.
+    expect(Math.max(...(await waits).slice(3000))).toBeLessThan(10_000);
+  },
+);
 
 test("after a pause, urgent requests go first", async () => {
   const pace = new Pace();

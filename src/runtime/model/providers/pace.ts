@@ -114,7 +114,8 @@ export class Pace {
     [this.#refusedAt, this.#nextAt] = [undefined, now];
     // A refusal that has held nobody else up is no reason to slow later runs.
     const isLone = this.#urgent.size + this.#others.size <= 1 && this.#rate.at(now) === Infinity;
-    this.#isProbing = !isLone && !this.#rate.lower(refusedAt, Math.max(this.pausedUntil, refusedAt + 1), this.#refusals);
+    this.#isProbing =
+      !isLone && !this.#rate.lower(refusedAt, Math.max(this.pausedUntil, refusedAt + 1), this.#refusals);
     this.#refusals = 0;
   }
 
