@@ -15,9 +15,14 @@ fs.cpSync(path.join(import.meta.dirname, "agent"), cwd, { recursive: true });
 const server = spawn(process.execPath, [CLI, "serve", "--port", "0"], { cwd, env: {}, stdio: ["ignore", 2, "pipe"] });
 const exited = once(server, "exit");
 try {
-  const [line] = await once(readline.createInterface(server.stderr), "line");
-  const url = /"url":"([^"]+)"/.exec(line)?.[1];
-  if (!url) throw new Error(`The server did not start: ${line}`);
+  let [url, log] = [undefined, ""];
+  for await (const line of readline.createInterface(server.stderr)) {
+    log += `${line}\n`;
+    url = /"url":"([^"]+)"/.exec(line)?.[1];
+    if (url) break;
+  }
+  if (!url) throw new Error(`The server did not start:\n${log}`);
+  server.stderr.resume();
   for (const [revision, failures] of Object.entries(EXPECTED_FAILURES)) {
     fs.writeFileSync(path.join(cwd, "expected.json"), JSON.stringify({ server: failures }));
     const flags = ["--url", `${url}/mcp/all`, "--requirements", revision, "--expected-failures", "expected.json"];
