@@ -37,7 +37,7 @@ export class Pace {
   #refusedAt: number | undefined;
   /** Since the last pause ended. */
   #refusals = 0;
-  /** The pauses since the provider last answered. */
+  /** The pauses since the provider last took a request. */
   #pauses = 0;
   /** Whether requests go out one by one, because none of the last round was accepted. */
   #isProbing = false;
@@ -117,6 +117,8 @@ export class Pace {
     this.#isProbing =
       !isLone && !this.#rate.lower(refusedAt, Math.max(this.pausedUntil, refusedAt + 1), this.#refusals);
     this.#refusals = 0;
+    // A round can be refused before its first answer has come, and yet show that the provider takes requests.
+    if (!isLone && !this.#isProbing) this.#pauses = 0;
   }
 
   readonly #serve = (): void => {
