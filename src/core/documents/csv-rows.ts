@@ -3,7 +3,7 @@ import Papa from "papaparse";
 const SEPARATORS = [",", ";", "\t", "|"];
 const SAMPLE_ROWS = 20;
 
-/** The one that gives most rows as many cells as the first. A comma loses a tie, since it also stands in 12,50. */
+/** The one that gives most rows the same number of cells. A comma loses a tie, since it also stands in 12,50. */
 function separatorOf(text: string): string {
   const fitOf = (delimiter: string): number => {
     const { data, errors } = Papa.parse<string[]>(text, { delimiter, skipEmptyLines: "greedy", preview: SAMPLE_ROWS });

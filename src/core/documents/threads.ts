@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import { AgentfoldError, messageOf } from "../errors/error.ts";
+import { ThreadPool } from "../system/thread-pool.ts";
 import type { Document, Limits, ReadOrder, ReadResult } from "./document.ts";
 import { READER_PROGRAM } from "./reader-program.ts";
 
@@ -11,38 +11,11 @@ const WATCH_MS = 50;
 
 /** With two, one slow file does not hold up all others. */
 const inTurn = pLimit(2);
-const idle = new Map<Worker, { memoryBytes: number; timer: NodeJS.Timeout }>();
+const threads = new ThreadPool(READER_PROGRAM, IDLE_MS);
 
 const tooLarge = (excess: string): AgentfoldError =>
   new AgentfoldError("document-too-large", `Reading it takes more than ${excess}. Split it into smaller files.`);
 const outOfMemory = (bytes: number): AgentfoldError => tooLarge(`${Math.round(bytes / MIB)} MiB of memory`);
-
-function takeThread(memoryBytes: number): Worker {
-  for (const [thread, rest] of idle) {
-    if (rest.memoryBytes !== memoryBytes) continue;
-    clearTimeout(rest.timer);
-    idle.delete(thread);
-    return thread;
-  }
-  const thread = new Worker(READER_PROGRAM, {
-    eval: true,
-    // What a host preloads is not for this thread, and a parser has no use for secrets.
-    execArgv: [],
-    env: {},
-    resourceLimits: { maxOldGenerationSizeMb: memoryBytes / MIB, maxYoungGenerationSizeMb: 8 },
-  });
-  // Only the timers of a read keep the process alive.
-  thread.on("error", () => idle.delete(thread)).unref();
-  return thread;
-}
-
-function putBack(thread: Worker, memoryBytes: number): void {
-  const end = (): void => {
-    idle.delete(thread);
-    thread.terminate();
-  };
-  idle.set(thread, { memoryBytes, timer: setTimeout(end, IDLE_MS).unref() });
-}
 
 /** Aborts past a limit. The heap's own limit does not count buffers, so the growth of the process is watched too. */
 function watch({ milliseconds, memoryBytes }: Limits): { signal: AbortSignal; stop(): void } {
@@ -58,13 +31,14 @@ function watch({ milliseconds, memoryBytes }: Limits): { signal: AbortSignal; st
 async function ask(order: ReadOrder, given?: AbortSignal): Promise<ReadResult> {
   given?.throwIfAborted();
   const { memoryBytes } = order.limits;
-  const thread = takeThread(memoryBytes);
+  const heap = { maxOldGenerationSizeMb: memoryBytes / MIB, maxYoungGenerationSizeMb: 8 };
+  const thread = threads.take(heap);
   const watching = watch(order.limits);
   const signal = AbortSignal.any(given ? [given, watching.signal] : [watching.signal]);
   try {
     thread.postMessage(order);
     const [result] = await once(thread, "message", { signal });
-    putBack(thread, memoryBytes);
+    threads.putBack(thread, heap);
     return result;
   } catch (error) {
     await thread.terminate();

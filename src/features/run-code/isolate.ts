@@ -1,5 +1,6 @@
 // A program has a thread to itself, so that ending the thread stops any loop and holds up nobody else.
-import { Worker } from "node:worker_threads";
+import type { Worker } from "node:worker_threads";
+import { ThreadPool } from "../../core/system/thread-pool.ts";
 import { formatDuration, timerDelay } from "../../core/time/duration.ts";
 import type { Order, Reply } from "./isolate/messages.ts";
 
@@ -10,33 +11,7 @@ const IDLE_MS = 30_000;
 const MOST_IDLE = 4;
 const THREAD_LIMITS = { maxOldGenerationSizeMb: 512, maxYoungGenerationSizeMb: 16, stackSizeMb: 16 };
 
-const idle = new Map<Worker, NodeJS.Timeout>();
-
-function takeThread(): Worker {
-  for (const [thread, timer] of idle) {
-    clearTimeout(timer);
-    idle.delete(thread);
-    return thread;
-  }
-  // What a host preloads is not for this thread, and neither are its secrets.
-  const thread = new Worker(AGENTFOLD_ISOLATE_THREAD, {
-    eval: true,
-    execArgv: [],
-    env: {},
-    resourceLimits: THREAD_LIMITS,
-  });
-  thread.on("error", () => idle.delete(thread)).unref();
-  return thread;
-}
-
-function putBack(thread: Worker): void {
-  const end = (): void => {
-    idle.delete(thread);
-    thread.terminate();
-  };
-  if (idle.size < MOST_IDLE) idle.set(thread, setTimeout(end, IDLE_MS).unref());
-  else end();
-}
+const threads = new ThreadPool(AGENTFOLD_ISOLATE_THREAD, IDLE_MS, MOST_IDLE);
 
 /** The time that a program may spend computing. Waiting for a call takes none of it. */
 export class Allowance {
@@ -49,7 +24,7 @@ export class Allowance {
 }
 
 export class Isolate {
-  #thread: Worker | undefined = takeThread();
+  #thread: Worker | undefined = threads.take(THREAD_LIMITS);
   #onReply: ((reply: Reply) => void) | undefined;
 
   constructor() {
@@ -90,7 +65,7 @@ export class Isolate {
       this.#thread = undefined;
       thread.off("message", this.#receive).off("error", this.#onError);
       if (reply.isSpent) thread.terminate();
-      else putBack(thread);
+      else threads.putBack(thread, THREAD_LIMITS);
     }
     onReply?.(reply);
   };
