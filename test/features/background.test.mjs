@@ -3,7 +3,7 @@ import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { hook, platformApi, repliesTo, WEBHOOK_SECRET } from "../gateways/desk.mjs";
 import { calling, obedientModel } from "../support/model.mjs";
-import { build, cli, until } from "../support/process.mjs";
+import { build, CLI, cli, startNode, until } from "../support/process.mjs";
 import { linesOf, project } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 
@@ -158,4 +158,18 @@ test("with no server, invoke and chat stay for the outcome", async () => {
     stdout: expect.stringMatching(/finished f\n$/),
   });
   expect((await cli(folder, ["chat"], { input: `${message}\nBye\n` })).stdout).toMatch(/finished f\nYou said: Bye/);
+});
+
+test("Ctrl-C in a piped chat cancels its background calls, and reads no further line", async () => {
+  await server.kill();
+  const chat = startNode([CLI, "chat", "--json"], { cwd: folder });
+  chat.child.stdin.write(`${calling(["slow", { gate: "never-1" }], ["slow", { gate: "never-2" }])}\nBye\n`);
+  await until("the receipts", () => chat.stdout.endsWith("\n"));
+  expect(await chat.kill("SIGINT")).toBe(1);
+  const { runs } = JSON.parse((await cli(folder, ["runs", "list", "--json"])).stdout);
+  const calls = JSON.parse(chat.stdout.split("\n")[0]).toolCalls;
+  const statusOf = ({ backgroundRunId }) => runs.find(({ runId }) => runId === backgroundRunId).status;
+  expect(calls.map(statusOf)).toEqual(["cancelled", "cancelled"]);
+  expect(runs.filter(({ status }) => status === "running" || status === "queued")).toEqual([]);
+  expect(chat.stdout).not.toContain("Bye");
 });

@@ -26,7 +26,16 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
   process.stdout.on("error", () => {
     isReaderGone = true;
   });
-  process.on("SIGINT", () => (isBusy ? chat.cancel() : endProcess(EXIT.failed)));
+  let isInterrupted = false;
+  const cancel = (runId: string): Promise<unknown> =>
+    chat.client.cancel(runId).catch((error: unknown) => tell(explain(error)));
+  // What is left running would count as a crash, and the next process would carry it on.
+  process.on("SIGINT", () => {
+    if (!isBusy || isInterrupted) return endProcess(EXIT.failed);
+    isInterrupted = true;
+    chat.cancel();
+    for (const runId of chat.background.open) void cancel(runId);
+  });
   const show = async (result: RunResult | undefined): Promise<number> => {
     if (!result) return EXIT.done;
     if (asJson) write(`${JSON.stringify(result)}\n`);
@@ -38,6 +47,7 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
   // Before the next line, so that a script's output has one order.
   const showOutcomes = async (): Promise<number> => {
     for (const runId of chat.background.open) {
+      if (isInterrupted) await cancel(runId);
       const work = await chat.client.wait(runId);
       for (const result of work.status === "waiting" ? [work] : await chat.takeUp(work)) {
         const status = await show(result);
@@ -64,10 +74,11 @@ export async function chatInLines(chat: Chat, sessionId: string | undefined, asJ
       isBusy = true;
       await showStaff();
       const result = await enter(chat, line.trim());
-      isBusy = false;
       if (result === "exit") break;
       status = await show(result);
-      if (status === EXIT.done) status = await showOutcomes();
+      if (status === EXIT.done || isInterrupted) status = await showOutcomes();
+      if (isInterrupted) return EXIT.failed;
+      isBusy = false;
       if (status !== EXIT.done || isReaderGone) break;
     }
     return status;
