@@ -49,8 +49,12 @@ inBrowser("feedback and the Runs page", () => {
     const [saved] = parse(fs.readFileSync(await download.path(), "utf8")).cases;
     expect([saved.input, saved.expect]).toEqual(["How long is the warranty?", { judge: "It says two years." }]);
 
-    await button(chat, "Bad answer").click();
-    await chat.getByRole("button", { name: "Bad answer", pressed: false }).waitFor();
+    await button(chat, "Good answer").click();
+    await button(chat, "Add a comment").waitFor();
+    const [{ feedback }] = (await server.api("/api/runs?feedback=up", users.boss)).body.runs;
+    expect(feedback).toEqual({ rating: "up", at: expect.any(String) });
+    await button(chat, "Good answer").click();
+    await chat.getByRole("button", { name: "Good answer", pressed: false }).waitFor();
     expect((await server.api("/api/stats", users.boss)).body.feedback).toEqual({ up: 0, down: 0 });
   });
 

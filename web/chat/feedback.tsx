@@ -32,7 +32,9 @@ export function FeedbackButtons({ turn }: { turn: Turn }): VNode {
   const rate = (rating: Rating) =>
     attempt(async () => {
       if (feedback?.rating === rating) return store(undefined);
-      await store({ rating, comment: feedback?.comment });
+      // A comment says why that rating was given, and so goes with it.
+      await store({ rating });
+      setDraft(undefined);
       setCommenting(rating === "down");
     });
   async function comment(rating: Rating, fields: FormData): Promise<void> {
