@@ -1,7 +1,7 @@
 import { hasEnded } from "../core/api/run.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { SMALL_BYTES } from "../core/system/byte-budget.ts";
-import type { InboxEntry } from "../runtime/log/entries.ts";
+import type { InboxEntry, RunRequest } from "../runtime/log/entries.ts";
 import { collect } from "../runtime/store/log-store.ts";
 import type { RunRecord, RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
 import { today } from "../runtime/store/tables.ts";
@@ -48,6 +48,13 @@ async function wasCancelled(tx: Transaction, run: RunRow): Promise<boolean> {
   return !!(await tx.get(sql, run.session, run.first_position));
 }
 
+async function checkMayWithdraw(tx: Transaction, runId: string): Promise<void> {
+  const { request } = (await tx.get("SELECT request FROM runs WHERE id = ?", runId)) as { request: string };
+  if (!(JSON.parse(request) as RunRequest).isFromOthers) return;
+  const message = "This turn brings somebody else's reply. Only an admin can cancel it before it starts, with force.";
+  throw new AgentfoldError("forbidden", message);
+}
+
 async function wake(tx: Transaction, runId: string, callId: string): Promise<RunRecord | undefined> {
   lockSessionOf(tx, "runs", runId);
   const run = await runRow(tx, runId);
@@ -70,6 +77,7 @@ async function post(tx: Transaction, runId: string, entry: InboxEntry, steeredBy
     if (entry.type === "steered") await checkRoomToSteer(tx, run, entry.text, steeredBytes);
     postToInbox(tx, run, entry);
   } else if (isCancel) {
+    if (!entry.force) await checkMayWithdraw(tx, runId);
     tx.run("UPDATE runs SET status = 'cancelled', request = NULL WHERE id = ?", runId);
     tx.run("UPDATE counters SET queued = queued - 1");
     tx.touch("all");

@@ -231,11 +231,15 @@ test("it begins once the step's other calls have ended, and holds for messages t
   expect(await server.ended(queued.runId, ada)).toMatchObject({ output: "", handover: { status: "waiting" } });
 });
 
-test("a reply waits behind a workflow, and an end that is cancelled there leaves the model free", async () => {
+test("a reply waits behind a workflow and cannot be cancelled, and an end that is cancelled there leaves the model free", async () => {
   const own = clientOf({ token: ADMIN });
   const { sessionId } = await own.run(HELP);
   const napping = await own.run({ tool: "nap" }, { sessionId });
-  expect(await staff(central).reply(sessionId, "Soon")).toMatchObject({ isQueued: true });
+  const withdrawn = await staff(central).reply(sessionId, "Never");
+  expect(await own.cancel(withdrawn.runId, { force: true })).toMatchObject({ status: "cancelled" });
+  const reply = await staff(central).reply(sessionId, "Soon");
+  expect(reply).toMatchObject({ isQueued: true });
+  await expect(own.cancel(reply.runId)).rejects.toMatchObject({ code: "forbidden" });
   const { messages, handover } = await staff(central).read(sessionId);
   expect([messages.at(-1), handover]).toMatchObject([
     { text: "Soon", isQueued: true },

@@ -113,7 +113,10 @@ class Handling {
   }
 
   async #cancel(run: RunRecord): Promise<void> {
-    await this.#engine.host.store.runs.post(run.id, { type: "cancelled" });
+    await this.#engine.host.store.runs.post(run.id, { type: "cancelled" }).catch((error) => {
+      // It is a reply by staff that has yet to start, and ends by itself at once.
+      if (!isAgentfoldError(error) || error.code !== "forbidden") throw error;
+    });
     this.#engine.runs.noticeInbox(run);
   }
 

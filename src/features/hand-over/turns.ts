@@ -49,9 +49,10 @@ export async function storeTurn(
   const latest = await host.store.runs.record(run);
   if (!latest) throw notFound("session");
   const { session, sessionId, caller } = latest;
+  const isFromOthers = brief.is === "reply" || undefined;
   return runs.store({
     ...{ id, session, sessionId, caller, agent: host.settings.name, idempotencyKey },
-    request: { text: "", title: titleOf(brief), driver: DRIVER, brief, consulted, isPatient: true },
+    request: { text: "", title: titleOf(brief), driver: DRIVER, brief, consulted, isPatient: true, isFromOthers },
     uploads: [],
     isBackground: false,
     isAside: true,

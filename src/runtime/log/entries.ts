@@ -106,6 +106,8 @@ export interface RunRequest extends Screened {
   call?: Pick<Call, "name" | "arguments" | "cleared">;
   /** Set on a run that a feature has started by itself: what its driver needs to know. */
   brief?: unknown;
+  /** Set if it brings somebody else's words. Cancelling it before its start would lose them, and so takes force. */
+  isFromOthers?: boolean;
   /** What a run that has no message is listed as. */
   title?: string;
   profile?: string;

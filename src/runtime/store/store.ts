@@ -188,7 +188,7 @@ export interface RunStore {
   release(lease: Lease, asCrash: boolean, resumeAt?: number): Promise<void>;
   /** Frees the sessions of processes that have died. Resolves to whether a suspect is waiting. */
   reap(only?: SessionKey[]): Promise<boolean>;
-  /** Durable. Cancelling a queued run ends it at once. Throws `run-ended`, `run-not-started` or `too-large`. */
+  /** Durable. Cancelling a queued run ends it at once. Throws `run-ended`, `run-not-started`, `too-large` or `forbidden`. */
   post(
     runId: string,
     entry: Extract<InboxEntry, { type: "steered" | "cancelled" }>,

@@ -130,7 +130,7 @@ async function isResent({ engine }: Asker, open: RunRecord, message: ClientMessa
   for await (const { entry } of engine.host.store.log.read(open.session, { types: ["run.started"] }))
     if (entry.type === "run.started" && messageIdsOf(entry).includes(message.id)) earlier = entry;
   if (!isRedo && earlier?.runId === open.id && (await isSaidBy(engine, open, earlier, message.text))) return true;
-  if (earlier && !(await engine.runs.isInWorkflow(open))) await engine.runs.cancel(open);
+  if (earlier && !(await engine.runs.isInWorkflow(open))) await engine.runs.cancel(open).catch(ignoring("forbidden"));
   return false;
 }
 
