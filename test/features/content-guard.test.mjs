@@ -200,6 +200,21 @@ test("a later page of a file passes, and one of a result does not pass again", a
   ]);
 });
 
+test("no cut in a file halves a value, wherever the model asks to read", async () => {
+  // One line, with a value where the preview ends and another where the first page of read_file does.
+  const text = `${"word ".repeat(799)}. FILEDcut ${"word ".repeat(7198)}FILEDcut ${"word ".repeat(100)}`;
+  expect([text.slice(3997, 4000), text.slice(39_996, 40_000)]).toEqual(["FIL", "FILE"]);
+  await server.run("Read", { sessionId: "cuts", files: [file("one-line.txt", "text/plain", text)] });
+  const [callId] = /file_\w+/.exec(lastRequest());
+  const reads = [0, 4000, 40_000].map((offset) => ["read_file", { path: "one-line.txt", offset }]);
+  const { toolCalls } = await server.run(calling(...reads, ["read_result", { callId, offset: 4000 }]), {
+    sessionId: "cuts",
+  });
+  expect(toolCalls.map(({ result }) => result.slice(0, 6))).toEqual(["word w", "[gone]", "[gone]", "[gone]"]);
+  expect(toolCalls[0].result).toContain("Go on with offset 39996.");
+  expect(lastRequest()).not.toMatch(/FIL|Dcut/);
+});
+
 test("a client's history and tools pass once, though it sends them with each message", async () => {
   const messages = [
     { role: "system", content: "Be HUSHsystem" },

@@ -14,7 +14,8 @@ const TOOLS: Record<string, FileTool> = {
       { path: PATH },
       { offset: { type: "integer", minimum: 0, description: "The characters to skip." } },
     ),
-    run: (name, { offset }, context) => readForModel(context.workspace, name, context, { offset }),
+    run: (name, { offset }, context, site) =>
+      readForModel(context.workspace, name, context, { offset, isGuarded: site?.isGuarded }),
   },
   write_file: WRITE_FILE,
   search_files: {

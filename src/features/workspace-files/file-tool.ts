@@ -3,8 +3,9 @@ import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { BuiltInOptions } from "../../core/config/feature-config.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
 import { takes } from "../../core/json/takes.ts";
+import { runTool } from "../../loading/run-tool.ts";
+import type { CallSite } from "../../runtime/calls/run-port.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
-import { handmade } from "../../runtime/calls/tools/toolbox.ts";
 import { locate, writeText } from "./workspace.ts";
 
 export interface FileTool {
@@ -15,6 +16,7 @@ export interface FileTool {
     name: string,
     args: { offset?: number; content?: string; query?: string },
     context: ToolContext,
+    site?: CallSite,
   ): Promise<unknown>;
 }
 
@@ -44,15 +46,15 @@ export const fileTool = (
   options: BuiltInOptions | undefined,
   { description, inputSchema, run }: FileTool,
 ): Tool =>
-  handmade({
+  runTool({
     ...options,
     name,
     description,
     inputSchema,
     idempotent: true,
-    async execute({ path = "", ...args }, context) {
+    async execute({ path = "", ...args }, context, site) {
       try {
-        return await run(await locate(context.workspace, path), args, context);
+        return await run(await locate(context.workspace, path), args, context, site);
       } catch (error) {
         // The system's own message names a place on the server.
         const { syscall, code = "" } = error as NodeJS.ErrnoException;

@@ -1,6 +1,7 @@
 import { isPacked } from "../../core/documents/document.ts";
 import { LIMITS } from "../../core/documents/read-document.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
+import { endBetweenValues, startBetweenValues } from "../../core/text/between-values.ts";
 import { fileText } from "./file-text.ts";
 import { textPieces } from "./text-pieces.ts";
 import { filesAt } from "./workspace.ts";
@@ -13,6 +14,11 @@ const WHOLE_BYTES = 4 * 1024 * 1024;
 /** Keeps every character in its place: "İ" would become two. A final sigma counts as any other. */
 const folded = (text: string): string => text.replaceAll("İ", "i").toLowerCase().replaceAll("ς", "σ");
 
+function around(line: string, at: number, length: number): string {
+  const start = at > AROUND ? Math.max(startBetweenValues(line, at - AROUND), at - 2 * AROUND) : 0;
+  return line.slice(start, endBetweenValues(line, at + length + AROUND, at + length)).trim();
+}
+
 /** The first match of each line, with what stands around it. */
 function* linesWith(text: string, wanted: string): Generator<[line: number, text: string]> {
   const searched = folded(text);
@@ -20,8 +26,7 @@ function* linesWith(text: string, wanted: string): Generator<[line: number, text
   for (let at = searched.indexOf(wanted); at >= 0; ) {
     let end = text.indexOf("\n", start);
     for (; end >= 0 && end < at; end = text.indexOf("\n", start)) [line, start] = [line + 1, end + 1];
-    const stop = Math.min(end < 0 ? text.length : end, at + wanted.length + AROUND);
-    yield [line, text.slice(Math.max(start, at - AROUND), stop).trim()];
+    yield [line, around(text.slice(start, end < 0 ? undefined : end), at - start, wanted.length)];
     at = end < 0 ? -1 : searched.indexOf(wanted, end + 1);
   }
 }

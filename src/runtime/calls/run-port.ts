@@ -23,6 +23,8 @@ export interface CallSite extends RunPort {
   readonly call: CallState;
   /** That of the outermost run, which holds this one's too. */
   readonly wholeState: RunState;
+  /** Whether `beforeContent` sees the result. */
+  readonly isGuarded: boolean;
   /**
    * Starts the call's child run or rejoins it, and resolves when that ends or waits. It is stopped, cancelled and
    * recovered with the run around it. Undefined if that run was cancelled first.

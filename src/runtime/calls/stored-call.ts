@@ -107,6 +107,7 @@ export class StoredCall implements CallMaker {
       journal,
       call,
       wholeState: calling.wholeState,
+      isGuarded: this.isForModel,
       trace: () => host.telemetry.carrier(),
       runChild: (request, options) =>
         runChild(request, options).catch((error: unknown) => {

@@ -4,6 +4,7 @@ import type { FileInfo } from "../../core/api/run.ts";
 import { type Document, formatByName, isPacked, textOfParts, textOfWarnings } from "../../core/documents/document.ts";
 import { previewDocument } from "../../core/documents/read-document.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
+import { endBetweenValues } from "../../core/text/between-values.ts";
 import { filesOf, type Preview } from "../log/entries.ts";
 import { isPicture } from "./file-label.ts";
 import type { ModelHost, ModelRun } from "./model-run.ts";
@@ -58,7 +59,7 @@ export const readStart = (
 /** Ends with a whole line, unless that would lose much. */
 function startOf(text: string, length: number): string {
   const end = text.lastIndexOf("\n", length);
-  return copyOfStart(text, end > length / 2 ? end + 1 : length);
+  return copyOfStart(text, end > length / 2 ? end + 1 : endBetweenValues(text, length, length >> 1));
 }
 
 async function previewOf(active: ModelRun, file: FileInfo, share: number, signal: AbortSignal): Promise<Preview> {

@@ -1,6 +1,7 @@
 import type { ToolInfo } from "../../core/config/definition.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
 import { takes } from "../../core/json/takes.ts";
+import { boundsOfPage } from "../../core/text/between-values.ts";
 import type { Offer, Tool } from "../calls/tools/tool.ts";
 import { handmade } from "../calls/tools/toolbox.ts";
 import { resultText } from "../log/entries.ts";
@@ -15,6 +16,8 @@ interface Found {
   text: string;
   /** Whether there is more than `text`. */
   isCut?: boolean;
+  /** Set if `beforeContent` has not seen `text`, and so gets only the page. */
+  isGuarded?: boolean;
 }
 
 async function findFile(active: ModelRun, id: string, end: number, signal: AbortSignal): Promise<Found> {
@@ -22,7 +25,8 @@ async function findFile(active: ModelRun, id: string, end: number, signal: Abort
   const file = await active.host.store.files.info(id, { of: "all" });
   if (!file) throw new Error("The file has been deleted.");
   if (end > MOST_PAGED) throw new Error(`Only the first ${MOST_PAGED} characters of a file can be read in this way.`);
-  return readStart(active, file, end + ROOM_FOR_NOTICE, signal);
+  const read = await readStart(active, file, end + ROOM_FOR_NOTICE, signal);
+  return { ...read, isGuarded: active.host.hooks.has("beforeContent") };
 }
 
 async function findResult(active: ModelRun, given: string, end: number, signal: AbortSignal): Promise<Found> {
@@ -44,11 +48,11 @@ async function readResult({ callId, offset }: Arguments, active: ModelRun, signa
   const contextWindow = windowOf(await setupOf(active)) ?? Infinity;
   // As many characters as the window has tokens fill about a quarter of it.
   const pageLength = Math.max(1, Math.min(active.host.limits.resultCharacters - ROOM_FOR_NOTICE, contextWindow));
-  const { text, isCut } = await findResult(active, String(callId), from + pageLength, signal);
+  const { text, isCut, isGuarded = false } = await findResult(active, String(callId), from + pageLength, signal);
   if (from >= text.length) return `[The result has only ${text.length} characters.]`;
-  const end = from + pageLength + Number(/[\ud800-\udbff]/.test(text[from + pageLength - 1] ?? ""));
+  const [start, end] = boundsOfPage(text, from, pageLength, isGuarded);
   const more = isCut ? `[More at offset ${end}.]` : `[More at offset ${end}, of ${text.length}.]`;
-  return `${text.slice(from, end)}\n${isCut || end < text.length ? more : "[End.]"}`;
+  return `${text.slice(start, end)}\n${isCut || end < text.length ? more : "[End.]"}`;
 }
 
 /** Pages through a stored result. It is offered once one has been cut off, or sooner to keep a cache. */
