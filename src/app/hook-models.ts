@@ -1,11 +1,12 @@
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { resolveLimits, resolveSettings } from "../core/config/resolve-settings.ts";
 import type { Env } from "../core/system/env-file.ts";
+import { Telemetry } from "../engine/telemetry.ts";
+import { healthOf } from "../models/health/health.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Consult } from "../runtime/calls/hooks/hook-context.ts";
 import { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import type { ModelHost } from "../runtime/model/model-run.ts";
-import { Telemetry } from "../runtime/observe/telemetry.ts";
 
 /** Loads its code when a hook first asks a model. */
 export const consulting =
@@ -30,6 +31,7 @@ export function consultingAlone(
       log,
       models,
       openProfile,
+      healthOf,
       hooks: new Hooks(),
       telemetry: new Telemetry(),
     };

@@ -6,8 +6,8 @@ import type { AgentDefinition } from "../core/config/definition.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { projectOf, siteOf } from "../core/system/site.ts";
 import type { BackgroundWork } from "../engine/engine.ts";
-import type { Host } from "../runtime/runs/host.ts";
-import type { Member, StrandedWork } from "../runtime/store/roster.ts";
+import type { Host } from "../engine/host.ts";
+import type { Member, StrandedWork } from "../engine/store/roster.ts";
 
 const TEND_MS = 5000;
 

@@ -5,14 +5,15 @@ import { resolveLimits, resolveSettings } from "../core/config/resolve-settings.
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { followProxyVariables } from "../core/system/proxy.ts";
+import type { Host } from "../engine/host.ts";
+import { Telemetry } from "../engine/telemetry.ts";
 import { type Abilities, loadAbilities } from "../loading/feature.ts";
 import { useServices } from "../loading/load-tools.ts";
 import { startServices } from "../loading/services.ts";
+import { healthOf } from "../models/health/health.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import { ModelError } from "../runtime/model/model.ts";
-import { Telemetry } from "../runtime/observe/telemetry.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import type { Route } from "../server/route.ts";
 import { consulting } from "./hook-models.ts";
 import { withStandardFeatures } from "./standard-features.ts";
@@ -60,6 +61,7 @@ async function openHost(
     ...shared,
     ...abilities,
     ...{ environment, skills, loadWebApp, limits, models, subagents, telemetry, instructionsFor },
+    healthOf,
     openProfile: profileOpener(definition, settings, limits, env, shared.secrets),
     describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },

@@ -4,8 +4,8 @@ import type { Log } from "../core/api/run.ts";
 import type { AgentfoldError } from "../core/errors/error.ts";
 import { asNotReady } from "../core/errors/not-ready.ts";
 import type { Env } from "../core/system/env-file.ts";
-import type { Vault } from "../runtime/access/vault.ts";
-import type { Store } from "../runtime/store/store.ts";
+import type { Store } from "../engine/store/store.ts";
+import type { Vault } from "../engine/vault/vault.ts";
 import type { BuildCheck } from "./build-check.ts";
 
 const CHECK_MS = 2000;

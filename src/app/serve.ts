@@ -8,7 +8,7 @@ import { dataFolderOf, type Env, loadEnvFile } from "../core/system/env-file.ts"
 import { roleOf } from "../core/system/node-role.ts";
 import { describeFailure } from "../core/text/terminal.ts";
 import { timerDelay } from "../core/time/duration.ts";
-import type { Host } from "../runtime/runs/host.ts";
+import type { Host } from "../engine/host.ts";
 import { addressOf, portOf, urlOf } from "../server/address.ts";
 import type { Handler } from "../server/exchange.ts";
 import { Gate, isLoopback, isProduction } from "../server/gate.ts";

@@ -2,7 +2,7 @@ import { isServerBuildFresh } from "../compiler/build/ensure-build.ts";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import { readRecord } from "../compiler/output/state.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
-import type { Roster } from "../runtime/store/roster.ts";
+import type { Roster } from "../engine/store/roster.ts";
 import { enterProject } from "./project.ts";
 
 /** Verbs run the project's sources. Outside development, those may do a server's work only if it would run the same. */

@@ -4,8 +4,8 @@ import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import { findSqliteAddon } from "../compiler/project/package-files.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { needsSignIn } from "../core/config/settings.ts";
-import type { Vault } from "../runtime/access/vault.ts";
-import type { Sql } from "../runtime/store/tables.ts";
+import type { Sql } from "../engine/store/tables.ts";
+import type { Vault } from "../engine/vault/vault.ts";
 
 /** For verbs that run tools with no run. They open no store unless a secret may be in it or a sign-in may need it. */
 export async function openVault(
@@ -15,7 +15,7 @@ export async function openVault(
   const hasStore = env.AGENTFOLD_DATABASE_URL || fs.existsSync(path.join(dataFolder, "agentfold.db"));
   if (!hasStore && !needsSignIn(settings)) return { closeVault: async () => {} };
   const { openStore } = await import("../store/open-store.ts");
-  const { Vault } = await import("../runtime/access/vault.ts");
+  const { Vault } = await import("../engine/vault/vault.ts");
   const store = await openStore({ dataFolder, env, addonFile: findSqliteAddon() });
   return { vault: new Vault(store.credentials, env, dataFolder), sql: store.sql, closeVault: () => store.close() };
 }

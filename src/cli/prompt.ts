@@ -10,13 +10,13 @@ import type { AgentDefinition, ToolInfo } from "../core/config/definition.ts";
 import { DEFAULT_DURATIONS } from "../core/config/settings.ts";
 import { messageOf } from "../core/errors/error.ts";
 import { createLog } from "../core/system/logger.ts";
+import type { Host } from "../engine/host.ts";
 import { type CreateFeature, type Feature, loadAbilities } from "../loading/feature.ts";
 import { LOCAL } from "../runtime/access/rules.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
 import { RunHooks } from "../runtime/calls/hooks/run-hooks.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { offerOf } from "../runtime/model/offer.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import { openVault } from "./open-vault.ts";
 

@@ -1,8 +1,8 @@
 import { RUN_STATUSES, type RunStatus, WAIT_REASONS } from "../core/api/run.ts";
 import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
 import { parseInstant } from "../core/time/instant.ts";
+import type { ListedRun, RunStore } from "../engine/store/store.ts";
 import { ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
-import type { ListedRun, RunStore } from "../runtime/store/store.ts";
 import { type Command, usageError } from "./verb.ts";
 
 const PAGE = 500;

@@ -3,7 +3,6 @@ import type { RunEvent, ToolRun } from "../core/api/run.ts";
 import { invalidRequest, notFound } from "../core/errors/refusals.ts";
 import type { JsonSchema } from "../core/json/json-schema.ts";
 import { appCaller, type Caller, callerOf, LOCAL, reachOf } from "../runtime/access/rules.ts";
-import { AGENT } from "../runtime/access/vault.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
 import { decideMany } from "./decide-many.ts";
@@ -11,6 +10,7 @@ import type { Engine } from "./engine.ts";
 import { checkMayRate, giveFeedback } from "./feedback.ts";
 import { setSecret } from "./set-secret.ts";
 import { parserOf, supplyAgain, typed } from "./typed-results.ts";
+import { AGENT } from "./vault/vault.ts";
 
 const vaultOwnerOf = (user: RunOptions["user"]): string => (user === undefined ? AGENT : callerOf(user).owner);
 

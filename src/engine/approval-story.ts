@@ -1,7 +1,7 @@
 // What a run's log says around one approval: the words that led to it, and what became of it.
 import { AgentfoldError } from "../core/errors/error.ts";
 import { innermost, type WaitResolved } from "../runtime/log/entries.ts";
-import type { Store, StoredApproval } from "../runtime/store/store.ts";
+import type { Store, StoredApproval } from "./store/store.ts";
 
 const LONGEST_MESSAGE = 2000;
 

@@ -8,11 +8,13 @@ import { type Caller, keysOf, mayDecide } from "../runtime/access/rules.ts";
 import { readAhead } from "../runtime/calls/parse-arguments.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { pendingOf, type WaitResolved } from "../runtime/log/entries.ts";
-import { type FeatureWaitRules, type Host, hostOf } from "../runtime/runs/host.ts";
-import { checkMessageSize } from "../runtime/runs/message-size.ts";
-import type { Runs } from "../runtime/runs/runs.ts";
-import type { ApprovalStore, RunRecord, StoredApproval } from "../runtime/store/store.ts";
+import { hostOf } from "../runtime/runs/host.ts";
+import type { RunRecord } from "../runtime/store/store.ts";
 import { alreadyDecided, messageBehind } from "./approval-story.ts";
+import type { FeatureWaitRules, Host } from "./host.ts";
+import { checkMessageSize } from "./runs/message-size.ts";
+import type { Runs } from "./runs/runs.ts";
+import type { ApprovalStore, StoredApproval } from "./store/store.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 

@@ -3,9 +3,9 @@ import type { DecidedMany } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import type { Caller } from "../runtime/access/rules.ts";
-import type { Store } from "../runtime/store/store.ts";
 import { outcomeOf, resolutionsIn } from "./approval-story.ts";
 import { findPending } from "./approvals.ts";
+import type { Store } from "./store/store.ts";
 
 /** So many decisions share a commit, and leave room for other requests. */
 const BATCH = 100;

@@ -1,5 +1,6 @@
 import { ownerFrom, partsOfOwner } from "../runtime/access/rules.ts";
-import type { SessionKey, Store } from "../runtime/store/store.ts";
+import type { SessionKey } from "../runtime/store/store.ts";
+import type { Store } from "./store/store.ts";
 
 /** Deletes sessions and users. `onDeleted` stops what this process is doing in a session. */
 export class Deletions {

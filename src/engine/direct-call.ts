@@ -13,8 +13,9 @@ import type { CallScope } from "../runtime/calls/tools/context.ts";
 import { Interrupted, Invocation } from "../runtime/calls/tools/invoke.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import type { Toolbox } from "../runtime/calls/tools/toolbox.ts";
-import { callWorkspaceOf, infoOf, toStoredFile, writeToWorkspace } from "../runtime/store/files.ts";
+import { infoOf, toStoredFile, writeToWorkspace } from "../runtime/store/files.ts";
 import type { StoredFile } from "../runtime/store/store.ts";
+import { callWorkspaceOf } from "./workspaces.ts";
 
 const DEEPEST = 128;
 

@@ -3,10 +3,10 @@ import { READ_RESULT_TOOL } from "../runtime/model/read-result.ts";
 import { READ_RESULT } from "../runtime/model/weights.ts";
 import { Dispatcher, type Scope } from "../runtime/runs/dispatcher.ts";
 import type { Hub } from "../runtime/runs/events/hub.ts";
-import type { Host } from "../runtime/runs/host.ts";
-import { Runs } from "../runtime/runs/runs.ts";
 import { Deletions } from "./deletions.ts";
+import type { Host } from "./host.ts";
 import { JobWorker } from "./job-worker.ts";
+import { Runs } from "./runs/runs.ts";
 import { Sessions } from "./sessions.ts";
 
 /** A running agent, as the surfaces see it. */

@@ -1,8 +1,8 @@
 import { partsOfOwner } from "../runtime/access/rules.ts";
 import { scopeOf } from "../runtime/calls/hooks/run-hooks.ts";
 import { Invocation } from "../runtime/calls/tools/invoke.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
+import type { Host } from "./host.ts";
 
 /** Calls `onDeleteUser` in the agent and in each subagent. Throws `interceptor-failed`. */
 export async function eraseCopies(root: Host, owner: string): Promise<void> {

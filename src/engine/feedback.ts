@@ -4,8 +4,8 @@ import type { SessionRun } from "../core/api/session.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import type { Caller } from "../runtime/access/rules.ts";
-import type { FeedbackStore } from "../runtime/store/feedback-store.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
+import type { FeedbackStore } from "./store/feedback-store.ts";
 
 /** An admin sees the run too, but must not overwrite a complaint. */
 export function checkMayRate(caller: Caller, run: RunRecord): void {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../core/api/run.ts";
 import { messageOf } from "../core/errors/error.ts";
 import { asNotReady } from "../core/errors/not-ready.ts";
-import type { Job, JobOutcome, Jobs } from "../runtime/store/jobs.ts";
+import type { Job, JobOutcome, Jobs } from "./store/jobs.ts";
 
 const POLL_MS = 500;
 const [RENEW_MS, HOLD_MS] = [2000, 8000];

@@ -1,9 +1,9 @@
 // Some clients hear only the answers to their own messages. What was said between two of those goes ahead of the second.
 import { withLabel } from "../core/text/handover.ts";
 import { type Logged, textOf } from "../runtime/log/entries.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import { collect } from "../runtime/store/log-store.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
+import type { Host } from "./host.ts";
 
 const FIRST_LOOK = 64;
 

@@ -6,7 +6,8 @@ import { relativePath } from "../core/system/paths.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { filesOf, innermost, type Logged } from "../runtime/log/entries.ts";
 import { infoOf, toStoredFile, workspaceOf } from "../runtime/store/files.ts";
-import type { SessionKey, Store } from "../runtime/store/store.ts";
+import type { SessionKey } from "../runtime/store/store.ts";
+import type { Store } from "./store/store.ts";
 
 const WRITE_FILE = "write_file";
 

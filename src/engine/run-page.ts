@@ -4,7 +4,7 @@ import { pacer } from "../core/system/pacer.ts";
 import { parseInstant } from "../core/time/instant.ts";
 import { ownerFrom, partsOfOwner, type Reach } from "../runtime/access/rules.ts";
 import { copyOfStart } from "../runtime/model/weights.ts";
-import type { Store } from "../runtime/store/store.ts";
+import type { Store } from "./store/store.ts";
 import { timelineOf } from "./timeline.ts";
 
 const SHOWN_INPUT = 200;

@@ -1,9 +1,9 @@
 // The words of a decision on a model's call pass `beforeContent` before they are stored.
 import { screenValue, withheld } from "../runtime/calls/hooks/screen-content.ts";
 import type { WaitResolved } from "../runtime/log/entries.ts";
-import type { Host } from "../runtime/runs/host.ts";
-import { screeningFor } from "../runtime/runs/screen-request.ts";
-import type { StoredApproval } from "../runtime/store/store.ts";
+import type { Host } from "./host.ts";
+import { screeningFor } from "./runs/screen-request.ts";
+import type { StoredApproval } from "./store/store.ts";
 
 /** Throws `refused` for an answer to a question, which then stays open for another. */
 export async function screenDecision(host: Host, approval: StoredApproval, given: WaitResolved): Promise<WaitResolved> {

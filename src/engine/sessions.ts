@@ -6,11 +6,11 @@ import { newId } from "../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
 import type { Entry, Logged } from "../runtime/log/entries.ts";
 import type { LogReader } from "../runtime/log/replaced-turns.ts";
-import { copyWorkspace } from "../runtime/store/files.ts";
-import type { SessionRecord, Store } from "../runtime/store/store.ts";
 import { withFeedback } from "./feedback.ts";
 import { rewindWorkspace } from "./rewind-workspace.ts";
+import type { SessionRecord, Store } from "./store/store.ts";
 import { transcriptOf } from "./transcript.ts";
+import { copyWorkspace } from "./workspaces.ts";
 
 export interface SessionQuery {
   /** Words that one message, or the title, must all hold. */

@@ -1,5 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
-import { SECRET_NAME, type Vault } from "../runtime/access/vault.ts";
+import { SECRET_NAME, type Vault } from "./vault/vault.ts";
 
 export const LONGEST_SECRET = 65_536;
 

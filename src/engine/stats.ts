@@ -3,8 +3,8 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import { totalOf } from "../runtime/observe/spans.ts";
-import type { Store } from "../runtime/store/store.ts";
-import { DAY, HOUR, KEPT, type Tally, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
+import type { Store } from "./store/store.ts";
+import { DAY, HOUR, KEPT, type Tally, type UsageFilter, type UsageStore } from "./store/usage-store.ts";
 
 const MOST_ROWS = 50;
 const MOST_SERIES = 5;

@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { AgentfoldError } from "../core/errors/error.ts";
-import type { TokenRecord, TokenStore } from "../runtime/access/stores.ts";
+import type { TokenRecord, TokenStore } from "./store/credential-stores.ts";
 
 export const TOKEN_PREFIX = "af_";
 

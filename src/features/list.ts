@@ -1,7 +1,8 @@
 // What every agent has of a feature, whatever its build has chosen. Keep what these modules import small, since each
 // process loads it at its start.
+
+import type { FeatureTables } from "../engine/store/tables.ts";
 import type { CreateFeature } from "../loading/feature.ts";
-import type { FeatureTables } from "../runtime/store/tables.ts";
 
 declare global {
   interface ImportMeta {

@@ -3,16 +3,16 @@ import type { Log } from "../core/api/run.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import type { Env } from "../core/system/env-file.ts";
 import type { BackgroundWork, Engine } from "../engine/engine.ts";
+import type { Host } from "../engine/host.ts";
+import type { Store } from "../engine/store/store.ts";
+import type { Sql } from "../engine/store/tables.ts";
+import type { Vault } from "../engine/vault/vault.ts";
 import type { Secrets } from "../runtime/access/secrets.ts";
-import type { Vault } from "../runtime/access/vault.ts";
 import type { Consult } from "../runtime/calls/hooks/hook-context.ts";
 import { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import type { Tool } from "../runtime/calls/tools/tool.ts";
 import { Toolbox, type ToolSource } from "../runtime/calls/tools/toolbox.ts";
 import { CLIENT_TOOL_RULES } from "../runtime/model/client-tools.ts";
-import type { Host } from "../runtime/runs/host.ts";
-import type { Store } from "../runtime/store/store.ts";
-import type { Sql } from "../runtime/store/tables.ts";
 import { loadTools } from "./load-tools.ts";
 
 /** What a host gathers from all of its features. */

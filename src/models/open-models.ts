@@ -9,8 +9,7 @@ import { VERSION } from "../core/system/version.ts";
 import type { Secrets } from "../runtime/access/secrets.ts";
 import { shortHash } from "../runtime/model/fingerprint.ts";
 import type { Model } from "../runtime/model/model.ts";
-import type { ModelSetup } from "../runtime/model/model-run.ts";
-import type { Host } from "../runtime/runs/host.ts";
+import type { ModelHost, ModelSetup } from "../runtime/model/model-run.ts";
 import { withBorrowedParams, withinOutputLimit } from "./borrowed-params.ts";
 import type { Endpoint, Wire } from "./endpoint.ts";
 import { type Loaders, loadPackages } from "./load-packages.ts";
@@ -133,7 +132,7 @@ export function openModels(
 /** Opens each profile when it is first asked for, so that a key is needed only by those who use it. */
 export function profileOpener(
   ...[loaders, settings, limits, env, secrets]: Parameters<typeof openModels>
-): Host["openProfile"] {
+): ModelHost["openProfile"] {
   const opened = new Map<string, Promise<ModelSetup>>();
   const open = async (name: string): Promise<ModelSetup> => {
     const { name: agent, providers, prices, modelTable, profiles } = settings;

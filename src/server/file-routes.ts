@@ -3,9 +3,9 @@ import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
 import { nextTurn } from "../core/system/pacer.ts";
 import { formatBytes } from "../core/text/figures.ts";
+import type { FileSource } from "../engine/store/store.ts";
 import { reachOf } from "../runtime/access/rules.ts";
 import { describeFile, PART_BYTES } from "../runtime/store/files.ts";
-import type { FileSource } from "../runtime/store/store.ts";
 import type { HttpRequest, Pieces, Reply } from "./exchange.ts";
 import { type Route, type RouteInput, route } from "./route.ts";
 

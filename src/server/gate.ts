@@ -1,9 +1,9 @@
 import type { User } from "../core/api/user.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
+import type { Host } from "../engine/host.ts";
 import { hashToken, TOKEN_PREFIX } from "../engine/tokens.ts";
 import { type Caller, callerFrom, LOCAL } from "../runtime/access/rules.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import type { HttpRequest } from "./exchange.ts";
 
 const FORWARDING_HEADERS = [

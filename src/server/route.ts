@@ -6,9 +6,9 @@ import { SHORT_JSON } from "../core/json/json-excess.ts";
 import { sizeOf } from "../core/json/size-of.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { View } from "../engine/guest-view.ts";
+import type { Host } from "../engine/host.ts";
 import type { Feature } from "../loading/feature.ts";
 import type { Caller } from "../runtime/access/rules.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import type { HttpRequest, Reply } from "./exchange.ts";
 import type { RequestRoom } from "./request-room.ts";
 

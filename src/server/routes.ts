@@ -1,6 +1,6 @@
 import { describeAgent } from "../core/api/agent-info.ts";
+import type { Host } from "../engine/host.ts";
 import { hasAnyRole } from "../runtime/access/rules.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import { builderRoutesOf } from "./builder/routes.ts";
 import { CHAT_ROUTES } from "./chat/routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { SessionStream } from "../core/api/session-stream.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { EXPORTS } from "../engine/export.ts";
-import type { SessionRecord } from "../runtime/store/store.ts";
+import type { SessionRecord } from "../engine/store/store.ts";
 import { download } from "./file-routes.ts";
 import { withTexts } from "./long-reply.ts";
 import { PAGE, type Route, type RouteInput, route } from "./route.ts";

@@ -2,8 +2,8 @@ import * as z from "zod/mini";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
 import { checkSecretName, setSecret } from "../engine/set-secret.ts";
+import { AGENT } from "../engine/vault/vault.ts";
 import { type Caller, isOperator } from "../runtime/access/rules.ts";
-import { AGENT } from "../runtime/access/vault.ts";
 import { type Route, route } from "./route.ts";
 
 const query = z.strictObject({ scope: z.optional(z.enum(["user", "agent"])) });

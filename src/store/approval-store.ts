@@ -1,4 +1,4 @@
-import type { ApprovalStore, StoredApproval } from "../runtime/store/store.ts";
+import type { ApprovalStore, StoredApproval } from "../engine/store/store.ts";
 import type { Database, Reader } from "./database.ts";
 import { wordedFor } from "./deployments/formats.ts";
 import { lockSessionOf, postToInbox, type RunRow, runRow, toRunRecord } from "./rows.ts";

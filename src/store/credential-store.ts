@@ -1,5 +1,5 @@
-import type { CredentialStore, SealedCredential } from "../runtime/store/store.ts";
-import { recordDeletion } from "../runtime/store/tables.ts";
+import type { CredentialStore, SealedCredential } from "../engine/store/credential-stores.ts";
+import { recordDeletion } from "../engine/store/tables.ts";
 import type { Database, Reader } from "./database.ts";
 import { digestOf } from "./deletion-records.ts";
 

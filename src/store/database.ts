@@ -1,10 +1,11 @@
-// What the store needs of SQLite and of PostgreSQL. `runtime/store/tables.ts` describes the SQL that both speak.
+// What the store needs of SQLite and of PostgreSQL. `engine/store/tables.ts` describes the SQL that both speak.
 
 import type { Limits, Settings } from "../core/config/settings.ts";
+import type { Processes } from "../engine/store/roster.ts";
+import type { Store } from "../engine/store/store.ts";
+import type { Reader, Sql, Value, Writer } from "../engine/store/tables.ts";
 import type { Logged } from "../runtime/log/entries.ts";
-import type { Processes } from "../runtime/store/roster.ts";
-import type { SessionKey, Store } from "../runtime/store/store.ts";
-import type { Reader, Sql, Value, Writer } from "../runtime/store/tables.ts";
+import type { SessionKey } from "../runtime/store/store.ts";
 
 export type { Reader, Value };
 

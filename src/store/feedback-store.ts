@@ -1,6 +1,6 @@
 import type { Feedback, Rating } from "../core/api/feedback.ts";
-import type { FeedbackStore } from "../runtime/store/feedback-store.ts";
-import { checkRunExists } from "../runtime/store/tables.ts";
+import type { FeedbackStore } from "../engine/store/feedback-store.ts";
+import { checkRunExists } from "../engine/store/tables.ts";
 import type { Database } from "./database.ts";
 import { withinReach } from "./rows.ts";
 

@@ -2,8 +2,8 @@
 // Parts that belong to no row of `files` are named in `loose_files`: while they arrive, and once their file is deleted.
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
+import type { FileSource } from "../engine/store/store.ts";
 import { PART_BYTES } from "../runtime/store/files.ts";
-import type { FileSource } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { inPieces } from "./pieces.ts";
 

@@ -1,9 +1,10 @@
 import type { FileInfo } from "../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
 import { formatBytes } from "../core/text/figures.ts";
+import type { FileLimits, FileSource, FileStore } from "../engine/store/store.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { infoOf, LARGE_BYTES, PART_BYTES } from "../runtime/store/files.ts";
-import type { FileLimits, FileSource, FileStore, SessionKey, StoredFile } from "../runtime/store/store.ts";
+import type { SessionKey, StoredFile } from "../runtime/store/store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
 import { abandonUploads, readParts, writeParts } from "./file-parts.ts";
 import { fitting, inPieces } from "./pieces.ts";

@@ -2,7 +2,7 @@
 // the leads of all parts are followed in turn, each for as long as the others, until they have covered a whole page.
 import { setImmediate as breathe } from "node:timers/promises";
 import { firstIdAt } from "../core/system/ids.ts";
-import type { RunFilter } from "../runtime/store/store.ts";
+import type { RunFilter } from "../engine/store/store.ts";
 import type { Database, Reader } from "./database.ts";
 import { byId, type Criterion, criteriaOf, type Lead } from "./run-criteria.ts";
 

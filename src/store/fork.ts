@@ -1,8 +1,9 @@
 // A log is copied in pieces, into a session that nothing lists or finds. The last transaction gives that its name.
 import { AgentfoldError } from "../core/errors/error.ts";
+import type { SessionRecord } from "../engine/store/store.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { type Entry, filesOf, innermost } from "../runtime/log/entries.ts";
-import type { SessionKey, SessionRecord } from "../runtime/store/store.ts";
+import type { SessionKey } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { fitting, inPieces } from "./pieces.ts";
 import { lockSession, setTitle } from "./rows.ts";

@@ -1,7 +1,7 @@
 // The migration to format 3. The rules at `MIGRATIONS` apply. Each part of the product keeps its lines together.
 
+import { erasureOf, erasureWhere } from "../engine/store/tables.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
-import { erasureOf, erasureWhere } from "../runtime/store/tables.ts";
 
 const ofFeatures = (part: "shared" | "sqlite" | "postgres"): string =>
   FEATURE_TABLES.map(({ migrations }) => migrations?.[3]?.[part] ?? "").join("");

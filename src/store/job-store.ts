@@ -1,7 +1,7 @@
 // The tables have the names under which format 2 knows them. `gateway_values` holds the keys that have been used.
-import { type Jobs, type NewJob, REMEMBERED_MS, type RunMark } from "../runtime/store/jobs.ts";
-import { prefixOf } from "../runtime/store/roster.ts";
-import type { Reader, Writer } from "../runtime/store/tables.ts";
+import { type Jobs, type NewJob, REMEMBERED_MS, type RunMark } from "../engine/store/jobs.ts";
+import { prefixOf } from "../engine/store/roster.ts";
+import type { Reader, Writer } from "../engine/store/tables.ts";
 import type { Database } from "./database.ts";
 import { QUEUE_MARK } from "./deployments/formats.ts";
 import { lockSessionOf } from "./rows.ts";

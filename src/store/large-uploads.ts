@@ -4,8 +4,9 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import { isInside } from "../core/system/paths.ts";
+import type { LargeUploads } from "../engine/store/store.ts";
 import { LARGE_BYTES, makeWayFor } from "../runtime/store/files.ts";
-import type { LargeUploads, RunRecord, SessionKey } from "../runtime/store/store.ts";
+import type { RunRecord, SessionKey } from "../runtime/store/store.ts";
 import type { Database, Reader } from "./database.ts";
 import { readParts } from "./file-parts.ts";
 import { checkLease } from "./leases.ts";

@@ -1,4 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
+import { today } from "../engine/store/tables.ts";
 import { innermost, isForPerson, type Logged, startEntry, toPending, type WaitOpened } from "../runtime/log/entries.ts";
 import {
   type Claim,
@@ -9,7 +10,6 @@ import {
   SUSPECT_CRASHES,
   tokensOf,
 } from "../runtime/store/store.ts";
-import { today } from "../runtime/store/tables.ts";
 import { fittingOneClaim } from "./claim-size.ts";
 import type { Database, Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";

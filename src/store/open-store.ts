@@ -1,9 +1,9 @@
 import { createDataFolder } from "../core/system/data-folder.ts";
 import type { Env } from "../core/system/env-file.ts";
+import type { Member } from "../engine/store/roster.ts";
+import type { Store } from "../engine/store/store.ts";
+import { today } from "../engine/store/tables.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
-import type { Member } from "../runtime/store/roster.ts";
-import type { Store } from "../runtime/store/store.ts";
-import { today } from "../runtime/store/tables.ts";
 import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";

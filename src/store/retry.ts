@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
-import type { StoredRetry } from "../runtime/store/store.ts";
+import type { StoredRetry } from "../engine/store/store.ts";
 import type { Transaction } from "./database.ts";
 import { raiseFormat } from "./deployments/formats.ts";
 import { wakeJobsOfRetried } from "./job-store.ts";

@@ -1,7 +1,7 @@
 // What each part of a filter asks of a run, and which index leads to such runs.
 import { RUN_STATUSES, type RunStatus } from "../core/api/run.ts";
+import type { RunFilter } from "../engine/store/store.ts";
 import type { Reach } from "../runtime/access/rules.ts";
-import type { RunFilter } from "../runtime/store/store.ts";
 import { completionsOf } from "./completions.ts";
 import type { Database, Value } from "./database.ts";
 import { START_AT, withinReach } from "./rows.ts";

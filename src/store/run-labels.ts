@@ -1,6 +1,6 @@
 // Labels say what a run has used, so that it can be found by that. Most are made from its measures when those are
 // summed, and so cost its commit nothing.
-import type { Writer } from "../runtime/store/tables.ts";
+import type { Writer } from "../engine/store/tables.ts";
 
 export const TOOL_ERROR = "tool-error";
 

@@ -1,7 +1,7 @@
 import type { RunWait } from "../core/api/run.ts";
+import type { ListedRun, RunFilter } from "../engine/store/store.ts";
 import type { RunEnded } from "../runtime/log/entries.ts";
 import { untilOf } from "../runtime/log/run-waits.ts";
-import type { ListedRun, RunFilter } from "../runtime/store/store.ts";
 import type { Database, Reader } from "./database.ts";
 import { findRuns } from "./find-runs.ts";
 import { START_AT } from "./rows.ts";

@@ -1,10 +1,11 @@
 import { hasEnded } from "../core/api/run.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { SMALL_BYTES } from "../core/system/byte-budget.ts";
+import type { RunStore } from "../engine/store/store.ts";
+import { today } from "../engine/store/tables.ts";
 import type { InboxEntry, RunRequest } from "../runtime/log/entries.ts";
 import { collect } from "../runtime/store/log-store.ts";
-import type { RunRecord, RunStore, Spending, StoredRun } from "../runtime/store/store.ts";
-import { today } from "../runtime/store/tables.ts";
+import type { RunRecord, Spending, StoredRun } from "../runtime/store/store.ts";
 import type { Database, Reader, Transaction } from "./database.ts";
 import { NOBODY } from "./deployments/identity.ts";
 import { Workers } from "./deployments/workers.ts";

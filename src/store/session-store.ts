@@ -1,4 +1,5 @@
-import type { SessionKey, SessionStore } from "../runtime/store/store.ts";
+import type { SessionStore } from "../engine/store/store.ts";
+import type { SessionKey } from "../runtime/store/store.ts";
 import { completionsOf } from "./completions.ts";
 import type { Database } from "./database.ts";
 import { fork } from "./fork.ts";

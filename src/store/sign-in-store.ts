@@ -1,5 +1,5 @@
-import type { SignInStore } from "../runtime/store/store.ts";
-import { recordDeletion } from "../runtime/store/tables.ts";
+import { recordDeletion } from "../engine/store/tables.ts";
+import type { SignInStore } from "../engine/store/user-stores.ts";
 import type { Database } from "./database.ts";
 
 export function createSignInStore(db: Database): SignInStore {

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { notReady } from "../core/errors/not-ready.ts";
-import type { Store } from "../runtime/store/store.ts";
+import type { Store } from "../engine/store/store.ts";
 import type { Database, Value } from "./database.ts";
 import { MIGRATIONS } from "./migrations.ts";
 

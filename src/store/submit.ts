@@ -1,7 +1,8 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
+import type { NewRun, RunStore } from "../engine/store/store.ts";
 import { filesOf, startEntry } from "../runtime/log/entries.ts";
-import type { Lease, NewRun, RunRecord, RunStore } from "../runtime/store/store.ts";
+import type { Lease, RunRecord } from "../runtime/store/store.ts";
 import type { Holders, Reader, Transaction } from "./database.ts";
 import { FORMAT, raiseFormat } from "./deployments/formats.ts";
 import { checkOwnSession, type Identity } from "./deployments/identity.ts";

@@ -1,5 +1,5 @@
 import { AgentfoldError } from "../core/errors/error.ts";
-import type { TokenRecord, TokenStore } from "../runtime/store/store.ts";
+import type { TokenRecord, TokenStore } from "../engine/store/credential-stores.ts";
 import type { Database, Transaction } from "./database.ts";
 
 interface TokenRow {

@@ -2,9 +2,9 @@
 
 import { setImmediate as breathe } from "node:timers/promises";
 import { USAGE_PARTS } from "../core/api/usage.ts";
+import { DAY, HOUR, KEPT, type UsageFilter, type UsageStore } from "../engine/store/usage-store.ts";
 import { isWidgetGuest, WIDGET_GUESTS } from "../runtime/access/rules.ts";
-import type { RunRecord } from "../runtime/store/store.ts";
-import { DAY, HOUR, KEPT, type Measure, type UsageFilter, type UsageStore } from "../runtime/store/usage-store.ts";
+import type { Measure, RunRecord } from "../runtime/store/store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
 import { withinReach } from "./rows.ts";
 import { addLabel, labelOf, TOOL_ERROR } from "./run-labels.ts";

@@ -1,10 +1,11 @@
 // Deleting a user reaches into every table. The test of it fails for a table that it does not account for.
 // While it goes on in pieces, a row in `deleted_users` lets any process finish it.
+
+import { recordDeletion } from "../engine/store/tables.ts";
+import type { UserDeletion } from "../engine/store/user-stores.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
 import { partsOfOwner } from "../runtime/access/rules.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
-import { recordDeletion } from "../runtime/store/tables.ts";
-import type { UserDeletion } from "../runtime/store/user-stores.ts";
 import type { Database, Transaction } from "./database.ts";
 import { digestOf } from "./deletion-records.ts";
 import { abandonUploads } from "./file-parts.ts";

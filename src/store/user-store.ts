@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/system/remove-tree.ts";
+import type { UserStore } from "../engine/store/user-stores.ts";
+import { callSessionOf, callWorkspaceOf } from "../engine/workspaces.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
 import { ownerFrom } from "../runtime/access/rules.ts";
-import { callSessionOf, callWorkspaceOf } from "../runtime/store/files.ts";
-import type { UserStore } from "../runtime/store/store.ts";
 import type { Database } from "./database.ts";
 import { deleteUser } from "./user-deletion.ts";
 

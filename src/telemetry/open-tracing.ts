@@ -1,6 +1,6 @@
 import type { ContextManager, MeterProvider, TracerProvider } from "@opentelemetry/api";
 import type { Log } from "../core/api/run.ts";
-import { Telemetry, type Tracing } from "../runtime/observe/telemetry.ts";
+import { Telemetry, type Tracing } from "../engine/telemetry.ts";
 
 export interface Providers {
   trace?: TracerProvider;

@@ -16,10 +16,6 @@ import { callWithTimeout, TimeoutError, W3CTraceContextPropagator } from "@opent
 import type { Log, Usage } from "../core/api/run.ts";
 import { sumUsage, USAGE_PARTS } from "../core/api/usage.ts";
 import { VERSION } from "../core/system/version.ts";
-import type { ObservedCall, OutcomeOf } from "../runtime/calls/call-host.ts";
-import type { TraceCarrier } from "../runtime/log/entries.ts";
-import { type Model, ModelError, type ModelReply, type ModelRequest } from "../runtime/model/model.ts";
-import type { Generate, ModelRun } from "../runtime/model/model-run.ts";
 import {
   errorTypeOf,
   modelFailureOf,
@@ -28,7 +24,11 @@ import {
   secondsSince,
   type Tracing,
   type Work,
-} from "../runtime/observe/telemetry.ts";
+} from "../engine/telemetry.ts";
+import type { ObservedCall, OutcomeOf } from "../runtime/calls/call-host.ts";
+import type { TraceCarrier } from "../runtime/log/entries.ts";
+import { type Model, ModelError, type ModelReply, type ModelRequest } from "../runtime/model/model.ts";
+import type { Generate, ModelRun } from "../runtime/model/model-run.ts";
 import { finishReasonOf, inputOf, outputOf, promptOf, valueText } from "./content.ts";
 import { type Instruments, instrumentsOf, PROVIDER_NAMES } from "./instruments.ts";
 import { otelSetting, type Providers } from "./open-tracing.ts";

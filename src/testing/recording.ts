@@ -5,8 +5,8 @@ import { sha256 } from "../compiler/project/hash.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { readTextFile } from "../core/system/text-file.ts";
+import type { Host } from "../engine/host.ts";
 import type { Model, ModelReply, ModelRequest } from "../runtime/model/model.ts";
-import type { Host } from "../runtime/runs/host.ts";
 import { streamed } from "./script.ts";
 
 const Exchange = z.object({

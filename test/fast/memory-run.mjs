@@ -1,6 +1,9 @@
 // The real loop, drivers, pipeline and journal, on a store that is two arrays.
+
 import { resolveLimits } from "../../src/core/config/resolve-settings.ts";
+import { Telemetry } from "../../src/engine/telemetry.ts";
 import { runTool } from "../../src/loading/run-tool.ts";
+import { healthOf } from "../../src/models/health/health.ts";
 import { LOCAL } from "../../src/runtime/access/rules.ts";
 import { Secrets } from "../../src/runtime/access/secrets.ts";
 import { Hooks } from "../../src/runtime/calls/hooks/hooks.ts";
@@ -8,7 +11,6 @@ import { Toolbox } from "../../src/runtime/calls/tools/toolbox.ts";
 import { startEntry } from "../../src/runtime/log/entries.ts";
 import { RunState } from "../../src/runtime/log/run-state.ts";
 import { Conversation } from "../../src/runtime/model/conversation.ts";
-import { Telemetry } from "../../src/runtime/observe/telemetry.ts";
 import { ActiveRun } from "../../src/runtime/runs/active-run.ts";
 import { driversWith } from "../../src/runtime/runs/drivers.ts";
 import { Feed } from "../../src/runtime/runs/events/feed.ts";
@@ -48,6 +50,7 @@ export function hostWith(tools, { limits, hooks, ...rest } = {}) {
     settings: { name: "test" },
     instructions: "Follow the plan.",
     models: [planFollower],
+    healthOf,
     secrets: new Secrets({}),
     log: { debug: NOTHING, info: NOTHING, warn: NOTHING, error: NOTHING },
     telemetry: new Telemetry(),

@@ -1,7 +1,7 @@
 // Providers with hidden limits, in simulated time.
 import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { Pace } from "../../src/runtime/model/providers/pace.ts";
+import { Pace } from "../../src/models/health/pace.ts";
 
 beforeEach(() => vi.useFakeTimers({ now: 1_000_000_123, loopLimit: 100_000 }));
 afterEach(() => vi.useRealTimers());

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { findSqliteAddon } from "../../compiler/project/package-files.ts";
-import { Keyring } from "../../runtime/access/keyring.ts";
+import { Keyring } from "../../engine/vault/keyring.ts";
 import { migrationsFrom } from "../../store/migrations.ts";
 import { openToRead, type ReadOnlyStore } from "../../store/read-only.ts";
 import { type Finding, faulty, fine } from "./finding.ts";

@@ -9,12 +9,12 @@ import { type JsonSchema, typesOf, withObjectRoot } from "../../core/json/json-s
 import { createLog } from "../../core/system/logger.ts";
 import { followProxyVariables } from "../../core/system/proxy.ts";
 import { callDirectly } from "../../engine/direct-call.ts";
+import type { Vault } from "../../engine/vault/vault.ts";
 import { loadAbilities } from "../../loading/feature.ts";
 import { useServices } from "../../loading/load-tools.ts";
 import { startServices } from "../../loading/services.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
-import type { Vault } from "../../runtime/access/vault.ts";
 import { startTelemetry } from "../../telemetry/open-tracing.ts";
 import { readFiles } from "../files.ts";
 import { hookModels } from "../hook-models.ts";

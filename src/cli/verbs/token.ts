@@ -1,7 +1,7 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
+import type { TokenRecord, TokenStore } from "../../engine/store/credential-stores.ts";
 import { issueToken } from "../../engine/tokens.ts";
-import type { TokenRecord, TokenStore } from "../../runtime/store/store.ts";
 import { print, printJson, printTable, tell } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
 import { withStore } from "../stored.ts";

@@ -1,6 +1,6 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { Deletions } from "../../engine/deletions.ts";
-import type { Store } from "../../runtime/store/store.ts";
+import type { Store } from "../../engine/store/store.ts";
 import { hasDeletionHook } from "../deletion-hook.ts";
 import { describeEdits, mayStandInForServer } from "../deployed-code.ts";
 import { print, printJson, tell } from "../output.ts";

@@ -1,8 +1,8 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkSecretName, LONGEST_SECRET, setSecret } from "../../engine/set-secret.ts";
+import type { Store } from "../../engine/store/store.ts";
+import { AGENT, Vault } from "../../engine/vault/vault.ts";
 import { callerFrom, LOCAL } from "../../runtime/access/rules.ts";
-import { AGENT, Vault } from "../../runtime/access/vault.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { counted, printJson, printTable, tell } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
 import { withStore } from "../stored.ts";

@@ -1,10 +1,10 @@
 import { hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import type { Engine } from "../../engine/engine.ts";
+import type { Job, JobOutcome } from "../../engine/store/jobs.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import { type Logged, resultText, type ToolOutcome } from "../../runtime/log/entries.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
-import type { Job, JobOutcome } from "../../runtime/store/jobs.ts";
 import { destinationOf, followJob, originOf } from "../gateways/delivery.ts";
 import { type Origin, OUTCOME, type Outcome } from "./brief.ts";
 

@@ -75,7 +75,7 @@ const usage: ChatCommand = {
   name: "usage",
   description: "Show the tokens and the cost of this session.",
   isOpenTo: isMember,
-  async run(_args, { sessionId }, active) {
+  async run(_args, { sessionId }, active, sessions) {
     const { host, run, conversation } = active;
     const totals = new Map<string, { used: Usage; cost: number }>();
     const add = (entry: Entry): void => {
@@ -84,7 +84,7 @@ const usage: ChatCommand = {
       const { used = NO_USAGE, cost = 0 } = totals.get(key) ?? {};
       totals.set(key, { used: sumUsage([used, entry.usage]), cost: cost + (entry.cost ?? 0) });
     };
-    const { key } = await ownSession(active, sessionId);
+    const { key } = await ownSession(sessions, active, sessionId);
     for await (const { entry } of host.store.log.read(key)) add(innermost(entry));
     const priced = (cost: number): string => (cost ? `, cost ${cost.toFixed(4)}` : "");
     const lines = [...totals].map(([key, { used, cost }]) => `- ${key}: ${formatUsage(used)}${priced(cost)}`);

@@ -2,8 +2,9 @@ import { distance } from "fastest-levenshtein";
 import { type CommandInfo, parseCommand, READING_COMMANDS } from "../../core/api/command.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
+import type { ReadMessage } from "../../engine/host.ts";
 import { type Caller, isWidgetGuest } from "../../runtime/access/rules.ts";
-import type { Host, ReadMessage } from "../../runtime/runs/host.ts";
+import type { LoopHost } from "../../runtime/runs/host.ts";
 import { AGENT_COMMANDS } from "./agent-commands.ts";
 import type { ChatCommand } from "./command.ts";
 import { NEW, SESSION_COMMANDS } from "./session-commands.ts";
@@ -20,7 +21,7 @@ const helpFor = (own: ChatCommand[]): ChatCommand => ({
 });
 
 /** A command of the project's `own` replaces the built-in one of its name. */
-export function commandsFor(own: ChatCommand[], host: Host, caller: Caller): ChatCommand[] {
+export function commandsFor(own: ChatCommand[], host: LoopHost, caller: Caller): ChatCommand[] {
   const builtIn = [helpFor(own), ...SESSION_COMMANDS, ...AGENT_COMMANDS];
   const kept = builtIn.filter(({ name }) => !own.some((each) => each.name === name));
   const open = [...own, ...kept].filter(({ isOpenTo }) => isOpenTo?.(caller, host) ?? true);
@@ -29,11 +30,11 @@ export function commandsFor(own: ChatCommand[], host: Host, caller: Caller): Cha
     : open;
 }
 
-export const listCommands = (own: ChatCommand[], host: Host, caller: Caller): CommandInfo[] =>
+export const listCommands = (own: ChatCommand[], host: LoopHost, caller: Caller): CommandInfo[] =>
   commandsFor(own, host, caller).map(({ name, description, usage }) => ({ name, description, usage }));
 
 /** Decides what a message that starts with a slash is. Throws if it is a mistyped command. */
-export function readMessage(own: ChatCommand[], host: Host, caller: Caller, text: string): ReadMessage {
+export function readMessage(own: ChatCommand[], host: LoopHost, caller: Caller, text: string): ReadMessage {
   const isEscaped = text.startsWith("//");
   const parsed = parseCommand(isEscaped ? text.slice(1) : text);
   if (!parsed) return { text };

@@ -2,6 +2,7 @@ import { parseCommand } from "../../core/api/command.ts";
 import type { Attachment, FileInfo, RunError } from "../../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { framesOf } from "../../core/system/logger.ts";
+import type { Sessions } from "../../engine/sessions.ts";
 import { CANCELLED, type Driver } from "../../runtime/calls/driver.ts";
 import { scopeOf } from "../../runtime/calls/hooks/run-hooks.ts";
 import { Invocation } from "../../runtime/calls/tools/invoke.ts";
@@ -13,7 +14,14 @@ import { infoOf, toStoredFile } from "../../runtime/store/files.ts";
 import { commandsFor } from "./catalogue.ts";
 import type { ChatCommand, Outcome } from "./command.ts";
 
+interface Commands {
+  /** The project's. */
+  own: ChatCommand[];
+  sessions: Sessions;
+}
+
 async function call(
+  { sessions }: Commands,
   active: DrivenRun,
   command: ChatCommand,
   args: string,
@@ -41,7 +49,7 @@ async function call(
   const interrupt = (): void => invocation.interrupt("cancelled", "The run was stopped.");
   if (signal.aborted) interrupt();
   signal.addEventListener("abort", interrupt);
-  const work = (): Outcome | Promise<Outcome> => command.run(args, invocation.context, active);
+  const work = (): Outcome | Promise<Outcome> => command.run(args, invocation.context, active, sessions);
   // A built-in command writes to the log, so it is never left running.
   const code = { source: `command /${command.name}`, place: { file: command.file } };
   const outcome = await (command.file ? invocation.within(host.limits.toolTimeout, work, code) : work());
@@ -49,19 +57,19 @@ async function call(
   return outcome;
 }
 
-async function runCommand(own: ChatCommand[], active: DrivenRun, signal: AbortSignal): Promise<RunError | undefined> {
+async function runCommand(commands: Commands, active: DrivenRun, signal: AbortSignal): Promise<RunError | undefined> {
   const screened = await screenMessage(active, signal);
   if (!screened) return undefined;
   const { input, context } = screened;
   const { host, run, journal } = active;
   const { name, args = "" } = parseCommand(input) ?? {};
   if (name !== journal.state.request.command) return void (await recordPrepared(active, { input, context }, signal));
-  const command = commandsFor(own, host, run.caller).find((each) => each.name === name);
+  const command = commandsFor(commands.own, host, run.caller).find((each) => each.name === name);
   if (!command) return { code: "unknown-command", message: `The command /${name} no longer exists.` };
   const files: FileInfo[] = [];
   let outcome: Outcome;
   try {
-    outcome = await call(active, command, args, files, signal);
+    outcome = await call(commands, active, command, args, files, signal);
   } catch (error) {
     if (signal.aborted) return undefined;
     if (!command.file && !isAgentfoldError(error)) throw error;
@@ -86,13 +94,13 @@ async function runCommand(own: ChatCommand[], active: DrivenRun, signal: AbortSi
 }
 
 /** Runs the command. The model's driver then ends the run with its answer, or takes up its prompt. */
-export const commandDriver = (own: ChatCommand[], active: DrivenRun, model: Driver): Driver => ({
+export const commandDriver = (commands: Commands, active: DrivenRun, model: Driver): Driver => ({
   toolFor: model.toolFor,
   async advance(signal) {
     if (!isUnprepared(active)) return model.advance(signal);
     if (active.journal.state.isCancelled) return { ...CANCELLED, withdraws: true };
     if (active.stopping.aborted) return "idle";
-    const next = await withinBudget(active, signal, () => runCommand(own, active, signal));
+    const next = await withinBudget(active, signal, () => runCommand(commands, active, signal));
     return next === "again" ? next : { ...next, withdraws: true };
   },
 });

@@ -1,6 +1,8 @@
 // Every agent has the built-in commands, so their code loads only with the first message that starts with a slash.
+
 import * as z from "zod/mini";
 import type { CommandsConfig } from "../../core/api/command.ts";
+import type { Sessions } from "../../engine/sessions.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { route, type ServingFeature } from "../../server/route.ts";
 
@@ -11,11 +13,17 @@ export async function createFeature(
   { modules }: FeatureSetting,
 ): Promise<ServingFeature> {
   const own = config ? await (await import("./project-commands.ts")).loadCommands(config, modules) : [];
+  let sessions: Sessions;
   return {
+    start(engine) {
+      sessions = engine.sessions;
+    },
     readMessage: (caller, text, host) =>
       text.startsWith("/") ? catalogue().then(({ readMessage }) => readMessage(own, host, caller, text)) : undefined,
     promises: own.map(({ name }) => `command ${name}`),
-    drivers: { command: async (active, model) => (await import("./driver.ts")).commandDriver(own, active, model) },
+    drivers: {
+      command: async (active, model) => (await import("./driver.ts")).commandDriver({ own, sessions }, active, model),
+    },
     routes: [
       route({
         method: "GET",

@@ -3,25 +3,23 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
 import { EXPORTS } from "../../engine/export.ts";
 import { viewFor } from "../../engine/guest-view.ts";
-import { Sessions } from "../../engine/sessions.ts";
+import type { Sessions } from "../../engine/sessions.ts";
+import type { SessionRecord } from "../../engine/store/store.ts";
 import { escaped } from "../../engine/transcript.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
-import type { SessionRecord } from "../../runtime/store/store.ts";
 import type { Answer, ChatCommand } from "./command.ts";
 
 const LISTED = 15;
 
-const sessionsOf = ({ host }: DrivenRun): Sessions => new Sessions(host.store);
-
-export const ownSession = (active: DrivenRun, id: string): Promise<SessionRecord> =>
-  sessionsOf(active).find(active.run.caller, id, active.run.caller.owner);
+export const ownSession = (sessions: Sessions, { run }: DrivenRun, id: string): Promise<SessionRecord> =>
+  sessions.find(run.caller, id, run.caller.owner);
 
 /** The caller's own, even an admin's, since only those can be carried on. */
-async function others(active: DrivenRun, search?: string): Promise<SessionInfo[]> {
+async function others(sessions: Sessions, active: DrivenRun, search?: string): Promise<SessionInfo[]> {
   const { caller, sessionId } = active.run;
   const query = { mine: true, search: search?.slice(0, 1000), limit: LISTED + 1 };
-  const { sessions } = await sessionsOf(active).list(caller, query);
-  return sessions.filter(({ id }) => id !== sessionId).slice(0, LISTED);
+  const page = await sessions.list(caller, query);
+  return page.sessions.filter(({ id }) => id !== sessionId).slice(0, LISTED);
 }
 
 /** Free of backslashes wherever it can be, so that it can be copied from plain text. */
@@ -52,8 +50,8 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     name: "sessions",
     usage: "[WORDS]",
     description: "List or search your other sessions.",
-    async run(words, _context, active) {
-      const lines = (await others(active, words)).map(
+    async run(words, _context, active, sessions) {
+      const lines = (await others(sessions, active, words)).map(
         (session, index) => `${words ? "-" : `${index + 1}.`} ${describe(session)}`,
       );
       if (!lines.length) return { text: words ? "No other session holds these words." : "You have no other session." };
@@ -65,11 +63,12 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     leavesSession: true,
     usage: "[NUMBER or ID]",
     description: "Go on with another session: the latest, unless you name one.",
-    async run(which, _context, active) {
-      const named = await ownSession(active, which).catch((error: AgentfoldError) => {
+    async run(which, _context, active, sessions) {
+      const named = await ownSession(sessions, active, which).catch((error: AgentfoldError) => {
         if (error.code !== "not-found") throw error;
       });
-      const session = named ?? (/^\d*$/.test(which) ? (await others(active))[Number(which || 1) - 1] : undefined);
+      const session =
+        named ?? (/^\d*$/.test(which) ? (await others(sessions, active))[Number(which || 1) - 1] : undefined);
       if (!session) throw new AgentfoldError("not-found", "You have no such session. /sessions lists them.");
       return switchTo(session.id, "Resumed the session");
     },
@@ -79,10 +78,10 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     leavesSession: true,
     usage: "[NEW_ID]",
     description: "Go on in a copy of this session.",
-    async run(newId, { sessionId }, active) {
-      const source = await ownSession(active, sessionId);
+    async run(newId, { sessionId }, active, sessions) {
+      const source = await ownSession(sessions, active, sessionId);
       if (!source.title) throw invalidRequest("There is nothing to fork yet.");
-      const fork = await sessionsOf(active).fork(active.run.caller, source, { sessionId: newId || undefined });
+      const fork = await sessions.fork(active.run.caller, source, { sessionId: newId || undefined });
       return switchTo(fork.id, "Forked into the session");
     },
   },
@@ -93,8 +92,8 @@ export const SESSION_COMMANDS: ChatCommand[] = [
     check(format) {
       if (!/^(markdown|md|json)?$/i.test(format)) throw invalidRequest("/export gives markdown or json.");
     },
-    async run(format, { sessionId, runId, attach }, active) {
-      const whole = await sessionsOf(active).read(await ownSession(active, sessionId));
+    async run(format, { sessionId, runId, attach }, active, sessions) {
+      const whole = await sessions.read(await ownSession(sessions, active, sessionId));
       let count = 0;
       async function* earlier(): AsyncGenerator<SessionMessage> {
         for await (const message of whole.messages) {

@@ -1,9 +1,9 @@
 // An address can carry whatever the model knows to a stranger. One that someone else has written carries nothing new.
 import type { FileInfo } from "../../core/api/run.ts";
+import type { Store } from "../../engine/store/store.ts";
 import type { CallSite } from "../../runtime/calls/run-port.ts";
 import { type Entry, filesOf, innermost, isForPerson } from "../../runtime/log/entries.ts";
 import { isPicture } from "../../runtime/model/file-label.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { mentionOf } from "./mention.ts";
 
 const CODE_TOOLS = ["run_code", "run_command", "run_skill_script"];

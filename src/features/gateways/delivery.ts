@@ -2,9 +2,10 @@
 // - `deliver(store, run, destination)`: post the run's approvals, questions and answer there, once.
 // - `originOf(run.caller)`: the gateway thread in which the run was asked for, which is itself a destination.
 import { createHash } from "node:crypto";
+import type { NewJob } from "../../engine/store/jobs.ts";
+import type { Store } from "../../engine/store/store.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
-import type { NewJob } from "../../runtime/store/jobs.ts";
-import type { RunRecord, Store } from "../../runtime/store/store.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 
 export interface Destination {
   /** The base name of a file in `gateways/`, in lower case. */

@@ -4,9 +4,9 @@ import { type BuiltInName, type GatewayConfig, rolesOf } from "../../core/config
 import { fillIn, variablesIn } from "../../core/config/resolve-settings.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { withFields } from "../../core/system/logger.ts";
+import type { Store } from "../../engine/store/store.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { type Caller, callerFrom } from "../../runtime/access/rules.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { type Origin, sourceOf } from "./delivery.ts";
 import { memoryOf } from "./memory.ts";
 

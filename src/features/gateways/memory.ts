@@ -1,7 +1,7 @@
 import type { PlatformMemory } from "../../core/api/platform.ts";
+import { prefixOf } from "../../engine/store/roster.ts";
+import type { Store } from "../../engine/store/store.ts";
 import { callerFrom } from "../../runtime/access/rules.ts";
-import { prefixOf } from "../../runtime/store/roster.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { sourceOf } from "./delivery.ts";
 
 // What format 2 stored has no prefix, and is production's if there is one.

@@ -2,9 +2,9 @@ import type { Button, OutboundMessage, SendFailure } from "../../core/api/platfo
 import type { FileInfo } from "../../core/api/run.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { retryLater } from "../../engine/job-worker.ts";
+import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../engine/store/jobs.ts";
+import type { Store } from "../../engine/store/store.ts";
 import { escaped } from "../../engine/transcript.ts";
-import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../runtime/store/jobs.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { digest } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 import { splitMarkdown } from "./split.ts";

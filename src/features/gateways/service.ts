@@ -5,10 +5,10 @@ import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/erro
 import { excessInBytes } from "../../core/json/json-bytes.ts";
 import type { BackgroundWork, Engine } from "../../engine/engine.ts";
 import type { Queue } from "../../engine/job-worker.ts";
+import { type NewJob, REMEMBERED_MS } from "../../engine/store/jobs.ts";
+import type { Store } from "../../engine/store/store.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
-import { type NewJob, REMEMBERED_MS } from "../../runtime/store/jobs.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import type { HttpRequest, Reply } from "../../server/exchange.ts";
 import { rateLimiter } from "../../server/rate-limit.ts";
 import { digest } from "./delivery.ts";

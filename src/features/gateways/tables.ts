@@ -1,5 +1,5 @@
-import { REMEMBERED_MS } from "../../runtime/store/jobs.ts";
-import type { FeatureTables } from "../../runtime/store/tables.ts";
+import { REMEMBERED_MS } from "../../engine/store/jobs.ts";
+import type { FeatureTables } from "../../engine/store/tables.ts";
 
 const ofKinds = (...kinds: string[]): string => `(${kinds.map((kind) => `queue LIKE '% ${kind}'`).join(" OR ")})`;
 

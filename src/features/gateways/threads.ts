@@ -1,10 +1,11 @@
 // Each sender has a session of their own in a thread, because a session holds what tools fetched with its owner's rights.
 // What others said there in the open, and were answered, is quoted to it.
+
+import { REMEMBERED_MS } from "../../engine/store/jobs.ts";
+import type { Store } from "../../engine/store/store.ts";
 import { type Caller, hasAnyRole } from "../../runtime/access/rules.ts";
 import type { PrefaceMessage } from "../../runtime/log/entries.ts";
 import { resultOf } from "../../runtime/log/event-cursor.ts";
-import { REMEMBERED_MS } from "../../runtime/store/jobs.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { digest } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 

@@ -3,8 +3,8 @@ import type { InboundMessage } from "../../core/api/platform.ts";
 import type { ToolRun } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Engine } from "../../engine/engine.ts";
+import type { NewJob } from "../../engine/store/jobs.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
-import type { NewJob } from "../../runtime/store/jobs.ts";
 import { digest, followJob } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 

@@ -8,10 +8,10 @@ import { answerIn, fieldsOf, howToAnswer, labelOf } from "../../core/text/answer
 import { signInCodeIn } from "../../core/text/sign-in-code.ts";
 import { decide } from "../../engine/approvals.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { type NewJob, REMEMBERED_MS } from "../../engine/store/jobs.ts";
+import type { StoredApproval } from "../../engine/store/store.ts";
 import { escaped, fenced } from "../../engine/transcript.ts";
 import { type Caller, mayDecide } from "../../runtime/access/rules.ts";
-import { type NewJob, REMEMBERED_MS } from "../../runtime/store/jobs.ts";
-import type { StoredApproval } from "../../runtime/store/store.ts";
 import { digest, originOf } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 import { post, type Recipient } from "./outbox.ts";

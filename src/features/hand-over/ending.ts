@@ -4,7 +4,7 @@ import { hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { retryLater } from "../../engine/job-worker.ts";
-import type { Job, JobOutcome } from "../../runtime/store/jobs.ts";
+import type { Job, JobOutcome } from "../../engine/store/jobs.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
 import type { HandoverStore, StoredHandover } from "./store.ts";
 import { storeTurn } from "./turns.ts";

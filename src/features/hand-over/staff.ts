@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import type { HandedSession, Handover, HandoverPage, ReplyReceipt } from "../../core/api/handover.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { checkMessageSize } from "../../engine/runs/message-size.ts";
 import { describeSession } from "../../engine/sessions.ts";
 import {
   type Caller,
@@ -14,7 +15,6 @@ import {
   sourceOfOwner,
 } from "../../runtime/access/rules.ts";
 import { withheld } from "../../runtime/calls/hooks/screen-content.ts";
-import { checkMessageSize } from "../../runtime/runs/message-size.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import { handoverOf, isOverdue, type Parts } from "./ending.ts";
 import { staffView } from "./staff-view.ts";
@@ -159,7 +159,7 @@ export class Staff {
   async #screen(found: StoredHandover, text: string): Promise<Pick<NewTurn, "consulted"> & { asTold: string }> {
     const { host } = this.#parts.engine;
     if (!host.hooks.has("beforeContent")) return { asTold: text };
-    const { screeningFor } = await import("../../runtime/runs/screen-request.ts");
+    const { screeningFor } = await import("../../engine/runs/screen-request.ts");
     const { screen, consulted } = await screeningFor(host, await this.#runOf(found));
     const asTold = await screen({ source: "message", text })
       .catch(withheld("The reply"))

@@ -1,9 +1,10 @@
 import type { Handover } from "../../core/api/handover.ts";
 import { newId } from "../../core/system/ids.ts";
+import type { NewJob } from "../../engine/store/jobs.ts";
+import type { SessionRecord, Store } from "../../engine/store/store.ts";
+import { checkRunExists, type Value, type Writer } from "../../engine/store/tables.ts";
 import { isInSharedThread, type Reach } from "../../runtime/access/rules.ts";
-import type { NewJob } from "../../runtime/store/jobs.ts";
-import type { RunRecord, SessionKey, SessionRecord, Store } from "../../runtime/store/store.ts";
-import { checkRunExists, type Value, type Writer } from "../../runtime/store/tables.ts";
+import type { RunRecord, SessionKey } from "../../runtime/store/store.ts";
 import { originOf } from "../gateways/delivery.ts";
 
 export const QUEUE = "hand-over";

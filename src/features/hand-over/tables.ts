@@ -1,6 +1,6 @@
 // A session has a row from when it is handed over until its log says that the handover has ended. What is said meanwhile
 // is only in the log. An empty `tenant` stands for none, and `run` is the latest in which the user has written.
-import { erasureOf, type FeatureTables } from "../../runtime/store/tables.ts";
+import { erasureOf, type FeatureTables } from "../../engine/store/tables.ts";
 
 // Whoever has taken a session has a row of their own, so that deleting them puts the session back in the queue.
 const TABLES = `

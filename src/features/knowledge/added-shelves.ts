@@ -1,5 +1,5 @@
 import { Shard } from "../../core/knowledge/shard.ts";
-import type { Sql } from "../../runtime/store/tables.ts";
+import type { Sql } from "../../engine/store/tables.ts";
 import type { AudienceOf } from "./access.ts";
 import { type ListedShard, listWithSmall, liveDocuments, readShards } from "./shard-store.ts";
 import { Shelf } from "./shelf.ts";

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { DocumentInfo } from "../../core/api/knowledge.ts";
 import { newId } from "../../core/system/ids.ts";
 import { fold } from "../../core/text/words.ts";
-import { type Reader, recordDeletion, type Sql, type Writer } from "../../runtime/store/tables.ts";
+import { type Reader, recordDeletion, type Sql, type Writer } from "../../engine/store/tables.ts";
 import { insertPassages, type StoredPassage } from "./passage-store.ts";
 import { insertShard, lockShards, type NewShard } from "./shard-store.ts";
 

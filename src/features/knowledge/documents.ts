@@ -1,8 +1,8 @@
 import type { DocumentScope, Knowledge } from "../../core/api/knowledge.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import type { Store } from "../../engine/store/store.ts";
 import { type Caller, reachOf } from "../../runtime/access/rules.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { deleteDocument, getDocument, listDocuments, storeDocument } from "./document-store.ts";
 import type { HybridRanking } from "./hybrid.ts";
 import { indexDocument } from "./new-document.ts";

@@ -11,10 +11,10 @@ import type { Passage } from "../../core/knowledge/shard.ts";
 import { ShardWriter } from "../../core/knowledge/shard-writer.ts";
 import { termsOfPassage } from "../../core/knowledge/terms.ts";
 import { pacer } from "../../core/system/pacer.ts";
+import type { FileStore, Store } from "../../engine/store/store.ts";
+import type { Sql } from "../../engine/store/tables.ts";
 import { type Caller, ownReach } from "../../runtime/access/rules.ts";
 import { toStoredFile } from "../../runtime/store/files.ts";
-import type { FileStore, Store } from "../../runtime/store/store.ts";
-import type { Sql } from "../../runtime/store/tables.ts";
 import { getDocument, type IndexedDocument, rolesOf } from "./document-store.ts";
 import { passagesOfDocument } from "./passage-store.ts";
 

@@ -1,5 +1,5 @@
 import type { Passage } from "../../core/knowledge/shard.ts";
-import type { Reader, Sql, Writer } from "../../runtime/store/tables.ts";
+import type { Reader, Sql, Writer } from "../../engine/store/tables.ts";
 import type { Details } from "./document-store.ts";
 import type { Address } from "./shelf.ts";
 

@@ -1,7 +1,7 @@
 import type { Knowledge } from "../../core/api/knowledge.ts";
 import type { Log } from "../../core/api/run.ts";
+import type { Store } from "../../engine/store/store.ts";
 import { type Caller, callerOf } from "../../runtime/access/rules.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import type { ServingFeature } from "../../server/route.ts";
 import type { AddedShelves } from "./added-shelves.ts";
 import type { HybridRanking } from "./hybrid.ts";

@@ -1,6 +1,6 @@
 import { Shard } from "../../core/knowledge/shard.ts";
 import { newId } from "../../core/system/ids.ts";
-import type { Reader, Sql, Writer } from "../../runtime/store/tables.ts";
+import type { Reader, Sql, Writer } from "../../engine/store/tables.ts";
 import { COUNT_REMOVED } from "./tables.ts";
 
 export interface ShardRow {

@@ -1,6 +1,6 @@
 // A document lives in the one shard that its row names. A shard never changes, so it may also hold documents that have
 // been replaced or deleted since, until it is written again. An empty `tenant` stands for none.
-import { erasureOf, erasureWhere, type FeatureTables } from "../../runtime/store/tables.ts";
+import { erasureOf, erasureWhere, type FeatureTables } from "../../engine/store/tables.ts";
 
 const TABLES = `
   CREATE TABLE knowledge_documents (

@@ -3,7 +3,7 @@
 import type { Log } from "../../core/api/run.ts";
 import { ShardWriter } from "../../core/knowledge/shard-writer.ts";
 import { pacer } from "../../core/system/pacer.ts";
-import type { Sql } from "../../runtime/store/tables.ts";
+import type { Sql } from "../../engine/store/tables.ts";
 import {
   listShards,
   liveDocuments,

@@ -1,5 +1,5 @@
 import type { Passage } from "../../core/knowledge/shard.ts";
-import type { Sql } from "../../runtime/store/tables.ts";
+import type { Sql } from "../../engine/store/tables.ts";
 import { type Embeddable, textToEmbed } from "./embed-batches.ts";
 import { readWithVectors, storeVectors } from "./passage-store.ts";
 import type { Shelf } from "./shelf.ts";

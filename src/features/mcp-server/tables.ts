@@ -1,4 +1,4 @@
-import type { FeatureTables } from "../../runtime/store/tables.ts";
+import type { FeatureTables } from "../../engine/store/tables.ts";
 
 export const tables: FeatureTables = {
   namesUsers: ["tickets"],

@@ -1,4 +1,4 @@
-import type { Sql } from "../../runtime/store/tables.ts";
+import type { Sql } from "../../engine/store/tables.ts";
 
 /** JSON that one request leaves for a later one, which any process may get. */
 export interface TicketStore {

@@ -1,6 +1,6 @@
 import type { Note } from "../../core/api/session.ts";
-import type { Sql, Writer } from "../../runtime/store/tables.ts";
-import { checkRunExists, recordDeletion } from "../../runtime/store/tables.ts";
+import type { Sql, Writer } from "../../engine/store/tables.ts";
+import { checkRunExists, recordDeletion } from "../../engine/store/tables.ts";
 
 export interface NoteStore {
   /** Durable. Resolves to false if the owner has `most` notes already. An id that exists changes nothing. */

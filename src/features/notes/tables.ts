@@ -1,4 +1,4 @@
-import { erasureOf, type FeatureTables } from "../../runtime/store/tables.ts";
+import { erasureOf, type FeatureTables } from "../../engine/store/tables.ts";
 
 export const tables: FeatureTables = {
   migrations: { 3: { sqlite: erasureOf("notes") } },

@@ -1,7 +1,7 @@
 import type { RunStatus } from "../../core/api/run.ts";
 import { newId } from "../../core/system/ids.ts";
-import type { Store } from "../../runtime/store/store.ts";
-import type { Value, Writer } from "../../runtime/store/tables.ts";
+import type { Store } from "../../engine/store/store.ts";
+import type { Value, Writer } from "../../engine/store/tables.ts";
 import { type OwnTimers, timersOf } from "./own-timers.ts";
 
 /** Starts the ids of firings, which are also those of their sessions and of their jobs' lanes. */

@@ -1,5 +1,5 @@
 import { nextTime } from "../../core/time/timetable.ts";
-import type { Writer } from "../../runtime/store/tables.ts";
+import type { Writer } from "../../engine/store/tables.ts";
 import { IS_OPEN } from "./firing-store.ts";
 import { setNextTime } from "./own-timers.ts";
 

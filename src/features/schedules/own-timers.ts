@@ -1,6 +1,6 @@
 // Where a deployment keeps its timers. The first shares them with nodes of format 2, which must not see the others'.
-import { FIRST_KEY, prefixOf } from "../../runtime/store/roster.ts";
-import type { Writer } from "../../runtime/store/tables.ts";
+import { FIRST_KEY, prefixOf } from "../../engine/store/roster.ts";
+import type { Writer } from "../../engine/store/tables.ts";
 
 export interface OwnTimers {
   deployment: string;

@@ -1,8 +1,8 @@
 import type { RoutineRules } from "../../core/api/schedule.ts";
 import { rolesOf } from "../../core/config/gateway-config.ts";
 import { parseDuration } from "../../core/time/duration.ts";
+import type { Host } from "../../engine/host.ts";
 import { type Caller, callerFrom, hasAnyRole, sourceOfOwner } from "../../runtime/access/rules.ts";
-import type { Host } from "../../runtime/runs/host.ts";
 import { sourceOf } from "../gateways/delivery.ts";
 import type { Routine, ScheduleStore } from "./timers.ts";
 

@@ -1,6 +1,6 @@
 // Schedules and routines are both timers. Each due time of a timer leaves a firing, which stays open until its work ends.
-import { prefixOf } from "../../runtime/store/roster.ts";
-import { erasureOf, type FeatureTables } from "../../runtime/store/tables.ts";
+import { prefixOf } from "../../engine/store/roster.ts";
+import { erasureOf, type FeatureTables } from "../../engine/store/tables.ts";
 
 // Nodes of format 2 fire whatever has a time in `next_at`, so all deployments but theirs have a column of their own.
 const COLUMNS = `

@@ -1,5 +1,5 @@
-import type { Store } from "../../runtime/store/store.ts";
-import { checkRunExists, recordDeletion, type Value, type Writer } from "../../runtime/store/tables.ts";
+import type { Store } from "../../engine/store/store.ts";
+import { checkRunExists, recordDeletion, type Value, type Writer } from "../../engine/store/tables.ts";
 import { FIRING, FiringStore, IS_OPEN } from "./firing-store.ts";
 import { setNextTime, timersOf } from "./own-timers.ts";
 import type { RoutineTimer, ScheduleStore, Timer } from "./timers.ts";

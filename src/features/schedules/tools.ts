@@ -1,12 +1,12 @@
 import type { RoutineRules } from "../../core/api/schedule.ts";
 import { takes } from "../../core/json/takes.ts";
 import { localTime } from "../../core/time/timetable.ts";
+import type { Store } from "../../engine/store/store.ts";
 import { runTool } from "../../loading/run-tool.ts";
 import { type Caller, ownReach } from "../../runtime/access/rules.ts";
 import type { CallSite } from "../../runtime/calls/run-port.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { textOf } from "../../runtime/log/entries.ts";
-import type { Store } from "../../runtime/store/store.ts";
 import { originOf } from "../gateways/delivery.ts";
 import { isUncheckable } from "./routine-owner.ts";
 import { describeRoutine, newRoutine, setPaused } from "./routines.ts";

@@ -3,9 +3,10 @@ import { type View, wholeView } from "../../core/knowledge/hits.ts";
 import { LONGEST_QUERY } from "../../core/knowledge/ranking.ts";
 import { Shard } from "../../core/knowledge/shard.ts";
 import { FILLERS, fold, wordsOf } from "../../core/text/words.ts";
+import type { SessionRecord, Store } from "../../engine/store/store.ts";
 import { ownReach } from "../../runtime/access/rules.ts";
 import { readStanding } from "../../runtime/log/replaced-turns.ts";
-import type { RunRecord, SessionRecord, Store } from "../../runtime/store/store.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 import { exchangesIn, SPOKEN } from "./exchanges.ts";
 import { indexSession } from "./session-index.ts";
 

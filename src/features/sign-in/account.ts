@@ -6,11 +6,11 @@ import {
   OAuthError,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
+import type { Vault } from "../../engine/vault/vault.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { type Challenge, NotRun, reasonOf, SignInNeeded } from "../../loading/remote/failures.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import type { Secrets } from "../../runtime/access/secrets.ts";
-import type { Vault } from "../../runtime/access/vault.ts";
 import { Wait } from "../../runtime/calls/wait.ts";
 import type { Authority } from "./authority.ts";
 import { invite } from "./invite.ts";

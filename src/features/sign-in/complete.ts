@@ -4,8 +4,8 @@ import { randomInt } from "node:crypto";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
 import { signInCodeIn } from "../../core/text/sign-in-code.ts";
-import { RUNTIME, type Vault } from "../../runtime/access/vault.ts";
-import type { Decide, Host } from "../../runtime/runs/host.ts";
+import type { Decide, Host } from "../../engine/host.ts";
+import { RUNTIME, type Vault } from "../../engine/vault/vault.ts";
 
 export interface SignIn {
   /** The last part of the link's address. */

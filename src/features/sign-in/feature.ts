@@ -1,5 +1,5 @@
 // Each user's own OAuth sign-in to an MCP server or an API. Those features send requests through `account.ts`.
-import type { FeatureWaitRules } from "../../runtime/runs/host.ts";
+import type { FeatureWaitRules } from "../../engine/host.ts";
 import type { Route, ServingFeature } from "../../server/route.ts";
 import { CALLBACK_PATH, SIGN_IN_PATH } from "./paths.ts";
 

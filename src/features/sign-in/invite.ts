@@ -1,10 +1,10 @@
 import { createHash, randomBytes } from "node:crypto";
 import { isStrictScopeSuperset } from "@modelcontextprotocol/client";
 import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
+import { RUNTIME, type Vault } from "../../engine/vault/vault.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import type { Challenge } from "../../loading/remote/failures.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
-import { RUNTIME, type Vault } from "../../runtime/access/vault.ts";
 import { publicUrlOf } from "../../server/public-url.ts";
 import { type Authority, oauthOf } from "./authority.ts";
 import { SIGN_IN_PATH } from "./paths.ts";

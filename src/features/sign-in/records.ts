@@ -4,7 +4,7 @@ import type {
   OAuthClientInformationMixed,
   OAuthTokens,
 } from "@modelcontextprotocol/client";
-import type { Vault } from "../../runtime/access/vault.ts";
+import type { Vault } from "../../engine/vault/vault.ts";
 
 /** An authorisation server, and who the agent is to it. */
 export interface Issuer {

@@ -1,5 +1,5 @@
-import type { Sql } from "../../runtime/store/tables.ts";
-import { today } from "../../runtime/store/tables.ts";
+import type { Sql } from "../../engine/store/tables.ts";
+import { today } from "../../engine/store/tables.ts";
 
 export interface Allowance {
   name: string;

@@ -1,4 +1,5 @@
 import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
+import type { Host } from "../../engine/host.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { isWidgetGuest } from "../../runtime/access/rules.ts";
 import type { LazyRoute, ServingFeature } from "../../server/route.ts";
@@ -10,12 +11,18 @@ const ROUTES: LazyRoute[] = [
   { ...OPEN, path: "/widget", summary: "Its frame.", load: async () => (await import("./pages.ts")).frame },
 ];
 
-export const createFeature = (_config: undefined, { settings, loadWebApp }: FeatureSetting): ServingFeature => ({
-  routes: settings.widget && loadWebApp ? ROUTES : [],
-  entrances: settings.widget ? [{ prefix: GUEST_KEY_PREFIX, load: () => import("./guests.ts") }] : [],
-  // Also without the widget, since a guest's run may outlast it.
-  budgets: [
-    async (caller, host) =>
-      isWidgetGuest(caller) ? (await import("./guest-tokens.ts")).guestBudget(host, caller) : undefined,
-  ],
-});
+export function createFeature(_config: undefined, { settings, loadWebApp }: FeatureSetting): ServingFeature {
+  let host: Host;
+  return {
+    start(engine) {
+      host = engine.host;
+    },
+    routes: settings.widget && loadWebApp ? ROUTES : [],
+    entrances: settings.widget ? [{ prefix: GUEST_KEY_PREFIX, load: () => import("./guests.ts") }] : [],
+    // Also without the widget, since a guest's run may outlast it.
+    budgets: [
+      async (caller) =>
+        isWidgetGuest(caller) ? (await import("./guest-tokens.ts")).guestBudget(host, caller) : undefined,
+    ],
+  };
+}

@@ -4,11 +4,11 @@
 import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
+import type { Host } from "../../engine/host.ts";
+import { DAY, HOUR } from "../../engine/store/usage-store.ts";
 import { hashToken } from "../../engine/tokens.ts";
 import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access/rules.ts";
 import { READ_RESULT } from "../../runtime/model/weights.ts";
-import type { Host } from "../../runtime/runs/host.ts";
-import { DAY, HOUR } from "../../runtime/store/usage-store.ts";
 import type { HttpRequest } from "../../server/exchange.ts";
 import { isLoopbackRequest, unauthorized } from "../../server/gate.ts";
 import { RateLimited } from "../../server/rate-limit.ts";

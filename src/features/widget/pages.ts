@@ -2,7 +2,7 @@ import { gunzipSync } from "node:zlib";
 import type { WidgetInfo } from "../../core/api/ui.ts";
 import { isOrigin } from "../../core/api/widget.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import type { Host } from "../../runtime/runs/host.ts";
+import type { Host } from "../../engine/host.ts";
 import { behaviour } from "../../server/route.ts";
 import { pageReply, webAppOf } from "../../server/web/page.ts";
 

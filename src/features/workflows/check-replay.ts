@@ -1,10 +1,11 @@
 import { messageOf } from "../../core/errors/error.ts";
 import type { Arguments, Parsed } from "../../core/json/argument-reader.ts";
+import type { Host } from "../../engine/host.ts";
 import { replayMismatch } from "../../runtime/calls/driver.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Call } from "../../runtime/log/entries.ts";
 import { argumentsOf, type CallState, isReplaying, RunState } from "../../runtime/log/run-state.ts";
-import { type Host, hostOf } from "../../runtime/runs/host.ts";
+import { hostOf } from "../../runtime/runs/host.ts";
 import type { RunRecord, StoredRun } from "../../runtime/store/store.ts";
 import type { CreateScript } from "./driver.ts";
 import { asAtStart } from "./parsed-arguments.ts";

@@ -9,6 +9,7 @@ import { CALLBACK_TOKEN } from "./callback-token.ts";
 import { type CreateScript, runScript } from "./driver.ts";
 import { asAtStart } from "./parsed-arguments.ts";
 import { signalRoutes } from "./routes.ts";
+import { SignalStore } from "./signal-store.ts";
 import { sendSignal } from "./signals.ts";
 import { TEXT, type ValueType, valueTypesOf } from "./value-types.ts";
 import { flatten } from "./values.ts";
@@ -40,14 +41,18 @@ export async function createFeature(_config: true, given: FeatureSetting): Promi
   const types = (store && familyTypes.get(store)) ?? new Map<string, ValueType>();
   if (store) familyTypes.set(store, types);
   for (const [id, type] of own) types.set(id, type);
-  const setting = { types: own, publicUrl: () => publicUrlOf(env, environment, "A callback address") };
+  let engine: Engine;
+  const setting = {
+    types: own,
+    publicUrl: () => publicUrlOf(env, environment, "A callback address"),
+    signals: () => new SignalStore(engine.host.store),
+  };
   const workflows = toolbox.all().filter(({ isWorkflow }) => isWorkflow);
   toolbox.add(
     workflows.map((tool) => asWorkflow(tool, setting)),
     workflows,
   );
   secrets.rememberPattern(CALLBACK_TOKEN);
-  let engine: Engine;
   return {
     routes: signalRoutes(types),
     waitRules: {

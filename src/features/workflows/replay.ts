@@ -1,4 +1,5 @@
 // Runs code from the top against a log. It changes nothing itself: what is new is left for its driver to record.
+
 import { hash } from "node:crypto";
 import type { CallMarks } from "../../core/api/run.ts";
 import { StepError, type StepStatus } from "../../core/api/workflow.ts";
@@ -8,6 +9,7 @@ import { pacer } from "../../core/system/pacer.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { type Call, type Entry, type FailurePoint, resultText, type ToolOutcome } from "../../runtime/log/entries.ts";
 import type { CallState, RunState } from "../../runtime/log/run-state.ts";
+import { lastWaitOutcome } from "../../runtime/log/run-state.ts";
 import { restore } from "./values.ts";
 
 /** What code asks for. It becomes a call. */
@@ -58,11 +60,12 @@ export const digestOf = (identity: unknown): string =>
 const labelOf = ({ kind, name }: Pick<Call, "kind" | "name">): string =>
   kind === name ? kind : `${kind ?? "call"} "${name}"`;
 
-function statusOf({ outcome, isCancelled, isTidyingUp, approval, waits }: CallState): StepStatus {
+function statusOf(call: CallState): StepStatus {
+  const { outcome, isCancelled, isTidyingUp } = call;
   const { status } = outcome as ToolOutcome;
   if (isCancelled || isTidyingUp) return "cancelled";
   if (status !== "rejected") return status === "unknown" ? status : "error";
-  return (waits.at(-1) ?? approval)?.resolved?.outcome === "expired" ? "expired" : "rejected";
+  return lastWaitOutcome(call) === "expired" ? "expired" : "rejected";
 }
 
 export class Replay {

@@ -3,8 +3,9 @@
 import type { SignalReceipt } from "../../core/api/workflow.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { newId } from "../../core/system/ids.ts";
-import type { RunRecord, Store } from "../../runtime/store/store.ts";
-import type { Reader, Writer } from "../../runtime/store/tables.ts";
+import type { Store } from "../../engine/store/store.ts";
+import type { Reader, Writer } from "../../engine/store/tables.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
 import { digestOfToken } from "./callback-token.ts";
 import { KEPT_MS } from "./tables.ts";
 

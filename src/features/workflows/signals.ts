@@ -4,8 +4,8 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { toJson } from "../../core/json/to-json.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { checkMessageSize } from "../../engine/runs/message-size.ts";
 import { type Caller, isAdmin } from "../../runtime/access/rules.ts";
-import { checkMessageSize } from "../../runtime/runs/message-size.ts";
 import { type Signal, SignalStore } from "./signal-store.ts";
 import type { ValueType } from "./value-types.ts";
 

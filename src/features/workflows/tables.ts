@@ -1,4 +1,4 @@
-import { erasureOf, type FeatureTables } from "../../runtime/store/tables.ts";
+import { erasureOf, type FeatureTables } from "../../engine/store/tables.ts";
 
 /** How long a signal is kept, and how long a wait that has timed out keeps its key from being kept. */
 export const KEPT_MS = 7 * 24 * 60 * 60_000;

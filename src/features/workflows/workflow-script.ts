@@ -12,12 +12,13 @@ import { approve, ask } from "./operations/people.ts";
 import { receive } from "./operations/receive.ts";
 import { sleep, step } from "./operations/step.ts";
 import { afterPromises, type Operation, type Replay } from "./replay.ts";
-import { SignalStore } from "./signal-store.ts";
+import type { SignalStore } from "./signal-store.ts";
 import { ANY, TEXT, type ValueType } from "./value-types.ts";
 
 export interface WorkflowSetting {
   types: Map<string, ValueType>;
   publicUrl(): string;
+  signals(): SignalStore;
 }
 
 const CALLBACK_MARK = "callback ";
@@ -26,7 +27,7 @@ function contextOf(
   workflow: string,
   replay: Replay,
   run: ScriptRun,
-  { types, publicUrl }: WorkflowSetting,
+  { types, publicUrl, signals }: WorkflowSetting,
 ): WorkflowContext {
   const asking =
     <Given extends unknown[]>(make: (...given: Given) => Operation) =>
@@ -46,7 +47,7 @@ function contextOf(
     approve: asking(approve.bind(undefined, run, workflow)),
     ask: typed(TEXT, (type) => ask.bind(undefined, run, workflow, type)),
     sleep: asking(sleep.bind(undefined, run)),
-    receive: typed(ANY, (type) => receive.bind(undefined, run, type)),
+    receive: typed(ANY, (type) => receive.bind(undefined, run, signals, type)),
     callbackUrl(key: string): string | undefined {
       checkName("A signal's key", key);
       return replay.mark(CALLBACK_MARK + key, () => `${publicUrl()}${CALLBACK_PATH}/${newCallbackToken()}`);
@@ -77,7 +78,7 @@ export function workflowScript(
   replay: Replay,
   run: ScriptRun,
 ): DrivenScript {
-  const signals = (): SignalStore => new SignalStore(run.host.store);
+  const { signals } = setting;
   return {
     start: async () => tool.code?.call(args, contextOf(tool.info.name, replay, run, setting)),
     idle: afterPromises,

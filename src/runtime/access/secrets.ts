@@ -13,6 +13,12 @@ const MOST_RECENT = 256;
 /** A stored value, or why it cannot be read. */
 export type Opened = string | AgentfoldError;
 
+/** Where each user's own secrets are kept. */
+export interface SecretSource {
+  /** What a run of `owner` reads through `context.secret`. It is `shared` itself if nothing is stored for it. */
+  secretsOf(owner: string, shared: Secrets): Promise<Secrets>;
+}
+
 const spellingsOf = (value: string): string[] => [
   value,
   JSON.stringify(value).slice(1, -1),

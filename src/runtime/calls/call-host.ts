@@ -2,7 +2,7 @@ import type { Log } from "../../core/api/run.ts";
 import type { Limits, Settings } from "../../core/config/settings.ts";
 import type { Secrets } from "../access/secrets.ts";
 import type { ToolOutcome, TraceCarrier } from "../log/entries.ts";
-import type { Store } from "../store/store.ts";
+import type { LoopStore } from "../store/store.ts";
 import type { Hooks } from "./hooks/hooks.ts";
 import type { Tool } from "./tools/tool.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
@@ -45,6 +45,6 @@ export interface CallHost extends PipelineHost {
   /** By kind. */
   waitRules: Record<string, WaitRules>;
   services: unknown;
-  store: Store;
+  store: LoopStore;
   telemetry: CallObserver;
 }

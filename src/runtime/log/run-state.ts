@@ -66,6 +66,10 @@ export function argumentsOf({ started, approval, part }: CallState): Record<stri
 export const ownOpenWaits = ({ approval, waits }: CallState): WaitOpened[] =>
   (approval ? [approval, ...waits] : waits).flatMap(({ opened, resolved }) => (resolved ? [] : [opened]));
 
+/** How the call's latest wait has ended, be that the one for its approval. */
+export const lastWaitOutcome = ({ approval, waits }: CallState): WaitResolved["outcome"] | undefined =>
+  (waits.at(-1) ?? approval)?.resolved?.outcome;
+
 /** With those of its child run. */
 export const openWaitsOf = (call: CallState): WaitOpened[] => call.child?.state.openWaits ?? ownOpenWaits(call);
 

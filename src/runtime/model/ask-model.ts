@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { NO_USAGE } from "../../core/api/usage.ts";
 import type { Sent, Step } from "../log/entries.ts";
-import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "./model.ts";
+import type { Permit } from "./health.ts";
+import { costOf, isTemporaryModelError, type Model, ModelError, type ModelReply, type ModelRequest } from "./model.ts";
 import type { ModelRun } from "./model-run.ts";
-import { type Health, healthOf } from "./providers/health.ts";
-import type { Ticket } from "./providers/pace.ts";
 import { type Trace, toStep } from "./to-step.ts";
 
 const FIRST_DELAY_MS = 500;
@@ -25,9 +24,6 @@ export interface Answered {
   reply: ModelReply;
 }
 
-export const isTemporaryModelError = ({ code, isBadGeneration }: ModelError): boolean =>
-  !isBadGeneration && (code === "model-unavailable" || code === "model-rate-limited");
-
 /** What the user read before cancelling stays in the conversation. */
 function keepPartialText(active: ModelRun, model: Model, trace: Trace): undefined {
   const text = active.feed.attempt?.text;
@@ -35,37 +31,25 @@ function keepPartialText(active: ModelRun, model: Model, trace: Trace): undefine
   active.journal.record(toStep(active, model, { parts: [{ type: "text", text }], usage: NO_USAGE }, trace));
 }
 
-function share(health: Health, ticket: Ticket, error: ModelError): void {
-  const isTemporary = isTemporaryModelError(error);
-  if (isTemporary && error.code === "model-unavailable") health.outage.failed();
-  else health.outage.answered();
-  if (!isTemporary) return;
-  health.lastError = error;
-  if (error.code === "model-rate-limited" || error.retryAfterMs !== undefined)
-    health.pace.refused(ticket, error.retryAfterMs);
-}
-
 async function askOnce(
   active: ModelRun,
   model: Model,
   { request, sent }: Question,
-  ticket: Ticket,
+  permit: Permit,
 ): Promise<Answered | ModelError | undefined> {
   const { host, epoch, journal, feed } = active;
-  const health = healthOf(model);
   const askedAt = Date.now();
   const trace = (): Trace => ({ took: Date.now() - askedAt, sent: sent && { ...sent, setup: model.setup } });
   try {
     feed.beginAttempt(epoch);
     const isRetry = journal.entries.at(-1)?.entry.type === "step.retried";
     const reply = await host.telemetry.model(active, model, request, (seen) => model.generate({ ...seen, isRetry }));
-    health.outage.answered();
-    health.pace.answered(ticket);
+    permit.answered();
     return { step: toStep(active, model, reply, trace()), model, reply };
   } catch (error) {
     if (request.signal.aborted) return keepPartialText(active, model, trace());
     if (!(error instanceof ModelError)) throw error;
-    share(health, ticket, error);
+    permit.failed(error);
     const failure = { code: error.code, message: host.secrets.mask(error.message).toWellFormed() };
     const attempt = { ...trace(), ...(error.usage && { usage: error.usage, cost: costOf(model, error.usage) }) };
     journal.record({ type: "step.failed", provider: model.provider, model: model.name, error: failure, ...attempt });
@@ -91,24 +75,23 @@ export async function askModel(
   question: Question,
 ): Promise<Answered | ModelError | undefined> {
   const { request, isPatient, hasFallback } = question;
-  const health = healthOf(model);
-  const { outage, pace } = health;
+  const health = active.host.healthOf(model);
   const canDoWithout = isPatient || hasFallback;
   const patienceMs = PATIENCE_MS[isPatient ? "patient" : "interactive"];
   const waiting = (): AbortSignal => AbortSignal.any([request.signal, active.stopping]);
   const isStopped = (): boolean => request.signal.aborted || active.stopping.aborted;
   for (let failures = 0; ; failures++) {
     // A user who has no other model is best served by trying all the same.
-    if (!failures && !outage.admits() && canDoWithout) return health.lastError;
-    const ticket =
-      pace.tryEnter() ?? (await pace.enter({ isUrgent: !active.isBackground, patienceMs, signal: waiting() }));
-    if (!ticket) return isStopped() ? undefined : health.lastError;
-    const outcome = await askOnce(active, model, question, ticket);
+    if (!failures && !health.admits() && canDoWithout) return health.lastError;
+    const permit =
+      health.tryEnter() ?? (await health.enter({ isUrgent: !active.isBackground, patienceMs, signal: waiting() }));
+    if (!permit) return isStopped() ? undefined : health.lastError;
+    const outcome = await askOnce(active, model, question, permit);
     if (!(outcome instanceof ModelError)) return outcome;
     const isPaced = outcome.code === "model-rate-limited" || outcome.retryAfterMs !== undefined;
     if (failures >= active.host.limits.retries || !(isTemporaryModelError(outcome) || outcome.isBadGeneration))
       return outcome;
-    if ((outcome.retryAfterMs ?? 0) > patienceMs || (isPatient && outage.isOn)) return outcome;
+    if ((outcome.retryAfterMs ?? 0) > patienceMs || (isPatient && health.isDown)) return outcome;
     await voidFailedAttempt(active);
     const delay = Math.min(FIRST_DELAY_MS * 2 ** failures * (1 + Math.random() / 2), PATIENCE_MS.interactive);
     if (!isPaced && !outcome.isBadGeneration) await sleep(delay, undefined, { signal: waiting() }).catch(() => {});

@@ -2,10 +2,10 @@ import type { RunError } from "../../core/api/run.ts";
 import { Postponed } from "../calls/driver.ts";
 import type { Offer } from "../calls/tools/tool.ts";
 import { innermost, type Sent } from "../log/entries.ts";
-import { type Answered, askModel, isTemporaryModelError, voidFailedAttempt } from "./ask-model.ts";
-import { type Model, ModelError, type ModelRequest } from "./model.ts";
+import { type Answered, askModel, voidFailedAttempt } from "./ask-model.ts";
+import type { Health } from "./health.ts";
+import { isTemporaryModelError, type Model, ModelError, type ModelRequest } from "./model.ts";
 import { type ModelRun, withAncestors } from "./model-run.ts";
-import { healthOf } from "./providers/health.ts";
 
 /** How often a request may fail while the provider answers others, before it counts as the request's fault. */
 const FAILURES_BESIDE_ANSWERS = 12;
@@ -28,21 +28,20 @@ function isPatient(active: ModelRun): boolean {
 }
 
 /** When to ask the model again, or undefined if waiting will not help. */
-function resumeTime({ journal }: ModelRun, model: Model, error: ModelError): number | undefined {
+function resumeTime({ host, journal }: ModelRun, model: Model, error: ModelError): number | undefined {
   if (!isTemporaryModelError(error)) return undefined;
-  const { outage, pace } = healthOf(model);
+  const health = host.healthOf(model);
   const sinceStep = journal.entries.slice(journal.entries.findLastIndex(({ entry }) => entry.type === "step") + 1);
   const failures = sinceStep.filter(
     ({ entry }) => entry.type === "step.failed" && entry.error.code === "model-unavailable",
   );
-  if (error.code === "model-unavailable" && !outage.isOn && failures.length >= FAILURES_BESIDE_ANSWERS)
+  if (error.code === "model-unavailable" && !health.isDown && failures.length >= FAILURES_BESIDE_ANSWERS)
     return undefined;
-  return Math.max(outage.resumeAt, Math.min(pace.pausedUntil, Date.now() + LONGEST_PAUSED_REST_MS));
+  return Math.max(health.resumeAt, Math.min(health.pausedUntil, Date.now() + LONGEST_PAUSED_REST_MS));
 }
 
 /** A run may fail for a pause that the provider asked of another, with no request of its own. */
-function describePause(model: Model): string {
-  const until = healthOf(model).pace.pausedUntil;
+function describePause({ pausedUntil: until }: Health): string {
   return until > Date.now() + LONGEST_PAUSED_REST_MS
     ? ` It is not asked again until ${new Date(until).toISOString()}.`
     : "";
@@ -77,7 +76,7 @@ export async function askModels(
     const outcome = await askModel(active, model, { ...question, hasFallback });
     if (!(outcome instanceof ModelError)) return outcome;
     const said = host.secrets.mask(outcome.message).toWellFormed();
-    reasons.push(`${model.provider}/${model.name}: ${said}${describePause(model)}`);
+    reasons.push(`${model.provider}/${model.name}: ${said}${describePause(host.healthOf(model))}`);
     if (question.isPatient) resumeAt = Math.min(resumeAt, resumeTime(active, model, outcome) ?? Infinity);
     const canBeShortened = outcome.isTooLong && canShorten();
     // A wrong key is the operator's to fix, and a request that can be shortened ours: a fallback would hide both.

@@ -1,14 +1,14 @@
 import type { RunError } from "../../core/api/run.ts";
-import { type RunStore, tokensOf } from "../store/store.ts";
+import { type LeaseStore, tokensOf } from "../store/store.ts";
 import { type ModelRun, withAncestors } from "./model-run.ts";
 
-type Spent = Awaited<ReturnType<RunStore["spending"]>>;
+type Spent = Awaited<ReturnType<LeaseStore["spending"]>>;
 
 /** Far more than all of an agent's processes can spend while a reading is kept. */
 const OUT_OF_REACH_TOKENS = 1_000_000_000;
 const READING_KEPT_MS = 1000;
 
-const lastReadings = new WeakMap<RunStore, { spent: Spent; until: number }>();
+const lastReadings = new WeakMap<LeaseStore, { spent: Spent; until: number }>();
 
 /** A recent reading, of any user, will do if no limit for the day can have been reached since. So it is by default. */
 async function spentToday({ host, run }: ModelRun, lineage: ModelRun[]): Promise<Spent> {
@@ -28,7 +28,7 @@ export async function overBudget(active: ModelRun): Promise<RunError | undefined
   const lineage = withAncestors(active);
   const { host: root } = lineage.at(-1) as ModelRun;
   for (const budget of root.budgets) {
-    const error = await budget(active.run.caller, root);
+    const error = await budget(active.run.caller);
     if (error) return error;
   }
   const { byOwner, byAll } = await spentToday(active, lineage);

@@ -6,6 +6,7 @@ import type { ChildOptions, RunPort } from "../calls/run-port.ts";
 import type { RunEnded, TextPart } from "../log/entries.ts";
 import type { Attempt } from "../log/event-cursor.ts";
 import type { Conversation } from "./conversation.ts";
+import type { Health } from "./health.ts";
 import type { Model, ModelReply, ModelRequest } from "./model.ts";
 
 /** What answers a run. A host is one too, for the agent's own model. */
@@ -28,8 +29,9 @@ export interface ModelHost extends CallHost {
   /** The model, then its fallbacks. */
   models: Model[];
   openProfile(name: string): Promise<ModelSetup>;
+  healthOf(model: Model): Health;
   /** Features' own limits. Each says why a run may ask no model now, if that is so. */
-  budgets: ((caller: Caller, host: ModelHost) => Promise<RunError | undefined>)[];
+  budgets: ((caller: Caller) => Promise<RunError | undefined>)[];
   /** Each gives what a feature knows of the user, if anything, for the start of a session. */
   recollections: ((caller: Caller, toolbox: CallHost["toolbox"]) => Promise<string | undefined>)[];
   /** Asked before each step of an outermost run, once hooks have seen its message. One that gives an end takes the step's place. */

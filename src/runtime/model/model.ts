@@ -127,3 +127,6 @@ export class ModelError extends Error {
     this.retryAfterMs = retryAfterMs;
   }
 }
+
+export const isTemporaryModelError = ({ code, isBadGeneration }: ModelError): boolean =>
+  !isBadGeneration && (code === "model-unavailable" || code === "model-rate-limited");

@@ -11,7 +11,7 @@ import type { ModelSetup, TextFeed } from "../model/model-run.ts";
 import type { InboxItem, RunRecord } from "../store/store.ts";
 import { ChildJournal } from "./child-journal.ts";
 import type { Feed } from "./events/feed.ts";
-import type { DrivenRun, Host } from "./host.ts";
+import type { DrivenRun, LoopHost } from "./host.ts";
 import type { LoopJournal } from "./session-journal.ts";
 
 interface Parts extends Pick<ActiveRun, "host" | "run" | "journal" | "epoch" | "feed" | "parent" | "isBackground"> {
@@ -21,7 +21,7 @@ interface Parts extends Pick<ActiveRun, "host" | "run" | "journal" | "epoch" | "
 }
 
 /** A child run's message comes from code, so `beforeRun` has no say in it. */
-const withOnly = (instructions: string, host: Host): Host => ({
+const withOnly = (instructions: string, host: LoopHost): LoopHost => ({
   ...host,
   instructions,
   instructionsFor: () => instructions,
@@ -36,7 +36,7 @@ const withOnly = (instructions: string, host: Host): Host => ({
 
 /** A run while this process works on it. */
 export class ActiveRun implements DrivenRun {
-  host: Host;
+  host: LoopHost;
   setup: ModelSetup | undefined;
   readonly run: RunRecord;
   readonly journal: LoopJournal;
@@ -53,7 +53,7 @@ export class ActiveRun implements DrivenRun {
   readonly #conversation: Conversation;
   readonly #stop = new AbortController();
   /** Without the tools that come and go. */
-  #ownToolbox: Host["toolbox"] | undefined;
+  #ownToolbox: LoopHost["toolbox"] | undefined;
 
   constructor({ host, run, journal, epoch, feed, parent, conversation, isBackground, problemWith }: Parts) {
     this.host = host;

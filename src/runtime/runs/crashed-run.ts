@@ -3,7 +3,7 @@ import { HOOK_NAMES } from "../../core/api/interceptor.ts";
 import type { RunError } from "../../core/api/run.ts";
 import { Hooks } from "../calls/hooks/hooks.ts";
 import { SUSPECT_CRASHES } from "../store/store.ts";
-import type { Host } from "./host.ts";
+import type { LoopHost } from "./host.ts";
 
 /** What the watchdog adds to the crashes of a run that it ends a process for. Far past the limit, so none repeats it. */
 export const BLOCKED_CRASHES = 1000;
@@ -18,7 +18,7 @@ export function failureAfter(crashes: number): RunError | undefined {
 }
 
 /** A run that has blocked a process even while it was only being ended does without the hooks that see its end. */
-export function hostAfter(crashes: number, host: Host): Host {
+export function hostAfter(crashes: number, host: LoopHost): LoopHost {
   if (crashes < 2 * BLOCKED_CRASHES) return host;
   const names = HOOK_NAMES.filter((name) => name !== "afterRun" && name !== "onError");
   return { ...host, hooks: new Hooks().within(host.hooks, names, host.services) };

@@ -18,7 +18,7 @@ import { driversWith } from "./drivers.ts";
 import type { Feed } from "./events/feed.ts";
 import { Hub } from "./events/hub.ts";
 import { Relay } from "./events/relay.ts";
-import { type Host, hostOf } from "./host.ts";
+import { hostOf, type LoopHost } from "./host.ts";
 import { RunLoop } from "./run-loop.ts";
 import { isSmall, RunRoom } from "./run-room.ts";
 import { SessionJournal } from "./session-journal.ts";
@@ -39,7 +39,7 @@ interface Work {
 }
 
 /** Whether code other than a tool's may look into the run's workspace: a hook's or a command's. */
-function seesWorkspace(root: Host, [first]: Logged[]): boolean {
+function seesWorkspace(root: LoopHost, [first]: Logged[]): boolean {
   const request = first?.entry.type === "run.started" ? first.entry : undefined;
   const hooks = hostOf(root, request?.agent)?.hooks;
   return !!request?.driver || HOOK_NAMES.some((name) => hooks?.has(name));
@@ -49,7 +49,7 @@ function seesWorkspace(root: Host, [first]: Logged[]): boolean {
 export class Dispatcher {
   readonly hub: Hub;
   readonly parsers = new OutputParsers();
-  readonly #host: Host;
+  readonly #host: LoopHost;
   /** A one-shot command works only on the sessions that it was given. */
   readonly #only: Set<SessionKey> | undefined;
   readonly #work = new UnderWay<Work>();
@@ -72,7 +72,7 @@ export class Dispatcher {
   #isRetired: boolean;
   readonly #takesRuns: boolean;
 
-  constructor(host: Host, scope: Scope) {
+  constructor(host: LoopHost, scope: Scope) {
     this.#host = host;
     this.#conversations = new Conversations(host);
     this.#takesRuns = scope !== "none";

@@ -1,8 +1,8 @@
 import { withMask } from "../../core/system/logger.ts";
 import type { Caller } from "../access/rules.ts";
-import type { Host } from "./host.ts";
+import type { LoopHost } from "./host.ts";
 
-type Keeper = Pick<Host, "secrets" | "log"> & Partial<Pick<Host, "vault" | "instructionsFor">>;
+type Keeper = Pick<LoopHost, "secrets" | "log"> & Partial<Pick<LoopHost, "vault" | "instructionsFor">>;
 
 /** The host as one user's run or call sees it, with the secrets that are stored for them now. */
 export async function personalHost<Some extends Keeper>(host: Some, { owner, user }: Caller): Promise<Some> {

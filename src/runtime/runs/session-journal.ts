@@ -10,8 +10,8 @@ import {
   type InboxItem,
   isTemporaryStoreError,
   type Lease,
+  type LoopStore,
   STORE_RETRY_MS,
-  type Store,
   SUSPECT_CRASHES,
 } from "../store/store.ts";
 import type { Feed } from "./events/feed.ts";
@@ -41,7 +41,7 @@ export class SessionJournal implements LoopJournal {
   /** Whether anything has been committed under this lease. */
   hasProgressed = false;
   isAbandoned = false;
-  readonly #host: { store: Store; log: Log };
+  readonly #host: { store: LoopStore; log: Log };
   readonly #lease: Lease;
   readonly #feed: Feed;
   readonly #onCommitted: (committed: Committed) => void;
@@ -50,7 +50,12 @@ export class SessionJournal implements LoopJournal {
   #soon: NodeJS.Immediate | undefined;
   #lastCommit: Promise<unknown> = Promise.resolve();
 
-  constructor(host: { store: Store; log: Log }, lease: Lease, feed: Feed, onCommitted: (committed: Committed) => void) {
+  constructor(
+    host: { store: LoopStore; log: Log },
+    lease: Lease,
+    feed: Feed,
+    onCommitted: (committed: Committed) => void,
+  ) {
     this.#host = host;
     this.#lease = lease;
     this.#feed = feed;

@@ -1,11 +1,10 @@
-import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import type { FileContent, FileInfo } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { newId } from "../../core/system/ids.ts";
 import { filesOf, type Logged } from "../log/entries.ts";
-import type { Lease, SessionKey, Store, StoredFile } from "./store.ts";
+import type { Lease, LoopStore, SessionKey, StoredFile } from "./store.ts";
 
 /** A file is stored in parts of this size. */
 export const PART_BYTES = 1024 * 1024;
@@ -43,24 +42,7 @@ export function toStoredFile(file: FileContent): StoredFile {
 
 export const infoOf = ({ id, name, mediaType, size }: FileInfo): FileInfo => ({ id, name, mediaType, size });
 
-export const workspaceOf = ({ workspaces }: Store, session: SessionKey): string => workspaces.folderOf(session);
-
-/** This machine's folder. A store that several share has copied its own when the session was forked. */
-export async function copyWorkspace(store: Store, from: SessionKey, to: SessionKey): Promise<void> {
-  const copies = await store.largeUploads.copiesIn(from);
-  const options = { recursive: true, verbatimSymlinks: true, filter: (file: string) => !copies.includes(file) };
-  await fs.cp(workspaceOf(store, from), workspaceOf(store, to), options).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ENOENT") throw error;
-  });
-}
-
-/** Stands for the session in a user's calls over MCP, which share one workspace. */
-export const callSessionOf = (owner: string): string =>
-  `mcp-${createHash("sha256").update(owner).digest("hex").slice(0, 32)}`;
-
-/** Of calls that have no run. */
-export const callWorkspaceOf = (dataFolder: string, sessionId: string): string =>
-  path.join(dataFolder, "workspaces", sessionId);
+export const workspaceOf = ({ workspaces }: LoopStore, session: SessionKey): string => workspaces.folderOf(session);
 
 /** Resolves to the path, at which there is then nothing. */
 export async function makeWayFor(folder: string, name: string): Promise<string> {
@@ -80,7 +62,7 @@ export async function writeToWorkspace(folder: string, name: string, data: Uint8
 }
 
 /** Brings this machine's folder up to date and, if the run has only begun, puts its uploads there. */
-export async function prepareWorkspace(store: Store, lease: Lease, [first, second]: Logged[]): Promise<void> {
+export async function prepareWorkspace(store: LoopStore, lease: Lease, [first, second]: Logged[]): Promise<void> {
   const start = first?.entry.type === "run.started" ? first.entry : undefined;
   // A feature may have given the new session of its run a copy of a workspace.
   const mayHaveFiles = lease.started?.position !== 1 || start?.brief !== undefined;
@@ -93,16 +75,4 @@ export async function prepareWorkspace(store: Store, lease: Lease, [first, secon
     const data = size <= LARGE_BYTES && (await store.files.data(id));
     if (data) await writeToWorkspace(workspaceOf(store, lease.session), name, data);
   }
-}
-
-/** Numbers files of one message that share a name, so that none replaces another in the workspace. */
-export function withDistinctNames(files: FileInfo[]): FileInfo[] {
-  const taken = new Set<string>();
-  return files.map((file) => {
-    const { name: stem, ext } = path.parse(file.name);
-    let name = file.name;
-    for (let count = 2; taken.has(name.toLowerCase()); count++) name = `${stem}-${count}${ext}`;
-    taken.add(name.toLowerCase());
-    return { ...infoOf(file), name };
-  });
 }

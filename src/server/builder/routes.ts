@@ -1,4 +1,4 @@
-import type { Host } from "../../runtime/runs/host.ts";
+import type { Host } from "../../engine/host.ts";
 import type { Behaviour, LazyRoute } from "../route.ts";
 
 type Observing = typeof import("./observing.ts");

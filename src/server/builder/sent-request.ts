@@ -4,6 +4,7 @@ import type { SentRequest } from "../../core/api/observing.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { DEFAULT_PROFILE, ENV_REFERENCE } from "../../core/config/settings.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import type { Host } from "../../engine/host.ts";
 import { innermost, type Logged, type Sent, type Step } from "../../runtime/log/entries.ts";
 import { readStanding } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
@@ -13,7 +14,6 @@ import { DryRun, type Model, type ModelRequest } from "../../runtime/model/model
 import { offerOf } from "../../runtime/model/offer.ts";
 import { openProfile } from "../../runtime/model/profiles.ts";
 import { withReadResult } from "../../runtime/model/read-result.ts";
-import type { Host } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";
 import type { StoredRun } from "../../runtime/store/store.ts";
 

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import type { FileContent } from "../../core/api/run.ts";
 import type { ToolInfo } from "../../core/config/definition.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
-import type { Submission } from "../../runtime/runs/runs.ts";
+import type { Submission } from "../../engine/runs/runs.ts";
 import { fromBase64, MOST_FILES } from "../run-routes.ts";
 
 export interface ClientFile {

@@ -6,6 +6,7 @@ import type { ToolInfo } from "../../core/config/definition.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { decide } from "../../engine/approvals.ts";
 import { missedBefore } from "../../engine/missed-turns.ts";
+import type { Submission } from "../../engine/runs/runs.ts";
 import {
   type Entry,
   innermost,
@@ -17,7 +18,6 @@ import {
 import { messageIdsOf } from "../../runtime/log/replaced-turns.ts";
 import { RunState } from "../../runtime/log/run-state.ts";
 import { hostOf } from "../../runtime/runs/host.ts";
-import type { Submission } from "../../runtime/runs/runs.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import type { RouteInput } from "../route.ts";
 import { type ClientMessage, contentOf, joinTexts, toPreface } from "./client-message.ts";
@@ -118,7 +118,7 @@ async function isSaidBy(
   text: string,
 ): Promise<boolean> {
   if (started.text === text || !started.isScreened) return started.text === text;
-  const { screeningFor } = await import("../../runtime/runs/screen-request.ts");
+  const { screeningFor } = await import("../../engine/runs/screen-request.ts");
   const { screen } = await screeningFor(hostOf(host, started.agent) ?? host, run);
   return started.text === (await screen({ source: "message", text }).catch(ignoring("refused")));
 }

@@ -1,7 +1,7 @@
 import { parseCookie, stringifySetCookie } from "cookie";
 import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Host } from "../../engine/host.ts";
 import { hashToken } from "../../engine/tokens.ts";
-import type { Host } from "../../runtime/runs/host.ts";
 import { mayBeForged } from "../cross-site.ts";
 import type { HttpRequest } from "../exchange.ts";
 

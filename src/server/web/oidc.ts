@@ -5,7 +5,7 @@ import type { User } from "../../core/api/user.ts";
 import type { AuthSettings } from "../../core/config/settings.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
-import type { Host } from "../../runtime/runs/host.ts";
+import type { Host } from "../../engine/host.ts";
 import type { HttpRequest, Reply } from "../exchange.ts";
 import { isLoopback, issuersCaller } from "../gate.ts";
 import { jwtVerifier, toUser } from "../jwt.ts";

@@ -1,7 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import type { Appearance, WebApp, WidgetInfo } from "../../core/api/ui.ts";
 import { notFound } from "../../core/errors/refusals.ts";
-import type { Host } from "../../runtime/runs/host.ts";
+import type { Host } from "../../engine/host.ts";
 import type { HttpRequest, Reply } from "../exchange.ts";
 import { behaviour } from "../route.ts";
 

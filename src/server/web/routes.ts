@@ -1,4 +1,4 @@
-import type { Host } from "../../runtime/runs/host.ts";
+import type { Host } from "../../engine/host.ts";
 import type { LazyRoute, Route } from "../route.ts";
 
 const OPEN = { method: "GET", isPublic: true, isUnlisted: true } as const;

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { isSqliteError, loadDriver } from "../../core/system/sqlite-driver.ts";
-import { recordDeletion } from "../../runtime/store/tables.ts";
+import { recordDeletion } from "../../engine/store/tables.ts";
 import type { Database } from "../database.ts";
 import type { StorePlace } from "../open-store.ts";
 import { keepClosed } from "../token-store.ts";

@@ -1,7 +1,8 @@
 // A backup holds what has been deleted or revoked since. Whatever the store that it replaces knows of that holds.
+
+import { recordDeletion } from "../../engine/store/tables.ts";
 import { FEATURE_TABLES } from "../../features/list.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
-import { recordDeletion } from "../../runtime/store/tables.ts";
 import type { Database, Reader, Transaction } from "../database.ts";
 import { digestOf, SESSION_IDENTITY } from "../deletion-records.ts";
 import { clearSome, deleteSessions, SESSIONS_AT_ONCE, unclearedSessions } from "../session-deletion.ts";

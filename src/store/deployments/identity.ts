@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import { type Deployment, FIRST_KEY, type Member } from "../../runtime/store/roster.ts";
+import { type Deployment, FIRST_KEY, type Member } from "../../engine/store/roster.ts";
 import type { Database, Reader } from "../database.ts";
 
 /** What the stores mark this process's work with. */

@@ -1,7 +1,7 @@
 // Format 2 recorded no environment. In a store that has no production, another deployment takes its work over.
 
+import { FIRST_KEY, prefixOf } from "../../engine/store/roster.ts";
 import { FEATURE_TABLES } from "../../features/list.ts";
-import { FIRST_KEY, prefixOf } from "../../runtime/store/roster.ts";
 import type { Transaction } from "../database.ts";
 
 export async function inherit(tx: Transaction, deployment: string): Promise<void> {

@@ -1,6 +1,6 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { FIRST_KEY, type Member, type Roster, type RunOwner, type StrandedWork } from "../../runtime/store/roster.ts";
+import { FIRST_KEY, type Member, type Roster, type RunOwner, type StrandedWork } from "../../engine/store/roster.ts";
 import type { Database } from "../database.ts";
 import { unlessGone } from "../workspace-rows.ts";
 import { FORMAT } from "./formats.ts";

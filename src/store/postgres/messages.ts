@@ -1,4 +1,5 @@
-import type { Peers, SessionKey, Store } from "../../runtime/store/store.ts";
+import type { Store } from "../../engine/store/store.ts";
+import type { Peers, SessionKey } from "../../runtime/store/store.ts";
 
 const GATHER_MS = 25;
 /** NOTIFY takes payloads of under 8,000 bytes. */

@@ -1,4 +1,4 @@
-import type { Store } from "../../runtime/store/store.ts";
+import type { Store } from "../../engine/store/store.ts";
 import type { Connection } from "./connection.ts";
 
 const POLL_MS = 100;

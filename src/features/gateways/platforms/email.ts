@@ -8,7 +8,7 @@ import { textOfParts } from "../../../core/documents/document.ts";
 import { readDocument } from "../../../core/documents/read-document.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { signInCodeIn } from "../../../core/text/sign-in-code.ts";
-import { REMEMBERED_MS } from "../../../runtime/store/jobs.ts";
+import { REMEMBERED_MS } from "../../../engine/store/jobs.ts";
 import { digest } from "../delivery.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
 import { isDecision } from "../waits.ts";

@@ -4,7 +4,7 @@ import { Wait } from "../../../runtime/calls/wait.ts";
 import type { CallState, RunState } from "../../../runtime/log/run-state.ts";
 import type { ScriptRun } from "../driver.ts";
 import type { Operation } from "../replay.ts";
-import { SignalStore } from "../signal-store.ts";
+import type { SignalStore } from "../signal-store.ts";
 import type { ValueType } from "../value-types.ts";
 import { checkName, internalTool, timeoutOf } from "./operation.ts";
 
@@ -27,6 +27,7 @@ function checkAlone({ wholeState, call }: CallSite, key: string): void {
 
 export function receive(
   run: ScriptRun,
+  openSignals: () => SignalStore,
   type: ValueType,
   key: string,
   { timeout }: { timeout?: Duration } = {},
@@ -36,7 +37,7 @@ export function receive(
 
   async function execute(_args: unknown, _context: unknown, site: CallSite): Promise<unknown> {
     checkAlone(site, key);
-    const signals = new SignalStore(run.host.store);
+    const signals = openSignals();
     const [wait] = site.call.waits;
     const now = Date.now();
     const until = wait?.resolved

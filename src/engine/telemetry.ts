@@ -1,11 +1,12 @@
-import type { Usage } from "../../core/api/run.ts";
-import { USAGE_PARTS } from "../../core/api/usage.ts";
-import { isAgentfoldError } from "../../core/errors/error.ts";
-import { type Labels, Tally } from "../../core/system/tally.ts";
-import type { ObservedCall, OutcomeOf } from "../calls/call-host.ts";
-import type { TraceCarrier } from "../log/entries.ts";
-import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "../model/model.ts";
-import type { Generate, ModelObserver, ModelRun } from "../model/model-run.ts";
+import type { Usage } from "../core/api/run.ts";
+import { USAGE_PARTS } from "../core/api/usage.ts";
+import { isAgentfoldError } from "../core/errors/error.ts";
+import { type Labels, Tally } from "../core/system/tally.ts";
+import type { ObservedCall, OutcomeOf } from "../runtime/calls/call-host.ts";
+import type { TraceCarrier } from "../runtime/log/entries.ts";
+import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "../runtime/model/model.ts";
+import type { Generate, ModelRun } from "../runtime/model/model-run.ts";
+import type { RunObserver } from "../runtime/runs/host.ts";
 
 const PARTS = { cacheReadTokens: "cache_read", cacheWriteTokens: "cache_write", reasoningTokens: "reasoning" };
 
@@ -46,7 +47,7 @@ export const runStatusOf = ({ journal }: ModelRun, closed: unknown): string =>
 export const secondsSince = (start: number): number => (performance.now() - start) / 1000;
 
 /** Counts what this process does, for `/metrics`, and hands it to `tracing` if that is switched on. */
-export class Telemetry implements ModelObserver {
+export class Telemetry implements RunObserver {
   tracing: Tracing | undefined;
   activeRuns = 0;
   readonly requests = new Tally();

@@ -1,5 +1,5 @@
 import type { Feedback, Rating } from "../../core/api/feedback.ts";
-import type { Caller, Reach } from "../access/rules.ts";
+import type { Caller, Reach } from "../../runtime/access/rules.ts";
 
 /** A run has one feedback at most, which goes with its session. */
 export interface FeedbackStore {

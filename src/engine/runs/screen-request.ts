@@ -6,15 +6,22 @@ import type { Content } from "../../core/api/interceptor.ts";
 import type { RunError } from "../../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
-import type { Hooks } from "../calls/hooks/hooks.ts";
-import { RunHooks, reportHookFailure } from "../calls/hooks/run-hooks.ts";
-import { isRefusal, reasonOf, type Screen, screenValue } from "../calls/hooks/screen-content.ts";
-import { type Consulted, filesOf, type InboxEntry, type PrefaceMessage, type RunRequest } from "../log/entries.ts";
-import { checkClientTools } from "../model/client-tools.ts";
-import { compileOutputSchema } from "../model/output-schema.ts";
-import type { NewRun, RunRecord } from "../store/store.ts";
-import type { Host } from "./host.ts";
-import { personalHost } from "./personal-host.ts";
+import type { Hooks } from "../../runtime/calls/hooks/hooks.ts";
+import { RunHooks, reportHookFailure } from "../../runtime/calls/hooks/run-hooks.ts";
+import { isRefusal, reasonOf, type Screen, screenValue } from "../../runtime/calls/hooks/screen-content.ts";
+import {
+  type Consulted,
+  filesOf,
+  type InboxEntry,
+  type PrefaceMessage,
+  type RunRequest,
+} from "../../runtime/log/entries.ts";
+import { checkClientTools } from "../../runtime/model/client-tools.ts";
+import { compileOutputSchema } from "../../runtime/model/output-schema.ts";
+import { personalHost } from "../../runtime/runs/personal-host.ts";
+import type { RunRecord } from "../../runtime/store/store.ts";
+import type { Host } from "../host.ts";
+import type { NewRun } from "../store/store.ts";
 
 const WITHHELD_MESSAGE = "[This message is withheld.]";
 const AT_ONCE = 8;

@@ -1,11 +1,13 @@
+import path from "node:path";
 import type { FileContent, FileInfo, MessageFile } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { formatBytes } from "../../core/text/figures.ts";
-import { type Caller, ownReach } from "../access/rules.ts";
-import { describeFile, LARGE_BYTES, PART_BYTES, toStoredFile, withDistinctNames } from "../store/files.ts";
-import type { FileSource, StoredFile } from "../store/store.ts";
-import type { Host } from "./host.ts";
+import { type Caller, ownReach } from "../../runtime/access/rules.ts";
+import { describeFile, infoOf, LARGE_BYTES, PART_BYTES, toStoredFile } from "../../runtime/store/files.ts";
+import type { StoredFile } from "../../runtime/store/store.ts";
+import type { Host } from "../host.ts";
+import type { FileSource } from "../store/store.ts";
 
 /** The id of a file uploaded earlier, or the file itself. */
 export type GivenFile = string | { id: string } | MessageFile;
@@ -24,6 +26,18 @@ async function fromMessage(file: MessageFile): Promise<StoredFile | (FileSource 
   }
   if (data.size > LARGE_BYTES) return { ...describeFile(file), size: data.size, chunks: slicesOf(data) };
   return toStoredFile({ ...file, data: new Uint8Array(await data.arrayBuffer()) });
+}
+
+/** Numbers files of one message that share a name, so that none replaces another in the workspace. */
+function withDistinctNames(files: FileInfo[]): FileInfo[] {
+  const taken = new Set<string>();
+  return files.map((file) => {
+    const { name: stem, ext } = path.parse(file.name);
+    let name = file.name;
+    for (let count = 2; taken.has(name.toLowerCase()); count++) name = `${stem}-${count}${ext}`;
+    taken.add(name.toLowerCase());
+    return { ...infoOf(file), name };
+  });
 }
 
 /** Adds to `uploads` the small files that came with the message. Large ones are stored here. */

@@ -1,22 +1,11 @@
 import type { Usage } from "../../core/api/run.ts";
-import type { Reach } from "../access/rules.ts";
+import type { Reach } from "../../runtime/access/rules.ts";
 
 export const HOUR = 3_600_000;
 export const DAY = 86_400_000;
 
 /** For how long the figures of each grain are kept. */
 export const KEPT = { [HOUR]: 3 * DAY, [DAY]: 400 * DAY };
-
-/** "run" has no name, and also counts for its user. */
-export interface Measure {
-  kind: "run" | "model" | "tool";
-  name: string;
-  time: number;
-  isError: boolean;
-  usage: Usage;
-  cost: number;
-  unpriced: number;
-}
 
 /** A sum of measures. Of `name`, `start` and `bucket`, it has those that it was grouped by. */
 export interface Tally extends Usage {

@@ -1,10 +1,11 @@
-import { hasEnded, type RunEvent } from "../../../core/api/run.ts";
-import { notFound, shuttingDown } from "../../../core/errors/refusals.ts";
-import { EventCursor, type RunView } from "../../log/event-cursor.ts";
-import { isTemporaryStoreError, type RunRecord, type RunStore, STORE_RETRY_MS } from "../../store/store.ts";
-import type { Feed } from "./feed.ts";
-import type { Hub } from "./hub.ts";
-import { Heard, type News } from "./relay.ts";
+import { hasEnded, type RunEvent } from "../../core/api/run.ts";
+import { notFound, shuttingDown } from "../../core/errors/refusals.ts";
+import { EventCursor, type RunView } from "../../runtime/log/event-cursor.ts";
+import type { Feed } from "../../runtime/runs/events/feed.ts";
+import type { Hub } from "../../runtime/runs/events/hub.ts";
+import { Heard, type News } from "../../runtime/runs/events/relay.ts";
+import { isTemporaryStoreError, type RunRecord, STORE_RETRY_MS } from "../../runtime/store/store.ts";
+import type { RunStore } from "../store/store.ts";
 
 /** Looks at a run each time it may have changed, wherever it runs. */
 export class RunWatch {

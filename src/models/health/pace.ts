@@ -1,3 +1,4 @@
+import type { Asker } from "../../runtime/model/health.ts";
 import { type Accepted, Rate } from "./rate.ts";
 
 const FIRST_PAUSE_MS = 500;
@@ -11,14 +12,6 @@ export interface Ticket {
   /** Requests that were under way together pause the others only once. */
   round: number;
   counted: Accepted;
-}
-
-export interface Asker {
-  /** Goes before those that are not. */
-  isUrgent: boolean;
-  /** It leaves rather than sit out a longer pause. */
-  patienceMs: number;
-  signal: AbortSignal;
 }
 
 interface Waiter extends Asker {

@@ -1,5 +1,5 @@
 import type { User } from "../../core/api/user.ts";
-import type { SessionKey } from "./session-key.ts";
+import type { SessionKey } from "../../runtime/store/session-key.ts";
 
 /** What a browser showed to sign in. A token is looked up again with each request, so that revoking it takes effect. */
 export type SignInProof = { tokenHash: string } | { issuer: string; user: User };

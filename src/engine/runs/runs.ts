@@ -3,22 +3,24 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/errors/refusals.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { newId } from "../../core/system/ids.ts";
-import { type Caller, isAdmin, maySee } from "../access/rules.ts";
-import type { PrefaceMessage, RunRequest } from "../log/entries.ts";
-import { EventCursor, type RunView, resultOf } from "../log/event-cursor.ts";
-import { isReplaying, RunState } from "../log/run-state.ts";
-import { checkClientTools } from "../model/client-tools.ts";
-import type { OutputParser, OutputParsers } from "../model/output-parser.ts";
-import { compileOutputSchema } from "../model/output-schema.ts";
-import { openProfile } from "../model/profiles.ts";
-import type { NewRun, RunRecord, StoredFile } from "../store/store.ts";
+import { type Caller, isAdmin, maySee } from "../../runtime/access/rules.ts";
+import type { PrefaceMessage, RunRequest } from "../../runtime/log/entries.ts";
+import { EventCursor, type RunView, resultOf } from "../../runtime/log/event-cursor.ts";
+import { isReplaying, RunState } from "../../runtime/log/run-state.ts";
+import { checkClientTools } from "../../runtime/model/client-tools.ts";
+import type { OutputParser, OutputParsers } from "../../runtime/model/output-parser.ts";
+import { compileOutputSchema } from "../../runtime/model/output-schema.ts";
+import { openProfile } from "../../runtime/model/profiles.ts";
+import type { Dispatcher } from "../../runtime/runs/dispatcher.ts";
+import { hostOf } from "../../runtime/runs/host.ts";
+import type { RunRecord, StoredFile } from "../../runtime/store/store.ts";
+import type { Host, ReadMessage } from "../host.ts";
+import type { NewRun } from "../store/store.ts";
 import { readCall } from "./call-request.ts";
-import type { Dispatcher } from "./dispatcher.ts";
-import { type EventStream, RunWatch, streamEvents } from "./events/run-watch.ts";
-import { type Host, hostOf, type ReadMessage } from "./host.ts";
 import { type GivenFile, gatherFiles } from "./message-files.ts";
 import { checkMessageSize } from "./message-size.ts";
 import { type RetryOptions, storeRetry } from "./retry.ts";
+import { type EventStream, RunWatch, streamEvents } from "./run-watch.ts";
 
 export interface Submission extends Pick<RunRequest, "messageId" | "clientTools" | "isPatient"> {
   /** A message, or the one call of a run with no model. */

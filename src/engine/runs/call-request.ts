@@ -3,11 +3,11 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { toJson } from "../../core/json/to-json.ts";
-import { type Caller, isAdmin } from "../access/rules.ts";
-import { readAhead } from "../calls/parse-arguments.ts";
-import { ONE_CALL } from "./drivers.ts";
-import type { Host, ReadMessage } from "./host.ts";
-import { personalHost } from "./personal-host.ts";
+import { type Caller, isAdmin } from "../../runtime/access/rules.ts";
+import { readAhead } from "../../runtime/calls/parse-arguments.ts";
+import { ONE_CALL } from "../../runtime/runs/drivers.ts";
+import { personalHost } from "../../runtime/runs/personal-host.ts";
+import type { Host, ReadMessage } from "../host.ts";
 
 const FOR_MODELS = ["profile", "outputSchema"] as const;
 

@@ -2,9 +2,9 @@ import type { CredentialInfo } from "../../core/api/session.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { notReady } from "../../core/errors/not-ready.ts";
 import type { Env } from "../../core/system/env-file.ts";
+import type { Opened, SecretSource, Secrets } from "../../runtime/access/secrets.ts";
+import type { CredentialStore, SealedCredential } from "../store/credential-stores.ts";
 import { Keyring, lockedVault } from "./keyring.ts";
-import type { Opened, Secrets } from "./secrets.ts";
-import type { CredentialStore, SealedCredential } from "./stores.ts";
 
 /** Owns what serves every user. No user's owner is empty. */
 export const AGENT = "";
@@ -29,7 +29,7 @@ interface PutOptions extends Pick<SealedCredential, "expiresAt" | "concerns"> {
 const placeOf = (owner: string, name: string): string => JSON.stringify([owner, name]);
 
 /** Credentials, encrypted before they reach the store. Nothing is kept that another process could outdate. */
-export class Vault {
+export class Vault implements SecretSource {
   readonly #store: CredentialStore;
   readonly #readKeys: () => Keyring;
   #keyring: Keyring;
@@ -54,7 +54,6 @@ export class Vault {
     this.#keyring = keyring;
   }
 
-  /** What a run of `owner` reads through `context.secret`. It is `shared` itself if nothing is stored for it. */
   async secretsOf(owner: string, shared: Secrets): Promise<Secrets> {
     const rows = (await this.#store.ofOwners(AGENT, owner)).filter(({ name }) => SECRET_NAME.test(name));
     if (!rows.length) return shared;

@@ -1,7 +1,7 @@
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
-import { type Caller, isAdmin } from "../access/rules.ts";
-import { RunState } from "../log/run-state.ts";
+import { type Caller, isAdmin } from "../../runtime/access/rules.ts";
+import { lastWaitOutcome, RunState } from "../../runtime/log/run-state.ts";
 import type { RunStore } from "../store/store.ts";
 
 /** A refusal by a hook, or a run that kills its process, is not for its own user to overrule. */
@@ -26,7 +26,7 @@ function checkFailedCall({ ended, calls }: RunState, force: boolean): void {
   if (call.child) checkFailedCall(call.child.state, force);
   else if (call.outcome?.status === "unknown" && !force)
     throw notRetryable(`"${name}" may have taken effect. Check that it has not, then retry with force.`);
-  else if ((call.waits.at(-1) ?? call.approval)?.resolved?.outcome === "rejected" && !force)
+  else if (lastWaitOutcome(call) === "rejected" && !force)
     throw notRetryable(`A person has rejected "${name}". To ask again all the same, retry with force.`);
 }
 

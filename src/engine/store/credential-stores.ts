@@ -1,5 +1,3 @@
-// What the rules of access need of the store.
-
 export interface TokenRecord {
   name: string;
   roles: string[];
