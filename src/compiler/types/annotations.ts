@@ -8,11 +8,11 @@ import {
   SyntaxKind,
 } from "typescript/ast";
 import type { Checker } from "typescript/sync";
-import { unwrap } from "./constant.ts";
 import { type Comment, commentsFrom, type Doc, isDocComment, joinDocs, parseDoc } from "./doc-comment.ts";
 import { isOptionLike } from "./options.ts";
 import { Problem } from "./problem.ts";
 import { faultInTag, policyTagIn } from "./stray-tags.ts";
+import { keyOf, partsOf, unwrap } from "./syntax.ts";
 
 /** A declaration that is marked `@AITool`, in either form. */
 export interface Annotation {
@@ -30,7 +30,7 @@ const hasTag = (comment: Comment): boolean =>
 /** The comments that belong to a declaration: the last before it, any from `@AITool` on, and those among its decorators. */
 function commentsOf(node: Node, source: string): Comment[] {
   const before = commentsFrom(source, node.pos).filter(isDocComment);
-  const among = ((node as { modifiers?: Node[] }).modifiers ?? []).flatMap(({ end }) => commentsFrom(source, end));
+  const among = (partsOf(node).modifiers ?? []).flatMap(({ end }) => commentsFrom(source, end));
   const first = before.findIndex(hasTag);
   // Options in the comment just above still count, unless that one declares a type.
   const names = first > 0 ? parse(before[first - 1] as Comment).tags.map(({ name }) => name) : [];
@@ -39,6 +39,9 @@ function commentsOf(node: Node, source: string): Comment[] {
     !names.some((name) => /^(typedef|callback)$/.test(name));
   return [...before.slice(above ? first - 1 : first), ...among.filter(isDocComment)];
 }
+
+/** Whether it is worth looking for annotations in the file that holds `node`. */
+export const mayHoldTools = (node: Node): boolean => /ai[-_]?tool/i.test(node.getSourceFile().text);
 
 /** Goes by the type, so that `AITool` is recognised under any name. */
 const isFromUs = (checker: Checker, node: Node): boolean =>
@@ -93,14 +96,14 @@ class Search {
       this.#noteBetween(end, child.pos);
       end = Math.max(end, child.end);
       if (next === first) return;
-      const isHead = isDecorator(child) || isModifier(child) || child === (node as { name?: Node }).name;
+      const isHead = isDecorator(child) || isModifier(child) || child === partsOf(node).name;
       const owner = child.kind === SyntaxKind.EndOfFile ? undefined : isHead ? node : child;
       for (const comment of commentsFrom(this.#source, child.pos))
         if (!this.#comments.get(comment.start)?.owner) this.#comments.set(comment.start, { comment, owner });
       this.#visit(child, within.slice(first, next));
     });
     // A literal's text is no comment, whatever it looks like.
-    if (typeof (node as { text?: unknown }).text !== "string") this.#noteBetween(end, node.end);
+    if (keyOf(node) === undefined) this.#noteBetween(end, node.end);
   }
 
   /** A comment before punctuation, such as a closing brace, belongs to no node. */

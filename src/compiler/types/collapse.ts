@@ -1,17 +1,17 @@
 import { isTypeReferenceNode, type Node, type ParameterDeclaration, SyntaxKind } from "typescript/ast";
 import type { Checker } from "typescript/sync";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
-import { isLibraryFile, typeNodeOf } from "./member-docs.ts";
 import { parsersOf } from "./parsed-types.ts";
 import { Problem } from "./problem.ts";
-import { originalOf } from "./schema-source.ts";
+import { isLibraryFile, originalOf } from "./symbols.ts";
+import { partsOf, textOf, typeNodeOf } from "./syntax.ts";
 
 const DEEPEST = 8;
 
 /** Whether the source says "any object" in so many words, as with `object` or `Record<string, unknown>`. */
 function isMeant(checker: Checker, node: Node | undefined, depth = 0): boolean {
   if (!node || depth > DEEPEST) return true;
-  const { types, typeArguments } = node as { types?: Node[]; typeArguments?: Node[] };
+  const { types, typeArguments } = partsOf(node);
   if (types) return [...types].every((part) => isMeant(checker, part, depth + 1));
   if (node.kind === SyntaxKind.IndexedAccessType || node.kind === SyntaxKind.MappedType) return false;
   if (!isTypeReferenceNode(node)) return true;
@@ -27,6 +27,6 @@ export function collapseWarning(checker: Checker, parameter: ParameterDeclaratio
   const { type, properties, additionalProperties: others } = schema;
   const isAnyObject = type === "object" && !properties && !!others && !Object.keys(others).length;
   if (!isAnyObject || parsersOf(schema).length || isMeant(checker, parameter.type)) return [];
-  const message = `The type ${parameter.type?.getText().replace(/\s+/g, " ")} has no properties left, so the model may send any object and is told nothing. Omit does that to a type with an index signature: use Pick, or @omit.`;
+  const message = `The type ${textOf(parameter.type as Node)} has no properties left, so the model may send any object and is told nothing. Omit does that to a type with an index signature: use Pick, or @omit.`;
   return [new Problem("shapeless-type", message, parameter)];
 }

@@ -1,22 +1,21 @@
 import {
   isArrayLiteralExpression,
-  isAsExpression,
   isBinaryExpression,
   isIdentifier,
   isNoSubstitutionTemplateLiteral,
   isNumericLiteral,
   isObjectLiteralExpression,
-  isParenthesizedExpression,
   isPrefixUnaryExpression,
   isPropertyAssignment,
-  isSatisfiesExpression,
   isStringLiteral,
   isVariableDeclaration,
   type Node,
   NodeFlags,
   SyntaxKind,
 } from "typescript/ast";
-import { type Checker, SymbolFlags } from "typescript/sync";
+import type { Checker } from "typescript/sync";
+import { isShorthand, originalOf } from "./symbols.ts";
+import { unwrap } from "./syntax.ts";
 
 const KEYWORDS = new Map<SyntaxKind, unknown>([
   [SyntaxKind.TrueKeyword, true],
@@ -24,21 +23,13 @@ const KEYWORDS = new Map<SyntaxKind, unknown>([
   [SyntaxKind.NullKeyword, null],
 ]);
 
-export function unwrap(node: Node): Node {
-  return isParenthesizedExpression(node) || isAsExpression(node) || isSatisfiesExpression(node)
-    ? unwrap(node.expression)
-    : node;
-}
-
 /** What a `const` of this name was set to. */
 export function initializerOf(checker: Checker, node: Node): Node | undefined {
   if (!isIdentifier(node)) return undefined;
-  const isShorthand = node.parent.kind === SyntaxKind.ShorthandPropertyAssignment;
-  const named = isShorthand
+  const named = isShorthand(node)
     ? checker.getShorthandAssignmentValueSymbol(node.parent)
     : checker.getSymbolAtLocation(node);
-  const symbol = named && named.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(named) : named;
-  const handle = symbol?.declarations.find(({ kind }) => kind === SyntaxKind.VariableDeclaration);
+  const handle = originalOf(checker, named)?.declarations.find(({ kind }) => kind === SyntaxKind.VariableDeclaration);
   const declaration = handle?.resolve();
   return declaration && isVariableDeclaration(declaration) && declaration.parent.flags & NodeFlags.Const
     ? declaration.initializer

@@ -1,15 +1,11 @@
 // The methods that a re-exported class has from its bases, with the types that it gives them.
-import {
-  type ClassLikeDeclaration,
-  isClassDeclaration,
-  isClassExpression,
-  type Node,
-  SyntaxKind,
-} from "typescript/ast";
+import { type ClassLikeDeclaration, isClassLikeDeclaration, type Node } from "typescript/ast";
 import type { Checker, Signature, Type } from "typescript/sync";
-import { isLibraryFile, typeNodeOf } from "./member-docs.ts";
+import { mayHoldTools } from "./annotations.ts";
 import { Problem } from "./problem.ts";
 import { type Behind, SchemaFinder } from "./schemas-behind.ts";
+import { resolveUnlessLibrary } from "./symbols.ts";
+import { basesOf, mentions, parametersOf, partsOf, typeNodeOf } from "./syntax.ts";
 
 /** A function's types, once a subclass has filled in the type parameters of its class. */
 export interface Instantiation {
@@ -27,17 +23,12 @@ export interface InheritedMember {
   type: Type;
 }
 
-const baseOf = ({ heritageClauses }: ClassLikeDeclaration): Node | undefined =>
-  heritageClauses?.find(({ token }) => token === SyntaxKind.ExtendsKeyword)?.types[0];
-
 /** The class that these declare, if it extends another. */
 export const subclassIn = (declarations: Node[]): ClassLikeDeclaration | undefined =>
   declarations
-    .map((node) => (node as { initializer?: Node }).initializer ?? node)
-    .filter((node) => isClassDeclaration(node) || isClassExpression(node))
-    .find(baseOf);
-
-export const mayHoldTools = (node: Node): boolean => /ai[-_]?tool/i.test(node.getSourceFile().text);
+    .map((node) => partsOf(node).initializer ?? node)
+    .filter(isClassLikeDeclaration)
+    .find((node) => basesOf(node).length);
 
 /** What the class does not override, of the files that may hold tools. */
 export function inheritedBy(checker: Checker, heir: ClassLikeDeclaration): InheritedMember[] {
@@ -45,7 +36,7 @@ export function inheritedBy(checker: Checker, heir: ClassLikeDeclaration): Inher
   const properties = symbol ? checker.getDeclaredTypeOfSymbol(symbol).getProperties() : [];
   return properties.flatMap((property) =>
     property.declarations
-      .flatMap((handle) => (isLibraryFile(handle.path) ? [] : (handle.resolve() ?? [])))
+      .flatMap((handle) => resolveUnlessLibrary(handle) ?? [])
       .filter((node) => node.parent !== heir && mayHoldTools(node))
       .map((node) => ({ node, heir, type: checker.getTypeOfSymbol(property) })),
   );
@@ -64,23 +55,23 @@ export function instantiate(checker: Checker, { heir, type }: InheritedMember, d
       parameter.valueDeclaration?.resolve(),
       checker.getTypeOfSymbol(parameter),
     ]);
-  return { signature, types: new Map(types), behind: new SchemaFinder(checker).behind(baseOf(heir)) };
+  return { signature, types: new Map(types), behind: new SchemaFinder(checker).behind(basesOf(heir)[0]) };
 }
 
 /** The parameters that still depend on a type parameter of `owner`, whose instance may want more than they check. */
 export function unboundWarnings(
   checker: Checker,
   owner: Node,
-  parameters: readonly (Node & { name: Node })[],
+  declaration: Node | undefined,
   instantiation?: Instantiation,
 ): Problem[] {
-  const { typeParameters, name } = owner as Partial<ClassLikeDeclaration>;
-  if (!typeParameters?.length || !(isClassDeclaration(owner) || isClassExpression(owner))) return [];
-  return parameters.flatMap((parameter) => {
+  if (!isClassLikeDeclaration(owner) || !owner.typeParameters?.length) return [];
+  const { typeParameters, name } = owner;
+  return parametersOf(declaration).flatMap((parameter) => {
     const type = instantiation?.types.get(parameter);
-    const words = (type ? checker.typeToString(type) : (typeNodeOf(parameter)?.getText() ?? "")).split(/[^\w$]+/);
-    const unbound = typeParameters.find((each) => words.includes(each.name.text))?.name.text;
+    const written = type ? checker.typeToString(type) : (typeNodeOf(parameter)?.getText() ?? "");
+    const unbound = typeParameters.find((each) => mentions(written, each.name.text))?.name.text;
     const message = `The parameter "${parameter.name.getText()}" depends on ${unbound}, which ${name?.text ?? "its class"} leaves open, so it is not checked against what the instance expects. Re-export a subclass that fills in ${unbound}, in place of this class.`;
-    return unbound && parameter.name.getText() !== "this" ? [new Problem("shapeless-type", message, parameter)] : [];
+    return unbound ? [new Problem("shapeless-type", message, parameter)] : [];
   });
 }

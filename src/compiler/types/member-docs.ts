@@ -8,16 +8,15 @@ import {
   type Node,
   SyntaxKind,
 } from "typescript/ast";
-import { type Checker, SymbolFlags, type Type } from "typescript/sync";
+import type { Checker, Type } from "typescript/sync";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { applyDoc } from "./constraints.ts";
 import { type Doc, docOfMember, NO_DOC, namedDocs, parseDoc } from "./doc-comment.ts";
 import { isFromPackage } from "./own-code.ts";
+import { originalOf, resolveUnlessLibrary } from "./symbols.ts";
+import { partsOf, typeNodeOf } from "./syntax.ts";
 
 const DEEPEST = 8;
-
-export const typeNodeOf = (declaration: Node | undefined): Node | undefined =>
-  (declaration as { type?: Node } | undefined)?.type;
 
 /** In JavaScript, a property is declared by a tag inside a comment. */
 function docOf(declaration: Node, name: string): Doc {
@@ -27,10 +26,8 @@ function docOf(declaration: Node, name: string): Doc {
   return [...docs].find(([path]) => path.split(".").at(-1) === name)?.[1] ?? NO_DOC;
 }
 
-function declarationIn(type: Type | undefined, name: string): Node | undefined {
-  const handle = type?.getProperty(name)?.declarations[0];
-  return handle && !isLibraryFile(handle.path) ? handle.resolve() : undefined;
-}
+const declarationIn = (type: Type | undefined, name: string): Node | undefined =>
+  resolveUnlessLibrary(type?.getProperty(name)?.declarations[0]);
 
 /** The checker sorts a union of literals, but its author chose an order. */
 function inWrittenOrder(schema: JsonSchema, typeNode: Node): JsonSchema {
@@ -97,8 +94,8 @@ export class MemberDocs {
       const { exprName: name } = node;
       return this.#checker.getTypeAtLocation(isQualifiedName(name) && name.right.text[0] === "$" ? name.left : name);
     }
-    const { typeArguments, types, objectType } = node as { typeArguments?: Node[]; types?: Node[]; objectType?: Node };
-    const inner = this.#elementOf(node) ?? typeArguments?.[0] ?? types?.[0] ?? objectType ?? typeNodeOf(node);
+    const { typeArguments, types, objectType, type } = partsOf(node);
+    const inner = this.#elementOf(node) ?? typeArguments?.[0] ?? types?.[0] ?? objectType ?? type;
     return this.#valueBehind(inner ?? typeNodeOf(this.#aliasOf(node)), depth + 1);
   }
 
@@ -110,12 +107,7 @@ export class MemberDocs {
 
   #aliasOf(typeNode: Node): Node | undefined {
     const named = isTypeReferenceNode(typeNode) ? this.#checker.getSymbolAtLocation(typeNode.typeName) : undefined;
-    const symbol = named && named.flags & SymbolFlags.Alias ? this.#checker.getAliasedSymbol(named) : named;
-    const handle = symbol?.declarations.find(({ kind }) => kind === SyntaxKind.TypeAliasDeclaration);
-    // Resolving one of the language's own aliases would fetch a whole library file.
-    return handle && !isLibraryFile(handle.path) ? handle.resolve() : undefined;
+    const { declarations = [] } = originalOf(this.#checker, named) ?? {};
+    return resolveUnlessLibrary(declarations.find(({ kind }) => kind === SyntaxKind.TypeAliasDeclaration));
   }
 }
-
-export const isLibraryFile = (file: string): boolean =>
-  /\/lib\.[\w.]+\.d\.ts$|\/@types\/node\/|\/agentfold-ambient\.d\.ts$/.test(file);

@@ -11,7 +11,7 @@ import type { Checker } from "typescript/sync";
 import type { ToolPolicy } from "../../core/config/definition.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
-import { constantOf, initializerOf, unwrap } from "./constant.ts";
+import { constantOf, initializerOf } from "./constant.ts";
 import { checkSpelling } from "./constraints.ts";
 import {
   type Doc,
@@ -23,6 +23,7 @@ import {
   POLICY_TAGS,
 } from "./doc-comment.ts";
 import { Problem } from "./problem.ts";
+import { unwrap } from "./syntax.ts";
 
 export interface Options extends ToolPolicy {
   name?: string;

@@ -7,20 +7,21 @@ import {
 } from "typescript/ast";
 import type { Checker, Type } from "typescript/sync";
 import type { Binding, SchemaSource, ToolDefinition } from "../../core/config/definition.ts";
-import { isRecord, type JsonSchema, schemaAt } from "../../core/json/json-schema.ts";
+import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { collapseWarning } from "./collapse.ts";
-import { constantOf, initializerOf, unwrap } from "./constant.ts";
+import { constantOf, initializerOf } from "./constant.ts";
 import { applyDoc } from "./constraints.ts";
 import { type ContextName, contextNameOf } from "./contexts.ts";
 import { type Doc, NO_DOC, namedDocs } from "./doc-comment.ts";
 import type { Instantiation } from "./inherited.ts";
-import { Omissions } from "./omissions.ts";
 import { fillsGap, PARSERS, parsersOf, withoutFilling, withParsers } from "./parsed-types.ts";
 import { mayBeAbsent } from "./present-types.ts";
 import { NATIVE } from "./primitives.ts";
 import { Problem } from "./problem.ts";
 import { checkName, type Member, objectOf, SchemaBuilder } from "./schema-builder.ts";
-import { shapeOf, warningsOf } from "./type-shape.ts";
+import { keyOf, nameOf, textOf, unwrap } from "./syntax.ts";
+import { Trail } from "./trail.ts";
+import { shapeOf } from "./type-shape.ts";
 
 export type Signature = Pick<
   ToolDefinition,
@@ -39,9 +40,8 @@ function withEveryName(schema: JsonSchema, names: string[]): JsonSchema {
 function defaultsWithin(pattern: Node | undefined, path: string[]): string[][] {
   const { elements = [] } = (pattern ?? {}) as Partial<ObjectBindingPattern>;
   return elements.flatMap(({ propertyName, name, initializer }, index) => {
-    const key = propertyName ?? name;
-    const isNamed = isObjectBindingPattern(pattern as Node) && key && "text" in key;
-    const inner = [...path, String(isNamed ? key.text : index)];
+    const key = isObjectBindingPattern(pattern as Node) ? keyOf(propertyName ?? name) : undefined;
+    const inner = [...path, key ?? String(index)];
     return [...(initializer ? [inner] : []), ...defaultsWithin(name, inner)];
   });
 }
@@ -56,11 +56,11 @@ function about(subject: string, error: unknown, node: Node): unknown {
 /** Reads the parameters of one function. */
 class ParameterReader {
   readonly bindings: Binding[] = [];
+  readonly trail: Trail;
   readonly #members: Member[] = [];
   readonly #warnings: Problem[] = [];
   /** Those of destructured parameters, each of which parses some of the arguments together. */
   readonly #parsers: SchemaSource[] = [];
-  readonly #omissions: Omissions;
   readonly #computedDefaults: string[][] = [];
   readonly #checker: Checker;
   readonly #builder: SchemaBuilder;
@@ -73,16 +73,14 @@ class ParameterReader {
   constructor(checker: Checker, doc: Doc, instantiation?: Instantiation) {
     this.#instantiation = instantiation;
     this.#checker = checker;
-    this.#omissions = new Omissions(
-      doc.tags.flatMap(({ name, text }) => (name === "omit" ? text.split(/[\s,]+/) : [])),
-    );
-    this.#builder = new SchemaBuilder(checker, "arguments", this.#omissions);
+    this.trail = new Trail(doc.tags.flatMap(({ name, text }) => (name === "omit" ? text.split(/[\s,]+/) : [])));
+    this.#builder = new SchemaBuilder(checker, "arguments", this.trail);
     this.#docs = namedDocs(doc);
   }
 
   read(parameter: ParameterDeclaration): void {
     const { name } = parameter;
-    this.#builder.path = isIdentifier(name) ? [name.text] : [];
+    this.trail.path = isIdentifier(name) ? [name.text] : [];
     try {
       const type = this.#instantiation?.types.get(parameter) ?? this.#checker.getTypeAtLocation(parameter);
       const context = contextNameOf(type);
@@ -101,7 +99,7 @@ class ParameterReader {
         );
       }
     } catch (error) {
-      const subject = this.#builder.path.join(".") || name.getText().replace(/\s+/g, " ");
+      const subject = this.trail.place || textOf(name);
       throw about(`The parameter "${subject}"`, error, parameter);
     }
   }
@@ -114,13 +112,13 @@ class ParameterReader {
       const declared = builder.declaredSchema(type, { type: typeNode } as never);
       this.#add({ name: "value", schema: builder.docs.applyWritten(declared, typeNode), isOptional: false });
     } catch (error) {
-      throw about(builder.path.length ? `"${builder.path.join(".")}" in ${call}` : call, error, typeNode);
+      throw about(this.trail.place ? `"${this.trail.place}" in ${call}` : call, error, typeNode);
     }
   }
 
   finish(): Signature {
     return {
-      ...shapeOf(this.#builder, this.#whole ?? withParsers(objectOf(this.#members), this.#parsers)),
+      ...shapeOf(this.#builder.defs, this.#whole ?? withParsers(objectOf(this.#members), this.#parsers)),
       bindings: this.bindings,
       computedDefaults: this.#computedDefaults.length ? this.#computedDefaults : undefined,
       isWorkflow: this.#context === "WorkflowContext" || undefined,
@@ -128,11 +126,7 @@ class ParameterReader {
   }
 
   warningsAbout(subject: string): Problem[] {
-    return [...this.#warnings, ...warningsOf(this.#builder, subject)];
-  }
-
-  get unusedOmissions(): string[] {
-    return this.#omissions.unused;
+    return [...this.#warnings, ...this.trail.warningsAbout(subject)];
   }
 
   #readContext(name: ContextName): void {
@@ -146,7 +140,7 @@ class ParameterReader {
 
   #add(member: Member, initializer?: Node, outerDefault?: unknown, isInSchema = false): void {
     if (this.#members.some(({ name }) => name === member.name)) {
-      this.#builder.path = [member.name];
+      this.trail.path = [member.name];
       throw new Problem("duplicate-name", "is there twice. Rename one");
     }
     if (!initializer && outerDefault === undefined) return void this.#members.push(member);
@@ -169,7 +163,7 @@ class ParameterReader {
     const { docs } = this.#builder;
     const isRest = parameter.dotDotDotToken !== undefined;
     const mayBeLeftOut = parameter.questionToken !== undefined || (type.isUnionType() && mayBeAbsent(type));
-    const declared = this.#builder.unlessLeftOut(mayBeLeftOut || !!parameter.initializer, () =>
+    const declared = this.trail.unlessLeftOut(mayBeLeftOut || !!parameter.initializer, () =>
       this.#builder.declaredSchema(type, parameter, this.#instantiation?.behind),
     );
     this.bindings.push({ from: isRest ? "rest" : "argument", name });
@@ -195,15 +189,11 @@ class ParameterReader {
     const given = parameter.type
       ? builder.declaredSchema(type, parameter, this.#instantiation?.behind)
       : builder.schemaOf(type);
-    const resolve = (schema: JsonSchema): JsonSchema =>
-      (schema.$ref && schemaAt({ $defs: builder.defs }, schema.$ref)) || schema;
+    const { resolve } = builder;
     const elements = new Map(
       pattern.elements
         .filter((element) => !element.dotDotDotToken)
-        .map((element) => {
-          const key = element.propertyName ?? element.name;
-          return [key && "text" in key ? key.text : "", element];
-        }),
+        .map((element) => [keyOf(element.propertyName ?? element.name) ?? "", element]),
     );
     for (const [name, element] of elements) this.#computedDefaults.push(...defaultsWithin(element.name, [name]));
     const schema = parameter.type ? resolve(given) : withEveryName(resolve(given), [...elements.keys()]);
@@ -222,12 +212,12 @@ class ParameterReader {
       (name) => name && parameter.type && !type.getNonNullableType().getProperty(name),
     );
     if (unknown) {
-      builder.path = [unknown];
+      this.trail.path = [unknown];
       throw new Problem("unsupported-type", "is not a property of the type that it is taken from. Add it there");
     }
     const outer = parameter.initializer && constantOf(this.#checker, parameter.initializer);
     for (const [name, property] of Object.entries(schema.properties)) {
-      builder.path = [name];
+      this.trail.path = [name];
       const element = elements.get(name);
       const isUntyped = !parameter.type && !Object.keys(property).length;
       const tagged =
@@ -251,7 +241,7 @@ class ParameterReader {
 
 /** The `@param` tags that name no parameter, and whose type, text and constraints would be lost. */
 export function unmatchedParamTags(parameters: readonly ParameterDeclaration[], doc: Doc): string[] {
-  const names = parameters.map(({ name }) => (isIdentifier(name) ? name.text : undefined));
+  const names = parameters.map(nameOf);
   // A destructured parameter goes by any name.
   if (names.includes(undefined)) return [];
   return [...namedDocs(doc).keys()].filter((path) => !names.includes(/[^.[]+/.exec(path)?.[0]));
@@ -268,7 +258,6 @@ export function readSignature(
   const reader = new ParameterReader(checker, doc, instantiation);
   let isSound = true;
   for (const parameter of parameters) {
-    if (isIdentifier(parameter.name) && parameter.name.text === "this") continue;
     try {
       reader.read(parameter);
     } catch (error) {
@@ -278,7 +267,7 @@ export function readSignature(
     }
   }
   for (const warning of isSound ? reader.warningsAbout("The parameter") : []) report(warning, "warning");
-  for (const path of isSound ? reader.unusedOmissions : []) {
+  for (const path of isSound ? reader.trail.unusedOmissions : []) {
     const message = `"@omit ${path}" names no optional argument or property of one. Write its path, as in "@omit params.metadata".`;
     report(new Problem("invalid-annotation", message));
   }

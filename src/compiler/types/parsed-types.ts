@@ -1,10 +1,23 @@
 // Decides which schema parses which value, where schemas stand behind a type.
+
+import type { Node } from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
 import type { SchemaSource } from "../../core/config/definition.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
-import { describerOf, includesOutput, innerSchema, isNarrowed, type NamedSchema, sideOf } from "./named-schema.ts";
+import {
+  describerOf,
+  includesOutput,
+  innerSchema,
+  isFieldOfSchema,
+  isNarrowed,
+  isSchemaBrand,
+  type NamedSchema,
+  sideOf,
+} from "./named-schema.ts";
 import { mayBeAbsent, presentTypes } from "./present-types.ts";
-import { type Behind, madeFrom, type Written } from "./schemas-behind.ts";
+import { Problem } from "./problem.ts";
+import { type Behind, madeFrom, SchemaFinder, type Written } from "./schemas-behind.ts";
+import type { Trail } from "./trail.ts";
 
 /** Marks a schema whose values are parsed, with a list of `SchemaSource`. It is removed before anyone sees the schema. */
 export const PARSERS = "x-parsers";
@@ -24,12 +37,40 @@ export const withoutFilling = (schema: JsonSchema): JsonSchema =>
     parsersOf(schema).map(({ fillsGap, ...parser }) => parser),
   );
 
+const OUT_OF_REACH =
+  "comes from a schema that the build cannot trace. Write its type as z.infer<typeof Schema> or the like, with a schema that the agent can import";
+
 export class ParsedTypes {
+  /** False in a result, which nothing parses, and within what one schema parses already. */
+  isLooking: boolean;
   readonly #checker: Checker;
+  readonly #trail: Trail;
+  readonly #finder: SchemaFinder;
   readonly #used = new Set<NamedSchema>();
 
-  constructor(checker: Checker) {
+  constructor(checker: Checker, trail: Trail, isLooking: boolean) {
     this.#checker = checker;
+    this.#trail = trail;
+    this.#finder = new SchemaFinder(checker);
+    this.isLooking = isLooking;
+  }
+
+  behind(node: Node | undefined, outer: Behind | undefined): Behind | undefined {
+    return this.isLooking ? this.#finder.behind(node, outer?.scope) : undefined;
+  }
+
+  behindUntyped(parameter: Node): Behind | undefined {
+    return this.isLooking ? this.#finder.behindUntyped(parameter) : undefined;
+  }
+
+  inSchema<Result>(read: () => Result): Result {
+    const wasLooking = this.isLooking;
+    this.isLooking = false;
+    try {
+      return read();
+    } finally {
+      this.isLooking = wasLooking;
+    }
   }
 
   /** The schema that `type` was inferred from, and the type of what is sent for it. */
@@ -51,17 +92,23 @@ export class ParsedTypes {
   }
 
   /** The schemas that each parse some of an object's properties, as in `Order & { note: string }`. */
-  partsOf(type: Type, { own = [] }: Behind): { parser: SchemaSource; schema: NamedSchema }[] {
-    return own
+  partsOf(type: Type, behind: Behind | undefined): { parser: SchemaSource; schema: NamedSchema }[] {
+    const parts = (behind?.own ?? [])
       .filter((schema) => schema.place && includesOutput(this.#checker, type, schema))
       .map((schema) => {
         const keys = schema.input.getProperties().map(({ name }) => name);
         return { parser: { ...this.#use(schema), keys }, schema };
       });
+    if (this.isLooking && !parts.length && type.isIntersectionType() && type.getTypes().some(isSchemaBrand))
+      throw new Problem("unchecked-schema", `has a brand that nothing would check: it ${OUT_OF_REACH}`);
+    return parts;
   }
 
   /** What is behind one property of a type that was cut from a schema's, as with `Pick`. */
-  fieldOf({ own = [] }: Behind, name: string): Behind | undefined {
+  fieldOf(outer: Behind | undefined, name: string, declaration: Node | undefined): Behind | undefined {
+    const own = outer?.own ?? [];
+    if (this.isLooking && !own.length && isFieldOfSchema(this.#checker, declaration))
+      this.#trail.noteUnchecked(`is not checked, because it ${OUT_OF_REACH}`);
     const inner = own.flatMap((schema) => innerSchema(this.#checker, schema, name) ?? []);
     return inner.length ? madeFrom(inner) : undefined;
   }
@@ -77,13 +124,14 @@ export class ParsedTypes {
     });
   }
 
-  /** Why a schema that is named in a type parses none of it, if there is such a one. */
-  complaintOf(behind: Behind | undefined): string | undefined {
+  /** Warns if a schema that is named in a type parses none of it. */
+  checkUsed(behind: Behind | undefined): void {
     const lost = behind?.all.find((schema) => !this.#used.has(schema));
-    if (!lost) return undefined;
-    return lost.place
+    if (!lost) return;
+    const message = lost.place
       ? `is not checked by ${lost.name} as a whole, because its type was changed after it was inferred. Make a schema of that shape, and infer the type from it`
       : `is not checked by ${lost.name}, which the agent cannot import. Make it a constant at the top level of a module, which a built package must also export`;
+    this.#trail.noteUnchecked(message);
   }
 
   #use(schema: NamedSchema): SchemaSource {

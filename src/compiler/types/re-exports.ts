@@ -1,7 +1,8 @@
 import { isExportAssignment, isExportDeclaration, type Node, type SourceFile, SyntaxKind } from "typescript/ast";
 import { type Checker, SymbolFlags, type Symbol as TypeSymbol } from "typescript/sync";
-import { mayHoldTools, subclassIn } from "./inherited.ts";
-import { originalOf } from "./schema-source.ts";
+import { mayHoldTools } from "./annotations.ts";
+import { subclassIn } from "./inherited.ts";
+import { originalOf } from "./symbols.ts";
 
 export interface ReExport {
   exportName: string;

@@ -1,6 +1,7 @@
 import { isCallExpression, isObjectLiteralExpression, isPropertyAssignment, type Node } from "typescript/ast";
 import { type Checker, type Program, TypeFlags } from "typescript/sync";
-import { constantOf, unwrap } from "./constant.ts";
+import { constantOf } from "./constant.ts";
+import { unwrap } from "./syntax.ts";
 
 /** TypeScript's codes for a key that the type lacks, and for a value of another type. */
 const [UNKNOWN_KEY, WRONG_TYPE] = [[2353, 2559, 2561], 2322];

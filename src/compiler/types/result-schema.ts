@@ -1,6 +1,6 @@
 import type { Node } from "typescript/ast";
 import { type Checker, type Signature, type Type, TypeFlags, type TypeReference } from "typescript/sync";
-import { type JsonSchema, mapSchema, schemaAt } from "../../core/json/json-schema.ts";
+import { type JsonSchema, mapSchema } from "../../core/json/json-schema.ts";
 import { mayBeAbsent, presentTypes } from "./present-types.ts";
 import { Problem } from "./problem.ts";
 import { withoutRepeats } from "./repeats.ts";
@@ -40,8 +40,7 @@ function schemaOf(checker: Checker, outcomes: Type[]): JsonSchema {
   const members = outcomes.flatMap((type) => (presentTypes(type).length ? [builder.schemaOf(type)] : []));
   // JSON has no undefined.
   const all = outcomes.some(mayBeAbsent) ? [...members, { type: "null" }] : members;
-  const { defs: $defs } = builder;
-  const resolve = (schema: JsonSchema): JsonSchema => (schema.$ref && schemaAt({ $defs }, schema.$ref)) || schema;
+  const { defs: $defs, resolve } = builder;
   const root = resolve(unionOf(all.flatMap((member) => member.anyOf ?? [member])));
   const isObject = root.anyOf?.every((branch) => resolve(branch).type === "object");
   return withoutRepeats({ ...(isObject && { type: "object" }), ...root, ...(Object.keys($defs).length && { $defs }) });

@@ -1,26 +1,26 @@
 import { type Node, SyntaxKind } from "typescript/ast";
 import {
   type Checker,
-  ElementFlags,
   type IndexInfo,
   SymbolFlags,
-  type TupleTypeReference,
   type Type,
   TypeFlags,
-  type TypeReference,
   type Symbol as TypeSymbol,
 } from "typescript/sync";
-import type { JsonSchema } from "../../core/json/json-schema.ts";
+import { type JsonSchema, schemaAt } from "../../core/json/json-schema.ts";
+import { Collections, refuseType } from "./collections.ts";
 import { Definitions } from "./definitions.ts";
-import { isLibraryFile, MemberDocs, typeNodeOf } from "./member-docs.ts";
-import { isFieldOfSchema, isSchemaBrand } from "./named-schema.ts";
-import { isTransportOption, Omissions } from "./omissions.ts";
+import { MemberDocs } from "./member-docs.ts";
 import { isFromPackage } from "./own-code.ts";
 import { fillsGap, ParsedTypes, withoutFilling, withParsers } from "./parsed-types.ts";
 import { mayBeAbsent, presentTypes } from "./present-types.ts";
-import { NUMBER_PATTERN, native, primitiveSchema } from "./primitives.ts";
+import { primitiveSchema } from "./primitives.ts";
 import { Problem, Unsendable } from "./problem.ts";
-import { type Behind, SchemaFinder, type Written } from "./schemas-behind.ts";
+import type { Behind, Written } from "./schemas-behind.ts";
+import { resolveUnlessLibrary } from "./symbols.ts";
+import { partsOf, typeNodeOf } from "./syntax.ts";
+import { Trail } from "./trail.ts";
+import { isTransportOption } from "./transport-options.ts";
 import { unionOf } from "./unions.ts";
 import { hasUnresolvedArgument, hasUnresolvedBase } from "./unresolved.ts";
 
@@ -30,22 +30,12 @@ export interface Member {
   isOptional: boolean;
 }
 
-/** Something that the author should know of the value at `path`. */
-export interface Remark {
-  code: "left-out" | "unchecked-schema";
-  path: string;
-  message: string;
-}
-
 const DEEPEST = 60;
 const MOST_TYPES = 5000;
 /** A larger result gets no schema, which would slow every build and fill a client's prompt. */
 const MOST_RESULT_TYPES = 50;
 const PRIMITIVE = TypeFlags.StringLike | TypeFlags.NumberLike | TypeFlags.BigIntLike | TypeFlags.BooleanLike;
 const UNRESOLVED = "a type that cannot be resolved. Check its name and import, and install its package";
-const NATIVE_CLASS = /^(Date|URL|(Readonly)?(Set|Map))$/;
-const OUT_OF_REACH =
-  "comes from a schema that the build cannot trace. Write its type as z.infer<typeof Schema> or the like, with a schema that the agent can import";
 
 /** Validators pass over this one name, so its value would go unchecked. */
 export function checkName(name: string): void {
@@ -55,28 +45,23 @@ export function checkName(name: string): void {
 /** Turns the types of one tool's parameters, or its return type, into JSON Schema. */
 export class SchemaBuilder {
   readonly docs: MemberDocs;
-  readonly remarks: Remark[] = [];
-  /** The property names that lead to the type being read. */
-  path: string[] = [];
   readonly #checker: Checker;
+  readonly #trail: Trail;
   readonly #isResult: boolean;
-  readonly #omissions: Omissions;
   readonly #definitions = new Definitions();
-  readonly #finder: SchemaFinder;
   readonly #parsed: ParsedTypes;
-  /** Set within what a schema parses, where no other is looked for. */
-  #isInSchema = false;
+  readonly #collections: Collections;
   /** Whether the property that is being read was declared by a package. */
   #isOfPackage = false;
   /** How the source writes the type that is being read. */
   #written: Node | undefined;
 
-  constructor(checker: Checker, purpose: "arguments" | "result" = "arguments", omissions = new Omissions()) {
-    this.#isResult = purpose === "result";
+  constructor(checker: Checker, purpose: "arguments" | "result", trail = new Trail()) {
     this.#checker = checker;
-    this.#omissions = omissions;
-    this.#finder = new SchemaFinder(checker);
-    this.#parsed = new ParsedTypes(checker);
+    this.#trail = trail;
+    this.#isResult = purpose === "result";
+    this.#parsed = new ParsedTypes(checker, trail, !this.#isResult);
+    this.#collections = new Collections(checker, this.#isResult, (type, behind) => this.schemaOf(type, behind));
     this.docs = new MemberDocs(checker);
   }
 
@@ -84,28 +69,28 @@ export class SchemaBuilder {
     return this.#definitions.schemas;
   }
 
-  get #looksForSchemas(): boolean {
-    return !this.#isResult && !this.#isInSchema;
-  }
+  /** What a reference among the builder's schemas stands for. Any other schema is itself. */
+  readonly resolve = (schema: JsonSchema): JsonSchema =>
+    (schema.$ref && schemaAt({ $defs: this.defs }, schema.$ref)) || schema;
 
   schemaOf(type: Type, behind?: Behind): JsonSchema {
     const whole = behind && this.#parsed.wholeOf(type, behind);
-    if (whole)
-      return withParsers(
-        this.#inSchema(() => this.schemaOf(whole.sent)),
-        [whole.parser],
-      );
+    if (whole) {
+      const sent = this.#parsed.inSchema(() => this.schemaOf(whole.sent));
+      return withParsers(sent, [whole.parser]);
+    }
     if (behind?.choices && !(type.flags & TypeFlags.StructuredType)) return this.#union(type, behind);
     if (!(type.flags & TypeFlags.StructuredType)) return this.#simple(type, behind);
     const [only, another] = presentTypes(type);
     if (only && only !== type && !another) return this.schemaOf(only, behind);
-    const isCut = this.#omissions.liesBelow(this.path);
+    const isCut = this.#trail.hasOmissionBelow;
     const schemas = behind?.all.map(({ place }) => JSON.stringify(place)).sort();
-    const key = `${type.id} ${this.#isInSchema} ${schemas} ${isCut && this.path}`;
+    const key = `${type.id} ${this.#parsed.isLooking} ${schemas} ${isCut && this.#trail.place}`;
     return this.#definitions.of(type, key, !behind && !isCut, () => {
       const { depth, count } = this.#definitions;
       if (depth > DEEPEST + 1 || count > (this.#isResult ? MOST_RESULT_TYPES : MOST_TYPES) + depth) {
-        this.path.length = Math.min(this.path.length, 4);
+        // The error names only the start of so long a path.
+        this.#trail.path.splice(4);
         this.#refuse(
           `a type that is over ${DEEPEST} levels deep or made of over ${MOST_TYPES} types. Use a smaller one`,
         );
@@ -115,12 +100,12 @@ export class SchemaBuilder {
   }
 
   /** The schema of a type as `node` writes it, which tells of the schemas behind it. */
-  writtenSchema(type: Type, node: Node | undefined, outer?: Behind): JsonSchema {
+  #writtenSchema(type: Type, node: Node | undefined, outer?: Behind): JsonSchema {
     if (hasUnresolvedArgument(this.#checker, node)) this.#refuse(UNRESOLVED);
     const around = this.#written;
     this.#written = node;
     try {
-      return this.#checked(type, this.#looksForSchemas ? this.#finder.behind(node, outer?.scope) : undefined);
+      return this.#checked(type, this.#parsed.behind(node, outer));
     } finally {
       this.#written = around;
     }
@@ -131,66 +116,30 @@ export class SchemaBuilder {
     const node = typeNodeOf(declaration);
     const isUntyped = declaration && !node && "dotDotDotToken" in declaration;
     if (!isUntyped || type.isErrorType() || declaration.getSourceFile().isDeclarationFile)
-      return this.writtenSchema(type, node, outer);
-    const behind = this.#looksForSchemas ? this.#finder.behindUntyped(declaration) : undefined;
+      return this.#writtenSchema(type, node, outer);
+    const behind = this.#parsed.behindUntyped(declaration);
     const schema =
       type.flags & (TypeFlags.Any | TypeFlags.Undefined) ? { type: "string" } : this.#checked(type, behind);
-    const initializer = (declaration as { initializer?: Node }).initializer?.kind;
+    const initializer = partsOf(declaration).initializer?.kind;
     if (initializer === SyntaxKind.NullKeyword && (schema.type === "null" || type.flags & TypeFlags.Any))
       return { type: ["string", "null"] };
     return initializer && schema.maxItems === 0 ? { type: "array", items: {} } : schema;
   }
 
-  /** The schema that `read` gives for the value at `path`, unless that may be left out and is hidden or cannot be sent. */
-  unlessLeftOut(isOptional: boolean, read: () => JsonSchema): JsonSchema | undefined {
-    if (this.#omissions.takes(this.path, isOptional)) return undefined;
-    if (!isOptional || this.#isResult) return read();
-    const [depth, remarks] = [this.path.length, this.remarks.length];
-    try {
-      return read();
-    } catch (error) {
-      if (!(error instanceof Unsendable)) throw error;
-      [this.path.length, this.remarks.length] = [depth, remarks];
-      this.#remark("left-out", error.message);
-      return undefined;
-    }
-  }
-
   #checked(type: Type, behind: Behind | undefined): JsonSchema {
     const schema = this.schemaOf(type, behind);
-    const complaint = this.#parsed.complaintOf(behind);
-    if (complaint) this.#remark("unchecked-schema", complaint);
+    this.#parsed.checkUsed(behind);
     return schema;
-  }
-
-  #remark(code: Remark["code"], message: string, path = this.path): void {
-    this.remarks.push({ code, path: path.join("."), message });
-  }
-
-  #inSchema<Result>(read: () => Result): Result {
-    this.#isInSchema = true;
-    try {
-      return read();
-    } finally {
-      this.#isInSchema = false;
-    }
   }
 
   #refuse(what: string): never {
     throw new Problem("unsupported-type", `has ${what}`);
   }
 
-  #unsupported(type: Type): never {
-    const name = this.#checker.typeToString(type).slice(0, 80);
-    throw new Unsendable(
-      `the type ${name}, which cannot be sent as JSON. Use plain data, Date, URL, bigint, Set or Map`,
-    );
-  }
-
   #simple(type: Type, behind: Behind | undefined): JsonSchema {
     if (type.isErrorType()) this.#refuse(UNRESOLVED);
     if (!(type.flags & TypeFlags.Instantiable) || type.flags & TypeFlags.StringLike)
-      return primitiveSchema(type) ?? this.#unsupported(type);
+      return primitiveSchema(type) ?? refuseType(this.#checker, type);
     const constraint = this.#checker.getBaseConstraintOfType(type);
     return constraint && constraint.id !== type.id ? this.schemaOf(constraint, behind) : {};
   }
@@ -200,14 +149,14 @@ export class SchemaBuilder {
       ? this.#parsed.choicesOf(type, behind)
       : presentTypes(type).map((member) => ({ type: member, behind }));
     // In an SDK's `string | Readable`, the text is still of use.
-    const depth = this.path.length;
+    const depth = this.#trail.path.length;
     let failure: unknown;
     const schemas = members.flatMap((member): JsonSchema[] => {
       try {
         return [this.schemaOf(member.type, member.behind)];
       } catch (error) {
         if (!(error instanceof Unsendable) || this.#isResult || !this.#isOfPackage) throw error;
-        [failure, this.path.length] = [error, depth];
+        [failure, this.#trail.path.length] = [error, depth];
         return [];
       }
     });
@@ -222,18 +171,15 @@ export class SchemaBuilder {
     const isUnsure = flags & (SymbolFlags.Optional | (this.#isResult ? SymbolFlags.Accessor : 0));
     const isOptional = !!isUnsure || mayBeAbsent(type);
     if (isOptional && !this.#isResult && isTransportOption(property)) return [];
-    const file = declarations[0]?.path ?? "";
-    const declaration = isLibraryFile(file) ? undefined : declarations[0]?.resolve();
-    const field = outer && this.#parsed.fieldOf(outer, name);
-    if (this.#looksForSchemas && !outer?.own?.length && isFieldOfSchema(this.#checker, declaration))
-      this.#remark("unchecked-schema", `is not checked, because it ${OUT_OF_REACH}`);
-    this.path.push(name);
+    const declaration = resolveUnlessLibrary(declarations[0]);
+    const field = this.#parsed.fieldOf(outer, name, declaration);
+    this.#trail.path.push(name);
     checkName(name);
     const wasOfPackage = this.#isOfPackage;
-    this.#isOfPackage = isFromPackage(this.#checker, file);
+    this.#isOfPackage = isFromPackage(this.#checker, declarations[0]?.path ?? "");
     let schema: JsonSchema | undefined;
     try {
-      schema = this.unlessLeftOut(isOptional, () => {
+      schema = this.#trail.unlessLeftOut(isOptional && !this.#isResult, () => {
         if (field) return this.schemaOf(type, field);
         const isOfRecord = outer?.items && !typeNodeOf(declaration);
         return isOfRecord ? this.schemaOf(type, outer.items?.[0]) : this.declaredSchema(type, declaration, outer);
@@ -246,7 +192,7 @@ export class SchemaBuilder {
       declarations.length ? declaration : this.docs.columnOf(this.#written, name),
       name,
     );
-    this.path.pop();
+    this.#trail.path.pop();
     return schema ? [{ name, schema, isOptional: isOptional || fillsGap(schema) }] : [];
   }
 
@@ -261,32 +207,22 @@ export class SchemaBuilder {
   #object(type: Type, behind: Behind | undefined): JsonSchema {
     // A brand, such as `string & { __brand: "Id" }`, exists only for the checker.
     const pieces = type.isIntersectionType() ? type.getTypes() : [];
-    const parts = behind ? this.#parsed.partsOf(type, behind) : [];
-    if (this.#looksForSchemas && !parts.length && pieces.some(isSchemaBrand))
-      throw new Problem("unchecked-schema", `has a brand that nothing would check: it ${OUT_OF_REACH}`);
-    const branded = pieces.find(
-      (piece) =>
-        piece.flags & PRIMITIVE ||
-        this.#checker.isArrayLikeType(piece) ||
-        NATIVE_CLASS.test(this.#libraryName(piece) ?? ""),
-    );
+    const parts = this.#parsed.partsOf(type, behind);
+    const branded = pieces.find((piece) => piece.flags & PRIMITIVE || this.#collections.isBuiltIn(piece));
     if (branded) return this.schemaOf(branded, behind);
-    if (type.isTupleType()) return this.#tuple(type, behind);
-    const builtIn = this.#builtIn(type, behind?.items?.[0]);
+    const builtIn = this.#collections.schemaOf(type, behind);
     if (builtIn) return builtIn;
-    if (type.getCallSignatures().length || type.getConstructSignatures().length) this.#unsupported(type);
-    const indexes = type.getIndexInfos();
-    if (indexes[0] && this.#checker.isArrayLikeType(type)) return this.#list(indexes[0].valueType, behind?.items?.[0]);
 
     if (hasUnresolvedBase(this.#checker, type)) this.#refuse(UNRESOLVED);
     const properties = type.getProperties();
     const rest = properties.filter(({ name }) => !parts.some(({ schema }) => schema.output.getProperty(name)));
     const members = [
-      ...parts.flatMap(({ schema }) => this.#inSchema(() => this.#membersOf(schema.input.getProperties()))),
+      ...parts.flatMap(({ schema }) => this.#parsed.inSchema(() => this.#membersOf(schema.input.getProperties()))),
       ...this.#membersOf(rest, behind),
     ];
     const parsers = parts.map(({ parser }) => parser);
     const schema = withParsers(objectOf(members), parsers);
+    const indexes = type.getIndexInfos();
     const index = indexes.find(({ keyType }) => keyType.flags & TypeFlags.String) ?? indexes[0];
     // An SDK adds such a signature for its own use, and whatever was left out could come back through it.
     if (!index || properties.some(isTransportOption))
@@ -300,74 +236,10 @@ export class SchemaBuilder {
   }
 
   #indexed({ keyType, valueType, declaration }: IndexInfo, behind: Behind | undefined): JsonSchema {
-    const node = declaration && !isLibraryFile(declaration.path) ? typeNodeOf(declaration.resolve()) : undefined;
-    return this.#keyed(keyType, valueType, () =>
-      behind?.items ? this.schemaOf(valueType, behind.items[0]) : this.writtenSchema(valueType, node, behind),
+    const node = typeNodeOf(resolveUnlessLibrary(declaration));
+    return this.#collections.keyed(keyType, valueType, () =>
+      behind?.items ? this.schemaOf(valueType, behind.items[0]) : this.#writtenSchema(valueType, node, behind),
     );
-  }
-
-  #libraryName(type: Type): string | undefined {
-    const symbol = type.getSymbol();
-    return symbol?.declarations.some(({ path }) => isLibraryFile(path)) && !symbol.name.includes("type")
-      ? symbol.name
-      : undefined;
-  }
-
-  #builtIn(type: Type, behindItems: Behind | undefined): JsonSchema | undefined {
-    const name = this.#libraryName(type);
-    if (name === undefined) return undefined;
-    if (name === "Object") return { type: "object", additionalProperties: true };
-    if (name === "Date") return native(name, { type: "string", format: "date-time" });
-    if (name === "URL") return native(name, { type: "string", format: "uri" });
-    const collection = /^(?:Readonly)?(Array|Set|Map)$/.exec(name)?.[1];
-    if (!collection)
-      return type.getProperties().some(({ flags }) => flags & SymbolFlags.Method) ? this.#unsupported(type) : undefined;
-    const [first, second] = this.#checker.getTypeArguments(type as TypeReference) as [Type, Type];
-    if (collection === "Array") return this.#list(first, behindItems);
-    if (collection === "Set") return native("Set", this.#list(first, behindItems));
-    const keys = presentTypes(first).flatMap((key) => (key.isIntersectionType() ? key.getTypes().slice(0, 1) : [key]));
-    const isNumeric = keys.every(({ flags }) => flags & TypeFlags.NumberLike);
-    if (!isNumeric && !keys.every(({ flags }) => flags & (TypeFlags.StringLike | TypeFlags.Any))) {
-      throw new Unsendable("a Map whose keys are neither all strings nor all numbers");
-    }
-    const entries = this.#keyed(first, second, () => this.schemaOf(second, behindItems));
-    return native(isNumeric ? "NumberMap" : "Map", { type: "object", ...entries });
-  }
-
-  #keyed(key: Type, value: Type, readValue: () => JsonSchema): JsonSchema {
-    if (!presentTypes(value).length) return { additionalProperties: false };
-    const { type, pattern, ...keys } = this.schemaOf(key);
-    const choices = keys.enum ?? ("const" in keys ? [keys.const] : undefined);
-    const keyPattern = type === "number" ? `^${NUMBER_PATTERN}$` : pattern;
-    const propertyNames = choices ? { enum: choices.map(String) } : keyPattern ? { pattern: keyPattern } : undefined;
-    return { additionalProperties: readValue(), ...(propertyNames && { propertyNames }) };
-  }
-
-  #list(item: Type, behind: Behind | undefined): JsonSchema {
-    // A gap in a list is sent as null.
-    if (this.#isResult && item.isUnionType() && mayBeAbsent(item))
-      return { type: "array", items: unionOf([this.schemaOf(item), { type: "null" }]) };
-    if (!presentTypes(item).length) return { type: "array", maxItems: 0 };
-    return { type: "array", items: this.schemaOf(item, behind) };
-  }
-
-  #tuple(type: TupleTypeReference, behind: Behind | undefined): JsonSchema {
-    const { elementFlags } = type.getTarget();
-    const items = this.#checker
-      .getTypeArguments(type)
-      .slice(0, elementFlags.length)
-      .map((item, index) => this.schemaOf(item, behind?.items?.[index]));
-    const minItems = elementFlags.filter((flags) => flags & ElementFlags.Required).length;
-    const rest = elementFlags.findIndex((flags) => flags & ElementFlags.Variable);
-    if (rest >= 0 && rest < items.length - 1)
-      throw new Unsendable("a tuple with members after its rest element, which JSON Schema cannot express");
-    const prefixItems = rest < 0 ? items : items.slice(0, rest);
-    return {
-      type: "array",
-      ...(prefixItems.length && { prefixItems }),
-      minItems,
-      ...(rest < 0 ? { maxItems: items.length } : { items: items[rest] }),
-    };
   }
 }
 

@@ -2,6 +2,7 @@
 import {
   isArrayTypeNode,
   isIndexedAccessTypeNode,
+  isMappedTypeNode,
   isQualifiedName,
   isTupleTypeNode,
   isTypeQueryNode,
@@ -11,10 +12,11 @@ import {
   SyntaxKind,
 } from "typescript/ast";
 import { type Checker, SymbolFlags, type Type, type Symbol as TypeSymbol } from "typescript/sync";
-import { isLibraryFile, typeNodeOf } from "./member-docs.ts";
 import { innerSchema, type NamedSchema, sidesOf } from "./named-schema.ts";
 import { isFromPackage, readingOf } from "./own-code.ts";
-import { originalOf, placeOfValue } from "./schema-source.ts";
+import { placeOfValue } from "./schema-source.ts";
+import { isLibraryFile, originalOf, resolveUnlessLibrary } from "./symbols.ts";
+import { basesOf, keyOf, mentions, partsOf, textOf, typeNodeOf } from "./syntax.ts";
 
 export interface Written {
   type: Type;
@@ -59,17 +61,8 @@ function merged(given: (Behind | undefined)[]): Behind | undefined {
 }
 
 /** A mapped type whose values do not depend on their key. */
-function isLikeRecord(node: Node): boolean {
-  const value = node.kind === SyntaxKind.MappedType ? typeNodeOf(node) : undefined;
-  const key: string | undefined = value && Reflect.get(node, "typeParameter").name.text;
-  return (
-    !!value &&
-    !value
-      .getText()
-      .split(/[^\w$]+/)
-      .includes(key as string)
-  );
-}
+const isLikeRecord = (node: Node): boolean =>
+  isMappedTypeNode(node) && !!node.type && !mentions(node.type.getText(), node.typeParameter.name.text);
 
 export class SchemaFinder {
   readonly #checker: Checker;
@@ -99,8 +92,7 @@ export class SchemaFinder {
   /** How the function type `node` writes the type of one parameter. */
   #parameterOf(node: Node, index: number): Node | undefined {
     const handle = this.#checker.getTypeAtLocation(node).getCallSignatures().at(-1)?.declaration;
-    const declaration = handle && !isLibraryFile(handle.path) ? handle.resolve() : undefined;
-    return typeNodeOf((declaration as { parameters?: Node[] } | undefined)?.parameters?.[index]);
+    return typeNodeOf(partsOf(resolveUnlessLibrary(handle)).parameters?.[index]);
   }
 
   #visit(node: Node | undefined, scope: Scope): Behind | undefined {
@@ -117,7 +109,7 @@ export class SchemaFinder {
     if (node.kind === SyntaxKind.ConditionalType && isFromPackage(this.#checker, node.getSourceFile().fileName))
       return merged([...scope.values()].map(({ behind }) => behind));
     const name = NAMES.map((key) => Reflect.get(node, key) as Node | undefined).find(Boolean);
-    if (name) return this.#reference(name, (node as { typeArguments?: readonly Node[] }).typeArguments ?? [], scope);
+    if (name) return this.#reference(name, partsOf(node).typeArguments ?? [], scope);
     const children: (Behind | undefined)[] = [];
     node.forEachChild((child) => void children.push(this.#visit(child, scope)));
     return merged(children);
@@ -131,7 +123,7 @@ export class SchemaFinder {
   #holding(nodes: readonly Node[], scope: Scope): Behind | undefined {
     const items = nodes.map((node) => {
       const behind = this.#visit(node, scope);
-      const isRest = node.kind === SyntaxKind.RestType || Reflect.get(node, "dotDotDotToken");
+      const isRest = node.kind === SyntaxKind.RestType || partsOf(node).dotDotDotToken;
       return isRest ? (behind?.items?.[0] ?? behind) : behind;
     });
     return items.some(Boolean) ? { items, all: allIn(items) } : undefined;
@@ -159,7 +151,7 @@ export class SchemaFinder {
     const steps = [
       ...checker.getTypeAtLocation(names).map((type, index) => {
         const name = names[index] as Node;
-        return { type, key: Reflect.get(isQualifiedName(name) ? name.right : name, "text") as string };
+        return { type, key: keyOf(isQualifiedName(name) ? name.right : name) as string };
       }),
       ...beyond,
     ];
@@ -189,7 +181,7 @@ export class SchemaFinder {
     const inner = outer?.own?.flatMap((schema) => innerSchema(checker, schema, key) ?? []);
     if (inner?.length) return madeFrom(inner);
     const handle = key === undefined ? undefined : checker.getTypeAtLocation(object).getProperty(key)?.declarations[0];
-    const declared = handle && !isLibraryFile(handle.path) ? typeNodeOf(handle.resolve()) : undefined;
+    const declared = typeNodeOf(resolveUnlessLibrary(handle));
     const isOfLibrary = outer?.own?.length && declared?.getSourceFile().isDeclarationFile;
     if (declared && !isOfLibrary) return this.#visit(declared, outer?.scope ?? NO_SCOPE);
     // Such as `Schema["_output"]`, or a property whose own schema the library does not hand out.
@@ -220,8 +212,8 @@ export class SchemaFinder {
   /** For the type parameters that a reference leaves out. */
   #defaultsOf({ declarations: [handle], flags }: TypeSymbol, given: number): Node[] {
     if (!handle || flags & SymbolFlags.TypeParameter || isFromPackage(this.#checker, handle.path)) return [];
-    const { typeParameters = [] } = (handle.resolve() ?? {}) as { typeParameters?: { defaultType?: Node }[] };
-    const defaults = [...typeParameters].slice(given).flatMap(({ defaultType }) => defaultType ?? []);
+    const { typeParameters = [] } = partsOf(handle.resolve());
+    const defaults = [...typeParameters].slice(given).flatMap((each) => partsOf(each).defaultType ?? []);
     // A default may name its own type, as in `Tree<Child = Tree>`.
     return defaults.filter((node) => !this.#openDefaults.has(node));
   }
@@ -230,7 +222,7 @@ export class SchemaFinder {
   #unnamed(node: Node | undefined): Behind | undefined {
     const type = node && this.#checker.getTypeAtLocation(node);
     const sides = type && !type.isTypeParameter() ? sidesOf(this.#checker, type) : undefined;
-    return node && sides && madeFrom([{ ...sides, name: node.getText().replace(/\s+/g, " ") }]);
+    return node && sides && madeFrom([{ ...sides, name: textOf(node) }]);
   }
 
   #declared(symbol: TypeSymbol, typeArguments: Written[] | undefined): Behind | undefined {
@@ -248,15 +240,7 @@ export class SchemaFinder {
   }
 
   #declaration(declaration: Node | undefined, typeArguments: Written[]): (Behind | undefined)[] {
-    const {
-      typeParameters = [],
-      heritageClauses = [],
-      constraint,
-    } = (declaration ?? {}) as {
-      typeParameters?: Node[];
-      heritageClauses?: { token: SyntaxKind; types: Node[] }[];
-      constraint?: Node;
-    };
+    const { typeParameters = [], constraint } = partsOf(declaration);
     const scope: Scope = new Map(
       typeArguments.flatMap((written, index): [number, Written][] => {
         const symbol = typeParameters[index] && this.#checker.getSymbolOfNode(typeParameters[index]);
@@ -266,9 +250,6 @@ export class SchemaFinder {
     if (declaration?.kind === SyntaxKind.TypeParameter) return [this.#visit(constraint, scope)];
     if (/TypeAlias/.test(SyntaxKind[declaration?.kind ?? 0] ?? ""))
       return [this.#visit(typeNodeOf(declaration), scope)];
-    const bases = [...heritageClauses].flatMap(({ token, types }) =>
-      token === SyntaxKind.ExtendsKeyword ? [...types] : [],
-    );
-    return [this.#withMembers(scope), ...bases.map((base) => this.#visit(base, scope))];
+    return [this.#withMembers(scope), ...basesOf(declaration).map((base) => this.#visit(base, scope))];
   }
 }

@@ -1,8 +1,7 @@
 import {
   type ClassLikeDeclaration,
   isArrowFunction,
-  isClassDeclaration,
-  isClassExpression,
+  isClassLikeDeclaration,
   isExportAssignment,
   isExportDeclaration,
   isFunctionDeclaration,
@@ -20,9 +19,9 @@ import {
 } from "typescript/ast";
 import type { Checker } from "typescript/sync";
 import type { ToolDefinition } from "../../core/config/definition.ts";
-import { unwrap } from "./constant.ts";
 import { Problem } from "./problem.ts";
 import { isReadyMade } from "./ready-made.ts";
+import { hasModifier, isStatic, nameOf, parametersOf, partsOf, unwrap } from "./syntax.ts";
 
 /** The function behind an annotation, and how the runtime gets hold of it. */
 export interface Target {
@@ -39,22 +38,13 @@ function refuse(message: string): never {
   throw new Problem("ineffective-annotation", message);
 }
 
-const has = (node: Node, ...kinds: SyntaxKind[]): boolean =>
-  node.getModifiers()?.some(({ kind }) => kinds.includes(kind)) ?? false;
-
-function nameOf(node: Node): string | undefined {
-  const { name } = node as { name?: Node };
-  const text = (name as { text?: unknown } | undefined)?.text;
-  return typeof text === "string" ? text : undefined;
-}
-
 function exportNameOf(statement: Node, local: string | undefined, what: string): string {
   const file = statement.getSourceFile();
   if (statement.parent !== file)
     refuse(`A tool's ${what} must stand at the top level of its file. Move it there and export it.`);
-  if (has(statement, SyntaxKind.DeclareKeyword)) refuse(`This ${what} is only declared. A tool needs a body.`);
-  if (isExportAssignment(statement) || has(statement, SyntaxKind.DefaultKeyword)) return "default";
-  if (local && has(statement, SyntaxKind.ExportKeyword)) return local;
+  if (hasModifier(statement, SyntaxKind.DeclareKeyword)) refuse(`This ${what} is only declared. A tool needs a body.`);
+  if (isExportAssignment(statement) || hasModifier(statement, SyntaxKind.DefaultKeyword)) return "default";
+  if (local && hasModifier(statement, SyntaxKind.ExportKeyword)) return local;
   for (const other of file.statements) {
     if (isExportAssignment(other) && isIdentifier(other.expression) && other.expression.text === local)
       return "default";
@@ -77,14 +67,14 @@ function functionOf(value: Node | undefined): FunctionNode {
 }
 
 function canConstruct(checker: Checker, owner: ClassLikeDeclaration): boolean {
-  if (has(owner, SyntaxKind.AbstractKeyword)) return false;
+  if (hasModifier(owner, SyntaxKind.AbstractKeyword)) return false;
   if (!owner.heritageClauses?.length && !owner.members.some(({ kind }) => kind === SyntaxKind.Constructor)) return true;
   const symbol = checker.getTypeAtLocation(owner)?.getSymbol();
   const signatures = (symbol && checker.getTypeOfSymbol(symbol)?.getConstructSignatures()) ?? [];
   const isUsable = signatures.map(({ declaration }) => {
-    const node = declaration?.resolve() as (Node & { parameters?: ParameterDeclaration[] }) | undefined;
-    if (node && has(node, SyntaxKind.PrivateKeyword, SyntaxKind.ProtectedKeyword)) return false;
-    return node?.parameters?.every((each) => each.questionToken || each.initializer || each.dotDotDotToken) ?? true;
+    const node = declaration?.resolve();
+    if (node && hasModifier(node, SyntaxKind.PrivateKeyword, SyntaxKind.ProtectedKeyword)) return false;
+    return parametersOf(node).every((each) => each.questionToken || each.initializer || each.dotDotDotToken);
   });
   return !isUsable.length || isUsable.includes(true);
 }
@@ -97,21 +87,21 @@ function methodTarget(
   heir?: ClassLikeDeclaration,
 ): Target {
   const owner = member.parent;
-  if (!isClassDeclaration(owner) && !isClassExpression(owner))
+  if (!isClassLikeDeclaration(owner))
     refuse("A method is a tool only in an exported class. Make it an exported function.");
   const method = nameOf(member);
   if (method === undefined) refuse("A tool's method needs a plain name.");
   if (
     method.startsWith("#") ||
-    has(member, SyntaxKind.PrivateKeyword, SyntaxKind.ProtectedKeyword, SyntaxKind.AbstractKeyword)
+    hasModifier(member, SyntaxKind.PrivateKeyword, SyntaxKind.ProtectedKeyword, SyntaxKind.AbstractKeyword)
   ) {
     refuse(`The method ${method} is private, protected or abstract, so it cannot be called. Make it public.`);
   }
   const variable = isVariableDeclaration(owner.parent) ? owner.parent : undefined;
   const exportName = reExportedAs ?? exportNameOf(variable?.parent.parent ?? owner, nameOf(variable ?? owner), "class");
-  const isStatic = has(member, SyntaxKind.StaticKeyword);
-  const needsInstance = (!isStatic && !canConstruct(checker, heir ?? owner)) || undefined;
-  return { target: { exportName, method, isStatic: isStatic || undefined, needsInstance }, name: method, declaration };
+  const needsInstance = (!isStatic(member) && !canConstruct(checker, heir ?? owner)) || undefined;
+  const target = { exportName, method, isStatic: isStatic(member) || undefined, needsInstance };
+  return { target, name: method, declaration };
 }
 
 /** With `heir`, the re-exported class is that one, which inherits the method. */
@@ -146,4 +136,4 @@ export function findTarget(
 
 /** Such a class is only there to be extended. */
 export const isTemplate = (owner: Node): boolean =>
-  has(owner, SyntaxKind.AbstractKeyword) || !!(owner as Partial<ClassLikeDeclaration>).typeParameters?.length;
+  hasModifier(owner, SyntaxKind.AbstractKeyword) || !!partsOf(owner).typeParameters?.length;

@@ -1,9 +1,16 @@
 // What a call in a workflow leads to.
-import { isIdentifier, type Node, SyntaxKind } from "typescript/ast";
+import {
+  isAccessExpression,
+  isClassLikeDeclaration,
+  isFunctionLikeDeclaration,
+  isIdentifier,
+  type Node,
+  SyntaxKind,
+} from "typescript/ast";
+import { basesOf, isStatic, keyOf, nameOf, parametersOf, partsOf, unwrap } from "../syntax.ts";
 import { givesHandle } from "./effects.ts";
 import type { Judge } from "./judge.ts";
 import { pathFrom } from "./names.ts";
-import { baseOf, isAccess, isClass, isFunction, isStatic, isWrapper, keyOf, partsOf } from "./syntax.ts";
 import {
   ANY_KEY,
   type Code,
@@ -87,9 +94,8 @@ export class Calls {
   follow(node: Node, scope: Scope): Values {
     const walker = this.#walker;
     const { tag, template, arguments: written = [] } = partsOf(node);
-    let callee = (tag ?? partsOf(node).expression) as Node;
-    while (isWrapper(callee)) callee = partsOf(callee).expression as Node;
-    const found: Access = isAccess(callee)
+    const callee = unwrap((tag ?? partsOf(node).expression) as Node);
+    const found: Access = isAccessExpression(callee)
       ? walker.access(callee, scope)
       : { owners: NONE, values: walker.walk(callee, scope) };
     const { owners, key, values } = found;
@@ -156,8 +162,8 @@ export class Calls {
       returned: NONE,
     };
     this.#judge.opened(scope);
-    const { parameters = [], body } = partsOf(node);
-    for (const [index, parameter] of parameters.filter((each) => keyOf(partsOf(each).name) !== "this").entries()) {
+    const { body } = partsOf(node);
+    for (const [index, parameter] of parametersOf(node).entries()) {
       const { dotDotDotToken, initializer, name } = partsOf(parameter);
       const values = dotDotDotToken
         ? listOf(union(...given.slice(index)))
@@ -172,17 +178,21 @@ export class Calls {
 
   #basesOf({ node, scope }: Pick<Code, "node" | "scope">): Code[] {
     return this.#walker
-      .walk(baseOf(node), scope)
+      .walk(basesOf(node)[0], scope)
       .filter((base): base is Code => base.is === "class" && base.node !== node);
   }
 
   #addMethods(code: Code, instance: Holder, depth = 0): void {
-    const inherited = (member: Node): boolean => !instance.members.has(keyOf(partsOf(member).name) ?? "");
+    const inherited = (member: Node): boolean => !instance.members.has(nameOf(member) ?? "");
     const methods = (partsOf(code.node).members ?? []).filter(
       (member) =>
-        isFunction(member) && partsOf(member).name && partsOf(member).body && !isStatic(member) && inherited(member),
+        isFunctionLikeDeclaration(member) &&
+        partsOf(member).name &&
+        partsOf(member).body &&
+        !isStatic(member) &&
+        inherited(member),
     );
-    for (const method of methods) store(instance, keyOf(partsOf(method).name), this.#walker.walk(method, code.scope));
+    for (const method of methods) store(instance, nameOf(method), this.#walker.walk(method, code.scope));
     for (const base of depth < 20 ? this.#basesOf(code) : []) this.#addMethods(base, instance, depth + 1);
   }
 
@@ -210,7 +220,7 @@ export class Calls {
 
   #constructBase({ node, given }: Call, scope: Scope): Values {
     let owner = node;
-    while (!isClass(owner)) owner = owner.parent;
+    while (!isClassLikeDeclaration(owner)) owner = owner.parent;
     for (const base of this.#basesOf({ node: owner, scope }))
       for (const instance of scope.self ?? NONE)
         if (instance.is === "holder") this.#initialize(node, base, given, instance);

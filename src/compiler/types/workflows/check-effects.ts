@@ -1,13 +1,13 @@
 // Refuses what a workflow does outside its steps and a replay would do again, or differently.
-import type { Node, SourceFile } from "typescript/ast";
+import { isClassLikeDeclaration, type Node, type SourceFile } from "typescript/ast";
 import type { Checker } from "typescript/sync";
-import { findAnnotations } from "../annotations.ts";
+import { findAnnotations, mayHoldTools } from "../annotations.ts";
 import { contextNameOf } from "../contexts.ts";
 import { Problem } from "../problem.ts";
+import { isStatic, nameOf, parametersOf } from "../syntax.ts";
 import { findTarget } from "../targets.ts";
 import { Judge, type Project } from "./judge.ts";
 import { Names } from "./names.ts";
-import { isClass, isStatic, keyOf, partsOf } from "./syntax.ts";
 import { CONTEXT, NONE } from "./values.ts";
 import { Walker } from "./walker.ts";
 
@@ -47,7 +47,7 @@ export class EffectChecker implements Project {
     const known = this.#tools.get(file);
     if (known) return known;
     const tools = new Map<Node, string>();
-    for (const { node, decorator } of /aitool/i.test(file.text) ? findAnnotations(this.checker, file, () => {}) : []) {
+    for (const { node, decorator } of mayHoldTools(file) ? findAnnotations(this.checker, file, () => {}) : []) {
       const { declaration, name } = unlessFaulty(() => findTarget(this.checker, node, !!decorator)) ?? {};
       if (declaration) tools.set(declaration, name ?? "default");
     }
@@ -56,14 +56,14 @@ export class EffectChecker implements Project {
   }
 
   #checkTool(declaration: Node, name: string): Problem[] {
-    const parameters = (partsOf(declaration).parameters ?? []).filter((each) => keyOf(partsOf(each).name) !== "this");
+    const parameters = parametersOf(declaration);
     const context = parameters.find(
       (each) => unlessFaulty(() => contextNameOf(this.checker.getTypeAtLocation(each))) === "WorkflowContext",
     );
     if (!context) return [];
-    const judge = new Judge(this, { name, declaration, flow: keyOf(partsOf(context).name) ?? "flow" });
+    const judge = new Judge(this, { name, declaration, flow: nameOf(context) ?? "flow" });
     const { calls, top } = new Walker(this.#names, judge);
-    const member = [declaration, declaration.parent].find(({ parent }) => parent && isClass(parent));
+    const member = [declaration, declaration.parent].find(({ parent }) => parent && isClassLikeDeclaration(parent));
     const self =
       member && !isStatic(member)
         ? judge.within("loading", () =>

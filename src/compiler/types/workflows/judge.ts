@@ -1,11 +1,11 @@
 // Decides which of the things that a workflow does would break its replay, and words the errors.
 import { isAwaitExpression, isForOfStatement, type Node, SyntaxKind } from "typescript/ast";
 import { type Checker, type Type, TypeFlags } from "typescript/sync";
-import { isLibraryFile } from "../member-docs.ts";
 import { presentTypes } from "../present-types.ts";
 import { Problem } from "../problem.ts";
+import { isLibraryFile } from "../symbols.ts";
+import { functionAround, isStatic, isWrapper, keyOf, nameOf, parametersOf, partsOf } from "../syntax.ts";
 import { type Effect, effectOfCall } from "./effects.ts";
-import { functionAround, isStatic, isWrapper, keyOf, partsOf } from "./syntax.ts";
 import type { Given, Scope } from "./values.ts";
 
 /** Code at the top level of a file is "loading": it runs once, before any workflow. */
@@ -128,7 +128,7 @@ export class Judge {
     if (tool === undefined) return true;
     const { flow } = this.#workflow;
     const { parent } = declaration;
-    const owner = declaration.kind === SyntaxKind.MethodDeclaration ? keyOf(partsOf(parent).name) : undefined;
+    const owner = declaration.kind === SyntaxKind.MethodDeclaration ? nameOf(parent) : undefined;
     const own = keyOf(partsOf(declaration).name ?? partsOf(parent).name) ?? JSON.stringify(tool);
     const reference = owner ? `${owner}.${isStatic(declaration) ? "" : "prototype."}${own}` : own;
     const fault = `${quote(call)} calls the tool ${tool} directly, so it would pass none of its guards and run again with each replay.`;
@@ -185,8 +185,7 @@ export class Judge {
   #givesPromise(call: Node): boolean {
     const user = userOf(call);
     if (this.#isPromise(call) || (isForOfStatement(user) && user.awaitModifier)) return true;
-    const isChained =
-      user.kind === SyntaxKind.PropertyAccessExpression && PROMISE_METHOD.test(keyOf(partsOf(user).name) ?? "");
+    const isChained = user.kind === SyntaxKind.PropertyAccessExpression && PROMISE_METHOD.test(nameOf(user) ?? "");
     return (
       (isAwaitExpression(user) || isChained) && !!(this.#project.checker.getTypeAtLocation(call).flags & TypeFlags.Any)
     );
@@ -197,7 +196,7 @@ export class Judge {
     const executor = functionAround(call);
     if (executor?.parent.kind !== SyntaxKind.NewExpression || calleeOf(executor.parent).getText() !== "Promise")
       return false;
-    const settlers = partsOf(executor).parameters?.map((parameter) => keyOf(partsOf(parameter).name)) ?? [];
+    const settlers = parametersOf(executor).map(nameOf);
     const mentions = (node: Node): boolean =>
       node.kind === SyntaxKind.Identifier ? settlers.includes(keyOf(node)) : !!node.forEachChild(mentions);
     return argumentsOf(call).some(mentions);
@@ -206,7 +205,7 @@ export class Judge {
   /** The language's own functions only pass on promises that were made elsewhere, as `Promise.all` and `Map.get` do. */
   #isOfLanguage(call: Node, name: string | undefined, isOnList = false): boolean {
     const callee = calleeOf(call);
-    const method = keyOf(partsOf(callee).name) ?? "";
+    const method = nameOf(callee) ?? "";
     if (callee.kind === SyntaxKind.ImportKeyword || method === "call" || method === "apply") return false;
     if (PROMISE_METHOD.test(method) || /^(queueMicrotask|structuredClone|console\.)/.test(name ?? "")) return true;
     const path = this.#project.checker.getResolvedSignature(call)?.declaration?.path;

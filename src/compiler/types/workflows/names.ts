@@ -1,13 +1,21 @@
 // What the names in a project's code refer to.
-import { isIdentifier, isPrivateIdentifier, isTypeNode, type Node, SyntaxKind } from "typescript/ast";
+import {
+  isFunctionLikeDeclaration,
+  isIdentifier,
+  isPrivateIdentifier,
+  isTypeNode,
+  type Node,
+  SyntaxKind,
+} from "typescript/ast";
 import { type Checker, SymbolFlags, type Symbol as TypeSymbol } from "typescript/sync";
 import { WORKFLOW_CONTEXT_FILE } from "../contexts.ts";
-import { isFunction, isWrapper, keyOf, partsOf } from "./syntax.ts";
+import { isShorthand } from "../symbols.ts";
+import { isWrapper, keyOf, partsOf } from "../syntax.ts";
 
 /** A declaration that the build can read, a member of the context, or a path from a module that it cannot read. */
 export type Meaning = { declaration: Node } | { operation: string } | { imported: string };
 
-const HAS_NO_CODE = /\.(d\.[cm]?ts|json)$/;
+export const HAS_NO_CODE = /\.(d\.[cm]?ts|json)$/;
 
 /** `node:fs` and `fs` are one module, and its default export is taken for the module itself. */
 export const pathFrom = (module: string, member = "default"): string =>
@@ -43,21 +51,17 @@ export class Names {
   /** Each question to the checker crosses to another process, so all names of a function are asked for at once. */
   #lookUpAround(name: Node): void {
     let around = name;
-    while (!isFunction(around) && around.parent.kind !== SyntaxKind.SourceFile) around = around.parent;
+    while (!isFunctionLikeDeclaration(around) && around.parent.kind !== SyntaxKind.SourceFile) around = around.parent;
     const names = new Set([name]);
     const visit = (node: Node): void => {
       if (isIdentifier(node) || isPrivateIdentifier(node)) names.add(node);
-      else if (!isFunction(node) && (isWrapper(node) || !isTypeNode(node))) node.forEachChild(visit);
+      else if (!isFunctionLikeDeclaration(node) && (isWrapper(node) || !isTypeNode(node))) node.forEachChild(visit);
     };
     around.forEachChild(visit);
     const symbols = this.#checker.getSymbolAtLocation([...names]);
     for (const [index, node] of [...names].entries()) {
-      const isShorthand =
-        node.parent.kind === SyntaxKind.ShorthandPropertyAssignment && partsOf(node.parent).name === node;
-      this.#symbols.set(
-        node,
-        isShorthand ? this.#checker.getShorthandAssignmentValueSymbol(node.parent) : symbols[index],
-      );
+      const symbol = isShorthand(node) ? this.#checker.getShorthandAssignmentValueSymbol(node.parent) : symbols[index];
+      this.#symbols.set(node, symbol);
     }
   }
 

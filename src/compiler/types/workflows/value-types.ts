@@ -4,9 +4,9 @@ import { type Checker, SymbolFlags } from "typescript/sync";
 import { sha256 } from "../../project/hash.ts";
 import { readValueSignature } from "../parameters.ts";
 import { Problem } from "../problem.ts";
+import { functionAround, textOf } from "../syntax.ts";
 import type { ReadType } from "../tool-reading.ts";
 import { validatorSource } from "../validators.ts";
-import { functionAround } from "./syntax.ts";
 
 /** Inside a function, these can carry one of its type parameters into a type. */
 const CARRIERS = SymbolFlags.TypeAlias | SymbolFlags.Interface | SymbolFlags.Variable | SymbolFlags.TypeParameter;
@@ -38,7 +38,7 @@ export function readValueType(
   operation: string,
   warn: (problem: Problem) => void,
 ): [id: string, type: ReadType] {
-  const written = `${operation}<${typeNode.getText().replace(/\s+/g, " ").slice(0, 60)}>`;
+  const written = `${operation}<${textOf(typeNode).slice(0, 60)}>`;
   const parameter = openParameterIn(checker, typeNode);
   if (parameter) {
     const message = `The schema of ${written} is read at build time, when the type parameter ${parameter} is not known. Name the type itself, or let the caller pass a function that makes this call.`;

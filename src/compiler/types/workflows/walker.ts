@@ -5,17 +5,20 @@ import {
   type ConditionalExpression,
   type ElementAccessExpression,
   type ForOfStatement,
+  isAccessExpression,
+  isClassLikeDeclaration,
+  isFunctionLikeDeclaration,
   isIdentifier,
   isTypeNode,
   type Node,
   type ObjectLiteralExpression,
   SyntaxKind,
 } from "typescript/ast";
+import { functionAround, isWrapper, keyOf, partsOf } from "../syntax.ts";
 import { type Access, Calls } from "./calls.ts";
 import { isEnvironment } from "./effects.ts";
 import type { Judge } from "./judge.ts";
 import { type Names, pathFrom } from "./names.ts";
-import { functionAround, isAccess, isClass, isFunction, isWrapper, keyOf, partsOf } from "./syntax.ts";
 import {
   ANY_KEY,
   type Holder,
@@ -57,7 +60,8 @@ export class Walker {
     if (!node) return NONE;
     const { expression, name, initializer, elements = [] } = partsOf(node);
     if (isWrapper(node)) return this.walk(expression, scope);
-    if (isFunction(node) || isClass(node)) return [{ is: isClass(node) ? "class" : "function", node, scope }];
+    if (isFunctionLikeDeclaration(node) || isClassLikeDeclaration(node))
+      return [{ is: isClassLikeDeclaration(node) ? "class" : "function", node, scope }];
     switch (node.kind) {
       case SyntaxKind.Identifier:
         return this.#read(node, this.#variable(node, scope));
@@ -148,7 +152,7 @@ export class Walker {
   /** Tells the judge that the variable at the root of `target` is changed. */
   noteChange(target: Node, scope: Scope): void {
     let root = target;
-    while (isWrapper(root) || isAccess(root)) root = partsOf(root).expression as Node;
+    while (isWrapper(root) || isAccessExpression(root)) root = partsOf(root).expression as Node;
     const declaration = this.#declarationOf(root);
     if (declaration && functionAround(declaration)) this.#judge.changed(declaration, this.#scopeOf(declaration, scope));
   }
@@ -214,8 +218,8 @@ export class Walker {
   /** For what the walk has not come by: a function that is hoisted, or anything at the top level of a file. */
   #define(declaration: Node, scope: Scope): void {
     scope.variables.set(declaration, NONE);
-    if (isFunction(declaration) || isClass(declaration)) {
-      const hasCode = isClass(declaration) || partsOf(declaration).body;
+    if (isFunctionLikeDeclaration(declaration) || isClassLikeDeclaration(declaration)) {
+      const hasCode = isClassLikeDeclaration(declaration) || partsOf(declaration).body;
       return void scope.variables.set(declaration, hasCode ? this.walk(declaration, scope) : NONE);
     }
     if (functionAround(declaration)) return;
@@ -240,9 +244,9 @@ export class Walker {
       const { name, initializer, expression } = partsOf(property);
       if (name?.kind === SyntaxKind.ComputedPropertyName) this.walk(name, scope);
       if (property.kind !== SyntaxKind.SpreadAssignment) {
-        const values = this.walk(isFunction(property) ? property : (initializer ?? name), scope);
+        const values = this.walk(isFunctionLikeDeclaration(property) ? property : (initializer ?? name), scope);
         // It takes the place of what a spread has brought.
-        if (!isFunction(property) && keyOf(name)) holder.members.delete(keyOf(name) as string);
+        if (!isFunctionLikeDeclaration(property) && keyOf(name)) holder.members.delete(keyOf(name) as string);
         store(holder, keyOf(name), values);
         continue;
       }
@@ -260,7 +264,7 @@ export class Walker {
     const values = union(kind === SyntaxKind.EqualsToken ? NONE : this.walk(left, scope), this.walk(right, scope));
     this.#assign(left, values, scope);
     // A step may fill a cache, which nothing misses.
-    if (!isAccess(left) || !FILLS_GAP.includes(kind)) this.noteChange(left, scope);
+    if (!isAccessExpression(left) || !FILLS_GAP.includes(kind)) this.noteChange(left, scope);
     return values;
   }
 

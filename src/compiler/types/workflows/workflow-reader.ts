@@ -3,8 +3,10 @@ import type { Checker, Program } from "typescript/sync";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { relativePath } from "../../../core/system/paths.ts";
 import { Problem } from "../problem.ts";
+import { lineAndColumnAt } from "../syntax.ts";
 import type { Insertion, ReadType, ToolFile } from "../tool-reading.ts";
 import { EffectChecker } from "./check-effects.ts";
+import { HAS_NO_CODE } from "./names.ts";
 import { checkUntyped, findTypedCalls } from "./typed-calls.ts";
 import { readValueType } from "./value-types.ts";
 
@@ -54,8 +56,7 @@ export class WorkflowReader {
 
   #placeOf(node: Node): Pick<Diagnostic, "file" | "line" | "column"> {
     const file = node.getSourceFile();
-    const { line, character } = file.getLineAndCharacterOfPosition(node.getStart());
-    return { file: this.#nameOf(file), line: line + 1, column: character + 1 };
+    return { file: this.#nameOf(file), ...lineAndColumnAt(file, node.getStart()) };
   }
 
   /** The file, and all source that it imports at any depth. */
@@ -64,7 +65,7 @@ export class WorkflowReader {
     for (const file of files) {
       for (const specifier of file.imports as readonly StringLiteralLikeNode[]) {
         const name = this.#program.getResolvedModuleFromModuleSpecifier(specifier)?.resolvedFileName;
-        const imported = name && !/\.(d\.[cm]?ts|json)$/.test(name) && this.#program.getSourceFile(name);
+        const imported = name && !HAS_NO_CODE.test(name) && this.#program.getSourceFile(name);
         if (imported) files.add(imported);
       }
     }

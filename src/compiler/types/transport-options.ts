@@ -1,5 +1,4 @@
 import type { Symbol as TypeSymbol } from "typescript/sync";
-import { Problem } from "./problem.ts";
 
 /** Where SDKs declare the options that say where a request goes and as whom. A model must not choose those. */
 const TRANSPORT_FILE = /\/@octokit\/types\/dist-types\/RequestParameters\.d\.ts$/;
@@ -13,30 +12,4 @@ export function isTransportOption(property: TypeSymbol): boolean {
   if (declarations.length && declarations.every(({ path }) => TRANSPORT_FILE.test(path))) return true;
   const handle = declarations.find(({ path }) => GOOGLE_FILE.test(path));
   return Reflect.get(handle?.resolve()?.parent ?? {}, "name")?.text === "StandardParameters";
-}
-
-/** The properties that a tool's `@omit` tags name. */
-export class Omissions {
-  readonly #paths: string[];
-  readonly #used = new Set<string>();
-
-  constructor(paths: string[] = []) {
-    this.#paths = paths;
-  }
-
-  get unused(): string[] {
-    return this.#paths.filter((path) => !this.#used.has(path));
-  }
-
-  liesBelow(path: string[]): boolean {
-    return this.#paths.some((omitted) => !path.length || omitted.startsWith(`${path.join(".")}.`));
-  }
-
-  takes(path: string[], isOptional: boolean): boolean {
-    const joined = this.#paths.length ? path.join(".") : "";
-    if (!this.#paths.includes(joined)) return false;
-    this.#used.add(joined);
-    if (!isOptional) throw new Problem("invalid-annotation", "is required, so @omit cannot hide it");
-    return true;
-  }
 }
