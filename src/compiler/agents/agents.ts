@@ -2,11 +2,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { ToolDefinition } from "../../core/config/definition.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn } from "../../core/errors/diagnostic.ts";
 import type { AgentCode, AgentSources } from "../code/compile-code.ts";
 import { compileBackground } from "../conventions/background.ts";
 import { compileBuiltInTools } from "../conventions/built-in-tools.ts";
-import type { CompiledFeature } from "../conventions/convention.ts";
+import type { AgentInput, CompiledFeature } from "../conventions/convention.ts";
 import { hiddenToolsOf } from "../conventions/hidden-tools.ts";
 import { withLentCommands } from "../conventions/lent-commands.ts";
 import { compileConventions } from "../conventions/list.ts";
@@ -16,15 +16,14 @@ import { compileToolSearch } from "../conventions/tool-search.ts";
 import { compileWorkflows } from "../conventions/workflows.ts";
 import type { ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
-import { type Project, settingsFileOf } from "../project/project.ts";
+import type { Project } from "../project/project.ts";
 import { compileSettings } from "../settings/compile-settings.ts";
 import type { CompiledSettings } from "../settings/compiled-settings.ts";
 import { withExtensions } from "../settings/extensions.ts";
 import { modulesOf } from "../settings/provider-code.ts";
 
 /** An agent whose code is yet to be read, which happens for all agents at once. */
-export interface AgentDraft extends CompiledSettings {
-  project: Project;
+export interface AgentDraft extends CompiledSettings, AgentInput {
   parent?: AgentDraft;
   features: CompiledFeature[];
 }
@@ -45,9 +44,10 @@ async function draftTree(
   const compiled = await compileSettings(own, environment, inputs, parent?.settings);
   const { settings } = compiled;
   const project = settings.extensions?.length ? withExtensions(own, compiled, inputs) : own;
-  const features = withLentCommands(await compileConventions(project, settings, inputs));
-  features.push(compileSandbox(project, compiled, features, inputs));
-  const drafts: AgentDraft[] = [{ ...compiled, project, parent, features }];
+  const agent = { ...compiled, project, inputs };
+  const features = withLentCommands(await compileConventions(agent));
+  features.push(compileSandbox(agent, features));
+  const drafts: AgentDraft[] = [{ ...agent, parent, features }];
   for (const child of project.subagents) drafts.push(...(await draftTree(child, environment, inputs, drafts[0])));
   return drafts;
 }
@@ -75,21 +75,18 @@ const toolsOf = (features: CompiledFeature[]): string[] => features.flatMap(({ t
 const checkReserved = (tools: ToolDefinition[], added: string[]): Diagnostic[] =>
   tools
     .filter(({ name }) => added.includes(name))
-    .map(({ name, file, line }) => ({
-      severity: "error",
-      code: "duplicate-name",
-      message: `The runtime adds a tool named "${name}" to this agent. Rename yours.`,
-      file,
-      line,
-    }));
+    .map(({ name, file, line }) =>
+      errorIn(file, "duplicate-name", `The runtime adds a tool named "${name}" to this agent. Rename yours.`, line),
+    );
 
 /** Compiling a package drops its types and annotations. */
-const checkExtensionTools = ({ project, settings, problem }: AgentDraft, { toolFiles }: AgentCode): Diagnostic[] =>
+const checkExtensionTools = ({ project, settings, warning }: AgentDraft, { toolFiles }: AgentCode): Diagnostic[] =>
   (settings.extensions ?? []).flatMap((name, index) => {
     const has = (files: ProjectFile[]): boolean => files.some(({ extension }) => extension === name);
     const message = `Nothing in tools/ of ${name} is marked @AITool. An extension has to publish its sources, not compiled code.`;
-    const warning = { ...problem("invalid-extension", message, "extensions", index), severity: "warning" } as const;
-    return has(project.toolFiles) && !has(toolFiles) ? [warning] : [];
+    return has(project.toolFiles) && !has(toolFiles)
+      ? [warning("invalid-extension", message, "extensions", index)]
+      : [];
   });
 
 /** An interceptor that is left out, as one behind a broken link is, would leave the agent unguarded. */
@@ -103,13 +100,12 @@ const requireGuards = (diagnostic: Diagnostic): Diagnostic =>
 /** Adds what depends on the agent's tools, and keeps the features that are in use. */
 export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const { project, settings } = draft;
-  const file = settingsFileOf(project);
   const own = code.tools.map(({ name }) => name);
-  const builtIn = compileBuiltInTools(settings, file, !!project.id);
+  const builtIn = compileBuiltInTools(draft);
   const hidden = hiddenToolsOf(code.tools, settings);
   const searched = toolsOf([...builtIn, ...draft.features].filter(({ isSearched }) => isSearched));
   const offered = toolsOf([...builtIn, ...draft.features].filter(({ isSearched }) => !isSearched));
-  const search = compileToolSearch([...own, ...searched], offered, hidden, settings, file);
+  const search = compileToolSearch([...own, ...searched], offered, hidden, draft);
   const drafted = [...draft.features, ...builtIn, search, compileWorkflows(code.tools), compileBackground(code.tools)];
   const features = drafted.map((feature) => {
     const { diagnostics = [], ...finished } = feature.finish?.(own, toolsOf(drafted), code.tools) ?? {};
@@ -118,9 +114,7 @@ export function finishAgent(draft: AgentDraft, code: AgentCode): CompiledAgent {
   const diagnostics = [
     ...project.diagnostics.map(requireGuards),
     ...draft.diagnostics,
-    ...features
-      .flatMap((feature) => feature.diagnostics)
-      .map(({ key, ...each }) => (key ? { ...each, line: draft.problem(each.code, each.message, ...key).line } : each)),
+    ...features.flatMap((feature) => feature.diagnostics),
     ...checkExtensionTools(draft, code),
     ...checkReserved(code.tools, toolsOf(features)),
   ];

@@ -5,7 +5,6 @@ import type { WebFile } from "../../core/api/ui.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { isInside } from "../../core/system/paths.ts";
 import { isHidden } from "../project/files.ts";
-import type { Inputs } from "../project/inputs.ts";
 import type { AgentDraft } from "./agents.ts";
 
 const LARGEST_LOGO = 512 * 1024;
@@ -18,10 +17,10 @@ const IMAGE_TYPES: Record<string, string> = {
 };
 
 /** Reads the file that `ui.logo` names. The server gives it to anyone, so only an image of the project's will do. */
-export function compileLogo(
-  { project: { root }, settings, problem }: AgentDraft,
-  inputs: Inputs,
-): { logo?: WebFile; diagnostics: Diagnostic[] } {
+export function compileLogo({ project: { root }, settings, problem, inputs }: AgentDraft): {
+  logo?: WebFile;
+  diagnostics: Diagnostic[];
+} {
   const name = settings.ui ? settings.ui.logo : undefined;
   if (!name) return { diagnostics: [] };
   const refuse = (why: string) => ({ diagnostics: [problem("invalid-logo", `The logo ${name} ${why}`, "ui", "logo")] });

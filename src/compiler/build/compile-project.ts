@@ -4,11 +4,10 @@ import { type AgentInfo, describeAgent } from "../../core/api/agent-info.ts";
 import { everyProvider, type ProviderType } from "../../core/config/providers.ts";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { type AgentDraft, type CompiledAgent, draftAgents, finishAgent, sourcesOf } from "../agents/agents.ts";
+import { checkExposed, checkWidget } from "../agents/guests.ts";
 import { compileLogo } from "../agents/logo.ts";
-import { checkWidget } from "../agents/widget.ts";
 import { type AgentCode, type CodeJob, type CompiledCode, compileCode } from "../code/compile-code.ts";
 import type { AgentTools } from "../code/find-tools.ts";
-import { mayBeMcpTool } from "../conventions/mcp-client.ts";
 import { appFiles, type Content, codeCopies, homeOf } from "../output/app-files.ts";
 import type { BuildCache } from "../output/state.ts";
 import { sha256 } from "../project/hash.ts";
@@ -31,17 +30,6 @@ export interface CompiledProject {
   code: CompiledCode;
   cache: BuildCache;
   modelDiagnostics: Diagnostic[];
-}
-
-function checkExposed(expose: string[] = [], tools: string[], file = "Agent.yaml"): Diagnostic[] {
-  const unknown = expose.filter((name) => !tools.includes(name));
-  return unknown.map((name) => ({
-    severity: "warning",
-    code: "unknown-tool",
-    message: `"expose" names ${name}, which is no tool.`,
-    file,
-    line: 1,
-  }));
 }
 
 function infoOf(agents: CompiledAgent[], environment: string): AgentInfo {
@@ -103,7 +91,7 @@ export async function compileProject(
     readsResults,
   });
   const agents = drafts.map((draft, index) => finishAgent(draft, code.agents[index] as AgentCode));
-  const { logo, diagnostics: logoDiagnostics } = compileLogo(drafts[0] as AgentDraft, inputs);
+  const { logo, diagnostics: logoDiagnostics } = compileLogo(drafts[0] as AgentDraft);
   const modelDiagnostics = agents.flatMap((agent) => agent.modelDiagnostics);
   const diagnostics = [
     ...agents.flatMap((agent) => agent.diagnostics),
@@ -114,12 +102,7 @@ export async function compileProject(
   ];
   if (hasErrors(diagnostics)) return { diagnostics };
   shipment?.addAgents(agents);
-  // Guests also see the calls that subagents make.
-  const toolNames = agents.flatMap((agent) => agent.toolNames);
-  const exposed = agents[0]?.settings.expose?.filter(
-    (name) => !agents.some(({ settings }) => mayBeMcpTool(name, settings)),
-  );
-  diagnostics.push(...checkExposed(exposed, toolNames, project.settingsFile));
+  diagnostics.push(...checkExposed(agents));
 
   const learnt: BuildCache = {
     key: cacheKey,

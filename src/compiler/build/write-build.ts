@@ -1,12 +1,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
-import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { Content } from "../output/app-files.ts";
 import { withBuildLock } from "../output/lock.ts";
 import { replaceApp } from "../output/replace-app.ts";
 import { type BuildState, readRecord, writeWhole } from "../output/state.ts";
 import type { Inputs } from "../project/inputs.ts";
+import { cannotWrite } from "../project/project.ts";
 import { type BuildOptions, outputOf } from "./options.ts";
 
 export interface BuildOutput {
@@ -22,11 +22,7 @@ async function whileWriting<Value>(root: string, work: () => Value, output = ".b
   try {
     return await withBuildLock(path.join(root, output), work);
   } catch (error) {
-    if (!(error as NodeJS.ErrnoException).syscall) throw error;
-    throw new AgentfoldError(
-      "cannot-write",
-      `The build cannot be written: ${messageOf(error)}. Check the folder's permissions and free space.`,
-    );
+    throw (error as NodeJS.ErrnoException).syscall ? cannotWrite(error) : error;
   }
 }
 

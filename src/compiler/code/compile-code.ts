@@ -1,17 +1,16 @@
-import fs from "node:fs";
 import path from "node:path";
 import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import { failToRead } from "../../core/system/text-file.ts";
-import { isSearched, type ProjectFile } from "../project/files.ts";
+import type { ProjectFile } from "../project/files.ts";
 import type { KeptChecker } from "../types/checker.ts";
-import type { ReadTool } from "../types/tool-reading.ts";
 import type { BundleJob } from "./bundle.ts";
-import type { AgentTools, EarlierReading, FoundTools } from "./find-tools.ts";
-import { findTools } from "./find-tools.ts";
+import { checkConstructors, checkUnsearched } from "./check-tools.ts";
+import { type AgentTools, type FoundTools, findTools } from "./find-tools.ts";
 import { type CodeGenerator, type GeneratedFile, generateOneBundle, withChecks } from "./generate-code.ts";
 import { changedBetween, insertionsOf } from "./insertions.ts";
 import { schemaModulesOf } from "./schema-modules.ts";
+import type { EarlierReading } from "./stale-files.ts";
 
 export interface AgentSources {
   /** Those of its tools folder. */
@@ -56,36 +55,6 @@ const isNews = (diagnostic: Diagnostic, known: Diagnostic[]): boolean =>
     ({ file, line, code }) =>
       file === diagnostic.file && (line === diagnostic.line || code === "syntax-error") && code !== "no-description",
   );
-
-/** A tool file may import annotated code from elsewhere, but that does not make it a tool. */
-function checkUnsearched(root: string, files: ProjectFile[], tools: ReadTool[], sources: string[]): Diagnostic[] {
-  const origins = tools.flatMap(({ target }) => target.origin?.replace(/:\d+$/, "") ?? []);
-  const searched = new Set([
-    ...files.filter(isSearched).map(({ real }) => real),
-    ...origins.map((name) => path.resolve(root, name)),
-  ]);
-  return sources.toSorted().flatMap((real): Diagnostic[] => {
-    const lines = searched.has(real) ? [] : fs.readFileSync(real, "utf8").split("\n");
-    const line = lines.findIndex((text) => /^\s*(\/?\*+(.*\s)?)?@AITool\b/.test(text)) + 1;
-    const message =
-      "This file is not searched for tools, so its annotation has no effect. Re-export the function or class from a file in tools/.";
-    const file = relativePath(root, real);
-    return line ? [{ severity: "warning", code: "ineffective-annotation", message, file, line }] : [];
-  });
-}
-
-/** For a project with no services.ts. One error for each class. */
-function checkConstructors(tools: ReadTool[]): Diagnostic[] {
-  const byClass = new Map<string, Diagnostic>();
-  for (const { name, file, line, target } of tools) {
-    const key = `${file}#${target.exportName}`;
-    if (!target.needsInstance || byClass.has(key)) continue;
-    const subject = target.exportName === "default" ? `of ${name}` : target.exportName;
-    const message = `The class ${subject} is abstract, or its constructor needs arguments or is private. Add a services.ts that returns an instance of it.`;
-    byClass.set(key, { severity: "error", code: "ineffective-annotation", message, file, line });
-  }
-  return [...byClass.values()];
-}
 
 function expressionOf(toolList: string, { valueTypes }: AgentTools, services?: ProjectFile): string {
   const types = valueTypes.map(([id, type]) => `"${id}": ${withChecks(type)},\n`);

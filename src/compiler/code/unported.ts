@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, warningIn } from "../../core/errors/diagnostic.ts";
 import type { ProjectFile } from "../project/files.ts";
 
 /** Starts the error that `import` writes in the place of a body that it cannot translate. */
@@ -10,11 +10,12 @@ const THROWS = new RegExp(`^\\s*throw new Error\\(\\s*["'\`]${NOT_PORTED}([\\w-]
 export function findUnported({ name, real }: ProjectFile): Diagnostic[] {
   const text = fs.readFileSync(real, "utf8");
   if (!text.includes(NOT_PORTED)) return [];
-  return [...text.matchAll(THROWS)].map(({ 0: whole, 1: tool, index }) => ({
-    severity: "warning",
-    code: "unported-tool",
-    message: `${tool} only throws. Port the BoxLang in the comment above, and remove the throw.`,
-    file: name,
-    line: text.slice(0, index + whole.length).split("\n").length,
-  }));
+  return [...text.matchAll(THROWS)].map(({ 0: whole, 1: tool, index }) =>
+    warningIn(
+      name,
+      "unported-tool",
+      `${tool} only throws. Port the BoxLang in the comment above, and remove the throw.`,
+      text.slice(0, index + whole.length).split("\n").length,
+    ),
+  );
 }

@@ -1,5 +1,4 @@
-import type { Settings } from "../../core/config/settings.ts";
-import type { CompiledFeature, FeatureDiagnostic } from "./convention.ts";
+import type { AgentInput, CompiledFeature } from "./convention.ts";
 
 const FEATURES = {
   "fetch-page": ["fetch_page"],
@@ -11,25 +10,22 @@ const FEATURES = {
   "run-code": ["run_code"],
 } as const;
 
+export const hasOptionsButIsOff = (tool: string): string =>
+  `${tool} has options, but is off. Name it under "tools" to turn it on.`;
+
 /** The tools that `tools:` and `providerTools:` turn on, and that need no folder. Each feature's config holds their options by name. */
-export function compileBuiltInTools(
-  { tools = [], toolOptions = {}, providerTools }: Settings,
-  file = "Agent.yaml",
-  isSubagent = false,
-): CompiledFeature[] {
+export function compileBuiltInTools({ project, settings, problem, warning }: AgentInput): CompiledFeature[] {
+  const { tools = [], toolOptions = {}, providerTools } = settings;
   const ours = Object.entries(FEATURES).map(([name, all]): CompiledFeature => {
     const chosen = all.filter((tool) => tools.includes(tool));
     const diagnostics = all
       .filter((tool) => toolOptions[tool] && !tools.includes(tool))
       .filter(() => name !== "workspace-files" || !tools.includes("run_code"))
-      .map((tool): FeatureDiagnostic => {
-        const message = `${tool} has options, but is off. Name it under "tools" to turn it on.`;
-        return { severity: "warning", code: "unknown-tool", message, file, line: 1, key: ["toolOptions", tool] };
-      });
-    if (name === "hand-over" && isSubagent && chosen.length) {
+      .map((tool) => warning("unknown-tool", hasOptionsButIsOff(tool), "toolOptions", tool));
+    if (name === "hand-over" && project.id && chosen.length) {
       const message =
         "A subagent has no session of its own to hand over. Name hand_over in the top agent's Agent.yaml.";
-      diagnostics.push({ severity: "error", code: "invalid-setting", message, file, line: 1, key: ["tools"] });
+      diagnostics.push(problem("invalid-setting", message, "tools"));
     }
     // A program's `files` go by the options of the tools for files.
     const optioned = name === "run-code" ? [...chosen, ...FEATURES["workspace-files"]] : chosen;

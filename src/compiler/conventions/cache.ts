@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { sha256 } from "../project/hash.ts";
 import { readRuntimeIndex } from "../project/package-files.ts";
+import { cannotWrite, type Project } from "../project/project.ts";
 
 /** An entry that this build does not need may be one that another build is about to copy. */
 const GRACE_MS = 10 * 60_000;
@@ -15,7 +15,7 @@ export class Cache {
   readonly #needed = new Set<string>();
 
   /** Each agent has a cache of its own, because it prunes what it does not need. */
-  constructor(root: string, base: string, feature: string) {
+  constructor({ root, base }: Project, feature: string) {
     this.#folder = path.join(root, ".build", base, feature);
   }
 
@@ -52,8 +52,7 @@ export class Cache {
       fs.writeFileSync(draft, content);
       fs.renameSync(draft, file);
     } catch (error) {
-      const message = `The build cannot be written: ${messageOf(error)}. Check the folder's permissions and free space.`;
-      throw new AgentfoldError("cannot-write", message);
+      throw cannotWrite(error);
     }
   }
 

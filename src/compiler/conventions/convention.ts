@@ -1,13 +1,10 @@
 import type { PromptCommand } from "../../core/api/command.ts";
 import type { ToolDefinition } from "../../core/config/definition.ts";
-import type { Settings } from "../../core/config/settings.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
 import type { Project } from "../project/project.ts";
-
-/** With `key`, it is about that setting, and gets the setting's line. */
-export type FeatureDiagnostic = Diagnostic & { key?: (string | number)[] };
+import type { CompiledSettings } from "../settings/compiled-settings.ts";
 
 /** The compiler's half of a feature. Its other half is `features/<name>/feature.ts`. */
 export interface CompiledFeature {
@@ -28,16 +25,16 @@ export interface CompiledFeature {
   commands?: PromptCommand[];
   /** For `inspect`. */
   skills?: { name: string; description: string }[];
-  diagnostics?: FeatureDiagnostic[];
+  diagnostics?: Diagnostic[];
   /** For what depends on the names of the agent's own tools, and of those that features add. Its diagnostics are added. */
   finish?(own: string[], added: string[], tools: ToolDefinition[]): Pick<CompiledFeature, "config" | "diagnostics">;
 }
 
+/** One agent, as far as it is known before its tools have been read. */
+export interface AgentInput extends Pick<CompiledSettings, "settings" | "problem" | "warning"> {
+  project: Project;
+  inputs: Inputs;
+}
+
 /** Gets the files of the folder that has the convention's name, if there is one. */
-export type Convention = (
-  files: ProjectFile[],
-  settings: Settings,
-  root: string,
-  agent: Project,
-  inputs: Inputs,
-) => Promise<CompiledFeature> | CompiledFeature;
+export type Convention = (files: ProjectFile[], agent: AgentInput) => Promise<CompiledFeature> | CompiledFeature;

@@ -1,7 +1,5 @@
 import type { Settings } from "../../core/config/settings.ts";
-import type { Inputs } from "../project/inputs.ts";
-import type { Project } from "../project/project.ts";
-import type { CompiledFeature, Convention } from "./convention.ts";
+import type { AgentInput, CompiledFeature, Convention } from "./convention.ts";
 
 interface Listed {
   load(): Promise<{ compile: Convention }>;
@@ -26,16 +24,13 @@ export const CONVENTIONS: Record<string, Listed> = {
   "sign-in": { load: () => import("./sign-in.ts"), setting: ["mcpServers", "apis"] },
 };
 
-export async function compileConventions(
-  project: Project,
-  settings: Settings,
-  inputs: Inputs,
-): Promise<CompiledFeature[]> {
+export async function compileConventions(agent: AgentInput): Promise<CompiledFeature[]> {
+  const { project, settings, inputs } = agent;
   const features: CompiledFeature[] = [];
   for (const [name, { load, setting = [] }] of Object.entries(CONVENTIONS)) {
     const files = project.folders[name] ?? ([setting].flat().some((key) => settings[key]) ? [] : undefined);
     for (const { real } of files ?? []) inputs.add(real);
-    if (files) features.push(await (await load()).compile(files, settings, project.root, project, inputs));
+    if (files) features.push(await (await load()).compile(files, agent));
   }
   return features;
 }

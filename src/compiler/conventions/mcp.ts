@@ -3,7 +3,7 @@ import * as z from "zod";
 import { TOOL_NAME, TOOL_NAME_RULE } from "../../core/config/definition.ts";
 import type { McpHostingConfig, McpServerConfig } from "../../core/config/feature-config.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn, hasErrors } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
@@ -22,11 +22,12 @@ const NEEDS_NO_RUN =
 
 const text = z.string().min(1, "must not be empty");
 const AgentTool = z.strictObject({ name: text.regex(TOOL_NAME, `must be ${TOOL_NAME_RULE}`), description: text });
+const namesOrAll = z.union([z.literal("*"), z.array(text)], 'must be a list of names, or "*" in quotes');
 const ServerFile = z
   .strictObject({
-    tools: z.union([z.literal("*"), z.array(text)], 'must be a list of names, or "*" in quotes'),
+    tools: namesOrAll,
     agent: z.union([AgentTool.partial(), z.boolean()], 'must be true, or a map with "name" and "description"'),
-    skills: z.union([z.literal("*"), z.array(text)], 'must be a list of names, or "*" in quotes'),
+    skills: namesOrAll,
     instructions: text,
   })
   .partial();
@@ -43,7 +44,7 @@ class ServerReader {
 
   report(code: ErrorCode, message: string, ...key: KeyPath): undefined {
     const line = (key.length && this.#lineOf(key)) || 1;
-    return void this.diagnostics.push({ severity: "error", code, message, file: this.#file, line });
+    return void this.diagnostics.push(errorIn(this.#file, code, message, line));
   }
 
   read(real: string, project: Project, own: string[], added: string[], hidden: string[]): McpServerConfig | undefined {
@@ -103,7 +104,7 @@ class ServerReader {
 
 const isServerFile = ({ name }: ProjectFile): boolean => /\.ya?ml$/i.test(name);
 
-export const compile: Convention = (files, settings, _root, project) => ({
+export const compile: Convention = (files, { settings, project }) => ({
   name: "mcp-server",
   finish(_own, others, tools) {
     const namesOf = (isRunByProvider: boolean): string[] =>

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { ToolRun } from "../../core/api/run.ts";
 import { variablesIn } from "../../core/config/resolve-settings.ts";
 import type { Settings } from "../../core/config/settings.ts";
+import { errorIn } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import type { JsonSchema } from "../../core/json/json-schema.ts";
 import type { ParsedSettings } from "../settings/settings-file.ts";
@@ -54,7 +55,7 @@ export async function callCheck(files: NamedCall[], settings: Settings): Promise
       const [key, message] = problemOf(call) ?? [];
       if (!key || !message) return [];
       const line = call.lineOf([key]) ?? call.lineOf(["tool"]) ?? 1;
-      return [{ severity: "error", code: "invalid-setting", message, file: call.file, line } as const];
+      return [errorIn(call.file, "invalid-setting", message, line)];
     });
     return { diagnostics };
   };

@@ -5,9 +5,9 @@ import type { SandboxConfig } from "../../core/config/sandbox-config.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import type { ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
-import { kindOf, type Project } from "../project/project.ts";
-import type { CompiledSettings } from "../settings/compiled-settings.ts";
-import type { CompiledFeature } from "./convention.ts";
+import { kindOf } from "../project/project.ts";
+import { hasOptionsButIsOff } from "./built-in-tools.ts";
+import type { AgentInput, CompiledFeature } from "./convention.ts";
 
 const OWN_FILE = /^sandbox\.m?[jt]s$/i;
 
@@ -20,12 +20,9 @@ function findOwn(root: string, base: string, inputs: Inputs): string[] {
 }
 
 /** The tools that run commands. `others` are the agent's other features, among them its skills. */
-export function compileSandbox(
-  { root, base }: Project,
-  { settings, problem }: CompiledSettings,
-  others: CompiledFeature[],
-  inputs: Inputs,
-): CompiledFeature {
+export function compileSandbox(agent: AgentInput, others: CompiledFeature[]): CompiledFeature {
+  const { project, settings, problem, warning, inputs } = agent;
+  const { root, base } = project;
   const { tools: wanted = [], toolOptions = {}, sandbox = {} } = settings;
   const { skills: all = [] } = (others.find(({ name }) => name === "skills")?.config ?? {}) as Partial<SkillsConfig>;
   const skills = all.flatMap(({ body: _, description: __, ...skill }) => (skill.files.length ? [skill] : []));
@@ -33,10 +30,8 @@ export function compileSandbox(
     wanted.includes(tool),
   );
   const diagnostics: Diagnostic[] = [];
-  if (toolOptions.run_command && !tools.includes("run_command")) {
-    const message = 'run_command has options, but is off. Name it under "tools" to turn it on.';
-    diagnostics.push({ ...problem("unknown-tool", message, "toolOptions", "run_command"), severity: "warning" });
-  }
+  if (toolOptions.run_command && !tools.includes("run_command"))
+    diagnostics.push(warning("unknown-tool", hasOptionsButIsOff("run_command"), "toolOptions", "run_command"));
   if (!tools.length) return { name: "sandbox", diagnostics };
 
   const refuse = (message: string): void => void diagnostics.push(problem("invalid-setting", message, "sandbox"));

@@ -1,4 +1,3 @@
-import path from "node:path";
 import * as z from "zod";
 import {
   DEFAULT_CATCH_UP,
@@ -7,22 +6,22 @@ import {
   type ScheduleConfig,
 } from "../../core/api/schedule.ts";
 import type { GatewaysConfig } from "../../core/config/gateway-config.ts";
-import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import { cronProblem, tidyCron, timezoneProblem } from "../../core/time/timetable.ts";
-import { isSearched, localName, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
+import type { ProjectFile } from "../project/files.ts";
 import { fixedDuration } from "../settings/schema-parts.ts";
 import { parseSettings } from "../settings/settings-file.ts";
-import { MARKDOWN, NOT_READ } from "./commands.ts";
 import type { Convention } from "./convention.ts";
 import { compile as compileGateways, gatewayNames } from "./gateways/compile.ts";
 import { CALL_KEYS, callCheck, type NamedCall } from "./named-call.ts";
+import { namedFiles } from "./named-files.ts";
 import { type Report, readFunctionFile, readPromptFile } from "./schedule-file.ts";
 
+const STRAY = "Only .md, .ts, .mts, .js and .mjs files directly under schedules/ run, so this one never will.";
 const DEFAULTS = { timezone: "UTC", overlap: "skip", catchUp: DEFAULT_CATCH_UP, timeout: "1h", roles: [] };
 const ROUTINE_DEFAULTS: RoutineSettings = {
   perUser: 10,
@@ -62,35 +61,21 @@ function shapesFor(gateways: string[]): Record<"ofPrompt" | "ofFunction", z.ZodO
   return { ofPrompt: common.extend(CALL_KEYS), ofFunction: common.extend({ timeout: fixedDuration.optional() }) };
 }
 
-export const compile: Convention = async (files, settings, root, project, inputs) => {
+export const compile: Convention = async (files, agent) => {
+  const { settings, project } = agent;
   const schedules: ScheduleConfig[] = [];
   const modules: ProjectFile[] = [];
   const diagnostics: Diagnostic[] = [];
   const calls: NamedCall[] = [];
-  const taken = new Map<string, string>();
   const { ofPrompt, ofFunction } = shapesFor(gatewayNames(project));
 
-  for (const file of files.filter((each) => isSearched(each) && !/\/readme\.md$/i.test(each.name))) {
-    const reportAs =
-      (code: ErrorCode): Report =>
-      (message, line = 1) =>
-        void diagnostics.push({ severity: "error", code, message, file: file.name, line });
-    const report = reportAs("invalid-schedule");
-    const isPrompt = MARKDOWN.test(file.name);
-    const isAtTop = localName(file).split("/").length === 2;
-    if (isAtTop ? NOT_READ.test(file.name) : isPrompt) {
-      const message = "Only .md, .ts, .mts, .js and .mjs files directly under schedules/ run, so this one never will.";
-      diagnostics.push({ severity: "warning", code: "stray-file", message, file: file.name, line: 1 });
-    }
-    if (!isAtTop || !(isPrompt || SOURCE_FILE.test(file.name))) continue;
-    const name = path.parse(file.name).name.normalize().toLowerCase();
+  for (const { file, name, isPrompt, twin, report: reportAs } of namedFiles(files, STRAY, diagnostics)) {
+    const report: Report = (message, line) => reportAs("invalid-schedule", message, line);
     if (!/^(?!routine_)[\p{L}\p{N}_-]{1,64}$/u.test(name))
       report(
         'A schedule is named after its file: up to 64 letters, digits, "_" and "-", not starting with "routine_".',
       );
-    if (taken.has(name))
-      reportAs("duplicate-name")(`Both ${taken.get(name)} and ${file.name} are "${name}". Rename one.`);
-    taken.set(name, file.name);
+    if (twin) reportAs("duplicate-name", `Both ${twin} and ${file.name} are "${name}". Rename one.`);
     if (!isPrompt) modules.push(file);
     try {
       const text = readTextFile(file.real);
@@ -109,19 +94,19 @@ export const compile: Convention = async (files, settings, root, project, inputs
       schedules.push(schedule);
       calls.push({ ...schedule, lineOf });
     } catch (error) {
-      reportAs("unreadable-file")(messageOf(error));
+      reportAs("unreadable-file", messageOf(error));
     }
   }
   let routines: RoutineRules | undefined;
   if (settings.routines) {
-    const { config } = await compileGateways(project.folders.gateways ?? [], settings, root, project, inputs);
+    const { config } = await compileGateways(project.folders.gateways ?? [], agent);
     const gateways = (config as GatewaysConfig | undefined)?.gateways ?? [];
     const lists = gateways.map(({ name, file, allow, roles }) => ({ name, file, allow, roles }));
     routines = { ...ROUTINE_DEFAULTS, ...Object(settings.routines), gateways: lists };
   }
   return {
     name: "schedules",
-    config: taken.size || routines ? { schedules, routines } : undefined,
+    config: schedules.length || routines ? { schedules, routines } : undefined,
     tools: routines && ["create_routine", "list_routines", "change_routine"],
     modules,
     diagnostics,

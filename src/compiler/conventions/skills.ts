@@ -2,7 +2,7 @@ import path from "node:path";
 import type { PromptCommand } from "../../core/api/command.ts";
 import type { Skill, SkillsConfig } from "../../core/config/feature-config.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn, warningIn } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
 import { localName, type ProjectFile, placeOf } from "../project/files.ts";
@@ -14,8 +14,8 @@ const LONGEST_DESCRIPTION = 1024;
 /** Each folder that holds a SKILL.md is a skill, unless it lies in another. `folder` is as in the files' names. */
 export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics: Diagnostic[] } {
   const diagnostics: Diagnostic[] = [];
-  const report = (severity: Diagnostic["severity"], code: ErrorCode, file: string, message: string): [] => {
-    diagnostics.push({ severity, code, message, file, line: 1 });
+  const refuse = (file: string, code: ErrorCode, message: string): [] => {
+    diagnostics.push(errorIn(file, code, message));
     return [];
   };
   const heads = new Map<string, ProjectFile>();
@@ -23,7 +23,7 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
     (each) => /\/skill\.md$/i.test(each.name) && !localName(each).includes("/node_modules/"),
   )) {
     const twin = heads.get(path.posix.dirname(file.name));
-    if (twin) report("error", "duplicate-name", file.name, `There are both ${twin.name} and ${file.name}. Keep one.`);
+    if (twin) refuse(file.name, "duplicate-name", `There are both ${twin.name} and ${file.name}. Keep one.`);
     else heads.set(path.posix.dirname(file.name), file);
   }
   const homeOf = (name: string): string | undefined =>
@@ -44,30 +44,24 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
     try {
       parsed = parseSkillFile(readTextFile(real));
     } catch (error) {
-      return report("error", "unreadable-file", file, messageOf(error));
+      return refuse(file, "unreadable-file", messageOf(error));
     }
     const { name = path.posix.basename(folder), description, body, isForPeople } = parsed;
     if (!description)
-      return report(
-        "error",
-        "invalid-skill",
+      return refuse(
         file,
+        "invalid-skill",
         'A skill starts with front matter between "---" lines that has a "description". Say there when to use it.',
       );
     if (named.has(name))
-      return report(
-        "error",
-        "duplicate-name",
+      return refuse(
         file,
+        "duplicate-name",
         `Two skills are named "${name}": ${named.get(name)} and ${file}. Rename one.`,
       );
     if (description.length > LONGEST_DESCRIPTION) {
-      report(
-        "warning",
-        "long-description",
-        file,
-        `The description is over ${LONGEST_DESCRIPTION} characters, and is sent with every request. Shorten it.`,
-      );
+      const message = `The description is over ${LONGEST_DESCRIPTION} characters, and is sent with every request. Shorten it.`;
+      diagnostics.push(warningIn(file, "long-description", message));
     }
     named.set(name, file);
     const own = (members.get(folder) ?? []).filter(
@@ -85,7 +79,8 @@ export function findSkills(files: ProjectFile[]): { skills: Skill[]; diagnostics
     ];
   });
   for (const file of (members.get(undefined) ?? []).filter((name) => /(?<!\/(readme|licen[cs]e))\.md$/i.test(name))) {
-    report("warning", "stray-file", file, "This belongs to no skill. A skill is a folder with a SKILL.md in it.");
+    const message = "This belongs to no skill. A skill is a folder with a SKILL.md in it.";
+    diagnostics.push(warningIn(file, "stray-file", message));
   }
   return { skills, diagnostics };
 }
@@ -95,8 +90,7 @@ export function findProjectSkills(files: ProjectFile[]): ReturnType<typeof findS
   const loose = files.filter((file) => /^[^/]+\/skill\.md$/i.test(localName(file)));
   const found = findSkills(files.filter((file) => !loose.includes(file)));
   const message = "Each skill needs a folder of its own. Move this to skills/<name>/SKILL.md.";
-  for (const { name: file } of loose)
-    found.diagnostics.push({ severity: "error", code: "invalid-skill", message, file, line: 1 });
+  for (const { name: file } of loose) found.diagnostics.push(errorIn(file, "invalid-skill", message));
   return found;
 }
 

@@ -2,13 +2,13 @@
 
 import { type Delegate, delegationToolOf, TOOL_NAME } from "../../core/config/definition.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import type { Project } from "../project/project.ts";
 import type { CompiledSettings } from "../settings/compiled-settings.ts";
 import type { CompiledFeature } from "./convention.ts";
 
-export interface Member extends Pick<CompiledSettings, "settings" | "problem"> {
+export interface Member extends Pick<CompiledSettings, "settings" | "problem" | "warning"> {
   project: Project;
   parent?: Member;
 }
@@ -28,17 +28,17 @@ const asDelegate = ({ project, settings: { name, description, instructions } }: 
   description: description?.trim() || `The agent "${name}". Its instructions begin: ${openingOf(instructions)}`,
 });
 
-function checkItself({ project, settings, problem }: Member): Diagnostic[] {
+function checkItself({ project, settings, warning }: Member): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
   const tool = delegationToolOf(settings.name);
   if (!TOOL_NAME.test(tool)) {
     const room = 64 - delegationToolOf("").length;
     const message = `Providers refuse the tool name "${tool}". Rename the folder to up to ${room} letters, digits, "_" and "-".`;
-    diagnostics.push({ severity: "error", code: "invalid-name", message, file: project.base.slice(0, -1), line: 1 });
+    diagnostics.push(errorIn(project.base.slice(0, -1), "invalid-name", message));
   }
   if (!settings.description?.trim()) {
     const message = `${settings.name} has no "description", so the start of its instructions stands in. Say when to delegate to it.`;
-    diagnostics.push({ ...problem("no-description", message), severity: "warning" });
+    diagnostics.push(warning("no-description", message));
   }
   return diagnostics;
 }
@@ -91,7 +91,7 @@ function findUnused(root: Member, children: Member[], targets: Map<Member, Membe
     .filter((child) => !reached.has(child))
     .map(({ project }) => {
       const message = `No agent can delegate to ${project.base}. Name it under "subAgents", or remove it.`;
-      return { ...root.problem("unused-subagent", message, "subAgents"), severity: "warning" };
+      return root.warning("unused-subagent", message, "subAgents");
     });
 }
 

@@ -1,8 +1,7 @@
 import { MOST_TOOLS, type ToolSearchConfig } from "../../core/config/feature-config.ts";
-import type { Settings } from "../../core/config/settings.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
-import type { CompiledFeature, FeatureDiagnostic } from "./convention.ts";
+import type { AgentInput, CompiledFeature } from "./convention.ts";
 import { hiddenFrom } from "./hidden-tools.ts";
 import { mayBeMcpTool } from "./mcp-client.ts";
 
@@ -11,19 +10,18 @@ export function compileToolSearch(
   own: string[],
   added: string[],
   hidden: string[],
-  settings: Settings,
-  file = "Agent.yaml",
+  { settings, warning }: AgentInput,
 ): CompiledFeature {
   const { threshold = MOST_TOOLS, pinned = [] } = settings.toolOptions?.search_tools ?? {};
   const isSearchable = (name: string): boolean => own.includes(name) || mayBeMcpTool(name, settings);
   const diagnostics = pinned
     .filter((name) => hidden.includes(name) || (!isSearchable(name) && !added.includes(name)))
-    .map((name): FeatureDiagnostic => {
+    .map((name) => {
       const [code, problem]: [ErrorCode, string] = hidden.includes(name)
         ? ["hidden-tool", hiddenFrom("the model")]
         : ["unknown-tool", `which is no tool.${didYouMean(name, own)}`];
       const key = ["toolOptions", "search_tools", "pinned", pinned.indexOf(name)];
-      return { severity: "warning", code, message: `"pinned" names ${name}, ${problem}`, file, line: 1, key };
+      return warning(code, `"pinned" names ${name}, ${problem}`, ...key);
     });
   const isUnbounded = !!settings.mcpServers?.length;
   const isLate = isUnbounded || !!settings.apis?.length;

@@ -3,8 +3,8 @@ import path from "node:path";
 import { relativePath } from "../../core/system/paths.ts";
 import { VERSION } from "../../core/system/version.ts";
 import type { CompiledAgent } from "../agents/agents.ts";
+import { entryNameOf } from "../code/check-tools.ts";
 import type { CompiledCode } from "../code/compile-code.ts";
-import { entryNameOf } from "../code/find-tools.ts";
 import { sha256 } from "../project/hash.ts";
 
 function hashOf(file: string): string {

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, warningIn } from "../../core/errors/diagnostic.ts";
 import { isInside, relativePath } from "../../core/system/paths.ts";
 import { failToRead } from "../../core/system/text-file.ts";
 
@@ -19,13 +19,16 @@ export interface ProjectFile {
 /** The name that the file would have if its agent or extension were a project of its own. */
 export const localName = ({ name, base = "" }: ProjectFile): string => name.slice(base.length);
 
+/** Whether it lies directly in the folder of its convention. */
+export const isAtTop = (file: ProjectFile): boolean => localName(file).split("/").length === 2;
+
 /** Where the copy of a convention's file lies, from its agent's folder in the app. */
 export const placeOf = (file: ProjectFile): string =>
   file.extension
     ? `extensions/${file.extension}/${localName(file)}`
     : localName(file).replace(/^[^/]*/, (folder) => folder.toLowerCase());
 
-export interface ToolsFolder {
+interface Listing {
   files: ProjectFile[];
   /** Their real paths. */
   folders: string[];
@@ -50,10 +53,10 @@ export function listFolder(
   root: string,
   folder: string,
   { place = path.join(root, folder), admits }: { place?: string; admits?(place: string): boolean } = {},
-): ToolsFolder {
-  const listing: ToolsFolder = { files: [], folders: [], diagnostics: [] };
+): Listing {
+  const listing: Listing = { files: [], folders: [], diagnostics: [] };
   const skip = (file: string, code: ErrorCode, message: string): undefined =>
-    void listing.diagnostics.push({ severity: "warning", code, message, file, line: 1 });
+    void listing.diagnostics.push(warningIn(file, code, message));
 
   function follow(name: string, link: string, ancestors: string[]): string | undefined {
     let real: string;

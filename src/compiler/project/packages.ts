@@ -15,14 +15,19 @@ export interface PackageImport {
   specifier: string;
 }
 
+/** The folder, and all that lie above it. */
+export const foldersFrom = (folder: string): string[] =>
+  path.dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(path.dirname(folder))];
+
 export function findUp(folder: string, name: string): string | undefined {
-  const candidate = path.join(folder, name);
-  if (fs.existsSync(candidate)) return fs.realpathSync(candidate);
-  return path.dirname(folder) === folder ? undefined : findUp(path.dirname(folder), name);
+  const holder = foldersFrom(folder).find((each) => fs.existsSync(path.join(each, name)));
+  return holder && fs.realpathSync(path.join(holder, name));
 }
 
 export interface Manifest {
   name?: string;
+  version?: string;
+  files?: string[];
   type?: string;
   exports?: unknown;
   dependencies?: Record<string, string>;

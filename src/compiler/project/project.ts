@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
-import { AgentfoldError } from "../../core/errors/error.ts";
+import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import type { ProjectFile } from "./files.ts";
 
 /** Which files a project has, or one of its subagents. Nothing has been read yet. Every name starts at `root`. */
@@ -35,3 +35,8 @@ export function projectRoot(folder: string): string {
 }
 
 export const settingsFileOf = ({ settingsFile, base }: Project): string => settingsFile ?? `${base}Agent.yaml`;
+
+export function cannotWrite(error: unknown): AgentfoldError {
+  const message = `The build cannot be written: ${messageOf(error)}. Check the folder's permissions and free space.`;
+  return new AgentfoldError("cannot-write", message);
+}

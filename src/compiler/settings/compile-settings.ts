@@ -3,14 +3,14 @@ import path from "node:path";
 import { chooseModel, everyProvider } from "../../core/config/providers.ts";
 import { hasEnvReference, modelsOf, type Settings, STANDARD_ENVIRONMENTS } from "../../core/config/settings.ts";
 import { SUGGESTED_MODELS } from "../../core/config/suggested-models.ts";
-import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import { type Diagnostic, hasErrors } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn, hasErrors, warningIn } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
 import { readTextFile } from "../../core/system/text-file.ts";
 import { isHidden } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
+import type { KeyPath } from "../project/literal-secrets.ts";
 import { type Project, settingsFileOf } from "../project/project.ts";
 import type { CompiledSettings } from "./compiled-settings.ts";
 import { checkSubagentSettings, inherit } from "./inherited-settings.ts";
@@ -40,7 +40,7 @@ function readSource(root: string, file: string | undefined, diagnostics: Diagnos
       throw new Error("This link leads to a name that starts with a dot, which no build reads.");
     return readTextFile(real);
   } catch (error) {
-    diagnostics.push({ severity: "error", code: "unreadable-file", message: messageOf(error), file, line: 1 });
+    diagnostics.push(errorIn(file, "unreadable-file", messageOf(error)));
     return undefined;
   }
 }
@@ -63,10 +63,10 @@ export async function compileSettings(
   diagnostics.push(...(parsed?.diagnostics ?? []));
   // What a broken file seems to lack may be in the part that could not be read.
   const isWhole = !hasErrors(diagnostics);
-  const problem = (code: ErrorCode, message: string, ...key: (string | number)[]): Diagnostic => {
-    const line = parsed?.lineOf(["environments", environment, ...key]) ?? parsed?.lineOf(key) ?? 1;
-    return { severity: "error", code, message, file, line };
-  };
+  const lineOf = (key: KeyPath): number | undefined =>
+    parsed?.lineOf(["environments", environment, ...key]) ?? parsed?.lineOf(key);
+  const problem: CompiledSettings["problem"] = (code, message, ...key) => errorIn(file, code, message, lineOf(key));
+  const warning: CompiledSettings["warning"] = (code, message, ...key) => warningIn(file, code, message, lineOf(key));
 
   const { environments = {}, ...base } = parsed?.values ?? {};
   const overrides = new Map(Object.entries(environments as object));
@@ -78,7 +78,7 @@ export async function compileSettings(
   const name = path.basename(project.id || root);
   const override = overrides.get(environment);
   const own = { name, ...(merge(withoutOverruled(base, override), override) as object) } as Settings;
-  if (parent) diagnostics.push(...checkSubagentSettings(own, name, problem));
+  if (parent) diagnostics.push(...checkSubagentSettings(own, name, { problem, warning }));
   const profiled = withProfile(own, parent, problem);
   if (isWhole) diagnostics.push(...profiled.diagnostics);
   const settings = parent ? { ...inherit(profiled.settings, parent), name } : profiled.settings;
@@ -91,13 +91,9 @@ export async function compileSettings(
       written === ""
         ? `${instructionsFile} is empty. Write what the agent should do.`
         : `There is no instructions.md. Write what the agent should do there${parent ? "" : ', or start with "agentfold new DIR"'}.`;
-    modelDiagnostics.push({
-      severity: "error",
-      code: "missing-instructions",
-      message,
-      file: instructionsFile ?? `${project.base}instructions.md`,
-      line: 1,
-    });
+    modelDiagnostics.push(
+      errorIn(instructionsFile ?? `${project.base}instructions.md`, "missing-instructions", message),
+    );
   }
   if (!settings.model && environment === "production" && isWhole) {
     modelDiagnostics.push(
@@ -127,12 +123,6 @@ export async function compileSettings(
       return [];
     }
   });
-  return {
-    settings,
-    isNamed: "name" in base || "name" in Object(override),
-    providers,
-    diagnostics,
-    modelDiagnostics,
-    problem,
-  };
+  const isNamed = "name" in base || "name" in Object(override);
+  return { settings, isNamed, providers, diagnostics, modelDiagnostics, problem, warning };
 }

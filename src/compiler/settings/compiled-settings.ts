@@ -2,6 +2,9 @@ import type { ProviderType } from "../../core/config/providers.ts";
 import type { Settings } from "../../core/config/settings.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import type { KeyPath } from "../project/literal-secrets.ts";
+
+type AtKey = (code: ErrorCode, message: string, ...key: KeyPath) => Diagnostic;
 
 export interface CompiledSettings {
   settings: Settings;
@@ -13,5 +16,7 @@ export interface CompiledSettings {
   /** Problems that matter only to an agent that talks to a model. */
   modelDiagnostics: Diagnostic[];
   /** An error at a key of the settings file. */
-  problem(code: ErrorCode, message: string, ...key: (string | number)[]): Diagnostic;
+  problem: AtKey;
+  /** A warning at such a key. */
+  warning: AtKey;
 }

@@ -3,10 +3,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, warningIn } from "../../core/errors/diagnostic.ts";
 import { isInside, relativePath } from "../../core/system/paths.ts";
 import { listFolder, localName, type ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
+import { foldersFrom, readManifest } from "../project/packages.ts";
 import type { Project } from "../project/project.ts";
 import type { CompiledSettings } from "./compiled-settings.ts";
 
@@ -14,9 +15,6 @@ const CONTRIBUTED = /^(tools|skills|interceptors)(?=\/|$)/i;
 const NOT_CONTRIBUTED = /^(knowledge|subagents|commands|mcp|gateways|schedules|(services|sandbox)\.m?[jt]s)$/i;
 
 const INSTALL_COMMANDS = { "pnpm-lock.yaml": "pnpm add", "yarn.lock": "yarn add", "bun.lock": "bun add" };
-
-const foldersFrom = (folder: string): string[] =>
-  path.dirname(folder) === folder ? [folder] : [folder, ...foldersFrom(path.dirname(folder))];
 
 export function installCommand(root: string): string {
   const commands = foldersFrom(root).flatMap((folder) =>
@@ -37,9 +35,11 @@ export function findPackage({ root, base }: Project, name: string, inputs: Input
 
 /** A linked package also holds what its author would not publish. */
 export function publishedEntries(real: string): string[] {
-  const { files } = JSON.parse(new TextDecoder().decode(fs.readFileSync(path.join(real, "package.json"))));
+  const { files } = readManifest(real);
   const tops = Array.isArray(files)
-    ? files.filter((pattern) => pattern[0] !== "!").map((pattern) => pattern.replace(/^\.?\//, "").split("/")[0])
+    ? files
+        .filter((pattern) => pattern[0] !== "!")
+        .map((pattern) => pattern.replace(/^\.?\//, "").split("/")[0] as string)
     : ["*"];
   const isEverything = tops.some((top) => /[*?{[]|^\.?$/.test(top));
   return fs
@@ -58,7 +58,7 @@ function listPackage(
   const entries = publishedEntries(real);
   for (const entry of entries.filter((each) => NOT_CONTRIBUTED.test(each))) {
     const message = `An extension adds only its tools, skills and interceptors, so ${entry} of ${extension} is not used.`;
-    diagnostics.push({ severity: "warning", code: "unused-file", message, file: `${folder}/${entry}`, line: 1 });
+    diagnostics.push(warningIn(`${folder}/${entry}`, "unused-file", message));
   }
   const listing = listFolder(root, folder, {
     place: real,

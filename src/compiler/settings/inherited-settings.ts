@@ -28,7 +28,14 @@ const RUN_LIMITS: string[] = [
   "approvalWait",
 ] satisfies (keyof Limits)[];
 
-export function checkSubagentSettings(own: Settings, name: string, problem: CompiledSettings["problem"]): Diagnostic[] {
+const INHERITED = ["providers", "prices", "limits", "approvers", "profiles", "defaultProfile", "sandbox"] as const;
+const INHERITED_WITH_MODEL = ["model", "fallback", "params", "contextWindow", "profile"] as const;
+
+export function checkSubagentSettings(
+  own: Settings,
+  name: string,
+  { problem, warning }: Pick<CompiledSettings, "problem" | "warning">,
+): Diagnostic[] {
   const misplaced = [
     ...ROOT_SETTINGS.filter((key) => key in own).map((key) => [key]),
     ...Object.keys(own.limits ?? {}).flatMap((key) => (RUN_LIMITS.includes(key) ? [] : [["limits", key]])),
@@ -39,42 +46,19 @@ export function checkSubagentSettings(own: Settings, name: string, problem: Comp
   });
   if (own.name !== name) {
     const message = `A subagent is named after its folder, so this one is "${name}". Remove "name", or rename the folder.`;
-    diagnostics.push({ ...problem("ignored-name", message, "name"), severity: "warning" });
+    diagnostics.push(warning("ignored-name", message, "name"));
   }
   return diagnostics;
 }
 
 /** A provider is replaced whole, lest the parent's key be sent to the subagent's address. */
 export function inherit(own: Settings, parent: Settings): Settings {
-  const {
-    model,
-    fallback,
-    params,
-    contextWindow,
-    providers,
-    prices,
-    limits,
-    approvers,
-    profile,
-    profiles,
-    defaultProfile,
-    sandbox,
-  } = parent;
   // What is tuned to one model may be wrong for another.
-  const isSameModel = !own.profile && (!own.model || own.model === model);
-  const defaults = {
-    providers,
-    prices,
-    limits,
-    approvers,
-    profiles,
-    defaultProfile,
-    sandbox,
-    ...(isSameModel && { model, fallback, params, contextWindow, profile }),
-  };
+  const isSameModel = !own.profile && (!own.model || own.model === parent.model);
+  const keys = [...INHERITED, ...(isSameModel ? INHERITED_WITH_MODEL : [])].filter((key) => parent[key] !== undefined);
+  const defaults: Partial<Settings> = Object.fromEntries(keys.map((key) => [key, parent[key]]));
   const maps = (["providers", "prices", "limits", "params", "sandbox"] as const)
     .filter((key) => defaults[key] && own[key])
     .map((key) => [key, { ...defaults[key], ...own[key] }]);
-  const given = Object.entries(defaults).filter(([, value]) => value !== undefined);
-  return { ...Object.fromEntries(given), ...own, ...Object.fromEntries(maps) };
+  return { ...defaults, ...own, ...Object.fromEntries(maps) };
 }

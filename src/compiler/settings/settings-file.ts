@@ -1,7 +1,7 @@
 import type { core, ZodObject } from "zod";
 import { ENV_REFERENCE } from "../../core/config/settings.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn } from "../../core/errors/diagnostic.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
 import { findTexts, isSecret, type KeyPath } from "../project/literal-secrets.ts";
@@ -70,7 +70,7 @@ function describeIssue(shape: ZodObject, issue: core.$ZodIssue): { code: ErrorCo
 export function parseSettings(file: string, text: string, shape: ZodObject = SettingsFile): ParsedSettings {
   const { value: given, errors: diagnostics, lineOf, nearestLine, hintAt } = parseYaml(file, text);
   const report = (code: ErrorCode, message: string, line: number): void =>
-    void diagnostics.push({ severity: "error", code, message, file, line });
+    void diagnostics.push(errorIn(file, code, message, line));
   const values = isRecord(given) ? given : {};
   // A key with nothing after it, as when all its entries are commented out.
   for (const [key, value] of Object.entries(values)) if (value === null && key in shape.shape) delete values[key];

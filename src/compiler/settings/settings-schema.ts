@@ -14,6 +14,7 @@ import { checked, fixedDuration, group, names, secretName, setOf, text, url } fr
 const orEnv = <Type extends z.ZodType>(type: Type, rule: string): z.ZodType =>
   z.union([type, z.string().regex(/\$\{env\./, `must be ${rule}, with no quotes`)], `must be ${rule}`);
 
+const atLeast = (least: number): z.ZodInt => z.int().min(least, `must be at least ${least}`);
 const number = orEnv(z.number(), "a number");
 const count = orEnv(z.int().positive("must be at least 1"), "a whole number of at least 1");
 const amount = orEnv(z.number().nonnegative("must be at least 0"), "a number of at least 0");
@@ -75,8 +76,8 @@ const BUILT_IN_TOOLS = {
     allow: z
       .array(checked((value) => !!parseAllowedHost(value), ALLOWED_HOST_RULE))
       .describe("What may be fetched with no approval, and although it is not public."),
-    maxBytes: z.int().min(1, "must be at least 1"),
-    maxRedirects: z.int().min(0, "must be at least 0"),
+    maxBytes: atLeast(1),
+    maxRedirects: atLeast(0),
   }),
   read_file: builtIn(),
   write_file: builtIn(),
@@ -90,15 +91,10 @@ const BUILT_IN_TOOLS = {
   }),
   run_code: builtIn({
     tools: names.min(1).describe("The tools that programs may call, with * for any text. The default is all."),
-    memoryBytes: z
-      .int()
-      .min(8 * 1024 ** 2, "must be at least 8388608")
-      .max(2 * 1024 ** 3, "must be at most 2147483648"),
-    maxCalls: z.int().min(1, "must be at least 1"),
+    memoryBytes: atLeast(8 * 1024 ** 2).max(2 * 1024 ** 3, "must be at most 2147483648"),
+    maxCalls: atLeast(1),
   }),
 };
-
-const atLeast = (least: number): z.ZodType => z.int().min(least, `must be at least ${least}`);
 
 const Sandbox = group({
   type: z.enum(SANDBOX_TYPES).describe('The default is "custom" if there is a sandbox.ts, and otherwise "bubblewrap".'),
@@ -237,9 +233,9 @@ const SETTINGS = {
     .union(
       [
         group({
-          perUser: z.int().min(1, "must be at least 1").max(1000, "must be at most 1000"),
+          perUser: atLeast(1).max(1000, "must be at most 1000"),
           minInterval: fixedDuration,
-          pauseAfterFailures: z.int().min(1, "must be at least 1"),
+          pauseAfterFailures: atLeast(1),
           trustFor: fixedDuration.describe("How long a JWT's or host app's user may stay away before theirs pause."),
           keepRoles: z.boolean().describe("Lets such a user's routines have the roles of their latest message."),
           approval: z.boolean(),

@@ -1,5 +1,5 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import type { KeyPath } from "../project/literal-secrets.ts";
 
@@ -39,8 +39,7 @@ export function parseYaml(file: string, text: string): YamlFile {
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
   const errors: Diagnostic[] = [];
-  const report = (message: string, line = 1): void =>
-    void errors.push({ severity: "error", code: "invalid-yaml", message, file, line });
+  const report = (message: string, line = 1): void => void errors.push(errorIn(file, "invalid-yaml", message, line));
 
   function lineOf(path: KeyPath): number | undefined {
     const parent = document.getIn(path.slice(0, -1), true);

@@ -1,5 +1,6 @@
 import type { StringLiteralLikeNode } from "typescript/ast";
 import type { Program } from "typescript/sync";
+import { errorIn } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import type { ProjectFile } from "../project/files.ts";
@@ -54,13 +55,7 @@ export function readTools(
       } catch (error) {
         if (!tsconfig) throw error;
         const message = `This file cannot be used: ${messageOf(error)}`;
-        reading.diagnostics.push({
-          severity: "error",
-          code: "invalid-tsconfig",
-          message,
-          file: relativePath(root, tsconfig.file),
-          line: 1,
-        });
+        reading.diagnostics.push(errorIn(relativePath(root, tsconfig.file), "invalid-tsconfig", message));
         continue;
       }
       const workflows = new WorkflowReader(program, root);

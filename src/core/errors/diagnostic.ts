@@ -10,6 +10,13 @@ export interface Diagnostic {
   column?: number;
 }
 
+const diagnosticOf =
+  (severity: Diagnostic["severity"]) =>
+  (file: string, code: ErrorCode, message: string, line = 1): Diagnostic => ({ severity, code, message, file, line });
+
+export const errorIn = /* @__PURE__ */ diagnosticOf("error");
+export const warningIn = /* @__PURE__ */ diagnosticOf("warning");
+
 export const hasErrors = (diagnostics: Diagnostic[]): boolean =>
   diagnostics.some(({ severity }) => severity === "error");
 

@@ -2,13 +2,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
 import type { ApiSettings, ApisConfig, CompiledApi } from "../../../core/config/api-config.ts";
-import type { ErrorCode } from "../../../core/errors/codes/all.ts";
+import { type Diagnostic, errorIn, warningIn } from "../../../core/errors/diagnostic.ts";
 import { isAgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { relativePath } from "../../../core/system/paths.ts";
 import { hashFile, sha256 } from "../../project/hash.ts";
-import { settingsFileOf } from "../../project/project.ts";
 import { Cache } from "../cache.ts";
-import type { Convention, FeatureDiagnostic } from "../convention.ts";
+import type { AgentInput, Convention } from "../convention.ts";
 import type { ReadApi } from "./read-api.ts";
 
 const MOST_WARNINGS = 20;
@@ -71,39 +70,29 @@ function lacksOf({ name, baseUrl, oauth }: ApiSettings, { hasServers, signIn }: 
   ];
 }
 
-function diagnosticsOf(
-  api: ApiSettings,
-  entry: Entry,
-  document: string,
-  settingsFile: string,
-  key: FeatureDiagnostic["key"],
-): FeatureDiagnostic[] {
+function diagnosticsOf(api: ApiSettings, entry: Entry, document: string, agent: AgentInput): Diagnostic[] {
   const { warnings, unmatched } = entry;
+  const key = ["apis", agent.settings.apis?.indexOf(api) ?? 0];
   const more = warnings.length - MOST_WARNINGS;
   const told = more > 1 ? [...warnings.slice(0, MOST_WARNINGS), `${more} more operations are left out.`] : warnings;
-  const each = (
-    messages: string[],
-    severity: FeatureDiagnostic["severity"],
-    code: ErrorCode,
-    file: string,
-  ): FeatureDiagnostic[] =>
-    messages.map((message) => ({ severity, code, message, file, line: 1, ...(file === settingsFile && { key }) }));
-  const patterns = unmatched.map((pattern) => `"${pattern}" matches no operation of ${api.name}.`);
   return [
-    ...each(lacksOf(api, entry), "error", "invalid-setting", settingsFile),
-    ...each(patterns, "warning", "unknown-tool", settingsFile),
-    ...each(told, "warning", "unusable-operation", document),
+    ...lacksOf(api, entry).map((message) => agent.problem("invalid-setting", message, ...key)),
+    ...unmatched.map((each) => agent.warning("unknown-tool", `"${each}" matches no operation of ${api.name}.`, ...key)),
+    ...told.map((message) => warningIn(document, "unusable-operation", message)),
   ];
 }
 
-export const compile: Convention = async (_files, { apis = [] }, root, agent, inputs) => {
-  const cache = new Cache(root, agent.base, "apis");
+export const compile: Convention = async (_files, agent) => {
+  const { project, inputs } = agent;
+  const { apis = [] } = agent.settings;
+  const { root, base } = project;
+  const cache = new Cache(project, "apis");
   const config: ApisConfig = { apis: [] };
   const copies = new Map<string, string>();
   const tools: string[] = [];
-  const diagnostics: FeatureDiagnostic[] = [];
+  const diagnostics: Diagnostic[] = [];
   for (const api of apis) {
-    const file = path.resolve(root, agent.base, api.document);
+    const file = path.resolve(root, base, api.document);
     const document = relativePath(root, file);
     inputs.add(file);
     try {
@@ -127,11 +116,11 @@ export const compile: Convention = async (_files, { apis = [] }, root, agent, in
         signIn,
       });
       tools.push(...entry.tools);
-      diagnostics.push(...diagnosticsOf(api, entry, document, settingsFileOf(agent), ["apis", apis.indexOf(api)]));
+      diagnostics.push(...diagnosticsOf(api, entry, document, agent));
     } catch (error) {
       if (isAgentfoldError(error) && error.code === "cannot-write") throw error;
       const message = `The document of ${api.name} cannot be used: ${messageOf(error).replace(/\.$/, "")}.`;
-      diagnostics.push({ severity: "error", code: "invalid-document", message, file: document, line: 1 });
+      diagnostics.push(errorIn(document, "invalid-document", message));
     }
   }
   cache.prune();

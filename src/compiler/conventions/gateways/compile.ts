@@ -2,11 +2,11 @@ import path from "node:path";
 import * as z from "zod";
 import { BUSY_POLICIES, type GatewayConfig, type GatewaysConfig } from "../../../core/config/gateway-config.ts";
 import type { ErrorCode } from "../../../core/errors/codes/all.ts";
-import { type Diagnostic, hasErrors } from "../../../core/errors/diagnostic.ts";
+import { type Diagnostic, errorIn, hasErrors, warningIn } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { didYouMean } from "../../../core/errors/suggest.ts";
 import { readTextFile } from "../../../core/system/text-file.ts";
-import { isSearched, type ProjectFile, SOURCE_FILE } from "../../project/files.ts";
+import { isAtTop, isSearched, type ProjectFile, SOURCE_FILE } from "../../project/files.ts";
 import type { Project } from "../../project/project.ts";
 import { parseSettings } from "../../settings/settings-file.ts";
 import { parseYaml } from "../../settings/yaml-file.ts";
@@ -47,14 +47,13 @@ function shapeOf(settings: PlatformSettings | undefined): z.ZodObject {
 }
 
 const isYaml = ({ name }: ProjectFile): boolean => /\.ya?ml$/i.test(name);
-const isAtTop = ({ name }: ProjectFile): boolean => name.split("/").length === 2;
 const nameOf = ({ name }: ProjectFile): string => path.posix.parse(name).name.toLowerCase();
 
 /** For whatever else names a gateway. */
 export const gatewayNames = ({ folders }: Project): string[] =>
   (folders.gateways ?? []).filter((file) => isYaml(file) && isAtTop(file)).map(nameOf);
 
-export const compile: Convention = async (files, settings, _root, project, inputs) => {
+export const compile: Convention = async (files, { settings, project, inputs }) => {
   const gateways: GatewayConfig[] = [];
   const diagnostics: Diagnostic[] = [];
   const modules = new Set<ProjectFile>();
@@ -102,7 +101,7 @@ export const compile: Convention = async (files, settings, _root, project, input
 
   for (const file of files.filter(isYaml)) {
     const report = (code: ErrorCode, message: string, line = 1): undefined =>
-      void diagnostics.push({ severity: "error", code, message, file: file.name, line });
+      void diagnostics.push(errorIn(file.name, code, message, line));
     try {
       read(file, report);
     } catch (error) {
@@ -112,7 +111,7 @@ export const compile: Convention = async (files, settings, _root, project, input
   const [unused] = gateways.length || hasErrors(diagnostics) ? [] : ownPlatforms;
   if (unused) {
     const message = `No gateway uses this platform. Add gateways/${nameOf(unused)}.yaml, with "allow".`;
-    diagnostics.push({ severity: "warning", code: "unused-file", message, file: unused.name, line: 1 });
+    diagnostics.push(warningIn(unused.name, "unused-file", message));
   }
   const config = gateways.length ? ({ gateways } satisfies GatewaysConfig) : undefined;
   const finish = await callCheck(calls, settings);

@@ -1,8 +1,8 @@
 import path from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import type { ErrorCode } from "../../../core/errors/codes/all.ts";
-import { readTextFile } from "../../../core/system/text-file.ts";
 import type { Inputs } from "../../project/inputs.ts";
+import { readManifest } from "../../project/packages.ts";
 import type { Project } from "../../project/project.ts";
 import { findPackage, installCommand } from "../../settings/extensions.ts";
 
@@ -16,9 +16,9 @@ const withRange = (name: string): string => `"${name}@${AGENTFOLD_PEERS[name]}"`
 export function checkPackages(names: string[], project: Project, inputs: Inputs): [ErrorCode, string] | undefined {
   const versionOf = (name: string): string | undefined => {
     const folder = findPackage(project, name, inputs);
-    const manifest = folder && path.resolve(project.root, folder, "package.json");
-    if (manifest) inputs.add(manifest);
-    return manifest && String(JSON.parse(readTextFile(manifest)).version);
+    if (!folder) return undefined;
+    inputs.add(`${folder}/package.json`);
+    return String(readManifest(path.resolve(project.root, folder)).version);
   };
   const unfit = names
     .map((name) => ({ name, version: versionOf(name) }))

@@ -1,7 +1,8 @@
 import picomatch from "picomatch";
+import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { type AccessRule, matcherOf } from "../../../core/knowledge/knowledge-config.ts";
 import type { ProjectFile } from "../../project/files.ts";
-import type { FeatureDiagnostic } from "../convention.ts";
+import type { AgentInput } from "../convention.ts";
 
 /** A file's path under its agent's `knowledge/`. */
 export const pathInKnowledge = (name: string): string => name.replace(/^(subagents\/[^/]+\/)*[^/]*\//i, "");
@@ -14,10 +15,10 @@ const sourceOf = (glob: string): string =>
 export function compileAccess(
   access: Record<string, string[]>,
   files: ProjectFile[],
-  file: string,
-): { rules: AccessRule[]; diagnostics: FeatureDiagnostic[] } {
+  problem: AgentInput["problem"],
+): { rules: AccessRule[]; diagnostics: Diagnostic[] } {
   const paths = files.map(({ name }) => pathInKnowledge(name));
-  const diagnostics: FeatureDiagnostic[] = [];
+  const diagnostics: Diagnostic[] = [];
   const rules = Object.entries(access).map(([glob, roles]) => {
     const rule = { pattern: sourceOf(glob), roles };
     if (paths.some(matcherOf(rule))) return rule;
@@ -26,14 +27,7 @@ export function compileAccess(
       ? `Did you mean "${meant}"?`
       : 'Give a path under knowledge/, such as "hr/**", or remove it.';
     const message = `The pattern "${glob}" in knowledge.access matches no file. ${advice}`;
-    diagnostics.push({
-      severity: "error",
-      code: "unmatched-pattern",
-      message,
-      file,
-      line: 1,
-      key: ["knowledge", "access", glob],
-    });
+    diagnostics.push(problem("unmatched-pattern", message, "knowledge", "access", glob));
     return rule;
   });
   return { rules, diagnostics };

@@ -1,25 +1,24 @@
-import type { Settings } from "../../../core/config/settings.ts";
 import { FORMATS, formatByName } from "../../../core/documents/document.ts";
+import { type Diagnostic, errorIn, warningIn } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { chooseEmbedding } from "../../../core/knowledge/embedding-model.ts";
 import type { KnowledgeConfig } from "../../../core/knowledge/knowledge-config.ts";
 import type { ProjectFile } from "../../project/files.ts";
 import { hashFile, sha256 } from "../../project/hash.ts";
-import { settingsFileOf } from "../../project/project.ts";
 import { Cache } from "../cache.ts";
-import type { Convention, FeatureDiagnostic } from "../convention.ts";
+import type { AgentInput, Convention } from "../convention.ts";
 import { compileAccess } from "./access.ts";
-import { indexShard, type KnowledgeFile, warning } from "./index-shard.ts";
+import { indexShard, type KnowledgeFile } from "./index-shard.ts";
 
 const DOCUMENTS_A_SHARD = 250;
 /** Each shard adds a little to every search. */
 const MOST_SHARDS = 16;
 
-function identify(file: ProjectFile, cache: Cache): KnowledgeFile | FeatureDiagnostic {
+function identify(file: ProjectFile, cache: Cache): KnowledgeFile | Diagnostic {
   const format = formatByName(file.name);
   if (!format) {
     const message = `This is left out. Convert it to one of ${Object.keys(FORMATS).join(", ")}, or move it.`;
-    return warning(file.name, "unknown-format", message);
+    return warningIn(file.name, "unknown-format", message);
   }
   try {
     const { hash } = hashFile(file.real);
@@ -27,7 +26,7 @@ function identify(file: ProjectFile, cache: Cache): KnowledgeFile | FeatureDiagn
     return { ...file, hash, textFile: isQuick ? undefined : cache.place(format, hash) };
   } catch (error) {
     const message = `This cannot be read: ${messageOf(error)}. Check its permissions.`;
-    return { ...warning(file.name, "unreadable-file", message), severity: "error" };
+    return errorIn(file.name, "unreadable-file", message);
   }
 }
 
@@ -41,20 +40,19 @@ function intoShards(documents: KnowledgeFile[]): KnowledgeFile[][] {
   return shards;
 }
 
-function checkEmbedding({ toolOptions, providers }: Settings, file: string): FeatureDiagnostic[] {
+function checkEmbedding({ settings: { toolOptions, providers }, problem }: AgentInput): Diagnostic[] {
   const reference = toolOptions?.search_knowledge?.embedding;
   try {
     // A provider that comes from a variable is known only at start.
     if (reference && !/^[^/]*\$\{/.test(reference)) chooseEmbedding(reference, providers);
     return [];
   } catch (error) {
-    const key = ["toolOptions", "search_knowledge", "embedding"];
-    return [{ severity: "error", code: "unknown-model", message: messageOf(error), file, line: 1, key }];
+    return [problem("unknown-model", messageOf(error), "toolOptions", "search_knowledge", "embedding")];
   }
 }
 
-export const compile: Convention = async (files, settings, root, agent) => {
-  const cache = new Cache(root, agent.base, "knowledge");
+export const compile: Convention = async (files, agent) => {
+  const cache = new Cache(agent.project, "knowledge");
   const identified = files.map((file) => identify(file, cache));
   let diagnostics = identified.filter((each) => "code" in each);
   const copies = new Map<string, string>();
@@ -65,11 +63,10 @@ export const compile: Convention = async (files, settings, root, agent) => {
   }
   cache.prune();
   diagnostics.sort((a, b) => (a.file < b.file ? -1 : 1));
-  const { knowledge } = settings;
-  const file = settingsFileOf(agent);
-  const access = compileAccess((typeof knowledge === "object" && knowledge.access) || {}, files, file);
-  diagnostics.push(...access.diagnostics, ...checkEmbedding(settings, file));
-  const takesDocuments = !agent.base;
+  const { knowledge } = agent.settings;
+  const access = compileAccess((typeof knowledge === "object" && knowledge.access) || {}, files, agent.problem);
+  diagnostics.push(...access.diagnostics, ...checkEmbedding(agent));
+  const takesDocuments = !agent.project.base;
   if (!copies.size && !(takesDocuments && knowledge)) return { name: "knowledge", diagnostics };
   const config: KnowledgeConfig = { shards: [...copies.keys()], access: access.rules, takesDocuments };
   return { name: "knowledge", config, copies, tools: ["search_knowledge"], diagnostics };

@@ -2,8 +2,7 @@ import fs from "node:fs";
 import type { Document } from "../../../core/documents/document.ts";
 import { passagesOf } from "../../../core/documents/passages.ts";
 import { LIMITS, readDocument } from "../../../core/documents/read-document.ts";
-import type { ErrorCode } from "../../../core/errors/codes/all.ts";
-import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
+import { type Diagnostic, warningIn } from "../../../core/errors/diagnostic.ts";
 import { messageOf } from "../../../core/errors/error.ts";
 import { ShardWriter } from "../../../core/knowledge/shard-writer.ts";
 import { termsOfPassage } from "../../../core/knowledge/terms.ts";
@@ -23,14 +22,6 @@ export interface IndexedShard {
   passages: number;
   diagnostics: Diagnostic[];
 }
-
-export const warning = (file: string, code: ErrorCode, message: string): Diagnostic => ({
-  severity: "warning",
-  code,
-  message,
-  file,
-  line: 1,
-});
 
 /** Nobody waits for a build as for an answer, and what it has read is cached. */
 const READING_MS = 10 * 60_000;
@@ -58,7 +49,7 @@ export async function indexShard(documents: KnowledgeFile[], cache: Cache): Prom
     const { name } = document;
     const content = await read(document, cache);
     if (typeof content === "string") {
-      diagnostics.push(warning(name, "unreadable-document", `This cannot be read, so it is left out. ${content}`));
+      diagnostics.push(warningIn(name, "unreadable-document", `This cannot be read, so it is left out. ${content}`));
       continue;
     }
     const found = passagesOf(name, content);
@@ -67,12 +58,12 @@ export async function indexShard(documents: KnowledgeFile[], cache: Cache): Prom
     for (const passage of found) writer.addPassage(termsOfPassage(path, passage), passage);
     if (!found.length)
       diagnostics.push(
-        warning(name, "no-text", "This has no text, so it is left out. If it is a scan, run OCR on it."),
+        warningIn(name, "no-text", "This has no text, so it is left out. If it is a scan, run OCR on it."),
       );
-    else for (const message of content.warnings) diagnostics.push(warning(name, "partly-read", message));
+    else for (const message of content.warnings) diagnostics.push(warningIn(name, "partly-read", message));
     if (content.isCut) {
       const message = `Only its first ${LIMITS.characters.toLocaleString("en")} characters are read. Split it.`;
-      diagnostics.push(warning(name, "partly-read", message));
+      diagnostics.push(warningIn(name, "partly-read", message));
     }
   }
   const bytes = writer.encode();

@@ -1,3 +1,4 @@
+// Checks the settings that name tools for guests. Those may be the tools of any agent, since guests also meet subagents.
 import { hasEnvReference } from "../../core/config/settings.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
@@ -7,7 +8,7 @@ import { mayBeMcpTool } from "../conventions/mcp-client.ts";
 import type { CompiledAgent } from "./agents.ts";
 
 export function checkWidget(agents: CompiledAgent[]): Diagnostic[] {
-  const { settings, problem } = agents[0] as CompiledAgent;
+  const { settings, problem, warning } = agents[0] as CompiledAgent;
   if (!settings.widget) return [];
   if (settings.ui === false)
     return [problem("invalid-setting", 'The widget is part of the web app. Remove "widget" or "ui: false".', "widget")];
@@ -23,6 +24,15 @@ export function checkWidget(agents: CompiledAgent[]): Diagnostic[] {
       ? ["hidden-tool", hiddenFrom("their model")]
       : ["unknown-tool", `which is no tool.${didYouMean(name, offered)}`];
     const message = `Guests are given ${name}, ${reason}`;
-    return [{ ...problem(code, message, "widget", "guests", "tools", index), severity: "warning" }];
+    return [warning(code, message, "widget", "guests", "tools", index)];
   });
+}
+
+export function checkExposed(agents: CompiledAgent[]): Diagnostic[] {
+  const { settings, warning } = agents[0] as CompiledAgent;
+  return (settings.expose ?? []).flatMap((name, index) =>
+    agents.some((agent) => agent.toolNames.includes(name) || mayBeMcpTool(name, agent.settings))
+      ? []
+      : warning("unknown-tool", `"expose" names ${name}, which is no tool.`, "expose", index),
+  );
 }
