@@ -1,14 +1,9 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import manifest from "./package.json" with { type: "json" };
-import { hasMailServer } from "./test/support/mail.mjs";
 import { hasPostgres } from "./test/support/postgres.mjs";
+import { hasPooler } from "./test/support/programs.mjs";
 import { SlowFirst } from "./test/support/slow-first.mjs";
-
-if (!hasPostgres && process.env.CI) throw new Error("CI needs PostgreSQL's server programs.");
-if (!hasPostgres) console.warn("PostgreSQL is not installed, so the tests that need it are skipped.");
-if (!hasMailServer && process.env.CI) throw new Error("CI needs Dovecot and aiosmtpd.");
-if (!hasMailServer) console.warn("Dovecot or aiosmtpd is not installed, so the e-mail tests are skipped.");
 
 const ONLY_POSTGRES = "test/postgres/*.test.mjs";
 const ALSO_POSTGRES = [
@@ -57,6 +52,7 @@ const sqlite = {
 const postgres = {
   name: "postgres",
   include: [ONLY_POSTGRES, ...ALSO_POSTGRES],
+  exclude: hasPooler ? [] : ["test/postgres/pooler.test.mjs"],
   env: { TEST_DATABASE: "postgres" },
   globalSetup: [FRESH_BUILD, "test/support/postgres-setup.mjs"],
 };

@@ -5,12 +5,11 @@ import { json } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
 import { calling } from "../support/model.mjs";
 import { cli, until } from "../support/process.mjs";
+import { hasTmux } from "../support/programs.mjs";
 import { cleanUp, linesOf, read, tempFolder, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
-import { hasTmux, openTerminal } from "../support/terminal.mjs";
+import { openTerminal } from "../support/terminal.mjs";
 import { buildChatAgent, MARKDOWN } from "./chat-agent.mjs";
-
-if (!hasTmux) process.stderr.write("Skipping the tests of chat in a terminal: tmux is not installed.\n");
 
 const ESCAPES = "a\x1b]0;taken\x07b\x1b[2Jc\x9b31m &#27;]0;taken&#7; [x](https://e.example/&#27;[2J)";
 const LONG = Array.from({ length: 60 }, (_, index) => `Paragraph ${index} ends.`).join("\n\n");

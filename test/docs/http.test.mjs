@@ -4,6 +4,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { transform } from "esbuild";
 import { beforeAll, expect, test } from "vitest";
 import { build, runNode } from "../support/process.mjs";
+import { hasPromtool } from "../support/programs.mjs";
 import { write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { namesOwnServer, OWN_SERVER, samplesOf } from "./kinds.mjs";
@@ -11,7 +12,6 @@ import { SAMPLES, SPANS } from "./pages.mjs";
 import { readersProject } from "./reader.mjs";
 import { commandsOf } from "./shell.mjs";
 
-const hasPromtool = !spawnSync("promtool", ["--version"]).error;
 const env = { AGENTFOLD_TOKEN: "an-admin-token-of-enough-length-0123456789", WEBHOOK_SECRET: "sixteen bytes or more" };
 
 // Every feature that adds routes.

@@ -10,9 +10,10 @@ import { createToken } from "../server/shop.mjs";
 import { testOnce } from "../support/database.mjs";
 import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli, until } from "../support/process.mjs";
+import { hasTmux } from "../support/programs.mjs";
 import { filesUnder, project, tempFolder } from "../support/project.mjs";
 import { collect, eventsOf, serve } from "../support/server.mjs";
-import { hasTmux, openTerminal } from "../support/terminal.mjs";
+import { openTerminal } from "../support/terminal.mjs";
 
 const ADMIN = "a-token-that-is-long-enough";
 const HAND_OVER = ["hand_over", { summary: "Wants a person" }];

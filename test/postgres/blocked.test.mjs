@@ -4,6 +4,7 @@ import { statusesOf, workshop } from "../runs/workshop.mjs";
 import { calling } from "../support/model.mjs";
 import { startPooler } from "../support/postgres.mjs";
 import { CLI, startNode, until } from "../support/process.mjs";
+import { hasPooler } from "../support/programs.mjs";
 import { fleet, sql } from "./fleet.mjs";
 
 const shop = workshop({}, '  blockTimeout: "${env.BLOCK_TIMEOUT:1m}"\n');
@@ -25,7 +26,7 @@ async function expectHeartbeat(url) {
   await until("a heartbeat", async () => (await sql(url, heard)).rowCount);
 }
 
-test.each(["directly", "behind a pooler"])(
+test.each(["directly", ...(hasPooler ? ["behind a pooler"] : [])])(
   "a node that a tool blocks %s keeps its heartbeat and its runs",
   async (way) => {
     const { node, url } = fleet(shop);

@@ -5,6 +5,7 @@ import { statusesOf, workshop } from "../runs/workshop.mjs";
 import { calling } from "../support/model.mjs";
 import { startPooler } from "../support/postgres.mjs";
 import { cli, until } from "../support/process.mjs";
+import { hasPooler } from "../support/programs.mjs";
 import { tempFolder, write } from "../support/project.mjs";
 import { collect, eventsOf } from "../support/server.mjs";
 import { fleet, sql } from "./fleet.mjs";
@@ -159,34 +160,37 @@ test("a result that breaks every connection that carries it is given up", async 
   expect(statusesOf(await server.run(calling(["fill", { text: "zq", times: 3 }])))).toEqual(["unknown"]);
 });
 
-test("a node that is cut off in the middle of a statement does not keep its session locked", async () => {
-  const { node, url } = fleet(shop);
-  // Behind a pooler a statement's text goes before its values each time.
-  const pooler = await startPooler(url);
-  onTestFinished(pooler.remove);
-  const network = await networkTo(pooler.through(url));
-  const cutOff = await node(network.env);
-  let isCut = false;
-  network.meddle = (text, client, bytes) => {
-    if (!text.includes("zqzqzq")) return false;
-    // The server gets the statement and half of its values, and never learns that the rest is not coming.
-    client.removeAllListeners("close").emit("data", bytes.subarray(0, bytes.indexOf("zqzqzq")));
-    network.silence();
-    isCut = true;
-    return true;
-  };
-  const { runId } = await cutOff.run(calling(["fill", { text: "zq", times: 3 }]), LATER);
-  await until("the cut", () => isCut);
-  await cutOff.kill();
-  const stuck = `SELECT FROM pg_stat_activity JOIN sessions ON xmax::text = backend_xid::text WHERE state = 'active'`;
-  await until("the lock", async () => (await sql(url, stuck)).rowCount);
-  await sql(url, "UPDATE nodes SET seen_at = now() - interval '1 minute'");
-  await until(
-    "the statement to age",
-    async () => (await sql(url, `${stuck} AND query_start < now() - interval '1 s'`)).rowCount,
-  );
-  expect(statusesOf(await (await node()).ended(runId))).toEqual(["unknown"]);
-});
+test.skipIf(!hasPooler)(
+  "a node that is cut off in the middle of a statement does not keep its session locked",
+  async () => {
+    const { node, url } = fleet(shop);
+    // Behind a pooler a statement's text goes before its values each time.
+    const pooler = await startPooler(url);
+    onTestFinished(pooler.remove);
+    const network = await networkTo(pooler.through(url));
+    const cutOff = await node(network.env);
+    let isCut = false;
+    network.meddle = (text, client, bytes) => {
+      if (!text.includes("zqzqzq")) return false;
+      // The server gets the statement and half of its values, and never learns that the rest is not coming.
+      client.removeAllListeners("close").emit("data", bytes.subarray(0, bytes.indexOf("zqzqzq")));
+      network.silence();
+      isCut = true;
+      return true;
+    };
+    const { runId } = await cutOff.run(calling(["fill", { text: "zq", times: 3 }]), LATER);
+    await until("the cut", () => isCut);
+    await cutOff.kill();
+    const stuck = `SELECT FROM pg_stat_activity JOIN sessions ON xmax::text = backend_xid::text WHERE state = 'active'`;
+    await until("the lock", async () => (await sql(url, stuck)).rowCount);
+    await sql(url, "UPDATE nodes SET seen_at = now() - interval '1 minute'");
+    await until(
+      "the statement to age",
+      async () => (await sql(url, `${stuck} AND query_start < now() - interval '1 s'`)).rowCount,
+    );
+    expect(statusesOf(await (await node()).ended(runId))).toEqual(["unknown"]);
+  },
+);
 
 test("a host with several addresses that all refuse is an outage like any other", async () => {
   const { node, url } = fleet(shop);

@@ -6,9 +6,9 @@ import { stringify } from "yaml";
 import { databaseEnv, testOnce } from "../support/database.mjs";
 import { freePort } from "../support/postgres.mjs";
 import { CLI, runNode, startNode, until } from "../support/process.mjs";
+import { hasSshd, hasSystemdAnalyze } from "../support/programs.mjs";
 import { linesOf, project, REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
 import { connect } from "../support/server.mjs";
-import { hasSshd, hasSystemdAnalyze } from "../support/ssh-programs.mjs";
 import { isRoot, makeKey, openFolder, resultOf, startSshd, TOKEN, versioned, writeScript } from "./support.mjs";
 
 const FAILS_AT_START = { "services.ts": 'export default () => { throw new Error("The pool is on fire."); };\n' };

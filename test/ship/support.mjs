@@ -5,8 +5,8 @@ import os from "node:os";
 import path from "node:path";
 import { freePort } from "../support/postgres.mjs";
 import { until } from "../support/process.mjs";
+import { SSHD } from "../support/programs.mjs";
 import { cleanUp, read, tempFolder, write } from "../support/project.mjs";
-import { SSHD } from "../support/ssh-programs.mjs";
 
 export const TOKEN = "a-token-for-these-tests-0123456789abcdef";
 export const isRoot = process.getuid?.() === 0;

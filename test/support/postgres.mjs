@@ -6,6 +6,7 @@ import net from "node:net";
 import os from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
+import { PATH_WITH_SERVERS } from "./programs.mjs";
 
 const run = promisify(execFile);
 const DEBIAN = "/usr/lib/postgresql";
@@ -80,7 +81,7 @@ export async function startPooler(url, settings = {}) {
   const lines = Object.entries(all).map(([name, value]) => `${name} = ${value}\n`);
   write("users", '"agent" ""\n');
   write("pooler.ini", `[databases]\n* = host=127.0.0.1 port=${target}\n[pgbouncer]\n${lines.join("")}`);
-  const env = { PATH: `${process.env.PATH}:/usr/sbin` };
+  const env = { PATH: PATH_WITH_SERVERS };
   const child = spawn("pgbouncer", ["pooler.ini"], { ...user, env, cwd: folder, stdio: ["ignore", "ignore", "pipe"] });
   await new Promise((resolve, reject) => {
     child.on("error", reject).on("exit", () => reject(new Error("PgBouncer did not start.")));

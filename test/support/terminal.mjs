@@ -1,9 +1,7 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { CLI, until } from "./process.mjs";
 import { cleanUp, tempFolder } from "./project.mjs";
-
-export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 
 /** Runs the command line in a tmux of its own, after a line that stands for what the shell showed before. */
 export function openTerminal(folder, args, { env = {}, columns = 80, rows = 24 } = {}) {

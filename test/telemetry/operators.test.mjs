@@ -3,12 +3,11 @@ import { beforeAll, expect, test } from "vitest";
 import { Tally } from "../../src/core/system/tally.ts";
 import { calling, obedientModel } from "../support/model.mjs";
 import { build, cli, runNode } from "../support/process.mjs";
+import { hasPromtool } from "../support/programs.mjs";
 import { project, tempFolder, write } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 
 const AGENTFOLD_TOKEN = "an-admin-token-of-enough-length-0123456789";
-const hasPromtool = !spawnSync("promtool", ["--version"]).error;
-if (!hasPromtool && process.env.CI) throw new Error("CI needs promtool.");
 
 let folder;
 let server;

@@ -2,8 +2,9 @@ import { loadAgent } from "agentfold";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { APPROVE, connect } from "../mcp-server/clients.mjs";
 import { build, cli } from "../support/process.mjs";
+import { hasTmux } from "../support/programs.mjs";
 import { filesUnder, linesOf, project, read, write } from "../support/project.mjs";
-import { hasTmux, openTerminal } from "../support/terminal.mjs";
+import { openTerminal } from "../support/terminal.mjs";
 import { buildOffice, callOf, TOOLS, TRIP } from "./office.mjs";
 
 describe("with no instructions, no key and no server", () => {
