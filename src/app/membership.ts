@@ -1,4 +1,5 @@
 // How an agent's process presents itself to the others that share its store.
+
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -8,6 +9,7 @@ import { projectOf, siteOf } from "../core/system/site.ts";
 import type { BackgroundWork } from "../engine/engine.ts";
 import type { Host } from "../engine/host.ts";
 import type { Member, StrandedWork } from "../engine/store/roster.ts";
+import type { OpenAgent } from "./open-hosts.ts";
 
 const TEND_MS = 5000;
 
@@ -34,16 +36,16 @@ export function memberOf(definition: AgentDefinition, dataFolder: string, env: E
 }
 
 /** All that a run may have been promised by the build that began it. */
-export function abilitiesOf(root: Host): string[] {
-  return [root, ...root.subagents.values()].flatMap(
-    ({ id = "", toolbox, promises, drivers, waitRules, skills, settings }) =>
+export function abilitiesOf(agents: OpenAgent[]): string[] {
+  return agents.flatMap(
+    ({ host: { id = "", toolbox, drivers, waitRules, settings }, definition: { skills }, features }) =>
       [
         "agent",
         ...toolbox.all().flatMap(({ info: { name, inputSchema } }) => {
           const parameters = createHash("sha256").update(JSON.stringify(inputSchema)).digest("base64url").slice(0, 8);
           return [`tool ${name}`, `tool ${name} ${parameters}`];
         }),
-        ...promises,
+        ...features.flatMap(({ promises = [] }) => promises),
         ...Object.keys(drivers).map((name) => `driver ${name}`),
         ...Object.keys(waitRules).map((kind) => `wait ${kind}`),
         ...skills.map(({ name }) => `skill ${name}`),
@@ -53,7 +55,7 @@ export function abilitiesOf(root: Host): string[] {
   );
 }
 
-function describe({ deployment, isTooNew }: StrandedWork, own: Host): string {
+function describe({ deployment, isTooNew }: StrandedWork, own: Pick<Member, "name" | "environment">): string {
   if (isTooNew) return "Runs are due that a newer agentfold began. They wait until it is deployed again.";
   if (!deployment)
     return "Runs are due that agentfold 0.1 stored, with no environment. They wait for a server of their agent.";
@@ -61,19 +63,19 @@ function describe({ deployment, isTooNew }: StrandedWork, own: Host): string {
   const due = `Runs of "${agent}" in ${environment} are due, and no server of theirs is running.`;
   if (environment !== own.environment)
     return `${due} This one was built for ${own.environment}. Start one that was built with "agentfold build --environment ${environment}".`;
-  if (agent === own.settings.name) return `${due} This one only accepts them. Start one with AGENTFOLD_ROLE=worker.`;
-  return `${due} This one serves "${own.settings.name}". Start that agent, or if this is it under a new name, set "name: ${agent}" in Agent.yaml.`;
+  if (agent === own.name) return `${due} This one only accepts them. Start one with AGENTFOLD_ROLE=worker.`;
+  return `${due} This one serves "${own.name}". Start that agent, or if this is it under a new name, set "name: ${agent}" in Agent.yaml.`;
 }
 
 /** Keeps a server's place on the roster, and says so when work is due that nobody can take. */
-export function keepMembership(host: Host): BackgroundWork {
+export function keepMembership(host: Host, own: Pick<Member, "name" | "environment">): BackgroundWork {
   const { log } = host;
   const { roster } = host.store;
   let timer: NodeJS.Timeout | undefined;
   let said: string[] = [];
   async function tend(): Promise<void> {
     await roster.tend();
-    const stranded = (await roster.stranded()).map((work) => ({ ...work, text: describe(work, host) }));
+    const stranded = (await roster.stranded()).map((work) => ({ ...work, text: describe(work, own) }));
     for (const { text, sessions } of stranded) if (!said.includes(text)) log.warn(text, { sessions });
     said = stranded.map(({ text }) => text);
   }

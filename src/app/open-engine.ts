@@ -7,7 +7,7 @@ import type { Env } from "../core/system/env-file.ts";
 import { createLog } from "../core/system/logger.ts";
 import { roleOf } from "../core/system/node-role.ts";
 import { isInside } from "../core/system/paths.ts";
-import { type Engine, startEngine } from "../engine/engine.ts";
+import { type Engine, type EngineFeature, startEngine } from "../engine/engine.ts";
 import type { Host } from "../engine/host.ts";
 import { Vault } from "../engine/vault/vault.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
@@ -27,6 +27,8 @@ export interface EngineOptions extends Pick<Commons, "mayLackModel"> {
   isDev?: boolean;
   logLevel: string;
   writeLog?(line: string): void;
+  /** Of the program that opens the engine. It comes before those of the build. */
+  feature?: EngineFeature;
   /** Runs before any stored run is taken up. If it throws, none is. */
   beforeStart?(host: Host): Promise<void>;
 }
@@ -68,20 +70,25 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
       await announceIfEmpty(store, env, dataFolder, definition.environment === "production" ? log.warn : log.info);
       store = await whileReady(store, vault, options.isDev ? undefined : watchBuild(definition.folder, log), log);
     }
-    const { host, ...opened } = await openHosts(
+    const agents = await openHosts(
       definition,
       { env, store, vault, secrets, log, dataFolder, onClose, mayLackModel: options.mayLackModel },
       options.services,
     );
+    const [{ host, features: ofRoot }] = agents;
+    const features = [options.feature ?? {}, ...agents.flatMap((each) => each.features)];
     // One-shot commands log only errors, but whoever has asked for telemetry has to hear that it is lost.
     const warnings = createLog(env.AGENTFOLD_LOG || "warn", secrets.maskLog, options.writeLog);
     onClose((await startTelemetry(host.settings.name, warnings, host.telemetry)).flush);
-    const background = options.scope === "all" ? [...(await opened.background()), keepMembership(host)] : [];
-    const scope = options.scope === "all" && role === "api" ? "none" : options.scope;
-    await store.roster.join(abilitiesOf(host), scope === "all");
+    const isServing = options.scope === "all";
+    const background = isServing ? await Promise.all(ofRoot.flatMap((feature) => feature.background?.() ?? [])) : [];
+    if (isServing)
+      background.push(keepMembership(host, { name: host.settings.name, environment: definition.environment }));
+    const scope = isServing && role === "api" ? "none" : options.scope;
+    await store.roster.join(abilitiesOf(agents), scope === "all");
     await options.beforeStart?.(host);
-    const engine = startEngine(host, scope, background);
-    opened.start(engine, options.scope === "all");
+    const engine = startEngine({ host, definition, features, dataFolder }, scope, background);
+    for (const feature of features) feature.start?.(engine, isServing);
     let closing: Promise<void> | undefined;
     return { ...engine, close: () => (closing ??= engine.stop().finally(release)) };
   } catch (error) {

@@ -1,4 +1,3 @@
-import { describeSubagents } from "../core/api/agent-info.ts";
 import { HOOK_NAMES, type HookName } from "../core/api/interceptor.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import { resolveLimits, resolveSettings } from "../core/config/resolve-settings.ts";
@@ -14,12 +13,12 @@ import { healthOf } from "../models/health/health.ts";
 import { openModels, profileOpener } from "../models/open-models.ts";
 import type { Hooks } from "../runtime/calls/hooks/hooks.ts";
 import { ModelError } from "../runtime/model/model.ts";
-import type { Route } from "../server/route.ts";
 import { consulting } from "./hook-models.ts";
 import { withStandardFeatures } from "./standard-features.ts";
 
 /** What an agent has in common with its subagents. */
-export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log" | "dataFolder"> {
+export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log"> {
+  dataFolder: string;
   env: Env;
   /** With it, missing instructions and keys matter only once a model is asked. */
   mayLackModel?: boolean;
@@ -27,17 +26,17 @@ export interface Commons extends Pick<Host, "store" | "secrets" | "vault" | "log
   onClose(dispose: () => Promise<void>): void;
 }
 
-interface Opened extends Pick<Abilities, "background" | "start"> {
+export interface OpenAgent extends Pick<Abilities, "features" | "guards"> {
   host: Host;
-  guards: Hooks;
+  definition: AgentDefinition;
 }
 
 async function openHost(
   definition: AgentDefinition,
-  { env, onClose, mayLackModel, ...shared }: Commons,
+  { env, onClose, mayLackModel, dataFolder, ...shared }: Commons,
   { subagents, telemetry }: Pick<Host, "subagents" | "telemetry">,
   lentServices: unknown,
-): Promise<Opened> {
+): Promise<OpenAgent> {
   const { instructions = "", ...settings } = resolveSettings(definition.settings, env);
   if (!instructions && !mayLackModel)
     throw new AgentfoldError("missing-instructions", "The agent has no instructions.md. Add one and build again.");
@@ -47,36 +46,39 @@ async function openHost(
     const generate = (): Promise<never> => Promise.reject(new ModelError("model-auth", messageOf(error)));
     return [{ provider: "none", name: settings.model ?? "", generate }];
   });
-  const { guards, close, addedInstructions, background, start, ...abilities } = await loadAbilities(
+  const { guards, close, addedInstructions, features, ...abilities } = await loadAbilities(
     withStandardFeatures(definition),
-    { env, ...shared, consult: consulting(() => host) },
+    { env, dataFolder, ...shared, consult: consulting(() => host) },
   );
   onClose(close);
-  const services = await startServices(definition, { env, ...shared }, lentServices);
+  const services = await startServices(definition, { env, dataFolder, ...shared }, lentServices);
   onClose(services.dispose);
   await useServices(abilities.toolbox.all(), services.value);
-  const { environment, skills, loadWebApp } = definition;
   const instructionsFor = (tools?: string[]): string => [instructions, ...addedInstructions(tools)].join("\n\n");
   const host: Host = {
     ...shared,
     ...abilities,
-    ...{ environment, skills, loadWebApp, limits, models, subagents, telemetry, instructionsFor },
+    ...{ limits, models, subagents, telemetry, instructionsFor },
     healthOf,
     openProfile: profileOpener(definition, settings, limits, env, shared.secrets),
-    describeSubagents: () => describeSubagents(definition.subagents),
     settings: { ...settings, instructions },
     instructions: instructionsFor(),
     services: services.value,
   };
-  return { host, guards, background, start };
+  return { host, definition, features, guards };
 }
 
-/** The root agent's host. A subagent takes from the folders above it their guards and, having none, their services. */
-export async function openHosts(root: AgentDefinition, commons: Commons, lentServices: unknown): Promise<Opened> {
+/** The root agent comes first. A subagent takes from the folders above it their guards and, having none, their services. */
+export async function openHosts(
+  root: AgentDefinition,
+  commons: Commons,
+  lentServices: unknown,
+): Promise<[OpenAgent, ...OpenAgent[]]> {
   await followProxyVariables();
   const subagents: Host["subagents"] = new Map();
   const family = { subagents, telemetry: new Telemetry() };
   const top = await openHost(root, commons, family, lentServices);
+  const agents: [OpenAgent, ...OpenAgent[]] = [top];
   // From each agent up to the root.
   const lineages = new Map([["", [top]]]);
   for (const [id, definition] of Object.entries(root.subagents ?? {}).sort(([a], [b]) => a.length - b.length)) {
@@ -95,12 +97,8 @@ export async function openHosts(root: AgentDefinition, commons: Commons, lentSer
         hooksWhenAddressed: guarded(HOOK_NAMES),
       }),
     );
-    top.host.methods = { ...host.methods, ...top.host.methods };
-    const served = top.host.routes as Route[];
-    const isNew = ({ method, path }: Route): boolean =>
-      !served.some((each) => each.method === method && each.path === path);
-    served.push(...(host.routes as Route[]).filter(isNew));
+    agents.push(opened);
     lineages.set(id, [opened, ...above]);
   }
-  return { ...top, start: (...given) => lineages.forEach(([own]) => void own?.start(...given)) };
+  return agents;
 }

@@ -14,7 +14,7 @@ import type { Handler } from "../server/exchange.ts";
 import { Gate, isLoopback, isProduction } from "../server/gate.ts";
 import { createHandler } from "../server/handler.ts";
 import { createServer, listen } from "../server/node-server.ts";
-import type { Route } from "../server/route.ts";
+import type { Route, ServingFeature } from "../server/route.ts";
 import { checkEnvironment } from "./check-environment.ts";
 import { guardProcess } from "./guard/guard-process.ts";
 import { type EngineOptions, type OpenEngine, openEngine } from "./open-engine.ts";
@@ -63,13 +63,13 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
     }
     if (!(await gate.isOpen())) await host.store.roster.markClosed();
     server = createServer((request) => handler(request), host.log);
-    host.routes.unshift(...(supervision?.routes ?? []));
     await listen(server, port, supervision ? "127.0.0.1" : hostname);
     // Sign-in links need the port that 0 has turned into.
     if (!supervision) env.PORT = String(portOf(server));
   };
   const dataFolder = dataFolderOf(process.cwd(), env);
-  const { writeLog } = supervision ?? {};
+  const { writeLog, routes = [] } = supervision ?? {};
+  const feature: ServingFeature = { routes };
   const engine = await openEngine(definition, {
     env,
     dataFolder,
@@ -77,6 +77,7 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
     isDev: !!supervision,
     logLevel: "info",
     writeLog,
+    feature,
     beforeStart,
   });
   handler = createHandler(engine, gate, roleOf(env) === "worker");
@@ -105,7 +106,8 @@ export async function openServer(definition: AgentDefinition, supervision?: Supe
 async function start(definition: AgentDefinition): Promise<void> {
   const { engine, server, hostname, access, stop } = await openServer(definition);
   process.on("SIGTERM", stop).once("SIGINT", stop);
-  const { log, settings, environment } = engine.host;
+  const { log, settings } = engine.host;
+  const { environment } = definition;
   log.info("listening", { url: urlOf(server, hostname), agent: settings.name, environment, access });
 }
 

@@ -101,7 +101,7 @@ export async function promptOf(
       secrets: (await vault?.secretsOf(LOCAL.owner, secrets)) ?? secrets,
       wanted: [],
     });
-    const host = { hooks: abilities.hooks, limits: DEFAULT_DURATIONS, secrets, log, dataFolder } as Host;
+    const host = { hooks: abilities.hooks, limits: DEFAULT_DURATIONS, secrets, log } as Host;
     const hooked = await new RunHooks(host, { caller: LOCAL } as RunRecord).beforeModel(
       {
         instructions: [settings.instructions, ...abilities.addedInstructions()].join("\n\n"),

@@ -99,7 +99,7 @@ async function openAgent(definition: AgentDefinition, setup: ProjectSetup): Prom
     logLevel: "warn",
     mayLackModel: setup.toolsOnly,
   });
-  return { host: engine.host, engine, close: engine.close };
+  return { host: { ...engine.host, dataFolder }, engine, close: engine.close };
 }
 
 /** Resolves once the client has gone and everything is closed. */

@@ -14,6 +14,12 @@ import { AGENT } from "./vault/vault.ts";
 
 const vaultOwnerOf = (user: RunOptions["user"]): string => (user === undefined ? AGENT : callerOf(user).owner);
 
+/** Those that features bring. */
+function methodsOf({ features }: Engine): Agent {
+  const byRank = [...features.map(({ methods }) => methods), ...features.map(({ fallbacks }) => fallbacks)];
+  return Object.assign({}, ...byRank.reverse());
+}
+
 /** The agent as a library. The code that holds it is trusted: it sees every run and says who the user is. */
 export function toAgent(
   engine: Engine,
@@ -65,10 +71,7 @@ export function toAgent(
   }
 
   return {
-    // Those that features bring.
-    ...(host.methods as Agent),
-    signal:
-      host.methods.signal ?? (() => Promise.reject(invalidRequest("This agent has no workflow to receive a signal."))),
+    ...methodsOf(engine),
     name: host.settings.name,
     run: async (input, options = {}) => typed(engine, await runs.answer(await submit(input, options, false))),
     async *stream(input, options = {}) {

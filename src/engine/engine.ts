@@ -1,3 +1,5 @@
+import type { Agent } from "../core/api/agent.ts";
+import type { AgentDefinition } from "../core/config/definition.ts";
 import { asNotReady } from "../core/errors/not-ready.ts";
 import { READ_RESULT_TOOL } from "../runtime/model/read-result.ts";
 import { READ_RESULT } from "../runtime/model/weights.ts";
@@ -9,9 +11,29 @@ import { JobWorker } from "./job-worker.ts";
 import { Runs } from "./runs/runs.ts";
 import { Sessions } from "./sessions.ts";
 
-/** A running agent, as the surfaces see it. */
-export interface Engine {
+/** What a feature adds to the engine, as opposed to what it adds to its own agent's runs. */
+export interface EngineFeature {
+  /** For the library's agent. */
+  methods?: Partial<Agent>;
+  /** Those that count only if no feature of any agent has the method. */
+  fallbacks?: Partial<Agent>;
+  /** Called with the engine in every process. A one-shot command or a test is not serving. */
+  start?(engine: Engine, isServing: boolean): void;
+  /** Lets work that belongs to no run finish, before the store and the services close. */
+  drain?(): Promise<void>;
+}
+
+interface EngineParts {
   host: Host;
+  /** What the root agent was built as. */
+  definition: AgentDefinition;
+  /** The root agent's, then those of its subagents. Where two offer the same thing, the first counts. */
+  features: readonly EngineFeature[];
+  dataFolder: string;
+}
+
+/** A running agent, as the surfaces see it. */
+export interface Engine extends EngineParts {
   runs: Runs;
   sessions: Sessions;
   deletions: Deletions;
@@ -33,7 +55,8 @@ export interface BackgroundWork {
 
 const TIDY_MS = 1000;
 
-export function startEngine(host: Host, scope: Scope, background: BackgroundWork[]): Engine {
+export function startEngine(parts: EngineParts, scope: Scope, background: BackgroundWork[]): Engine {
+  const { host, features } = parts;
   const { store, limits, log } = host;
   // A tool of the project's own by this name stays.
   for (const each of [host, ...host.subagents.values()])
@@ -65,7 +88,7 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
   const stopBackground = (): Promise<unknown> =>
     (stopping ??= Promise.all([jobs.stop(), ...background.map((work) => work.stop?.())]));
   const engine: Engine = {
-    host,
+    ...parts,
     sessions: new Sessions(store),
     deletions,
     jobs,
@@ -81,7 +104,11 @@ export function startEngine(host: Host, scope: Scope, background: BackgroundWork
     async stop() {
       clearInterval(timer);
       if (background.length) await stopBackground();
-      await Promise.all([dispatcher.stop(limits.shutdownGrace), host.drain(), jobs.stop()]);
+      await Promise.all([
+        dispatcher.stop(limits.shutdownGrace),
+        ...features.map((each) => each.drain?.()),
+        jobs.stop(),
+      ]);
       await tidying;
     },
   };

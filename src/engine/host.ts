@@ -1,7 +1,4 @@
-import type { Agent } from "../core/api/agent.ts";
-import type { SubagentInfo } from "../core/api/agent-info.ts";
 import type { Decision } from "../core/api/run.ts";
-import type { AgentDefinition } from "../core/config/definition.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import type { WaitRules } from "../runtime/calls/wait.ts";
 import type { RunRequest } from "../runtime/log/entries.ts";
@@ -28,24 +25,12 @@ export interface FeatureWaitRules extends WaitRules {
 }
 
 /** One agent, with the whole of the store and the vault, of which the loop sees only a part. */
-export interface Host extends LoopHost, Pick<AgentDefinition, "environment" | "skills" | "loadWebApp"> {
+export interface Host extends LoopHost {
   subagents: Map<string, Host>;
-  describeSubagents(): SubagentInfo[];
   waitRules: Record<string, FeatureWaitRules>;
   /** Undefined for a message that is simply for the model. Rejects to refuse it. */
   readMessage(caller: Caller, text: string, host: Host): Promise<ReadMessage> | undefined;
-  /** Names for what features offer a run besides tools, which another build may lack. */
-  promises: string[];
-  /** What features add to the server. `Route` in `server/route.ts` is their type. */
-  routes: unknown[];
-  /** Likewise their own kinds of credential, as `Entrance`. */
-  entrances: unknown[];
-  /** What features add to the library's agent. */
-  methods: Partial<Agent>;
-  /** Lets the features' work that belongs to no run finish. */
-  drain(): Promise<unknown>;
   store: Store;
   vault: Vault;
   telemetry: Telemetry;
-  dataFolder: string;
 }

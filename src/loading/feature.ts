@@ -2,7 +2,7 @@ import type { Interceptor } from "../core/api/interceptor.ts";
 import type { Log } from "../core/api/run.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import type { Env } from "../core/system/env-file.ts";
-import type { BackgroundWork, Engine } from "../engine/engine.ts";
+import type { BackgroundWork, EngineFeature } from "../engine/engine.ts";
 import type { Host } from "../engine/host.ts";
 import type { Store } from "../engine/store/store.ts";
 import type { Sql } from "../engine/store/tables.ts";
@@ -16,22 +16,10 @@ import { CLIENT_TOOL_RULES } from "../runtime/model/client-tools.ts";
 import { loadTools } from "./load-tools.ts";
 
 /** What a host gathers from all of its features. */
-type Gathered = Pick<
-  Host,
-  | "drivers"
-  | "waitRules"
-  | "readMessage"
-  | "budgets"
-  | "recollections"
-  | "standIns"
-  | "promises"
-  | "routes"
-  | "entrances"
-  | "methods"
->;
+type Gathered = Pick<Host, "drivers" | "waitRules" | "readMessage" | "budgets" | "recollections" | "standIns">;
 
 /** What a convention adds to an agent. The loop knows no more of it than of a user's own tools and interceptors. */
-export interface Feature extends Partial<Gathered> {
+export interface Feature extends Partial<Gathered>, EngineFeature {
   tools?: Tool[];
   /** Follows the agent's own instructions. */
   instructions?: string;
@@ -39,14 +27,12 @@ export interface Feature extends Partial<Gathered> {
   interceptors?: Record<string, Interceptor>;
   /** Whether the interceptors also watch over the subagents below. */
   guardsSubagents?: boolean;
-  /** Lets work that belongs to no run finish, before the store and the services close. */
-  drain?(): Promise<void>;
+  /** Names for what it offers a run besides tools, which another build may lack. */
+  promises?: string[];
   /** Tools that are known only at run time, or that differ from user to user. */
   source?: ToolSource;
   /** Ends its connections and processes, once no run needs them. The store may be closed by then. */
   close?(): Promise<void>;
-  /** Called with the engine in every process. A one-shot command or a test is not serving. */
-  start?(engine: Engine, isServing: boolean): void;
   /** Not called in one-shot commands or tests. If it throws, the agent does not start. */
   background?(): BackgroundWork | Promise<BackgroundWork>;
 }
@@ -75,14 +61,13 @@ export interface FeatureSetting
 /** What each module in `features/` exports. `config` comes from its half in the compiler. */
 export type CreateFeature<Config> = (config: Config, setting: FeatureSetting) => Feature | Promise<Feature>;
 
-export interface Abilities extends Gathered, Pick<Host, "toolbox" | "hooks" | "drain"> {
+export interface Abilities extends Gathered, Pick<Host, "toolbox" | "hooks"> {
+  features: Feature[];
   /** Those of the hooks that subagents inherit. */
   guards: Hooks;
   /** With `allowed`, without those of features that have none of these tools. */
   addedInstructions(allowed?: string[]): string[];
   close(): Promise<void>;
-  start: NonNullable<Feature["start"]>;
-  background(): Promise<BackgroundWork[]>;
 }
 
 /** Loads the project's tools and the features that its build chose. */
@@ -104,6 +89,7 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
         .map((each) => [...each, surroundings.consult]),
     );
   return {
+    features,
     toolbox,
     hooks: hooksOf(features),
     guards: hooksOf(features.filter(({ guardsSubagents }) => guardsSubagents)),
@@ -111,13 +97,11 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
       features.flatMap(({ instructions = [], tools }) =>
         !allowed || !tools || tools.some(({ info }) => allowed.includes(info.name)) ? instructions : [],
       ),
-    drain: () => Promise.all(features.map((feature) => feature.drain?.())),
     drivers: Object.assign({}, ...features.map(({ drivers }) => drivers)),
     waitRules: Object.assign({}, CLIENT_TOOL_RULES, ...features.map(({ waitRules }) => waitRules)),
     budgets: features.flatMap(({ budgets = [] }) => budgets),
     recollections: features.flatMap(({ recollections = [] }) => recollections),
     standIns: features.flatMap(({ standIns = [] }) => standIns),
-    promises: features.flatMap(({ promises = [] }) => promises),
     readMessage(...given) {
       for (const { readMessage } of features) {
         const message = readMessage?.(...given);
@@ -125,13 +109,6 @@ export async function loadAbilities(definition: AgentDefinition, surroundings: S
       }
       return undefined;
     },
-    routes: features.flatMap(({ routes = [] }) => routes),
-    entrances: features.flatMap(({ entrances = [] }) => entrances),
-    methods: Object.assign({}, ...features.map(({ methods }) => methods)),
-    start(...given) {
-      for (const feature of features) feature.start?.(...given);
-    },
-    background: () => Promise.all(features.flatMap((feature) => feature.background?.() ?? [])),
     close: async () => void (await Promise.all(features.map((feature) => feature.close?.()))),
   };
 }

@@ -5,6 +5,7 @@ import type { Host } from "../engine/host.ts";
 import { hashToken, TOKEN_PREFIX } from "../engine/tokens.ts";
 import { type Caller, callerFrom, LOCAL } from "../runtime/access/rules.ts";
 import type { HttpRequest } from "./exchange.ts";
+import type { FindSignIn, SignInProof } from "./route.ts";
 
 const FORWARDING_HEADERS = [
   "forwarded",
@@ -84,9 +85,9 @@ export class Gate {
       : undefined;
   }
 
-  async identify(request: HttpRequest): Promise<Caller> {
+  async identify(request: HttpRequest, signInOf?: FindSignIn): Promise<Caller> {
     const token = bearerOf(request);
-    if (!token) return this.#fromCookie(request);
+    if (!token) return this.#fromSignIn(await signInOf?.(this.#host, request));
     // Hashes are compared, so timing tells nothing about the token.
     const hash = hashToken(token);
     const { auth } = this.#host.settings;
@@ -97,12 +98,9 @@ export class Gate {
     return this.#fromHash(hash);
   }
 
-  async #fromCookie(request: HttpRequest): Promise<Caller> {
-    const host = this.#host;
-    const mayHaveOne = host.loadWebApp && request.header("cookie") !== undefined;
-    const proof = mayHaveOne && (await (await import("./web/sign-ins.ts")).proofOf(host, request));
+  async #fromSignIn(proof: SignInProof | undefined): Promise<Caller> {
     if (proof && "tokenHash" in proof) return this.#fromHash(proof.tokenHash);
-    if (proof && proof.issuer === host.settings.auth?.issuer) return issuersCaller(proof.issuer, proof.user);
+    if (proof && proof.issuer === this.#host.settings.auth?.issuer) return issuersCaller(proof.issuer, proof.user);
     throw unauthorized('Send a credential as "Authorization: Bearer TOKEN".');
   }
 

@@ -14,10 +14,10 @@ import { RequestRoom } from "./request-room.ts";
 import {
   type Behaviour,
   behaviourOf,
-  type Entrance,
   NO_FIELDS,
   type Route,
   type RouteInput,
+  servingFeaturesOf,
   validate,
 } from "./route.ts";
 import { routesOf } from "./routes.ts";
@@ -67,10 +67,12 @@ async function readBodyInto(
 /** The whole API, from request to reply. It never rejects. */
 export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "identify">, isWorker = false): Handler {
   const { host } = engine;
-  const entrances = host.entrances as Entrance[];
+  const features = servingFeaturesOf(engine);
+  const entrances = features.flatMap((feature) => feature.entrances ?? []);
+  const signInOf = features.find((feature) => feature.signInOf)?.signInOf;
   const throttle = rateLimiter(host.limits);
   const router = new TrieRouter<Route>();
-  for (const route of routesOf(host)) if (!isWorker || route.isForOperators) router.add("ALL", route.path, route);
+  for (const route of routesOf(engine)) if (!isWorker || route.isForOperators) router.add("ALL", route.path, route);
 
   function answer(request: HttpRequest): Promise<Reply> {
     const [path = "", ...search] = request.url.split("?");
@@ -94,7 +96,9 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
       const key = route?.isPublic || !entrances.length ? undefined : bearerOf(request);
       const entrance = key ? await entrances.find(({ prefix }) => key.startsWith(prefix))?.load() : undefined;
       const known = entrance?.identify(host, key as string, route) ?? local;
-      const caller: Caller | undefined = route?.isPublic ? undefined : (known ?? (await gate.identify(request)));
+      const caller: Caller | undefined = route?.isPublic
+        ? undefined
+        : (known ?? (await gate.identify(request, signInOf)));
       if (caller) {
         throttle(caller);
         checkOwner(request, caller);
@@ -108,7 +112,7 @@ export function createHandler(engine: Engine, gate: Pick<Gate, "localCaller" | "
         caller,
         request: room.request,
         room,
-        identify: async () => local ?? gate.identify(request),
+        identify: async () => local ?? gate.identify(request, signInOf),
         view: caller && viewFor(host, caller),
         id: decodePath(params?.id ?? ""),
         query: querySchema ? validate(querySchema, fields ?? {}) : {},

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import type { RunError } from "../core/api/run.ts";
+import type { User } from "../core/api/user.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
 import { SHORT_JSON } from "../core/json/json-excess.ts";
@@ -85,7 +86,17 @@ export type Route = (Place & Behaviour) | LazyRoute;
 export interface ServingFeature extends Feature {
   routes: Route[];
   entrances?: Entrance[];
+  signInOf?: FindSignIn;
 }
+
+/** What a browser showed to sign in. A token is looked up again with each request, so that revoking it takes effect. */
+export type SignInProof = { tokenHash: string } | { issuer: string; user: User };
+
+/** Asked of a request that has no bearer token. */
+export type FindSignIn = (host: Host, request: HttpRequest) => Promise<SignInProof | undefined>;
+
+export const servingFeaturesOf = ({ features }: Engine): ServingFeature[] =>
+  features.filter((feature) => "routes" in feature) as ServingFeature[];
 
 /** A kind of bearer token that a feature vouches for, and the terms on which it lets its holders in. */
 export interface Entrance {

@@ -1,16 +1,15 @@
-import { describeAgent } from "../core/api/agent-info.ts";
-import type { Host } from "../engine/host.ts";
+import { describeAgent, describeSubagents } from "../core/api/agent-info.ts";
+import type { Engine } from "../engine/engine.ts";
 import { hasAnyRole } from "../runtime/access/rules.ts";
-import { builderRoutesOf } from "./builder/routes.ts";
+import { OBSERVING_ROUTES } from "./builder/routes.ts";
 import { CHAT_ROUTES } from "./chat/routes.ts";
 import { FILE_ROUTES } from "./file-routes.ts";
 import { PROFILE_ROUTES } from "./profile-routes.ts";
 import { ready } from "./ready.ts";
-import { type Route, route } from "./route.ts";
+import { type Route, route, servingFeaturesOf } from "./route.ts";
 import { RUN_ROUTES } from "./run-routes.ts";
 import { SESSION_ROUTES } from "./session-routes.ts";
 import { VAULT_ROUTES } from "./vault-routes.ts";
-import { webRoutesOf } from "./web/routes.ts";
 
 const ROUTES: Route[] = [
   route({
@@ -44,7 +43,7 @@ const ROUTES: Route[] = [
     summary: "This description.",
     replies: { 200: ["application/json"] },
     handle: async ({ engine }) => ({
-      json: await (await import("./openapi.ts")).describeApi(routesOf(engine.host), engine.host.settings.name),
+      json: await (await import("./openapi.ts")).describeApi(routesOf(engine), engine.host.settings.name),
     }),
   }),
   route({
@@ -52,17 +51,17 @@ const ROUTES: Route[] = [
     path: "/api/agent",
     summary: "The agent and the tools that you can use. Guests get only its name and description.",
     replies: { 200: ["AgentInfo"] },
-    handle({ engine: { host }, caller }) {
-      const { settings, environment, toolbox } = host;
+    handle({ engine: { host, definition }, caller }) {
+      const { settings, toolbox } = host;
       if (!caller.isMember) return { json: { name: settings.name, description: settings.description } };
       const tools = toolbox.all().filter(({ info }) => info.file && toolbox.find(info.name, caller.user));
       const info = describeAgent(
         settings,
-        environment,
+        definition.environment,
         tools.map((tool) => ({ ...tool, ...tool.info })),
-        host.skills,
+        definition.skills,
       );
-      const subagents = host.describeSubagents().map((subagent) => ({
+      const subagents = describeSubagents(definition.subagents).map((subagent) => ({
         ...subagent,
         tools: subagent.tools.filter(({ hidden, roles }) => !hidden && (!roles || hasAnyRole(caller.user, roles))),
       }));
@@ -81,14 +80,14 @@ const ROUTES: Route[] = [
   ...SESSION_ROUTES,
   ...PROFILE_ROUTES,
   ...VAULT_ROUTES,
+  ...OBSERVING_ROUTES,
 ];
 
-const isReplaced = ({ method, path }: Route, host: Host): boolean =>
-  (host.routes as Route[]).some((other) => other.isReplacement && other.method === method && other.path === path);
+const placeOf = ({ method, path }: Route): string => `${method} ${path}`;
 
-export const routesOf = (host: Host): Route[] => [
-  ...ROUTES.filter((each) => !isReplaced(each, host)),
-  ...builderRoutesOf(host),
-  ...webRoutesOf(host),
-  ...(host.routes as Route[]),
-];
+export function routesOf(engine: Engine): Route[] {
+  const added = new Map<string, Route>();
+  for (const { routes } of servingFeaturesOf(engine))
+    for (const each of routes) if (!added.has(placeOf(each))) added.set(placeOf(each), each);
+  return [...ROUTES.filter((each) => !added.get(placeOf(each))?.isReplacement), ...added.values()];
+}

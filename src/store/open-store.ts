@@ -19,7 +19,6 @@ import { TIDYING_MS } from "./pieces.ts";
 import { createRunStore } from "./run-store.ts";
 import { finishClearing, forgetClearedSessions, removeStrayWorkspaces } from "./session-deletion.ts";
 import { createSessionStore } from "./session-store.ts";
-import { createSignInStore } from "./sign-in-store.ts";
 import { openSqlite } from "./sqlite/open.ts";
 import { withCheck } from "./store-check.ts";
 import { createTokenStore } from "./token-store.ts";
@@ -58,7 +57,6 @@ export async function openStore(place: StorePlace): Promise<Store> {
     log: createLogStore(db),
     tokens: createTokenStore(db),
     jobs: createJobStore(db, roster.self.deployment),
-    signIns: createSignInStore(db),
     credentials: createCredentialStore(db),
     users: async () => (await import("./user-store.ts")).createUserStore(db, place.dataFolder),
     usage,

@@ -2,7 +2,7 @@
 // While it goes on in pieces, a row in `deleted_users` lets any process finish it.
 
 import { recordDeletion } from "../engine/store/tables.ts";
-import type { UserDeletion } from "../engine/store/user-stores.ts";
+import type { UserDeletion } from "../engine/store/user-store.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
 import { partsOfOwner } from "../runtime/access/rules.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
@@ -20,7 +20,6 @@ import { anonymiseUsage, createUsageStore } from "./usage-store.ts";
 const ROWS = [
   "credentials WHERE owner = ?1",
   "credentials WHERE expires_at IS NOT NULL AND concerns = ?1",
-  "sign_ins WHERE owner = ?1",
   ...FEATURE_TABLES.flatMap(({ ofUser = [] }) => ofUser),
 ];
 // A shard follows the owner after a space, which sorts just before "!".

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/system/remove-tree.ts";
-import type { UserStore } from "../engine/store/user-stores.ts";
+import type { UserStore } from "../engine/store/user-store.ts";
 import { callSessionOf, callWorkspaceOf } from "../engine/workspaces.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
 import { ownerFrom } from "../runtime/access/rules.ts";

@@ -244,12 +244,7 @@ export class Sandbox {
     await redefine(definition);
     this.#servers = disconnect(definition, connect);
     dropDeliveries(definition);
-    const start = (engine: Engine): void => void (this.#engine = engine);
-    definition.features.unshift({
-      name: "sandbox",
-      load: async () => ({ createFeature: () => ({ start }) }),
-      config: true,
-    });
+    const feature = { start: (engine: Engine): void => void (this.#engine = engine) };
     const { dataFolder } = this;
     const env = { ...setup.env, AGENTFOLD_DATA: dataFolder, AGENTFOLD_DATABASE_URL: undefined };
     const beforeStart = async (root: Host): Promise<void> => {
@@ -265,7 +260,7 @@ export class Sandbox {
         host.clockAt = this.time.clockAt;
       }
     };
-    return createAgent({ services }, { env, dataFolder, scope: "own", logLevel: "error", beforeStart });
+    return createAgent({ services }, { env, dataFolder, scope: "own", logLevel: "error", feature, beforeStart });
   }
 
   /** Only the function is replaced: validation, roles, approval and interceptors apply as ever. */

@@ -22,7 +22,7 @@ import type { Jobs } from "./jobs.ts";
 import type { Roster } from "./roster.ts";
 import type { Sql, Writer } from "./tables.ts";
 import type { UsageStore } from "./usage-store.ts";
-import type { SignInStore, UserStore } from "./user-stores.ts";
+import type { UserStore } from "./user-store.ts";
 
 export interface NewRun {
   id: string;
@@ -193,7 +193,6 @@ export interface Store extends LoopStore {
   files: FileStore;
   largeUploads: LargeUploads;
   tokens: TokenStore;
-  signIns: SignInStore;
   /** Loads its code. */
   users(): Promise<UserStore>;
   jobs: Jobs;

@@ -7,5 +7,5 @@ async function refuse(): Promise<never> {
 
 /** For an agent without `hand_over`. */
 export const createFeature: CreateFeature<undefined> = () => ({
-  methods: { handovers: { list: refuse, read: refuse, reply: refuse, release: refuse } },
+  fallbacks: { handovers: { list: refuse, read: refuse, reply: refuse, release: refuse } },
 });

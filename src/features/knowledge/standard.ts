@@ -7,5 +7,5 @@ async function refuse(): Promise<never> {
 
 /** For an agent without knowledge. */
 export const createFeature: CreateFeature<undefined> = () => ({
-  methods: { knowledge: { put: refuse, get: refuse, list: refuse, delete: refuse } },
+  fallbacks: { knowledge: { put: refuse, get: refuse, list: refuse, delete: refuse } },
 });

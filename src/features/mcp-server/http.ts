@@ -145,7 +145,12 @@ export class McpEndpoints implements Behaviour {
     this.#graceMs = host.limits.shutdownGrace;
     const server =
       this.#servers.get(config) ??
-      McpServer.open(config, { host, engine, calls: this.#calls, appFolder: this.#appFolder });
+      McpServer.open(config, {
+        host: { ...host, dataFolder: engine.dataFolder },
+        engine,
+        calls: this.#calls,
+        appFolder: this.#appFolder,
+      });
     this.#servers.set(config, server);
     return server;
   }

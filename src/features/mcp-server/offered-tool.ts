@@ -19,10 +19,8 @@ import { contentOf, failed, text } from "./content.ts";
 import type { Call } from "./open-calls.ts";
 
 /** The part of an agent that needs no model and no store. */
-export type ToolHost = Pick<
-  Host,
-  "toolbox" | "hooks" | "secrets" | "log" | "limits" | "services" | "dataFolder" | "telemetry"
-> & {
+export type ToolHost = Pick<Host, "toolbox" | "hooks" | "secrets" | "log" | "limits" | "services" | "telemetry"> & {
+  dataFolder: string;
   vault?: Host["vault"];
   settings: Pick<Host["settings"], "approvers" | "expose">;
 };

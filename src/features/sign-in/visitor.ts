@@ -9,11 +9,11 @@ import type { Link } from "./records.ts";
 type Visit = PublicInput<unknown, unknown>;
 
 /** Whether a user from this source can be that same user in a browser. */
-function hasBrowserSignIn(source: string, { engine: { host }, request }: Visit): boolean {
+function hasBrowserSignIn(source: string, { engine: { host, definition }, request }: Visit): boolean {
   if (request.isMounted) return source === "app";
   const { auth } = host.settings;
   const isAtIssuer = !!auth?.clientId && source === `jwt:${auth.issuer}`;
-  return !!host.loadWebApp && (isAtIssuer || source === "token" || source === "env");
+  return !!definition.loadWebApp && (isAtIssuer || source === "token" || source === "env");
 }
 
 /** Whether the browser is the link's owner's or does not say, or else the page that turns it away. */

@@ -4,7 +4,7 @@ import { isOrigin } from "../../core/api/widget.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Host } from "../../engine/host.ts";
 import { behaviour } from "../../server/route.ts";
-import { pageReply, webAppOf } from "../../server/web/page.ts";
+import { pageReply, webAppOf } from "../web/page.ts";
 
 function infoOf({ settings: { name, ui, widget } }: Host): WidgetInfo {
   const { title = name, colors } = ui || {};
@@ -18,19 +18,19 @@ function infoOf({ settings: { name, ui, widget } }: Host): WidgetInfo {
 
 export const frame = behaviour({
   replies: { 200: ["text/html"] },
-  handle: ({ engine: { host }, request }) => pageReply(host, request, infoOf(host)),
+  handle: ({ engine, request }) => pageReply(engine, request, infoOf(engine.host)),
 });
 
 export const script = behaviour({
   replies: { 200: ["text/javascript"] },
-  async handle({ engine: { host } }) {
-    const { files, entries } = await webAppOf(host);
+  async handle({ engine }) {
+    const { files, entries } = await webAppOf(engine);
     const code = gunzipSync(Buffer.from(files[entries["launcher.js"]?.[0] ?? ""]?.data ?? "", "base64"));
     const headers = {
       "content-type": "text/javascript; charset=utf-8",
       "cache-control": "public, max-age=300",
       "cross-origin-resource-policy": "cross-origin",
     };
-    return { headers, bytes: `((agentfoldWidget) => {${code}})(${JSON.stringify(infoOf(host))});\n` };
+    return { headers, bytes: `((agentfoldWidget) => {${code}})(${JSON.stringify(infoOf(engine.host))});\n` };
   },
 });

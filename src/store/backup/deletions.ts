@@ -30,7 +30,7 @@ export const REVOKED_TOKENS = `SELECT 'token' AS kind, hash AS id, revoked_at AS
 
 /** Those who may have nothing that `owners` lists. */
 const OTHER_OWNERS = [
-  ...["sign_ins", "gateway_jobs", ...FEATURE_TABLES.flatMap(({ namesUsers = [] }) => namesUsers)].map(
+  ...["gateway_jobs", ...FEATURE_TABLES.flatMap(({ namesUsers = [] }) => namesUsers)].map(
     (table) => `SELECT owner FROM ${table}`,
   ),
   "SELECT name FROM usage WHERE kind = 'user'",
@@ -121,6 +121,5 @@ export async function upholdDeletions(db: Database, tx: Transaction, remembered:
     session: sessions.length,
     ...ofFeatures,
     credential,
-    "sign-in": await count(`DELETE FROM sign_ins WHERE hash IN ${recorded("sign-in")}`),
   };
 }

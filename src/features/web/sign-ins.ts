@@ -5,12 +5,12 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import type { Host } from "../../engine/host.ts";
-import type { SignInProof } from "../../engine/store/user-stores.ts";
 import { hashToken } from "../../engine/tokens.ts";
-import type { HttpRequest } from "../exchange.ts";
-import { bearerOf } from "../gate.ts";
-import { behaviour } from "../route.ts";
+import type { HttpRequest } from "../../server/exchange.ts";
+import { bearerOf } from "../../server/gate.ts";
+import { behaviour, type SignInProof } from "../../server/route.ts";
 import { cookieHeader, readCookie, refuseForgery } from "./cookies.ts";
+import { createSignInStore } from "./sign-in-store.ts";
 
 /** Resolves to the header that hands the browser its key. */
 export async function startSignIn(
@@ -25,7 +25,7 @@ export async function startSignIn(
   if (!duration) throw new AgentfoldError("invalid-setting", `ui.signInFor in Agent.yaml must be ${DURATION_RULE}.`);
   const key = randomBytes(32).toString("base64url");
   const expiresAt = Math.round(Math.min(Date.now() + duration, notAfter));
-  await host.store.signIns.create(hashToken(key), owner, proof, expiresAt);
+  await createSignInStore(host.store.sql).create(hashToken(key), owner, proof, expiresAt);
   return cookieHeader(host, pageUrl, "sign-in", key, expiresAt);
 }
 
@@ -33,7 +33,7 @@ export async function proofOf(host: Host, request: HttpRequest): Promise<SignInP
   const key = readCookie(host, request, "sign-in");
   if (!key) return undefined;
   refuseForgery(request);
-  return host.store.signIns.find(hashToken(key));
+  return createSignInStore(host.store.sql).find(hashToken(key));
 }
 
 export const signInWithToken = behaviour({
@@ -57,7 +57,8 @@ export const signOut = behaviour({
   async handle({ engine: { host }, request }) {
     refuseForgery(request);
     const key = readCookie(host, request, "sign-in");
-    if (key && (await host.store.signIns.find(hashToken(key)))) await host.store.signIns.delete(hashToken(key));
+    const signIns = createSignInStore(host.store.sql);
+    if (key && (await signIns.find(hashToken(key)))) await signIns.delete(hashToken(key));
     return { status: 204, headers: cookieHeader(host, request.header("origin"), "sign-in", "", 0) };
   },
 });

@@ -1,9 +1,10 @@
 import { gunzipSync } from "node:zlib";
 import type { Appearance, WebApp, WidgetInfo } from "../../core/api/ui.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import type { Engine } from "../../engine/engine.ts";
 import type { Host } from "../../engine/host.ts";
-import type { HttpRequest, Reply } from "../exchange.ts";
-import { behaviour } from "../route.ts";
+import type { HttpRequest, Reply } from "../../server/exchange.ts";
+import { behaviour } from "../../server/route.ts";
 
 // Trusted types make the browser refuse any string that a script would turn into markup.
 const POLICY = [
@@ -21,7 +22,7 @@ const POLICY = [
 
 const escaped = (text: string): string => text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 
-export async function webAppOf({ loadWebApp }: Host): Promise<WebApp> {
+export async function webAppOf({ definition: { loadWebApp } }: Engine): Promise<WebApp> {
   if (!loadWebApp) throw notFound("web app");
   return loadWebApp();
 }
@@ -33,9 +34,9 @@ function appearanceOf({ settings }: Host, { logo }: WebApp, request: HttpRequest
 }
 
 /** With `widget`, it is the chat alone, in a frame that only the listed sites can show. */
-export async function pageReply(host: Host, request: HttpRequest, widget?: WidgetInfo): Promise<Reply> {
-  const app = await webAppOf(host);
-  const appearance = { ...appearanceOf(host, app, request), widget };
+export async function pageReply(engine: Engine, request: HttpRequest, widget?: WidgetInfo): Promise<Reply> {
+  const app = await webAppOf(engine);
+  const appearance = { ...appearanceOf(engine.host, app, request), widget };
   // Relative if it can be, so that the page also works behind a proxy that strips a prefix.
   const at = (name = ""): string => escaped(`${request.basePath || "."}/web/${name}`);
   const [script, ...imported] = app.entries[widget ? "frame.js" : "main.js"] ?? [];
@@ -67,13 +68,13 @@ ${imported.map((name) => `<link rel="modulepreload" href="${at(name)}">\n`).join
 
 export const page = behaviour({
   replies: { 200: ["text/html"] },
-  handle: ({ engine, request }) => pageReply(engine.host, request),
+  handle: ({ engine, request }) => pageReply(engine, request),
 });
 
 export const file = behaviour({
   replies: { 200: ["*/*"] },
-  async handle({ engine: { host }, request, id }) {
-    const { files, logo } = await webAppOf(host);
+  async handle({ engine, request, id }) {
+    const { files, logo } = await webAppOf(engine);
     const found = id === "logo" ? logo : Object.hasOwn(files, id) && files[id];
     if (!found) throw notFound("file");
     const gzipped = Buffer.from(found.data, "base64");

@@ -1,5 +1,5 @@
-import type { Host } from "../../engine/host.ts";
-import type { LazyRoute, Route } from "../route.ts";
+import type { FeatureSetting } from "../../loading/feature.ts";
+import type { LazyRoute, ServingFeature } from "../../server/route.ts";
 
 const OPEN = { method: "GET", isPublic: true, isUnlisted: true } as const;
 
@@ -42,4 +42,26 @@ const APP_ROUTES: LazyRoute[] = [
   },
 ];
 
-export const webRoutesOf = ({ loadWebApp }: Host): Route[] => (loadWebApp ? [ME, ...APP_ROUTES] : [ME]);
+const PLAYGROUND: LazyRoute[] = [
+  {
+    method: "GET",
+    path: "/api/playground",
+    summary: "The tools that the playground can call. For admins.",
+    load: async () => (await import("./playground.ts")).tools,
+  },
+  {
+    method: "POST",
+    path: "/api/playground/:id",
+    summary: "Call a tool with no model, under its roles, hooks and approval rules. For admins.",
+    load: async () => (await import("./playground.ts")).call,
+  },
+];
+
+export function createFeature(_config: undefined, { loadWebApp }: FeatureSetting): ServingFeature {
+  if (!loadWebApp) return { routes: [ME] };
+  return {
+    routes: [...PLAYGROUND, ME, ...APP_ROUTES],
+    signInOf: async (host, request) =>
+      request.header("cookie") === undefined ? undefined : (await import("./sign-ins.ts")).proofOf(host, request),
+  };
+}

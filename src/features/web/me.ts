@@ -1,10 +1,11 @@
 import type { Me } from "../../core/api/ui.ts";
 import { hasAnyRole, isLocal, isOperator, isWidgetGuest, reachOf } from "../../runtime/access/rules.ts";
-import { behaviour, type Route } from "../route.ts";
+import { behaviour, servingFeaturesOf } from "../../server/route.ts";
 
 export const me = behaviour({
   replies: { 200: ["Me"] },
-  handle({ engine: { host }, caller }) {
+  handle({ engine, caller }) {
+    const { host } = engine;
     const { user, owner, isMember } = caller;
     const { attributes: _, tools: __, ...named } = user;
     const { greeting, prompts = [], show } = host.settings.ui || {};
@@ -15,7 +16,8 @@ export const me = behaviour({
       show: { tools: true, reasoning: true, sources: true, ...(!hasAnyRole(user, []) && show) },
     };
     const routines = !!host.settings.routines;
-    const serves = (wanted: string): boolean => (host.routes as Route[]).some(({ path }) => path === wanted);
+    const serves = (wanted: string): boolean =>
+      servingFeaturesOf(engine).some(({ routes }) => routes.some(({ path }) => path === wanted));
     const hasSchedules = isOperator(caller) && serves("/api/schedules");
     const timers = routines || hasSchedules ? { routines } : undefined;
     const flags = {

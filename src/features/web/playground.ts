@@ -13,9 +13,9 @@ import { type Caller, decidersFor, mayDecide } from "../../runtime/access/rules.
 import { shortHash } from "../../runtime/model/fingerprint.ts";
 import { hostOf } from "../../runtime/runs/host.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";
-import type { Behaviour } from "../route.ts";
-import { describeThrown, problemsOfEach } from "./describe-failure.ts";
-import { forAdmins } from "./for-admins.ts";
+import { describeThrown, problemsOfEach } from "../../server/builder/describe-failure.ts";
+import { forAdmins } from "../../server/builder/for-admins.ts";
+import type { Behaviour } from "../../server/route.ts";
 
 const MOST_PROGRESS = 100;
 const replies = { 200: ["application/json"] };
@@ -88,7 +88,7 @@ export const call: Behaviour = forAdmins({
 
     const startedAt = Date.now();
     try {
-      const value = await callTool(host, tool, body.arguments ?? {}, {
+      const value = await callTool({ ...host, dataFolder: engine.dataFolder }, tool, body.arguments ?? {}, {
         user,
         services,
         approve,

@@ -6,10 +6,10 @@ import type { AuthSettings } from "../../core/config/settings.ts";
 import { AgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { invalidRequest, notFound } from "../../core/errors/refusals.ts";
 import type { Host } from "../../engine/host.ts";
-import type { HttpRequest, Reply } from "../exchange.ts";
-import { isLoopback, issuersCaller } from "../gate.ts";
-import { jwtVerifier, toUser } from "../jwt.ts";
-import { behaviour } from "../route.ts";
+import type { HttpRequest, Reply } from "../../server/exchange.ts";
+import { isLoopback, issuersCaller } from "../../server/gate.ts";
+import { jwtVerifier, toUser } from "../../server/jwt.ts";
+import { behaviour } from "../../server/route.ts";
 import { cookieHeader, readCookie, refuseForgery } from "./cookies.ts";
 import { startSignIn } from "./sign-ins.ts";
 

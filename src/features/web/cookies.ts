@@ -2,8 +2,8 @@ import { parseCookie, stringifySetCookie } from "cookie";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Host } from "../../engine/host.ts";
 import { hashToken } from "../../engine/tokens.ts";
-import { mayBeForged } from "../cross-site.ts";
-import type { HttpRequest } from "../exchange.ts";
+import { mayBeForged } from "../../server/cross-site.ts";
+import type { HttpRequest } from "../../server/exchange.ts";
 
 type Purpose = "sign-in" | "oidc";
 

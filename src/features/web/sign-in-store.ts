@@ -1,8 +1,16 @@
-import { recordDeletion } from "../engine/store/tables.ts";
-import type { SignInStore } from "../engine/store/user-stores.ts";
-import type { Database } from "./database.ts";
+import { recordDeletion, type Sql } from "../../engine/store/tables.ts";
+import type { SignInProof } from "../../server/route.ts";
 
-export function createSignInStore(db: Database): SignInStore {
+interface SignInStore {
+  /** Durable. Also removes those that have expired. */
+  create(hash: string, owner: string, proof: SignInProof, expiresAt: number): Promise<void>;
+  /** Only one that has not expired. */
+  find(hash: string): Promise<SignInProof | undefined>;
+  /** Durable. */
+  delete(hash: string): Promise<void>;
+}
+
+export function createSignInStore(db: Sql): SignInStore {
   return {
     create: (hash, owner, proof, expiresAt) =>
       db.write(true, async (tx) => {
