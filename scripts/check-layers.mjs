@@ -1,4 +1,4 @@
-// Fails if an import points the wrong way between folders, or if files import each other in a circle.
+// Fails if an import points the wrong way between folders, if files import each other in a circle, or if the loop names a feature.
 // docs/architecture.md gives the reasons.
 import fs from "node:fs";
 import path from "node:path";
@@ -28,7 +28,7 @@ const MAY_IMPORT = {
 /** The folders inside a folder of `src/`, from the bottom up. A file lies in one, and imports from none above it. */
 const INNER_ORDER = {
   compiler: ["project", "settings", "types", "code", "conventions", "agents", "output", "build", "dev"],
-  runtime: ["access", "log", "store", "calls", "model", "observe", "runs"],
+  runtime: ["access", "log", "store", "calls", "model", "runs"],
 };
 
 /** The folders of `src/` whose files form no circle, not even through types or `import()`. */
@@ -79,6 +79,20 @@ function findCircles(imports, files) {
   return files.flatMap((file) => visit(file, []));
 }
 
+/** The loop has these words for things of its own, such as a run in the background. */
+const LOOPS_OWN_WORDS = ["apis", "background", "interceptors", "subagents"];
+const FEATURES = fs
+  .readdirSync("src/features")
+  .filter((name) => !name.includes(".") && !LOOPS_OWN_WORDS.includes(name));
+const COMMENT = /\/\*.*?\*\/|(?<=^|\s)\/\/[^\n]*/gs;
+
+/** Outside comments, in the singular or the plural, and also within a name such as `isWidgetGuest`. */
+function featuresNamedIn(file) {
+  const code = fs.readFileSync(file, "utf8").replace(COMMENT, "");
+  const words = code.replace(/(?<=[a-z])(?=[A-Z])|_/g, "-").toLowerCase();
+  return FEATURES.filter((name) => new RegExp(`\\b${name.replace(/s$/, "")}s?\\b`).test(words));
+}
+
 const imports = new Map([...sourcesIn("src"), ...sourcesIn("web")].map((file) => [file, importsOf(file)]));
 const problems = [
   ...sourcesIn("src")
@@ -86,6 +100,11 @@ const problems = [
     .map((file) => `${file} must lie in one of these folders: ${INNER_ORDER[file.split("/")[1]].join(", ")}.`),
   ...[...imports].flatMap(([file, targets]) =>
     targets.filter((target) => !isAllowed(file, target)).map((target) => `${file} must not import ${target}.`),
+  ),
+  ...sourcesIn("src/runtime").flatMap((file) =>
+    featuresNamedIn(file).map(
+      (name) => `${file} must not name the feature "${name}". Give the feature a seam instead.`,
+    ),
   ),
   ...findCircles(
     imports,

@@ -1,8 +1,9 @@
 import type { AgentInfo } from "../core/api/agent-info.ts";
-import type { CommandInfo, ProfileInfo } from "../core/api/command.ts";
+import type { CommandInfo } from "../core/api/command.ts";
 import type { Handovers } from "../core/api/handover.ts";
 import type { EvalCase, RunPage, RunQuery, SentRequest, Stats, Timeline } from "../core/api/observing.ts";
 import type { PlaygroundTool, Trial, TrialRequest } from "../core/api/playground.ts";
+import type { ProfileInfo } from "../core/api/profile.ts";
 import type { Firing, RoutineInfo, RoutinePage, ScheduleInfo } from "../core/api/schedule.ts";
 import type { CredentialInfo, Note, Session, SessionInfo, SessionPage } from "../core/api/session.ts";
 import type { Me } from "../core/api/ui.ts";
@@ -14,12 +15,13 @@ import { RunClient } from "./runs.ts";
 
 export type { AgentInfo } from "../core/api/agent-info.ts";
 export { alikeOf } from "../core/api/alike-approvals.ts";
-export { type CommandInfo, type ProfileInfo, READING_COMMANDS } from "../core/api/command.ts";
+export { type CommandInfo, READING_COMMANDS } from "../core/api/command.ts";
 export { type Feedback, LONGEST_COMMENT, type NewFeedback, type Rating } from "../core/api/feedback.ts";
 export type * from "../core/api/handover.ts";
 export type { DocumentInfo, DocumentPage, NewDocument } from "../core/api/knowledge.ts";
 export type * from "../core/api/observing.ts";
 export type * from "../core/api/playground.ts";
+export type { ProfileInfo } from "../core/api/profile.ts";
 export type {
   Author,
   CommandAction,

@@ -7,7 +7,6 @@ import type { RunRecord } from "../runtime/store/store.ts";
 import { decide, pendingApprovals } from "./approvals.ts";
 import { decideMany } from "./decide-many.ts";
 import type { Engine } from "./engine.ts";
-import { checkMayRate, giveFeedback } from "./feedback.ts";
 import { setSecret } from "./set-secret.ts";
 import { parserOf, supplyAgain, typed } from "./typed-results.ts";
 import { AGENT } from "./vault/vault.ts";
@@ -64,12 +63,6 @@ export function toAgent(
     return run;
   }
 
-  async function findToRate(runId: string, user: RunOptions["user"]): Promise<RunRecord> {
-    const run = await runs.find(callerOf(user), runId);
-    if (user !== undefined) checkMayRate(callerOf(user), run);
-    return run;
-  }
-
   return {
     ...methodsOf(engine),
     name: host.settings.name,
@@ -92,9 +85,6 @@ export function toAgent(
       const run = await runs.retry(runsAs, await runs.find(runsAs, runId), { inBackground: background, force });
       return typed(engine, await (background ? runs.result(run) : runs.settled(run)));
     },
-    feedback: async (runId, { user, ...given }) =>
-      giveFeedback(host.store.feedback, await findToRate(runId, user), given),
-    deleteFeedback: async (runId, { user } = {}) => host.store.feedback.delete((await findToRate(runId, user)).id),
     steer: async (runId, input) => runs.steer(await find(runId), input),
     approvals: ({ user, ...page } = {}) => pendingApprovals(host.store.approvals, callerOf(user), page),
     async decide(approvalId, { user, ...decision }) {

@@ -5,7 +5,7 @@ import { type Caller, isLocal } from "../runtime/access/rules.ts";
 import { isForPerson, type Logged, resultText, textOf } from "../runtime/log/entries.ts";
 import { standingEntries } from "../runtime/log/replaced-turns.ts";
 import { argumentsOf, type CallState, RunState } from "../runtime/log/run-state.ts";
-import { withoutEditNotes } from "../runtime/model/edit-note.ts";
+import { withoutEditNotices } from "../runtime/model/edit-notice.ts";
 
 type StubRule = { when?: Record<string, unknown>; result?: unknown; error?: string };
 
@@ -109,7 +109,7 @@ function turnOf(run: RunState, isLast: boolean): object {
     arguments: UNSTUBBED.test(call.part.name) || call.child ? undefined : unlessEmpty(askedArguments(call)),
     status: call.outcome?.status === "rejected" ? "rejected" : undefined,
   }));
-  const answer = run.ended?.status === "completed" && withoutEditNotes(textOf(run.lastStep?.parts ?? []));
+  const answer = run.ended?.status === "completed" && withoutEditNotices(textOf(run.lastStep?.parts ?? []));
   const expect = {
     calls: unlessEmpty(calls),
     notCalled: run.calls.size ? undefined : "*",

@@ -1,4 +1,4 @@
-import type { Decision } from "../core/api/run.ts";
+import type { Decision, MessageMarks } from "../core/api/run.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import type { WaitRules } from "../runtime/calls/wait.ts";
 import type { RunRequest } from "../runtime/log/entries.ts";
@@ -9,10 +9,10 @@ import type { Vault } from "./vault/vault.ts";
 
 /** What a feature has made of a message, before it is stored. */
 export interface ReadMessage
-  extends Pick<RunRequest, "text" | "driver" | "command" | "call">,
+  extends Pick<RunRequest, "text" | "driver" | "call">,
+    MessageMarks,
     Pick<NewRun, "isAside" | "onlyReads"> {
   startsSession?: boolean;
-  leavesSession?: boolean;
 }
 
 export type Decide = (caller: Caller, approvalId: string, decision: Decision) => Promise<unknown>;
@@ -29,7 +29,7 @@ export interface Host extends LoopHost {
   subagents: Map<string, Host>;
   waitRules: Record<string, FeatureWaitRules>;
   /** Undefined for a message that is simply for the model. Rejects to refuse it. */
-  readMessage(caller: Caller, text: string, host: Host): Promise<ReadMessage> | undefined;
+  readMessage(caller: Caller, text: string, host: Host, keepsSession?: boolean): Promise<ReadMessage> | undefined;
   store: Store;
   vault: Vault;
   telemetry: Telemetry;

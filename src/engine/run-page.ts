@@ -17,7 +17,7 @@ function timeOf(name: string, given: string | undefined): number | undefined {
 
 /** The newest first. Each run's log is read for its figures, after `beforeReading` has made room for it. */
 export async function readRunPage(
-  { runs, usage, feedback }: Store,
+  { runs, usage, extras }: Store,
   reach: Reach,
   { status, search, owner, from, to, limit = 25, cursor, ...rest }: RunQuery,
   beforeReading?: (runId: string) => Promise<unknown>,
@@ -35,7 +35,7 @@ export async function readRunPage(
     before: cursor,
     limit: limit + 1,
   });
-  const given = await feedback.of(found.map(({ id }) => id));
+  const extrasById = await extras.ofRuns(found.map(({ id }) => id));
   const page: RunPage = { runs: [], next: found.length > limit ? found[limit - 1]?.id : undefined };
   const pause = pacer();
   for (const { id, workflows } of found.slice(0, limit)) {
@@ -44,7 +44,7 @@ export async function readRunPage(
     const run = await runs.read(id);
     if (!run) continue;
     const { spans: _, input, ...summary } = timelineOf(run);
-    page.runs.push({ ...summary, input: copyOfStart(input, SHOWN_INPUT), workflows, feedback: given.get(id) });
+    page.runs.push({ ...summary, input: copyOfStart(input, SHOWN_INPUT), workflows, ...extrasById.get(id) });
   }
   return page;
 }

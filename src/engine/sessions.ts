@@ -6,8 +6,8 @@ import { newId } from "../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
 import type { Entry, Logged } from "../runtime/log/entries.ts";
 import type { LogReader } from "../runtime/log/replaced-turns.ts";
-import { withFeedback } from "./feedback.ts";
 import { rewindWorkspace } from "./rewind-workspace.ts";
+import { withExtras } from "./run-extras.ts";
 import type { SessionRecord, Store } from "./store/store.ts";
 import { transcriptOf } from "./transcript.ts";
 import { copyWorkspace } from "./workspaces.ts";
@@ -76,7 +76,7 @@ export class Sessions {
     const unread = await log.unread(session.key);
     const read: LogReader = (types) => log.read(session.key, { after, upTo: unread?.after, types });
     const { messages, runs } = transcriptOf(read, queue, unread?.texts);
-    return { ...describeSession(session), messages, runs: withFeedback(this.#store.feedback, runs) };
+    return { ...describeSession(session), messages, runs: withExtras(this.#store.extras, runs) };
   }
 
   async pin(session: SessionRecord, isPinned: boolean): Promise<SessionInfo> {

@@ -2,7 +2,7 @@ import type { Breakdown, Figures, Stats } from "../core/api/observing.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
 import type { Reach } from "../runtime/access/rules.ts";
-import { totalOf } from "../runtime/observe/spans.ts";
+import { totalOf } from "./observe/spans.ts";
 import type { Store } from "./store/store.ts";
 import { DAY, HOUR, KEPT, type Tally, type UsageFilter, type UsageStore } from "./store/usage-store.ts";
 
@@ -46,7 +46,7 @@ async function breakdownOf(store: UsageStore, filter: UsageFilter, starts: numbe
 
 /** `last` is rounded up to whole hours or UTC days, the last of which is the current one. */
 export async function readStats(
-  { usage: store, feedback }: Pick<Store, "usage" | "feedback">,
+  { usage: store, extras }: Pick<Store, "usage" | "extras">,
   reach: Reach,
   last = "7d",
 ): Promise<Stats> {
@@ -77,6 +77,6 @@ export async function readStats(
     models: await breakdownOf(store, of("model"), starts),
     tools: await breakdownOf(store, of("tool"), starts),
     users,
-    feedback: await feedback.count(reach, from),
+    ...(await extras.ofStats(reach, from)),
   };
 }

@@ -7,6 +7,7 @@ import type { TraceCarrier } from "../runtime/log/entries.ts";
 import { costOf, type Model, ModelError, type ModelReply, type ModelRequest } from "../runtime/model/model.ts";
 import type { Generate, ModelRun } from "../runtime/model/model-run.ts";
 import type { RunObserver } from "../runtime/runs/host.ts";
+import { measuresOf } from "./observe/measures.ts";
 
 const PARTS = { cacheReadTokens: "cache_read", cacheWriteTokens: "cache_write", reasoningTokens: "reasoning" };
 
@@ -48,6 +49,7 @@ export const secondsSince = (start: number): number => (performance.now() - star
 
 /** Counts what this process does, for `/metrics`, and hands it to `tracing` if that is switched on. */
 export class Telemetry implements RunObserver {
+  readonly measuresOf = measuresOf;
   tracing: Tracing | undefined;
   activeRuns = 0;
   readonly requests = new Tally();

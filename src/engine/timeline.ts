@@ -2,9 +2,9 @@ import type { Timeline } from "../core/api/observing.ts";
 import { hasEnded } from "../core/api/run.ts";
 import { RunState } from "../runtime/log/run-state.ts";
 import { waitsOf } from "../runtime/log/run-waits.ts";
-import { countToolErrors } from "../runtime/observe/measures.ts";
-import { RunSpans, totalOf } from "../runtime/observe/spans.ts";
 import type { StoredRun } from "../runtime/store/store.ts";
+import { countToolErrors } from "./observe/measures.ts";
+import { RunSpans, totalOf } from "./observe/spans.ts";
 
 export function timelineOf({ id, sessionId, caller, status, startAt, entries }: StoredRun): Timeline {
   const [first, last] = [entries[0], entries.at(-1)];

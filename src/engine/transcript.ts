@@ -1,4 +1,4 @@
-import { hasEnded } from "../core/api/run.ts";
+import { hasEnded, messageMarksOf } from "../core/api/run.ts";
 import type { DecidedCall, SessionMessage, SessionRun } from "../core/api/session.ts";
 import type { SessionStream } from "../core/api/session-stream.ts";
 import { distinctSources } from "../core/api/sources.ts";
@@ -70,7 +70,7 @@ function turnOf(runId: string, entries: Logged[]): { messages: SessionMessage[];
       runId,
       status: state.ended?.status ?? (last.entry.type === "run.waiting" ? "waiting" : "running"),
       ...(state.request.call && !state.request.brief && { tool: state.request.call.name }),
-      ...(state.request.command && { command: state.request.command }),
+      ...messageMarksOf(state.request),
       ...(state.ended?.error && { error: state.ended.error }),
       ...(state.ended && state.action && { action: state.action }),
       ...state.labels,

@@ -33,7 +33,7 @@ export async function supplyAgain(
 }
 
 export async function typed<Data>({ runs: { parsers } }: Engine, result: RunResult): Promise<RunResult<Data>> {
-  if (hasEnded(result.status)) parsers.noteEnd(result.runId);
+  if (hasEnded(result.status)) parsers.markEnded(result.runId);
   const parser = result.status === "completed" ? parsers.get(result.runId) : undefined;
   return (parser ? { ...result, data: await parser.revive(result.data, result.output) } : result) as RunResult<Data>;
 }

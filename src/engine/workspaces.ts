@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { workspaceOf } from "../runtime/store/files.ts";
@@ -13,10 +12,6 @@ export async function copyWorkspace(store: Store, from: SessionKey, to: SessionK
     if (error.code !== "ENOENT") throw error;
   });
 }
-
-/** Stands for the session in a user's calls over MCP, which share one workspace. */
-export const callSessionOf = (owner: string): string =>
-  `mcp-${createHash("sha256").update(owner).digest("hex").slice(0, 32)}`;
 
 /** Of calls that have no run. */
 export const callWorkspaceOf = (dataFolder: string, sessionId: string): string =>

@@ -1,12 +1,10 @@
 import * as z from "zod/mini";
-import { RATINGS } from "../core/api/feedback.ts";
 import { hasEnded, type RunEvent, type ToolRun } from "../core/api/run.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { PIECE_LENGTH } from "../core/json/json-pieces.ts";
 import { nextTurn } from "../core/system/pacer.ts";
 import { approvalDetails, decide, pendingApprovals } from "../engine/approvals.ts";
 import { decideMany } from "../engine/decide-many.ts";
-import { checkMayRate, giveFeedback } from "../engine/feedback.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import type { Reply } from "./exchange.ts";
 import { PAGE, type Route, type RouteInput, route } from "./route.ts";
@@ -186,29 +184,6 @@ export const RUN_ROUTES: Route[] = [
       const run = await runs.find(caller, id);
       await runs.steer(run, body.input, request.header("idempotency-key"));
       return { json: view.result(await runs.result(run)) };
-    },
-  }),
-  route({
-    method: "POST",
-    path: "/api/runs/:id/feedback",
-    summary: "Rate a run of your own that has ended. It replaces your earlier rating and comment.",
-    body: z.strictObject({ rating: z.enum(RATINGS), comment: z.optional(z.string()) }),
-    replies: { 200: ["Feedback"] },
-    async handle({ engine: { host, runs }, caller, id, body }) {
-      const run = await runs.find(caller, id);
-      checkMayRate(caller, run);
-      return { json: await giveFeedback(host.store.feedback, run, body) };
-    },
-  }),
-  route({
-    method: "DELETE",
-    path: "/api/runs/:id/feedback",
-    summary: "Take your rating and comment back.",
-    replies: { 204: [] },
-    async handle({ engine: { host, runs }, caller, id }) {
-      checkMayRate(caller, await runs.find(caller, id));
-      await host.store.feedback.delete(id);
-      return { status: 204 };
     },
   }),
   route({

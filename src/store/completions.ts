@@ -1,9 +1,10 @@
 // The index holds digests, in which the start of a word cannot be looked up. So a search's last word, which may be half
 // typed, is completed from recent text, and the index is asked for those whole words too.
+
 import { fold, wordsOf } from "../core/text/words.ts";
+import { withinReach } from "../engine/store/tables.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import type { Reader } from "./database.ts";
-import { withinReach } from "./rows.ts";
 import { SAID, saidIn } from "./search-terms.ts";
 
 const TITLES = 1000;

@@ -2,13 +2,14 @@ import type { FileInfo } from "../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
 import { formatBytes } from "../core/text/figures.ts";
 import type { FileLimits, FileSource, FileStore } from "../engine/store/store.ts";
+import { withinReach } from "../engine/store/tables.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { infoOf, LARGE_BYTES, PART_BYTES } from "../runtime/store/files.ts";
 import type { SessionKey, StoredFile } from "../runtime/store/store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
 import { abandonUploads, readParts, writeParts } from "./file-parts.ts";
 import { fitting, inPieces } from "./pieces.ts";
-import { lockSession, withinReach } from "./rows.ts";
+import { lockSession } from "./rows.ts";
 
 const UNUSED_UPLOAD_MS = 24 * 60 * 60_000;
 const FILES_AT_ONCE = 100;

@@ -79,16 +79,6 @@ export const SHARED = `
   CREATE INDEX runs_by_label ON run_labels (label, run);
   CREATE INDEX runs_waiting ON runs (id) WHERE status = 'waiting';
   CREATE INDEX runs_cancelled ON runs (id) WHERE status = 'cancelled';
-  CREATE TABLE feedback (
-    run TEXT PRIMARY KEY,
-    owner TEXT NOT NULL,
-    tenant TEXT,
-    rating TEXT NOT NULL,
-    comment TEXT,
-    at INTEGER NOT NULL
-  );
-  CREATE INDEX feedback_by_rating ON feedback (rating, run);
-  CREATE INDEX feedback_by_time ON feedback (at, tenant, rating);
 
   -- Identity
   CREATE TABLE deletions (kind TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (kind, id)) WITHOUT ROWID;
@@ -153,7 +143,7 @@ export const SQLITE = `
   ALTER TABLE counters ADD erased INTEGER NOT NULL DEFAULT 0;
   -- What was deleted under an earlier format may have left pieces.
   UPDATE counters SET deletions = (SELECT user_version > 0 FROM pragma_user_version);
-  ${["sessions", "files", "credentials", "deleted_users", "feedback"].map(erasureOf).join("")}
+  ${["sessions", "files", "credentials", "deleted_users"].map(erasureOf).join("")}
   CREATE TRIGGER clearing_erasure AFTER UPDATE ON deleted_sessions BEGIN ${COUNT_DELETION}; END;
 
   -- Large files

@@ -8,7 +8,7 @@ import { createApprovalStore } from "./approval-store.ts";
 import { createCredentialStore } from "./credential-store.ts";
 import type { Database } from "./database.ts";
 import { openRoster } from "./deployments/roster.ts";
-import { createFeedbackStore } from "./feedback-store.ts";
+import { createExtrasStore } from "./extras-store.ts";
 import { deleteLooseParts } from "./file-parts.ts";
 import { createFileStore, deleteUnusedUploads } from "./file-store.ts";
 import { discardAbandonedForks } from "./fork.ts";
@@ -60,7 +60,7 @@ export async function openStore(place: StorePlace): Promise<Store> {
     credentials: createCredentialStore(db),
     users: async () => (await import("./user-store.ts")).createUserStore(db, place.dataFolder),
     usage,
-    feedback: createFeedbackStore(db),
+    extras: createExtrasStore(db),
     workspaces,
     peers,
     watch,

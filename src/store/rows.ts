@@ -1,7 +1,6 @@
 // Queries that several parts of the store share.
 
 import type { RunStatus } from "../core/api/run.ts";
-import type { Reach } from "../runtime/access/rules.ts";
 import type { InboxEntry, Logged } from "../runtime/log/entries.ts";
 import type { InboxItem, RunRecord, SessionKey } from "../runtime/store/store.ts";
 import type { Reader, Transaction } from "./database.ts";
@@ -109,10 +108,4 @@ export async function scheduleQueue(tx: Transaction, session: SessionKey): Promi
     session,
   );
   return startAt;
-}
-
-/** A condition on a table with `owner` and `tenant` columns, and its values. */
-export function withinReach(reach: Reach): [string, ...string[]] {
-  if (reach.of === "all") return ["TRUE"];
-  return reach.of === "owner" ? ["owner = ?", reach.owner] : ["tenant = ?", reach.tenant];
 }

@@ -1,10 +1,13 @@
 // What each part of a filter asks of a run, and which index leads to such runs.
+
 import { RUN_STATUSES, type RunStatus } from "../core/api/run.ts";
 import type { RunFilter } from "../engine/store/store.ts";
+import { withinReach } from "../engine/store/tables.ts";
+import { FEATURE_TABLES } from "../features/list.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import { completionsOf } from "./completions.ts";
 import type { Database, Value } from "./database.ts";
-import { START_AT, withinReach } from "./rows.ts";
+import { START_AT } from "./rows.ts";
 import { labelOf, TOOL_ERROR } from "./run-labels.ts";
 
 type Query = [sql: string, ...values: Value[]];
@@ -74,7 +77,7 @@ async function saying(db: Database, search: string, reach: Reach): Promise<Crite
 
 /** The one that costs most to check comes last. */
 export async function criteriaOf(db: Database, filter: RunFilter): Promise<Criterion[]> {
-  const { statuses, owner, since, workflow, waitsFor, signal, tool, model, toolError, feedback, search } = filter;
+  const { statuses, owner, since, workflow, waitsFor, signal, tool, model, toolError, search } = filter;
   const { reach = { of: "all" } } = filter;
   const criteria: Criterion[] = [];
   if (statuses && statuses.length < RUN_STATUSES.length) {
@@ -87,7 +90,10 @@ export async function criteriaOf(db: Database, filter: RunFilter): Promise<Crite
   for (const [kind, name] of Object.entries({ workflow, tool, model }))
     if (name !== undefined) criteria.push(labelled(labelOf(kind, name)));
   if (toolError) criteria.push(labelled(TOOL_ERROR));
-  if (feedback) criteria.push(namedIn("feedback WHERE rating = ?", feedback));
+  for (const [key, rows] of FEATURE_TABLES.flatMap(({ findsRuns = {} }) => Object.entries(findsRuns))) {
+    const value = filter[key as keyof RunFilter] as Value | undefined;
+    if (value) criteria.push(namedIn(rows, value));
+  }
   if (waitsFor) criteria.push(waiting("kind = ?", waitsFor));
   if (signal !== undefined) criteria.push(waiting("details = ?", JSON.stringify({ signal })));
   if (search) criteria.push(await saying(db, search, reach));

@@ -70,7 +70,7 @@ export async function clearSome(tx: Transaction, given: SessionKey[]): Promise<b
   const log = await some<number>("log", "entry");
   if (!(await tx.search.deleteFromLog(tx, log.ids)) || !log.isAll) return true;
   const runs = await some<string>("runs", "request");
-  for (const table of ["run_labels", "feedback", ...FEATURE_TABLES.flatMap(({ ofRuns = [] }) => ofRuns)])
+  for (const table of ["run_labels", ...FEATURE_TABLES.flatMap(({ ofRuns = [] }) => ofRuns)])
     tx.run(`DELETE FROM ${table} WHERE run = ANY(?)`, runs.ids);
   tx.run("DELETE FROM runs WHERE id = ANY(?)", runs.ids);
   if (!runs.isAll) return true;

@@ -1,10 +1,11 @@
 import type { SessionStore } from "../engine/store/store.ts";
+import { withinReach } from "../engine/store/tables.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import { completionsOf } from "./completions.ts";
 import type { Database } from "./database.ts";
 import { fork } from "./fork.ts";
 import { TIDYING_MS } from "./pieces.ts";
-import { setTitle, withinReach } from "./rows.ts";
+import { setTitle } from "./rows.ts";
 import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
 
 const SESSIONS =

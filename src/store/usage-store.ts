@@ -2,11 +2,11 @@
 
 import { setImmediate as breathe } from "node:timers/promises";
 import { USAGE_PARTS } from "../core/api/usage.ts";
+import { withinReach } from "../engine/store/tables.ts";
 import { DAY, HOUR, KEPT, type UsageFilter, type UsageStore } from "../engine/store/usage-store.ts";
-import { isWidgetGuest, WIDGET_GUESTS } from "../runtime/access/rules.ts";
+import { FEATURE_TABLES } from "../features/list.ts";
 import type { Measure, RunRecord } from "../runtime/store/store.ts";
 import type { Database, Transaction, Value } from "./database.ts";
-import { withinReach } from "./rows.ts";
 import { addLabel, labelOf, TOOL_ERROR } from "./run-labels.ts";
 
 const RUNS_AT_ONCE = 200;
@@ -15,6 +15,7 @@ const ROWS_A_STATEMENT = 16;
 const bucketOf = (time: number): number => Math.round(4 * Math.log2(Math.max(time, 0) + 1));
 
 const DELETED_USERS = "(deleted)";
+const POOLS = FEATURE_TABLES.flatMap(({ pooledOwners = [] }) => pooledOwners);
 
 const KEY = "grain, kind, start, name, tenant, bucket";
 const SUMS = ["count", "time", "errors", "input_tokens", "output_tokens", "cost", "unpriced"];
@@ -45,8 +46,7 @@ export function addMeasures(tx: Transaction, { id, caller }: RunRecord, at: numb
   const ended: Ended = [
     at,
     caller.user.tenant ?? "",
-    // Guests of the widget come and go without number.
-    isWidgetGuest(caller) ? WIDGET_GUESTS : caller.owner,
+    POOLS.find((start) => caller.owner.startsWith(start)) ?? caller.owner,
     measures.map(({ kind, name, time, isError, usage, cost, unpriced }) => {
       return [kind, name, time, +isError, usage.inputTokens, usage.outputTokens, cost, unpriced];
     }),

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { removeTree } from "../core/system/remove-tree.ts";
 import type { UserStore } from "../engine/store/user-store.ts";
-import { callSessionOf, callWorkspaceOf } from "../engine/workspaces.ts";
+import { callWorkspaceOf } from "../engine/workspaces.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
 import { ownerFrom } from "../runtime/access/rules.ts";
 import type { Database } from "./database.ts";
@@ -35,9 +35,10 @@ export const createUserStore = (db: Database, dataFolder?: string): UserStore =>
       .slice(0, limit);
   },
   async delete(owner, options) {
-    const folder = dataFolder && callWorkspaceOf(dataFolder, callSessionOf(owner));
-    const hasFolder = !!folder && existsSync(folder);
-    if (hasFolder) await removeTree(folder);
-    return (await deleteUser(db, owner, options)) || hasFolder;
+    const folders = FEATURE_TABLES.flatMap(({ workspaceOf }) =>
+      dataFolder && workspaceOf ? callWorkspaceOf(dataFolder, workspaceOf(owner)) : [],
+    ).filter((folder) => existsSync(folder));
+    for (const folder of folders) await removeTree(folder);
+    return (await deleteUser(db, owner, options)) || folders.length > 0;
   },
 });

@@ -1,8 +1,8 @@
 import { afterEach, expect, test, vi } from "vitest";
+import { measuresOf } from "../../src/engine/observe/measures.ts";
 import { delegate } from "../../src/features/subagents/delegation.ts";
 import { Conversation } from "../../src/runtime/model/conversation.ts";
 import { ModelError } from "../../src/runtime/model/model.ts";
-import { measuresOf } from "../../src/runtime/observe/measures.ts";
 import { hostWith, MemoryRun, tool } from "./memory-run.mjs";
 
 afterEach(() => vi.useRealTimers());

@@ -203,7 +203,7 @@ describe("a new build", () => {
     ["changes arguments", async (_, flow) => [await pay(flow), await flow.call("note", { a: 2 })], "other arguments"],
     ["returns early", (_, flow) => pay(flow), "returns without it"],
     ["throws early", () => JSON.parse("{"), "throws before that"],
-    ["lacks the workflow", undefined, "no such workflow"],
+    ["lacks the workflow", undefined, "no such tool"],
   ])("that %s fails the run before it does anything, and a retry goes on", async (_, main, message) => {
     const run = await waiting();
     const { error } = await finish(run, () => hostOf(main ? { main } : {}, {}, [note]));

@@ -13,7 +13,6 @@ export interface AgentInfo {
     Omit<ToolPolicy, "approval"> & {
       approval?: boolean | "conditional";
       isReadyMade?: boolean;
-      isWorkflow?: boolean;
       hasSchemas?: boolean;
     })[];
   skills: { name: string; description: string }[];
@@ -43,7 +42,6 @@ export function describeAgent(
     Omit<ToolPolicy, "approval"> & {
       approval?: unknown;
       isReadyMade?: boolean;
-      isWorkflow?: boolean;
       parsers?: object;
     })[],
   skills: AgentInfo["skills"],

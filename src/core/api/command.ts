@@ -25,18 +25,6 @@ export type Command<Services = unknown> = (
   context: CommandContext<Services>,
 ) => CommandResult | Promise<CommandResult>;
 
-export interface ProfileInfo {
-  /** "default" stands for the agent's own model, if that is no profile. */
-  name: string;
-  description?: string;
-  /** Guests are not told. */
-  model?: string;
-  /** Whether the next run uses it: in the session that was asked about, or else in a new one. */
-  isCurrent: boolean;
-  /** Why it cannot be used, such as a missing key. */
-  problem?: string;
-}
-
 /** What the compiler makes of a Markdown command. A prompt's pieces are text, or the name of an argument. */
 export interface PromptCommand extends CommandInfo {
   roles?: string[];

@@ -1,6 +1,6 @@
 // What builders are told about runs and usage. Times are in milliseconds.
-import type { Feedback, Rating } from "./feedback.ts";
-import type { CallStatus, RunError, RunStatus, RunWait, Usage } from "./run.ts";
+import type { Rating } from "./feedback.ts";
+import type { CallStatus, RunError, RunExtras, RunStatus, RunWait, Usage } from "./run.ts";
 
 export interface Spent extends Usage {
   /** Of the model calls whose cost is known. Null if there are calls, and it is known of none. */
@@ -29,7 +29,7 @@ export interface Span extends Spent {
   children: Span[];
 }
 
-export interface RunSummary extends Spent {
+export interface RunSummary extends Spent, RunExtras {
   runId: string;
   sessionId: string;
   owner: string;
@@ -47,7 +47,6 @@ export interface RunSummary extends Spent {
   error?: RunError;
   /** How many of its tool calls threw, or have an unknown outcome. A run can complete all the same. */
   toolErrors: number;
-  feedback?: Feedback;
 }
 
 export interface RunQuery {
@@ -117,7 +116,7 @@ export interface Breakdown {
   series: { name: string; counts: number[] }[];
 }
 
-export interface Stats {
+export interface Stats extends StatsExtras {
   interval: "hour" | "day";
   /** When each interval starts. */
   times: string[];
@@ -127,6 +126,10 @@ export interface Stats {
   models: Breakdown;
   tools: Breakdown;
   users: Breakdown;
+}
+
+/** What features add to the stats. */
+export interface StatsExtras {
   /** The ratings that were given in the period, to runs that are still stored. */
   feedback: Record<Rating, number>;
 }

@@ -1,4 +1,5 @@
 import type { JsonSchema } from "../json/json-schema.ts";
+import type { Feedback } from "./feedback.ts";
 import type { User } from "./user.ts";
 
 export const RUN_STATUSES = ["queued", "running", "waiting", "completed", "failed", "cancelled"] as const;
@@ -140,6 +141,19 @@ export interface RunLabels {
   /** Set on a turn that begins a handover, is part of one or ends it. */
   handover?: HandoverState;
 }
+
+/** What features keep about a run, outside its log. */
+export interface RunExtras {
+  feedback?: Feedback;
+}
+
+/** What a feature has found a run's message to be. The loop only passes it on. */
+export interface MessageMarks {
+  /** Set if the message calls this command. Otherwise it is text, even if it starts with a slash. */
+  command?: string;
+}
+
+export const messageMarksOf = ({ command }: MessageMarks): MessageMarks => (command ? { command } : {});
 
 export interface RunResult<Data = unknown> extends RunLabels {
   runId: string;

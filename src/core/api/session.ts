@@ -1,11 +1,12 @@
-import type { Feedback } from "./feedback.ts";
 import type {
   Author,
   CommandAction,
   FileInfo,
   HandoverState,
+  MessageMarks,
   PendingApproval,
   RunError,
+  RunExtras,
   RunLabels,
   RunStatus,
   RunWait,
@@ -56,18 +57,15 @@ export interface SessionMessage {
 }
 
 /** A turn of a session. */
-export interface SessionRun extends RunLabels {
+export interface SessionRun extends RunLabels, RunExtras, MessageMarks {
   runId: string;
   status: RunStatus;
   /** Set if it was started with this tool. Its first message is then only the tool's name. */
   tool?: string;
-  /** Set if its first message called this command. Otherwise that message is text, even if it starts with a slash. */
-  command?: string;
   /** Steering that the run has not read yet, and that is not among the session's messages until then. */
   unread?: string[];
   error?: RunError;
   action?: CommandAction;
-  feedback?: Feedback;
   /** The pending ones. */
   approvals: PendingApproval[];
   waits?: RunWait[];

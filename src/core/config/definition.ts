@@ -84,6 +84,8 @@ export interface ToolPolicy {
   background?: boolean;
   concurrency?: number;
   timeoutMs?: number;
+  /** Set if its context is a `WorkflowContext`. */
+  isWorkflow?: boolean;
 }
 
 export interface ToolDefinition extends ToolInfo, ToolPolicy, TypeShape {
@@ -104,8 +106,6 @@ export interface ToolDefinition extends ToolInfo, ToolPolicy, TypeShape {
   isReadyMade?: boolean;
   /** Set if its type says so. */
   isRunByProvider?: boolean;
-  /** Set if its context is a `WorkflowContext`. */
-  isWorkflow?: boolean;
   bindings: Binding[];
   /** The JSON Schema of the return type, as text. Only a build that serves MCP or runs programs has it. */
   resultSchema?: string;

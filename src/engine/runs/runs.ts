@@ -1,4 +1,4 @@
-import type { FileInfo, RunResult, ToolRun } from "../../core/api/run.ts";
+import { type FileInfo, messageMarksOf, type RunResult, type ToolRun } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound, shuttingDown } from "../../core/errors/refusals.ts";
 import { isRecord, type JsonSchema } from "../../core/json/json-schema.ts";
@@ -96,11 +96,9 @@ export class Runs {
     // Whoever asks for data is a program, and a command's answer would not fit its schema.
     const isPlain = submission.commands === false || outputSchema !== undefined;
     const reading = isText
-      ? !isPlain && host.readMessage(caller, input, host)
+      ? !isPlain && host.readMessage(caller, input, host, submission.keepsSession)
       : readCall(host, caller, input, submission);
     const message: ReadMessage = reading ? await reading : { text: String(input) };
-    if (message.leavesSession && submission.keepsSession)
-      throw invalidRequest(`/${message.command} does not work here. Start or choose a chat in your app instead.`);
     const sessionId = (message.startsSession ? undefined : submission.sessionId) ?? newId("session");
     const uploads: StoredFile[] = [];
     checkId("A message's id", messageId);
@@ -116,7 +114,7 @@ export class Runs {
     const request: RunRequest = {
       ...said(message.text, submission.files),
       driver: message.driver,
-      command: message.command,
+      ...messageMarksOf(message),
       call: message.call,
       isPatient: submission.isPatient || (startAt ?? 0) > Date.now() || undefined,
       profile,
@@ -239,8 +237,8 @@ export class Runs {
     throw new AgentfoldError("rate-limited", `${openStreams} streams are open already (limits.openStreams).`);
   }
 
-  /** A new message must not cancel such a run, whatever it does to others. */
-  async isInWorkflow(run: RunRecord): Promise<boolean> {
+  /** Whether the run is in code that is replayed. A new message must not cancel it then, whatever it does to others. */
+  async isReplaying(run: RunRecord): Promise<boolean> {
     return [...RunState.of((await this.#viewWhen(run, () => true)).entries).open].some(isReplaying);
   }
 

@@ -1,7 +1,7 @@
 // What the engine needs of the store, besides what the loop does. The same rules hold.
 
-import type { RunQuery } from "../../core/api/observing.ts";
-import type { FileInfo, PendingApproval, RunError, RunStatus, RunWait } from "../../core/api/run.ts";
+import type { RunQuery, StatsExtras } from "../../core/api/observing.ts";
+import type { FileInfo, PendingApproval, RunError, RunExtras, RunStatus, RunWait } from "../../core/api/run.ts";
 import type { Limits } from "../../core/config/settings.ts";
 import type { Caller, Deciders, Reach } from "../../runtime/access/rules.ts";
 import type { InboxEntry, RunRequest } from "../../runtime/log/entries.ts";
@@ -17,7 +17,6 @@ import type {
   WaitStore,
 } from "../../runtime/store/store.ts";
 import type { CredentialStore, TokenStore } from "./credential-stores.ts";
-import type { FeedbackStore } from "./feedback-store.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Roster } from "./roster.ts";
 import type { Sql, Writer } from "./tables.ts";
@@ -182,6 +181,13 @@ export interface LargeUploads extends RunUploads {
   replace(session: SessionKey, path: string, file: FileInfo | undefined): Promise<void>;
 }
 
+/** What the tables of features add to what the engine shows. */
+export interface ExtrasStore {
+  /** By id, for those that have any. */
+  ofRuns(runIds: string[]): Promise<Map<string, RunExtras>>;
+  ofStats(reach: Reach, from: number): Promise<StatsExtras>;
+}
+
 export interface Store extends LoopStore {
   credentials: CredentialStore;
   /** For features, each of which queries only its own tables. */
@@ -197,7 +203,7 @@ export interface Store extends LoopStore {
   users(): Promise<UserStore>;
   jobs: Jobs;
   usage: UsageStore;
-  feedback: FeedbackStore;
+  extras: ExtrasStore;
   /** Throws `not-ready` if work that was accepted now would be lost, as when the store has been removed or replaced. */
   check(): Promise<void>;
   /** Housekeeping that can wait, such as indexing. Call it about once a second. */

@@ -2,7 +2,10 @@
 // - `?` or `?1` for values, and `column = ANY(?)` for an array of them;
 // - `FOR UPDATE`, which SQLite drops because it has one writer at a time;
 // - `INDEXED BY` and a unary `+`, hints that PostgreSQL drops.
+import type { RunQuery, StatsExtras } from "../../core/api/observing.ts";
+import type { RunExtras } from "../../core/api/run.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
+import type { Reach } from "../../runtime/access/rules.ts";
 
 export type Value = string | number | null | Uint8Array | string[] | number[];
 
@@ -38,8 +41,18 @@ export interface FeatureTables {
   lock?: string;
   /** The rows that go with a user, each as "table WHERE condition". `?1` is the owner. */
   ofUser?: string[];
+  /** The name of a workspace that goes with a user, and belongs to no stored session. */
+  workspaceOf?(owner: string): string;
+  /** How the owners start that come and go without number. The usage figures count them as one user. */
+  pooledOwners?: string;
   /** The tables whose rows go with the run that their column `run` names. */
   ofRuns?: string[];
+  /** By a filter of the list of runs: the rows whose column `run` names those that meet it. `?` is its value. */
+  findsRuns?: Partial<Record<keyof RunQuery, string>>;
+  /** What it adds to these runs wherever they are shown, by id. */
+  extrasOf?(db: Reader, runIds: string[]): Promise<Map<string, RunExtras>>;
+  /** What it adds to the stats of the time since `from`. */
+  statsOf?(db: Reader, reach: Reach, from: number): Promise<Partial<StatsExtras>>;
   /** The rows that housekeeping deletes, as in `ofUser`. `?1` is the time. */
   expired?: string[];
   /** By the kind given to `recordDeletion`: the rows that a restore must not bring back, as "table.column". The first count. */
@@ -70,6 +83,12 @@ export const erasureWhere = (table: string, when: string): string =>
 export async function checkRunExists(tx: Writer, runId: string): Promise<void> {
   const sql = "SELECT 1 FROM sessions WHERE key = (SELECT session FROM runs WHERE id = ?) FOR UPDATE";
   if (!(await tx.get(sql, runId))) throw new AgentfoldError("not-found", "The session has been deleted.");
+}
+
+/** A condition on a table with `owner` and `tenant` columns, and its values. */
+export function withinReach(reach: Reach): [string, ...string[]] {
+  if (reach.of === "all") return ["TRUE"];
+  return reach.of === "owner" ? ["owner = ?", reach.owner] : ["tenant = ?", reach.tenant];
 }
 
 /** In UTC. */

@@ -1,10 +1,12 @@
 import { distance } from "fastest-levenshtein";
 import { type CommandInfo, parseCommand, READING_COMMANDS } from "../../core/api/command.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
+import { invalidRequest } from "../../core/errors/refusals.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import type { ReadMessage } from "../../engine/host.ts";
-import { type Caller, isWidgetGuest } from "../../runtime/access/rules.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
 import type { LoopHost } from "../../runtime/runs/host.ts";
+import { isWidgetGuest } from "../widget/guest-owner.ts";
 import { AGENT_COMMANDS } from "./agent-commands.ts";
 import type { ChatCommand } from "./command.ts";
 import { NEW, SESSION_COMMANDS } from "./session-commands.ts";
@@ -34,7 +36,13 @@ export const listCommands = (own: ChatCommand[], host: LoopHost, caller: Caller)
   commandsFor(own, host, caller).map(({ name, description, usage }) => ({ name, description, usage }));
 
 /** Decides what a message that starts with a slash is. Throws if it is a mistyped command. */
-export function readMessage(own: ChatCommand[], host: LoopHost, caller: Caller, text: string): ReadMessage {
+export function readMessage(
+  own: ChatCommand[],
+  host: LoopHost,
+  caller: Caller,
+  text: string,
+  keepsSession?: boolean,
+): ReadMessage {
   const isEscaped = text.startsWith("//");
   const parsed = parseCommand(isEscaped ? text.slice(1) : text);
   if (!parsed) return { text };
@@ -55,6 +63,8 @@ export function readMessage(own: ChatCommand[], host: LoopHost, caller: Caller, 
     throw new AgentfoldError("unknown-command", message);
   }
   command.check?.(args);
+  if (command.leavesSession && keepsSession)
+    throw invalidRequest(`/${name} does not work here. Start or choose a chat in your app instead.`);
   const isBuiltIn = !own.includes(command);
   return {
     text,
@@ -63,6 +73,5 @@ export function readMessage(own: ChatCommand[], host: LoopHost, caller: Caller, 
     isAside: isBuiltIn,
     onlyReads: isBuiltIn && READING_COMMANDS.includes(name),
     startsSession: command === NEW,
-    leavesSession: command.leavesSession,
   };
 }

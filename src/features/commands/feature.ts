@@ -18,8 +18,10 @@ export async function createFeature(
     start(engine) {
       sessions = engine.sessions;
     },
-    readMessage: (caller, text, host) =>
-      text.startsWith("/") ? catalogue().then(({ readMessage }) => readMessage(own, host, caller, text)) : undefined,
+    readMessage: (caller, text, host, keepsSession) =>
+      text.startsWith("/")
+        ? catalogue().then(({ readMessage }) => readMessage(own, host, caller, text, keepsSession))
+        : undefined,
     promises: own.map(({ name }) => `command ${name}`),
     drivers: {
       command: async (active, model) => (await import("./driver.ts")).commandDriver({ own, sessions }, active, model),

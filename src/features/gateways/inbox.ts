@@ -129,7 +129,7 @@ class Handling {
     }
     if (open.status === "waiting") return false;
     if (whenBusy === "interrupt") {
-      if (!(await this.#engine.runs.isInWorkflow(open))) await this.#cancel(open);
+      if (!(await this.#engine.runs.isReplaying(open))) await this.#cancel(open);
     } else if (whenBusy === "steer" && isPlain) {
       return this.#engine.runs.steer(open, this.#message.text).then(
         () => true,

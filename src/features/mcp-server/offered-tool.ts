@@ -9,12 +9,12 @@ import { toJson } from "../../core/json/to-json.ts";
 import { framesOf } from "../../core/system/logger.ts";
 import { callTool } from "../../engine/direct-call.ts";
 import type { Host } from "../../engine/host.ts";
-import { callSessionOf } from "../../engine/workspaces.ts";
 import { type Caller, decidersFor, hasAnyRole, isLocal, mayDecide } from "../../runtime/access/rules.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { personalHost } from "../../runtime/runs/personal-host.ts";
 import type { StoredFile } from "../../runtime/store/store.ts";
 import { askApproval } from "./approval-form.ts";
+import { callSessionOf } from "./call-session.ts";
 import { contentOf, failed, text } from "./content.ts";
 import type { Call } from "./open-calls.ts";
 

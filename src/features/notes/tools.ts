@@ -77,10 +77,11 @@ export function noteTools(store: NoteStore | undefined): Pick<Feature, "tools" |
     tools,
     instructions: INSTRUCTIONS,
     recollections: [
-      async ({ owner, user }, toolbox) =>
-        store && tools.some(({ info }) => toolbox.find(info.name, user))
-          ? quoteNotes(await store.list(owner))
-          : undefined,
+      async ({ owner, user }, toolbox) => {
+        const isOffered = tools.some(({ info }) => toolbox.find(info.name, user));
+        const text = store && isOffered && quoteNotes(await store.list(owner));
+        return text ? { content: { source: "note", text }, title: "What you noted" } : undefined;
+      },
     ],
   };
 }

@@ -11,7 +11,8 @@ import {
   tidyCron,
   timezoneProblem,
 } from "../../core/time/timetable.ts";
-import { type Caller, isAdmin, isWidgetGuest, maySee } from "../../runtime/access/rules.ts";
+import { type Caller, isAdmin, maySee } from "../../runtime/access/rules.ts";
+import { isWidgetGuest } from "../widget/guest-owner.ts";
 import type { StoredFiring } from "./firing-store.ts";
 import type { RoutineTimer, ScheduleStore } from "./timers.ts";
 

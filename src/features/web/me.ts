@@ -1,6 +1,7 @@
 import type { Me } from "../../core/api/ui.ts";
-import { hasAnyRole, isLocal, isOperator, isWidgetGuest, reachOf } from "../../runtime/access/rules.ts";
+import { hasAnyRole, isLocal, isOperator, reachOf } from "../../runtime/access/rules.ts";
 import { behaviour, servingFeaturesOf } from "../../server/route.ts";
+import { isWidgetGuest } from "../widget/guest-owner.ts";
 
 export const me = behaviour({
   replies: { 200: ["Me"] },

@@ -1,8 +1,8 @@
 import { GUEST_KEY_PREFIX } from "../../core/api/widget.ts";
 import type { Host } from "../../engine/host.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
-import { isWidgetGuest } from "../../runtime/access/rules.ts";
 import type { LazyRoute, ServingFeature } from "../../server/route.ts";
+import { isWidgetGuest } from "./guest-owner.ts";
 
 const OPEN = { method: "GET", isPublic: true, isUnlisted: true } as const;
 

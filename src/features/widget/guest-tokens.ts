@@ -1,8 +1,9 @@
 import type { RunError } from "../../core/api/run.ts";
 import { GUEST_LIMITS } from "../../core/api/widget.ts";
 import type { Host } from "../../engine/host.ts";
-import { type Caller, WIDGET_GUESTS } from "../../runtime/access/rules.ts";
+import type { Caller } from "../../runtime/access/rules.ts";
 import { createAllowanceStore, type GuestPlace } from "./allowances.ts";
+import { WIDGET_GUESTS } from "./guest-owner.ts";
 
 export const GUESTS_DAY_IS_OVER = "This chat has reached its limit for today. Please come back tomorrow.";
 

@@ -7,13 +7,14 @@ import { isRecord } from "../../core/json/json-schema.ts";
 import type { Host } from "../../engine/host.ts";
 import { DAY, HOUR } from "../../engine/store/usage-store.ts";
 import { hashToken } from "../../engine/tokens.ts";
-import { type Caller, callerFrom, WIDGET_GUESTS } from "../../runtime/access/rules.ts";
+import { type Caller, callerFrom } from "../../runtime/access/rules.ts";
 import { READ_RESULT } from "../../runtime/model/weights.ts";
 import type { HttpRequest } from "../../server/exchange.ts";
 import { isLoopbackRequest, unauthorized } from "../../server/gate.ts";
 import { RateLimited } from "../../server/rate-limit.ts";
 import type { Place, RouteInput } from "../../server/route.ts";
 import { createAllowanceStore } from "./allowances.ts";
+import { WIDGET_GUESTS } from "./guest-owner.ts";
 import {
   addressShare,
   areGuestsOutOfTokens,

@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors/error.ts";
 import type { Arguments, Parsed } from "../../core/json/argument-reader.ts";
 import type { Host } from "../../engine/host.ts";
-import { replayMismatch } from "../../runtime/calls/driver.ts";
+import { parametersDiffer, replayMismatch, TOOL_IS_GONE } from "../../runtime/calls/driver.ts";
 import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Call } from "../../runtime/log/entries.ts";
 import { argumentsOf, type CallState, isReplaying, RunState } from "../../runtime/log/run-state.ts";
@@ -33,14 +33,14 @@ async function mismatchOfCall(
   const tool = toolFor(call.part);
   // A model's program has its source in the log, so only the workflows that it has called can have changed.
   if (tool?.runsChild && !tool.createScript) return mismatchIn(host, run, state, ownTools(host, run));
-  if (!tool?.createScript) return because("it has no such workflow for this run's user");
+  if (!tool?.createScript) return because(TOOL_IS_GONE);
   const reader = await tool.reader();
   const read = reader.read(argumentsOf(call));
-  if (read.problem !== undefined) return because(`its parameters have changed (${read.problem})`);
+  if (read.problem !== undefined) return because(parametersDiffer(read.problem));
   const parsed: Parsed<Arguments> = reader.parse
     ? asAtStart(call, await reader.parse(read.arguments).catch((error) => ({ problem: messageOf(error) })))
     : { value: reader.revive(read.arguments) };
-  if (parsed.problem !== undefined) return because(`its parameters have changed (${parsed.problem})`);
+  if (parsed.problem !== undefined) return because(parametersDiffer(parsed.problem));
   const replay = new Replay(state);
   const script = (tool.createScript as CreateScript)(parsed.value, replay, {
     host,

@@ -79,11 +79,6 @@ export const callerOf = (user: AppUser | undefined): Caller => (user === undefin
 
 export const isLocal = (caller: Caller): boolean => caller.owner === LOCAL.owner;
 
-/** How the `owner` of each of the widget's anonymous visitors starts. */
-export const WIDGET_GUESTS = "widget//";
-
-export const isWidgetGuest = ({ owner }: Caller): boolean => owner.startsWith(WIDGET_GUESTS);
-
 /** Whether others read what the user is answered. A gateway says so in `attributes.origin`. */
 export function isInSharedThread({ attributes }: User): boolean {
   const origin = attributes?.origin as { thread?: string; isPrivate?: boolean } | undefined;

@@ -86,7 +86,7 @@ export class Secrets {
     const stored = this.#stored?.get(name);
     // Falling back would make the call with somebody else's credential.
     if (stored instanceof Error) throw stored;
-    if (this.#shared) return stored === undefined ? this.#shared.find(name) : this.#shared.#noteUse(stored);
+    if (this.#shared) return stored === undefined ? this.#shared.find(name) : this.#shared.#markUsed(stored);
     const value = (Object.hasOwn(this.#env, name) && this.#env[name]?.trim()) || undefined;
     if (value) this.remember(value);
     return value;
@@ -104,7 +104,7 @@ export class Secrets {
   /** Also masks what users' tools have read lately, for lines that belong to no run. */
   readonly maskLog = (text: string): string => blank(this.mask(text), this.#recent);
 
-  #noteUse(value: string): string {
+  #markUsed(value: string): string {
     if (value.length < SHORTEST_MASKED_FOR_ALL) return value;
     for (const spelling of spellingsOf(value)) {
       this.#recent.delete(spelling);

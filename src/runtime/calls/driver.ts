@@ -40,6 +40,10 @@ export class Halted extends Error {
   }
 }
 
+/** Causes of a mismatch. */
+export const TOOL_IS_GONE = "it has no such tool for this run's user";
+export const parametersDiffer = (problem: string): string => `its parameters have changed (${problem})`;
+
 export const replayMismatch = (name: string, cause: string): NonNullable<RunEnded["error"]> => ({
   code: "replay-mismatch",
   message: `This build cannot go on with ${name}, because ${cause}. Nothing has been done. Mend the code, then retry the run.`,

@@ -19,7 +19,7 @@ import {
 import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
 import { infoOf, toStoredFile } from "../store/files.ts";
 import type { CallHost } from "./call-host.ts";
-import { Halted, replayMismatch } from "./driver.ts";
+import { Halted, parametersDiffer, replayMismatch, TOOL_IS_GONE } from "./driver.ts";
 import { hooksOf, paidBy, reportHookFailure, scopeOf } from "./hooks/run-hooks.ts";
 import {
   type CallMaker,
@@ -215,8 +215,7 @@ export class StoredCall implements CallMaker {
   async #outcome(tool: Tool | undefined): Promise<ToolOutcome | undefined> {
     const { part, started, isPaused, approval, news, child } = this.#call;
     const isReplayed = !!child?.state.request.replays;
-    if (isReplayed && !tool?.runsChild)
-      throw new Halted(replayMismatch(part.name, "it has no such workflow for this run's user"));
+    if (isReplayed && !tool?.runsChild) throw new Halted(replayMismatch(part.name, TOOL_IS_GONE));
     if (isPaused && news?.resolved && news.opened.callId === part.id && isForPerson(news.opened)) {
       const { kind = "", arguments: args } = news.opened.on;
       const rules = tool?.waitRules ?? this.host.waitRules[kind];
@@ -240,7 +239,7 @@ export class StoredCall implements CallMaker {
     if (!tool) return failed(this.host.toolbox.describeUnknown(part.name, this.#run.run.caller.user));
     const passage = await passCall(this, tool, argumentsOf(this.#call), stageOf(this.#call));
     if (isReplayed && passage.is === "invalid")
-      throw new Halted(replayMismatch(part.name, `its parameters have changed (${passage.message})`));
+      throw new Halted(replayMismatch(part.name, parametersDiffer(passage.message)));
     const nextTry = mayPassLater(passage, tool) && tool.retryAfter?.(this.#call.waits.length + 1);
     return nextTry && !this.#call.isCancelled ? this.#openWait(nextTry) : this.#log(passage, tool);
   }

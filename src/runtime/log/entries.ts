@@ -4,12 +4,13 @@ import type {
   Author,
   CallMarks,
   CallStatus,
-  CommandAction,
   EndStatus,
   FileInfo,
+  MessageMarks,
   PendingApproval,
   RunError,
   RunLabels,
+  RunResult,
   Source,
   Usage,
   Verdict,
@@ -90,7 +91,7 @@ export interface Screened {
   consulted?: Consulted[];
 }
 
-export interface RunRequest extends Screened {
+export interface RunRequest extends Screened, MessageMarks {
   text: string;
   files?: FileInfo[];
   outputSchema?: JsonSchema;
@@ -100,8 +101,6 @@ export interface RunRequest extends Screened {
   driver?: string;
   /** Set if the driver replays code. That code tidies up after a cancellation, and a retry reopens its failed calls. */
   replays?: boolean;
-  /** The name of the command that `text` calls. */
-  command?: string;
   /** The one call of a run that is started by code. */
   call?: Pick<Call, "name" | "arguments" | "cleared">;
   /** Set on a run that a feature has started by itself: what its driver needs to know. */
@@ -294,7 +293,7 @@ export type Entry =
   /** The driver is about to run code of its own that must not run twice. */
   | { type: "effect.started" }
   /** `action` is for the run's client, `labels` are for its result, and `profile` holds for the session from here on. */
-  | { type: "directive"; action?: CommandAction; labels?: RunLabels; profile?: string }
+  | { type: "directive"; action?: RunResult["action"]; labels?: RunLabels; profile?: string }
   | Step
   | Compacted
   | Consulted

@@ -14,7 +14,7 @@ import {
 } from "../log/entries.ts";
 import { messageIdsOf } from "../log/replaced-turns.ts";
 import { SUMMARY_HEADING, withShorterResults } from "./compaction.ts";
-import { editNote } from "./edit-note.ts";
+import { editNotice } from "./edit-notice.ts";
 import { blanked, withoutMedia } from "./leave-out.ts";
 import type { Message, ShownFile, UserMessage } from "./model.ts";
 import { prefaceToSay } from "./preface.ts";
@@ -289,7 +289,7 @@ export class Conversation {
     const results = open.calls.map((call) => {
       const { status, result } = open.outcomes.get(call.id) as ToolOutcome;
       const edited = open.edits.get(call.id);
-      const preface = edited ? editNote(edited) : "";
+      const preface = edited ? editNotice(edited) : "";
       const whole = resultText(result);
       const isCut = whole.length > this.#resultLimit;
       const text = preface + (isCut ? cutOff(whole, this.#resultLimit, whole.length, call.id) : whole);

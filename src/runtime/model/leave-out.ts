@@ -7,12 +7,12 @@ export const isMedia = ({ mediaType }: FileInfo): boolean => /^(image\/|applicat
 /** The same message if it has no image or PDF. */
 export function withoutMedia(message: Message): Message {
   if (message.role !== "user" || !message.files?.some(isMedia)) return message;
-  const notes = message.files
+  const notices = message.files
     .filter(isMedia)
     .map(({ name }) => `[The file ${name} is attached, but you cannot be shown it.]`);
   return {
     ...message,
-    text: [message.text, ...notes].join("\n"),
+    text: [message.text, ...notices].join("\n"),
     files: message.files.filter((file) => !isMedia(file)),
   };
 }

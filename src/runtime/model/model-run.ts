@@ -1,3 +1,4 @@
+import type { Content } from "../../core/api/interceptor.ts";
 import type { RunError } from "../../core/api/run.ts";
 import type { ProfileSettings } from "../../core/config/settings.ts";
 import type { Caller } from "../access/rules.ts";
@@ -13,6 +14,12 @@ import type { Model, ModelReply, ModelRequest } from "./model.ts";
 export interface ModelSetup {
   models: Model[];
   settings: Partial<ProfileSettings>;
+}
+
+export interface Recollection {
+  content: Content;
+  /** What a model is told has been withheld, if `beforeContent` refuses it. */
+  title: string;
 }
 
 export type Generate = (request: ModelRequest) => Promise<ModelReply>;
@@ -33,7 +40,7 @@ export interface ModelHost extends CallHost {
   /** Features' own limits. Each says why a run may ask no model now, if that is so. */
   budgets: ((caller: Caller) => Promise<RunError | undefined>)[];
   /** Each gives what a feature knows of the user, if anything, for the start of a session. */
-  recollections: ((caller: Caller, toolbox: CallHost["toolbox"]) => Promise<string | undefined>)[];
+  recollections: ((caller: Caller, toolbox: CallHost["toolbox"]) => Promise<Recollection | undefined>)[];
   /** Asked before each step of an outermost run, once hooks have seen its message. One that gives an end takes the step's place. */
   standIns: ((active: ModelRun) => Promise<RunEnded | undefined>)[];
   telemetry: ModelObserver;

@@ -74,7 +74,7 @@ export class OutputParsers {
     this.#open.set(runId, parser);
   }
 
-  noteEnd(runId: string): void {
+  markEnded(runId: string): void {
     const parser = this.#open.get(runId);
     if (parser && this.#open.delete(runId)) this.#ended.set(runId, parser);
   }

@@ -1,4 +1,4 @@
-import type { ProfileInfo } from "../../core/api/command.ts";
+import type { ProfileInfo } from "../../core/api/profile.ts";
 import { DEFAULT_PROFILE } from "../../core/config/settings.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";

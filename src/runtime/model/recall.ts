@@ -9,6 +9,7 @@ import type { ModelRun } from "./model-run.ts";
 export async function recall({ host, run, journal, conversation }: ModelRun, hooks: RunHooks): Promise<void> {
   if (conversation.hasRecalled || journal.state.hasRecalled || journal.state.steps) return;
   const known = await Promise.all(host.recollections.map((recollect) => recollect(run.caller, host.toolbox)));
-  const content = { source: "note" as const, text: known.filter(Boolean).join("\n\n") };
-  journal.record({ type: "recalled", text: await hooks.beforeContent(content).catch(withheld("What you noted")) });
+  const texts: string[] = [];
+  for (const each of known) if (each) texts.push(await hooks.beforeContent(each.content).catch(withheld(each.title)));
+  journal.record({ type: "recalled", text: texts.filter(Boolean).join("\n\n") });
 }

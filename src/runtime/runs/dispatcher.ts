@@ -323,7 +323,7 @@ export class Dispatcher {
     } finally {
       room.leave();
       if (feed) this.hub.drop(feed);
-      if (feed && hasEnded(feed.status)) this.parsers.noteEnd(run.id);
+      if (feed && hasEnded(feed.status)) this.parsers.markEnded(run.id);
     }
   }
 }

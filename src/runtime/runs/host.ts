@@ -2,7 +2,9 @@ import type { SecretSource } from "../access/secrets.ts";
 import type { Driver } from "../calls/driver.ts";
 import type { Hooks } from "../calls/hooks/hooks.ts";
 import type { CallingRun } from "../calls/stored-call.ts";
+import type { Logged } from "../log/entries.ts";
 import type { ModelHost, ModelObserver, ModelRun } from "../model/model-run.ts";
+import type { Measure } from "../store/store.ts";
 
 /** A run, as its driver sees it. */
 export interface DrivenRun extends ModelRun, Omit<CallingRun, "host"> {
@@ -15,6 +17,8 @@ export type CreateDriver = (active: DrivenRun, model: Driver) => Driver | Promis
 export interface RunObserver extends ModelObserver {
   /** Calls `work`, which carries the run on until it ends, waits or is stopped. */
   run<Value>(active: ModelRun, work: () => Promise<Value>): Promise<Value>;
+  /** What a run that ends adds to the usage figures. */
+  measuresOf(entries: readonly Logged[], ending: Logged): Measure[];
 }
 
 /** What one agent's runs are carried out with. Calls and model steps each see only their own part. */

@@ -1,23 +1,23 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Log } from "../../core/api/run.ts";
 import type { Entry, Logged, RunEnded } from "../log/entries.ts";
 import type { Journal } from "../log/journal.ts";
 import { RunState } from "../log/run-state.ts";
-import { measuresOf } from "../observe/measures.ts";
 import {
   type Commit,
   type Committed,
   type InboxItem,
   isTemporaryStoreError,
   type Lease,
-  type LoopStore,
   STORE_RETRY_MS,
   SUSPECT_CRASHES,
 } from "../store/store.ts";
 import type { Feed } from "./events/feed.ts";
+import type { LoopHost } from "./host.ts";
 
 /** How often a batch may fail while the store takes other writes. */
 const REFUSALS = 3;
+
+type JournalHost = Pick<LoopHost, "store" | "log" | "telemetry">;
 
 const emptyBatch = (): Commit => ({ entries: [], drained: [], durable: false });
 
@@ -41,7 +41,7 @@ export class SessionJournal implements LoopJournal {
   /** Whether anything has been committed under this lease. */
   hasProgressed = false;
   isAbandoned = false;
-  readonly #host: { store: LoopStore; log: Log };
+  readonly #host: JournalHost;
   readonly #lease: Lease;
   readonly #feed: Feed;
   readonly #onCommitted: (committed: Committed) => void;
@@ -50,12 +50,7 @@ export class SessionJournal implements LoopJournal {
   #soon: NodeJS.Immediate | undefined;
   #lastCommit: Promise<unknown> = Promise.resolve();
 
-  constructor(
-    host: { store: LoopStore; log: Log },
-    lease: Lease,
-    feed: Feed,
-    onCommitted: (committed: Committed) => void,
-  ) {
+  constructor(host: JournalHost, lease: Lease, feed: Feed, onCommitted: (committed: Committed) => void) {
     this.#host = host;
     this.#lease = lease;
     this.#feed = feed;
@@ -131,7 +126,8 @@ export class SessionJournal implements LoopJournal {
       const batch = this.#batch;
       this.#batch = emptyBatch();
       this.#batchDone = undefined;
-      if (batch.closing?.entry.type === "run.ended") batch.measures = measuresOf(this.entries, batch.closing);
+      if (batch.closing?.entry.type === "run.ended")
+        batch.measures = this.#host.telemetry.measuresOf(this.entries, batch.closing);
       return this.#store(batch);
     });
     this.#lastCommit = this.#batchDone;

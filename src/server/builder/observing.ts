@@ -50,8 +50,8 @@ export const timeline: Behaviour = forAdmins({
   replies,
   async handle(input) {
     const timeline = timelineOf(await readRun(input));
-    const given = await input.engine.host.store.feedback.of([input.id]);
-    return { json: { ...timeline, feedback: given.get(input.id) } };
+    const extras = await input.engine.host.store.extras.ofRuns([input.id]);
+    return { json: { ...timeline, ...extras.get(input.id) } };
   },
 });
 

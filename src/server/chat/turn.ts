@@ -130,7 +130,7 @@ async function isResent({ engine }: Asker, open: RunRecord, message: ClientMessa
   for await (const { entry } of engine.host.store.log.read(open.session, { types: ["run.started"] }))
     if (entry.type === "run.started" && messageIdsOf(entry).includes(message.id)) earlier = entry;
   if (!isRedo && earlier?.runId === open.id && (await isSaidBy(engine, open, earlier, message.text))) return true;
-  if (earlier && !(await engine.runs.isInWorkflow(open))) await engine.runs.cancel(open).catch(ignoring("forbidden"));
+  if (earlier && !(await engine.runs.isReplaying(open))) await engine.runs.cancel(open).catch(ignoring("forbidden"));
   return false;
 }
 
@@ -180,7 +180,7 @@ export async function isHeldUp({ engine: { runs }, request }: Asker, run: RunRec
     const ahead = (await runs.current(run.caller, run.sessionId)) ?? run;
     const { status, approvals } = await runs.result(ahead);
     if (status !== "waiting") continue;
-    if (approvals.some(({ kind }) => !kind) || (await runs.isInWorkflow(ahead))) return true;
+    if (approvals.some(({ kind }) => !kind) || (await runs.isReplaying(ahead))) return true;
     await runs.cancel(ahead);
   }
   return false;

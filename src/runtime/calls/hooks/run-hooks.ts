@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import type { Content, HookMessage, HookName } from "../../../core/api/interceptor.ts";
 import type { RunError, RunResult } from "../../../core/api/run.ts";
+import { messageMarksOf } from "../../../core/api/run.ts";
 import type { ToolInfo } from "../../../core/config/definition.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../../core/errors/error.ts";
 import { framesOf } from "../../../core/system/logger.ts";
@@ -76,9 +77,10 @@ export class RunHooks {
   }
 
   async beforeRun(
-    { text, files = [], outputSchema, clientTools, command }: RunRequest,
+    request: RunRequest,
     isSteering: boolean,
   ): Promise<{ input: string; context: string[]; answer?: string }> {
+    const { text, files = [], outputSchema, clientTools } = request;
     const prepared: { input: string; context: string[]; answer?: string } = { input: text, context: [] };
     await this.#call(
       "beforeRun",
@@ -86,7 +88,7 @@ export class RunHooks {
         input: prepared.input,
         ...structuredClone({ files, outputSchema, clientTools }),
         isSteering,
-        ...(command && { command }),
+        ...messageMarksOf(request),
       }),
       ({ input, context, answer }) => {
         prepared.input = input?.toWellFormed() ?? prepared.input;

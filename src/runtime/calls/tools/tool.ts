@@ -61,7 +61,6 @@ export interface Tool extends Omit<ToolPolicy, "approval"> {
     call(args: Arguments, context: unknown): unknown;
     useServices(services: unknown): void;
   };
-  isWorkflow?: boolean;
   /** For a tool that keeps what its schemas first made of a call's arguments. */
   parsedBefore?(call: CallSite["call"], fresh: Parsed<Arguments>): Parsed<Arguments>;
   /** Set if its child run replays code, which can then also be checked against a log without being run for real. */

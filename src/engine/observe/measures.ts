@@ -1,7 +1,7 @@
 import type { Span, Spent } from "../../core/api/observing.ts";
 import { sumUsage } from "../../core/api/usage.ts";
-import type { Logged } from "../log/entries.ts";
-import type { Measure } from "../store/store.ts";
+import type { Logged } from "../../runtime/log/entries.ts";
+import type { Measure } from "../../runtime/store/store.ts";
 import { RunSpans, totalOf } from "./spans.ts";
 
 const hasFailed = ({ status }: Span): boolean => status === "error" || status === "unknown";

@@ -14,9 +14,9 @@ import {
   VERDICTS,
   type WaitOpened,
   type WaitResolved,
-} from "../log/entries.ts";
-import { toRunWait } from "../log/run-waits.ts";
-import { sum } from "../model/weights.ts";
+} from "../../runtime/log/entries.ts";
+import { toRunWait } from "../../runtime/log/run-waits.ts";
+import { sum } from "../../runtime/model/weights.ts";
 
 const NOTHING: Spent = { ...NO_USAGE, cost: 0, unpriced: 0 };
 

@@ -1,0 +1,1 @@
+export { createFeature } from "./feature.ts";
