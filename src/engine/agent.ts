@@ -90,8 +90,7 @@ export function toAgent(
     async decide(approvalId, { user, ...decision }) {
       return { runId: (await decide(host, runs, callerOf(user), approvalId, decision)).id };
     },
-    decideMany: (ids, { user, ...decision }) =>
-      decideMany(host.store, callerOf(user), ids, (id) => decide(host, runs, callerOf(user), id, decision)),
+    decideMany: (ids, { user, ...decision }) => decideMany(engine, callerOf(user), ids, decision),
     credentials: async ({ user } = {}) => host.vault.list(vaultOwnerOf(user)),
     setCredential: async (name, value, { user } = {}) => setSecret(host.vault, vaultOwnerOf(user), name, value),
     async deleteCredential(name, { user } = {}) {

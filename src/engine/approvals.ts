@@ -14,7 +14,7 @@ import { alreadyDecided, messageBehind } from "./approval-story.ts";
 import type { FeatureWaitRules, Host } from "./host.ts";
 import { checkMessageSize } from "./runs/message-size.ts";
 import type { Runs } from "./runs/runs.ts";
-import type { ApprovalStore, StoredApproval } from "./store/store.ts";
+import type { ApprovalHead, ApprovalStore, StoredApproval } from "./store/store.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 
@@ -117,22 +117,47 @@ async function resolve(store: ApprovalStore, resolution: WaitResolved): Promise<
   if (!(await store.resolve(resolution))) throw settled();
 }
 
-/** For a process that has no agent. Resolves to false, storing nothing, if only the agent can check the decision. */
-export async function decideAlone(store: ApprovalStore, caller: Caller, id: string, given: Decision): Promise<boolean> {
-  const { decision, reason, answer } = given;
-  const { kind, answerSchema, isForModel } = await findPending(store, caller, id);
-  if (isForModel && (reason || answer !== undefined)) return false;
-  const isPlain = kind === (answer === undefined ? undefined : "question") && !given.arguments && !answerSchema;
-  if (decision === "approve" && !isPlain) return false;
-  await resolve(store, resolutionOf(caller, id, { decision, reason, answer }));
-  return true;
+/** Whether only the agent can check the decision, or has hooks that must see its words. */
+export function needsAgent(
+  { kind, answerSchema, isForModel }: Pick<StoredApproval, "kind" | "answerSchema" | "isForModel">,
+  { decision, reason, answer, arguments: edited }: Decision,
+): boolean {
+  if (isForModel && (reason || answer !== undefined)) return true;
+  const isPlain = kind === (answer === undefined ? undefined : "question") && !edited && !answerSchema;
+  return decision === "approve" && !isPlain;
+}
+
+/** For a decision that does not need the agent. */
+export const decideAlone = (store: ApprovalStore, caller: Caller, id: string, given: Decision): Promise<void> =>
+  resolve(store, resolutionOf(caller, id, { ...given, arguments: undefined }));
+
+export function checkDecision(host: Host, { decision, reason, answer, arguments: edited }: Decision): void {
+  if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
+  checkMessageSize("The decision", host.limits, answer, edited, reason);
+}
+
+/** For a decision that has been checked against its approval. */
+export async function storeDecision(
+  host: Host,
+  runs: Runs,
+  caller: Caller,
+  approval: ApprovalHead,
+  checked: Decision,
+): Promise<void> {
+  const { id, run } = approval;
+  let resolution = resolutionOf(caller, id, checked);
+  const asker = approval.isForModel ? hostOf(host, approval.agent) : undefined;
+  if (asker?.hooks.has("beforeContent"))
+    resolution = await (await import("./screen-decision.ts")).screenDecision(asker, approval, resolution);
+  await resolve(host.store.approvals, resolution);
+  host.log.info("approval", { approvalId: id, runId: run.id, decision: checked.decision, by: caller.owner });
+  runs.noticeInbox(run);
 }
 
 /** Resolves, with the run that now goes on, once the decision is on disk. */
 export async function decide(host: Host, runs: Runs, caller: Caller, id: string, given: Decision): Promise<RunRecord> {
   const { decision, reason } = given;
-  if (decision !== "approve" && decision !== "reject") throw invalidRequest('decision must be "approve" or "reject".');
-  checkMessageSize("The decision", host.limits, given.answer, given.arguments, reason);
+  checkDecision(host, given);
   const approval = await findPending(host.store.approvals, caller, id);
   const rules = approval.kind && hostOf(host, approval.agent)?.waitRules[approval.kind];
   if (rules?.confirm && decision === "approve" && given.answer !== undefined) {
@@ -142,12 +167,6 @@ export async function decide(host: Host, runs: Runs, caller: Caller, id: string,
   const answer = decision === "approve" ? await checkAnswer(approval, given, rules) : undefined;
   const edited =
     decision === "approve" && given.arguments ? await checkEdits(host, approval, given.arguments) : undefined;
-  let resolution = resolutionOf(caller, id, { decision, reason, answer, arguments: edited });
-  const asker = approval.isForModel ? hostOf(host, approval.agent) : undefined;
-  if (asker?.hooks.has("beforeContent"))
-    resolution = await (await import("./screen-decision.ts")).screenDecision(asker, approval, resolution);
-  await resolve(host.store.approvals, resolution);
-  host.log.info("approval", { approvalId: id, runId: approval.run.id, decision, by: caller.owner });
-  runs.noticeInbox(approval.run);
+  await storeDecision(host, runs, caller, approval, { decision, reason, answer, arguments: edited });
   return approval.run;
 }

@@ -1,17 +1,26 @@
 import { areAlike, MOST_DECIDED_AT_ONCE } from "../core/api/alike-approvals.ts";
-import type { DecidedMany } from "../core/api/run.ts";
+import type { DecidedMany, JointDecision } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
+import { nextTurn } from "../core/system/pacer.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { outcomeOf, resolutionsIn } from "./approval-story.ts";
-import { findPending } from "./approvals.ts";
-import type { Store } from "./store/store.ts";
+import { checkDecision, findPending, storeDecision } from "./approvals.ts";
+import type { Engine } from "./engine.ts";
+import type { ApprovalHead, Store } from "./store/store.ts";
 
 /** So many decisions share a commit, and leave room for other requests. */
 const BATCH = 100;
 
+type Refused = DecidedMany["refused"];
+
+interface AlikeApprovals {
+  pending: ApprovalHead[];
+  refused: Refused;
+}
+
 /** Says who was first. A run is read once, however many of its calls were decided. */
-async function explain(store: Store, refused: DecidedMany["refused"]): Promise<void> {
+async function explain(store: Store, refused: Refused): Promise<void> {
   const late = [];
   for (const refusal of refused) {
     const approval = refusal.code === "already-decided" && (await store.approvals.get(refusal.id));
@@ -24,46 +33,65 @@ async function explain(store: Store, refused: DecidedMany["refused"]): Promise<v
   }
 }
 
-/** Only ids are taken, never a filter, so that a request which has only just come is not decided unseen. */
-export async function decideMany(
-  store: Store,
-  caller: Caller,
-  ids: string[],
-  decideOne: (id: string) => Promise<unknown>,
-): Promise<DecidedMany> {
-  if (!ids.length || ids.length > MOST_DECIDED_AT_ONCE)
-    throw invalidRequest(`Give the ids of 1 to ${MOST_DECIDED_AT_ONCE} approvals.`);
-  const refused: DecidedMany["refused"] = [];
-
-  async function forEach<Item extends { id: string }, Made>(
-    items: Item[],
-    work: (item: Item) => Promise<Made>,
-  ): Promise<Made[]> {
-    const made: Made[] = [];
-    const attempt = (item: Item): Promise<Made[]> =>
-      work(item).then(
-        (value) => [value],
-        (error: unknown) => {
-          if (!isAgentfoldError(error)) throw error;
-          refused.push({ id: item.id, code: error.code, message: error.message });
-          return [];
-        },
-      );
-    for (let from = 0; from < items.length; from += BATCH)
-      made.push(...(await Promise.all(items.slice(from, from + BATCH).map(attempt))).flat());
-    return made;
+async function attemptEach<Item extends { id: string }, Made>(
+  items: Item[],
+  work: (item: Item) => Promise<Made>,
+): Promise<[made: Made[], refused: Refused]> {
+  const refused: Refused = [];
+  const attempt = (item: Item): Promise<Made[]> =>
+    work(item).then(
+      (value) => [value],
+      (error: unknown) => {
+        if (!isAgentfoldError(error)) throw error;
+        refused.push({ id: item.id, code: error.code, message: error.message });
+        return [];
+      },
+    );
+  const made: Made[] = [];
+  for (let from = 0; from < items.length; from += BATCH) {
+    made.push(...(await Promise.all(items.slice(from, from + BATCH).map(attempt))).flat());
+    // SQLite answers reads on the event loop.
+    await nextTurn();
   }
+  return [made, refused];
+}
 
-  const pending = await forEach(
+/** Only ids are taken, never a filter, so that a request which has only just come is not decided unseen. */
+export async function findAlike(store: Store, caller: Caller, ids: string[]): Promise<AlikeApprovals> {
+  const [pending, refused] = await attemptEach(
     [...new Set(ids)].map((id) => ({ id })),
-    async ({ id }) => {
-      const { tool, kind, question, run } = await findPending(store.approvals, caller, id);
-      return { id, tool, kind, question, runId: run.id };
+    async ({ id }): Promise<ApprovalHead> => {
+      const { tool, kind, question, agent, isForModel, run } = await findPending(store.approvals, caller, id);
+      return { id, tool, kind, question, agent, isForModel, run };
     },
   );
   if (pending.some((each) => !areAlike(pending[0] ?? each, each)))
     throw invalidRequest("Only approvals of one tool can be decided together, and no questions. None was decided.");
-  const decided = await forEach(pending, ({ id, runId }) => decideOne(id).then(() => ({ id, runId })));
+  return { pending, refused };
+}
+
+export async function decideEach(
+  store: Store,
+  found: AlikeApprovals,
+  decideOne: (approval: ApprovalHead) => Promise<unknown>,
+): Promise<DecidedMany> {
+  const [decided, late] = await attemptEach(found.pending, (approval) =>
+    decideOne(approval).then(() => ({ id: approval.id, runId: approval.run.id })),
+  );
+  const refused = [...found.refused, ...late];
   await explain(store, refused);
   return { decided, refused };
+}
+
+export async function decideMany(
+  { host, runs }: Engine,
+  caller: Caller,
+  ids: string[],
+  { decision, reason }: JointDecision,
+): Promise<DecidedMany> {
+  if (!ids.length || ids.length > MOST_DECIDED_AT_ONCE)
+    throw invalidRequest(`Give the ids of 1 to ${MOST_DECIDED_AT_ONCE} approvals.`);
+  checkDecision(host, { decision, reason });
+  const found = await findAlike(host.store, caller, ids);
+  return decideEach(host.store, found, (approval) => storeDecision(host, runs, caller, approval, { decision, reason }));
 }

@@ -3,10 +3,10 @@ import { screenValue, withheld } from "../runtime/calls/hooks/screen-content.ts"
 import type { WaitResolved } from "../runtime/log/entries.ts";
 import type { Host } from "./host.ts";
 import { screeningFor } from "./runs/screen-request.ts";
-import type { StoredApproval } from "./store/store.ts";
+import type { ApprovalHead } from "./store/store.ts";
 
 /** Throws `refused` for an answer to a question, which then stays open for another. */
-export async function screenDecision(host: Host, approval: StoredApproval, given: WaitResolved): Promise<WaitResolved> {
+export async function screenDecision(host: Host, approval: ApprovalHead, given: WaitResolved): Promise<WaitResolved> {
   const { screen, consulted } = await screeningFor(host, approval.run);
   const passed: WaitResolved = { ...given, isScreened: true, consulted };
   if (given.value !== undefined) {

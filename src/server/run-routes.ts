@@ -206,10 +206,9 @@ export const RUN_ROUTES: Route[] = [
       reason: z.optional(z.string()),
     }),
     replies: { 200: ["DecidedMany"] },
-    async handle({ engine: { host, runs }, caller, body: { ids, ...decision } }) {
-      const decideOne = (id: string): Promise<unknown> => decide(host, runs, caller, id, decision);
-      return { json: await decideMany(host.store, caller, ids, decideOne) };
-    },
+    handle: async ({ engine, caller, body: { ids, ...decision } }) => ({
+      json: await decideMany(engine, caller, ids, decision),
+    }),
   }),
   route({
     method: "GET",

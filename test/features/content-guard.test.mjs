@@ -161,6 +161,14 @@ test("the command line leaves an answer to the agent's hooks", async () => {
   expect((await server.ended(asked.runId)).output).toBe("[gone]");
 });
 
+test("the command line leaves the reason for a joint rejection to them too", async () => {
+  const { runId } = await server.run(calling(["pay", { to: "x" }], ["pay", { to: "y" }]));
+  const args = ["approvals", "reject", "--run", runId, "--tool", "pay", "--reason", "Ask HUSHmany"];
+  expect(await cli(folder, args, { env: { AGENTFOLD_DATA: data, WEBHOOK_SECRET } })).toMatchObject({ code: 0 });
+  const { toolCalls } = await server.ended(runId);
+  expect(toolCalls.map(({ result }) => result.split("Reason: ")[1])).toEqual(["Ask [gone]", "Ask [gone]"]);
+});
+
 test("a model reads files as the hook left them, once, and the files stay whole", async () => {
   const files = [
     file("FILEDname.csv", "text/csv", "who\nFILEDcell"),

@@ -1,10 +1,9 @@
-import { MOST_DECIDED_AT_ONCE } from "../../core/api/alike-approvals.ts";
-import type { DecidedMany, Decision, PendingApproval } from "../../core/api/run.ts";
+import type { Decision, PendingApproval } from "../../core/api/run.ts";
 import { notFound } from "../../core/errors/refusals.ts";
 import { siteOf } from "../../core/system/site.ts";
 import { answerIn } from "../../core/text/answer-form.ts";
-import { decideAlone, pendingApprovals } from "../../engine/approvals.ts";
-import { decideMany } from "../../engine/decide-many.ts";
+import { decideAlone, findPending, needsAgent, pendingApprovals } from "../../engine/approvals.ts";
+import { decideEach, findAlike } from "../../engine/decide-many.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { resultOf } from "../../runtime/log/event-cursor.ts";
@@ -53,8 +52,9 @@ function decide(command: Command, words: string[], action: Decision["decision"] 
       owner = await withAgent(setup, () => store.roster.ownerOf(runId), "none");
     }
     if (!owner.deployment || !(await mayCarryOn(store, owner, setup, chosenEnvironment(command, setup)))) {
-      if (!(await decideAlone(store.approvals, LOCAL, id, details)))
+      if (needsAgent(await findPending(store.approvals, LOCAL, id), details))
         await withAgent(setup, (agent) => agent.decide(id, details), "none");
+      else await decideAlone(store.approvals, LOCAL, id, details);
       return leaveToServers(store, runId, asJson);
     }
     return withAgent({ ...setup, environment: owner.deployment.environment }, async (agent) => {
@@ -93,18 +93,11 @@ function decideTogether(command: Command, words: string[], decision: Decision["d
   const setup = serverSetupOf(command);
   return withStore(setup, async (store) => {
     const ids = runId && tool ? await idsIn(store, runId, tool) : words;
-    const decideOne = (id: string): Promise<unknown> => decideAlone(store.approvals, LOCAL, id, { decision, reason });
-    const outcome: DecidedMany = { decided: [], refused: [] };
-    for (let from = 0; from < ids.length; from += MOST_DECIDED_AT_ONCE) {
-      const { decided, refused } = await decideMany(
-        store,
-        LOCAL,
-        ids.slice(from, from + MOST_DECIDED_AT_ONCE),
-        decideOne,
-      );
-      outcome.decided.push(...decided);
-      outcome.refused.push(...refused);
-    }
+    const details = { decision, reason };
+    const found = await findAlike(store, LOCAL, ids);
+    const outcome = found.pending.some((approval) => needsAgent(approval, details))
+      ? await withAgent(setup, (agent) => decideEach(store, found, ({ id }) => agent.decide(id, details)), "none")
+      : await decideEach(store, found, ({ id }) => decideAlone(store.approvals, LOCAL, id, details));
     tell(`${decision === "approve" ? "Approved" : "Rejected"} ${outcome.decided.length} of ${new Set(ids).size}.`);
     for (const { id, message } of outcome.refused) tell(`${id}: ${message}`);
     if (command.has("json")) printJson(outcome);

@@ -75,6 +75,9 @@ export interface StoredApproval extends PendingApproval {
   expiresAt: number;
 }
 
+/** What storing a decision needs of an approval. It lacks the arguments, which can be large. */
+export type ApprovalHead = Pick<StoredApproval, "id" | "tool" | "kind" | "question" | "agent" | "isForModel" | "run">;
+
 export interface SessionRecord {
   key: SessionKey;
   id: string;

@@ -6,6 +6,9 @@ import { tlsAdvice } from "./tls.ts";
 /** By code, because a file's error has a `syscall` too, and that of a host with several addresses has none. */
 const NETWORK_CODE = /^E(CONN|NET|HOST|ADDR|AI_|NOTFOUND|PIPE|TIMEDOUT)/;
 
+/** A unique key, a serialisation failure or a deadlock: another transaction got there first. */
+export const isConflict = (error: unknown): boolean => /^(23505|40001|40P01)$/.test(Object(error).code);
+
 /** Whether the failure is the connection's or the server's, and so may pass. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof pg.DatabaseError) return /^(08|57P0|53300|25P03|25006)/.test(error.code ?? "");
@@ -13,6 +16,21 @@ export function isOutage(error: unknown): boolean {
   const { code, syscall } = error as NodeJS.ErrnoException;
   if (code) return syscall === "connect" || NETWORK_CODE.test(code);
   return /connection|timeout|queryable/i.test(error.message);
+}
+
+/** Makes the attempt again at once, for as long as it fails in a way that need not happen twice. */
+export async function retrying<Result>(
+  attempt: () => Promise<Result>,
+  isWorthRetrying: (error: unknown) => boolean,
+  mostTries: number,
+): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (tries === mostTries || !isWorthRetrying(error)) throw error;
+    }
+  }
 }
 
 export function explain(error: unknown): unknown {

@@ -3,6 +3,7 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Occupant } from "../database.ts";
 import * as format3 from "../format-3.ts";
 import { MIGRATIONS, migrationsFrom } from "../migrations.ts";
+import { isConflict, retrying } from "./failures.ts";
 import type { Pool } from "./pool.ts";
 import { translateTables } from "./statements.ts";
 
@@ -25,7 +26,6 @@ const OWN_TABLES = [
   format3.POSTGRES,
 ];
 
-const DEADLOCK = "40P01";
 const TRIES = 20;
 
 interface StoreRow {
@@ -71,14 +71,8 @@ async function prepareSchema(client: Client, schema: string, agent: Occupant | u
 }
 
 /** A migration locks many tables, in another order than the nodes that are still serving do. */
-export async function prepare(pool: Pool, schema: string, agent: Occupant | undefined): Promise<string> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await pool.use((connection) =>
-        connection.transaction("write", (client) => prepareSchema(client, schema, agent)),
-      );
-    } catch (error) {
-      if (Object(error).code !== DEADLOCK || tries === TRIES) throw error;
-    }
-  }
+export function prepare(pool: Pool, schema: string, agent: Occupant | undefined): Promise<string> {
+  const attempt = (): Promise<string> =>
+    pool.use((connection) => connection.transaction("write", (client) => prepareSchema(client, schema, agent)));
+  return retrying(attempt, isConflict, TRIES);
 }

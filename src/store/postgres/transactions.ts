@@ -4,7 +4,7 @@ import type { SessionKey } from "../../runtime/store/store.ts";
 import type { Database, Reader, SearchIndex, Transaction, Value } from "../database.ts";
 import { Batch, Share } from "./batch.ts";
 import type { Connection } from "./connection.ts";
-import { explain, isOutage } from "./failures.ts";
+import { explain, isConflict, isOutage, retrying } from "./failures.ts";
 import type { Pool } from "./pool.ts";
 import { type Receipt, stamp, wasCommitted } from "./receipts.ts";
 import { statementOf } from "./statements.ts";
@@ -14,8 +14,6 @@ const SHARDS = 16;
 const LARGEST_GROUP = 32;
 /** How long the others in a group wait for one whose session is locked. */
 const GROUP_LOCK_MS = 200;
-/** A unique key, a serialisation failure or a deadlock: another transaction got there first. */
-const CONFLICT = /^(23505|40001|40P01)$/;
 
 interface Job {
   work(tx: Transaction): unknown;
@@ -24,17 +22,14 @@ interface Job {
 
 type Outcome = { results: unknown[] } | { refusal: unknown };
 
-async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      // A pooled connection may have died unnoticed, but a server that takes no new ones needs time.
-      const isStale = isOutage(error) && !/^(ECONNREFUSED|57P03)$|timeout/.test(Object(error).code ?? String(error));
-      if (tries === TRIES || !(isStale || CONFLICT.test(Object(error).code))) throw explain(error);
-    }
-  }
-}
+/** A pooled connection may have died unnoticed, but a server that takes no new ones needs time. */
+const isStale = (error: unknown): boolean =>
+  isOutage(error) && !/^(ECONNREFUSED|57P03)$|timeout/.test(Object(error).code ?? String(error));
+
+const ridingOut = <Result>(attempt: () => Promise<Result>): Promise<Result> =>
+  retrying(attempt, (error) => isStale(error) || isConflict(error), TRIES).catch((error: unknown) => {
+    throw explain(error);
+  });
 
 /** Reads and writes that ride out conflicts and lost connections. A write takes effect once or not at all. */
 export function createTransactions(
@@ -79,7 +74,7 @@ export function createTransactions(
   }
 
   async function writeAlone(job: Job): Promise<unknown> {
-    const outcome = await retrying(() => writeOnce([job]));
+    const outcome = await ridingOut(() => writeOnce([job]));
     if ("refusal" in outcome) throw outcome.refusal;
     return outcome.results[0];
   }
@@ -109,7 +104,7 @@ export function createTransactions(
     if (!unsentReads.size) setImmediate(() => unsentReads.clear());
     const key = JSON.stringify([statementOf(sql).name, values]);
     const rows =
-      unsentReads.get(key) ?? retrying(() => pool.use((connection) => connection.alone<object>(sql, values)));
+      unsentReads.get(key) ?? ridingOut(() => pool.use((connection) => connection.alone<object>(sql, values)));
     unsentReads.set(key, rows);
     return (await rows).map((row) => ({ ...row }) as Row);
   }
@@ -118,7 +113,7 @@ export function createTransactions(
     all,
     get: async <Row>(sql: string, ...values: Value[]) => (await all<Row>(sql, ...values))[0],
     read: (work) =>
-      retrying(() =>
+      ridingOut(() =>
         pool.use(async (connection) => {
           const reader = new Batch(connection, "read", search);
           const result = await work(reader);
