@@ -42,7 +42,7 @@ async function watch(name, prepare) {
     await untilCalm(server);
     await probe.take();
     await work();
-    if (/^(POST|DELETE)/.test(name)) await sleep(AFTERMATH_MS);
+    if (/^(POST|PUT|DELETE)/.test(name)) await sleep(AFTERMATH_MS);
     await untilCalm(server);
     const { wall, cpu } = await probe.take();
     rows.push({ name, wall, cpu });

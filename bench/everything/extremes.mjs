@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { finished } from "node:stream/promises";
 import { mcpRequest, webhookRequest } from "../full-agent/client.mjs";
+import { startWorkflow } from "./fill.mjs";
 
 const MIB = 1024 * 1024;
 const LINE = "2030-01-02 a line of a log that somebody pasted. ";
@@ -66,6 +67,21 @@ export const extremes = (messages) => ({
     ({ other }) =>
     () =>
       send(other, ...webhookRequest("longest", { sender: "longest", text: LONGEST })),
+  "PUT /api/knowledge/{id}, the longest document": ({ admin }) => {
+    const text = times(40_000, (n) => `# Part p${n}\n\n${LINE.repeat(3)}frame f${n}`).join("\n\n");
+    return () => send(admin, "PUT /api/knowledge/longest", { text });
+  },
+  "GET /api/knowledge/{id}, that document": plain("admin", "GET /api/knowledge/longest"),
+  "POST /api/runs, a search of that document": plain("owner", "POST /api/runs", { input: "Task search a1" }),
+  "DELETE /api/knowledge/{id}, that document": plain("admin", "DELETE /api/knowledge/longest"),
+  async "POST /api/signals, 8 MiB"({ admin }) {
+    await startWorkflow(admin, "awaitPayment", { order: "longest", tellsBank: false }, "waiting");
+    return () => send(admin, "POST /api/signals", { key: "longest", value: LONGEST });
+  },
+  async "POST /api/sessions/{id}/messages, 8 MiB"({ owner, admin }) {
+    await owner.call("POST /api/runs", { input: "Task handover a1", sessionId: "longest" });
+    return () => send(admin, "POST /api/sessions/longest/messages", { text: LONGEST });
+  },
   "POST /api/files, 32 MiB": posting("POST /api/files?name=a.bin", () => randomBytes(32 * MIB)),
   async "POST /api/files, a form of 31 MiB"({ owner }) {
     const form = new FormData();

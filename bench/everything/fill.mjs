@@ -46,6 +46,8 @@ async function times(count, work) {
   await Promise.all(Array.from({ length: AT_ONCE }, worker));
 }
 
+export const approvalOf = (run) => run.approvals[0].id;
+
 export async function startWorkflow(admin, tool, args, status) {
   const result = await admin.call("POST /api/runs", { tool, arguments: args });
   assert.equal(result.status, status, JSON.stringify(result.error));

@@ -1,11 +1,10 @@
 // A row for each route: its name in openapi.json, perhaps a variant after a comma, and what to send.
 // A row prepares outside the timing, and gives the client and the arguments of its `call`.
 import { mcpRequest, PROTOCOLS, webhookRequest } from "../full-agent/client.mjs";
-import { failedWorkflow, startWorkflow } from "./fill.mjs";
+import { approvalOf, failedWorkflow, startWorkflow } from "./fill.mjs";
 
 const fresh = () => crypto.randomUUID().replaceAll("-", "");
 const task = (kind) => `Task ${kind} ${fresh()}`;
-const approvalOf = (run) => run.approvals[0].id;
 
 const plain = (user, ...routes) => Object.fromEntries(routes.map((route) => [route, (it) => [it[user], route]]));
 const turn = (bodyOf) => (it) => [it.owner, "POST /api/runs", bodyOf(it)];
@@ -14,6 +13,12 @@ const get = (user, pathOf) => (it) => [it[user], `GET ${pathOf(it)}`];
 async function forked({ owner }) {
   const sessionId = fresh();
   await owner.call("POST /api/sessions/long/fork", { sessionId });
+  return sessionId;
+}
+
+async function handedOver(it) {
+  const sessionId = await forked(it);
+  await it.owner.call("POST /api/runs", { input: task("handover"), sessionId });
   return sessionId;
 }
 
@@ -55,6 +60,8 @@ export const ROUTES = {
     ]),
   ),
   "POST /api/runs, search_sessions": turn(() => ({ input: task("recall") })),
+  "POST /api/runs, search_notes": turn(() => ({ input: task("remember") })),
+  "POST /api/runs, list_routines": turn(() => ({ input: task("routines") })),
   "POST /api/runs, run_code": turn(() => ({ input: task("program") })),
   "POST /api/runs, run_command": turn(() => ({ input: task("shell") })),
   "POST /api/runs, hand_over": turn(() => ({ input: task("handover") })),
@@ -69,6 +76,12 @@ export const ROUTES = {
     ["q=p7", "q=parcel", "tool=copyReceipt", "model=local/second", "toolError=true", "feedback=down"]
       .concat(["workflow=reconcile", "waitsFor=signal", "signal=w7", "owner=token//other"])
       .map((filter) => [`GET /api/runs, with ${filter}`, get("admin", () => `/api/runs?${filter}`)]),
+  ),
+  ...Object.fromEntries(
+    ["runs", "sessions", "approvals", "handovers", "knowledge", "routines"].map((list) => [
+      `GET /api/${list}, the longest page`,
+      get("admin", () => `/api/${list}?limit=1000`),
+    ]),
   ),
   "GET /api/runs/{id}/eval-case": get("admin", ({ runId }) => `/api/runs/${runId}/eval-case`),
   "POST /api/runs/{id}/feedback": ({ owner, runId }) => [owner, `POST /api/runs/${runId}/feedback`, { rating: "up" }],
@@ -128,11 +141,11 @@ export const ROUTES = {
 
   "GET /api/sessions/{id}/messages": get("admin", () => "/api/sessions/handed/messages"),
   "POST /api/sessions/{id}/messages": ({ admin }) => [admin, "POST /api/sessions/handed/messages", { text: "Hello." }],
-  async "POST /api/sessions/{id}/release"(it) {
-    const sessionId = await forked(it);
-    await it.owner.call("POST /api/runs", { input: task("handover"), sessionId });
-    return [it.admin, `POST /api/sessions/${sessionId}/release`, {}];
-  },
+  "POST /api/sessions/{id}/release": async (it) => [it.admin, `POST /api/sessions/${await handedOver(it)}/release`, {}],
+  "DELETE /api/sessions/{id}/handover": async (it) => [
+    it.owner,
+    `DELETE /api/sessions/${await handedOver(it)}/handover`,
+  ],
 
   "POST /api/files": ({ owner, bytes }) => [owner, "POST /api/files?name=upload.bin", bytes],
   "GET /api/files/{id}": get("owner", ({ fileId }) => `/api/files/${fileId}`),

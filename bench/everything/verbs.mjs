@@ -1,4 +1,6 @@
 // The command lines to time, in an order in which each finds what it needs. A row gives the arguments and any input.
+import { approvalOf } from "./fill.mjs";
+
 const words = (line) => [line, () => [line.split(" ")]];
 const MCP_OPENING = {
   jsonrpc: "2.0",
@@ -15,7 +17,11 @@ export const VERBS = Object.fromEntries([
   ["mcp", () => [["mcp", "desk"], `${JSON.stringify(MCP_OPENING)}\n`]],
   ...["sessions list", "sessions search parcel", "sessions show long", "sessions export long"].map(words),
   ...["sessions rename long Long", "sessions fork long copy", "sessions delete copy", "approvals list"].map(words),
-  ["approvals approve", ({ waiting }) => [["approvals", "approve", waiting.pop().approvals[0].id]]],
+  ["approvals approve", ({ waiting }) => [["approvals", "approve", approvalOf(waiting.pop())]]],
+  [
+    "approvals reject, many at once",
+    ({ waiting, size }) => [["approvals", "reject", ...waiting.splice(0, size.decidedAtOnce).map(approvalOf)]],
+  ],
   ...["runs list", "runs list --status failed", "runs list --workflow reconcile", "runs list --signal w7"].map(words),
   ["runs show", ({ workflowId }) => [["runs", "show", workflowId]]],
   ["runs retry", ({ workflowId }) => [["runs", "retry", workflowId]]],

@@ -5,6 +5,7 @@ import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { BENCH_FOLDER, NODE_24, SCRATCH_FOLDER, subjectEnvironment, WORK_FOLDER } from "../lib/environment.mjs";
+import { installIfChanged } from "../lib/install.mjs";
 import { startServer } from "../lib/server-process.mjs";
 import { ADMIN_TOKEN, WEBHOOK_SECRET } from "./client.mjs";
 
@@ -13,6 +14,7 @@ const CLI = join(BENCH_FOLDER, "../dist/lib/cli.mjs");
 export async function installAgent(name, outside, variables = {}) {
   const folder = join(WORK_FOLDER, name);
   const ledgerFile = join(folder, "ledger.txt");
+  installIfChanged(BENCH_FOLDER);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(SCRATCH_FOLDER, { recursive: true });
   cpSync(join(import.meta.dirname, "project"), folder, { recursive: true });

@@ -38,6 +38,8 @@ export const TASKS = {
     args: { title: id, prompt: `Task charge ${id}later`, in: "3s" },
     proof: "routine_",
   }),
+  routines: () => ({ tool: "list_routines", args: {}, proof: "routine_" }),
+  remember: () => ({ tool: "search_notes", args: { query: "likes" }, proof: "Likes" }),
   yearly: (id) => ({
     tool: "create_routine",
     args: { title: id, prompt: `Task lookup ${id}`, in: "300d" },
