@@ -12,6 +12,7 @@ import { hostOf } from "../runtime/runs/host.ts";
 import type { RunRecord } from "../runtime/store/store.ts";
 import { alreadyDecided, messageBehind } from "./approval-story.ts";
 import type { FeatureWaitRules, Host } from "./host.ts";
+import { checkLimit } from "./pages.ts";
 import { checkMessageSize } from "./runs/message-size.ts";
 import type { Runs } from "./runs/runs.ts";
 import type { ApprovalHead, ApprovalStore, StoredApproval } from "./store/store.ts";
@@ -38,6 +39,7 @@ export async function pendingApprovals(
   caller: Caller,
   { limit = 200, cursor }: { limit?: number; cursor?: string } = {},
 ): Promise<ApprovalPage> {
+  checkLimit(limit);
   const filter = { keys: keysOf(caller), owner: caller.owner, after: cursor, limit: limit + 1, mostBytes: PAGE_BYTES };
   const page = (await store.pending(filter)).slice(0, limit);
   const last = page.at(-1);

@@ -4,6 +4,7 @@ import { pacer } from "../core/system/pacer.ts";
 import { parseInstant } from "../core/time/instant.ts";
 import { ownerFrom, partsOfOwner, type Reach } from "../runtime/access/rules.ts";
 import { copyOfStart } from "../runtime/model/weights.ts";
+import { readPage } from "./pages.ts";
 import type { Store } from "./store/store.ts";
 import { timelineOf } from "./timeline.ts";
 
@@ -24,7 +25,7 @@ export async function readRunPage(
 ): Promise<RunPage> {
   // Summing is what labels the runs that have just ended.
   if (rest.tool !== undefined || rest.model !== undefined || rest.toolError) await usage.catchUp();
-  const found = await runs.list({
+  const filter = {
     ...rest,
     reach,
     statuses: status && [status],
@@ -33,12 +34,16 @@ export async function readRunPage(
     from: timeOf("from", from),
     to: timeOf("to", to),
     before: cursor,
-    limit: limit + 1,
-  });
+  };
+  const { items: found, next } = await readPage(
+    limit,
+    (count) => runs.list({ ...filter, limit: count }),
+    ({ id }) => id,
+  );
   const extrasById = await extras.ofRuns(found.map(({ id }) => id));
-  const page: RunPage = { runs: [], next: found.length > limit ? found[limit - 1]?.id : undefined };
+  const page: RunPage = { runs: [], next };
   const pause = pacer();
-  for (const { id, workflows } of found.slice(0, limit)) {
+  for (const { id, workflows } of found) {
     await pause();
     await beforeReading?.(id);
     const run = await runs.read(id);

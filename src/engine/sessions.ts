@@ -6,6 +6,7 @@ import { newId } from "../core/system/ids.ts";
 import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
 import type { Entry, Logged } from "../runtime/log/entries.ts";
 import type { LogReader } from "../runtime/log/replaced-turns.ts";
+import { readPage } from "./pages.ts";
 import { rewindWorkspace } from "./rewind-workspace.ts";
 import { withExtras } from "./run-extras.ts";
 import type { SessionRecord, Store } from "./store/store.ts";
@@ -23,6 +24,9 @@ export interface SessionQuery {
 }
 
 const LONGEST_TITLE = 200;
+
+export const ambiguousSession = (): AgentfoldError =>
+  new AgentfoldError("ambiguous-session", "Several users have a session with this id. Name its owner too.");
 
 export const describeSession = ({ id, owner, title, pinnedAt, createdAt, updatedAt }: SessionRecord): SessionInfo => ({
   id,
@@ -44,18 +48,18 @@ export class Sessions {
   async list(caller: Caller, { search, limit = 50, cursor, mine, pinned }: SessionQuery = {}): Promise<SessionPage> {
     if (cursor !== undefined && !/^\d{1,15}\.\d{1,15}$/.test(cursor)) throw invalidRequest("The cursor is not valid.");
     const [updatedAt = 0, key = 0] = cursor?.split(".").map(Number) ?? [];
-    const found = await this.#store.sessions.list({
+    const filter = {
       reach: mine ? ownReach(caller) : reachOf(caller),
       search: search?.trim() || undefined,
       onlyPinned: pinned,
       before: cursor ? { updatedAt, key } : undefined,
-      limit: limit + 1,
-    });
-    const last = found.length > limit ? found[limit - 1] : undefined;
-    return {
-      sessions: found.slice(0, limit).map(describeSession),
-      ...(last && { next: `${last.updatedAt}.${last.key}` }),
     };
+    const { items, ...more } = await readPage(
+      limit,
+      (count) => this.#store.sessions.list({ ...filter, limit: count }),
+      (last) => `${last.updatedAt}.${last.key}`,
+    );
+    return { sessions: items.map(describeSession), ...more };
   }
 
   /** The caller's own session of that id, or else the only one that the caller can see. */
@@ -65,7 +69,7 @@ export class Sessions {
     if (named) return named;
     if (owner !== undefined || !visible[0]) throw notFound("session");
     if (visible.length === 1) return visible[0];
-    throw new AgentfoldError("ambiguous-session", "Several users have a session with this id. Name its owner too.");
+    throw ambiguousSession();
   }
 
   /** With `after`, a place in the log, only the turns that began later. */

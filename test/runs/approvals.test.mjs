@@ -131,6 +131,17 @@ test("edited arguments are validated like the model's, and the model is told of 
   expect(store.trace()).toEqual(["refund 300"]);
 });
 
+test("the library's lists refuse a limit that is no count, and end with their last page", async () => {
+  const { agent, runId } = await waiting(calling(["waive"]));
+  for (const limit of [0, -1, 1.5, Number.NaN, "1"])
+    for (const list of [agent.approvals, agent.runs])
+      await expect(list({ limit })).rejects.toMatchObject({
+        code: "invalid-request",
+        message: expect.stringContaining("limit"),
+      });
+  expect(await agent.runs({ limit: 1 })).toEqual({ runs: [expect.objectContaining({ runId })] });
+});
+
 test("only a supervisor of the tenant grants a customer's request, and that is on record", async () => {
   const customer = { id: "carol", tenant: "t", roles: ["supervisor"] };
   const { agent, runId, id } = await waiting(calling(["waive"]), { user: customer });

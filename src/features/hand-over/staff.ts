@@ -3,8 +3,9 @@ import { hash } from "node:crypto";
 import type { HandedSession, Handover, HandoverPage, ReplyReceipt } from "../../core/api/handover.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { readPage } from "../../engine/pages.ts";
 import { checkMessageSize } from "../../engine/runs/message-size.ts";
-import { describeSession } from "../../engine/sessions.ts";
+import { ambiguousSession, describeSession } from "../../engine/sessions.ts";
 import {
   type Caller,
   hasAnyRole,
@@ -62,13 +63,12 @@ export class Staff {
   async list({ limit = 50, cursor = "0." }: { limit?: number; cursor?: string }): Promise<HandoverPage> {
     const [, time, id = ""] = /^(\d{1,15})\.([\w-]*)$/.exec(cursor) ?? [];
     if (!time) throw invalidRequest("The cursor is not valid.");
-    const found = this.#reach ? await this.#parts.handovers.list(this.#reach, [Number(time), id], limit + 1) : [];
-    const last = found.length > limit ? found[limit - 1] : undefined;
-    const shown = found.slice(0, limit).filter((each) => this.#isFor(each));
-    return {
-      handovers: shown.map((each) => this.#describe(each)),
-      ...(last && { next: `${last.handedAt}.${last.id}` }),
-    };
+    const { items, ...more } = await readPage(
+      limit,
+      async (count) => (this.#reach ? this.#parts.handovers.list(this.#reach, [Number(time), id], count) : []),
+      (last) => `${last.handedAt}.${last.id}`,
+    );
+    return { handovers: items.filter((each) => this.#isFor(each)).map((each) => this.#describe(each)), ...more };
   }
 
   async find({ sessionId, owner }: Named): Promise<StoredHandover> {
@@ -79,7 +79,7 @@ export class Staff {
     );
     if (!found) throw notHandedOver();
     if (!another) return found;
-    throw new AgentfoldError("ambiguous-session", "Several users have a session with this id. Name its owner too.");
+    throw ambiguousSession();
   }
 
   read(found: StoredHandover, after?: number): HandedStream {

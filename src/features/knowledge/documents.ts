@@ -1,6 +1,7 @@
 import type { DocumentScope, Knowledge } from "../../core/api/knowledge.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
-import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { checkId, notFound } from "../../core/errors/refusals.ts";
+import { checkLimit, readPage } from "../../engine/pages.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { type Caller, reachOf } from "../../runtime/access/rules.ts";
 import { deleteDocument, getDocument, listDocuments, storeDocument } from "./document-store.ts";
@@ -54,10 +55,13 @@ export function manageDocuments(
       },
       async list({ search = "", cursor = "", limit = PAGE_SIZE, ...scope } = {}) {
         const tenant = tenantOf(caller, scope);
-        if (!Number.isInteger(limit) || limit < 1 || limit > LARGEST_PAGE)
-          throw invalidRequest(`"limit" must be a whole number from 1 to ${LARGEST_PAGE}.`);
-        const found = await listDocuments(sql, tenant, { search: search.trim(), after: cursor, limit: limit + 1 });
-        return { documents: found.slice(0, limit), ...(found.length > limit && { next: found[limit - 1]?.id }) };
+        checkLimit(limit, LARGEST_PAGE);
+        const { items, ...more } = await readPage(
+          limit,
+          (count) => listDocuments(sql, tenant, { search: search.trim(), after: cursor, limit: count }),
+          ({ id }) => id,
+        );
+        return { documents: items, ...more };
       },
       async delete(id, scope) {
         const tenant = tenantFor(id, scope);
