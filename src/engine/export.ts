@@ -1,6 +1,6 @@
 import type { SessionStream } from "../core/api/session-stream.ts";
 import { jsonPieces, type Texts } from "../core/json/json-pieces.ts";
-import { escaped, fenced } from "./transcript.ts";
+import { escaped, fenced } from "../core/text/markdown.ts";
 
 export const EXPORTS = {
   json: {

@@ -12,8 +12,6 @@ interface Agent {
   subagents: ReadonlyMap<string, Agent>;
 }
 
-export type { View };
-
 const ADMIN_VIEW: View = { result: (result) => result, events: (events) => events, session: (session) => session };
 
 /** What a provider or a failing hook says can name hosts, files and variables. */

@@ -1,5 +1,5 @@
 import type { Breakdown, Figures, Stats } from "../core/api/observing.ts";
-import { AgentfoldError } from "../core/errors/error.ts";
+import { invalidRequest } from "../core/errors/refusals.ts";
 import { DURATION_RULE, parseDuration } from "../core/time/duration.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import { totalOf } from "./observe/spans.ts";
@@ -51,10 +51,8 @@ export async function readStats(
   last = "7d",
 ): Promise<Stats> {
   const length = parseDuration(last);
-  if (!length || length > KEPT[DAY]) {
-    const message = `The period must be ${DURATION_RULE}, of at most ${KEPT[DAY] / DAY} days.`;
-    throw new AgentfoldError("invalid-request", message);
-  }
+  if (!length || length > KEPT[DAY])
+    throw invalidRequest(`The period must be ${DURATION_RULE}, of at most ${KEPT[DAY] / DAY} days.`);
   const grain = length <= KEPT[HOUR] ? HOUR : DAY;
   const count = Math.ceil(length / grain);
   const from = (Math.floor(Date.now() / grain) - count + 1) * grain;

@@ -115,12 +115,3 @@ export function transcriptOf(
   }
   return { messages: messages(), runs: runs() };
 }
-
-/** In a code fence longer than any inside it, text cannot become markup, a link or a remote image. */
-export function fenced(text: string, language: string): string {
-  let fence = "```";
-  for (const [run] of text.matchAll(/`{3,}/g)) if (run.length >= fence.length) fence = `${run}\``;
-  return `${fence}${language}\n${text}\n${fence}`;
-}
-
-export const escaped = (text: string): string => text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&!#|~:]/g, "\\$&");

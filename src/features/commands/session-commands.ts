@@ -1,11 +1,11 @@
 import type { SessionInfo, SessionMessage } from "../../core/api/session.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { invalidRequest } from "../../core/errors/refusals.ts";
+import { escaped } from "../../core/text/markdown.ts";
 import { EXPORTS } from "../../engine/export.ts";
 import { viewFor } from "../../engine/guest-view.ts";
 import type { Sessions } from "../../engine/sessions.ts";
 import type { SessionRecord } from "../../engine/store/store.ts";
-import { escaped } from "../../engine/transcript.ts";
 import type { DrivenRun } from "../../runtime/runs/host.ts";
 import type { Answer, ChatCommand } from "./command.ts";
 

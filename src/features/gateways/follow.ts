@@ -1,11 +1,11 @@
 // Turns what a run does into messages: drafts while it writes, requests while it waits, and its answer.
 import { hasEnded, type RunResult } from "../../core/api/run.ts";
 import { withLabel } from "../../core/text/handover.ts";
+import { fenced } from "../../core/text/markdown.ts";
 import { isUnattended } from "../../core/text/waits.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { viewFor } from "../../engine/guest-view.ts";
 import type { Job, JobOutcome, NewJob } from "../../engine/store/jobs.ts";
-import { fenced } from "../../engine/transcript.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import { type Following, originOf } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";

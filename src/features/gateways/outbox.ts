@@ -1,10 +1,10 @@
 import type { Button, OutboundMessage, SendFailure } from "../../core/api/platform.ts";
 import type { FileInfo } from "../../core/api/run.ts";
 import { messageOf } from "../../core/errors/error.ts";
+import { escaped } from "../../core/text/markdown.ts";
 import { retryLater } from "../../engine/job-worker.ts";
 import { type Job, type JobOutcome, type NewJob, REMEMBERED_MS } from "../../engine/store/jobs.ts";
 import type { Store } from "../../engine/store/store.ts";
-import { escaped } from "../../engine/transcript.ts";
 import { digest } from "./delivery.ts";
 import type { Gateway } from "./gateway.ts";
 import { splitMarkdown } from "./split.ts";

@@ -1,12 +1,12 @@
 import type { ToolRun } from "../../core/api/run.ts";
 import type { ScheduleConfig, SchedulesConfig } from "../../core/api/schedule.ts";
 import { isAgentfoldError, messageOf } from "../../core/errors/error.ts";
+import { escaped } from "../../core/text/markdown.ts";
 import { localTime } from "../../core/time/timetable.ts";
 import { decide } from "../../engine/approvals.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Queue } from "../../engine/job-worker.ts";
 import type { Job, JobOutcome } from "../../engine/store/jobs.ts";
-import { escaped } from "../../engine/transcript.ts";
 import { type Caller, callerFrom } from "../../runtime/access/rules.ts";
 import type { RunRecord } from "../../runtime/store/store.ts";
 import { type Destination, deliver, notifyAfter, originOf } from "../gateways/delivery.ts";

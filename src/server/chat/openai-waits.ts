@@ -1,8 +1,8 @@
 // This protocol has no approvals or questions, so they are put to the user in words, and read from the next message.
 import type { Decision, PendingApproval } from "../../core/api/run.ts";
 import { answerIn, howToAnswer } from "../../core/text/answer-form.ts";
+import { fenced } from "../../core/text/markdown.ts";
 import { signInCodeIn } from "../../core/text/sign-in-code.ts";
-import { fenced } from "../../engine/transcript.ts";
 import { joinTexts } from "./client-message.ts";
 
 const REFERENCE = /\n\n\(Reference: (approval_\w+(?: approval_\w+)*)\)\s*$/;
