@@ -86,15 +86,16 @@ export async function carryOnUnserved(
   const byEnvironment = new Map<string, string[]>();
   const isRightCode = new Map<string, boolean>();
   const waits = new Set<string>();
+  const owners = await store.roster.ownersOf(runIds);
   for (const runId of runIds) {
-    if ((await store.runs.record(runId))?.status !== "running") continue;
-    const owner = await store.roster.ownerOf(runId);
+    const owner = owners.get(runId);
+    if (!owner || owner.isServed || (await store.runs.record(runId))?.status !== "running") continue;
     const environment = isLeftToProject(owner, setup, chosen) ? owner.deployment?.environment : undefined;
     if (environment && !isRightCode.has(environment))
       isRightCode.set(environment, await hasRightCode(store, { ...setup, environment }));
     if (environment && isRightCode.get(environment))
       byEnvironment.get(environment)?.push(runId) ?? byEnvironment.set(environment, [runId]);
-    else if (!owner.isServed) waits.add(describeWait(owner));
+    else waits.add(describeWait(owner));
   }
   for (const wait of waits) tell(wait);
   const results: RunResult[][] = [];

@@ -2,7 +2,7 @@ import { areAlike, MOST_DECIDED_AT_ONCE } from "../core/api/alike-approvals.ts";
 import type { DecidedMany, JointDecision } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
-import { nextTurn } from "../core/system/pacer.ts";
+import { mapInBatches } from "../core/system/pacer.ts";
 import type { Caller } from "../runtime/access/rules.ts";
 import { outcomeOf, resolutionsIn } from "./approval-story.ts";
 import { checkDecision, findPending, storeDecision } from "./approvals.ts";
@@ -47,13 +47,7 @@ async function attemptEach<Item extends { id: string }, Made>(
         return [];
       },
     );
-  const made: Made[] = [];
-  for (let from = 0; from < items.length; from += BATCH) {
-    made.push(...(await Promise.all(items.slice(from, from + BATCH).map(attempt))).flat());
-    // SQLite answers reads on the event loop.
-    await nextTurn();
-  }
-  return [made, refused];
+  return [(await mapInBatches(items, BATCH, attempt)).flat(), refused];
 }
 
 /** Only ids are taken, never a filter, so that a request which has only just come is not decided unseen. */

@@ -21,11 +21,13 @@ export interface Transaction extends Writer {
   readonly search: SearchIndex;
 }
 
-/** Three ways to ask for one search. Each takes `value`. */
+export type Query = [sql: string, ...values: Value[]];
+
+/** Three ways to ask for one search. The last two take `value`. */
 export interface Matching {
   value: string;
-  /** A query for the keys of the sessions that match. */
-  sessions: string;
+  /** What follows FROM to give the sessions that match, in one part or several. No session is in two. */
+  sessions(): AsyncIterable<Query> | Iterable<Query>;
   /** A condition on the run `r` and its session `s`. */
   ofRun: string;
   /** A query for the `id` of each matching message's run. */

@@ -1,7 +1,7 @@
 // No database knows which part of a filter is the narrow one, as with a rare word of a busy user, or the reverse. So
 // the leads of all parts are followed in turn, each for as long as the others, until they have covered a whole page.
-import { setImmediate as breathe } from "node:timers/promises";
 import { firstIdAt } from "../core/system/ids.ts";
+import { sharedTurn } from "../core/system/pacer.ts";
 import type { RunFilter } from "../engine/store/store.ts";
 import type { Database, Reader } from "./database.ts";
 import { byId, type Criterion, criteriaOf, type Lead } from "./run-criteria.ts";
@@ -93,7 +93,7 @@ export async function findRuns(db: Database, filter: RunFilter): Promise<string[
     await way.steps.next();
     way.spent += performance.now() - began;
     // SQLite answers on the event loop.
-    await breathe();
+    await sharedTurn();
   }
   return page;
 }

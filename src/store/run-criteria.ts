@@ -6,11 +6,9 @@ import { withinReach } from "../engine/store/tables.ts";
 import { FEATURE_TABLES } from "../features/list.ts";
 import type { Reach } from "../runtime/access/rules.ts";
 import { completionsOf } from "./completions.ts";
-import type { Database, Value } from "./database.ts";
+import type { Database, Query, Value } from "./database.ts";
 import { START_AT } from "./rows.ts";
 import { labelOf, TOOL_ERROR } from "./run-labels.ts";
-
-type Query = [sql: string, ...values: Value[]];
 
 /** At least all the runs that meet a criterion. The query ends where its LIMIT goes. */
 export type Lead =
@@ -61,13 +59,21 @@ function within(reach: Reach): Criterion {
 const OPEN_RUNS = `(SELECT open_run FROM sessions INDEXED BY sessions_held WHERE holder IS NOT NULL
   UNION ALL SELECT open_run FROM sessions INDEXED BY sessions_due WHERE wake_at IS NOT NULL) AS unended`;
 
-const STATUS_LEADS: Partial<Record<RunStatus, Lead>> = {
-  queued: byId("id", "runs INDEXED BY runs_queued_starts WHERE request IS NOT NULL"),
-  running: byId("id", `${OPEN_RUNS} CROSS JOIN runs WHERE id = open_run AND status = 'running'`),
-  waiting: byId("id", "runs WHERE status = 'waiting'"),
-  failed: byId("id", "runs WHERE status = 'failed'"),
-  cancelled: byId("id", "runs WHERE status = 'cancelled'"),
+/** Most runs have completed, so no index leads to those. */
+const RUNS_OF_STATUS: Partial<Record<RunStatus, string>> = {
+  queued: "runs INDEXED BY runs_queued_starts WHERE request IS NOT NULL",
+  running: `${OPEN_RUNS} CROSS JOIN runs WHERE id = open_run AND status = 'running'`,
+  waiting: "runs WHERE status = 'waiting'",
+  failed: "runs WHERE status = 'failed'",
+  cancelled: "runs WHERE status = 'cancelled'",
 };
+
+function leadToStatuses(statuses: readonly RunStatus[]): Lead | undefined {
+  const [first, ...more] = RUN_STATUSES.filter((each) => statuses.includes(each)).map((each) => RUNS_OF_STATUS[each]);
+  if (!first || more.includes(undefined)) return undefined;
+  const union = [first, ...more].map((rows) => `SELECT id FROM ${rows}`).join(" UNION ALL ");
+  return byId("id", more.length ? `(${union}) AS chosen WHERE TRUE` : first);
+}
 
 async function saying(db: Database, search: string, reach: Reach): Promise<Criterion> {
   const { ofRun, runs, isByTime, value } = await db.search.matching(search, await completionsOf(db, search, reach));
@@ -80,10 +86,8 @@ export async function criteriaOf(db: Database, filter: RunFilter): Promise<Crite
   const { statuses, owner, since, workflow, waitsFor, signal, tool, model, toolError, search } = filter;
   const { reach = { of: "all" } } = filter;
   const criteria: Criterion[] = [];
-  if (statuses && statuses.length < RUN_STATUSES.length) {
-    const lead = statuses.length === 1 ? STATUS_LEADS[statuses[0] as RunStatus] : undefined;
-    criteria.push({ condition: ["r.status = ANY(?)", statuses], lead });
-  }
+  if (statuses && statuses.length < RUN_STATUSES.length)
+    criteria.push({ condition: ["r.status = ANY(?)", statuses], lead: leadToStatuses(statuses) });
   if (since) criteria.push({ condition: [`${START_AT} >= ?`, since] });
   if (reach.of !== "all") criteria.push(within(reach));
   if (owner !== undefined) criteria.push(within({ of: "owner", owner }));

@@ -1,35 +1,34 @@
-import type { SessionStore } from "../engine/store/store.ts";
+import type { SessionRecord, SessionStore } from "../engine/store/store.ts";
 import { withinReach } from "../engine/store/tables.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import { completionsOf } from "./completions.ts";
-import type { Database } from "./database.ts";
+import type { Database, Query } from "./database.ts";
 import { fork } from "./fork.ts";
 import { TIDYING_MS } from "./pieces.ts";
 import { setTitle } from "./rows.ts";
 import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
 
-const SESSIONS =
-  'SELECT key, id, owner, title, pinned_at AS "pinnedAt", created_at AS "createdAt", updated_at AS "updatedAt" FROM sessions';
+const COLUMNS = 'key, id, owner, title, pinned_at AS "pinnedAt", created_at AS "createdAt", updated_at AS "updatedAt"';
+const ALL_SESSIONS: Query = ["sessions"];
 
 export function createSessionStore(db: Database): SessionStore {
   return {
     find(id, reach) {
       const [condition, ...values] = withinReach(reach);
-      return db.all(`${SESSIONS} WHERE id = ? AND +${condition}`, id, ...values);
+      return db.all(`SELECT ${COLUMNS} FROM sessions WHERE id = ? AND +${condition}`, id, ...values);
     },
     async list({ reach, search, onlyPinned, before, limit }) {
       const matching = search && (await db.search.matching(search, await completionsOf(db, search, reach)));
       const [condition, ...values] = withinReach(reach);
-      return db.all(
-        `${SESSIONS} WHERE ${condition} AND updated_at > 0 AND (updated_at, key) < (?, ?)
-          ${matching ? `AND key IN (${matching.sessions})` : ""}
-          AND (pinned_at IS NOT NULL ${onlyPinned ? "" : "OR title <> ''"}) ORDER BY updated_at DESC, key DESC LIMIT ?`,
-        ...values,
-        before?.updatedAt ?? Number.MAX_SAFE_INTEGER,
-        before?.key ?? 0,
-        ...(matching ? [matching.value] : []),
-        limit,
-      );
+      const below = [before?.updatedAt ?? Number.MAX_SAFE_INTEGER, before?.key ?? 0];
+      let page: SessionRecord[] = [];
+      for await (const [sessions, ...found] of matching ? matching.sessions() : [ALL_SESSIONS]) {
+        const sql = `SELECT ${COLUMNS} FROM ${sessions} WHERE ${condition} AND updated_at > 0 AND (updated_at, key) < (?, ?)
+          AND (pinned_at IS NOT NULL ${onlyPinned ? "" : "OR title <> ''"}) ORDER BY updated_at DESC, key DESC LIMIT ?`;
+        const newest = await db.all<SessionRecord>(sql, ...found, ...values, ...below, limit);
+        page = [...page, ...newest].sort((a, b) => b.updatedAt - a.updatedAt || b.key - a.key).slice(0, limit);
+      }
+      return page;
     },
     rename: (session, title) => db.write(true, (tx) => setTitle(tx, session, title)),
     pin: (session, at) =>

@@ -50,6 +50,17 @@ test("pages hold every session once, most recently used first", async () => {
   expect(ids.sort()).toEqual(runs.map(({ sessionId }) => sessionId).sort());
 });
 
+test("a word of thousands of messages finds each of their sessions once, in order", async () => {
+  for (let turn = 0; turn < 40; turn++) await server.run("ubiquitous", { sessionId: "common" });
+  const ids = ["common"];
+  while (ids.length <= 52) ids.push((await fork("common", { sessionId: `common${ids.length}` })).body.id);
+  await server.run("something else", { sessionId: "common" });
+  const { sessions } = (await server.api("/api/sessions?limit=53")).body;
+  expect(sessions.map(({ id }) => id).sort()).toEqual(ids.sort());
+  expect((await server.api("/api/sessions?q=ubiquitous&limit=100")).body).toEqual({ sessions });
+  expect((await server.api("/api/sessions?q=ubiquitous&limit=3")).body.sessions).toEqual(sessions.slice(0, 3));
+});
+
 test.each(["limit=0", "limit=1.5", "limit=1001", "limit=x", "cursor=x", "mine=yes"])(
   "listing refuses %s",
   async (query) => {

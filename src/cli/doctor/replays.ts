@@ -4,6 +4,7 @@ import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
 import { createLog } from "../../core/system/logger.ts";
 import { siteOf } from "../../core/system/site.ts";
 import type { Host } from "../../engine/host.ts";
+import type { RunOwner } from "../../engine/store/roster.ts";
 import type { ListedRun, Store } from "../../engine/store/store.ts";
 import { findMismatch } from "../../features/workflows/check-replay.ts";
 import { loadAbilities } from "../../loading/feature.ts";
@@ -33,10 +34,11 @@ async function hostOf(root: AgentDefinition, { env, dataFolder }: ProjectSetup, 
   return open(root);
 }
 
-async function* unfinishedWorkflows({ runs }: Store): AsyncGenerator<ListedRun> {
+async function* unfinishedWorkflows({ runs, roster }: Store): AsyncGenerator<[runId: string, RunOwner]> {
   for (let page: ListedRun[] | undefined; !page || page.length === PAGE; ) {
     page = await runs.list({ statuses: ["running", "waiting"], before: page?.at(-1)?.id, limit: PAGE });
-    yield* page.filter(({ workflows }) => workflows);
+    const ids = page.flatMap(({ id, workflows }) => (workflows ? id : []));
+    yield* await roster.ownersOf(ids);
   }
 }
 
@@ -47,8 +49,7 @@ export const checkReplays = (setup: ProjectSetup, root: AgentDefinition, secrets
     const { address } = siteOf(setup.root, setup.dataFolder, setup.env);
     const byCause = new Map<string, string[]>();
     let [host, count]: [Host | undefined, number] = [undefined, 0];
-    for await (const { id } of unfinishedWorkflows(store)) {
-      const { deployment } = await store.roster.ownerOf(id);
+    for await (const [id, { deployment }] of unfinishedWorkflows(store)) {
       const run = (deployment?.agent === name || deployment?.address === address) && (await store.runs.read(id));
       if (!run) continue;
       count++;

@@ -1,6 +1,7 @@
 import { hasEnded, RUN_STATUSES, type RunStatus } from "../../core/api/run.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import { mapInBatches } from "../../core/system/pacer.ts";
 import { describeWaits } from "../../core/text/waits.ts";
 import { storeRetry } from "../../engine/runs/retry.ts";
 import type { ListedRun, Store } from "../../engine/store/store.ts";
@@ -109,8 +110,7 @@ const changing =
           skipped.push({ runId, code: error.code, message: error.message });
         },
       );
-    for (let from = 0; from < ids.length; from += CHANGED_AT_ONCE)
-      await Promise.all(ids.slice(from, from + CHANGED_AT_ONCE).map(apply));
+    await mapInBatches(ids, CHANGED_AT_ONCE, apply);
     for (const { runId, message } of skipped) tell(`${runId}: ${message}`);
     tell(
       `${counted(changed.length, "run")} ${change.done}${skipped.length ? `, ${skipped.length} left as they are` : ""}.`,

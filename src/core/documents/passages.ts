@@ -73,13 +73,12 @@ function* piecesOf(text: string): Generator<string> {
 }
 
 /** Cuts a document into what a search finds. Each passage of a table has the table's header. */
-export function passagesOf(file: string, { format, parts }: Pick<Document, "format" | "parts">): Passage[] {
+export function* passagesOf(file: string, { format, parts }: Pick<Document, "format" | "parts">): Generator<Passage> {
   // A "#" in these is no heading.
   const isPlain = format === "text" || format === "pdf";
-  return parts.flatMap(({ text: written, ...place }) => {
-    const text = written.replace(/\r\n?/g, "\n");
-    return (isPlain ? [{ text }] : markdownSections(text)).flatMap((section) =>
-      Array.from(piecesOf(section.text), (text) => ({ file, ...place, ...section, text })),
-    );
-  });
+  for (const { text: written, ...place } of parts) {
+    const whole = written.replace(/\r\n?/g, "\n");
+    for (const section of isPlain ? [{ text: whole }] : markdownSections(whole))
+      for (const text of piecesOf(section.text)) yield { file, ...place, ...section, text };
+  }
 }

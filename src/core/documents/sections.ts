@@ -21,33 +21,23 @@ const LONGEST_TITLE = 200;
 
 export const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 
-/** Gives each block the headings above it. */
-function outline(all: Block[]): Section[] {
-  const blocks = all.filter(({ title, text }) => hasWords(title) || hasWords(text));
-  let trail: Omit<Block, "text">[] = [];
-  return blocks.flatMap((block, index) => {
-    const title = block.title.replace(/\s+/g, " ").trim().slice(0, LONGEST_TITLE).toWellFormed();
-    trail = [...trail.filter(({ level }) => level < block.level), { level: block.level, title }];
-    const heading = trail.flatMap((each) => each.title || []).join(" > ");
-    // A heading is text too, if no section would show all of it.
-    const isLeaf = (blocks[index + 1]?.level ?? 0) <= block.level;
-    const isTitleText = block.title.length > LONGEST_TITLE || (isLeaf && !hasWords(block.text));
-    const text = `${isTitleText ? block.title : ""}\n${block.text}`.trim();
-    return text ? [{ ...(heading && { heading }), text }] : [];
-  });
+/** Each block that has words, and the level of the next. */
+function* withNextLevel(blocks: Iterable<Block>): Generator<[Block, nextLevel: number]> {
+  let last: Block | undefined;
+  for (const block of blocks) {
+    if (!hasWords(block.title) && !hasWords(block.text)) continue;
+    if (last) yield [last, block.level];
+    last = block;
+  }
+  if (last) yield [last, 0];
 }
 
-export function markdownSections(source: string): Section[] {
+function* blocksOf(source: string): Generator<Block> {
   const found = findFrontMatter(source);
   // A document may as well start with text between two rules.
   const { fields, end } = /^[\w-]+:/.test(found.fields) ? found : { fields: "", end: 0 };
   const title = /^title:(.*)$/m.exec(fields)?.[1]?.trim() ?? "";
   let block: Block = { level: 0, title: title.replace(/^(["'])(.*)\1$/, "$2"), text: "" };
-  const blocks = [block];
-  const begin = (level: number, heading: string): void => {
-    block = { level, title: heading, text: "" };
-    blocks.push(block);
-  };
   const lines = source.slice(end).split("\n");
   let fence = "";
   for (let index = 0; index < lines.length; index++) {
@@ -61,11 +51,29 @@ export function markdownSections(source: string): Section[] {
     }
     const [, hashes, heading = ""] = HEADING.exec(line) ?? [];
     const underline = UNDERLINE.exec(lines[index + 1] ?? "")?.[1];
-    if (hashes) begin(hashes.length, heading.trim().replace(/\s#+$/, ""));
-    else if (underline && PARAGRAPH.test(line)) {
-      begin(underline[0] === "=" ? 1 : 2, line);
+    if (hashes) {
+      yield block;
+      block = { level: hashes.length, title: heading.trim().replace(/\s#+$/, ""), text: "" };
+    } else if (underline && PARAGRAPH.test(line)) {
+      yield block;
+      block = { level: underline[0] === "=" ? 1 : 2, title: line, text: "" };
       index++;
     } else block.text += `${line}\n`;
   }
-  return outline(blocks);
+  yield block;
+}
+
+/** Gives each block the headings above it. */
+export function* markdownSections(source: string): Generator<Section> {
+  let trail: Omit<Block, "text">[] = [];
+  for (const [block, nextLevel] of withNextLevel(blocksOf(source))) {
+    const title = block.title.replace(/\s+/g, " ").trim().slice(0, LONGEST_TITLE).toWellFormed();
+    trail = [...trail.filter(({ level }) => level < block.level), { level: block.level, title }];
+    const heading = trail.flatMap((each) => each.title || []).join(" > ");
+    // A heading is text too, if no section would show all of it.
+    const isLeaf = nextLevel <= block.level;
+    const isTitleText = block.title.length > LONGEST_TITLE || (isLeaf && !hasWords(block.text));
+    const text = `${isTitleText ? block.title : ""}\n${block.text}`.trim();
+    if (text) yield { ...(heading && { heading }), text };
+  }
 }

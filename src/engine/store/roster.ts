@@ -65,6 +65,8 @@ export interface Roster {
   tend(): Promise<void>;
   stranded(): Promise<StrandedWork[]>;
   ownerOf(runId: string): Promise<RunOwner>;
+  /** By run, the newest first. It looks for the servers of each deployment once. */
+  ownersOf(runIds: string[]): Promise<Map<string, RunOwner>>;
   /** Whether a server of that environment takes up work. */
   isServed(environment: string): Promise<boolean>;
   /** The build that each agent of that environment last served. */

@@ -3,7 +3,7 @@ import type { DocumentInfo } from "../../core/api/knowledge.ts";
 import { newId } from "../../core/system/ids.ts";
 import { fold } from "../../core/text/words.ts";
 import { type Reader, recordDeletion, type Sql, type Writer } from "../../engine/store/tables.ts";
-import { insertPassages, type StoredPassage } from "./passage-store.ts";
+import { insertPassages, passageRows, type StoredPassage } from "./passage-store.ts";
 import { insertShard, lockShards, type NewShard } from "./shard-store.ts";
 
 export type Details = Pick<DocumentInfo, "title" | "roles" | "fileName">;
@@ -55,8 +55,14 @@ export async function rolesOf(db: Reader, tenant: string, id: string): Promise<s
 }
 
 /** Durable. Stores nothing, and gives undefined, if the roles that the document keeps have changed meanwhile. */
-export function storeDocument(db: Sql, tenant: string, document: IndexedDocument): Promise<DocumentInfo | undefined> {
-  const { id, text, passages } = document;
+export async function storeDocument(
+  db: Sql,
+  tenant: string,
+  document: IndexedDocument,
+): Promise<DocumentInfo | undefined> {
+  const { id, passages } = document;
+  const text = JSON.stringify(document.text);
+  const rows = await passageRows(passages);
   const details = JSON.stringify(document.details);
   const label = fold(`${id}\n${document.details.title ?? ""}`);
   return db.write(true, async (tx) => {
@@ -68,8 +74,8 @@ export function storeDocument(db: Sql, tenant: string, document: IndexedDocument
     const [shard, now] = [insertShard(tx, tenant, document.shard), Date.now()];
     const sql = "INSERT INTO knowledge_documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
     tx.run(sql, key, tenant, id, details, label, shard, passages.length, now);
-    tx.run("INSERT INTO knowledge_texts VALUES (?, ?)", key, JSON.stringify(text));
-    insertPassages(tx, key, passages);
+    tx.run("INSERT INTO knowledge_texts VALUES (?, ?)", key, text);
+    insertPassages(tx, key, rows);
     return infoOf({ id, details, passages: passages.length, updated_at: now });
   });
 }

@@ -72,10 +72,14 @@ async function fileFrom(file: FileContent | string, files: FileStore, caller: Ca
   return { ...info, data };
 }
 
-function contentFrom(id: string, document: Document, fileName?: string): Content {
+async function contentFrom(id: string, document: Document, fileName?: string): Promise<Content> {
   if (document.isCut) throw tooLarge();
-  const passages = passagesOf(id, document);
-  if (passages.length > MOST_PASSAGES) throw tooLarge();
+  const passages: Passage[] = [];
+  const pause = pacer();
+  for (const passage of passagesOf(id, document)) {
+    if (passages.push(passage) > MOST_PASSAGES) throw tooLarge();
+    await pause();
+  }
   if (!passages.length)
     throw invalidRequest(
       fileName ? `${fileName} has no text. If it is a scan, run OCR on it.` : '"text" has no words.',

@@ -1,5 +1,6 @@
 import type { Passage } from "../../core/knowledge/shard.ts";
-import type { Reader, Sql, Writer } from "../../engine/store/tables.ts";
+import { pacer } from "../../core/system/pacer.ts";
+import type { Reader, Sql, Value, Writer } from "../../engine/store/tables.ts";
 import type { Details } from "./document-store.ts";
 import type { Address } from "./shelf.ts";
 
@@ -41,10 +42,19 @@ function inOrder(addresses: Address[], rows: Row[]): (FoundPassage | undefined)[
   return addresses.map((address) => byKey.get(keyOf(address))).map((row) => row && fromRow(row));
 }
 
-export function insertPassages(tx: Writer, document: string, passages: StoredPassage[]): void {
-  const sql = "INSERT INTO knowledge_passages VALUES (?, ?, ?, ?, ?)";
-  for (const [position, { passage, model, vector }] of passages.entries())
-    tx.run(sql, document, position, JSON.stringify(passage), model ?? null, vector ? bytesOf(vector) : null);
+/** For `insertPassages`. They are made beforehand, because a transaction cannot pause. */
+export async function passageRows(passages: StoredPassage[]): Promise<Value[][]> {
+  const rows: Value[][] = [];
+  const pause = pacer();
+  for (const { passage, model, vector } of passages) {
+    rows.push([rows.length, JSON.stringify(passage), model ?? null, vector ? bytesOf(vector) : null]);
+    await pause();
+  }
+  return rows;
+}
+
+export function insertPassages(tx: Writer, document: string, rows: Value[][]): void {
+  for (const row of rows) tx.run("INSERT INTO knowledge_passages VALUES (?, ?, ?, ?, ?)", document, ...row);
 }
 
 /** For a few passages from anywhere, without their vectors. */

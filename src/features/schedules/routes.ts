@@ -2,13 +2,23 @@ import * as z from "zod/mini";
 import type { ScheduleConfig, ScheduleInfo } from "../../core/api/schedule.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { notFound } from "../../core/errors/refusals.ts";
+import { mapInBatches } from "../../core/system/pacer.ts";
 import { nextTime } from "../../core/time/timetable.ts";
+import { readPage } from "../../engine/pages.ts";
 import { type Caller, isOperator, ownReach, reachOf } from "../../runtime/access/rules.ts";
 import type { Reply } from "../../server/exchange.ts";
 import { PAGE, type Route, route, type Schemas } from "../../server/route.ts";
 import type { StoredFiring } from "./firing-store.ts";
 import type { Firings } from "./firings.ts";
-import { describeFiring, describeRoutine, findRoutine, isoTime, lastFiring, setPaused } from "./routines.ts";
+import {
+  DESCRIBED_AT_ONCE,
+  describeFiring,
+  describeRoutine,
+  findRoutine,
+  isoTime,
+  lastFiring,
+  setPaused,
+} from "./routines.ts";
 import type { ScheduleStore } from "./timers.ts";
 
 const PAGE_SIZE = 100;
@@ -86,9 +96,14 @@ export const routineRoutes = (store: ScheduleStore): Route[] => [
     replies: { 200: ["RoutinePage"] },
     schemas,
     async handle({ caller, query: { mine, cursor, limit = PAGE_SIZE } }) {
-      const found = await store.routines(mine === "true" ? ownReach(caller) : reachOf(caller), limit + 1, cursor);
-      const routines = await Promise.all(found.slice(0, limit).map((timer) => describeRoutine(store, timer)));
-      return { json: { routines, next: found.length > limit ? routines.at(-1)?.id : undefined } };
+      const reach = mine === "true" ? ownReach(caller) : reachOf(caller);
+      const { items, next } = await readPage(
+        limit,
+        (count) => store.routines(reach, count, cursor),
+        ({ id }) => id,
+      );
+      const routines = await mapInBatches(items, DESCRIBED_AT_ONCE, (timer) => describeRoutine(store, timer));
+      return { json: { routines, next } };
     },
   }),
   route({

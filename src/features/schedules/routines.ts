@@ -16,6 +16,7 @@ import { isWidgetGuest } from "../widget/guest-owner.ts";
 import type { StoredFiring } from "./firing-store.ts";
 import type { RoutineTimer, ScheduleStore } from "./timers.ts";
 
+export const DESCRIBED_AT_ONCE = 50;
 const FURTHEST_MS = 5 * 366 * 86_400_000;
 const TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?$/;
 

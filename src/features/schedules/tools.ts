@@ -1,5 +1,6 @@
 import type { RoutineRules } from "../../core/api/schedule.ts";
 import { takes } from "../../core/json/takes.ts";
+import { mapInBatches } from "../../core/system/pacer.ts";
 import { localTime } from "../../core/time/timetable.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { runTool } from "../../loading/run-tool.ts";
@@ -9,7 +10,7 @@ import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import { textOf } from "../../runtime/log/entries.ts";
 import { originOf } from "../gateways/delivery.ts";
 import { isUncheckable } from "./routine-owner.ts";
-import { describeRoutine, newRoutine, setPaused } from "./routines.ts";
+import { DESCRIBED_AT_ONCE, describeRoutine, newRoutine, setPaused } from "./routines.ts";
 import type { RoutineTimer, ScheduleStore } from "./timers.ts";
 
 const SHOWN_ANSWER = 1000;
@@ -94,7 +95,7 @@ export function routineTools(settings: RoutineRules, store: Store, timers: Sched
     async execute(_args, _context, site) {
       const caller = callerAt(site);
       const own = (await timers.routines(ownReach(caller), MOST_LISTED)).filter((timer) => isAtHand(caller, timer));
-      return { now: localTime("UTC", Date.now()), routines: await Promise.all(own.map(describe)) };
+      return { now: localTime("UTC", Date.now()), routines: await mapInBatches(own, DESCRIBED_AT_ONCE, describe) };
     },
   });
   const change = runTool({

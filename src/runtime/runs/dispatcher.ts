@@ -4,6 +4,7 @@ import { hasEnded } from "../../core/api/run.ts";
 import { isAgentfoldError } from "../../core/errors/error.ts";
 import { isNotReady } from "../../core/errors/not-ready.ts";
 import { framesOf } from "../../core/system/logger.ts";
+import { sharedTurn } from "../../core/system/pacer.ts";
 import { UnderWay } from "../../core/system/under-way.ts";
 import { timerDelay } from "../../core/time/duration.ts";
 import { supervisor } from "../calls/tools/supervisor.ts";
@@ -25,7 +26,8 @@ import { SessionJournal } from "./session-journal.ts";
 
 const SWEEP_MS = 500;
 const OUTAGE_REPORT_MS = 10_000;
-const CLAIMED_AT_ONCE = 500;
+/** A claim is one transaction, which on SQLite holds the event loop. */
+const CLAIMED_AT_ONCE = 100;
 
 /** Whose runs a process carries out: every session's, those of the sessions that it is handed, or none. */
 export type Scope = "all" | "own" | "none";
@@ -60,6 +62,7 @@ export class Dispatcher {
   #suspect: Work | "waiting" | undefined;
   #sweep: Promise<void> | undefined;
   #sweepAgain = false;
+  #isDeliveryDue = false;
   /** The first look for due work, until it is over. */
   #firstLook: Promise<void> | "over" | undefined;
   /** Whether due work may be waiting for a place, which new runs must not overtake. */
@@ -129,6 +132,14 @@ export class Dispatcher {
   /** Hands what is in the inboxes to the runs under way, and takes up whatever has become due. */
   deliver(): void {
     this.sweep();
+    if (!this.#work.size || this.#isDeliveryDue) return;
+    // One reading serves all who ask in this turn, since each would go through the inboxes of all the others.
+    this.#isDeliveryDue = true;
+    setImmediate(this.#readInboxes);
+  }
+
+  readonly #readInboxes = (): void => {
+    this.#isDeliveryDue = false;
     if (!this.#work.size) return;
     this.#host.store.runs.inbox().then((items) => {
       if (!items.length) return;
@@ -142,7 +153,7 @@ export class Dispatcher {
         }
       }
     }, this.#report);
-  }
+  };
 
   sweep(): void {
     if (this.#isStopping || this.#isRetired) return;
@@ -222,6 +233,8 @@ export class Dispatcher {
       this.#firstLook ??= look;
       await look;
       this.#firstLook = "over";
+      // Behind the runs that have just been claimed, so that no more are taken than can be begun.
+      if (this.#sweepAgain) await sharedTurn();
     } while (this.#sweepAgain && !this.#isStopping && !this.#isRetired);
     this.#sweep = undefined;
   }
@@ -241,7 +254,7 @@ export class Dispatcher {
       this.#taken[kind] += limit;
       try {
         const leases = limit ? await runs.claim({ kind, limit, only }) : [];
-        for (const lease of leases) this.#begin(lease);
+        for (const lease of leases) this.#begin(lease, sharedTurn());
         this.#isBehind[kind] = leases.length === limit;
         this.#sweepAgain ||= limit > 0 && leases.length === limit;
       } finally {
@@ -250,12 +263,13 @@ export class Dispatcher {
     }
   }
 
-  #begin(lease: Lease): Work {
+  /** With `turn`, the work waits for that. Runs that are claimed together would otherwise be read in one go. */
+  #begin(lease: Lease, turn?: Promise<void>): Work {
     const kind = lease.isBackground ? "background" : "interactive";
     const work: Work = { lease, room: new RunRoom(lease, this.#stopping.signal), done: Promise.resolve() };
     this.#taken[kind]++;
     const key = this.#work.add(work);
-    work.done = this.#carryOn(work).then((hasMore) => {
+    work.done = (turn ? turn.then(() => this.#carryOn(work)) : this.#carryOn(work)).then((hasMore) => {
       this.#taken[kind]--;
       this.#work.delete(key);
       if (this.#suspect === work) this.#suspect = undefined;

@@ -103,10 +103,21 @@ class StoreRoster implements Roster {
   }
 
   async ownerOf(runId: string): Promise<RunOwner> {
-    const sql = "SELECT s.deployment, s.format FROM runs r JOIN sessions s ON s.key = r.session WHERE r.id = ?";
-    const { deployment = FIRST_KEY, format = 0 } =
-      (await this.#db.get<{ deployment: string; format: number }>(sql, runId)) ?? {};
-    return this.#ownerOfWork(deployment, format);
+    return (await this.ownersOf([runId])).get(runId) ?? this.#ownerOfWork(FIRST_KEY, 0);
+  }
+
+  async ownersOf(runIds: string[]): Promise<Map<string, RunOwner>> {
+    const sql = `SELECT r.id, s.deployment, s.format FROM runs r JOIN sessions s ON s.key = r.session
+      WHERE r.id = ANY(?) ORDER BY r.id DESC`;
+    const rows = await this.#db.all<{ id: string; deployment: string; format: number }>(sql, runIds);
+    const [byWork, byRun] = [new Map<string, RunOwner>(), new Map<string, RunOwner>()];
+    for (const { id, deployment, format } of rows) {
+      const work = `${format} ${deployment}`;
+      const owner = byWork.get(work) ?? (await this.#ownerOfWork(deployment, format));
+      byWork.set(work, owner);
+      byRun.set(id, owner);
+    }
+    return byRun;
   }
 
   async isServed(environment: string): Promise<boolean> {

@@ -30,15 +30,23 @@ export const searchIndex: SearchIndex = {
     tx.run("DELETE FROM log WHERE id = ANY(?)", ids);
     return true;
   },
-  matching: async (search, completions) => ({
-    value: phrasesOf(search, completions)
+  async matching(search, completions) {
+    const value = phrasesOf(search, completions)
       .map((choices) => `(${choices.map((terms) => terms.replaceAll(" ", " <-> ")).join(" | ")})`)
-      .join(" & "),
-    sessions: "SELECT session FROM search WHERE terms @@ ?::tsquery",
-    ofRun: `EXISTS (SELECT 1 FROM search WHERE ${OF_RUN} AND terms @@ ?::tsquery)`,
-    // This index knows no order. Planned by itself, the search uses it, and does not read all rows in hope of a few.
-    isByTime: false,
-    runs: `WITH found AS MATERIALIZED (SELECT session, is_title, position FROM search WHERE terms @@ ?::tsquery)
-      SELECT r.id FROM found AS search JOIN runs r ON ${OF_RUN}`,
-  }),
+      .join(" & ");
+    return {
+      value,
+      sessions: () => [
+        [
+          "(SELECT * FROM sessions WHERE key IN (SELECT session FROM search WHERE terms @@ ?::tsquery)) AS found",
+          value,
+        ],
+      ],
+      ofRun: `EXISTS (SELECT 1 FROM search WHERE ${OF_RUN} AND terms @@ ?::tsquery)`,
+      // This index knows no order. Planned by itself, the search uses it, and does not read all rows in hope of a few.
+      isByTime: false,
+      runs: `WITH found AS MATERIALIZED (SELECT session, is_title, position FROM search WHERE terms @@ ?::tsquery)
+        SELECT r.id FROM found AS search JOIN runs r ON ${OF_RUN}`,
+    };
+  },
 };

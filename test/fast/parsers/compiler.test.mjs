@@ -76,7 +76,7 @@ test("front matter is found however it is fenced, and a command's roles are neve
     const skill = parseSkillFile(file(`name: tea\ndescription: ${description}\nlicense: MIT`));
     expect(skill).toEqual({ name: "tea", description: description.replace(/\s+/g, " "), body, isForPeople: false });
     expect(parseCommandFile("a", file("roles: [boss]"), {}, expect.unreachable)).toMatchObject({ roles: ["boss"] });
-    expect(markdownSections(file("title: Tea"))[0].heading).toMatch(/^(Tea|Tea > .*)$/s);
+    expect([...markdownSections(file("title: Tea"))][0].heading).toMatch(/^(Tea|Tea > .*)$/s);
   });
 });
 
@@ -140,7 +140,7 @@ test.each([["Markdown", ["\n", "\n\n", "\n# ", "\n### ", "\n```\n", "\n===\n", "
     check(textOf([...marks, " WORD ", " WORD ", ...filler], 20), (template) => {
       let count = 0;
       const source = template.replaceAll("WORD", () => `w${count++}w`);
-      const passages = passagesOf("a", { format: "markdown", parts: [{ text: source }] });
+      const passages = [...passagesOf("a", { format: "markdown", parts: [{ text: source }] })];
       const texts = passages.flatMap(({ heading = "", text }) => [heading, text]);
       expect(passages.filter(({ text }) => text.length > 1500)).toEqual([]);
       expect(texts.filter((text) => !text.isWellFormed())).toEqual([]);
@@ -151,8 +151,8 @@ test.each([["Markdown", ["\n", "\n\n", "\n# ", "\n### ", "\n```\n", "\n===\n", "
 
 // Each takes minutes if its work grows with the square of its length.
 test.each([
-  ["a fence", () => markdownSections(`${"`".repeat(1e6)}x\``)],
-  ["a heading", () => markdownSections(`# ${"a ".repeat(2e5)}\n${"## b\nc\n".repeat(2e4)}`)],
+  ["a fence", () => [...markdownSections(`${"`".repeat(1e6)}x\``)]],
+  ["a heading", () => [...markdownSections(`# ${"a ".repeat(2e5)}\n${"## b\nc\n".repeat(2e4)}`)]],
   ["references", () => parseSettings("Agent.yaml", `name: "${"${env.A:".repeat(1e5)}"`).diagnostics],
   ["mentions", () => parseDoc(`/** ${"@a ".repeat(3e5)} */`).tags],
 ])("a megabyte of %s is read", (_, read) => expect(read()).not.toHaveLength(0));

@@ -54,7 +54,7 @@ test.each([
 
 test("every passage of a long table has its header, and no row is lost", async () => {
   const rows = Array.from({ length: 300 }, (_, index) => `part${index},${index}`);
-  const passages = passagesOf("a.csv", await documentOf("a.csv", ["Part,Price", ...rows].join("\n")));
+  const passages = [...passagesOf("a.csv", await documentOf("a.csv", ["Part,Price", ...rows].join("\n")))];
   expect(passages.length).toBeGreaterThan(2);
   for (const { text } of passages) expect(text).toMatch(/^\| Part \| Price\n/);
   expect(passages.flatMap(({ text }) => text.match(/part\d+ \| \d+/g))).toHaveLength(300);

@@ -52,7 +52,7 @@ export async function indexShard(documents: KnowledgeFile[], cache: Cache): Prom
       diagnostics.push(warningIn(name, "unreadable-document", `This cannot be read, so it is left out. ${content}`));
       continue;
     }
-    const found = passagesOf(name, content);
+    const found = [...passagesOf(name, content)];
     const path = pathInKnowledge(name);
     writer.beginDocument({ name: path });
     for (const passage of found) writer.addPassage(termsOfPassage(path, passage), passage);

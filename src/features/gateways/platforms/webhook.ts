@@ -3,6 +3,7 @@ import { createHmac, timingSafeEqual } from "node:crypto";
 import * as z from "zod/mini";
 import { AgentfoldError } from "../../../core/errors/error.ts";
 import { checkId, invalidRequest } from "../../../core/errors/refusals.ts";
+import { readJsonBytes } from "../../../core/json/json-bytes.ts";
 import { signInCodeIn } from "../../../core/text/sign-in-code.ts";
 import { validate } from "../../../server/route.ts";
 import type { BuiltInPlatform } from "../gateway.ts";
@@ -54,9 +55,8 @@ export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string
         );
       if (!isFresh(timestamp))
         throw new AgentfoldError("unauthorized", `webhook-timestamp must be within ${STALE_SECONDS} seconds of now.`);
-      const json = await new Response(bytes)
-        .json()
-        .catch(() => Promise.reject(invalidRequest("The body is not JSON.")));
+      const { value: json } = await readJsonBytes(bytes, Infinity, true);
+      if (json === undefined) throw invalidRequest("The body is not JSON.");
       // Where a tool is called, the only words that count are decisions on its approvals.
       const { text: said } = Object(json);
       const isCall = callsTool && !(typeof said === "string" && (isDecision(said) || signInCodeIn(said)));
