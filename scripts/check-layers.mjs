@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   engine: ["core", "runtime"],
   loading: ["core", "runtime", "engine"],
   models: ["core", "runtime", "loading"],
-  store: ["core", "runtime", "engine", "features"],
+  store: ["core", "runtime", "engine"],
   server: BASE,
   telemetry: ["core", "runtime", "engine"],
   features: [...BASE, "server"],
@@ -64,6 +64,7 @@ function isAllowed(file, target) {
   if (folder === "client" && target.startsWith("node:")) return false;
   if (!target.startsWith("src/")) return !(IN_APPS.includes(folder) && BUILD_TOOL.test(target));
   const [, targetFolder] = target.split("/");
+  if (folder === "store" && targetFolder === "features") return target === "src/features/list.ts";
   if (folder === targetFolder) return heightOf(target) <= heightOf(file);
   return MAY_IMPORT[folder]?.includes(targetFolder) ?? true;
 }

@@ -1,5 +1,5 @@
 import type { Asker, Health, Permit } from "../../runtime/model/health.ts";
-import { isTemporaryModelError, type Model, type ModelError } from "../../runtime/model/model.ts";
+import { asksForPause, isTemporaryModelError, type Model, type ModelError } from "../../runtime/model/model.ts";
 import { Outage } from "./outage.ts";
 import { Pace, type Ticket } from "./pace.ts";
 
@@ -47,8 +47,7 @@ class ModelHealth implements Health {
     else this.#outage.answered();
     if (!isTemporary) return;
     this.lastError = error;
-    if (error.code === "model-rate-limited" || error.retryAfterMs !== undefined)
-      this.#pace.refused(ticket, error.retryAfterMs);
+    if (asksForPause(error)) this.#pace.refused(ticket, error.retryAfterMs);
   }
 }
 

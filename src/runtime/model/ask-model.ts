@@ -2,7 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { NO_USAGE } from "../../core/api/usage.ts";
 import type { Sent, Step } from "../log/entries.ts";
 import type { Permit } from "./health.ts";
-import { costOf, isTemporaryModelError, type Model, ModelError, type ModelReply, type ModelRequest } from "./model.ts";
+import {
+  asksForPause,
+  costOf,
+  isTemporaryModelError,
+  type Model,
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+} from "./model.ts";
 import type { ModelRun } from "./model-run.ts";
 import { type Trace, toStep } from "./to-step.ts";
 
@@ -88,7 +96,7 @@ export async function askModel(
     if (!permit) return isStopped() ? undefined : health.lastError;
     const outcome = await askOnce(active, model, question, permit);
     if (!(outcome instanceof ModelError)) return outcome;
-    const isPaced = outcome.code === "model-rate-limited" || outcome.retryAfterMs !== undefined;
+    const isPaced = asksForPause(outcome);
     if (failures >= active.host.limits.retries || !(isTemporaryModelError(outcome) || outcome.isBadGeneration))
       return outcome;
     if ((outcome.retryAfterMs ?? 0) > patienceMs || (isPatient && health.isDown)) return outcome;

@@ -130,3 +130,6 @@ export class ModelError extends Error {
 
 export const isTemporaryModelError = ({ code, isBadGeneration }: ModelError): boolean =>
   !isBadGeneration && (code === "model-unavailable" || code === "model-rate-limited");
+
+export const asksForPause = ({ code, retryAfterMs }: ModelError): boolean =>
+  code === "model-rate-limited" || retryAfterMs !== undefined;
