@@ -79,6 +79,10 @@ export const picture = (description = ""): string => description.trim() && `[Ima
 export const comment = (author: string | undefined, text: string): string =>
   text.trim() && `[Comment${author ? ` by ${author}` : ""}: ${oneLine(text)}]`;
 
+/** A page's header or footer. A page number alone says nothing. */
+export const margin = (kind: string, text: string): string =>
+  /\p{L}|\d{4}/u.test(text) ? `[${kind}: ${oneLine(text)}]` : "";
+
 export const formula = (latex: string): string => latex.trim() && `$${oneLine(latex)}$`;
 
 /** Only an address that leads somewhere from outside the file is kept. */

@@ -1,14 +1,12 @@
 // Finds the tables among the cells of a sheet or a CSV file, which says neither where one begins nor what its header is.
 import { paragraph } from "./markdown.ts";
-import { type Cell, tableOf } from "./table.ts";
+import { type Cell, filledIn, tableOf } from "./table.ts";
 
 interface SheetCell extends Cell {
   isFigure: boolean;
 }
 export type Row = (SheetCell | undefined)[];
 
-export const filledIn = (row: Row = []): SheetCell[] =>
-  [...new Set(row)].filter((cell): cell is SheetCell => !!cell?.text.trim());
 const hasFigures = (row?: Row): boolean => filledIn(row).some(({ isFigure }) => isFigure);
 const placesIn = (row: Row = []): string => row.flatMap((cell, column) => (cell?.text.trim() ? [column] : [])).join();
 

@@ -6,7 +6,7 @@ export interface Cell {
 }
 export type Grid = (Cell | undefined)[][];
 
-export interface SpanningCell extends Cell {
+interface SpanningCell extends Cell {
   columns?: number;
   rows?: number;
 }
@@ -14,7 +14,7 @@ export interface SpanningCell extends Cell {
 /** A longer text is not repeated in each place of a merged cell. */
 const LONGEST_REPEATED = 200;
 const WIDEST_SPAN = 1000;
-const MOST_HEADER_ROWS = 4;
+export const MOST_HEADER_ROWS = 4;
 
 /** For formats whose rows leave out the places that another cell covers. */
 export function gridOf(rows: SpanningCell[][]): Grid {
@@ -32,8 +32,8 @@ export function gridOf(rows: SpanningCell[][]): Grid {
 }
 
 /** The different cells that have text. */
-const filledIn = (cells: Grid[number]): Cell[] =>
-  [...new Set(cells)].filter((cell): cell is Cell => !!cell?.text.trim());
+export const filledIn = <Own extends Cell>(cells: (Own | undefined)[] = []): Own[] =>
+  [...new Set(cells)].filter((cell): cell is Own => !!cell?.text.trim());
 
 /** Leaves out the rows and columns that add nothing. */
 function trimmed(grid: Grid): Grid {

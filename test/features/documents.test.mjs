@@ -49,6 +49,17 @@ const FEES = [
   ["Duo", "20", "2"],
 ];
 const FEES_READ = "| Plan | Fee | Seats\n| --- | --- | ---\n| Solo |  | 1\n| Duo | 20 | 2";
+/** The headings stand no further apart than words do. */
+const crowded = () =>
+  [
+    ["Plan name", "Fee a year", "Seats"],
+    ["Solo", "10", "1"],
+    ["Duo", "20", "2"],
+  ]
+    .flatMap((row, top) => row.map((text, left) => shown(text, [72, 133, 193][left], 720 - 20 * top)))
+    .join("");
+const crowdedBorders = [70, 131, 191, 230].map((x) => stroke(x, 731, x, 674)).join("");
+const CROWDED_READ = "| Plan name | Fee a year | Seats\n| --- | --- | ---\n| Solo | 10 | 1\n| Duo | 20 | 2";
 const column = (text, x) => Array.from(text, (letter, row) => shown(letter, x, 720 - 12 * row, "Japanese")).join("");
 const PROSE = ["保証期間は購入の日から五年です。", "修理の送料は当社が負担します。", "電池は保証の対象になりません。"];
 
@@ -79,6 +90,22 @@ test.each([
       [168, 268].map((x) => stroke(x, 674, x, 654)).join(""),
     `${FEES_READ}\n| Trio | 30 | 3`,
   ],
+  ["a crowded header", crowded(), CROWDED_READ],
+  [
+    "a crowded header between lines",
+    crowded() + [731, 714, 694, 674].map((y) => stroke(70, y, 230, y)).join("") + crowdedBorders,
+    CROWDED_READ,
+  ],
+  [
+    "a header of two lines",
+    shown("Monthly", 172, 733) + shown("Paid", 272, 733) + cells(FEES),
+    FEES_READ.replace("Fee | Seats", "Monthly Fee | Paid Seats"),
+  ],
+  [
+    "a sentence above a table",
+    shown("All of the plans that we offer are listed in this table:", 72, 740) + cells(FEES),
+    `All of the plans that we offer are listed in this table:\n\n${FEES_READ}`,
+  ],
   [
     "a cell that is centred beside two rows",
     shown("Plan") +
@@ -102,6 +129,17 @@ test.each([
   ],
 ])("a PDF with %s is read", async (name, content, text) => {
   expect(await read(`${name}.pdf`, drawnPdf([content]))).toBe(`[Page 1]\n${text}`);
+});
+
+test("a table that goes on from the page before gets its header, and one with none gets a warning", async () => {
+  const more = cells([FEES[2], ["Trio", "30", "3"]]);
+  const years = cells([["Plan", "2025", "2026"], FEES[2]]);
+  const [warning, ...pages] = (await read("long.pdf", drawnPdf([cells(FEES), more, years, "", more]))).split(
+    /\s*\[Page \d\]\n/,
+  );
+  expect(warning).toMatch(/^\[Page 5: A table begins with figures/);
+  expect(pages[1]).toBe("| Plan | Fee | Seats\n| --- | --- | ---\n| Duo | 20 | 2\n| Trio | 30 | 3");
+  expect(pages[2]).toMatch(/^\| Plan \| 2025 \| 2026\n/);
 });
 
 test("a form's values stand beside their labels, and comments follow", async () => {

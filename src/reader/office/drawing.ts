@@ -23,10 +23,7 @@ export interface Linked {
   figures: Map<string | undefined, string>;
 }
 
-export const UNREAD_OBJECT = "An embedded object is not read. Save it as a file of its own.";
-export const UNREAD_PICTURE = "Any text in a large picture is not read. If it is a scan, run OCR on it.";
-
-export const isOn = (value: string | undefined): boolean => value === "1" || value === "true" || value === "on";
+const isOn = (value: string | undefined): boolean => value === "1" || value === "true" || value === "on";
 
 /** Office offers new markup together with a substitute for older programs. */
 export const chosenIn = (alternatives: Element): Element[] => childrenOf(childrenOf(alternatives)[0]);

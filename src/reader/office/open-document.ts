@@ -7,8 +7,8 @@ import type { Output } from "../output.ts";
 import { gridOf, tableOf } from "../table.ts";
 import { childOf, childrenOf, type Element, findAll, type Node, textIn } from "../tree.ts";
 import type { Archive } from "./archive.ts";
-import { UNREAD_OBJECT, UNREAD_PICTURE } from "./drawing.ts";
 import { OpenStyles, OUTLINE } from "./open-document-styles.ts";
+import { TRACKED_CHANGES, UNREAD_OBJECT, UNREAD_PICTURE } from "./warnings.ts";
 
 const MOST_REPEATS = 256;
 const DEEPEST_LIST = 10;
@@ -91,8 +91,7 @@ class OpenReader {
         return markdown.picture(textIn(element));
       default: {
         const text = SKIPPED.test(name) ? "" : this.read(childrenOf(element));
-        if (name === "tracked-changes" && findAll(element, "deletion").length)
-          this.#output.warn("It has tracked changes, and is read as if they had all been accepted.");
+        if (name === "tracked-changes" && findAll(element, "deletion").length) this.#output.warn(TRACKED_CHANGES);
         return attributes.class === "title" ? markdown.heading(1, text) : text;
       }
     }
@@ -205,9 +204,8 @@ export async function readOpenDocument(archive: Archive, output: Output): Promis
     if (!output.isCut) output.add(text, reader.place);
   }
   if (!childOf(body, "text")) return;
-  const margins = findAll(shared, "header", "footer", "header-first", "footer-first").flatMap((margin) => {
-    const text = markdown.oneLine(reader.read(childrenOf(margin)));
-    return /\p{L}|\d{4}/u.test(text) ? [`[${margin.name.startsWith("header") ? "Header" : "Footer"}: ${text}]`] : [];
-  });
+  const margins = findAll(shared, "header", "footer", "header-first", "footer-first").map((margin) =>
+    markdown.margin(margin.name.startsWith("header") ? "Header" : "Footer", reader.read(childrenOf(margin))),
+  );
   output.add(markdown.joinBlocks([...new Set(margins), reader.read(childrenOf(childOf(body, "text")))]));
 }

@@ -4,6 +4,7 @@ import type { Output } from "../output.ts";
 import { childOf, childrenOf, type Element, findAll, textIn } from "../tree.ts";
 import { type Archive, targetsOf } from "./archive.ts";
 import * as drawing from "./drawing.ts";
+import { UNREAD_OBJECT, UNREAD_PICTURE } from "./warnings.ts";
 
 interface Slide {
   file: drawing.Linked;
@@ -32,10 +33,10 @@ function blocksOf(element: Element, slide: Slide): string[] {
     case "tbl":
       return [drawing.drawnTable(element, slide.file)];
     case "pic":
-      if (areaOf(childOf(element, "spPr", "xfrm", "ext")) > slide.area / 2) slide.warn(drawing.UNREAD_PICTURE);
+      if (areaOf(childOf(element, "spPr", "xfrm", "ext")) > slide.area / 2) slide.warn(UNREAD_PICTURE);
       return [picture(childOf(element, "nvPicPr", "cNvPr")?.attributes.descr)];
     case "oleObj":
-      slide.warn(drawing.UNREAD_OBJECT);
+      slide.warn(UNREAD_OBJECT);
       return [];
     case "AlternateContent":
       return inner(drawing.chosenIn(element));
@@ -68,7 +69,7 @@ export async function readSlides(archive: Archive, name: string, main: Element, 
     const warn = (sentence: string): void => output.warn(sentence, place);
     if (!slide) warn("The content is missing from the file.");
     const blocks = slide ? blocksOf(slide, { file, area, warn }) : [];
-    if (!blocks.some(Boolean) && findAll(slide, "blip").length) warn(drawing.UNREAD_PICTURE);
+    if (!blocks.some(Boolean) && findAll(slide, "blip").length) warn(UNREAD_PICTURE);
     if (/^(0|false)$/.test(slide?.attributes.show ?? "")) blocks.push("[This slide is hidden.]");
     output.add(joinBlocks([...blocks, ...(await notesOf(archive, file))]), place);
   }

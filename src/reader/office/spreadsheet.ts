@@ -2,7 +2,8 @@ import type { CellObject, WorkSheet } from "@e965/xlsx";
 import * as XLSX from "@e965/xlsx";
 import { comment, joinBlocks, linked, marked } from "../markdown.ts";
 import type { Output } from "../output.ts";
-import { filledIn, type Row, tablesIn } from "../sheet-tables.ts";
+import { type Row, tablesIn } from "../sheet-tables.ts";
+import { filledIn } from "../table.ts";
 import type { Archive } from "./archive.ts";
 import { richText, type SheetExtras, sheetExtras } from "./excel-extras.ts";
 

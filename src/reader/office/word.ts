@@ -4,8 +4,9 @@ import type { Output } from "../output.ts";
 import { type Cell, type Grid, tableOf } from "../table.ts";
 import { childOf, childrenOf, type Element, findAll, textIn, valueAt } from "../tree.ts";
 import { type Archive, targetsOf } from "./archive.ts";
-import { chosenIn, figureOf, type Linked, openLinked, UNREAD_OBJECT, UNREAD_PICTURE } from "./drawing.ts";
+import { chosenIn, figureOf, type Linked, openLinked } from "./drawing.ts";
 import { inUnicode } from "./symbols.ts";
+import { TRACKED_CHANGES, UNREAD_OBJECT, UNREAD_PICTURE } from "./warnings.ts";
 import { Numbering } from "./word-numbering.ts";
 import { inherited, isSet, Styles } from "./word-styles.ts";
 
@@ -15,7 +16,6 @@ type Span = markdown.Span;
 const LARGE_PICTURE = 200 * 360_000 ** 2;
 const WIDEST_CELL = 64;
 const CHARACTERS: Record<string, string> = { tab: "\t", ptab: "\t", br: "\n", cr: "\n", noBreakHyphen: "-" };
-const TRACKED = "It has tracked changes, and is read as if they had all been accepted.";
 
 /** The value of a form field of the old kind, unless that follows as text. */
 function fieldValue(field: Element): string {
@@ -111,7 +111,7 @@ class WordReader {
         return [];
       case "del":
       case "moveFrom":
-        this.#output.warn(TRACKED);
+        this.#output.warn(TRACKED_CHANGES);
         return [];
       case "r":
         return this.#run(element, styles);
@@ -224,8 +224,7 @@ export async function readWord(archive: Archive, name: string, main: Element, ou
   for (const kind of ["Header", "Footer"])
     for (const target of targetsOf(file.relations, kind.toLowerCase())) {
       const text = reader.read(await archive.xml(target), await openLinked(archive, target));
-      // A page number alone says nothing.
-      if (/\p{L}|\d{4}/u.test(text)) margins.add(`[${kind}: ${markdown.oneLine(text)}]`);
+      margins.add(markdown.margin(kind, text));
     }
   output.add(markdown.joinBlocks([...margins, body]));
 }

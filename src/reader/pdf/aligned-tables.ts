@@ -1,11 +1,20 @@
 // Tables that only their white space makes.
-import { type Cell, tableOf } from "../table.ts";
+import { isFigure } from "../../core/documents/figure.ts";
+import { type Cell, filledIn, type Grid, MOST_HEADER_ROWS } from "../table.ts";
 import type { Line, Phrase } from "./lines.ts";
-import { withColumnsInOrder } from "./right-to-left.ts";
 
 interface Stretch {
   left: number;
   right: number;
+}
+
+interface AlignedTable {
+  /** Absent if the lines are no table. */
+  grid?: Grid;
+  /** Whether the line above has become its header. */
+  takesLineAbove?: boolean;
+  /** How many lines were looked at. */
+  length: number;
 }
 
 type PlacedCell = Pick<Phrase, "text" | "y" | "size">;
@@ -47,9 +56,40 @@ function columnsOf(rows: Line[]): Stretch[] {
   return columns;
 }
 
+const hasColumnEach = (phrases: Phrase[], columns: Stretch[]): boolean =>
+  new Set(phrases.map((phrase) => nearest(columns, phrase))).size === phrases.length &&
+  phrases.every((phrase) => touchedBy(phrase, columns).length === 1);
+
+/** In a crowded row, neighbouring cells stand as close as words do. */
+const cellsOf = ({ phrases }: Line, columns: Stretch[]): Phrase[] =>
+  phrases.flatMap((phrase) => (phrase.parts && hasColumnEach(phrase.parts, columns) ? phrase.parts : phrase));
+
+/** A header is often wider than the cells below it, and then leaves no gap that would show it to be a row. */
+function isCrowdedHeader(line: Line, below: Line, columns: Stretch[]): boolean {
+  const [cells, drop] = [cellsOf(line, columns), (below.y - line.y) / below.size];
+  if (line.angle !== below.angle || drop < 0 || drop > WIDEST_SPACING) return false;
+  return cells.length >= Math.max(columns.length - 1, 2) && hasColumnEach(cells, columns);
+}
+
+const heightOf = (row: PlacedCell[] = []): number => filledIn(row)[0]?.y ?? 0;
+
+/** Headings that take several lines become one row. Such lines have words where the rows below them have figures. */
+function withWholeHeader(grid: PlacedCell[][]): PlacedCell[][] {
+  const rows = grid.toSorted((a, b) => heightOf(a) - heightOf(b));
+  const depth = rows.findIndex((row) => row.some(({ text }) => isFigure(text)));
+  if (depth < 2 || depth > MOST_HEADER_ROWS) return grid;
+  const [top, ...rest] = rows.slice(0, depth) as [PlacedCell[], ...PlacedCell[][]];
+  const body = rows.slice(depth);
+  const isOverFigures = ({ text }: Cell, column: number): boolean =>
+    !!text && body.filter((row) => isFigure(row[column]?.text ?? "")).length * 2 > body.length;
+  const isCloser = heightOf(rest[0]) - heightOf(top) < (heightOf(body[1]) - heightOf(body[0])) * 0.95;
+  if (!(isCloser || top.slice(1).some(({ text }) => !text)) || !rest.at(-1)?.some(isOverFigures)) return grid;
+  const textAt = (column: number): string => [top, ...rest].map((row) => row[column]?.text).join("");
+  return [top.map((_, column) => ({ text: textAt(column), y: heightOf(top), size: 0 })), ...body];
+}
+
 /** A cell that is centred beside two rows is drawn between them, and belongs to both. */
 function withCentredCells(grid: PlacedCell[][]): Cell[][] {
-  const filledIn = (cells: PlacedCell[]): PlacedCell[] => cells.filter(({ text }) => text);
   const rows = grid
     .map((cells) => {
       const own = filledIn(cells).sort((a, b) => a.y - b.y);
@@ -70,28 +110,27 @@ function withCentredCells(grid: PlacedCell[][]): Cell[][] {
   return rows.filter(isNeeded).map(({ cells }) => cells);
 }
 
-function tableIn(lines: Line[]): string | undefined {
+function tableIn(lines: Line[], above: Line | undefined): Omit<AlignedTable, "length"> {
   const rows = lines.filter(isRow);
   const columns = columnsOf(rows);
-  const fits = ({ phrases }: Line): boolean =>
-    new Set(phrases.map((phrase) => nearest(columns, phrase))).size === phrases.length &&
-    phrases.every((phrase) => touchedBy(phrase, columns).length === 1);
+  const fits = ({ phrases }: Line): boolean => hasColumnEach(phrases, columns);
   const widest = Math.max(...rows.map(({ phrases }) => phrases.length));
-  if (rows.length < (widest > 2 ? 2 : 3) || rows.filter(fits).length < Math.max(rows.length * 0.6, 2)) return undefined;
-  if (columns.length > widest + 2) return undefined;
-  const grid = lines.map(({ phrases }) => {
+  if (rows.length < (widest > 2 ? 2 : 3) || rows.filter(fits).length < Math.max(rows.length * 0.6, 2)) return {};
+  if (columns.length > widest + 2) return {};
+  const takesLineAbove = !!above && isCrowdedHeader(above, lines[0] as Line, columns);
+  const grid = (takesLineAbove ? [above, ...lines] : lines).map((line) => {
     const cells = columns.map(() => ({ text: "", y: 0, size: 0 }));
-    for (const phrase of phrases) {
+    for (const phrase of cellsOf(line, columns)) {
       const column = nearest(columns, phrase);
       cells[column] = { ...phrase, text: `${cells[column]?.text} ${phrase.text}` };
     }
     return cells;
   });
-  return tableOf(withColumnsInOrder(withCentredCells(grid)));
+  return { grid: withCentredCells(withWholeHeader(grid)), takesLineAbove };
 }
 
-/** The table that begins at a line, if any, and how many lines were looked at for it. */
-export function alignedTable(lines: Line[], start: number): { text?: string; length: number } {
+/** The table that begins at a line, if any. `lastOfProse` is the line above, unless that is part of another table. */
+export function alignedTable(lines: Line[], start: number, lastOfProse: Line | undefined): AlignedTable {
   let end = start;
   for (let next = start; next < lines.length && next - end <= MOST_LINES_BETWEEN; next++) {
     const [line, above = line] = [lines[next] as Line, next > start ? lines[next - 1] : undefined];
@@ -102,5 +141,5 @@ export function alignedTable(lines: Line[], start: number): { text?: string; len
     else if (next === start || line.phrases.some((each) => touchedBy(each, lines[end - 1]?.phrases ?? []).length > 1))
       break;
   }
-  return { text: end - start > 1 ? tableIn(lines.slice(start, end)) : undefined, length: Math.max(end - start, 1) };
+  return end - start > 1 ? { ...tableIn(lines.slice(start, end), lastOfProse), length: end - start } : { length: 1 };
 }

@@ -6,6 +6,7 @@ import type { Mender } from "./broken-words.ts";
 import type { Frame } from "./frame.ts";
 import { type Line, linesOf, type Phrase, textOfLine } from "./lines.ts";
 import { type RuledTable, ruledTables } from "./ruled-tables.ts";
+import type { TableWriter } from "./table-writer.ts";
 import { WIDE_LETTER } from "./vertical.ts";
 
 /** In characters. Columns of prose are wider. */
@@ -83,24 +84,23 @@ function gapBetween(above: Line, line: Line): string {
   return follows(line, above) ? "\n" : "\n\n";
 }
 
-function proseAndTables(lines: Line[], mender: Mender): string {
-  let text = "";
-  let above: Line | undefined;
+const proseOf = (lines: Line[]): string =>
+  lines.map((line, index) => (index ? gapBetween(lines[index - 1] as Line, line) : "") + textOfLine(line)).join("");
+
+function proseAndTables(lines: Line[], mender: Mender, writer: TableWriter): string {
+  const blocks: string[] = [];
+  const prose: Line[] = [];
   for (let start = 0; start < lines.length; ) {
-    const table = alignedTable(lines, start);
-    if (table.text) [text, above] = [`${text}\n\n${table.text}\n\n`, undefined];
-    else
-      for (const line of lines.slice(start, start + table.length))
-        [text, above] = [text + (above ? gapBetween(above, line) : "") + textOfLine(line), line];
-    start += table.length;
+    const { grid, takesLineAbove, length } = alignedTable(lines, start, prose.at(-1));
+    if (takesLineAbove) prose.pop();
+    if (grid) blocks.push(proseOf(prose.splice(0)), writer.write(grid));
+    else prose.push(...lines.slice(start, start + length));
+    start += length;
   }
-  return mender
-    .mend(text)
-    .replace(/\n{3,}/g, "\n\n")
-    .trim();
+  return mender.mend(joinBlocks([...blocks, proseOf(prose)])).trim();
 }
 
-export function pageText(frame: Frame, fields: Field[], mender: Mender): string {
+export function pageText(frame: Frame, fields: Field[], mender: Mender, writer: TableWriter): string {
   const lines = inRows(linesOf(frame.glyphs, frame.upright));
   placeFields(lines, fields, frame);
   for (const line of lines) mender.learn(textOfLine(line));
@@ -117,8 +117,8 @@ export function pageText(frame: Frame, fields: Field[], mender: Mender): string 
     for (const table of line.phrases.map((phrase) => tables.get(phrase))) {
       if (!table || written.has(table)) continue;
       written.add(table);
-      blocks.push(proseAndTables(waiting.splice(0), mender), table.text);
+      blocks.push(proseAndTables(waiting.splice(0), mender, writer), writer.write(table.grid));
     }
   }
-  return joinBlocks([...blocks, proseAndTables(waiting, mender)]);
+  return joinBlocks([...blocks, proseAndTables(waiting, mender, writer)]);
 }

@@ -11,6 +11,8 @@ export interface Phrase {
   right: number;
   y: number;
   size: number;
+  /** If it has gaps that are more than spaces: what stands between them. They may be the cells of a crowded row. */
+  parts?: Phrase[];
 }
 
 export interface Line {
@@ -23,6 +25,10 @@ export interface Line {
 
 /** As shares of the type's size. */
 const [SPACE, WIDE_GAP, SAME_LINE] = [0.13, 0.9, 0.6];
+/** The least gap between cells, where nothing else tells it from a space. A typewriter's space is 0.6. */
+const [CELL_GAP, CELL_GAP_WITH_SPACE] = [0.5, 0.65];
+/** Of a page's glyphs. Some programs draw no spaces, and only leave room. */
+const LEAST_SPACES = 0.02;
 /** TeX draws an accent as a glyph of its own, over its letter. */
 const ACCENTS: Record<string, string> = {
   ...{ "`": "\u0300", "´": "\u0301", ˆ: "\u0302", "˜": "\u0303", "¯": "\u0304", "˘": "\u0306" },
@@ -78,7 +84,7 @@ function phraseOf(glyphs: Glyph[]): Phrase {
 }
 
 /** Cuts where `isCut` says so about a glyph and the last visible one before it. */
-function cut(glyphs: Glyph[], isCut: (before: Glyph, glyph: Glyph) => boolean): Glyph[][] {
+function cut(glyphs: Glyph[], isCut: (before: Glyph, glyph: Glyph, hasSpace: boolean) => boolean): Glyph[][] {
   const runs: Glyph[][] = [];
   let [before, blank]: (Glyph | undefined)[] = [];
   for (const glyph of glyphs) {
@@ -86,7 +92,7 @@ function cut(glyphs: Glyph[], isCut: (before: Glyph, glyph: Glyph) => boolean): 
       blank = glyph;
       continue;
     }
-    if (!before || isCut(before, glyph)) runs.push([]);
+    if (!before || isCut(before, glyph, !!blank)) runs.push([]);
     else if (blank) runs.at(-1)?.push(blank);
     runs.at(-1)?.push(glyph);
     [before, blank] = [glyph, undefined];
@@ -115,19 +121,26 @@ function withMarks(row: Glyph[]): Glyph[][] {
 }
 
 export function linesOf(glyphs: Glyph[], upright: Rule[]): Line[] {
+  const drawsSpaces = glyphs.filter(({ text }) => text === " ").length > glyphs.length * LEAST_SPACES;
+  const mayBeCellGap = (a: Glyph, b: Glyph, hasSpace: boolean): boolean =>
+    b.left - a.right > sizeOf(a, b) * (hasSpace ? CELL_GAP_WITH_SPACE : drawsSpaces ? SPACE : CELL_GAP);
+  const withParts = (run: Glyph[]): Phrase => {
+    const parts = cut(run, mayBeCellGap);
+    return parts.length > 1 ? { ...phraseOf(run), parts: parts.map(phraseOf) } : phraseOf(run);
+  };
   return cut(glyphs, isNewLine).flatMap((row) => {
     const { y, size, angle } = row[0] as Glyph;
-    const borders = angle ? [] : upright.filter(({ from, to }) => from < y - size && to > y);
+    const borders = angle ? [] : upright.filter(({ from, to }) => from < y - size * 0.75 && to > y);
     const isApart = (a: Glyph, b: Glyph): boolean =>
       b.left - a.right > sizeOf(a, b) * WIDE_GAP ||
-      (b.left - a.right > size * SPACE && borders.some(({ at }) => at > a.right - 1 && at < b.left + 1));
+      (b.left - a.right > (size * SPACE) / 3 && borders.some(({ at }) => at > a.right - 1 && at < b.left + 1));
     // A line may be drawn in any order, and one that runs to the left often is, letter by letter.
     const strokes = row.some(({ text }) => RIGHT_TO_LEFT.test(text))
       ? withMarks(row)
       : cut(row, (a, b) => isBack(a, b) || isApart(a, b));
     const sorted = strokes.sort(([a], [b]) => (a?.left ?? 0) - (b?.left ?? 0)).flat();
     const phrases = cut(sorted, (a, b) => isApart(a, b) || b.left < a.left - sizeOf(a, b))
-      .map(phraseOf)
+      .map(withParts)
       .filter(({ text }) => text);
     const [first] = phrases;
     return first ? [{ phrases, y: first.y, size: first.size, angle }] : [];

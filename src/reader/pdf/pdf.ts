@@ -8,6 +8,7 @@ import { type Drawn, drawnOn } from "./drawn.ts";
 import { frameOf } from "./frame.ts";
 import { pageText } from "./layout.ts";
 import { getDocument, PDFDataRangeTransport } from "./pdfjs.ts";
+import { TableWriter } from "./table-writer.ts";
 
 const CHUNK = 1024 * 1024;
 /** A scan may have a typed stamp or heading. One that has been through OCR has more characters than this. */
@@ -16,6 +17,7 @@ const LARGE_PICTURE = 0.3;
 
 const SCANNED = "A picture with little or no text is not read. If it is a scan, run OCR on it.";
 const UNKNOWN_LETTERS = "A font does not say which letters it draws, so some text is missing or wrong. Run OCR on it.";
+const NO_HEADER = "A table begins with figures, so its first row may not be its header. Look for that above it.";
 const ATTACHED = "The files that are attached to it are not read.";
 
 /** PDF.js asks this for character maps, and for fonts and decoders that only drawing needs. */
@@ -33,14 +35,17 @@ function isPicture({ pictures, curves, lines }: Drawn, text: string): boolean {
   return text.length < LITTLE_TEXT && (pictures > LARGE_PICTURE || curves > 2000);
 }
 
-async function readPage(page: PDFPageProxy, mender: Mender, output: Output): Promise<void> {
+async function readPage(page: PDFPageProxy, mender: Mender, tables: TableWriter, output: Output): Promise<void> {
   const place = { page: page.pageNumber };
+  tables.turnPage();
   const { fields, comments, strokes, ids, hasFiles } = await annotationsOn(page);
   const drawn = await drawnOn(page, ids);
   page.cleanup();
-  const text = pageText(frameOf({ glyphs: drawn.glyphs, lines: [...drawn.lines, ...strokes] }), fields, mender);
+  const frame = frameOf({ glyphs: drawn.glyphs, lines: [...drawn.lines, ...strokes] });
+  const text = pageText(frame, fields, mender, tables);
   if (drawn.hasUnknownLetters) output.warn(UNKNOWN_LETTERS, place);
   else if (isPicture(drawn, text)) output.warn(SCANNED, place);
+  if (tables.hasLostHeader) output.warn(NO_HEADER, place);
   if (hasFiles) output.warn(ATTACHED);
   output.add(joinBlocks([text, ...comments]), place);
 }
@@ -62,11 +67,11 @@ export async function readPdf(source: Source, output: Output): Promise<void> {
     const info = (await pdf.getMetadata()).info as Record<string, unknown>;
     if (info.IsXFAPresent && !info.IsAcroFormPresent) output.warn("Its XFA form is not read. Print it to a new PDF.");
     if (info.IsCollectionPresent || (await pdf.getAttachments().catch(() => null))) output.warn(ATTACHED);
-    const mender = new Mender();
+    const [mender, tables] = [new Mender(), new TableWriter()];
     for (let page = 1; page <= pdf.numPages && !output.isCut; page++)
       await pdf
         .getPage(page)
-        .then((found) => readPage(found, mender, output))
+        .then((found) => readPage(found, mender, tables, output))
         .catch(() => output.warn("The content is damaged, and is not read.", { page }));
   } finally {
     await loading.destroy();

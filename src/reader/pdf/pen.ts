@@ -1,6 +1,6 @@
 // The state that a page's operators change, and the glyphs and lines that they leave.
 
-export type Matrix = [number, number, number, number, number, number];
+type Matrix = [number, number, number, number, number, number];
 export type Point = [x: number, y: number];
 
 /** On the page, with y upwards. */

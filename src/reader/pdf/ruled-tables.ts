@@ -1,12 +1,12 @@
 // Tables whose cells have borders.
-import { type Cell, tableOf } from "../table.ts";
+import { isFigure } from "../../core/documents/figure.ts";
+import type { Cell, Grid } from "../table.ts";
 import type { Mender } from "./broken-words.ts";
 import { type Frame, NEAR, type Rule } from "./frame.ts";
 import { type Phrase, textOfLine } from "./lines.ts";
-import { withColumnsInOrder } from "./right-to-left.ts";
 
 export interface RuledTable {
-  text: string;
+  grid: Grid;
   phrases: Phrase[];
 }
 
@@ -19,7 +19,6 @@ interface RuledCell extends Cell {
 const MOST_CELLS = 10_000;
 /** Of the cells. A chart's grid has fewer with text. */
 const LEAST_FILLED = 0.25;
-const FIGURE = /^(?=.*\d)\P{L}+$/u;
 
 const reaches = ({ from, to }: Rule, place: number): boolean => from - NEAR <= place && place <= to + NEAR;
 const cross = (a: Rule, b: Rule): boolean => reaches(a, b.at) && reaches(b, a.at);
@@ -62,7 +61,7 @@ function linesIn({ phrases }: RuledCell): string[] {
 function isCoarse(row: RuledCell[]): boolean {
   const cells = [...new Set(row)].filter(({ phrases }) => phrases.length > 1);
   const hasRows = (cell: RuledCell): boolean => cell.phrases.length >= 2 * linesIn(cell).length;
-  const withFigures = cells.filter(({ phrases }) => phrases.filter(({ text }) => FIGURE.test(text)).length > 1);
+  const withFigures = cells.filter(({ phrases }) => phrases.filter(({ text }) => isFigure(text)).length > 1);
   return withFigures.some((cell) => cells.length > 1 || (hasRows(cell) && linesIn(cell).length > 1));
 }
 
@@ -94,7 +93,7 @@ function tableIn({ level, upright }: Lattice, phrases: Phrase[], mender: Mender)
   const isTable = grid.filter((row) => filledIn(row) > 1).length > 1 && filledIn(cells) >= cells.length * LEAST_FILLED;
   if (!isTable || grid.some(isCoarse)) return undefined;
   for (const cell of cells) cell.text = mender.mend(linesIn(cell).join("\n")).replaceAll("\n", " ");
-  return { text: tableOf(withColumnsInOrder(grid)), phrases: inside };
+  return { grid, phrases: inside };
 }
 
 export function ruledTables(frame: Frame, phrases: Phrase[], mender: Mender): RuledTable[] {
