@@ -228,7 +228,7 @@ describe("the model gets a clear error for", () => {
       'const all = []; try { for (;;) all.push("x".repeat(1e6) + all.length); } catch {}',
       /32 MiB of memory/,
     ],
-    ["an output flood", 'for (;;) try { console.log("x".repeat(1e5)); } catch {}', /logged over/],
+    ["an output flood", 'const line = "x".repeat(1e6); for (;;) try { console.log(line); } catch {}', /logged over/],
     ["too many calls", "for (;;) tools.findCustomer({ id: 1 }).catch(() => {});", /may make 400 calls/],
     ["deep recursion", "const down = () => 1 + down(); down()", /RangeError.*stack/],
     ["waiting for nothing", "await new Promise(() => {})", /can never come/],

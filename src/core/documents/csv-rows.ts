@@ -15,12 +15,21 @@ function separatorOf(text: string): string {
   return SEPARATORS[fits.indexOf(Math.max(...fits))] as string;
 }
 
+/** People type a space after each separator. It is no part of the value, and would hide a quotation mark that follows. */
+function withoutPadding(text: string, separator: string): string {
+  const { data } = Papa.parse<string[]>(text, { delimiter: separator, skipEmptyLines: "greedy", preview: 2 });
+  const isPadded = data.every(([, ...cells]) => cells.length && cells.every((cell) => cell.startsWith(" ")));
+  if (!isPadded || !/^[,;]$/.test(separator)) return text;
+  return text.replace(new RegExp(`("[^"]*")|(${separator}) +`, "g"), "$1$2");
+}
+
 /** With its empty lines. `brokenRow` is the first, from 1, that has a stray quotation mark. */
 export function csvRows(text: string, separator?: string): { rows: string[][]; brokenRow?: number } {
   // Excel takes the separator from such a first line.
   const [hint = "", hinted] = /^sep=(.)\r?\n/i.exec(text) ?? [];
   const rest = text.slice(hint.length).replace(/\r\n?/g, "\n");
-  const { data, errors } = Papa.parse<string[]>(rest, { delimiter: separator ?? hinted ?? separatorOf(rest) });
+  const delimiter = separator ?? hinted ?? separatorOf(rest);
+  const { data, errors } = Papa.parse<string[]>(withoutPadding(rest, delimiter), { delimiter });
   const broken = errors.find(({ type }) => type === "Quotes");
   return { rows: data, brokenRow: broken && (broken.row ?? 0) + 1 };
 }

@@ -8,7 +8,7 @@ With run_code you can call tools from a program. Use it for many calls, or to fi
 \`\`\`ts
 /** This conversation's workspace, which holds the user's uploads. The user gets what you write under outputs/. read gives a sheet or another document as Markdown. */
 declare const files: { read(path: string): Promise<string>; write(path: string, text: string): Promise<void>; list(folder?: string): Promise<{ path: string; size: number }[]> };
-/** Also takes Markdown that has one table. The first line names the columns. Every value is a string. */
+/** Also takes Markdown that has one table. The header names the columns, and titles above it are left out. Every value is a string. */
 declare function parseCsv(text: string, separator?: string): Record<string, string>[];
 declare function toCsv(rows: object[]): string;
 \`\`\``;
