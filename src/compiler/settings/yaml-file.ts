@@ -23,14 +23,17 @@ export const TYPE_NAMES: Record<string, string> = {
   boolean: "true or false",
 };
 
+/** Turns a number back into text if reading it has changed its digits. */
+export function keepAsWritten(node: unknown): void {
+  if (isScalar(node) && typeof node.value === "number" && String(node.value) !== node.source) node.value = node.source;
+}
+
 /** Variables are text, so `0123` and `1.10` under `env` must keep their digits. */
 function keepVariablesAsWritten(document: Document): void {
   visit(document, {
     Pair(_, { key, value: variables }) {
       if (!isScalar(key) || key.value !== "env" || !isMap(variables)) return;
-      for (const { value } of variables.items)
-        if (isScalar(value) && typeof value.value === "number" && String(value.value) !== value.source)
-          value.value = value.source;
+      for (const { value } of variables.items) keepAsWritten(value);
     },
   });
 }

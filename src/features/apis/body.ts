@@ -1,8 +1,8 @@
 import path from "node:path";
-import mime from "mime/lite";
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import { type Body, essenceOf, type Field, type Style } from "../../core/config/api-config.ts";
 import { isRecord } from "../../core/json/json-schema.ts";
+import { mediaTypeOf } from "../../core/system/media-type.ts";
 import { locate, readBytes } from "../workspace-files/workspace.ts";
 import { jsonOf } from "./long-numbers.ts";
 import { asText, pairsOf } from "./styles.ts";
@@ -22,7 +22,7 @@ async function fileAt({ workspace }: ToolContext, given: unknown, declared = "*"
       ? new Error(`There is no file "${given}" in the workspace, so the call was not run.`)
       : error;
   });
-  const type = declared.includes("*") ? (mime.getType(name) ?? "application/octet-stream") : declared;
+  const type = declared.includes("*") ? mediaTypeOf(name) : declared;
   return new File([bytes as Uint8Array<ArrayBuffer>], path.posix.basename(name), { type });
 }
 

@@ -16,7 +16,7 @@ const keepingReserved: Escape = (text) =>
 export const asText = (value: unknown): string =>
   typeof value === "object" && value ? jsonOf(value) : String(value ?? "");
 
-export const isNested = (value: unknown): boolean =>
+const isNested = (value: unknown): boolean =>
   typeof value === "object" && !!value && Object.values(value).some((member) => typeof member === "object" && member);
 
 /** The library would leave an object's keys as they are, so it gets everything escaped. */
@@ -30,7 +30,7 @@ export function written(name: string, given: unknown, { style, explode }: Style,
 }
 
 /** As `a[b][0]=c`. OpenAPI defines only the first level, and servers that take more agree on this. */
-export const bracketed = (name: string, value: unknown): string =>
+const bracketed = (name: string, value: unknown): string =>
   qs.stringify({ [name]: value }, { encoder: (text) => percentEncoded(String(text)) });
 
 /** The `name=value` pairs of a query or a form. */

@@ -1,8 +1,8 @@
 import fs from "node:fs/promises";
 import path from "node:path";
 import type { ReadResourceResult, Resource } from "@modelcontextprotocol/server";
-import mime from "mime/lite";
 import type { McpServerConfig } from "../../core/config/feature-config.ts";
+import { mediaTypeOf } from "../../core/system/media-type.ts";
 import { filesNamed } from "../../core/system/text-file.ts";
 import { resourceOf } from "./content.ts";
 
@@ -17,7 +17,7 @@ export class SkillResources {
     for (const { name, description, folder, files } of skills) {
       for (const file of [HEAD, ...files]) {
         const uri = `skill://${[name, ...file.split("/")].map(encodeURIComponent).join("/")}`;
-        const mimeType = mime.getType(file) ?? "application/octet-stream";
+        const mimeType = mediaTypeOf(file);
         this.listing.push({ uri, mimeType, ...(file === HEAD ? { name, description } : { name: `${name}/${file}` }) });
         this.#places.set(uri, { folder: path.join(appFolder, folder), file, mimeType });
       }

@@ -1,7 +1,7 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import mime from "mime";
 import type { ToolContext } from "../../core/api/tool-context.ts";
+import { mediaTypeOf } from "../../core/system/media-type.ts";
 import type { Survey } from "./survey.ts";
 import { OUTPUTS } from "./transfer.ts";
 
@@ -25,7 +25,7 @@ export async function attachOutputs(
     else {
       room -= size;
       const data = await fs.readFile(path.join(copy, file));
-      await attach({ name, mediaType: mime.getType(name) ?? "application/octet-stream", data });
+      await attach({ name, mediaType: mediaTypeOf(name), data });
       attached.push(name);
     }
   }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { readerOf } from "../../../src/core/json/remote-schema.ts";
-import { bodyAs, objectOf, operationAt, readDocument, readFiles, TEXT } from "./support.mjs";
+import { bodyAs, objectOf, operationAt, readDocument, readFiles, requestOf, TEXT } from "./support.mjs";
 
 const json = (schema) => bodyAs("application/json", schema);
 const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
@@ -172,4 +172,24 @@ test("a result's type is that of the successful response, or of what stands for 
   );
   expect(pets).toEqual({ type: "array", items: objectOf({ name: TEXT, mother: { type: "object" } }) });
   expect([file.required, none.required]).toEqual([["file", "mediaType", "size"], ["status"]]);
+});
+
+test("YAML's numbers keep their digits where the document asks for text, and switches may stand in quotes", async () => {
+  const { server, operations } = readFiles({
+    "api.yaml": `openapi: 3.0.3
+servers: [{ url: "https://shop.example/v{version}", variables: { version: { default: 2.0 } } }]
+paths:
+  /orders:
+    get:
+      parameters:
+        - { name: version, in: query, required: true, schema: { type: string, default: 1.10 } }
+        - { name: months, in: query, explode: "false", schema: { type: array, items: { type: string, enum: [01, 12] } } }
+`,
+  });
+  const { url } = await requestOf(operations[0], { months: ["01", "12"] }, { base: server });
+  expect(url).toBe("https://shop.example/v2.0/orders?version=1.10&months=01,12");
+});
+
+test("a slip in a JSON document is reported with its line", () => {
+  expect(() => readFiles({ "api.json": '{\n"openapi": "3.0.3",\n}' })).toThrow(/not valid JSON: .* at line 3$/);
 });

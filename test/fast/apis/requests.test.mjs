@@ -84,7 +84,7 @@ describe("a parameter", () => {
 });
 
 describe("a body", () => {
-  const workspace = write(tempFolder(), { "in/a.png": Buffer.from([137, 0, 255]), "b.txt": "Two." });
+  const workspace = write(tempFolder(), { "in/a.png": Buffer.from([137, 0, 255]), "b.txt": "Two.", "c.xls": "" });
   const FILE = { type: "string", format: "binary" };
 
   test("is JSON where the API takes that too", async () => {
@@ -132,6 +132,7 @@ describe("a body", () => {
     const upload = (body) => requestOf(sending("*/*", FILE), { body }, { workspace });
     const request = await upload("b.txt");
     expect([request.headers.get("content-type"), await request.text()]).toEqual(["text/plain", "Two."]);
+    expect((await upload("c.xls")).headers.get("content-type")).toBe("application/vnd.ms-excel");
     await expect(upload("c.txt")).rejects.toThrow('There is no file "c.txt"');
     const outside = `${write(tempFolder(), { "own.txt": "Private." })}/own.txt`;
     for (const name of [outside, `../${outside.split("/").slice(-2).join("/")}`])

@@ -1,11 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
-import { parse } from "yaml";
 import { messageOf } from "../../../core/errors/error.ts";
 import { isRecord, type JsonSchema, schemaAt } from "../../../core/json/json-schema.ts";
 import { relativePath } from "../../../core/system/paths.ts";
 import { readTextFile } from "../../../core/system/text-file.ts";
 import { isHidden } from "../../project/files.ts";
+import { parseApiFile } from "./parse-file.ts";
 
 /** Any part of a document may be missing or of the wrong type. */
 export type Node = Record<string, unknown>;
@@ -17,17 +17,6 @@ export const textOf = (value: unknown): string => (typeof value === "string" ? v
 export const isTrue = (value: unknown): boolean => value === true || value === "true";
 
 const LONGEST_CHAIN = 64;
-// Generators repeat keys and use one anchor thousands of times. Nothing copies what an alias stands for.
-const YAML_OPTIONS = { merge: true, uniqueKeys: false, maxAliasCount: -1, logLevel: "error" } as const;
-
-function parsed(file: string, text: string): unknown {
-  const isJson = /\.json$/i.test(file);
-  try {
-    return isJson ? JSON.parse(text) : parse(text, YAML_OPTIONS);
-  } catch (error) {
-    throw new Error(`it is not valid ${isJson ? "JSON" : "YAML"}: ${messageOf(error).replace(/:?\n.*/s, "")}`);
-  }
-}
 
 /** Makes the references of another file mean the same from any place. */
 function anchorReferences(value: unknown, file: string, seen = new Set<unknown>()): void {
@@ -118,7 +107,7 @@ export class ApiDocument {
     if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) throw new Error("there is no such file");
     if ([file, fs.realpathSync(file)].some((name) => isHidden(this.#project, name)))
       throw new Error("no build reads a name that starts with a dot");
-    const content = parsed(file, readTextFile(file));
+    const content = parseApiFile(file, readTextFile(file));
     if (file !== this.#file) anchorReferences(content, file);
     return content;
   }

@@ -46,8 +46,8 @@ export function keywordsOf(raw: Node): JsonSchema {
     else if (fits?.(unquoted(raw[keyword]))) own[keyword] = unquoted(raw[keyword]);
   }
   if (isFile || (raw.contentMediaType === "application/octet-stream" && !raw.contentEncoding)) own.format = "binary";
-  if (raw.exclusiveMinimum === true && "minimum" in own) own.exclusiveMinimum = own.minimum;
-  if (raw.exclusiveMaximum === true && "maximum" in own) own.exclusiveMaximum = own.maximum;
+  if (isTrue(raw.exclusiveMinimum) && "minimum" in own) own.exclusiveMinimum = own.minimum;
+  if (isTrue(raw.exclusiveMaximum) && "maximum" in own) own.exclusiveMaximum = own.maximum;
   if (raw.patternProperties && own.additionalProperties === false) delete own.additionalProperties;
   if (listOf(raw.required).length) own.required = [...new Set(listOf(raw.required).map(String))];
   const choices = listOf(raw.enum);

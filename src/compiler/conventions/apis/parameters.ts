@@ -20,8 +20,8 @@ export function styleOf({ style: given, explode, allowReserved }: Node, place: P
   const style = styles.find((each) => each === given) ?? (styles[0] as string);
   return {
     style,
-    explode: typeof explode === "boolean" ? explode : style === "form",
-    ...(allowReserved === true && place === "query" && { allowReserved }),
+    explode: isTrue(explode ?? style === "form"),
+    ...(isTrue(allowReserved) && place === "query" && { allowReserved: true }),
   };
 }
 

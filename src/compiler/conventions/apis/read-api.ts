@@ -37,7 +37,7 @@ export interface ReadApi extends Pick<CompiledApi, "server" | "asksForCredential
 function describe({ method, path, operation, pathItem }: Listed): string {
   const summary = prose(operation.summary ?? pathItem.summary, LONGEST_SUMMARY);
   const about = prose(operation.description, LONGEST_DESCRIPTION);
-  const request = `${method} ${path.replace(/#.*/s, "")}${operation.deprecated === true ? " (deprecated)" : ""}`;
+  const request = `${method} ${path.replace(/#.*/s, "")}${isTrue(operation.deprecated) ? " (deprecated)" : ""}`;
   return [...new Set([summary, about, request.toWellFormed()])].filter(Boolean).join("\n");
 }
 
