@@ -49,6 +49,7 @@ const OWN = {
   "Agent.yaml": 'name: shop\nextensions: ["@acme/post"]',
   "tools/index.ts": tool("mine"),
   "interceptors/a.ts": marker("mine"),
+  "mcp/post.yaml": "skills: [wrap]",
   "skills/wrap/SKILL.md": "---\nname: gift-wrap\ndescription: Wrap gifts\n---\nAdd a bow.",
 };
 
@@ -93,6 +94,12 @@ describe.each([installed, linked].map((make) => [make.name, make]))("an extensio
     const resultOf = async (message) => (await server.run(message)).toolCalls[0].result;
     expect(await resultOf('quote {"to":"12345"}')).toBe("[12345:95] theirs mine");
     expect(await resultOf("read_skill_file name=wrap path=paper.md")).toContain("Use brown paper.");
+    const served = await server.api("/mcp/post", {
+      method: "POST",
+      headers: { accept: "application/json, text/event-stream" },
+      body: { jsonrpc: "2.0", id: 1, method: "resources/read", params: { uri: "skill://wrap/paper.md" } },
+    });
+    expect(served.text).toContain("Use brown paper.");
     const copied = filesUnder(path.join(folder, ".build/app/extensions/@acme/post"));
     expect(copied).toEqual(
       Object.keys(POST)

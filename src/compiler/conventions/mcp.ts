@@ -13,7 +13,7 @@ import type { Project } from "../project/project.ts";
 import { parseSettings } from "../settings/settings-file.ts";
 import type { Convention } from "./convention.ts";
 import { hiddenFrom, hiddenToolsOf } from "./hidden-tools.ts";
-import { findProjectSkills } from "./skills.ts";
+import { skillsInApp } from "./skills.ts";
 
 const SERVER_NAME = /^[\w-]+$/;
 /** The tools that the runtime adds and that work with no run around them. */
@@ -54,12 +54,10 @@ class ServerReader {
     const given = this.#parse(real);
     if (!given) return undefined;
     const tools = this.#choose("tools", given.tools, own, added, hidden);
-    const found = given.skills ? findProjectSkills(project.folders.skills ?? []).skills : [];
+    const found = given.skills ? skillsInApp(project.folders.skills ?? []).skills : [];
     const skillNames = found.map((skill) => skill.name);
     const chosen = this.#choose("skills", given.skills, skillNames);
-    const skills = found
-      .filter((skill) => chosen.includes(skill.name))
-      .map(({ body: _body, folder, ...skill }) => ({ ...skill, folder: folder.replace(/^[^/]*/, "skills") }));
+    const skills = found.filter((skill) => chosen.includes(skill.name)).map(({ body: _body, ...skill }) => skill);
     const agent = given.agent ? { name: "ask_agent", ...(given.agent !== true && given.agent) } : undefined;
     if (agent && tools.includes(agent.name))
       this.report("duplicate-name", `A tool is named "${agent.name}" too. Give the agent's another "name".`, "agent");

@@ -102,10 +102,15 @@ function asCommand({ name, description, body, files }: Skill): PromptCommand {
   return { name: name.toLowerCase().replace(/[^\p{L}\p{N}_-]+/gu, "-"), description, parameters, pieces };
 }
 
-export const compile: Convention = (files) => {
-  const { skills: found, diagnostics } = findProjectSkills(files);
+/** Each `folder` is that of the skill's copy, from the agent's folder in the app. */
+export function skillsInApp(files: ProjectFile[]): ReturnType<typeof findSkills> {
+  const { skills, diagnostics } = findProjectSkills(files);
   const places = new Map(files.map((file) => [path.posix.dirname(file.name), path.posix.dirname(placeOf(file))]));
-  const skills = found.map((skill) => ({ ...skill, folder: places.get(skill.folder) as string }));
+  return { skills: skills.map((skill) => ({ ...skill, folder: places.get(skill.folder) as string })), diagnostics };
+}
+
+export const compile: Convention = (files) => {
+  const { skills, diagnostics } = skillsInApp(files);
   const forFiles = skills.some((skill) => skill.files.length) ? ["read_skill_file"] : [];
   if (!skills.length) return { name: "skills", diagnostics };
   return {
