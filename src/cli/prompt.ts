@@ -82,7 +82,9 @@ export async function promptOf(
         }
       }, config),
     );
-  const described = asFeature(() => ({ tools: tools.map((info) => ({ info }) as unknown as Tool) }));
+  const described = asFeature(() => ({
+    tools: tools.map((info) => ({ info, hidden: info.hidden }) as unknown as Tool),
+  }));
   const definition = {
     ...{ tools: [], modules: {}, environment, folder: path.join(root, outputOf(setup), "app", home) },
     ...loaded,

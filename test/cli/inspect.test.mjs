@@ -6,7 +6,8 @@ import { linesOf, project } from "../support/project.mjs";
 const TOOLS = `import fs from "node:fs";
 fs.appendFileSync("loads.log", "loaded\\n");
 /** Finds an order. @AITool */ export function find(id: string) {}
-/** Refunds an order. @AITool */ export function refund(id: string, cents?: number) {}`;
+/** Refunds an order. @AITool */ export function refund(id: string, cents?: number) {}
+/** Audits. @AITool @hidden */ export function audit() {}`;
 
 test.each([
   ["skills, knowledge, notes and a subagent", "notes: true\ntools: [current_time]"],
@@ -36,6 +37,7 @@ test.each([
   expect(subagents[0].prompt.tools.map(({ name }) => name)).toContain("search_knowledge");
   expect(tools[1].tokens).toBeGreaterThan(tools[0].tokens);
   expect(stdout).toContain(`find(id)  ~${tools[0].tokens} tokens; tools/orders.ts:3`);
+  expect(stdout).toMatch(/audit\(\) {2}~\d+ tokens; /);
   expect(stdout).toContain("Tying bowlines.");
   expect(stdout).toContain(`First request: ~${prompt.tokens} tokens`);
 });

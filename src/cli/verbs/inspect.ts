@@ -30,7 +30,7 @@ function describeTool(tool: CostedTool, isOffered: boolean): string {
     inputSchema.required?.includes(key) ? key : `${key}?`,
   );
   const notes = [
-    `~${tool.tokens} tokens${isOffered ? "" : " once a search finds it"}`,
+    `~${tool.tokens} tokens${isOffered || hidden ? "" : " once a search finds it"}`,
     file ? [file, line].filter(Boolean).join(":") : "added by the runtime",
     tool.isWorkflow && "workflow",
     approval &&
