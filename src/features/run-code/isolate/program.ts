@@ -89,7 +89,8 @@ export class Program {
     });
     this.#vm = vm;
     const host = vm.newFunction("host", (what, text) => {
-      const answer = this.#answer(`${what}`, `${text}`);
+      // The interrupt may take thousands of calls to come, and copying each one's text out would take seconds.
+      const answer = this.#excess ? undefined : this.#answer(`${what}`, `${text}`);
       return answer === undefined ? vm.undefined : vm.newString(answer);
     });
     vm.setProp(vm.global, "host", host);
