@@ -7,6 +7,7 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { builtinsOnDemand } from "./builtins-on-demand.mjs";
 import { billOf, licensesOf, sourcesByFile } from "./bundled.mjs";
+import { makeCacheable } from "./cacheable.mjs";
 import { featureFiles } from "./feature-files.mjs";
 import { hashOfSources, isSource } from "./freshness.mjs";
 import { installedChecker } from "./installed-checker.mjs";
@@ -32,7 +33,11 @@ const SHARED = {
   outExtension: { ".js": ".mjs" },
   metafile: true,
   legalComments: "none",
-  define: { AGENTFOLD_VERSION: JSON.stringify(version), AGENTFOLD_PEERS: JSON.stringify(peerDependencies) },
+  // Only texts. esbuild makes a module of an object, and has every other module start it.
+  define: {
+    AGENTFOLD_VERSION: JSON.stringify(version),
+    AGENTFOLD_PEERS: JSON.stringify(JSON.stringify(peerDependencies)),
+  },
   plugins: [builtinsOnDemand, featureFiles],
   // Optional parts of pg that it never loads here.
   external: ["pg-native", "pg-cloudflare"],
@@ -78,6 +83,12 @@ function filesNeededBy({ outputs }, entry) {
   const needed = new Set([entry]);
   for (const file of needed) for (const { path, external } of outputs[file].imports) if (!external) needed.add(path);
   return [...needed].map((file) => path.basename(file)).sort();
+}
+
+/** What a server loads, and what the usual formats share to reach a model. */
+function beforeFirstTurn(metafile) {
+  const [, ...shared] = loadedWith(metafile, "dist/unmerged/chat.mjs");
+  return new Set([...loadedWith(metafile, "dist/unmerged/serve.mjs"), ...shared]);
 }
 
 /** What `invoke` loads, less the command line's own code, which a host's app must not load with the library. */
@@ -175,7 +186,7 @@ const entriesIn = (folder, entries) => Object.keys(entries).map((name) => `${fol
 const [merged, mergedLibrary] = await Promise.all([
   mergeStartUp(
     runtime.metafile,
-    { atStart: loadedWith(runtime.metafile, "dist/unmerged/serve.mjs") },
+    { atStart: beforeFirstTurn(runtime.metafile) },
     { ...SPLIT, entryPoints: entriesIn("dist/unmerged", runtimeEntries), outdir: "dist/runtime", chunkNames: "[hash]" },
   ),
   mergeStartUp(
@@ -192,6 +203,11 @@ const reader = await bundlingReader;
 fs.writeFileSync("dist/runtime/reader.mjs", reader.text);
 const runtimeFiles = nameChunks(merged.metafile, runtime.metafile);
 const libraryFiles = nameChunks(mergedLibrary.metafile, library.metafile);
+makeCacheable(runtimeFiles);
+// CommonJS can require these two.
+const required = ["index", "testing"].flatMap((name) => [...loadedWith(libraryFiles, `dist/lib/${name}.mjs`)]);
+makeCacheable(libraryFiles, new Set(required));
+await build({ ...SHARED, entryPoints: ["src/core/system/code-cache.ts"], outdir: "dist/runtime" });
 const sources = {
   ...sourcesByFile(runtimeFiles, runtime.metafile),
   ...sourcesByFile(libraryFiles, library.metafile),

@@ -1,5 +1,6 @@
 import { AgentfoldError, isAgentfoldError } from "../core/errors/error.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
+import { useCodeCache } from "../core/system/code-cache.ts";
 import { VERSION } from "../core/system/version.ts";
 import { describeFailure } from "../core/text/terminal.ts";
 import { exit, print, printJson, tell } from "./output.ts";
@@ -87,6 +88,7 @@ function fail(thrown: unknown, args: string[]): number {
 }
 
 export async function main(args: string[]): Promise<void> {
+  useCodeCache();
   process.stdout.on("error", ({ code, message }: NodeJS.ErrnoException) => {
     // A reader such as `head` may leave early.
     if (code === "EPIPE" || process.exitCode) return;

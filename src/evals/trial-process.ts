@@ -1,11 +1,14 @@
 // The program that trials run in. See trial-pool.ts.
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import { messageOf } from "../core/errors/error.ts";
+import { useCodeCache } from "../core/system/code-cache.ts";
 import { printable } from "../core/text/terminal.ts";
 import type { EvalCase } from "./cases.ts";
 import { type Judge, openJudge } from "./judge.ts";
 import type { Spending } from "./meter.ts";
 import { runTrial, type Trial } from "./trial.ts";
+
+useCodeCache();
 
 export interface Order {
   id: number;

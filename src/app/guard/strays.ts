@@ -2,7 +2,7 @@
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { isAgentfoldError } from "../../core/errors/error.ts";
-import { placesOf } from "../../core/errors/frames.ts";
+import { OWN_SCRIPT, placesOf } from "../../core/errors/frames.ts";
 import type { Activity } from "../../runtime/calls/tools/supervisor.ts";
 
 const SYSTEM_CODE = /^(E[A-Z_]{2,60}|\d[\dA-Z]{4})$/;
@@ -22,7 +22,7 @@ export function kindOf(thrown: unknown): { kind: string; code?: string } {
 /** Whether only code from `ownFolders` was on the stack, and the error is none that we hand to tools. */
 export function isOwnFault(thrown: unknown, frames: string[], ownFolders: string[]): boolean {
   const files = placesOf(frames).map(({ file }) => file);
-  const prefixes = ownFolders.flatMap((folder) => [folder + path.sep, `${pathToFileURL(folder)}/`]);
+  const prefixes = [OWN_SCRIPT, ...ownFolders.flatMap((folder) => [folder + path.sep, `${pathToFileURL(folder)}/`])];
   if (!files.length || !files.every((file) => prefixes.some((prefix) => file.startsWith(prefix)))) return false;
   return !isAgentfoldError(thrown) && (thrown as Error).name !== "AbortError";
 }

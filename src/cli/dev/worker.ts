@@ -3,6 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import type { OpenServer, openServer } from "../../app/serve.ts";
 import { builtFileUrl, importAgent } from "../../compiler/build/import-build.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
+import { useCodeCache } from "../../core/system/code-cache.ts";
 import { endProcess } from "../../core/system/end-process.ts";
 import { loadEnvFile } from "../../core/system/env-file.ts";
 import { describeFailure } from "../../core/text/terminal.ts";
@@ -17,6 +18,7 @@ import { rehearse } from "./rehearsal.ts";
 import { showEntries, showLog } from "./run-lines.ts";
 
 process.getBuiltinModule("node:module").enableCompileCache?.();
+useCodeCache();
 
 const root = process.cwd();
 let prepared: Promise<void> | undefined;

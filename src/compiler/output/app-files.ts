@@ -19,6 +19,9 @@ import { modelRowsFor } from "./model-rows.ts";
 export type Content = { text: string; hash?: string } | { from: string };
 
 const APP = `// The server. Configure it with PORT, HOST, AGENTFOLD_DATA and AGENTFOLD_TOKEN.
+import { useCodeCache } from "./runtime/code-cache.mjs";
+
+useCodeCache();
 const { serve } = await import("./runtime/serve.mjs");
 process.setSourceMapsEnabled(true);
 const { definition } = await import("./agent.mjs").catch((error) => {
@@ -115,7 +118,12 @@ export function appFiles(
     ...agents.flatMap(({ features }) => features.map(({ name }) => name)),
     ...agents.flatMap(({ providers }) => providers.map(({ wire }) => wire)),
   ];
-  for (const name of ["LICENSES.txt", "reader.mjs", ...entries.flatMap((entry) => runtime.entries[entry] ?? [])]) {
+  for (const name of [
+    "LICENSES.txt",
+    "code-cache.mjs",
+    "reader.mjs",
+    ...entries.flatMap((entry) => runtime.entries[entry] ?? []),
+  ]) {
     files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`) });
   }
   if (agents[0]?.settings.ui !== false) {

@@ -1,8 +1,11 @@
+/** What stands in a frame in place of the folder, if the code is ours and has come through the code cache. */
+export const OWN_SCRIPT = "agentfold:";
+
 const MOST_FRAMES = 50;
 const LONGEST_FRAME = 1000;
 const FRAME = /^ {4}at /;
 const FUNCTION = String.raw`(?:new |get |set )?\S+(?: \[as \S+\])?`;
-const PLACE = String.raw`(?:((?:file:|node:|[A-Za-z]:\\|[\\/]).*):(\d+):\d+|<anonymous>|native|index \d+)`;
+const PLACE = String.raw`(?:((?:file:|node:|${OWN_SCRIPT}|[A-Za-z]:\\|[\\/]).*):(\d+):\d+|<anonymous>|native|index \d+)`;
 const WELL_FORMED = new RegExp(String.raw`^at (?:async )?(?:${FUNCTION} \()?${PLACE}\)?$`);
 
 function linesAfterMessage(error: unknown): string[] {

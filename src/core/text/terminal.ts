@@ -16,7 +16,7 @@ export const userFrames = (error: unknown): string[] =>
     .filter(
       (frame) =>
         /:\d+/.test(frame) &&
-        !/node:|[/\\](\.build|dist[/\\](lib|runtime))[/\\]|[/\\]runtime[/\\][\w-]+\.mjs:/.test(frame),
+        !/node:|agentfold:|[/\\](\.build|dist[/\\](lib|runtime))[/\\]|[/\\]runtime[/\\][\w-]+\.mjs:/.test(frame),
     )
     .map((frame) => `    ${frame}`);
 

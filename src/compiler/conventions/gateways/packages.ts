@@ -6,11 +6,12 @@ import { readManifest } from "../../project/packages.ts";
 import type { Project } from "../../project/project.ts";
 import { findPackage, installCommand } from "../../settings/extensions.ts";
 
-/** The build puts the `peerDependencies` of package.json here. They are the versions that the tests cover. */
-declare const AGENTFOLD_PEERS: Record<string, string>;
+/** The build puts the `peerDependencies` of package.json here, as JSON. They are the versions that the tests cover. */
+declare const AGENTFOLD_PEERS: string;
+const PEERS: Record<string, string> = JSON.parse(AGENTFOLD_PEERS);
 
 /** In quotes, because some shells give `^` a meaning. */
-const withRange = (name: string): string => `"${name}@${AGENTFOLD_PEERS[name]}"`;
+const withRange = (name: string): string => `"${name}@${PEERS[name]}"`;
 
 /** The code and message of an error, if the project lacks one of the packages or has another version of it. */
 export function checkPackages(names: string[], project: Project, inputs: Inputs): [ErrorCode, string] | undefined {
@@ -22,7 +23,7 @@ export function checkPackages(names: string[], project: Project, inputs: Inputs)
   };
   const unfit = names
     .map((name) => ({ name, version: versionOf(name) }))
-    .filter(({ name, version = "" }) => !satisfies(version, AGENTFOLD_PEERS[name] as string));
+    .filter(({ name, version = "" }) => !satisfies(version, PEERS[name] as string));
   const remedy = `Run: ${installCommand(project.root)} ${unfit.map(({ name }) => withRange(name)).join(" ")}`;
   const other = unfit.find(({ version }) => version);
   if (other) return ["untested-package", `This gateway is not made for ${other.name} ${other.version}. ${remedy}`];
