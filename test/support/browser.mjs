@@ -1,44 +1,40 @@
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import { afterEach, describe, expect } from "vitest";
-import { CHROMIUM, launchChromium } from "../../scripts/chromium.mjs";
-import { cleanUp } from "./project.mjs";
+import { CHROMIUM } from "../../scripts/chromium.mjs";
+import { takeProfile } from "./browser-profiles.mjs";
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 const WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
+/** The schemes differ only in their colours. */
+const RULES_BY_SCHEME = { dark: ["color-contrast", "link-in-text-block"], light: WCAG_22_AA };
 // Every rule runs all the same, but axe does not describe each element that passes.
-const AXE_OPTIONS = { runOnly: WCAG_22_AA, preload: false, resultTypes: ["violations"] };
-// A test's page is closed before optimised code has paid for itself.
-const NO_OPTIMISER = "--js-flags=--no-opt --no-maglev";
+const AXE_OPTIONS = { preload: false, resultTypes: ["violations"], selectors: false };
 
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
 /** Like `describe`, but skipped on a machine without Chromium. */
 export const inBrowser = describe.skipIf(!CHROMIUM);
 
-let launching;
-const contexts = [];
-const faults = [];
+const taken = [];
 
 afterEach(async () => {
-  for (const context of contexts.splice(0)) await context.close();
-  expect(faults.splice(0)).toEqual([]);
+  const faults = await Promise.all(taken.splice(0).map((profile) => profile.release()));
+  expect(faults.flat()).toEqual([]);
 });
 
-/** A page in a browser profile of its own. An uncaught error or a breach of the security policy fails the test. */
-export async function openPage(url, options = {}) {
-  if (!launching) cleanUp(async () => (await launching).close());
-  const browser = await (launching ??= launchChromium([NO_OPTIMISER]));
-  const context = await browser.newContext({
-    viewport: { width: 1280, height: 800 },
-    reducedMotion: "reduce",
-    ...options,
-  });
-  contexts.push(context);
-  context.setDefaultTimeout(30_000);
-  context.on("weberror", (error) => faults.push(error.error().stack));
-  context.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
-  const page = await context.newPage();
+/**
+ * A blank page in an empty browser profile. An uncaught error or a breach of the security policy fails the test.
+ * Later tests use the profile again, so put routes and scripts on the page, and not on its context or clock.
+ */
+export async function newPage(options = {}) {
+  const profile = await takeProfile({ viewport: { width: 1000, height: 700 }, reducedMotion: "reduce", ...options });
+  taken.push(profile);
+  return profile.context.newPage();
+}
+
+export async function openPage(url, options) {
+  const page = await newPage(options);
   await page.goto(url);
   return page;
 }
@@ -68,12 +64,21 @@ export async function say(page, text) {
   await eventually(() => box.inputValue()).toBe("");
 }
 
-/** In light and in dark. */
-export async function expectAccessible(page) {
-  if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(AXE);
-  for (const colorScheme of ["dark", "light"]) {
+/** V8 keeps the compiled code of a script from page to page, but not that of `evaluate`, which uses `eval`. */
+async function loadAxe(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Runtime.evaluate", { expression: AXE });
+  await session.detach();
+}
+
+/** Of a page or a frame, in light and in dark. */
+export async function expectAccessible(scope) {
+  const page = scope.page?.() ?? scope;
+  if (!(await scope.evaluate(() => "axe" in globalThis))) await (scope === page ? loadAxe(page) : scope.evaluate(AXE));
+  for (const [colorScheme, runOnly] of Object.entries(RULES_BY_SCHEME)) {
     await page.emulateMedia({ colorScheme });
-    const violations = await page.evaluate(async (options) => (await axe.run(options)).violations, AXE_OPTIONS);
+    const options = { ...AXE_OPTIONS, runOnly };
+    const violations = await scope.evaluate(async (options) => (await axe.run(options)).violations, options);
     expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`))).toEqual([]);
   }
 }

@@ -1,5 +1,5 @@
 // The agent that the browser tests talk to. Its model does what the message says.
-import { button, openPage } from "../support/browser.mjs";
+import { button, newPage } from "../support/browser.mjs";
 import { chunk, ending, lastResults, scriptedModel } from "../support/model.mjs";
 import { build } from "../support/process.mjs";
 import { project } from "../support/project.mjs";
@@ -82,8 +82,9 @@ export async function enterToken(page, token) {
 }
 
 export async function signedIn(url, { token }, options) {
-  const page = await openPage(url, options);
-  await enterToken(page, token);
+  const page = await newPage(options);
+  await page.request.post(new URL("/auth/token", url).href, { headers: { authorization: `Bearer ${token}` } });
+  await page.goto(url);
   await page.locator(".shell").waitFor();
   return page;
 }

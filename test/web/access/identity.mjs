@@ -3,8 +3,8 @@ import { once } from "node:events";
 import https from "node:https";
 import Provider from "oidc-provider";
 import { beforeAll, describe, expect, test } from "vitest";
-import { quietly } from "../mcp-client/authority.mjs";
-import { createTokens } from "../server/shop.mjs";
+import { quietly } from "../../mcp-client/authority.mjs";
+import { createTokens } from "../../server/shop.mjs";
 import {
   button,
   choose,
@@ -12,17 +12,18 @@ import {
   expectAccessible,
   inBrowser,
   messageBox,
+  newPage,
   openPage,
   PHONE,
   say,
   see,
-} from "../support/browser.mjs";
-import { hasNginx, makeCertificate, startNginx } from "../support/nginx.mjs";
-import { freePort } from "../support/postgres.mjs";
-import { until } from "../support/process.mjs";
-import { cleanUp } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk, enterToken, logIn } from "./desk.mjs";
+} from "../../support/browser.mjs";
+import { hasNginx, makeCertificate, startNginx } from "../../support/nginx.mjs";
+import { freePort } from "../../support/postgres.mjs";
+import { until } from "../../support/process.mjs";
+import { cleanUp } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk, enterToken, logIn } from "../desk.mjs";
 
 const AUDIENCE = "https://desk.example/api";
 const TLS = { ignoreHTTPSErrors: true };
@@ -120,7 +121,7 @@ widget: { origins: ["${site}"], guests: {} }
 
   test("a tab that has not heard of a new user does nothing in their name", async () => {
     await server.run("of lee's", { sessionId: "lees" }, users.lee);
-    const page = await openPage("about:blank", TLS);
+    const page = await newPage(TLS);
     // With no polls, only the click can tell it.
     await page.addInitScript(() => (window.setInterval = () => 0));
     await page.goto(`${app}#/account`);
@@ -196,7 +197,7 @@ widget: { origins: ["${site}"], guests: {} }
     const reloaded = await chatIn(page);
     await button(reloaded, "Earlier branch").click();
     await see(reloaded, "Before the end");
-    await expectAccessible({ evaluate: reloaded.evaluate.bind(reloaded), emulateMedia: page.emulateMedia.bind(page) });
+    await expectAccessible(reloaded);
   });
 
   test("a guest's chat does not come back after a sign-in and a sign-out on pages where it stayed closed", async () => {

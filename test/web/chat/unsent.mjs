@@ -1,9 +1,9 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, choose, eventually, inBrowser, messageBox, openPage, say, see } from "../support/browser.mjs";
-import { calling } from "../support/model.mjs";
-import { write } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk } from "./desk.mjs";
+import { button, choose, eventually, inBrowser, messageBox, openPage, say, see } from "../../support/browser.mjs";
+import { calling } from "../../support/model.mjs";
+import { write } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk } from "../desk.mjs";
 
 inBrowser("what is typed, attached and shown", () => {
   let desk, server;

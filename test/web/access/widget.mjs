@@ -1,14 +1,14 @@
 import { once } from "node:events";
 import http from "node:http";
 import { beforeAll, expect, test } from "vitest";
-import { browserOf, startAuthority } from "../mcp-client/authority.mjs";
-import { startIssuer } from "../server/issuer.mjs";
-import { button, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
-import { EARLY_IN_THE_HOUR } from "../support/clock.mjs";
-import { calling } from "../support/model.mjs";
-import { cleanUp } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk } from "./desk.mjs";
+import { browserOf, startAuthority } from "../../mcp-client/authority.mjs";
+import { startIssuer } from "../../server/issuer.mjs";
+import { button, expectAccessible, inBrowser, newPage, openPage, PHONE, say, see } from "../../support/browser.mjs";
+import { EARLY_IN_THE_HOUR } from "../../support/clock.mjs";
+import { calling } from "../../support/model.mjs";
+import { cleanUp } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk } from "../desk.mjs";
 
 const ADMIN = "the-admins-own-token-0123456789";
 
@@ -56,7 +56,7 @@ inBrowser("the widget", () => {
     await see(chat, /^Which size\?$/);
     await say(chat, "Large");
     await see(chat, "Results: Large");
-    await expectAccessible({ evaluate: chat.evaluate.bind(chat), emulateMedia: page.emulateMedia.bind(page) });
+    await expectAccessible(chat);
     expect(await page.locator("iframe").evaluate((frame) => frame.contentDocument)).toBeNull();
     // Some builds of Chromium deny frames storage by default. Only then may the site hold the key.
     const isDenied = await chat.evaluate(() => !localStorage).catch(() => true);
@@ -71,7 +71,7 @@ inBrowser("the widget", () => {
   });
 
   test("remembers a guest whose browser denies frames all storage", async () => {
-    const page = await openPage("about:blank", PHONE);
+    const page = await newPage(PHONE);
     await page.addInitScript(() => {
       const get = () => {
         throw new DOMException("Access is denied", "SecurityError");
@@ -151,7 +151,7 @@ inBrowser("the widget", () => {
   });
 
   test("does not appear on another origin, by script or by frame", async () => {
-    const page = await openPage("about:blank");
+    const page = await newPage();
     const told = page.waitForEvent("console", (line) => line.text().includes("widget.origins"));
     await page.goto(unlisted);
     await told;

@@ -1,13 +1,13 @@
 import Provider from "oidc-provider";
 import { beforeAll, expect, test } from "vitest";
-import { quietly } from "../mcp-client/authority.mjs";
-import { listening } from "../mcp-client/support.mjs";
-import { createToken } from "../server/shop.mjs";
-import { button, choose, expectAccessible, inBrowser, messageBox, openPage, say, see } from "../support/browser.mjs";
-import { calling } from "../support/model.mjs";
-import { cli } from "../support/process.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk, enterToken, logIn, signedIn } from "./desk.mjs";
+import { quietly } from "../../mcp-client/authority.mjs";
+import { listening } from "../../mcp-client/support.mjs";
+import { createToken } from "../../server/shop.mjs";
+import { button, choose, expectAccessible, inBrowser, messageBox, openPage, say, see } from "../../support/browser.mjs";
+import { calling } from "../../support/model.mjs";
+import { cli } from "../../support/process.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk, enterToken, logIn } from "../desk.mjs";
 
 const CLIENT_SECRET = "the client's s3cret+/=";
 const AUDIENCE = "urn:desk";
@@ -146,7 +146,9 @@ ui: { show: { tools: false } }
 
   test("a page on another port, which gets the cookie sent along, can do nothing with it", async () => {
     const own = await serve((await buildDesk()).folder, { AGENTFOLD_TOKEN: "an admin's token" });
-    const page = await signedIn(own.url, { token: "an admin's token" });
+    const page = await openPage(own.url);
+    await enterToken(page, "an admin's token");
+    await see(page, "How can I help?");
     const neighbour = await listening((_, response) => response.end("a neighbour"));
     await page.goto(neighbour.url);
     await page.evaluate(async (agent) => {

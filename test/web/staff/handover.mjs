@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import http from "node:http";
 import { beforeAll, expect, test } from "vitest";
-import { createTokens } from "../server/shop.mjs";
-import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
-import { scriptedModel } from "../support/model.mjs";
-import { build } from "../support/process.mjs";
-import { cleanUp, project } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { signedIn } from "./desk.mjs";
+import { createTokens } from "../../server/shop.mjs";
+import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../../support/browser.mjs";
+import { scriptedModel } from "../../support/model.mjs";
+import { build } from "../../support/process.mjs";
+import { cleanUp, project } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { signedIn } from "../desk.mjs";
 
 const SUMMARY = "Order A-1001 arrived with a bent <b>wheel</b>. The customer wants a new one before Saturday.";
 const HELP = "I would like to talk to a person.";
@@ -36,11 +36,7 @@ widget: { origins: ["${site}"], guests: { tools: [hand_over] } }`;
     server = await serve(folder);
   });
 
-  async function openQueue(user, options) {
-    const page = await signedIn(server.url, user, options);
-    await page.goto(`${server.url}/#/handovers`);
-    return page;
-  }
+  const openQueue = (user, options) => signedIn(`${server.url}/#/handovers`, user, options);
 
   test("one of two members of staff takes the chat, answers and hands it back", async () => {
     const [ada, sam, kim] = await Promise.all([
@@ -119,7 +115,7 @@ widget: { origins: ["${site}"], guests: { tools: [hand_over] } }`;
     await chat.locator(".staff-message a[href='https://shop.example/wheels']").waitFor();
     await say(chat, "It is about my wheel.");
     await see(sam, "It is about my wheel.");
-    await expectAccessible({ evaluate: chat.evaluate.bind(chat), emulateMedia: guest.emulateMedia.bind(guest) });
+    await expectAccessible(chat);
     await expectAccessible(sam);
 
     await button(chat, "New chat").click();

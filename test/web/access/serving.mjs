@@ -2,12 +2,12 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { getRequestListener } from "@hono/node-server";
 import { beforeAll, describe, expect, test } from "vitest";
-import { listening } from "../mcp-client/support.mjs";
-import { startIssuer } from "../server/issuer.mjs";
-import { button, expectAccessible, inBrowser, openPage, say, see } from "../support/browser.mjs";
-import { build, cli, until } from "../support/process.mjs";
-import { cleanUp, filesUnder, project, tempFolder, write } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
+import { listening } from "../../mcp-client/support.mjs";
+import { startIssuer } from "../../server/issuer.mjs";
+import { button, expectAccessible, inBrowser, openPage, say, see } from "../../support/browser.mjs";
+import { build, cli, until } from "../../support/process.mjs";
+import { cleanUp, filesUnder, project, tempFolder, write } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
 
 const LOGO = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="10"/>';
 const TITLE = `Tom's <b>"desk"`;

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { button, eventually, expectAccessible, inBrowser, openPage, see } from "../support/browser.mjs";
-import { pdf } from "../support/documents.mjs";
-import { build } from "../support/process.mjs";
-import { project } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
+import { button, eventually, expectAccessible, inBrowser, openPage, see } from "../../support/browser.mjs";
+import { pdf } from "../../support/documents.mjs";
+import { build } from "../../support/process.mjs";
+import { project } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
 
 inBrowser("the page of knowledge", () => {
   test("adds, filters, edits and deletes documents", async () => {

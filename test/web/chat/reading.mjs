@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk } from "./desk.mjs";
+import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../../support/browser.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk } from "../desk.mjs";
 
 const TOOLS = `
 /** Books a room. @AITool */

@@ -1,10 +1,10 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../support/browser.mjs";
-import { calling } from "../support/model.mjs";
-import { CLI, startNode, until } from "../support/process.mjs";
-import { linesOf, project, write } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk } from "./desk.mjs";
+import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../../support/browser.mjs";
+import { calling } from "../../support/model.mjs";
+import { CLI, startNode, until } from "../../support/process.mjs";
+import { linesOf, project, write } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk } from "../desk.mjs";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
 

@@ -1,11 +1,11 @@
 import { beforeAll, expect, test } from "vitest";
-import { startAuthority } from "../mcp-client/authority.mjs";
-import { createTokens } from "../server/shop.mjs";
-import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../support/browser.mjs";
-import { calling } from "../support/model.mjs";
-import { linesOf } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk, logIn, signedIn } from "./desk.mjs";
+import { startAuthority } from "../../mcp-client/authority.mjs";
+import { createTokens } from "../../server/shop.mjs";
+import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../../support/browser.mjs";
+import { calling } from "../../support/model.mjs";
+import { linesOf } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk, logIn, signedIn } from "../desk.mjs";
 
 inBrowser("what a run waits for", () => {
   let desk;

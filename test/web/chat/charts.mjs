@@ -1,12 +1,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { button, eventually, inBrowser, openPage, say } from "../support/browser.mjs";
-import { scriptedModel } from "../support/model.mjs";
-import { build } from "../support/process.mjs";
-import { REPOSITORY, read, tempFolder, write } from "../support/project.mjs";
-import { hasPandas } from "../support/sandbox.mjs";
-import { serve } from "../support/server.mjs";
+import { button, eventually, inBrowser, openPage, say } from "../../support/browser.mjs";
+import { scriptedModel } from "../../support/model.mjs";
+import { build } from "../../support/process.mjs";
+import { REPOSITORY, read, tempFolder, write } from "../../support/project.mjs";
+import { hasPandas } from "../../support/sandbox.mjs";
+import { serve } from "../../support/server.mjs";
 
 inBrowser("the analyst", () =>
   test.skipIf(!hasPandas)("shows the chart of its skill's example as a picture, beside the spreadsheet", async () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { inBrowser, openPage, say, see } from "../support/browser.mjs";
-import { build } from "../support/process.mjs";
-import { project } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
+import { inBrowser, openPage, say, see } from "../../support/browser.mjs";
+import { build } from "../../support/process.mjs";
+import { project } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
 
 const PARTS = [
   { type: "text-delta", id: "1", delta: "Sunny." },

@@ -1,10 +1,10 @@
 import { afterEach, beforeAll, expect, test } from "vitest";
-import { createTokens } from "../server/shop.mjs";
-import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../support/browser.mjs";
-import { calling } from "../support/model.mjs";
-import { linesOf, write } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk, signedIn } from "./desk.mjs";
+import { createTokens } from "../../server/shop.mjs";
+import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../../support/browser.mjs";
+import { calling } from "../../support/model.mjs";
+import { linesOf, write } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk, signedIn } from "../desk.mjs";
 
 const PAY = `
 import fs from "node:fs";
@@ -80,7 +80,7 @@ inBrowser("deciding", () => {
 
   test("the inbox holds still under the pointer, and a double click decides one card", async () => {
     for (const amount of [1, 2, 900000]) await server.run(pay(amount), {}, users.clerk);
-    const page = await inbox(users.deputy, { viewport: { width: 1280, height: 1400 } });
+    const page = await inbox(users.deputy, { viewport: { width: 1000, height: 1400 } });
     await eventually(() => button(page, "Approve").count()).toBe(3);
     const place = () => button(card(page, "900000"), "Approve").boundingBox();
     const before = await place();
@@ -97,7 +97,7 @@ inBrowser("deciding", () => {
   });
 
   test("in a chat, a click meant for one question does not answer the next", async () => {
-    const page = await signedIn(server.url, users.clerk, { viewport: { width: 1280, height: 1400 } });
+    const page = await signedIn(server.url, users.clerk, { viewport: { width: 1000, height: 1400 } });
     const ask = (question) => ["ask_user", { question, options: ["Yes", "No"] }];
     await say(page, calling(ask("Tea?"), ask("Sell the shop?")));
     await eventually(() => button(page, "Yes").count()).toBe(2);

@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, eventually, expectAccessible, inBrowser, openPage, say, see } from "../support/browser.mjs";
-import { write } from "../support/project.mjs";
-import { serve } from "../support/server.mjs";
-import { buildOffice, callOf, TRIP } from "../workflows/office.mjs";
+import { button, eventually, expectAccessible, inBrowser, openPage, say, see } from "../../support/browser.mjs";
+import { write } from "../../support/project.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildOffice, callOf, TRIP } from "../../workflows/office.mjs";
 
 inBrowser("workflows in the web app", () => {
   let folder, server;

@@ -3,11 +3,11 @@ import fs from "node:fs";
 import { newGuestKey } from "agentfold/client";
 import { beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { createTokens } from "../server/shop.mjs";
-import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../support/browser.mjs";
-import { calling } from "../support/model.mjs";
-import { serve } from "../support/server.mjs";
-import { buildDesk, signedIn } from "./desk.mjs";
+import { createTokens } from "../../server/shop.mjs";
+import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../../support/browser.mjs";
+import { calling } from "../../support/model.mjs";
+import { serve } from "../../support/server.mjs";
+import { buildDesk, signedIn } from "../desk.mjs";
 
 const COMMENT = "<b>Wrong</b>: it is two years";
 
@@ -93,7 +93,8 @@ inBrowser("feedback and the Runs page", () => {
     const attempts = async () => (await server.api(`/api/runs/${runId}/timeline`, users.boss)).body;
     await eventually(async () => (await attempts()).spans.length).toBeGreaterThan(1);
     // The last moment of the next day, which is up to 48 hours later.
-    await page.clock.setFixedTime(new Date((await attempts()).startedAt).setUTCHours(47, 59, 59, 999));
+    const later = new Date((await attempts()).startedAt).setUTCHours(47, 59, 59, 999);
+    await page.addInitScript((later) => (Date.now = () => later), later);
     await page.reload();
     await see(page.locator(".run-head"), "yesterday");
   });
