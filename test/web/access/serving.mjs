@@ -31,7 +31,10 @@ describe("the page", () => {
     expect(headers.get("content-security-policy")).toMatch(/^default-src 'none'; script-src 'self'; style-src 'self';/);
     expect(text).not.toContain("<b>");
     let bytes = text.length;
-    for (const [, name] of text.matchAll(/(?:href|src)="([^"]+)"/g)) {
+    const names = [...text.matchAll(/(?:href|src)="([^"]+)"/g)].map(([, name]) => name);
+    // A browser fetches six at a time over HTTP/1.1.
+    expect(names.length).toBeLessThanOrEqual(12);
+    for (const name of names) {
       expect(name).toMatch(/^\.\/web\//);
       const file = await server.api(name.slice(1), { token: null });
       expect([file.status, file.headers.get("content-encoding")]).toEqual([200, "gzip"]);
