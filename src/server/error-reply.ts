@@ -25,6 +25,7 @@ const STATUS: Record<string, number> = {
   "run-not-failed": 409,
   "run-not-latest": 409,
   "run-not-retryable": 409,
+  "needs-force": 409,
   "run-not-started": 409,
   "run-not-ended": 409,
   "empty-session": 409,

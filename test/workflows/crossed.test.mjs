@@ -97,7 +97,7 @@ testOnce("a retry does not ask again for what a person has rejected, unless it i
   await server.api(`/api/approvals/${approvals[0].id}`, { body: { decision: "reject" } });
   await server.ended(runId);
   const retry = (body) => server.api(`/api/runs/${runId}/retry`, { body });
-  expect((await retry({})).text).toContain("A person has rejected");
+  expect((await retry({})).text).toMatch(/"needs-force".*A person has rejected/);
   expect((await retry({ force: true })).body.approvals).toHaveLength(1);
 });
 

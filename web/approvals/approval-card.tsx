@@ -1,4 +1,4 @@
-import { ApiError, type ApprovalDetails, type Decision, type PendingApproval } from "agentfold/client";
+import type { ApiError, ApprovalDetails, Decision, PendingApproval } from "agentfold/client";
 import { CircleAlert, Clock, KeyRound, MessageCircleQuestion, Plug, ShieldCheck } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
@@ -7,8 +7,9 @@ import { tell } from "../components/toasts.tsx";
 import { Value } from "../components/value.tsx";
 import { useAgent } from "../state/agent.ts";
 import { announceChange } from "../state/changes.ts";
-import { useAction, useLoaded } from "../state/requests.ts";
-import { stopStrayClick } from "./aim.ts";
+import { useLoaded } from "../state/loading.ts";
+import { hasCode, statusOf, useAction } from "../state/requests.ts";
+import { followCards, stopStrayClick } from "./aim.ts";
 import { Asked } from "./asked.tsx";
 import { ClientTool, Form, forgetReply, Question, SignIn, Verdict } from "./replies.tsx";
 
@@ -21,8 +22,6 @@ const KINDS = {
 };
 
 const SLID = "Another request has moved under the pointer, so nothing was decided. Read it, then click again.";
-
-const statusOf = (error: unknown): number => (error instanceof ApiError ? error.status : 0);
 
 interface OutcomeProps extends Pick<CardProps, "approval" | "decided"> {
   /** As they were sent from this card. */
@@ -97,6 +96,7 @@ export function ApprovalCard({
   const refusal = statusOf(details.error);
   const isForOthers = forOthers > 0 || refusal === 403 || refusal === 404;
   useEffect(() => void (refusal === 403 && onForOthers?.()), [refusal]);
+  useEffect(followCards, []);
   const decide = (decision: Decision): void =>
     void action.run(async () => {
       try {
@@ -105,7 +105,7 @@ export function ApprovalCard({
         setEdited(decision.arguments);
         onDecided(decision.decision);
       } catch (error) {
-        if (!(error instanceof ApiError) || error.code !== "already-decided") throw error;
+        if (!hasCode(error, "already-decided")) throw error;
         setTooLate(true);
       } finally {
         announceChange();

@@ -8,7 +8,8 @@ import { Problem } from "../components/page.tsx";
 import { Fields, withMarksSpelled } from "../components/value.tsx";
 import { useAgent } from "../state/agent.ts";
 import { announceChange } from "../state/changes.ts";
-import { useAction, useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
+import { useAction } from "../state/requests.ts";
 import { stopStrayClick } from "./aim.ts";
 import { meaningOf } from "./schema.ts";
 

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { useAgent } from "../state/agent.ts";
 import { lookAgain } from "../state/changes.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded, usePolling } from "../state/loading.ts";
 
 // A stream for each tab would use up the six connections that a browser allows.
 const POLL_MS = 1000;
@@ -11,10 +11,7 @@ const POLL_MS = 1000;
 export function BuildErrors(): VNode | null {
   const { client } = useAgent();
   const { value: status, reload } = useLoaded(() => client.devStatus(), []);
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || reload(), POLL_MS);
-    return () => clearInterval(timer);
-  }, [reload]);
+  usePolling(reload, POLL_MS);
   useEffect(lookAgain, [status?.build]);
   if (!status || status.ok) return null;
   return (

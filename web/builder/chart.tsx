@@ -2,10 +2,11 @@ import type { Stats } from "agentfold/client";
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
+import { mediaSignal } from "../state/media.ts";
 import { theme } from "../state/theme.ts";
 
 const HEIGHT = 180;
-const darkSystem = matchMedia("(prefers-color-scheme: dark)");
+const darkSystem = mediaSignal("(prefers-color-scheme: dark)");
 
 export interface Line {
   name: string;
@@ -99,20 +100,16 @@ export function Chart(props: ChartProps): VNode {
   const { title, stats, lines, format } = props;
   const box = useRef<HTMLDivElement>(null);
   const [pointed, setPointed] = useState<number>();
-  const [isDark, setDark] = useState(darkSystem.matches);
   useEffect(() => {
     const element = box.current as HTMLElement;
     const plot = draw(element, props, setPointed);
     const resizing = new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: HEIGHT }));
-    const recolor = (): void => setDark(darkSystem.matches);
     resizing.observe(element);
-    darkSystem.addEventListener("change", recolor);
     return () => {
-      darkSystem.removeEventListener("change", recolor);
       resizing.disconnect();
       plot.destroy();
     };
-  }, [stats, title, theme.value, isDark]);
+  }, [stats, title, theme.value, darkSystem.value]);
   const textOf = (value?: number | null): string => (typeof value === "number" ? format(value) : "–");
   return (
     <figure class="panel chart">

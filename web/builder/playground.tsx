@@ -5,14 +5,15 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Schema } from "../approvals/schema.ts";
 import { SchemaForm } from "../approvals/schema-form.tsx";
 import { Button } from "../components/button.tsx";
+import { Field } from "../components/field.tsx";
 import { Empty, Page, Problem, WhenLoaded } from "../components/page.tsx";
 import { saveFile } from "../components/save-file.ts";
 import { Fields } from "../components/value.tsx";
 import type { PageProps } from "../pages/pages.ts";
 import { useAgent } from "../state/agent.ts";
-import { useOnChange } from "../state/changes.ts";
+import { useFresh } from "../state/loading.ts";
 import { go } from "../state/place.ts";
-import { useAction, useLoaded } from "../state/requests.ts";
+import { useAction } from "../state/requests.ts";
 import { StatusPill } from "./parts.tsx";
 import { TrialRun } from "./trial-run.tsx";
 
@@ -123,34 +124,36 @@ function Tools({ tools, segments: [name, agent] }: PageProps & { tools: Playgrou
   return (
     <div class="stack roomy">
       <div class="bench">
-        <div class="field">
-          <label for="tool">Tool</label>
-          <select
-            id="tool"
-            value={chosen ? tools.indexOf(chosen) : ""}
-            onChange={({ currentTarget }) => {
-              const tool = tools[Number(currentTarget.value)];
-              go("playground", tool?.name, tool?.agent);
-            }}
-          >
-            {!chosen && <option value="">Choose</option>}
-            {tools.map((tool, index) => (
-              <option key={index} value={index}>
-                {tool.agent ? `${tool.agent} › ${tool.name}` : tool.name}
-              </option>
-            ))}
-          </select>
-        </div>
-        <div class="field">
-          <label for="roles">Call with these roles</label>
-          <input
-            id="roles"
-            placeholder="Your own"
-            autocomplete="off"
-            value={roles}
-            onInput={({ currentTarget }) => setRoles(currentTarget.value)}
-          />
-        </div>
+        <Field label="Tool">
+          {(attributes) => (
+            <select
+              {...attributes}
+              value={chosen ? tools.indexOf(chosen) : ""}
+              onChange={({ currentTarget }) => {
+                const tool = tools[Number(currentTarget.value)];
+                go("playground", tool?.name, tool?.agent);
+              }}
+            >
+              {!chosen && <option value="">Choose</option>}
+              {tools.map((tool, index) => (
+                <option key={index} value={index}>
+                  {tool.agent ? `${tool.agent} › ${tool.name}` : tool.name}
+                </option>
+              ))}
+            </select>
+          )}
+        </Field>
+        <Field label="Call with these roles">
+          {(attributes) => (
+            <input
+              {...attributes}
+              placeholder="Your own"
+              autocomplete="off"
+              value={roles}
+              onInput={({ currentTarget }) => setRoles(currentTarget.value)}
+            />
+          )}
+        </Field>
       </div>
       {chosen ? (
         <Bench key={JSON.stringify(chosen)} tool={chosen} roles={listed.length ? listed : undefined} />
@@ -163,8 +166,7 @@ function Tools({ tools, segments: [name, agent] }: PageProps & { tools: Playgrou
 
 export function PlaygroundPage({ segments }: PageProps): VNode {
   const { client } = useAgent();
-  const loaded = useLoaded(() => client.playgroundTools(), []);
-  useOnChange(loaded.reload);
+  const loaded = useFresh(() => client.playgroundTools(), []);
   return (
     <Page
       title="Playground"

@@ -1,11 +1,11 @@
-import { ApiError, type Span, type Timeline } from "agentfold/client";
+import type { Span, Timeline } from "agentfold/client";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
 import { Problem } from "../components/page.tsx";
 import { useAgent } from "../state/agent.ts";
-import { useAction } from "../state/requests.ts";
+import { hasCode, useAction } from "../state/requests.ts";
 import { SaveAsEval } from "./save-as-eval.tsx";
 
 interface Props {
@@ -51,7 +51,7 @@ function Retry({ run: { runId }, onChange }: Props): VNode {
   const [doubt, setDoubt] = useState<string>();
   const retry = (force: boolean): Promise<void> => client.retry(runId, { background: true, force }).then(onChange);
   const askForForce = (error: unknown): void => {
-    if (!(error instanceof ApiError && error.message.endsWith("with force."))) throw error;
+    if (!hasCode(error, "needs-force")) throw error;
     setDoubt(error.message);
   };
   return (

@@ -1,14 +1,17 @@
 // The filter of the Runs page. It lives in the page's address, so that it can be shared and Back returns to it.
+
 import { figures, type RunQuery } from "agentfold/client";
 import { ListFilter, X } from "lucide-preact";
 import type { VNode } from "preact";
-import { useEffect, useId, useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
+import { Choices } from "../components/choices.tsx";
+import { Field } from "../components/field.tsx";
 import { SearchBox } from "../components/search-box.tsx";
 import { useAgent } from "../state/agent.ts";
+import { useLoaded } from "../state/loading.ts";
+import { userIdOf } from "../state/owner.ts";
 import { linkTo, placeQuery, setPlaceQuery } from "../state/place.ts";
-import { useLoaded } from "../state/requests.ts";
-import { Choices } from "./parts.tsx";
 
 const LABELS = {
   owner: "User",
@@ -62,26 +65,26 @@ export const queryOf = ({ from, to, toolError, ...rest }: Filter): RunQuery => (
 
 const change = (changes: Filter, replaces = false): void => setPlaceQuery({ ...currentFilter(), ...changes }, replaces);
 
-function Field({ name, value = "", known }: { name: Name; value?: string; known?: string[][] }): VNode {
-  const id = useId();
+function FilterField({ name, value = "", known }: { name: Name; value?: string; known?: string[][] }): VNode {
   const options = OPTIONS[name];
   const isDate = name === "from" || name === "to";
   const onChange = (given: string): void => change({ [name]: given.trim() }, isDate && !!value);
   return (
-    <div class="field">
-      <label for={id}>{LABELS[name]}</label>
-      {options ? (
-        <select id={id} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
-          {Object.entries({ "": "Any", ...options }).map(([each, text]) => (
-            <option key={each} value={each}>
-              {text}
-            </option>
-          ))}
-        </select>
-      ) : (
-        <OpenField id={id} value={value} isDate={isDate} known={known} onChange={onChange} />
-      )}
-    </div>
+    <Field label={LABELS[name]}>
+      {({ id }) =>
+        options ? (
+          <select id={id} value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
+            {Object.entries({ "": "Any", ...options }).map(([each, text]) => (
+              <option key={each} value={each}>
+                {text}
+              </option>
+            ))}
+          </select>
+        ) : (
+          <OpenField id={id} value={value} isDate={isDate} known={known} onChange={onChange} />
+        )
+      }
+    </Field>
   );
 }
 
@@ -127,21 +130,19 @@ function Fields({ filter }: { filter: Filter }): VNode {
     model: stats?.models.rows.map(({ name }) => [name]),
     owner: stats?.users.rows
       .filter(({ name }) => isOneUser(name))
-      .map(({ name, displayName }) => [name, figures.formatOwner(name, displayName), displayName ?? idOf(name)]),
+      .map(({ name, displayName }) => [name, figures.formatOwner(name, displayName), displayName ?? userIdOf(name)]),
   };
   return (
     <div class="panel padded filter-fields">
       {NAMES.map((name) => (
-        <Field key={name} name={name} value={filter[name]} known={known[name]} />
+        <FilterField key={name} name={name} value={filter[name]} known={known[name]} />
       ))}
     </div>
   );
 }
 
-const idOf = (owner: string): string => decodeURIComponent(owner.split("/")[2] ?? "");
-
 /** Usage counts all guests as one user, and all who were deleted as another. */
-export const isOneUser = (owner: string): boolean => !!idOf(owner);
+export const isOneUser = (owner: string): boolean => !!userIdOf(owner);
 
 export function RunFilter({ filter }: { filter: Filter }): VNode {
   const [isOpen, setOpen] = useState(false);

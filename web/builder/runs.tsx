@@ -1,16 +1,15 @@
 import { figures, type RunSummary } from "agentfold/client";
 import { Activity } from "lucide-preact";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Empty, Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { Wait } from "../components/waits.tsx";
 import type { PageProps } from "../pages/pages.ts";
 import { useAgent } from "../state/agent.ts";
-import { useOnChange } from "../state/changes.ts";
+import { usePages } from "../state/loading.ts";
 import { linkTo } from "../state/place.ts";
-import { firstPages, useLoaded } from "../state/requests.ts";
 import { GivenFeedback, RunPill } from "./parts.tsx";
 import { currentFilter, type Filter, linkToRuns, queryOf, RunFilter } from "./run-filter.tsx";
 import { TimelinePage } from "./timeline.tsx";
@@ -43,18 +42,16 @@ function Row({ run }: { run: RunSummary }): VNode {
 
 function RunList({ filter }: { filter: Filter }): VNode {
   const { client } = useAgent();
-  const [count, setCount] = useState(1);
-  const loaded = useLoaded(() => firstPages(count, (cursor) => client.runs({ ...queryOf(filter), cursor })), [count]);
-  useOnChange(loaded.reload);
+  const loaded = usePages((cursor) => client.runs({ ...queryOf(filter), cursor }));
   return (
     <WhenLoaded of={loaded}>
-      {({ pages, hasMore }) =>
+      {({ pages, showMore }) =>
         pages[0]?.runs.length ? (
           <>
             <ul class="panel runs">
               {pages.flatMap(({ runs }) => runs.map((run) => <Row key={run.runId} run={run} />))}
             </ul>
-            {hasMore && <Button onClick={() => setCount(count + 1)}>Show more</Button>}
+            {showMore && <Button onClick={showMore}>Show more</Button>}
           </>
         ) : Object.keys(filter).length ? (
           <Empty icon={Activity} title="No run matches">

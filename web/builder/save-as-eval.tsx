@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
+import { Field } from "../components/field.tsx";
 import { Problem } from "../components/page.tsx";
 import { saveFile } from "../components/save-file.ts";
 import { useAgent } from "../state/agent.ts";
@@ -46,17 +47,17 @@ export function SaveAsEval({ run }: { run: Timeline }): VNode {
           onConfirm={(fields) => save(stored, fields)}
           onClose={() => setStored(undefined)}
         >
-          <div class="field">
-            <label for="case-name">Name</label>
-            <input id="case-name" name="name" required pattern=".*\S.*" defaultValue={run.input.slice(0, 60)} />
-          </div>
-          <div class="field">
-            <label for="case-wish">What must be true of the answer?</label>
-            <textarea id="case-wish" class="comment" name="wish" required={wentWrong} />
-            <p class="muted">
-              A model will judge this. {!wentWrong && "Leave it empty to expect what happened in this run."}
-            </p>
-          </div>
+          <Field label="Name">
+            {(attributes) => (
+              <input {...attributes} name="name" required pattern=".*\S.*" defaultValue={run.input.slice(0, 60)} />
+            )}
+          </Field>
+          <Field
+            label="What must be true of the answer?"
+            hint={`A model will judge this.${wentWrong ? "" : " Leave it empty to expect what happened in this run."}`}
+          >
+            {(attributes) => <textarea {...attributes} class="comment" name="wish" required={wentWrong} />}
+          </Field>
           <p class="muted">
             Put the file in <code>evals/</code>. It holds what was said up to here and what the tools returned, so read
             it before you commit it. What was said with staff is left out.

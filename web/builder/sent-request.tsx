@@ -6,7 +6,7 @@ import { WhenLoaded } from "../components/page.tsx";
 import { saveFile } from "../components/save-file.ts";
 import { Value } from "../components/value.tsx";
 import { useAgent } from "../state/agent.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
 import { Scrolling } from "./parts.tsx";
 
 interface Props {

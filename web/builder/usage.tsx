@@ -2,11 +2,12 @@ import { type Figures, figures, type Stats } from "agentfold/client";
 import { ChartColumn } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { Empty, Page, Problem, WhenLoaded } from "../components/page.tsx";
+import { Choices } from "../components/choices.tsx";
+import { Empty, Page, ReloadProblem, WhenLoaded } from "../components/page.tsx";
 import { useAgent } from "../state/agent.ts";
-import { describeProblem, useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
 import { Chart, type Line } from "./chart.tsx";
-import { Choices, Scrolling, Tiles, unpricedNote } from "./parts.tsx";
+import { Scrolling, Tiles, unpricedNote } from "./parts.tsx";
 import { isOneUser, linkToRuns } from "./run-filter.tsx";
 
 const { columnsFor, formatCost, formatCount, formatErrorRate, formatOwner, formatShare, formatTime } = figures;
@@ -196,7 +197,7 @@ export function UsagePage(): VNode {
     >
       <div class="stack roomy">
         <Choices label="Period" of={PERIODS} value={last} onChange={setLast} />
-        <Problem text={loaded.value && loaded.error ? describeProblem(loaded.error) : undefined} />
+        <ReloadProblem of={loaded} />
         <WhenLoaded of={loaded}>
           {(stats) =>
             stats.total.count ? (

@@ -4,9 +4,10 @@ import { useEffect, useState } from "preact/hooks";
 import { Approvals } from "../approvals/approvals.tsx";
 import { Spinner } from "../components/page.tsx";
 import { Waits } from "../components/waits.tsx";
-import { useOnChange } from "../state/changes.ts";
-import { useLoaded, usePolling } from "../state/requests.ts";
-import { type Conversation, isOver } from "./conversation.ts";
+import { useFresh, usePolling } from "../state/loading.ts";
+import { statusOf } from "../state/requests.ts";
+import type { Conversation } from "./conversation.ts";
+import { isOver } from "./turn-state.ts";
 
 /** Streams are left to turns, since a browser allows only six connections to a server. */
 const POLL_MS = 1500;
@@ -23,9 +24,8 @@ interface WatchedProps extends Props {
 }
 
 function Watched({ runId, name, conversation, onAsk, onEnd }: WatchedProps): VNode | null {
-  const { value: work, error, reload } = useLoaded(() => conversation.client.get(runId), [runId]);
-  const hasEnded = (work && isOver(work)) || Object(error).status === 404;
-  useOnChange(reload);
+  const { value: work, error, reload } = useFresh(() => conversation.client.get(runId), [runId]);
+  const hasEnded = (work && isOver(work)) || statusOf(error) === 404;
   useEffect(() => onAsk((!hasEnded && work?.approvals) || []), [work, hasEnded]);
   useEffect(() => {
     if (hasEnded) void conversation.refresh().then(onEnd);

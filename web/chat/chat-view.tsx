@@ -1,4 +1,3 @@
-import { ApiError } from "agentfold/client";
 import { MessageCircleOff } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
@@ -10,8 +9,12 @@ import { attempt } from "../components/toasts.tsx";
 import { HandoverStatus } from "../handover/in-chat.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
+import { ChatId } from "../state/kept.ts";
+import { newKey } from "../state/key.ts";
+import { statusOf } from "../state/requests.ts";
 import { Composer } from "./composer.tsx";
-import { type Conversation, newKey, type Outgoing } from "./conversation.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Outgoing } from "./deliver.ts";
 import { Draft } from "./draft.ts";
 import { download } from "./files.tsx";
 import { Transcript } from "./transcript.tsx";
@@ -91,7 +94,12 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
   };
 
   const [info, error] = [conversation.info.value, conversation.error.value];
-  if (error instanceof ApiError && error.status === 404) {
+  const isGone = statusOf(error) === 404;
+  useEffect(() => {
+    // Another user's session may have the id of one of this user's.
+    if (isGone && conversation.id && !conversation.owner) Draft.forgetChat(conversation.id);
+  }, [isGone]);
+  if (isGone) {
     return (
       <Empty icon={MessageCircleOff} title="This chat does not exist">
         <p>It has been deleted, or it belongs to someone else.</p>
@@ -119,7 +127,11 @@ export function ChatView({ conversation, onMove }: ChatProps): VNode {
     >
       {conversation.id ? (
         <WhenLoaded of={{ value: info, error, reload: () => conversation.refresh() }}>
-          {() => <Transcript conversation={conversation} onMove={onMove} isOwn={isOwn} />}
+          {() => (
+            <ChatId.Provider value={conversation.id}>
+              <Transcript conversation={conversation} onMove={onMove} isOwn={isOwn} />
+            </ChatId.Provider>
+          )}
         </WhenLoaded>
       ) : (
         <Welcome send={send} />

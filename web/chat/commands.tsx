@@ -2,7 +2,7 @@ import type { CommandInfo } from "agentfold/client";
 import type { VNode } from "preact";
 import { useId, useState } from "preact/hooks";
 import { useAgent } from "../state/agent.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
 
 export interface Completion {
   list: VNode | null;

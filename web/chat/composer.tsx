@@ -8,9 +8,11 @@ import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useAction } from "../state/requests.ts";
 import { useCompletion } from "./commands.tsx";
-import { type Conversation, type Outgoing, takesText } from "./conversation.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Outgoing } from "./deliver.ts";
 import type { Draft } from "./draft.ts";
 import { ProfilePicker } from "./profile-picker.tsx";
+import { takesText } from "./turn-state.ts";
 
 const IN_DOUBT = "Your message may not have arrived. It is safe to send it again.";
 
@@ -18,7 +20,7 @@ function Chip({ name, onRemove, children }: { name: string; onRemove(): void; ch
   return (
     <li class="chip">
       {children}
-      <span>{name}</span>
+      <span class="name">{name}</span>
       <IconButton icon={X} label={`Remove ${name}`} onClick={onRemove} />
     </li>
   );

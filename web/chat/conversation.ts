@@ -1,30 +1,23 @@
 // The transcript is the truth. Events add only what it cannot hold yet, text and progress, and say when to read it again.
+
 import { batch, computed, signal } from "@preact/signals";
 import {
   type AgentClient,
   ApiError,
   type CommandAction,
-  type PendingApproval,
   READING_COMMANDS,
   type RunEvent,
   type RunResult,
   type Session,
-  type SessionMessage,
-  type SessionRun,
 } from "agentfold/client";
 import { announceChange, onChange } from "../state/changes.ts";
-import { isRefusal } from "../state/requests.ts";
+import { hasCode, isRefusal, statusOf } from "../state/requests.ts";
 import { deliver, type Outgoing, type Route } from "./deliver.ts";
-
-export type { Outgoing };
+import { choosesProfile, isOver, isSettled, type Turn, takesText } from "./turn-state.ts";
 
 const REJOIN_MS = 1000;
 /** The server answers these beside a busy session, if it is asked to wait for the answer. */
 const READING_COMMAND = new RegExp(`^/(${READING_COMMANDS.join("|")})(\\s|$)`, "i");
-
-export interface Turn extends SessionRun {
-  messages: SessionMessage[];
-}
 
 /** A step that is being written. `after` is the place in the log that it follows. */
 export interface LiveStep {
@@ -33,21 +26,7 @@ export interface LiveStep {
   reasoning: string;
 }
 
-export const isOver = ({ status }: Pick<SessionRun, "status">): boolean =>
-  !["queued", "running", "waiting"].includes(status);
-
-/** Whether a turn need not be read again. The last one must be if it has failed, since an admin may retry it. */
-export const isSettled = (run: SessionRun, index: number, all: SessionRun[]): boolean =>
-  isOver(run) && (run.status !== "failed" || index < all.length - 1);
-
-/** A question with a form is answered there. */
-export const takesText = ({ kind, answerSchema }: PendingApproval): boolean => kind === "question" && !answerSchema;
-
-export const choosesProfile = ({ command }: Turn): boolean => command === "model";
-
 const placeOf = (eventId = "0"): number => Number.parseInt(eventId, 10);
-
-export const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export class Conversation {
   readonly client: AgentClient;
@@ -153,7 +132,7 @@ export class Conversation {
     try {
       if (before) {
         await client.forkSession(this.id as string, { runId: before.runId, sessionId }).catch((error: unknown) => {
-          if (!isRefusal(error) || error.code !== "session-exists") throw error;
+          if (!hasCode(error, "session-exists")) throw error;
         });
       }
       if (!choosesProfile(turn)) await this.#passProfileTo(sessionId);
@@ -260,8 +239,7 @@ export class Conversation {
       }
       if (signal.aborted) return;
       await this.refresh();
-      const { value: error } = this.error;
-      if (error instanceof ApiError && [401, 403, 404].includes(error.status)) break;
+      if ([401, 403, 404].includes(statusOf(this.error.value))) break;
       if (after === from) await new Promise((resolve) => setTimeout(resolve, REJOIN_MS));
     }
     if (!signal.aborted) this.#following = undefined;

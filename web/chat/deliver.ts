@@ -2,7 +2,7 @@
 // reply, even though the chat has moved on: the server knows a repeat only on the same route.
 import type { AgentClient, FileInfo, RunResult } from "agentfold/client";
 import { kept } from "../state/kept.ts";
-import { isRefusal } from "../state/requests.ts";
+import { hasCode, isRefusal } from "../state/requests.ts";
 
 export interface Outgoing {
   text: string;
@@ -32,7 +32,7 @@ export async function deliver(message: Outgoing, to: Destination): Promise<RunRe
   const tried = store.get<Route>(name);
 
   async function take(route: Route): Promise<RunResult | undefined> {
-    store.set(name, route);
+    store.set(name, route, sessionId);
     if (route.via === "answer") {
       await client.decide(route.approvalId, { decision: "approve", answer: route.answer }).catch(async (error) => {
         if (!(tried && isRefusal(error) && (await to.showsAnswer(route.answer)))) throw error;
@@ -42,7 +42,7 @@ export async function deliver(message: Outgoing, to: Destination): Promise<RunRe
         await client.steer(route.runId, text, { idempotencyKey });
       } catch (error) {
         // A run that code has started has no model to steer, so the message queues behind it.
-        if (isRefusal(error) && ["run-ended", "invalid-request"].includes(error.code)) return take({ via: "start" });
+        if (hasCode(error, "run-ended", "invalid-request")) return take({ via: "start" });
         throw error;
       }
     } else {

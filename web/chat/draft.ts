@@ -1,12 +1,18 @@
 import { signal } from "@preact/signals";
 import type { AgentClient, FileInfo } from "agentfold/client";
 import { type Kept, type KeptFile, kept } from "../state/kept.ts";
+import { newKey } from "../state/key.ts";
 import { describeProblem } from "../state/requests.ts";
-import { newKey, type Outgoing } from "./conversation.ts";
+import type { Outgoing } from "./deliver.ts";
 
 export interface Upload extends KeptFile {
   name: string;
   problem?: string;
+}
+
+interface Stored {
+  message: Outgoing;
+  uploads: Upload[];
 }
 
 const blank = (): Outgoing => ({ text: "", files: [], key: newKey() });
@@ -23,17 +29,29 @@ export class Draft {
   readonly uploads = signal<Upload[]>([]);
   readonly #client: AgentClient;
   readonly #kept = kept();
-  #name: string;
+  #sessionId: string | undefined;
 
   static of(client: AgentClient, sessionId: string | undefined): Draft {
-    return drafts.get(kept())?.get(nameOf(sessionId)) ?? new Draft(client, nameOf(sessionId));
+    return drafts.get(kept())?.get(nameOf(sessionId)) ?? new Draft(client, sessionId);
   }
 
-  private constructor(client: AgentClient, name: string) {
+  /** Drops the draft of a deleted session, and all else that was begun in it. */
+  static forgetChat(sessionId: string): void {
+    const [store, name] = [kept(), nameOf(sessionId)];
+    for (const upload of store.get<Stored>(name)?.uploads ?? []) store.setFile(upload, undefined);
+    store.forgetChat(sessionId);
+    const draft = drafts.get(store)?.get(name);
+    if (!draft) return;
+    draft.message.value = blank();
+    draft.uploads.value = [];
+  }
+
+  private constructor(client: AgentClient, sessionId: string | undefined) {
     this.#client = client;
-    this.#name = name;
+    this.#sessionId = sessionId;
+    const name = nameOf(sessionId);
     drafts.set(this.#kept, (drafts.get(this.#kept) ?? new Map()).set(name, this));
-    const last = this.#kept.get<{ message: Outgoing; uploads: Upload[] }>(name);
+    const last = this.#kept.get<Stored>(name);
     if (!last) return;
     this.message.value = last.message;
     this.uploads.value = last.uploads;
@@ -57,10 +75,10 @@ export class Draft {
 
   /** A new chat has got its id. */
   moveTo(sessionId: string | undefined): void {
-    this.#kept.set(this.#name, undefined);
-    drafts.get(this.#kept)?.delete(this.#name);
-    this.#name = nameOf(sessionId);
-    drafts.get(this.#kept)?.set(this.#name, this);
+    this.#kept.set(nameOf(this.#sessionId), undefined);
+    drafts.get(this.#kept)?.delete(nameOf(this.#sessionId));
+    this.#sessionId = sessionId;
+    drafts.get(this.#kept)?.set(nameOf(sessionId), this);
     this.#keep();
   }
 
@@ -101,6 +119,6 @@ export class Draft {
   #keep(): void {
     const [message, uploads] = [this.message.value, this.uploads.value];
     const isEmpty = !message.text && !message.files.length && !uploads.length;
-    this.#kept.set(this.#name, isEmpty ? undefined : { message, uploads });
+    this.#kept.set(nameOf(this.#sessionId), isEmpty ? undefined : { message, uploads }, this.#sessionId);
   }
 }

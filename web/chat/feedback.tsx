@@ -7,7 +7,7 @@ import { Ask } from "../components/dialog.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useKept } from "../state/kept.ts";
-import type { Turn } from "./conversation.ts";
+import type { Turn } from "./turn-state.ts";
 
 /** A turn that is over is not read again, so what has been given since is kept beside it. */
 const givenSince = new WeakMap<Turn, Feedback | undefined>();

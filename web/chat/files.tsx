@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import { saveFile } from "../components/save-file.ts";
 import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
 
 const LARGEST_PICTURE = 10_000_000;
 

@@ -2,8 +2,11 @@ import { ChevronDown } from "lucide-preact";
 import type { VNode } from "preact";
 import { Menu } from "../components/menu.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
-import { useLoaded } from "../state/requests.ts";
-import { type Conversation, choosesProfile, isOver, newKey, type Outgoing } from "./conversation.ts";
+import { newKey } from "../state/key.ts";
+import { useLoaded } from "../state/loading.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Outgoing } from "./deliver.ts";
+import { choosesProfile, isOver } from "./turn-state.ts";
 
 /** The choice is the command /model, so it is kept in the session and holds on every surface. */
 export function ProfilePicker({

@@ -29,7 +29,7 @@ function SourceView({ source: { name, place, url, passage } }: { source: Source 
   if (passage === undefined) return <span class="name">{name}</span>;
   const summary = (
     <>
-      <span class="name">{name}</span> <span class="muted">{place}</span>
+      <span class="name">{name}</span> <span class="name muted">{place}</span>
     </>
   );
   return (

@@ -8,7 +8,8 @@ import { Fold } from "../components/fold.tsx";
 import { Spinner } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { isRecord } from "../components/value.tsx";
-import type { Conversation, Turn } from "./conversation.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Turn } from "./turn-state.ts";
 
 const DELEGATION = /^delegate_to_/;
 /** A workflow may have thousands of steps. */

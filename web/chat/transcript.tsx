@@ -3,8 +3,8 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import type { ChatProps } from "./chat-view.tsx";
-import { choosesProfile, type Turn } from "./conversation.ts";
 import { TurnView } from "./turn.tsx";
+import { choosesProfile, type Turn } from "./turn-state.ts";
 
 /** Few enough to draw within a frame or two. More are added as the reader nears the top. */
 const TURNS_AT_FIRST = 5;

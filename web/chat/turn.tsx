@@ -1,82 +1,32 @@
-import type { DecidedCall, SessionMessage } from "agentfold/client";
-import { Activity, Brain, GitBranch, RotateCcw } from "lucide-preact";
+import type { SessionMessage } from "agentfold/client";
+import { Activity, GitBranch, RotateCcw } from "lucide-preact";
 import { Component, type VNode } from "preact";
 import { Approvals } from "../approvals/approvals.tsx";
 import { Button, CopyButton, IconButton } from "../components/button.tsx";
-import { Fold } from "../components/fold.tsx";
 import { Problem } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
-import { Fields, isRecord } from "../components/value.tsx";
+import { Fields } from "../components/value.tsx";
 import { Waits } from "../components/waits.tsx";
 import { Authored } from "../handover/in-chat.tsx";
-import { Markdown } from "../markdown/markdown.tsx";
 import { useAgent } from "../state/agent.ts";
 import { useKept } from "../state/kept.ts";
+import { newKey } from "../state/key.ts";
 import { useAction } from "../state/requests.ts";
 import { BackgroundCall } from "./background-call.tsx";
 import type { ChatProps } from "./chat-view.tsx";
-import { type Conversation, isOver, newKey, type Outgoing, type Turn } from "./conversation.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Outgoing } from "./deliver.ts";
 import { FeedbackButtons } from "./feedback.tsx";
-import { Files } from "./files.tsx";
 import { Sources } from "./sources.tsx";
-import { ToolCard } from "./tool-card.tsx";
+import { Step } from "./step.tsx";
+import { isOver, type Turn } from "./turn-state.ts";
 import { UserMessage } from "./user-message.tsx";
 
 interface TurnProps extends ChatProps {
   turn: Turn;
   isOwn: boolean;
   isLast: boolean;
-}
-
-interface StepProps extends Pick<TurnProps, "turn" | "conversation"> {
-  step: Partial<SessionMessage>;
-  isGrowing?: boolean;
-}
-
-function Call({ call, turn, conversation }: { call: DecidedCall } & Omit<StepProps, "step">): VNode | null {
-  const { show } = useAgent().me.ui;
-  const { name, status, arguments: args, result } = call;
-  // Its approval card says it all.
-  if (
-    status === "pending" &&
-    !call.toolCalls &&
-    turn.status === "waiting" &&
-    turn.approvals.some(({ tool }) => tool === name)
-  )
-    return null;
-  if (name === "ask_user" && status === "ok" && isRecord(args) && typeof result === "string") {
-    return (
-      <>
-        <Markdown text={`${args.question}`} />
-        <UserMessage text={result} />
-      </>
-    );
-  }
-  return show.tools ? <ToolCard call={call} turn={turn} conversation={conversation} /> : null;
-}
-
-function Step({ step: { text, reasoning, toolCalls = [], files }, turn, conversation, isGrowing }: StepProps): VNode {
-  const { show } = useAgent().me.ui;
-  const thinking = (
-    <>
-      <Brain size={16} aria-hidden="true" /> {isGrowing && !text ? "Thinking…" : "Reasoning"}
-    </>
-  );
-  return (
-    <>
-      {reasoning && show.reasoning && (
-        <Fold class="aside" summary={thinking}>
-          {() => <Markdown text={reasoning} isGrowing={isGrowing} />}
-        </Fold>
-      )}
-      {text && <Markdown text={text} isGrowing={isGrowing} />}
-      {toolCalls.map((call) => (
-        <Call key={call.id} call={call} turn={turn} conversation={conversation} />
-      ))}
-      <Files files={files} />
-    </>
-  );
 }
 
 function UnderWay({ turn, conversation }: { turn: Turn; conversation: Conversation }): VNode {

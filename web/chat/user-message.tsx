@@ -6,8 +6,9 @@ import { Button, IconButton } from "../components/button.tsx";
 import { Problem } from "../components/page.tsx";
 import { isSendKey } from "../components/send.tsx";
 import { useKept } from "../state/kept.ts";
+import { newKey } from "../state/key.ts";
 import { useAction } from "../state/requests.ts";
-import { newKey, type Outgoing } from "./conversation.ts";
+import type { Outgoing } from "./deliver.ts";
 import { Files } from "./files.tsx";
 
 interface Editing {
@@ -37,6 +38,11 @@ function Editor({ edit, send, onChange }: EditorProps): VNode {
   const action = useAction();
   useEffect(() => box.current?.focus(), []);
   const onClose = (): void => onChange(undefined);
+  function cancelByKey(event: Event): void {
+    // Or the widget would close as well.
+    event.preventDefault();
+    onClose();
+  }
   const submit = (event: Event): void => {
     event.preventDefault();
     void action.run(() => send(edit.text, edit.key).then(onClose));
@@ -45,10 +51,11 @@ function Editor({ edit, send, onChange }: EditorProps): VNode {
     <form class="stack editor" onSubmit={submit}>
       <textarea
         ref={box}
+        dir="auto"
         aria-label="Edited message"
         value={edit.text}
         onInput={({ currentTarget }) => onChange({ text: currentTarget.value, key: newKey() })}
-        onKeyDown={(event) => (event.key === "Escape" ? onClose() : isSendKey(event) && submit(event))}
+        onKeyDown={(event) => (event.key === "Escape" ? cancelByKey(event) : isSendKey(event) && submit(event))}
       />
       <Problem text={action.problem} />
       <div class="actions end">

@@ -15,6 +15,8 @@ interface DialogProps {
 /** Modal for as long as it is rendered. */
 export function Dialog({ label, class: look = "dialog", onClose, children }: DialogProps): VNode {
   const element = useRef<HTMLDialogElement>(null);
+  // A drag that selects text and ends outside is a click on the backdrop too, and must not discard the text.
+  const beganOutside = useRef(false);
   useLayoutEffect(() => {
     const dialog = element.current;
     dialog?.showModal();
@@ -28,7 +30,8 @@ export function Dialog({ label, class: look = "dialog", onClose, children }: Dia
       class={look}
       aria-label={label}
       onClose={({ currentTarget }) => currentTarget.isConnected && (onClose ? onClose() : currentTarget.showModal())}
-      onClick={({ target, currentTarget }) => target === currentTarget && onClose?.()}
+      onPointerDown={({ target, currentTarget }) => (beganOutside.current = target === currentTarget)}
+      onClick={({ target, currentTarget }) => target === currentTarget && beganOutside.current && onClose?.()}
     >
       <div>{children}</div>
     </dialog>

@@ -1,5 +1,5 @@
 import type { ComponentType, VNode } from "preact";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
 import { WhenLoaded } from "./page.tsx";
 
 /** A component whose code is fetched when it is first shown. With `null`, nothing is shown meanwhile. */

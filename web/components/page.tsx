@@ -1,6 +1,7 @@
 import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
-import { describeProblem, type Loaded } from "../state/requests.ts";
+import type { Loaded } from "../state/loading.ts";
+import { describeProblem } from "../state/requests.ts";
 import { Button } from "./button.tsx";
 
 interface PageProps {
@@ -80,3 +81,8 @@ export function WhenLoaded<Value>({
     </Empty>
   );
 }
+
+/** Says why what is shown is out of date, which `WhenLoaded` does not. */
+export const ReloadProblem = ({ of: { value, error } }: { of: Loaded<unknown> }): VNode => (
+  <Problem text={value && error ? describeProblem(error) : undefined} />
+);

@@ -1,11 +1,12 @@
 // What the user sees of a handover, in the web app and in the widget.
+
 import type { Author } from "agentfold/client";
 import { Clock, UserRound } from "lucide-preact";
 import type { VNode } from "preact";
 import { useCallback } from "preact/hooks";
 import type { Conversation } from "../chat/conversation.ts";
 import { OutsideLink } from "../components/link.tsx";
-import { usePolling } from "../state/requests.ts";
+import { usePolling } from "../state/loading.ts";
 
 export const POLL_MS = 2000;
 

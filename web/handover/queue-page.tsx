@@ -1,14 +1,13 @@
 import type { Handover } from "agentfold/client";
 import { CheckCheck } from "lucide-preact";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { Button } from "../components/button.tsx";
 import { Empty, Page, WhenLoaded } from "../components/page.tsx";
 import type { PageProps } from "../pages/pages.ts";
 import { useAgent } from "../state/agent.ts";
-import { useOnChange } from "../state/changes.ts";
+import { usePages, usePolling } from "../state/loading.ts";
 import { linkTo } from "../state/place.ts";
-import { firstPages, useLoaded, usePolling } from "../state/requests.ts";
 import { HandedChat } from "./handed-chat.tsx";
 import { nameOfUser, Standing } from "./standing.tsx";
 
@@ -61,9 +60,7 @@ function Rows({ open }: { open: Handover[] }): VNode {
 
 function Queue(): VNode {
   const { client } = useAgent();
-  const [count, setCount] = useState(1);
-  const loaded = useLoaded(() => firstPages(count, (cursor) => client.handovers.list({ cursor })), [count]);
-  useOnChange(loaded.reload);
+  const loaded = usePages((cursor) => client.handovers.list({ cursor }));
   usePolling(loaded.reload, POLL_MS);
   return (
     <Page
@@ -71,10 +68,10 @@ function Queue(): VNode {
       lead="Chats that the agent has handed to staff, oldest first. The first reply takes a chat."
     >
       <WhenLoaded of={loaded}>
-        {({ pages, hasMore }) => (
+        {({ pages, showMore }) => (
           <div class="stack">
             <Rows open={pages.flatMap(({ handovers }) => handovers)} />
-            {hasMore && <Button onClick={() => setCount(count + 1)}>Show more</Button>}
+            {showMore && <Button onClick={showMore}>Show more</Button>}
           </div>
         )}
       </WhenLoaded>

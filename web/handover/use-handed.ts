@@ -1,9 +1,10 @@
-import { ApiError, type HandedMessage, type HandedSession, type Handover } from "agentfold/client";
+import type { HandedMessage, HandedSession, Handover } from "agentfold/client";
 import { useCallback, useRef } from "preact/hooks";
-import { isSettled } from "../chat/conversation.ts";
+import { isSettled } from "../chat/turn-state.ts";
 import { useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
-import { type Loaded, useLoaded, usePolling } from "../state/requests.ts";
+import { type Loaded, useLoaded, usePolling } from "../state/loading.ts";
+import { statusOf } from "../state/requests.ts";
 import { POLL_MS } from "./in-chat.tsx";
 
 export interface Handed {
@@ -38,7 +39,7 @@ export function useHanded(id: string, owner: string | undefined): Loaded<Handed>
       settled.current = settledIn(earlier, session);
       return { handover: session.handover, messages: [...earlier.messages, ...session.messages] };
     } catch (error) {
-      if (!(error instanceof ApiError && error.status === 404)) throw error;
+      if (statusOf(error) !== 404) throw error;
       settled.current = { messages: [] };
       return { messages: [] };
     }

@@ -24,7 +24,7 @@ export function Code({ language, text }: { language?: string; text: string }): V
   return (
     <div class="code">
       <div class="code-head">
-        <span>{language}</span>
+        <span class="name">{language}</span>
         <CopyButton text={text} label="Copy code" />
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls */}

@@ -8,7 +8,7 @@ import { Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { useAgent } from "../state/agent.ts";
 import { farewell, signOut } from "../state/connection.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
 import { Credentials } from "./credentials.tsx";
 
 function Notes(): VNode {

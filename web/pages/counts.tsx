@@ -1,9 +1,9 @@
 // The numbers beside the sidebar's links. They are apart from their pages, which are loaded only when opened.
+
 import type { AgentClient } from "agentfold/client";
 import type { VNode } from "preact";
 import { useAgent } from "../state/agent.ts";
-import { useOnChange } from "../state/changes.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useFresh } from "../state/loading.ts";
 
 export interface Waiting {
   count: number;
@@ -27,8 +27,7 @@ export async function countHandovers(client: AgentClient): Promise<Waiting> {
 
 export function WaitingCount({ load }: { load(client: AgentClient): Promise<Waiting> }): VNode | null {
   const { client } = useAgent();
-  const { value, reload } = useLoaded(() => load(client), []);
-  useOnChange(reload);
+  const { value } = useFresh(() => load(client), []);
   if (!value?.count) return null;
   return (
     <span class="count">

@@ -6,7 +6,7 @@ import { Ask } from "../components/dialog.tsx";
 import { WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { useAgent } from "../state/agent.ts";
-import { useLoaded } from "../state/requests.ts";
+import { useLoaded } from "../state/loading.ts";
 
 /** A sign-in to an MCP server is stored as "mcp:NAME:…". */
 const serverOf = (name: string): string | undefined => /^mcp:([^:]+)/.exec(name)?.[1];

@@ -1,32 +1,13 @@
-import { ApiError, type DocumentInfo } from "agentfold/client";
+import type { DocumentInfo } from "agentfold/client";
 import type { VNode } from "preact";
-import { useId, useState } from "preact/hooks";
-import { Choices } from "../builder/parts.tsx";
+import { useState } from "preact/hooks";
+import { Choices } from "../components/choices.tsx";
 import { Ask } from "../components/dialog.tsx";
+import { Field } from "../components/field.tsx";
 import { useAgent } from "../state/agent.ts";
+import { ignoring } from "../state/requests.ts";
 
 export type OpenDocument = DocumentInfo & { text: string };
-
-interface FieldProps {
-  label: string;
-  hint?: string;
-  children(attributes: { id: string; "aria-describedby"?: string }): VNode;
-}
-
-function Field({ label, hint, children }: FieldProps): VNode {
-  const id = useId();
-  return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      {children({ id, "aria-describedby": hint && `${id}-hint` })}
-      {hint && (
-        <p class="muted" id={`${id}-hint`}>
-          {hint}
-        </p>
-      )}
-    </div>
-  );
-}
 
 interface DocumentFormProps {
   /** Absent for a new one. */
@@ -40,9 +21,7 @@ export function DocumentForm({ of, onSaved, onClose }: DocumentFormProps): VNode
   const [source, setSource] = useState<"file" | "text">(of && !of.fileName ? "text" : "file");
 
   async function checkIsFree(id: string): Promise<void> {
-    const isMissing = (error: unknown): undefined | Promise<never> =>
-      error instanceof ApiError && error.status === 404 ? undefined : Promise.reject(error);
-    if (await client.knowledge.get(id).catch(isMissing))
+    if (await client.knowledge.get(id).catch(ignoring(404)))
       throw new Error(`There is a document named ${id} already. Edit that one, or choose another name.`);
   }
 

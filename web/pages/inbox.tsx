@@ -1,15 +1,13 @@
 import type { ApprovalInfo } from "agentfold/client";
 import { CheckCheck } from "lucide-preact";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { Approvals } from "../approvals/approvals.tsx";
 import { Button } from "../components/button.tsx";
 import { Empty, Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { isAdmin, useAgent } from "../state/agent.ts";
-import { useOnChange } from "../state/changes.ts";
-import { linkTo } from "../state/place.ts";
-import { firstPages, useLoaded } from "../state/requests.ts";
+import { usePages } from "../state/loading.ts";
+import { linkToChat } from "../state/owner.ts";
 
 /** As many as can be decided at once. Only the first few become cards. */
 const PAGE = 1000;
@@ -25,20 +23,18 @@ function Facts({ of: { owner, requester, sessionId, requestedAt, expiresAt } }: 
       <span class="expiry">
         Expires <Time at={expiresAt} />
       </span>
-      {(isOwn || isAdmin(me)) && <a href={linkTo("sessions", sessionId, isOwn ? undefined : owner)}>Open chat</a>}
+      {(isOwn || isAdmin(me)) && <a href={linkToChat({ sessionId, owner }, me)}>Open chat</a>}
     </p>
   );
 }
 
 export function InboxPage(): VNode {
   const { client } = useAgent();
-  const [count, setCount] = useState(1);
-  const loaded = useLoaded(() => firstPages(count, (cursor) => client.approvals({ limit: PAGE, cursor })), [count]);
-  useOnChange(loaded.reload);
+  const loaded = usePages((cursor) => client.approvals({ limit: PAGE, cursor }));
   return (
     <Page title="Inbox" lead="Approvals, questions and sign-ins that wait for you, oldest first.">
       <WhenLoaded of={loaded}>
-        {({ pages, hasMore }) => (
+        {({ pages, showMore }) => (
           <div class="stack roomy">
             <Approvals
               of={pages.flatMap(({ approvals }) => approvals)}
@@ -50,7 +46,7 @@ export function InboxPage(): VNode {
                 <p>When the agent needs your approval or an answer, it will appear here.</p>
               </Empty>
             )}
-            {hasMore && <Button onClick={() => setCount(count + 1)}>Load later requests</Button>}
+            {showMore && <Button onClick={showMore}>Load later requests</Button>}
           </div>
         )}
       </WhenLoaded>

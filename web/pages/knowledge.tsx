@@ -4,11 +4,12 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button, IconButton } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
-import { Page, Problem, WhenLoaded } from "../components/page.tsx";
+import { Page, Problem, ReloadProblem, WhenLoaded } from "../components/page.tsx";
+import { SearchBox } from "../components/search-box.tsx";
 import { Time } from "../components/time.tsx";
 import { attempt, tell } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
-import { describeProblem, firstPages, useLoaded } from "../state/requests.ts";
+import { usePages } from "../state/loading.ts";
 import { DocumentForm, type OpenDocument } from "./document-form.tsx";
 
 const PAGE_SIZE = 50;
@@ -39,14 +40,11 @@ function Row({ of, onEdit, onDelete }: { of: DocumentInfo; onEdit(): void; onDel
 
 export function KnowledgePage(): VNode {
   const { client, me } = useAgent();
-  const [{ search, count }, setShown] = useState({ search: "", count: 1 });
+  const [search, setSearch] = useState("");
   const [editing, setEditing] = useState<OpenDocument | "new">();
   const [doomed, setDoomed] = useState<string>();
   const [unread, setUnread] = useState<string>();
-  const loaded = useLoaded(
-    () => firstPages(count, (cursor) => client.knowledge.list({ search, cursor, limit: PAGE_SIZE })),
-    [search, count],
-  );
+  const loaded = usePages((cursor) => client.knowledge.list({ search, cursor, limit: PAGE_SIZE }), search);
 
   async function onSaved({ id, warnings }: DocumentInfo & { warnings: string[] }): Promise<void> {
     setUnread(
@@ -63,22 +61,16 @@ export function KnowledgePage(): VNode {
       lead={`Documents that the agent searches, besides those that it was built with.${audience}`}
     >
       <div class="stack">
-        <div class="document-tools">
-          <input
-            type="search"
-            aria-label="Filter by name or title"
-            placeholder="Filter"
-            value={search}
-            onInput={({ currentTarget }) => setShown({ search: currentTarget.value, count: 1 })}
-          />
+        <div class="filter-bar">
+          <SearchBox label="Filter by name or title" placeholder="Filter" search={search} onSearch={setSearch} />
           <Button look="primary" icon={Plus} onClick={() => setEditing("new")}>
             Add document
           </Button>
         </div>
         <Problem text={unread} />
-        <Problem text={loaded.value && loaded.error ? describeProblem(loaded.error) : undefined} />
+        <ReloadProblem of={loaded} />
         <WhenLoaded of={loaded}>
-          {({ pages, hasMore }) => (
+          {({ pages, showMore }) => (
             <>
               <ul class="rows">
                 {pages.flatMap(({ documents }) =>
@@ -97,7 +89,7 @@ export function KnowledgePage(): VNode {
                   </li>
                 )}
               </ul>
-              {hasMore && <Button onClick={() => setShown({ search, count: count + 1 })}>Show more</Button>}
+              {showMore && <Button onClick={showMore}>Show more</Button>}
             </>
           )}
         </WhenLoaded>

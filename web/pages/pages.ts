@@ -20,10 +20,9 @@ export interface PageProps {
   segments: string[];
 }
 
-export interface PageEntry {
+interface PageEntry {
   title: string;
-  /** With one, the page has a link in the sidebar. */
-  icon?: LucideIcon;
+  icon: LucideIcon;
   isFor?(me: Me): boolean;
   View: ComponentType<PageProps>;
   /** Follows the title in the sidebar. */
@@ -31,7 +30,7 @@ export interface PageEntry {
 }
 
 /** Every screen but the chat, by the first segment of its address. */
-export const PAGES = new Map<string, PageEntry>([
+const PAGES = new Map<string, PageEntry>([
   [
     "inbox",
     {
@@ -101,3 +100,6 @@ export const PAGES = new Map<string, PageEntry>([
     },
   ],
 ]);
+
+export const pagesFor = (me: Me): Map<string, PageEntry> =>
+  new Map([...PAGES].filter(([, { isFor }]) => isFor?.(me) ?? true));

@@ -9,9 +9,9 @@ import { Page, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
-import { announceChange, useOnChange } from "../state/changes.ts";
-import { linkTo } from "../state/place.ts";
-import { firstPages, type Loaded, useLoaded } from "../state/requests.ts";
+import { announceChange } from "../state/changes.ts";
+import { useFresh, usePages } from "../state/loading.ts";
+import { linkToChat, userIdOf } from "../state/owner.ts";
 
 const DAY = { weekday: "short", day: "numeric", month: "short" } as const;
 const HOUR = { hour: "numeric", minute: "2-digit", timeZoneName: "short" } as const;
@@ -26,16 +26,10 @@ const Status = ({ of: { status } }: { of: Firing }): VNode => (
   <span class={status === "failed" || status === "missed" ? "bad" : undefined}>{status}</span>
 );
 
-function useFresh<Value>(load: () => Promise<Value>, inputs: unknown[] = []): Loaded<Value> {
-  const loaded = useLoaded(load, inputs);
-  useOnChange(loaded.reload);
-  return loaded;
-}
-
 function History({ load }: { load(): Promise<Firing[]> }): VNode {
   const { me } = useAgent();
   return (
-    <WhenLoaded of={useFresh(load)}>
+    <WhenLoaded of={useFresh(load, [])}>
       {(firings) => (
         <ol class="firings">
           {firings.map((firing) => {
@@ -48,11 +42,7 @@ function History({ load }: { load(): Promise<Firing[]> }): VNode {
                   {isManual && " (manual)"}
                   {reason && <span class="muted"> {reason}</span>}
                 </span>
-                {run && (
-                  <a href={linkTo("sessions", run.sessionId, run.owner === me.owner ? undefined : run.owner)}>
-                    Open chat
-                  </a>
-                )}
+                {run && <a href={linkToChat(run, me)}>Open chat</a>}
               </li>
             );
           })}
@@ -161,7 +151,7 @@ function Routine({ routine }: { routine: RoutineInfo }): VNode {
       <p class="value" dir="auto">
         {prompt}
       </p>
-      {owner !== me.owner && <p class="muted">For {decodeURIComponent(owner.split("/").at(-1) ?? "")}</p>}
+      {owner !== me.owner && <p class="muted">For {userIdOf(owner)}</p>}
       {next && (
         <p class="times">
           Next <Clock at={next} />
@@ -185,13 +175,12 @@ function Routine({ routine }: { routine: RoutineInfo }): VNode {
 
 function Routines(): VNode {
   const { client } = useAgent();
-  const [count, setCount] = useState(1);
-  const loaded = useFresh(() => firstPages(count, (cursor) => client.routines({ limit: 25, cursor })), [count]);
+  const loaded = usePages((cursor) => client.routines({ limit: 25, cursor }));
   return (
     <section class="stack">
       <h2>Routines</h2>
       <WhenLoaded of={loaded}>
-        {({ pages, hasMore }) => (
+        {({ pages, showMore }) => (
           <>
             <ul class="rows">
               {pages.flatMap(({ routines }) => routines.map((each) => <Routine key={each.id} routine={each} />))}
@@ -199,7 +188,7 @@ function Routines(): VNode {
                 <li class="none">Ask in a chat, such as “Every Monday at nine, sum up last week.”</li>
               )}
             </ul>
-            {hasMore && <Button onClick={() => setCount(count + 1)}>Show more</Button>}
+            {showMore && <Button onClick={showMore}>Show more</Button>}
           </>
         )}
       </WhenLoaded>
@@ -209,7 +198,7 @@ function Routines(): VNode {
 
 export function SchedulesPage(): VNode {
   const { client, me } = useAgent();
-  const schedules = useFresh(() => client.schedules());
+  const schedules = useFresh(() => client.schedules(), []);
   return (
     <Page title="Schedules" lead="What the agent does by itself, and when.">
       <WhenLoaded of={schedules}>

@@ -2,25 +2,27 @@ import { Compass, PanelLeft, SquarePen, WifiOff } from "lucide-preact";
 import type { VNode } from "preact";
 import { useCallback, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { ChatView } from "../chat/chat-view.tsx";
-import { Conversation, newKey } from "../chat/conversation.ts";
+import { Conversation } from "../chat/conversation.ts";
 import { IconButton } from "../components/button.tsx";
 import { Dialog } from "../components/dialog.tsx";
 import { lazy } from "../components/lazy.tsx";
 import { Empty, WhenLoaded } from "../components/page.tsx";
 import { Toasts } from "../components/toasts.tsx";
-import { PAGES } from "../pages/pages.ts";
+import { pagesFor } from "../pages/pages.ts";
 import { AgentContext, isAdmin, useAgent } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
 import { client, identify, isOffline, me, needsSignIn } from "../state/connection.ts";
+import { newKey } from "../state/key.ts";
+import { useLoaded } from "../state/loading.ts";
+import { mediaSignal } from "../state/media.ts";
 import { brand } from "../state/page.ts";
 import { go, linkTo, place } from "../state/place.ts";
-import { useLoaded } from "../state/requests.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { SignIn } from "./sign-in.tsx";
 
 const BuildErrors = lazy(async () => (await import("../builder/build-errors.tsx")).BuildErrors, null);
 const linkToRun = (runId: string): string => linkTo("runs", runId);
-const narrow = matchMedia("(max-width: 800px)");
+const narrow = mediaSignal("(max-width: 800px)");
 
 function useTitle(title: string | undefined): void {
   const shown = needsSignIn.value ? undefined : title;
@@ -46,9 +48,9 @@ function ChatPage({ id, owner }: { id?: string; owner?: string }): VNode {
 
 function OtherPage({ name, segments }: { name: string; segments: string[] }): VNode {
   const { me } = useAgent();
-  const page = PAGES.get(name);
+  const page = pagesFor(me).get(name);
   useTitle(page?.title);
-  if (page && (page.isFor?.(me) ?? true)) return <page.View segments={segments} />;
+  if (page) return <page.View segments={segments} />;
   return (
     <Empty icon={Compass} title="There is no such page">
       <a class="button plain" href={linkTo()}>
@@ -61,12 +63,9 @@ function OtherPage({ name, segments }: { name: string; segments: string[] }): VN
 function Shell(): VNode {
   const [name = "sessions", ...segments] = place.value;
   const main = useRef<HTMLElement>(null);
-  const [isNarrow, setNarrow] = useState(narrow.matches);
+  const isNarrow = narrow.value;
   const [isDrawerOpen, setDrawerOpen] = useState(false);
-  useEffect(() => {
-    narrow.onchange = () => setNarrow(narrow.matches);
-    return place.subscribe(() => setDrawerOpen(false));
-  }, []);
+  useEffect(() => place.subscribe(() => setDrawerOpen(false)), []);
   // Any request shows whether the user has changed. Without the sidebar, some pages make none.
   useOnChange(useCallback(() => void (isNarrow && client.value.me().catch(() => {})), [isNarrow]));
   const skip = (): void => (main.current?.querySelector<HTMLElement>(".composer textarea") ?? main.current)?.focus();

@@ -2,6 +2,7 @@ import type { SessionInfo } from "agentfold/client";
 import { Braces, Download, Ellipsis, Pencil, Pin, PinOff, Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { Draft } from "../chat/draft.ts";
 import { Button } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
 import { Menu, type MenuItem } from "../components/menu.tsx";
@@ -10,9 +11,9 @@ import { saveFile } from "../components/save-file.ts";
 import { SearchBox } from "../components/search-box.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { useAgent } from "../state/agent.ts";
-import { announceChange, useOnChange } from "../state/changes.ts";
+import { announceChange } from "../state/changes.ts";
+import { usePages } from "../state/loading.ts";
 import { go, linkTo, place } from "../state/place.ts";
-import { firstPages, useLoaded } from "../state/requests.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -32,6 +33,7 @@ function Row({ session: { id, title: given, pinned } }: { session: SessionInfo }
     attempt(async () => saveFile(`${title.slice(0, 60)}.${ending}`, await client.exportSession(id, { format })));
   const remove = async (): Promise<void> => {
     await client.deleteSession(id);
+    Draft.forgetChat(id);
     if (isOpen) go();
     announceChange();
   };
@@ -84,29 +86,29 @@ function Row({ session: { id, title: given, pinned } }: { session: SessionInfo }
 
 export function SessionList(): VNode {
   const { client } = useAgent();
-  const [{ search, count }, setQuery] = useState({ search: "", count: 1 });
-  const loaded = useLoaded(async () => {
+  const [search, setSearch] = useState("");
+  const loaded = usePages(async (cursor) => {
     const query = { mine: true, search: search || undefined };
-    const [pinned, { pages, hasMore }] = await Promise.all([
-      client.sessions({ ...query, pinned: true, limit: 200 }),
-      firstPages(count, (cursor) => client.sessions({ ...query, cursor })),
+    const [page, pinned] = await Promise.all([
+      client.sessions({ ...query, cursor }),
+      cursor ? undefined : client.sessions({ ...query, pinned: true, limit: 200 }),
     ]);
-    const distinct = new Map([pinned, ...pages].flatMap(({ sessions }) => sessions.map((each) => [each.id, each])));
-    return { groups: Map.groupBy(distinct.values(), groupOf), hasMore };
-  }, [search, count]);
-  useOnChange(loaded.reload);
+    return { ...page, sessions: [...(pinned?.sessions ?? []), ...page.sessions] };
+  }, search);
+  const sessions = loaded.value?.pages.flatMap((page) => page.sessions) ?? [];
+  const groups = Map.groupBy(new Map(sessions.map((each) => [each.id, each])).values(), groupOf);
   return (
     <>
-      <SearchBox label="Search chats" search={search} onSearch={(typed) => setQuery({ search: typed, count: 1 })} />
+      <SearchBox label="Search chats" search={search} onSearch={setSearch} />
       <div class="sessions">
         <WhenLoaded of={loaded}>
-          {({ groups, hasMore }) => (
+          {({ showMore }) => (
             <>
-              {[...groups].map(([name, sessions]) => (
+              {[...groups].map(([name, grouped]) => (
                 <div key={name}>
                   <h2 class="label">{name}</h2>
                   <ul aria-label={name}>
-                    {sessions.map((session) => (
+                    {grouped.map((session) => (
                       <Row key={session.id} session={session} />
                     ))}
                   </ul>
@@ -115,8 +117,8 @@ export function SessionList(): VNode {
               {!groups.size && (
                 <p class="none">{search ? "No chat has all of these words." : "Your chats will appear here."}</p>
               )}
-              {hasMore && (
-                <Button look="quiet" onClick={() => setQuery({ search, count: count + 1 })}>
+              {showMore && (
+                <Button look="quiet" onClick={showMore}>
                   Show more
                 </Button>
               )}

@@ -5,7 +5,7 @@ import { Logo } from "../components/logo.tsx";
 import { Menu, type MenuItem } from "../components/menu.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { WaitingCount } from "../pages/counts.tsx";
-import { PAGES } from "../pages/pages.ts";
+import { pagesFor } from "../pages/pages.ts";
 import { useAgent } from "../state/agent.ts";
 import { signOut } from "../state/connection.ts";
 import { appearance } from "../state/page.ts";
@@ -56,16 +56,12 @@ export function Sidebar({ onClose }: { onClose?(): void }): VNode {
         <a class="nav-link" href={linkTo()} aria-current={current()}>
           <SquarePen size={16} aria-hidden="true" /> New chat
         </a>
-        {[...PAGES].map(
-          ([name, { title, icon: Icon, isFor, countWaiting }]) =>
-            Icon &&
-            (isFor?.(me) ?? true) && (
-              <a key={name} class="nav-link" href={linkTo(name)} aria-current={current(name)}>
-                <Icon size={16} aria-hidden="true" /> {title}
-                {countWaiting && <WaitingCount load={countWaiting} />}
-              </a>
-            ),
-        )}
+        {[...pagesFor(me)].map(([name, { title, icon: Icon, countWaiting }]) => (
+          <a key={name} class="nav-link" href={linkTo(name)} aria-current={current(name)}>
+            <Icon size={16} aria-hidden="true" /> {title}
+            {countWaiting && <WaitingCount load={countWaiting} />}
+          </a>
+        ))}
       </div>
       <SessionList />
       <div>

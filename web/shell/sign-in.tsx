@@ -1,13 +1,13 @@
-import { ApiError } from "agentfold/client";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Button } from "../components/button.tsx";
+import { Field } from "../components/field.tsx";
 import { Logo } from "../components/logo.tsx";
 import { Problem } from "../components/page.tsx";
 import { useOnChange } from "../state/changes.ts";
 import { farewell, identify, needsSignIn, notice, signIn, signInWithProvider } from "../state/connection.ts";
 import { appearance } from "../state/page.ts";
-import { useAction } from "../state/requests.ts";
+import { statusOf, useAction } from "../state/requests.ts";
 
 const FAILURES = new Map([
   ["expired", "The sign-in took too long, or began in another browser. Try again."],
@@ -23,7 +23,7 @@ async function withToken(token: string): Promise<void> {
   // A header can hold nothing else.
   if (!/^[ -~]+$/.test(token)) throw refused;
   await signIn(token).catch((error: unknown) => {
-    throw error instanceof ApiError && error.status === 401 ? refused : error;
+    throw statusOf(error) === 401 ? refused : error;
   });
   if (needsSignIn.value) throw new Error("The browser did not keep the sign-in. Allow cookies for this site.");
 }
@@ -64,10 +64,11 @@ export function SignIn({
       </header>
       {farewell.value && <p role="status">{farewell.value}</p>}
       {method === "token" && (
-        <div class="field">
-          <label for="token">Access token</label>
-          <input id="token" name="token" type="password" autocomplete="current-password" required />
-        </div>
+        <Field label="Access token">
+          {(attributes) => (
+            <input {...attributes} name="token" type="password" autocomplete="current-password" required />
+          )}
+        </Field>
       )}
       <Problem text={action.problem ?? (hasExpired ? undefined : failure)} />
       <Button type="submit" look="primary" aria-busy={action.isBusy}>

@@ -1,11 +1,12 @@
 // Who is signed in. A browser has one cookie for all its tabs, so they all follow each change of user.
+
 import { batch, computed, signal } from "@preact/signals";
-import { type AgentClient, ApiError, createClient, type Me } from "agentfold/client";
+import { type AgentClient, createClient, type Me } from "agentfold/client";
 import { forgetKept, keepFor } from "./kept.ts";
 import { appUrl } from "./page.ts";
 import { go } from "./place.ts";
+import { ignoring, RETRY_FOR_MS } from "./requests.ts";
 
-const RETRY_FOR_MS = 5000;
 /** From signing out until the next sign-in: "unconfirmed" while the server has not heard of it, then "confirmed". */
 const SIGNED_OUT = `agentfold.signed-out ${appUrl}`;
 
@@ -80,9 +81,7 @@ export async function identify(): Promise<void> {
   const atStart = departures;
   if (localStorage.getItem(SIGNED_OUT) && !me.value) forgetKept();
   await confirmSignOut();
-  const found = await anonymous.me().catch((error: unknown) => {
-    if (!(error instanceof ApiError && error.status === 401)) throw error;
-  });
+  const found = await anonymous.me().catch(ignoring(401));
   if (!found || atStart !== departures) return;
   localStorage.removeItem(SIGNED_OUT);
   batch(() => {

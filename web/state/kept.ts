@@ -1,6 +1,7 @@
 // What a user has begun and not sent. It outlasts a reload of this tab, and goes as soon as the user changes.
 import { createStore, del, delMany, get, keys, set } from "idb-keyval";
-import { useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useState } from "preact/hooks";
 
 /** One origin may serve several agents, and each has a web app and a widget. */
 const PREFIX = `agentfold.kept ${location.pathname} `;
@@ -31,29 +32,45 @@ function dropFilesUnlessOf(owner?: string): void {
   void tryFiles(async () => delMany((await keys<FileKey>(files)).filter(isToGo), files));
 }
 
+interface Entry {
+  value?: unknown;
+  /** The session with which it goes. */
+  chatId?: string;
+}
+
+function storedEntries(storage: Storage): [string, Entry][] {
+  const keys = Object.keys(storage).filter((key) => key.startsWith(PREFIX) && key !== OWNER);
+  return keys.map((key) => [key.slice(PREFIX.length), JSON.parse(storage[key])]);
+}
+
 /** One user's. Once they have gone it stores nothing, so work of theirs that ends late leaves no trace. */
 export class Kept {
   readonly owner: string;
-  readonly #values = new Map<string, unknown>();
+  readonly #entries: Map<string, Entry>;
 
-  constructor(owner: string) {
+  constructor(owner: string, entries: [string, Entry][] = []) {
     this.owner = owner;
+    this.#entries = new Map(entries);
   }
 
   get<Value>(name: string): Value | undefined {
-    if (this.#values.has(name)) return this.#values.get(name) as Value;
-    return this === current ? tryStorage((storage) => JSON.parse(storage[PREFIX + name] ?? "{}").value) : undefined;
+    return this.#entries.get(name)?.value as Value | undefined;
   }
 
   /** With `undefined`, removes it. */
-  set(name: string, value: unknown): void {
-    this.#values.set(name, value);
+  set(name: string, value: unknown, chatId?: string): void {
+    if (value === undefined) this.#entries.delete(name);
+    else this.#entries.set(name, { value, chatId });
     if (this !== current) return;
     tryStorage((storage) => {
       // First, so that a value beyond the browser's quota leaves no older one behind.
       storage.removeItem(PREFIX + name);
-      if (value !== undefined) storage.setItem(PREFIX + name, JSON.stringify({ value }));
+      if (value !== undefined) storage.setItem(PREFIX + name, JSON.stringify({ value, chatId }));
     });
+  }
+
+  forgetChat(id: string): void {
+    for (const [name, { chatId }] of this.#entries) if (chatId === id) this.set(name, undefined);
   }
 
   getFile({ since, id }: KeptFile): Promise<File | undefined> {
@@ -95,16 +112,19 @@ export function keepFor(owner: string): boolean {
   if (last !== owner) clearTab();
   dropFilesUnlessOf(owner);
   tryStorage((storage) => storage.setItem(OWNER, owner));
-  current = new Kept(owner);
+  current = new Kept(owner, tryStorage(storedEntries));
   return last !== owner;
 }
+
+/** The session that is shown. What `useKept` holds inside it goes when the session is deleted. */
+export const ChatId = createContext<string | undefined>(undefined);
 
 /** Like `useState`, for JSON that must not be lost. Without a name, nothing is kept. `undefined` removes it. */
 export function useKept<Value>(name: string | undefined): [Value | undefined, (value: Value | undefined) => void] {
   const [own, setOwn] = useState<{ value?: Value }>({});
-  const store = kept();
+  const [store, chatId] = [kept(), useContext(ChatId)];
   function change(value: Value | undefined): void {
-    if (name) store.set(name, value);
+    if (name) store.set(name, value, chatId);
     setOwn({ value });
   }
   return [name ? store.get<Value>(name) : own.value, change];

@@ -1,8 +1,24 @@
 import { ApiError } from "agentfold/client";
-import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+
+/** How long a request is tried again while the server cannot be reached. */
+export const RETRY_FOR_MS = 5000;
 
 /** The server has answered, and has not taken the request. After any other failure, nobody knows whether it has. */
 export const isRefusal = (error: unknown): error is ApiError => error instanceof ApiError && error.status < 500;
+
+/** Of the server's refusal, or 0 for any other failure. */
+export const statusOf = (error: unknown): number => (error instanceof ApiError ? error.status : 0);
+
+export const hasCode = (error: unknown, ...codes: string[]): error is ApiError =>
+  error instanceof ApiError && codes.includes(error.code);
+
+/** For `catch`: a refusal with this status becomes `undefined`, and any other failure goes on. */
+export const ignoring =
+  (status: number) =>
+  (error: unknown): undefined => {
+    if (statusOf(error) !== status) throw error;
+  };
 
 /** Whoever has attached too much can do nothing with the name of a key in Agent.yaml. */
 const withoutSetting = ({ code, message }: ApiError): string =>
@@ -13,47 +29,6 @@ export function describeProblem(error: unknown): string {
     return error.status === 401 ? "You are signed out. Sign in, then try again." : withoutSetting(error);
   if (error instanceof TypeError) return "The server cannot be reached. Check your connection, then try again.";
   return error instanceof Error ? error.message : String(error);
-}
-
-export interface Loaded<Value> {
-  /** The last one that loaded. It stays while another is loading, or has failed. */
-  value?: Value;
-  error?: unknown;
-  reload(): Promise<void>;
-}
-
-/** Calls `load` at first and whenever one of `inputs` changes. An answer that a later one has overtaken is dropped. */
-export function useLoaded<Value>(load: () => Promise<Value>, inputs: unknown[]): Loaded<Value> {
-  const [state, setState] = useState<Omit<Loaded<Value>, "reload">>({});
-  const order = useRef({ asked: 0, shown: 0 }).current;
-  const reload = useCallback(async () => {
-    const turn = ++order.asked;
-    const outcome = await load().then(
-      (value) => ({ value, error: undefined }),
-      (error: unknown) => ({ error }),
-    );
-    if (turn < order.shown) return;
-    order.shown = turn;
-    setState((last) => ({ ...last, ...outcome }));
-  }, inputs);
-  useEffect(() => void reload(), [reload]);
-  return { ...state, reload };
-}
-
-/** Pauses between one answer and the next request, so that slow ones never pile up. A hidden tab asks nothing. */
-export function usePolling(reload: () => Promise<void>, pauseMs: number | false): void {
-  useEffect(() => {
-    if (!pauseMs) return;
-    let isStopped = false;
-    let timer = setTimeout(async function poll() {
-      if (!document.hidden) await reload();
-      if (!isStopped) timer = setTimeout(poll, pauseMs);
-    }, pauseMs);
-    return () => {
-      isStopped = true;
-      clearTimeout(timer);
-    };
-  }, [reload, pauseMs]);
 }
 
 export interface Action {
@@ -80,14 +55,4 @@ export function useAction(): Action {
     setState({ isBusy: false, ...failure });
   }
   return { ...state, run };
-}
-
-/** The items of the first `count` pages, so that a list can be reloaded at the length that it has on screen. */
-export async function firstPages<Page extends { next?: string }>(
-  count: number,
-  load: (cursor?: string) => Promise<Page>,
-): Promise<{ pages: Page[]; hasMore: boolean }> {
-  const pages = [await load()];
-  while (pages.length < count && pages.at(-1)?.next) pages.push(await load(pages.at(-1)?.next));
-  return { pages, hasMore: !!pages.at(-1)?.next };
 }

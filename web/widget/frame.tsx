@@ -1,9 +1,10 @@
-import { ApiError, type Me, type WidgetInfo } from "agentfold/client";
+import type { Me, WidgetInfo } from "agentfold/client";
 import { ChevronLeft, ChevronRight, type LucideIcon, SquarePen, X } from "lucide-preact";
 import { render, type VNode } from "preact";
-import { useCallback, useEffect, useMemo, useState } from "preact/hooks";
+import { useCallback, useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { ChatView } from "../chat/chat-view.tsx";
-import { Conversation, newKey } from "../chat/conversation.ts";
+import { Conversation } from "../chat/conversation.ts";
+import { hasReply } from "../chat/turn-state.ts";
 import { IconButton } from "../components/button.tsx";
 import { Ask } from "../components/dialog.tsx";
 import { Logo } from "../components/logo.tsx";
@@ -12,8 +13,10 @@ import { Toasts } from "../components/toasts.tsx";
 import { AgentContext } from "../state/agent.ts";
 import { useOnChange } from "../state/changes.ts";
 import { applyColors } from "../state/colors.ts";
+import { newKey } from "../state/key.ts";
+import { type Loaded, useLoaded } from "../state/loading.ts";
 import { appearance, brand, root } from "../state/page.ts";
-import { type Loaded, useLoaded } from "../state/requests.ts";
+import { ignoring, statusOf } from "../state/requests.ts";
 import { Visitor } from "./visitor.ts";
 
 const widget = appearance.widget as WidgetInfo;
@@ -32,6 +35,18 @@ function Branches({ all, shown, onChoose }: { all: string[]; shown: string; onCh
       {step(ChevronRight, "Later branch", all[index + 1])}
     </nav>
   );
+}
+
+/** Tells the site's page what has been said, so that it can mark the button of a closed chat. */
+function Reporter({ visitor, conversation }: { visitor: Visitor; conversation: Conversation }): null {
+  const [info, last] = [conversation.info.value, conversation.turns.value.findLast(hasReply)];
+  const isLoading = !!conversation.id && !info && statusOf(conversation.error.value) !== 404;
+  const latest = last && `${last.runId} ${last.status}`;
+  const isExpected = !!(info?.handover || conversation.active.value);
+  useLayoutEffect(() => {
+    if (!isLoading) visitor.tell({ type: "news", news: { latest, isExpected } });
+  }, [isLoading, latest, isExpected]);
+  return null;
 }
 
 interface ChatProps {
@@ -62,9 +77,7 @@ function Chat({ visitor, me, restarts, onRefused }: ChatProps): VNode {
     else move(sessionId, isBranch);
   }
   async function leave(): Promise<void> {
-    await client.leaveHandover(shown.conversation.id as string).catch((error: unknown) => {
-      if (!(error instanceof ApiError && error.status === 404)) throw error;
-    });
+    await client.leaveHandover(shown.conversation.id as string).catch(ignoring(404));
     move();
   }
   useEffect(() => {
@@ -75,6 +88,7 @@ function Chat({ visitor, me, restarts, onRefused }: ChatProps): VNode {
     <AgentContext.Provider value={useMemo(() => ({ ...brand, client, me }), [me])}>
       {sessionId && branches.length > 1 && <Branches all={branches} shown={sessionId} onChoose={move} />}
       <ChatView key={shown.key} conversation={shown.conversation} onMove={moveOrAsk} />
+      <Reporter visitor={visitor} conversation={shown.conversation} />
       {isLeaving && (
         <Ask
           title="End the chat with staff?"
@@ -95,7 +109,7 @@ function useMe(visitor: Visitor): Loaded<Me> {
   const loaded = useLoaded(() => visitor.identify(), []);
   const { value, error, reload } = loaded;
   useOnChange(useCallback(() => void ((error || !value?.isWidgetGuest) && reload()), [value, error]));
-  return error instanceof ApiError && error.status === 401 ? { error, reload } : loaded;
+  return statusOf(error) === 401 ? { error, reload } : loaded;
 }
 
 function Widget({ visitor }: { visitor: Visitor }): VNode {

@@ -1,8 +1,9 @@
 // Runs in the site's own page, as a classic script. The chat itself lies in a frame.
 import type { WidgetInfo } from "agentfold/client";
 import { applyColors } from "../state/colors.ts";
-import type { FrameMessage, Greeting } from "./messages.ts";
+import type { FrameMessage, Greeting, News } from "./messages.ts";
 import { read, siteToken, watchVisits, write } from "./site.ts";
+import { trackUnread } from "./unread.ts";
 
 /** The server wraps this script in a function with that parameter. */
 declare const agentfoldWidget: WidgetInfo;
@@ -13,6 +14,8 @@ button, iframe, p { position: fixed; right: 20px; z-index: 2147483000; box-sizin
 button { bottom: 20px; display: grid; place-items: center; width: 56px; height: 56px; padding: 0; border-radius: 50%;
   background: var(--light-accent, #3f51d4); box-shadow: 0 2px 6px #0003, 0 8px 24px #0003; cursor: pointer; }
 button:focus-visible { outline: 2px solid #fff; box-shadow: 0 0 0 5px #1c1d21; }
+.unread::after { content: ""; position: absolute; top: 0; right: 0; width: 12px; height: 12px; border: 2px solid #fff;
+  border-radius: 50%; background: #d92d20; }
 svg { width: 26px; fill: none; stroke: var(--light-on-accent, #fff); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; }
 iframe { bottom: 88px; width: 400px; height: min(660px, 100dvh - 108px); border-radius: 16px; color-scheme: light dark;
   background: Canvas; box-shadow: 0 0 0 1px #8884, 0 16px 48px #0004; }
@@ -33,16 +36,18 @@ const SVG = "http://www.w3.org/2000/svg";
 const frameUrl = new URL("widget", (document.currentScript as HTMLScriptElement).src);
 const storageKey = `agentfold ${frameUrl}`;
 const [openKey, visitKey] = [`${storageKey} open`, `${storageKey} visit`];
+const unread = trackUnread(`${storageKey} unread`);
 
 function greet(
   frame: HTMLIFrameElement,
   visit: string | undefined,
-  on: Record<"ready" | "gone" | "close", () => void>,
+  on: Record<"ready" | "gone" | "close", () => void> & { news(news: News): void },
 ): MessagePort {
   const { port1, port2 } = new MessageChannel();
   port1.onmessage = async ({ data, ports: [answer] }: MessageEvent<FrameMessage>) => {
     if (data.type === "keep") write("localStorage", storageKey, data.text);
     else if (data.type === "token") answer?.postMessage(await siteToken());
+    else if (data.type === "news") on.news(data.news);
     else on[data.type]();
   };
   const greeting: Greeting = { visit, kept: read("localStorage", storageKey) };
@@ -80,6 +85,8 @@ function mount({ title, colors }: WidgetInfo): void {
     frame.hidden = !isOpen || !isReady;
     note.hidden = !isOpen || isReady;
     button.classList.toggle("covered", !frame.hidden);
+    button.classList.toggle("unread", unread.exists());
+    button.title = unread.exists() ? "New message" : "";
     if (wantsFocus) (frame.hidden ? button : frame).focus();
     wantsFocus &&= !note.hidden;
   }
@@ -92,7 +99,7 @@ function mount({ title, colors }: WidgetInfo): void {
   }
   function load(): void {
     clearTimeout(retry);
-    if (!isOpen || isReady) return;
+    if (isReady || !(isOpen || unread.isPossible())) return;
     note.textContent ||= LOADING;
     // Adding a frame again loads it again.
     root.append(frame);
@@ -102,6 +109,7 @@ function mount({ title, colors }: WidgetInfo): void {
   function show(shown: boolean, takesFocus = true): void {
     [isOpen, wantsFocus] = [shown, takesFocus];
     write("sessionStorage", openKey, isOpen ? "yes" : undefined);
+    unread.note(isOpen);
     void visits.check();
     draw();
     load();
@@ -118,10 +126,14 @@ function mount({ title, colors }: WidgetInfo): void {
     draw();
     awaitChat(LOAD_MS);
   }
+  function news(reported: News): void {
+    unread.note(isOpen, reported);
+    draw();
+  }
   function connect(): void {
     // The last visitor's chat gets no more tokens.
     port?.close();
-    port = greet(frame, visits.current(), { ready, gone, close: () => show(false) });
+    port = greet(frame, visits.current(), { ready, gone, news, close: () => show(false) });
   }
   const visits = watchVisits(visitKey, { isChatLoaded: () => frame.isConnected, onChange: () => isReady && connect() });
   frame.onload = async () => {
@@ -132,7 +144,11 @@ function mount({ title, colors }: WidgetInfo): void {
   button.onclick = () => show(!isOpen);
   draw();
   // By then the site's scripts have defined its token.
-  const reopen = (): void => void (read("sessionStorage", openKey) && !isOpen && show(true, false));
+  const reopen = (): void => {
+    if (isOpen) return;
+    if (read("sessionStorage", openKey)) show(true, false);
+    else load();
+  };
   if (document.readyState === "complete") reopen();
   else addEventListener("load", reopen);
 }

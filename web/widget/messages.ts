@@ -6,5 +6,16 @@ export interface Greeting {
   kept?: string;
 }
 
+export interface News {
+  /** Names the last thing that the agent or staff said in the chat. */
+  latest?: string;
+  /** Whether more may come without the visitor doing anything. */
+  isExpected: boolean;
+}
+
 /** From the frame. "token" comes with a port for the answer. */
-export type FrameMessage = { type: "ready" | "gone" | "close" } | { type: "token" } | { type: "keep"; text: string };
+export type FrameMessage =
+  | { type: "ready" | "gone" | "close" }
+  | { type: "token" }
+  | { type: "keep"; text: string }
+  | { type: "news"; news: News };

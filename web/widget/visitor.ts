@@ -1,9 +1,8 @@
 import { type AgentClient, createClient, type Me, newGuestKey } from "agentfold/client";
 import { forgetKept, keepFor } from "../state/kept.ts";
 import { appUrl } from "../state/page.ts";
+import { RETRY_FOR_MS } from "../state/requests.ts";
 import type { FrameMessage, Greeting } from "./messages.ts";
-
-const RETRY_FOR_MS = 5000;
 
 export interface OpenChat {
   sessionId?: string;

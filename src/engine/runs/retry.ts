@@ -25,9 +25,15 @@ function checkFailedCall({ ended, calls }: RunState, force: boolean): void {
     throw notRetryable(`Other steps have started since "${name}" failed, so it cannot run again. Start a new run.`);
   if (call.child) checkFailedCall(call.child.state, force);
   else if (call.outcome?.status === "unknown" && !force)
-    throw notRetryable(`"${name}" may have taken effect. Check that it has not, then retry with force.`);
+    throw new AgentfoldError(
+      "needs-force",
+      `"${name}" may have taken effect. Check that it has not, then retry with force.`,
+    );
   else if (lastWaitOutcome(call) === "rejected" && !force)
-    throw notRetryable(`A person has rejected "${name}". To ask again all the same, retry with force.`);
+    throw new AgentfoldError(
+      "needs-force",
+      `A person has rejected "${name}". To ask again all the same, retry with force.`,
+    );
 }
 
 /** Resolves once it is stored that the run goes on from its last entry. The caller must be able to see the run. */

@@ -87,6 +87,23 @@ inBrowser("the widget", () => {
     await see(await chatIn(page), "You said: hello");
   });
 
+  test("takes a guest's rating and comment, and stays open when Escape ends an edit", async () => {
+    const page = await openPage(listed, PHONE);
+    const chat = await openChat(page);
+    await say(chat, "rate me");
+    await button(chat, "Edit message").click();
+    await chat.getByLabel("Edited message").press("Escape");
+    await button(chat, "Bad answer").click();
+    await chat.getByRole("textbox", { name: "Comment" }).fill("Too short");
+    await expectAccessible(chat);
+    await button(chat, "Send comment").click();
+    await button(chat, "Edit your comment").waitFor();
+    await expectAccessible(chat);
+    expect((await server.api("/api/runs?feedback=down")).body.runs).toMatchObject([
+      { feedback: { comment: "Too short" } },
+    ]);
+  });
+
   test("says when a guest has reached their limit, and keeps what they typed", async () => {
     const chat = await openChat(await openPage(listed));
     for (const word of ["one", "two", "three"]) {

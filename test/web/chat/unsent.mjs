@@ -160,6 +160,34 @@ inBrowser("what is typed, attached and shown", () => {
     await eventually(() => JSON.stringify(lastAsked())).toMatch(/in first.txt.*in second.txt/);
   });
 
+  test("what was begun in a chat goes when the chat is deleted, here or elsewhere", async () => {
+    const ids = ["here", "elsewhere", "spared"];
+    for (const id of ids) await server.run(`About ${id}`, { sessionId: id });
+    const page = await open("here");
+    for (const id of ids) {
+      await visit(page, id);
+      await see(page, `You said: About ${id}`);
+      await messageBox(page).fill(`draft ${id}.`);
+      await button(page, "Edit message").click();
+      await page.getByLabel("Edited message").fill(`edit ${id}.`);
+    }
+    await page.reload();
+    await choose(page, "Actions for About here", "Delete");
+    await button(page, "Delete").click();
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+    await server.api("/api/sessions/elsewhere", { method: "DELETE" });
+    await visit(page, "elsewhere");
+    await see(page, "This chat does not exist");
+    const stored = () =>
+      page.evaluate(() =>
+        Object.values(sessionStorage)
+          .join()
+          .match(/(draft|edit) \w+\./g)
+          .sort(),
+      );
+    await eventually(stored).toEqual(["draft spared.", "edit spared."]);
+  });
+
   test("a half-typed reason and answer outlast a reload and a visit to another chat", async () => {
     await server.run(calling(["refund", { amount: 5, reason: "late" }]), { sessionId: "reason" });
     await server.run(calling(["ask_user", { question: "Which size?" }]), { sessionId: "answer" });

@@ -52,6 +52,7 @@ inBrowser("workflows in the web app", () => {
     await expectAccessible(page);
     await button(page, "Stop the run").click();
     await page.getByLabel("End it at once").check();
+    await expectAccessible(page);
     await button(page.getByRole("dialog"), "Stop").click();
     await see(page.locator(".run-head"), "cancelled");
   });
@@ -62,6 +63,7 @@ inBrowser("workflows in the web app", () => {
     const page = await openPage(`${server.url}/#/runs/${runId}`);
     await button(page, "Retry").click();
     await see(page.getByRole("dialog"), '"send" may have taken effect');
+    await expectAccessible(page);
     await button(page, "Retry with force").click();
     await see(page.locator(".run-head"), "completed");
     await page.getByRole("link", { name: "Open chat" }).click();

@@ -25,6 +25,10 @@ export function look(id: number) {
 const LIMIT = `export const beforeTool = (call: { arguments: { amount?: number } }) =>
   call.arguments.amount === 666 ? { refuse: "Not that amount." } : undefined;`;
 
+const TWO_QUESTIONS = calling(
+  ...["Tea?", "Sell the shop?"].map((question) => ["ask_user", { question, options: ["Yes", "No"] }]),
+);
+
 inBrowser("deciding", () => {
   let folder, server, users;
   const pay = (amount) => calling(["pay", { amount }]);
@@ -98,8 +102,7 @@ inBrowser("deciding", () => {
 
   test("in a chat, a click meant for one question does not answer the next", async () => {
     const page = await signedIn(server.url, users.clerk, { viewport: { width: 1000, height: 1400 } });
-    const ask = (question) => ["ask_user", { question, options: ["Yes", "No"] }];
-    await say(page, calling(ask("Tea?"), ask("Sell the shop?")));
+    await say(page, TWO_QUESTIONS);
     await eventually(() => button(page, "Yes").count()).toBe(2);
     const first = await button(card(page, "Tea?"), "Yes").boundingBox();
     const second = await button(card(page, "Sell the shop?"), "Yes").boundingBox();
@@ -113,6 +116,34 @@ inBrowser("deciding", () => {
     await page.locator(".turns").evaluate((turns) => (turns.style.translate = ""));
     await button(card(page, "Sell the shop?"), "No").click();
     await button(card(page, "Tea?"), "Yes").click();
+    await see(page, "Results: Yes | No");
+  });
+
+  test("on a phone, a tap meant for one question does not answer the one that has just taken its place", async () => {
+    const { sessionId } = await server.run(TWO_QUESTIONS, {}, users.clerk);
+    const page = await signedIn(`${server.url}/#/sessions/${sessionId}`, users.clerk, PHONE);
+    await eventually(() => button(page, "Yes").count()).toBe(2);
+    const placeOf = (question) => button(card(page, question), "Yes").boundingBox();
+    /** Stops the page's clock, and waits for the page to note where its buttons are. */
+    const stopClock = (at) =>
+      page.evaluate((at) => {
+        Date.now = () => at;
+        return new Promise((resolve) => setTimeout(resolve, 100));
+      }, at);
+    const now = Date.now();
+    await stopClock(now + 60_000);
+    const [first, second] = [await placeOf("Tea?"), await placeOf("Sell the shop?")];
+    await page.locator(".turns").evaluate((turns, by) => (turns.style.translate = `0 ${by}px`), first.y - second.y);
+    await page.touchscreen.tap(first.x + 9, first.y + 9);
+    await see(page, "Another request has moved under the pointer");
+    await stopClock(now + 60_000);
+    await page.locator(".turns").evaluate((turns) => (turns.style.translate = ""));
+    // A second later, the user has seen what is there.
+    await stopClock(now + 61_000);
+    await button(card(page, "Sell the shop?"), "No").tap();
+    await eventually(() => button(page, "Yes").count()).toBe(1);
+    await stopClock(now + 62_000);
+    await button(page, "Yes").tap();
     await see(page, "Results: Yes | No");
   });
 

@@ -88,6 +88,8 @@ widget: { origins: ["${site}"], guests: { tools: [hand_over] } }`;
 
     await replyBox(sam).fill("One more thing");
     await button(sam, "Hand back").click();
+    await see(sam, "Hand back without your reply?");
+    await expectAccessible(sam);
     await button(sam, "Discard and hand back").click();
     await see(ada, "The assistant is answering again.");
     await see(kim, "This chat is no longer with staff");
@@ -101,17 +103,27 @@ widget: { origins: ["${site}"], guests: { tools: [hand_over] } }`;
     expect(asked.filter((url) => url.includes("/messages"))).toEqual([]);
   });
 
-  test("a guest in the widget is answered by staff on a phone, also after a reload", async () => {
+  test("a guest in the widget is answered by staff on a phone, also after a reload or while the chat is closed", async () => {
     const [guest, sam] = await Promise.all([openPage(site), openQueue(users.sam, PHONE)]);
     const frame = async () => (await guest.locator("iframe").elementHandle()).contentFrame();
     await button(guest, "Chat with desk").click();
     await say(await frame(), HELP);
     await sam.getByRole("link", { name: /^Guest/ }).click();
     await guest.reload();
-    const chat = await frame();
-    await see(chat, "Waiting for a person");
+    await see(await frame(), "Waiting for a person");
+    await button(await frame(), "Close the chat").click();
+    const mark = guest.getByTitle("New message");
+    await guest.locator("button[aria-expanded=false]").waitFor();
+    expect(await mark.count()).toBe(0);
+    // The chat is closed, and the guest is on another page.
+    await guest.goto(`${site}/wheels`);
     await replyBox(sam).fill("See https://shop.example/wheels.");
     await button(sam, "Send").click();
+    await mark.waitFor();
+    await expectAccessible(guest);
+    await mark.click();
+    expect(await mark.count()).toBe(0);
+    const chat = await frame();
     await chat.locator(".staff-message a[href='https://shop.example/wheels']").waitFor();
     await say(chat, "It is about my wheel.");
     await see(sam, "It is about my wheel.");
@@ -119,6 +131,8 @@ widget: { origins: ["${site}"], guests: { tools: [hand_over] } }`;
     await expectAccessible(sam);
 
     await button(chat, "New chat").click();
+    await see(chat, "End the chat with staff?");
+    await expectAccessible(chat);
     await button(chat, "Cancel").click();
     await see(chat, "sam is answering");
     await button(chat, "New chat").click();

@@ -25,6 +25,11 @@ inBrowser("the page of knowledge", () => {
     await button(page, "Add document").click();
     await button(form, "From text").click();
     await field("Text").fill("Leave is thirty days.");
+    // A selection that is dragged out of the dialog does not close it.
+    await field("Text").hover();
+    await page.mouse.down();
+    await page.mouse.move(1, 1);
+    await page.mouse.up();
     await field("Name").fill("manual.pdf");
     await field("Title").fill("<b>Leave</b>");
     await button(form, "Save").click();
@@ -33,6 +38,10 @@ inBrowser("the page of knowledge", () => {
     await expectAccessible(page);
     await button(form, "Save").click();
     await see(page, "<b>Leave</b>");
+
+    await button(page, "Delete leave").click();
+    await page.mouse.click(1, 1);
+    await form.waitFor({ state: "detached" });
 
     await button(page, "Edit manual.pdf").click();
     await field("Roles").fill("hr, board");

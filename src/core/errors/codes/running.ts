@@ -16,6 +16,8 @@ export const REQUEST_CODES = {
     "invalid-arguments": "The arguments do not fit the tool's types. The message names the field.",
     "invalid-request": "The body, the query or a header is wrong. The message names the field.",
     "method-not-allowed": "The route takes another method. The `Allow` header lists them.",
+    "needs-force":
+      "A retry could repeat an effect, or ask again after a rejection. If you mean it, retry with `force`.",
     "not-found": "The thing does not exist, or belongs to someone else. Check the id and the token.",
     "not-ready": "The server has lost its store, vault key or build. Its log says which, and what to do.",
     "other-agent":
@@ -28,7 +30,7 @@ export const REQUEST_CODES = {
     "run-not-ended": "The run is still under way. Wait for it, or cancel it.",
     "run-not-failed": "Only a run that has failed can be retried.",
     "run-not-latest": "The session has gone on since this run failed. Send the message again.",
-    "run-not-retryable": "A retry could repeat an effect or cannot help. The message says whether `force` would do.",
+    "run-not-retryable": "A retry cannot help, even with `force`. Start a new run.",
     "run-not-started": "The run is still queued. Steer it once it has started.",
     "session-exists": "You have a session with that id already. Choose another.",
     "shutting-down": "The server is stopping. Send the request again, to another node or after the restart.",
