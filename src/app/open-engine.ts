@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type AgentDefinition, SQLITE_ADDON } from "../core/config/definition.ts";
-import { fillIn, resolveLimits } from "../core/config/resolve-settings.ts";
+import { limitsOf } from "../core/config/resolve-settings.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import type { Env } from "../core/system/env-file.ts";
 import { createLog } from "../core/system/logger.ts";
@@ -55,7 +55,7 @@ export async function openEngine(definition: AgentDefinition, options: EngineOpt
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || options.logLevel, secrets.maskLog, options.writeLog);
   const addonFile = path.join(definition.folder, SQLITE_ADDON);
-  const { blockTimeout } = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
+  const { blockTimeout } = limitsOf(definition.settings, env);
   const agent = { ...memberOf(definition, dataFolder, env, options.scope === "all" && !options.isDev), blockTimeout };
   let store = await openStore({ dataFolder, env, addonFile, agent });
   let dispose = async (): Promise<void> => {};

@@ -7,7 +7,7 @@ import type { Bill } from "../compiler/output/bill.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
 import { npm } from "./npm.ts";
 
-export interface Advisory {
+interface Advisory {
   name: string;
   version: string;
   severity: string;

@@ -3,6 +3,7 @@ import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { MessageFile } from "../core/api/run.ts";
 import { AgentfoldError, messageOf } from "../core/errors/error.ts";
+import { createNewFile } from "../core/system/new-file.ts";
 
 const LARGE_BYTES = 8 * 1024 * 1024;
 
@@ -30,23 +31,12 @@ export async function readFiles(files: string[]): Promise<MessageFile[]> {
   );
 }
 
-/** The name is the agent's choice, so it can neither leave the folder, nor make a dotfile, nor replace a file. */
-function createFile(folder: string, name: string): { file: string; fd: number } {
-  const { name: stem, ext } = path.parse(path.win32.basename(name).replace(/^\.+/, "") || "file");
-  for (let count = 1; ; count++) {
-    const file = path.join(folder, `${stem}${count > 1 ? `-${count}` : ""}${ext}`);
-    try {
-      return { file, fd: fs.openSync(file, "wx", 0o600) };
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-    }
-  }
-}
-
 /** Resolves to its path. A file that broke off is not kept. */
 export async function saveFile(folder: string, name: string, chunks: AsyncIterable<Uint8Array>): Promise<string> {
-  const { file, fd } = createFile(folder, name);
-  await pipeline(chunks, fs.createWriteStream(file, { fd })).catch((error: unknown) => {
+  // The name is the agent's choice, so it can neither leave the folder nor make a dotfile.
+  const made = await createNewFile(folder, path.win32.basename(name).replace(/^\.+/, "") || "file", 0o600);
+  const file = path.join(folder, made.name);
+  await pipeline(chunks, made.handle.createWriteStream()).catch((error: unknown) => {
     fs.rmSync(file, { force: true });
     throw error;
   });

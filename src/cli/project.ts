@@ -6,15 +6,22 @@ import { type AgentModule, importBuild } from "../compiler/build/import-build.ts
 import { outputOf } from "../compiler/build/options.ts";
 import { type ProjectSetup, readProjectSetup } from "../compiler/build/project-setup.ts";
 import { readRecord } from "../compiler/output/state.ts";
-import { packageFile } from "../compiler/project/package-files.ts";
+import { findSqliteAddon, packageFile } from "../compiler/project/package-files.ts";
 import type { Agent } from "../core/api/agent.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { endProcess } from "../core/system/end-process.ts";
+import type { StorePlace } from "../store/open-store.ts";
 import { reserveStandardOutput, tellDiagnostics } from "./output.ts";
 import type { Command } from "./verb.ts";
 
 export const projectSetupOf = (command: Command): ProjectSetup =>
   readProjectSetup(command.flag("project") ?? ".", command.flag("environment"));
+
+export const storePlaceOf = ({ env, dataFolder }: ProjectSetup): StorePlace => ({
+  env,
+  dataFolder,
+  addonFile: findSqliteAddon(),
+});
 
 export const chosenEnvironment = (command: Command, { env }: ProjectSetup): string | undefined =>
   command.flag("environment") || env.AGENTFOLD_ENV || undefined;

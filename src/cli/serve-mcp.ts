@@ -8,7 +8,7 @@ import { outputOf } from "../compiler/build/options.ts";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
 import type { AgentDefinition } from "../core/config/definition.ts";
 import type { McpHostingConfig, McpServerConfig } from "../core/config/feature-config.ts";
-import { fillIn, resolveLimits } from "../core/config/resolve-settings.ts";
+import { fillIn, limitsOf } from "../core/config/resolve-settings.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { didYouMean } from "../core/errors/suggest.ts";
 import { createLog } from "../core/system/logger.ts";
@@ -18,14 +18,12 @@ import { OpenCalls } from "../features/mcp-server/open-calls.ts";
 import { McpServer } from "../features/mcp-server/server.ts";
 import { serveLines } from "../features/mcp-server/stdio.ts";
 import { loadAbilities } from "../loading/feature.ts";
-import { useServices } from "../loading/load-tools.ts";
-import { startServices } from "../loading/services.ts";
 import { Secrets } from "../runtime/access/secrets.ts";
-import { startTelemetry } from "../telemetry/open-tracing.ts";
 import { hookModels } from "./hook-models.ts";
 import { openVault } from "./open-vault.ts";
 import { tell } from "./output.ts";
 import { buildIfStale, enterProject, projectSetupOf } from "./project.ts";
+import { startToolServices } from "./tool-services.ts";
 import type { Command } from "./verb.ts";
 
 interface Opened {
@@ -70,14 +68,12 @@ async function openTools(definition: AgentDefinition, setup: ProjectSetup): Prom
   const { env, dataFolder } = setup;
   const secrets = new Secrets(env);
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
-  const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
+  const limits = limitsOf(definition.settings, env);
   const surroundings = { env, secrets, dataFolder, log, consult: hookModels(definition, setup, secrets, log) };
   const { toolbox, hooks, close: closeFeatures } = await loadAbilities(definition, surroundings);
-  const { value: services, dispose } = await startServices(definition, { dataFolder, env, log });
-  await useServices(toolbox.all(), services);
+  const { services, telemetry, stop } = await startToolServices(definition, setup, toolbox, log);
   const { vault, closeVault } = await openVault(setup, definition);
-  const telemetry = await startTelemetry(definition.settings.name, log);
-  const close = (): Promise<void> => telemetry.flush().finally(dispose).finally(closeFeatures).finally(closeVault);
+  const close = (): Promise<void> => stop().finally(closeFeatures).finally(closeVault);
   // The person at this machine sees and decides everything, so no setting about access applies.
   return {
     host: { toolbox, hooks, secrets, vault, log, limits, services, dataFolder, telemetry, settings: {} },

@@ -1,9 +1,8 @@
 import fs from "node:fs";
 import type { ProjectSetup } from "../compiler/build/project-setup.ts";
-import { findSqliteAddon } from "../compiler/project/package-files.ts";
 import { openDatabase, openStore, type StorePlace } from "../store/open-store.ts";
 import { openToRead } from "../store/read-only.ts";
-import { checkIsProject } from "./project.ts";
+import { checkIsProject, storePlaceOf } from "./project.ts";
 import { type Command, usageError } from "./verb.ts";
 
 /** Makes a function that opens the project's store in one way, does some work and closes it. */
@@ -14,7 +13,7 @@ const using =
     // A new store in the wrong folder would issue tokens that no server knows.
     if (!env.AGENTFOLD_DATA && !env.AGENTFOLD_DATABASE_URL && !fs.existsSync(dataFolder))
       checkIsProject(setup, ", or its data with AGENTFOLD_DATA");
-    const opened = await open({ dataFolder, env, addonFile: findSqliteAddon() });
+    const opened = await open(storePlaceOf(setup));
     try {
       return await work(opened);
     } finally {

@@ -2,7 +2,7 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Worker } from "node:worker_threads";
 import { SQLITE_ADDON } from "../../core/config/definition.ts";
-import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
+import { limitsOf } from "../../core/config/resolve-settings.ts";
 import type { Activity, Supervised } from "../../runtime/calls/tools/supervisor.ts";
 import { SLOTS, type WatchdogData, watch } from "./watchdog-thread.ts";
 
@@ -32,7 +32,7 @@ export class Watchdog {
     setInterval(beat, TICK_MS).unref();
     if (isDebugged()) return;
     const { settings, folder } = definition;
-    const { blockTimeout } = resolveLimits(fillIn(settings.limits, env, "limits"));
+    const { blockTimeout } = limitsOf(settings, env);
     const workerData: WatchdogData = {
       slots: SLOTS,
       numbers: this.#numbers,

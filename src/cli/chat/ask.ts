@@ -32,6 +32,8 @@ const APPROVED: Decision = { decision: "approve" };
 const WHY_NOT = "Why not? The model reads this.";
 const CHOOSE = "↑↓ choose · Enter confirm · Ctrl-C cancel the turn";
 
+const titleFor = (tool: string, need: string): string => `${warning("?")} ${bold(oneLine(tool))} ${need}`;
+
 /** Whole, because nobody should approve what they were not shown. */
 function argumentRows(args: unknown, width: number): string[] {
   return Object.entries(args ?? {}).flatMap(([key, value]) => {
@@ -75,7 +77,7 @@ async function approval(
   refused?: Decision,
 ): Promise<Answer> {
   const { tool, arguments: args } = pending;
-  const title = `${warning("?")} ${bold(oneLine(tool))} needs approval`;
+  const title = titleFor(tool, "needs approval");
   if (!refused) dialogue.print([title, ...argumentRows(pending.parsedArguments ?? args, dialogue.width)]);
   let decision = refused?.arguments && (await edit(dialogue, refused.arguments));
   const choices = ["Yes, run it", "No, reject it", "Edit the arguments"];
@@ -101,7 +103,7 @@ async function request(
   { tool, question = "", arguments: details }: PendingApproval,
 ): Promise<Decision> {
   const { width } = dialogue;
-  const title = `${warning("?")} ${bold(oneLine(tool))} needs approval`;
+  const title = titleFor(tool, "needs approval");
   dialogue.print([title, ...textRows(question, width, plain, "  "), ...argumentRows(details, width)]);
   const choices = ["Yes, approve", "No, reject"];
   for (;;) {
@@ -127,7 +129,7 @@ async function question(dialogue: Dialogue, { tool, arguments: args }: PendingAp
   const { question: text, options } = isRecord(args) ? args : ({} as Record<string, unknown>);
   const { width } = dialogue;
   if (typeof text === "string") dialogue.print(markdownRows(text, width));
-  else dialogue.print([`${warning("?")} ${bold(oneLine(tool))} asks you`, ...argumentRows(args, width)]);
+  else dialogue.print([titleFor(tool, "asks you"), ...argumentRows(args, width)]);
   const choices = Array.isArray(options) ? options.map(String) : [];
   const hint = `${choices.length ? "↑↓ choose, or type your own" : "Type it"} · Enter answer · Esc skip`;
   for (;;) {
@@ -140,7 +142,7 @@ async function question(dialogue: Dialogue, { tool, arguments: args }: PendingAp
 async function signIn(dialogue: Dialogue, { tool, url = "" }: PendingApproval): Promise<Decision> {
   // On one row that the terminal wraps by itself, so that it can be clicked and copied.
   const link = accent(printable(url.replace(/\s/g, encodeURIComponent)));
-  dialogue.print([`${warning("?")} ${bold(oneLine(tool))} needs you to sign in`, link]);
+  dialogue.print([titleFor(tool, "needs you to sign in"), link]);
   const choices = ["Done, I have signed in", "Skip it"];
   for (;;) {
     const title = "Open the link in your browser, and type the code if you are shown one";

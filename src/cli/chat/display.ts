@@ -1,9 +1,8 @@
 import type { Decision, PendingApproval, RunEvent } from "../../core/api/run.ts";
 import type { Session } from "../../core/api/session.ts";
-
-/** How a chat reaches the person: in a terminal, or as plain lines. */
 import type { Answer } from "../answer.ts";
 
+/** How a chat reaches the person: in a terminal, or as plain lines. */
 export interface Display {
   event(event: RunEvent): void;
   note(text: string): void;

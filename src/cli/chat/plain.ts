@@ -6,8 +6,7 @@ import { EXIT } from "../verb.ts";
 import { type Chat, explain } from "./chat.ts";
 import type { Display } from "./display.ts";
 import { enter } from "./local-commands.ts";
-
-const STAFF_POLL_MS = 1500;
+import { STAFF_POLL_MS } from "./staff-turns.ts";
 
 /** Answers go to standard output once they are whole, so that a retried step leaves nothing there. */
 export const PLAIN_DISPLAY: Display = {

@@ -10,7 +10,7 @@ const FRAME_MS = 16;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they delimit the marks
 const CURSOR_MARKS = /\x1b_[^\x07]*\x07/g;
 
-export interface ScreenContent {
+interface ScreenContent {
   /** The rows that may still change. It may call `print`. */
   render(width: number): string[];
   onKey(key: string): void;

@@ -3,6 +3,8 @@ import { type HandoverState, hasEnded, type RunResult } from "../../core/api/run
 import type { Session } from "../../core/api/session.ts";
 import { unaskedTurnsAfter } from "../unasked-turns.ts";
 
+export const STAFF_POLL_MS = 1500;
+
 /** While a session is with staff, finds the turns that they add to it. */
 export class StaffTurns {
   /** Set while it is. */

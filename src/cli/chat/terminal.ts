@@ -11,13 +11,13 @@ import type { Display } from "./display.ts";
 import { enter, LOCAL_COMMANDS } from "./local-commands.ts";
 import { messageRows } from "./rows.ts";
 import { Screen } from "./screen.ts";
+import { STAFF_POLL_MS } from "./staff-turns.ts";
 import { accent, bad, bold, dim, oneLine } from "./style.ts";
 import { Transcript } from "./transcript.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPINNER_MS = 100;
 const BACKGROUND_POLL_MS = 500;
-const STAFF_POLL_MS = 1500;
 const SESSIONS_IN_HISTORY = 3;
 
 /** The chat in a terminal: the transcript, and below it what is under way, the editor and a line of hints. */

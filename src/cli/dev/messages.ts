@@ -11,7 +11,7 @@ export type Order =
   | { type: "finish" }
   | { type: "stop" };
 
-export interface Started {
+interface Started {
   type: "started";
   port: number;
   name: string;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import { formatDiagnostics } from "../../compiler/project/report.ts";
-import { hasErrors } from "../../core/errors/diagnostic.ts";
+import { errorsAmong, hasErrors } from "../../core/errors/diagnostic.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import type { Env } from "../../core/system/env-file.ts";
 import { counted, tell, tellDiagnostics } from "../output.ts";
@@ -24,7 +24,7 @@ const SPARE_DELAY_MS = 150;
 const MOST_CRASHES = 5;
 const CRASH_WINDOW_MS = 10_000;
 
-export interface ReloaderOptions {
+interface ReloaderOptions {
   open(): ProjectSetup;
   /** The real environment, with nothing from `.env`. */
   env: Env;
@@ -179,7 +179,7 @@ export class Reloader {
     this.#shownErrors = text;
     this.#options.board.post(false, diagnostics);
     tell(`\n${text}\n`);
-    const errors = counted(diagnostics.filter(({ severity }) => severity === "error").length, "error");
+    const errors = counted(errorsAmong(diagnostics).length, "error");
     const outlook = this.#current
       ? "The last good build serves on."
       : `${this.#options.url} answers 503 until a fix is saved.`;

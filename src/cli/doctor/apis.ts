@@ -2,6 +2,7 @@ import type { ApiSettings, ApisConfig, CompiledApi } from "../../core/config/api
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import { fillIn } from "../../core/config/resolve-settings.ts";
 import type { Env } from "../../core/system/env-file.ts";
+import { isWebAddress } from "../../core/text/links.ts";
 import { reasonOf } from "../../loading/remote/failures.ts";
 import { isLoopback } from "../../server/gate.ts";
 import { counted } from "../output.ts";
@@ -29,7 +30,7 @@ async function checkApi(api: ApiSettings, compiled: CompiledApi, connects: boole
   const offers = `${name} offers ${counted(compiled.count, "operation")}`;
   const address = baseUrl?.trim() || compiled.server;
   if (address === undefined && baseUrl === undefined) return [fine("api", `${offers}.`)];
-  if (!address || !/^https?:\/\//i.test(address) || !URL.canParse(address))
+  if (!address || !isWebAddress(address))
     return [
       faulty("api", `The baseUrl of ${name} is no http:// or https:// address.`, "Correct the variable that it names."),
     ];

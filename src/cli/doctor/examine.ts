@@ -4,7 +4,7 @@ import path from "node:path";
 import { ensureBuild } from "../../compiler/build/ensure-build.ts";
 import { outputOf } from "../../compiler/build/options.ts";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
-import { type BuildCache, readRecord } from "../../compiler/output/state.ts";
+import { readRecord } from "../../compiler/output/state.ts";
 import { BuildError } from "../../compiler/project/report.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
@@ -21,7 +21,7 @@ import { checkSandbox } from "./sandbox.ts";
 import { checkAccess, checkModels, checkSettings, checkVariables } from "./settings.ts";
 import { type CheckedStore, checkStore } from "./store.ts";
 
-export interface Requests {
+interface Requests {
   providers: boolean;
   mcp: boolean;
   apis: boolean;
@@ -44,9 +44,8 @@ async function checkBuild(setup: ProjectSetup): Promise<Finding[]> {
 }
 
 async function checkMcpServers(setup: ProjectSetup, root: AgentDefinition, secrets: Secrets): Promise<Finding[]> {
-  const { outlines } = readRecord(setup.root, "cache.json", outputOf(setup)) as BuildCache;
-  const checks = Object.entries({ "": root, ...root.subagents }).flatMap(([id, agent]) => {
-    const client = agent.features[outlines[id]?.features.findIndex(({ name }) => name === "mcp-client") ?? -1];
+  const checks = [root, ...Object.values(root.subagents ?? {})].flatMap((agent) => {
+    const client = agent.features.find(({ name }) => name === "mcp-client");
     return (agent.settings.mcpServers ?? []).flatMap((server) =>
       client
         ? callMcpServer(setup, agent, client, server, secrets).catch((error: unknown) =>

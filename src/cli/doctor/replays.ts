@@ -1,6 +1,6 @@
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import type { AgentDefinition } from "../../core/config/definition.ts";
-import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
+import { fillIn, limitsOf } from "../../core/config/resolve-settings.ts";
 import { createLog } from "../../core/system/logger.ts";
 import { siteOf } from "../../core/system/site.ts";
 import type { Host } from "../../engine/host.ts";
@@ -27,7 +27,7 @@ async function hostOf(root: AgentDefinition, { env, dataFolder }: ProjectSetup, 
   const open = async (agent: AgentDefinition): Promise<Host> => {
     const features = agent.features.filter(({ name }) => WITH_CHILD_RUNS.includes(name));
     const { toolbox } = await loadAbilities({ ...agent, features }, { env, secrets, dataFolder, log });
-    const limits = resolveLimits(fillIn(agent.settings.limits, env, "limits"));
+    const limits = limitsOf(agent.settings, env);
     return { toolbox, limits, secrets, log, subagents } as Host;
   };
   for (const [id, agent] of Object.entries(root.subagents ?? {})) subagents.set(id, await open(agent));

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
-import { findSqliteAddon } from "../../compiler/project/package-files.ts";
 import { Keyring } from "../../engine/vault/keyring.ts";
 import { migrationsFrom } from "../../store/migrations.ts";
 import { openToRead, type ReadOnlyStore } from "../../store/read-only.ts";
+import { storePlaceOf } from "../project.ts";
 import { type Finding, faulty, fine } from "./finding.ts";
 
 export interface CheckedStore {
@@ -43,10 +43,11 @@ async function inspect({ name, format, dialect, read }: ReadOnlyStore, keyring: 
   return { finding, hasTokens, isCurrent };
 }
 
-export async function checkStore({ env, dataFolder }: ProjectSetup): Promise<CheckedStore> {
+export async function checkStore(setup: ProjectSetup): Promise<CheckedStore> {
+  const { env, dataFolder } = setup;
   try {
     checkWritable(nearestExisting(dataFolder));
-    const store = await openToRead({ env, dataFolder, addonFile: findSqliteAddon() });
+    const store = await openToRead(storePlaceOf(setup));
     return await inspect(store, new Keyring(env, dataFolder)).finally(store.close);
   } catch (error) {
     const fix = env.AGENTFOLD_DATABASE_URL

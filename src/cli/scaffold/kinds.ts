@@ -3,7 +3,7 @@ import { type Files, type Made, schemaComment } from "./files.ts";
 import { gatewayFile } from "./gateway.ts";
 import { GUARD_NAMES, makeInterceptor } from "./interceptor.ts";
 
-export interface Kind {
+interface Kind {
   about: string;
   /** Set if it takes a file in place of a name. */
   takesFile?: boolean;

@@ -9,9 +9,10 @@ import { LOCAL } from "../../runtime/access/rules.ts";
 import { resultOf } from "../../runtime/log/event-cursor.ts";
 import { carryOnUnserved, isStartedByCode, leaveToServers, mayCarryOn } from "../carry-on.ts";
 import { objectFrom } from "../json-flag.ts";
-import { printJson, printTable, tell } from "../output.ts";
+import { printJson, tell } from "../output.ts";
 import { chosenEnvironment, projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { describeCall, report } from "../report.ts";
+import { showList } from "../results.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { cancelOnInterrupt, reportWithOutcomes, sitOutWaits } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
@@ -23,10 +24,8 @@ async function list(command: Command, words: string[]): Promise<number> {
     pendingApprovals(store.approvals, LOCAL, pageOf(command)),
   );
   const rows = page.approvals.map((each) => [each.id, each.requestedAt, each.requester.id, describeCall(each)]);
-  if (command.has("json")) printJson(page);
-  else if (!rows.length) tell("Nothing waits for approval.");
-  else printTable([["ID", "ASKED", "BY", "CALL"], ...rows]);
-  if (page.next && !command.has("json")) tell(`More with --cursor ${page.next}`);
+  const headings = ["ID", "ASKED", "BY", "CALL"];
+  showList(command, page, { headings, rows, ifEmpty: "Nothing waits for approval.", next: page.next });
   return EXIT.done;
 }
 
@@ -74,9 +73,9 @@ async function pendingIn(store: Store, runId: string, tool?: string): Promise<Pe
 async function listRun(command: Command, runId: string | undefined): Promise<number> {
   if (!runId) throw usageError("--tool needs --run.");
   const approvals = await withStore(projectSetupOf(command), (store) => pendingIn(store, runId, command.flag("tool")));
-  if (command.has("json")) printJson({ approvals });
-  else if (!approvals.length) tell("Nothing of that run waits for approval.");
-  else printTable([["ID", "CALL"], ...approvals.map((each) => [each.id, describeCall(each)])]);
+  const rows = approvals.map((each) => [each.id, describeCall(each)]);
+  const ifEmpty = "Nothing of that run waits for approval.";
+  showList(command, { approvals }, { headings: ["ID", "CALL"], rows, ifEmpty });
   return EXIT.done;
 }
 

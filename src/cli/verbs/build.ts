@@ -1,6 +1,6 @@
 import { findProject } from "../../compiler/agents/find-project.ts";
 import { build } from "../../compiler/build/build.ts";
-import { hasErrors } from "../../core/errors/diagnostic.ts";
+import { errorsAmong, hasErrors } from "../../core/errors/diagnostic.ts";
 import { counted, print, printJson, tell, tellDiagnostics } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
 import { EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
@@ -18,10 +18,7 @@ export const verb: Verb = {
     else {
       tellDiagnostics(setup.root, diagnostics);
       if (ok) print(`Built .build/app for ${setup.environment}.`);
-      else
-        tell(
-          `${counted(diagnostics.filter(({ severity }) => severity === "error").length, "error")}. The output is unchanged.`,
-        );
+      else tell(`${counted(errorsAmong(diagnostics).length, "error")}. The output is unchanged.`);
     }
     return ok ? EXIT.done : EXIT.failed;
   },

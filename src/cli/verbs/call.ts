@@ -1,7 +1,7 @@
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
 import type { AgentDefinition, ToolInfo } from "../../core/config/definition.ts";
 import { prefixOf } from "../../core/config/feature-config.ts";
-import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
+import { limitsOf } from "../../core/config/resolve-settings.ts";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { AgentfoldError, isAgentfoldError, messageOf } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
@@ -11,17 +11,15 @@ import { followProxyVariables } from "../../core/system/proxy.ts";
 import { callDirectly } from "../../engine/direct-call.ts";
 import type { Vault } from "../../engine/vault/vault.ts";
 import { loadAbilities } from "../../loading/feature.ts";
-import { useServices } from "../../loading/load-tools.ts";
-import { startServices } from "../../loading/services.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { Secrets } from "../../runtime/access/secrets.ts";
-import { startTelemetry } from "../../telemetry/open-tracing.ts";
 import { readFiles } from "../files.ts";
 import { hookModels } from "../hook-models.ts";
 import { objectFrom } from "../json-flag.ts";
 import { openVault } from "../open-vault.ts";
 import { print, printJson, tell } from "../output.ts";
 import { enterProject, projectSetupOf } from "../project.ts";
+import { startToolServices } from "../tool-services.ts";
 import {
   COMMON_FLAGS,
   type Command,
@@ -100,8 +98,8 @@ async function call(
   const log = createLog(env.AGENTFOLD_LOG || "info", secrets.mask);
   const own = definition.tools.filter((candidate) => candidate.name === name);
   const server = definition.settings.mcpServers?.find((each) => name.startsWith(prefixOf(each)));
-  // Other MCP servers stay unstarted.
   const isOperation = definition.settings.apis?.some((each) => name.startsWith(prefixOf(each)));
+  // Other MCP servers stay unstarted.
   const settings =
     server || isOperation ? { ...definition.settings, mcpServers: server && [server] } : definition.settings;
   // Other tool files stay unloaded, unless a feature's tool is meant, which may need them.
@@ -124,12 +122,10 @@ async function call(
       );
     }
     const args = argumentsFrom(command.raw, tool.info.inputSchema);
-    const limits = resolveLimits(fillIn(definition.settings.limits, env, "limits"));
-    const services = await startServices(definition, { dataFolder, env, log });
-    const telemetry = await startTelemetry(definition.settings.name, log);
-    dispose = () => telemetry.flush().finally(services.dispose);
-    await useServices(toolbox.all(), services.value);
-    const options = { services: services.value, onProgress: (text: string) => tell(secrets.mask(text)) };
+    const limits = limitsOf(definition.settings, env);
+    const { services, telemetry, stop } = await startToolServices(definition, setup, toolbox, log);
+    dispose = stop;
+    const options = { services, onProgress: (text: string) => tell(secrets.mask(text)) };
     const setting = { toolbox, hooks, secrets, log, dataFolder, limits, telemetry };
     const returned = await callDirectly(setting, name, args, options).catch((cause: unknown) => {
       if (isAgentfoldError(cause)) throw cause;

@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { ProjectSetup } from "../../compiler/build/project-setup.ts";
-import { findSqliteAddon } from "../../compiler/project/package-files.ts";
 import { AgentfoldError, isAgentfoldError } from "../../core/errors/error.ts";
 import { backUp } from "../../store/backup/back-up.ts";
 import { keepSalvage, moveStoreFiles, salvageIfDamaged } from "../../store/backup/damaged-store.ts";
@@ -13,7 +12,7 @@ import { MIGRATIONS } from "../../store/migrations.ts";
 import { createTokenStore } from "../../store/token-store.ts";
 import { backupFileIn, describeCounts, remindOfVaultKey } from "../backups.ts";
 import { counted, print, printJson, tell } from "../output.ts";
-import { projectSetupOf } from "../project.ts";
+import { projectSetupOf, storePlaceOf } from "../project.ts";
 import { withDatabase } from "../stored.ts";
 import { type Command, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
@@ -65,7 +64,7 @@ async function keepPrevious(db: Database, setup: ProjectSetup, command: Command)
 
 async function restoreFrom(file: string, setup: ProjectSetup, command: Command): Promise<number> {
   const aside = backupFileIn(setup, "before-restore-").replace(".jsonl.gz", "");
-  const damaged = salvageIfDamaged({ ...setup, addonFile: findSqliteAddon() });
+  const damaged = salvageIfDamaged(storePlaceOf(setup));
   if (damaged && !command.has("replace")) throw new AgentfoldError("storage-damaged", DAMAGED);
   if (damaged) moveStoreFiles(setup.dataFolder, aside);
   return withDatabase(setup, async (db) => {

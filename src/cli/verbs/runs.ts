@@ -8,9 +8,10 @@ import type { ListedRun, Store } from "../../engine/store/store.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
 import { resultOf } from "../../runtime/log/event-cursor.ts";
 import { carryOnUnserved } from "../carry-on.ts";
-import { counted, indented, print, printJson, printTable, tell } from "../output.ts";
+import { counted, indented, print, printJson, tell } from "../output.ts";
 import { chosenEnvironment, serverSetupOf } from "../project.ts";
 import { callLines } from "../report.ts";
+import { showList } from "../results.ts";
 import { FILTER_FLAGS, matchingRuns } from "../run-filter.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
@@ -60,10 +61,8 @@ const list: Action = async (store, command, words) => {
     workflows?.join(", ") ?? "",
     wait ? describeWaits([wait]) : "",
   ]);
-  if (command.has("json")) printJson({ runs, next });
-  else if (!runs.length) tell("No runs were found.");
-  else printTable([["ID", "STARTED", "STATUS", "OWNER", "ERROR", "WORKFLOWS", "WAITS"], ...rows]);
-  if (next && !command.has("json")) tell(`More with --cursor ${next}`);
+  const headings = ["ID", "STARTED", "STATUS", "OWNER", "ERROR", "WORKFLOWS", "WAITS"];
+  showList(command, { runs, next }, { headings, rows, ifEmpty: "No runs were found.", next });
   return EXIT.done;
 };
 

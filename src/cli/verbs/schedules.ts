@@ -8,9 +8,10 @@ import { localTime } from "../../core/time/timetable.ts";
 import { fireNow } from "../../features/schedules/fire-now.ts";
 import { describeEdits, mayStandInForServer } from "../deployed-code.ts";
 import { localClient } from "../local-client.ts";
-import { printJson, printTable, tell } from "../output.ts";
+import { printJson, tell } from "../output.ts";
 import { projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
 import { report } from "../report.ts";
+import { showList, showOutcome } from "../results.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { cancelOnInterrupt } from "../turn.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
@@ -30,25 +31,19 @@ async function list({ command, client }: Asked): Promise<number> {
     if (!isMissing(error)) throw error;
   });
   const [schedules, { routines, next }] = found ?? [[], { routines: [] }];
-  if (command.has("json")) printJson({ schedules, routines, next });
-  else {
-    const rows = [
-      ...schedules.map((each) => [
-        each.name,
-        each.cron,
-        timeIn(each.timezone, each.next[0]),
-        each.last?.status,
-        each.tool ? `${each.file} calls ${each.tool} ${JSON.stringify(each.arguments ?? {})}` : each.file,
-      ]),
-      ...routines.map((each) => [
-        ...[each.id, each.cron ?? "once", timeIn(each.timezone, each.next) || each.status, each.last?.status],
-        `${each.title} (${each.owner})${each.reason ? ` ${each.reason}` : ""}`,
-      ]),
-    ];
-    if (!rows.length) tell('Nothing is scheduled. Start with "agentfold add schedule NAME".');
-    else printTable([["NAME", "CRON", "NEXT", "LAST", "WHAT"], ...rows.map((row) => row.map((cell) => cell ?? "-"))]);
-    if (next) tell(`More with --cursor ${next}`);
-  }
+  const rows = [
+    ...schedules.map((each) => [
+      ...[each.name, each.cron, timeIn(each.timezone, each.next[0]), each.last?.status ?? "-"],
+      each.tool ? `${each.file} calls ${each.tool} ${JSON.stringify(each.arguments ?? {})}` : each.file,
+    ]),
+    ...routines.map((each) => [
+      ...[each.id, each.cron ?? "once", timeIn(each.timezone, each.next) || each.status, each.last?.status ?? "-"],
+      `${each.title} (${each.owner})${each.reason ? ` ${each.reason}` : ""}`,
+    ]),
+  ];
+  const headings = ["NAME", "CRON", "NEXT", "LAST", "WHAT"];
+  const ifEmpty = 'Nothing is scheduled. Start with "agentfold add schedule NAME".';
+  showList(command, { schedules, routines, next }, { headings, rows, ifEmpty, next });
   return EXIT.done;
 }
 
@@ -59,9 +54,8 @@ async function history({ command, client, name }: Asked): Promise<number> {
     ...[dueAt, isManual ? `${status} (manual)` : status],
     ...[run?.sessionId ?? "-", reason ?? ""],
   ];
-  if (command.has("json")) printJson({ firings });
-  else if (firings.length) printTable([["DUE", "STATUS", "SESSION", "REASON"], ...firings.map(rowOf)]);
-  else tell(`${name} has not been due yet.`);
+  const headings = ["DUE", "STATUS", "SESSION", "REASON"];
+  showList(command, { firings }, { headings, rows: firings.map(rowOf), ifEmpty: `${name} has not been due yet.` });
   return EXIT.done;
 }
 
@@ -71,8 +65,7 @@ async function run({ command, client, agent, name }: Asked): Promise<number> {
     cancelOnInterrupt(agent, firing.run.runId);
     return report(await agent.wait(firing.run.runId), command.has("json"));
   }
-  if (command.has("json")) printJson(firing);
-  else tell(`${name} ${firing.status}${firing.reason ? `: ${firing.reason}` : "."}`);
+  showOutcome(command, firing, `${name} ${firing.status}${firing.reason ? `: ${firing.reason}` : "."}`);
   return firing.status === "completed" ? EXIT.done : EXIT.failed;
 }
 
@@ -89,15 +82,17 @@ const setPaused =
   (isPaused: boolean) =>
   async ({ command, client, name }: Asked): Promise<number> => {
     const routine = await client.pauseRoutine(name, isPaused);
-    if (command.has("json")) printJson(routine);
-    else tell(isPaused ? "Paused." : `Resumed. It is next due on ${timeIn(routine.timezone, routine.next)}.`);
+    showOutcome(
+      command,
+      routine,
+      isPaused ? "Paused." : `Resumed. It is next due on ${timeIn(routine.timezone, routine.next)}.`,
+    );
     return EXIT.done;
   };
 
 async function remove({ command, client, name }: Asked): Promise<number> {
   await client.deleteRoutine(name);
-  if (command.has("json")) printJson({ deleted: name });
-  else tell("Deleted.");
+  showOutcome(command, { deleted: name }, "Deleted.");
   return EXIT.done;
 }
 

@@ -7,8 +7,9 @@ import { EXPORTS } from "../../engine/export.ts";
 import { Sessions } from "../../engine/sessions.ts";
 import type { SessionRecord, Store } from "../../engine/store/store.ts";
 import { LOCAL } from "../../runtime/access/rules.ts";
-import { print, printJson, printTable, tell, writeAll } from "../output.ts";
+import { print, printJson, writeAll } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
+import { showList, showOutcome } from "../results.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -22,13 +23,12 @@ const printInfo = (info: SessionInfo, command: Command): void =>
 
 async function list(sessions: Sessions, command: Command, search?: string): Promise<void> {
   const page = await sessions.list(LOCAL, { ...pageOf(command), search });
-  if (command.has("json")) return printJson(page);
-  if (!page.sessions.length) return tell("No sessions were found.");
-  printTable([
-    ["ID", "USED", "OWNER", "TITLE"],
-    ...page.sessions.map(({ id, updatedAt, owner, title }) => [id, updatedAt, owner, title]),
-  ]);
-  if (page.next) tell(`More with --cursor ${page.next}`);
+  showList(command, page, {
+    headings: ["ID", "USED", "OWNER", "TITLE"],
+    rows: page.sessions.map(({ id, updatedAt, owner, title }) => [id, updatedAt, owner, title]),
+    ifEmpty: "No sessions were found.",
+    next: page.next,
+  });
 }
 
 async function* shown({ messages }: SessionStream): Texts {
@@ -69,8 +69,7 @@ const ACTIONS: Record<string, Action> = {
   async delete(sessions, command, words, store) {
     const { key, id } = await find(sessions, command, words);
     await new Deletions(store).delete([key]);
-    if (command.has("json")) printJson({ deleted: id });
-    else tell(`Deleted ${id}.`);
+    showOutcome(command, { deleted: id }, `Deleted ${id}.`);
   },
 };
 

@@ -7,11 +7,13 @@ import { findProjectSkills, findSkills } from "../../compiler/conventions/skills
 import { listFolder, type ProjectFile } from "../../compiler/project/files.ts";
 import { BuildError } from "../../compiler/project/report.ts";
 import type { Skill } from "../../core/config/feature-config.ts";
+import { errorsAmong } from "../../core/errors/diagnostic.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { didYouMean } from "../../core/errors/suggest.ts";
 import { isInside } from "../../core/system/paths.ts";
-import { print, printJson, printTable, tell, tellDiagnostics } from "../output.ts";
+import { print, printJson, tellDiagnostics } from "../output.ts";
 import { checkIsProject, projectSetupOf } from "../project.ts";
+import { showList } from "../results.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
 type Action = (root: string, command: Command, words: string[]) => void;
@@ -25,13 +27,8 @@ const installedIn = (root: string): ReturnType<typeof findSkills> =>
 function pick(skills: Skill[], name: string): Skill {
   const skill = skills.find((each) => each.name === name);
   if (skill) return skill;
-  throw new AgentfoldError(
-    "not-found",
-    `There is no skill named "${name}".${didYouMean(
-      name,
-      skills.map((each) => each.name),
-    )}`,
-  );
+  const names = skills.map((each) => each.name);
+  throw new AgentfoldError("not-found", `There is no skill named "${name}".${didYouMean(name, names)}`);
 }
 
 function clone(url: string, scratch: string): string {
@@ -61,7 +58,7 @@ function copySkills(root: string, source: string, names: string[]): string[] {
   const listed = listSource(source);
   const files = listed.map(({ name, real }) => ({ name: `${path.basename(source)}/${name}`, real }));
   const { skills, diagnostics } = findSkills(files);
-  const errors = diagnostics.filter(({ severity }) => severity === "error");
+  const errors = errorsAmong(diagnostics);
   if (errors.length && !(names.length && skills.length)) throw new BuildError(parent, errors);
   if (!skills.length) throw new AgentfoldError("not-found", "There is no SKILL.md in that source.");
 
@@ -97,11 +94,9 @@ const ACTIONS: Record<string, Action> = {
     expectWords(words);
     const { skills, diagnostics } = installedIn(root);
     tellDiagnostics(root, diagnostics);
-    if (command.has("json"))
-      printJson({ skills: skills.map(({ name, description, folder }) => ({ name, description, folder })) });
-    else if (skills.length)
-      printTable([["NAME", "DESCRIPTION"], ...skills.map(({ name, description }) => [name, description])]);
-    else tell("This agent has no skills.");
+    const json = { skills: skills.map(({ name, description, folder }) => ({ name, description, folder })) };
+    const rows = skills.map(({ name, description }) => [name, description]);
+    showList(command, json, { headings: ["NAME", "DESCRIPTION"], rows, ifEmpty: "This agent has no skills." });
   },
   add(root, command, words) {
     const [source = ""] = expectWords(words, "SOURCE");

@@ -2,8 +2,9 @@ import { AgentfoldError } from "../../core/errors/error.ts";
 import { DURATION_RULE, parseDuration } from "../../core/time/duration.ts";
 import type { TokenRecord, TokenStore } from "../../engine/store/credential-stores.ts";
 import { issueToken } from "../../engine/tokens.ts";
-import { print, printJson, printTable, tell } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
+import { showList, showOutcome } from "../results.ts";
 import { withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -37,16 +38,14 @@ const ACTIONS: Record<string, Action> = {
     expectWords(words);
     const tokens = (await store.list()).map(describe);
     const rows = tokens.map((token) => Object.values(token).map((value) => String(value ?? "") || "-"));
-    if (command.has("json")) printJson({ tokens });
-    else if (rows.length) printTable([["NAME", "STATUS", "ROLES", "TENANT", "CREATED", "EXPIRES"], ...rows]);
-    else tell("No token has been issued.");
+    const headings = ["NAME", "STATUS", "ROLES", "TENANT", "CREATED", "EXPIRES"];
+    showList(command, { tokens }, { headings, rows, ifEmpty: "No token has been issued." });
   },
   async revoke(store, command, words) {
     const [name = ""] = expectWords(words, "NAME");
     if (!(await store.revoke(name)))
       throw new AgentfoldError("not-found", `There is no token "${name}" to revoke. See "agentfold token list".`);
-    if (command.has("json")) printJson({ revoked: name });
-    else tell(`Revoked ${name}.`);
+    showOutcome(command, { revoked: name }, `Revoked ${name}.`);
   },
 };
 

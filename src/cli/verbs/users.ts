@@ -5,6 +5,7 @@ import { hasDeletionHook } from "../deletion-hook.ts";
 import { describeEdits, mayStandInForServer } from "../deployed-code.ts";
 import { print, printJson, tell } from "../output.ts";
 import { projectSetupOf, serverSetupOf, withAgent } from "../project.ts";
+import { showOutcome, tellOfNextPage } from "../results.ts";
 import { PAGE_FLAGS, pageOf, withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, type Verb } from "../verb.ts";
 
@@ -30,14 +31,13 @@ const ACTIONS: Record<string, Action> = {
     if (command.has("json")) return printJson({ owners, next });
     if (!owners.length) return tell("No users were found.");
     print(owners.join("\n"));
-    if (next) tell(`More with --cursor ${next}`);
+    tellOfNextPage(next);
   },
   async delete(store, command, words) {
     const [owner = ""] = expectWords(words, "OWNER");
     if (!(await deleteUser(store, command, owner)))
       throw new AgentfoldError("not-found", `Nothing is stored of ${owner}. See "agentfold users list".`);
-    if (command.has("json")) printJson({ deleted: owner });
-    else tell(`Deleted ${owner}.`);
+    showOutcome(command, { deleted: owner }, `Deleted ${owner}.`);
   },
 };
 

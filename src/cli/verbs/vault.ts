@@ -3,8 +3,9 @@ import { checkSecretName, LONGEST_SECRET, setSecret } from "../../engine/set-sec
 import type { Store } from "../../engine/store/store.ts";
 import { AGENT, Vault } from "../../engine/vault/vault.ts";
 import { callerFrom, LOCAL } from "../../runtime/access/rules.ts";
-import { counted, printJson, printTable, tell } from "../output.ts";
+import { counted } from "../output.ts";
 import { projectSetupOf } from "../project.ts";
+import { showList, showOutcome } from "../results.ts";
 import { withStore } from "../stored.ts";
 import { type Command, chooseAction, EXIT, expectWords, JSON_FLAG, usageError, type Verb } from "../verb.ts";
 
@@ -43,11 +44,6 @@ async function readValue(name: string): Promise<string> {
   }
 }
 
-function report(command: Command, result: object, sentence: string): void {
-  if (command.has("json")) printJson(result);
-  else tell(sentence);
-}
-
 const whose = (owner: string): string => owner || "the agent";
 
 const ACTIONS: Record<string, Action> = {
@@ -57,27 +53,30 @@ const ACTIONS: Record<string, Action> = {
     const [name = ""] = expectWords(words, "NAME");
     checkSecretName(name);
     await setSecret(vault, owner, name, await readValue(name));
-    report(command, { set: name }, `Stored ${name} for ${whose(owner)}.`);
+    showOutcome(command, { set: name }, `Stored ${name} for ${whose(owner)}.`);
   },
   async list(vault, owner, command, words) {
     expectWords(words);
     const found = owner ? (await vault.list(owner)).map((info) => ({ owner, ...info })) : await vault.listAll();
     const credentials = found.map((info) => ({ ...info, owner: info.owner || "agent" }));
     const rows = credentials.map((info) => [info.name, info.owner, info.updatedAt]);
-    if (rows.length && !command.has("json")) printTable([["NAME", "OWNER", "UPDATED"], ...rows]);
-    else report(command, { credentials }, "Nothing is stored.");
+    showList(command, { credentials }, { headings: ["NAME", "OWNER", "UPDATED"], rows, ifEmpty: "Nothing is stored." });
   },
   async delete(vault, owner, command, words) {
     const [name = ""] = expectWords(words, "NAME");
     if (!(await vault.delete(owner, name)))
       throw new AgentfoldError("not-found", `There is no ${name} for ${whose(owner)}. See "agentfold vault list".`);
-    report(command, { deleted: name }, `Deleted ${name} for ${whose(owner)}.`);
+    showOutcome(command, { deleted: name }, `Deleted ${name} for ${whose(owner)}.`);
   },
   async rekey(vault, owner, command, words) {
     expectWords(words);
     if (owner) throw usageError("rekey works on the whole vault, so it takes no --user.");
     const counts = await vault.rekey(command.has("discard"));
-    report(command, counts, `Encrypted ${counted(counts.rekeyed, "value")} anew and discarded ${counts.discarded}.`);
+    showOutcome(
+      command,
+      counts,
+      `Encrypted ${counted(counts.rekeyed, "value")} anew and discarded ${counts.discarded}.`,
+    );
   },
 };
 

@@ -23,7 +23,7 @@ export interface CompileOptions extends BuildOptions, Pick<CodeJob, "generateCod
   extraProviders?: ProviderType[];
 }
 
-export interface CompiledProject {
+interface CompiledProject {
   /** By their path in the app. */
   files: Map<string, Content>;
   agents: CompiledAgent[];

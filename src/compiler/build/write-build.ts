@@ -9,7 +9,7 @@ import type { Inputs } from "../project/inputs.ts";
 import { cannotWrite } from "../project/project.ts";
 import { type BuildOptions, outputOf } from "./options.ts";
 
-export interface BuildOutput {
+interface BuildOutput {
   /** By their path in the app. */
   files: Map<string, Content>;
   /** The texts that lie beside the app, by name. */

@@ -4,7 +4,7 @@ import type { Bundle, BundleJob } from "./bundle.ts";
 
 export type GeneratedFile = [name: string, content: { text: string; hash: string }];
 
-export interface GeneratedCode extends Bundle {
+interface GeneratedCode extends Bundle {
   /** An expression for a list of these tools' definitions, which may follow `code`. */
   listOf(tools: ReadTool[]): string;
   /** The files that `code` imports, which go beside it. */

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { type Diagnostic, warningIn } from "../../core/errors/diagnostic.ts";
+import { lineAt } from "../../core/text/front-matter.ts";
 import type { ProjectFile } from "../project/files.ts";
 
 /** Starts the error that `import` writes in the place of a body that it cannot translate. */
@@ -15,7 +16,7 @@ export function findUnported({ name, real }: ProjectFile): Diagnostic[] {
       name,
       "unported-tool",
       `${tool} only throws. Port the BoxLang in the comment above, and remove the throw.`,
-      text.slice(0, index + whole.length).split("\n").length,
+      lineAt(text, index + whole.length),
     ),
   );
 }

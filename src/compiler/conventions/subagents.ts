@@ -8,7 +8,7 @@ import type { Project } from "../project/project.ts";
 import type { CompiledSettings } from "../settings/compiled-settings.ts";
 import type { CompiledFeature } from "./convention.ts";
 
-export interface Member extends Pick<CompiledSettings, "settings" | "problem" | "warning"> {
+interface Member extends Pick<CompiledSettings, "settings" | "problem" | "warning"> {
   project: Project;
   parent?: Member;
 }

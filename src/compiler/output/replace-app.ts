@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { type Diagnostic, warningIn } from "../../core/errors/diagnostic.ts";
 import { relativePath } from "../../core/system/paths.ts";
 import { forgetHash, hashFile, isExecutableFile, sha256 } from "../project/hash.ts";
 import type { Inputs } from "../project/inputs.ts";
@@ -31,7 +31,7 @@ function rescue(root: string, file: string, place: string): Diagnostic {
   fs.mkdirSync(path.dirname(place), { recursive: true, mode: 0o700 });
   fs.cpSync(file, place, { verbatimSymlinks: true });
   const message = `This file was written into the build output, which each build replaces. It is now ${relativePath(root, place)}. Have the tool write to context.workspace or to a place of its own.`;
-  return { severity: "warning", code: "rescued-file", message, file: relativePath(root, file), line: 1 };
+  return warningIn(relativePath(root, file), "rescued-file", message);
 }
 
 /**

@@ -4,34 +4,16 @@ import fs from "node:fs";
 import path from "node:path";
 import type { ErrorCode } from "../../core/errors/codes/all.ts";
 import { type Diagnostic, warningIn } from "../../core/errors/diagnostic.ts";
-import { isInside, relativePath } from "../../core/system/paths.ts";
+import { isInside } from "../../core/system/paths.ts";
 import { listFolder, localName, type ProjectFile } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
-import { foldersFrom, readManifest } from "../project/packages.ts";
+import { findPackage, installCommand } from "../project/installed.ts";
+import { readManifest } from "../project/packages.ts";
 import type { Project } from "../project/project.ts";
 import type { CompiledSettings } from "./compiled-settings.ts";
 
 const CONTRIBUTED = /^(tools|skills|interceptors)(?=\/|$)/i;
 const NOT_CONTRIBUTED = /^(knowledge|subagents|commands|mcp|gateways|schedules|(services|sandbox)\.m?[jt]s)$/i;
-
-const INSTALL_COMMANDS = { "pnpm-lock.yaml": "pnpm add", "yarn.lock": "yarn add", "bun.lock": "bun add" };
-
-export function installCommand(root: string): string {
-  const commands = foldersFrom(root).flatMap((folder) =>
-    Object.entries(INSTALL_COMMANDS).filter(([lock]) => fs.existsSync(path.join(folder, lock))),
-  );
-  return commands[0]?.[1] ?? "npm install";
-}
-
-/** Looks where Node would. Returns the package's folder from the root, with links left as they are. */
-export function findPackage({ root, base }: Project, name: string, inputs: Inputs): string | undefined {
-  for (const folder of foldersFrom(path.resolve(root, base))) {
-    const place = path.join(folder, "node_modules", name);
-    inputs.add(place);
-    if (fs.existsSync(path.join(place, "package.json"))) return relativePath(root, place);
-  }
-  return undefined;
-}
 
 /** A linked package also holds what its author would not publish. */
 export function publishedEntries(real: string): string[] {

@@ -4,8 +4,8 @@ import path from "node:path";
 import type { ModelChoice, ProviderType } from "../../core/config/providers.ts";
 import { isHidden, type ProjectFile, SOURCE_FILE } from "../project/files.ts";
 import type { Inputs } from "../project/inputs.ts";
+import { findPackage, installCommand } from "../project/installed.ts";
 import type { Project } from "../project/project.ts";
-import { findPackage, installCommand } from "./extensions.ts";
 
 function moduleFile(root: string, name: string | undefined): ProjectFile | undefined {
   const place = name && SOURCE_FILE.test(name) && path.resolve(root, name);

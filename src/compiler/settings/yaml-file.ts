@@ -3,7 +3,7 @@ import { type Diagnostic, errorIn } from "../../core/errors/diagnostic.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import type { KeyPath } from "../project/literal-secrets.ts";
 
-export interface YamlFile {
+interface YamlFile {
   /** As JSON would hold it. */
   value: unknown;
   errors: Diagnostic[];

@@ -23,7 +23,7 @@ import { keyOf, nameOf, textOf, unwrap } from "./syntax.ts";
 import { Trail } from "./trail.ts";
 import { shapeOf } from "./type-shape.ts";
 
-export type Signature = Pick<
+type Signature = Pick<
   ToolDefinition,
   "inputSchema" | "bindings" | "natives" | "parsers" | "computedDefaults" | "isWorkflow"
 >;

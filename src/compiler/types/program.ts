@@ -23,7 +23,7 @@ const OPTIONS = {
   types: [],
 };
 
-export interface ProgramRequest {
+interface ProgramRequest {
   root: string;
   files: string[];
   tsconfig: Tsconfig | undefined;

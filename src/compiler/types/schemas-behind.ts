@@ -24,7 +24,7 @@ export interface Written {
 }
 
 /** What the type parameters stand for, by the id of their symbol. */
-export type Scope = ReadonlyMap<number, Written>;
+type Scope = ReadonlyMap<number, Written>;
 
 /** Where schemas stand in a type. Those in an object's properties are found from each one's own declaration. */
 export interface Behind {

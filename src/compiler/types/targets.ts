@@ -24,7 +24,7 @@ import { isReadyMade } from "./ready-made.ts";
 import { hasModifier, isStatic, nameOf, parametersOf, partsOf, unwrap } from "./syntax.ts";
 
 /** The function behind an annotation, and how the runtime gets hold of it. */
-export interface Target {
+interface Target {
   target: ToolDefinition["target"];
   name: string | undefined;
   declaration?: FunctionNode;

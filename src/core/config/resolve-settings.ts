@@ -46,6 +46,10 @@ export function resolveSettings(
   return { ...Object.fromEntries(filled), providers, profiles, instructions, modelTable };
 }
 
+/** For code that needs none of the other settings, and must not demand their variables. */
+export const limitsOf = (settings: Pick<Settings, "limits">, env: Env): Limits =>
+  resolveLimits(fillIn(settings.limits, env, "limits"));
+
 export function resolveLimits(given: Settings["limits"] = {}): Limits {
   const limits: Limits = { ...DEFAULT_COUNTS, ...DEFAULT_DURATIONS };
   for (const [name, value] of Object.entries(given)) {

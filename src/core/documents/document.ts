@@ -38,7 +38,7 @@ export interface Place {
   slide?: number;
 }
 
-export interface Part extends Place {
+interface Part extends Place {
   text: string;
 }
 

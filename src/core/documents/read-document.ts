@@ -9,7 +9,7 @@ export const LIMITS: Limits = {
   characters: 32_000_000,
 };
 
-export interface ReadOptions extends Partial<Limits>, Partial<Pick<ReadOrder, "asWritten">> {
+interface ReadOptions extends Partial<Limits>, Partial<Pick<ReadOrder, "asWritten">> {
   signal?: AbortSignal;
 }
 

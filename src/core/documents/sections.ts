@@ -8,7 +8,7 @@ interface Block {
 }
 
 /** Of any length. Its heading has those above it, as in "Repairs > Brakes". */
-export interface Section {
+interface Section {
   heading?: string;
   text: string;
 }

@@ -17,8 +17,10 @@ const diagnosticOf =
 export const errorIn = /* @__PURE__ */ diagnosticOf("error");
 export const warningIn = /* @__PURE__ */ diagnosticOf("warning");
 
-export const hasErrors = (diagnostics: Diagnostic[]): boolean =>
-  diagnostics.some(({ severity }) => severity === "error");
+export const errorsAmong = (diagnostics: Diagnostic[]): Diagnostic[] =>
+  diagnostics.filter(({ severity }) => severity === "error");
+
+export const hasErrors = (diagnostics: Diagnostic[]): boolean => errorsAmong(diagnostics).length > 0;
 
 /** What `GET /api/dev` answers. */
 export interface DevStatus {

@@ -1,9 +1,10 @@
 import type { ToolContext } from "../../core/api/tool-context.ts";
 import type { ApiSettings, CompiledApi, Operation } from "../../core/config/api-config.ts";
-import { fillIn, resolveLimits, variablesIn } from "../../core/config/resolve-settings.ts";
+import { limitsOf, variablesIn } from "../../core/config/resolve-settings.ts";
 import type { Limits } from "../../core/config/settings.ts";
 import { messageOf } from "../../core/errors/error.ts";
 import type { Arguments } from "../../core/json/argument-reader.ts";
+import { isWebAddress } from "../../core/text/links.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import { challengeIn } from "../../loading/remote/failures.ts";
 import { resolveRemote } from "../../loading/remote/settings.ts";
@@ -30,7 +31,7 @@ export class Api {
     this.#unset = variablesIn([given.token, given.headers]).filter((name) => !setting.env[name]?.trim());
     this.#compiled = compiled;
     this.#setting = setting;
-    this.#limits = resolveLimits(fillIn(setting.settings.limits, setting.env, "limits"));
+    this.#limits = limitsOf(setting.settings, setting.env);
   }
 
   async call(operation: Operation, args: Arguments, context: ToolContext, site?: CallSite): Promise<unknown> {
@@ -70,7 +71,7 @@ export class Api {
   #baseOf({ server }: Operation): URL {
     const { name, baseUrl } = this.#settings;
     const base = baseUrl?.trim() || (server ?? this.#compiled.server ?? "");
-    if (/^https?:\/\//i.test(base) && URL.canParse(base)) return new URL(base);
+    if (isWebAddress(base)) return new URL(base);
     throw new Error(`The baseUrl of ${name} must start with http:// or https://. Check the variable that it names.`);
   }
 }

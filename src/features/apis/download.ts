@@ -1,6 +1,5 @@
-import fs from "node:fs/promises";
-import path from "node:path";
 import { unescape as decoded } from "node:querystring";
+import { createNewFile } from "../../core/system/new-file.ts";
 import { toAttachment } from "../../loading/remote/attachment.ts";
 import { toStoredFile } from "../../runtime/store/files.ts";
 import type { Reading } from "./response.ts";
@@ -20,21 +19,6 @@ function nameIn({ headers, url }: Response): string | undefined {
   return encoded ? decoded(encoded) : (quoted ?? bare?.trim() ?? (inPath && decoded(inPath)));
 }
 
-/** Resolves to the name that it got. No file is replaced and no link followed, since the server chooses the name. */
-async function writeNew(workspace: string, wish: string, data: Uint8Array): Promise<string> {
-  // A name that starts with a dot can be a setting that makes a script run code.
-  const { name: stem, ext } = path.parse(wish.replace(/^\./, "_"));
-  for (let count = 1; ; count++) {
-    const name = count > 1 ? `${stem}-${count}${ext}` : stem + ext;
-    try {
-      await fs.writeFile(path.join(workspace, name), data, { flag: "wx" });
-      return name;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-    }
-  }
-}
-
 /** Other tools find the file in the workspace, and the user among the run's files. */
 export async function saveDownload(
   bytes: Buffer,
@@ -47,7 +31,9 @@ export async function saveDownload(
     ...attachment,
     name: mask(nameIn(response) ?? attachment.name),
   });
-  const file = await writeNew(context.workspace, name, data);
+  // The server chooses the name. One that starts with a dot can be a setting that makes a script run code.
+  const { name: file, handle } = await createNewFile(context.workspace, name.replace(/^\./, "_"));
+  await handle.writeFile(data).finally(() => handle.close());
   await context.attach({ ...attachment, name: file });
   return { file, mediaType, size };
 }

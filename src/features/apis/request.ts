@@ -9,7 +9,7 @@ import { bodyOf, type Payload } from "./body.ts";
 import { pagePairsOf } from "./paging.ts";
 import { pairsOf, percentEncoded, written } from "./styles.ts";
 
-export interface Sender {
+interface Sender {
   base: URL;
   headers?: Record<string, string>;
   token?: string;

@@ -6,7 +6,7 @@ import { causesOf, challengeIn, NotRun, neverConnected, reasonOf } from "../../l
 import { Interrupted } from "../../runtime/calls/tools/invoke.ts";
 import { type ApiRequest, USER_AGENT } from "./request.ts";
 
-export interface Sending {
+interface Sending {
   /** The API's. */
   name: string;
   /** It may add the user's token, so it is used only for the API's own origin. */

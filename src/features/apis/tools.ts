@@ -14,7 +14,7 @@ import type { Tool } from "../../runtime/calls/tools/tool.ts";
 import type { Api } from "./api.ts";
 import { withLongNumbers } from "./long-numbers.ts";
 
-export interface PackedApi {
+interface PackedApi {
   compiled: CompiledApi;
   /** Its variables are not filled in yet. */
   given: ApiSettings;

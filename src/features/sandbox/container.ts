@@ -15,7 +15,7 @@ const PROXIES = ["http", "https", "ftp", "all", "no"].flatMap((kind) => [
   `${kind.toUpperCase()}_PROXY`,
 ]);
 
-export interface Engine {
+interface Engine {
   name: string;
   program: string;
   image: string;

@@ -15,7 +15,7 @@ const INTERPRETERS: Record<string, string> = {
 const folderNameOf = (name: string): string =>
   name.replace(/^\.|[^\p{L}\p{N}_.-]/gu, (character) => Buffer.from(character).toString("hex").replace(/../g, "%$&"));
 
-export interface PlacedSkill extends Pick<Skill, "name" | "files" | "isForPeople"> {
+interface PlacedSkill extends Pick<Skill, "name" | "files" | "isForPeople"> {
   /** On this machine. */
   folder: string;
   /** Where commands find it. */

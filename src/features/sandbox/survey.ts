@@ -9,7 +9,7 @@ const LONGEST_PATH = 512;
 const BLOCK = 4096;
 const AT_ONCE = 16;
 
-export interface Size {
+interface Size {
   bytes: number;
   /** With folders and links. */
   files: number;

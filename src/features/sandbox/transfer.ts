@@ -12,7 +12,7 @@ export const OUTPUTS = "outputs";
 const { COPYFILE_EXCL, COPYFILE_FICLONE } = fs.constants;
 
 /** By path. A file's stamp changes whenever it does. */
-export type Stamps = Map<string, string>;
+type Stamps = Map<string, string>;
 
 const stampOf = (stats: Stats): string =>
   stats.isDirectory() ? "folder" : `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;

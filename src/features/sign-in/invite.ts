@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { isStrictScopeSuperset } from "@modelcontextprotocol/client";
-import { fillIn, resolveLimits } from "../../core/config/resolve-settings.ts";
+import { fillIn, limitsOf } from "../../core/config/resolve-settings.ts";
 import { RUNTIME, type Vault } from "../../engine/vault/vault.ts";
 import type { FeatureSetting } from "../../loading/feature.ts";
 import type { Challenge } from "../../loading/remote/failures.ts";
@@ -25,7 +25,7 @@ export async function invite(invitation: Invitation, vault: Vault, setting: Feat
   const { env, environment, settings } = setting;
   const publicUrl = publicUrlOf(env, environment, "A sign-in");
   const key = createHash("sha256").update(`${caller.owner} ${grantName}`).digest("hex").slice(0, 32);
-  const expiresAt = Date.now() + resolveLimits(fillIn(settings.limits, env, "limits")).approvalWait;
+  const expiresAt = Date.now() + limitsOf(settings, env).approvalWait;
   const { id, name, tenant } = caller.user;
   // The id too, because people can often choose their own name.
   const person = `${name && name !== id ? `${name} (${id})` : id}${tenant ? ` of ${tenant}` : ""}`;

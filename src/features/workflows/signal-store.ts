@@ -18,7 +18,7 @@ export interface Signal {
   sentAs?: string;
 }
 
-export interface Receiver {
+interface Receiver {
   run: RunRecord;
   callId: string;
   key: string;
@@ -52,9 +52,7 @@ export class SignalStore {
 
   /** The call that would take the signal now: of those that wait for it, the one that began first. */
   receiverOf({ key, tenant = "", runId }: Signal, db: Reader = this.#store.sql): Promise<ReceiverRow | undefined> {
-    const [which, value] = runId
-      ? ["w.run = ?", runId]
-      : ["w.is_latest = 1 AND r.deployment = ?", this.#store.roster.deployment];
+    const [which, value] = this.#receiversFor(runId);
     const sql = `SELECT w.run, w.call_id, w.type, r.agent FROM receivers w CROSS JOIN runs r WHERE r.id = w.run AND w.tenant = ?
       AND w.key = ? AND w.until > ? AND ${which} AND r.status IN ('running', 'waiting') ORDER BY w.call_id LIMIT 1`;
     return db.get(sql, tenant, key, Date.now(), value);
@@ -149,10 +147,13 @@ export class SignalStore {
     return this.#store.sql.get("SELECT run, key FROM callbacks WHERE digest = ?", digestOfToken(token));
   }
 
+  /** The condition on the receivers that a signal can be for, and its parameter. */
+  #receiversFor(runId: string | undefined): [condition: string, value: string] {
+    return runId ? ["w.run = ?", runId] : ["w.is_latest = 1 AND r.deployment = ?", this.#store.roster.deployment];
+  }
+
   async #hasTimedOut(tx: Writer, { key, tenant = "", runId }: Signal): Promise<boolean> {
-    const [which, value] = runId
-      ? ["w.run = ?", runId]
-      : ["w.is_latest = 1 AND r.deployment = ?", this.#store.roster.deployment];
+    const [which, value] = this.#receiversFor(runId);
     const sql = `SELECT 1 FROM receivers w CROSS JOIN runs r WHERE r.id = w.run AND w.tenant = ? AND w.key = ?
       AND w.until <= ? AND ${which} LIMIT 1`;
     return !!(await tx.get(sql, tenant, key, Date.now(), value));

@@ -3,7 +3,7 @@ import { isRecord } from "../../core/json/json-schema.ts";
 import { withoutCallbacks } from "./callback-token.ts";
 
 /** Mirrors the value, but only where there is something to say. */
-export interface Types {
+interface Types {
   is?: string;
   /** The text with its callback addresses, which the JSON has masked. */
   real?: string;

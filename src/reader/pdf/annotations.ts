@@ -33,7 +33,7 @@ interface Annotation {
   quadPoints?: ArrayLike<number>;
 }
 
-export interface Annotations {
+interface Annotations {
   fields: Field[];
   comments: string[];
   strokes: Pen["lines"];

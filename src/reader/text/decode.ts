@@ -35,7 +35,7 @@ async function guessEncoding(bytes: Buffer): Promise<string | undefined> {
   return labels.find((label) => !label || canDecode(label));
 }
 
-export interface Decoded {
+interface Decoded {
   text: string;
   /** Set if the file does not say which encoding it has, and is not UTF-8. */
   guessed?: string;

@@ -1,11 +1,13 @@
 // Copies installed packages from any layout into one plain node_modules, in which each finds the versions that it has now.
+
 import fs from "node:fs";
 import path from "node:path";
 import { OWN_MODULES } from "../../compiler/code/bundle.ts";
 import { sha256 } from "../../compiler/project/hash.ts";
+import { installCommand } from "../../compiler/project/installed.ts";
 import { packageFile } from "../../compiler/project/package-files.ts";
 import { findUp, type Manifest, readManifest } from "../../compiler/project/packages.ts";
-import { installCommand, publishedEntries } from "../../compiler/settings/extensions.ts";
+import { publishedEntries } from "../../compiler/settings/extensions.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { type Machine, thisMachine } from "../../core/system/machine.ts";
 import { relativePath } from "../../core/system/paths.ts";

@@ -1,5 +1,7 @@
 // Where a document says that requests go, and how they say who sends them.
+
 import type { Operation, Place, SignInOffer } from "../../../core/config/api-config.ts";
+import { isWebAddress } from "../../../core/text/links.ts";
 import { type ApiDocument, listOf, type Node, nodeOf, textOf } from "./document.ts";
 
 /** The first whole address, or its twin with HTTPS. */
@@ -11,7 +13,7 @@ export function serverOf(servers: unknown): string | undefined {
         .replace(/\{([^{}]*)\}/g, (whole, name: string) => String(nodeOf(nodeOf(variables)[name]).default ?? whole))
         .replace(/^\/\//, "https://"),
     )
-    .filter((url) => /^https?:\/\/[^{}]+$/i.test(url) && URL.canParse(url));
+    .filter((url) => isWebAddress(url) && !/[{}]/.test(url));
   return urls.find((url) => url === urls[0]?.replace(/^http:/i, "https:")) ?? urls[0];
 }
 

@@ -25,7 +25,7 @@ export function styleOf({ style: given, explode, allowReserved }: Node, place: P
   };
 }
 
-export interface Argument {
+interface Argument {
   parameter: Parameter;
   schema: unknown;
   isRequired: boolean;

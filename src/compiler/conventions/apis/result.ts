@@ -11,7 +11,7 @@ const FILE = takes({ file: TEXT, mediaType: TEXT, size: { type: "integer" } });
 const NO_BODY = takes({ status: { type: "integer" } }, { location: TEXT });
 const HEADERS = takes({ status: { type: "integer" }, headers: { type: "object", additionalProperties: TEXT } });
 
-export interface Result {
+interface Result {
   accept?: string;
   /** As JSON text. Text needs none, and some documents give none. */
   schema?: string;

@@ -2,9 +2,9 @@ import path from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import type { ErrorCode } from "../../../core/errors/codes/all.ts";
 import type { Inputs } from "../../project/inputs.ts";
+import { findPackage, installCommand } from "../../project/installed.ts";
 import { readManifest } from "../../project/packages.ts";
 import type { Project } from "../../project/project.ts";
-import { findPackage, installCommand } from "../../settings/extensions.ts";
 
 /** The build puts the `peerDependencies` of package.json here, as JSON. They are the versions that the tests cover. */
 declare const AGENTFOLD_PEERS: string;

@@ -17,7 +17,7 @@ export interface KnowledgeFile extends ProjectFile {
   textFile?: string;
 }
 
-export interface IndexedShard {
+interface IndexedShard {
   hash: string;
   passages: number;
   diagnostics: Diagnostic[];

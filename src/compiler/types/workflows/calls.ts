@@ -36,7 +36,7 @@ export interface Access {
   values: Values;
 }
 
-export interface Walk {
+interface Walk {
   walk(node: Node | undefined, scope: Scope): Values;
   bind(declaration: Node, values: Values, scope: Scope): void;
   access(node: Node, scope: Scope): Access;

@@ -9,9 +9,9 @@ import { type Effect, effectOfCall } from "./effects.ts";
 import type { Given, Scope } from "./values.ts";
 
 /** Code at the top level of a file is "loading": it runs once, before any workflow. */
-export type Mode = "workflow" | "step" | "loading";
+type Mode = "workflow" | "step" | "loading";
 
-export interface Workflow {
+interface Workflow {
   name: string;
   declaration: Node;
   /** What its code calls the context. */

@@ -13,7 +13,7 @@ import { isShorthand } from "../symbols.ts";
 import { isWrapper, keyOf, partsOf } from "../syntax.ts";
 
 /** A declaration that the build can read, a member of the context, or a path from a module that it cannot read. */
-export type Meaning = { declaration: Node } | { operation: string } | { imported: string };
+type Meaning = { declaration: Node } | { operation: string } | { imported: string };
 
 export const HAS_NO_CODE = /\.(d\.[cm]?ts|json)$/;
 

@@ -22,7 +22,7 @@ const TYPED_OPERATIONS = ["generate", "delegate", "ask", "receive"];
 const MAY_HOLD_CALL = new RegExp(`\\b(${TYPED_OPERATIONS.join("|")})\\b|WorkflowContext`);
 const SAYS_NOTHING = TypeFlags.AnyOrUnknown | TypeFlags.Instantiable;
 
-export interface TypedCall {
+interface TypedCall {
   node: Node;
   callee: Node;
   operation: string;

@@ -28,7 +28,7 @@ export interface List {
 }
 
 /** A member of the context, or something whose source the build cannot see, by a path such as `fs.readFileSync`. */
-export interface Named {
+interface Named {
   is: "operation" | "outside";
   name: string;
 }

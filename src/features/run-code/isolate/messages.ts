@@ -9,7 +9,7 @@ export interface Start {
   mostCalls: number;
 }
 
-export interface Settle {
+interface Settle {
   is: "settle";
   id: number;
   /** The result, or `{ status, message }`. */

@@ -1,4 +1,5 @@
 // What the operations of a workflow have in common.
+import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { Duration } from "../../../core/api/workflow.ts";
 import type { ArgumentReader, Arguments } from "../../../core/json/argument-reader.ts";
 import { DURATION_RULE, parseDuration } from "../../../core/time/duration.ts";
@@ -17,7 +18,7 @@ export const AS_GIVEN = {
 } as ArgumentReader;
 
 type Work = Partial<Omit<Tool, "execute">> & {
-  execute(args: Arguments, context: Parameters<Tool["execute"]>[1], site: CallSite): unknown;
+  execute(args: Arguments, context: ToolContext, site: CallSite): unknown;
 };
 
 export const internalTool = ({ host }: ScriptRun, name: string, work: Work): Tool => ({

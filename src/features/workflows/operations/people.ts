@@ -1,6 +1,8 @@
 import type { Duration } from "../../../core/api/workflow.ts";
 import type { Arguments } from "../../../core/json/argument-reader.ts";
+import { isRecord } from "../../../core/json/json-schema.ts";
 import { toResult } from "../../../runtime/calls/tools/result.ts";
+import type { Tool } from "../../../runtime/calls/tools/tool.ts";
 import { type PersonRequest, Wait, type WaitRules } from "../../../runtime/calls/wait.ts";
 import type { WaitResolved } from "../../../runtime/log/entries.ts";
 import type { ScriptRun } from "../driver.ts";
@@ -17,11 +19,7 @@ interface Asking {
   resultOf(reply: WaitResolved): Promise<{ result: unknown } | undefined> | { result: unknown };
 }
 
-const askingTool = (
-  run: ScriptRun,
-  name: string,
-  { on, rules, timeoutMs, resultOf }: Asking,
-): ReturnType<Operation["tool"]> =>
+const askingTool = (run: ScriptRun, name: string, { on, rules, timeoutMs, resultOf }: Asking): Tool =>
   internalTool(run, name, {
     onlyWaits: true,
     waitRules: rules,
@@ -57,7 +55,7 @@ export function approve(
     timeoutMs: timeoutOf(timeout),
     resultOf: ({ by, at }) => ({ result: { by, at: new Date(at).toISOString() } }),
   };
-  const tool = (): ReturnType<Operation["tool"]> => askingTool(run, "approve", asking);
+  const tool = (): Tool => askingTool(run, "approve", asking);
   return {
     kind: "approve",
     name: "approve",
@@ -69,7 +67,7 @@ export function approve(
 
 function asArguments(details: unknown): Arguments {
   if (details === undefined) return {};
-  return typeof details === "object" && details && !Array.isArray(details) ? (details as Arguments) : { details };
+  return isRecord(details) ? details : { details };
 }
 
 export function ask(
@@ -90,6 +88,6 @@ export function ask(
       return taken.problem === undefined ? { result: taken.value } : undefined;
     },
   };
-  const tool = (): ReturnType<Operation["tool"]> => askingTool(run, "ask", asking);
+  const tool = (): Tool => askingTool(run, "ask", asking);
   return { kind: "ask", name: "ask", arguments: { question }, tool, read: type.read };
 }

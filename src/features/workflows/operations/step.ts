@@ -1,5 +1,6 @@
 import type { ToolContext } from "../../../core/api/tool-context.ts";
 import type { Duration, StepOptions } from "../../../core/api/workflow.ts";
+import type { Tool } from "../../../runtime/calls/tools/tool.ts";
 import { Wait, type WaitRequest } from "../../../runtime/calls/wait.ts";
 import type { ScriptRun } from "../driver.ts";
 import type { Operation } from "../replay.ts";
@@ -30,7 +31,7 @@ export function step(
     if (run.host.secrets.mask(text) === text) return text;
     throw new Error("It holds a secret, which must not be stored. Read the secret in each step that needs it.");
   };
-  const tool = (): ReturnType<typeof internalTool> =>
+  const tool = (): Tool =>
     internalTool(run, name, {
       idempotent,
       timeoutMs,
@@ -47,7 +48,7 @@ export function sleep(run: ScriptRun, given: Duration | Date): Operation {
     given instanceof Date ? given.getTime() - (run.host.clockAt?.(now) ?? now) : millisecondsOf("A sleep", given);
   const end = new Date(now + length);
   if (Number.isNaN(end.getTime())) throw new TypeError("A sleep must end at a valid date.");
-  const tool = (): ReturnType<typeof internalTool> =>
+  const tool = (): Tool =>
     internalTool(run, "sleep", {
       onlyWaits: true,
       // The stored time counts, since a duration would start again with each replay.
