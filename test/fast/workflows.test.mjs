@@ -335,3 +335,10 @@ describe("a stored value", () => {
     expect(() => roundTrip(circle)).toThrow("refers to itself");
   });
 });
+
+test("a secret that is a key is masked in the types of a value too", () => {
+  const value = { byToken: new Map([["hunter2", 1]]), hunter2: new Date(0) };
+  const { plain, types } = flatten(value, 1000, (text) => text.replace("hunter2", "[secret]"));
+  expect(JSON.stringify([plain, types])).not.toContain("hunter2");
+  expect(restore(plain, types)).toEqual({ byToken: new Map([["[secret]", 1]]), "[secret]": new Date(0) });
+});

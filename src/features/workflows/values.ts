@@ -58,6 +58,7 @@ function gettersOf(item: object): [string, unknown][] {
 export function flatten(value: unknown, mostBytes: number, clean: (text: string) => string = String): Flat {
   const ancestors = new Set<object>();
   let valuesLeft = mostBytes / BYTES_A_VALUE;
+  const cleanKey = (key: string | number): string | number => (typeof key === "string" ? clean(key) : key);
 
   function members(entries: Iterable<[string | number, unknown]>, isList: boolean, own?: Types): Flat {
     const plain: [string | number, unknown][] = [];
@@ -65,8 +66,9 @@ export function flatten(value: unknown, mostBytes: number, clean: (text: string)
     for (const [key, item] of entries) {
       if (!isList && typeof item === "function") continue;
       const flat = visit(item);
-      if (isList || item !== undefined) plain.push([isList ? key : clean(String(key)), flat.plain]);
-      if (flat.types) typed.push([key, flat.types]);
+      const name = cleanKey(key);
+      if (isList || item !== undefined) plain.push([name, flat.plain]);
+      if (flat.types) typed.push([name, flat.types]);
     }
     return {
       plain: isList ? plain.map(([, item]) => item) : Object.fromEntries(plain),
@@ -90,7 +92,8 @@ export function flatten(value: unknown, mostBytes: number, clean: (text: string)
       return { plain: bytesOf(item).toString("base64"), types: { is: nameOfBytes(item) } };
     }
     if (item instanceof Set) return members([...item].entries(), true, { is: "Set" });
-    if (item instanceof Map && hasPlainKeys(item)) return members(item, false, { is: "Map", keys: [...item.keys()] });
+    if (item instanceof Map && hasPlainKeys(item))
+      return members(item, false, { is: "Map", keys: [...item.keys()].map(cleanKey) });
     if (item instanceof Map) return members([...item].entries(), true, { is: "Map" });
     // Before toJSON: the errors of HTTP clients carry their whole request, credentials included.
     if (item instanceof Error) return visit({ name: item.name, message: item.message });
