@@ -193,3 +193,12 @@ paths:
 test("a slip in a JSON document is reported with its line", () => {
   expect(() => readFiles({ "api.json": '{\n"openapi": "3.0.3",\n}' })).toThrow(/not valid JSON: .* at line 3$/);
 });
+
+test.each([
+  ["/find?v=2&q={words}", [{ name: "words", in: "path", required: true }], "/find?v=2&q=a%26b"],
+  ["/find?q={q}", [{ name: "q", in: "query" }], "/find?q=a%26b"],
+  ["/find{?q,page}", [], "/find?q=a%26b"],
+])("what the query of the path %s leaves open is an argument", async (where, parameters, sent) => {
+  const { url } = await requestOf(operationAt(where, { parameters }), { q: "a&b" });
+  expect(url).toBe(`https://shop.example/v1${sent}`);
+});

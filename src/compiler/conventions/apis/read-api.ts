@@ -14,6 +14,7 @@ import { type BodyArgument, readBody } from "./body.ts";
 import { type ApiDocument, isTrue, listOf, type Node } from "./document.ts";
 import { type Listed, listOperations } from "./listing.ts";
 import { readParameters } from "./parameters.ts";
+import { readPathTemplate } from "./path-template.ts";
 import { prose } from "./prose.ts";
 import { readResult } from "./result.ts";
 import { Shapes } from "./shapes.ts";
@@ -62,15 +63,14 @@ class OperationReader {
     if (method === "TRACE") throw new Error("TRACE would echo the credentials");
     const [document, shapes, api] = [this.#document, this.#shapes, this.#api];
     const raw = this.#withParameters(listed);
-    // Some documents tell operations of one path apart by a fragment, which is never sent.
-    const path = listed.path.replace(/#.*/s, "").replace(/^\/?/, "/");
+    const { path, parameters } = readPathTemplate(listed.path, raw.parameters as Node[]);
     const tokenPlace = api.oauth ? undefined : this.#security.tokenPlaceOf(raw);
     const filled = Object.keys(api.headers ?? {}).map((header): Place => ({ in: "header", name: header }));
     if (typeof tokenPlace === "object" && (api.token || api.credential)) filled.push(tokenPlace);
 
     const requestBody = document.resolve(raw.requestBody);
     const body = this.#bodyOf(listed, requestBody);
-    const all = readParameters(shapes, path, raw.parameters as Node[], filled, body ? ["body"] : []);
+    const all = readParameters(shapes, path, parameters, filled, body ? ["body"] : []);
     const members = all.map(({ parameter, schema }) => [parameter.argument, schema]);
     const required = all.flatMap(({ parameter, isRequired }) => (isRequired ? [parameter.argument] : []));
     if (body) members.push(["body", body.schema]);
