@@ -7,4 +7,7 @@ import { SUBJECTS } from "./subjects/index.mjs";
 const peers = process.argv.includes("--alone") ? [] : ["flue", "mastra"];
 prepareWorkFolder();
 for (const name of ["agentfold", ...peers]) installSubject(SUBJECTS[name]);
-process.exitCode = runIsolated(join(BENCH_FOLDER, "postgres/measure.mjs"), peers);
+process.exitCode = runIsolated(join(BENCH_FOLDER, "postgres/measure.mjs"), [
+  process.argv.includes("--quick") ? "quick" : "full",
+  ...peers,
+]);

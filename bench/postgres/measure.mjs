@@ -10,7 +10,8 @@ import { BURST, CLIENTS } from "../lib/workload.mjs";
 import { formatNumber } from "../report/format.mjs";
 import { SUBJECTS } from "../subjects/index.mjs";
 
-const { rounds, warmSeconds, roundSeconds } = PLANS.full;
+const [plan, ...peers] = process.argv.slice(2);
+const { rounds, warmSeconds, roundSeconds } = PLANS[plan];
 const COUNTED_TURNS = 320;
 const model = await startMockModel();
 
@@ -88,7 +89,7 @@ const rows = [
   ["Turns a second", shown(own.turnsPerSecond)],
   ["CPU ms a turn through PgBouncer, with its own", shown(pooled.cpuMsPerTurn)],
 ];
-for (const subject of process.argv.slice(2).map((name) => SUBJECTS[name])) {
+for (const subject of peers.map((name) => SUBJECTS[name])) {
   const { cpuMsPerTurn } = await withServer(subject, undefined, (stretch) =>
     repeat(rounds, () => stretch({ seconds: roundSeconds })),
   );
