@@ -2,7 +2,7 @@
 
 import type { Limits, Settings } from "../core/config/settings.ts";
 import type { Processes } from "../engine/store/roster.ts";
-import type { Store } from "../engine/store/store.ts";
+import type { SessionRecord, Store } from "../engine/store/store.ts";
 import type { Reader, Sql, Value, Writer } from "../engine/store/tables.ts";
 import type { Logged } from "../runtime/log/entries.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
@@ -23,11 +23,18 @@ export interface Transaction extends Writer {
 
 export type Query = [sql: string, ...values: Value[]];
 
+/** Reads a list from its start, or on from one of its sessions. `from` stands in for the table of all sessions. */
+export type SessionList = (part: {
+  limit: number;
+  before?: Pick<SessionRecord, "updatedAt" | "key">;
+  from?: Query;
+}) => Promise<SessionRecord[]>;
+
 /** Three ways to ask for one search. The last two take `value`. */
 export interface Matching {
   value: string;
-  /** What follows FROM to give the sessions that match, in one part or several. No session is in two. */
-  sessions(): AsyncIterable<Query> | Iterable<Query>;
+  /** The first sessions of the list that match. */
+  sessions(list: SessionList, limit: number): Promise<SessionRecord[]>;
   /** A condition on the run `r` and its session `s`. */
   ofRun: string;
   /** A query for the `id` of each matching message's run. */

@@ -7,6 +7,7 @@ import type { Database, Reader } from "./database.ts";
 import { byId, type Criterion, criteriaOf, type Lead } from "./run-criteria.ts";
 
 const FIRST_ROWS = 128;
+const FIRST_UNORDERED_ROWS = 4096;
 const FEWEST_CHECKED = 32;
 const MOST_CHECKED = 256;
 const MOST_IDS_AT_ONCE = 1024;
@@ -29,6 +30,10 @@ async function follow(db: Reader, lead: Lead, below: string, limit: number): Pro
   const floor = !last ? "" : isById ? last.id : firstIdAt("run", (last.at ?? Infinity) + SKEW_MS);
   return { ids: found.map(({ id }) => id), floor };
 }
+
+/** A lead that is not by id starts from its top again, so it takes few and long strides. */
+const strideAfter = (lead: Lead, rows: number): number =>
+  "byId" in lead ? Math.min(rows * 2, MOST_IDS_AT_ONCE) : rows * 4;
 
 async function meeting(db: Reader, ids: string[], criteria: Criterion[]): Promise<string[]> {
   const conditions = criteria.map(({ condition }) => condition);
@@ -54,28 +59,25 @@ export async function findRuns(db: Database, filter: RunFilter): Promise<string[
   let covered = top;
 
   /** Pauses after each query. */
+  async function* check({ ids, floor }: Stretch, toCheck: Criterion[]): AsyncGenerator<void> {
+    const unseen = newestFirst(ids.filter((id) => id < covered && id >= bottom));
+    for (let count = FEWEST_CHECKED; unseen.length; count = Math.min(count * 2, MOST_CHECKED)) {
+      const some = unseen.splice(0, count).filter((id) => id < covered);
+      const last = some.at(-1);
+      if (last === undefined) continue;
+      page = newestFirst([...page, ...(await meeting(db, some, toCheck))]).slice(0, limit);
+      if (last >= floor && last < covered) covered = last;
+      yield;
+    }
+    if (floor < covered) covered = floor;
+  }
+
   async function* walk(lead: Lead, toCheck: Criterion[]): AsyncGenerator<void> {
-    // One that is not by id starts from its top again, so it takes few and long strides.
-    for (let rows = FIRST_ROWS; ; rows = "byId" in lead ? Math.min(rows * 2, MOST_IDS_AT_ONCE) : rows * 4) {
-      const { ids, floor } = await follow(db, lead, covered, rows);
-      const unseen = newestFirst(ids.filter((id) => id < covered && id >= bottom));
-      for (
-        let at = 0, count = FEWEST_CHECKED;
-        at < unseen.length;
-        at += count, count = Math.min(count * 2, MOST_CHECKED)
-      ) {
-        const some = unseen.slice(at, at + count);
-        const met = await meeting(
-          db,
-          some.filter((id) => id < covered),
-          toCheck,
-        );
-        page = newestFirst([...page, ...met]).slice(0, limit);
-        const last = some.at(-1) as string;
-        if (last >= floor && last < covered) covered = last;
-        yield;
-      }
-      if (floor < covered) covered = floor;
+    const isUnordered = "unordered" in lead;
+    for (let rows = isUnordered ? FIRST_UNORDERED_ROWS : FIRST_ROWS; ; rows = strideAfter(lead, rows)) {
+      const stretch = await follow(db, lead, covered, rows);
+      // A part of a lead that has no order covers nothing.
+      if (!(isUnordered && stretch.floor)) yield* check(stretch, toCheck);
       yield;
     }
   }

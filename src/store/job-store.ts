@@ -4,12 +4,14 @@ import { prefixOf } from "../engine/store/roster.ts";
 import type { Reader, Writer } from "../engine/store/tables.ts";
 import type { Database } from "./database.ts";
 import { QUEUE_MARK } from "./deployments/formats.ts";
+import { fitting } from "./pieces.ts";
 import { lockSessionOf } from "./rows.ts";
 
 // Only the first job of a lane has a `due_at`. While it is held, that is when the hold runs out.
-const DUE = "SELECT id FROM gateway_jobs WHERE queue = ? AND due_at <= ? ORDER BY due_at, id LIMIT ?";
+const DUE = `SELECT id, octet_length(payload) AS size FROM gateway_jobs WHERE queue = ? AND due_at <= ?
+  ORDER BY due_at, id LIMIT ?`;
 
-const FREE_IN_LANES = `SELECT id FROM gateway_jobs WHERE lane = ANY(?) AND holder IS NULL
+const FREE_IN_LANES = `SELECT id, 0 AS size FROM gateway_jobs WHERE lane = ANY(?) AND holder IS NULL
   AND (due_at IS NOT NULL OR run IS NOT NULL)`;
 
 const MAKE_FIRST_DUE =
@@ -83,16 +85,17 @@ export function createJobStore(db: Database, deployment: string): Jobs {
   const prefix = prefixOf(deployment);
 
   async function lockFree(tx: Writer, queue: string, which: number | string[]): Promise<number[]> {
-    const free: { id: number }[] = [];
+    const free: { id: number; size: number }[] = [];
     const lock = async (sql: string, ...values: (string | number | string[])[]): Promise<number> =>
-      free.push(...(await tx.all<{ id: number }>(`${sql} FOR UPDATE SKIP LOCKED`, ...values)));
+      free.push(...(await tx.all<(typeof free)[number]>(`${sql} FOR UPDATE SKIP LOCKED`, ...values)));
     if (typeof which !== "number")
       await lock(
         FREE_IN_LANES,
         which.map((lane) => prefix + lane),
       );
     else for (const name of namesOf(deployment, queue)) await lock(DUE, name, Date.now(), which - free.length);
-    return free.map(({ id }) => id);
+    // A payload can be a message of megabytes. What does not fit is left for the next claim.
+    return fitting(free).map(({ id }) => id);
   }
 
   return {
@@ -103,15 +106,13 @@ export function createJobStore(db: Database, deployment: string): Jobs {
       const sql = "SELECT queue FROM gateway_jobs WHERE queue = ANY(?) AND due_at <= ? LIMIT 1";
       if (typeof which === "number" && !(await db.get(sql, namesOf(deployment, queue), Date.now()))) return [];
       const rows = await db.write(false, async (tx) => {
-        const sql = `UPDATE gateway_jobs SET holder = ?, due_at = ?, run = NULL, attempts = attempts + 1 WHERE id = ANY(?)
-          RETURNING id, lane, payload, attempts`;
         const ids = await lockFree(tx, queue, which);
-        return tx.all<{ id: number; lane: string; payload: string; attempts: number }>(
-          sql,
-          holders.enlist(),
-          until,
-          ids,
-        );
+        const hold =
+          "UPDATE gateway_jobs SET holder = ?, due_at = ?, run = NULL, attempts = attempts + 1 WHERE id = ANY(?)";
+        tx.run(hold, holders.enlist(), until, ids);
+        // With RETURNING, SQLite would copy each payload through a temporary table.
+        const held = "SELECT id, lane, payload, attempts FROM gateway_jobs WHERE id = ANY(?)";
+        return tx.all<{ id: number; lane: string; payload: string; attempts: number }>(held, ids);
       });
       return rows.map((row) => ({ ...row, lane: row.lane.slice(prefix.length), payload: JSON.parse(row.payload) }));
     },

@@ -31,7 +31,7 @@ export async function inPieces(
   return false;
 }
 
-/** The first rows that can be deleted in one piece, and at least one. */
+/** The first rows that one transaction can go through, and at least one. */
 export function fitting<Row extends { size: number }>(rows: Row[]): Row[] {
   let bytes = 0;
   return rows.filter(({ size }, index) => {

@@ -1,15 +1,14 @@
-import type { SessionRecord, SessionStore } from "../engine/store/store.ts";
+import type { SessionStore } from "../engine/store/store.ts";
 import { withinReach } from "../engine/store/tables.ts";
 import type { SessionKey } from "../runtime/store/store.ts";
 import { completionsOf } from "./completions.ts";
-import type { Database, Query } from "./database.ts";
+import type { Database, SessionList } from "./database.ts";
 import { fork } from "./fork.ts";
 import { TIDYING_MS } from "./pieces.ts";
 import { setTitle } from "./rows.ts";
 import { clearSessions, deleteSessions, SESSIONS_AT_ONCE } from "./session-deletion.ts";
 
 const COLUMNS = 'key, id, owner, title, pinned_at AS "pinnedAt", created_at AS "createdAt", updated_at AS "updatedAt"';
-const ALL_SESSIONS: Query = ["sessions"];
 
 export function createSessionStore(db: Database): SessionStore {
   return {
@@ -17,18 +16,20 @@ export function createSessionStore(db: Database): SessionStore {
       const [condition, ...values] = withinReach(reach);
       return db.all(`SELECT ${COLUMNS} FROM sessions WHERE id = ? AND +${condition}`, id, ...values);
     },
-    async list({ reach, search, onlyPinned, before, limit }) {
-      const matching = search && (await db.search.matching(search, await completionsOf(db, search, reach)));
+    async list({ reach, search, onlyPinned, before: start, limit }) {
       const [condition, ...values] = withinReach(reach);
-      const below = [before?.updatedAt ?? Number.MAX_SAFE_INTEGER, before?.key ?? 0];
-      let page: SessionRecord[] = [];
-      for await (const [sessions, ...found] of matching ? matching.sessions() : [ALL_SESSIONS]) {
-        const sql = `SELECT ${COLUMNS} FROM ${sessions} WHERE ${condition} AND updated_at > 0 AND (updated_at, key) < (?, ?)
-          AND (pinned_at IS NOT NULL ${onlyPinned ? "" : "OR title <> ''"}) ORDER BY updated_at DESC, key DESC LIMIT ?`;
-        const newest = await db.all<SessionRecord>(sql, ...found, ...values, ...below, limit);
-        page = [...page, ...newest].sort((a, b) => b.updatedAt - a.updatedAt || b.key - a.key).slice(0, limit);
-      }
-      return page;
+      const list: SessionList = ({ limit, before = start, from: [table, ...ofTable] = ["sessions"] }) =>
+        db.all(
+          `SELECT ${COLUMNS} FROM ${table} WHERE ${condition} AND updated_at > 0 AND (updated_at, key) < (?, ?)
+            AND (pinned_at IS NOT NULL ${onlyPinned ? "" : "OR title <> ''"}) ORDER BY updated_at DESC, key DESC LIMIT ?`,
+          ...ofTable,
+          ...values,
+          before?.updatedAt ?? Number.MAX_SAFE_INTEGER,
+          before?.key ?? 0,
+          limit,
+        );
+      if (!search) return list({ limit });
+      return (await db.search.matching(search, await completionsOf(db, search, reach))).sessions(list, limit);
     },
     rename: (session, title) => db.write(true, (tx) => setTitle(tx, session, title)),
     pin: (session, at) =>

@@ -54,9 +54,13 @@ test("a word of thousands of messages finds each of their sessions once, in orde
   for (let turn = 0; turn < 40; turn++) await server.run("ubiquitous", { sessionId: "common" });
   const ids = ["common"];
   while (ids.length <= 52) ids.push((await fork("common", { sessionId: `common${ids.length}` })).body.id);
+  // Its matches are the oldest, and its use is the latest.
   await server.run("something else", { sessionId: "common" });
-  const { sessions } = (await server.api("/api/sessions?limit=53")).body;
-  expect(sessions.map(({ id }) => id).sort()).toEqual(ids.sort());
+  await server.run("something else", { sessionId: "titled" });
+  await rename("titled", "Ubiquitous");
+  const { sessions } = (await server.api("/api/sessions?limit=54")).body;
+  expect(sessions.map(({ id }) => id).sort()).toEqual([...ids, "titled"].sort());
+  await server.run("something else");
   expect((await server.api("/api/sessions?q=ubiquitous&limit=100")).body).toEqual({ sessions });
   expect((await server.api("/api/sessions?q=ubiquitous&limit=3")).body.sessions).toEqual(sessions.slice(0, 3));
 });

@@ -27,7 +27,9 @@ const spellingsOf = (value: string): string[] => [
 
 function blank(text: string, values: Iterable<string | RegExp>): string {
   let masked = text;
-  for (const value of values) masked = masked.replaceAll(value, "[secret]");
+  // Looking costs a fraction of replacing, and nearly every text holds no secret.
+  for (const value of values)
+    if (typeof value !== "string" || masked.includes(value)) masked = masked.replaceAll(value, "[secret]");
   return masked;
 }
 

@@ -9,6 +9,9 @@ const WORDS_A_ROW = 16_000;
 /** A message that format 2 has indexed counts for all runs of its session. */
 const OF_RUN = `search.session = r.session AND is_title = 0 AND coalesce(${isInRun("search.position")}, search.position IS NULL)`;
 
+const MATCHING_SESSIONS =
+  "(SELECT * FROM sessions WHERE key IN (SELECT session FROM search WHERE terms @@ ?::tsquery)) AS found";
+
 /** A title has no place in the log. */
 function addText(tx: Transaction, session: SessionKey, text: string, position?: number): void {
   const terms = termsOf(text).split(" ").filter(Boolean);
@@ -36,12 +39,7 @@ export const searchIndex: SearchIndex = {
       .join(" & ");
     return {
       value,
-      sessions: () => [
-        [
-          "(SELECT * FROM sessions WHERE key IN (SELECT session FROM search WHERE terms @@ ?::tsquery)) AS found",
-          value,
-        ],
-      ],
+      sessions: (list, limit) => list({ limit, from: [MATCHING_SESSIONS, value] }),
       ofRun: `EXISTS (SELECT 1 FROM search WHERE ${OF_RUN} AND terms @@ ?::tsquery)`,
       // This index knows no order. Planned by itself, the search uses it, and does not read all rows in hope of a few.
       isByTime: false,

@@ -1,14 +1,13 @@
 // The full-text index follows the log from a distance, so that no turn waits for it. It stores no text of its own.
 // Its rows are log ids, or negated session keys for titles.
-import { pacer } from "../../core/system/pacer.ts";
 import type { SessionKey } from "../../runtime/store/store.ts";
-import type { Query, SearchIndex } from "../database.ts";
+import type { SearchIndex } from "../database.ts";
 import { isInRun, phrasesOf, SAID, saidIn, termsOf } from "../search-terms.ts";
 import type { Connection } from "./connection.ts";
+import { matchingSessions } from "./matching-sessions.ts";
 
 const ROWS_AT_ONCE = 64;
 const SHORT_ROW_BYTES = 4096;
-const MATCHES_AT_ONCE = 2000;
 const SLICE_MS = 6;
 /** Each is sought and overwritten on its page, which takes about 30 µs. */
 const TERMS_REMOVED_AT_ONCE = 600;
@@ -86,23 +85,6 @@ function unindexSome(db: Connection, ids: number[]): number[] {
   return free;
 }
 
-/** A common word may be in every message, so the index is read in stretches. */
-async function* sessionsMatching(db: Connection, terms: string): AsyncGenerator<Query> {
-  const sql = `SELECT count(*) AS count, max(id) AS last, json_group_array(DISTINCT session) AS sessions
-    FROM (SELECT search.rowid AS id, coalesce(log.session, -search.rowid) AS session FROM search
-      LEFT JOIN log ON log.id = search.rowid WHERE search MATCH ? AND search.rowid > CAST(? AS INTEGER)
-      ORDER BY search.rowid LIMIT ${MATCHES_AT_ONCE})`;
-  const seen = new Set<SessionKey>();
-  const pause = pacer();
-  for (let after = Number.MIN_SAFE_INTEGER; ; await pause()) {
-    const { count, last, sessions } = db.get(sql, terms, after) as { count: number; last: number; sessions: string };
-    const unseen = (JSON.parse(sessions) as SessionKey[]).filter((key) => !seen.has(key) && seen.add(key));
-    yield ["(SELECT value AS found FROM json_each(?)) CROSS JOIN sessions ON key = found", unseen];
-    if (count < MATCHES_AT_ONCE) return;
-    after = last;
-  }
-}
-
 export const createSearchIndex = (db: Connection): SearchIndex => ({
   add: () => {},
   async retitle(_tx, session, title) {
@@ -130,7 +112,7 @@ export const createSearchIndex = (db: Connection): SearchIndex => ({
     const value = phrases.join(" AND ") || '""';
     return {
       value,
-      sessions: () => sessionsMatching(db, value),
+      sessions: (list, limit) => matchingSessions(db, value, list, limit),
       // Through the session, so that SQLite first tries the cheap conditions on that.
       ofRun: `EXISTS (SELECT 1 FROM log CROSS JOIN search WHERE log.session = s.key AND ${isInRun("log.position")}
         AND ${SAID} AND search.rowid = log.id AND search MATCH ?)`,
