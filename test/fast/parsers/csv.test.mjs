@@ -13,6 +13,7 @@ test.each([
   ["a title", `Fees\n\n${HEADER}\n${ROWS}`],
   ["a title that a spreadsheet has padded", `Fees,,,\n,,,\n${HEADER}\n${ROWS}`],
   ["an account's details", `Account,4711\nFrom,2027-01-01\n\n${HEADER}\n${ROWS}`],
+  ["a fence around it", `\`\`\`csv\n${HEADER}\n${ROWS}\`\`\`\n`],
   ["groups of columns", `Who,,Fee,\n${HEADER}\n${ROWS}`],
   ["a separator at the end of each line", `${HEADER}\n${ROWS}`.replaceAll("\n", ",\n")],
   ["a space after each separator", `${HEADER}\n${ROWS}`.replace(/,(?! )/g, ", ")],
@@ -28,6 +29,13 @@ test("a header that names few columns stays the header, and years can head colum
   expect(read(`,town,,\n${ROWS}`)[0]).toEqual(["column1", "town", "column3", "column4"]);
   expect(read(`Fees\nname,town,2026,2027\n${ROWS}`)[0]).toEqual(["name", "town", "2026", "2027"]);
 });
+
+test.each(["name\nAl\nSmith, John\nBo\n", "fee\n12,50\n7,00\n"])(
+  "commas in the one column of %j cost no row",
+  (text) => {
+    expect(read(text)).toHaveLength(text.trim().split("\n").length);
+  },
+);
 
 test("a Markdown table in a cell is that cell's text", () => {
   const table = "| a | b |\n| --- | --- |\n| 1 | 2 |";

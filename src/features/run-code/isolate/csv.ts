@@ -5,6 +5,8 @@ import { isFigure } from "../../../core/documents/figure.ts";
 /** A spreadsheet would run such text as a formula. A negative number is no such text. */
 const FORMULA = /^(?![+-]?[\d.,]+(e[+-]?\d+)?%?$)[=+\-@\t\r]/i;
 const TABLE_RULE = /^(\| ?:?-{3,}:? ?)+\|?$/gm;
+/** As around a model's answer. */
+const FENCED = /^\s*```\w*\r?\n([\s\S]*)\n```\s*$/;
 /** The header is looked for among so many rows. */
 const FIRST_ROWS = 30;
 
@@ -27,11 +29,14 @@ function tableRows(markdown: string, rules: number): string[][] {
 /** Exports often begin with a title or an account's number. Those fill half of the columns at most. */
 function withoutTitles(rows: string[][]): string[][] {
   const counts = rows.slice(0, FIRST_ROWS).map(countFilled);
-  const start = counts.findIndex((count) => count * 2 > Math.max(...counts));
+  const areWide = counts.map((count) => count * 2 > Math.max(...counts));
+  const start = areWide.indexOf(true);
+  const [header = [], below] = [rows[start], areWide.slice(start + 1)];
+  if (start < 1 || below.filter(Boolean).length * 2 <= below.length) return rows;
   const areTitles = rows.slice(0, start).every((row) => countFilled(row) === 1 && row[0]?.trim());
   // Otherwise a row with figures is data, under a header that leaves most columns unnamed.
-  const isHeader = start < rows.length - 1 && (areTitles || !rows[start]?.some(isFigure));
-  return start > 0 && isHeader ? rows.slice(start) : rows;
+  const isHeader = areTitles ? !header.every(isFigure) : !header.some(isFigure);
+  return isHeader ? rows.slice(start) : rows;
 }
 
 function rowsOf(text: string, separator: string | undefined): string[][] {
@@ -46,7 +51,7 @@ function rowsOf(text: string, separator: string | undefined): string[][] {
 
 /** The first character of `given` is the separator, or a space for none. A large text is cheaper to pass so than as JSON. */
 export function parseCsv(given: string): { fields: string[]; rows: string[][] } {
-  const all = rowsOf(given.slice(1), given[0] === " " ? undefined : given[0]);
+  const all = rowsOf(given.slice(1).replace(FENCED, "$1"), given[0] === " " ? undefined : given[0]);
   const [header = [], ...rows] = all;
   // A separator at the end of each line makes no column.
   const width = all.reduce((most, row) => Math.max(most, row.findLastIndex((cell) => cell.trim()) + 1), 0);
