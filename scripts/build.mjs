@@ -16,6 +16,7 @@ import { modelTable } from "./model-table.mjs";
 import { nameChunks } from "./name-chunks.mjs";
 import { bundleReader, readerAt } from "./reader-thread.mjs";
 import { separateMiniZod } from "./separate-mini-zod.mjs";
+import { libraryStartUp, runtimeStartUp } from "./start-up.mjs";
 import { bundleWebApp } from "./web-app.mjs";
 
 process.chdir(path.join(import.meta.dirname, ".."));
@@ -83,20 +84,6 @@ function filesNeededBy({ outputs }, entry) {
   const needed = new Set([entry]);
   for (const file of needed) for (const { path, external } of outputs[file].imports) if (!external) needed.add(path);
   return [...needed].map((file) => path.basename(file)).sort();
-}
-
-/** What a server loads, and what the usual formats share to reach a model. */
-function beforeFirstTurn(metafile) {
-  const [, ...shared] = loadedWith(metafile, "dist/unmerged/chat.mjs");
-  return new Set([...loadedWith(metafile, "dist/unmerged/serve.mjs"), ...shared]);
-}
-
-/** What `invoke` loads, less the command line's own code, which a host's app must not load with the library. */
-function sharedByVerbs(metafile) {
-  const { outputs } = metafile;
-  const invoke = Object.keys(outputs).find((file) => outputs[file].entryPoint === "src/cli/verbs/invoke.ts");
-  const isOwn = (file) => Object.keys(outputs[file].inputs).some((input) => /^src\/(cli|app)\//.test(input));
-  return new Set([...loadedWith(metafile, invoke)].filter((file) => ![...loadedWith(metafile, file)].some(isOwn)));
 }
 
 async function writeTypes() {
@@ -186,12 +173,12 @@ const entriesIn = (folder, entries) => Object.keys(entries).map((name) => `${fol
 const [merged, mergedLibrary] = await Promise.all([
   mergeStartUp(
     runtime.metafile,
-    { atStart: beforeFirstTurn(runtime.metafile) },
+    runtimeStartUp(runtime.metafile),
     { ...SPLIT, entryPoints: entriesIn("dist/unmerged", runtimeEntries), outdir: "dist/runtime", chunkNames: "[hash]" },
   ),
   mergeStartUp(
     library.metafile,
-    { atStart: sharedByVerbs(library.metafile), first: "dist/unmerged-lib/cli.mjs" },
+    libraryStartUp(library.metafile),
     { ...SPLIT, entryPoints: entriesIn("dist/unmerged-lib", libraryEntries), outdir: "dist/lib" },
   ),
 ]);
@@ -204,9 +191,8 @@ fs.writeFileSync("dist/runtime/reader.mjs", reader.text);
 const runtimeFiles = nameChunks(merged.metafile, runtime.metafile);
 const libraryFiles = nameChunks(mergedLibrary.metafile, library.metafile);
 makeCacheable(runtimeFiles);
-// CommonJS can require these two.
-const required = ["index", "testing"].flatMap((name) => [...loadedWith(libraryFiles, `dist/lib/${name}.mjs`)]);
-makeCacheable(libraryFiles, new Set(required));
+// CommonJS can require the library.
+makeCacheable(libraryFiles, loadedWith(libraryFiles, "dist/lib/index.mjs"));
 await build({ ...SHARED, entryPoints: ["src/core/system/code-cache.ts"], outdir: "dist/runtime" });
 const sources = {
   ...sourcesByFile(runtimeFiles, runtime.metafile),
@@ -232,7 +218,9 @@ const entries = Object.keys(runtimeEntries).map((name) => [
   name,
   filesNeededBy(runtimeFiles, `dist/runtime/${name}.mjs`),
 ]);
+const hashOf = (name) => createHash("sha256").update(fs.readFileSync(`dist/runtime/${name}`)).digest("hex");
+const hashes = Object.fromEntries(fs.readdirSync("dist/runtime").map((name) => [name, hashOf(name)]));
 fs.writeFileSync(
   "dist/runtime/index.json",
-  JSON.stringify({ buildId: hash.digest("hex"), sourcesHash, entries: Object.fromEntries(entries) }),
+  JSON.stringify({ buildId: hash.digest("hex"), sourcesHash, entries: Object.fromEntries(entries), hashes }),
 );

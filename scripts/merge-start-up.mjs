@@ -2,9 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 
-/** `file` and all that is loaded with it. */
-export function loadedWith({ outputs }, file) {
-  const loaded = new Set([file]);
+/** `files` and all that is loaded with them. */
+export function loadedWith({ outputs }, ...files) {
+  const loaded = new Set(files);
   for (const each of loaded)
     for (const { path, kind, external } of outputs[each].imports)
       if (kind === "import-statement" && !external) loaded.add(path);
@@ -14,16 +14,24 @@ export function loadedWith({ outputs }, file) {
 /**
  * esbuild makes a chunk for each set of entry points that share code, and a server or a verb would load dozens of them.
  * This bundles its output again with every module importing those of `atStart`, so that they become one chunk.
+ * Each of `groups` becomes one too, which is loaded only by the modules that need a part of it.
  * The module `first` is spared, so that it runs before any other is loaded.
  */
-export async function mergeStartUp({ outputs }, { atStart, first }, options) {
+export async function mergeStartUp({ outputs }, { atStart, groups = [], first }, options) {
   const folder = path.posix.dirname([...atStart][0]);
-  const start = [...atStart].map((file) => `import "./${path.basename(file)}";`).join("");
+  const all = [atStart, ...groups];
+  const importsOf = (group) => [...group].map((file) => `import "./${path.basename(file)}";`).join("");
+  function addedTo(name) {
+    if (atStart.has(name) || name === first) return [];
+    const isNeeded = (group) =>
+      !group.has(name) && outputs[name].imports.some(({ path, kind }) => kind === "import-statement" && group.has(path));
+    return all.flatMap((group, index) => (group === atStart || isNeeded(group) ? `import "group ${index}";` : []));
+  }
   const plugin = {
     name: "merge-start-up",
     setup(esbuild) {
-      esbuild.onResolve({ filter: /^start-up$/ }, () => ({ path: "start-up", namespace: "start-up" }));
-      esbuild.onLoad({ filter: /./, namespace: "start-up" }, () => ({ contents: start, resolveDir: folder }));
+      esbuild.onResolve({ filter: /^group / }, ({ path: name }) => ({ path: name.split(" ")[1], namespace: "group" }));
+      esbuild.onLoad({ filter: /./, namespace: "group" }, ({ path: index }) => ({ contents: importsOf(all[index]), resolveDir: folder }));
       esbuild.onResolve({ filter: /./ }, ({ path: name, kind, resolveDir }) => {
         const file = path.resolve(resolveDir, name);
         return path.relative(".", file).replaceAll(path.sep, "/") in outputs || kind === "entry-point"
@@ -31,9 +39,8 @@ export async function mergeStartUp({ outputs }, { atStart, first }, options) {
           : { external: true };
       });
       esbuild.onLoad({ filter: /./ }, ({ path: file }) => {
-        const name = path.posix.join(folder, path.basename(file));
-        const isLater = !atStart.has(name) && name !== first;
-        return { contents: `${isLater ? 'import "start-up";' : ""}${fs.readFileSync(file, "utf8")}` };
+        const added = addedTo(path.posix.join(folder, path.basename(file)));
+        return { contents: added.join("") + fs.readFileSync(file, "utf8") };
       });
     },
   };

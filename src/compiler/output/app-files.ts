@@ -15,8 +15,8 @@ import type { Project } from "../project/project.ts";
 import { appBill, BILL } from "./bill.ts";
 import { modelRowsFor } from "./model-rows.ts";
 
-/** Text to write, with its hash if that is known, or a file to copy. */
-export type Content = { text: string; hash?: string } | { from: string };
+/** Text to write or a file to copy, with its hash if that is known. */
+export type Content = ({ text: string } | { from: string }) & { hash?: string };
 
 const APP = `// The server. Configure it with PORT, HOST, AGENTFOLD_DATA and AGENTFOLD_TOKEN.
 import { useCodeCache } from "./runtime/code-cache.mjs";
@@ -118,16 +118,12 @@ export function appFiles(
     ...agents.flatMap(({ features }) => features.map(({ name }) => name)),
     ...agents.flatMap(({ providers }) => providers.map(({ wire }) => wire)),
   ];
-  for (const name of [
-    "LICENSES.txt",
-    "code-cache.mjs",
-    "reader.mjs",
-    ...entries.flatMap((entry) => runtime.entries[entry] ?? []),
-  ]) {
-    files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`) });
-  }
+  const carry = (name: string): void =>
+    void files.set(`runtime/${name}`, { from: packageFile(`runtime/${name}`), hash: runtime.hashes[name] });
+  const needed = entries.flatMap((entry) => runtime.entries[entry] ?? []);
+  for (const name of ["LICENSES.txt", "code-cache.mjs", "reader.mjs", ...needed]) carry(name);
   if (agents[0]?.settings.ui !== false) {
-    files.set("runtime/web-files.mjs", { from: packageFile("runtime/web-files.mjs") });
+    carry("web-files.mjs");
     const text = `export * from "./web-files.mjs";\nexport const logo = ${JSON.stringify(logo)};\n`;
     files.set("runtime/web-app.mjs", { text });
   }

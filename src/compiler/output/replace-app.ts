@@ -25,7 +25,21 @@ function listEntries(folder: string, prefix = "", found: Entry[] = []): Entry[] 
 }
 
 const hashOf = (content: Content, stats?: fs.Stats): string =>
-  "text" in content ? (content.hash ?? sha256(content.text)) : hashFile(content.from, stats).hash;
+  content.hash ?? ("text" in content ? sha256(content.text) : hashFile(content.from, stats).hash);
+
+/** Returns the hash of what it has written. */
+function stage(content: Content, file: string, mode: number): string {
+  if ("from" in content && content.hash) {
+    fs.copyFileSync(content.from, file, fs.constants.COPYFILE_FICLONE);
+    // A copy has its source's mode. The new folder shows what the umask allows.
+    fs.chmodSync(file, mode & fs.statSync(path.dirname(file)).mode);
+    return content.hash;
+  }
+  const bytes = "text" in content ? content.text : fs.readFileSync(content.from);
+  fs.writeFileSync(file, bytes, { mode });
+  // Of the very bytes that are written, since their file may be saved again at any time.
+  return content.hash ?? sha256(bytes);
+}
 
 function rescue(root: string, file: string, place: string): Diagnostic {
   fs.mkdirSync(path.dirname(place), { recursive: true, mode: 0o700 });
@@ -67,11 +81,8 @@ export function replaceApp(
       written[name] = present.hash;
       continue;
     }
-    const bytes = "text" in content ? content.text : fs.readFileSync(content.from);
-    // Of the very bytes that are written, since their file may be saved again at any time.
-    written[name] = "text" in content ? hashOf(content) : sha256(bytes);
     const file = path.join(staging, String(staged.size));
-    fs.writeFileSync(file, bytes, { mode: isExecutable ? 0o755 : 0o644 });
+    written[name] = stage(content, file, isExecutable ? 0o755 : 0o644);
     staged.set(name, file);
   }
   const isForeign = (name: string): boolean =>

@@ -13,6 +13,8 @@ export interface RuntimeIndex {
   buildId: string;
   /** The files that each entry needs, itself included. */
   entries: Record<string, string[]>;
+  /** Of each file, which spares every build reading some megabytes. */
+  hashes: Record<string, string>;
 }
 
 export const readRuntimeIndex = (): RuntimeIndex =>
