@@ -171,16 +171,17 @@ await describing;
 
 const entriesIn = (folder, entries) => Object.keys(entries).map((name) => `${folder}/${name}.mjs`);
 const [merged, mergedLibrary] = await Promise.all([
-  mergeStartUp(
-    runtime.metafile,
-    runtimeStartUp(runtime.metafile),
-    { ...SPLIT, entryPoints: entriesIn("dist/unmerged", runtimeEntries), outdir: "dist/runtime", chunkNames: "[hash]" },
-  ),
-  mergeStartUp(
-    library.metafile,
-    libraryStartUp(library.metafile),
-    { ...SPLIT, entryPoints: entriesIn("dist/unmerged-lib", libraryEntries), outdir: "dist/lib" },
-  ),
+  mergeStartUp(runtime.metafile, runtimeStartUp(runtime.metafile), {
+    ...SPLIT,
+    entryPoints: entriesIn("dist/unmerged", runtimeEntries),
+    outdir: "dist/runtime",
+    chunkNames: "[hash]",
+  }),
+  mergeStartUp(library.metafile, libraryStartUp(library.metafile), {
+    ...SPLIT,
+    entryPoints: entriesIn("dist/unmerged-lib", libraryEntries),
+    outdir: "dist/lib",
+  }),
 ]);
 const models = JSON.stringify(await modelTable());
 fs.writeFileSync("dist/models.json", models);
@@ -218,7 +219,10 @@ const entries = Object.keys(runtimeEntries).map((name) => [
   name,
   filesNeededBy(runtimeFiles, `dist/runtime/${name}.mjs`),
 ]);
-const hashOf = (name) => createHash("sha256").update(fs.readFileSync(`dist/runtime/${name}`)).digest("hex");
+const hashOf = (name) =>
+  createHash("sha256")
+    .update(fs.readFileSync(`dist/runtime/${name}`))
+    .digest("hex");
 const hashes = Object.fromEntries(fs.readdirSync("dist/runtime").map((name) => [name, hashOf(name)]));
 fs.writeFileSync(
   "dist/runtime/index.json",

@@ -24,14 +24,18 @@ export async function mergeStartUp({ outputs }, { atStart, groups = [], first },
   function addedTo(name) {
     if (atStart.has(name) || name === first) return [];
     const isNeeded = (group) =>
-      !group.has(name) && outputs[name].imports.some(({ path, kind }) => kind === "import-statement" && group.has(path));
+      !group.has(name) &&
+      outputs[name].imports.some(({ path, kind }) => kind === "import-statement" && group.has(path));
     return all.flatMap((group, index) => (group === atStart || isNeeded(group) ? `import "group ${index}";` : []));
   }
   const plugin = {
     name: "merge-start-up",
     setup(esbuild) {
       esbuild.onResolve({ filter: /^group / }, ({ path: name }) => ({ path: name.split(" ")[1], namespace: "group" }));
-      esbuild.onLoad({ filter: /./, namespace: "group" }, ({ path: index }) => ({ contents: importsOf(all[index]), resolveDir: folder }));
+      esbuild.onLoad({ filter: /./, namespace: "group" }, ({ path: index }) => ({
+        contents: importsOf(all[index]),
+        resolveDir: folder,
+      }));
       esbuild.onResolve({ filter: /./ }, ({ path: name, kind, resolveDir }) => {
         const file = path.resolve(resolveDir, name);
         return path.relative(".", file).replaceAll(path.sep, "/") in outputs || kind === "entry-point"

@@ -18,7 +18,9 @@ export function libraryStartUp(metafile) {
   const { outputs } = metafile;
   const entries = (pattern) => entriesLike(metafile, pattern);
   const holds = (pattern) => (file) =>
-    [...loadedWith(metafile, file)].some((each) => Object.keys(outputs[each].inputs).some((input) => pattern.test(input)));
+    [...loadedWith(metafile, file)].some((each) =>
+      Object.keys(outputs[each].inputs).some((input) => pattern.test(input)),
+    );
   const taken = new Set();
 
   /** The shared chunks that `files` load, less those that would then slow the `spared` down. */
@@ -31,7 +33,10 @@ export function libraryStartUp(metafile) {
   }
 
   const forHosts = entries(/^src\/(testing\/)?index\.ts$/);
-  const allWithout = (pattern) => [...forHosts, ...entries(/^src\/cli\/verbs\//).filter((verb) => !holds(pattern)(verb))];
+  const allWithout = (pattern) => [
+    ...forHosts,
+    ...entries(/^src\/cli\/verbs\//).filter((verb) => !holds(pattern)(verb)),
+  ];
   // A host's app must not load the command line's own code with the library.
   const isOwn = holds(/^src\/(cli|app)\/|\/code-cache\.ts$/);
   const ofEveryVerb = entries(/^src\/cli\/(main|verbs\/invoke)\.ts$/);
@@ -41,8 +46,13 @@ export function libraryStartUp(metafile) {
   // Node's own modules are dear to load, however small the chunk that asks for one.
   const isCheap = (file) =>
     common.has(file) ||
-    (outputs[file].bytes < CHEAP_BYTES && !Object.keys(outputs[file].inputs).some((input) => input.includes("builtin:")));
-  const cheap = groupOf([...ofStore, ...ofCompiler], [], (file) => !isOwn(file) && [...loadedWith(metafile, file)].every(isCheap));
+    (outputs[file].bytes < CHEAP_BYTES &&
+      !Object.keys(outputs[file].inputs).some((input) => input.includes("builtin:")));
+  const cheap = groupOf(
+    [...ofStore, ...ofCompiler],
+    [],
+    (file) => !isOwn(file) && [...loadedWith(metafile, file)].every(isCheap),
+  );
   const groups = [
     groupOf(ofEveryVerb, forHosts),
     groupOf(ofStore, allWithout(/^src\/store\/open-store\.ts$/)),

@@ -13,9 +13,12 @@ export class ThreadPool {
     this.#mostIdle = mostIdle;
   }
 
-  /** An idle one with a heap of that size, or else a new one. */
+  /**
+   * An idle one with a heap of that size, or else a new one. The one that worked last comes first, because if they took
+   * turns, a trickle of work would keep all that a burst has started.
+   */
   take(resourceLimits: ResourceLimits): Worker {
-    for (const [thread, { heapMb, timer }] of this.#idle) {
+    for (const [thread, { heapMb, timer }] of [...this.#idle].reverse()) {
       if (heapMb !== resourceLimits.maxOldGenerationSizeMb) continue;
       clearTimeout(timer);
       this.#idle.delete(thread);
