@@ -29,6 +29,8 @@ const LOG_IN_ERROR = 2000;
 
 export class ProgramScript implements DrivenScript {
   readonly isDisposable = true;
+  /** The other thread mostly takes far less, but a timer may fire a millisecond early. */
+  readonly answersWithinMs = 2;
   readonly #code: string;
   readonly #replay: Replay;
   readonly #run: ScriptRun;

@@ -22,7 +22,7 @@ export interface ScriptRun extends Pick<DrivenRun, "host" | "run"> {
   report(message: string): void;
 }
 
-export interface DrivenScript extends Script {
+export interface DrivenScript extends Script, Pick<Driver, "answersWithinMs"> {
   /** Set if nobody maintains the code. It gets no chance to tidy up, and a mismatch is only its own failure. */
   isDisposable?: boolean;
   /** For what has to be stored elsewhere before the log speaks of it. */
@@ -73,6 +73,7 @@ function replayDriver(active: DrivenRun, { id, name }: Call, scriptOf: (replay: 
   };
   return {
     toolFor: (call) => replay.toolFor(call),
+    answersWithinMs: script.answersWithinMs,
     close,
     async advance(signal) {
       if (script.isDisposable) signal.addEventListener("abort", close);

@@ -10,6 +10,8 @@ export interface Driver {
   advance(signal: AbortSignal): Promise<RunEnded | "again" | "idle">;
   /** The tool that one of its calls means, if the run may use it. */
   toolFor(call: Call): Tool | undefined;
+  /** How long it usually takes to answer a result, if that is not done within the same turn of the event loop. */
+  answersWithinMs?: number;
   /** Called once the loop has left the run, for whatever reason. */
   close?(): void;
 }

@@ -19,7 +19,7 @@ import {
 import { argumentsOf, type CallState, ownOpenWaits, type RunState } from "../log/run-state.ts";
 import { infoOf, toStoredFile } from "../store/files.ts";
 import type { CallHost } from "./call-host.ts";
-import { Halted, parametersDiffer, replayMismatch, TOOL_IS_GONE } from "./driver.ts";
+import { type Driver, Halted, parametersDiffer, replayMismatch, TOOL_IS_GONE } from "./driver.ts";
 import { hooksOf, paidBy, reportHookFailure, scopeOf } from "./hooks/run-hooks.ts";
 import {
   type CallMaker,
@@ -145,9 +145,9 @@ export class StoredCall implements CallMaker {
     this.invocation.interrupt(code, message);
   }
 
-  async advance(tool: Tool | undefined): Promise<void> {
+  async advance(driver: Driver): Promise<void> {
     const { journal } = this.#run;
-    this.tool = tool;
+    const tool = (this.tool = driver.toolFor(this.#call.part));
     // A file's further pages come from the store.
     const providing = tool?.isOnDemand ? undefined : this.host.store.largeUploads.provide(this.#run.run);
     if (providing) await providing;
@@ -161,7 +161,7 @@ export class StoredCall implements CallMaker {
       journal.record({ type: "tool.finished", callId: this.#call.part.id, ...outcome });
     }
     // If a crash loses this result, the call runs again, so it can wait for the commit that starts the next one.
-    if (outcome && this.#call.started?.idempotent) journal.commitSoon();
+    if (outcome && this.#call.started?.idempotent) journal.commitSoon(driver.answersWithinMs);
     else await journal.commit();
   }
 

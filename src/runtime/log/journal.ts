@@ -12,8 +12,8 @@ export interface Journal {
   record(entry: Entry): void;
   /** Callers in the same turn of the event loop share one commit. */
   commit(durable?: boolean): Promise<void>;
-  /** Leaves time for what is recorded next to share the commit. */
-  commitSoon(): void;
+  /** Leaves time for what is recorded next to share the commit: this turn of the event loop, or else `withinMs`. */
+  commitSoon(withinMs?: number): void;
   /** All that the run's agent has before it: the session's stored entries, or a child run's own. */
   history(): AsyncIterable<Logged> | Iterable<Logged>;
 }

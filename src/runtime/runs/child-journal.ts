@@ -38,8 +38,8 @@ export class ChildJournal implements LoopJournal {
     return this.#parent.commit(durable);
   }
 
-  commitSoon(): void {
-    this.#parent.commitSoon();
+  commitSoon(withinMs?: number): void {
+    this.#parent.commitSoon(withinMs);
   }
 
   expire(waitId: string): Promise<void> {

@@ -106,7 +106,7 @@ export class OpenCalls {
       if (!call.outcome && (!this.#postponed.has(call) || call.isCancelled)) this.#settled.push(call);
       this.#around.onSettled(error);
     };
-    stored.advance(driver.toolFor(call.part)).then(settle, settle);
+    stored.advance(driver).then(settle, settle);
   }
 
   async #runChild(call: CallState, request: RunRequest, options: ChildOptions = {}): Promise<RunState | undefined> {

@@ -48,6 +48,7 @@ export class SessionJournal implements LoopJournal {
   #batch = emptyBatch();
   #batchDone: Promise<Committed> | undefined;
   #soon: NodeJS.Immediate | undefined;
+  #later: NodeJS.Timeout | undefined;
   #lastCommit: Promise<unknown> = Promise.resolve();
 
   constructor(host: JournalHost, lease: Lease, feed: Feed, onCommitted: (committed: Committed) => void) {
@@ -80,12 +81,9 @@ export class SessionJournal implements LoopJournal {
     }
   }
 
-  commitSoon(): void {
-    // Whoever commits next hears of a failure.
-    this.#soon ??= setImmediate(() => {
-      this.#soon = undefined;
-      if (!this.isAbandoned) this.commit().catch(() => {});
-    });
+  commitSoon(withinMs?: number): void {
+    if (withinMs) this.#later ??= setTimeout(this.#commitUnasked, withinMs);
+    else this.#soon ??= setImmediate(this.#commitUnasked);
   }
 
   close(entry: Closing): Promise<Committed> {
@@ -119,9 +117,20 @@ export class SessionJournal implements LoopJournal {
     this.entries.push(logged);
   }
 
-  #send(): Promise<Committed> {
+  readonly #commitUnasked = (): void => {
+    this.#stopWaiting();
+    // Whoever commits next hears of a failure.
+    if (!this.isAbandoned) this.commit().catch(() => {});
+  };
+
+  #stopWaiting(): void {
     clearImmediate(this.#soon);
-    this.#soon = undefined;
+    clearTimeout(this.#later);
+    this.#soon = this.#later = undefined;
+  }
+
+  #send(): Promise<Committed> {
+    this.#stopWaiting();
     this.#batchDone ??= this.#lastCommit.then(() => {
       const batch = this.#batch;
       this.#batch = emptyBatch();

@@ -157,12 +157,13 @@ Object.assign(scope, {
     /** The id, a space, 1 for an error or else 0, and the JSON. One string is the cheapest thing to pass in. */
     settle(order: string): void {
       const space = order.indexOf(" ");
-      const [id, isError, json] = [Number(order.slice(0, space)), order[space + 1] === "1", order.slice(space + 2)];
+      const id = Number(order.slice(0, space));
+      const value = parse(order.slice(space + 2));
       const { resolve, reject, error } = waiting.get(id) as Waiting;
       waiting.delete(id);
       if (error) openCalls--;
-      if (isError) reject(Object.assign(error ?? new Error(), { name: "ToolError" }, parse(json)));
-      else resolve(parse(json));
+      if (order[space + 1] === "1") reject(Object.assign(error ?? new Error(), { name: "ToolError" }, value));
+      else resolve(value);
     },
     describe,
     /** As in Node, calls that were not awaited keep a program going. Timers do not, unless it waits for them. */
