@@ -100,7 +100,7 @@ export class MemoryRun {
   async carryOn(agent) {
     const host = { ...agent, store: this.#store };
     for (const child of host.subagents.values()) child.store = host.store;
-    const feed = new Feed({ wake: NOTHING, wakeSoon: NOTHING }, RUN, [...this.log]);
+    const feed = new Feed({ wake: NOTHING }, RUN, [...this.log]);
     const journal = new SessionJournal(host, { run: RUN, session: 1, epoch: 1, crashes: 0 }, feed, ({ inbox }) =>
       this.loop.receive(inbox),
     );

@@ -15,6 +15,7 @@ import {
   isForPerson,
   type Logged,
   marksOf,
+  type TextPart,
   textOf,
   toPending,
   VERDICTS,
@@ -26,6 +27,8 @@ export interface Attempt {
   number: number;
   text: string;
   reasoning: string;
+  /** What was added last. */
+  latest?: Pick<TextPart, "type" | "text">;
 }
 
 export interface Progress {
@@ -68,8 +71,18 @@ const EVENT_ID = /^(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15})\.(\d{1,15})|\+(\d{1,15}
 /** A subagent's text is its call's result, and would garble the parent's if it came as deltas too. */
 const SHOWN_ON_PARENT = /^(delegated|step$|tool\.|file\.|wait\.opened)/;
 
-/** Text may be sent up to here without parting the halves of an emoji. */
-const wholeLength = (text: string): number => text.length - Number(/[\ud800-\udbff]/.test(text.slice(-1)));
+const KINDS_OF_TEXT = ["reasoning", "text"] as const;
+
+/** What may be sent without parting the halves of an emoji. */
+const withWholeEnd = (text: string): string =>
+  (text.charCodeAt(text.length - 1) & 0xfc00) === 0xd800 ? text.slice(0, -1) : text;
+
+/** Reading any part of a string that has been added to copies all of it, so a follower that keeps up gets the last piece. */
+function textFrom(attempt: Attempt, type: TextPart["type"], from: number): string {
+  const { latest } = attempt;
+  const isLatest = latest?.type === type && from + latest.text.length === attempt[type].length;
+  return isLatest ? latest.text : attempt[type].slice(from);
+}
 
 /**
  * One follower's place in a run. An event's id is `position`, the last entry that the follower has in full,
@@ -149,13 +162,16 @@ export class EventCursor {
 
   #emitDeltas(attempt: Attempt, isComplete: boolean, author?: Author): void {
     if (this.#partial?.attempt !== attempt.number) this.#discardPartial();
-    for (const type of ["reasoning", "text"] as const) {
+    for (const type of KINDS_OF_TEXT) {
       const from = this.#partial?.[type] ?? 0;
-      const to = isComplete ? attempt[type].length : wholeLength(attempt[type]);
-      if (to <= from) continue;
+      if (attempt[type].length <= from) continue;
+      const rest = textFrom(attempt, type, from);
+      const text = isComplete ? rest : withWholeEnd(rest);
+      if (!text) continue;
       this.#partial ??= { attempt: attempt.number, reasoning: 0, text: 0 };
-      this.#partial[type] = to;
-      this.#emit({ type: `${type}.delta`, text: attempt[type].slice(from, to), ...(author && { author }) });
+      this.#partial[type] = from + text.length;
+      const delta = { type: type === "text" ? "text.delta" : "reasoning.delta", text } as const;
+      this.#emit(author ? { ...delta, author } : delta);
     }
   }
 

@@ -6,7 +6,6 @@ import type { RunRecord } from "../../store/store.ts";
 /** Those who follow the feeds. */
 export interface Audience {
   wake(session: RunRecord["session"], runId?: string): void;
-  wakeSoon(run: RunRecord): void;
   /** Hears of every entry that this process logs. */
   observer: ((feed: Feed, entries: Logged[]) => void) | undefined;
 }
@@ -33,13 +32,15 @@ export class Feed {
   }
 
   beginAttempt(number: number): void {
-    this.attempt = { number, text: "", reasoning: "" };
+    this.attempt = { number, text: "", reasoning: "", latest: undefined };
   }
 
+  /** Followers look only when the caller is done, so deltas that arrive in one read from the provider travel together. */
   stream(type: TextPart["type"], text: string): void {
     if (!this.attempt || !text) return;
     this.attempt[type] += text;
-    this.#audience.wakeSoon(this.run);
+    this.attempt.latest = { type, text };
+    this.#audience.wake(this.run.session, this.run.id);
   }
 
   report(callId: string, message: string, origin?: Progress["origin"]): void {

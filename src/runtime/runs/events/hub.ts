@@ -18,7 +18,6 @@ export class Hub implements Audience {
   relay: Relay | undefined;
   observer: Audience["observer"];
   readonly #watchers = new Map<SessionKey, Set<Watcher>>();
-  readonly #due: RunRecord[] = [];
   readonly #onWatched: (isWatched: boolean) => void;
 
   constructor(onWatched: (isWatched: boolean) => void) {
@@ -61,14 +60,4 @@ export class Hub implements Audience {
   wakeAll(): void {
     for (const session of this.#watchers.keys()) this.wake(session);
   }
-
-  /** Deltas that arrive in one read from the provider travel together. */
-  wakeSoon(run: RunRecord): void {
-    if (!this.#due.length) process.nextTick(this.#wakeDue);
-    if (this.#due.at(-1) !== run) this.#due.push(run);
-  }
-
-  readonly #wakeDue = (): void => {
-    for (const run of this.#due.splice(0)) this.wake(run.session, run.id);
-  };
 }
