@@ -1,5 +1,5 @@
 import { areAlike, MOST_DECIDED_AT_ONCE } from "../core/api/alike-approvals.ts";
-import type { DecidedMany, JointDecision } from "../core/api/run.ts";
+import type { DecidedMany, Decision } from "../core/api/run.ts";
 import { isAgentfoldError } from "../core/errors/error.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { mapInBatches } from "../core/system/pacer.ts";
@@ -81,9 +81,12 @@ export async function decideMany(
   { host, runs }: Engine,
   caller: Caller,
   ids: string[],
-  { decision, reason }: JointDecision,
+  { decision, reason, arguments: edited, answer }: Decision,
 ): Promise<DecidedMany> {
-  if (!ids.length || ids.length > MOST_DECIDED_AT_ONCE)
+  // To drop an edit would approve what its maker had not agreed to.
+  if (edited !== undefined || answer !== undefined)
+    throw invalidRequest('A joint decision takes no "arguments" and no "answer". Decide each approval by itself.');
+  if (!Array.isArray(ids) || !ids.length || ids.length > MOST_DECIDED_AT_ONCE)
     throw invalidRequest(`Give the ids of 1 to ${MOST_DECIDED_AT_ONCE} approvals.`);
   checkDecision(host, { decision, reason });
   const found = await findAlike(host.store, caller, ids);

@@ -127,10 +127,11 @@ export async function callTool(
     approvedAs?: unknown,
   ): Promise<Passage> => {
     const invocation = new Invocation({ ...scope, approval });
-    onStop(() => invocation.interrupt("cancelled", "The call was cancelled."));
+    const cancel = (): void => invocation.interrupt("cancelled", "The call was cancelled.");
+    onStop(cancel);
     const onQueued = (claim: Claim): void =>
       onStop(() => {
-        invocation.interrupt("cancelled", "The call was cancelled.");
+        cancel();
         claim.release();
       });
     return passCall({ host, invocation, onQueued, keepsValue, approvedAs }, tool, args, stage);

@@ -1,4 +1,5 @@
 import type { RunPage, RunQuery } from "../core/api/observing.ts";
+import { RUN_STATUSES, WAIT_REASONS } from "../core/api/run.ts";
 import { invalidRequest } from "../core/errors/refusals.ts";
 import { pacer } from "../core/system/pacer.ts";
 import { parseInstant } from "../core/time/instant.ts";
@@ -16,6 +17,11 @@ function timeOf(name: string, given: string | undefined): number | undefined {
   throw invalidRequest(`"${name}" must be a date such as 2030-01-31, or a time such as 2030-01-31T09:00:00Z.`);
 }
 
+function checkChoice(name: string, given: string | undefined, choices: readonly string[]): void {
+  if (given !== undefined && !choices.includes(given))
+    throw invalidRequest(`"${name}" must be one of ${choices.join(", ")}.`);
+}
+
 /** The newest first. Each run's log is read for its figures, after `beforeReading` has made room for it. */
 export async function readRunPage(
   { runs, usage, extras }: Store,
@@ -23,6 +29,8 @@ export async function readRunPage(
   { status, search, owner, from, to, limit = 25, cursor, ...rest }: RunQuery,
   beforeReading?: (runId: string) => Promise<unknown>,
 ): Promise<RunPage> {
+  checkChoice("status", status, RUN_STATUSES);
+  checkChoice("waitsFor", rest.waitsFor, WAIT_REASONS);
   // Summing is what labels the runs that have just ended.
   if (rest.tool !== undefined || rest.model !== undefined || rest.toolError) await usage.catchUp();
   const filter = {

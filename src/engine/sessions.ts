@@ -3,6 +3,7 @@ import type { SessionStream } from "../core/api/session-stream.ts";
 import { AgentfoldError } from "../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../core/errors/refusals.ts";
 import { newId } from "../core/system/ids.ts";
+import { oneLine } from "../core/text/one-line.ts";
 import { type Caller, ownReach, reachOf } from "../runtime/access/rules.ts";
 import type { Entry, Logged } from "../runtime/log/entries.ts";
 import type { LogReader } from "../runtime/log/replaced-turns.ts";
@@ -90,10 +91,7 @@ export class Sessions {
   }
 
   async rename(session: SessionRecord, newTitle: string): Promise<SessionInfo> {
-    const title = newTitle
-      .toWellFormed()
-      .replace(/[\s\p{Cc}]+/gu, " ")
-      .trim();
+    const title = oneLine(newTitle).trim();
     if (!title || title.length > LONGEST_TITLE) throw invalidRequest(`A title has 1 to ${LONGEST_TITLE} characters.`);
     await this.#store.sessions.rename(session.key, title);
     return describeSession({ ...session, title });

@@ -1,5 +1,6 @@
 import { AgentfoldError } from "../core/errors/error.ts";
 import { notFound } from "../core/errors/refusals.ts";
+import { oneLine } from "../core/text/one-line.ts";
 import type { NewRun, RunStore } from "../engine/store/store.ts";
 import { filesOf, startEntry } from "../runtime/log/entries.ts";
 import type { Lease, RunRecord } from "../runtime/store/store.ts";
@@ -24,10 +25,7 @@ interface SessionRow {
 }
 
 const titleOf = ({ text, files }: NewRun["request"]): string =>
-  (text.trim() || files?.[0]?.name || "")
-    .slice(0, 80)
-    .toWellFormed()
-    .replace(/[\s\p{Cc}]+/gu, " ");
+  oneLine((text.trim() || files?.[0]?.name || "").slice(0, 80));
 
 const count = async (tx: Reader, sql: string, ...values: number[]): Promise<number> =>
   (await tx.get<{ n: number | null }>(sql, ...values))?.n ?? 0;

@@ -131,7 +131,7 @@ test("edited arguments are validated like the model's, and the model is told of 
   expect(store.trace()).toEqual(["refund 300"]);
 });
 
-test("the library's lists refuse a limit that is no count, and end with their last page", async () => {
+test("the library's lists refuse a limit that is no count or a misspelt filter, and end with their last page", async () => {
   const { agent, runId } = await waiting(calling(["waive"]));
   for (const limit of [0, -1, 1.5, Number.NaN, "1"])
     for (const list of [agent.approvals, agent.runs])
@@ -139,7 +139,15 @@ test("the library's lists refuse a limit that is no count, and end with their la
         code: "invalid-request",
         message: expect.stringContaining("limit"),
       });
+  await expect(agent.runs({ status: "pending" })).rejects.toThrow('"status" must be one of');
+  await expect(agent.runs({ waitsFor: "person" })).rejects.toThrow('"waitsFor" must be one of');
   expect(await agent.runs({ limit: 1 })).toEqual({ runs: [expect.objectContaining({ runId })] });
+});
+
+test("a joint decision with an edit is refused, and approves nothing as it was asked for", async () => {
+  const { agent, runId, id } = await waiting(calling(["transfer", { cents: 900 }]));
+  await expect(agent.decideMany([id], { ...APPROVE, arguments: { cents: 1 } })).rejects.toThrow('no "arguments"');
+  expect(await agent.decideMany([id], APPROVE)).toEqual({ decided: [{ id, runId }], refused: [] });
 });
 
 test("only a supervisor of the tenant grants a customer's request, and that is on record", async () => {

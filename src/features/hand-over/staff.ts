@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import type { HandedSession, Handover, HandoverPage, ReplyReceipt } from "../../core/api/handover.ts";
 import { AgentfoldError } from "../../core/errors/error.ts";
 import { checkId, invalidRequest, notFound } from "../../core/errors/refusals.ts";
+import { oneLine } from "../../core/text/one-line.ts";
 import { readPage } from "../../engine/pages.ts";
 import { checkMessageSize } from "../../engine/runs/message-size.ts";
 import { ambiguousSession, describeSession } from "../../engine/sessions.ts";
@@ -41,8 +42,7 @@ const isoOf = (time: number | undefined): string | undefined =>
 
 /** What the user is shown. A provider's id for a person means nothing to them, and may be an address. */
 const nameOf = ({ user, owner }: Caller): string =>
-  (user.name ?? (sourceOfOwner(owner) === "token" ? user.id : "A person"))
-    .replace(/[\s\p{Cc}]+/gu, " ")
+  oneLine(user.name ?? (sourceOfOwner(owner) === "token" ? user.id : "A person"))
     .slice(0, LONGEST_NAME)
     .toWellFormed();
 
