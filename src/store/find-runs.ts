@@ -7,7 +7,6 @@ import type { Database, Reader } from "./database.ts";
 import { byId, type Criterion, criteriaOf, type Lead } from "./run-criteria.ts";
 
 const FIRST_ROWS = 128;
-const FIRST_UNORDERED_ROWS = 4096;
 const FEWEST_CHECKED = 32;
 const MOST_CHECKED = 256;
 const MOST_IDS_AT_ONCE = 1024;
@@ -73,11 +72,10 @@ export async function findRuns(db: Database, filter: RunFilter): Promise<string[
   }
 
   async function* walk(lead: Lead, toCheck: Criterion[]): AsyncGenerator<void> {
-    const isUnordered = "unordered" in lead;
-    for (let rows = isUnordered ? FIRST_UNORDERED_ROWS : FIRST_ROWS; ; rows = strideAfter(lead, rows)) {
+    for (let rows = FIRST_ROWS; ; rows = strideAfter(lead, rows)) {
       const stretch = await follow(db, lead, covered, rows);
       // A part of a lead that has no order covers nothing.
-      if (!(isUnordered && stretch.floor)) yield* check(stretch, toCheck);
+      if (!("unordered" in lead && stretch.floor)) yield* check(stretch, toCheck);
       yield;
     }
   }
