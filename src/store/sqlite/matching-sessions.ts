@@ -7,13 +7,13 @@ import type { SessionList } from "../database.ts";
 import type { Connection } from "./connection.ts";
 
 const MATCHES_AT_ONCE = 2000;
-const SESSIONS_AT_ONCE = 200;
+const SESSIONS_AT_ONCE = 500;
 
 const STRETCH = `SELECT count(*) AS count, min(id) AS lowest, json_group_array(DISTINCT session) AS sessions
   FROM (SELECT search.rowid AS id, coalesce(log.session, -search.rowid) AS session FROM search
     LEFT JOIN log ON log.id = search.rowid WHERE search MATCH ? AND search.rowid < CAST(? AS INTEGER)
     ORDER BY search.rowid DESC LIMIT ${MATCHES_AT_ONCE})`;
-const FIRST_ROW = "SELECT coalesce(min(+id), ?) AS id FROM log WHERE session = ?";
+const FIRST_ROW = "SELECT coalesce(min(+id), ?) AS id FROM log WHERE session = ANY(?)";
 const OF_KEYS = "(SELECT value AS found FROM json_each(?)) CROSS JOIN sessions ON key = found";
 
 export async function matchingSessions(
@@ -42,17 +42,21 @@ export async function matchingSessions(
   // Titles have the rows below 0.
   for (let titles = 0; titles > -Infinity; ) titles = await readBelow(titles);
 
-  async function matches(key: SessionKey): Promise<boolean> {
-    if (found.has(key) || covered <= 0) return found.has(key);
-    const first = (db.get(FIRST_ROW, covered, key) as { id: number }).id;
-    while (!found.has(key) && first < covered) covered = await readBelow(covered);
-    return found.has(key);
+  /** Reads on until each of these has been found, or has no row that is still unseen. */
+  async function settle(sessions: SessionRecord[]): Promise<void> {
+    for (let open = sessions.map(({ key }) => key); covered > 0; covered = await readBelow(covered)) {
+      open = open.filter((key) => !found.has(key));
+      if ((db.get(FIRST_ROW, covered, open) as { id: number }).id >= covered) return;
+    }
   }
 
   const page: SessionRecord[] = [];
-  for (let some: SessionRecord[] | undefined; !some || some.length === SESSIONS_AT_ONCE; await pause()) {
-    some = await list({ limit: SESSIONS_AT_ONCE, before: some?.at(-1) });
-    for (const session of some) if ((await matches(session.key)) && page.push(session) === limit) return page;
+  for (let before: SessionRecord | undefined, count = limit; ; count = SESSIONS_AT_ONCE) {
+    const some = await list({ limit: count, before });
+    await settle(some);
+    page.push(...some.filter(({ key }) => found.has(key)));
+    if (page.length >= limit || some.length < count) return page.slice(0, limit);
+    before = some.at(-1);
+    await pause();
   }
-  return page;
 }
