@@ -2,7 +2,7 @@ import { figures, type Timeline } from "agentfold/client";
 import { ArrowLeft } from "lucide-preact";
 import type { VNode } from "preact";
 import { isOver } from "../chat/turn-state.ts";
-import { Problem, WhenLoaded } from "../components/page.tsx";
+import { Column, Problem, WhenLoaded } from "../components/page.tsx";
 import { Time } from "../components/time.tsx";
 import { Waits } from "../components/waits.tsx";
 import { useAgent } from "../state/agent.ts";
@@ -75,10 +75,8 @@ export function TimelinePage({ runId, back }: { runId: string; back: string }): 
   const isLive = !!loaded.value && !isOver(loaded.value);
   usePolling(loaded.reload, isLive && POLL_MS);
   return (
-    <div class="page">
-      <div class="column wide close">
-        <WhenLoaded of={loaded}>{(run) => <RunView run={run} back={back} onChange={loaded.reload} />}</WhenLoaded>
-      </div>
-    </div>
+    <Column class="wide close">
+      <WhenLoaded of={loaded}>{(run) => <RunView run={run} back={back} onChange={loaded.reload} />}</WhenLoaded>
+    </Column>
   );
 }

@@ -11,17 +11,24 @@ interface PageProps {
   children: ComponentChildren;
 }
 
+export function Column({ class: look = "", children }: { class?: string; children: ComponentChildren }): VNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it may hold nothing else by which a keyboard could scroll it
+    <div class="page" tabIndex={0}>
+      <div class={`column ${look}`}>{children}</div>
+    </div>
+  );
+}
+
 export function Page({ title, lead, isWide, children }: PageProps): VNode {
   return (
-    <div class="page">
-      <div class={isWide ? "column wide" : "column"}>
-        <header>
-          <h1>{title}</h1>
-          {lead && <p class="muted">{lead}</p>}
-        </header>
-        {children}
-      </div>
-    </div>
+    <Column class={isWide ? "wide" : ""}>
+      <header>
+        <h1>{title}</h1>
+        {lead && <p class="muted">{lead}</p>}
+      </header>
+      {children}
+    </Column>
   );
 }
 
