@@ -13,6 +13,9 @@ const AXE_OPTIONS = { preload: false, resultTypes: ["violations"], selectors: fa
 
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
+/** A window with no sidebar, which would load its lists again after every change. */
+export const NARROW = { viewport: { width: 760, height: 700 } };
+
 /** Like `describe`, but skipped on a machine without Chromium. */
 export const inBrowser = describe.skipIf(!CHROMIUM);
 
@@ -28,7 +31,7 @@ afterEach(async () => {
  * Later tests use the profile again, so put routes and scripts on the page, and not on its context or clock.
  */
 export async function newPage(options = {}) {
-  const profile = await takeProfile({ viewport: { width: 1000, height: 700 }, reducedMotion: "reduce", ...options });
+  const profile = await takeProfile({ viewport: { width: 1000, height: 800 }, reducedMotion: "reduce", ...options });
   taken.push(profile);
   return profile.context.newPage();
 }
@@ -71,14 +74,24 @@ async function loadAxe(page) {
   await session.detach();
 }
 
+/** Runs in the page. Of the rows whose markup differs only in its words, the first two stand for the rest. */
+async function violationsIn(options) {
+  const shapeOf = (row) =>
+    [row, ...row.querySelectorAll("*")]
+      .map((each) => [each.tagName, each.getAttribute("class"), each.getAttributeNames(), !each.textContent])
+      .join();
+  const alike = Map.groupBy(document.querySelectorAll("li, tr"), shapeOf);
+  const exclude = [...alike.values()].flatMap((rows) => rows.slice(2));
+  return (await axe.run({ exclude }, options)).violations;
+}
+
 /** Of a page or a frame, in light and in dark. */
 export async function expectAccessible(scope) {
   const page = scope.page?.() ?? scope;
   if (!(await scope.evaluate(() => "axe" in globalThis))) await (scope === page ? loadAxe(page) : scope.evaluate(AXE));
   for (const [colorScheme, runOnly] of Object.entries(RULES_BY_SCHEME)) {
     await page.emulateMedia({ colorScheme });
-    const options = { ...AXE_OPTIONS, runOnly };
-    const violations = await scope.evaluate(async (options) => (await axe.run(options)).violations, options);
+    const violations = await scope.evaluate(violationsIn, { ...AXE_OPTIONS, runOnly });
     expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme} ${id}: ${html}`))).toEqual([]);
   }
 }

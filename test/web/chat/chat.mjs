@@ -8,6 +8,7 @@ import {
   expectAccessible,
   inBrowser,
   messageBox,
+  NARROW,
   openPage,
   PHONE,
   say,
@@ -90,7 +91,7 @@ inBrowser("the chat", () => {
   });
 
   test("says when the server is gone, keeps what was typed, and rejoins the run", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     await say(page, "slowly");
     (await nextAnswer()).write("A lost attempt");
     await see(page, "A lost attempt");
@@ -112,7 +113,7 @@ inBrowser("the chat", () => {
   });
 
   test("shows progress, steers, queues and stops", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     await say(page, calling(["hold", { file: "go" }]));
     await see(page, "still looking");
     await say(page, "slowly");
@@ -129,7 +130,7 @@ inBrowser("the chat", () => {
   });
 
   test("a failed run says why after a reload, and can be tried again", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     await say(page, "fail");
     await see(page, "the model is unwell");
     await page.reload();
@@ -142,7 +143,7 @@ inBrowser("the chat", () => {
   test("edit, retry and branch go on in a copy, and leave the original alone", async () => {
     for (const text of ["one", "two"]) await server.run(text, { sessionId: "a/b %25 ü" });
     const original = `${server.url}/#/sessions/${encodeURIComponent("a/b %25 ü")}`;
-    const page = await openPage(original);
+    const page = await openPage(original, NARROW);
     const answers = () => page.locator(".markdown").allInnerTexts();
     await button(page, "Edit message").last().click();
     await page.getByLabel("Edited message").fill("three");
@@ -160,7 +161,7 @@ inBrowser("the chat", () => {
   });
 
   test("shows subagents' calls, sources and files", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     const task = calling(["countStock"]);
     const file = { name: "list.csv", mediaType: "text/csv", data: "a,b" };
     await say(page, calling(["delegate_to_aide", { task }], ["search_knowledge", { query: "open" }], ["attach", file]));
@@ -175,7 +176,7 @@ inBrowser("the chat", () => {
   });
 
   test("takes files by picking, dropping and pasting, and refuses one that is too large", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     const hand = (type, name) =>
       messageBox(page).evaluate(
         (box, [type, name]) => {
@@ -272,7 +273,7 @@ inBrowser("the chat", () => {
 
   test("opens a long session at its end, and loads the rest on the way up", async () => {
     for (let turn = 0; turn < 60; turn++) await server.run(`turn ${turn}.`, { sessionId: "long" });
-    const page = await openPage(`${server.url}/#/sessions/long`);
+    const page = await openPage(`${server.url}/#/sessions/long`, NARROW);
     await see(page, "You said: turn 59.");
     expect(await page.locator(".turn").count()).toBeLessThan(60);
     await eventually(() =>
@@ -297,7 +298,7 @@ inBrowser("the chat", () => {
       "auth/sign-out",
     ];
     const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="top.ran=1"><image href="${other.url}/svg"/></svg>`;
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     await say(
       page,
       `echo ${markup}\n\n![pixel](${other.url}/pixel) ${links.map((link) => `[link](${link})`).join(" ")}\n\n\`\`\`html\n${markup}\n\`\`\``,
@@ -325,7 +326,7 @@ inBrowser("the chat", () => {
   });
 
   test("a linked image leads to the link, and not to the image", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     await say(page, "echo [![build](https://example.com/badge.svg)](https://example.com/builds)");
     await button(page, "Copy answer").waitFor();
     const addresses = await page.locator(".markdown a").evaluateAll((all) => all.map(({ href }) => href));

@@ -1,5 +1,15 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../../support/browser.mjs";
+import {
+  button,
+  eventually,
+  expectAccessible,
+  inBrowser,
+  NARROW,
+  openPage,
+  PHONE,
+  say,
+  see,
+} from "../../support/browser.mjs";
 import { serve } from "../../support/server.mjs";
 import { buildDesk } from "../desk.mjs";
 
@@ -81,7 +91,7 @@ inBrowser("what the pages draw", () => {
   });
 
   test("the playground tells all of a failure, and never swaps in another tool", async () => {
-    const page = await openPage(`${server.url}/#/playground/renamed`);
+    const page = await openPage(`${server.url}/#/playground/renamed`, NARROW);
     await see(page, "There is no tool named renamed.");
     expect(await button(page, "Run").count()).toBe(0);
     await page.getByLabel("Tool").selectOption("fail");

@@ -1,5 +1,15 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, choose, eventually, inBrowser, messageBox, openPage, say, see } from "../../support/browser.mjs";
+import {
+  button,
+  choose,
+  eventually,
+  inBrowser,
+  messageBox,
+  NARROW,
+  openPage,
+  say,
+  see,
+} from "../../support/browser.mjs";
 import { calling } from "../../support/model.mjs";
 import { write } from "../../support/project.mjs";
 import { serve } from "../../support/server.mjs";
@@ -8,7 +18,7 @@ import { buildDesk } from "../desk.mjs";
 inBrowser("what is typed, attached and shown", () => {
   let desk, server;
   const idOf = (page) => page.url().split("/").at(-1);
-  const open = (id) => openPage(`${server.url}/#/sessions/${id}`);
+  const open = (id, options = NARROW) => openPage(`${server.url}/#/sessions/${id}`, options);
   const visit = (page, id) => page.evaluate((id) => void (location.hash = id ? `/sessions/${id}` : "/"), id);
   const said = async (id) =>
     (await server.api(`/api/sessions/${id}`)).body.messages.flatMap(({ role, text }) => (role === "user" ? text : []));
@@ -163,7 +173,7 @@ inBrowser("what is typed, attached and shown", () => {
   test("what was begun in a chat goes when the chat is deleted, here or elsewhere", async () => {
     const ids = ["here", "elsewhere", "spared"];
     for (const id of ids) await server.run(`About ${id}`, { sessionId: id });
-    const page = await open("here");
+    const page = await open("here", {});
     for (const id of ids) {
       await visit(page, id);
       await see(page, `You said: About ${id}`);

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, eventually, expectAccessible, inBrowser, openPage, say, see } from "../../support/browser.mjs";
+import { button, eventually, expectAccessible, inBrowser, NARROW, openPage, say, see } from "../../support/browser.mjs";
 import { write } from "../../support/project.mjs";
 import { serve } from "../../support/server.mjs";
 import { buildOffice, callOf, TRIP } from "../../workflows/office.mjs";
@@ -12,7 +12,7 @@ inBrowser("workflows in the web app", () => {
   });
 
   test("the chat shows a request that takes no edits, and then the wait for a signal", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     await say(page, callOf("pay", { invoice: "A" }));
     await see(page.locator(".approval"), "Pay over the limit?");
     expect(await button(page.locator(".approval"), "Edit").count()).toBe(0);
@@ -25,7 +25,7 @@ inBrowser("workflows in the web app", () => {
   });
 
   test("a background call asks in the chat, and its outcome appears there", async () => {
-    const page = await openPage(server.url);
+    const page = await openPage(server.url, NARROW);
     await say(page, callOf("survey"));
     await page.getByLabel("Your answer").fill("tea");
     await button(page, "Answer").click();
@@ -33,7 +33,7 @@ inBrowser("workflows in the web app", () => {
   });
 
   test("the playground follows a run, and shows a question as a form", async () => {
-    const page = await openPage(`${server.url}/#/playground/plan`);
+    const page = await openPage(`${server.url}/#/playground/plan`, NARROW);
     await button(page, "Run").click();
     await page.getByLabel("city").fill(TRIP.city);
     await page.getByLabel("nights").fill("2");
@@ -60,7 +60,7 @@ inBrowser("workflows in the web app", () => {
   test("the timeline asks before it retries a step whose outcome is unknown", async () => {
     const { runId } = await server.run(undefined, { tool: "hang" });
     write(folder, { "line.txt": "" });
-    const page = await openPage(`${server.url}/#/runs/${runId}`);
+    const page = await openPage(`${server.url}/#/runs/${runId}`, NARROW);
     await button(page, "Retry").click();
     await see(page.getByRole("dialog"), '"send" may have taken effect');
     await expectAccessible(page);
@@ -72,7 +72,7 @@ inBrowser("workflows in the web app", () => {
 
   test("the inbox shows a question as a form, and keeps it if the answer is missing", async () => {
     const { runId } = await server.run(undefined, { tool: "pick" });
-    const page = await openPage(`${server.url}/#/inbox`);
+    const page = await openPage(`${server.url}/#/inbox`, NARROW);
     await see(page, "Which size?");
     await button(page, "Answer").click();
     await page.getByRole("combobox", { name: "Answer" }).selectOption("large");

@@ -1,5 +1,15 @@
 import { beforeAll, expect, test } from "vitest";
-import { button, eventually, expectAccessible, inBrowser, openPage, PHONE, say, see } from "../../support/browser.mjs";
+import {
+  button,
+  eventually,
+  expectAccessible,
+  inBrowser,
+  NARROW,
+  openPage,
+  PHONE,
+  say,
+  see,
+} from "../../support/browser.mjs";
 import { calling } from "../../support/model.mjs";
 import { CLI, startNode, until } from "../../support/process.mjs";
 import { linesOf, project, write } from "../../support/project.mjs";
@@ -44,7 +54,7 @@ inBrowser("the builder's pages", () => {
   });
 
   test("ask for approval in the playground before the tool runs", async () => {
-    const page = await openPage(`${server.url}/#/playground/refund`);
+    const page = await openPage(`${server.url}/#/playground/refund`, NARROW);
     await page.getByLabel("amount").fill("250");
     await page.getByLabel("reason").selectOption("late");
     await button(page, "Run").click();
@@ -60,7 +70,10 @@ inBrowser("the builder's pages", () => {
     const tool = (body) => ({ "tools/a.ts": `/** @AITool Counts. */\nexport const count = () => ${body};\n` });
     const own = project(tool("1"));
     const dev = startNode([CLI, "dev", "--port", "0"], { cwd: own });
-    const page = await openPage(await until("dev to listen", () => /http:\/\/[\d.]+:\d+/.exec(dev.stderr)?.[0]));
+    const page = await openPage(
+      await until("dev to listen", () => /http:\/\/[\d.]+:\d+/.exec(dev.stderr)?.[0]),
+      NARROW,
+    );
     write(own, tool("("));
     await see(page.getByRole("alert"), "tools/a.ts:");
     await expectAccessible(page);

@@ -1,6 +1,6 @@
 import { afterEach, beforeAll, expect, test } from "vitest";
 import { createTokens } from "../../server/shop.mjs";
-import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../../support/browser.mjs";
+import { button, eventually, expectAccessible, inBrowser, NARROW, PHONE, say, see } from "../../support/browser.mjs";
 import { calling } from "../../support/model.mjs";
 import { linesOf, write } from "../../support/project.mjs";
 import { serve } from "../../support/server.mjs";
@@ -25,6 +25,7 @@ export function look(id: number) {
 const LIMIT = `export const beforeTool = (call: { arguments: { amount?: number } }) =>
   call.arguments.amount === 666 ? { refuse: "Not that amount." } : undefined;`;
 
+const TALL = { viewport: { ...NARROW.viewport, height: 1400 } };
 const TWO_QUESTIONS = calling(
   ...["Tea?", "Sell the shop?"].map((question) => ["ask_user", { question, options: ["Yes", "No"] }]),
 );
@@ -63,10 +64,10 @@ inBrowser("deciding", () => {
   });
 
   test("a rejection that comes after a colleague's approval leaves a notice", async () => {
-    const chat = await signedIn(server.url, users.clerk);
+    const chat = await signedIn(server.url, users.clerk, NARROW);
     await say(chat, pay(901));
     await button(chat, "Reject").click();
-    const page = await inbox(users.deputy);
+    const page = await inbox(users.deputy, NARROW);
     await button(page, "Reject").click();
     await deafen(page);
     await decide((await pending())[0], "approve");
@@ -84,7 +85,7 @@ inBrowser("deciding", () => {
 
   test("the inbox holds still under the pointer, and a double click decides one card", async () => {
     for (const amount of [1, 2, 900000]) await server.run(pay(amount), {}, users.clerk);
-    const page = await inbox(users.deputy, { viewport: { width: 1000, height: 1400 } });
+    const page = await inbox(users.deputy, TALL);
     await eventually(() => button(page, "Approve").count()).toBe(3);
     const place = () => button(card(page, "900000"), "Approve").boundingBox();
     const before = await place();
@@ -101,7 +102,7 @@ inBrowser("deciding", () => {
   });
 
   test("in a chat, a click meant for one question does not answer the next", async () => {
-    const page = await signedIn(server.url, users.clerk, { viewport: { width: 1000, height: 1400 } });
+    const page = await signedIn(server.url, users.clerk, TALL);
     await say(page, TWO_QUESTIONS);
     await eventually(() => button(page, "Yes").count()).toBe(2);
     const first = await button(card(page, "Tea?"), "Yes").boundingBox();
@@ -149,7 +150,7 @@ inBrowser("deciding", () => {
 
   test("the Edit form says what an emptied field becomes, and Enter does not approve", async () => {
     await server.run(pay(900), {}, users.clerk);
-    const [page, colleague] = await Promise.all([inbox(users.boss), inbox(users.deputy)]);
+    const [page, colleague] = await Promise.all([inbox(users.boss, NARROW), inbox(users.deputy, NARROW)]);
     await button(colleague, "Edit").waitFor();
     await button(page, "Edit").click();
     await page.getByLabel("memo").clear();
@@ -167,7 +168,7 @@ inBrowser("deciding", () => {
   });
 
   test("calls for others share a card, and one that a hook stops after its approval is refused", async () => {
-    const chat = await signedIn(server.url, users.clerk);
+    const chat = await signedIn(server.url, users.clerk, NARROW);
     await say(
       chat,
       calling(...["A", "B", "C", "D", "E"].map((account) => ["close", { account }]), ["pay", { amount: 1 }]),
@@ -183,14 +184,14 @@ inBrowser("deciding", () => {
     for (const approval of others) await decide(approval, "approve");
     await see(chat.locator(".tool-card", { hasText: "pay" }), /^Refused$/);
     await see(chat, "Results:");
-    const page = await signedIn(`${server.url}/#/runs/${first.runId}`, users.root);
+    const page = await signedIn(`${server.url}/#/runs/${first.runId}`, users.root, NARROW);
     await see(page, "Wait for approval: close C");
     await see(page.locator(".pill"), "refused");
   });
 
   test("many calls of a program are decided at once, less those left out, taken or new", async () => {
     const code = "await Promise.allSettled(Array.from({ length: 40 }, (_, n) => tools.pay({ amount: 1000 + n })));";
-    const chat = await signedIn(server.url, users.clerk);
+    const chat = await signedIn(server.url, users.clerk, NARROW);
     await say(chat, calling(["run_code", { code }]));
     await button(chat, "Review all 40").first().waitFor();
     expect(await chat.locator(".approval").count()).toBe(3);
@@ -251,7 +252,7 @@ inBrowser("deciding", () => {
 
   test("a question is drawn as Markdown, and an admin is told whose it is", async () => {
     await server.run(calling(["ask_user", { question: "Which **size**?" }]), {}, users.deputy);
-    const page = await inbox(users.root);
+    const page = await inbox(users.root, NARROW);
     await see(page, "A question for deputy");
     await see(page.locator(".approval strong"), /^size$/);
   });

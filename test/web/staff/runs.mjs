@@ -4,7 +4,7 @@ import { newGuestKey } from "agentfold/client";
 import { beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { createTokens } from "../../server/shop.mjs";
-import { button, eventually, expectAccessible, inBrowser, PHONE, say, see } from "../../support/browser.mjs";
+import { button, eventually, expectAccessible, inBrowser, NARROW, PHONE, say, see } from "../../support/browser.mjs";
 import { calling } from "../../support/model.mjs";
 import { serve } from "../../support/server.mjs";
 import { buildDesk, signedIn } from "../desk.mjs";
@@ -62,7 +62,7 @@ inBrowser("feedback and the Runs page", () => {
     const threw = calling(["keyLength", {}]);
     await server.run(threw, {}, users.ada);
     await server.run("Where is my parcel?", {}, users.ada);
-    const page = await signedIn(`${server.url}/#/runs`, users.boss);
+    const page = await signedIn(`${server.url}/#/runs`, users.boss, NARROW);
     await page.getByLabel("Search runs").fill("parc");
     await listed(page).toEqual(["Where is my parcel?"]);
     await page.goBack();
@@ -107,7 +107,7 @@ inBrowser("feedback and the Runs page", () => {
   });
 
   test("an expired approval, a file that is too large and an erasure are each told as they are", async () => {
-    const page = await signedIn(server.url, users.bob);
+    const page = await signedIn(server.url, users.bob, NARROW);
     await say(page, calling(["refund", { amount: 5, reason: "late" }]));
     await see(page.locator("summary", { hasText: "refund" }), "Expired");
     await page
