@@ -5,7 +5,7 @@ import { cleanUp } from "./project.mjs";
 
 const FLAGS = [
   // A test's page is closed before optimised code has paid for itself.
-  "--js-flags=--no-opt --no-maglev --no-flush-bytecode --single-threaded --min-semi-space-size=32",
+  "--js-flags=--no-opt --no-maglev",
   "--renderer-process-limit=1",
   "--disable-site-isolation-trials",
   "--in-process-gpu",
