@@ -5,6 +5,7 @@ import { READ_RESULT_TOOL } from "../runtime/model/read-result.ts";
 import { READ_RESULT } from "../runtime/model/weights.ts";
 import { Dispatcher, type Scope } from "../runtime/runs/dispatcher.ts";
 import type { Hub } from "../runtime/runs/events/hub.ts";
+import type { SessionKey } from "../runtime/store/store.ts";
 import { Deletions } from "./deletions.ts";
 import type { Host } from "./host.ts";
 import { JobWorker } from "./job-worker.ts";
@@ -19,6 +20,8 @@ export interface EngineFeature {
   fallbacks?: Partial<Agent>;
   /** Called with the engine in every process. A one-shot command or a test is not serving. */
   start?(engine: Engine, isServing: boolean): void;
+  /** Called when a user goes on in another session, on a surface that shows them only one. It may be repeated. */
+  onSessionLeft?(session: SessionKey): Promise<void>;
   /** Lets work that belongs to no run finish, before the store and the services close. */
   drain?(): Promise<void>;
 }

@@ -296,6 +296,18 @@ test("a gateway's user gets each reply once and in order, and nothing for their 
   ]);
 });
 
+test.each(["/new", "/fork"])("%s on a gateway ends the handover, since staff would hear no more", async (text) => {
+  const sender = text.slice(1);
+  const entry = async () => (await queueOf(central)).find(({ user }) => user.id === sender);
+  await hook(server, "webhook", { sender, text: HELP });
+  await heard(sender, /asked a person/);
+  await staff(central).reply((await entry()).sessionId, "Which order?");
+  await heard(sender, /Which order/);
+  await hook(server, "webhook", { sender, text });
+  await heard(sender, /The assistant is answering again/);
+  expect(await entry()).toBeUndefined();
+});
+
 describe("a client that hears only answers gets the replies ahead of its next one", () => {
   const user = (id, text) => ({ id, role: "user", content: text, parts: [{ type: "text", text }] });
   const stream = async (route, body) => {

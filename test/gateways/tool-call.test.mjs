@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { prompt } from "../schedules/files.mjs";
-import { build, cli } from "../support/process.mjs";
+import { build, cli, until } from "../support/process.mjs";
 import { linesOf, project } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 import { codeIn, hook, platformApi, repliesTo, WEBHOOK_SECRET } from "./desk.mjs";
@@ -38,6 +38,7 @@ deliver: { gateway: paid, thread: ledger }`;
     "tools/all.ts": TOOLS,
     "gateways/paid.yaml": gateway("tool: book\narguments: { source: bank }"),
     "gateways/pay.yaml": gateway("tool: pay"),
+    "gateways/closed.yaml": "platform: webhook\nallow: [shop]\ntool: pay",
     "schedules/night.md": prompt("0 0 29 2 *", settings, ""),
   };
   folder = await build(project(files));
@@ -56,7 +57,7 @@ test("a request calls a hidden tool once, with the file's arguments, and its out
 test.each([
   [{ arguments: { cents: 1, source: "me" } }, 400, "is fixed"],
   [{ arguments: { cents: "many" } }, 400, "cents"],
-  [{ text: "Hello" }, 400, "text"],
+  [{ text: "Hello" }, 400, "only be a decision"],
   [{ tool: "pay" }, 400, "tool"],
   [{ sender: "eve", arguments: { cents: 1 } }, 403, "roles"],
 ])("%j is refused at once", async (body, status, words) => {
@@ -64,6 +65,18 @@ test.each([
     status,
     text: expect.stringContaining(words),
   });
+});
+
+test("a sender who is not allowed is told that nothing was called", async () => {
+  expect(await hook(server, "closed", { sender: "eve" })).toMatchObject({
+    status: 403,
+    text: expect.stringContaining("allow"),
+  });
+});
+
+test("the log says when no sender can be asked for an approval", async () => {
+  await hook(server, "closed", { sender: "shop" });
+  await until("the warning", () => /No sender under .* may decide.*"pay"/.test(server.app.stderr));
 });
 
 test("a call that needs approval is decided through the same gateway", async () => {

@@ -154,6 +154,11 @@ describe("waiting", () => {
     await heard("shop", /may not decide/);
     await say("fay", `approve ${code} but only half`);
     await heard("fay", /send only/);
+    await say("fay", "approve 100234");
+    await heard("fay", /no request 100234/);
+    // Whoever has nothing to decide may mean an order.
+    await say("eve", "approve 100234");
+    await heard("eve", /You said: approve 100234/);
     expect(linesOf(folder, "refunds.txt")).toEqual([]);
     await say("fay", `Approve ${code}`);
     await heard("shop", /^refunded$/);
@@ -196,6 +201,11 @@ describe("waiting", () => {
     await say("hal", "2", "paint");
     await heard("paint", /^Blue$/);
   });
+});
+
+test("/start gives the commands, among them the gateway's own", async () => {
+  await say("newcomer", "/start");
+  expect(await heard("newcomer", /./)).toMatch(/\/new.*\/stop/s);
 });
 
 describe("a message during a run", () => {

@@ -84,9 +84,10 @@ test("every route that the chat does not need is closed", async () => {
   }
   expect(
     open.filter(
-      (path) => !/^\/(health|ready|api\/(me|commands|profiles|runs|(approvals|files|sessions)\/))/.test(path),
+      (path) => !/^\/(health|ready|api\/(me|commands|profiles|notes|runs|(approvals|files|sessions)\/))/.test(path),
     ),
   ).toEqual([]);
+  expect(open).toEqual(expect.arrayContaining(["/api/notes", "/api/notes/{id}"]));
   expect(open.filter((path) => /timeline|request|export/.test(path))).toEqual([]);
   expect((await server.api("/auth/token", { ...newGuest(), method: "POST" })).status).toBe(403);
 });

@@ -6,6 +6,7 @@ import { didYouMean } from "../../core/errors/suggest.ts";
 import type { ReadMessage } from "../../engine/host.ts";
 import type { Caller } from "../../runtime/access/rules.ts";
 import type { LoopHost } from "../../runtime/runs/host.ts";
+import { originOf } from "../gateways/delivery.ts";
 import { isWidgetGuest } from "../widget/guest-owner.ts";
 import { AGENT_COMMANDS } from "./agent-commands.ts";
 import type { ChatCommand } from "./command.ts";
@@ -18,6 +19,8 @@ const helpFor = (own: ChatCommand[]): ChatCommand => ({
     const lines = commandsFor(own, host, run.caller).map(({ name, usage, description }) =>
       `- \`/${[name, usage].join(" ").trim()}\` ${description}`.trim(),
     );
+    // A gateway carries this one out itself, since it must not wait behind the run that it stops.
+    if (originOf(run.caller)) lines.push("- `/stop` Cancel what I am working on.");
     return { text: lines.join("\n") };
   },
 });

@@ -128,7 +128,7 @@ export async function follow(follower: Follower, job: Job<Following>, signal: Ab
     const { action } = result;
     // The session of /new was taken up when it was sent, and a later /new must not be undone.
     if (isReply && action?.type === "switch-session" && action.sessionId !== run.sessionId)
-      await switchSession(gateway, thread, run.caller, action.sessionId);
+      await switchSession(engine, gateway, thread, run.caller, action.sessionId);
     const againIfRetried = result.status === "failed" ? mark : undefined;
     return { is: "done", next: isOnlyForWaits ? [] : answerOf(follower, run, thread, result, slot), againIfRetried };
   }

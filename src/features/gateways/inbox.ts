@@ -82,7 +82,7 @@ class Handling {
     const verdict = await takeDecision(engine, gateway, caller, order);
     if (verdict !== undefined) return this.say(verdict);
     if (gateway.call) return this.say("There is no such request.");
-    const { command, isAside: isBuiltIn } = (await this.#commandIn(order, caller)) ?? {};
+    const { command, isAside: isBuiltIn, text: typed = order } = (await this.#commandIn(order, caller)) ?? {};
     if (isBuiltIn && !isPrivate && PRIVATE_COMMANDS.includes(command ?? ""))
       return this.say(`/${command} works only in a private chat with me.`);
     // Steering and answers carry only text.
@@ -100,7 +100,7 @@ class Handling {
     }
     // On a later attempt, the open run may be this message's own.
     if (open && !command && this.#attempts === 1 && (await this.#yieldsTo(open, isPlain))) return;
-    const run = await this.#submit(caller, command ? order : text, sessionId, !!command);
+    const run = await this.#submit(caller, command ? typed : text, sessionId, !!command);
     if (open?.status === "waiting" && run?.session === open.session && run.id !== open.id)
       this.say("I will get to this once the open request is settled. /stop cancels that.");
   }
@@ -109,7 +109,11 @@ class Handling {
   async #commandIn(text: string, caller: Caller): Promise<ReadMessage | undefined> {
     if (parseCommand(text)?.name === "stop") return { text, command: "stop", isAside: true };
     const { host } = this.#engine;
-    return host.readMessage(caller, text, host);
+    // Telegram's Start button sends this, which is no slip of the sender's.
+    return host.readMessage(caller, text, host)?.catch((error) => {
+      if (text !== "/start" || error?.code !== "unknown-command") throw error;
+      return host.readMessage(caller, "/help", host);
+    });
   }
 
   async #cancel(run: RunRecord): Promise<void> {
@@ -155,7 +159,7 @@ class Handling {
       idempotencyKey: key,
       isPatient: true,
     });
-    if (run.sessionId !== sessionId) await switchSession(gateway, thread, caller, run.sessionId);
+    if (run.sessionId !== sessionId) await switchSession(this.#engine, gateway, thread, caller, run.sessionId);
     if (isShared) await keepTurns(gateway, thread, [...turns, { runId: run.id, owner: digest(caller.owner) }]);
     this.next.push(followJob(run, { gateway: gateway.name, thread }, { isReply: true }));
     return run;

@@ -134,6 +134,8 @@ export class Service implements BackgroundWork {
       const joined = `joined ${digest(thread, sender.id)}`;
       if (isAside && !(await gateway.memory.get(joined))) continue;
       const caller = gateway.callerOf(sender, { thread, isPrivate: !!isPrivate });
+      if (!caller && isCall)
+        throw new AgentfoldError("forbidden", 'This sender is not under "allow" in the gateway\'s file.');
       if (!caller) {
         gateway.log.info('A sender who is not under "allow" was ignored.', { sender: sender.id, thread });
         continue;

@@ -1,6 +1,7 @@
 // Each sender has a session of their own in a thread, because a session holds what tools fetched with its owner's rights.
 // What others said there in the open, and were answered, is quoted to it.
 
+import type { Engine } from "../../engine/engine.ts";
 import { REMEMBERED_MS } from "../../engine/store/jobs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import { type Caller, hasAnyRole } from "../../runtime/access/rules.ts";
@@ -17,8 +18,20 @@ const sessionKey = (thread: string, { owner }: Caller): string => `session ${dig
 export const sessionIn = async ({ name, memory }: Gateway, thread: string, caller: Caller): Promise<string> =>
   (await memory.get<string>(sessionKey(thread, caller))) ?? `${name}_${digest(thread)}`;
 
-export const switchSession = ({ memory }: Gateway, thread: string, caller: Caller, sessionId: string): Promise<void> =>
-  memory.set(sessionKey(thread, caller), sessionId, undefined, caller.user.id);
+export async function switchSession(
+  { host, features }: Engine,
+  gateway: Gateway,
+  thread: string,
+  caller: Caller,
+  sessionId: string,
+): Promise<void> {
+  const formerId = await sessionIn(gateway, thread, caller);
+  if (formerId === sessionId) return;
+  const [former] = await host.store.sessions.find(formerId, { of: "owner", owner: caller.owner });
+  // First, so that it is done again after a crash.
+  if (former) for (const feature of features) await feature.onSessionLeft?.(former.key);
+  await gateway.memory.set(sessionKey(thread, caller), sessionId, undefined, caller.user.id);
+}
 
 interface ThreadRun {
   runId: string;

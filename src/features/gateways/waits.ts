@@ -7,7 +7,7 @@ import { isAgentfoldError } from "../../core/errors/error.ts";
 import { answerIn, fieldsOf, howToAnswer, labelOf } from "../../core/text/answer-form.ts";
 import { escaped, fenced } from "../../core/text/markdown.ts";
 import { signInCodeIn } from "../../core/text/sign-in-code.ts";
-import { decide } from "../../engine/approvals.ts";
+import { decide, pendingApprovals } from "../../engine/approvals.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { type NewJob, REMEMBERED_MS } from "../../engine/store/jobs.ts";
 import type { StoredApproval } from "../../engine/store/store.ts";
@@ -18,6 +18,8 @@ import { post, type Recipient } from "./outbox.ts";
 
 const REPLY = /^(approve|reject|answer) +`?([\da-f]{6}|[\da-f]{32})\b`?[.:,]?\s*(.*)$/is;
 const LONGEST_LABEL = 20;
+const NOBODY_TOLD =
+  'No sender under "roles" may decide this approval, so none was sent it. It waits in the web app and in "agentfold approvals".';
 
 export const isDecision = (text: string): boolean => REPLY.test(text);
 
@@ -109,7 +111,8 @@ export async function announce(
     const caller = gateway.callerOf({ id: senderId });
     return caller && mayDecide(caller, deciders);
   });
-  const told = platform.privateThread ? new Set(requester && requesterDecides ? [requester] : staff) : [];
+  const told = new Set(platform.privateThread && (requester && requesterDecides ? [requester] : staff));
+  if (platform.privateThread && !told.size) gateway.log.warn(NOBODY_TOLD, { tool, approvalId: id });
   return [
     ...tell(
       { thread },
@@ -143,6 +146,13 @@ async function takeSignInCode({ host, runs }: Engine, caller: Caller, answer: st
   return refusal;
 }
 
+/** "approve 100234" may name an order. But to somebody who has requests to decide, a model might claim to have decided one. */
+async function refuseUnknown({ host }: Engine, caller: Caller, code: string): Promise<string | undefined> {
+  const { approvals } = await pendingApprovals(host.store.approvals, caller, { limit: 1 });
+  if (!approvals.length) return undefined;
+  return `There is no request ${code} here, so nothing was decided. If you did not mean a request, use other words.`;
+}
+
 /** Undefined if the text is no reply to a request. Otherwise what to tell the sender, which may be nothing. */
 export async function takeDecision(
   engine: Engine,
@@ -153,8 +163,8 @@ export async function takeDecision(
   if (signInCodeIn(text)) return takeSignInCode(engine, caller, text);
   const [, word = "", code, rest = ""] = REPLY.exec(text.replace(/^`|`$/g, "")) ?? [];
   const id = code && (await gateway.memory.get<string>(`code ${code.toLowerCase()}`));
-  if (!id) return undefined;
   const verb = word.toLowerCase();
+  if (!id) return code && verb !== "answer" ? refuseUnknown(engine, caller, code) : undefined;
   const wait = await engine.host.store.approvals.get(id);
   // "approve abc123 but only half" approves nothing that the sender meant.
   if (verb === "approve" && rest) return `To approve, send only \`approve ${code}\`.`;

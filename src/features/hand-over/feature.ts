@@ -8,7 +8,7 @@ import { type Caller, callerOf } from "../../runtime/access/rules.ts";
 import { collect } from "../../runtime/store/log-store.ts";
 import type { ServingFeature } from "../../server/route.ts";
 import { turnDriver } from "./driver.ts";
-import { type Parts, watchHandover } from "./ending.ts";
+import { leave, type Parts, watchHandover } from "./ending.ts";
 import { handOverTool, standIn } from "./hand-over.ts";
 import { handoverRoutes } from "./routes.ts";
 import { Staff } from "./staff.ts";
@@ -39,6 +39,7 @@ export const createFeature: CreateFeature<{ hand_over: HandOverOptions }> = (con
     drivers: { [DRIVER]: (active, model) => turnDriver(parts, active, model) },
     routes: handoverRoutes(() => parts, staffOf),
     methods: { handovers: libraryOf(staffOf) },
+    onSessionLeft: (session) => leave(parts, session),
     start(engine, isServing) {
       parts = { engine, handovers: new HandoverStore(engine.host.store, parseDuration(timeout) as number) };
       if (isServing)

@@ -31,7 +31,7 @@ const KEY = new RegExp(`^${GUEST_KEY_PREFIX}[\\da-f]{64}$`);
 /** Each of these makes the model work, or copies a session. */
 const COUNTED = ["POST /api/runs", "POST /api/runs/:id/steer", "POST /api/sessions/:id/fork"];
 
-/** What the widget's chat needs. Any other route, also one that is added later, is closed. */
+/** What the widget's chat needs, and a guest's own notes. Any other route, also one that is added later, is closed. */
 const OPEN = new Set([
   ...COUNTED,
   "GET /api/me",
@@ -48,6 +48,8 @@ const OPEN = new Set([
   "GET /api/sessions/:id",
   "DELETE /api/sessions/:id",
   "DELETE /api/sessions/:id/handover",
+  "GET /api/notes",
+  "DELETE /api/notes/:id",
 ]);
 
 const CLOSED_FIELDS = ["files", "outputSchema", "startAt", "agent", "profile"];

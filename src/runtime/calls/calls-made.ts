@@ -16,5 +16,5 @@ export function withCallsMade(cause: string, state: RunState): string {
   const acts = [...state.allCalls()].filter(isAct);
   if (!acts.length) return cause;
   const which = acts.length > MOST_SHOWN ? `${acts.length} calls, the last of them these` : "these calls";
-  return `${cause} It had made ${which}:${acts.slice(-MOST_SHOWN).map(lineOf).join("")}`;
+  return `${cause}${/[.!?]$/.test(cause) ? " " : "\n"}It had made ${which}:${acts.slice(-MOST_SHOWN).map(lineOf).join("")}`;
 }

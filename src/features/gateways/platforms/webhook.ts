@@ -60,6 +60,8 @@ export const createPlatform: BuiltInPlatform<{ secret: string; replyUrl?: string
       // Where a tool is called, the only words that count are decisions on its approvals.
       const { text: said } = Object(json);
       const isCall = callsTool && !(typeof said === "string" && (isDecision(said) || signInCodeIn(said)));
+      if (isCall && said !== undefined)
+        throw invalidRequest('This gateway calls a tool, so "text" can only be a decision, such as "approve 3fa9c1".');
       const body: z.infer<typeof Call> & Partial<z.infer<typeof Message>> = isCall
         ? validate(Call, json)
         : validate(Message, json);
