@@ -225,7 +225,7 @@ describe("the model gets a clear error for", () => {
     ["endless promises", "for (;;) await null;", /computed for over 3 seconds/],
     [
       "a memory flood",
-      'const all = []; try { for (;;) all.push("x".repeat(1e6) + all.length); } catch {}',
+      'const all = []; try { for (;;) all.push("x".repeat(1000).repeat(1000) + all.length); } catch {}',
       /32 MiB of memory/,
     ],
     ["an output flood", 'const line = "x".repeat(1e6); for (;;) try { console.log(line); } catch {}', /logged over/],
