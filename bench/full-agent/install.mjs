@@ -5,7 +5,7 @@ import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { BENCH_FOLDER, NODE_24, SCRATCH_FOLDER, subjectEnvironment, WORK_FOLDER } from "../lib/environment.mjs";
-import { installIfChanged } from "../lib/install.mjs";
+import { installIfChanged, linkPackages } from "../lib/install.mjs";
 import { startServer } from "../lib/server-process.mjs";
 import { ADMIN_TOKEN, WEBHOOK_SECRET } from "./client.mjs";
 
@@ -18,6 +18,7 @@ export async function installAgent(name, outside, variables = {}) {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(SCRATCH_FOLDER, { recursive: true });
   cpSync(join(import.meta.dirname, "project"), folder, { recursive: true });
+  linkPackages(folder, ["@modelcontextprotocol"]);
   writeFileSync(ledgerFile, "");
   const env = {
     OUTSIDE_URL: outside.url,

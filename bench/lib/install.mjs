@@ -1,7 +1,7 @@
 // Everything that needs the network: Node 24 and each subject's packages. What has not changed is left alone.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BENCH_FOLDER, PATH_WITH_NODE_24, SCRATCH_FOLDER, TELEMETRY_OFF, WORK_FOLDER } from "./environment.mjs";
 import { projectFolder, writeFiles } from "./project.mjs";
@@ -41,6 +41,13 @@ export function prepareWorkFolder() {
   mkdirSync(SCRATCH_FOLDER, { recursive: true });
   // Compilers look upwards for a tsconfig.json and must not find the repository's.
   writeFileSync(join(WORK_FOLDER, "tsconfig.json"), "{}\n");
+}
+
+/** The work folder may lie outside the repository, where a project would not find these. */
+export function linkPackages(folder, names) {
+  mkdirSync(join(folder, "node_modules"), { recursive: true });
+  for (const name of names)
+    symlinkSync(join(BENCH_FOLDER, "../node_modules", name), join(folder, "node_modules", name));
 }
 
 export function installSubject(subject) {

@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BENCH_FOLDER } from "../lib/environment.mjs";
+import { linkPackages } from "../lib/install.mjs";
 import { SUBJECTS } from "../subjects/index.mjs";
 import { ZOD_SCHEMA } from "../subjects/sources.mjs";
 
@@ -28,6 +29,7 @@ serveStdio(() => {
 /** Returns Node's arguments for each. */
 export function writeServers(folder, tools) {
   mkdirSync(join(folder, "tools"), { recursive: true });
+  linkPackages(folder, ["@modelcontextprotocol", "zod"]);
   const ours = tools.flatMap((tool) => Object.entries(SUBJECTS.agentfold.toolFile(tool)));
   for (const [name, text] of [...ours, ["sdk.mjs", sdkServer(tools)], ["tsconfig.json", "{}"]])
     writeFileSync(join(folder, name), text);
