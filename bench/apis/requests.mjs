@@ -79,7 +79,8 @@ export async function measure(document) {
     ]) {
       let valid = 0;
       for (const tool of tools) {
-        const given = sampleOf(tool.inputSchema, withOptional);
+        // That argument is not the document's, and only a result can give it.
+        const { pageQuery: _, ...given } = sampleOf(tool.inputSchema, withOptional);
         const sessionId = JSON.stringify(given).includes(FILE) ? "files" : undefined;
         if (sessionId) await call("write_file", { path: FILE, content: "Some text." }, sessionId);
         const { data, error } = await call(tool.name, given, sessionId).catch((error) => ({ error }));
