@@ -2,11 +2,12 @@
 import { execFileSync } from "node:child_process";
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NODE_24, WORK_FOLDER } from "./lib/environment.mjs";
+import { linkPackages } from "./lib/install.mjs";
 import { startServer } from "./lib/server-process.mjs";
 import { percentile, repeat } from "./lib/statistics.mjs";
 
@@ -53,7 +54,7 @@ const platformUrl = `http://127.0.0.1:${platform.address().port}/`;
 
 rmSync(FOLDER, { recursive: true, force: true });
 mkdirSync(join(FOLDER, "gateways"), { recursive: true });
-symlinkSync(join(REPOSITORY, "node_modules"), join(FOLDER, "node_modules"));
+linkPackages(FOLDER, ["@chat-adapter"]);
 writeFileSync(join(FOLDER, "instructions.md"), "Answer.");
 writeFileSync(join(FOLDER, "gateways/slack.yaml"), `allow: anyone\napiUrl: ${platformUrl}`);
 writeFileSync(join(FOLDER, "gateways/webhook.yaml"), `allow: anyone\nreplyUrl: ${platformUrl}`);
