@@ -192,8 +192,9 @@ fs.writeFileSync("dist/runtime/reader.mjs", reader.text);
 const runtimeFiles = nameChunks(merged.metafile, runtime.metafile);
 const libraryFiles = nameChunks(mergedLibrary.metafile, library.metafile);
 makeCacheable(runtimeFiles);
-// CommonJS can require the library.
-makeCacheable(libraryFiles, loadedWith(libraryFiles, "dist/lib/index.mjs"));
+// CommonJS can require these two, which it could not if they awaited a script.
+const required = ["index", "testing"].flatMap((name) => [...loadedWith(libraryFiles, `dist/lib/${name}.mjs`)]);
+makeCacheable(libraryFiles, new Set(required));
 await build({ ...SHARED, entryPoints: ["src/core/system/code-cache.ts"], outdir: "dist/runtime" });
 const sources = {
   ...sourcesByFile(runtimeFiles, runtime.metafile),

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { build } from "../support/process.mjs";
-import { project, tempFolder } from "../support/project.mjs";
+import { build, runNode } from "../support/process.mjs";
+import { project, REPOSITORY, tempFolder } from "../support/project.mjs";
 import { serve } from "../support/server.mjs";
 
 let folder;
@@ -44,4 +44,11 @@ test("nothing is saved in a folder that is open to others, or with the cache swi
   fs.chmodSync(cacheIn(TMPDIR), 0o700);
   await serveOneTurn({ TMPDIR, NODE_DISABLE_COMPILE_CACHE: "1" });
   expect(fs.readdirSync(cacheIn(TMPDIR))).toEqual([]);
+});
+
+test.each(["agentfold", "agentfold/client", "agentfold/testing"])("CommonJS can still require %s", async (name) => {
+  const { code, stderr } = await runNode(["--input-type=commonjs", "--eval", `require("${name}")`], {
+    cwd: REPOSITORY,
+  });
+  expect(code, stderr).toBe(0);
 });
